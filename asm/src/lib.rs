@@ -1,0 +1,1 @@
+//! Assembles Plan 9 text into objects.

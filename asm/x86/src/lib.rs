@@ -1,0 +1,1 @@
+//! Plan 9 amd64 instructions and their encoding.

@@ -1,0 +1,1 @@
+//! Turns SSA into amd64 instructions.

@@ -1,0 +1,1 @@
+//! Type-checks a Go package.

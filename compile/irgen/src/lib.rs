@@ -1,0 +1,1 @@
+//! Builds IR from checked syntax.

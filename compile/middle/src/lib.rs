@@ -1,0 +1,1 @@
+//! Instantiation, devirtualization, inlining and escape analysis.

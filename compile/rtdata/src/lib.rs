@@ -1,0 +1,1 @@
+//! Symbol names, type descriptors and static data.

@@ -1,0 +1,1 @@
+//! Compiles one Go package into an archive.

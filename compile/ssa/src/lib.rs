@@ -1,0 +1,1 @@
+//! The machine-independent SSA form.

@@ -1,0 +1,1 @@
+//! Lowers IR to SSA.

@@ -1,0 +1,1 @@
+//! Optimizes SSA.

@@ -1,0 +1,1 @@
+//! Go's types, objects and constants.

@@ -1,0 +1,1 @@
+//! A Go toolchain that is typed like go.

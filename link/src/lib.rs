@@ -1,0 +1,1 @@
+//! Links Go archives into an ELF executable.

@@ -1,0 +1,1 @@
+//! Go's object format, importcfg files and the numbers of one Go release.
