@@ -43,3 +43,9 @@ impl Pos {
         Self { site, ..self }
     }
 }
+
+impl Default for Pos {
+    fn default() -> Self {
+        Self::NONE
+    }
+}

@@ -1,0 +1,92 @@
+//! How functions are named, and what callers may know about them.
+
+use bitflags::bitflags;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use tuco_base::{Name, define_id};
+use tuco_types::{ObjectId, PackageId, TypeId};
+
+define_id! {
+    /// An interned [`FuncKey`]. Its number depends on thread timing, so output is never ordered by it.
+    pub struct FuncId = "f"
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum FuncKey {
+    /// A declared function or method, with arguments for its own or its receiver's type parameters.
+    Declared(ObjectId, Box<[TypeId]>),
+    /// A method in the method set of a type that does not declare it with that very receiver: the method of an
+    /// interface or a type parameter, a promoted method, or a value method of a pointer. Its body is generated.
+    Method(TypeId, MethodName),
+    /// Initializes the variables of the package being compiled.
+    InitVariables,
+    /// The package's nth `func init`.
+    Init(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MethodName {
+    pub name: Name,
+    /// Set exactly when the name is not exported.
+    pub package: Option<PackageId>,
+}
+
+/// The functions that one compilation has named. Any thread may add to it.
+#[derive(Default)]
+pub struct Funcs {
+    keys: boxcar::Vec<FuncKey>,
+    ids: Mutex<FxHashMap<FuncKey, FuncId>>,
+}
+
+impl Funcs {
+    pub fn intern(&self, key: FuncKey) -> FuncId {
+        *self.ids.lock().entry(key).or_insert_with_key(|key| FuncId::new(self.keys.push(key.clone())))
+    }
+
+    /// A function or method without type parameters.
+    pub fn declared(&self, object: ObjectId) -> FuncId {
+        self.intern(FuncKey::Declared(object, Box::default()))
+    }
+
+    #[inline]
+    pub fn key(&self, func: FuncId) -> &FuncKey {
+        &self.keys[func.index()]
+    }
+}
+
+bitflags! {
+    /// The `//go:` directives of a function.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Pragmas: u16 {
+        const NOINLINE = 1;
+        const NOSPLIT = 1 << 1;
+        const NOESCAPE = 1 << 2;
+        const SYSTEMSTACK = 1 << 3;
+        const NOWRITEBARRIER = 1 << 4;
+        const NOWRITEBARRIERREC = 1 << 5;
+        const YESWRITEBARRIERREC = 1 << 6;
+        const UINTPTRESCAPES = 1 << 7;
+        /// Written, or implied by `UINTPTRESCAPES` or by the lack of a body.
+        const UINTPTRKEEPALIVE = 1 << 8;
+        const CGO_UNSAFE_ARGS = 1 << 9;
+        /// Not a directive: the declaration has no body.
+        const BODYLESS = 1 << 10;
+    }
+}
+
+/// What directives say about a package-level function, method or variable.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Linkage {
+    /// The symbol that `//go:linkname` gives it. The one-argument form gives its usual name.
+    pub linkname: Option<Name>,
+    pub pragmas: Pragmas,
+}
+
+/// What callers need from the analysis of a function.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// Set if the function may be inlined.
+    pub inline_cost: Option<u32>,
+    /// Where each parameter's pointers may flow, receiver first, in the encoding of escape analysis.
+    pub leaks: Box<[u64]>,
+}
