@@ -1,1 +1,21 @@
-//! Go's object format, importcfg files and the numbers of one Go release.
+//! Go's object format, and what every tool needs to know about one Go release.
+//!
+//! A producer interns names in [`Symbols`], describes each symbol in a [`Definition`] (on any thread), and hands the
+//! definitions to [`write_object`] in the order that it wants them laid out.
+
+mod definition;
+mod fips;
+pub mod format;
+mod pctable;
+pub mod quote;
+pub mod release;
+mod symbols;
+mod write;
+
+pub use definition::{Definition, Function, InlinedCall, Reloc};
+pub use fips::is_fips_package;
+pub use format::{Abi, Fingerprint, ObjectFlags, RelocKind, SymFlags, SymKind};
+pub use pctable::{PcTableBuilder, PcTableRuns};
+pub use release::{FuncFlags, FuncId};
+pub use symbols::{ContentKind, FileId, Sym, Symbols};
+pub use write::{Import, ObjectHeader, WriteError, write_object};
