@@ -49,6 +49,8 @@ pub struct Func {
     /// Which source variable each value is a part of, for debuggers and dumps.
     pub value_names: Vec<(Value, VariablePart)>,
     pub pos: Pos,
+    /// The emptied instruction lists of earlier functions, for `add_block`.
+    pub(crate) spare_lists: Vec<Vec<Value>>,
 }
 
 bitflags! {

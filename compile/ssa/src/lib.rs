@@ -13,8 +13,18 @@
 //! - A slot that holds pointers is dead before `SlotInit`, and is wholly written before the next call. From there it
 //!   is live while an instruction that uses its address can be reached, or a live pointer points into it.
 
+mod cfg;
+mod dominators;
 mod func;
+mod loops;
 mod op;
+mod print;
+mod properties;
+mod verify;
 
+pub use dominators::Dominators;
 pub use func::*;
+pub use loops::{Loop, LoopData, Loops};
 pub use op::*;
+pub use print::FuncDisplay;
+pub use verify::verify;
