@@ -6,10 +6,14 @@
 mod definition;
 mod fips;
 pub mod format;
+pub mod goroot;
+pub mod importcfg;
 mod pctable;
 pub mod quote;
 pub mod release;
 mod symbols;
+pub mod tool;
+mod trimpath;
 mod write;
 
 pub use definition::{Definition, Function, InlinedCall, Reloc};
@@ -18,4 +22,5 @@ pub use format::{Abi, Fingerprint, ObjectFlags, RelocKind, SymFlags, SymKind};
 pub use pctable::{PcTableBuilder, PcTableRuns};
 pub use release::{FuncFlags, FuncId};
 pub use symbols::{ContentKind, FileId, Sym, Symbols};
+pub use trimpath::{TrimPath, clean_path};
 pub use write::{Import, ObjectHeader, WriteError, write_object};

@@ -1,0 +1,181 @@
+//! Everything that a tool may know about the world outside its arguments.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use object::Object;
+use parking_lot::Mutex;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::{MappedFile, ToolError, ToolResult};
+use crate::goroot::{self, GorootError};
+use crate::release;
+
+/// Where a tool's text goes.
+#[derive(Clone, Debug)]
+pub enum Sink {
+    Stdout,
+    Stderr,
+    /// Clones share the buffer.
+    Buffer(Arc<Mutex<Vec<u8>>>),
+}
+
+impl Sink {
+    pub fn buffer() -> Self {
+        Self::Buffer(Arc::default())
+    }
+
+    /// Writes `text` in one piece. A closed pipe is no reason to stop a tool, so errors are dropped.
+    pub fn write(&self, text: impl AsRef<[u8]>) {
+        match self {
+            Self::Stdout => _ = io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush()),
+            Self::Stderr => _ = io::stderr().write_all(text.as_ref()),
+            Self::Buffer(buffer) => buffer.lock().extend_from_slice(text.as_ref()),
+        }
+    }
+
+    /// Empties a buffer and returns what it held.
+    pub fn take(&self) -> Vec<u8> {
+        match self {
+            Self::Buffer(buffer) => std::mem::take(&mut buffer.lock()),
+            Self::Stdout | Self::Stderr => Vec::new(),
+        }
+    }
+}
+
+/// A working directory, an environment and two output streams. Cloning is cheap.
+#[derive(Clone, Debug)]
+pub struct Context {
+    dir: PathBuf,
+    env: Arc<BTreeMap<String, String>>,
+    tool_id: Arc<OnceLock<String>>,
+    version: Arc<OnceLock<String>>,
+    pub stdout: Sink,
+    pub stderr: Sink,
+}
+
+impl Context {
+    /// A context with an empty environment, whose two streams go to one buffer.
+    pub fn new(dir: impl Into<PathBuf>) -> Self {
+        let output = Sink::buffer();
+        let (env, tool_id, version) = Default::default();
+        Self { dir: dir.into(), env, tool_id, version, stdout: output.clone(), stderr: output }
+    }
+
+    /// The context of this process.
+    pub fn from_process() -> Self {
+        let vars =
+            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let env: BTreeMap<_, _> = vars.collect();
+        let physical = std::env::current_dir().unwrap_or_default();
+        // As with Go's tools, $PWD is preferred, so recorded names keep the symbolic links that the user went through.
+        let logical = env.get("PWD").map(PathBuf::from);
+        let logical = logical.filter(|dir| dir.is_absolute() && dir.canonicalize().is_ok_and(|real| real == physical));
+        Self {
+            env: Arc::new(env),
+            stdout: Sink::Stdout,
+            stderr: Sink::Stderr,
+            ..Self::new(logical.unwrap_or(physical))
+        }
+    }
+
+    #[must_use]
+    pub fn with_dir(self, dir: impl Into<PathBuf>) -> Self {
+        Self { dir: dir.into(), ..self }
+    }
+
+    /// Sets a variable; an empty value counts as unset.
+    #[must_use]
+    pub fn with_var(mut self, name: &str, value: impl Into<String>) -> Self {
+        Arc::make_mut(&mut self.env).insert(name.into(), value.into());
+        Self { version: Arc::default(), ..self }
+    }
+
+    /// Sends both streams to a new buffer, which `stdout.take()` empties.
+    #[must_use]
+    pub fn captured(self) -> Self {
+        let output = Sink::buffer();
+        Self { stdout: output.clone(), stderr: output, ..self }
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// A variable's value, unless it is unset or empty.
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn vars(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Resolves a name from the command line against the working directory.
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.dir.join(name)
+    }
+
+    /// Reads a file; an error names it as given.
+    pub fn read(&self, name: impl AsRef<Path>) -> Result<Vec<u8>, ToolError> {
+        std::fs::read(self.path(&name)).map_err(|error| ToolError::file(name, error))
+    }
+
+    /// Replaces a file in one step; an error names it as given.
+    pub fn write(&self, name: impl AsRef<Path>, bytes: &[u8]) -> ToolResult {
+        super::write_atomically(&self.path(&name), bytes).map_err(|error| ToolError::file(name, error))
+    }
+
+    pub fn goroot(&self) -> Result<PathBuf, GorootError> {
+        goroot::find_in(|name| self.var(name).map(Into::into))
+    }
+
+    /// The Go version that the tools stand in for: that of the Go tree if there is one, as objects must agree with it.
+    pub fn version(&self) -> &str {
+        self.version.get_or_init(|| {
+            self.goroot().and_then(|root| goroot::version(&root)).unwrap_or_else(|_| release::VERSION.into())
+        })
+    }
+
+    /// The level that `GOAMD64` asks for, from 1 to 4.
+    pub fn amd64_level(&self) -> Result<u8, ToolError> {
+        match self.var("GOAMD64").unwrap_or("v1").as_bytes() {
+            [b'v', level @ b'1'..=b'4'] => Ok(level - b'0'),
+            _ => Err(ToolError::failed("invalid GOAMD64: must be v1, v2, v3, v4")),
+        }
+    }
+
+    /// Refuses an environment that asks for another platform or for other experiments.
+    pub fn check_target(&self) -> ToolResult {
+        for (name, supported) in [("GOOS", release::GOOS), ("GOARCH", release::GOARCH)] {
+            if let Some(value) = self.var(name).filter(|&value| value != supported) {
+                return Err(ToolError::unsupported(format_args!("{name}={value}")));
+            }
+        }
+        let mut experiments = self.var("GOEXPERIMENT").unwrap_or_default().split(',');
+        match experiments.find(|name| !name.is_empty() && !release::EXPERIMENTS.contains(name)) {
+            Some(name) => Err(ToolError::unsupported(format_args!("GOEXPERIMENT={name}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// The first line of objects made in this context, after [`check_target`](Self::check_target).
+    pub fn header_line(&self) -> Result<String, ToolError> {
+        self.check_target()?;
+        Ok(release::header_line(self.version(), self.amd64_level()?))
+    }
+
+    /// Identifies the running executable by its content, so that caches notice when the tools change.
+    pub fn tool_id(&self) -> Result<&str, ToolError> {
+        if let Some(id) = self.tool_id.get() {
+            return Ok(id);
+        }
+        let path = Path::new("/proc/self/exe");
+        let executable = MappedFile::open(path).map_err(|error| ToolError::file(path, error))?;
+        // The system linker's build id is already a hash of the file, and spares reading it.
+        let note = object::File::parse(&*executable).and_then(|file| file.build_id()).ok().flatten();
+        Ok(self.tool_id.get_or_init(|| format!("{:032x}", xxh3_128(note.unwrap_or(&executable)))))
+    }
+}

@@ -1,0 +1,90 @@
+//! Mapped inputs, and outputs that appear whole or not at all.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::ops::Deref;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use memmap2::Mmap;
+use tempfile::NamedTempFile;
+
+/// The bytes of a file, read only as they are touched.
+#[derive(Debug)]
+pub struct MappedFile(Mmap);
+
+impl MappedFile {
+    #[allow(unsafe_code)]
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        if file.metadata()?.is_dir() {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        // SAFETY: relies on nobody rewriting an input while a tool runs, which we cannot enforce. The map is read-only.
+        unsafe { Mmap::map(&file) }.map(Self)
+    }
+}
+
+impl Deref for MappedFile {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// A file that takes the place of its destination on [`commit`](Self::commit), and vanishes if dropped before.
+#[derive(Debug)]
+pub struct OutputFile(Destination);
+
+#[derive(Debug)]
+enum Destination {
+    Replace {
+        temporary: NamedTempFile,
+        path: PathBuf,
+    },
+    /// A device or pipe, such as `/dev/null`, which must not be replaced.
+    Stream(File),
+}
+
+impl OutputFile {
+    /// `mode` is the permission bits before the umask.
+    pub fn create(path: &Path, mode: u32) -> io::Result<Self> {
+        if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+            return File::options().write(true).open(path).map(|file| Self(Destination::Stream(file)));
+        }
+        let dir = path.parent().unwrap_or(Path::new("."));
+        let temporary =
+            tempfile::Builder::new().prefix(".tuco").permissions(Permissions::from_mode(mode)).tempfile_in(dir);
+        // The library's message names the temporary file, which means nothing to the user.
+        let temporary = temporary.map_err(|error| io::Error::from(error.kind()))?;
+        Ok(Self(Destination::Replace { temporary, path: path.into() }))
+    }
+
+    pub fn file(&self) -> &File {
+        match &self.0 {
+            Destination::Replace { temporary, .. } => temporary.as_file(),
+            Destination::Stream(file) => file,
+        }
+    }
+
+    /// Whether the file can be written at any offset.
+    pub fn is_seekable(&self) -> bool {
+        matches!(self.0, Destination::Replace { .. })
+    }
+
+    pub fn commit(self) -> io::Result<()> {
+        match self.0 {
+            Destination::Replace { temporary, path } => temporary.persist(path).map(drop).map_err(|error| error.error),
+            Destination::Stream(_) => Ok(()),
+        }
+    }
+}
+
+/// Replaces the file at `path` with `bytes` in one step.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let output = OutputFile::create(path, 0o666)?;
+    output.file().write_all(bytes)?;
+    output.commit()
+}
