@@ -88,8 +88,11 @@ pub struct Object {
     declared_type: Slot,
     type_params: OnceLock<Box<[TypeId]>>,
     value: OnceLock<Constant>,
-    methods: OnceLock<(Box<[Name]>, Box<[ObjectId]>)>,
+    methods: OnceLock<Methods>,
 }
+
+/// The names are kept apart so that a search reads little memory.
+type Methods = (Box<[Name]>, Box<[ObjectId]>);
 
 impl std::ops::Deref for Object {
     type Target = Declaration;
