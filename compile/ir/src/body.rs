@@ -32,8 +32,11 @@ pub struct Body {
     pub inlined: IdVec<InlineSite, InlinedCall>,
     /// Closures that static data refers to, and no expression does.
     pub static_procs: Vec<ProcId>,
-    /// The allocation sites that escape analysis keeps on the stack, by expression index.
+    /// The allocation sites that escape analysis keeps on the stack, by expression index. A site may reuse its memory
+    /// each time that it runs, except an `Append`, which may use its buffer only once in each call of its procedure.
     pub on_stack: BitSet,
+    /// The conversions from a string to bytes that need no copy, as nothing writes or keeps the result.
+    pub borrows_string: BitSet,
 
     pub bytes: ListPool<u8>,
     pub expr_lists: ListPool<ExprId>,
@@ -105,6 +108,13 @@ bitflags! {
         const BY_REFERENCE = 1 << 2;
         /// Each definition allocates it on the heap.
         const HEAP = 1 << 3;
+        /// Something other than its definition names it.
+        const USED = 1 << 4;
+        /// A closure names it.
+        const CAPTURED = 1 << 5;
+        /// It is the callee of at least one call, and of at least two.
+        const CALLED = 1 << 6;
+        const CALLED_TWICE = 1 << 7;
     }
 }
 

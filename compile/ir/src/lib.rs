@@ -16,6 +16,7 @@ mod expr;
 mod func;
 mod package;
 mod stmt;
+mod visit;
 
 pub use body::*;
 pub use expr::*;
