@@ -1,0 +1,264 @@
+//! Writes the bytes and relocations of one instruction, given its form. Jumps to labels are `layout`'s job.
+
+use tuco_obj::{Reloc, RelocKind};
+
+use crate::form::{Form, Scheme, flag};
+use crate::inst::{Modifier, slot};
+use crate::{Bank, Inst, Mem, Mnemonic, Reg};
+
+/// Why an instruction that has a form still cannot be encoded.
+pub(crate) type Refusal = &'static str;
+
+/// Machine code under construction.
+#[derive(Default)]
+pub(crate) struct Code {
+    pub bytes: Vec<u8>,
+    pub relocs: Vec<Reloc>,
+}
+
+/// The numbers that go in an instruction's register fields, of up to five bits. Absent ones are 0.
+struct Fields {
+    reg: u8,
+    vvvv: u8,
+    /// The `rm` register, or the address's base.
+    base: u8,
+    index: u8,
+    in_memory: bool,
+}
+
+/// The register in operand `place`, or `Reg::NONE`.
+#[inline]
+fn register(inst: &Inst, place: u8) -> Reg {
+    match inst.slots.get(usize::from(place)) {
+        Some(&slot::FOUR) => Reg(inst.imm as u8),
+        Some(&value) if value < slot::IMM => Reg(value),
+        _ => Reg::NONE,
+    }
+}
+
+impl Code {
+    /// `mem` is the instruction's address with `FP` and the virtual `SP` resolved.
+    pub fn encode(&mut self, inst: &Inst, form: &Form, mut mem: Mem) -> Result<(), Refusal> {
+        let in_memory = matches!(inst.slots.get(usize::from(form.rm)), Some(&(slot::MEM | slot::ADDR)));
+        if inst.op == Mnemonic::CALL && !form.has(flag::CALLEE) && mem.sym.is_none() {
+            // Tells the linker's nosplit check about an indirect call.
+            self.relocate(RelocKind::CallInd, 0, None, 0);
+        }
+        let is_thread_local = mem.base == Reg::TLS;
+        if in_memory {
+            self.segment_prefix(&mut mem);
+        }
+        let fields = Fields {
+            reg: register(inst, form.reg).number() | form.digit,
+            vvvv: register(inst, form.vvvv).number(),
+            base: if in_memory { mem.base } else { register(inst, form.rm) }.number(),
+            index: mem.index.number(),
+            in_memory,
+        };
+        if form.has(flag::GATHER) {
+            check_gather(form, &fields)?;
+        }
+        let mut displacement_unit = 1;
+        match form.scheme {
+            Scheme::Legacy => self.legacy_opcode(inst, form, &fields)?,
+            Scheme::Vex => self.vex_opcode(form, &fields),
+            Scheme::Evex => displacement_unit = self.evex_opcode(inst, form, &fields)?,
+            Scheme::Data => {}
+        }
+        if form.has(flag::CALLEE) {
+            self.relocate(RelocKind::Call, 4, mem.sym, mem.offset.into());
+        } else if in_memory {
+            let trailing = form.immediate_size + u8::from(form.has(flag::REG_IN_IMMEDIATE));
+            self.address(fields.reg, &mem, is_thread_local, displacement_unit, trailing);
+        } else if usize::from(form.rm) < Inst::MAX_OPERANDS && !form.has(flag::REG_IN_OPCODE) {
+            self.bytes.push(0xc0 | (fields.reg & 7) << 3 | fields.base & 7);
+        }
+        if form.has(flag::REG_IN_IMMEDIATE) {
+            self.bytes.push(register(inst, 0).number() << 4);
+        }
+        if form.immediate_size > 0 {
+            let end = self.bytes.len() + usize::from(form.immediate_size);
+            self.bytes.extend_from_slice(&inst.imm.to_le_bytes());
+            self.bytes.truncate(end);
+        }
+        Ok(())
+    }
+
+    /// Adds a relocation and the zeroed field that it patches.
+    fn relocate(&mut self, kind: RelocKind, size: u8, target: Option<tuco_obj::Sym>, addend: i64) {
+        self.relocs.push(Reloc { offset: self.bytes.len() as u32, size, kind, weak: false, target, addend });
+        self.bytes.resize(self.bytes.len() + usize::from(size), 0);
+    }
+
+    /// Plan 9 writes a segment as the base or the index. This moves it from the address into a prefix.
+    fn segment_prefix(&mut self, mem: &mut Mem) {
+        for part in [&mut mem.base, &mut mem.index] {
+            let segment = if *part == Reg::TLS { Reg::FS } else { *part };
+            if segment.bank() == Bank::Segment {
+                self.bytes.push([0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65][usize::from(segment.number())]);
+                *part = Reg::NONE;
+            }
+        }
+    }
+
+    fn legacy_opcode(&mut self, inst: &Inst, form: &Form, fields: &Fields) -> Result<(), Refusal> {
+        if form.has(flag::WORD) {
+            self.bytes.push(0x66);
+        }
+        if form.prefix != 0 {
+            self.bytes.push(form.prefix);
+        }
+        let mut rex = u8::from(form.has(flag::WIDE)) << 3 | extension_bits(fields);
+        if form.has(flag::BYTE_REG | flag::BYTE_RM) {
+            let places = [(flag::BYTE_REG, form.reg), (flag::BYTE_RM, form.rm)];
+            let bytes = places.map(|(flag, place)| if form.has(flag) { register(inst, place) } else { Reg::NONE });
+            // Numbers 4 to 7 mean AH to BH without a REX prefix, and the low bytes of SP to DI with one.
+            if bytes.iter().any(|reg| reg.number() >= 4 && reg.bank() != Bank::HighByte) {
+                rex |= 0x40;
+            }
+            if rex != 0 && bytes.iter().any(|reg| reg.bank() == Bank::HighByte) {
+                return Err("AH, BH, CH and DH cannot be used in an instruction that needs a REX prefix");
+            }
+        }
+        if rex != 0 {
+            self.bytes.push(0x40 | rex);
+        }
+        if form.map > 0 {
+            self.bytes.push(0x0f);
+            if form.map > 1 {
+                self.bytes.push(if form.map == 2 { 0x38 } else { 0x3a });
+            }
+        }
+        self.bytes.push(form.opcode + if form.has(flag::REG_IN_OPCODE) { fields.base & 7 } else { 0 });
+        if form.second_opcode != 0 {
+            self.bytes.push(form.second_opcode);
+        }
+        Ok(())
+    }
+
+    fn vex_opcode(&mut self, form: &Form, fields: &Fields) {
+        let extensions = extension_bits(fields);
+        let last = (!fields.vvvv & 15) << 3 | form.length << 2 | packed_prefix(form);
+        if form.map == 1 && extensions & 3 == 0 && !form.has(flag::WIDE) {
+            self.bytes.extend([0xc5, !extensions >> 2 << 7 | last, form.opcode]);
+        } else {
+            self.bytes.extend([
+                0xc4,
+                !extensions << 5 | form.map,
+                u8::from(form.has(flag::WIDE)) << 7 | last,
+                form.opcode,
+            ]);
+        }
+    }
+
+    /// Returns what an 8-bit displacement is multiplied by.
+    fn evex_opcode(&mut self, inst: &Inst, form: &Form, fields: &Fields) -> Result<u8, Refusal> {
+        let mask = register(inst, form.mask).number();
+        check_suffix(inst, form, fields.in_memory, mask)?;
+        let wide = u8::from(form.has(flag::WIDE));
+        let (length, unit) = match inst.suffix.modifier() {
+            Modifier::Rounding(mode) => (mode, 1),
+            Modifier::Broadcast => (form.length, 4 << wide),
+            Modifier::None | Modifier::Sae => (form.length, form.displacement_unit),
+        };
+        // The fifth bit of a register in `rm` borrows X, and that of a vector index borrows V'.
+        let extensions = extension_bits(fields) | fields.base >> 4 << 1;
+        let modified = u8::from(inst.suffix.modifier() != Modifier::None);
+        self.bytes.extend([
+            0x62,
+            !extensions << 5 | !fields.reg & 16 | form.map,
+            wide << 7 | (!fields.vvvv & 15) << 3 | 4 | packed_prefix(form),
+            u8::from(inst.suffix.zeroes()) << 7
+                | length << 5
+                | modified << 4
+                | (!(fields.vvvv | fields.index) & 16) >> 1
+                | mask,
+            form.opcode,
+        ]);
+        Ok(unit)
+    }
+
+    /// Writes ModRM, SIB and the displacement. `trailing` more bytes will end the instruction.
+    fn address(&mut self, reg: u8, mem: &Mem, is_thread_local: bool, unit: u8, trailing: u8) {
+        const NEEDS_SIB: u8 = 4;
+        const NO_INDEX: u8 = 4;
+        const NO_BASE: u8 = 5;
+        let reg = (reg & 7) << 3;
+        let scaled_index = match mem.index {
+            Reg::NONE => NO_INDEX << 3,
+            index => (mem.scale.trailing_zeros() as u8) << 6 | (index.number() & 7) << 3,
+        };
+        if mem.sym.is_some() {
+            self.bytes.push(reg | NO_BASE);
+            // The processor counts from the end of the instruction, and the linker from the end of the field.
+            return self.relocate(RelocKind::PcRel, 4, mem.sym, i64::from(mem.offset) - i64::from(trailing));
+        }
+        if mem.base == Reg::NONE {
+            self.bytes.extend([reg | NEEDS_SIB, scaled_index | NO_BASE]);
+            if is_thread_local {
+                return self.relocate(RelocKind::TlsLe, 4, None, mem.offset.into());
+            }
+            return self.bytes.extend(mem.offset.to_le_bytes());
+        }
+        let base = mem.base.number() & 7;
+        let shift = unit.trailing_zeros();
+        let short = i8::try_from(mem.offset >> shift).ok().filter(|&short| i32::from(short) << shift == mem.offset);
+        let mode = match short {
+            Some(0) if base != NO_BASE => 0x00,
+            Some(_) => 0x40,
+            None => 0x80,
+        };
+        if mem.index != Reg::NONE || base == NEEDS_SIB {
+            self.bytes.extend([mode | reg | NEEDS_SIB, scaled_index | base]);
+        } else {
+            self.bytes.push(mode | reg | base);
+        }
+        match short {
+            _ if mode == 0 => {}
+            Some(short) => self.bytes.push(short as u8),
+            None => self.bytes.extend(mem.offset.to_le_bytes()),
+        }
+    }
+}
+
+/// R, X and B: the fourth bit of each register number.
+#[inline]
+fn extension_bits(fields: &Fields) -> u8 {
+    (fields.reg & 8) >> 1 | (fields.index & 8) >> 2 | (fields.base & 8) >> 3
+}
+
+fn packed_prefix(form: &Form) -> u8 {
+    match form.prefix {
+        0x66 => 1,
+        0xf3 => 2,
+        0xf2 => 3,
+        _ => 0,
+    }
+}
+
+/// The processor faults on a gather that would overwrite its own indexes or mask.
+fn check_gather(form: &Form, fields: &Fields) -> Result<(), Refusal> {
+    let &Fields { reg, vvvv, index, .. } = fields;
+    match form.scheme {
+        Scheme::Vex if reg == index || reg == vvvv || index == vvvv => {
+            Err("mask, index, and destination registers should be distinct")
+        }
+        Scheme::Evex if reg == index => Err("index and destination registers should be distinct"),
+        _ => Ok(()),
+    }
+}
+
+fn check_suffix(inst: &Inst, form: &Form, in_memory: bool, mask: u8) -> Result<(), Refusal> {
+    let zeroes = inst.suffix.zeroes();
+    Err(match inst.suffix.modifier() {
+        _ if zeroes && !form.has(flag::ZEROING) => "unsupported zeroing",
+        _ if zeroes && mask == 0 => "mask register must be specified for .Z instructions",
+        Modifier::Rounding(_) if in_memory => "illegal rounding with memory argument",
+        Modifier::Rounding(_) if !form.has(flag::ROUNDING) => "unsupported rounding",
+        Modifier::Sae if in_memory => "illegal SAE with memory argument",
+        Modifier::Sae if !form.has(flag::SAE) => "unsupported SAE",
+        Modifier::Broadcast if !in_memory => "illegal broadcast without memory argument",
+        Modifier::Broadcast if !form.has(flag::BROADCAST) => "unsupported broadcast",
+        _ => return Ok(()),
+    })
+}

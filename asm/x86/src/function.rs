@@ -1,0 +1,102 @@
+//! What the assembler needs to know about a function.
+
+use bitflags::bitflags;
+use tuco_obj::{InlinedCall, Sym};
+
+use crate::{Inst, Label, Loc, Mnemonic, Operand, Reg};
+
+bitflags! {
+    /// The flags of a `TEXT` directive. The low 16 bits are numbered as in `textflag.h`.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct TextFlags: u32 {
+        const DUPOK = 2;
+        /// No stack check.
+        const NOSPLIT = 4;
+        /// Hidden from tracebacks and `recover`: its `FuncId` is `WRAPPER`. Other functions get theirs by name.
+        const WRAPPER = 32;
+        /// A closure, whose context register must survive `morestack`.
+        const NEEDCTXT = 64;
+        /// Do not save the frame pointer.
+        const NOFRAME = 512;
+        /// It may look up any method through `reflect`.
+        const REFLECTMETHOD = 1024;
+        const TOPFRAME = 2048;
+        const ABIWRAPPER = 4096;
+        const PKGINIT = 8192;
+        /// `//go:systemstack`: the check uses `g.stackguard1` and calls `morestackc`.
+        const SYSTEMSTACK = 1 << 16;
+        /// Written in assembly, so nothing is added to its body for the sake of tracebacks.
+        const ASM = 1 << 17;
+    }
+}
+
+/// A register argument, which must be saved in the caller's frame while `morestack` runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Spill {
+    /// `MOVB`, `MOVW`, `MOVL`, `MOVQ`, `MOVSS` or `MOVSD`, which both stores and reloads it.
+    pub op: Mnemonic,
+    pub reg: Reg,
+    /// As for [`crate::Mem::arg`].
+    pub offset: i32,
+}
+
+/// A read-only symbol that will hold the 8-byte address of each target.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct JumpTable {
+    /// Should be file-local, since copies of a `DUPOK` function may differ.
+    pub sym: Sym,
+    pub targets: Vec<Label>,
+}
+
+/// A function without its prologue and epilogues.
+///
+/// In the body, the frame is `0(SP)` to `frame_size(SP)`. Above it lie the saved frame pointer, if the function has a
+/// frame or a call, then the return address, then `0(FP)`. `RET` takes the frame down; `RET callee` is a tail call.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Its ABI decides whether the stack check may take `g` from R14.
+    pub sym: Sym,
+    pub flags: TextFlags,
+    /// Bytes of locals and outgoing arguments: a multiple of 8.
+    pub frame_size: i32,
+    /// Bytes of stack arguments, results and spill space, or `release::ARGS_SIZE_UNKNOWN`.
+    pub args_size: i32,
+    /// The `func` keyword or `TEXT` directive, which is also the prologue's position.
+    pub loc: Loc,
+    pub body: Vec<Inst>,
+    /// Labels are numbered from 0 up to this.
+    pub label_count: u32,
+    pub spills: Vec<Spill>,
+    pub jump_tables: Vec<JumpTable>,
+    /// Parents come before their children. The assembler drops the calls that left no code and sets `parent_pc`: to an
+    /// instruction that has the call's position or, if there is none, to a `NOP` after the body that never runs.
+    pub inline_tree: Vec<InlinedCall>,
+}
+
+impl Function {
+    pub fn new(sym: Sym, loc: Loc) -> Self {
+        Self {
+            sym,
+            flags: TextFlags::empty(),
+            frame_size: 0,
+            args_size: 0,
+            loc,
+            body: Vec::new(),
+            label_count: 0,
+            spills: Vec::new(),
+            jump_tables: Vec::new(),
+            inline_tree: Vec::new(),
+        }
+    }
+
+    pub fn new_label(&mut self) -> Label {
+        self.label_count += 1;
+        Label(self.label_count - 1)
+    }
+
+    /// Appends an instruction.
+    #[inline]
+    pub fn push(&mut self, op: Mnemonic, operands: &[Operand], loc: Loc) {
+        self.body.push(Inst::new(op, operands, loc));
+    }
+}

@@ -1,0 +1,269 @@
+//! One instruction and its operands.
+
+use tuco_obj::{FileId, Sym};
+
+use crate::{Mnemonic, Reg};
+
+/// A place in a function that jumps can name. [`crate::Function::new_label`] makes one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Label(pub u32);
+
+/// Where an instruction came from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Loc {
+    pub file: FileId,
+    /// 0 means "wherever the instruction before it came from".
+    pub line: u32,
+    /// An index into [`crate::Function::inline_tree`], or -1 for the function's own code.
+    pub inline: i32,
+}
+
+impl Loc {
+    pub fn new(file: FileId, line: u32) -> Self {
+        Self { file, line, inline: -1 }
+    }
+}
+
+/// The address `sym + offset + base + index*scale`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Mem {
+    pub base: Reg,
+    pub index: Reg,
+    /// 1, 2, 4 or 8 when there is an index.
+    pub scale: u8,
+    pub offset: i32,
+    /// A global, which is addressed relative to the pc and so excludes base and index.
+    /// With [`Reg::ARGS`] or [`Reg::LOCALS`] it only names the slot in listings.
+    pub sym: Option<Sym>,
+}
+
+impl Mem {
+    /// `offset(base)`.
+    pub const fn at(base: Reg, offset: i32) -> Mem {
+        Mem { base, index: Reg::NONE, scale: 0, offset, sym: None }
+    }
+
+    /// `offset(base)(index*scale)`. The base may be [`Reg::NONE`].
+    pub const fn indexed(base: Reg, index: Reg, scale: u8, offset: i32) -> Mem {
+        Mem { base, index, scale, offset, sym: None }
+    }
+
+    /// `sym+offset(SB)`.
+    pub const fn symbol(sym: Sym, offset: i32) -> Mem {
+        Mem { sym: Some(sym), ..Mem::at(Reg::NONE, offset) }
+    }
+
+    /// `offset(FP)`: in the caller's frame, counting from the first stack argument.
+    pub const fn arg(offset: i32) -> Mem {
+        Mem::at(Reg::ARGS, offset)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Operand {
+    Reg(Reg),
+    Imm(i64),
+    /// For `CALL` and `JMP`, memory that holds the target.
+    Mem(Mem),
+    /// `$sym(SB)` or `$name(FP)`: the address itself, which only `MOV` takes. It assembles as `LEA`.
+    Addr(Mem),
+    Label(Label),
+    /// A function and an offset into it: the direct target of `CALL` or `JMP`. With `RET`, a tail call.
+    Callee(Sym, i32),
+    /// `[Z0-Z3]`: four registers, starting at this one.
+    Four(Reg),
+}
+
+macro_rules! operand_from {
+    ($($source:ty => $variant:ident),*) => {$(
+        impl From<$source> for Operand {
+            #[inline]
+            fn from(value: $source) -> Self {
+                Operand::$variant(value.into())
+            }
+        }
+    )*};
+}
+
+operand_from!(Reg => Reg, i64 => Imm, i32 => Imm, Mem => Mem, Label => Label);
+
+impl From<Sym> for Operand {
+    #[inline]
+    fn from(callee: Sym) -> Self {
+        Operand::Callee(callee, 0)
+    }
+}
+
+/// What follows an AVX-512 mnemonic: one of `.BCST`, `.SAE` or a rounding mode, then perhaps `.Z`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub struct Suffix(u8);
+
+/// The meaning of EVEX's `b` bit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Modifier {
+    None,
+    Broadcast,
+    Sae,
+    Rounding(u8),
+}
+
+impl Suffix {
+    const MODIFIERS: [&str; 7] = ["", ".BCST", ".SAE", ".RN_SAE", ".RD_SAE", ".RU_SAE", ".RZ_SAE"];
+
+    /// Reads the text after a mnemonic, with its leading dot.
+    pub fn parse(text: &str) -> Option<Suffix> {
+        let modifier = text.strip_suffix(".Z").unwrap_or(text);
+        let index = Self::MODIFIERS.iter().position(|known| *known == modifier)?;
+        Some(Suffix((index as u8) << 1 | u8::from(modifier != text)))
+    }
+
+    pub(crate) fn zeroes(self) -> bool {
+        self.0 & 1 != 0
+    }
+
+    pub(crate) fn modifier(self) -> Modifier {
+        match self.0 >> 1 {
+            0 => Modifier::None,
+            1 => Modifier::Broadcast,
+            2 => Modifier::Sae,
+            mode => Modifier::Rounding(mode - 3),
+        }
+    }
+}
+
+impl std::fmt::Display for Suffix {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}{}", Self::MODIFIERS[usize::from(self.0 >> 1)], if self.zeroes() { ".Z" } else { "" })
+    }
+}
+
+/// What a slot of [`Inst`] holds when it is not a register's value.
+pub(crate) mod slot {
+    pub const IMM: u8 = 248;
+    /// A second immediate, kept in `mem.offset`.
+    pub const SECOND_IMM: u8 = 249;
+    pub const MEM: u8 = 250;
+    pub const ADDR: u8 = 251;
+    /// Kept in `mem.offset`.
+    pub const LABEL: u8 = 252;
+    pub const CALLEE: u8 = 253;
+    /// The first register is kept in `imm`.
+    pub const FOUR: u8 = 254;
+    pub const EMPTY: u8 = 255;
+}
+
+/// An instruction, with operands in Plan 9's order.
+///
+/// No instruction has two addresses, so all its operands share one `Mem` and one integer.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Inst {
+    pub op: Mnemonic,
+    pub suffix: Suffix,
+    pub(crate) slots: [u8; Inst::MAX_OPERANDS],
+    pub(crate) imm: i64,
+    pub(crate) mem: Mem,
+    pub loc: Loc,
+}
+
+const _: () = assert!(size_of::<Inst>() == 40);
+
+impl Inst {
+    pub const MAX_OPERANDS: usize = 5;
+
+    /// # Panics
+    /// If no instruction could have these operands; see [`try_new`](Self::try_new).
+    #[inline]
+    pub fn new(op: Mnemonic, operands: &[Operand], loc: Loc) -> Inst {
+        Self::try_new(op, operands, loc).unwrap_or_else(|| panic!("{op} cannot take {operands:?}"))
+    }
+
+    /// Fails for too many operands, or two that are each an address, a label or a callee.
+    #[inline]
+    pub fn try_new(op: Mnemonic, operands: &[Operand], loc: Loc) -> Option<Inst> {
+        let mut slots = [slot::EMPTY; Self::MAX_OPERANDS];
+        let (mut imm, mut mem) = (None, None);
+        let number = |offset| Mem::at(Reg::NONE, offset);
+        for (index, &operand) in operands.iter().enumerate() {
+            let (slot, clashes) = match operand {
+                Operand::Reg(reg) => (reg.0, false),
+                Operand::Imm(value) if imm.is_some() => {
+                    (slot::SECOND_IMM, mem.replace(number(value.try_into().ok()?)).is_some())
+                }
+                Operand::Imm(value) => (slot::IMM, imm.replace(value).is_some()),
+                Operand::Mem(address) => (slot::MEM, mem.replace(address).is_some()),
+                Operand::Addr(address) => (slot::ADDR, mem.replace(address).is_some()),
+                Operand::Label(label) => (slot::LABEL, mem.replace(number(label.0 as i32)).is_some()),
+                Operand::Callee(sym, offset) => (slot::CALLEE, mem.replace(Mem::symbol(sym, offset)).is_some()),
+                Operand::Four(first) => (slot::FOUR, imm.replace(first.0.into()).is_some()),
+            };
+            if clashes {
+                return None;
+            }
+            *slots.get_mut(index)? = slot;
+        }
+        Some(Inst { op, suffix: Suffix::default(), slots, imm: imm.unwrap_or(0), mem: mem.unwrap_or(number(0)), loc })
+    }
+
+    /// Binds `label` to the next instruction.
+    pub fn label(label: Label, loc: Loc) -> Inst {
+        Self::new(Mnemonic::LABEL, &[label.into()], loc)
+    }
+
+    /// Gives one of the `release::PCDATA_*` tables a value from the next instruction on.
+    pub fn pcdata(table: usize, value: i32, loc: Loc) -> Inst {
+        Self::new(Mnemonic::PCDATA, &[Operand::Imm(table as i64), value.into()], loc)
+    }
+
+    /// Attaches one of the `release::FUNCDATA_*` symbols to the function.
+    pub fn funcdata(index: usize, sym: Sym, loc: Loc) -> Inst {
+        Self::new(Mnemonic::FUNCDATA, &[Operand::Imm(index as i64), Mem::symbol(sym, 0).into()], loc)
+    }
+
+    /// Pads with no-ops to a multiple of `alignment`, a power of two from 8 to 2,048, unless that takes more than
+    /// `most` bytes.
+    pub fn pcalign(alignment: u16, most: u16, loc: Loc) -> Inst {
+        Self::new(Mnemonic::PCALIGN, &[Operand::Imm(alignment.into()), Operand::Imm(most.into())], loc)
+    }
+
+    #[inline]
+    pub fn operand_count(&self) -> usize {
+        self.slots.iter().take_while(|&&slot| slot != slot::EMPTY).count()
+    }
+
+    #[inline]
+    pub fn operand(&self, index: usize) -> Option<Operand> {
+        Some(match *self.slots.get(index)? {
+            slot::EMPTY => return None,
+            slot::IMM => Operand::Imm(self.imm),
+            slot::SECOND_IMM => Operand::Imm(self.mem.offset.into()),
+            slot::MEM => Operand::Mem(self.mem),
+            slot::ADDR => Operand::Addr(self.mem),
+            slot::LABEL => Operand::Label(Label(self.mem.offset as u32)),
+            slot::CALLEE => Operand::Callee(self.mem.sym?, self.mem.offset),
+            slot::FOUR => Operand::Four(Reg(self.imm as u8)),
+            reg => Operand::Reg(Reg(reg)),
+        })
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = Operand> {
+        (0..).map_while(|index| self.operand(index))
+    }
+
+    /// The label that this instruction jumps to or binds.
+    #[inline]
+    pub fn target(&self) -> Option<Label> {
+        self.slots[..2].contains(&slot::LABEL).then_some(Label(self.mem.offset as u32))
+    }
+
+    /// Changes the label of an instruction that has a [`target`](Self::target).
+    pub fn set_target(&mut self, label: Label) {
+        debug_assert!(self.target().is_some());
+        self.mem.offset = label.0 as i32;
+    }
+
+    /// Whether it never takes up space.
+    #[inline]
+    pub fn is_marker(&self) -> bool {
+        matches!(self.op, Mnemonic::LABEL | Mnemonic::PCDATA | Mnemonic::FUNCDATA | Mnemonic::NOP)
+    }
+}

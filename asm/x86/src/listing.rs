@@ -1,0 +1,148 @@
+//! Prints instructions and definitions in the layout of `go tool compile -S` and `go tool asm -S`.
+
+use std::fmt::{self, Display, Formatter};
+
+use tuco_obj::release::ARGS_SIZE_UNKNOWN;
+use tuco_obj::{Abi, Definition, FuncFlags, RelocKind, Sym, SymFlags, Symbols};
+
+use crate::{Function, Inst, Label, Loc, Mem, Mnemonic, Operand, Reg, Scratch, TextFlags};
+
+/// One instruction, with labels shown as `L1`.
+pub fn instruction(inst: &Inst, symbols: &Symbols) -> impl Display {
+    fmt::from_fn(move |f| write_instruction(f, inst, symbols, &|_| None))
+}
+
+/// The function that `scratch` last assembled, whose definition is `text`.
+pub fn function(function: &Function, text: &Definition, scratch: &Scratch, symbols: &Symbols) -> impl Display {
+    fmt::from_fn(move |f| {
+        let margin = |f: &mut Formatter, pc: u32, loc: Loc| {
+            write!(f, "\t{pc:#06x} {pc:05} ({}:{})\t", symbols.file_name(loc.file), loc.line)
+        };
+        write_heading(f, function.flags.contains(TextFlags::SYSTEMSTACK), text, symbols)?;
+        margin(f, 0, function.loc)?;
+        write_text_directive(f, function, scratch, symbols)?;
+        for (pc, placed) in scratch.instructions() {
+            margin(f, pc, placed.inst.loc)?;
+            write_instruction(f, &placed.inst, symbols, &|label| scratch.label_pc(label))?;
+            writeln!(f)?;
+        }
+        write_contents(f, text, symbols)
+    })
+}
+
+/// A definition's attributes, bytes and relocations.
+pub fn data(definition: &Definition, symbols: &Symbols) -> impl Display {
+    fmt::from_fn(move |f| {
+        write_heading(f, false, definition, symbols)?;
+        write_contents(f, definition, symbols)
+    })
+}
+
+fn write_heading(f: &mut Formatter, is_systemstack: bool, definition: &Definition, symbols: &Symbols) -> fmt::Result {
+    write!(f, "{} {} ", symbols.display_name(definition.sym), definition.kind)?;
+    let function_flags = definition.function.as_ref().map(|function| function.flags).unwrap_or_default();
+    let attributes = [
+        ("static", symbols.is_file_local(definition.sym)),
+        ("dupok", definition.flags.contains(SymFlags::DUPOK)),
+        ("cfunc", is_systemstack),
+        ("nosplit", definition.flags.contains(SymFlags::NOSPLIT)),
+        ("topframe", function_flags.contains(FuncFlags::TOP_FRAME)),
+        ("asm", function_flags.contains(FuncFlags::ASM)),
+    ];
+    attributes.iter().filter(|attribute| attribute.1).try_for_each(|(name, _)| write!(f, "{name} "))?;
+    write!(f, "size={}", definition.size)?;
+    if let Some(function) = &definition.function {
+        let [args, locals] = [function.args, function.locals].map(i64::from);
+        write!(f, " args={args:#x} locals={locals:#x} funcid={:#x} align={:#x}", function.id.0, definition.align)?;
+    }
+    writeln!(f)
+}
+
+fn write_text_directive(f: &mut Formatter, function: &Function, scratch: &Scratch, symbols: &Symbols) -> fmt::Result {
+    let mut flags = function.flags - TextFlags::ASM - TextFlags::SYSTEMSTACK - TextFlags::TOPFRAME;
+    flags.set(TextFlags::NOSPLIT, !scratch.frame.has_check);
+    flags.set(TextFlags::NOFRAME, scratch.frame.saved == 0);
+    let mut names: Vec<_> = flags.iter_names().map(|(name, _)| name).collect();
+    names.extend((symbols.abi(function.sym) == Abi::Internal).then_some("ABIInternal"));
+    names.extend(function.flags.contains(TextFlags::TOPFRAME).then_some("TOPFRAME"));
+    write!(f, "TEXT\t{}(SB), ", symbol(function.sym, 0, symbols))?;
+    if !names.is_empty() {
+        write!(f, "{}, ", names.join("|"))?;
+    }
+    write!(f, "${}", function.frame_size + scratch.frame.saved)?;
+    if function.args_size != ARGS_SIZE_UNKNOWN {
+        write!(f, "-{}", function.args_size)?;
+    }
+    writeln!(f)
+}
+
+fn write_contents(f: &mut Formatter, definition: &Definition, symbols: &Symbols) -> fmt::Result {
+    for (row, bytes) in definition.data.chunks(16).enumerate() {
+        write!(f, "\t{:#06x}", row * 16)?;
+        bytes.iter().try_for_each(|byte| write!(f, " {byte:02x}"))?;
+        let text: String =
+            bytes.iter().map(|&byte| if matches!(byte, b' '..=b'~') { byte.into() } else { '.' }).collect();
+        writeln!(f, "{:1$}  {text}", "", 3 * (16 - bytes.len()))?;
+    }
+    let mut relocs = definition.relocs.clone();
+    relocs.sort_by_key(|reloc| reloc.offset);
+    for reloc in relocs {
+        let nameless = if reloc.kind == RelocKind::TlsLe { "TLS" } else { "" };
+        let target = reloc.target.map_or(nameless.into(), |sym| symbols.display_name(sym));
+        let kind = if reloc.weak { reloc.kind.name().replacen("R_", "R_WEAK", 1) } else { reloc.kind.name().into() };
+        writeln!(f, "\trel {}+{} t={kind} {target}+{}", reloc.offset, reloc.size, reloc.addend)?;
+    }
+    Ok(())
+}
+
+fn write_instruction(
+    f: &mut Formatter,
+    inst: &Inst,
+    symbols: &Symbols,
+    pc: &dyn Fn(Label) -> Option<u32>,
+) -> fmt::Result {
+    write!(f, "{}{}", inst.op, inst.suffix)?;
+    for (index, operand) in inst.operands().enumerate() {
+        f.write_str(if index == 0 { "\t" } else { ", " })?;
+        match operand {
+            Operand::Reg(reg) => write!(f, "{reg}"),
+            Operand::Imm(value) => write!(f, "${value}"),
+            Operand::Mem(mem @ Mem { base: Reg::NONE, sym: Some(_), .. })
+                if matches!(inst.op, Mnemonic::CALL | Mnemonic::JMP) =>
+            {
+                write!(f, "*{}", address(mem, symbols))
+            }
+            Operand::Mem(mem) => write!(f, "{}", address(mem, symbols)),
+            Operand::Addr(mem) => write!(f, "${}", address(mem, symbols)),
+            Operand::Callee(sym, offset) => write!(f, "{}(SB)", symbol(sym, offset, symbols)),
+            Operand::Label(label) => match pc(label) {
+                Some(pc) => write!(f, "{pc}"),
+                None => write!(f, "L{}", label.0),
+            },
+            Operand::Four(first) => write!(f, "[{first}-{}]", Reg(first.0 + 3)),
+        }?;
+    }
+    Ok(())
+}
+
+fn symbol(sym: Sym, offset: i32, symbols: &Symbols) -> impl Display {
+    fmt::from_fn(move |f| {
+        write!(f, "{}{}", symbols.display_name(sym), if symbols.is_file_local(sym) { "<>" } else { "" })?;
+        if offset == 0 { Ok(()) } else { write!(f, "{offset:+}") }
+    })
+}
+
+fn address(mem: Mem, symbols: &Symbols) -> impl Display {
+    fmt::from_fn(move |f| {
+        match (mem.sym, mem.base) {
+            (Some(sym), Reg::NONE) => write!(f, "{}(SB)", symbol(sym, mem.offset, symbols)),
+            (Some(sym), base) => write!(f, "{}({base})", symbol(sym, mem.offset, symbols)),
+            // Without a name, `(SP)` would mean the hardware register.
+            (None, Reg::ARGS | Reg::LOCALS) => write!(f, "_{:+}({})", mem.offset, mem.base),
+            (None, Reg::NONE) => write!(f, "{}", mem.offset),
+            (None, base) if mem.offset == 0 => write!(f, "({base})"),
+            (None, base) => write!(f, "{}({base})", mem.offset),
+        }?;
+        if mem.index == Reg::NONE { Ok(()) } else { write!(f, "({}*{})", mem.index, mem.scale) }
+    })
+}

@@ -1,0 +1,120 @@
+//! The tables that tell the runtime, for each pc, the stack depth, source position, inlined call and `PCDATA` values.
+
+use rustc_hash::FxHashMap;
+use tuco_obj::{InlinedCall, PcTableBuilder, Symbols};
+
+use crate::assemble::Assembler;
+use crate::{Function, Loc, Mnemonic, Scratch};
+
+#[derive(Default)]
+pub(crate) struct Tables {
+    depth: PcTableBuilder,
+    line: PcTableBuilder,
+    inline: PcTableBuilder,
+    pcdata: Vec<PcTableBuilder>,
+    /// For each inlined call, its index among those that left code, or -1.
+    renumbered: Vec<i32>,
+    /// For the position of each such call, an instruction that has it.
+    anchors: FxHashMap<Loc, Option<usize>>,
+}
+
+fn position(call: &InlinedCall) -> Loc {
+    Loc { file: call.file, line: call.line as u32, inline: call.parent }
+}
+
+impl Assembler<'_> {
+    /// A traceback steps out of an inlined body by moving to a pc that has the call's position. It only looks that pc
+    /// up in the tables, so where the body has none, a byte that never runs will do.
+    pub fn anchor_inlined_calls(&mut self) {
+        let tree = &self.function.inline_tree;
+        self.scratch.tables.renumbered.clear();
+        if tree.is_empty() {
+            return;
+        }
+        self.scratch.find_anchors(tree);
+        for (index, call) in tree.iter().enumerate() {
+            let Scratch { tables, insts, .. } = self.scratch;
+            if tables.renumbered[index] >= 0
+                && let Some(anchor @ None) = tables.anchors.get_mut(&position(call))
+            {
+                *anchor = Some(insts.len());
+                self.add_nop(position(call));
+            }
+        }
+        // `runtime.Callers` reports an anchor as a return address, one byte on, which must be in the function too.
+        let Scratch { tables, insts, .. } = &*self.scratch;
+        let last = insts.iter().rposition(|placed| !placed.inst.is_marker());
+        if !self.frame.has_check && last.is_some_and(|place| tables.anchors.get(&insts[place].inst.loc) == Some(&last))
+        {
+            self.add_nop(self.function.loc);
+        }
+    }
+}
+
+impl Scratch {
+    fn find_anchors(&mut self, tree: &[InlinedCall]) {
+        let Tables { renumbered, anchors, .. } = &mut self.tables;
+        let real = || self.insts.iter().enumerate().filter(|(_, placed)| !placed.inst.is_marker());
+        renumbered.resize(tree.len(), -1);
+        for (_, placed) in real() {
+            let mut index = placed.inst.loc.inline;
+            while index >= 0 && std::mem::replace(&mut renumbered[index as usize], 0) < 0 {
+                index = tree[index as usize].parent;
+            }
+        }
+        anchors.clear();
+        for (count, (number, call)) in renumbered.iter_mut().zip(tree).filter(|(number, _)| **number == 0).enumerate() {
+            *number = count as i32;
+            anchors.insert(position(call), None);
+        }
+        let mut previous = None;
+        // Padding may turn out empty.
+        for (place, placed) in real().filter(|(_, placed)| placed.inst.op != Mnemonic::PCALIGN) {
+            if previous.replace(placed.inst.loc) != Some(placed.inst.loc)
+                && let Some(anchor) = anchors.get_mut(&placed.inst.loc)
+            {
+                anchor.get_or_insert(place);
+            }
+        }
+    }
+
+    pub(crate) fn fill_tables(
+        &mut self,
+        info: &mut tuco_obj::Function,
+        function: &Function,
+        size: u32,
+        symbols: &Symbols,
+    ) {
+        let Scratch { insts, layout, tables, .. } = self;
+        let renumber = |index: i32| tables.renumbered.get(index as usize).copied().unwrap_or(-1);
+        let mut pcdata_count = 0;
+        for placed in insts.iter() {
+            let (pc, inst) = (layout.pc(placed.point), &placed.inst);
+            if inst.op == Mnemonic::PCDATA {
+                let table = inst.imm as usize;
+                pcdata_count = pcdata_count.max(table + 1);
+                tables.pcdata.resize_with(tables.pcdata.len().max(pcdata_count), Default::default);
+                tables.pcdata[table].set(pc, inst.mem.offset);
+            } else if !inst.is_marker() {
+                tables.depth.set(pc, placed.depth);
+                tables.line.set(pc, inst.loc.line as i32);
+                tables.inline.set(pc, renumber(inst.loc.inline));
+                if info.pcfile.last().is_none_or(|&(_, file)| file != inst.loc.file) {
+                    info.pcfile.push((pc, inst.loc.file));
+                }
+            }
+        }
+        info.pcsp = tables.depth.finish(size, symbols);
+        info.pcline = tables.line.finish(size, symbols);
+        info.pcinline = tables.inline.finish(size, symbols);
+        info.pcdata = tables.pcdata[..pcdata_count].iter_mut().map(|table| table.finish(size, symbols)).collect();
+        while info.pcdata.last() == Some(&None) {
+            info.pcdata.pop();
+        }
+        for (call, _) in function.inline_tree.iter().zip(&tables.renumbered).filter(|(_, number)| **number >= 0) {
+            let anchor = tables.anchors[&position(call)].expect("every call that left code was anchored");
+            let parent_pc = layout.pc(insts[anchor].point);
+            info.inline_tree.push(InlinedCall { parent: renumber(call.parent), parent_pc, ..*call });
+        }
+    }
+}
