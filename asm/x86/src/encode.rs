@@ -40,7 +40,7 @@ impl Code {
     /// `mem` is the instruction's address with `FP` and the virtual `SP` resolved.
     pub fn encode(&mut self, inst: &Inst, form: &Form, mut mem: Mem) -> Result<(), Refusal> {
         let in_memory = matches!(inst.slots.get(usize::from(form.rm)), Some(&(slot::MEM | slot::ADDR)));
-        if inst.op == Mnemonic::CALL && !form.has(flag::CALLEE) && mem.sym.is_none() {
+        if inst.op == Mnemonic::CALL && !form.has(flag::CALLEE) && !mem.is_pc_relative() {
             // Tells the linker's nosplit check about an indirect call.
             self.relocate(RelocKind::CallInd, 0, None, 0);
         }
@@ -76,7 +76,12 @@ impl Code {
         if form.has(flag::REG_IN_IMMEDIATE) {
             self.bytes.push(register(inst, 0).number() << 4);
         }
-        if form.immediate_size > 0 {
+        if inst.imm_sym.is_some() {
+            if form.immediate_size < 4 {
+                return Err("an address does not fit in the immediate");
+            }
+            self.relocate(RelocKind::Addr, form.immediate_size, inst.imm_sym, inst.imm);
+        } else if form.immediate_size > 0 {
             let end = self.bytes.len() + usize::from(form.immediate_size);
             self.bytes.extend_from_slice(&inst.imm.to_le_bytes());
             self.bytes.truncate(end);
@@ -188,7 +193,7 @@ impl Code {
             Reg::NONE => NO_INDEX << 3,
             index => (mem.scale.trailing_zeros() as u8) << 6 | (index.number() & 7) << 3,
         };
-        if mem.sym.is_some() {
+        if mem.is_pc_relative() {
             self.bytes.push(reg | NO_BASE);
             // The processor counts from the end of the instruction, and the linker from the end of the field.
             return self.relocate(RelocKind::PcRel, 4, mem.sym, i64::from(mem.offset) - i64::from(trailing));
@@ -198,11 +203,12 @@ impl Code {
             if is_thread_local {
                 return self.relocate(RelocKind::TlsLe, 4, None, mem.offset.into());
             }
-            return self.bytes.extend(mem.offset.to_le_bytes());
+            return self.long_displacement(mem);
         }
         let base = mem.base.number() & 7;
         let shift = unit.trailing_zeros();
-        let short = i8::try_from(mem.offset >> shift).ok().filter(|&short| i32::from(short) << shift == mem.offset);
+        let is_exact = |&short: &i8| i32::from(short) << shift == mem.offset && mem.sym.is_none();
+        let short = i8::try_from(mem.offset >> shift).ok().filter(is_exact);
         let mode = match short {
             Some(0) if base != NO_BASE => 0x00,
             Some(_) => 0x40,
@@ -216,6 +222,13 @@ impl Code {
         match short {
             _ if mode == 0 => {}
             Some(short) => self.bytes.push(short as u8),
+            None => self.long_displacement(mem),
+        }
+    }
+
+    fn long_displacement(&mut self, mem: &Mem) {
+        match mem.sym {
+            Some(_) => self.relocate(RelocKind::Addr, 4, mem.sym, mem.offset.into()),
             None => self.bytes.extend(mem.offset.to_le_bytes()),
         }
     }

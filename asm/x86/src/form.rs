@@ -65,9 +65,9 @@ impl Kind {
 
     fn of_memory(mem: &Mem) -> Kind {
         let has_good_base = match mem.base.bank() {
-            Bank::General | Bank::Segment => mem.sym.is_none(),
+            Bank::General | Bank::None => true,
+            Bank::Segment => mem.sym.is_none(),
             Bank::Pseudo => mem.sym.is_none() || mem.base != Reg::TLS,
-            Bank::None => mem.sym.is_none() || mem.index == Reg::NONE,
             _ => false,
         };
         match (mem.index.bank(), mem.index.number()) {
@@ -97,6 +97,7 @@ impl Kind {
             kinds
         };
         match slot {
+            slot::IMM if inst.imm_sym.is_some() => Kind::Unsigned32,
             slot::IMM => Kind::of_immediate(inst.imm),
             slot::MEM => Kind::of_memory(&inst.mem),
             slot::ADDR if Kind::of_memory(&inst.mem) == Kind::Memory => Kind::Address,

@@ -32,7 +32,7 @@ pub struct Mem {
     /// 1, 2, 4 or 8 when there is an index.
     pub scale: u8,
     pub offset: i32,
-    /// A global, which is addressed relative to the pc and so excludes base and index.
+    /// A global. Alone it is addressed relative to the pc; with a base or index, by its absolute 32-bit address.
     /// With [`Reg::ARGS`] or [`Reg::LOCALS`] it only names the slot in listings.
     pub sym: Option<Sym>,
 }
@@ -57,6 +57,10 @@ impl Mem {
     pub const fn arg(offset: i32) -> Mem {
         Mem::at(Reg::ARGS, offset)
     }
+
+    pub(crate) fn is_pc_relative(&self) -> bool {
+        self.sym.is_some() && self.base == Reg::NONE && self.index == Reg::NONE
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -67,6 +71,8 @@ pub enum Operand {
     Mem(Mem),
     /// `$sym(SB)` or `$name(FP)`: the address itself, which only `MOV` takes. It assembles as `LEA`.
     Addr(Mem),
+    /// A symbol's absolute address plus an offset, as a 32-bit immediate. Programs are linked below 2 GiB.
+    Absolute(Sym, i32),
     Label(Label),
     /// A function and an offset into it: the direct target of `CALL` or `JMP`. With `RET`, a tail call.
     Callee(Sym, i32),
@@ -161,11 +167,13 @@ pub struct Inst {
     pub suffix: Suffix,
     pub(crate) slots: [u8; Inst::MAX_OPERANDS],
     pub(crate) imm: i64,
+    /// A symbol whose address is added to `imm`.
+    pub(crate) imm_sym: Option<Sym>,
     pub(crate) mem: Mem,
     pub loc: Loc,
 }
 
-const _: () = assert!(size_of::<Inst>() == 40);
+const _: () = assert!(size_of::<Inst>() == 48);
 
 impl Inst {
     pub const MAX_OPERANDS: usize = 5;
@@ -181,7 +189,7 @@ impl Inst {
     #[inline]
     pub fn try_new(op: Mnemonic, operands: &[Operand], loc: Loc) -> Option<Inst> {
         let mut slots = [slot::EMPTY; Self::MAX_OPERANDS];
-        let (mut imm, mut mem) = (None, None);
+        let (mut imm, mut imm_sym, mut mem) = (None, None, None);
         let number = |offset| Mem::at(Reg::NONE, offset);
         for (index, &operand) in operands.iter().enumerate() {
             let (slot, clashes) = match operand {
@@ -190,6 +198,10 @@ impl Inst {
                     (slot::SECOND_IMM, mem.replace(number(value.try_into().ok()?)).is_some())
                 }
                 Operand::Imm(value) => (slot::IMM, imm.replace(value).is_some()),
+                Operand::Absolute(sym, offset) => {
+                    imm_sym = Some(sym);
+                    (slot::IMM, imm.replace(offset.into()).is_some())
+                }
                 Operand::Mem(address) => (slot::MEM, mem.replace(address).is_some()),
                 Operand::Addr(address) => (slot::ADDR, mem.replace(address).is_some()),
                 Operand::Label(label) => (slot::LABEL, mem.replace(number(label.0 as i32)).is_some()),
@@ -201,7 +213,15 @@ impl Inst {
             }
             *slots.get_mut(index)? = slot;
         }
-        Some(Inst { op, suffix: Suffix::default(), slots, imm: imm.unwrap_or(0), mem: mem.unwrap_or(number(0)), loc })
+        Some(Inst {
+            op,
+            suffix: Suffix::default(),
+            slots,
+            imm: imm.unwrap_or(0),
+            imm_sym,
+            mem: mem.unwrap_or(number(0)),
+            loc,
+        })
     }
 
     /// Binds `label` to the next instruction.
@@ -234,7 +254,7 @@ impl Inst {
     pub fn operand(&self, index: usize) -> Option<Operand> {
         Some(match *self.slots.get(index)? {
             slot::EMPTY => return None,
-            slot::IMM => Operand::Imm(self.imm),
+            slot::IMM => self.imm_sym.map_or(Operand::Imm(self.imm), |sym| Operand::Absolute(sym, self.imm as i32)),
             slot::SECOND_IMM => Operand::Imm(self.mem.offset.into()),
             slot::MEM => Operand::Mem(self.mem),
             slot::ADDR => Operand::Addr(self.mem),

@@ -114,6 +114,7 @@ fn write_instruction(
             }
             Operand::Mem(mem) => write!(f, "{}", address(mem, symbols)),
             Operand::Addr(mem) => write!(f, "${}", address(mem, symbols)),
+            Operand::Absolute(sym, offset) => write!(f, "${}", symbol(sym, offset, symbols)),
             Operand::Callee(sym, offset) => write!(f, "{}(SB)", symbol(sym, offset, symbols)),
             Operand::Label(label) => match pc(label) {
                 Some(pc) => write!(f, "{pc}"),
