@@ -1,14 +1,25 @@
 //! Go source text to a syntax tree, with gc's error wording and positions.
 
+mod branches;
+mod build_line;
 mod diagnostic;
 mod display;
+mod dump;
 mod file;
 mod literal;
+mod parser;
+mod scanner;
 mod source;
+mod token;
 mod tree;
+mod visit;
 
 pub use diagnostic::{Diagnostic, Note};
+pub use dump::{dump_tokens, dump_tree};
 pub use file::File;
 pub use literal::{rune_value, string_value, unquote};
+pub use parser::{MAX_CHAIN, MAX_NESTING, STACK_SIZE, parse};
+pub use scanner::{Trim, is_exported};
 pub use source::{FileId, Location, Source, SourceName, Span};
 pub use tree::*;
+pub use visit::Node;
