@@ -1,0 +1,87 @@
+//! The names that one compilation has handed out, and what it owes for each.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use tuco_ir::{FuncId, Program};
+use tuco_obj::{Definition, Sym, Symbols};
+use tuco_types::{ObjectId, TypeId, Types};
+
+use crate::image::Image;
+use crate::memo::Memo;
+
+/// Names functions, variables and run-time type data. Every type that it is given is canonical and has no type
+/// parameters.
+pub struct Catalog<'a> {
+    pub program: Program<'a>,
+    pub symbols: &'a Symbols,
+    pub(crate) types: &'a Types,
+    pub(crate) link_names: Memo<TypeId, Arc<str>>,
+    pub(crate) type_symbols: Memo<TypeId, Sym>,
+    pub(crate) layout_symbols: Memo<TypeId, Sym>,
+    pub(crate) itab_symbols: Memo<(TypeId, TypeId), Sym>,
+    pub(crate) func_symbols: Memo<FuncId, Sym>,
+    pub(crate) func_values: Memo<Sym, Sym>,
+    pub(crate) global_symbols: Memo<ObjectId, Sym>,
+    pub(crate) comparison_forms: Memo<TypeId, TypeId>,
+    pub(crate) form_names: Memo<TypeId, Arc<str>>,
+    /// The initial values of this package's variables.
+    pub(crate) images: Mutex<FxHashMap<ObjectId, Image>>,
+    /// The procedures that each fill one map variable, which the linker may drop together with the variable.
+    pub(crate) map_initializers: Mutex<Vec<Sym>>,
+    pub(crate) debts: Memo<Sym, Debt>,
+}
+
+/// How to define a symbol, should anything turn out to refer to it.
+pub(crate) enum Debt {
+    Type(TypeId),
+    Itab { concrete: TypeId, interface: TypeId },
+    Variable(ObjectId),
+    Ready(Box<Definition>),
+    Func(FuncId),
+    Equal(TypeId),
+    Hash(TypeId),
+    Paid,
+}
+
+impl<'a> Catalog<'a> {
+    pub fn new(program: Program<'a>, symbols: &'a Symbols) -> Self {
+        Self {
+            program,
+            symbols,
+            types: program.types,
+            link_names: Memo::default(),
+            type_symbols: Memo::default(),
+            layout_symbols: Memo::default(),
+            itab_symbols: Memo::default(),
+            func_symbols: Memo::default(),
+            func_values: Memo::default(),
+            global_symbols: Memo::default(),
+            comparison_forms: Memo::default(),
+            form_names: Memo::default(),
+            images: Mutex::default(),
+            map_initializers: Mutex::default(),
+            debts: Memo::default(),
+        }
+    }
+
+    /// The bytes of a string constant.
+    pub fn string_data(&self, bytes: &[u8]) -> Sym {
+        self.symbols.string(bytes)
+    }
+
+    pub(crate) fn own_path(&self) -> &'a str {
+        self.types.package_path(self.program.package)
+    }
+
+    /// Records a debt, unless the symbol has had one before.
+    pub(crate) fn owe(&self, sym: Sym, debt: Debt) -> Sym {
+        self.debts.shard(&sym).entry(sym).or_insert(debt);
+        sym
+    }
+
+    pub(crate) fn owe_definition(&self, definition: Definition) -> Sym {
+        self.owe(definition.sym, Debt::Ready(Box::new(definition)))
+    }
+}

@@ -1,0 +1,62 @@
+//! Writable records that the runtime updates: init tasks, and the caches of type assertions and switches.
+
+use tuco_obj::{Abi, Definition, Reloc, RelocKind, Sym, SymKind};
+use tuco_types::{PackageId, TypeId};
+
+use crate::{Catalog, WORD};
+
+impl Catalog<'_> {
+    /// The record that has `funcs` run after the tasks of `imports`, which are the direct imports that have one.
+    /// As with gc, a package that has neither has no task, and does not hold up those that import it.
+    pub fn init_task(&self, imports: &[PackageId], funcs: &[Sym]) -> Option<Definition> {
+        if imports.is_empty() && funcs.is_empty() && !matches!(self.own_path(), "main" | "runtime") {
+            return None;
+        }
+        let mut task = Definition::new(self.init_task_symbol(self.program.package), SymKind::NoptrData);
+        task.write_bytes(4, &(funcs.len() as u32).to_le_bytes());
+        for &func in funcs {
+            task.write_reloc(Reloc::addr(task.size as u32, func, 0));
+        }
+        for &import in imports {
+            task.write_reloc(Reloc::marker(RelocKind::InitOrder, self.init_task_symbol(import), 0));
+        }
+        Some(task)
+    }
+
+    pub(crate) fn init_task_symbol(&self, package: PackageId) -> Sym {
+        let mut name = String::new();
+        self.write_prefix(&mut name, package);
+        self.symbols.data(&(name + ".inittask"))
+    }
+
+    /// An `abi.TypeAssert` for `runtime.typeAssert`. `site` tells apart the records of the procedure `owner`.
+    pub fn type_assert_record(&self, owner: Sym, site: u32, interface: TypeId, can_fail: bool) -> Sym {
+        let mut record = self.cache_record(owner, "typeAssert", site, "runtime.emptyTypeAssertCache");
+        record.write_reloc(Reloc::addr(WORD as u32, self.type_symbol(interface), 0));
+        record.write_bytes(2 * WORD as usize, &u64::from(can_fail).to_le_bytes());
+        self.owe_cache_record(record)
+    }
+
+    /// An `abi.InterfaceSwitch` for `runtime.interfaceSwitch`. `site` tells apart the records of the procedure `owner`.
+    pub fn interface_switch_record(&self, owner: Sym, site: u32, interfaces: &[TypeId]) -> Sym {
+        let mut record = self.cache_record(owner, "interfaceSwitch", site, "runtime.emptyInterfaceSwitchCache");
+        record.write_bytes(WORD as usize, &(interfaces.len() as u64).to_le_bytes());
+        for &interface in interfaces {
+            record.write_reloc(Reloc::addr(record.size as u32, self.type_symbol(interface), 0));
+        }
+        self.owe_cache_record(record)
+    }
+
+    fn cache_record(&self, owner: Sym, kind: &str, site: u32, empty_cache: &str) -> Definition {
+        let name = format!("{}..{kind}.{site}", self.symbols.name(owner));
+        let mut record = Definition::new(self.symbols.file_local(&name, Abi::Abi0), SymKind::Data);
+        record.write_reloc(Reloc::addr(0, self.symbols.data(empty_cache), 0));
+        record
+    }
+
+    /// Only the first word, the cache, ever points into the heap.
+    fn owe_cache_record(&self, record: Definition) -> Sym {
+        let go_type = Some(self.type_symbol(TypeId::UNSAFE_POINTER));
+        self.owe_definition(Definition { go_type, align: WORD as u32, ..record })
+    }
+}
