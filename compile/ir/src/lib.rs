@@ -14,12 +14,15 @@
 mod body;
 mod expr;
 mod func;
+mod intrinsic;
 mod package;
+mod query;
 mod stmt;
 mod visit;
 
 pub use body::*;
 pub use expr::*;
 pub use func::*;
+pub use intrinsic::Intrinsic;
 pub use package::*;
 pub use stmt::*;

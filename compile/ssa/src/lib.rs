@@ -13,6 +13,7 @@
 //! - A slot that holds pointers is dead before `SlotInit`, and is wholly written before the next call. From there it
 //!   is live while an instruction that uses its address can be reached, or a live pointer points into it.
 
+mod builder;
 mod cfg;
 mod dominators;
 mod func;
@@ -22,6 +23,7 @@ mod print;
 mod properties;
 mod verify;
 
+pub use builder::{Builder, Variable};
 pub use dominators::Dominators;
 pub use func::*;
 pub use loops::{Loop, LoopData, Loops};

@@ -1,0 +1,64 @@
+//! Questions about functions that need both the function table and the types.
+
+use tuco_types::{ObjectKind, Target, TypeId, TypeKind};
+
+use crate::{FuncId, FuncKey, Intrinsic, MethodName, Pragmas, Program};
+
+impl Program<'_> {
+    /// The method in the method set of `receiver`, as a function that takes the receiver first.
+    pub fn method(&self, receiver: TypeId, method: MethodName) -> FuncId {
+        let types = self.types;
+        let (base, is_pointer) = match *types.kind(receiver) {
+            TypeKind::Pointer(base) => (base, true),
+            _ => (receiver, false),
+        };
+        if let Some(named) = types.named(base)
+            && let Some(object) = types.declared_method(named.object, method.package, method.name)
+            && matches!(types.object(object).kind, ObjectKind::Method { pointer, .. } if pointer == is_pointer)
+        {
+            return self.funcs.intern(FuncKey::Declared(object, named.args().into()));
+        }
+        self.funcs.intern(FuncKey::Method(receiver, method))
+    }
+
+    /// The type of the function as a value: a method's receiver is its first parameter.
+    pub fn signature(&self, func: FuncId) -> TypeId {
+        let types = self.types;
+        let with_receiver = |receiver: TypeId, ty: TypeId| {
+            let signature = types.signature(ty);
+            types.func(&[&[receiver], &*signature.params].concat(), &signature.results, signature.variadic)
+        };
+        match *self.funcs.key(func) {
+            FuncKey::Declared(object, ref args) => {
+                let ty = types.type_of(object);
+                let ty = types.receiver_type(object).map_or(ty, |receiver| with_receiver(receiver, ty));
+                if args.is_empty() { ty } else { types.subst(ty, types.type_params(object), args) }
+            }
+            FuncKey::Method(receiver, method) => {
+                let member = types.lookup_field_or_method(receiver, method.package, method.name);
+                let target: Target = member.expect("a named method exists").target;
+                with_receiver(receiver, types.canonical(types.spelled_member_type(target)))
+            }
+            FuncKey::InitVariables | FuncKey::Init(_) => types.func(&[], &[], false),
+        }
+    }
+
+    /// The package path and name of a package-level function.
+    pub fn qualified_name(&self, func: FuncId) -> Option<(&str, &str)> {
+        let FuncKey::Declared(id, _) = *self.funcs.key(func) else { return None };
+        let object = self.types.object(id);
+        let package = object.package.filter(|_| object.kind == ObjectKind::Func)?;
+        Some((self.types.package_path(package), self.types.names.text(object.name)))
+    }
+
+    pub fn intrinsic(&self, func: FuncId) -> Option<Intrinsic> {
+        self.qualified_name(func).and_then(|(path, name)| Intrinsic::find(path, name))
+    }
+
+    pub fn pragmas(&self, func: FuncId) -> Pragmas {
+        match *self.funcs.key(func) {
+            FuncKey::Declared(object, _) => self.linkage(object).pragmas,
+            _ => Pragmas::empty(),
+        }
+    }
+}
