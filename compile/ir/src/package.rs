@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use tuco_base::Pos;
-use tuco_types::{ObjectId, ObjectKind, PackageId, TypeId, TypeKind, Types};
+use tuco_types::{ObjectId, PackageId, TypeId, Types};
 
-use crate::{Body, FuncId, FuncKey, Funcs, Linkage, MethodName, Summary};
+use crate::{Body, FuncId, FuncKey, Funcs, Linkage, Summary};
 
 /// The declarations of the package being compiled, each list in source order.
 #[derive(Debug, Default)]
@@ -65,21 +65,6 @@ impl Program<'_> {
         } else {
             self.imports.linkage(self, object)
         }
-    }
-
-    /// The function that takes a `receiver` and runs its method `name`: the declared one, or else a generated one.
-    pub fn method(&self, receiver: TypeId, name: MethodName) -> FuncId {
-        let types = self.types;
-        let (base, pointer) = match *types.kind(receiver) {
-            TypeKind::Pointer(elem) => (elem, true),
-            _ => (receiver, false),
-        };
-        let declared = types.named(base).and_then(|named| {
-            let object = types.declared_method(named.object, name.package, name.name)?;
-            (types.object(object).kind == ObjectKind::Method { receiver: named.object, pointer })
-                .then(|| FuncKey::Declared(object, named.args().into()))
-        });
-        self.funcs.intern(declared.unwrap_or(FuncKey::Method(receiver, name)))
     }
 
     /// Whether several packages may each compile a copy: instances and generated methods.
