@@ -1,0 +1,214 @@
+//! Calls: to Go functions, through values and interfaces, and into the runtime.
+
+use smallvec::{SmallVec, smallvec};
+use tuco_ir::{Callee, ExprId, ExprKind, FuncId, FuncKey, LocalId, MethodName, Pragmas};
+use tuco_obj::{Abi, Reloc, Sym};
+use tuco_ssa::{CallData, CallTarget, Op, Type, Value};
+use tuco_types::TypeId;
+
+use crate::Lower;
+use crate::abi::CallLayout;
+use crate::emit::Scalars;
+use crate::memory::{Address, Operand};
+
+/// The offset of the first method in an itab.
+const ITAB_METHODS: u64 = 24;
+
+pub(crate) type Operands = SmallVec<[Operand; 4]>;
+
+/// Where a call goes, with the values that say so.
+#[derive(Clone, Copy)]
+pub(crate) enum Destination {
+    Symbol(Sym),
+    Method { itab: Value, index: u64 },
+    Closure(Value),
+}
+
+/// Numbers the integer and the float registers separately.
+#[derive(Default)]
+pub(crate) struct RegisterCount([u8; 2]);
+
+impl RegisterCount {
+    pub fn next(&mut self, ty: Type) -> u8 {
+        let count = &mut self.0[usize::from(ty.is_float())];
+        *count += 1;
+        *count - 1
+    }
+}
+
+impl Lower<'_> {
+    pub(crate) fn call_statement(&mut self, callee: Callee, args: &[ExprId], results: &[Option<LocalId>]) {
+        let program = self.cx.program;
+        let mut operands = Operands::new();
+        let mut receiver = None;
+        let (signature, destination) = match callee {
+            Callee::Func(func) => {
+                if let Some(intrinsic) = program.intrinsic(func) {
+                    return self.intrinsic(intrinsic, func, args, results);
+                }
+                self.note_reflection(func, args.get(1).copied());
+                (self.signature_of(func), Destination::Symbol(self.entry_symbol(func)))
+            }
+            Callee::Value(value) => match self.body[value].kind {
+                ExprKind::Closure(proc) if self.body[proc].captures.is_empty() => {
+                    (self.body[value].ty, Destination::Symbol(self.proc_symbol(proc)))
+                }
+                _ => (self.body[value].ty, Destination::Closure(self.scalar(value))),
+            },
+            Callee::Interface(value, method) => {
+                let words = self.scalars(value);
+                operands.push(words[1].into());
+                receiver = Some(TypeId::UNSAFE_POINTER);
+                let (signature, index) = self.use_interface_method(self.body[value].ty, method, args.first().copied());
+                (signature, Destination::Method { itab: words[0], index })
+            }
+        };
+        let kept_alive = self.arguments(callee, args, &mut operands);
+        let params = receiver.into_iter().chain(args.iter().map(|&arg| self.body[arg].ty));
+        let result_types = program.types.signature(signature).results.iter().copied();
+        let abi = match destination {
+            Destination::Symbol(sym) => self.cx.symbols.abi(sym),
+            _ => Abi::Internal,
+        };
+        let layout = CallLayout::new(program.types, self.reprs, abi, params, result_types);
+        let values = self.call(destination, &layout, operands, |index| results[index].is_some());
+        for pointer in kept_alive {
+            self.effect(Op::KeepAlive, &[pointer]);
+        }
+        for (&local, value) in results.iter().zip(values) {
+            self.define_if_wanted(local, value);
+        }
+        if matches!(callee, Callee::Func(func) if program.qualified_name(func) == Some(("runtime", "throw"))) {
+            self.b.terminate(Op::Unreachable, &[], &[]);
+        }
+    }
+
+    /// A type with the function's results. Unlike its full signature, this is rarely a new type.
+    fn signature_of(&self, func: FuncId) -> TypeId {
+        match self.cx.program.funcs.key(func) {
+            FuncKey::Declared(object, args) if args.is_empty() => self.cx.program.types.type_of(*object),
+            _ => self.cx.program.signature(func),
+        }
+    }
+
+    /// The symbol that a direct call goes to: the function's own code, and not a wrapper, if that is known.
+    pub(crate) fn entry_symbol(&self, func: FuncId) -> Sym {
+        let sym = self.cx.catalog.func_symbol(func);
+        if self.cx.abi0_functions.contains(&sym) { self.with_abi(sym, Abi::Abi0) } else { sym }
+    }
+
+    pub(crate) fn with_abi(&self, sym: Sym, abi: Abi) -> Sym {
+        let symbols = self.cx.symbols;
+        let twin = symbols.named(symbols.name(sym), abi);
+        symbols.mark(twin, symbols.marks(sym));
+        twin
+    }
+
+    /// Evaluates the arguments. Gives the pointers that became `uintptr`s among them, if those must outlive the call.
+    fn arguments(&mut self, callee: Callee, args: &[ExprId], operands: &mut Operands) -> Scalars {
+        self.frame.hidden_pointers.clear();
+        operands.extend(args.iter().map(|&arg| self.value(arg)));
+        let keeps =
+            |func| self.cx.program.pragmas(func).intersects(Pragmas::UINTPTRKEEPALIVE | Pragmas::UINTPTRESCAPES);
+        match callee {
+            Callee::Func(func) if !self.frame.hidden_pointers.is_empty() && keeps(func) => {
+                self.frame.hidden_pointers.clone()
+            }
+            _ => Scalars::new(),
+        }
+    }
+
+    /// Tells the linker that the method is called, and gives its signature and its index in itabs.
+    fn use_interface_method(&mut self, interface: TypeId, name: MethodName, arg: Option<ExprId>) -> (TypeId, u64) {
+        let methods = self.cx.program.types.interface_methods(interface);
+        let index = methods.iter().position(|method| (method.name, method.package) == (name.name, name.package));
+        let index = index.expect("an interface has the method that is called on it");
+        self.mark(self.cx.catalog.interface_call_marker(interface, index));
+        self.note_method_lookup(name.name, || methods[index].signature, arg);
+        (methods[index].signature, index as u64)
+    }
+
+    pub(crate) fn mark(&mut self, marker: Reloc) {
+        if self.frame.marked.insert(marker) {
+            self.notes.markers.push(marker);
+        }
+    }
+
+    /// Makes a call whose arguments are evaluated. Results that are not `wanted` come back as zero.
+    pub(crate) fn call(
+        &mut self,
+        destination: Destination,
+        layout: &CallLayout,
+        args: Operands,
+        wanted: impl Fn(usize) -> bool,
+    ) -> Operands {
+        let (target, abi, mut operands): (_, _, SmallVec<[Value; 12]>) = match destination {
+            Destination::Symbol(sym) => (CallTarget::Static(sym), self.cx.symbols.abi(sym), smallvec![]),
+            Destination::Method { itab, index } => {
+                self.nil_check(itab);
+                let code = self.load(Type::I64, Address::at(itab).plus(ITAB_METHODS + 8 * index));
+                (CallTarget::Indirect, Abi::Internal, smallvec![code])
+            }
+            Destination::Closure(closure) => {
+                self.nil_check(closure);
+                (CallTarget::Closure, Abi::Internal, smallvec![self.load(Type::I64, Address::at(closure)), closure])
+            }
+        };
+        for (param, arg) in layout.params.iter().zip(args) {
+            if param.in_registers {
+                operands.extend(self.parts(param.ty, arg));
+            } else {
+                let area = self.argument_area();
+                self.write(param.ty, area.plus(param.offset.into()), arg);
+            }
+        }
+        let call = self.b.func.calls.push(CallData { target, abi, args_size: layout.size });
+        let call = self.push(Op::Call(call), Type::Void, &operands);
+        let mut registers = RegisterCount::default();
+        let mut results: Operands = smallvec![Operand::Zero; layout.results.len()];
+        for (result, passed) in results.iter_mut().zip(&layout.results).filter(|(_, passed)| passed.in_registers) {
+            let repr = self.repr(passed.ty);
+            let parts = self.reprs.parts(&repr).iter();
+            let values = parts.map(|part| self.b.push(Op::Result(registers.next(part.ty)), part.ty, &[call]));
+            *result = Operand::Scalars(values.collect());
+        }
+        for (index, passed) in layout.results.iter().enumerate() {
+            if !passed.in_registers && wanted(index) {
+                let area = self.argument_area();
+                results[index] = self.snapshot(passed.ty, Operand::Memory(area.plus(passed.offset.into())));
+            }
+        }
+        results
+    }
+
+    fn argument_area(&mut self) -> Address {
+        Address::at(self.push(Op::ArgsAddr, Type::Ptr, &[]))
+    }
+
+    pub(crate) fn runtime_function(&mut self, name: &'static str) -> Sym {
+        *self.runtime_functions.entry(name).or_insert_with(|| self.cx.symbols.func(name))
+    }
+
+    /// Calls a function whose arguments and results all fit in registers.
+    pub(crate) fn call_symbol(&mut self, sym: Sym, args: &[Value], results: &[Type]) -> Scalars {
+        let (target, args_size) = (CallTarget::Static(sym), args.len() as u32 * 8);
+        let call = self.b.func.calls.push(CallData { target, abi: Abi::Internal, args_size });
+        let call = self.push(Op::Call(call), Type::Void, args);
+        let mut registers = RegisterCount::default();
+        results.iter().map(|&ty| self.push(Op::Result(registers.next(ty)), ty, &[call])).collect()
+    }
+
+    pub(crate) fn call_runtime(&mut self, name: &'static str, args: &[Value], results: &[Type]) -> Scalars {
+        let sym = self.runtime_function(name);
+        self.call_symbol(sym, args, results)
+    }
+
+    pub(crate) fn call_runtime_for(&mut self, name: &'static str, args: &[Value], result: Type) -> Value {
+        self.call_runtime(name, args, &[result])[0]
+    }
+
+    pub(crate) fn call_runtime_to_panic(&mut self, name: &'static str, args: &[Value]) {
+        self.call_runtime(name, args, &[]);
+        self.b.terminate(Op::Unreachable, &[], &[]);
+    }
+}

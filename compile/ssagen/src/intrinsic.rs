@@ -1,0 +1,187 @@
+//! Calls that become instructions.
+
+use smallvec::smallvec;
+use tuco_ir::{ExprId, ExprKind, FuncId, Intrinsic, LocalId};
+use tuco_obj::Abi;
+use tuco_ssa::{Cond, Likely, Op, Rounding, Type, Value};
+
+use crate::Lower;
+use crate::emit::Scalars;
+use crate::memory::Address;
+
+/// An instruction that older processors lack: the `GOAMD64` level that has it, and the runtime's flag for it.
+type Feature = (u8, &'static str);
+const POPCNT: Feature = (2, "runtime.x86HasPOPCNT");
+const ROUND: Feature = (2, "runtime.x86HasSSE41");
+const FMA: Feature = (3, "runtime.x86HasFMA");
+
+impl Lower<'_> {
+    pub(crate) fn intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        func: FuncId,
+        args: &[ExprId],
+        results: &[Option<LocalId>],
+    ) {
+        let values = match intrinsic {
+            Intrinsic::FuncPcAbi0 => smallvec![self.code_address(args[0], Abi::Abi0)],
+            Intrinsic::FuncPcAbiInternal => smallvec![self.code_address(args[0], Abi::Internal)],
+            Intrinsic::EscapeNonString => return drop(self.locate(args[0])),
+            Intrinsic::KeepAlive => return self.keep_alive(self.unboxed(args[0])),
+            _ => {
+                let args: Scalars = args.iter().map(|&arg| self.scalar(arg)).collect();
+                let result = results.first().copied().flatten().map(|local| self.scalar_type(self.body[local].ty));
+                self.operation(intrinsic, func, &args, result)
+            }
+        };
+        for (&local, value) in results.iter().zip(values) {
+            self.define_if_wanted(local, value.into());
+        }
+    }
+
+    /// The value that is converted to an interface argument.
+    fn unboxed(&self, arg: ExprId) -> ExprId {
+        if let ExprKind::Convert(value) = self.body[arg].kind { value } else { arg }
+    }
+
+    /// The address of a function's own code, never of a wrapper.
+    fn code_address(&mut self, arg: ExprId, abi: Abi) -> Value {
+        let value = self.unboxed(arg);
+        let sym = match self.body[value].kind {
+            ExprKind::Func(func) => self.with_abi(self.cx.catalog.func_symbol(func), abi),
+            _ => {
+                let closure = *self.scalars(value).last().expect("a function value has a word");
+                self.nil_check(closure);
+                return self.load(Type::I64, Address::at(closure));
+            }
+        };
+        self.push(Op::SymAddr(sym), Type::I64, &[])
+    }
+
+    /// `result` is the type of the first result, if that is wanted.
+    fn operation(&mut self, intrinsic: Intrinsic, func: FuncId, args: &[Value], result: Option<Type>) -> Scalars {
+        use Intrinsic::*;
+        let value = match intrinsic {
+            GetG => self.push(Op::GetG, Type::Ptr, &[]),
+            CallerPc => self.push(Op::CallerPc, Type::I64, &[]),
+            CallerSp => self.push(Op::CallerSp, Type::I64, &[]),
+            ClosurePointer => self.reinterpret(self.frame.context.expect("the survey found this call"), Type::I64),
+            BoolToByte => args[0],
+            ConstantTimeSelect => {
+                // A mask, since the back end may turn a `Select` into a branch.
+                let is_set = self.compare_with(Cond::Ne, args[0], 0);
+                let one = self.resize(is_set, Type::I64, false);
+                let (mask, difference) = (self.unary(Op::Neg, one), self.binary(Op::Xor, args[1], args[2]));
+                let change = self.binary(Op::And, mask, difference);
+                self.binary(Op::Xor, args[2], change)
+            }
+            Prefetch | PrefetchStreamed => {
+                self.push(Op::Prefetch { temporal: intrinsic == Prefetch }, Type::Void, args)
+            }
+            AtomicLoad | AtomicStore | AtomicSwap | AtomicAdd | AtomicCompareSwap | AtomicAnd | AtomicOr => {
+                self.atomic(intrinsic, args, result)
+            }
+            TrailingZeros => {
+                let ty = self.type_of(args[0]);
+                let mut wide = self.at_least_32_bits(args[0]);
+                if ty.size() < 4 {
+                    wide = self.with_constant(Op::Or, wide, 1 << ty.bits());
+                }
+                self.push(Op::TrailingZeros, Type::I64, &[wide])
+            }
+            BitLen => {
+                let wide = self.at_least_32_bits(args[0]);
+                self.push(Op::BitLen, Type::I64, &[wide])
+            }
+            OnesCount => self.if_supported(POPCNT, func, args, Type::I64, |this| {
+                let wide = this.at_least_32_bits(args[0]);
+                this.push(Op::PopCount, Type::I64, &[wide])
+            }),
+            ByteSwap => self.unary(Op::ByteSwap, args[0]),
+            RotateLeft => self.binary(Op::RotateLeft, args[0], args[1]),
+            Add64 => return self.wide(Op::AddCarry, args),
+            Sub64 => return self.wide(Op::SubBorrow, args),
+            Mul64 => return self.wide(Op::MulWide, args),
+            Div64 => {
+                self.check_divisor(args[2]);
+                let fits = self.compare(Cond::LtU, args[0], args[2]);
+                self.check(fits, "runtime.panicoverflow");
+                return self.wide(Op::DivWide, args);
+            }
+            MulOverflow => {
+                let product = self.wide(Op::MulWide, args);
+                return smallvec![product[1], self.compare_with(Cond::Ne, product[0], 0)];
+            }
+            Sqrt => self.unary(Op::Sqrt, args[0]),
+            Abs | Copysign => self.with_sign_of(args[0], args.get(1).copied()),
+            Floor => self.round(Rounding::Down, func, args),
+            Ceil => self.round(Rounding::Up, func, args),
+            Trunc => self.round(Rounding::TowardZero, func, args),
+            RoundToEven => self.round(Rounding::Even, func, args),
+            Fma => self.if_supported(FMA, func, args, Type::F64, |this| this.push(Op::Fma, Type::F64, args)),
+            FuncPcAbi0 | FuncPcAbiInternal | EscapeNonString | KeepAlive => {
+                unreachable!("their operands are not scalars")
+            }
+        };
+        smallvec![value]
+    }
+
+    fn atomic(&mut self, intrinsic: Intrinsic, args: &[Value], result: Option<Type>) -> Value {
+        self.nil_check(args[0]);
+        let operand = self.type_of(args[args.len() - 1]);
+        match intrinsic {
+            Intrinsic::AtomicLoad => self.push(Op::AtomicLoad, result.unwrap_or(Type::I8), args),
+            Intrinsic::AtomicAdd => {
+                let old = self.push(Op::AtomicAdd, operand, args);
+                self.binary(Op::Add, old, args[1])
+            }
+            Intrinsic::AtomicCompareSwap => self.push(Op::AtomicCompareSwap, Type::BOOL, args),
+            Intrinsic::AtomicAnd => self.push(Op::AtomicAnd, result.unwrap_or(Type::Void), args),
+            Intrinsic::AtomicOr => self.push(Op::AtomicOr, result.unwrap_or(Type::Void), args),
+            _ => self.push(Op::AtomicSwap, operand, args),
+        }
+    }
+
+    fn at_least_32_bits(&mut self, value: Value) -> Value {
+        if self.type_of(value).size() < 4 { self.resize(value, Type::I32, false) } else { value }
+    }
+
+    fn wide(&mut self, op: Op, args: &[Value]) -> Scalars {
+        let both = self.push(op, Type::Void, args);
+        (0..2).map(|index| self.push(Op::Result(index), Type::I64, &[both])).collect()
+    }
+
+    /// The magnitude of a float, with the sign of another or none.
+    fn with_sign_of(&mut self, magnitude: Value, sign: Option<Value>) -> Value {
+        let bits = self.reinterpret(magnitude, Type::I64);
+        let mut bits = self.with_constant(Op::And, bits, i64::MAX);
+        if let Some(sign) = sign {
+            let sign = self.reinterpret(sign, Type::I64);
+            let sign = self.with_constant(Op::And, sign, i64::MIN);
+            bits = self.binary(Op::Or, bits, sign);
+        }
+        self.reinterpret(bits, Type::F64)
+    }
+
+    fn round(&mut self, mode: Rounding, func: FuncId, args: &[Value]) -> Value {
+        self.if_supported(ROUND, func, args, Type::F64, |this| this.unary(Op::Round(mode), args[0]))
+    }
+
+    /// Uses an instruction where the processor has it, and calls the function's Go code elsewhere.
+    fn if_supported(
+        &mut self,
+        (level, flag): Feature,
+        func: FuncId,
+        args: &[Value],
+        result: Type,
+        instruction: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        if self.cx.options.cpu_level >= level {
+            return instruction(self);
+        }
+        let flag = self.runtime_variable(flag);
+        let is_supported = self.load(Type::BOOL, Address::at(flag));
+        let call = |this: &mut Self| this.call_symbol(this.cx.catalog.func_symbol(func), args, &[result])[0];
+        self.choose_one(is_supported, Likely::True, instruction, call)
+    }
+}

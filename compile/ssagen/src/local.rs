@@ -1,0 +1,162 @@
+//! Local variables: which live in SSA values, which in the frame and which on the heap.
+
+use tuco_base::{IdVec, List, ListPool, Name};
+use tuco_ir::{ExprId, LocalFlags, LocalId};
+use tuco_ssa::{Slot, SlotHome, Value, Variable, VariablePart};
+use tuco_types::TypeId;
+
+use crate::Lower;
+use crate::emit::Scalars;
+use crate::memory::{Address, Operand};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Storage {
+    /// Never defined on a path that can run, so it reads as zero.
+    Unset,
+    /// Never written again, so its first values serve throughout.
+    Fixed(List<Value>),
+    Variables(Variable),
+    Slot(Slot),
+    /// On the heap, in the closure, or in an enclosing procedure's frame.
+    Behind(Address),
+}
+
+#[derive(Default)]
+pub(crate) struct Locals {
+    storage: IdVec<LocalId, Storage>,
+    /// The entries to reset. A body may have thousands of small procedures, and each touches few of its locals.
+    touched: Vec<LocalId>,
+    values: ListPool<Value>,
+}
+
+impl Locals {
+    pub fn start(&mut self, count: usize) {
+        for local in self.touched.drain(..) {
+            self.storage[local] = Storage::Unset;
+        }
+        self.storage.resize(count.max(self.storage.len()), Storage::Unset);
+        self.values.clear();
+    }
+
+    pub fn get(&self, local: LocalId) -> Storage {
+        self.storage[local]
+    }
+
+    pub fn set(&mut self, local: LocalId, storage: Storage) {
+        self.touched.push(local);
+        self.storage[local] = storage;
+    }
+}
+
+impl Lower<'_> {
+    pub(crate) fn locate_local(&mut self, local: LocalId) -> Operand {
+        match self.locals.get(local) {
+            Storage::Unset => Operand::Zero,
+            Storage::Fixed(values) => Operand::Scalars(self.locals.values[values].into()),
+            Storage::Variables(first) => Operand::Variables(first),
+            Storage::Slot(slot) => Operand::Memory(self.slot_address(slot)),
+            Storage::Behind(address) => Operand::Memory(address),
+        }
+    }
+
+    /// Like `locate_local`, for code that writes the local or takes its address.
+    pub(crate) fn locate_local_place(&mut self, local: LocalId) -> Operand {
+        if matches!(self.locals.get(local), Storage::Unset) {
+            self.define(local, Operand::Zero);
+        }
+        self.locate_local(local)
+    }
+
+    pub(crate) fn lives_in_values(&mut self, local: LocalId) -> bool {
+        let data = self.body[local];
+        !data.flags.intersects(LocalFlags::ADDRESS_TAKEN | LocalFlags::HEAP) && self.repr(data.ty).is_scalar()
+    }
+
+    /// Defines a local as the value of an expression, building a literal in place.
+    pub(crate) fn define_as(&mut self, local: LocalId, value: ExprId) {
+        if self.body[local].flags.contains(LocalFlags::HEAP) {
+            let address = self.allocate(self.body[local].ty, false);
+            self.initialize(address, value);
+            self.locals.set(local, Storage::Behind(address));
+        } else {
+            let operand = self.locate(value);
+            self.define(local, operand);
+        }
+    }
+
+    pub(crate) fn define(&mut self, local: LocalId, operand: Operand) {
+        let data = self.body[local];
+        let storage = if self.lives_in_values(local) {
+            let values = self.parts(data.ty, operand);
+            if data.flags.contains(LocalFlags::REASSIGNED) {
+                self.name_values(local, data.ty, 0, &values);
+                Storage::Variables(self.variables_for(data.ty, &values))
+            } else {
+                self.fixed(local, values)
+            }
+        } else if data.flags.contains(LocalFlags::HEAP) {
+            let is_zero = matches!(operand, Operand::Zero);
+            let operand = if is_zero { operand } else { self.read(data.ty, operand) };
+            let address = self.allocate(data.ty, false);
+            if !is_zero {
+                self.write(data.ty, address, operand);
+            }
+            Storage::Behind(address)
+        } else {
+            let slot = match operand {
+                Operand::Temporary(slot) => slot,
+                _ => self.temporary(data.ty, operand),
+            };
+            self.b.func.slots[slot].name = data.name;
+            Storage::Slot(slot)
+        };
+        self.locals.set(local, storage);
+    }
+
+    pub(crate) fn fixed(&mut self, local: LocalId, values: Scalars) -> Storage {
+        self.name_values(local, self.body[local].ty, 0, &values);
+        Storage::Fixed(self.locals.values.add(values))
+    }
+
+    pub(crate) fn define_if_wanted(&mut self, local: Option<LocalId>, operand: Operand) {
+        if let Some(local) = local {
+            self.define(local, operand);
+        }
+    }
+
+    /// A zeroed slot that is live throughout.
+    pub(crate) fn pinned_slot(&mut self, ty: TypeId, name: Name) -> Slot {
+        let slot = self.typed_slot(ty, name, SlotHome::Frame);
+        self.pin(slot)
+    }
+
+    pub(crate) fn pin(&mut self, slot: Slot) -> Slot {
+        self.b.func.slots[slot].pinned = true;
+        self.clear_slot(slot);
+        slot
+    }
+
+    /// Consecutive variables for the parts of a type, which start as `values`.
+    fn variables_for(&mut self, ty: TypeId, values: &[Value]) -> Variable {
+        let repr = self.repr(ty);
+        let mut first = None;
+        for (index, &value) in values.iter().enumerate() {
+            let variable = self.b.variable(self.reprs.parts(&repr)[index].ty);
+            self.b.assign(variable, value);
+            first.get_or_insert(variable);
+        }
+        first.unwrap_or(Variable::new(0))
+    }
+
+    /// Notes that `values` are the parts of a `ty` at `offset` in a source variable.
+    pub(crate) fn name_values(&mut self, local: LocalId, ty: TypeId, offset: u32, values: &[Value]) {
+        let name = self.body[local].name;
+        if name != Name::EMPTY && name != Name::BLANK {
+            let repr = self.repr(ty);
+            for (part, &value) in self.reprs.parts(&repr).iter().zip(values) {
+                let part = VariablePart { local: local.index() as u32, name, offset: offset + part.offset };
+                self.b.func.value_names.push((value, part));
+            }
+        }
+    }
+}

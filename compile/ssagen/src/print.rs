@@ -1,0 +1,75 @@
+//! `print` and `println`.
+
+use tuco_ir::ExprId;
+use tuco_ssa::Type;
+use tuco_types::TypeId;
+
+use crate::Lower;
+use crate::repr::Class;
+
+/// One call in the runtime's print family.
+enum Piece {
+    /// Neighbouring constants, joined so that the runtime's many messages stay small.
+    Text(Vec<u8>),
+    Value(TypeId, crate::emit::Scalars),
+}
+
+impl Lower<'_> {
+    pub(crate) fn print(&mut self, args: &[ExprId], as_line: bool) {
+        let mut pieces = Vec::new();
+        let add_text = |pieces: &mut Vec<Piece>, bytes: &[u8]| match pieces.last_mut() {
+            Some(Piece::Text(text)) => text.extend(bytes),
+            _ => pieces.push(Piece::Text(bytes.into())),
+        };
+        for (index, &arg) in args.iter().enumerate() {
+            if as_line && index > 0 {
+                add_text(&mut pieces, b" ");
+            }
+            match self.string_bytes(arg).filter(|_| self.body[arg].ty == TypeId::STRING) {
+                Some(bytes) => add_text(&mut pieces, bytes),
+                None => pieces.push(Piece::Value(self.body[arg].ty, self.scalars(arg))),
+            }
+        }
+        if as_line {
+            add_text(&mut pieces, b"\n");
+        }
+        self.call_runtime("runtime.printlock", &[], &[]);
+        for piece in pieces {
+            let (function, args) = match piece {
+                Piece::Text(text) if text == b"\n" => ("runtime.printnl", Default::default()),
+                Piece::Text(text) if text == b" " => ("runtime.printsp", Default::default()),
+                Piece::Text(text) => ("runtime.printstring", self.string_constant(&text)),
+                Piece::Value(ty, mut values) => {
+                    let class = self.repr(ty).class;
+                    if let Class::Signed | Class::Unsigned = class {
+                        values[0] = self.resize(values[0], Type::I64, class == Class::Signed);
+                    }
+                    (self.printer(ty), values)
+                }
+            };
+            self.call_runtime(function, &args, &[]);
+        }
+        self.call_runtime("runtime.printunlock", &[], &[]);
+    }
+
+    fn printer(&mut self, ty: TypeId) -> &'static str {
+        let repr = self.repr(ty);
+        match (repr.class, repr.size) {
+            (Class::Bool, _) => "runtime.printbool",
+            (Class::Signed, _) => "runtime.printint",
+            (Class::Unsigned, _) if self.is_named(ty, "runtime", "hex") => "runtime.printhex",
+            (Class::Unsigned, _) => "runtime.printuint",
+            (Class::Float, 4) => "runtime.printfloat32",
+            (Class::Float, _) => "runtime.printfloat64",
+            (Class::Complex, 8) => "runtime.printcomplex64",
+            (Class::Complex, _) => "runtime.printcomplex128",
+            (Class::String, _) if self.is_named(ty, "runtime", "quoted") => "runtime.printquoted",
+            (Class::String, _) => "runtime.printstring",
+            (Class::Any, _) => "runtime.printeface",
+            (Class::Interface, _) => "runtime.printiface",
+            (Class::Slice, _) => "runtime.printslice",
+            _ if repr.has_pointers => "runtime.printpointer",
+            _ => "runtime.printuintptr",
+        }
+    }
+}

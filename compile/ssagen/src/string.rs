@@ -1,0 +1,158 @@
+//! Making strings, and making slices of them.
+
+use smallvec::{SmallVec, smallvec};
+use tuco_base::List;
+use tuco_ir::{ExprId, ExprKind};
+use tuco_ssa::{Cond, Likely, Type, Value};
+
+use crate::Lower;
+use crate::emit::Scalars;
+use crate::memory::Address;
+use crate::repr::Class;
+
+pub(crate) const STRING: [Type; 2] = [Type::Ptr, Type::I64];
+pub(crate) const SLICE: [Type; 3] = [Type::Ptr, Type::I64, Type::I64];
+
+/// How many bytes or runes the runtime's stack buffers hold.
+const BUFFER_LEN: u64 = 32;
+
+impl<'a> Lower<'a> {
+    /// The bytes of a string constant.
+    pub(crate) fn string_bytes(&self, expr: ExprId) -> Option<&'a [u8]> {
+        match self.body[expr].kind {
+            ExprKind::String(bytes) => Some(&self.body[bytes]),
+            ExprKind::Zero => Some(&[]),
+            _ => None,
+        }
+    }
+
+    /// The operand of a conversion, if it has the class `from`.
+    pub(crate) fn converted_from(&mut self, expr: ExprId, from: Class) -> Option<ExprId> {
+        let ExprKind::Convert(operand) = self.body[expr].kind else { return None };
+        (self.class_of(operand) == from).then_some(operand)
+    }
+
+    pub(crate) fn holds_bytes(&mut self, slice: ExprId) -> bool {
+        let elem = self.repr(self.body[slice].ty).elem;
+        self.repr(elem).size == 1
+    }
+
+    /// A string that is looked at and then forgotten, so that `string(bytes)` needs no copy.
+    pub(crate) fn borrowed_string(&mut self, expr: ExprId) -> Scalars {
+        match self.converted_from(expr, Class::Slice) {
+            Some(slice) if self.holds_bytes(slice) => self.scalars(slice)[..2].into(),
+            _ => self.scalars(expr),
+        }
+    }
+
+    /// Room in the frame for the result of `site` if it does not escape, else nil.
+    fn result_buffer(&mut self, site: ExprId, size: u64) -> Value {
+        if !self.body.is_on_stack(site) {
+            return self.nil();
+        }
+        let slot = self.raw_slot(size, []);
+        self.init_slot(slot).base
+    }
+
+    pub(crate) fn concat(&mut self, site: ExprId, operands: List<ExprId>) -> Scalars {
+        let strings = self.concat_operands(operands);
+        self.concat_values(&strings, Some(site))
+    }
+
+    fn concat_operands(&mut self, operands: List<ExprId>) -> SmallVec<[Scalars; 5]> {
+        // The runtime returns an operand itself if all others are empty, so borrowing needs one that is not.
+        let operands = &self.body[operands];
+        let copies = operands.iter().any(|&operand| self.string_bytes(operand).is_some_and(|bytes| !bytes.is_empty()));
+        operands
+            .iter()
+            .map(|&operand| if copies { self.borrowed_string(operand) } else { self.scalars(operand) })
+            .collect()
+    }
+
+    pub(crate) fn concat_values(&mut self, strings: &[Scalars], site: Option<ExprId>) -> Scalars {
+        const FUNCTIONS: [&str; 4] =
+            ["runtime.concatstrings", "runtime.concatstring2", "runtime.concatstring3", "runtime.concatstring4"];
+        self.join(strings, site, FUNCTIONS, &STRING)
+    }
+
+    /// Calls the function for this many strings, or the first, which takes a slice of them.
+    fn join(
+        &mut self,
+        strings: &[Scalars],
+        site: Option<ExprId>,
+        functions: [&'static str; 4],
+        results: &[Type],
+    ) -> Scalars {
+        let buffer = match site {
+            Some(site) => self.result_buffer(site, BUFFER_LEN),
+            None => self.nil(),
+        };
+        // Five strings and the buffer are more than the registers hold.
+        if (2..5).contains(&strings.len()) {
+            let args: SmallVec<[Value; 9]> = [buffer].into_iter().chain(strings.iter().flatten().copied()).collect();
+            return self.call_runtime(functions[strings.len() - 1], &args, results);
+        }
+        let slot = self.raw_slot(strings.len() as u64 * 16, (0..strings.len()).map(|index| index * 2));
+        let array = self.init_slot(slot);
+        for (index, string) in strings.iter().enumerate() {
+            self.store(Type::Ptr, array.plus(index as u64 * 16), string[0]);
+            self.store(Type::I64, array.plus(index as u64 * 16 + 8), string[1]);
+        }
+        let len = self.int(strings.len() as i64);
+        self.call_runtime(functions[0], &[buffer, array.base, len, len], results)
+    }
+
+    /// `string(x)` of an integer, bytes or runes.
+    pub(crate) fn make_string(&mut self, site: ExprId, operand: ExprId) -> Scalars {
+        if self.class_of(operand) != Class::Slice {
+            let args = [self.result_buffer(site, 4), self.word(operand)];
+            return self.call_runtime("runtime.intstring", &args, &STRING);
+        }
+        let (slice, buffer) = (self.scalars(operand), self.result_buffer(site, BUFFER_LEN));
+        if self.holds_bytes(operand) {
+            self.call_runtime("runtime.slicebytetostring", &[buffer, slice[0], slice[1]], &STRING)
+        } else {
+            self.call_runtime("runtime.slicerunetostring", &[buffer, slice[0], slice[1], slice[2]], &STRING)
+        }
+    }
+
+    pub(crate) fn string_to_slice(&mut self, site: ExprId, operand: ExprId) -> Scalars {
+        const CONCAT_FUNCTIONS: [&str; 4] =
+            ["runtime.concatbytes", "runtime.concatbyte2", "runtime.concatbyte3", "runtime.concatbyte4"];
+        if !self.holds_bytes(site) {
+            let (string, buffer) = (self.scalars(operand), self.result_buffer(site, BUFFER_LEN * 4));
+            return self.call_runtime("runtime.stringtoslicerune", &[buffer, string[0], string[1]], &SLICE);
+        }
+        if self.body.borrows_string.contains(site.index()) {
+            return self.borrowed_bytes(operand);
+        }
+        if let Some(bytes) = self.string_bytes(operand) {
+            return self.constant_bytes(site, bytes);
+        }
+        if let ExprKind::Concat(operands) = self.body[operand].kind {
+            let strings = self.concat_operands(operands);
+            return self.join(&strings, Some(site), CONCAT_FUNCTIONS, &SLICE);
+        }
+        let (string, buffer) = (self.scalars(operand), self.result_buffer(site, BUFFER_LEN));
+        self.call_runtime("runtime.stringtoslicebyte", &[buffer, string[0], string[1]], &SLICE)
+    }
+
+    /// A slice that shares the string's bytes. It is never nil.
+    pub(crate) fn borrowed_bytes(&mut self, string: ExprId) -> Scalars {
+        let string = self.scalars(string);
+        let is_nil = self.compare_with(Cond::Eq, string[0], 0);
+        let pointer =
+            self.choose_one(is_nil, Likely::False, |this| this.runtime_variable("runtime.zerobase"), |_| string[0]);
+        smallvec![pointer, string[1], string[1]]
+    }
+
+    /// `[]byte("constant")`, whose capacity is its length.
+    fn constant_bytes(&mut self, site: ExprId, bytes: &[u8]) -> Scalars {
+        const MAX_IN_FRAME: usize = 64 << 10;
+        let array = self.array_type(tuco_types::TypeId::UINT8, bytes.len() as u64);
+        let address = self.allocate(array, self.body.is_on_stack(site) && bytes.len() <= MAX_IN_FRAME);
+        let source = self.string_constant(bytes);
+        self.write(array, address, crate::memory::Operand::Memory(Address::at(source[0])));
+        smallvec![address.base, source[1], source[1]]
+    }
+}
