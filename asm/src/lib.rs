@@ -1,1 +1,19 @@
-//! Assembles Plan 9 text into objects.
+//! The `asm` tool: Go's Plan 9 assembly language for amd64, from text to an object.
+//!
+//! `lexer` and `preprocess` make tokens, `statement` groups them, `operand` and `expr` parse the groups, and `unit`
+//! gathers functions, which `tuco_x86` assembles, and data.
+
+mod body;
+mod data;
+mod diagnostic;
+mod expr;
+mod instruction;
+mod lexer;
+mod operand;
+mod preprocess;
+mod statement;
+mod symabis;
+mod tool;
+mod unit;
+
+pub use tool::run;

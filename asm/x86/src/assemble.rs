@@ -3,7 +3,7 @@
 use tuco_obj::{Definition, FuncFlags, FuncId, Reloc, Sym, SymFlags, SymKind, Symbols};
 
 use crate::Mnemonic::{self, *};
-use crate::encode::Code;
+use crate::encode::{Code, check_gather};
 use crate::form::{Form, flag};
 use crate::frame::{EXTRA_LABELS, Frame};
 use crate::inst::slot;
@@ -182,7 +182,11 @@ impl Assembler<'_> {
     /// Emits a machine instruction as it stands.
     pub fn encode(&mut self, inst: &Inst) {
         self.record(inst);
-        let Some(form) = Form::find(inst) else { return self.refuse(inst, "invalid instruction") };
+        let Some(form) = Form::find(inst) else {
+            let is_gather = Form::all(inst.op).iter().any(|form| form.has(flag::GATHER));
+            let reason = check_gather(inst).err().filter(|_| is_gather);
+            return self.refuse(inst, reason.unwrap_or("invalid instruction"));
+        };
         let Some(mem) = self.resolve(inst.mem) else { return self.refuse(inst, "offset too large") };
         let Scratch { code, layout, insts, .. } = self.scratch;
         if form.has(flag::JUMP) {

@@ -56,7 +56,7 @@ impl Code {
             in_memory,
         };
         if form.has(flag::GATHER) {
-            check_gather(form, &fields)?;
+            check_gather(inst)?;
         }
         let mut displacement_unit = 1;
         match form.scheme {
@@ -250,13 +250,15 @@ fn packed_prefix(form: &Form) -> u8 {
 }
 
 /// The processor faults on a gather that would overwrite its own indexes or mask.
-fn check_gather(form: &Form, fields: &Fields) -> Result<(), Refusal> {
-    let &Fields { reg, vvvv, index, .. } = fields;
-    match form.scheme {
-        Scheme::Vex if reg == index || reg == vvvv || index == vvvv => {
+pub(crate) fn check_gather(inst: &Inst) -> Result<(), Refusal> {
+    let [mask, index, to] = [register(inst, 0), inst.mem.index, register(inst, 2)].map(Reg::number);
+    match inst.slots[0] {
+        _ if !matches!(inst.mem.index.bank(), Bank::Xmm | Bank::Ymm | Bank::Zmm) => Ok(()),
+        slot::MEM if index == to => Err("index and destination registers should be distinct"),
+        slot::MEM => Ok(()),
+        _ if index == to || mask == to || mask == index => {
             Err("mask, index, and destination registers should be distinct")
         }
-        Scheme::Evex if reg == index => Err("index and destination registers should be distinct"),
         _ => Ok(()),
     }
 }

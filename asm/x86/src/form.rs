@@ -1,7 +1,7 @@
 //! The encoding table in its expanded form, and the search for the form that fits an instruction.
 
 use crate::inst::slot;
-use crate::{Bank, Inst, Mem, Reg, Suffix};
+use crate::{Bank, Inst, Mem, Mnemonic, Reg, Suffix};
 
 /// What an operand is, as finely as any form cares. A class is a set of these.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -172,6 +172,11 @@ pub(crate) struct Form {
 include!(concat!(env!("OUT_DIR"), "/forms.rs"));
 
 impl Form {
+    #[inline]
+    pub fn all(op: Mnemonic) -> &'static [Form] {
+        &FORMS[FIRST_FORM[op as usize].into()..FIRST_FORM[op as usize + 1].into()]
+    }
+
     /// The first form that takes the instruction's operands.
     #[inline]
     pub fn find(inst: &Inst) -> Option<&'static Form> {
@@ -181,8 +186,7 @@ impl Form {
             *kind = Kind::of_slot(slot, inst);
         }
         let takes = |(&class, kind): (&u8, &Kind)| CLASSES[usize::from(class)] & kind.bit() != 0;
-        let [first, end] = [0, 1].map(|step| usize::from(FIRST_FORM[inst.op as usize + step]));
-        FORMS[first..end].iter().find(|form| {
+        Self::all(inst.op).iter().find(|form| {
             usize::from(form.count) == count
                 && form.classes.iter().zip(&kinds[..count]).all(takes)
                 && (inst.suffix == Suffix::default() || form.scheme == Scheme::Evex)

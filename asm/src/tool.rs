@@ -1,0 +1,138 @@
+//! The `asm` command line.
+
+use std::path::Path;
+
+use tuco_obj::tool::{Context, Flag, Flags, Tool, ToolError, ToolResult};
+use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, TrimPath, release, write_object};
+
+use crate::diagnostic::{Diagnostics, Parsed};
+use crate::instruction::Builder;
+use crate::lexer::{Kind, Lexer};
+use crate::operand::Scope;
+use crate::preprocess::{Preprocessor, Setup, Texts};
+use crate::statement::{self, Statement};
+use crate::symabis;
+use crate::unit::Unit;
+
+const TOOL: Tool = Tool {
+    name: "asm",
+    about: "Assembles Go's Plan 9 assembly language for amd64 into an object.",
+    usage: "[options] file.s...",
+    flags: &[
+        Flag::value("D", "name[=value]", "define a macro, as 1 if there is no value; may be repeated"),
+        Flag::value("I", "directory", "search this directory for #include files; may be repeated"),
+        Flag::count("S", "print the instructions and machine code"),
+        Flag::switch("e", "report every error, not just the first ten"),
+        Flag::switch("gensymabis", "write the ABIs of the symbols defined and used, instead of assembling"),
+        Flag::value("o", "file", "write the output here (default: x.o for x.s)"),
+        Flag::value("p", "path", "the import path of the package, which a leading · stands for"),
+        Flag::value("spectre", "list", "Spectre mitigations: ret or all"),
+        Flag::value("trimpath", "rewrites", "rewrite recorded file names by this ;-separated list of old=>new"),
+        Flag::switch("debug", "the same as -S").hidden(),
+        Flag::switch("v", "has no effect").hidden(),
+        Flag::value("d", "settings", "gc's debugging settings").hidden(),
+        Flag::switch("shared", "position-independent code").refused(),
+        Flag::switch("dynlink", "dynamic linking").refused(),
+        Flag::switch("linkshared", "linking against shared libraries").refused(),
+    ],
+};
+
+/// Runs `asm` with `args`, which exclude the program's name.
+pub fn run(args: &[String], context: &Context) -> ToolResult {
+    let Some(flags) = TOOL.parse(args, context)? else { return Ok(()) };
+    let header_line = context.header_line()?;
+    let files = flags.operands();
+    let output = output_name(&flags, &files)?;
+    check_debug_settings(&flags)?;
+    let package = flags.value("p").unwrap_or(release::UNLINKABLE_PACKAGE);
+    let allows_abi = release::allows_asm_abi(package);
+
+    let (symbols, texts, prefix) = (Symbols::default(), Texts::default(), release::path_to_prefix(package));
+    let scope = Scope { symbols: &symbols, package: &prefix, allows_abi };
+    let mut defines = flags.values("D").map(definition).collect::<Result<Vec<_>, _>>()?;
+    if allows_abi {
+        defines.extend(release::EXPERIMENTS.map(|name| (texts.keep(format!("GOEXPERIMENT_{name}")), "1")));
+    }
+    let setup = Setup { context, texts: &texts, include_dirs: flags.values("I").collect(), defines };
+    let mut diagnostics = Diagnostics::new(flags.is_set("e"));
+
+    if flags.is_set("gensymabis") {
+        let mut text = String::new();
+        for file in files {
+            read(file, &setup, &mut diagnostics, |statement, _| {
+                symabis::describe(statement, &scope, &mut text);
+                Ok(())
+            })?;
+            check(file, &diagnostics, context)?;
+        }
+        return context.write(output, text.as_bytes());
+    }
+
+    let builder = Builder { symbols: &symbols, uses_retpolines: uses_retpolines(&flags)? };
+    let lists = flags.is_set("S") || flags.is_set("debug");
+    let mut unit = Unit::new(&scope, builder, TrimPath::new(flags.text("trimpath"), context), lists);
+    for file in files {
+        read(file, &setup, &mut diagnostics, |statement, diagnostics| unit.add(statement, diagnostics))?;
+        unit.end_function(&mut diagnostics);
+        check(file, &diagnostics, context)?;
+    }
+    let (definitions, listing) = unit.finish();
+    context.stdout.write(listing.unwrap_or_default());
+    let mut flags = ObjectFlags::FROM_ASSEMBLY;
+    flags.set(ObjectFlags::UNLINKABLE, package == release::UNLINKABLE_PACKAGE);
+    let header = ObjectHeader { header_line: &header_line, package, flags, ..ObjectHeader::default() };
+    context.write(output, &write_object(&header, &symbols, &definitions).map_err(ToolError::failed)?)
+}
+
+fn read<'a>(
+    file: &'a str,
+    setup: &'a Setup<'a>,
+    diagnostics: &mut Diagnostics<'a>,
+    visit: impl FnMut(&Statement<'a>, &mut Diagnostics<'a>) -> Parsed<()>,
+) -> ToolResult {
+    let text = setup.texts.keep_file(setup.context.read(file)?);
+    let input = Preprocessor::new(setup, file, text).map_err(|problem| TOOL.usage_error(format!("-D: {problem}")))?;
+    statement::for_each(input, diagnostics, visit);
+    Ok(())
+}
+
+fn check(file: &str, diagnostics: &Diagnostics, context: &Context) -> ToolResult {
+    context.stderr.write(&diagnostics.text);
+    if diagnostics.is_empty() { Ok(()) } else { Err(ToolError::failed(format!("assembly of {file} failed"))) }
+}
+
+fn output_name(flags: &Flags, files: &[&str]) -> Result<String, ToolError> {
+    match (flags.text("o"), files) {
+        (_, []) => Err(TOOL.usage_error("no input files")),
+        ("", [file]) => {
+            let name = Path::new(file).file_name().unwrap_or_default().to_string_lossy();
+            Ok(format!("{}.o", name.strip_suffix(".s").unwrap_or(&name)))
+        }
+        ("", _) => Err(TOOL.usage_error("-o is needed with more than one input file")),
+        (name, _) => Ok(name.into()),
+    }
+}
+
+fn definition(flag: &str) -> Result<(&str, &str), ToolError> {
+    let (name, value) = flag.split_once('=').unwrap_or((flag, "1"));
+    match Lexer::new(name).next() {
+        Ok(token) if token.kind == Kind::Name && token.text == name => Ok((name, value)),
+        _ => Err(TOOL.usage_error(format!("-D: {name:?} is not a valid identifier"))),
+    }
+}
+
+fn uses_retpolines(flags: &Flags) -> Result<bool, ToolError> {
+    match flags.text("spectre") {
+        // Index masking is the compiler's affair.
+        "" | "index" => Ok(false),
+        "ret" | "all" => Ok(true),
+        other => Err(TOOL.usage_error(format!("unknown setting -spectre={other}"))),
+    }
+}
+
+fn check_debug_settings(flags: &Flags) -> ToolResult {
+    let mut settings = flags.values("d").flat_map(|list| list.split(','));
+    // Only RISC-V has compressed instructions.
+    let unknown = settings.find(|setting| !setting.is_empty() && !setting.starts_with("compressinstructions"));
+    unknown.map_or(Ok(()), |setting| Err(ToolError::unsupported(format!("-d={setting}"))))
+}

@@ -1,0 +1,256 @@
+//! Turns statements into the definitions of one object.
+
+use std::fmt::Write;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tuco_obj::release::{
+    ARGS_SIZE_UNKNOWN, FUNCDATA_ARG_INFO, FUNCDATA_ARGS_POINTER_MAPS, FUNCDATA_LOCALS_POINTER_MAPS,
+};
+use tuco_obj::{Abi, ContentKind, Definition, FileId, Sym, TrimPath};
+use tuco_x86::{Function, Inst, Loc, Mnemonic, Operand, Scratch, Suffix, TextFlags, listing};
+
+use crate::body::Body;
+use crate::data::Data;
+use crate::diagnostic::{Diagnostics, Parsed, Place};
+use crate::expr::{Cursor, integer};
+use crate::instruction::Builder;
+use crate::lexer::{Kind, Token};
+use crate::operand::{Scope, Value};
+use crate::statement::Statement;
+
+/// Two empty stack maps: an assembly function's arguments have one without its results and one with them.
+const NO_POINTERS: [u8; 8] = [2, 0, 0, 0, 0, 0, 0, 0];
+
+pub struct Unit<'a> {
+    scope: &'a Scope<'a>,
+    builder: Builder<'a>,
+    trim_path: TrimPath,
+    files: FxHashMap<&'a str, FileId>,
+    defined: FxHashSet<Sym>,
+    body: Option<Body<'a>>,
+    /// Whether a `TEXT` has been seen, even a bad one.
+    in_text: bool,
+    functions: Vec<Definition>,
+    data: Data,
+    scratch: Scratch,
+    /// What `-S` prints, if it was given.
+    listing: Option<String>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(scope: &'a Scope<'a>, builder: Builder<'a>, trim_path: TrimPath, lists: bool) -> Self {
+        Self {
+            scope,
+            builder,
+            trim_path,
+            files: FxHashMap::default(),
+            defined: FxHashSet::default(),
+            body: None,
+            in_text: false,
+            functions: Vec::new(),
+            data: Data::default(),
+            scratch: Scratch::default(),
+            listing: lists.then(String::new),
+        }
+    }
+
+    pub fn add(&mut self, statement: &Statement<'a>, diagnostics: &mut Diagnostics<'a>) -> Parsed<()> {
+        let operands: Vec<_> = statement.operands().collect();
+        match statement.word {
+            name if statement.is_label => self.body.as_mut().map_or(Ok(()), |body| body.define_label(name)),
+            "TEXT" => {
+                self.end_function(diagnostics);
+                self.in_text = true;
+                self.text(&operands, statement.place)
+            }
+            "DATA" => self.data(&operands),
+            "GLOBL" => self.globl(&operands),
+            "END" => Ok(()),
+            _ => self.instruction(statement, &operands).inspect_err(|_| self.hold_place(statement.place)),
+        }
+    }
+
+    /// Stands in for a bad instruction, so that the labels and `n(PC)` around it cause no further errors.
+    fn hold_place(&mut self, place: Place<'a>) {
+        let nop = Inst::new(Mnemonic::NOP, &[], self.loc(place));
+        if let Some(body) = &mut self.body {
+            body.push(nop, None, place);
+        }
+    }
+
+    fn loc(&mut self, place: Place<'a>) -> Loc {
+        let record = || self.scope.symbols.file(&self.trim_path.apply(place.file));
+        Loc::new(*self.files.entry(place.file).or_insert_with(record), place.line)
+    }
+
+    fn global(&self, directive: &str, tokens: &[Token]) -> Parsed<(Sym, i64)> {
+        let global = match self.scope.operand(tokens)? {
+            Value::Memory(address) => address.global(),
+            _ => None,
+        };
+        global.ok_or_else(|| format!("{directive} symbol {:?} must be a symbol(SB)", tokens[0].text))
+    }
+
+    /// Reads the `sym(SB), flags,` that opens `TEXT` and `GLOBL`, and returns the last operand too.
+    fn declaration<'t>(
+        &mut self,
+        directive: &str,
+        operands: &[&'t [Token<'a>]],
+    ) -> Parsed<(Sym, i64, &'t [Token<'a>])> {
+        let (name, flags, last) = match *operands {
+            [name, last] => (name, 0, last),
+            [name, flags, last] => (name, declaration_flags(directive, flags)?, last),
+            _ => return Err(format!("expect two or three operands for {directive}")),
+        };
+        let (sym, offset) = self.global(directive, name)?;
+        let name = self.scope.symbols.name(sym);
+        if offset != 0 {
+            return Err(format!("{directive} symbol {name:?} must not be offset from SB"));
+        }
+        if !self.defined.insert(sym) {
+            return Err(format!("symbol {name} redeclared"));
+        }
+        Ok((sym, flags, last))
+    }
+
+    fn text(&mut self, operands: &[&[Token<'a>]], place: Place<'a>) -> Parsed<()> {
+        let (sym, flags, sizes) = self.declaration("TEXT", operands)?;
+        let name = self.scope.symbols.name(sym);
+        let flags = TextFlags::from_bits_truncate((flags as u16).into()) | TextFlags::ASM;
+        // The stack check could not save register arguments, which only the compiler knows.
+        if self.scope.symbols.abi(sym) == Abi::Internal && !flags.contains(TextFlags::NOSPLIT) {
+            return Err(format!("TEXT {name:?}: ABIInternal requires NOSPLIT"));
+        }
+        let (frame_size, args_size) = frame_sizes(sizes).map_err(|problem| format!("TEXT {name}: {problem}"))?;
+        self.body = Some(Body::new(Function { flags, frame_size, args_size, ..Function::new(sym, self.loc(place)) }));
+        Ok(())
+    }
+
+    fn globl(&mut self, operands: &[&[Token<'a>]]) -> Parsed<()> {
+        let (sym, flags, size) = self.declaration("GLOBL", operands)?;
+        let Value::Int(size) = self.scope.operand(size)? else {
+            return Err("GLOBL: expected immediate constant".into());
+        };
+        self.data.declare(sym, flags, size)
+    }
+
+    fn data(&mut self, operands: &[&[Token<'a>]]) -> Parsed<()> {
+        let [target, value] = *operands else { return Err("expect two operands for DATA".into()) };
+        let [name @ .., Token { text: "/", .. }, size @ Token { kind: Kind::Int, .. }] = target else {
+            return Err("expect /size for DATA argument".into());
+        };
+        let size = size.text.parse().map_err(|_| format!("bad size for DATA argument: {size}"))?;
+        self.data.write(self.global("DATA", name)?, size, &self.scope.operand(value)?, self.scope.symbols)
+    }
+
+    fn instruction(&mut self, statement: &Statement<'a>, operands: &[&[Token<'a>]]) -> Parsed<()> {
+        let Statement { word, suffix, place, .. } = statement;
+        let op = Mnemonic::parse(word).filter(|&op| op != Mnemonic::LABEL);
+        let op = op.ok_or_else(|| format!("unrecognized instruction {word:?}"))?;
+        let values = operands.iter().map(|tokens| self.scope.operand(tokens)).collect::<Parsed<Vec<_>>>()?;
+        let loc = self.loc(*place);
+        let (mut inst, target) = self.builder.build(op, &values, loc)?;
+        inst.suffix = Suffix::parse(suffix).ok_or_else(|| {
+            format!("bad suffix {suffix}: want one of .BCST, .SAE, .RN_SAE, .RD_SAE, .RU_SAE and .RZ_SAE, or .Z, or both in that order")
+        })?;
+        match &mut self.body {
+            Some(body) => body.push(inst, target, *place),
+            None if self.in_text => {}
+            None => return Err(format!("{word} comes before any TEXT")),
+        }
+        Ok(())
+    }
+
+    pub fn end_function(&mut self, diagnostics: &mut Diagnostics<'a>) {
+        let Some(mut function) = self.body.take().and_then(|body| body.finish(diagnostics)) else { return };
+        self.resolve_funcdata(&mut function);
+        let symbols = self.scope.symbols;
+        match tuco_x86::assemble(&function, symbols, &mut self.scratch) {
+            Ok(assembled) => {
+                if let Some(out) = &mut self.listing {
+                    _ = write!(out, "{}", listing::function(&function, &assembled.text, &self.scratch, symbols));
+                }
+                self.functions.push(assembled.text);
+            }
+            Err(errors) => {
+                for tuco_x86::Error { loc, message } in errors {
+                    let given_name = self.files.iter().filter(|file| *file.1 == loc.file).map(|file| *file.0).min();
+                    diagnostics.report(Place { file: given_name.unwrap_or_default(), line: loc.line }, &message);
+                }
+            }
+        }
+    }
+
+    /// Expands the two names that `funcdata.h` uses, and refers to what the compiler derives from a Go prototype.
+    fn resolve_funcdata(&self, function: &mut Function) {
+        let Scope { symbols, package, .. } = self.scope;
+        let name = symbols.name(function.sym);
+        let is_file_local = symbols.is_file_local(function.sym);
+        let derived = |suffix| {
+            let name = format!("{name}.{suffix}");
+            if is_file_local { symbols.file_local(&name, Abi::Abi0) } else { symbols.data(&name) }
+        };
+        let mut given = Vec::new();
+        for inst in function.body.iter_mut().filter(|inst| inst.op == Mnemonic::FUNCDATA) {
+            let (Some(Operand::Imm(index)), Some(Operand::Mem(mem))) = (inst.operand(0), inst.operand(1)) else {
+                continue;
+            };
+            let index = index as usize;
+            given.push(index);
+            let sym = match (index, mem.sym.map(|sym| symbols.name(sym))) {
+                (FUNCDATA_ARGS_POINTER_MAPS, Some("go_args_stackmap")) => derived("args_stackmap"),
+                (FUNCDATA_LOCALS_POINTER_MAPS, Some("no_pointers_stackmap")) => {
+                    symbols.content(ContentKind::Funcdata, &NO_POINTERS)
+                }
+                _ => continue,
+            };
+            *inst = Inst::funcdata(index, sym, inst.loc);
+        }
+        // `addmoduledata` is called from C, and Go's linker cannot cope with funcdata on it.
+        let may_have_prototype = name.strip_prefix(package).is_some_and(|rest| rest.starts_with('.'))
+            && symbols.abi(function.sym) == Abi::Abi0
+            && name != "runtime.addmoduledata";
+        let implied = [(FUNCDATA_ARG_INFO, "arginfo0"), (FUNCDATA_ARGS_POINTER_MAPS, "args_stackmap")];
+        let missing = implied.into_iter().filter(|(index, _)| may_have_prototype && !given.contains(index));
+        function.body.splice(..0, missing.map(|(index, suffix)| Inst::funcdata(index, derived(suffix), function.loc)));
+    }
+
+    /// Returns the functions and then the data, and their listing.
+    pub fn finish(mut self) -> (Vec<Definition>, Option<String>) {
+        for definition in self.data.finish() {
+            if let Some(out) = &mut self.listing {
+                _ = write!(out, "{}", listing::data(&definition, self.scope.symbols));
+            }
+            self.functions.push(definition);
+        }
+        (self.functions, self.listing)
+    }
+}
+
+fn declaration_flags(directive: &str, tokens: &[Token]) -> Parsed<i64> {
+    if let Some(name) = tokens.iter().find(|token| token.kind == Kind::Name) {
+        return Err(format!("{directive} flag {name} is not defined; is #include \"textflag.h\" missing?"));
+    }
+    let mut cursor = Cursor::new(tokens);
+    let flags = cursor.sum()?;
+    cursor.expect_end().map(|()| flags as i64)
+}
+
+/// `$frame` or `$frame-arguments`.
+fn frame_sizes(tokens: &[Token]) -> Parsed<(i32, i32)> {
+    let size = |token: Token, problem: &str| match token.kind {
+        Kind::Int => i32::try_from(integer(token.text)?).map_err(|_| format!("size {token} is too large")),
+        _ => Err(problem.into()),
+    };
+    let mut cursor = Cursor::new(tokens);
+    let is_immediate = cursor.eat("$");
+    let sign = if cursor.eat("-") { -1 } else { 1 };
+    let frame =
+        sign * size(if is_immediate { cursor.next() } else { Token::END }, "frame size must be an immediate constant")?;
+    let arguments = if cursor.eat("-") {
+        size(cursor.next(), "argument size must be of form -integer")?
+    } else {
+        ARGS_SIZE_UNKNOWN
+    };
+    cursor.expect_end().map(|()| (frame, arguments))
+}
