@@ -1,1 +1,20 @@
-//! Writes and reads export data.
+//! Export data: what a compiled package tells the packages that import it.
+//!
+//! It is a table of *records*, one for each declaration, package and file name, sorted by a hash of what they name. A
+//! record refers to others only by that key, so it means the same in every table: the writer copies the records of
+//! indirect imports without decoding them, and the reader decodes one record at a time, when it is first needed.
+
+mod decode;
+mod encode;
+mod importer;
+mod pkgdef;
+mod record;
+mod schema;
+mod table;
+mod unified;
+mod wire;
+mod writer;
+
+pub use importer::Importer;
+pub use pkgdef::{ExportData, OpenError};
+pub use writer::{Exports, Written, write};

@@ -1,0 +1,198 @@
+//! Writes the records of this package's own declarations, and notes which other records they refer to.
+
+use rustc_hash::FxHashMap;
+use tuco_base::{Name, Pos};
+use tuco_ir::{Body, FuncId, Program, Summary};
+use tuco_types::{ObjectId, ObjectKind, PackageId, TypeId, Types};
+
+use crate::Exports;
+use crate::record::{self, Definition, FileName, Head, Tag};
+use crate::table::Key;
+use crate::wire::{Wire, put_bytes, put_varint, zigzag};
+
+/// Types below this number are predeclared, and stored as their number. It stands for a type that is spelt out next,
+/// and numbers above it for the types spelt out before.
+pub(crate) const NEW_TYPE: usize = TypeId::SPELLED_ANY.index() + 1;
+
+/// Something that has a record.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Subject {
+    Package(PackageId),
+    File(Name),
+    Object(ObjectId),
+}
+
+pub(crate) struct Encoder<'a> {
+    program: Program<'a>,
+    types: &'a Types,
+    exports: &'a Exports<'a>,
+    keys: FxHashMap<Subject, Key>,
+    /// What the current record refers to, and the place of each in that list.
+    pub dependencies: Vec<(Key, Subject)>,
+    dependency_numbers: FxHashMap<Subject, usize>,
+    /// The current record, after its list of dependencies.
+    pub out: Vec<u8>,
+    type_numbers: FxHashMap<TypeId, usize>,
+    last_pos: Pos,
+    body: Option<&'a Body>,
+}
+
+impl<'a> Encoder<'a> {
+    pub fn new(program: Program<'a>, exports: &'a Exports<'a>) -> Self {
+        let (keys, dependencies, dependency_numbers, out, type_numbers, last_pos, body) = Default::default();
+        let types = program.types;
+        Self { program, types, exports, keys, dependencies, dependency_numbers, out, type_numbers, last_pos, body }
+    }
+
+    pub fn key(&mut self, subject: Subject) -> Key {
+        if let Some(&key) = self.keys.get(&subject) {
+            return key;
+        }
+        let types = self.types;
+        let key = match subject {
+            Subject::Package(package) => record::package_key(types.package_path(package)),
+            Subject::File(name) => record::file_key(types.names.text(name)),
+            Subject::Object(id) => {
+                let parent = match types.object(id).kind {
+                    ObjectKind::Method { receiver, .. } => Subject::Object(receiver),
+                    _ => Subject::Package(self.package_of(id)),
+                };
+                record::object_key(self.key(parent), types.object_name(id), types.object(id).ordinal)
+            }
+        };
+        self.keys.insert(subject, key);
+        key
+    }
+
+    fn package_of(&self, object: ObjectId) -> PackageId {
+        self.types.object(object).package.expect("predeclared objects have no records")
+    }
+
+    /// Appends a whole record to `records`, and leaves what it refers to in `dependencies`.
+    pub fn record(&mut self, subject: Subject, records: &mut Vec<u8>) {
+        self.out.clear();
+        self.dependencies.clear();
+        self.dependency_numbers.clear();
+        match subject {
+            Subject::Package(package) => {
+                (Tag::Package as u8, (self.types.package(package).path, self.types.package_name(package))).put(self);
+            }
+            Subject::File(name) => (Tag::File as u8, name).put(self),
+            Subject::Object(object) => self.declaration(object),
+        }
+        put_varint(records, self.dependencies.len() as u64);
+        self.dependencies.iter().for_each(|(key, _)| records.extend_from_slice(&key.to_le_bytes()));
+        records.extend_from_slice(&self.out);
+    }
+
+    fn declaration(&mut self, id: ObjectId) {
+        let object = self.types.object(id);
+        let (name, kind, ordinal, outer) = (object.name, object.kind, object.ordinal, object.outer);
+        let head = Head { package: self.package_of(id), name, kind, ordinal, outer, file: FileName(object.pos.file) };
+        self.out.push(Tag::Object as u8);
+        self.sized(&head);
+        self.program.linkage(id).put(self);
+
+        let is_func = matches!(kind, ObjectKind::Func | ObjectKind::Method { .. });
+        let func = is_func.then(|| self.program.funcs.declared(id));
+        let analyzed = func.filter(|_| self.types.type_params(id).is_empty());
+        analyzed.map_or_else(Summary::default, self.exports.summary).put(self);
+
+        self.type_numbers.clear();
+        self.sized(&self.definition(id));
+
+        self.body = func.and_then(self.exports.body);
+        if self.body.is_some() {
+            self.type_numbers.clear();
+            self.last_pos = Pos::NONE;
+            self.whole_body();
+        }
+    }
+
+    /// Writes a part with its size in front, so that a reader can skip it.
+    fn sized(&mut self, part: &impl Wire) {
+        let start = self.out.len();
+        part.put(self);
+        let size = self.out.len() - start;
+        size.put(self);
+        let size_bytes = self.out.len() - start - size;
+        self.out[start..].rotate_right(size_bytes);
+    }
+
+    fn definition(&self, id: ObjectId) -> Definition {
+        let (types, object) = (self.types, self.types.object(id));
+        // A local type may be spelt with local aliases, which have no names that would tell them apart.
+        let spelling = |ty: Option<TypeId>| {
+            let ty = ty.expect("the package has been checked");
+            if object.ordinal == 0 { ty } else { types.canonical(ty) }
+        };
+        let params = types.type_params(id).iter();
+        Definition {
+            type_params: params.map(|&param| (param, spelling(types.spelled_constraint(param)))).collect(),
+            ty: spelling(types.spelled_definition(id)),
+            value: (object.kind == ObjectKind::Const).then(|| types.value_of(id).clone()),
+            methods: types.declared_methods(id).to_vec(),
+        }
+    }
+
+    pub fn body(&self) -> &'a Body {
+        self.body.expect("only a body has nodes")
+    }
+
+    pub fn slice<T: Wire>(&mut self, items: &[T]) {
+        items.len().put(self);
+        items.iter().for_each(|item| item.put(self));
+    }
+
+    pub fn name(&mut self, name: Name) {
+        put_bytes(&mut self.out, self.types.names.text(name).as_bytes());
+    }
+
+    pub fn file(&mut self, file: FileName) {
+        self.refer(Subject::File(file.0));
+    }
+
+    pub fn package(&mut self, package: PackageId) {
+        self.refer(Subject::Package(package));
+    }
+
+    pub fn object(&mut self, object: ObjectId) {
+        self.refer(Subject::Object(object));
+    }
+
+    fn refer(&mut self, subject: Subject) {
+        let next = self.dependencies.len();
+        let number = *self.dependency_numbers.entry(subject).or_insert(next);
+        if number == next {
+            let key = self.key(subject);
+            self.dependencies.push((key, subject));
+        }
+        number.put(self);
+    }
+
+    pub fn ty(&mut self, ty: TypeId) {
+        match self.type_numbers.get(&ty) {
+            _ if ty.index() < NEW_TYPE => ty.index().put(self),
+            Some(number) => (NEW_TYPE + 1 + number).put(self),
+            None => {
+                NEW_TYPE.put(self);
+                self.types.kind(ty).put(self);
+                self.type_numbers.insert(ty, self.type_numbers.len());
+            }
+        }
+    }
+
+    pub fn func(&mut self, func: FuncId) {
+        self.program.funcs.key(func).put(self);
+    }
+
+    /// The change of line, with a low bit for a change of file; any new file; the column.
+    pub fn pos(&mut self, pos: Pos) {
+        let last = std::mem::replace(&mut self.last_pos, pos);
+        (zigzag(i64::from(pos.line()) - i64::from(last.line())) << 1 | u64::from(pos.file != last.file)).put(self);
+        if pos.file != last.file {
+            self.file(FileName(pos.file));
+        }
+        self.out.push(pos.column() as u8);
+    }
+}

@@ -1,0 +1,68 @@
+//! What a record holds, and how it is named.
+//!
+//! Every record begins with the number of records that it refers to, their keys, and a [`Tag`]. Then:
+//!
+//! | Tag | Contents |
+//! | --- | --- |
+//! | `Package` | path, name |
+//! | `File` | name |
+//! | `Object` | [`Head`], linkage, summary, [`Definition`], any body |
+//!
+//! The head and the definition have their sizes in front, so each part of an object can be decoded by itself.
+
+use tuco_base::Name;
+use tuco_types::{Constant, ObjectId, ObjectKind, PackageId, TypeId};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::table::Key;
+use crate::wire::Reader;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tag {
+    Package,
+    File,
+    Object,
+}
+
+/// The name of a source file, which has a record so that it is stored once.
+#[derive(Clone, Copy)]
+pub(crate) struct FileName(pub Name);
+
+/// What it takes to declare an object. Its line and column are in the table.
+pub(crate) struct Head {
+    pub package: PackageId,
+    pub name: Name,
+    pub kind: ObjectKind,
+    pub ordinal: u32,
+    pub outer: Option<ObjectId>,
+    pub file: FileName,
+}
+
+/// What it takes to define an object.
+pub(crate) struct Definition {
+    /// Each type parameter, and its constraint.
+    pub type_params: Vec<(TypeId, TypeId)>,
+    pub ty: TypeId,
+    pub value: Option<Constant>,
+    pub methods: Vec<ObjectId>,
+}
+
+pub(crate) fn package_key(path: &str) -> Key {
+    xxh3_64_with_seed(path.as_bytes(), Tag::Package as u64)
+}
+
+pub(crate) fn file_key(name: &str) -> Key {
+    xxh3_64_with_seed(name.as_bytes(), Tag::File as u64)
+}
+
+/// `parent` is the key of the receiver for a method, and otherwise of the package.
+pub(crate) fn object_key(parent: Key, name: &str, ordinal: u32) -> Key {
+    xxh3_64_with_seed(name.as_bytes(), parent.wrapping_add(ordinal.into()))
+}
+
+/// Splits a record into the keys that it refers to and the rest, which starts with the tag.
+pub(crate) fn split(record: &[u8]) -> (&[[u8; 8]], Reader<'_>) {
+    let mut reader = Reader(record);
+    let count = reader.size();
+    (reader.take(8 * count).as_chunks().0, reader)
+}

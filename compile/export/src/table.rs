@@ -1,0 +1,118 @@
+//! The table of records, and the hashes that guard it.
+//!
+//! ```text
+//! count u32, the package's own record u32, flags u32
+//! keys       count × u64, rising
+//! ends       count × u32, where each record ends
+//! records
+//! positions  count × u32, the line and column of each declaration
+//! checksum   u64
+//! ```
+//!
+//! All before the positions makes up the interface hash: no importer's output depends on where a declaration is.
+
+use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
+
+const HEADER_SIZE: usize = 12;
+const CHECKSUM_SIZE: usize = 8;
+const HAS_INIT_TASK: u32 = 1;
+
+/// Names a record in every table.
+pub(crate) type Key = u64;
+
+/// One record on its way into a table.
+pub(crate) struct Row<'a> {
+    pub key: Key,
+    pub position: u32,
+    pub bytes: &'a [u8],
+}
+
+/// Returns the table and its interface hash. `package` is the key of one of the rows.
+pub(crate) fn build(mut rows: Vec<Row<'_>>, package: Key, has_init_task: bool) -> (Vec<u8>, u128) {
+    rows.sort_unstable_by_key(|row| row.key);
+    let size: usize = rows.iter().map(|row| 16 + row.bytes.len()).sum();
+    let mut out = Vec::with_capacity(HEADER_SIZE + size + CHECKSUM_SIZE);
+    let own = rows.partition_point(|row| row.key < package);
+    for word in [rows.len() as u32, own as u32, if has_init_task { HAS_INIT_TASK } else { 0 }] {
+        out.extend_from_slice(&word.to_le_bytes());
+    }
+    rows.iter().for_each(|row| out.extend_from_slice(&row.key.to_le_bytes()));
+    let mut end = 0;
+    for row in &rows {
+        end += row.bytes.len() as u32;
+        out.extend_from_slice(&end.to_le_bytes());
+    }
+    rows.iter().for_each(|row| out.extend_from_slice(row.bytes));
+    let (hash, positions) = (xxh3_128(&out), out.len());
+    rows.iter().for_each(|row| out.extend_from_slice(&row.position.to_le_bytes()));
+    out.extend_from_slice(&checksum(hash, &out[positions..]));
+    (out, hash)
+}
+
+fn checksum(interface_hash: u128, positions: &[u8]) -> [u8; CHECKSUM_SIZE] {
+    xxh3_64_with_seed(positions, interface_hash as u64).to_le_bytes()
+}
+
+/// The interface hash of a table, or `None` if the table is damaged.
+pub(crate) fn verify(bytes: &[u8]) -> Option<u128> {
+    let positions = Table::new(bytes)?.positions.as_flattened();
+    let (rest, stored) = bytes.split_last_chunk()?;
+    let hash = xxh3_128(&rest[..rest.len() - positions.len()]);
+    (checksum(hash, positions) == *stored).then_some(hash)
+}
+
+/// A view of a table. Records are numbered in the order of their keys.
+#[derive(Clone, Copy)]
+pub(crate) struct Table<'a> {
+    pub own_package: u32,
+    pub has_init_task: bool,
+    keys: &'a [[u8; 8]],
+    ends: &'a [[u8; 4]],
+    records: &'a [u8],
+    positions: &'a [[u8; 4]],
+}
+
+impl<'a> Table<'a> {
+    pub fn new(bytes: &'a [u8]) -> Option<Self> {
+        let (header, rest) = bytes.split_first_chunk::<HEADER_SIZE>()?;
+        let [count, own_package, flags] = [0, 1, 2].map(|word| u32::from_le_bytes(header.as_chunks().0[word]));
+        let count = count as usize;
+        let (keys, rest) = rest.split_at_checked(8 * count)?;
+        let (ends, rest) = rest.split_at_checked(4 * count)?;
+        let (records, rest) = rest.split_at(rest.len().checked_sub(4 * count + CHECKSUM_SIZE)?);
+        Some(Self {
+            own_package,
+            has_init_task: flags & HAS_INIT_TASK != 0,
+            keys: keys.as_chunks().0,
+            ends: ends.as_chunks().0,
+            records,
+            positions: rest[..4 * count].as_chunks().0,
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    pub fn find(&self, key: Key) -> Option<u32> {
+        self.keys.binary_search_by_key(&key, |&bytes| Key::from_le_bytes(bytes)).ok().map(|index| index as u32)
+    }
+
+    /// The record that another one in this table refers to.
+    pub fn dependency(&self, key: Key) -> u32 {
+        self.find(key).expect("export data holds every record that it refers to")
+    }
+
+    pub fn key(&self, record: u32) -> Key {
+        Key::from_le_bytes(self.keys[record as usize])
+    }
+
+    pub fn row(&self, record: u32) -> Row<'a> {
+        let end = |record: u32| u32::from_le_bytes(self.ends[record as usize]) as usize;
+        Row {
+            key: self.key(record),
+            position: u32::from_le_bytes(self.positions[record as usize]),
+            bytes: &self.records[record.checked_sub(1).map_or(0, end)..end(record)],
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Gathers the records that a package's exported declarations reach: its own are encoded, and the rest copied.
+
+use rustc_hash::FxHashSet;
+use tuco_ir::{Body, FuncId, Program, Summary};
+use tuco_obj::Fingerprint;
+use tuco_types::{ObjectId, ObjectKind};
+
+use crate::encode::{Encoder, Subject};
+use crate::table::{self, Key, Row, Table};
+use crate::{Importer, pkgdef, record, unified};
+
+/// What the package being compiled has to export.
+pub struct Exports<'a> {
+    /// The lines of `tuco_obj::ObjectHeader::text`.
+    pub header: &'a str,
+    /// The top-level objects in source order. Unexported ones and methods may be among them, and are kept if reached.
+    pub objects: &'a [ObjectId],
+    /// The summary of one of the package's functions that is not generic.
+    pub summary: &'a dyn Fn(FuncId) -> Summary,
+    /// The body, as built, of one of the package's functions if that is generic or may be inlined.
+    pub body: &'a dyn Fn(FuncId) -> Option<&'a Body>,
+    pub has_init_task: bool,
+    /// Whether to add the types in the form that `go vet` and `go/importer` read. That decodes all that they reach.
+    pub for_go_tools: bool,
+}
+
+pub struct Written {
+    /// The archive member `__.PKGDEF`.
+    pub pkgdef: Vec<u8>,
+    /// For the header of the package's object.
+    pub fingerprint: Fingerprint,
+    /// See [`ExportData::interface_hash`](crate::ExportData::interface_hash).
+    pub interface_hash: u128,
+}
+
+/// Writes the export data of `program.package`, whose imports came from `importer`.
+pub fn write<'a>(program: Program<'a>, importer: &Importer, exports: &'a Exports<'a>) -> Written {
+    let types = program.types;
+    let is_root =
+        |&id: &ObjectId| types.object(id).exported && !matches!(types.object(id).kind, ObjectKind::Method { .. });
+    let roots: Vec<_> = exports.objects.iter().copied().filter(is_root).collect();
+
+    let mut encoder = Encoder::new(program, exports);
+    let own_package = Subject::Package(program.package);
+    let subjects = roots.iter().map(|&object| Subject::Object(object)).chain([own_package]);
+    let mut pending: Vec<_> = subjects.map(|subject| (encoder.key(subject), subject)).collect();
+    let mut gathered = Gathered::default();
+    let (mut encoded, mut encoded_rows) = (Vec::new(), Vec::new());
+    while let Some((key, subject)) = pending.pop() {
+        if !gathered.keys.insert(key) {
+            continue;
+        }
+        let object = if let Subject::Object(object) = subject { Some(object) } else { None };
+        if let Some((table, record)) = object.and_then(|object| importer.locate(types, object)) {
+            gathered.copy(table, record);
+        } else {
+            let start = encoded.len();
+            encoder.record(subject, &mut encoded);
+            let pos = object.map(|object| types.object(object).pos).unwrap_or_default();
+            encoded_rows.push((key, pos.line() << 8 | pos.column(), start..encoded.len()));
+            pending.extend(encoder.dependencies.iter().filter(|(key, _)| !gathered.keys.contains(key)));
+        }
+    }
+    let mut rows = gathered.rows;
+    rows.extend(encoded_rows.into_iter().map(|(key, position, range)| Row { key, position, bytes: &encoded[range] }));
+
+    let (table, interface_hash) = table::build(rows, encoder.key(own_package), exports.has_init_task);
+    let fingerprint = pkgdef::fingerprint(interface_hash);
+    let container = exports.for_go_tools.then(|| unified::describe(types, program.package, &roots));
+    Written { pkgdef: pkgdef::assemble(exports.header, container, &table, fingerprint), fingerprint, interface_hash }
+}
+
+#[derive(Default)]
+struct Gathered<'a> {
+    /// Every record taken so far, whether copied or encoded.
+    keys: FxHashSet<Key>,
+    rows: Vec<Row<'a>>,
+}
+
+impl<'a> Gathered<'a> {
+    /// Copies a record and all that it leads to.
+    fn copy(&mut self, table: Table<'a>, record: u32) {
+        let mut next = self.rows.len();
+        self.rows.push(table.row(record));
+        while let Some(row) = self.rows.get(next) {
+            let keys = record::split(row.bytes).0.iter().map(|&bytes| Key::from_le_bytes(bytes));
+            self.rows.extend(keys.filter(|&key| self.keys.insert(key)).map(|key| table.row(table.dependency(key))));
+            next += 1;
+        }
+    }
+}
