@@ -1,5 +1,6 @@
 //! Source text, and the way from a byte offset to a file name, line and column.
 
+use std::cell::Cell;
 use std::fmt;
 
 use tuco_base::{Name, Names, Pos, define_id};
@@ -100,6 +101,19 @@ impl Source {
             _ => physical.column,
         };
         Location { name: directive.location.name, line: directive.location.line + lines_down, column }
+    }
+
+    /// Like `pos`, but quick when offsets come close together. `hint` remembers the index of the last line.
+    #[inline]
+    pub fn pos_near(&self, offset: u32, hint: &Cell<usize>) -> Pos {
+        if !self.line_directives.is_empty() {
+            return self.pos(offset);
+        }
+        let holds = |&line: &usize| matches!(self.line_starts.get(line..), Some(&[start, end, ..]) if (start..end).contains(&offset));
+        let near = (hint.get()..hint.get() + 3).find(holds);
+        let line = near.unwrap_or_else(|| self.physical_location(offset).line as usize - 1);
+        hint.set(line);
+        Pos::new(self.name.recorded, line as u32 + 1, offset - self.line_starts[line] + 1)
     }
 
     pub fn pos(&self, offset: u32) -> Pos {

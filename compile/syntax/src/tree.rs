@@ -311,7 +311,7 @@ pub enum StmtKind {
     Select(List<Clause>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BranchKind {
     Break,
     Continue,

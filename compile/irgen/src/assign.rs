@@ -1,0 +1,146 @@
+//! Assignments and variable declarations.
+
+use smallvec::SmallVec;
+use tuco_base::{Name, Pos};
+use tuco_ir::{BinaryOp, ExprId, ExprKind, StmtKind};
+use tuco_syntax as ast;
+use tuco_types::{Constant, TypeId, TypeKind};
+
+use crate::builder::Builder;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    Blank,
+    /// A variable that the assignment declares.
+    New(tuco_check::LocalId),
+    /// A place or a map element.
+    Place(ExprId),
+}
+
+pub(crate) type Targets = SmallVec<[Target; 4]>;
+
+impl Builder<'_> {
+    pub fn is_blank(&self, expr: ast::ExprId) -> bool {
+        self.file().name(self.file().unparen(expr)) == Some(Name::BLANK)
+    }
+
+    /// Builds the left side of an assignment or declaration.
+    pub fn targets(&mut self, exprs: &[ast::ExprId]) -> Targets {
+        let facts = self.facts();
+        let target = |&expr| match facts.local(expr) {
+            _ if self.is_blank(expr) => Target::Blank,
+            Some(variable) if facts.declares(expr) => Target::New(variable),
+            _ => Target::Place(self.expr(self.file().unparen(expr))),
+        };
+        exprs.iter().map(target).collect()
+    }
+
+    fn target_type(&self, target: Target) -> Option<TypeId> {
+        match target {
+            Target::Blank => None,
+            Target::New(variable) => Some(self.facts().locals[variable].ty),
+            Target::Place(place) => Some(self.body[place].ty),
+        }
+    }
+
+    /// `lhs = rhs`, `lhs := rhs` or `var lhs = rhs`. Without `rhs`, new variables are zero.
+    pub fn assignment(&mut self, lhs: &[ast::ExprId], rhs: &[ast::ExprId], pos: Pos) {
+        let targets = self.targets(lhs);
+        if !rhs.is_empty() {
+            return self.assign_exprs(&targets, rhs, pos);
+        }
+        for target in targets {
+            if let Some(ty) = self.target_type(target) {
+                let zero = self.add(ExprKind::Zero, ty, pos);
+                self.assign(target, zero, pos);
+            }
+        }
+    }
+
+    pub fn assign_exprs(&mut self, targets: &[Target], rhs: &[ast::ExprId], pos: Pos) {
+        let wanted: SmallVec<[_; 4]> = targets.iter().map(|&target| self.target_type(target)).collect();
+        let mut values = self.values(rhs, |index| wanted[index]);
+        if let ([Target::Place(_)], [value]) = (targets, &mut values[..]) {
+            *value = self.rejoin_append(*value);
+        }
+        self.assign_all(targets, &values, pos);
+    }
+
+    /// Assigns in parallel: all operands are read before anything that they might depend on is written.
+    pub fn assign_all(&mut self, targets: &[Target], values: &[ExprId], pos: Pos) {
+        let first_write = targets.iter().position(|target| matches!(target, Target::Place(_)));
+        for (&target, &value) in targets.iter().zip(values).skip(first_write.map_or(usize::MAX, |first| first + 1)) {
+            if let Target::Place(place) = target {
+                self.pin_place(place);
+            }
+            self.pin(value);
+        }
+        targets.iter().zip(values).for_each(|(&target, &value)| self.assign(target, value, pos));
+    }
+
+    /// Evaluates the operands that say which variable `place` is.
+    fn pin_place(&mut self, place: ExprId) {
+        match self.body[place].kind {
+            ExprKind::Local(_) | ExprKind::Global(_) => {}
+            ExprKind::Field(holder, _) => self.pin_place(holder),
+            ExprKind::Deref(pointer) => self.pin(pointer),
+            ExprKind::Index(array, index) if self.may_be_array(self.body[array].ty) => {
+                self.pin_place(array);
+                self.pin(index);
+            }
+            ExprKind::Index(base, index) | ExprKind::MapIndex(base, index) => {
+                self.pin(base);
+                self.pin(index);
+            }
+            _ => self.pin(place),
+        }
+    }
+
+    fn may_be_array(&self, ty: TypeId) -> bool {
+        match self.types.core_kind(ty) {
+            TypeKind::TypeParam(_) => self.types.type_set(ty).terms.iter().flatten().any(|term| self.may_be_array(term.ty)),
+            kind => matches!(kind, TypeKind::Array { .. }),
+        }
+    }
+
+    /// A temporary given as `value` must have no other use, for a new variable takes it over.
+    pub fn assign(&mut self, target: Target, value: ExprId, pos: Pos) {
+        let value = self.target_type(target).map_or(value, |ty| self.convert(value, ty));
+        match target {
+            Target::Blank if self.in_benchmark => {
+                self.pin(value);
+                self.keep_alive(value);
+            }
+            Target::Blank => self.discard(value),
+            Target::New(variable) => {
+                let local = self.as_temp(value).unwrap_or_else(|| {
+                    let local = self.temp(self.body[value].ty, pos);
+                    self.emit(StmtKind::Define(local, value), pos);
+                    local
+                });
+                self.bind(variable, local);
+                if self.in_benchmark {
+                    let defined = self.read(local, pos);
+                    self.keep_alive(defined);
+                }
+            }
+            Target::Place(place) => {
+                self.emit(StmtKind::Assign(place, value), pos);
+                self.keep_alive(place);
+            }
+        }
+    }
+
+    /// `lhs op= rhs`, where a missing `rhs` is 1.
+    pub fn update(&mut self, op: BinaryOp, lhs: ast::ExprId, rhs: Option<ast::ExprId>, pos: Pos) {
+        let place = self.expr(self.file().unparen(lhs));
+        let ty = self.body[place].ty;
+        let value = match rhs {
+            None => self.constant(&Constant::Int(1), ty, pos),
+            Some(count) if matches!(op, BinaryOp::Shl | BinaryOp::Shr) => self.expr(count),
+            Some(rhs) => self.expr_as(rhs, ty),
+        };
+        self.emit(StmtKind::Update(op, place, value), pos);
+        self.keep_alive(place);
+    }
+}
