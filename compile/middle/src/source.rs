@@ -1,0 +1,159 @@
+//! Keeps each function's stages, and makes the first of them on demand.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use parking_lot::Mutex;
+use tuco_base::Diagnostic;
+use tuco_ir::{Body, FuncDecl, FuncId, FuncKey, Intrinsic, Pragmas, Summary};
+use tuco_types::{ObjectId, TypeId};
+
+use crate::inline::{self, Estimate, Obstacle};
+use crate::{Middle, Options, instantiate, prune, simplify, wrapper};
+
+/// The most instances of one generic function that one package may need.
+const MAX_INSTANCES: u32 = 20_000;
+/// The most nodes in a type argument, written out as symbol names need it.
+const MAX_TYPE_ARGUMENT: u32 = 100_000;
+
+#[derive(Default)]
+pub(crate) struct Slot {
+    facts: OnceLock<Facts>,
+    template: OnceLock<Option<Box<Body>>>,
+    instances: AtomicU32,
+    /// A body that only its own function needs, waiting for the next stage.
+    pending: Mutex<Option<Box<Body>>>,
+    source: OnceLock<Box<Source>>,
+    pub cost: OnceLock<Result<u32, Obstacle>>,
+    pub summary: OnceLock<Summary>,
+    pub finished: OnceLock<Box<Body>>,
+}
+
+/// What is known about a function without looking at its body.
+#[derive(Clone, Copy)]
+pub(crate) struct Facts {
+    pub origin: Origin,
+    pub pragmas: Pragmas,
+    pub intrinsic: Option<Intrinsic>,
+    /// What a call adds to its caller's inlining cost, where that does not follow from the body.
+    pub fixed_charge: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Own,
+    Imported(ObjectId),
+    /// A generic function without type arguments, from any package.
+    Generic(ObjectId),
+    /// An instance or a wrapper.
+    Shared,
+}
+
+/// A function as callers see it when they consider inlining it.
+pub(crate) struct Source {
+    /// Simplified, with nothing inlined. It is kept only if there is an estimate, or the function is imported.
+    pub body: Option<Body>,
+    pub estimate: Result<Estimate, Obstacle>,
+}
+
+impl Middle<'_> {
+    pub(crate) fn slot(&self, func: FuncId) -> &Slot {
+        loop {
+            if let Some(slot) = self.slots.get(func.index()) {
+                return slot;
+            }
+            if self.slots.count() <= func.index() {
+                self.slots.push(Slot::default());
+            } else {
+                // Another thread is in the middle of adding this very slot.
+                std::thread::yield_now();
+            }
+        }
+    }
+
+    pub(crate) fn declare(&self, decl: FuncDecl) {
+        let (slot, body) = (self.slot(decl.id), decl.body.map(Box::new));
+        match self.facts(decl.id).origin {
+            Origin::Generic(_) => _ = slot.template.set(body),
+            _ => *slot.pending.lock() = body,
+        }
+    }
+
+    pub(crate) fn facts(&self, func: FuncId) -> &Facts {
+        self.slot(func).facts.get_or_init(|| {
+            let (program, types) = (&self.program, self.program.types);
+            let &FuncKey::Declared(object, ref type_args) = program.funcs.key(func) else {
+                let origin = if program.is_shared(func) { Origin::Shared } else { Origin::Own };
+                return Facts { origin, pragmas: Pragmas::empty(), intrinsic: None, fixed_charge: None };
+            };
+            let origin = match () {
+                _ if !type_args.is_empty() => Origin::Shared,
+                _ if !types.type_params(object).is_empty() => Origin::Generic(object),
+                _ if types.object(object).package == Some(program.package) => Origin::Own,
+                _ => Origin::Imported(object),
+            };
+            let intrinsic = program.intrinsic(func);
+            let fixed_charge = intrinsic.map(|_| 0).or_else(|| inline::fixed_charge(types, object));
+            Facts { origin, pragmas: program.linkage(object).pragmas, intrinsic, fixed_charge }
+        })
+    }
+
+    pub(crate) fn template(&self, generic: ObjectId) -> Option<&Body> {
+        let load = || self.program.imports.body(&self.program, generic).map(Box::new);
+        self.slot(self.program.funcs.declared(generic)).template.get_or_init(load).as_deref()
+    }
+
+    /// It depends on no other function's analysis, so threads that wait for each other here cannot deadlock.
+    pub(crate) fn source(&self, func: FuncId) -> &Source {
+        self.slot(func).source.get_or_init(|| Box::new(self.make_source(func)))
+    }
+
+    /// A body for the second stage to change.
+    pub(crate) fn take_source(&self, func: FuncId) -> Option<Body> {
+        self.source(func).body.clone().or_else(|| self.slot(func).pending.lock().take().map(|body| *body))
+    }
+
+    fn make_source(&self, func: FuncId) -> Source {
+        let (types, options) = (self.program.types, self.options_for(func));
+        let Some(mut body) = self.fetch(func) else { return Source { body: None, estimate: Err(Obstacle::NoBody) } };
+        if let Origin::Imported(_) = self.facts(func).origin {
+            prune::run(types, &mut body, true);
+            return Source { body: Some(body), estimate: Err(Obstacle::NoBody) };
+        }
+        prune::run(types, &mut body, options.optimize);
+        let estimate = inline::check_declaration(self, func, options).and_then(|()| {
+            simplify::run(self, func, &mut body, Options { inline: false, ..options });
+            prune::run(types, &mut body, options.optimize);
+            inline::estimate_function(self, &body)
+        });
+        if estimate.is_ok() {
+            return Source { body: Some(body), estimate };
+        }
+        *self.slot(func).pending.lock() = Some(Box::new(body));
+        Source { body: None, estimate }
+    }
+
+    fn fetch(&self, func: FuncId) -> Option<Body> {
+        match (self.facts(func).origin, self.program.funcs.key(func)) {
+            (Origin::Imported(object), _) => self.program.imports.body(&self.program, object),
+            (Origin::Shared, &FuncKey::Method(receiver, name)) => Some(wrapper::build(&self.program, receiver, name)),
+            (Origin::Shared, FuncKey::Declared(generic, type_args)) => self.instance(*generic, type_args),
+            _ => self.slot(func).pending.lock().take().map(|body| *body),
+        }
+    }
+
+    fn instance(&self, generic: ObjectId, type_args: &[TypeId]) -> Option<Body> {
+        let types = self.program.types;
+        let earlier = self.slot(self.program.funcs.declared(generic)).instances.fetch_add(1, Ordering::Relaxed);
+        let problem = if earlier >= MAX_INSTANCES {
+            format!("more than {MAX_INSTANCES} instances")
+        } else if type_args.iter().any(|&arg| types.weight(arg) > MAX_TYPE_ARGUMENT) {
+            format!("a type argument of more than {MAX_TYPE_ARGUMENT} parts")
+        } else {
+            return Some(instantiate::run(&self.program, self.template(generic)?, type_args));
+        };
+        let message = format!("instantiation limit exceeded: {} needs {problem}", types.object_name(generic));
+        self.errors.lock().push(Diagnostic::new(types.object(generic).pos, message));
+        None
+    }
+}
