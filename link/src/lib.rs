@@ -1,1 +1,85 @@
-//! Links Go archives into an ELF executable.
+//! Links Go archives, compiled by tuco or by gc, into a static linux/amd64 executable.
+//!
+//! [`link`] is the whole pipeline. Each phase only reads what earlier ones produced, and none copies symbols out of
+//! the mapped inputs until the output is written.
+
+mod descriptor;
+mod elf;
+mod error;
+mod explain;
+mod fips;
+mod gcprog;
+mod group;
+mod inittask;
+mod layout;
+mod linkname;
+mod load;
+mod mark;
+mod module;
+mod nosplit;
+mod options;
+mod output;
+mod pclntab;
+mod program;
+mod relocate;
+mod resolve;
+mod symtab;
+mod variables;
+
+use std::time::Instant;
+
+use tuco_obj::tool::{Context, ToolError, ToolResult};
+
+use crate::error::Result;
+use crate::layout::Layout;
+use crate::options::Options;
+
+/// Runs `link` with `args`, which exclude the program's name.
+pub fn run(args: &[String], context: &Context) -> ToolResult {
+    let Some(options) = Options::parse(args, context)? else { return Ok(()) };
+    link(&options, context).map_err(ToolError::failed)
+}
+
+fn link(options: &Options, context: &Context) -> Result<()> {
+    let mut started = Instant::now();
+    let mut finished = |phase: &str| {
+        let elapsed = std::mem::replace(&mut started, Instant::now()).elapsed();
+        if options.verbose {
+            context.stderr.write(format!("{:8.2} ms  {phase}\n", elapsed.as_secs_f64() * 1000.0));
+        }
+    };
+
+    let archives = boxcar::Vec::new();
+    let inputs = load::load(options, &archives)?;
+    finished("load");
+    let program = resolve::resolve(inputs, options, context)?;
+    finished("resolve");
+    let init_order = inittask::schedule(&program)?;
+    let marks = mark::mark(&program, &init_order, options)?;
+    explain::print_reasons(&program, &marks, options, context)?;
+    finished("mark");
+
+    let variables = variables::choose(&program, &marks, &init_order, options)?;
+    let mut layout = Layout::new(&program, &marks, &variables, options)?;
+    variables.add_to(&mut layout);
+    finished("lay out");
+    let (pclntab, (nosplit, module)) = rayon::join(
+        || pclntab::build(&program, &layout, options),
+        || (nosplit::check(&program, &layout, options, context), module::Tables::build(&program, &layout)),
+    );
+    nosplit?;
+    let pclntab = pclntab?.add_to(&mut layout);
+    module?.add_to(&mut layout, &pclntab, &init_order);
+    fips::add_info(&mut layout);
+    elf::add_notes(&mut layout, options);
+    finished("build the runtime's tables");
+
+    let mut image = layout.fix(&program)?;
+    fips::seal(&program, &marks, &mut image, options)?;
+    output::write(&program, &marks, &image, options)?;
+    finished("write");
+    if options.print_sizes {
+        explain::print_sizes(&program, &image, context);
+    }
+    Ok(())
+}

@@ -71,7 +71,8 @@ impl PcTableBuilder {
     }
 }
 
-fn push_varint(bytes: &mut Vec<u8>, mut value: u32) {
+/// Appends `value` in groups of 7 bits, lowest first.
+pub fn push_varint(bytes: &mut Vec<u8>, mut value: u32) {
     while value >= 0x80 {
         bytes.push(value as u8 | 0x80);
         value >>= 7;

@@ -1,0 +1,129 @@
+//! Reads the type descriptors of `internal/abi` out of objects.
+
+use tuco_obj::format::SymRef;
+
+use crate::error::{LinkError, Result};
+use crate::program::{Program, Symbol};
+
+pub(crate) const WORD: u64 = 8;
+
+// Offsets in `abi.Type`, and in the types that begin with it.
+const SIZE: u32 = 0;
+const POINTER_BYTES: u32 = 8;
+const FLAGS: usize = 20;
+const KIND: usize = 23;
+const POINTER_MASK: u32 = 32;
+const STRING: u32 = 40;
+const ARRAY_ELEMENT: u32 = 48;
+const ARRAY_LENGTH: u32 = 64;
+const STRUCT_FIELDS: u32 = 56;
+const STRUCT_FIELD_COUNT: u32 = 64;
+const STRUCT_FIELD_SIZE: u32 = 24;
+const ITAB_TYPE: u32 = 8;
+
+const FLAG_EXTRA_STAR: u8 = 1 << 1;
+const FLAG_MASK_ON_DEMAND: u8 = 1 << 4;
+const KIND_ARRAY: u8 = 17;
+const KIND_STRUCT: u8 = 25;
+
+/// A decoded `abi.Name`.
+#[derive(Clone, Copy)]
+pub(crate) struct Name<'a> {
+    pub text: &'a [u8],
+    pub is_exported: bool,
+}
+
+/// A symbol that holds a type descriptor or an itab.
+#[derive(Clone, Copy)]
+pub(crate) struct Descriptor<'p, 'a> {
+    program: &'p Program<'a>,
+    pub symbol: Symbol<'p, 'a>,
+}
+
+impl<'p, 'a> Descriptor<'p, 'a> {
+    /// `user` is blamed if the symbol is not defined.
+    pub fn new(program: &'p Program<'a>, symbol: Symbol<'p, 'a>, user: Symbol<'_, '_>) -> Result<Self> {
+        if symbol.is_defined() {
+            Ok(Self { program, symbol })
+        } else {
+            Err(LinkError::new(program.undefined(user, symbol)))
+        }
+    }
+
+    pub fn size(self) -> u64 {
+        self.word(SIZE)
+    }
+
+    /// The length of the prefix of a value that holds all of its pointers.
+    pub fn pointer_bytes(self) -> u64 {
+        self.word(POINTER_BYTES)
+    }
+
+    /// One bit per word, or `None` for a type so large that the runtime makes its mask when needed.
+    pub fn pointer_mask(self) -> Result<Option<&'a [u8]>> {
+        if self.byte(FLAGS) & FLAG_MASK_ON_DEMAND != 0 {
+            return Ok(None);
+        }
+        Ok(Some(self.follow(POINTER_MASK)?.symbol.data()))
+    }
+
+    /// The element type and length, if this is an array type.
+    pub fn as_array(self) -> Result<Option<(Self, u64)>> {
+        (self.byte(KIND) == KIND_ARRAY).then(|| Ok((self.follow(ARRAY_ELEMENT)?, self.word(ARRAY_LENGTH)))).transpose()
+    }
+
+    /// The type and offset of each field of a struct type.
+    pub fn fields(self) -> Result<impl Iterator<Item = Result<(Self, u64)>>> {
+        let list = self.symbol.relocs().at(STRUCT_FIELDS).filter(|_| self.byte(KIND) == KIND_STRUCT);
+        let start = list.ok_or_else(|| self.symbol.corrupt("not a struct type"))?.addend() as u32;
+        let list = self.follow(STRUCT_FIELDS)?;
+        Ok((0..self.word(STRUCT_FIELD_COUNT) as u32).map(move |index| {
+            let field = start.wrapping_add(index.wrapping_mul(STRUCT_FIELD_SIZE));
+            Ok((list.follow(field.wrapping_add(8))?, list.word(field.wrapping_add(16))))
+        }))
+    }
+
+    /// What `reflect.Type.String` returns.
+    pub fn string(self) -> Result<&'a [u8]> {
+        let text = self.name_at(STRING)?.text;
+        Ok(if self.byte(FLAGS) & FLAG_EXTRA_STAR != 0 { text.get(1..).unwrap_or_default() } else { text })
+    }
+
+    /// The concrete type of an itab.
+    pub fn itab_type(self) -> Result<Self> {
+        self.follow(ITAB_TYPE)
+    }
+
+    /// The name that the `NameOff` at `offset` leads to.
+    pub fn name_at(self, offset: u32) -> Result<Name<'a>> {
+        let encoded = self.follow(offset)?.symbol;
+        let decode = || {
+            let (&flags, mut rest) = encoded.data().split_first()?;
+            let digits = rest.split_off(..=rest.iter().take(4).position(|&byte| byte < 0x80)?)?;
+            let length = digits.iter().rfold(0, |length, &digit| length << 7 | usize::from(digit & 0x7f));
+            Some(Name { text: rest.get(..length)?, is_exported: flags & 1 != 0 })
+        };
+        decode().ok_or_else(|| encoded.corrupt("malformed name"))
+    }
+
+    /// What the field at `offset` points to.
+    pub fn target_at(self, offset: u32) -> Result<Symbol<'p, 'a>> {
+        match self.symbol.relocs().at(offset).map(|reloc| reloc.target()) {
+            None | Some(SymRef::NIL) => Err(self.symbol.corrupt(format_args!("no pointer at offset {offset}"))),
+            Some(target) => self.program.target(self.symbol.object, target),
+        }
+    }
+
+    fn follow(self, offset: u32) -> Result<Self> {
+        Self::new(self.program, self.target_at(offset)?, self.symbol)
+    }
+
+    /// Bytes that are not stored are zero.
+    fn byte(self, offset: usize) -> u8 {
+        self.symbol.data().get(offset).copied().unwrap_or(0)
+    }
+
+    fn word(self, offset: u32) -> u64 {
+        u64::from_le_bytes(std::array::from_fn(|at| self.byte(offset as usize + at)))
+    }
+}

@@ -1,0 +1,387 @@
+//! Gives every live symbol a place.
+//!
+//! A [`Layout`] knows offsets within groups, which is all that the runtime's tables need, and those tables are then
+//! appended to it. [`Layout::fix`] turns it into an [`Image`] with addresses. Nothing moves after that.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::ops::{Index, Range};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use tuco_obj::format::MAX_SYMBOL_SIZE;
+use tuco_obj::{Abi, SymFlags, SymKind};
+
+use crate::elf;
+use crate::error::{LinkError, Result};
+use crate::group::{Group, MARKERS, Place, SECTIONS, Section};
+use crate::mark::{Mark, Marks};
+use crate::options::Options;
+use crate::program::{Extent, Object, Program, SymId, Symbol};
+use crate::variables::Variables;
+
+/// Where the start of the file is mapped.
+pub(crate) const BASE_ADDRESS: u64 = 0x40_0000;
+pub(crate) const PAGE_SIZE: u64 = 4096;
+/// Data that states no alignment gets that of its size, up to this, which suits vector loads in assembly.
+const MAX_NATURAL_ALIGN: u32 = 32;
+const MAX_ALIGN: u32 = 1 << 20;
+
+/// An input symbol in its group.
+#[derive(Clone, Copy)]
+pub(crate) struct Piece {
+    pub id: SymId,
+    pub offset: u32,
+    pub size: u32,
+}
+
+/// How a field of generated data spells a place.
+#[derive(Clone, Copy)]
+pub(crate) enum Encoding {
+    Address,
+    /// 32 bits, from the start of the place's section.
+    SectionOffset,
+}
+
+/// Data that the linker makes up.
+#[derive(Default)]
+pub(crate) struct Generated {
+    /// A live input symbol of this name is replaced by it. Nameless data stays out of the symbol table.
+    pub name: Cow<'static, str>,
+    /// Set by [`Layout::append`].
+    pub offset: u64,
+    pub bytes: Vec<u8>,
+    pub fields: Vec<(usize, Encoding, Place)>,
+}
+
+impl Generated {
+    pub fn new(name: impl Into<Cow<'static, str>>, bytes: Vec<u8>) -> Self {
+        Self { name: name.into(), bytes, ..Self::default() }
+    }
+
+    pub fn word(&mut self, value: u64) {
+        self.bytes.extend_from_slice(&value.to_le_bytes());
+    }
+
+    pub fn pointer(&mut self, place: Place) {
+        self.fields.push((self.bytes.len(), Encoding::Address, place));
+        self.word(0);
+    }
+
+    pub fn section_offset(&mut self, place: Place) {
+        self.fields.push((self.bytes.len(), Encoding::SectionOffset, place));
+        self.bytes.extend_from_slice(&[0; 4]);
+    }
+
+    pub fn slice(&mut self, (start, length): (Place, usize)) {
+        self.pointer(start);
+        self.word(length as u64);
+        self.word(length as u64);
+    }
+}
+
+/// The contents of a group: input symbols, then generated data.
+#[derive(Default)]
+pub(crate) struct Contents {
+    pub pieces: Vec<Piece>,
+    pub generated: Vec<Generated>,
+    /// Copies of content that share a piece, and its offset.
+    copies: Vec<(SymId, u32)>,
+    pub size: u64,
+    pub align: u64,
+}
+
+pub(crate) struct Layout {
+    groups: Vec<Contents>,
+    /// By symbol: its offset in its group.
+    offsets: Vec<AtomicU32>,
+    /// Live symbols that the inputs do not define, or whose definitions the linker replaces.
+    unplaced: Vec<SymId>,
+}
+
+impl Index<Group> for Layout {
+    type Output = Contents;
+
+    fn index(&self, group: Group) -> &Contents {
+        &self.groups[group as usize]
+    }
+}
+
+/// A live symbol on its way to a group.
+#[derive(Clone, Copy)]
+struct Member {
+    id: SymId,
+    extent: Extent,
+    group: Group,
+}
+
+/// The live symbols of one object.
+#[derive(Default)]
+struct Members {
+    /// Ordered by group.
+    placed: Vec<Member>,
+    unplaced: Vec<SymId>,
+}
+
+impl Layout {
+    pub fn new(program: &Program<'_>, marks: &Marks, variables: &Variables, options: &Options) -> Result<Self> {
+        let names = MARKERS.iter().map(|marker| marker.0).chain(variables.names());
+        let replaced = names.filter_map(|name| program.lookup(name, Abi::Abi0)).collect();
+        let sorter = Sorter { program, marks, replaced, func_align: options.func_align };
+        let (members, offsets) = rayon::join(
+            || program.objects.par_iter().map(|object| sorter.members(object)).collect::<Result<Vec<_>>>(),
+            || (0..program.id_count()).map(|_| AtomicU32::new(0)).collect::<Vec<_>>(),
+        );
+        let members = members?;
+        let groups = Group::ALL.par_iter().with_max_len(1).map(|&group| pack(program, group, &members, &offsets));
+        let groups = groups.collect::<Result<_>>()?;
+        Ok(Self { groups, offsets, unplaced: members.into_iter().flat_map(|members| members.unplaced).collect() })
+    }
+
+    /// The offset of a live symbol in its group.
+    #[inline]
+    pub fn offset(&self, id: SymId) -> u32 {
+        self.offsets[id.index()].load(Relaxed)
+    }
+
+    /// Where a group starts in its section, provided that it and the groups before it are complete.
+    pub fn offset_in_section(&self, group: Group) -> u64 {
+        let earlier = group.section().groups.iter().take_while(|&&other| other != group);
+        let end = earlier.fold(0, |end: u64, &other| end.next_multiple_of(self[other].align) + self[other].size);
+        end.next_multiple_of(self[group].align)
+    }
+
+    /// Adds generated data at the end of a group, and returns its place.
+    pub fn append(&mut self, group: Group, align: u64, data: Generated) -> Place {
+        let contents = &mut self.groups[group as usize];
+        let offset = contents.size.next_multiple_of(align);
+        contents.size = offset + data.bytes.len() as u64;
+        contents.align = contents.align.max(align);
+        contents.generated.push(Generated { offset, ..data });
+        Place::At(group, offset)
+    }
+
+    /// Assigns addresses. Each byte's file offset is its address less [`BASE_ADDRESS`].
+    pub fn fix(self, program: &Program<'_>) -> Result<Image> {
+        let mut starts = vec![0; Group::COUNT];
+        let mut end = BASE_ADDRESS + elf::HEADERS_SIZE;
+        for (at, section) in SECTIONS.iter().enumerate() {
+            let starts_page = section.groups[0].is_text() || at > 0 && SECTIONS[at - 1].segment != section.segment;
+            let start = end.next_multiple_of(self.section_align(section).max(if starts_page { PAGE_SIZE } else { 1 }));
+            for &group in section.groups {
+                starts[group as usize] = start + self.offset_in_section(group);
+                end = starts[group as usize] + self[group].size;
+            }
+            if end - start > MAX_SYMBOL_SIZE || end > u32::MAX.into() {
+                return Err(too_much_data(section));
+            }
+        }
+        // Nothing refers to a pc table by address.
+        Group::ALL.par_iter().filter(|&&group| group != Group::PcTables).for_each(|&group| {
+            let pieces = self[group].pieces.iter().map(|piece| (piece.id, piece.offset));
+            for (id, offset) in pieces.chain(self[group].copies.iter().copied()) {
+                self.offsets[id.index()].store(starts[group as usize] as u32 + offset, Relaxed);
+            }
+        });
+        let image = Image { layout: self, starts };
+        let provided: FxHashMap<_, _> =
+            image.linker_symbols().map(|(name, place, _)| (name.as_bytes(), place)).collect();
+        for &id in &image.layout.unplaced {
+            if let Some(&place) = provided.get(program.symbol(id).name()) {
+                image.layout.offsets[id.index()].store(image.address_of(place) as u32, Relaxed);
+            }
+        }
+        Ok(image)
+    }
+
+    fn section_align(&self, section: &Section) -> u64 {
+        section.groups.iter().fold(1, |align, &group| align.max(self[group].align))
+    }
+}
+
+fn too_much_data(section: &Section) -> LinkError {
+    LinkError::new(format_args!("too much data in section {} (over {MAX_SYMBOL_SIZE} bytes)", section.name))
+}
+
+/// Chooses each live symbol's group and alignment.
+struct Sorter<'p, 'a> {
+    program: &'p Program<'a>,
+    marks: &'p Marks,
+    replaced: FxHashSet<SymId>,
+    func_align: u32,
+}
+
+impl Sorter<'_, '_> {
+    fn members(&self, object: &Object<'_>) -> Result<Members> {
+        let mut members = Members::default();
+        for symbol in object.all_symbols() {
+            let (id, mark) = (symbol.id(), self.marks.get(symbol.id()));
+            if !mark.intersects(Mark::LIVE | Mark::PC_TABLE) {
+                continue;
+            }
+            if !mark.contains(Mark::LIVE) {
+                let extent = Extent { size: symbol.data().len() as u32, align: 1 };
+                members.placed.extend((extent.size > 0).then_some(Member { id, extent, group: Group::PcTables }));
+            } else if !symbol.is_defined() || self.replaced.contains(&id) {
+                members.unplaced.push(id);
+            } else {
+                let group = group(symbol, mark)?;
+                members.placed.push(Member { id, extent: self.extent(symbol, group)?, group });
+            }
+        }
+        members.placed.sort_by_key(|member| member.group as u8);
+        Ok(members)
+    }
+
+    fn extent(&self, symbol: Symbol<'_, '_>, group: Group) -> Result<Extent> {
+        let record = symbol.record();
+        let stated = Extent { size: record.size(), align: record.align() };
+        let Extent { size, align } = self.program.widened.get(&symbol.id()).copied().unwrap_or(stated);
+        if symbol.data().len() > size as usize || align > MAX_ALIGN || align & align.wrapping_sub(1) != 0 {
+            return Err(symbol.corrupt("bad size or alignment"));
+        }
+        let natural = 1 << size.clamp(1, MAX_NATURAL_ALIGN).ilog2();
+        Ok(match (group, align) {
+            // Two functions never share an address.
+            (Group::Text | Group::TextFips, _) => Extent { size: size.max(1), align: align.max(self.func_align) },
+            // The collector scans these by words.
+            (Group::Data | Group::DataFips | Group::Bss, 1..) => Extent { size, align: align.max(8) },
+            (_, 1..) => Extent { size, align },
+            _ if symbol.has(SymFlags::GO_TYPE | SymFlags::ITAB) => Extent { size, align: 8 },
+            _ => Extent { size, align: natural },
+        })
+    }
+}
+
+fn group(symbol: Symbol<'_, '_>, mark: Mark) -> Result<Group> {
+    let is_zero = || symbol.data().is_empty();
+    Ok(match symbol.record().kind().ok_or_else(|| symbol.corrupt("unknown symbol kind"))? {
+        SymKind::Text => Group::Text,
+        SymKind::TextFips => Group::TextFips,
+        _ if mark.contains(Mark::FUNCDATA) => Group::Funcdata,
+        SymKind::Rodata if symbol.name().starts_with(b"type:") => Group::Types,
+        SymKind::Rodata if symbol.name().starts_with(b"go:string.") => Group::Strings,
+        SymKind::Rodata => Group::Rodata,
+        SymKind::RodataFips => Group::RodataFips,
+        SymKind::NoptrBss | SymKind::CoverageAuxVar if is_zero() => Group::NoptrBss,
+        SymKind::CoverageCounter if is_zero() => Group::Counters,
+        SymKind::NoptrData | SymKind::NoptrBss | SymKind::CoverageAuxVar => Group::NoptrData,
+        SymKind::NoptrDataFips => Group::NoptrDataFips,
+        SymKind::Bss if is_zero() => Group::Bss,
+        SymKind::Data | SymKind::Bss => Group::Data,
+        SymKind::DataFips => Group::DataFips,
+        kind => {
+            return Err(symbol.object.error(format_args!("{symbol}: a live {kind} symbol is not supported by tuco")));
+        }
+    })
+}
+
+/// Lays out one group, merging equal content.
+fn pack(program: &Program<'_>, group: Group, objects: &[Members], offsets: &[AtomicU32]) -> Result<Contents> {
+    let mut members = Vec::new();
+    for Members { placed, .. } in objects {
+        let start = placed.partition_point(|member| (member.group as u8) < group as u8);
+        let count = placed[start..].partition_point(|member| member.group == group);
+        members.extend_from_slice(&placed[start..start + count]);
+    }
+    // Code keeps the order of the source. Data goes by falling alignment, which leaves little padding.
+    if !group.is_text() {
+        members.sort_by_key(|member| Reverse(member.extent.align));
+    }
+    // The runtime reads an offset of zero to a type, name or pc table as "none".
+    let reserved = matches!(group, Group::Types | Group::PcTables).into();
+    let mut contents =
+        Contents { size: reserved, align: 1, pieces: Vec::with_capacity(members.len()), ..Contents::default() };
+    let mut by_content =
+        FxHashMap::with_capacity_and_hasher(if group.is_text() { 0 } else { members.len() }, Default::default());
+    for Member { id, extent: Extent { size, align }, .. } in members {
+        let next = contents.size.next_multiple_of(align.into());
+        if next + u64::from(size) > MAX_SYMBOL_SIZE {
+            return Err(too_much_data(group.section()));
+        }
+        let symbol = program.symbol(id);
+        let hash = symbol.object.file.content_hash(symbol.index).filter(|_| !group.is_text());
+        let first =
+            hash.map(|hash| *by_content.entry((hash as u64, (hash >> 64) as u32 ^ size)).or_insert(next as u32));
+        let offset = first.unwrap_or(next as u32);
+        offsets[id.index()].store(offset, Relaxed);
+        if u64::from(offset) == next {
+            contents.pieces.push(Piece { id, offset, size });
+            (contents.size, contents.align) = (next + u64::from(size), contents.align.max(align.into()));
+        } else {
+            contents.copies.push((id, offset));
+        }
+    }
+    Ok(contents)
+}
+
+/// A layout with addresses.
+pub(crate) struct Image {
+    layout: Layout,
+    /// By group.
+    starts: Vec<u64>,
+}
+
+impl Index<Group> for Image {
+    type Output = Contents;
+
+    fn index(&self, group: Group) -> &Contents {
+        &self.layout[group]
+    }
+}
+
+impl Image {
+    /// The address of a symbol, or `None` if it is dead or undefined.
+    #[inline]
+    pub fn address(&self, id: SymId) -> Option<u64> {
+        Some(self.layout.offset(id).into()).filter(|&address| address != 0)
+    }
+
+    pub fn address_of(&self, place: Place) -> u64 {
+        match place {
+            Place::At(group, offset) => self.start(group) + offset,
+            Place::End(group) => self.start(group) + self[group].size,
+            Place::Symbol(id) => self.address(id).unwrap_or(0),
+        }
+    }
+
+    #[inline]
+    pub fn start(&self, group: Group) -> u64 {
+        self.starts[group as usize]
+    }
+
+    pub fn section_range(&self, section: &Section) -> Range<u64> {
+        self.start(section.groups[0])..self.address_of(Place::End(section.groups[section.groups.len() - 1]))
+    }
+
+    pub fn section_align(&self, section: &Section) -> u64 {
+        self.layout.section_align(section)
+    }
+
+    /// The distance of `address` from the start of its section.
+    #[inline]
+    pub fn offset_in_section(&self, address: u64) -> u64 {
+        let mut starts = SECTIONS.iter().map(|section| self.start(section.groups[0]));
+        let rodata = self.start(Group::Types);
+        match address {
+            _ if address < rodata => address.wrapping_sub(self.start(Group::Text)),
+            _ if address < self.start(Group::PclnHeader) => address - rodata,
+            _ => address - starts.rfind(|&start| start <= address).unwrap_or(0),
+        }
+    }
+
+    /// The name, place and size of each symbol that the linker defines.
+    pub fn linker_symbols(&self) -> impl Iterator<Item = (&str, Place, u64)> {
+        let generated = Group::ALL.iter().flat_map(|&group| {
+            let named = self[group].generated.iter().filter(|data| !data.name.is_empty());
+            named.map(move |data| (&*data.name, Place::At(group, data.offset), data.bytes.len() as u64))
+        });
+        MARKERS.iter().map(|&(name, place)| (name, place, 0)).chain(generated)
+    }
+
+    /// The bytes of the first generated data of a group, for a value that depends on addresses.
+    pub fn generated_bytes_mut(&mut self, group: Group) -> &mut [u8] {
+        &mut self.layout.groups[group as usize].generated[0].bytes
+    }
+}

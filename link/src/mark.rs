@@ -1,0 +1,288 @@
+//! Finds the symbols that the program can reach.
+//!
+//! Input: the resolved program. Output: a [`Mark`] for each symbol.
+//!
+//! A method that only its type's descriptor mentions lives if the type is converted to an interface and live code
+//! calls an interface method of that name and type, names it to `reflect`, or may ask `reflect` for any exported
+//! method. The walk is breadth-first with each level in parallel; the result is a fixed point, whatever the order.
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+use bitflags::bitflags;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use tuco_obj::format::AuxKind;
+use tuco_obj::read::RelocRecord;
+use tuco_obj::{Abi, RelocKind, SymFlags};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::descriptor::Descriptor;
+use crate::error::{LinkError, Result};
+use crate::inittask::InitOrder;
+use crate::options::Options;
+use crate::program::{Program, SymId, Symbol};
+
+/// How many symbols one task visits.
+const BATCH: usize = 256;
+
+bitflags! {
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub(crate) struct Mark: u8 {
+        const LIVE = 1 << 0;
+        /// A type whose values may be held in an interface.
+        const IN_INTERFACE = 1 << 1;
+        const FUNCDATA = 1 << 2;
+        const PC_TABLE = 1 << 3;
+    }
+}
+
+/// Why a symbol is live.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reason {
+    Entry,
+    InitTask,
+    /// The linker points dead references at it.
+    Fallback,
+    Referenced(SymId),
+    /// A method of this type, which an interface call may reach.
+    InterfaceMethod(SymId),
+    /// A method of this type, whose name live code mentions.
+    NamedMethod(SymId),
+    /// An exported method of a type, and a function that may look up any method.
+    ReflectedMethod(SymId, SymId),
+}
+
+pub(crate) struct Marks {
+    marks: Vec<AtomicU8>,
+    pub entry: SymId,
+    /// Replaces dead methods in itabs.
+    pub unreachable_method: Option<SymId>,
+    /// Replaces calls to the initializers of dead maps.
+    pub empty_function: Option<SymId>,
+    /// Each live symbol in the order found, if the options ask for explanations.
+    pub reasons: Vec<(SymId, Reason)>,
+}
+
+impl Marks {
+    #[inline]
+    pub fn get(&self, id: SymId) -> Mark {
+        Mark::from_bits_retain(self.marks[id.index()].load(Relaxed))
+    }
+
+    #[inline]
+    pub fn is_live(&self, id: SymId) -> bool {
+        self.get(id).contains(Mark::LIVE)
+    }
+}
+
+/// A method of a type that is held in an interface.
+struct Method {
+    /// Names are compared by hash, since a collision only keeps a method too many.
+    name: u64,
+    is_exported: bool,
+    receiver: SymId,
+    /// Its function type, and its code for interface calls and for direct calls.
+    parts: [SymId; 3],
+}
+
+/// What a batch of visits turned up.
+#[derive(Default)]
+struct Findings {
+    /// Symbols to visit, and whether as a type that is held in an interface.
+    next: Vec<(SymId, bool)>,
+    methods: Vec<Method>,
+    interface_calls: Vec<(u64, SymId)>,
+    method_names: Vec<u64>,
+    reflecting_function: Option<SymId>,
+    reasons: Vec<(SymId, Reason)>,
+}
+
+impl Findings {
+    fn absorb(&mut self, other: Findings) {
+        self.next.extend(other.next);
+        self.methods.extend(other.methods);
+        self.interface_calls.extend(other.interface_calls);
+        self.method_names.extend(other.method_names);
+        self.reflecting_function = self.reflecting_function.or(other.reflecting_function);
+        self.reasons.extend(other.reasons);
+    }
+}
+
+pub(crate) fn mark(program: &Program<'_>, init_order: &InitOrder, options: &Options) -> Result<Marks> {
+    let function = |name| program.lookup(name, Abi::Internal);
+    let entry = program.lookup(&options.entry, Abi::Abi0).or_else(|| function(&options.entry));
+    let entry = entry.filter(|&id| program.symbol(id).is_defined() && program.symbol(id).is_text());
+    let entry = entry.ok_or_else(|| LinkError::new(format_args!("missing entry symbol {:?}", options.entry)))?;
+    let (unreachable_method, empty_function) = (function("runtime.unreachableMethod"), function("runtime.mapinitnoop"));
+
+    let marks = (0..program.id_count()).map(|_| AtomicU8::new(0)).collect();
+    let marker = Marker { program, marks, explains: options.dump_references || !options.why.is_empty() };
+    let mut found = Findings::default();
+    program.interface_types.iter().for_each(|&id| marker.raise(id, Mark::IN_INTERFACE, Reason::Entry, &mut found));
+    marker.raise(entry, Mark::LIVE, Reason::Entry, &mut found);
+    for &task in init_order.runtime.iter().chain(&init_order.main) {
+        marker.raise(task, Mark::LIVE, Reason::InitTask, &mut found);
+    }
+    for fallback in unreachable_method.into_iter().chain(empty_function) {
+        marker.raise(fallback, Mark::LIVE, Reason::Fallback, &mut found);
+    }
+    marker.run(&mut found)?;
+    Ok(Marks { marks: marker.marks, entry, unreachable_method, empty_function, reasons: found.reasons })
+}
+
+struct Marker<'p, 'a> {
+    program: &'p Program<'a>,
+    marks: Vec<AtomicU8>,
+    explains: bool,
+}
+
+impl<'p, 'a> Marker<'p, 'a> {
+    fn run(&self, found: &mut Findings) -> Result<()> {
+        let (mut interface_calls, mut method_names) = (FxHashSet::default(), FxHashSet::default());
+        while !found.next.is_empty() {
+            while !found.next.is_empty() {
+                self.visit_level(found)?;
+            }
+            interface_calls.extend(found.interface_calls.drain(..));
+            method_names.extend(found.method_names.drain(..));
+            let mut waiting = std::mem::take(&mut found.methods);
+            waiting.retain(|method| {
+                let reason = match found.reflecting_function {
+                    _ if interface_calls.contains(&(method.name, method.parts[0])) => {
+                        Reason::InterfaceMethod(method.receiver)
+                    }
+                    _ if method_names.contains(&method.name) => Reason::NamedMethod(method.receiver),
+                    Some(function) if method.is_exported => Reason::ReflectedMethod(method.receiver, function),
+                    _ => return true,
+                };
+                method.parts.iter().for_each(|&part| self.raise(part, Mark::LIVE, reason, found));
+                false
+            });
+            found.methods = waiting;
+        }
+        Ok(())
+    }
+
+    fn visit_level(&self, found: &mut Findings) -> Result<()> {
+        let mut level = std::mem::take(&mut found.next);
+        // In id order, each object is read from front to back.
+        level.sort_unstable_by_key(|&(id, _)| id);
+        // Explanations take one thread, so that the same chain is found every time.
+        if self.explains || level.len() <= BATCH {
+            return level.iter().try_for_each(|&(id, in_interface)| self.visit(id, in_interface, found));
+        }
+        let batches = level.par_chunks(BATCH).map(|batch| {
+            let mut found = Findings::default();
+            batch.iter().try_for_each(|&(id, in_interface)| self.visit(id, in_interface, &mut found))?;
+            Ok(found)
+        });
+        batches.collect::<Result<Vec<_>>>()?.into_iter().for_each(|batch| found.absorb(batch));
+        Ok(())
+    }
+
+    /// Adds to a symbol's mark. A live symbol is visited once, and once more if it turns out to be in an interface.
+    #[inline]
+    fn raise(&self, id: SymId, mark: Mark, reason: Reason, found: &mut Findings) {
+        let cell = &self.marks[id.index()];
+        if cell.load(Relaxed) & mark.bits() == mark.bits() {
+            return;
+        }
+        let old = Mark::from_bits_retain(cell.fetch_or(mark.bits(), Relaxed));
+        let news = mark - old;
+        if (old | mark).contains(Mark::LIVE) && news.intersects(Mark::LIVE | Mark::IN_INTERFACE) {
+            found.next.push((id, (old | mark).contains(Mark::IN_INTERFACE)));
+        }
+        if self.explains && news.contains(Mark::LIVE) {
+            found.reasons.push((id, reason));
+        }
+    }
+
+    fn visit(&self, id: SymId, in_interface: bool, found: &mut Findings) -> Result<()> {
+        let symbol = self.program.symbol(id);
+        let in_interface = in_interface && symbol.has(SymFlags::GO_TYPE);
+        let mut relocs = symbol.relocs().iter();
+        while let Some(reloc) = relocs.next() {
+            match reloc.kind() {
+                _ if reloc.is_weak() => {}
+                Some(RelocKind::UseType | RelocKind::InitOrder) => {}
+                Some(RelocKind::MethodOff) => {
+                    let (Some(through_interface), Some(direct)) = (relocs.next(), relocs.next()) else {
+                        return Err(symbol.corrupt("a method needs three R_METHODOFF relocations"));
+                    };
+                    if in_interface {
+                        self.note_method(symbol, [reloc, through_interface, direct], found)?;
+                    }
+                }
+                Some(kind @ (RelocKind::UseIface | RelocKind::UseIfaceMethod | RelocKind::UseNamedMethod)) => {
+                    self.note_use(symbol, kind, reloc, found)?;
+                }
+                _ => {
+                    let Some(target) = self.program.resolve(symbol.object, reloc.target())? else { continue };
+                    // `reflect` can get from a type to its components, and put those in interfaces.
+                    let inherits = in_interface && self.program.symbol(target).has(SymFlags::GO_TYPE);
+                    let mark = if inherits { Mark::LIVE | Mark::IN_INTERFACE } else { Mark::LIVE };
+                    self.raise(target, mark, Reason::Referenced(id), found);
+                }
+            }
+        }
+        if symbol.is_text() { self.visit_function(symbol, found) } else { Ok(()) }
+    }
+
+    fn visit_function(&self, function: Symbol<'p, 'a>, found: &mut Findings) -> Result<()> {
+        if function.has(SymFlags::REFLECT_METHOD) {
+            found.reflecting_function.get_or_insert(function.id());
+        }
+        for (kind, target) in function.aux() {
+            let mark = match kind {
+                AuxKind::Funcdata => Mark::LIVE | Mark::FUNCDATA,
+                AuxKind::PcSp | AuxKind::PcFile | AuxKind::PcLine | AuxKind::PcInline | AuxKind::PcData => {
+                    Mark::PC_TABLE
+                }
+                _ => continue,
+            };
+            if let Some(target) = self.program.resolve(function.object, target)? {
+                self.raise(target, mark, Reason::Referenced(function.id()), found);
+            }
+        }
+        Ok(())
+    }
+
+    fn note_method(&self, receiver: Symbol<'p, 'a>, relocs: [RelocRecord<'_>; 3], found: &mut Findings) -> Result<()> {
+        let part = |at: usize| self.program.target(receiver.object, relocs[at].target()).map(Symbol::id);
+        let parts = [part(0)?, part(1)?, part(2)?];
+        // In `abi.Method` the name comes just before the type.
+        let name = Descriptor::new(self.program, receiver, receiver)?.name_at(relocs[0].offset().wrapping_sub(4))?;
+        // The method's results may be put in interfaces by `reflect`.
+        self.raise(parts[0], Mark::IN_INTERFACE, Reason::Referenced(receiver.id()), found);
+        found.methods.push(Method {
+            name: xxh3_64(name.text),
+            is_exported: name.is_exported,
+            receiver: receiver.id(),
+            parts,
+        });
+        Ok(())
+    }
+
+    fn note_use(
+        &self,
+        user: Symbol<'p, 'a>,
+        kind: RelocKind,
+        reloc: RelocRecord<'_>,
+        found: &mut Findings,
+    ) -> Result<()> {
+        let target = Descriptor::new(self.program, self.program.target(user.object, reloc.target())?, user)?;
+        match kind {
+            RelocKind::UseIface => {
+                let converted = if target.symbol.has(SymFlags::ITAB) { target.itab_type()? } else { target };
+                self.raise(converted.symbol.id(), Mark::IN_INTERFACE, Reason::Referenced(user.id()), found);
+            }
+            RelocKind::UseIfaceMethod => {
+                let method = reloc.addend() as u32;
+                let (name, signature) = (target.name_at(method)?, target.target_at(method.wrapping_add(4))?);
+                found.interface_calls.push((xxh3_64(name.text), signature.id()));
+            }
+            _ => found.method_names.push(xxh3_64(target.symbol.data())),
+        }
+        Ok(())
+    }
+}

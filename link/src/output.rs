@@ -1,0 +1,110 @@
+//! Writes the executable.
+//!
+//! The file is cut into disjoint runs. Each thread renders a run into a buffer that stays in its cache and writes it
+//! at its offset, so the whole file is never in memory, and long stretches of zeros are left as holes.
+
+use std::io::{self, Read, Write};
+use std::os::unix::fs::FileExt;
+
+use rayon::prelude::*;
+use tuco_obj::tool::OutputFile;
+
+use crate::elf;
+use crate::error::{LinkError, Result};
+use crate::group::Group;
+use crate::layout::{BASE_ADDRESS, Generated, Image, PAGE_SIZE, Piece};
+use crate::mark::Marks;
+use crate::options::Options;
+use crate::program::Program;
+use crate::relocate::Renderer;
+use crate::symtab::SymbolTable;
+
+/// A run ends once it is about this long.
+const RUN_SIZE: u32 = 128 << 10;
+
+enum Source<'i> {
+    Pieces(Group, &'i [Piece]),
+    Generated(&'i Generated),
+}
+
+struct Run<'i> {
+    file_offset: u64,
+    length: usize,
+    source: Source<'i>,
+}
+
+pub(crate) fn write(program: &Program<'_>, marks: &Marks, image: &Image, options: &Options) -> Result<()> {
+    let renderer = Renderer { program, marks, image };
+    let failed = |error| LinkError::file(&options.output, error);
+    let output = OutputFile::create(&options.output, 0o777).map_err(failed)?;
+    let runs = cut_into_runs(program, image);
+    // What cannot be written at an offset is kept, and written in order at the end.
+    let kept = parking_lot::Mutex::new(Vec::new());
+    let emit = |offset: u64, bytes: &[u8]| match output.is_seekable() {
+        true => output.file().write_all_at(bytes, offset).map_err(failed),
+        false => {
+            kept.lock().push((offset, bytes.to_vec()));
+            Ok(())
+        }
+    };
+    let write_frame = || {
+        let symbols = (!options.strip_symbols).then(|| SymbolTable::build(program, image));
+        let parts = elf::frame(image, image.address(marks.entry).unwrap_or(0), symbols);
+        parts.iter().try_for_each(|(offset, bytes)| emit(*offset, bytes))
+    };
+    let write_run = |buffer: &mut Vec<u8>, run: &Run<'_>| {
+        let mut undefined = Vec::new();
+        buffer.clear();
+        buffer.resize(run.length, 0);
+        match run.source {
+            Source::Pieces(group, pieces) => {
+                renderer.render(group, pieces, pieces[0].offset, buffer, &mut undefined)?
+            }
+            Source::Generated(data) => renderer.render_generated(data, buffer),
+        }
+        emit(run.file_offset, buffer).map(|()| undefined)
+    };
+    let (undefined, frame) =
+        rayon::join(|| runs.par_iter().map_init(Vec::new, write_run).collect::<Result<Vec<_>>>(), write_frame);
+    LinkError::check_all(undefined?.concat(), options.all_errors)?;
+    frame?;
+    write_in_order(output.file(), kept.into_inner()).and_then(|()| output.commit()).map_err(failed)
+}
+
+fn cut_into_runs<'i>(program: &Program<'_>, image: &'i Image) -> Vec<Run<'i>> {
+    let mut runs = Vec::new();
+    for &group in Group::ALL.iter().filter(|group| group.is_in_file()) {
+        let group_offset = image.start(group) - BASE_ADDRESS;
+        let mut rest = &image[group].pieces[..];
+        while let Some(first) = rest.first() {
+            let pieces;
+            (pieces, rest) = rest.split_at(rest.partition_point(|piece| piece.offset - first.offset < RUN_SIZE));
+            let last = pieces[pieces.len() - 1];
+            let stored_end = last.offset + program.symbol(last.id).data().len() as u32;
+            let next = rest.first().map(|next| next.offset).filter(|next| u64::from(next - stored_end) < PAGE_SIZE);
+            let length = (next.unwrap_or(stored_end) - first.offset) as usize;
+            runs.push(Run {
+                file_offset: group_offset + u64::from(first.offset),
+                length,
+                source: Source::Pieces(group, pieces),
+            });
+        }
+        runs.extend(image[group].generated.iter().map(|data| Run {
+            file_offset: group_offset + data.offset,
+            length: data.bytes.len(),
+            source: Source::Generated(data),
+        }));
+    }
+    runs
+}
+
+fn write_in_order(mut stream: impl Write, mut parts: Vec<(u64, Vec<u8>)>) -> io::Result<()> {
+    parts.sort_by_key(|(offset, bytes)| (*offset, bytes.len()));
+    let mut position = 0;
+    for (offset, bytes) in parts {
+        io::copy(&mut io::repeat(0).take(offset - position), &mut stream)?;
+        stream.write_all(&bytes)?;
+        position = offset + bytes.len() as u64;
+    }
+    Ok(())
+}

@@ -1,0 +1,372 @@
+//! Builds `.gopclntab`, which leads from a pc to a function, its name, its source position and its stack maps.
+//!
+//! Layout has already placed the pc tables and funcdata of the inputs. This adds the names, one record per function,
+//! the inline trees and two indexes. Batches of functions are encoded in parallel, and then joined.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use tuco_obj::FuncId;
+use tuco_obj::format::AuxKind;
+use tuco_obj::read::FuncInfo;
+use tuco_obj::release::{FUNCDATA_INL_TREE, PCDATA_INL_TREE_INDEX};
+use tuco_obj::{Abi, RelocKind};
+
+use crate::error::{LinkError, Result};
+use crate::group::{Group, Place};
+use crate::layout::{Generated, Layout};
+use crate::options::Options;
+use crate::program::{Program, SymId, Symbol};
+
+/// The magic number, two bytes of padding, the smallest instruction size and the pointer size.
+const HEADER: [u8; 8] = [0xf1, 0xff, 0xff, 0xff, 0, 0, 1, 8];
+/// The words of `runtime._func`, which its pcdata and funcdata offsets follow.
+const RECORD_WORDS: usize = 11;
+/// Where both `runtime._func` and `runtime.inlinedCall` hold the offset of a name.
+const NAME_WORD: usize = 1;
+const INLINE_NODE_WORDS: usize = 4;
+const NO_FUNCDATA: u32 = u32::MAX;
+const BUCKET_SIZE: u32 = 4096;
+const SUBBUCKET_SIZE: u32 = 256;
+/// How many functions one task encodes.
+const BATCH: usize = 512;
+
+pub(crate) struct Pclntab {
+    function_count: usize,
+    file_count: usize,
+    function_names: Vec<u8>,
+    unit_files: Vec<u8>,
+    file_names: Vec<u8>,
+    index: Vec<u8>,
+    batches: Vec<Batch>,
+    buckets: Vec<u8>,
+}
+
+/// The slices that `moduledata` holds.
+pub(crate) struct PclntabPlaces {
+    /// Function names, each object's files, file names, pc tables, function records.
+    pub tables: [(Place, usize); 5],
+    pub function_index: (Place, usize),
+}
+
+/// The encoded form of consecutive functions. Offsets that depend on other batches are added once all are encoded.
+#[derive(Default)]
+struct Batch {
+    records: Vec<u32>,
+    /// Where each function's record starts in `records`.
+    record_starts: Vec<u32>,
+    /// Where `records` holds an offset into `inline_trees`.
+    tree_fields: Vec<u32>,
+    inline_trees: Vec<u32>,
+    /// The callee of each node of `inline_trees`.
+    callees: Vec<SymId>,
+}
+
+pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -> Result<Pclntab> {
+    let mut functions = Vec::new();
+    for &group in Group::Text.section().groups {
+        let start = layout.offset_in_section(group) as u32;
+        functions.extend(layout[group].pieces.iter().map(|piece| (piece.id, start + piece.offset)));
+    }
+    let text_size = (layout.offset_in_section(Group::TextFips) + layout[Group::TextFips].size) as u32;
+
+    let encoder = Encoder::new(program, layout);
+    let (batches, mut names) = rayon::join(
+        || functions.par_chunks(BATCH).map(|batch| encoder.encode_batch(batch)).collect::<Result<Vec<_>>>(),
+        || FunctionNames::of(program, &functions),
+    );
+    let mut batches = batches?;
+    let mut index = Vec::with_capacity(2 * functions.len() + 2);
+    let mut record_offset = (2 * functions.len() + 2) as u32 * 4;
+    let mut tree_offset = layout[Group::Funcdata].size.next_multiple_of(4) as u32;
+    for (batch, functions) in batches.iter_mut().zip(functions.chunks(BATCH)) {
+        for (&start, &(id, entry)) in batch.record_starts.iter().zip(functions) {
+            batch.records[start as usize + NAME_WORD] = names.offset(program, id);
+            index.extend([entry, record_offset + 4 * start]);
+        }
+        batch.tree_fields.iter().for_each(|&field| batch.records[field as usize] += tree_offset);
+        for (node, &callee) in batch.inline_trees.chunks_mut(INLINE_NODE_WORDS).zip(&batch.callees) {
+            node[NAME_WORD] = names.offset(program, callee);
+        }
+        record_offset += 4 * batch.records.len() as u32;
+        tree_offset += 4 * batch.inline_trees.len() as u32;
+    }
+    index.extend([text_size, 0]);
+
+    let (unit_files, file_names, file_count) = encoder.file_tables(options)?;
+    Ok(Pclntab {
+        function_count: functions.len(),
+        file_count,
+        function_names: names.bytes,
+        unit_files: to_bytes(&unit_files),
+        file_names,
+        index: to_bytes(&index),
+        batches,
+        buckets: buckets(&functions, text_size),
+    })
+}
+
+fn to_bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().map(|word| word.to_le_bytes()).collect::<Vec<_>>().into_flattened()
+}
+
+impl Pclntab {
+    pub fn add_to(self, layout: &mut Layout) -> PclntabPlaces {
+        let mut append = |group, align, bytes: Vec<u8>| {
+            let length = bytes.len() / align as usize;
+            (layout.append(group, align, Generated::new("", bytes)), length)
+        };
+        let function_names = append(Group::Names, 1, self.function_names);
+        let unit_files = append(Group::Names, 4, self.unit_files);
+        let file_names = append(Group::Names, 1, self.file_names);
+        append(Group::Functions, 4, self.index);
+        for batch in self.batches {
+            append(Group::Functions, 4, to_bytes(&batch.records));
+            append(Group::Funcdata, 4, to_bytes(&batch.inline_trees));
+        }
+        layout.append(Group::FindFunc, 4, Generated::new("runtime.findfunctab", self.buckets));
+
+        let whole = |group| (Place::start(group), layout[group].size as usize);
+        let tables = [function_names, unit_files, file_names, whole(Group::PcTables), whole(Group::Functions)];
+        let mut header = Generated::new("", HEADER.into());
+        [self.function_count as u64, self.file_count as u64, 0].into_iter().for_each(|word| header.word(word));
+        for (place, _) in tables {
+            header.section_offset(place);
+            header.bytes.extend_from_slice(&[0; 4]);
+        }
+        layout.append(Group::PclnHeader, 8, header);
+        PclntabPlaces { tables, function_index: (Place::start(Group::Functions), self.function_count + 1) }
+    }
+}
+
+/// The table of NUL-terminated names. Offset 0 means no name.
+struct FunctionNames {
+    bytes: Vec<u8>,
+    offsets: FxHashMap<SymId, u32>,
+}
+
+impl FunctionNames {
+    fn of(program: &Program<'_>, functions: &[(SymId, u32)]) -> Self {
+        let offsets = FxHashMap::with_capacity_and_hasher(functions.len() * 3 / 2, Default::default());
+        let mut names = Self { bytes: Vec::with_capacity(functions.len() * 64), offsets };
+        names.bytes.push(0);
+        functions.iter().for_each(|&(id, _)| _ = names.offset(program, id));
+        names
+    }
+
+    #[inline]
+    fn offset(&mut self, program: &Program<'_>, function: SymId) -> u32 {
+        *self.offsets.entry(function).or_insert_with(|| {
+            let offset = self.bytes.len() as u32;
+            self.bytes.extend_from_slice(program.symbol(function).name());
+            self.bytes.push(0);
+            offset
+        })
+    }
+}
+
+struct Encoder<'p, 'a> {
+    program: &'p Program<'a>,
+    layout: &'p Layout,
+    defer_return: Option<SymId>,
+    /// Where each object's files start in `used_files`.
+    first_files: Vec<u32>,
+    used_files: Vec<AtomicBool>,
+}
+
+impl<'p, 'a> Encoder<'p, 'a> {
+    fn new(program: &'p Program<'a>, layout: &'p Layout) -> Self {
+        let (mut first_files, mut used_files) = (Vec::new(), Vec::new());
+        for object in &program.objects {
+            first_files.push(used_files.len() as u32);
+            used_files.extend((0..object.file.file_count()).map(|_| AtomicBool::new(false)));
+        }
+        Self {
+            program,
+            layout,
+            defer_return: program.lookup("runtime.deferreturn", Abi::Internal),
+            first_files,
+            used_files,
+        }
+    }
+
+    fn encode_batch(&self, functions: &[(SymId, u32)]) -> Result<Batch> {
+        let mut batch = Batch { records: Vec::with_capacity(functions.len() * 2 * RECORD_WORDS), ..Batch::default() };
+        let mut tables = Tables::default();
+        for &(id, entry) in functions {
+            self.encode(self.program.symbol(id), entry, &mut tables, &mut batch)?;
+        }
+        Ok(batch)
+    }
+
+    fn encode(&self, function: Symbol<'p, 'a>, entry: u32, tables: &mut Tables, batch: &mut Batch) -> Result<()> {
+        let info = self.program.func_info(function)?.unwrap_or_default();
+        self.read_tables(function, tables)?;
+        let has_inline_tree = info.inline_tree().len() > 0;
+        if has_inline_tree {
+            set(&mut tables.pcdata, PCDATA_INL_TREE_INDEX, tables.pcinline, 0);
+            set(&mut tables.funcdata, FUNCDATA_INL_TREE, 4 * batch.inline_trees.len() as u32, NO_FUNCDATA);
+            self.encode_inline_tree(function, &info, batch)?;
+        }
+        // The runtime takes entries past the end as absent.
+        let pcdata = trim(&tables.pcdata, 0);
+        let funcdata = trim(&tables.funcdata, NO_FUNCDATA);
+        let funcdata_count = u8::try_from(funcdata.len()).map_err(|_| function.corrupt("too much funcdata"))?;
+
+        batch.record_starts.push(batch.records.len() as u32);
+        let record: [u32; RECORD_WORDS] = [
+            entry,
+            0,
+            info.args as u32,
+            self.defer_return_offset(function)?,
+            tables.pcsp,
+            tables.pcfile,
+            tables.pcline,
+            pcdata.len() as u32,
+            self.use_files(function, &info)?,
+            info.start_line as u32,
+            u32::from_le_bytes([info.id.0, info.flags.bits(), 0, funcdata_count]),
+        ];
+        batch.records.extend_from_slice(&record);
+        batch.records.extend_from_slice(pcdata);
+        if has_inline_tree {
+            batch.tree_fields.push((batch.records.len() + FUNCDATA_INL_TREE) as u32);
+        }
+        batch.records.extend_from_slice(funcdata);
+        Ok(())
+    }
+
+    fn read_tables(&self, function: Symbol<'p, 'a>, tables: &mut Tables) -> Result<()> {
+        tables.clear();
+        for (kind, target) in function.aux() {
+            let offset = || Ok(self.program.resolve(function.object, target)?.map_or(0, |id| self.layout.offset(id)));
+            match kind {
+                AuxKind::PcSp => tables.pcsp = offset()?,
+                AuxKind::PcFile => tables.pcfile = offset()?,
+                AuxKind::PcLine => tables.pcline = offset()?,
+                AuxKind::PcInline => tables.pcinline = offset()?,
+                AuxKind::PcData => tables.pcdata.push(offset()?),
+                AuxKind::Funcdata => {
+                    let data = self.program.resolve(function.object, target)?;
+                    tables.funcdata.push(data.map_or(Ok(NO_FUNCDATA), |id| self.funcdata_offset(function, id))?);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn funcdata_offset(&self, function: Symbol<'_, '_>, id: SymId) -> Result<u32> {
+        match (self.layout.offset(id), self.program.symbol(id)) {
+            (offset @ 1.., _) => Ok(offset),
+            (_, data) if data.is_defined() => Ok(0),
+            // Assembly refers to argument maps that exist only if Go declares the function.
+            _ if function.object.is_assembly() => Ok(NO_FUNCDATA),
+            (_, data) => Err(LinkError::new(self.program.undefined(function, data))),
+        }
+    }
+
+    fn encode_inline_tree(&self, function: Symbol<'p, 'a>, info: &FuncInfo<'_>, batch: &mut Batch) -> Result<()> {
+        for node in info.inline_tree() {
+            let callee = self.program.target(function.object, node.callee)?;
+            let Some(FuncInfo { id: FuncId(id), start_line, .. }) = self.program.func_info(callee)? else {
+                return Err(LinkError::new(format_args!("{function}: inlined function {callee} missing func info")));
+            };
+            let words: [u32; INLINE_NODE_WORDS] = [id.into(), 0, node.parent_pc, start_line as u32];
+            batch.inline_trees.extend_from_slice(&words);
+            batch.callees.push(callee.id());
+        }
+        Ok(())
+    }
+
+    /// Where a recovered panic resumes: at the first call of `deferreturn`, whose opcode is one byte long.
+    fn defer_return_offset(&self, function: Symbol<'p, 'a>) -> Result<u32> {
+        for call in function.relocs().iter().filter(|reloc| reloc.kind_number() == RelocKind::Call as u16) {
+            if self.defer_return.is_some() && self.program.resolve(function.object, call.target())? == self.defer_return
+            {
+                return Ok(call.offset().wrapping_sub(1));
+            }
+        }
+        Ok(0)
+    }
+
+    /// Notes the function's files, and returns where those of its object start.
+    fn use_files(&self, function: Symbol<'_, '_>, info: &FuncInfo<'_>) -> Result<u32> {
+        let first = self.first_files[function.object.number];
+        let used = &self.used_files[first as usize..][..function.object.file.file_count()];
+        for file in info.files() {
+            used.get(file as usize).ok_or_else(|| function.corrupt("bad file index"))?.store(true, Relaxed);
+        }
+        Ok(first)
+    }
+
+    /// For each file of each object, the offset of its name; the names; and how many they are.
+    fn file_tables(&self, options: &Options) -> Result<(Vec<u32>, Vec<u8>, usize)> {
+        let mut unit_files = vec![u32::MAX; self.used_files.len()];
+        let mut names = Vec::new();
+        let mut offsets = FxHashMap::default();
+        for (object, &first) in self.program.objects.iter().zip(&self.first_files) {
+            for file in
+                (0..object.file.file_count()).filter(|file| self.used_files[first as usize + file].load(Relaxed))
+            {
+                let name = object.file.file(file).map_err(|error| object.error(error))?;
+                unit_files[first as usize + file] = *offsets.entry(name).or_insert_with(|| {
+                    let offset = names.len() as u32;
+                    match (name.strip_prefix(b"$GOROOT/"), &options.goroot) {
+                        (Some(rest), Some(goroot)) => names.extend([goroot.as_bytes(), b"/", rest].concat()),
+                        _ => names.extend_from_slice(name),
+                    }
+                    names.push(0);
+                    offset
+                });
+            }
+        }
+        Ok((unit_files, names, offsets.len()))
+    }
+}
+
+/// The offsets of one function's tables.
+#[derive(Default)]
+struct Tables {
+    pcsp: u32,
+    pcfile: u32,
+    pcline: u32,
+    pcinline: u32,
+    pcdata: Vec<u32>,
+    funcdata: Vec<u32>,
+}
+
+impl Tables {
+    fn clear(&mut self) {
+        (self.pcsp, self.pcfile, self.pcline, self.pcinline) = (0, 0, 0, 0);
+        self.pcdata.clear();
+        self.funcdata.clear();
+    }
+}
+
+fn set(list: &mut Vec<u32>, index: usize, value: u32, absent: u32) {
+    list.resize(list.len().max(index + 1), absent);
+    list[index] = value;
+}
+
+fn trim(list: &[u32], absent: u32) -> &[u32] {
+    &list[..list.iter().rposition(|&value| value != absent).map_or(0, |last| last + 1)]
+}
+
+/// For each bucket of text: the function at its start, then for each subbucket how many functions later that starts.
+fn buckets(functions: &[(SymId, u32)], text_size: u32) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let (mut current, mut bucket_first) = (0, 0);
+    for pc in (0..text_size.next_multiple_of(BUCKET_SIZE)).step_by(SUBBUCKET_SIZE as usize) {
+        while functions.get(current + 1).is_some_and(|&(_, entry)| entry <= pc) {
+            current += 1;
+        }
+        if pc % BUCKET_SIZE == 0 {
+            bucket_first = current;
+            bytes.extend_from_slice(&(current as u32).to_le_bytes());
+        }
+        bytes.push((current - bucket_first) as u8);
+    }
+    bytes
+}

@@ -1,0 +1,326 @@
+//! The loaded objects as one numbered set of symbols.
+//!
+//! Every symbol record of every object has an id, so nothing is copied to give it one. Records that name the same
+//! symbol lead to one *canonical* id, and later phases see only those.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+use std::num::NonZeroU32;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use rustc_hash::FxHashMap;
+use tuco_obj::format::{AuxKind, SymRef};
+use tuco_obj::read::{FuncInfo, ObjectFile, Relocs, SymbolRecord};
+use tuco_obj::{Abi, ObjectFlags, SymFlags, SymKind, release};
+
+use crate::error::{LinkError, Result};
+use crate::load::Inputs;
+use crate::resolve::NameTable;
+
+/// Each object's ids start at a multiple of this, so that a small table leads from an id to its object.
+const ID_BLOCK: u32 = 64;
+
+/// A symbol. Ids follow the order of the inputs, so sorting by them is deterministic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct SymId(NonZeroU32);
+
+impl SymId {
+    #[inline]
+    fn new(number: u32) -> Self {
+        Self(NonZeroU32::new(number).unwrap_or(NonZeroU32::MAX))
+    }
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.get() as usize
+    }
+}
+
+pub(crate) struct Object<'a> {
+    pub file: ObjectFile<'a>,
+    /// The position of this object in the program.
+    pub number: usize,
+    pub package: &'a str,
+    archive: PathBuf,
+    first_id: u32,
+    /// The ids of the own definitions of each package that this object refers into.
+    package_ids: Vec<Range<u32>>,
+}
+
+impl<'a> Object<'a> {
+    #[inline]
+    pub fn symbol(&self, index: u32) -> Symbol<'_, 'a> {
+        Symbol { object: self, index }
+    }
+
+    pub fn symbols(&self, indexes: Range<u32>) -> impl Iterator<Item = Symbol<'_, 'a>> {
+        indexes.map(|index| self.symbol(index))
+    }
+
+    pub fn all_symbols(&self) -> impl Iterator<Item = Symbol<'_, 'a>> {
+        self.symbols(0..self.file.symbol_count())
+    }
+
+    pub fn is_assembly(&self) -> bool {
+        self.file.flags.contains(ObjectFlags::FROM_ASSEMBLY)
+    }
+
+    #[cold]
+    pub fn error(&self, problem: impl Display) -> LinkError {
+        LinkError::file(&self.archive, problem)
+    }
+}
+
+/// A view of one symbol record.
+#[derive(Clone, Copy)]
+pub(crate) struct Symbol<'p, 'a> {
+    pub object: &'p Object<'a>,
+    pub index: u32,
+}
+
+impl<'a> Symbol<'_, 'a> {
+    #[inline]
+    pub fn id(self) -> SymId {
+        SymId::new(self.object.first_id + self.index)
+    }
+
+    #[inline]
+    pub fn record(self) -> SymbolRecord<'a> {
+        self.object.file.symbol(self.index)
+    }
+
+    /// Resolution has refused bad names, except those of hashed symbols, which decide nothing.
+    #[inline]
+    pub fn name(self) -> &'a [u8] {
+        self.object.file.name(self.record()).unwrap_or_default()
+    }
+
+    pub fn text_name(self) -> Cow<'a, str> {
+        String::from_utf8_lossy(self.name())
+    }
+
+    #[inline]
+    pub fn has(self, flags: SymFlags) -> bool {
+        self.record().flags().intersects(flags)
+    }
+
+    #[inline]
+    pub fn is_text(self) -> bool {
+        self.record().kind().is_some_and(SymKind::is_text)
+    }
+
+    #[inline]
+    pub fn is_hashed(self) -> bool {
+        self.object.file.hashed_definitions().contains(&self.index)
+    }
+
+    /// Whether this is only the description of a function that inline trees mention.
+    #[inline]
+    pub fn is_inlined_only(self) -> bool {
+        self.record().size() == 0 && self.is_text() && self.has(SymFlags::DUPOK)
+    }
+
+    /// Whether the symbol has something to put at an address.
+    #[inline]
+    pub fn is_defined(self) -> bool {
+        self.index < self.object.file.references().start
+            && self.record().kind() != Some(SymKind::None)
+            && !self.is_inlined_only()
+    }
+
+    #[inline]
+    pub fn data(self) -> &'a [u8] {
+        self.object.file.data(self.index)
+    }
+
+    #[inline]
+    pub fn relocs(self) -> Relocs<'a> {
+        self.object.file.relocs(self.index)
+    }
+
+    #[inline]
+    pub fn aux(self) -> impl Iterator<Item = (AuxKind, SymRef)> + Clone + use<'a> {
+        self.object.file.aux(self.index)
+    }
+
+    /// Reports a record that no compiler or assembler would write.
+    #[cold]
+    pub fn corrupt(self, problem: impl Display) -> LinkError {
+        self.object.error(format_args!("corrupt object: {self}: {problem}"))
+    }
+}
+
+impl Display for Symbol<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name() {
+            [] => write!(f, "{}.<symbol {}>", self.object.package, self.index),
+            _ => f.write_str(&self.text_name()),
+        }
+    }
+}
+
+/// The size and alignment of a symbol.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Extent {
+    pub size: u32,
+    pub align: u32,
+}
+
+pub(crate) struct Program<'a> {
+    pub objects: Vec<Object<'a>>,
+    /// The Go version that the objects were compiled for.
+    pub version: &'a str,
+    /// The object of each block of ids.
+    block_objects: Vec<u32>,
+    canonical: Vec<AtomicU32>,
+    pub names: NameTable,
+    pub builtins: Vec<Option<SymId>>,
+    /// Symbols that another declaration makes larger or more aligned than their definition says.
+    pub widened: FxHashMap<SymId, Extent>,
+    /// Types that some object flags as converted to an interface.
+    pub interface_types: Vec<SymId>,
+}
+
+impl<'a> Program<'a> {
+    /// Numbers the symbols. Each is its own canonical symbol until [`crate::resolve`] says otherwise.
+    pub fn new(inputs: Inputs<'a>) -> Result<Self> {
+        let mut objects = Vec::new();
+        let mut block_objects = vec![0];
+        let mut package_ids = FxHashMap::default();
+        for package in inputs.packages {
+            let compiled = objects.len() + package.compiled_object();
+            for file in package.objects {
+                let (number, first_id) = (objects.len(), block_objects.len() as u32 * ID_BLOCK);
+                if first_id.checked_add(file.symbol_count() + ID_BLOCK).is_none() {
+                    return Err(LinkError::new("too many symbols"));
+                }
+                block_objects.extend((0..file.symbol_count().div_ceil(ID_BLOCK)).map(|_| number as u32));
+                if number == compiled {
+                    package_ids
+                        .insert(release::path_to_prefix(package.path), first_id..first_id + file.own_definitions().end);
+                }
+                let archive = package.file.clone();
+                objects.push(Object {
+                    file,
+                    number,
+                    package: package.path,
+                    archive,
+                    first_id,
+                    package_ids: Vec::new(),
+                });
+            }
+        }
+        for object in &mut objects {
+            let ids = object.file.packages().enumerate().map(|(at, path)| match path {
+                _ if at == 0 => Ok(0..0),
+                Ok(path) => {
+                    package_ids.get(path).cloned().ok_or_else(|| format!("reference to nonexistent package {path}"))
+                }
+                Err(error) => Err(error.to_string()),
+            });
+            object.package_ids = ids.collect::<std::result::Result<_, _>>().map_err(|problem| object.error(problem))?;
+        }
+        Ok(Self {
+            objects,
+            version: inputs.version,
+            canonical: (0..block_objects.len() as u32 * ID_BLOCK).map(AtomicU32::new).collect(),
+            block_objects,
+            names: NameTable::default(),
+            builtins: Vec::new(),
+            widened: FxHashMap::default(),
+            interface_types: Vec::new(),
+        })
+    }
+
+    /// The length of a table that is indexed by [`SymId::index`].
+    pub fn id_count(&self) -> usize {
+        self.canonical.len()
+    }
+
+    #[inline]
+    pub fn symbol(&self, id: SymId) -> Symbol<'_, 'a> {
+        let object = &self.objects[self.block_objects[id.index() / ID_BLOCK as usize] as usize];
+        object.symbol(id.0.get() - object.first_id)
+    }
+
+    pub fn redirect(&self, from: SymId, to: SymId) {
+        self.canonical[from.index()].store(to.0.get(), Relaxed);
+    }
+
+    #[inline]
+    pub fn canonical(&self, id: SymId) -> SymId {
+        SymId::new(self.canonical[id.index()].load(Relaxed))
+    }
+
+    /// The definition with this name and ABI.
+    pub fn lookup(&self, name: &str, abi: Abi) -> Option<SymId> {
+        self.names.get(name.as_bytes(), abi as u16)
+    }
+
+    /// What a reference in `object` leads to. Only the nil reference gives `None`.
+    #[inline]
+    pub fn resolve(&self, object: &Object<'a>, target: SymRef) -> Result<Option<SymId>> {
+        let id = match object.file.index_of(target) {
+            Some(index) => object.symbol(index).id(),
+            None if target == SymRef::NIL => return Ok(None),
+            None if target.space == SymRef::BUILTIN => match self.builtins.get(target.index as usize) {
+                Some(&Some(id)) => id,
+                _ => return Err(bad_reference(object, target)),
+            },
+            None => match object.package_ids.get(target.space as usize) {
+                Some(ids) if target.index < ids.end - ids.start => SymId::new(ids.start + target.index),
+                _ => return Err(bad_reference(object, target)),
+            },
+        };
+        Ok(Some(self.canonical(id)))
+    }
+
+    /// Like [`resolve`](Self::resolve), where nil is not allowed.
+    #[inline]
+    pub fn target(&self, object: &Object<'a>, target: SymRef) -> Result<Symbol<'_, 'a>> {
+        self.resolve(object, target)?.map(|id| self.symbol(id)).ok_or_else(|| bad_reference(object, target))
+    }
+
+    /// The first symbol that describes `symbol` in the role `kind`.
+    #[inline]
+    pub fn aux(&self, symbol: Symbol<'_, 'a>, kind: AuxKind) -> Result<Option<Symbol<'_, 'a>>> {
+        let Some((_, target)) = symbol.aux().find(|&(other, _)| other == kind) else { return Ok(None) };
+        Ok(self.resolve(symbol.object, target)?.map(|id| self.symbol(id)))
+    }
+
+    #[inline]
+    pub fn func_info(&self, function: Symbol<'_, 'a>) -> Result<Option<FuncInfo<'a>>> {
+        let Some(info) = self.aux(function, AuxKind::FuncInfo)? else { return Ok(None) };
+        FuncInfo::parse(info.data()).map(Some).map_err(|error| function.object.error(error))
+    }
+
+    /// The message for a reference to a symbol that nothing defines.
+    #[cold]
+    pub fn undefined(&self, from: impl Display, target: Symbol<'_, '_>) -> String {
+        let name = target.text_name();
+        let (abi, other) = if target.record().abi() == Abi::Abi0 as u16 {
+            (Abi::Abi0, Abi::Internal)
+        } else {
+            (Abi::Internal, Abi::Abi0)
+        };
+        if name == "main.main" {
+            "function main is undeclared in the main package".into()
+        } else if target.is_inlined_only() {
+            format!("{from}: relocation target {name} not defined (it exists only inlined)")
+        } else if self.lookup(&name, other).is_some() && !target.record().is_file_local() {
+            format!("{from}: relocation target {name} not defined for {abi} (but is defined for {other})")
+        } else {
+            format!("{from}: relocation target {name} not defined")
+        }
+    }
+}
+
+#[cold]
+fn bad_reference(object: &Object<'_>, target: SymRef) -> LinkError {
+    match tuco_obj::builtins().nth(target.index as usize).filter(|_| target.space == SymRef::BUILTIN) {
+        Some((name, _)) => object.error(format_args!("reference to undefined builtin {name:?}")),
+        None => object.error(format_args!("corrupt object: bad symbol reference {:#x}:{}", target.space, target.index)),
+    }
+}

@@ -1,0 +1,273 @@
+//! Decides which definition each name means.
+//!
+//! Input: the loaded packages. Output: a [`Program`] in which every record leads to its canonical symbol. A reference
+//! to a name that nothing defines stays its own symbol, and is an error only if live code needs its address.
+//!
+//! Objects hash their names in parallel, then each shard of the table merges its share in input order. Hashed symbols
+//! are left alone: most are dead, and layout merges the rest.
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use rayon::prelude::*;
+use tuco_obj::tool::Context;
+use tuco_obj::{SymFlags, SymKind};
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use crate::error::{LinkError, Result};
+use crate::linkname;
+use crate::load::Inputs;
+use crate::options::Options;
+use crate::program::{Extent, Object, Program, SymId, Symbol};
+
+const SHARDS: usize = 16;
+
+/// 96 bits of a hash of a name and an ABI. They stand for the name, which spares a visit to the other object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key([u32; 3]);
+
+impl Key {
+    #[inline]
+    fn new(name: &[u8], abi: u16) -> Self {
+        let hash = xxh3_128_with_seed(name, abi.into());
+        Self([hash as u32, (hash >> 32) as u32, (hash >> 64) as u32])
+    }
+
+    fn hash(self) -> u64 {
+        u64::from(self.0[0]) << 32 | u64::from(self.0[1])
+    }
+
+    fn shard(self) -> usize {
+        self.0[2] as usize % SHARDS
+    }
+}
+
+/// How strong a definition's claim to its name is.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    /// A function that exists only inlined.
+    Description,
+    /// A variable without contents. It may just declare what assembly or another package defines.
+    Declaration,
+    /// One of several copies.
+    Duplicate,
+    Sole,
+}
+
+#[derive(Clone, Copy)]
+struct Candidate {
+    key: Key,
+    id: SymId,
+    extent: Extent,
+    claim: Claim,
+    /// Whether it is among its package's own definitions.
+    is_own: bool,
+}
+
+/// The canonical definition of each name.
+#[derive(Default)]
+pub(crate) struct NameTable {
+    shards: Vec<Shard>,
+}
+
+#[derive(Default)]
+struct Shard {
+    /// Positions in `winners`.
+    table: HashTable<u32>,
+    winners: Vec<Candidate>,
+}
+
+impl NameTable {
+    #[inline]
+    pub fn get(&self, name: &[u8], abi: u16) -> Option<SymId> {
+        let key = Key::new(name, abi);
+        let Shard { table, winners } = &self.shards[key.shard()];
+        table.find(key.hash(), |&at| winners[at as usize].key == key).map(|&at| winners[at as usize].id)
+    }
+}
+
+pub(crate) fn resolve<'a>(inputs: Inputs<'a>, options: &Options, context: &Context) -> Result<Program<'a>> {
+    let mut program = Program::new(inputs)?;
+    let listed = program.objects.par_iter().map(Definitions::list).collect::<Result<Vec<_>>>()?;
+    let merged: Vec<_> = (0..SHARDS).into_par_iter().map(|shard| Merge::run(&program, &listed, shard)).collect();
+    let mut problems = Vec::new();
+    for merge in merged {
+        program.names.shards.push(merge.shard);
+        program.widened.extend(merge.widened);
+        problems.extend(merge.problems);
+    }
+    program.builtins = tuco_obj::builtins().map(|(name, abi)| program.lookup(&name, abi)).collect();
+
+    let bound = program.objects.par_iter().map(|object| bind_references(&program, object, options));
+    for (bound, listed) in bound.collect::<Result<Vec<_>>>()?.into_iter().zip(&listed) {
+        for &id in bound.interface_types.iter().chain(&listed.interface_types) {
+            program.interface_types.push(program.canonical(id));
+        }
+        problems.extend(bound.problems);
+    }
+    if options.strict_dups > 0 {
+        let differences = differing_copies(&program);
+        if options.strict_dups == 1 {
+            differences.iter().for_each(|difference| context.stderr.write(format!("link: warning: {difference}\n")));
+        } else {
+            problems.extend(differences);
+        }
+    }
+    LinkError::check_all(problems, options.all_errors)?;
+    Ok(program)
+}
+
+/// The definitions of one object that other objects can name.
+struct Definitions {
+    /// Ordered by shard, then by id.
+    candidates: Vec<Candidate>,
+    shard_starts: [u32; SHARDS + 1],
+    interface_types: Vec<SymId>,
+}
+
+impl Definitions {
+    fn list(object: &Object<'_>) -> Result<Self> {
+        let file = &object.file;
+        let mut unordered = Vec::with_capacity(file.own_definitions().len() + file.named_definitions().len());
+        let mut shard_starts = [0; SHARDS + 1];
+        let mut interface_types = Vec::new();
+        for symbol in object.symbols(file.own_definitions()).chain(object.symbols(file.named_definitions())) {
+            let record = symbol.record();
+            let kind = record.kind().ok_or_else(|| symbol.corrupt("unknown symbol kind"))?;
+            let name = file.name(record).map_err(|error| object.error(error))?;
+            if symbol.has(SymFlags::USED_IN_IFACE) {
+                interface_types.push(symbol.id());
+            }
+            if !name.is_empty() && !record.is_file_local() && !kind.is_dwarf() {
+                let key = Key::new(name, record.abi());
+                let extent = Extent { size: record.size(), align: record.align() };
+                let is_own = file.own_definitions().contains(&symbol.index);
+                unordered.push(Candidate { key, id: symbol.id(), extent, claim: claim(symbol, kind), is_own });
+                shard_starts[key.shard() + 1] += 1;
+            }
+        }
+        (0..SHARDS).for_each(|shard| shard_starts[shard + 1] += shard_starts[shard]);
+        let (mut candidates, mut next) = (unordered.clone(), shard_starts);
+        for candidate in unordered {
+            candidates[next[candidate.key.shard()] as usize] = candidate;
+            next[candidate.key.shard()] += 1;
+        }
+        Ok(Self { candidates, shard_starts, interface_types })
+    }
+
+    fn of_shard(&self, shard: usize) -> &[Candidate] {
+        &self.candidates[self.shard_starts[shard] as usize..self.shard_starts[shard + 1] as usize]
+    }
+}
+
+fn claim(symbol: Symbol<'_, '_>, kind: SymKind) -> Claim {
+    let is_variable = (SymKind::NoptrData..=SymKind::NoptrBss).contains(&kind);
+    if symbol.is_inlined_only() || kind == SymKind::None {
+        Claim::Description
+    } else if symbol.has(SymFlags::DUPOK) {
+        Claim::Duplicate
+    } else if is_variable && symbol.data().is_empty() {
+        Claim::Declaration
+    } else {
+        Claim::Sole
+    }
+}
+
+/// The outcome for one shard.
+#[derive(Default)]
+struct Merge {
+    shard: Shard,
+    widened: Vec<(SymId, Extent)>,
+    problems: Vec<String>,
+}
+
+impl Merge {
+    fn run(program: &Program<'_>, listed: &[Definitions], shard: usize) -> Self {
+        let count = listed.iter().map(|definitions| definitions.of_shard(shard).len()).sum();
+        let (mut table, mut winners) = (HashTable::with_capacity(count), Vec::<Candidate>::with_capacity(count));
+        let mut merge = Self::default();
+        // Each definition that lost, and the position of the winner, which may still change.
+        let mut losers = Vec::new();
+        for &new in listed.iter().flat_map(|definitions| definitions.of_shard(shard)) {
+            let key_at = |&at: &u32| winners[at as usize].key;
+            let at = match table.entry(new.key.hash(), |at| key_at(at) == new.key, |at| key_at(at).hash()) {
+                Entry::Occupied(entry) => *entry.get() as usize,
+                Entry::Vacant(entry) => {
+                    entry.insert(winners.len() as u32);
+                    winners.push(new);
+                    continue;
+                }
+            };
+            let old = winners[at];
+            if old.is_own && new.is_own && old.claim != Claim::Description {
+                // gc may give two of a package's own symbols one name. It refers to them by position.
+                continue;
+            }
+            if (old.claim, new.claim) == (Claim::Sole, Claim::Sole) {
+                merge.problems.push(duplicated(program.symbol(old.id), program.symbol(new.id)));
+            }
+            let rank = |candidate: Candidate| (candidate.claim, candidate.extent.size, candidate.is_own);
+            let loser = if rank(new) > rank(old) { std::mem::replace(&mut winners[at], new) } else { new };
+            losers.push((loser, at));
+        }
+        for (loser, at) in losers {
+            let winner = &mut winners[at];
+            program.redirect(loser.id, winner.id);
+            let size = if loser.claim == Claim::Declaration { loser.extent.size } else { 0 };
+            let extent =
+                Extent { size: winner.extent.size.max(size), align: winner.extent.align.max(loser.extent.align) };
+            if extent != winner.extent && !program.symbol(winner.id).is_text() {
+                winner.extent = extent;
+                merge.widened.push((winner.id, extent));
+            }
+        }
+        Self { shard: Shard { table, winners }, ..merge }
+    }
+}
+
+fn duplicated(first: Symbol<'_, '_>, second: Symbol<'_, '_>) -> String {
+    let [from_first, from_second] = [first, second].map(|symbol| {
+        let kind = symbol.record().kind().unwrap_or(SymKind::None);
+        format!("{} (type {kind} size {})", symbol.object.package, symbol.record().size())
+    });
+    format!("duplicated definition of symbol {first}, from {from_second} and {from_first}")
+}
+
+#[derive(Default)]
+struct Bound {
+    interface_types: Vec<SymId>,
+    problems: Vec<String>,
+}
+
+fn bind_references<'a>(program: &Program<'a>, object: &Object<'a>, options: &Options) -> Result<Bound> {
+    let mut bound = Bound::default();
+    for symbol in object.symbols(object.file.references()) {
+        let record = symbol.record();
+        let name = object.file.name(record).map_err(|error| object.error(error))?;
+        if let Some(definition) = program.names.get(name, record.abi()) {
+            program.redirect(symbol.id(), definition);
+        }
+        if symbol.has(SymFlags::USED_IN_IFACE) {
+            bound.interface_types.push(symbol.id());
+        }
+    }
+    for (target, _) in object.file.ref_flags().filter(|(_, flags)| flags.contains(SymFlags::USED_IN_IFACE)) {
+        bound.interface_types.extend(program.resolve(object, target)?);
+    }
+    if options.check_linknames {
+        bound.problems = linkname::check(program, object);
+    }
+    Ok(bound)
+}
+
+/// Finds the copies of Dupok symbols whose bytes differ from those of the copy that was kept.
+fn differing_copies(program: &Program<'_>) -> Vec<String> {
+    let copies = program.objects.iter().flat_map(|object| object.symbols(object.file.named_definitions()));
+    let pairs = copies.map(|copy| (copy, program.symbol(program.canonical(copy.id()))));
+    let differing =
+        pairs.filter(|&(copy, kept)| copy.has(SymFlags::DUPOK) && copy.is_defined() && copy.data() != kept.data());
+    differing
+        .map(|(copy, kept)| {
+            format!("duplicate symbol {copy} differs between {} and {}", kept.object.package, copy.object.package)
+        })
+        .collect()
+}
