@@ -103,12 +103,6 @@ fn resolve_expr(types: &Types, template: &Body, body: &mut Body, expr: ExprId) {
             (Builtin::SizeOf, &[operand]) => ExprKind::Int(types.size_of(body[operand].ty) as i64),
             (Builtin::AlignOf, &[operand]) => ExprKind::Int(types.align_of(body[operand].ty) as i64),
             (Builtin::OffsetOf, &[selector, base]) => ExprKind::Int(offset_of(types, body, selector, base) as i64),
-            // A method value of a type parameter checks its receiver only if that is an interface.
-            (Builtin::CheckNil, &[value])
-                if types.is_type_param(template[value].ty) && !types.is_interface(body[value].ty) =>
-            {
-                ExprKind::Builtin(Builtin::KeepAlive, args)
-            }
             _ => return,
         },
         _ => return,

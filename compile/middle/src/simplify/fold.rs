@@ -85,6 +85,11 @@ impl Simplifier<'_> {
                 self.unboxed(operand, ty, pos).or(Some(ExprKind::Unbox(operand)))
             }
             ExprKind::Unbox(operand) => self.unboxed(operand, ty, pos),
+            ExprKind::Builtin(Builtin::CheckNil, args) => {
+                let value = self.body[args][0];
+                (self.known_nil(value) == Some(false) && is_pure(self.types, self.body, value))
+                    .then_some(ExprKind::Zero)
+            }
             ExprKind::Builtin(Builtin::Len, args) => match self.body[self.body[args][0]].kind {
                 ExprKind::String(text) => Some(ExprKind::Int(text.len() as i64)),
                 _ => None,
