@@ -2,7 +2,7 @@
 
 use tuco_obj::{Abi, Symbols};
 use tuco_x86::Mnemonic::{self, *};
-use tuco_x86::{Bank, Inst, Label, Loc, Mem, Operand, Reg};
+use tuco_x86::{Bank, Inst, Label, Loc, Mem, Operand, Reg, Suffix};
 
 use crate::diagnostic::Parsed;
 use crate::operand::{Address, Value};
@@ -110,6 +110,27 @@ impl Builder<'_> {
         };
         Some(Mem::symbol(sym, 0))
     }
+}
+
+/// Rewrites `ANDB $1, AX` and its like to use AL, which has a shorter encoding. Returns whether there were any.
+pub fn use_accumulator_forms(insts: &mut [Inst]) -> bool {
+    let mut found = false;
+    for inst in insts {
+        let operands = match (inst.op, inst.operand(0), inst.operand(1)) {
+            (CMPB, Some(Operand::Reg(Reg::AX)), Some(value @ Operand::Imm(_))) => [Reg::AL.into(), value],
+            (
+                ADDB | ORB | ADCB | SBBB | ANDB | SUBB | XORB | TESTB,
+                Some(value @ Operand::Imm(_)),
+                Some(Operand::Reg(Reg::AX)),
+            ) => [value, Reg::AL.into()],
+            _ => continue,
+        };
+        if inst.operand_count() == 2 && inst.suffix == Suffix::default() {
+            *inst = Inst::new(inst.op, &operands, inst.loc);
+            found = true;
+        }
+    }
+    found
 }
 
 fn memory(op: Mnemonic, Address { mut mem, offset }: Address) -> Parsed<Option<Mem>> {

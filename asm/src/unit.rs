@@ -7,13 +7,13 @@ use tuco_obj::release::{
     ARGS_SIZE_UNKNOWN, FUNCDATA_ARG_INFO, FUNCDATA_ARGS_POINTER_MAPS, FUNCDATA_LOCALS_POINTER_MAPS,
 };
 use tuco_obj::{Abi, ContentKind, Definition, FileId, Sym, TrimPath};
-use tuco_x86::{Function, Inst, Loc, Mnemonic, Operand, Scratch, Suffix, TextFlags, listing};
+use tuco_x86::{Function, Inst, Loc, Mnemonic, Operand, Scratch, Suffix, TextFlags, assemble, listing};
 
 use crate::body::Body;
 use crate::data::Data;
 use crate::diagnostic::{Diagnostics, Parsed, Place};
 use crate::expr::{Cursor, integer};
-use crate::instruction::Builder;
+use crate::instruction::{Builder, use_accumulator_forms};
 use crate::lexer::{Kind, Token};
 use crate::operand::{Scope, Value};
 use crate::statement::Statement;
@@ -165,7 +165,12 @@ impl<'a> Unit<'a> {
         let Some(mut function) = self.body.take().and_then(|body| body.finish(diagnostics)) else { return };
         self.resolve_funcdata(&mut function);
         let symbols = self.scope.symbols;
-        match tuco_x86::assemble(&function, symbols, &mut self.scratch) {
+        let mut result = assemble(&function, symbols, &mut self.scratch);
+        // Go's assembler takes AX for AL only when it encodes a function again, and we match its bytes.
+        if self.scratch.has_long_forward_jump() && use_accumulator_forms(&mut function.body) {
+            result = assemble(&function, symbols, &mut self.scratch);
+        }
+        match result {
             Ok(assembled) => {
                 if let Some(out) = &mut self.listing {
                     _ = write!(out, "{}", listing::function(&function, &assembled.text, &self.scratch, symbols));

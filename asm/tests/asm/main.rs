@@ -1,6 +1,9 @@
 //! Tests of the `asm` tool.
 
+mod bad_input;
+mod command_line;
 mod go_testdata;
+mod std_oracle;
 
 use std::path::Path;
 
@@ -29,7 +32,6 @@ fn run(dir: &Path, args: &[&str]) -> Outcome {
 }
 
 /// Runs the tool on `source`, as the file `x.s`.
-#[expect(dead_code)]
 fn run_source(source: impl AsRef<[u8]>, args: &[&str]) -> Outcome {
     let dir = tempfile::tempdir().unwrap();
     std::fs::write(dir.path().join("x.s"), source).unwrap();
@@ -100,4 +102,23 @@ fn files_in(dir: &Path) -> Vec<String> {
         std::fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
+}
+
+fn check_each(folder: &str, check: impl Fn(&Path, &str) -> Vec<String>) {
+    let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder);
+    assert_none(&files_in(&dir).iter().flat_map(|file| check(&dir, file)).collect::<Vec<_>>());
+}
+
+#[test]
+fn encodings() {
+    check_each("encodings", |dir, file| {
+        let (count, differences) = check_encodings(dir, file);
+        assert!(count > 0, "{file}: {differences:?}");
+        differences
+    });
+}
+
+#[test]
+fn errors() {
+    check_each("errors", check_errors);
 }

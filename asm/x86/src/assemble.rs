@@ -59,6 +59,10 @@ impl Scratch {
     pub fn label_pc(&self, label: Label) -> Option<u32> {
         self.layout.label_pc(label)
     }
+
+    pub fn has_long_forward_jump(&self) -> bool {
+        self.layout.passes > 1
+    }
 }
 
 /// Assembles one function. Marker relocations and the like can be added to the result.

@@ -40,10 +40,7 @@ impl Code {
     /// `mem` is the instruction's address with `FP` and the virtual `SP` resolved.
     pub fn encode(&mut self, inst: &Inst, form: &Form, mut mem: Mem) -> Result<(), Refusal> {
         let in_memory = matches!(inst.slots.get(usize::from(form.rm)), Some(&(slot::MEM | slot::ADDR)));
-        if inst.op == Mnemonic::CALL && !form.has(flag::CALLEE) && !mem.is_pc_relative() {
-            // Tells the linker's nosplit check about an indirect call.
-            self.relocate(RelocKind::CallInd, 0, None, 0);
-        }
+        let start = self.bytes.len() as u32;
         let is_thread_local = mem.base == Reg::TLS;
         if in_memory {
             self.segment_prefix(&mut mem);
@@ -55,6 +52,11 @@ impl Code {
             index: mem.index.number(),
             in_memory,
         };
+        if inst.op == Mnemonic::CALL && !form.has(flag::CALLEE) && !mem.is_pc_relative() {
+            // Tells the linker's nosplit check about an indirect call. Go's tools put the note after the REX prefix.
+            let offset = start + u32::from(extension_bits(&fields) != 0);
+            self.relocs.push(Reloc { offset, size: 0, kind: RelocKind::CallInd, weak: false, target: None, addend: 0 });
+        }
         if form.has(flag::GATHER) {
             check_gather(inst)?;
         }

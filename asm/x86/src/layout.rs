@@ -38,6 +38,7 @@ pub(crate) struct Layout {
     labels: Vec<Option<Point>>,
     /// For each gap, the total size of those before it; then the size of them all.
     growth: Vec<u32>,
+    pub passes: u32,
 }
 
 /// The opcode of the jump with a 32-bit displacement, if there is one.
@@ -103,6 +104,7 @@ impl Layout {
         self.growth.clear();
         self.growth.resize(self.gaps.len() + 1, 0);
         for pass in 1.. {
+            self.passes = pass;
             self.measure();
             if !self.widen_forward_jumps(if pass < MAX_PASSES { i8::MAX.into() } else { -1 }) {
                 break;
