@@ -13,7 +13,13 @@ use crate::{assert_none, run};
 
 fn go(root: &Path) -> Command {
     let mut command = Command::new(root.join("bin/go"));
-    command.envs([("CGO_ENABLED", "0"), ("GOTOOLCHAIN", "local"), ("GOPROXY", "off"), ("GOFLAGS", ""), ("GOAMD64", "v1")]);
+    command.envs([
+        ("CGO_ENABLED", "0"),
+        ("GOTOOLCHAIN", "local"),
+        ("GOPROXY", "off"),
+        ("GOFLAGS", ""),
+        ("GOAMD64", "v1"),
+    ]);
     command.env("GOROOT", root).current_dir(root.join("src"));
     command
 }
@@ -50,6 +56,10 @@ fn target(object: &ObjectFile, target: SymRef) -> String {
     match object.index_of(target) {
         Some(index) if object.hashed_definitions().contains(&index) => format!("{:02x?}", object.data(index)),
         Some(index) => name(object, index),
+        None if target.space == SymRef::BUILTIN => {
+            let (name, abi) = tuco_obj::builtins().nth(target.index as usize).unwrap();
+            format!("{name}<{}>", abi as u16)
+        }
         None => format!("{target:?}"),
     }
 }
@@ -90,7 +100,8 @@ fn describe(bytes: &[u8]) -> Vec<String> {
         }));
         let mut aux: Vec<_> = object.aux(index).collect();
         aux.sort_by_key(|(kind, _)| *kind);
-        facts.extend(aux.iter().filter_map(|&(kind, aux)| Some(format!("{kind} {}", describe_aux(object, kind, aux)?))));
+        facts
+            .extend(aux.iter().filter_map(|&(kind, aux)| Some(format!("{kind} {}", describe_aux(object, kind, aux)?))));
         symbols.insert(name(object, index), facts);
     }
     let lines = symbols.iter().flat_map(|(name, facts)| facts.iter().map(move |fact| format!("{name}: {fact}")));
@@ -115,7 +126,16 @@ fn std_assembles_as_with_go() {
             let needs_header = fs::read_to_string(dir.join(file)).unwrap().contains("\"go_asm.h\"");
             let headers = if needs_header { header_dir(&root, package) } else { dir.clone() };
             let mut args = vec!["-p", package, "-I", headers.to_str().unwrap(), "-I", includes.to_str().unwrap()];
-            args.extend(["-trimpath", root.to_str().unwrap(), "-D", "GOOS_linux", "-D", "GOARCH_amd64", "-D", "GOAMD64_v1"]);
+            args.extend([
+                "-trimpath",
+                root.to_str().unwrap(),
+                "-D",
+                "GOOS_linux",
+                "-D",
+                "GOARCH_amd64",
+                "-D",
+                "GOAMD64_v1",
+            ]);
             let both = |mode: &[&str]| {
                 let args = [&args[..], mode, &[file]].concat();
                 let mut official = Command::new(root.join("pkg/tool/linux_amd64/asm"));
