@@ -35,11 +35,20 @@ impl Program<'_> {
                 if args.is_empty() { ty } else { types.subst(ty, types.type_params(object), args) }
             }
             FuncKey::Method(receiver, method) => {
-                let member = types.lookup_field_or_method(receiver, method.package, method.name);
+                let member = types.lookup_field_or_method(self.method_holder(receiver), method.package, method.name);
                 let target: Target = member.expect("a named method exists").target;
                 with_receiver(receiver, types.canonical(types.spelled_member_type(target)))
             }
             FuncKey::InitVariables | FuncKey::Init(_) => types.func(&[], &[], false),
+        }
+    }
+
+    /// The type whose method set has the method of a `FuncKey::Method`. That is the receiver, unless it is `**T`: a
+    /// pointer to what is not in the heap is a scalar, so an interface boxes it and calls its methods through the box.
+    pub fn method_holder(&self, receiver: TypeId) -> TypeId {
+        match *self.types.kind(receiver) {
+            TypeKind::Pointer(elem) if matches!(self.types.kind(elem), TypeKind::Pointer(_)) => elem,
+            _ => receiver,
         }
     }
 

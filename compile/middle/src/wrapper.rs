@@ -8,7 +8,8 @@ use tuco_types::{ObjectKind, Target, TypeId, TypeKind, Types};
 
 pub(crate) fn build(program: &Program<'_>, receiver_ty: TypeId, name: MethodName) -> Body {
     let types = program.types;
-    let Some(entry) = types.find_method(receiver_ty, name.package, name.name) else {
+    let holder_ty = program.method_holder(receiver_ty);
+    let Some(entry) = types.find_method(holder_ty, name.package, name.name) else {
         panic!("{} has no method {}", types.display(receiver_ty), types.names.text(name.name));
     };
     let signature = types.signature(entry.signature);
@@ -19,11 +20,15 @@ pub(crate) fn build(program: &Program<'_>, receiver_ty: TypeId, name: MethodName
 
     let mut stmts = Vec::new();
     let mut args = builder.read(&params);
+    let is_boxed = holder_ty != receiver_ty;
+    if is_boxed {
+        args[0] = builder.value_of(args[0]);
+    }
     let holder = entry.member.path.iter().fold(args[0], |outer, &index| builder.field(outer, index));
     let callee = match types.canonical_target(entry.member.target) {
         Target::Method { object, receiver } => {
             let wants_pointer = matches!(types.object(object).kind, ObjectKind::Method { pointer: true, .. });
-            if !wants_pointer && entry.member.path.is_empty() && builder.pointee(holder).is_some() {
+            if !wants_pointer && !is_boxed && entry.member.path.is_empty() && builder.pointee(holder).is_some() {
                 stmts.push(builder.check_receiver(params[0]));
             }
             args[0] = if wants_pointer { builder.pointer_to(holder) } else { builder.value_of(holder) };

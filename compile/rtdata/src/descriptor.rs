@@ -111,11 +111,7 @@ impl<'a> Catalog<'a> {
 
     /// The type that an interface's data word has when the interface holds a `ty`.
     fn word_receiver(&self, ty: TypeId) -> TypeId {
-        if self.is_direct_interface(ty) || matches!(self.types.kind(ty), TypeKind::Pointer(_)) {
-            ty
-        } else {
-            self.types.pointer(ty)
-        }
+        if self.is_direct_interface(ty) { ty } else { self.types.pointer(ty) }
     }
 
     pub(crate) fn descriptor(&self, sym: Sym, ty: TypeId) -> Definition {
