@@ -180,6 +180,7 @@ struct Links {
 enum Pending {
     Content(Sym),
     FuncInfo(Vec<u8>),
+    EmptyDwarfInfo,
     FileTable(Vec<u8>),
 }
 
@@ -322,6 +323,10 @@ impl<'a, 'h> Writer<'a, 'h> {
         for &sym in &function.funcdata {
             self.add_aux(AuxKind::Funcdata, sym);
         }
+        // Go's linker, unless it is given -w, panics on a function that has no DWARF entry of its own.
+        self.pending.push(Pending::EmptyDwarfInfo);
+        let index = self.own.next_index();
+        self.add_aux_ref(AuxKind::DwarfInfo, SymRef { space: SymRef::OWN, index });
         if size == 0 {
             return;
         }
@@ -417,6 +422,10 @@ impl<'a, 'h> Writer<'a, 'h> {
                     Pending::Content(sym) => self.add_content(sym),
                     Pending::FuncInfo(bytes) => {
                         self.own.push(&Record::table(bytes.len()), bytes.into(), &mut self.links)
+                    }
+                    Pending::EmptyDwarfInfo => {
+                        let record = Record { kind: SymKind::DwarfFunc, ..Record::table(0) };
+                        self.own.push(&record, Cow::default(), &mut self.links);
                     }
                     Pending::FileTable(bytes) => {
                         self.hashes.extend_from_slice(&ContentKind::PcTable.hash(&bytes).to_le_bytes());

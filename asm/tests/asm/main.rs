@@ -3,7 +3,7 @@
 mod bad_input;
 mod command_line;
 mod go_testdata;
-mod std_oracle;
+mod official_tools;
 
 use std::path::Path;
 

@@ -1,4 +1,5 @@
-//! Every `.s` file of the standard library must give the same symbols as with Go's own assembler.
+//! Checks against the official tools: every `.s` file of the standard library must give the same symbols as with Go's
+//! assembler, and Go's linker must take our objects.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,8 +9,18 @@ use std::process::Command;
 use tuco_obj::PcTableRuns;
 use tuco_obj::format::{AuxKind, SymRef};
 use tuco_obj::read::{FuncInfo, ObjectFile};
+use tuco_obj::tool::Context;
 
 use crate::{assert_none, run};
+
+fn root_with_tools() -> Option<PathBuf> {
+    let root = tuco_obj::goroot::find().unwrap();
+    if !root.join("bin/go").exists() {
+        eprintln!("skipped: {} has no official tools to compare with", root.display());
+        return None;
+    }
+    Some(root)
+}
 
 fn go(root: &Path) -> Command {
     let mut command = Command::new(root.join("bin/go"));
@@ -110,10 +121,7 @@ fn describe(bytes: &[u8]) -> Vec<String> {
 
 #[test]
 fn std_assembles_as_with_go() {
-    let root = tuco_obj::goroot::find().unwrap();
-    if !root.join("bin/go").exists() {
-        return eprintln!("skipped: {} has no official tools to compare with", root.display());
-    }
+    let Some(root) = root_with_tools() else { return };
     let format = "{{if .SFiles}}{{.ImportPath}}{{range .SFiles}} {{.}}{{end}}{{end}}";
     let packages = output(go(&root).args(["list", "-f", format, "std"]));
     let scratch = tempfile::tempdir().unwrap();
@@ -154,4 +162,37 @@ fn std_assembles_as_with_go() {
     }
     assert_none(&differences);
     assert!(count >= 60);
+}
+
+/// The program recurses far enough to move its stack through our prologue and tables.
+#[test]
+fn go_links_our_object() {
+    let Some(root) = root_with_tools() else { return };
+    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/program");
+    let scratch = tempfile::tempdir().unwrap();
+    let save = |name, bytes: &[u8]| fs::write(scratch.path().join(name), bytes).unwrap();
+    let tool = |args: &[&str]| output(go(&root).current_dir(scratch.path()).args(args));
+    let includes = root.join("pkg/include");
+    let assemble =
+        |mode| run(&sources, &[mode, "-p", "main", "-I", includes.to_str().unwrap(), "sum.s"]).written.unwrap();
+
+    save("symabis", &assemble("-gensymabis"));
+    save("sum.o", &assemble("-e"));
+    let format = "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}";
+    save("importcfg", tool(&["list", "-export", "-deps", "-f", format, "runtime"]).as_bytes());
+    tool(&[
+        "tool",
+        "compile",
+        "-p",
+        "main",
+        "-symabis",
+        "symabis",
+        "-o",
+        "main.a",
+        sources.join("main.go").to_str().unwrap(),
+    ]);
+    tuco_pack::run(&["r", "main.a", "sum.o"].map(String::from), &Context::new(scratch.path())).unwrap();
+    tool(&["tool", "link", "-importcfg", "importcfg", "-o", "main", "main.a"]);
+    let printed = Command::new(scratch.path().join("main")).output().unwrap().stderr;
+    assert_eq!(String::from_utf8_lossy(&printed), "5000050000 2.5\n");
 }
