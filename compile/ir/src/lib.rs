@@ -16,8 +16,10 @@ mod expr;
 mod func;
 mod intrinsic;
 mod package;
+mod print;
 mod query;
 mod stmt;
+mod verify;
 mod visit;
 
 pub use body::*;
@@ -26,3 +28,4 @@ pub use func::*;
 pub use intrinsic::Intrinsic;
 pub use package::*;
 pub use stmt::*;
+pub use verify::verify;
