@@ -159,11 +159,12 @@ impl Reader<'_, '_> {
     }
 
     fn check_audience(&mut self, verb: &str, audience: Audience, span: Span) {
-        if audience == Audience::Runtime && !self.options.runtime {
-            self.error(span, format!("//{verb} only allowed in runtime"));
-        } else if audience == Audience::Std && !self.options.std {
-            self.error(span, format!("//{verb} is only allowed in the standard library"));
-        }
+        let refusal = match audience {
+            Audience::Std if !self.options.std => "is only allowed in the standard library",
+            Audience::Runtime if !self.options.runtime => "only allowed in runtime",
+            _ => return,
+        };
+        self.error(span, format!("//{verb} {refusal}"));
     }
 
     /// The standard library's own cgo directives do not matter to a static program.
@@ -188,7 +189,10 @@ impl Reader<'_, '_> {
             self.error(span, "can only use //go:noescape with external func implementations");
         }
         // A moving stack would leave the uintptr pointing at the old one.
-        if has_body && pragmas.contains(Pragmas::UINTPTRKEEPALIVE) && !pragmas.intersects(Pragmas::UINTPTRESCAPES | Pragmas::NOSPLIT) {
+        if has_body
+            && pragmas.contains(Pragmas::UINTPTRKEEPALIVE)
+            && !pragmas.intersects(Pragmas::UINTPTRESCAPES | Pragmas::NOSPLIT)
+        {
             self.error(span, "go:uintptrkeepalive requires go:nosplit");
         }
     }
@@ -224,14 +228,18 @@ impl Reader<'_, '_> {
                     self.error(span, format!("duplicate //go:linkname for {local}"));
                 }
             }
-            None if self.allows_version(18) => self.error(span, "//go:linkname must refer to declared function or variable"),
+            None if self.allows_version(18) => {
+                self.error(span, "//go:linkname must refer to declared function or variable")
+            }
             None => {}
         }
     }
 
     fn embed(&mut self, variable: Option<ObjectId>, name_count: usize, has_value: bool, patterns: Vec<(String, Span)>) {
         let problem = match variable {
-            _ if !self.imports("embed") => r#"requires import "embed" (or import _ "embed", if package is not used)"#.into(),
+            _ if !self.imports("embed") => {
+                r#"requires import "embed" (or import _ "embed", if package is not used)"#.into()
+            }
             _ if name_count > 1 => "cannot apply to multiple vars".into(),
             _ if has_value => "cannot apply to var with initializer".into(),
             None => "cannot apply to var inside func".into(),

@@ -94,7 +94,7 @@ impl<'a> Report<'a> {
     pub fn render(mut self, style: Style) -> String {
         let mut entries = std::mem::take(&mut self.entries);
         entries.sort_by_key(|entry| (entry.diagnostic.file, entry.diagnostic.span.start));
-        drop_repeats(&mut entries);
+        entries.dedup_by(|entry, earlier| entry.repeats(earlier));
         let mut out = String::new();
         let shown = if style.unlimited { entries.len() } else { entries.len().min(MAX_ERRORS) };
         entries[..shown].iter().for_each(|entry| self.write_entry(&mut out, entry, style));
@@ -148,20 +148,13 @@ impl<'a> Report<'a> {
     }
 }
 
-/// Like gc, keeps one syntax error on each line, and drops any other that repeats the one before it on its line.
-fn drop_repeats(entries: &mut Vec<Entry>) {
-    let mut last_syntax_error = None;
-    let mut last_other = None;
-    entries.retain(|entry| {
-        let line = entry.location.map(|location| (location.name, location.line));
-        let message = &entry.diagnostic.message;
-        if message.starts_with("syntax error") {
-            last_syntax_error.replace(line) != Some(line)
-        } else {
-            let this = (line, message.clone(), entry.diagnostic.notes.clone());
-            last_other.replace(this.clone()) != Some(this)
-        }
-    });
+impl Entry {
+    /// Like gc, a report says nothing twice in a row about one line.
+    fn repeats(&self, other: &Entry) -> bool {
+        let line = |entry: &Entry| entry.location.map(|location| (location.name, location.line));
+        let (this, that) = (&self.diagnostic, &other.diagnostic);
+        line(self) == line(other) && this.message == that.message && this.notes == that.notes
+    }
 }
 
 /// Expands tabs, and replaces the characters that a terminal would act on.

@@ -23,6 +23,7 @@ impl Parser<'_> {
     pub(super) fn source_file(&mut self) {
         self.bump();
         if !self.package_clause() {
+            self.file.can_check = false;
             return;
         }
         let mut after_imports = false;

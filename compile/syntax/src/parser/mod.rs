@@ -18,8 +18,8 @@ use crate::file::Lists;
 use crate::scanner::{Scanner, Trim};
 use crate::token::{Kind, KindSet};
 use crate::{
-    BinaryOp, Diagnostic, Directive, Expr, ExprId, ExprKind, File, FileId, Ident, Source, SourceName, Span, Stmt,
-    StmtId, StmtKind,
+    BinaryOp, Diagnostic, Directive, Expr, ExprId, ExprKind, File, FileId, Ident, Location, Source, SourceName, Span,
+    Stmt, StmtId, StmtKind,
 };
 
 /// How deep expressions, types and statements may nest.
@@ -37,6 +37,14 @@ pub fn parse(id: FileId, name: SourceName, bytes: Vec<u8>, names: &Names, trim: 
     let Parser { mut file, scanner, bodies, .. } = parser;
     errors.extend(scanner.errors);
     source.line_directives = scanner.line_directives;
+    let mut last_line = None;
+    errors.retain(|error| {
+        let Location { name, line, .. } = source.location(error.span.start);
+        let is_syntax_error = error.message.starts_with("syntax error");
+        file.can_check &= !is_syntax_error;
+        // A second syntax error on a line is most likely an echo of the first.
+        !is_syntax_error || last_line.replace((name, line)) != Some((name, line))
+    });
     file.source = source;
     for body in bodies {
         crate::branches::resolve(&mut file, body, names, &mut errors);
@@ -83,6 +91,7 @@ impl<'a> Parser<'a> {
         let file = File {
             source: Source { id, name, text: String::new(), line_starts: Vec::new(), line_directives: Vec::new() },
             package: Ident { name: Name::BLANK, span: Span::default() },
+            can_check: true,
             package_pos: 0,
             go_version: None,
             top_level: Vec::new(),
@@ -275,6 +284,7 @@ impl<'a> Parser<'a> {
             let message = format!("code is nested too deeply (limit: {MAX_NESTING} levels, or a chain of {MAX_CHAIN})");
             self.error_at(self.token_span(), message);
             self.scanner.abandon();
+            self.file.can_check = false;
         }
     }
 
