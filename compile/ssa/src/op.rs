@@ -236,6 +236,8 @@ pub enum Op {
     },
     /// `(boolean)`: if it is false, calls a function without arguments that never returns.
     Check(Sym),
+    /// `(length, capacity?)`: a promise that 0 <= length <= capacity, which no back end sees. It keeps nothing alive.
+    AssumeLength,
 
     /// `(code address?, closure?, register arguments...)`: the leading operands are as `CallTarget` says. Arguments
     /// take the integer or the float registers in turn, by type.

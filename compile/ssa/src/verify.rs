@@ -116,7 +116,7 @@ fn is_well_typed(func: &Func, value: Value, args: &[Type]) -> bool {
         (Store { ty: stored, .. }, &[address, x]) => void && word(address) && x.is_like(stored),
         (AtomicSwap | AtomicAdd | AtomicAnd | AtomicOr, &[address, x]) => word(address) && (void || own(&[x])),
         (AtomicCompareSwap, &[address, old, new]) => ty == Type::BOOL && word(address) && old.is_like(new),
-        (Move(_) | BoundsCheck { .. }, [_, _]) | (BulkBarrier(_), [_] | [_, _]) => void && words(),
+        (Move(_) | BoundsCheck { .. }, [_, _]) | (BulkBarrier(_) | AssumeLength, [_] | [_, _]) => void && words(),
         (Zero(_) | Prefetch { .. } | NilCheck | JumpTable(_), [_]) => void && words(),
         (Barrier { new }, _) => void && words() && (usize::from(new).max(1)..=8).contains(&args.len()),
         (Check(_) | Branch(_), [Type::I8]) | (KeepAlive, [_]) | (Return | TailCall(_), _) => void,
