@@ -1,1 +1,87 @@
-//! Compiles one Go package into an archive.
+//! Compiles one Go package into an archive. This crate knows flags and files; the stages know neither.
+
+mod assembly;
+mod barriers;
+mod codegen;
+mod imports;
+mod messages;
+mod pipeline;
+mod settings;
+mod worker;
+
+use std::any::Any;
+use std::io::IsTerminal;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tuco_obj::tool::{Context, MappedFile, ToolError, ToolResult};
+
+pub use tuco_export::{ExportData, Written};
+
+use crate::settings::Settings;
+
+/// The stack that a thread needs to compile the most deeply nested source that is accepted.
+pub const STACK_SIZE: usize = tuco_syntax::STACK_SIZE;
+
+/// How a compilation meets the rest of a build. The defaults use only files.
+pub trait Host: Sync {
+    /// The export data in the archive at `path`.
+    fn open_import(&self, path: &Path) -> Result<Arc<ExportData>, ToolError> {
+        let file = MappedFile::open(path).map_err(|error| ToolError::file(path, error))?;
+        ExportData::from_archive(Arc::new(file)).map(Arc::new).map_err(|error| ToolError::file(path, error))
+    }
+
+    /// The archive of a package, when there is no `-importcfg` and no `-I` folder has it.
+    fn find_package(&self, _import_path: &str) -> Option<Result<PathBuf, ToolError>> {
+        None
+    }
+
+    /// Whether messages end up on a terminal, and so may show the source.
+    fn is_terminal(&self) -> bool {
+        false
+    }
+
+    /// Called as soon as the export data exists, before any code is generated. The compilation may still fail.
+    fn exported(&self, _data: &Written) {}
+
+    /// Delivers the finished archive, which the command line calls `name`.
+    fn finished(&self, name: &str, archive: Vec<u8>, context: &Context) -> ToolResult {
+        context.write(name, &archive)
+    }
+}
+
+/// The host of a compiler that runs by itself.
+pub struct Files;
+
+impl Host for Files {
+    fn is_terminal(&self) -> bool {
+        std::io::stdout().is_terminal()
+    }
+}
+
+/// Runs `compile` with `args`, which exclude the program's name, on threads of its own.
+pub fn run(args: &[String], context: &Context) -> ToolResult {
+    run_hosted(args, context, &Files)
+}
+
+/// Like [`run`]. On a thread of a rayon pool it uses that pool, whose stacks must be [`STACK_SIZE`], and ignores `-c`.
+pub fn run_hosted(args: &[String], context: &Context, host: &dyn Host) -> ToolResult {
+    let Some(settings) = Settings::parse(args, context)? else { return Ok(()) };
+    let compile = || {
+        catch_unwind(AssertUnwindSafe(|| pipeline::compile(&settings, context, host))).unwrap_or_else(|panic| {
+            let cause = panic_message(&*panic);
+            Err(ToolError::failed(format!("internal compiler error: in package {}: {cause}", settings.package)))
+        })
+    };
+    if rayon::current_thread_index().is_some() {
+        return compile();
+    }
+    let threads = settings.flags.count("c").clamp(0, 1024) as usize;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
+    pool.map_err(ToolError::failed)?.install(compile)
+}
+
+fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("panic")
+}

@@ -1,1 +1,11 @@
-//! End-to-end tests, runners for outside suites and benchmarks.
+//! Runners for the suites that tuco is held to. Outside suites are read from where they are installed.
+
+pub mod language;
+mod tally;
+mod toolchain;
+
+pub use tally::{Exclusions, Selection, Tally};
+pub use toolchain::{Finished, Toolchain};
+
+/// A failed test, or a suite that could not start: the text says why.
+pub type Outcome<T = ()> = Result<T, String>;

@@ -19,7 +19,11 @@ impl Lower<'_> {
                 let slice = self.scalars(args[0]);
                 Operand::Scalars(self.append(expr, slice, None))
             }
-            Builtin::Cap | Builtin::Len => self.length(builtin, args[0]).into(),
+            Builtin::Cap | Builtin::Len => {
+                let length = self.length(builtin, args[0]);
+                self.assume_length(&[length]);
+                length.into()
+            }
             Builtin::Complex => Operand::Scalars(smallvec![self.scalar(args[0]), self.scalar(args[1])]),
             Builtin::Copy => self.copy(args[0], args[1]).into(),
             Builtin::Real => self.part_of(args[0], 0).into(),

@@ -129,6 +129,13 @@ impl Lower<'_> {
         }
     }
 
+    /// Tells the optimizer that a length is not negative, nor above the capacity if one is given.
+    pub(crate) fn assume_length(&mut self, len_and_cap: &[Value]) {
+        if self.cx.options.optimize && len_and_cap.iter().any(|&value| self.known(value).is_none()) {
+            self.effect(Op::AssumeLength, len_and_cap);
+        }
+    }
+
     pub(crate) fn nil_check(&mut self, pointer: Value) {
         if !matches!(self.b.func[pointer].op, Op::SlotAddr(_) | Op::SymAddr(_)) {
             self.effect(Op::NilCheck, &[pointer]);

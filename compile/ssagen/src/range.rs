@@ -51,6 +51,7 @@ impl Lower<'_> {
             return self.clear_elements(elem, start.base, zero, len);
         }
         let size = self.repr(elem).size;
+        self.assume_length(&[len]);
         self.count_up(len, Cond::Lt, |this, index| {
             let value = match start.filter(|_| turn.value.is_some()) {
                 Some(start) => Operand::Memory(this.element(start, index, size)),
@@ -131,6 +132,7 @@ impl Lower<'_> {
 
     fn range_over_string(&mut self, subject: ExprId, turn: Turn) {
         let (pos, string) = (self.b.pos, self.scalars(subject));
+        self.assume_length(&string[1..]);
         let (head, done, position) = (self.b.block(), self.b.block(), self.b.variable(Type::I64));
         let zero = self.int(0);
         self.b.assign(position, zero);

@@ -33,6 +33,7 @@ impl Lower<'_> {
             }
             _ => (repr.elem, whole[1], whole[whole.len() - 1]),
         };
+        self.assume_length(&whole[1..]);
         let zero = self.int(0);
         let [(low, low_signed), (high, high_signed), (limit, limit_signed)] = [(low, zero), (high, len), (max, cap)]
             .map(|(bound, default)| match bound {

@@ -1,0 +1,170 @@
+//! Compiles a package's functions in parallel, then in further rounds whatever the new code turned out to need:
+//! instances, generated methods, and the functions that type descriptors point to.
+
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use tuco_base::{BitSet, Diagnostic};
+use tuco_ir::{FuncId, FuncKey, Package, ProcId, ProcKind};
+use tuco_middle::Middle;
+use tuco_obj::{Abi, Definition};
+use tuco_rtdata::{Collector, Owed};
+use tuco_ssagen::Source;
+use tuco_x86::TextFlags;
+
+use crate::assembly::{self, SymAbis};
+use crate::barriers::{self, BarrierFacts};
+use crate::worker::{Compiled, Job, Shared, Worker};
+
+/// Frames that may lie between a panic and the deferred call that recovers, and so count as wrappers.
+const RECOVER_PASSES_THROUGH: [&str; 2] = ["reflect.callReflect", "reflect.callMethod"];
+
+#[derive(Default)]
+pub(crate) struct Output {
+    pub definitions: Vec<Definition>,
+    pub listing: String,
+    pub errors: Vec<Diagnostic>,
+}
+
+pub(crate) struct Codegen<'a> {
+    shared: Shared<'a>,
+    middle: &'a Middle<'a>,
+    collector: Collector<'a>,
+    /// One for each thread of the pool.
+    workers: Vec<Mutex<Worker>>,
+    jobs: Vec<Job<'a>>,
+    /// The symbols that have code, or a job to make it.
+    defined: BitSet,
+    stubs: Vec<Definition>,
+    barriers: Vec<BarrierFacts>,
+    output: Output,
+}
+
+impl<'a> Codegen<'a> {
+    pub fn new(shared: Shared<'a>, middle: &'a Middle<'a>) -> Self {
+        Self {
+            shared,
+            middle,
+            collector: Collector::new(shared.cx.catalog),
+            workers: (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect(),
+            jobs: Vec::new(),
+            defined: BitSet::default(),
+            stubs: Vec::new(),
+            barriers: Vec::new(),
+            output: Output::default(),
+        }
+    }
+
+    /// `funcs` are the package's own functions that are not generic, and are analyzed.
+    pub fn run(mut self, package: &Package, funcs: &[FuncId], abis: &SymAbis, init_task: Option<Definition>) -> Output {
+        for &func in funcs {
+            self.add_function(func);
+            self.add_abi_wrapper(func, abis);
+        }
+        self.shared.cx.catalog.roots(package).into_iter().for_each(|sym| self.collector.require(sym));
+        init_task.into_iter().for_each(|task| self.add_definition(task));
+        loop {
+            self.compile_jobs();
+            let owed = self.collector.take_code();
+            if owed.is_empty() || !self.output.errors.is_empty() {
+                return self.finish();
+            }
+            self.add_owed(&owed);
+        }
+    }
+
+    fn add_owed(&mut self, owed: &[Owed]) {
+        let catalog = self.shared.cx.catalog;
+        let funcs: Vec<_> =
+            owed.iter().filter_map(|owed| if let Owed::Func(func) = *owed { Some(func) } else { None }).collect();
+        self.middle.analyze(&funcs);
+        self.output.errors.extend(self.middle.errors());
+        for owed in owed {
+            match *owed {
+                Owed::Func(func) => self.add_function(func),
+                Owed::Equal(ty) => self.add_job(Source::Equal(ty), catalog.equal_symbol(ty), TextFlags::DUPOK),
+                Owed::Hash(ty) => self.add_job(Source::Hash(ty), catalog.hash_symbol(ty), TextFlags::DUPOK),
+                Owed::Data(_) => unreachable!("the collector keeps data"),
+            }
+        }
+    }
+
+    fn add_job(&mut self, source: Source<'a>, sym: tuco_obj::Sym, flags: TextFlags) {
+        if self.defined.insert(sym.index()) {
+            self.jobs.push(Job { source, sym, flags });
+        }
+    }
+
+    fn add_function(&mut self, func: FuncId) {
+        let cx = self.shared.cx;
+        let Some(body) = self.middle.body(func) else { return };
+        for proc in body.live_procs() {
+            let (kind, sym) = (body[proc].kind, cx.catalog.proc_symbol(func, &body[proc]));
+            let is_root = proc == ProcId::ROOT;
+            let mut flags = TextFlags::empty();
+            flags.set(
+                TextFlags::DUPOK,
+                is_root && cx.program.is_shared(func) || matches!(kind, ProcKind::MethodValue(_)),
+            );
+            flags.set(TextFlags::WRAPPER, kind.is_wrapper() || RECOVER_PASSES_THROUGH.contains(&cx.symbols.name(sym)));
+            flags.set(TextFlags::PKGINIT, is_root && *cx.program.funcs.key(func) == FuncKey::InitVariables);
+            self.add_job(Source::Proc { func, body, proc }, sym, flags);
+        }
+    }
+
+    fn add_abi_wrapper(&mut self, func: FuncId, abis: &SymAbis) {
+        let cx = self.shared.cx;
+        let abi = match abis.wrapper_abi(&cx, func) {
+            Ok(Some(abi)) => abi,
+            Ok(None) => return,
+            Err(error) => return self.output.errors.push(error),
+        };
+        let own = cx.catalog.func_symbol(func);
+        let sym = cx.symbols.named(cx.symbols.name(own), abi);
+        cx.symbols.mark(sym, cx.symbols.marks(own));
+        let flags = TextFlags::DUPOK | TextFlags::WRAPPER | TextFlags::ABIWRAPPER;
+        self.add_job(Source::AbiWrapper { func, abi }, sym, flags);
+        if abi == Abi::Internal {
+            let data = assembly::argument_data(&cx, &mut self.workers[0].get_mut().generator, func);
+            self.output.definitions.extend(data);
+        }
+    }
+
+    fn compile_jobs(&mut self) {
+        let (jobs, shared, workers) = (std::mem::take(&mut self.jobs), &self.shared, &self.workers);
+        let compile = |job| workers[rayon::current_thread_index().unwrap_or(0)].lock().compile(shared, job);
+        for result in jobs.par_iter().map(compile).collect::<Vec<_>>() {
+            match result {
+                Ok(compiled) => self.add_compiled(compiled),
+                Err(error) => self.output.errors.push(error),
+            }
+        }
+    }
+
+    fn add_compiled(&mut self, mut compiled: Compiled) {
+        if compiled.text.flags.contains(tuco_obj::SymFlags::PKG_INIT) {
+            self.shared.cx.catalog.weaken_map_initializers(&mut compiled.text);
+        }
+        self.add_definition(compiled.text);
+        self.output.definitions.extend(compiled.jump_tables);
+        self.output.listing += &compiled.listing;
+        self.stubs.extend(compiled.stubs);
+        self.barriers.extend(compiled.barriers);
+    }
+
+    fn add_definition(&mut self, definition: Definition) {
+        self.collector.follow(&definition);
+        self.output.definitions.push(definition);
+    }
+
+    fn finish(mut self) -> Output {
+        let symbols = self.shared.cx.symbols;
+        let data = self.collector.finish();
+        if self.shared.settings.flags.is_set("S") {
+            self.output.listing.extend(data.iter().map(|data| tuco_x86::listing::data(data, symbols).to_string()));
+        }
+        self.output.definitions.extend(self.stubs.into_iter().filter(|stub| self.defined.insert(stub.sym.index())));
+        self.output.definitions.extend(data);
+        self.output.errors.extend(barriers::check(&self.barriers, symbols));
+        self.output
+    }
+}

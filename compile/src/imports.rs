@@ -1,0 +1,95 @@
+//! Finds the export data that an import path names.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tuco_export::Importer;
+use tuco_obj::importcfg::ImportCfg;
+use tuco_obj::tool::{Context, ToolError};
+use tuco_obj::{Import, clean_path};
+use tuco_types::{PackageId, Types};
+
+use crate::Host;
+use crate::settings::Settings;
+
+pub(crate) struct Imports<'a> {
+    pub importer: Arc<Importer>,
+    config: Option<ImportCfg>,
+    types: &'a Types,
+    settings: &'a Settings,
+    context: &'a Context,
+    host: &'a dyn Host,
+}
+
+impl<'a> Imports<'a> {
+    pub fn new(
+        types: &'a Types,
+        settings: &'a Settings,
+        context: &'a Context,
+        host: &'a dyn Host,
+    ) -> Result<Self, ToolError> {
+        let config = settings.flags.value("importcfg").map(|file| ImportCfg::read(file, context)).transpose()?;
+        Ok(Self { importer: Importer::install(types), config, types, settings, context, host })
+    }
+
+    /// The error says why the package cannot be imported.
+    pub fn import(&self, written: &str) -> Result<PackageId, String> {
+        let path = self.resolve(written)?;
+        if path == "main" {
+            return Err("cannot import \"main\"".into());
+        }
+        if path == self.settings.package {
+            return Err(format!("import {path:?} while compiling that package (import cycle)"));
+        }
+        let data = self.host.open_import(&self.locate(&path)?).map_err(|error| error.to_string())?;
+        Ok(self.importer.add(self.types, data))
+    }
+
+    fn resolve(&self, written: &str) -> Result<String, String> {
+        let flags = &self.settings.flags;
+        let path = self.config.as_ref().map_or(written, |config| config.resolve(written));
+        if path.starts_with('/') {
+            return Err("import path cannot be absolute path".into());
+        }
+        if !matches!(path.split('/').next(), Some("." | "..")) {
+            return match clean_path(path) {
+                clean if clean == path => Ok(clean),
+                clean => Err(format!("non-canonical import path {path:?} (should be {clean:?})")),
+            };
+        }
+        if flags.is_set("nolocalimports") {
+            return Err("local imports disallowed".into());
+        }
+        let base = flags.value("D").map_or_else(|| self.context.dir().to_string_lossy(), Into::into);
+        Ok(clean_path(&format!("{base}/{path}")))
+    }
+
+    fn locate(&self, path: &str) -> Result<PathBuf, String> {
+        let found = match &self.config {
+            Some(config) if !path.starts_with('/') || config.package_files.contains_key(path) => {
+                config.package_files.get(path).cloned().map(Ok)
+            }
+            _ => {
+                let dirs = self.settings.flags.values("I").chain(path.starts_with('/').then_some(""));
+                let mut files = dirs
+                    .flat_map(|dir| ["a", "o"].map(|extension| self.context.path(format!("{dir}/{path}.{extension}"))));
+                files.find(|file| file.is_file()).map(Ok).or_else(|| self.host.find_package(path))
+            }
+        };
+        found.ok_or("file not found")?.map_err(|error| error.to_string())
+    }
+
+    /// The entries that make the linker load the packages.
+    pub fn for_linker(&self, packages: &[PackageId]) -> Vec<Import> {
+        let entry = |&package: &PackageId| {
+            let fingerprint = self.importer.data(package)?.fingerprint();
+            Some(Import { path: self.types.package_path(package).into(), fingerprint })
+        };
+        packages.iter().filter_map(entry).collect()
+    }
+
+    pub fn with_init_tasks(&self, packages: &[PackageId]) -> Vec<PackageId> {
+        let has_task = |&package: &PackageId| self.importer.data(package).is_some_and(|data| data.has_init_task());
+        packages.iter().copied().filter(has_task).collect()
+    }
+}

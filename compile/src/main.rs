@@ -1,0 +1,8 @@
+//! The `compile` binary.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    tuco_obj::tool::main("compile", tuco_compile::run)
+}

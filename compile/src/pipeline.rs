@@ -1,0 +1,254 @@
+//! The stages in order: parse, check, build IR, analyze, export, generate code, write the archive.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use tuco_base::Pos;
+use tuco_check::Checked;
+use tuco_export::{Exports, Written};
+use tuco_ir::{FuncId, FuncKey, Funcs, Package, Program};
+use tuco_middle::Middle;
+use tuco_obj::tool::{Context, ToolError, ToolResult};
+use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, TrimPath, release};
+use tuco_rtdata::{Catalog, EmbedConfig};
+use tuco_syntax::{File, FileId, SourceName};
+use tuco_types::{ObjectId, Types};
+
+use crate::Host;
+use crate::assembly::SymAbis;
+use crate::codegen::{Codegen, Output};
+use crate::imports::Imports;
+use crate::messages::Messages;
+use crate::settings::{Settings, Stage};
+use crate::worker::Shared;
+
+pub(crate) fn compile(settings: &Settings, context: &Context, host: &dyn Host) -> ToolResult {
+    let header_line = context.header_line()?;
+    let (types, funcs) = (Types::new(), Funcs::default());
+    let (files, mut errors) = parse(settings, context, &types)?;
+    let messages = Messages { settings, context, names: &types.names, files: &files, on_terminal: host.is_terminal() };
+    // Some of the parser's errors leave a tree that can be checked, so that the user gets both kinds at once.
+    if settings.emit.is_some() || !files.iter().all(|file| file.can_check) {
+        messages.fail_on_source_errors(std::mem::take(&mut errors))?;
+    }
+    if let Some(stage @ (Stage::Tokens | Stage::Ast)) = settings.emit {
+        print_syntax(stage, &files, &types, context);
+        return Ok(());
+    }
+
+    let imports = Imports::new(&types, settings, context, host)?;
+    let mut checked = check(settings, &types, &files, &imports);
+    errors.append(&mut checked.diagnostics);
+    messages.fail_on_source_errors(errors)?;
+    let options = tuco_irgen::Options {
+        complete: settings.flags.is_set("complete"),
+        std: settings.flags.is_set("std"),
+        runtime: settings.is_runtime,
+        go_version: settings.language,
+        symbol_prefix: &release::path_to_prefix(types.package_path(checked.package)),
+    };
+    let generated = tuco_irgen::generate(&types, &funcs, &files, &checked, &options);
+    let mut package = generated.map_err(|errors| messages.report_source_errors(errors))?;
+
+    let linkage = std::mem::take(&mut package.linkage);
+    let program = Program {
+        types: &types,
+        funcs: &funcs,
+        package: checked.package,
+        own_linkage: &linkage,
+        imports: &*imports.importer,
+    };
+    let objects: Vec<_> = checked.decls.into_iter().flat_map(|decl| decl.objects).collect();
+    let header = ObjectHeader {
+        header_line: &header_line,
+        package: types.package_path(program.package),
+        build_id: settings.flags.text("buildid"),
+        is_main: types.names.text(types.package_name(program.package)) == "main",
+        flags: object_flags(settings, types.package_path(program.package)),
+        imports: &imports.for_linker(&package.imports),
+        ..ObjectHeader::default()
+    };
+    Compilation { settings, context, host, messages, imports: &imports, program, objects: &objects, header }
+        .run(package)
+}
+
+fn parse(
+    settings: &Settings,
+    context: &Context,
+    types: &Types,
+) -> Result<(Vec<File>, Vec<tuco_syntax::Diagnostic>), ToolError> {
+    let trim = TrimPath::new(settings.flags.text("trimpath"), context);
+    let parse_one = |(index, name): (usize, &str)| {
+        let source_name =
+            SourceName { display: types.names.intern(name), recorded: types.names.intern(&trim.apply(name)) };
+        Ok(tuco_syntax::parse(FileId::new(index), source_name, context.read(name)?, &types.names, &|name| {
+            trim.rewrite(name)
+        }))
+    };
+    let parsed: Vec<Result<_, ToolError>> =
+        settings.flags.operands().into_par_iter().enumerate().map(parse_one).collect();
+    let (files, errors): (_, Vec<_>) = parsed.into_iter().collect::<Result<_, _>>()?;
+    Ok((files, errors.concat()))
+}
+
+fn print_syntax(stage: Stage, files: &[File], types: &Types, context: &Context) {
+    for file in files {
+        context.stdout.write(match stage {
+            Stage::Tokens => tuco_syntax::dump_tokens(&file.source, &types.names),
+            _ => tuco_syntax::dump_tree(file, &types.names),
+        });
+    }
+}
+
+fn check(settings: &Settings, types: &Types, files: &[File], imports: &Imports<'_>) -> Checked {
+    // A command needs no `-p`, since nothing imports it.
+    let is_bare_command = settings.flags.value("p").is_none() && types.names.text(files[0].package.name) == "main";
+    let package = types.package_at(types.names.intern(if is_bare_command { "main" } else { &settings.package }));
+    let config = tuco_check::Config { package, go_version: settings.language, import: &|path| imports.import(path) };
+    tuco_check::check_package(types, files, &config)
+}
+
+fn object_flags(settings: &Settings, path: &str) -> ObjectFlags {
+    let mut flags = ObjectFlags::empty();
+    flags.set(ObjectFlags::STD, settings.flags.is_set("std"));
+    flags.set(ObjectFlags::UNLINKABLE, path == release::UNLINKABLE_PACKAGE);
+    flags
+}
+
+/// A package that has reached IR.
+struct Compilation<'a> {
+    settings: &'a Settings,
+    context: &'a Context,
+    host: &'a dyn Host,
+    messages: Messages<'a>,
+    imports: &'a Imports<'a>,
+    program: Program<'a>,
+    /// The top-level objects, in source order.
+    objects: &'a [ObjectId],
+    header: ObjectHeader<'a>,
+}
+
+impl Compilation<'_> {
+    fn run(self, mut package: Package) -> ToolResult {
+        let (settings, program, symbols) = (self.settings, self.program, Symbols::default());
+        let catalog = Catalog::new(program, &symbols);
+        self.initialize_statically(&catalog, &mut package)?;
+        let funcs: Vec<_> = package.funcs.iter().map(|func| func.id).filter(|&func| !self.is_generic(func)).collect();
+        let options = tuco_middle::Options {
+            optimize: settings.optimize,
+            inline: settings.inline,
+            runtime_package: settings.is_runtime,
+            remark_level: settings.flags.count("m").clamp(0, 9) as u8,
+        };
+        let middle = Middle::new(program, std::mem::take(&mut package.funcs), options);
+        middle.analyze(&funcs);
+        self.messages.fail_on_errors(middle.errors())?;
+        self.inspect_ir(&middle, &catalog, &funcs);
+        if settings.emit == Some(Stage::Ir) {
+            return Ok(());
+        }
+
+        let (funcs, initializers) = self.without_empty_initializers(&middle, funcs);
+        let initializers: Vec<_> = initializers.into_iter().map(|func| catalog.func_symbol(func)).collect();
+        let init_task = catalog.init_task(&self.imports.with_init_tasks(&package.imports), &initializers);
+        let exported = self.export(&middle, init_task.is_some());
+        self.host.exported(&exported);
+
+        let abis = settings.flags.value("symabis").map(|file| SymAbis::read(file, self.context, &symbols));
+        let abis = abis.transpose()?.unwrap_or_default();
+        let output =
+            Codegen::new(self.shared(&catalog, &symbols, &abis), &middle).run(&package, &funcs, &abis, init_task);
+        self.messages.print_remarks(middle.remarks());
+        self.write(output, &exported, &symbols)
+    }
+
+    fn is_generic(&self, func: FuncId) -> bool {
+        matches!(*self.program.funcs.key(func), FuncKey::Declared(object, _) if !self.program.types.type_params(object).is_empty())
+    }
+
+    fn initialize_statically(&self, catalog: &Catalog<'_>, package: &mut Package) -> ToolResult {
+        let read_config =
+            |file| EmbedConfig::parse(&self.context.read(file)?).map_err(|error| ToolError::file(file, error));
+        let config = self.settings.flags.value("embedcfg").map(read_config).transpose()?;
+        let read = |file: &str| std::fs::read(self.context.path(file));
+        let errors = package.embeds.iter().filter_map(|embed| catalog.embed(embed, config.as_ref(), &read).err());
+        self.messages.fail_on_errors(errors.collect())?;
+        let variables =
+            package.funcs.iter_mut().find(|func| *self.program.funcs.key(func.id) == FuncKey::InitVariables);
+        variables.and_then(|func| func.body.as_mut()).into_iter().for_each(|body| catalog.static_init(body));
+        Ok(())
+    }
+
+    fn inspect_ir(&self, middle: &Middle<'_>, catalog: &Catalog<'_>, funcs: &[FuncId]) {
+        for (func, body) in funcs.iter().filter_map(|&func| Some((func, middle.body(func)?))) {
+            if self.settings.emit == Some(Stage::Ir) {
+                self.context.stdout.write(format!("{}\n", body.display(&self.program, func)));
+            }
+            if self.settings.debug.verify
+                && let Err(error) = tuco_ir::verify(&self.program, body)
+            {
+                panic!("in {}: {error}", catalog.func_name(func));
+            }
+        }
+    }
+
+    /// The functions to compile, and among them those that initialize the package, in the order that they run.
+    fn without_empty_initializers(&self, middle: &Middle<'_>, mut funcs: Vec<FuncId>) -> (Vec<FuncId>, Vec<FuncId>) {
+        let key = |func: FuncId| self.program.funcs.key(func);
+        let is_initializer = |func: FuncId| matches!(key(func), FuncKey::InitVariables | FuncKey::Init(_));
+        let has_work = |func: FuncId| middle.body(func).is_some_and(|body| !body.root().body.is_empty());
+        let has_closures = |func: FuncId| middle.body(func).is_some_and(|body| !body.static_procs.is_empty());
+        funcs.retain(|&func| !is_initializer(func) || has_work(func) || has_closures(func));
+        let mut initializers: Vec<_> =
+            funcs.iter().copied().filter(|&func| is_initializer(func) && has_work(func)).collect();
+        initializers.sort_by_key(|&func| *key(func) != FuncKey::InitVariables);
+        (funcs, initializers)
+    }
+
+    fn export(&self, middle: &Middle<'_>, has_init_task: bool) -> Written {
+        let exports = Exports {
+            header: &self.header.text(),
+            objects: self.objects,
+            summary: &|func| middle.summary(func).clone(),
+            body: &|func| middle.exported_body(func),
+            has_init_task,
+            for_go_tools: self.settings.flags.switch("vetdata").unwrap_or(true),
+        };
+        tuco_export::write(self.program, &self.imports.importer, &exports)
+    }
+
+    fn shared<'a>(&'a self, catalog: &'a Catalog<'a>, symbols: &'a Symbols, abis: &'a SymAbis) -> Shared<'a> {
+        let Self { settings, program, .. } = *self;
+        let options = tuco_ssagen::Options {
+            optimize: settings.optimize,
+            check_bounds: !settings.flags.is_set("B"),
+            runtime_package: settings.is_runtime,
+            cpu_level: settings.cpu_level,
+        };
+        let cx = tuco_ssagen::Context { program, catalog, symbols, abi0_functions: &abis.defined_abi0, options };
+        Shared { cx, settings, generated: Pos::new(program.types.names.intern("<autogenerated>"), 1, 0) }
+    }
+
+    fn write(&self, output: Output, exported: &Written, symbols: &Symbols) -> ToolResult {
+        let Self { settings, context, program, .. } = *self;
+        context.stdout.write(&output.listing);
+        self.messages.fail_on_errors(output.errors)?;
+        if settings.emit.is_some() {
+            return Ok(());
+        }
+        let header = ObjectHeader { fingerprint: exported.fingerprint, ..self.header.clone() };
+        let object = tuco_obj::write_object(&header, symbols, &output.definitions).map_err(ToolError::failed)?;
+        if let Some(file) = settings.flags.value("asmhdr") {
+            context.write(file, tuco_rtdata::asm_header(program.types, program.package, self.objects).as_bytes())?;
+        }
+        self.host.finished(&output_name(settings), tuco_pack::package_archive(&exported.pkgdef, &object), context)
+    }
+}
+
+/// `-o`, or else the first file's name with a new extension, in the working directory.
+fn output_name(settings: &Settings) -> String {
+    settings.flags.value("o").map(str::to_owned).unwrap_or_else(|| {
+        let stem = Path::new(settings.flags.operands()[0]).file_stem().unwrap_or_default().to_string_lossy();
+        format!("{stem}.{}", if settings.flags.is_set("pack") { "a" } else { "o" })
+    })
+}

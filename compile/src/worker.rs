@@ -1,0 +1,225 @@
+//! Takes one procedure from IR to machine code, with buffers that a thread reuses.
+
+use std::cell::RefCell;
+use std::fmt::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use rustc_hash::FxHashMap;
+use tuco_base::{Diagnostic, InlineSite, Name, Pos};
+use tuco_ir::{Body, Pragmas};
+use tuco_obj::{Abi, Definition, FileId, InlinedCall, Sym, SymFlags, release};
+use tuco_ssa::Func;
+use tuco_ssagen::{Generator, Source};
+use tuco_x86::{Inst, Loc, TextFlags};
+
+use crate::barriers::{self, BarrierFacts};
+use crate::settings::{Settings, Stage};
+
+/// What every procedure of the package is compiled with.
+#[derive(Clone, Copy)]
+pub(crate) struct Shared<'a> {
+    pub cx: tuco_ssagen::Context<'a>,
+    pub settings: &'a Settings,
+    /// The position of code that has no source.
+    pub generated: Pos,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub source: Source<'a>,
+    pub sym: Sym,
+    pub flags: TextFlags,
+}
+
+impl Job<'_> {
+    fn pragmas(&self) -> Pragmas {
+        match self.source {
+            Source::Proc { body, proc, .. } => body[proc].pragmas,
+            _ => Pragmas::empty(),
+        }
+    }
+}
+
+pub(crate) struct Compiled {
+    pub text: Definition,
+    pub jump_tables: Vec<Definition>,
+    /// Stand-ins for inlined procedures that may have no code of their own anywhere.
+    pub stubs: Vec<Definition>,
+    pub barriers: Option<BarrierFacts>,
+    /// What `-S`, `-emit` or `-d=dump` prints.
+    pub listing: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Worker {
+    pub generator: Generator,
+    optimizer: tuco_ssaopt::Optimizer,
+    backend: tuco_amd64::Backend,
+    assembler: tuco_x86::Scratch,
+    instructions: Vec<Inst>,
+    inlining: Inlining,
+}
+
+impl Worker {
+    /// A panic is a bug of ours, and is reported with the Go function that met it.
+    pub fn compile(&mut self, shared: &Shared<'_>, job: &Job<'_>) -> Result<Compiled, Diagnostic> {
+        catch_unwind(AssertUnwindSafe(|| self.run(shared, job))).unwrap_or_else(|panic| {
+            *self = Self::default();
+            let pos = if let Source::Proc { body, proc, .. } = job.source { body[proc].pos } else { shared.generated };
+            let (name, cause) = (shared.cx.symbols.name(job.sym), crate::panic_message(&*panic));
+            Err(Diagnostic::new(pos, format!("internal compiler error: in {name}: {cause}")))
+        })
+    }
+
+    fn run(&mut self, shared: &Shared<'_>, job: &Job<'_>) -> Result<Compiled, Diagnostic> {
+        let Shared { cx, settings, .. } = shared;
+        let (symbols, names, debug) = (cx.symbols, &cx.program.types.names, &settings.debug);
+        let name = symbols.name(job.sym);
+        let (func, notes) = self.generator.generate(cx, job.source, job.sym, shared.generated);
+
+        let listing = RefCell::new(String::new());
+        let dump = |stage: &str, func: &Func| {
+            _ = writeln!(listing.borrow_mut(), "{name}, {stage}:\n{:#}", func.display(symbols))
+        };
+        let is_dumped = debug.dump.as_deref() == Some(name);
+        let is_chosen =
+            debug.bisect.is_empty() || format!("{:0128b}", symbols.stable_hash(job.sym)).ends_with(&debug.bisect);
+        let options = tuco_ssaopt::Options {
+            name,
+            optimize: settings.optimize && is_chosen,
+            verify: debug.verify,
+            disabled: &debug.disabled_passes,
+            observer: is_dumped.then_some(&dump),
+            ..tuco_ssaopt::Options::new(symbols)
+        };
+        let report = self.optimizer.run(func, &options);
+        if settings.emit == Some(Stage::Ssa) {
+            dump("optimized", func);
+        }
+        let mut listing = listing.into_inner();
+        let barriers = (settings.is_runtime || job.pragmas().contains(Pragmas::NOWRITEBARRIER)).then(|| BarrierFacts {
+            sym: job.sym,
+            pragmas: job.pragmas(),
+            first_barrier: report.write_barriers.first().copied(),
+            callees: barriers::callees(func, symbols),
+        });
+
+        let start = Loc::new(self.inlining.file(shared, func.pos.file), func.pos.line());
+        let mut function = tuco_x86::Function::new(job.sym, start);
+        function.flags = job.flags;
+        function.flags.set(TextFlags::REFLECTMETHOD, notes.reflects_methods);
+        function.body = std::mem::take(&mut self.instructions);
+        let mut stubs = Vec::new();
+        self.inlining.calls.clear();
+        if let Source::Proc { body, .. } = job.source {
+            function.inline_tree = self.inlining.build_tree(shared, body, func, &mut stubs);
+        }
+        let target = tuco_amd64::Target {
+            symbols,
+            names,
+            amd64_level: settings.cpu_level,
+            check: debug.verify,
+            optimize: settings.optimize,
+            inline_calls: &self.inlining.calls,
+        };
+        self.backend
+            .compile(func, &target, &mut function)
+            .map_err(|error| Diagnostic::new(func.pos, error.to_string()))?;
+        function.body.extend(notes.arg_info.map(|info| Inst::funcdata(release::FUNCDATA_ARG_INFO, info, start)));
+        if is_dumped {
+            _ = writeln!(listing, "{name}, machine code:\n{}", self.backend.machine_code(symbols));
+        }
+
+        let assembled = tuco_x86::assemble(&function, symbols, &mut self.assembler);
+        let mut assembled =
+            assembled.unwrap_or_else(|errors| panic!("line {}: {}", errors[0].loc.line, errors[0].message));
+        assembled.text.relocs.extend(notes.markers);
+        if is_dumped || settings.flags.is_set("S") {
+            _ = write!(
+                listing,
+                "{}",
+                tuco_x86::listing::function(&function, &assembled.text, &self.assembler, symbols)
+            );
+        }
+        self.instructions = function.body;
+        self.instructions.clear();
+        Ok(Compiled { text: assembled.text, jump_tables: assembled.jump_tables, stubs, barriers, listing })
+    }
+}
+
+/// Builds the inline tree of one procedure. A body numbers the sites of all its procedures together, so those that
+/// the code still mentions are numbered afresh.
+#[derive(Default)]
+struct Inlining {
+    numbers: FxHashMap<InlineSite, InlineSite>,
+    /// The site in the body for each new number, and the position of its call.
+    sites: Vec<InlineSite>,
+    calls: Vec<Pos>,
+    files: FxHashMap<Name, FileId>,
+}
+
+impl Inlining {
+    fn file(&mut self, shared: &Shared<'_>, name: Name) -> FileId {
+        *self.files.entry(name).or_insert_with(|| shared.cx.symbols.file(shared.cx.program.types.names.text(name)))
+    }
+
+    fn build_tree(
+        &mut self,
+        shared: &Shared<'_>,
+        body: &Body,
+        func: &mut Func,
+        stubs: &mut Vec<Definition>,
+    ) -> Vec<InlinedCall> {
+        self.numbers.clear();
+        self.sites.clear();
+        let mut last = (None, None);
+        for &value in func.blocks.values().iter().flat_map(|block| &block.insts) {
+            let site = &mut func.insts[value].pos.site;
+            if *site != last.0 {
+                last = (*site, site.map(|site| self.number(body, site)));
+            }
+            *site = last.1;
+        }
+        let entries = (0..self.sites.len()).map(|index| {
+            let call = self.calls[index];
+            InlinedCall {
+                parent: call.site.map_or(-1, |parent| parent.index() as i32),
+                file: self.file(shared, call.file),
+                line: call.line() as i32,
+                callee: callee_symbol(&shared.cx, &body.inlined[self.sites[index]], stubs),
+                parent_pc: 0,
+            }
+        });
+        entries.collect()
+    }
+
+    fn number(&mut self, body: &Body, site: InlineSite) -> InlineSite {
+        if let Some(&number) = self.numbers.get(&site) {
+            return number;
+        }
+        let call = body.inlined[site].call;
+        let parent = call.site.map(|parent| self.number(body, parent));
+        let number = InlineSite::new(self.sites.len());
+        self.sites.push(site);
+        self.calls.push(call.inlined_at(parent));
+        self.numbers.insert(site, number);
+        number
+    }
+}
+
+/// The symbol that gives an inlined procedure its name and start line in tracebacks.
+fn callee_symbol(cx: &tuco_ssagen::Context<'_>, call: &tuco_ir::InlinedCall, stubs: &mut Vec<Definition>) -> Sym {
+    let name = match call.kind {
+        tuco_ir::ProcKind::MethodValue(method) => cx.catalog.func_name(method) + "-fm",
+        _ if call.suffix == Name::EMPTY && !cx.program.is_shared(call.callee) => {
+            return cx.catalog.func_symbol(call.callee);
+        }
+        _ => cx.catalog.func_name(call.callee) + cx.program.types.names.text(call.suffix),
+    };
+    let (sym, id) = (cx.symbols.file_local(&name, Abi::Internal), release::FuncId::of(&name, call.kind.is_wrapper()));
+    stubs.push(Definition {
+        flags: SymFlags::empty(),
+        ..Definition::inlined_only(sym, id, call.declared.line() as i32)
+    });
+    sym
+}

@@ -1,0 +1,44 @@
+//! The `suite` command: runs one suite against a `tuco` binary.
+
+use std::process::ExitCode;
+
+use tuco_obj::tool::{Context, Flag, Tool, ToolError, ToolResult};
+use tuco_tests::{Selection, Toolchain, language};
+
+const TOOL: Tool = Tool {
+    name: "suite",
+    about: "Runs a suite, and prints how many tests passed, failed and are excluded. The suites are:
+
+  language  the language tests in $GOROOT/test
+
+Further arguments keep only the tests whose names contain one of them.",
+    usage: "[flags] suite [name...]",
+    flags: &[
+        Flag::value("tuco", "file", "the command to test (default: the tuco beside this program)"),
+        Flag::value("share", "n", "run only every nth test"),
+        Flag::value("action", "word", "run only the language tests with this action, such as run"),
+        Flag::value("gcflags", "list", "pass these flags to the compiler too"),
+        Flag::switch("v", "print all that a failed test printed"),
+    ],
+};
+
+fn main() -> ExitCode {
+    tuco_obj::tool::main(TOOL.name, run)
+}
+
+fn run(args: &[String], context: &Context) -> ToolResult {
+    let Some(flags) = TOOL.parse(args, context)? else { return Ok(()) };
+    let [suite, names @ ..] = &flags.operands()[..] else { return Err(TOOL.usage_error("no suite")) };
+    let beside = std::env::current_exe().map_err(ToolError::failed)?.with_file_name("tuco");
+    let mut toolchain =
+        Toolchain::new(&flags.value("tuco").map_or(beside, |file| context.path(file))).map_err(ToolError::failed)?;
+    toolchain.gcflags = flags.text("gcflags").split_whitespace().map(str::to_owned).collect();
+    let selection = Selection { names, share: flags.number("share")?.unwrap_or(1).max(1) };
+    let tally = match *suite {
+        "language" => language::run(&toolchain, &selection, flags.value("action")),
+        _ => return Err(TOOL.usage_error(format!("unknown suite {suite:?}"))),
+    };
+    let tally = tally.map_err(ToolError::failed)?;
+    context.stdout.write(tally.report(flags.is_set("v")));
+    if tally.is_success() { Ok(()) } else { Err(ToolError::Reported) }
+}

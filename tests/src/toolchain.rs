@@ -1,0 +1,92 @@
+//! Runs the toolchain under test, and the programs that it builds.
+
+use std::ffi::OsStr;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+use crate::Outcome;
+
+/// Long enough for any test on a busy machine; it only ends those that hang.
+const TIME_LIMIT: &str = "300";
+
+pub struct Toolchain {
+    /// A link to the command under test, named `go` and first on the `PATH`, so that no test reaches gc by accident.
+    pub go: PathBuf,
+    pub goroot: PathBuf,
+    /// Extra flags for each compilation of a test's own code.
+    pub gcflags: Vec<String>,
+    scratch: TempDir,
+}
+
+/// A command that has ended.
+pub struct Finished {
+    pub is_success: bool,
+    /// Standard output and standard error, as they came.
+    pub output: Vec<u8>,
+    description: String,
+}
+
+impl Toolchain {
+    pub fn new(command: &Path) -> Outcome<Self> {
+        let command = command.canonicalize().map_err(|error| format!("{}: {error}", command.display()))?;
+        let goroot = tuco_obj::goroot::find().map_err(|error| error.to_string())?;
+        let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
+        let go = scratch.path().join("go");
+        std::os::unix::fs::symlink(command, &go).map_err(|error| error.to_string())?;
+        Ok(Self { go, goroot, gcflags: Vec::new(), scratch })
+    }
+
+    /// A folder that lasts as long as the toolchain.
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// A command with a time limit, in an environment that reaches no network and no other Go.
+    pub fn command(&self, program: impl AsRef<OsStr>, dir: &Path) -> Command {
+        let mut path = self.scratch().as_os_str().to_owned();
+        path.push(":");
+        path.push(std::env::var_os("PATH").unwrap_or_default());
+        let mut command = Command::new("timeout");
+        command.args(["--foreground", "--kill-after=1", TIME_LIMIT]).arg(program);
+        command.current_dir(dir).env("PWD", dir).env("PATH", path).env("GOROOT", &self.goroot).stdin(Stdio::null());
+        command.envs([("GOENV", "off"), ("GOPROXY", "off"), ("GOTOOLCHAIN", "local"), ("CGO_ENABLED", "0")]);
+        command
+    }
+
+    /// `go` with these arguments.
+    pub fn go(&self, dir: &Path, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        let mut command = self.command(&self.go, dir);
+        command.args(args);
+        command
+    }
+}
+
+impl Finished {
+    pub fn run(command: &mut Command) -> Outcome<Self> {
+        let describe = |error: std::io::Error| format!("cannot run a command: {error}");
+        let (mut reader, writer) = std::io::pipe().map_err(describe)?;
+        let mut child =
+            command.stdout(writer.try_clone().map_err(describe)?).stderr(writer).spawn().map_err(describe)?;
+        // The command holds the pipe open until it is given other streams.
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        let mut output = Vec::new();
+        reader.read_to_end(&mut output).map_err(describe)?;
+        let status = child.wait().map_err(describe)?;
+        let words = command.get_args().skip(3).take(3).filter_map(|word| Path::new(word).file_name()?.to_str());
+        let description = format!("{}: {status}", words.collect::<Vec<_>>().join(" "));
+        Ok(Self { is_success: status.success(), output, description })
+    }
+
+    /// Runs a command that must succeed, and gives what it printed.
+    pub fn expect(command: &mut Command) -> Outcome<Vec<u8>> {
+        let finished = Self::run(command)?;
+        if finished.is_success { Ok(finished.output) } else { Err(finished.failure()) }
+    }
+
+    pub fn failure(&self) -> String {
+        format!("{}\n{}", self.description, String::from_utf8_lossy(&self.output))
+    }
+}
