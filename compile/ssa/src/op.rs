@@ -253,8 +253,6 @@ pub enum Op {
     Return,
     /// `(register arguments...)`: leaves the frame, and jumps to a function with the same stack arguments.
     TailCall(Sym),
-    /// Leaves through `Func::deferred_exit`. It is not an edge: no value is live there.
-    RunDefers,
     /// Follows a call that never returns.
     Unreachable,
 }

@@ -6,7 +6,7 @@ impl Op {
     #[inline]
     pub fn is_terminator(self) -> bool {
         use Op::*;
-        matches!(self, Jump | Branch(_) | JumpTable(_) | Return | TailCall(_) | RunDefers | Unreachable)
+        matches!(self, Jump | Branch(_) | JumpTable(_) | Return | TailCall(_) | Unreachable)
     }
 
     /// Has no operands, and gives the same value wherever it is computed.
@@ -63,7 +63,7 @@ impl Op {
         self.is_atomic()
             || self.is_check()
             || matches!(self, Load { .. } | Move(_) | Barrier { .. } | BulkBarrier(_) | Call(_))
-            || matches!(self, Return | TailCall(_) | RunDefers)
+            || matches!(self, Return | TailCall(_))
     }
 
     /// An atomic load counts, since other threads' writes become visible there.

@@ -1,0 +1,284 @@
+//! Gives registers to the operands of one instruction.
+
+use smallvec::SmallVec;
+
+use super::{Allocator, Location, Step};
+use crate::mir::{Kind, Operand, Point, Props, Role, VReg, read_point};
+use crate::reg::{Reg, RegSet};
+
+type Operands = SmallVec<[Operand; 16]>;
+
+/// The registers that the current instruction has spoken for.
+#[derive(Clone, Copy, Default)]
+struct Claims {
+    fixed: RegSet,
+    read: RegSet,
+    written: RegSet,
+}
+
+impl Claims {
+    fn all(self) -> RegSet {
+        self.fixed | self.read | self.written
+    }
+}
+
+impl Allocator<'_> {
+    pub fn allocate_inst(&mut self, index: usize) {
+        let (kind, list) = (self.code.insts[index].kind, self.code.insts[index].operands);
+        if list.is_empty() && !matches!(kind, Kind::BulkBarrier(_)) {
+            return self.out.steps.push(Step::Inst(index as u32));
+        }
+        let mut operands = Operands::from_slice(&self.code.operands[list]);
+        if self.code.insts[index].props.contains(Props::COMMUTES) {
+            self.commute(index, &mut operands);
+        }
+        let mut claims = Claims::default();
+        claims.fixed = operands.iter().fold(RegSet::EMPTY, |all, operand| all | operand.fixed);
+        if !claims.fixed.is_empty() {
+            self.place_fixed(&mut operands, &mut claims);
+        }
+        self.place_reads(&mut operands, &mut claims);
+        for operand in operands.iter_mut().filter(|operand| operand.role.writes()) {
+            match operand.fixed {
+                Some(reg) if operand.role == Role::Write => self.rescue(reg, claims),
+                None if operand.role == Role::WriteEarly => {
+                    let reg = self.obtain(None, self.class(operand.vreg) - claims.all());
+                    (operand.reg, claims.written) = (Some(reg), claims.written | reg);
+                }
+                _ => {}
+            }
+        }
+        for operand in operands.iter().filter(|operand| !operand.role.writes()) {
+            if !self.outlives_inst(operand.vreg) {
+                self.state.release(self.state.regs_of(operand.vreg));
+            }
+        }
+        if matches!(kind, Kind::Barrier { .. } | Kind::BulkBarrier(_)) {
+            self.out.steps.push(Step::Preserve(self.state.used));
+        }
+        self.place_writes(&mut operands, claims);
+        self.finish(index, &operands);
+    }
+
+    /// Records the instruction, and puts the results that anything reads in their registers.
+    fn finish(&mut self, index: usize, operands: &[Operand]) {
+        self.out.steps.push(Step::Inst(index as u32));
+        for operand in operands.iter().filter(|operand| operand.role.writes()) {
+            if !self.live.uses(operand.vreg).is_empty() {
+                self.state.assign(operand.reg.expect("results have registers"), operand.vreg, true);
+            }
+        }
+        let list = self.code.insts[index].operands;
+        self.code.operands[list].copy_from_slice(operands);
+    }
+
+    /// A constant is kept while its block or its loop has more use for it.
+    fn outlives_inst(&self, vreg: VReg) -> bool {
+        if !self.code.is_constant(vreg) {
+            return self.live.is_live_at(vreg, self.point + 1);
+        }
+        let end = self.code.blocks[self.block].end().min(self.next_call);
+        self.live.uses_from(vreg, self.point + 1).first().is_some_and(|next| next.at < end) || self.is_resident(vreg)
+    }
+
+    /// Swaps the first two operands if the other is the better one to overwrite.
+    fn commute(&mut self, index: usize, operands: &mut [Operand]) {
+        let wanted = operands[1].fixed.or_else(|| self.hint(operands[2].vreg, self.point).0);
+        let merit = |vreg| {
+            let regs = self.state.regs_of(vreg);
+            match regs.first() {
+                None => 2 * u8::from(self.code.is_constant(vreg)) + 1,
+                Some(_) if self.outlives_inst(vreg) => 0,
+                Some(_) => 4 + u8::from(wanted.is_some_and(|reg| regs.contains(reg))),
+            }
+        };
+        if merit(operands[0].vreg) > merit(operands[1].vreg) {
+            (operands[0].vreg, operands[1].vreg) = (operands[1].vreg, operands[0].vreg);
+            if let Kind::Select { cc, .. } = &mut self.code.insts[index].kind {
+                *cc = cc.negated();
+            }
+        }
+    }
+
+    /// Copies a value into a free register.
+    fn fetch(&mut self, vreg: VReg, reg: Reg) {
+        let from = self.locate(&self.state, vreg, None);
+        self.out.steps.push(Step::Move { vreg, from, to: Location::Reg(reg), via: None });
+        self.state.assign(reg, vreg, matches!(from, Location::Reg(from) if self.state.dirty.contains(from)));
+    }
+
+    /// Empties a register, moving its value to another unless that one's value is needed sooner.
+    fn vacate(&mut self, reg: Reg, claims: Claims, read_here: bool) {
+        let (vreg, others) = (self.state.holder(reg), reg.class() - claims.all());
+        let has_copy = !(self.state.regs_of(vreg) - claims.fixed).is_empty();
+        if !has_copy && (read_here || !self.is_expendable(reg)) {
+            let has_room = !(others - self.state.used).is_empty();
+            if has_room || read_here || self.victim(others | reg) != reg {
+                let to = self
+                    .obtain(self.hint(vreg, self.point + 1).0.filter(|&hint| !self.state.used.contains(hint)), others);
+                self.fetch(vreg, to);
+            }
+        }
+        self.evict(reg);
+    }
+
+    fn place_fixed(&mut self, operands: &mut [Operand], claims: &mut Claims) {
+        for nth in 0..operands.len() {
+            let Operand { vreg, role, fixed: Some(reg), .. } = operands[nth] else { continue };
+            operands[nth].reg = Some(reg);
+            if role == Role::Write {
+                continue;
+            }
+            if self.state.used.contains(reg) && !self.state.holds(reg, vreg) {
+                let holder = self.state.holder(reg);
+                self.vacate(reg, *claims, operands.iter().any(|operand| operand.vreg == holder));
+            }
+            if role == Role::WriteEarly {
+                claims.written |= reg;
+            } else {
+                if !self.state.used.contains(reg) {
+                    self.fetch(vreg, reg);
+                }
+                claims.read |= reg;
+            }
+        }
+    }
+
+    fn place_reads(&mut self, operands: &mut [Operand], claims: &mut Claims) {
+        let is_free_read = |operand: &Operand| {
+            matches!(operand.role, Role::Read | Role::ReadAny | Role::Source) && operand.fixed.is_none()
+        };
+        // Those already in registers come first, so that fetching the others does not evict them.
+        let mut missing = false;
+        for operand in operands.iter_mut().filter(|operand| is_free_read(operand)) {
+            operand.reg = self.state.regs_of(operand.vreg).preferably_without(claims.fixed).first();
+            claims.read |= operand.reg;
+            missing |= operand.reg.is_none();
+        }
+        for nth in (0..operands.len()).rev().filter(|_| missing) {
+            let Operand { vreg, role, reg: None, .. } = operands[nth] else { continue };
+            if !is_free_read(&operands[nth]) {
+                continue;
+            }
+            let allowed = self.class(vreg) - claims.all();
+            let mut reg = self.state.regs_of(vreg).first();
+            if reg.is_none() && !(role == Role::ReadAny && self.is_better_left_in_memory(vreg, allowed)) {
+                let hinted = if role == Role::Source { operands[nth + 1].vreg } else { vreg };
+                let to = self.obtain(self.hint(hinted, self.point).0, allowed);
+                self.fetch(vreg, to);
+                reg = Some(to);
+            }
+            (operands[nth].reg, claims.read) = (reg, claims.read | reg);
+        }
+    }
+
+    fn is_better_left_in_memory(&self, vreg: VReg, allowed: RegSet) -> bool {
+        if self.code.is_constant(vreg) || self.tables.facts[vreg].narrow_home {
+            return false;
+        }
+        let horizon = if self.next_call == Point::MAX { self.point + 64 } else { self.next_call };
+        let used_soon = self.live.uses_from(vreg, self.point + 1).first().is_some_and(|next| next.at <= horizon);
+        !used_soon || (allowed - self.state.used).is_empty()
+    }
+
+    /// Frees a register that the instruction overwrites once it has read its operands.
+    fn rescue(&mut self, reg: Reg, claims: Claims) {
+        if self.state.used.contains(reg) {
+            if self.outlives_inst(self.state.holder(reg)) {
+                self.vacate(reg, claims, false);
+            }
+            self.state.release(reg);
+        }
+    }
+
+    fn place_writes(&mut self, operands: &mut [Operand], mut claims: Claims) {
+        for nth in 0..operands.len() {
+            let Operand { vreg, role: Role::Write, fixed: None, .. } = operands[nth] else { continue };
+            let (hint, phi) = self.hint(vreg, self.point);
+            let fixed_results = operands
+                .iter()
+                .filter(|operand| operand.role.writes())
+                .fold(RegSet::EMPTY, |all, operand| all | operand.fixed);
+            let allowed = self.class(vreg) - claims.written - fixed_results;
+            let reg = match nth.checked_sub(1).map(|before| operands[before]) {
+                Some(Operand { role: Role::Source, reg: Some(source), .. }) => {
+                    self.update_in(source, hint, allowed - claims.read)
+                }
+                _ => {
+                    let just_freed = ((claims.read & allowed) - self.state.used).first();
+                    let available = |&reg: &Reg| {
+                        allowed.contains(reg) && (!self.state.used.contains(reg) || self.is_expendable(reg))
+                    };
+                    self.obtain(hint.filter(available).or(just_freed.filter(|&reg| self.may_keep(reg, vreg))), allowed)
+                }
+            };
+            (operands[nth].reg, claims.written) = (Some(reg), claims.written | reg);
+            if let Some(phi) = phi {
+                self.tables.facts[phi].phi_reg = Some(reg);
+            }
+        }
+    }
+
+    /// Whether a result can take over its operand's register without getting in the way of what is meant for it.
+    fn may_keep(&self, reg: Reg, vreg: VReg) -> bool {
+        let short_lived = self.live.spans(vreg).last().is_none_or(|span| span.end <= self.point + 3);
+        let reserved =
+            self.code.blocks[self.block].innermost.is_some_and(|id| self.tables.loops[id].reserved.contains(reg));
+        let demanded = self.tables.demanded.get(self.point as usize / 2 + 1).is_some_and(|regs| regs.contains(reg));
+        short_lived || !reserved && !demanded
+    }
+
+    /// The register for a result that starts as a copy of `source`.
+    fn update_in(&mut self, source: Reg, hint: Option<Reg>, others: RegSet) -> Reg {
+        if !self.state.used.contains(source) {
+            return source;
+        }
+        let spare_copy = self.state.regs_of(self.state.holder(source)).len() > 1;
+        let crowded = || (others - self.state.used).is_empty() && self.victim(others | source) == source;
+        if spare_copy || self.is_expendable(source) || crowded() {
+            self.evict(source);
+            return source;
+        }
+        self.obtain(hint, others)
+    }
+
+    pub fn allocate_call(&mut self, index: usize) {
+        let mut operands = Operands::from_slice(self.code.operands_of(index));
+        for reg in self.state.dirty.iter() {
+            let vreg = self.state.holder(reg);
+            if self.state.dirty.contains(reg) && self.live.is_live_at(vreg, self.point + 1) {
+                self.plan_store(vreg, reg, self.frequency);
+                self.state.dirty -= self.state.regs_of(vreg);
+            }
+        }
+        let mut busy = RegSet::EMPTY;
+        for operand in operands.iter_mut() {
+            operand.reg = operand.fixed;
+            if let (Some(reg), Role::Read) = (operand.fixed, operand.role) {
+                let from = self.locate(&self.state, operand.vreg, Some(reg));
+                self.tables.moves.add(operand.vreg, from, Location::Reg(reg));
+                busy |= reg;
+            }
+        }
+        // What is left locates the callee. It may already be among the arguments.
+        for nth in 0..operands.len() {
+            let Operand { vreg, reg: None, .. } = operands[nth] else { continue };
+            operands[nth].reg =
+                operands.iter().find_map(|other| other.reg.filter(|_| other.vreg == vreg)).or_else(|| {
+                    let spare = (RegSet::INTEGER - busy).preferably_without(self.state.used);
+                    let reg = (self.state.regs_of(vreg) - busy).first().or(spare.first())?;
+                    let from = self.locate(&self.state, vreg, Some(reg));
+                    self.tables.moves.add(vreg, from, Location::Reg(reg));
+                    busy |= reg;
+                    Some(reg)
+                });
+        }
+        self.tables.moves.resolve(busy, &mut self.out.steps);
+        self.state.release(self.state.used);
+        self.finish(index, &operands);
+        let calls = &self.live.calls;
+        let next = calls.get(calls.partition_point(|&call| call as usize <= index));
+        let next = next.filter(|&&call| call < self.code.blocks[self.block].insts.end);
+        self.next_call = next.map_or(Point::MAX, |&call| read_point(call as usize));
+    }
+}

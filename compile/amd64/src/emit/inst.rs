@@ -1,0 +1,171 @@
+//! Expands each instruction of the machine IR.
+
+use smallvec::SmallVec;
+use tuco_obj::Abi;
+use tuco_ssa::{CallId, CallTarget, FuncFlags};
+use tuco_x86::{self as x86, Mem, Mnemonic as Asm, Operand};
+
+use super::Emitter;
+use crate::alloc::Location;
+use crate::maps::needs_zeroing;
+use crate::mir::{self, Arg, Base, Kind, Props};
+use crate::reg::Reg;
+
+pub type Operands = SmallVec<[Operand; 10]>;
+
+pub fn register(operand: Operand) -> x86::Reg {
+    let Operand::Reg(reg) = operand else { unreachable!("{operand:?} is not a register") };
+    reg
+}
+
+pub fn memory(operand: Operand) -> Mem {
+    let Operand::Mem(mem) = operand else { unreachable!("{operand:?} is not memory") };
+    mem
+}
+
+fn pick(wide: bool, narrow_op: Asm, wide_op: Asm) -> Asm {
+    if wide { wide_op } else { narrow_op }
+}
+
+impl Emitter<'_> {
+    /// The instruction's arguments as the assembler takes them. Emits the copy that a `Modify` needs.
+    pub fn resolve(&mut self, index: usize) -> Operands {
+        let code = self.code;
+        let mut operands = code.operands_of(index).iter();
+        let mut next = || *operands.next().expect("an argument has its operands");
+        let reg = |operand: mir::Operand| operand.reg.expect("the operand has a register");
+        let mut resolved = Operands::new();
+        for &arg in &code.args[code.insts[index].args] {
+            resolved.push(match arg {
+                Arg::Operand => match next() {
+                    mir::Operand { reg: Some(reg), .. } => reg.into(),
+                    spilled => self.spill_slot(Location::Stack(self.compiled.allocation.web[spilled.vreg])).0.into(),
+                },
+                Arg::Modify => {
+                    let (from, to) = (next(), reg(next()));
+                    self.copy(code.vregs[from.vreg].ty, reg(from), to);
+                    to.into()
+                }
+                Arg::Reserved(reg) => reg.into(),
+                Arg::Imm(bits) => Operand::Imm(bits),
+                Arg::Sym(sym, offset) => Operand::Absolute(sym, offset),
+                Arg::Mem(address) => {
+                    let mut mem = match address.base {
+                        Base::Operand => Mem::at(reg(next()).machine(), address.offset),
+                        base => self.base_address(base, address.offset),
+                    };
+                    if address.scale != 0 {
+                        (mem.index, mem.scale) = (reg(next()).machine(), address.scale);
+                    }
+                    mem.into()
+                }
+            });
+        }
+        resolved
+    }
+
+    pub fn inst(&mut self, index: usize) {
+        let inst = &self.code.insts[index];
+        let args = self.resolve(index);
+        match inst.kind {
+            Kind::Plain(op) if inst.props.contains(Props::LOCKED) => {
+                self.op(Asm::LOCK, &[]);
+                self.op(op, &args);
+            }
+            Kind::Plain(op) => self.plain(index, op, &args),
+            Kind::Cleared(op) => {
+                if let [.., source, result] = args[..]
+                    && source != result
+                {
+                    self.op(Asm::XORPS, &[result, result]);
+                }
+                self.op(op, &args);
+            }
+            Kind::Entry => self.entry(),
+            Kind::Add { wide } => self.add(wide, args[0], register(args[1]), register(args[2])),
+            Kind::Select { cc, wide } => self.op(cc.conditional_move(wide), &args),
+            Kind::Divide { wide } => self.divide(wide, args[0]),
+            Kind::AtomicUpdate { op, wide } => self.atomic_update(op, wide, &args),
+            Kind::Move(size) => self.move_block(size, memory(args[0]), memory(args[1]), &args[2..]),
+            Kind::Zero(size) => self.zero_block(size, memory(args[0]), &args[1..]),
+            Kind::Barrier { .. } | Kind::BulkBarrier(_) => self.barrier(index),
+            Kind::BarrierEnd => self.allow_preemption(true),
+            Kind::Bounds { kind, signed } => self.bounds_check(kind, signed, args[0], args[1]),
+            Kind::Trap(cc, panic) => self.trap(cc, panic),
+            Kind::Call(call) => self.call(index, call, &args),
+            Kind::Return => self.op(Asm::RET, &[]),
+            Kind::TailCall(callee) => self.op(Asm::RET, &[callee.into()]),
+            // Nothing else would stop a path that was thought impossible from running into the next block.
+            Kind::Unreachable if self.out.body.last().is_none_or(|last| last.op != Asm::CALL) => self.op(Asm::UD2, &[]),
+            Kind::Nop | Kind::SlotInit(_) | Kind::Unreachable | Kind::Jump | Kind::Branch(_) | Kind::JumpTable(_) => {}
+        }
+    }
+
+    fn entry(&mut self) {
+        let (func, live) = (self.compiled.func, self.compiled.live);
+        if func.flags.contains(FuncFlags::ABI0) {
+            self.restore_reserved_registers();
+        }
+        for slot in func.slots.ids().filter(|&slot| needs_zeroing(func, live, slot)) {
+            let start = self.base_address(Base::Slot(slot), 0);
+            // R12 carries no argument.
+            self.zero_with_counter(func.slots[slot].size.into(), start, x86::Reg::R12.into());
+        }
+    }
+
+    /// Assembly is free to overwrite the registers that hold `g` and zero.
+    fn restore_reserved_registers(&mut self) {
+        self.op(Asm::XORPS, &[Reg::ZERO.into(), Reg::ZERO.into()]);
+        self.op(Asm::MOVQ, &[Mem::at(x86::Reg::TLS, 0).into(), Reg::G.into()]);
+    }
+
+    fn call(&mut self, index: usize, call: CallId, args: &[Operand]) {
+        let (call, calls) = (&self.compiled.func.calls[call], &self.compiled.live.calls);
+        self.use_stack_map(self.compiled.maps.at_call(calls.partition_point(|&call| (call as usize) < index)));
+        match call.target {
+            CallTarget::Static(callee) => self.op(Asm::CALL, &[callee.into()]),
+            CallTarget::Indirect | CallTarget::Closure => self.op(Asm::CALL, args),
+        }
+        if call.abi == Abi::Abi0 {
+            self.restore_reserved_registers();
+        }
+    }
+
+    fn add(&mut self, wide: bool, y: Operand, x: x86::Reg, sum: x86::Reg) {
+        let (add, lea) = (pick(wide, Asm::ADDL, Asm::ADDQ), pick(wide, Asm::LEAL, Asm::LEAQ));
+        match y {
+            Operand::Imm(1) if x == sum => self.op(pick(wide, Asm::INCL, Asm::INCQ), &[sum.into()]),
+            Operand::Imm(-1) if x == sum => self.op(pick(wide, Asm::DECL, Asm::DECQ), &[sum.into()]),
+            Operand::Imm(128) if x == sum => self.op(pick(wide, Asm::SUBL, Asm::SUBQ), &[(-128).into(), sum.into()]),
+            _ if x == sum => self.op(add, &[y, sum.into()]),
+            Operand::Reg(y) if y == sum => self.op(add, &[x.into(), sum.into()]),
+            Operand::Reg(y) => self.op(lea, &[Mem::indexed(x, y, 1, 0).into(), sum.into()]),
+            Operand::Imm(y) => self.op(lea, &[Mem::at(x, y as i32).into(), sum.into()]),
+            _ => {
+                self.op(pick(wide, Asm::MOVL, Asm::MOVQ), &[y, sum.into()]);
+                self.op(add, &[x.into(), sum.into()]);
+            }
+        }
+    }
+
+    /// IDIV faults on the most negative number over -1, where Go wants the quotient to wrap.
+    fn divide(&mut self, wide: bool, divisor: Operand) {
+        self.op(pick(wide, Asm::CMPL, Asm::CMPQ), &[divisor, (-1).into()]);
+        let back = self.negate_out_of_line(pick(wide, Asm::NEGL, Asm::NEGQ));
+        self.op(pick(wide, Asm::CDQ, Asm::CQO), &[]);
+        self.op(pick(wide, Asm::IDIVL, Asm::IDIVQ), &[divisor]);
+        self.bind(back);
+    }
+
+    fn atomic_update(&mut self, op: Asm, wide: bool, args: &[Operand]) {
+        let (mask, place, new, old) = (args[0], args[1], args[2], Reg::AX.into());
+        let (copy, retry) = (pick(wide, Asm::MOVL, Asm::MOVQ), self.out.new_label());
+        self.op(copy, &[place, old]);
+        self.bind(retry);
+        self.op(copy, &[old, new]);
+        self.op(op, &[mask, new]);
+        self.op(Asm::LOCK, &[]);
+        self.op(pick(wide, Asm::CMPXCHGL, Asm::CMPXCHGQ), &[new, place]);
+        self.op(Asm::JNE, &[retry.into()]);
+    }
+}

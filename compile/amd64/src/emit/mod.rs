@@ -1,0 +1,297 @@
+//! Writes out the assembler's instructions, now that every value has a register and every slot an address.
+
+mod block;
+mod inst;
+mod moves;
+mod peephole;
+mod stubs;
+
+use tuco_base::{Name, Pos};
+use tuco_obj::FileId;
+use tuco_obj::release::*;
+use tuco_ssa::{FuncFlags, TableId};
+use tuco_x86::{self as x86, Function, Label, Loc, Mem, Mnemonic as Asm, Operand, TextFlags};
+
+pub use self::block::BlockPlan;
+pub use self::moves::float_symbol;
+use self::stubs::Stub;
+use crate::alloc::{Location, Step};
+use crate::cc::Cc;
+use crate::frame::Position;
+use crate::layout::{Layout, Piece};
+use crate::mir::{Block, Code, Kind, Props};
+use crate::reg::RegSet;
+use crate::{Compiled, Target, maps};
+
+#[derive(Default)]
+pub struct Scratch {
+    stubs: Vec<Stub>,
+    files: Vec<(Name, FileId)>,
+    /// How many ways lead into each piece.
+    ways_in: Vec<u32>,
+}
+
+struct Emitter<'a> {
+    compiled: Compiled<'a>,
+    code: &'a Code,
+    layout: &'a Layout,
+    target: &'a Target<'a>,
+    scratch: &'a mut Scratch,
+    out: &'a mut Function,
+    /// The label of the piece numbered 0.
+    first_label: u32,
+    loc: Loc,
+    /// The value of `PCDATA_StackMapIndex` so far; the runtime reads -1 as 0.
+    stack_map: u32,
+    /// BP points at the saved frame pointer, and gives shorter encodings than SP.
+    uses_bp: bool,
+    /// Bytes pushed below the frame.
+    pushed: i32,
+    preserved: RegSet,
+    may_preempt: bool,
+}
+
+pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch: &mut Scratch, out: &mut Function) {
+    let Compiled { code, frame, func, .. } = compiled;
+    scratch.files.clear();
+    scratch.ways_in.clear();
+    scratch.ways_in.resize(code.blocks.len() + code.edges.len(), 0);
+    for next in layout.pieces.iter().flat_map(|&piece| layout.successors(code, piece)) {
+        scratch.ways_in[next.number(code)] += 1;
+    }
+    let first_label = out.label_count;
+    out.label_count += scratch.ways_in.len() as u32;
+    let mut emitter = Emitter {
+        compiled,
+        code,
+        layout,
+        target,
+        scratch,
+        first_label,
+        loc: out.loc,
+        out,
+        stack_map: 0,
+        uses_bp: frame.size > 0 && !frame.calls_assembly,
+        pushed: 0,
+        preserved: RegSet::EMPTY,
+        may_preempt: !func.flags.contains(FuncFlags::NO_PREEMPT),
+    };
+    emitter.describe_function();
+    let mut falls_in = true;
+    for (index, &piece) in layout.pieces.iter().enumerate() {
+        if !falls_in || emitter.scratch.ways_in[piece.number(code)] > 1 {
+            emitter.bind(emitter.label(piece));
+        }
+        falls_in = emitter.piece(piece, layout.pieces.get(index + 1).copied());
+    }
+    emitter.stubs();
+}
+
+impl Emitter<'_> {
+    fn describe_function(&mut self) {
+        let Compiled { func, frame, maps, live, .. } = self.compiled;
+        let symbols = self.target.symbols;
+        (self.out.frame_size, self.out.args_size) = (frame.size, func.args_size as i32);
+        for (flag, text_flag) in [
+            (FuncFlags::NOSPLIT, TextFlags::NOSPLIT),
+            (FuncFlags::SYSTEMSTACK, TextFlags::SYSTEMSTACK),
+            (FuncFlags::NEEDS_CONTEXT, TextFlags::NEEDCTXT),
+        ] {
+            self.out.flags |= if func.flags.contains(flag) { text_flag } else { TextFlags::empty() };
+        }
+        // Panics never return and write barriers never move the stack, so calling them takes no frame.
+        if frame.size == 0 && live.calls.is_empty() {
+            self.out.flags |= TextFlags::NOFRAME;
+        }
+        self.out.spills.extend(frame.params.iter().map(|param| x86::Spill {
+            op: moves::store_op(param.reg, param.ty.size()),
+            reg: param.reg.machine(),
+            offset: param.home as i32,
+        }));
+        for (index, sym) in [
+            (FUNCDATA_ARGS_POINTER_MAPS, Some(maps.args.symbol(symbols))),
+            (FUNCDATA_LOCALS_POINTER_MAPS, Some(maps.locals.symbol(symbols))),
+            (FUNCDATA_STACK_OBJECTS, maps::stack_objects(func, live, frame, symbols)),
+            (FUNCDATA_OPEN_CODED_DEFER_INFO, maps::open_defer_info(func, frame, symbols)),
+        ] {
+            self.out.body.extend(sym.map(|sym| x86::Inst::funcdata(index, sym, self.loc)));
+        }
+        if !self.may_preempt {
+            self.pcdata(PCDATA_UNSAFE_POINT, UNSAFE_POINT_UNSAFE);
+        }
+    }
+
+    /// Says whether it runs on into `next`, and by no jump.
+    fn piece(&mut self, piece: Piece, next: Option<Piece>) -> bool {
+        let (Piece::Block(block) | Piece::Edge(block, _)) = piece;
+        let (allocation, data) = (self.compiled.allocation, &self.code.blocks[block]);
+        let last = data.insts().end - 1;
+        if let Piece::Edge(_, edge) = piece {
+            self.locate(self.code.insts[last].pos);
+            self.steps(&allocation.steps[allocation.edges[edge].clone()]);
+            return self.jump(Piece::Block(self.layout.skipped_to[self.code.edges[edge].to]), next);
+        }
+        self.steps(&allocation.steps[allocation.blocks[block].clone()]);
+        match self.code.insts[last].kind {
+            Kind::Jump => {
+                self.steps(&allocation.steps[allocation.edges[data.edge(0)].clone()]);
+                self.jump(self.layout.targets[data.edge(0)], next)
+            }
+            Kind::Branch(cc) => {
+                let (yes, no) = (data.edge(0), data.edge(1));
+                let inverts = match [yes, no].map(|edge| Some(self.layout.targets[edge]) == next) {
+                    [false, false] => self.code.edges[no].frequency > self.code.edges[yes].frequency,
+                    [yes_is_next, _] => yes_is_next,
+                };
+                let (cc, taken, other) = if inverts { (cc.negated(), no, yes) } else { (cc, yes, no) };
+                self.jump_if(cc, self.label(self.layout.targets[taken]));
+                self.jump(self.layout.targets[other], next)
+            }
+            Kind::JumpTable(table) => {
+                self.jump_table(block, table);
+                false
+            }
+            _ => false,
+        }
+    }
+
+    fn steps(&mut self, steps: &[Step]) {
+        let mut upcoming = None;
+        for (nth, &step) in steps.iter().enumerate() {
+            if let Step::Inst(index) = step {
+                upcoming = None;
+                self.locate(self.code.insts[index as usize].pos);
+                self.inst(index as usize);
+                continue;
+            }
+            let next = *upcoming.get_or_insert_with(|| {
+                steps[nth..].iter().find_map(|step| {
+                    if let Step::Inst(index) = *step { Some(&self.code.insts[index as usize]) } else { None }
+                })
+            });
+            // A store finishes the line that made the value, and any other move starts the line that needs it.
+            if let Some(next) = next.filter(|_| nth == 0 || !matches!(step, Step::Move { to: Location::Stack(_), .. }))
+            {
+                self.locate(next.pos);
+            }
+            match step {
+                Step::Move { vreg, from, to, via } => {
+                    self.move_value(
+                        vreg,
+                        from,
+                        to,
+                        via,
+                        next.is_some_and(|next| next.props.contains(Props::FLAGS_LIVE)),
+                    );
+                }
+                Step::Swap(a, b) => self.op(Asm::XCHGQ, &[a.into(), b.into()]),
+                Step::Preserve(regs) => self.preserved = regs,
+                Step::Inst(_) | Step::Spill(..) => unreachable!("stores have been placed"),
+            }
+        }
+    }
+
+    fn jump(&mut self, to: Piece, next: Option<Piece>) -> bool {
+        if Some(to) != next {
+            self.op(Asm::JMP, &[self.label(to).into()]);
+        }
+        Some(to) == next
+    }
+
+    fn jump_if(&mut self, cc: Cc, label: Label) {
+        match cc {
+            Cc::FloatNe => {
+                self.op(Asm::JNE, &[label.into()]);
+                self.op(Asm::JPS, &[label.into()]);
+            }
+            Cc::FloatEq => {
+                let skip = self.out.new_label();
+                self.op(Asm::JNE, &[skip.into()]);
+                self.op(Asm::JPC, &[label.into()]);
+                self.bind(skip);
+            }
+            _ => self.op(cc.jump(), &[label.into()]),
+        }
+    }
+
+    fn jump_table(&mut self, block: Block, table: TableId) {
+        let (data, symbols) = (&self.code.blocks[block], self.target.symbols);
+        let entries = self.compiled.func.tables[table].iter();
+        let targets = entries.map(|&nth| self.label(self.layout.targets[data.edge(nth as usize)])).collect();
+        let name = format!("{}.jump{}", symbols.name(self.out.sym), self.out.jump_tables.len());
+        let sym = symbols.file_local(&name, tuco_obj::Abi::Abi0);
+        self.out.jump_tables.push(x86::JumpTable { sym, targets });
+        let index = self.code.operands_of(data.insts().end - 1)[0].reg.expect("an index has a register");
+        self.op(Asm::JMP, &[Mem { sym: Some(sym), ..Mem::indexed(x86::Reg::NONE, index.machine(), 8, 0) }.into()]);
+    }
+
+    #[inline]
+    fn op(&mut self, op: Asm, operands: &[Operand]) {
+        self.out.push(op, operands, self.loc);
+    }
+
+    fn label(&self, piece: Piece) -> Label {
+        Label(self.first_label + piece.number(self.code) as u32)
+    }
+
+    fn bind(&mut self, label: Label) {
+        self.out.body.push(x86::Inst::label(label, self.loc));
+    }
+
+    fn pcdata(&mut self, table: usize, value: i32) {
+        self.out.body.push(x86::Inst::pcdata(table, value, self.loc));
+    }
+
+    fn use_stack_map(&mut self, index: u32) {
+        if std::mem::replace(&mut self.stack_map, index) != index {
+            self.pcdata(PCDATA_STACK_MAP_INDEX, index as i32);
+        }
+    }
+
+    fn allow_preemption(&mut self, allowed: bool) {
+        if self.may_preempt {
+            self.pcdata(PCDATA_UNSAFE_POINT, if allowed { UNSAFE_POINT_SAFE } else { UNSAFE_POINT_UNSAFE });
+        }
+    }
+
+    /// Gives the instructions that follow a position, unless it is unknown.
+    #[inline]
+    fn locate(&mut self, pos: Pos) {
+        if pos.line() == 0 {
+            return;
+        }
+        let files = &mut self.scratch.files;
+        let file = files.iter().find(|known| known.0 == pos.file).map(|known| known.1).unwrap_or_else(|| {
+            let file = self.target.symbols.file(self.target.names.text(pos.file));
+            // `//line` directives can name any number of files.
+            files.truncate(31);
+            files.push((pos.file, file));
+            file
+        });
+        self.loc = Loc { file, line: pos.line(), inline: pos.site.map_or(-1, |site| site.index() as i32) };
+    }
+
+    fn in_frame(&self, position: Position, offset: i32) -> Mem {
+        match position {
+            Position::Arg(start) if self.uses_bp => Mem::at(x86::Reg::BP, (16 + start).wrapping_add(offset)),
+            Position::Arg(start) => Mem::arg(start.wrapping_add(offset)),
+            Position::Local(start) => {
+                let from_bp = start.wrapping_add(offset);
+                let from_sp = from_bp.wrapping_add(self.compiled.frame.size + self.pushed);
+                let sp_is_shorter = from_bp < -128 && from_sp < 128;
+                if self.uses_bp && !sp_is_shorter {
+                    Mem::at(x86::Reg::BP, from_bp)
+                } else {
+                    Mem::at(x86::Reg::SP, from_sp)
+                }
+            }
+        }
+    }
+}
+
+impl From<crate::reg::Reg> for Operand {
+    #[inline]
+    fn from(reg: crate::reg::Reg) -> Operand {
+        Operand::Reg(reg.machine())
+    }
+}

@@ -1,0 +1,127 @@
+//! Copies between registers and the frame, and the making of constants.
+
+use tuco_obj::{Sym, Symbols};
+use tuco_ssa::Type;
+use tuco_x86::{self as x86, Mem, Mnemonic as Asm, Operand};
+
+use super::Emitter;
+use crate::alloc::Location;
+use crate::mir::{Base, Constant, VReg};
+use crate::reg::Reg;
+
+pub fn float_symbol(symbols: &Symbols, ty: Type, bits: u64) -> Sym {
+    if ty == Type::F32 { symbols.float32(f32::from_bits(bits as u32)) } else { symbols.float64(f64::from_bits(bits)) }
+}
+
+pub fn store_op(reg: Reg, size: u32) -> Asm {
+    match (reg.is_float(), size) {
+        (true, 4) => Asm::MOVSS,
+        (true, _) => Asm::MOVSD,
+        (false, 1) => Asm::MOVB,
+        (false, 2) => Asm::MOVW,
+        (false, 4) => Asm::MOVL,
+        (false, _) => Asm::MOVQ,
+    }
+}
+
+pub fn load_op(reg: Reg, size: u32) -> Asm {
+    match size {
+        1 => Asm::MOVBLZX,
+        2 => Asm::MOVWLZX,
+        _ => store_op(reg, size),
+    }
+}
+
+impl Emitter<'_> {
+    /// The address of a spill slot, and how many bytes to move to and from it.
+    pub fn spill_slot(&self, location: Location) -> (Mem, u32) {
+        let frame = self.compiled.frame;
+        let room = match location {
+            Location::Stack(web) => frame.web(web),
+            _ => frame.rooms[frame.parking.expect("the frame has room for parking")],
+        };
+        (self.in_frame(room.position, 0), room.size.min(8))
+    }
+
+    pub fn base_address(&self, base: Base, offset: i32) -> Mem {
+        match base {
+            Base::G => Mem::at(Reg::G.machine(), offset),
+            Base::Sym(sym) => Mem::symbol(sym, offset),
+            Base::Slot(slot) => self.in_frame(self.compiled.frame.slot(slot), offset),
+            Base::Outgoing => Mem::at(x86::Reg::SP, offset.wrapping_add(self.pushed)),
+            Base::Incoming => Mem::arg(offset),
+            Base::Operand => unreachable!("its register is among the operands"),
+        }
+    }
+
+    pub fn copy(&mut self, ty: Type, from: Reg, to: Reg) {
+        if from != to {
+            let op = if to.is_float() {
+                Asm::MOVAPS
+            } else if ty.size() == 8 {
+                Asm::MOVQ
+            } else {
+                Asm::MOVL
+            };
+            self.op(op, &[from.into(), to.into()]);
+        }
+    }
+
+    pub fn move_value(&mut self, vreg: VReg, from: Location, to: Location, via: Option<Reg>, keep_flags: bool) {
+        let data = self.code.vregs[vreg];
+        match (from, to, data.constant.filter(|_| from == Location::Constant)) {
+            (Location::Reg(from), Location::Reg(to), _) => self.copy(data.ty, from, to),
+            (Location::Reg(from), _, _) => {
+                let (slot, size) = self.spill_slot(to);
+                self.op(store_op(from, size), &[from.into(), slot.into()]);
+            }
+            (_, Location::Reg(to), Some(constant)) => self.make(data.ty, constant, to, keep_flags),
+            (_, Location::Reg(to), None) => {
+                let (slot, size) = self.spill_slot(from);
+                self.op(load_op(to, size), &[slot.into(), to.into()]);
+            }
+            (_, _, Some(Constant::Bits(bits))) if i32::try_from(bits as i64).is_ok() => {
+                self.op(Asm::MOVQ, &[Operand::Imm(bits as i64), self.spill_slot(to).0.into()]);
+            }
+            (_, _, Some(Constant::Address(Base::Sym(sym), offset))) => {
+                self.op(Asm::MOVQ, &[Operand::Absolute(sym, offset), self.spill_slot(to).0.into()]);
+            }
+            _ => {
+                let through = via.unwrap_or(Reg::AX);
+                if via.is_none() {
+                    self.push(through);
+                }
+                self.move_value(vreg, from, Location::Reg(through), None, keep_flags);
+                self.move_value(vreg, Location::Reg(through), to, None, keep_flags);
+                if via.is_none() {
+                    self.pop(through);
+                }
+            }
+        }
+    }
+
+    pub fn push(&mut self, reg: Reg) {
+        self.op(Asm::PUSHQ, &[reg.into()]);
+        self.pushed += 8;
+    }
+
+    pub fn pop(&mut self, reg: Reg) {
+        self.op(Asm::POPQ, &[reg.into()]);
+        self.pushed -= 8;
+    }
+
+    pub fn make(&mut self, ty: Type, constant: Constant, to: Reg, keep_flags: bool) {
+        let (op, source) = match constant {
+            Constant::Bits(0) if to.is_float() => (Asm::XORPS, to.into()),
+            Constant::Bits(bits) if to.is_float() => {
+                (load_op(to, ty.size()), Mem::symbol(float_symbol(self.target.symbols, ty, bits), 0).into())
+            }
+            Constant::Bits(0) if !keep_flags => (Asm::XORL, to.into()),
+            Constant::Bits(bits @ ..=0xffff_ffff) => (Asm::MOVL, Operand::Imm((bits as i32).into())),
+            Constant::Bits(bits) => (Asm::MOVQ, Operand::Imm(bits as i64)),
+            Constant::Address(Base::Sym(sym), offset) => (Asm::MOVL, Operand::Absolute(sym, offset)),
+            Constant::Address(base, offset) => (Asm::LEAQ, self.base_address(base, offset).into()),
+        };
+        self.op(op, &[source, to.into()]);
+    }
+}

@@ -1,0 +1,160 @@
+//! Puts blocks in the order that later passes walk them, and guesses how often each runs.
+//!
+//! Input: the SSA control-flow graph. Output: the blocks, edges and loops of the machine IR, without instructions.
+//! Invariant: a block follows its forward predecessors, and the blocks of a loop are contiguous.
+
+use tuco_base::{IdVec, List};
+use tuco_ssa::{self as ssa, Dominators, Func, Likely, Loops, Op};
+
+use crate::mir::{Block, BlockData, Code, EdgeData, Loop, LoopData};
+
+/// How many times a loop is taken to go round.
+const TRIPS: f32 = 8.0;
+/// The odds of a branch marked unlikely, and of one that ends in a panic.
+const UNLIKELY: f32 = 1.0 / 32.0;
+const DOOMED: f32 = 1.0 / 1024.0;
+
+#[derive(Default)]
+pub struct Orderer {
+    dominators: Dominators,
+    loops: Loops,
+    /// Every path from the block ends in a panic.
+    doomed: IdVec<ssa::Block, bool>,
+    places: IdVec<ssa::Block, Block>,
+    /// Each loop's number of blocks, its id in the machine IR, and the next free place in it.
+    nests: IdVec<ssa::Loop, (usize, Option<Loop>, usize)>,
+    order: Vec<ssa::Block>,
+}
+
+impl Orderer {
+    pub fn run(&mut self, func: &Func, code: &mut Code) {
+        self.dominators.compute(func);
+        self.loops.compute(func, &self.dominators);
+        self.find_doomed(func);
+        self.place_blocks(func, code);
+        self.add_edges(func, code);
+        self.guess_frequencies(func, code);
+    }
+
+    fn find_doomed(&mut self, func: &Func) {
+        self.doomed.reset(func.blocks.len(), false);
+        for &block in self.dominators.rpo().iter().rev() {
+            let succs = &func[block].succs;
+            self.doomed[block] = match func[func.terminator(block)].op {
+                Op::Unreachable => true,
+                _ => !succs.is_empty() && succs.iter().all(|&succ| self.doomed[succ]),
+            };
+        }
+    }
+
+    /// Sorts the reverse postorder by loop: each loop reserves room for all its blocks when its header comes up.
+    fn place_blocks(&mut self, func: &Func, code: &mut Code) {
+        let rpo = self.dominators.rpo();
+        self.nests.reset(self.loops.loops.len(), (0, None, 0));
+        for id in rpo.iter().filter_map(|&block| self.loops.of(block)) {
+            self.nests[id].0 += 1;
+        }
+        for (id, data) in self.loops.loops.iter() {
+            if let Some(parent) = data.parent {
+                self.nests[parent].0 += self.nests[id].0;
+            }
+        }
+        self.places.reset(func.blocks.len(), Block::new(0));
+        self.order.clear();
+        self.order.resize(rpo.len(), ssa::Block::ENTRY);
+        let mut outside = 0;
+        let mut reserve = |nests: &mut IdVec<_, (usize, _, usize)>, within: Option<ssa::Loop>, count| {
+            let next = within.map_or(&mut outside, |id| &mut nests[id].2);
+            *next += count;
+            *next - count
+        };
+        for &block in rpo {
+            let innermost = self.loops.of(block);
+            if let Some(id) = innermost.filter(|_| self.loops.is_header(block)) {
+                let (size, parent) = (self.nests[id].0, self.loops.loops[id].parent);
+                let start = reserve(&mut self.nests, parent, size);
+                let parent = parent.and_then(|parent| self.nests[parent].1);
+                let placed = code.loops.push(LoopData { blocks: start..start + size, parent, height: 0 });
+                self.nests[id] = (size, Some(placed), start);
+            }
+            let place = reserve(&mut self.nests, innermost, 1);
+            self.places[block] = Block::new(place);
+            self.order[place] = block;
+        }
+        for id in code.loops.ids().rev() {
+            if let Some(parent) = code.loops[id].parent {
+                code.loops[parent].height = code.loops[parent].height.max(code.loops[id].height + 1);
+            }
+        }
+    }
+
+    fn add_edges(&self, func: &Func, code: &mut Code) {
+        for &source in &self.order {
+            let first_edge = code.edges.len() as u32;
+            for &succ in &func[source].succs {
+                code.edges.push(EdgeData { to: self.places[succ], pred_index: 0, frequency: 0.0, cold: false });
+            }
+            code.blocks.push(BlockData {
+                source,
+                preds: func[source].preds.iter().map(|&pred| self.places[pred]).collect(),
+                edges: first_edge..code.edges.len() as u32,
+                phis: List::EMPTY,
+                insts: 0..0,
+                innermost: self.loops.of(source).and_then(|id| self.nests[id].1),
+                frequency: 0.0,
+                cold: !func[source].preds.is_empty(),
+            });
+        }
+        for (block, data) in code.blocks.iter() {
+            for (index, &pred) in data.preds.iter().enumerate().skip(1) {
+                let edge = code.blocks[pred].edges().find(|&edge| code.edges[edge].to == block);
+                code.edges[edge.expect("a predecessor has an edge to its block")].pred_index = index as u32;
+            }
+        }
+    }
+
+    fn guess_frequencies(&self, func: &Func, code: &mut Code) {
+        for block in code.blocks.ids() {
+            let data = &code.blocks[block];
+            let mut frequency = if data.preds.is_empty() { 1.0 } else { data.frequency };
+            let around = code.loop_headed_by(block).map_or(data.innermost, |id| code.loops[id].parent);
+            // The exits of a loop are guessed one by one, so they may add up to more than went in.
+            frequency = frequency.min(around.map_or(1.0, |id| code.blocks[code.loops[id].header()].frequency));
+            if around != data.innermost {
+                frequency *= TRIPS;
+            }
+            let frequency = frequency.clamp(1e-12, 1e12);
+            let total: f32 = (0..data.edges.len()).map(|nth| self.odds(func, code, block, nth).0).sum();
+            let cold = data.cold;
+            code.blocks[block].frequency = frequency;
+            for (nth, edge) in code.blocks[block].edges().enumerate() {
+                let (odds, unlikely) = self.odds(func, code, block, nth);
+                let edge = &mut code.edges[edge];
+                (edge.frequency, edge.cold) = (frequency * odds / total, cold || unlikely);
+                if edge.to > block {
+                    code.blocks[edge.to].frequency += edge.frequency;
+                    code.blocks[edge.to].cold &= edge.cold;
+                }
+            }
+        }
+    }
+
+    /// The weight of a block's nth edge against its others, and whether its code belongs out of line.
+    fn odds(&self, func: &Func, code: &Code, block: Block, nth: usize) -> (f32, bool) {
+        let data = &code.blocks[block];
+        if data.edges.len() == 1 {
+            return (1.0, false);
+        }
+        let to = code.edges[data.edge(nth)].to;
+        let innermost = data.innermost.map(|id| &code.loops[id]);
+        if self.doomed[code.blocks[to].source] && !self.doomed[data.source] {
+            return (DOOMED, true);
+        }
+        let leaves_loop = innermost.is_some_and(|around| !around.contains(to));
+        match (func[func.terminator(data.source)].op, nth) {
+            _ if leaves_loop => (1.0 / (TRIPS - 1.0), false),
+            (Op::Branch(Likely::True), 1) | (Op::Branch(Likely::False), 0) => (UNLIKELY, true),
+            _ => (1.0, false),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Matches address arithmetic to addressing modes, and loads to memory operands.
+
+use tuco_ssa::{Op, Type, Value};
+
+use super::Selector;
+use super::build::{Part, Var, read_any};
+use super::facts::add_offset;
+use crate::mir::{Address, Base};
+
+/// An address together with the values in it.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub address: Address,
+    pub base: Option<Var>,
+    pub index: Option<Var>,
+}
+
+impl Place {
+    pub fn at(base: Base, offset: i32) -> Place {
+        Place { address: Address { base, scale: 0, offset }, base: None, index: None }
+    }
+
+    pub fn based_on(base: impl Into<Var>, offset: i32) -> Place {
+        Place { base: Some(base.into()), ..Place::at(Base::Operand, offset) }
+    }
+
+    pub fn indexed(mut self, index: impl Into<Var>, scale: u8) -> Place {
+        (self.index, self.address.scale) = (Some(index.into()), scale);
+        self
+    }
+
+    pub fn vars(self) -> impl Iterator<Item = Var> {
+        self.base.into_iter().chain(self.index)
+    }
+}
+
+/// How far to follow a chain of additions.
+const MAX_STEPS: usize = 6;
+
+impl Selector<'_> {
+    pub fn place(&self, pointer: Value, offset: i32) -> Place {
+        self.match_place(pointer, offset, true)
+    }
+
+    /// A place that leaves the index free.
+    pub fn unindexed_place(&self, pointer: Value) -> Place {
+        self.match_place(pointer, 0, false)
+    }
+
+    fn match_place(&self, mut pointer: Value, mut offset: i32, may_index: bool) -> Place {
+        let mut index = None;
+        for _ in 0..MAX_STEPS {
+            let (Op::AddPtr, &[base, step]) = (self.func[pointer].op, self.func.args(pointer)) else { break };
+            match self.func.as_const(step).and_then(|step| add_offset(offset, step)) {
+                Some(sum) => offset = sum,
+                None if may_index && index.is_none() && self.can_sink(pointer) => {
+                    index = Some(self.scaled(step, &mut offset));
+                }
+                None => break,
+            }
+            pointer = base;
+        }
+        let place = match self.constant_base(pointer) {
+            Some(base) => Place::at(base, offset),
+            None if self.is_current_g(pointer) => Place::at(Base::G, offset),
+            None => Place::based_on(pointer, offset),
+        };
+        index.map_or(place, |(index, scale)| place.indexed(index, scale))
+    }
+
+    fn is_current_g(&self, value: Value) -> bool {
+        self.func[value].op == Op::GetG && self.facts[value].call_epoch == self.here.call_epoch
+    }
+
+    /// Splits `term` into an index, a scale, and a constant that is added to `offset`.
+    pub fn scaled(&self, mut term: Value, offset: &mut i32) -> (Value, u8) {
+        let mut scale = 1;
+        for _ in 0..MAX_STEPS {
+            let &[x, y] = self.func.args(term) else { break };
+            let (Some(constant), true) = (self.immediate(y), self.can_sink(term)) else { break };
+            match self.func[term].op {
+                Op::Shl if (0..4).contains(&constant) && scale << constant <= 8 => scale <<= constant,
+                Op::Mul if matches!(scale * constant, 2 | 4 | 8) => scale *= constant,
+                Op::Add if self.facts[term].uses == 1 && self.func[x].ty != Type::Ptr => {
+                    let Some(sum) = add_offset(*offset, constant * scale) else { break };
+                    *offset = sum;
+                }
+                _ => break,
+            }
+            term = x;
+        }
+        (term, scale as u8)
+    }
+
+    /// Where `value` is loaded from, if the load can become part of the current instruction.
+    pub fn folded_load(&self, value: Value) -> Option<Place> {
+        let Op::Load { offset } = self.func[value].op else { return None };
+        let facts = &self.facts[value];
+        let foldable = facts.uses == 1 && facts.memory_epoch == self.here.memory_epoch && !self.shared;
+        foldable.then(|| self.place(self.func.arg(value, 0), offset))
+    }
+
+    /// `value` as the operand of an instruction of its exact width that can read memory.
+    pub fn register_or_memory(&self, value: Value) -> Part {
+        let ty = self.func[value].ty;
+        match self.func.as_const(value) {
+            Some(0) if ty.is_float() => Part::Reserved(crate::reg::Reg::ZERO),
+            Some(bits) if ty.is_float() => {
+                Part::Mem(Place::at(Base::Sym(crate::emit::float_symbol(self.symbols, ty, bits as u64)), 0))
+            }
+            _ => self.folded_load(value).map_or(read_any(value), Part::Mem),
+        }
+    }
+
+    /// The same for an instruction that is at least 32 bits wide, whatever the value's type.
+    pub fn register_or_word(&self, value: Value) -> Part {
+        if self.func[value].ty.size() < 4 { read_any(value) } else { self.register_or_memory(value) }
+    }
+
+    /// The operands of a commutative operation, with second the one that best fits an immediate or memory.
+    pub fn commuted(&self, x: Value, y: Value) -> (Value, Value) {
+        let rank = |value: Value| match self.func[value].op {
+            Op::Const(_) => 2,
+            _ => u8::from(self.folded_load(value).is_some()),
+        };
+        if rank(x) > rank(y) { (y, x) } else { (x, y) }
+    }
+}
