@@ -79,19 +79,23 @@ fn column(group: Group) -> usize {
     }
 }
 
-/// A symbol that several packages define counts for the one whose copy was kept.
-pub(crate) fn print_sizes(program: &Program<'_>, image: &Image, context: &Context) {
+/// A symbol that several packages define counts for the one whose copy was kept. `table_sizes` is each object's share
+/// of the function tables.
+pub(crate) fn print_sizes(program: &Program<'_>, image: &Image, table_sizes: &[u64], context: &Context) {
     let mut rows: FxHashMap<&str, [u64; COLUMNS.len()]> = FxHashMap::default();
     let mut total = [0; COLUMNS.len()];
     for &group in Group::ALL {
-        let (column, mut rest) = (column(group), image[group].size);
-        total[column] += rest;
+        let column = column(group);
+        total[column] += image[group].size;
         for piece in &image[group].pieces {
             rows.entry(program.symbol(piece.id).object.package).or_default()[column] += u64::from(piece.size);
-            rest -= u64::from(piece.size);
         }
-        rows.entry("(linker tables and padding)").or_default()[column] += rest;
     }
+    for (object, &size) in program.objects.iter().zip(table_sizes).filter(|(_, size)| **size > 0) {
+        rows.entry(object.package).or_default()[column(Group::Functions)] += size;
+    }
+    let rest = std::array::from_fn(|column| total[column] - rows.values().map(|sizes| sizes[column]).sum::<u64>());
+    rows.insert("(shared tables and padding)", rest);
     let in_file = |sizes: &[u64; COLUMNS.len()]| sizes[..COLUMNS.len() - 1].iter().sum::<u64>();
     let mut rows: Vec<_> = rows.into_iter().collect();
     rows.sort_unstable_by_key(|(package, sizes)| (Reverse(in_file(sizes)), *package));

@@ -28,7 +28,8 @@ mod variables;
 
 use std::time::Instant;
 
-use tuco_obj::tool::{Context, ToolError, ToolResult};
+use rayon::prelude::*;
+use tuco_obj::tool::{Context, MappedFile, ToolError, ToolResult};
 
 use crate::error::Result;
 use crate::layout::Layout;
@@ -37,10 +38,14 @@ use crate::options::Options;
 /// Runs `link` with `args`, which exclude the program's name.
 pub fn run(args: &[String], context: &Context) -> ToolResult {
     let Some(options) = Options::parse(args, context)? else { return Ok(()) };
-    link(&options, context).map_err(ToolError::failed)
+    let archives = boxcar::Vec::new();
+    let result = link(&options, &archives, context);
+    // Unmapping takes a tenth as long as linking, so the threads share it.
+    archives.into_iter().collect::<Vec<_>>().into_par_iter().for_each(drop);
+    result.map_err(ToolError::failed)
 }
 
-fn link(options: &Options, context: &Context) -> Result<()> {
+fn link(options: &Options, archives: &boxcar::Vec<MappedFile>, context: &Context) -> Result<()> {
     let mut started = Instant::now();
     let mut finished = |phase: &str| {
         let elapsed = std::mem::replace(&mut started, Instant::now()).elapsed();
@@ -49,8 +54,7 @@ fn link(options: &Options, context: &Context) -> Result<()> {
         }
     };
 
-    let archives = boxcar::Vec::new();
-    let inputs = load::load(options, &archives)?;
+    let inputs = load::load(options, archives)?;
     finished("load");
     let program = resolve::resolve(inputs, options, context)?;
     finished("resolve");
@@ -68,7 +72,9 @@ fn link(options: &Options, context: &Context) -> Result<()> {
         || (nosplit::check(&program, &layout, options, context), module::Tables::build(&program, &layout)),
     );
     nosplit?;
-    let pclntab = pclntab?.add_to(&mut layout);
+    let mut pclntab = pclntab?;
+    let table_sizes = std::mem::take(&mut pclntab.sizes_by_object);
+    let pclntab = pclntab.add_to(&mut layout);
     module?.add_to(&mut layout, &pclntab, &init_order);
     fips::add_info(&mut layout);
     elf::add_notes(&mut layout, options);
@@ -79,7 +85,7 @@ fn link(options: &Options, context: &Context) -> Result<()> {
     output::write(&program, &marks, &image, options)?;
     finished("write");
     if options.print_sizes {
-        explain::print_sizes(&program, &image, context);
+        explain::print_sizes(&program, &image, &table_sizes, context);
     }
     Ok(())
 }

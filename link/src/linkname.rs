@@ -52,7 +52,7 @@ fn is_allowed(program: &Program<'_>, reference: Symbol<'_, '_>) -> bool {
     if reserved_for(&reference.text_name()).is_some_and(|owner| owner != without_fips_version(package)) {
         return false;
     }
-    let definition = program.symbol(program.canonical(reference.id()));
+    let definition = program.symbol(program.canonical(reference));
     definition.object.package == package
         || !definition.object.file.flags.contains(ObjectFlags::STD)
         || definition.has(SymFlags::LINKNAME | SymFlags::ABI_WRAPPER)

@@ -114,7 +114,7 @@ impl<'a> Package<'a> {
     fn add_members(&mut self, archive: &'a [u8]) -> std::result::Result<(), String> {
         for member in tuco_pack::members(archive).map_err(|error| error.to_string())? {
             // A name that fills its field may have lost its extension.
-            let is_object = member.name.len() > 12 && member.data.starts_with(read::TEXT_MAGIC)
+            let is_object = member.data.starts_with(read::TEXT_MAGIC)
                 || member.name.len() >= 16
                 || member.name.ends_with(".o")
                 || member.name.ends_with(".syso");

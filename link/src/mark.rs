@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use bitflags::bitflags;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use tuco_obj::format::AuxKind;
+use tuco_obj::format::{AuxKind, SymRef};
 use tuco_obj::read::RelocRecord;
 use tuco_obj::{Abi, RelocKind, SymFlags};
 use xxhash_rust::xxh3::xxh3_64;
@@ -169,15 +169,19 @@ impl<'p, 'a> Marker<'p, 'a> {
         level.sort_unstable_by_key(|&(id, _)| id);
         // Explanations take one thread, so that the same chain is found every time.
         if self.explains || level.len() <= BATCH {
-            return level.iter().try_for_each(|&(id, in_interface)| self.visit(id, in_interface, found));
+            return self.visit_all(&level, found);
         }
         let batches = level.par_chunks(BATCH).map(|batch| {
             let mut found = Findings::default();
-            batch.iter().try_for_each(|&(id, in_interface)| self.visit(id, in_interface, &mut found))?;
-            Ok(found)
+            self.visit_all(batch, &mut found).map(|()| found)
         });
         batches.collect::<Result<Vec<_>>>()?.into_iter().for_each(|batch| found.absorb(batch));
         Ok(())
+    }
+
+    fn visit_all(&self, symbols: &[(SymId, bool)], found: &mut Findings) -> Result<()> {
+        symbols.iter().for_each(|&(id, _)| self.program.symbol(id).prefetch());
+        symbols.iter().try_for_each(|&(id, in_interface)| self.visit(id, in_interface, found))
     }
 
     /// Adds to a symbol's mark. A live symbol is visited once, and once more if it turns out to be in an interface.
@@ -219,7 +223,9 @@ impl<'p, 'a> Marker<'p, 'a> {
                 _ => {
                     let Some(target) = self.program.resolve(symbol.object, reloc.target())? else { continue };
                     // `reflect` can get from a type to its components, and put those in interfaces.
-                    let inherits = in_interface && self.program.symbol(target).has(SymFlags::GO_TYPE);
+                    let inherits = in_interface
+                        && reloc.target().space != SymRef::HASHED
+                        && self.program.symbol(target).has(SymFlags::GO_TYPE);
                     let mark = if inherits { Mark::LIVE | Mark::IN_INTERFACE } else { Mark::LIVE };
                     self.raise(target, mark, Reason::Referenced(id), found);
                 }

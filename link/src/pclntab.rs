@@ -25,7 +25,10 @@ const HEADER: [u8; 8] = [0xf1, 0xff, 0xff, 0xff, 0, 0, 1, 8];
 const RECORD_WORDS: usize = 11;
 /// Where both `runtime._func` and `runtime.inlinedCall` hold the offset of a name.
 const NAME_WORD: usize = 1;
+/// `runtime.inlinedCall`: the callee's id, its name, the pc of the call, the callee's first line.
 const INLINE_NODE_WORDS: usize = 4;
+/// A function's entry offset and the offset of its record.
+const INDEX_ENTRY_WORDS: usize = 2;
 const NO_FUNCDATA: u32 = u32::MAX;
 const BUCKET_SIZE: u32 = 4096;
 const SUBBUCKET_SIZE: u32 = 256;
@@ -41,6 +44,8 @@ pub(crate) struct Pclntab {
     index: Vec<u8>,
     batches: Vec<Batch>,
     buckets: Vec<u8>,
+    /// How many of these bytes describe the functions of each object.
+    pub sizes_by_object: Vec<u64>,
 }
 
 /// The slices that `moduledata` holds.
@@ -61,6 +66,8 @@ struct Batch {
     inline_trees: Vec<u32>,
     /// The callee of each node of `inline_trees`.
     callees: Vec<SymId>,
+    /// The bytes that each function adds to the table, and the number of its object.
+    sizes: Vec<(u32, u32)>,
 }
 
 pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -> Result<Pclntab> {
@@ -72,38 +79,50 @@ pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -
     let text_size = (layout.offset_in_section(Group::TextFips) + layout[Group::TextFips].size) as u32;
 
     let encoder = Encoder::new(program, layout);
-    let (batches, mut names) = rayon::join(
+    let (batches, described) = rayon::join(
         || functions.par_chunks(BATCH).map(|batch| encoder.encode_batch(batch)).collect::<Result<Vec<_>>>(),
-        || FunctionNames::of(program, &functions),
+        || Descriptions::of(program, &functions),
     );
-    let mut batches = batches?;
-    let mut index = Vec::with_capacity(2 * functions.len() + 2);
-    let mut record_offset = (2 * functions.len() + 2) as u32 * 4;
+    let (mut batches, mut described) = (batches?, described?);
+    let index_words = INDEX_ENTRY_WORDS * (functions.len() + 1);
+    let mut index = Vec::with_capacity(index_words);
+    let mut record_offset = 4 * index_words as u32;
     let mut tree_offset = layout[Group::Funcdata].size.next_multiple_of(4) as u32;
     for (batch, functions) in batches.iter_mut().zip(functions.chunks(BATCH)) {
         for (&start, &(id, entry)) in batch.record_starts.iter().zip(functions) {
-            batch.records[start as usize + NAME_WORD] = names.offset(program, id);
+            batch.records[start as usize + NAME_WORD] = described.get(program, id)?.name;
             index.extend([entry, record_offset + 4 * start]);
         }
         batch.tree_fields.iter().for_each(|&field| batch.records[field as usize] += tree_offset);
         for (node, &callee) in batch.inline_trees.chunks_mut(INLINE_NODE_WORDS).zip(&batch.callees) {
-            node[NAME_WORD] = names.offset(program, callee);
+            let Description { name, identity: Some((id, start_line)) } = described.get(program, callee)? else {
+                return Err(LinkError::new(format_args!(
+                    "inlined function {} missing func info",
+                    program.symbol(callee)
+                )));
+            };
+            (node[0], node[NAME_WORD], node[3]) = (id.0.into(), name, start_line as u32);
         }
         record_offset += 4 * batch.records.len() as u32;
         tree_offset += 4 * batch.inline_trees.len() as u32;
     }
     index.extend([text_size, 0]);
 
+    let mut sizes_by_object = vec![0; program.objects.len()];
+    for &(size, object) in batches.iter().flat_map(|batch| &batch.sizes) {
+        sizes_by_object[object as usize] += u64::from(size);
+    }
     let (unit_files, file_names, file_count) = encoder.file_tables(options)?;
     Ok(Pclntab {
         function_count: functions.len(),
         file_count,
-        function_names: names.bytes,
+        function_names: described.names,
         unit_files: to_bytes(&unit_files),
         file_names,
         index: to_bytes(&index),
         batches,
         buckets: buckets(&functions, text_size),
+        sizes_by_object,
     })
 }
 
@@ -140,29 +159,44 @@ impl Pclntab {
     }
 }
 
-/// The table of NUL-terminated names. Offset 0 means no name.
-struct FunctionNames {
-    bytes: Vec<u8>,
-    offsets: FxHashMap<SymId, u32>,
+/// What records and inline trees say about a function.
+#[derive(Clone, Copy)]
+struct Description {
+    /// An offset into [`Descriptions::names`].
+    name: u32,
+    /// Its id and first line, if its object states them.
+    identity: Option<(FuncId, i32)>,
 }
 
-impl FunctionNames {
-    fn of(program: &Program<'_>, functions: &[(SymId, u32)]) -> Self {
-        let offsets = FxHashMap::with_capacity_and_hasher(functions.len() * 3 / 2, Default::default());
-        let mut names = Self { bytes: Vec::with_capacity(functions.len() * 64), offsets };
-        names.bytes.push(0);
-        functions.iter().for_each(|&(id, _)| _ = names.offset(program, id));
-        names
+struct Descriptions {
+    /// NUL-terminated. Offset 0 means no name.
+    names: Vec<u8>,
+    known: FxHashMap<SymId, Description>,
+}
+
+impl Descriptions {
+    fn of(program: &Program<'_>, functions: &[(SymId, u32)]) -> Result<Self> {
+        let known = FxHashMap::with_capacity_and_hasher(functions.len() * 3 / 2, Default::default());
+        let mut descriptions = Self { names: Vec::with_capacity(functions.len() * 64), known };
+        descriptions.names.push(0);
+        for &(id, _) in functions {
+            descriptions.get(program, id)?;
+        }
+        Ok(descriptions)
     }
 
     #[inline]
-    fn offset(&mut self, program: &Program<'_>, function: SymId) -> u32 {
-        *self.offsets.entry(function).or_insert_with(|| {
-            let offset = self.bytes.len() as u32;
-            self.bytes.extend_from_slice(program.symbol(function).name());
-            self.bytes.push(0);
-            offset
-        })
+    fn get(&mut self, program: &Program<'_>, id: SymId) -> Result<Description> {
+        if let Some(&description) = self.known.get(&id) {
+            return Ok(description);
+        }
+        let function = program.symbol(id);
+        let identity = program.func_info(function)?.map(|info| (info.id, info.start_line));
+        let description = Description { name: self.names.len() as u32, identity };
+        self.names.extend_from_slice(function.name());
+        self.names.push(0);
+        self.known.insert(id, description);
+        Ok(description)
     }
 }
 
@@ -194,8 +228,13 @@ impl<'p, 'a> Encoder<'p, 'a> {
     fn encode_batch(&self, functions: &[(SymId, u32)]) -> Result<Batch> {
         let mut batch = Batch { records: Vec::with_capacity(functions.len() * 2 * RECORD_WORDS), ..Batch::default() };
         let mut tables = Tables::default();
+        functions.iter().for_each(|&(id, _)| self.program.symbol(id).prefetch());
         for &(id, entry) in functions {
-            self.encode(self.program.symbol(id), entry, &mut tables, &mut batch)?;
+            let function = self.program.symbol(id);
+            let words_before = batch.records.len() + batch.inline_trees.len();
+            self.encode(function, entry, &mut tables, &mut batch)?;
+            let words = batch.records.len() + batch.inline_trees.len() - words_before + INDEX_ENTRY_WORDS;
+            batch.sizes.push(((4 * words + function.name().len() + 1) as u32, function.object.number as u32));
         }
         Ok(batch)
     }
@@ -269,13 +308,8 @@ impl<'p, 'a> Encoder<'p, 'a> {
 
     fn encode_inline_tree(&self, function: Symbol<'p, 'a>, info: &FuncInfo<'_>, batch: &mut Batch) -> Result<()> {
         for node in info.inline_tree() {
-            let callee = self.program.target(function.object, node.callee)?;
-            let Some(FuncInfo { id: FuncId(id), start_line, .. }) = self.program.func_info(callee)? else {
-                return Err(LinkError::new(format_args!("{function}: inlined function {callee} missing func info")));
-            };
-            let words: [u32; INLINE_NODE_WORDS] = [id.into(), 0, node.parent_pc, start_line as u32];
-            batch.inline_trees.extend_from_slice(&words);
-            batch.callees.push(callee.id());
+            batch.inline_trees.extend_from_slice(&[0, 0, node.parent_pc, 0]);
+            batch.callees.push(self.program.target(function.object, node.callee)?.id());
         }
         Ok(())
     }

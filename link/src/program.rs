@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
+use std::hint::black_box;
 use std::num::NonZeroU32;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -12,7 +13,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
 use tuco_obj::format::{AuxKind, SymRef};
-use tuco_obj::read::{FuncInfo, ObjectFile, Relocs, SymbolRecord};
+use tuco_obj::read::{FuncInfo, ObjectFile, RelocRecord, Relocs, SymbolRecord};
 use tuco_obj::{Abi, ObjectFlags, SymFlags, SymKind, release};
 
 use crate::error::{LinkError, Result};
@@ -47,6 +48,8 @@ pub(crate) struct Object<'a> {
     first_id: u32,
     /// The ids of the own definitions of each package that this object refers into.
     package_ids: Vec<Range<u32>>,
+    /// The canonical id of each named definition and reference, or zero if it has not been looked up yet.
+    bindings: Vec<AtomicU32>,
 }
 
 impl<'a> Object<'a> {
@@ -91,7 +94,7 @@ impl<'a> Symbol<'_, 'a> {
         self.object.file.symbol(self.index)
     }
 
-    /// Resolution has refused bad names, except those of hashed symbols, which decide nothing.
+    /// Resolution refuses a definition whose name is out of bounds. A reference with such a name is undefined.
     #[inline]
     pub fn name(self) -> &'a [u8] {
         self.object.file.name(self.record()).unwrap_or_default()
@@ -145,6 +148,13 @@ impl<'a> Symbol<'_, 'a> {
         self.object.file.aux(self.index)
     }
 
+    /// Starts loading what a visit will read. Objects are far larger than the caches, and in a loop over many symbols
+    /// these loads overlap, where those of the visits would each wait for the last.
+    #[inline]
+    pub fn prefetch(self) {
+        black_box((self.record().size(), self.relocs().iter().next().map(RelocRecord::offset), self.aux().next()));
+    }
+
     /// Reports a record that no compiler or assembler would write.
     #[cold]
     pub fn corrupt(self, problem: impl Display) -> LinkError {
@@ -174,7 +184,8 @@ pub(crate) struct Program<'a> {
     pub version: &'a str,
     /// The object of each block of ids.
     block_objects: Vec<u32>,
-    canonical: Vec<AtomicU32>,
+    /// The few own definitions that gave way to another, such as variables that assembly fills in.
+    pub displaced: FxHashMap<SymId, SymId>,
     pub names: NameTable,
     pub builtins: Vec<Option<SymId>>,
     /// Symbols that another declaration makes larger or more aligned than their definition says.
@@ -201,15 +212,10 @@ impl<'a> Program<'a> {
                     package_ids
                         .insert(release::path_to_prefix(package.path), first_id..first_id + file.own_definitions().end);
                 }
-                let archive = package.file.clone();
-                objects.push(Object {
-                    file,
-                    number,
-                    package: package.path,
-                    archive,
-                    first_id,
-                    package_ids: Vec::new(),
-                });
+                let (archive, package_ids) = (package.file.clone(), Vec::new());
+                let definitions = file.named_definitions().map(|index| first_id + index);
+                let bindings = definitions.chain(file.references().map(|_| 0)).map(AtomicU32::new).collect();
+                objects.push(Object { file, number, package: package.path, archive, first_id, package_ids, bindings });
             }
         }
         for object in &mut objects {
@@ -225,7 +231,7 @@ impl<'a> Program<'a> {
         Ok(Self {
             objects,
             version: inputs.version,
-            canonical: (0..block_objects.len() as u32 * ID_BLOCK).map(AtomicU32::new).collect(),
+            displaced: FxHashMap::default(),
             block_objects,
             names: NameTable::default(),
             builtins: Vec::new(),
@@ -236,7 +242,7 @@ impl<'a> Program<'a> {
 
     /// The length of a table that is indexed by [`SymId::index`].
     pub fn id_count(&self) -> usize {
-        self.canonical.len()
+        self.block_objects.len() * ID_BLOCK as usize
     }
 
     #[inline]
@@ -245,13 +251,35 @@ impl<'a> Program<'a> {
         object.symbol(id.0.get() - object.first_id)
     }
 
+    /// Makes a named definition stand for another.
     pub fn redirect(&self, from: SymId, to: SymId) {
-        self.canonical[from.index()].store(to.0.get(), Relaxed);
+        let Symbol { object, index } = self.symbol(from);
+        object.bindings[(index - object.file.named_definitions().start) as usize].store(to.0.get(), Relaxed);
     }
 
     #[inline]
-    pub fn canonical(&self, id: SymId) -> SymId {
-        SymId::new(self.canonical[id.index()].load(Relaxed))
+    pub fn canonical(&self, symbol: Symbol<'_, '_>) -> SymId {
+        let Symbol { object, index } = symbol;
+        match index.checked_sub(object.file.named_definitions().start) {
+            Some(at) => match object.bindings[at as usize].load(Relaxed) {
+                0 => self.bind(symbol, &object.bindings[at as usize]),
+                number => SymId::new(number),
+            },
+            None if symbol.is_hashed() => symbol.id(),
+            None => self.unless_displaced(symbol.id()),
+        }
+    }
+
+    /// References are looked up on first use, since most are in dead code. Threads that race store the same id.
+    fn bind(&self, reference: Symbol<'_, '_>, binding: &AtomicU32) -> SymId {
+        let id = self.names.get(reference.name(), reference.record().abi()).unwrap_or(reference.id());
+        binding.store(id.0.get(), Relaxed);
+        id
+    }
+
+    #[inline]
+    fn unless_displaced(&self, own: SymId) -> SymId {
+        self.displaced.get(&own).copied().unwrap_or(own)
     }
 
     /// The definition with this name and ABI.
@@ -263,18 +291,16 @@ impl<'a> Program<'a> {
     #[inline]
     pub fn resolve(&self, object: &Object<'a>, target: SymRef) -> Result<Option<SymId>> {
         let id = match object.file.index_of(target) {
-            Some(index) => object.symbol(index).id(),
+            Some(index) => Some(self.canonical(object.symbol(index))),
             None if target == SymRef::NIL => return Ok(None),
-            None if target.space == SymRef::BUILTIN => match self.builtins.get(target.index as usize) {
-                Some(&Some(id)) => id,
-                _ => return Err(bad_reference(object, target)),
-            },
-            None => match object.package_ids.get(target.space as usize) {
-                Some(ids) if target.index < ids.end - ids.start => SymId::new(ids.start + target.index),
-                _ => return Err(bad_reference(object, target)),
-            },
+            None if target.space == SymRef::BUILTIN => self.builtins.get(target.index as usize).copied().flatten(),
+            None => {
+                let ids =
+                    object.package_ids.get(target.space as usize).filter(|ids| target.index < ids.end - ids.start);
+                ids.map(|ids| self.unless_displaced(SymId::new(ids.start + target.index)))
+            }
         };
-        Ok(Some(self.canonical(id)))
+        id.map(Some).ok_or_else(|| bad_reference(object, target))
     }
 
     /// Like [`resolve`](Self::resolve), where nil is not allowed.

@@ -35,6 +35,7 @@ impl<'a> Renderer<'_, 'a> {
         if group.is_text() {
             out.fill(CODE_PADDING);
         }
+        pieces.iter().for_each(|piece| self.program.symbol(piece.id).prefetch());
         for piece in pieces {
             let symbol = self.program.symbol(piece.id);
             let bytes = &mut out[(piece.offset - out_offset) as usize..][..symbol.data().len()];

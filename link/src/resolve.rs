@@ -93,16 +93,17 @@ pub(crate) fn resolve<'a>(inputs: Inputs<'a>, options: &Options, context: &Conte
     for merge in merged {
         program.names.shards.push(merge.shard);
         program.widened.extend(merge.widened);
+        program.displaced.extend(merge.displaced);
         problems.extend(merge.problems);
     }
     program.builtins = tuco_obj::builtins().map(|(name, abi)| program.lookup(&name, abi)).collect();
 
-    let bound = program.objects.par_iter().map(|object| bind_references(&program, object, options));
-    for (bound, listed) in bound.collect::<Result<Vec<_>>>()?.into_iter().zip(&listed) {
-        for &id in bound.interface_types.iter().chain(&listed.interface_types) {
-            program.interface_types.push(program.canonical(id));
+    let flagged = program.objects.par_iter().map(|object| flagged_references(&program, object, options));
+    for (flagged, listed) in flagged.collect::<Result<Vec<_>>>()?.into_iter().zip(&listed) {
+        for &id in flagged.interface_types.iter().chain(&listed.interface_types) {
+            program.interface_types.push(program.canonical(program.symbol(id)));
         }
-        problems.extend(bound.problems);
+        problems.extend(flagged.problems);
     }
     if options.strict_dups > 0 {
         let differences = differing_copies(&program);
@@ -127,7 +128,7 @@ struct Definitions {
 impl Definitions {
     fn list(object: &Object<'_>) -> Result<Self> {
         let file = &object.file;
-        let mut unordered = Vec::with_capacity(file.own_definitions().len() + file.named_definitions().len());
+        let mut unordered = Vec::new();
         let mut shard_starts = [0; SHARDS + 1];
         let mut interface_types = Vec::new();
         for symbol in object.symbols(file.own_definitions()).chain(object.symbols(file.named_definitions())) {
@@ -177,6 +178,7 @@ fn claim(symbol: Symbol<'_, '_>, kind: SymKind) -> Claim {
 struct Merge {
     shard: Shard,
     widened: Vec<(SymId, Extent)>,
+    displaced: Vec<(SymId, SymId)>,
     problems: Vec<String>,
 }
 
@@ -211,7 +213,11 @@ impl Merge {
         }
         for (loser, at) in losers {
             let winner = &mut winners[at];
-            program.redirect(loser.id, winner.id);
+            if loser.is_own {
+                merge.displaced.push((loser.id, winner.id));
+            } else {
+                program.redirect(loser.id, winner.id);
+            }
             let size = if loser.claim == Claim::Declaration { loser.extent.size } else { 0 };
             let extent =
                 Extent { size: winner.extent.size.max(size), align: winner.extent.align.max(loser.extent.align) };
@@ -232,37 +238,26 @@ fn duplicated(first: Symbol<'_, '_>, second: Symbol<'_, '_>) -> String {
     format!("duplicated definition of symbol {first}, from {from_second} and {from_first}")
 }
 
-#[derive(Default)]
-struct Bound {
+/// What the flags on one object's references mean for the program.
+struct Flagged {
     interface_types: Vec<SymId>,
     problems: Vec<String>,
 }
 
-fn bind_references<'a>(program: &Program<'a>, object: &Object<'a>, options: &Options) -> Result<Bound> {
-    let mut bound = Bound::default();
-    for symbol in object.symbols(object.file.references()) {
-        let record = symbol.record();
-        let name = object.file.name(record).map_err(|error| object.error(error))?;
-        if let Some(definition) = program.names.get(name, record.abi()) {
-            program.redirect(symbol.id(), definition);
-        }
-        if symbol.has(SymFlags::USED_IN_IFACE) {
-            bound.interface_types.push(symbol.id());
-        }
-    }
+fn flagged_references<'a>(program: &Program<'a>, object: &Object<'a>, options: &Options) -> Result<Flagged> {
+    let by_name = object.symbols(object.file.references()).filter(|symbol| symbol.has(SymFlags::USED_IN_IFACE));
+    let mut interface_types: Vec<_> = by_name.map(Symbol::id).collect();
     for (target, _) in object.file.ref_flags().filter(|(_, flags)| flags.contains(SymFlags::USED_IN_IFACE)) {
-        bound.interface_types.extend(program.resolve(object, target)?);
+        interface_types.extend(program.resolve(object, target)?);
     }
-    if options.check_linknames {
-        bound.problems = linkname::check(program, object);
-    }
-    Ok(bound)
+    let problems = if options.check_linknames { linkname::check(program, object) } else { Vec::new() };
+    Ok(Flagged { interface_types, problems })
 }
 
 /// Finds the copies of Dupok symbols whose bytes differ from those of the copy that was kept.
 fn differing_copies(program: &Program<'_>) -> Vec<String> {
     let copies = program.objects.iter().flat_map(|object| object.symbols(object.file.named_definitions()));
-    let pairs = copies.map(|copy| (copy, program.symbol(program.canonical(copy.id()))));
+    let pairs = copies.map(|copy| (copy, program.symbol(program.canonical(copy))));
     let differing =
         pairs.filter(|&(copy, kept)| copy.has(SymFlags::DUPOK) && copy.is_defined() && copy.data() != kept.data());
     differing

@@ -89,11 +89,11 @@ fn kind(group: Group) -> u8 {
     if group.is_text() { elf::STT_FUNC } else { elf::STT_OBJECT }
 }
 
-/// Leaves out data that the compiler made up, except for float constants, which help in reading disassembly.
+/// Leaves out data that the compiler made up, except for floats and itabs, which help in reading disassembly.
 fn is_listed(symbol: Symbol<'_, '_>) -> bool {
     let name = symbol.name();
     if symbol.is_hashed() {
-        return name.starts_with(b"$f");
+        return name.starts_with(b"$f") || symbol.has(SymFlags::ITAB);
     }
     let is_temporary = symbol.record().is_file_local() && !symbol.object.is_assembly();
     !(name.is_empty() || is_temporary || name.ends_with("·f".as_bytes()) || name.starts_with(b"runtime.gcbits."))

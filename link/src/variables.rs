@@ -32,17 +32,17 @@ pub(crate) fn choose(program: &Program<'_>, marks: &Marks, init: &InitOrder, opt
     let mut values = options.strings.clone();
     values.entry(VERSION.into()).or_insert_with(|| program.version.into());
     let build_info = build_info(&values);
-    let mut strings = BTreeMap::new();
+    let (mut strings, mut problems) = (BTreeMap::new(), Vec::new());
     for (name, value) in values {
         let Some(id) = program.lookup(&name, Abi::Abi0) else { continue };
         let Some(go_type) = program.aux(program.symbol(id), AuxKind::GoType)? else { continue };
-        if go_type.name() != b"type:string" {
-            return Err(LinkError::new(format_args!(
-                "{name}: cannot set with -X: not a var of type string ({go_type})"
-            )));
+        if go_type.name() == b"type:string" {
+            strings.extend(marks.is_live(id).then_some((name, value)));
+        } else {
+            problems.push(format!("{name}: cannot set with -X: not a var of type string ({go_type})"));
         }
-        strings.extend(marks.is_live(id).then_some((name, value)));
     }
+    LinkError::check_all(problems, options.all_errors)?;
     // A function that exists only inlined is never live, but its code may be.
     let reads_profile = program.lookup("runtime.memProfileInternal", Abi::Internal);
     let no_memory_profile = reads_profile.is_some_and(|id| program.symbol(id).is_defined() && !marks.is_live(id));
