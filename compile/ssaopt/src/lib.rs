@@ -1,8 +1,25 @@
 //! Optimizes SSA, and inserts write barriers.
+//!
+//! Most of the work is one walk of the dominator tree, in `simplify`. Each pass says what work it has left for others,
+//! and a pass runs only if there is work for it, so a small function goes through few. See `docs/ssa.md`.
 
+mod address;
+mod barriers;
+mod clean;
+mod combine;
+mod dead_code;
+mod dead_stores;
+mod edit;
+mod promote;
+mod select;
+mod simplify;
+mod thread;
+mod variables;
+
+use bitflags::bitflags;
 use tuco_base::Pos;
 use tuco_obj::Symbols;
-use tuco_ssa::Func;
+use tuco_ssa::{Dominators, Func};
 
 /// Is told the name of a pass, and shown the function as that pass left it.
 pub type Observer<'a> = &'a dyn Fn(&str, &Func);
@@ -16,14 +33,20 @@ pub struct Options<'a> {
     pub optimize: bool,
     /// Verifies the input, and the result of each pass.
     pub verify: bool,
-    /// The names of passes to leave out.
+    /// The names of passes, and of rewrite rules, to leave out.
     pub disabled: &'a [String],
     pub observer: Option<Observer<'a>>,
+    /// Is told the name of each rewrite rule that fires.
+    pub on_rule: Option<&'a dyn Fn(&'static str)>,
 }
 
 impl<'a> Options<'a> {
     pub fn new(symbols: &'a Symbols) -> Self {
-        Self { symbols, name: "", optimize: true, verify: false, disabled: &[], observer: None }
+        Self { symbols, name: "", optimize: true, verify: false, disabled: &[], observer: None, on_rule: None }
+    }
+
+    fn disables(&self, name: &str) -> bool {
+        self.disabled.iter().any(|disabled| disabled == name)
     }
 }
 
@@ -33,12 +56,111 @@ pub struct Report {
     pub write_barriers: Vec<Pos>,
 }
 
+bitflags! {
+    /// What is worth doing to a function.
+    #[derive(Clone, Copy)]
+    struct Work: u8 {
+        const CLEAN = 1;
+        const SIMPLIFY = 1 << 1;
+        const DEAD_CODE = 1 << 2;
+        const PROMOTE = 1 << 3;
+        const THREAD = 1 << 4;
+    }
+}
+
+impl Work {
+    fn when(self, changed: bool) -> Work {
+        if changed { self } else { Work::empty() }
+    }
+}
+
+enum When {
+    /// Even without optimization.
+    Required,
+    Always,
+    /// If an earlier pass has left this work.
+    Pending(Work),
+}
+
+struct Pass {
+    name: &'static str,
+    when: When,
+    run: fn(&mut Func, &mut Optimizer, &Options) -> Work,
+}
+
+const UNREACHABLE: Pass = Pass { name: "unreachable", when: When::Required, run: clean::run_required };
+const CLEAN: Pass = Pass { name: "clean", when: When::Pending(Work::CLEAN), run: clean::run };
+const SIMPLIFY: Pass = Pass { name: "simplify", when: When::Pending(Work::SIMPLIFY), run: simplify::run };
+const DEAD_CODE: Pass = Pass { name: "deadcode", when: When::Pending(Work::DEAD_CODE), run: dead_code::run };
+const PROMOTE: Pass = Pass { name: "promote", when: When::Pending(Work::PROMOTE), run: promote::run };
+const THREAD: Pass = Pass { name: "thread", when: When::Pending(Work::THREAD), run: thread::run };
+const SELECT: Pass = Pass { name: "select", when: When::Always, run: select::run };
+const DEAD_STORES: Pass = Pass { name: "deadstores", when: When::Always, run: dead_stores::run };
+const COMBINE: Pass = Pass { name: "combine", when: When::Always, run: combine::run };
+const BARRIERS: Pass = Pass { name: "barriers", when: When::Required, run: barriers::run };
+
+#[rustfmt::skip]
+const PIPELINE: &[Pass] = &[
+    UNREACHABLE, CLEAN,
+    SIMPLIFY, DEAD_CODE, CLEAN, PROMOTE, THREAD, DEAD_CODE, CLEAN, SELECT, CLEAN,
+    SIMPLIFY, DEAD_CODE, CLEAN, PROMOTE, THREAD,
+    SIMPLIFY, DEAD_STORES, DEAD_CODE, COMBINE, DEAD_CODE, CLEAN, DEAD_CODE,
+    BARRIERS,
+];
+
+/// The names of the passes in order, with repeats.
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    PIPELINE.iter().map(|pass| pass.name)
+}
+
+/// The names of the rewrite rules.
+pub fn rule_names() -> impl Iterator<Item = &'static str> {
+    simplify::rule_names()
+}
+
 /// The buffers that one thread reuses for function after function.
 #[derive(Default)]
-pub struct Optimizer {}
+pub struct Optimizer {
+    dom: Dominators,
+    leaks: address::Leaks,
+    variables: variables::Variables,
+    simplify: simplify::Scratch,
+    dead_code: dead_code::Scratch,
+    promote: promote::Scratch,
+    thread: thread::Scratch,
+    select: select::Scratch,
+    combine: combine::Scratch,
+    barriers: barriers::Scratch,
+    report: Report,
+}
 
 impl Optimizer {
-    pub fn run(&mut self, _func: &mut Func, _options: &Options) -> Report {
-        unimplemented!("the passes")
+    pub fn run(&mut self, func: &mut Func, options: &Options) -> Report {
+        check(func, options, "before", "optimization");
+        let mut pending = Work::all();
+        for pass in PIPELINE {
+            match pass.when {
+                When::Required => {}
+                _ if !options.optimize || options.disables(pass.name) => continue,
+                When::Always => {}
+                When::Pending(work) if pending.contains(work) => pending.remove(work),
+                When::Pending(_) => continue,
+            }
+            pending |= (pass.run)(func, self, options);
+            if let Some(observer) = options.observer {
+                observer(pass.name, func);
+            }
+            check(func, options, "after", pass.name);
+        }
+        edit::resolve_names(func);
+        std::mem::take(&mut self.report)
+    }
+}
+
+fn check(func: &Func, options: &Options, when: &str, pass: &str) {
+    if options.verify
+        && let Err(problem) = tuco_ssa::verify(func)
+    {
+        panic!("bad SSA in {} {when} {pass}: {problem}\n{}", options.name, func.display(options.symbols));
     }
 }

@@ -1,0 +1,121 @@
+//! Turns a branch whose arms only compute a value or two into `Select`.
+//!
+//! A branch stays if it is known to go one way, or if the value feeds the address of a load, which would then have to
+//! wait for the condition instead of being predicted.
+
+use tuco_base::BitSet;
+use tuco_ssa::{Block, Func, Likely, Op, Type, Value};
+
+use crate::{Optimizer, Options, Work, clean, edit};
+
+const MAX_SELECTS: usize = 2;
+/// The instructions of both arms together.
+const MAX_SPECULATED: usize = 3;
+
+#[derive(Default)]
+pub(crate) struct Scratch {
+    feeds_address: BitSet,
+    work: Vec<Value>,
+}
+
+/// A branch at the end of `head` whose two ways meet at `join`.
+struct Diamond {
+    head: Block,
+    /// The predecessors of `join` when the condition is true and false. One may be `head`.
+    arms: [Block; 2],
+    join: Block,
+}
+
+pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Work {
+    let scratch = &mut optimizer.select;
+    let (mut surveyed, mut changed) = (false, false);
+    for join in func.blocks.ids() {
+        let Some(diamond) = Diamond::ending_at(func, join).filter(|diamond| diamond.is_cheap(func)) else { continue };
+        if !std::mem::replace(&mut surveyed, true) {
+            scratch.find_address_inputs(func);
+        }
+        if func.phis(join).iter().all(|phi| !scratch.feeds_address.contains(phi.index())) {
+            diamond.flatten(func);
+            changed = true;
+        }
+    }
+    (Work::CLEAN | Work::SIMPLIFY).when(changed)
+}
+
+impl Diamond {
+    fn ending_at(func: &Func, join: Block) -> Option<Diamond> {
+        let [first, second] = func[join].preds[..] else { return None };
+        let head_of = |arm: Block| match (&func[arm].preds[..], func[arm].succs.len()) {
+            (&[pred], 1) => pred,
+            _ => arm,
+        };
+        let head = head_of(first);
+        if head != head_of(second) || head == join || func[func.terminator(head)].op != Op::Branch(Likely::Unknown) {
+            return None;
+        }
+        let arms = [0, 1].map(|way| func[head].succs[way]).map(|succ| if succ == join { head } else { succ });
+        Some(Diamond { head, arms, join })
+    }
+
+    fn speculated<'a>(&self, func: &'a Func) -> impl Iterator<Item = Value> + use<'a> {
+        let head = self.head;
+        let insts = self.arms.into_iter().filter(move |&arm| arm != head).flat_map(|arm| &func[arm].insts);
+        insts.copied().filter(|&value| !matches!(func[value].op, Op::Jump | Op::AssumeLength))
+    }
+
+    fn is_cheap(&self, func: &Func) -> bool {
+        let is_harmless = |value: Value| {
+            let inst = &func[value];
+            inst.op.is_speculable() && !inst.ty.is_float() && (inst.ty != Type::Ptr || inst.op.is_constant())
+        };
+        let phis = func.phis(self.join);
+        (1..=MAX_SELECTS).contains(&phis.len())
+            && phis.iter().all(|&phi| !func[phi].ty.is_float())
+            && self.speculated(func).all(is_harmless)
+            && self.speculated(func).filter(|&value| !func[value].op.is_constant()).count() <= MAX_SPECULATED
+    }
+
+    fn flatten(&self, func: &mut Func) {
+        let Diamond { head, arms, join } = *self;
+        let mut moved: smallvec::SmallVec<[Value; 8]> = self.speculated(func).collect();
+        let branch = func.terminator(head);
+        let [yes, no] = arms.map(|arm| func.pred_index(join, arm));
+        edit::retain(func, join, |func, value| {
+            let is_phi = func[value].op == Op::Phi;
+            if is_phi {
+                func.redefine(value, Op::Select, &[func.arg(branch, 0), func.arg(value, yes), func.arg(value, no)]);
+                func[value].pos = func[branch].pos;
+                moved.push(value);
+            }
+            !is_phi
+        });
+        arms.into_iter().filter(|&arm| arm != head).for_each(|arm| clean::remove_block(func, arm));
+        func.redefine(branch, Op::Jump, &[]);
+        let at = func[head].insts.len() - 1;
+        func[head].insts.splice(at..at, moved);
+        func[head].succs.clear();
+        func[join].preds.clear();
+        func.add_edge(head, join);
+    }
+}
+
+impl Scratch {
+    fn find_address_inputs(&mut self, func: &Func) {
+        use Op::*;
+        self.feeds_address.clear();
+        for &value in func.blocks.values().iter().flat_map(|block| &block.insts) {
+            match func[value].op {
+                Load { .. } | AtomicLoad => self.work.push(func.arg(value, 0)),
+                Move(_) => self.work.push(func.arg(value, 1)),
+                _ => {}
+            }
+        }
+        while let Some(value) = self.work.pop() {
+            let passes_on = matches!(func[value].op, AddPtr | Add | Sub | Mul | Shl | Shr | ShrU)
+                || matches!(func[value].op, SignExtend | ZeroExtend | PtrCast);
+            if self.feeds_address.insert(value.index()) && passes_on {
+                self.work.extend(func.args(value));
+            }
+        }
+    }
+}
