@@ -32,8 +32,8 @@ impl Allocator<'_> {
         if self.code.insts[index].props.contains(Props::COMMUTES) {
             self.commute(index, &mut operands);
         }
-        let mut claims = Claims::default();
-        claims.fixed = operands.iter().fold(RegSet::EMPTY, |all, operand| all | operand.fixed);
+        let fixed = operands.iter().fold(RegSet::EMPTY, |all, operand| all | operand.fixed);
+        let mut claims = Claims { fixed, ..Claims::default() };
         if !claims.fixed.is_empty() {
             self.place_fixed(&mut operands, &mut claims);
         }

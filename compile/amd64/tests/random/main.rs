@@ -1,0 +1,75 @@
+//! Compiles random functions with the checker on, runs them, and compares the memory that they leave behind with
+//! what an interpreter makes of the same SSA. `TUCO_SEEDS=FROM..TO` tries others than the usual few hundred.
+
+mod expression;
+mod generate;
+mod interpret;
+mod machine;
+
+use std::ops::Range;
+
+use tuco_amd64::{Backend, Target};
+use tuco_base::Names;
+use tuco_obj::Symbols;
+use tuco_ssa::Func;
+use tuco_x86::{Function, Loc};
+
+use crate::generate::Random;
+use crate::machine::{ARENA_SIZE, Program};
+
+fn compile(backend: &mut Backend, func: &Func, name: &str, target: &Target) -> Function {
+    let mut out = Function::new(target.symbols.func(name), Loc::new(target.symbols.file("random.go"), 1));
+    backend.compile(func, target, &mut out).unwrap();
+    out
+}
+
+/// The newest `GOAMD64` level whose instructions this machine can run.
+fn host_level() -> u8 {
+    let has_v3 =
+        is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("movbe") && is_x86_feature_detected!("fma");
+    if has_v3 { 3 } else { 1 }
+}
+
+fn check_batch(seeds: Range<u64>, statements: u64) {
+    let (symbols, names, mut backend) = (Symbols::default(), Names::default(), Backend::default());
+    let mut program = Program::new(&symbols);
+    let mut cases = Vec::new();
+    for seed in seeds {
+        let mut random = Random(seed);
+        let amd64_level = if seed % 2 == 0 { 1 } else { host_level() };
+        let target =
+            Target { symbols: &symbols, names: &names, amd64_level, check: statements < 1000, optimize: seed % 7 != 0 };
+        let arena = program.next_arena();
+        let func = generate::function(&mut random, &symbols, arena, statements, amd64_level);
+        tuco_ssa::verify(&func).unwrap();
+        let memory: Vec<u8> = (0..ARENA_SIZE).map(|_| random.below(256) as u8).collect();
+        program.add_case(compile(&mut backend, &func, &format!("seed{seed}"), &target), &memory);
+        let expected = interpret::run(&func, arena.address, memory);
+        cases.push((seed, target, func, expected));
+    }
+    for ((seed, target, func, expected), actual) in cases.into_iter().zip(program.run().chunks(ARENA_SIZE)) {
+        if let Some(offset) = expected.iter().zip(actual).position(|(a, b)| a != b) {
+            compile(&mut backend, &func, "failing", &target);
+            panic!(
+                "{}\n{}\nseed {seed} differs at byte {offset}",
+                func.display(&symbols),
+                backend.machine_code(&symbols)
+            );
+        }
+    }
+}
+
+#[test]
+fn random_functions_compute_what_the_interpreter_does() {
+    let seeds = std::env::var("TUCO_SEEDS").unwrap_or("0..400".into());
+    let (from, to) = seeds.split_once("..").expect("TUCO_SEEDS is FROM..TO");
+    let (from, to): (u64, u64) = (from.parse().unwrap(), to.parse().unwrap());
+    for start in (from..to).step_by(50) {
+        check_batch(start..to.min(start + 50), [4, 12, 30, 80][(start / 50 % 4) as usize]);
+    }
+}
+
+#[test]
+fn a_function_of_a_hundred_thousand_instructions_works() {
+    check_batch(1..3, 10_000);
+}
