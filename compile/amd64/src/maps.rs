@@ -8,7 +8,8 @@ use tuco_base::{BitSet, IdVec};
 use tuco_obj::{ContentKind, Reloc, Sym, Symbols};
 use tuco_ssa::{Func, Slot, SlotHome, Type};
 
-use crate::alloc::Allocation;
+use crate::Compiled;
+use crate::alloc::{Allocation, Location, Step};
 use crate::frame::{Frame, Position, Room};
 use crate::live::{Liveness, Span, covers};
 use crate::mir::Code;
@@ -229,4 +230,29 @@ pub fn open_defer_info(func: &Func, frame: &Frame, symbols: &Symbols) -> Option<
         bytes.push(rest as u8);
     }
     Some(symbols.content(ContentKind::FuncdataBytes, &bytes))
+}
+
+/// Tells tracebacks which parameters are in their homes throughout; they print the others with a question mark.
+pub(crate) fn argument_liveness(compiled: Compiled, symbols: &Symbols) -> Option<Sym> {
+    /// Tracebacks print no more words than this.
+    const PRINTED: usize = 10;
+    let Compiled { func, allocation, frame, .. } = compiled;
+    let start = u8::try_from(func.params.first()?.home).ok()?;
+    let (params, mut at_home) = (&func.params[..func.params.len().min(PRINTED)], 0u16);
+    // The entry instruction comes first, then the stores of what it wrote.
+    let entry_stores = allocation.steps[1..].iter().take_while(|step| matches!(step, Step::Move { .. })).count();
+    for (index, step) in allocation.steps[1..].iter().enumerate() {
+        if let Step::Move { vreg, to: Location::Stack(web), .. } = *step
+            && let Position::Arg(home) = frame.web(web).position
+            && let Some(nth) = params.iter().position(|param| param.home == home as u32)
+        {
+            match frame.params.iter().any(|param| param.vreg == vreg && param.home == home as u32) {
+                true => at_home |= u16::from(index < entry_stores) << nth,
+                false => at_home &= !(1 << nth),
+            }
+        }
+    }
+    let [low, high] = at_home.to_le_bytes();
+    ((at_home.count_ones() as usize) < params.len())
+        .then(|| symbols.content(ContentKind::FuncdataBytes, &[start, low, high]))
 }

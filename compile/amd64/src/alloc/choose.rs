@@ -167,6 +167,10 @@ impl Allocator<'_> {
             if call != Point::MAX {
                 continue;
             }
+            if data.edges.len() > SEARCH_REACH {
+                reached += reach / 2.0;
+                continue;
+            }
             for edge in data.edges().map(|edge| &self.code.edges[edge]) {
                 let (start, reach) = (self.code.blocks[edge.to].start(), reach * edge.frequency / data.frequency);
                 let as_phi = uses.clone().find_map(|found| match found.wish {

@@ -19,7 +19,7 @@ use crate::alloc::{Location, Step};
 use crate::cc::Cc;
 use crate::frame::Position;
 use crate::layout::{Layout, Piece};
-use crate::mir::{Block, Code, Kind, Props};
+use crate::mir::{Block, Code, Inst, Kind, Props};
 use crate::reg::RegSet;
 use crate::{Compiled, Target, maps};
 
@@ -102,6 +102,11 @@ impl Emitter<'_> {
         // Panics never return and write barriers never move the stack, so calling them takes no frame.
         if frame.size == 0 && live.calls.is_empty() {
             self.out.flags |= TextFlags::NOFRAME;
+            // Nor does a barrier take a stack check, outside the runtime's long chains of calls without one.
+            let may_grow = |inst: &Inst| matches!(inst.kind, Kind::BulkBarrier(_) | Kind::Trap(..));
+            if self.may_preempt && !self.code.insts.iter().any(may_grow) {
+                self.out.flags |= TextFlags::NOSPLIT;
+            }
         }
         self.out.spills.extend(frame.params.iter().map(|param| x86::Spill {
             op: moves::store_op(param.reg, param.ty.size()),
@@ -115,6 +120,10 @@ impl Emitter<'_> {
             (FUNCDATA_OPEN_CODED_DEFER_INFO, maps::open_defer_info(func, frame, symbols)),
         ] {
             self.out.body.extend(sym.map(|sym| x86::Inst::funcdata(index, sym, self.loc)));
+        }
+        if let Some(info) = maps::argument_liveness(self.compiled, symbols) {
+            self.out.body.push(x86::Inst::funcdata(FUNCDATA_ARG_LIVE_INFO, info, self.loc));
+            self.pcdata(PCDATA_ARG_LIVE_INDEX, 1);
         }
         if !self.may_preempt {
             self.pcdata(PCDATA_UNSAFE_POINT, UNSAFE_POINT_UNSAFE);

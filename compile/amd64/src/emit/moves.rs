@@ -89,12 +89,15 @@ impl Emitter<'_> {
             _ => {
                 let through = via.unwrap_or(Reg::AX);
                 if via.is_none() {
+                    // In a function without a frame, the collector would take the pushed word for a frame pointer.
+                    self.allow_preemption(false);
                     self.push(through);
                 }
                 self.move_value(vreg, from, Location::Reg(through), None, keep_flags);
                 self.move_value(vreg, Location::Reg(through), to, None, keep_flags);
                 if via.is_none() {
                     self.pop(through);
+                    self.allow_preemption(true);
                 }
             }
         }

@@ -8,7 +8,7 @@ use tuco_x86::{self as x86, Label, Loc, Mem, Mnemonic as Asm, Operand};
 use super::Emitter;
 use super::inst::{memory, register};
 use crate::cc::Cc;
-use crate::mir::Kind;
+use crate::mir::{Kind, Props};
 use crate::reg::{Reg, RegSet};
 
 /// How far back to look for an equal panic to share.
@@ -181,6 +181,11 @@ impl Emitter<'_> {
         let [pointers @ .., scratch, buffer] = &args[..] else { unreachable!("a barrier has two scratch registers") };
         if pointers.is_empty() {
             return;
+        }
+        if let Kind::Barrier { new } = self.code.insts[inst].kind
+            && self.code.insts[inst].props.contains(Props::CHECKS_NIL)
+        {
+            self.op(Asm::TESTB, &[Reg::AX.into(), pointers[usize::from(new)]]);
         }
         self.save(floats, 0);
         self.call_runtime(WRITE_BARRIERS[pointers.len() - 1]);

@@ -113,14 +113,18 @@ impl Selector<'_> {
         if self.constant_base(pointer).is_some() {
             return;
         }
-        let vreg = self.vreg(pointer);
+        let (vreg, mut barrier) = (self.vreg(pointer), None);
         for index in (self.block_end..self.code.insts.len()).rev().take(NIL_CHECK_REACH) {
             match self.access(&self.code.insts[index], vreg) {
                 Access::Harmless => {}
                 Access::Blocks => break,
+                // A barrier reads memory only while the collector marks, so the store after it must check as well.
+                Access::Checks if matches!(self.code.insts[index].kind, Kind::Barrier { .. }) => barrier = Some(index),
                 Access::Checks => {
-                    let inst = &mut self.code.insts[index];
-                    (inst.pos, inst.props) = (self.pos, inst.props | Props::CHECKS_NIL);
+                    for index in barrier.into_iter().chain([index]) {
+                        let inst = &mut self.code.insts[index];
+                        (inst.pos, inst.props) = (self.pos, inst.props | Props::CHECKS_NIL);
+                    }
                     return;
                 }
             }
@@ -140,7 +144,7 @@ impl Selector<'_> {
             _ => 1,
         };
         let mut operands = &self.code.operands[inst.operands][..];
-        let mut checks = false;
+        let (mut checks, is_barrier) = (false, matches!(inst.kind, Kind::Barrier { .. }));
         for &arg in &self.code.args[inst.args] {
             if let Arg::Mem(address) = arg
                 && address.base == Base::Operand
@@ -152,14 +156,16 @@ impl Selector<'_> {
                 }
                 checks |= operands[0].vreg == pointer;
             }
+            // A barrier's stub tries only its first address before it takes room in the collector's buffer.
+            if is_barrier && matches!(arg, Arg::Mem(_)) && !checks {
+                return Access::Blocks;
+            }
             operands = &operands[arg.operand_count()..];
         }
-        match inst.kind {
-            // Its addresses are read only while the collector marks; see `emit/stubs.rs`.
-            Kind::Barrier { .. } => Access::Blocks,
-            _ if checks => Access::Checks,
-            _ if inst.props.contains(Props::EFFECT) => Access::Blocks,
-            _ => Access::Harmless,
+        match (checks, inst.props.contains(Props::EFFECT)) {
+            (true, _) => Access::Checks,
+            (false, true) => Access::Blocks,
+            (false, false) => Access::Harmless,
         }
     }
 
