@@ -105,6 +105,7 @@ pub struct Facts {
     pub(crate) instances: Vec<Instance>,
     /// Sorted by the body of the clause.
     pub(crate) clause_locals: Vec<(StmtId, LocalId)>,
+    pub(crate) constant_ranges: Vec<StmtId>,
     pub locals: IdVec<LocalId, Local>,
     /// The defined types that are declared inside functions.
     pub local_types: Vec<ObjectId>,
@@ -119,7 +120,28 @@ impl Index<ExprId> for Facts {
     }
 }
 
+impl ExprFacts {
+    pub(crate) const NONE: Self =
+        Self { ty: TypeId::INVALID, mode: Mode::Invalid, comma_ok: false, meaning: Meaning::None };
+}
+
 impl Facts {
+    /// `None` for an expression that a constant repeats from an earlier declaration.
+    #[inline]
+    pub(crate) fn get_mut(&mut self, expr: ExprId) -> Option<&mut ExprFacts> {
+        self.exprs.get_mut(expr.index().wrapping_sub(self.first_expr))
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, expr: ExprId) -> ExprFacts {
+        self.exprs.get(expr.index().wrapping_sub(self.first_expr)).copied().unwrap_or(ExprFacts::NONE)
+    }
+
+    /// Whether a range statement must not evaluate its operand, because it needs only that array's constant length.
+    pub fn is_constant_range(&self, range: StmtId) -> bool {
+        self.constant_ranges.binary_search(&range).is_ok()
+    }
+
     /// The value of a constant expression, in the form that its type calls for. If that type is a type parameter,
     /// the value is still exact, and [`Constant::represent`] fits it to each type argument.
     pub fn constant(&self, expr: ExprId) -> Option<&Constant> {

@@ -1,10 +1,13 @@
-//! The checker's input and output for a whole package.
+//! Checks a whole package: the input, the steps, and the output.
 
+use rayon::prelude::*;
 use smallvec::SmallVec;
-use tuco_syntax::{DeclId, Diagnostic, ExprId, FileId};
-use tuco_types::{ObjectId, PackageId};
+use tuco_syntax::{DeclId, Diagnostic, ExprId, File, FileId};
+use tuco_types::{ObjectId, PackageId, Types};
 
-use crate::Facts;
+use crate::checker::{Checker, Findings};
+use crate::index::Index;
+use crate::{Facts, expansion, init_order};
 
 pub struct Config<'a> {
     /// The package being compiled, from `Types::package_at`.
@@ -46,4 +49,32 @@ pub struct Initializer {
     pub decl: usize,
     pub variables: SmallVec<[ObjectId; 1]>,
     pub value: ExprId,
+}
+
+/// Checks the files of one package, which have no syntax errors. A file's id is its index in `files`.
+/// It recurses as deeply as expressions nest and declarations refer to one another, so it needs large stacks.
+pub fn check_package(types: &Types, files: &[File], config: &Config) -> Checked {
+    let (index, mut decls, diagnostics) = Index::build(types, files, config);
+    let mut resolver = Checker::new(&index);
+    resolver.findings.diagnostics = diagnostics;
+    let literals = resolver.resolve_globals(&mut decls);
+    let from_bodies = (decls.par_iter_mut().zip(literals).enumerate().with_min_len(8))
+        .fold(
+            || Checker::new(&index),
+            |mut checker, (number, (decl, literals))| {
+                checker.check_bodies(number, decl, literals);
+                checker
+            },
+        )
+        .map(|checker| checker.findings)
+        .reduce(Findings::default, Findings::merged);
+    let mut findings = resolver.findings.merged(from_bodies);
+    let init_order = init_order::compute(&index, &mut findings);
+    index.report_unused_imports(&mut findings.diagnostics);
+    if findings.diagnostics.is_empty() {
+        expansion::check(&index, &mut findings);
+    }
+    let diagnostics = findings.into_diagnostics();
+    let go_versions = index.file_scopes.iter().map(|scope| scope.go_version).collect();
+    Checked { package: config.package, diagnostics, imports: index.imported_packages(), go_versions, decls, init_order }
 }

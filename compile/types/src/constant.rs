@@ -247,6 +247,9 @@ impl Constant {
                 Arc::make_mut(&mut text).extend_from_slice(more);
                 Some(Constant::String(text))
             }
+            (Constant::Bool(a), &Constant::Bool(b)) => {
+                small_arithmetic(op, a.into(), b.into()).map(|result| Constant::Bool(result != 0))
+            }
             (Constant::Int(a), &Constant::Int(b)) if let Some(result) = small_arithmetic(op, a, b) => {
                 Some(Constant::Int(result))
             }

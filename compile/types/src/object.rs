@@ -278,7 +278,7 @@ impl Types {
         data.behind.get()
     }
 
-    /// Sets the type of a value, the underlying type of a defined type, or the target of an alias. All are as spelled.
+    /// Sets the type of a value, or the right-hand side of a type declaration (which may be a name), as spelled.
     pub fn set_type(&self, object: ObjectId, ty: TypeId) {
         if self.object(object).ty.replace(ty).is_some_and(|old| old != ty) {
             self.redefined.store(true, Ordering::Release);

@@ -1,0 +1,222 @@
+//! The state of one thread's checking, and how results get recorded.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tuco_base::Name;
+use tuco_syntax::{DeclKind, Diagnostic, ExprId, ExprKind, File, Span, StmtId};
+use tuco_types::{Constant, ObjectId, Signature, TypeId, Types};
+
+use crate::containment::Containment;
+use crate::expansion::Flow;
+use crate::expr::Operand;
+use crate::index::{GlobalId, Index};
+use crate::resolve::Resolution;
+use crate::scope::{Binding, Scopes};
+use crate::{ExprFacts, Facts, Meaning, Mode, TopDecl};
+
+/// The most nodes that a type may have when it is written out with all aliases expanded.
+pub(crate) const HEAVIEST_TYPE: u32 = 1 << 20;
+
+pub(crate) struct Checker<'a> {
+    pub types: &'a Types,
+    pub index: &'a Index<'a>,
+    pub env: Env<'a>,
+    /// Those of the top-level declaration that `env` is in.
+    pub facts: Facts,
+    pub findings: Findings,
+    pub scopes: Scopes,
+    pub resolution: Resolution<'a>,
+    pub containment: Containment,
+    pub local_constants: Vec<(TypeId, Constant)>,
+    /// Counts calls and receives, which keep `len` of an array from being constant.
+    pub effects: u32,
+    /// The loops, switches and selects that some `break` leaves.
+    pub broken_out_of: FxHashSet<StmtId>,
+    /// Types that are known to implement interfaces.
+    pub implementations: FxHashSet<(TypeId, TypeId)>,
+    /// Stand-ins that own copies of generic functions' type parameters, by function and number of the copy.
+    pub param_copies: FxHashMap<(ObjectId, usize), ObjectId>,
+}
+
+/// Where in the package the checker is.
+#[derive(Clone, Copy)]
+pub(crate) struct Env<'a> {
+    pub file: &'a File,
+    /// The object whose declaration this is part of.
+    pub global: GlobalId,
+    pub iota: Option<u32>,
+    /// A constant that repeats an earlier expression takes the blame for that expression's errors.
+    pub blame: Option<Span>,
+    pub in_type_params: bool,
+    /// The innermost function, and its `FuncType`.
+    pub function: Option<(&'a Signature, ExprId)>,
+}
+
+impl<'a> Env<'a> {
+    pub fn at_top_level(file: &'a File, global: GlobalId) -> Self {
+        Self { file, global, iota: None, blame: None, in_type_params: false, function: None }
+    }
+}
+
+/// A function literal outside any function. Its body waits until all package-level objects have types.
+pub(crate) struct PendingLiteral<'a> {
+    pub env: Env<'a>,
+    pub visible: Vec<Binding>,
+    pub ty: ExprId,
+    pub signature: &'a Signature,
+    pub body: StmtId,
+}
+
+/// What a checker contributes to the package as a whole, in no particular order.
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub diagnostics: Vec<Diagnostic>,
+    /// What the spec allows but the compiler cannot do. It counts only if the package is otherwise valid.
+    pub late_errors: Vec<Diagnostic>,
+    /// Errors that count only if there are no others.
+    pub follow_ons: Vec<Diagnostic>,
+    /// The first object's declaration refers to the second.
+    pub references: Vec<(GlobalId, GlobalId)>,
+    pub flows: Vec<Flow>,
+}
+
+impl Findings {
+    pub fn merged(mut self, mut other: Self) -> Self {
+        self.diagnostics.append(&mut other.diagnostics);
+        self.late_errors.append(&mut other.late_errors);
+        self.follow_ons.append(&mut other.follow_ons);
+        self.references.append(&mut other.references);
+        self.flows.append(&mut other.flows);
+        self
+    }
+
+    pub fn into_diagnostics(self) -> Vec<Diagnostic> {
+        let is_echo = |error: &Diagnostic| error.message.find("invalid type").is_some_and(|offset| offset > 0);
+        let (echoes, causes): (Vec<_>, Vec<_>) = self.diagnostics.into_iter().partition(is_echo);
+        let mut errors = [causes, echoes, self.late_errors, self.follow_ons]
+            .into_iter()
+            .find(|list| !list.is_empty())
+            .unwrap_or_default();
+        errors.sort_by(|a, b| (a.file, a.span.start, &a.message).cmp(&(b.file, b.span.start, &b.message)));
+        errors.dedup();
+        errors
+    }
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(index: &'a Index<'a>) -> Self {
+        Self {
+            types: index.types,
+            index,
+            env: Env::at_top_level(&index.files[0], GlobalId::new(0)),
+            facts: Facts::default(),
+            findings: Findings::default(),
+            scopes: Scopes::default(),
+            resolution: Resolution::default(),
+            containment: Containment::default(),
+            local_constants: Vec::new(),
+            effects: 0,
+            broken_out_of: FxHashSet::default(),
+            implementations: FxHashSet::default(),
+            param_copies: FxHashMap::default(),
+        }
+    }
+
+    /// Checks the function bodies in one top-level declaration, and gives its facts their final form.
+    pub fn check_bodies(&mut self, number: usize, decl: &mut TopDecl, literals: Vec<PendingLiteral<'a>>) {
+        let file = &self.index.files[decl.file.index()];
+        self.env = Env::at_top_level(file, self.index.first_globals[number]);
+        self.facts = std::mem::take(&mut decl.facts);
+        self.broken_out_of.clear();
+        if let DeclKind::Func(function) = &file[decl.decl].kind {
+            self.declared_function_body(decl.objects[0], function);
+        }
+        for PendingLiteral { env, visible, ty, signature, body } in literals {
+            self.env = env;
+            self.in_block(|this| {
+                visible.into_iter().for_each(|binding| this.scopes.bind(binding));
+                this.in_block(|this| this.function_body(ty, signature, Some(body)));
+            });
+        }
+        self.report_unused_locals();
+        self.canonicalize_facts();
+        decl.facts = std::mem::take(&mut self.facts);
+    }
+
+    fn report_unused_locals(&mut self) {
+        for id in self.facts.locals.ids() {
+            let local = self.facts.locals[id];
+            if !local.used {
+                error!(self, local.ident, "declared and not used: {}", local.name);
+            }
+        }
+    }
+
+    fn canonicalize_facts(&mut self) {
+        let (types, facts) = (self.types, &mut self.facts);
+        let mut too_heavy = None;
+        for (offset, expr) in facts.exprs.iter_mut().enumerate() {
+            expr.ty = types.canonical(expr.ty.spelled_default());
+            if expr.ty > TypeId::SPELLED_ANY && too_heavy.is_none() && types.weight(expr.ty) > HEAVIEST_TYPE {
+                too_heavy = Some(ExprId::new(facts.first_expr + offset));
+            }
+        }
+        facts.locals.values_mut().iter_mut().for_each(|local| local.ty = types.canonical(local.ty));
+        for selection in &mut facts.selections {
+            selection.member.target = types.canonical_target(selection.member.target);
+        }
+        facts.instances.iter_mut().flat_map(|instance| &mut instance.args).for_each(|arg| *arg = types.canonical(*arg));
+        facts.clause_locals.sort_unstable();
+        facts.constant_ranges.sort_unstable();
+        if let Some(expr) = too_heavy {
+            self.refuse_heavy_type(expr);
+        }
+    }
+
+    pub fn refuse_heavy_type(&mut self, expr: ExprId) -> crate::report::Reported {
+        error!(self, expr, "type is too complex: written out, it has more than {HEAVIEST_TYPE} parts")
+    }
+
+    #[inline]
+    pub fn kind_of(&self, expr: ExprId) -> ExprKind {
+        self.env.file[expr].kind
+    }
+
+    /// The name of an expression that the grammar makes an identifier.
+    pub fn name_of(&self, ident: ExprId) -> Name {
+        self.env.file.name(ident).unwrap_or(Name::BLANK)
+    }
+
+    /// The span from an expression's operator, bracket or dot to its end.
+    pub fn operator_span(&self, expr: ExprId) -> Span {
+        Span::new(self.env.file[expr].pos, self.env.file[expr].span.end)
+    }
+
+    #[inline]
+    pub fn record(&mut self, x: &Operand) {
+        let Some(old) = self.facts.get_mut(x.expr).map(|facts| facts.meaning) else { return };
+        let meaning = match (x.mode, old) {
+            (Mode::Constant, Meaning::Constant(index)) => {
+                self.facts.constants[index as usize] = x.value.clone();
+                old
+            }
+            (Mode::Constant, _) => {
+                self.facts.constants.push(x.value.clone());
+                Meaning::Constant(self.facts.constants.len() as u32 - 1)
+            }
+            _ => x.meaning,
+        };
+        self.record_as(x.expr, x.mode, x.ty, meaning);
+    }
+
+    #[inline]
+    pub fn record_as(&mut self, expr: ExprId, mode: Mode, ty: TypeId, meaning: Meaning) {
+        if let Some(facts) = self.facts.get_mut(expr) {
+            *facts = ExprFacts { ty, mode, comma_ok: false, meaning };
+        }
+    }
+
+    pub fn record_type(&mut self, expr: ExprId, ty: TypeId) -> TypeId {
+        self.record_as(expr, Mode::Type, ty, Meaning::None);
+        ty
+    }
+}

@@ -1,0 +1,251 @@
+//! Function types, receivers, and the start and end of a function body.
+
+use smallvec::SmallVec;
+use tuco_base::Name;
+use tuco_syntax::{ExprId, ExprKind, Field, File, FuncDecl, Span, StmtId, UnaryOp};
+use tuco_types::{Basic, ObjectId, Signature, TypeId, TypeKind};
+
+use crate::checker::{Checker, PendingLiteral};
+use crate::expr::Operand;
+use crate::report::{Checking, counted};
+use crate::scope::{Binding, Entity};
+use crate::{Meaning, Mode};
+
+/// The parts of a receiver's type as written: `*base[params]`.
+pub(crate) struct Receiver<'a> {
+    pub pointer: bool,
+    pub base: ExprId,
+    pub params: &'a [ExprId],
+}
+
+impl<'a> Receiver<'a> {
+    pub fn of(file: &'a File, ty: ExprId) -> Self {
+        let (pointer, named) = match file[file.unparen(ty)].kind {
+            ExprKind::Unary { op: UnaryOp::Star, operand } => (true, file.unparen(operand)),
+            _ => (false, file.unparen(ty)),
+        };
+        match file[named].kind {
+            ExprKind::Index { base, indices } => Self { pointer, base, params: &file[indices] },
+            _ => Self { pointer, base: named, params: &[] },
+        }
+    }
+}
+
+impl<'a> Checker<'a> {
+    /// The parameters and results of a `FuncType`.
+    pub fn written_params(&self, func_type: ExprId) -> (&'a [Field], &'a [Field]) {
+        let ExprKind::FuncType { params, results } = self.kind_of(func_type) else {
+            unreachable!("not a function type")
+        };
+        (&self.env.file[params], &self.env.file[results])
+    }
+
+    /// The current block is the function's, and holds any type parameters.
+    pub fn func_type(&mut self, expr: ExprId, type_params: &[TypeId], receiver: Option<ExprId>) -> TypeId {
+        let (params, results) = self.written_params(expr);
+        let variadic = params.last().is_some_and(|last| matches!(self.kind_of(last.ty), ExprKind::DotsType(_)));
+        let (param_types, result_types) = (self.param_types(params, variadic), self.param_types(results, false));
+        let idents = params.iter().chain(results).map(|field| field.name);
+        // Only clashes matter here. The body declares the variables.
+        receiver.into_iter().chain(idents.clone().flatten()).for_each(|ident| drop(self.declare(ident, Entity::Nil)));
+        let names = match idents.clone().any(|ident| ident.is_some()) {
+            true => idents.map(|ident| ident.map_or(Name::EMPTY, |ident| self.name_of(ident))).collect(),
+            false => Box::default(),
+        };
+        let signature =
+            Signature { params: param_types, results: result_types, variadic, names, type_params: type_params.into() };
+        self.types.intern(TypeKind::Func(Box::new(signature)))
+    }
+
+    fn param_types(&mut self, fields: &[Field], variadic: bool) -> Box<[TypeId]> {
+        let mut types = Vec::with_capacity(fields.len());
+        for group in fields.chunk_by(|a, b| a.ty == b.ty) {
+            let expr = group[0].ty;
+            let ty = match self.kind_of(expr) {
+                ExprKind::DotsType(elem) if variadic && types.len() + group.len() == fields.len() => {
+                    let slice = self.types.slice(self.variable_type(elem));
+                    self.record_type(expr, slice)
+                }
+                // The parser has reported the dots.
+                ExprKind::DotsType(elem) => self.variable_type(elem),
+                _ => self.variable_type(expr),
+            };
+            types.extend(group.iter().map(|_| ty));
+        }
+        types.into()
+    }
+
+    /// Gives a declared function or method its type.
+    pub fn function_signature(&mut self, object: ObjectId, function: &FuncDecl) {
+        let file = self.env.file;
+        let written_params = &file[function.type_params];
+        let type_params = match function.receiver {
+            Some(field) => {
+                let _ = self.receiver(object, field.ty).map(|ty| self.record_type(field.ty, ty));
+                &[]
+            }
+            None => {
+                self.check_special_function(function);
+                self.declare_type_params(object, written_params)
+            }
+        };
+        let ty = self.func_type(function.ty, type_params, function.receiver.and_then(|field| field.name));
+        self.record_type(function.ty, ty);
+        self.record_as(function.name, Mode::Value, ty, Meaning::Object(object));
+        self.define(object, ty);
+    }
+
+    fn check_special_function(&mut self, function: &FuncDecl) {
+        let (file, names) = (self.env.file, &self.types.names);
+        let name = names.text(self.name_of(function.name));
+        let is_entry_point = name == "init" || name == "main" && names.text(file.package.name) == "main";
+        if let Some(first) = file[function.type_params].first().map(|field| field.name.unwrap_or(field.ty)) {
+            if is_entry_point {
+                error!(self, first, "func {name} must have no type parameters");
+            } else {
+                let _ = self.require_version(first, 18, "type parameter");
+            }
+            if function.body.is_none() {
+                error!(self, function.name, "generic function is missing function body");
+            }
+        }
+        if is_entry_point && !matches!(self.written_params(function.ty), ([], [])) {
+            error!(self, function.name, "func {name} must have no arguments and no return values");
+        }
+        if name == "init" && function.body.is_none() {
+            error!(self, function.name, "func init must have a body");
+        }
+    }
+
+    /// The receiver's type. It declares the receiver's type parameters in the current block.
+    fn receiver(&mut self, method: ObjectId, expr: ExprId) -> Checking<TypeId> {
+        let written = Receiver::of(self.env.file, expr);
+        let ty = if written.params.is_empty() {
+            self.plain_receiver(expr, written.base)?
+        } else {
+            self.generic_receiver(method, &written)?
+        };
+        let types = self.types;
+        let base = match *types.kind(types.unalias(ty)) {
+            TypeKind::Pointer(elem) => elem,
+            _ => ty,
+        };
+        let is_own = |object| types.object(object).package == Some(self.index.package);
+        match types.kind(types.unalias(base)) {
+            TypeKind::Basic(Basic::Invalid) => {}
+            TypeKind::Named(named) if is_own(named.object) => {
+                let why = match self.shape(base) {
+                    TypeKind::Basic(Basic::UnsafePointer) => "unsafe.Pointer",
+                    TypeKind::Pointer(_) | TypeKind::Interface(_) => "pointer or interface type",
+                    _ => return Ok(ty),
+                };
+                error!(self, written.base, "invalid receiver type {} ({why})", base);
+            }
+            TypeKind::Named(_) | TypeKind::Basic(_) => {
+                error!(self, written.base, "cannot define new methods on non-local type {}", base);
+            }
+            _ => drop(error!(self, written.base, "invalid receiver type {}", ty)),
+        }
+        Ok(ty)
+    }
+
+    fn plain_receiver(&mut self, expr: ExprId, base: ExprId) -> Checking<TypeId> {
+        let (types, ty) = (self.types, self.valid_type(expr)?);
+        let mut step = ty;
+        loop {
+            step = match types.kind(step) {
+                &TypeKind::Pointer(elem) => elem,
+                TypeKind::Named(declared) | TypeKind::Alias(declared) if !declared.args().is_empty() => {
+                    bail!(self, base, "cannot define new methods on instantiated type {}", step)
+                }
+                TypeKind::Alias(alias) => types.spelled_definition(alias.object).unwrap_or(TypeId::INVALID),
+                _ => return Ok(ty),
+            };
+        }
+    }
+
+    fn generic_receiver(&mut self, method: ObjectId, written: &Receiver) -> Checking<TypeId> {
+        let (types, base) = (self.types, self.type_operand(written.base));
+        for &param in written.params.iter().filter(|&&param| self.env.file.name(param).is_none()).collect::<Vec<_>>() {
+            error!(self, param, "receiver type parameter {} must be an identifier", param);
+        }
+        let (params, base) = (self.introduce_type_params(method, written.params.iter().copied()), base?);
+        let declared = match types.kind(base.ty) {
+            TypeKind::Named(named) if base.generic => types.type_params(named.object),
+            _ if base.generic => bail!(self, base.expr, "cannot define new methods on generic alias type {}", base.ty),
+            _ => bail!(self, base.expr, "{} is not a generic type", base.ty),
+        };
+        if declared.len() != params.len() {
+            let count = counted(params.len(), "type parameter");
+            bail!(self, base.expr, "receiver declares {count}, but receiver base type declares {}", declared.len());
+        }
+        for (&param, &original) in params.iter().zip(declared) {
+            let constraint = types.spelled_constraint(original).unwrap_or(TypeId::INVALID);
+            types.set_constraint(param, types.spelled_subst(constraint, declared, params));
+        }
+        let _ = self.require_version(base.expr, 18, "type instantiation");
+        let instance = types.instantiate(base.ty, params);
+        Ok(if written.pointer { types.pointer(instance) } else { instance })
+    }
+
+    pub fn declared_function_body(&mut self, object: ObjectId, function: &FuncDecl) {
+        let (types, file) = (self.types, self.env.file);
+        let TypeKind::Func(signature) = types.kind(self.facts.get(function.ty).ty) else { return };
+        let idents: SmallVec<[ExprId; 4]> = match function.receiver {
+            Some(field) => Receiver::of(file, field.ty).params.into(),
+            None => file[function.type_params].iter().map(|field| field.name.unwrap_or(field.ty)).collect(),
+        };
+        self.in_block(|this| {
+            for (ident, &param) in idents.into_iter().zip(types.type_params(object)) {
+                this.bind_again(ident, Entity::Type(param));
+            }
+            if let Some(field) = function.receiver {
+                this.bind_param(&field, this.facts.get(field.ty).ty);
+            }
+            this.function_body(function.ty, signature, function.body);
+        });
+    }
+
+    /// Binds a name whose clashes were reported with the signature.
+    fn bind_again(&mut self, ident: ExprId, entity: Entity) {
+        let name = self.name_of(ident);
+        if name != Name::BLANK {
+            self.scopes.bind(Binding { name, entity, ident });
+        }
+    }
+
+    fn bind_param(&mut self, field: &Field, ty: TypeId) {
+        if let Some(ident) = field.name {
+            let local = self.new_local(ident, ty);
+            self.bind_again(ident, Entity::Local(local));
+        }
+    }
+
+    /// The current block is the function's.
+    pub fn function_body(&mut self, func_type: ExprId, signature: &'a Signature, body: Option<StmtId>) {
+        let (params, results) = self.written_params(func_type);
+        for (field, &ty) in params.iter().zip(&signature.params).chain(results.iter().zip(&signature.results)) {
+            self.bind_param(field, ty);
+        }
+        let Some(body) = body else { return };
+        let (outer, effects) = (self.env, self.effects);
+        (self.env.function, self.env.blame) = (Some((signature, func_type)), None);
+        if self.statements(body).falls_through() && !results.is_empty() {
+            let end = self.env.file[body].span.end;
+            error!(self, Span::new(end - 1, end), "missing return");
+        }
+        (self.env, self.effects) = (outer, effects);
+    }
+
+    pub fn function_literal(&mut self, expr: ExprId, func_type: ExprId, body: StmtId) -> Operand {
+        let ty = self.ty(func_type);
+        let TypeKind::Func(signature) = self.types.kind(ty) else { unreachable!("not a function type") };
+        if self.is_resolving_globals() {
+            let visible = self.scopes.visible().collect();
+            self.postpone_literal(PendingLiteral { env: self.env, visible, ty: func_type, signature, body });
+        } else {
+            self.in_block(|this| this.function_body(func_type, signature, Some(body)));
+        }
+        Operand::new(Mode::Value, ty, expr)
+    }
+}
