@@ -163,7 +163,7 @@ rules! {
         select_false(c, _, y) if s.facts.truth(s.func, c) == Some(false) => y;
         select_not((Not c), x, y) => (Select c y x);
         select_one_zero(c, [1], [0]) if ty != Type::Ptr => { s.resize(Op::ZeroExtend, c, ty) };
-        select_zero_one(c, [0], [1]) if ty != Type::Ptr => (Select {s.make(Op::Not, Type::BOOL, &[c])} [1] [0]);
+        select_zero_one(c, [0], [1]) if ty != Type::Ptr => { s.negation(c, ty) };
         select_and(c, x, [0]) if s.is_boolean(x) => (And c x);
         select_or(c, [1], y) if s.is_boolean(y) => (Or c y);
     }

@@ -6,7 +6,6 @@ use tuco_ssa::{Op, Type, Value};
 use super::numbering::Key;
 use super::range::Range;
 use super::{Simplifier, fold, rules};
-use crate::address::origin;
 
 impl Simplifier<'_> {
     /// The one value for an operation without operands. `spare` serves as it if there is none yet.
@@ -45,6 +44,12 @@ impl Simplifier<'_> {
             std::cmp::Ordering::Equal => x,
             std::cmp::Ordering::Greater => self.make(Op::Truncate, ty, &[x]),
         }
+    }
+
+    /// The opposite of a boolean, as 0 or 1 of type `ty`.
+    pub(super) fn negation(&mut self, condition: Value, ty: Type) -> Value {
+        let not = self.make(Op::Not, Type::BOOL, &[condition]);
+        self.resize(Op::ZeroExtend, not, ty)
     }
 
     /// What stands for `value`, whose operands are resolved. If that is itself, it is now in the current block.
@@ -93,10 +98,8 @@ impl Simplifier<'_> {
         let scope = match op {
             // Comparing again is cheaper than keeping the flags.
             Op::Compare(_) => self.block.index() as u32,
-            Op::PtrCast | Op::GetG => self.memory.epoch,
-            // These are cheaper to recompute than to save, and must not keep a dead slot alive.
-            Op::AddPtr if func.as_const(func.arg(value, 1)).is_some() => self.memory.epoch,
-            Op::AddPtr if matches!(func[origin(func, value)].op, Op::SlotAddr(_) | Op::ArgsAddr) => self.memory.epoch,
+            // Saved across a call, an `AddPtr` might point past an object or into a dead slot; the others go stale.
+            Op::AddPtr | Op::PtrCast | Op::GetG => self.memory.epoch,
             _ => 0,
         };
         let key = Key { op, ty: func[value].ty, args: func.args(value), scope };

@@ -1,5 +1,7 @@
 //! Optimization keeps behaviour.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tuco_base::Pos;
@@ -11,6 +13,7 @@ use crate::generate::{self, Random};
 use crate::interpret::{self, OBJECT_SIZE};
 
 const FUEL: usize = 400;
+const SEEDS_FOR_EVERY_RULE: u64 = 60_000;
 
 /// Optimizes `before`, and compares the two on each list of parameters. Returns how many runs ended in time.
 fn compare(before: &Func, optimizer: &mut Optimizer, options: &Options, inputs: &[Vec<u64>]) -> usize {
@@ -34,7 +37,8 @@ fn compare(before: &Func, optimizer: &mut Optimizer, options: &Options, inputs: 
 fn random_functions() {
     let seeds = std::env::var("TUCO_SEEDS").map_or(3000, |seeds| seeds.parse().expect("a number"));
     let (symbols, mut optimizer) = (Symbols::default(), Optimizer::default());
-    let mut finished = 0;
+    let (mut finished, unused) = (0, RefCell::new(BTreeSet::from_iter(tuco_ssaopt::rule_names())));
+    let on_rule = |rule| _ = unused.borrow_mut().remove(rule);
     for seed in 0..seeds {
         let mut random = Random(!seed);
         let mut param = |index| match index {
@@ -43,10 +47,15 @@ fn random_functions() {
         };
         let inputs: Vec<Vec<u64>> = (0..12).map(|_| (0..5).map(&mut param).collect()).collect();
         let name = format!("seed {seed}");
-        let options = Options { name: &name, optimize: seed % 16 != 0, ..Options::new(&symbols) };
+        let options =
+            Options { name: &name, optimize: seed % 16 != 0, on_rule: Some(&on_rule), ..Options::new(&symbols) };
         finished += compare(&generate::function(seed, &symbols), &mut optimizer, &options, &inputs);
     }
     assert!(finished as u64 > 6 * seeds, "only {finished} runs ended in time");
+    if seeds >= SEEDS_FOR_EVERY_RULE {
+        // The interpreter has no types; `cases/constant_tests.ssa` tries that rule.
+        assert_eq!(unused.into_inner(), BTreeSet::from(["equal_types"]), "the rules that no function tried");
+    }
 }
 
 #[test]

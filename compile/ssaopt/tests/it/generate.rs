@@ -144,6 +144,7 @@ impl Generator<'_> {
                 let args = [self.condition(depth), self.expression(ty, depth), self.leaf(ty)];
                 return self.code.push(Select, ty, &args);
             }
+            (_, 10..13) => return self.chain(ty),
             (_, 6) => (self.random.pick(&[Neg, Complement, Copy, ByteSwap]), &[ty]),
             (_, 7..10) if other.size() < ty.size() => (self.random.pick(&[SignExtend, ZeroExtend]), &[other]),
             (_, 7..10) if other.size() > ty.size() => (Truncate, &[other]),
@@ -153,11 +154,26 @@ impl Generator<'_> {
         };
         let args: Vec<Value> = operands.iter().map(|&operand| self.expression(operand, depth)).collect();
         if op == PtrCast {
-            let (address, zero) = (self.code.push(PtrCast, I64, &args), self.constant(I64, 0));
-            let sum = self.code.push(Add, I64, &[address, zero]);
-            return self.code.push(PtrCast, Ptr, &[sum]);
+            let address = self.code.push(PtrCast, self.random.pick(&[I64, Ptr]), &args);
+            return self.code.push(PtrCast, Ptr, &[address]);
         }
         self.code.push(op, ty, &args)
+    }
+
+    /// A few operations of two kinds on two operands, so that the patterns of rules come up.
+    fn chain(&mut self, ty: Type) -> Value {
+        use Op::*;
+        let ops =
+            [(); 2].map(|()| self.random.pick(&[Add, Add, Sub, Sub, Mul, And, Or, Xor, RotateLeft, ByteSwap, Neg]));
+        let mut values = vec![self.leaf(ty), self.leaf(ty)];
+        for _ in 0..3 {
+            let (op, bits) = (self.random.pick(&ops), self.random.number(ty));
+            let choices = [self.constant(ty, bits), self.random.pick(&values)];
+            let mut args = [values[values.len() - 1], self.random.pick(&choices)];
+            args.swap(0, usize::from(self.random.below(4) == 0));
+            values.push(self.code.push(op, ty, &args[..if matches!(op, ByteSwap | Neg) { 1 } else { 2 }]));
+        }
+        values[values.len() - 1]
     }
 
     fn division(&mut self, ty: Type, depth: usize) -> Value {
@@ -191,6 +207,14 @@ impl Generator<'_> {
                 return self.code.push(Op::Not, I8, &[inner]);
             }
             1 | 2 if depth > 0 => return self.short_circuit(depth - 1),
+            5 if depth > 0 => {
+                let bit = self.random.below(2) as i64;
+                let mut args = [self.condition(depth - 1), self.constant(I8, bit)];
+                if self.random.below(2) == 0 {
+                    args = [args[0], self.leaf(I8)].map(|byte| self.code.push(Op::ZeroExtend, I32, &[byte]));
+                }
+                return self.code.push(Op::Compare(self.random.pick(&[Eq, Ne])), I8, &args);
+            }
             3 => (Ptr, &[Eq, Ne]),
             4 => (F64, &[Eq, Ne, Lt, Le]),
             _ => (self.random.pick(INTEGERS), &[Eq, Ne, Lt, Lt, Le, LtU, LeU]),
@@ -231,8 +255,15 @@ impl Generator<'_> {
     }
 
     fn offset(&mut self, base: Value, offset: i64) -> Value {
-        let offset = self.constant(I64, offset);
-        self.code.push(Op::AddPtr, Ptr, &[base, offset])
+        let part = self.random.pick(&[0, offset / 2]);
+        let [first, rest] = [part, offset - part].map(|bits| self.constant(I64, bits));
+        let halfway = self.code.push(Op::AddPtr, Ptr, &[base, first]);
+        if self.random.below(8) > 0 || !matches!(self.code.func[base].op, Op::SymAddr(_) | Op::Param(_)) {
+            return self.code.push(Op::AddPtr, Ptr, &[halfway, rest]);
+        }
+        let address = self.code.push(Op::PtrCast, I64, &[halfway]);
+        let sum = self.code.push(Op::Add, I64, &[address, rest]);
+        self.code.push(Op::PtrCast, Ptr, &[sum])
     }
 
     fn place(&mut self, ty: Type) -> (Value, i32) {
