@@ -9,7 +9,7 @@ use super::build::*;
 use super::integer::{ZERO_EXTEND, update_forms};
 use crate::cc::Cc;
 use crate::emit::BlockPlan;
-use crate::mir::{Kind, Props, Role};
+use crate::mir::{Address, Arg, Inst, Kind, Props, Role};
 use crate::reg::Reg;
 
 const MOVE: [Asm; 4] = [Asm::MOVB, Asm::MOVW, Asm::MOVL, Asm::MOVQ];
@@ -34,6 +34,9 @@ impl Selector<'_> {
             };
         }
         let constant = self.func.as_const(value).map(|bits| ty.wrap(bits));
+        if constant == Some(0) && ty.size() == 8 {
+            return self.store_zero_word(place);
+        }
         let swapped = self.absorb(value, Op::ByteSwap).filter(|_| self.level >= 3 && ty.size() >= 4);
         let (op, source) = match (constant, swapped) {
             (Some(bits), _) if i32::try_from(bits).is_ok() => (sized(ty, MOVE), Part::Imm(bits)),
@@ -42,6 +45,24 @@ impl Selector<'_> {
             _ => (sized(ty, MOVE), self.encodable(value).unwrap_or(read(value))),
         };
         self.emit_with(op, STORE, &[source, place]);
+    }
+
+    /// Joins the store that follows, if that zeroes a neighbouring word.
+    fn store_zero_word(&mut self, place: Part) {
+        self.emit_with(Asm::MOVQ, STORE, &[Part::Reserved(Reg::ZERO), place]);
+        let [.., next, this] = self.code.insts[self.block_end..] else { return };
+        let (&[Arg::Reserved(Reg::ZERO), Arg::Mem(theirs)], Arg::Mem(ours)) =
+            (&self.code.args[next.args], self.code.args[this.args][1])
+        else {
+            return;
+        };
+        let vregs = |inst: Inst| self.code.operands[inst.operands].iter().map(|operand| operand.vreg);
+        let neighbours = (ours.base, ours.scale, ours.offset.abs_diff(theirs.offset)) == (theirs.base, theirs.scale, 8);
+        if (next.kind, next.props) == (this.kind, STORE) && neighbours && vregs(next).eq(vregs(this)) {
+            self.code.args[this.args][1] = Arg::Mem(Address { offset: ours.offset.min(theirs.offset), ..ours });
+            self.code.insts.pop();
+            *self.code.insts.last_mut().expect("the next store") = Inst { kind: Kind::Plain(Asm::MOVUPS), ..this };
+        }
     }
 
     /// The operation and operand, if `value` is made from what the store overwrites.

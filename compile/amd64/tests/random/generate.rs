@@ -290,6 +290,11 @@ impl Generator<'_> {
             2 if ty.size() >= 4 => {
                 value = self.push(Op::Bitcast, if ty == Type::I32 { Type::F32 } else { Type::F64 }, &[value])
             }
+            3 => {
+                value = self.constant(ty, 0);
+                let offset = offset + self.random.pick(&[0, 8, 16]);
+                self.effect(Op::Store { ty, offset }, &[address, value]);
+            }
             _ => {}
         }
         self.effect(Op::Store { ty: self.builder.func[value].ty, offset }, &[address, value]);
