@@ -36,11 +36,19 @@ fn type_fault(types: &Types, ty: TypeId) -> Option<String> {
         TypeKind::Array { .. } if types.size_of(ty) >= ADDRESS_SPACE => {
             return Some(format!("type {} larger than address space", types.display(ty)));
         }
-        TypeKind::Struct(_) if types.size_of(ty) >= ADDRESS_SPACE => return Some(format!("type {} too large", types.display(ty))),
-        TypeKind::Chan { elem, .. } if types.size_of(elem) > MAX_CHANNEL_ELEMENT => "channel element type too large (>64kB)",
-        TypeKind::Chan { elem, .. } if types.is_not_in_heap(elem) => "chan of incomplete (or unallocatable) type not allowed",
+        TypeKind::Struct(_) if types.size_of(ty) >= ADDRESS_SPACE => {
+            return Some(format!("type {} too large", types.display(ty)));
+        }
+        TypeKind::Chan { elem, .. } if types.size_of(elem) > MAX_CHANNEL_ELEMENT => {
+            "channel element type too large (>64kB)"
+        }
+        TypeKind::Chan { elem, .. } if types.is_not_in_heap(elem) => {
+            "chan of incomplete (or unallocatable) type not allowed"
+        }
         TypeKind::Map { key, .. } if types.is_not_in_heap(key) => "incomplete (or unallocatable) map key not allowed",
-        TypeKind::Map { elem, .. } if types.is_not_in_heap(elem) => "incomplete (or unallocatable) map value not allowed",
+        TypeKind::Map { elem, .. } if types.is_not_in_heap(elem) => {
+            "incomplete (or unallocatable) map value not allowed"
+        }
         TypeKind::Named(ref declared) => return argument_fault(types, declared.args()),
         _ => return None,
     };
@@ -58,6 +66,10 @@ fn literal_fault(types: &Types, file: &File, decl: &TopDecl, ty: TypeId, element
         ExprKind::KeyValue { key, .. } => decl.facts.constant(key)?.to_u64(),
         _ => None,
     };
-    let highest = elements.iter().filter_map(index).max()?;
-    (highest > i32::MAX as u64).then(|| format!("slice literal too large (index {highest})"))
+    let ends = elements.iter().scan(0, |end: &mut u64, element| {
+        *end = index(element).unwrap_or(*end) + 1;
+        Some(*end)
+    });
+    let len = ends.max()?;
+    (len > u32::MAX.into()).then(|| format!("slice literal too large ({len} elements)"))
 }

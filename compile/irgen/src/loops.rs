@@ -68,7 +68,9 @@ impl Builder<'_> {
 
     /// The variables of a three-clause loop for which it can matter that each iteration has its own.
     fn shared_loop_variables(&self, init: Option<ast::StmtId>) -> Vec<LocalId> {
-        let Some(ast::StmtKind::Define { lhs, .. }) = init.map(|init| self.file()[init].kind) else { return Vec::new() };
+        let Some(ast::StmtKind::Define { lhs, .. }) = init.map(|init| self.file()[init].kind) else {
+            return Vec::new();
+        };
         let declared = self.file()[lhs].iter().filter_map(|&name| self.locals[self.facts().local(name)?]);
         declared.filter(|local| self.has_iteration_variables() && self.shared.contains(local.index())).collect()
     }
@@ -114,7 +116,14 @@ impl Builder<'_> {
         self.emit(StmtKind::Assign(place, value), pos);
     }
 
-    pub fn range_stmt(&mut self, stmt: ast::StmtId, lhs: &[ast::ExprId], subject: ast::ExprId, body: ast::StmtId, pos: Pos) {
+    pub fn range_stmt(
+        &mut self,
+        stmt: ast::StmtId,
+        lhs: &[ast::ExprId],
+        subject: ast::ExprId,
+        body: ast::StmtId,
+        pos: Pos,
+    ) {
         let ty = self.facts()[subject].ty;
         if matches!(self.types.core_kind(ty), TypeKind::Func(_)) {
             return self.range_over_func(stmt, lhs, subject, body, pos);
@@ -122,7 +131,7 @@ impl Builder<'_> {
         let done = self.branch_label(stmt, BranchKind::Break);
         let is_wanted = |index: usize| lhs.get(index).is_some_and(|&expr| !self.is_blank(expr));
         let wanted = [is_wanted(0), is_wanted(1)];
-        let subject = self.range_subject(subject, wanted[1]);
+        let subject = self.range_subject(stmt, subject, wanted[1]);
         let part_types = self.range_types(self.body[subject].ty);
         let [key, value] = [0, 1].map(|index| wanted[index].then(|| self.temp(part_types[index], pos)));
         let channel = matches!(self.core(subject), TypeKind::Chan { .. }).then(|| self.save(subject));
@@ -131,32 +140,35 @@ impl Builder<'_> {
             if let Some(channel) = channel {
                 this.receive_or_leave(channel, key, done, pos);
             }
-            let parts = [key, value].into_iter().zip(lhs).filter_map(|(part, &expr)| Some((expr, this.read(part?, pos))));
+            let parts =
+                [key, value].into_iter().zip(lhs).filter_map(|(part, &expr)| Some((expr, this.read(part?, pos))));
             let (lhs, values): (Vec<_>, Values) = parts.unzip();
             this.assign_iteration(&lhs, &values, pos);
             this.loop_body(stmt, body);
         });
-        self.emit(if channel.is_some() { StmtKind::Loop(turn) } else { StmtKind::Range { subject, key, value, body: turn } }, pos);
+        self.emit(
+            if channel.is_some() { StmtKind::Loop(turn) } else { StmtKind::Range { subject, key, value, body: turn } },
+            pos,
+        );
         self.place(done, self.closing_brace(body));
     }
 
-    /// An array whose elements are not wanted is only counted, and evaluated only if that involves a call or receive.
-    fn range_subject(&mut self, subject: ast::ExprId, wants_value: bool) -> ExprId {
-        let start = self.open.len();
-        let value = self.expr(subject);
-        let array = match *self.core(value) {
+    /// An array whose elements are not wanted is only counted, and evaluated only if its length is not a constant.
+    fn range_subject(&mut self, stmt: ast::StmtId, subject: ast::ExprId, wants_value: bool) -> ExprId {
+        let ty = self.facts()[subject].ty;
+        let array = match *self.types.core_kind(ty) {
             TypeKind::Pointer(array) => array,
-            _ => self.body[value].ty,
+            _ => ty,
         };
         match *self.types.core_kind(array) {
             TypeKind::Array { len, .. } if !wants_value => {
-                if self.open.len() > start {
+                if !self.facts().is_constant_range(stmt) {
+                    let value = self.expr(subject);
                     self.discard(value);
                 }
-                self.pending.clear();
-                self.int(len as i64, self.body[value].pos)
+                self.int(len as i64, self.expr_pos(subject))
             }
-            _ => value,
+            _ => self.expr(subject),
         }
     }
 
