@@ -257,6 +257,9 @@ impl Printer<'_> {
             ExprKind::New(value) => write!(f, "new({})", e(value)),
             ExprKind::Builtin(builtin, args) => write!(f, "{builtin:?}({})", self.list(args)),
         }?;
+        if body.borrows_string.contains(expr.index()) {
+            write!(f, " @borrowed")?;
+        }
         if body.is_on_stack(expr) { write!(f, " @stack") } else { Ok(()) }
     }
 }

@@ -17,7 +17,8 @@ pub(crate) fn ty(program: &Program<'_>, ty: TypeId) -> String {
     let types = program.types;
     let qualifier =
         |package| if package == program.package { "" } else { types.names.text(types.package_name(package)) };
-    types.display_with(ty, &|package| qualifier(package).to_owned())
+    // The IR no longer knows which name was written, and this is the usual one.
+    types.display_with(ty, &|package| qualifier(package).to_owned()).replace("]uint8", "]byte")
 }
 
 /// `F` or `(*T).M`, without a package or type arguments.
