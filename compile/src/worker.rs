@@ -110,7 +110,6 @@ impl Worker {
         function.flags.set(TextFlags::REFLECTMETHOD, notes.reflects_methods);
         function.body = std::mem::take(&mut self.instructions);
         let mut stubs = Vec::new();
-        self.inlining.calls.clear();
         if let Source::Proc { body, .. } = job.source {
             function.inline_tree = self.inlining.build_tree(shared, body, func, &mut stubs);
         }
@@ -120,7 +119,6 @@ impl Worker {
             amd64_level: settings.cpu_level,
             check: debug.verify,
             optimize: settings.optimize,
-            inline_calls: &self.inlining.calls,
         };
         self.backend
             .compile(func, &target, &mut function)
@@ -172,6 +170,7 @@ impl Inlining {
     ) -> Vec<InlinedCall> {
         self.numbers.clear();
         self.sites.clear();
+        self.calls.clear();
         let mut last = (None, None);
         for &value in func.blocks.values().iter().flat_map(|block| &block.insts) {
             let site = &mut func.insts[value].pos.site;
