@@ -46,7 +46,7 @@ impl CallSite {
 impl<'a> Checker<'a> {
     pub fn call(&mut self, call: ExprId, callee: ExprId, args: &'a [ExprId], spread: bool) -> Checking<Operand> {
         let f = self.evaluate(callee).and_then(|f| self.require_value_or_type(&f).map(|()| f));
-        let mut f = f.inspect_err(|_| drop(self.evaluate_for_uses(args)))?;
+        let mut f = f.inspect_err(|_| _ = self.evaluate_for_uses(args))?;
         let site = CallSite { call, callee, spread };
         match (f.mode, f.meaning) {
             (Mode::Type, _) if f.generic => return self.specialize(f, None),

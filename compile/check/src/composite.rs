@@ -45,8 +45,8 @@ impl Checker<'_> {
         }
         match *self.common_shape(base) {
             TypeKind::Struct(ref fields) => self.struct_elements(expr, base, fields, elements),
-            TypeKind::Array { len, elem } => drop(self.sequence_elements(elements, elem, Some(len))),
-            TypeKind::Slice(elem) => drop(self.sequence_elements(elements, elem, None)),
+            TypeKind::Array { len, elem } => _ = self.sequence_elements(elements, elem, Some(len)),
+            TypeKind::Slice(elem) => _ = self.sequence_elements(elements, elem, None),
             TypeKind::Map { key, elem } => self.map_elements(elements, key, elem),
             _ => {
                 self.elements_for_uses(elements);
@@ -99,7 +99,10 @@ impl Checker<'_> {
             let index = match key {
                 Some(key) => self.keyed_field(ty, fields, key, previous),
                 None if position < fields.len() => self.positional_field(ty, fields, position, value),
-                None => return drop(error!(self, value, "too many values in struct literal of type {}", ty)),
+                None => {
+                    error!(self, value, "too many values in struct literal of type {}", ty);
+                    return;
+                }
             };
             let Ok(index) = index else { continue };
             let _ = x.and_then(|mut x| self.assign(&mut x, fields[index].ty, IN_STRUCT));

@@ -61,7 +61,7 @@ impl<'a> Checker<'a> {
         for element in elements {
             match element.name.map(|ident| (ident, self.name_of(ident))) {
                 None => embedded.push((element.ty, self.union(element.ty))),
-                Some((ident, Name::BLANK)) => drop(error!(self, ident, "methods must have a unique non-blank name")),
+                Some((ident, Name::BLANK)) => _ = error!(self, ident, "methods must have a unique non-blank name"),
                 Some((ident, name)) => {
                     methods.push((
                         ident,

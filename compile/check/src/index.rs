@@ -238,7 +238,7 @@ impl<'a> Builder<'a> {
         match scope.imports.entry(name) {
             _ if name == Name::BLANK => {}
             _ if types.names.text(name) == "." => scope.dot_imports.push(number),
-            Entry::Vacant(entry) => drop(entry.insert(number)),
+            Entry::Vacant(entry) => _ = entry.insert(number),
             Entry::Occupied(entry) => {
                 let other = self.index.imports[*entry.get()].place;
                 self.conflict(place, format!("{} redeclared in this block", self.text(name)), name, other);

@@ -63,9 +63,9 @@ impl Checker<'_> {
         })?;
         match (lhs.get(yields.len()), yields.len()) {
             (None, _) => {}
-            (Some(&extra), 0) => drop(error!(self, extra, "range over {} permits no iteration variables", x)),
-            (Some(&extra), 1) => drop(error!(self, extra, "range over {} permits only one iteration variable", x)),
-            (Some(&extra), _) => drop(error!(self, extra, "range clause permits at most two iteration variables")),
+            (Some(&extra), 0) => _ = error!(self, extra, "range over {} permits no iteration variables", x),
+            (Some(&extra), 1) => _ = error!(self, extra, "range over {} permits only one iteration variable", x),
+            (Some(&extra), _) => _ = error!(self, extra, "range clause permits at most two iteration variables"),
         }
         if self.is_basic(x.ty, Basic::is_integer) {
             if lhs.is_empty() {

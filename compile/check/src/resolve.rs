@@ -131,7 +131,7 @@ impl<'a> Checker<'a> {
             && let Some(&global) = self.index.by_object.get(&method)
         {
             match self.resolution.progress[global] {
-                Progress::Active(start) => drop(self.judge_cycle(start)),
+                Progress::Active(start) => _ = self.judge_cycle(start),
                 _ => self.resolve(global),
             }
         }
@@ -246,8 +246,8 @@ impl<'a> Checker<'a> {
                 let at = file.source.location(file[extra].pos).display(&self.types.names).to_string();
                 error!(self, names[0], "extra init expr at {at}");
             }
-            (0, Some(&extra), _) => drop(error!(self, extra, "extra init expr {}", extra)),
-            (0, _, Some(&name)) => drop(error!(self, name, "missing init expr for {}", name)),
+            (0, Some(&extra), _) => _ = error!(self, extra, "extra init expr {}", extra),
+            (0, _, Some(&name)) => _ = error!(self, name, "missing init expr for {}", name),
             _ => {}
         }
         let outer = self.env;

@@ -47,7 +47,7 @@ impl<'a> Checker<'a> {
         let (param_types, result_types) = (self.param_types(params, variadic), self.param_types(results, false));
         let idents = params.iter().chain(results).map(|field| field.name);
         // Only clashes matter here. The body declares the variables.
-        receiver.into_iter().chain(idents.clone().flatten()).for_each(|ident| drop(self.declare(ident, Entity::Nil)));
+        receiver.into_iter().chain(idents.clone().flatten()).for_each(|ident| _ = self.declare(ident, Entity::Nil));
         let names = match idents.clone().any(|ident| ident.is_some()) {
             true => idents.map(|ident| ident.map_or(Name::EMPTY, |ident| self.name_of(ident))).collect(),
             false => Box::default(),
@@ -144,7 +144,7 @@ impl<'a> Checker<'a> {
             TypeKind::Named(_) | TypeKind::Basic(_) => {
                 error!(self, written.base, "cannot define new methods on non-local type {}", base);
             }
-            _ => drop(error!(self, written.base, "invalid receiver type {}", ty)),
+            _ => _ = error!(self, written.base, "invalid receiver type {}", ty),
         }
         Ok(ty)
     }

@@ -64,7 +64,7 @@ impl Checker<'_> {
             }),
             StmtKind::For { init, cond, post, body } => self.with_init(init, |this| {
                 cond.into_iter().for_each(|cond| this.condition(cond, "for"));
-                post.into_iter().for_each(|post| drop(this.statement(post)));
+                post.into_iter().for_each(|post| _ = this.statement(post));
                 this.statement(body);
                 Ending::terminating_if(cond.is_none() && !this.broken_out_of.contains(&stmt))
             }),
@@ -123,7 +123,7 @@ impl Checker<'_> {
 
     fn with_init(&mut self, init: Option<StmtId>, check: impl FnOnce(&mut Self) -> Ending) -> Ending {
         self.in_block(|this| {
-            init.into_iter().for_each(|init| drop(this.statement(init)));
+            init.into_iter().for_each(|init| _ = this.statement(init));
             check(this)
         })
     }
@@ -131,7 +131,7 @@ impl Checker<'_> {
     fn condition(&mut self, cond: ExprId, keyword: &str) {
         match self.value(cond) {
             Ok(x) if self.all_basic(x.ty, Basic::is_boolean) => self.settle(cond, TypeId::BOOL),
-            Ok(_) => drop(error!(self, cond, "non-boolean condition in {keyword} statement")),
+            Ok(_) => _ = error!(self, cond, "non-boolean condition in {keyword} statement"),
             Err(_) => {}
         }
     }
@@ -161,9 +161,9 @@ impl Checker<'_> {
     fn expression_statement(&mut self, expr: ExprId) -> Ending {
         let (x, standing) = (self.concrete(expr), self.standing(expr));
         match x {
-            Ok(x) if matches!(x.mode, Mode::Builtin | Mode::Type) => drop(self.require_one_value(&x)),
+            Ok(x) if matches!(x.mode, Mode::Builtin | Mode::Type) => _ = self.require_one_value(&x),
             Ok(x) if matches!(standing, Standing::Conversion | Standing::Value) => {
-                drop(error!(self, expr, "{} is not used", x))
+                _ = error!(self, expr, "{} is not used", x)
             }
             _ => {}
         }
@@ -185,8 +185,8 @@ impl Checker<'_> {
 
     fn select(&mut self, stmt: StmtId, clauses: &[Clause]) -> Ending {
         self.clauses(stmt, clauses, |this, clause| match clause.comm {
-            Some(comm) if this.is_communication(comm) => drop(this.statement(comm)),
-            Some(comm) => drop(error!(this, comm, "select case must be send or receive (possibly with assignment)")),
+            Some(comm) if this.is_communication(comm) => _ = this.statement(comm),
+            Some(comm) => _ = error!(this, comm, "select case must be send or receive (possibly with assignment)"),
             None => {}
         })
     }

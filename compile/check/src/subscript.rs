@@ -23,7 +23,7 @@ impl<'a> Checker<'a> {
     /// `base[indices]`, which may also instantiate a type or function.
     pub fn subscript(&mut self, expr: ExprId, base: ExprId, indices: &'a [ExprId]) -> Checking<Operand> {
         let x = self.evaluate(base).and_then(|x| self.require_value_or_type(&x).map(|()| x));
-        let x = x.inspect_err(|_| drop(self.evaluate_for_uses(indices)))?;
+        let x = x.inspect_err(|_| _ = self.evaluate_for_uses(indices))?;
         if x.mode == Mode::Type {
             let _ = self.require_version(expr, 18, "type instantiation");
             let ty = self.instantiate_type(&x, indices)?;
@@ -110,7 +110,7 @@ impl<'a> Checker<'a> {
     pub fn slice(&mut self, expr: ExprId, base: ExprId, bounds: [Option<ExprId>; 3]) -> Checking<Operand> {
         let x = self
             .value(base)
-            .inspect_err(|_| bounds.into_iter().flatten().for_each(|it| drop(self.evaluate_for_uses(&[it]))))?;
+            .inspect_err(|_| bounds.into_iter().flatten().for_each(|it| _ = self.evaluate_for_uses(&[it])))?;
         let common = self.slicing_type(&x)?;
         let (ty, len) = match *self.shape_through_array_pointer(common) {
             TypeKind::Slice(_) => (x.ty, None),
