@@ -189,7 +189,7 @@ impl Pass<'_> {
         let mut initializers = catalog.map_initializers.lock();
         let proc = Proc {
             kind: ProcKind::Plain,
-            suffix: types.names.intern(&format!(".map.{}", initializers.len())),
+            suffix: types.names.intern(&format!(".map.init.{}", initializers.len())),
             pragmas: Pragmas::NOINLINE,
             params: Vec::new(),
             results: Vec::new(),
