@@ -157,6 +157,9 @@ impl Checker<'_> {
 
     pub fn store(&mut self, destination: &mut Destination, x: Checking<Operand>, context: Context) {
         let _ = x.and_then(|mut x| {
+            if destination.ty == Some(TypeId::INVALID) {
+                return Ok(());
+            }
             if x.generic {
                 x = self.specialize(x, Some(*destination))?;
             }
@@ -251,6 +254,14 @@ impl Checker<'_> {
     }
 
     pub fn assignment(&mut self, lhs: &[ExprId], rhs: &[ExprId]) {
+        if rhs.len() > 1 && lhs.len() != rhs.len() {
+            let ty = (!self.evaluate_for_uses(lhs)).then_some(TypeId::INVALID);
+            return self.assign_all(
+                &mut vec![Destination { ty, expr: None }; lhs.len()],
+                rhs,
+                Context::Text("assignment"),
+            );
+        }
         let mut destinations: Destinations = lhs.iter().map(|&expr| self.destination(expr)).collect();
         self.assign_all(&mut destinations, rhs, Context::Text("assignment"));
     }

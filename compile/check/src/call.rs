@@ -225,6 +225,14 @@ impl<'a> Checker<'a> {
 
     /// Instantiates the callee and the generic functions among the arguments, all with one inference.
     fn infer_call(&mut self, site: CallSite, f: &mut Operand, values: &mut Operands) -> Checking {
+        // Before Go 1.21, an argument with some type arguments had to get the rest from its own constraints.
+        for x in values.iter_mut() {
+            if let Ok(partial @ Operand { generic: true, meaning: Meaning::Instance(_), .. }) = x
+                && self.go_version() < 21
+            {
+                *x = self.specialize(partial.clone(), None);
+            }
+        }
         let mut args = values
             .iter_mut()
             .map(|x| x.as_mut().map_err(|reported| *reported))
@@ -239,7 +247,9 @@ impl<'a> Checker<'a> {
         for (position, x) in args.iter().enumerate() {
             let mut arg = x.ty;
             if x.generic {
-                let _ = self.require_version(x.expr, 21, "implicitly instantiated function as argument");
+                if generics.len() == usize::from(f.generic) {
+                    let _ = self.require_version(x.expr, 21, "implicitly instantiated function as argument");
+                }
                 let generic = self.generic(x, &generics);
                 arg = self.instantiated_signature(generic.ty, &[], &[]);
                 generics.push(generic);
@@ -275,7 +285,9 @@ impl<'a> Checker<'a> {
         let (generic, at) = (self.generic(&x, &[]), self.operator_span(x.expr));
         let equation = target.map(|target| {
             let how = if is_partial { "partially" } else { "implicitly" };
-            let _ = self.require_version(at, 21, &format!("{how} instantiated function in assignment"));
+            let _ = self
+                .require_version(at, 18, "function instantiation")
+                .and_then(|()| self.require_version(at, 21, &format!("{how} instantiated function in assignment")));
             let name = destination
                 .and_then(|destination| destination.expr)
                 .map_or("result variable".into(), |expr| expr.show(self));

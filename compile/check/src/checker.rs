@@ -57,7 +57,7 @@ impl<'a> Env<'a> {
     }
 }
 
-/// A function literal outside any function. Its body waits until all package-level objects have types.
+/// A function literal at package level or in a type declaration. Its body waits until all objects have types.
 pub(crate) struct PendingLiteral<'a> {
     pub env: Env<'a>,
     pub visible: Vec<Binding>,
@@ -74,6 +74,7 @@ pub(crate) struct Findings {
     pub late_errors: Vec<Diagnostic>,
     /// Errors that count only if there are no others.
     pub follow_ons: Vec<Diagnostic>,
+    pub met_syntax_error: bool,
     /// The first object's declaration refers to the second.
     pub references: Vec<(GlobalId, GlobalId)>,
     pub flows: Vec<Flow>,
@@ -84,6 +85,7 @@ impl Findings {
         self.diagnostics.append(&mut other.diagnostics);
         self.late_errors.append(&mut other.late_errors);
         self.follow_ons.append(&mut other.follow_ons);
+        self.met_syntax_error |= other.met_syntax_error;
         self.references.append(&mut other.references);
         self.flows.append(&mut other.flows);
         self
@@ -94,7 +96,7 @@ impl Findings {
         let (echoes, causes): (Vec<_>, Vec<_>) = self.diagnostics.into_iter().partition(is_echo);
         let mut errors = [causes, echoes, self.late_errors, self.follow_ons]
             .into_iter()
-            .find(|list| !list.is_empty())
+            .find(|list| !list.is_empty() || self.met_syntax_error)
             .unwrap_or_default();
         errors.sort_by(|a, b| (a.file, a.span.start, &a.message).cmp(&(b.file, b.span.start, &b.message)));
         errors.dedup();
@@ -130,13 +132,7 @@ impl<'a> Checker<'a> {
         if let DeclKind::Func(function) = &file[decl.decl].kind {
             self.declared_function_body(decl.objects[0], function);
         }
-        for PendingLiteral { env, visible, ty, signature, body } in literals {
-            self.env = env;
-            self.in_block(|this| {
-                visible.into_iter().for_each(|binding| this.scopes.bind(binding));
-                this.in_block(|this| this.function_body(ty, signature, Some(body)));
-            });
-        }
+        literals.into_iter().for_each(|literal| self.pending_literal(literal));
         self.report_unused_locals();
         self.canonicalize_facts();
         decl.facts = std::mem::take(&mut self.facts);

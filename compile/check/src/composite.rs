@@ -146,7 +146,7 @@ impl Checker<'_> {
         );
         let alike = self.find_ignoring_case(name, members.clone());
         let mut diagnostic = self.diagnostic(key, unknown.clone());
-        match alike.and_then(|alike| Some((self.likeness(name, alike)?, alike.name))) {
+        match alike.and_then(|alike| Some((self.likeness(ty, name, alike)?, alike.name))) {
             Some((Likeness::OtherCase, other)) => diagnostic.message += &text!(self, ", but does have {}", other),
             Some((Likeness::Unexported, other)) => {
                 diagnostic.message += &text!(self, ", but does have unexported {}", other)

@@ -83,6 +83,7 @@ impl<'a> Checker<'a> {
         if !is_plain {
             self.when_complete(move |this| {
                 this.check_duplicate_methods(&methods, &embedded);
+                embedded.iter().for_each(|&(at, element)| this.check_embedding_version(at, element));
                 if this.contains_interface(ty, ty, &mut FxHashSet::default()) {
                     let message =
                         "invalid recursive type: anonymous interface refers to itself (see https://go.dev/issue/56103)";
@@ -91,6 +92,18 @@ impl<'a> Checker<'a> {
             });
         }
         ty
+    }
+
+    fn check_embedding_version(&mut self, at: ExprId, element: TypeId) {
+        let feature = match self.shape(element) {
+            _ if self.go_version() >= 18 || self.is_invalid(element) => return,
+            TypeKind::Interface(_) => {
+                return self.check_imported_constraint(at, element, "embedding constraint interface");
+            }
+            TypeKind::Union(_) => "embedding interface element",
+            _ => "embedding non-interface type",
+        };
+        let _ = self.require_version(at, 18, &text!(self, "{feature} {}", element));
     }
 
     /// An embedded interface may repeat a method, if the signatures are identical.

@@ -5,11 +5,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use tuco_syntax::ExprId;
+use tuco_syntax::{ExprId, ExprKind};
 use tuco_types::{Declared, ObjectId, ObjectKind, TypeId, TypeKind};
 
 use crate::checker::Checker;
-use crate::report::Checking;
+use crate::report::{Checking, Reported};
 
 /// Type parameters, by value in some type.
 type Held = SmallVec<[TypeId; 2]>;
@@ -32,9 +32,23 @@ impl Checker<'_> {
     pub fn check_containment(&mut self, object: ObjectId) {
         self.containment.trail.clear();
         if let Err(Problem::Cycle(cycle)) = self.summarize(object) {
-            self.types.set_type(cycle[0], TypeId::INVALID);
-            self.report_cycle(&cycle);
+            self.break_cycle(cycle);
         }
+    }
+
+    /// A generic type as declared is in no cycle, only its instances are. So the error is at the instance that it mentions.
+    fn break_cycle(&mut self, mut cycle: Vec<ObjectId>) -> Reported {
+        let (types, first) = (self.types, cycle[0]);
+        types.set_type(first, TypeId::INVALID);
+        let mention = self.index.origin(first).filter(|_| !types.type_params(first).is_empty()).and_then(|origin| {
+            cycle.rotate_left(1);
+            let (file, name) = (self.index.file(origin.file), types.object(cycle[0]).name);
+            let base =
+                |expr| if let ExprKind::Index { base, .. } = file[ExprId::new(expr)].kind { Some(base) } else { None };
+            let base = file[origin.decl].exprs.clone().filter_map(base).find(|&base| file.name(base) == Some(name))?;
+            Some((origin.file, file[base].span))
+        });
+        self.report_cycle(&cycle, mention)
     }
 
     /// An expression inside a type declaration may not have a type whose size is not known yet.
@@ -42,10 +56,7 @@ impl Checker<'_> {
         self.containment.trail.clear();
         match self.walk_contents(ty, &mut Held::new()) {
             Ok(()) => Ok(()),
-            Err(Problem::Cycle(cycle)) => {
-                self.types.set_type(cycle[0], TypeId::INVALID);
-                Err(self.report_cycle(&cycle))
-            }
+            Err(Problem::Cycle(cycle)) => Err(self.break_cycle(cycle)),
             Err(Problem::Unfinished(object)) => {
                 let path = &self.resolution.path;
                 let Some(start) = path.iter().position(|&open| open == object) else {

@@ -36,6 +36,8 @@ impl Checker<'_> {
             _ => self.assignable(&x, to).or_else(|why| self.convertible(x.ty, to, why)),
         };
         if let Err(why) = outcome {
+            let x =
+                if self.types.is_type_param(to) && x.is_constant() { Operand { mode: Mode::Value, ..x } } else { x };
             bail!(self, x.expr, "cannot convert {} to type {}{}{why}", x, to, if why.is_empty() { "" } else { ": " });
         }
         if x.ty.is_untyped() {

@@ -68,7 +68,8 @@ impl Checker<'_> {
         Ok(x)
     }
 
-    fn dispatch(&mut self, expr: ExprId) -> Checking<Operand> {
+    /// Like `evaluate`, but it records nothing about the expression itself, whose type may be invalid or unfinished.
+    pub fn dispatch(&mut self, expr: ExprId) -> Checking<Operand> {
         let file = self.env.file;
         match file[expr].kind {
             ExprKind::Name(name) => self.lookup_used(expr, name).and_then(|entity| self.use_entity(expr, entity)),
@@ -88,7 +89,7 @@ impl Checker<'_> {
                 bail!(self, expr, "invalid syntax tree: use of .(type) outside type switch")
             }
             ExprKind::KeyValue { .. } => bail!(self, expr, "no key:value expected"),
-            ExprKind::Bad | ExprKind::Literal { .. } => Err(self.follow_on(expr)),
+            ExprKind::Bad | ExprKind::Literal { .. } => Err(self.after_syntax_error()),
             _ => Ok(Operand::new(Mode::Type, self.ty(expr), expr)),
         }
     }

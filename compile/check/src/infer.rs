@@ -142,7 +142,10 @@ impl Unifier<'_, '_> {
         if core.is_some_and(|core| !self.unify(ty, core, Matching::Loose)) {
             return Err(unsatisfied(self.checker, String::new()));
         }
-        for wanted in set.methods.iter().filter(|_| !self.has_unknowns(ty)).collect::<Vec<_>>() {
+        if self.has_unknowns(ty) {
+            return Ok(());
+        }
+        for wanted in &set.methods {
             let lack = match self.checker.method_signature(ty, wanted) {
                 Ok(have) if self.unify(have, wanted.signature, Matching::Exact) => continue,
                 Ok(have) => Lack::WrongType(have),

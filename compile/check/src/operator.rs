@@ -54,6 +54,7 @@ impl Checker<'_> {
         if !self.all_basic(x.ty, test) {
             bail!(self, operand, "invalid operation: operator {} not defined on {}", op.text(), x);
         }
+        self.require_known(&x)?;
         let value = match op {
             _ if !x.is_constant() => return Ok(Operand::new(Mode::Value, x.ty, expr)),
             UnaryOp::Neg => x.value.negated(),
@@ -91,6 +92,12 @@ impl Checker<'_> {
             }
             _ => bail!(self, operand, "invalid operation: cannot indirect {}", x),
         }
+    }
+
+    /// Gives up on a constant whose declaration had an error.
+    #[inline]
+    pub fn require_known(&mut self, x: &Operand) -> Checking {
+        if x.is_constant() && x.value == Constant::Unknown { Err(self.follow_on(x.expr)) } else { Ok(()) }
     }
 
     /// The constant that an operation yields, if it is in range. `operation` is empty or ends in a space.
@@ -176,6 +183,7 @@ impl Checker<'_> {
         if !(x.is_constant() && y.is_constant()) {
             return Ok(Operand::new(Mode::Value, x.ty, expr));
         }
+        self.require_known(&x).and(self.require_known(&y))?;
         if x.value.as_bytes().zip(y.value.as_bytes()).is_some_and(|(a, b)| a.len() + b.len() > LONGEST_STRING) {
             bail!(self, self.operator_span(expr), "constant string is longer than {LONGEST_STRING} bytes");
         }
@@ -228,12 +236,14 @@ impl Checker<'_> {
         } else if let Some(bad) = [x, y].into_iter().find(|it| !self.is_comparable(it.ty, Comparability::Loose)) {
             return Err(Incomparable { culprit: bad.expr, cause: self.why_incomparable(bad.ty) });
         }
-        let order = if x.is_constant() && y.is_constant() { x.value.compare(&y.value) } else { None };
-        let Some(order) = order else {
+        if !(x.is_constant() && y.is_constant()) {
             for operand in [x, y].into_iter().filter(|operand| operand.ty.is_untyped()) {
                 self.settle(operand.expr, operand.ty.spelled_default());
             }
             return Ok(Operand::new(Mode::Value, TypeId::UNTYPED_BOOL, expr));
+        }
+        let Some(order) = x.value.compare(&y.value) else {
+            return Ok(Operand::constant(TypeId::UNTYPED_BOOL, Constant::Unknown, expr));
         };
         let holds = match op {
             BinaryOp::Eq => order.is_eq(),
@@ -256,6 +266,7 @@ impl Checker<'_> {
     }
 
     fn shift(&mut self, expr: ExprId, op: BinaryOp, x: Operand, y: Operand) -> Checking<Operand> {
+        self.require_known(&x).and(self.require_known(&y))?;
         let integer = x.value.to_integer().filter(|_| x.ty.is_untyped() || self.is_basic(x.ty, Basic::is_integer));
         if integer.is_none() && !self.all_basic(x.ty, Basic::is_integer) {
             bail!(self, x.expr, "invalid operation: shifted operand {} must be integer", x);
@@ -275,6 +286,10 @@ impl Checker<'_> {
     fn shift_count(&mut self, mut y: Operand) -> Checking {
         if y.value.to_integer().and_then(|count| count.sign()) == Some(Ordering::Less) {
             bail!(self, y.expr, "invalid operation: negative shift count {}", y);
+        }
+        // gc takes a constant of a floating-point type too, if its value is whole.
+        if y.value.to_integer().is_some() && !y.ty.is_untyped() && !self.is_basic(y.ty, Basic::is_integer) {
+            y.ty = TypeId::UNTYPED_FLOAT;
         }
         self.convert_untyped(&mut y, TypeId::UINT)?;
         if !self.all_basic(y.ty, Basic::is_integer) {

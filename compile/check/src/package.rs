@@ -51,7 +51,7 @@ pub struct Initializer {
     pub value: ExprId,
 }
 
-/// Checks the files of one package, which have no syntax errors. A file's id is its index in `files`.
+/// Checks the files of one package. The parser's errors are not repeated. A file's id is its index in `files`.
 /// It recurses as deeply as expressions nest and declarations refer to one another, so it needs large stacks.
 pub fn check_package(types: &Types, files: &[File], config: &Config) -> Checked {
     let (index, mut decls, diagnostics) = Index::build(types, files, config);

@@ -106,7 +106,7 @@ impl Show for TypeId {
 
 impl Show for Term {
     fn show(&self, checker: &Checker) -> String {
-        text!(checker, "{}{}", if self.tilde { "~" } else { "" }, self.ty)
+        format!("{}{}", if self.tilde { "~" } else { "" }, checker.types.display(self.ty))
     }
 }
 
@@ -169,6 +169,12 @@ impl Checker<'_> {
     pub fn follow_on(&mut self, place: impl Place) -> Reported {
         let diagnostic = self.diagnostic(place, "invalid cycle in declaration".into());
         self.findings.follow_ons.push(diagnostic);
+        Reported(())
+    }
+
+    /// Gives up on something that the parser has reported.
+    pub fn after_syntax_error(&mut self) -> Reported {
+        self.findings.met_syntax_error = true;
         Reported(())
     }
 

@@ -3,7 +3,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use tuco_base::{IdVec, List};
-use tuco_syntax::{DeclId, DeclKind, Diagnostic, ExprId, ExprKind, Field, Span};
+use tuco_syntax::{DeclId, DeclKind, Diagnostic, ExprId, ExprKind, Field, FileId, Span};
 use tuco_types::{Constant, ObjectId, ObjectKind, TypeId, TypeKind};
 
 use crate::assign::{Context, Destination};
@@ -80,7 +80,7 @@ impl<'a> Checker<'a> {
         self.resolution.literals[self.index.globals[self.env.global].number].push(literal);
     }
 
-    /// Runs a check once every type that it may look at is complete. It can report errors, but not record facts.
+    /// Runs a check once every type that it may look at is complete.
     #[inline]
     pub fn when_complete(&mut self, check: impl FnOnce(&mut Self) + Send + 'a) {
         if self.is_resolving_globals() || self.resolution.open_types > 0 {
@@ -102,12 +102,20 @@ impl<'a> Checker<'a> {
     /// Notes that the current declaration mentions a package-level object, and resolves that.
     #[inline]
     pub fn refer_to(&mut self, global: GlobalId) -> Checking {
-        let is_type = matches!(self.object_kind(Entity::Global(global)), Some(ObjectKind::Type | ObjectKind::Alias));
-        if !is_type {
-            self.findings.references.push((self.env.global, global));
+        let object = self.index.globals[global].object;
+        let kind = self.types.object(object).kind;
+        if !matches!(kind, ObjectKind::Type | ObjectKind::Alias) {
+            self.note_reference(global);
         }
         match self.resolution.progress.get(self.leader(global)) {
             None | Some(Progress::Done) => Ok(()),
+            // A function may be mentioned in its own signature, and a variable once it has a type.
+            Some(Progress::Active(_))
+                if kind == ObjectKind::Func
+                    || kind == ObjectKind::Var && self.types.spelled_definition(object).is_some() =>
+            {
+                Ok(())
+            }
             Some(&Progress::Active(start)) => self.judge_cycle(start),
             Some(Progress::Waiting) if self.resolution.path.len() < LONGEST_CHAIN => {
                 self.resolve(global);
@@ -117,6 +125,15 @@ impl<'a> Checker<'a> {
                 let name = self.index.globals[self.env.global].origin.name;
                 bail!(self, name, "chain of declarations that refer to one another is longer than {LONGEST_CHAIN}")
             }
+        }
+    }
+
+    /// Only initializers and function bodies count for the order of initialization; signatures do not.
+    #[inline]
+    pub fn note_reference(&mut self, global: GlobalId) {
+        let is_value = |kind| matches!(kind, Some(ObjectKind::Const | ObjectKind::Var));
+        if !self.is_resolving_globals() || is_value(self.object_kind(Entity::Global(self.env.global))) {
+            self.findings.references.push((self.env.global, global));
         }
     }
 
@@ -208,10 +225,11 @@ impl<'a> Checker<'a> {
         let place = |&index: &usize| self.index.origin(cycle[index]).map(|origin| (origin.file, origin.name));
         let first = (0..cycle.len()).filter(|index| place(index).is_some()).min_by_key(place);
         cycle.rotate_left(first.unwrap_or(0));
-        self.report_cycle(&cycle)
+        self.report_cycle(&cycle, None)
     }
 
-    pub fn report_cycle(&mut self, cycle: &[ObjectId]) -> Reported {
+    /// The error is at the first member's declaration, unless `at` is given.
+    pub fn report_cycle(&mut self, cycle: &[ObjectId], at: Option<(FileId, Span)>) -> Reported {
         let types = self.types;
         let name = |object: ObjectId| match types.object(object).package.map(|package| self.qualifier(package)) {
             Some(qualifier) if !qualifier.is_empty() => format!("{qualifier}.{}", types.object_name(object)),
@@ -225,7 +243,7 @@ impl<'a> Checker<'a> {
             (false, 1) => format!("invalid cycle in declaration: {first} refers to itself"),
             (false, _) => format!("invalid cycle in declaration of {first}"),
         };
-        let (file, span) = place(cycle[0]).unwrap_or((self.env.file.source.id, Span::default()));
+        let (file, span) = at.or(place(cycle[0])).unwrap_or((self.env.file.source.id, Span::default()));
         let steps = cycle.iter().zip(cycle.iter().cycle().skip(1)).filter(|_| cycle.len() > 1);
         let diagnostic = steps.fold(Diagnostic::new(file, span, message), |diagnostic, (&from, &to)| {
             diagnostic.with_note(place(from), format!("{} refers to {}", name(from), name(to)))
@@ -233,7 +251,7 @@ impl<'a> Checker<'a> {
         self.emit(diagnostic)
     }
 
-    /// The type and value of the constant at `position` in a spec. The type is invalid after an error.
+    /// The type and value of the constant at `position` in a spec. The value is unknown after an error.
     fn constant_spec(&mut self, decl: DeclId, position: usize) -> (TypeId, Constant) {
         let file = self.env.file;
         let DeclKind::Const { names, iota, repeats, .. } = file[decl].kind else { unreachable!("not a constant") };
@@ -264,7 +282,7 @@ impl<'a> Checker<'a> {
             self.assign(&mut x, ty, Context::Text("constant declaration")).map(|()| (ty, x.value))
         });
         self.env = outer;
-        result.unwrap_or((TypeId::INVALID, Constant::Unknown))
+        result.unwrap_or((declared.ok().flatten().unwrap_or(TypeId::INVALID), Constant::Unknown))
     }
 
     fn constant_type(&mut self, expr: ExprId) -> Checking<TypeId> {
@@ -349,7 +367,7 @@ impl<'a> Checker<'a> {
             ty = TypeId::INVALID;
         }
         self.define(object, ty);
-        self.check_imported_constraint(rhs, ty);
+        self.check_imported_constraint(rhs, ty, "using type constraint");
         if !types.declared_methods(object).is_empty() {
             self.when_complete(move |this| this.check_methods_against_fields(object, rhs));
         }
@@ -364,13 +382,13 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn check_imported_constraint(&mut self, rhs: ExprId, ty: TypeId) {
+    pub fn check_imported_constraint(&mut self, rhs: ExprId, ty: TypeId, feature: &str) {
         let package = self.types.named(ty).and_then(|named| self.types.object(named.object).package);
         if self.go_version() < 18
             && package.is_some_and(|package| package != self.index.package)
             && !self.types.type_set(ty).is_method_set()
         {
-            let _ = self.require_version(rhs, 18, &text!(self, "using type constraint {}", ty));
+            let _ = self.require_version(rhs, 18, &text!(self, "{feature} {}", ty));
         }
     }
 

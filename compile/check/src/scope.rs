@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use tuco_base::Name;
-use tuco_syntax::ExprId;
-use tuco_types::{Basic, Constant, ObjectId, ObjectKind, TypeId, TypeKind, Types, is_exported};
+use tuco_syntax::{DeclKind, ExprId, Field};
+use tuco_types::{Basic, Constant, ObjectId, ObjectKind, Signature, TypeId, TypeKind, Types, is_exported};
 
 use crate::checker::Checker;
 use crate::expr::Operand;
@@ -200,7 +200,7 @@ impl<'a> Checker<'a> {
     pub fn non_type_noun(&self, entity: Entity) -> Option<&'static str> {
         Some(match (entity, self.object_kind(entity)) {
             (Entity::Type(_), _) | (_, Some(ObjectKind::Type | ObjectKind::Alias)) => return None,
-            (Entity::Local(_), _) => "local variable",
+            (Entity::Local(local), _) => self.variable_noun(self.facts.locals[local].ident),
             (_, Some(ObjectKind::Var)) => "package-level variable",
             (_, Some(ObjectKind::Func)) => "function",
             (Entity::Import(_), _) => "package name",
@@ -208,6 +208,17 @@ impl<'a> Checker<'a> {
             (Entity::Nil, _) => "untyped nil",
             _ => "constant",
         })
+    }
+
+    fn variable_noun(&self, ident: ExprId) -> &'static str {
+        let (params, results) = self.env.function.map(|(_, ty)| self.written_params(ty)).unwrap_or_default();
+        let declares = |fields: &[Field]| fields.iter().any(|field| field.name == Some(ident));
+        match self.env.file[self.index.globals[self.env.global].origin.decl].kind {
+            DeclKind::Func(function) if declares(function.receiver.as_slice()) => "receiver",
+            _ if declares(params) => "parameter",
+            _ if declares(results) => "result variable",
+            _ => "local variable",
+        }
     }
 
     /// The operand that `expr`, a use of the entity, is.
@@ -265,6 +276,9 @@ impl<'a> Checker<'a> {
             ObjectKind::Const => Operand::constant(ty, types.value_of(object).clone(), expr),
             ObjectKind::Var => Operand::new(Mode::Variable, ty, expr).meaning(Meaning::Object(object)),
             ObjectKind::Func | ObjectKind::Method { .. } => {
+                // Inside its own signature, as in `unsafe.Sizeof(f)`, all that is known is that it is a function.
+                let blank = || Signature { type_params: types.type_params(object).into(), ..Signature::default() };
+                let ty = definition.unwrap_or_else(|| types.intern(TypeKind::Func(Box::new(blank()))));
                 let generic = matches!(types.kind(ty), TypeKind::Func(signature) if !signature.type_params.is_empty());
                 Operand { generic, ..Operand::new(Mode::Value, ty, expr).meaning(Meaning::Object(object)) }
             }

@@ -1,7 +1,7 @@
 //! Qualified identifiers, fields, method values and method expressions.
 
 use tuco_base::Name;
-use tuco_syntax::{ExprId, Ident};
+use tuco_syntax::{DeclKind, ExprId, Ident};
 use tuco_types::{Lookup, Member, PackageId, Signature, Target, TypeId, TypeKind, is_exported};
 
 use crate::checker::Checker;
@@ -92,7 +92,7 @@ impl Checker<'_> {
         if let Target::Method { object, .. } = member.target
             && let Some(&global) = self.index.by_object.get(&object)
         {
-            self.findings.references.push((self.env.global, global));
+            self.note_reference(global);
         }
         let (kind, mode, ty) = match (member.target, x.mode) {
             (Target::Field { .. }, Mode::Type) => {
@@ -102,7 +102,7 @@ impl Checker<'_> {
                 (SelectionKind::Field, Mode::Variable, ty)
             }
             (Target::Field { .. }, _) => (SelectionKind::Field, Mode::Value, ty),
-            (_, Mode::Type) => (SelectionKind::MethodExpr, Mode::Value, self.with_receiver(x.ty, ty)),
+            (_, Mode::Type) => (SelectionKind::MethodExpr, Mode::Value, self.with_receiver(x.ty, member.target, ty)),
             _ => (SelectionKind::MethodValue, Mode::Value, ty),
         };
         Ok(Operand::new(mode, ty, expr).meaning(self.note_selection(kind, member)))
@@ -114,14 +114,24 @@ impl Checker<'_> {
     }
 
     /// The signature of a method expression.
-    fn with_receiver(&self, receiver: TypeId, method: TypeId) -> TypeId {
+    fn with_receiver(&self, receiver: TypeId, target: Target, method: TypeId) -> TypeId {
         let TypeKind::Func(signature) = self.types.kind(method) else { return TypeId::INVALID };
         let params = [&[receiver], &*signature.params].concat().into();
-        self.types.intern(TypeKind::Func(Box::new(Signature {
-            params,
-            names: Box::default(),
-            ..(**signature).clone()
-        })))
+        let name = match signature.names.first() {
+            None => None,
+            Some(&first) if first == Name::EMPTY || signature.params.is_empty() => Some(Name::EMPTY),
+            Some(_) => Some(self.receiver_name(target).unwrap_or(Name::BLANK)),
+        };
+        let names = name.into_iter().chain(signature.names.iter().copied()).collect();
+        self.types.intern(TypeKind::Func(Box::new(Signature { params, names, ..(**signature).clone() })))
+    }
+
+    fn receiver_name(&self, target: Target) -> Option<Name> {
+        let Target::Method { object, .. } = target else { return None };
+        let origin = self.index.origin(object)?;
+        let file = self.index.file(origin.file);
+        let DeclKind::Func(function) = file[origin.decl].kind else { return None };
+        file.name(function.receiver?.name?)
     }
 
     #[cold]
@@ -132,7 +142,7 @@ impl Checker<'_> {
         let missing = text!(self, "type {} has no field or method {}", x.ty, ident.name);
         let alike = self.member_ignoring_case(x.ty, ident.name).and_then(|alike| {
             let what = text!(self, "{} {}", if alike.is_method { "method" } else { "field" }, alike.name);
-            Some(match self.likeness(ident.name, alike)? {
+            Some(match self.likeness(x.ty, ident.name, alike)? {
                 Likeness::OtherCase => format!("{missing}, but does have {what}"),
                 Likeness::Unexported => format!("{missing}, but does have unexported {what}"),
                 Likeness::Private => format!("cannot refer to unexported {what}"),
@@ -177,8 +187,17 @@ impl Checker<'_> {
         members.into_iter().find(|member| name != Name::BLANK && folded(member.name) == folded(name))
     }
 
+    /// Whether it is a defined type of another package, or a pointer to one.
+    fn is_imported(&self, ty: TypeId) -> bool {
+        match self.types.kind(self.types.unalias(ty)) {
+            &TypeKind::Pointer(elem) => self.is_imported(elem),
+            TypeKind::Named(named) => self.types.object(named.object).package != Some(self.index.package),
+            _ => false,
+        }
+    }
+
     /// `None` if the member would be of no use here.
-    pub fn likeness(&self, written: Name, member: MemberName) -> Option<Likeness> {
+    pub fn likeness(&self, owner: TypeId, written: Name, member: MemberName) -> Option<Likeness> {
         let (written, actual) = (self.types.names.text(written), self.types.names.text(member.name));
         let same_tail = written.chars().skip(1).eq(actual.chars().skip(1));
         match member.package {
@@ -186,6 +205,7 @@ impl Checker<'_> {
             Some(package) if package != self.index.package => {
                 (is_exported(written) && same_tail).then_some(Likeness::Unexported)
             }
+            None if !is_exported(written) && !same_tail && self.is_imported(owner) => None,
             _ => (written != actual).then_some(Likeness::OtherCase),
         }
     }

@@ -166,7 +166,8 @@ impl<'a> Checker<'a> {
 
     fn generic_receiver(&mut self, method: ObjectId, written: &Receiver) -> Checking<TypeId> {
         let (types, base) = (self.types, self.type_operand(written.base));
-        for &param in written.params.iter().filter(|&&param| self.env.file.name(param).is_none()).collect::<Vec<_>>() {
+        let file = self.env.file;
+        for &param in written.params.iter().filter(|&&param| file.name(param).is_none()) {
             error!(self, param, "receiver type parameter {} must be an identifier", param);
         }
         let (params, base) = (self.introduce_type_params(method, written.params.iter().copied()), base?);
@@ -237,12 +238,29 @@ impl<'a> Checker<'a> {
         (self.env, self.effects) = (outer, effects);
     }
 
+    pub fn pending_literal(&mut self, PendingLiteral { env, visible, ty, signature, body }: PendingLiteral<'a>) {
+        self.env = env;
+        self.in_block(|this| {
+            visible.into_iter().for_each(|binding| this.scopes.bind(binding));
+            this.in_block(|this| this.function_body(ty, signature, Some(body)));
+        });
+    }
+
     pub fn function_literal(&mut self, expr: ExprId, func_type: ExprId, body: StmtId) -> Operand {
         let ty = self.ty(func_type);
         let TypeKind::Func(signature) = self.types.kind(ty) else { unreachable!("not a function type") };
+        let pending = |this: &Self| PendingLiteral {
+            env: this.env,
+            visible: this.scopes.visible().collect(),
+            ty: func_type,
+            signature,
+            body,
+        };
         if self.is_resolving_globals() {
-            let visible = self.scopes.visible().collect();
-            self.postpone_literal(PendingLiteral { env: self.env, visible, ty: func_type, signature, body });
+            self.postpone_literal(pending(self));
+        } else if self.resolution.open_types > 0 {
+            let literal = pending(self);
+            self.when_complete(|this| this.pending_literal(literal));
         } else {
             self.in_block(|this| this.function_body(func_type, signature, Some(body)));
         }

@@ -64,7 +64,7 @@ impl Checker<'_> {
             }),
             StmtKind::For { init, cond, post, body } => self.with_init(init, |this| {
                 cond.into_iter().for_each(|cond| this.condition(cond, "for"));
-                post.into_iter().for_each(|post| _ = this.statement(post));
+                post.into_iter().for_each(|post| this.post_statement(post));
                 this.statement(body);
                 Ending::terminating_if(cond.is_none() && !this.broken_out_of.contains(&stmt))
             }),
@@ -126,6 +126,14 @@ impl Checker<'_> {
             init.into_iter().for_each(|init| _ = this.statement(init));
             check(this)
         })
+    }
+
+    fn post_statement(&mut self, post: StmtId) {
+        self.statement(post);
+        // The parser has refused a declaration here, so there is no need to add that its variables are unused.
+        if let StmtKind::Define { lhs, .. } = self.env.file[post].kind {
+            self.evaluate_for_uses(&self.env.file[lhs]);
+        }
     }
 
     fn condition(&mut self, cond: ExprId, keyword: &str) {

@@ -90,6 +90,7 @@ impl<'a> Checker<'a> {
 
     /// The operand may have any integer type, but a constant must fit in an `int`.
     pub fn require_integer(&mut self, x: &mut Operand, what: &str) -> Checking {
+        self.require_known(x)?;
         self.convert_untyped(x, TypeId::INT)?;
         if !self.all_basic(x.ty, Basic::is_integer) {
             bail!(self, x.expr, "invalid argument: {what} {} must be integer", x);

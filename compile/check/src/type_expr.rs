@@ -63,7 +63,12 @@ impl<'a> Checker<'a> {
             ExprKind::Name(name) => return self.type_name(expr, name),
             ExprKind::Selector { base, member } => {
                 let Some(entity) = self.qualified(expr, base, member) else {
-                    self.value_or_type(base)?;
+                    let x = self.dispatch(base)?;
+                    if x.generic {
+                        self.specialize(x, None)?;
+                    } else if types.named(x.ty).is_none_or(|named| named.args().is_empty()) {
+                        self.accept(x)?;
+                    }
                     bail!(self, member.span, "{} is not a type", expr);
                 };
                 return match self.use_entity(expr, entity?)? {
@@ -93,7 +98,7 @@ impl<'a> Checker<'a> {
             ExprKind::InterfaceType(elements) => self.interface_type(expr, &file[elements]),
             ExprKind::FuncType { .. } => self.in_block(|this| this.func_type(expr, &[], None)),
             ExprKind::DotsType(_) => bail!(self, expr, "invalid use of ..."),
-            ExprKind::Bad => return Err(self.follow_on(expr)),
+            ExprKind::Bad => return Err(self.after_syntax_error()),
             _ => {
                 self.evaluate_for_uses(&[expr]);
                 bail!(self, expr, "{} is not a type", expr);
@@ -104,7 +109,10 @@ impl<'a> Checker<'a> {
 
     fn type_name(&mut self, expr: ExprId, name: Name) -> Checking<Operand> {
         let entity = self.lookup_used(expr, name)?;
-        let Some(noun) = self.non_type_noun(entity) else { return self.use_entity(expr, entity) };
+        let Some(noun) = self.non_type_noun(entity) else {
+            let x = self.use_entity(expr, entity)?;
+            return if x.ty == TypeId::INVALID { Err(self.follow_on(expr)) } else { Ok(x) };
+        };
         if let Entity::Local(local) = entity {
             self.facts.locals[local].used = true;
         }
@@ -138,7 +146,13 @@ impl<'a> Checker<'a> {
         if args.len() != params.len() {
             let (how, name) =
                 (if args.len() < params.len() { "not enough" } else { "too many" }, types.object_name(object));
-            bail!(self, at, "{how} type arguments for type {name}: have {}, want {}", args.len(), params.len());
+            let reported =
+                error!(self, at, "{how} type arguments for type {name}: have {}, want {}", args.len(), params.len());
+            return if types.object(object).kind == ObjectKind::Alias {
+                Err(reported)
+            } else {
+                Ok(types.instantiate(generic.ty, &args))
+            };
         }
         let instance = types.instantiate(generic.ty, &args);
         self.verify_arguments(at, params, args, written);
@@ -155,6 +169,7 @@ impl<'a> Checker<'a> {
             }
         }
         let x = self.value(expr)?;
+        self.require_known(&x)?;
         let is_integer = self.is_basic(x.ty, Basic::is_integer);
         match x.value.to_i64().and_then(|len| u64::try_from(len).ok()) {
             _ if x.mode != Mode::Constant => bail!(self, expr, "array length {} must be constant", x),

@@ -83,6 +83,7 @@ impl Checker<'_> {
     pub fn report_misfit(&mut self, x: &Operand, target: TypeId, misfit: Misfit) -> Reported {
         let target = match self.shape(target) {
             TypeKind::Interface(_) if misfit != Misfit::WrongKind => x.ty.spelled_default(),
+            _ if target == TypeId::SPELLED_BYTE || target == TypeId::SPELLED_RUNE => target,
             _ => self.under(target),
         };
         match misfit {

@@ -58,7 +58,11 @@ impl Printer<'_> {
             TypeKind::Interface(interface) => self.interface(interface),
             TypeKind::Tuple(parts) => self.list(["(", ", ", ")"], parts.iter().copied(), Self::ty),
             TypeKind::Named(declared) | TypeKind::Alias(declared) => self.declared(declared),
-            TypeKind::TypeParam(param) => self.write_str(types.names.text(param.name)),
+            TypeKind::TypeParam(param) => {
+                let name = types.names.text(param.name);
+                let hides_basic = Basic::ALL.iter().any(|basic| basic.name() == name);
+                write!(self, "{name}{}", if hides_basic { " /* type parameter */" } else { "" })
+            }
             TypeKind::Union(terms) => self.list(["", " | ", ""], terms.iter(), |this, term| {
                 this.after(if term.tilde { "~" } else { "" }, term.ty)
             }),

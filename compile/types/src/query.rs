@@ -79,6 +79,10 @@ impl Types {
                 return definition;
             }
             let params = [self.outer_params(declared.object), self.type_params(declared.object)].concat();
+            // The checker has reported an instance with the wrong number of arguments.
+            if !declared.args().is_empty() && params.len() != declared.all_args.len() {
+                return TypeId::INVALID;
+            }
             self.spelled_subst(definition, &params, &declared.all_args)
         }))
     }

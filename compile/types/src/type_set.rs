@@ -119,7 +119,9 @@ impl Types {
             }
             TypeKind::Union(alternatives) => {
                 let mut union: Vec<Term> = Vec::new();
-                for &alternative in alternatives.iter().filter(|term| term.ty != TypeId::INVALID) {
+                for &alternative in
+                    alternatives.iter().filter(|term| self.try_underlying(term.ty) != Some(TypeId::INVALID))
+                {
                     let Some(terms) = self.element_set(alternative, open)?.terms else {
                         return Some(TypeSet::default());
                     };

@@ -1,6 +1,7 @@
 //! Files whose comments mark the errors in them: `/* ERROR "part of the message" */`, or `ERRORx` for a pattern.
 //! A first line such as `// -lang=go1.20` sets the language version. A folder is one package.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use regex_lite::Regex;
@@ -9,7 +10,7 @@ use tuco_types::Constant;
 
 use crate::library::{GOROOT, Library, Outcome};
 
-/// Files of Go's suite that we do not pass, one a line with the reason.
+/// Where we differ from Go's suite: `file:line,line reason`. The rest of such a file must still match.
 const EXCLUSIONS: &str = include_str!("exclusions.txt");
 
 /// The suite calls a built-in `assert`. This conversion is constant too, and just as long.
@@ -37,19 +38,18 @@ fn run_suite(root: &Path, folders: &[&str], exclusions: &str) {
     let (mut passed, mut failed, mut excluded) = (0, 0, 0);
     for path in folders.iter().flat_map(|folder| sorted_entries(&root.join(folder))) {
         let name = path.strip_prefix(root).unwrap().display().to_string();
-        let run = std::panic::AssertUnwindSafe(|| mismatches(&library, &name, &path));
-        let mismatches = std::panic::catch_unwind(run).unwrap_or_else(|_| vec!["the checker panicked".into()]);
-        match (mismatches.is_empty(), exclusions.lines().any(|line| line.split(' ').next() == Some(&name))) {
-            (true, false) => passed += 1,
-            (false, true) => excluded += 1,
-            (passes, _) => {
-                println!(
-                    "FAIL {name}{}\n  {}",
-                    if passes { ": it is excluded, but passes" } else { "" },
-                    mismatches.join("\n  ")
-                );
-                failed += 1;
-            }
+        let listed = exclusions.lines().find_map(|line| line.split(' ').next()?.strip_prefix(&name)?.strip_prefix(':'));
+        let listed: BTreeSet<u32> =
+            listed.iter().flat_map(|lines| lines.split(',')).map(|line| line.parse().unwrap()).collect();
+        let mismatches = mismatches(&library, &name, &path);
+        if mismatches.iter().map(|&(line, _)| line).collect::<BTreeSet<_>>() != listed {
+            println!("FAIL {name} (excluded lines: {listed:?})");
+            mismatches.iter().for_each(|(line, text)| println!("  line {line}: {text}"));
+            failed += 1;
+        } else if listed.is_empty() {
+            passed += 1;
+        } else {
+            excluded += 1;
         }
     }
     println!("{passed} passed, {failed} failed, {excluded} excluded");
@@ -82,39 +82,48 @@ fn marks(file: usize, text: &str) -> Vec<Mark> {
     marks
 }
 
-fn mismatches(library: &Library, name: &str, path: &Path) -> Vec<String> {
+/// The text with the suite's own built-in functions taken out, and the tests of those functions cut off.
+fn without_test_builtins(text: &str) -> String {
+    let text = text.split("func assert1(").next().unwrap();
+    Regex::new(r"\bassert( ?)\(").unwrap().replace_all(text, format!("$1{ASSERT}")).into()
+}
+
+/// The lines whose errors differ from their marks, and how.
+fn mismatches(library: &Library, name: &str, path: &Path) -> Vec<(u32, String)> {
     let paths = if path.is_dir() { sorted_entries(path) } else { vec![path.to_owned()] };
-    let texts: Vec<_> = paths.iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
+    let texts: Vec<_> =
+        paths.iter().map(|path| without_test_builtins(&std::fs::read_to_string(path).unwrap())).collect();
     let version =
         Regex::new(r"^//.* -lang=go1\.(\d+)").unwrap().captures(&texts[0]).map(|found| found[1].parse().unwrap());
-    let assert = Regex::new(r"\bassert( ?)\(").unwrap();
-    let source = |(path, text): (&PathBuf, &String)| {
-        let text =
-            if text.contains("func assert") { text.into() } else { assert.replace_all(text, format!("$1{ASSERT}")) };
-        (path.file_name().unwrap().display().to_string(), text.as_bytes().to_vec())
-    };
+    let source =
+        |(path, text): (&PathBuf, &String)| (path.file_name().unwrap().display().to_string(), text.clone().into());
     let outcome = library.check(name, paths.iter().zip(&texts).map(source).collect(), version);
-    let mut marks: Vec<_> = texts.iter().enumerate().flat_map(|(file, text)| marks(file, text)).collect();
-    let mut mismatches = false_assertions(&outcome);
-    for error in &outcome.errors {
-        let (text, line) = (
-            library.show(&outcome.files, error),
-            outcome.files[error.file.index()].source.physical_location(error.span.start).line,
-        );
-        let message = text.split_once(": ").unwrap().1;
-        match marks
-            .iter()
-            .position(|mark| (mark.file, mark.line) == (error.file.index(), line) && mark.pattern.is_match(message))
-        {
-            Some(index) => _ = marks.remove(index),
-            None => mismatches.push(format!("unexpected {text}")),
+    let marks: Vec<_> = texts.iter().enumerate().flat_map(|(file, text)| marks(file, text)).collect();
+    let (mut mismatches, mut met) = (false_assertions(&outcome), BTreeSet::new());
+    for error in outcome
+        .errors
+        .iter()
+        .filter(|error| !(error.message.starts_with(ASSERT) && error.message.ends_with("is not used")))
+    {
+        let line = outcome.files[error.file.index()].source.physical_location(error.span.start).line;
+        let text = library.show(&outcome.files, error);
+        // About branches the suite has another parser's wording, where we have gc's.
+        let is_parsers = !outcome.checked.diagnostics.contains(error);
+        let meets = |mark: &Mark| {
+            (mark.file, mark.line) == (error.file.index(), line)
+                && (is_parsers || mark.pattern.is_match(text.split_once(": ").unwrap().1))
+        };
+        met.extend((0..marks.len()).filter(|&index| meets(&marks[index])));
+        if !marks.iter().any(meets) {
+            mismatches.push((line, format!("unexpected {text}")));
         }
     }
-    mismatches.extend(marks.iter().map(|mark| format!("line {} lacks the error {}", mark.line, mark.pattern)));
+    let unmet = marks.iter().enumerate().filter(|(index, _)| !met.contains(index));
+    mismatches.extend(unmet.map(|(_, mark)| (mark.line, format!("no error matches {}", mark.pattern))));
     mismatches
 }
 
-fn false_assertions(outcome: &Outcome) -> Vec<String> {
+fn false_assertions(outcome: &Outcome) -> Vec<(u32, String)> {
     let mut failures = Vec::new();
     for decl in &outcome.checked.decls {
         let file = &outcome.files[decl.file.index()];
@@ -122,7 +131,9 @@ fn false_assertions(outcome: &Outcome) -> Vec<String> {
             |&expr: &ExprId| matches!(file[expr].kind, ExprKind::Call { .. }) && file.text(expr).starts_with(ASSERT);
         let assertions = file[decl.decl].exprs.clone().map(ExprId::new).filter(is_assertion);
         let untrue = assertions.filter(|&expr| decl.facts.constant(expr) == Some(&Constant::Bool(false)));
-        failures.extend(untrue.map(|expr| format!("{} is false", file.text(expr))));
+        failures.extend(
+            untrue.map(|expr| (file.source.location(file[expr].pos).line, format!("{} is false", file.text(expr)))),
+        );
     }
     failures
 }
