@@ -16,7 +16,7 @@ const UNCOMMON_SIZE: usize = 16;
 const INTERFACE_SIZE: usize = 80;
 const IMETHOD_SIZE: usize = 8;
 const FIELD_SIZE: usize = 24;
-const KIND_STRUCT: u8 = 25;
+const KIND_UNSAFE_POINTER: u8 = 26;
 
 const FLAG_UNCOMMON: u8 = 1;
 const FLAG_EXTRA_STAR: u8 = 1 << 1;
@@ -129,13 +129,14 @@ impl<'a> Catalog<'a> {
         out.definition
     }
 
-    /// Describes a struct without fields that has the size, alignment and pointers of `ty`.
+    /// Describes an opaque type with the size, alignment and pointers of `ty`. Its kind has no parts, because Go's linker
+    /// ignores the mask of a struct or array and looks at the fields or elements.
     pub(crate) fn layout_descriptor(&self, sym: Sym, ty: TypeId) -> Definition {
         let mut out = Writer::new(self, sym);
         out.definition.flags = SymFlags::DUPOK;
-        out.memory_fields(ty, 0, KIND_STRUCT, None);
+        out.memory_fields(ty, 0, KIND_UNSAFE_POINTER, None);
         out.offset(self.encoded_name(0, "layout", b"", None));
-        out.put([0; 4 + 32]);
+        out.put([0; 4]);
         out.definition
     }
 
@@ -197,7 +198,7 @@ impl<'a> Catalog<'a> {
 fn kind_number(kind: &TypeKind) -> u8 {
     match kind {
         TypeKind::Basic(Basic::String) => 24,
-        TypeKind::Basic(Basic::UnsafePointer) => 26,
+        TypeKind::Basic(Basic::UnsafePointer) => KIND_UNSAFE_POINTER,
         &TypeKind::Basic(basic) if !basic.is_untyped() => basic as u8,
         TypeKind::Array { .. } => 17,
         TypeKind::Chan { .. } => 18,
@@ -206,7 +207,7 @@ fn kind_number(kind: &TypeKind) -> u8 {
         TypeKind::Map { .. } => 21,
         TypeKind::Pointer(_) => 22,
         TypeKind::Slice(_) => 23,
-        TypeKind::Struct(_) => KIND_STRUCT,
+        TypeKind::Struct(_) => 25,
         _ => panic!("{kind:?} has no descriptor"),
     }
 }
