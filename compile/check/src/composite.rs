@@ -51,7 +51,7 @@ impl Checker<'_> {
             _ => {
                 self.elements_for_uses(elements);
                 if self.is_invalid(base) {
-                    return Err(self.follow_on(expr));
+                    return Ok(Operand::new(Mode::Value, ty, expr));
                 }
                 let what = if written.is_some() { "type" } else { "element type" };
                 let why = if self.common_type(base).is_err() { " (no common underlying type)" } else { "" };

@@ -141,13 +141,14 @@ impl<'a> Checker<'a> {
                 );
             }
         };
-        let (args, params) = (self.type_list(written)?, types.type_params(object));
+        let (mut args, params) = (self.type_list(written)?, types.type_params(object));
         let at = Span::new(self.env.file[base].pos, self.env.file[base].span.end);
         if args.len() != params.len() {
             let (how, name) =
                 (if args.len() < params.len() { "not enough" } else { "too many" }, types.object_name(object));
             let reported =
                 error!(self, at, "{how} type arguments for type {name}: have {}, want {}", args.len(), params.len());
+            args.iter_mut().skip(params.len()).for_each(|extra| *extra = TypeId::INVALID);
             return if types.object(object).kind == ObjectKind::Alias {
                 Err(reported)
             } else {
