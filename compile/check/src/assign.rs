@@ -64,7 +64,7 @@ impl Checker<'_> {
 
     pub fn type_assignable(&mut self, from: TypeId, to: TypeId) -> Result<(), String> {
         let types = self.types;
-        if types.identical(from, to) || to == TypeId::INVALID || from == TypeId::INVALID {
+        if types.identical(from, to) {
             return Ok(());
         }
         let (from_shape, to_shape) = (self.shape(from), self.shape(to));
@@ -85,6 +85,7 @@ impl Checker<'_> {
             {
                 Ok(())
             }
+            _ if self.is_erroneous(from) || self.is_erroneous(to) => Ok(()),
             _ => Err(match self.pointer_to_interface(to) {
                 Some(why) => text!(self, "{} does not implement {} ({why})", from, to),
                 None => self.assertion_hint(from, to).unwrap_or_default(),
@@ -218,7 +219,7 @@ impl Checker<'_> {
             let have = self.summaries(values.iter().map(|x| x.ty)).join(", ");
             let want = self.summaries(destinations.iter().filter_map(|destination| destination.ty)).join(", ");
             error!(self, at, "{how} return values\n\thave ({have})\n\twant ({want})");
-        } else if destinations.iter().all(|destination| destination.ty != Some(TypeId::INVALID)) {
+        } else if exprs.len() == 1 || destinations.iter().all(|destination| destination.ty != Some(TypeId::INVALID)) {
             let source = match (exprs.len(), self.kind_of(self.env.file.unparen(exprs[0]))) {
                 (1, ExprKind::Call { callee, .. }) => text!(self, "{} returns ", callee),
                 _ => String::new(),

@@ -5,6 +5,7 @@ use tuco_base::Name;
 use tuco_syntax::{DeclKind, Diagnostic, ExprId, ExprKind, File, Span, StmtId};
 use tuco_types::{Constant, ObjectId, Signature, TypeId, Types};
 
+use crate::constraint::{InterfaceCycle, interface_cycle_errors};
 use crate::containment::Containment;
 use crate::expansion::Flow;
 use crate::expr::Operand;
@@ -70,8 +71,8 @@ pub(crate) struct PendingLiteral<'a> {
 #[derive(Default)]
 pub(crate) struct Findings {
     pub diagnostics: Vec<Diagnostic>,
-    /// What the spec allows but the compiler cannot do. It counts only if the package is otherwise valid.
-    pub late_errors: Vec<Diagnostic>,
+    /// They count only if the package is otherwise valid.
+    pub interface_cycles: Vec<InterfaceCycle>,
     /// Errors that count only if there are no others.
     pub follow_ons: Vec<Diagnostic>,
     pub met_syntax_error: bool,
@@ -83,7 +84,7 @@ pub(crate) struct Findings {
 impl Findings {
     pub fn merged(mut self, mut other: Self) -> Self {
         self.diagnostics.append(&mut other.diagnostics);
-        self.late_errors.append(&mut other.late_errors);
+        self.interface_cycles.append(&mut other.interface_cycles);
         self.follow_ons.append(&mut other.follow_ons);
         self.met_syntax_error |= other.met_syntax_error;
         self.references.append(&mut other.references);
@@ -92,9 +93,12 @@ impl Findings {
     }
 
     pub fn into_diagnostics(self) -> Vec<Diagnostic> {
-        let is_echo = |error: &Diagnostic| error.message.find("invalid type").is_some_and(|offset| offset > 0);
+        let is_echo = |error: &Diagnostic| {
+            let details = error.notes.iter().filter(|note| note.place.is_none()).map(|note| &note.message);
+            details.chain([&error.message]).any(|text| text.contains("invalid type"))
+        };
         let (echoes, causes): (Vec<_>, Vec<_>) = self.diagnostics.into_iter().partition(is_echo);
-        let mut errors = [causes, echoes, self.late_errors, self.follow_ons]
+        let mut errors = [causes, echoes, interface_cycle_errors(self.interface_cycles), self.follow_ons]
             .into_iter()
             .find(|list| !list.is_empty() || self.met_syntax_error)
             .unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_base::Name;
-use tuco_syntax::{BinaryOp, ExprId, ExprKind, Field, UnaryOp};
+use tuco_syntax::{BinaryOp, Diagnostic, ExprId, ExprKind, Field, FileId, Span, UnaryOp};
 use tuco_types::{Interface, Method, ObjectId, Term, TypeId, TypeKind};
 
 use crate::checker::Checker;
@@ -10,6 +10,27 @@ use crate::scope::Entity;
 use crate::type_expr::TypeList;
 
 const MOST_TERMS: usize = 100;
+
+/// An interface literal that contains itself. The spec allows that, but the type has no name to go by at run time.
+pub(crate) struct InterfaceCycle {
+    place: (FileId, Span),
+    ty: TypeId,
+    reaches: FxHashSet<TypeId>,
+}
+
+/// One error for each group of interfaces that contain one another.
+pub(crate) fn interface_cycle_errors(mut cycles: Vec<InterfaceCycle>) -> Vec<Diagnostic> {
+    const MESSAGE: &str =
+        "invalid recursive type: anonymous interface refers to itself (see https://go.dev/issue/56103)";
+    cycles.sort_by_key(|cycle| cycle.place);
+    let mut covered = FxHashSet::default();
+    cycles.retain(|cycle| {
+        let is_new = !covered.contains(&cycle.ty);
+        covered.extend(cycle.reaches.iter().copied());
+        is_new
+    });
+    cycles.iter().map(|cycle| Diagnostic::new(cycle.place.0, cycle.place.1, MESSAGE)).collect()
+}
 
 impl<'a> Checker<'a> {
     /// Declares the type parameters of `owner` in the current block, without constraints.
@@ -76,7 +97,7 @@ impl<'a> Checker<'a> {
         let is_plain = embedded.is_empty() && sorted.len() == methods.len();
         let interface = Interface {
             methods: sorted.into(),
-            embedded: embedded.iter().map(|&(_, ty)| ty).collect(),
+            embedded: embedded.iter().map(|&(_, ty)| ty).filter(|&ty| self.may_be_embedded(ty)).collect(),
             implicit: false,
         };
         let ty = self.types.intern(TypeKind::Interface(Box::new(interface)));
@@ -84,14 +105,15 @@ impl<'a> Checker<'a> {
             self.when_complete(move |this| {
                 this.check_duplicate_methods(&methods, &embedded);
                 embedded.iter().for_each(|&(at, element)| this.check_embedding_version(at, element));
-                if this.contains_interface(ty, ty, &mut FxHashSet::default()) {
-                    let message =
-                        "invalid recursive type: anonymous interface refers to itself (see https://go.dev/issue/56103)";
-                    this.findings.late_errors.push(this.diagnostic(expr, message.into()));
-                }
+                this.note_interface_cycle(expr, ty);
             });
         }
         ty
+    }
+
+    /// Before Go 1.18 only an interface may be. Anything else is reported, and then left out.
+    fn may_be_embedded(&self, ty: TypeId) -> bool {
+        self.go_version() >= 18 || self.types.try_underlying(ty).is_none_or(|under| self.types.is_interface(under))
     }
 
     fn check_embedding_version(&mut self, at: ExprId, element: TypeId) {
@@ -123,12 +145,31 @@ impl<'a> Checker<'a> {
         }
     }
 
+    fn note_interface_cycle(&mut self, expr: ExprId, ty: TypeId) {
+        let (file, mut reaches) = (self.env.file, FxHashSet::default());
+        if self.contains_interface(ty, ty, &mut reaches) {
+            let (inner, decl) = (file[expr].span, self.index.globals[self.env.global].origin.decl);
+            let interfaces = file[decl]
+                .exprs
+                .clone()
+                .map(|index| file[ExprId::new(index)])
+                .filter(|it| matches!(it.kind, ExprKind::InterfaceType(_)));
+            let outermost =
+                interfaces.map(|it| it.span).filter(|outer| outer.start <= inner.start && inner.end <= outer.end).min();
+            self.findings.interface_cycles.push(InterfaceCycle {
+                place: (file.source.id, outermost.unwrap_or(inner)),
+                ty,
+                reaches,
+            });
+        }
+    }
+
     /// Whether `wanted` occurs in the methods of `ty` with no name in between. Such a type cannot be written out.
     fn contains_interface(&self, ty: TypeId, wanted: TypeId, seen: &mut FxHashSet<TypeId>) -> bool {
         let mut found = false;
         let mut visit = |part| {
             let part = self.types.unalias(part);
-            found = found || part == wanted || seen.insert(part) && self.contains_interface(part, wanted, seen);
+            found |= (part == wanted) | (seen.insert(part) && self.contains_interface(part, wanted, seen));
         };
         match self.types.kind(ty) {
             TypeKind::Interface(_) => self.types.type_set(ty).methods.iter().for_each(|method| visit(method.signature)),

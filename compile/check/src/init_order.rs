@@ -75,17 +75,22 @@ fn schedule(index: &Index, graph: &Graph, components: &[usize]) -> Vec<usize> {
     order
 }
 
-/// Reports one cycle for each component that has a constant or variable in it, and says whether there was any.
+/// Reports the cycles that a constant or variable is in, each at its first, and says whether there was any.
 fn report_cycles(index: &Index, graph: &Graph, components: &[usize], errors: &mut Vec<Diagnostic>) -> bool {
-    let (globals, mut reported) = (index.globals.values(), BitSet::default());
+    /// Each search may cover a whole component, so their number is limited.
+    const MOST_SEARCHES: usize = 100;
+    let (globals, mut reported, mut searches) = (index.globals.values(), BitSet::default(), 0);
     let name = |node: usize| index.types.object_name(globals[node].object);
     let place = |node: usize| (globals[node].origin.file, globals[node].origin.name);
     for start in (0..globals.len()).filter(|&node| matches!(kind(index, node), ObjectKind::Const | ObjectKind::Var)) {
-        let inside = |node| components[node] == components[start];
-        if !graph.successors(start).any(inside) || !reported.insert(components[start]) {
+        let inside = |node| components[node] == components[start] && !reported.contains(node);
+        if searches == MOST_SEARCHES || !graph.successors(start).any(inside) {
             continue;
         }
-        let (path, (file, span)) = (graph.path(start, start, inside).unwrap_or_default(), place(start));
+        searches += 1;
+        let Some(path) = graph.path(start, start, inside) else { continue };
+        let (file, span) = place(start);
+        reported.insert(start);
         if path.len() == 1 {
             errors.push(Diagnostic::new(file, span, format!("initialization cycle: {} refers to itself", name(start))));
             continue;

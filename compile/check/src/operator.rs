@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 use tuco_syntax::{BinaryOp, ExprId, ExprKind, UnaryOp};
-use tuco_types::{Arithmetic, Basic, ChanDir, Constant, TypeId, TypeKind};
+use tuco_types::{Arithmetic, Basic, ChanDir, Constant, Real, TypeId, TypeKind};
 
 use crate::Mode;
 use crate::checker::Checker;
@@ -175,7 +175,7 @@ impl Checker<'_> {
             bail!(self, x.expr, "invalid operation: operator {} not defined on {}", op.text(), x);
         }
         if matches!(op, BinaryOp::Div | BinaryOp::Rem)
-            && y.value.sign() == Some(Ordering::Equal)
+            && self.is_zero_divisor(&y)
             && (x.is_constant() || self.all_basic(x.ty, Basic::is_integer))
         {
             bail!(self, y.expr, "invalid operation: division by zero");
@@ -188,6 +188,15 @@ impl Checker<'_> {
             bail!(self, self.operator_span(expr), "constant string is longer than {LONGEST_STRING} bytes");
         }
         self.folded(expr, x.ty, x.value.apply(arithmetic, &y.value), operation)
+    }
+
+    /// Complex division divides by the squares of the parts, which can underflow.
+    fn is_zero_divisor(&self, y: &Operand) -> bool {
+        let vanishes = |part: &Real| Constant::from(part.times(part)).sign() == Some(Ordering::Equal);
+        match self.is_basic(y.ty, Basic::is_complex) {
+            true => y.value.to_complex().is_some_and(|(real, imaginary)| vanishes(&real) && vanishes(&imaginary)),
+            false => y.value.sign() == Some(Ordering::Equal),
+        }
     }
 
     /// Converts an untyped operand to the type of the other, unless they are too different for that to be meant.

@@ -133,6 +133,12 @@ impl<'a> Checker<'a> {
         self.under(ty) == TypeId::INVALID
     }
 
+    /// Whether it is the invalid type, or a name whose declaration had an error.
+    pub fn is_erroneous(&self, ty: TypeId) -> bool {
+        let definition = self.types.named(ty).map_or(Some(ty), |named| self.types.spelled_definition(named.object));
+        definition == Some(TypeId::INVALID)
+    }
+
     /// For a pointer to an interface or to a type parameter, the explanation that it is neither.
     pub fn pointer_to_interface(&self, ty: TypeId) -> Option<String> {
         let &TypeKind::Pointer(elem) = self.shape(ty) else { return None };

@@ -251,10 +251,7 @@ impl<'a> Checker<'a> {
                 self.refer_to_local_type(object)?;
                 self.object_operand(expr, object)
             }
-            Entity::Import(number) => {
-                self.index.imports[number as usize].mark_used();
-                bail!(self, expr, "use of package {} not in selector", expr)
-            }
+            Entity::Import(_) => bail!(self, expr, "use of package {} not in selector", expr),
             Entity::Builtin(builtin) => {
                 Operand::new(Mode::Builtin, TypeId::VOID, expr).meaning(Meaning::Builtin(builtin))
             }

@@ -2,6 +2,7 @@
 
 mod library;
 mod marked;
+mod results;
 mod standard;
 
 /// Runs a test on threads with the stacks that the compiler gives the checker.
