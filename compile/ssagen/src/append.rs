@@ -95,7 +95,9 @@ impl Lower<'_> {
             this.call_runtime("runtime.growslice", &args, &SLICE)
         };
         let room = SMALL_BUFFER.checked_div(self.repr(elem).size).unwrap_or(0);
-        let may_fit = self.known(count).is_some_and(|count| count as u64 <= room);
+        // As with gc, `append(s, t...)` keeps the runtime's rule for capacities, which `slices.Grow` and `reflect` share.
+        let is_spread = matches!(self.body[site].kind, ExprKind::Builtin(Builtin::AppendSlice, _));
+        let may_fit = !is_spread && self.known(count).is_some_and(|count| count as u64 <= room);
         if !(self.body.is_on_stack(site) && self.cx.options.optimize && may_fit && room > 0) {
             return on_heap(self);
         }

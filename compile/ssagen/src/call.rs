@@ -107,7 +107,17 @@ impl Lower<'_> {
     /// Evaluates the arguments. Gives the pointers that became `uintptr`s among them, if those must outlive the call.
     fn arguments(&mut self, callee: Callee, args: &[ExprId], operands: &mut Operands) -> Scalars {
         self.frame.hidden_pointers.clear();
-        operands.extend(args.iter().map(|&arg| self.value(arg)));
+        let program = self.cx.program;
+        match (callee, args) {
+            // It clones any string that it keeps.
+            (Callee::Func(func), &[value])
+                if program.qualified_name(func) == Some(("unique", "Make"))
+                    && program.types.underlying(self.body[value].ty) == TypeId::STRING =>
+            {
+                operands.push(Operand::Scalars(self.borrowed_string(value)));
+            }
+            _ => operands.extend(args.iter().map(|&arg| self.value(arg))),
+        }
         let keeps =
             |func| self.cx.program.pragmas(func).intersects(Pragmas::UINTPTRKEEPALIVE | Pragmas::UINTPTRESCAPES);
         match callee {

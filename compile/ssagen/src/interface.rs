@@ -12,7 +12,7 @@ use crate::memory::{Address, Operand};
 use crate::repr::Class;
 
 const ITAB_TYPE: u64 = 8;
-/// An itab and a type descriptor both have the type's hash here.
+/// Where a type descriptor has its hash. The copy in an itab is no use: it is zero in those that the runtime builds.
 pub(crate) const HASH_OFFSET: u64 = 16;
 const MAX_BOXED_IN_FRAME: u64 = 1024;
 

@@ -165,7 +165,7 @@ impl<'a> Lower<'a> {
         for group in cases.chunk_by(|a, b| !types.is_interface(a.0) && !types.is_interface(b.0)) {
             let ((ty, target), next) = (group[0], self.b.block());
             if !types.is_interface(ty) {
-                self.concrete_type_search(word, dynamic, group, next);
+                self.concrete_type_search(dynamic, group, next);
             } else if types.implements(interface, ty) {
                 self.b.jump(target);
             } else {
@@ -179,7 +179,7 @@ impl<'a> Lower<'a> {
     }
 
     /// Many types are split by the bits of their hashes that tell them apart best.
-    fn concrete_type_search(&mut self, word: Value, dynamic: Value, cases: &[(TypeId, Block)], default: Block) {
+    fn concrete_type_search(&mut self, dynamic: Value, cases: &[(TypeId, Block)], default: Block) {
         let one_by_one = |this: &mut Self, cases: &[(TypeId, Block)]| {
             for &(ty, target) in cases {
                 let descriptor = this.descriptor(ty);
@@ -196,7 +196,7 @@ impl<'a> Lower<'a> {
         let bucket = |ty: TypeId, shift: u32| i64::from(catalog.type_hash(ty) >> shift & ((1 << bits) - 1));
         let variety = |shift: u32| cases.iter().map(|case| bucket(case.0, shift)).collect::<FxHashSet<_>>().len();
         let shift = (0..=32 - bits).rev().max_by_key(|&shift| variety(shift)).unwrap_or(0);
-        let hash = self.load(Type::I32, Address::at(word).plus(HASH_OFFSET));
+        let hash = self.load(Type::I32, Address::at(dynamic).plus(HASH_OFFSET));
         let shifted = self.with_constant(Op::ShrU, hash, shift.into());
         let index = self.with_constant(Op::And, shifted, (1 << bits) - 1);
         let index = self.resize(index, Type::I64, false);
