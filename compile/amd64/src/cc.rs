@@ -18,13 +18,15 @@ pub enum Cc {
     Greater,
     Unordered,
     Ordered,
+    Minus,
+    Plus,
     /// `Eq` and `Ordered`, which takes two instructions to test.
     FloatEq,
     FloatNe,
 }
 
 /// Each condition with its jump, its set, and its 32-bit and 64-bit conditional moves.
-const TABLE: [(Cc, [Asm; 4]); 12] = [
+const TABLE: [(Cc, [Asm; 4]); 14] = [
     (Cc::Below, [Asm::JCS, Asm::SETCS, Asm::CMOVLCS, Asm::CMOVQCS]),
     (Cc::AboveEq, [Asm::JCC, Asm::SETCC, Asm::CMOVLCC, Asm::CMOVQCC]),
     (Cc::Eq, [Asm::JEQ, Asm::SETEQ, Asm::CMOVLEQ, Asm::CMOVQEQ]),
@@ -37,6 +39,8 @@ const TABLE: [(Cc, [Asm; 4]); 12] = [
     (Cc::Greater, [Asm::JGT, Asm::SETGT, Asm::CMOVLGT, Asm::CMOVQGT]),
     (Cc::Unordered, [Asm::JPS, Asm::SETPS, Asm::CMOVLPS, Asm::CMOVQPS]),
     (Cc::Ordered, [Asm::JPC, Asm::SETPC, Asm::CMOVLPC, Asm::CMOVQPC]),
+    (Cc::Minus, [Asm::JMI, Asm::SETMI, Asm::CMOVLMI, Asm::CMOVQMI]),
+    (Cc::Plus, [Asm::JPL, Asm::SETPL, Asm::CMOVLPL, Asm::CMOVQPL]),
 ];
 
 impl Cc {

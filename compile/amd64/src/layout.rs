@@ -1,14 +1,20 @@
 //! Chooses the final order of the code.
 //!
 //! Blocks that only jump are skipped, an edge with moves of its own becomes a piece of code, cold pieces go to the
-//! end, and loops are rotated so that each trip takes one jump.
+//! end, and loops are rotated so that each trip takes one jump. A jump to a lone test or return becomes a copy of it.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use tuco_base::IdVec;
 
-use crate::alloc::Allocation;
+use crate::alloc::{Allocation, Location, Step};
 use crate::mir::{Block, Code, Edge, Kind, Loop};
+
+/// A loop of more instructions gains too little from starting on a fetch boundary.
+const MAX_ALIGNED_LOOP: usize = 24;
+/// A rarer jump is not worth the bytes of a copy.
+const MIN_COPIED_FREQUENCY: f32 = 0.25;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Piece {
@@ -16,6 +22,8 @@ pub enum Piece {
     Block(Block),
     /// The moves of one of several edges that leave a block.
     Edge(Block, Edge),
+    /// A small block again, in place of a jump to it.
+    Copy(Block),
 }
 
 #[derive(Default)]
@@ -30,13 +38,18 @@ pub struct Layout {
     cold: Vec<Piece>,
     /// The less likely edges forward, which go just before their target if that costs nothing.
     detours: Vec<(Block, Block, Edge)>,
+    /// For each block, the last piece of moves that leads to it.
+    last_moves: IdVec<Block, Option<(Block, Edge)>>,
+    uncopied: Vec<Piece>,
+    /// The first pieces of the small, busy loops.
+    pub aligned: IdVec<Block, bool>,
 }
 
 impl Piece {
     /// A dense number.
     pub fn number(self, code: &Code) -> usize {
         match self {
-            Piece::Block(block) => block.index(),
+            Piece::Block(block) | Piece::Copy(block) => block.index(),
             Piece::Edge(_, edge) => code.blocks.len() + edge.index(),
         }
     }
@@ -62,23 +75,75 @@ impl Layout {
             if self.skipped_to[block] == block {
                 let section = if data.cold { &mut self.cold } else { &mut self.pieces };
                 section.push(Piece::Block(block));
-                let own = data.edges().filter(|&edge| matches!(self.targets[edge], Piece::Edge(..)));
+                let own = data.edges().filter(|&edge| self.targets[edge] == Piece::Edge(block, edge));
                 for edge in own.filter(|&edge| !is_detour(code, block, edge)) {
                     if code.edges[edge].cold { &mut self.cold } else { &mut self.pieces }
                         .push(Piece::Edge(block, edge));
                 }
             }
         }
+        self.aligned.reset(code.blocks.len(), false);
         if optimize {
-            code.loops.ids().rev().for_each(|id| self.rotate(code, id));
+            for id in code.loops.ids().rev() {
+                self.rotate(code, id);
+                self.align(code, id);
+            }
+            self.copy_small_blocks(code, allocation);
         }
         self.pieces.append(&mut self.cold);
+    }
+
+    fn pieces_of(&self, code: &Code, id: Loop) -> Range<usize> {
+        let data = &code.loops[id];
+        let end = self.places.get(Block::new(data.blocks.end)).map_or(self.pieces.len(), |place| place.0);
+        self.places[data.header()].1..end
+    }
+
+    fn align(&mut self, code: &Code, id: Loop) {
+        let points = code.loop_points(id);
+        let insts = &code.insts[points.start as usize / 2..points.end as usize / 2];
+        if insts.len() <= MAX_ALIGNED_LOOP
+            && code.loops[id].height == 0
+            && !insts.iter().any(|inst| matches!(inst.kind, Kind::Call(_)))
+            && let Some(&[Piece::Block(top), ..]) = self.pieces.get(self.pieces_of(code, id))
+        {
+            self.aligned[top] = true;
+        }
+    }
+
+    fn copy_small_blocks(&mut self, code: &Code, allocation: &Allocation) {
+        let mut pieces = std::mem::replace(&mut self.pieces, std::mem::take(&mut self.uncopied));
+        for (index, &piece) in pieces.iter().enumerate() {
+            self.pieces.push(piece);
+            let (frequency, next) = match piece {
+                Piece::Block(block) if code.terminator(block) == Kind::Jump => {
+                    (code.blocks[block].frequency, pieces.get(index + 1))
+                }
+                Piece::Edge(_, edge) => (code.edges[edge].frequency, pieces.get(index + 1)),
+                _ => continue,
+            };
+            let Some(target @ Piece::Block(to)) = self.successors(code, piece).next() else { continue };
+            let is_worth_it = match (code.terminator(to), &code.insts[code.blocks[to].insts()]) {
+                _ if Some(&target) == next || allocation.blocks[to].len() > 2 || frequency < MIN_COPIED_FREQUENCY => {
+                    false
+                }
+                (Kind::Return, [_]) => true,
+                (Kind::Branch(_), [test, _]) => {
+                    matches!(test.kind, Kind::Plain(_))
+                        && self.successors(code, target).any(|after| Some(&after) == next)
+                }
+                _ => false,
+            };
+            self.pieces.extend(is_worth_it.then_some(Piece::Copy(to)));
+        }
+        pieces.clear();
+        self.uncopied = pieces;
     }
 
     /// The pieces that can run after this one.
     pub fn successors(&self, code: &Code, piece: Piece) -> impl Iterator<Item = Piece> {
         let (edges, after_edge) = match piece {
-            Piece::Block(block) => (Some(code.blocks[block].edges()), None),
+            Piece::Block(block) | Piece::Copy(block) => (Some(code.blocks[block].edges()), None),
             Piece::Edge(_, edge) => (None, Some(Piece::Block(self.skipped_to[code.edges[edge].to]))),
         };
         edges.into_iter().flatten().map(|edge| self.targets[edge]).chain(after_edge)
@@ -99,24 +164,46 @@ impl Layout {
             };
         }
         self.targets.clear();
+        self.last_moves.reset(code.blocks.len(), None);
         for (block, data) in code.blocks.iter() {
             for edge in data.edges() {
-                let to = self.skipped_to[code.edges[edge].to];
-                let has_code =
-                    !allocation.edges[edge].is_empty() && code.insts[data.insts().end - 1].kind != Kind::Jump;
-                self.targets.push(if has_code { Piece::Edge(block, edge) } else { Piece::Block(to) });
-                if has_code && is_detour(code, block, edge) {
-                    self.detours.push((code.edges[edge].to, block, edge));
-                }
+                let target = match allocation.edges[edge].is_empty() || code.terminator(block) == Kind::Jump {
+                    true => Piece::Block(self.skipped_to[code.edges[edge].to]),
+                    false => self.piece_for_moves(code, allocation, block, edge),
+                };
+                self.targets.push(target);
             }
         }
+    }
+
+    /// An edge that would be out of the way in any case shares the moves of the one before it, if they are the same.
+    fn piece_for_moves(&mut self, code: &Code, allocation: &Allocation, from: Block, edge: Edge) -> Piece {
+        let to = code.edges[edge].to;
+        let moves = |edge: Edge| {
+            allocation.steps[allocation.edges[edge].clone()].iter().map(|&step| match step {
+                // What a reload does depends only on its slot.
+                Step::Move { from: from @ Location::Stack(web), to, via, .. } => {
+                    Step::Move { vreg: web, from, to, via }
+                }
+                step => step,
+            })
+        };
+        if is_detour(code, from, edge) {
+            if let Some((other_from, other)) = self.last_moves[to].filter(|&(_, other)| moves(other).eq(moves(edge))) {
+                return Piece::Edge(other_from, other);
+            }
+            self.detours.push((to, from, edge));
+        }
+        if !code.edges[edge].cold {
+            self.last_moves[to] = Some((from, edge));
+        }
+        Piece::Edge(from, edge)
     }
 
     /// If the loop ends by jumping to its top, moves its exit test to the end.
     fn rotate(&mut self, code: &Code, id: Loop) {
         let data = &code.loops[id];
-        let start = self.places[data.header()].1;
-        let end = self.places.get(Block::new(data.blocks.end)).map_or(self.pieces.len(), |place| place.0);
+        let Range { start, end } = self.pieces_of(code, id);
         if end < start + 2 || !self.successors(code, self.pieces[end - 1]).eq([self.pieces[start]]) {
             return;
         }

@@ -239,7 +239,7 @@ pub struct Operand {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Read,
-    /// Read from a register or from its spill slot.
+    /// Read from a register or, unless the instruction already reads memory, from its spill slot.
     ReadAny,
     /// Read, to be updated into the next operand.
     Source,
@@ -339,6 +339,10 @@ impl Code {
     #[inline]
     pub fn phis_of(&self, block: Block) -> &[Phi] {
         &self.phis[self.blocks[block].phis]
+    }
+
+    pub fn terminator(&self, block: Block) -> Kind {
+        self.insts[self.blocks[block].insts().end - 1].kind
     }
 
     /// Each phi that `edge` leads to, with the value that the edge gives it.

@@ -4,7 +4,7 @@
 //! Invariant: a block follows its forward predecessors, and the blocks of a loop are contiguous.
 
 use tuco_base::{IdVec, List};
-use tuco_ssa::{self as ssa, Dominators, Func, Likely, Loops, Op};
+use tuco_ssa::{self as ssa, Cond, Dominators, Func, Likely, Loops, Op, Type};
 
 use crate::mir::{Block, BlockData, Code, EdgeData, Loop, LoopData};
 
@@ -13,6 +13,9 @@ const TRIPS: f32 = 8.0;
 /// The odds of a branch marked unlikely, and of one that ends in a panic.
 const UNLIKELY: f32 = 1.0 / 32.0;
 const DOOMED: f32 = 1.0 / 1024.0;
+/// The odds of a branch that returns an error, and of one that leads to a call.
+const ERROR: f32 = 1.0 / 8.0;
+const CALL: f32 = 0.6;
 
 #[derive(Default)]
 pub struct Orderer {
@@ -154,7 +157,25 @@ impl Orderer {
         match (func[func.terminator(data.source)].op, nth) {
             _ if leaves_loop => (1.0 / (TRIPS - 1.0), false),
             (Op::Branch(Likely::True), 1) | (Op::Branch(Likely::False), 0) => (UNLIKELY, true),
+            (Op::Branch(_), _) if returns_error(func, data.source, nth) => (ERROR, true),
+            _ if func[code.blocks[to].source].preds.len() == 1 && calls(func, code.blocks[to].source) => (CALL, false),
             _ => (1.0, false),
         }
+    }
+}
+
+fn calls(func: &Func, block: ssa::Block) -> bool {
+    func[block].insts.iter().any(|&value| matches!(func[value].op, Op::Call(_)))
+}
+
+/// Whether the nth edge is that of `if err != nil { return ..., err }`, where `err` is known by its first word.
+fn returns_error(func: &Func, block: ssa::Block, nth: usize) -> bool {
+    let (condition, last) = (func.arg(func.terminator(block), 0), func.terminator(func[block].succs[nth]));
+    match (func[condition].op, nth, func.args(condition), func[last].op, func.args(last)) {
+        (Op::Compare(Cond::Ne), 0, &[x, zero], Op::Return, &[.., word, data])
+        | (Op::Compare(Cond::Eq), 1, &[x, zero], Op::Return, &[.., word, data]) => {
+            x == word && func.as_const(zero) == Some(0) && func[data].ty == Type::Ptr
+        }
+        _ => false,
     }
 }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Allocator, Location, Step};
-use crate::mir::{Kind, Operand, Point, Props, Role, VReg, read_point};
+use crate::mir::{Arg, Kind, Operand, Point, Props, Role, VReg, read_point};
 use crate::reg::{Reg, RegSet};
 
 type Operands = SmallVec<[Operand; 16]>;
@@ -14,6 +14,8 @@ struct Claims {
     fixed: RegSet,
     read: RegSet,
     written: RegSet,
+    /// Those of `read` that were loaded for it.
+    fetched: RegSet,
 }
 
 impl Claims {
@@ -37,7 +39,7 @@ impl Allocator<'_> {
         if !claims.fixed.is_empty() {
             self.place_fixed(&mut operands, &mut claims);
         }
-        self.place_reads(&mut operands, &mut claims);
+        self.place_reads(index, &mut operands, &mut claims);
         for operand in operands.iter_mut().filter(|operand| operand.role.writes()) {
             match operand.fixed {
                 Some(reg) if operand.role == Role::Write => self.rescue(reg, claims),
@@ -144,7 +146,7 @@ impl Allocator<'_> {
         }
     }
 
-    fn place_reads(&mut self, operands: &mut [Operand], claims: &mut Claims) {
+    fn place_reads(&mut self, index: usize, operands: &mut [Operand], claims: &mut Claims) {
         let is_free_read = |operand: &Operand| {
             matches!(operand.role, Role::Read | Role::ReadAny | Role::Source) && operand.fixed.is_none()
         };
@@ -155,18 +157,27 @@ impl Allocator<'_> {
             claims.read |= operand.reg;
             missing |= operand.reg.is_none();
         }
-        for nth in (0..operands.len()).rev().filter(|_| missing) {
+        if !missing {
+            return;
+        }
+        let inst = &self.code.insts[index];
+        let mut reads_memory = self.code.args[inst.args].iter().any(|arg| matches!(arg, Arg::Mem(_)));
+        let is_barrier = matches!(inst.kind, Kind::Barrier { .. });
+        for nth in (0..operands.len()).rev() {
             let Operand { vreg, role, reg: None, .. } = operands[nth] else { continue };
             if !is_free_read(&operands[nth]) {
                 continue;
             }
             let allowed = self.class(vreg) - claims.all();
             let mut reg = self.state.regs_of(vreg).first();
-            if reg.is_none() && !(role == Role::ReadAny && self.is_better_left_in_memory(vreg, allowed)) {
+            let may_stay = role == Role::ReadAny && (is_barrier || !reads_memory);
+            if reg.is_none() && may_stay && self.is_better_left_in_memory(vreg, allowed) {
+                reads_memory = true;
+            } else if reg.is_none() {
                 let hinted = if role == Role::Source { operands[nth + 1].vreg } else { vreg };
                 let to = self.obtain(self.hint(hinted, self.point).0, allowed);
                 self.fetch(vreg, to);
-                reg = Some(to);
+                (reg, claims.fetched) = (Some(to), claims.fetched | to);
             }
             (operands[nth].reg, claims.read) = (reg, claims.read | reg);
         }
@@ -176,9 +187,14 @@ impl Allocator<'_> {
         if self.code.is_constant(vreg) || self.tables.facts[vreg].narrow_home {
             return false;
         }
-        let horizon = if self.next_call == Point::MAX { self.point + 64 } else { self.next_call };
-        let used_soon = self.live.uses_from(vreg, self.point + 1).first().is_some_and(|next| next.at <= horizon);
-        !used_soon || (allowed - self.state.used).is_empty()
+        !self.is_used_again(vreg) || (allowed - self.state.used).is_empty()
+    }
+
+    /// Whether the value is wanted in a register again before the block's end or next call, or by the loop's header.
+    fn is_used_again(&self, vreg: VReg) -> bool {
+        let horizon = self.next_call.min(self.code.blocks[self.block].end());
+        self.live.uses_from(vreg, self.point + 1).first().is_some_and(|next| next.at <= horizon)
+            || self.next_call == Point::MAX && self.is_resident(vreg)
     }
 
     /// Frees a register that the instruction overwrites once it has read its operands.
@@ -202,7 +218,7 @@ impl Allocator<'_> {
             let allowed = self.class(vreg) - claims.written - fixed_results;
             let reg = match nth.checked_sub(1).map(|before| operands[before]) {
                 Some(Operand { role: Role::Source, reg: Some(source), .. }) => {
-                    self.update_in(source, hint, allowed - claims.read)
+                    self.update_in(source, claims.fetched.contains(source), hint, allowed - claims.read)
                 }
                 _ => {
                     let just_freed = ((claims.read & allowed) - self.state.used).first();
@@ -229,13 +245,17 @@ impl Allocator<'_> {
     }
 
     /// The register for a result that starts as a copy of `source`.
-    fn update_in(&mut self, source: Reg, hint: Option<Reg>, others: RegSet) -> Reg {
+    fn update_in(&mut self, source: Reg, fetched: bool, hint: Option<Reg>, others: RegSet) -> Reg {
         if !self.state.used.contains(source) {
             return source;
         }
         let spare_copy = self.state.regs_of(self.state.holder(source)).len() > 1;
         let crowded = || (others - self.state.used).is_empty() && self.victim(others | source) == source;
-        if spare_copy || self.is_expendable(source) || crowded() {
+        if spare_copy
+            || fetched && !self.is_used_again(self.state.holder(source))
+            || self.is_expendable(source)
+            || crowded()
+        {
             self.evict(source);
             return source;
         }

@@ -45,7 +45,7 @@ pub enum Location {
     Constant,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     Inst(u32),
     /// `via` is a free register, if there is one, for a move from memory to memory.

@@ -82,7 +82,16 @@ impl Emitter<'_> {
                 self.op(op, &args);
             }
             Kind::Entry => self.entry(),
-            Kind::Add { wide } => self.add(wide, args[0], register(args[1]), register(args[2])),
+            Kind::Add { wide } => match args[1] {
+                Operand::Reg(x) => self.add(wide, args[0], x, register(args[2])),
+                spilled if matches!(args[0], Operand::Reg(_)) => {
+                    self.add(wide, spilled, register(args[0]), register(args[2]))
+                }
+                spilled => {
+                    self.op(pick(wide, Asm::MOVL, Asm::MOVQ), &[spilled, args[2]]);
+                    self.add(wide, args[0], register(args[2]), register(args[2]));
+                }
+            },
             Kind::Select { cc, wide } => self.op(cc.conditional_move(wide), &args),
             Kind::Divide { wide } => self.divide(wide, args[0]),
             Kind::AtomicUpdate { op, wide } => self.atomic_update(op, wide, &args),

@@ -23,6 +23,8 @@ use crate::mir::{Block, Code, Inst, Kind, Props};
 use crate::reg::RegSet;
 use crate::{Compiled, Target, maps};
 
+const LOOP_ALIGNMENT: u16 = 32;
+
 #[derive(Default)]
 pub struct Scratch {
     stubs: Vec<Stub>,
@@ -79,10 +81,17 @@ pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch:
     emitter.describe_function();
     let mut falls_in = true;
     for (index, &piece) in layout.pieces.iter().enumerate() {
-        if !falls_in || emitter.scratch.ways_in[piece.number(code)] > 1 {
+        if matches!(piece, Piece::Block(block) if layout.aligned[block]) {
+            emitter.out.body.push(x86::Inst::pcalign(LOOP_ALIGNMENT, LOOP_ALIGNMENT / 2, emitter.loc));
+        }
+        if !matches!(piece, Piece::Copy(_)) && (!falls_in || emitter.scratch.ways_in[piece.number(code)] > 1) {
             emitter.bind(emitter.label(piece));
         }
-        falls_in = emitter.piece(piece, layout.pieces.get(index + 1).copied());
+        let next = layout
+            .pieces
+            .get(index + 1)
+            .map(|&next| if let Piece::Copy(block) = next { Piece::Block(block) } else { next });
+        falls_in = emitter.piece(piece, next);
     }
     emitter.stubs();
 }
@@ -132,7 +141,7 @@ impl Emitter<'_> {
 
     /// Says whether it runs on into `next`, and by no jump.
     fn piece(&mut self, piece: Piece, next: Option<Piece>) -> bool {
-        let (Piece::Block(block) | Piece::Edge(block, _)) = piece;
+        let (Piece::Block(block) | Piece::Edge(block, _) | Piece::Copy(block)) = piece;
         let (allocation, data) = (self.compiled.allocation, &self.code.blocks[block]);
         let last = data.insts().end - 1;
         if let Piece::Edge(_, edge) = piece {

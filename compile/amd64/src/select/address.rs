@@ -53,7 +53,7 @@ impl Selector<'_> {
             let (Op::AddPtr, &[base, step]) = (self.func[pointer].op, self.func.args(pointer)) else { break };
             match self.func.as_const(step).and_then(|step| add_offset(offset, step)) {
                 Some(sum) => offset = sum,
-                None if may_index && index.is_none() && self.can_sink(pointer) => {
+                None if may_index && index.is_none() && self.can_sink(pointer) && self.guarded_step(step).is_none() => {
                     index = Some(self.scaled(step, &mut offset));
                 }
                 None => break,
@@ -65,11 +65,40 @@ impl Selector<'_> {
             None if self.is_current_g(pointer) => Place::at(Base::G, offset),
             None => Place::based_on(pointer, offset),
         };
-        index.map_or(place, |(index, scale)| place.indexed(index, scale))
+        match index {
+            Some((index, 1)) if self.factor_of_eighth(index).is_some() => place.indexed(Var::Eighth(index), 8),
+            Some((index, scale)) => place.indexed(index, scale),
+            None => place,
+        }
+    }
+
+    /// If `value` is eight times a multiple of its operand that one LEA can make, that multiple.
+    pub fn factor_of_eighth(&self, value: Value) -> Option<u8> {
+        match (self.func[value].op, self.func.as_const(*self.func.args(value).get(1)?)?) {
+            (Op::Shl, 4) => Some(2),
+            (Op::Mul, factor @ (16 | 24 | 40 | 72)) => Some(factor as u8 / 8),
+            _ => None,
+        }
+    }
+
+    /// Matches a step that is taken only if a number is negative, as slicing does to stay inside its array.
+    /// Gives that number and the step, which is 1 if absent.
+    pub fn guarded_step(&self, step: Value) -> Option<(Value, Option<Value>)> {
+        let sign_of = |value: Value, op| {
+            let &[x, count] = self.func.args(value) else { return None };
+            let is_sign = self.func[value].op == op && self.func.as_const(count) == Some(63);
+            (is_sign && self.facts[value].uses == 1).then_some(x)
+        };
+        match (self.func[step].op, self.func.args(step)) {
+            (Op::And, &[x, y]) if self.facts[step].uses == 1 => {
+                [(x, y), (y, x)].into_iter().find_map(|(mask, step)| Some((sign_of(mask, Op::Shr)?, Some(step))))
+            }
+            _ => Some((sign_of(step, Op::ShrU)?, None)),
+        }
     }
 
     fn is_current_g(&self, value: Value) -> bool {
-        self.func[value].op == Op::GetG && self.facts[value].call_epoch == self.here.call_epoch
+        self.func[value].op == Op::GetG && self.facts[value].g_epoch == self.here.g_epoch
     }
 
     /// Splits `term` into an index, a scale, and a constant that is added to `offset`.

@@ -15,6 +15,8 @@ use crate::reg::Reg;
 pub enum Var {
     Value(Value),
     Temp(VReg),
+    /// See `Facts::eighth`.
+    Eighth(Value),
 }
 
 impl From<Value> for Var {
@@ -99,6 +101,7 @@ impl Selector<'_> {
             let vreg = match var {
                 Var::Value(value) => selector.vreg(value),
                 Var::Temp(vreg) => vreg,
+                Var::Eighth(value) => selector.eighth(value),
             };
             operands.push(Operand { vreg, role, fixed, reg: None });
         };

@@ -49,7 +49,7 @@ impl Selector<'_> {
             (Some(Part::Imm(0)), _) => return self.test_against_zero(x, cc),
             (Some(constant), _) => [self.register_or_memory(x), constant],
             (None, Some(place)) => [Part::Mem(place), read(y)],
-            (None, None) => [read(x), self.register_or_memory(y)],
+            (None, None) => [read_any(x), self.register_or_memory(y)],
         };
         self.emit(sized(ty, COMPARE), &parts);
         cc
@@ -153,6 +153,10 @@ impl Selector<'_> {
             self.emit(Asm::CMPB, &[read(boolean), Part::Imm(0)]);
             cc = Cc::Ne;
         }
+        self.conditional_move(cc, if_true.into(), if_false.into(), value);
+    }
+
+    pub fn conditional_move(&mut self, cc: Cc, if_true: Var, if_false: Var, value: Value) {
         let kind = Kind::Select { cc, wide: self.func[value].ty.size() == 8 };
         let props = Props::FLAGS_LIVE | Props::KEEPS_FLAGS | Props::COMMUTES;
         self.emit_kind(kind, props, &[read_any(if_true), modify(if_false, value)]);

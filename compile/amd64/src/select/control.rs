@@ -110,7 +110,7 @@ impl Selector<'_> {
 
     /// Leaves the check to a later access if nothing can be observed between the two.
     pub fn nil_check(&mut self, pointer: Value) {
-        if self.constant_base(pointer).is_some() {
+        if self.constant_base(pointer).is_some() || self.func[pointer].op == Op::GetG {
             return;
         }
         let (vreg, mut barrier) = (self.vreg(pointer), None);

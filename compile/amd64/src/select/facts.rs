@@ -4,7 +4,7 @@ use tuco_base::IdVec;
 use tuco_ssa::{Func, Op, Type, Value};
 
 use super::Selector;
-use crate::mir::{Base, Code, Constant, Loop, VReg, VRegData};
+use crate::mir::{Base, Block, Code, Constant, Loop, VReg, VRegData};
 
 #[derive(Clone, Copy, Default)]
 pub struct Facts {
@@ -13,11 +13,14 @@ pub struct Facts {
     pub memory_epoch: u32,
     /// Equal if they are in one block, and nothing between them calls.
     pub call_epoch: u32,
-    pub block: u32,
+    /// Equal if no call comes between them, on any path. They may be in different blocks.
+    pub g_epoch: u32,
     pub innermost: Option<Loop>,
     pub vreg: Option<VReg>,
     /// An instruction must be selected to compute `vreg`.
     pub needed: bool,
+    /// A register that must hold an eighth of the value, for an address to scale.
+    pub eighth: Option<VReg>,
 }
 
 pub fn gather(func: &Func, code: &Code, facts: &mut IdVec<Value, Facts>) {
@@ -26,15 +29,21 @@ pub fn gather(func: &Func, code: &Code, facts: &mut IdVec<Value, Facts>) {
     for (block, data) in code.blocks.iter() {
         memory_epoch += 1;
         call_epoch += 1;
+        let at_end = |&pred: &Block| (pred < block).then(|| facts[func.terminator(code.blocks[pred].source)].g_epoch);
+        let inherited = data.preds.iter().map(at_end).reduce(|a, b| a.filter(|_| a == b));
+        let mut g_epoch = inherited.flatten().unwrap_or(call_epoch);
         for &value in &func[data.source].insts {
             let entry = &mut facts[value];
             (entry.memory_epoch, entry.call_epoch) = (memory_epoch, call_epoch);
-            (entry.block, entry.innermost) = (block.index() as u32, data.innermost);
+            (entry.g_epoch, entry.innermost) = (g_epoch, data.innermost);
             for &arg in func.args(value) {
                 facts[arg].uses += 1;
             }
             memory_epoch += u32::from(func[value].op.writes_memory());
-            call_epoch += u32::from(matches!(func[value].op, Op::Call(_)));
+            if let Op::Call(_) = func[value].op {
+                call_epoch += 1;
+                g_epoch = call_epoch;
+            }
         }
     }
 }
@@ -64,6 +73,11 @@ impl Selector<'_> {
         self.facts[root].vreg = Some(vreg);
         self.facts[value].vreg = Some(vreg);
         vreg
+    }
+
+    pub fn eighth(&mut self, value: Value) -> VReg {
+        let vreg = self.facts[value].eighth.unwrap_or_else(|| self.temp(Type::I64));
+        *self.facts[value].eighth.insert(vreg)
     }
 
     pub fn temp(&mut self, ty: Type) -> VReg {

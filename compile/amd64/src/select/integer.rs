@@ -7,7 +7,8 @@ use super::Selector;
 use super::address::Place;
 use super::build::*;
 use super::facts::add_offset;
-use crate::mir::{Base, Kind, Props, Role};
+use crate::cc::Cc;
+use crate::mir::{Base, Kind, Props, Role, VReg};
 use crate::reg::Reg;
 
 /// The 8-, 16-, 32- and 64-bit forms of the operations that can update memory.
@@ -48,14 +49,43 @@ impl Selector<'_> {
 
     pub fn add(&mut self, value: Value) {
         let (ty, x, y) = self.operands_of(value);
+        if let (Op::AddPtr, Some((guard, step))) = (self.func[value].op, self.guarded_step(y)) {
+            return self.advance_if_negative(value, x, guard, step);
+        }
         let (x, y) = self.commuted(x, y);
         if let Some(place) = self.sum_as_place(value, x, y) {
             return self.load_address(ty, place, value);
         }
         match self.immediate(y).map_or_else(|| self.register_or_word(y), Part::Imm) {
             memory @ Part::Mem(_) => self.two_address(either(ty, Asm::ADDL, Asm::ADDQ), false, x, memory, value),
-            y => self.emit_kind(Kind::Add { wide: ty.size() == 8 }, Props::empty(), &[y, read(x), write(value)]),
+            y => self.emit_kind(Kind::Add { wide: ty.size() == 8 }, Props::empty(), &[y, read_any(x), write(value)]),
         }
+    }
+
+    /// The pointer that is not chosen may be past its array, but no call comes while it is in a register.
+    fn advance_if_negative(&mut self, value: Value, pointer: Value, guard: Value, step: Option<Value>) {
+        let (advanced, mut offset) = (self.temp(Type::I64), 0);
+        let place = match step.map_or(Ok(1), |step| self.immediate(step).ok_or(step)) {
+            Ok(step) => Place::based_on(pointer, step as i32),
+            Err(step) => {
+                let (index, scale) = self.scaled(step, &mut offset);
+                Place::based_on(pointer, offset).indexed(index, scale)
+            }
+        };
+        self.load_address(Type::I64, place, advanced);
+        let single = self.facts[guard].uses == 1;
+        let parts = match (self.func[guard].op, self.func.args(guard)) {
+            (Op::Sub, &[x, y]) if single => [read(x), self.immediate(y).map_or(read_any(y), Part::Imm)],
+            (Op::Neg, &[y]) if single => [read(self.literal(Type::I64, 0)), read_any(y)],
+            _ => [read(guard), Part::Imm(0)],
+        };
+        self.emit(Asm::CMPQ, &parts);
+        self.conditional_move(Cc::Minus, advanced.into(), pointer.into(), value);
+    }
+
+    pub fn multiply_to_eighth(&mut self, value: Value, eighth: VReg) {
+        let (x, factor) = (self.func.arg(value, 0), self.factor_of_eighth(value).expect("an address matched it"));
+        self.load_address(Type::I64, Place::based_on(x, 0).indexed(x, factor - 1), eighth);
     }
 
     /// An addressing mode that does the work of more than the one addition.

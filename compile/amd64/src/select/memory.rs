@@ -29,6 +29,8 @@ impl Selector<'_> {
         if let Some((op, operand)) = self.update_in_place(ty, pointer, offset, value) {
             return match (op, operand) {
                 (Asm::ADDQ, Part::Imm(1)) => self.emit_with(Asm::INCQ, Props::EFFECT, &[place]),
+                (Asm::ADDL, Part::Imm(1)) => self.emit_with(Asm::INCL, Props::EFFECT, &[place]),
+                (Asm::ADDL, Part::Imm(-1)) => self.emit_with(Asm::DECL, Props::EFFECT, &[place]),
                 (Asm::ADDQ, Part::Imm(-1)) => self.emit_with(Asm::DECQ, Props::EFFECT, &[place]),
                 _ => self.emit_with(op, Props::EFFECT, &[operand, place]),
             };

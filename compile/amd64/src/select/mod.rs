@@ -94,10 +94,17 @@ impl Selector<'_> {
         self.block_end = self.code.insts.len();
         for (index, &value) in insts.iter().enumerate().rev() {
             let inst = &self.func[value];
-            if self.facts[value].needed || inst.op.has_effect() || inst.op.has_results() {
-                (self.here, self.pos, self.shared) = (self.facts[value], inst.pos, false);
+            let facts = self.facts[value];
+            let is_selected = facts.needed || inst.op.has_effect() || inst.op.has_results();
+            if is_selected || facts.eighth.is_some() {
+                (self.here, self.pos, self.shared) = (facts, inst.pos, false);
                 let start = self.code.insts.len();
-                self.select(value, &insts[index + 1..]);
+                if let Some(eighth) = facts.eighth {
+                    self.multiply_to_eighth(value, eighth);
+                }
+                if is_selected {
+                    self.select(value, &insts[index + 1..]);
+                }
                 self.code.insts[start..].reverse();
             }
         }

@@ -70,11 +70,16 @@ impl Generator<'_> {
             self.push(Op::NilCheck, Type::Void, &[address]);
         }
         for _ in 0..self.random.below(3) {
+            if self.random.below(6) == 0 {
+                address = self.guarded_step(address);
+                continue;
+            }
             let mut offset =
                 if self.random.below(2) == 0 { self.constant(Type::I64, 8) } else { self.masked(Type::I64, 7) };
-            for op in [Op::Add, Op::Shl] {
+            for op in [Op::Add, self.random.pick(&[Op::Shl, Op::Shl, Op::Mul])] {
                 if self.random.below(2) == 0 {
-                    let amount = self.random.below(5) as i64;
+                    let amount =
+                        if op == Op::Mul { self.random.pick(&[2, 3, 16]) } else { self.random.below(5) as i64 };
                     let amount = self.constant(Type::I64, amount);
                     offset = self.push(op, Type::I64, &[offset, amount]);
                 }
@@ -82,6 +87,19 @@ impl Generator<'_> {
             address = self.push(Op::AddPtr, Type::Ptr, &[address, offset]);
         }
         (address, self.random.below(3) as i32 * 8)
+    }
+
+    /// What slicing does to a pointer.
+    fn guarded_step(&mut self, address: Value) -> Value {
+        let (op, count) = self.random.pick(&[(Op::Sub, 2), (Op::Neg, 1), (Op::Add, 2)]);
+        let args = [self.apply(op, Type::I64, &[Type::I64; 2][..count], 0), self.constant(Type::I64, 63)];
+        let step = if self.random.below(3) == 0 {
+            self.push(Op::ShrU, Type::I64, &args)
+        } else {
+            let args = [self.push(Op::Shr, Type::I64, &args), self.masked(Type::I64, 31)];
+            self.push(Op::And, Type::I64, &args)
+        };
+        self.push(Op::AddPtr, Type::Ptr, &[address, step])
     }
 
     pub fn condition(&mut self, depth: u32) -> Value {
