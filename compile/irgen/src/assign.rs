@@ -30,7 +30,7 @@ impl Builder<'_> {
         let target = |&expr| match facts.local(expr) {
             _ if self.is_blank(expr) => Target::Blank,
             Some(variable) if facts.declares(expr) => Target::New(variable),
-            _ => Target::Place(self.expr(self.file().unparen(expr))),
+            _ => Target::Place(self.assigned(expr)),
         };
         exprs.iter().map(target).collect()
     }
@@ -98,7 +98,9 @@ impl Builder<'_> {
 
     fn may_be_array(&self, ty: TypeId) -> bool {
         match self.types.core_kind(ty) {
-            TypeKind::TypeParam(_) => self.types.type_set(ty).terms.iter().flatten().any(|term| self.may_be_array(term.ty)),
+            TypeKind::TypeParam(_) => {
+                self.types.type_set(ty).terms.iter().flatten().any(|term| self.may_be_array(term.ty))
+            }
             kind => matches!(kind, TypeKind::Array { .. }),
         }
     }
@@ -133,7 +135,7 @@ impl Builder<'_> {
 
     /// `lhs op= rhs`, where a missing `rhs` is 1.
     pub fn update(&mut self, op: BinaryOp, lhs: ast::ExprId, rhs: Option<ast::ExprId>, pos: Pos) {
-        let place = self.expr(self.file().unparen(lhs));
+        let place = self.assigned(lhs);
         let ty = self.body[place].ty;
         let value = match rhs {
             None => self.constant(&Constant::Int(1), ty, pos),

@@ -27,7 +27,10 @@ impl Builder<'_> {
             ast::ExprKind::Composite { ty: written, elements } => self.composite(&file[elements], written, ty, pos),
             ast::ExprKind::FuncLit { ty: signature, body } => self.function_literal(signature, body, ty, pos),
             ast::ExprKind::Selector { base, .. } => self.selector(expr, base, pos),
-            ast::ExprKind::Index { base, indices } => self.index(base, file[indices][0], ty, pos),
+            ast::ExprKind::Index { base, indices } => {
+                let element = self.index(base, file[indices][0], ty, pos);
+                if self.is_lookup_by_bytes(element) { self.early(mark, element) } else { element }
+            }
             ast::ExprKind::Slice { base, low, high, max, .. } => {
                 let mut operand = self.expr(base);
                 if matches!(self.core(operand), TypeKind::Array { .. }) {
@@ -45,7 +48,10 @@ impl Builder<'_> {
             ast::ExprKind::Unary { op, operand } => self.unary(op, operand, ty, pos),
             ast::ExprKind::Binary { op, left, right } => self.binary(binary_op(op), [left, right], ty, pos),
             ast::ExprKind::Call { .. } => self.call_results(expr)[0],
-            kind => unreachable!("{}: {kind:?} is not a value", file.source.location(file[expr].pos).display(&self.types.names)),
+            kind => unreachable!(
+                "{}: {kind:?} is not a value",
+                file.source.location(file[expr].pos).display(&self.types.names)
+            ),
         }
     }
 
@@ -115,7 +121,10 @@ impl Builder<'_> {
 
     fn is_pointer_shaped(&self, ty: TypeId) -> bool {
         use TypeKind::*;
-        matches!(self.types.core_kind(ty), Pointer(_) | Map { .. } | Chan { .. } | Func(_) | Basic(self::Basic::UnsafePointer))
+        matches!(
+            self.types.core_kind(ty),
+            Pointer(_) | Map { .. } | Chan { .. } | Func(_) | Basic(self::Basic::UnsafePointer)
+        )
     }
 
     pub fn convert(&mut self, value: ExprId, ty: TypeId) -> ExprId {
@@ -142,7 +151,9 @@ impl Builder<'_> {
         match (from, to) {
             (TypeKind::Basic(Basic::String), TypeKind::Slice(_)) => self.early(mark, converted),
             // An address that a call returned as a number must be a pointer again before the next call.
-            (TypeKind::Basic(Basic::Uintptr), TypeKind::Basic(Basic::UnsafePointer)) if self.as_temp(value).is_some() => {
+            (TypeKind::Basic(Basic::Uintptr), TypeKind::Basic(Basic::UnsafePointer))
+                if self.as_temp(value).is_some() =>
+            {
                 self.early(mark, converted)
             }
             _ => converted,
@@ -207,6 +218,23 @@ impl Builder<'_> {
         self.add(kind, ty, pos)
     }
 
+    /// Whether this is `m[string(bytes)]`, which gc looks up at once, before the bytes can change.
+    fn is_lookup_by_bytes(&self, element: ExprId) -> bool {
+        let ExprKind::MapIndex(_, key) = self.body[element].kind else { return false };
+        matches!(self.body[key].kind, ExprKind::Convert(operand) if matches!(self.core(operand), TypeKind::Slice(_)))
+    }
+
+    /// Builds the left side of an assignment, which is never read early.
+    pub fn assigned(&mut self, expr: ast::ExprId) -> ExprId {
+        let (file, expr) = (self.file(), self.file().unparen(expr));
+        match file[expr].kind {
+            ast::ExprKind::Index { base, indices } => {
+                self.index(base, file[indices][0], self.facts()[expr].ty, self.expr_pos(expr))
+            }
+            _ => self.expr(expr),
+        }
+    }
+
     /// The key type, if `ty` is a map or a type parameter that allows only maps, which then share it.
     pub fn map_key_type(&self, ty: TypeId) -> Option<TypeId> {
         match *self.types.core_kind(ty) {
@@ -228,7 +256,9 @@ impl Builder<'_> {
             (ast::UnaryOp::Not, ExprKind::Bool(known)) => ExprKind::Bool(!known),
             (ast::UnaryOp::Not, _) => ExprKind::Unary(UnaryOp::Not, self.convert(value, ty)),
             (ast::UnaryOp::Star, _) => ExprKind::Deref(value),
-            (ast::UnaryOp::Address, _) if self.facts()[operand].mode == Mode::Variable => return self.address_of(value, pos),
+            (ast::UnaryOp::Address, _) if self.facts()[operand].mode == Mode::Variable => {
+                return self.address_of(value, pos);
+            }
             (ast::UnaryOp::Address, _) => ExprKind::New(value),
             (ast::UnaryOp::Receive, _) => {
                 let receive = self.builtin(Builtin::Receive, &[value], ty, pos);
@@ -279,7 +309,8 @@ impl Builder<'_> {
     /// Builds `right`, and compares `left` with it in a type that suits both.
     pub fn compare_with(&mut self, op: BinaryOp, left: ExprId, right: ast::ExprId, ty: TypeId, pos: Pos) -> ExprId {
         let (types, left_type) = (self.types, self.body[left].ty);
-        let right = if self.facts()[right].mode == Mode::Nil { self.expr_as(right, left_type) } else { self.expr(right) };
+        let right =
+            if self.facts()[right].mode == Mode::Nil { self.expr_as(right, left_type) } else { self.expr(right) };
         let right_type = self.body[right].ty;
         let is_one_way = |ty| matches!(types.core_kind(ty), TypeKind::Chan { dir, .. } if *dir != ChanDir::Both);
         let common = match (types.is_interface(left_type), types.is_interface(right_type)) {
@@ -317,7 +348,11 @@ impl Builder<'_> {
         }
         self.settle(mark);
         let Some(result) = result else {
-            if effects.is_empty() { self.discard(left) } else { self.emit_guarded(left, goes_on, effects, pos) }
+            if effects.is_empty() {
+                self.discard(left)
+            } else {
+                self.emit_guarded(left, goes_on, effects, pos)
+            }
             return right;
         };
         self.emit(StmtKind::Define(result, left), pos);
