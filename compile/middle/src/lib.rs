@@ -23,7 +23,7 @@ mod wrapper;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use tuco_base::{Diagnostic, Pos};
+use tuco_base::{BitSet, Diagnostic, Pos};
 use tuco_ir::{Body, FuncDecl, FuncId, Program, Summary};
 
 use crate::source::{Origin, Slot};
@@ -58,6 +58,8 @@ struct Inlined {
     body: Body,
     /// The functions that it still calls directly.
     callees: Vec<FuncId>,
+    /// The expressions that name a variable which the source reached through a pointer.
+    were_indirect: BitSet,
 }
 
 impl<'a> Middle<'a> {
@@ -124,10 +126,10 @@ impl<'a> Middle<'a> {
         let mut body = self.take_source(func)?;
         let options = self.options_for(func);
         inline::remark_on_cost(self, func, &body, options);
-        simplify::run(self, func, &mut body, options);
+        let were_indirect = simplify::run(self, func, &mut body, options);
         let callees = prune::run(self.program.types, &mut body, options.optimize);
         captures::run(self.program.types, &mut body);
-        Some(Inlined { func, body, callees })
+        Some(Inlined { func, body, callees, were_indirect })
     }
 
     fn options_for(&self, func: FuncId) -> Options {

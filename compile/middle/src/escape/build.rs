@@ -2,27 +2,30 @@
 
 use tuco_base::{BitSet, List, Name, Pos};
 use tuco_ir::{
-    Block, Body, Callee, ExprId, ExprKind, FuncId, Intrinsic, LocalId, Pragmas, ProcId, SelectAction, StmtId, StmtKind,
+    Block, Body, Callee, ExprId, ExprKind, FuncId, Intrinsic, LocalFlags, LocalId, Pragmas, ProcId, SelectAction,
+    StmtId, StmtKind,
 };
 use tuco_types::{Basic, TypeId, TypeKind, Types};
 
 use super::Assumed;
 use super::graph::{Graph, Location, LocationId, Subject};
 use super::leaks::{Leaks, Sink};
-use crate::Middle;
 use crate::loops::Regions;
-use crate::prune::{is_array, is_unchanged, whole_place};
+use crate::prune::{is_array, is_unchanged, local_of, whole_place};
+use crate::{Inlined, Middle};
 
 const MAX_STACK_VARIABLE: u64 = 128 << 10;
 /// The program did not ask for a temporary, so it is allocated only when the stack clearly cannot take it.
 const MAX_STACK_TEMPORARY: u64 = 10 << 20;
 
-pub(super) fn run(middle: &Middle<'_>, body: &Body, assumed: &Assumed) -> Graph {
+pub(super) fn run(middle: &Middle<'_>, inlined: &Inlined, assumed: &Assumed) -> Graph {
+    let body = &inlined.body;
     let mut builder = Builder {
         middle,
         types: middle.program.types,
         body,
         assumed,
+        were_indirect: &inlined.were_indirect,
         graph: Graph::new(body.locals.len(), body.procs.len()),
         regions: Regions::new(body),
         proc: ProcId::ROOT,
@@ -73,6 +76,7 @@ pub(super) struct Builder<'a> {
     pub types: &'a Types,
     pub body: &'a Body,
     assumed: &'a Assumed,
+    were_indirect: &'a BitSet,
     pub graph: Graph,
     regions: Regions,
     pub proc: ProcId,
@@ -251,6 +255,13 @@ impl Builder<'_> {
 
     /// Evaluates the target of an assignment, and says where the assigned value goes.
     fn place(&mut self, place: ExprId) -> Flow {
+        // Code that hides a variable's address from this analysis may count on what gc does with `p.f = x`.
+        if self.were_indirect.contains(place.index())
+            && local_of(self.types, self.body, place)
+                .is_some_and(|v| self.body[v].flags.contains(LocalFlags::ADDRESS_TAKEN))
+        {
+            return Flow::heap("stored through a pointer");
+        }
         match self.body[place].kind {
             ExprKind::Local(local) => Flow::to_local(Some(local)),
             ExprKind::Field(outer, _) => self.place(outer),
@@ -281,11 +292,13 @@ impl Builder<'_> {
         if let ExprKind::Slice { operand, .. } = self.body[value].kind {
             value = self.behind_temporary(operand);
         }
-        let pointer_of = |place| match self.body[whole_place(self.types, self.body, place)].kind {
-            ExprKind::Deref(pointer) | ExprKind::Index(pointer, _) => Some(pointer),
-            _ => None,
-        };
-        pointer_of(place).zip(pointer_of(value)).is_some_and(|(a, b)| self.same_value(a, b))
+        match [place, value].map(|part| self.body[whole_place(self.types, self.body, part)].kind) {
+            [ExprKind::Deref(a), ExprKind::Deref(b)] | [ExprKind::Index(a, _), ExprKind::Index(b, _)] => {
+                self.same_value(a, b)
+            }
+            [ExprKind::Local(a), ExprKind::Local(b)] => a == b,
+            _ => false,
+        }
     }
 
     /// Sees through the temporaries in which one source statement keeps its operands, as in a swap.

@@ -106,7 +106,7 @@ fn analyze_component(middle: &Middle<'_>, mut funcs: Vec<Inlined>) {
 }
 
 fn analyze(middle: &Middle<'_>, inlined: &Inlined, assumed: &Assumed) -> (Graph, Solution) {
-    let graph = build::run(middle, &inlined.body, assumed);
+    let graph = build::run(middle, inlined, assumed);
     let solution = graph.solve(inlined.body.root());
     (graph, solution)
 }

@@ -11,7 +11,7 @@ pub(super) fn run(middle: &Middle<'_>, func: FuncId, body: &Body, graph: &Graph,
     let options = middle.options_for(func);
     let reporter = Reporter { middle, body, graph, solution };
     if options.runtime_package {
-        reporter.forbid_escapes();
+        reporter.forbid_escapes(func);
     }
     if options.remark_level > 0 {
         reporter.remark_on_locations(options.remark_level);
@@ -27,7 +27,7 @@ struct Reporter<'a> {
 }
 
 impl Reporter<'_> {
-    fn forbid_escapes(&self) {
+    fn forbid_escapes(&self, func: FuncId) {
         let body = self.body;
         for (_, location) in self.graph.locations.iter().filter(|&(id, _)| self.solution.causes[id].is_some()) {
             let (pos, message) = match location.subject {
@@ -38,7 +38,9 @@ impl Reporter<'_> {
                             && !body[proc].kind.is_wrapper()
                             && !self.graph.started.contains(&site) =>
                     {
-                        (body[site].pos, "heap-allocated closure".to_owned())
+                        let (program, suffix) = (&self.middle.program, body[proc].suffix);
+                        let name = describe::func(program, func) + program.types.names.text(suffix);
+                        (body[site].pos, format!("heap-allocated closure {name}"))
                     }
                     _ => continue,
                 },

@@ -5,17 +5,20 @@
 
 use tuco_base::Name;
 use tuco_ir::{
-    Block, Body, Builtin, Callee, ExprId, ExprKind, FuncId, Intrinsic, LocalId, ProcId, StmtId, StmtKind, UnaryOp,
+    BinaryOp, Block, Body, Builtin, Callee, ExprId, ExprKind, FuncId, Intrinsic, LocalId, ProcId, StmtId, StmtKind,
+    UnaryOp,
 };
 use tuco_types::{Basic, TypeId, TypeKind};
 
-use super::CALL;
+use super::{BUDGET, CALL};
 use crate::Middle;
 
 /// Calling a parameter is cheap because inlining may reveal the callee.
 const PARAMETER_CALL: u32 = 17;
 const CLOSURE: u32 = 16;
 const VARIABLE: u32 = 3;
+/// Our cost is within 10 of gc's for nearly every function in the standard library.
+const NEARLY_OVER: u32 = BUDGET - 10;
 
 #[derive(Default)]
 pub(crate) struct Estimate {
@@ -33,6 +36,17 @@ impl Estimate {
         let Meter { mut estimate, calls, .. } = Meter::run(middle, body, proc, limit);
         estimate.own += calls;
         estimate
+    }
+
+    /// The cost with `callees`. Where gc would find a callee just over the budget it charges for a plain call, so a
+    /// callee that we find just under must not push its caller over.
+    pub(super) fn total(&self, charge: impl Fn(FuncId) -> u32, budget: u32) -> u32 {
+        let (mut exact, mut lenient) = (self.own, self.own);
+        for cost in self.callees.iter().map(|&callee| charge(callee)) {
+            exact += cost;
+            lenient += if cost >= NEARLY_OVER { CALL } else { cost };
+        }
+        if exact <= budget { exact } else { lenient }
     }
 
     /// The size of a procedure, with nothing added for its calls.
@@ -69,10 +83,15 @@ impl<'a> Meter<'a> {
             }
             let cost = self.stmt(stmt);
             self.estimate.own += cost;
-            body.for_each_defined(stmt, |local| {
-                self.estimate.own += VARIABLE * u32::from(body[local].name != Name::EMPTY)
-            });
-            if !matches!(body[stmt].kind, StmtKind::Define(_, value) if matches!(body[value].kind, ExprKind::Zero)) {
+            let value = match body[stmt].kind {
+                StmtKind::Define(_, value) => Some(body[value].kind),
+                _ => None,
+            };
+            // A type switch defines its variable once in each clause.
+            if !matches!(value, Some(ExprKind::Unbox(_))) {
+                body.for_each_defined(stmt, |v| self.estimate.own += VARIABLE * u32::from(body[v].name != Name::EMPTY));
+            }
+            if !matches!(value, Some(ExprKind::Zero)) {
                 body.for_each_expr(stmt, |expr| self.expr(expr));
             }
             body.blocks(stmt).into_iter().for_each(|inner| self.block(inner));
@@ -88,7 +107,7 @@ impl<'a> Meter<'a> {
             StmtKind::Eval(_) | StmtKind::Block(_) | StmtKind::Loop(_) | StmtKind::Label { .. } | StmtKind::Goto(_) => {
                 0
             }
-            StmtKind::Assign(place, _) => u32::from(!self.is_temporary(place)),
+            StmtKind::Assign(place, value) => u32::from(!self.is_temporary(place) && !self.is_temporary(value)),
             StmtKind::If { cond, .. } => u32::from(!self.is_temporary(cond)),
             StmtKind::Go(_) => self.forbid("unhandled op GO"),
             StmtKind::Defer { .. } => self.forbid("unhandled op DEFER"),
@@ -126,7 +145,11 @@ impl<'a> Meter<'a> {
         let body = self.body;
         self.estimate.own += match body[expr].kind {
             ExprKind::Local(_) if self.is_temporary(expr) => 0,
+            ExprKind::Closure(proc) if body[proc].kind.is_wrapper() => 2,
             ExprKind::Closure(_) => CLOSURE,
+            // A `switch` with cases that are not constant compares a temporary with each.
+            ExprKind::Binary(BinaryOp::Eq, tag, _) if self.is_temporary(tag) => 0,
+            ExprKind::Deref(pointer) if self.is_address(pointer) => 0,
             ExprKind::Field(outer, _) if matches!(body[outer].kind, ExprKind::Deref(_)) => 0,
             ExprKind::New(value) if matches!(body[value].kind, ExprKind::Zero) => 0,
             ExprKind::Unary(UnaryOp::Not, _) | ExprKind::Unbox(_) => 0,
@@ -166,6 +189,14 @@ impl<'a> Meter<'a> {
         };
         types.underlying(from) == types.underlying(to)
             || integer_size(from).is_some_and(|n| integer_size(to) == Some(n))
+    }
+
+    /// Whether it is `&x` under any conversions, as in `*(*T)(unsafe.Pointer(&x))`.
+    fn is_address(&self, expr: ExprId) -> bool {
+        match self.body[expr].kind {
+            ExprKind::Convert(operand) => self.is_address(operand),
+            kind => matches!(kind, ExprKind::AddressOf(_)),
+        }
     }
 
     fn is_temporary(&self, expr: ExprId) -> bool {

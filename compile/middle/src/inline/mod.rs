@@ -64,7 +64,6 @@ pub(crate) fn fixed_charge(types: &Types, func: ObjectId) -> Option<u32> {
     };
     let moves_integer = name.ends_with("Uint16") || name.ends_with("Uint32") || name.ends_with("Uint64");
     match (types.package_path(object.package?), receiver, name) {
-        ("runtime", "", "throw") => Some(BUDGET),
         ("internal/abi", "", "NoEscape") => Some(0),
         // These become one load or store.
         ("encoding/binary", "littleEndian" | "bigEndian", _) | ("internal/byteorder", "", _) if moves_integer => {
@@ -103,8 +102,8 @@ pub(crate) fn estimate_function(middle: &Middle<'_>, body: &Body) -> Result<Esti
 pub(crate) fn closure_cost(middle: &Middle<'_>, body: &Body, proc: ProcId) -> Option<u32> {
     let estimate = Estimate::of(middle, body, proc, CALLED_ONCE_BUDGET);
     let possible = estimate.obstacle.is_none() && !FRAME_PRAGMAS.iter().any(|&(p, _)| body[proc].pragmas.contains(p));
-    let charges = estimate.callees.iter().map(|&callee| middle.inline_cost(callee).unwrap_or(CALL));
-    possible.then(|| estimate.own + charges.sum::<u32>()).filter(|&cost| cost <= CALLED_ONCE_BUDGET)
+    let charge = |callee| middle.inline_cost(callee).unwrap_or(CALL);
+    possible.then(|| estimate.total(charge, CLOSURE_BUDGET)).filter(|&cost| cost <= CALLED_ONCE_BUDGET)
 }
 
 pub(crate) fn is_big_caller(middle: &Middle<'_>, body: &Body, proc: ProcId) -> bool {
@@ -196,8 +195,8 @@ impl Middle<'_> {
     fn settle_together(&self, funcs: &[FuncId]) {
         let cost_of = |&func: &FuncId| {
             let estimate = self.source(func).estimate.as_ref().map_err(|&obstacle| obstacle)?;
-            let charge = |&callee: &FuncId| self.settled_cost(callee).and_then(Result::ok).unwrap_or(CALL);
-            let cost = estimate.own + estimate.callees.iter().map(charge).sum::<u32>();
+            let charge = |callee| self.settled_cost(callee).and_then(Result::ok).unwrap_or(CALL);
+            let cost = estimate.total(charge, BUDGET);
             if cost <= BUDGET { Ok(cost) } else { Err(Obstacle::TooCostly(cost)) }
         };
         let costs: Vec<_> = funcs.iter().map(cost_of).collect();

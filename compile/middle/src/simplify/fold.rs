@@ -74,11 +74,9 @@ impl Simplifier<'_> {
             }
             ExprKind::Binary(op, left, right) => self.arithmetic(op, left, right, ty),
             // A variable that is reached only this way no longer needs an address.
-            ExprKind::Deref(pointer) if self.options.optimize && self.is_stable(pointer) => {
-                match self.body[pointer].kind {
-                    ExprKind::AddressOf(place) => self.same_type(place, ty),
-                    _ => None,
-                }
+            ExprKind::Deref(pointer) if self.options.optimize && self.options.inline && self.is_stable(pointer) => {
+                let ExprKind::AddressOf(place) = self.body[pointer].kind else { return None };
+                self.same_type(place, ty).inspect(|_| _ = self.were_indirect.insert(expr.index()))
             }
             ExprKind::Convert(operand) => self.conversion(operand, ty),
             ExprKind::Assert(operand) if self.known_assertion(expr) == Some(true) => {

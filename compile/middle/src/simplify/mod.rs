@@ -23,7 +23,8 @@ use self::call::Inliner;
 use crate::prune::is_unchanged;
 use crate::{Middle, Options};
 
-pub(crate) fn run(middle: &Middle<'_>, func: FuncId, body: &mut Body, options: Options) {
+/// Returns the expressions that now name a variable, and were `*p` in the source.
+pub(crate) fn run(middle: &Middle<'_>, func: FuncId, body: &mut Body, options: Options) -> BitSet {
     let roots: Vec<ProcId> = body.static_procs.iter().copied().chain([ProcId::ROOT]).collect();
     let mut simplifier = Simplifier {
         middle,
@@ -41,11 +42,13 @@ pub(crate) fn run(middle: &Middle<'_>, func: FuncId, body: &mut Body, options: O
         waiting: BinaryHeap::new(),
         wanted: BitSet::default(),
         inliner: Inliner::default(),
+        were_indirect: BitSet::default(),
     };
     roots.into_iter().for_each(|proc| simplifier.want(proc));
     while let Some(proc) = simplifier.waiting.pop() {
         simplifier.proc(proc);
     }
+    simplifier.were_indirect
 }
 
 struct Simplifier<'a> {
@@ -69,6 +72,7 @@ struct Simplifier<'a> {
     waiting: BinaryHeap<ProcId>,
     wanted: BitSet,
     inliner: Inliner,
+    were_indirect: BitSet,
 }
 
 impl Simplifier<'_> {

@@ -14,7 +14,7 @@ func f(n int) {
 	pointer = &x
 	pointer = new(int)
 	callback = func() {}
-	callback = func() { print(n) } // => heap-allocated closure, not allowed in runtime
+	callback = func() { print(n) } // => heap-allocated closure f.func2, not allowed in runtime
 	go func() { print(n) }()
 	y := 0
 	systemstack(func() { y++ })
