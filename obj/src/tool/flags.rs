@@ -61,6 +61,15 @@ impl Flag {
         Self { support: Support::Refused, ..self }
     }
 
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Whether the next argument belongs to the flag when it is written without `=`.
+    pub fn takes_value(&self) -> bool {
+        matches!(self.shape, Shape::Value(_))
+    }
+
     fn to_clap(self) -> Arg {
         let arg = Arg::new(self.name).long(self.name).help(self.help).action(ArgAction::Append);
         arg.hide(self.support != Support::Full)

@@ -1,0 +1,416 @@
+//! The action that makes a package's archive: `asm -gensymabis`, `compile`, `asm` and `pack`.
+
+use std::fmt::Write;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use tuco_compile::{ExportData, Host, Written};
+use tuco_obj::clean_path;
+use tuco_obj::tool::{Context, MappedFile, ToolError, ToolResult};
+use tuco_pack::ArchiveWriter;
+
+use super::script::{Step, args};
+use super::{Builder, flags_for};
+use crate::Result;
+use crate::cache::Record;
+use crate::driver::Driver;
+use crate::files::{Stamp, base_name, join};
+use crate::key::{Hasher, Key};
+use crate::load::{Package, PackageId, Source};
+
+/// Standard packages with functions whose bodies are in the runtime, with no `go:linkname` on their side to say so.
+const INCOMPLETE: [&str; 10] = [
+    "bytes",
+    "internal/poll",
+    "net",
+    "os",
+    "runtime/metrics",
+    "runtime/pprof",
+    "runtime/trace",
+    "sync",
+    "syscall",
+    "time",
+];
+const TEST_MAIN: &str = "_testmain.go";
+
+/// How far the build of one package has got.
+#[derive(Default)]
+pub(super) struct Unit {
+    /// A hash of all that goes into it, imports aside.
+    inputs: OnceLock<Key>,
+    /// Set as soon as importers may start. `None` in a dry run, unless the package is in the cache.
+    interface: OnceLock<Option<Key>>,
+    exports: OnceLock<Arc<ExportData>>,
+    /// The hash of the archive, and whether it came from the cache, whose copy may yet prove damaged.
+    archive: OnceLock<(Key, bool)>,
+    /// The archive once it is known to be sound, or has been made again.
+    checked: OnceLock<Option<(Key, Arc<MappedFile>)>>,
+}
+
+/// Whether the export data must also describe the package to Go's own tools, such as vet.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Readers {
+    #[default]
+    Tuco,
+    GoTools,
+}
+
+/// The part of the key of a package that does not depend on its imports.
+fn hash_inputs(driver: &Driver, package: &Package) -> Key {
+    let (mut hasher, options) = (Hasher::new("package"), &driver.options);
+    hasher.key(driver.tools_key).text(package.path()).flag(package.is_command).flag(package.location.is_standard);
+    hasher.text(package.language().to_le_bytes()).text(package.test_main.as_deref().unwrap_or_default());
+    let flags = [&options.gcflags, &options.asmflags].map(|flags| flags_for(flags, package, &driver.env));
+    hasher.list(flags[0]).list(flags[1]).flag(options.trimpath).text(recorded_dir(driver, package));
+    // Flags can make the tools print the real names of files.
+    hasher.text(if flags.iter().all(|flags| flags.is_empty()) { "" } else { package.dir() });
+    package.sources().for_each(|source| _ = hasher.text(&source.name).key(source.content));
+    package.embeds.patterns.iter().for_each(|(pattern, names)| _ = hasher.text(pattern).list(names));
+    hasher.finish()
+}
+
+/// What the executable calls the package's folder.
+fn recorded_dir(driver: &Driver, package: &Package) -> String {
+    match &package.location.module {
+        _ if !driver.options.trimpath => package.dir().into(),
+        _ if package.path() == crate::load::COMMAND_LINE => ".".into(),
+        Some(module) if !module.version.is_empty() => {
+            format!("{}@{}{}", module.path, module.version, &package.path()[module.path.len()..])
+        }
+        // An external test shares the folder of what it tests.
+        _ => package
+            .for_test
+            .as_deref()
+            .filter(|tested| package.path().strip_suffix("_test") == Some(tested))
+            .unwrap_or(package.path())
+            .into(),
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn inputs(&self, id: PackageId) -> Key {
+        *self.units[id.0].inputs.get_or_init(|| hash_inputs(self.driver, &self.graph[id]))
+    }
+
+    /// The imports that have archives, as written and by id.
+    pub(super) fn imports(&self, id: PackageId) -> impl Iterator<Item = (&str, PackageId)> {
+        let imports = self.graph[id].imports.iter().filter(|import| self.graph[import.package].has_code());
+        imports.map(|import| (import.written.as_str(), import.package))
+    }
+
+    /// Makes the archive or finds it in the cache. `release_importers` is called as soon as they can start.
+    pub(super) fn build_package(&self, id: PackageId, release_importers: &(dyn Fn() + Sync)) -> ToolResult {
+        let (unit, options) = (&self.units[id.0], &self.driver.options);
+        let publish = |interface| _ = unit.interface.set(interface).map(|()| release_importers());
+        // Export data for Go's tools serves ours as well.
+        let mut usable = [self.readers, Readers::GoTools].into_iter().filter(|_| !options.rebuild);
+        if let Some(record) = usable.find_map(|readers| self.driver.cache.get(self.key(id, readers)?)) {
+            self.report(id, &record.output);
+            _ = unit.archive.set((record.content, true));
+            publish(Some(record.interface));
+        } else if options.dry_run {
+            self.announce(id, &self.steps(id));
+            publish(None);
+        } else {
+            _ = unit.archive.set((self.compile(id, &|interface| publish(Some(interface)))?, false));
+        }
+        Ok(())
+    }
+
+    /// `None` if an import has not been compiled, as in a dry run.
+    pub(super) fn key(&self, id: PackageId, readers: Readers) -> Option<Key> {
+        let mut hasher = Hasher::new("compile");
+        hasher.key(self.inputs(id)).flag(readers == Readers::GoTools);
+        for (written, import) in self.imports(id) {
+            hasher.text(written).text(self.graph[import].path()).key((*self.units[import.0].interface.get()?)?);
+        }
+        Some(hasher.finish())
+    }
+
+    fn compile(&self, id: PackageId, publish: &(dyn Fn(Key) + Sync)) -> Result<Key> {
+        let (package, unit, steps) = (&self.graph[id], &self.units[id.0], self.steps(id));
+        // Opening may have to compile an import again, which must not happen inside this compilation.
+        let imports = self.imports(id).map(|(_, import)| Ok((self.archive_name(import), self.exports(import)?)));
+        let host = Compilation {
+            builder: self,
+            imports: imports.collect::<Result<_>>()?,
+            unit,
+            publish,
+            archive: Mutex::default(),
+        };
+        self.announce(id, &steps);
+        let context = self.driver.tools.clone().with_dir(self.tool_dir(package)).captured();
+        let result = steps.iter().try_for_each(|step| host.perform(step, &context));
+        if let (Err(_), Some(file)) = (&result, &package.folder.cgo_file) {
+            context
+                .stdout
+                .write(format!("note: {file} was left out because it imports \"C\": cgo is not supported by tuco\n"));
+        }
+        let output = context.stdout.take();
+        self.report(id, &output);
+        result?;
+
+        let (archive, cache) = (host.archive.into_inner(), &self.driver.cache);
+        let exports = unit.exports.get().filter(|_| !archive.is_empty());
+        let exports = exports.ok_or_else(|| ToolError::failed("these -gcflags make the compiler write no archive"))?;
+        if self.driver.options.keep_work {
+            context.write(self.archive_name(id), &archive)?;
+        }
+        let record = Record { content: cache.put_file(&archive)?, interface: Key(exports.interface_hash()), output };
+        match self.key(id, self.readers).filter(|_| self.is_as_loaded(package)) {
+            Some(key) => cache.put(key, &record)?,
+            None => self.distrust_keys(),
+        }
+        Ok(record.content)
+    }
+
+    /// Whether the files that were compiled are still those that were hashed.
+    fn is_as_loaded(&self, package: &Package) -> bool {
+        let is_same = |source: &Source| {
+            std::fs::metadata(self.actual(package, source)).is_ok_and(|now| Stamp::of(&now) == source.stamp)
+        };
+        package.sources().all(is_same)
+    }
+
+    fn announce(&self, id: PackageId, steps: &[Step]) {
+        let (package, options) = (&self.graph[id], &self.driver.options);
+        self.progress.started(package.path());
+        if options.print_packages && !options.dry_run {
+            self.print(format!("{}\n", package.description()));
+        }
+        if options.print_commands {
+            let shell = self.shell();
+            let (name, dir) = (package.description(), shell.word(self.tool_dir(package)));
+            self.print(format!("\n#\n# {name}\n#\n\ncd {dir}\n{}", shell.steps(steps, &[])));
+        }
+    }
+
+    /// A package's folder may exist only in an overlay.
+    fn tool_dir<'p>(&self, package: &'p Package) -> &'p str {
+        if self.driver.options.overlay.is_none() || Path::new(package.dir()).is_dir() { package.dir() } else { "/" }
+    }
+
+    fn exports(&self, id: PackageId) -> Result<Arc<ExportData>> {
+        let unit = &self.units[id.0];
+        if let Some(exports) = unit.exports.get() {
+            return Ok(exports.clone());
+        }
+        let exports = ExportData::from_archive(self.open_archive(id)?.1)
+            .map_err(|error| ToolError::file(self.archive_name(id), error))?;
+        Ok(unit.exports.get_or_init(|| Arc::new(exports)).clone())
+    }
+
+    /// The finished archive, checked against its hash. If the cache has lost or damaged it, it is compiled again.
+    fn open_archive(&self, id: PackageId) -> Result<(Key, Arc<MappedFile>)> {
+        let unit = &self.units[id.0];
+        let open = |content| Some((content, Arc::new(self.driver.cache.open_file(content)?)));
+        let checked =
+            unit.checked.get_or_init(|| open(unit.archive.get()?.0).or_else(|| open(self.compile(id, &|_| {}).ok()?)));
+        checked
+            .clone()
+            .ok_or_else(|| ToolError::failed(format!("cannot restore {} in the build cache", self.graph[id].path())))
+    }
+
+    /// The path of the finished archive, which is known to be sound.
+    pub fn archive(&self, id: PackageId) -> Result<String> {
+        let content = match self.units[id.0].archive.get() {
+            Some(&(content, false)) => content,
+            _ => self.open_archive(id)?.0,
+        };
+        Ok(self.driver.cache.file_path(content))
+    }
+
+    /// What printed commands and import configurations call the archive.
+    pub(super) fn archive_name(&self, id: PackageId) -> String {
+        match self.units[id.0].archive.get() {
+            Some(&(content, true)) => self.driver.cache.file_path(content),
+            _ => join(&self.work_dir(id), "_pkg_.a"),
+        }
+    }
+
+    fn actual(&self, package: &Package, source: &Source) -> String {
+        self.driver.files.actual(&clean_path(&join(package.dir(), &source.name))).into()
+    }
+
+    fn steps(&self, id: PackageId) -> Vec<Step> {
+        let (package, dir) = (&self.graph[id], self.work_dir(id));
+        let file = |name: &str| join(&dir, name);
+        let actual =
+            |sources: &[Arc<Source>]| sources.iter().map(|source| self.actual(package, source)).collect::<Vec<_>>();
+        let (assembly, mut sources) = (actual(&package.folder.assembly), actual(&package.go));
+        let (mut steps, mut compile) = (vec![Step::MakeDir(dir.clone())], self.compile_args(id));
+        if let Some(text) = &package.test_main {
+            steps.push(Step::Write { path: file(TEST_MAIN), text: text.clone() });
+            sources.push(file(TEST_MAIN));
+        }
+        if !assembly.is_empty() {
+            steps.push(Step::Write { path: file("go_asm.h"), text: String::new() });
+            steps.push(Step::Run(
+                "asm",
+                [self.asm_args(id), args!["-gensymabis", "-o", file("symabis")], assembly.clone()].concat(),
+            ));
+            compile.extend(args!["-symabis", file("symabis"), "-asmhdr", file("go_asm.h")]);
+        }
+        if !package.embeds.patterns.is_empty() {
+            steps.push(Step::Write { path: file("embedcfg"), text: self.embed_config(package) });
+            compile.extend(args!["-embedcfg", file("embedcfg")]);
+        }
+        steps.push(Step::Write { path: file("importcfg"), text: self.import_config(id) });
+        steps.push(Step::Run("compile", [compile, args!["-importcfg", file("importcfg"), "-pack"], sources].concat()));
+
+        let mut members = Vec::new();
+        for (source, path) in package.folder.assembly.iter().zip(assembly) {
+            let object = file(&format!("{}o", source.name.trim_end_matches('s')));
+            steps.push(Step::Run("asm", [self.asm_args(id), args!["-o", &object, path]].concat()));
+            members.push(object);
+        }
+        members.extend(actual(&package.folder.objects));
+        steps.extend((!members.is_empty()).then(|| Step::Run("pack", [args!["r", file("_pkg_.a")], members].concat())));
+        steps
+    }
+
+    fn compile_args(&self, id: PackageId) -> Vec<String> {
+        let (package, env) = (&self.graph[id], &self.driver.env);
+        let mut args = args![
+            "-o",
+            join(&self.work_dir(id), "_pkg_.a"),
+            "-trimpath",
+            self.rewrites(id),
+            "-p",
+            symbol_path(package)
+        ];
+        args.push(format!("-lang=go1.{}", package.language()));
+        let is_standard = package.location.is_standard;
+        let has_other_code = !package.folder.assembly.is_empty() || !package.folder.objects.is_empty();
+        let switches = [
+            ("-std", is_standard),
+            ("-complete", !(has_other_code || is_standard && INCOMPLETE.contains(&package.path()))),
+            ("-nolocalimports", true),
+            ("-vetdata=false", self.readers == Readers::Tuco),
+        ];
+        args.extend(switches.iter().filter(|(_, is_on)| *is_on).map(|&(switch, _)| switch.into()));
+        args.extend_from_slice(flags_for(&self.driver.options.gcflags, package, env));
+        args
+    }
+
+    fn asm_args(&self, id: PackageId) -> Vec<String> {
+        let (package, env) = (&self.graph[id], &self.driver.env);
+        let mut args = args![
+            "-p",
+            symbol_path(package),
+            "-trimpath",
+            self.rewrites(id),
+            "-I",
+            self.work_dir(id),
+            "-I",
+            env.include_dir()
+        ];
+        args.extend(args![
+            "-D",
+            "GOOS_linux",
+            "-D",
+            "GOARCH_amd64",
+            "-D",
+            format!("GOAMD64_v{}", self.driver.amd64_level)
+        ]);
+        args.extend_from_slice(flags_for(&self.driver.options.asmflags, package, env));
+        args
+    }
+
+    /// The tools' `-trimpath`, which hides overlays and the temporary folder, and under ours the package's folder too.
+    fn rewrites(&self, id: PackageId) -> String {
+        let (package, mut rewrites) = (&self.graph[id], String::new());
+        let recorded = recorded_dir(self.driver, package);
+        for source in package.go.iter().chain(&package.folder.assembly) {
+            let actual = self.actual(package, source);
+            if actual != join(package.dir(), &source.name) {
+                _ = write!(rewrites, "{actual}=>{recorded}/{};", source.name);
+            }
+        }
+        _ = write!(rewrites, "{}=>", self.work_dir(id));
+        if self.driver.options.trimpath {
+            _ = write!(rewrites, ";{}=>{recorded}", package.dir());
+        }
+        rewrites
+    }
+
+    fn import_config(&self, id: PackageId) -> String {
+        let mut text = String::from("# import config\n");
+        for (written, import) in self.imports(id) {
+            let path = self.graph[import].path();
+            if written != path {
+                _ = writeln!(text, "importmap {written}={path}");
+            }
+            _ = writeln!(text, "packagefile {path}={}", self.archive_name(import));
+        }
+        text
+    }
+
+    fn embed_config(&self, package: &Package) -> String {
+        let files =
+            package.embeds.files.iter().map(|source| (source.name.clone(), self.actual(package, source).into()));
+        format!(
+            "{:#}\n",
+            serde_json::json!({ "Patterns": package.embeds.patterns, "Files": files.collect::<serde_json::Map<_, _>>() })
+        )
+    }
+}
+
+/// The path that prefixes the package's symbols.
+fn symbol_path(package: &Package) -> &str {
+    if package.is_command { "main" } else { package.path() }
+}
+
+/// Performs a package's steps. Imports come from memory, and the archive stays there.
+struct Compilation<'a> {
+    builder: &'a Builder<'a>,
+    imports: Vec<(String, Arc<ExportData>)>,
+    unit: &'a Unit,
+    publish: &'a (dyn Fn(Key) + Sync),
+    archive: Mutex<Vec<u8>>,
+}
+
+impl Compilation<'_> {
+    fn perform(&self, step: &Step, context: &Context) -> ToolResult {
+        let (tool, result) = match step {
+            Step::Run("compile", args) => ("compile", tuco_compile::run_hosted(args, context, self)),
+            Step::Run("pack", args) => ("pack", self.append(&args[2..], context)),
+            _ => return super::perform(step, context),
+        };
+        super::reported(tool, result, context)
+    }
+
+    fn append(&self, files: &[String], context: &Context) -> ToolResult {
+        let mut archive = self.archive.lock();
+        let mut writer = ArchiveWriter::extending(std::mem::take(&mut archive)).map_err(ToolError::failed)?;
+        for file in files {
+            writer.add(base_name(file), &context.read(file)?);
+        }
+        *archive = writer.finish();
+        Ok(())
+    }
+}
+
+impl Host for Compilation<'_> {
+    fn open_import(&self, path: &Path) -> Result<Arc<ExportData>> {
+        let found = self.imports.iter().find(|(name, _)| path.as_os_str() == name.as_str());
+        found.map(|(_, exports)| exports.clone()).ok_or_else(|| ToolError::file(path, "not an import of this package"))
+    }
+
+    fn is_terminal(&self) -> bool {
+        self.builder.progress.is_terminal
+    }
+
+    fn exported(&self, data: &Written) {
+        let exports =
+            ExportData::from_pkgdef(Arc::new(data.pkgdef.clone())).expect("the compiler reads what it writes");
+        _ = self.unit.exports.set(Arc::new(exports));
+        (self.publish)(Key(data.interface_hash));
+    }
+
+    fn finished(&self, _name: &str, archive: Vec<u8>, _context: &Context) -> ToolResult {
+        *self.archive.lock() = archive;
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! A program's default `GODEBUG`: the behaviour of the Go release that its `go.mod` names, then explicit settings.
+
+use std::collections::BTreeMap;
+
+use crate::driver::Driver;
+use crate::files::{join, shorten};
+use crate::load::{Graph, Package, version};
+
+/// Go's list of settings, one to a line, with the release that changed each and its value before.
+const TABLE: &str = "src/internal/godebugs/table.go";
+/// `GODEBUG` defaults began with the release after this one.
+const OLDEST: u32 = 20;
+
+/// `holders` are the packages whose `//go:debug` lines count.
+pub(crate) fn default(driver: &Driver, graph: &Graph, holders: &[&Package]) -> Result<String, String> {
+    let top = graph.workspace.top();
+    let mut explicit: Vec<_> = top
+        .iter()
+        .flat_map(|top| top.file.godebug.iter().map(|(name, value)| (name.as_str(), value.as_str(), top.path.clone())))
+        .collect();
+    for (package, source) in holders.iter().flat_map(|package| package.go.iter().map(move |source| (package, source))) {
+        for (setting, position) in &source.header.debug {
+            let place = format!("{}:{position}", shorten(&join(package.dir(), &source.name), &driver.env.dir()));
+            let (name, value) = setting.split_once('=').ok_or_else(|| format!("{place}: missing key=value"))?;
+            explicit.push((name, value, place));
+        }
+    }
+    let mut release =
+        top.map_or(if graph.workspace.uses_gopath { OLDEST } else { version::OWN_MINOR }, |top| top.language());
+    if explicit.is_empty() && release >= version::OWN_MINOR {
+        return Ok(String::new());
+    }
+
+    let table = driver.env.context.read(join(&driver.env.goroot, TABLE)).map_err(|error| error.to_string())?;
+    let table = String::from_utf8_lossy(&table);
+    let rows = || table.lines().map(str::trim).filter(|line| line.starts_with("{Name:"));
+    let mut settings = BTreeMap::new();
+    for (name, value, place) in explicit {
+        if name == "default" {
+            release = value
+                .strip_prefix("go")
+                .and_then(version::minor)
+                .ok_or_else(|| format!("{place}: value for default= must be goVERSION"))?;
+        } else if !rows().any(|row| field(row, "Name") == Some(name)) || value.contains([',', ' ', '\t']) {
+            return Err(format!("{place}: unknown //go:debug setting {name:?}"));
+        } else {
+            settings.insert(name, value);
+        }
+    }
+    for row in rows().filter(|row| field(row, "Changed").and_then(|changed| changed.parse().ok()) > Some(release)) {
+        settings.entry(field(row, "Name").unwrap_or_default()).or_insert(field(row, "Old").unwrap_or_default());
+    }
+    Ok(settings.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(","))
+}
+
+fn field<'a>(row: &'a str, name: &str) -> Option<&'a str> {
+    row.split(['{', ',', '}'])
+        .find_map(|field| Some(field.trim().strip_prefix(name)?.strip_prefix(": ")?.trim_matches('"')))
+}

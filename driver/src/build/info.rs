@@ -1,0 +1,90 @@
+//! The build information that `runtime/debug.ReadBuildInfo` and `go version -m` read from an executable.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use tuco_obj::quote::quote;
+
+use super::revision::Revision;
+use crate::driver::Driver;
+use crate::load::{COMMAND_LINE, Graph, Module, Package, PackageId};
+
+/// Readers find the text between these.
+const START: [u8; 16] = 0x3077af0c9274080241e1c107e6d618e6_u128.to_be_bytes();
+const END: [u8; 16] = 0xf932433186182072008242104116d8f2_u128.to_be_bytes();
+
+pub(crate) struct BuildInfo<'a> {
+    pub driver: &'a Driver,
+    pub graph: &'a Graph,
+    pub main: &'a Package,
+    /// Everything that is linked.
+    pub packages: &'a [PackageId],
+    pub godebug: &'a str,
+    pub revision: Option<&'a Revision>,
+}
+
+impl BuildInfo<'_> {
+    /// The value of `runtime.modinfo`.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut text = format!("path\t{}\n", self.main.path());
+        let own = self.main.location.module.as_deref().filter(|_| self.main.path() != COMMAND_LINE);
+        if let Some(module) = own {
+            let stamped = self.revision.map(|revision| revision.version.as_str()).filter(|version| !version.is_empty());
+            describe("mod", module, stamped.unwrap_or(&module.version), &mut text);
+        }
+        let others =
+            self.packages.iter().map(|&id| &self.graph[id]).filter(|package| package.path() != self.main.path());
+        let modules: BTreeMap<_, _> = others
+            .filter_map(|package| package.location.module.as_deref())
+            .map(|module| (&module.path, module))
+            .collect();
+        for module in modules.into_values().filter(|module| own.is_none_or(|own| own.path != module.path)) {
+            describe("dep", module, &module.version, &mut text);
+        }
+        for (name, value) in self.settings().into_iter().filter(|(_, value)| !value.is_empty()) {
+            let needs_quotes = value.contains([' ', '\t', '\r', '\n', '"', '`']);
+            _ = writeln!(text, "build\t{name}={}", if needs_quotes { quote(value.as_bytes()) } else { value });
+        }
+        [&START, text.as_bytes(), &END].concat()
+    }
+
+    fn settings(&self) -> Vec<(&str, String)> {
+        let options = &self.driver.options;
+        let mut settings = vec![
+            ("-asmflags", options.asmflags.written.clone()),
+            ("-buildmode", "exe".into()),
+            // Tools read this as the ABI and the runtime's layout, which are gc's.
+            ("-compiler", "gc".into()),
+            ("-gcflags", options.gcflags.written.clone()),
+            // These often hold paths.
+            ("-ldflags", if options.trimpath { String::new() } else { options.ldflags.written.clone() }),
+            ("-tags", options.tags.join(",")),
+            ("-trimpath", if options.trimpath { "true".into() } else { String::new() }),
+            ("DefaultGODEBUG", self.godebug.into()),
+            ("CGO_ENABLED", "0".into()),
+            ("GOARCH", tuco_obj::release::GOARCH.into()),
+            ("GOOS", tuco_obj::release::GOOS.into()),
+            ("GOAMD64", format!("v{}", self.driver.amd64_level)),
+        ];
+        if let Some(Revision { commit, time, is_modified, .. }) = self.revision {
+            settings.extend([
+                ("vcs", "git".into()),
+                ("vcs.revision", commit.clone()),
+                ("vcs.time", time.clone()),
+                ("vcs.modified", is_modified.to_string()),
+            ]);
+        }
+        settings
+    }
+}
+
+fn describe(word: &str, module: &Module, version: &str, text: &mut String) {
+    let or_devel = |version| if version == "" { "(devel)" } else { version };
+    _ = write!(text, "{word}\t{}\t{}", module.path, or_devel(version));
+    _ = match &module.replacement {
+        Some(replace) => {
+            writeln!(text, "\n=>\t{}\t{}\t{}\n", replace.new_path, or_devel(&replace.new_version), module.sum)
+        }
+        None => writeln!(text, "\t{}", module.sum),
+    };
+}

@@ -1,0 +1,229 @@
+//! The action that makes an executable: `link` and `buildid`.
+
+use std::fmt::Write as _;
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use tuco_obj::quote::quote;
+use tuco_obj::tool::{MappedFile, OutputFile, ToolError, ToolResult};
+
+use super::info::BuildInfo;
+use super::revision::Revision;
+use super::script::{Step, args};
+use super::{Builder, flags_for, godebug};
+use crate::Result;
+use crate::cache::Record;
+use crate::files::{join, parent};
+use crate::key::{Hasher, Key};
+use crate::load::{COMMAND_LINE, Package, PackageId};
+
+/// Where an executable goes.
+#[derive(Clone, Debug)]
+pub(crate) enum Destination {
+    /// A file, by absolute path.
+    File(String),
+    /// The cache, under this name.
+    Cache(String),
+    /// The temporary folder, under this name.
+    Work(String),
+    /// It is linked only to show that it links.
+    Nowhere,
+}
+
+/// An executable to make.
+pub(crate) struct Program {
+    pub main: PackageId,
+    pub destination: Destination,
+    /// Everything that is linked.
+    pub packages: Vec<PackageId>,
+    /// Covers the sources of every package, so it is known before any is compiled.
+    pub key: Key,
+    flags: Vec<String>,
+    info: Vec<u8>,
+}
+
+impl Builder<'_> {
+    /// An error is a message about the user's code.
+    pub fn program(&self, main: PackageId, destination: Destination) -> std::result::Result<Program, String> {
+        let Self { driver, graph, .. } = *self;
+        let package = &graph[main];
+        let mut packages = graph.closure([main].into_iter().chain(graph.standard("runtime")));
+        packages.retain(|&id| graph[id].has_code() || !graph[id].errors.is_empty());
+
+        let is_test = package.test_main.is_some();
+        let is_tested = |other: &&Package| {
+            other.for_test.as_deref().is_some_and(|tested| {
+                other.path().strip_prefix(tested).is_some_and(|rest| matches!(rest, "" | "_test"))
+            })
+        };
+        let holders: Vec<_> = packages.iter().map(|&id| &graph[id]).filter(is_tested).chain([package]).collect();
+        let godebug = godebug::default(driver, graph, &holders)?;
+        let mut flags = Vec::from_iter((!godebug.is_empty()).then(|| format!("-X=runtime.godebugDefault={godebug}")));
+        flags.extend(is_test.then(|| "-X=testing.testBinary=1".into()));
+        flags.extend_from_slice(flags_for(&driver.options.ldflags, package, &driver.env));
+
+        let is_stamped =
+            driver.options.stamp_revision.unwrap_or(!is_test && matches!(destination, Destination::File(_)));
+        let revision = if is_stamped { self.revision(package)? } else { None };
+        let info = BuildInfo {
+            driver,
+            graph,
+            main: package,
+            packages: &packages,
+            godebug: &godebug,
+            revision: revision.as_ref(),
+        }
+        .encode();
+
+        let mut hasher = Hasher::new("link");
+        hasher.list(&flags).text(&info).text(self.linked_goroot());
+        // The graph's order depends on what else is being built.
+        let mut inputs: Vec<_> = packages.iter().map(|&id| self.inputs(id).0.to_le_bytes()).collect();
+        inputs.sort_unstable();
+        Ok(Program { main, destination, key: hasher.list(inputs).finish(), packages, flags, info })
+    }
+
+    fn revision(&self, package: &Package) -> std::result::Result<Option<Revision>, String> {
+        let Some(module) = package.location.module.as_ref().filter(|_| package.path() != COMMAND_LINE) else {
+            return Ok(None);
+        };
+        self.revisions.lock().entry(module.path.clone()).or_insert_with(|| Revision::read(self.driver, module)).clone()
+    }
+
+    /// What `runtime.GOROOT` reports.
+    fn linked_goroot(&self) -> &str {
+        if self.driver.options.trimpath { "" } else { &self.driver.env.goroot }
+    }
+
+    /// Returns the path of the executable, which is empty if it goes nowhere.
+    pub(super) fn build_program(&self, program: &Program) -> Result<String> {
+        if let Some(path) = self.up_to_date(program).filter(|_| !self.driver.options.rebuild) {
+            return Ok(path);
+        }
+        self.progress.started(self.graph[program.main].path());
+        let key = self.trusted(program.key);
+        let name =
+            if let Destination::Work(name) | Destination::Cache(name) = &program.destination { name } else { "a.out" };
+        let linked = format!("{}/exe/{name}", self.work_dir(program.main));
+        if self.driver.options.print_commands {
+            self.print_link(program, key, &linked)?;
+        }
+        if self.driver.options.dry_run {
+            return Ok(linked);
+        }
+        let context = self.driver.tools.clone().with_var("GOROOT", self.linked_goroot()).captured();
+        let steps = self.link_steps(program, key, &linked, |id| self.archive(id))?;
+        let result = steps.iter().try_for_each(|step| super::perform(step, &context));
+        self.report(program.main, &context.stdout.take());
+        result?;
+        // Restoring a damaged archive may have met an edited file.
+        self.deliver(program, self.trusted(program.key), linked)
+    }
+
+    fn up_to_date(&self, program: &Program) -> Option<String> {
+        match &program.destination {
+            Destination::File(path) => {
+                let file = fs::metadata(path)
+                    .ok()
+                    .filter(fs::Metadata::is_file)
+                    .and_then(|_| MappedFile::open(Path::new(path)).ok())?;
+                tuco_buildid::read(&file).ok()?.starts_with(&program.key.to_build_id()).then(|| path.clone())
+            }
+            Destination::Cache(name) => self.driver.cache.program(program.key, name),
+            Destination::Work(_) => None,
+            Destination::Nowhere => self.driver.cache.get(links_key(program.key)).map(|_| String::new()),
+        }
+    }
+
+    fn link_steps(
+        &self,
+        program: &Program,
+        key: Key,
+        linked: &str,
+        archive: impl Fn(PackageId) -> Result<String>,
+    ) -> Result<Vec<Step>> {
+        let mut config = String::new();
+        for &id in &program.packages {
+            _ = writeln!(config, "packagefile {}={}", self.graph[id].path(), archive(id)?);
+        }
+        _ = writeln!(config, "modinfo {}", quote(&program.info));
+        let path = join(&self.work_dir(program.main), "importcfg.link");
+        let own =
+            args!["-o", linked, "-importcfg", &path, "-buildmode=exe", format!("-buildid={0}/{0}", key.to_build_id())];
+        let link = Step::Run("link", [own, program.flags.clone(), args![archive(program.main)?]].concat());
+        Ok(vec![Step::MakeDir(parent(linked).into()), Step::Write { path, text: config }, link])
+    }
+
+    fn print_link(&self, program: &Program, key: Key, linked: &str) -> ToolResult {
+        let shell = self.shell();
+        let steps = self.link_steps(program, key, linked, |id| Ok(self.archive_name(id)))?;
+        let variables = Vec::from_iter(self.driver.options.trimpath.then_some(("GOROOT", "")));
+        let mut script = format!("cd {}\n{}", shell.word(&self.driver.env.dir()), shell.steps(&steps, &variables));
+        if let Destination::File(path) = &program.destination {
+            let mut steps = Vec::from_iter(has_own_id(program).then(|| Step::Run("buildid", args!["-w", linked])));
+            steps.extend((!Path::new(parent(path)).is_dir()).then(|| Step::MakeDir(parent(path).into())));
+            // A device, such as /dev/null, must not be replaced.
+            let command = if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) { "cp" } else { "mv" };
+            _ = writeln!(script, "{}{command} {} {}", shell.steps(&steps, &[]), shell.word(linked), shell.word(path));
+        }
+        self.print(script);
+        Ok(())
+    }
+
+    fn deliver(&self, program: &Program, key: Key, linked: String) -> Result<String> {
+        let (cache, context) = (&self.driver.cache, &self.driver.tools);
+        let path = match &program.destination {
+            Destination::Work(_) => return Ok(linked),
+            Destination::Nowhere => cache.put(links_key(key), &Record::default()).map(|()| String::new())?,
+            Destination::Cache(name) => cache.put_program(key, name, &context.read(&linked)?)?,
+            Destination::File(path) => {
+                let mut bytes = context.read(&linked)?;
+                if has_own_id(program) {
+                    tuco_buildid::update(&mut bytes).map_err(|problem| ToolError::file(path, problem))?;
+                }
+                install(path, &bytes, 0o777).map(|()| path.clone())?
+            }
+        };
+        if !self.driver.options.keep_work {
+            _ = fs::remove_file(linked);
+        }
+        Ok(path)
+    }
+}
+
+fn links_key(program: Key) -> Key {
+    Hasher::new("links").key(program).finish()
+}
+
+/// Whether the build id is the driver's, and not one from `-ldflags`.
+fn has_own_id(program: &Program) -> bool {
+    !program.flags.iter().any(|flag| crate::options::as_flag(flag).is_some_and(|(name, _)| name == "buildid"))
+}
+
+/// Puts an output in its place, but never over something that a build did not make.
+pub(crate) fn install(path: &str, bytes: &[u8], mode: u32) -> ToolResult {
+    let is_foreign = |file: MappedFile| {
+        !file.is_empty()
+            && ![&b"\x7fELF"[..], b"!<arch>\n", b"MZ", b"\0asm", b"\xcf\xfa\xed\xfe"]
+                .iter()
+                .any(|magic| file.starts_with(magic))
+    };
+    let problem = match fs::metadata(path) {
+        Ok(existing) if existing.is_dir() => Some("is a directory"),
+        Ok(existing) if existing.is_file() && MappedFile::open(Path::new(path)).is_ok_and(is_foreign) => {
+            Some("is not an object file")
+        }
+        _ => None,
+    };
+    if let Some(problem) = problem {
+        return Err(ToolError::failed(format!("build output {path:?} already exists and {problem}")));
+    }
+    let write = || {
+        fs::create_dir_all(parent(path))?;
+        let output = OutputFile::create(Path::new(path), mode)?;
+        output.file().write_all(bytes)?;
+        output.commit()
+    };
+    write().map_err(|error| ToolError::file(path, error))
+}

@@ -1,0 +1,263 @@
+//! Builds a graph of packages. A package is compiled as soon as its imports' export data exists, and a program is
+//! linked as soon as its archives do.
+
+mod compile;
+mod godebug;
+mod info;
+mod link;
+mod progress;
+mod revision;
+mod schedule;
+pub(crate) mod script;
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use tempfile::TempDir;
+use tuco_obj::tool::{Context, ToolError, ToolResult};
+
+pub(crate) use self::compile::Readers;
+use self::compile::Unit;
+pub(crate) use self::link::{Destination, Program, install};
+use self::progress::Progress;
+use self::revision::Revision;
+use self::schedule::Scheduler;
+use self::script::{NO_WORK, Shell, Step};
+use crate::driver::Driver;
+use crate::env::Env;
+use crate::files::shorten;
+use crate::key::{Hasher, Key};
+use crate::load::{Graph, Package, PackageId, pattern};
+use crate::options::ToolFlags;
+use crate::{Result, process};
+
+/// What compiling a package costs beyond the size of its sources, in bytes of source.
+const FIXED_COST: u64 = 4096;
+
+pub(crate) struct Builder<'a> {
+    pub driver: &'a Driver,
+    pub graph: &'a Graph,
+    pub progress: Progress,
+    /// The temporary folder.
+    pub work: String,
+    /// Takes what the tools print about a package, in place of standard error.
+    pub listener: Option<&'a (dyn Fn(&Package, &str) + Sync)>,
+    readers: Readers,
+    units: Vec<Unit>,
+    /// The N of each package's `$WORK/bN`.
+    numbers: Vec<usize>,
+    revisions: Mutex<FxHashMap<String, std::result::Result<Option<Revision>, String>>>,
+    /// Set once a file has changed between being hashed and being compiled.
+    salt: OnceLock<String>,
+    own_path: String,
+    _work: Option<TempDir>,
+}
+
+/// Says that a program, by its index, has been linked at a path, or has failed.
+pub(crate) type Linked<'a> = &'a (dyn Fn(usize, Option<&str>) + Sync);
+
+/// Builds the only root of `graph`, which must be a command, and returns the path of the executable.
+pub(crate) fn program(driver: &Driver, graph: &Graph, destination: Destination) -> Result<String> {
+    let builder = Builder::new(driver, graph, Readers::Tuco)?;
+    let Some(&main) = graph.roots.first() else {
+        return builder.run(&[], &[], &|_, _| {}).and(Err(ToolError::failed("no packages to build")));
+    };
+    let path = OnceLock::new();
+    let program = builder.program(main, destination).map_err(ToolError::Failed)?;
+    builder.run(&[], &[program], &|_, linked| _ = linked.map(|linked| path.set(linked.to_owned())))?;
+    path.into_inner().ok_or(ToolError::Reported)
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(driver: &'a Driver, graph: &'a Graph, readers: Readers) -> Result<Self> {
+        let (options, temp) = (&driver.options, driver.env.temp_dir());
+        let folder = (!options.dry_run).then(|| {
+            tempfile::Builder::new().prefix("tuco-build").disable_cleanup(options.keep_work).tempdir_in(&temp)
+        });
+        let folder = folder.transpose().map_err(|error| ToolError::failed(format!("creating work dir: {error}")))?;
+        let builder = Self {
+            driver,
+            graph,
+            progress: Progress::new(&driver.env.context),
+            work: folder.as_ref().map_or(NO_WORK.into(), |folder| folder.path().to_string_lossy().into_owned()),
+            listener: None,
+            readers,
+            units: graph.packages.iter().map(|_| Unit::default()).collect(),
+            numbers: number(graph),
+            revisions: Mutex::default(),
+            salt: OnceLock::new(),
+            own_path: process::own_path()?,
+            _work: folder,
+        };
+        if !options.dry_run && (options.keep_work || options.print_commands) {
+            builder.print(format!("WORK={}\n", script::quote(&builder.work)));
+        }
+        Ok(builder)
+    }
+
+    /// Builds `packages` and `programs`. A failure stops only what depends on it, and every error is printed.
+    pub fn run(&self, packages: &[PackageId], programs: &[Program], linked: Linked<'_>) -> ToolResult {
+        let graph = self.graph;
+        let wanted =
+            graph.closure(packages.iter().chain(programs.iter().flat_map(|program| &program.packages)).copied());
+        let errors: Vec<_> = graph.errors.iter().map(String::as_str).chain(graph.errors_in(&wanted)).collect();
+        errors.iter().for_each(|error| self.print(format!("{error}\n")));
+        if self.driver.options.print_commands {
+            let goroot = script::quote(&self.driver.env.goroot);
+            self.print(format!("export GOROOT={goroot} GOAMD64=v{}\n", self.driver.amd64_level));
+        }
+
+        let plan = Plan::new(self, &wanted, packages, programs);
+        let failed = AtomicBool::new(!errors.is_empty());
+        let work = |job: usize| {
+            let (id, result) = match plan.jobs[job] {
+                Job::Compile(id) => {
+                    let result = self.build_package(id, &|| plan.scheduler.release(&plan.importers[id.0]));
+                    (id, result.map(|()| plan.scheduler.release(&plan.linkers[id.0])))
+                }
+                Job::Link(index) => {
+                    let result = self.build_program(&programs[index]);
+                    linked(index, result.as_deref().ok());
+                    (programs[index].main, result.map(drop))
+                }
+            };
+            if let Err(error) = result {
+                failed.store(true, Ordering::Relaxed);
+                if !matches!(error, ToolError::Reported) {
+                    self.report(id, format!("tuco: {error}\n").as_bytes());
+                }
+            }
+            self.progress.finished_one();
+        };
+        self.progress.during(plan.jobs.len(), || plan.scheduler.run(&self.driver.pool, work));
+        if failed.into_inner() { Err(ToolError::Reported) } else { Ok(()) }
+    }
+
+    pub fn print(&self, text: impl AsRef<[u8]>) {
+        self.progress.print(&self.driver.env.context.stderr, text);
+    }
+
+    /// Shows what the tools printed about a package, with its folder named as briefly as can be.
+    pub fn report(&self, id: PackageId, output: &[u8]) {
+        if output.is_empty() || self.driver.options.dry_run {
+            return;
+        }
+        let package = &self.graph[id];
+        let (dir, short) =
+            (format!("{}/", package.dir()), format!("{}/", shorten(package.dir(), &self.driver.env.dir())));
+        let text = String::from_utf8_lossy(output).replace(&self.work, "$WORK");
+        let text =
+            format!("# {}\n{}", package.description(), if dir.len() > 2 { text.replace(&dir, &short) } else { text });
+        self.listener.map_or_else(|| self.print(&text), |listener| listener(package, &text));
+    }
+
+    pub fn shell(&self) -> Shell<'_> {
+        Shell { work: &self.work, tuco: &self.own_path }
+    }
+
+    pub fn work_dir(&self, id: PackageId) -> String {
+        format!("{}/b{:03}", self.work, self.numbers[id.0])
+    }
+
+    fn distrust_keys(&self) {
+        self.salt.get_or_init(|| format!("{} {:?}", self.work, std::time::SystemTime::now()));
+    }
+
+    /// `key`, unless a source was edited during the build: then one that no later build will look for.
+    pub fn trusted(&self, key: Key) -> Key {
+        self.salt.get().map_or(key, |salt| Hasher::new("unrepeatable").key(key).text(salt).finish())
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Job {
+    Compile(PackageId),
+    /// An index into the programs.
+    Link(usize),
+}
+
+/// The jobs of a build and what each releases.
+struct Plan {
+    scheduler: Scheduler,
+    jobs: Vec<Job>,
+    /// For each package, the jobs that wait for its export data.
+    importers: Vec<Vec<usize>>,
+    /// For each package, the jobs that wait for its archive.
+    linkers: Vec<Vec<usize>>,
+}
+
+impl Plan {
+    fn new(builder: &Builder<'_>, wanted: &[PackageId], packages: &[PackageId], programs: &[Program]) -> Self {
+        let graph = builder.graph;
+        let mut is_broken = vec![false; graph.packages.len()];
+        for &id in wanted {
+            is_broken[id.0] =
+                !graph[id].errors.is_empty() || graph[id].imports.iter().any(|import| is_broken[import.package.0]);
+        }
+        let is_sound = |program: &Program| !program.packages.iter().any(|id| is_broken[id.0]);
+        let linked = programs.iter().filter(|program| is_sound(program)).flat_map(|program| &program.packages);
+        let compiled = graph.closure(packages.iter().filter(|id| !is_broken[id.0]).chain(linked).copied());
+
+        let lists = vec![Vec::new(); graph.packages.len()];
+        let mut plan =
+            Self { scheduler: Scheduler::default(), jobs: Vec::new(), importers: lists.clone(), linkers: lists };
+        // A package is as urgent as the longest chain of work that starts with it.
+        let mut after = vec![0; graph.packages.len()];
+        for &id in compiled.iter().rev().filter(|&&id| graph[id].has_code()) {
+            let urgency = after[id.0] + FIXED_COST + graph[id].go.iter().map(|source| source.stamp.size).sum::<u64>();
+            let job = plan.scheduler.add(urgency, builder.imports(id).count());
+            plan.jobs.push(Job::Compile(id));
+            for (_, import) in builder.imports(id) {
+                after[import.0] = urgency.max(after[import.0]);
+                plan.importers[import.0].push(job);
+            }
+        }
+        for (index, program) in programs.iter().enumerate().filter(|(_, program)| is_sound(program)) {
+            let job = plan.scheduler.add(u64::MAX, program.packages.len());
+            plan.jobs.push(Job::Link(index));
+            program.packages.iter().for_each(|id| plan.linkers[id.0].push(job));
+        }
+        plan
+    }
+}
+
+/// Numbers the packages from 1, the roots first, as `go` does.
+fn number(graph: &Graph) -> Vec<usize> {
+    let (mut numbers, mut next) = (vec![0; graph.packages.len()], 1..);
+    for index in graph.roots.iter().map(|root| root.0).chain((0..graph.packages.len()).rev()) {
+        if numbers[index] == 0 {
+            numbers[index] = next.next().unwrap_or_default();
+        }
+    }
+    numbers
+}
+
+fn flags_for<'f>(flags: &'f ToolFlags, package: &Package, env: &Env) -> &'f [String] {
+    let applies =
+        |rule: &Option<String>| rule.as_ref().map_or(package.is_named, |rule| pattern::matches(rule, package, env));
+    flags.rules.iter().rfind(|(rule, _)| applies(rule)).map_or(&[], |(_, words)| words)
+}
+
+fn perform(step: &Step, context: &Context) -> ToolResult {
+    match step {
+        Step::MakeDir(dir) => {
+            reported("tuco", std::fs::create_dir_all(dir).map_err(|error| ToolError::file(dir, error)), context)
+        }
+        Step::Write { path, text } => {
+            reported("tuco", std::fs::write(path, text).map_err(|error| ToolError::file(path, error)), context)
+        }
+        Step::Run(name, args) => {
+            reported(name, crate::command::own_tool(name).expect("steps run our tools")(args, context), context)
+        }
+    }
+}
+
+/// Prints a tool's error with the rest of its output.
+fn reported(tool: &str, result: ToolResult, context: &Context) -> ToolResult {
+    result.map_err(|error| {
+        error.report(tool, context);
+        ToolError::Reported
+    })
+}

@@ -1,0 +1,127 @@
+//! The state of the Git repository that a program is built from, for its build information.
+
+use std::io;
+use std::path::Path;
+use std::process::Stdio;
+
+use crate::driver::Driver;
+use crate::files::{ancestors, below, join};
+use crate::load::{Module, version};
+use crate::process;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Revision {
+    /// Empty before the first commit, as are `time` and `version`.
+    pub commit: String,
+    pub time: String,
+    pub is_modified: bool,
+    /// The module version that the commit has: its tag, or else a pseudo-version.
+    pub version: String,
+}
+
+impl Revision {
+    /// `None` if there is nothing to record. As with `go`, the module and the working directory must share a repository.
+    pub fn read(driver: &Driver, module: &Module) -> Result<Option<Self>, String> {
+        let (wanted, dir) = (driver.options.stamp_revision, driver.env.dir());
+        let root = repository(&module.dir)
+            .filter(|&root| wanted != Some(false) && module.is_main && repository(&dir) == Some(root));
+        let Some(root) = root else { return Ok(None) };
+        match Self::ask_git(driver, module, root) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && wanted.is_none() => Ok(None),
+            Err(error) => {
+                Err(format!("error obtaining VCS status: git: {error}\n\tUse -buildvcs=false to disable VCS stamping."))
+            }
+            Ok(revision) => Ok(Some(revision)),
+        }
+    }
+
+    fn ask_git(driver: &Driver, module: &Module, root: &str) -> io::Result<Self> {
+        let context = driver.env.context.clone().with_dir(root).with_var("TZ", "UTC0");
+        let start = |args: &[&str]| {
+            process::command("git", &context).args(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+        };
+        let [status, log, tags] = [
+            &["status", "--porcelain"][..],
+            &[
+                "-c",
+                "log.showsignature=false",
+                "log",
+                "-1",
+                "--format=%H %cd %D",
+                "--decorate=short",
+                "--date=format-local:%Y-%m-%dT%H:%M:%SZ",
+            ],
+            &["tag", "--merged", "HEAD"],
+        ]
+        .map(start)
+        .map(|child| child?.wait_with_output());
+        let (status, log, tags) = (status?, log?.stdout, tags?.stdout);
+        if !status.status.success() {
+            return Err(io::Error::other(String::from_utf8_lossy(status.stderr.trim_ascii())));
+        }
+        let mut revision = Self { is_modified: !status.stdout.is_empty(), ..Self::default() };
+        if let [commit, time, names @ ..] =
+            &String::from_utf8_lossy(&log).split([' ', ',', '\n']).collect::<Vec<_>>()[..]
+        {
+            (revision.commit, revision.time) = ((*commit).into(), (*time).into());
+            let tags = String::from_utf8_lossy(&tags);
+            let tags = tags.lines().map(|tag| (tag, names.contains(&tag)));
+            revision.version =
+                revision.module_version(&module.path, below(&module.dir, root).unwrap_or_default(), tags);
+        }
+        Ok(revision)
+    }
+
+    /// `tags` are those of the commit's ancestors, and say whether they are on the commit itself.
+    fn module_version<'a>(&self, path: &str, folder: &str, tags: impl Iterator<Item = (&'a str, bool)>) -> String {
+        let major = path
+            .rsplit(['/', '.'])
+            .next()
+            .filter(|last| last.strip_prefix('v').is_some_and(|n| n.parse::<u32>().is_ok()));
+        let folder = major.and_then(|major| folder.strip_suffix(major)).unwrap_or(folder).trim_end_matches('/');
+        let fits = |tag: &str| {
+            !tag.contains('+')
+                && major.map_or(["v0", "v1"], |major| [major; 2]).contains(&tag.split('.').next().unwrap_or(tag))
+        };
+        let versions = tags
+            .filter_map(|(tag, is_here)| Some((if folder.is_empty() { tag } else { below(tag, folder)? }, is_here)));
+        let best = versions
+            .filter(|(tag, _)| fits(tag))
+            .filter_map(|(tag, is_here)| Some((is_here, version::module_order(tag)?, tag)))
+            .max();
+        let stamp = format!("{}-{:.12}", self.time.replace(|c: char| !c.is_ascii_digit(), ""), self.commit);
+        let version = match best {
+            None => format!("{}.0.0-{stamp}", major.unwrap_or("v0")),
+            Some((true, _, tag)) => tag.into(),
+            Some((false, _, tag)) if tag.contains('-') => format!("{tag}.0.{stamp}"),
+            Some((false, _, tag)) => {
+                let (series, patch) = tag.rsplit_once('.').unwrap_or_default();
+                format!("{series}.{}-0.{stamp}", patch.parse::<u128>().unwrap_or_default() + 1)
+            }
+        };
+        if self.is_modified { version + "+dirty" } else { version }
+    }
+}
+
+fn repository(dir: &str) -> Option<&str> {
+    ancestors(dir).find(|dir| Path::new(&join(dir, ".git")).is_dir())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn derives_module_versions() {
+        let revision =
+            Revision { commit: "0123456789abcdef".into(), time: "2026-01-02T03:04:05Z".into(), ..Revision::default() };
+        let version =
+            |path, folder, tags: &[(&'static str, bool)]| revision.module_version(path, folder, tags.iter().copied());
+        assert_eq!(version("a.b/c", "", &[("v2.0.0", true)]), "v0.0.0-20260102030405-0123456789ab");
+        assert_eq!(
+            version("a.b/c", "", &[("v1.9.0", false), ("v1.10.3", false)]),
+            "v1.10.4-0.20260102030405-0123456789ab"
+        );
+        assert_eq!(version("a.b/c/d/v2", "d/v2", &[("v2.5.0", true), ("d/v2.1.0", true)]), "v2.1.0");
+    }
+}

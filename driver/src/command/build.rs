@@ -1,0 +1,101 @@
+//! `tuco build` and `tuco install`.
+
+use std::path::Path;
+
+use tuco_obj::tool::{Flag, Tool, ToolError, ToolResult};
+
+use crate::build::{self, Builder, Destination, Readers};
+use crate::driver::Driver;
+use crate::env::Env;
+use crate::files::{below, join};
+use crate::load::{self, Graph, Package, Tests};
+use crate::options::{Options, Syntax};
+use crate::{Result, programs};
+
+const BUILD: Tool = Tool {
+    name: "tuco build",
+    about: "Compiles packages and their dependencies. A single command is written to the working directory.",
+    usage: "[flags] [packages | files.go]",
+    flags: &[Flag::value("o", "path", "write the executable to this file, or each executable into this folder")],
+};
+
+const INSTALL: Tool = Tool {
+    name: "tuco install",
+    about: "Compiles commands into GOBIN, or else the bin folder of GOPATH.",
+    usage: "[flags] [packages | package@version]",
+    flags: &[],
+};
+
+pub(super) fn build(args: &[String], env: Env) -> ToolResult {
+    let Some((flags, patterns)) = Syntax::new(BUILD).parse(args, &env)? else { return Ok(()) };
+    let driver = Driver::new(env, Options::new(&flags)?)?;
+    let graph = load::load(&driver, patterns, Tests::Without)?;
+    let (output, env) = (flags.text("o"), &driver.env);
+    let path = env.absolute(output);
+    match (output, &graph.roots[..]) {
+        ("", [_]) => make(&driver, &graph, |main| Ok(Destination::File(env.absolute(main.executable_name())))),
+        ("" | "/dev/null", _) => make(&driver, &graph, |_| Ok(Destination::Nowhere)),
+        _ if output.ends_with('/') || Path::new(&path).is_dir() => {
+            if graph.errors.is_empty()
+                && !graph.roots.iter().any(|&root| graph[root].is_command || !graph[root].errors.is_empty())
+            {
+                return Err(ToolError::failed("no main packages to build"));
+            }
+            make(&driver, &graph, |main| Ok(Destination::File(join(&path, main.executable_name()))))
+        }
+        (_, &[root]) if !graph[root].is_command && graph[root].has_code() && !driver.options.dry_run => {
+            let builder = Builder::new(&driver, &graph, Readers::GoTools)?;
+            builder.run(&[root], &[], &|_, _| {})?;
+            build::install(&path, &env.context.read(builder.archive(root)?)?, 0o666)
+        }
+        (_, []) if graph.errors.is_empty() => Err(ToolError::failed("no packages to build")),
+        (_, [] | [_]) => make(&driver, &graph, |_| Ok(Destination::File(path.clone()))),
+        _ => Err(ToolError::failed(format!("cannot write multiple packages to non-directory {output}"))),
+    }
+}
+
+pub(super) fn install(args: &[String], env: Env) -> ToolResult {
+    let Some((flags, patterns)) = Syntax::new(INSTALL).parse(args, &env)? else { return Ok(()) };
+    if patterns.iter().any(|pattern| has_version(pattern)) {
+        return Err(programs::become_go("install", args, &env));
+    }
+    let driver = Driver::new(env, Options::new(&flags)?)?;
+    let graph = load::load(&driver, patterns, Tests::Without)?;
+    make(&driver, &graph, |main| Ok(Destination::File(join(&install_dir(&driver.env, main)?, main.executable_name()))))
+}
+
+/// Whether an argument is of the form `path@version`, for which only `cmd/go` can choose the other versions.
+pub(super) fn has_version(pattern: &str) -> bool {
+    pattern.contains('@') && !load::pattern::is_folder(pattern) && !pattern.ends_with(".go")
+}
+
+/// Go's own commands go here too: the Go tree is never written to.
+fn install_dir(env: &Env, main: &Package) -> Result<String> {
+    let gopath = env.gopath();
+    let own_root =
+        gopath.iter().find(|root| main.location.module.is_none() && below(main.dir(), &join(root, "src")).is_some());
+    match env.get("GOBIN") {
+        Some(dir) if dir.starts_with('/') => Ok(tuco_obj::clean_path(dir)),
+        Some(_) => Err(ToolError::failed("cannot install, GOBIN must be an absolute path")),
+        None => own_root
+            .or(gopath.first())
+            .map(|root| join(root, "bin"))
+            .ok_or_else(|| ToolError::failed("no install location: set GOBIN")),
+    }
+}
+
+/// Builds the roots, and links those that are commands.
+fn make(driver: &Driver, graph: &Graph, destination: impl Fn(&Package) -> Result<Destination>) -> ToolResult {
+    let builder = Builder::new(driver, graph, Readers::Tuco)?;
+    let mut programs = Vec::new();
+    for &root in &graph.roots {
+        let package = &graph[root];
+        if package.go.is_empty() && package.errors.is_empty() && !graph.is_wild {
+            return Err(ToolError::failed(format!("{}: no non-test Go files in {}", package.path(), package.dir())));
+        }
+        if package.is_command && package.has_code() {
+            programs.push(builder.program(root, destination(package)?).map_err(ToolError::Failed)?);
+        }
+    }
+    builder.run(&graph.roots, &programs, &|_, _| {})
+}

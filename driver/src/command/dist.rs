@@ -1,0 +1,74 @@
+//! `tuco dist`: a Go tree that stands alone and holds no official binary, as `GOROOT_BOOTSTRAP` needs.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use tuco_obj::tool::{Tool, ToolError, ToolResult};
+
+use crate::cache::Cache;
+use crate::env::Env;
+use crate::files::{below, parent};
+use crate::load::workspace::real;
+use crate::{generated, shadow};
+
+const DIST: Tool = Tool {
+    name: "tuco dist",
+    about: "Writes a Go tree with a copy of Go's sources, in which bin/go and every tool are tuco. \
+            It serves as GOROOT_BOOTSTRAP.",
+    usage: "dir",
+    flags: &[],
+};
+
+const COPIED: [&str; 6] = ["VERSION", "go.env", "LICENSE", "PATENTS", "lib", "src"];
+
+pub(super) fn run(args: &[String], env: Env) -> ToolResult {
+    let Some(flags) = DIST.parse(args, &env.context)? else { return Ok(()) };
+    let [name] = flags.operands()[..] else { return Err(DIST.usage_error("expected one folder")) };
+    let dir = env.absolute(name);
+    if fs::read_dir(&dir).is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(ToolError::file(name, "the folder is not empty"));
+    }
+    if below(&real(parent(&dir)), &real(&env.goroot)).or(below(&dir, &env.goroot)).is_some() {
+        return Err(ToolError::file(name, "the folder is inside GOROOT"));
+    }
+    let missing = generated::missing_files(&env, &Cache::open(&env)?)?;
+    let write = || {
+        fs::create_dir_all(parent(&dir))?;
+        let draft = tempfile::tempdir_in(parent(&dir))?;
+        let tree = draft.path().join("go");
+        fill(&tree, &env, &missing)?;
+        fs::rename(tree, &dir)
+    };
+    write().map_err(|error| ToolError::file(name, error))
+}
+
+fn fill(tree: &Path, env: &Env, missing: &[(&str, String)]) -> io::Result<()> {
+    let goroot = Path::new(&env.goroot);
+    fs::create_dir_all(tree.join("bin"))?;
+    fs::copy("/proc/self/exe", tree.join("bin/go"))?;
+    shadow::link_tools(tree)?;
+    COPIED
+        .iter()
+        .filter(|name| goroot.join(name).exists())
+        .try_for_each(|name| copy(&goroot.join(name), &tree.join(name)))?;
+    missing.iter().try_for_each(|(name, actual)| copy(Path::new(actual), &tree.join(name)))?;
+    fs::create_dir(tree.join("pkg/include"))?;
+    let include = |name| copy(&goroot.join("src/runtime").join(name), &tree.join("pkg/include").join(name));
+    ["textflag.h", "funcdata.h", "asm_amd64.h"].into_iter().try_for_each(include)
+}
+
+/// Test data is left out: it is large, and some of it is executables.
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    if !from.is_dir() {
+        return fs::copy(from, to).map(drop);
+    }
+    fs::create_dir(to)?;
+    for entry in fs::read_dir(from)? {
+        let name = entry?.file_name();
+        if name != "testdata" {
+            copy(&from.join(&name), &to.join(&name))?;
+        }
+    }
+    Ok(())
+}

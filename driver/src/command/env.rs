@@ -1,0 +1,130 @@
+//! `tuco env` and `tuco version`.
+
+use std::collections::BTreeMap;
+
+use tuco_obj::release;
+use tuco_obj::tool::{Context, Flag, Tool, ToolResult};
+
+use crate::cache::Cache;
+use crate::env::Env;
+use crate::files::{Files, join};
+use crate::load::workspace::{find_go_mod, find_go_work};
+use crate::{Result, programs, shadow};
+
+const ENV: Tool = Tool {
+    name: "tuco env",
+    about: "Prints the settings that tuco builds with, or just the named ones.",
+    usage: "[flags] [names]",
+    flags: &[
+        Flag::switch("json", "print JSON"),
+        Flag::switch("changed", "print only the settings that differ from the defaults"),
+        Flag::switch("w", "save NAME=value as a default"),
+        Flag::switch("u", "forget a saved default"),
+    ],
+};
+
+const VERSION: Tool = Tool {
+    name: "tuco version",
+    about: "Prints the Go release that tuco builds for, or that which built each executable.",
+    usage: "[flags] [files]",
+    flags: &[
+        Flag::switch("m", "print the modules and settings of each executable"),
+        Flag::switch("json", "print them as JSON"),
+        Flag::switch("v", "report files that are not recognized"),
+    ],
+};
+
+/// Settings whose defaults are constant.
+const DEFAULTS: [(&str, &str); 25] = [
+    ("CGO_ENABLED", "0"),
+    ("GO111MODULE", ""),
+    ("GOAMD64", "v1"),
+    ("GOARCH", release::GOARCH),
+    ("GOAUTH", "netrc"),
+    ("GOBIN", ""),
+    ("GODEBUG", ""),
+    ("GOEXE", ""),
+    ("GOEXPERIMENT", ""),
+    ("GOFIPS140", "off"),
+    ("GOFLAGS", ""),
+    ("GOHOSTARCH", release::GOARCH),
+    ("GOHOSTOS", release::GOOS),
+    ("GOINSECURE", ""),
+    ("GONOPROXY", ""),
+    ("GONOSUMDB", ""),
+    ("GOOS", release::GOOS),
+    ("GOPRIVATE", ""),
+    ("GOPROXY", ""),
+    ("GOSUMDB", ""),
+    ("GOTMPDIR", ""),
+    ("GOVCS", ""),
+    ("CC", "gcc"),
+    ("CXX", "g++"),
+    ("TUCOCACHELIMIT", "5G"),
+];
+
+pub(super) fn run(args: &[String], env: Env) -> ToolResult {
+    let Some(flags) = ENV.parse(args, &env.context)? else { return Ok(()) };
+    let (mut settings, names) = (settings(&env)?, flags.operands());
+    if ["w", "u", "changed"].iter().any(|flag| flags.is_set(flag))
+        || !names.iter().all(|name| settings.contains_key(name))
+    {
+        return Err(programs::become_go("env", args, &env));
+    }
+    settings.retain(|name, _| names.is_empty() || names.contains(name));
+    env.context.stdout.write(if flags.is_set("json") {
+        format!("{:#}\n", serde_json::json!(settings))
+    } else if names.is_empty() {
+        settings.iter().map(|(name, value)| format!("{name}='{}'\n", value.replace('\'', "'\\''"))).collect()
+    } else {
+        names.iter().map(|name| format!("{}\n", settings[name])).collect()
+    });
+    Ok(())
+}
+
+fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
+    let mut settings: BTreeMap<_, _> =
+        DEFAULTS.iter().map(|&(name, default)| (name, env.get(name).unwrap_or(default).to_owned())).collect();
+    for name in ["GONOPROXY", "GONOSUMDB"] {
+        settings.extend(env.get(name).or(env.get("GOPRIVATE")).map(|value| (name, value.into())));
+    }
+    let (files, shadow) = (Files::default(), shadow::root(env, &Cache::open(env)?)?);
+    let go_mod = match env.get("GO111MODULE") {
+        Some("off") => None,
+        mode => find_go_mod(env, &files).or((mode != Some("auto")).then(|| "/dev/null".into())),
+    };
+    let go_cache = || Some(join(&env.user_dir("XDG_CACHE_HOME", ".cache")?, "go-build"));
+    settings.extend([
+        ("GOCACHE", env.get("GOCACHE").map(Into::into).or_else(go_cache).unwrap_or_else(|| "off".into())),
+        ("GOENV", env.user_file().unwrap_or_default()),
+        ("GOMOD", go_mod.unwrap_or_default()),
+        ("GOMODCACHE", env.module_cache().unwrap_or_default()),
+        ("GOPATH", env.gopath().join(":")),
+        // Inside a shadow, its `bin/go` must be the one that is found.
+        ("GOROOT", env.context.var("GOROOT").unwrap_or(&env.goroot).into()),
+        ("GOTOOLCHAIN", "local".into()),
+        ("GOTOOLDIR", join(&shadow, shadow::TOOL_DIR)),
+        ("GOVERSION", env.version.clone()),
+        ("GOWORK", find_go_work(env, &files).or(env.get("GOWORK").map(Into::into)).unwrap_or_default()),
+        ("TUCOCACHE", env.cache_dir()?),
+    ]);
+    Ok(settings)
+}
+
+pub(super) fn version(args: &[String], context: &Context) -> ToolResult {
+    match VERSION.parse(args, context)? {
+        Some(flags) if !flags.operands().is_empty() => {
+            return Err(programs::become_go("version", args, &Env::new(context)?));
+        }
+        // Scripts read the third and the last word.
+        Some(_) => context.stdout.write(format!(
+            "go version {} tuco-{} {}/{}\n",
+            Env::new(context).map_or_else(|_| release::VERSION.into(), |env| env.version),
+            env!("CARGO_PKG_VERSION"),
+            release::GOOS,
+            release::GOARCH
+        )),
+        None => {}
+    }
+    Ok(())
+}

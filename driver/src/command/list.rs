@@ -1,0 +1,131 @@
+//! `tuco list`. Plain listings are native. JSON, modules and the full template language are `cmd/go`'s.
+
+use tuco_obj::tool::{Flag, Tool, ToolError, ToolResult};
+
+use crate::build::{Builder, Readers};
+use crate::driver::Driver;
+use crate::env::Env;
+use crate::load::{self, Graph, PackageId, Tests};
+use crate::options::{Options, Syntax};
+use crate::{Result, programs};
+
+const LIST: Tool = Tool {
+    name: "tuco list",
+    about: "Lists packages or modules, as go list does.",
+    usage: "[flags] [packages]",
+    flags: &[
+        Flag::value("f", "template", "print each package by this text/template (default {{.ImportPath}})"),
+        Flag::switch("deps", "list dependencies too, each before its importers"),
+        Flag::switch("export", "compile the packages, and set the Export field to each archive"),
+        Flag::switch("json", "print JSON; -json=A,B chooses fields"),
+        Flag::switch("e", "list packages with errors too"),
+        Flag::switch("test", "list test executables and their packages too"),
+        Flag::switch("find", "do not resolve imports"),
+        Flag::switch("compiled", "set the CompiledGoFiles field"),
+        Flag::switch("m", "list modules; also takes -u, -versions, -retracted and -reuse"),
+    ],
+};
+
+const GO_ONLY_FLAGS: [&str; 10] = ["json", "e", "test", "find", "compiled", "m", "u", "versions", "retracted", "reuse"];
+
+/// A package as a template sees it.
+struct Entry<'a> {
+    graph: &'a Graph,
+    id: PackageId,
+    export: String,
+}
+
+/// The text of a field, and whether `if` takes it as true.
+type Field = fn(&Entry<'_>) -> (String, bool);
+
+const FIELDS: [(&str, Field); 7] = [
+    (".ImportPath", |entry| text(entry.graph[entry.id].path())),
+    (".Dir", |entry| text(entry.graph[entry.id].dir())),
+    (".Name", |entry| text(&entry.graph[entry.id].folder.name)),
+    (".Export", |entry| text(&entry.export)),
+    (".Standard", |entry| {
+        (entry.graph[entry.id].location.is_standard.to_string(), entry.graph[entry.id].location.is_standard)
+    }),
+    (".GoFiles", |entry| list(entry.graph[entry.id].go.iter().map(|source| source.name.as_str()))),
+    (".Imports", |entry| list(entry.graph[entry.id].imports.iter().map(|import| entry.graph[import.package].path()))),
+];
+
+fn text(value: &str) -> (String, bool) {
+    (value.into(), !value.is_empty())
+}
+
+fn list<'a>(items: impl Iterator<Item = &'a str>) -> (String, bool) {
+    let items: Vec<_> = items.collect();
+    (format!("[{}]", items.join(" ")), !items.is_empty())
+}
+
+/// A piece of a template, and the field that an enclosing `if` tests.
+struct Piece<'a> {
+    condition: Option<Field>,
+    content: std::result::Result<Field, &'a str>,
+}
+
+/// `None` unless the template has only text, the [`FIELDS`], and `{{if}}`s on them that are not nested.
+fn parse_template(mut rest: &str) -> Option<Vec<Piece<'_>>> {
+    let field = |name: &str| FIELDS.iter().find(|field| field.0 == name).map(|field| field.1);
+    let (mut pieces, mut condition) = (Vec::new(), None);
+    while let Some((before, after)) = rest.split_once("{{") {
+        pieces.push(Piece { condition, content: Err(before) });
+        let action;
+        (action, rest) = after.split_once("}}")?;
+        match (&action.split_whitespace().collect::<Vec<_>>()[..], condition) {
+            (["if", name], None) => condition = Some(field(name)?),
+            (["end"], Some(_)) => condition = None,
+            ([name], _) => pieces.push(Piece { condition, content: Ok(field(name)?) }),
+            _ => return None,
+        }
+    }
+    pieces.push(Piece { condition, content: Err(rest) });
+    condition.is_none().then_some(pieces)
+}
+
+pub(super) fn run(args: &[String], env: Env) -> ToolResult {
+    let is_go_only = |arg: &String| crate::options::as_flag(arg).is_some_and(|(name, _)| GO_ONLY_FLAGS.contains(&name));
+    if args.iter().any(is_go_only) || env.check_target().is_err() {
+        return Err(programs::become_go("list", args, &env));
+    }
+    let Some((flags, patterns)) = Syntax::new(LIST).parse(args, &env)? else { return Ok(()) };
+    let Some(template) =
+        parse_template(flags.value("f").filter(|format| !format.is_empty()).unwrap_or("{{.ImportPath}}"))
+    else {
+        return Err(programs::become_go("list", args, &env));
+    };
+    let driver = Driver::new(env, Options::new(&flags)?)?;
+    let graph = load::load(&driver, patterns, Tests::Without)?;
+    let listed = if flags.is_set("deps") { with_dependencies(&graph) } else { graph.roots.clone() };
+    let builder = Builder::new(&driver, &graph, Readers::GoTools)?;
+    let errors: Vec<_> = graph.errors.iter().map(String::as_str).chain(graph.errors_in(&listed)).collect();
+    if !errors.is_empty() {
+        driver.warn(errors.join("\n") + "\n");
+        return Err(ToolError::Reported);
+    }
+    let exports = flags.is_set("export") && !driver.options.dry_run;
+    if exports {
+        builder.run(&listed, &[], &|_, _| {})?;
+    }
+    let line = |&id: &PackageId| {
+        let export = if exports && graph[id].has_code() { builder.archive(id)? } else { String::new() };
+        Ok(render(&template, &Entry { graph: &graph, id, export }))
+    };
+    driver.env.context.stdout.write(listed.iter().map(line).collect::<Result<String>>()?);
+    Ok(())
+}
+
+fn with_dependencies(graph: &Graph) -> Vec<PackageId> {
+    let runtime = graph.standard("runtime").filter(|_| graph.roots.iter().any(|&root| graph[root].is_command));
+    let mut listed = graph.closure(graph.roots.iter().copied().chain(runtime));
+    // Nothing imports a command, and it must follow the runtime.
+    listed.sort_by_key(|&id| graph[id].is_command && Some(id) < runtime);
+    listed
+}
+
+fn render(template: &[Piece<'_>], entry: &Entry<'_>) -> String {
+    let shown = template.iter().filter(|piece| piece.condition.is_none_or(|field| field(entry).1));
+    let line: String = shown.map(|piece| piece.content.map_or_else(str::to_owned, |field| field(entry).0)).collect();
+    if line.is_empty() || line.ends_with('\n') { line } else { line + "\n" }
+}

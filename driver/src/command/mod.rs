@@ -1,0 +1,95 @@
+//! The subcommands of `tuco`.
+
+mod bare;
+mod build;
+mod clean;
+mod dist;
+mod env;
+mod list;
+mod run;
+mod tool;
+
+use tuco_obj::tool::{Context, ToolError, ToolResult};
+
+pub(crate) use self::tool::{own_tool, run_tool};
+use crate::env::Env;
+use crate::options::as_flag;
+use crate::programs;
+
+enum Handler {
+    Native(fn(&[String], Env) -> ToolResult),
+    /// Needs no Go tree, or finds one by itself.
+    Bare(fn(&[String], &Context) -> ToolResult),
+    /// Go's own `cmd/go`, compiled by tuco.
+    Go,
+}
+
+const COMMANDS: &[(&str, &str, Handler)] = &[
+    ("build", "compile packages and their dependencies", Handler::Native(build::build)),
+    ("run", "compile and run a program", Handler::Native(run::run)),
+    ("install", "compile programs into GOBIN", Handler::Native(build::install)),
+    ("list", "list packages or modules", Handler::Native(list::run)),
+    ("env", "print Go's settings", Handler::Native(env::run)),
+    ("version", "print the version, or that of an executable", Handler::Bare(env::version)),
+    ("clean", "empty the cache, or remove built files", Handler::Native(clean::run)),
+    ("tool", "run a tool, such as compile, link or pprof", Handler::Bare(tool::run)),
+    ("toolexec", "stand in for the tools under go build -toolexec", Handler::Bare(tool::toolexec)),
+    ("dist", "write a Go tree whose binaries are all tuco", Handler::Native(dist::run)),
+    ("mod", "maintain modules", Handler::Go),
+    ("get", "add or upgrade dependencies", Handler::Go),
+    ("work", "maintain workspaces", Handler::Go),
+    ("fmt", "format packages", Handler::Go),
+    ("vet", "report likely mistakes", Handler::Go),
+    ("fix", "apply suggested fixes", Handler::Go),
+    ("doc", "show documentation", Handler::Go),
+    ("generate", "run go:generate lines", Handler::Go),
+    ("telemetry", "manage the telemetry of Go's own programs", Handler::Go),
+];
+
+pub(crate) fn run(args: &[String], context: &Context) -> ToolResult {
+    let (args, context) = change_dir(args, context)?;
+    let Some((name, rest)) = args.split_first() else {
+        return Err(ToolError::Usage(format!("no command given\n\n{}", help())));
+    };
+    let handler = |name: &str| COMMANDS.iter().find(|command| command.0 == name).map(|(_, _, handler)| handler);
+    match (name.as_str(), rest, handler(name)) {
+        (_, _, Some(Handler::Native(run))) => run(rest, Env::new(&context)?),
+        (_, _, Some(Handler::Bare(run))) => run(rest, &context),
+        ("help" | "-h" | "-help" | "--help", [], _) => Ok(context.stdout.write(help())),
+        ("help", [topic], _) if matches!(handler(topic), Some(Handler::Native(_) | Handler::Bare(_))) => {
+            run(&[topic.clone(), "-help".into()], &context)
+        }
+        ("help", _, _) | (_, _, Some(Handler::Go)) => Err(programs::become_go(name, rest, &Env::new(&context)?)),
+        ("-V" | "-version" | "--version", _, _) => env::version(&[], &context),
+        _ => Err(ToolError::Usage(format!("unknown command {name:?}\nRun 'tuco help' for usage."))),
+    }
+}
+
+/// Applies and removes a `-C dir` that comes before the command's name or right after it.
+fn change_dir(args: &[String], context: &Context) -> crate::Result<(Vec<String>, Context)> {
+    let mut args = args.to_vec();
+    let is_wanted = |arg: &String| as_flag(arg).is_some_and(|(name, _)| name == "C");
+    let Some(at) = args.iter().take(2).position(is_wanted) else { return Ok((args, context.clone())) };
+    let dir = match args.remove(at).split_once('=') {
+        Some((_, dir)) => dir.to_owned(),
+        None if at < args.len() => args.remove(at),
+        None => return Err(ToolError::Usage("flag needs an argument: -C".into())),
+    };
+    let path = tuco_obj::clean_path(&context.path(&dir).to_string_lossy());
+    std::fs::read_dir(&path).map_err(|error| ToolError::file(format!("chdir {dir}"), error))?;
+    Ok((args, context.clone().with_dir(path)))
+}
+
+fn help() -> String {
+    let list = |is_native: bool| {
+        let commands = COMMANDS.iter().filter(|(_, _, handler)| matches!(handler, Handler::Go) != is_native);
+        commands.map(|(name, about, _)| format!("  {name:<10} {about}\n")).collect::<String>()
+    };
+    format!(
+        "tuco is a Go toolchain. Type it where you would type go.\n\nusage: tuco <command> [arguments]\n\n{}\n\
+         These run Go's own code, which tuco compiles on first use:\n\n{}\n\
+         Run 'tuco help <command>' for a command's flags.\n",
+        list(true),
+        list(false)
+    )
+}

@@ -1,0 +1,67 @@
+//! `tuco run`.
+
+use tuco_obj::tool::{Flag, Tool, ToolError, ToolResult};
+
+use crate::build::script::{NO_WORK, Shell};
+use crate::build::{self, Destination};
+use crate::driver::Driver;
+use crate::env::Env;
+use crate::load::{self, Tests};
+use crate::options::{Options, Syntax, split_words};
+use crate::{Result, process, programs};
+
+const RUN: Tool = Tool {
+    name: "tuco run",
+    about: "Compiles and runs a program. The executable is kept in the cache.",
+    usage: "[flags] package | files.go [arguments]",
+    flags: &[Flag::value("exec", "command", "run the program through this command")],
+};
+
+pub(super) fn run(args: &[String], env: Env) -> ToolResult {
+    let Some((flags, operands)) = Syntax::new(RUN).parse(args, &env)? else { return Ok(()) };
+    let files = operands.iter().take_while(|operand| operand.ends_with(".go")).count();
+    let (patterns, arguments) =
+        operands.split_at_checked(files.max(1)).ok_or_else(|| ToolError::failed("no go files listed"))?;
+    if let Some(test) = patterns.iter().find(|name| name.ends_with("_test.go")) {
+        return Err(ToolError::failed(format!("cannot run *_test.go files ({test})")));
+    }
+    if super::build::has_version(&patterns[0]) {
+        return Err(programs::become_go("run", args, &env));
+    }
+    let mut line =
+        split_words(flags.text("exec")).ok_or_else(|| RUN.usage_error("-exec: unterminated quoted string"))?;
+    let options = Options::new(&flags)?;
+    line.push(executable(&Driver::new(env.clone(), options.clone())?, patterns)?);
+    line.extend_from_slice(arguments);
+    if options.print_commands {
+        env.context.stderr.write(Shell { work: NO_WORK, tuco: "" }.words(&line) + "\n");
+    }
+    if options.dry_run {
+        return Ok(());
+    }
+    process::outlive_interrupts()?;
+    let context = crate::shadow::context(&env, &crate::cache::Cache::open(&env)?)?;
+    // The program keeps the user's settings, but a `go` that it runs is tuco.
+    let context = env.context.clone().with_var("PATH", context.var("PATH").unwrap_or_default());
+    let status =
+        process::spawn(process::command(&line[0], &context).args(&line[1..]))?.wait().map_err(ToolError::failed)?;
+    if status.success() {
+        return Ok(());
+    }
+    env.context.stderr.write(process::describe(status) + "\n");
+    Err(ToolError::Reported)
+}
+
+/// Builds the one command that `patterns` name into the cache.
+pub(super) fn executable(driver: &Driver, patterns: &[String]) -> Result<String> {
+    let graph = load::load(driver, patterns, Tests::Without)?;
+    let name = match graph.roots[..] {
+        [] => "",
+        [root] if graph[root].is_command && graph[root].has_code() || !graph[root].errors.is_empty() => {
+            graph[root].executable_name()
+        }
+        [root] => return Err(ToolError::failed(format!("package {} is not a main package", graph[root].path()))),
+        _ => return Err(ToolError::failed(format!("pattern {} matches multiple packages", patterns[0]))),
+    };
+    build::program(driver, &graph, Destination::Cache(name.into()))
+}

@@ -1,0 +1,133 @@
+//! `tuco tool` and `tuco toolexec`.
+
+use tuco_obj::tool::{Context, Flag, Tool, ToolError, ToolResult};
+
+use super::bare;
+use crate::build::script::quote;
+use crate::driver::Driver;
+use crate::env::Env;
+use crate::files::base_name;
+use crate::load::workspace::Workspace;
+use crate::options::{Options, as_flag};
+use crate::{Result, process, programs, shadow};
+
+const TOOL: Tool = Tool {
+    name: "tuco tool",
+    about: "Runs a tool: tuco's own compile, asm, link, pack or buildid, a program from Go's cmd such as pprof, or one \
+            that a tool line of go.mod names. With no name, lists them.",
+    usage: "[-n] name [arguments]",
+    flags: &[Flag::switch("n", "print the command and do not run it")],
+};
+
+const TOOLEXEC: Tool = Tool {
+    name: "tuco toolexec",
+    about: "Stands in for Go's tools: go build -toolexec=\"tuco toolexec\". Other tools, such as vet, run as they are.",
+    usage: "[--only=names] path/to/tool [arguments]",
+    flags: &[Flag::value("only", "names", "replace just these tools, separated by commas")],
+};
+
+/// The programs in Go's `cmd` that are listed as tools.
+const GO_TOOLS: [&str; 9] = ["addr2line", "covdata", "fix", "nm", "objdump", "pprof", "test2json", "trace", "vet"];
+
+/// The entry point of a tool that is part of this executable.
+pub(crate) fn own_tool(name: &str) -> Option<fn(&[String], &Context) -> ToolResult> {
+    Some(match name {
+        "asm" => tuco_asm::run,
+        "buildid" => tuco_buildid::run,
+        "compile" => tuco_compile::run,
+        "link" => tuco_link::run,
+        "pack" => tuco_pack::run,
+        _ => return None,
+    })
+}
+
+pub(super) fn run(args: &[String], context: &Context) -> ToolResult {
+    let (own, rest) = args.split_at(args.iter().take_while(|arg| as_flag(arg).is_some()).count());
+    let Some(flags) = TOOL.parse(own, context)? else { return Ok(()) };
+    match rest {
+        [] => {
+            let declared = declared_tools(&Driver::new(Env::new(context)?, Options::default())?)?;
+            let mut names: Vec<_> = shadow::OWN_TOOLS.iter().chain(&GO_TOOLS).map(|name| format!("{name}\n")).collect();
+            names.sort_unstable();
+            names.extend(declared.into_iter().map(|path| path + "\n"));
+            context.stdout.write(names.concat());
+            Ok(())
+        }
+        [name, args @ ..] if flags.is_set("n") => {
+            let command = command(name, &Env::new(context)?)?;
+            let words =
+                [quote(&command.get_program().to_string_lossy())].into_iter().chain(args.iter().map(|arg| quote(arg)));
+            context.stdout.write(words.collect::<Vec<_>>().join(" ") + "\n");
+            Ok(())
+        }
+        [name, args @ ..] => run_tool(name, args, context),
+    }
+}
+
+/// Runs any tool by name.
+pub(crate) fn run_tool(name: &str, args: &[String], context: &Context) -> ToolResult {
+    let result = match (name, own_tool(name)) {
+        ("compile", _) => bare::compile(args, context),
+        ("link", _) => bare::link(args, context),
+        (_, Some(run)) => run(args, context),
+        (_, None) => return Err(process::become_command(command(name, &Env::new(context)?)?.args(args))),
+    };
+    result.map_err(|error| as_tool(name, &error, context))
+}
+
+/// Prints an error under the tool's own name.
+fn as_tool(name: &str, error: &ToolError, context: &Context) -> ToolError {
+    match error {
+        ToolError::Usage(message) => ToolError::Usage(message.clone()),
+        _ => {
+            error.report(name, context);
+            ToolError::Reported
+        }
+    }
+}
+
+fn command(name: &str, env: &Env) -> Result<std::process::Command> {
+    if own_tool(name).is_some() {
+        let root = shadow::root(env, &crate::cache::Cache::open(env)?)?;
+        return Ok(process::command(&format!("{root}/{}/{name}", shadow::TOOL_DIR), &env.context));
+    }
+    if programs::exists(name, env) {
+        return programs::command(name, env);
+    }
+    let driver = Driver::new(env.clone(), Options::default())?;
+    let is_named = |path: &String| path == name || crate::load::command_name(path) == name;
+    match &declared_tools(&driver)?.into_iter().filter(is_named).collect::<Vec<_>>()[..] {
+        [] => Err(ToolError::Usage(format!("no such tool {name:?}"))),
+        one @ [_] => {
+            Ok(process::command(&super::run::executable(&driver, one)?, &shadow::context(env, &driver.cache)?))
+        }
+        many => Err(ToolError::failed(format!("tool {name:?} is ambiguous; choose one of:\n\t{}", many.join("\n\t")))),
+    }
+}
+
+fn declared_tools(driver: &Driver) -> Result<Vec<String>> {
+    Ok(Workspace::find(driver)?.modules.into_iter().flat_map(|main| main.file.tools).collect())
+}
+
+pub(super) fn toolexec(args: &[String], context: &Context) -> ToolResult {
+    // Only our own flags are parsed: the tool's arguments may name a response file.
+    let flags = args.iter().take_while(|arg| as_flag(arg).is_some()).count();
+    let needs_value = flags > 0 && as_flag(&args[flags - 1]) == Some(("only", None));
+    let (own, rest) = args.split_at(args.len().min(flags + usize::from(needs_value)));
+    let Some(flags) = TOOLEXEC.parse(own, context)? else { return Ok(()) };
+    let (path, args) = rest.split_first().ok_or_else(|| TOOLEXEC.usage_error("no tool to run"))?;
+    let only: Vec<_> = flags.values("only").flat_map(|names| names.split(',')).collect();
+    if let Some(unknown) = only.iter().find(|name| own_tool(name).is_none()) {
+        return Err(TOOLEXEC.usage_error(format!("--only: {unknown:?} is not one of {}", shadow::OWN_TOOLS.join(", "))));
+    }
+    let name = base_name(path);
+    match own_tool(name) {
+        Some(run) if only.is_empty() || only.contains(&name) => {
+            run(args, context).map_err(|error| as_tool(name, &error, context))
+        }
+        None if name == "cgo" && only.is_empty() && args != ["-V=full"] => {
+            Err(ToolError::unsupported("cgo (set CGO_ENABLED=0)"))
+        }
+        _ => Err(process::become_command(process::command(path, context).args(args))),
+    }
+}

@@ -1,0 +1,48 @@
+//! What one command's loading and building share.
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use tuco_obj::tool::{Context, ToolError};
+
+use crate::cache::Cache;
+use crate::env::Env;
+use crate::files::{Files, join};
+use crate::key::{Hasher, Key};
+use crate::options::Options;
+use crate::{Result, generated};
+
+pub(crate) struct Driver {
+    pub env: Env,
+    pub options: Options,
+    pub files: Files,
+    pub cache: Cache,
+    /// Loads packages and runs the tools.
+    pub pool: ThreadPool,
+    /// The context that the tools run in.
+    pub tools: Context,
+    /// Identifies the tools and their target. It is part of the key of all that they make.
+    pub tools_key: Key,
+    pub amd64_level: u8,
+}
+
+impl Driver {
+    pub fn new(env: Env, options: Options) -> Result<Self> {
+        env.check_target()?;
+        let cache = Cache::open(&env)?;
+        let mut files = Files::default();
+        if let Some(overlay) = &options.overlay {
+            files.read_overlay(overlay, &env)?;
+        }
+        for (name, actual) in generated::missing_files(&env, &cache)? {
+            files.supply(join(&env.goroot, name), actual);
+        }
+        let tools = env.for_tools();
+        let tools_key = Hasher::new("tools").text(tools.tool_id()?).text(tools.header_line()?).finish();
+        let pool = ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0));
+        let pool = pool.stack_size(tuco_compile::STACK_SIZE).build().map_err(ToolError::failed)?;
+        Ok(Self { amd64_level: tools.amd64_level()?, env, options, files, cache, pool, tools, tools_key })
+    }
+
+    pub fn warn(&self, text: impl AsRef<[u8]>) {
+        self.env.context.stderr.write(text);
+    }
+}

@@ -1,0 +1,110 @@
+//! Go's configuration variables. The environment wins over the file that `env -w` writes, and that over `go.env`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use tuco_obj::tool::{Context, ToolError, ToolResult};
+use tuco_obj::{clean_path, goroot};
+
+use crate::{Result, shadow};
+
+#[derive(Clone)]
+pub(crate) struct Env {
+    /// The environment as the user gave it.
+    pub context: Context,
+    /// The tree that holds the sources; never a shadow.
+    pub goroot: String,
+    pub version: String,
+    configured: BTreeMap<String, String>,
+}
+
+impl Env {
+    pub fn new(context: &Context) -> Result<Self> {
+        let found = shadow::own_root(context).map_or_else(|| context.goroot().map_err(ToolError::failed), Ok)?;
+        let root = shadow::origin(&found).unwrap_or(found);
+        let version = goroot::version(&root).map_err(ToolError::failed)?;
+        let goroot = clean_path(&context.path(root).to_string_lossy());
+        let mut env = Self { context: context.clone(), goroot, version, configured: BTreeMap::new() };
+        for file in [Some(format!("{}/go.env", env.goroot)), env.user_file()].into_iter().flatten() {
+            let text = fs::read_to_string(file).unwrap_or_default();
+            let settings = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once('='));
+            env.configured.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        }
+        Ok(env)
+    }
+
+    /// A variable's value, unless it is unset or empty everywhere.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.context.var(name).or(self.configured.get(name).map(String::as_str)).filter(|value| !value.is_empty())
+    }
+
+    pub fn dir(&self) -> String {
+        self.context.dir().to_string_lossy().into_owned()
+    }
+
+    /// A name from the command line as a clean absolute path.
+    pub fn absolute(&self, name: &str) -> String {
+        clean_path(&self.context.path(name).to_string_lossy())
+    }
+
+    /// The file that `env -w` writes.
+    pub fn user_file(&self) -> Option<String> {
+        match self.context.var("GOENV") {
+            Some("off") => None,
+            Some(file) => Some(file.into()),
+            None => Some(format!("{}/go/env", self.user_dir("XDG_CONFIG_HOME", ".config")?)),
+        }
+    }
+
+    pub fn user_dir(&self, variable: &str, under_home: &str) -> Option<String> {
+        let default = || Some(format!("{}/{under_home}", self.context.var("HOME")?));
+        self.context.var(variable).map(str::to_owned).or_else(default)
+    }
+
+    pub fn cache_dir(&self) -> Result<String> {
+        let default = || Some(format!("{}/tuco/build", self.user_dir("XDG_CACHE_HOME", ".cache")?));
+        let dir = self.get("TUCOCACHE").map(|dir| self.absolute(dir)).or_else(default);
+        dir.ok_or_else(|| ToolError::failed("cannot place the build cache: set TUCOCACHE or HOME"))
+    }
+
+    pub fn gopath(&self) -> Vec<String> {
+        match self.get("GOPATH") {
+            Some(list) => list.split(':').filter(|dir| !dir.is_empty()).map(clean_path).collect(),
+            None => self.context.var("HOME").map(|home| format!("{home}/go")).into_iter().collect(),
+        }
+    }
+
+    pub fn module_cache(&self) -> Option<String> {
+        self.get("GOMODCACHE").map(clean_path).or_else(|| Some(format!("{}/pkg/mod", self.gopath().first()?)))
+    }
+
+    /// Where `textflag.h` and its neighbours are. A source archive has only their originals.
+    pub fn include_dir(&self) -> String {
+        let installed = format!("{}/pkg/include", self.goroot);
+        if Path::new(&installed).is_dir() { installed } else { format!("{}/src/runtime", self.goroot) }
+    }
+
+    pub fn temp_dir(&self) -> String {
+        self.absolute(self.get("GOTMPDIR").or(self.context.var("TMPDIR")).unwrap_or("/tmp"))
+    }
+
+    /// The context that the tools run in.
+    pub fn for_tools(&self) -> Context {
+        let context = self.context.clone().with_var("GOROOT", &self.goroot);
+        let names = ["GOOS", "GOARCH", "GOAMD64", "GOEXPERIMENT"].into_iter();
+        names.fold(context, |context, name| context.with_var(name, self.get(name).unwrap_or_default()))
+    }
+
+    /// Refuses settings that ask for a kind of build that tuco cannot make.
+    pub fn check_target(&self) -> ToolResult {
+        self.for_tools().check_target()?;
+        if self.get("CGO_ENABLED") == Some("1") {
+            return Err(ToolError::unsupported("cgo (CGO_ENABLED=1)"));
+        }
+        match self.get("GOFIPS140") {
+            None | Some("off") => Ok(()),
+            Some(value) => Err(ToolError::unsupported(format_args!("GOFIPS140={value}"))),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Finds the files that `//go:embed` patterns name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::folder::{Source, Sources};
+use crate::files::{Files, Kind, join};
+
+const VERSION_CONTROL: [&str; 4] = [".bzr", ".git", ".hg", ".svn"];
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Embeds {
+    /// The names of the files for each pattern.
+    pub patterns: BTreeMap<String, Vec<String>>,
+    pub files: Sources,
+}
+
+impl Embeds {
+    /// An error starts with the absolute position of the pattern.
+    pub fn resolve(files: &Files, dir: &str, sources: &[Arc<Source>]) -> Result<Self, String> {
+        let mut patterns = BTreeMap::new();
+        for source in sources {
+            for (pattern, position) in &source.header.embeds {
+                let place = |problem| format!("{}:{position}: pattern {pattern}: {problem}", join(dir, &source.name));
+                patterns.insert(pattern.clone(), Search { files, dir }.matches(pattern).map_err(place)?);
+            }
+        }
+        let names: BTreeSet<_> = patterns.values().flatten().collect();
+        let read = |name: &String| Source::read(files, dir, name).map(|(source, _)| Arc::new(source));
+        Ok(Self { files: names.into_iter().map(read).collect::<Result<_, _>>()?, patterns })
+    }
+}
+
+struct Search<'a> {
+    files: &'a Files,
+    dir: &'a str,
+}
+
+impl Search<'_> {
+    fn matches(&self, pattern: &str) -> Result<Vec<String>, String> {
+        let (glob, with_hidden) = pattern.strip_prefix("all:").map_or((pattern, false), |glob| (glob, true));
+        let mut found = vec![(String::new(), Kind::Directory)];
+        for element in glob.split('/') {
+            let parts =
+                parse_glob(element).filter(|_| !matches!(element, "" | "." | "..")).ok_or("invalid pattern syntax")?;
+            let children = found.iter().flat_map(|(dir, _)| self.children(dir));
+            found = children.filter(|(name, _)| glob_matches(&parts, crate::files::base_name(name))).collect();
+        }
+        let mut names = Vec::new();
+        for (name, kind) in found {
+            self.check_path(&name, kind)?;
+            let count = names.len();
+            match kind {
+                Kind::File => names.push(name.clone()),
+                Kind::Directory => self.walk(&name, with_hidden, &mut names),
+                Kind::Link | Kind::Other => return Err(format!("cannot embed irregular file {name}")),
+            }
+            if names.len() == count {
+                return Err(format!("cannot embed directory {name}: contains no embeddable files"));
+            }
+        }
+        names.sort_unstable();
+        if names.is_empty() { Err("no matching files found".into()) } else { Ok(names) }
+    }
+
+    fn children(&self, dir: &str) -> Vec<(String, Kind)> {
+        let entries = self.files.list(&join(self.dir, dir)).unwrap_or_default();
+        entries.into_iter().map(|(name, kind)| (join(dir, &name), kind)).collect()
+    }
+
+    /// Only what a module's archive would hold can be embedded.
+    fn check_path(&self, name: &str, kind: Kind) -> Result<(), String> {
+        let refuse = |why| {
+            Err(format!("cannot embed {} {name}: {why}", if kind == Kind::Directory { "directory" } else { "file" }))
+        };
+        for path in crate::files::ancestors(name) {
+            let element = crate::files::base_name(path);
+            if self.is_module(path) {
+                return refuse("in different module".into());
+            } else if path != name && std::path::Path::new(&join(self.dir, path)).is_symlink() {
+                return refuse(format!("in non-directory {path}"));
+            } else if is_bad_name(element) {
+                return refuse(format!(
+                    "{} {element}",
+                    if path == name { "invalid name" } else { "in invalid directory" }
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn is_module(&self, dir: &str) -> bool {
+        self.files.is_file(&format!("{}/{dir}/go.mod", self.dir))
+    }
+
+    fn walk(&self, dir: &str, with_hidden: bool, names: &mut Vec<String>) {
+        for (name, kind) in self.children(dir) {
+            let element = crate::files::base_name(&name);
+            match kind {
+                _ if is_bad_name(element) || !with_hidden && element.starts_with(['.', '_']) => {}
+                Kind::File => names.push(name),
+                Kind::Directory if !self.is_module(&name) => self.walk(&name, with_hidden, names),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn is_bad_name(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_alphabetic() || c.is_ascii_digit() || "!#$%&()+,-.=@[]^_{}~ ".contains(c);
+    VERSION_CONTROL.contains(&name) || name.ends_with('.') || !name.chars().all(is_allowed)
+}
+
+/// One piece of a pattern in the syntax of Go's `path.Match`.
+enum Part {
+    Star,
+    Set { negated: bool, ranges: Vec<(char, char)> },
+}
+
+fn parse_glob(pattern: &str) -> Option<Vec<Part>> {
+    let (mut parts, mut chars) = (Vec::new(), pattern.chars().peekable());
+    let one = |c| Part::Set { negated: false, ranges: vec![(c, c)] };
+    while let Some(c) = chars.next() {
+        parts.push(match c {
+            '*' => Part::Star,
+            '?' => Part::Set { negated: true, ranges: Vec::new() },
+            '\\' => one(chars.next()?),
+            '[' => {
+                let (negated, mut ranges) = (chars.next_if_eq(&'^').is_some(), Vec::new());
+                while ranges.is_empty() || chars.next_if_eq(&']').is_none() {
+                    let low = set_member(&mut chars)?;
+                    ranges.push((low, if chars.next_if_eq(&'-').is_some() { set_member(&mut chars)? } else { low }));
+                }
+                Part::Set { negated, ranges }
+            }
+            _ => one(c),
+        });
+    }
+    Some(parts)
+}
+
+fn set_member(chars: &mut impl Iterator<Item = char>) -> Option<char> {
+    match chars.next()? {
+        '\\' => chars.next(),
+        '-' | ']' => None,
+        c => Some(c),
+    }
+}
+
+fn glob_matches(parts: &[Part], name: &str) -> bool {
+    let name: Vec<_> = name.chars().collect();
+    // On a mismatch, only the latest star needs to take one more character.
+    let (mut part, mut at, mut retry) = (0, 0, None);
+    while let Some(c) = name.get(at) {
+        (part, at) = match (parts.get(part), &mut retry) {
+            (Some(Part::Star), _) => *retry.insert((part + 1, at)),
+            (Some(Part::Set { negated, ranges }), _)
+                if ranges.iter().any(|(low, high)| (low..=high).contains(&c)) != *negated =>
+            {
+                (part + 1, at + 1)
+            }
+            (_, Some((after_star, start))) => {
+                *start += 1;
+                (*after_star, *start)
+            }
+            (_, None) => return false,
+        };
+    }
+    parts[part..].iter().all(|part| matches!(part, Part::Star))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matches_globs() {
+        let matches = |pattern, name| parse_glob(pattern).map(|parts| glob_matches(&parts, name));
+        for (pattern, name) in [("*.t?t", "a.b.txt"), ("[^a-c]*é*", "dé"), ("a\\*", "a*"), ("[x\\]]", "]")] {
+            assert_eq!(matches(pattern, name), Some(true), "{pattern}");
+        }
+        assert_eq!([matches("*a", "ab"), matches("[a", "a"), matches("[]", "a")], [Some(false), None, None]);
+    }
+}

@@ -1,0 +1,184 @@
+//! Sorts the files of a package's folder by role, and hashes those that a build would read.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use tuco_obj::clean_path;
+
+use super::Tests;
+use super::constraint::Tags;
+use super::header::Header;
+use crate::files::{Files, Kind, Stamp, join};
+use crate::key::Key;
+
+/// A file that goes into a package.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Source {
+    /// Relative to the package's folder.
+    pub name: String,
+    pub content: Key,
+    pub stamp: Stamp,
+    pub header: Header,
+}
+
+impl Source {
+    pub fn read(files: &Files, dir: &str, name: &str) -> Result<(Self, Vec<u8>), String> {
+        let path = clean_path(&join(dir, name));
+        let (bytes, stamp) = files.read_stamped(&path).map_err(|error| format!("{path}: {error}"))?;
+        Ok((Self { name: name.into(), content: Key::of(&bytes), stamp, header: Header::default() }, bytes))
+    }
+}
+
+pub(crate) type Sources = Vec<Arc<Source>>;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Folder {
+    /// The name in the package clauses.
+    pub name: String,
+    pub go: Sources,
+    /// Test files of the package itself.
+    pub tests: Sources,
+    /// Test files of the package `<name>_test`.
+    pub external_tests: Sources,
+    pub assembly: Sources,
+    /// What the assembly files include.
+    pub includes: Sources,
+    /// `.syso` files.
+    pub objects: Sources,
+    /// A file that was passed over because it needs cgo.
+    pub cgo_file: Option<String>,
+    /// Whether constraints excluded a Go file.
+    pub has_excluded: bool,
+    /// Whether there are test files, even if they were not read.
+    has_tests: bool,
+    pub errors: Vec<String>,
+    /// The file that gave the name.
+    named_by: String,
+}
+
+pub(crate) struct Scanner<'a> {
+    pub files: &'a Files,
+    /// `None` for files that were named on the command line, to which constraints do not apply.
+    pub tags: Option<&'a Tags>,
+    pub dir: &'a str,
+}
+
+/// A file that the constraints allow, and the names that it includes.
+type Scanned = Result<Option<(Source, Vec<String>)>, String>;
+
+impl Scanner<'_> {
+    pub fn scan_folder(&self, tests: Tests) -> Folder {
+        let entries = match self.files.list(self.dir) {
+            Ok(entries) => entries,
+            Err(error) => return Folder { errors: vec![format!("{}: {error}", self.dir)], ..Folder::default() },
+        };
+        let is_file =
+            |name: &str, kind| kind == Kind::File || kind == Kind::Link && self.files.is_file(&join(self.dir, name));
+        let names: Vec<_> =
+            entries.iter().filter(|(name, kind)| is_file(name, *kind)).map(|(name, _)| name.as_str()).collect();
+        let folder = self.scan(&names, tests);
+        // Only its test files can tell whether a folder with no others is a package.
+        if folder.go.is_empty() && folder.has_tests && tests == Tests::Without {
+            return Folder { tests: Vec::new(), external_tests: Vec::new(), ..self.scan(&names, Tests::With) };
+        }
+        folder
+    }
+
+    pub fn scan(&self, names: &[&str], tests: Tests) -> Folder {
+        let mut folder = Folder::default();
+        let mut wanted = Vec::new();
+        for &name in names.iter().filter(|name| !name.starts_with(['_', '.'])) {
+            let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+            if !matches!(extension, "go" | "s" | "syso") {
+                continue;
+            }
+            if self.tags.is_some_and(|tags| !tags.allow_name(name)) {
+                folder.has_excluded |= extension == "go";
+            } else {
+                let is_test = name.ends_with("_test.go");
+                folder.has_tests |= is_test;
+                wanted.extend((!is_test || tests == Tests::With).then_some(name));
+            }
+        }
+        let scanned: Vec<_> = wanted.par_iter().with_min_len(16).map(|name| self.scan_file(name)).collect();
+        let mut included = Vec::new();
+        for (name, result) in wanted.iter().zip(scanned) {
+            match result {
+                Ok(Some((source, includes))) => {
+                    included.extend(includes);
+                    folder.add(source, self.dir);
+                }
+                Ok(None) => folder.has_excluded |= name.ends_with(".go"),
+                Err(error) => folder.errors.push(error),
+            }
+        }
+        self.add_includes(included, &mut folder.includes);
+        folder
+    }
+
+    fn scan_file(&self, name: &str) -> Scanned {
+        let (mut source, bytes) = Source::read(self.files, self.dir, name)?;
+        if !name.ends_with(".syso") {
+            source.header = Header::read(&bytes);
+        }
+        let allowed = self.tags.map_or(Ok(true), |tags| tags.allow(&source.header));
+        let allowed = allowed.map_err(|problem| format!("{}: {problem}", join(self.dir, name)))?;
+        Ok(allowed.then(|| (source, if name.ends_with(".s") { includes(&bytes) } else { Vec::new() })))
+    }
+
+    /// A name that is not found is one of Go's own headers, or the assembler's to report.
+    fn add_includes(&self, mut names: Vec<String>, found: &mut Sources) {
+        let mut seen = rustc_hash::FxHashSet::default();
+        while let Some(name) = names.pop() {
+            if seen.insert(name.clone())
+                && let Ok((source, bytes)) = Source::read(self.files, self.dir, &name)
+            {
+                names.extend(includes(&bytes));
+                found.push(Arc::new(source));
+            }
+        }
+    }
+}
+
+fn includes(text: &[u8]) -> Vec<String> {
+    let name = |at: usize| {
+        let line = text[at..].split(|&byte| byte == b'\n').next()?;
+        String::from_utf8(line.split(|&byte| byte == b'"').nth(1)?.to_vec()).ok()
+    };
+    memchr::memmem::find_iter(text, "include").filter_map(name).collect()
+}
+
+impl Folder {
+    /// Whether any Go file, for tests or not, is allowed.
+    pub fn is_package(&self) -> bool {
+        !(self.named_by.is_empty() && self.errors.is_empty())
+    }
+
+    fn add(&mut self, source: Source, dir: &str) {
+        let list = match source.name.rsplit('.').next() {
+            Some("s") => &mut self.assembly,
+            Some("syso") => &mut self.objects,
+            _ if source.header.package == "documentation" => return,
+            _ if source.header.imports("C") => return self.cgo_file = Some(source.name),
+            _ => {
+                let (is_test, package) = (source.name.ends_with("_test.go"), source.header.package.as_str());
+                let tested = package.strip_suffix("_test").filter(|_| is_test && package != self.name);
+                self.agree_on_name(tested.unwrap_or(package), &source.name, dir);
+                match tested {
+                    Some(_) => &mut self.external_tests,
+                    None if is_test => &mut self.tests,
+                    None => &mut self.go,
+                }
+            }
+        };
+        list.push(Arc::new(source));
+    }
+
+    fn agree_on_name(&mut self, name: &str, file: &str, dir: &str) {
+        if self.name.is_empty() {
+            (self.name, self.named_by) = (name.into(), file.into());
+        } else if self.name != name && !name.is_empty() && self.errors.is_empty() {
+            self.errors.push(format!("found packages {} ({}) and {name} ({file}) in {dir}", self.name, self.named_by));
+        }
+    }
+}

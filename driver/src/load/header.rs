@@ -1,0 +1,131 @@
+//! Reads what loading needs from a source file: constraints, the package clause, imports and `go:` directives.
+
+use super::lexer::{Kind, Lexer, Position, Positions, Token, string_value};
+
+/// A piece of text and where it was written.
+pub(crate) type Placed = (String, Position);
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Header {
+    /// What follows `//go:build`, for each such line.
+    pub build: Vec<String>,
+    /// What follows `// +build`, for each such line.
+    pub old_build: Vec<String>,
+    /// Empty if the package clause is malformed.
+    pub package: String,
+    pub imports: Vec<Placed>,
+    /// What follows `//go:debug`.
+    pub debug: Vec<Placed>,
+    /// The patterns of `//go:embed`.
+    pub embeds: Vec<Placed>,
+}
+
+impl Header {
+    /// A file in another language yields only its constraints.
+    pub fn read(source: &[u8]) -> Self {
+        let (mut header, mut lexer, mut positions) = (Self::default(), Lexer::new(source), Positions::new(source));
+        let first = header.read_leading_comments(source, &mut lexer, &mut positions);
+        if first.is_some_and(|token| token.is("package"))
+            && let Some(name) = lexer.code().filter(|name| name.kind == Kind::Word)
+        {
+            header.package = name.owned_text();
+            header.read_imports(&mut lexer.clone(), &mut positions);
+            if header.imports("embed") {
+                header.read_embeds(lexer, &mut Positions::new(source));
+            }
+        }
+        header
+    }
+
+    pub fn imports(&self, path: &str) -> bool {
+        self.imports.iter().any(|(import, _)| import == path)
+    }
+
+    /// Returns the first token after the comments.
+    fn read_leading_comments<'a>(
+        &mut self,
+        source: &[u8],
+        lexer: &mut Lexer<'a>,
+        positions: &mut Positions<'_>,
+    ) -> Option<Token<'a>> {
+        // An old-style line counts only in the leading run of `//` comments, and only if a blank line follows it there.
+        let (mut pending, mut in_leading_run, mut end) = (Vec::new(), true, 0);
+        loop {
+            let token = lexer.next();
+            let gap = &source[end..token.map_or(source.len(), |token| token.offset)];
+            if in_leading_run && gap.iter().filter(|&&byte| byte == b'\n').count() > 1 {
+                self.old_build.append(&mut pending);
+            }
+            let Some(comment) = token.filter(|token| token.kind == Kind::Comment) else { return token };
+            let starts_line = end == 0 || gap.contains(&b'\n');
+            end = comment.end();
+            let Some(text) = comment.text.strip_prefix(b"//").filter(|_| starts_line) else {
+                in_leading_run = false;
+                continue;
+            };
+            self.build.extend(directive(text, "go:build"));
+            self.debug.extend(directive(text, "go:debug").map(|setting| (setting, positions.at(comment.offset))));
+            pending.extend(directive(text.trim_ascii_start(), "+build"));
+        }
+    }
+
+    fn read_imports(&mut self, lexer: &mut Lexer<'_>, positions: &mut Positions<'_>) -> Option<()> {
+        let mut next = || std::iter::from_fn(|| lexer.code()).find(|token| !token.is(";"));
+        while next()?.is("import") {
+            let mut token = next()?;
+            let is_group = token.is("(");
+            loop {
+                if is_group {
+                    token = next()?;
+                    if token.is(")") {
+                        break;
+                    }
+                }
+                let path = if token.kind == Kind::String { token } else { next()? };
+                self.imports.push((string_value(path.text)?, positions.at(token.offset)));
+                if !is_group {
+                    break;
+                }
+            }
+        }
+        None
+    }
+
+    fn read_embeds(&mut self, lexer: Lexer<'_>, positions: &mut Positions<'_>) {
+        const PREFIX: &str = "//go:embed";
+        for comment in lexer.filter(|token| directive(token.text, PREFIX).is_some()) {
+            let mut rest = comment.text[PREFIX.len()..].trim_ascii_start();
+            while let Some(first) = Lexer::new(rest).next() {
+                let bare = rest.split(u8::is_ascii_whitespace).next().unwrap_or(rest);
+                let (length, pattern) = match first.kind {
+                    Kind::String => (first.end(), string_value(first.text)),
+                    _ => (bare.len(), String::from_utf8(bare.to_vec()).ok()),
+                };
+                self.embeds.extend(pattern.map(|pattern| (pattern, positions.at(comment.end() - rest.len()))));
+                rest = rest[length..].trim_ascii_start();
+            }
+        }
+    }
+}
+
+fn directive(text: &[u8], name: &str) -> Option<String> {
+    let rest = text.strip_prefix(name.as_bytes()).filter(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))?;
+    Some(String::from_utf8_lossy(rest.trim_ascii()).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_a_header() {
+        let source = "\u{feff}//go:build a\r\n// +build b\r\n\r\n// +build c\n//go:debug x=1\npackage p; import \"a\"\n\
+            import ( /* c */ . `b`; _ \"embed\" )\nvar s = \"//go:embed no\"\n//go:embed x \"y z\"\nimport \"late\"";
+        let header = Header::read(source.as_bytes());
+        let texts = |list: &[Placed]| list.iter().map(|(text, at)| format!("{text}@{at}")).collect::<Vec<_>>();
+        assert_eq!((header.build, header.old_build, header.package), (vec!["a".into()], vec!["b".into()], "p".into()));
+        assert_eq!(texts(&header.imports), ["a@6:19", "b@7:18", "embed@7:25"]);
+        assert_eq!(texts(&header.debug), ["x=1@5:1"]);
+        assert_eq!(texts(&header.embeds), ["x@9:12", "y z@9:14"]);
+    }
+}

@@ -1,0 +1,174 @@
+//! Loads packages: from patterns on a command line to a [`Graph`].
+
+mod constraint;
+mod discover;
+mod embed;
+mod folder;
+mod graph;
+mod header;
+pub(crate) mod lexer;
+mod modfile;
+mod modules;
+mod order;
+pub(crate) mod pattern;
+mod resolve;
+mod solver;
+pub(crate) mod version;
+pub(crate) mod workspace;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use tuco_obj::tool::ToolError;
+
+pub(crate) use embed::Embeds;
+pub(crate) use folder::{Folder, Source};
+pub(crate) use graph::{Graph, Import, Package, PackageId, command_name};
+pub(crate) use header::Header;
+pub(crate) use modules::Module;
+pub(crate) use resolve::{COMMAND_LINE, Location};
+
+use self::discover::Discovery;
+use self::modules::{Modules, Versions};
+use self::order::Orderer;
+use self::resolve::Resolver;
+use self::workspace::Workspace;
+use crate::Result;
+use crate::driver::Driver;
+use crate::files::{base_name, parent};
+
+/// What the generated main package of a test imports.
+pub(crate) const TEST_MAIN_IMPORTS: [&str; 4] = ["os", "reflect", "testing", "testing/internal/testdeps"];
+
+/// Whether the test files of the packages that the patterns match are loaded too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tests {
+    With,
+    Without,
+}
+
+/// Loads the packages that `patterns` match, or that in the working directory, and all that they import.
+pub(crate) fn load(driver: &Driver, patterns: &[String], tests: Tests) -> Result<Graph> {
+    let here = [".".to_owned()];
+    let request = Request { driver, patterns: if patterns.is_empty() { &here } else { patterns }, tests };
+    let mut workspace = Workspace::find(driver)?;
+    let (mut loaded, mut is_in_doubt) = request.attempt(&workspace, None)?;
+    if is_in_doubt && let Some(versions) = solver::remembered(driver, &workspace) {
+        (loaded, is_in_doubt) = request.attempt(&workspace, Some(&versions))?;
+    }
+    if is_in_doubt {
+        let versions;
+        (workspace, versions) = solver::solve(driver, request.patterns, tests)?;
+        (loaded, _) = request.attempt(&workspace, Some(&versions))?;
+    }
+    for pattern in loaded.unmatched {
+        driver.warn(format!("tuco: warning: {pattern:?} matched no packages\n"));
+    }
+    Ok(Graph { workspace, ..loaded.graph })
+}
+
+struct Request<'a> {
+    driver: &'a Driver,
+    patterns: &'a [String],
+    tests: Tests,
+}
+
+struct Loaded<'a> {
+    graph: Graph,
+    unmatched: Vec<&'a str>,
+}
+
+/// A pattern and the places that it names.
+type Matched<'a> = (&'a str, Vec<Arc<Location>>);
+
+impl<'a> Request<'a> {
+    /// Loads with one build list, and says whether that list is in doubt.
+    fn attempt(&self, workspace: &Workspace, solved: Option<&Versions>) -> Result<(Loaded<'a>, bool)> {
+        let resolver = Resolver::new(self.driver, workspace, Modules::new(self.driver, workspace, solved)?);
+        let loaded = self.driver.pool.install(|| self.load(&resolver))?;
+        Ok((loaded, resolver.modules.is_in_doubt()))
+    }
+
+    fn load(&self, resolver: &Resolver<'_>) -> Result<Loaded<'a>> {
+        let (discovery, mut errors) = (Discovery::new(resolver), Vec::new());
+        let wants_all = self.patterns.iter().any(|pattern| pattern == "all");
+        let tests = if wants_all { Tests::With } else { self.tests };
+        let matched = match self.named_files(resolver)? {
+            Some((location, names)) => {
+                discovery.read_files(location.clone(), &names, Tests::With);
+                vec![(COMMAND_LINE, vec![location])]
+            }
+            None => self.patterns.iter().map(|pattern| expand(resolver, pattern, &mut errors)).collect(),
+        };
+        discovery.read(&matched.iter().flat_map(|(_, places)| places).cloned().collect::<Vec<_>>(), tests);
+        let implied = || ["runtime"].iter().chain(TEST_MAIN_IMPORTS.iter().filter(|_| self.tests == Tests::With));
+        discovery.read(
+            &implied()
+                .map(|path| resolver.path(path))
+                .collect::<std::result::Result<Vec<_>, _>>()
+                .map_err(ToolError::failed)?,
+            Tests::Without,
+        );
+
+        let found = discovery.finish();
+        let mut orderer = Orderer::new(&found, self.driver.env.dir());
+        let (mut roots, mut unmatched) = (Vec::new(), Vec::new());
+        for (pattern, mut places) in matched {
+            places.retain(|place| !pattern::is_wild(pattern) || is_listed(&found[&place.path]));
+            unmatched.extend((places.is_empty() && errors.is_empty()).then_some(pattern));
+            roots.extend(places.iter().filter_map(|place| orderer.visit(&place.path)));
+        }
+        let mut seen = FxHashSet::default();
+        roots.retain(|&root| seen.insert(root));
+        let test_imports: Vec<_> = roots.iter().map(|&root| orderer.visit_tests(root)).collect();
+        if wants_all {
+            // Every package that has been visited so far is one that the main modules or their tests need.
+            let mut paths: Vec<_> = orderer.graph.packages.iter().map(|package| package.path().to_owned()).collect();
+            paths.sort_unstable();
+            let loaded = Request { driver: self.driver, patterns: &paths, tests: self.tests }.load(resolver)?;
+            return Ok(Loaded { graph: Graph { errors, is_wild: true, ..loaded.graph }, unmatched });
+        }
+        implied().for_each(|path| _ = orderer.visit(path));
+        roots.iter().for_each(|root| orderer.graph.packages[root.0].is_named = true);
+        let is_wild = self.patterns.iter().all(|pattern| pattern::is_wild(pattern));
+        Ok(Loaded { graph: Graph { roots, test_imports, errors, is_wild, ..orderer.graph }, unmatched })
+    }
+
+    /// The package that the patterns make, if they are the names of Go files.
+    fn named_files(&self, resolver: &Resolver<'_>) -> Result<Option<(Arc<Location>, Vec<&'a str>)>> {
+        let Driver { env, files, .. } = self.driver;
+        let is_file =
+            |name: &String| name.ends_with(".go") && (files.is_file(&env.absolute(name)) || !name.contains('/'));
+        if !self.patterns.iter().any(is_file) {
+            return Ok(None);
+        }
+        let dir = parent(&env.absolute(&self.patterns[0])).to_owned();
+        for name in self.patterns {
+            let path = env.absolute(name);
+            let problem = match () {
+                () if !name.ends_with(".go") => format!("named files must be .go files: {name}"),
+                () if !files.is_file(&path) => format!("stat {name}: no such file or directory"),
+                () if parent(&path) != dir => {
+                    format!("named files must all be in one directory; have {dir} and {}", parent(&path))
+                }
+                () => continue,
+            };
+            return Err(ToolError::failed(problem));
+        }
+        let module = resolver.in_main_module(&dir).map(|(module, _)| module);
+        let mut names: Vec<_> = self.patterns.iter().map(|name| base_name(name)).collect();
+        names.dedup();
+        Ok(Some((Arc::new(Location { path: COMMAND_LINE.into(), dir, is_standard: false, module }), names)))
+    }
+}
+
+fn expand<'a>(resolver: &Resolver<'_>, pattern: &'a str, errors: &mut Vec<String>) -> Matched<'a> {
+    let places = resolver.expand(pattern).into_iter();
+    (pattern, places.filter_map(|place| place.map_err(|problem| errors.push(problem)).ok()).collect())
+}
+
+/// Whether a wild pattern takes in a folder that it has found.
+fn is_listed(found: &discover::Found) -> bool {
+    let is_vendored_command = found.location.path.starts_with("cmd/vendor/") && found.folder.name == "main";
+    found.folder.is_package() && !is_vendored_command
+}

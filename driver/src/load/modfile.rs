@@ -1,0 +1,140 @@
+//! Parses `go.mod` and `go.work`.
+
+use super::lexer::{Kind, Lexer, string_value};
+use super::version;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ModFile {
+    pub module: String,
+    pub go: Option<String>,
+    /// Paths and versions.
+    pub requires: Vec<(String, String)>,
+    pub excludes: Vec<(String, String)>,
+    pub replaces: Vec<Replace>,
+    pub godebug: Vec<(String, String)>,
+    pub tools: Vec<String>,
+    pub ignores: Vec<String>,
+    /// The folders of a workspace.
+    pub uses: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Replace {
+    pub path: String,
+    /// Empty to replace every version.
+    pub version: String,
+    pub new_path: String,
+    /// Empty if `new_path` is a folder.
+    pub new_version: String,
+}
+
+/// Whether a directive that is unknown or malformed is an error. In a dependency it is not.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Strictness {
+    Strict,
+    Lax,
+}
+
+impl ModFile {
+    /// An error is a line number and a message.
+    pub fn parse(text: &[u8], strictness: Strictness) -> Result<Self, (usize, String)> {
+        let text = String::from_utf8_lossy(text);
+        let (mut file, mut block) = (Self::default(), None::<(usize, String)>);
+        for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+            let words = words(line).ok_or((number, "invalid quoted string".into()))?;
+            let words: Vec<_> = words.iter().map(String::as_str).collect();
+            let added = match (&block, &words[..]) {
+                (_, []) | (None, [_, "(", ")"]) => continue,
+                (Some(_), [")"]) | (None, [_, "("]) => {
+                    block = block.is_none().then(|| (number, words[0].to_owned()));
+                    continue;
+                }
+                (Some((_, verb)), words) => file.add(verb, words),
+                (None, [verb, words @ ..]) => file.add(verb, words),
+            };
+            if let (Err(problem), Strictness::Strict) = (added, strictness) {
+                return Err((number, problem));
+            }
+        }
+        block.map_or(Ok(file), |(number, _)| Err((number, "syntax error (unterminated block)".into())))
+    }
+
+    fn add(&mut self, verb: &str, words: &[&str]) -> Result<(), String> {
+        match (verb, words) {
+            ("module", [path]) => self.module = (*path).into(),
+            ("go", [go]) if version::minor(go).is_some() => self.go = Some((*go).into()),
+            ("go", _) => return Err(format!("invalid go version '{}': must match format 1.23.0", words.join(" "))),
+            ("require", &[path, version]) => self.requires.push((path.into(), version.into())),
+            ("exclude", &[path, version]) => self.excludes.push((path.into(), version.into())),
+            ("require" | "exclude", _) => return Err(format!("usage: {verb} module/path v1.2.3")),
+            ("replace", _) => self.replaces.push(Replace::parse(words).ok_or(REPLACE_USAGE)?),
+            ("godebug", [setting]) => {
+                let (name, value) = setting.split_once('=').ok_or("usage: godebug key=value")?;
+                self.godebug.push((name.into(), value.into()));
+            }
+            ("tool", [path]) => self.tools.push((*path).into()),
+            ("ignore", [path]) => self.ignores.push((*path).into()),
+            ("use", [path]) => self.uses.push((*path).into()),
+            ("toolchain" | "retract", _) => {}
+            ("module" | "godebug" | "tool" | "ignore" | "use", _) => {
+                return Err(format!("{verb} expects exactly one argument"));
+            }
+            _ => return Err(format!("unknown directive: {verb}")),
+        }
+        Ok(())
+    }
+}
+
+const REPLACE_USAGE: &str = "usage: replace module/path [v1.2.3] => other/module v1.4, or => ../local/directory";
+
+impl Replace {
+    pub fn parse(words: &[&str]) -> Option<Self> {
+        let pair = |words: &[&str]| match *words {
+            [path] => Some((path.to_owned(), String::new())),
+            [path, version] => Some((path.to_owned(), version.to_owned())),
+            _ => None,
+        };
+        let arrow = words.iter().position(|&word| word == "=>")?;
+        let ((path, version), (new_path, new_version)) = (pair(&words[..arrow])?, pair(&words[arrow + 1..])?);
+        (new_version.is_empty() == super::pattern::is_folder(&new_path)).then_some(Self {
+            path,
+            version,
+            new_path,
+            new_version,
+        })
+    }
+}
+
+fn words(line: &str) -> Option<Vec<String>> {
+    let (mut words, mut rest) = (Vec::new(), line.trim_start());
+    while !rest.is_empty() && !rest.starts_with("//") {
+        let first = Lexer::new(rest.as_bytes()).next()?;
+        let length = if first.kind == Kind::String {
+            words.push(string_value(first.text)?);
+            first.end()
+        } else {
+            let end = rest.find(|c: char| c.is_whitespace() || c == '(' || c == ')').unwrap_or(rest.len()).max(1);
+            let end = rest[..end].find("//").unwrap_or(end);
+            words.push(rest[..end].to_owned());
+            end
+        };
+        rest = rest[length..].trim_start();
+    }
+    Some(words)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parses_directives_and_blocks() {
+        let text = b"module \"a/b\" // c\r\ngo 1.21.0\nrequire(\n\tx v1.0.0// indirect\n)\nreplace x => \"./my dir\"\n";
+        let file = ModFile::parse(text, Strictness::Strict).unwrap();
+        assert_eq!((file.module.as_str(), file.go.as_deref()), ("a/b", Some("1.21.0")));
+        assert_eq!(file.requires, [("x".into(), "v1.0.0".into())]);
+        assert_eq!(file.replaces[0].new_path, "./my dir");
+        assert_eq!(ModFile::parse(b"\nnew x", Strictness::Strict).unwrap_err(), (2, "unknown directive: new".into()));
+        assert!(ModFile::parse(b"new x", Strictness::Lax).is_ok());
+    }
+}

@@ -1,0 +1,334 @@
+//! The build list: which version of each module is used, and where its files are.
+//!
+//! A tidy `go.mod` of Go 1.17 or later, or `vendor/modules.txt`, states the list outright. Whenever that is in doubt,
+//! or a module has yet to be downloaded, `cmd/go` is asked (see `solver`): there is no second version solver here.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use base64::Engine;
+use rustc_hash::FxHashMap;
+use sha2::{Digest, Sha256};
+use tuco_obj::tool::ToolError;
+
+use super::modfile::{ModFile, Replace, Strictness};
+use super::version;
+use super::workspace::{Manifest, Workspace, check_go_version};
+use crate::driver::Driver;
+use crate::files::{ancestors, below, join};
+
+#[derive(Debug, Default)]
+pub(crate) struct Module {
+    pub path: String,
+    /// Empty for a main module.
+    pub version: String,
+    pub replacement: Option<Replace>,
+    pub dir: String,
+    /// The N of its `go 1.N`.
+    pub language: u32,
+    /// The checksum of its files, if they are in the module cache.
+    pub sum: String,
+    pub is_main: bool,
+}
+
+/// Versions by module path.
+pub(crate) type Versions = BTreeMap<String, String>;
+
+/// A module on the list, which is opened when a package is first sought in it.
+struct Listed {
+    version: String,
+    opened: OnceLock<Result<Arc<Module>, String>>,
+}
+
+pub(crate) struct Modules<'a> {
+    driver: &'a Driver,
+    workspace: &'a Workspace,
+    listed: BTreeMap<String, Listed>,
+    /// With a vendor folder, the module of each package in it.
+    vendored: Option<FxHashMap<String, String>>,
+    sums: OnceLock<FxHashMap<String, String>>,
+    /// Whether the list came from `cmd/go`.
+    is_solved: bool,
+    doubted: AtomicBool,
+}
+
+impl<'a> Modules<'a> {
+    /// The list is `solved` if there is one, and otherwise what the workspace's files state.
+    pub fn new(driver: &'a Driver, workspace: &'a Workspace, solved: Option<&Versions>) -> crate::Result<Self> {
+        let (listed, sums, doubted) = Default::default();
+        let mut modules =
+            Self { driver, workspace, listed, vendored: None, sums, is_solved: solved.is_some(), doubted };
+        if let Some(top) = workspace.top().filter(|top| uses_vendor(top, driver)) {
+            modules.read_vendor(top)?;
+        } else {
+            for (path, version) in solved.cloned().unwrap_or_else(|| modules.stated()) {
+                modules.listed.insert(path, Listed { version, opened: OnceLock::new() });
+            }
+        }
+        for main in &workspace.modules {
+            let (path, dir) = (main.file.module.clone(), main.dir.clone());
+            modules.add(Module { path, dir, language: main.language(), is_main: true, ..Module::default() });
+        }
+        Ok(modules)
+    }
+
+    /// Whether `cmd/go` might know better than what was found.
+    pub fn is_in_doubt(&self) -> bool {
+        self.doubted.load(Ordering::Relaxed)
+    }
+
+    fn doubt(&self) {
+        self.doubted.store(true, Ordering::Relaxed);
+    }
+
+    fn add(&mut self, module: Module) {
+        let (path, version) = (module.path.clone(), module.version.clone());
+        self.listed.insert(path, Listed { version, opened: Ok(Arc::new(module)).into() });
+    }
+
+    fn requirements(&self) -> impl Iterator<Item = &'a (String, String)> + use<'a> {
+        let mains = &self.workspace.modules;
+        let all = mains.iter().flat_map(|main| &main.file.requires);
+        all.filter(|(path, _)| !mains.iter().any(|main| main.file.module == *path))
+    }
+
+    /// The requirements, which are the whole list only in one module that is recent enough to state indirect ones.
+    fn stated(&self) -> Versions {
+        let versions: Versions = self.requirements().cloned().collect();
+        let is_whole = matches!(&self.workspace.modules[..], [main] if main.language() >= 17
+            && versions.len() == main.file.requires.len()
+            && !main.file.excludes.iter().any(|(path, version)| versions.get(path) == Some(version)));
+        if !versions.is_empty()
+            && (!is_whole || versions.values().any(|version| version::module_order(version).is_none()))
+        {
+            self.doubt();
+        }
+        versions
+    }
+
+    fn read_vendor(&mut self, top: &Manifest) -> crate::Result<()> {
+        let text = self.driver.files.read(&join(&top.dir, "vendor/modules.txt")).unwrap_or_default();
+        let (mut modules, mut packages) = (Vec::<Module>::new(), FxHashMap::default());
+        for line in String::from_utf8_lossy(&text).lines() {
+            match (&line.split_whitespace().collect::<Vec<_>>()[..], modules.last_mut()) {
+                (words @ ["#", path, version, ..], _) => modules.push(Module {
+                    path: (*path).into(),
+                    version: (*version).into(),
+                    replacement: Replace::parse(&words[1..]),
+                    dir: format!("{}/vendor/{path}", top.dir),
+                    language: version::language(None),
+                    ..Module::default()
+                }),
+                (["##", .., "go", go], Some(module)) => {
+                    check_go_version(&module.path, Some(go), &self.driver.env).map_err(ToolError::failed)?;
+                    module.language = version::language(Some(go));
+                }
+                ([package], Some(module)) => _ = packages.insert((*package).to_owned(), module.path.clone()),
+                _ => {}
+            }
+        }
+        self.check_vendor(top, &modules)?;
+        modules.into_iter().filter(|module| module.version != "=>").for_each(|module| self.add(module));
+        self.vendored = Some(packages);
+        Ok(())
+    }
+
+    fn check_vendor(&self, top: &Manifest, vendored: &[Module]) -> crate::Result<()> {
+        let by_version: FxHashMap<_, _> =
+            vendored.iter().map(|module| ((&module.path, &module.version), module)).collect();
+        let target = |replace: &Replace| (replace.new_path.clone(), replace.new_version.clone());
+        let problem = |(path, version): &(String, String)| {
+            let problem = match by_version.get(&(path, version)) {
+                None if top.language() < 14 => return None,
+                None => "is explicitly required in go.mod, but not marked as explicit in vendor/modules.txt",
+                // A workspace spells folders relative to itself, so they cannot be compared.
+                Some(_) if self.workspace.work.is_some() => return None,
+                Some(module)
+                    if module.replacement.as_ref().map(target)
+                        == self.replacement(path, version).map(|(_, found)| target(found)) =>
+                {
+                    return None;
+                }
+                Some(_) => "is replaced differently in go.mod and in vendor/modules.txt",
+            };
+            Some(format!("\t{path}@{version}: {problem}\n"))
+        };
+        let problems: String = self.requirements().filter_map(problem).collect();
+        if problems.is_empty() {
+            return Ok(());
+        }
+        let advice = "To ignore the vendor directory, use -mod=readonly or -mod=mod. To sync it, run: tuco mod vendor";
+        Err(ToolError::failed(format!("inconsistent vendoring in {}:\n{problems}\n\t{advice}", top.dir)))
+    }
+
+    fn replacement(&self, path: &str, version: &str) -> Option<(&'a Manifest, &'a Replace)> {
+        self.workspace.manifests().find_map(|manifest| {
+            let with = |version| {
+                manifest.file.replaces.iter().rfind(|replace| replace.path == path && replace.version == version)
+            };
+            Some((manifest, with(version).or(with(""))?))
+        })
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.listed.keys().map(String::as_str)
+    }
+
+    /// The module at `path`, if it is on the list.
+    pub fn get(&self, path: &str) -> Option<Result<Arc<Module>, String>> {
+        let listed = self.listed.get(path)?;
+        Some(listed.opened.get_or_init(|| self.open(path, &listed.version).map(Arc::new)).clone())
+    }
+
+    /// The module that provides a package, and the package's folder.
+    pub fn find(&self, package: &str) -> Result<(Arc<Module>, String), String> {
+        let (mut found, mut failure) = (Vec::new(), None);
+        for module in ancestors(package).filter_map(|prefix| self.get(prefix)) {
+            match module {
+                Ok(module) => found.extend(self.folder_in(&module, package).map(|dir| (module, dir))),
+                Err(problem) => _ = failure.get_or_insert(problem),
+            }
+        }
+        match (found.pop(), found.pop()) {
+            (Some((a, _)), Some((b, _))) => Err(format!(
+                "ambiguous import: found package {package} in multiple modules:\n\t{} {} ({})\n\t{} {} ({})",
+                a.path, a.version, a.dir, b.path, b.version, b.dir
+            )),
+            // A module that is not on disk need not be fetched just to show that it lacks the package.
+            (Some(only), None) => Ok(only),
+            (None, _) => {
+                let may_grow = self.driver.options.module_mode.as_deref() == Some("mod");
+                if failure.is_some() || self.is_solved || may_grow {
+                    self.doubt();
+                }
+                Err(failure.unwrap_or_else(|| self.not_provided(package)))
+            }
+        }
+    }
+
+    fn not_provided(&self, package: &str) -> String {
+        if self.vendored.is_some() {
+            format!("cannot find module providing package {package}: import lookup disabled by -mod=vendor")
+        } else if self.workspace.modules.is_empty() {
+            format!(
+                "no required module provides package {package}: go.mod file not found in current directory or any parent directory"
+            )
+        } else {
+            format!("no required module provides package {package}; to add it:\n\ttuco get {package}")
+        }
+    }
+
+    fn folder_in(&self, module: &Module, package: &str) -> Option<String> {
+        let (files, relative) = (&self.driver.files, below(package, &module.path)?);
+        let dir = join(&module.dir, relative);
+        let belongs = match &self.vendored {
+            Some(packages) if !module.is_main => packages.get(package) == Some(&module.path),
+            // A download never holds another module.
+            _ => {
+                !module.sum.is_empty()
+                    || !ancestors(&dir).take_while(|&up| up != module.dir).any(|up| files.is_file(&join(up, "go.mod")))
+            }
+        };
+        (belongs && files.has_go_files(&dir)).then_some(dir)
+    }
+
+    fn open(&self, path: &str, version: &str) -> Result<Module, String> {
+        let replacement = self.replacement(path, version);
+        let (dir, go_mod, sum) = match replacement {
+            Some((manifest, replace)) if replace.new_version.is_empty() => {
+                let dir = manifest.resolve(&replace.new_path);
+                let go_mod = self.driver.files.read(&join(&dir, "go.mod"));
+                (
+                    dir,
+                    go_mod
+                        .map_err(|error| format!("{path}@{version}: reading {}/go.mod: {error}", replace.new_path))?,
+                    String::new(),
+                )
+            }
+            Some((_, replace)) => self.open_download(&replace.new_path, &replace.new_version)?,
+            None => self.open_download(path, version)?,
+        };
+        let file = ModFile::parse(&go_mod, Strictness::Lax)
+            .map_err(|(line, problem)| format!("{dir}/go.mod:{line}: {problem}"))?;
+        check_go_version(&format!("{path}@{version}"), file.go.as_deref(), &self.driver.env)?;
+        if !self.is_solved && !self.satisfies(&file) {
+            self.doubt();
+        }
+        let (replacement, language) =
+            (replacement.map(|(_, replace)| replace.clone()), version::language(file.go.as_deref()));
+        Ok(Module { path: path.into(), version: version.into(), replacement, dir, language, sum, is_main: false })
+    }
+
+    /// Whether the list has at least the versions that a dependency asks for, as it does if `go.mod` is tidy.
+    fn satisfies(&self, dependency: &ModFile) -> bool {
+        dependency.requires.iter().all(|(path, wanted)| match self.listed.get(path) {
+            Some(listed) if !listed.version.is_empty() => {
+                version::module_order(&listed.version) >= version::module_order(wanted)
+            }
+            _ => true,
+        })
+    }
+
+    /// The folder, `go.mod` and checksum of a module in the module cache, which must agree with `go.sum`.
+    fn open_download(&self, path: &str, version: &str) -> Result<(String, Vec<u8>, String), String> {
+        let cache = self.driver.env.module_cache().ok_or("neither GOMODCACHE nor GOPATH is set")?;
+        let dir = format!("{cache}/{}@{}", escape(path), escape(version));
+        let read =
+            |suffix| std::fs::read(format!("{cache}/cache/download/{}/@v/{}.{suffix}", escape(path), escape(version)));
+        let (Ok(go_mod), Ok(sum), Err(_), true) =
+            (read("mod"), read("ziphash"), read("partial"), self.driver.files.is_dir(&dir))
+        else {
+            return Err(format!("module {path}@{version} has not been downloaded"));
+        };
+        let sum = String::from_utf8_lossy(sum.trim_ascii()).into_owned();
+        self.check_sum(path, version, &sum)?;
+        let listing = format!("{:x}  go.mod\n", Sha256::digest(&go_mod));
+        let go_mod_sum = format!("h1:{}", base64::engine::general_purpose::STANDARD.encode(Sha256::digest(listing)));
+        self.check_sum(path, &format!("{version}/go.mod"), &go_mod_sum)?;
+        Ok((dir, go_mod, sum))
+    }
+
+    fn check_sum(&self, path: &str, version: &str, actual: &str) -> Result<(), String> {
+        match self.sums.get_or_init(|| self.read_sums()).get(&format!("{path} {version}")) {
+            Some(expected) if expected == actual => Ok(()),
+            Some(expected) => Err(format!(
+                "verifying {path}@{version}: checksum mismatch\n\tdownloaded: {actual}\n\tgo.sum:     {expected}"
+            )),
+            None => Err(format!("missing go.sum entry for {path}@{version}; to add it:\n\ttuco mod download {path}")),
+        }
+    }
+
+    fn read_sums(&self) -> FxHashMap<String, String> {
+        let mut sums = FxHashMap::default();
+        for text in self.workspace.manifests().filter_map(|manifest| self.driver.files.read(&manifest.sum_path()).ok())
+        {
+            let text = String::from_utf8_lossy(&text);
+            let entries =
+                text.lines().filter_map(|line| line.trim().rsplit_once(' ')).filter(|(_, sum)| sum.starts_with("h1:"));
+            sums.extend(entries.map(|(module, sum)| (module.to_owned(), sum.to_owned())));
+        }
+        sums
+    }
+}
+
+fn uses_vendor(top: &Manifest, driver: &Driver) -> bool {
+    match driver.options.module_mode.as_deref() {
+        Some(mode) => mode == "vendor",
+        None if top.file.go.is_none() || top.language() < 14 || !driver.files.is_dir(&join(&top.dir, "vendor")) => {
+            false
+        }
+        // A workspace does not use a vendor folder that was made for one module, nor the other way round.
+        None => {
+            let list = driver.files.read(&join(&top.dir, "vendor/modules.txt")).unwrap_or_default();
+            list.starts_with(b"## workspace") == top.file.module.is_empty()
+        }
+    }
+}
+
+/// The module cache spells `A` as `!a`, for file systems that ignore case.
+fn escape(text: &str) -> String {
+    text.chars()
+        .flat_map(|c| c.is_ascii_uppercase().then_some('!').into_iter().chain([c.to_ascii_lowercase()]))
+        .collect()
+}

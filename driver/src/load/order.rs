@@ -1,0 +1,110 @@
+//! Turns discovered packages into a [`Graph`]: puts them in order, finds cycles, and words each problem.
+
+use rustc_hash::FxHashMap;
+
+use super::discover::{Found, FoundImport};
+use super::graph::{Graph, Import, Package, PackageId, TestImports};
+use crate::files::{join, shorten};
+
+pub(crate) struct Orderer<'a> {
+    found: &'a FxHashMap<String, Found>,
+    /// The working directory, which messages are relative to.
+    dir: String,
+    pub graph: Graph,
+    /// `None` while the package's imports are being visited.
+    ids: FxHashMap<&'a str, Option<PackageId>>,
+    /// The chain of imports that led here.
+    stack: Vec<&'a str>,
+}
+
+impl<'a> Orderer<'a> {
+    pub fn new(found: &'a FxHashMap<String, Found>, dir: String) -> Self {
+        Self { found, dir, graph: Graph::default(), ids: FxHashMap::default(), stack: Vec::new() }
+    }
+
+    /// Adds a package after its imports. `None` means that it is among its own importers.
+    pub fn visit(&mut self, path: &str) -> Option<PackageId> {
+        let (path, found) = self.found.get_key_value(path).expect("every import was discovered");
+        if let Some(&id) = self.ids.get(path.as_str()) {
+            return id;
+        }
+        self.ids.insert(path, None);
+        self.stack.push(path);
+        let mut errors = self.own_errors(found);
+        let imports = self.visit_imports(&found.imports[0], &mut errors);
+        self.stack.pop();
+        let id = self.graph.add(Package {
+            location: found.location.clone(),
+            folder: found.folder.clone(),
+            go: found.folder.go.clone(),
+            embeds: found.embeds.clone().unwrap_or_default(),
+            is_command: found.folder.name == "main",
+            imports,
+            errors,
+            ..Package::default()
+        });
+        self.ids.insert(path, Some(id));
+        Some(id)
+    }
+
+    pub fn visit_tests(&mut self, root: PackageId) -> TestImports {
+        let (path, found) = self.found.get_key_value(self.graph[root].path()).expect("every root was discovered");
+        let mut errors = Vec::new();
+        self.stack.push(path);
+        let [internal, external] = [1, 2].map(|list| self.visit_imports(&found.imports[list], &mut errors));
+        self.stack.pop();
+        TestImports { internal, external, errors }
+    }
+
+    fn visit_imports(&mut self, imports: &[FoundImport], errors: &mut Vec<String>) -> Vec<Import> {
+        let mut visited = Vec::with_capacity(imports.len());
+        for import in imports {
+            match self.visit_import(import) {
+                Ok(package) => visited.push(Import { written: import.written.clone(), package }),
+                Err(error) => errors.push(error),
+            }
+        }
+        visited
+    }
+
+    fn visit_import(&mut self, import: &FoundImport) -> Result<PackageId, String> {
+        let place = |orderer: &Self, problem: &str| format!("{}: {problem}", shorten(&import.position, &orderer.dir));
+        let path = &import.target.as_ref().map_err(|problem| place(self, problem))?.path;
+        let id =
+            self.visit(path).ok_or_else(|| format!("{}\n\timports {path}: import cycle not allowed", self.chain()))?;
+        let package = &self.graph[id];
+        // The external test of a command does import it.
+        let is_own_test = self.stack.last() == Some(&path.as_str());
+        match () {
+            () if is_own_test => Ok(id),
+            () if package.is_command => {
+                Err(place(self, &format!("import {path:?} is a program, not an importable package")))
+            }
+            () if package.go.is_empty() && package.errors.is_empty() => {
+                Err(place(self, &format!("no non-test Go files in {}", package.dir())))
+            }
+            () => Ok(id),
+        }
+    }
+
+    fn chain(&self) -> String {
+        format!("package {}", self.stack.join("\n\timports "))
+    }
+
+    fn own_errors(&self, found: &Found) -> Vec<String> {
+        let (folder, dir) = (&found.folder, &found.location.dir);
+        let mut errors: Vec<_> =
+            folder.errors.iter().chain(found.embeds.as_ref().err()).map(|error| shorten(error, &self.dir)).collect();
+        if !folder.is_package() {
+            let problem = match &folder.cgo_file {
+                Some(file) => {
+                    format!("{} imports \"C\": cgo is not supported by tuco", shorten(&join(dir, file), &self.dir))
+                }
+                None if folder.has_excluded => format!("build constraints exclude all Go files in {dir}"),
+                None => format!("no Go files in {dir}"),
+            };
+            errors.push(format!("{}: {problem}", self.chain()));
+        }
+        errors
+    }
+}

@@ -1,0 +1,209 @@
+//! Maps import paths to folders and folders to import paths, in GOROOT, in modules and in GOPATH.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use tuco_obj::clean_path;
+
+use super::modules::{Module, Modules};
+use super::pattern::is_folder;
+use super::workspace::{Workspace, real};
+use crate::driver::Driver;
+use crate::files::{ancestors, below, join};
+
+/// The import path of a package that is made of the files on the command line.
+pub(crate) const COMMAND_LINE: &str = "command-line-arguments";
+
+/// Where a package is.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Location {
+    pub path: String,
+    pub dir: String,
+    /// Whether it is in GOROOT.
+    pub is_standard: bool,
+    pub module: Option<Arc<Module>>,
+}
+
+pub(crate) type Located = Result<Arc<Location>, String>;
+
+pub(crate) struct Resolver<'a> {
+    pub driver: &'a Driver,
+    pub workspace: &'a Workspace,
+    pub modules: Modules<'a>,
+    /// `$GOROOT/src`.
+    pub standard: String,
+    /// The `src` folders of GOPATH, if modules are off.
+    pub gopath: Vec<String>,
+    known: Mutex<FxHashMap<String, Located>>,
+}
+
+/// Whether a path could be in the standard library: its first element has no dot.
+pub(crate) fn looks_standard(path: &str) -> bool {
+    !path.split('/').next().unwrap_or_default().contains('.')
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(driver: &'a Driver, workspace: &'a Workspace, modules: Modules<'a>) -> Self {
+        let gopath = driver.env.gopath().iter().filter(|_| workspace.uses_gopath).map(|dir| join(dir, "src")).collect();
+        Self { driver, workspace, modules, standard: join(&driver.env.goroot, "src"), gopath, known: Mutex::default() }
+    }
+
+    /// What `import "written"` means in `importer`.
+    pub fn import(&self, importer: &Location, written: &str) -> Located {
+        if is_folder(written) && !written.starts_with('/') {
+            return match self.workspace.uses_gopath {
+                true if importer.path.starts_with("_/") || importer.path == COMMAND_LINE => {
+                    self.folder(&clean_path(&join(&importer.dir, written)))
+                }
+                true => Err(format!("local import {written:?} in non-local package")),
+                false => {
+                    Err(format!("{written:?} is relative, but relative import paths are not supported in module mode"))
+                }
+            };
+        }
+        let found = self.vendored(importer, written).map_or_else(|| self.path(written), Ok)?;
+        if self.may_import(importer, &found) {
+            Ok(found)
+        } else {
+            Err(format!("use of internal package {} not allowed", found.path))
+        }
+    }
+
+    /// Looks in the `vendor` folders above the importer. Modules have one list instead.
+    fn vendored(&self, importer: &Location, written: &str) -> Option<Arc<Location>> {
+        if !looks_standard(written)
+            && let Some(inside) = below(&importer.dir, &self.standard)
+        {
+            let vendor = if below(inside, "cmd").is_some() { "cmd/vendor" } else { "vendor" };
+            return self.path(&join(vendor, written)).ok();
+        }
+        let (root, _) = self.gopath.iter().find_map(|root| Some((root, below(&importer.dir, root)?)))?;
+        let mut dirs = ancestors(&importer.dir)
+            .take_while(|dir| dir.len() >= root.len())
+            .map(|dir| format!("{dir}/vendor/{written}"));
+        self.folder(&dirs.find(|dir| self.driver.files.has_go_files(dir))?).ok()
+    }
+
+    fn may_import(&self, importer: &Location, target: &Location) -> bool {
+        let elements = ancestors(&target.path)
+            .find_map(|path| path.strip_suffix("internal").filter(|owner| owner.is_empty() || owner.ends_with('/')));
+        let Some(owner) = elements else { return true };
+        if target.module.is_some() {
+            let by_folder = (importer.path == COMMAND_LINE).then(|| self.in_main_module(&importer.dir)).flatten();
+            return owner.is_empty()
+                || below(by_folder.as_ref().map_or(&importer.path, |(_, path)| path), owner).is_some();
+        }
+        let owner = &target.dir[..target.dir.len().saturating_sub(target.path.len() - owner.len())];
+        // Go's bootstrap builds copies of the toolchain under this prefix.
+        importer.path.starts_with("bootstrap/")
+            || below(&importer.dir, owner).or(below(&real(&importer.dir), &real(owner)).map(|_| "")).is_some()
+    }
+
+    /// The package with this import path.
+    pub fn path(&self, path: &str) -> Located {
+        if let Some(known) = self.known.lock().get(path) {
+            return known.clone();
+        }
+        let found = check_path(path).and_then(|()| self.search(path)).map(Arc::new);
+        self.known.lock().entry(path.into()).or_insert(found).clone()
+    }
+
+    fn search(&self, path: &str) -> Result<Location, String> {
+        let (files, standard) = (&self.driver.files, join(&self.standard, path));
+        if looks_standard(path) && files.has_go_files(&standard) {
+            return Ok(self.in_standard(path));
+        }
+        if self.workspace.uses_gopath {
+            let dirs = || self.gopath.iter().map(|root| join(root, path));
+            let dir = dirs().find(|dir| files.is_dir(dir)).ok_or_else(|| {
+                let tried: String = dirs().map(|dir| format!("\n\t{dir} (from $GOPATH)")).collect();
+                format!("cannot find package {path:?} in any of:\n\t{standard} (from $GOROOT){tried}")
+            })?;
+            return Ok(Location { path: path.into(), dir, ..Location::default() });
+        }
+        match self.modules.find(path) {
+            Ok((module, dir)) => Ok(Location { path: path.into(), dir, is_standard: false, module: Some(module) }),
+            Err(problem) if looks_standard(path) && !problem.starts_with("ambiguous") => {
+                Err(format!("package {path} is not in std ({standard})"))
+            }
+            Err(problem) => Err(problem),
+        }
+    }
+
+    pub fn in_standard(&self, path: &str) -> Location {
+        Location { path: path.into(), dir: join(&self.standard, path), is_standard: true, module: None }
+    }
+
+    /// The innermost main module that holds `dir`, and the import path that `dir` has in it.
+    pub fn in_main_module(&self, dir: &str) -> Option<(Arc<Module>, String)> {
+        let holders = self.workspace.modules.iter().filter_map(|main| Some((main, below(dir, &main.dir)?)));
+        let (main, inside) = holders.min_by_key(|(_, inside)| inside.len())?;
+        Some((self.modules.get(&main.file.module)?.ok()?, join(&main.file.module, inside)))
+    }
+
+    /// The package in a folder.
+    pub fn folder(&self, dir: &str) -> Located {
+        let files = &self.driver.files;
+        if !files.is_dir(dir) {
+            return Err(format!("stat {dir}: directory not found"));
+        }
+        if let Some((module, path)) = self.in_main_module(dir) {
+            if let Some(vendored) = below(dir, &join(&module.dir, "vendor")) {
+                return self.path(vendored);
+            }
+            if !ancestors(dir).take_while(|&up| up != module.dir).any(|up| files.is_file(&join(up, "go.mod"))) {
+                return Ok(Arc::new(Location { path, dir: dir.into(), is_standard: false, module: Some(module) }));
+            }
+        }
+        if let Some(path) = below(dir, &self.standard)
+            .map(str::to_owned)
+            .or_else(|| below(&real(dir), &real(&self.standard)).map(Into::into))
+        {
+            return Ok(Arc::new(self.in_standard(&path)));
+        }
+        if self.workspace.uses_gopath {
+            let inside = self.gopath.iter().find_map(|root| below(dir, root)).filter(|path| !path.is_empty());
+            let made_up = || format!("_{}", dir.replace(|c: char| c != '/' && !is_path_character(c), "_"));
+            return Ok(Arc::new(Location {
+                path: inside.map_or_else(made_up, Into::into),
+                dir: dir.into(),
+                ..Location::default()
+            }));
+        }
+        let dependencies = self.modules.paths().filter_map(|path| self.modules.get(path)?.ok());
+        let paths = dependencies.filter_map(|module| Some(join(&module.path, below(dir, &module.dir)?)));
+        paths.filter_map(|path| self.path(&path).ok()).find(|found| found.dir == dir).ok_or_else(|| self.outside(dir))
+    }
+
+    /// Why a folder holds no package of this build.
+    pub fn outside(&self, dir: &str) -> String {
+        let dir = crate::files::shorten(dir, &self.driver.env.dir());
+        match self.workspace.top() {
+            None => {
+                "go.mod file not found in current directory or any parent directory; to make one: tuco mod init".into()
+            }
+            Some(_) if self.workspace.work.is_some() => {
+                format!("directory {dir} is outside modules listed in go.work or their selected dependencies")
+            }
+            Some(_) => format!("directory {dir} is outside main module or its selected dependencies"),
+        }
+    }
+}
+
+fn is_path_character(c: char) -> bool {
+    !c.is_whitespace() && !c.is_control() && !"!\"#$%&'()*,:;<=>?[\\]^`{|}\u{fffd}".contains(c)
+}
+
+fn check_path(path: &str) -> Result<(), String> {
+    let problem = match path.chars().find(|&c| !is_path_character(c)) {
+        Some(c) => format!("invalid char {c:?}"),
+        None if path.contains('@') => {
+            return Err(format!("{path}: can only use path@version syntax with get, install and run"));
+        }
+        None if path.starts_with('-') => "leading dash".into(),
+        None if path.split('/').any(|element| matches!(element, "" | "." | "..")) => "invalid path element".into(),
+        None => return Ok(()),
+    };
+    Err(format!("malformed import path {path:?}: {problem}"))
+}

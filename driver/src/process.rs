@@ -1,0 +1,78 @@
+//! Starts other programs.
+
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use signal_hook::consts::{SIGINT, SIGQUIT};
+use tuco_obj::tool::{Context, ToolError};
+
+use crate::Result;
+
+/// How Go names the signals that usually end a process.
+const SIGNALS: [(i32, &str); 11] = [
+    (1, "hangup"),
+    (2, "interrupt"),
+    (3, "quit"),
+    (4, "illegal instruction"),
+    (5, "trace/breakpoint trap"),
+    (6, "aborted"),
+    (7, "bus error"),
+    (9, "killed"),
+    (11, "segmentation fault"),
+    (13, "broken pipe"),
+    (15, "terminated"),
+];
+
+/// A command that runs in the folder and environment of `context`.
+pub(crate) fn command(program: &str, context: &Context) -> Command {
+    let mut command = Command::new(program);
+    command.envs(context.vars()).env("PWD", context.dir()).current_dir(context.dir());
+    command
+}
+
+/// Replaces this process with `command`, or returns why it cannot.
+pub(crate) fn become_command(command: &mut Command) -> ToolError {
+    let error = command.exec();
+    ToolError::file(command.get_program(), error)
+}
+
+pub(crate) fn spawn(command: &mut Command) -> Result<Child> {
+    loop {
+        match command.spawn() {
+            // A child that another thread forked while the executable was being written holds it open until it execs.
+            Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy => {
+                std::thread::sleep(Duration::from_millis(2))
+            }
+            result => return result.map_err(|error| ToolError::file(command.get_program(), error)),
+        }
+    }
+}
+
+/// Lets this process outlive a key press that stops its children. The flag says whether one came.
+pub(crate) fn outlive_interrupts() -> Result<Arc<AtomicBool>> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGQUIT] {
+        signal_hook::flag::register(signal, interrupted.clone()).map_err(ToolError::failed)?;
+    }
+    Ok(interrupted)
+}
+
+/// Says how a process ended, in Go's words.
+pub(crate) fn describe(status: ExitStatus) -> String {
+    let Some(signal) = status.signal() else { return format!("exit status {}", status.code().unwrap_or_default()) };
+    let known = SIGNALS.iter().find(|&&(number, _)| number == signal);
+    let name = known.map_or_else(|| format!("signal {signal}"), |&(_, name)| name.into());
+    format!("signal: {name}{}", if status.core_dumped() { " (core dumped)" } else { "" })
+}
+
+/// The path of this executable.
+pub(crate) fn own_path() -> Result<String> {
+    let path = std::env::current_exe().map_err(|error| ToolError::file("/proc/self/exe", error))?;
+    let path = path.to_string_lossy();
+    // The kernel marks a file that has been replaced since this process started.
+    Ok(path.strip_suffix(" (deleted)").unwrap_or(&path).to_owned())
+}

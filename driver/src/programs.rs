@@ -1,0 +1,55 @@
+//! Go's own `cmd` programs, which tuco compiles on first use and keeps in its cache.
+
+use std::process::Command;
+
+use tuco_obj::tool::ToolError;
+
+use crate::build::{self, Destination};
+use crate::driver::Driver;
+use crate::env::Env;
+use crate::files::join;
+use crate::key::Hasher;
+use crate::options::Options;
+use crate::{Result, load, process, shadow};
+
+/// Whether the Go tree has the source of a program of this name.
+pub(crate) fn exists(name: &str, env: &Env) -> bool {
+    let is_name = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    is_name
+        && !matches!(name, "internal" | "vendor")
+        && std::path::Path::new(&format!("{}/src/cmd/{name}", env.goroot)).is_dir()
+}
+
+/// A command that runs `cmd/<name>` in the shadow GOROOT.
+pub(crate) fn command(name: &str, env: &Env) -> Result<Command> {
+    // The program runs here, whatever the user's own build is for.
+    let settings =
+        [("GOOS", "linux"), ("GOARCH", "amd64"), ("GOAMD64", "v1"), ("CGO_ENABLED", "0"), ("GOFIPS140", "off")];
+    let modules = [("GO111MODULE", "on"), ("GOWORK", "off"), ("GOEXPERIMENT", "")];
+    let mut host = env.clone();
+    host.context = host.context.with_dir(join(&env.goroot, "src/cmd"));
+    host.context =
+        settings.iter().chain(&modules).fold(host.context, |context, &(name, value)| context.with_var(name, value));
+    let driver = Driver::new(host, Options::default())?;
+    Ok(process::command(&find_or_build(name, &driver)?, &shadow::context(env, &driver.cache)?))
+}
+
+/// Hands the whole command line to `cmd/go`, whose tools are then tuco's. Returns only if that fails.
+pub(crate) fn become_go(subcommand: &str, args: &[String], env: &Env) -> ToolError {
+    command("go", env).map_or_else(|error| error, |mut go| process::become_command(go.arg(subcommand).args(args)))
+}
+
+/// The Go tree is taken to be unchanging here, so that running a program needs no look at its sources.
+fn find_or_build(name: &str, driver: &Driver) -> Result<String> {
+    let key = Hasher::new("cmd").key(driver.tools_key).text(&driver.env.goroot).text(name).finish();
+    if let Some(path) = driver.cache.program(key, name) {
+        return Ok(path);
+    }
+    let _only_builder = driver.cache.lock(key)?;
+    if let Some(path) = driver.cache.program(key, name) {
+        return Ok(path);
+    }
+    let graph = load::load(driver, &[format!("cmd/{name}")], load::Tests::Without)?;
+    let path = build::program(driver, &graph, Destination::Cache(name.into()))?;
+    driver.cache.put_program(key, name, &driver.env.context.read(path)?)
+}

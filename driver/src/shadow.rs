@@ -1,0 +1,82 @@
+//! The shadow GOROOT: Go's sources, with tuco in the place of every binary.
+//!
+//! Tests and Go's own `cmd` programs run with it as their `GOROOT` and first on their `PATH`. Otherwise a child `go`
+//! command would quietly be the official one.
+
+use std::fs;
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use tuco_obj::tool::{Context, ToolError};
+
+use crate::cache::Cache;
+use crate::env::Env;
+use crate::files::join;
+use crate::key::Hasher;
+use crate::{Result, process};
+
+pub(crate) const TOOL_DIR: &str = "pkg/tool/linux_amd64";
+/// The tools that are part of this executable.
+pub(crate) const OWN_TOOLS: [&str; 5] = ["asm", "buildid", "compile", "link", "pack"];
+/// The programs from Go's `cmd` that the go command expects in the tool folder.
+const GO_TOOLS: [&str; 3] = ["cover", "fix", "vet"];
+/// A link to the tree that a shadow is of.
+const ORIGIN: &str = "tuco-origin";
+
+/// Whether a shadow has a tool of this name.
+pub(crate) fn is_tool(name: &str) -> bool {
+    name == "gofmt" || OWN_TOOLS.contains(&name) || GO_TOOLS.contains(&name)
+}
+
+/// The tree that `root` is a shadow of, if it is one.
+pub(crate) fn origin(root: &Path) -> Option<PathBuf> {
+    fs::read_link(root.join(ORIGIN)).ok()
+}
+
+/// The Go tree whose `bin/go` is this very file, as after `tuco dist`, unless `GOROOT` names another.
+pub(crate) fn own_root(context: &Context) -> Option<PathBuf> {
+    let executable = process::own_path().ok().filter(|_| context.var("GOROOT").is_none())?;
+    executable.strip_suffix("/bin/go").map(PathBuf::from).filter(|root| root.join("src/runtime").is_dir())
+}
+
+/// The shadow of the Go tree, which is made on first use.
+pub(crate) fn root(env: &Env, cache: &Cache) -> Result<String> {
+    let executable = process::own_path()?;
+    let key = Hasher::new("shadow").text(&executable).text(&env.goroot).text(env.include_dir()).finish();
+    cache.tree(key, |dir| link_tree(Path::new(dir), env, &executable).map_err(|error| ToolError::file(dir, error)))
+}
+
+/// The context for a program that might run the go command.
+pub(crate) fn context(env: &Env, cache: &Cache) -> Result<Context> {
+    let root = root(env, cache)?;
+    let path = [Some(join(&root, "bin").as_str()), env.context.var("PATH")]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(":");
+    let context = env.context.clone().with_var("PATH", path).with_var("GOROOT", root);
+    // Tests often give their children another HOME.
+    Ok(context.with_var("TUCOCACHE", env.cache_dir()?).with_var("GOTOOLCHAIN", "local").with_var("CGO_ENABLED", "0"))
+}
+
+fn link_tree(dir: &Path, env: &Env, executable: &str) -> io::Result<()> {
+    for entry in fs::read_dir(&env.goroot)? {
+        let entry = entry?;
+        if entry.file_name() != "bin" && entry.file_name() != "pkg" {
+            symlink(entry.path(), dir.join(entry.file_name()))?;
+        }
+    }
+    fs::create_dir(dir.join("bin"))?;
+    symlink(executable, dir.join("bin/go"))?;
+    link_tools(dir)?;
+    symlink(env.include_dir(), dir.join("pkg/include"))?;
+    symlink(&env.goroot, dir.join(ORIGIN))
+}
+
+/// Makes every tool in the tree at `dir` another name for its `bin/go`.
+pub(crate) fn link_tools(dir: &Path) -> io::Result<()> {
+    fs::create_dir_all(dir.join(TOOL_DIR))?;
+    symlink("go", dir.join("bin/gofmt"))?;
+    OWN_TOOLS.iter().chain(&GO_TOOLS).try_for_each(|tool| symlink("../../../bin/go", dir.join(TOOL_DIR).join(tool)))
+}
