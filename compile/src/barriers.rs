@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 use tuco_base::{Diagnostic, Pos};
 use tuco_ir::Pragmas;
-use tuco_obj::{Sym, Symbols};
-use tuco_ssa::{CallTarget, Func, Op};
+use tuco_obj::{Abi, Sym, Symbols};
+use tuco_ssa::{CallTarget, Func, Op, Value};
 
 /// What the check needs to know about one compiled procedure.
 pub(crate) struct BarrierFacts {
@@ -19,25 +19,25 @@ pub(crate) struct BarrierFacts {
 
 /// The functions that `func` calls directly, or hands to `runtime.systemstack`.
 pub(crate) fn callees(func: &Func, symbols: &Symbols) -> Vec<Sym> {
-    let values = func.blocks.values().iter().flat_map(|block| &block.insts);
+    let code_of = |value: Value| match func[value].op {
+        Op::SymAddr(sym) if symbols.abi(sym) == Abi::Internal => Some(sym),
+        Op::SymAddr(sym) => symbols.name(sym).strip_suffix("·f").map(|code| symbols.func(code)),
+        _ => None,
+    };
     let mut callees = Vec::new();
-    let mut last_closure = None;
-    for &value in values {
+    // A closure is built, or passed on the stack, just before the call that takes it.
+    let mut last_stored = None;
+    for &value in func.blocks.values().iter().flat_map(|block| &block.insts) {
+        let args = func.args(value);
         match func[value].op {
-            Op::Store { offset: 0, .. } => {
-                if let Op::SymAddr(sym) = func[func.args(value)[1]].op {
-                    last_closure = match symbols.name(sym).strip_suffix("·f") {
-                        Some(code) => Some(symbols.func(code)),
-                        None => Some(sym).filter(|&sym| symbols.abi(sym) == tuco_obj::Abi::Internal).or(last_closure),
-                    };
+            Op::Store { offset: 0, .. } => last_stored = code_of(args[1]).or(last_stored),
+            Op::Call(call) => match func.calls[call].target {
+                CallTarget::Static(callee) if symbols.name(callee) == "runtime.systemstack" => {
+                    callees.extend(args.first().and_then(|&closure| code_of(closure)).or(last_stored.take()));
                 }
-            }
-            Op::Call(call) => {
-                if let CallTarget::Static(callee) = func.calls[call].target {
-                    let runs_closure = symbols.name(callee) == "runtime.systemstack";
-                    callees.extend(if runs_closure { last_closure.take() } else { Some(callee) });
-                }
-            }
+                CallTarget::Static(callee) => callees.push(callee),
+                _ => {}
+            },
             _ => {}
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tuco_export::Importer;
 use tuco_obj::importcfg::ImportCfg;
 use tuco_obj::tool::{Context, ToolError};
-use tuco_obj::{Import, clean_path};
+use tuco_obj::{Import, clean_path, release};
 use tuco_types::{PackageId, Types};
 
 use crate::Host;
@@ -42,7 +42,11 @@ impl<'a> Imports<'a> {
             return Err(format!("import {path:?} while compiling that package (import cycle)"));
         }
         let data = self.host.open_import(&self.locate(&path)?).map_err(|error| error.to_string())?;
-        Ok(self.importer.add(self.types, data))
+        let package = self.importer.add(self.types, data);
+        match self.types.package_path(package) {
+            actual if actual == path || path.starts_with('/') || actual == release::UNLINKABLE_PACKAGE => Ok(package),
+            actual => Err(format!("its archive was compiled as package {actual:?}")),
+        }
     }
 
     fn resolve(&self, written: &str) -> Result<String, String> {

@@ -9,6 +9,7 @@ pub(crate) const TOOL: Tool = Tool {
     usage: "[flags] file.go...",
     flags: &[
         Flag::value("o", "file", "write the archive to this file"),
+        Flag::value("linkobj", "file", "write what the linker needs to this file, and only export data to -o"),
         Flag::value("p", "path", "the import path of the package"),
         Flag::value("importcfg", "file", "read the archives of imports from this list"),
         Flag::value("I", "dir", "look for the archives of imports in this folder"),
@@ -34,7 +35,7 @@ pub(crate) const TOOL: Tool = Tool {
         Flag::count("e", "report every error, not just the first ten"),
         Flag::count("C", "leave columns out of messages"),
         Flag::switch("vetdata", "include the types that go vet reads (default true)"),
-        Flag::value("d", "list", "debug: check (verify each stage), off=PASS, dump=FUNC, bisect=BITS"),
+        Flag::value("d", "list", "debug: check (verify each stage), off=PASS, dump=FUNC, bisect=BITS, checkptr"),
         Flag::switch("+", "the package is part of the runtime").hidden(),
         Flag::switch("dwarf", "").hidden(),
         Flag::switch("dwarflocationlists", "").hidden(),
@@ -50,7 +51,6 @@ pub(crate) const TOOL: Tool = Tool {
         Flag::switch("shared", "position-independent code").refused(),
         Flag::switch("dynlink", "dynamic linking").refused(),
         Flag::switch("linkshared", "dynamic linking").refused(),
-        Flag::value("linkobj", "file", "a separate linker object").refused(),
         Flag::value("coveragecfg", "file", "coverage").refused(),
         Flag::value("pgoprofile", "file", "profile-guided optimization").refused(),
         Flag::value("spectre", "list", "Spectre mitigation").refused(),
@@ -75,6 +75,10 @@ pub(crate) struct Debugging {
     pub dump: Option<String>,
     /// Only functions whose name's hash ends in these binary digits are optimized.
     pub bisect: String,
+    /// Checks at run time that conversions of `unsafe.Pointer` are valid.
+    pub check_pointers: bool,
+    /// A function to call on entry to each function that may grow its stack.
+    pub entry_hook: Option<String>,
 }
 
 pub(crate) struct Settings {
@@ -104,14 +108,17 @@ impl Settings {
         }
         let package = flags.value("p").unwrap_or(release::UNLINKABLE_PACKAGE).to_owned();
         let is_runtime = flags.is_set("+") || (flags.is_set("std") && release::is_runtime_package(&package));
+        let mut debug = debugging(&flags)?;
+        debug.check_pointers &= !is_runtime;
         Ok(Some(Self {
             language: flags.value("lang").map(language_version).transpose()?,
             // The runtime's stack and write-barrier rules hold only for optimized code.
             optimize: is_runtime || !flags.is_set("N"),
-            inline: flags.count("l") != 1,
+            // Pointers are checked by the rules of the function that converts them, so it must stay whole.
+            inline: flags.count("l") != 1 && !debug.check_pointers,
             cpu_level: context.amd64_level()?,
             emit: flags.value("emit").map(stage).transpose()?,
-            debug: debugging(&flags)?,
+            debug,
             is_runtime,
             package,
             flags,
@@ -153,7 +160,11 @@ fn debugging(flags: &Flags) -> Result<Debugging, ToolError> {
             ("dump", symbol) => debug.dump = Some(symbol.into()),
             ("bisect", bits) => debug.bisect = bits.into(),
             // gc's way to ask for a stack trace with an internal error, which ours always has.
-            ("panic", _) | ("checkptr", "0") => {}
+            ("panic", _) => {}
+            // Emulated floating point gives the same results, and amd64 always has the hardware.
+            ("softfloat", _) => {}
+            ("checkptr", "" | "0" | "1") => debug.check_pointers = option != "checkptr=0",
+            ("maymorestack", hook) => debug.entry_hook = Some(hook.into()),
             _ => return Err(ToolError::unsupported(format!("-d={option}"))),
         }
     }

@@ -76,6 +76,8 @@ impl Worker {
         let (symbols, names, debug) = (cx.symbols, &cx.program.types.names, &settings.debug);
         let name = symbols.name(job.sym);
         let (func, notes) = self.generator.generate(cx, job.source, job.sym, shared.generated);
+        // Whether a variable is too large for any frame should not depend on the optimizer.
+        tuco_amd64::check_slot_sizes(func).map_err(|error| Diagnostic::new(func.pos, error.to_string()))?;
 
         let listing = RefCell::new(String::new());
         let dump = |stage: &str, func: &Func| {

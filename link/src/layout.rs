@@ -287,7 +287,10 @@ fn pack(program: &Program<'_>, group: Group, objects: &[Members], offsets: &[Ato
     }
     // Code keeps the order of the source. Data goes by falling alignment, which leaves little padding.
     if !group.is_text() {
-        members.sort_by_key(|member| Reverse(member.extent.align));
+        // Variables without a size share the address of `zerobase`, as those that `new` makes do.
+        let zerobase = program.lookup("runtime.zerobase", tuco_obj::Abi::Abi0);
+        let rank = |member: &Member| (member.extent.size > 0, Some(member.id) != zerobase);
+        members.sort_by_key(|member| (rank(member), Reverse(member.extent.align)));
     }
     // The runtime reads an offset of zero to a type, name or pc table as "none".
     let reserved = matches!(group, Group::Types | Group::PcTables).into();

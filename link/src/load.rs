@@ -92,7 +92,10 @@ impl<'a> Loader<'a, '_> {
     }
 
     fn open(&self, path: &'a str, file: PathBuf) -> Result<Package<'a>> {
-        let mapping = MappedFile::open(&file).map_err(|error| LinkError::file(&file, error))?;
+        let mapping = MappedFile::open(&file).map_err(|error| {
+            let name = file.strip_prefix(&self.options.dir).unwrap_or(&file);
+            LinkError::new(format_args!("cannot open file {}: {error}", name.display()))
+        })?;
         let bytes: &'a [u8] = &self.archives[self.archives.push(mapping)];
         let mut package = Package { path, file, objects: Vec::new(), imports: Vec::new(), compiler: None };
         if bytes.starts_with(read::TEXT_MAGIC) {

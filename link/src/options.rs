@@ -78,6 +78,8 @@ pub(crate) enum Search {
 }
 
 pub(crate) struct Options {
+    /// The working directory, which messages leave out of file names.
+    pub dir: PathBuf,
     pub main_archive: PathBuf,
     pub output: PathBuf,
     pub search: Search,
@@ -117,6 +119,7 @@ impl Options {
         let strings = strings(&flags, config.as_ref(), context)?;
         let or = |name, default| flags.value(name).filter(|value| !value.is_empty()).unwrap_or(default);
         Ok(Some(Self {
+            dir: context.dir().into(),
             main_archive: context.path(main_archive),
             output: context.path(or("o", "a.out")),
             search: config.map_or_else(|| directories(&flags, context), |config| Search::Listed(config.package_files)),
@@ -172,11 +175,17 @@ fn gnu_build_id(flags: &Flags) -> Result<Vec<u8>, ToolError> {
         ("gobuildid", "") => Err(ToolError::Usage("-B gobuildid requires a Go build ID supplied via -buildid".into())),
         ("" | "gobuildid", id) => Ok(Sha256::digest(id)[..20].to_vec()),
         (note, _) => {
+            let refuse = |problem: &str| ToolError::Usage(format!("-B {problem}: {note}"));
+            let hex = note.strip_prefix("0x").ok_or_else(|| refuse("argument must start with 0x"))?;
+            if hex.len() > 64 {
+                return Err(refuse("option too long (max 32 bytes)"));
+            }
+            if hex.len() % 2 != 0 {
+                return Err(refuse("argument must have even number of digits"));
+            }
             let digit = |byte: u8| char::from(byte).to_digit(16).map(|digit| digit as u8);
-            let pairs = note.strip_prefix("0x").filter(|hex| hex.len() <= 64).map(|hex| hex.as_bytes().chunks(2));
-            let bytes =
-                pairs.and_then(|pairs| pairs.map(|pair| Some(digit(pair[0])? << 4 | digit(*pair.get(1)?)?)).collect());
-            bytes.ok_or_else(|| ToolError::Usage(format!("-B argument must be 0x and up to 32 hex bytes: {note}")))
+            let bytes = hex.as_bytes().chunks(2).map(|pair| Some(digit(pair[0])? << 4 | digit(pair[1])?));
+            bytes.collect::<Option<_>>().ok_or_else(|| refuse("argument contains invalid hex digit"))
         }
     }
 }

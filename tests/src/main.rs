@@ -3,13 +3,16 @@
 use std::process::ExitCode;
 
 use tuco_obj::tool::{Context, Flag, Tool, ToolError, ToolResult};
-use tuco_tests::{Selection, Toolchain, language};
+use tuco_tests::{Selection, Toolchain, bench, go_test, language};
 
 const TOOL: Tool = Tool {
     name: "suite",
     about: "Runs a suite, and prints how many tests passed, failed and are excluded. The suites are:
 
   language  the language tests in $GOROOT/test
+  std       the standard library's own tests, with -short
+  corpus    the tests of the third-party libraries in tests/corpus.tsv
+  bench     no tests, but a table of tuco's speed and sizes beside gc's
 
 Further arguments keep only the tests whose names contain one of them.",
     usage: "[flags] suite [name...]",
@@ -36,6 +39,11 @@ fn run(args: &[String], context: &Context) -> ToolResult {
     let selection = Selection { names, share: flags.number("share")?.unwrap_or(1).max(1) };
     let tally = match *suite {
         "language" => language::run(&toolchain, &selection, flags.value("action")),
+        "std" => go_test::standard_library(&toolchain, &selection),
+        "corpus" => go_test::corpus(&toolchain, &selection),
+        "bench" => {
+            return bench::run(&toolchain, &selection, &|row| context.stdout.write(row)).map_err(ToolError::failed);
+        }
         _ => return Err(TOOL.usage_error(format!("unknown suite {suite:?}"))),
     };
     let tally = tally.map_err(ToolError::failed)?;

@@ -44,13 +44,19 @@ impl Toolchain {
         self.scratch.path()
     }
 
-    /// A command with a time limit, in an environment that reaches no network and no other Go.
+    /// [`unlimited_command`](Self::unlimited_command) with a time limit.
     pub fn command(&self, program: impl AsRef<OsStr>, dir: &Path) -> Command {
+        let mut command = self.unlimited_command("timeout", dir);
+        command.args(["--foreground", "--kill-after=1", TIME_LIMIT]).arg(program);
+        command
+    }
+
+    /// A command in an environment that reaches no module proxy and no other Go.
+    pub fn unlimited_command(&self, program: impl AsRef<OsStr>, dir: &Path) -> Command {
         let mut path = self.scratch().as_os_str().to_owned();
         path.push(":");
         path.push(std::env::var_os("PATH").unwrap_or_default());
-        let mut command = Command::new("timeout");
-        command.args(["--foreground", "--kill-after=1", TIME_LIMIT]).arg(program);
+        let mut command = Command::new(program);
         command.current_dir(dir).env("PWD", dir).env("PATH", path).env("GOROOT", &self.goroot).stdin(Stdio::null());
         command.envs([("GOENV", "off"), ("GOPROXY", "off"), ("GOTOOLCHAIN", "local"), ("CGO_ENABLED", "0")]);
         command

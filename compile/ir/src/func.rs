@@ -69,6 +69,7 @@ bitflags! {
         /// Written, or implied by `UINTPTRESCAPES` or by the lack of a body.
         const UINTPTRKEEPALIVE = 1 << 8;
         const CGO_UNSAFE_ARGS = 1 << 9;
+        const NOCHECKPTR = 1 << 11;
         /// Not a directive: the declaration has no body.
         const BODYLESS = 1 << 10;
     }

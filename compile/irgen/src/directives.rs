@@ -21,7 +21,7 @@ const FUNCTION_DIRECTIVES: &[(&str, Pragmas, Audience)] = &[
     ("go:nosplit", Pragmas::NOSPLIT, Audience::Anyone),
     ("go:noescape", Pragmas::NOESCAPE, Audience::Anyone),
     ("go:norace", Pragmas::empty(), Audience::Anyone),
-    ("go:nocheckptr", Pragmas::empty(), Audience::Anyone),
+    ("go:nocheckptr", Pragmas::NOCHECKPTR, Audience::Anyone),
     ("go:registerparams", Pragmas::empty(), Audience::Anyone),
     ("go:cgo_unsafe_args", Pragmas::CGO_UNSAFE_ARGS, Audience::Anyone),
     ("go:uintptrescapes", Pragmas::UINTPTRESCAPES.union(Pragmas::UINTPTRKEEPALIVE), Audience::Anyone),

@@ -47,6 +47,7 @@ impl Lower<'_> {
                     return self.intrinsic(intrinsic, func, args, results);
                 }
                 self.note_reflection(func, args.get(1).copied());
+                self.note_reflected_address(func, results);
                 (self.signature_of(func), Destination::Symbol(self.entry_symbol(func)))
             }
             Callee::Value(value) => match self.body[value].kind {

@@ -127,6 +127,7 @@ impl Lower<'_> {
                 self.require(equal, Likely::Unknown, no);
             }
             Class::Struct => {
+                self.require_alike(ty, &x, &y, no);
                 for index in 0..repr.field_count() {
                     let field = self.reprs.fields(&repr)[index];
                     if !field.is_blank {
@@ -153,6 +154,30 @@ impl Lower<'_> {
                     self.require_same(x, y, no);
                 }
             }
+        }
+    }
+
+    /// Before two structs' strings are read, compares their lengths and the numbers beside them. It stops at a field
+    /// whose comparison may panic, since that must happen in order.
+    pub(crate) fn require_alike(&mut self, ty: TypeId, x: &Operand, y: &Operand, no: Block) {
+        let repr = self.repr(ty);
+        let mut follows_string = false;
+        for index in 0..repr.field_count() {
+            let field = self.reprs.fields(&repr)[index];
+            let part = match self.repr(field.ty).class {
+                _ if field.is_blank => continue,
+                Class::String => 1,
+                Class::Bool | Class::Signed | Class::Unsigned | Class::Pointer if follows_string => 0,
+                Class::Interface | Class::Any => return,
+                Class::Struct | Class::Array if !self.is_plain_memory(field.ty) => return,
+                _ => continue,
+            };
+            follows_string = true;
+            let [x, y] = [x, y].map(|record| {
+                let field_value = self.field(ty, record.clone(), index);
+                self.part(field.ty, &field_value, part)
+            });
+            self.require_same(x, y, no);
         }
     }
 

@@ -38,6 +38,7 @@ impl Lower<'_> {
                 let (value, ty) = (self.scalar(operand), self.scalar_type(to));
                 self.convert_number(value, from_class, ty, to_repr.class).into()
             }
+            (Pointer | Unsigned, Pointer) if self.checks_pointers() => self.checked_pointer(operand, to).into(),
             (Pointer | Unsigned, Pointer | Unsigned) => {
                 let (value, ty) = (self.scalar(operand), self.scalar_type(to));
                 if to_repr.class == Unsigned {

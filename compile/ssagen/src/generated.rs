@@ -86,7 +86,14 @@ impl Lower<'_> {
                 });
             }
             Class::Struct => {
-                for span in self.spans(ty) {
+                // Cheap tests go first, but never past a field whose comparison may panic.
+                let mut spans = self.spans(ty);
+                let is_string = |span: &Span| matches!(span, Span::Field { ty, .. } if self.cx.program.types.underlying(*ty) == TypeId::STRING);
+                let safe =
+                    spans.iter().take_while(|span| matches!(span, Span::Bytes { .. }) || is_string(span)).count();
+                spans[..safe].sort_by_key(is_string);
+                self.require_alike(ty, &Operand::Memory(x), &Operand::Memory(y), no);
+                for span in spans {
                     match span {
                         Span::Bytes { offset, size } => {
                             self.require_same_bytes(x.plus(offset), y.plus(offset), size, no)

@@ -12,6 +12,7 @@ mod arith;
 mod builtin;
 mod call;
 mod chan;
+mod checkptr;
 mod closure;
 mod compare;
 mod convert;
@@ -64,6 +65,10 @@ pub struct Options {
     pub runtime_package: bool,
     /// `GOAMD64`, from 1 to 4. Below 2 or 3, some intrinsics test for their instruction at run time.
     pub cpu_level: u8,
+    /// `-d=checkptr`.
+    pub check_pointers: bool,
+    /// `-d=maymorestack`: called on entry to each procedure that may grow its stack.
+    pub entry_hook: Option<Sym>,
 }
 
 /// A piece of code to make.

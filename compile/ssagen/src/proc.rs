@@ -31,6 +31,8 @@ pub(crate) struct Frame {
     pub marked: FxHashSet<Reloc>,
     /// The pointers that were turned into `uintptr`s since the arguments of a call began.
     pub hidden_pointers: Scalars,
+    /// The results of `reflect` methods that return pointers as `uintptr`s. Kept only when pointers are checked.
+    pub reflected_addresses: Vec<LocalId>,
     /// How many type-assertion caches it has.
     pub caches: u32,
 }
@@ -60,6 +62,9 @@ impl Lower<'_> {
         self.define_results();
         if self.proc == tuco_ir::ProcId::ROOT {
             body.inlined.values().iter().for_each(|inlined| self.note_reflection(inlined.callee, None));
+        }
+        if let Some(hook) = self.cx.options.entry_hook.filter(|_| !is_nosplit) {
+            self.call_symbol(hook, &[], &[]);
         }
         self.statements(proc.body);
         self.b.pos = proc.end;

@@ -23,7 +23,10 @@ impl Lower<'_> {
         high: Option<ExprId>,
         max: Option<ExprId>,
     ) -> Scalars {
-        let (repr, whole) = (self.repr(self.body[operand].ty), self.scalars(operand));
+        // `(*[huge]T)(p)[:n:n]` claims only the elements that it keeps.
+        let unchecked =
+            self.converted_from(operand, Class::Pointer).filter(|_| max.is_some() && self.checks_pointers());
+        let (repr, whole) = (self.repr(self.body[operand].ty), self.scalars(unchecked.unwrap_or(operand)));
         let (elem, len, cap) = match repr.class {
             Class::Pointer => {
                 let array = self.repr(repr.elem);
@@ -50,6 +53,9 @@ impl Lower<'_> {
                 self.bounds_check(if is_slice { Bounds::SliceCap } else { Bounds::SliceLen }, high_signed, high, cap);
             }
             self.bounds_check(Bounds::SliceLow, low_signed, low, high);
+        }
+        if unchecked.is_some() {
+            self.check_alignment(whole[0], elem, limit);
         }
         let is_string = repr.class == Class::String;
         let mut result: Scalars = smallvec![whole[0], high, if is_string { high } else { limit }];
@@ -187,6 +193,7 @@ impl Lower<'_> {
             this.check(not_nil, nil_pointer);
             this.call_runtime_to_panic(bad_len, &[]);
         });
+        self.check_unsafe_sequence(ty, pointer, len);
         let ty = self.scalar_type(ty);
         let pointer = self.reinterpret(pointer, ty);
         [pointer, len, len][..repr.part_count()].into()

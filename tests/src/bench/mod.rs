@@ -1,0 +1,101 @@
+//! Measures tuco beside gc. Both sides of a row run in turn, and each side's best time counts.
+
+mod building;
+mod running;
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use wait4::Wait4;
+
+use crate::{Outcome, Selection, Toolchain};
+
+/// Something that is measured for each toolchain: gc first, then tuco.
+type Pair<T> = [T; 2];
+
+/// Measures one or more rows, and prints them as it goes.
+type Group = fn(&Bench<'_>) -> Outcome;
+
+const GROUPS: [(&str, Group); 8] = [
+    ("hello", building::hello),
+    ("std", building::standard_library),
+    ("compiler", building::compiler),
+    ("link", building::link),
+    ("edit", building::edit),
+    ("size", building::sizes),
+    ("library", running::library),
+    ("work", running::real_work),
+];
+
+struct Bench<'a> {
+    toolchains: Pair<&'a Toolchain>,
+    print: &'a dyn Fn(String),
+}
+
+#[derive(Clone, Copy)]
+struct Cost {
+    seconds: f64,
+    cpu_seconds: f64,
+    /// Of the largest single process.
+    peak_bytes: u64,
+}
+
+pub fn run(tuco: &Toolchain, selection: &Selection<'_>, print: &dyn Fn(String)) -> Outcome {
+    let gc =
+        Toolchain::new(&tuco.goroot.join("bin/go")).map_err(|error| format!("the official Go is needed: {error}"))?;
+    let bench = Bench { toolchains: [&gc, tuco], print };
+    print("| Job | gc | tuco | gc / tuco |\n| --- | --- | --- | --- |\n".into());
+    selection.pick(GROUPS.to_vec(), |(name, _)| name).into_iter().try_for_each(|(_, group)| group(&bench))
+}
+
+impl Bench<'_> {
+    fn row(&self, job: &str, shown: Pair<String>, ratio: f64) {
+        (self.print)(format!("| {job} | {} | {} | {ratio:.2}x |\n", shown[0], shown[1]));
+    }
+
+    fn each<T>(&self, mut work: impl FnMut(&Toolchain) -> Outcome<T>) -> Outcome<Pair<T>> {
+        Ok([work(self.toolchains[0])?, work(self.toolchains[1])?])
+    }
+
+    /// Times the command that `prepare` gives for each toolchain, `rounds` times over.
+    fn time(&self, job: &str, rounds: usize, mut prepare: impl FnMut(&Toolchain) -> Outcome<Command>) -> Outcome {
+        let costs = (0..rounds)
+            .map(|_| self.each(|toolchain| measure(&mut prepare(toolchain)?)))
+            .collect::<Outcome<Vec<_>>>()?;
+        let best =
+            [0, 1].map(|side| costs.iter().map(|pair| pair[side]).min_by(|a, b| a.seconds.total_cmp(&b.seconds)));
+        let best = best.map(|cost| cost.expect("there is a round"));
+        let shown = best
+            .map(|cost| format!("{:.3} s ({:.2} s CPU, {} MB)", cost.seconds, cost.cpu_seconds, cost.peak_bytes >> 20));
+        self.row(job, shown, best[0].seconds / best[1].seconds);
+        Ok(())
+    }
+}
+
+fn measure(command: &mut Command) -> Outcome<Cost> {
+    let start = Instant::now();
+    let used =
+        command.stdout(Stdio::null()).spawn().and_then(|mut child| child.wait4()).map_err(|error| error.to_string())?;
+    let seconds = start.elapsed().as_secs_f64();
+    if !used.status.success() {
+        return Err(format!("{:?}: {}", command.get_args(), used.status));
+    }
+    Ok(Cost {
+        seconds,
+        cpu_seconds: (used.rusage.utime + used.rusage.stime).as_secs_f64(),
+        peak_bytes: used.rusage.maxrss,
+    })
+}
+
+/// `go` with the user's cache, in the toolchain's scratch folder.
+fn go(toolchain: &Toolchain, args: &[&str]) -> Command {
+    let mut command = toolchain.unlimited_command(&toolchain.go, toolchain.scratch());
+    command.args(args);
+    command
+}
+
+fn with_cache(mut command: Command, cache: &Path) -> Command {
+    command.env("GOCACHE", cache.join("gc")).env("TUCOCACHE", cache.join("tuco"));
+    command
+}

@@ -1,0 +1,120 @@
+//! Builds and runs Go programs with the binaries that `cargo test` has just built.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rayon::prelude::*;
+use tuco_tests::{Finished, Selection, Toolchain, language};
+
+/// One of the workspace's binaries, which lie above the test's own folder.
+fn binary(name: &str) -> PathBuf {
+    let path = std::env::current_exe().unwrap().parent().unwrap().with_file_name(name);
+    assert!(path.exists(), "{name} is not built: run `cargo build` first");
+    path
+}
+
+fn toolchain() -> Toolchain {
+    Toolchain::new(&binary("tuco")).unwrap()
+}
+
+fn output(command: &mut Command) -> String {
+    String::from_utf8_lossy(&Finished::expect(command).unwrap_or_else(|why| panic!("{why}"))).into_owned()
+}
+
+fn project_file(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path).canonicalize().unwrap()
+}
+
+/// Each program in `programs/` prints nothing and exits with 0 if it was compiled correctly.
+#[test]
+fn programs_check_themselves() {
+    let toolchain = toolchain();
+    let sources: Vec<_> = fs::read_dir(project_file("programs")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    output(&mut toolchain.go(toolchain.scratch(), ["build", "std"]));
+    let check = |source: &PathBuf| {
+        let program = toolchain.scratch().join(source.file_stem().unwrap());
+        Finished::expect(
+            toolchain.go(toolchain.scratch(), ["build", "-gcflags=-d=check", "-o"]).arg(&program).arg(source),
+        )?;
+        for settings in [&[][..], &[("GOGC", "1"), ("GODEBUG", "gccheckmark=1")]] {
+            let printed =
+                Finished::expect(toolchain.command(&program, toolchain.scratch()).envs(settings.iter().copied()))?;
+            if !printed.is_empty() {
+                return Err(String::from_utf8_lossy(&printed).into_owned());
+            }
+        }
+        Ok(())
+    };
+    let failures: Vec<_> = sources
+        .par_iter()
+        .filter_map(|source| Some(format!("{}: {}", source.display(), check(source).err()?)))
+        .collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn the_tools_work_one_by_one() {
+    let toolchain = toolchain();
+    let (dir, example) = (toolchain.scratch(), project_file("../examples/assembly"));
+    let list =
+        ["list", "-export", "-deps", "-f", "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}", "fmt"];
+    fs::write(dir.join("importcfg"), output(&mut toolchain.go(dir, list))).unwrap();
+    fs::write(dir.join("go_asm.h"), "").unwrap();
+    for file in ["main.go", "area_amd64.s"] {
+        fs::copy(example.join(file), dir.join(file)).unwrap();
+    }
+    let run = |line: &str| {
+        let mut words = line.split(' ');
+        let name = words.next().unwrap();
+        let is_ours = ["asm", "compile", "pack", "link", "buildid"].contains(&name);
+        output(toolchain.command(if is_ours { binary(name) } else { name.into() }, dir).args(words))
+    };
+    run("asm -p main -I . -gensymabis -o symabis area_amd64.s");
+    let listing = run(
+        "compile -S -p main -buildid a/b -importcfg importcfg -symabis symabis -asmhdr go_asm.h -pack -o main.a main.go",
+    );
+    run("asm -p main -I . -o area.o area_amd64.s");
+    run("pack r main.a area.o");
+    run("link -importcfg importcfg -buildid AAAAAAAAAAAAAAAAAAAA/AAAAAAAAAAAAAAAAAAAA -o area main.a");
+    run("buildid -w area");
+
+    assert_eq!(run("./area"), "a 6 by 7 rectangle covers 42\n");
+    assert!(
+        listing.contains("TEXT\tmain.main(SB), ABIInternal") && listing.contains("CALL\tmain.area(SB)"),
+        "{listing}"
+    );
+    assert!(!run("buildid area").trim().ends_with("/AAAAAAAAAAAAAAAAAAAA"));
+    assert_eq!(run("ar t main.a"), "__.PKGDEF\n_go_.o\narea.o\n");
+    for (line, wanted) in
+        [("readelf -a area", "EXEC"), ("objdump -d area", "<main.main>:"), ("nm area", "T _rt0_amd64_linux")]
+    {
+        let printed = run(line);
+        let tool = line.split(' ').next().unwrap();
+        assert!(printed.contains(wanted) && !printed.contains(&format!("{tool}: ")), "{line}");
+    }
+}
+
+#[test]
+fn output_does_not_depend_on_threads() {
+    let toolchain = toolchain();
+    let (dir, source) = (toolchain.scratch(), toolchain.goroot.join("src/go/types"));
+    let list =
+        ["list", "-export", "-deps", "-f", "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}", "go/types"];
+    fs::write(dir.join("importcfg"), output(&mut toolchain.go(dir, list))).unwrap();
+    let files = output(&mut toolchain.go(dir, ["list", "-f", "{{range .GoFiles}}{{.}} {{end}}", "go/types"]));
+    let [one, many] = ["-c=1", "-c=7"].map(|threads| {
+        let mut compile = toolchain.command(binary("compile"), dir);
+        compile.args([threads, "-std", "-p=go/types", "-importcfg=importcfg", "-o=types.a"]);
+        output(compile.args(files.split_whitespace().map(|file| source.join(file))));
+        fs::read(dir.join("types.a")).unwrap()
+    });
+    assert!(one == many);
+}
+
+/// `scripts/suite language` runs them all.
+#[test]
+fn a_share_of_the_language_tests_passes() {
+    let tally = language::run(&toolchain(), &Selection { names: &[], share: 8 }, None).unwrap();
+    assert!(tally.is_success(), "{}", tally.report(true));
+}
