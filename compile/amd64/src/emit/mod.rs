@@ -73,7 +73,8 @@ pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch:
         loc: out.loc,
         out,
         stack_map: 0,
-        uses_bp: frame.size > 0 && !frame.calls_assembly,
+        // The runtime resumes some of its `nosplit` functions, such as `mstart0`, without restoring BP.
+        uses_bp: frame.size > 0 && !frame.calls_assembly && !func.flags.contains(FuncFlags::NOSPLIT),
         pushed: 0,
         preserved: RegSet::EMPTY,
         may_preempt: !func.flags.contains(FuncFlags::NO_PREEMPT),
