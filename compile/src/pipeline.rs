@@ -173,9 +173,7 @@ impl Compilation<'_> {
         let read = |file: &str| std::fs::read(self.context.path(file));
         let errors = package.embeds.iter().filter_map(|embed| catalog.embed(embed, config.as_ref(), &read).err());
         self.messages.fail_on_errors(errors.collect())?;
-        let variables =
-            package.funcs.iter_mut().find(|func| *self.program.funcs.key(func.id) == FuncKey::InitVariables);
-        variables.and_then(|func| func.body.as_mut()).into_iter().for_each(|body| catalog.static_init(body));
+        catalog.static_init(&mut package.funcs);
         Ok(())
     }
 

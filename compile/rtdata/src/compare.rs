@@ -171,9 +171,10 @@ impl Catalog<'_> {
         })
     }
 
-    /// Whether a value of the type, as written, holds a leaf that passes `test`.
+    /// Whether a value of the type holds a leaf that passes `test`.
     pub(crate) fn has_leaf(&self, ty: TypeId, test: fn(&TypeKind) -> bool) -> bool {
         match self.types.underlying_kind(ty) {
+            _ if self.types.size_of(ty) == 0 => false,
             &TypeKind::Array { elem, .. } => self.has_leaf(elem, test),
             TypeKind::Struct(fields) => fields.iter().any(|field| self.has_leaf(field.ty, test)),
             leaf => test(leaf),

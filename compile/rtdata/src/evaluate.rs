@@ -18,6 +18,8 @@ use crate::{Catalog, WORD};
 /// A read-only image larger than this must be mostly written out in the source, or clearing memory is cheaper.
 const MAX_SPARSE_BYTES: u64 = 4096;
 const MAX_BYTES_PER_LEAF: u64 = 256;
+/// Nested calls can double a string again and again, so long ones are joined at run time.
+const MAX_JOINED_BYTES: usize = 4096;
 
 impl Catalog<'_> {
     /// A read-only image of a wholly constant expression.
@@ -124,6 +126,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Float(value) if types.size_of(ty) == 4 => image.put_bytes(at, &(value as f32).to_le_bytes()),
             ExprKind::Float(value) => image.put_bytes(at, &value.to_le_bytes()),
             ExprKind::String(bytes) => image.put_string(at, &body[bytes], catalog.symbols),
+            ExprKind::Concat(parts) => image.put_string(at, &self.concat(&body[parts])?, catalog.symbols),
             ExprKind::Builtin(Builtin::Complex, parts) => {
                 let [real, imaginary] = [0, 1].map(|index| self.whole_image(body[parts][index]));
                 let (real, imaginary) = (real?, imaginary?);
@@ -191,6 +194,17 @@ impl<'a> Evaluator<'a> {
             self.used_locals.truncate(used);
         }
         image
+    }
+
+    fn concat(&mut self, parts: &[ExprId]) -> Option<Vec<u8>> {
+        let mut text = Vec::new();
+        for &part in parts {
+            // The image of a string points to its bytes, unless it is empty.
+            if let Some(bytes) = self.whole_image(part)?.relocs.first().and_then(|reloc| reloc.target) {
+                text.extend_from_slice(self.catalog.symbols.content_of(bytes)?.1);
+            }
+        }
+        (text.len() <= MAX_JOINED_BYTES).then_some(text)
     }
 
     fn elements(&mut self, ty: TypeId, elements: List<Element>, image: &mut Image, at: u64) -> Option<()> {

@@ -3,10 +3,12 @@
 //! Output: the statements that must still run, and an image for each variable in the catalog.
 //! Invariant: at least what gc initializes statically is, since the runtime starts before its own `init` has run.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 use tuco_base::{IdVec, List, Pos};
 use tuco_ir::{Block, Body, Builtin, Callee, ExprId, ExprKind, FuncId, FuncKey, LocalId, Pragmas, Proc, ProcId};
-use tuco_ir::{ProcKind, StmtId, StmtKind};
+use tuco_ir::{FuncDecl, ProcKind, Program, StmtId, StmtKind};
 use tuco_obj::{Definition, Reloc, RelocKind, SymFlags};
 use tuco_types::{Basic, ObjectId, TypeId, TypeKind};
 
@@ -15,20 +17,30 @@ use crate::evaluate::{Evaluator, Leftover, Place, Root, Statics};
 use crate::image::Image;
 
 impl Catalog<'_> {
-    /// Runs once, before anything else sees the body and before any variable is collected.
-    pub fn static_init(&self, body: &mut Body) {
+    /// Rewrites `InitVariables` among the package's `funcs`. It runs once, before the middle end and any collector.
+    pub fn static_init(&self, funcs: &mut [FuncDecl]) {
+        let init = self.program.funcs.intern(FuncKey::InitVariables);
+        let Some(index) = funcs.iter().rposition(|func| func.id == init) else { return };
+        let Some(mut body) = funcs[index].body.take() else { return };
+        let own_bodies = funcs.iter().filter_map(|func| Some((func.id, func.body.as_ref()?)));
+        let constructors = own_bodies.filter_map(|(func, body)| Some((func, Some(constructor(Cow::Borrowed(body))?))));
+        self.rewrite_init(&mut body, constructors.collect());
+        funcs[index].body = Some(body);
+    }
+
+    fn rewrite_init<'a>(&'a self, body: &'a mut Body, constructors: FxHashMap<FuncId, Option<Constructor<'a>>>) {
         let mut mentions = IdVec::filled(body.locals.len(), 0);
         for expr in body.exprs.values() {
             if let ExprKind::Local(local) = expr.kind {
                 mentions[local] += 1;
             }
         }
-        let (statics, temporaries, definitions, constructors, kept) = Default::default();
+        let (statics, temporaries, definitions, kept) = Default::default();
         let block = body.root().body;
         let mut pass = Pass { catalog: self, body, mentions, statics, temporaries, definitions, constructors, kept };
         pass.block(block);
-        let kept = pass.kept.into_iter().flatten();
-        body.procs[ProcId::ROOT].body = body.stmt_lists.add(kept);
+        let Pass { body, kept, .. } = pass;
+        body.procs[ProcId::ROOT].body = body.stmt_lists.add(kept.into_iter().flatten());
     }
 
     /// Lets the linker drop the calls in the compiled `InitVariables` that fill maps which nothing uses.
@@ -41,6 +53,9 @@ impl Catalog<'_> {
     }
 }
 
+/// A function that does nothing but return one value, such as `errors.New`: its body, and that value.
+type Constructor<'a> = (Cow<'a, Body>, ExprId);
+
 struct Pass<'a> {
     catalog: &'a Catalog<'a>,
     body: &'a mut Body,
@@ -50,8 +65,8 @@ struct Pass<'a> {
     temporaries: FxHashMap<LocalId, Image>,
     /// For each of those, the index of its statement in `kept`, and the other temporaries that the statement uses.
     definitions: FxHashMap<LocalId, (usize, Vec<LocalId>)>,
-    /// Imported functions whose body is one `return` of one value, such as `errors.New`.
-    constructors: FxHashMap<FuncId, Option<(Body, ExprId)>>,
+    /// The package's own constructors, and what is known so far of other functions.
+    constructors: FxHashMap<FuncId, Option<Constructor<'a>>>,
     kept: Vec<Option<StmtId>>,
 }
 
@@ -132,7 +147,8 @@ impl Pass<'_> {
         let images = self.body[args].iter().map(|&arg| evaluator.image(arg)).collect::<Option<Vec<_>>>()?;
         let used = evaluator.used_locals;
         let catalog = self.catalog;
-        let (callee, result) = self.constructors.entry(func).or_insert_with(|| constructor(catalog, func)).as_ref()?;
+        let import = || constructor(Cow::Owned(imported_body(&catalog.program, func)?));
+        let (callee, result) = self.constructors.entry(func).or_insert_with(import).as_ref()?;
         let params = callee.root().params.iter().copied().zip(images).collect();
         Some((Evaluator::new(catalog, callee, Some(&self.statics), Some(&params)).image(*result)?, used))
     }
@@ -235,16 +251,17 @@ impl Pass<'_> {
     }
 }
 
-/// The body and result of an imported function that does nothing but return one value.
-fn constructor(catalog: &Catalog<'_>, func: FuncId) -> Option<(Body, ExprId)> {
-    let program = &catalog.program;
+fn imported_body(program: &Program<'_>, func: FuncId) -> Option<Body> {
     let FuncKey::Declared(object, type_args) = program.funcs.key(func) else { return None };
-    if !type_args.is_empty() || catalog.types.object(*object).package == Some(program.package) {
-        return None;
-    }
-    let body = program.imports.body(program, *object)?;
+    let is_imported = program.types.object(*object).package != Some(program.package);
+    // The body of an intrinsic is only a stand-in.
+    (is_imported && type_args.is_empty() && program.intrinsic(func).is_none())
+        .then(|| program.imports.body(program, *object))?
+}
+
+fn constructor(body: Cow<'_, Body>) -> Option<Constructor<'_>> {
     let [stmt] = body[body.root().body] else { return None };
     let StmtKind::Return(values) = body[stmt].kind else { return None };
     let [result] = body[values] else { return None };
-    Some((body, result))
+    (!body.root().pragmas.contains(Pragmas::NOINLINE)).then_some((body, result))
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 
 use tuco_export::{ExportData, Exports, Importer};
-use tuco_ir::{FuncKey, Funcs, Package, Program, Summary};
+use tuco_ir::{FuncDecl, FuncKey, Funcs, Package, Program, Summary};
 use tuco_obj::{Definition, Symbols};
 use tuco_rtdata::{Catalog, Collector, EmbedConfig, Owed};
 use tuco_syntax::{FileId, SourceName};
@@ -82,8 +82,9 @@ fn listing(source: &str) -> String {
         let symbols = Symbols::default();
         let catalog = Catalog::new(program, &symbols);
         let init = program.funcs.intern(FuncKey::InitVariables);
-        let mut body = package.funcs.iter().find(|decl| decl.id == init).unwrap().body.clone().unwrap();
-        catalog.static_init(&mut body);
+        let mut funcs: Vec<_> = package.funcs.iter().map(|decl| FuncDecl { body: decl.body.clone(), ..*decl }).collect();
+        catalog.static_init(&mut funcs);
+        let body = funcs.into_iter().find(|decl| decl.id == init).unwrap().body.unwrap();
         tuco_ir::verify(&program, &body).unwrap();
         let mut text = format!("{}\n", body.display(&program, init));
         let (code, data) = collect(&catalog, package);

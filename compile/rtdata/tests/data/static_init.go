@@ -7,6 +7,8 @@ type point struct {
 	next *point
 }
 
+func greet(name string) string { return "hello " + name }
+
 var (
 	zero    = point{}
 	origin  = point{x: 1, y: -2}
@@ -19,6 +21,7 @@ var (
 	bytes   = []byte("hi")
 	fresh   = new(int)
 	failure = lib.New("failed")
+	joined  = greet(greet(""))
 	boxed   = any(1.5)
 	literal = func() {}
 	lookup  = map[string]int{"a": 1}
