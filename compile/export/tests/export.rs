@@ -155,8 +155,8 @@ fn foreign_and_damaged_data_is_refused() {
 
     let size_end = good.len() - 12;
     let table_size = u32::from_le_bytes(good[size_end - 4..size_end].try_into().unwrap()) as usize;
-    for at in size_end - 4 - table_size..size_end {
-        assert_eq!(changed(at, !good[at]).err(), Some(OpenError::Corrupt), "byte {at}");
+    for (at, byte) in good[..size_end].iter().enumerate().skip(size_end - 4 - table_size) {
+        assert_eq!(changed(at, !byte).err(), Some(OpenError::Corrupt), "byte {at}");
     }
     assert!((0..good.len()).all(|len| open(&good[..len]).is_err()));
 }
