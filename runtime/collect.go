@@ -1,0 +1,227 @@
+// The collector's cycle: a pause to begin, concurrent marking, a pause to end, and lazy sweeping.
+//
+// There are no collector goroutines. Slices of the work are done by idle processors, by busy ones
+// as they pass through the scheduler, and by goroutines that allocate faster than those can mark.
+// A small heap is marked entirely within the first pause, which wakes no thread at all.
+
+package runtime
+
+import (
+	"internal/runtime/atomic"
+	"unsafe"
+)
+
+var gc struct {
+	// These change only while the world is stopped.
+	started, finished uint32 // cycles
+	color             uint8  // the mark of the current or last cycle: 1 and 2 in turn
+	began, lastEnd    int64
+	pauseTime         int64 // in this cycle
+
+	busy       bool // marking or sweeping
+	forced     bool
+	background atomic.Int64 // time that this cycle has taken from the scheduler
+	bySchedule atomic.Uintptr
+
+	waitLock mutex
+	waiters  gQueue // in GC, for marking to end
+
+	poolCleanup func()
+	caches      []unsafe.Pointer // pointers to clear at the start of each cycle
+}
+
+const (
+	markSliceBytes = 128 << 10
+	// pauseBudget is how long a pause may go on marking in the hope of finishing the cycle.
+	pauseBudget = 250 * microsecond
+)
+
+// startCollection begins a cycle if none is running, and then resumes gp. It is called by mcall.
+func startCollection(gp *g) {
+	stopRunning(gp)
+	prepareGlobalMasks()
+	ensureMonitor()
+	if cycle := gc.started; !gc.busy && tryStopWorld(pauseForCollector) {
+		if cycle == gc.started && !gc.busy {
+			beginMarking()
+			if pacer.fitsInPause() && markInPause() {
+				endMarking()
+			}
+		}
+		resumeAfterPause()
+	} else if world.stopping.Load() {
+		getg().m.p.put(gp, true)
+		schedule()
+	}
+	execute(gp)
+}
+
+func beginMarking() {
+	if gc.poolCleanup != nil {
+		gc.poolCleanup()
+	}
+	for _, cache := range gc.caches {
+		*(*uintptr)(cache) = 0
+	}
+	flushAllRuns()
+	gc.started++
+	gc.color = 1 + uint8(gc.started%2)
+	gc.began, gc.pauseTime, gc.busy = world.began, 0, true
+	gc.background.Store(0)
+	gc.bySchedule.Store(0)
+	work.marked.Store(0)
+	work.scanned.Store(0)
+	work.stackBytes.Store(0)
+	work.stacks.Store(0)
+	for _, pp := range everyP() {
+		pp.marker.prepare()
+	}
+	listRoots()
+	pacer.beginCycle()
+	writeBarrier.enabled = true
+}
+
+func (k *marker) prepare() {
+	if k.color = gc.color; k.top == nil {
+		k.top = exchangeChunk(nil)
+	}
+}
+
+// markInPause marks for a short while with the world stopped, and reports whether that finished it.
+func markInPause() bool {
+	k := &getg().m.p.marker
+	for _, pp := range everyP() {
+		k.shadeBuffer(&pp.barrier)
+	}
+	deadline, done := nanotime()+pauseBudget, false
+	for !done && nanotime() < deadline {
+		done = k.run(16 << 10)
+	}
+	k.publish()
+	return done
+}
+
+// markSlice scans about budget bytes and returns how many it did. If it seems to have been the last
+// of the work, it tries to end the cycle. It runs on the system stack.
+func markSlice(budget uintptr) (scanned uintptr) {
+	pp := getg().m.p
+	k := &pp.marker
+	work.markers.Add(1)
+	k.shadeBuffer(&pp.barrier)
+	k.run(budget)
+	scanned = k.scanned
+	k.publish()
+	if work.markers.Add(-1) > 0 || markingNeedsHelp() {
+		return scanned
+	}
+	// In the pause no marker holds work, so what remains is exactly what is shared or buffered.
+	if tryStopWorld(pauseForCollector) {
+		if markInPause() {
+			endMarking()
+		}
+		resumeAfterPause()
+	}
+	return scanned
+}
+
+func markingNeedsHelp() bool { return writeBarrier.enabled && (work.chunks != nil || rootsRemain()) }
+
+func endMarking() {
+	writeBarrier.enabled = false
+	flushAllRuns()
+	pacer.endCycle()
+	if debug.gcverify != 0 {
+		verifyHeap()
+	}
+	gc.finished, gc.lastEnd = gc.started, nanotime()
+	beginSweeping()
+	stats.recordCycle()
+
+	gc.waitLock.lock()
+	for gp := gc.waiters.pop(); gp != nil; gp = gc.waiters.pop() {
+		ready(gp)
+	}
+	gc.waitLock.unlock()
+}
+
+func resumeAfterPause() {
+	stats.recordPause(nanotime() - world.began)
+	if debug.gctrace != 0 && !writeBarrier.enabled {
+		pacer.trace()
+	}
+	startWorld()
+}
+
+// collectOnSchedule takes the collector's share of a busy processor: a quarter while marking.
+func collectOnSchedule() {
+	if !writeBarrier.enabled {
+		sweepSome(8)
+		return
+	}
+	start := nanotime()
+	for now := start; now-start < timeSlice/4 && markingNeedsHelp() && !world.stopping.Load(); now = nanotime() {
+		if gc.background.Load() >= (now-gc.began)*int64(gomaxprocs)/4 {
+			return
+		}
+		backgroundSlice(&stats.dedicatedTime)
+	}
+	if writeBarrier.enabled && !markingNeedsHelp() && work.markers.Load() == 0 {
+		backgroundSlice(&stats.dedicatedTime)
+	}
+}
+
+// collectWhileIdle does a slice of the collector's work, and reports whether there was any.
+func collectWhileIdle(mp *m) bool {
+	if !writeBarrier.enabled {
+		return sweepSome(64)
+	}
+	if !markingNeedsHelp() && work.markers.Load() > 0 {
+		return false // they will wake us if they find some to share
+	}
+	if mp.spinning {
+		mp.stopSpinning()
+		wakeIfNeeded()
+	}
+	backgroundSlice(&stats.idleMarkTime)
+	return true
+}
+
+func backgroundSlice(account *atomic.Int64) {
+	start := nanotime()
+	gc.bySchedule.Add(markSlice(markSliceBytes))
+	spent := nanotime() - start
+	gc.background.Add(spent)
+	account.Add(spent)
+}
+
+// GC runs a whole collection, and returns when its garbage has been swept.
+func GC() {
+	// A cycle that is already marking may keep what became garbage after it began.
+	target := gc.started + 1
+	for int32(gc.finished-target) < 0 {
+		awaitMarking()
+		if int32(gc.started-target) < 0 {
+			finishSweeping()
+			gc.forced = true
+			mcall(startCollection)
+		}
+	}
+	finishSweeping()
+}
+
+// awaitMarking waits for the end of the marking that is under way, if any.
+func awaitMarking() {
+	gc.waitLock.lock()
+	if !writeBarrier.enabled {
+		gc.waitLock.unlock()
+		return
+	}
+	gc.waiters.push(getg())
+	parkUnlocking(waitCollection, &gc.waitLock)
+}
+
+//go:linkname sync_registerPoolCleanup sync.runtime_registerPoolCleanup
+func sync_registerPoolCleanup(cleanup func()) { gc.poolCleanup = cleanup }
+
+//go:linkname bcache_registerCache crypto/internal/boring/bcache.registerCache
+func bcache_registerCache(cache unsafe.Pointer) { gc.caches = append(gc.caches, cache) }

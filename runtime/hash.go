@@ -1,0 +1,209 @@
+// Hashing and comparing values, for maps and ==.
+//
+// Memory is hashed by folding 128-bit products, in the manner of wyhash, with keys that are chosen
+// at random for each process.
+
+package runtime
+
+import (
+	"internal/abi"
+	"internal/runtime/math"
+	"internal/runtime/sys"
+	"unsafe"
+)
+
+var hashKeys [4]uintptr
+
+//go:nosplit
+func fold(a, b uintptr) uintptr {
+	high, low := math.Mul64(uint64(a), uint64(b))
+	return uintptr(high ^ low)
+}
+
+func load32(p unsafe.Pointer, offset uintptr) uintptr {
+	return uintptr(*(*uint32)(unsafe.Add(p, offset)))
+}
+func load64(p unsafe.Pointer, offset uintptr) uintptr { return *(*uintptr)(unsafe.Add(p, offset)) }
+
+// finishHash mixes twice: after one product, the low bits depend too little on the high ones.
+func finishHash(a, b, seed, size uintptr) uintptr {
+	return fold(fold(a^hashKeys[1], b^seed^hashKeys[0]), hashKeys[2]^size)
+}
+
+//go:linkname memhash
+func memhash(p unsafe.Pointer, seed, size uintptr) uintptr {
+	var a, b uintptr
+	switch {
+	case size > 16:
+		offset := uintptr(0)
+		if size > 48 {
+			second, third := seed, seed
+			for ; size-offset > 48; offset += 48 {
+				seed = fold(load64(p, offset)^hashKeys[1], load64(p, offset+8)^hashKeys[0]^seed)
+				second = fold(load64(p, offset+16)^hashKeys[2], load64(p, offset+24)^hashKeys[0]^second)
+				third = fold(load64(p, offset+32)^hashKeys[3], load64(p, offset+40)^hashKeys[0]^third)
+			}
+			seed ^= second ^ third
+		}
+		for ; size-offset > 16; offset += 16 {
+			seed = fold(load64(p, offset)^hashKeys[1], load64(p, offset+8)^hashKeys[0]^seed)
+		}
+		a, b = load64(p, size-16), load64(p, size-8)
+	case size >= 8:
+		a, b = load64(p, 0), load64(p, size-8)
+	case size >= 4:
+		a, b = load32(p, 0), load32(p, size-4)
+	case size > 0:
+		bytes := (*[3]byte)(p)
+		a = uintptr(bytes[0]) | uintptr(bytes[size/2])<<8 | uintptr(bytes[size-1])<<16
+	}
+	return finishHash(a, b, seed, size)
+}
+
+func memhash0(_ unsafe.Pointer, seed uintptr) uintptr   { return seed }
+func memhash8(p unsafe.Pointer, seed uintptr) uintptr   { return memhash(p, seed, 1) }
+func memhash16(p unsafe.Pointer, seed uintptr) uintptr  { return memhash(p, seed, 2) }
+func memhash128(p unsafe.Pointer, seed uintptr) uintptr { return memhash(p, seed, 16) }
+
+//go:linkname memhash32
+func memhash32(p unsafe.Pointer, seed uintptr) uintptr {
+	return finishHash(load32(p, 0), load32(p, 0), seed, 4)
+}
+
+//go:linkname memhash64
+func memhash64(p unsafe.Pointer, seed uintptr) uintptr {
+	return finishHash(load64(p, 0), load64(p, 0), seed, 8)
+}
+
+// memhash_varlen is called as a closure that holds the size.
+//
+//go:nosplit
+func memhash_varlen(p unsafe.Pointer, seed uintptr) uintptr {
+	return memhash(p, seed, *wordAt(sys.GetClosurePtr() + wordSize))
+}
+
+//go:linkname strhash
+func strhash(p unsafe.Pointer, seed uintptr) uintptr {
+	s := *(*string)(p)
+	return memhash(unsafe.Pointer(unsafe.StringData(s)), seed, uintptr(len(s)))
+}
+
+func hashFloat(f float64, seed uintptr) uintptr {
+	bits := *(*uintptr)(unsafe.Pointer(&f))
+	if f == 0 {
+		bits = 0 // the two zeroes are equal
+	} else if f != f {
+		bits = uintptr(cheaprand64()) // NaNs never are, so spread them out
+	}
+	return finishHash(bits, bits, seed, 8)
+}
+
+func f32hash(p unsafe.Pointer, seed uintptr) uintptr { return hashFloat(float64(*(*float32)(p)), seed) }
+func f64hash(p unsafe.Pointer, seed uintptr) uintptr { return hashFloat(*(*float64)(p), seed) }
+func c64hash(p unsafe.Pointer, seed uintptr) uintptr {
+	return f32hash(unsafe.Add(p, 4), f32hash(p, seed))
+}
+func c128hash(p unsafe.Pointer, seed uintptr) uintptr {
+	return f64hash(unsafe.Add(p, 8), f64hash(p, seed))
+}
+
+func interhash(p unsafe.Pointer, seed uintptr) uintptr {
+	if i := (*iface)(p); i.tab != nil {
+		return hashBoxed(i.tab.Type, &i.data, seed)
+	}
+	return seed
+}
+
+//go:linkname nilinterhash
+func nilinterhash(p unsafe.Pointer, seed uintptr) uintptr {
+	if e := (*eface)(p); e._type != nil {
+		return hashBoxed(e._type, &e.data, seed)
+	}
+	return seed
+}
+
+func hashBoxed(t *_type, data *unsafe.Pointer, seed uintptr) uintptr {
+	if t.Equal == nil {
+		panic(errorString("hash of unhashable type " + typeString(t)))
+	}
+	if seed += hashKeys[3]; t.IsDirectIface() {
+		return typehash(t, unsafe.Pointer(data), seed)
+	}
+	return typehash(t, *data, seed)
+}
+
+// typehash hashes a value of any comparable type.
+//
+//go:linkname typehash
+func typehash(t *_type, p unsafe.Pointer, seed uintptr) uintptr {
+	if t.TFlag&abi.TFlagRegularMemory != 0 {
+		return memhash(p, seed, t.Size_)
+	}
+	switch t.Kind() {
+	case abi.Float32:
+		return f32hash(p, seed)
+	case abi.Float64:
+		return f64hash(p, seed)
+	case abi.Complex64:
+		return c64hash(p, seed)
+	case abi.Complex128:
+		return c128hash(p, seed)
+	case abi.String:
+		return strhash(p, seed)
+	case abi.Interface:
+		if t.NumMethod() == 0 {
+			return nilinterhash(p, seed)
+		}
+		return interhash(p, seed)
+	case abi.Array:
+		for i, array := uintptr(0), t.ArrayType(); i < array.Len; i++ {
+			seed = typehash(array.Elem, unsafe.Add(p, i*array.Elem.Size_), seed)
+		}
+		return seed
+	case abi.Struct:
+		for _, field := range t.StructType().Fields {
+			if !field.Name.IsBlank() {
+				seed = typehash(field.Typ, unsafe.Add(p, field.Offset), seed)
+			}
+		}
+		return seed
+	}
+	panic(errorString("hash of unhashable type " + typeString(t)))
+}
+
+func memequal0(_, _ unsafe.Pointer) bool   { return true }
+func memequal8(p, q unsafe.Pointer) bool   { return *(*uint8)(p) == *(*uint8)(q) }
+func memequal16(p, q unsafe.Pointer) bool  { return *(*uint16)(p) == *(*uint16)(q) }
+func memequal32(p, q unsafe.Pointer) bool  { return *(*uint32)(p) == *(*uint32)(q) }
+func memequal64(p, q unsafe.Pointer) bool  { return *(*uint64)(p) == *(*uint64)(q) }
+func memequal128(p, q unsafe.Pointer) bool { return memequal64(p, q) && load64(p, 8) == load64(q, 8) }
+func f32equal(p, q unsafe.Pointer) bool    { return *(*float32)(p) == *(*float32)(q) }
+func f64equal(p, q unsafe.Pointer) bool    { return *(*float64)(p) == *(*float64)(q) }
+func c64equal(p, q unsafe.Pointer) bool    { return *(*complex64)(p) == *(*complex64)(q) }
+func c128equal(p, q unsafe.Pointer) bool   { return *(*complex128)(p) == *(*complex128)(q) }
+func strequal(p, q unsafe.Pointer) bool    { return *(*string)(p) == *(*string)(q) }
+
+func interequal(p, q unsafe.Pointer) bool {
+	x, y := (*iface)(p), (*iface)(q)
+	return x.tab == y.tab && ifaceeq(x.tab, x.data, y.data)
+}
+
+func nilinterequal(p, q unsafe.Pointer) bool {
+	x, y := (*eface)(p), (*eface)(q)
+	return x._type == y._type && efaceeq(x._type, x.data, y.data)
+}
+
+func ifaceeq(tab *abi.ITab, x, y unsafe.Pointer) bool { return tab == nil || efaceeq(tab.Type, x, y) }
+
+// efaceeq compares the data words of two interfaces that hold the same type.
+func efaceeq(t *_type, x, y unsafe.Pointer) bool {
+	switch {
+	case t == nil:
+		return true
+	case t.Equal == nil:
+		panic(errorString("comparing uncomparable type " + typeString(t)))
+	case t.IsDirectIface():
+		return x == y
+	}
+	return t.Equal(x, y)
+}

@@ -1,0 +1,298 @@
+// The allocator. Each processor has, for each class, a run of adjacent free slots, and allocates by
+// advancing a pointer through it. Zeroing, counting, marking and profiling are done for whole runs.
+//
+// The fast paths make no stack check, so nothing can come between taking a slot and returning it.
+
+package runtime
+
+import (
+	"internal/abi"
+	"internal/runtime/atomic"
+	"internal/runtime/math"
+	"unsafe"
+)
+
+const (
+	maxAlloc   = 1 << 48
+	maxRunSize = 8 << 10 // a run is zeroed at once, and should still be cached when it is used
+)
+
+// zerobase is the address of everything that has no size.
+var zerobase uintptr
+
+type run struct {
+	next, end   uintptr
+	span        *span
+	spare       uint32 // free slots of the span beyond this run
+	untilSample int32  // bytes to go before the heap profiler takes an object; 0 if not yet drawn
+}
+
+// newobject implements new, and the allocation of variables that escape.
+//
+//go:linkname newobject
+//go:nosplit
+func newobject(t *_type) unsafe.Pointer {
+	if size := t.Size_; size-1 < maxLayoutSize && t.TFlag&abi.TFlagGCMaskOnDemand == 0 {
+		words := (size + wordSize - 1) / wordSize
+		class := uintptr(1) << (words & 15)
+		if t.PtrBytes != 0 {
+			class |= uintptr(*t.GCData)
+		}
+		r := &getg().m.p.runs[class%firstSizedClass]
+		if addr := r.next; addr < r.end {
+			r.next = addr + words*wordSize
+			return pointerTo(addr)
+		}
+	}
+	return mallocgc(t.Size_, t, true)
+}
+
+// mallocgc allocates size bytes that hold values of type t, or no pointers if t is nil.
+// Only memory without pointers can be had without zeroing.
+//
+//go:linkname mallocgc
+func mallocgc(size uintptr, t *_type, zero bool) unsafe.Pointer {
+	if t != nil && t.PtrBytes == 0 {
+		t = nil
+	}
+	var class, slot, shape uintptr
+	switch {
+	case size == 0:
+		return unsafe.Pointer(&zerobase)
+	case size <= maxLayoutSize:
+		slot = alignUp(size, wordSize)
+		class = 1 << (slot / wordSize & 15)
+		if t != nil {
+			class |= repeatedMask(t, size)
+		}
+	case size <= maxSmallSize:
+		index := sizeIndex(size)
+		slot, class = uintptr(slotSizes[index]), firstSizedClass+2*index
+		if t != nil {
+			class++
+			if shape = addressOf(t); size <= maxMaskSize {
+				shape = repeatedMask(t, size)
+			}
+		}
+	default:
+		return allocateLarge(size, t, zero)
+	}
+
+	r := &getg().m.p.runs[class]
+	addr := r.next
+	if addr >= r.end {
+		return allocateFromNewRun(class, slot, shape, zero)
+	}
+	r.next = addr + slot
+	if shape != 0 {
+		setShape(addr, slot, shape)
+	} else if zero && slot > maxMaskSize {
+		memclrNoHeapPointers(pointerTo(addr), slot)
+	}
+	return pointerTo(addr)
+}
+
+// repeatedMask returns the pointer mask of size bytes filled with values of type t.
+func repeatedMask(t *_type, size uintptr) uintptr {
+	mask := *wordAt(pointerMask(t))
+	for filled := t.Size_; filled < size; filled *= 2 {
+		mask |= mask << (filled / wordSize & 63)
+	}
+	return mask & (^uintptr(0) >> (-(size / wordSize) & 63))
+}
+
+// setShape records where an object's pointers are. The table has a bit for each word of the heap.
+// An object of up to 64 words puts its mask there. A larger one is the only object that starts in
+// its 64 words, so it puts its type in their 64 bits.
+//
+//go:nosplit
+func setShape(addr, slot, shape uintptr) {
+	cell := shapeCell(addr)
+	if slot > maxMaskSize {
+		*wordAt(cell) = shape
+		return
+	}
+	shift, words := addr/wordSize%64, slot/wordSize
+	field := ^uintptr(0) >> (-words & 63)
+	*wordAt(cell) = *wordAt(cell)&^(field<<shift) | shape<<shift
+	if shift+words > 64 {
+		rest := -shift & 63
+		*wordAt(cell + wordSize) = *wordAt(cell + wordSize)&^(field>>rest) | shape>>rest
+	}
+}
+
+//go:nosplit
+func shapeCell(addr uintptr) uintptr { return heap.shapes + (addr-heap.base)/maxMaskSize*wordSize }
+
+// shapeMask returns the mask that setShape recorded for an object of up to 64 words.
+func shapeMask(addr, slot uintptr) uintptr {
+	cell, shift, words := shapeCell(addr), addr/wordSize%64, slot/wordSize
+	mask := *wordAt(cell) >> shift
+	if shift+words > 64 {
+		mask |= *wordAt(cell + wordSize) << (-shift & 63)
+	}
+	return mask & (^uintptr(0) >> (-words & 63))
+}
+
+func allocateFromNewRun(class, slot, shape uintptr, zero bool) unsafe.Pointer {
+	if getg().m.p.runs[class].spare == 0 {
+		paceAllocation(max(slot, pageSize))
+	}
+	mp := pin()
+	r := &mp.p.runs[class]
+	sampled := false
+	if r.next >= r.end { // pacing may have moved us to another processor
+		if r.spare == 0 {
+			systemstack(func() { r.span, r.spare = takeSpan(class, r.span) })
+		}
+		sampled = r.advance()
+	}
+	object := pointerTo(r.next)
+	r.next += slot
+	if shape != 0 {
+		setShape(uintptr(object), slot, shape)
+	} else if zero && slot > maxMaskSize && !r.span.zeroed {
+		memclrNoHeapPointers(object, slot)
+	}
+	unpin(mp)
+	if sampled {
+		profileAllocation(object, slot)
+	}
+	noticeProfileRate()
+	return object
+}
+
+// advance starts the span's next run, and reports whether its first object is to be profiled.
+func (r *run) advance() (sampled bool) {
+	s := r.span
+	first := s.findMark(uintptr(s.cursor), uintptr(s.slots), true)
+	limit := min(first+s.slotOf(s.base+maxRunSize)+1, uintptr(s.slots))
+	n := s.findMark(first, limit, false) - first
+	if MemProfileRate > 0 {
+		n, sampled = r.limitForSampling(n)
+	}
+	r.next = s.base + first*s.slotSize
+	r.end = r.next + n*s.slotSize
+	r.spare -= uint32(n)
+	// Big buffers without pointers are often overwritten at once, so they are zeroed on demand.
+	if !s.zeroed && (s.slotSize <= maxMaskSize || s.scanTag != 0) {
+		memclrNoHeapPointers(pointerTo(r.next), r.end-r.next)
+	}
+	if writeBarrier.enabled {
+		s.setMarks(first, n, gc.color) // what is born during a cycle survives it
+	}
+	atomic.StoreRel(&s.cursor, uint32(first+n))
+	return sampled
+}
+
+func (s *span) setMarks(first, n uintptr, color uint8) {
+	addr, end := s.marks()+first, s.marks()+first+n
+	for ; addr+wordSize <= end; addr += wordSize {
+		*wordAt(addr) = uintptr(color) * 0x0101010101010101
+	}
+	for ; addr < end; addr++ {
+		*byteAt(addr) = color
+	}
+}
+
+// flushRuns gives back the slots that pp has not used, which makes the heap's counts exact.
+// It is called by pp's owner or with the world stopped.
+func (pp *p) flushRuns() {
+	for class := range pp.runs {
+		r := &pp.runs[class]
+		s := r.span
+		if s == nil {
+			continue
+		}
+		left := uint32((r.end - r.next) / s.slotSize)
+		s.cursor -= left
+		s.setMarks(uintptr(s.cursor), uintptr(left), 0)
+		unused := left + r.spare
+		s.used -= unused
+		heap.allocated.Add(-uintptr(unused) * s.slotSize)
+
+		c := &centrals[class]
+		c.lock.lock()
+		if c.allocs -= uint64(unused); unused > 0 {
+			pushSpan(&c.partial, s)
+		} else {
+			pushSpan(&c.full, s)
+		}
+		c.lock.unlock()
+		*r = run{}
+	}
+}
+
+func flushAllRuns() {
+	for _, pp := range everyP() {
+		pp.flushRuns()
+	}
+}
+
+func allocateLarge(size uintptr, t *_type, zero bool) unsafe.Pointer {
+	if size > maxAlloc {
+		outOfMemory(size)
+	}
+	slot := alignUp(size, pageSize)
+	paceAllocation(slot)
+	mp := pin()
+	var s *span
+	systemstack(func() {
+		s = newSpan(largeClass, slot, slot>>pageShift)
+		s.length, s.used, s.cursor = size, 1, 1
+		if writeBarrier.enabled {
+			*s.mark(0) = gc.color
+		}
+		s.publish(s)
+		c := &centrals[largeClass]
+		c.lock.lock()
+		pushSpan(&c.full, s)
+		c.allocs++
+		stats.largeAllocated += uint64(slot)
+		c.lock.unlock()
+		heap.allocated.Add(slot)
+	})
+	object := pointerTo(s.base)
+	unpin(mp)
+
+	// Zeroing can take long, so it may be preempted. Until it ends the object counts as having no pointers.
+	if !s.zeroed && (zero || t != nil) {
+		const piece = 256 << 10
+		for offset := uintptr(0); offset < slot; offset += piece {
+			zeroReusedPages(unsafe.Add(object, offset), min(piece, slot-offset))
+		}
+	}
+	if t != nil {
+		setShape(s.base, slot, addressOf(t))
+		atomic.Storeuintptr(&s.scanTag, tagShaped)
+	}
+	if MemProfileRate > 0 && uintptr(drawSampleDistance()) <= slot {
+		profileAllocation(object, slot)
+	}
+	noticeProfileRate()
+	return object
+}
+
+//go:noinline
+func zeroReusedPages(start unsafe.Pointer, size uintptr) {
+	first := pageIndex(uintptr(start))
+	for i, end := first, first+uint32(size>>pageShift); i < end; i++ {
+		from := i
+		for i < end && pageAt(i).state == pageReused {
+			i++
+		}
+		memclrNoHeapPointers(pointerTo(pageAddress(from)), uintptr(i-from)<<pageShift)
+	}
+}
+
+//go:linkname newarray
+func newarray(t *_type, n int) unsafe.Pointer {
+	if n == 1 {
+		return newobject(t)
+	}
+	size, overflow := math.MulUintptr(t.Size_, uintptr(n))
+	if overflow || size > maxAlloc || n < 0 {
+		panic(plainError("runtime: allocation size out of range"))
+	}
+	return mallocgc(size, t, true)
+}

@@ -1,0 +1,254 @@
+// Marking: following pointers from the roots. All of it runs on system stacks, in short slices.
+//
+// Marks are bytes, so setting one needs no atomic instruction. Two threads may then both find an
+// object unmarked, which only means that it is scanned twice.
+
+package runtime
+
+import (
+	"internal/runtime/atomic"
+	"internal/runtime/sys"
+	"unsafe"
+)
+
+// A work item is the address of an object that is marked but not yet scanned. Above the address is
+// the object's pointer mask if its class gives one, or else tagShaped.
+const (
+	layoutShift = 56
+	tagShaped   = 1 << 55
+	addressMask = tagShaped - 1
+
+	scanPiece = 32 << 10 // a large object is scanned in pieces, so that threads can share it
+)
+
+// A chunk is part of a stack of work items.
+type chunk struct {
+	_     sys.NotInHeap
+	next  *chunk
+	len   uintptr
+	items [chunkItems]uintptr
+}
+
+const chunkItems = 510
+
+// work is what the markers share.
+var work struct {
+	lock   mutex
+	chunks *chunk // none is empty
+	spare  pool
+
+	markers         atomic.Int32   // threads in markSlice
+	marked, scanned atomic.Uintptr // bytes
+	stackBytes      atomic.Uintptr
+	stacks          atomic.Uintptr
+}
+
+// A marker is one processor's part of the marking. Between slices it holds no work.
+type marker struct {
+	top             *chunk
+	color           uint8
+	marked, scanned uintptr
+
+	// For the stack that it is scanning.
+	stack         stack
+	stackObjects  wordList
+	stackPointers wordList
+}
+
+// shade marks the object that addr, an address in the heap, points into. It ignores addresses that
+// point to no object, so callers may guess.
+func (k *marker) shade(addr uintptr) {
+	s := *spanEntry(addr)
+	if s == nil {
+		return
+	}
+	slot := s.slotOf(addr)
+	cursor := atomic.Load(&s.cursor) // before the mark, as run.advance writes them in the other order
+	mark := s.mark(slot)
+	old := *mark
+	if old&k.color != 0 {
+		return
+	}
+	if k.color == verifyColor {
+		verifyMarked(s, slot, addr)
+	}
+	if old == 0 && slot >= uintptr(cursor) {
+		return
+	}
+	*mark = old | k.color
+	k.marked += s.slotSize
+	if s.scanTag != 0 {
+		k.push(s.base + slot*s.slotSize | s.scanTag)
+	}
+}
+
+func (k *marker) push(item uintptr) {
+	if k.top.len == chunkItems {
+		k.overflow()
+	}
+	c := k.top
+	*wordAt(addressOf(&c.items) + c.len*wordSize) = item
+	c.len++
+}
+
+// overflow shares a full chunk and starts another.
+func (k *marker) overflow() { k.top = exchangeChunk(k.top) }
+
+// exchangeChunk shares c, unless it is nil, and returns an empty chunk.
+func exchangeChunk(c *chunk) *chunk {
+	work.lock.lock()
+	if c != nil {
+		c.next, work.chunks = work.chunks, c
+	}
+	empty := (*chunk)(work.spare.get(unsafe.Sizeof(chunk{})))
+	work.lock.unlock()
+	return empty
+}
+
+// refill replaces the marker's empty chunk with a shared one, if there is one.
+func (k *marker) refill() bool {
+	if work.chunks == nil {
+		return false
+	}
+	work.lock.lock()
+	c := work.chunks
+	if c != nil {
+		work.chunks = c.next
+		work.spare.put(unsafe.Pointer(k.top))
+		k.top = c
+	}
+	work.lock.unlock()
+	return c != nil
+}
+
+// shareHalf gives away the older half of the marker's items, which lead to the most work.
+func (k *marker) shareHalf() {
+	older, newer := k.top, exchangeChunk(nil)
+	newer.len = uintptr(copy(newer.items[:], older.items[older.len/2:older.len]))
+	older.len /= 2
+	k.top = newer
+	work.lock.lock()
+	older.next, work.chunks = work.chunks, older
+	work.lock.unlock()
+	wakeProcessor()
+}
+
+// publish gives away all of the marker's items, and adds its counts to the totals.
+func (k *marker) publish() {
+	if k.top.len > 0 {
+		k.overflow()
+	}
+	if k.marked|k.scanned != 0 {
+		work.marked.Add(k.marked)
+		work.scanned.Add(k.scanned)
+		k.marked, k.scanned = 0, 0
+	}
+}
+
+// run marks until it has scanned budget more bytes, and reports whether it ran out of work first.
+func (k *marker) run(budget uintptr) (exhausted bool) {
+	const batch = 8 << 10
+	for end := k.scanned + budget; k.scanned < end; {
+		if k.top.len == 0 && !k.scanRoot() && !k.refill() {
+			return true
+		}
+		k.drain(k.scanned + batch)
+		if work.chunks == nil && k.top.len > 1 && gomaxprocs > 1 && !world.stopping.Load() {
+			k.shareHalf()
+		}
+	}
+	return false
+}
+
+// drain scans the marker's own items until there are none or its count reaches end. Each item
+// waits in a short queue while the processor fetches its memory.
+func (k *marker) drain(end uintptr) {
+	var queue [8]uintptr
+	var in, out uintptr
+	base, size := heap.base, heap.size // the heap may grow, but only with objects that are marked
+	for {
+		for c := k.top; c.len > 0 && in-out < uintptr(len(queue)) && k.scanned < end; in++ {
+			c.len--
+			item := *wordAt(addressOf(&c.items) + c.len*wordSize)
+			sys.Prefetch(item & addressMask)
+			queue[in%uintptr(len(queue))] = item
+		}
+		if in == out {
+			return
+		}
+		item := queue[out%uintptr(len(queue))]
+		out++
+		addr, mask := item&addressMask, item>>layoutShift
+		if mask == 0 {
+			k.scanShaped(addr)
+			continue
+		}
+		k.scanned += 4 * wordSize // about the average
+		for ; mask != 0; mask &= mask - 1 {
+			if word := *wordAt(addr + lowestBit(mask)*wordSize); word-base < size {
+				k.shade(word)
+			}
+		}
+	}
+}
+
+func lowestBit(mask uintptr) uintptr { return uintptr(sys.TrailingZeros64(uint64(mask))) }
+
+// scanShaped scans an object, or a piece of one, whose pointers the shape table describes.
+func (k *marker) scanShaped(addr uintptr) {
+	s := *spanEntry(addr)
+	if s.slotSize <= maxMaskSize {
+		k.scanned += s.slotSize
+		k.scanWords(addr, shapeMask(addr, s.slotSize))
+		return
+	}
+	object, end := addr, addr+s.slotSize
+	if s.class == largeClass {
+		object, end = s.base, s.base+s.length
+		if end-addr > scanPiece {
+			end = addr + scanPiece
+			k.push(end | tagShaped)
+		}
+	}
+	k.scanned += end - addr
+	k.scanValues(*(**_type)(pointerTo(shapeCell(object))), object, addr, end)
+}
+
+// scanValues scans the part from addr to end of an array of values of type t.
+func (k *marker) scanValues(t *_type, array, addr, end uintptr) {
+	if t.Size_ <= maxMaskSize/2 {
+		// Take as many values at a time as fit one mask.
+		stride := maxMaskSize / t.Size_ * t.Size_
+		mask := repeatedMask(t, stride)
+		for addr -= (addr - array) % t.Size_; addr < end; addr += stride {
+			if end-addr < stride {
+				mask &= 1<<((end-addr)/wordSize) - 1
+			}
+			k.scanWords(addr, mask)
+		}
+		return
+	}
+	mask := pointerMask(t)
+	for value := addr - (addr-array)%t.Size_; value < end; value += t.Size_ {
+		k.scanMasked(value, mask, max(addr, value)-value, min(end-value, t.PtrBytes))
+	}
+}
+
+// scanMasked scans the bytes from offset to end of memory at base that the given mask describes.
+func (k *marker) scanMasked(base, mask, offset, end uintptr) {
+	for offset &^= maxMaskSize - 1; offset < end; offset += maxMaskSize {
+		bits := *wordAt(mask + offset/shapesScale)
+		if end-offset < maxMaskSize {
+			bits &= 1<<((end-offset)/wordSize) - 1
+		}
+		k.scanWords(base+offset, bits)
+	}
+}
+
+func (k *marker) scanWords(addr, mask uintptr) {
+	for ; mask != 0; mask &= mask - 1 {
+		if word := *wordAt(addr + lowestBit(mask)*wordSize); inHeap(word) {
+			k.shade(word)
+		}
+	}
+}

@@ -1,0 +1,95 @@
+// Memory for the runtime's own records. It is outside the heap and never returned to the system.
+
+package runtime
+
+import "unsafe"
+
+const (
+	cacheLine     = 64
+	metadataBlock = 256 << 10
+)
+
+var metadata struct {
+	lock      mutex
+	next, end uintptr
+	mapped    uintptr
+}
+
+// allocateMetadata returns zeroed memory that starts a cache line.
+func allocateMetadata(size uintptr) unsafe.Pointer {
+	var addr uintptr
+	systemstack(func() {
+		size := alignUp(size, cacheLine)
+		metadata.lock.lock()
+		if size > metadataBlock/4 {
+			addr = mapMetadata(size)
+		} else {
+			if metadata.next+size > metadata.end {
+				metadata.next = mapMetadata(metadataBlock)
+				metadata.end = metadata.next + metadataBlock
+			}
+			addr = metadata.next
+			metadata.next += size
+		}
+		metadata.lock.unlock()
+	})
+	return pointerTo(addr)
+}
+
+func mapMetadata(size uintptr) uintptr {
+	addr := mapMemory(0, size, protReadWrite)
+	if addr == 0 {
+		outOfMemory(size)
+	}
+	metadata.mapped += size
+	return addr
+}
+
+func outOfMemory(size uintptr) {
+	print("runtime: out of memory: cannot allocate ", size, "-byte block (", heap.size, " in use)\n")
+	fatal("out of memory")
+}
+
+// A pool recycles records of one size. A free record's first word is overwritten, and the rest is
+// left as it was. The caller provides the locking.
+type pool struct{ free uintptr }
+
+func (p *pool) get(size uintptr) unsafe.Pointer {
+	record := p.free
+	if record == 0 {
+		return allocateMetadata(size)
+	}
+	p.free = *wordAt(record)
+	*wordAt(record) = 0
+	return pointerTo(record)
+}
+
+func (p *pool) put(record unsafe.Pointer) {
+	*(*uintptr)(record) = p.free
+	p.free = uintptr(record)
+}
+
+// A wordList is a growable array of words.
+type wordList struct{ base, len, cap uintptr }
+
+func (l *wordList) at(i uintptr) *uintptr { return wordAt(l.base + i*wordSize) }
+
+func (l *wordList) push(word uintptr) {
+	if l.len == l.cap {
+		l.grow()
+	}
+	*l.at(l.len) = word
+	l.len++
+}
+
+func (l *wordList) pop() uintptr {
+	l.len--
+	return *l.at(l.len)
+}
+
+func (l *wordList) grow() {
+	l.cap = max(4*l.cap, 256)
+	grown := allocateMetadata(l.cap * wordSize)
+	memmove(grown, pointerTo(l.base), l.len*wordSize)
+	l.base = uintptr(grown)
+}

@@ -1,0 +1,132 @@
+// The runtime's side of package os/signal, which calls these under its own lock, and receives on
+// one goroutine.
+
+package runtime
+
+import (
+	"internal/abi"
+	"internal/runtime/atomic"
+	_ "unsafe" // for go:linkname
+)
+
+// queueSignal passes sig to os/signal, and reports whether that wants it.
+func queueSignal(sig uint32) bool {
+	signals.delivering.Add(1)
+	wanted := sigset(signals.wanted.Load()).has(sig)
+	if wanted {
+		changeSet(&signals.pending, sig, true)
+		signals.arrival.signal()
+	}
+	signals.delivering.Add(-1)
+	return wanted
+}
+
+func changeSet(set *atomic.Uint64, sig uint32, member bool) {
+	for {
+		old := set.Load()
+		changed := old &^ uint64(signalBit(sig))
+		if member {
+			changed |= uint64(signalBit(sig))
+		}
+		if set.CompareAndSwap(old, changed) {
+			return
+		}
+	}
+}
+
+//go:linkname signal_recv os/signal.signal_recv
+func signal_recv() uint32 {
+	for {
+		if pending := signals.pending.Load(); pending != 0 {
+			sig := uint32(lowestBit(uintptr(pending))) + 1
+			changeSet(&signals.pending, sig, false)
+			return sig
+		}
+		signals.receiverIdle.Store(true)
+		blockOn(&signals.arrival, -1)
+		signals.receiverIdle.Store(false)
+	}
+}
+
+// signalWaitUntilIdle returns when every signal that has arrived has been passed on.
+//
+//go:linkname signalWaitUntilIdle os/signal.signalWaitUntilIdle
+func signalWaitUntilIdle() {
+	for signals.delivering.Load() != 0 || signals.pending.Load() != 0 || !signals.receiverIdle.Load() {
+		Gosched()
+	}
+}
+
+// adjustable reports whether the program may change how sig is handled.
+func adjustable(sig uint32) bool {
+	return sig-1 < sigCount-1 && !(faultSignals | foreignSignals).has(sig) && sig != sigPROF && sig != sigSyscall
+}
+
+func setHandler(sig uint32, action uintptr) {
+	if adjustable(sig) {
+		changeSet(&signals.handled, sig, action > actionIgnore)
+		setSignalAction(sig, action)
+	}
+}
+
+//go:linkname signal_enable os/signal.signal_enable
+func signal_enable(sig uint32) {
+	if sig-1 >= sigCount-1 {
+		return
+	}
+	changeSet(&signals.wanted, sig, true)
+	changeSet(&signals.ignored, sig, false)
+	setHandler(sig, abi.FuncPCABIInternal(sigtramp))
+	updateInheritedMask(sig)
+}
+
+//go:linkname signal_disable os/signal.signal_disable
+func signal_disable(sig uint32) {
+	if sig-1 >= sigCount-1 {
+		return
+	}
+	changeSet(&signals.wanted, sig, false)
+	if signals.startIgnored.has(sig) {
+		setHandler(sig, actionIgnore)
+	} else if jobSignals.has(sig) {
+		setHandler(sig, actionDefault)
+	}
+	updateInheritedMask(sig)
+}
+
+//go:linkname signal_ignore os/signal.signal_ignore
+func signal_ignore(sig uint32) {
+	if sig-1 >= sigCount-1 {
+		return
+	}
+	changeSet(&signals.wanted, sig, false)
+	changeSet(&signals.ignored, sig, true)
+	if sig != sigURG { // preemption needs it, and it has no other effect
+		setHandler(sig, actionIgnore)
+	}
+}
+
+//go:linkname signal_ignored os/signal.signal_ignored
+func signal_ignored(sig uint32) bool {
+	return sig-1 < sigCount-1 && sigset(signals.ignored.Load()).has(sig)
+}
+
+// updateInheritedMask deals with a signal that the process was started with blocked. While the
+// program listens for it, the monitor's thread lets it in.
+func updateInheritedMask(sig uint32) {
+	if (signals.inheritedMask &^ neededSignals).has(sig) {
+		systemstack(ensureMonitor)
+		monitor.maskChanged.Store(true)
+		for monitor.wake.signal(); monitor.maskChanged.Load(); {
+			osyield()
+		}
+	}
+}
+
+// admitWantedSignals runs on the monitor's thread.
+func admitWantedSignals() {
+	if monitor.maskChanged.Load() {
+		setSignalMask(signals.inheritedMask &^ neededSignals &^ sigset(signals.wanted.Load()))
+		monitor.maskChanged.Store(false)
+	}
+}

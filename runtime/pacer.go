@@ -1,0 +1,202 @@
+// The pacer decides when a cycle starts, and makes allocation pay for marking so that the cycle
+// ends as the heap reaches its goal.
+
+package runtime
+
+import _ "unsafe" // for go:linkname
+
+const minHeapGoal = 4 << 20 // at GOGC=100
+
+// pacer changes only while the world is stopped.
+var pacer pacerState
+
+type pacerState struct {
+	percent int32 // GOGC; negative for off
+	limit   int64 // GOMEMLIMIT
+
+	goal, trigger uintptr
+	startHeap     uintptr // heap.allocated when the cycle began
+	endHeap       uintptr
+
+	// What the last cycle found.
+	live, scanned, stackBytes uintptr
+	runway                    uintptr // allocation that unassisted marking would have needed
+	tookLong                  bool
+
+	// minGrowth keeps a heap that does not fit the limit from being collected without rest.
+	minGrowth   uintptr
+	lastLimited uint32
+	gcTime      int64
+}
+
+func initPacer() {
+	pacer.percent, pacer.limit = 100, maxInt64
+	if text := getenv("GOGC"); text == "off" || text != "" && text[0] == '-' {
+		pacer.percent = -1
+	} else if n, ok := parseCount(text); ok && n < 1<<31 {
+		pacer.percent = int32(n)
+	}
+	if text := getenv("GOMEMLIMIT"); text != "" && text != "off" {
+		n, ok := parseByteCount(text)
+		if !ok {
+			print("GOMEMLIMIT=", text, "\n")
+			fatal("malformed GOMEMLIMIT; see `go doc runtime/debug.SetMemoryLimit`")
+		}
+		pacer.limit = n
+	}
+	pacer.setGoal()
+}
+
+func (p *pacerState) setGoal() {
+	p.goal = maxInt64
+	if percent := uintptr(p.percent); p.percent >= 0 {
+		growth := min(float64(p.live+p.stackBytes+globalBytes())*float64(percent)/100, maxAlloc)
+		p.goal = max(p.live+uintptr(growth), minHeapGoal*percent/100)
+	}
+	if p.limit != maxInt64 {
+		limit, other := uintptr(p.limit), overheadBytes()+stackMemory.bytes.Load()
+		room := max(limit, other) - other
+		room -= min(max(room/16, 1<<20), room) // for the slots that no object fills
+		p.goal = min(p.goal, max(room, p.live+p.minGrowth))
+	}
+	growth := p.goal - p.live
+	p.trigger = p.goal - min(max(p.runway, growth/20), growth/10*3)
+	if p.fitsInPause() {
+		p.trigger = p.goal
+	}
+	if debug.gcstress != 0 {
+		p.trigger = 0
+	}
+}
+
+// fitsInPause guesses whether the next cycle can mark everything within pauseBudget.
+func (p *pacerState) fitsInPause() bool {
+	if debug.gcstress != 0 {
+		return gc.started%4 == 0 // exercise both ways
+	}
+	return max(p.scanned, globalBytes()) < 512<<10 && !p.tookLong
+}
+
+func (p *pacerState) beginCycle() { p.startHeap = heap.allocated.Load() }
+
+func (p *pacerState) endCycle() {
+	p.endHeap = heap.allocated.Load()
+	during := p.endHeap - p.startHeap
+	p.live = work.marked.Load() + during
+	heap.allocated.Store(p.live)
+	// After a failed attempt, wait until there is less to scan or a few cycles have passed.
+	concurrent := gc.began != world.began
+	p.tookLong = concurrent && gc.started%8 != 0 && work.scanned.Load() > p.scanned/2
+	p.scanned, p.stackBytes = work.scanned.Load(), work.stackBytes.Load()
+	p.runway = uintptr(min(1.1*float64(during)*float64(p.scanned)/float64(gc.bySchedule.Load()+1), maxAlloc))
+	adaptStackSize(p.stackBytes / max(work.stacks.Load(), 1))
+
+	// Under the memory limit, hold the collector to about half of the processors' time.
+	gcTime := stats.collectorTime() + (nanotime()-world.began)*int64(gomaxprocs)
+	if 2*(gcTime-p.gcTime) > (nanotime()-max(gc.lastEnd, startTime))*int64(gomaxprocs) && !gc.forced {
+		p.minGrowth = min(max(2*p.minGrowth, p.live/16, 256<<10), max(p.live, minHeapGoal))
+	} else {
+		p.minGrowth -= p.minGrowth / 4
+	}
+	p.gcTime = gcTime
+	if p.setGoal(); p.goal == p.live+p.minGrowth {
+		p.lastLimited = gc.started
+	}
+}
+
+// paceAllocation is called before the heap grows by size bytes. It may start a cycle or do some of
+// its marking.
+func paceAllocation(size uintptr) {
+	if !writeBarrier.enabled && heap.allocated.Load()+size < pacer.trigger {
+		return
+	}
+	if gp := getg(); gp != gp.m.curg || gp.m.pins > 0 {
+		return
+	}
+	if !writeBarrier.enabled {
+		finishSweeping()
+		if heap.allocated.Load()+size >= pacer.trigger {
+			mcall(startCollection)
+		}
+	}
+	for debt := pacer.debt(size); debt > 0 && writeBarrier.enabled; {
+		scanned := assist(min(debt, markSliceBytes))
+		debt -= min(scanned, debt)
+		if scanned == 0 {
+			// Another thread holds the remaining work. Wait for it only to avoid a runaway heap.
+			if heap.allocated.Load() < pacer.goal+pacer.goal/16 {
+				return
+			}
+			osyield()
+			Gosched()
+		}
+	}
+}
+
+// debt returns how many bytes a goroutine must scan before it may allocate size more.
+func (p *pacerState) debt(size uintptr) uintptr {
+	const minAssist, lateRatio = 32 << 10, 8
+	if debug.gcstress != 0 {
+		return size // keep the barrier on for long
+	}
+	room := max(p.goal, p.startHeap+pageSize) - p.startHeap
+	used := max(heap.allocated.Load(), p.startHeap) - p.startHeap + size
+	ratio := float64(p.scanned) / float64(room)
+	scanned := work.scanned.Load()
+	if used >= room || scanned >= p.scanned {
+		ratio = max(ratio, lateRatio) // there is more to do than last time
+	} else if float64(scanned) >= ratio*float64(used) {
+		return 0
+	}
+	return uintptr(min(max(2*ratio*float64(size), minAssist), maxAlloc))
+}
+
+//go:noinline
+func assist(budget uintptr) (scanned uintptr) {
+	systemstack(func() {
+		if writeBarrier.enabled {
+			start := nanotime()
+			scanned = markSlice(budget)
+			stats.assistTime.Add(nanotime() - start)
+		}
+	})
+	return scanned
+}
+
+// trace prints a line for GODEBUG=gctrace=1.
+func (p *pacerState) trace() {
+	print("gc ", gc.finished, " @", (gc.began-startTime)/millisecond, "ms: ",
+		(gc.lastEnd-gc.began)/microsecond, " us clock, ", gc.pauseTime/microsecond, " us paused, ",
+		p.startHeap>>20, "->", p.endHeap>>20, "->", p.live>>20, " MB, ", p.goal>>20, " MB goal, ",
+		p.scanned>>10, " KB scanned, ", gomaxprocs, " P\n")
+}
+
+//go:linkname debug_setGCPercent runtime/debug.setGCPercent
+func debug_setGCPercent(percent int32) (previous int32) {
+	withWorldStopped(func() {
+		previous, pacer.percent = pacer.percent, max(percent, -1)
+		pacer.setGoal()
+	})
+	if percent < 0 {
+		awaitMarking()
+	}
+	return previous
+}
+
+//go:linkname debug_setMemoryLimit runtime/debug.setMemoryLimit
+func debug_setMemoryLimit(limit int64) (previous int64) {
+	if limit < 0 {
+		return pacer.limit
+	}
+	withWorldStopped(func() {
+		previous, pacer.limit = pacer.limit, limit
+		pacer.setGoal()
+	})
+	return previous
+}
+
+//go:linkname debug_freeOSMemory runtime/debug.freeOSMemory
+func debug_freeOSMemory() {
+	GC()
+	systemstack(func() { releasePages(heap.dirtyPages) })
+}

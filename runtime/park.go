@@ -1,0 +1,235 @@
+// Blocking, waking, yielding and preempting goroutines.
+
+package runtime
+
+import (
+	"internal/abi"
+	"internal/runtime/atomic"
+	"internal/stringslite"
+)
+
+type waitReason uint8
+
+const (
+	waitIO waitReason = iota
+	waitChanReceive
+	waitChanSend
+	waitSelect
+	waitSemaphore
+	waitMutex
+	waitRLock
+	waitRWLock
+	waitGroup
+	waitFinalizer
+	waitCollection
+	waitPanic
+
+	// From here on, only another goroutine of the same synctest bubble can end the wait.
+	waitNilReceive
+	waitNilSend
+	waitEmptySelect
+	waitSleep
+	waitCond
+	waitCoroutine
+	waitBubbleRun
+	waitBubbleWait
+	waitBubbleReceive
+	waitBubbleSend
+	waitBubbleSelect
+	waitBubbleGroup
+)
+
+func (r waitReason) durable() bool { return r >= waitNilReceive }
+
+var waitReasonText = [...]string{
+	waitIO:            "IO wait",
+	waitChanReceive:   "chan receive",
+	waitChanSend:      "chan send",
+	waitSelect:        "select",
+	waitSemaphore:     "semacquire",
+	waitMutex:         "sync.Mutex.Lock",
+	waitRLock:         "sync.RWMutex.RLock",
+	waitRWLock:        "sync.RWMutex.Lock",
+	waitGroup:         "sync.WaitGroup.Wait",
+	waitFinalizer:     "finalizer wait",
+	waitCollection:    "wait for GC cycle",
+	waitPanic:         "panicwait",
+	waitNilReceive:    "chan receive (nil chan)",
+	waitNilSend:       "chan send (nil chan)",
+	waitEmptySelect:   "select (no cases)",
+	waitSleep:         "sleep",
+	waitCond:          "sync.Cond.Wait",
+	waitCoroutine:     "coroutine",
+	waitBubbleRun:     "synctest.Run",
+	waitBubbleWait:    "synctest.Wait",
+	waitBubbleReceive: "chan receive",
+	waitBubbleSend:    "chan send",
+	waitBubbleSelect:  "select",
+	waitBubbleGroup:   "sync.WaitGroup.Wait",
+}
+
+// park blocks the goroutine until ready is called on it. commit, if not nil, runs on the system
+// stack once the goroutine has stopped, and is what lets a waker find it. arg must not point into
+// the goroutine's stack.
+//
+//go:nosplit
+func park(reason waitReason, commit func(*g, uintptr), arg uintptr) {
+	gp := getg()
+	gp.waitreason = reason
+	*wordAt(addressOf(&gp.m.commit)) = *wordAt(addressOf(&commit)) // never a closure, so no barrier
+	gp.m.commitArg = arg
+	mcall(finishParking)
+}
+
+// parkUnlocking is park for a goroutine that holds the lock under which its waker will find it.
+//
+//go:nosplit
+func parkUnlocking(reason waitReason, l *mutex) { park(reason, unlockParked, addressOf(l)) }
+
+func unlockParked(_ *g, l uintptr) { (*mutex)(pointerTo(l)).unlock() }
+
+func finishParking(gp *g) {
+	mp, bubble := gp.m, gp.durableBubble()
+	mp.curg, gp.m = nil, nil
+	gp.setStatus(gWaiting)
+	if mp.commit != nil {
+		mp.commit(gp, mp.commitArg)
+	}
+	if bubble != nil {
+		bubble.deactivate()
+	}
+	schedule()
+}
+
+// ready makes a parked goroutine runnable, next on this processor.
+func ready(gp *g) {
+	mp := pin()
+	if bubble := gp.durableBubble(); bubble != nil {
+		bubble.activate()
+	}
+	gp.markRunnable()
+	mp.p.put(gp, true)
+	wakeProcessor()
+	unpin(mp)
+}
+
+func (gp *g) markRunnable() {
+	if gp.status() != gWaiting {
+		throw("ready: the goroutine is not waiting")
+	}
+	gp.setStatus(gRunnable)
+	if gp.readies++; gp.readies%64 == 1 && stats.wanted {
+		gp.readySince = nanotime()
+	}
+}
+
+// Gosched lets other goroutines run.
+//
+//go:nosplit
+func Gosched() { mcall(yield) }
+
+func stopRunning(gp *g) *p {
+	mp := gp.m
+	mp.curg, gp.m = nil, nil
+	gp.setStatus(gRunnable)
+	return mp.p
+}
+
+// yield puts the running goroutine behind all others.
+func yield(gp *g) {
+	stopRunning(gp).slices++
+	var one gQueue
+	one.push(gp)
+	share(&one)
+	schedule()
+}
+
+// yieldLocally puts it behind those of its own processor.
+func yieldLocally(gp *g) {
+	stopRunning(gp).put(gp, false)
+	schedule()
+}
+
+// goschedguarded is called by loops that gc compiles with preemption checks.
+//
+//go:nosplit
+func goschedguarded() {
+	if getg().m.pins == 0 {
+		mcall(yield)
+	}
+}
+
+// preempted stops a goroutine that was asked to. If that was only to stop the world, and its time
+// slice is not over, it keeps its turn.
+func preempted(gp *g) {
+	pp := gp.m.p
+	if !world.stopping.Load() || pp.observed.expired == pp.slices+1 {
+		yield(gp)
+	}
+	stopRunning(gp).put(gp, true)
+	schedule()
+}
+
+// requestPreemption asks the goroutine on pp to stop: at its next stack check, or by a signal if it
+// makes no calls. The request may be lost, so callers repeat it.
+func requestPreemption(pp *p, bySignal bool) {
+	mp := pp.m
+	if mp == nil || mp == getg().m {
+		return
+	}
+	gp := mp.curg
+	if gp == nil {
+		return
+	}
+	gp.preempt = true
+	atomic.Storeuintptr(&gp.stackguard0, stackPreempt)
+	if bySignal && debug.asyncpreemptoff == 0 && pp.syscaller == 0 && atomic.Cas(&mp.preemptSent, 0, 1) {
+		signalThread(mp, sigURG)
+	}
+}
+
+// preemptStackNeed is the room that asyncPreempt and its callees take below the interrupted frame.
+const preemptStackNeed = 512
+
+// preemptFromSignal diverts the interrupted goroutine to asyncPreempt, if it may stop where it is.
+func preemptFromSignal(gp *g, context *signalContext) {
+	mp := gp.m
+	pc, sp := context.rip, context.rsp
+	if gp != mp.curg || !gp.preempt || mp.pins != 0 || gp.status() != gRunning ||
+		!gp.stack.contains(sp) || sp-gp.stack.lo < preemptStackNeed {
+		return
+	}
+	fn := findFunc(pc)
+	if fn == nil || fn.flag&abi.FuncFlagAsm != 0 || fn.funcdata(abi.FUNCDATA_LocalsPointerMaps) == 0 {
+		return
+	}
+	// These packages hold addresses in integers between calls.
+	name := innermostCall(fn, pc).name()
+	for _, prefix := range [...]string{"runtime.", "internal/runtime/", "reflect."} {
+		if stringslite.HasPrefix(name, prefix) {
+			return
+		}
+	}
+	if fn.inRuntime() {
+		return
+	}
+	switch point, start := fn.pcdataRange(abi.PCDATA_UnsafePoint, pc); point {
+	case abi.UnsafePointUnsafe:
+		return
+	case abi.UnsafePointRestart1, abi.UnsafePointRestart2:
+		pc = start
+	case abi.UnsafePointRestartAtEntry:
+		pc = fn.entry()
+	}
+	context.fakeCall(abi.FuncPCABIInternal(asyncPreempt), pc)
+}
+
+// yieldToSignal is called by asyncPreempt.
+//
+//go:nosplit
+func yieldToSignal() {
+	gp := getg()
+	gp.interrupted = true
+	mcall(preempted)
+	gp.interrupted = false
+}

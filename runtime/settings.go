@@ -1,0 +1,168 @@
+// The environment variables that the runtime reads, and its side of internal/godebug.
+
+package runtime
+
+import (
+	"internal/bytealg"
+	"internal/runtime/atomic"
+	"internal/strconv"
+	"internal/stringslite"
+	"unsafe"
+)
+
+// debug holds the GODEBUG settings that the runtime obeys. docs/runtime.md lists them.
+var debug struct {
+	// These follow changes to the environment.
+	panicnil, asynctimerchan, tracebacklabels int32
+
+	asyncpreemptoff, containermaxprocs, updatemaxprocs, disablethp int32
+	gctrace, gcverify, gcstress, preemptstress, gcshrinkstackoff   int32
+}
+
+// godebugDefault is set by the linker from go.mod and //go:debug lines.
+var godebugDefault string
+
+// cString returns the NUL-terminated string at p without copying it.
+func cString(p *byte) string {
+	n := uintptr(0)
+	for *byteAt(addressOf(p) + n) != 0 {
+		n++
+	}
+	return unsafe.String(p, n)
+}
+
+// getenv looks in the environment that the process started with.
+func getenv(key string) string {
+	for _, entry := range envp {
+		if *entry != key[0] {
+			continue
+		}
+		if name, value, _ := stringslite.Cut(cString(entry), "="); name == key {
+			return value
+		}
+	}
+	return ""
+}
+
+// parseCount parses a decimal number that is not negative.
+func parseCount(s string) (n int64, ok bool) {
+	for _, c := range []byte(s) {
+		if c < '0' || c > '9' || n > (maxInt64-int64(c-'0'))/10 {
+			return 0, false
+		}
+		n = n*10 + int64(c-'0')
+	}
+	return n, s != ""
+}
+
+func itoa(n int64) string { return strconv.FormatInt(n, 10) }
+
+// setting returns the last value that GODEBUG, or else the program's defaults, give to name.
+func setting(godebug, name string, value int32) int32 {
+	for _, list := range [...]string{godebugDefault, godebug} {
+		for list != "" {
+			var field string
+			field, list, _ = stringslite.Cut(list, ",")
+			if key, text, _ := stringslite.Cut(field, "="); key == name {
+				if n, ok := parseCount(text); ok {
+					value = int32(min(n, 1<<31-1))
+				}
+			}
+		}
+	}
+	return value
+}
+
+func readSettings() {
+	godebug := getenv("GODEBUG")
+	readLiveSettings(godebug)
+	debug.asyncpreemptoff = setting(godebug, "asyncpreemptoff", 0)
+	debug.containermaxprocs = setting(godebug, "containermaxprocs", 1)
+	debug.updatemaxprocs = setting(godebug, "updatemaxprocs", 1)
+	debug.disablethp = setting(godebug, "disablethp", 0)
+	debug.gctrace = setting(godebug, "gctrace", 0)
+	debug.gcverify = setting(godebug, "gcverify", 0)
+	debug.gcstress = setting(godebug, "gcstress", 0)
+	debug.preemptstress = setting(godebug, "preemptstress", 0)
+	debug.gcshrinkstackoff = setting(godebug, "gcshrinkstackoff", 0)
+	if disableMemoryProfiling {
+		MemProfileRate = 0
+	}
+	MemProfileRate = int(setting(godebug, "memprofilerate", int32(MemProfileRate)))
+
+	// A set-user-id program must not show its memory to whoever started it.
+	if auxValue(auxSecure) == 0 {
+		tracebackFloor = parseTraceback(getenv("GOTRACEBACK"))
+	}
+	tracebackMode = tracebackFloor
+}
+
+func readLiveSettings(godebug string) {
+	debug.panicnil = setting(godebug, "panicnil", 0)
+	debug.asynctimerchan = setting(godebug, "asynctimerchan", 0)
+	debug.tracebacklabels = setting(godebug, "tracebacklabels", 0)
+}
+
+// parseByteCount parses GOMEMLIMIT's syntax, such as 512MiB.
+func parseByteCount(s string) (int64, bool) {
+	shift := 0
+	if rest, ok := stringslite.CutSuffix(s, "iB"); ok && rest != "" {
+		shift = 10 * (1 + bytealg.IndexByteString("KMGT", rest[len(rest)-1]))
+		if shift == 0 {
+			return 0, false
+		}
+		s = rest[:len(rest)-1]
+	} else {
+		s = stringslite.TrimSuffix(s, "B")
+	}
+	n, ok := parseCount(s)
+	return n << shift, ok && n <= maxInt64>>shift
+}
+
+var godebugHooks struct {
+	update     func(defaults, env string)
+	newCounter func(name string) func()
+	current    atomic.Pointer[string] // GODEBUG, once the program has changed it
+}
+
+//go:linkname godebug_setUpdate internal/godebug.setUpdate
+func godebug_setUpdate(update func(string, string)) {
+	godebugHooks.update = update
+	env := getenv("GODEBUG")
+	if changed := godebugHooks.current.Load(); changed != nil {
+		env = *changed
+	}
+	update(godebugDefault, env)
+}
+
+//go:linkname godebug_setNewIncNonDefault internal/godebug.setNewIncNonDefault
+func godebug_setNewIncNonDefault(newCounter func(string) func()) {
+	godebugHooks.newCounter = newCounter
+}
+
+// countNonDefault records that a setting changed the program's behaviour.
+func countNonDefault(name string) {
+	if newCounter := godebugHooks.newCounter; newCounter != nil {
+		newCounter(name)()
+	}
+}
+
+//go:linkname syscall_runtimeSetenv syscall.runtimeSetenv
+func syscall_runtimeSetenv(key, value string) {
+	if key != "GODEBUG" {
+		return
+	}
+	saved := new(string)
+	*saved = value
+	godebugHooks.current.Store(saved)
+	readLiveSettings(value)
+	if update := godebugHooks.update; update != nil {
+		update(godebugDefault, value)
+	}
+}
+
+//go:linkname syscall_runtimeUnsetenv syscall.runtimeUnsetenv
+func syscall_runtimeUnsetenv(key string) { syscall_runtimeSetenv(key, "") }
+
+//go:linkname syscall_runtimeClearenv syscall.runtimeClearenv
+func syscall_runtimeClearenv(map[string]int) { syscall_runtimeSetenv("GODEBUG", "") }

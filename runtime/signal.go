@@ -1,0 +1,283 @@
+// Signals: faults become panics, SIGURG preempts, SIGPROF samples, and the rest go to os/signal or
+// have their default effect.
+
+package runtime
+
+import (
+	"internal/abi"
+	"internal/runtime/atomic"
+	"unsafe"
+)
+
+const (
+	sigHUP     = 1
+	sigINT     = 2
+	sigABRT    = 6
+	sigBUS     = 7
+	sigFPE     = 8
+	sigSEGV    = 11
+	sigPIPE    = 13
+	sigURG     = 23
+	sigPROF    = 27
+	sigSYS     = 31
+	sigSyscall = 33 // tells a thread to make the call of doAllThreadsSyscall
+	sigCount   = 65
+)
+
+// A sigset has bit n-1 set for signal n.
+type sigset uint64
+
+func (s sigset) has(sig uint32) bool { return s>>((sig-1)&63)&1 != 0 }
+
+func signalBit(sig uint32) sigset { return 1 << ((sig - 1) & 63) }
+
+const (
+	allSignals = ^sigset(0)
+
+	// HUP, INT and TERM end the program quietly unless it listens for them.
+	killSignals sigset = (1<<sigHUP | 1<<sigINT | 1<<15) >> 1
+	// BUS, FPE and SEGV become panics when an instruction causes them.
+	panicSignals sigset = (1<<sigBUS | 1<<sigFPE | 1<<sigSEGV) >> 1
+	// ILL, TRAP, STKFLT and SYS also come from instructions, and are always fatal then.
+	faultSignals = panicSignals | (1<<4|1<<5|1<<16|1<<sigSYS)>>1
+	// These, QUIT and ABRT end the program with a traceback.
+	dumpSignals = faultSignals | (1<<3|1<<sigABRT)>>1
+	// CONT, TSTP, TTIN and TTOU keep the kernel's action unless the program listens for them.
+	jobSignals sigset = (1<<18 | 1<<20 | 1<<21 | 1<<22) >> 1
+	// KILL and STOP cannot be caught, and 32 and 34 belong to C libraries.
+	foreignSignals sigset = (1<<9 | 1<<19 | 1<<32 | 1<<34) >> 1
+	// Whatever mask the process inherited, these must get through. 17 is CHLD.
+	neededSignals = dumpSignals | killSignals | (1<<17|1<<sigURG|1<<sigPROF|1<<sigSyscall)>>1
+)
+
+var signalNames = [...]string{
+	3:       "SIGQUIT: quit",
+	4:       "SIGILL: illegal instruction",
+	5:       "SIGTRAP: trace trap",
+	sigABRT: "SIGABRT: abort",
+	sigBUS:  "SIGBUS: bus error",
+	sigFPE:  "SIGFPE: floating-point exception",
+	sigSEGV: "SIGSEGV: segmentation violation",
+	16:      "SIGSTKFLT: stack fault",
+	sigSYS:  "SIGSYS: bad system call",
+}
+
+func printSignalName(sig uint32) { print(signalNames[sig]) }
+
+var signals struct {
+	inheritedMask sigset
+	startIgnored  sigset        // ignored when the process started, and left so
+	handled       atomic.Uint64 // our handler is installed
+	ignored       atomic.Uint64
+	wanted        atomic.Uint64 // by os/signal
+	pending       atomic.Uint64
+	delivering    atomic.Int32 // handlers that are queueing a signal
+	receiverIdle  atomic.Bool
+	arrival       event
+	ignoreSIGSYS  atomic.Bool
+}
+
+const (
+	actionDefault = 0
+	actionIgnore  = 1
+)
+
+func sigtramp()
+func sigreturn__sigaction()
+
+// setSignalAction returns the previous action.
+//
+//go:nosplit
+func setSignalAction(sig uint32, action uintptr) uintptr {
+	const flags = 0x4 | 0x4000000 | 0x8000000 | 0x10000000 // SIGINFO, RESTORER, ONSTACK, RESTART
+	type sigaction struct {
+		handler, flags, restorer uintptr
+		mask                     sigset
+	}
+	next := sigaction{action, flags, abi.FuncPCABIInternal(sigreturn__sigaction), allSignals}
+	var previous sigaction
+	syscall6(sysSigaction, uintptr(sig), addressOf(&next), addressOf(&previous), unsafe.Sizeof(next.mask), 0, 0)
+	return previous.handler
+}
+
+// setSignalMask returns the thread's previous mask.
+//
+//go:nosplit
+func setSignalMask(mask sigset) (previous sigset) {
+	const setMask = 2
+	syscall6(sysSigprocmask, setMask, addressOf(&mask), addressOf(&previous), unsafe.Sizeof(mask), 0, 0)
+	return previous
+}
+
+func signalThread(mp *m, sig uint32) {
+	syscall3(sysTgkill, processID, uintptr(mp.procid), uintptr(sig))
+}
+
+func installSignalHandlers() {
+	signals.inheritedMask = setSignalMask(allSignals)
+	handled := ^(jobSignals | foreignSignals)
+	for sig := uint32(1); sig < sigCount; sig++ {
+		if !handled.has(sig) {
+			continue
+		}
+		// nohup, and shells that start a job in the background, rely on these staying ignored.
+		if setSignalAction(sig, abi.FuncPCABIInternal(sigtramp)) == actionIgnore && sig <= sigINT {
+			setSignalAction(sig, actionIgnore)
+			signals.startIgnored |= signalBit(sig)
+		}
+	}
+	signals.handled.Store(uint64(handled &^ signals.startIgnored))
+	signals.ignored.Store(uint64(signals.startIgnored))
+}
+
+// enableSignals gives the thread its signal stack, and lets signals in.
+func enableSignals(mp *m) {
+	s := mp.gsignal.stack
+	description := [3]uintptr{s.lo, 0, s.size()}
+	syscall3(sysSigaltstack, addressOf(&description), 0, 0)
+	setSignalMask(signals.inheritedMask &^ neededSignals)
+}
+
+type signalInfo struct {
+	signal, errno, code int32
+	addr                uintptr
+}
+
+// fromProcess reports whether kill or the like sent the signal, and not the kernel.
+func (info *signalInfo) fromProcess() bool { return info.code <= 0 }
+
+// A signalContext is the start of the kernel's ucontext: the interrupted thread's registers.
+type signalContext struct {
+	_              [5]uintptr
+	general        [15]uintptr
+	rsp, rip       uintptr
+	flags, codeSeg uintptr
+}
+
+// fakeCall makes the thread continue as if it had called target just before resume.
+func (c *signalContext) fakeCall(target, resume uintptr) {
+	c.rsp -= wordSize
+	*wordAt(c.rsp), c.rip = resume, target
+}
+
+func (c *signalContext) print() {
+	const names = "r8 r9 r10r11r12r13r14r15rdirsirbprbxrdxraxrcx"
+	print("\n")
+	for _, i := range [...]int{13, 11, 14, 12, 8, 9, 10, 0, 1, 2, 3, 4, 5, 6, 7} {
+		print(names[3*i:3*i+3], "    ", hex(c.general[i]), "\n")
+	}
+	print("rsp    ", hex(c.rsp), "\nrip    ", hex(c.rip), "\nrflags ", hex(c.flags), "\n")
+}
+
+// A fault is the signal that a goroutine is panicking for.
+type fault struct {
+	signal         uint32
+	code, addr, pc uintptr
+}
+
+// handleSignal runs on the signal stack, with all signals blocked. gp is what was running.
+func handleSignal(sig uint32, info *signalInfo, context *signalContext, gp *g) {
+	mp := gp.m
+	switch sig {
+	case sigPROF:
+		sampleCPU(gp, context)
+		return
+	case sigSyscall:
+		makeOwedSyscall(mp)
+		return
+	case sigURG:
+		if debug.asyncpreemptoff == 0 {
+			preemptFromSignal(gp, context)
+		}
+		atomic.Store(&mp.preemptSent, 0)
+	case sigSYS:
+		const seccomp = 1
+		if info.code == seccomp && signals.ignoreSIGSYS.Load() {
+			return
+		}
+	}
+
+	if faultSignals.has(sig) && !info.fromProcess() {
+		if panicSignals.has(sig) && gp == mp.curg && gp.status() == gRunning && gp.stack.contains(context.rsp) {
+			raiseFault(gp, sig, info, context)
+			return
+		}
+	} else if queueSignal(sig) || sigset(signals.ignored.Load()).has(sig) {
+		return
+	}
+	if killSignals.has(sig) {
+		dieFromSignal(sig)
+	}
+	if dumpSignals.has(sig) {
+		crashOnSignal(gp, sig, info, context)
+	}
+}
+
+// raiseFault makes it look as if the faulting instruction had called sigpanic.
+func raiseFault(gp *g, sig uint32, info *signalInfo, context *signalContext) {
+	gp.fault = fault{sig, uintptr(info.code), info.addr, context.rip}
+	if findFunc(context.rip) == nil && findFunc(*wordAt(context.rsp)) != nil {
+		context.rip = abi.FuncPCABIInternal(enterSigpanic) // a call to a bad address: keep its return address
+		return
+	}
+	context.fakeCall(abi.FuncPCABIInternal(enterSigpanic), context.rip)
+}
+
+func enterSigpanic()
+
+func sigpanic() {
+	gp := getg()
+	const divideByZero, generalProtection = 1, 0x80
+	switch f := &gp.fault; {
+	case gp.m.pins != 0:
+		throw("unexpected signal during runtime execution")
+	case f.signal == sigFPE && f.code == divideByZero:
+		panicdivide()
+	case f.signal == sigFPE:
+		panic(errorString("floating point error"))
+	case f.addr < osPageSize && f.code != generalProtection:
+		panicmem()
+	case gp.panicOnFault:
+		panic(errorAddressString{f.addr})
+	}
+	print("unexpected fault address ", hex(gp.fault.addr), "\n")
+	throw("fault")
+}
+
+func crashOnSignal(gp *g, sig uint32, info *signalInfo, context *signalContext) {
+	mp := gp.m
+	mp.throwing, mp.crashContext = true, addressOf(context)
+	beginCrash()
+	printSignalName(sig)
+	print("\nPC=", hex(context.rip), " m=", mp.id, " sigcode=", uint64(info.code))
+	if sig == sigSEGV || sig == sigBUS {
+		print(" addr=", hex(info.addr))
+	}
+	print("\n")
+	if gp.syscallsp != 0 {
+		finishCrash(gp, gp.syscallpc, gp.syscallsp, false)
+	}
+	finishCrash(gp, context.rip, context.rsp, true)
+}
+
+// dieFromSignal ends the process so that its parent sees the signal as the cause.
+func dieFromSignal(sig uint32) {
+	setSignalAction(sig, actionDefault)
+	setSignalMask(allSignals &^ signalBit(sig))
+	signalThread(getg().m, sig)
+	exit(2) // the first process of a namespace is immune
+}
+
+//go:linkname os_sigpipe os.sigpipe
+func os_sigpipe() {
+	if !sigset(signals.ignored.Load()).has(sigPIPE) && !queueSignal(sigPIPE) {
+		pin()
+		dieFromSignal(sigPIPE)
+	}
+}
+
+//go:linkname os_ignoreSIGSYS os.ignoreSIGSYS
+func os_ignoreSIGSYS() { signals.ignoreSIGSYS.Store(true) }
+
+//go:linkname os_restoreSIGSYS os.restoreSIGSYS
+func os_restoreSIGSYS() { signals.ignoreSIGSYS.Store(false) }

@@ -1,0 +1,161 @@
+// Start-up, in the order it happens. rt0_go (start_amd64.s) sets up g0 and m0, then calls check,
+// args, osinit, schedinit, startMainGoroutine and mstart. The scheduler's first goroutine is main,
+// which runs the package initializers and main.main.
+//
+// No thread is created and the collector does nothing until the program needs them.
+
+package runtime
+
+import (
+	"internal/cpu"
+	"internal/runtime/exithook"
+	"unsafe"
+)
+
+var (
+	m0 m // the first thread
+	g0 g // its system stack
+
+	argv, envp []*byte
+	auxv       []uintptr
+
+	numCPU    int32
+	startTime int64
+
+	// Compiled code tests these before it uses an optional instruction.
+	x86HasAVX, x86HasFMA, x86HasPOPCNT, x86HasSSE41 bool
+	// memory_amd64.s tests these.
+	hasAVX2, hasFastStrings bool
+)
+
+func rt0_go()
+
+// check confirms the layouts that other tools rely on.
+func check() {
+	if unsafe.Offsetof(g0.stackguard0) != 16 || unsafe.Offsetof(g0.goid) != 152 {
+		throw("g does not have Go's layout")
+	}
+	if firstmoduledata.pcHeader.magic != pclntabMagic {
+		throw("the function table comes from another Go release")
+	}
+}
+
+// args finds the three lists that the kernel left on the stack.
+func args(top *uintptr) {
+	argv = unsafe.Slice((**byte)(unsafe.Add(unsafe.Pointer(top), wordSize)), *top)
+	env := addressOf(top) + (*top+2)*wordSize
+	aux := env
+	for *wordAt(aux) != 0 {
+		aux += wordSize
+	}
+	envp = unsafe.Slice((**byte)(pointerTo(env)), (aux-env)/wordSize)
+	aux += wordSize
+	n := uintptr(0)
+	for *wordAt(aux + n*wordSize) != 0 {
+		n += 2
+	}
+	auxv = unsafe.Slice(wordAt(aux), n)
+}
+
+// osinit learns about the machine and the process.
+func osinit() {
+	m0.procid = uint64(syscall3(sysGettid, 0, 0, 0))
+	processID = uintptr(m0.procid)
+	findClock(auxValue(auxVDSO))
+	startTime = nanotime()
+	numCPU = countCPUs()
+	seedRandom(auxValue(auxRandom))
+	reopenStandardFiles()
+}
+
+// detectFeatures needs the allocator, which until then uses only the baseline instructions.
+func detectFeatures() {
+	cpu.Initialize(getenv("GODEBUG"))
+	x86HasAVX, x86HasFMA = cpu.X86.HasAVX, cpu.X86.HasFMA
+	x86HasPOPCNT, x86HasSSE41 = cpu.X86.HasPOPCNT, cpu.X86.HasSSE41
+	hasAVX2, hasFastStrings = cpu.X86.HasAVX2, cpu.X86.HasERMS
+}
+
+// schedinit prepares the heap, signals and processors, and gives m0 a processor.
+func schedinit() {
+	readSettings()
+	reserveHeap()
+	initSizeClasses()
+	initPacer()
+	registerFirstThread()
+	installSignalHandlers()
+	resizeProcessors(initialProcs())
+	m0.acquire(takeIdleProcessor())
+	detectFeatures()
+}
+
+func startMainGoroutine() {
+	entry := main
+	m0.p.put(newGoroutine(*(**funcval)(unsafe.Pointer(&entry)), &g0, 0), true)
+}
+
+// mstart is where every thread, the first included, enters the scheduler.
+func mstart() {
+	mp := getg().m
+	enableSignals(mp)
+	if mp == monitor.thread {
+		runMonitor()
+	}
+	if mp != &m0 {
+		mp.acquire(mp.nextp)
+	}
+	schedule()
+}
+
+//go:linkname main_main main.main
+func main_main()
+
+// runtime_inittasks is filled in by the linker.
+var runtime_inittasks []*initTask
+
+// main is the body of the main goroutine.
+func main() {
+	// Initializers run on the first thread, so that one of them can keep main.main there.
+	mp := getg().m
+	mp.lockedInternal++
+	mp.bind(getg())
+
+	exithook.Gosched, exithook.Goid, exithook.Throw = Gosched, currentGoid, throw
+	runInitTasks(runtime_inittasks)
+	runInitTasks(firstmoduledata.inittasks)
+
+	mp.lockedInternal--
+	mp.unbindIfUnlocked()
+
+	mainMain := main_main // an indirect call, as the linker places main.main
+	mainMain()
+
+	awaitOtherPanics()
+	exithook.Run(0)
+	exit(0)
+}
+
+func currentGoid() uint64 { return getg().goid }
+
+// An initTask is one package's initializers. Their addresses follow it in memory.
+type initTask struct {
+	done  uint32
+	count uint32
+}
+
+func runInitTasks(tasks []*initTask) {
+	for _, task := range tasks {
+		if task.done != 0 {
+			continue
+		}
+		task.done = 1
+		for i := range uintptr(task.count) {
+			// A func value is a pointer to a code address, which is what each slot holds.
+			slot := unsafe.Add(unsafe.Pointer(task), unsafe.Sizeof(*task)+i*wordSize)
+			(*(*func())(unsafe.Pointer(&slot)))()
+		}
+	}
+}
+
+// mapinitnoop stands in for the initializer of a map that the linker dropped.
+func mapinitnoop() {}

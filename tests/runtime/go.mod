@@ -1,0 +1,3 @@
+module tuco/tests/runtime
+
+go 1.26
