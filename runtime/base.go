@@ -44,7 +44,7 @@ func efaceOf(v *any) *eface { return (*eface)(unsafe.Pointer(v)) }
 // pointerTo turns an address back into a pointer. What it names must be kept alive some other way.
 //
 //go:nosplit
-func pointerTo(addr uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&addr)) }
+func pointerTo(addr uintptr) unsafe.Pointer { return unsafe.Pointer(addr) }
 
 //go:nosplit
 func wordAt(addr uintptr) *uintptr { return (*uintptr)(pointerTo(addr)) }
