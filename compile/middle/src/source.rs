@@ -122,6 +122,10 @@ impl Middle<'_> {
         }
         prune::run(types, &mut body, options.optimize);
         let estimate = inline::check_declaration(self, func, options).and_then(|()| {
+            // Only an instance has much to lose by being simplified, so a large function need not be, twice.
+            if self.facts(func).origin == Origin::Own {
+                inline::check_size(self, &body)?;
+            }
             simplify::run(self, func, &mut body, Options { inline: false, ..options });
             prune::run(types, &mut body, options.optimize);
             inline::estimate_function(self, &body)

@@ -23,6 +23,9 @@ use crate::mir::{Block, Code, Inst, Kind, Props};
 use crate::reg::RegSet;
 use crate::{Compiled, Target, maps};
 
+/// Go's runtime jumps back into these with only SP right: after a recovery during `Goexit`, and when a thread ends.
+const RESUMED_WITHOUT_BP: [&str; 2] = ["runtime.Goexit", "runtime.mstart0"];
+
 const LOOP_ALIGNMENT: u16 = 32;
 
 #[derive(Default)]
@@ -61,6 +64,7 @@ pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch:
     for next in layout.pieces.iter().flat_map(|&piece| layout.successors(code, piece)) {
         scratch.ways_in[next.number(code)] += 1;
     }
+    let is_resumed = RESUMED_WITHOUT_BP.contains(&target.symbols.name(out.sym));
     let first_label = out.label_count;
     out.label_count += scratch.ways_in.len() as u32;
     let mut emitter = Emitter {
@@ -73,8 +77,7 @@ pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch:
         loc: out.loc,
         out,
         stack_map: 0,
-        // The runtime resumes some of its `nosplit` functions, such as `mstart0`, without restoring BP.
-        uses_bp: frame.size > 0 && !frame.calls_assembly && !func.flags.contains(FuncFlags::NOSPLIT),
+        uses_bp: frame.size > 0 && !frame.calls_assembly && !is_resumed,
         pushed: 0,
         preserved: RegSet::EMPTY,
         may_preempt: !func.flags.contains(FuncFlags::NO_PREEMPT),

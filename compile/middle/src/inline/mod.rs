@@ -84,6 +84,15 @@ pub(crate) fn check_declaration(middle: &Middle<'_>, func: FuncId, options: Opti
     reason.map_or(Ok(()), |reason| Err(Obstacle::Forbidden(reason)))
 }
 
+/// Rules out a function that is far over the budget as it was written.
+pub(crate) fn check_size(middle: &Middle<'_>, body: &Body) -> Result<(), Obstacle> {
+    let limit = if middle.options.remark_level > 1 { u32::MAX } else { 2 * BUDGET };
+    match Estimate::nodes(middle, body, ProcId::ROOT, limit) {
+        cost if cost > 2 * BUDGET => Err(Obstacle::TooCostly(cost)),
+        _ => Ok(()),
+    }
+}
+
 /// Measures a function that may turn out to be within the budget.
 pub(crate) fn estimate_function(middle: &Middle<'_>, body: &Body) -> Result<Estimate, Obstacle> {
     let limit = if middle.options.remark_level > 1 { u32::MAX } else { BUDGET };

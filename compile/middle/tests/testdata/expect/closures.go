@@ -9,8 +9,8 @@ func copies() {
 	fixed := len("x")
 	settled := 1
 	settled++
-	changing := 1 // => moved to heap: changing
-	var large [17]int // => moved to heap: large
+	changing := 1                                                        // => moved to heap: changing
+	var large [17]int                                                    // => moved to heap: large
 	global = func() int { return fixed + settled + changing + large[0] } // => func literal escapes to heap
 	changing++
 }
@@ -31,7 +31,7 @@ func calledDirectly() int {
 
 func calledBySibling(n int) {
 	read := func(p *int) int { return *p } // => func literal escapes to heap
-	global = func() int { // => func literal escapes to heap
+	global = func() int {                  // => func literal escapes to heap
 		for i := range n {
 			read(&i)
 		}
@@ -54,6 +54,6 @@ func outlivesItsClosure() int {
 }
 
 func started() {
-	done := false // => moved to heap: done
+	done := false                // => moved to heap: done
 	go func() { done = !done }() // => func literal escapes to heap
 }

@@ -10,9 +10,9 @@ type node struct {
 
 var global any
 
-func identity(p *int) *int { return p } // => leaking param: p to result ~r0 level=0
-func load(p **int) *int    { return *p } // => leaking param: p to result ~r0 level=1
-func keep(p *int)          { global = p } // => leaking param: p
+func identity(p *int) *int { return p }    // => leaking param: p to result ~r0 level=0
+func load(p **int) *int    { return *p }   // => leaking param: p to result ~r0 level=1
+func keep(p *int)          { global = p }  // => leaking param: p
 func keepContent(p **int)  { global = *p } // => leaking param content: p
 func read(p *int) int      { return *p }
 
@@ -26,12 +26,12 @@ func callers() *int {
 
 func storeThrough(n, next *node) { n.next = next } // => leaking param: next
 
-func (n *node) advance()        { n.buf = n.buf[1:] }
-func swap(s []*int, i, j int)   { s[i], s[j] = s[j], s[i] }
-func move(s, t []*int, i int)   { s[i] = t[i] } // => leaking param content: t
-func grow(s []*int) []*int      { return append(s, nil) } // => leaking param content: s; leaking param: s to result ~r0 level=0; append escapes to heap
-func send(c chan *int, p *int)  { c <- p } // => leaking param: p
-func put(m map[*int]int, p *int) { m[p]++ } // => leaking param: p
+func (n *node) advance()         { n.buf = n.buf[1:] }
+func swap(s []*int, i, j int)    { s[i], s[j] = s[j], s[i] }
+func move(s, t []*int, i int)    { s[i] = t[i] }           // => leaking param content: t
+func grow(s []*int) []*int       { return append(s, nil) } // => leaking param content: s; leaking param: s to result ~r0 level=0; append escapes to heap
+func send(c chan *int, p *int)   { c <- p }                // => leaking param: p
+func put(m map[*int]int, p *int) { m[p]++ }                // => leaking param: p
 
 func offset(p *node) *byte { // => leaking param: p to result ~r0 level=0
 	return (*byte)(unsafe.Pointer(uintptr(unsafe.Pointer(p)) + 8))

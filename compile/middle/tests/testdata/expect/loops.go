@@ -1,7 +1,7 @@
 // check: to heap with -l
 package p
 
-func use(*int)  {}
+func use(*int) {}
 func more() bool
 
 func heldOutside() {
