@@ -114,6 +114,13 @@ func constants() {
 func interfaces() {
 	check("one type or nil", maybe(!no).name(), "present")
 	check("nil", strings.Contains(panics(func() { maybe(no).name() }), "nil pointer"), true)
+	var assigned namer
+	for _, text := range []string{"first", "second"} {
+		if assigned != nil {
+			check("assigned in a loop", assigned.name(), "first")
+		}
+		assigned = leaf{text}
+	}
 	var through namer = promoted{&leaf{"promoted"}}
 	check("wrapper", through.name(), "promoted")
 	var empty namer = (*leaf)(nil)

@@ -17,8 +17,8 @@ use crate::Middle;
 const PARAMETER_CALL: u32 = 17;
 const CLOSURE: u32 = 16;
 const VARIABLE: u32 = 3;
-/// Our cost is within 10 of gc's for nearly every function in the standard library.
-const NEARLY_OVER: u32 = BUDGET - 10;
+/// Our cost is within 15 of gc's for nearly every function in the standard library.
+const NEARLY_OVER: u32 = BUDGET - 15;
 
 #[derive(Default)]
 pub(crate) struct Estimate {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tuco_base::{List, Name, Pos};
+use tuco_base::{BitSet, List, Name, Pos};
 use tuco_ir::{
     Builtin, Callee, ExprId, ExprKind, FuncId, FuncKey, InlinedCall, Label, LocalFlags, LocalId, MethodName,
 };
@@ -30,6 +30,8 @@ type Lineage = SmallVec<[Target; 4]>;
 
 #[derive(Default)]
 pub(super) struct Inliner {
+    /// The procedures that an earlier walk has been through, in which only newly devirtualized calls are inlined.
+    pub settled: BitSet,
     enabled: bool,
     big_caller: bool,
     /// The inlined calls around the walk, each with its `Return` statements so far.
@@ -68,14 +70,20 @@ impl Simplifier<'_> {
 
     pub(super) fn call(&mut self, stmt: StmtId, mut callee: Callee, mut args: List<ExprId>, results: Results) {
         let pos = self.body[stmt].pos;
+        let is_old = self.inliner.settled.contains(self.proc.index())
+            && self.inliner.active.is_empty()
+            && !matches!(callee, Callee::Interface(..));
         match callee {
             Callee::Interface(receiver, name) => {
                 self.fold(receiver);
-                (callee, args) = self.devirtualize(receiver, name, args, pos).unwrap_or((callee, args));
+                match self.devirtualize(receiver, name, args, pos) {
+                    Some(direct) => (callee, args) = direct,
+                    None => self.unknown_receivers.push(receiver),
+                }
             }
             Callee::Value(value) => match self.origin(value) {
                 ExprKind::Func(func) => callee = Callee::Func(func),
-                ExprKind::Closure(proc) if self.should_inline_closure(proc, value) => {
+                ExprKind::Closure(proc) if !is_old && self.should_inline_closure(proc, value) => {
                     return self.inline(Target::Closure(proc), args, results, pos);
                 }
                 _ => self.fold(value),
@@ -83,6 +91,7 @@ impl Simplifier<'_> {
             Callee::Func(_) => {}
         }
         if let Callee::Func(func) = callee
+            && !is_old
             && self.should_inline(func)
         {
             return self.inline(Target::Func(func), args, results, pos);
@@ -101,7 +110,11 @@ impl Simplifier<'_> {
     ) -> Option<(Callee, List<ExprId>)> {
         let ty = match (self.held(receiver).filter(|_| self.options.optimize)?, self.body[receiver].kind) {
             (Held::Exactly(ty), _) => ty,
-            (Held::NilOr(ty), ExprKind::Local(local)) => {
+            (Held::NilOr(ty), kind) => {
+                let local = match kind {
+                    ExprKind::Local(local) => local,
+                    _ => self.save(receiver),
+                };
                 let value = self.body.use_local(local, pos);
                 let check = ExprKind::Builtin(Builtin::CheckNil, self.body.expr_lists.add([value]));
                 let check = self.body.add_expr(check, TypeId::BOOL, pos);
@@ -119,6 +132,17 @@ impl Simplifier<'_> {
         let value = self.body.add_expr(ExprKind::Unbox(receiver), ty, pos);
         let args = [&[value], &self.body[args]].concat();
         Some((Callee::Func(program.method(ty, name)), self.body.expr_lists.add(args)))
+    }
+
+    /// Evaluates a simplified expression into a temporary now, and rewrites it to read that.
+    fn save(&mut self, expr: ExprId) -> LocalId {
+        let original = self.body[expr];
+        let temporary = self.body.add_local(Name::EMPTY, original.ty, original.pos, self.proc);
+        self.definitions.push(None);
+        let value = self.body.exprs.push(original);
+        self.emit(StmtKind::Define(temporary, value), original.pos);
+        self.body.exprs[expr].kind = ExprKind::Local(temporary);
+        temporary
     }
 
     fn has_room(&self) -> bool {
@@ -273,8 +297,8 @@ impl Simplifier<'_> {
     fn note_held_types(&mut self, returns: &[StmtId], results: &[LocalId]) {
         for (index, &result) in results.iter().enumerate().filter(|&(_, &r)| self.types.is_interface(self.body[r].ty)) {
             let mut values = returns.iter().filter_map(|&stmt| self.returned(stmt).get(index).copied());
-            if let Some(Held::NilOr(ty)) = values.try_fold(Held::Nil, |held, value| held.join(self.held(value)?)) {
-                self.held_types.insert(result, ty);
+            if let Some(held) = values.try_fold(Held::Nil, |held, value| held.join(self.held(value)?)) {
+                self.held_types.insert(result, held);
             }
         }
     }
@@ -282,14 +306,9 @@ impl Simplifier<'_> {
     /// `named` says that the values may mention the results, so that all must be evaluated before any is assigned.
     fn rewrite_return(&mut self, stmt: StmtId, results: &[LocalId], named: bool, end: Option<Label>) {
         let (start, pos) = (self.output.len(), self.body[stmt].pos);
-        let mut values = self.returned(stmt);
+        let values = self.returned(stmt);
         if named && values.len() > 1 {
-            for value in &mut values {
-                let temporary = self.body.add_local(Name::EMPTY, self.body[*value].ty, pos, self.proc);
-                self.definitions.push(None);
-                self.emit(StmtKind::Define(temporary, *value), pos);
-                *value = self.body.use_local(temporary, pos);
-            }
+            values.iter().for_each(|&value| _ = self.save(value));
         }
         for (&result, value) in results.iter().zip(values) {
             let place = self.body.use_local(result, pos);

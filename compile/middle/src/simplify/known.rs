@@ -127,7 +127,7 @@ impl Simplifier<'_> {
             ExprKind::Zero => Some(Held::Nil),
             ExprKind::Local(local) => match self.definitions[local.index()] {
                 Some(definition) => self.held(definition),
-                None => self.held_types.get(&local).copied().map(Held::NilOr),
+                None => self.held_types.get(&local).copied(),
             },
             ExprKind::Convert(operand) if !self.types.is_interface(self.body[operand].ty) => {
                 Some(Held::Exactly(self.body[operand].ty))

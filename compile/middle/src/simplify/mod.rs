@@ -5,6 +5,7 @@
 //! Invariant: what the walk knows about a local holds wherever the local is used, because its one definition
 //! dominates its uses. So closures can wait until their turn, and one whose calls are all inlined never gets a turn.
 
+mod assigned;
 mod call;
 mod fold;
 mod known;
@@ -17,9 +18,10 @@ use tuco_base::{BitSet, List, Pos};
 use tuco_ir::{
     Block, Body, Builtin, Case, ExprId, ExprKind, FuncId, Label, LocalId, ProcId, ProcKind, StmtId, StmtKind,
 };
-use tuco_types::{TypeId, Types};
+use tuco_types::Types;
 
 use self::call::Inliner;
+use self::known::Held;
 use crate::prune::is_unchanged;
 use crate::{Middle, Options};
 
@@ -33,6 +35,7 @@ pub(crate) fn run(middle: &Middle<'_>, func: FuncId, body: &mut Body, options: O
         options,
         definitions: vec![None; body.locals.len()],
         held_types: FxHashMap::default(),
+        unknown_receivers: Vec::new(),
         jumps: vec![0; body.label_count as usize],
         body,
         proc: ProcId::ROOT,
@@ -44,9 +47,11 @@ pub(crate) fn run(middle: &Middle<'_>, func: FuncId, body: &mut Body, options: O
         inliner: Inliner::default(),
         were_indirect: BitSet::default(),
     };
-    roots.into_iter().for_each(|proc| simplifier.want(proc));
-    while let Some(proc) = simplifier.waiting.pop() {
-        simplifier.proc(proc);
+    simplifier.walk(&roots);
+    if options.inline && options.optimize && simplifier.learn_from_assignments() {
+        simplifier.inliner.settled = std::mem::take(&mut simplifier.wanted);
+        simplifier.jumps = vec![0; simplifier.body.label_count as usize];
+        simplifier.walk(&roots);
     }
     simplifier.were_indirect
 }
@@ -59,8 +64,10 @@ struct Simplifier<'a> {
     body: &'a mut Body,
     /// For each local that never changes, the expression that defines it.
     definitions: Vec<Option<ExprId>>,
-    /// The interface variables that hold either nil or one type.
-    held_types: FxHashMap<LocalId, TypeId>,
+    /// What the interface variables that do change can hold.
+    held_types: FxHashMap<LocalId, Held>,
+    /// The receivers of the interface calls that remain.
+    unknown_receivers: Vec<ExprId>,
     /// How many reachable jumps to each label there have been.
     jumps: Vec<u32>,
     proc: ProcId,
@@ -76,6 +83,13 @@ struct Simplifier<'a> {
 }
 
 impl Simplifier<'_> {
+    fn walk(&mut self, roots: &[ProcId]) {
+        roots.iter().for_each(|&proc| self.want(proc));
+        while let Some(proc) = self.waiting.pop() {
+            self.proc(proc);
+        }
+    }
+
     /// Notes that a procedure will be compiled.
     fn want(&mut self, proc: ProcId) {
         // Every copy of a method value's wrapper has one symbol, so they must all stay alike.

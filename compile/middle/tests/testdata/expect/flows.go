@@ -33,8 +33,8 @@ func grow(s []*int) []*int       { return append(s, nil) } // => leaking param c
 func send(c chan *int, p *int)   { c <- p }                // => leaking param: p
 func put(m map[*int]int, p *int) { m[p]++ }                // => leaking param: p
 
-func offset(p *node) *byte { // => leaking param: p to result ~r0 level=0
-	return (*byte)(unsafe.Pointer(uintptr(unsafe.Pointer(p)) + 8))
+func offset(base *node) *byte { // => leaking param: base to result ~r0 level=0
+	return (*byte)(unsafe.Pointer(uintptr(unsafe.Pointer(base)) + 8))
 }
 
 func hidden(p unsafe.Pointer) unsafe.Pointer {
