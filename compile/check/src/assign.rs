@@ -123,7 +123,7 @@ impl Checker<'_> {
     }
 
     fn assign_other_type(&mut self, x: &mut Operand, target: TypeId, context: Context) -> Checking {
-        if x.ty.is_untyped() && target != TypeId::INVALID {
+        if x.ty.is_untyped() && !self.is_erroneous(target) {
             let boxed = x.mode != Mode::Nil && self.types.is_interface(target);
             let ty = if boxed { x.ty.spelled_default() } else { target };
             if let Err(misfit) = self.try_convert_untyped(x, ty) {

@@ -1,21 +1,28 @@
 //! The state of one thread's checking, and how results get recorded.
 
+use std::cell::RefCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_base::Name;
-use tuco_syntax::{DeclKind, Diagnostic, ExprId, ExprKind, File, Span, StmtId};
-use tuco_types::{Constant, ObjectId, Signature, TypeId, Types};
+use tuco_syntax::{DeclKind, Diagnostic, ExprId, ExprKind, File, FileId, Span, StmtId};
+use tuco_types::{Constant, ObjectId, PackageId, Signature, TypeId, Types};
 
 use crate::constraint::{InterfaceCycle, interface_cycle_errors};
 use crate::containment::Containment;
 use crate::expansion::Flow;
 use crate::expr::Operand;
 use crate::index::{GlobalId, Index};
+use crate::report::Reported;
 use crate::resolve::Resolution;
 use crate::scope::{Binding, Scopes};
 use crate::{ExprFacts, Facts, Meaning, Mode, TopDecl};
 
 /// The most nodes that a type may have when it is written out with all aliases expanded.
 pub(crate) const HEAVIEST_TYPE: u32 = 1 << 20;
+
+pub(crate) fn heavy_type_error(file: FileId, span: Span) -> Diagnostic {
+    Diagnostic::new(file, span, format!("type is too complex: written out, it has more than {HEAVIEST_TYPE} parts"))
+}
 
 pub(crate) struct Checker<'a> {
     pub types: &'a Types,
@@ -36,6 +43,8 @@ pub(crate) struct Checker<'a> {
     pub implementations: FxHashSet<(TypeId, TypeId)>,
     /// Stand-ins that own copies of generic functions' type parameters, by function and number of the copy.
     pub param_copies: FxHashMap<(ObjectId, usize), ObjectId>,
+    /// The packages that messages about the current declaration have named.
+    pub mentioned_packages: RefCell<FxHashSet<PackageId>>,
 }
 
 /// Where in the package the checker is.
@@ -124,6 +133,7 @@ impl<'a> Checker<'a> {
             broken_out_of: FxHashSet::default(),
             implementations: FxHashSet::default(),
             param_copies: FxHashMap::default(),
+            mentioned_packages: RefCell::default(),
         }
     }
 
@@ -133,6 +143,7 @@ impl<'a> Checker<'a> {
         self.env = Env::at_top_level(file, self.index.first_globals[number]);
         self.facts = std::mem::take(&mut decl.facts);
         self.broken_out_of.clear();
+        self.mentioned_packages.get_mut().clear();
         if let DeclKind::Func(function) = &file[decl.decl].kind {
             self.declared_function_body(decl.objects[0], function);
         }
@@ -172,8 +183,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub fn refuse_heavy_type(&mut self, expr: ExprId) -> crate::report::Reported {
-        error!(self, expr, "type is too complex: written out, it has more than {HEAVIEST_TYPE} parts")
+    pub fn refuse_heavy_type(&mut self, expr: ExprId) -> Reported {
+        self.emit(heavy_type_error(self.env.file.source.id, self.env.file[expr].span))
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use crate::checker::Checker;
 use crate::report::{Checking, Reported};
 
 /// Type parameters, by value in some type.
-type Held = SmallVec<[TypeId; 2]>;
+pub(crate) type Held = SmallVec<[TypeId; 2]>;
 
 #[derive(Default)]
 pub(crate) struct Containment {
@@ -52,10 +52,12 @@ impl Checker<'_> {
     }
 
     /// An expression inside a type declaration may not have a type whose size is not known yet.
-    pub fn require_size(&mut self, expr: ExprId, ty: TypeId) -> Checking {
+    /// The result is the type parameters that the size depends on.
+    pub fn require_size(&mut self, expr: ExprId, ty: TypeId) -> Checking<Held> {
         self.containment.trail.clear();
-        match self.walk_contents(ty, &mut Held::new()) {
-            Ok(()) => Ok(()),
+        let mut held = Held::new();
+        match self.walk_contents(ty, &mut held) {
+            Ok(()) => Ok(held),
             Err(Problem::Cycle(cycle)) => Err(self.break_cycle(cycle)),
             Err(Problem::Unfinished(object)) => {
                 let path = &self.resolution.path;

@@ -5,7 +5,7 @@ use tuco_syntax::{ExprId, ExprKind, LiteralKind, rune_value, string_value};
 use tuco_types::{Constant, Real, TypeId, TypeKind};
 
 use crate::checker::Checker;
-use crate::report::Checking;
+use crate::report::{Checking, Reported};
 use crate::{Meaning, Mode};
 
 /// The longest numeric literal, in bytes.
@@ -132,7 +132,7 @@ impl Checker<'_> {
     }
 
     #[cold]
-    fn not_one_value(&mut self, x: &Operand) -> crate::report::Reported {
+    fn not_one_value(&mut self, x: &Operand) -> Reported {
         match x.mode {
             Mode::NoValue => error!(self, x.expr, "{} used as value", x),
             Mode::Builtin => error!(self, x.expr, "{} must be called", x),

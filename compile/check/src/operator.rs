@@ -10,7 +10,7 @@ use crate::Mode;
 use crate::checker::Checker;
 use crate::expr::Operand;
 use crate::predicates::Comparability;
-use crate::report::Checking;
+use crate::report::{Checking, Place};
 
 /// The most bits that an untyped integer constant may have.
 const WIDEST_INTEGER: u64 = 512;
@@ -71,7 +71,7 @@ impl Checker<'_> {
     }
 
     /// The element type of the channel `x`, which must not be restricted to the direction `wrong`.
-    pub fn channel_operand(&mut self, at: impl crate::report::Place, x: &Operand, wrong: ChanDir) -> Checking<TypeId> {
+    pub fn channel_operand(&mut self, at: impl Place, x: &Operand, wrong: ChanDir) -> Checking<TypeId> {
         let action = if wrong == ChanDir::Send { "receive from" } else { "send to" };
         self.channel_elem(x.ty, wrong).map_err(|why| match self.types.is_type_param(x.ty) {
             true => error!(self, at, "invalid operation: cannot {action} {}: {why}", x),

@@ -7,7 +7,7 @@ use tuco_types::{ObjectId, PackageId, Types};
 
 use crate::checker::{Checker, Findings};
 use crate::index::Index;
-use crate::{Facts, expansion, init_order};
+use crate::{Facts, expansion, init_order, suggest};
 
 pub struct Config<'a> {
     /// The package being compiled, from `Types::package_at`.
@@ -51,7 +51,7 @@ pub struct Initializer {
     pub value: ExprId,
 }
 
-/// Checks the files of one package. The parser's errors are not repeated. A file's id is its index in `files`.
+/// Checks the files of one package, of which there is at least one. The parser's errors are not repeated. A file's id is its index in `files`.
 /// It recurses as deeply as expressions nest and declarations refer to one another, so it needs large stacks.
 pub fn check_package(types: &Types, files: &[File], config: &Config) -> Checked {
     let (index, mut decls, diagnostics) = Index::build(types, files, config);
@@ -74,7 +74,8 @@ pub fn check_package(types: &Types, files: &[File], config: &Config) -> Checked 
     if findings.diagnostics.is_empty() {
         expansion::check(&index, &mut findings);
     }
-    let diagnostics = findings.into_diagnostics();
+    let mut diagnostics = findings.into_diagnostics();
+    suggest::from_outer_blocks(&index, &mut diagnostics);
     let go_versions = index.file_scopes.iter().map(|scope| scope.go_version).collect();
     Checked { package: config.package, diagnostics, imports: index.imported_packages(), go_versions, decls, init_order }
 }

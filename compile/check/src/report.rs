@@ -16,9 +16,11 @@ pub(crate) type Checking<T = ()> = Result<T, Reported>;
 
 /// Like `format!`, for arguments that are [`Show`].
 macro_rules! text {
-    ($checker:expr, $format:literal $(, $argument:expr)* $(,)?) => {
-        format!($format $(, $crate::report::Show::show(&$argument, &*$checker))*)
-    };
+    ($checker:expr, $format:literal $(, $argument:expr)* $(,)?) => {{
+        #[allow(unused_mut, unused_variables)]
+        let mut shown = $checker.show_all(&[$(&$argument),*]).into_iter();
+        format!($format $(, { _ = stringify!($argument); shown.next().unwrap_or_default() })*)
+    }};
 }
 
 /// Reports an error at a [`Place`].
@@ -199,11 +201,22 @@ impl Checker<'_> {
         Ok(())
     }
 
+    /// A first pass finds the packages that are mentioned, so that the second can tell apart those of one name.
+    pub fn show_all(&self, items: &[&dyn Show]) -> Vec<String> {
+        let show = || items.iter().map(|item| item.show(self)).collect();
+        let known = self.mentioned_packages.borrow().len();
+        let shown = show();
+        if self.mentioned_packages.borrow().len() == known { shown } else { show() }
+    }
+
     /// A package's name, or its quoted path if the name could mean another package.
     pub fn qualifier(&self, package: PackageId) -> String {
         let (types, own) = (self.types, self.index.package);
         let name = types.package_name(package);
-        let mut visible = self.index.imports.iter().filter_map(|import| import.package).chain([own]);
+        let mut mentioned = self.mentioned_packages.borrow_mut();
+        mentioned.insert(package);
+        let imported = self.index.imports.iter().filter_map(|import| import.package);
+        let mut visible = imported.chain(mentioned.iter().copied()).chain([own]);
         match package == own {
             true => String::new(),
             false if visible.any(|other| other != package && types.package_name(other) == name) => {

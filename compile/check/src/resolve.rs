@@ -7,7 +7,7 @@ use tuco_syntax::{DeclId, DeclKind, Diagnostic, ExprId, ExprKind, Field, FileId,
 use tuco_types::{Constant, ObjectId, ObjectKind, TypeId, TypeKind};
 
 use crate::assign::{Context, Destination};
-use crate::checker::{Checker, Env, PendingLiteral};
+use crate::checker::{Checker, Env, HEAVIEST_TYPE, PendingLiteral, heavy_type_error};
 use crate::index::GlobalId;
 use crate::report::{Checking, Reported};
 use crate::scope::Entity;
@@ -373,12 +373,25 @@ impl<'a> Checker<'a> {
         }
         self.resolution.open_types -= 1;
         if self.resolution.open_types == 0 {
-            std::mem::take(&mut self.resolution.recent_types)
-                .into_iter()
-                .for_each(|object| self.check_containment(object));
-            if !self.is_resolving_globals() {
-                self.run_postponed();
+            self.finish_types();
+        }
+    }
+
+    /// Vets the types that have just become complete, before any value of them is looked at.
+    fn finish_types(&mut self) {
+        let (types, recent) = (self.types, std::mem::take(&mut self.resolution.recent_types));
+        recent.iter().for_each(|&object| self.check_containment(object));
+        // Aliases can double in size at each step, which would make every later walk over them endless.
+        for &alias in recent.iter().rev().filter(|&&object| types.object(object).kind == ObjectKind::Alias) {
+            if types.weight(types.type_of(alias)) > HEAVIEST_TYPE
+                && let Some(origin) = self.index.origin(alias)
+            {
+                types.set_type(alias, TypeId::INVALID);
+                self.emit(heavy_type_error(origin.file, origin.name));
             }
+        }
+        if !self.is_resolving_globals() {
+            self.run_postponed();
         }
     }
 

@@ -33,14 +33,16 @@ impl<'a> Checker<'a> {
         }
         let verb = if relation == Relation::Implement { "implement" } else { "satisfy" };
         let is_abstract = types.is_interface(ty) || types.is_type_param(ty);
-        if self.has_broken_members(ty) || is_abstract && types.type_set(ty).is_empty() {
+        if self.is_invalid(ty) || is_abstract && types.type_set(ty).is_empty() {
             return Ok(());
         }
         if wanted.is_empty() {
             return Err(text!(self, "cannot {verb} {} (empty type set)", interface));
         }
         let failure = |this: &Self, why: String| text!(this, "{} does not {verb} {}{why}", ty, interface);
-        self.require_methods(ty, interface).map_err(|why| failure(self, format!(" {why}")))?;
+        if let Err(why) = self.require_methods(ty, interface) {
+            return if self.has_broken_members(ty) { Ok(()) } else { Err(failure(self, format!(" {why}"))) };
+        }
         match &wanted.terms {
             Some(_) if is_abstract && !types.terms_within(types.type_set(ty), wanted) => {
                 Err(failure(self, String::new()))

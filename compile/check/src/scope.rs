@@ -92,7 +92,7 @@ impl Scopes {
         self.find_from(self.block_start, name)
     }
 
-    pub fn visible(&self) -> impl Iterator<Item = Binding> {
+    pub fn visible(&self) -> impl DoubleEndedIterator<Item = Binding> {
         self.stack[self.floor..].iter().map(|&(binding, _)| binding)
     }
 

@@ -210,7 +210,7 @@ impl<'a> Checker<'a> {
     /// Binds a name whose clashes were reported with the signature.
     fn bind_again(&mut self, ident: ExprId, entity: Entity) {
         let name = self.name_of(ident);
-        if name != Name::BLANK {
+        if name != Name::BLANK && self.scopes.find_in_block(name).is_none() {
             self.scopes.bind(Binding { name, entity, ident });
         }
     }

@@ -192,11 +192,13 @@ impl Checker<'_> {
     }
 
     fn select(&mut self, stmt: StmtId, clauses: &[Clause]) -> Ending {
-        self.clauses(stmt, clauses, |this, clause| match clause.comm {
-            Some(comm) if this.is_communication(comm) => _ = this.statement(comm),
-            Some(comm) => _ = error!(this, comm, "select case must be send or receive (possibly with assignment)"),
-            None => {}
-        })
+        let mut clauses = clauses.to_vec();
+        clauses.retain(|clause| {
+            let bad = clause.comm.filter(|&comm| !self.is_communication(comm));
+            bad.map(|comm| error!(self, comm, "select case must be send or receive (possibly with assignment)"))
+                .is_none()
+        });
+        self.clauses(stmt, &clauses, |this, clause| clause.comm.into_iter().for_each(|comm| _ = this.statement(comm)))
     }
 
     fn is_communication(&self, comm: StmtId) -> bool {

@@ -1,9 +1,10 @@
 //! Guesses what a misspelt name was meant to be, or which import is missing.
 
 use tuco_base::Name;
-use tuco_syntax::ExprId;
+use tuco_syntax::{Diagnostic, ExprId};
 
 use crate::checker::Checker;
+use crate::index::Index;
 use crate::selector::MemberName;
 
 /// The standard packages that are most often used without their import. Where two share a name, the likelier is here.
@@ -13,6 +14,25 @@ const COMMON_PACKAGES: &str = "bufio bytes cmp compress/gzip container/heap cont
     net/netip net/url os os/exec os/signal path path/filepath reflect regexp runtime runtime/debug slices sort strconv \
     strings sync sync/atomic syscall testing text/tabwriter text/template time unicode unicode/utf16 unicode/utf8 unsafe";
 
+/// A guess compares many names, so these limits keep a flood of errors from taking quadratic time.
+const NEAREST_LOCALS: usize = 200;
+const ERRORS_WITH_WIDE_SEARCH: usize = 20;
+
+/// Looks beyond the function for the first few undefined names that have no suggestion yet.
+pub(crate) fn from_outer_blocks(index: &Index, errors: &mut [Diagnostic]) {
+    for error in errors.iter_mut().take(ERRORS_WITH_WIDE_SEARCH).filter(|error| error.help.is_none()) {
+        let wanted = index.file(error.file).source.slice(error.span);
+        if error.message.strip_prefix("undefined: ") == Some(wanted) {
+            let names = index.file_scopes[error.file.index()]
+                .imports
+                .keys()
+                .chain(index.by_name.keys())
+                .chain(index.universe.keys());
+            error.help = closest(wanted, names.map(|&name| index.types.names.text(name)));
+        }
+    }
+}
+
 impl Checker<'_> {
     pub fn suggest_for_undefined(&self, ident: ExprId, name: Name) -> Option<String> {
         let (index, file, wanted) = (self.index, self.env.file, self.types.names.text(name));
@@ -21,13 +41,11 @@ impl Checker<'_> {
             .find_map(|import| import.package.map(|package| self.types.package_path(package)));
         let standard = || COMMON_PACKAGES.split(' ').find(|path| path.rsplit('/').next() == Some(wanted));
         if let Some(path) = imported_elsewhere.or_else(standard).filter(|_| is_qualifier) {
-            return Some(format!("add `import \"{path}\"` to this file"));
+            return Some(format!("add import \"{path}\" to this file"));
         }
-        let imports = index.file_scopes[file.source.id.index()].imports.keys();
-        let outer = imports.chain(index.by_name.keys()).chain(index.universe.keys()).copied();
         closest(
             wanted,
-            self.scopes.visible().map(|binding| binding.name).chain(outer).map(|name| self.types.names.text(name)),
+            self.scopes.visible().rev().take(NEAREST_LOCALS).map(|binding| self.types.names.text(binding.name)),
         )
     }
 
@@ -45,7 +63,7 @@ pub(crate) fn closest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a
     let plausible =
         candidates.into_iter().filter(|other| *other != wanted && other.len().abs_diff(wanted.len()) <= allowance);
     let (slips, best) = plausible.map(|other| (edit_distance(&folded, &letters(other)), other)).min()?;
-    (slips <= allowance).then(|| format!("did you mean `{best}`?"))
+    (slips <= allowance).then(|| format!("did you mean {best}?"))
 }
 
 /// Insertions, deletions, replacements and swaps of neighbours count one each.

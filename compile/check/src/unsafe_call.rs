@@ -50,25 +50,13 @@ impl Checker<'_> {
         ty: TypeId,
         measure: impl FnOnce() -> u64,
     ) -> Checking<Operand> {
-        if self.resolution.open_types > 0 {
-            self.require_size(x.expr, ty)?;
-        }
-        if self.holds_type_param(ty) {
+        if !self.require_size(x.expr, ty)?.is_empty() {
             return Ok(Operand::new(Mode::Value, TypeId::UINTPTR, call));
         }
         match measure() {
             Types::OVERSIZE.. => bail!(self, x.expr, "{} is too large", x),
             bytes => Ok(Operand::constant(TypeId::UINTPTR, bytes.into(), call)),
         }
-    }
-
-    fn holds_type_param(&self, ty: TypeId) -> bool {
-        self.types.has_type_params(ty)
-            && match self.shape(ty) {
-                &TypeKind::Array { elem, .. } => self.holds_type_param(elem),
-                TypeKind::Struct(fields) => fields.iter().any(|field| self.holds_type_param(field.ty)),
-                shape => matches!(shape, TypeKind::TypeParam(_)),
-            }
     }
 
     pub fn offset_of(&mut self, call: ExprId, arg: ExprId) -> Checking<Operand> {

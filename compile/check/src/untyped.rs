@@ -43,7 +43,7 @@ impl Checker<'_> {
             return wider_untyped(x.ty, target).map(|ty| (ty, None)).ok_or(Misfit::WrongKind);
         }
         match *self.shape(target) {
-            _ if x.mode == Mode::Nil => unchanged(self.has_nil(target)),
+            _ if x.ty == TypeId::UNTYPED_NIL => unchanged(self.has_nil(target)),
             TypeKind::Basic(basic) if x.is_constant() => Ok((target, Some(self.represent(x, basic)?))),
             TypeKind::Basic(basic) if x.ty == TypeId::UNTYPED_BOOL => unchanged(basic.is_boolean()),
             TypeKind::Basic(basic) => unchanged(basic.is_numeric()),

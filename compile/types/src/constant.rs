@@ -387,3 +387,40 @@ pub fn quote(bytes: &[u8]) -> String {
     }
     text + "\""
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Rust's own parser rounds correctly, so it is the oracle, from below the subnormals to beyond the largest value.
+    #[test]
+    fn decimal_literals_round_to_the_nearest_float() {
+        let mut state = 0x9e37_79b9_7f4a_7c15_u64;
+        for _ in 0..3000 {
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+            let range = if state & 1 << 40 == 0 { 700 } else { 120 };
+            let literal = format!("{}.{}e{}", state >> 61, state >> 8, (state >> 20) as i64 % range - range / 2);
+            let value = Constant::parse_float(&literal);
+            assert_eq!((value.to_f64(), value.to_f32()), (literal.parse().ok(), literal.parse().ok()), "{literal}");
+        }
+    }
+
+    #[test]
+    fn integers_fit_exactly_their_types_range() {
+        let fits = |value: i128, basic| Constant::from(BigInt::from(value)).represent(basic).is_some();
+        for &basic in Basic::ALL.iter().filter(|basic| basic.is_signed() || basic.is_unsigned()) {
+            let count = 1i128 << (8 * basic.size());
+            let least = if basic.is_signed() { -count / 2 } else { 0 };
+            let edges = [least - 1, least, least + count - 1, least + count];
+            assert_eq!(edges.map(|value| fits(value, basic)), [false, true, true, false], "{basic:?}");
+        }
+    }
+
+    #[test]
+    fn messages_show_values_as_gc_does() {
+        let shown = ["0.5", "1e21", "3.14159265", "1234567.5", "1e-7", "1e1000"]
+            .map(|it| Constant::parse_float(it).to_string());
+        assert_eq!(shown, ["0.5", "1e+21", "3.14159", "1.23457e+06", "1e-07", "1e+1000"]);
+        assert_eq!(quote(b"a\"\n\x00\xff\xc3\xa9\xc2\xa0"), r#""a\"\n\x00\xffé\u00a0""#);
+    }
+}

@@ -136,7 +136,10 @@ impl Printer<'_> {
         let groups = params.chunk_by(|&a, &b| types.spelled_constraint(a) == types.spelled_constraint(b));
         self.list(["[", ", ", "]"], groups, |this, group| {
             this.list(["", ", ", " "], group.iter().copied(), Self::ty)?;
-            this.ty(types.spelled_constraint(group[0]).unwrap_or(TypeId::INVALID))
+            match types.spelled_constraint(group[0]) {
+                Some(constraint) => this.ty(constraint),
+                None => this.write_str("…"),
+            }
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod library;
 mod marked;
+mod mutants;
 mod results;
 mod standard;
 

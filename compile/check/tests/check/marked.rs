@@ -27,7 +27,7 @@ fn go_type_checker_suite() {
     crate::with_large_stacks(|| run_suite(&GOROOT.join("src/internal/types/testdata"), &folders, EXCLUSIONS));
 }
 
-fn sorted_entries(folder: &Path) -> Vec<PathBuf> {
+pub fn sorted_entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths

@@ -115,19 +115,33 @@ type point struct{ width int }
 func f(length int, p point) {
 	strings.Fields(lenght)
 	_, _, _ = p.widht, point{wdth: 1}, errors.Jion
+	var _ piont
 }";
     insta::assert_snapshot!(errors(source), @r#"
     p.go:5:2: undefined: strings
-    	help: add `import "strings"` to this file
+    	help: add import "strings" to this file
     p.go:5:17: undefined: lenght
-    	help: did you mean `length`?
+    	help: did you mean length?
     p.go:6:14: p.widht undefined (type point has no field or method widht)
-    	help: did you mean `width`?
+    	help: did you mean width?
     p.go:6:27: unknown field wdth in struct literal of type point
-    	help: did you mean `width`?
+    	help: did you mean width?
     p.go:6:44: undefined: errors.Jion
-    	help: did you mean `Join`?
+    	help: did you mean Join?
+    p.go:7:8: undefined: piont
+    	help: did you mean point?
     "#);
+}
+
+#[test]
+fn packages_of_one_name_are_told_apart() {
+    let library = Library::new();
+    let source = |text: &str| vec![("p.go".into(), text.into())];
+    library.check("one/a", source("package a; type X int; var V X"), None);
+    library.check("two/a", source("package a; type X int"), None);
+    library.check("b", source(r#"package b; import "two/a"; var V a.X"#), None);
+    let outcome = library.check("p", source(r#"package p; import ("one/a"; "b"); func f() { b.V = a.V }"#), None);
+    insta::assert_snapshot!(outcome.errors[0].message, @r#"cannot use a.V (variable of int type "one/a".X) as "two/a".X value in assignment"#);
 }
 
 /// `count` declarations, each made by `step` from its own number and the next, and then `last`.
@@ -139,9 +153,14 @@ fn chain(count: usize, step: fn(usize, usize) -> String, last: &str) -> String {
 fn explosive_input_is_refused() {
     let nested_calls =
         format!("func f[T any](T) (_ struct{{ a, b T }}) {{ return }}\nvar _ = {}0{}", "f(".repeat(80), ")".repeat(80));
+    let doubling_alias_use = "type A80[T any] = []T\nfunc f[T any](A0[T]) {}\nfunc g() { f(A0[int]{}) }";
     let cases = [
         (chain(80, |a, b| format!("type A{a} = struct{{ x, y A{b} }}"), "type A80 = int"), "type is too complex"),
         (nested_calls, "type is too complex"),
+        (
+            chain(80, |a, b| format!("type A{a}[T any] = struct{{ x, y A{b}[T] }}"), doubling_alias_use),
+            "type is too complex",
+        ),
         (chain(80, |a, b| format!("const s{a} = s{b} + s{b}"), "const s80 = `a`"), "constant string is longer than"),
         (chain(80, |a, b| format!("const c{a} = c{b} * c{b}"), "const c80 = 3"), "constant multiplication overflow"),
         (

@@ -52,7 +52,7 @@ fn operands_are_typed(types: &Types, file: &File, facts: &Facts, expr: ExprId) -
         let fits = |value: &tuco_types::Constant| {
             types.basic(ty).is_none_or(|basic| value.represent(basic).as_ref() == Some(value))
         };
-        ty != TypeId::INVALID && !ty.is_untyped() && !types.has_invalid(ty) && facts.constant(expr).is_none_or(fits)
+        ty != TypeId::INVALID && !ty.is_untyped() && facts.constant(expr).is_none_or(fits)
     };
     match file[expr].kind {
         _ if matches!(facts[expr].mode, Mode::Constant | Mode::Invalid | Mode::Type) => true,
