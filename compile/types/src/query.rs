@@ -11,6 +11,11 @@ impl Types {
         self.data(ty).has_type_params
     }
 
+    /// Whether an error left the invalid type somewhere in the type as written.
+    pub fn has_invalid(&self, ty: TypeId) -> bool {
+        self.data(ty).has_invalid
+    }
+
     /// The number of nodes in the type when it is written out, saturating. It bounds the work of printing it.
     pub fn weight(&self, ty: TypeId) -> u32 {
         self.data(ty).weight

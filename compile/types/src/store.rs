@@ -36,6 +36,7 @@ pub struct Types {
 pub(crate) struct TypeData {
     pub kind: TypeKind,
     pub has_type_params: bool,
+    pub has_invalid: bool,
     /// No part of it has a spelling to drop.
     pub is_canonical: bool,
     pub not_in_heap: Memo,
@@ -181,6 +182,7 @@ impl Types {
 
     fn describe(&self, kind: TypeKind) -> TypeData {
         let mut has_type_params = matches!(kind, TypeKind::TypeParam(_));
+        let mut has_invalid = kind == TypeKind::Basic(Basic::Invalid);
         let mut is_canonical = match &kind {
             TypeKind::Alias(_) => false,
             TypeKind::Func(signature) => signature.names.is_empty() && signature.type_params.is_empty(),
@@ -194,12 +196,14 @@ impl Types {
         kind.for_each_part(|part| {
             let part = self.data(part);
             has_type_params |= part.has_type_params;
+            has_invalid |= part.has_invalid;
             is_canonical &= part.is_canonical;
             weight = weight.saturating_add(part.weight);
         });
         TypeData {
             kind,
             has_type_params,
+            has_invalid,
             is_canonical,
             weight,
             not_in_heap: Memo::default(),
