@@ -16,6 +16,7 @@ mod options;
 mod process;
 mod programs;
 mod shadow;
+mod test;
 
 use tuco_obj::tool::{Context, ToolError, ToolResult};
 

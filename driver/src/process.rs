@@ -52,13 +52,17 @@ pub(crate) fn spawn(command: &mut Command) -> Result<Child> {
     }
 }
 
-/// Lets this process outlive a key press that stops its children. The flag says whether one came.
-pub(crate) fn outlive_interrupts() -> Result<Arc<AtomicBool>> {
+/// Lets this process outlive one Ctrl-C, so that it can wait for its children and tidy up. The flag says if one came.
+pub(crate) fn catch_interrupt() -> Result<Arc<AtomicBool>> {
     let interrupted = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGQUIT] {
-        signal_hook::flag::register(signal, interrupted.clone()).map_err(ToolError::failed)?;
-    }
+    signal_hook::flag::register_conditional_default(SIGINT, interrupted.clone()).map_err(ToolError::failed)?;
+    signal_hook::flag::register(SIGINT, interrupted.clone()).map_err(ToolError::failed)?;
     Ok(interrupted)
+}
+
+/// Lets this process outlive the key that makes a Go program print its goroutines and quit.
+pub(crate) fn catch_quit() -> Result<()> {
+    signal_hook::flag::register(SIGQUIT, Arc::default()).map(drop).map_err(ToolError::failed)
 }
 
 /// Says how a process ended, in Go's words.

@@ -5,6 +5,7 @@ use std::process::Command;
 use tuco_obj::tool::ToolError;
 
 use crate::build::{self, Destination};
+use crate::cache::Cache;
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::join;
@@ -22,6 +23,11 @@ pub(crate) fn exists(name: &str, env: &Env) -> bool {
 
 /// A command that runs `cmd/<name>` in the shadow GOROOT.
 pub(crate) fn command(name: &str, env: &Env) -> Result<Command> {
+    Ok(process::command(&path(name, env)?, &shadow::context(env, &Cache::open(env)?)?))
+}
+
+/// The executable of `cmd/<name>`.
+pub(crate) fn path(name: &str, env: &Env) -> Result<String> {
     // The program runs here, whatever the user's own build is for.
     let settings =
         [("GOOS", "linux"), ("GOARCH", "amd64"), ("GOAMD64", "v1"), ("CGO_ENABLED", "0"), ("GOFIPS140", "off")];
@@ -30,8 +36,7 @@ pub(crate) fn command(name: &str, env: &Env) -> Result<Command> {
     host.context = host.context.with_dir(join(&env.goroot, "src/cmd"));
     host.context =
         settings.iter().chain(&modules).fold(host.context, |context, &(name, value)| context.with_var(name, value));
-    let driver = Driver::new(host, Options::default())?;
-    Ok(process::command(&find_or_build(name, &driver)?, &shadow::context(env, &driver.cache)?))
+    find_or_build(name, &Driver::new(host, Options::default())?)
 }
 
 /// Hands the whole command line to `cmd/go`, whose tools are then tuco's. Returns only if that fails.

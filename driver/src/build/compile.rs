@@ -49,9 +49,8 @@ pub(super) struct Unit {
 }
 
 /// Whether the export data must also describe the package to Go's own tools, such as vet.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Readers {
-    #[default]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Readers {
     Tuco,
     GoTools,
 }
@@ -74,17 +73,12 @@ fn hash_inputs(driver: &Driver, package: &Package) -> Key {
 fn recorded_dir(driver: &Driver, package: &Package) -> String {
     match &package.location.module {
         _ if !driver.options.trimpath => package.dir().into(),
-        _ if package.path() == crate::load::COMMAND_LINE => ".".into(),
+        _ if package.folder_path() == crate::load::COMMAND_LINE => ".".into(),
         Some(module) if !module.version.is_empty() => {
-            format!("{}@{}{}", module.path, module.version, &package.path()[module.path.len()..])
+            format!("{}@{}{}", module.path, module.version, &package.folder_path()[module.path.len()..])
         }
-        // An external test shares the folder of what it tests.
-        _ => package
-            .for_test
-            .as_deref()
-            .filter(|tested| package.path().strip_suffix("_test") == Some(tested))
-            .unwrap_or(package.path())
-            .into(),
+
+        _ => package.folder_path().into(),
     }
 }
 
@@ -94,7 +88,7 @@ impl Builder<'_> {
     }
 
     /// The imports that have archives, as written and by id.
-    pub(super) fn imports(&self, id: PackageId) -> impl Iterator<Item = (&str, PackageId)> {
+    pub fn imports(&self, id: PackageId) -> impl Iterator<Item = (&str, PackageId)> {
         let imports = self.graph[id].imports.iter().filter(|import| self.graph[import.package].has_code());
         imports.map(|import| (import.written.as_str(), import.package))
     }
@@ -104,7 +98,7 @@ impl Builder<'_> {
         let (unit, options) = (&self.units[id.0], &self.driver.options);
         let publish = |interface| _ = unit.interface.set(interface).map(|()| release_importers());
         // Export data for Go's tools serves ours as well.
-        let mut usable = [self.readers, Readers::GoTools].into_iter().filter(|_| !options.rebuild);
+        let mut usable = [self.readers[id.0], Readers::GoTools].into_iter().filter(|_| !options.rebuild);
         if let Some(record) = usable.find_map(|readers| self.driver.cache.get(self.key(id, readers)?)) {
             self.report(id, &record.output);
             _ = unit.archive.set((record.content, true));
@@ -118,8 +112,17 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// `None` if an import has not been compiled, as in a dry run.
-    pub(super) fn key(&self, id: PackageId, readers: Readers) -> Option<Key> {
+    /// Whether a package has its archive, or needs none.
+    pub fn is_built(&self, id: PackageId) -> bool {
+        self.units[id.0].archive.get().is_some() || !self.graph[id].has_code() || self.driver.options.dry_run
+    }
+
+    /// The key of compiling a package. `None` if an import has not been compiled, as in a dry run.
+    pub fn package_key(&self, id: PackageId) -> Option<Key> {
+        self.key(id, self.readers[id.0])
+    }
+
+    fn key(&self, id: PackageId, readers: Readers) -> Option<Key> {
         let mut hasher = Hasher::new("compile");
         hasher.key(self.inputs(id)).flag(readers == Readers::GoTools);
         for (written, import) in self.imports(id) {
@@ -158,7 +161,7 @@ impl Builder<'_> {
             context.write(self.archive_name(id), &archive)?;
         }
         let record = Record { content: cache.put_file(&archive)?, interface: Key(exports.interface_hash()), output };
-        match self.key(id, self.readers).filter(|_| self.is_as_loaded(package)) {
+        match self.package_key(id).filter(|_| self.is_as_loaded(package)) {
             Some(key) => cache.put(key, &record)?,
             None => self.distrust_keys(),
         }
@@ -187,7 +190,7 @@ impl Builder<'_> {
     }
 
     /// A package's folder may exist only in an overlay.
-    fn tool_dir<'p>(&self, package: &'p Package) -> &'p str {
+    pub fn tool_dir<'p>(&self, package: &'p Package) -> &'p str {
         if self.driver.options.overlay.is_none() || Path::new(package.dir()).is_dir() { package.dir() } else { "/" }
     }
 
@@ -229,7 +232,8 @@ impl Builder<'_> {
         }
     }
 
-    fn actual(&self, package: &Package, source: &Source) -> String {
+    /// The file on disk that holds a source.
+    pub fn actual(&self, package: &Package, source: &Source) -> String {
         self.driver.files.actual(&clean_path(&join(package.dir(), &source.name))).into()
     }
 
@@ -287,7 +291,7 @@ impl Builder<'_> {
             ("-std", is_standard),
             ("-complete", !(has_other_code || is_standard && INCOMPLETE.contains(&package.path()))),
             ("-nolocalimports", true),
-            ("-vetdata=false", self.readers == Readers::Tuco),
+            ("-vetdata=false", self.readers[id.0] == Readers::Tuco),
         ];
         args.extend(switches.iter().filter(|(_, is_on)| *is_on).map(|&(switch, _)| switch.into()));
         args.extend_from_slice(flags_for(&self.driver.options.gcflags, package, env));

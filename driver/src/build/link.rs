@@ -19,7 +19,7 @@ use crate::key::{Hasher, Key};
 use crate::load::{COMMAND_LINE, Package, PackageId};
 
 /// Where an executable goes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Destination {
     /// A file, by absolute path.
     File(String),
@@ -48,15 +48,13 @@ impl Builder<'_> {
     pub fn program(&self, main: PackageId, destination: Destination) -> std::result::Result<Program, String> {
         let Self { driver, graph, .. } = *self;
         let package = &graph[main];
-        let mut packages = graph.closure([main].into_iter().chain(graph.standard("runtime")));
+        // A test always imports the runtime, and perhaps a copy of its own.
+        let runtime = graph.standard("runtime").filter(|_| package.test_main.is_none());
+        let mut packages = graph.closure([main].into_iter().chain(runtime));
         packages.retain(|&id| graph[id].has_code() || !graph[id].errors.is_empty());
 
         let is_test = package.test_main.is_some();
-        let is_tested = |other: &&Package| {
-            other.for_test.as_deref().is_some_and(|tested| {
-                other.path().strip_prefix(tested).is_some_and(|rest| matches!(rest, "" | "_test"))
-            })
-        };
+        let is_tested = |other: &&Package| other.for_test.as_deref() == Some(other.folder_path());
         let holders: Vec<_> = packages.iter().map(|&id| &graph[id]).filter(is_tested).chain([package]).collect();
         let godebug = godebug::default(driver, graph, &holders)?;
         let mut flags = Vec::from_iter((!godebug.is_empty()).then(|| format!("-X=runtime.godebugDefault={godebug}")));

@@ -10,16 +10,15 @@ mod revision;
 mod schedule;
 pub(crate) mod script;
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tempfile::TempDir;
 use tuco_obj::tool::{Context, ToolError, ToolResult};
 
-pub(crate) use self::compile::Readers;
-use self::compile::Unit;
+use self::compile::{Readers, Unit};
 pub(crate) use self::link::{Destination, Program, install};
 use self::progress::Progress;
 use self::revision::Revision;
@@ -44,34 +43,36 @@ pub(crate) struct Builder<'a> {
     pub work: String,
     /// Takes what the tools print about a package, in place of standard error.
     pub listener: Option<&'a (dyn Fn(&Package, &str) + Sync)>,
-    readers: Readers,
+    /// Who reads each package's export data.
+    readers: Vec<Readers>,
     units: Vec<Unit>,
     /// The N of each package's `$WORK/bN`.
     numbers: Vec<usize>,
     revisions: Mutex<FxHashMap<String, std::result::Result<Option<Revision>, String>>>,
     /// Set once a file has changed between being hashed and being compiled.
     salt: OnceLock<String>,
+    interrupted: Arc<AtomicBool>,
     own_path: String,
     _work: Option<TempDir>,
 }
 
-/// Says that a program, by its index, has been linked at a path, or has failed.
-pub(crate) type Linked<'a> = &'a (dyn Fn(usize, Option<&str>) + Sync);
+/// Says that a program, by its index, has been linked at a path.
+pub(crate) type Linked<'a> = &'a (dyn Fn(usize, &str) + Sync);
 
 /// Builds the only root of `graph`, which must be a command, and returns the path of the executable.
 pub(crate) fn program(driver: &Driver, graph: &Graph, destination: Destination) -> Result<String> {
-    let builder = Builder::new(driver, graph, Readers::Tuco)?;
+    let builder = Builder::new(driver, graph)?;
     let Some(&main) = graph.roots.first() else {
         return builder.run(&[], &[], &|_, _| {}).and(Err(ToolError::failed("no packages to build")));
     };
     let path = OnceLock::new();
     let program = builder.program(main, destination).map_err(ToolError::Failed)?;
-    builder.run(&[], &[program], &|_, linked| _ = linked.map(|linked| path.set(linked.to_owned())))?;
+    builder.run(&[], &[program], &|_, linked| _ = path.set(linked.to_owned()))?;
     path.into_inner().ok_or(ToolError::Reported)
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(driver: &'a Driver, graph: &'a Graph, readers: Readers) -> Result<Self> {
+    pub fn new(driver: &'a Driver, graph: &'a Graph) -> Result<Self> {
         let (options, temp) = (&driver.options, driver.env.temp_dir());
         let folder = (!options.dry_run).then(|| {
             tempfile::Builder::new().prefix("tuco-build").disable_cleanup(options.keep_work).tempdir_in(&temp)
@@ -83,7 +84,8 @@ impl<'a> Builder<'a> {
             progress: Progress::new(&driver.env.context),
             work: folder.as_ref().map_or(NO_WORK.into(), |folder| folder.path().to_string_lossy().into_owned()),
             listener: None,
-            readers,
+            readers: vec![Readers::Tuco; graph.packages.len()],
+            interrupted: process::catch_interrupt()?,
             units: graph.packages.iter().map(|_| Unit::default()).collect(),
             numbers: number(graph),
             revisions: Mutex::default(),
@@ -95,6 +97,15 @@ impl<'a> Builder<'a> {
             builder.print(format!("WORK={}\n", script::quote(&builder.work)));
         }
         Ok(builder)
+    }
+
+    /// Makes the export data of `packages` readable by Go's own tools, such as vet.
+    pub fn describe_for_go_tools(&mut self, packages: impl IntoIterator<Item = PackageId>) {
+        packages.into_iter().for_each(|id| self.readers[id.0] = Readers::GoTools);
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
     }
 
     /// Builds `packages` and `programs`. A failure stops only what depends on it, and every error is printed.
@@ -113,14 +124,13 @@ impl<'a> Builder<'a> {
         let failed = AtomicBool::new(!errors.is_empty());
         let work = |job: usize| {
             let (id, result) = match plan.jobs[job] {
+                _ if self.is_interrupted() => return failed.store(true, Ordering::Relaxed),
                 Job::Compile(id) => {
                     let result = self.build_package(id, &|| plan.scheduler.release(&plan.importers[id.0]));
                     (id, result.map(|()| plan.scheduler.release(&plan.linkers[id.0])))
                 }
                 Job::Link(index) => {
-                    let result = self.build_program(&programs[index]);
-                    linked(index, result.as_deref().ok());
-                    (programs[index].main, result.map(drop))
+                    (programs[index].main, self.build_program(&programs[index]).map(|path| linked(index, &path)))
                 }
             };
             if let Err(error) = result {

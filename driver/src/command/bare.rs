@@ -9,7 +9,7 @@ use tuco_obj::read::{ObjectFile, TEXT_MAGIC};
 use tuco_obj::tool::{Context, Sink, ToolError, ToolResult};
 
 use crate::Result;
-use crate::build::{Builder, Readers};
+use crate::build::Builder;
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::join;
@@ -106,7 +106,7 @@ fn build_standard(mut paths: Vec<String>, context: &Context) -> Result<(Driver, 
     let (mut driver, mut archives) = (Driver::new(env, Options::default())?, Archives::new());
     if !paths.is_empty() {
         let graph = load::load(&driver, &paths, Tests::Without)?;
-        let builder = Builder::new(&driver, &graph, Readers::Tuco)?;
+        let builder = Builder::new(&driver, &graph)?;
         builder.run(&graph.roots, &[], &|_, _| {})?;
         for id in graph.closure(graph.roots.iter().copied()).into_iter().filter(|&id| graph[id].has_code()) {
             archives.insert(graph[id].path().into(), builder.archive(id)?);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tuco_obj::tool::{Flag, Tool, ToolError, ToolResult};
 
-use crate::build::{self, Builder, Destination, Readers};
+use crate::build::{self, Builder, Destination};
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::{below, join};
@@ -44,7 +44,8 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
             make(&driver, &graph, |main| Ok(Destination::File(join(&path, main.executable_name()))))
         }
         (_, &[root]) if !graph[root].is_command && graph[root].has_code() && !driver.options.dry_run => {
-            let builder = Builder::new(&driver, &graph, Readers::GoTools)?;
+            let mut builder = Builder::new(&driver, &graph)?;
+            builder.describe_for_go_tools([root]);
             builder.run(&[root], &[], &|_, _| {})?;
             build::install(&path, &env.context.read(builder.archive(root)?)?, 0o666)
         }
@@ -86,7 +87,7 @@ fn install_dir(env: &Env, main: &Package) -> Result<String> {
 
 /// Builds the roots, and links those that are commands.
 fn make(driver: &Driver, graph: &Graph, destination: impl Fn(&Package) -> Result<Destination>) -> ToolResult {
-    let builder = Builder::new(driver, graph, Readers::Tuco)?;
+    let builder = Builder::new(driver, graph)?;
     let mut programs = Vec::new();
     for &root in &graph.roots {
         let package = &graph[root];

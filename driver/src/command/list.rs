@@ -2,7 +2,7 @@
 
 use tuco_obj::tool::{Flag, Tool, ToolError, ToolResult};
 
-use crate::build::{Builder, Readers};
+use crate::build::Builder;
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::load::{self, Graph, PackageId, Tests};
@@ -98,7 +98,8 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     let driver = Driver::new(env, Options::new(&flags)?)?;
     let graph = load::load(&driver, patterns, Tests::Without)?;
     let listed = if flags.is_set("deps") { with_dependencies(&graph) } else { graph.roots.clone() };
-    let builder = Builder::new(&driver, &graph, Readers::GoTools)?;
+    let mut builder = Builder::new(&driver, &graph)?;
+    builder.describe_for_go_tools(listed.iter().copied());
     let errors: Vec<_> = graph.errors.iter().map(String::as_str).chain(graph.errors_in(&listed)).collect();
     if !errors.is_empty() {
         driver.warn(errors.join("\n") + "\n");

@@ -27,6 +27,7 @@ enum Handler {
 const COMMANDS: &[(&str, &str, Handler)] = &[
     ("build", "compile packages and their dependencies", Handler::Native(build::build)),
     ("run", "compile and run a program", Handler::Native(run::run)),
+    ("test", "test packages", Handler::Native(crate::test::run)),
     ("install", "compile programs into GOBIN", Handler::Native(build::install)),
     ("list", "list packages or modules", Handler::Native(list::run)),
     ("env", "print Go's settings", Handler::Native(env::run)),

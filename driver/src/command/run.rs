@@ -39,7 +39,7 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     if options.dry_run {
         return Ok(());
     }
-    process::outlive_interrupts()?;
+    process::catch_quit()?;
     let context = crate::shadow::context(&env, &crate::cache::Cache::open(&env)?)?;
     // The program keeps the user's settings, but a `go` that it runs is tuco.
     let context = env.context.clone().with_var("PATH", context.var("PATH").unwrap_or_default());

@@ -112,6 +112,12 @@ impl Package {
         &self.location.path
     }
 
+    /// The import path of its folder: for an external test or a test's main package, that of the tested package.
+    pub fn folder_path(&self) -> &str {
+        let is_sibling = |tested: &&str| matches!(self.path().strip_prefix(tested), Some("_test" | ".test"));
+        self.for_test.as_deref().filter(is_sibling).unwrap_or(self.path())
+    }
+
     pub fn dir(&self) -> &str {
         &self.location.dir
     }

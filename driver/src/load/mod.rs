@@ -22,7 +22,7 @@ use rustc_hash::FxHashSet;
 use tuco_obj::tool::ToolError;
 
 pub(crate) use embed::Embeds;
-pub(crate) use folder::{Folder, Source};
+pub(crate) use folder::Source;
 pub(crate) use graph::{Graph, Import, Package, PackageId, command_name};
 pub(crate) use header::Header;
 pub(crate) use modules::Module;

@@ -35,7 +35,7 @@ fn wildcard_matches(pattern: &str, path: &str) -> bool {
 
 /// Whether the pattern in a flag such as `-gcflags` covers a package.
 pub(crate) fn matches(pattern: &str, package: &Package, env: &Env) -> bool {
-    let Location { path, dir, is_standard, module } = &*package.location;
+    let (Location { dir, is_standard, module, .. }, path) = (&*package.location, package.folder_path());
     match pattern {
         "all" => true,
         "std" => *is_standard,

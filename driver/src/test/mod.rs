@@ -1,0 +1,126 @@
+//! `tuco test`. Each test starts as soon as it is linked, while the others are still being built.
+
+mod execute;
+mod functions;
+mod packages;
+mod report;
+mod results;
+mod runner;
+mod settings;
+mod vet;
+
+use std::path::Path;
+
+use tuco_obj::tool::{ToolError, ToolResult};
+
+use self::packages::TestPackages;
+use self::report::{Reporter, Style, event_line};
+use self::runner::{Runner, Subject, Task};
+use self::settings::Settings;
+use self::vet::Vet;
+use crate::build::{Builder, Destination, Program};
+use crate::driver::Driver;
+use crate::env::Env;
+use crate::files::{base_name, join};
+use crate::load::{self, Graph, Package, Tests};
+use crate::{Result, programs, shadow};
+
+pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
+    let Some(settings) = Settings::parse(args, &env)? else { return Ok(()) };
+    let driver = Driver::new(env, settings.options.clone())?;
+    let mut graph = load::load(&driver, &settings.patterns, Tests::With)?;
+    if graph.roots.is_empty() && graph.errors.is_empty() {
+        return Err(ToolError::failed("no packages to test"));
+    }
+    if let Some(flag) = settings.single_package_flag().filter(|_| graph.roots.len() > 1) {
+        return Err(ToolError::failed(format!("cannot use -{flag} flag with multiple packages")));
+    }
+    let prepared: Vec<_> = (0..graph.roots.len()).map(|index| prepare(&driver, &mut graph, index)).collect();
+
+    let (stdout, is_json) = (&driver.env.context.stdout, settings.flags.is_set("json"));
+    let as_events = |package: &Package, text: &str| {
+        let event = |line| {
+            event_line(
+                &serde_json::json!({ "ImportPath": package.description(), "Action": "build-output", "Output": line }),
+            )
+        };
+        stdout.write(text.split_inclusive('\n').map(event).collect::<String>());
+    };
+    let mut builder = Builder::new(&driver, &graph)?;
+    builder.listener = is_json.then_some(&as_events);
+    let (subjects, programs) = plan(&builder, &settings, prepared)?;
+    let vet_flags = vet::flags(settings.flags.text("vet")).filter(|_| !driver.options.dry_run);
+    if vet_flags.is_some() {
+        let checked: Vec<_> = subjects.iter().flat_map(|subject| &subject.checked).copied().collect();
+        builder.describe_for_go_tools(vet::imports(&graph, &checked));
+    }
+
+    let context = shadow::context(&driver.env, &driver.cache)?;
+    let print = |text: &[u8]| builder.progress.print(stdout, text);
+    let style = match () {
+        () if is_json && !driver.options.dry_run => Style::Json(programs::path("test2json", &driver.env)?),
+        () if settings.is_serial(subjects.len()) => Style::Direct,
+        () => Style::InTurn,
+    };
+    let vet = vet_flags.as_ref().map(|flags| Vet::new(&builder, flags, &context));
+    let reporter = Reporter::new(style, subjects.len(), &print);
+    let result = Runner::new(&builder, &settings, &context, vet, reporter).run(&subjects, programs);
+    if result.is_err() && !is_json && !settings.patterns.is_empty() && !settings.flags.is_set("c") {
+        print(b"FAIL\n");
+    }
+    result
+}
+
+/// The packages of the test of one root, if it has test files. An error says why it cannot even be compiled.
+type Prepared = std::result::Result<Option<TestPackages>, String>;
+
+fn prepare(driver: &Driver, graph: &mut Graph, index: usize) -> Prepared {
+    let folder = &graph[graph.roots[index]].folder;
+    let has_tests = !folder.tests.is_empty() || !folder.external_tests.is_empty();
+    let added = has_tests.then(|| packages::add(driver, graph, index)).transpose()?;
+    let errors = graph.errors_in(&graph.closure(added.iter().map(|added| added.main).chain([graph.roots[index]])));
+    if errors.is_empty() { Ok(added) } else { Err(errors.join("\n")) }
+}
+
+fn plan(builder: &Builder<'_>, settings: &Settings, prepared: Vec<Prepared>) -> Result<(Vec<Subject>, Vec<Program>)> {
+    let (graph, mut subjects, mut programs) = (builder.graph, Vec::new(), Vec::<Program>::new());
+    for (&root, prepared) in graph.roots.iter().zip(prepared) {
+        let destination = destination(builder, settings, &graph[root])?;
+        let linked = prepared.and_then(|added| {
+            added.map(|added| Ok((builder.program(added.main, destination)?, added.own))).transpose()
+        });
+        let (task, checked) = match linked {
+            Ok(Some((program, own))) => {
+                if let Destination::File(path) = &program.destination
+                    && programs.iter().any(|other| other.destination == program.destination)
+                {
+                    return Err(ToolError::failed(format!(
+                        "cannot write test binary {} for multiple packages",
+                        base_name(path)
+                    )));
+                }
+                programs.push(program);
+                (Task::Test, own)
+            }
+            Ok(None) => (Task::Compile, Vec::from_iter(graph[root].has_code().then_some(root))),
+            Err(problem) => (Task::Refuse(problem), Vec::new()),
+        };
+        subjects.push(Subject { package: root, task, checked });
+    }
+    Ok((subjects, programs))
+}
+
+fn destination(builder: &Builder<'_>, settings: &Settings, package: &Package) -> Result<Destination> {
+    let name = format!(
+        "{}.test",
+        if package.path() == load::COMMAND_LINE { &package.folder.name } else { package.executable_name() }
+    );
+    let (output, env) = (settings.flags.text("o"), &builder.driver.env);
+    let path = env.absolute(output);
+    Ok(match output {
+        _ if !settings.keeps_executable() || output == "/dev/null" => Destination::Work(name),
+        _ if output.ends_with('/') || Path::new(&path).is_dir() => Destination::File(join(&path, &name)),
+        _ if builder.graph.roots.len() == 1 => Destination::File(path),
+        _ => return Err(ToolError::failed("with multiple packages, -o flag must refer to a directory or /dev/null")),
+    })
+}

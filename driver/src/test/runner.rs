@@ -1,0 +1,259 @@
+//! Takes each package from the build, through vet and its test, to a verdict.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::channel;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+use tuco_obj::tool::{Context, ToolError, ToolResult};
+
+use super::execute::{execute, remark};
+use super::report::{Reporter, Verdict, event_line};
+use super::results::Results;
+use super::settings::Settings;
+use super::vet::Vet;
+use crate::build::script::args;
+use crate::build::{Builder, Destination, Program};
+use crate::files::join;
+use crate::key::{Hasher, Key};
+use crate::load::{Package, PackageId};
+use crate::{Result, process};
+
+/// A package on the command line.
+pub(super) struct Subject {
+    pub package: PackageId,
+    pub task: Task,
+    /// What vet looks at.
+    pub checked: Vec<PackageId>,
+}
+
+pub(super) enum Task {
+    Test,
+    /// It has no test files.
+    Compile,
+    /// It cannot be built, for this reason.
+    Refuse(String),
+}
+
+/// What is known of a subject's test when its turn comes.
+enum Ready<'p> {
+    /// The output of an earlier run.
+    Cached(Vec<u8>),
+    Linked(&'p Program, String),
+    NotLinked(&'p Program),
+    /// There is no test.
+    Absent,
+}
+
+pub(super) struct Runner<'a> {
+    builder: &'a Builder<'a>,
+    settings: &'a Settings,
+    /// What tests run in, but for the folder.
+    context: &'a Context,
+    vet: Option<Vet<'a>>,
+    reporter: Reporter<'a>,
+    has_failed: AtomicBool,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(
+        builder: &'a Builder<'a>,
+        settings: &'a Settings,
+        context: &'a Context,
+        vet: Option<Vet<'a>>,
+        reporter: Reporter<'a>,
+    ) -> Self {
+        Self { builder, settings, context, vet, reporter, has_failed: AtomicBool::new(false) }
+    }
+
+    /// `programs` has one entry for each subject that has a test.
+    pub fn run(&self, subjects: &[Subject], programs: Vec<Program>) -> ToolResult {
+        let (mut early, mut owners, mut wanted, mut libraries) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut programs = programs.into_iter();
+        for (index, subject) in subjects.iter().enumerate() {
+            match (&subject.task, matches!(subject.task, Task::Test).then(|| programs.next()).flatten()) {
+                (_, Some(program)) => {
+                    match self.with_results(subject, program.key, |results| results.get()).flatten() {
+                        Some(output) => early.push((index, Ready::Cached(output))),
+                        None => {
+                            owners.push(index);
+                            wanted.push(program);
+                        }
+                    }
+                }
+                (Task::Compile, _) => libraries.push(index),
+                _ => early.push((index, Ready::Absent)),
+            }
+        }
+        // Built first, so that the tests find most of what they import in the cache.
+        self.vet.iter().filter(|_| !wanted.is_empty()).try_for_each(|vet| vet.program().map(drop))?;
+
+        let mut built = Ok(());
+        self.conclude_all(subjects, |send| {
+            early.into_iter().for_each(|(index, ready)| send(index, ready));
+            let is_linked: Vec<_> = wanted.iter().map(|_| AtomicBool::new(false)).collect();
+            let packages: Vec<_> = libraries.iter().map(|&index| subjects[index].package).collect();
+            built = self.builder.run(&packages, &wanted, &|at, path| {
+                is_linked[at].store(true, Ordering::Relaxed);
+                send(owners[at], Ready::Linked(&wanted[at], path.into()));
+            });
+            let unlinked = (0..wanted.len()).filter(|&at| !is_linked[at].load(Ordering::Relaxed));
+            unlinked.for_each(|at| send(owners[at], Ready::NotLinked(&wanted[at])));
+            libraries.iter().for_each(|&index| send(index, Ready::Absent));
+        });
+        if self.has_failed.load(Ordering::Relaxed) { Err(ToolError::Reported) } else { built }
+    }
+
+    /// Concludes each subject that `build` sends, meanwhile or afterwards.
+    fn conclude_all<'p>(&self, subjects: &[Subject], build: impl FnOnce(&(dyn Fn(usize, Ready<'p>) + Sync))) {
+        let (sender, receiver) = channel();
+        let send = move |index, ready| _ = sender.send((index, ready));
+        if self.settings.is_serial(subjects.len()) {
+            build(&{ send });
+            let mut all: Vec<_> = receiver.into_iter().collect();
+            all.sort_by_key(|&(index, _)| index);
+            return all.into_iter().for_each(|(index, ready)| self.conclude(index, &subjects[index], &ready));
+        }
+        let receiver = Mutex::new(receiver);
+        let next = || receiver.lock().recv().ok();
+        std::thread::scope(|scope| {
+            for _ in 0..self.builder.driver.pool.current_num_threads().min(subjects.len()) {
+                scope.spawn(|| {
+                    std::iter::from_fn(next).for_each(|(index, ready)| self.conclude(index, &subjects[index], &ready))
+                });
+            }
+            build(&{ send });
+        });
+    }
+
+    fn conclude(&self, index: usize, subject: &Subject, ready: &Ready<'_>) {
+        let (builder, flags) = (self.builder, &self.settings.flags);
+        let is_abandoned =
+            builder.is_interrupted() || flags.is_set("failfast") && self.has_failed.load(Ordering::Relaxed);
+        let obstacle = (!is_abandoned).then(|| self.obstacle(subject, ready)).flatten();
+        let culprit = obstacle.map_or(String::new(), |(id, _)| builder.graph[id].description());
+        if obstacle.is_some() && flags.is_set("json") {
+            builder
+                .driver
+                .env
+                .context
+                .stdout
+                .write(event_line(&serde_json::json!({ "ImportPath": culprit, "Action": "build-fail" })));
+        }
+        let verdict = self.reporter.report(index, builder.graph[subject.package].path(), &culprit, &mut |show| match (
+            obstacle, ready,
+        ) {
+            (Some((_, stage)), _) => Verdict::NotBuilt(stage),
+            _ if is_abandoned => Verdict::Silent,
+            (_, Ready::Cached(output)) => self.passed(output, "(cached)", show),
+            (_, Ready::Linked(..)) if flags.is_set("c") => Verdict::Silent,
+            (_, Ready::Linked(program, path)) => self.test(subject, program, path, show).unwrap_or_else(|error| {
+                show(format!("tuco: {error}\n").as_bytes());
+                Verdict::Failed("0.000s".into())
+            }),
+            _ => Verdict::NoTests,
+        });
+        if verdict
+            .map_err(|error| builder.print(format!("tuco: {error}\n")))
+            .map_or(true, |verdict| verdict.is_failure())
+            || is_abandoned
+        {
+            self.has_failed.store(true, Ordering::Relaxed);
+        }
+        if let Ready::Linked(Program { destination: Destination::Work(_), .. }, path) = ready
+            && !builder.driver.options.keep_work
+        {
+            _ = std::fs::remove_file(path);
+        }
+    }
+
+    /// The package that keeps a test from running, and the stage at which it does. The reason has been printed.
+    fn obstacle(&self, subject: &Subject, ready: &Ready<'_>) -> Option<(PackageId, &'static str)> {
+        let builder = self.builder;
+        let first_unbuilt = |root| builder.graph.closure([root]).into_iter().find(|&id| !builder.is_built(id));
+        let unbuilt = match (&subject.task, ready) {
+            (Task::Refuse(problem), _) => {
+                builder.report(subject.package, format!("{problem}\n").as_bytes());
+                return Some((subject.package, "setup"));
+            }
+            (_, Ready::Cached(_)) => return None,
+            (_, Ready::NotLinked(program)) => first_unbuilt(program.main).or(Some(program.main)),
+            (_, Ready::Absent) => first_unbuilt(subject.package),
+            (_, Ready::Linked(..)) => None,
+        };
+        let is_faulted = |&id: &PackageId| match self.vet.as_ref().map(|vet| vet.check(id)) {
+            None | Some(Ok(())) => false,
+            Some(Err(ToolError::Reported)) => true,
+            Some(Err(error)) => {
+                builder.report(id, format!("tuco: {error}\n").as_bytes());
+                true
+            }
+        };
+        unbuilt.or_else(|| subject.checked.iter().copied().filter(is_faulted).min()).map(|id| (id, "build"))
+    }
+
+    fn test(&self, subject: &Subject, program: &Program, path: &str, show: &mut dyn FnMut(&[u8])) -> Result<Verdict> {
+        let (builder, settings, package) = (self.builder, self.settings, &self.builder.graph[subject.package]);
+        let log = join(&builder.work, &format!("testlog{}.txt", program.main.0));
+        let mut line = [settings.wrapper.clone(), args![path]].concat();
+        line.extend(self.is_repeatable().then(|| format!("-test.testlogfile={log}")));
+        if !settings.flags.text("fuzz").is_empty() {
+            line.push(format!("-test.fuzzcachedir={}/fuzz/{}", builder.driver.env.cache_dir()?, package.path()));
+        }
+        line.extend_from_slice(&settings.arguments);
+        if builder.driver.options.print_commands {
+            let shell = builder.shell();
+            builder.print(format!("cd {}\n{}\n", shell.word(package.dir()), shell.words(&line)));
+        }
+        if builder.driver.options.dry_run {
+            return Ok(Verdict::Silent);
+        }
+
+        let mut command = process::command(&line[0], &self.context_for(package));
+        command.args(&line[1..]);
+        let (started, is_live) = (SystemTime::now(), settings.shows_passes());
+        let finished = execute(command, settings.kill_after, |chunk| {
+            if is_live {
+                show(chunk)
+            }
+        })?;
+        let time = format!("{:.3}s", finished.elapsed.as_secs_f64());
+        if !finished.has_passed {
+            show(if is_live { &[] } else { &finished.output });
+            return Ok(Verdict::Failed(time));
+        }
+        let verdict = Verdict::Passed(time + remark(&finished.output));
+        let save =
+            |results: Results<'_>| results.put(std::fs::read(&log).unwrap_or_default(), started, finished.output);
+        self.with_results(subject, builder.trusted(program.key), save).transpose()?;
+        Ok(verdict)
+    }
+
+    fn passed(&self, output: &[u8], time: &str, show: &mut dyn FnMut(&[u8])) -> Verdict {
+        show(if self.settings.shows_passes() { output } else { &[] });
+        Verdict::Passed(format!("{time}{}", remark(output)))
+    }
+
+    fn context_for(&self, package: &Package) -> Context {
+        self.context.clone().with_dir(self.builder.tool_dir(package)).with_var("PWD", package.dir())
+    }
+
+    fn is_repeatable(&self) -> bool {
+        let options = &self.builder.driver.options;
+        self.settings.is_repeatable && !self.settings.keeps_executable() && !options.rebuild && !options.dry_run
+    }
+
+    /// Calls `f` with the cached results of a test, unless they must not be used.
+    fn with_results<T>(&self, subject: &Subject, program: Key, f: impl FnOnce(Results<'_>) -> T) -> Option<T> {
+        let (driver, package) = (self.builder.driver, &self.builder.graph[subject.package]);
+        let roots = driver.env.gopath().into_iter().chain([driver.env.goroot.clone()]);
+        let root = package.location.module.as_ref().map(|module| module.dir.clone());
+        let root = root
+            .or_else(|| roots.into_iter().find(|root| crate::files::below(package.dir(), root).is_some()))
+            .filter(|_| self.is_repeatable())?;
+        let mut hasher = Hasher::new("test");
+        hasher.key(program).list(&self.settings.arguments).text(self.settings.flags.text("vet")).text(package.dir());
+        let key = hasher.text(driver.cache.test_epoch()).finish();
+        Some(f(Results { cache: &driver.cache, key, context: &self.context_for(package), root: &root }))
+    }
+}
