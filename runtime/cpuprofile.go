@@ -92,7 +92,7 @@ func sampleCPU(gp *g, context *signalContext) {
 	n := f.collect(0, pcs[:])
 	if user := mp.curg; user != nil {
 		// Work on the system stack is charged to the goroutine that asked for it.
-		if labels = user.labels; user != gp && !mp.movingStack {
+		if labels = user.labels; user != gp {
 			f.startAt(user)
 			n += f.collect(0, pcs[n:])
 		}

@@ -258,7 +258,7 @@ func (c Cleanup) Stop() {
 
 // The tests of packages sync and unique wait for cleanups with this.
 func awaitCleanups(timeout int64) bool {
-	for deadline := nanotime() + timeout; cleanups.executed.Load() != cleanups.queued.Load(); Gosched() {
+	for deadline := deadlineAfter(nanotime(), timeout); cleanups.executed.Load() != cleanups.queued.Load(); Gosched() {
 		if nanotime() > deadline {
 			return false
 		}

@@ -98,6 +98,11 @@ func coverage_getCovCounterList() []rtcov.CovCounterBlob {
 	return []rtcov.CovCounterBlob{{Counters: (*uint32)(pointerTo(md.covctrs)), Len: uint64(md.ecovctrs-md.covctrs) / 4}}
 }
 
+// Package syscall calls this only if cgo has given it the address of a C function.
+//
+//go:linkname syscall_cgocaller syscall.cgocaller
+func syscall_cgocaller(unsafe.Pointer, ...uintptr) uintptr { panic(needsGoRuntime("calling C")) }
+
 // NumCgoCall returns the number of calls to C, of which there are none.
 func NumCgoCall() int64 { return 0 }
 

@@ -122,7 +122,6 @@ type m struct {
 	syscallOwed  uint32  // doAllThreadsSyscall waits for it
 	clockSP      uintptr // the goroutine's SP during readClock
 	forkMask     sigset
-	movingStack  bool
 	forking      bool
 	crashContext uintptr // the signalContext of a fatal signal
 	dying        int32

@@ -176,9 +176,10 @@ func blockProfileStart() int64 {
 }
 
 // profileBlocking records a wait at its caller, or skip frames further out.
-func profileBlocking(start int64, skip int) { recordBlocking(max(nanotime()-start, 1), skip+1) }
+func profileBlocking(start int64, skip int) { recordBlocking(max(nanotime()-start, 1), skip+2) }
 
 // recordBlocking samples a short wait in proportion to its length, and scales it up to match.
+// With skip 1 it blames its caller.
 //
 //go:linkname recordBlocking runtime.blockevent
 func recordBlocking(delay int64, skip int) {
@@ -186,7 +187,7 @@ func recordBlocking(delay int64, skip int) {
 	if rate == 0 || delay < rate && int64(cheaprand64()>>1)%rate > delay {
 		return
 	}
-	withBucket(blockProfile, 0, skip, func(b *bucket) {
+	withBucket(blockProfile, 0, skip-1, func(b *bucket) {
 		b.events += max(float64(rate)/float64(delay), 1)
 		b.delay += max(delay, rate)
 	})

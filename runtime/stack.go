@@ -171,9 +171,7 @@ func newstack(gp *g) {
 		print("runtime: sp=", hex(gp.sched.sp), " stack=[", hex(gp.stack.lo), ", ", hex(gp.stack.hi), "]\n")
 		fatal("stack overflow")
 	}
-	gp.m.movingStack = true
 	moveStack(gp, size)
-	gp.m.movingStack = false
 	gogo(gp)
 }
 

@@ -21,6 +21,7 @@ type timer struct {
 	channel  *hchan
 	position int32 // in the queue, plus one
 	watchers int32 // goroutines waiting on channel
+	lot uint32 // breaks ties at random in a bubble, where they are common
 }
 
 // A timerQueue is a four-way heap.
@@ -35,6 +36,15 @@ type timerEntry struct {
 	when  int64
 	timer *timer
 }
+
+func (e timerEntry) before(other timerEntry) bool {
+	return e.when < other.when || e.when == other.when && e.timer.lot < other.timer.lot
+}
+
+// time's tests ask whether short sleeps are precise.
+//
+//go:linkname haveHighResSleep
+var haveHighResSleep = true
 
 var timerQueues [maxProcs]*timerQueue
 
@@ -69,14 +79,14 @@ func (q *timerQueue) place(i int, e timerEntry) {
 // settle puts e where it belongs, starting from the hole at i.
 func (q *timerQueue) settle(i int, e timerEntry) {
 	entries := q.entries
-	for ; i > 0 && e.when < entries[(i-1)/4].when; i = (i - 1) / 4 {
+	for ; i > 0 && e.before(entries[(i-1)/4]); i = (i - 1) / 4 {
 		q.place(i, entries[(i-1)/4])
 	}
 	for {
-		least, when := i, e.when
+		least, first := i, e
 		for child := 4*i + 1; child < min(4*i+5, len(entries)); child++ {
-			if entries[child].when < when {
-				least, when = child, entries[child].when
+			if entries[child].before(first) {
+				least, first = child, entries[child]
 			}
 		}
 		if least == i {
@@ -94,6 +104,9 @@ func (q *timerQueue) update(t *timer) (sooner bool) {
 	if t.when != 0 && (t.channel == nil || t.watchers > 0) {
 		if i < 0 {
 			i, q.entries = len(q.entries), append(q.entries, timerEntry{})
+		}
+		if q.bubble != nil {
+			t.lot = cheaprand()
 		}
 		q.settle(i, timerEntry{t.when, t})
 	} else if i >= 0 {
@@ -268,9 +281,9 @@ type timeTimer struct {
 
 //go:linkname time_newTimer time.newTimer
 func time_newTimer(when, period int64, fn func(any, uintptr, int64), arg any, c *hchan) *timeTimer {
-	t := &timeTimer{initialized: true, timer: timer{queue: ownTimers(), fn: fn, arg: arg, channel: c}}
-	if c != nil {
-		c.timer = &t.timer
+	t := &timeTimer{initialized: true, timer: timer{queue: ownTimers(), fn: fn, arg: arg}}
+	if c != nil && debug.asynctimerchan == 0 {
+		t.channel, c.timer = c, &t.timer
 	}
 	t.set(when, period)
 	return t
