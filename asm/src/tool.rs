@@ -51,7 +51,8 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
     let scope = Scope { symbols: &symbols, package: &prefix, allows_abi };
     let mut defines = flags.values("D").map(definition).collect::<Result<Vec<_>, _>>()?;
     if allows_abi {
-        defines.extend(release::EXPERIMENTS.map(|name| (texts.keep(format!("GOEXPERIMENT_{name}")), "1")));
+        defines
+            .extend(context.experiments()?.into_iter().map(|name| (texts.keep(format!("GOEXPERIMENT_{name}")), "1")));
     }
     let setup = Setup { context, texts: &texts, include_dirs: flags.values("I").collect(), defines };
     let mut diagnostics = Diagnostics::new(flags.is_set("e"));

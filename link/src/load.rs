@@ -193,7 +193,10 @@ fn check_header_lines<'a>(packages: &[Package<'a>], options: &Options) -> Result
         return Ok(version);
     }
     let is_supported = release::is_supported_version(version)
-        && (1..=4).any(|level| release::header_line(version, level).trim_end() == expected);
+        && expected.split_once(" X:").is_some_and(|(_, list)| {
+            let is_for = |level| release::header_line_with(version, level, &[list]).trim_end() == expected;
+            release::experiments(list).is_ok() && (1..=4).any(is_for)
+        });
     if !is_supported {
         let supported = release::header_line(release::VERSION, 1);
         let problem = format!("cannot link objects with header {expected:?}; tuco supports {:?}", supported.trim_end());

@@ -26,7 +26,26 @@ pub fn is_supported_version(version: &str) -> bool {
 
 /// The first line of every object and of `__.PKGDEF`, with its newline. `amd64_level` is 1 for `GOAMD64=v1`.
 pub fn header_line(version: &str, amd64_level: u8) -> String {
-    format!("go object {GOOS} {GOARCH} {version} GOAMD64=v{amd64_level} X:{}\n", EXPERIMENTS.join(","))
+    header_line_with(version, amd64_level, &EXPERIMENTS)
+}
+
+/// [`header_line`] for other [`experiments`] than the default ones.
+pub fn header_line_with(version: &str, amd64_level: u8, experiments: &[&str]) -> String {
+    format!("go object {GOOS} {GOARCH} {version} GOAMD64=v{amd64_level} X:{}\n", experiments.join(","))
+}
+
+/// The experiments that are on under a value of `GOEXPERIMENT`, in the order of a header line. Only those that ask
+/// nothing of the tools but build tags can be changed; the error is a word that asks for more.
+pub fn experiments(setting: &str) -> Result<Vec<&'static str>, &str> {
+    const FIXED: [&str; 2] = ["regabiwrappers", "regabiargs"];
+    const FREE: [&str; 6] =
+        ["heapminimum512kib", "dwarf5", "jsonv2", "greenteagc", "randomizedheapbase64", "goroutineleakprofile"];
+    let mut on = FREE.map(|name| EXPERIMENTS.contains(&name));
+    for word in setting.split(',').filter(|word| !word.is_empty() && !FIXED.contains(word)) {
+        let name = word.strip_prefix("no").unwrap_or(word);
+        on[FREE.iter().position(|&free| free == name).ok_or(word)?] = name == word;
+    }
+    Ok(FIXED.into_iter().chain(FREE.into_iter().zip(on).filter_map(|(name, on)| on.then_some(name))).collect())
 }
 
 pub const PCDATA_UNSAFE_POINT: usize = 0;

@@ -20,12 +20,12 @@ pub(crate) struct Tags {
 }
 
 impl Tags {
-    pub fn new(extra: &[String], amd64_level: u8) -> Self {
+    pub fn new(extra: &[String], amd64_level: u8, experiments: &[&str]) -> Self {
         let mut satisfied: FxHashSet<_> =
             [release::GOOS, release::GOARCH, "unix", "gc"].map(String::from).into_iter().collect();
         satisfied.extend((1..=version::OWN_MINOR).map(|minor| format!("go1.{minor}")));
         satisfied.extend((1..=amd64_level).map(|level| format!("amd64.v{level}")));
-        satisfied.extend(release::EXPERIMENTS.map(|name| format!("goexperiment.{name}")));
+        satisfied.extend(experiments.iter().map(|name| format!("goexperiment.{name}")));
         satisfied.extend(extra.iter().cloned());
         Self { satisfied, systems: SYSTEMS.split(' ').collect(), architectures: ARCHITECTURES.split(' ').collect() }
     }
@@ -128,7 +128,7 @@ mod tests {
 
     #[test]
     fn evaluates_lines() {
-        let tags = Tags::new(&["mine".into()], 2);
+        let tags = Tags::new(&["mine".into()], 2, &release::EXPERIMENTS);
         for line in ["linux && !(cgo || arm)", "arm && x || mine", "go1.26 && !go1.27", "amd64.v2 && !amd64.v3"] {
             assert_eq!(tags.evaluate(line), Ok(true), "{line}");
         }
@@ -138,7 +138,7 @@ mod tests {
 
     #[test]
     fn reads_file_names() {
-        let tags = Tags::new(&[], 1);
+        let tags = Tags::new(&[], 1, &[]);
         let allowed = ["windows.go", "a_unix.go", "a_linux_amd64_test.go", "a_arm_linux.s", "a.b_arm.go"];
         assert!(allowed.iter().all(|name| tags.allow_name(name)));
         assert!(

@@ -38,7 +38,13 @@ pub(crate) struct Discovery<'a> {
 impl<'a> Discovery<'a> {
     pub fn new(resolver: &'a Resolver<'a>) -> Self {
         let driver = resolver.driver;
-        Self { resolver, tags: Tags::new(&driver.options.tags, driver.amd64_level), found: Mutex::default() }
+        // The driver refused a setting that is not supported when it started.
+        let experiments = driver.tools.experiments().unwrap_or_default();
+        Self {
+            resolver,
+            tags: Tags::new(&driver.options.tags, driver.amd64_level, &experiments),
+            found: Mutex::default(),
+        }
     }
 
     /// Reads `roots` and what they import. Roots that were read before stay as they are.

@@ -147,24 +147,26 @@ impl Context {
         }
     }
 
-    /// Refuses an environment that asks for another platform or for other experiments.
+    /// Refuses an environment that asks for another platform or for an experiment that is not supported.
     pub fn check_target(&self) -> ToolResult {
         for (name, supported) in [("GOOS", release::GOOS), ("GOARCH", release::GOARCH)] {
             if let Some(value) = self.var(name).filter(|&value| value != supported) {
                 return Err(ToolError::unsupported(format_args!("{name}={value}")));
             }
         }
-        let mut experiments = self.var("GOEXPERIMENT").unwrap_or_default().split(',');
-        match experiments.find(|name| !name.is_empty() && !release::EXPERIMENTS.contains(name)) {
-            Some(name) => Err(ToolError::unsupported(format_args!("GOEXPERIMENT={name}"))),
-            None => Ok(()),
-        }
+        self.experiments().map(drop)
+    }
+
+    /// The experiments that `GOEXPERIMENT` leaves on.
+    pub fn experiments(&self) -> Result<Vec<&'static str>, ToolError> {
+        let refuse = |word| ToolError::unsupported(format_args!("GOEXPERIMENT={word}"));
+        release::experiments(self.var("GOEXPERIMENT").unwrap_or_default()).map_err(refuse)
     }
 
     /// The first line of objects made in this context, after [`check_target`](Self::check_target).
     pub fn header_line(&self) -> Result<String, ToolError> {
         self.check_target()?;
-        Ok(release::header_line(self.version(), self.amd64_level()?))
+        Ok(release::header_line_with(self.version(), self.amd64_level()?, &self.experiments()?))
     }
 
     /// Identifies the running executable by its content, so that caches notice when the tools change.
