@@ -145,7 +145,7 @@ impl<'a> Unit<'a> {
 
     fn instruction(&mut self, statement: &Statement<'a>, operands: &[&[Token<'a>]]) -> Parsed<()> {
         let Statement { word, suffix, place, .. } = statement;
-        let op = Mnemonic::parse(word).filter(|&op| op != Mnemonic::LABEL);
+        let op = Mnemonic::parse(word).filter(|&op| !matches!(op, Mnemonic::LABEL | Mnemonic::FRAME));
         let op = op.ok_or_else(|| format!("unrecognized instruction {word:?}"))?;
         let values = operands.iter().map(|tokens| self.scope.operand(tokens)).collect::<Parsed<Vec<_>>>()?;
         let loc = self.loc(*place);

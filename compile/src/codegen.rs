@@ -62,6 +62,9 @@ impl<'a> Codegen<'a> {
         }
         self.shared.cx.catalog.roots(package).into_iter().for_each(|sym| self.collector.require(sym));
         init_task.into_iter().for_each(|task| self.add_definition(task));
+        if self.shared.settings.package == "runtime" {
+            self.add_growth_routines();
+        }
         loop {
             self.compile_jobs();
             let owed = self.collector.take_code();
@@ -69,6 +72,16 @@ impl<'a> Codegen<'a> {
                 return self.finish();
             }
             self.add_owed(&owed);
+        }
+    }
+
+    /// Every package's functions call these when they run out of stack.
+    fn add_growth_routines(&mut self) {
+        let (symbols, pos) = (self.shared.cx.symbols, self.shared.generated);
+        let file = symbols.file(self.shared.cx.program.types.names.text(pos.file));
+        for routine in tuco_x86::growth_routines(symbols, tuco_x86::Loc::new(file, pos.line())) {
+            let assembled = tuco_x86::assemble(&routine, symbols, &mut tuco_x86::Scratch::default());
+            self.add_definition(assembled.expect("the routines are fixed code").text);
         }
     }
 

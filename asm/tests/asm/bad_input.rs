@@ -49,7 +49,9 @@ fn limits() {
 fn chain_of_growing_jumps_settles() {
     let fill = |quads| "QUAD $0;".repeat(quads);
     let mut source = String::from("TEXT f(SB), $0\n");
-    (1..5_000).for_each(|n| writeln!(source, "JMP l{n}; {}\nl{}: {}", fill(1), n - 1, fill(13) + "LONG $0; BYTE $0").unwrap());
+    (1..5_000).for_each(|n| {
+        writeln!(source, "JMP l{n}; {}\nl{}: {}", fill(1), n - 1, fill(13) + "LONG $0; BYTE $0").unwrap()
+    });
     source += &format!("{}\nl4999: RET", fill(2));
     let listing = run_source(source, &["-S"]).printed;
     let size = 4_999 * (5 + 117) + 16 + 1;
@@ -59,8 +61,10 @@ fn chain_of_growing_jumps_settles() {
 #[test]
 fn mutated_sources_never_panic() {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
-    let read_all = |dir: std::path::PathBuf| files_in(&dir).into_iter().map(move |file| std::fs::read(dir.join(file)).unwrap());
-    let seeds: Vec<Vec<u8>> = ["encodings", "errors"].into_iter().flat_map(|folder| read_all(tests.join(folder))).collect();
+    let read_all =
+        |dir: std::path::PathBuf| files_in(&dir).into_iter().map(move |file| std::fs::read(dir.join(file)).unwrap());
+    let seeds: Vec<Vec<u8>> =
+        ["encodings", "errors"].into_iter().flat_map(|folder| read_all(tests.join(folder))).collect();
     let pieces: Vec<&str> = "( ) [ ] , ; : $ * - + / < > <> << . # \\ \n \" ' · 0x 1e 0x1p 1.5 2147483647 -2147483648 \
         9223372036854775807 0x8000000000000000 SB FP SP PC TLS AX AH X17 Z3 K1 FS CR8 [Z28-Z31] (X1*8) x(SB) .BCST .Z \
         TEXT DATA GLOBL PCDATA FUNCDATA PCALIGN ADJSP RET CALL JMP NOP VPGATHERDD V4FMADDPS"

@@ -63,7 +63,9 @@ fn includes_are_found_beside_the_file_and_then_by_flag() {
 
 #[test]
 fn retpolines() {
-    assert!(run_source("TEXT f(SB), $0\nJMP BX", &["-S", "-spectre=ret"]).printed.contains("R_CALL runtime.retpolineBX+0"));
+    assert!(
+        run_source("TEXT f(SB), $0\nJMP BX", &["-S", "-spectre=ret"]).printed.contains("R_CALL runtime.retpolineBX+0")
+    );
 }
 
 #[test]

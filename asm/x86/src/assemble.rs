@@ -156,6 +156,7 @@ impl Assembler<'_> {
             LABEL | PCDATA | FUNCDATA | PCALIGN | ADJSP => return self.directive(inst),
             NOP => return self.record(inst),
             RET => return self.epilogue(inst),
+            FRAME => return self.change_frame(inst),
             PUSHQ | PUSHFQ => 8,
             PUSHW | PUSHFW => 2,
             POPQ | POPFQ => -8,

@@ -7,7 +7,7 @@ use tuco_obj::{Abi, Symbols};
 
 use crate::Mnemonic::*;
 use crate::assemble::Assembler;
-use crate::{Function, Inst, Label, Loc, Mem, Operand, Reg, TextFlags};
+use crate::{FrameChange, Function, Inst, Label, Loc, Mem, Operand, Reg, TextFlags, growth};
 
 /// These use so little stack that a small function which calls nothing else needs no check.
 const LIGHT_CALLEES: [&str; 5] =
@@ -58,6 +58,38 @@ impl Assembler<'_> {
         if self.frame.has_check {
             self.stack_check(loc);
         }
+        if !self.function.flags.contains(TextFlags::LATEFRAME) {
+            self.enter_frame(loc);
+        }
+    }
+
+    pub fn change_frame(&mut self, inst: &Inst) {
+        use FrameChange::*;
+        let Some(&change) = [IsDown, IsUp, Enter, Leave].get(inst.imm as usize) else {
+            return self.fail(inst.loc, format!("no such change of frame: {}", inst.imm));
+        };
+        match change {
+            Enter => self.enter_frame(inst.loc),
+            Leave => self.leave_frame(inst.loc),
+            IsDown | IsUp => {
+                // A return address must lie where the frame is described as it was at the call.
+                let last = self.scratch.insts.iter().rfind(|placed| !placed.inst.is_marker());
+                if let Some(loc) = last.filter(|last| last.inst.op == CALL).map(|call| call.inst.loc) {
+                    self.add_nop(loc);
+                }
+                self.depth = if change == IsUp { self.frame.size() } else { 0 };
+            }
+        }
+    }
+
+    fn leave_frame(&mut self, loc: Loc) {
+        self.adjust_sp(-self.frame.locals, loc);
+        if self.frame.saved > 0 {
+            self.add(POPQ, &[Reg::BP.into()], loc);
+        }
+    }
+
+    fn enter_frame(&mut self, loc: Loc) {
         if self.frame.saved > 0 {
             self.add(PUSHQ, &[Reg::BP.into()], loc);
             self.add(MOVQ, &[Reg::SP.into(), Reg::BP.into()], loc);
@@ -111,12 +143,10 @@ impl Assembler<'_> {
 
     pub fn epilogue(&mut self, ret: &Inst) {
         let depth = self.depth;
-        if depth != self.frame.size() {
+        if depth == self.frame.size() {
+            self.leave_frame(ret.loc);
+        } else if depth != 0 || !self.function.flags.contains(TextFlags::LATEFRAME) {
             return self.fail(ret.loc, format!("{}: unbalanced PUSH/POP", self.symbols.name(self.function.sym)));
-        }
-        self.adjust_sp(-self.frame.locals, ret.loc);
-        if self.frame.saved > 0 {
-            self.add(POPQ, &[Reg::BP.into()], ret.loc);
         }
         let mut last = *ret;
         if let Some(Operand::Callee(..)) = ret.operand(0) {
@@ -137,7 +167,10 @@ impl Assembler<'_> {
         } else {
             "runtime.morestack_noctxt"
         };
-        self.depth = self.depth.wrapping_sub(self.frame.size());
+        let is_late = flags.contains(TextFlags::LATEFRAME);
+        self.depth = if is_late { 0 } else { self.depth.wrapping_sub(self.frame.size()) };
+        let shared = growth::entry_points(self.function, self.symbols);
+        let spills = if shared.is_some() { &[][..] } else { spills };
         let home = |offset| Mem::at(Reg::SP, 8 + offset).into();
         self.emit(&Inst::label(self.grow_label(), loc));
         self.emit(&Inst::pcdata(PCDATA_STACK_MAP_INDEX, -1, loc));
@@ -145,7 +178,10 @@ impl Assembler<'_> {
         for spill in spills {
             self.add(spill.op, &[spill.reg.into(), home(spill.offset)], loc);
         }
-        self.add(CALL, &[self.symbols.named(morestack, Abi::Abi0).into()], loc);
+        match shared {
+            Some(routines) => routines.into_iter().for_each(|routine| self.add(CALL, &[routine], loc)),
+            None => self.add(CALL, &[self.symbols.named(morestack, Abi::Abi0).into()], loc),
+        }
         self.emit(&Inst::pcdata(PCDATA_UNSAFE_POINT, UNSAFE_POINT_SAFE, loc));
         for spill in spills {
             self.add(spill.op, &[home(spill.offset), spill.reg.into()], loc);

@@ -27,7 +27,19 @@ bitflags! {
         const SYSTEMSTACK = 1 << 16;
         /// Written in assembly, so nothing is added to its body for the sake of tracebacks.
         const ASM = 1 << 17;
+        /// The prologue only checks the stack, and the body says where it has its frame: see [`Inst::frame`].
+        const LATEFRAME = 1 << 18;
     }
+}
+
+/// What a `FRAME` directive does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrameChange {
+    /// No code: what follows is jumped to without the frame.
+    IsDown,
+    IsUp,
+    Enter,
+    Leave,
 }
 
 /// A register argument, which must be saved in the caller's frame while `morestack` runs.

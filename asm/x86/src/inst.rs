@@ -2,7 +2,7 @@
 
 use tuco_obj::{FileId, Sym};
 
-use crate::{Mnemonic, Reg};
+use crate::{FrameChange, Mnemonic, Reg};
 
 /// A place in a function that jumps can name. [`crate::Function::new_label`] makes one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -237,6 +237,11 @@ impl Inst {
     /// Attaches one of the `release::FUNCDATA_*` symbols to the function.
     pub fn funcdata(index: usize, sym: Sym, loc: Loc) -> Inst {
         Self::new(Mnemonic::FUNCDATA, &[Operand::Imm(index as i64), Mem::symbol(sym, 0).into()], loc)
+    }
+
+    /// Sets up or takes down the frame of a `LATEFRAME` function, or says which of the two has been done.
+    pub fn frame(change: FrameChange, loc: Loc) -> Inst {
+        Self::new(Mnemonic::FRAME, &[Operand::Imm(change as i64)], loc)
     }
 
     /// Pads with no-ops to a multiple of `alignment`, a power of two from 8 to 2,048, unless that takes more than

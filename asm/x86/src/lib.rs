@@ -8,6 +8,7 @@ mod encode;
 mod form;
 mod frame;
 mod function;
+mod growth;
 mod inst;
 mod layout;
 pub mod listing;
@@ -16,7 +17,8 @@ mod reg;
 mod tables;
 
 pub use assemble::{Assembled, Error, Placed, Scratch, assemble};
-pub use function::{Function, JumpTable, Spill, TextFlags};
+pub use function::{FrameChange, Function, JumpTable, Spill, TextFlags};
+pub use growth::{growth_routines, word_spills};
 pub use inst::{Inst, Label, Loc, Mem, Operand, Suffix};
 pub use mnemonic::{Condition, Mnemonic};
 pub use reg::{Bank, Reg};

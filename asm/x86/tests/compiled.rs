@@ -38,7 +38,8 @@ fn closure_spills_its_arguments_around_morestack() {
 fn inlined_calls_get_parent_pcs() {
     let symbols = Symbols::default();
     let (mut function, loc) = start(&symbols);
-    let call = |parent, line, parent_pc| InlinedCall { parent, file: loc.file, line, callee: symbols.func("a.g"), parent_pc };
+    let call =
+        |parent, line, parent_pc| InlinedCall { parent, file: loc.file, line, callee: symbols.func("a.g"), parent_pc };
     // The first left no code, the second has an instruction at its position, and the third has none.
     function.inline_tree = vec![call(-1, 11, 0), call(-1, 12, 0), call(1, 21, 0)];
     function.push(INCL, &[Reg::AX.into()], Loc { line: 31, inline: 2, ..loc });
@@ -67,11 +68,19 @@ fn jump_tables_and_absolute_addresses() {
     function.body.push(Inst::label(second, loc));
     function.push(RET, &[], loc);
     let assembled = assemble(&function, &symbols, &mut Scratch::default()).unwrap();
-    let code: [&[u8]; 5] =
-        [&[0x77, 23], &[0xff, 0x24, 0xc5, 0, 0, 0, 0], &[0xbb, 0, 0, 0, 0], &[0x48, 0x81, 0xbb, 0, 0, 0, 0, 0, 0, 0, 0], &[0xc3]];
+    let code: [&[u8]; 5] = [
+        &[0x77, 23],
+        &[0xff, 0x24, 0xc5, 0, 0, 0, 0],
+        &[0xbb, 0, 0, 0, 0],
+        &[0x48, 0x81, 0xbb, 0, 0, 0, 0, 0, 0, 0, 0],
+        &[0xc3],
+    ];
     assert_eq!(assembled.text.data, code.concat());
     let absolute = |offset, sym, addend| Reloc::new(RelocKind::Addr, offset, 4, sym, addend);
-    assert_eq!(assembled.text.relocs, [absolute(5, table, 0), absolute(10, global, 4), absolute(17, global, 1), absolute(21, global, 0)]);
+    assert_eq!(
+        assembled.text.relocs,
+        [absolute(5, table, 0), absolute(10, global, 4), absolute(17, global, 1), absolute(21, global, 0)]
+    );
     assert_eq!(assembled.jump_tables[0].relocs, [Reloc::addr(0, function.sym, 25), Reloc::addr(8, function.sym, 9)]);
 }
 

@@ -7,7 +7,7 @@
 //! - every word that a stack map lists among the spills holds a pointer.
 //!
 //! A call empties the registers, and every word with a pointer that its map omits, since the stack may have moved.
-//! Writing a slot empties the words that share its room.
+//! Writing a slot empties the words that share its room, and taking the frame down empties them all.
 
 use tuco_base::IdVec;
 use tuco_ssa::{Slot, Type};
@@ -121,6 +121,9 @@ impl Checker<'_> {
                     self.contents.set(Place::Reg(b), &in_a);
                 }
                 Step::Preserve(regs) => preserved = regs,
+                Step::EnterFrame | Step::LeaveFrame => {
+                    self.contents.0.retain(|entry| !matches!(entry.0, Place::Frame(Position::Local(_))))
+                }
                 Step::Spill(vreg, _) => self.demand(false, || format!("the store of {vreg} was never placed")),
             }
         }

@@ -15,6 +15,7 @@ mod order;
 mod print;
 mod reg;
 mod select;
+mod wrap;
 
 use std::fmt;
 
@@ -87,6 +88,7 @@ struct Compiled<'a> {
     allocation: &'a alloc::Allocation,
     frame: &'a frame::Frame,
     maps: &'a maps::StackMaps,
+    wrapping: wrap::Wrapping,
 }
 
 impl Backend {
@@ -101,8 +103,10 @@ impl Backend {
         alloc::run(func, code, live, allocation, &mut self.allocator);
         frame.lay_out(func, code, live, allocation)?;
         maps.build(func, code, live, allocation, frame);
+        let wrapping =
+            if target.optimize { wrap::run(func, code, live, frame, allocation) } else { Default::default() };
         self.layout.arrange(code, allocation, target.optimize);
-        let compiled = Compiled { func, code, live, allocation, frame, maps };
+        let compiled = Compiled { func, code, live, allocation, frame, maps, wrapping };
         if target.check
             && let Err(problem) = check::run(compiled)
         {

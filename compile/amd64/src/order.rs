@@ -9,7 +9,7 @@ use tuco_ssa::{self as ssa, Cond, Dominators, Func, Likely, Loops, Op, Type};
 use crate::mir::{Block, BlockData, Code, EdgeData, Loop, LoopData};
 
 /// How many times a loop is taken to go round.
-const TRIPS: f32 = 8.0;
+pub const TRIPS: f32 = 8.0;
 /// The odds of a branch marked unlikely, and of one that ends in a panic.
 const UNLIKELY: f32 = 1.0 / 32.0;
 const DOOMED: f32 = 1.0 / 1024.0;

@@ -52,6 +52,7 @@ impl Listing<'_> {
                     writeln!(f, "        {vreg}: {} -> {}", self.location(from, vreg), self.location(to, vreg))?;
                 }
                 Step::Swap(a, b) => writeln!(f, "        {a:?} <-> {b:?}")?,
+                Step::EnterFrame | Step::LeaveFrame => writeln!(f, "        {step:?}")?,
                 Step::Spill(..) | Step::Preserve(_) => {}
             }
         }

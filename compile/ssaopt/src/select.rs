@@ -1,10 +1,11 @@
 //! Turns a branch whose arms only compute a value or two into `Select`.
 //!
 //! A branch stays if it is known to go one way, or if the value feeds the address of a load, which would then have to
-//! wait for the condition instead of being predicted.
+//! wait for the condition instead of being predicted. An address in a later trip round a loop counts only for a test
+//! of equality, which mostly goes one way; that of a binary search does not.
 
 use tuco_base::BitSet;
-use tuco_ssa::{Block, Func, Likely, Op, Type, Value};
+use tuco_ssa::{Block, Cond, Func, Likely, Op, Type, Value};
 
 use crate::{Optimizer, Options, Work, clean, edit};
 
@@ -15,6 +16,8 @@ const MAX_SPECULATED: usize = 3;
 #[derive(Default)]
 pub(crate) struct Scratch {
     feeds_address: BitSet,
+    /// The same, looking through phis as well.
+    feeds_later_address: BitSet,
     work: Vec<Value>,
 }
 
@@ -34,7 +37,10 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
         if !std::mem::replace(&mut surveyed, true) {
             scratch.find_address_inputs(func);
         }
-        if func.phis(join).iter().all(|phi| !scratch.feeds_address.contains(phi.index())) {
+        let tests_equality =
+            matches!(func[func.arg(func.terminator(diamond.head), 0)].op, Op::Compare(Cond::Eq | Cond::Ne));
+        let feeds = if tests_equality { &scratch.feeds_later_address } else { &scratch.feeds_address };
+        if func.phis(join).iter().all(|phi| !feeds.contains(phi.index())) {
             diamond.flatten(func);
             changed = true;
         }
@@ -114,6 +120,13 @@ impl Scratch {
             let passes_on = matches!(func[value].op, AddPtr | Add | Sub | Mul | Shl | Shr | ShrU)
                 || matches!(func[value].op, SignExtend | ZeroExtend | PtrCast);
             if self.feeds_address.insert(value.index()) && passes_on {
+                self.work.extend(func.args(value));
+            }
+        }
+        self.feeds_later_address.clear();
+        self.work.extend(self.feeds_address.iter().map(Value::new));
+        while let Some(value) = self.work.pop() {
+            if self.feeds_later_address.insert(value.index()) && matches!(func[value].op, Phi | AddPtr | Add | Sub) {
                 self.work.extend(func.args(value));
             }
         }

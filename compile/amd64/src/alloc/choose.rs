@@ -120,7 +120,7 @@ impl Allocator<'_> {
     pub fn is_resident(&self, vreg: VReg) -> bool {
         self.code.blocks[self.block].innermost.is_some_and(|id| {
             let header = self.code.loops[id].header();
-            self.tables.entries.get(header).is_some_and(|entry| !entry.regs_of(vreg).is_empty())
+            self.out.entries.get(header).is_some_and(|entry| !entry.regs_of(vreg).is_empty())
                 && !self.is_phi_of(vreg, self.code.blocks[header].start())
         })
     }

@@ -21,7 +21,7 @@ impl Allocator<'_> {
 
     fn connect(&mut self, block: Block, edge: Edge) {
         let data = self.code.edges[edge];
-        let (mut from, to) = (self.tables.exits[block], self.tables.entries[data.to]);
+        let (mut from, to) = (self.tables.exits[block], self.out.entries[data.to]);
         let start = self.code.blocks[data.to].start();
         for reg in from.dirty.iter() {
             let vreg = from.holder(reg);

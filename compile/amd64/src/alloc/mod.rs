@@ -60,6 +60,9 @@ pub enum Step {
     Spill(VReg, Reg),
     /// The registers that the barrier which follows must preserve.
     Preserve(RegSet),
+    /// These two are added later, by `wrap.rs`.
+    EnterFrame,
+    LeaveFrame,
 }
 
 #[derive(Default)]
@@ -72,6 +75,16 @@ pub struct Allocation {
     /// The web's spill slot is used.
     pub spilled: IdVec<VReg, bool>,
     pub uses_parking: bool,
+    /// What the registers hold at the start of each block.
+    entries: IdVec<Block, State>,
+    stored_at_def: IdVec<VReg, bool>,
+}
+
+impl Allocation {
+    /// Whether, from the start of a block where the value is live, it may be loaded without being stored again.
+    pub fn relies_on_slot(&self, vreg: VReg, block: Block) -> bool {
+        self.stored_at_def[vreg] || !self.entries[block].is_dirty(vreg)
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -89,7 +102,6 @@ struct VRegFacts {
 #[derive(Default)]
 pub struct Scratch {
     facts: IdVec<VReg, VRegFacts>,
-    entries: IdVec<Block, State>,
     exits: IdVec<Block, State>,
     /// For each instruction, the registers that are demanded between it and the next call.
     demanded: Vec<RegSet>,
@@ -127,7 +139,7 @@ pub fn run(func: &Func, code: &mut Code, live: &Liveness, out: &mut Allocation, 
             data.ty.size() < 8 && data.source.is_some_and(|value| func[value].op != Op::Context);
     }
     tables.webs.build(code, live, |vreg| tables.facts[vreg].narrow_home, &mut out.web);
-    tables.entries.clear();
+    out.entries.clear();
     tables.exits.clear();
     out.steps.clear();
     out.blocks.clear();
@@ -142,6 +154,7 @@ pub fn run(func: &Func, code: &mut Code, live: &Liveness, out: &mut Allocation, 
     for block in allocator.code.blocks.ids() {
         allocator.connect_edges(block);
     }
+    allocator.choose_stores_at_defs();
     allocator.place_stores();
 }
 
@@ -178,7 +191,7 @@ impl Allocator<'_> {
         self.next_call = self.tables.first_call[block];
         let (insts, start) = (data.insts(), self.out.steps.len());
         self.enter_block();
-        self.tables.entries.push(self.state);
+        self.out.entries.push(self.state);
         for index in insts {
             self.point = read_point(index);
             if self.code.insts[index].kind.passes_arguments() {
@@ -197,10 +210,12 @@ impl Allocator<'_> {
         self.out.steps.push(Step::Spill(vreg, reg));
     }
 
-    fn is_stored_at_def(&self, vreg: VReg) -> bool {
-        let cost = self.tables.facts[vreg].spill_cost;
-        let def = || self.code.blocks[self.live.block_at(self.live.def[vreg])].frequency;
-        cost > 0.0 && def() + STORE_SIZE_COST <= cost
+    fn choose_stores_at_defs(&mut self) {
+        self.out.stored_at_def.clear();
+        for (vreg, facts) in self.tables.facts.iter() {
+            let def = || self.code.blocks[self.live.block_at(self.live.def[vreg])].frequency;
+            self.out.stored_at_def.push(facts.spill_cost > 0.0 && def() + STORE_SIZE_COST <= facts.spill_cost);
+        }
     }
 
     /// Rewrites the steps with each value's stores in their final places.
@@ -208,10 +223,10 @@ impl Allocator<'_> {
         let planned = std::mem::replace(&mut self.out.steps, std::mem::take(&mut self.tables.planned));
         self.out.steps.clear();
         for block in self.code.blocks.ids() {
-            let (start, entry) = (self.out.steps.len(), &self.tables.entries[block]);
+            let (start, entry) = (self.out.steps.len(), &self.out.entries[block]);
             for reg in entry.dirty.iter().filter(|_| !self.code.blocks[block].phis.is_empty()) {
                 let vreg = entry.holder(reg);
-                if self.live.def[vreg] == self.code.blocks[block].start() && self.is_stored_at_def(vreg) {
+                if self.live.def[vreg] == self.code.blocks[block].start() && self.out.stored_at_def[vreg] {
                     self.out.steps.push(self.store(vreg, reg));
                 }
             }
@@ -238,12 +253,12 @@ impl Allocator<'_> {
     fn copy_steps(&mut self, steps: &[Step]) {
         for &step in steps {
             match step {
-                Step::Spill(vreg, _) if self.is_stored_at_def(vreg) => {}
+                Step::Spill(vreg, _) if self.out.stored_at_def[vreg] => {}
                 Step::Spill(vreg, reg) => self.out.steps.push(self.store(vreg, reg)),
                 Step::Inst(index) => {
                     self.out.steps.push(step);
                     for operand in self.code.operands_of(index as usize) {
-                        if operand.role.writes() && self.is_stored_at_def(operand.vreg) {
+                        if operand.role.writes() && self.out.stored_at_def[operand.vreg] {
                             self.out.steps.push(self.store(operand.vreg, operand.reg.expect("results have registers")));
                         }
                     }

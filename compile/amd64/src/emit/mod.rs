@@ -10,7 +10,7 @@ use tuco_base::{Name, Pos};
 use tuco_obj::FileId;
 use tuco_obj::release::*;
 use tuco_ssa::{FuncFlags, TableId};
-use tuco_x86::{self as x86, Function, Label, Loc, Mem, Mnemonic as Asm, Operand, TextFlags};
+use tuco_x86::{self as x86, FrameChange, Function, Label, Loc, Mem, Mnemonic as Asm, Operand, TextFlags};
 
 pub use self::block::BlockPlan;
 pub use self::moves::float_symbol;
@@ -50,6 +50,8 @@ struct Emitter<'a> {
     stack_map: u32,
     /// BP points at the saved frame pointer, and gives shorter encodings than SP.
     uses_bp: bool,
+    /// False where a function that sets up its frame late is without it.
+    has_frame: bool,
     /// Bytes pushed below the frame.
     pushed: i32,
     preserved: RegSet,
@@ -80,11 +82,16 @@ pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch:
         uses_bp: frame.size > 0 && !frame.calls_assembly && !is_resumed,
         pushed: 0,
         preserved: RegSet::EMPTY,
+        has_frame: !compiled.wrapping.is_late(),
         may_preempt: !func.flags.contains(FuncFlags::NO_PREEMPT),
     };
     emitter.describe_function();
     let mut falls_in = true;
     for (index, &piece) in layout.pieces.iter().enumerate() {
+        emitter.expect_frame(match piece {
+            Piece::Block(block) | Piece::Copy(block) => compiled.wrapping.starts_with_frame(block),
+            Piece::Edge(from, _) => compiled.wrapping.ends_with_frame(from, compiled.allocation),
+        });
         if matches!(piece, Piece::Block(block) if layout.aligned[block]) {
             emitter.out.body.push(x86::Inst::pcalign(LOOP_ALIGNMENT, LOOP_ALIGNMENT / 2, emitter.loc));
         }
@@ -121,11 +128,8 @@ impl Emitter<'_> {
                 self.out.flags |= TextFlags::NOSPLIT;
             }
         }
-        self.out.spills.extend(frame.params.iter().map(|param| x86::Spill {
-            op: moves::store_op(param.reg, param.ty.size()),
-            reg: param.reg.machine(),
-            offset: param.home as i32,
-        }));
+        self.out.flags.set(TextFlags::LATEFRAME, self.compiled.wrapping.is_late());
+        self.list_spills();
         for (index, sym) in [
             (FUNCDATA_ARGS_POINTER_MAPS, Some(maps.args.symbol(symbols))),
             (FUNCDATA_LOCALS_POINTER_MAPS, Some(maps.locals.symbol(symbols))),
@@ -141,6 +145,33 @@ impl Emitter<'_> {
         if !self.may_preempt {
             self.pcdata(PCDATA_UNSAFE_POINT, UNSAFE_POINT_UNSAFE);
         }
+    }
+
+    /// Lists what to save around `morestack`: whole words if possible, which the assembler does in less code.
+    fn list_spills(&mut self) {
+        let Compiled { func, frame, .. } = self.compiled;
+        let count = frame.params.last().map_or(0, |last| func.params.partition_point(|param| param.home <= last.home));
+        let mut homes = func.params[..count].iter().zip((0..).step_by(8));
+        if homes.all(|(param, word)| param.home == word && !param.ty.is_float()) {
+            return self.out.spills.extend(x86::word_spills(count));
+        }
+        self.out.spills.extend(frame.params.iter().map(|param| x86::Spill {
+            op: moves::store_op(param.reg, param.ty.size()),
+            reg: param.reg.machine(),
+            offset: param.home as i32,
+        }));
+    }
+
+    /// Tells the assembler whether the code that follows is jumped to with the frame up.
+    fn expect_frame(&mut self, has_frame: bool) {
+        if has_frame != self.has_frame {
+            self.change_frame(if has_frame { FrameChange::IsUp } else { FrameChange::IsDown });
+        }
+    }
+
+    fn change_frame(&mut self, change: FrameChange) {
+        self.has_frame = matches!(change, FrameChange::IsUp | FrameChange::Enter);
+        self.out.body.push(x86::Inst::frame(change, self.loc));
     }
 
     /// Says whether it runs on into `next`, and by no jump.
@@ -208,6 +239,8 @@ impl Emitter<'_> {
                 }
                 Step::Swap(a, b) => self.op(Asm::XCHGQ, &[a.into(), b.into()]),
                 Step::Preserve(regs) => self.preserved = regs,
+                Step::EnterFrame => self.change_frame(FrameChange::Enter),
+                Step::LeaveFrame => self.change_frame(FrameChange::Leave),
                 Step::Inst(_) | Step::Spill(..) => unreachable!("stores have been placed"),
             }
         }
@@ -295,9 +328,12 @@ impl Emitter<'_> {
 
     fn in_frame(&self, position: Position, offset: i32) -> Mem {
         match position {
-            Position::Arg(start) if self.uses_bp => Mem::at(x86::Reg::BP, (16 + start).wrapping_add(offset)),
+            Position::Arg(start) if self.uses_bp && self.has_frame => {
+                Mem::at(x86::Reg::BP, (16 + start).wrapping_add(offset))
+            }
             Position::Arg(start) => Mem::arg(start.wrapping_add(offset)),
             Position::Local(start) => {
+                assert!(self.has_frame, "a local is used without the frame");
                 let from_bp = start.wrapping_add(offset);
                 let from_sp = from_bp.wrapping_add(self.compiled.frame.size + self.pushed);
                 let sp_is_shorter = from_bp < -128 && from_sp < 128;

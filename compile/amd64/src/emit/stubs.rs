@@ -31,6 +31,7 @@ const WRITE_BARRIERS: [&str; 8] = [
 pub struct Stub {
     label: Label,
     loc: Loc,
+    has_frame: bool,
     task: Task,
 }
 
@@ -45,10 +46,12 @@ enum Task {
 impl Emitter<'_> {
     fn branch_to_stub(&mut self, cc: Cc, task: Task) {
         let mut recent = self.scratch.stubs.iter().rev().take(SHARING_REACH);
-        let shared = recent.find(|stub| stub.loc == self.loc && stub.task == task).map(|stub| stub.label);
+        let shared = recent
+            .find(|stub| (stub.loc, stub.has_frame, stub.task) == (self.loc, self.has_frame, task))
+            .map(|stub| stub.label);
         let label = shared.unwrap_or_else(|| {
             let label = self.out.new_label();
-            self.scratch.stubs.push(Stub { label, loc: self.loc, task });
+            self.scratch.stubs.push(Stub { label, loc: self.loc, has_frame: self.has_frame, task });
             label
         });
         self.jump_if(cc, label);
@@ -101,6 +104,7 @@ impl Emitter<'_> {
     }
 
     fn stub(&mut self, stub: &Stub) {
+        self.expect_frame(stub.has_frame);
         self.loc = stub.loc;
         self.bind(stub.label);
         match stub.task {

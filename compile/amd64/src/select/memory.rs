@@ -51,9 +51,10 @@ impl Selector<'_> {
 
     /// Joins the store that follows, if that zeroes a neighbouring word.
     fn store_zero_word(&mut self, place: Part) {
-        self.emit_with(Asm::MOVQ, STORE, &[Part::Reserved(Reg::ZERO), place]);
+        // From X15 would be shorter, but slower to forward to an integer load.
+        self.emit_with(Asm::MOVQ, STORE, &[Part::Imm(0), place]);
         let [.., next, this] = self.code.insts[self.block_end..] else { return };
-        let (&[Arg::Reserved(Reg::ZERO), Arg::Mem(theirs)], Arg::Mem(ours)) =
+        let (&[Arg::Imm(0), Arg::Mem(theirs)], Arg::Mem(ours)) =
             (&self.code.args[next.args], self.code.args[this.args][1])
         else {
             return;
@@ -61,7 +62,8 @@ impl Selector<'_> {
         let vregs = |inst: Inst| self.code.operands[inst.operands].iter().map(|operand| operand.vreg);
         let neighbours = (ours.base, ours.scale, ours.offset.abs_diff(theirs.offset)) == (theirs.base, theirs.scale, 8);
         if (next.kind, next.props) == (this.kind, STORE) && neighbours && vregs(next).eq(vregs(this)) {
-            self.code.args[this.args][1] = Arg::Mem(Address { offset: ours.offset.min(theirs.offset), ..ours });
+            let both = Address { offset: ours.offset.min(theirs.offset), ..ours };
+            self.code.args[this.args].copy_from_slice(&[Arg::Reserved(Reg::ZERO), Arg::Mem(both)]);
             self.code.insts.pop();
             *self.code.insts.last_mut().expect("the next store") = Inst { kind: Kind::Plain(Asm::MOVUPS), ..this };
         }

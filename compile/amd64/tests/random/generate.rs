@@ -95,7 +95,7 @@ impl Generator<'_> {
             self.add_variable(ty, param);
         }
         self.builder.func.args_size = 40;
-        for _ in 0..self.random.below(3) {
+        for _ in 0..self.random.pick(&[0, 0, 1, 2]) {
             let data = SlotData {
                 size: SLOT_SIZE,
                 align: 8,

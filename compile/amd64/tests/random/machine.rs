@@ -12,6 +12,7 @@ use tuco_x86::{Function, Loc, Mem, Operand, Reg, Scratch, TextFlags, assemble};
 pub const ARENA_SIZE: usize = 8192;
 const IMAGE: u64 = 0x40_0000;
 const ARENAS: usize = 4096;
+const STACK_GUARD: i32 = 16;
 
 /// The memory of one case.
 #[derive(Clone, Copy)]
@@ -49,7 +50,7 @@ impl<'a> Program<'a> {
     pub fn new(symbols: &'a Symbols) -> Self {
         let mut start = by_hand(symbols, symbols.func("start"));
         add(&mut start, ADJSP, &[64.into()]);
-        // A zero stack guard, and a flag that says the collector is marking.
+        // A goroutine, and a flag that says the collector is marking.
         add(&mut start, MOVQ, &[Operand::Absolute(symbols.data("g"), 0), Reg::R14.into()]);
         add(&mut start, MOVL, &[1.into(), Mem::symbol(symbols.data("runtime.writeBarrier"), 0).into()]);
         let mut program = Self { symbols, image: vec![0; ARENAS], addresses: HashMap::new(), functions: vec![], start };
@@ -85,7 +86,14 @@ impl<'a> Program<'a> {
         define(symbols.func("runtime.panicBounds"), &|function| {
             add(function, MOVQ, &[Mem::symbol(symbols.data("saved"), 0).into(), Reg::SP.into()]);
         });
-        define(symbols.named("runtime.morestack_noctxt", Abi::Abi0), &|function| add(function, UD2, &[]));
+        // Every function finds the stack too small once, and comes back here without its registers.
+        for name in ["runtime.morestack_noctxt", "runtime.morestack"] {
+            define(symbols.named(name, Abi::Abi0), &|function| {
+                add(function, MOVQ, &[0.into(), Mem::at(Reg::R14, STACK_GUARD).into()]);
+                ruin(function, |_| false);
+            });
+        }
+        self.functions.extend(tuco_x86::growth_routines(symbols, self.start.loc));
     }
 
     pub fn next_arena(&mut self) -> Arena {
@@ -99,6 +107,7 @@ impl<'a> Program<'a> {
         let start = &mut self.start;
         add(start, LEAQ, &[Mem::at(Reg::SP, -8).into(), Reg::AX.into()]);
         add(start, MOVQ, &[Reg::AX.into(), Mem::symbol(self.symbols.data("saved"), 0).into()]);
+        add(start, MOVQ, &[(-1).into(), Mem::at(Reg::R14, STACK_GUARD).into()]);
         // Narrow arguments come with rubbish above them.
         let arguments = [(IMAGE + self.image.len() as u64) as i64, -256 + 1, -65536 + 2, (-1 << 32) + 3, 4];
         for (bits, reg) in arguments.into_iter().zip([Reg::AX, Reg::BX, Reg::CX, Reg::DI, Reg::SI]) {
