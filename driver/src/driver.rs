@@ -8,7 +8,7 @@ use crate::env::Env;
 use crate::files::{Files, join};
 use crate::key::{Hasher, Key};
 use crate::options::Options;
-use crate::{Result, generated};
+use crate::{Result, generated, runtime};
 
 pub(crate) struct Driver {
     pub env: Env,
@@ -22,6 +22,8 @@ pub(crate) struct Driver {
     /// Identifies the tools and their target. It is part of the key of all that they make.
     pub tools_key: Key,
     pub amd64_level: u8,
+    /// Where the sources of package `runtime` are.
+    pub runtime_dir: String,
 }
 
 impl Driver {
@@ -35,11 +37,12 @@ impl Driver {
         for (name, actual) in generated::missing_files(&env, &cache)? {
             files.supply(join(&env.goroot, name), actual);
         }
+        let runtime_dir = runtime::folder(&env, &options, &cache)?;
         let tools = env.for_tools();
         let tools_key = Hasher::new("tools").text(tools.tool_id()?).text(tools.header_line()?).finish();
         let pool = ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0));
         let pool = pool.stack_size(tuco_compile::STACK_SIZE).build().map_err(ToolError::failed)?;
-        Ok(Self { amd64_level: tools.amd64_level()?, env, options, files, cache, pool, tools, tools_key })
+        Ok(Self { amd64_level: tools.amd64_level()?, env, options, files, cache, pool, tools, tools_key, runtime_dir })
     }
 
     pub fn warn(&self, text: impl AsRef<[u8]>) {

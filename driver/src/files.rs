@@ -170,9 +170,9 @@ mod tests {
 
     #[test]
     fn shortens_paths() {
-        let cases = [("/w/app/a", "a"), ("/w/app", "."), ("/w/apple/b", "../apple/b"), ("/x", "/x"), ("/w", "/w")];
+        let cases = [("/src/app/a", "a"), ("/src/app", "."), ("/src/apple/b", "../apple/b"), ("/x", "/x")];
         for (path, short) in cases {
-            assert_eq!(shorten(path, "/w/app"), short);
+            assert_eq!(shorten(path, "/src/app"), short);
         }
     }
 }

@@ -15,6 +15,7 @@ mod load;
 mod options;
 mod process;
 mod programs;
+mod runtime;
 mod shadow;
 mod test;
 

@@ -11,7 +11,7 @@ use crate::env::Env;
 use crate::files::join;
 use crate::key::Hasher;
 use crate::options::Options;
-use crate::{Result, load, process, shadow};
+use crate::{Result, load, process, runtime, shadow};
 
 /// Whether the Go tree has the source of a program of this name.
 pub(crate) fn exists(name: &str, env: &Env) -> bool {
@@ -31,7 +31,8 @@ pub(crate) fn path(name: &str, env: &Env) -> Result<String> {
     // The program runs here, whatever the user's own build is for.
     let settings =
         [("GOOS", "linux"), ("GOARCH", "amd64"), ("GOAMD64", "v1"), ("CGO_ENABLED", "0"), ("GOFIPS140", "off")];
-    let modules = [("GO111MODULE", "on"), ("GOWORK", "off"), ("GOEXPERIMENT", "")];
+    let modules =
+        [("GO111MODULE", "on"), ("GOWORK", "off"), ("GOEXPERIMENT", ""), (runtime::VARIABLE, runtime::DEFAULT)];
     let mut host = env.clone();
     host.context = host.context.with_dir(join(&env.goroot, "src/cmd"));
     host.context =

@@ -44,7 +44,16 @@ pub(crate) fn own_root(context: &Context) -> Option<PathBuf> {
 pub(crate) fn root(env: &Env, cache: &Cache) -> Result<String> {
     let executable = process::own_path()?;
     let key = Hasher::new("shadow").text(&executable).text(&env.goroot).text(env.include_dir()).finish();
-    cache.tree(key, |dir| link_tree(Path::new(dir), env, &executable).map_err(|error| ToolError::file(dir, error)))
+    let make = || {
+        cache.tree(key, |dir| link_tree(Path::new(dir), env, &executable).map_err(|error| ToolError::file(dir, error)))
+    };
+    let root = make()?;
+    // Without this link, the next `go` on the PATH would run.
+    if Path::new(&join(&root, "bin/go")).is_symlink() {
+        return Ok(root);
+    }
+    fs::remove_dir_all(&root).map_err(|error| ToolError::file(root, error))?;
+    make()
 }
 
 /// The context for a program that might run the go command.

@@ -78,8 +78,11 @@ impl BuildInfo<'_> {
     }
 }
 
+fn or_devel(version: &str) -> &str {
+    if version.is_empty() { "(devel)" } else { version }
+}
+
 fn describe(word: &str, module: &Module, version: &str, text: &mut String) {
-    let or_devel = |version| if version == "" { "(devel)" } else { version };
     _ = write!(text, "{word}\t{}\t{}", module.path, or_devel(version));
     _ = match &module.replacement {
         Some(replace) => {

@@ -12,11 +12,11 @@ use super::info::BuildInfo;
 use super::revision::Revision;
 use super::script::{Step, args};
 use super::{Builder, flags_for, godebug};
-use crate::Result;
 use crate::cache::Record;
 use crate::files::{join, parent};
 use crate::key::{Hasher, Key};
 use crate::load::{COMMAND_LINE, Package, PackageId};
+use crate::{Result, runtime};
 
 /// Where an executable goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,7 +113,11 @@ impl Builder<'_> {
         let context = self.driver.tools.clone().with_var("GOROOT", self.linked_goroot()).captured();
         let steps = self.link_steps(program, key, &linked, |id| self.archive(id))?;
         let result = steps.iter().try_for_each(|step| super::perform(step, &context));
-        self.report(program.main, &context.stdout.take());
+        let mut output = context.stdout.take();
+        if result.is_err() {
+            output.extend(runtime::advice(self.driver, &output).bytes());
+        }
+        self.report(program.main, &output);
         result?;
         // Restoring a damaged archive may have met an edited file.
         self.deliver(program, self.trusted(program.key), linked)

@@ -42,7 +42,7 @@ pub(crate) struct Builder<'a> {
     /// The temporary folder.
     pub work: String,
     /// Takes what the tools print about a package, in place of standard error.
-    pub listener: Option<&'a (dyn Fn(&Package, &str) + Sync)>,
+    pub listener: Option<Listener<'a>>,
     /// Who reads each package's export data.
     readers: Vec<Readers>,
     units: Vec<Unit>,
@@ -55,6 +55,8 @@ pub(crate) struct Builder<'a> {
     own_path: String,
     _work: Option<TempDir>,
 }
+
+pub(crate) type Listener<'a> = &'a (dyn Fn(&Package, &str) + Sync);
 
 /// Says that a program, by its index, has been linked at a path.
 pub(crate) type Linked<'a> = &'a (dyn Fn(usize, &str) + Sync);

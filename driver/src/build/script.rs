@@ -83,7 +83,7 @@ mod tests {
     #[test]
     fn expands_only_the_work_folder() {
         let shell = Shell { work: "/tmp/w", tuco: "tuco" };
-        assert_eq!(shell.words(&args!["/tmp/w/b001=>", "it's $x", ""]), r"$WORK'/b001=>' 'it'\''s $x' ''");
+        assert_eq!(shell.words(&["/tmp/w/b001=>", "it's $x", ""].map(String::from)), r"$WORK'/b001=>' 'it'\''s $x' ''");
         assert_eq!(shell.document("/tmp/w/a `$b\\`\nEOF\n"), "$WORK/a \\`\\$b\\\\\\`\nEOF${WORK:+}\n");
     }
 }

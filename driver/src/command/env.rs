@@ -9,7 +9,7 @@ use crate::cache::Cache;
 use crate::env::Env;
 use crate::files::{Files, join};
 use crate::load::workspace::{find_go_mod, find_go_work};
-use crate::{Result, programs, shadow};
+use crate::{Result, programs, runtime, shadow};
 
 const ENV: Tool = Tool {
     name: "tuco env",
@@ -35,7 +35,7 @@ const VERSION: Tool = Tool {
 };
 
 /// Settings whose defaults are constant.
-const DEFAULTS: [(&str, &str); 25] = [
+const DEFAULTS: [(&str, &str); 26] = [
     ("CGO_ENABLED", "0"),
     ("GO111MODULE", ""),
     ("GOAMD64", "v1"),
@@ -61,6 +61,7 @@ const DEFAULTS: [(&str, &str); 25] = [
     ("CC", "gcc"),
     ("CXX", "g++"),
     ("TUCOCACHELIMIT", "5G"),
+    (runtime::VARIABLE, runtime::DEFAULT),
 ];
 
 pub(super) fn run(args: &[String], env: Env) -> ToolResult {

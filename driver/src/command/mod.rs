@@ -56,7 +56,10 @@ pub(crate) fn run(args: &[String], context: &Context) -> ToolResult {
     match (name.as_str(), rest, handler(name)) {
         (_, _, Some(Handler::Native(run))) => run(rest, Env::new(&context)?),
         (_, _, Some(Handler::Bare(run))) => run(rest, &context),
-        ("help" | "-h" | "-help" | "--help", [], _) => Ok(context.stdout.write(help())),
+        ("help" | "-h" | "-help" | "--help", [], _) => {
+            context.stdout.write(help());
+            Ok(())
+        }
         ("help", [topic], _) if matches!(handler(topic), Some(Handler::Native(_) | Handler::Bare(_))) => {
             run(&[topic.clone(), "-help".into()], &context)
         }

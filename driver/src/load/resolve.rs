@@ -88,16 +88,18 @@ impl<'a> Resolver<'a> {
     fn may_import(&self, importer: &Location, target: &Location) -> bool {
         let elements = ancestors(&target.path)
             .find_map(|path| path.strip_suffix("internal").filter(|owner| owner.is_empty() || owner.ends_with('/')));
-        let Some(owner) = elements else { return true };
+        let Some(owner) = elements.filter(|_| importer.path != "runtime") else { return true };
+        // Go's bootstrap builds copies of the toolchain under this prefix.
+        if importer.path.starts_with("bootstrap/") {
+            return true;
+        }
         if target.module.is_some() {
             let by_folder = (importer.path == COMMAND_LINE).then(|| self.in_main_module(&importer.dir)).flatten();
             return owner.is_empty()
                 || below(by_folder.as_ref().map_or(&importer.path, |(_, path)| path), owner).is_some();
         }
         let owner = &target.dir[..target.dir.len().saturating_sub(target.path.len() - owner.len())];
-        // Go's bootstrap builds copies of the toolchain under this prefix.
-        importer.path.starts_with("bootstrap/")
-            || below(&importer.dir, owner).or(below(&real(&importer.dir), &real(owner)).map(|_| "")).is_some()
+        below(&importer.dir, owner).is_some() || below(&real(&importer.dir), &real(owner)).is_some()
     }
 
     /// The package with this import path.
@@ -132,7 +134,8 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn in_standard(&self, path: &str) -> Location {
-        Location { path: path.into(), dir: join(&self.standard, path), is_standard: true, module: None }
+        let dir = if path == "runtime" { self.driver.runtime_dir.clone() } else { join(&self.standard, path) };
+        Location { path: path.into(), dir, is_standard: true, module: None }
     }
 
     /// The innermost main module that holds `dir`, and the import path that `dir` has in it.

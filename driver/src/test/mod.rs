@@ -23,7 +23,7 @@ use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::{base_name, join};
 use crate::load::{self, Graph, Package, Tests};
-use crate::{Result, programs, shadow};
+use crate::{Result, programs, runtime, shadow};
 
 pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     let Some(settings) = Settings::parse(args, &env)? else { return Ok(()) };
@@ -55,7 +55,8 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
         builder.describe_for_go_tools(vet::imports(&graph, &checked));
     }
 
-    let context = shadow::context(&driver.env, &driver.cache)?;
+    let context = shadow::context(&driver.env, &driver.cache)?
+        .with_var(runtime::VARIABLE, runtime::choice(&driver.env, &driver.options));
     let print = |text: &[u8]| builder.progress.print(stdout, text);
     let style = match () {
         () if is_json && !driver.options.dry_run => Style::Json(programs::path("test2json", &driver.env)?),

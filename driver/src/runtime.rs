@@ -1,0 +1,58 @@
+//! Which package `runtime` programs are built with: Go's own, or tuco's, whose sources are part of this executable.
+
+use tuco_obj::tool::ToolError;
+
+use crate::Result;
+use crate::cache::Cache;
+use crate::driver::Driver;
+use crate::env::Env;
+use crate::files::join;
+use crate::key::Hasher;
+use crate::load::pattern::is_folder;
+use crate::options::Options;
+
+/// The variable that chooses when the flag does not. It reaches the builds that tests and `make.bash` start.
+pub(crate) const VARIABLE: &str = "TUCORUNTIME";
+pub(crate) const DEFAULT: &str = "go";
+
+const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
+
+/// `go`, `tuco` or the absolute path of a folder.
+pub(crate) fn choice(env: &Env, options: &Options) -> String {
+    let choice = options.runtime.as_deref().or(env.get(VARIABLE)).unwrap_or(DEFAULT);
+    if is_folder(choice) { env.absolute(choice) } else { choice.into() }
+}
+
+/// The folder that holds the sources of the package.
+pub(crate) fn folder(env: &Env, options: &Options, cache: &Cache) -> Result<String> {
+    match choice(env, options).as_str() {
+        "go" => Ok(join(&env.goroot, "src/runtime")),
+        "tuco" => unpack(env, cache),
+        folder if is_folder(folder) => Ok(folder.into()),
+        other => Err(ToolError::Usage(format!(
+            "invalid value {other:?} for -runtime: want tuco, go or the path of a folder"
+        ))),
+    }
+}
+
+/// What to add to the linker's errors, if they may come from a symbol that only Go's runtime has.
+pub(crate) fn advice(driver: &Driver, errors: &[u8]) -> &'static str {
+    let is_suspect =
+        choice(&driver.env, &driver.options) != "go" && memchr::memmem::find(errors, b"runtime.").is_some();
+    if is_suspect { "note: tuco's runtime lacks some private symbols of Go's; -runtime=go has them all\n" } else { "" }
+}
+
+/// The files are real so that `-n`, tracebacks and debuggers have paths to show. Any that is damaged is written again.
+fn unpack(env: &Env, cache: &Cache) -> Result<String> {
+    let mut hasher = Hasher::new("runtime");
+    FILES.iter().for_each(|(name, content)| _ = hasher.text(name).text(content));
+    let restore = |tree: &str| {
+        let dir = join(tree, "runtime");
+        std::fs::create_dir_all(&dir).map_err(|error| ToolError::file(&dir, error))?;
+        let files = FILES.iter().map(|&(name, content)| (join(&dir, name), content));
+        let mut unsound = files.filter(|(path, content)| !env.context.read(path).is_ok_and(|found| found == *content));
+        unsound.try_for_each(|(path, content)| env.context.write(path, content))
+    };
+    let tree = cache.tree(hasher.finish(), restore)?;
+    restore(&tree).map(|()| join(&tree, "runtime"))
+}

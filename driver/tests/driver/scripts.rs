@@ -1,0 +1,31 @@
+//! Each file in `tests/scripts` is a shell script, followed by the files that it starts with: `-- name --`, then text.
+
+use crate::Sandbox;
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/scripts");
+const PRELUDE: &str = include_str!("prelude.sh");
+
+fn check(name: &str) {
+    let archive = std::fs::read_to_string(format!("{FOLDER}/{name}.txt")).unwrap();
+    let (sandbox, mut parts) = (Sandbox::new(), archive.split("\n-- "));
+    let script = parts.next().unwrap();
+    for part in parts {
+        let (name, text) = part.split_once(" --").unwrap();
+        sandbox.write(name, &format!("{}\n", text.trim_matches('\n')));
+    }
+    sandbox.sh(&format!("{PRELUDE}\n{script}"));
+}
+
+macro_rules! scripts {
+    ($($name:ident)*) => {
+        $(#[test] fn $name() { check(stringify!($name)) })*
+
+        #[test]
+        fn every_script_is_listed() {
+            let count = std::fs::read_dir(FOLDER).unwrap().count();
+            assert_eq!(count, [$(stringify!($name)),*].len());
+        }
+    };
+}
+
+scripts! { build dist errors flags go_commands gopath loading modules official_go runtime script terminal test tools workspace }
