@@ -158,7 +158,16 @@ impl Orderer {
             _ if leaves_loop => (1.0 / (TRIPS - 1.0), false),
             (Op::Branch(Likely::True), 1) | (Op::Branch(Likely::False), 0) => (UNLIKELY, true),
             (Op::Branch(_), _) if returns_error(func, data.source, nth) => (ERROR, true),
-            _ if func[code.blocks[to].source].preds.len() == 1 && calls(func, code.blocks[to].source) => (CALL, false),
+            _ if func[code.blocks[to].source].preds.len() == 1 && calls(func, code.blocks[to].source) => {
+                // Beside the call, two more jumps cost little; to a loop's other path one matters.
+                let is_arm = data.edges.len() == 2 && code.blocks[to].edges.len() == 1;
+                (
+                    CALL,
+                    is_arm
+                        && innermost.is_some_and(|around| around.height == 0)
+                        && only_arm_calls(func, data.source, nth),
+                )
+            }
             _ => (1.0, false),
         }
     }
@@ -166,6 +175,10 @@ impl Orderer {
 
 fn calls(func: &Func, block: ssa::Block) -> bool {
     func[block].insts.iter().any(|&value| matches!(func[value].op, Op::Call(_)))
+}
+
+fn only_arm_calls(func: &Func, block: ssa::Block, nth: usize) -> bool {
+    !calls(func, block) && !calls(func, func[block].succs[1 - nth])
 }
 
 /// Whether the nth edge is that of `if err != nil { return ..., err }`, where `err` is known by its first word.

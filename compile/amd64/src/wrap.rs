@@ -54,7 +54,7 @@ impl Wrapping {
     }
 }
 
-pub fn run(func: &Func, code: &Code, live: &Liveness, frame: &Frame, allocation: &mut Allocation) -> Wrapping {
+pub fn run(func: &Func, code: &mut Code, live: &Liveness, frame: &Frame, allocation: &mut Allocation) -> Wrapping {
     let is_eligible = (2..=MAX_BLOCKS).contains(&code.blocks.len())
         && live.calls.first().is_some_and(|&call| call >= code.blocks[Block::new(0)].insts.end)
         && !func.flags.intersects(FuncFlags::NOSPLIT | FuncFlags::SYSTEMSTACK | FuncFlags::ABI0)
@@ -75,6 +75,12 @@ pub fn run(func: &Func, code: &Code, live: &Liveness, frame: &Frame, allocation:
     }
     if framed.contains(Block::new(0)) || entrances > MAX_ENTRANCES || frequency > MAX_ENTRANCES_PER_CALL {
         return Wrapping::default();
+    }
+    // A detour that sets up the frame only to take it down again is best out of the way.
+    for block in code.blocks.ids().filter(|&block| framed.contains(block)) {
+        let data = &code.blocks[block];
+        let rejoins = data.edges.len() == 1 && !framed.contains(code.edges[data.edge(0)].to);
+        code.blocks[block].cold |= rejoins && data.preds.iter().all(|&pred| !framed.contains(pred));
     }
     add_steps(code, framed, allocation)
 }

@@ -9,6 +9,7 @@ use tuco_x86::Mnemonic as Asm;
 use super::Selector;
 use super::address::Place;
 use super::build::*;
+use crate::cc::Cc;
 use crate::mir::{Arg, Base, Inst, Kind, Props, VReg};
 use crate::reg::{Arguments, Reg};
 
@@ -85,7 +86,8 @@ impl Selector<'_> {
     pub fn jump(&mut self, op: Op, args: &[Value]) {
         match op {
             Op::Branch(_) => {
-                let cc = self.condition(args[0]);
+                let has_flags = self.previous == Some(args[0]) && self.func[args[0]].op == Op::AtomicCompareSwap;
+                let cc = if has_flags { Cc::Eq } else { self.condition(args[0]) };
                 self.emit_kind(Kind::Branch(cc), Props::EFFECT | Props::FLAGS_LIVE, &[]);
             }
             Op::JumpTable(table) => self.emit_kind(Kind::JumpTable(table), Props::EFFECT, &[read(args[0])]),

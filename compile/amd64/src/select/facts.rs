@@ -48,9 +48,10 @@ pub fn gather(func: &Func, code: &Code, facts: &mut IdVec<Value, Facts>) {
     }
 }
 
-/// Offsets stay well inside 32 bits, since a frame offset or a symbol's address is added later.
+/// Offsets stay well inside 32 bits, since a frame offset or a symbol's address is added later. Linkers refuse a
+/// negative sum, and the lowest symbol is at 4 MiB.
 pub fn add_offset(offset: i32, more: i64) -> Option<i32> {
-    i64::from(offset).checked_add(more).filter(|sum| sum.unsigned_abs() < 1 << 29).map(|sum| sum as i32)
+    i64::from(offset).checked_add(more).filter(|sum| (-1 << 21..1 << 29).contains(sum)).map(|sum| sum as i32)
 }
 
 impl Selector<'_> {

@@ -43,6 +43,7 @@ pub fn run(func: &Func, target: &Target, code: &mut Code, scratch: &mut Scratch)
         carries: &mut scratch.carries,
         here: Facts::default(),
         pos: func.pos,
+        previous: None,
         block_end: 0,
         shared: false,
     };
@@ -71,6 +72,8 @@ struct Selector<'a> {
     /// The facts and position of the instruction being selected.
     here: Facts,
     pos: Pos,
+    /// The instruction just before it.
+    previous: Option<Value>,
     /// Where in `code.insts` the current block's terminator is.
     block_end: usize,
     /// A pattern has looked through a value with other users, so a load folded into it could run twice.
@@ -98,6 +101,7 @@ impl Selector<'_> {
             let is_selected = facts.needed || inst.op.has_effect() || inst.op.has_results();
             if is_selected || facts.eighth.is_some() {
                 (self.here, self.pos, self.shared) = (facts, inst.pos, false);
+                self.previous = insts[..index].last().copied();
                 let start = self.code.insts.len();
                 if let Some(eighth) = facts.eighth {
                     self.multiply_to_eighth(value, eighth);

@@ -170,6 +170,13 @@ impl Generator<'_> {
     fn branch(&mut self, yes: Block, no: Block) {
         let (condition, likely) =
             (self.condition(2), self.random.pick(&[Likely::Unknown, Likely::Unknown, Likely::True, Likely::False]));
+        let condition = match self.random.below(16) {
+            0 => {
+                let args = [self.address().0, self.masked(Type::I32, 1), self.expression(Type::I32, 0)];
+                self.push(Op::AtomicCompareSwap, Type::BOOL, &args)
+            }
+            _ => condition,
+        };
         self.builder.terminate(Op::Branch(likely), &[condition], &[yes, no]);
     }
 

@@ -2,6 +2,7 @@
 //! what an interpreter makes of the same SSA. `TUCO_SEEDS=FROM..TO` tries others than the usual few hundred.
 
 mod expression;
+mod frames;
 mod generate;
 mod interpret;
 mod machine;
