@@ -10,7 +10,7 @@ use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::join;
 use crate::key::Hasher;
-use crate::options::Options;
+use crate::options::{Options, as_flag};
 use crate::{Result, load, process, runtime, shadow};
 
 /// Whether the Go tree has the source of a program of this name.
@@ -23,7 +23,15 @@ pub(crate) fn exists(name: &str, env: &Env) -> bool {
 
 /// A command that runs `cmd/<name>` in the shadow GOROOT.
 pub(crate) fn command(name: &str, env: &Env) -> Result<Command> {
-    Ok(process::command(&path(name, env)?, &shadow::context(env, &Cache::open(env)?)?))
+    let mut command = process::command(&path(name, env)?, &shadow::context(env, &Cache::open(env)?)?);
+    // The go command refuses a flag in GOFLAGS that it does not know.
+    let is_ours = |word: &str| as_flag(word).is_some_and(|(name, _)| name == "runtime");
+    if let Some(flags) = env.get("GOFLAGS").filter(|flags| flags.split(' ').any(is_ours)) {
+        let others: Vec<_> = flags.split(' ').filter(|word| !is_ours(word)).collect();
+        // An empty value would give way to the saved one.
+        command.env("GOFLAGS", others.join(" ") + " ");
+    }
+    Ok(command)
 }
 
 /// The executable of `cmd/<name>`.

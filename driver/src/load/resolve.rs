@@ -6,11 +6,13 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tuco_obj::clean_path;
 
+use super::graph::command_name;
+use super::modfile::{ModFile, Strictness};
 use super::modules::{Module, Modules};
 use super::pattern::is_folder;
 use super::workspace::{Workspace, real};
 use crate::driver::Driver;
-use crate::files::{ancestors, below, join};
+use crate::files::{ancestors, base_name, below, join, parent};
 
 /// The import path of a package that is made of the files on the command line.
 pub(crate) const COMMAND_LINE: &str = "command-line-arguments";
@@ -62,7 +64,11 @@ impl<'a> Resolver<'a> {
                 }
             };
         }
-        let found = self.vendored(importer, written).map_or_else(|| self.path(written), Ok)?;
+        if let Some((_, inside)) = format!("/{written}").rsplit_once("/vendor/") {
+            return Err(format!("{written} must be imported as {inside}"));
+        }
+        let direct = || self.path(written).or_else(|problem| self.without_major_version(written).ok_or(problem));
+        let found = self.vendored(importer, written).map_or_else(direct, Ok)?;
         if self.may_import(importer, &found) {
             Ok(found)
         } else {
@@ -83,6 +89,17 @@ impl<'a> Resolver<'a> {
             .take_while(|dir| dir.len() >= root.len())
             .map(|dir| format!("{dir}/vendor/{written}"));
         self.folder(&dirs.find(|dir| self.driver.files.has_go_files(dir))?).ok()
+    }
+
+    /// In GOPATH, `a/v2/b` may be kept at `a/b`, if `a/go.mod` says that it is the module `a/v2`.
+    fn without_major_version(&self, written: &str) -> Option<Arc<Location>> {
+        let module = ancestors(written).find(|&path| command_name(path) != base_name(path))?;
+        let mut texts = self
+            .gopath
+            .iter()
+            .filter_map(|root| self.driver.files.read(&format!("{root}/{}/go.mod", parent(module))).ok());
+        ModFile::parse(&texts.next()?, Strictness::Lax).ok().filter(|file| file.module == module)?;
+        self.path(&join(parent(module), below(written, module)?)).ok()
     }
 
     fn may_import(&self, importer: &Location, target: &Location) -> bool {
