@@ -207,6 +207,8 @@ func GC() {
 		}
 	}
 	finishSweeping()
+	finalizers.giveTime()
+	cleanups.giveTime()
 }
 
 // awaitMarking waits for the end of the marking that is under way, if any.

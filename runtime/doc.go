@@ -10,6 +10,8 @@
 //   - Code that takes the page, stack or metadata locks runs on the system stack, because growing
 //     a goroutine's stack takes them too.
 //   - A thread without a processor must not allocate or write a heap pointer.
+//
+// amd64 makes stores visible in order, so a plain store serves to publish what came before it.
 package runtime
 
 import (

@@ -10,12 +10,12 @@ import (
 
 // A callQueue holds the specials of dead objects until its goroutine has called them.
 type callQueue struct {
-	lock             mutex
-	head, tail       *special
-	runner           func() // set when the first is registered, so that other programs do not link it
-	started          bool
-	parked           *g
-	queued, executed atomic.Uint64
+	lock              mutex
+	head, tail        *special
+	runner            func() // set when the first is registered, so that other programs do not link it
+	started           bool
+	goroutine, parked *g
+	queued, executed  atomic.Uint64
 }
 
 var finalizers, cleanups callQueue
@@ -43,6 +43,7 @@ func (q *callQueue) add(sp *special) {
 
 // take waits for the next call.
 func (q *callQueue) take() (fn, object, data unsafe.Pointer, id uint64) {
+	q.goroutine = getg()
 	for q.lock.lock(); q.head == nil; q.lock.lock() {
 		q.parked = getg()
 		parkUnlocking(waitFinalizer, &q.lock)
@@ -58,6 +59,17 @@ func (q *callQueue) take() (fn, object, data unsafe.Pointer, id uint64) {
 	sp.free()
 	q.lock.unlock()
 	return fn, object, data, id
+}
+
+// giveTime yields while the runner has calls that it can get on with. A collection can be so short
+// that they would otherwise wait through many, and programs expect them soon after GC returns.
+func (q *callQueue) giveTime() {
+	for deadline := nanotime() + 10*millisecond; q.executed.Load() != q.queued.Load() && nanotime() < deadline; {
+		if gp := q.goroutine; gp == getg() || gp != nil && gp.status() == gWaiting {
+			return
+		}
+		Gosched()
+	}
 }
 
 func (k *marker) scanQueue(q *callQueue) {

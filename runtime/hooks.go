@@ -103,6 +103,11 @@ func coverage_getCovCounterList() []rtcov.CovCounterBlob {
 //go:linkname syscall_cgocaller syscall.cgocaller
 func syscall_cgocaller(unsafe.Pointer, ...uintptr) uintptr { panic(needsGoRuntime("calling C")) }
 
+// go4.org/unsafe/assume-no-moving-gc asks this.
+//
+//go:linkname heapObjectsCanMove
+func heapObjectsCanMove() bool { return false }
+
 // NumCgoCall returns the number of calls to C, of which there are none.
 func NumCgoCall() int64 { return 0 }
 

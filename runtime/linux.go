@@ -41,7 +41,8 @@ const (
 	auxRandom = 25
 	auxVDSO   = 33
 
-	osPageSize = 4096
+	osPageSize   = 4096
+	hugePageSize = 2 << 20
 )
 
 var processID uintptr

@@ -181,7 +181,7 @@ func (r *run) advance() (sampled bool) {
 	if writeBarrier.enabled {
 		s.setMarks(first, n, gc.color) // what is born during a cycle survives it
 	}
-	atomic.StoreRel(&s.cursor, uint32(first+n))
+	s.cursor = uint32(first + n)
 	return sampled
 }
 

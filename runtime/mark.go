@@ -29,7 +29,12 @@ type chunk struct {
 	items [chunkItems]uintptr
 }
 
-const chunkItems = 510
+const (
+	chunkItems = 510
+	batchItems = 16
+	foundItems = 256
+	foundLimit = foundItems - 8*batchItems - 64 - 1 // leaves room for a batch of layouts and a mask
+)
 
 // work is what the markers share.
 var work struct {
@@ -48,6 +53,8 @@ type marker struct {
 	top             *chunk
 	color           uint8
 	marked, scanned uintptr
+	foundLen        uintptr
+	found           [foundItems]uintptr // pointers that it has yet to follow
 
 	// For the stack that it is scanning.
 	stack         stack
@@ -55,30 +62,41 @@ type marker struct {
 	stackPointers wordList
 }
 
-// shade marks the object that addr, an address in the heap, points into. It ignores addresses that
-// point to no object, so callers may guess.
+// shadeAll marks the objects that some addresses in the heap point into. It ignores an address that
+// points to no object, so callers may guess.
+func (k *marker) shadeAll(addrs []uintptr) {
+	color := k.color
+	for _, addr := range addrs {
+		s := *spanEntry(addr)
+		if s == nil {
+			continue
+		}
+		slot := s.slotOf(addr)
+		cursor := atomic.Load(&s.cursor) // before the mark, as run.advance writes them in the other order
+		mark := s.mark(slot)
+		old := *mark
+		if old&color != 0 {
+			continue
+		}
+		if color == verifyColor {
+			verifyMarked(s, slot, addr)
+		}
+		if old == 0 && slot >= uintptr(cursor) {
+			continue
+		}
+		*mark = old | color
+		k.marked += s.slotSize
+		if s.scanTag != 0 {
+			k.push(s.base + slot*s.slotSize | s.scanTag)
+		}
+	}
+}
+
+// shade notes an address in the heap to be marked.
 func (k *marker) shade(addr uintptr) {
-	s := *spanEntry(addr)
-	if s == nil {
-		return
-	}
-	slot := s.slotOf(addr)
-	cursor := atomic.Load(&s.cursor) // before the mark, as run.advance writes them in the other order
-	mark := s.mark(slot)
-	old := *mark
-	if old&k.color != 0 {
-		return
-	}
-	if k.color == verifyColor {
-		verifyMarked(s, slot, addr)
-	}
-	if old == 0 && slot >= uintptr(cursor) {
-		return
-	}
-	*mark = old | k.color
-	k.marked += s.slotSize
-	if s.scanTag != 0 {
-		k.push(s.base + slot*s.slotSize | s.scanTag)
+	k.found[k.foundLen%foundItems] = addr
+	if k.foundLen++; k.foundLen > foundLimit {
+		k.shadeFound()
 	}
 }
 
@@ -135,6 +153,7 @@ func (k *marker) shareHalf() {
 
 // publish gives away all of the marker's items, and adds its counts to the totals.
 func (k *marker) publish() {
+	k.shadeFound()
 	if k.top.len > 0 {
 		k.overflow()
 	}
@@ -149,7 +168,7 @@ func (k *marker) publish() {
 func (k *marker) run(budget uintptr) (exhausted bool) {
 	const batch = 8 << 10
 	for end := k.scanned + budget; k.scanned < end; {
-		if k.top.len == 0 && !k.scanRoot() && !k.refill() {
+		if k.shadeFound(); k.top.len == 0 && !k.scanRoot() && !k.refill() {
 			return true
 		}
 		k.drain(k.scanned + batch)
@@ -160,36 +179,63 @@ func (k *marker) run(budget uintptr) (exhausted bool) {
 	return false
 }
 
-// drain scans the marker's own items until there are none or its count reaches end. Each item
-// waits in a short queue while the processor fetches its memory.
+// drain scans the marker's own items until there are none or its count reaches end.
+//
+// Marking waits on memory: for the object, then for the span and the mark of each pointer in it.
+// Taking each step for a batch at a time lets the processor wait for many at once.
 func (k *marker) drain(end uintptr) {
-	var queue [8]uintptr
-	var in, out uintptr
-	base, size := heap.base, heap.size // the heap may grow, but only with objects that are marked
-	for {
-		for c := k.top; c.len > 0 && in-out < uintptr(len(queue)) && k.scanned < end; in++ {
-			c.len--
-			item := *wordAt(addressOf(&c.items) + c.len*wordSize)
-			sys.Prefetch(item & addressMask)
-			queue[in%uintptr(len(queue))] = item
-		}
-		if in == out {
-			return
-		}
-		item := queue[out%uintptr(len(queue))]
-		out++
-		addr, mask := item&addressMask, item>>layoutShift
-		if mask == 0 {
-			k.scanShaped(addr)
-			continue
-		}
-		k.scanned += 4 * wordSize // about the average
-		for ; mask != 0; mask &= mask - 1 {
-			if word := *wordAt(addr + lowestBit(mask)*wordSize); word-base < size {
-				k.shade(word)
+	for k.top.len > 0 && k.scanned < end {
+		var batch [batchItems]uintptr
+		c := k.top
+		n := min(c.len, batchItems)
+		c.len -= n
+		for i := range n {
+			item := *wordAt(addressOf(&c.items) + (c.len+i)*wordSize)
+			batch[i%batchItems] = item
+			if sys.Prefetch(item & addressMask); item&tagShaped != 0 {
+				sys.Prefetch(shapeCell(item & addressMask))
 			}
 		}
+		for _, item := range batch[:n] {
+			if mask := item >> layoutShift; mask != 0 {
+				k.scanned += 4 * wordSize // about the average
+				k.gather(item&addressMask, mask)
+			} else {
+				k.scanShaped(item & addressMask)
+			}
+		}
+		k.shadeFound()
 	}
+}
+
+// gather adds to found the heap pointers among the words at addr.
+func (k *marker) gather(addr, mask uintptr) {
+	n, base, size := k.foundLen, heap.base, heap.size
+	for ; mask != 0; mask &= mask - 1 {
+		word := *wordAt(addr + lowestBit(mask)*wordSize)
+		k.found[n%foundItems] = word
+		if word-base < size {
+			n++
+		}
+	}
+	k.foundLen = n
+}
+
+func (k *marker) scanWords(addr, mask uintptr) {
+	if k.gather(addr, mask); k.foundLen > foundLimit {
+		k.shadeFound()
+	}
+}
+
+func (k *marker) shadeFound() {
+	found := k.found[:k.foundLen]
+	k.foundLen = 0
+	for _, addr := range found {
+		if s := *spanEntry(addr); s != nil {
+			sys.Prefetch(s.marks() + s.slotOf(addr))
+		}
+	}
+	k.shadeAll(found)
 }
 
 func lowestBit(mask uintptr) uintptr { return uintptr(sys.TrailingZeros64(uint64(mask))) }
@@ -242,13 +288,5 @@ func (k *marker) scanMasked(base, mask, offset, end uintptr) {
 			bits &= 1<<((end-offset)/wordSize) - 1
 		}
 		k.scanWords(base+offset, bits)
-	}
-}
-
-func (k *marker) scanWords(addr, mask uintptr) {
-	for ; mask != 0; mask &= mask - 1 {
-		if word := *wordAt(addr + lowestBit(mask)*wordSize); inHeap(word) {
-			k.shade(word)
-		}
 	}
 }

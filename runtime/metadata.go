@@ -25,8 +25,7 @@ func allocateMetadata(size uintptr) unsafe.Pointer {
 			addr = mapMetadata(size)
 		} else {
 			if metadata.next+size > metadata.end {
-				metadata.next = mapMetadata(metadataBlock)
-				metadata.end = metadata.next + metadataBlock
+				growMetadata()
 			}
 			addr = metadata.next
 			metadata.next += size
@@ -34,6 +33,19 @@ func allocateMetadata(size uintptr) unsafe.Pointer {
 		metadata.lock.unlock()
 	})
 	return pointerTo(addr)
+}
+
+// growMetadata moves to huge pages once there is much, as marking visits span records at random.
+func growMetadata() {
+	if metadata.mapped < hugePageSize/2 || debug.disablethp != 0 {
+		metadata.next = mapMetadata(metadataBlock)
+		metadata.end = metadata.next + metadataBlock
+		return
+	}
+	metadata.next = alignUp(mapMetadata(2*hugePageSize), hugePageSize)
+	metadata.end = metadata.next + hugePageSize
+	metadata.mapped -= hugePageSize // the rest is never touched
+	syscall3(sysMadvise, metadata.next, hugePageSize, adviseHugePage)
 }
 
 func mapMetadata(size uintptr) uintptr {

@@ -88,9 +88,7 @@ type metricSnapshot struct {
 
 func (s *metricSnapshot) read() {
 	now := nanotime()
-	if !stats.wanted {
-		stats.wanted, stats.wantedSince = true, now
-	}
+	stats.wanted = true
 	s.heapCounts.read()
 	s.total, s.tables, s.other = s.totalBytes(), s.tableBytes(), s.otherBytes()
 	s.threadStacks, s.buckets = uint64(stats.threadStacks.Load()), uint64(profiles.bytes)
@@ -98,7 +96,7 @@ func (s *metricSnapshot) read() {
 	s.totalTime, s.idleTime, s.pauseCPU = stats.totalTime(), stats.idleTime, stats.pauseCPU
 	for _, pp := range everyP() {
 		if s.created += pp.created; pp.status == pIdle && pp.id < gomaxprocs {
-			s.idleTime += now - max(pp.observed.idleSince, stats.wantedSince)
+			s.idleTime += now - pp.idleSince
 		}
 	}
 }

@@ -29,7 +29,6 @@ type observation struct {
 	slices, syscalls         uint32
 	expired                  uint32 // one more than the slice that it found too long
 	sliceSince, syscallSince int64
-	idleSince                int64
 }
 
 // ensureMonitor runs on the system stack.

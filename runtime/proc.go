@@ -143,11 +143,12 @@ const (
 )
 
 type p struct {
-	_      sys.NotInHeap
-	id     int32
-	status uint32
-	m      *m
-	next   *p // in the idle list
+	_         sys.NotInHeap
+	id        int32
+	status    uint32
+	m         *m
+	next      *p // in the idle list
+	idleSince int64
 
 	syscaller uintptr // its thread, while that is in a system call and may lose it
 	slices    uint32  // time slices begun

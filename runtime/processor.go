@@ -56,20 +56,15 @@ func takeIdleProcessor() *p {
 	if sched.idleCount.Load() == gomaxprocs-1 {
 		rouseMonitor()
 	}
-	if stats.wanted {
-		stats.idleTime += nanotime() - max(pp.observed.idleSince, stats.wantedSince)
-	}
+	stats.idleTime += nanotime() - pp.idleSince
 	return pp
 }
 
 func putIdleProcessor(pp *p) {
-	pp.status, pp.m = pIdle, nil
+	pp.status, pp.m, pp.idleSince = pIdle, nil, nanotime()
 	if pp.id < gomaxprocs {
 		pp.next, sched.idlePs = sched.idlePs, pp
 		sched.idleCount.Add(1)
-	}
-	if stats.wanted {
-		pp.observed.idleSince = nanotime()
 	}
 	if world.stopping.Load() {
 		world.progress.signal()
@@ -234,6 +229,9 @@ func resizeProcessors(n int32) {
 	now := nanotime()
 	stats.capacity += int64(gomaxprocs) * (now - stats.resized)
 	stats.resized = now
+	for pp := sched.idlePs; pp != nil; pp = pp.next {
+		stats.idleTime += now - pp.idleSince
+	}
 	gomaxprocs, sched.idlePs = n, nil
 	sched.idleCount.Store(0)
 	for id := allpCount.Load() - 1; id >= 0; id-- {

@@ -75,13 +75,14 @@ func (s *selection) prepare(shuffled, byAddress []uint16) (reason waitReason, ti
 		}
 		j := cheaprandn(uint32(n + 1))
 		shuffled[n] = shuffled[j]
-		shuffled[j], byAddress[n] = uint16(i), uint16(i)
+		shuffled[j] = uint16(i)
 		n++
 	}
 	if getg().bubble == nil {
 		reason = waitSelect
 	}
 	s.shuffled, s.byAddress = shuffled[:n], byAddress[:n]
+	copy(s.byAddress, s.shuffled) // so that cases on one channel queue in a random order
 
 	// Shell's sort: an insertion sort for the usual few cases, and quick enough for thousands.
 	for gap := n; gap > 1; {

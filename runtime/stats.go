@@ -14,8 +14,7 @@ var stats statistics
 
 type statistics struct {
 	// Timings that cost a reading of the clock start when runtime/metrics is first used.
-	wanted      bool
-	wantedSince int64
+	wanted bool
 
 	largeAllocated, largeFreed uint64 // bytes; guarded by the large class's lock
 	threadStacks               atomic.Int64

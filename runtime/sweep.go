@@ -56,7 +56,7 @@ func (s *span) sweep() (freed uint64) {
 	}
 	freed = uint64(s.used) - uint64(live)
 	s.used, s.cursor, s.zeroed = uint32(live), 0, s.zeroed && freed == 0
-	atomic.StoreRel(&s.swept, gc.finished)
+	s.swept = gc.finished
 	return freed
 }
 

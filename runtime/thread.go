@@ -210,7 +210,7 @@ func entersyscall() {
 	gp.setStatus(gSyscall)
 	pp := gp.m.p
 	pp.syscalls++
-	atomic.StoreReluintptr(&pp.syscaller, uintptr(unsafe.Pointer(gp.m)))
+	pp.syscaller = uintptr(unsafe.Pointer(gp.m)) // last, as it lets others take over
 }
 
 //go:linkname exitsyscall

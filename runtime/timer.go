@@ -19,9 +19,9 @@ type timer struct {
 	arg      any
 	word     uintptr
 	channel  *hchan
-	position int32 // in the queue, plus one
-	watchers int32 // goroutines waiting on channel
-	lot uint32 // breaks ties at random in a bubble, where they are common
+	position int32  // in the queue, plus one
+	watchers int32  // goroutines waiting on channel
+	lot      uint32 // breaks ties at random in a bubble, where they are common
 }
 
 // A timerQueue is a four-way heap.

@@ -1,0 +1,119 @@
+package runtime_test
+
+import (
+	"bytes"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"testing"
+)
+
+var sink any
+
+func memStats() *runtime.MemStats {
+	stats := new(runtime.MemStats)
+	runtime.ReadMemStats(stats)
+	return stats
+}
+
+// Every size that has its own path in memory_amd64.s, at every kind of overlap.
+func TestCopyAndClear(t *testing.T) {
+	sizes := []int{2047, 2048, 2049, 5000}
+	for size := range 300 {
+		sizes = append(sizes, size)
+	}
+	for _, size := range sizes {
+		for _, to := range []int{0, 1, 37, 92, 99, 100, 101, 108, 163, 164, 200, 100 + size} {
+			got := make([]byte, 2*size+300)
+			for i := range got {
+				got[i] = byte(i%251 + 1)
+			}
+			want := bytes.Clone(got)
+			for i := range size {
+				want[to+i] = byte((100+i)%251 + 1)
+			}
+			if copy(got[to:], got[100:100+size]); !bytes.Equal(got, want) {
+				t.Fatalf("copying %d bytes from 100 to %d", size, to)
+			}
+			for i := range size {
+				want[to+i] &= byte(size >> 30) // zero, in a form that is not compiled to a clear
+			}
+			if clear(got[to : to+size]); !bytes.Equal(got, want) {
+				t.Fatalf("clearing %d bytes at %d", size, to)
+			}
+		}
+	}
+}
+
+func TestAppendHasGosCapacities(t *testing.T) {
+	for size, want := range map[int]int{33: 48, 100: 112, 1025: 1152, 32769: 40960} {
+		grown := append([]byte(nil), make([]byte, size)...)
+		if sink = grown; cap(grown) != want {
+			t.Errorf("%d bytes have capacity %d, want %d", size, cap(grown), want)
+		}
+	}
+	pointers := append([]*int(nil), make([]*int, 128)...)
+	if sink = pointers; cap(pointers) != 143 {
+		t.Errorf("128 pointers have capacity %d, want 143", cap(pointers))
+	}
+}
+
+func TestAllocationsAreCountedExactly(t *testing.T) {
+	count := testing.AllocsPerRun(1, func() {
+		for range 1000 {
+			sink, sink, sink = new(int), new([20]*int), new([40 << 10]byte)
+		}
+	})
+	if count != 3000 {
+		t.Errorf("counted %v allocations, want 3000", count)
+	}
+}
+
+func TestMemoryLimitBoundsTheHeap(t *testing.T) {
+	const limit = 48 << 20
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(limit))
+	for range 2000 {
+		sink = make([]byte, 256<<10)
+	}
+	if stats := memStats(); stats.Sys-stats.HeapReleased > limit+limit/8 {
+		t.Errorf("holding %d bytes under a limit of %d", stats.Sys-stats.HeapReleased, limit)
+	}
+}
+
+func TestFreeMemoryIsReleased(t *testing.T) {
+	sink = bytes.Repeat([]byte{1}, 32<<20)
+	sink = nil
+	debug.FreeOSMemory()
+	if stats := memStats(); stats.HeapIdle < 32<<20 || stats.HeapIdle-stats.HeapReleased > 1<<20 {
+		t.Errorf("%d bytes are idle and %d released", stats.HeapIdle, stats.HeapReleased)
+	}
+}
+
+func useStack(depth int) byte {
+	var frame [1024]byte
+	if depth > 0 {
+		frame[depth%len(frame)] = useStack(depth - 1)
+	}
+	return frame[depth/2%len(frame)]
+}
+
+func TestStacksShrinkWhileBlocked(t *testing.T) {
+	grown, release := make(chan bool), make(chan bool)
+	var group sync.WaitGroup
+	group.Go(func() {
+		useStack(8000)
+		grown <- true
+		<-release
+	})
+	<-grown
+	before := memStats().StackInuse
+	for range 4 {
+		runtime.GC()
+	}
+	if after := memStats().StackInuse; after > before/4 {
+		t.Errorf("stacks went from %d to %d bytes", before, after)
+	}
+	close(release)
+	group.Wait()
+}
