@@ -79,6 +79,17 @@ mod tests {
     }
 
     #[test]
+    fn no_change_to_a_byte_causes_a_panic() {
+        let intact = b"# c\npackagefile a=b.a\nimportmap x=y\nmodinfo \"\\x30\\u00e9\\101\\n\"\n";
+        let damaged = (0..intact.len()).flat_map(|at| (0..=u8::MAX).map(move |byte| (at, byte)));
+        let refused = damaged.filter(|&(at, byte)| {
+            let text = [&intact[..at], &[byte], &intact[at + 1..]].concat();
+            ImportCfg::parse(&text[..=at], Path::new("/")).is_err() & ImportCfg::parse(&text, Path::new("/")).is_err()
+        });
+        assert!(refused.count() > 0 && ImportCfg::parse(intact, Path::new("/")).is_ok());
+    }
+
+    #[test]
     fn names_the_bad_line() {
         let error = ImportCfg::parse(b"\npackagefile a=\n", Path::new("/")).unwrap_err();
         assert_eq!(error, (2, "invalid packagefile: syntax is \"packagefile path=filename\"".into()));

@@ -3,6 +3,8 @@
 pub mod bench;
 pub mod go_test;
 pub mod language;
+pub mod random;
+pub mod scaling;
 mod tally;
 mod toolchain;
 

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use tuco_obj::tool::{Context, Flag, Tool, ToolError, ToolResult};
-use tuco_tests::{Selection, Toolchain, bench, go_test, language};
+use tuco_tests::{Selection, Toolchain, bench, go_test, language, random, scaling};
 
 const TOOL: Tool = Tool {
     name: "suite",
@@ -12,6 +12,9 @@ const TOOL: Tool = Tool {
   language  the language tests in $GOROOT/test
   std       the standard library's own tests, with -short
   corpus    the tests of the third-party libraries in tests/corpus.tsv
+  random    random programs, which must print the same as when gc builds them
+  program   no tests, but the source of the random program for -seed
+  scaling   ten times the input, in many shapes, must cost at most 15 times the time and memory
   bench     no tests, but a table of tuco's speed and sizes beside gc's
 
 Further arguments keep only the tests whose names contain one of them.",
@@ -20,6 +23,8 @@ Further arguments keep only the tests whose names contain one of them.",
         Flag::value("tuco", "file", "the command to test (default: the tuco beside this program)"),
         Flag::value("share", "n", "run only every nth test"),
         Flag::value("action", "word", "run only the language tests with this action, such as run"),
+        Flag::value("seed", "n", "the first random program (default: 0)"),
+        Flag::value("count", "n", "how many random programs to compare (default: 50)"),
         Flag::value("gcflags", "list", "pass these flags to the compiler too"),
         Flag::switch("v", "print all that a failed test printed"),
     ],
@@ -37,10 +42,17 @@ fn run(args: &[String], context: &Context) -> ToolResult {
         Toolchain::new(&flags.value("tuco").map_or(beside, |file| context.path(file))).map_err(ToolError::failed)?;
     toolchain.gcflags = flags.text("gcflags").split_whitespace().map(str::to_owned).collect();
     let selection = Selection { names, share: flags.number("share")?.unwrap_or(1).max(1) };
+    let seed: u64 = flags.number("seed")?.unwrap_or(0);
     let tally = match *suite {
         "language" => language::run(&toolchain, &selection, flags.value("action")),
         "std" => go_test::standard_library(&toolchain, &selection),
         "corpus" => go_test::corpus(&toolchain, &selection),
+        "random" => random::run(&toolchain, &Vec::from_iter((seed..).take(flags.number("count")?.unwrap_or(50)))),
+        "scaling" => scaling::run(&toolchain, &selection, &|row| context.stdout.write(row)),
+        "program" => {
+            context.stdout.write(random::generate(seed, "p"));
+            return Ok(());
+        }
         "bench" => {
             return bench::run(&toolchain, &selection, &|row| context.stdout.write(row)).map_err(ToolError::failed);
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rayon::prelude::*;
-use tuco_tests::{Finished, Selection, Toolchain, language};
+use tuco_tests::{Finished, Selection, Toolchain, language, random};
 
 /// One of the workspace's binaries, which lie above the test's own folder.
 fn binary(name: &str) -> PathBuf {
@@ -116,5 +116,12 @@ fn output_does_not_depend_on_threads() {
 #[test]
 fn a_share_of_the_language_tests_passes() {
     let tally = language::run(&toolchain(), &Selection { names: &[], share: 8 }, None).unwrap();
+    assert!(tally.is_success(), "{}", tally.report(true));
+}
+
+/// `scripts/suite -count 10000 random` compares more.
+#[test]
+fn random_programs_agree_with_gc() {
+    let tally = random::run(&toolchain(), &Vec::from_iter(0..25)).unwrap();
     assert!(tally.is_success(), "{}", tally.report(true));
 }

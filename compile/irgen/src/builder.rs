@@ -79,19 +79,23 @@ impl<'a> Builder<'a> {
 
     pub fn declared_function(input: Input<'a>, decl: &'a TopDecl, pragmas: Pragmas) -> Option<Body> {
         let syntax = &input.file(decl)[decl.decl];
-        let ast::DeclKind::Func(ast::FuncDecl { receiver, ty, body: Some(block), .. }) = syntax.kind else { return None };
+        let ast::DeclKind::Func(ast::FuncDecl { receiver, ty, body: Some(block), .. }) = syntax.kind else {
+            return None;
+        };
         let (mut builder, object) = (Self::new(input), decl.objects[0]);
         builder.enter(decl);
         builder.body.exprs = IdVec::with_capacity(syntax.exprs.len());
         builder.body.stmts = IdVec::with_capacity(syntax.stmts.len() * 3 / 2);
         builder.body.type_params = input.types.type_params(object).to_vec();
-        let root = builder.add_proc(ProcKind::Plain, Name::EMPTY, builder.pos(syntax.pos), builder.closing_brace(block));
+        let root =
+            builder.add_proc(ProcKind::Plain, Name::EMPTY, builder.pos(syntax.pos), builder.closing_brace(block));
         builder.body.procs[root].pragmas = pragmas;
         if let (Some(field), Some(ty)) = (receiver, input.types.receiver_type(object)) {
             let receiver = builder.parameter(&field, ty);
             builder.body.procs[root].params.push(receiver);
         }
-        builder.body.procs[root].body = builder.block(|this| this.function_body(ty, input.types.type_of(object), block));
+        builder.body.procs[root].body =
+            builder.block(|this| this.function_body(ty, input.types.type_of(object), block));
         Some(builder.body)
     }
 

@@ -85,7 +85,8 @@ impl Builder<'_> {
     fn layout_query(&mut self, source: Source, arg: ast::ExprId, pos: Pos) -> ExprId {
         let (facts, arg) = (self.facts(), self.file().unparen(arg));
         if source == Source::Offsetof
-            && let (ast::ExprKind::Selector { base, .. }, Some(selection)) = (self.file()[arg].kind, facts.selection(arg))
+            && let (ast::ExprKind::Selector { base, .. }, Some(selection)) =
+                (self.file()[arg].kind, facts.selection(arg))
             && let Target::Field { index, .. } = selection.member.target
         {
             let holder = match *self.types.core_kind(facts[base].ty) {

@@ -64,13 +64,15 @@ impl<'a> Builder<'a> {
         let callee = file.unparen(callee);
         let signature = self.types.signature(facts[callee].ty);
         if let ast::ExprKind::Selector { base, .. } = file[callee].kind
-            && let Some(selection) = facts.selection(callee).filter(|selection| selection.kind == SelectionKind::MethodValue)
+            && let Some(selection) =
+                facts.selection(callee).filter(|selection| selection.kind == SelectionKind::MethodValue)
         {
             let receiver = self.receiver(base, &selection.member, self.expr_pos(callee));
             return self.method_call(receiver, selection.member.target, signature, pos);
         }
         let value = self.expr(callee);
-        let callee = if let ExprKind::Func(func) = self.body[value].kind { Callee::Func(func) } else { Callee::Value(value) };
+        let callee =
+            if let ExprKind::Func(func) = self.body[value].kind { Callee::Func(func) } else { Callee::Value(value) };
         Call { callee, args: Values::new(), signature, pos }
     }
 
@@ -227,7 +229,9 @@ impl<'a> Builder<'a> {
     pub fn pin_argument(&mut self, arg: ExprId, pinned: &mut Values) {
         let basic = |expr: ExprId| self.types.basic(self.body[expr].ty);
         match self.body[arg].kind {
-            ExprKind::Convert(operand) if (basic(operand), basic(arg)) == (Some(Basic::UnsafePointer), Some(Basic::Uintptr)) => {
+            ExprKind::Convert(operand)
+                if (basic(operand), basic(arg)) == (Some(Basic::UnsafePointer), Some(Basic::Uintptr)) =>
+            {
                 self.pin_argument(operand, pinned);
             }
             ExprKind::SliceLiteral { elements, .. } => {

@@ -35,7 +35,17 @@ pub(crate) enum Family {
 impl<'a> Builder<'a> {
     pub fn add_proc(&mut self, kind: ProcKind, suffix: Name, pos: Pos, end: Pos) -> ProcId {
         let (params, results, captures) = Default::default();
-        self.body.procs.push(Proc { kind, suffix, pragmas: Pragmas::empty(), params, results, body: Block::EMPTY, captures, pos, end })
+        self.body.procs.push(Proc {
+            kind,
+            suffix,
+            pragmas: Pragmas::empty(),
+            params,
+            results,
+            body: Block::EMPTY,
+            captures,
+            pos,
+            end,
+        })
     }
 
     pub fn next_suffix(&mut self, family: Family, separator: &str) -> Name {
@@ -73,7 +83,9 @@ impl<'a> Builder<'a> {
     /// Declares the current procedure's parameters and results, and emits its statements.
     pub fn function_body(&mut self, written: ast::ExprId, ty: TypeId, block: ast::StmtId) {
         let (file, signature) = (self.file(), self.types.signature(ty));
-        let ast::ExprKind::FuncType { params, results } = file[written].kind else { unreachable!("a function has a signature") };
+        let ast::ExprKind::FuncType { params, results } = file[written].kind else {
+            unreachable!("a function has a signature")
+        };
         for (field, &ty) in file[params].iter().zip(&signature.params) {
             let param = self.parameter(field, ty);
             self.body.procs[self.proc].params.push(param);

@@ -13,7 +13,13 @@ type Elements = SmallVec<[Element; 8]>;
 
 impl Builder<'_> {
     /// `written` is the literal's type as written, unless that is elided.
-    pub fn composite(&mut self, elements: &[ast::ExprId], written: Option<ast::ExprId>, ty: TypeId, pos: Pos) -> ExprId {
+    pub fn composite(
+        &mut self,
+        elements: &[ast::ExprId],
+        written: Option<ast::ExprId>,
+        ty: TypeId,
+        pos: Pos,
+    ) -> ExprId {
         let kind = match *self.types.core_kind(ty) {
             TypeKind::Pointer(elem) if written.is_none() => {
                 let value = self.composite(elements, None, elem, pos);

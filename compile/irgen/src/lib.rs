@@ -107,7 +107,9 @@ impl<'a> Input<'a> {
                 }
             }
             match (self.file(decl)[decl.decl].kind, &decl.objects[..]) {
-                (DeclKind::Func(_), &[object]) if self.is_init(object) => inits.push((FuncKey::Init(inits.len() as u32), decl)),
+                (DeclKind::Func(_), &[object]) if self.is_init(object) => {
+                    inits.push((FuncKey::Init(inits.len() as u32), decl))
+                }
                 (DeclKind::Func(_), &[object]) if !self.is_blank(object) => {
                     functions.push((FuncKey::Declared(object, Box::default()), decl));
                 }

@@ -40,7 +40,14 @@ pub(crate) struct LoopBody {
 }
 
 impl Builder<'_> {
-    pub fn range_over_func(&mut self, stmt: ast::StmtId, lhs: &[ast::ExprId], subject: ast::ExprId, body: ast::StmtId, pos: Pos) {
+    pub fn range_over_func(
+        &mut self,
+        stmt: ast::StmtId,
+        lhs: &[ast::ExprId],
+        subject: ast::ExprId,
+        body: ast::StmtId,
+        pos: Pos,
+    ) {
         let end = self.closing_brace(body);
         let mut call = self.start_call(subject, pos);
         let yield_type = self.types.core_type(call.signature.params[0]).expect("yield is a function");
@@ -128,7 +135,9 @@ impl Builder<'_> {
     pub fn defer_frame(&mut self, pos: Pos) -> Option<ExprId> {
         self.loop_body.as_ref()?;
         let function = &mut self.function;
-        let frame = function.defer_frame.get_or_insert_with(|| self.body.add_local(Name::EMPTY, TypeId::ANY, pos, function.proc));
+        let frame = function
+            .defer_frame
+            .get_or_insert_with(|| self.body.add_local(Name::EMPTY, TypeId::ANY, pos, function.proc));
         let frame = *frame;
         Some(self.read(frame, pos))
     }

@@ -61,7 +61,9 @@ impl Builder<'_> {
                 self.if_stmt(cond, then, otherwise, pos);
             }
             For { init, cond, post, body } => self.for_stmt(stmt, [init, post], cond, body),
-            Range { lhs, subject, range_pos, body, .. } => self.range_stmt(stmt, &file[lhs], subject, body, self.pos(range_pos)),
+            Range { lhs, subject, range_pos, body, .. } => {
+                self.range_stmt(stmt, &file[lhs], subject, body, self.pos(range_pos))
+            }
             Switch { init, tag, clauses } => {
                 self.optional_stmt(init);
                 self.switch_stmt(stmt, tag, &file[clauses], pos);

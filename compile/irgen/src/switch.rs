@@ -35,7 +35,13 @@ impl<'a> Builder<'a> {
     }
 
     /// Emits the clauses. `prologue` emits what comes before the statements of the clause with a given index.
-    fn clause_bodies(&mut self, stmt: ast::StmtId, clauses: &[Clause], labels: &Labels, mut prologue: impl FnMut(&mut Self, usize)) {
+    fn clause_bodies(
+        &mut self,
+        stmt: ast::StmtId,
+        clauses: &[Clause],
+        labels: &Labels,
+        mut prologue: impl FnMut(&mut Self, usize),
+    ) {
         for (index, clause) in clauses.iter().enumerate() {
             self.place(labels.clauses[index], self.pos(clause.pos));
             if !self.reachable {
@@ -53,7 +59,8 @@ impl<'a> Builder<'a> {
     fn falls_through(&self, clause: &Clause) -> bool {
         let file = self.file();
         let ast::StmtKind::Block(stmts) = file[clause.body].kind else { return false };
-        let mut last = file[stmts].iter().map(|&stmt| file[stmt].kind).rfind(|kind| !matches!(kind, ast::StmtKind::Empty));
+        let mut last =
+            file[stmts].iter().map(|&stmt| file[stmt].kind).rfind(|kind| !matches!(kind, ast::StmtKind::Empty));
         while let Some(ast::StmtKind::Labeled { stmt, .. }) = last {
             last = Some(file[stmt].kind);
         }
@@ -157,7 +164,8 @@ impl<'a> Builder<'a> {
 
     pub fn select_stmt(&mut self, stmt: ast::StmtId, clauses: &[Clause], pos: Pos) {
         let labels = self.clause_labels(stmt, clauses);
-        let cases: Vec<_> = clauses.iter().zip(&labels.clauses).map(|(clause, &target)| self.select_case(clause, target)).collect();
+        let cases: Vec<_> =
+            clauses.iter().zip(&labels.clauses).map(|(clause, &target)| self.select_case(clause, target)).collect();
         let default = (labels.default != labels.done).then(|| self.target(labels.default));
         let listed = self.body.select_cases.add(cases.iter().flatten().copied());
         self.emit(StmtKind::Select { cases: listed, default }, pos);

@@ -20,6 +20,8 @@ mod simplify;
 mod source;
 mod wrapper;
 
+use std::sync::atomic::AtomicU64;
+
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -48,6 +50,8 @@ pub struct Middle<'a> {
     slots: boxcar::Vec<Slot>,
     /// Held while inlining costs are assigned, so that nobody sees half of a cycle.
     costing: Mutex<()>,
+    /// The size of the type arguments of all instances so far.
+    instance_parts: AtomicU64,
     errors: Mutex<Vec<Diagnostic>>,
     remarks: Mutex<Vec<Diagnostic>>,
 }
@@ -64,8 +68,8 @@ struct Inlined {
 
 impl<'a> Middle<'a> {
     pub fn new(program: Program<'a>, funcs: Vec<FuncDecl>, options: Options) -> Self {
-        let (costing, errors, remarks) = Default::default();
-        let middle = Self { program, options, slots: boxcar::Vec::new(), costing, errors, remarks };
+        let (costing, instance_parts, errors, remarks) = Default::default();
+        let middle = Self { program, options, slots: boxcar::Vec::new(), costing, instance_parts, errors, remarks };
         funcs.into_iter().for_each(|decl| middle.declare(decl));
         middle
     }

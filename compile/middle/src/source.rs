@@ -15,6 +15,8 @@ use crate::{Middle, Options, instantiate, prune, simplify, wrapper};
 const MAX_INSTANCES: u32 = 20_000;
 /// The most nodes in a type argument, written out as symbol names need it.
 const MAX_TYPE_ARGUMENT: u32 = 100_000;
+/// The most nodes in the type arguments of all the instances that one package needs.
+const MAX_INSTANCE_PARTS: u64 = 10_000_000;
 
 #[derive(Default)]
 pub(crate) struct Slot {
@@ -149,13 +151,22 @@ impl Middle<'_> {
     fn instance(&self, generic: ObjectId, type_args: &[TypeId]) -> Option<Body> {
         let types = self.program.types;
         let earlier = self.slot(self.program.funcs.declared(generic)).instances.fetch_add(1, Ordering::Relaxed);
+        let parts = type_args.iter().map(|&arg| u64::from(types.weight(arg))).sum();
+        let earlier_parts = self.instance_parts.fetch_add(parts, Ordering::Relaxed);
+        if earlier_parts > MAX_INSTANCE_PARTS {
+            return None;
+        }
         let problem = if earlier >= MAX_INSTANCES {
             format!("more than {MAX_INSTANCES} instances")
         } else if type_args.iter().any(|&arg| types.weight(arg) > MAX_TYPE_ARGUMENT) {
             format!("a type argument of more than {MAX_TYPE_ARGUMENT} parts")
+        } else if earlier_parts + parts > MAX_INSTANCE_PARTS {
+            format!("type arguments that take the package past {MAX_INSTANCE_PARTS} parts in all")
         } else {
             return Some(instantiate::run(&self.program, self.template(generic)?, type_args));
         };
+        // One error is enough, and what remains to instantiate may be vast.
+        self.instance_parts.fetch_add(MAX_INSTANCE_PARTS + 1, Ordering::Relaxed);
         let message = format!("instantiation limit exceeded: {} needs {problem}", types.object_name(generic));
         self.errors.lock().push(Diagnostic::new(types.object(generic).pos, message));
         None

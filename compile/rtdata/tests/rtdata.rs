@@ -82,7 +82,8 @@ fn listing(source: &str) -> String {
         let symbols = Symbols::default();
         let catalog = Catalog::new(program, &symbols);
         let init = program.funcs.intern(FuncKey::InitVariables);
-        let mut funcs: Vec<_> = package.funcs.iter().map(|decl| FuncDecl { body: decl.body.clone(), ..*decl }).collect();
+        let mut funcs: Vec<_> =
+            package.funcs.iter().map(|decl| FuncDecl { body: decl.body.clone(), ..*decl }).collect();
         catalog.static_init(&mut funcs);
         let body = funcs.into_iter().find(|decl| decl.id == init).unwrap().body.unwrap();
         tuco_ir::verify(&program, &body).unwrap();

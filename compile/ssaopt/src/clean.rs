@@ -39,6 +39,7 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
             aliased |= absorb(func, block, succ);
         }
     }
+    redirect_absorbed(func, dom.rpo());
     if aliased {
         edit::resolve_all(func);
     }
@@ -130,11 +131,25 @@ fn absorb(func: &mut Func, block: Block, succ: Block) -> bool {
     func[block].insts.pop();
     func[block].insts.append(&mut insts);
     func[succ].insts = insts;
-    func[succ].preds.clear();
-    let succs = std::mem::take(&mut func[succ].succs);
-    for &next in &succs {
-        func.replace_pred(next, succ, block);
-    }
-    func[block].succs = succs;
+    func[succ].preds[0] = block;
+    func[block].succs = std::mem::take(&mut func[succ].succs);
     phis > 0
+}
+
+/// Replaces each absorbed predecessor by the block that took it, which it has kept as its own predecessor.
+/// Doing so for one at a time would search a large merge once for each of its edges.
+fn redirect_absorbed(func: &mut Func, blocks: &[Block]) {
+    for &block in blocks {
+        for index in 0..func[block].preds.len() {
+            let pred = &func[func[block].preds[index]];
+            if let (true, &[taker]) = (pred.insts.is_empty(), &pred.preds[..]) {
+                func[block].preds[index] = taker;
+            }
+        }
+    }
+    for &block in blocks {
+        if func[block].insts.is_empty() {
+            func[block].preds.clear();
+        }
+    }
 }

@@ -19,7 +19,7 @@ pub use diagnostic::{Diagnostic, Note};
 pub use dump::{dump_tokens, dump_tree};
 pub use file::File;
 pub use literal::{rune_value, string_value, unquote};
-pub use parser::{MAX_CHAIN, MAX_NESTING, STACK_SIZE, parse};
+pub use parser::{MAX_CHAIN, MAX_COSTLY_NESTING, MAX_NESTING, STACK_SIZE, parse};
 pub use report::{Report, Style};
 pub use scanner::{Trim, is_exported};
 pub use source::{FileId, Location, Source, SourceName, Span};

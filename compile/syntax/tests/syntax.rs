@@ -4,7 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tuco_base::Names;
-use tuco_syntax::{Diagnostic, File, FileId, MAX_CHAIN, MAX_NESTING, Report, STACK_SIZE, SourceName, Span, Style};
+use tuco_syntax::{
+    Diagnostic, File, FileId, MAX_CHAIN, MAX_COSTLY_NESTING, MAX_NESTING, Report, STACK_SIZE, SourceName, Span, Style,
+};
 
 fn parse(path: &str, text: impl Into<Vec<u8>>, names: &Names) -> (File, Vec<Diagnostic>) {
     let name = SourceName { display: names.intern(path), recorded: names.intern(path) };
@@ -106,7 +108,8 @@ fn deep_input_is_refused_at_the_limit() {
         ("var _ = ", "(", "x", ")", MAX_NESTING),
         ("var _ = ", "!", "x", "", MAX_NESTING),
         ("var _ = T", "{", "", "}", MAX_NESTING),
-        ("var _ ", "[]", "x", "", MAX_NESTING),
+        ("var _ ", "[]", "x", "", MAX_COSTLY_NESTING),
+        ("func _() ", "{ for ", "{}", "}", MAX_COSTLY_NESTING),
         ("func _() ", "{", "", "}", MAX_NESTING),
         ("var _ = ", "", "x", "+x", MAX_CHAIN),
         ("var _ = ", "", "x", ".x", MAX_CHAIN),

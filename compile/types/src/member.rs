@@ -64,6 +64,26 @@ struct Candidate {
     repeated: bool,
 }
 
+/// Longer lists of fields or methods are searched by halving.
+const MAX_SCANNED: usize = 64;
+
+/// Finds the places of a name in a list. It is sorted by id, so its own order means nothing.
+pub(crate) struct NameIndex(Box<[(Name, u32)]>);
+
+impl NameIndex {
+    pub fn new(names: impl Iterator<Item = Name>) -> Self {
+        let mut entries: Box<[_]> = names.zip(0..).collect();
+        entries.sort_unstable();
+        Self(entries)
+    }
+
+    /// In rising order.
+    pub fn positions(&self, name: Name) -> impl Iterator<Item = usize> {
+        let first = self.0.partition_point(|&(other, _)| other < name);
+        self.0[first..].iter().map_while(move |&(other, position)| (other == name).then_some(position as usize))
+    }
+}
+
 impl Types {
     /// What `x.name` means in `package`, for an `x` of type `ty`. It finds a pointer method of a value too.
     pub fn lookup_field_or_method(&self, ty: TypeId, package: Option<PackageId>, name: Name) -> Option<Member> {
@@ -114,10 +134,20 @@ impl Types {
         {
             return Some(Target::Method { object, receiver });
         }
-        match self.kind(self.spelled_underlying(receiver)) {
-            TypeKind::Struct(fields) => (fields.iter())
-                .position(|field| field.name == name && (field.package.is_none() || field.package == package))
-                .map(|index| Target::Field { index: index as u32, ty: fields[index].ty }),
+        let underlying = self.spelled_underlying(receiver);
+        match self.kind(underlying) {
+            TypeKind::Struct(fields) => {
+                let is_meant = |&index: &usize| {
+                    fields[index].name == name && fields[index].package.is_none_or(|owner| Some(owner) == package)
+                };
+                let found = if fields.len() <= MAX_SCANNED {
+                    (0..fields.len()).find(is_meant)
+                } else {
+                    let build = || Box::new(NameIndex::new(fields.iter().map(|field| field.name)));
+                    self.data(underlying).field_names.get_or_init(build).positions(name).find(is_meant)
+                };
+                found.map(|index| Target::Field { index: index as u32, ty: fields[index].ty })
+            }
             TypeKind::Interface(_) | TypeKind::TypeParam(_) => {
                 self.type_set(receiver).method(package, name).map(|&method| Target::Abstract { method, receiver })
             }
@@ -246,8 +276,13 @@ impl Types {
 
     /// The entry for one method in the method set of `ty`. `package` is `None` for an exported name.
     pub fn find_method(&self, ty: TypeId, package: Option<PackageId>, name: Name) -> Option<&MethodEntry> {
-        let mut entries = self.method_set(ty).iter();
-        entries.find(|entry| entry.name == name && (entry.package.is_none() || entry.package == package))
+        let mut entries = self.method_set(ty);
+        if entries.len() > MAX_SCANNED {
+            // Without a package, a name sorts before all the methods that have it.
+            let is_before = |entry: &MethodEntry| self.member_order((entry.name, entry.package), (name, None)).is_lt();
+            entries = &entries[entries.partition_point(is_before)..];
+        }
+        entries.iter().find(|entry| entry.name == name && (entry.package.is_none() || entry.package == package))
     }
 
     /// Whether `ty` has every method of `interface`.

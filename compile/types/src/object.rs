@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use tuco_base::{Name, Pos, define_id};
 
+use crate::member::NameIndex;
 use crate::store::Slot;
 use crate::{Constant, Declared, TypeId, TypeKind, TypeParam, Types};
 
@@ -91,8 +92,7 @@ pub struct Object {
     methods: OnceLock<Methods>,
 }
 
-/// The names are kept apart so that a search reads little memory.
-type Methods = (Box<[Name]>, Box<[ObjectId]>);
+type Methods = (NameIndex, Box<[ObjectId]>);
 
 impl std::ops::Deref for Object {
     type Target = Declaration;
@@ -253,7 +253,7 @@ impl Types {
     /// The method of a defined type that code in `package` means by `name`.
     pub fn declared_method(&self, type_name: ObjectId, package: Option<PackageId>, name: Name) -> Option<ObjectId> {
         let (names, methods) = self.defined(type_name).methods.get()?;
-        let method = methods[names.iter().position(|&other| other == name)?];
+        let method = methods[names.positions(name).next()?];
         let object = self.object(method);
         (object.exported || object.package == package).then_some(method)
     }
@@ -300,6 +300,6 @@ impl Types {
 
     pub fn set_methods(&self, type_name: ObjectId, methods: &[ObjectId]) {
         let names = methods.iter().map(|&method| self.object(method).name);
-        self.object(type_name).methods.get_or_init(|| (names.collect(), methods.into()));
+        self.object(type_name).methods.get_or_init(|| (NameIndex::new(names), methods.into()));
     }
 }

@@ -10,6 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use tuco_base::{Name, Names, Pos};
 
 use crate::layout::Layout;
+use crate::member::NameIndex;
 use crate::object::ObjectKey;
 use crate::{
     Basic, ChanDir, Declaration, Declared, Field, Interface, Loader, Method, MethodEntry, Object, ObjectId, ObjectKind,
@@ -48,6 +49,7 @@ pub(crate) struct TypeData {
     pub behind: Slot,
     pointer: Slot,
     pub layout: OnceLock<Box<Layout>>,
+    pub field_names: OnceLock<Box<NameIndex>>,
     pub type_set: OnceLock<Box<TypeSet>>,
     pub method_set: OnceLock<Box<[MethodEntry]>>,
 }
@@ -212,6 +214,7 @@ impl Types {
             behind: Slot::default(),
             pointer: Slot::default(),
             layout: OnceLock::new(),
+            field_names: OnceLock::new(),
             type_set: OnceLock::new(),
             method_set: OnceLock::new(),
         }

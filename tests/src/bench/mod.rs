@@ -34,11 +34,12 @@ struct Bench<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Cost {
+pub(crate) struct Cost {
     seconds: f64,
     cpu_seconds: f64,
+    pub user_seconds: f64,
     /// Of the largest single process.
-    peak_bytes: u64,
+    pub peak_bytes: u64,
 }
 
 pub fn run(tuco: &Toolchain, selection: &Selection<'_>, print: &dyn Fn(String)) -> Outcome {
@@ -73,7 +74,7 @@ impl Bench<'_> {
     }
 }
 
-fn measure(command: &mut Command) -> Outcome<Cost> {
+pub(crate) fn measure(command: &mut Command) -> Outcome<Cost> {
     let start = Instant::now();
     let used =
         command.stdout(Stdio::null()).spawn().and_then(|mut child| child.wait4()).map_err(|error| error.to_string())?;
@@ -84,6 +85,7 @@ fn measure(command: &mut Command) -> Outcome<Cost> {
     Ok(Cost {
         seconds,
         cpu_seconds: (used.rusage.utime + used.rusage.stime).as_secs_f64(),
+        user_seconds: used.rusage.utime.as_secs_f64(),
         peak_bytes: used.rusage.maxrss,
     })
 }

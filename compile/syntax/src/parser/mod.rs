@@ -22,8 +22,11 @@ use crate::{
     Stmt, StmtId, StmtKind,
 };
 
-/// How deep expressions, types and statements may nest.
+/// How deep expressions and statements may nest.
 pub const MAX_NESTING: u32 = 10_000;
+/// How deep loops and types may nest. Their cost is quadratic: each level has a phi for every outer loop's variable,
+/// or a name that spells out every inner type.
+pub const MAX_COSTLY_NESTING: u32 = 1_000;
 /// How long a chain such as `a + b + c` or `a.b().c` may be.
 pub const MAX_CHAIN: u32 = 100_000;
 /// A stack on which the front end can recurse over any tree within those limits. Unused pages cost nothing.
@@ -261,12 +264,17 @@ impl<'a> Parser<'a> {
     /// Wraps each recursion of the grammar, to bound the depth of the tree.
     #[inline]
     fn nested<T>(&mut self, inside: impl FnOnce(&mut Self) -> T) -> T {
-        const LINKS_PER_LEVEL: u32 = MAX_CHAIN / MAX_NESTING;
-        self.depth += LINKS_PER_LEVEL;
+        self.nested_up_to(MAX_NESTING, inside)
+    }
+
+    /// Goes down by so much that `limit` such levels use up all the depth that there is.
+    #[inline]
+    fn nested_up_to<T>(&mut self, limit: u32, inside: impl FnOnce(&mut Self) -> T) -> T {
+        self.depth += MAX_CHAIN / limit;
         let outer = std::mem::replace(&mut self.deepest, self.depth);
         self.check_depth();
         let result = inside(self);
-        self.depth -= LINKS_PER_LEVEL;
+        self.depth -= MAX_CHAIN / limit;
         self.deepest = self.deepest.max(outer);
         result
     }
@@ -281,7 +289,9 @@ impl<'a> Parser<'a> {
     #[inline]
     fn check_depth(&mut self) {
         if self.deepest > MAX_CHAIN && !self.at(Kind::Eof) {
-            let message = format!("code is nested too deeply (limit: {MAX_NESTING} levels, or a chain of {MAX_CHAIN})");
+            let message = format!(
+                "code is nested too deeply (limit: {MAX_NESTING} levels, {MAX_COSTLY_NESTING} of loops or types, or a chain of {MAX_CHAIN})"
+            );
             self.error_at(self.token_span(), message);
             self.scanner.abandon();
             self.file.can_check = false;

@@ -2,7 +2,7 @@
 
 use tuco_base::List;
 
-use super::{Items, Parser};
+use super::{Items, MAX_COSTLY_NESTING, MAX_NESTING, Parser};
 use crate::token::Kind;
 use crate::{BranchKind, Clause, Expr, ExprId, ExprKind, Ident, Span, Stmt, StmtId, StmtKind, UnaryOp};
 
@@ -37,7 +37,7 @@ impl Parser<'_> {
     fn stmt_list(&mut self) -> List<StmtId> {
         let mut stmts = Items::new();
         while !matches!(self.kind(), Kind::Eof | Kind::RBrace | Kind::Case | Kind::Default) {
-            let stmt = self.nested(Self::stmt);
+            let stmt = self.nested_stmt();
             self.drop_directives();
             let Some(stmt) = stmt else { break };
             stmts.push(stmt);
@@ -48,6 +48,10 @@ impl Parser<'_> {
             }
         }
         self.file.lists.stmts.add(stmts)
+    }
+
+    fn nested_stmt(&mut self) -> Option<StmtId> {
+        self.nested_up_to(if self.at(Kind::For) { MAX_COSTLY_NESTING } else { MAX_NESTING }, Self::stmt)
     }
 
     fn stmt(&mut self) -> Option<StmtId> {
@@ -101,7 +105,7 @@ impl Parser<'_> {
         let colon = self.bump();
         let stmt = match self.kind() {
             Kind::RBrace => Some(self.add_stmt(StmtKind::Empty, self.offset(), self.offset())),
-            _ => self.nested(Self::stmt),
+            _ => self.nested_stmt(),
         };
         if stmt.is_none() {
             self.syntax_error_at(Span::at(colon), "missing statement after label");
@@ -274,7 +278,7 @@ impl Parser<'_> {
 
     fn else_branch(&mut self) -> Option<StmtId> {
         if self.at(Kind::If) || self.at(Kind::LBrace) {
-            return self.nested(Self::stmt);
+            return self.nested_stmt();
         }
         self.syntax_error("else must be followed by if or statement block");
         self.skip_to(&[Kind::Name, Kind::RBrace]);

@@ -3,7 +3,7 @@
 use tuco_base::List;
 
 use super::params::ParamList;
-use super::{Items, Parser};
+use super::{Items, MAX_COSTLY_NESTING, Parser};
 use crate::token::Kind;
 use crate::{BinaryOp, ChanDir, ExprId, ExprKind, Field, Span, UnaryOp};
 
@@ -22,7 +22,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn optional_type(&mut self) -> Option<ExprId> {
-        self.nested(|parser| {
+        self.nested_up_to(MAX_COSTLY_NESTING, |parser| {
             let start = parser.offset();
             Some(match parser.kind() {
                 Kind::Name => parser.type_name(),
