@@ -39,6 +39,7 @@ func die(message string, pc, sp uintptr) {
 	systemstack(func() {
 		beginCrash()
 		if user := gp.m.curg; user != nil && user._panic != nil && gp.m.dying == 1 {
+			markRepeats(user._panic)
 			printPanics(user._panic)
 			print("\t")
 		}
@@ -136,6 +137,15 @@ func printFault(gp *g) {
 	}
 }
 
+// markRepeats finds the panics whose value the next one reused.
+func markRepeats(p *_panic) {
+	for ; p.link != nil; p = p.link {
+		if *efaceOf(&p.arg) == *efaceOf(&p.link.arg) {
+			p.link.repanicked = true
+		}
+	}
+}
+
 // describePanics replaces errors and Stringers with their text, while the program can still run.
 func describePanics(p *_panic) {
 	defer func() {
@@ -150,10 +160,9 @@ func describePanics(p *_panic) {
 			fatal(text + "type " + typeString(efaceOf(&value)._type))
 		}
 	}()
-	for ; p != nil; p = p.link {
-		if p.link != nil && *efaceOf(&p.arg) == *efaceOf(&p.link.arg) {
-			p.link.repanicked = true
-			continue
+	for markRepeats(p); p != nil; p = p.link {
+		if p.link != nil && p.link.repanicked {
+			continue // it will not be printed
 		}
 		switch value := p.arg.(type) {
 		case error:

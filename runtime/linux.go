@@ -122,12 +122,8 @@ const (
 
 // mapMemory maps zeroed memory, at hint if that is free. It returns 0 on failure.
 func mapMemory(hint, size, protection uintptr) uintptr {
-	const privateAnonymous, noReserve = 0x22, 0x4000
-	flags := uintptr(privateAnonymous)
-	if protection == protNone {
-		flags |= noReserve
-	}
-	return uintptr(max(syscall6(sysMmap, hint, size, protection, flags, ^uintptr(0), 0), 0))
+	const privateAnonymous = 0x22
+	return uintptr(max(syscall6(sysMmap, hint, size, protection, privateAnonymous, ^uintptr(0), 0), 0))
 }
 
 func auxValue(tag uintptr) uintptr {

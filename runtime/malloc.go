@@ -135,6 +135,7 @@ func shapeMask(addr, slot uintptr) uintptr {
 }
 
 func allocateFromNewRun(class, slot, shape uintptr, zero bool) unsafe.Pointer {
+	noticeProfileRate()
 	if getg().m.p.runs[class].spare == 0 {
 		paceAllocation(max(slot, pageSize))
 	}
@@ -158,7 +159,6 @@ func allocateFromNewRun(class, slot, shape uintptr, zero bool) unsafe.Pointer {
 	if sampled {
 		profileAllocation(object, slot)
 	}
-	noticeProfileRate()
 	return object
 }
 
@@ -234,6 +234,7 @@ func allocateLarge(size uintptr, t *_type, zero bool) unsafe.Pointer {
 		outOfMemory(size)
 	}
 	slot := alignUp(size, pageSize)
+	noticeProfileRate()
 	paceAllocation(slot)
 	mp := pin()
 	var s *span
@@ -269,7 +270,6 @@ func allocateLarge(size uintptr, t *_type, zero bool) unsafe.Pointer {
 	if MemProfileRate > 0 && uintptr(drawSampleDistance()) <= slot {
 		profileAllocation(object, slot)
 	}
-	noticeProfileRate()
 	return object
 }
 

@@ -193,8 +193,8 @@ func allocatePages(n uintptr, mayGrow bool) (addr uintptr, dirty bool) {
 	heap.dirtyPages -= reused
 	heap.usedPages += n
 	heap.lock.unlock()
-	if reused < n && pacer.limit != maxInt64 {
-		releasePages(pagesOverLimit())
+	if reused < n && heap.dirtyPages > 0 {
+		releasePages(max(min(n-reused, pagesOverGoal()), pagesOverLimit())) // trade holes for the new memory
 	}
 	return pageAddress(first), reused > 0
 }
@@ -215,6 +215,11 @@ func freePages(addr, n uintptr) {
 func overheadBytes() uintptr {
 	tables := heap.size/spansScale + heap.size/pagesScale + heap.size/shapesScale
 	return metadata.mapped + tables + uintptr(stats.threadStacks.Load())
+}
+
+func pagesOverGoal() uintptr {
+	wanted := max((pacer.goal+pacer.goal/10+stackMemory.bytes.Load())>>pageShift, heap.usedPages) + heapStep>>pageShift/4
+	return max(heap.usedPages+heap.dirtyPages, wanted) - wanted
 }
 
 func pagesOverLimit() uintptr {

@@ -115,6 +115,9 @@ func (r *run) limitForSampling(n uintptr) (limited uintptr, sampled bool) {
 		r.untilSample = 0
 		return 1, true
 	}
+	if gc.started == 0 && heap.allocated.Load() < 1<<20 {
+		n = 1 // programs set the rate early, and expect the very next allocation to obey it
+	}
 	if n*size >= uintptr(r.untilSample) {
 		n = uintptr(r.untilSample-1) / size
 	}

@@ -144,7 +144,7 @@ TEXT ·panicBounds<ABIInternal>(SB), NOSPLIT, $144-0
 	RET
 
 TEXT ·abort<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-0
-	UD2
+	INT	$3
 
 TEXT ·breakpoint<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-0
 	BYTE	$0xcc

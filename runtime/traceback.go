@@ -176,6 +176,9 @@ func printCalls(f frame, everything bool, first, end int) (n int) {
 			n++
 		}
 	}
+	if end != 0 && f.fn == nil && findFunc(f.pc) == nil {
+		print("runtime: unexpected return pc: called from ", hex(f.pc), "\n")
+	}
 	return n
 }
 
