@@ -21,6 +21,7 @@ const RECOVER_PASSES_THROUGH: [&str; 2] = ["reflect.callReflect", "reflect.callM
 #[derive(Default)]
 pub(crate) struct Output {
     pub definitions: Vec<Definition>,
+    pub debug_records: Vec<(tuco_obj::Sym, Vec<u8>)>,
     pub listing: String,
     pub errors: Vec<Diagnostic>,
 }
@@ -157,6 +158,7 @@ impl<'a> Codegen<'a> {
         if compiled.text.flags.contains(tuco_obj::SymFlags::PKG_INIT) {
             self.shared.cx.catalog.weaken_map_initializers(&mut compiled.text);
         }
+        self.output.debug_records.extend(compiled.debug_record.map(|record| (compiled.text.sym, record)));
         self.add_definition(compiled.text);
         self.output.definitions.extend(compiled.jump_tables);
         self.output.listing += &compiled.listing;

@@ -3,6 +3,7 @@
 mod assembly;
 mod barriers;
 mod codegen;
+mod debug;
 mod imports;
 mod messages;
 mod pipeline;

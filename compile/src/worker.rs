@@ -46,6 +46,7 @@ pub(crate) struct Compiled {
     /// Stand-ins for inlined procedures that may have no code of their own anywhere.
     pub stubs: Vec<Definition>,
     pub barriers: Option<BarrierFacts>,
+    pub debug_record: Option<Vec<u8>>,
     /// What `-S`, `-emit` or `-d=dump` prints.
     pub listing: String,
 }
@@ -111,6 +112,8 @@ impl Worker {
         function.flags = job.flags;
         function.flags.set(TextFlags::REFLECTMETHOD, notes.reflects_methods);
         function.body = std::mem::take(&mut self.instructions);
+        let body_start = function.new_label();
+        function.body.extend(settings.dwarf.then(|| Inst::label(body_start, start)));
         let mut stubs = Vec::new();
         if let Source::Proc { body, .. } = job.source {
             function.inline_tree = self.inlining.build_tree(shared, body, func, &mut stubs);
@@ -141,9 +144,18 @@ impl Worker {
                 tuco_x86::listing::function(&function, &assembled.text, &self.assembler, symbols)
             );
         }
+        let body_pc = self.assembler.label_pc(body_start);
+        let debug_record = body_pc.map(|pc| crate::debug::function(cx.catalog, &self.backend, &notes.variables, pc));
         self.instructions = function.body;
         self.instructions.clear();
-        Ok(Compiled { text: assembled.text, jump_tables: assembled.jump_tables, stubs, barriers, listing })
+        Ok(Compiled {
+            text: assembled.text,
+            jump_tables: assembled.jump_tables,
+            stubs,
+            barriers,
+            debug_record,
+            listing,
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use object::elf::{self, FileHeader64, Ident, ProgramHeader64, SectionHeader64, Sym64};
 use object::{LittleEndian as LE, U16, U32, U64, bytes_of, bytes_of_slice};
 
+use crate::dwarf;
 use crate::group::{Group, SECTIONS, Section, Segment};
 use crate::layout::{BASE_ADDRESS, Generated, Image, Layout, PAGE_SIZE};
 use crate::options::Options;
@@ -43,7 +44,12 @@ pub(crate) fn section_index(image: &Image, group: Group) -> u16 {
 }
 
 /// Everything in the file besides the image, as file offsets and bytes.
-pub(crate) fn frame(image: &Image, entry: u64, symbols: Option<SymbolTable>) -> Vec<(u64, Vec<u8>)> {
+pub(crate) fn frame(
+    image: &Image,
+    entry: u64,
+    dwarf: Vec<dwarf::Section>,
+    symbols: Option<SymbolTable>,
+) -> Vec<(u64, Vec<u8>)> {
     let loaded_end = span(image, |section| section.kind != elf::SHT_NOBITS).end - BASE_ADDRESS;
     let mut tail = Tail { parts: Vec::new(), end: loaded_end, headers: Vec::new(), names: Vec::new() };
     tail.add_header("", SectionHeader::default());
@@ -59,6 +65,11 @@ pub(crate) fn frame(image: &Image, entry: u64, symbols: Option<SymbolTable>) -> 
             section.name,
             SectionHeader { kind: section.kind, flags, address, offset, size, align, ..Default::default() },
         );
+    }
+    for section in dwarf {
+        let (flags, align) = if section.is_compressed { (elf::SHF_COMPRESSED, 8) } else { (0, 1) };
+        let header = SectionHeader { kind: elf::SHT_PROGBITS, flags, align, ..Default::default() };
+        tail.add_section(section.name, header, section.bytes);
     }
     if let Some(symbols) = symbols {
         let header = SectionHeader {

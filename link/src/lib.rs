@@ -4,6 +4,7 @@
 //! the mapped inputs until the output is written.
 
 mod descriptor;
+mod dwarf;
 mod elf;
 mod error;
 mod explain;
@@ -82,7 +83,10 @@ fn link(options: &Options, archives: &boxcar::Vec<MappedFile>, context: &Context
 
     let mut image = layout.fix(&program)?;
     fips::seal(&program, &marks, &mut image, options)?;
-    output::write(&program, &marks, &image, options)?;
+    let linked = dwarf::Linked { program: &program, marks: &marks, image: &image, options };
+    let dwarf = if options.omit_dwarf { Vec::new() } else { dwarf::build(linked)? };
+    finished("build DWARF");
+    output::write(&program, &marks, &image, dwarf, options)?;
     finished("write");
     if options.print_sizes {
         explain::print_sizes(&program, &image, &table_sizes, context);

@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -18,8 +19,9 @@ const TOOL: Tool = Tool {
         Flag::value("importcfg", "file", "read the location of each package from file"),
         Flag::value("L", "dir", "without -importcfg, look for packages in dir"),
         Flag::value("X", "path.name=value", "set a string variable"),
-        Flag::switch("s", "leave out the symbol table"),
+        Flag::switch("s", "leave out the symbol table, and DWARF unless -w=false"),
         Flag::switch("w", "leave out DWARF"),
+        Flag::switch("compressdwarf", "compress DWARF (default true)"),
         Flag::value("buildid", "id", "record id as the Go build id"),
         Flag::value("B", "note", "set the GNU build id: 0x<hex>, gobuildid (default) or none"),
         Flag::value("E", "symbol", "start the program at symbol"),
@@ -44,7 +46,6 @@ const TOOL: Tool = Tool {
         Flag::value("extar", "program", "").hidden(),
         Flag::value("libgcc", "file", "").hidden(),
         Flag::value("tmpdir", "dir", "").hidden(),
-        Flag::switch("compressdwarf", "").hidden(),
         Flag::switch("bindnow", "").hidden(),
         Flag::switch("aslr", "").hidden(),
         Flag::switch("a", "").hidden(),
@@ -91,6 +92,8 @@ pub(crate) struct Options {
     pub build_id: String,
     pub gnu_build_id: Vec<u8>,
     pub strip_symbols: bool,
+    pub omit_dwarf: bool,
+    pub compress_dwarf: bool,
     pub func_align: u32,
     pub fips_object: Option<PathBuf>,
     pub check_linknames: bool,
@@ -129,6 +132,8 @@ impl Options {
             build_id: flags.text("buildid").into(),
             gnu_build_id: gnu_build_id(&flags)?,
             strip_symbols: flags.is_set("s"),
+            omit_dwarf: flags.switch("w").unwrap_or(flags.is_set("s")),
+            compress_dwarf: flags.switch("compressdwarf").unwrap_or(true),
             func_align: func_align(&flags)?,
             fips_object: flags.value("fipso").map(|name| context.path(name)),
             check_linknames: flags.switch("checklinkname").unwrap_or(true),
@@ -141,6 +146,14 @@ impl Options {
             all_errors: flags.is_set("e"),
             verbose: flags.is_set("v"),
         }))
+    }
+
+    /// The name that the executable records for a source file that an object names.
+    pub fn source_path<'n>(&self, name: &'n [u8]) -> Cow<'n, [u8]> {
+        match (name.strip_prefix(b"$GOROOT/"), &self.goroot) {
+            (Some(rest), Some(goroot)) => [goroot.as_bytes(), b"/", rest].concat().into(),
+            _ => name.into(),
+        }
     }
 }
 

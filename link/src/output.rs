@@ -9,7 +9,6 @@ use std::os::unix::fs::FileExt;
 use rayon::prelude::*;
 use tuco_obj::tool::OutputFile;
 
-use crate::elf;
 use crate::error::{LinkError, Result};
 use crate::group::Group;
 use crate::layout::{BASE_ADDRESS, Generated, Image, PAGE_SIZE, Piece};
@@ -18,6 +17,7 @@ use crate::options::Options;
 use crate::program::Program;
 use crate::relocate::Renderer;
 use crate::symtab::SymbolTable;
+use crate::{dwarf, elf};
 
 /// A run ends once it is about this long.
 const RUN_SIZE: u32 = 128 << 10;
@@ -33,7 +33,13 @@ struct Run<'i> {
     source: Source<'i>,
 }
 
-pub(crate) fn write(program: &Program<'_>, marks: &Marks, image: &Image, options: &Options) -> Result<()> {
+pub(crate) fn write(
+    program: &Program<'_>,
+    marks: &Marks,
+    image: &Image,
+    dwarf: Vec<dwarf::Section>,
+    options: &Options,
+) -> Result<()> {
     let renderer = Renderer { program, marks, image };
     let failed = |error| LinkError::file(&options.output, error);
     let output = OutputFile::create(&options.output, 0o777).map_err(failed)?;
@@ -49,7 +55,7 @@ pub(crate) fn write(program: &Program<'_>, marks: &Marks, image: &Image, options
     };
     let write_frame = || {
         let symbols = (!options.strip_symbols).then(|| SymbolTable::build(program, image));
-        let parts = elf::frame(image, image.address(marks.entry).unwrap_or(0), symbols);
+        let parts = elf::frame(image, image.address(marks.entry).unwrap_or(0), dwarf, symbols);
         parts.iter().try_for_each(|(offset, bytes)| emit(*offset, bytes))
     };
     let write_run = |buffer: &mut Vec<u8>, run: &Run<'_>| {

@@ -347,10 +347,7 @@ impl<'p, 'a> Encoder<'p, 'a> {
                 let name = object.file.file(file).map_err(|error| object.error(error))?;
                 unit_files[first as usize + file] = *offsets.entry(name).or_insert_with(|| {
                     let offset = names.len() as u32;
-                    match (name.strip_prefix(b"$GOROOT/"), &options.goroot) {
-                        (Some(rest), Some(goroot)) => names.extend([goroot.as_bytes(), b"/", rest].concat()),
-                        _ => names.extend_from_slice(name),
-                    }
+                    names.extend_from_slice(&options.source_path(name));
                     names.push(0);
                     offset
                 });

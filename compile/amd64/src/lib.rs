@@ -64,6 +64,13 @@ pub fn check_slot_sizes(func: &Func) -> Result<(), FrameTooLarge> {
     }
 }
 
+/// DWARF's number for the nth register that passes arguments of this type.
+pub fn dwarf_argument_register(ty: tuco_ssa::Type, nth: u8) -> u8 {
+    const FIRST_EIGHT: [u8; 8] = [0, 2, 1, 3, 7, 6, 4, 5];
+    let reg = reg::Reg::argument(ty, nth);
+    FIRST_EIGHT.get(reg.index()).copied().unwrap_or(reg.index() as u8 + u8::from(reg.is_float()))
+}
+
 /// The buffers that one thread reuses for every function.
 #[derive(Default)]
 pub struct Backend {
@@ -115,6 +122,15 @@ impl Backend {
         }
         emit::run(compiled, &self.layout, target, &mut self.emitter, out);
         Ok(())
+    }
+
+    /// Where a slot of the last function lies, from the start of the caller's argument area.
+    pub fn slot_offset(&self, slot: tuco_ssa::Slot) -> Option<i32> {
+        Some(match self.frame.rooms[self.frame.slot_rooms[slot]?].position {
+            // Below the return address and the saved frame pointer.
+            frame::Position::Local(offset) => offset - 16,
+            frame::Position::Arg(offset) => offset,
+        })
     }
 
     /// The machine IR of the last function compiled, with its registers and moves.

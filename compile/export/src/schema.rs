@@ -28,7 +28,7 @@ wire_structs! {
     TypeParam { owner, index, name }
 
     Proc { kind, suffix, pragmas, params, results, pos, body, end; captures: Vec::new() }
-    Local { name, ty, pos, owner; flags: LocalFlags::empty() }
+    Local { name, ty, pos, scope_lines, owner; flags: LocalFlags::empty() }
     Stmt { pos, kind }
     Expr { pos, ty, kind }
     Element { index, value }

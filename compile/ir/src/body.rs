@@ -92,6 +92,8 @@ pub struct Local {
     pub name: Name,
     pub ty: TypeId,
     pub pos: Pos,
+    /// For a variable of a block in the source, how many lines after `pos` the block ends.
+    pub scope_lines: u32,
     pub owner: ProcId,
     pub flags: LocalFlags,
 }
@@ -145,7 +147,7 @@ impl Body {
     }
 
     pub fn add_local(&mut self, name: Name, ty: TypeId, pos: Pos, owner: ProcId) -> LocalId {
-        self.locals.push(Local { name, ty, pos, owner, flags: LocalFlags::empty() })
+        self.locals.push(Local { name, ty, pos, scope_lines: 0, owner, flags: LocalFlags::empty() })
     }
 
     pub fn add_label(&mut self) -> Label {

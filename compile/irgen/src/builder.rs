@@ -30,6 +30,8 @@ pub(crate) struct Builder<'a> {
     /// The labeled statements that some `goto` names, and whether one does so from further down.
     pub goto_targets: FxHashMap<ast::StmtId, bool>,
     line_hint: Cell<usize>,
+    /// Where the innermost block ends in the file.
+    scope_end: u32,
 
     pub proc: ProcId,
     /// The innermost function or function literal.
@@ -64,6 +66,7 @@ impl<'a> Builder<'a> {
             locals: IdVec::new(),
             branch_labels: FxHashMap::default(),
             goto_targets: FxHashMap::default(),
+            scope_end: 0,
             line_hint: Cell::new(0),
             proc: ProcId::ROOT,
             function: Function::new(ProcId::ROOT),
@@ -208,7 +211,17 @@ impl<'a> Builder<'a> {
     pub fn bind(&mut self, variable: tuco_check::LocalId, local: LocalId) {
         let declared = self.facts().locals[variable];
         (self.body.locals[local].name, self.body.locals[local].pos) = (declared.name, self.expr_pos(declared.ident));
+        let last_line = self.file().source.pos(self.scope_end.saturating_sub(1)).line();
+        self.body.locals[local].scope_lines = last_line.saturating_sub(self.body[local].pos.line());
         self.locals[variable] = Some(local);
+    }
+
+    /// Runs `build` for a statement that is a block, whether it has braces or is one implicitly.
+    pub fn in_scope(&mut self, stmt: ast::StmtId, build: impl FnOnce(&mut Self)) {
+        let end = self.file()[stmt].span.end;
+        let outer = std::mem::replace(&mut self.scope_end, end);
+        build(self);
+        self.scope_end = outer;
     }
 
     pub fn read(&mut self, local: LocalId, pos: Pos) -> ExprId {

@@ -12,6 +12,16 @@ use crate::range_func::Exit;
 impl Builder<'_> {
     pub fn stmt(&mut self, stmt: ast::StmtId) {
         use ast::StmtKind::*;
+        match self.file()[stmt].kind {
+            Block(_) | If { .. } | For { .. } | Range { .. } | Switch { .. } | TypeSwitch { .. } => {
+                self.in_scope(stmt, |this| this.stmt_by_kind(stmt))
+            }
+            _ => self.stmt_by_kind(stmt),
+        }
+    }
+
+    fn stmt_by_kind(&mut self, stmt: ast::StmtId) {
+        use ast::StmtKind::*;
         let file = self.file();
         let pos = self.pos(file[stmt].pos);
         match file[stmt].kind {

@@ -47,7 +47,7 @@ impl<'a> Builder<'a> {
             if !self.reachable {
                 continue;
             }
-            prologue(self, index);
+            self.in_scope(clause.body, |this| prologue(this, index));
             self.stmt(clause.body);
             if self.reachable && index + 1 < clauses.len() && !self.falls_through(clause) {
                 self.goto(labels.done, self.closing_brace(clause.body));

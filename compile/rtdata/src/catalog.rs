@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use tuco_debuginfo::TypeKey;
 use tuco_ir::{FuncId, Program};
 use tuco_obj::{Definition, Sym, Symbols};
 use tuco_types::{ObjectId, TypeId, Types};
@@ -19,6 +20,7 @@ pub struct Catalog<'a> {
     pub(crate) types: &'a Types,
     pub(crate) link_names: Memo<TypeId, Arc<str>>,
     pub(crate) type_symbols: Memo<TypeId, Sym>,
+    pub(crate) debug_keys: Memo<TypeId, TypeKey>,
     pub(crate) layout_symbols: Memo<TypeId, Sym>,
     pub(crate) itab_symbols: Memo<(TypeId, TypeId), Sym>,
     pub(crate) func_symbols: Memo<FuncId, Sym>,
@@ -53,6 +55,7 @@ impl<'a> Catalog<'a> {
             types: program.types,
             link_names: Memo::default(),
             type_symbols: Memo::default(),
+            debug_keys: Memo::default(),
             layout_symbols: Memo::default(),
             itab_symbols: Memo::default(),
             func_symbols: Memo::default(),

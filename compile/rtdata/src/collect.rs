@@ -56,7 +56,7 @@ impl Catalog<'_> {
         roots
     }
 
-    fn can_have_values(&self, ty: TypeId) -> bool {
+    pub(crate) fn can_have_values(&self, ty: TypeId) -> bool {
         let types = self.types;
         types.named(ty).is_some_and(|named| types.object_name(named.object) != "_")
             && (!types.is_interface(ty) || types.type_set(ty).is_method_set())

@@ -195,7 +195,7 @@ impl<'a> Catalog<'a> {
 }
 
 /// The value of `abi.Kind`.
-fn kind_number(kind: &TypeKind) -> u8 {
+pub(crate) fn kind_number(kind: &TypeKind) -> u8 {
     match kind {
         TypeKind::Basic(Basic::String) => 24,
         TypeKind::Basic(Basic::UnsafePointer) => KIND_UNSAFE_POINTER,

@@ -8,6 +8,7 @@ mod asm_header;
 mod catalog;
 mod collect;
 mod compare;
+mod debug;
 mod descriptor;
 mod embed;
 mod evaluate;

@@ -17,6 +17,14 @@ impl<K: Hash + Eq, V> Memo<K, V> {
         self.shards[(FxBuildHasher.hash_one(key) >> 32) as usize % SHARDS].lock()
     }
 
+    /// In no particular order.
+    pub fn keys(&self) -> Vec<K>
+    where
+        K: Copy,
+    {
+        self.shards.iter().flat_map(|shard| shard.lock().keys().copied().collect::<Vec<_>>()).collect()
+    }
+
     /// No lock is held while `compute` runs, so it may recurse, and it may run twice for one key.
     pub fn get_or(&self, key: K, compute: impl FnOnce() -> V) -> V
     where

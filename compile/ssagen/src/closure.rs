@@ -103,7 +103,7 @@ impl Lower<'_> {
                 Some(_) => Storage::Behind(address),
                 None => Storage::Behind(Address::at(self.load(Type::Ptr, address))),
             };
-            self.locals.set(capture.local, storage);
+            self.bind_local(capture.local, storage);
         }
     }
 }

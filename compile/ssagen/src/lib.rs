@@ -16,6 +16,7 @@ mod checkptr;
 mod closure;
 mod compare;
 mod convert;
+mod debug;
 mod defer;
 mod emit;
 mod expr;
@@ -45,6 +46,7 @@ use tuco_ssa::{Block, Builder, Func};
 use tuco_types::TypeId;
 
 pub use abi::AssemblyArgs;
+pub use debug::{RegisterPart, SourceVariable};
 
 /// What all procedures of a package share.
 #[derive(Clone, Copy)]
@@ -61,6 +63,8 @@ pub struct Context<'a> {
 pub struct Options {
     pub optimize: bool,
     pub check_bounds: bool,
+    /// Whether to fill in [`Notes::variables`]. The code is the same either way.
+    pub list_variables: bool,
     /// Whether the package is part of the runtime, where no code may be preempted.
     pub runtime_package: bool,
     /// `GOAMD64`, from 1 to 4. Below 2 or 3, some intrinsics test for their instruction at run time.
@@ -99,6 +103,8 @@ pub struct Notes {
     pub reflects_methods: bool,
     /// How tracebacks print the arguments.
     pub arg_info: Option<Sym>,
+    /// For debuggers.
+    pub variables: Vec<SourceVariable>,
 }
 
 /// Turns sources into SSA. A thread keeps one for a whole package, so buffers and type facts are reused.

@@ -42,6 +42,11 @@ impl Locals {
         self.storage[local]
     }
 
+    /// The locals that have storage, some perhaps twice.
+    pub fn defined(&self) -> impl Iterator<Item = LocalId> {
+        self.touched.iter().copied()
+    }
+
     pub fn set(&mut self, local: LocalId, storage: Storage) {
         self.touched.push(local);
         self.storage[local] = storage;
@@ -69,7 +74,9 @@ impl Lower<'_> {
 
     pub(crate) fn lives_in_values(&mut self, local: LocalId) -> bool {
         let data = self.body[local];
-        !data.flags.intersects(LocalFlags::ADDRESS_TAKEN | LocalFlags::HEAP) && self.repr(data.ty).is_scalar()
+        !data.flags.intersects(LocalFlags::ADDRESS_TAKEN | LocalFlags::HEAP)
+            && self.repr(data.ty).is_scalar()
+            && !self.is_shown(local)
     }
 
     /// Defines a local as the value of an expression, building a literal in place.
@@ -77,7 +84,7 @@ impl Lower<'_> {
         if self.body[local].flags.contains(LocalFlags::HEAP) {
             let address = self.allocate(self.body[local].ty, false);
             self.initialize(address, value);
-            self.locals.set(local, Storage::Behind(address));
+            self.bind_local(local, Storage::Behind(address));
         } else {
             let operand = self.locate(value);
             self.define(local, operand);
@@ -104,13 +111,14 @@ impl Lower<'_> {
             Storage::Behind(address)
         } else {
             let slot = match operand {
+                _ if self.is_shown(local) => self.window(data.ty, operand),
                 Operand::Temporary(slot) => slot,
                 _ => self.temporary(data.ty, operand),
             };
             self.b.func.slots[slot].name = data.name;
             Storage::Slot(slot)
         };
-        self.locals.set(local, storage);
+        self.bind_local(local, storage);
     }
 
     pub(crate) fn fixed(&mut self, local: LocalId, values: Scalars) -> Storage {

@@ -5,12 +5,13 @@ use smallvec::SmallVec;
 use tuco_base::Name;
 use tuco_ir::{ExprId, LocalFlags, LocalId, Pragmas};
 use tuco_obj::{Abi, ContentKind, Reloc};
-use tuco_ssa::{FuncFlags, Op, RegisterParam, Slot, SlotHome, Type, Value};
+use tuco_ssa::{Block, FuncFlags, Op, RegisterParam, Slot, SlotHome, Type, Value};
 use tuco_types::TypeId;
 
 use crate::Lower;
 use crate::abi::{self, CallLayout};
 use crate::call::{Operands, RegisterCount};
+use crate::debug::Windows;
 use crate::defer::Defers;
 use crate::emit::Scalars;
 use crate::local::Storage;
@@ -19,7 +20,8 @@ use crate::memory::{Address, Operand};
 /// What lowering knows about the procedure as a whole.
 #[derive(Default)]
 pub(crate) struct Frame {
-    layout: CallLayout,
+    pub layout: CallLayout,
+    pub windows: Windows,
     /// The slot of each result that goes back on the stack.
     result_homes: SmallVec<[Option<Slot>; 3]>,
     /// In a procedure that defers, the pinned slot of each result; that of a `HEAP` result holds a pointer to it.
@@ -53,9 +55,11 @@ impl Lower<'_> {
         }
         let types = |locals: &[LocalId]| locals.iter().map(|&local| body[local].ty).collect::<SmallVec<[_; 8]>>();
         let params = self.enter(Abi::Internal, &types(&proc.params), &types(&proc.results));
+        let after_params = self.b.func[Block::ENTRY].insts.len();
         self.prepare_defers(&survey);
         self.pin_results();
         self.bind_captures();
+        self.show_closure();
         for (&local, param) in proc.params.iter().zip(params) {
             self.define(local, param);
         }
@@ -70,6 +74,10 @@ impl Lower<'_> {
         self.b.pos = proc.end;
         self.return_statement(&[]);
         self.finish_defers();
+        self.clear_windows(after_params);
+        if self.cx.options.list_variables {
+            self.notes.variables = self.source_variables();
+        }
     }
 
     /// Lays out the argument area, and gives the parameters.
@@ -126,11 +134,11 @@ impl Lower<'_> {
                 Some(slot) if data.flags.contains(LocalFlags::HEAP) => {
                     let (variable, holder) = (self.allocate(data.ty, false), self.slot_address(slot));
                     self.store(Type::Ptr, holder, variable.base);
-                    self.locals.set(local, Storage::Behind(variable));
+                    self.bind_local(local, Storage::Behind(variable));
                 }
-                Some(slot) => self.locals.set(local, Storage::Slot(slot)),
+                Some(slot) => self.bind_local(local, Storage::Slot(slot)),
                 // Nothing but `return` gives it a value.
-                None if data.flags.is_empty() => {}
+                None if data.flags.is_empty() && !self.is_shown(local) => {}
                 None => self.define(local, Operand::Zero),
             }
         }
@@ -142,9 +150,9 @@ impl Lower<'_> {
         }
         let results = &self.body[self.proc].results;
         let mut operands: Operands = values.iter().map(|&value| self.value(value)).collect();
-        // Deferred calls, and closures that outlive the procedure, can see result variables.
-        let (body, defers) = (self.body, self.frame.defers.any());
-        let is_seen = |local: LocalId| defers || body[local].flags.contains(LocalFlags::HEAP);
+        // Deferred calls, closures that outlive the procedure, and debuggers can see result variables.
+        let (body, all_seen) = (self.body, self.frame.defers.any() || self.shows_variables());
+        let is_seen = |local: LocalId| all_seen || body[local].flags.contains(LocalFlags::HEAP);
         if values.len() > 1 && results.iter().any(|&local| is_seen(local)) {
             operands =
                 results.iter().zip(operands).map(|(&local, value)| self.snapshot(body[local].ty, value)).collect();

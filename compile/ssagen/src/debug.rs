@@ -1,0 +1,189 @@
+//! What debuggers see of variables.
+//!
+//! Without optimization, each source variable has a pinned slot that holds it, or a pointer to it. The slots are
+//! cleared on entry and kept up to date by the collector, so a variable is right wherever the procedure stops.
+
+use smallvec::SmallVec;
+use tuco_base::Name;
+use tuco_debuginfo::Role;
+use tuco_ir::{LocalId, Pragmas, ProcKind};
+use tuco_ssa::{Block, Op, Slot, SlotHome, Type};
+use tuco_types::TypeId;
+
+use crate::Lower;
+use crate::abi::Passed;
+use crate::call::RegisterCount;
+use crate::local::Storage;
+use crate::memory::Operand;
+
+/// Delve follows a variable of this name from the body of a range-over-func loop to the frame of its function.
+const CLOSURE_POINTER: &str = ".closureptr";
+
+/// A variable of the source.
+#[derive(Debug)]
+pub struct SourceVariable {
+    pub name: Name,
+    pub ty: TypeId,
+    pub line: u32,
+    /// A parameter in registers is listed without pieces: the back end makes them from `registers`.
+    pub role: Role,
+    pub registers: SmallVec<[RegisterPart; 3]>,
+    pub slot: Option<Slot>,
+    /// Whether the slot holds a pointer to the variable.
+    pub is_indirect: bool,
+}
+
+/// The part of a parameter at `offset`, which arrives in the nth register for its type.
+#[derive(Clone, Copy, Debug)]
+pub struct RegisterPart {
+    pub ty: Type,
+    pub nth: u8,
+    pub offset: u32,
+}
+
+/// The slots that show variables.
+#[derive(Default)]
+pub(crate) struct Windows {
+    slots: rustc_hash::FxHashMap<LocalId, (Slot, bool)>,
+    closure: Option<Slot>,
+    /// Those that the entry must clear.
+    uncleared: Vec<Slot>,
+}
+
+impl Lower<'_> {
+    /// Whether variables are kept in the frame. A `nosplit` procedure has too little stack to spare.
+    pub(crate) fn shows_variables(&self) -> bool {
+        let proc = || &self.body[self.proc];
+        !self.cx.options.optimize
+            && self.func.is_some()
+            && !proc().kind.is_wrapper()
+            && !proc().pragmas.contains(Pragmas::NOSPLIT)
+    }
+
+    pub(crate) fn is_shown(&self, local: LocalId) -> bool {
+        let is_in_signature = |proc: &tuco_ir::Proc| proc.params.contains(&local) || proc.results.contains(&local);
+        self.shows_variables() && (self.is_source_variable(local) || is_in_signature(&self.body[self.proc]))
+    }
+
+    /// Variables of inlined calls are left out.
+    fn is_source_variable(&self, local: LocalId) -> bool {
+        let data = &self.body[local];
+        data.name != Name::EMPTY && data.name != Name::BLANK && data.pos.site.is_none()
+    }
+
+    /// A pinned slot that holds a value from here on. A parameter on the stack stays where it is.
+    pub(crate) fn window(&mut self, ty: TypeId, operand: Operand) -> Slot {
+        let slot = match operand {
+            Operand::Temporary(slot) if matches!(self.b.func.slots[slot].home, SlotHome::Param(_)) => slot,
+            _ => {
+                let slot = self.typed_slot(ty, Name::EMPTY, SlotHome::Frame);
+                let address = self.slot_address(slot);
+                self.write(ty, address, operand);
+                self.frame.windows.uncleared.push(slot);
+                slot
+            }
+        };
+        self.b.func.slots[slot].pinned = true;
+        slot
+    }
+
+    /// Gives a local its storage, and a debugger a way to find it.
+    pub(crate) fn bind_local(&mut self, local: LocalId, storage: Storage) {
+        self.locals.set(local, storage);
+        if !self.is_shown(local) {
+            return;
+        }
+        let window = match storage {
+            Storage::Slot(slot) => (slot, false),
+            Storage::Behind(address) => {
+                let pointer = self.pointer_to(address);
+                (self.window(TypeId::UNSAFE_POINTER, pointer.into()), true)
+            }
+            // A captured copy, which never changes.
+            _ => {
+                let value = self.locate_local(local);
+                (self.window(self.body[local].ty, value), false)
+            }
+        };
+        self.frame.windows.slots.insert(local, window);
+    }
+
+    pub(crate) fn show_closure(&mut self) {
+        if let Some(context) = self.frame.context
+            && self.body[self.proc].kind == ProcKind::RangeBody
+            && self.shows_variables()
+        {
+            self.frame.windows.closure = Some(self.window(TypeId::UNSAFE_POINTER, context.into()));
+        }
+    }
+
+    /// Once the procedure is lowered, clears the slots before the instruction at `position` in the entry block.
+    pub(crate) fn clear_windows(&mut self, position: usize) {
+        if self.frame.windows.uncleared.is_empty() {
+            return;
+        }
+        let scratch = self.b.block();
+        self.b.enter_open(scratch);
+        self.b.pos = self.b.func.pos;
+        for slot in std::mem::take(&mut self.frame.windows.uncleared) {
+            self.clear_slot(slot);
+        }
+        let clearing = std::mem::take(&mut self.b.func[scratch].insts);
+        self.b.terminate(Op::Unreachable, &[], &[]);
+        self.b.func[Block::ENTRY].insts.splice(position..position, clearing);
+    }
+
+    /// The parameters, the results, and the other source variables that were given storage.
+    pub(crate) fn source_variables(&mut self) -> Vec<SourceVariable> {
+        let proc = &self.body[self.proc];
+        let mut variables = Vec::with_capacity(proc.params.len() + proc.results.len() + 8);
+        let mut count = RegisterCount::default();
+        for (index, &local) in proc.params.iter().enumerate() {
+            let Passed { ty, in_registers, offset } = self.frame.layout.params[index];
+            let role = if in_registers { Role::InRegisters(SmallVec::new()) } else { Role::OnStack(offset) };
+            let repr = self.repr(ty);
+            let parts = if in_registers { self.reprs.parts(&repr) } else { &[] };
+            let parts =
+                parts.iter().map(|part| RegisterPart { ty: part.ty, nth: count.next(part.ty), offset: part.offset });
+            variables.push(SourceVariable { registers: parts.collect(), ..self.source_variable(local, role) });
+        }
+        variables.extend(proc.results.iter().map(|&local| self.source_variable(local, Role::Result)));
+
+        let mut locals: Vec<_> = self.locals.defined().filter(|&local| self.is_source_variable(local)).collect();
+        locals.retain(|local| !proc.params.contains(local) && !proc.results.contains(local));
+        locals.sort_unstable_by_key(|&local| (self.body[local].pos.line(), local));
+        locals.dedup();
+        variables.extend(locals.into_iter().map(|local| self.source_variable(local, self.scope(local))));
+        variables.extend(self.frame.windows.closure.map(|slot| SourceVariable {
+            name: self.cx.program.types.names.intern(CLOSURE_POINTER),
+            ty: TypeId::UNSAFE_POINTER,
+            line: 0,
+            role: Role::Local,
+            registers: SmallVec::new(),
+            slot: Some(slot),
+            is_indirect: false,
+        }));
+        variables
+    }
+
+    /// Blocks are worth describing only for variables that have values to show.
+    fn scope(&self, local: LocalId) -> Role {
+        let data = &self.body[local];
+        let last_line = data.pos.line() + data.scope_lines;
+        let is_inner = data.owner == self.proc && last_line < self.body[self.proc].end.line();
+        if is_inner && self.shows_variables() { Role::InBlock(last_line) } else { Role::Local }
+    }
+
+    fn source_variable(&self, local: LocalId, role: Role) -> SourceVariable {
+        let (data, window) = (&self.body[local], self.frame.windows.slots.get(&local));
+        SourceVariable {
+            name: if data.name == Name::BLANK { Name::EMPTY } else { data.name },
+            ty: data.ty,
+            line: data.pos.line(),
+            role,
+            registers: SmallVec::new(),
+            slot: window.map(|window| window.0),
+            is_indirect: window.is_some_and(|window| window.1),
+        }
+    }
+}

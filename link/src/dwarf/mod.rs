@@ -1,0 +1,149 @@
+//! Builds the DWARF 5 sections from the fixed layout.
+//!
+//! Lines, frames, functions and inlined calls come from the tables that the runtime needs anyway, so they serve any
+//! object. Variables and types come from the records that our compiler adds. The code of each object becomes a unit
+//! of its own, in parallel. One more unit holds what those share, and then the references between all are filled in.
+
+mod compress;
+mod entries;
+mod frames;
+mod function;
+mod lines;
+mod records;
+mod shared;
+mod unit;
+
+use rayon::prelude::*;
+
+use self::entries::{Entries, Target};
+use self::records::Records;
+use self::shared::Shared;
+use self::unit::{Code, Unit};
+use crate::error::{LinkError, Result};
+use crate::group::Group;
+use crate::layout::Image;
+use crate::mark::Marks;
+use crate::options::Options;
+use crate::program::Program;
+
+const ENCODING: gimli::Encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version: 5, address_size: 8 };
+/// The size of the header that opens each of `.debug_rnglists` and `.debug_loclists`.
+const LIST_HEADER_SIZE: usize = 12;
+/// Marks an entry of `.debug_gdb_scripts` as the path of a Python file.
+const PYTHON_FILE: u8 = 1;
+
+/// A section that is not loaded.
+pub(crate) struct Section {
+    pub name: &'static str,
+    pub bytes: Vec<u8>,
+    pub is_compressed: bool,
+}
+
+/// What the sections describe.
+#[derive(Clone, Copy)]
+pub(crate) struct Linked<'p, 'a> {
+    pub program: &'p Program<'a>,
+    pub marks: &'p Marks,
+    pub image: &'p Image,
+    pub options: &'p Options,
+}
+
+pub(crate) fn build(linked: Linked<'_, '_>) -> Result<Vec<Section>> {
+    let finish = |name, parts: &[&[u8]]| {
+        let is_compressed = linked.options.compress_dwarf;
+        Section { name, bytes: if is_compressed { compress::section(parts) } else { parts.concat() }, is_compressed }
+    };
+    let records = linked.program.objects.par_iter().map(|object| Records::read(linked, object));
+    let records = records.collect::<Result<Vec<_>>>()?;
+    let (units, (frames, shared)) = rayon::join(
+        || units(linked, &records),
+        || (frames::section(linked).map(|bytes| finish(".debug_frame", &[&bytes])), Shared::new(linked, &records)),
+    );
+    let mut units = units?;
+    let mut entries: Vec<_> = units.iter_mut().map(|unit| std::mem::take(&mut unit.entries)).collect();
+    let lines: Vec<_> = units.iter().map(|unit| &unit.lines[..]).collect();
+    let lists = |name, list: fn(&Unit) -> &[u8]| {
+        let header = list_header(units.iter().map(|unit| list(unit).len()).sum());
+        finish(name, &[&header[..]].into_iter().chain(units.iter().map(list)).collect::<Vec<_>>())
+    };
+    let (info, others) = rayon::join(
+        || {
+            let shared = join(shared, &mut entries, &units)?;
+            let parts: Vec<_> = [&shared].into_iter().chain(&entries).map(|unit| &unit.bytes[..]).collect();
+            Ok(finish(".debug_info", &parts))
+        },
+        || {
+            let abbreviations = finish(".debug_abbrev", &[&entries::abbreviations()]);
+            let (ranges, locations) =
+                (lists(".debug_rnglists", |unit| &unit.ranges), lists(".debug_loclists", |unit| &unit.locations));
+            [abbreviations, finish(".debug_line", &lines), ranges, locations]
+        },
+    );
+    Ok([info?, frames?].into_iter().chain(others).chain(gdb_script(linked.options)).collect())
+}
+
+/// A unit for each stretch of an object's code, and for each object that has only data to describe.
+fn units(linked: Linked<'_, '_>, records: &[Option<Records<'_>>]) -> Result<Vec<Unit>> {
+    let Linked { program, image, .. } = linked;
+    let mut has_unit = vec![false; program.objects.len()];
+    let mut jobs = Vec::new();
+    for &group in Group::Text.section().groups {
+        let owner = |piece: &crate::layout::Piece| program.symbol(piece.id).object.number;
+        for pieces in image[group].pieces.chunk_by(|a, b| owner(a) == owner(b)) {
+            let (object, code) = (owner(&pieces[0]), Code { group_start: image.start(group), pieces });
+            jobs.push((object, code, !std::mem::replace(&mut has_unit[object], true)));
+        }
+    }
+    let has_data = |object: usize| records[object].as_ref().is_some_and(|records| !records.globals.is_empty());
+    let without_code = (0..records.len()).filter(|&object| !has_unit[object] && has_data(object));
+    jobs.extend(without_code.map(|object| (object, Code { group_start: 0, pieces: &[] }, true)));
+    let build = |(object, code, with_data): (usize, _, _)| {
+        Unit::build(linked, &program.objects[object], records[object].as_ref(), code, with_data)
+    };
+    jobs.into_par_iter().with_max_len(1).map(build).collect()
+}
+
+/// Makes the shared unit, which comes first, and fills in every reference.
+fn join(shared: Shared<'_, '_>, entries: &mut [Entries], units: &[Unit]) -> Result<Entries> {
+    let (mut shared, offsets) = shared.define_all(entries)?;
+    let mut ends = [0, LIST_HEADER_SIZE, LIST_HEADER_SIZE];
+    let starts = units.iter().map(|unit| {
+        let sizes = [&unit.lines, &unit.ranges, &unit.locations].map(Vec::len);
+        std::array::from_fn(|at| {
+            ends[at] += sizes[at];
+            (ends[at] - sizes[at]) as u32
+        })
+    });
+    let starts: Vec<[u32; 3]> = starts.chain([[0; 3]]).collect();
+    let info_size = entries.iter().chain([&shared]).map(|unit| unit.bytes.len()).sum();
+    if ends.into_iter().chain([info_size]).any(|size: usize| size > i32::MAX as usize) {
+        return Err(LinkError::new("too much debugging information (over 2 GiB in a section); link with -w"));
+    }
+    entries.par_iter_mut().chain([&mut shared]).zip(starts).for_each(|(unit, [lines, ranges, locations])| {
+        unit.resolve(|target| match target {
+            Target::Lines => lines,
+            Target::Ranges(offset) => ranges + offset,
+            Target::Locations(offset) => locations + offset,
+            Target::Type(_) | Target::Callee(_) => offsets[&target],
+        });
+    });
+    Ok(shared)
+}
+
+/// Units refer to lists by offset, so one header without an index covers them all.
+fn list_header(size: usize) -> Vec<u8> {
+    let length = (LIST_HEADER_SIZE - 4 + size) as u32;
+    [&length.to_le_bytes()[..], &ENCODING.version.to_le_bytes(), &[ENCODING.address_size, 0], &[0; 4]].concat()
+}
+
+/// Tells gdb where Go's printers for slices, maps and goroutines are. With `-trimpath` that is unknown.
+fn gdb_script(options: &Options) -> Option<Section> {
+    let goroot = options.goroot.as_ref().filter(|goroot| goroot.starts_with('/'))?;
+    let bytes = [&[PYTHON_FILE], goroot.as_bytes(), b"/src/runtime/runtime-gdb.py\0"].concat();
+    Some(Section { name: ".debug_gdb_scripts", bytes, is_compressed: false })
+}
+
+/// A writer refuses only what its format cannot hold.
+fn unwritable(error: gimli::write::Error) -> LinkError {
+    LinkError::new(format_args!("cannot write DWARF: {error}"))
+}

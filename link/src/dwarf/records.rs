@@ -1,0 +1,50 @@
+//! Finds what our compiler recorded about the live symbols of an object.
+
+use rustc_hash::FxHashMap;
+use tuco_debuginfo::{Function, Package, Record, TypeKey};
+
+use super::Linked;
+use crate::error::{LinkError, Result};
+use crate::program::{Object, SymId, Symbol};
+
+pub(super) struct Records<'a> {
+    pub package: Package<'a>,
+    pub globals: Vec<(SymId, TypeKey)>,
+    functions: FxHashMap<SymId, &'a [u8]>,
+}
+
+impl<'a> Records<'a> {
+    /// `None` for assembly, for gc's objects and after `-dwarf=false`.
+    pub fn read(linked: Linked<'_, 'a>, object: &Object<'a>) -> Result<Option<Self>> {
+        let first = object.symbols(object.file.own_definitions()).next();
+        let Some(symbol) = first.filter(|symbol| symbol.name() == tuco_debuginfo::SYMBOL.as_bytes()) else {
+            return Ok(None);
+        };
+        let package = Package::read(&mut symbol.data()).ok_or_else(|| malformed(symbol))?;
+        let (mut globals, mut functions) = (Vec::new(), FxHashMap::default());
+        for reloc in symbol.relocs().iter() {
+            // A function's record fits only this object's copy of the code.
+            let described = object.symbol(object.file.index_of(reloc.target()).ok_or_else(|| malformed(symbol))?);
+            let id = if described.is_text() { described.id() } else { linked.program.canonical(described) };
+            if linked.image.address(id).is_none() {
+                continue;
+            }
+            let mut record = symbol.data().get(reloc.offset() as usize..).unwrap_or_default();
+            if described.is_text() {
+                functions.insert(id, record);
+            } else if !linked.program.symbol(id).is_text() {
+                globals.push((id, TypeKey::read(&mut record).ok_or_else(|| malformed(symbol))?));
+            }
+        }
+        Ok(Some(Self { package, globals, functions }))
+    }
+
+    pub fn function(&self, function: Symbol<'_, '_>) -> Result<Option<Function<'a>>> {
+        let record = self.functions.get(&function.id()).copied();
+        record.map(|mut record| Function::read(&mut record).ok_or_else(|| malformed(function))).transpose()
+    }
+}
+
+fn malformed(symbol: Symbol<'_, '_>) -> LinkError {
+    symbol.corrupt("malformed debugging record")
+}

@@ -1,0 +1,264 @@
+//! The unit that all others refer into: types, and the names of inlined functions.
+//!
+//! Types take the forms that gdb's script and Delve expect of Go. Strings, slices and interfaces are structs. A map or
+//! channel points to a copy of the runtime's struct whose untyped pointers are given the types of what they lead to.
+
+use gimli::constants::*;
+use rustc_hash::FxHashMap;
+use tuco_debuginfo::{Field, Record, Shape, Type, TypeKey};
+
+use super::Linked;
+use super::entries::{Entries, Kind, Target};
+use super::records::Records;
+use super::unit::producer;
+use crate::descriptor::WORD;
+use crate::error::{LinkError, Result};
+use crate::group::Group;
+use crate::mark::Mark;
+
+// Values of `abi.Kind`.
+const KIND_POINTER: u8 = 22;
+const KIND_UNSAFE_POINTER: u8 = 26;
+
+/// Debuggers look these up by name.
+const ROOTS: [&str; 4] = ["runtime.g", "runtime.moduledata", "internal/abi.Type", "internal/abi.ITab"];
+/// How the names of types without a name of their own begin.
+const LITERALS: [&str; 9] = ["*", "[", "map[", "chan ", "chan<- ", "<-chan ", "func(", "struct {", "interface {"];
+
+pub(super) struct Shared<'p, 'a> {
+    linked: Linked<'p, 'a>,
+    entries: Entries,
+    offsets: FxHashMap<Target, u32>,
+    callees: FxHashMap<&'a [u8], u32>,
+    recorded: FxHashMap<TypeKey, &'a [u8]>,
+    /// The types that only DWARF has.
+    made: FxHashMap<TypeKey, Type<'a>>,
+    /// The offset of each live descriptor, by which Delve finds what an interface holds.
+    descriptors: FxHashMap<TypeKey, u32>,
+    roots: Vec<TypeKey>,
+}
+
+impl<'p, 'a> Shared<'p, 'a> {
+    pub fn new(linked: Linked<'p, 'a>, records: &[Option<Records<'a>>]) -> Self {
+        let tables = || records.iter().flatten().map(|records| &records.package.types);
+        let mut recorded = FxHashMap::with_capacity_and_hasher(tables().map(Vec::len).sum(), Default::default());
+        recorded.extend(tables().flatten().copied());
+        let (mut descriptors, mut roots) = (FxHashMap::default(), ROOTS.map(TypeKey::of).to_vec());
+        for piece in linked.image[Group::Types].pieces.iter().filter(|_| !recorded.is_empty()) {
+            let symbol = linked.program.symbol(piece.id);
+            if let Some(name) = symbol.name().strip_prefix(b"type:").filter(|_| !symbol.is_hashed()) {
+                let key = TypeKey::of(name);
+                descriptors.insert(key, piece.offset);
+                roots.extend(linked.marks.get(piece.id).contains(Mark::IN_INTERFACE).then_some(key));
+            }
+        }
+        roots.retain(|key| recorded.contains_key(key));
+        let entries = Entries::open(Kind::DataUnit, "go:shared", &producer(linked, None), b"");
+        let (offsets, callees, made) = Default::default();
+        Self { linked, entries, offsets, callees, recorded, made, descriptors, roots }
+    }
+
+    /// Writes all that `units` lead to, and gives the offset of each target.
+    pub fn define_all(mut self, units: &[Entries]) -> Result<(Entries, FxHashMap<Target, u32>)> {
+        let roots = std::mem::take(&mut self.roots).into_iter().map(Target::Type);
+        for target in roots.chain(units.iter().flat_map(|unit| &unit.references).map(|reference| reference.1)) {
+            self.define(target)?;
+        }
+        let mut next = 0;
+        while let Some(&(_, target)) = self.entries.references.get(next) {
+            self.define(target)?;
+            next += 1;
+        }
+        self.entries.close();
+        Ok((self.entries, self.offsets))
+    }
+
+    #[inline]
+    fn define(&mut self, target: Target) -> Result<()> {
+        let offset = match target {
+            Target::Lines | Target::Ranges(_) | Target::Locations(_) => return Ok(()),
+            _ if self.offsets.contains_key(&target) => return Ok(()),
+            Target::Callee(id) => self.write_callee(self.linked.program.symbol(id).name()),
+            Target::Type(key) => self.write_type(key)?,
+        };
+        self.offsets.insert(target, offset);
+        Ok(())
+    }
+
+    /// Each object may have its own symbol for an inlined function.
+    fn write_callee(&mut self, name: &'a [u8]) -> u32 {
+        *self.callees.entry(name).or_insert_with(|| {
+            let offset = self.entries.offset();
+            self.entries.entry(Kind::Callee).string(name).byte(DW_INL_inlined.0);
+            offset
+        })
+    }
+
+    /// `None` for a type that its package does not describe.
+    fn lookup(&self, key: TypeKey) -> Result<Option<Type<'a>>> {
+        match self.recorded.get(&key).copied() {
+            Some(mut record) => Type::read(&mut record).map(Some).ok_or_else(malformed),
+            None => Ok(self.made.get(&key).cloned()),
+        }
+    }
+
+    fn name_of(&self, key: TypeKey) -> Result<Vec<u8>> {
+        // A record starts with the name.
+        match self.recorded.get(&key).copied() {
+            Some(mut record) => <&[u8]>::read(&mut record).map(<[u8]>::to_vec).ok_or_else(malformed),
+            None => Ok(self.made.get(&key).map_or(b"<unknown>".into(), |made| made.name.to_vec())),
+        }
+    }
+
+    fn write_type(&mut self, key: TypeKey) -> Result<u32> {
+        let offset = self.entries.offset();
+        let Some(ty) = self.lookup(key)? else {
+            self.entries.entry(Kind::UnknownType).string("<unknown>");
+            return Ok(offset);
+        };
+        self.write_shape(key, &ty)?;
+        // The name of a declared type is a typedef, so that gdb needs no `struct` before it.
+        let is_literal = LITERALS.iter().any(|start| ty.name.starts_with(start.as_bytes()));
+        if is_literal || !self.recorded.contains_key(&key) || ty.shape == Shape::Basic || *ty.name == *b"string" {
+            return Ok(offset);
+        }
+        let name_offset = self.entries.offset();
+        self.entries.entry(Kind::TypeName).string(&ty.name).raw(&offset.to_le_bytes());
+        Ok(name_offset)
+    }
+
+    fn write_shape(&mut self, key: TypeKey, ty: &Type<'a>) -> Result<()> {
+        let descriptor = self.descriptors.get(&key).copied().unwrap_or(0);
+        let start = |entries: &mut Entries, kind| {
+            _ = entries.entry(kind).string(&ty.name).byte(ty.kind).address(descriptor.into())
+        };
+        match ty.shape {
+            Shape::Basic if ty.kind == KIND_UNSAFE_POINTER => start(&mut self.entries, Kind::UnsafePointer),
+            Shape::Basic => {
+                start(&mut self.entries, Kind::Basic);
+                self.entries.unsigned(ty.size).byte(encoding(ty.kind).0);
+            }
+            Shape::Func => {
+                start(&mut self.entries, Kind::Func);
+                self.entries.unsigned(ty.size);
+            }
+            Shape::Interface(has_methods) => {
+                start(&mut self.entries, Kind::Interface);
+                self.entries.ty(TypeKey::of(if has_methods { "runtime.iface" } else { "runtime.eface" }));
+            }
+            Shape::Pointer(elem) => {
+                start(&mut self.entries, Kind::Pointer);
+                self.entries.ty(elem);
+            }
+            Shape::Chan(elem) => {
+                let pointer = self.channel_pointer(elem)?;
+                start(&mut self.entries, Kind::Chan);
+                self.entries.ty(pointer).ty(elem);
+            }
+            Shape::Map(key, elem, group) => {
+                let pointer = self.map_pointer(key, elem, group)?;
+                start(&mut self.entries, Kind::Map);
+                self.entries.ty(pointer).ty(key).ty(elem);
+            }
+            Shape::Array(elem, length) => {
+                start(&mut self.entries, Kind::Array);
+                self.entries.unsigned(ty.size).ty(elem);
+                self.entries.entry(Kind::Bounds).ty(TypeKey::of("uintptr")).unsigned(length).end_children();
+            }
+            Shape::String => {
+                start(&mut self.entries, Kind::Struct);
+                self.entries.unsigned(ty.size);
+                self.write_header("str", TypeKey::of("uint8"), &["len"])?;
+            }
+            Shape::Slice(elem) => {
+                start(&mut self.entries, Kind::Slice);
+                self.entries.unsigned(ty.size).ty(elem);
+                self.write_header("array", elem, &["len", "cap"])?;
+            }
+            Shape::Struct(ref fields) => {
+                start(&mut self.entries, Kind::Struct);
+                self.entries.unsigned(ty.size);
+                fields.iter().for_each(|field| self.write_field(field));
+                self.entries.end_children();
+            }
+        }
+        Ok(())
+    }
+
+    /// The fields of a string or slice: a pointer to `elem`, and then integers.
+    fn write_header(&mut self, pointer: &str, elem: TypeKey, counts: &[&str]) -> Result<()> {
+        let counts = counts.iter().map(|&name| (name, TypeKey::of("int")));
+        for (word, (name, ty)) in (0..).zip([(pointer, self.pointer_to(elem)?)].into_iter().chain(counts)) {
+            self.write_field(&Field { name: name.as_bytes(), ty, offset: word * WORD, is_embedded: false });
+        }
+        self.entries.end_children();
+        Ok(())
+    }
+
+    fn write_field(&mut self, field: &Field<'_>) {
+        let entries = self.entries.entry(Kind::Member).string(field.name).ty(field.ty);
+        entries.unsigned(field.offset).byte(field.is_embedded.into());
+    }
+
+    fn channel_pointer(&mut self, elem: TypeKey) -> Result<TypeKey> {
+        let (arguments, elem_pointer) = (self.name_of(elem)?, self.pointer_to(elem)?);
+        let waiter = self.specialize("runtime.sudog", "sudog", &arguments, &["elem"], elem_pointer)?;
+        let waiter_pointer = self.pointer_to(waiter)?;
+        let queue = self.specialize("runtime.waitq", "waitq", &arguments, &["first", "last"], waiter_pointer)?;
+        let channel = self.specialize("runtime.hchan", "hchan", &arguments, &["recvq", "sendq"], queue)?;
+        self.pointer_to(channel)
+    }
+
+    fn map_pointer(&mut self, key: TypeKey, elem: TypeKey, group: TypeKey) -> Result<TypeKey> {
+        let (arguments, group) = ([self.name_of(key)?, self.name_of(elem)?].join(&b','), self.pointer_to(group)?);
+        let groups =
+            self.specialize("internal/runtime/maps.groupsReference", "groupReference", &arguments, &["data"], group)?;
+        let table = self.specialize("internal/runtime/maps.table", "table", &arguments, &["groups"], groups)?;
+        let directory = self.pointer_to(table).and_then(|pointer| self.pointer_to(pointer))?;
+        let map = self.specialize("internal/runtime/maps.Map", "map", &arguments, &["dirPtr"], directory)?;
+        self.pointer_to(map)
+    }
+
+    /// A copy of the struct `pattern`, called `name<arguments>`, in which the `changed` fields have the type `ty`.
+    fn specialize(
+        &mut self,
+        pattern: &str,
+        name: &str,
+        arguments: &[u8],
+        changed: &[&str],
+        ty: TypeKey,
+    ) -> Result<TypeKey> {
+        let Some(mut copy) = self.lookup(TypeKey::of(pattern))? else { return Ok(TypeKey::UNKNOWN) };
+        if let Shape::Struct(fields) = &mut copy.shape {
+            let is_changed = |field: &&mut Field<'_>| changed.iter().any(|name| name.as_bytes() == field.name);
+            fields.iter_mut().filter(is_changed).for_each(|field| field.ty = ty);
+        }
+        Ok(self.make(Type { name: [name.as_bytes(), b"<", arguments, b">"].concat().into(), ..copy }))
+    }
+
+    fn pointer_to(&mut self, elem: TypeKey) -> Result<TypeKey> {
+        let name = [b"*", &self.name_of(elem)?[..]].concat().into();
+        Ok(self.make(Type { name, kind: KIND_POINTER, size: WORD, shape: Shape::Pointer(elem) }))
+    }
+
+    fn make(&mut self, ty: Type<'a>) -> TypeKey {
+        let key = TypeKey::of(&ty.name);
+        self.made.insert(key, ty);
+        key
+    }
+}
+
+/// How the bits of a basic type are read, by its `abi.Kind`.
+fn encoding(kind: u8) -> DwAte {
+    match kind {
+        1 => DW_ATE_boolean,
+        2..=6 => DW_ATE_signed,
+        13 | 14 => DW_ATE_float,
+        15 | 16 => DW_ATE_complex_float,
+        _ => DW_ATE_unsigned,
+    }
+}
+
+fn malformed() -> LinkError {
+    LinkError::new("corrupt object: malformed debugging record of a type")
+}

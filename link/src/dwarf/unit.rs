@@ -1,0 +1,84 @@
+//! The unit that describes a stretch of one object's code, and the object's variables and constants.
+
+use gimli::constants::DW_OP_addr;
+use gimli::leb128::write::Leb128;
+use tuco_debuginfo::Package;
+use tuco_obj::release::path_to_prefix;
+
+use super::Linked;
+use super::entries::{Entries, Kind, Target};
+use super::function::FunctionWriter;
+use super::lines::{DIRECTORY, Lines};
+use super::records::Records;
+use crate::error::Result;
+use crate::layout::Piece;
+use crate::program::Object;
+
+/// Functions that lie one after another.
+#[derive(Clone, Copy)]
+pub(super) struct Code<'p> {
+    pub group_start: u64,
+    pub pieces: &'p [Piece],
+}
+
+/// A unit's share of each section. Addresses in its lists are offsets from the start of its code.
+#[derive(Default)]
+pub(super) struct Unit {
+    pub entries: Entries,
+    pub lines: Vec<u8>,
+    pub ranges: Vec<u8>,
+    pub locations: Vec<u8>,
+}
+
+impl Unit {
+    pub fn build<'p, 'a>(
+        linked: Linked<'p, 'a>,
+        object: &'p Object<'a>,
+        records: Option<&Records<'a>>,
+        code: Code<'_>,
+        with_data: bool,
+    ) -> Result<Self> {
+        let package = records.map(|records| &records.package);
+        let kind = if code.pieces.is_empty() { Kind::DataUnit } else { Kind::CodeUnit };
+        let name = package.map_or(&[][..], |package| package.name);
+        let mut unit =
+            Self { entries: Entries::open(kind, object.package, &producer(linked, package), name), ..Self::default() };
+        if let Some((first, last)) = code.pieces.first().zip(code.pieces.last()) {
+            let (start, size) = (code.group_start + u64::from(first.offset), last.offset + last.size - first.offset);
+            unit.entries.string(DIRECTORY).refer(Target::Lines).address(start).unsigned(size);
+            let mut lines = Lines::new(linked, object, start);
+            let mut writer = FunctionWriter::new(linked, &mut unit, &mut lines, start);
+            for piece in code.pieces {
+                let function = linked.program.symbol(piece.id);
+                let record = records.map(|records| records.function(function)).transpose()?.flatten();
+                writer.write(function, piece.offset - first.offset, piece.size, record)?;
+            }
+            unit.lines = lines.finish(size)?;
+        }
+        if let Some(records) = records.filter(|_| with_data) {
+            unit.add_data(linked, object, records);
+        }
+        unit.entries.close();
+        Ok(unit)
+    }
+
+    fn add_data(&mut self, Linked { program, image, .. }: Linked<'_, '_>, object: &Object<'_>, records: &Records<'_>) {
+        for &(id, ty) in &records.globals {
+            let mut location = [DW_OP_addr.0; 9];
+            location[1..].copy_from_slice(&image.address(id).unwrap_or(0).to_le_bytes());
+            self.entries.entry(Kind::Global).string(program.symbol(id).name()).ty(ty).expression(&location);
+        }
+        let prefix = format!("{}.", path_to_prefix(object.package));
+        for constant in &records.package.constants {
+            self.entries.entry(Kind::Constant).raw(prefix.as_bytes()).string(constant.name).ty(constant.ty);
+            self.entries.raw(Leb128::signed(constant.bits).bytes());
+        }
+    }
+}
+
+/// Delve takes the release, the calling convention and whether code is optimized from this, in gc's words.
+pub(super) fn producer(linked: Linked<'_, '_>, package: Option<&Package<'_>>) -> String {
+    let flags = package.map(|package| [(package.is_optimized, " -N"), (package.is_inlined, " -l")]);
+    let flags: String = flags.into_iter().flatten().filter(|flag| !flag.0).map(|flag| flag.1).collect();
+    format!("Go cmd/compile {};{flags} regabi tuco", linked.program.version)
+}
