@@ -68,7 +68,7 @@ impl Builder<'_> {
     }
 
     /// `None` means that no instruction of this kind takes such an operand.
-    fn operand(&self, op: Mnemonic, value: &Value) -> Parsed<Option<Operand>> {
+    pub fn operand(&self, op: Mnemonic, value: &Value) -> Parsed<Option<Operand>> {
         Ok(match *value {
             Value::Reg(reg) => Some(reg.into()),
             Value::Int(value) => Some(value.into()),

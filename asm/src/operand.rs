@@ -76,7 +76,7 @@ pub fn at_symbol(cursor: &Cursor) -> bool {
     token.kind == Kind::Name && !is_register(token) || token.kind == Kind::String && cursor.rest.len() > 1
 }
 
-fn string(token: Token) -> Parsed<Vec<u8>> {
+pub fn string(token: Token) -> Parsed<Vec<u8>> {
     unquote(token.text.as_bytes()).ok_or_else(|| format!("malformed string {token}"))
 }
 
@@ -196,7 +196,7 @@ impl Scope<'_> {
 }
 
 /// `(register)` or `(register*scale)`.
-fn scaled_register(cursor: &mut Cursor) -> Parsed<(Reg, Option<u8>)> {
+pub fn scaled_register(cursor: &mut Cursor) -> Parsed<(Reg, Option<u8>)> {
     cursor.expect("(")?;
     let token = cursor.next();
     let reg = match register(token).filter(|&reg| reg != Reg::ARGS) {
@@ -213,7 +213,7 @@ fn scaled_register(cursor: &mut Cursor) -> Parsed<(Reg, Option<u8>)> {
     cursor.expect(")").map(|()| (reg, scale))
 }
 
-fn with_index(mem: Mem, cursor: &mut Cursor) -> Parsed<Mem> {
+pub fn with_index(mem: Mem, cursor: &mut Cursor) -> Parsed<Mem> {
     if !cursor.peek().is("(") {
         return Ok(mem);
     }

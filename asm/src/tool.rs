@@ -6,6 +6,7 @@ use tuco_obj::tool::{Context, Flag, Flags, Tool, ToolError, ToolResult};
 use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, TrimPath, release, write_object};
 
 use crate::diagnostic::{Diagnostics, Parsed};
+use crate::exact::Reader;
 use crate::instruction::Builder;
 use crate::lexer::{Kind, Lexer};
 use crate::operand::Scope;
@@ -72,10 +73,25 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
     let builder = Builder { symbols: &symbols, uses_retpolines: uses_retpolines(&flags)? };
     let lists = flags.is_set("S") || flags.is_set("debug");
     let mut unit = Unit::new(&scope, builder, TrimPath::new(flags.text("trimpath"), context), lists);
+    let (mut exact, mut is_first) = (None, true);
     for file in files {
-        read(file, &setup, &mut diagnostics, |statement, diagnostics| unit.add(statement, diagnostics))?;
+        read(file, &setup, &mut diagnostics, |statement, diagnostics| {
+            if std::mem::take(&mut is_first) && statement.word == "PACKAGE" {
+                exact = Some(Reader::new(&scope, lists));
+            }
+            match &mut exact {
+                Some(reader) => reader.add(statement, diagnostics),
+                None => unit.add(statement, diagnostics),
+            }
+        })?;
         unit.end_function(&mut diagnostics);
+        exact.iter_mut().for_each(|reader| reader.end_block(&mut diagnostics));
         check(file, &diagnostics, context)?;
+    }
+    if let Some(reader) = exact {
+        context.stdout.write(reader.listing.as_deref().unwrap_or_default());
+        let object = write_object(&reader.header(&header_line), &symbols, &reader.definitions);
+        return context.write(output, &object.map_err(ToolError::failed)?);
     }
     let (definitions, listing) = unit.finish();
     context.stdout.write(listing.unwrap_or_default());

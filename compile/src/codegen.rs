@@ -1,18 +1,22 @@
 //! Compiles a package's functions in parallel, then in further rounds whatever the new code turned out to need:
 //! instances, generated methods, and the functions that type descriptors point to.
 
+use std::collections::VecDeque;
+
 use parking_lot::Mutex;
 use rayon::prelude::*;
+use tuco_asm::FinalCode;
 use tuco_base::{BitSet, Diagnostic};
 use tuco_ir::{FuncId, FuncKey, Package, ProcId, ProcKind};
 use tuco_middle::Middle;
-use tuco_obj::{Abi, Definition};
+use tuco_obj::{Abi, Definition, SymFlags, SymKind, Symbols};
 use tuco_rtdata::{Collector, Owed};
 use tuco_ssagen::Source;
 use tuco_x86::TextFlags;
 
 use crate::assembly::{self, SymAbis};
 use crate::barriers::{self, BarrierFacts};
+use crate::inspect::Page;
 use crate::worker::{Compiled, Job, Shared, Worker};
 
 /// Frames that may lie between a panic and the deferred call that recovers, and so count as wrappers.
@@ -22,7 +26,12 @@ const RECOVER_PASSES_THROUGH: [&str; 2] = ["reflect.callReflect", "reflect.callM
 pub(crate) struct Output {
     pub definitions: Vec<Definition>,
     pub debug_records: Vec<(tuco_obj::Sym, Vec<u8>)>,
+    /// What `-S` and `-d=dump` print.
     pub listing: String,
+    /// What `-emit=ssa` and `-emit=asm` need.
+    pub ssa: String,
+    pub final_code: Vec<FinalCode>,
+    pub page: Option<Page>,
     pub errors: Vec<Diagnostic>,
 }
 
@@ -81,8 +90,13 @@ impl<'a> Codegen<'a> {
         let (symbols, pos) = (self.shared.cx.symbols, self.shared.generated);
         let file = symbols.file(self.shared.cx.program.types.names.text(pos.file));
         for routine in tuco_x86::growth_routines(symbols, tuco_x86::Loc::new(file, pos.line())) {
-            let assembled = tuco_x86::assemble(&routine, symbols, &mut tuco_x86::Scratch::default());
-            self.add_definition(assembled.expect("the routines are fixed code").text);
+            let scratch = &mut tuco_x86::Scratch::default();
+            let text = tuco_x86::assemble(&routine, symbols, scratch).expect("the routines are fixed code").text;
+            if self.shared.settings.lists_assembly {
+                self.output.listing += &tuco_x86::listing::function(&routine, &text, scratch, symbols).to_string();
+            }
+            self.output.final_code.push(FinalCode::new(&routine, scratch, text.relocs.len()));
+            self.add_definition(text);
         }
     }
 
@@ -104,7 +118,11 @@ impl<'a> Codegen<'a> {
 
     fn add_job(&mut self, source: Source<'a>, sym: tuco_obj::Sym, flags: TextFlags) {
         if self.defined.insert(sym.index()) {
-            self.jobs.push(Job { source, sym, flags });
+            let Shared { cx, inspected, .. } = &mut self.shared;
+            let path = cx.program.types.package_path(cx.program.package);
+            // Of several instances or copies, the page shows the first.
+            let is_inspected = inspected.take_if(|wanted| wanted.matches(cx.symbols.name(sym), path)).is_some();
+            self.jobs.push(Job { source, sym, flags, is_inspected });
         }
     }
 
@@ -155,13 +173,18 @@ impl<'a> Codegen<'a> {
     }
 
     fn add_compiled(&mut self, mut compiled: Compiled) {
-        if compiled.text.flags.contains(tuco_obj::SymFlags::PKG_INIT) {
+        if compiled.text.flags.contains(SymFlags::PKG_INIT) {
             self.shared.cx.catalog.weaken_map_initializers(&mut compiled.text);
         }
         self.output.debug_records.extend(compiled.debug_record.map(|record| (compiled.text.sym, record)));
         self.add_definition(compiled.text);
         self.output.definitions.extend(compiled.jump_tables);
-        self.output.listing += &compiled.listing;
+        if let Some(shown) = compiled.shown {
+            self.output.listing += &shown.listing;
+            self.output.ssa += &shown.ssa;
+            self.output.final_code.extend(shown.final_code);
+            self.output.page = self.output.page.take().or(shown.page);
+        }
         self.stubs.extend(compiled.stubs);
         self.barriers.extend(compiled.barriers);
     }
@@ -174,12 +197,29 @@ impl<'a> Codegen<'a> {
     fn finish(mut self) -> Output {
         let symbols = self.shared.cx.symbols;
         let data = self.collector.finish();
-        if self.shared.settings.flags.is_set("S") {
-            self.output.listing.extend(data.iter().map(|data| tuco_x86::listing::data(data, symbols).to_string()));
-        }
         self.output.definitions.extend(self.stubs.into_iter().filter(|stub| self.defined.insert(stub.sym.index())));
         self.output.definitions.extend(data);
         self.output.errors.extend(barriers::check(&self.barriers, symbols));
+        if self.shared.settings.lists_assembly {
+            self.output.listing += &list_data(&self.output.definitions, symbols);
+        }
         self.output
     }
+}
+
+/// The data symbols for `-S`, then the strings, stack maps and other content that the definitions mention.
+fn list_data(definitions: &[Definition], symbols: &Symbols) -> String {
+    let list = |definition: &Definition| tuco_x86::listing::data(definition, symbols).to_string();
+    let mut listing: String = definitions.iter().filter(|definition| definition.function.is_none()).map(list).collect();
+    let funcdata = definitions.iter().flat_map(|text| &text.function).flat_map(|function| function.funcdata.clone());
+    let targets = definitions.iter().flat_map(|definition| &definition.relocs).map(|reloc| reloc.target);
+    let (mut pending, mut listed) = (targets.chain(funcdata).flatten().collect::<VecDeque<_>>(), BitSet::default());
+    while let Some(sym) = pending.pop_front() {
+        if let Some((_, bytes, relocs)) = symbols.content_of(sym).filter(|_| listed.insert(sym.index())) {
+            let content = Definition::with_data(sym, SymKind::Rodata, bytes.into());
+            listing += &list(&Definition { flags: SymFlags::DUPOK, relocs: relocs.into(), ..content });
+            pending.extend(relocs.iter().filter_map(|reloc| reloc.target));
+        }
+    }
+    listing
 }

@@ -5,6 +5,7 @@ mod barriers;
 mod codegen;
 mod debug;
 mod imports;
+mod inspect;
 mod messages;
 mod pipeline;
 mod settings;
@@ -20,6 +21,7 @@ use tuco_obj::tool::{Context, MappedFile, ToolError, ToolResult};
 
 pub use tuco_export::{ExportData, Written};
 
+pub use crate::inspect::Wanted;
 use crate::settings::Settings;
 
 /// The stack that a thread needs to compile the most deeply nested source that is accepted.
@@ -43,6 +45,21 @@ pub trait Host: Sync {
         false
     }
 
+    /// Whether `-emit` prints its stage and carries on, instead of writing it where the archive would go.
+    fn needs_archive(&self) -> bool {
+        false
+    }
+
+    /// The function to show in `ssa.html`, if this package has it.
+    fn inspected<'c>(&'c self, context: &'c Context) -> Option<Wanted<'c>> {
+        context.var("GOSSAFUNC").map(Wanted)
+    }
+
+    /// Delivers the page about the function with this symbol.
+    fn page(&self, function: &str, html: &str, context: &Context) -> ToolResult {
+        save_page(function, html, context).map(|message| context.stdout.write(message))
+    }
+
     /// Called as soon as the export data exists, before any code is generated. The compilation may still fail.
     fn exported(&self, _data: &Written) {}
 
@@ -50,6 +67,11 @@ pub trait Host: Sync {
     fn finished(&self, name: &str, archive: Vec<u8>, context: &Context) -> ToolResult {
         context.write(name, &archive)
     }
+}
+
+/// Writes `ssa.html` in the working directory, and returns the line that tells the user.
+pub fn save_page(function: &str, html: &str, context: &Context) -> Result<String, ToolError> {
+    context.write("ssa.html", html.as_bytes()).map(|()| format!("dumped SSA for {function} to ./ssa.html\n"))
 }
 
 /// The host of a compiler that runs by itself.

@@ -31,7 +31,11 @@ pub(crate) const TOOL: Tool = Tool {
         Flag::count("B", "do not check bounds"),
         Flag::count("m", "say what is inlined and what escapes; -m=2 says why"),
         Flag::count("S", "print the assembly"),
-        Flag::value("emit", "stage", "print tokens, ast, ir or ssa, and write no archive"),
+        Flag::value(
+            "emit",
+            "stage",
+            "print tokens, ast, types, ir, ssa or asm, to -o if it is given, and write no archive",
+        ),
         Flag::count("e", "report every error, not just the first ten"),
         Flag::count("C", "leave columns out of messages"),
         Flag::switch("vetdata", "include the types that go vet reads (default true)"),
@@ -58,12 +62,14 @@ pub(crate) const TOOL: Tool = Tool {
 };
 
 /// The stage that `-emit` prints.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub(crate) enum Stage {
     Tokens,
     Ast,
+    Types,
     Ir,
     Ssa,
+    Asm,
 }
 
 /// What `-d` asks for.
@@ -92,6 +98,7 @@ pub(crate) struct Settings {
     pub inline: bool,
     pub dwarf: bool,
     pub cpu_level: u8,
+    pub lists_assembly: bool,
     pub emit: Option<Stage>,
     pub debug: Debugging,
 }
@@ -119,6 +126,7 @@ impl Settings {
             inline: flags.count("l") != 1 && !debug.check_pointers,
             dwarf: flags.switch("dwarf").unwrap_or(true),
             cpu_level: context.amd64_level()?,
+            lists_assembly: flags.is_set("S"),
             emit: flags.value("emit").map(stage).transpose()?,
             debug,
             is_runtime,
@@ -147,9 +155,15 @@ fn stage(name: &str) -> Result<Stage, ToolError> {
     Ok(match name {
         "tokens" => Stage::Tokens,
         "ast" => Stage::Ast,
+        "types" => Stage::Types,
+        "asm" => Stage::Asm,
         "ir" => Stage::Ir,
         "ssa" => Stage::Ssa,
-        _ => return Err(TOOL.usage_error(format!("-emit: unknown stage {name:?}"))),
+        _ => {
+            return Err(
+                TOOL.usage_error(format!("-emit: unknown stage {name:?}: want tokens, ast, types, ir, ssa or asm"))
+            );
+        }
     })
 }
 
@@ -158,6 +172,12 @@ fn debugging(flags: &Flags) -> Result<Debugging, ToolError> {
     for option in flags.values("d").flat_map(|list| list.split(',')).filter(|option| !option.is_empty()) {
         match option.split_once('=').unwrap_or((option, "")) {
             ("check" | "ssa/check/on" | "ssa/check/seed", _) => debug.verify = true,
+            ("off", pass) if !tuco_ssaopt::pass_names().chain(tuco_ssaopt::rule_names()).any(|name| name == pass) => {
+                return Err(TOOL.usage_error(format!("-d=off: no pass or rule is named {pass:?}")));
+            }
+            ("bisect", bits) if bits.contains(|c| c != '0' && c != '1') => {
+                return Err(TOOL.usage_error(format!("-d=bisect: {bits:?} is not binary digits")));
+            }
             ("off", pass) => debug.disabled_passes.push(pass.into()),
             ("dump", symbol) => debug.dump = Some(symbol.into()),
             ("bisect", bits) => debug.bisect = bits.into(),

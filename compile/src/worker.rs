@@ -1,7 +1,5 @@
 //! Takes one procedure from IR to machine code, with buffers that a thread reuses.
 
-use std::cell::RefCell;
-use std::fmt::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rustc_hash::FxHashMap;
@@ -13,7 +11,8 @@ use tuco_ssagen::{Generator, Source};
 use tuco_x86::{Inst, Loc, TextFlags};
 
 use crate::barriers::{self, BarrierFacts};
-use crate::settings::{Settings, Stage};
+use crate::inspect::{Observer, Shown, Wanted};
+use crate::settings::Settings;
 
 /// What every procedure of the package is compiled with.
 #[derive(Clone, Copy)]
@@ -22,6 +21,9 @@ pub(crate) struct Shared<'a> {
     pub settings: &'a Settings,
     /// The position of code that has no source.
     pub generated: Pos,
+    pub files: &'a [tuco_syntax::File],
+    /// The function for `ssa.html`, until it has been found.
+    pub inspected: Option<Wanted<'a>>,
 }
 
 #[derive(Clone, Copy)]
@@ -29,6 +31,7 @@ pub(crate) struct Job<'a> {
     pub source: Source<'a>,
     pub sym: Sym,
     pub flags: TextFlags,
+    pub is_inspected: bool,
 }
 
 impl Job<'_> {
@@ -47,8 +50,7 @@ pub(crate) struct Compiled {
     pub stubs: Vec<Definition>,
     pub barriers: Option<BarrierFacts>,
     pub debug_record: Option<Vec<u8>>,
-    /// What `-S`, `-emit` or `-d=dump` prints.
-    pub listing: String,
+    pub shown: Option<Box<Shown>>,
 }
 
 #[derive(Default)]
@@ -80,11 +82,8 @@ impl Worker {
         // Whether a variable is too large for any frame should not depend on the optimizer.
         tuco_amd64::check_slot_sizes(func).map_err(|error| Diagnostic::new(func.pos, error.to_string()))?;
 
-        let listing = RefCell::new(String::new());
-        let dump = |stage: &str, func: &Func| {
-            _ = writeln!(listing.borrow_mut(), "{name}, {stage}:\n{:#}", func.display(symbols))
-        };
-        let is_dumped = debug.dump.as_deref() == Some(name);
+        let observer = Observer::new(shared, job, func);
+        let after_pass = |pass: &str, func: &Func| observer.iter().for_each(|observer| observer.after_pass(pass, func));
         let is_chosen =
             debug.bisect.is_empty() || format!("{:0128b}", symbols.stable_hash(job.sym)).ends_with(&debug.bisect);
         let options = tuco_ssaopt::Options {
@@ -92,14 +91,11 @@ impl Worker {
             optimize: settings.optimize && is_chosen,
             verify: debug.verify,
             disabled: &debug.disabled_passes,
-            observer: is_dumped.then_some(&dump),
+            observer: observer.is_some().then_some(&after_pass),
             ..tuco_ssaopt::Options::new(symbols)
         };
         let report = self.optimizer.run(func, &options);
-        if settings.emit == Some(Stage::Ssa) {
-            dump("optimized", func);
-        }
-        let mut listing = listing.into_inner();
+        observer.iter().for_each(|observer| observer.optimized(func));
         let barriers = (settings.is_runtime || job.pragmas().contains(Pragmas::NOWRITEBARRIER)).then(|| BarrierFacts {
             sym: job.sym,
             pragmas: job.pragmas(),
@@ -129,33 +125,21 @@ impl Worker {
             .compile(func, &target, &mut function)
             .map_err(|error| Diagnostic::new(func.pos, error.to_string()))?;
         function.body.extend(notes.arg_info.map(|info| Inst::funcdata(release::FUNCDATA_ARG_INFO, info, start)));
-        if is_dumped {
-            _ = writeln!(listing, "{name}, machine code:\n{}", self.backend.machine_code(symbols));
-        }
 
         let assembled = tuco_x86::assemble(&function, symbols, &mut self.assembler);
         let mut assembled =
             assembled.unwrap_or_else(|errors| panic!("line {}: {}", errors[0].loc.line, errors[0].message));
+        let encoded_relocs = assembled.text.relocs.len();
         assembled.text.relocs.extend(notes.markers);
-        if is_dumped || settings.flags.is_set("S") {
-            _ = write!(
-                listing,
-                "{}",
-                tuco_x86::listing::function(&function, &assembled.text, &self.assembler, symbols)
-            );
-        }
         let body_pc = self.assembler.label_pc(body_start);
         let debug_record = body_pc.map(|pc| crate::debug::function(cx.catalog, &self.backend, &notes.variables, pc));
+        let finish = |observer: Observer<'_>| {
+            observer.finish(&self.backend, &function, &self.assembler, &assembled.text, encoded_relocs)
+        };
+        let shown = observer.map(finish);
         self.instructions = function.body;
         self.instructions.clear();
-        Ok(Compiled {
-            text: assembled.text,
-            jump_tables: assembled.jump_tables,
-            stubs,
-            barriers,
-            debug_record,
-            listing,
-        })
+        Ok(Compiled { text: assembled.text, jump_tables: assembled.jump_tables, stubs, barriers, debug_record, shown })
     }
 }
 

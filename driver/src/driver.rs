@@ -1,5 +1,7 @@
 //! What one command's loading and building share.
 
+use std::time::Instant;
+
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tuco_obj::tool::{Context, ToolError};
 
@@ -22,12 +24,14 @@ pub(crate) struct Driver {
     /// Identifies the tools and their target. It is part of the key of all that they make.
     pub tools_key: Key,
     pub amd64_level: u8,
+    pub started: Instant,
     /// Where the sources of package `runtime` are.
     pub runtime_dir: String,
 }
 
 impl Driver {
     pub fn new(env: Env, options: Options) -> Result<Self> {
+        let started = Instant::now();
         env.check_target()?;
         let cache = Cache::open(&env)?;
         let mut files = Files::default();
@@ -42,7 +46,18 @@ impl Driver {
         let tools_key = Hasher::new("tools").text(tools.tool_id()?).text(tools.header_line()?).finish();
         let pool = ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0));
         let pool = pool.stack_size(tuco_compile::STACK_SIZE).build().map_err(ToolError::failed)?;
-        Ok(Self { amd64_level: tools.amd64_level()?, env, options, files, cache, pool, tools, tools_key, runtime_dir })
+        Ok(Self {
+            amd64_level: tools.amd64_level()?,
+            started,
+            env,
+            options,
+            files,
+            cache,
+            pool,
+            tools,
+            tools_key,
+            runtime_dir,
+        })
     }
 
     pub fn warn(&self, text: impl AsRef<[u8]>) {

@@ -39,8 +39,13 @@ pub(crate) fn path(name: &str, env: &Env) -> Result<String> {
     // The program runs here, whatever the user's own build is for.
     let settings =
         [("GOOS", "linux"), ("GOARCH", "amd64"), ("GOAMD64", "v1"), ("CGO_ENABLED", "0"), ("GOFIPS140", "off")];
-    let modules =
-        [("GO111MODULE", "on"), ("GOWORK", "off"), ("GOEXPERIMENT", ""), (runtime::VARIABLE, runtime::DEFAULT)];
+    let modules = [
+        ("GO111MODULE", "on"),
+        ("GOWORK", "off"),
+        ("GOSSAFUNC", ""),
+        ("GOEXPERIMENT", ""),
+        (runtime::VARIABLE, runtime::DEFAULT),
+    ];
     let mut host = env.clone();
     host.context = host.context.with_dir(join(&env.goroot, "src/cmd"));
     host.context =

@@ -5,6 +5,7 @@ pub mod go_test;
 pub mod language;
 pub mod random;
 pub mod scaling;
+pub mod round_trip;
 mod tally;
 mod toolchain;
 

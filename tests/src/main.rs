@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use tuco_obj::tool::{Context, Flag, Tool, ToolError, ToolResult};
-use tuco_tests::{Selection, Toolchain, bench, go_test, language, random, scaling};
+use tuco_tests::{Selection, Toolchain, bench, go_test, language, random, round_trip, scaling};
 
 const TOOL: Tool = Tool {
     name: "suite",
@@ -12,6 +12,7 @@ const TOOL: Tool = Tool {
   language  the language tests in $GOROOT/test
   std       the standard library's own tests, with -short
   corpus    the tests of the third-party libraries in tests/corpus.tsv
+  assembly  that asm makes of compile -emit=asm the same object, for each package of std
   random    random programs, which must print the same as when gc builds them
   program   no tests, but the source of the random program for -seed
   scaling   ten times the input, in many shapes, must cost at most 15 times the time and memory
@@ -46,6 +47,7 @@ fn run(args: &[String], context: &Context) -> ToolResult {
     let tally = match *suite {
         "language" => language::run(&toolchain, &selection, flags.value("action")),
         "std" => go_test::standard_library(&toolchain, &selection),
+        "assembly" => round_trip::run(&toolchain, "std", &selection),
         "corpus" => go_test::corpus(&toolchain, &selection),
         "random" => random::run(&toolchain, &Vec::from_iter((seed..).take(flags.number("count")?.unwrap_or(50)))),
         "scaling" => scaling::run(&toolchain, &selection, &|row| context.stdout.write(row)),

@@ -1,5 +1,7 @@
 //! Builds and runs Go programs with the binaries that `cargo test` has just built.
 
+mod inspection;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;

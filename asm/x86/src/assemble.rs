@@ -60,6 +60,11 @@ impl Scratch {
         self.layout.label_pc(label)
     }
 
+    /// How many of the [`instructions`](Self::instructions) come before the label.
+    pub fn label_place(&self, label: Label) -> Option<usize> {
+        self.layout.label_point(label).map(|point| self.insts.partition_point(|placed| placed.point < point))
+    }
+
     pub fn has_long_forward_jump(&self) -> bool {
         self.layout.passes > 1
     }
@@ -91,7 +96,11 @@ pub fn assemble(function: &Function, symbols: &Symbols, scratch: &mut Scratch) -
         funcdata: Vec::new(),
         errors: Vec::new(),
     };
-    assembler.emit_all();
+    if function.flags.contains(TextFlags::FINAL) {
+        assembler.emit_final()
+    } else {
+        assembler.emit_all()
+    }
     assembler.finish().ok_or(assembler.errors)
 }
 
@@ -133,6 +142,17 @@ impl Assembler<'_> {
         if self.frame.has_check {
             self.grow_stack();
         }
+    }
+
+    fn emit_final(&mut self) {
+        for inst in &self.function.body {
+            match (inst.op, inst.operand(0).filter(|_| inst.operand_count() == 1)) {
+                (PCSP, Some(Operand::Imm(depth @ 0..=0x7fff_ffff))) => self.depth = depth as i32,
+                (LABEL | PCDATA | FUNCDATA | PCALIGN | NOP, _) => self.emit(inst),
+                _ => self.encode(inst),
+            }
+        }
+        self.anchor_inlined_calls();
     }
 
     pub fn add(&mut self, op: Mnemonic, operands: &[Operand], loc: Loc) {

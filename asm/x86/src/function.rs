@@ -23,6 +23,8 @@ bitflags! {
         const TOPFRAME = 2048;
         const ABIWRAPPER = 4096;
         const PKGINIT = 8192;
+        /// The body has its prologue and epilogues already, and says with `PCSP` how far SP has moved.
+        const FINAL = 1 << 24;
         /// `//go:systemstack`: the check uses `g.stackguard1` and calls `morestackc`.
         const SYSTEMSTACK = 1 << 16;
         /// Written in assembly, so nothing is added to its body for the sake of tracebacks.

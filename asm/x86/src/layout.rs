@@ -12,7 +12,7 @@ use crate::form::Form;
 const MAX_PASSES: u32 = 24;
 
 /// A position in the stream.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(crate) struct Point {
     /// Bytes before it, leaving out the gaps.
     offset: u32,
@@ -69,6 +69,10 @@ impl Layout {
     #[inline]
     pub fn here(&self, code: &Code) -> Point {
         Point { offset: code.bytes.len() as u32, gaps: self.gaps.len() as u32 }
+    }
+
+    pub fn label_point(&self, label: Label) -> Option<Point> {
+        *self.labels.get(label.0 as usize)?
     }
 
     /// Returns false if the label is out of range or already bound.

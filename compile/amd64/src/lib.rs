@@ -133,6 +133,11 @@ impl Backend {
         })
     }
 
+    /// The position of each instruction that [`machine_code`](Self::machine_code) numbers.
+    pub fn machine_positions(&self) -> Vec<tuco_base::Pos> {
+        self.code.insts.iter().map(|inst| inst.pos).collect()
+    }
+
     /// The machine IR of the last function compiled, with its registers and moves.
     pub fn machine_code<'a>(&'a self, symbols: &'a Symbols) -> impl fmt::Display + 'a {
         print::Listing { code: &self.code, allocation: &self.allocation, symbols }

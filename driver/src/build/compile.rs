@@ -3,14 +3,16 @@
 use std::fmt::Write;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use parking_lot::Mutex;
-use tuco_compile::{ExportData, Host, Written};
+use tuco_compile::{ExportData, Host, Wanted, Written};
 use tuco_obj::clean_path;
 use tuco_obj::tool::{Context, MappedFile, ToolError, ToolResult};
 use tuco_pack::ArchiveWriter;
 
 use super::script::{Step, args};
+use super::times::Activity;
 use super::{Builder, flags_for};
 use crate::Result;
 use crate::cache::Record;
@@ -70,7 +72,7 @@ fn hash_inputs(driver: &Driver, package: &Package) -> Key {
 }
 
 /// What the executable calls the package's folder.
-fn recorded_dir(driver: &Driver, package: &Package) -> String {
+pub(super) fn recorded_dir(driver: &Driver, package: &Package) -> String {
     match &package.location.module {
         _ if !driver.options.trimpath => package.dir().into(),
         _ if package.folder_path() == crate::load::COMMAND_LINE => ".".into(),
@@ -98,7 +100,8 @@ impl Builder<'_> {
         let (unit, options) = (&self.units[id.0], &self.driver.options);
         let publish = |interface| _ = unit.interface.set(interface).map(|()| release_importers());
         // Export data for Go's tools serves ours as well.
-        let mut usable = [self.readers[id.0], Readers::GoTools].into_iter().filter(|_| !options.rebuild);
+        let is_forced = options.rebuild || self.inspected == Some(id);
+        let mut usable = [self.readers[id.0], Readers::GoTools].into_iter().filter(|_| !is_forced);
         if let Some(record) = usable.find_map(|readers| self.driver.cache.get(self.key(id, readers)?)) {
             self.report(id, &record.output);
             _ = unit.archive.set((record.content, true));
@@ -122,11 +125,16 @@ impl Builder<'_> {
         self.key(id, self.readers[id.0])
     }
 
+    /// The hash of what importers can see of a package, once that is known.
+    pub(super) fn interface(&self, id: PackageId) -> Option<Key> {
+        *self.units[id.0].interface.get()?
+    }
+
     fn key(&self, id: PackageId, readers: Readers) -> Option<Key> {
         let mut hasher = Hasher::new("compile");
         hasher.key(self.inputs(id)).flag(readers == Readers::GoTools);
         for (written, import) in self.imports(id) {
-            hasher.text(written).text(self.graph[import].path()).key((*self.units[import.0].interface.get()?)?);
+            hasher.text(written).text(self.graph[import].path()).key(self.interface(import)?);
         }
         Some(hasher.finish())
     }
@@ -137,12 +145,14 @@ impl Builder<'_> {
         let imports = self.imports(id).map(|(_, import)| Ok((self.archive_name(import), self.exports(import)?)));
         let host = Compilation {
             builder: self,
+            id,
             imports: imports.collect::<Result<_>>()?,
             unit,
             publish,
             archive: Mutex::default(),
         };
         self.announce(id, &steps);
+        let start = Instant::now();
         let context = self.driver.tools.clone().with_dir(self.tool_dir(package)).captured();
         let result = steps.iter().try_for_each(|step| host.perform(step, &context));
         if let (Err(_), Some(file)) = (&result, &package.folder.cgo_file) {
@@ -150,6 +160,7 @@ impl Builder<'_> {
                 .stdout
                 .write(format!("note: {file} was left out because it imports \"C\": cgo is not supported by tuco\n"));
         }
+        self.times.record(Activity::Compile, package.description(), start);
         let output = context.stdout.take();
         self.report(id, &output);
         result?;
@@ -162,7 +173,7 @@ impl Builder<'_> {
         }
         let record = Record { content: cache.put_file(&archive)?, interface: Key(exports.interface_hash()), output };
         match self.package_key(id).filter(|_| self.is_as_loaded(package)) {
-            Some(key) => cache.put(key, &record)?,
+            Some(key) => cache.put(key, &record).and_then(|()| self.remember_ingredients(id, key))?,
             None => self.distrust_keys(),
         }
         Ok(record.content)
@@ -179,7 +190,9 @@ impl Builder<'_> {
     fn announce(&self, id: PackageId, steps: &[Step]) {
         let (package, options) = (&self.graph[id], &self.driver.options);
         self.progress.started(package.path());
-        if options.print_packages && !options.dry_run {
+        if options.says_why {
+            self.print(format!("{}: {}\n", package.description(), self.reason(id)));
+        } else if options.print_packages && !options.dry_run {
             self.print(format!("{}\n", package.description()));
         }
         if options.print_commands {
@@ -362,13 +375,14 @@ impl Builder<'_> {
 }
 
 /// The path that prefixes the package's symbols.
-fn symbol_path(package: &Package) -> &str {
+pub(super) fn symbol_path(package: &Package) -> &str {
     if package.is_command { "main" } else { package.path() }
 }
 
 /// Performs a package's steps. Imports come from memory, and the archive stays there.
 struct Compilation<'a> {
     builder: &'a Builder<'a>,
+    id: PackageId,
     imports: Vec<(String, Arc<ExportData>)>,
     unit: &'a Unit,
     publish: &'a (dyn Fn(Key) + Sync),
@@ -404,6 +418,20 @@ impl Host for Compilation<'_> {
 
     fn is_terminal(&self) -> bool {
         self.builder.progress.is_terminal
+    }
+
+    fn needs_archive(&self) -> bool {
+        true
+    }
+
+    fn inspected<'c>(&'c self, _context: &'c Context) -> Option<Wanted<'c>> {
+        self.builder.wanted(self.id)
+    }
+
+    fn page(&self, function: &str, html: &str, _context: &Context) -> ToolResult {
+        self.builder.print(tuco_compile::save_page(function, html, &self.builder.driver.env.context)?);
+        _ = self.builder.page_written.set(());
+        Ok(())
     }
 
     fn exported(&self, data: &Written) {

@@ -112,7 +112,9 @@ impl Builder<'_> {
         }
         let context = self.driver.tools.clone().with_var("GOROOT", self.linked_goroot()).captured();
         let steps = self.link_steps(program, key, &linked, |id| self.archive(id))?;
+        let start = std::time::Instant::now();
         let result = steps.iter().try_for_each(|step| super::perform(step, &context));
+        self.times.record(super::times::Activity::Link, self.graph[program.main].description(), start);
         let mut output = context.stdout.take();
         if result.is_err() {
             output.extend(runtime::advice(self.driver, &output).bytes());

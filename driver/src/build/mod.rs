@@ -4,14 +4,18 @@
 mod compile;
 mod godebug;
 mod info;
+mod inspect;
 mod link;
 mod progress;
 mod revision;
 mod schedule;
 pub(crate) mod script;
+mod times;
+mod why;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -24,6 +28,7 @@ use self::progress::Progress;
 use self::revision::Revision;
 use self::schedule::Scheduler;
 use self::script::{NO_WORK, Shell, Step};
+use self::times::Times;
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::shorten;
@@ -51,6 +56,10 @@ pub(crate) struct Builder<'a> {
     revisions: Mutex<FxHashMap<String, std::result::Result<Option<Revision>, String>>>,
     /// Set once a file has changed between being hashed and being compiled.
     salt: OnceLock<String>,
+    /// The package that has the function which `GOSSAFUNC` names.
+    inspected: Option<PackageId>,
+    page_written: OnceLock<()>,
+    times: Times,
     interrupted: Arc<AtomicBool>,
     own_path: String,
     _work: Option<TempDir>,
@@ -80,7 +89,7 @@ impl<'a> Builder<'a> {
             tempfile::Builder::new().prefix("tuco-build").disable_cleanup(options.keep_work).tempdir_in(&temp)
         });
         let folder = folder.transpose().map_err(|error| ToolError::failed(format!("creating work dir: {error}")))?;
-        let builder = Self {
+        let mut builder = Self {
             driver,
             graph,
             progress: Progress::new(&driver.env.context),
@@ -92,9 +101,13 @@ impl<'a> Builder<'a> {
             numbers: number(graph),
             revisions: Mutex::default(),
             salt: OnceLock::new(),
+            inspected: None,
+            page_written: OnceLock::new(),
+            times: Times::default(),
             own_path: process::own_path()?,
             _work: folder,
         };
+        builder.inspected = builder.find_inspected();
         if !options.dry_run && (options.keep_work || options.print_commands) {
             builder.print(format!("WORK={}\n", script::quote(&builder.work)));
         }
@@ -112,7 +125,7 @@ impl<'a> Builder<'a> {
 
     /// Builds `packages` and `programs`. A failure stops only what depends on it, and every error is printed.
     pub fn run(&self, packages: &[PackageId], programs: &[Program], linked: Linked<'_>) -> ToolResult {
-        let graph = self.graph;
+        let (graph, loaded) = (self.graph, Instant::now());
         let wanted =
             graph.closure(packages.iter().chain(programs.iter().flat_map(|program| &program.packages)).copied());
         let errors: Vec<_> = graph.errors.iter().map(String::as_str).chain(graph.errors_in(&wanted)).collect();
@@ -144,7 +157,14 @@ impl<'a> Builder<'a> {
             self.progress.finished_one();
         };
         self.progress.during(plan.jobs.len(), || plan.scheduler.run(&self.driver.pool, work));
-        if failed.into_inner() { Err(ToolError::Reported) } else { Ok(()) }
+        if self.driver.options.says_times {
+            self.print(self.times.report(self.driver.started, loaded, wanted.len()));
+        }
+        if failed.into_inner() {
+            return Err(ToolError::Reported);
+        }
+        self.warn_if_not_inspected();
+        Ok(())
     }
 
     pub fn print(&self, text: impl AsRef<[u8]>) {
