@@ -185,6 +185,7 @@ impl<'a> Codegen<'a> {
             self.output.final_code.extend(shown.final_code);
             self.output.page = self.output.page.take().or(shown.page);
         }
+        self.output.errors.extend(compiled.errors);
         self.stubs.extend(compiled.stubs);
         self.barriers.extend(compiled.barriers);
     }

@@ -48,6 +48,7 @@ pub(crate) struct Compiled {
     pub jump_tables: Vec<Definition>,
     /// Stand-ins for inlined procedures that may have no code of their own anywhere.
     pub stubs: Vec<Definition>,
+    pub errors: Vec<Diagnostic>,
     pub barriers: Option<BarrierFacts>,
     pub debug_record: Option<Vec<u8>>,
     pub shown: Option<Box<Shown>>,
@@ -139,7 +140,15 @@ impl Worker {
         let shown = observer.map(finish);
         self.instructions = function.body;
         self.instructions.clear();
-        Ok(Compiled { text: assembled.text, jump_tables: assembled.jump_tables, stubs, barriers, debug_record, shown })
+        Ok(Compiled {
+            text: assembled.text,
+            jump_tables: assembled.jump_tables,
+            stubs,
+            errors: notes.errors,
+            barriers,
+            debug_record,
+            shown,
+        })
     }
 }
 

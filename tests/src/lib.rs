@@ -1,6 +1,7 @@
 //! Runners for the suites that tuco is held to. Outside suites are read from where they are installed.
 
 pub mod bench;
+pub mod bootstrap;
 pub mod go_test;
 pub mod language;
 pub mod random;

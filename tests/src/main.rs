@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use tuco_obj::tool::{Context, Flag, Tool, ToolError, ToolResult};
-use tuco_tests::{Selection, Toolchain, bench, go_test, language, random, round_trip, scaling};
+use tuco_tests::{Selection, Toolchain, bench, bootstrap, go_test, language, random, round_trip, scaling};
 
 const TOOL: Tool = Tool {
     name: "suite",
@@ -16,6 +16,7 @@ const TOOL: Tool = Tool {
   random    random programs, which must print the same as when gc builds them
   program   no tests, but the source of the random program for -seed
   scaling   ten times the input, in many shapes, must cost at most 15 times the time and memory
+  bootstrap make.bash must give the same binaries from tuco as from the official Go
   bench     no tests, but a table of tuco's speed and sizes beside gc's
 
 Further arguments keep only the tests whose names contain one of them.",
@@ -51,6 +52,7 @@ fn run(args: &[String], context: &Context) -> ToolResult {
         "corpus" => go_test::corpus(&toolchain, &selection),
         "random" => random::run(&toolchain, &Vec::from_iter((seed..).take(flags.number("count")?.unwrap_or(50)))),
         "scaling" => scaling::run(&toolchain, &selection, &|row| context.stdout.write(row)),
+        "bootstrap" => bootstrap::run(&toolchain, &selection, &|line| context.stdout.write(line)),
         "program" => {
             context.stdout.write(random::generate(seed, "p"));
             return Ok(());

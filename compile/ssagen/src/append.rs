@@ -31,7 +31,8 @@ impl Lower<'_> {
         let len = self.binary(Op::Add, slice[1], count);
         let is_full = self.compare(Cond::LtU, slice[2], len);
         let grow = |this: &mut Self| {
-            let grown = this.grow(site, elem, &slice, len, count);
+            let collected = this.grow_collector(this.body[args][0], &slice, len, count);
+            let grown = collected.unwrap_or_else(|| this.grow(site, elem, &slice, len, count));
             if let Some(home) = home {
                 this.store(Type::I64, home.plus(16), grown[2]);
                 this.store(this.type_of(slice[0]), home, grown[0]);

@@ -25,7 +25,9 @@ pub(crate) struct Survey {
     /// A defer statement may run more than once, or a range-over-func body defers here.
     defers_repeatedly: bool,
     /// A label that is jumped back to has been passed.
-    is_after_loop_label: bool,
+    pub is_after_loop_label: bool,
+    /// The result of an `append` escapes.
+    pub appends_to_heap: bool,
     pub reads_closure_pointer: bool,
 }
 
@@ -63,6 +65,8 @@ impl Lower<'_> {
                     survey.defers_repeatedly |= in_loop || survey.is_after_loop_label;
                 }
                 StmtKind::Define(_, value) | StmtKind::Assign(_, value) => {
+                    let is_append = matches!(body[value].kind, ExprKind::Builtin(Builtin::Append, _));
+                    survey.appends_to_heap |= is_append && !body.is_on_stack(value);
                     survey.defers_repeatedly |= matches!(body[value].kind, ExprKind::Builtin(Builtin::DeferFrame, _));
                 }
                 StmtKind::Return(_) => survey.returns += 1,

@@ -1,7 +1,8 @@
 //! Calls that become instructions.
 
 use smallvec::smallvec;
-use tuco_ir::{ExprId, ExprKind, FuncId, Intrinsic, LocalId};
+use tuco_base::Diagnostic;
+use tuco_ir::{ExprId, ExprKind, FuncId, Intrinsic, LocalId, Pragmas};
 use tuco_obj::Abi;
 use tuco_ssa::{Cond, Likely, Op, Rounding, Type, Value};
 
@@ -47,6 +48,9 @@ impl Lower<'_> {
     /// The address of a function's own code, never of a wrapper.
     fn code_address(&mut self, arg: ExprId, abi: Abi) -> Value {
         let value = self.unboxed(arg);
+        if let Some(problem) = self.abi_mismatch(value, abi) {
+            self.notes.errors.push(Diagnostic::new(self.b.pos, problem));
+        }
         let sym = match self.body[value].kind {
             ExprKind::Func(func) => self.with_abi(self.cx.catalog.func_symbol(func), abi),
             _ => {
@@ -56,6 +60,20 @@ impl Lower<'_> {
             }
         };
         self.push(Op::SymAddr(sym), Type::I64, &[])
+    }
+
+    /// Asking for the wrong ABI would give the address of a wrapper.
+    fn abi_mismatch(&self, value: ExprId, wanted: Abi) -> Option<String> {
+        let name = |abi| if abi == Abi::Abi0 { "ABI0" } else { "ABIInternal" };
+        let ExprKind::Func(func) = self.body[value].kind else {
+            return (wanted == Abi::Abi0).then(|| "internal/abi.FuncPCABI0 expects func expression".into());
+        };
+        let actual = self.cx.symbols.abi(self.entry_symbol(func));
+        let is_known = actual == Abi::Abi0 || !self.cx.program.pragmas(func).contains(Pragmas::BODYLESS);
+        (is_known && actual != wanted).then(|| {
+            let (func, wanted, actual) = (self.cx.catalog.func_name(func), name(wanted), name(actual));
+            format!("internal/abi.FuncPC{wanted} expects an {wanted} function, {func} is defined as {actual}")
+        })
     }
 
     /// `result` is the type of the first result, if that is wanted.

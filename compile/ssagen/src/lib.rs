@@ -14,6 +14,7 @@ mod call;
 mod chan;
 mod checkptr;
 mod closure;
+mod collecting;
 mod compare;
 mod convert;
 mod debug;
@@ -103,6 +104,8 @@ pub struct Notes {
     pub reflects_methods: bool,
     /// How tracebacks print the arguments.
     pub arg_info: Option<Sym>,
+    /// Misuses of intrinsics, which only show once the ABIs are known.
+    pub errors: Vec<tuco_base::Diagnostic>,
     /// For debuggers.
     pub variables: Vec<SourceVariable>,
 }

@@ -11,6 +11,7 @@ use tuco_types::TypeId;
 use crate::Lower;
 use crate::abi::{self, CallLayout};
 use crate::call::{Operands, RegisterCount};
+use crate::collecting::Collectors;
 use crate::debug::Windows;
 use crate::defer::Defers;
 use crate::emit::Scalars;
@@ -28,6 +29,7 @@ pub(crate) struct Frame {
     pinned_results: SmallVec<[Slot; 3]>,
     pub context: Option<Value>,
     pub defers: Defers,
+    pub collectors: Collectors,
     /// Above 0 where a statement may run twice: in a loop, or after a label that is jumped back to.
     pub loop_depth: u32,
     pub marked: FxHashSet<Reloc>,
@@ -57,6 +59,9 @@ impl Lower<'_> {
         let params = self.enter(Abi::Internal, &types(&proc.params), &types(&proc.results));
         let after_params = self.b.func[Block::ENTRY].insts.len();
         self.prepare_defers(&survey);
+        if survey.appends_to_heap && !survey.is_after_loop_label && self.cx.options.optimize {
+            self.frame.collectors = self.find_collectors();
+        }
         self.pin_results();
         self.bind_captures();
         self.show_closure();

@@ -26,6 +26,7 @@ impl Lower<'_> {
         if body[stmt].pos.is_known() {
             self.b.pos = body[stmt].pos;
         }
+        self.prepare_collectors(stmt);
         match body[stmt].kind {
             StmtKind::Define(local, value) => self.define_as(local, value),
             StmtKind::Assign(place, value) => self.assign(place, value),
