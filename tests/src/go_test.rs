@@ -30,9 +30,13 @@ struct Test {
 pub fn standard_library(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
     let listed = Finished::expect(&mut toolchain.go(toolchain.scratch(), ["list", "std"]))?;
     let listed = String::from_utf8_lossy(&listed);
-    let paths = selection.pick(listed.lines().collect(), |path| path);
-    let (mut tally, exclusions) = (Tally::default(), Exclusions::parse(include_str!("../exclusions/std.tsv")));
-    for (path, package) in run_tests(toolchain, toolchain.scratch(), &paths, |_| {})? {
+    let exclusions = Exclusions::parse(include_str!("../exclusions/std.tsv")).for_runtime_of(toolchain)?;
+    let mut paths = selection.pick(listed.lines().collect(), |path| path);
+    paths.retain(|path| !exclusions.not_to_run().any(|name| name == *path));
+    let skipped: Vec<_> = exclusions.not_to_run().filter_map(|name| Some(name.rsplit_once('.')?.1)).collect();
+    let skip = format!("-skip=^({})$", skipped.join("|"));
+    let mut tally = Tally::default();
+    for (path, package) in run_tests(toolchain, toolchain.scratch(), &paths, |go| _ = go.arg(skip))? {
         if !package.has_passed && package.tests.values().all(|test| test.has_passed) {
             tally.record(&path, Err(package.output), &exclusions);
         }

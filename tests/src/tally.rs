@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use crate::Outcome;
+use crate::{Outcome, Toolchain};
 
 /// How much of a failure's text a short report shows.
 const BRIEF_LINES: usize = 4;
@@ -36,6 +36,19 @@ impl Exclusions {
                 .map(|line| line.split_once('\t').unwrap_or_else(|| panic!("the exclusion {line:?} has no reason")))
                 .collect(),
         )
+    }
+
+    /// Adds the tests that only Go's runtime can pass, if the toolchain does not use it.
+    pub fn for_runtime_of(mut self, toolchain: &Toolchain) -> Outcome<Self> {
+        if toolchain.has_own_runtime()? {
+            self.0.extend(Self::parse(include_str!("../exclusions/runtime.tsv")).0);
+        }
+        Ok(self)
+    }
+
+    /// The tests and packages that must not even be started, as a failure would take others with it or take long.
+    pub fn not_to_run(&self) -> impl Iterator<Item = &'static str> {
+        self.0.iter().filter(|(_, reason)| reason.starts_with("not run:")).map(|(&name, _)| name)
     }
 }
 

@@ -62,6 +62,12 @@ impl Toolchain {
         command
     }
 
+    /// Whether programs get tuco's runtime, and not the one in GOROOT.
+    pub fn has_own_runtime(&self) -> Outcome<bool> {
+        let files = Finished::expect(&mut self.go(self.scratch(), ["list", "-f", "{{.GoFiles}}", "runtime"]))?;
+        Ok(!String::from_utf8_lossy(&files).contains("runtime2.go"))
+    }
+
     /// `go` with these arguments.
     pub fn go(&self, dir: &Path, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = self.command(&self.go, dir);

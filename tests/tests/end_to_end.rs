@@ -127,3 +127,10 @@ fn random_programs_agree_with_gc() {
     let tally = random::run(&toolchain(), &Vec::from_iter(0..25)).unwrap();
     assert!(tally.is_success(), "{}", tally.report(true));
 }
+
+/// The tests in `runtime/`, on the runtime that is part of `tuco`.
+#[test]
+fn our_runtime_passes_its_tests() {
+    let toolchain = toolchain();
+    output(toolchain.go(&project_file("runtime"), ["test", "-vet=off", "-count=1", "."]).env("TUCORUNTIME", "tuco"));
+}

@@ -47,7 +47,8 @@ pub fn run(toolchain: &Toolchain, selection: &Selection<'_>, action: Option<&str
     let run_one = |test: &Test| actions::Run::new(toolchain, &root, &std_imports, &test.name, &test.recipe)?.perform();
     let outcomes: Vec<_> = tests.par_iter().with_max_len(1).map(run_one).collect();
 
-    let (mut tally, exclusions) = (Tally::default(), Exclusions::parse(include_str!("../../exclusions/language.tsv")));
+    let exclusions = Exclusions::parse(include_str!("../../exclusions/language.tsv")).for_runtime_of(toolchain)?;
+    let mut tally = Tally::default();
     tests.iter().zip(outcomes).for_each(|(test, outcome)| tally.record(&test.name, outcome, &exclusions));
     Ok(tally)
 }
