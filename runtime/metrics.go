@@ -79,6 +79,7 @@ func (r *metricReport) sizes(name string, counts *[len(slotSizes)]uint64) {
 // A metricSnapshot holds the figures that must agree with each other.
 type metricSnapshot struct {
 	heapCounts
+	first                                       bool
 	total, tables, other, threadStacks, buckets uint64
 	goroutines                                  [gDead + 1]uint64 // by status
 	created                                     uint64
@@ -88,7 +89,7 @@ type metricSnapshot struct {
 
 func (s *metricSnapshot) read() {
 	now := nanotime()
-	stats.wanted = true
+	s.first, stats.wanted = !stats.wanted, true
 	s.heapCounts.read()
 	s.total, s.tables, s.other = s.totalBytes(), s.tableBytes(), s.otherBytes()
 	s.threadStacks, s.buckets = uint64(stats.threadStacks.Load()), uint64(profiles.bytes)
@@ -103,7 +104,9 @@ func (s *metricSnapshot) read() {
 
 func (r *metricReport) fill() {
 	var s metricSnapshot
-	withWorldStopped(s.read)
+	if withWorldStopped(s.read); s.first {
+		countProcsSettings()
+	}
 	for _, gp := range everyG() {
 		s.goroutines[gp.status()]++
 	}

@@ -202,7 +202,7 @@ func gopanic(arg any) {
 	gp := getg()
 	if arg == nil {
 		if debug.panicnil == 1 {
-			countNonDefault("panicnil")
+			panicnil.IncNonDefault()
 		} else {
 			arg = new(PanicNilError)
 		}

@@ -262,10 +262,26 @@ func initialProcs() int32 {
 	return defaultProcs(numCPU)
 }
 
-// defaultProcs lowers a number of CPUs to the cgroup's quota, rounded up and at least 2.
 func defaultProcs(cpus int32) int32 {
-	cpus = min(cpus, maxProcs)
-	if cpus <= 2 || debug.containermaxprocs == 0 {
+	if debug.containermaxprocs != 0 {
+		cpus = withinQuota(cpus)
+	}
+	return min(cpus, maxProcs)
+}
+
+// countProcsSettings is put off until the metrics are first read, to keep it out of start-up.
+func countProcsSettings() {
+	if !procsChoice.custom && debug.containermaxprocs == 0 && withinQuota(numCPU) < numCPU {
+		containermaxprocs.IncNonDefault()
+	}
+	if !procsChoice.custom && debug.updatemaxprocs == 0 {
+		updatemaxprocs.IncNonDefault()
+	}
+}
+
+// withinQuota lowers a number of CPUs to the cgroup's quota, rounded up and at least 2.
+func withinQuota(cpus int32) int32 {
+	if cpus <= 2 {
 		return cpus
 	}
 	c := &procsChoice

@@ -51,9 +51,13 @@ func withBucket(kind profileKind, size uintptr, skip int, update func(*bucket)) 
 	gp, pc, sp := getg(), sys.GetCallerPC(), sys.GetCallerSP()
 	systemstack(func() {
 		var f frame
-		var buffer [profileDepth]uintptr
+		var buffer [profileDepth + 2]uintptr
+		pcs := buffer[:profileDepth]
+		if kind == heapProfile {
+			pcs = buffer[:] // pprof will hide mallocgc and its caller
+		}
 		f.start(gp.stack, pc, sp, false)
-		pcs := buffer[:f.collect(skip+1, buffer[:])]
+		pcs = pcs[:f.collect(skip+1, pcs)]
 		profiles.lock.lock()
 		update(findBucket(kind, size, pcs))
 		profiles.lock.unlock()
@@ -304,7 +308,7 @@ func pprof_goroutineProfileWithLabels(dst []profilerecord.StackRecord, dstLabels
 func pprof_fpunwindExpand(dst, src []uintptr) int { return copy(dst, src) }
 
 //go:linkname pprof_makeProfStack
-func pprof_makeProfStack() []uintptr { return make([]uintptr, profileDepth) }
+func pprof_makeProfStack() []uintptr { return make([]uintptr, profileDepth+2) }
 
 //go:linkname pprof_cyclesPerSecond runtime/pprof.runtime_cyclesPerSecond
 func pprof_cyclesPerSecond() int64 { return second }

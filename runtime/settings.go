@@ -140,10 +140,19 @@ func godebug_setNewIncNonDefault(newCounter func(string) func()) {
 	godebugHooks.newCounter = newCounter
 }
 
-// countNonDefault records that a setting changed the program's behaviour.
-func countNonDefault(name string) {
+// A countedSetting is one whose effects runtime/metrics reports.
+type countedSetting string
+
+const (
+	containermaxprocs countedSetting = "containermaxprocs"
+	panicnil          countedSetting = "panicnil"
+	updatemaxprocs    countedSetting = "updatemaxprocs"
+)
+
+// IncNonDefault records that the setting changed the program's behaviour.
+func (s countedSetting) IncNonDefault() {
 	if newCounter := godebugHooks.newCounter; newCounter != nil {
-		newCounter(name)()
+		newCounter(string(s))()
 	}
 }
 
