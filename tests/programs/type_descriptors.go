@@ -96,7 +96,7 @@ func report() {
 		any(struct{ Int }{}) != any(struct{ int }{}), any(struct{ Int }{}) != any(struct{ Int int }{}),
 		any((*template.Template)(nil)) != any((*htmltemplate.Template)(nil)),
 		any(struct {
-			a int `x`
+			a int `x:""`
 		}{}) != any(struct{ a int }{}))
 
 	ints := reflect.TypeFor[[]Int]()

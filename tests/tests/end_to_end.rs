@@ -134,3 +134,24 @@ fn our_runtime_passes_its_tests() {
     let toolchain = toolchain();
     output(toolchain.go(&project_file("runtime"), ["test", "-vet=off", "-count=1", "."]).env("TUCORUNTIME", "tuco"));
 }
+
+/// The first programs that `make.bash` builds. `scripts/suite bootstrap` runs all of it.
+#[test]
+fn the_start_of_gos_bootstrap_works() {
+    let toolchain = toolchain();
+    let (dir, official) = (toolchain.scratch(), toolchain.goroot.join("pkg/tool/linux_amd64/asm"));
+    output(&mut toolchain.go(dir, ["build", "-o", "built/", "cmd/dist", "cmd/asm"]));
+    let targets = output(toolchain.command(dir.join("built/dist"), dir).arg("list"));
+    assert!(targets.lines().any(|target| target == "linux/amd64"), "{targets}");
+
+    let assemble = |assembler: &Path| {
+        let (source, headers) =
+            (toolchain.goroot.join("src/crypto/md5/md5block_amd64.s"), toolchain.goroot.join("src/runtime"));
+        output(toolchain.command(assembler, dir).args(["-p=crypto/md5", "-o=md5.o", "-I"]).arg(headers).arg(source));
+        fs::read(dir.join("md5.o")).unwrap()
+    };
+    let object = assemble(&dir.join("built/asm"));
+    assert!(object.starts_with(b"go object linux amd64 go1.26"));
+    // A plain source archive has no official assembler to compare with.
+    assert!(!official.exists() || object == assemble(&official));
+}
