@@ -45,14 +45,12 @@ func getenv(key string) string {
 }
 
 // parseCount parses a decimal number that is not negative.
-func parseCount(s string) (n int64, ok bool) {
-	for _, c := range []byte(s) {
-		if c < '0' || c > '9' || n > (maxInt64-int64(c-'0'))/10 {
-			return 0, false
-		}
-		n = n*10 + int64(c-'0')
+func parseCount(s string) (int64, bool) {
+	n, err := strconv.ParseInt(s, 10, 64)
+	if err != nil || n < 0 {
+		return 0, false
 	}
-	return n, s != ""
+	return n, true
 }
 
 func itoa(n int64) string { return strconv.FormatInt(n, 10) }
@@ -115,8 +113,10 @@ func parseByteCount(s string) (int64, bool) {
 	} else {
 		s = stringslite.TrimSuffix(s, "B")
 	}
-	n, ok := parseCount(s)
-	return n << shift, ok && n <= maxInt64>>shift
+	if n, ok := parseCount(s); ok && n <= maxInt64>>shift {
+		return n << shift, true
+	}
+	return 0, false
 }
 
 var godebugHooks struct {

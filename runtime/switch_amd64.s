@@ -145,6 +145,7 @@ TEXT ·panicBounds<ABIInternal>(SB), NOSPLIT, $144-0
 
 TEXT ·abort<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-0
 	INT	$3
+	UD2
 
 TEXT ·breakpoint<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-0
 	BYTE	$0xcc

@@ -140,7 +140,8 @@ func (mp *m) awaitProcessor() {
 
 // countAsleep notes that a thread is going to sleep. If it was the last, nothing can wake it.
 func countAsleep() {
-	if sched.awake--; sched.awake > 0 || crash.count.Load() > 0 {
+	// The monitor never counts as awake, but may be on its way to start a spinner.
+	if sched.awake--; sched.awake > 0 || sched.spinners.Load() > 0 || crash.count.Load() > 0 {
 		return
 	}
 	sched.lock.unlock()

@@ -10,7 +10,6 @@ const (
 	TracebackInnerFrames = 50
 	TracebackOuterFrames = 50
 
-	// These make the tests of features that we lack skip themselves.
 	CrashStackImplemented = false
 	FramePointerEnabled   = false
 )
