@@ -26,7 +26,7 @@ type moduledata struct {
 	ftab        []struct{ entry, record uint32 }
 	findfunctab uintptr
 
-	minpc, maxpc, text, _         uintptr
+	minpc, maxpc, text, etext     uintptr
 	_, _, data, edata, bss, ebss  uintptr
 	_, _, covctrs, ecovctrs, end  uintptr
 	gcdata, gcbss                 uintptr
@@ -36,7 +36,11 @@ type moduledata struct {
 	itablinks                     []*abi.ITab
 	_                             [8]uintptr
 	inittasks                     []*initTask
-	_                             [12]uintptr
+	_                             [10]uintptr
+
+	// These stay nil. Delve looks for them, and for etext.
+	typemap map[int32]*abi.Type
+	next    *moduledata
 }
 
 var (

@@ -4,6 +4,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 )
 
@@ -47,6 +48,7 @@ func wait(ready chan<- bool, quit chan int) {
 }
 
 func main() {
+	runtime.LockOSThread() // gdb steps through a thread, not a goroutine.
 	ready, quit := make(chan bool), make(chan int)
 	go wait(ready, quit)
 	<-ready

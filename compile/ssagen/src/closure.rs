@@ -73,6 +73,7 @@ impl Lower<'_> {
                 }
             }
         }
+        self.show_closure(proc, self.body[site].ty, closure.base);
         closure.base
     }
 

@@ -6,8 +6,8 @@
 use smallvec::SmallVec;
 use tuco_base::Name;
 use tuco_debuginfo::Role;
-use tuco_ir::{LocalId, Pragmas, ProcKind};
-use tuco_ssa::{Block, Op, Slot, SlotHome, Type};
+use tuco_ir::{LocalId, Pragmas, ProcId, ProcKind};
+use tuco_ssa::{Block, Op, Slot, SlotHome, Type, Value};
 use tuco_types::TypeId;
 
 use crate::Lower;
@@ -16,8 +16,9 @@ use crate::call::RegisterCount;
 use crate::local::Storage;
 use crate::memory::Operand;
 
-/// Delve follows a variable of this name from the body of a range-over-func loop to the frame of its function.
-const CLOSURE_POINTER: &str = ".closureptr";
+// To get from the body of a range-over-func loop to the frame of its function, Delve matches these two variables.
+const BODY_CLOSURE: &str = ".closureptr";
+const PARENT_CLOSURE: &str = "#yield";
 
 /// A variable of the source.
 #[derive(Debug)]
@@ -45,7 +46,8 @@ pub struct RegisterPart {
 #[derive(Default)]
 pub(crate) struct Windows {
     slots: rustc_hash::FxHashMap<LocalId, (Slot, bool)>,
-    closure: Option<Slot>,
+    /// The closures of range-over-func loops.
+    closures: Vec<(&'static str, TypeId, Slot)>,
     /// Those that the entry must clear.
     uncleared: Vec<Slot>,
 }
@@ -108,12 +110,12 @@ impl Lower<'_> {
         self.frame.windows.slots.insert(local, window);
     }
 
-    pub(crate) fn show_closure(&mut self) {
-        if let Some(context) = self.frame.context
-            && self.body[self.proc].kind == ProcKind::RangeBody
-            && self.shows_variables()
-        {
-            self.frame.windows.closure = Some(self.window(TypeId::UNSAFE_POINTER, context.into()));
+    /// Shows the closure of `proc` if that is a loop's body: in the body itself, or where it is made.
+    pub(crate) fn show_closure(&mut self, proc: ProcId, ty: TypeId, closure: Value) {
+        if self.body[proc].kind == ProcKind::RangeBody && self.shows_variables() {
+            let name = if proc == self.proc { BODY_CLOSURE } else { PARENT_CLOSURE };
+            let slot = self.window(ty, closure.into());
+            self.frame.windows.closures.push((name, ty, slot));
         }
     }
 
@@ -154,9 +156,9 @@ impl Lower<'_> {
         locals.sort_unstable_by_key(|&local| (self.body[local].pos.line(), local));
         locals.dedup();
         variables.extend(locals.into_iter().map(|local| self.source_variable(local, self.scope(local))));
-        variables.extend(self.frame.windows.closure.map(|slot| SourceVariable {
-            name: self.cx.program.types.names.intern(CLOSURE_POINTER),
-            ty: TypeId::UNSAFE_POINTER,
+        variables.extend(self.frame.windows.closures.iter().map(|&(name, ty, slot)| SourceVariable {
+            name: self.cx.program.types.names.intern(name),
+            ty,
             line: 0,
             role: Role::Local,
             registers: SmallVec::new(),

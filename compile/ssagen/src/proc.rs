@@ -64,7 +64,9 @@ impl Lower<'_> {
         }
         self.pin_results();
         self.bind_captures();
-        self.show_closure();
+        if let Some(context) = self.frame.context {
+            self.show_closure(self.proc, TypeId::UNSAFE_POINTER, context);
+        }
         for (&local, param) in proc.params.iter().zip(params) {
             self.define(local, param);
         }

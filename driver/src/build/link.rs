@@ -59,6 +59,8 @@ impl Builder<'_> {
         let godebug = godebug::default(driver, graph, &holders)?;
         let mut flags = Vec::from_iter((!godebug.is_empty()).then(|| format!("-X=runtime.godebugDefault={godebug}")));
         flags.extend(is_test.then(|| "-X=testing.testBinary=1".into()));
+        // Nobody opens a debugger on an executable that is only run.
+        flags.extend((!matches!(destination, Destination::File(_))).then(|| "-w".into()));
         flags.extend_from_slice(flags_for(&driver.options.ldflags, package, &driver.env));
 
         let is_stamped =

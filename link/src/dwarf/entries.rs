@@ -65,7 +65,8 @@ kinds! {
     ScatteredCall = DW_TAG_inlined_subroutine, DW_CHILDREN_yes, [CALL, RANGES];
     Block = DW_TAG_lexical_block, DW_CHILDREN_yes, [EXTENT];
     ScatteredBlock = DW_TAG_lexical_block, DW_CHILDREN_yes, [RANGES];
-    Parameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [VARIABLE, IS_RESULT, &[(DW_AT_location, DW_FORM_sec_offset)]];
+    Parameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [VARIABLE, IS_RESULT, LOCATION];
+    MovingParameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [VARIABLE, IS_RESULT, &[(DW_AT_location, DW_FORM_sec_offset)]];
     LostParameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [VARIABLE, IS_RESULT];
     Local = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, LOCATION];
     LostLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE];

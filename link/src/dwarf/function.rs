@@ -218,13 +218,13 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         for (index, variable) in variables.iter().enumerate() {
             match variable.role {
                 Role::InRegisters(_) | Role::OnStack(_) => {
-                    self.start_parameter(Kind::Parameter, variable, "~p", index);
+                    self.start_parameter(Kind::MovingParameter, variable, "~p", index);
                     self.write_parameter_locations(variable, 0..body_pc.saturating_add(1), at_home.clone());
                 }
-                // After a return, Delve reads the results as if it stood at the entry.
-                Role::Result if variable.home != Home::Unknown => {
+                // Delve reads results after the return, so their place must not depend on the pc.
+                Role::Result if self.locate(variable.home) => {
                     self.start_parameter(Kind::Parameter, variable, "~r", index - first_result);
-                    self.write_parameter_locations(variable, 0..1, at_home.clone());
+                    self.unit.entries.expression(&self.expression);
                 }
                 Role::Result => self.start_parameter(Kind::LostParameter, variable, "~r", index - first_result),
                 Role::Local => self.write_local(variable),
@@ -248,7 +248,7 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         match variable.role {
             Role::InRegisters(ref pieces) => self.locate_pieces(pieces),
             Role::OnStack(offset) => _ = self.locate(Home::Frame(offset as i32)),
-            _ => _ = self.locate(variable.home),
+            _ => unreachable!("it is a parameter"),
         }
         self.add_location(on_entry);
         if !at_home.is_empty() && self.locate(variable.home) {

@@ -42,4 +42,7 @@ fn a_real_program_runs() {
     assert!(std::fs::read(&program).unwrap() == std::fs::read(link("serial", "1")).unwrap());
     assert_eq!(output(Command::new(&program).env("GODEBUG", "fips140=on,gccheckmark=1")), "ok\n");
     assert!(output(go().arg("version").arg(&program)).contains(": go1.26"));
+
+    let listing = output(Command::new("objdump").args(["-l", "--disassemble=main.main"]).arg(&program));
+    assert!(listing.contains("testdata/tables.go:"), "{listing}");
 }

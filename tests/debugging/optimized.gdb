@@ -1,0 +1,22 @@
+-gcflags=
+> break main.area
+> break program.go:@double
+> run
+> info args
+p = {X = 3, Y = 4}
+scale = 0.5
+label = "box"
+Name = "square"
+> info locals
+size = <optimized out>
+> backtrace
+in main.main () at
+program.go:@call
+> continue
+> backtrace
+#0  main.double () at
+program.go:@double
+main.main () at
+program.go:@call-double
+> print main.total
+= 7

@@ -1,0 +1,73 @@
+// Reads its own DWARF, and compares every line and inlined call with what the runtime says.
+package main
+
+import (
+	"debug/dwarf"
+	"debug/elf"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func checkLines(lines *dwarf.LineReader) (count int) {
+	var row dwarf.LineEntry
+	for lines.Next(&row) == nil && !row.EndSequence {
+		pc := uintptr(row.Address)
+		if file, line := runtime.FuncForPC(pc).FileLine(pc); file != row.File.Name || line != row.Line {
+			panic(fmt.Sprintf("%#x is at %s:%d, not %s:%d", pc, file, line, row.File.Name, row.Line))
+		}
+		count++
+	}
+	return count
+}
+
+func main() {
+	data := must(must(elf.Open(must(os.Executable()))).DWARF())
+	names := map[dwarf.Offset]string{}
+	// A call comes after those that contain it, so the innermost is the one that stays.
+	callees := map[uint64]dwarf.Offset{}
+	rows, variables := 0, 0
+	for entries := data.Reader(); ; {
+		entry := must(entries.Next())
+		if entry == nil {
+			break
+		}
+		switch entry.Tag {
+		case dwarf.TagCompileUnit:
+			if lines := must(data.LineReader(entry)); lines != nil {
+				rows += checkLines(lines)
+			}
+		case dwarf.TagSubprogram:
+			names[entry.Offset] = entry.Val(dwarf.AttrName).(string)
+		case dwarf.TagInlinedSubroutine:
+			for _, pcs := range must(data.Ranges(entry)) {
+				for pc := pcs[0]; pc < pcs[1]; pc++ {
+					callees[pc] = entry.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
+				}
+			}
+		case dwarf.TagUnspecifiedType:
+			panic("a type is not described")
+		case dwarf.TagVariable, dwarf.TagFormalParameter:
+			must(data.Type(entry.Val(dwarf.AttrType).(dwarf.Offset)))
+			variables++
+		}
+	}
+	for pc, callee := range callees {
+		// The runtime leaves out type arguments.
+		want, _, _ := strings.Cut(runtime.FuncForPC(uintptr(pc)).Name(), "[")
+		if got, _, _ := strings.Cut(names[callee], "["); got != want {
+			panic(fmt.Sprintf("%#x is in %s, not %s", pc, want, got))
+		}
+	}
+	if rows < 10000 || variables < 1000 || len(callees) < 10000 {
+		panic(fmt.Sprint("too little: ", rows, variables, len(callees)))
+	}
+}

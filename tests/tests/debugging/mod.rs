@@ -1,0 +1,97 @@
+//! Drives gdb, Delve and binutils on `debugging/program.go`.
+//!
+//! A script's first line holds its `-gcflags`. Then a line that starts with `> ` is a command, and any other is text
+//! that the output must have, after the text before it. `@name` is the number of the line that ends in `// name`.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use regex_lite::{Captures, Regex};
+use tuco_tests::Toolchain;
+
+use crate::{output, project_file, toolchain};
+
+const RUNTIMES: [&str; 2] = ["go", "tuco"];
+
+fn with_line_numbers(text: &str) -> String {
+    let source = fs::read_to_string(project_file("debugging/program.go")).unwrap();
+    let number = |name: &Captures<'_>| {
+        let index = source.lines().position(|line| line.ends_with(&format!("// {}", &name[1])));
+        (index.unwrap_or_else(|| panic!("no line is called {}", &name[0])) + 1).to_string()
+    };
+    Regex::new("@([a-z-]+)").unwrap().replace_all(text, number).into_owned()
+}
+
+fn build(toolchain: &Toolchain, name: &str, flags: &[&str]) -> PathBuf {
+    let program = toolchain.scratch().join(name);
+    let mut command = toolchain.go(toolchain.scratch(), ["build", "-o"]);
+    output(command.arg(&program).args(flags).arg(project_file("debugging/program.go")));
+    program
+}
+
+/// Runs each script whose name ends in `.tool`, on both runtimes. `prepare` passes the file of commands to the tool.
+fn run_scripts(tool: &str, prepare: fn(&mut Command, &Toolchain)) {
+    if Command::new(tool).arg("--help").output().is_err() {
+        return eprintln!("skipped: {tool} is not on the PATH; docs/debugging.md says how to install it");
+    }
+    let toolchain = toolchain();
+    let scripts = fs::read_dir(project_file("debugging")).unwrap().map(|entry| entry.unwrap().path());
+    for path in scripts.filter(|path| path.extension().is_some_and(|extension| extension == tool)) {
+        let script = with_line_numbers(&fs::read_to_string(&path).unwrap());
+        let (flags, steps) = script.split_once('\n').unwrap();
+        let commands: Vec<_> = steps.lines().filter_map(|line| line.strip_prefix("> ")).collect();
+        fs::write(toolchain.scratch().join("commands"), commands.join("\n") + "\n").unwrap();
+        for runtime in RUNTIMES {
+            let program = build(&toolchain, "program", &[flags, &format!("-runtime={runtime}")]);
+            let mut command = toolchain.command(tool, toolchain.scratch());
+            // A goroutine that is preempted at a breakpoint meets it again.
+            command.env("GODEBUG", "asyncpreemptoff=1").env("TERM", "dumb").env("XDG_CONFIG_HOME", toolchain.scratch());
+            prepare(&mut command, &toolchain);
+            let printed = output(command.arg(program));
+            let mut rest = &printed[..];
+            for wanted in steps.lines().filter(|line| !line.starts_with("> ")) {
+                let missing = || panic!("{} on {runtime}'s runtime lacks {wanted:?}:\n{printed}", path.display());
+                rest = rest.split_once(wanted).unwrap_or_else(missing).1;
+            }
+        }
+    }
+}
+
+#[test]
+fn gdb_follows_its_scripts() {
+    run_scripts("gdb", |command, toolchain| {
+        let trust = format!("add-auto-load-safe-path {}/src/runtime", toolchain.goroot.display());
+        command.args(["-nx", "-batch", "-iex", &trust, "-x", "commands"]);
+    });
+}
+
+#[test]
+fn delve_follows_its_scripts() {
+    run_scripts("dlv", |command, _| _ = command.args(["exec", "--allow-non-terminal-interactive", "--init=commands"]));
+}
+
+#[test]
+fn binutils_read_it_without_warnings() {
+    let toolchain = toolchain();
+    build(&toolchain, "program", &[]);
+    let run = |line: &str| {
+        let mut words = line.split(' ');
+        let finished = toolchain.command(words.next().unwrap(), toolchain.scratch()).args(words).output().unwrap();
+        assert!(finished.status.success(), "{line}");
+        assert_eq!(String::from_utf8_lossy(&finished.stderr), "", "{line}");
+        String::from_utf8_lossy(&finished.stdout).into_owned()
+    };
+    assert!(run("readelf --debug-dump program").contains("DW_TAG_inlined_subroutine"));
+
+    let listing = run("objdump -l --disassemble=main.main program");
+    let (_, inlined) = listing.split_once(&with_line_numbers("program.go:@double\n")).expect(&listing);
+    let address = inlined.trim_start().split(':').next().unwrap();
+    let calls =
+        with_line_numbers("main.double at program.go:@double\n (inlined by) main.main at program.go:@call-double\n");
+    assert_eq!(run(&format!("addr2line -fips -e program {address}")), calls);
+
+    build(&toolchain, "plain", &["-ldflags=-w"]);
+    assert!(!run("readelf -S plain").contains(".debug_"));
+    assert!(run("nm plain") == run("nm program"), "DWARF changes what is linked");
+}
