@@ -103,6 +103,8 @@ fn build_standard(mut paths: Vec<String>, context: &Context) -> Result<(Driver, 
     });
     // Whatever module the working directory is in has no bearing.
     env.context = env.context.with_dir(source).with_var("GO111MODULE", "on").with_var("GOWORK", "off");
+    // That is meant for the tool, not for the build of its imports.
+    env.context = env.context.with_var("GOSSAFUNC", "");
     let (mut driver, mut archives) = (Driver::new(env, Options::default())?, Archives::new());
     if !paths.is_empty() {
         let graph = load::load(&driver, &paths, Tests::Without)?;

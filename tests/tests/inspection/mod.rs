@@ -142,6 +142,9 @@ fn the_page_is_written_every_time_by_one_package() {
             sh(&toolchain, &format!("GOSSAFUNC='{name}' tuco build -v . ./lib; grep '<title>' ssa.html; rm ssa.html"));
         assert_eq!(printed, format!("{package}\ndumped SSA for {symbol} to ./ssa.html\n<title>{symbol}</title>\n"));
     }
+    let printed =
+        sh(&toolchain, "echo 'package p; import _ \"cmp\"' >p.go; GOSSAFUNC=f tuco tool compile p.go; rm p.go");
+    assert_eq!(printed, "", "the build of a tool's imports looks for no function");
     assert_shows(&sh(&toolchain, "GOSSAFUNC=absent tuco build; test ! -e ssa.html"), "…ssa.html was not written…");
 }
 
