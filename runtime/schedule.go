@@ -278,6 +278,9 @@ func wakeIfNeeded() {
 }
 
 func startSpinner() {
+	if debug.preemptstress != 0 && getg().m == monitor.thread {
+		sleepThread(millisecond) // widen the gap in which no thread may count as awake
+	}
 	sched.lock.lock()
 	pp := takeIdleProcessor()
 	if pp == nil {

@@ -12,6 +12,7 @@ import (
 const (
 	sigHUP     = 1
 	sigINT     = 2
+	sigILL     = 4
 	sigABRT    = 6
 	sigBUS     = 7
 	sigFPE     = 8
@@ -39,7 +40,7 @@ const (
 	// BUS, FPE and SEGV become panics when an instruction causes them.
 	panicSignals sigset = (1<<sigBUS | 1<<sigFPE | 1<<sigSEGV) >> 1
 	// ILL, TRAP, STKFLT and SYS also come from instructions, and are always fatal then.
-	faultSignals = panicSignals | (1<<4|1<<5|1<<16|1<<sigSYS)>>1
+	faultSignals = panicSignals | (1<<sigILL|1<<5|1<<16|1<<sigSYS)>>1
 	// These, QUIT and ABRT end the program with a traceback.
 	dumpSignals = faultSignals | (1<<3|1<<sigABRT)>>1
 	// CONT, TSTP, TTIN and TTOU keep the kernel's action unless the program listens for them.
@@ -52,7 +53,7 @@ const (
 
 var signalNames = [...]string{
 	3:       "SIGQUIT: quit",
-	4:       "SIGILL: illegal instruction",
+	sigILL:  "SIGILL: illegal instruction",
 	5:       "SIGTRAP: trace trap",
 	sigABRT: "SIGABRT: abort",
 	sigBUS:  "SIGBUS: bus error",
@@ -254,6 +255,14 @@ func crashOnSignal(gp *g, sig uint32, info *signalInfo, context *signalContext) 
 		print(" addr=", hex(info.addr))
 	}
 	print("\n")
+	if sig == sigILL && !info.fromProcess() {
+		// The next page may not be mapped.
+		print("instruction bytes:")
+		for addr := context.rip; addr < min(context.rip+16, alignUp(context.rip+1, osPageSize)); addr++ {
+			print(" ", hex(*byteAt(addr)))
+		}
+		print("\n")
+	}
 	if gp.syscallsp != 0 {
 		finishCrash(gp, gp.syscallpc, gp.syscallsp, false)
 	}

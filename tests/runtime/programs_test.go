@@ -68,4 +68,11 @@ func TestStress(t *testing.T) {
 			t.Errorf("%v: %v\n%s", settings, err, output)
 		}
 	}
+
+	// The last thread goes to sleep while the monitor is waking another. That is not a deadlock.
+	command := exec.Command(program, "-time=1s", "threads", "timers")
+	command.Env = append(os.Environ(), "GOMAXPROCS=1", "GODEBUG=preemptstress=1")
+	if output, err := command.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
 }
