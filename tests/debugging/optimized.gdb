@@ -1,6 +1,6 @@
 -gcflags=
 > break main.area
-> break program.go:@double
+> break main.double
 > run
 > info args
 p = {X = 3, Y = 4}

@@ -7,7 +7,6 @@ use gimli::leb128::write::Leb128;
 use tuco_debuginfo::TypeKey;
 
 use super::ENCODING;
-use crate::program::SymId;
 
 const GO_KIND: DwAt = DwAt(0x2900);
 const GO_KEY: DwAt = DwAt(0x2901);
@@ -40,7 +39,7 @@ const FUNCTION: Attributes = &[
     (DW_AT_trampoline, DW_FORM_flag),
 ];
 const CALL: Attributes =
-    &[(DW_AT_abstract_origin, DW_FORM_ref_addr), (DW_AT_call_file, DW_FORM_udata), (DW_AT_call_line, DW_FORM_udata)];
+    &[(DW_AT_abstract_origin, DW_FORM_ref4), (DW_AT_call_file, DW_FORM_udata), (DW_AT_call_line, DW_FORM_udata)];
 const VARIABLE: Attributes =
     &[(DW_AT_name, DW_FORM_string), (DW_AT_decl_line, DW_FORM_udata), (DW_AT_type, DW_FORM_ref_addr)];
 const IS_RESULT: Attributes = &[(DW_AT_variable_parameter, DW_FORM_flag)];
@@ -60,7 +59,7 @@ kinds! {
     CodeUnit = DW_TAG_compile_unit, DW_CHILDREN_yes, [UNIT, UNIT_LINES, EXTENT];
     DataUnit = DW_TAG_compile_unit, DW_CHILDREN_yes, [UNIT];
     Function = DW_TAG_subprogram, DW_CHILDREN_yes, [NAME, EXTERNAL, EXTENT, FUNCTION];
-    Callee = DW_TAG_subprogram, DW_CHILDREN_no, [NAME, EXTERNAL, &[(DW_AT_inline, DW_FORM_data1)]];
+    Callee = DW_TAG_subprogram, DW_CHILDREN_no, [NAME, EXTERNAL, &[(DW_AT_linkage_name, DW_FORM_string), (DW_AT_inline, DW_FORM_data1)]];
     Call = DW_TAG_inlined_subroutine, DW_CHILDREN_yes, [CALL, EXTENT];
     ScatteredCall = DW_TAG_inlined_subroutine, DW_CHILDREN_yes, [CALL, RANGES];
     Block = DW_TAG_lexical_block, DW_CHILDREN_yes, [EXTENT];
@@ -113,8 +112,6 @@ pub(super) fn push_unsigned(bytes: &mut Vec<u8>, value: u64) {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Target {
     Type(TypeKey),
-    /// The entry that names an inlined function.
-    Callee(SymId),
     /// This unit's line table.
     Lines,
     /// An offset in this unit's lists of ranges.

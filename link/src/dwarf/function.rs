@@ -50,12 +50,14 @@ pub(super) struct FunctionWriter<'w, 'p, 'a> {
     /// It may have more than the function needs.
     nodes: Vec<Node>,
     expression: Vec<u8>,
+    /// Where entries refer to an inlined function, and its name.
+    callees: Vec<(u32, &'a [u8])>,
 }
 
 impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
     pub fn new(linked: Linked<'p, 'a>, unit: &'w mut Unit, lines: &'w mut Lines<'p, 'a>, start: u64) -> Self {
-        let (stretches, blocks, calls, nodes, expression) = Default::default();
-        Self { linked, unit, lines, start, entry: 0, stretches, blocks, calls, nodes, expression }
+        let (stretches, blocks, calls, nodes, expression, callees) = Default::default();
+        Self { linked, unit, lines, start, entry: 0, stretches, blocks, calls, nodes, expression, callees }
     }
 
     pub fn write(
@@ -82,6 +84,20 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         entries.expression(&[DW_OP_call_frame_cfa.0]).byte((info.id == FuncId::WRAPPER).into());
         self.write_outer_variables(&variables, body_pc.unwrap_or(0), size);
         self.write_tree(function, &variables)
+    }
+
+    /// Names the inlined functions. Each unit has its own entries for them, or gdb would not find the calls by name.
+    pub fn finish(self) {
+        let (entries, mut offsets) = (&mut self.unit.entries, FxHashMap::default());
+        for (at, name) in self.callees {
+            let offset: u32 = *offsets.entry(name).or_insert_with(|| {
+                let offset = entries.offset();
+                // Without a linkage name, binutils call inlined code by the symbol that contains it.
+                entries.entry(Kind::Callee).string(name).string(name).byte(DW_INL_inlined.0);
+                offset
+            });
+            entries.bytes[at as usize..][..4].copy_from_slice(&offset.to_le_bytes());
+        }
     }
 
     /// Without a record, the first move of SP is the best sign that the stack check is over.
@@ -181,9 +197,10 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
     fn write_node(&mut self, function: Symbol<'p, 'a>, node: usize, variables: &[Variable<'_>]) -> Result<()> {
         let is_whole = self.nodes[node].pcs.len() == 1;
         if let Some(call) = node.checked_sub(1 + self.blocks.len()).map(|call| self.calls[call]) {
-            let callee = Target::Callee(self.linked.program.target(function.object, call.callee)?.id());
+            let callee = self.linked.program.target(function.object, call.callee)?.name();
             let entries = self.unit.entries.entry(if is_whole { Kind::Call } else { Kind::ScatteredCall });
-            entries.refer(callee).unsigned(self.lines.file_number(call.file)?).unsigned(call.line as u32);
+            self.callees.push((entries.offset(), callee));
+            entries.raw(&[0; 4]).unsigned(self.lines.file_number(call.file)?).unsigned(call.line as u32);
             self.write_pcs(node);
         } else {
             self.unit.entries.entry(if is_whole { Kind::Block } else { Kind::ScatteredBlock });

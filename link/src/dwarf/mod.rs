@@ -2,7 +2,7 @@
 //!
 //! Lines, frames, functions and inlined calls come from the tables that the runtime needs anyway, so they serve any
 //! object. Variables and types come from the records that our compiler adds. The code of each object becomes a unit
-//! of its own, in parallel. One more unit holds what those share, and then the references between all are filled in.
+//! of its own, in parallel. One more unit holds the types, and then the references between all are filled in.
 
 mod compress;
 mod entries;
@@ -104,7 +104,7 @@ fn units(linked: Linked<'_, '_>, records: &[Option<Records<'_>>]) -> Result<Vec<
 }
 
 /// Makes the shared unit, which comes first, and fills in every reference.
-fn join(shared: Shared<'_, '_>, entries: &mut [Entries], units: &[Unit]) -> Result<Entries> {
+fn join(shared: Shared<'_>, entries: &mut [Entries], units: &[Unit]) -> Result<Entries> {
     let (mut shared, offsets) = shared.define_all(entries)?;
     let mut ends = [0, LIST_HEADER_SIZE, LIST_HEADER_SIZE];
     let starts = units.iter().map(|unit| {
@@ -124,7 +124,7 @@ fn join(shared: Shared<'_, '_>, entries: &mut [Entries], units: &[Unit]) -> Resu
             Target::Lines => lines,
             Target::Ranges(offset) => ranges + offset,
             Target::Locations(offset) => locations + offset,
-            Target::Type(_) | Target::Callee(_) => offsets[&target],
+            Target::Type(key) => offsets[&key],
         });
     });
     Ok(shared)

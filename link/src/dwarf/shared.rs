@@ -1,4 +1,4 @@
-//! The unit that all others refer into: types, and the names of inlined functions.
+//! The unit that all others refer into for their types.
 //!
 //! Types take the forms that gdb's script and Delve expect of Go. Strings, slices and interfaces are structs. A map or
 //! channel points to a copy of the runtime's struct whose untyped pointers are given the types of what they lead to.
@@ -25,11 +25,9 @@ const ROOTS: [&str; 4] = ["runtime.g", "runtime.moduledata", "internal/abi.Type"
 /// How the names of types without a name of their own begin.
 const LITERALS: [&str; 9] = ["*", "[", "map[", "chan ", "chan<- ", "<-chan ", "func(", "struct {", "interface {"];
 
-pub(super) struct Shared<'p, 'a> {
-    linked: Linked<'p, 'a>,
+pub(super) struct Shared<'a> {
     entries: Entries,
-    offsets: FxHashMap<Target, u32>,
-    callees: FxHashMap<&'a [u8], u32>,
+    offsets: FxHashMap<TypeKey, u32>,
     recorded: FxHashMap<TypeKey, &'a [u8]>,
     /// The types that only DWARF has.
     made: FxHashMap<TypeKey, Type<'a>>,
@@ -38,8 +36,8 @@ pub(super) struct Shared<'p, 'a> {
     roots: Vec<TypeKey>,
 }
 
-impl<'p, 'a> Shared<'p, 'a> {
-    pub fn new(linked: Linked<'p, 'a>, records: &[Option<Records<'a>>]) -> Self {
+impl<'a> Shared<'a> {
+    pub fn new(linked: Linked<'_, 'a>, records: &[Option<Records<'a>>]) -> Self {
         let tables = || records.iter().flatten().map(|records| &records.package.types);
         let mut recorded = FxHashMap::with_capacity_and_hasher(tables().map(Vec::len).sum(), Default::default());
         recorded.extend(tables().flatten().copied());
@@ -54,12 +52,12 @@ impl<'p, 'a> Shared<'p, 'a> {
         }
         roots.retain(|key| recorded.contains_key(key));
         let entries = Entries::open(Kind::DataUnit, "go:shared", &producer(linked, None), b"");
-        let (offsets, callees, made) = Default::default();
-        Self { linked, entries, offsets, callees, recorded, made, descriptors, roots }
+        let (offsets, made) = Default::default();
+        Self { entries, offsets, recorded, made, descriptors, roots }
     }
 
-    /// Writes all that `units` lead to, and gives the offset of each target.
-    pub fn define_all(mut self, units: &[Entries]) -> Result<(Entries, FxHashMap<Target, u32>)> {
+    /// Writes all that `units` lead to, and gives the offset of each type.
+    pub fn define_all(mut self, units: &[Entries]) -> Result<(Entries, FxHashMap<TypeKey, u32>)> {
         let roots = std::mem::take(&mut self.roots).into_iter().map(Target::Type);
         for target in roots.chain(units.iter().flat_map(|unit| &unit.references).map(|reference| reference.1)) {
             self.define(target)?;
@@ -75,23 +73,13 @@ impl<'p, 'a> Shared<'p, 'a> {
 
     #[inline]
     fn define(&mut self, target: Target) -> Result<()> {
-        let offset = match target {
-            Target::Lines | Target::Ranges(_) | Target::Locations(_) => return Ok(()),
-            _ if self.offsets.contains_key(&target) => return Ok(()),
-            Target::Callee(id) => self.write_callee(self.linked.program.symbol(id).name()),
-            Target::Type(key) => self.write_type(key)?,
-        };
-        self.offsets.insert(target, offset);
+        if let Target::Type(key) = target
+            && !self.offsets.contains_key(&key)
+        {
+            let offset = self.write_type(key)?;
+            self.offsets.insert(key, offset);
+        }
         Ok(())
-    }
-
-    /// Each object may have its own symbol for an inlined function.
-    fn write_callee(&mut self, name: &'a [u8]) -> u32 {
-        *self.callees.entry(name).or_insert_with(|| {
-            let offset = self.entries.offset();
-            self.entries.entry(Kind::Callee).string(name).byte(DW_INL_inlined.0);
-            offset
-        })
     }
 
     /// `None` for a type that its package does not describe.

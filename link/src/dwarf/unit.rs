@@ -53,6 +53,7 @@ impl Unit {
                 let record = records.map(|records| records.function(function)).transpose()?.flatten();
                 writer.write(function, piece.offset - first.offset, piece.size, record)?;
             }
+            writer.finish();
             unit.lines = lines.finish(size)?;
         }
         if let Some(records) = records.filter(|_| with_data) {

@@ -86,6 +86,8 @@ fn a_pipe_gets_the_same_bytes_as_a_file() {
     let workspace = Workspace::new(&program_with_methods());
     workspace.link("").unwrap();
     let mut linker = std::process::Command::new(env!("CARGO_BIN_EXE_link"));
+    // The executable would record it, and the workspace has none.
+    linker.env_remove("GOROOT");
     let piped = linker.args(["-L", ".", "-o", "/dev/stdout", "main.a"]).current_dir(workspace.context.dir()).output();
     assert!(piped.unwrap().stdout == workspace.context.read("a.out").unwrap());
 }

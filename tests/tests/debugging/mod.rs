@@ -82,7 +82,10 @@ fn binutils_read_it_without_warnings() {
         assert_eq!(String::from_utf8_lossy(&finished.stderr), "", "{line}");
         String::from_utf8_lossy(&finished.stdout).into_owned()
     };
-    assert!(run("readelf --debug-dump program").contains("DW_TAG_inlined_subroutine"));
+    // Asked for everything, readelf fails on the one section that is not DWARF.
+    run("objcopy --remove-section=.debug_gdb_scripts program only-dwarf");
+    assert!(run("readelf --debug-dump only-dwarf").contains("DW_TAG_inlined_subroutine"));
+    run("readelf --debug-dump=info,abbrev,rawline,decodedline,frames,Ranges,loc program");
 
     let listing = run("objdump -l --disassemble=main.main program");
     let (_, inlined) = listing.split_once(&with_line_numbers("program.go:@double\n")).expect(&listing);
@@ -93,5 +96,6 @@ fn binutils_read_it_without_warnings() {
 
     build(&toolchain, "plain", &["-ldflags=-w"]);
     assert!(!run("readelf -S plain").contains(".debug_"));
-    assert!(run("nm plain") == run("nm program"), "DWARF changes what is linked");
+    // Addresses differ, since the flags are recorded in the executable.
+    assert!(run("nm -j plain") == run("nm -j program"), "DWARF changes what is linked");
 }
