@@ -42,6 +42,10 @@ pub fn experiments(setting: &str) -> Result<Vec<&'static str>, &str> {
         ["heapminimum512kib", "dwarf5", "jsonv2", "greenteagc", "randomizedheapbase64", "goroutineleakprofile"];
     let mut on = FREE.map(|name| EXPERIMENTS.contains(&name));
     for word in setting.split(',').filter(|word| !word.is_empty() && !FIXED.contains(word)) {
+        if word == "none" {
+            on.fill(false);
+            continue;
+        }
         let name = word.strip_prefix("no").unwrap_or(word);
         on[FREE.iter().position(|&free| free == name).ok_or(word)?] = name == word;
     }
@@ -198,6 +202,14 @@ pub fn path_to_prefix(path: &str) -> Cow<'_, str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_experiments_that_are_build_tags_can_change() {
+        assert_eq!(experiments("").unwrap(), EXPERIMENTS);
+        assert_eq!(experiments("none,jsonv2").unwrap(), ["regabiwrappers", "regabiargs", "jsonv2"]);
+        assert!(!experiments("nogreenteagc").unwrap().contains(&"greenteagc"));
+        assert_eq!(experiments("jsonv2,arenas"), Err("arenas"));
+    }
 
     #[test]
     fn escapes_import_paths() {

@@ -24,12 +24,15 @@ pub fn run(toolchain: &Toolchain, selection: &Selection<'_>, print: &dyn Fn(Stri
         print(format!("make.bash from {label}: {:.0} s\n", start.elapsed().as_secs_f64()));
         Outcome::Ok(hashes)
     };
-    let official = make(&toolchain.goroot, "", "the official Go")?;
     let tree = toolchain.scratch().join("bootstrap");
     Finished::expect(toolchain.go(toolchain.scratch(), ["dist"]).arg(&tree))?;
+    // tuco's runs come first, as they are the ones that may fail.
+    let from_tuco = |runtime| Ok((runtime, make(&tree, runtime, &format!("tuco with -runtime={runtime}"))?));
+    let runs = selection.pick(RUNTIMES.to_vec(), |runtime| runtime).into_iter().map(from_tuco);
+    let runs = runs.collect::<Outcome<Vec<_>>>()?;
+    let official = make(&toolchain.goroot, "", "the official Go")?;
     let mut tally = Tally::default();
-    for runtime in selection.pick(RUNTIMES.to_vec(), |runtime| runtime) {
-        let ours = make(&tree, runtime, &format!("tuco with -runtime={runtime}"))?;
+    for (runtime, ours) in runs {
         for file in official.keys().chain(ours.keys().filter(|file| !official.contains_key(*file))) {
             let [wanted, got] = [&official, &ours].map(|hashes| hashes.get(file).map_or("missing", String::as_str));
             print(format!("{got}  {file}\n"));
