@@ -90,10 +90,10 @@ func makechan(t *abi.ChanType, size int) *hchan {
 		panic(plainError("makechan: size out of range"))
 	}
 	var c *hchan
-	if bytes > 0 && bytes <= 24 && !t.Elem.Pointers() {
+	if bytes > 0 && bytes <= 16 && !t.Elem.Pointers() {
 		small := new(struct {
 			hchan
-			buf [24]byte
+			buf [16]byte
 		})
 		c, small.hchan.buf = &small.hchan, unsafe.Pointer(&small.buf)
 	} else {

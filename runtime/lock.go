@@ -21,19 +21,20 @@ func unpin(mp *m) {
 	}
 }
 
-// A mutex is the three-state lock of Drepper's "Futexes are tricky". Holding one pins the thread.
-type mutex struct{ state uint32 }
-
-const (
-	mutexFree = iota
-	mutexHeld
-	mutexContended
-)
+// A mutex spins briefly and then sleeps. Holding one pins the thread.
+//
+// Unlocking is a plain store, which halves the atomic instructions of a channel operation. The price
+// is that unlock may read wanted before its store is visible, and so miss a thread that is just
+// going to sleep. That is rare, and the sleep is bounded.
+type mutex struct {
+	held   uint32
+	wanted uint32 // a thread may be asleep
+}
 
 //go:nosplit
 func (l *mutex) lock() {
 	getg().m.pins++
-	if !atomic.Cas(&l.state, mutexFree, mutexHeld) {
+	if !atomic.Cas(&l.held, 0, 1) {
 		l.wait()
 	}
 }
@@ -44,20 +45,22 @@ func (l *mutex) wait() {
 	if numCPU > 1 {
 		for range 40 {
 			procyield(4)
-			if atomic.Load(&l.state) == mutexFree && atomic.Cas(&l.state, mutexFree, mutexHeld) {
+			if atomic.Load(&l.held) == 0 && atomic.Cas(&l.held, 0, 1) {
 				return
 			}
 		}
 	}
-	for atomic.Xchg(&l.state, mutexContended) != mutexFree {
-		futexWait(&l.state, mutexContended, -1)
+	// It leaves wanted set when it succeeds, as others may still be asleep.
+	for atomic.Store(&l.wanted, 1); !atomic.Cas(&l.held, 0, 1); atomic.Store(&l.wanted, 1) {
+		futexWait(&l.wanted, 1, 5*millisecond)
 	}
 }
 
 //go:nosplit
 func (l *mutex) unlock() {
-	if atomic.Xchg(&l.state, mutexFree) == mutexContended {
-		futexWake(&l.state, 1)
+	if l.held = 0; atomic.Load(&l.wanted) != 0 {
+		atomic.Store(&l.wanted, 0)
+		futexWake(&l.wanted, 1)
 	}
 	unpin(getg().m)
 }

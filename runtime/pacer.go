@@ -19,9 +19,10 @@ type pacerState struct {
 	endHeap       uintptr
 
 	// What the last cycle found.
-	live, scanned, stackBytes uintptr
-	runway                    uintptr // allocation that unassisted marking would have needed
-	tookLong                  bool
+	marked, live        uintptr // live adds what was born during marking, much of which is garbage
+	scanned, stackBytes uintptr
+	runway              uintptr // allocation that unassisted marking would have needed
+	tookLong            bool
 
 	// minGrowth keeps a heap that does not fit the limit from being collected without rest.
 	minGrowth   uintptr
@@ -50,7 +51,7 @@ func initPacer() {
 func (p *pacerState) setGoal() {
 	p.goal = maxInt64
 	if percent := uintptr(p.percent); p.percent >= 0 {
-		growth := min(float64(p.live+p.stackBytes+globalBytes())*float64(percent)/100, maxAlloc)
+		growth := min(float64(p.marked+p.stackBytes+globalBytes())*float64(percent)/100, maxAlloc)
 		p.goal = max(p.live+uintptr(growth), minHeapGoal*percent/100)
 	}
 	if p.limit != maxInt64 {
@@ -82,7 +83,8 @@ func (p *pacerState) beginCycle() { p.startHeap = heap.allocated.Load() }
 func (p *pacerState) endCycle() {
 	p.endHeap = heap.allocated.Load()
 	during := p.endHeap - p.startHeap
-	p.live = work.marked.Load() + during
+	p.marked = work.marked.Load()
+	p.live = p.marked + during
 	heap.allocated.Store(p.live)
 	// After a failed attempt, wait until there is less to scan or a few cycles have passed.
 	concurrent := gc.began != world.began
