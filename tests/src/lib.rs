@@ -5,8 +5,8 @@ pub mod bootstrap;
 pub mod go_test;
 pub mod language;
 pub mod random;
-pub mod scaling;
 pub mod round_trip;
+pub mod scaling;
 mod tally;
 mod toolchain;
 
