@@ -189,7 +189,7 @@ func requestPreemption(pp *p, bySignal bool) {
 }
 
 // preemptStackNeed is the room that asyncPreempt and its callees take below the interrupted frame.
-const preemptStackNeed = 512
+const preemptStackNeed = 768
 
 // preemptFromSignal diverts the interrupted goroutine to asyncPreempt, if it may stop where it is.
 func preemptFromSignal(gp *g, context *signalContext) {

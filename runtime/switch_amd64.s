@@ -1,6 +1,7 @@
 // Moving between a goroutine's stack and its thread's system stack.
 
 #include "go_asm.h"
+#include "asm_amd64.h"
 #include "funcdata.h"
 #include "textflag.h"
 
@@ -92,34 +93,43 @@ TEXT ·goexit<ABIInternal>(SB), NOSPLIT|NOFRAME|TOPFRAME, $0-0
 	CALL	·exitGoroutine<ABIInternal>(SB)
 	BYTE	$0x90
 
+// From GOAMD64=v3 on, compiled code uses the whole of each vector register.
+#ifdef hasAVX2
+#define SAVE_VECTOR(x, y, n) VMOVUPS y, (112+32*n)(SP)
+#define LOAD_VECTOR(x, y, n) VMOVUPS (112+32*n)(SP), y
+#else
+#define SAVE_VECTOR(x, y, n) MOVUPS x, (112+32*n)(SP)
+#define LOAD_VECTOR(x, y, n) MOVUPS (112+32*n)(SP), x
+#endif
+
+#define EACH_VECTOR(move) \
+	move(X0, Y0, 0); move(X1, Y1, 1); move(X2, Y2, 2); move(X3, Y3, 3); \
+	move(X4, Y4, 4); move(X5, Y5, 5); move(X6, Y6, 6); move(X7, Y7, 7); \
+	move(X8, Y8, 8); move(X9, Y9, 9); move(X10, Y10, 10); move(X11, Y11, 11); \
+	move(X12, Y12, 12); move(X13, Y13, 13); move(X14, Y14, 14); move(X15, Y15, 15)
+
 // The signal handler fakes a call to asyncPreempt between any two instructions, so it preserves
 // every register that compiled code uses. The collector scans its frame conservatively.
 TEXT ·asyncPreempt<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-0
 	PUSHQ	BP
 	MOVQ	SP, BP
 	PUSHFQ
-	ADJSP	$368
+	ADJSP	$624
 	NOP	SP // vet cannot follow the frame from here
 	MOVQ	AX, 0(SP); MOVQ	BX, 8(SP); MOVQ	CX, 16(SP); MOVQ	DX, 24(SP)
 	MOVQ	SI, 32(SP); MOVQ	DI, 40(SP); MOVQ	R8, 48(SP); MOVQ	R9, 56(SP)
 	MOVQ	R10, 64(SP); MOVQ	R11, 72(SP); MOVQ	R12, 80(SP); MOVQ	R13, 88(SP)
 	MOVQ	R14, 96(SP); MOVQ	R15, 104(SP)
-	MOVUPS	X0, 112(SP); MOVUPS	X1, 128(SP); MOVUPS	X2, 144(SP); MOVUPS	X3, 160(SP)
-	MOVUPS	X4, 176(SP); MOVUPS	X5, 192(SP); MOVUPS	X6, 208(SP); MOVUPS	X7, 224(SP)
-	MOVUPS	X8, 240(SP); MOVUPS	X9, 256(SP); MOVUPS	X10, 272(SP); MOVUPS	X11, 288(SP)
-	MOVUPS	X12, 304(SP); MOVUPS	X13, 320(SP); MOVUPS	X14, 336(SP); MOVUPS	X15, 352(SP)
+	EACH_VECTOR(SAVE_VECTOR)
 	MOVQ	(TLS), R14
 	XORPS	X15, X15
 	CALL	·yieldToSignal<ABIInternal>(SB)
-	MOVUPS	304(SP), X12; MOVUPS	320(SP), X13; MOVUPS	336(SP), X14; MOVUPS	352(SP), X15
-	MOVUPS	240(SP), X8; MOVUPS	256(SP), X9; MOVUPS	272(SP), X10; MOVUPS	288(SP), X11
-	MOVUPS	176(SP), X4; MOVUPS	192(SP), X5; MOVUPS	208(SP), X6; MOVUPS	224(SP), X7
-	MOVUPS	112(SP), X0; MOVUPS	128(SP), X1; MOVUPS	144(SP), X2; MOVUPS	160(SP), X3
+	EACH_VECTOR(LOAD_VECTOR)
 	MOVQ	96(SP), R14; MOVQ	104(SP), R15
 	MOVQ	64(SP), R10; MOVQ	72(SP), R11; MOVQ	80(SP), R12; MOVQ	88(SP), R13
 	MOVQ	32(SP), SI; MOVQ	40(SP), DI; MOVQ	48(SP), R8; MOVQ	56(SP), R9
 	MOVQ	0(SP), AX; MOVQ	8(SP), BX; MOVQ	16(SP), CX; MOVQ	24(SP), DX
-	ADJSP	$-368
+	ADJSP	$-624
 	POPFQ
 	POPQ	BP
 	RET

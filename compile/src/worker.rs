@@ -90,6 +90,8 @@ impl Worker {
         let options = tuco_ssaopt::Options {
             name,
             optimize: settings.optimize && is_chosen,
+            vectors: Some(tuco_amd64::vector_unit(settings.cpu_level)),
+            has_fma: settings.cpu_level >= 3,
             verify: debug.verify,
             disabled: &debug.disabled_passes,
             observer: observer.is_some().then_some(&after_pass),

@@ -100,7 +100,8 @@ impl Frame {
         self.add_webs(code, live, allocation);
         self.add_slots(func, live);
         self.share_rooms();
-        self.parking = allocation.uses_parking.then(|| self.add_local(8, false));
+        let largest = || code.vregs.values().iter().map(|data| data.ty.size()).fold(8, u32::max);
+        self.parking = allocation.uses_parking.then(|| self.add_local(largest(), false));
         let calls = live.calls.iter().filter_map(|&index| match code.insts[index as usize].kind {
             Kind::Call(call) => Some(&func.calls[call]),
             _ => None,
@@ -162,7 +163,7 @@ impl Frame {
             let holds_pointers = group.iter().any(|entry| entry.2);
             self.tenants.push(Tenant {
                 owner: Owner::Web(group[0].0),
-                size: 8,
+                size: code.vregs[group[0].0].ty.size().max(8),
                 holds_pointers,
                 spans: first..self.spans.len(),
             });

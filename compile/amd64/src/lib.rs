@@ -23,6 +23,8 @@ use tuco_base::Names;
 use tuco_obj::Symbols;
 use tuco_ssa::Func;
 
+pub use self::select::vector_unit;
+
 /// What stays the same from one function of a package to the next.
 #[derive(Clone, Copy)]
 pub struct Target<'a> {

@@ -52,6 +52,12 @@ impl Reg {
     pub fn machine(self) -> tuco_x86::Reg {
         if self.is_float() { tuco_x86::Reg::xmm(self.0 - 16) } else { tuco_x86::Reg::general(self.0) }
     }
+
+    /// Its name in an instruction that works on a `ty`.
+    #[inline]
+    pub fn holding(self, ty: Type) -> tuco_x86::Reg {
+        if ty == Type::V256 { tuco_x86::Reg::ymm(self.0 - 16) } else { self.machine() }
+    }
 }
 
 impl fmt::Debug for Reg {
@@ -88,7 +94,7 @@ impl RegSet {
     /// The registers that can hold a value of this type.
     #[inline]
     pub fn of(ty: Type) -> RegSet {
-        if ty.is_float() { Self::FLOAT } else { Self::INTEGER }
+        if ty.is_integer() { Self::INTEGER } else { Self::FLOAT }
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use tuco_obj::Sym;
 
-use crate::{CallId, ShapeId, Slot, TableId};
+use crate::{CallId, LaneOp, ShapeId, Slot, TableId};
 
 /// A boolean is an `I8` that is 0 or 1. The register bits above a narrow integer are unspecified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +17,9 @@ pub enum Type {
     Ptr,
     F32,
     F64,
+    /// Vectors, which never hold pointers and never live across a call. Their operations say what the lanes are.
+    V128,
+    V256,
 }
 
 impl Type {
@@ -29,6 +32,8 @@ impl Type {
             Type::I16 => 2,
             Type::I32 | Type::F32 => 4,
             Type::I64 | Type::Ptr | Type::F64 => 8,
+            Type::V128 => 16,
+            Type::V256 => 32,
         }
     }
 
@@ -38,6 +43,15 @@ impl Type {
 
     pub fn is_float(self) -> bool {
         matches!(self, Type::F32 | Type::F64)
+    }
+
+    pub fn is_vector(self) -> bool {
+        matches!(self, Type::V128 | Type::V256)
+    }
+
+    /// Pointers and booleans count.
+    pub fn is_integer(self) -> bool {
+        matches!(self, Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::Ptr)
     }
 
     /// The integer type of `size` bytes.
@@ -182,6 +196,12 @@ pub enum Op {
     /// `(x, y, carry)`; results: sum, carry.
     AddCarry,
     SubBorrow,
+
+    // Vectors, which only the last loop pass makes.
+    /// The type is that of the lanes.
+    Lanes(LaneOp, Type),
+    /// Follows the last use of any `V256`.
+    EndWideVectors,
 
     // Memory. The first operand is an address, which is known not to be nil.
     Load {

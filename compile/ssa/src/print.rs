@@ -86,6 +86,7 @@ impl FuncDisplay<'_> {
             Op::Move(shape) => self.shaped(f, "Move", shape),
             Op::Zero(shape) => self.shaped(f, "Zero", shape),
             Op::BulkBarrier(shape) => self.shaped(f, "BulkBarrier", shape),
+            Op::Lanes(op, lane) => write!(f, "Lanes[{op:?},{lane:?}]"),
             Op::Prefetch { temporal } => write!(f, "Prefetch[{temporal}]"),
             Op::Barrier { new } => write!(f, "Barrier[{new}]"),
             Op::BoundsCheck { kind, signed: true } => write!(f, "BoundsCheck[{kind:?}]"),

@@ -79,7 +79,10 @@ impl Op {
         self.writes_memory()
             || self.is_check()
             || self.is_terminator()
-            || matches!(self, KeepAlive | Prefetch { .. } | Barrier { .. } | BulkBarrier(_) | BarrierEnd)
+            || matches!(
+                self,
+                KeepAlive | Prefetch { .. } | Barrier { .. } | BulkBarrier(_) | BarrierEnd | EndWideVectors
+            )
     }
 }
 

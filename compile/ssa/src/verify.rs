@@ -85,7 +85,7 @@ fn is_well_typed(func: &Func, value: Value, args: &[Type]) -> bool {
     use Op::*;
     let (op, ty) = (func[value].op, func[value].ty);
     let void = ty == Type::Void;
-    let int = |ty: Type| ty != Type::Void && !ty.is_float();
+    let int = Type::is_integer;
     let word = |ty: Type| ty.is_like(Type::I64);
     let own = |types: &[Type]| !void && types.iter().all(|arg| arg.is_like(ty));
     let words = || args.iter().all(|&arg| word(arg));
@@ -95,6 +95,7 @@ fn is_well_typed(func: &Func, value: Value, args: &[Type]) -> bool {
         (Const(bits), []) => ty.is_float() || int(ty) && ty.wrap(bits) == bits,
         (SymAddr(_) | SlotAddr(_) | ArgsAddr | Context | GetG | CallerPc | CallerSp, []) => word(ty),
         (Param(_), []) => !void,
+        (Lanes(op, lane), _) => op.is_well_typed(lane, ty, args),
         (Phi, _) | (Copy | Neg, [_]) | (Add | Sub | Mul | Div, [_, _]) => own(args),
         (DivU | Rem | RemU | MulHigh | MulHighU | And | Or | Xor, [_, _]) => int(ty) && own(args),
         (Complement | ByteSwap, [_]) => int(ty) && own(args),
@@ -120,7 +121,7 @@ fn is_well_typed(func: &Func, value: Value, args: &[Type]) -> bool {
         (Zero(_) | Prefetch { .. } | NilCheck | JumpTable(_), [_]) => void && words(),
         (Barrier { new }, _) => void && words() && (usize::from(new).max(1)..=8).contains(&args.len()),
         (Check(_) | Branch(_), [Type::I8]) | (KeepAlive, [_]) | (Return | TailCall(_), _) => void,
-        (SlotInit(_) | BarrierEnd | Jump | Unreachable, []) => void,
+        (SlotInit(_) | BarrierEnd | EndWideVectors | Jump | Unreachable, []) => void,
         (Call(call), _) => void && args.len() >= func.calls[call].target.leading_operands(),
         _ => false,
     }

@@ -230,7 +230,15 @@ impl Lower<'_> {
             }
         };
         let results: Vec<Type> = x.iter().map(|&value| self.type_of(value)).collect();
-        self.call_runtime(function, &[x, y].concat(), &results)
+        let call = |this: &mut Self| this.call_runtime(function, &[x, y].concat(), &results);
+        if !results[0].is_float() {
+            return call(self);
+        }
+        // Only NaNs and equal values, which may be zeros of two signs, need the runtime.
+        let (low, high) = if is_max { (y, x) } else { (x, y) };
+        let [x_wins, y_wins] = [(low, high), (high, low)].map(|(a, b)| self.compare(Cond::Lt, a[0], b[0]));
+        let otherwise = |this: &mut Self| this.choose(y_wins, Likely::True, |_| y.into(), call);
+        self.choose(x_wins, Likely::Unknown, |_| x.into(), otherwise)
     }
 }
 

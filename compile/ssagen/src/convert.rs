@@ -15,6 +15,11 @@ impl Lower<'_> {
         let (from, to) = (self.body[operand].ty, self.body[expr].ty);
         let (from_class, to_repr) = (self.repr(from).class, self.repr(to));
         match (from_class, to_repr.class) {
+            // The conversion rounds, so the operation that made the value is not fused with the next.
+            (Float, Float) if self.cx.options.cpu_level >= 3 => {
+                let (value, ty) = (self.scalar(operand), self.scalar_type(to));
+                self.push(Op::FloatToFloat, ty, &[value]).into()
+            }
             _ if from == to => self.locate(operand),
             (Interface | Any, Interface | Any) => {
                 let value = self.scalars(operand);

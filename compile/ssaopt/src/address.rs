@@ -37,6 +37,15 @@ impl Object {
         }
     }
 
+    /// Whether no offset from an address in one can reach the other.
+    pub fn is_apart_from(self, other: Object) -> bool {
+        use Object::*;
+        match (self, other) {
+            (Unknown, _) | (_, Unknown) | (Input, Global(_)) | (Global(_), Input) => false,
+            _ => self != other,
+        }
+    }
+
     pub fn is_stack(self) -> bool {
         matches!(self, Object::Slot(_) | Object::Args)
     }
@@ -83,8 +92,9 @@ pub(crate) fn allocation(func: &Func, symbols: &Symbols, value: Value) -> Option
     let CallTarget::Static(callee) = func.calls[id].target else { return None };
     match (symbols.name(callee), func.args(call)) {
         ("runtime.newobject", _) => Some(Allocation::Zeroed),
-        ("runtime.mallocgc", &[_, _, zeroed]) if func.as_const(zeroed) == Some(1) => Some(Allocation::Zeroed),
-        ("runtime.mallocgc", _) => Some(Allocation::Uninitialized),
+        ("runtime.mallocgc", &[_, _, zeroed]) => {
+            Some(if func.as_const(zeroed) == Some(1) { Allocation::Zeroed } else { Allocation::Uninitialized })
+        }
         _ => None,
     }
 }
@@ -147,14 +157,12 @@ impl Region {
 
     #[inline]
     pub fn may_overlap(&self, other: &Region, leaks: &Leaks) -> bool {
-        use Object::*;
         if self.base == other.base {
             return self.start < other.end && other.start < self.end;
         }
         match (self.object, other.object) {
-            (Unknown, object) | (object, Unknown) => !leaks.is_private(object),
-            (Input, Global(_)) | (Global(_), Input) => true,
-            (a, b) => a == b,
+            (Object::Unknown, object) | (object, Object::Unknown) => !leaks.is_private(object),
+            (a, b) => !a.is_apart_from(b),
         }
     }
 }

@@ -10,6 +10,8 @@ mod combine;
 mod dead_code;
 mod dead_stores;
 mod edit;
+mod fuse;
+mod loops;
 mod promote;
 mod select;
 mod simplify;
@@ -19,7 +21,7 @@ mod variables;
 use bitflags::bitflags;
 use tuco_base::Pos;
 use tuco_obj::Symbols;
-use tuco_ssa::{Dominators, Func};
+use tuco_ssa::{Dominators, Func, VectorUnit};
 
 /// Is told the name of a pass, and shown the function as that pass left it.
 pub type Observer<'a> = &'a dyn Fn(&str, &Func);
@@ -31,6 +33,9 @@ pub struct Options<'a> {
     pub name: &'a str,
     /// If false, only the required passes run.
     pub optimize: bool,
+    pub vectors: Option<VectorUnit>,
+    /// Whether the machine can multiply and add with one rounding.
+    pub has_fma: bool,
     /// Verifies the input, and the result of each pass.
     pub verify: bool,
     /// The names of passes, and of rewrite rules, to leave out.
@@ -42,7 +47,17 @@ pub struct Options<'a> {
 
 impl<'a> Options<'a> {
     pub fn new(symbols: &'a Symbols) -> Self {
-        Self { symbols, name: "", optimize: true, verify: false, disabled: &[], observer: None, on_rule: None }
+        Self {
+            symbols,
+            name: "",
+            optimize: true,
+            vectors: None,
+            has_fma: false,
+            verify: false,
+            disabled: &[],
+            observer: None,
+            on_rule: None,
+        }
     }
 
     fn disables(&self, name: &str) -> bool {
@@ -65,6 +80,8 @@ bitflags! {
         const DEAD_CODE = 1 << 2;
         const PROMOTE = 1 << 3;
         const THREAD = 1 << 4;
+        /// Guards need simplifying.
+        const NEW_LOOPS = 1 << 5;
     }
 }
 
@@ -97,14 +114,19 @@ const THREAD: Pass = Pass { name: "thread", when: When::Pending(Work::THREAD), r
 const SELECT: Pass = Pass { name: "select", when: When::Always, run: select::run };
 const DEAD_STORES: Pass = Pass { name: "deadstores", when: When::Always, run: dead_stores::run };
 const COMBINE: Pass = Pass { name: "combine", when: When::Always, run: combine::run };
+const UNROLL: Pass = Pass { name: "unroll", when: When::Always, run: loops::unroll };
+const FUSE: Pass = Pass { name: "fuse", when: When::Always, run: fuse::run };
+const FAST_LOOPS: Pass = Pass { name: "fastloops", when: When::Always, run: loops::accelerate };
+const SIMPLIFY_GUARDS: Pass = Pass { when: When::Pending(Work::NEW_LOOPS), ..SIMPLIFY };
 const BARRIERS: Pass = Pass { name: "barriers", when: When::Required, run: barriers::run };
 
 #[rustfmt::skip]
 const PIPELINE: &[Pass] = &[
     UNREACHABLE, CLEAN,
-    SIMPLIFY, DEAD_CODE, CLEAN, PROMOTE, THREAD, DEAD_CODE, CLEAN, SELECT, CLEAN,
-    SIMPLIFY, DEAD_CODE, CLEAN, PROMOTE, THREAD,
-    SIMPLIFY, DEAD_STORES, DEAD_CODE, COMBINE, DEAD_CODE, CLEAN, DEAD_CODE,
+    SIMPLIFY, DEAD_CODE, CLEAN, PROMOTE, THREAD, DEAD_CODE, CLEAN, SELECT, CLEAN, UNROLL, CLEAN,
+    SIMPLIFY, DEAD_CODE, CLEAN, UNROLL, CLEAN, PROMOTE, THREAD,
+    SIMPLIFY, DEAD_STORES, DEAD_CODE, COMBINE, FUSE, DEAD_CODE, CLEAN, DEAD_CODE,
+    FAST_LOOPS, SIMPLIFY_GUARDS, DEAD_CODE, CLEAN,
     BARRIERS,
 ];
 
@@ -137,7 +159,7 @@ pub struct Optimizer {
 impl Optimizer {
     pub fn run(&mut self, func: &mut Func, options: &Options) -> Report {
         check(func, options, "before", "optimization");
-        let mut pending = Work::all();
+        let mut pending = Work::all() - Work::NEW_LOOPS;
         for pass in PIPELINE {
             match pass.when {
                 When::Required => {}

@@ -37,15 +37,22 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
         if !std::mem::replace(&mut surveyed, true) {
             scratch.find_address_inputs(func);
         }
-        let tests_equality =
-            matches!(func[func.arg(func.terminator(diamond.head), 0)].op, Op::Compare(Cond::Eq | Cond::Ne));
-        let feeds = if tests_equality { &scratch.feeds_later_address } else { &scratch.feeds_address };
+        let is_lopsided = is_lopsided(func, func.arg(func.terminator(diamond.head), 0));
+        let feeds = if is_lopsided { &scratch.feeds_later_address } else { &scratch.feeds_address };
         if func.phis(join).iter().all(|phi| !feeds.contains(phi.index())) {
             diamond.flatten(func);
             changed = true;
         }
     }
     (Work::CLEAN | Work::SIMPLIFY).when(changed)
+}
+
+/// Whether a condition is likely to go one way most of the time: a test of equality, unless of the lowest bit.
+fn is_lopsided(func: &Func, condition: Value) -> bool {
+    let is_bit = |value: Value| func[value].op == Op::And && func.as_const(func.arg(value, 1)) == Some(1);
+    let is_merged_bit = |value: Value| func[value].op == Op::Phi && func.args(value).iter().any(|&arg| is_bit(arg));
+    matches!(func[condition].op, Op::Compare(Cond::Eq | Cond::Ne))
+        && !func.args(condition).iter().any(|&arg| is_bit(arg) || is_merged_bit(arg))
 }
 
 impl Diamond {

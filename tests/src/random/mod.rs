@@ -3,6 +3,7 @@
 //! A program is a package, and one build holds many, as starting a build costs more than a program does.
 
 mod expr;
+mod kernel;
 mod program;
 mod stmt;
 mod types;
@@ -30,8 +31,9 @@ fn compare(toolchain: &Toolchain, seeds: &[u64], tally: &mut Tally) -> Outcome {
     write_module(dir, seeds).map_err(|error| format!("{}: {error}", dir.display()))?;
     // Each program is built once, so it should not stay in the user's cache.
     let mut official = toolchain.command(toolchain.goroot.join("bin/go"), dir);
-    official.env("GOCACHE", toolchain.scratch().join("gc-cache"));
-    Finished::expect(official.args(["build", "-ldflags=-w", "-gcflags=./...=-dwarf=false", "-o", "by-gc"]))?;
+    official.env("GOCACHE", toolchain.scratch().join("gc-cache")).env("GOGC", "800");
+    // Without its optimizer gc is quicker, and a plainer oracle.
+    Finished::expect(official.args(["build", "-ldflags=-w", "-gcflags=./...=-dwarf=false -N -l", "-o", "by-gc"]))?;
     let gcflags = format!("-gcflags=./...=-d=check {}", toolchain.gcflags.join(" "));
     let built = Finished::expect(&mut toolchain.go(dir, ["build", &gcflags, "-o", "by-tuco"]));
     for &seed in seeds {

@@ -70,3 +70,37 @@ func caught() {
 		mix(hashString(problem.Error()))
 	}
 }
+
+// Runs a kernel on many windows of one array. Which index fails first in a statement is open, so only the fact counts.
+func exercise[T integer | float32 | float64](kernel func(a, b, c []T, k T, p *T, n int) (T, int)) {
+	var memory [600]T
+	state := sum
+	next := func(limit int) int {
+		state = state*6364136223846793005 + 1442695040888963407
+		return int(state>>33) % limit
+	}
+	hash := func(value T) uint64 {
+		if T(1)/2 != 0 {
+			return hashFloat(float64(value))
+		}
+		return uint64(value)
+	}
+	for range 24 {
+		for i := range memory {
+			memory[i] = T(int64(next(1<<31)-1<<30) << 33 >> [...]int{0, 32, 60, 62}[next(4)])
+		}
+		length, start := next(150), 200+next(40)
+		window := func() []T {
+			return memory[start+[...]int{0, next(9) - 4, next(81) - 40, -190, 190}[next(5)]:][:length+[...]int{0, 0, 9, -next(length + 1)}[next(4)]]
+		}
+		func() {
+			defer func() { mix(hashBool(recover() != nil)) }()
+			a, b, c := memory[start:][:length], window(), window()
+			own, total := kernel(a, b, c, memory[0], &memory[start-50+next(300)], [...]int{0, 3, length - 1, next(99) - 9}[next(4)])
+			mix(hash(own) + uint64(total))
+		}()
+		for _, value := range memory {
+			mix(hash(value))
+		}
+	}
+}

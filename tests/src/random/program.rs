@@ -4,7 +4,7 @@
 //!   effects are called only by statements, and only statements made for the purpose panic.
 //! - No pointer, map, function or interface is nil, and no slice is empty.
 //! - `append` never writes to memory that is shared, so capacities do not matter. A map is ranged over only to sum.
-//! - Loops are short. A function calls only earlier ones, within a budget. Methods and function values call none.
+//! - Loops are short, except in kernels. A function calls only earlier ones, within a budget. Methods and function values call none.
 
 use super::types::{Kind, Type, TypeId};
 
@@ -178,6 +178,7 @@ impl Generator {
         for Variable { name, ty, .. } in &self.variables {
             steps += &format!("println(\"{name}\", {})\n", self.hash(*ty, name));
         }
-        self.out += &format!("\nfunc Run() {{\nfor range 2 {{\n{steps}}}\n}}\n");
+        let kernels: String = (0..5).map(|_| self.declare_kernel()).collect();
+        self.out += &format!("\nfunc Run() {{\nfor range 2 {{\n{steps}}}\n{kernels}}}\n");
     }
 }

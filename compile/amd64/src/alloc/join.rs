@@ -43,8 +43,8 @@ impl Allocator<'_> {
         changes.resize(2 * self.code.insts.len() + 1, [0; 2]);
         for (vreg, data) in self.code.vregs.iter() {
             for span in self.live.spans(vreg) {
-                changes[span.start as usize][usize::from(data.ty.is_float())] += 1;
-                changes[span.end as usize][usize::from(data.ty.is_float())] -= 1;
+                changes[span.start as usize][usize::from(!data.ty.is_integer())] += 1;
+                changes[span.end as usize][usize::from(!data.ty.is_integer())] -= 1;
             }
         }
         self.tables.pressure.clear();
@@ -223,7 +223,7 @@ impl Allocator<'_> {
         let stores_early = trip.calls > self.flow_where(|_, _| true);
         candidates.retain_mut(|candidate| {
             let (vreg, is_phi) = (candidate.vreg, self.is_phi_of(candidate.vreg, self.point));
-            let room = &mut room[usize::from(self.code.vregs[vreg].ty.is_float())];
+            let room = &mut room[usize::from(!self.code.vregs[vreg].ty.is_integer())];
             let pays = *room > 0
                 && match (call_share, is_phi) {
                     (..0.1, _) | (..0.5, true) => true,

@@ -38,13 +38,13 @@ impl Emitter<'_> {
         for &arg in &code.args[code.insts[index].args] {
             resolved.push(match arg {
                 Arg::Operand => match next() {
-                    mir::Operand { reg: Some(reg), .. } => reg.into(),
+                    mir::Operand { reg: Some(reg), vreg, .. } => reg.holding(code.vregs[vreg].ty).into(),
                     spilled => self.spill_slot(Location::Stack(self.compiled.allocation.web[spilled.vreg])).0.into(),
                 },
                 Arg::Modify => {
                     let (from, to) = (next(), reg(next()));
                     self.copy(code.vregs[from.vreg].ty, reg(from), to);
-                    to.into()
+                    to.holding(code.vregs[from.vreg].ty).into()
                 }
                 Arg::Reserved(reg) => reg.into(),
                 Arg::Imm(bits) => Operand::Imm(bits),

@@ -13,7 +13,7 @@ use tuco_ssa::{FuncFlags, TableId};
 use tuco_x86::{self as x86, FrameChange, Function, Label, Loc, Mem, Mnemonic as Asm, Operand, TextFlags};
 
 pub use self::block::BlockPlan;
-pub use self::moves::float_symbol;
+pub use self::moves::{float_move, float_symbol};
 use self::stubs::Stub;
 use crate::alloc::{Location, Step};
 use crate::cc::Cc;

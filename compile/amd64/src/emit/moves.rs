@@ -13,10 +13,19 @@ pub fn float_symbol(symbols: &Symbols, ty: Type, bits: u64) -> Sym {
     if ty == Type::F32 { symbols.float32(f32::from_bits(bits as u32)) } else { symbols.float64(f64::from_bits(bits)) }
 }
 
+/// Moves a float or a vector to or from memory.
+pub fn float_move(size: u32) -> Asm {
+    match size {
+        4 => Asm::MOVSS,
+        8 => Asm::MOVSD,
+        16 => Asm::MOVUPS,
+        _ => Asm::VMOVUPS,
+    }
+}
+
 pub fn store_op(reg: Reg, size: u32) -> Asm {
     match (reg.is_float(), size) {
-        (true, 4) => Asm::MOVSS,
-        (true, _) => Asm::MOVSD,
+        (true, _) => float_move(size),
         (false, 1) => Asm::MOVB,
         (false, 2) => Asm::MOVW,
         (false, 4) => Asm::MOVL,
@@ -43,6 +52,12 @@ impl Emitter<'_> {
         (self.in_frame(room.position, 0), room.size.min(8))
     }
 
+    /// The same for a value that may be larger than a word.
+    fn home(&self, location: Location, ty: Type) -> (Mem, u32) {
+        let (slot, size) = self.spill_slot(location);
+        (slot, size.max(ty.size()))
+    }
+
     pub fn base_address(&self, base: Base, offset: i32) -> Mem {
         match base {
             Base::G => Mem::at(Reg::G.machine(), offset),
@@ -56,14 +71,13 @@ impl Emitter<'_> {
 
     pub fn copy(&mut self, ty: Type, from: Reg, to: Reg) {
         if from != to {
-            let op = if to.is_float() {
-                Asm::MOVAPS
-            } else if ty.size() == 8 {
-                Asm::MOVQ
-            } else {
-                Asm::MOVL
+            let op = match ty {
+                Type::V256 => Asm::VMOVAPS,
+                _ if to.is_float() => Asm::MOVAPS,
+                Type::I64 | Type::Ptr => Asm::MOVQ,
+                _ => Asm::MOVL,
             };
-            self.op(op, &[from.into(), to.into()]);
+            self.op(op, &[from.holding(ty).into(), to.holding(ty).into()]);
         }
     }
 
@@ -72,13 +86,13 @@ impl Emitter<'_> {
         match (from, to, data.constant.filter(|_| from == Location::Constant)) {
             (Location::Reg(from), Location::Reg(to), _) => self.copy(data.ty, from, to),
             (Location::Reg(from), _, _) => {
-                let (slot, size) = self.spill_slot(to);
-                self.op(store_op(from, size), &[from.into(), slot.into()]);
+                let (slot, size) = self.home(to, data.ty);
+                self.op(store_op(from, size), &[from.holding(data.ty).into(), slot.into()]);
             }
             (_, Location::Reg(to), Some(constant)) => self.make(data.ty, constant, to, keep_flags),
             (_, Location::Reg(to), None) => {
-                let (slot, size) = self.spill_slot(from);
-                self.op(load_op(to, size), &[slot.into(), to.into()]);
+                let (slot, size) = self.home(from, data.ty);
+                self.op(load_op(to, size), &[slot.into(), to.holding(data.ty).into()]);
             }
             (_, _, Some(Constant::Bits(bits))) if i32::try_from(bits as i64).is_ok() => {
                 self.op(Asm::MOVQ, &[Operand::Imm(bits as i64), self.spill_slot(to).0.into()]);
@@ -93,13 +107,26 @@ impl Emitter<'_> {
                     self.allow_preemption(false);
                     self.push(through);
                 }
-                self.move_value(vreg, from, Location::Reg(through), None, keep_flags);
-                self.move_value(vreg, Location::Reg(through), to, None, keep_flags);
+                if data.ty.is_vector() {
+                    self.move_words(data.ty, from, to, through);
+                } else {
+                    self.move_value(vreg, from, Location::Reg(through), None, keep_flags);
+                    self.move_value(vreg, Location::Reg(through), to, None, keep_flags);
+                }
                 if via.is_none() {
                     self.pop(through);
                     self.allow_preemption(true);
                 }
             }
+        }
+    }
+
+    fn move_words(&mut self, ty: Type, from: Location, to: Location, through: Reg) {
+        let slots = [from, to].map(|location| self.spill_slot(location).0);
+        for offset in (0..ty.size() as i32).step_by(8) {
+            let [from, to] = slots.map(|slot| Mem { offset: slot.offset + offset, ..slot });
+            self.op(Asm::MOVQ, &[from.into(), through.into()]);
+            self.op(Asm::MOVQ, &[through.into(), to.into()]);
         }
     }
 

@@ -8,7 +8,7 @@ use super::Selector;
 use super::build::*;
 use super::integer::{ZERO_EXTEND, update_forms};
 use crate::cc::Cc;
-use crate::emit::BlockPlan;
+use crate::emit::{BlockPlan, float_move};
 use crate::mir::{Address, Arg, Inst, Kind, Props, Role};
 use crate::reg::Reg;
 
@@ -19,7 +19,7 @@ const ATOMIC: Props = Props::EFFECT.union(Props::LOCKED);
 impl Selector<'_> {
     pub fn load(&mut self, value: Value, offset: i32) {
         let inst = &self.func[value];
-        let op = if inst.ty.is_float() { either(inst.ty, Asm::MOVSS, Asm::MOVSD) } else { sized(inst.ty, ZERO_EXTEND) };
+        let op = if inst.ty.is_integer() { sized(inst.ty, ZERO_EXTEND) } else { float_move(inst.ty.size()) };
         let props = if inst.op == Op::AtomicLoad { STORE } else { Props::KEEPS_FLAGS };
         self.emit_with(op, props, &[Part::Mem(self.place(self.func.arg(value, 0), offset)), write(value)]);
     }
@@ -42,7 +42,7 @@ impl Selector<'_> {
         let swapped = self.absorb(value, Op::ByteSwap).filter(|_| self.level >= 3 && ty.size() >= 4);
         let (op, source) = match (constant, swapped) {
             (Some(bits), _) if i32::try_from(bits).is_ok() => (sized(ty, MOVE), Part::Imm(bits)),
-            _ if ty.is_float() => (either(ty, Asm::MOVSS, Asm::MOVSD), read(value)),
+            _ if !ty.is_integer() => (float_move(ty.size()), read(value)),
             (_, Some([x])) if self.func[x].ty == ty => (either(ty, Asm::MOVBEL, Asm::MOVBEQ), read(x)),
             _ => (sized(ty, MOVE), self.encodable(value).unwrap_or(read(value))),
         };

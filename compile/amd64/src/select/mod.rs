@@ -13,6 +13,7 @@ mod facts;
 mod float;
 mod integer;
 mod memory;
+mod vector;
 mod wide;
 
 use tuco_base::{IdVec, Pos};
@@ -20,6 +21,7 @@ use tuco_obj::Symbols;
 use tuco_ssa::{Func, Op, Value};
 
 use self::facts::Facts;
+pub use self::vector::vector_unit;
 use self::wide::PendingCarry;
 use crate::Target;
 use crate::mir::{Block, Code, Phi, VReg};
@@ -145,6 +147,8 @@ impl Selector<'_> {
             Op::MulWide | Op::DivWide | Op::AddCarry | Op::SubBorrow => self.wide(value, rest),
             Op::IntToFloat | Op::FloatToInt | Op::FloatToFloat | Op::Bitcast => self.convert(value),
             Op::Sqrt | Op::Round(_) | Op::Fma => self.float_intrinsic(value),
+            Op::Lanes(op, lane) => self.lanes(value, op, lane),
+            Op::EndWideVectors => self.emit_move(tuco_x86::Mnemonic::VZEROUPPER, &[]),
 
             Op::Load { offset } => self.load(value, offset),
             Op::AtomicLoad => self.load(value, 0),

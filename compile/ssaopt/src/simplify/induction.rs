@@ -50,7 +50,7 @@ fn widest_steps(func: &Func, values: impl Iterator<Item = Value>, phi: Value, fu
 impl Simplifier<'_> {
     fn induction(&self, header: Block, phi: Value) -> Option<Induction> {
         let func = &*self.func;
-        if func[header].preds.len() > 16 || func[phi].ty == Type::Ptr || func[phi].ty.is_float() {
+        if func[header].preds.len() > 16 || func[phi].ty == Type::Ptr || !func[phi].ty.is_integer() {
             return None;
         }
         let edges = || func[header].preds.iter().zip(func.args(phi));

@@ -4,7 +4,7 @@
 //! nothing, and survives a call or an atomic operation only for slots whose address never leaks.
 
 use tuco_base::IdVec;
-use tuco_ssa::{Block, Op, ShapeId, Slot, Type, Value};
+use tuco_ssa::{Block, CallTarget, Op, Shape, ShapeId, Slot, Type, Value};
 
 use super::Simplifier;
 use crate::address::{Leaks, MAX_OFFSET, Object, Region};
@@ -156,7 +156,7 @@ impl Simplifier<'_> {
     pub(super) fn load(&mut self, load: Value) -> Option<Value> {
         self.fold_offset(load);
         let ty = self.func[load].ty;
-        let mut region = Region::read_by(self.func, self.options.symbols, load)?;
+        let mut region = Region::read_by(self.func, self.options.symbols, load).filter(|_| !ty.is_vector())?;
         let mut known = self.memory.find(&region);
         if let Some(source) = known.and_then(|entry| entry.source(&region)).filter(|s| s.start.abs() < MAX_OFFSET) {
             self.func.redefine(load, Op::Load { offset: source.start as i32 }, &[source.base]);
@@ -184,7 +184,7 @@ impl Simplifier<'_> {
             None
         } else if from.size() == ty.size() {
             Some(self.make(Op::Bitcast, ty, &[whole]))
-        } else if from.is_float() || ty.is_float() {
+        } else if !from.is_integer() || !ty.is_integer() {
             None
         } else {
             let shifted = self.shift(Op::ShrU, whole, 8 * offset);
@@ -197,6 +197,18 @@ impl Simplifier<'_> {
         let (_, bytes, []) = self.options.symbols.content_of(sym)? else { return None };
         let bytes = bytes.get(usize::try_from(region.start).ok()?..region.end as usize)?;
         Some(bytes.iter().rfold(0, |bits, &byte| bits << 8 | i64::from(byte)))
+    }
+
+    /// Turns a call of `memmove` for a few bytes into a `Move`.
+    pub(super) fn inline_small_copy(&mut self, call: Value) {
+        if let (Op::Call(id), &[to, from, size]) = (self.func[call].op, self.func.args(call))
+            && let Some(size @ 0..=MAX_OVERLAPPING_MOVE) = self.func.as_const(size)
+            && let CallTarget::Static(callee) = self.func.calls[id].target
+            && self.options.symbols.name(callee) == "runtime.memmove"
+        {
+            let shape = self.func.shapes.push(Shape { size: size as u64, descriptor: None, pointers: 0 });
+            self.func.redefine(call, Op::Move(shape), &[to, from]);
+        }
     }
 
     /// Notes a `Store`, `Zero` or `Move`, and says whether it changes memory.

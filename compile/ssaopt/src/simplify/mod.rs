@@ -20,7 +20,7 @@ mod rules;
 mod values;
 
 use tuco_base::{BitSet, IdVec, Pos};
-use tuco_ssa::{Block, Bounds, Cond, Dominators, Func, Loops, Op, Value};
+use tuco_ssa::{Block, Bounds, Cond, Dominators, Func, FuncFlags, Loops, Op, Value};
 
 use self::facts::{Checkpoint, Facts};
 use self::memory::Memory;
@@ -239,6 +239,10 @@ impl Simplifier<'_> {
 
     fn visit(&mut self, value: Value) {
         edit::resolve_args(self.func, value);
+        // The runtime's own calls may copy pointers, which must go whole and without barriers.
+        if !self.func.flags.contains(FuncFlags::NO_PREEMPT) {
+            self.inline_small_copy(value);
+        }
         let (op, ty) = (self.func[value].op, self.func[value].ty);
         self.pos = self.func[value].pos;
         let replacement = match op {

@@ -119,8 +119,7 @@ impl Simplifier<'_> {
 
     /// Gives `value` the range that its operation and type imply.
     pub(super) fn define(&mut self, value: Value) {
-        let ty = self.func[value].ty;
-        let is_integer = ty != Type::Void && !ty.is_float();
+        let is_integer = self.func[value].ty.is_integer();
         self.facts.define(value, if is_integer { self.facts.infer(self.func, value) } else { Range::ANY });
     }
 

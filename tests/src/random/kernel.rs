@@ -1,0 +1,85 @@
+//! Kernels: functions that are one simple loop over slices, of the sort that is unrolled or vectorized. The prelude's
+//! `exercise` runs each on windows of one array, which overlap and are often too short.
+
+use super::program::Generator;
+use super::types::{Kind, TypeId};
+
+impl Generator {
+    /// Gives the statement that runs the kernel.
+    pub fn declare_kernel(&mut self) -> String {
+        let ty = self.choose(&self.types_where(|kind| matches!(kind, Kind::Int { .. } | Kind::Float)));
+        let (name, elem, header) = (self.fresh("kernel"), self.types[ty].name.clone(), self.kernel_header());
+        let wide = self.choose(&["int", "int", "uint64", "int32", "uint32"]);
+        let body: String = (0..self.choose(&[1, 1, 1, 2, 3])).map(|_| self.kernel_stmt(ty, wide)).collect();
+        let preamble = self.choose(&["", "", "b, c = b[:len(a)], c[:len(a)]\n", "c = a\n"]);
+        self.out += &format!(
+            "\nfunc {name}(a, b, c []{elem}, k {elem}, p *{elem}, n int) ({elem}, int) {{\n\
+             own, total := k, {wide}(n)\n{preamble}for {header} {{\n_ = i\n{body}}}\nreturn own, int(total)\n}}\n"
+        );
+        format!("exercise({name})\nprintln(\"{name}\", sum)\n")
+    }
+
+    fn kernel_header(&mut self) -> String {
+        match self.below(12) {
+            0 => format!("i := range {}", self.choose(&[1, 3, 4, 8, 9, 32, 33])),
+            1 => "i := len(a) - 1; i >= 0; i--".into(),
+            2 => format!("i := 0; i+1 < len(a); i += {}", self.choose(&[1, 2, 3])),
+            3 => format!("i := n; i {} len(a); i++", self.choose(&["<", "<=", "!="])),
+            4 => format!("i := 1; i {} n; i++", self.choose(&["<", "<="])),
+            5 => "i := 0; i < len(a) && i < len(b); i++".into(),
+            _ => "i := range a".into(),
+        }
+    }
+
+    fn kernel_element(&mut self) -> String {
+        let index = match self.below(16) {
+            0 => self.choose(&["i+1", "i+5", "i-1", "i+n"]),
+            1 => self.choose(&["0", "n", "2*i", "n-i"]),
+            _ => "i",
+        };
+        format!("{}[{index}]", self.choose(&["a", "b", "c"]))
+    }
+
+    fn kernel_stmt(&mut self, ty: TypeId, wide: &str) -> String {
+        let (value, is_float) = (self.kernel_expr(ty, 2), self.types[ty].kind == Kind::Float);
+        let operator = self.choose(if is_float { &["+", "-"] } else { &["+", "+", "-", "^", "|", "&"] });
+        match self.below(14) {
+            0 | 1 => format!("own {operator}= {value}\n"),
+            2 => format!("own = {}(own, {value})\n", self.choose(&["min", "max"])),
+            3 => format!("if v := {value}; v {} own {{\nown = v\n}}\n", self.choose(&["<", ">", ">="])),
+            4 => format!("if {} {{\ntotal++\n}}\n", self.kernel_test(ty)),
+            5 => format!("if v := {value}; {} {{\nown {operator}= v\n}}\n", self.kernel_test(ty)),
+            6 if !is_float => format!("total {}= {wide}({value})\n", self.choose(&["+", "-"])),
+            7 => format!("{} {operator}= {value}\n", self.kernel_element()),
+            8 if self.one_in(3) => format!("*p {operator}= {value}\n"),
+            _ => format!("{} = {value}\n", self.kernel_element()),
+        }
+    }
+
+    fn kernel_test(&mut self, ty: TypeId) -> String {
+        let (left, right) = (self.kernel_expr(ty, 1), self.kernel_expr(ty, 0));
+        format!("{left} {} {right}", self.choose(&["==", "!=", "<", "<=", ">", ">="]))
+    }
+
+    fn kernel_expr(&mut self, ty: TypeId, depth: usize) -> String {
+        let Some(depth) = depth.checked_sub(1).filter(|_| !self.one_in(4)) else {
+            return match self.below(9) {
+                0 => self.choose(&["k", "k", "*p", "own"]).into(),
+                1 => format!("id({})", self.literal(ty, 0)),
+                _ => self.kernel_element(),
+            };
+        };
+        let (x, y, name) = (self.kernel_expr(ty, depth), self.kernel_expr(ty, depth), self.types[ty].name.clone());
+        match (self.below(10), self.types[ty].kind.clone()) {
+            (0, _) => format!("{}({x}, {y})", self.choose(&["min", "max"])),
+            (1, _) => format!("pick({}, {x}, {y})", self.kernel_test(ty)),
+            (2, Kind::Float) => format!("(-{x})"),
+            (_, Kind::Float) => format!("{name}({x} {} {y})", self.choose(&["+", "-", "*", "/"])),
+            (2, _) => format!("({}{x})", self.choose(&["-", "^"])),
+            (3, Kind::Int { bits, .. }) => {
+                format!("({x} {} {})", self.choose(&["<<", ">>"]), self.below(bits as usize + 1))
+            }
+            _ => format!("({x} {} {y})", self.choose(&["+", "-", "*", "&", "|", "^", "&^"])),
+        }
+    }
+}
