@@ -9,10 +9,17 @@ use tuco_types::{ObjectId, ObjectKind, TypeId};
 
 use crate::settings::Settings;
 
-/// The record of the function that `backend` has just compiled.
+/// A function that has just been compiled and assembled.
+#[derive(Clone, Copy)]
+pub(crate) struct Code<'a> {
+    pub func: &'a tuco_ssa::Func,
+    pub backend: &'a Backend,
+    pub assembler: &'a tuco_x86::Scratch,
+}
+
 pub(crate) fn function(
     catalog: &Catalog<'_>,
-    backend: &Backend,
+    Code { func, backend, assembler }: Code<'_>,
     variables: &[SourceVariable],
     body_pc: u32,
 ) -> Vec<u8> {
@@ -25,10 +32,14 @@ pub(crate) fn function(
             Role::InRegisters(_) => in_registers(variable, types.size_of(variable.ty) as u32),
             ref role => role.clone(),
         },
-        home: match variable.slot.and_then(|slot| backend.slot_offset(slot)) {
+        home: match variable.slot.and_then(|slot| backend.lasting_offset(func, slot)) {
             Some(offset) if variable.is_indirect => Home::Behind(offset),
             Some(offset) => Home::Frame(offset),
-            None => Home::Unknown,
+            None if variable.values.is_empty() => Home::Unknown,
+            None => {
+                let size = types.size_of(variable.ty) as u32;
+                backend.trace(func, &variable.values, size, assembler).unwrap_or(Home::Unknown)
+            }
         },
     });
     Function { body_pc, variables: variables.collect() }.to_bytes()

@@ -135,7 +135,8 @@ impl Worker {
         let encoded_relocs = assembled.text.relocs.len();
         assembled.text.relocs.extend(notes.markers);
         let body_pc = self.assembler.label_pc(body_start);
-        let debug_record = body_pc.map(|pc| crate::debug::function(cx.catalog, &self.backend, &notes.variables, pc));
+        let code = crate::debug::Code { func, backend: &self.backend, assembler: &self.assembler };
+        let debug_record = body_pc.map(|pc| crate::debug::function(cx.catalog, code, &notes.variables, pc));
         let finish = |observer: Observer<'_>| {
             observer.finish(&self.backend, &function, &self.assembler, &assembled.text, encoded_relocs)
         };

@@ -14,7 +14,10 @@ const FLAGS: usize = 20;
 const KIND: usize = 23;
 const POINTER_MASK: u32 = 32;
 const STRING: u32 = 40;
-const ARRAY_ELEMENT: u32 = 48;
+/// Of an array, channel, pointer or slice.
+const ELEMENT: u32 = 48;
+const MAP_PARTS: [u32; 3] = [48, 56, 64];
+const INTERFACE_METHOD_COUNT: u32 = 64;
 const ARRAY_LENGTH: u32 = 64;
 const STRUCT_FIELDS: u32 = 56;
 const STRUCT_FIELD_COUNT: u32 = 64;
@@ -24,13 +27,39 @@ const ITAB_TYPE: u32 = 8;
 const FLAG_EXTRA_STAR: u8 = 1 << 1;
 const FLAG_MASK_ON_DEMAND: u8 = 1 << 4;
 const KIND_ARRAY: u8 = 17;
+const KIND_CHAN: u8 = 18;
+const KIND_FUNC: u8 = 19;
+const KIND_INTERFACE: u8 = 20;
+const KIND_MAP: u8 = 21;
+pub(crate) const KIND_POINTER: u8 = 22;
+const KIND_SLICE: u8 = 23;
+const KIND_STRING: u8 = 24;
 const KIND_STRUCT: u8 = 25;
+pub(crate) const KIND_UNSAFE_POINTER: u8 = 26;
 
 /// A decoded `abi.Name`.
 #[derive(Clone, Copy)]
 pub(crate) struct Name<'a> {
     pub text: &'a [u8],
     pub is_exported: bool,
+    pub is_embedded: bool,
+}
+
+/// What a type is made of.
+pub(crate) enum Structure<T> {
+    Basic,
+    String,
+    Func,
+    Interface {
+        has_methods: bool,
+    },
+    Pointer(T),
+    Slice(T),
+    Chan(T),
+    Array(T, u64),
+    /// The key, the element, and the struct that holds a group of slots.
+    Map([T; 3]),
+    Struct,
 }
 
 /// A symbol that holds a type descriptor or an itab.
@@ -67,19 +96,40 @@ impl<'p, 'a> Descriptor<'p, 'a> {
         Ok(Some(self.follow(POINTER_MASK)?.symbol.data()))
     }
 
-    /// The element type and length, if this is an array type.
-    pub fn as_array(self) -> Result<Option<(Self, u64)>> {
-        (self.byte(KIND) == KIND_ARRAY).then(|| Ok((self.follow(ARRAY_ELEMENT)?, self.word(ARRAY_LENGTH)))).transpose()
+    /// The value of `abi.Kind`.
+    pub fn kind(self) -> u8 {
+        self.byte(KIND)
     }
 
-    /// The type and offset of each field of a struct type.
-    pub fn fields(self) -> Result<impl Iterator<Item = Result<(Self, u64)>>> {
-        let list = self.symbol.relocs().at(STRUCT_FIELDS).filter(|_| self.byte(KIND) == KIND_STRUCT);
-        let start = list.ok_or_else(|| self.symbol.corrupt("not a struct type"))?.addend() as u32;
-        let list = self.follow(STRUCT_FIELDS)?;
-        Ok((0..self.word(STRUCT_FIELD_COUNT) as u32).map(move |index| {
+    pub fn structure(self) -> Result<Structure<Self>> {
+        Ok(match self.kind() {
+            KIND_STRING => Structure::String,
+            KIND_FUNC => Structure::Func,
+            KIND_INTERFACE => Structure::Interface { has_methods: self.word(INTERFACE_METHOD_COUNT) > 0 },
+            KIND_POINTER => Structure::Pointer(self.follow(ELEMENT)?),
+            KIND_SLICE => Structure::Slice(self.follow(ELEMENT)?),
+            KIND_CHAN => Structure::Chan(self.follow(ELEMENT)?),
+            KIND_ARRAY => Structure::Array(self.follow(ELEMENT)?, self.word(ARRAY_LENGTH)),
+            KIND_MAP => {
+                let [key, elem, group] = MAP_PARTS.map(|offset| self.follow(offset));
+                Structure::Map([key?, elem?, group?])
+            }
+            KIND_STRUCT => Structure::Struct,
+            _ => Structure::Basic,
+        })
+    }
+
+    /// The name, type and offset of each field of a struct type.
+    pub fn fields(self) -> Result<impl Iterator<Item = Result<(Name<'a>, Self, u64)>>> {
+        if self.kind() != KIND_STRUCT {
+            return Err(self.symbol.corrupt("not a struct type"));
+        }
+        let count = self.word(STRUCT_FIELD_COUNT) as u32;
+        let start = self.symbol.relocs().at(STRUCT_FIELDS).map_or(0, |list| list.addend() as u32);
+        let list = if count == 0 { self } else { self.follow(STRUCT_FIELDS)? };
+        Ok((0..count).map(move |index| {
             let field = start.wrapping_add(index.wrapping_mul(STRUCT_FIELD_SIZE));
-            Ok((list.follow(field.wrapping_add(8))?, list.word(field.wrapping_add(16))))
+            Ok((list.name_at(field)?, list.follow(field.wrapping_add(8))?, list.word(field.wrapping_add(16))))
         }))
     }
 
@@ -101,7 +151,7 @@ impl<'p, 'a> Descriptor<'p, 'a> {
             let (&flags, mut rest) = encoded.data().split_first()?;
             let digits = rest.split_off(..=rest.iter().take(4).position(|&byte| byte < 0x80)?)?;
             let length = digits.iter().rfold(0, |length, &digit| length << 7 | usize::from(digit & 0x7f));
-            Some(Name { text: rest.get(..length)?, is_exported: flags & 1 != 0 })
+            Some(Name { text: rest.get(..length)?, is_exported: flags & 1 != 0, is_embedded: flags & 8 != 0 })
         };
         decode().ok_or_else(|| encoded.corrupt("malformed name"))
     }

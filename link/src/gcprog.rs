@@ -6,7 +6,7 @@
 use tuco_obj::format::AuxKind;
 use tuco_obj::push_varint;
 
-use crate::descriptor::{Descriptor, WORD};
+use crate::descriptor::{Descriptor, Structure, WORD};
 use crate::error::{LinkError, Result};
 use crate::group::Group;
 use crate::layout::Layout;
@@ -64,8 +64,8 @@ impl Variable<'_, '_, '_> {
         if first < self.writer.position || first + words > self.limit || depth > MAX_DEPTH {
             return Err(self.mismatch(ty));
         }
-        match (ty.as_array()?, ty.pointer_mask()?) {
-            (Some((element, length)), mask) if words > LONGEST_LITERAL || mask.is_none() => {
+        match (ty.structure()?, ty.pointer_mask()?) {
+            (Structure::Array(element, length), mask) if words > LONGEST_LITERAL || mask.is_none() => {
                 let stride = element.size() / WORD;
                 self.add(element, first, depth + 1)?;
                 let fits = stride.checked_mul(length).is_some_and(|words| words > 0 && words <= self.limit - first);
@@ -83,7 +83,7 @@ impl Variable<'_, '_, '_> {
             }
             (_, None) => {
                 for field in ty.fields()? {
-                    let (field_type, offset) = field?;
+                    let (_, field_type, offset) = field?;
                     self.add(field_type, first + offset / WORD, depth + 1)?;
                 }
             }

@@ -12,6 +12,13 @@ size = <optimized out>
 > backtrace
 in main.main () at
 program.go:@call
+> up
+> info locals
+point = {X = 3, Y = 4}
+words = []string = {"alpha", "beta"}
+ages = map[string]int = {["ada"] = 36}
+queue = chan int = {11}
+size = <optimized out>
 > continue
 > backtrace
 #0  main.double () at

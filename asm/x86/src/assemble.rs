@@ -44,6 +44,8 @@ pub struct Placed {
 #[derive(Default)]
 pub struct Scratch {
     pub(crate) insts: Vec<Placed>,
+    /// Where each item of the function's body begins, unless its code was final.
+    body_points: Vec<Point>,
     pub(crate) layout: Layout,
     pub(crate) tables: Tables,
     pub(crate) frame: Frame,
@@ -54,6 +56,11 @@ impl Scratch {
     /// The instructions of the last function with their pcs, prologue and epilogues included.
     pub fn instructions(&self) -> impl Iterator<Item = (u32, &Placed)> {
         self.insts.iter().map(|placed| (self.layout.pc(placed.point), placed))
+    }
+
+    /// The pc of the nth item of the body, or of its end.
+    pub fn body_pc(&self, nth: u32) -> u32 {
+        self.layout.pc(self.body_points[nth as usize])
     }
 
     pub fn label_pc(&self, label: Label) -> Option<u32> {
@@ -80,6 +87,7 @@ pub fn assemble(function: &Function, symbols: &Symbols, scratch: &mut Scratch) -
     let frame = Frame::plan(function, symbols);
     scratch.frame = frame;
     scratch.insts.clear();
+    scratch.body_points.clear();
     scratch.code.bytes.clear();
     scratch.code.relocs.clear();
     scratch.layout.reset(function.label_count + EXTRA_LABELS);
@@ -132,8 +140,10 @@ impl Assembler<'_> {
             self.add_nop(function.loc);
         }
         for inst in &function.body {
+            self.note_body_point();
             self.emit(inst);
         }
+        self.note_body_point();
         // A return address must lie where the frame is still described as up, even if the call never returns.
         if is_compiled && function.body.iter().rfind(|inst| !inst.is_marker()).is_some_and(|inst| inst.op == CALL) {
             self.add_nop(self.loc);
@@ -142,6 +152,10 @@ impl Assembler<'_> {
         if self.frame.has_check {
             self.grow_stack();
         }
+    }
+
+    fn note_body_point(&mut self) {
+        self.scratch.body_points.push(self.scratch.layout.here(&self.scratch.code));
     }
 
     fn emit_final(&mut self) {

@@ -2,12 +2,11 @@
 //!
 //! Spilled webs and slots that are never live together share a room. From the top: the saved frame pointer, rooms
 //! that ever hold a pointer (so the stack maps are short), the other rooms, and the arguments of calls. Within each
-//! group the small rooms lie nearest BP or SP, where a one-byte offset reaches them.
+//! group the small rooms lie nearest the frame's ends: at the top for short maps, and by SP for one-byte offsets.
 
 use std::ops::Range;
 
 use tuco_base::{IdVec, define_id};
-use tuco_obj::Abi;
 use tuco_ssa::{Func, Slot, SlotHome, Type};
 
 use crate::FrameTooLarge;
@@ -67,8 +66,6 @@ pub struct Frame {
     pub size: i32,
     /// Bytes at the top that may hold pointers.
     pub pointer_bytes: i32,
-    /// It calls assembly, which may not preserve BP.
-    pub calls_assembly: bool,
     pub rooms: IdVec<Room, RoomData>,
     pub web_rooms: IdVec<VReg, Option<Room>>,
     /// `None` for a slot that nothing uses.
@@ -106,7 +103,6 @@ impl Frame {
             Kind::Call(call) => Some(&func.calls[call]),
             _ => None,
         });
-        self.calls_assembly = calls.clone().any(|call| call.abi == Abi::Abi0);
         self.place_rooms(func, calls.map(|call| u64::from(call.args_size).next_multiple_of(8)).max().unwrap_or(0))
     }
 

@@ -15,6 +15,7 @@ mod order;
 mod print;
 mod reg;
 mod select;
+mod whereabouts;
 mod wrap;
 
 use std::fmt;
@@ -124,15 +125,6 @@ impl Backend {
         }
         emit::run(compiled, &self.layout, target, &mut self.emitter, out);
         Ok(())
-    }
-
-    /// Where a slot of the last function lies, from the start of the caller's argument area.
-    pub fn slot_offset(&self, slot: tuco_ssa::Slot) -> Option<i32> {
-        Some(match self.frame.rooms[self.frame.slot_rooms[slot]?].position {
-            // Below the return address and the saved frame pointer.
-            frame::Position::Local(offset) => offset - 16,
-            frame::Position::Arg(offset) => offset,
-        })
     }
 
     /// The position of each instruction that [`machine_code`](Self::machine_code) numbers.

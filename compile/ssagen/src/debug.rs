@@ -2,6 +2,7 @@
 //!
 //! Without optimization, each source variable has a pinned slot that holds it, or a pointer to it. The slots are
 //! cleared on entry and kept up to date by the collector, so a variable is right wherever the procedure stops.
+//! With it, a variable is traced if it has a slot anyway, or keeps the values that it was defined with.
 
 use smallvec::SmallVec;
 use tuco_base::Name;
@@ -20,6 +21,9 @@ use crate::memory::Operand;
 const BODY_CLOSURE: &str = ".closureptr";
 const PARENT_CLOSURE: &str = "#yield";
 
+/// Each closure looks through all the locals of its function, unless that would take more steps than this in all.
+const MAX_SEARCH: usize = 1 << 16;
+
 /// A variable of the source.
 #[derive(Debug)]
 pub struct SourceVariable {
@@ -32,6 +36,8 @@ pub struct SourceVariable {
     pub slot: Option<Slot>,
     /// Whether the slot holds a pointer to the variable.
     pub is_indirect: bool,
+    /// The values of a variable that never changes, each with its offset in it.
+    pub values: SmallVec<[(Value, u32); 3]>,
 }
 
 /// The part of a parameter at `offset`, which arrives in the nth register for its type.
@@ -164,8 +170,31 @@ impl Lower<'_> {
             registers: SmallVec::new(),
             slot: Some(slot),
             is_indirect: false,
+            values: SmallVec::new(),
         }));
+        if self.cx.options.optimize {
+            self.forget_namesakes(&mut variables);
+        }
         variables
+    }
+
+    /// Optimized code has no blocks to tell variables of one name apart, so none of them shows a value. That includes
+    /// the namesakes that were optimized away.
+    fn forget_namesakes(&self, variables: &mut [SourceVariable]) {
+        let locals = self.body.locals.values();
+        let is_searchable = locals.len() * self.body.procs.len() <= MAX_SEARCH || self.proc == ProcId::ROOT;
+        let own = locals.iter().take_while(|_| is_searchable).filter(|local| local.owner == self.proc);
+        let captured = self.body[self.proc].captures.iter().map(|&local| &self.body[local]);
+        let named = own.chain(captured).filter(|local| local.name != Name::EMPTY && local.pos.site.is_none());
+        let mut names: SmallVec<[Name; 32]> = named.map(|local| local.name).collect();
+        names.sort_unstable();
+        for variable in variables {
+            let second = names.get(names.partition_point(|&name| name < variable.name) + 1);
+            if second == Some(&variable.name) || !is_searchable {
+                variable.slot = None;
+                variable.values.clear();
+            }
+        }
     }
 
     /// Blocks are worth describing only for variables that have values to show.
@@ -176,8 +205,19 @@ impl Lower<'_> {
         if is_inner && self.shows_variables() { Role::InBlock(last_line) } else { Role::Local }
     }
 
-    fn source_variable(&self, local: LocalId, role: Role) -> SourceVariable {
-        let (data, window) = (&self.body[local], self.frame.windows.slots.get(&local));
+    fn source_variable(&mut self, local: LocalId, role: Role) -> SourceVariable {
+        let (data, mut window) = (self.body[local], self.frame.windows.slots.get(&local).copied());
+        let mut values = SmallVec::new();
+        match self.locals.get(local) {
+            _ if !self.cx.options.optimize || role == Role::Result || !self.is_source_variable(local) => {}
+            Storage::Slot(slot) => window = Some((slot, false)),
+            Storage::Fixed(list) => {
+                let repr = self.repr(data.ty);
+                let offsets = self.reprs.parts(&repr).iter().map(|part| part.offset);
+                values.extend(self.locals.values[list].iter().copied().zip(offsets));
+            }
+            _ => {}
+        }
         SourceVariable {
             name: if data.name == Name::BLANK { Name::EMPTY } else { data.name },
             ty: data.ty,
@@ -186,6 +226,7 @@ impl Lower<'_> {
             registers: SmallVec::new(),
             slot: window.map(|window| window.0),
             is_indirect: window.is_some_and(|window| window.1),
+            values,
         }
     }
 }

@@ -26,7 +26,7 @@ pub(crate) struct Locals {
     storage: IdVec<LocalId, Storage>,
     /// The entries to reset. A body may have thousands of small procedures, and each touches few of its locals.
     touched: Vec<LocalId>,
-    values: ListPool<Value>,
+    pub values: ListPool<Value>,
 }
 
 impl Locals {

@@ -14,6 +14,8 @@ const GO_ELEM: DwAt = DwAt(0x2902);
 const GO_EMBEDDED_FIELD: DwAt = DwAt(0x2903);
 const GO_RUNTIME_TYPE: DwAt = DwAt(0x2904);
 const GO_PACKAGE_NAME: DwAt = DwAt(0x2905);
+const GO_DICTIONARY_INDEX: DwAt = DwAt(0x2906);
+const GO_CLOSURE_OFFSET: DwAt = DwAt(0x2907);
 
 type Attributes = &'static [(DwAt, DwForm)];
 
@@ -24,6 +26,7 @@ const EXTERNAL: Attributes = &[(DW_AT_external, DW_FORM_flag_present)];
 const EXTENT: Attributes = &[(DW_AT_low_pc, DW_FORM_addr), (DW_AT_high_pc, DW_FORM_udata)];
 const RANGES: Attributes = &[(DW_AT_ranges, DW_FORM_sec_offset)];
 const LOCATION: Attributes = &[(DW_AT_location, DW_FORM_exprloc)];
+const LOCATIONS: Attributes = &[(DW_AT_location, DW_FORM_sec_offset)];
 const ELEM: Attributes = &[(GO_ELEM, DW_FORM_ref_addr)];
 const UNIT: Attributes = &[
     (DW_AT_name, DW_FORM_string),
@@ -38,17 +41,25 @@ const FUNCTION: Attributes = &[
     (DW_AT_frame_base, DW_FORM_exprloc),
     (DW_AT_trampoline, DW_FORM_flag),
 ];
-const CALL: Attributes =
-    &[(DW_AT_abstract_origin, DW_FORM_ref4), (DW_AT_call_file, DW_FORM_udata), (DW_AT_call_line, DW_FORM_udata)];
+const ORIGIN: Attributes = &[(DW_AT_abstract_origin, DW_FORM_ref4)];
+const CALL_SITE: Attributes = &[(DW_AT_call_file, DW_FORM_udata), (DW_AT_call_line, DW_FORM_udata)];
 const VARIABLE: Attributes =
     &[(DW_AT_name, DW_FORM_string), (DW_AT_decl_line, DW_FORM_udata), (DW_AT_type, DW_FORM_ref_addr)];
 const IS_RESULT: Attributes = &[(DW_AT_variable_parameter, DW_FORM_flag)];
 const GO_TYPE: Attributes = &[(DW_AT_name, DW_FORM_string), (GO_KIND, DW_FORM_data1), (GO_RUNTIME_TYPE, DW_FORM_addr)];
 const MEMBER: Attributes = &[(DW_AT_data_member_location, DW_FORM_udata), (GO_EMBEDDED_FIELD, DW_FORM_flag)];
+// For the entries in gc's objects.
+const FRAME: Attributes = &[(DW_AT_frame_base, DW_FORM_exprloc)];
+const FILE: Attributes = &[(DW_AT_decl_file, DW_FORM_udata)];
+const LINE: Attributes = &[(DW_AT_decl_line, DW_FORM_udata)];
+const IS_EXTERNAL: Attributes = &[(DW_AT_external, DW_FORM_flag)];
+const IS_WRAPPER: Attributes = &[(DW_AT_trampoline, DW_FORM_flag)];
+const CAPTURE: Attributes = &[(GO_CLOSURE_OFFSET, DW_FORM_udata)];
+const INLINED: Attributes = &[(DW_AT_linkage_name, DW_FORM_string), (DW_AT_inline, DW_FORM_data1)];
 
 macro_rules! kinds {
     ($($kind:ident = $tag:ident, $children:ident, $attributes:expr;)*) => {
-        #[derive(Clone, Copy)]
+        #[derive(Clone, Copy, PartialEq, Eq)]
         pub(super) enum Kind { $($kind),* }
 
         const KINDS: &[(DwTag, DwChildren, &[Attributes])] = &[$(($tag, $children, &$attributes)),*];
@@ -59,15 +70,16 @@ kinds! {
     CodeUnit = DW_TAG_compile_unit, DW_CHILDREN_yes, [UNIT, UNIT_LINES, EXTENT];
     DataUnit = DW_TAG_compile_unit, DW_CHILDREN_yes, [UNIT];
     Function = DW_TAG_subprogram, DW_CHILDREN_yes, [NAME, EXTERNAL, EXTENT, FUNCTION];
-    Callee = DW_TAG_subprogram, DW_CHILDREN_no, [NAME, EXTERNAL, &[(DW_AT_linkage_name, DW_FORM_string), (DW_AT_inline, DW_FORM_data1)]];
-    Call = DW_TAG_inlined_subroutine, DW_CHILDREN_yes, [CALL, EXTENT];
-    ScatteredCall = DW_TAG_inlined_subroutine, DW_CHILDREN_yes, [CALL, RANGES];
+    Callee = DW_TAG_subprogram, DW_CHILDREN_no, [NAME, EXTERNAL, INLINED];
+    Call = DW_TAG_inlined_subroutine, DW_CHILDREN_yes, [ORIGIN, CALL_SITE, EXTENT];
+    ScatteredCall = DW_TAG_inlined_subroutine, DW_CHILDREN_yes, [ORIGIN, CALL_SITE, RANGES];
     Block = DW_TAG_lexical_block, DW_CHILDREN_yes, [EXTENT];
     ScatteredBlock = DW_TAG_lexical_block, DW_CHILDREN_yes, [RANGES];
     Parameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [VARIABLE, IS_RESULT, LOCATION];
-    MovingParameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [VARIABLE, IS_RESULT, &[(DW_AT_location, DW_FORM_sec_offset)]];
+    MovingParameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [VARIABLE, IS_RESULT, LOCATIONS];
     LostParameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [VARIABLE, IS_RESULT];
     Local = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, LOCATION];
+    MovingLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, LOCATIONS];
     LostLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE];
     Global = DW_TAG_variable, DW_CHILDREN_no, [NAME, EXTERNAL, TYPE, LOCATION];
     Constant = DW_TAG_constant, DW_CHILDREN_no, [NAME, TYPE, &[(DW_AT_const_value, DW_FORM_sdata)]];
@@ -85,6 +97,34 @@ kinds! {
     Struct = DW_TAG_structure_type, DW_CHILDREN_yes, [GO_TYPE, SIZE];
     Slice = DW_TAG_structure_type, DW_CHILDREN_yes, [GO_TYPE, SIZE, ELEM];
     Member = DW_TAG_member, DW_CHILDREN_no, [NAME, TYPE, MEMBER];
+
+    GcFunction = DW_TAG_subprogram, DW_CHILDREN_yes, [NAME, EXTENT, FRAME, FILE, LINE, IS_EXTERNAL];
+    GcWrapper = DW_TAG_subprogram, DW_CHILDREN_yes, [NAME, EXTENT, FRAME, IS_WRAPPER];
+    GcAbstract = DW_TAG_subprogram, DW_CHILDREN_yes, [NAME, INLINED, LINE, IS_EXTERNAL];
+    GcConcrete = DW_TAG_subprogram, DW_CHILDREN_yes, [ORIGIN, EXTENT, FRAME];
+    GcConcreteWrapper = DW_TAG_subprogram, DW_CHILDREN_yes, [ORIGIN, EXTENT, FRAME, IS_WRAPPER];
+    GcCall = DW_TAG_inlined_subroutine, DW_CHILDREN_yes, [ORIGIN, RANGES, CALL_SITE];
+    GcShape = DW_TAG_typedef, DW_CHILDREN_no, [NAME, TYPE, &[(GO_DICTIONARY_INDEX, DW_FORM_udata)]];
+    GcLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, LOCATION];
+    GcMovingLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, LOCATIONS];
+    GcCapturedLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, CAPTURE, LOCATION];
+    GcCapturedMovingLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, CAPTURE, LOCATIONS];
+    GcAbstractLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE];
+    GcInlinedLocal = DW_TAG_variable, DW_CHILDREN_no, [ORIGIN, LOCATION];
+    GcInlinedMovingLocal = DW_TAG_variable, DW_CHILDREN_no, [ORIGIN, LOCATIONS];
+    GcParameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [NAME, IS_RESULT, LINE, TYPE, LOCATION];
+    GcMovingParameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [NAME, IS_RESULT, LINE, TYPE, LOCATIONS];
+    GcCapturedParameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [NAME, IS_RESULT, LINE, TYPE, CAPTURE, LOCATION];
+    GcCapturedMovingParameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [NAME, IS_RESULT, LINE, TYPE, CAPTURE, LOCATIONS];
+    GcAbstractParameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [NAME, IS_RESULT, TYPE];
+    GcInlinedParameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [ORIGIN, LOCATION];
+    GcInlinedMovingParameter = DW_TAG_formal_parameter, DW_CHILDREN_no, [ORIGIN, LOCATIONS];
+}
+
+impl Kind {
+    pub fn attributes(self) -> impl Iterator<Item = (DwAt, DwForm)> {
+        KINDS[self as usize].2.iter().copied().flatten().copied()
+    }
 }
 
 /// The contents of `.debug_abbrev`, which all units share.
@@ -112,6 +152,8 @@ pub(super) fn push_unsigned(bytes: &mut Vec<u8>, value: u64) {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Target {
     Type(TypeKey),
+    /// An offset in this unit.
+    Entry(u32),
     /// This unit's line table.
     Lines,
     /// An offset in this unit's lists of ranges.

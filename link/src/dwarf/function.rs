@@ -8,7 +8,7 @@ use std::ops::Range;
 use gimli::constants::*;
 use gimli::leb128::write::Leb128;
 use rustc_hash::{FxHashMap, FxHashSet};
-use tuco_debuginfo::{Function, Home, Piece, Role, Variable};
+use tuco_debuginfo::{Function, Home, Part, Piece, Role, Variable};
 use tuco_obj::format::AuxKind;
 use tuco_obj::read::InlineNode;
 use tuco_obj::{FuncId, PcTableRuns};
@@ -39,8 +39,8 @@ struct Block {
 /// Writes the functions of a unit, reusing its buffers.
 pub(super) struct FunctionWriter<'w, 'p, 'a> {
     linked: Linked<'p, 'a>,
-    unit: &'w mut Unit,
-    lines: &'w mut Lines<'p, 'a>,
+    pub unit: &'w mut Unit,
+    pub lines: &'w mut Lines<'p, 'a>,
     /// The address of the unit's code, and the function's offset from it.
     start: u64,
     entry: u32,
@@ -239,7 +239,7 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
                     self.write_parameter_locations(variable, 0..body_pc.saturating_add(1), at_home.clone());
                 }
                 // Delve reads results after the return, so their place must not depend on the pc.
-                Role::Result if self.locate(variable.home) => {
+                Role::Result if self.locate(&variable.home) => {
                     self.start_parameter(Kind::Parameter, variable, "~r", index - first_result);
                     self.unit.entries.expression(&self.expression);
                 }
@@ -264,12 +264,23 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         self.unit.entries.refer(Target::Locations(self.unit.locations.len() as u32));
         match variable.role {
             Role::InRegisters(ref pieces) => self.locate_pieces(pieces),
-            Role::OnStack(offset) => _ = self.locate(Home::Frame(offset as i32)),
+            Role::OnStack(offset) => _ = self.locate(&Home::Frame(offset as i32)),
             _ => unreachable!("it is a parameter"),
         }
-        self.add_location(on_entry);
-        if !at_home.is_empty() && self.locate(variable.home) {
+        self.add_location(on_entry.clone());
+        if !at_home.is_empty() && self.locate(&variable.home) {
             self.add_location(at_home);
+        }
+        self.end_locations(&variable.home, on_entry.end);
+    }
+
+    /// Adds the stretches from `start` on where optimized code has the variable, and ends the list.
+    fn end_locations(&mut self, home: &Home, start: u32) {
+        if let Home::Parts(parts, stretches) = home {
+            self.locate_parts(parts);
+            for pcs in stretches.iter().map(|&(from, to)| from.max(start)..to).filter(|pcs| !pcs.is_empty()) {
+                self.add_location(pcs);
+            }
         }
         self.unit.locations.push(DW_LLE_end_of_list.0);
     }
@@ -283,7 +294,12 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
     }
 
     fn write_local(&mut self, variable: &Variable<'_>) {
-        let has_home = self.locate(variable.home);
+        if let Home::Parts(..) = variable.home {
+            let entries = self.unit.entries.entry(Kind::MovingLocal).string(variable.name).unsigned(variable.line);
+            entries.ty(variable.ty).refer(Target::Locations(self.unit.locations.len() as u32));
+            return self.end_locations(&variable.home, 0);
+        }
+        let has_home = self.locate(&variable.home);
         let entries = self.unit.entries.entry(if has_home { Kind::Local } else { Kind::LostLocal });
         entries.string(variable.name).unsigned(variable.line).ty(variable.ty);
         if has_home {
@@ -292,13 +308,36 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
     }
 
     /// Makes `expression` lead to a home, and says whether there is one.
-    fn locate(&mut self, home: Home) -> bool {
-        let (Home::Frame(offset) | Home::Behind(offset)) = home else { return false };
+    fn locate(&mut self, home: &Home) -> bool {
+        let (&Home::Frame(offset) | &Home::Behind(offset)) = home else { return false };
         self.expression.clear();
         self.expression.push(DW_OP_fbreg.0);
         self.expression.extend_from_slice(Leb128::signed(offset.into()).bytes());
         self.expression.extend(matches!(home, Home::Behind(_)).then_some(DW_OP_deref.0));
         true
+    }
+
+    fn locate_parts(&mut self, parts: &[(Part, u8)]) {
+        let expression = &mut self.expression;
+        expression.clear();
+        for &(part, size) in parts {
+            match part {
+                Part::Padding => {}
+                Part::Frame(offset) | Part::Address(offset) => {
+                    expression.push(DW_OP_fbreg.0);
+                    expression.extend_from_slice(Leb128::signed(offset.into()).bytes());
+                }
+                Part::Constant(bits) => {
+                    expression.push(DW_OP_constu.0);
+                    push_unsigned(expression, bits);
+                }
+            }
+            expression.extend(matches!(part, Part::Address(_) | Part::Constant(_)).then_some(DW_OP_stack_value.0));
+            if parts.len() > 1 {
+                expression.push(DW_OP_piece.0);
+                push_unsigned(expression, size.into());
+            }
+        }
     }
 
     fn locate_pieces(&mut self, pieces: &[Piece]) {
@@ -314,7 +353,7 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
 }
 
 /// Appends a function's pcs as offsets from the start of its unit.
-fn push_offsets(list: &mut Vec<u8>, entry: u32, pcs: &Range<u32>) {
+pub(super) fn push_offsets(list: &mut Vec<u8>, entry: u32, pcs: &Range<u32>) {
     for pc in [pcs.start, pcs.end] {
         push_unsigned(list, u64::from(entry) + u64::from(pc));
     }

@@ -1,13 +1,15 @@
 //! Builds the DWARF 5 sections from the fixed layout.
 //!
 //! Lines, frames, functions and inlined calls come from the tables that the runtime needs anyway, so they serve any
-//! object. Variables and types come from the records that our compiler adds. The code of each object becomes a unit
-//! of its own, in parallel. One more unit holds the types, and then the references between all are filled in.
+//! object. Variables and types come from the records that our compiler adds, and `gc/` keeps what gc's compiler says.
+//! The code of each object becomes a unit of its own, in parallel. One more unit holds the types, and then the
+//! references between all are filled in.
 
 mod compress;
 mod entries;
 mod frames;
 mod function;
+mod gc;
 mod lines;
 mod records;
 mod shared;
@@ -59,7 +61,8 @@ pub(crate) fn build(linked: Linked<'_, '_>) -> Result<Vec<Section>> {
         || units(linked, &records),
         || (frames::section(linked).map(|bytes| finish(".debug_frame", &[&bytes])), Shared::new(linked, &records)),
     );
-    let mut units = units?;
+    let (mut units, wanted_types): (Vec<_>, Vec<_>) = units?.into_iter().unzip();
+    let wanted_types = wanted_types.iter().chain(records.iter().flatten().map(|records| &records.wanted_types));
     let mut entries: Vec<_> = units.iter_mut().map(|unit| std::mem::take(&mut unit.entries)).collect();
     let lines: Vec<_> = units.iter().map(|unit| &unit.lines[..]).collect();
     let lists = |name, list: fn(&Unit) -> &[u8]| {
@@ -68,7 +71,7 @@ pub(crate) fn build(linked: Linked<'_, '_>) -> Result<Vec<Section>> {
     };
     let (info, others) = rayon::join(
         || {
-            let shared = join(shared, &mut entries, &units)?;
+            let shared = join(shared.with_gc_types(linked, wanted_types.flatten().copied())?, &mut entries, &units)?;
             let parts: Vec<_> = [&shared].into_iter().chain(&entries).map(|unit| &unit.bytes[..]).collect();
             Ok(finish(".debug_info", &parts))
         },
@@ -83,7 +86,7 @@ pub(crate) fn build(linked: Linked<'_, '_>) -> Result<Vec<Section>> {
 }
 
 /// A unit for each stretch of an object's code, and for each object that has only data to describe.
-fn units(linked: Linked<'_, '_>, records: &[Option<Records<'_>>]) -> Result<Vec<Unit>> {
+fn units<'a>(linked: Linked<'_, 'a>, records: &[Option<Records<'a>>]) -> Result<Vec<(Unit, gc::TypeNames<'a>)>> {
     let Linked { program, image, .. } = linked;
     let mut has_unit = vec![false; program.objects.len()];
     let mut jobs = Vec::new();
@@ -106,21 +109,21 @@ fn units(linked: Linked<'_, '_>, records: &[Option<Records<'_>>]) -> Result<Vec<
 /// Makes the shared unit, which comes first, and fills in every reference.
 fn join(shared: Shared<'_>, entries: &mut [Entries], units: &[Unit]) -> Result<Entries> {
     let (mut shared, offsets) = shared.define_all(entries)?;
-    let mut ends = [0, LIST_HEADER_SIZE, LIST_HEADER_SIZE];
-    let starts = units.iter().map(|unit| {
-        let sizes = [&unit.lines, &unit.ranges, &unit.locations].map(Vec::len);
+    let mut ends = [shared.bytes.len(), 0, LIST_HEADER_SIZE, LIST_HEADER_SIZE];
+    let starts = units.iter().zip(&*entries).map(|(unit, entries)| {
+        let sizes = [&entries.bytes, &unit.lines, &unit.ranges, &unit.locations].map(Vec::len);
         std::array::from_fn(|at| {
             ends[at] += sizes[at];
             (ends[at] - sizes[at]) as u32
         })
     });
-    let starts: Vec<[u32; 3]> = starts.chain([[0; 3]]).collect();
-    let info_size = entries.iter().chain([&shared]).map(|unit| unit.bytes.len()).sum();
-    if ends.into_iter().chain([info_size]).any(|size: usize| size > i32::MAX as usize) {
+    let starts: Vec<[u32; 4]> = starts.chain([[0; 4]]).collect();
+    if ends.into_iter().any(|size| size > i32::MAX as usize) {
         return Err(LinkError::new("too much debugging information (over 2 GiB in a section); link with -w"));
     }
-    entries.par_iter_mut().chain([&mut shared]).zip(starts).for_each(|(unit, [lines, ranges, locations])| {
+    entries.par_iter_mut().chain([&mut shared]).zip(starts).for_each(|(unit, [info, lines, ranges, locations])| {
         unit.resolve(|target| match target {
+            Target::Entry(offset) => info + offset,
             Target::Lines => lines,
             Target::Ranges(offset) => ranges + offset,
             Target::Locations(offset) => locations + offset,

@@ -1,4 +1,4 @@
-//! Finds what our compiler recorded about the live symbols of an object.
+//! Finds what the compiler recorded about the live symbols of an object.
 
 use rustc_hash::FxHashMap;
 use tuco_debuginfo::{Function, Package, Record, TypeKey};
@@ -11,14 +11,20 @@ pub(super) struct Records<'a> {
     pub package: Package<'a>,
     pub globals: Vec<(SymId, TypeKey)>,
     functions: FxHashMap<SymId, &'a [u8]>,
+    /// In gc's objects, the names of the types of the variables and constants.
+    pub wanted_types: super::gc::TypeNames<'a>,
 }
 
 impl<'a> Records<'a> {
-    /// `None` for assembly, for gc's objects and after `-dwarf=false`.
+    pub fn new(package: Package<'a>) -> Self {
+        Self { package, globals: Vec::new(), functions: FxHashMap::default(), wanted_types: Vec::new() }
+    }
+
+    /// `None` for assembly, and after `-dwarf=false`.
     pub fn read(linked: Linked<'_, 'a>, object: &Object<'a>) -> Result<Option<Self>> {
         let first = object.symbols(object.file.own_definitions()).next();
         let Some(symbol) = first.filter(|symbol| symbol.name() == tuco_debuginfo::SYMBOL.as_bytes()) else {
-            return Ok(None);
+            return super::gc::records(linked, object);
         };
         let package = Package::read(&mut symbol.data()).ok_or_else(|| malformed(symbol))?;
         let (mut globals, mut functions) = (Vec::new(), FxHashMap::default());
@@ -36,7 +42,7 @@ impl<'a> Records<'a> {
                 globals.push((id, TypeKey::read(&mut record).ok_or_else(|| malformed(symbol))?));
             }
         }
-        Ok(Some(Self { package, globals, functions }))
+        Ok(Some(Self { globals, functions, ..Self::new(package) }))
     }
 
     pub fn function(&self, function: Symbol<'_, '_>) -> Result<Option<Function<'a>>> {

@@ -7,21 +7,23 @@ use gimli::constants::*;
 use rustc_hash::FxHashMap;
 use tuco_debuginfo::{Field, Record, Shape, Type, TypeKey};
 
-use super::Linked;
 use super::entries::{Entries, Kind, Target};
 use super::records::Records;
 use super::unit::producer;
-use crate::descriptor::WORD;
+use super::{Linked, gc};
+use crate::descriptor::{KIND_POINTER, KIND_UNSAFE_POINTER, WORD};
 use crate::error::{LinkError, Result};
 use crate::group::Group;
 use crate::mark::Mark;
 
-// Values of `abi.Kind`.
-const KIND_POINTER: u8 = 22;
-const KIND_UNSAFE_POINTER: u8 = 26;
-
 /// Debuggers look these up by name.
 const ROOTS: [&str; 4] = ["runtime.g", "runtime.moduledata", "internal/abi.Type", "internal/abi.ITab"];
+/// What strings, slices, interfaces, channels and maps are described with.
+#[rustfmt::skip]
+const PARTS: [&str; 11] = [
+    "int", "uint8", "uintptr", "runtime.iface", "runtime.eface", "runtime.sudog", "runtime.waitq", "runtime.hchan",
+    "internal/runtime/maps.groupsReference", "internal/runtime/maps.table", "internal/runtime/maps.Map",
+];
 /// How the names of types without a name of their own begin.
 const LITERALS: [&str; 9] = ["*", "[", "map[", "chan ", "chan<- ", "<-chan ", "func(", "struct {", "interface {"];
 
@@ -29,11 +31,14 @@ pub(super) struct Shared<'a> {
     entries: Entries,
     offsets: FxHashMap<TypeKey, u32>,
     recorded: FxHashMap<TypeKey, &'a [u8]>,
+    /// The types of gc's objects.
+    described: FxHashMap<TypeKey, Type<'a>>,
     /// The types that only DWARF has.
     made: FxHashMap<TypeKey, Type<'a>>,
     /// The offset of each live descriptor, by which Delve finds what an interface holds.
     descriptors: FxHashMap<TypeKey, u32>,
-    roots: Vec<TypeKey>,
+    /// The names of the types to write even if nothing refers to them.
+    roots: Vec<&'a [u8]>,
 }
 
 impl<'a> Shared<'a> {
@@ -41,25 +46,42 @@ impl<'a> Shared<'a> {
         let tables = || records.iter().flatten().map(|records| &records.package.types);
         let mut recorded = FxHashMap::with_capacity_and_hasher(tables().map(Vec::len).sum(), Default::default());
         recorded.extend(tables().flatten().copied());
-        let (mut descriptors, mut roots) = (FxHashMap::default(), ROOTS.map(TypeKey::of).to_vec());
-        for piece in linked.image[Group::Types].pieces.iter().filter(|_| !recorded.is_empty()) {
+        let (mut descriptors, mut roots) = (FxHashMap::default(), ROOTS.map(str::as_bytes).to_vec());
+        for piece in &linked.image[Group::Types].pieces {
             let symbol = linked.program.symbol(piece.id);
             if let Some(name) = symbol.name().strip_prefix(b"type:").filter(|_| !symbol.is_hashed()) {
-                let key = TypeKey::of(name);
-                descriptors.insert(key, piece.offset);
-                roots.extend(linked.marks.get(piece.id).contains(Mark::IN_INTERFACE).then_some(key));
+                descriptors.insert(TypeKey::of(name), piece.offset);
+                roots.extend(linked.marks.get(piece.id).contains(Mark::IN_INTERFACE).then_some(name));
             }
         }
-        roots.retain(|key| recorded.contains_key(key));
         let entries = Entries::open(Kind::DataUnit, "go:shared", &producer(linked, None), b"");
-        let (offsets, made) = Default::default();
-        Self { entries, offsets, recorded, made, descriptors, roots }
+        let (offsets, described, made) = Default::default();
+        Self { entries, offsets, recorded, described, made, descriptors, roots }
+    }
+
+    /// Adds the types that gc's entries name, if there are any.
+    pub fn with_gc_types(self, linked: Linked<'_, 'a>, names: impl Iterator<Item = &'a [u8]>) -> Result<Self> {
+        let mut names = names.peekable();
+        if names.peek().is_none() {
+            return Ok(self);
+        }
+        let names = names.chain(self.roots.iter().copied()).chain(PARTS.map(str::as_bytes));
+        Ok(Self { described: gc::describe(linked.program, names)?, ..self })
+    }
+
+    /// Whether the program has the type, and not only its DWARF.
+    fn is_real(&self, key: TypeKey) -> bool {
+        self.recorded.contains_key(&key) || self.described.contains_key(&key)
     }
 
     /// Writes all that `units` lead to, and gives the offset of each type.
     pub fn define_all(mut self, units: &[Entries]) -> Result<(Entries, FxHashMap<TypeKey, u32>)> {
-        let roots = std::mem::take(&mut self.roots).into_iter().map(Target::Type);
-        for target in roots.chain(units.iter().flat_map(|unit| &unit.references).map(|reference| reference.1)) {
+        let roots: Vec<_> = self.roots.iter().map(TypeKey::of).filter(|&key| self.is_real(key)).collect();
+        for target in roots
+            .into_iter()
+            .map(Target::Type)
+            .chain(units.iter().flat_map(|unit| &unit.references).map(|reference| reference.1))
+        {
             self.define(target)?;
         }
         let mut next = 0;
@@ -86,7 +108,7 @@ impl<'a> Shared<'a> {
     fn lookup(&self, key: TypeKey) -> Result<Option<Type<'a>>> {
         match self.recorded.get(&key).copied() {
             Some(mut record) => Type::read(&mut record).map(Some).ok_or_else(malformed),
-            None => Ok(self.made.get(&key).cloned()),
+            None => Ok(self.unrecorded(key).cloned()),
         }
     }
 
@@ -94,8 +116,12 @@ impl<'a> Shared<'a> {
         // A record starts with the name.
         match self.recorded.get(&key).copied() {
             Some(mut record) => <&[u8]>::read(&mut record).map(<[u8]>::to_vec).ok_or_else(malformed),
-            None => Ok(self.made.get(&key).map_or(b"<unknown>".into(), |made| made.name.to_vec())),
+            None => Ok(self.unrecorded(key).map_or(b"<unknown>".into(), |ty| ty.name.to_vec())),
         }
+    }
+
+    fn unrecorded(&self, key: TypeKey) -> Option<&Type<'a>> {
+        self.described.get(&key).or_else(|| self.made.get(&key))
     }
 
     fn write_type(&mut self, key: TypeKey) -> Result<u32> {
@@ -107,7 +133,7 @@ impl<'a> Shared<'a> {
         self.write_shape(key, &ty)?;
         // The name of a declared type is a typedef, so that gdb needs no `struct` before it.
         let is_literal = LITERALS.iter().any(|start| ty.name.starts_with(start.as_bytes()));
-        if is_literal || !self.recorded.contains_key(&key) || ty.shape == Shape::Basic || *ty.name == *b"string" {
+        if is_literal || !self.is_real(key) || ty.shape == Shape::Basic || *ty.name == *b"string" {
             return Ok(offset);
         }
         let name_offset = self.entries.offset();

@@ -5,11 +5,11 @@ use gimli::leb128::write::Leb128;
 use tuco_debuginfo::Package;
 use tuco_obj::release::path_to_prefix;
 
-use super::Linked;
 use super::entries::{Entries, Kind, Target};
 use super::function::FunctionWriter;
 use super::lines::{DIRECTORY, Lines};
 use super::records::Records;
+use super::{Linked, gc};
 use crate::error::Result;
 use crate::layout::Piece;
 use crate::program::Object;
@@ -31,13 +31,15 @@ pub(super) struct Unit {
 }
 
 impl Unit {
+    /// Also gives the names of the types that gc's entries refer to.
     pub fn build<'p, 'a>(
         linked: Linked<'p, 'a>,
         object: &'p Object<'a>,
         records: Option<&Records<'a>>,
         code: Code<'_>,
         with_data: bool,
-    ) -> Result<Self> {
+    ) -> Result<(Self, gc::TypeNames<'a>)> {
+        let mut wanted_types = Vec::new();
         let package = records.map(|records| &records.package);
         let kind = if code.pieces.is_empty() { Kind::DataUnit } else { Kind::CodeUnit };
         let name = package.map_or(&[][..], |package| package.name);
@@ -48,19 +50,26 @@ impl Unit {
             unit.entries.string(DIRECTORY).refer(Target::Lines).address(start).unsigned(size);
             let mut lines = Lines::new(linked, object, start);
             let mut writer = FunctionWriter::new(linked, &mut unit, &mut lines, start);
+            let mut translator = gc::Translator::new(linked.program, start);
             for piece in code.pieces {
-                let function = linked.program.symbol(piece.id);
-                let record = records.map(|records| records.function(function)).transpose()?.flatten();
-                writer.write(function, piece.offset - first.offset, piece.size, record)?;
+                let (function, entry) = (linked.program.symbol(piece.id), piece.offset - first.offset);
+                if let Some(entries) = translator.entry_of(function)?.filter(|_| records.is_some()) {
+                    gc::add_rows(linked.program, function, entry, writer.lines)?;
+                    translator.write(entries, entry, writer.unit, writer.lines)?;
+                } else {
+                    let record = records.map(|records| records.function(function)).transpose()?.flatten();
+                    writer.write(function, entry, piece.size, record)?;
+                }
             }
             writer.finish();
+            wanted_types = translator.finish(&mut unit, &mut lines)?;
             unit.lines = lines.finish(size)?;
         }
         if let Some(records) = records.filter(|_| with_data) {
             unit.add_data(linked, object, records);
         }
         unit.entries.close();
-        Ok(unit)
+        Ok((unit, wanted_types))
     }
 
     fn add_data(&mut self, Linked { program, image, .. }: Linked<'_, '_>, object: &Object<'_>, records: &Records<'_>) {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use crate::{Constant, Field, Function, Home, Package, Piece, Role, Shape, Type, TypeKey, Variable};
+use crate::{Constant, Field, Function, Home, Package, Part, Piece, Role, Shape, Type, TypeKey, Variable};
 
 pub trait Record<'a>: Sized {
     fn write(&self, out: &mut Vec<u8>);
@@ -198,7 +198,8 @@ enums! {
         7 Array(elem, length), 8 Map(key, elem, group), 9 Struct(fields)
     }
     Role { 0 InRegisters(pieces), 1 OnStack(offset), 2 Result, 3 Local, 4 InBlock(last_line) }
-    Home { 0 Unknown, 1 Frame(offset), 2 Behind(offset) }
+    Home { 0 Unknown, 1 Frame(offset), 2 Behind(offset), 3 Parts(parts, pcs) }
+    Part { 0 Padding, 1 Frame(offset), 2 Constant(bits), 3 Address(offset) }
 }
 
 #[cfg(test)]

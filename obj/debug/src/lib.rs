@@ -28,7 +28,7 @@ impl TypeKey {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Package<'a> {
     pub name: &'a [u8],
     pub is_optimized: bool,
@@ -120,10 +120,22 @@ pub struct Piece {
 }
 
 /// Where a variable is while the body runs. Offsets are from the start of the caller's argument area.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Home {
     Unknown,
     Frame(i32),
     /// The frame holds a pointer to it.
     Behind(i32),
+    /// Optimized code has it in parts, each with its size, and only from one pc up to another.
+    Parts(SmallVec<[(Part, u8); 3]>, SmallVec<[(u32, u32); 3]>),
+}
+
+/// Bytes of a variable in optimized code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Padding,
+    Frame(i32),
+    Constant(u64),
+    /// A pointer into the frame.
+    Address(i32),
 }

@@ -1,7 +1,8 @@
 //! Drives gdb, Delve and binutils on `debugging/program.go`.
 //!
-//! A script's first line holds its `-gcflags`. Then a line that starts with `> ` is a command, and any other is text
-//! that the output must have, after the text before it. `@name` is the number of the line that ends in `// name`.
+//! A script's first line holds its `-gcflags`, or a `-toolexec` for the official command. Then a line that starts with
+//! `> ` is a command, and any other is text that the output must have, after the text before it. `@name` is the number
+//! of the line that ends in `// name`.
 
 use std::fs;
 use std::path::PathBuf;
@@ -10,7 +11,7 @@ use std::process::Command;
 use regex_lite::{Captures, Regex};
 use tuco_tests::Toolchain;
 
-use crate::{output, project_file, toolchain};
+use crate::{binary, output, project_file, toolchain};
 
 const RUNTIMES: [&str; 2] = ["go", "tuco"];
 
@@ -25,8 +26,13 @@ fn with_line_numbers(text: &str) -> String {
 
 fn build(toolchain: &Toolchain, name: &str, flags: &[&str]) -> PathBuf {
     let program = toolchain.scratch().join(name);
-    let mut command = toolchain.go(toolchain.scratch(), ["build", "-o"]);
-    output(command.arg(&program).args(flags).arg(project_file("debugging/program.go")));
+    let mut command = toolchain.go(toolchain.scratch(), ["build"]);
+    let mut flags: Vec<_> = flags.iter().map(|&flag| flag.to_owned()).collect();
+    if let Some(rest) = flags.first().and_then(|flag| flag.strip_prefix("-toolexec=tuco")) {
+        command = toolchain.command(toolchain.goroot.join("bin/go"), toolchain.scratch());
+        flags = vec!["build".into(), "-gcflags=-N".into(), format!("-toolexec={}{rest}", binary("tuco").display())];
+    }
+    output(command.args(flags).arg("-o").arg(&program).arg(project_file("debugging/program.go")));
     program
 }
 
@@ -42,7 +48,7 @@ fn run_scripts(tool: &str, prepare: fn(&mut Command, &Toolchain)) {
         let (flags, steps) = script.split_once('\n').unwrap();
         let commands: Vec<_> = steps.lines().filter_map(|line| line.strip_prefix("> ")).collect();
         fs::write(toolchain.scratch().join("commands"), commands.join("\n") + "\n").unwrap();
-        for runtime in RUNTIMES {
+        for runtime in RUNTIMES.into_iter().filter(|&runtime| runtime == "go" || flags.starts_with("-gcflags")) {
             let program = build(&toolchain, "program", &[flags, &format!("-runtime={runtime}")]);
             let mut command = toolchain.command(tool, toolchain.scratch());
             // A goroutine that is preempted at a breakpoint meets it again.
@@ -93,6 +99,9 @@ fn binutils_read_it_without_warnings() {
     let calls =
         with_line_numbers("main.double at program.go:@double\n (inlined by) main.main at program.go:@call-double\n");
     assert_eq!(run(&format!("addr2line -fips -e program {address}")), calls);
+
+    build(&toolchain, "by-gc", &["-toolexec=tuco toolexec --only=link"]);
+    run("readelf --debug-dump=info,abbrev,rawline,decodedline,frames,Ranges,loc by-gc");
 
     build(&toolchain, "plain", &["-ldflags=-w"]);
     assert!(!run("readelf -S plain").contains(".debug_"));

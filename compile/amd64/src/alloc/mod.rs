@@ -77,7 +77,8 @@ pub struct Allocation {
     pub uses_parking: bool,
     /// What the registers hold at the start of each block.
     entries: IdVec<Block, State>,
-    stored_at_def: IdVec<VReg, bool>,
+    /// The value is in its spill slot wherever it is live.
+    pub stored_at_def: IdVec<VReg, bool>,
 }
 
 impl Allocation {

@@ -6,7 +6,9 @@ mod moves;
 mod peephole;
 mod stubs;
 
-use tuco_base::{Name, Pos};
+use std::ops::Range;
+
+use tuco_base::{IdVec, Name, Pos};
 use tuco_obj::FileId;
 use tuco_obj::release::*;
 use tuco_ssa::{FuncFlags, TableId};
@@ -23,9 +25,6 @@ use crate::mir::{Block, Code, Inst, Kind, Props};
 use crate::reg::RegSet;
 use crate::{Compiled, Target, maps};
 
-/// Go's runtime jumps back into these with only SP right: after a recovery during `Goexit`, and when a thread ends.
-const RESUMED_WITHOUT_BP: [&str; 2] = ["runtime.Goexit", "runtime.mstart0"];
-
 const LOOP_ALIGNMENT: u16 = 32;
 
 #[derive(Default)]
@@ -34,6 +33,10 @@ pub struct Scratch {
     files: Vec<(Name, FileId)>,
     /// How many ways lead into each piece.
     ways_in: Vec<u32>,
+    /// Which items of the output each instruction became, with the stores that follow it.
+    pub inst_items: Vec<Range<u32>>,
+    pub block_items: IdVec<Block, Range<u32>>,
+    pub has_late_frame: bool,
 }
 
 struct Emitter<'a> {
@@ -48,8 +51,6 @@ struct Emitter<'a> {
     loc: Loc,
     /// The value of `PCDATA_StackMapIndex` so far; the runtime reads -1 as 0.
     stack_map: u32,
-    /// BP points at the saved frame pointer, and gives shorter encodings than SP.
-    uses_bp: bool,
     /// False where a function that sets up its frame late is without it.
     has_frame: bool,
     /// Bytes pushed below the frame.
@@ -59,14 +60,16 @@ struct Emitter<'a> {
 }
 
 pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch: &mut Scratch, out: &mut Function) {
-    let Compiled { code, frame, func, .. } = compiled;
+    let Compiled { code, func, .. } = compiled;
     scratch.files.clear();
     scratch.ways_in.clear();
     scratch.ways_in.resize(code.blocks.len() + code.edges.len(), 0);
     for next in layout.pieces.iter().flat_map(|&piece| layout.successors(code, piece)) {
         scratch.ways_in[next.number(code)] += 1;
     }
-    let is_resumed = RESUMED_WITHOUT_BP.contains(&target.symbols.name(out.sym));
+    scratch.inst_items.resize(code.insts.len(), 0..0);
+    scratch.block_items.reset(code.blocks.len(), 0..0);
+    scratch.has_late_frame = compiled.wrapping.is_late();
     let first_label = out.label_count;
     out.label_count += scratch.ways_in.len() as u32;
     let mut emitter = Emitter {
@@ -79,7 +82,6 @@ pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch:
         loc: out.loc,
         out,
         stack_map: 0,
-        uses_bp: frame.size > 0 && !frame.calls_assembly && !is_resumed,
         pushed: 0,
         preserved: RegSet::EMPTY,
         has_frame: !compiled.wrapping.is_late(),
@@ -102,7 +104,12 @@ pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch:
             .pieces
             .get(index + 1)
             .map(|&next| if let Piece::Copy(block) = next { Piece::Block(block) } else { next });
+        let start = emitter.out.body.len() as u32;
         falls_in = emitter.piece(piece, next);
+        // Of a block's copies, the last one is described.
+        if let Piece::Block(block) | Piece::Copy(block) = piece {
+            emitter.scratch.block_items[block] = start..emitter.out.body.len() as u32;
+        }
     }
     emitter.stubs();
 }
@@ -209,12 +216,15 @@ impl Emitter<'_> {
     }
 
     fn steps(&mut self, steps: &[Step]) {
-        let mut upcoming = None;
+        let (mut upcoming, mut just_emitted) = (None, None);
         for (nth, &step) in steps.iter().enumerate() {
             if let Step::Inst(index) = step {
                 upcoming = None;
                 self.locate(self.code.insts[index as usize].pos);
+                let start = self.out.body.len() as u32;
                 self.inst(index as usize);
+                self.scratch.inst_items[index as usize] = start..self.out.body.len() as u32;
+                just_emitted = Some(index as usize);
                 continue;
             }
             let next = *upcoming.get_or_insert_with(|| {
@@ -242,6 +252,10 @@ impl Emitter<'_> {
                 Step::EnterFrame => self.change_frame(FrameChange::Enter),
                 Step::LeaveFrame => self.change_frame(FrameChange::Leave),
                 Step::Inst(_) | Step::Spill(..) => unreachable!("stores have been placed"),
+            }
+            just_emitted = just_emitted.filter(|_| matches!(step, Step::Move { to: Location::Stack(_), .. }));
+            if let Some(index) = just_emitted {
+                self.scratch.inst_items[index].end = self.out.body.len() as u32;
             }
         }
     }
@@ -326,22 +340,13 @@ impl Emitter<'_> {
         self.loc = Loc { file, line: pos.line(), inline: pos.site.map_or(-1, |site| site.index() as i32) };
     }
 
+    /// Offsets from BP would be a byte shorter, but measure slower: each return reloads BP from memory.
     fn in_frame(&self, position: Position, offset: i32) -> Mem {
         match position {
-            Position::Arg(start) if self.uses_bp && self.has_frame => {
-                Mem::at(x86::Reg::BP, (16 + start).wrapping_add(offset))
-            }
             Position::Arg(start) => Mem::arg(start.wrapping_add(offset)),
             Position::Local(start) => {
                 assert!(self.has_frame, "a local is used without the frame");
-                let from_bp = start.wrapping_add(offset);
-                let from_sp = from_bp.wrapping_add(self.compiled.frame.size + self.pushed);
-                let sp_is_shorter = from_bp < -128 && from_sp < 128;
-                if self.uses_bp && !sp_is_shorter {
-                    Mem::at(x86::Reg::BP, from_bp)
-                } else {
-                    Mem::at(x86::Reg::SP, from_sp)
-                }
+                Mem::at(x86::Reg::SP, start.wrapping_add(offset).wrapping_add(self.compiled.frame.size + self.pushed))
             }
         }
     }

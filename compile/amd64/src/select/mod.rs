@@ -34,6 +34,13 @@ pub struct Scratch {
     vregs: Vec<VReg>,
 }
 
+impl Scratch {
+    /// The register that the last function keeps `value` in.
+    pub fn vreg_of(&self, value: Value) -> Option<VReg> {
+        self.facts[value].vreg
+    }
+}
+
 pub fn run(func: &Func, target: &Target, code: &mut Code, scratch: &mut Scratch) {
     facts::gather(func, code, &mut scratch.facts);
     let mut selector = Selector {
