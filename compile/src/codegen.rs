@@ -133,10 +133,8 @@ impl<'a> Codegen<'a> {
             let (kind, sym) = (body[proc].kind, cx.catalog.proc_symbol(func, &body[proc]));
             let is_root = proc == ProcId::ROOT;
             let mut flags = TextFlags::empty();
-            flags.set(
-                TextFlags::DUPOK,
-                is_root && cx.program.is_shared(func) || matches!(kind, ProcKind::MethodValue(_)),
-            );
+            let has_copies = is_root && cx.program.is_shared(func) && !cx.symbols.is_file_local(sym);
+            flags.set(TextFlags::DUPOK, has_copies || matches!(kind, ProcKind::MethodValue(_)));
             flags.set(TextFlags::WRAPPER, kind.is_wrapper() || RECOVER_PASSES_THROUGH.contains(&cx.symbols.name(sym)));
             flags.set(TextFlags::PKGINIT, is_root && *cx.program.funcs.key(func) == FuncKey::InitVariables);
             self.add_job(Source::Proc { func, body, proc }, sym, flags);

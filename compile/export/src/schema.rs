@@ -17,7 +17,8 @@ wire_structs! {
     Head { package, name, kind, ordinal, outer, file }
     Definition { type_params, ty, value, methods }
     Linkage { linkname, pragmas }
-    Summary { inline_cost, leaks }
+    Summary { inline_cost, extent, leaks }
+    Extent { size, has_loop, called_params }
 
     Signature { params, results, variadic, names, type_params }
     Field { name, package, ty, embedded, tag }
@@ -48,7 +49,10 @@ wire_enums! {
         Alias(declared), Union(terms),
     }
 
-    FuncKey { Declared(object, args), Method(receiver, name), InitVariables, Init(number) }
+    FuncKey {
+        Declared(object, args), Method(receiver, name), InitVariables, Init(number),
+        Specialized { instance, param, callee }, Literal { owner, suffix, signature },
+    }
     ProcKind { Plain, RangeBody, Wrapper, MethodValue(method) }
     Callee { Func(func), Value(value), Interface(value, name) }
     SelectAction { Send(value), Receive { value, ok } }

@@ -93,7 +93,8 @@ impl Compilation {
 }
 
 fn summary() -> Summary {
-    Summary { inline_cost: Some(300), leaks: [0, u64::MAX].into() }
+    let extent = Some(tuco_ir::Extent { size: 200, has_loop: true, called_params: 2 });
+    Summary { inline_cost: Some(300), extent, leaks: [0, u64::MAX].into() }
 }
 
 fn open(pkgdef: &[u8]) -> Result<ExportData, OpenError> {

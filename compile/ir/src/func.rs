@@ -22,6 +22,10 @@ pub enum FuncKey {
     InitVariables,
     /// The package's nth `func init`.
     Init(u32),
+    /// A copy of an instance, for the calls that pass `callee` as its nth parameter.
+    Specialized { instance: FuncId, param: u32, callee: FuncId },
+    /// A copy of a function literal in `owner` that captures nothing, for specialized instances to call.
+    Literal { owner: FuncId, suffix: Name, signature: TypeId },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,11 +87,22 @@ pub struct Linkage {
     pub pragmas: Pragmas,
 }
 
+/// How large a function is, and what inlining it could gain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent {
+    pub size: u32,
+    pub has_loop: bool,
+    /// A bit for each parameter that it calls, or calls methods of.
+    pub called_params: u32,
+}
+
 /// What callers need from the analysis of a function.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
     /// Set if the function may be inlined.
     pub inline_cost: Option<u32>,
+    /// Set if it may be inlined at the calls that are worth more than the usual budget.
+    pub extent: Option<Extent>,
     /// Where each parameter's pointers may flow, receiver first, in the encoding of escape analysis.
     pub leaks: Box<[u64]>,
 }

@@ -67,11 +67,11 @@ impl Program<'_> {
         }
     }
 
-    /// Whether several packages may each compile a copy: instances and generated methods.
+    /// Whether each package that needs it compiles a copy: instances, generated methods, and specialized code.
     pub fn is_shared(&self, func: FuncId) -> bool {
         match self.funcs.key(func) {
             FuncKey::Declared(_, type_args) => !type_args.is_empty(),
-            FuncKey::Method(..) => true,
+            FuncKey::Method(..) | FuncKey::Specialized { .. } | FuncKey::Literal { .. } => true,
             FuncKey::InitVariables | FuncKey::Init(_) => false,
         }
     }

@@ -25,6 +25,10 @@ impl Program<'_> {
             FuncKey::Method(ty, method) => format!("({}).{}", types.display(ty), types.names.text(method.name)),
             FuncKey::InitVariables => format!("{package}.init"),
             FuncKey::Init(index) => format!("{package}.init.{index}"),
+            FuncKey::Specialized { instance, callee, .. } => {
+                format!("{} for {}", self.display_func(instance), self.display_func(callee))
+            }
+            FuncKey::Literal { owner, suffix, .. } => self.display_func(owner) + types.names.text(suffix),
         }
     }
 

@@ -40,6 +40,8 @@ impl Program<'_> {
                 with_receiver(receiver, types.canonical(types.spelled_member_type(target)))
             }
             FuncKey::InitVariables | FuncKey::Init(_) => types.func(&[], &[], false),
+            FuncKey::Specialized { instance, .. } => self.signature(instance),
+            FuncKey::Literal { signature, .. } => signature,
         }
     }
 
@@ -67,6 +69,7 @@ impl Program<'_> {
     pub fn pragmas(&self, func: FuncId) -> Pragmas {
         match *self.funcs.key(func) {
             FuncKey::Declared(object, _) => self.linkage(object).pragmas,
+            FuncKey::Specialized { instance, .. } => self.pragmas(instance),
             _ => Pragmas::empty(),
         }
     }

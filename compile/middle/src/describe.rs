@@ -9,7 +9,7 @@ pub(crate) fn is_declared_here(program: &Program<'_>, func: FuncId) -> bool {
     match *program.funcs.key(func) {
         FuncKey::Declared(object, _) => program.types.object(object).package == Some(program.package),
         FuncKey::Init(_) => true,
-        FuncKey::Method(..) | FuncKey::InitVariables => false,
+        FuncKey::Method(..) | FuncKey::InitVariables | FuncKey::Specialized { .. } | FuncKey::Literal { .. } => false,
     }
 }
 
@@ -28,6 +28,8 @@ pub(crate) fn short_func(program: &Program<'_>, func: FuncId) -> String {
         FuncKey::Method(_, method) => program.types.names.text(method.name).to_owned(),
         FuncKey::Init(index) => format!("init.{index}"),
         FuncKey::InitVariables => "init".to_owned(),
+        FuncKey::Specialized { instance, .. } => short_func(program, instance),
+        FuncKey::Literal { owner, suffix, .. } => short_func(program, owner) + program.types.names.text(suffix),
     }
 }
 

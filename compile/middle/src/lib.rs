@@ -18,6 +18,7 @@ mod loops;
 mod prune;
 mod simplify;
 mod source;
+mod specialize;
 mod wrapper;
 
 use std::sync::atomic::AtomicU64;
@@ -99,7 +100,7 @@ impl<'a> Middle<'a> {
     pub fn summary(&self, func: FuncId) -> &Summary {
         self.slot(func).summary.get_or_init(|| match self.facts(func).origin {
             Origin::Imported(object) => self.program.imports.summary(&self.program, object),
-            _ => Summary { inline_cost: None, leaks: escape::leaks_without_body(self, func) },
+            _ => Summary { leaks: escape::leaks_without_body(self, func), ..Summary::default() },
         })
     }
 
@@ -107,7 +108,10 @@ impl<'a> Middle<'a> {
     pub fn exported_body(&self, func: FuncId) -> Option<&Body> {
         match self.facts(func).origin {
             Origin::Generic(object) => self.template(object),
-            _ => self.inline_cost(func).ok().and_then(|_| self.source(func).body.as_ref()),
+            _ if self.inline_cost(func).is_ok() || self.public_extent(func).is_some() => {
+                self.source(func).body.as_ref()
+            }
+            _ => None,
         }
     }
 

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use parking_lot::Mutex;
 use tuco_base::Diagnostic;
-use tuco_ir::{Body, FuncDecl, FuncId, FuncKey, Intrinsic, Pragmas, Summary};
+use tuco_ir::{Body, Extent, FuncDecl, FuncId, FuncKey, Intrinsic, Pragmas, Summary};
 use tuco_types::{ObjectId, TypeId};
 
 use crate::inline::{self, Estimate, Obstacle};
-use crate::{Middle, Options, instantiate, prune, simplify, wrapper};
+use crate::{Middle, Options, instantiate, prune, simplify, specialize, wrapper};
 
 /// The most instances of one generic function that one package may need.
 const MAX_INSTANCES: u32 = 20_000;
@@ -47,15 +47,16 @@ pub(crate) enum Origin {
     Imported(ObjectId),
     /// A generic function without type arguments, from any package.
     Generic(ObjectId),
-    /// An instance or a wrapper.
+    /// An instance, a wrapper, or specialized code.
     Shared,
 }
 
 /// A function as callers see it when they consider inlining it.
 pub(crate) struct Source {
-    /// Simplified, with nothing inlined. It is kept only if there is an estimate, or the function is imported.
+    /// Simplified, with nothing inlined. It is kept only if there is an estimate or an extent, or if it is imported.
     pub body: Option<Body>,
     pub estimate: Result<Estimate, Obstacle>,
+    pub extent: Option<Extent>,
 }
 
 impl Middle<'_> {
@@ -77,6 +78,8 @@ impl Middle<'_> {
         let (slot, body) = (self.slot(decl.id), decl.body.map(Box::new));
         match self.facts(decl.id).origin {
             Origin::Generic(_) => _ = slot.template.set(body),
+            // A literal is declared at each of its uses.
+            _ if slot.source.get().is_some() => {}
             _ => *slot.pending.lock() = body,
         }
     }
@@ -86,7 +89,7 @@ impl Middle<'_> {
             let (program, types) = (&self.program, self.program.types);
             let &FuncKey::Declared(object, ref type_args) = program.funcs.key(func) else {
                 let origin = if program.is_shared(func) { Origin::Shared } else { Origin::Own };
-                return Facts { origin, pragmas: Pragmas::empty(), intrinsic: None, fixed_charge: None };
+                return Facts { origin, pragmas: program.pragmas(func), intrinsic: None, fixed_charge: None };
             };
             let origin = match () {
                 _ if !type_args.is_empty() => Origin::Shared,
@@ -117,12 +120,14 @@ impl Middle<'_> {
 
     fn make_source(&self, func: FuncId) -> Source {
         let (types, options) = (self.program.types, self.options_for(func));
-        let Some(mut body) = self.fetch(func) else { return Source { body: None, estimate: Err(Obstacle::NoBody) } };
+        let unmeasured = |body| Source { body, estimate: Err(Obstacle::NoBody), extent: None };
+        let Some(mut body) = self.fetch(func) else { return unmeasured(None) };
         if let Origin::Imported(_) = self.facts(func).origin {
             prune::run(types, &mut body, true);
-            return Source { body: Some(body), estimate: Err(Obstacle::NoBody) };
+            return unmeasured(Some(body));
         }
         prune::run(types, &mut body, options.optimize);
+        let mut extent = None;
         let estimate = inline::check_declaration(self, func, options).and_then(|()| {
             // Only an instance has much to lose by being simplified, so a large function need not be, twice.
             if self.facts(func).origin == Origin::Own {
@@ -130,13 +135,18 @@ impl Middle<'_> {
             }
             simplify::run(self, func, &mut body, Options { inline: false, ..options });
             prune::run(types, &mut body, options.optimize);
-            inline::estimate_function(self, &body)
+            let estimate = inline::estimate_function(self, &body);
+            let is_cheap = estimate.as_ref().is_ok_and(|estimate| estimate.callees.is_empty());
+            if !is_cheap && !options.runtime_package {
+                extent = inline::measure(self, &body);
+            }
+            estimate
         });
-        if estimate.is_ok() {
-            return Source { body: Some(body), estimate };
+        if estimate.is_ok() || extent.is_some() {
+            return Source { body: Some(body), estimate, extent };
         }
         *self.slot(func).pending.lock() = Some(Box::new(body));
-        Source { body: None, estimate }
+        Source { body: None, estimate, extent }
     }
 
     fn fetch(&self, func: FuncId) -> Option<Body> {
@@ -144,6 +154,13 @@ impl Middle<'_> {
             (Origin::Imported(object), _) => self.program.imports.body(&self.program, object),
             (Origin::Shared, &FuncKey::Method(receiver, name)) => Some(wrapper::build(&self.program, receiver, name)),
             (Origin::Shared, FuncKey::Declared(generic, type_args)) => self.instance(*generic, type_args),
+            (_, &FuncKey::Specialized { instance, param, callee }) => {
+                let FuncKey::Declared(generic, type_args) = self.program.funcs.key(instance) else { return None };
+                // The instance has been counted against the limits already.
+                let template = self.template(*generic).filter(|_| self.errors.lock().is_empty())?;
+                let body = instantiate::run(&self.program, template, type_args);
+                Some(specialize::bind(&self.program, body, param as usize, callee))
+            }
             _ => self.slot(func).pending.lock().take().map(|body| *body),
         }
     }

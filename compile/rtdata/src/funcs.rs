@@ -13,10 +13,14 @@ impl Catalog<'_> {
     /// The ABIInternal symbol of a function.
     pub fn func_symbol(&self, func: FuncId) -> Sym {
         self.func_symbols.get_or(func, || {
-            let sym = self.symbols.func(&self.func_name(func));
-            match self.program.funcs.key(func) {
+            let (key, name) = (self.program.funcs.key(func), self.func_name(func));
+            let is_local = matches!(key, FuncKey::Specialized { .. } | FuncKey::Literal { .. });
+            let sym = if is_local { self.symbols.file_local(&name, Abi::Internal) } else { self.symbols.func(&name) };
+            match key {
                 FuncKey::Declared(object, args) if args.is_empty() => self.mark_own_linkname(sym, *object),
-                FuncKey::Declared(..) => _ = self.owe(sym, Debt::Func(func)),
+                FuncKey::Declared(..) | FuncKey::Specialized { .. } | FuncKey::Literal { .. } => {
+                    self.owe(sym, Debt::Func(func));
+                }
                 // The package that describes a type defines the wrappers that the descriptor lists.
                 &FuncKey::Method(receiver, _) if self.types.is_interface(receiver) || self.describes(receiver) => {
                     self.owe(sym, Debt::Func(func));
@@ -41,6 +45,12 @@ impl Catalog<'_> {
                 self.write_prefix(&mut name, self.program.package);
                 _ = write!(name, "init.{number}");
             }
+            // Tracebacks leave out what is between the brackets.
+            &FuncKey::Specialized { instance, param, callee } => {
+                name = self.func_name(instance);
+                name.insert_str(name.rfind(']').unwrap_or(name.len()), &format!(";{param}={}", self.func_name(callee)));
+            }
+            &FuncKey::Literal { owner, suffix, .. } => name = self.func_name(owner) + self.types.names.text(suffix),
         }
         name
     }

@@ -13,6 +13,7 @@ impl Lower<'_> {
         let program = self.cx.program;
         let is_own = |func: FuncId| match *program.funcs.key(func) {
             FuncKey::Declared(object, _) => program.types.object(object).package == Some(program.package),
+            FuncKey::Specialized { .. } => false,
             _ => true,
         };
         self.cx.options.check_pointers

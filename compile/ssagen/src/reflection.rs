@@ -24,7 +24,7 @@ impl Lower<'_> {
         let method = match *program.funcs.key(func) {
             FuncKey::Declared(object, _) => program.types.object(object).name,
             FuncKey::Method(_, method) => method.name,
-            FuncKey::InitVariables | FuncKey::Init(_) => return,
+            _ => return,
         };
         self.note_method_lookup(method, || program.signature(func), name);
     }

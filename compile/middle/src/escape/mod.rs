@@ -126,7 +126,8 @@ fn finish(middle: &Middle<'_>, Inlined { func, mut body, .. }: Inlined, graph: &
         }
     }
     let slot = middle.slot(func);
-    _ = slot.summary.set(Summary { inline_cost: middle.inline_cost(func).ok(), leaks: solution.leaks });
+    let (inline_cost, extent) = (middle.inline_cost(func).ok(), middle.public_extent(func));
+    _ = slot.summary.set(Summary { inline_cost, extent, leaks: solution.leaks });
     _ = slot.finished.set(Box::new(body));
 }
 

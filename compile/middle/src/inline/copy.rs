@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tuco_base::{InlineSite, List, Pos};
+use tuco_base::{InlineSite, List, Name, Pos};
 use tuco_ir::{
     Block, Body, Builtin, Callee, Case, Element, Expr, ExprId, ExprKind, InlinedCall, Label, Local, LocalId,
 };
@@ -26,6 +26,15 @@ pub(crate) fn copy_proc(from: Option<&Body>, proc: ProcId, to: &mut Body, host: 
     let mut copier = Copier { from, to, placement, procs, locals, labels, sites };
     copier.procs.insert(proc, host);
     copier.parts(proc)
+}
+
+/// Makes a function of a closure that is self-contained.
+pub(crate) fn copy_out(from: &Body, proc: ProcId) -> Body {
+    let (mut to, procs, locals, labels, sites) = Default::default();
+    let root = Copier { from: Some(from), to: &mut to, placement: Placement::Unchanged, procs, locals, labels, sites }
+        .closure(proc);
+    to.procs[root].suffix = Name::EMPTY;
+    to
 }
 
 #[derive(Clone, Copy)]

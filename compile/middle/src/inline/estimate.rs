@@ -50,8 +50,8 @@ impl Estimate {
     }
 
     /// The size of a procedure, with nothing added for its calls.
-    pub(super) fn nodes(middle: &Middle<'_>, body: &Body, proc: ProcId, limit: u32) -> u32 {
-        Meter::run(middle, body, proc, limit).estimate.own
+    pub(super) fn without_calls(middle: &Middle<'_>, body: &Body, proc: ProcId, limit: u32) -> Self {
+        Meter::run(middle, body, proc, limit).estimate
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod copy;
 mod estimate;
+mod extent;
 
 use std::fmt;
 
@@ -11,8 +12,9 @@ use rustc_hash::FxHashMap;
 use tuco_ir::{Body, FuncId, FuncKey, Pragmas, ProcId};
 use tuco_types::{ObjectId, ObjectKind, Types};
 
-pub(crate) use self::copy::{Copied, copy_proc};
+pub(crate) use self::copy::{Copied, copy_out, copy_proc};
 pub(crate) use self::estimate::Estimate;
+pub(crate) use self::extent::measure;
 use crate::source::Origin;
 use crate::{Middle, Options, components, describe};
 
@@ -23,6 +25,8 @@ pub(crate) const CALLED_ONCE_BUDGET: u32 = 10 * BUDGET;
 /// A caller that costs more than `BIG_CALLER` takes in only the smallest callees.
 pub(crate) const BIG_CALLER_BUDGET: u32 = 20;
 const BIG_CALLER: u32 = 5000;
+/// No call is worth inlining a function of more nodes than this.
+const MAX_SIZE: u32 = 2 * BUDGET;
 /// What a call that stays a call costs.
 const CALL: u32 = 57;
 
@@ -86,9 +90,9 @@ pub(crate) fn check_declaration(middle: &Middle<'_>, func: FuncId, options: Opti
 
 /// Rules out a function that is far over the budget as it was written.
 pub(crate) fn check_size(middle: &Middle<'_>, body: &Body) -> Result<(), Obstacle> {
-    let limit = if middle.options.remark_level > 1 { u32::MAX } else { 2 * BUDGET };
-    match Estimate::nodes(middle, body, ProcId::ROOT, limit) {
-        cost if cost > 2 * BUDGET => Err(Obstacle::TooCostly(cost)),
+    let limit = if middle.options.remark_level > 1 { u32::MAX } else { MAX_SIZE };
+    match Estimate::without_calls(middle, body, ProcId::ROOT, limit).own {
+        cost if cost > MAX_SIZE => Err(Obstacle::TooCostly(cost)),
         _ => Ok(()),
     }
 }
@@ -117,7 +121,8 @@ pub(crate) fn closure_cost(middle: &Middle<'_>, body: &Body, proc: ProcId) -> Op
 
 pub(crate) fn is_big_caller(middle: &Middle<'_>, body: &Body, proc: ProcId) -> bool {
     let nodes = body.exprs.len() + body.stmts.len();
-    2 * nodes + body.locals.len() > BIG_CALLER as usize && Estimate::nodes(middle, body, proc, BIG_CALLER) > BIG_CALLER
+    2 * nodes + body.locals.len() > BIG_CALLER as usize
+        && Estimate::without_calls(middle, body, proc, BIG_CALLER).own > BIG_CALLER
 }
 
 pub(crate) fn remark_on_cost(middle: &Middle<'_>, func: FuncId, body: &Body, options: Options) {

@@ -11,6 +11,7 @@ use tuco_types::TypeId;
 
 use super::Simplifier;
 use super::known::Held;
+use super::worth::Heat;
 use crate::describe;
 use crate::inline::{self, Copied};
 
@@ -65,6 +66,7 @@ impl Simplifier<'_> {
         let inliner = &mut self.inliner;
         inliner.enabled = self.options.inline && !defers_call;
         inliner.big_caller = inliner.enabled && inline::is_big_caller(self.middle, self.body, self.proc);
+        self.heat = if self.body[self.proc].kind == ProcKind::RangeBody { Heat::LOOP } else { Heat::default() };
         inliner.lineage = inliner.closures.get(&self.proc).map(|closure| closure.lineage.clone()).unwrap_or_default();
     }
 
@@ -92,9 +94,12 @@ impl Simplifier<'_> {
         }
         if let Callee::Func(func) = callee
             && !is_old
-            && self.should_inline(func)
+            && self.has_room()
         {
-            return self.inline(Target::Func(func), args, results, pos);
+            if self.should_inline(func, args) {
+                return self.inline(Target::Func(func), args, results, pos);
+            }
+            callee = Callee::Func(self.specialized(func, args).unwrap_or(func));
         }
         (0..args.len()).for_each(|index| self.fold(self.body[args][index]));
         self.body.stmts[stmt].kind = StmtKind::Call { callee, args, results };
@@ -149,14 +154,16 @@ impl Simplifier<'_> {
         self.inliner.enabled && self.inliner.active.len() < MAX_DEPTH && self.inliner.copied_nodes < MAX_COPIED_NODES
     }
 
-    fn should_inline(&self, func: FuncId) -> bool {
+    fn should_inline(&mut self, func: FuncId, args: List<ExprId>) -> bool {
         let recursive = func == self.func || self.inliner.lineage.contains(&Target::Func(func));
-        if !self.has_room() || recursive || self.middle.facts(func).intrinsic.is_some() {
+        if recursive || self.middle.facts(func).intrinsic.is_some() {
             return false;
         }
         let is_wrapper = || matches!(self.middle.program.funcs.key(func), FuncKey::Method(..));
         let fits = |cost| !self.inliner.big_caller || cost <= inline::BIG_CALLER_BUDGET || is_wrapper();
-        self.middle.inline_cost(func).is_ok_and(fits) && self.middle.source(func).body.is_some()
+        let is_cheap = self.middle.inline_cost(func).is_ok_and(fits);
+        (is_cheap || !self.inliner.big_caller && self.is_worth_more(func, args))
+            && self.middle.source(func).body.is_some()
     }
 
     fn should_inline_closure(&mut self, proc: ProcId, callee: ExprId) -> bool {

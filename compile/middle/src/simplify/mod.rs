@@ -9,6 +9,7 @@ mod assigned;
 mod call;
 mod fold;
 mod known;
+mod worth;
 
 use std::collections::BinaryHeap;
 
@@ -22,6 +23,7 @@ use tuco_types::Types;
 
 use self::call::Inliner;
 use self::known::Held;
+use self::worth::Heat;
 use crate::prune::is_unchanged;
 use crate::{Middle, Options};
 
@@ -45,6 +47,8 @@ pub(crate) fn run(middle: &Middle<'_>, func: FuncId, body: &mut Body, options: O
         waiting: BinaryHeap::new(),
         wanted: BitSet::default(),
         inliner: Inliner::default(),
+        heat: Heat::default(),
+        growth: 0,
         were_indirect: BitSet::default(),
     };
     simplifier.walk(&roots);
@@ -79,6 +83,9 @@ struct Simplifier<'a> {
     waiting: BinaryHeap<ProcId>,
     wanted: BitSet,
     inliner: Inliner,
+    heat: Heat,
+    /// The size of what has been inlined though it is over the budget.
+    growth: u32,
     were_indirect: BitSet,
 }
 
@@ -101,12 +108,13 @@ impl Simplifier<'_> {
     fn proc(&mut self, proc: ProcId) {
         (self.proc, self.reachable) = (proc, true);
         self.begin_inlining();
-        self.body.procs[proc].body = self.block(self.body[proc].body);
+        self.body.procs[proc].body = self.block(self.body[proc].body, self.heat);
     }
 
-    fn block(&mut self, block: Block) -> Block {
-        let start = self.output.len();
+    fn block(&mut self, block: Block, heat: Heat) -> Block {
+        let (start, outer) = (self.output.len(), std::mem::replace(&mut self.heat, heat));
         self.sequence(block);
+        self.heat = outer;
         let stmts = &self.output[start..];
         let simplified = if stmts.len() <= block.len() {
             let reused = block.slice(0, stmts.len());
@@ -121,7 +129,7 @@ impl Simplifier<'_> {
 
     /// Simplifies the statements of a block onto the end of the output.
     fn sequence(&mut self, block: Block) {
-        let start = self.input.len();
+        let (start, heat) = (self.input.len(), self.heat);
         // A later jump may revive a looping label, and with it the definitions before it.
         let last_loop = self.flatten(block);
         for index in start..self.input.len() {
@@ -134,6 +142,7 @@ impl Simplifier<'_> {
             }
         }
         self.input.truncate(start);
+        self.heat = heat;
     }
 
     /// Adds a block's statements to the input, and returns the index there of its last looping label.
@@ -178,12 +187,13 @@ impl Simplifier<'_> {
             StmtKind::Return(_) if self.inliner.takes_return(stmt) => self.reachable = false,
             StmtKind::If { cond, then, otherwise } => return self.branch(stmt, cond, then, otherwise),
             StmtKind::Loop(body) => {
-                self.body.stmts[stmt].kind = StmtKind::Loop(self.block(body));
+                self.body.stmts[stmt].kind = StmtKind::Loop(self.block(body, Heat::LOOP));
                 self.reachable = false;
             }
             StmtKind::Range { subject, key, value, body } => {
                 self.fold(subject);
-                self.body.stmts[stmt].kind = StmtKind::Range { subject, key, value, body: self.block(body) };
+                self.body.stmts[stmt].kind =
+                    StmtKind::Range { subject, key, value, body: self.block(body, Heat::LOOP) };
                 self.reachable = true;
             }
             StmtKind::CommaOk { value, ok, source } => {
@@ -212,6 +222,9 @@ impl Simplifier<'_> {
         };
         if let Some(label) = target {
             self.body.stmts[stmt].kind = StmtKind::Goto(label);
+        }
+        if let StmtKind::Switch { .. } | StmtKind::TypeSwitch { .. } | StmtKind::Select { .. } = self.body[stmt].kind {
+            self.heat = self.heat.under_condition();
         }
         self.body.for_each_target(stmt, |label| self.jumps[label.index()] += 1);
         self.reachable = match self.body[stmt].kind {
@@ -243,9 +256,10 @@ impl Simplifier<'_> {
             }
             return self.sequence(if truth { then } else { otherwise });
         }
-        let then = self.block(then);
+        let then = self.block(then, self.heat_of_arm(then));
         let then_continues = std::mem::replace(&mut self.reachable, true);
-        self.body.stmts[stmt].kind = StmtKind::If { cond, then, otherwise: self.block(otherwise) };
+        let otherwise = self.block(otherwise, self.heat_of_arm(otherwise));
+        self.body.stmts[stmt].kind = StmtKind::If { cond, then, otherwise };
         self.reachable |= then_continues;
         self.output.push(stmt);
     }

@@ -14,7 +14,7 @@ mod vector;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tuco_ssa::{Block, Cond, Func, FuncFlags, Op, Value};
+use tuco_ssa::{Block, Cond, Func, FuncFlags, Op, Type, Value};
 
 use self::survey::Survey;
 pub(crate) use self::unroll::run as unroll;
@@ -28,8 +28,9 @@ pub(crate) fn accelerate(func: &mut Func, _: &mut Optimizer, options: &Options) 
     if func.flags.contains(FuncFlags::NO_PREEMPT) {
         return Work::empty();
     }
-    let mut changed = false;
+    let (mut changed, mut merged) = (false, false);
     for header in func.blocks.ids() {
+        merged |= merge_entries(func, header);
         let Some(simple) = SimpleLoop::headed_by(func, header) else { continue };
         let Some(survey) = Survey::of(func, &simple) else { continue };
         let vectorized = options.vectors.and_then(|unit| vector::build(func, &simple, &survey, unit));
@@ -38,7 +39,42 @@ pub(crate) fn accelerate(func: &mut Func, _: &mut Optimizer, options: &Options) 
             changed = true;
         }
     }
-    (Work::NEW_LOOPS | Work::CLEAN).when(changed)
+    Work::NEW_LOOPS.when(changed) | Work::CLEAN.when(changed || merged)
+}
+
+/// Leads all the ways into a loop of one straight body through one new block, and says whether there were several.
+fn merge_entries(func: &mut Func, header: Block) -> bool {
+    let is_body = |&block: &Block| {
+        func[block].preds[..] == [header]
+            && func[block].succs[..] == [header]
+            && !func[block].insts.iter().any(|&value| matches!(func[value].op, Op::Call(_)))
+    };
+    let Some(back) =
+        Some(&func[header].preds).filter(|preds| preds.len() > 2).and_then(|preds| preds.iter().position(is_body))
+    else {
+        return false;
+    };
+    let (entry, pos) = (func.add_block(), func[func.terminator(header)].pos);
+    for phi in func.phis(header).to_vec() {
+        let mut firsts = func.args(phi).to_vec();
+        let next = firsts.remove(back);
+        if firsts.iter().any(|&first| first != firsts[0]) {
+            firsts[0] = func.add_inst(Op::Phi, func[phi].ty, &firsts, pos);
+            func[entry].insts.push(firsts[0]);
+        }
+        func.redefine(phi, Op::Phi, &[firsts[0], next]);
+    }
+    let mut outside = std::mem::take(&mut func[header].preds);
+    let body = outside.remove(back);
+    for &pred in &outside {
+        func[pred].succs.iter_mut().filter(|succ| **succ == header).for_each(|succ| *succ = entry);
+    }
+    let jump = func.add_inst(Op::Jump, Type::Void, &[], pos);
+    func[entry].insts.push(jump);
+    func[entry].preds = outside;
+    func.add_edge(entry, header);
+    func[header].preds.push(body);
+    true
 }
 
 struct SimpleLoop {
