@@ -13,7 +13,7 @@ use crate::options::Options;
 
 /// The variable that chooses when the flag does not. It reaches the builds that tests and `make.bash` start.
 pub(crate) const VARIABLE: &str = "TUCORUNTIME";
-pub(crate) const DEFAULT: &str = "go";
+pub(crate) const DEFAULT: &str = "tuco";
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
 
@@ -53,6 +53,12 @@ fn unpack(env: &Env, cache: &Cache) -> Result<String> {
         let mut unsound = files.filter(|(path, content)| !env.context.read(path).is_ok_and(|found| found == *content));
         unsound.try_for_each(|(path, content)| env.context.write(path, content))
     };
-    let tree = cache.tree(hasher.finish(), restore)?;
+    let key = hasher.finish();
+    // Executables record these paths, and must not depend on which build cache they came through.
+    let beside_go = env.user_dir("XDG_CACHE_HOME", ".cache").map(|dir| format!("{dir}/tuco/runtime/{key}"));
+    if let Some(tree) = beside_go.filter(|tree| restore(tree).is_ok()) {
+        return Ok(join(&tree, "runtime"));
+    }
+    let tree = cache.tree(key, restore)?;
     restore(&tree).map(|()| join(&tree, "runtime"))
 }

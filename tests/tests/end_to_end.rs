@@ -29,18 +29,17 @@ fn project_file(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path).canonicalize().unwrap()
 }
 
-/// Each program in `programs/` prints nothing and exits with 0 if it was compiled correctly.
+/// Each program in `programs/` prints nothing and exits with 0 if it was compiled correctly, on either runtime.
 #[test]
 fn programs_check_themselves() {
     let toolchain = toolchain();
     let sources: Vec<_> = fs::read_dir(project_file("programs")).unwrap().map(|entry| entry.unwrap().path()).collect();
     output(&mut toolchain.go(toolchain.scratch(), ["build", "std"]));
-    let check = |source: &PathBuf| {
+    let check = |source: &PathBuf, runtime: &str| {
         let program = toolchain.scratch().join(source.file_stem().unwrap());
-        Finished::expect(
-            toolchain.go(toolchain.scratch(), ["build", "-gcflags=-d=check", "-o"]).arg(&program).arg(source),
-        )?;
-        for settings in [&[][..], &[("GOGC", "1"), ("GODEBUG", "gccheckmark=1")]] {
+        let mut build = toolchain.go(toolchain.scratch(), ["build", "-gcflags=-d=check", "-runtime", runtime, "-o"]);
+        Finished::expect(build.arg(&program).arg(source))?;
+        for settings in [&[][..], &[("GOGC", "1"), ("GODEBUG", "gccheckmark=1,gcverify=1")]] {
             let printed =
                 Finished::expect(toolchain.command(&program, toolchain.scratch()).envs(settings.iter().copied()))?;
             if !printed.is_empty() {
@@ -51,7 +50,11 @@ fn programs_check_themselves() {
     };
     let failures: Vec<_> = sources
         .par_iter()
-        .filter_map(|source| Some(format!("{}: {}", source.display(), check(source).err()?)))
+        .flat_map_iter(|source| {
+            let failure =
+                move |runtime| Some(format!("{} on {runtime}: {}", source.display(), check(source, runtime).err()?));
+            ["go", "tuco"].into_iter().filter_map(failure)
+        })
         .collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }

@@ -1,5 +1,4 @@
-// Bench runs one workload that depends on the runtime, and prints what it cost. Build it with each
-// runtime and compare.
+// Bench runs one workload that depends on the runtime, and prints what it cost.
 //
 //	bench workload
 package main
@@ -45,8 +44,7 @@ func main() {
 
 	var usage syscall.Rusage
 	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-	fmt.Printf("%-9s %6d ms wall %6d ms CPU %5d MB peak %6.0f µs p99 pause\n", os.Args[1], wall.Milliseconds(),
-		(usage.Utime.Nano()+usage.Stime.Nano())/1e6, usage.Maxrss>>10, 1e6*pauseQuantile(0.99))
+	fmt.Printf("%d ms (%d MB, pause %.0f µs)\n", wall.Milliseconds(), usage.Maxrss>>10, 1e6*pauseQuantile(0.99))
 }
 
 // pauseQuantile returns an upper bound, in seconds, on that share of the collector's pauses.

@@ -1,18 +1,12 @@
 //! How long builds take, and how large their results are.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{Bench, go, with_cache};
+use super::{Bench, HELLO, file_size, go, with_cache, write};
 use crate::{Finished, Outcome, Toolchain};
 
-const HELLO: &str = include_str!("../../../examples/hello/main.go");
 const CHAIN_LENGTH: usize = 10;
-
-fn write(path: &Path, text: impl AsRef<[u8]>) -> Outcome {
-    let written = fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, text));
-    written.map_err(|error| format!("{}: {error}", path.display()))
-}
 
 fn own_cache(toolchain: &Toolchain) -> PathBuf {
     toolchain.scratch().join("cache")
@@ -52,7 +46,7 @@ pub(super) fn link(bench: &Bench<'_>) -> Outcome {
     let imports = String::from_utf8_lossy(&Finished::expect(&mut go(gc, &list))?).into_owned();
     let main =
         imports.lines().find_map(|line| line.strip_prefix("packagefile cmd/go=")).ok_or("cmd/go is not listed")?;
-    bench.time("Link cmd/go with `-w`, from gc's objects", 9, |toolchain| {
+    let link = |toolchain: &Toolchain, flag: &str| {
         write(&toolchain.scratch().join("importcfg"), &imports)?;
         _ = fs::remove_file(toolchain.scratch().join("linked"));
         let mut command = go(toolchain, &["tool", "link"]);
@@ -60,9 +54,11 @@ pub(super) fn link(bench: &Bench<'_>) -> Outcome {
             // `go tool` would add its own start-up to gc's time.
             command = toolchain.unlimited_command(gc.goroot.join("pkg/tool/linux_amd64/link"), gc.scratch());
         }
-        command.args(["-w", "-importcfg=importcfg", "-o", "linked", main]);
+        command.args([flag, "-importcfg=importcfg", "-o", "linked", main]);
         Ok(command)
-    })
+    };
+    bench.time("Link cmd/go from gc's objects", 5, |toolchain| link(toolchain, "-w=false"))?;
+    bench.time("The same with `-w`", 5, |toolchain| link(toolchain, "-w"))
 }
 
 /// Each package of the chain is a copy of `go/printer`, and calls the one below it.
@@ -102,13 +98,9 @@ pub(super) fn sizes(bench: &Bench<'_>) -> Outcome {
         let sizes = bench.each(|toolchain| {
             write(&toolchain.scratch().join("hello.go"), HELLO)?;
             Finished::expect(&mut go(toolchain, &["build", "-ldflags=-s -w", "-o", "stripped", program]))?;
-            Ok(fs::metadata(toolchain.scratch().join("stripped")).map_err(|error| error.to_string())?.len())
+            file_size(&toolchain.scratch().join("stripped"))
         })?;
-        bench.row(
-            &format!("Size of {program}, stripped"),
-            sizes.map(|size| format!("{} KB", size / 1000)),
-            sizes[0] as f64 / sizes[1] as f64,
-        );
+        bench.size_row(&format!("Size of {program}, stripped"), sizes);
     }
     Ok(())
 }

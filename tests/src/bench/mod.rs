@@ -2,7 +2,9 @@
 
 mod building;
 mod running;
+mod runtimes;
 
+use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -11,13 +13,15 @@ use wait4::Wait4;
 
 use crate::{Outcome, Selection, Toolchain};
 
+const HELLO: &str = include_str!("../../../examples/hello/main.go");
+
 /// Something that is measured for each toolchain: gc first, then tuco.
 type Pair<T> = [T; 2];
 
 /// Measures one or more rows, and prints them as it goes.
 type Group = fn(&Bench<'_>) -> Outcome;
 
-const GROUPS: [(&str, Group); 8] = [
+const GROUPS: [(&str, Group); 11] = [
     ("hello", building::hello),
     ("std", building::standard_library),
     ("compiler", building::compiler),
@@ -25,7 +29,10 @@ const GROUPS: [(&str, Group); 8] = [
     ("edit", building::edit),
     ("size", building::sizes),
     ("library", running::library),
+    ("generics", running::generics),
+    ("loops", running::loops),
     ("work", running::real_work),
+    ("runtime", runtimes::compare),
 ];
 
 struct Bench<'a> {
@@ -53,6 +60,10 @@ pub fn run(tuco: &Toolchain, selection: &Selection<'_>, print: &dyn Fn(String)) 
 impl Bench<'_> {
     fn row(&self, job: &str, shown: Pair<String>, ratio: f64) {
         (self.print)(format!("| {job} | {} | {} | {ratio:.2}x |\n", shown[0], shown[1]));
+    }
+
+    fn size_row(&self, job: &str, sizes: Pair<u64>) {
+        self.row(job, sizes.map(|size| format!("{} KB", size / 1000)), sizes[0] as f64 / sizes[1] as f64);
     }
 
     fn each<T>(&self, mut work: impl FnMut(&Toolchain) -> Outcome<T>) -> Outcome<Pair<T>> {
@@ -95,6 +106,15 @@ fn go(toolchain: &Toolchain, args: &[&str]) -> Command {
     let mut command = toolchain.unlimited_command(&toolchain.go, toolchain.scratch());
     command.args(args);
     command
+}
+
+fn write(path: &Path, text: impl AsRef<[u8]>) -> Outcome {
+    let written = fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, text));
+    written.map_err(|error| format!("{}: {error}", path.display()))
+}
+
+fn file_size(path: &Path) -> Outcome<u64> {
+    Ok(fs::metadata(path).map_err(|error| format!("{}: {error}", path.display()))?.len())
 }
 
 fn with_cache(mut command: Command, cache: &Path) -> Command {

@@ -1,6 +1,8 @@
 //! How fast the generated code is.
 
-use super::{Bench, go};
+use std::path::Path;
+
+use super::{Bench, go, write};
 use crate::{Finished, Outcome, Toolchain};
 
 const ROUNDS: usize = 3;
@@ -10,30 +12,60 @@ pub(super) fn library(bench: &Bench<'_>) -> Outcome {
     let rows = include_str!("../../benchmarks/std.tsv").lines().filter(|line| !line.starts_with('#'));
     let mut ratios = Vec::new();
     for (package, pattern) in rows.filter_map(|line| line.split_once('\t')) {
-        bench.each(|toolchain| {
-            Finished::expect(&mut go(toolchain, &["test", "-c", "-vet=off", "-o", "bench.test", package]))
-        })?;
-        let mut best = [f64::INFINITY; 2];
-        for _ in 0..ROUNDS {
-            let times = bench.each(|toolchain| nanoseconds(toolchain, package, pattern))?;
-            best = [best[0].min(times[0]), best[1].min(times[1])];
-        }
-        let name = pattern.replace("Benchmark", "").replace(['^', '$'], "");
-        bench.row(&format!("{package} {name}"), best.map(|time| format!("{time:.0} ns")), best[0] / best[1]);
-        ratios.push(best[0] / best[1]);
+        let folder = bench.toolchains[0].goroot.join("src").join(package);
+        ratios.extend(compare(bench, package, package, &folder, pattern)?);
     }
-    let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-    bench.row("Library benchmarks, geometric mean", Default::default(), mean);
+    mean_row(bench, "Library", &ratios);
     Ok(())
 }
 
-fn nanoseconds(toolchain: &Toolchain, package: &str, pattern: &str) -> Outcome<f64> {
-    let mut command =
-        toolchain.command(toolchain.scratch().join("bench.test"), &toolchain.goroot.join("src").join(package));
+pub(super) fn generics(bench: &Bench<'_>) -> Outcome {
+    our_own(bench, "Generics", include_str!("../../benchmarks/generics_test.go"))
+}
+
+pub(super) fn loops(bench: &Bench<'_>) -> Outcome {
+    our_own(bench, "Loops", include_str!("../../benchmarks/loops_test.go"))
+}
+
+fn our_own(bench: &Bench<'_>, title: &str, source: &str) -> Outcome {
+    bench.each(|toolchain| write(&toolchain.scratch().join("own_test.go"), source))?;
+    let ratios = compare(bench, &format!("{title}:"), "own_test.go", bench.toolchains[0].scratch(), ".")?;
+    mean_row(bench, title, &ratios);
+    Ok(())
+}
+
+fn mean_row(bench: &Bench<'_>, title: &str, ratios: &[f64]) {
+    let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+    bench.row(&format!("**{title}, geometric mean**"), Default::default(), mean);
+}
+
+/// Prints a row for each of a package's benchmarks that matches, and gives the ratios. Both sides have Go's runtime.
+fn compare(bench: &Bench<'_>, title: &str, package: &str, folder: &Path, pattern: &str) -> Outcome<Vec<f64>> {
+    bench.each(|toolchain| {
+        let mut build = go(toolchain, &["test", "-c", "-vet=off", "-ldflags=-w", "-o", "bench.test", package]);
+        Finished::expect(build.env("TUCORUNTIME", "go"))
+    })?;
+    let rounds = (0..ROUNDS).map(|_| bench.each(|toolchain| nanoseconds(toolchain, folder, pattern)));
+    let rounds = rounds.collect::<Outcome<Vec<_>>>()?;
+    let ratios = rounds[0][0].iter().enumerate().map(|(index, (name, _))| {
+        let best = [0, 1].map(|side| rounds.iter().map(|round| round[side][index].1).fold(f64::INFINITY, f64::min));
+        bench.row(&format!("{title} {name}"), best.map(|time| format!("{time:.0} ns")), best[0] / best[1]);
+        best[0] / best[1]
+    });
+    Ok(ratios.collect())
+}
+
+/// The name and the time of each benchmark that matches.
+fn nanoseconds(toolchain: &Toolchain, folder: &Path, pattern: &str) -> Outcome<Vec<(String, f64)>> {
+    let mut command = toolchain.command(toolchain.scratch().join("bench.test"), folder);
     command.args(["-test.run=^$", "-test.cpu=1", "-test.benchtime=150ms", "-test.bench", pattern]);
     let output = String::from_utf8_lossy(&Finished::expect(&mut command)?).into_owned();
-    let time = output.split_once(" ns/op").and_then(|(before, _)| before.split_whitespace().last()?.parse().ok());
-    time.ok_or_else(|| format!("{package}: no time in the output\n{output}"))
+    let result = |line: &str| {
+        let mut words = line.strip_prefix("Benchmark")?.split_once(" ns/op")?.0.split_whitespace();
+        Some((words.next()?.to_owned(), words.last()?.parse().ok()?))
+    };
+    let times: Vec<_> = output.lines().filter_map(result).collect();
+    if times.is_empty() { Err(format!("{pattern}: no time in the output\n{output}")) } else { Ok(times) }
 }
 
 /// Go's compiler, built by each toolchain, compiles `net/http`.
