@@ -23,6 +23,9 @@ var gc struct {
 	background atomic.Int64 // time that this cycle has taken from the scheduler
 	bySchedule atomic.Uintptr
 
+	postponements uint8 // pauses called off since the last one that began or ended a cycle
+	retryAt       int64
+
 	waitLock mutex
 	waiters  gQueue // in GC, for marking to end
 
@@ -41,7 +44,7 @@ func startCollection(gp *g) {
 	stopRunning(gp)
 	prepareGlobalMasks()
 	ensureMonitor()
-	if cycle := gc.started; !gc.busy && tryStopWorld(pauseForCollector) {
+	if cycle := gc.started; !gc.busy && tryPause() {
 		if cycle == gc.started && !gc.busy {
 			beginMarking()
 			if pacer.fitsInPause() && markInPause() {
@@ -56,7 +59,35 @@ func startCollection(gp *g) {
 	execute(gp)
 }
 
+// tryPause stops the world for the collector. A thread can take milliseconds to stop, as when the
+// kernel is finding it a huge page. While a large heap has room, the others are not kept waiting.
+func tryPause() bool {
+	const largeScan, maxPostponements = 8 << 20, 8
+	pp, limit := getg().m.p, int64(maxInt64)
+	hasRoom := heap.allocated.Load() < pacer.goal+pacer.goal/32
+	if hasRoom && pacer.scanned > largeScan && gc.postponements < maxPostponements && !gc.forced {
+		if !pp.wasAwaited && nanotime() < gc.retryAt {
+			return false
+		}
+		limit = pauseBudget
+	}
+	pp.wasAwaited = false
+	return tryStopWorld(pauseForCollector, limit)
+}
+
+// postponePause calls a stop off. Whoever it waited for may try next, or anyone after a while.
+func postponePause() {
+	for _, pp := range everyP() {
+		pp.wasAwaited = pp != getg().m.p && atomic.Load(&pp.status) == pOwned
+	}
+	gc.retryAt = nanotime() + pauseBudget<<gc.postponements
+	gc.postponements++
+	stats.recordPause(nanotime() - world.began)
+	startWorld()
+}
+
 func beginMarking() {
+	gc.postponements = 0
 	if gc.poolCleanup != nil {
 		gc.poolCleanup()
 	}
@@ -115,7 +146,7 @@ func markSlice(budget uintptr) (scanned uintptr) {
 		return scanned
 	}
 	// In the pause no marker holds work, so what remains is exactly what is shared or buffered.
-	if tryStopWorld(pauseForCollector) {
+	if tryPause() {
 		if markInPause() {
 			endMarking()
 		}
@@ -127,7 +158,7 @@ func markSlice(budget uintptr) (scanned uintptr) {
 func markingNeedsHelp() bool { return writeBarrier.enabled && (work.chunks != nil || rootsRemain()) }
 
 func endMarking() {
-	writeBarrier.enabled = false
+	writeBarrier.enabled, gc.postponements = false, 0
 	flushAllRuns()
 	pacer.endCycle()
 	if debug.gcverify != 0 {

@@ -150,10 +150,11 @@ type p struct {
 	next      *p // in the idle list
 	idleSince int64
 
-	syscaller uintptr // its thread, while that is in a system call and may lose it
-	slices    uint32  // time slices begun
-	syscalls  uint32
-	observed  observation // the monitor's notes
+	syscaller  uintptr // its thread, while that is in a system call and may lose it
+	slices     uint32  // time slices begun
+	syscalls   uint32
+	observed   observation // the monitor's notes
+	wasAwaited bool        // by a pause that was called off
 
 	queue    runQueue
 	deadGs   gQueue

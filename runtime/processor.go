@@ -98,9 +98,9 @@ const (
 	pauseForOther
 )
 
-// tryStopWorld stops every other processor, unless another thread is doing the same.
-// It runs on the system stack, with a processor.
-func tryStopWorld(cause pauseCause) bool {
+// tryStopWorld stops every other processor, unless another thread is doing the same or it takes
+// longer than limit. It runs on the system stack, with a processor.
+func tryStopWorld(cause pauseCause, limit int64) bool {
 	sched.lock.lock()
 	taken := world.stopping.Load()
 	world.stopping.Store(true)
@@ -113,7 +113,10 @@ func tryStopWorld(cause pauseCause) bool {
 	// Most goroutines reach a stack check within microseconds, which is cheaper than a signal.
 	const patience = 10 * microsecond
 	for waited := int64(0); !stopProcessors(waited > patience); waited = nanotime() - world.began {
-		if waited < 3*patience && numCPU > 1 {
+		if waited > limit {
+			postponePause()
+			return false
+		} else if waited < 3*patience && numCPU > 1 {
 			procyield(10)
 		} else {
 			world.progress.waitFor(50 * microsecond)
@@ -203,7 +206,7 @@ func (pp *p) shareQueue() {
 func withWorldStopped(fn func()) {
 	for done := false; ; Gosched() {
 		systemstack(func() {
-			if done = tryStopWorld(pauseForOther); done {
+			if done = tryStopWorld(pauseForOther, maxInt64); done {
 				fn()
 				startWorld()
 			}

@@ -185,8 +185,11 @@ func mutex_canSpin(spins int) bool {
 	return spins < 4 && numCPU > 1 && running > 1 && getg().m.p.queue.empty()
 }
 
+// Each look at a mutex takes its cache line from the holder, so a spinner looks about as often as it
+// could be parked and woken.
+//
 //go:linkname mutex_doSpin internal/sync.runtime_doSpin
-func mutex_doSpin() { procyield(30) }
+func mutex_doSpin() { procyield(120) }
 
 //go:linkname sync_canSpin sync.runtime_canSpin
 func sync_canSpin(spins int) bool { return mutex_canSpin(spins) }

@@ -313,6 +313,17 @@ impl<'a> Relocs<'a> {
         self.0.iter().map(RelocRecord)
     }
 
+    /// Like [`at`](Self::at) for a reader that only moves on: it drops those that come before.
+    #[inline]
+    pub fn advance_to(&mut self, offset: u32) -> Option<RelocRecord<'a>> {
+        loop {
+            let reloc = RelocRecord(self.0.split_off_first()?);
+            if reloc.offset() >= offset && reloc.size() > 0 {
+                return Some(reloc).filter(|reloc| reloc.offset() == offset);
+            }
+        }
+    }
+
     /// The relocation that patches the field at `offset`.
     pub fn at(self, offset: u32) -> Option<RelocRecord<'a>> {
         let first = self.0.partition_point(|record| RelocRecord(record).offset() < offset);

@@ -150,7 +150,10 @@ impl<'a> Index<'a> {
 
     pub fn report_unused_imports(&self, errors: &mut Vec<Diagnostic>) {
         for import in self.imports.iter().filter(|import| !import.used.load(Ordering::Relaxed)) {
-            let (name, path) = (self.types.names.text(import.name), quote(import.path.as_bytes()));
+            // A relative path is shown as what it stands for.
+            let resolved = import.package.filter(|_| import.path.starts_with('.'));
+            let path = resolved.map_or(&import.path[..], |package| self.types.package_path(package));
+            let (name, path) = (self.types.names.text(import.name), quote(path.as_bytes()));
             let message = match name == "." || import.path.rsplit('/').next() == Some(name) {
                 true => format!("{path} imported and not used"),
                 false => format!("{path} imported as {name} and not used"),

@@ -174,6 +174,13 @@ impl Checker<'_> {
         Reported(())
     }
 
+    /// Gives up if `check` reports anything, though it goes on to give a result.
+    pub fn unless_it_errs<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> Checking<T> {
+        let earlier = self.findings.diagnostics.len();
+        let result = check(self);
+        if self.findings.diagnostics.len() > earlier { Err(Reported(())) } else { Ok(result) }
+    }
+
     /// Gives up on something that the parser has reported.
     pub fn after_syntax_error(&mut self) -> Reported {
         self.findings.met_syntax_error = true;

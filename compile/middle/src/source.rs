@@ -138,7 +138,7 @@ impl Middle<'_> {
             let estimate = inline::estimate_function(self, &body);
             let is_cheap = estimate.as_ref().is_ok_and(|estimate| estimate.callees.is_empty());
             if !is_cheap && !options.runtime_package {
-                extent = inline::measure(self, &body);
+                extent = inline::measure(self, func, &body);
             }
             estimate
         });

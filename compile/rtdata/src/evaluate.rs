@@ -93,6 +93,8 @@ pub(crate) struct Evaluator<'a> {
     pub leftovers: Vec<Leftover>,
     pub closures: Vec<ProcId>,
     pub used_locals: Vec<LocalId>,
+    /// Whether all that has pointers must be left over.
+    pub avoids_pointers: bool,
     leaves: u64,
 }
 
@@ -104,7 +106,18 @@ impl<'a> Evaluator<'a> {
         locals: Option<&'a FxHashMap<LocalId, Image>>,
     ) -> Self {
         let (leftovers, closures, used_locals) = Default::default();
-        Self { catalog, body, statics, locals, place: None, leftovers, closures, used_locals, leaves: 0 }
+        Self {
+            catalog,
+            body,
+            statics,
+            locals,
+            place: None,
+            leftovers,
+            closures,
+            used_locals,
+            avoids_pointers: false,
+            leaves: 0,
+        }
     }
 
     pub fn image(&mut self, expr: ExprId) -> Option<Image> {
@@ -121,6 +134,9 @@ impl<'a> Evaluator<'a> {
         self.leaves += 1;
         match body[id].kind {
             ExprKind::Zero => {}
+            kind if self.avoids_pointers && types.has_pointers(ty) && !matches!(kind, ExprKind::Composite(_)) => {
+                return None;
+            }
             ExprKind::Bool(value) => image.put_bytes(at, &[value.into()]),
             ExprKind::Int(value) => image.put_bytes(at, &value.to_le_bytes()[..types.size_of(ty) as usize]),
             ExprKind::Float(value) if types.size_of(ty) == 4 => image.put_bytes(at, &(value as f32).to_le_bytes()),

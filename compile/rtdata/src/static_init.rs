@@ -155,13 +155,12 @@ impl Pass<'_> {
 
     fn initialize(&mut self, variable: ObjectId, value: ExprId) -> bool {
         let (catalog, ty) = (self.catalog, self.body[value].ty);
-        // The FIPS module hashes its initialized data at start-up, by when some of its packages have already run.
-        let in_fips_module = tuco_obj::is_fips_package(catalog.own_path());
-        if in_fips_module && catalog.types.has_pointers(ty) {
-            return false;
-        }
+        // The FIPS module hashes its initialized data at start-up, by when some of its packages have already run. So
+        // that data holds no address, and `init` writes to it only for the sake of one, as with gc.
         let mut evaluator = self.evaluator();
-        evaluator.place = (!in_fips_module).then(|| Place { root: Root::Variable(variable), steps: Vec::new() });
+        evaluator.avoids_pointers = tuco_obj::is_fips_package(catalog.own_path());
+        let may_leave_parts = !evaluator.avoids_pointers || catalog.types.has_pointers(ty);
+        evaluator.place = may_leave_parts.then(|| Place { root: Root::Variable(variable), steps: Vec::new() });
         let Some(image) = evaluator.image(value) else { return false };
         let Evaluator { leftovers, closures, used_locals, .. } = evaluator;
         // The linker's `-X` may replace a string, so nothing can copy one early.

@@ -2,14 +2,17 @@
 //!
 //! A branch stays if it is known to go one way, or if the value feeds the address of a load, which would then have to
 //! wait for the condition instead of being predicted. An address in a later trip round a loop counts only for a test
-//! of equality, which mostly goes one way; that of a binary search does not.
+//! of equality, which mostly goes one way; that of a binary search does not. Nor does any address count if the test
+//! orders two elements of one array, as a heap's does: no prediction is better than a guess there.
 
 use tuco_base::BitSet;
 use tuco_ssa::{Block, Cond, Func, Likely, Op, Type, Value};
 
-use crate::{Optimizer, Options, Work, clean, edit};
+use crate::{Optimizer, Options, Work, clean};
 
 const MAX_SELECTS: usize = 2;
+/// Other edges may lead to the join too, as that of `a` does in `if a && b`.
+const MAX_WAYS_IN: usize = 4;
 /// The instructions of both arms together.
 const MAX_SPECULATED: usize = 3;
 
@@ -32,14 +35,14 @@ struct Diamond {
 pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Work {
     let scratch = &mut optimizer.select;
     let (mut surveyed, mut changed) = (false, false);
-    for join in func.blocks.ids() {
-        let Some(diamond) = Diamond::ending_at(func, join).filter(|diamond| diamond.is_cheap(func)) else { continue };
+    for head in func.blocks.ids() {
+        let Some(diamond) = Diamond::starting_at(func, head).filter(|diamond| diamond.is_cheap(func)) else { continue };
         if !std::mem::replace(&mut surveyed, true) {
             scratch.find_address_inputs(func);
         }
-        let is_lopsided = is_lopsided(func, func.arg(func.terminator(diamond.head), 0));
-        let feeds = if is_lopsided { &scratch.feeds_later_address } else { &scratch.feeds_address };
-        if func.phis(join).iter().all(|phi| !feeds.contains(phi.index())) {
+        let condition = func.arg(func.terminator(head), 0);
+        let feeds = if is_lopsided(func, condition) { &scratch.feeds_later_address } else { &scratch.feeds_address };
+        if orders_elements(func, condition) || diamond.choices(func).all(|phi| !feeds.contains(phi.index())) {
             diamond.flatten(func);
             changed = true;
         }
@@ -55,19 +58,38 @@ fn is_lopsided(func: &Func, condition: Value) -> bool {
         && !func.args(condition).iter().any(|&arg| is_bit(arg) || is_merged_bit(arg))
 }
 
-impl Diamond {
-    fn ending_at(func: &Func, join: Block) -> Option<Diamond> {
-        let [first, second] = func[join].preds[..] else { return None };
-        let head_of = |arm: Block| match (&func[arm].preds[..], func[arm].succs.len()) {
-            (&[pred], 1) => pred,
-            _ => arm,
-        };
-        let head = head_of(first);
-        if head != head_of(second) || head == join || func[func.terminator(head)].op != Op::Branch(Likely::Unknown) {
-            return None;
+fn orders_elements(func: &Func, condition: Value) -> bool {
+    let array_of = |value: Value| {
+        let address = matches!(func[value].op, Op::Load { .. }).then(|| func.arg(value, 0))?;
+        (func[address].op == Op::AddPtr).then(|| func.arg(address, 0))
+    };
+    match (func[condition].op, func.args(condition)) {
+        (Op::Compare(cond), &[x, y]) if !matches!(cond, Cond::Eq | Cond::Ne) => {
+            array_of(x).is_some() && array_of(x) == array_of(y)
         }
-        let arms = [0, 1].map(|way| func[head].succs[way]).map(|succ| if succ == join { head } else { succ });
-        Some(Diamond { head, arms, join })
+        _ => false,
+    }
+}
+
+impl Diamond {
+    fn starting_at(func: &Func, head: Block) -> Option<Diamond> {
+        let [yes, no] = func[head].succs[..] else { return None };
+        let [(yes, join), (no, other)] = [yes, no].map(|succ| match (&func[succ].preds[..], &func[succ].succs[..]) {
+            ([_], &[join]) => (succ, join),
+            _ => (head, succ),
+        });
+        let is_diamond = join == other && yes != no && join != head && func[join].preds.len() <= MAX_WAYS_IN;
+        (is_diamond && func[func.terminator(head)].op == Op::Branch(Likely::Unknown)).then_some(Diamond {
+            head,
+            arms: [yes, no],
+            join,
+        })
+    }
+
+    /// The phis to which the two ways bring different values.
+    fn choices<'a>(&self, func: &'a Func) -> impl Iterator<Item = Value> + use<'a> {
+        let [yes, no] = self.arms.map(|arm| func.pred_index(self.join, arm));
+        func.phis(self.join).iter().copied().filter(move |&phi| func.arg(phi, yes) != func.arg(phi, no))
     }
 
     fn speculated<'a>(&self, func: &'a Func) -> impl Iterator<Item = Value> + use<'a> {
@@ -81,9 +103,8 @@ impl Diamond {
             let inst = &func[value];
             inst.op.is_speculable() && !inst.ty.is_float() && (inst.ty != Type::Ptr || inst.op.is_constant())
         };
-        let phis = func.phis(self.join);
-        (1..=MAX_SELECTS).contains(&phis.len())
-            && phis.iter().all(|&phi| !func[phi].ty.is_float())
+        (1..=MAX_SELECTS).contains(&self.choices(func).count())
+            && self.choices(func).all(|phi| !func[phi].ty.is_float())
             && self.speculated(func).all(is_harmless)
             && self.speculated(func).filter(|&value| !func[value].op.is_constant()).count() <= MAX_SPECULATED
     }
@@ -93,22 +114,24 @@ impl Diamond {
         let mut moved: smallvec::SmallVec<[Value; 8]> = self.speculated(func).collect();
         let branch = func.terminator(head);
         let [yes, no] = arms.map(|arm| func.pred_index(join, arm));
-        edit::retain(func, join, |func, value| {
-            let is_phi = func[value].op == Op::Phi;
-            if is_phi {
-                func.redefine(value, Op::Select, &[func.arg(branch, 0), func.arg(value, yes), func.arg(value, no)]);
-                func[value].pos = func[branch].pos;
-                moved.push(value);
+        for phi in func.phis(join).to_vec() {
+            let mut args: smallvec::SmallVec<[Value; 4]> = func.args(phi).into();
+            if args[yes] != args[no] {
+                let operands = [func.arg(branch, 0), args[yes], args[no]];
+                args[yes] = func.add_inst(Op::Select, func[phi].ty, &operands, func[branch].pos);
+                moved.push(args[yes]);
             }
-            !is_phi
-        });
+            args.remove(no);
+            func.redefine(phi, Op::Phi, &args);
+        }
+        func[join].preds[yes] = head;
+        func[join].preds.remove(no);
         arms.into_iter().filter(|&arm| arm != head).for_each(|arm| clean::remove_block(func, arm));
         func.redefine(branch, Op::Jump, &[]);
         let at = func[head].insts.len() - 1;
         func[head].insts.splice(at..at, moved);
         func[head].succs.clear();
-        func[join].preds.clear();
-        func.add_edge(head, join);
+        func[head].succs.push(join);
     }
 }
 

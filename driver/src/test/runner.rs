@@ -235,7 +235,11 @@ impl<'a> Runner<'a> {
     }
 
     fn context_for(&self, package: &Package) -> Context {
-        self.context.clone().with_dir(self.builder.tool_dir(package)).with_var("PWD", package.dir())
+        // A test of the Go tree finds itself in the shadow, so that `../../bin/go` is the go command that it is given.
+        let in_tree = crate::files::below(package.dir(), &self.builder.driver.env.goroot);
+        let shown = in_tree.zip(self.context.var("GOROOT")).map(|(path, shadow)| crate::files::join(shadow, path));
+        let context = self.context.clone().with_dir(self.builder.tool_dir(package));
+        context.with_var("PWD", shown.as_deref().unwrap_or(package.dir()))
     }
 
     fn is_repeatable(&self) -> bool {

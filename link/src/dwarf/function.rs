@@ -39,8 +39,8 @@ struct Block {
 /// Writes the functions of a unit, reusing its buffers.
 pub(super) struct FunctionWriter<'w, 'p, 'a> {
     linked: Linked<'p, 'a>,
-    pub unit: &'w mut Unit,
-    pub lines: &'w mut Lines<'p, 'a>,
+    unit: &'w mut Unit,
+    lines: &'w mut Lines<'p, 'a>,
     /// The address of the unit's code, and the function's offset from it.
     start: u64,
     entry: u32,

@@ -60,17 +60,6 @@ pub(super) fn read_stretches<'a>(
     Ok(())
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Row {
-    /// From the start of the unit's code.
-    pub offset: u32,
-    /// An index into the object's files.
-    pub file: u32,
-    pub line: u32,
-    pub is_statement: bool,
-    pub ends_prologue: bool,
-}
-
 /// One sequence of rows, for a unit's functions and the padding between them.
 pub(super) struct Lines<'p, 'a> {
     linked: Linked<'p, 'a>,
@@ -115,24 +104,17 @@ impl<'p, 'a> Lines<'p, 'a> {
     pub fn add_function(&mut self, entry: u32, stretches: &[Stretch], body_pc: Option<u32>) -> Result<()> {
         let mut previous = None;
         for &Stretch { ref pcs, file, line, .. } in stretches {
+            let (id, _) = self.file(file)?;
+            let program = self.program.as_mut().expect("it has a file");
             let moved = previous.replace((file, line)) != Some((file, line));
             let body_pc = body_pc.filter(|pc| pcs.contains(pc));
             for pc in Some(pcs.start).filter(|&pc| moved && body_pc != Some(pc)).into_iter().chain(body_pc) {
-                let ends_prologue = body_pc == Some(pc);
-                self.add_row(Row { offset: entry + pc, file, line, is_statement: true, ends_prologue })?;
+                let row = program.row();
+                (row.address_offset, row.file, row.line) = ((entry + pc).into(), id, line.into());
+                row.prologue_end = body_pc == Some(pc);
+                program.generate_row();
             }
         }
-        Ok(())
-    }
-
-    #[inline]
-    pub fn add_row(&mut self, Row { offset, file, line, is_statement, ends_prologue }: Row) -> Result<()> {
-        let (id, _) = self.file(file)?;
-        let program = self.program.as_mut().expect("it has a file");
-        let row = program.row();
-        (row.address_offset, row.file, row.line) = (offset.into(), id, line.into());
-        (row.is_statement, row.prologue_end) = (is_statement, ends_prologue);
-        program.generate_row();
         Ok(())
     }
 
@@ -146,7 +128,7 @@ impl<'p, 'a> Lines<'p, 'a> {
 }
 
 /// A path's directory and last element. Delve joins the two even if the second is absolute.
-fn split(path: &[u8]) -> [&[u8]; 2] {
+pub(super) fn split(path: &[u8]) -> [&[u8]; 2] {
     match path.iter().rposition(|&byte| byte == b'/') {
         Some(slash) => [&path[..slash.max(1)], &path[slash + 1..]],
         None => [DIRECTORY.as_bytes(), path],

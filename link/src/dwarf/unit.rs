@@ -48,22 +48,19 @@ impl Unit {
         if let Some((first, last)) = code.pieces.first().zip(code.pieces.last()) {
             let (start, size) = (code.group_start + u64::from(first.offset), last.offset + last.size - first.offset);
             unit.entries.string(DIRECTORY).refer(Target::Lines).address(start).unsigned(size);
-            let mut lines = Lines::new(linked, object, start);
-            let mut writer = FunctionWriter::new(linked, &mut unit, &mut lines, start);
-            let mut translator = gc::Translator::new(linked.program, start);
-            for piece in code.pieces {
-                let (function, entry) = (linked.program.symbol(piece.id), piece.offset - first.offset);
-                if let Some(entries) = translator.entry_of(function)?.filter(|_| records.is_some()) {
-                    gc::add_rows(linked.program, function, entry, writer.lines)?;
-                    translator.write(entries, entry, writer.unit, writer.lines)?;
-                } else {
+            if gc::describes(linked.program, linked.program.symbol(first.id))? {
+                wanted_types = gc::add_code(linked, object, code, start, &mut unit)?;
+            } else {
+                let mut lines = Lines::new(linked, object, start);
+                let mut writer = FunctionWriter::new(linked, &mut unit, &mut lines, start);
+                for piece in code.pieces {
+                    let function = linked.program.symbol(piece.id);
                     let record = records.map(|records| records.function(function)).transpose()?.flatten();
-                    writer.write(function, entry, piece.size, record)?;
+                    writer.write(function, piece.offset - first.offset, piece.size, record)?;
                 }
+                writer.finish();
+                unit.lines = lines.finish(size)?;
             }
-            writer.finish();
-            wanted_types = translator.finish(&mut unit, &mut lines)?;
-            unit.lines = lines.finish(size)?;
         }
         if let Some(records) = records.filter(|_| with_data) {
             unit.add_data(linked, object, records);

@@ -47,11 +47,21 @@ func main() {
 	fmt.Printf("%d ms (%d MB, pause %.0f µs)\n", wall.Milliseconds(), usage.Maxrss>>10, 1e6*pauseQuantile(0.99))
 }
 
-// pauseQuantile returns an upper bound, in seconds, on that share of the collector's pauses.
-func pauseQuantile(share float64) float64 {
+// warmUp counts the pauses from before a workload had its heap.
+var warmUp []uint64
+
+func readPauses() *metrics.Float64Histogram {
 	sample := []metrics.Sample{{Name: "/sched/pauses/total/gc:seconds"}}
 	metrics.Read(sample)
-	pauses := sample[0].Value.Float64Histogram()
+	return sample[0].Value.Float64Histogram()
+}
+
+// pauseQuantile returns an upper bound, in seconds, on that share of the collector's pauses.
+func pauseQuantile(share float64) float64 {
+	pauses := readPauses()
+	for i, count := range warmUp {
+		pauses.Counts[i] -= count
+	}
 	var total, seen uint64
 	for _, count := range pauses.Counts {
 		total += count
@@ -242,6 +252,9 @@ func churnLargeHeap() {
 	const depth = 15 // 1 MB
 	forest := make([]*tree, 1024)
 	for i := range 8 * len(forest) {
+		if i == len(forest) {
+			warmUp = readPauses().Counts
+		}
 		forest[i%len(forest)] = newTree(depth)
 	}
 	expect(forest[0].size(), 2<<depth-1)

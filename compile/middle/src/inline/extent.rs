@@ -11,12 +11,12 @@ use crate::source::Origin;
 /// Larger locals would swell the caller's frame on every call, whether or not it reaches the callee.
 const MAX_LOCAL_BYTES: u64 = 128;
 
-pub(crate) fn measure(middle: &Middle<'_>, body: &Body) -> Option<Extent> {
+pub(crate) fn measure(middle: &Middle<'_>, func: FuncId, body: &Body) -> Option<Extent> {
     let (types, root) = (middle.program.types, body.root());
     let Estimate { own: size, callees, obstacle } = Estimate::without_calls(middle, body, ProcId::ROOT, MAX_SIZE);
     let is_small =
         size <= MAX_SIZE && body.locals.values().iter().all(|local| types.size_of(local.ty) <= MAX_LOCAL_BYTES);
-    if !is_small || obstacle.is_some() || body.procs.len() > 1 || appends_to_local(body) {
+    if !is_small || obstacle.is_some() || body.procs.len() > 1 || callees.contains(&func) || appends_to_local(body) {
         return None;
     }
     let (mut has_loop, mut called_params, mut param_calls) = (false, 0, 0);

@@ -4,13 +4,10 @@
 use gimli::constants::*;
 use rustc_hash::FxHashMap;
 use tuco_debuginfo::TypeKey;
-use tuco_obj::RelocKind;
-use tuco_obj::format::AuxKind;
 
 use super::{Reader, TypeNames, type_name};
 use crate::dwarf::entries::{Kind, Target, push_unsigned};
 use crate::dwarf::function::push_offsets;
-use crate::dwarf::lines::Lines;
 use crate::dwarf::unit::Unit;
 use crate::error::Result;
 use crate::program::{Program, SymId, Symbol};
@@ -37,7 +34,7 @@ fn kind_of(code: u32) -> Option<Kind> {
 type Entry = (SymId, u32);
 
 /// Writes the functions of a unit.
-pub(in crate::dwarf) struct Translator<'p, 'a> {
+pub(super) struct Translator<'p, 'a> {
     program: &'p Program<'a>,
     /// The address of the unit's code, and the function's offset from it.
     start: u64,
@@ -46,28 +43,17 @@ pub(in crate::dwarf) struct Translator<'p, 'a> {
     offsets: FxHashMap<Entry, u32>,
     references: Vec<(u32, Entry)>,
     types: FxHashMap<SymId, (TypeKey, &'a [u8])>,
+    ranges: Option<Reader<'p, 'a>>,
+    locations: Option<Reader<'p, 'a>>,
 }
 
 impl<'p, 'a> Translator<'p, 'a> {
     pub fn new(program: &'p Program<'a>, start: u64) -> Self {
         let (offsets, references, types) = Default::default();
-        Self { program, start, entry: 0, offsets, references, types }
+        Self { program, start, entry: 0, offsets, references, types, ranges: None, locations: None }
     }
 
-    /// The function's entry, if it has one in DWARF 5.
-    pub fn entry_of(&self, function: Symbol<'p, 'a>) -> Result<Option<Symbol<'p, 'a>>> {
-        let indexes_text = |kind| (RelocKind::DwarfTextAddr1..=RelocKind::DwarfTextAddr4).contains(&kind);
-        let is_version_5 = |entry: &Symbol<'_, '_>| entry.relocs().iter().any(|r| r.kind().is_some_and(indexes_text));
-        Ok(self.program.aux(function, AuxKind::DwarfInfo)?.filter(is_version_5))
-    }
-
-    pub fn write(
-        &mut self,
-        symbol: Symbol<'p, 'a>,
-        entry: u32,
-        unit: &mut Unit,
-        lines: &mut Lines<'_, '_>,
-    ) -> Result<()> {
+    pub fn write(&mut self, symbol: Symbol<'p, 'a>, entry: u32, unit: &mut Unit) -> Result<()> {
         self.entry = entry;
         let mut reader = Reader::new(self.program, symbol);
         let is_abstract = reader.rest.first().and_then(|&code| kind_of(code.into())) == Some(Kind::GcAbstract);
@@ -82,18 +68,12 @@ impl<'p, 'a> Translator<'p, 'a> {
                 self.offsets.insert((symbol.id(), offset), unit.entries.offset());
             }
             unit.entries.entry(kind);
-            self.write_attributes(kind, &mut reader, unit, lines)?;
+            self.write_attributes(kind, &mut reader, unit)?;
         }
         Ok(())
     }
 
-    fn write_attributes(
-        &mut self,
-        kind: Kind,
-        reader: &mut Reader<'p, 'a>,
-        unit: &mut Unit,
-        lines: &mut Lines<'_, '_>,
-    ) -> Result<()> {
+    fn write_attributes(&mut self, kind: Kind, reader: &mut Reader<'p, 'a>, unit: &mut Unit) -> Result<()> {
         let mut name = &[][..];
         for (attribute, form) in kind.attributes() {
             let entries = &mut unit.entries;
@@ -109,8 +89,7 @@ impl<'p, 'a> Translator<'p, 'a> {
                     entries.address(self.start + u64::from(self.entry));
                 }
                 (DW_AT_decl_file | DW_AT_call_file, _) => {
-                    let number = u32::from_le_bytes(reader.bytes(4)?.try_into().expect("it has four bytes"));
-                    entries.unsigned(lines.file_number(number.saturating_sub(1))?);
+                    entries.unsigned(u32::from_le_bytes(reader.bytes(4)?.try_into().expect("it has four bytes")));
                 }
                 (DW_AT_abstract_origin, _) => {
                     let (target, offset) = reader.reference()?;
@@ -124,17 +103,17 @@ impl<'p, 'a> Translator<'p, 'a> {
                         entries.refer(Target::Entry(*offset));
                     }
                     (target, _) => {
-                        let name = type_name(target);
-                        entries.ty(self.types.entry(target.id()).or_insert_with(|| (TypeKey::of(name), name)).0);
+                        let named = || (TypeKey::of(type_name(target)), type_name(target));
+                        entries.ty(self.types.entry(target.id()).or_insert_with(named).0);
                     }
                 },
                 (DW_AT_ranges, _) => {
                     entries.refer(Target::Ranges(unit.ranges.len() as u32));
-                    self.copy_list(reader.follow()?, &mut unit.ranges, false)?;
+                    copy_list(reader.follow(&mut self.ranges)?, self.entry, &mut unit.ranges, false)?;
                 }
                 (DW_AT_location, DW_FORM_sec_offset) => {
                     entries.refer(Target::Locations(unit.locations.len() as u32));
-                    self.copy_list(reader.follow()?, &mut unit.locations, true)?;
+                    copy_list(reader.follow(&mut self.locations)?, self.entry, &mut unit.locations, true)?;
                 }
                 (_, DW_FORM_exprloc) => {
                     let length = reader.byte()?;
@@ -147,41 +126,41 @@ impl<'p, 'a> Translator<'p, 'a> {
         Ok(())
     }
 
-    /// Both kinds of list start by naming the function, and use the same codes for that, for pairs and for the end.
-    fn copy_list(&self, mut reader: Reader<'_, '_>, list: &mut Vec<u8>, has_expressions: bool) -> Result<()> {
-        loop {
-            match DwLle(reader.byte()?) {
-                code if code == DW_LLE_base_addressx => _ = reader.reference()?,
-                code if code == DW_LLE_offset_pair => {
-                    let pcs = reader.number()?..reader.number()?;
-                    let length = if has_expressions { reader.number()? } else { 0 };
-                    let expression = reader.bytes(length as usize)?;
-                    if !pcs.is_empty() {
-                        list.push(code.0);
-                        push_offsets(list, self.entry, &pcs);
-                        has_expressions.then(|| push_unsigned(list, length.into()));
-                        list.extend_from_slice(expression);
-                    }
-                }
-                code if code == DW_LLE_end_of_list => {
-                    list.push(code.0);
-                    return Ok(());
-                }
-                _ => return Err(reader.malformed()),
-            }
-        }
-    }
-
     /// Adds the descriptions of the functions that were inlined, and fills in the references to them.
-    pub fn finish(mut self, unit: &mut Unit, lines: &mut Lines<'_, '_>) -> Result<TypeNames<'a>> {
+    pub fn finish(mut self, unit: &mut Unit) -> Result<TypeNames<'a>> {
         for (at, (id, offset)) in std::mem::take(&mut self.references) {
             let symbol = self.program.symbol(id);
             if !self.offsets.contains_key(&(id, 0)) {
-                self.write(symbol, 0, unit, lines)?;
+                self.write(symbol, 0, unit)?;
             }
             let offset = self.offsets.get(&(id, offset)).ok_or_else(|| symbol.corrupt("no such DWARF entry"))?;
             unit.entries.bytes[at as usize..][..4].copy_from_slice(&offset.to_le_bytes());
         }
         Ok(self.types.into_values().map(|(_, name)| name).collect())
+    }
+}
+
+/// Both kinds of list start by naming the function, and use the same codes for that, for pairs and for the end.
+fn copy_list(reader: &mut Reader<'_, '_>, entry: u32, list: &mut Vec<u8>, has_expressions: bool) -> Result<()> {
+    loop {
+        match DwLle(reader.byte()?) {
+            code if code == DW_LLE_base_addressx => _ = reader.reference()?,
+            code if code == DW_LLE_offset_pair => {
+                let pcs = reader.number()?..reader.number()?;
+                let length = if has_expressions { reader.number()? } else { 0 };
+                let expression = reader.bytes(length as usize)?;
+                if !pcs.is_empty() {
+                    list.push(code.0);
+                    push_offsets(list, entry, &pcs);
+                    has_expressions.then(|| push_unsigned(list, length.into()));
+                    list.extend_from_slice(expression);
+                }
+            }
+            code if code == DW_LLE_end_of_list => {
+                list.push(code.0);
+                return Ok(());
+            }
+            _ => return Err(reader.malformed()),
+        }
     }
 }

@@ -6,14 +6,15 @@ mod lines;
 mod types;
 
 use tuco_debuginfo::{Constant, Package, Record, TypeKey};
-use tuco_obj::SymKind;
 use tuco_obj::format::AuxKind;
+use tuco_obj::read::Relocs;
+use tuco_obj::{RelocKind, SymKind};
 
-pub(super) use self::function::Translator;
-pub(super) use self::lines::add_rows;
+use self::function::Translator;
 pub(super) use self::types::describe;
 use super::Linked;
 use super::records::Records;
+use super::unit::{Code, Unit};
 use crate::error::{LinkError, Result};
 use crate::program::{Object, Program, Symbol};
 
@@ -23,6 +24,34 @@ pub(super) type TypeNames<'a> = Vec<&'a [u8]>;
 /// What gc's references to a type have in place of `type:`.
 const TYPE_PREFIX: &[u8] = b"go:info.";
 const PRODUCER_PREFIX: &[u8] = b"go:cuinfo.producer.";
+
+/// Whether gc has described the function, and in DWARF 5.
+pub(super) fn describes<'a>(program: &Program<'a>, function: Symbol<'_, 'a>) -> Result<bool> {
+    let indexes_text = |kind| (RelocKind::DwarfTextAddr1..=RelocKind::DwarfTextAddr4).contains(&kind);
+    let entry = program.aux(function, AuxKind::DwarfInfo)?.filter(|_| !function.object.is_assembly());
+    Ok(entry.is_some_and(|entry| entry.relocs().iter().any(|reloc| reloc.kind().is_some_and(indexes_text))))
+}
+
+/// Writes the functions and the line table of a unit whose code begins at `start`.
+pub(super) fn add_code<'a>(
+    linked: Linked<'_, 'a>,
+    object: &Object<'a>,
+    code: Code<'_>,
+    start: u64,
+    unit: &mut Unit,
+) -> Result<TypeNames<'a>> {
+    let (program, mut translator) = (linked.program, Translator::new(linked.program, start));
+    unit.lines = lines::header(linked, object)?;
+    for piece in code.pieces {
+        let (function, address) = (program.symbol(piece.id), code.group_start + u64::from(piece.offset));
+        lines::add_function(program, function, address, &mut unit.lines)?;
+        if let Some(entries) = program.aux(function, AuxKind::DwarfInfo)? {
+            translator.write(entries, (address - start) as u32, unit)?;
+        }
+    }
+    lines::set_length(&mut unit.lines, 0);
+    translator.finish(unit)
+}
 
 /// The package's constants and live variables. `None` if the object has no DWARF of gc's.
 pub(super) fn records<'a>(linked: Linked<'_, 'a>, object: &Object<'a>) -> Result<Option<Records<'a>>> {
@@ -82,16 +111,19 @@ impl<'a> Records<'a> {
 struct Reader<'p, 'a> {
     program: &'p Program<'a>,
     symbol: Symbol<'p, 'a>,
+    size: usize,
     rest: &'a [u8],
+    relocs: Relocs<'a>,
 }
 
 impl<'p, 'a> Reader<'p, 'a> {
     fn new(program: &'p Program<'a>, symbol: Symbol<'p, 'a>) -> Self {
-        Self { program, symbol, rest: symbol.data() }
+        let rest = symbol.data();
+        Self { program, symbol, size: rest.len(), rest, relocs: symbol.relocs() }
     }
 
     fn offset(&self) -> u32 {
-        (self.symbol.data().len() - self.rest.len()) as u32
+        (self.size - self.rest.len()) as u32
     }
 
     #[cold]
@@ -130,7 +162,7 @@ impl<'p, 'a> Reader<'p, 'a> {
     /// A field that a relocation fills in: the symbol, and the offset in it.
     #[inline]
     fn reference(&mut self) -> Result<(Symbol<'p, 'a>, u32)> {
-        let reloc = self.symbol.relocs().at(self.offset()).ok_or_else(|| self.malformed())?;
+        let reloc = self.relocs.advance_to(self.offset()).ok_or_else(|| self.malformed())?;
         self.bytes(reloc.size().into())?;
         // DWARF symbols take no part in resolution, so one of this object's is what it is.
         let object = self.symbol.object;
@@ -141,11 +173,12 @@ impl<'p, 'a> Reader<'p, 'a> {
         Ok((target, reloc.addend() as u32))
     }
 
-    /// A reader of what a reference leads to.
-    fn follow(&mut self) -> Result<Self> {
+    /// A reader of what a reference leads to. References mostly lead on from where the `last` such reader stopped.
+    fn follow<'r>(&mut self, last: &'r mut Option<Self>) -> Result<&'r mut Self> {
         let (symbol, offset) = self.reference()?;
-        let mut reader = Self::new(self.program, symbol);
-        reader.bytes(offset as usize)?;
+        last.take_if(|last| last.symbol.id() != symbol.id() || last.offset() > offset);
+        let reader = last.get_or_insert_with(|| Self::new(self.program, symbol));
+        reader.bytes((offset - reader.offset()) as usize)?;
         Ok(reader)
     }
 }
