@@ -91,7 +91,7 @@ impl Checker<'_> {
             ExprKind::KeyValue { .. } => bail!(self, expr, "no key:value expected"),
             ExprKind::Bad | ExprKind::Literal { .. } => Err(self.after_syntax_error()),
             ExprKind::FuncType { .. } | ExprKind::InterfaceType { .. } => {
-                Ok(Operand::new(Mode::Type, self.unless_it_errs(|checker| checker.ty(expr))?, expr))
+                Ok(Operand::new(Mode::Type, self.unless_undefined(|checker| checker.ty(expr))?, expr))
             }
             _ => Ok(Operand::new(Mode::Type, self.ty(expr), expr)),
         }

@@ -174,11 +174,12 @@ impl Checker<'_> {
         Reported(())
     }
 
-    /// Gives up if `check` reports anything, though it goes on to give a result.
-    pub fn unless_it_errs<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> Checking<T> {
+    /// Gives up if `check` meets an undefined name, though it goes on to give a result.
+    pub fn unless_undefined<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> Checking<T> {
         let earlier = self.findings.diagnostics.len();
         let result = check(self);
-        if self.findings.diagnostics.len() > earlier { Err(Reported(())) } else { Ok(result) }
+        let is_undefined = |error: &Diagnostic| error.message.starts_with("undefined: ");
+        if self.findings.diagnostics[earlier..].iter().any(is_undefined) { Err(Reported(())) } else { Ok(result) }
     }
 
     /// Gives up on something that the parser has reported.

@@ -111,11 +111,9 @@ impl Search<'_> {
                 self.candidate(body[args][0]).into_iter().for_each(|collector| collector.is_spoilt = true);
                 body[args].iter().for_each(|&arg| self.expr(arg, stmt, depth));
             }
-            // A pointer to an element is another way to see the slice.
+            // As with gc, a pointer to an element keeps the slice out of the frame, and so gives it the heap's capacities.
             ExprKind::AddressOf(place) => body.walk_expr(place, &mut |inner| {
-                if matches!(body[inner].kind, ExprKind::Local(_)) {
-                    self.expr(inner, stmt, depth);
-                }
+                self.candidate(inner).into_iter().for_each(|collector| collector.is_spoilt = true);
             }),
             _ => body.for_each_operand(expr, |operand| self.expr(operand, stmt, depth)),
         }

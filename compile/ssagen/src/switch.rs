@@ -131,7 +131,8 @@ impl<'a> Lower<'a> {
     /// Chooses among strings of the subject's length, splitting many by the byte that differs most.
     fn string_search(&mut self, pointer: Value, cases: &[StringCase<'a>], default: Block) {
         let variety = |at: usize| cases.iter().map(|case| case.0[at]).collect::<FxHashSet<_>>().len();
-        let best = (0..cases[0].0.len()).filter(|_| cases.len() > MAX_LINEAR).max_by_key(|&at| variety(at));
+        // Of equally good bytes the first is taken, which keeps sorted cases together.
+        let best = (0..cases[0].0.len()).rev().filter(|_| cases.len() > MAX_LINEAR).max_by_key(|&at| variety(at));
         if let Some(at) = best.filter(|&at| variety(at) > 1) {
             let byte = self.load(Type::I8, Address::at(pointer).plus(at as u64));
             let byte = self.resize(byte, Type::I64, false);

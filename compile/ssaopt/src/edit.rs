@@ -1,6 +1,7 @@
 //! Replaces values without use lists: the old value becomes a `Copy` that no block lists, and a later sweep over the
 //! operands looks through it.
 
+use smallvec::SmallVec;
 use tuco_ssa::{Block, Dominators, Func, Op, Type, Value};
 
 /// Whether `value` merely stands for another. A copy that changes the type hides or reveals a pointer, and does not.
@@ -70,6 +71,23 @@ pub(crate) fn sole_operand(func: &Func, phi: Value) -> Option<Value> {
     (func[first].ty == func[phi].ty && operands.all(|operand| operand == first)).then_some(first)
 }
 
+/// The one value that a few phis pass round among themselves, as they do the state of an inlined range-over-func loop.
+fn sole_source(func: &Func, phi: Value) -> Option<Value> {
+    let (mut web, mut source, mut next) = (SmallVec::<[Value; 6]>::from_slice(&[phi]), None, 0);
+    while let Some(&member) = web.get(next) {
+        for operand in func.args(member).iter().map(|&operand| resolve(func, operand)) {
+            match func[operand].op {
+                Op::Phi if web.contains(&operand) => {}
+                Op::Phi if web.len() < web.inline_size() => web.push(operand),
+                _ if *source.get_or_insert(operand) == operand => {}
+                _ => return None,
+            }
+        }
+        next += 1;
+    }
+    source.filter(|&source| func[source].ty == func[phi].ty)
+}
+
 /// Turns trivial phis into aliases, and says whether there were any. `dom` holds the present block order.
 pub(crate) fn alias_trivial_phis(func: &mut Func, dom: &Dominators) -> bool {
     /// Each sweep settles one more level of loop nesting.
@@ -82,7 +100,7 @@ pub(crate) fn alias_trivial_phis(func: &mut Func, dom: &Dominators) -> bool {
             for index in 0..count {
                 let phi = func[block].insts[index];
                 resolve_args(func, phi);
-                if let Some(operand) = sole_operand(func, phi) {
+                if let Some(operand) = sole_operand(func, phi).or_else(|| sole_source(func, phi)) {
                     alias(func, phi, operand);
                 } else {
                     func[block].insts[kept] = phi;

@@ -210,7 +210,7 @@ impl<'a> Runner<'a> {
         }
 
         let mut command = process::command(&line[0], &self.context_for(package));
-        command.args(&line[1..]);
+        command.args(&line[1..]).env("PWD", self.shown_dir(package));
         let (started, is_live) = (SystemTime::now(), settings.shows_passes());
         let finished = execute(command, settings.kill_after, |chunk| {
             if is_live {
@@ -235,11 +235,14 @@ impl<'a> Runner<'a> {
     }
 
     fn context_for(&self, package: &Package) -> Context {
-        // A test of the Go tree finds itself in the shadow, so that `../../bin/go` is the go command that it is given.
+        self.context.clone().with_dir(self.builder.tool_dir(package))
+    }
+
+    /// A test of the Go tree finds itself in the shadow, so that `../../bin/go` is the go command that it is given.
+    fn shown_dir(&self, package: &Package) -> String {
         let in_tree = crate::files::below(package.dir(), &self.builder.driver.env.goroot);
         let shown = in_tree.zip(self.context.var("GOROOT")).map(|(path, shadow)| crate::files::join(shadow, path));
-        let context = self.context.clone().with_dir(self.builder.tool_dir(package));
-        context.with_var("PWD", shown.as_deref().unwrap_or(package.dir()))
+        shown.unwrap_or_else(|| self.builder.tool_dir(package).into())
     }
 
     fn is_repeatable(&self) -> bool {

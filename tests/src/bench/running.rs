@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Bench, go, write};
 use crate::{Finished, Outcome, Toolchain};
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 7;
 
 /// The standard library's own benchmarks, as listed in `benchmarks/std.tsv`.
 pub(super) fn library(bench: &Bench<'_>) -> Outcome {
@@ -58,7 +58,7 @@ fn compare(bench: &Bench<'_>, title: &str, package: &str, folder: &Path, pattern
 /// The name and the time of each benchmark that matches.
 fn nanoseconds(toolchain: &Toolchain, folder: &Path, pattern: &str) -> Outcome<Vec<(String, f64)>> {
     let mut command = toolchain.command(toolchain.scratch().join("bench.test"), folder);
-    command.args(["-test.run=^$", "-test.cpu=1", "-test.benchtime=150ms", "-test.bench", pattern]);
+    command.args(["-test.run=^$", "-test.cpu=1", "-test.benchtime=100ms", "-test.bench", pattern]);
     let output = String::from_utf8_lossy(&Finished::expect(&mut command)?).into_owned();
     let result = |line: &str| {
         let mut words = line.strip_prefix("Benchmark")?.split_once(" ns/op")?.0.split_whitespace();

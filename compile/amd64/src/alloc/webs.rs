@@ -6,6 +6,9 @@ use tuco_base::IdVec;
 use crate::live::{Liveness, Span, merge_into, overlap};
 use crate::mir::{Code, Edge, VReg};
 
+/// Each merge moves a web's later spans along, so one with more stops growing.
+const MAX_SPANS: usize = 1024;
+
 #[derive(Default)]
 pub struct Webs {
     edges: Vec<Edge>,
@@ -50,6 +53,9 @@ impl Webs {
                 continue;
             }
             let (small, large) = if spans_of(a).len() < spans_of(b).len() { (a, b) } else { (b, a) };
+            if spans_of(large).len() > MAX_SPANS {
+                continue;
+            }
             let list = *self.list_of[large].get_or_insert_with(|| {
                 self.spans.resize_with(self.spans.len().max(lists + 1), Vec::new);
                 live.spans(large).clone_into(&mut self.spans[lists]);
