@@ -28,24 +28,25 @@ type StringCase<'a> = (&'a [u8], Block);
 
 impl<'a> Lower<'a> {
     pub(crate) fn switch(&mut self, tag: ExprId, cases: &[Case], default: Label) {
-        let default = self.label(default);
         if self.class_of(tag) == Class::String {
             let string = self.borrowed_string(tag);
             let bytes = |this: &Self, case: &Case| this.string_bytes(case.value).expect("a case is constant");
             let cases: Vec<_> = cases.iter().map(|case| (bytes(self, case), self.label(case.target))).collect();
+            let default = self.label(default);
             return self.dispatch_groups(
                 string[1],
-                cases,
+                &cases,
                 |case| case.0.len() as i64,
                 default,
                 |this, group| {
-                    this.string_search(string[0], group, default);
+                    this.string_search(string[0], 0, group, default);
                 },
             );
         }
         let (signed, value) = (self.is_signed(tag), self.word(tag));
         let number = |this: &Self, case: &Case| this.int_constant(case.value).expect("a case is constant");
         let cases: Vec<_> = cases.iter().map(|case| (number(self, case), self.label(case.target))).collect();
+        let default = self.label(default);
         self.dispatch(value, signed, &cases, default);
     }
 
@@ -93,13 +94,12 @@ impl<'a> Lower<'a> {
         let first = runs[0].first;
         let (index, is_inside) = self.offset_within(value, first, runs[runs.len() - 1].last);
         self.require(is_inside, Likely::True, default);
-        let (mut successors, mut numbers) = (Vec::new(), FxHashMap::default());
-        let mut number_of = |block: Block| {
-            *numbers.entry(block).or_insert_with(|| {
-                successors.push(block);
-                successors.len() as u32 - 1
-            })
-        };
+        // Blocks are made in the source's order, and later passes do best to visit them so.
+        let has_gap = runs.windows(2).any(|pair| pair[0].last.wrapping_add(1) != pair[1].first);
+        let mut successors: Vec<_> = runs.iter().map(|run| run.target).chain(has_gap.then_some(default)).collect();
+        successors.sort_unstable();
+        successors.dedup();
+        let number_of = |block: Block| successors.partition_point(|&other| other < block) as u32;
         let mut table = Vec::new();
         for run in runs {
             table.resize_with(run.first.wrapping_sub(first) as usize, || number_of(default));
@@ -110,43 +110,48 @@ impl<'a> Lower<'a> {
     }
 
     /// Jumps by `value` to the group of items with that key, and lets `finish` go on from there.
-    fn dispatch_groups<T>(
+    fn dispatch_groups<T: Copy>(
         &mut self,
         value: Value,
-        mut items: Vec<T>,
+        items: &[T],
         key: impl Fn(&T) -> i64,
         default: Block,
         mut finish: impl FnMut(&mut Self, &[T]),
     ) {
-        items.sort_by_key(&key);
-        let groups: Vec<_> = items.chunk_by(|a, b| key(a) == key(b)).collect();
+        let (mut groups, mut numbers) = (Vec::<Vec<T>>::new(), FxHashMap::default());
+        for item in items {
+            let number = *numbers.entry(key(item)).or_insert(groups.len());
+            groups.resize_with(groups.len().max(number + 1), Vec::new);
+            groups[number].push(*item);
+        }
         let cases: Vec<_> = groups.iter().map(|group| (key(&group[0]), self.b.block())).collect();
         self.dispatch(value, true, &cases, default);
         for (group, (_, block)) in groups.into_iter().zip(cases) {
             self.b.enter(block);
-            finish(self, group);
+            finish(self, &group);
         }
     }
 
-    /// Chooses among strings of the subject's length, splitting many by the byte that differs most.
-    fn string_search(&mut self, pointer: Value, cases: &[StringCase<'a>], default: Block) {
+    /// Chooses among strings of the subject's length whose first `known` bytes are the subject's too. Many are split by
+    /// the first byte that differs about as much as any, which keeps sorted cases together.
+    fn string_search(&mut self, pointer: Value, known: usize, cases: &[StringCase<'a>], default: Block) {
         let variety = |at: usize| cases.iter().map(|case| case.0[at]).collect::<FxHashSet<_>>().len();
-        // Of equally good bytes the first is taken, which keeps sorted cases together.
-        let best = (0..cases[0].0.len()).rev().filter(|_| cases.len() > MAX_LINEAR).max_by_key(|&at| variety(at));
-        if let Some(at) = best.filter(|&at| variety(at) > 1) {
+        let places = (known..cases[0].0.len()).filter(|_| cases.len() > MAX_LINEAR);
+        let varieties: Vec<usize> = places.map(variety).collect();
+        let enough = varieties.iter().max().map_or(0, |most| most / 4).max(2);
+        if let Some(skipped) = varieties.iter().position(|&variety| variety >= enough) {
+            let at = known + skipped;
             let byte = self.load(Type::I8, Address::at(pointer).plus(at as u64));
             let byte = self.resize(byte, Type::I64, false);
-            return self.dispatch_groups(
-                byte,
-                cases.to_vec(),
-                |case| case.0[at].into(),
-                default,
-                |this, group| {
-                    this.string_search(pointer, group, default);
-                },
-            );
+            let search = |this: &mut Self, group: &[StringCase<'a>]| {
+                this.string_search(pointer, known + usize::from(skipped == 0), group, default);
+            };
+            return self.dispatch_groups(byte, cases, |case| case.0[at].into(), default, search);
         }
         for &(bytes, target) in cases {
+            if known == bytes.len() {
+                return self.b.jump(target);
+            }
             let next = self.b.block();
             self.require_bytes(pointer, bytes, next);
             self.b.jump(target);
@@ -201,6 +206,6 @@ impl<'a> Lower<'a> {
         let shifted = self.with_constant(Op::ShrU, hash, shift.into());
         let index = self.with_constant(Op::And, shifted, (1 << bits) - 1);
         let index = self.resize(index, Type::I64, false);
-        self.dispatch_groups(index, cases.to_vec(), |case| bucket(case.0, shift), default, one_by_one);
+        self.dispatch_groups(index, cases, |case| bucket(case.0, shift), default, one_by_one);
     }
 }

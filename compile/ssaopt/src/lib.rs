@@ -130,6 +130,10 @@ const PIPELINE: &[Pass] = &[
     BARRIERS,
 ];
 
+/// A function of more instructions than this outgrows the processor's caches, so that each pass costs twice as much.
+const MAX_FULLY_OPTIMIZED: usize = 150_000;
+const SHORT_PIPELINE: &[Pass] = &[UNREACHABLE, CLEAN, SIMPLIFY, DEAD_CODE, BARRIERS];
+
 /// The names of the passes in order, with repeats.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
     PIPELINE.iter().map(|pass| pass.name)
@@ -160,7 +164,7 @@ impl Optimizer {
     pub fn run(&mut self, func: &mut Func, options: &Options) -> Report {
         check(func, options, "before", "optimization");
         let mut pending = Work::all() - Work::NEW_LOOPS;
-        for pass in PIPELINE {
+        for pass in if func.insts.len() <= MAX_FULLY_OPTIMIZED { PIPELINE } else { SHORT_PIPELINE } {
             match pass.when {
                 When::Required => {}
                 _ if !options.optimize || options.disables(pass.name) => continue,
