@@ -42,7 +42,7 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
     let archives = boxcar::Vec::new();
     let result = link(&options, &archives, context);
     // Unmapping takes a tenth as long as linking, so the threads share it.
-    archives.into_iter().collect::<Vec<_>>().into_par_iter().for_each(drop);
+    archives.into_iter().collect::<Vec<_>>().into_par_iter().for_each(MappedFile::release);
     result.map_err(ToolError::failed)
 }
 
@@ -83,11 +83,8 @@ fn link(options: &Options, archives: &boxcar::Vec<MappedFile>, context: &Context
 
     let mut image = layout.fix(&program)?;
     fips::seal(&program, &marks, &mut image, options)?;
-    let linked = dwarf::Linked { program: &program, marks: &marks, image: &image, options };
-    let dwarf = if options.omit_dwarf { Vec::new() } else { dwarf::build(linked)? };
-    finished("build DWARF");
-    output::write(&program, &marks, &image, dwarf, options)?;
-    finished("write");
+    output::write(&program, &marks, &image, options)?;
+    finished("write, and build DWARF");
     if options.print_sizes {
         explain::print_sizes(&program, &image, &table_sizes, context);
     }

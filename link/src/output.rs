@@ -33,13 +33,7 @@ struct Run<'i> {
     source: Source<'i>,
 }
 
-pub(crate) fn write(
-    program: &Program<'_>,
-    marks: &Marks,
-    image: &Image,
-    dwarf: Vec<dwarf::Section>,
-    options: &Options,
-) -> Result<()> {
+pub(crate) fn write(program: &Program<'_>, marks: &Marks, image: &Image, options: &Options) -> Result<()> {
     let renderer = Renderer { program, marks, image };
     let failed = |error| LinkError::file(&options.output, error);
     let output = OutputFile::create(&options.output, 0o777).map_err(failed)?;
@@ -54,8 +48,17 @@ pub(crate) fn write(
         }
     };
     let write_frame = || {
-        let symbols = (!options.strip_symbols).then(|| SymbolTable::build(program, image));
-        let parts = elf::frame(image, image.address(marks.entry).unwrap_or(0), dwarf, symbols);
+        let (dwarf, symbols) = rayon::join(
+            || {
+                if options.omit_dwarf {
+                    Ok(Vec::new())
+                } else {
+                    dwarf::build(dwarf::Linked { program, marks, image, options })
+                }
+            },
+            || (!options.strip_symbols).then(|| SymbolTable::build(program, image)),
+        );
+        let parts = elf::frame(image, image.address(marks.entry).unwrap_or(0), dwarf?, symbols);
         parts.iter().try_for_each(|(offset, bytes)| emit(*offset, bytes))
     };
     let write_run = |buffer: &mut Vec<u8>, run: &Run<'_>| {
@@ -70,8 +73,8 @@ pub(crate) fn write(
         }
         emit(run.file_offset, buffer).map(|()| undefined)
     };
-    let (undefined, frame) =
-        rayon::join(|| runs.par_iter().map_init(Vec::new, write_run).collect::<Result<Vec<_>>>(), write_frame);
+    let (frame, undefined) =
+        rayon::join(write_frame, || runs.par_iter().map_init(Vec::new, write_run).collect::<Result<Vec<_>>>());
     LinkError::check_all(undefined?.concat(), options.all_errors)?;
     frame?;
     write_in_order(output.file(), kept.into_inner()).and_then(|()| output.commit()).map_err(failed)

@@ -10,7 +10,7 @@ import (
 )
 
 // Enough that the processor cannot learn the branches by heart.
-const count = 20_000
+const count = 100_000
 
 func shuffled() []int {
 	return rand.New(rand.NewPCG(1, 2)).Perm(count)
@@ -111,7 +111,7 @@ type point struct{ x, y int32 }
 func (p point) Hash() uint64 { return (uint64(p.x)<<32 | uint64(p.y)) * 0x9e3779b97f4a7c15 >> 40 }
 
 // A set has a fixed number of slots, and the zero key marks a free one.
-type set[K hashable] struct{ slots [1 << 16]K }
+type set[K hashable] struct{ slots [1 << 18]K }
 
 func (s *set[K]) add(key K) bool {
 	var free K

@@ -67,7 +67,7 @@ wire_enums! {
         Zero, Bool(value), Int(value), Float(value), String(bytes), Exact(value), Local(local), Global(variable),
         Func(func), Closure(proc), Unary(op, x), Binary(op, x, y), Concat(parts), Deref(x), AddressOf(x),
         Field(x, index), Index(x, index), MapIndex(x, key), Slice { operand, low, high, max }, Convert(x), Assert(x),
-        Unbox(x), Composite(elements), SliceLiteral { len, elements }, MapLiteral(entries), New(x),
+        Unbox(x), Composite(elements), SliceLiteral { len, elements, is_variadic }, MapLiteral(entries), New(x),
         Builtin(builtin, args),
     }
     UnaryOp { Neg, Not, Complement }

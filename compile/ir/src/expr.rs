@@ -71,6 +71,8 @@ pub enum ExprKind {
     SliceLiteral {
         len: u32,
         elements: List<Element>,
+        /// It holds the last arguments of a call.
+        is_variadic: bool,
     },
     /// Keys and values in turn. Allocation site.
     MapLiteral(List<ExprId>),

@@ -52,7 +52,7 @@ impl<'a> Builder<'a> {
         let values = self.values(args, |index| Some(fixed.get(index).copied().unwrap_or(elem)));
         let (fixed, extra) = values.split_at(fixed.len());
         let elements = self.body.elements.add(extra.iter().zip(0..).map(|(&value, index)| Element { index, value }));
-        let packed = if extra.is_empty() { ExprKind::Zero } else { self.slice_literal(elements) };
+        let packed = if extra.is_empty() { ExprKind::Zero } else { self.slice_literal(elements, true) };
         call.args.extend_from_slice(fixed);
         call.args.push(self.add(packed, slice, pos));
         Invocation::Call(call)

@@ -30,7 +30,7 @@ impl Builder<'_> {
             TypeKind::Array { elem, .. } => ExprKind::Composite(self.indexed_elements(elements, elem)),
             TypeKind::Slice(elem) => {
                 let elements = self.indexed_elements(elements, elem);
-                self.slice_literal(elements)
+                self.slice_literal(elements, false)
             }
             TypeKind::Map { key, elem } => return self.map_literal(elements, [key, elem], ty, pos),
             ref kind => unreachable!("a composite literal of {kind:?}"),
@@ -38,9 +38,9 @@ impl Builder<'_> {
         self.add(kind, ty, pos)
     }
 
-    pub fn slice_literal(&self, elements: List<Element>) -> ExprKind {
+    pub fn slice_literal(&self, elements: List<Element>, is_variadic: bool) -> ExprKind {
         let len = self.body[elements].iter().map(|element| element.index + 1).max().unwrap_or(0);
-        ExprKind::SliceLiteral { len: len as u32, elements }
+        ExprKind::SliceLiteral { len: len as u32, elements, is_variadic }
     }
 
     fn key_and_value(&self, element: ast::ExprId) -> (Option<ast::ExprId>, ast::ExprId) {

@@ -121,6 +121,7 @@ pub(crate) fn expr(program: &Program<'_>, body: &Body, id: ExprId) -> String {
         }
         Convert(x) => format!("({})({})", own_type(), show(x)),
         Assert(x) | Unbox(x) => format!("{}.({})", show(x), own_type()),
+        SliceLiteral { is_variadic: true, .. } => "... argument".to_owned(),
         Composite(elements) | SliceLiteral { elements, .. } => literal(elements.is_empty()),
         MapLiteral(entries) => literal(entries.is_empty()),
         New(x) => match body[x].kind {

@@ -172,7 +172,7 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Convert(operand) => self.convert(operand, ty, image, at)?,
             ExprKind::Composite(elements) => self.elements(ty, elements, image, at)?,
-            ExprKind::SliceLiteral { len, elements } => {
+            ExprKind::SliceLiteral { len, elements, .. } => {
                 let array = types.array(len.into(), types.elem(ty));
                 let variable = self.allocate(array, |this, image| this.elements(array, elements, image, 0))?;
                 image.put_slice(at, variable, 0, len.into());

@@ -113,7 +113,7 @@ impl Lower<'_> {
             ExprKind::Assert(operand) => self.assert(operand, ty),
             ExprKind::Unbox(operand) => self.unbox_expr(operand, ty),
             ExprKind::Composite(elements) => self.composite(expr, elements),
-            ExprKind::SliceLiteral { len, elements } => Operand::Scalars(self.slice_literal(expr, len, elements)),
+            ExprKind::SliceLiteral { len, elements, .. } => Operand::Scalars(self.slice_literal(expr, len, elements)),
             ExprKind::MapLiteral(entries) => self.map_literal(expr, entries).into(),
             ExprKind::New(value) => {
                 let address = self.allocate(self.body[value].ty, self.body.is_on_stack(expr));

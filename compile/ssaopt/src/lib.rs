@@ -82,6 +82,7 @@ bitflags! {
         const THREAD = 1 << 4;
         /// Guards need simplifying.
         const NEW_LOOPS = 1 << 5;
+        const SELECTS = 1 << 6;
     }
 }
 
@@ -118,6 +119,7 @@ const UNROLL: Pass = Pass { name: "unroll", when: When::Always, run: loops::unro
 const FUSE: Pass = Pass { name: "fuse", when: When::Always, run: fuse::run };
 const FAST_LOOPS: Pass = Pass { name: "fastloops", when: When::Always, run: loops::accelerate };
 const SIMPLIFY_GUARDS: Pass = Pass { when: When::Pending(Work::NEW_LOOPS), ..SIMPLIFY };
+const SUMS: Pass = Pass { name: "sums", when: When::Pending(Work::SELECTS), run: select::shorten_sums };
 const BARRIERS: Pass = Pass { name: "barriers", when: When::Required, run: barriers::run };
 
 #[rustfmt::skip]
@@ -126,7 +128,7 @@ const PIPELINE: &[Pass] = &[
     SIMPLIFY, DEAD_CODE, CLEAN, PROMOTE, THREAD, DEAD_CODE, CLEAN, SELECT, CLEAN, UNROLL, CLEAN,
     SIMPLIFY, DEAD_CODE, CLEAN, SELECT, CLEAN, UNROLL, CLEAN, PROMOTE, THREAD,
     SIMPLIFY, DEAD_STORES, DEAD_CODE, COMBINE, FUSE, DEAD_CODE, CLEAN, DEAD_CODE,
-    FAST_LOOPS, SIMPLIFY_GUARDS, DEAD_CODE, CLEAN,
+    FAST_LOOPS, SIMPLIFY_GUARDS, DEAD_CODE, CLEAN, SUMS, DEAD_CODE,
     BARRIERS,
 ];
 
@@ -163,7 +165,7 @@ pub struct Optimizer {
 impl Optimizer {
     pub fn run(&mut self, func: &mut Func, options: &Options) -> Report {
         check(func, options, "before", "optimization");
-        let mut pending = Work::all() - Work::NEW_LOOPS;
+        let mut pending = Work::all() - Work::NEW_LOOPS - Work::SELECTS;
         for pass in if func.insts.len() <= MAX_FULLY_OPTIMIZED { PIPELINE } else { SHORT_PIPELINE } {
             match pass.when {
                 When::Required => {}

@@ -8,6 +8,7 @@
 use tuco_base::BitSet;
 use tuco_ssa::{Block, Cond, Func, Likely, Op, Type, Value};
 
+use crate::edit::Emitter;
 use crate::{Optimizer, Options, Work, clean};
 
 const MAX_SELECTS: usize = 2;
@@ -47,7 +48,38 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
             changed = true;
         }
     }
-    (Work::CLEAN | Work::SIMPLIFY).when(changed)
+    (Work::CLEAN | Work::SIMPLIFY | Work::SELECTS).when(changed)
+}
+
+/// Turns `c ? sum + x : sum` into `sum + (c ? x : 0)`, so that a loop's next trip waits only for the addition.
+pub(crate) fn shorten_sums(func: &mut Func, _: &mut Optimizer, _: &Options) -> Work {
+    let mut changed = false;
+    for block in func.blocks.ids() {
+        if !func[block].insts.iter().any(|&value| conditional_sum(func, value).is_some()) {
+            continue;
+        }
+        let mut out = Vec::new();
+        for value in std::mem::take(&mut func[block].insts) {
+            if let Some((sum, term)) = conditional_sum(func, value) {
+                let (ty, condition) = (func[value].ty, func.arg(value, 0));
+                let mut emitter = Emitter { pos: func[value].pos, func, out: &mut out };
+                let zero = emitter.emit(Op::Const(0), ty, &[]);
+                let term = emitter.emit(Op::Select, ty, &[condition, term, zero]);
+                func.redefine(value, Op::Add, &[sum, term]);
+            }
+            out.push(value);
+        }
+        (func[block].insts, changed) = (out, true);
+    }
+    Work::DEAD_CODE.when(changed)
+}
+
+/// The phi that a `Select` adds to if its condition holds, and what it adds, if the result goes back into that phi.
+fn conditional_sum(func: &Func, value: Value) -> Option<(Value, Value)> {
+    let (Op::Select, &[_, more, sum]) = (func[value].op, func.args(value)) else { return None };
+    let (Op::Add, Op::Phi, &[x, y]) = (func[more].op, func[sum].op, func.args(more)) else { return None };
+    let term = if x == sum { y } else { Some(x).filter(|_| y == sum)? };
+    (func.args(sum).contains(&value) && func[term].ty == func[value].ty).then_some((sum, term))
 }
 
 /// Whether a condition is likely to go one way most of the time: a test of equality, unless of the lowest bit.
@@ -105,8 +137,22 @@ impl Diamond {
         };
         (1..=MAX_SELECTS).contains(&self.choices(func).count())
             && self.choices(func).all(|phi| !func[phi].ty.is_float())
+            && !self.decides_a_branch(func)
             && self.speculated(func).all(is_harmless)
             && self.speculated(func).filter(|&value| !func[value].op.is_constant()).count() <= MAX_SPECULATED
+    }
+
+    /// Whether a way brings a constant that the join branches on, as in `cmp.Compare(a, b) < 0`. `thread` does better.
+    fn decides_a_branch(&self, func: &Func) -> bool {
+        let branch = func.terminator(self.join);
+        let Some(&condition) = func.args(branch).first().filter(|_| matches!(func[branch].op, Op::Branch(_))) else {
+            return false;
+        };
+        let tested = match (func[condition].op, func.args(condition)) {
+            (Op::Compare(_), &[x, y] | &[y, x]) if func.as_const(y).is_some() => x,
+            _ => condition,
+        };
+        self.choices(func).any(|phi| phi == tested) && func.args(tested).iter().all(|&arg| func.as_const(arg).is_some())
     }
 
     fn flatten(&self, func: &mut Func) {

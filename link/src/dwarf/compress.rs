@@ -6,10 +6,11 @@ use rayon::prelude::*;
 use zlib_rs::adler32::{adler32, adler32_combine};
 use zlib_rs::{Deflate, DeflateFlush, compress_bound};
 
-const CHUNK_SIZE: usize = 128 << 10;
+const CHUNK_SIZE: usize = 256 << 10;
 const LEVEL: i32 = 1;
-const WINDOW_BITS: u8 = 15;
-/// Deflate with the largest window, at the fastest level.
+/// A small window stays in the processor's cache, and costs little in size.
+const WINDOW_BITS: u8 = 13;
+/// Deflate with any window, at the fastest level.
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 /// An empty block that is marked as the last.
 const LAST_BLOCK: [u8; 2] = [0x03, 0x00];

@@ -3,8 +3,7 @@
 //! `gimli`'s own writer wants the tree of a whole program in memory. Here each unit goes straight to bytes.
 
 use gimli::constants::*;
-use gimli::leb128::write::Leb128;
-use tuco_debuginfo::TypeKey;
+use tuco_debuginfo::{Record, TypeKey};
 
 use super::ENCODING;
 
@@ -142,10 +141,7 @@ pub(super) fn abbreviations() -> Vec<u8> {
 
 #[inline]
 pub(super) fn push_unsigned(bytes: &mut Vec<u8>, value: u64) {
-    match value {
-        ..0x80 => bytes.push(value as u8),
-        _ => bytes.extend_from_slice(Leb128::unsigned(value).bytes()),
-    }
+    value.write(bytes);
 }
 
 /// What an offset leads to that is known only once all units are.

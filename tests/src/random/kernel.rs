@@ -24,7 +24,7 @@ impl Generator {
             0 => format!("i := range {}", self.choose(&[1, 3, 4, 8, 9, 32, 33])),
             1 => "i := len(a) - 1; i >= 0; i--".into(),
             2 => format!("i := 0; i+1 < len(a); i += {}", self.choose(&[1, 2, 3])),
-            3 => format!("i := n; i {} len(a); i++", self.choose(&["<", "<=", "!="])),
+            3 => format!("i := {} len(a); i++", self.choose(&["n; i <", "n; i <=", "min(n, len(a)); i !="])),
             4 => format!("i := 1; i {} n; i++", self.choose(&["<", "<="])),
             5 => "i := 0; i < len(a) && i < len(b); i++".into(),
             _ => "i := range a".into(),

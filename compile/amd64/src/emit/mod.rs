@@ -25,7 +25,9 @@ use crate::mir::{Block, Code, Inst, Kind, Props};
 use crate::reg::RegSet;
 use crate::{Compiled, Target, maps};
 
-const LOOP_ALIGNMENT: u16 = 32;
+/// A loop that straddles two cache lines takes a cycle more to fetch.
+const LOOP_ALIGNMENT: u16 = 64;
+const MAX_LOOP_PADDING: u16 = 40;
 
 #[derive(Default)]
 pub struct Scratch {
@@ -95,7 +97,7 @@ pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch:
             Piece::Edge(from, _) => compiled.wrapping.ends_with_frame(from, compiled.allocation),
         });
         if matches!(piece, Piece::Block(block) if layout.aligned[block]) {
-            emitter.out.body.push(x86::Inst::pcalign(LOOP_ALIGNMENT, LOOP_ALIGNMENT / 2, emitter.loc));
+            emitter.out.body.push(x86::Inst::pcalign(LOOP_ALIGNMENT, MAX_LOOP_PADDING, emitter.loc));
         }
         if !matches!(piece, Piece::Copy(_)) && (!falls_in || emitter.scratch.ways_in[piece.number(code)] > 1) {
             emitter.bind(emitter.label(piece));

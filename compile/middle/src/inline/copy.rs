@@ -242,7 +242,9 @@ impl Copier<'_> {
             Assert(x) => Assert(self.expr(x)),
             Unbox(x) => Unbox(self.expr(x)),
             Composite(elements) => Composite(self.elements(elements)),
-            SliceLiteral { len, elements } => SliceLiteral { len, elements: self.elements(elements) },
+            SliceLiteral { len, elements, is_variadic } => {
+                SliceLiteral { len, elements: self.elements(elements), is_variadic }
+            }
             MapLiteral(entries) => MapLiteral(self.exprs(entries)),
             New(x) => New(self.expr(x)),
             Builtin(builtin, args) => Builtin(outside_wrapper(builtin), self.exprs(args)),
