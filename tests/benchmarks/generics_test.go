@@ -4,15 +4,20 @@ package own
 import (
 	"cmp"
 	"iter"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"testing"
 )
 
-// Enough that the processor cannot learn the branches by heart.
-const count = 100_000
+// atEachSize runs a benchmark on data that stays in the first-level cache, and whose branches the processor learns by
+// heart, and on data that is too large for either.
+func atEachSize(b *testing.B, run func(b *testing.B, count int)) {
+	b.Run("1e3", func(b *testing.B) { run(b, 1e3) })
+	b.Run("1e5", func(b *testing.B) { run(b, 1e5) })
+}
 
-func shuffled() []int {
+func shuffled(count int) []int {
 	return rand.New(rand.NewPCG(1, 2)).Perm(count)
 }
 
@@ -20,9 +25,9 @@ type task struct{ priority, id int }
 
 func (t task) Less(other task) bool { return t.priority < other.priority }
 
-func tasks() []task {
+func tasks(count int) []task {
 	var all []task
-	for id, priority := range shuffled() {
+	for id, priority := range shuffled(count) {
 		all = append(all, task{priority, id})
 	}
 	return all
@@ -56,15 +61,17 @@ func (h *heap[T]) pop() T {
 }
 
 func BenchmarkHeap(b *testing.B) {
-	all, queue := tasks(), heap[task]{}
-	for b.Loop() {
-		for _, t := range all {
-			queue.push(t)
+	atEachSize(b, func(b *testing.B, count int) {
+		all, queue := tasks(count), heap[task]{}
+		for b.Loop() {
+			for _, t := range all {
+				queue.push(t)
+			}
+			for len(queue) > 0 {
+				queue.pop()
+			}
 		}
-		for len(queue) > 0 {
-			queue.pop()
-		}
-	}
+	})
 }
 
 type tree[K cmp.Ordered, V any] struct {
@@ -89,16 +96,18 @@ func find[K cmp.Ordered, V any](link **tree[K, V], key K) **tree[K, V] {
 }
 
 func BenchmarkSearchTree(b *testing.B) {
-	keys := shuffled()
-	var root *tree[int, int]
-	for value, key := range keys {
-		*find(&root, key) = &tree[int, int]{key: key, value: value}
-	}
-	for b.Loop() {
-		for _, key := range keys {
-			find(&root, key)
+	atEachSize(b, func(b *testing.B, count int) {
+		keys := shuffled(count)
+		var root *tree[int, int]
+		for value, key := range keys {
+			*find(&root, key) = &tree[int, int]{key: key, value: value}
 		}
-	}
+		for b.Loop() {
+			for _, key := range keys {
+				find(&root, key)
+			}
+		}
+	})
 }
 
 type hashable interface {
@@ -110,13 +119,13 @@ type point struct{ x, y int32 }
 
 func (p point) Hash() uint64 { return (uint64(p.x)<<32 | uint64(p.y)) * 0x9e3779b97f4a7c15 >> 40 }
 
-// A set has a fixed number of slots, and the zero key marks a free one.
-type set[K hashable] struct{ slots [1 << 18]K }
+// A set has a power of two of slots, and the zero key marks a free one.
+type set[K hashable] struct{ slots []K }
 
 func (s *set[K]) add(key K) bool {
 	var free K
 	for i := key.Hash(); ; i++ {
-		switch slot := &s.slots[i%uint64(len(s.slots))]; *slot {
+		switch slot := &s.slots[i&uint64(len(s.slots)-1)]; *slot {
 		case key:
 			return false
 		case free:
@@ -127,51 +136,61 @@ func (s *set[K]) add(key K) bool {
 }
 
 func BenchmarkHashSet(b *testing.B) {
-	keys, points := shuffled(), new(set[point])
-	for b.Loop() {
-		clear(points.slots[:])
-		for _, key := range keys {
-			points.add(point{int32(key%50) + 1, int32(key / 50)})
+	atEachSize(b, func(b *testing.B, count int) {
+		keys, points := shuffled(count), &set[point]{make([]point, 2<<bits.Len(uint(count)))}
+		for b.Loop() {
+			clear(points.slots)
+			for _, key := range keys {
+				points.add(point{int32(key%50) + 1, int32(key / 50)})
+			}
 		}
-	}
+	})
 }
 
 func BenchmarkSortInts(b *testing.B) {
-	keys, sorted := shuffled(), make([]int, count)
-	for b.Loop() {
-		copy(sorted, keys)
-		slices.Sort(sorted)
-	}
+	atEachSize(b, func(b *testing.B, count int) {
+		keys, sorted := shuffled(count), make([]int, count)
+		for b.Loop() {
+			copy(sorted, keys)
+			slices.Sort(sorted)
+		}
+	})
 }
 
 func BenchmarkSortFunc(b *testing.B) {
-	all, sorted := tasks(), make([]task, count)
-	for b.Loop() {
-		copy(sorted, all)
-		slices.SortFunc(sorted, func(a, b task) int { return cmp.Compare(a.priority, b.priority) })
-	}
+	atEachSize(b, func(b *testing.B, count int) {
+		all, sorted := tasks(count), make([]task, count)
+		for b.Loop() {
+			copy(sorted, all)
+			slices.SortFunc(sorted, func(a, b task) int { return cmp.Compare(a.priority, b.priority) })
+		}
+	})
 }
 
 func byPriority(a, b task) int { return a.priority - b.priority }
 
 func BenchmarkSortStableFunc(b *testing.B) {
-	all, sorted := tasks(), make([]task, count)
-	for b.Loop() {
-		copy(sorted, all)
-		slices.SortStableFunc(sorted, byPriority)
-	}
+	atEachSize(b, func(b *testing.B, count int) {
+		all, sorted := tasks(count), make([]task, count)
+		for b.Loop() {
+			copy(sorted, all)
+			slices.SortStableFunc(sorted, byPriority)
+		}
+	})
 }
 
 func BenchmarkBinarySearchFunc(b *testing.B) {
-	all := tasks()
-	sorted := slices.SortedFunc(slices.Values(all), byPriority)
-	for b.Loop() {
-		for _, t := range all {
-			if _, found := slices.BinarySearchFunc(sorted, t, byPriority); !found {
-				b.Fatal("lost", t)
+	atEachSize(b, func(b *testing.B, count int) {
+		all := tasks(count)
+		sorted := slices.SortedFunc(slices.Values(all), byPriority)
+		for b.Loop() {
+			for _, t := range all {
+				if _, found := slices.BinarySearchFunc(sorted, t, byPriority); !found {
+					b.Fatal("lost", t)
+				}
 			}
 		}
-	}
+	})
 }
 
 func filter[T any](items iter.Seq[T], keep func(T) bool) iter.Seq[T] {
@@ -192,13 +211,15 @@ func fold[T, S any](items iter.Seq[T], state S, step func(S, T) S) S {
 }
 
 func urgentIDs(all []task) int {
-	urgent := filter(slices.Values(all), func(t task) bool { return t.priority < count/8 })
+	urgent := filter(slices.Values(all), func(t task) bool { return t.priority < len(all)/8 })
 	return fold(urgent, 0, func(sum int, t task) int { return sum + t.id })
 }
 
 func BenchmarkIterators(b *testing.B) {
-	all := tasks()
-	for b.Loop() {
-		urgentIDs(all)
-	}
+	atEachSize(b, func(b *testing.B, count int) {
+		all := tasks(count)
+		for b.Loop() {
+			urgentIDs(all)
+		}
+	})
 }

@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 use tuco_base::IdVec;
-use tuco_ssa::{Block, Func, Op, Type, Value};
+use tuco_ssa::{Block, Func, FuncFlags, Op, Type, Value};
 
 use crate::address::{MAX_OFFSET, split_offset};
 use crate::edit::{self, Emitter};
@@ -39,13 +39,17 @@ struct Access {
     shift: i64,
 }
 
-pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Work {
+pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, options: &Options) -> Work {
+    let has_vectors = options.vectors.is_some() && !func.flags.contains(FuncFlags::NO_PREEMPT);
     let scratch = &mut optimizer.combine;
     scratch.uses.clear();
     let mut changed = false;
     for block in func.blocks.ids() {
         scratch.merge_loads(func, block);
         scratch.merge_stores(func, block);
+        if has_vectors {
+            (1..func[block].insts.len()).for_each(|place| _ = scratch.merge_copy(func, block, place));
+        }
         changed |= scratch.apply_edits(func, block);
     }
     if changed {
@@ -255,6 +259,44 @@ impl Scratch {
         emitter.emit(Op::Store { ty, offset }, Type::Void, &[address, wide]);
         let (last, end) = (parts.iter().map(|part| part.place).max()?, self.new.len());
         self.edits.extend(parts.iter().map(|part| (part.place, if part.place == last { start..end } else { 0..0 })));
+        Some(())
+    }
+
+    /// Makes one vector of two words that go from an element to another, if the second is stored at `place`. Other
+    /// pairs have often just been written, and a wide load would wait for both stores.
+    fn merge_copy(&mut self, func: &mut Func, block: Block, place: usize) -> Option<()> {
+        let words_of_element = |func: &Func, pair: [Value; 2]| {
+            let [low, high] = pair.map(|access| match (func[access].op, func[access].ty) {
+                (Op::Store { ty: Type::I64, offset }, _) | (Op::Load { offset }, Type::I64) => {
+                    Some((func.arg(access, 0), offset))
+                }
+                _ => None,
+            });
+            let (address, offset) = low?;
+            (high? == (address, offset + 8) && func[address].op == Op::AddPtr).then_some((address, offset))
+        };
+        let stores = [place - 1, place].map(|place| func[block].insts[place]);
+        let (to, to_offset) =
+            words_of_element(func, stores).filter(|_| stores.iter().all(|&s| func[s].ty == Type::Void))?;
+        let loads = stores.map(|store| func.arg(store, 1));
+        let (from, from_offset) = words_of_element(func, loads)?;
+        if self.uses.is_empty() {
+            self.survey(func);
+        }
+        let [low, high] = loads.map(|load| self.loads.get(load).filter(|_| self.uses[load] == 1));
+        let (&(low_place, memory), &(high_place, same_memory)) = low.zip(high)?;
+        let last = low_place.max(high_place) as usize;
+        let last_load =
+            *func[block].insts.get(last).filter(|listed| loads.contains(listed) && memory == same_memory)?;
+        loads.iter().for_each(|&load| self.uses[load] = 0);
+
+        let start = self.new.len();
+        self.new.push(last_load);
+        let mut emitter = Emitter { pos: func[last_load].pos, func, out: &mut self.new };
+        let vector = emitter.emit(Op::Load { offset: from_offset }, Type::V128, &[from]);
+        emitter.pos = emitter.func[stores[0]].pos;
+        emitter.emit(Op::Store { ty: Type::V128, offset: to_offset }, Type::Void, &[to, vector]);
+        self.edits.extend([(last, start..start + 2), (place - 1, 0..0), (place, start + 2..start + 3)]);
         Some(())
     }
 

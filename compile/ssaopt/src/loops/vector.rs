@@ -70,5 +70,6 @@ fn lane_size(func: &Func, survey: &Survey, access: Value) -> Option<u32> {
         Op::Store { ty, .. } => ty,
         _ => return None,
     };
-    (ty != Type::Ptr && survey.stride(func.arg(access, 0)) == Some(ty.size().into())).then_some(ty.size())
+    (ty != Type::Ptr && ty.size() <= 8 && survey.stride(func.arg(access, 0)) == Some(ty.size().into()))
+        .then_some(ty.size())
 }
