@@ -11,7 +11,7 @@ import (
 )
 
 // atEachSize runs a benchmark on data that stays in the first-level cache, and whose branches the processor learns by
-// heart, and on data that is too large for either.
+// heart, and on a hundred times as much.
 func atEachSize(b *testing.B, run func(b *testing.B, count int)) {
 	b.Run("1e3", func(b *testing.B) { run(b, 1e3) })
 	b.Run("1e5", func(b *testing.B) { run(b, 1e5) })

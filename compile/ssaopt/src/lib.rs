@@ -119,6 +119,7 @@ const UNROLL: Pass = Pass { name: "unroll", when: When::Always, run: loops::unro
 const FUSE: Pass = Pass { name: "fuse", when: When::Always, run: fuse::run };
 const FAST_LOOPS: Pass = Pass { name: "fastloops", when: When::Always, run: loops::accelerate };
 const SIMPLIFY_GUARDS: Pass = Pass { when: When::Pending(Work::NEW_LOOPS), ..SIMPLIFY };
+const HOIST: Pass = Pass { name: "hoist", when: When::Always, run: loops::hoist::run };
 const SUMS: Pass = Pass { name: "sums", when: When::Pending(Work::SELECTS), run: select::shorten_sums };
 const BARRIERS: Pass = Pass { name: "barriers", when: When::Required, run: barriers::run };
 
@@ -128,7 +129,7 @@ const PIPELINE: &[Pass] = &[
     SIMPLIFY, DEAD_CODE, CLEAN, PROMOTE, THREAD, DEAD_CODE, CLEAN, SELECT, CLEAN, UNROLL, CLEAN,
     SIMPLIFY, DEAD_CODE, CLEAN, SELECT, CLEAN, UNROLL, CLEAN, PROMOTE, THREAD,
     SIMPLIFY, DEAD_STORES, DEAD_CODE, COMBINE, FUSE, DEAD_CODE, CLEAN, DEAD_CODE,
-    FAST_LOOPS, SIMPLIFY_GUARDS, DEAD_CODE, CLEAN, SUMS, DEAD_CODE,
+    FAST_LOOPS, SIMPLIFY_GUARDS, DEAD_CODE, CLEAN, SUMS, DEAD_CODE, HOIST,
     BARRIERS,
 ];
 
@@ -158,6 +159,7 @@ pub struct Optimizer {
     thread: thread::Scratch,
     select: select::Scratch,
     combine: combine::Scratch,
+    hoist: loops::hoist::Scratch,
     barriers: barriers::Scratch,
     report: Report,
 }

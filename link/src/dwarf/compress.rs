@@ -9,7 +9,7 @@ use zlib_rs::{Deflate, DeflateFlush, compress_bound};
 const CHUNK_SIZE: usize = 256 << 10;
 const LEVEL: i32 = 1;
 /// A small window stays in the processor's cache, and costs little in size.
-const WINDOW_BITS: u8 = 13;
+const WINDOW_BITS: u8 = 12;
 /// Deflate with any window, at the fastest level.
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 /// An empty block that is marked as the last.

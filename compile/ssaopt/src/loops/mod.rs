@@ -5,6 +5,7 @@
 //! takes those. The original then takes what is left, so it alone panics, and it alone gives values to later code.
 
 mod guards;
+pub(crate) mod hoist;
 mod lanes;
 mod reduce;
 mod scalar;

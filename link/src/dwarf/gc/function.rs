@@ -81,7 +81,7 @@ impl<'p, 'a> Translator<'p, 'a> {
             match (attribute, form) {
                 (DW_AT_name, _) => {
                     name = reader.string()?;
-                    entries.string(name);
+                    entries.raw(name).byte(0);
                 }
                 (DW_AT_linkage_name, _) => _ = entries.string(name),
                 (DW_AT_low_pc, _) => {
