@@ -198,6 +198,7 @@ impl<'a> Codegen<'a> {
         let data = self.collector.finish();
         self.output.definitions.extend(self.stubs.into_iter().filter(|stub| self.defined.insert(stub.sym.index())));
         self.output.definitions.extend(data);
+        self.output.errors.extend(self.shared.cx.catalog.take_errors());
         self.output.errors.extend(barriers::check(&self.barriers, symbols));
         if self.shared.settings.lists_assembly {
             self.output.listing += &list_data(&self.output.definitions, symbols);

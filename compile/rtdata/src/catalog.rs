@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use tuco_base::Diagnostic;
 use tuco_debuginfo::TypeKey;
 use tuco_ir::{FuncId, Program};
 use tuco_obj::{Definition, Sym, Symbols};
@@ -33,6 +34,8 @@ pub struct Catalog<'a> {
     /// The procedures that each fill one map variable, which the linker may drop together with the variable.
     pub(crate) map_initializers: Mutex<Vec<Sym>>,
     pub(crate) debts: Memo<Sym, Debt>,
+    /// The types that a descriptor cannot hold.
+    pub(crate) errors: Mutex<Vec<Diagnostic>>,
 }
 
 /// How to define a symbol, should anything turn out to refer to it.
@@ -66,7 +69,14 @@ impl<'a> Catalog<'a> {
             images: Mutex::default(),
             map_initializers: Mutex::default(),
             debts: Memo::default(),
+            errors: Mutex::default(),
         }
+    }
+
+    pub fn take_errors(&self) -> Vec<Diagnostic> {
+        let mut errors = std::mem::take(&mut *self.errors.lock());
+        errors.sort_by(|a, b| a.message.cmp(&b.message));
+        errors
     }
 
     /// The bytes of a string constant.

@@ -3,7 +3,7 @@
 //! A descriptor is `abi.Type`, the fields of its kind, an `UncommonType` if it has a name or methods, the kind's array
 //! (parameters, fields or interface methods), and last the table of methods.
 
-use tuco_base::Name;
+use tuco_base::{Diagnostic, Name, Pos};
 use tuco_ir::MethodName;
 use tuco_obj::{ContentKind, Definition, Reloc, RelocKind, Sym, SymFlags, SymKind};
 use tuco_types::{Basic, ChanDir, Field, Method, MethodEntry, PackageId, TypeId, TypeKind, is_exported};
@@ -345,6 +345,8 @@ impl<'a> Writer<'a> {
     fn func(&mut self, ty: TypeId, uncommon: Option<&[MethodEntry]>) {
         let signature = self.catalog.types.signature(ty);
         let (params, results) = (&signature.params, &signature.results);
+        self.check_count(ty, "parameters", params.len(), u16::MAX);
+        self.check_count(ty, "results", results.len(), u16::MAX >> 1);
         self.put((params.len() as u16).to_le_bytes());
         self.put((results.len() as u16 | u16::from(signature.variadic) << 15).to_le_bytes());
         self.put([0; 4]);
@@ -384,10 +386,22 @@ impl<'a> Writer<'a> {
         self.word(count as u64);
     }
 
+    fn check_count(&self, ty: TypeId, members: &str, count: usize, most: u16) {
+        if count > most.into() {
+            let (types, unnamed) = (self.catalog.types, (Pos::NONE, "a type"));
+            let named = types.named(if let TypeKind::Pointer(elem) = *types.kind(ty) { elem } else { ty });
+            let (pos, name) =
+                named.map_or(unnamed, |named| (types.object(named.object).pos, types.object_name(named.object)));
+            let message = format!("too many {members} on {name}: {count}, where the limit is {most}");
+            self.catalog.errors.lock().push(Diagnostic::new(pos, message));
+        }
+    }
+
     /// `abi.UncommonType`, whose methods come after an array of `array_size` bytes.
     fn uncommon(&mut self, ty: TypeId, methods: Option<&[MethodEntry]>, array_size: usize) {
         let Some(methods) = methods else { return };
         self.offset(self.catalog.package_of(ty).map(|package| self.catalog.encoded_path(package)));
+        self.check_count(ty, "methods", methods.len(), u16::MAX);
         self.put((methods.len() as u16).to_le_bytes());
         self.put((methods.partition_point(|method| method.package.is_none()) as u16).to_le_bytes());
         self.word((UNCOMMON_SIZE + array_size) as u64);

@@ -40,7 +40,7 @@ fn compare(toolchain: &Toolchain, seeds: &[u64], tally: &mut Tally) -> Outcome {
         let output =
             |program| Finished::expect(toolchain.command(dir.join(program), dir).env("SEED", seed.to_string()));
         let outcome = built.clone().and_then(|_| first_difference(&output("by-gc")?, &output("by-tuco")?));
-        tally.record(&format!("seed {seed}"), outcome, &Exclusions::parse(""));
+        tally.record(&format!("seed {seed}"), outcome, &Exclusions::parse(include_str!("../../exclusions/random.tsv")));
     }
     Ok(())
 }
