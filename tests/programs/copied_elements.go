@@ -1,5 +1,41 @@
-// Two words of an element are copied as one vector only if no store comes between the loads.
+// Two words of an element are copied as one vector only if no store comes between the loads, and the vector survives
+// a write barrier.
 package main
+
+import (
+	"runtime"
+	"sync/atomic"
+)
+
+type record struct {
+	id, weight int
+	name       *string
+}
+
+var kept []record
+
+//go:noinline
+func swap(records []record, i, j int) { records[i], records[j] = records[j], records[i] }
+
+func swapWhileCollecting() {
+	records := []record{{1, -1, new(string)}, {2, -2, new(string)}}
+	kept = records
+	var cycles atomic.Int32
+	go func() {
+		for cycles.Add(1) < 50 {
+			// Enough to mark that the program runs meanwhile.
+			ballast := make([]*string, 1<<18)
+			runtime.GC()
+			runtime.KeepAlive(ballast)
+		}
+	}()
+	for cycles.Load() < 50 {
+		if swap(records, 0, 1); records[0].id != -records[0].weight || records[1].id != -records[1].weight {
+			println("half of a vector is lost")
+			return
+		}
+	}
+}
 
 type pair struct{ a, b int }
 
@@ -15,6 +51,7 @@ func rotate(pairs []pair, words []int) {
 }
 
 func main() {
+	swapWhileCollecting()
 	pairs, words := [...]pair{{1, 2}, {3, 4}, {5, 6}}, [...]int{1, 2, 3, 4}
 	if rotate(pairs[:], words[:]); pairs != [...]pair{{3, 4}, {5, 6}, {1, 2}} || words != [...]int{1, 1, 1, 2} {
 		println("copied wrongly")

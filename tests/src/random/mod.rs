@@ -37,8 +37,11 @@ fn compare(toolchain: &Toolchain, seeds: &[u64], tally: &mut Tally) -> Outcome {
     let gcflags = format!("-gcflags=./...=-d=check {}", toolchain.gcflags.join(" "));
     let built = Finished::expect(&mut toolchain.go(dir, ["build", &gcflags, "-o", "by-tuco"]));
     for &seed in seeds {
-        let output =
-            |program| Finished::expect(toolchain.command(dir.join(program), dir).env("SEED", seed.to_string()));
+        let output = |program| {
+            // On our runtime, this keeps the write barrier on for most of the run.
+            let settings = [("SEED", seed.to_string()), ("GODEBUG", format!("gcstress={}", seed % 2))];
+            Finished::expect(toolchain.command(dir.join(program), dir).envs(settings))
+        };
         let outcome = built.clone().and_then(|_| first_difference(&output("by-gc")?, &output("by-tuco")?));
         tally.record(&format!("seed {seed}"), outcome, &Exclusions::parse(include_str!("../../exclusions/random.tsv")));
     }

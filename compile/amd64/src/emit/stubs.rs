@@ -154,17 +154,17 @@ impl Emitter<'_> {
     /// Saves registers below the frame, and leaves `room` bytes for a callee's arguments.
     fn save(&mut self, regs: RegSet, room: i32) {
         (regs & RegSet::INTEGER).iter().for_each(|reg| self.push(reg));
-        self.adjust_sp(room + 8 * (regs & RegSet::FLOAT).len() as i32);
-        for (offset, reg) in (room..).step_by(8).zip((regs & RegSet::FLOAT).iter()) {
-            self.op(Asm::MOVSD, &[reg.into(), Mem::at(x86::Reg::SP, offset).into()]);
+        self.adjust_sp(room + 16 * (regs & RegSet::FLOAT).len() as i32);
+        for (offset, reg) in (room..).step_by(16).zip((regs & RegSet::FLOAT).iter()) {
+            self.op(Asm::MOVUPS, &[reg.into(), Mem::at(x86::Reg::SP, offset).into()]);
         }
     }
 
     fn restore(&mut self, regs: RegSet, room: i32) {
-        for (offset, reg) in (room..).step_by(8).zip((regs & RegSet::FLOAT).iter()) {
-            self.op(Asm::MOVSD, &[Mem::at(x86::Reg::SP, offset).into(), reg.into()]);
+        for (offset, reg) in (room..).step_by(16).zip((regs & RegSet::FLOAT).iter()) {
+            self.op(Asm::MOVUPS, &[Mem::at(x86::Reg::SP, offset).into(), reg.into()]);
         }
-        self.adjust_sp(-room - 8 * (regs & RegSet::FLOAT).len() as i32);
+        self.adjust_sp(-room - 16 * (regs & RegSet::FLOAT).len() as i32);
         let mut integers = regs & RegSet::INTEGER;
         while let Some(reg) = integers.iter().last() {
             self.pop(reg);
