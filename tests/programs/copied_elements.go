@@ -29,7 +29,11 @@ func swapWhileCollecting() {
 			runtime.KeepAlive(ballast)
 		}
 	}()
-	for cycles.Load() < 50 {
+	for turn := 0; cycles.Load() < 50; turn++ {
+		// gccheckmark turns preemption by signals off.
+		if turn%4096 == 0 {
+			runtime.Gosched()
+		}
 		if swap(records, 0, 1); records[0].id != -records[0].weight || records[1].id != -records[1].weight {
 			println("half of a vector is lost")
 			return
