@@ -96,6 +96,28 @@ func operands() {
 	expect("2 3 60 3 20 200 3 1 1 3 6 1 1 2 2 1 1 2 7 4 2 1 1 7 7 7 9 1 5 20 true false true", unbox(x == 1, change()).(bool))
 }
 
+// The operands that are evaluated as soon as they are met.
+func earlyOperands() {
+	reset()
+	show(text[x-1:change()+3], " ")
+	reset()
+	show(s[p.a:change()+3], " ")
+	reset()
+	show(unbox(&pair{x, x}, change()).(*pair).a, " ")
+	reset()
+	show(unbox(text[0], change()), " ")
+	reset()
+	show(first(pair{x, x} == pair{1, 1}, change()), " ")
+	reset()
+	byPair, lists := map[pair]int{}, map[int][]int{}
+	byPair[pair{x, x}] = change()
+	reset()
+	lists[p.a] = append(lists[p.a], change())
+	reset()
+	lists[x+5] = append(lists[x+5], change())
+	expect("new [50 60] 1 111 true map[{1 1}:0] map[1:[0] 6:[0]]", byPair, lists)
+}
+
 func assignments() {
 	i, a := 0, []int{0, 0, 0}
 	i, a[i] = 1, 2
@@ -160,6 +182,7 @@ func clauses() {
 
 func main() {
 	operands()
+	earlyOperands()
 	assignments()
 	clauses()
 }

@@ -163,6 +163,25 @@ impl Body {
     pub fn is_on_stack(&self, site: ExprId) -> bool {
         self.on_stack.contains(site.index())
     }
+
+    /// Whether two expressions in one statement certainly name the same place, or have the same value.
+    pub fn is_same(&self, a: ExprId, b: ExprId) -> bool {
+        use ExprKind::*;
+        self[a].ty == self[b].ty
+            && match (self[a].kind, self[b].kind) {
+                (Local(a), Local(b)) => a == b,
+                (Global(a), Global(b)) => a == b,
+                (Int(a), Int(b)) => a == b,
+                (String(a), String(b)) => self[a] == self[b],
+                (Deref(a), Deref(b)) => self.is_same(a, b),
+                (Binary(op, a, i), Binary(other, b, j)) => op == other && self.is_same(a, b) && self.is_same(i, j),
+                (Field(a, i), Field(b, j)) => i == j && self.is_same(a, b),
+                (Index(a, i), Index(b, j)) | (MapIndex(a, i), MapIndex(b, j)) => {
+                    self.is_same(a, b) && self.is_same(i, j)
+                }
+                _ => false,
+            }
+    }
 }
 
 /// Lets `body[id]` and `body[list]` reach into the right arena.

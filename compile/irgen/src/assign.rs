@@ -59,9 +59,11 @@ impl Builder<'_> {
 
     pub fn assign_exprs(&mut self, targets: &[Target], rhs: &[ast::ExprId], pos: Pos) {
         let wanted: SmallVec<[_; 4]> = targets.iter().map(|&target| self.target_type(target)).collect();
+        let start = self.open.len();
         let mut values = self.values(rhs, |index| wanted[index]);
-        if let ([Target::Place(_)], [value]) = (targets, &mut values[..]) {
+        if let (&[Target::Place(place)], [value]) = (targets, &mut values[..]) {
             *value = self.rejoin_append(*value);
+            self.choose_appended_entry_first(place, *value, start);
         }
         self.assign_all(targets, &values, pos);
     }

@@ -88,7 +88,7 @@ impl Builder<'_> {
         for &element in elements {
             let (key, value) = self.key_and_value(element);
             let entry_mark = self.mark();
-            let key = self.expr_as(key.expect("a map entry has a key"), entry_types[0]);
+            let key = self.map_key(key.expect("a map entry has a key"), entry_types[0]);
             let value_mark = self.mark();
             let value = self.expr_as(value, entry_types[1]);
             match (self.is_static(key), self.is_static(value)) {

@@ -36,7 +36,7 @@ impl Builder<'_> {
                 if matches!(self.core(operand), TypeKind::Array { .. }) {
                     operand = self.address_of(operand, pos);
                 }
-                let [low, high, max] = [low, high, max].map(|bound| bound.map(|bound| self.expr(bound)));
+                let [low, high, max] = [low, high, max].map(|bound| bound.map(|bound| self.slice_bound(bound)));
                 let slice = self.add(ExprKind::Slice { operand, low, high, max }, ty, pos);
                 self.early(mark, slice)
             }
@@ -99,27 +99,13 @@ impl Builder<'_> {
         }
         let mark = self.mark();
         let value = self.expr(expr);
-        if self.body[value].ty != ty && self.types.is_interface(ty) && self.is_boxed_early(value) {
-            self.early(mark, value);
+        if self.body[value].ty != ty && self.types.is_interface(ty) && self.is_boxed_from_memory(value) {
+            self.early_if_computed(mark, value);
         }
         self.convert(value, ty)
     }
 
-    /// gc boxes some types from memory, so it stores a computed value of such a type as soon as it meets it.
-    fn is_boxed_early(&self, value: ExprId) -> bool {
-        let is_computed = matches!(self.body[value].kind, ExprKind::Unary(..) | ExprKind::Binary(..))
-            || matches!(self.body[value].kind, ExprKind::Composite(_) | ExprKind::MapIndex(..) | ExprKind::Convert(_));
-        is_computed
-            && !self.is_static(value)
-            && match self.core(value) {
-                TypeKind::Basic(basic) => basic.size() == 1 || basic.is_complex(),
-                TypeKind::Struct(fields) => fields.len() > 1,
-                TypeKind::Array { len, .. } => *len > 1,
-                _ => false,
-            }
-    }
-
-    fn is_pointer_shaped(&self, ty: TypeId) -> bool {
+    pub fn is_pointer_shaped(&self, ty: TypeId) -> bool {
         use TypeKind::*;
         matches!(
             self.types.core_kind(ty),
@@ -212,7 +198,7 @@ impl Builder<'_> {
     fn index(&mut self, base: ast::ExprId, index: ast::ExprId, ty: TypeId, pos: Pos) -> ExprId {
         let base = self.expr(base);
         let kind = match self.map_key_type(self.body[base].ty) {
-            Some(key) => ExprKind::MapIndex(base, self.expr_as(index, key)),
+            Some(key) => ExprKind::MapIndex(base, self.map_key(index, key)),
             None => ExprKind::Index(self.deref_if_pointer(base, pos), self.expr(index)),
         };
         self.add(kind, ty, pos)
@@ -278,7 +264,7 @@ impl Builder<'_> {
             _ if op.is_comparison() => {
                 let left = match self.facts()[left].mode {
                     Mode::Nil => self.expr_as(left, self.facts()[right].ty),
-                    _ => self.expr(left),
+                    _ => self.compared(left),
                 };
                 return self.compare_with(op, left, right, ty, pos);
             }
@@ -310,7 +296,7 @@ impl Builder<'_> {
     pub fn compare_with(&mut self, op: BinaryOp, left: ExprId, right: ast::ExprId, ty: TypeId, pos: Pos) -> ExprId {
         let (types, left_type) = (self.types, self.body[left].ty);
         let right =
-            if self.facts()[right].mode == Mode::Nil { self.expr_as(right, left_type) } else { self.expr(right) };
+            if self.facts()[right].mode == Mode::Nil { self.expr_as(right, left_type) } else { self.compared(right) };
         let right_type = self.body[right].ty;
         let is_one_way = |ty| matches!(types.core_kind(ty), TypeKind::Chan { dir, .. } if *dir != ChanDir::Both);
         let common = match (types.is_interface(left_type), types.is_interface(right_type)) {

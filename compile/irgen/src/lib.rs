@@ -11,6 +11,7 @@ mod call;
 mod closure;
 mod composite;
 mod directives;
+mod early;
 mod expr;
 mod limits;
 mod loops;

@@ -271,22 +271,4 @@ impl Lower<'_> {
             _ => None,
         }
     }
-
-    /// Whether two expressions in one statement certainly name the same place, or have the same value.
-    pub(crate) fn is_same(&self, a: ExprId, b: ExprId) -> bool {
-        use ExprKind::*;
-        self.body[a].ty == self.body[b].ty
-            && match (self.body[a].kind, self.body[b].kind) {
-                (Local(a), Local(b)) => a == b,
-                (Global(a), Global(b)) => a == b,
-                (Int(a), Int(b)) => a == b,
-                (String(a), String(b)) => self.body[a] == self.body[b],
-                (Deref(a), Deref(b)) => self.is_same(a, b),
-                (Field(a, i), Field(b, j)) => i == j && self.is_same(a, b),
-                (Index(a, i), Index(b, j)) | (MapIndex(a, i), MapIndex(b, j)) => {
-                    self.is_same(a, b) && self.is_same(i, j)
-                }
-                _ => false,
-            }
-    }
 }

@@ -141,7 +141,7 @@ impl Lower<'_> {
         use ExprKind::*;
         let Builtin(self::Builtin::Append, args) = self.body[value].kind else { return false };
         let (&first, rest) = self.body[args].split_first().expect("append has a slice");
-        matches!(self.body[first].kind, MapIndex(m, k) if self.is_same(map, m) && self.is_same(key, k))
+        matches!(self.body[first].kind, MapIndex(m, k) if self.body.is_same(map, m) && self.body.is_same(key, k))
             && !rest.is_empty()
             && rest.iter().all(|&arg| matches!(self.body[arg].kind, Local(_) | Int(_) | String(_) | Zero))
     }

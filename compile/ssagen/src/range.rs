@@ -110,7 +110,7 @@ impl Lower<'_> {
     /// Whether the loop is `for i := range s { s[i] = zero }`.
     fn only_clears(&self, subject: ExprId, turn: Turn) -> bool {
         let Some((key, StmtKind::Assign(place, value))) = self.sole_statement(turn) else { return false };
-        matches!(self.body[place].kind, ExprKind::Index(slice, index) if self.is_same(slice, subject) && self.is_local(index, key))
+        matches!(self.body[place].kind, ExprKind::Index(slice, index) if self.body.is_same(slice, subject) && self.is_local(index, key))
             && match self.body[value].kind {
                 ExprKind::Zero | ExprKind::Int(0) | ExprKind::Bool(false) => true,
                 ExprKind::Float(value) => value.to_bits() == 0,
@@ -125,7 +125,7 @@ impl Lower<'_> {
         let Some((key, StmtKind::Eval(expr))) = self.sole_statement(turn) else { return false };
         let ExprKind::Builtin(Builtin::Delete, args) = self.body[expr].kind else { return false };
         let key_type = self.body[key].ty;
-        self.is_same(self.body[args][0], subject)
+        self.body.is_same(self.body[args][0], subject)
             && self.is_local(self.body[args][1], key)
             && (self.repr(key_type).class == Class::String || self.is_plain_memory(key_type))
     }

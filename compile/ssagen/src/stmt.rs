@@ -128,14 +128,14 @@ impl Lower<'_> {
         let ty = self.body[place].ty;
         match self.body[value].kind {
             ExprKind::Builtin(Builtin::Append | Builtin::AppendSlice, args)
-                if args.len() > 1 && self.is_same(place, self.body[args][0]) && self.is_in_memory(place) =>
+                if args.len() > 1 && self.body.is_same(place, self.body[args][0]) && self.is_in_memory(place) =>
             {
                 let home = self.address_of(place);
                 let slice = self.parts(ty, Operand::Memory(home));
                 self.at(value, |this| this.append(value, slice, Some(home)));
             }
             ExprKind::Slice { operand, low: None, max: None, .. }
-                if self.is_same(place, operand) && self.is_in_memory(place) =>
+                if self.body.is_same(place, operand) && self.is_in_memory(place) =>
             {
                 let (len, home) = (self.part_of(value, 1), self.address_of(place));
                 self.store(tuco_ssa::Type::I64, home.plus(8), len);
