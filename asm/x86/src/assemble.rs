@@ -49,7 +49,7 @@ pub struct Scratch {
     pub(crate) layout: Layout,
     pub(crate) tables: Tables,
     pub(crate) frame: Frame,
-    code: Code,
+    pub(crate) code: Code,
 }
 
 impl Scratch {

@@ -20,6 +20,12 @@ pub(crate) struct Point {
     gaps: u32,
 }
 
+impl Point {
+    pub fn is_within_a_byte_of(self, later: Point) -> bool {
+        self.gaps == later.gaps && later.offset - self.offset <= 1
+    }
+}
+
 pub(crate) enum Filler {
     Jump { form: &'static Form, target: Label, is_long: bool },
     Padding { alignment: u32, most: u32 },

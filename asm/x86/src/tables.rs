@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tuco_obj::{InlinedCall, PcTableBuilder, Symbols};
 
-use crate::assemble::Assembler;
+use crate::assemble::{Assembler, Placed};
 use crate::{Function, Loc, Mnemonic, Scratch};
 
 #[derive(Default)]
@@ -24,7 +24,8 @@ fn position(call: &InlinedCall) -> Loc {
 
 impl Assembler<'_> {
     /// A traceback steps out of an inlined body by moving to a pc that has the call's position. It only looks that pc
-    /// up in the tables, so where the body has none, a byte that never runs will do.
+    /// up in the tables, so where the body has none, an instruction that never runs will do. `runtime.Callers` reports
+    /// an anchor as a return address, one byte on, so it must be longer than that.
     pub fn anchor_inlined_calls(&mut self) {
         let tree = &self.function.inline_tree;
         self.scratch.tables.renumbered.clear();
@@ -38,21 +39,15 @@ impl Assembler<'_> {
                 && let Some(anchor @ None) = tables.anchors.get_mut(&position(call))
             {
                 *anchor = Some(insts.len());
-                self.add_nop(position(call));
+                self.add(Mnemonic::UD2, &[], position(call));
             }
-        }
-        // `runtime.Callers` reports an anchor as a return address, one byte on, which must be in the function too.
-        let Scratch { tables, insts, .. } = &*self.scratch;
-        let last = insts.iter().rposition(|placed| !placed.inst.is_marker());
-        if !self.frame.has_check && last.is_some_and(|place| tables.anchors.get(&insts[place].inst.loc) == Some(&last))
-        {
-            self.add_nop(self.function.loc);
         }
     }
 }
 
 impl Scratch {
     fn find_anchors(&mut self, tree: &[InlinedCall]) {
+        let code_end = self.layout.here(&self.code);
         let Tables { renumbered, anchors, .. } = &mut self.tables;
         let real = || self.insts.iter().enumerate().filter(|(_, placed)| !placed.inst.is_marker());
         renumbered.resize(tree.len(), -1);
@@ -68,8 +63,12 @@ impl Scratch {
             anchors.insert(position(call), None);
         }
         let mut previous = None;
+        let end = |place: usize| self.insts.get(place + 1).map_or(code_end, |next| next.point);
         // Padding may turn out empty.
-        for (place, placed) in real().filter(|(_, placed)| placed.inst.op != Mnemonic::PCALIGN) {
+        let is_long = |&(place, placed): &(usize, &Placed)| {
+            placed.inst.op != Mnemonic::PCALIGN && !placed.point.is_within_a_byte_of(end(place))
+        };
+        for (place, placed) in real().filter(is_long) {
             if previous.replace(placed.inst.loc) != Some(placed.inst.loc)
                 && let Some(anchor) = anchors.get_mut(&placed.inst.loc)
             {

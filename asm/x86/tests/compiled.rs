@@ -46,11 +46,11 @@ fn inlined_calls_get_parent_pcs() {
     function.push(INCL, &[Reg::AX.into()], Loc { line: 12, ..loc });
     function.push(RET, &[], Loc { line: 13, ..loc });
     let text = assemble(&function, &symbols, &mut Scratch::default()).unwrap().text;
-    assert_eq!(text.data, [0x90, 0xff, 0xc0, 0xff, 0xc0, 0xc3, 0x90, 0x90]);
+    assert_eq!(text.data, [0x90, 0xff, 0xc0, 0xff, 0xc0, 0xc3, 0x0f, 0x0b]);
     let info = text.function.unwrap();
     assert_eq!(info.inline_tree, [call(-1, 12, 3), call(0, 21, 6)]);
-    assert_eq!(runs(info.pcinline, &symbols), [(0, -1), (1, 1), (3, -1), (6, 0), (7, -1)]);
-    assert_eq!(runs(info.pcline, &symbols), [(0, 10), (1, 31), (3, 12), (5, 13), (6, 21), (7, 10)]);
+    assert_eq!(runs(info.pcinline, &symbols), [(0, -1), (1, 1), (3, -1), (6, 0)]);
+    assert_eq!(runs(info.pcline, &symbols), [(0, 10), (1, 31), (3, 12), (5, 13), (6, 21)]);
 }
 
 #[test]

@@ -135,6 +135,7 @@ impl Emitter<'_> {
             CallTarget::Static(callee) => self.op(Asm::CALL, &[callee.into()]),
             CallTarget::Indirect | CallTarget::Closure => self.op(Asm::CALL, args),
         }
+        self.just_called = Some(call.target);
         if call.abi == Abi::Abi0 {
             self.restore_reserved_registers();
         }

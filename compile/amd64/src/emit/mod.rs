@@ -11,7 +11,7 @@ use std::ops::Range;
 use tuco_base::{IdVec, Name, Pos};
 use tuco_obj::FileId;
 use tuco_obj::release::*;
-use tuco_ssa::{FuncFlags, TableId};
+use tuco_ssa::{CallTarget, FuncFlags, TableId};
 use tuco_x86::{self as x86, FrameChange, Function, Label, Loc, Mem, Mnemonic as Asm, Operand, TextFlags};
 
 pub use self::block::BlockPlan;
@@ -59,6 +59,8 @@ struct Emitter<'a> {
     pushed: i32,
     preserved: RegSet,
     may_preempt: bool,
+    /// What the last instruction called, if it was a call.
+    just_called: Option<CallTarget>,
 }
 
 pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch: &mut Scratch, out: &mut Function) {
@@ -85,6 +87,7 @@ pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch:
         out,
         stack_map: 0,
         pushed: 0,
+        just_called: None,
         preserved: RegSet::EMPTY,
         has_frame: !compiled.wrapping.is_late(),
         may_preempt: !func.flags.contains(FuncFlags::NO_PREEMPT),
@@ -97,6 +100,7 @@ pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch:
             Piece::Edge(from, _) => compiled.wrapping.ends_with_frame(from, compiled.allocation),
         });
         if matches!(piece, Piece::Block(block) if layout.aligned[block]) {
+            emitter.pad_return_address();
             emitter.out.body.push(x86::Inst::pcalign(LOOP_ALIGNMENT, MAX_LOOP_PADDING, emitter.loc));
         }
         if !matches!(piece, Piece::Copy(_)) && (!falls_in || emitter.scratch.ways_in[piece.number(code)] > 1) {
@@ -234,9 +238,11 @@ impl Emitter<'_> {
                     if let Step::Inst(index) = *step { Some(&self.code.insts[index as usize]) } else { None }
                 })
             });
-            // A store finishes the line that made the value, and any other move starts the line that needs it.
-            if let Some(next) = next.filter(|_| nth == 0 || !matches!(step, Step::Move { to: Location::Stack(_), .. }))
-            {
+            // A store, or the first move after a call, finishes the line that made the value. Any other move starts
+            // the line that needs it.
+            let finishes =
+                matches!(step, Step::Move { to, .. } if matches!(to, Location::Stack(_)) || self.just_called.is_some());
+            if let Some(next) = next.filter(|_| nth == 0 || !finishes) {
                 self.locate(next.pos);
             }
             match step {
@@ -298,7 +304,20 @@ impl Emitter<'_> {
 
     #[inline]
     fn op(&mut self, op: Asm, operands: &[Operand]) {
+        self.just_called = None;
         self.out.push(op, operands, self.loc);
+    }
+
+    /// Libraries pass what `runtime.Callers` gives straight to `runtime.FuncForPC`, so the byte at a return address
+    /// must belong to the same inlined call as the one before it. The runtime's private functions never run them.
+    fn pad_return_address(&mut self) {
+        let is_private =
+            |name: &str| name.strip_prefix("runtime.").is_some_and(|rest| rest.starts_with(char::is_lowercase));
+        match self.just_called.take() {
+            None => {}
+            Some(CallTarget::Static(callee)) if is_private(self.target.symbols.name(callee)) => {}
+            Some(_) => self.op(Asm::XCHGL, &[x86::Reg::AX.into(), x86::Reg::AX.into()]),
+        }
     }
 
     fn label(&self, piece: Piece) -> Label {
@@ -339,7 +358,11 @@ impl Emitter<'_> {
             files.push((pos.file, file));
             file
         });
-        self.loc = Loc { file, line: pos.line(), inline: pos.site.map_or(-1, |site| site.index() as i32) };
+        let inline = pos.site.map_or(-1, |site| site.index() as i32);
+        if inline != self.loc.inline {
+            self.pad_return_address();
+        }
+        self.loc = Loc { file, line: pos.line(), inline };
     }
 
     /// Offsets from BP would be a byte shorter, but measure slower: each return reloads BP from memory.
