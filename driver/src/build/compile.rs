@@ -120,6 +120,11 @@ impl Builder<'_> {
         self.units[id.0].archive.get().is_some() || !self.graph[id].has_code() || self.driver.options.dry_run
     }
 
+    /// Whether a package got as far as its export data.
+    pub(super) fn is_importable(&self, id: PackageId) -> bool {
+        self.units[id.0].interface.get().is_some()
+    }
+
     /// The key of compiling a package. `None` if an import has not been compiled, as in a dry run.
     pub fn package_key(&self, id: PackageId) -> Option<Key> {
         self.key(id, self.readers[id.0])

@@ -6,6 +6,7 @@ mod godebug;
 mod info;
 mod inspect;
 mod link;
+mod plan;
 mod progress;
 mod revision;
 mod schedule;
@@ -14,7 +15,7 @@ mod times;
 mod why;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -24,9 +25,10 @@ use tuco_obj::tool::{Context, ToolError, ToolResult};
 
 use self::compile::{Readers, Unit};
 pub(crate) use self::link::{Destination, Program, install};
+pub(crate) use self::plan::Goal;
+use self::plan::{Job, Order, Plan};
 use self::progress::Progress;
 use self::revision::Revision;
-use self::schedule::Scheduler;
 use self::script::{NO_WORK, Shell, Step};
 use self::times::Times;
 use crate::driver::Driver;
@@ -36,9 +38,6 @@ use crate::key::{Hasher, Key};
 use crate::load::{Graph, Package, PackageId, pattern};
 use crate::options::ToolFlags;
 use crate::{Result, process};
-
-/// What compiling a package costs beyond the size of its sources, in bytes of source.
-const FIXED_COST: u64 = 4096;
 
 pub(crate) struct Builder<'a> {
     pub driver: &'a Driver,
@@ -67,19 +66,19 @@ pub(crate) struct Builder<'a> {
 
 pub(crate) type Listener<'a> = &'a (dyn Fn(&Package, &str) + Sync);
 
-/// Says that a program, by its index, has been linked at a path.
-pub(crate) type Linked<'a> = &'a (dyn Fn(usize, &str) + Sync);
+/// Says that no more will be done for a goal, by its index, and where its executable is if it has one.
+pub(crate) type Settled<'a> = &'a (dyn Fn(usize, Option<String>) + Sync);
 
 /// Builds the only root of `graph`, which must be a command, and returns the path of the executable.
 pub(crate) fn program(driver: &Driver, graph: &Graph, destination: Destination) -> Result<String> {
     let builder = Builder::new(driver, graph)?;
     let Some(&main) = graph.roots.first() else {
-        return builder.run(&[], &[], &|_, _| {}).and(Err(ToolError::failed("no packages to build")));
+        return builder.run(&[], &[]).and(Err(ToolError::failed("no packages to build")));
     };
     let path = OnceLock::new();
     let program = builder.program(main, destination).map_err(ToolError::Failed)?;
-    builder.run(&[], &[program], &|_, linked| _ = path.set(linked.to_owned()))?;
-    path.into_inner().ok_or(ToolError::Reported)
+    builder.run_in_turn(&[Goal::Program(&program)], &|_, linked| _ = path.set(linked))?;
+    path.into_inner().flatten().ok_or(ToolError::Reported)
 }
 
 impl<'a> Builder<'a> {
@@ -124,10 +123,19 @@ impl<'a> Builder<'a> {
     }
 
     /// Builds `packages` and `programs`. A failure stops only what depends on it, and every error is printed.
-    pub fn run(&self, packages: &[PackageId], programs: &[Program], linked: Linked<'_>) -> ToolResult {
+    pub fn run(&self, packages: &[PackageId], programs: &[Program]) -> ToolResult {
+        let goals = packages.iter().copied().map(Goal::Package).chain(programs.iter().map(Goal::Program));
+        self.reach(&goals.collect::<Vec<_>>(), Order::Together, &|_, _| {})
+    }
+
+    /// Builds the first goals first, so that their results can be used and shown while the others are built.
+    pub fn run_in_turn(&self, goals: &[Goal<'_>], settled: Settled<'_>) -> ToolResult {
+        self.reach(goals, Order::InTurn, settled)
+    }
+
+    fn reach(&self, goals: &[Goal<'_>], order: Order, settled: Settled<'_>) -> ToolResult {
         let (graph, loaded) = (self.graph, Instant::now());
-        let wanted =
-            graph.closure(packages.iter().chain(programs.iter().flat_map(|program| &program.packages)).copied());
+        let wanted = graph.closure(goals.iter().flat_map(Goal::packages).copied());
         let errors: Vec<_> = graph.errors.iter().map(String::as_str).chain(graph.errors_in(&wanted)).collect();
         errors.iter().for_each(|error| self.print(format!("{error}\n")));
         if self.driver.options.print_commands {
@@ -135,23 +143,37 @@ impl<'a> Builder<'a> {
             self.print(format!("export GOROOT={goroot} GOAMD64=v{}\n", self.driver.amd64_level));
         }
 
-        let plan = Plan::new(self, &wanted, packages, programs);
+        let plan = Plan::new(self, &wanted, goals, order);
         let failed = AtomicBool::new(!errors.is_empty());
-        let work = |job: usize| {
-            let (id, result) = match plan.jobs[job] {
-                _ if self.is_interrupted() => return failed.store(true, Ordering::Relaxed),
-                Job::Compile(id) => {
-                    let result = self.build_package(id, &|| plan.scheduler.release(&plan.importers[id.0]));
-                    (id, result.map(|()| plan.scheduler.release(&plan.linkers[id.0])))
-                }
-                Job::Link(index) => {
-                    (programs[index].main, self.build_program(&programs[index]).map(|path| linked(index, &path)))
-                }
-            };
+        let attempt = |id: PackageId, can_start: bool, task: &mut dyn FnMut() -> ToolResult| {
+            let result = if can_start && !self.is_interrupted() { task() } else { Err(ToolError::Reported) };
             if let Err(error) = result {
                 failed.store(true, Ordering::Relaxed);
                 if !matches!(error, ToolError::Reported) {
                     self.report(id, format!("tuco: {error}\n").as_bytes());
+                }
+            }
+        };
+        // A job that fails still releases those that wait for it, so that every goal is settled in its turn.
+        let work = |job: usize| {
+            match plan.jobs[job] {
+                Job::Compile(id) => {
+                    let once = Once::new();
+                    let release_importers = || once.call_once(|| plan.scheduler.release(&plan.importers[id.0]));
+                    let has_imports = self.imports(id).all(|(_, import)| self.is_importable(import));
+                    attempt(id, has_imports, &mut || self.build_package(id, &release_importers));
+                    release_importers();
+                    plan.scheduler.release(&plan.goals[id.0]);
+                }
+                Job::Settle { goal, is_sound } => {
+                    let mut path = None;
+                    if let Goal::Program(program) = goals[goal] {
+                        let has_archives = is_sound && program.packages.iter().all(|&id| self.is_built(id));
+                        attempt(program.main, has_archives, &mut || {
+                            self.build_program(program).map(|at| path = Some(at))
+                        });
+                    }
+                    settled(goal, path);
                 }
             }
             self.progress.finished_one();
@@ -200,58 +222,6 @@ impl<'a> Builder<'a> {
     /// `key`, unless a source was edited during the build: then one that no later build will look for.
     pub fn trusted(&self, key: Key) -> Key {
         self.salt.get().map_or(key, |salt| Hasher::new("unrepeatable").key(key).text(salt).finish())
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Job {
-    Compile(PackageId),
-    /// An index into the programs.
-    Link(usize),
-}
-
-/// The jobs of a build and what each releases.
-struct Plan {
-    scheduler: Scheduler,
-    jobs: Vec<Job>,
-    /// For each package, the jobs that wait for its export data.
-    importers: Vec<Vec<usize>>,
-    /// For each package, the jobs that wait for its archive.
-    linkers: Vec<Vec<usize>>,
-}
-
-impl Plan {
-    fn new(builder: &Builder<'_>, wanted: &[PackageId], packages: &[PackageId], programs: &[Program]) -> Self {
-        let graph = builder.graph;
-        let mut is_broken = vec![false; graph.packages.len()];
-        for &id in wanted {
-            is_broken[id.0] =
-                !graph[id].errors.is_empty() || graph[id].imports.iter().any(|import| is_broken[import.package.0]);
-        }
-        let is_sound = |program: &Program| !program.packages.iter().any(|id| is_broken[id.0]);
-        let linked = programs.iter().filter(|program| is_sound(program)).flat_map(|program| &program.packages);
-        let compiled = graph.closure(packages.iter().filter(|id| !is_broken[id.0]).chain(linked).copied());
-
-        let lists = vec![Vec::new(); graph.packages.len()];
-        let mut plan =
-            Self { scheduler: Scheduler::default(), jobs: Vec::new(), importers: lists.clone(), linkers: lists };
-        // A package is as urgent as the longest chain of work that starts with it.
-        let mut after = vec![0; graph.packages.len()];
-        for &id in compiled.iter().rev().filter(|&&id| graph[id].has_code()) {
-            let urgency = after[id.0] + FIXED_COST + graph[id].go.iter().map(|source| source.stamp.size).sum::<u64>();
-            let job = plan.scheduler.add(urgency, builder.imports(id).count());
-            plan.jobs.push(Job::Compile(id));
-            for (_, import) in builder.imports(id) {
-                after[import.0] = urgency.max(after[import.0]);
-                plan.importers[import.0].push(job);
-            }
-        }
-        for (index, program) in programs.iter().enumerate().filter(|(_, program)| is_sound(program)) {
-            let job = plan.scheduler.add(u64::MAX, program.packages.len());
-            plan.jobs.push(Job::Link(index));
-            program.packages.iter().for_each(|id| plan.linkers[id.0].push(job));
-        }
-        plan
     }
 }
 

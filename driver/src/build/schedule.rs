@@ -4,6 +4,7 @@
 //! whole other one and stall the first. Each thread takes a job only when it has none, and otherwise helps with the
 //! parts of those that are running.
 
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::time::Duration;
 
@@ -14,6 +15,9 @@ use rayon::{ThreadPool, Yield};
 const SHORTEST_PAUSE: Duration = Duration::from_micros(40);
 const LONGEST_PAUSE: Duration = Duration::from_micros(640);
 
+/// The turn that a job belongs to, and its weight within that turn.
+type Urgency = (Reverse<usize>, u64);
+
 #[derive(Default)]
 pub(crate) struct Scheduler {
     state: Mutex<State>,
@@ -23,18 +27,18 @@ pub(crate) struct Scheduler {
 #[derive(Default)]
 struct State {
     /// For each job, its urgency and how many events it still waits for.
-    jobs: Vec<(u64, usize)>,
-    ready: BinaryHeap<(u64, std::cmp::Reverse<usize>)>,
+    jobs: Vec<(Urgency, usize)>,
+    ready: BinaryHeap<(Urgency, Reverse<usize>)>,
     running: usize,
 }
 
 impl Scheduler {
     /// Adds a job that can start after `waits_for` calls of [`release`](Self::release), and returns its number.
-    pub fn add(&mut self, urgency: u64, waits_for: usize) -> usize {
+    pub fn add(&mut self, urgency: Urgency, waits_for: usize) -> usize {
         let state = self.state.get_mut();
         let job = state.jobs.len();
         state.jobs.push((urgency, waits_for));
-        state.ready.extend((waits_for == 0).then_some((urgency, std::cmp::Reverse(job))));
+        state.ready.extend((waits_for == 0).then_some((urgency, Reverse(job))));
         job
     }
 
@@ -45,7 +49,7 @@ impl Scheduler {
             let (urgency, waits_for) = &mut state.jobs[job];
             *waits_for -= 1;
             if *waits_for == 0 {
-                state.ready.push((*urgency, std::cmp::Reverse(job)));
+                state.ready.push((*urgency, Reverse(job)));
                 self.changed.notify_one();
             }
         }
@@ -64,7 +68,7 @@ impl Scheduler {
     fn next(&self) -> Option<usize> {
         let (mut state, mut pause) = (self.state.lock(), SHORTEST_PAUSE);
         loop {
-            if let Some((_, std::cmp::Reverse(job))) = state.ready.pop() {
+            if let Some((_, Reverse(job))) = state.ready.pop() {
                 state.running += 1;
                 return Some(job);
             }

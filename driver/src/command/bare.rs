@@ -109,7 +109,7 @@ fn build_standard(mut paths: Vec<String>, context: &Context) -> Result<(Driver, 
     if !paths.is_empty() {
         let graph = load::load(&driver, &paths, Tests::Without)?;
         let builder = Builder::new(&driver, &graph)?;
-        builder.run(&graph.roots, &[], &|_, _| {})?;
+        builder.run(&graph.roots, &[])?;
         for id in graph.closure(graph.roots.iter().copied()).into_iter().filter(|&id| graph[id].has_code()) {
             archives.insert(graph[id].path().into(), builder.archive(id)?);
         }

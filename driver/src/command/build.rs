@@ -46,7 +46,7 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
         (_, &[root]) if !graph[root].is_command && graph[root].has_code() && !driver.options.dry_run => {
             let mut builder = Builder::new(&driver, &graph)?;
             builder.describe_for_go_tools([root]);
-            builder.run(&[root], &[], &|_, _| {})?;
+            builder.run(&[root], &[])?;
             build::install(&path, &env.context.read(builder.archive(root)?)?, 0o666)
         }
         (_, []) if graph.errors.is_empty() => Err(ToolError::failed("no packages to build")),
@@ -98,5 +98,5 @@ fn make(driver: &Driver, graph: &Graph, destination: impl Fn(&Package) -> Result
             programs.push(builder.program(root, destination(package)?).map_err(ToolError::Failed)?);
         }
     }
-    builder.run(&graph.roots, &programs, &|_, _| {})
+    builder.run(&graph.roots, &programs)
 }

@@ -107,7 +107,7 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     }
     let exports = flags.is_set("export") && !driver.options.dry_run;
     if exports {
-        builder.run(&listed, &[], &|_, _| {})?;
+        builder.run(&listed, &[])?;
     }
     let line = |&id: &PackageId| {
         let export = if exports && graph[id].has_code() { builder.archive(id)? } else { String::new() };

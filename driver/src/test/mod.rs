@@ -65,7 +65,7 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     };
     let vet = vet_flags.as_ref().map(|flags| Vet::new(&builder, flags, &context));
     let reporter = Reporter::new(style, subjects.len(), &print);
-    let result = Runner::new(&builder, &settings, &context, vet, reporter).run(&subjects, programs);
+    let result = Runner::new(&builder, &settings, &context, vet, reporter).run(&subjects, &programs);
     if result.is_err() && !is_json && !settings.patterns.is_empty() && !settings.flags.is_set("c") {
         print(b"FAIL\n");
     }

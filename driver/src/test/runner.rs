@@ -1,5 +1,6 @@
 //! Takes each package from the build, through vet and its test, to a verdict.
 
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
 use std::time::SystemTime;
@@ -13,7 +14,7 @@ use super::results::Results;
 use super::settings::Settings;
 use super::vet::Vet;
 use crate::build::script::args;
-use crate::build::{Builder, Destination, Program};
+use crate::build::{Builder, Destination, Goal, Program};
 use crate::files::join;
 use crate::key::{Hasher, Key};
 use crate::load::{Package, PackageId};
@@ -67,39 +68,42 @@ impl<'a> Runner<'a> {
     }
 
     /// `programs` has one entry for each subject that has a test.
-    pub fn run(&self, subjects: &[Subject], programs: Vec<Program>) -> ToolResult {
-        let (mut early, mut owners, mut wanted, mut libraries) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let mut programs = programs.into_iter();
+    pub fn run(&self, subjects: &[Subject], programs: &[Program]) -> ToolResult {
+        let (mut early, mut owners, mut goals) = (Vec::new(), Vec::new(), Vec::new());
+        let mut programs = programs.iter();
         for (index, subject) in subjects.iter().enumerate() {
-            match (&subject.task, matches!(subject.task, Task::Test).then(|| programs.next()).flatten()) {
-                (_, Some(program)) => {
-                    match self.with_results(subject, program.key, |results| results.get()).flatten() {
-                        Some(output) => early.push((index, Ready::Cached(output))),
-                        None => {
-                            owners.push(index);
-                            wanted.push(program);
-                        }
-                    }
+            let goal = match subject.task {
+                Task::Test => {
+                    let program = programs.next().expect("each test has a program");
+                    let cached = self.with_results(subject, program.key, |results| results.get()).flatten();
+                    cached.map_or(Continue(Goal::Program(program)), |output| Break(Ready::Cached(output)))
                 }
-                (Task::Compile, _) => libraries.push(index),
-                _ => early.push((index, Ready::Absent)),
+                Task::Compile => Continue(Goal::Package(subject.package)),
+                Task::Refuse(_) => Break(Ready::Absent),
+            };
+            match goal {
+                Break(ready) => early.push((index, ready)),
+                Continue(goal) => {
+                    owners.push(index);
+                    goals.push(goal);
+                }
             }
         }
         // Built first, so that the tests find most of what they import in the cache.
-        self.vet.iter().filter(|_| !wanted.is_empty()).try_for_each(|vet| vet.program().map(drop))?;
+        let links = goals.iter().any(|goal| matches!(goal, Goal::Program(_)));
+        self.vet.iter().filter(|_| links).try_for_each(|vet| vet.program().map(drop))?;
 
         let mut built = Ok(());
         self.conclude_all(subjects, |send| {
             early.into_iter().for_each(|(index, ready)| send(index, ready));
-            let is_linked: Vec<_> = wanted.iter().map(|_| AtomicBool::new(false)).collect();
-            let packages: Vec<_> = libraries.iter().map(|&index| subjects[index].package).collect();
-            built = self.builder.run(&packages, &wanted, &|at, path| {
-                is_linked[at].store(true, Ordering::Relaxed);
-                send(owners[at], Ready::Linked(&wanted[at], path.into()));
+            built = self.builder.run_in_turn(&goals, &|at, path| {
+                let ready = match (goals[at], path) {
+                    (Goal::Program(program), Some(path)) => Ready::Linked(program, path),
+                    (Goal::Program(program), None) => Ready::NotLinked(program),
+                    (Goal::Package(_), _) => Ready::Absent,
+                };
+                send(owners[at], ready);
             });
-            let unlinked = (0..wanted.len()).filter(|&at| !is_linked[at].load(Ordering::Relaxed));
-            unlinked.for_each(|at| send(owners[at], Ready::NotLinked(&wanted[at])));
-            libraries.iter().for_each(|&index| send(index, Ready::Absent));
         });
         if self.has_failed.load(Ordering::Relaxed) { Err(ToolError::Reported) } else { built }
     }
