@@ -20,7 +20,7 @@ pub(crate) const TOOL_DIR: &str = "pkg/tool/linux_amd64";
 /// The tools that are part of this executable.
 pub(crate) const OWN_TOOLS: [&str; 5] = ["asm", "buildid", "compile", "link", "pack"];
 /// The programs from Go's `cmd` that the go command expects in the tool folder.
-const GO_TOOLS: [&str; 3] = ["cover", "fix", "vet"];
+const GO_TOOLS: [&str; 4] = ["cover", "fix", "preprofile", "vet"];
 /// A link to the tree that a shadow is of.
 const ORIGIN: &str = "tuco-origin";
 
@@ -43,7 +43,8 @@ pub(crate) fn own_root(context: &Context) -> Option<PathBuf> {
 /// The shadow of the Go tree, which is made on first use.
 pub(crate) fn root(env: &Env, cache: &Cache) -> Result<String> {
     let executable = process::own_path()?;
-    let key = Hasher::new("shadow").text(&executable).text(&env.goroot).text(env.include_dir()).finish();
+    let tools = [&OWN_TOOLS[..], &GO_TOOLS].concat().join(" ");
+    let key = Hasher::new("shadow").text(&executable).text(&env.goroot).text(env.include_dir()).text(tools).finish();
     let make = || {
         cache.tree(key, |dir| link_tree(Path::new(dir), env, &executable).map_err(|error| ToolError::file(dir, error)))
     };
