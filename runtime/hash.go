@@ -83,8 +83,10 @@ func memhash_varlen(p unsafe.Pointer, seed uintptr) uintptr {
 }
 
 //go:linkname strhash
-func strhash(p unsafe.Pointer, seed uintptr) uintptr {
-	s := *(*string)(p)
+func strhash(p unsafe.Pointer, seed uintptr) uintptr { return stringHash(*(*string)(p), seed) }
+
+//go:linkname stringHash
+func stringHash(s string, seed uintptr) uintptr {
 	return memhash(unsafe.Pointer(unsafe.StringData(s)), seed, uintptr(len(s)))
 }
 
