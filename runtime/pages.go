@@ -19,6 +19,8 @@ const (
 	heapReserve = 1 << 40
 	heapStep    = 4 << 20
 
+	maxDensePages = 16 // a longer run is one object, which the program may never fill
+
 	exactBins = 32 // longer extents are binned by powers of two
 )
 
@@ -99,8 +101,8 @@ func growHeap(n uintptr) {
 		outOfMemory(n << pageShift)
 	}
 	// Huge pages make a large heap much cheaper to fault in and to mark. They would bloat a small
-	// one, or a giant array that is mostly untouched.
-	if old > 0 && size <= 64*heapStep && debug.disablethp == 0 {
+	// one, or large buffers that are mostly untouched.
+	if old > 0 && n <= maxDensePages && debug.disablethp == 0 {
 		syscall3(sysMadvise, heap.base+old, size, adviseHugePage)
 	}
 	atomic.Storeuintptr(&heap.size, old+size)

@@ -2,6 +2,8 @@ package runtime_test
 
 import (
 	"bytes"
+	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -116,4 +118,26 @@ func TestStacksShrinkWhileBlocked(t *testing.T) {
 	}
 	close(release)
 	group.Wait()
+}
+
+func TestUntouchedPartsOfBuffersTakeNoMemory(t *testing.T) {
+	resident := func() (pages int) {
+		statm, _ := os.ReadFile("/proc/self/statm")
+		if _, err := fmt.Sscan(string(statm), new(int), &pages); err != nil {
+			t.Fatal(err)
+		}
+		return pages * os.Getpagesize()
+	}
+	if mode, _ := os.ReadFile("/sys/kernel/mm/transparent_hugepage/enabled"); bytes.Contains(mode, []byte("[always]")) {
+		t.Skip("the kernel gives huge pages without being asked")
+	}
+	before, buffers := resident(), make([][]byte, 500)
+	for i := range buffers {
+		buffers[i] = make([]byte, 1<<20)
+		buffers[i][0] = 1
+	}
+	if grown := resident() - before; grown > 100<<20 {
+		t.Errorf("touching %d bytes took %d MB", len(buffers), grown>>20)
+	}
+	runtime.KeepAlive(buffers)
 }
