@@ -227,6 +227,8 @@ func backgroundSlice(account *atomic.Int64) {
 
 // GC runs a whole collection, and returns when its garbage has been swept.
 func GC() {
+	// In Go's runtime other goroutines run meanwhile, and checks for leaked ones count on it.
+	Gosched()
 	// A cycle that is already marking may keep what became garbage after it began.
 	target := gc.started + 1
 	for int32(gc.finished-target) < 0 {
@@ -240,6 +242,7 @@ func GC() {
 	finishSweeping()
 	finalizers.giveTime()
 	cleanups.giveTime()
+	Gosched()
 }
 
 // awaitMarking waits for the end of the marking that is under way, if any.

@@ -14,6 +14,8 @@ use crate::options::Options;
 /// The variable that chooses when the flag does not. It reaches the builds that tests and `make.bash` start.
 pub(crate) const VARIABLE: &str = "TUCORUNTIME";
 pub(crate) const DEFAULT: &str = "tuco";
+/// Loggers know the runtime's frames by this part of their paths.
+const IN_TREE: &str = "src/runtime";
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
 
@@ -26,7 +28,7 @@ pub(crate) fn choice(env: &Env, options: &Options) -> String {
 /// The folder that holds the sources of the package.
 pub(crate) fn folder(env: &Env, options: &Options, cache: &Cache) -> Result<String> {
     match choice(env, options).as_str() {
-        "go" => Ok(join(&env.goroot, "src/runtime")),
+        "go" => Ok(join(&env.goroot, IN_TREE)),
         "tuco" => unpack(env, cache),
         folder if is_folder(folder) => Ok(folder.into()),
         other => Err(ToolError::Usage(format!(
@@ -47,7 +49,7 @@ fn unpack(env: &Env, cache: &Cache) -> Result<String> {
     let mut hasher = Hasher::new("runtime");
     FILES.iter().for_each(|(name, content)| _ = hasher.text(name).text(content));
     let restore = |tree: &str| {
-        let dir = join(tree, "runtime");
+        let dir = join(tree, IN_TREE);
         std::fs::create_dir_all(&dir).map_err(|error| ToolError::file(&dir, error))?;
         let files = FILES.iter().map(|&(name, content)| (join(&dir, name), content));
         let mut unsound = files.filter(|(path, content)| !env.context.read(path).is_ok_and(|found| found == *content));
@@ -57,8 +59,8 @@ fn unpack(env: &Env, cache: &Cache) -> Result<String> {
     // Executables record these paths, and must not depend on which build cache they came through.
     let beside_go = env.user_dir("XDG_CACHE_HOME", ".cache").map(|dir| format!("{dir}/tuco/runtime/{key}"));
     if let Some(tree) = beside_go.filter(|tree| restore(tree).is_ok()) {
-        return Ok(join(&tree, "runtime"));
+        return Ok(join(&tree, IN_TREE));
     }
     let tree = cache.tree(key, restore)?;
-    restore(&tree).map(|()| join(&tree, "runtime"))
+    restore(&tree).map(|()| join(&tree, IN_TREE))
 }

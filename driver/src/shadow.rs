@@ -34,10 +34,15 @@ pub(crate) fn origin(root: &Path) -> Option<PathBuf> {
     fs::read_link(root.join(ORIGIN)).ok()
 }
 
-/// The Go tree whose `bin/go` is this very file, as after `tuco dist`, unless `GOROOT` names another.
+/// The Go tree or shadow whose `bin/go` is running, unless `GOROOT` names another. Tests often start it with no variables.
 pub(crate) fn own_root(context: &Context) -> Option<PathBuf> {
-    let executable = process::own_path().ok().filter(|_| context.var("GOROOT").is_none())?;
-    executable.strip_suffix("/bin/go").map(PathBuf::from).filter(|root| root.join("src/runtime").is_dir())
+    let started_as =
+        rustix::param::linux_execfn().to_str().ok().filter(|path| path.starts_with('/')).map(str::to_owned);
+    let paths =
+        [process::own_path().ok(), started_as].into_iter().flatten().filter(|_| context.var("GOROOT").is_none());
+    paths
+        .filter_map(|path| path.strip_suffix("/bin/go").map(PathBuf::from))
+        .find(|root| root.join("src/runtime").is_dir())
 }
 
 /// The shadow of the Go tree, which is made on first use.

@@ -141,3 +141,13 @@ func TestUntouchedPartsOfBuffersTakeNoMemory(t *testing.T) {
 	}
 	runtime.KeepAlive(buffers)
 }
+
+func TestGCLetsGoroutinesEnd(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	runtime.GC()
+	before := runtime.NumGoroutine()
+	go func() {}()
+	if runtime.GC(); runtime.NumGoroutine() > before {
+		t.Error("a runnable goroutine outlived a collection")
+	}
+}

@@ -233,12 +233,15 @@ pub fn open_defer_info(func: &Func, frame: &Frame, symbols: &Symbols) -> Option<
 }
 
 /// Tells tracebacks which parameters are in their homes throughout; they print the others with a question mark.
-pub(crate) fn argument_liveness(compiled: Compiled, symbols: &Symbols) -> Option<Sym> {
+pub(crate) fn argument_liveness(compiled: Compiled, are_homed: bool, symbols: &Symbols) -> Option<Sym> {
     /// Tracebacks print no more words than this.
     const PRINTED: usize = 10;
     let Compiled { func, allocation, frame, .. } = compiled;
     let start = u8::try_from(func.params.first()?.home).ok()?;
     let (params, mut at_home) = (&func.params[..func.params.len().min(PRINTED)], 0u16);
+    for (nth, param) in params.iter().enumerate().filter(|_| are_homed) {
+        at_home |= u16::from(frame.params.iter().any(|used| used.home == param.home)) << nth;
+    }
     // The entry instruction comes first, then the stores of what it wrote.
     let entry_stores = allocation.steps[1..].iter().take_while(|step| matches!(step, Step::Move { .. })).count();
     for (index, step) in allocation.steps[1..].iter().enumerate() {

@@ -6,7 +6,7 @@ use crate::build::script::{NO_WORK, Shell};
 use crate::build::{self, Destination};
 use crate::driver::Driver;
 use crate::env::Env;
-use crate::load::{self, Tests};
+use crate::load::{self, Package, Tests};
 use crate::options::{Options, Syntax, split_words};
 use crate::{Result, process, programs};
 
@@ -52,14 +52,17 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     Err(ToolError::Reported)
 }
 
+/// A package that cannot be loaded, or has no sound package clause, is left to the build, which says what is wrong.
+fn may_be_command(package: &Package) -> bool {
+    (package.is_command || package.folder.name.is_empty()) && package.has_code() || !package.errors.is_empty()
+}
+
 /// Builds the one command that `patterns` name into the cache.
 pub(super) fn executable(driver: &Driver, patterns: &[String]) -> Result<String> {
     let graph = load::load(driver, patterns, Tests::Without)?;
     let name = match graph.roots[..] {
         [] => "",
-        [root] if graph[root].is_command && graph[root].has_code() || !graph[root].errors.is_empty() => {
-            graph[root].executable_name()
-        }
+        [root] if may_be_command(&graph[root]) => graph[root].executable_name(),
         [root] => return Err(ToolError::failed(format!("package {} is not a main package", graph[root].path()))),
         _ => return Err(ToolError::failed(format!("pattern {} matches multiple packages", patterns[0]))),
     };

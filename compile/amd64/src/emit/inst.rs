@@ -6,7 +6,9 @@ use tuco_ssa::{CallId, CallTarget, FuncFlags};
 use tuco_x86::{self as x86, Mem, Mnemonic as Asm, Operand};
 
 use super::Emitter;
+use super::moves::store_op;
 use crate::alloc::Location;
+use crate::frame::Position;
 use crate::maps::needs_zeroing;
 use crate::mir::{self, Arg, Base, Kind, Props};
 use crate::reg::Reg;
@@ -114,6 +116,10 @@ impl Emitter<'_> {
         let (func, live) = (self.compiled.func, self.compiled.live);
         if func.flags.contains(FuncFlags::ABI0) {
             self.restore_reserved_registers();
+        }
+        for param in if self.homes_params() { &self.compiled.frame.params[..] } else { &[] } {
+            let home = self.in_frame(Position::Arg(param.home as i32), 0);
+            self.op(store_op(param.reg, param.ty.size()), &[param.reg.into(), home.into()]);
         }
         for slot in func.slots.ids().filter(|&slot| needs_zeroing(func, live, slot)) {
             let start = self.base_address(Base::Slot(slot), 0);

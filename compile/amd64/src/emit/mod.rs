@@ -151,13 +151,18 @@ impl Emitter<'_> {
         ] {
             self.out.body.extend(sym.map(|sym| x86::Inst::funcdata(index, sym, self.loc)));
         }
-        if let Some(info) = maps::argument_liveness(self.compiled, symbols) {
+        if let Some(info) = maps::argument_liveness(self.compiled, self.homes_params(), symbols) {
             self.out.body.push(x86::Inst::funcdata(FUNCDATA_ARG_LIVE_INFO, info, self.loc));
             self.pcdata(PCDATA_ARG_LIVE_INDEX, 1);
         }
         if !self.may_preempt {
             self.pcdata(PCDATA_UNSAFE_POINT, UNSAFE_POINT_UNSAFE);
         }
+    }
+
+    /// Without optimization, the entry stores the parameters where tracebacks look for them.
+    fn homes_params(&self) -> bool {
+        !self.target.optimize && self.may_preempt
     }
 
     /// Lists what to save around `morestack`: whole words if possible, which the assembler does in less code.
