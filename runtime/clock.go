@@ -2,9 +2,7 @@
 
 package runtime
 
-import "unsafe"
-
-var vdsoClockGettime uintptr
+import _ "unsafe"
 
 // Package syscall calls this if it is set. Left zero, it makes the system call.
 //
@@ -36,40 +34,4 @@ func walltime() (sec int64, nsec int32) {
 func time_now() (sec int64, nsec int32, mono int64) {
 	sec, nsec = walltime()
 	return sec, nsec, nanotime()
-}
-
-type elfSection struct {
-	_, kind            uint32
-	_, _, offset, size uintptr
-	link, _            uint32
-	_, _               uintptr
-}
-
-type elfSymbol struct {
-	name, _  uint32
-	value, _ uintptr
-}
-
-// findClock looks up clock_gettime in the ELF image at base. The image is linked at address zero
-// and mapped whole, section headers included.
-func findClock(base uintptr) {
-	if base == 0 {
-		return
-	}
-	const sectionsOffset, sectionCount, dynamicSymbols = 0x28, 0x3c, 11
-	first := (*elfSection)(pointerTo(base + *wordAt(base + sectionsOffset)))
-	sections := unsafe.Slice(first, *(*uint16)(pointerTo(base + sectionCount)))
-	for i := range sections {
-		table := &sections[i]
-		if table.kind != dynamicSymbols {
-			continue
-		}
-		names := base + sections[table.link].offset
-		count := table.size / unsafe.Sizeof(elfSymbol{})
-		for _, symbol := range unsafe.Slice((*elfSymbol)(pointerTo(base+table.offset)), count) {
-			if cString(byteAt(names+uintptr(symbol.name))) == "__vdso_clock_gettime" {
-				vdsoClockGettime = base + symbol.value
-			}
-		}
-	}
 }

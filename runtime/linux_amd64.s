@@ -84,3 +84,15 @@ kernel:
 	MOVL	$const_sysClockGettime, AX
 	SYSCALL
 	JMP	done
+
+// func callVDSO(function, a, b, c, d, e uintptr) int
+TEXT ·callVDSO<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-56
+	MOVQ	DI, DX
+	MOVQ	BX, DI
+	XCHGQ	CX, SI
+	MOVQ	SP, R12
+	ANDQ	$~15, SP
+	CALL	AX
+	MOVQ	R12, SP
+	XORPS	X15, X15
+	RET

@@ -156,6 +156,8 @@ type p struct {
 	observed   observation // the monitor's notes
 	wasAwaited bool        // by a pause that was called off
 
+	generator generator
+
 	queue    runQueue
 	deadGs   gQueue
 	nextGoid uint64

@@ -46,11 +46,6 @@ func gostring(p *byte) string {
 	return stringslite.Clone(cString(p))
 }
 
-// vgetrandom declines, so the caller makes the system call.
-//
-//go:linkname vgetrandom
-func vgetrandom([]byte, uint32) (n int, supported bool) { return 0, false }
-
 //go:linkname syscall_Getpagesize syscall.Getpagesize
 func syscall_Getpagesize() int { return osPageSize }
 
