@@ -4,6 +4,7 @@ use smallvec::{SmallVec, smallvec};
 use tuco_base::List;
 use tuco_ir::{ExprId, ExprKind};
 use tuco_ssa::{Cond, Likely, Type, Value};
+use tuco_types::TypeId;
 
 use crate::Lower;
 use crate::emit::Scalars;
@@ -120,6 +121,9 @@ impl<'a> Lower<'a> {
         const CONCAT_FUNCTIONS: [&str; 4] =
             ["runtime.concatbytes", "runtime.concatbyte2", "runtime.concatbyte3", "runtime.concatbyte4"];
         if !self.holds_bytes(site) {
+            if let Some(bytes) = self.string_bytes(operand) {
+                return self.constant_slice(site, TypeId::INT32, &encode_runes(bytes));
+            }
             let (string, buffer) = (self.scalars(operand), self.result_buffer(site, BUFFER_LEN * 4));
             return self.call_runtime("runtime.stringtoslicerune", &[buffer, string[0], string[1]], &SLICE);
         }
@@ -127,7 +131,7 @@ impl<'a> Lower<'a> {
             return self.borrowed_bytes(operand);
         }
         if let Some(bytes) = self.string_bytes(operand) {
-            return self.constant_bytes(site, bytes);
+            return self.constant_slice(site, TypeId::UINT8, bytes);
         }
         if let ExprKind::Concat(operands) = self.body[operand].kind {
             let strings = self.concat_operands(operands);
@@ -146,13 +150,23 @@ impl<'a> Lower<'a> {
         smallvec![pointer, string[1], string[1]]
     }
 
-    /// `[]byte("constant")`, whose capacity is its length.
-    fn constant_bytes(&mut self, site: ExprId, bytes: &[u8]) -> Scalars {
+    /// `[]byte("constant")` or `[]rune("constant")`, whose capacity is its length.
+    fn constant_slice(&mut self, site: ExprId, element: TypeId, bytes: &[u8]) -> Scalars {
         const MAX_IN_FRAME: usize = 64 << 10;
-        let array = self.array_type(tuco_types::TypeId::UINT8, bytes.len() as u64);
+        let count = bytes.len() as u64 / self.repr(element).size;
+        let array = self.array_type(element, count);
         let address = self.allocate(array, self.body.is_on_stack(site) && bytes.len() <= MAX_IN_FRAME);
         let source = self.string_constant(bytes);
         self.write(array, address, crate::memory::Operand::Memory(Address::at(source[0])));
-        smallvec![address.base, source[1], source[1]]
+        let count = self.int(count as i64);
+        smallvec![address.base, count, count]
     }
+}
+
+/// The memory of `[]rune(text)`. Each byte of a bad sequence is a rune of its own.
+fn encode_runes(text: &[u8]) -> Vec<u8> {
+    let runes = text
+        .utf8_chunks()
+        .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(|_| char::REPLACEMENT_CHARACTER)));
+    runes.flat_map(|rune| u32::from(rune).to_le_bytes()).collect()
 }
