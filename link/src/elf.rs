@@ -69,7 +69,7 @@ pub(crate) fn frame(
     for section in dwarf {
         let (flags, align) = if section.is_compressed { (elf::SHF_COMPRESSED, 8) } else { (0, 1) };
         let header = SectionHeader { kind: elf::SHT_PROGBITS, flags, align, ..Default::default() };
-        tail.add_section(section.name, header, section.bytes);
+        tail.add_section(section.name, header, section.pieces);
     }
     if let Some(symbols) = symbols {
         let header = SectionHeader {
@@ -83,11 +83,11 @@ pub(crate) fn frame(
         tail.add_section(
             ".symtab",
             header,
-            [bytes_of_slice(&symbols.locals), bytes_of_slice(&symbols.globals)].concat(),
+            [&symbols.locals, &symbols.globals].map(|symbols| bytes_of_slice(symbols).to_vec()),
         );
-        tail.add_section(".strtab", SectionHeader::STRINGS, symbols.names);
+        tail.add_section(".strtab", SectionHeader::STRINGS, [symbols.names]);
     }
-    tail.add_section(".shstrtab", SectionHeader::STRINGS, [&tail.names[..], b".shstrtab\0"].concat());
+    tail.add_section(".shstrtab", SectionHeader::STRINGS, [[&tail.names[..], b".shstrtab\0"].concat()]);
 
     let (program_headers, section_headers_offset) = (program_headers(image), tail.end.next_multiple_of(8));
     let header = file_header(entry, program_headers.len(), section_headers_offset, tail.headers.len());
@@ -133,11 +133,15 @@ struct Tail {
 
 impl Tail {
     /// Adds a section that is not loaded.
-    fn add_section(&mut self, name: &str, header: SectionHeader, bytes: Vec<u8>) {
-        let (offset, size) = (self.end.next_multiple_of(header.align), bytes.len() as u64);
-        self.add_header(name, SectionHeader { offset, size, ..header });
-        self.parts.push((offset, bytes));
-        self.end = offset + size;
+    fn add_section(&mut self, name: &str, header: SectionHeader, pieces: impl IntoIterator<Item = Vec<u8>>) {
+        let offset = self.end.next_multiple_of(header.align);
+        self.end = offset;
+        for piece in pieces {
+            let start = self.end;
+            self.end += piece.len() as u64;
+            self.parts.push((start, piece));
+        }
+        self.add_header(name, SectionHeader { offset, size: self.end - offset, ..header });
     }
 
     fn add_header(&mut self, name: &str, header: SectionHeader) {

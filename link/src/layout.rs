@@ -113,14 +113,13 @@ impl Index<Group> for Layout {
 struct Member {
     id: SymId,
     extent: Extent,
-    group: Group,
 }
 
 /// The live symbols of one object.
 #[derive(Default)]
 struct Members {
-    /// Ordered by group.
-    placed: Vec<Member>,
+    /// By group.
+    placed: [Vec<Member>; Group::COUNT],
     unplaced: Vec<SymId>,
 }
 
@@ -222,15 +221,14 @@ impl Sorter<'_, '_> {
             }
             if !mark.contains(Mark::LIVE) {
                 let extent = Extent { size: symbol.data().len() as u32, align: 1 };
-                members.placed.extend((extent.size > 0).then_some(Member { id, extent, group: Group::PcTables }));
+                members.placed[Group::PcTables as usize].extend((extent.size > 0).then_some(Member { id, extent }));
             } else if !symbol.is_defined() || self.replaced.contains(&id) {
                 members.unplaced.push(id);
             } else {
                 let group = group(symbol, mark)?;
-                members.placed.push(Member { id, extent: self.extent(symbol, group)?, group });
+                members.placed[group as usize].push(Member { id, extent: self.extent(symbol, group)? });
             }
         }
-        members.placed.sort_by_key(|member| member.group as u8);
         Ok(members)
     }
 
@@ -279,12 +277,7 @@ fn group(symbol: Symbol<'_, '_>, mark: Mark) -> Result<Group> {
 
 /// Lays out one group, merging equal content.
 fn pack(program: &Program<'_>, group: Group, objects: &[Members], offsets: &[AtomicU32]) -> Result<Contents> {
-    let mut members = Vec::new();
-    for Members { placed, .. } in objects {
-        let start = placed.partition_point(|member| (member.group as u8) < group as u8);
-        let count = placed[start..].partition_point(|member| member.group == group);
-        members.extend_from_slice(&placed[start..start + count]);
-    }
+    let mut members = objects.iter().map(|members| &members.placed[group as usize][..]).collect::<Vec<_>>().concat();
     // Code keeps the order of the source. Data goes by falling alignment, which leaves little padding.
     if !group.is_text() {
         // Variables without a size share the address of `zerobase`, as those that `new` makes do.
@@ -298,15 +291,15 @@ fn pack(program: &Program<'_>, group: Group, objects: &[Members], offsets: &[Ato
         Contents { size: reserved, align: 1, pieces: Vec::with_capacity(members.len()), ..Contents::default() };
     let mut by_content =
         FxHashMap::with_capacity_and_hasher(if group.is_text() { 0 } else { members.len() }, Default::default());
-    for Member { id, extent: Extent { size, align }, .. } in members {
+    for Member { id, extent: Extent { size, align } } in members {
         let next = contents.size.next_multiple_of(align.into());
         if next + u64::from(size) > MAX_SYMBOL_SIZE {
             return Err(too_much_data(group.section()));
         }
         let symbol = program.symbol(id);
         let hash = symbol.object.file.content_hash(symbol.index).filter(|_| !group.is_text());
-        let first =
-            hash.map(|hash| *by_content.entry((hash as u64, (hash >> 64) as u32 ^ size)).or_insert(next as u32));
+        let key = hash.map(|hash| [hash as u32, (hash >> 32) as u32, (hash >> 64) as u32 ^ size]);
+        let first = key.map(|key| *by_content.entry(key).or_insert(next as u32));
         let offset = first.unwrap_or(next as u32);
         offsets[id.index()].store(offset, Relaxed);
         if u64::from(offset) == next {

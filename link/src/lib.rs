@@ -29,7 +29,6 @@ mod variables;
 
 use std::time::Instant;
 
-use rayon::prelude::*;
 use tuco_obj::tool::{Context, MappedFile, ToolError, ToolResult};
 
 use crate::error::Result;
@@ -39,11 +38,7 @@ use crate::options::Options;
 /// Runs `link` with `args`, which exclude the program's name.
 pub fn run(args: &[String], context: &Context) -> ToolResult {
     let Some(options) = Options::parse(args, context)? else { return Ok(()) };
-    let archives = boxcar::Vec::new();
-    let result = link(&options, &archives, context);
-    // Unmapping takes a tenth as long as linking, so the threads share it.
-    archives.into_iter().collect::<Vec<_>>().into_par_iter().for_each(MappedFile::release);
-    result.map_err(ToolError::failed)
+    link(&options, &boxcar::Vec::new(), context).map_err(ToolError::failed)
 }
 
 fn link(options: &Options, archives: &boxcar::Vec<MappedFile>, context: &Context) -> Result<()> {

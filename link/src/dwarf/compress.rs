@@ -17,8 +17,8 @@ const LAST_BLOCK: [u8; 2] = [0x03, 0x00];
 /// The checksum of no bytes.
 const EMPTY_SUM: u32 = 1;
 
-/// The contents of a compressed section that holds `parts` one after another.
-pub(super) fn section(parts: &[&[u8]]) -> Vec<u8> {
+/// The contents, in pieces, of a compressed section that holds `parts` one after another.
+pub(super) fn section(parts: &[&[u8]]) -> Vec<Vec<u8>> {
     // Slices of one chunk, so that the parts are never copied together.
     let (mut chunks, mut room) = (Vec::<Vec<&[u8]>>::new(), 0);
     for mut part in parts.iter().copied() {
@@ -42,9 +42,9 @@ pub(super) fn section(parts: &[&[u8]]) -> Vec<u8> {
     };
     let sum =
         chunks.iter().fold(EMPTY_SUM, |sum, chunk| adler32_combine(sum, chunk.sum, chunk.input_size)).to_be_bytes();
-    let mut stream = vec![bytes_of(&header), &ZLIB_HEADER];
-    stream.extend(chunks.iter().map(|chunk| &chunk.blocks[..]).chain([&LAST_BLOCK[..], &sum]));
-    stream.concat()
+    let mut stream = vec![[bytes_of(&header), &ZLIB_HEADER].concat()];
+    stream.extend(chunks.into_iter().map(|chunk| chunk.blocks).chain([[&LAST_BLOCK[..], &sum].concat()]));
+    stream
 }
 
 struct Chunk {
@@ -77,7 +77,7 @@ mod tests {
         let noise: Vec<_> =
             (0..2 * CHUNK_SIZE as u64).map(|at| xxhash_rust::xxh3::xxh3_64(&at.to_le_bytes()) as u8).collect();
         for parts in [&[][..], &[&b"a"[..], b"", b"bc"], &[&noise], &[b"x", &noise, &[7; 300_000]]] {
-            let (compressed, expected) = (section(parts), parts.concat());
+            let (compressed, expected) = (section(parts).concat(), parts.concat());
             let mut buffer = vec![0; expected.len() + 1];
             let stream = &compressed[size_of::<CompressionHeader64<LE>>()..];
             let (inflated, status) = zlib_rs::decompress_slice(&mut buffer, stream, Default::default());

@@ -37,7 +37,8 @@ const PYTHON_FILE: u8 = 1;
 /// A section that is not loaded.
 pub(crate) struct Section {
     pub name: &'static str,
-    pub bytes: Vec<u8>,
+    /// They lie one after another.
+    pub pieces: Vec<Vec<u8>>,
     pub is_compressed: bool,
 }
 
@@ -53,7 +54,8 @@ pub(crate) struct Linked<'p, 'a> {
 pub(crate) fn build(linked: Linked<'_, '_>) -> Result<Vec<Section>> {
     let finish = |name, parts: &[&[u8]]| {
         let is_compressed = linked.options.compress_dwarf;
-        Section { name, bytes: if is_compressed { compress::section(parts) } else { parts.concat() }, is_compressed }
+        let pieces = if is_compressed { compress::section(parts) } else { vec![parts.concat()] };
+        Section { name, pieces, is_compressed }
     };
     let records = linked.program.objects.par_iter().map(|object| Records::read(linked, object));
     let records = records.collect::<Result<Vec<_>>>()?;
@@ -143,7 +145,7 @@ fn list_header(size: usize) -> Vec<u8> {
 fn gdb_script(options: &Options) -> Option<Section> {
     let goroot = options.goroot.as_ref().filter(|goroot| goroot.starts_with('/'))?;
     let bytes = [&[PYTHON_FILE], goroot.as_bytes(), b"/src/runtime/runtime-gdb.py\0"].concat();
-    Some(Section { name: ".debug_gdb_scripts", bytes, is_compressed: false })
+    Some(Section { name: ".debug_gdb_scripts", pieces: vec![bytes], is_compressed: false })
 }
 
 /// A writer refuses only what its format cannot hold.

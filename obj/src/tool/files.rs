@@ -23,13 +23,6 @@ impl MappedFile {
         // SAFETY: relies on nobody rewriting an input while a tool runs, which we cannot enforce. The map is read-only.
         unsafe { Mmap::map(&file) }.map(Self)
     }
-
-    /// Like dropping it, but most of the work does not lock other threads out of the address space.
-    #[allow(unsafe_code)]
-    pub fn release(self) {
-        // SAFETY: nothing borrows the map any more. If the advice fails, unmapping does the same work.
-        _ = unsafe { self.0.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
-    }
 }
 
 impl AsRef<[u8]> for MappedFile {
