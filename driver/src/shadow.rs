@@ -36,11 +36,13 @@ pub(crate) fn origin(root: &Path) -> Option<PathBuf> {
 
 /// The Go tree or shadow whose `bin/go` is running, unless `GOROOT` names another. Tests often start it with no variables.
 pub(crate) fn own_root(context: &Context) -> Option<PathBuf> {
-    let started_as =
-        rustix::param::linux_execfn().to_str().ok().filter(|path| path.starts_with('/')).map(str::to_owned);
-    let paths =
-        [process::own_path().ok(), started_as].into_iter().flatten().filter(|_| context.var("GOROOT").is_none());
-    paths
+    if context.var("GOROOT").is_some() {
+        return None;
+    }
+    let started_as = rustix::param::linux_execfn().to_str().ok().filter(|path| path.starts_with('/'));
+    [process::own_path().ok().as_deref(), started_as]
+        .into_iter()
+        .flatten()
         .filter_map(|path| path.strip_suffix("/bin/go").map(PathBuf::from))
         .find(|root| root.join("src/runtime").is_dir())
 }

@@ -1,6 +1,5 @@
 //! Takes each package from the build, through vet and its test, to a verdict.
 
-use std::ops::ControlFlow::{Break, Continue};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
 use std::time::SystemTime;
@@ -69,26 +68,22 @@ impl<'a> Runner<'a> {
 
     /// `programs` has one entry for each subject that has a test.
     pub fn run(&self, subjects: &[Subject], programs: &[Program]) -> ToolResult {
-        let (mut early, mut owners, mut goals) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut early, mut wanted) = (Vec::new(), Vec::new());
         let mut programs = programs.iter();
         for (index, subject) in subjects.iter().enumerate() {
-            let goal = match subject.task {
+            match subject.task {
                 Task::Test => {
                     let program = programs.next().expect("each test has a program");
-                    let cached = self.with_results(subject, program.key, |results| results.get()).flatten();
-                    cached.map_or(Continue(Goal::Program(program)), |output| Break(Ready::Cached(output)))
+                    match self.with_results(subject, program.key, |results| results.get()).flatten() {
+                        Some(output) => early.push((index, Ready::Cached(output))),
+                        None => wanted.push((index, Goal::Program(program))),
+                    }
                 }
-                Task::Compile => Continue(Goal::Package(subject.package)),
-                Task::Refuse(_) => Break(Ready::Absent),
-            };
-            match goal {
-                Break(ready) => early.push((index, ready)),
-                Continue(goal) => {
-                    owners.push(index);
-                    goals.push(goal);
-                }
+                Task::Compile => wanted.push((index, Goal::Package(subject.package))),
+                Task::Refuse(_) => early.push((index, Ready::Absent)),
             }
         }
+        let (owners, goals): (Vec<_>, Vec<_>) = wanted.into_iter().unzip();
         // Built first, so that the tests find most of what they import in the cache.
         let links = goals.iter().any(|goal| matches!(goal, Goal::Program(_)));
         self.vet.iter().filter(|_| links).try_for_each(|vet| vet.program().map(drop))?;

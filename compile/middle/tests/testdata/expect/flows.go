@@ -11,8 +11,8 @@ type node struct {
 var global any
 
 func identity(p *int) *int { return p }    // => leaking param: p to result ~r0 level=0
-func load(p **int) *int    { return *p }   // => leaking param: p to result ~r0 level=1
 func keep(p *int)          { global = p }  // => leaking param: p
+func load(p **int) *int    { return *p }   // => leaking param: p to result ~r0 level=1
 func keepContent(p **int)  { global = *p } // => leaking param content: p
 func read(p *int) int      { return *p }
 
@@ -24,6 +24,10 @@ func callers() *int {
 	return load(&pointer)
 }
 
+func offset(base *node) *byte { // => leaking param: base to result ~r0 level=0
+	return (*byte)(unsafe.Pointer(uintptr(unsafe.Pointer(base)) + 8))
+}
+
 func storeThrough(n, next *node) { n.next = next } // => leaking param: next
 
 func (n *node) advance()         { n.buf = n.buf[1:] }
@@ -33,13 +37,14 @@ func grow(s []*int) []*int       { return append(s, nil) } // => leaking param c
 func send(c chan *int, p *int)   { c <- p }                // => leaking param: p
 func put(m map[*int]int, p *int) { m[p]++ }                // => leaking param: p
 
-func offset(base *node) *byte { // => leaking param: base to result ~r0 level=0
-	return (*byte)(unsafe.Pointer(uintptr(unsafe.Pointer(base)) + 8))
-}
-
 func hidden(p unsafe.Pointer) unsafe.Pointer {
 	address := uintptr(p)
 	return unsafe.Pointer(address ^ 0)
+}
+
+func odd(p, q *int, n int) *int { // => leaking param: p to result ~r0 level=0; leaking param: q
+	global = q
+	return even(p, n-1)
 }
 
 func even(p *int, n int) *int { // => leaking param: p to result ~r0 level=0
@@ -47,11 +52,6 @@ func even(p *int, n int) *int { // => leaking param: p to result ~r0 level=0
 		return p
 	}
 	return odd(p, nil, n-1)
-}
-
-func odd(p, q *int, n int) *int { // => leaking param: p to result ~r0 level=0; leaking param: q
-	global = q
-	return even(p, n-1)
 }
 
 func walk(n *node, depth int) {
