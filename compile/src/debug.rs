@@ -4,7 +4,7 @@ use tuco_amd64::Backend;
 use tuco_debuginfo::{Constant, Function, Home, Package, Piece, Record, Role, Variable};
 use tuco_obj::{Abi, Definition, Reloc, RelocKind, Sym, SymKind};
 use tuco_rtdata::Catalog;
-use tuco_ssagen::SourceVariable;
+use tuco_ssagen::{Place, SourceVariable};
 use tuco_types::{ObjectId, ObjectKind, TypeId};
 
 use crate::settings::Settings;
@@ -24,23 +24,28 @@ pub(crate) fn function(
     body_pc: u32,
 ) -> Vec<u8> {
     let types = catalog.program.types;
-    let variables = variables.iter().map(|variable| Variable {
-        name: types.names.text(variable.name).as_bytes(),
-        ty: catalog.debug_key(variable.ty),
-        line: variable.line,
-        role: match variable.role {
-            Role::InRegisters(_) => in_registers(variable, types.size_of(variable.ty) as u32),
-            ref role => role.clone(),
-        },
-        home: match variable.slot.and_then(|slot| backend.lasting_offset(func, slot)) {
-            Some(offset) if variable.is_indirect => Home::Behind(offset),
-            Some(offset) => Home::Frame(offset),
-            None if variable.values.is_empty() => Home::Unknown,
-            None => {
-                let size = types.size_of(variable.ty) as u32;
-                backend.trace(func, &variable.values, size, assembler).unwrap_or(Home::Unknown)
+    let stale = backend.stale_arguments(func);
+    let variables = variables.iter().map(|variable| {
+        let size = || types.size_of(variable.ty) as u32;
+        let home = match variable.place {
+            Place::Nowhere => None,
+            Place::Window(slot) => backend.slot_offset(slot).map(Home::Frame),
+            Place::BehindWindow(slot) => backend.slot_offset(slot).map(Home::Behind),
+            Place::Slot(slot) => backend.trace_slot(slot, assembler),
+            Place::Values(ref values) => backend.trace_values(func, values, size(), assembler),
+        };
+        let next_stale = stale.get(stale.partition_point(|&offset| offset < variable.offset));
+        let role = match variable.role {
+            Role::InRegisters(_) | Role::OnStack(_) if next_stale.is_some_and(|at| at - variable.offset < size()) => {
+                Role::LostParameter
             }
-        },
+            Role::InRegisters(_) => in_registers(variable, size()),
+            // A block costs the linker time, and is worth that only if it has a value to show.
+            Role::InBlock(_) if home.is_none() => Role::Local,
+            ref role => role.clone(),
+        };
+        let (name, ty) = (types.names.text(variable.name).as_bytes(), catalog.debug_key(variable.ty));
+        Variable { name, ty, line: variable.line, role, home: home.unwrap_or(Home::Unknown) }
     });
     Function { body_pc, variables: variables.collect() }.to_bytes()
 }

@@ -1,4 +1,5 @@
 -gcflags=
+> source $GOROOT/src/runtime/runtime-gdb.py
 > break main.area
 > break main.double
 > run

@@ -15,6 +15,7 @@ mod order;
 mod print;
 mod reg;
 mod select;
+mod settled;
 mod whereabouts;
 mod wrap;
 
@@ -87,6 +88,7 @@ pub struct Backend {
     maps: maps::StackMaps,
     layout: layout::Layout,
     emitter: emit::Scratch,
+    settled: settled::Settled,
 }
 
 /// The results of every pass before the last.
@@ -124,6 +126,7 @@ impl Backend {
             panic!("bad register allocation in {name}: {problem}\n{}", self.machine_code(target.symbols));
         }
         emit::run(compiled, &self.layout, target, &mut self.emitter, out);
+        self.settled.compute(func, code, live);
         Ok(())
     }
 

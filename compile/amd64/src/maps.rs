@@ -94,6 +94,10 @@ impl StackMaps {
         self.indexes[PANIC_ROW]
     }
 
+    pub fn has_pointer_on_entry(&self, argument_offset: u32) -> bool {
+        self.has_pointer(self.indexes[ENTRY_ROW], Position::Arg(argument_offset as i32))
+    }
+
     pub fn has_pointer(&self, map: u32, position: Position) -> bool {
         match position {
             Position::Arg(offset) => offset % 8 == 0 && self.args.get(map as usize, offset as usize / 8),

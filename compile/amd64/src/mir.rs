@@ -148,6 +148,7 @@ pub enum Kind {
     /// `(to, scratch...)`.
     Zero(u64),
     SlotInit(Slot),
+    SlotReady(Slot),
     /// `(pointer...)` and a scratch register: the first `new` are recorded, and what the other addresses hold.
     Barrier {
         new: u8,

@@ -1,14 +1,14 @@
 //! Tells debuggers where the last function keeps its variables. Only the frame is described: a value in a register
 //! is gone at the next call, and tracing it would cost more than it shows.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use tuco_debuginfo::{Home, Part};
-use tuco_ssa::{Func, Op, Slot, Value};
+use tuco_ssa::{Func, Op, Slot, SlotHome, Type, Value, Watch};
 
 use crate::Backend;
 use crate::frame::Position;
 use crate::live::Span;
-use crate::mir::{Block, VReg};
+use crate::mir::{Block, VReg, write_point};
 
 /// A variable is described in at most this many stretches of code.
 const MAX_STRETCHES: usize = 32;
@@ -26,52 +26,78 @@ fn frame_offset(position: Position) -> i32 {
 }
 
 impl Backend {
-    /// Where a slot lies, if it is there throughout and shares its room with nothing.
-    pub fn lasting_offset(&self, func: &Func, slot: Slot) -> Option<i32> {
-        let lasts = func.slots[slot].pinned || self.live.escapes[slot] && !self.emitter.has_late_frame;
-        self.frame.slot_rooms[slot].filter(|_| lasts).map(|room| frame_offset(self.frame.rooms[room].position))
+    /// Where a slot lies, if it has a room. Only a pinned one is there throughout.
+    pub fn slot_offset(&self, slot: Slot) -> Option<i32> {
+        self.frame.slot_rooms[slot].map(|room| frame_offset(self.frame.rooms[room].position))
+    }
+
+    /// The rising offsets of the arguments' pointers that nothing reads. They go stale if the stack moves on entry.
+    pub fn stale_arguments(&self, func: &Func) -> SmallVec<[u32; 4]> {
+        let in_registers = func.params.iter().filter(|param| param.ty == Type::Ptr).map(|param| param.home);
+        let on_stack = func.slots.values().iter().filter_map(|slot| match slot.home {
+            SlotHome::Param(offset) => Some(offset + 8 * slot.pointers.iter().next()? as u32),
+            _ => None,
+        });
+        let is_stale = |&offset: &u32| self.emitter.may_grow_stack && !self.maps.has_pointer_on_entry(offset);
+        let mut offsets: SmallVec<_> = in_registers.chain(on_stack).filter(is_stale).collect();
+        offsets.sort_unstable();
+        offsets
+    }
+
+    /// The home of a variable that optimized code keeps in a slot.
+    pub fn trace_slot(&self, slot: Slot, assembler: &tuco_x86::Scratch) -> Option<Home> {
+        // A part that stands alone needs no size.
+        let whole = (Part::Frame(self.slot_offset(slot)?), 0);
+        let stretches = self.stretches(self.settled.spans(slot), &[], assembler);
+        (!stretches.is_empty()).then(|| Home::Parts(smallvec![whole], stretches))
     }
 
     /// The home of a variable of `size` bytes that is made of `values`, each at its offset.
-    pub fn trace(
+    pub fn trace_values(
         &self,
         func: &Func,
-        values: &[(Value, u32)],
+        values: &[(Watch, u32)],
         size: u32,
         assembler: &tuco_x86::Scratch,
     ) -> Option<Home> {
         let (mut parts, mut spilled, mut end) = (SmallVec::new(), SmallVec::<[VReg; 3]>::new(), 0);
-        for &(value, offset) in values {
-            let (part, vreg) = self.part(func, value)?;
+        let mut spans = Spans::from_slice(&[Span { start: 0, end: 2 * self.code.insts.len() as u32 }]);
+        for &(watch, offset) in values {
+            let value = self.stand_in(func, func.watches[watch]?);
+            let (part, life) = match func[value].op {
+                Op::Const(bits) => (Part::Constant(func[value].ty.unsigned(bits)), None),
+                Op::SlotAddr(slot) => (Part::Address(self.slot_offset(slot)?), Some(self.settled.spans(slot))),
+                _ => {
+                    let vreg = self.selector.vreg_of(value)?;
+                    spilled.push(vreg);
+                    (Part::Frame(self.spill_offset(vreg)?), Some(self.live.spans(vreg)))
+                }
+            };
+            if let Some(life) = life {
+                spans = intersect(&spans, life);
+            }
             parts.extend((offset > end).then(|| (Part::Padding, (offset - end) as u8)));
             parts.push((part, func[value].ty.size() as u8));
-            spilled.extend(vreg);
             end = offset + func[value].ty.size();
         }
         parts.extend((size > end).then(|| (Part::Padding, (size - end) as u8)));
-        let mut spans = Spans::from_slice(&[Span { start: 0, end: 2 * self.code.insts.len() as u32 }]);
-        for &vreg in &spilled {
-            spans = intersect(&spans, self.live.spans(vreg));
-        }
         let stretches = self.stretches(&spans, &spilled, assembler);
         (!stretches.is_empty()).then_some(Home::Parts(parts, stretches))
     }
 
-    /// Where a value is, and the register whose life limits that.
-    fn part(&self, func: &Func, mut value: Value) -> Option<(Part, Option<VReg>)> {
+    /// Looks through the copies that made no code.
+    fn stand_in(&self, func: &Func, mut value: Value) -> Value {
         while func[value].op == Op::Copy && self.selector.vreg_of(value).is_none() {
             value = func.arg(value, 0);
         }
-        match func[value].op {
-            Op::Const(bits) => Some((Part::Constant(func[value].ty.unsigned(bits)), None)),
-            Op::SlotAddr(slot) => Some((Part::Address(self.lasting_offset(func, slot)?), None)),
-            _ => {
-                let vreg = self.selector.vreg_of(value).filter(|&vreg| self.allocation.stored_at_def[vreg])?;
-                let position = self.frame.web(self.allocation.web[vreg]).position;
-                let lasts = !self.emitter.has_late_frame || matches!(position, Position::Arg(_));
-                lasts.then_some((Part::Frame(frame_offset(position)), Some(vreg)))
-            }
-        }
+        value
+    }
+
+    /// Where the frame holds a value for all its life.
+    fn spill_offset(&self, vreg: VReg) -> Option<i32> {
+        let position =
+            self.allocation.stored_at_def[vreg].then(|| self.frame.web(self.allocation.web[vreg]).position)?;
+        (!self.emitter.has_late_frame || matches!(position, Position::Arg(_))).then(|| frame_offset(position))
     }
 
     /// The code for `spans`: from after each of `spilled` is stored, up to the first byte of the last use.
@@ -82,7 +108,9 @@ impl Backend {
             let blocks = self.live.block_at(span.start).index()..=self.live.block_at(span.end - 1).index();
             for block in blocks.map(Block::new) {
                 let (data, items) = (&self.code.blocks[block], &self.emitter.block_items[block]);
-                if items.is_empty() || stretches.len() == MAX_STRETCHES {
+                if stretches.len() == MAX_STRETCHES {
+                    return stretches;
+                } else if items.is_empty() {
                     continue;
                 }
                 let start = span.start.max(data.start());
@@ -92,8 +120,13 @@ impl Backend {
                 } else {
                     items.start
                 });
-                let last_use = (span.end < data.end()).then(|| pc(insts[(span.end as usize - 1) / 2].start) + 1);
-                let to = last_use.unwrap_or(u32::MAX).min(pc(items.end));
+                let last = span.end.min(data.end()) - 1;
+                let last_items = &insts[last as usize / 2];
+                let to = match last + 1 == data.end() {
+                    true if !self.ends_in_phi(block, spilled) => pc(items.end),
+                    false if last == write_point(last as usize / 2) => pc(last_items.end),
+                    _ => pc(items.end).min(pc(last_items.start) + 1),
+                };
                 match stretches.last_mut() {
                     _ if from >= to => {}
                     Some(last) if last.1 == from => last.1 = to,
@@ -102,6 +135,13 @@ impl Backend {
             }
         }
         stretches
+    }
+
+    /// Whether one of `spilled` lives only for the moves that end `block`, which may overwrite it.
+    fn ends_in_phi(&self, block: Block, spilled: &[VReg]) -> bool {
+        let data = &self.code.blocks[block];
+        let next = || self.code.blocks[self.code.edges[data.edge(0)].to].start();
+        data.edges.len() == 1 && spilled.iter().any(|&vreg| !self.live.is_live_in(vreg, next()))
     }
 }
 

@@ -228,8 +228,8 @@ impl Builder {
                 self.func.operands[args][index] = self.resolve(self.func.operands[args][index]);
             }
         }
-        for index in 0..self.func.value_names.len() {
-            self.func.value_names[index].0 = self.resolve(self.func.value_names[index].0);
+        for watch in self.func.watches.ids() {
+            self.func.watches[watch] = self.func.watches[watch].map(|value| self.resolve(value));
         }
     }
 

@@ -19,7 +19,7 @@ impl Func {
         self.shapes.clear();
         self.tables.clear();
         self.params.clear();
-        self.value_names.clear();
+        self.watches.clear();
         self.args_size = 0;
         self.flags = Default::default();
         self.deferred_exit = None;

@@ -18,6 +18,7 @@ define_id!(pub struct Slot = "slot");
 define_id!(pub struct CallId = "call");
 define_id!(pub struct ShapeId = "shape");
 define_id!(pub struct TableId = "table");
+define_id!(pub struct Watch = "watch");
 
 impl Block {
     pub const ENTRY: Block = Block::new(0);
@@ -46,8 +47,9 @@ pub struct Func {
     /// kept, uses no value of another block, and holds the only such call.
     pub deferred_exit: Option<Block>,
     pub open_defers: Option<OpenDefers>,
-    /// Which source variable each value is a part of, for debuggers and dumps.
-    pub value_names: Vec<(Value, VariablePart)>,
+    /// The values that debuggers show as variables. A pass that gives some of a value's executions to a copy of it
+    /// ends its watches, since what is left of the value no longer tells the whole truth.
+    pub watches: IdVec<Watch, Option<Value>>,
     pub pos: Pos,
     /// The emptied instruction lists of earlier functions, for `add_block`.
     pub(crate) spare_lists: Vec<Vec<Value>>,
@@ -154,14 +156,6 @@ pub struct OpenDefers {
     pub bits: Slot,
     /// An array of their closures.
     pub closures: Slot,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct VariablePart {
-    /// The index of the local in the IR.
-    pub local: u32,
-    pub name: Name,
-    pub offset: u32,
 }
 
 impl Func {

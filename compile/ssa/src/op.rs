@@ -218,6 +218,8 @@ pub enum Op {
     Zero(ShapeId),
     /// Starts a new life of a slot; what it held is dead.
     SlotInit(Slot),
+    /// For debuggers: a variable takes over a slot that has been filled since its `SlotInit`.
+    SlotReady(Slot),
     /// `(value)`: a use that keeps a pointer, or the slot that it addresses, alive until here.
     KeepAlive,
     Prefetch {

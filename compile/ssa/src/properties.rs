@@ -79,10 +79,8 @@ impl Op {
         self.writes_memory()
             || self.is_check()
             || self.is_terminator()
-            || matches!(
-                self,
-                KeepAlive | Prefetch { .. } | Barrier { .. } | BulkBarrier(_) | BarrierEnd | EndWideVectors
-            )
+            || matches!(self, Barrier { .. } | BulkBarrier(_) | BarrierEnd)
+            || matches!(self, KeepAlive | SlotReady(_) | Prefetch { .. } | EndWideVectors)
     }
 }
 

@@ -121,7 +121,7 @@ fn is_well_typed(func: &Func, value: Value, args: &[Type]) -> bool {
         (Zero(_) | Prefetch { .. } | NilCheck | JumpTable(_), [_]) => void && words(),
         (Barrier { new }, _) => void && words() && (usize::from(new).max(1)..=8).contains(&args.len()),
         (Check(_) | Branch(_), [Type::I8]) | (KeepAlive, [_]) | (Return | TailCall(_), _) => void,
-        (SlotInit(_) | BarrierEnd | EndWideVectors | Jump | Unreachable, []) => void,
+        (SlotInit(_) | SlotReady(_) | BarrierEnd | EndWideVectors | Jump | Unreachable, []) => void,
         (Call(call), _) => void && args.len() >= func.calls[call].target.leading_operands(),
         _ => false,
     }

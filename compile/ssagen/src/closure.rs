@@ -99,7 +99,7 @@ impl Lower<'_> {
             let storage = match capture.copied {
                 Some(ty) if self.repr(ty).is_scalar() => {
                     let values = self.parts(ty, Operand::Memory(address));
-                    self.fixed(capture.local, values)
+                    self.fixed(values)
                 }
                 Some(_) => Storage::Behind(address),
                 None => Storage::Behind(Address::at(self.load(Type::Ptr, address))),

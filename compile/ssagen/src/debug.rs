@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use tuco_base::Name;
 use tuco_debuginfo::Role;
 use tuco_ir::{LocalId, Pragmas, ProcId, ProcKind};
-use tuco_ssa::{Block, Op, Slot, SlotHome, Type, Value};
+use tuco_ssa::{Block, Op, Slot, SlotHome, Type, Value, Watch};
 use tuco_types::TypeId;
 
 use crate::Lower;
@@ -33,11 +33,23 @@ pub struct SourceVariable {
     /// A parameter in registers is listed without pieces: the back end makes them from `registers`.
     pub role: Role,
     pub registers: SmallVec<[RegisterPart; 3]>,
-    pub slot: Option<Slot>,
-    /// Whether the slot holds a pointer to the variable.
-    pub is_indirect: bool,
-    /// The values of a variable that never changes, each with its offset in it.
-    pub values: SmallVec<[(Value, u32); 3]>,
+    /// Where a parameter has its home in the argument area.
+    pub offset: u32,
+    pub place: Place,
+}
+
+/// Where a debugger may look for a variable.
+#[derive(Clone, Debug)]
+pub enum Place {
+    Nowhere,
+    /// A pinned slot holds it.
+    Window(Slot),
+    /// A pinned slot holds a pointer to it.
+    BehindWindow(Slot),
+    /// A slot holds it, for as long as optimized code needs that.
+    Slot(Slot),
+    /// It never changes, and is made of these values, each at its offset.
+    Values(SmallVec<[(Watch, u32); 3]>),
 }
 
 /// The part of a parameter at `offset`, which arrives in the nth register for its type.
@@ -51,7 +63,7 @@ pub struct RegisterPart {
 /// The slots that show variables.
 #[derive(Default)]
 pub(crate) struct Windows {
-    slots: rustc_hash::FxHashMap<LocalId, (Slot, bool)>,
+    slots: rustc_hash::FxHashMap<LocalId, Place>,
     /// The closures of range-over-func loops.
     closures: Vec<(&'static str, TypeId, Slot)>,
     /// Those that the entry must clear.
@@ -95,6 +107,14 @@ impl Lower<'_> {
         slot
     }
 
+    /// Makes a temporary the slot of a local, which is not to be shown while it is being filled.
+    pub(crate) fn take_over(&mut self, local: LocalId, slot: Slot) -> Slot {
+        if self.is_source_variable(local) && self.b.func.slots[slot].home == SlotHome::Frame {
+            self.effect(Op::SlotReady(slot), &[]);
+        }
+        slot
+    }
+
     /// Gives a local its storage, and a debugger a way to find it.
     pub(crate) fn bind_local(&mut self, local: LocalId, storage: Storage) {
         self.locals.set(local, storage);
@@ -102,15 +122,15 @@ impl Lower<'_> {
             return;
         }
         let window = match storage {
-            Storage::Slot(slot) => (slot, false),
+            Storage::Slot(slot) => Place::Window(slot),
             Storage::Behind(address) => {
                 let pointer = self.pointer_to(address);
-                (self.window(TypeId::UNSAFE_POINTER, pointer.into()), true)
+                Place::BehindWindow(self.window(TypeId::UNSAFE_POINTER, pointer.into()))
             }
             // A captured copy, which never changes.
             _ => {
                 let value = self.locate_local(local);
-                (self.window(self.body[local].ty, value), false)
+                Place::Window(self.window(self.body[local].ty, value))
             }
         };
         self.frame.windows.slots.insert(local, window);
@@ -153,7 +173,7 @@ impl Lower<'_> {
             let parts = if in_registers { self.reprs.parts(&repr) } else { &[] };
             let parts =
                 parts.iter().map(|part| RegisterPart { ty: part.ty, nth: count.next(part.ty), offset: part.offset });
-            variables.push(SourceVariable { registers: parts.collect(), ..self.source_variable(local, role) });
+            variables.push(SourceVariable { registers: parts.collect(), offset, ..self.source_variable(local, role) });
         }
         variables.extend(proc.results.iter().map(|&local| self.source_variable(local, Role::Result)));
 
@@ -168,9 +188,8 @@ impl Lower<'_> {
             line: 0,
             role: Role::Local,
             registers: SmallVec::new(),
-            slot: Some(slot),
-            is_indirect: false,
-            values: SmallVec::new(),
+            offset: 0,
+            place: Place::Window(slot),
         }));
         if self.cx.options.optimize {
             self.forget_namesakes(&mut variables);
@@ -178,8 +197,8 @@ impl Lower<'_> {
         variables
     }
 
-    /// Optimized code has no blocks to tell variables of one name apart, so none of them shows a value. That includes
-    /// the namesakes that were optimized away.
+    /// A variable that was optimized away hides no other of its name, which a debugger would show in its stead. So
+    /// in optimized code none of them shows a value.
     fn forget_namesakes(&self, variables: &mut [SourceVariable]) {
         let locals = self.body.locals.values();
         let is_searchable = locals.len() * self.body.procs.len() <= MAX_SEARCH || self.proc == ProcId::ROOT;
@@ -191,42 +210,40 @@ impl Lower<'_> {
         for variable in variables {
             let second = names.get(names.partition_point(|&name| name < variable.name) + 1);
             if second == Some(&variable.name) || !is_searchable {
-                variable.slot = None;
-                variable.values.clear();
+                variable.place = Place::Nowhere;
             }
         }
     }
 
-    /// Blocks are worth describing only for variables that have values to show.
     fn scope(&self, local: LocalId) -> Role {
         let data = &self.body[local];
         let last_line = data.pos.line() + data.scope_lines;
         let is_inner = data.owner == self.proc && last_line < self.body[self.proc].end.line();
-        if is_inner && self.shows_variables() { Role::InBlock(last_line) } else { Role::Local }
+        if is_inner { Role::InBlock(last_line) } else { Role::Local }
     }
 
     fn source_variable(&mut self, local: LocalId, role: Role) -> SourceVariable {
-        let (data, mut window) = (self.body[local], self.frame.windows.slots.get(&local).copied());
-        let mut values = SmallVec::new();
-        match self.locals.get(local) {
-            _ if !self.cx.options.optimize || role == Role::Result || !self.is_source_variable(local) => {}
-            Storage::Slot(slot) => window = Some((slot, false)),
-            Storage::Fixed(list) => {
+        let data = self.body[local];
+        let place = match self.locals.get(local) {
+            _ if !self.cx.options.optimize => self.frame.windows.slots.remove(&local).unwrap_or(Place::Nowhere),
+            _ if role == Role::Result || !self.is_source_variable(local) => Place::Nowhere,
+            Storage::Slot(slot) => Place::Slot(slot),
+            Storage::Fixed(list) if !list.is_empty() => {
                 let repr = self.repr(data.ty);
                 let offsets = self.reprs.parts(&repr).iter().map(|part| part.offset);
-                values.extend(self.locals.values[list].iter().copied().zip(offsets));
+                let watches = self.locals.values[list].iter().map(|&value| self.b.func.watches.push(Some(value)));
+                Place::Values(watches.zip(offsets).collect())
             }
-            _ => {}
-        }
+            _ => Place::Nowhere,
+        };
         SourceVariable {
             name: if data.name == Name::BLANK { Name::EMPTY } else { data.name },
             ty: data.ty,
             line: data.pos.line(),
             role,
             registers: SmallVec::new(),
-            slot: window.map(|window| window.0),
-            is_indirect: window.is_some_and(|window| window.1),
-            values,
+            offset: 0,
+            place,
         }
     }
 }

@@ -47,7 +47,7 @@ use tuco_ssa::{Block, Builder, Func};
 use tuco_types::TypeId;
 
 pub use abi::AssemblyArgs;
-pub use debug::{RegisterPart, SourceVariable};
+pub use debug::{Place, RegisterPart, SourceVariable};
 
 /// What all procedures of a package share.
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use tuco_base::{IdVec, List, ListPool, Name};
 use tuco_ir::{ExprId, LocalFlags, LocalId};
-use tuco_ssa::{Slot, SlotHome, Value, Variable, VariablePart};
+use tuco_ssa::{Slot, SlotHome, Value, Variable};
 use tuco_types::TypeId;
 
 use crate::Lower;
@@ -96,10 +96,9 @@ impl Lower<'_> {
         let storage = if self.lives_in_values(local) {
             let values = self.parts(data.ty, operand);
             if data.flags.contains(LocalFlags::REASSIGNED) {
-                self.name_values(local, data.ty, 0, &values);
                 Storage::Variables(self.variables_for(data.ty, &values))
             } else {
-                self.fixed(local, values)
+                self.fixed(values)
             }
         } else if data.flags.contains(LocalFlags::HEAP) {
             let is_zero = matches!(operand, Operand::Zero);
@@ -112,7 +111,7 @@ impl Lower<'_> {
         } else {
             let slot = match operand {
                 _ if self.is_shown(local) => self.window(data.ty, operand),
-                Operand::Temporary(slot) => slot,
+                Operand::Temporary(slot) => self.take_over(local, slot),
                 _ => self.temporary(data.ty, operand),
             };
             self.b.func.slots[slot].name = data.name;
@@ -121,8 +120,7 @@ impl Lower<'_> {
         self.bind_local(local, storage);
     }
 
-    pub(crate) fn fixed(&mut self, local: LocalId, values: Scalars) -> Storage {
-        self.name_values(local, self.body[local].ty, 0, &values);
+    pub(crate) fn fixed(&mut self, values: Scalars) -> Storage {
         Storage::Fixed(self.locals.values.add(values))
     }
 
@@ -154,17 +152,5 @@ impl Lower<'_> {
             first.get_or_insert(variable);
         }
         first.unwrap_or(Variable::new(0))
-    }
-
-    /// Notes that `values` are the parts of a `ty` at `offset` in a source variable.
-    pub(crate) fn name_values(&mut self, local: LocalId, ty: TypeId, offset: u32, values: &[Value]) {
-        let name = self.body[local].name;
-        if name != Name::EMPTY && name != Name::BLANK {
-            let repr = self.repr(ty);
-            for (part, &value) in self.reprs.parts(&repr).iter().zip(values) {
-                let part = VariablePart { local: local.index() as u32, name, offset: offset + part.offset };
-                self.b.func.value_names.push((value, part));
-            }
-        }
     }
 }

@@ -117,9 +117,6 @@ impl Lower<'_> {
             let (to, from, len) = (self.pointer_to(*to), self.pointer_to(*from), self.int(repr.len as i64));
             return self.move_elements(repr.elem, to, from, len);
         }
-        if let (ExprKind::Local(local), Operand::Scalars(values)) = (self.body[place].kind, &operand) {
-            self.name_values(local, ty, 0, values);
-        }
         self.write_place(ty, target, operand);
     }
 
@@ -175,9 +172,6 @@ impl Lower<'_> {
         let target = self.locate_place(place);
         let old = self.parts(ty, target.clone());
         let new = self.arithmetic(op, ty, &old, value);
-        if let ExprKind::Local(local) = self.body[place].kind {
-            self.name_values(local, ty, 0, &new);
-        }
         self.write_place(ty, target, Operand::Scalars(new));
     }
 

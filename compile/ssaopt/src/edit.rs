@@ -50,9 +50,13 @@ pub(crate) fn resolve_all(func: &mut Func) {
     }
 }
 
-pub(crate) fn resolve_names(func: &mut Func) {
-    for index in 0..func.value_names.len() {
-        func.value_names[index].0 = resolve(func, func.value_names[index].0);
+/// Hides from debuggers the values that a pass has just duplicated.
+pub(crate) fn end_watches(func: &mut Func, is_duplicated: impl Fn(Value) -> bool) {
+    for watch in func.watches.ids() {
+        let source = |&value: &Value| (func[value].op == Op::Copy).then(|| func.arg(value, 0));
+        if std::iter::successors(func.watches[watch], source).any(&is_duplicated) {
+            func.watches[watch] = None;
+        }
     }
 }
 

@@ -182,7 +182,6 @@ impl Optimizer {
             }
             check(func, options, "after", pass.name);
         }
-        edit::resolve_names(func);
         std::mem::take(&mut self.report)
     }
 }

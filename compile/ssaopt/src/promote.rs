@@ -254,6 +254,7 @@ impl<'a> Rewriter<'a> {
         match func[value].op {
             Op::SlotInit(slot) if self.plans[slot].fate == Fate::Drop => {}
             Op::SlotInit(slot) if self.plans[slot].fate == Fate::Promote => self.zero(&self.plans[slot].fields),
+            Op::SlotReady(slot) if self.plans[slot].fate != Fate::Keep => {}
             Op::NilCheck => _ = self.plan(arg(0))?,
             Op::Load { offset } => {
                 let field = self.fields(arg(0), offset, func[value].ty.size().into())?[0];

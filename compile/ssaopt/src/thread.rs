@@ -10,7 +10,7 @@ use tuco_ssa::{Block, Cond, Dominators, Func, Op, Type, Value};
 
 use crate::clean::{self, MAX_EDGES};
 use crate::variables::{Variable, Variables};
-use crate::{Optimizer, Options, Work};
+use crate::{Optimizer, Options, Work, edit};
 
 const MAX_PHIS: usize = 8;
 
@@ -43,6 +43,7 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
         }
     }
     if changed {
+        edit::end_watches(func, |value| matches!(scratch.variable_of.get(value), Some(Some(_))));
         clean::remove_unreachable(func, dom);
         repair_uses(func, dom, &scratch.variable_of, variables);
     }

@@ -238,6 +238,7 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
                     self.start_parameter(Kind::MovingParameter, variable, "~p", index);
                     self.write_parameter_locations(variable, 0..body_pc.saturating_add(1), at_home.clone());
                 }
+                Role::LostParameter => self.start_parameter(Kind::LostParameter, variable, "~p", index),
                 // Delve reads results after the return, so their place must not depend on the pc.
                 Role::Result if self.locate(&variable.home) => {
                     self.start_parameter(Kind::Parameter, variable, "~r", index - first_result);

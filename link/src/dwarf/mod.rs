@@ -10,6 +10,7 @@ mod entries;
 mod frames;
 mod function;
 mod gc;
+mod gdb_script;
 mod lines;
 mod records;
 mod shared;
@@ -31,8 +32,6 @@ use crate::program::Program;
 const ENCODING: gimli::Encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version: 5, address_size: 8 };
 /// The size of the header that opens each of `.debug_rnglists` and `.debug_loclists`.
 const LIST_HEADER_SIZE: usize = 12;
-/// Marks an entry of `.debug_gdb_scripts` as the path of a Python file.
-const PYTHON_FILE: u8 = 1;
 
 /// A section that is not loaded.
 pub(crate) struct Section {
@@ -84,7 +83,7 @@ pub(crate) fn build(linked: Linked<'_, '_>) -> Result<Vec<Section>> {
             [abbreviations, finish(".debug_line", &lines), ranges, locations]
         },
     );
-    Ok([info?, frames?].into_iter().chain(others).chain(gdb_script(linked.options)).collect())
+    Ok([info?, frames?].into_iter().chain(others).chain(gdb_script::section(linked, &records)).collect())
 }
 
 /// A unit for each stretch of an object's code, and for each object that has only data to describe.
@@ -139,13 +138,6 @@ fn join(shared: Shared<'_>, entries: &mut [Entries], units: &[Unit]) -> Result<E
 fn list_header(size: usize) -> Vec<u8> {
     let length = (LIST_HEADER_SIZE - 4 + size) as u32;
     [&length.to_le_bytes()[..], &ENCODING.version.to_le_bytes(), &[ENCODING.address_size, 0], &[0; 4]].concat()
-}
-
-/// Tells gdb where Go's printers for slices, maps and goroutines are. With `-trimpath` that is unknown.
-fn gdb_script(options: &Options) -> Option<Section> {
-    let goroot = options.goroot.as_ref().filter(|goroot| goroot.starts_with('/'))?;
-    let bytes = [&[PYTHON_FILE], goroot.as_bytes(), b"/src/runtime/runtime-gdb.py\0"].concat();
-    Some(Section { name: ".debug_gdb_scripts", pieces: vec![bytes], is_compressed: false })
 }
 
 /// A writer refuses only what its format cannot hold.

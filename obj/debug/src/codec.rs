@@ -197,7 +197,7 @@ enums! {
         0 Basic, 1 String, 2 Func, 3 Interface(has_methods), 4 Pointer(elem), 5 Slice(elem), 6 Chan(elem),
         7 Array(elem, length), 8 Map(key, elem, group), 9 Struct(fields)
     }
-    Role { 0 InRegisters(pieces), 1 OnStack(offset), 2 Result, 3 Local, 4 InBlock(last_line) }
+    Role { 0 InRegisters(pieces), 1 OnStack(offset), 2 Result, 3 Local, 4 InBlock(last_line), 5 LostParameter }
     Home { 0 Unknown, 1 Frame(offset), 2 Behind(offset), 3 Parts(parts, pcs) }
     Part { 0 Padding, 1 Frame(offset), 2 Constant(bits), 3 Address(offset) }
 }

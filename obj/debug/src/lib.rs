@@ -109,6 +109,8 @@ pub enum Role {
     Local,
     /// A variable of a block that ends on this line.
     InBlock(u32),
+    /// A parameter that cannot be trusted even on entry.
+    LostParameter,
 }
 
 /// Bytes of a parameter.
@@ -126,7 +128,7 @@ pub enum Home {
     Frame(i32),
     /// The frame holds a pointer to it.
     Behind(i32),
-    /// Optimized code has it in parts, each with its size, and only from one pc up to another.
+    /// Optimized code has it in parts, each with its size if there are several, and only from one pc up to another.
     Parts(SmallVec<[(Part, u8); 3]>, SmallVec<[(u32, u32); 3]>),
 }
 

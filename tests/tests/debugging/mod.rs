@@ -4,6 +4,8 @@
 //! `> ` is a command, and any other is text that the output must have, after the text before it. `@name` is the number
 //! of the line that ends in `// name`.
 
+mod values;
+
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
@@ -14,9 +16,10 @@ use tuco_tests::Toolchain;
 use crate::{binary, output, project_file, toolchain};
 
 const RUNTIMES: [&str; 2] = ["go", "tuco"];
+const PROGRAM: &str = "debugging/program.go";
 
 fn with_line_numbers(text: &str) -> String {
-    let source = fs::read_to_string(project_file("debugging/program.go")).unwrap();
+    let source = fs::read_to_string(project_file(PROGRAM)).unwrap();
     let number = |name: &Captures<'_>| {
         let index = source.lines().position(|line| line.ends_with(&format!("// {}", &name[1])));
         (index.unwrap_or_else(|| panic!("no line is called {}", &name[0])) + 1).to_string()
@@ -24,7 +27,7 @@ fn with_line_numbers(text: &str) -> String {
     Regex::new("@([a-z-]+)").unwrap().replace_all(text, number).into_owned()
 }
 
-fn build(toolchain: &Toolchain, name: &str, flags: &[&str]) -> PathBuf {
+fn build(toolchain: &Toolchain, source: &str, name: &str, flags: &[&str]) -> PathBuf {
     let program = toolchain.scratch().join(name);
     let mut command = toolchain.go(toolchain.scratch(), ["build"]);
     let mut flags: Vec<_> = flags.iter().map(|&flag| flag.to_owned()).collect();
@@ -32,27 +35,42 @@ fn build(toolchain: &Toolchain, name: &str, flags: &[&str]) -> PathBuf {
         command = toolchain.command(toolchain.goroot.join("bin/go"), toolchain.scratch());
         flags = vec!["build".into(), "-gcflags=-N".into(), format!("-toolexec={}{rest}", binary("tuco").display())];
     }
-    output(command.args(flags).arg("-o").arg(&program).arg(project_file("debugging/program.go")));
+    output(command.args(flags).arg("-o").arg(&program).arg(project_file(source)));
     program
+}
+
+fn is_installed(tool: &str) -> bool {
+    let skip = |_: &_| eprintln!("skipped: {tool} is not on the PATH; docs/debugging.md says how to install it");
+    Command::new(tool).arg("--help").output().inspect_err(skip).is_ok()
+}
+
+fn debugger(toolchain: &Toolchain, tool: &str) -> Command {
+    let mut command = toolchain.command(tool, toolchain.scratch());
+    // A goroutine that is preempted at a breakpoint meets it again.
+    command.env("GODEBUG", "asyncpreemptoff=1").env("TERM", "dumb").env("XDG_CONFIG_HOME", toolchain.scratch());
+    command
+}
+
+fn gdb_script(toolchain: &Toolchain) -> String {
+    format!("{}/src/runtime/runtime-gdb.py", toolchain.goroot.display())
 }
 
 /// Runs each script whose name ends in `.tool`, on both runtimes. `prepare` passes the file of commands to the tool.
 fn run_scripts(tool: &str, prepare: fn(&mut Command, &Toolchain)) {
-    if Command::new(tool).arg("--help").output().is_err() {
-        return eprintln!("skipped: {tool} is not on the PATH; docs/debugging.md says how to install it");
+    if !is_installed(tool) {
+        return;
     }
     let toolchain = toolchain();
     let scripts = fs::read_dir(project_file("debugging")).unwrap().map(|entry| entry.unwrap().path());
     for path in scripts.filter(|path| path.extension().is_some_and(|extension| extension == tool)) {
         let script = with_line_numbers(&fs::read_to_string(&path).unwrap());
         let (flags, steps) = script.split_once('\n').unwrap();
+        let steps = steps.replace("$GOROOT", toolchain.goroot.to_str().unwrap());
         let commands: Vec<_> = steps.lines().filter_map(|line| line.strip_prefix("> ")).collect();
         fs::write(toolchain.scratch().join("commands"), commands.join("\n") + "\n").unwrap();
         for runtime in RUNTIMES.into_iter().filter(|&runtime| runtime == "go" || flags.starts_with("-gcflags")) {
-            let program = build(&toolchain, "program", &[flags, &format!("-runtime={runtime}")]);
-            let mut command = toolchain.command(tool, toolchain.scratch());
-            // A goroutine that is preempted at a breakpoint meets it again.
-            command.env("GODEBUG", "asyncpreemptoff=1").env("TERM", "dumb").env("XDG_CONFIG_HOME", toolchain.scratch());
+            let program = build(&toolchain, PROGRAM, "program", &[flags, &format!("-runtime={runtime}")]);
+            let mut command = debugger(&toolchain, tool);
             prepare(&mut command, &toolchain);
             let printed = output(command.arg(program));
             let mut rest = &printed[..];
@@ -80,7 +98,7 @@ fn delve_follows_its_scripts() {
 #[test]
 fn binutils_read_it_without_warnings() {
     let toolchain = toolchain();
-    build(&toolchain, "program", &[]);
+    build(&toolchain, PROGRAM, "program", &["-runtime=tuco"]);
     let run = |line: &str| {
         let mut words = line.split(' ');
         let finished = toolchain.command(words.next().unwrap(), toolchain.scratch()).args(words).output().unwrap();
@@ -88,9 +106,8 @@ fn binutils_read_it_without_warnings() {
         assert_eq!(String::from_utf8_lossy(&finished.stderr), "", "{line}");
         String::from_utf8_lossy(&finished.stdout).into_owned()
     };
-    // Asked for everything, readelf fails on the one section that is not DWARF.
-    run("objcopy --remove-section=.debug_gdb_scripts program only-dwarf");
-    assert!(run("readelf --debug-dump only-dwarf").contains("DW_TAG_inlined_subroutine"));
+    let everything = run("readelf --debug-dump program");
+    assert!(everything.contains("DW_TAG_inlined_subroutine") && !everything.contains("Unrecognized"));
     run("readelf --debug-dump=info,abbrev,rawline,decodedline,frames,Ranges,loc program");
 
     let listing = run("objdump -l --disassemble=main.main program");
@@ -100,10 +117,14 @@ fn binutils_read_it_without_warnings() {
         with_line_numbers("main.double at program.go:@double\n (inlined by) main.main at program.go:@call-double\n");
     assert_eq!(run(&format!("addr2line -fips -e program {address}")), calls);
 
-    build(&toolchain, "by-gc", &["-toolexec=tuco toolexec --only=link"]);
-    run("readelf --debug-dump=info,abbrev,rawline,decodedline,frames,Ranges,loc by-gc");
+    // These name gdb's script, in a section that is not DWARF and that readelf does not know.
+    for flag in ["-gcflags=-N", "-runtime=go", "-toolexec=tuco toolexec --only=link"] {
+        build(&toolchain, PROGRAM, "scripted", &[flag]);
+        assert!(run("readelf --string-dump=.debug_gdb_scripts scripted").contains(&gdb_script(&toolchain)));
+        run("readelf --debug-dump=info,abbrev,rawline,decodedline,frames,Ranges,loc scripted");
+    }
 
-    build(&toolchain, "plain", &["-ldflags=-w"]);
+    build(&toolchain, PROGRAM, "plain", &["-runtime=tuco", "-ldflags=-w"]);
     assert!(!run("readelf -S plain").contains(".debug_"));
     // Addresses differ, since the flags are recorded in the executable.
     assert!(run("nm -j plain") == run("nm -j program"), "DWARF changes what is linked");

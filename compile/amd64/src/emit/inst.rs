@@ -108,7 +108,8 @@ impl Emitter<'_> {
             Kind::TailCall(callee) => self.op(Asm::RET, &[callee.into()]),
             // Nothing else would stop a path that was thought impossible from running into the next block.
             Kind::Unreachable if self.out.body.last().is_none_or(|last| last.op != Asm::CALL) => self.op(Asm::UD2, &[]),
-            Kind::Nop | Kind::SlotInit(_) | Kind::Unreachable | Kind::Jump | Kind::Branch(_) | Kind::JumpTable(_) => {}
+            Kind::Nop | Kind::SlotInit(_) | Kind::SlotReady(_) => {}
+            Kind::Unreachable | Kind::Jump | Kind::Branch(_) | Kind::JumpTable(_) => {}
         }
     }
 

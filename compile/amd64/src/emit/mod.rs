@@ -22,7 +22,7 @@ use crate::cc::Cc;
 use crate::frame::Position;
 use crate::layout::{Layout, Piece};
 use crate::mir::{Block, Code, Inst, Kind, Props};
-use crate::reg::RegSet;
+use crate::reg::{Arguments, RegSet};
 use crate::{Compiled, Target, maps};
 
 /// A loop that straddles two cache lines takes a cycle more to fetch.
@@ -39,6 +39,7 @@ pub struct Scratch {
     pub inst_items: Vec<Range<u32>>,
     pub block_items: IdVec<Block, Range<u32>>,
     pub has_late_frame: bool,
+    pub may_grow_stack: bool,
 }
 
 struct Emitter<'a> {
@@ -141,6 +142,7 @@ impl Emitter<'_> {
                 self.out.flags |= TextFlags::NOSPLIT;
             }
         }
+        self.scratch.may_grow_stack = !self.out.flags.contains(TextFlags::NOSPLIT);
         self.out.flags.set(TextFlags::LATEFRAME, self.compiled.wrapping.is_late());
         self.list_spills();
         for (index, sym) in [
@@ -165,18 +167,17 @@ impl Emitter<'_> {
         !self.target.optimize && self.may_preempt
     }
 
-    /// Lists what to save around `morestack`: whole words if possible, which the assembler does in less code.
+    /// Lists what to save around `morestack`: whole words if possible, which the assembler does in less code. Unused
+    /// parameters are saved too, since a breakpoint on the function shows them.
     fn list_spills(&mut self) {
-        let Compiled { func, frame, .. } = self.compiled;
-        let count = frame.params.last().map_or(0, |last| func.params.partition_point(|param| param.home <= last.home));
-        let mut homes = func.params[..count].iter().zip((0..).step_by(8));
-        if homes.all(|(param, word)| param.home == word && !param.ty.is_float()) {
-            return self.out.spills.extend(x86::word_spills(count));
+        let params = &self.compiled.func.params;
+        if params.iter().zip((0..).step_by(8)).all(|(param, word)| param.home == word && !param.ty.is_float()) {
+            return self.out.spills.extend(x86::word_spills(params.len()));
         }
-        self.out.spills.extend(frame.params.iter().map(|param| x86::Spill {
-            op: moves::store_op(param.reg, param.ty.size()),
-            reg: param.reg.machine(),
-            offset: param.home as i32,
+        let mut registers = Arguments::default();
+        self.out.spills.extend(params.iter().map(|param| {
+            let reg = registers.next(param.ty);
+            x86::Spill { op: moves::store_op(reg, param.ty.size()), reg: reg.machine(), offset: param.home as i32 }
         }));
     }
 

@@ -1,7 +1,7 @@
 //! Loads, stores, atomic operations, block moves and write barriers.
 
 use smallvec::SmallVec;
-use tuco_ssa::{Op, ShapeId, Slot, Type, Value};
+use tuco_ssa::{Op, ShapeId, Type, Value};
 use tuco_x86::Mnemonic as Asm;
 
 use super::Selector;
@@ -107,8 +107,9 @@ impl Selector<'_> {
         self.emit_kind(kind, Props::EFFECT, &parts);
     }
 
-    pub fn slot_init(&mut self, slot: Slot) {
-        self.emit_kind(Kind::SlotInit(slot), Props::KEEPS_FLAGS, &[]);
+    /// An instruction that makes no code.
+    pub fn mark(&mut self, kind: Kind) {
+        self.emit_kind(kind, Props::KEEPS_FLAGS, &[]);
     }
 
     pub fn keep_alive(&mut self, value: Value) {

@@ -24,7 +24,7 @@ use self::facts::Facts;
 pub use self::vector::vector_unit;
 use self::wide::PendingCarry;
 use crate::Target;
-use crate::mir::{Block, Code, Phi, VReg};
+use crate::mir::{Block, Code, Kind, Phi, VReg};
 
 #[derive(Default)]
 pub struct Scratch {
@@ -162,7 +162,8 @@ impl Selector<'_> {
             Op::Store { ty, offset } => self.store(ty, args[0], offset, args[1]),
             Op::Move(shape) => self.move_memory(self.func.shapes[shape].size, args[0], args[1]),
             Op::Zero(shape) => self.zero_memory(self.func.shapes[shape].size, args[0]),
-            Op::SlotInit(slot) => self.slot_init(slot),
+            Op::SlotInit(slot) => self.mark(Kind::SlotInit(slot)),
+            Op::SlotReady(slot) => self.mark(Kind::SlotReady(slot)),
             Op::KeepAlive => self.keep_alive(args[0]),
             Op::Prefetch { temporal } => self.prefetch(args[0], temporal),
             Op::AtomicSwap | Op::AtomicAdd | Op::AtomicCompareSwap | Op::AtomicAnd | Op::AtomicOr => self.atomic(value),

@@ -13,13 +13,13 @@ mod survey;
 mod unroll;
 mod vector;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tuco_ssa::{Block, Cond, Func, FuncFlags, Op, Type, Value};
 
 use self::survey::Survey;
 pub(crate) use self::unroll::run as unroll;
-use crate::{Optimizer, Options, Work};
+use crate::{Optimizer, Options, Work, edit};
 
 /// A longer body gains little, and would cost much to have twice.
 const MAX_TRIP_SIZE: usize = 120;
@@ -29,7 +29,7 @@ pub(crate) fn accelerate(func: &mut Func, _: &mut Optimizer, options: &Options) 
     if func.flags.contains(FuncFlags::NO_PREEMPT) {
         return Work::empty();
     }
-    let (mut changed, mut merged) = (false, false);
+    let (mut copied, mut merged) = (Originals::default(), false);
     for header in func.blocks.ids() {
         merged |= merge_entries(func, header);
         let Some(simple) = SimpleLoop::headed_by(func, header) else { continue };
@@ -37,9 +37,10 @@ pub(crate) fn accelerate(func: &mut Func, _: &mut Optimizer, options: &Options) 
         let vectorized = options.vectors.and_then(|unit| vector::build(func, &simple, &survey, unit));
         if let Some(fast) = vectorized.or_else(|| scalar::build(func, &simple, &survey)) {
             guards::install(func, options.symbols, &simple, &survey, fast);
-            changed = true;
+            copied.add(&simple);
         }
     }
+    let changed = copied.hide(func);
     Work::NEW_LOOPS.when(changed) | Work::CLEAN.when(changed || merged)
 }
 
@@ -148,6 +149,24 @@ struct FastLoop {
     width: i64,
     /// The size of its vectors, if it has any.
     vector_bytes: Option<i64>,
+}
+
+/// The values of the loops that have given trips to copies.
+#[derive(Default)]
+struct Originals(FxHashSet<Value>);
+
+impl Originals {
+    fn add(&mut self, simple: &SimpleLoop) {
+        self.0.extend(simple.phis.iter().chain(&simple.trip));
+    }
+
+    /// Hides them from debuggers, and says whether there are any.
+    fn hide(self, func: &mut Func) -> bool {
+        if !self.0.is_empty() {
+            edit::end_watches(func, |value| self.0.contains(&value));
+        }
+        !self.0.is_empty()
+    }
 }
 
 /// Which values stand for which in a copy of a trip.
