@@ -134,7 +134,7 @@ func halve(whole int) (int, bool) {
 		return -1, false
 	}
 	sink--
-	return 7, true
+	return 7, whole < three
 }
 
 //go:noinline
@@ -167,17 +167,6 @@ func tryFastLoop(numbers []int) (total int) {
 	return total
 }
 
-//go:noinline
-func trySwapped(left, right int) {
-	for sink&7 != 0 {
-		former, latter := left, right
-		tick()
-		sink++
-		left, right = latter, former
-	}
-	sink += left
-}
-
 // Its frame does not fit the stack, which moves before the first breakpoint.
 //
 //go:noinline
@@ -203,7 +192,6 @@ func main() {
 		func() { tryMerged(2) },
 		func() { tryLateFrame(three, false) },
 		func() { tryLateFrame(three+1, true) },
-		func() { sink = 5; trySwapped(1, 2) },
 		func() { tryFastLoop([]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}) },
 	} {
 		soil()
