@@ -126,7 +126,9 @@ impl Backend {
             panic!("bad register allocation in {name}: {problem}\n{}", self.machine_code(target.symbols));
         }
         emit::run(compiled, &self.layout, target, &mut self.emitter, out);
-        self.settled.compute(func, code, live);
+        if target.optimize && !func.slots.is_empty() {
+            self.settled.compute(func, code, live);
+        }
         Ok(())
     }
 

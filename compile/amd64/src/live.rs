@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use tuco_base::{IdVec, List, ListPool, Name};
+use tuco_base::{IdVec, List, ListPool};
 use tuco_ssa::{Func, Slot, SlotHome};
 
 use crate::mir::{Arg, Base, Block, Code, Constant, Kind, Point, Props, Role, VReg, read_point, write_point};
@@ -207,12 +207,6 @@ impl Liveness {
             {
                 self.escapes[slot] |= inst.props.contains(Props::ADDRESS_ONLY);
                 self.slot_events.push((slot, read));
-            }
-        }
-        // A variable that is kept alive keeps its room, for debuggers to look into.
-        for kept in code.operands_of(index).iter().filter(|operand| operand.role == Role::Keep) {
-            if let Some(Constant::Address(Base::Slot(slot), _)) = code.vregs[kept.vreg].constant {
-                self.escapes[slot] |= func.slots[slot].name != Name::EMPTY;
             }
         }
         let is_passed_on = |home| match inst.kind {

@@ -51,7 +51,7 @@ impl Settled {
     fn find_gaps(&mut self, func: &Func, code: &Code) {
         self.gaps.clear();
         self.last_init.reset(func.slots.len(), 0);
-        for block in code.blocks.values().iter().filter(|_| !func.slots.is_empty()) {
+        for block in code.blocks.values() {
             let mut after_call = block.start();
             for index in block.insts() {
                 let (inst, end) = (&code.insts[index], write_point(index));

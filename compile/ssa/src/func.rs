@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use bitflags::bitflags;
 use smallvec::SmallVec;
-use tuco_base::{BitSet, IdVec, List, ListPool, Name, Pos, define_id};
+use tuco_base::{BitSet, IdVec, List, ListPool, Pos, define_id};
 use tuco_obj::{Abi, Sym};
 
 use crate::{Op, Type};
@@ -98,8 +98,6 @@ pub struct SlotData {
     /// Live at every call, and read or written behind the compiler's back by the runtime or a deferred call. Code at
     /// the top of the function initializes it. It shares its room with no other slot.
     pub pinned: bool,
-    /// The source variable, or empty.
-    pub name: Name,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

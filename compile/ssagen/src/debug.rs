@@ -96,7 +96,7 @@ impl Lower<'_> {
         let slot = match operand {
             Operand::Temporary(slot) if matches!(self.b.func.slots[slot].home, SlotHome::Param(_)) => slot,
             _ => {
-                let slot = self.typed_slot(ty, Name::EMPTY, SlotHome::Frame);
+                let slot = self.typed_slot(ty, SlotHome::Frame);
                 let address = self.slot_address(slot);
                 self.write(ty, address, operand);
                 self.frame.windows.uncleared.push(slot);

@@ -26,7 +26,7 @@ impl Lower<'_> {
             if let Some(image) = self.static_image(expr, elements) {
                 return Operand::Memory(image);
             }
-            let slot = self.typed_slot(ty, tuco_base::Name::EMPTY, tuco_ssa::SlotHome::Frame);
+            let slot = self.typed_slot(ty, tuco_ssa::SlotHome::Frame);
             let address = self.clear_slot(slot);
             self.fill(ty, address, elements);
             return Operand::Temporary(slot);

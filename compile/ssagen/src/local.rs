@@ -1,6 +1,6 @@
 //! Local variables: which live in SSA values, which in the frame and which on the heap.
 
-use tuco_base::{IdVec, List, ListPool, Name};
+use tuco_base::{IdVec, List, ListPool};
 use tuco_ir::{ExprId, LocalFlags, LocalId};
 use tuco_ssa::{Slot, SlotHome, Value, Variable};
 use tuco_types::TypeId;
@@ -109,13 +109,11 @@ impl Lower<'_> {
             }
             Storage::Behind(address)
         } else {
-            let slot = match operand {
+            Storage::Slot(match operand {
                 _ if self.is_shown(local) => self.window(data.ty, operand),
                 Operand::Temporary(slot) => self.take_over(local, slot),
                 _ => self.temporary(data.ty, operand),
-            };
-            self.b.func.slots[slot].name = data.name;
-            Storage::Slot(slot)
+            })
         };
         self.bind_local(local, storage);
     }
@@ -131,8 +129,8 @@ impl Lower<'_> {
     }
 
     /// A zeroed slot that is live throughout.
-    pub(crate) fn pinned_slot(&mut self, ty: TypeId, name: Name) -> Slot {
-        let slot = self.typed_slot(ty, name, SlotHome::Frame);
+    pub(crate) fn pinned_slot(&mut self, ty: TypeId) -> Slot {
+        let slot = self.typed_slot(ty, SlotHome::Frame);
         self.pin(slot)
     }
 

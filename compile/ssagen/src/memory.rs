@@ -1,7 +1,7 @@
 //! Where values are, and how they are loaded, stored and allocated.
 
 use smallvec::smallvec;
-use tuco_base::{BitSet, Name};
+use tuco_base::BitSet;
 use tuco_ssa::{Op, Shape, ShapeId, Slot, SlotData, SlotHome, Type, Value, Variable};
 use tuco_types::TypeId;
 
@@ -175,7 +175,7 @@ impl Lower<'_> {
     /// A new slot that holds a copy of the value.
     pub(crate) fn temporary(&mut self, ty: TypeId, operand: Operand) -> Slot {
         let operand = if matches!(operand, Operand::Zero) { operand } else { self.read(ty, operand) };
-        let slot = self.typed_slot(ty, Name::EMPTY, SlotHome::Frame);
+        let slot = self.typed_slot(ty, SlotHome::Frame);
         let address = self.init_slot(slot);
         self.write(ty, address, operand);
         slot
@@ -183,7 +183,7 @@ impl Lower<'_> {
 
     /// A pointer to a new slot for a value, which the runtime will fill in.
     pub(crate) fn buffer_for(&mut self, ty: TypeId) -> (Slot, Value) {
-        let slot = self.typed_slot(ty, Name::EMPTY, SlotHome::Frame);
+        let slot = self.typed_slot(ty, SlotHome::Frame);
         let address = self.init_slot(slot);
         if self.repr(ty).has_pointers {
             self.zero(ty, address);
@@ -191,7 +191,7 @@ impl Lower<'_> {
         (slot, address.base)
     }
 
-    pub(crate) fn typed_slot(&mut self, ty: TypeId, name: Name, home: SlotHome) -> Slot {
+    pub(crate) fn typed_slot(&mut self, ty: TypeId, home: SlotHome) -> Slot {
         let repr = self.repr(ty);
         let pointers = match repr.has_pointers {
             true if repr.size > Shape::MAX_MASKED_SIZE => self.cx.catalog.pointer_mask(ty),
@@ -199,14 +199,13 @@ impl Lower<'_> {
         };
         // A slot too large to count makes the frame too large, which the back end reports.
         let size = u32::try_from(repr.size).unwrap_or(u32::MAX).min(1 << 31);
-        self.b.func.slots.push(SlotData { size, align: repr.align, pointers, home, pinned: false, name })
+        self.b.func.slots.push(SlotData { size, align: repr.align, pointers, home, pinned: false })
     }
 
     /// A slot for a record that has no Go type here.
     pub(crate) fn raw_slot(&mut self, size: u64, pointer_words: impl IntoIterator<Item = usize>) -> Slot {
         let pointers: BitSet = pointer_words.into_iter().collect();
-        let (home, name) = (SlotHome::Frame, Name::EMPTY);
-        self.b.func.slots.push(SlotData { size: size as u32, align: 8, pointers, home, pinned: false, name })
+        self.b.func.slots.push(SlotData { size: size as u32, align: 8, pointers, home: SlotHome::Frame, pinned: false })
     }
 
     pub(crate) fn slot_address(&mut self, slot: Slot) -> Address {
@@ -235,7 +234,7 @@ impl Lower<'_> {
     /// A new zeroed variable, in the frame or on the heap.
     pub(crate) fn allocate(&mut self, ty: TypeId, on_stack: bool) -> Address {
         if on_stack && self.repr(ty).size > 0 {
-            let slot = self.typed_slot(ty, Name::EMPTY, SlotHome::Frame);
+            let slot = self.typed_slot(ty, SlotHome::Frame);
             return self.clear_slot(slot);
         }
         if self.repr(ty).size == 0 {

@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
-use tuco_base::Name;
 use tuco_ir::{ExprId, LocalFlags, LocalId, Pragmas};
 use tuco_obj::{Abi, ContentKind, Reloc};
 use tuco_ssa::{Block, FuncFlags, Op, RegisterParam, Slot, SlotHome, Type, Value};
@@ -109,12 +108,12 @@ impl Lower<'_> {
             } else if repr.size == 0 {
                 Operand::Zero
             } else {
-                Operand::Temporary(self.typed_slot(param.ty, Name::EMPTY, SlotHome::Param(param.offset)))
+                Operand::Temporary(self.typed_slot(param.ty, SlotHome::Param(param.offset)))
             });
         }
         for result in &layout.results {
             let has_home = !result.in_registers && self.repr(result.ty).size > 0;
-            let home = has_home.then(|| self.typed_slot(result.ty, Name::EMPTY, SlotHome::Result(result.offset)));
+            let home = has_home.then(|| self.typed_slot(result.ty, SlotHome::Result(result.offset)));
             self.frame.result_homes.push(home);
         }
         self.frame.layout = layout;
@@ -129,7 +128,7 @@ impl Lower<'_> {
         for &local in &self.body[self.proc].results {
             let data = self.body[local];
             let ty = if data.flags.contains(LocalFlags::HEAP) { TypeId::UNSAFE_POINTER } else { data.ty };
-            let slot = self.pinned_slot(ty, data.name);
+            let slot = self.pinned_slot(ty);
             self.frame.pinned_results.push(slot);
         }
     }

@@ -10,7 +10,7 @@ use crate::{output, project_file, toolchain};
 
 const SOURCE: &str = "debugging/values.go";
 
-/// Ends with `STEP`, which moves on to the next stop.
+/// `STEP` stands for the command that moves on to the next stop.
 const SESSION: &str = r#"
 set print address off
 set width 0

@@ -36,7 +36,7 @@ impl Case {
     /// Starts the life of a slot whose last word is a pointer, and gives its address.
     fn slot(&mut self, size: u32) -> Value {
         let pointers = [size as usize / 8 - 1].into_iter().collect();
-        let data = SlotData { size, align: 8, pointers, home: SlotHome::Frame, pinned: false, name: Name::EMPTY };
+        let data = SlotData { size, align: 8, pointers, home: SlotHome::Frame, pinned: false };
         let slot = self.builder.func.slots.push(data);
         let shape = self.builder.func.shapes.push(Shape { size: size.into(), descriptor: None, pointers: 0 });
         let address = self.builder.push(Op::SlotAddr(slot), Type::Ptr, &[]);

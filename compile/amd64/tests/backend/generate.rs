@@ -102,7 +102,6 @@ impl Generator<'_> {
                 pointers: BitSet::default(),
                 home: SlotHome::Frame,
                 pinned: false,
-                name: Name::EMPTY,
             };
             let slot = self.builder.func.slots.push(data);
             self.effect(Op::SlotInit(slot), &[]);

@@ -2,7 +2,7 @@
 //!
 //! The parameters are three integers and two pointers.
 
-use tuco_base::{Name, Pos};
+use tuco_base::Pos;
 use tuco_obj::{Abi, Symbols};
 use tuco_ssa::Type::*;
 use tuco_ssa::{
@@ -86,7 +86,7 @@ impl Generator<'_> {
         }
         for _ in 0..SLOTS {
             let (size, pointers) = (OBJECT_SIZE as u32, [POINTER_OFFSET as usize / 8].into_iter().collect());
-            let data = SlotData { size, align: 8, pointers, home: SlotHome::Frame, pinned: false, name: Name::EMPTY };
+            let data = SlotData { size, align: 8, pointers, home: SlotHome::Frame, pinned: false };
             let slot = self.code.func.slots.push(data);
             self.code.push(Op::SlotInit(slot), Void, &[]);
             let address = self.code.push(Op::SlotAddr(slot), Ptr, &[]);

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use tuco_base::{Name, Pos};
+use tuco_base::Pos;
 use tuco_obj::{Abi, Symbols};
 use tuco_ssa::{
     Block, Bounds, CallData, CallTarget, Cond, Func, Likely, Op, Shape, Slot, SlotData, SlotHome, Type, Value,
@@ -46,7 +46,7 @@ pub fn function(text: &str, symbols: &Symbols) -> Func {
         if words[0].starts_with("slot") {
             let pointers = words[2..].iter().map(|word| number(word) as usize).collect();
             let (size, home) = (number(words[1]) as u32, SlotHome::Frame);
-            func.slots.push(SlotData { size, align: 8, pointers, home, pinned: false, name: Name::EMPTY });
+            func.slots.push(SlotData { size, align: 8, pointers, home, pinned: false });
         } else if words[0].ends_with(':') {
             current = block(&mut func, words[0]);
             func[current].preds = words.iter().skip(2).map(|name| block(&mut func, name)).collect();
