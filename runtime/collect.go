@@ -168,6 +168,10 @@ func endMarking() {
 	beginSweeping()
 	stats.recordCycle()
 
+	// Lazy sweeping would leave garbage readable until its span was next needed.
+	for debug.clobberfree != 0 && sweepOne() {
+	}
+
 	gc.waitLock.lock()
 	for gp := gc.waiters.pop(); gp != nil; gp = gc.waiters.pop() {
 		ready(gp)

@@ -47,9 +47,7 @@ func fips_unsetBypass() { getg().fipsBypass = false }
 func boring_runtime_arg0() string { return gostring(argv[0]) }
 
 //go:linkname debug_modinfo runtime/debug.modinfo
-func debug_modinfo() string {
-	return modinfo[min(16, len(modinfo)):max(len(modinfo)-16, 0)] // without its two markers
-}
+func debug_modinfo() string { return modinfo } // ReadBuildInfo removes the markers around it
 
 // amd64 has no switch for data-independent timing, and crypto/subtle does not call these there.
 //

@@ -277,6 +277,9 @@ func (pp *p) reuseG() *g {
 }
 
 func (pp *p) retireG(gp *g) {
+	if debug.clobberfree != 0 {
+		poison(gp.stack.lo, gp.stack.size())
+	}
 	if gp.stack.size() != startingStackSize {
 		pp.dropStack(gp)
 	}

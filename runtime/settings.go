@@ -17,6 +17,7 @@ var debug struct {
 
 	asyncpreemptoff, containermaxprocs, updatemaxprocs, disablethp int32
 	gctrace, gcverify, gcstress, preemptstress, gcshrinkstackoff   int32
+	clobberfree                                                    int32
 }
 
 // godebugDefault is set by the linker from go.mod and //go:debug lines.
@@ -80,6 +81,7 @@ func readSettings() {
 	debug.disablethp = setting(godebug, "disablethp", 0)
 	debug.gctrace = setting(godebug, "gctrace", 0)
 	debug.gcverify = setting(godebug, "gcverify", 0)
+	debug.clobberfree = setting(godebug, "clobberfree", 0)
 	debug.gcstress = setting(godebug, "gcstress", 0)
 	debug.preemptstress = setting(godebug, "preemptstress", 0)
 	debug.gcshrinkstackoff = setting(godebug, "gcshrinkstackoff", 0)

@@ -264,10 +264,8 @@ func moveStack(gp *g, size uintptr) {
 	}
 	f.checkComplete(gp)
 
-	if debug.gcverify != 0 {
-		for addr := old.hi - used; addr < old.hi; addr += wordSize {
-			*wordAt(addr) = poison
-		}
+	if poisonsFreeMemory() {
+		poison(old.hi-used, used)
 	}
 	pp.freeStack(old)
 }

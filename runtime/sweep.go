@@ -44,7 +44,7 @@ func (s *span) sweep() (freed uint64) {
 	if s.specialIndex != 0 {
 		s.sweepSpecials()
 	}
-	if debug.gcverify != 0 {
+	if poisonsFreeMemory() {
 		s.poisonGarbage()
 	}
 	const ones = 0x0101010101010101

@@ -1,13 +1,10 @@
 // The heap verifier, for GODEBUG=gcverify=1. When marking ends it marks again, with the world
 // stopped, and fails on any reachable object that the collector missed. Sweeping then overwrites
-// the garbage, so that a use after free shows quickly.
+// the garbage, so that a use after free shows quickly. GODEBUG=clobberfree=1 does only that.
 
 package runtime
 
-const (
-	verifyColor = 4
-	poison      = 0xdeaddeaddeaddead
-)
+const verifyColor = 4
 
 func verifyHeap() {
 	k := &getg().m.p.marker
@@ -58,13 +55,23 @@ func (s *span) verify(class int) {
 	}
 }
 
+func poisonsFreeMemory() bool { return debug.gcverify|debug.clobberfree != 0 }
+
+// poison fills memory with the pattern that Go's runtime uses, which is not a valid address.
+func poison(start, size uintptr) {
+	for addr := start; addr < start+size; addr += wordSize {
+		*wordAt(addr) = 0xdeadbeefdeadbeef
+	}
+}
+
 func (s *span) poisonGarbage() {
+	size := s.slotSize
+	if debug.clobberfree == 0 {
+		size = min(size, pageSize) // the verifier's time is better spent on more cycles
+	}
 	for slot := range uintptr(s.slots) {
 		if s.inUse(slot) && *s.mark(slot)&gc.color == 0 {
-			object := s.base + slot*s.slotSize
-			for offset := uintptr(0); offset < min(s.slotSize, pageSize); offset += wordSize {
-				*wordAt(object + offset) = poison
-			}
+			poison(s.base+slot*s.slotSize, size)
 		}
 	}
 }

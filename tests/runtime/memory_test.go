@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"sync"
 	"testing"
+	"unsafe"
 )
 
 var sink any
@@ -149,5 +150,24 @@ func TestGCLetsGoroutinesEnd(t *testing.T) {
 	go func() {}()
 	if runtime.GC(); runtime.NumGoroutine() > before {
 		t.Error("a runnable goroutine outlived a collection")
+	}
+}
+
+func TestClobberFreeOverwritesGarbage(t *testing.T) {
+	if !inOwnProcess(t, "GODEBUG=clobberfree=1") {
+		return
+	}
+	for _, words := range []int{1, 8, 64, 4096, 40000} {
+		kept, dropped := make([]uint64, words), make([]uint64, words)
+		sink = [2]any{kept, dropped}
+		kept[words-1] = 7
+		hidden := uintptr(unsafe.Pointer(&dropped[words-1]))
+		sink = nil
+		runtime.GC()
+
+		garbage := **(**uint64)(unsafe.Pointer(&hidden))
+		if garbage != 0xdeadbeefdeadbeef || kept[words-1] != 7 {
+			t.Errorf("%d words: garbage ends in %#x, and a live object in %#x", words, garbage, kept[words-1])
+		}
 	}
 }

@@ -1,0 +1,35 @@
+package runtime_test
+
+import (
+	"os"
+	"os/exec"
+	"runtime/debug"
+	"testing"
+)
+
+// inOwnProcess reports whether the test is running alone in a process with the given environment.
+// If not, it starts such a process, and fails the test if that does.
+func inOwnProcess(t *testing.T, env ...string) bool {
+	if os.Getenv("OWN_PROCESS") == t.Name() {
+		return true
+	}
+	command := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=2m")
+	command.Env = append(append(os.Environ(), env...), "OWN_PROCESS="+t.Name())
+	if output, err := command.CombinedOutput(); err != nil {
+		t.Errorf("with %v: %v\n%s", env, err, output)
+	}
+	return false
+}
+
+func TestBuildInfoIsWhole(t *testing.T) {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		t.Fatal("there is no build information")
+	}
+	if info.Path != "tuco/tests/runtime.test" {
+		t.Errorf("the first line gives the path %q", info.Path)
+	}
+	if last := info.Settings[len(info.Settings)-1]; last.Key != "GOAMD64" || len(last.Value) != 2 {
+		t.Errorf("the last setting is %v", last)
+	}
+}
