@@ -20,7 +20,7 @@ pub struct Builder<'a> {
     pub uses_retpolines: bool,
 }
 
-fn is_jump(op: Mnemonic) -> bool {
+pub fn is_jump(op: Mnemonic) -> bool {
     op.name().starts_with('J') || matches!(op, CALL | LOOP | LOOPEQ | LOOPNE | XBEGIN)
 }
 

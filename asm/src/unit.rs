@@ -6,14 +6,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_obj::release::{
     ARGS_SIZE_UNKNOWN, FUNCDATA_ARG_INFO, FUNCDATA_ARGS_POINTER_MAPS, FUNCDATA_LOCALS_POINTER_MAPS,
 };
-use tuco_obj::{Abi, ContentKind, Definition, FileId, Sym, TrimPath};
+use tuco_obj::{Abi, ContentKind, Definition, FileId, Sym, Symbols, TrimPath};
 use tuco_x86::{Function, Inst, Loc, Mnemonic, Operand, Scratch, Suffix, TextFlags, assemble, listing};
 
 use crate::body::Body;
 use crate::data::Data;
 use crate::diagnostic::{Diagnostics, Parsed, Place};
 use crate::expr::{Cursor, integer};
-use crate::instruction::{Builder, use_accumulator_forms};
+use crate::instruction::{Builder, is_jump, use_accumulator_forms};
 use crate::lexer::{Kind, Token};
 use crate::operand::{Scope, Value};
 use crate::statement::Statement;
@@ -28,8 +28,8 @@ pub struct Unit<'a> {
     files: FxHashMap<&'a str, FileId>,
     defined: FxHashSet<Sym>,
     body: Option<Body<'a>>,
-    /// Whether a `TEXT` has been seen, even a bad one.
-    in_text: bool,
+    /// Whether the latest instruction was a jump or a call. Directives do not count.
+    follows_jump: bool,
     functions: Vec<Definition>,
     data: Data,
     scratch: Scratch,
@@ -46,7 +46,7 @@ impl<'a> Unit<'a> {
             files: FxHashMap::default(),
             defined: FxHashSet::default(),
             body: None,
-            in_text: false,
+            follows_jump: false,
             functions: Vec::new(),
             data: Data::default(),
             scratch: Scratch::default(),
@@ -60,7 +60,6 @@ impl<'a> Unit<'a> {
             name if statement.is_label => self.body.as_mut().map_or(Ok(()), |body| body.define_label(name)),
             "TEXT" => {
                 self.end_function(diagnostics);
-                self.in_text = true;
                 self.text(&operands, statement.place)
             }
             "DATA" => self.data(&operands),
@@ -99,7 +98,7 @@ impl<'a> Unit<'a> {
     ) -> Parsed<(Sym, i64, &'t [Token<'a>])> {
         let (name, flags, last) = match *operands {
             [name, last] => (name, 0, last),
-            [name, flags, last] => (name, declaration_flags(directive, flags)?, last),
+            [name, flags, last] => (name, self.declaration_flags(directive, flags)?, last),
             _ => return Err(format!("expect two or three operands for {directive}")),
         };
         let (sym, offset) = self.global(directive, name)?;
@@ -111,6 +110,25 @@ impl<'a> Unit<'a> {
             return Err(format!("symbol {name} redeclared"));
         }
         Ok((sym, flags, last))
+    }
+
+    fn declaration_flags(&self, directive: &str, mut tokens: &[Token]) -> Parsed<i64> {
+        // After a jump, Go's assembler takes a bare name for a label, whose value is 0. Published
+        // code relies on that, by writing NOSPLIT without including "textflag.h".
+        if self.follows_jump && tokens[0].kind == Kind::Name {
+            match tokens.get(1) {
+                None => return Ok(0),
+                Some(sign) if sign.is("+") || sign.is("-") => tokens = &tokens[1..],
+                Some(_) => {}
+            }
+        }
+        if let Some(name) = tokens.iter().find(|token| token.kind == Kind::Name) {
+            return Err(format!("{directive} flag {name} is not defined; is #include \"textflag.h\" missing?"));
+        }
+
+        let mut cursor = Cursor::new(tokens);
+        let flags = cursor.sum()?;
+        cursor.expect_end().map(|()| flags as i64)
     }
 
     fn text(&mut self, operands: &[&[Token<'a>]], place: Place<'a>) -> Parsed<()> {
@@ -147,16 +165,19 @@ impl<'a> Unit<'a> {
         let Statement { word, suffix, place, .. } = statement;
         let op = Mnemonic::parse(word).filter(|&op| !matches!(op, Mnemonic::LABEL | Mnemonic::FRAME));
         let op = op.ok_or_else(|| format!("unrecognized instruction {word:?}"))?;
+        if !matches!(op, Mnemonic::PCDATA | Mnemonic::FUNCDATA | Mnemonic::PCALIGN) {
+            self.follows_jump = is_jump(op);
+        }
+
         let values = operands.iter().map(|tokens| self.scope.operand(tokens)).collect::<Parsed<Vec<_>>>()?;
         let loc = self.loc(*place);
         let (mut inst, target) = self.builder.build(op, &values, loc)?;
         inst.suffix = Suffix::parse(suffix).ok_or_else(|| {
             format!("bad suffix {suffix}: want one of .BCST, .SAE, .RN_SAE, .RD_SAE, .RU_SAE and .RZ_SAE, or .Z, or both in that order")
         })?;
-        match &mut self.body {
-            Some(body) => body.push(inst, target, *place),
-            None if self.in_text => {}
-            None => return Err(format!("{word} comes before any TEXT")),
+        // Nothing can reach an instruction that comes before every TEXT, and Go drops it too.
+        if let Some(body) = &mut self.body {
+            body.push(inst, target, *place);
         }
         Ok(())
     }
@@ -228,17 +249,24 @@ impl<'a> Unit<'a> {
             }
             self.functions.push(definition);
         }
+        bind_builtins(&mut self.functions, &self.defined, self.scope.symbols);
         (self.functions, self.listing)
     }
 }
 
-fn declaration_flags(directive: &str, tokens: &[Token]) -> Parsed<i64> {
-    if let Some(name) = tokens.iter().find(|token| token.kind == Kind::Name) {
-        return Err(format!("{directive} flag {name} is not defined; is #include \"textflag.h\" missing?"));
+/// Go's objects refer to some symbols of the runtime by number, and find that number by name alone.
+/// So `runtime·morestack_noctxt<>` is the runtime's function, unless the file defines its own.
+fn bind_builtins(definitions: &mut [Definition], defined: &FxHashSet<Sym>, symbols: &Symbols) {
+    let relocs = definitions.iter_mut().flat_map(|definition| &mut definition.relocs);
+    for target in relocs.filter_map(|reloc| reloc.target.as_mut()) {
+        let name = symbols.name(*target);
+        if !symbols.is_file_local(*target) || defined.contains(target) || !name.starts_with("runtime.") {
+            continue;
+        }
+        if tuco_obj::builtins().any(|(builtin, abi)| abi == Abi::Abi0 && builtin == name) {
+            *target = symbols.named(name, Abi::Abi0);
+        }
     }
-    let mut cursor = Cursor::new(tokens);
-    let flags = cursor.sum()?;
-    cursor.expect_end().map(|()| flags as i64)
 }
 
 /// `$frame` or `$frame-arguments`.

@@ -1,4 +1,3 @@
-	RET                          // ERROR "RET comes before any TEXT"
 TEXT a(SB), NOSPLIT, $0          // ERROR "flag NOSPLIT is not defined"
 	RET
 TEXT b(SB), $4                   // ERROR "unaligned stack size 4"

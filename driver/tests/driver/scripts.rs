@@ -28,4 +28,4 @@ macro_rules! scripts {
     };
 }
 
-scripts! { build dist errors flags go_commands gopath loading modules official_go runtime script terminal test tools workspace }
+scripts! { assembly build dist errors flags go_commands gopath loading modules official_go runtime script terminal test tools workspace }
