@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
+use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::{Exclusions, Finished, Outcome, Selection, Tally, Toolchain};
@@ -30,25 +31,72 @@ struct Test {
 pub fn standard_library(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
     let listed = Finished::expect(&mut toolchain.go(toolchain.scratch(), ["list", "std"]))?;
     let listed = String::from_utf8_lossy(&listed);
-    let exclusions = Exclusions::parse(include_str!("../exclusions/std.tsv")).for_runtime_of(toolchain)?;
-    let mut paths = selection.pick(listed.lines().collect(), |path| path);
-    paths.retain(|path| !exclusions.not_to_run().any(|name| name == *path));
-    let skipped: Vec<_> = exclusions.not_to_run().filter_map(|name| Some(name.rsplit_once('.')?.1)).collect();
-    let skip = format!("-skip=^({})$", skipped.join("|"));
-    let mut tally = Tally::default();
-    for (path, package) in run_tests(toolchain, toolchain.scratch(), &paths, |go| _ = go.arg(skip))? {
-        if !package.has_passed && package.tests.values().all(|test| test.has_passed) {
-            tally.record(&path, Err(package.output), &exclusions);
-        }
-        for (name, test) in package.tests {
-            tally.record(
-                &format!("{path}.{name}"),
-                if test.has_passed { Ok(()) } else { Err(test.output) },
-                &exclusions,
-            );
-        }
+    let paths = selection.pick(listed.lines().collect(), |path| path);
+    let exclusions = toolchain.exclusions(include_str!("../exclusions/std.tsv"))?;
+    let mut tally = run_packages(toolchain, &paths, &exclusions, &|_| {})?;
+    if selection.is_all() {
+        tally.expect_all(&exclusions);
     }
     Ok(tally)
+}
+
+/// Runs the tests of packages of the standard library. A test is called `path.TestName`, or `path.TestName/subtest`.
+///
+/// An excluded test runs in a process of its own, where a crash takes no other test with it.
+pub(crate) fn run_packages(
+    toolchain: &Toolchain,
+    paths: &[&str],
+    exclusions: &Exclusions,
+    prepare: &(dyn Fn(&mut Command) + Sync),
+) -> Outcome<Tally> {
+    let mut excluded: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for (path, test) in exclusions.names().filter_map(|name| name.split_once('.')) {
+        if paths.contains(&path) {
+            excluded.entry(path).or_default().push(test);
+        }
+    }
+
+    // `-skip` knows no packages, so one with exclusions needs its own command.
+    let plain: Vec<_> = paths.iter().copied().filter(|path| !excluded.contains_key(path)).collect();
+    let mut packages = run_tests(toolchain, toolchain.scratch(), &plain, prepare)?;
+    for (path, tests) in &excluded {
+        let patterns: Vec<_> = tests.iter().map(|test| exact_pattern(test)).collect();
+        let skip = |go: &mut Command| prepare(go.args(["-skip", &patterns.join("|")]));
+        packages.extend(run_tests(toolchain, toolchain.scratch(), &[path], skip)?);
+    }
+
+    let mut tally = Tally::default();
+    for (path, package) in packages {
+        if !package.has_passed && package.tests.values().all(|test| test.has_passed) {
+            tally.record(&path, Err(package.output), exclusions);
+        }
+        for (name, test) in package.tests {
+            let outcome = if test.has_passed { Ok(()) } else { Err(test.output) };
+            tally.record(&format!("{path}.{name}"), outcome, exclusions);
+        }
+    }
+
+    let alone: Vec<_> = excluded.iter().flat_map(|(path, tests)| tests.iter().map(move |test| (path, test))).collect();
+    let outcomes: Vec<_> = alone.par_iter().map(|(path, test)| run_alone(toolchain, path, test, prepare)).collect();
+    for ((path, test), outcome) in alone.iter().zip(outcomes) {
+        tally.record(&format!("{path}.{test}"), outcome, exclusions);
+    }
+    Ok(tally)
+}
+
+/// What `-run` and `-skip` need in order to match one test or subtest.
+fn exact_pattern(test: &str) -> String {
+    let levels: Vec<_> = test.split('/').map(|level| format!("^{}$", regex_lite::escape(level))).collect();
+    levels.join("/")
+}
+
+/// A test that skips itself, or does not exist, has not passed.
+fn run_alone(toolchain: &Toolchain, path: &str, test: &str, prepare: impl FnOnce(&mut Command)) -> Outcome {
+    let mut go = test_command(toolchain, toolchain.scratch());
+    prepare(go.args(["-v", path]));
+    let finished = Finished::run(go.args(["-run", &exact_pattern(test)]))?;
+    let output = String::from_utf8_lossy(&finished.output);
+    if finished.is_success && output.contains(&format!("--- PASS: {test} ")) { Ok(()) } else { Err(output.into()) }
 }
 
 /// The libraries in `corpus.tsv`. An import path passes if as many of its tests do as with gc.
@@ -82,18 +130,26 @@ pub fn corpus(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally
     Ok(tally)
 }
 
+fn test_command(toolchain: &Toolchain, dir: &Path) -> Command {
+    let mut go = toolchain.unlimited_command(&toolchain.go, dir);
+    go.args(["test", "-short", "-vet=off", "-count=1"]);
+    if !toolchain.gcflags.is_empty() {
+        go.arg(format!("-gcflags=all={}", toolchain.gcflags.join(" ")));
+    }
+    go
+}
+
 fn run_tests(
     toolchain: &Toolchain,
     dir: &Path,
     paths: &[&str],
     prepare: impl FnOnce(&mut Command),
 ) -> Outcome<BTreeMap<String, Package>> {
-    let mut go = toolchain.unlimited_command(&toolchain.go, dir);
-    go.args(["test", "-short", "-vet=off", "-count=1", "-json"]);
-    if !toolchain.gcflags.is_empty() {
-        go.arg(format!("-gcflags=all={}", toolchain.gcflags.join(" ")));
+    if paths.is_empty() {
+        return Ok(BTreeMap::new());
     }
-    prepare(go.args(paths));
+    let mut go = test_command(toolchain, dir);
+    prepare(go.arg("-json").args(paths));
     let finished = Finished::run(&mut go)?;
     let mut packages: BTreeMap<String, Package> = BTreeMap::new();
     for event in

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use tuco_obj::tool::{Context, Flag, Tool, ToolError, ToolResult};
-use tuco_tests::{Selection, Toolchain, bench, bootstrap, go_test, language, random, round_trip, scaling};
+use tuco_tests::{Selection, Toolchain, bench, blackbox, bootstrap, go_test, language, random, round_trip, scaling};
 
 const TOOL: Tool = Tool {
     name: "suite",
@@ -11,6 +11,7 @@ const TOOL: Tool = Tool {
 
   language  the language tests in $GOROOT/test
   std       the standard library's own tests, with -short
+  blackbox  the tests of Go's runtime that need none of its insides, on our runtime
   corpus    the tests of the third-party libraries in tests/corpus.tsv
   assembly  that asm makes of compile -emit=asm the same object, for each package of std
   random    random programs, which must print the same as when gc builds them
@@ -48,6 +49,7 @@ fn run(args: &[String], context: &Context) -> ToolResult {
     let tally = match *suite {
         "language" => language::run(&toolchain, &selection, flags.value("action")),
         "std" => go_test::standard_library(&toolchain, &selection),
+        "blackbox" => blackbox::run(&toolchain, &selection),
         "assembly" => round_trip::run(&toolchain, "std", &selection),
         "corpus" => go_test::corpus(&toolchain, &selection),
         "random" => random::run(&toolchain, &Vec::from_iter((seed..).take(flags.number("count")?.unwrap_or(50)))),

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::Outcome;
+use crate::{Exclusions, Outcome};
 
 /// Long enough for any test on a busy machine; it only ends those that hang.
 const TIME_LIMIT: &str = "300";
@@ -62,10 +62,11 @@ impl Toolchain {
         command
     }
 
-    /// Whether programs get tuco's runtime, and not the one in GOROOT.
-    pub fn has_own_runtime(&self) -> Outcome<bool> {
+    /// The rows of a file in `exclusions/` that apply to the runtime which programs get.
+    pub fn exclusions(&self, list: &'static str) -> Outcome<Exclusions> {
         let files = Finished::expect(&mut self.go(self.scratch(), ["list", "-f", "{{.GoFiles}}", "runtime"]))?;
-        Ok(!String::from_utf8_lossy(&files).contains("runtime2.go"))
+        let is_gos = String::from_utf8_lossy(&files).contains("runtime2.go");
+        Ok(Exclusions::for_runtime(list, if is_gos { "go" } else { "tuco" }))
     }
 
     /// `go` with these arguments.

@@ -8,14 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rayon::prelude::*;
+use tuco_testkit::{binary, inputs, official, report_missing};
 use tuco_tests::{Finished, Selection, Toolchain, language, random};
-
-/// One of the workspace's binaries, which lie above the test's own folder.
-fn binary(name: &str) -> PathBuf {
-    let path = std::env::current_exe().unwrap().parent().unwrap().with_file_name(name);
-    assert!(path.exists(), "{name} is not built: run `cargo build` first");
-    path
-}
 
 fn toolchain() -> Toolchain {
     Toolchain::new(&binary("tuco")).unwrap()
@@ -33,7 +27,7 @@ fn project_file(path: &str) -> PathBuf {
 #[test]
 fn programs_check_themselves() {
     let toolchain = toolchain();
-    let sources: Vec<_> = fs::read_dir(project_file("programs")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let sources = inputs(project_file("programs"), "");
     output(&mut toolchain.go(toolchain.scratch(), ["build", "std"]));
     let check = |source: &PathBuf, runtime: &str| {
         let program = toolchain.scratch().join(source.file_stem().unwrap());
@@ -128,6 +122,9 @@ fn a_share_of_the_language_tests_passes() {
 /// `scripts/suite -count 10000 random` compares more.
 #[test]
 fn random_programs_agree_with_gc() {
+    if official("bin/go", "random programs, compared with gc's builds").is_none() {
+        return;
+    }
     let tally = random::run(&toolchain(), &Vec::from_iter(0..25)).unwrap();
     assert!(tally.is_success(), "{}", tally.report(true));
 }
@@ -136,14 +133,19 @@ fn random_programs_agree_with_gc() {
 #[test]
 fn our_runtime_passes_its_tests() {
     let toolchain = toolchain();
-    output(toolchain.go(&project_file("runtime"), ["test", "-vet=off", "-count=1", "."]).env("TUCORUNTIME", "tuco"));
+    let mut test = toolchain.go(&project_file("runtime"), ["test", "-v", "-vet=off", "-count=1", "."]);
+    let printed = output(test.env("TUCORUNTIME", "tuco"));
+    assert!(printed.contains("--- PASS: "), "{printed}");
+    for skipped in printed.lines().filter_map(|line| line.trim().strip_prefix("--- SKIP: ")) {
+        report_missing("a setting of this machine", &format!("{skipped} in tests/runtime"));
+    }
 }
 
 /// The first programs that `make.bash` builds. `scripts/suite bootstrap` runs all of it.
 #[test]
 fn the_start_of_gos_bootstrap_works() {
     let toolchain = toolchain();
-    let (dir, official) = (toolchain.scratch(), toolchain.goroot.join("pkg/tool/linux_amd64/asm"));
+    let dir = toolchain.scratch();
     output(&mut toolchain.go(dir, ["build", "-o", "built/", "cmd/dist", "cmd/asm"]));
     let targets = output(toolchain.command(dir.join("built/dist"), dir).arg("list"));
     assert!(targets.lines().any(|target| target == "linux/amd64"), "{targets}");
@@ -156,6 +158,8 @@ fn the_start_of_gos_bootstrap_works() {
     };
     let object = assemble(&dir.join("built/asm"));
     assert!(object.starts_with(b"go object linux amd64 go1.26"));
-    // A plain source archive has no official assembler to compare with.
-    assert!(!official.exists() || object == assemble(&official));
+    if let Some(assembler) = official("pkg/tool/linux_amd64/asm", "cmd/asm as tuco builds it, compared with gc's build")
+    {
+        assert!(object == assemble(&assembler));
+    }
 }

@@ -25,6 +25,9 @@ fn set_up(home: &Path, archive: Vec<u8>, checksum: &str) -> Output {
 
 #[test]
 fn a_source_archive_is_installed_only_if_its_checksum_is_right() {
+    if !tuco_testkit::has_program("curl", "the download in scripts/setup") {
+        return;
+    }
     let home = tempfile::tempdir().unwrap();
     let (home, version) = (home.path(), "go1.26.3\n");
     fs::create_dir(home.join("go")).unwrap();

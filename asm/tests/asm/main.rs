@@ -98,10 +98,7 @@ fn assert_none(differences: &[String]) {
 }
 
 fn files_in(dir: &Path) -> Vec<String> {
-    let mut names: Vec<_> =
-        std::fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    names.sort();
-    names
+    tuco_testkit::inputs(dir, "").iter().map(|path| path.file_name().unwrap().display().to_string()).collect()
 }
 
 fn check_each(folder: &str, check: impl Fn(&Path, &str) -> Vec<String>) {

@@ -13,13 +13,8 @@ use tuco_obj::tool::Context;
 
 use crate::{assert_none, run};
 
-fn root_with_tools() -> Option<PathBuf> {
-    let root = tuco_obj::goroot::find().unwrap();
-    if !root.join("bin/go").exists() {
-        eprintln!("skipped: {} has no official tools to compare with", root.display());
-        return None;
-    }
-    Some(root)
+fn root_with_tools(check: &str) -> Option<PathBuf> {
+    tuco_testkit::official("bin/go", check).map(|_| tuco_obj::goroot::find().unwrap())
 }
 
 fn go(root: &Path) -> Command {
@@ -121,7 +116,7 @@ fn describe(bytes: &[u8]) -> Vec<String> {
 
 #[test]
 fn std_assembles_as_with_go() {
-    let Some(root) = root_with_tools() else { return };
+    let Some(root) = root_with_tools("std's assembly, compared with the official assembler's objects") else { return };
     let format = "{{if .SFiles}}{{.ImportPath}}{{range .SFiles}} {{.}}{{end}}{{end}}";
     let packages = output(go(&root).args(["list", "-f", format, "std"]));
     let scratch = tempfile::tempdir().unwrap();
@@ -167,7 +162,7 @@ fn std_assembles_as_with_go() {
 /// The program recurses far enough to move its stack through our prologue and tables.
 #[test]
 fn go_links_our_object() {
-    let Some(root) = root_with_tools() else { return };
+    let Some(root) = root_with_tools("our assembler's object, linked by the official linker") else { return };
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/program");
     let scratch = tempfile::tempdir().unwrap();
     let save = |name, bytes: &[u8]| fs::write(scratch.path().join(name), bytes).unwrap();

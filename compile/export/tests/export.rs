@@ -164,8 +164,8 @@ fn foreign_and_damaged_data_is_refused() {
 
 #[test]
 fn go_vet_reads_the_types() {
-    let vet = tuco_obj::goroot::find().map(|root| root.join("pkg/tool/linux_amd64/vet"));
-    let Some(vet) = vet.into_iter().find(|vet| vet.exists()) else { return eprintln!("skipped: no official vet") };
+    let check = "our export data, read by the official vet";
+    let Some(vet) = tuco_testkit::official("pkg/tool/linux_amd64/vet", check) else { return };
     let dir = tempfile::tempdir().unwrap();
     let write = |name: &str, bytes: &[u8]| {
         std::fs::write(dir.path().join(name), bytes).unwrap();

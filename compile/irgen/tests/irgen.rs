@@ -51,8 +51,7 @@ fn listing(name: &str, source: Vec<u8>) -> String {
 
 #[test]
 fn cases() {
-    for entry in fs::read_dir("tests/cases").unwrap() {
-        let path = entry.unwrap().path();
+    for path in tuco_testkit::inputs("tests/cases", "") {
         let name = path.file_name().unwrap().to_str().unwrap();
         insta::assert_snapshot!(name, listing(name, fs::read(&path).unwrap()));
     }

@@ -5,7 +5,7 @@
 //! of its `-m=2` remarks and of the functions whose names start with a capital.
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tuco_base::Diagnostic;
 use tuco_ir::{Body, FuncKey, Funcs, Imports, Linkage, Program, Summary};
@@ -68,9 +68,7 @@ const OPTIMIZED: Options = Options { optimize: true, inline: true, runtime_packa
 
 fn sources(folder: &str) -> impl Iterator<Item = (String, String)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/testdata").join(folder);
-    let mut paths: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.sort();
-    paths
+    tuco_testkit::inputs(folder, "")
         .into_iter()
         .map(|path| (path.file_stem().unwrap().to_string_lossy().into(), std::fs::read_to_string(path).unwrap()))
 }

@@ -7,6 +7,7 @@ use tuco_base::Names;
 use tuco_syntax::{
     Diagnostic, File, FileId, MAX_CHAIN, MAX_COSTLY_NESTING, MAX_NESTING, Report, STACK_SIZE, SourceName, Span, Style,
 };
+use tuco_testkit::inputs;
 
 fn parse(path: &str, text: impl Into<Vec<u8>>, names: &Names) -> (File, Vec<Diagnostic>) {
     let name = SourceName { display: names.intern(path), recorded: names.intern(path) };
@@ -39,7 +40,7 @@ fn go_files(dir: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn error_files() {
-    for path in go_files(Path::new("tests/errors")) {
+    for path in inputs("tests/errors", ".go") {
         let name = path.file_name().unwrap().to_str().unwrap();
         insta::assert_snapshot!(name, errors(name, fs::read(&path).unwrap()));
     }
@@ -47,7 +48,9 @@ fn error_files() {
 
 #[test]
 fn all_of_goroot_parses() {
-    for path in go_files(&tuco_obj::goroot::find().unwrap().join("src")) {
+    let paths = go_files(&tuco_obj::goroot::find().unwrap().join("src"));
+    assert!(paths.len() > 4000);
+    for path in paths {
         assert_eq!(errors(path.to_str().unwrap(), fs::read(&path).unwrap()), "");
     }
 }
@@ -128,7 +131,7 @@ fn deep_input_is_refused_at_the_limit() {
 /// Splices random pieces of real files together. Whatever results must be listed and reported without a panic.
 #[test]
 fn mutated_input_never_panics() {
-    let mut seeds: Vec<_> = go_files(Path::new("tests/errors")).iter().map(|path| fs::read(path).unwrap()).collect();
+    let mut seeds: Vec<_> = inputs("tests/errors", ".go").iter().map(|path| fs::read(path).unwrap()).collect();
     seeds.push(SAMPLE.into());
     seeds.push(fs::read(tuco_obj::goroot::find().unwrap().join("src/slices/iter.go")).unwrap());
     let mut state = 1u64;

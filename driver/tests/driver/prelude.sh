@@ -8,3 +8,5 @@ has() { grep -Eq -- "$1" "$OUT" || die "no line matches $1"; }
 lacks() { if grep -Eq -- "$1" "$OUT"; then die "a line matches $1"; fi; }
 # The output is exactly these lines.
 is() { [ "$(cat "$OUT")" = "$(printf '%s\n' "$@")" ] || die "the output is not: $*"; }
+# `needs PROGRAM CHECK` ends the script if there is no such program, and the harness reports the check as not run.
+needs() { command -v "$1" >/dev/null || { printf 'missing\t%s\t%s\n' "$1" "$2" >&2; exit 0; }; }

@@ -13,7 +13,10 @@ fn check(name: &str) {
         let (name, text) = part.split_once(" --").unwrap();
         sandbox.write(name, &format!("{}\n", text.trim_matches('\n')));
     }
-    sandbox.sh(&format!("{PRELUDE}\n{script}"));
+    let errors = sandbox.sh(&format!("{PRELUDE}\n{script}"));
+    if let Some((program, check)) = errors.lines().find_map(|line| line.strip_prefix("missing\t")?.split_once('\t')) {
+        tuco_testkit::report_missing(program, check);
+    }
 }
 
 macro_rules! scripts {

@@ -21,8 +21,8 @@ fn a_real_program_runs() {
         go.env("GOROOT", &goroot).envs([("CGO_ENABLED", "0"), ("GOTOOLCHAIN", "local"), ("GOFLAGS", "")]);
         go
     };
-    if !goroot.join("bin/go").exists() {
-        return eprintln!("skipped: this Go tree has no go command");
+    if tuco_testkit::official("bin/go", "a program linked from gc's objects").is_none() {
+        return;
     }
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/tables.go");
     let template = "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}";

@@ -32,7 +32,7 @@ func SetTracebackEnv(level string) {
 	tracebackMode = tracebackFloor
 }
 
-// Only tests that blackbox.tsv leaves out call these.
+// Only tests that tests/exclusions/blackbox.tsv lists call these.
 var (
 	FPCallers                         func([]uintptr) int
 	G0StackOverflow                   func()

@@ -34,7 +34,8 @@ pub fn check(output: &[u8], files: &[PathBuf]) -> Outcome {
     problems.extend(
         messages.iter().filter(is_ours).map(|message| format!("{}: unexpected: {}", message.place, message.text)),
     );
-    if problems.is_empty() { Ok(()) } else { Err(problems.join("\n")) }
+    // An exclusion quotes the count, so that it covers no further mismatch.
+    if problems.is_empty() { Ok(()) } else { Err(format!("{}\n({} in all)", problems.join("\n"), problems.len())) }
 }
 
 fn short_name(file: &Path) -> String {

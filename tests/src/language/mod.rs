@@ -9,7 +9,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::{Exclusions, Finished, Outcome, Selection, Tally, Toolchain};
+use crate::{Finished, Outcome, Selection, Tally, Toolchain};
 use recipe::Recipe;
 
 const FOLDERS: [&str; 14] = [
@@ -47,9 +47,12 @@ pub fn run(toolchain: &Toolchain, selection: &Selection<'_>, action: Option<&str
     let run_one = |test: &Test| actions::Run::new(toolchain, &root, &std_imports, &test.name, &test.recipe)?.perform();
     let outcomes: Vec<_> = tests.par_iter().with_max_len(1).map(run_one).collect();
 
-    let exclusions = Exclusions::parse(include_str!("../../exclusions/language.tsv")).for_runtime_of(toolchain)?;
+    let exclusions = toolchain.exclusions(include_str!("../../exclusions/language.tsv"))?;
     let mut tally = Tally::default();
     tests.iter().zip(outcomes).for_each(|(test, outcome)| tally.record(&test.name, outcome, &exclusions));
+    if selection.is_all() && action.is_none() {
+        tally.expect_all(&exclusions);
+    }
     Ok(tally)
 }
 

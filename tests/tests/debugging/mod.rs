@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use regex_lite::{Captures, Regex};
+use tuco_testkit::{has_program, inputs, official};
 use tuco_tests::Toolchain;
 
 use crate::{binary, output, project_file, toolchain};
@@ -39,11 +40,6 @@ fn build(toolchain: &Toolchain, source: &str, name: &str, flags: &[&str]) -> Pat
     program
 }
 
-fn is_installed(tool: &str) -> bool {
-    let skip = |_: &_| eprintln!("skipped: {tool} is not on the PATH; docs/debugging.md says how to install it");
-    Command::new(tool).arg("--help").output().inspect_err(skip).is_ok()
-}
-
 fn debugger(toolchain: &Toolchain, tool: &str) -> Command {
     let mut command = toolchain.command(tool, toolchain.scratch());
     // A goroutine that is preempted at a breakpoint meets it again.
@@ -57,14 +53,18 @@ fn gdb_script(toolchain: &Toolchain) -> String {
 
 /// Runs each script whose name ends in `.tool`, on both runtimes. `prepare` passes the file of commands to the tool.
 fn run_scripts(tool: &str, prepare: fn(&mut Command, &Toolchain)) {
-    if !is_installed(tool) {
+    if !has_program(tool, &format!("the scripts in tests/debugging/*.{tool}")) {
         return;
     }
     let toolchain = toolchain();
-    let scripts = fs::read_dir(project_file("debugging")).unwrap().map(|entry| entry.unwrap().path());
-    for path in scripts.filter(|path| path.extension().is_some_and(|extension| extension == tool)) {
+    for path in inputs(project_file("debugging"), &format!(".{tool}")) {
         let script = with_line_numbers(&fs::read_to_string(&path).unwrap());
         let (flags, steps) = script.split_once('\n').unwrap();
+        if flags.starts_with("-toolexec")
+            && official("bin/go", &format!("{tool} on gc's code, linked by tuco")).is_none()
+        {
+            continue;
+        }
         let steps = steps.replace("$GOROOT", toolchain.goroot.to_str().unwrap());
         let commands: Vec<_> = steps.lines().filter_map(|line| line.strip_prefix("> ")).collect();
         fs::write(toolchain.scratch().join("commands"), commands.join("\n") + "\n").unwrap();
@@ -118,7 +118,9 @@ fn binutils_read_it_without_warnings() {
     assert_eq!(run(&format!("addr2line -fips -e program {address}")), calls);
 
     // These name gdb's script, in a section that is not DWARF and that readelf does not know.
-    for flag in ["-gcflags=-N", "-runtime=go", "-toolexec=tuco toolexec --only=link"] {
+    let from_gc =
+        official("bin/go", "readelf on gc's code, linked by tuco").map(|_| "-toolexec=tuco toolexec --only=link");
+    for flag in ["-gcflags=-N", "-runtime=go"].into_iter().chain(from_gc) {
         build(&toolchain, PROGRAM, "scripted", &[flag]);
         assert!(run("readelf --string-dump=.debug_gdb_scripts scripted").contains(&gdb_script(&toolchain)));
         run("readelf --debug-dump=info,abbrev,rawline,decodedline,frames,Ranges,loc scripted");

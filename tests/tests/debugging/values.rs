@@ -5,7 +5,7 @@ use std::fs;
 
 use tuco_tests::Toolchain;
 
-use super::{RUNTIMES, build, debugger, gdb_script, is_installed};
+use super::{RUNTIMES, build, debugger, gdb_script};
 use crate::{output, project_file, toolchain};
 
 const SOURCE: &str = "debugging/values.go";
@@ -66,7 +66,7 @@ fn watch(toolchain: &Toolchain, flags: &[&str], step: &str) -> BTreeSet<Sighting
 
 #[test]
 fn optimized_code_shows_right_values_or_none() {
-    if !is_installed("gdb") {
+    if !tuco_testkit::has_program("gdb", "the values in optimized code, compared with -N -l") {
         return;
     }
     let toolchain = toolchain();

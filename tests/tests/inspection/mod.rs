@@ -2,10 +2,9 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::process::Command;
 
 use regex_lite::Regex;
-use tuco_tests::{Finished, Selection, Toolchain, round_trip};
+use tuco_tests::{Selection, Toolchain, round_trip};
 
 use super::{binary, output, project_file, toolchain};
 
@@ -150,8 +149,8 @@ fn the_page_is_written_every_time_by_one_package() {
 
 #[test]
 fn clicks_in_the_page_light_every_column() {
-    if Finished::expect(Command::new("chromium").arg("--version")).is_err() {
-        return eprintln!("skipped: there is no chromium on the PATH");
+    if !tuco_testkit::has_program("chromium", "clicks in ssa.html") {
+        return;
     }
     let toolchain = project();
     let page = sh(&toolchain, "GOSSAFUNC=sum compile -p main main.go >log; cat ssa.html");

@@ -28,6 +28,9 @@ fn compile(backend: &mut Backend, func: &Func, name: &str, target: &Target) -> F
 fn host_level() -> u8 {
     let has_v3 =
         is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("movbe") && is_x86_feature_detected!("fma");
+    if !has_v3 {
+        tuco_testkit::report_missing("a processor with BMI2, MOVBE and FMA", "random functions with GOAMD64=v3");
+    }
     if has_v3 { 3 } else { 1 }
 }
 

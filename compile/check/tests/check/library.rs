@@ -13,7 +13,18 @@ use tuco_types::{Loader, ObjectId, PackageId, Types};
 
 pub static GOROOT: LazyLock<PathBuf> = LazyLock::new(|| tuco_obj::goroot::find().unwrap());
 
-/// One package as the official `go list` describes it.
+/// A Go tree with a `bin/go` and the generated sources. `tuco dist` makes one of a source archive.
+static FULL_TREE: LazyLock<PathBuf> = LazyLock::new(|| {
+    if GOROOT.join("bin/go").exists() {
+        return GOROOT.clone();
+    }
+    let tree = Path::new(env!("CARGO_TARGET_TMPDIR")).join("check-go");
+    _ = std::fs::remove_dir_all(&tree);
+    assert!(Command::new(tuco_testkit::binary("tuco")).arg("dist").arg(&tree).status().unwrap().success());
+    tree
+});
+
+/// One package as `go list` describes it.
 pub struct Listed {
     pub path: String,
     files: Vec<PathBuf>,
@@ -25,8 +36,9 @@ pub struct Listed {
 pub fn list(patterns: &[&str]) -> Vec<Listed> {
     const FORMAT: &str =
         "{{.ImportPath}}\t{{.Dir}}\t{{join .GoFiles \" \"}}\t{{range $k, $v := .ImportMap}}{{$k}}={{$v}} {{end}}";
-    let mut go = Command::new(GOROOT.join("bin/go"));
-    go.args(["list", "-deps", "-pgo=off", "-f", FORMAT]).args(patterns).current_dir(GOROOT.join("src"));
+    let mut go = Command::new(FULL_TREE.join("bin/go"));
+    go.env("GOROOT", &*FULL_TREE).env("TUCORUNTIME", "go");
+    go.args(["list", "-deps", "-pgo=off", "-f", FORMAT]).args(patterns).current_dir(FULL_TREE.join("src"));
     let output = go.env("CGO_ENABLED", "0").env("GOTOOLCHAIN", "local").env("GOPROXY", "off").output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let parse = |line: &str| {

@@ -1,17 +1,18 @@
 //! Files whose comments mark the errors in them: `/* ERROR "part of the message" */`, or `ERRORx` for a pattern.
 //! A first line such as `// -lang=go1.20` sets the language version. A folder is one package.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use regex_lite::Regex;
 use tuco_syntax::{ExprId, ExprKind, unquote};
+use tuco_testkit::{Exclusions, Tally, inputs};
 use tuco_types::Constant;
 
 use crate::library::{GOROOT, Library, Outcome};
 
-/// Where we differ from Go's suite: `file:line,line reason`. The rest of such a file must still match.
-const EXCLUSIONS: &str = include_str!("exclusions.txt");
+/// Where we differ from Go's suite, by `file:line`. The rest of such a file must still match.
+const EXCLUSIONS: &str = include_str!("../../../../tests/exclusions/type-checker.tsv");
 
 /// The suite calls a built-in `assert`. This conversion is constant too, and just as long.
 const ASSERT: &str = "(bool)(";
@@ -27,33 +28,28 @@ fn go_type_checker_suite() {
     crate::with_large_stacks(|| run_suite(&GOROOT.join("src/internal/types/testdata"), &folders, EXCLUSIONS));
 }
 
-pub fn sorted_entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.sort();
-    paths
-}
-
-fn run_suite(root: &Path, folders: &[&str], exclusions: &str) {
+/// A file that matches counts as one test, and so does each line that does not.
+fn run_suite(root: &Path, folders: &[&str], exclusions: &'static str) {
     let library = Library::new();
-    let (mut passed, mut failed, mut excluded) = (0, 0, 0);
-    for path in folders.iter().flat_map(|folder| sorted_entries(&root.join(folder))) {
+    let exclusions = Exclusions::parse(exclusions);
+    let mut tally = Tally::default();
+    for path in folders.iter().flat_map(|folder| inputs(root.join(folder), "")) {
         let name = path.strip_prefix(root).unwrap().display().to_string();
-        let listed = exclusions.lines().find_map(|line| line.split(' ').next()?.strip_prefix(&name)?.strip_prefix(':'));
-        let listed: BTreeSet<u32> =
-            listed.iter().flat_map(|lines| lines.split(',')).map(|line| line.parse().unwrap()).collect();
-        let mismatches = mismatches(&library, &name, &path);
-        if mismatches.iter().map(|&(line, _)| line).collect::<BTreeSet<_>>() != listed {
-            println!("FAIL {name} (excluded lines: {listed:?})");
-            mismatches.iter().for_each(|(line, text)| println!("  line {line}: {text}"));
-            failed += 1;
-        } else if listed.is_empty() {
-            passed += 1;
-        } else {
-            excluded += 1;
+        let mut lines: BTreeMap<u32, String> = BTreeMap::new();
+        for (line, text) in mismatches(&library, &name, &path) {
+            *lines.entry(line).or_default() += &(text + "\n");
+        }
+
+        if lines.is_empty() {
+            tally.record(&name, Ok(()), &exclusions);
+        }
+        for (line, text) in lines {
+            tally.record(&format!("{name}:{line}"), Err(text), &exclusions);
         }
     }
-    println!("{passed} passed, {failed} failed, {excluded} excluded");
-    assert!(passed > 0 && failed == 0);
+    tally.expect_all(&exclusions);
+    print!("{}", tally.report(true));
+    assert!(tally.is_success());
 }
 
 struct Mark {
@@ -90,7 +86,7 @@ fn without_test_builtins(text: &str) -> String {
 
 /// The lines whose errors differ from their marks, and how.
 fn mismatches(library: &Library, name: &str, path: &Path) -> Vec<(u32, String)> {
-    let paths = if path.is_dir() { sorted_entries(path) } else { vec![path.to_owned()] };
+    let paths = if path.is_dir() { inputs(path, "") } else { vec![path.to_owned()] };
     let texts: Vec<_> =
         paths.iter().map(|path| without_test_builtins(&std::fs::read_to_string(path).unwrap())).collect();
     let version =

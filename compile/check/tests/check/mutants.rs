@@ -15,7 +15,7 @@ fn swapped_words_are_diagnosed() {
             (state >> 33) as usize % below
         };
         let (comment, mut refused) = (Regex::new(r"//.*|/\*.*?\*/").unwrap(), 0);
-        for path in crate::marked::sorted_entries(&GOROOT.join("src/internal/types/testdata/fixedbugs")) {
+        for path in tuco_testkit::inputs(GOROOT.join("src/internal/types/testdata/fixedbugs"), "") {
             let text = comment.replace_all(&std::fs::read_to_string(&path).unwrap(), "").replace("import \"fmt\"", "");
             let words: Vec<_> = word.find_iter(&text).collect();
             for _ in (0..MUTANTS_PER_FILE).filter(|_| !text.contains("import") || text.contains("import \"unsafe\"")) {

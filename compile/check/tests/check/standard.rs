@@ -14,7 +14,6 @@ fn standard_library() {
 }
 
 #[test]
-#[ignore = "three times the size of the standard library"]
 fn commands() {
     crate::with_large_stacks(|| check_all(&["cmd"]));
 }

@@ -9,8 +9,7 @@ use tuco_ssaopt::{Optimizer, Options};
 #[test]
 fn cases() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
-    let paths = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
-    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "ssa")) {
+    for path in tuco_testkit::inputs(&folder, ".ssa") {
         let (name, symbols) = (path.file_stem().unwrap().to_str().unwrap(), Symbols::default());
         let mut func = crate::parse::function(&fs::read_to_string(&path).unwrap(), &symbols);
         Optimizer::default().run(&mut func, &Options { name, verify: true, ..Options::new(&symbols) });

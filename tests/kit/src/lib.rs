@@ -1,0 +1,35 @@
+//! What every crate's tests share, so that none passes by not running: for want of a tool, for want of inputs, or
+//! behind an exclusion that hides another failure.
+
+mod exclusions;
+mod needs;
+mod tally;
+
+use std::path::{Path, PathBuf};
+
+pub use exclusions::Exclusions;
+pub use needs::{has_program, official, report_missing};
+pub use tally::{Selection, Tally};
+
+/// A failed test, or a suite that could not start: the text says why.
+pub type Outcome<T = ()> = Result<T, String>;
+
+/// The paths in `folder` whose names end in `suffix`, sorted. There must be at least one.
+#[track_caller]
+pub fn inputs(folder: impl AsRef<Path>, suffix: &str) -> Vec<PathBuf> {
+    let folder = folder.as_ref();
+    let entries = folder.read_dir().unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.to_string_lossy().ends_with(suffix));
+    paths.sort();
+    assert!(!paths.is_empty(), "{} has no input named *{suffix}", folder.display());
+    paths
+}
+
+/// One of the workspace's binaries, which lie above the running test's own folder.
+#[track_caller]
+pub fn binary(name: &str) -> PathBuf {
+    let path = std::env::current_exe().unwrap().parent().unwrap().with_file_name(name);
+    assert!(path.exists(), "{name} is not built: run `cargo build` first");
+    path
+}
