@@ -23,6 +23,9 @@ use crate::variables::Variables;
 
 /// Where the start of the file is mapped.
 pub(crate) const BASE_ADDRESS: u64 = 0x40_0000;
+/// Code holds addresses in 32 bits, which the processor extends by their sign. Even the end of the
+/// last symbol must lie below this.
+const ADDRESS_LIMIT: u64 = 1 << 31;
 pub(crate) const PAGE_SIZE: u64 = 4096;
 /// Data that states no alignment gets that of its size, up to this, which suits vector loads in assembly.
 const MAX_NATURAL_ALIGN: u32 = 32;
@@ -172,10 +175,14 @@ impl Layout {
                 starts[group as usize] = start + self.offset_in_section(group);
                 end = starts[group as usize] + self[group].size;
             }
-            if end - start > MAX_SYMBOL_SIZE || end > u32::MAX.into() {
+            if end - start > MAX_SYMBOL_SIZE {
                 return Err(too_much_data(section));
             }
         }
+        if end >= ADDRESS_LIMIT {
+            return Err(self.too_large(program, end));
+        }
+
         // Nothing refers to a pc table by address.
         Group::ALL.par_iter().filter(|&&group| group != Group::PcTables).for_each(|&group| {
             let pieces = self[group].pieces.iter().map(|piece| (piece.id, piece.offset));
@@ -192,6 +199,16 @@ impl Layout {
             }
         }
         Ok(image)
+    }
+
+    #[cold]
+    fn too_large(&self, program: &Program<'_>, end: u64) -> LinkError {
+        let mut message =
+            format!("program too large: its code and data would end at {end:#x}, but must end below 2 GiB");
+        if let Some(piece) = self.groups.iter().flat_map(|group| &group.pieces).max_by_key(|piece| piece.size) {
+            message += &format!("; the largest symbol is {} ({} bytes)", program.symbol(piece.id), piece.size);
+        }
+        LinkError::new(message)
     }
 
     fn section_align(&self, section: &Section) -> u64 {

@@ -114,7 +114,8 @@ impl<'a> Renderer<'_, 'a> {
         let field = bytes.get_mut(start..start + usize::from(reloc.size()));
         let field = field.ok_or_else(|| symbol.corrupt(format_args!("relocation at {start} is out of bounds")))?;
         let fits = |bits: usize| {
-            let is_signed = matches!(reloc.kind(), Some(RelocKind::Call | RelocKind::PcRel));
+            // The processor extends an address in an instruction by its sign.
+            let is_signed = matches!(reloc.kind(), Some(RelocKind::Call | RelocKind::PcRel)) || symbol.is_text();
             matches!(value >> (bits - 1), -1 | 0) || !is_signed && value >> bits == 0
         };
         match field.len() {

@@ -1,6 +1,6 @@
 //! Programs and files that the linker must refuse.
 
-use tuco_obj::{Abi, ObjectFlags, SymFlags, SymKind, release};
+use tuco_obj::{Abi, ObjectFlags, Reloc, RelocKind, SymFlags, SymKind, release};
 
 use crate::builder::{Package, Step, Workspace, program_with_methods};
 
@@ -112,6 +112,30 @@ main.text: cannot set with -X: not a var of type string (type:lib.T)";
         replace_main(main, &["a", "b"].map(Step::AddByte));
     });
     assert_eq!(huge, "too much data in section .noptrbss (over 2000000000 bytes)");
+}
+
+#[test]
+fn addresses_past_2_gib() {
+    let sum_of_sections = refusal("", |main, _| {
+        main.data("a", SymKind::NoptrBss, &[]).size = 1_200_000_000;
+        let string = main.symbols.data("type:string");
+        let pointers = main.data("b", SymKind::Bss, &[]);
+        pointers.size = 1_000_000_000;
+        pointers.go_type = Some(string);
+        replace_main(
+            main,
+            &[Step::AddByte("b"), Step::Mark(Reloc::marker(RelocKind::Keep, main.symbols.data("a"), 0))],
+        );
+    });
+    assert!(sum_of_sections.ends_with("below 2 GiB; the largest symbol is a (1200000000 bytes)"), "{sum_of_sections}");
+
+    for kind in [RelocKind::Addr, RelocKind::PcRel, RelocKind::Call] {
+        let far = refusal("", |main, _| {
+            let reloc = Reloc::new(kind, 2, 4, main.symbols.data("lib.three"), i32::MAX.into());
+            main.definitions[0].relocs[0] = reloc;
+        });
+        assert!(far.contains("main.main: relocation at 2 is too big for 4 bytes"), "{far}");
+    }
 }
 
 #[test]
