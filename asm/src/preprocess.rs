@@ -5,6 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tuco_obj::clean_path;
 use tuco_obj::quote::unquote;
 use tuco_obj::tool::Context;
 
@@ -38,8 +39,24 @@ pub struct Setup<'a> {
     pub context: &'a Context,
     pub texts: &'a Texts,
     pub include_dirs: Vec<&'a str>,
+    /// The file that is included in place of each clean, absolute path. An empty name hides the path,
+    /// and all below it.
+    pub overlay: FxHashMap<&'a str, &'a str>,
     /// Names and their values.
     pub defines: Vec<(&'a str, &'a str)>,
+}
+
+impl Setup<'_> {
+    /// The file that holds the text of `path`.
+    fn actual<'p>(&'p self, path: &'p Path) -> &'p Path {
+        let absolute = clean_path(&self.context.path(path).to_string_lossy());
+        let mut above = Path::new(&absolute).ancestors().filter_map(Path::to_str);
+        match self.overlay.get(absolute.as_str()) {
+            Some(actual) => Path::new(actual),
+            None if above.any(|dir| self.overlay.contains_key(dir)) => Path::new(""),
+            None => path,
+        }
+    }
 }
 
 struct Macro<'a> {
@@ -299,9 +316,9 @@ impl<'a> Preprocessor<'a> {
         let Setup { context, texts, include_dirs, .. } = self.setup;
         let dirs = [Path::new(""), self.main_dir].into_iter().chain(include_dirs.iter().map(Path::new));
         // A device or a pipe might never end.
-        let found = dirs.map(|dir| dir.join(&name)).find(|path| context.path(path).is_file());
+        let found = dirs.map(|dir| dir.join(&name)).find(|path| context.path(self.setup.actual(path)).is_file());
         let path = found.ok_or_else(|| format!("#include: cannot find {name}"))?;
-        let bytes = context.read(&path).map_err(|error| format!("#include: {error}"))?;
+        let bytes = context.read(self.setup.actual(&path)).map_err(|error| format!("#include: {error}"))?;
         self.spend(INCLUDE_COST.max(bytes.len() / 4))?;
         let name = texts.keep(path.to_string_lossy().into());
         self.sources.push(Source::File { name, lexer: Lexer::new(texts.keep_file(bytes)) });

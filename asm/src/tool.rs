@@ -26,6 +26,11 @@ const TOOL: Tool = Tool {
         Flag::switch("e", "report every error, not just the first ten"),
         Flag::switch("gensymabis", "write the ABIs of the symbols defined and used, instead of assembling"),
         Flag::value("o", "file", "write the output here (default: x.o for x.s)"),
+        Flag::value(
+            "overlay",
+            "path=>file",
+            "include this file, or none, in place of an absolute path; may be repeated",
+        ),
         Flag::value("p", "path", "the import path of the package, which a leading · stands for"),
         Flag::value("spectre", "list", "Spectre mitigations: ret or all"),
         Flag::value("trimpath", "rewrites", "rewrite recorded file names by this ;-separated list of old=>new"),
@@ -55,7 +60,9 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
         defines
             .extend(context.experiments()?.into_iter().map(|name| (texts.keep(format!("GOEXPERIMENT_{name}")), "1")));
     }
-    let setup = Setup { context, texts: &texts, include_dirs: flags.values("I").collect(), defines };
+    let overlay = flags.values("overlay").map(|rule| rule.split_once("=>")).collect::<Option<_>>();
+    let overlay = overlay.ok_or_else(|| TOOL.usage_error("-overlay: want path=>file"))?;
+    let setup = Setup { context, texts: &texts, include_dirs: flags.values("I").collect(), overlay, defines };
     let mut diagnostics = Diagnostics::new(flags.is_set("e"));
 
     if flags.is_set("gensymabis") {

@@ -1,6 +1,6 @@
 //! What one command's loading and building share.
 
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tuco_obj::tool::{Context, ToolError};
@@ -10,7 +10,7 @@ use crate::env::Env;
 use crate::files::{Files, join};
 use crate::key::{Hasher, Key};
 use crate::options::Options;
-use crate::{Result, generated, runtime};
+use crate::{Result, generated, overlay, runtime};
 
 pub(crate) struct Driver {
     pub env: Env,
@@ -25,6 +25,8 @@ pub(crate) struct Driver {
     pub tools_key: Key,
     pub amd64_level: u8,
     pub started: Instant,
+    /// A time before any source was read.
+    pub before_reading: SystemTime,
     /// Where the sources of package `runtime` are.
     pub runtime_dir: String,
 }
@@ -34,10 +36,8 @@ impl Driver {
         let started = Instant::now();
         env.check_target()?;
         let cache = Cache::open(&env)?;
-        let mut files = Files::default();
-        if let Some(overlay) = &options.overlay {
-            files.read_overlay(overlay, &env)?;
-        }
+        let replaced = options.overlay.as_ref().map(|name| overlay::read(name, &env)).transpose()?;
+        let mut files = Files::new(replaced.unwrap_or_default());
         for (name, actual) in generated::missing_files(&env, &cache)? {
             files.supply(join(&env.goroot, name), actual);
         }
@@ -49,6 +49,7 @@ impl Driver {
         Ok(Self {
             amd64_level: tools.amd64_level()?,
             started,
+            before_reading: SystemTime::now(),
             env,
             options,
             files,

@@ -7,6 +7,7 @@ use std::path::Path;
 use tuco_obj::tool::{Context, ToolError, ToolResult};
 use tuco_obj::{clean_path, goroot};
 
+use crate::load::version;
 use crate::{Result, shadow};
 
 #[derive(Clone)]
@@ -102,9 +103,24 @@ impl Env {
         if self.get("CGO_ENABLED") == Some("1") {
             return Err(ToolError::unsupported("cgo (CGO_ENABLED=1)"));
         }
+        self.check_toolchain()?;
         match self.get("GOFIPS140") {
             None | Some("off") => Ok(()),
             Some(value) => Err(ToolError::unsupported(format_args!("GOFIPS140={value}"))),
         }
+    }
+
+    /// Refuses a `GOTOOLCHAIN` that asks for another release than the Go tree's.
+    fn check_toolchain(&self) -> ToolResult {
+        let setting = self.get("GOTOOLCHAIN").unwrap_or("local");
+        let order = |name: &str| version::go_order(name.strip_prefix("go")?.split([' ', '-']).next()?);
+        let is_met = match setting.split_once('+') {
+            Some(("local", _)) => true,
+            // With `+auto` or `+path`, the name is only the least that will do.
+            Some((least, _)) => order(least).is_some() && order(least) <= order(&self.version),
+            None => matches!(setting, "local" | "auto" | "path") || order(setting) == order(&self.version),
+        };
+        let problem = || format!("GOTOOLCHAIN={setting}: tuco downloads no toolchain, and GOROOT has {}", self.version);
+        if is_met { Ok(()) } else { Err(ToolError::failed(problem())) }
     }
 }

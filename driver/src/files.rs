@@ -1,19 +1,23 @@
 //! The file system as a build sees it, with `-overlay` applied, and helpers for slash-separated paths.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, SystemTime};
 
-use tuco_obj::tool::{ToolError, ToolResult};
+use tuco_obj::clean_path;
 
-use crate::env::Env;
+use crate::overlay::Replacements;
+
+/// How far the clock that stamps files may lag: the kernel advances it every 10 ms at worst.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
+/// The same for a file system that keeps no fractions of a second. FAT counts in twos.
+const COARSE_CLOCK_TICK: Duration = Duration::from_secs(3);
 
 /// Paths are clean and absolute.
 #[derive(Default)]
 pub(crate) struct Files {
-    /// The file that stands in for each path; `None` hides the path.
-    replaced: BTreeMap<String, Option<String>>,
+    replaced: Replacements,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +28,7 @@ pub(crate) enum Kind {
     Other,
 }
 
-/// Changes whenever a file is written.
+/// Changes whenever a file is written, unless that is within one tick of the clock of its last change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Stamp {
     pub size: u64,
@@ -36,40 +40,62 @@ impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
         Self { size: metadata.len(), changed: (metadata.ctime(), metadata.ctime_nsec()), inode: metadata.ino() }
     }
+
+    /// Whether the last change certainly came before `time`, so that any since gives another stamp.
+    pub fn is_older_than(self, time: SystemTime) -> bool {
+        let (seconds, nanoseconds) = self.changed;
+        let tick = if nanoseconds == 0 { COARSE_CLOCK_TICK } else { CLOCK_TICK };
+        let changed = Duration::new(seconds.max(0) as u64, nanoseconds as u32);
+        time.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|time| changed + tick < time)
+    }
+}
+
+/// Reads a file on disk, whatever the overlay says.
+pub(crate) fn read_stamped(actual: &str) -> io::Result<(Vec<u8>, Stamp)> {
+    let file = File::open(actual)?;
+    let stamp = Stamp::of(&file.metadata()?);
+    let mut content = Vec::with_capacity(stamp.size as usize);
+    // Asking for exactly the known size saves the read that would find the end.
+    file.take(stamp.size).read_to_end(&mut content)?;
+    Ok((content, stamp))
 }
 
 impl Files {
-    /// Adds the replacements of an `-overlay` file.
-    pub fn read_overlay(&mut self, name: &str, env: &Env) -> ToolResult {
-        let invalid = |cause: &dyn std::fmt::Display| ToolError::file(name, format!("parsing overlay JSON: {cause}"));
-        let json: serde_json::Value = serde_json::from_slice(&env.context.read(name)?).map_err(|e| invalid(&e))?;
-        for (path, actual) in json["Replace"].as_object().into_iter().flatten() {
-            let actual = actual.as_str().ok_or_else(|| invalid(&"a replacement must be a string"))?;
-            self.replaced.insert(env.absolute(path), (!actual.is_empty()).then(|| env.absolute(actual)));
-        }
-        Ok(())
+    pub fn new(replaced: Replacements) -> Self {
+        Self { replaced }
     }
 
     pub fn supply(&mut self, path: String, actual: String) {
         self.replaced.entry(path).or_insert(Some(actual));
     }
 
-    /// The file on disk that holds the content of `path`.
+    /// Each path that is replaced or hidden, and its [`actual`](Self::actual) file.
+    pub fn replacements(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.replaced.keys().map(|path| (path.as_str(), self.actual(path)))
+    }
+
+    /// The file on disk that holds the content of `path`. It is empty if the overlay hides the path.
     pub fn actual<'a>(&'a self, path: &'a str) -> &'a str {
-        self.replaced.get(path).map_or(path, |actual| actual.as_deref().unwrap_or_default())
+        if self.replaced.is_empty() {
+            return path;
+        }
+        match self.replaced.get(path) {
+            Some(actual) => actual.as_deref().unwrap_or_default(),
+            None if ancestors(path).any(|dir| self.replaced.contains_key(dir)) => "",
+            None => path,
+        }
+    }
+
+    /// Like [`actual`](Self::actual), for a name in `dir` that need be neither clean nor relative.
+    pub fn locate(&self, dir: &str, name: &str) -> String {
+        let path = join_unless_absolute(dir, name);
+        let clean = clean_path(&path);
+        // Only the kernel knows where `..` leads after a link.
+        Some(self.actual(&clean)).filter(|&actual| actual != clean).map_or(path, Into::into)
     }
 
     pub fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        self.read_stamped(path).map(|(content, _)| content)
-    }
-
-    pub fn read_stamped(&self, path: &str) -> io::Result<(Vec<u8>, Stamp)> {
-        let file = File::open(self.actual(path))?;
-        let stamp = Stamp::of(&file.metadata()?);
-        let mut content = Vec::with_capacity(stamp.size as usize);
-        // Asking for exactly the known size saves the read that would find the end.
-        file.take(stamp.size).read_to_end(&mut content)?;
-        Ok((content, stamp))
+        read_stamped(self.actual(path)).map(|(content, _)| content)
     }
 
     pub fn is_file(&self, path: &str) -> bool {
@@ -81,11 +107,11 @@ impl Files {
             || self.replaced_under(path).any(|(_, exists)| exists)
     }
 
-    /// The entries of a folder by name. Names that are not UTF-8 cannot be part of a package and are left out.
+    /// The entries of a folder by name. A name that is not UTF-8 is given with U+FFFD, and cannot be opened.
     pub fn list(&self, dir: &str) -> io::Result<Vec<(String, Kind)>> {
-        let on_disk = match fs::read_dir(dir) {
+        let on_disk = match fs::read_dir(self.actual(dir)) {
             Ok(entries) => Some(entries),
-            Err(_) if self.is_dir(dir) && fs::metadata(dir).is_err() => None,
+            Err(error) if is_absent(&error) && self.is_dir(dir) => None,
             Err(error) => return Err(error),
         };
         let mut entries = Vec::new();
@@ -97,7 +123,8 @@ impl Files {
                 kind if kind.is_symlink() => Kind::Link,
                 _ => Kind::Other,
             };
-            entries.extend(entry.file_name().into_string().ok().map(|name| (name, kind)));
+            let name = entry.file_name().into_string().unwrap_or_else(|name| name.to_string_lossy().into_owned());
+            entries.push((name, kind));
         }
         for (relative, exists) in self.replaced_under(dir) {
             let (name, kind) =
@@ -112,17 +139,31 @@ impl Files {
     }
 
     pub fn has_go_files(&self, dir: &str) -> bool {
-        let is_go = |entry: io::Result<fs::DirEntry>| {
-            entry.is_ok_and(|entry| entry.file_name().as_encoded_bytes().ends_with(b".go"))
+        if self.replaced_under(dir).next().is_some() {
+            let is_go = |(name, kind): &(String, Kind)| *kind != Kind::Directory && name.ends_with(".go");
+            return self.list(dir).is_ok_and(|entries| entries.iter().any(is_go));
+        }
+
+        // Most folders need not be read to their end.
+        let is_go = |entry: fs::DirEntry| {
+            entry.file_name().as_encoded_bytes().ends_with(b".go") && entry.file_type().is_ok_and(|kind| !kind.is_dir())
         };
-        fs::read_dir(dir).is_ok_and(|mut entries| entries.any(is_go))
-            || self.replaced_under(dir).any(|(name, exists)| exists && name.ends_with(".go") && !name.contains('/'))
+        fs::read_dir(self.actual(dir)).is_ok_and(|entries| entries.flatten().any(is_go))
     }
 
     fn replaced_under<'a>(&'a self, dir: &'a str) -> impl Iterator<Item = (&'a str, bool)> {
         let range = self.replaced.range(format!("{dir}/")..format!("{dir}0"));
         range.map(|(path, actual)| (&path[dir.len() + 1..], actual.is_some()))
     }
+}
+
+/// Whether an error says only that there is nothing at a path.
+pub(crate) fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+pub(crate) fn join_unless_absolute(dir: &str, name: &str) -> String {
+    if name.starts_with('/') { name.into() } else { join(dir, name) }
 }
 
 pub(crate) fn join(dir: &str, name: &str) -> String {

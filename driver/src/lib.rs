@@ -13,6 +13,7 @@ mod generated;
 mod key;
 mod load;
 mod options;
+mod overlay;
 mod process;
 mod programs;
 mod runtime;

@@ -51,6 +51,15 @@ const CHOICES: [(&str, &[&str]); 5] = [
     ("buildvcs", &["auto", "true", "false"]),
 ];
 
+/// The flags of go's commands that some of ours lack. `GOFLAGS` may hold them, but no others.
+const FOREIGN_FLAGS: &str = "artifacts bench benchmem benchtime blockprofile blockprofilerate c cache changed compat \
+    compiled count coverprofile cpu cpuprofile d debug-actiongraph debug-runtime-trace debug-trace deps diff \
+    dropexclude dropgodebug dropignore dropreplace droprequire dropretract droptool dropuse e exclude exec export f \
+    failfast find fix fixtool fmt fullpath fuzz fuzzcache fuzzminimizetime fuzztime go godebug i ignore insecure json \
+    list m memprofile memprofilerate modcache module mutexprofile mutexprofilefraction o outputdir parallel print r \
+    replace require retract retracted reuse run short shuffle skip t test testcache timeout tool toolchain trace u \
+    use v versions vet vettool w";
+
 #[derive(Clone, Default)]
 pub(crate) struct Options {
     pub rebuild: bool,
@@ -132,6 +141,18 @@ impl ToolFlags {
         };
         Ok(Self { rules: flags.values(name).map(rule).collect::<Result<_>>()?, written: flags.text(name).into() })
     }
+
+    /// The values that any rule gives to one of the tool's flags.
+    pub fn values_of(&self, flag: &str) -> Vec<&str> {
+        let mut values = Vec::new();
+        for (_, words) in &self.rules {
+            for (at, word) in words.iter().enumerate() {
+                let Some((_, value)) = as_flag(word).filter(|&(name, _)| name == flag) else { continue };
+                values.extend(value.or(words.get(at + 1).map(String::as_str)));
+            }
+        }
+        values
+    }
 }
 
 /// Splits at spaces. A word that starts with a quote runs to the next such quote; there are no escapes.
@@ -166,12 +187,15 @@ impl Syntax {
         self.0.flags.iter().any(|flag| flag.name() == name)
     }
 
+    fn takes_value(&self, name: &str) -> bool {
+        self.0.flags.iter().any(|flag| flag.name() == name && flag.takes_value())
+    }
+
     /// Takes a flag's value from `rest` if it needs one, and spells the flag as a single argument.
     pub fn join_value(&self, name: &str, value: Option<&str>, rest: &mut &[String]) -> String {
         // Alone among flags with a value, this one may go without.
         let value = value.or((name == "buildvcs").then_some("true"));
-        let takes_value = self.0.flags.iter().any(|flag| flag.name() == name && flag.takes_value());
-        match value.or_else(|| takes_value.then(|| rest.split_off_first()).flatten().map(String::as_str)) {
+        match value.or_else(|| self.takes_value(name).then(|| rest.split_off_first()).flatten().map(String::as_str)) {
             Some(value) => format!("-{name}={value}"),
             None => format!("-{name}"),
         }
@@ -195,7 +219,21 @@ impl Syntax {
         let mut all = Vec::new();
         for word in words.ok_or_else(|| invalid("unterminated quoted string".into()))? {
             let (name, value) = as_flag(&word).ok_or_else(|| invalid(format!("non-flag {word:?}")))?;
-            all.extend(self.knows(name).then(|| self.join_value(name, value, &mut &[][..])));
+            // Only a command that runs tests takes the flags of the test executable under their full names.
+            let short_name = name.strip_prefix("test.").unwrap_or(name);
+            let name = if self.knows("bench") { short_name } else { name };
+            if !self.knows(name) {
+                if FOREIGN_FLAGS.split(' ').any(|foreign| foreign == short_name) {
+                    continue;
+                }
+                return Err(invalid(format!("unknown flag -{name}")));
+            }
+
+            let flag = self.join_value(name, value, &mut &[][..]);
+            if self.takes_value(name) && !flag.contains('=') {
+                return Err(invalid(format!("flag needs an argument: {flag}")));
+            }
+            all.push(flag);
         }
         all.extend(flags);
         self.0.parse(&all, &env.context)

@@ -25,7 +25,8 @@ pub(crate) fn exists(name: &str, env: &Env) -> bool {
 pub(crate) fn command(name: &str, env: &Env) -> Result<Command> {
     let mut command = process::command(&path(name, env)?, &shadow::context(env, &Cache::open(env)?)?);
     // The go command refuses a flag in GOFLAGS that it does not know.
-    let is_ours = |word: &str| as_flag(word).is_some_and(|(name, _)| name == "runtime");
+    let is_ours =
+        |word: &str| as_flag(word).is_some_and(|(name, _)| matches!(name, "runtime" | "whyrebuilt" | "buildtimes"));
     if let Some(flags) = env.get("GOFLAGS").filter(|flags| flags.split(' ').any(is_ours)) {
         let others: Vec<_> = flags.split(' ').filter(|word| !is_ours(word)).collect();
         // An empty value would give way to the saved one.
@@ -42,6 +43,7 @@ pub(crate) fn path(name: &str, env: &Env) -> Result<String> {
     let modules = [
         ("GO111MODULE", "on"),
         ("GOWORK", "off"),
+        ("GOTOOLCHAIN", "local"),
         ("GOSSAFUNC", ""),
         ("GOEXPERIMENT", ""),
         (runtime::VARIABLE, runtime::DEFAULT),

@@ -7,7 +7,6 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use tuco_compile::{ExportData, Host, Wanted, Written};
-use tuco_obj::clean_path;
 use tuco_obj::tool::{Context, MappedFile, ToolError, ToolResult};
 use tuco_pack::ArchiveWriter;
 
@@ -17,7 +16,7 @@ use super::{Builder, flags_for};
 use crate::Result;
 use crate::cache::Record;
 use crate::driver::Driver;
-use crate::files::{Stamp, base_name, join};
+use crate::files::{Stamp, base_name, join, read_stamped};
 use crate::key::{Hasher, Key};
 use crate::load::{Package, PackageId, Source};
 
@@ -187,7 +186,12 @@ impl Builder<'_> {
     /// Whether the files that were compiled are still those that were hashed.
     fn is_as_loaded(&self, package: &Package) -> bool {
         let is_same = |source: &Source| {
-            std::fs::metadata(self.actual(package, source)).is_ok_and(|now| Stamp::of(&now) == source.stamp)
+            let path = self.actual(package, source);
+            if source.stamp.is_older_than(self.driver.before_reading) {
+                return std::fs::metadata(path).is_ok_and(|now| Stamp::of(&now) == source.stamp);
+            }
+            // A second write so soon after the first may have left the stamp as it was.
+            read_stamped(&path).is_ok_and(|(bytes, now)| now == source.stamp && Key::of(&bytes) == source.content)
         };
         package.sources().all(is_same)
     }
@@ -252,7 +256,7 @@ impl Builder<'_> {
 
     /// The file on disk that holds a source.
     pub fn actual(&self, package: &Package, source: &Source) -> String {
-        self.driver.files.actual(&clean_path(&join(package.dir(), &source.name))).into()
+        self.driver.files.locate(package.dir(), &source.name)
     }
 
     fn steps(&self, id: PackageId) -> Vec<Step> {
@@ -336,6 +340,12 @@ impl Builder<'_> {
             "-D",
             format!("GOAMD64_v{}", self.driver.amd64_level)
         ]);
+        if self.driver.options.overlay.is_some() {
+            // The assembler may not run in the package's folder, and opens included files by itself.
+            args.extend(args!["-I", package.dir()]);
+            let others = self.driver.files.replacements().filter(|(path, _)| !path.ends_with(".go"));
+            args.extend(others.map(|(path, actual)| format!("-overlay={path}=>{actual}")));
+        }
         args.extend_from_slice(flags_for(&self.driver.options.asmflags, package, env));
         args
     }

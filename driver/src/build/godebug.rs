@@ -1,6 +1,6 @@
 //! A program's default `GODEBUG`: the behaviour of the Go release that its `go.mod` names, then explicit settings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::driver::Driver;
 use crate::files::{join, shorten};
@@ -8,8 +8,6 @@ use crate::load::{Graph, Package, version};
 
 /// Go's list of settings, one to a line, with the release that changed each and its value before.
 const TABLE: &str = "src/internal/godebugs/table.go";
-/// `GODEBUG` defaults began with the release after this one.
-const OLDEST: u32 = 20;
 
 /// `holders` are the packages whose `//go:debug` lines count.
 pub(crate) fn default(driver: &Driver, graph: &Graph, holders: &[&Package]) -> Result<String, String> {
@@ -18,15 +16,21 @@ pub(crate) fn default(driver: &Driver, graph: &Graph, holders: &[&Package]) -> R
         .iter()
         .flat_map(|top| top.file.godebug.iter().map(|(name, value)| (name.as_str(), value.as_str(), top.path.clone())))
         .collect();
+    let mut in_sources = BTreeSet::new();
     for (package, source) in holders.iter().flat_map(|package| package.go.iter().map(move |source| (package, source))) {
         for (setting, position) in &source.header.debug {
             let place = format!("{}:{position}", shorten(&join(package.dir(), &source.name), &driver.env.dir()));
             let (name, value) = setting.split_once('=').ok_or_else(|| format!("{place}: missing key=value"))?;
+            if !in_sources.insert(name) {
+                return Err(format!("{place}: repeated //go:debug setting: {name}"));
+            }
             explicit.push((name, value, place));
         }
     }
-    let mut release =
-        top.map_or(if graph.workspace.uses_gopath { OLDEST } else { version::OWN_MINOR }, |top| top.language());
+    let mut release = top
+        .map_or(if graph.workspace.uses_gopath { version::language(None) } else { version::OWN_MINOR }, |top| {
+            top.language()
+        });
     if explicit.is_empty() && release >= version::OWN_MINOR {
         return Ok(String::new());
     }
@@ -41,6 +45,9 @@ pub(crate) fn default(driver: &Driver, graph: &Graph, holders: &[&Package]) -> R
                 .strip_prefix("go")
                 .and_then(version::minor)
                 .ok_or_else(|| format!("{place}: value for default= must be goVERSION"))?;
+            if release > version::OWN_MINOR {
+                return Err(format!("{place}: default={value} too new (tuco is building with {})", driver.env.version));
+            }
         } else if !rows().any(|row| field(row, "Name") == Some(name)) || value.contains([',', ' ', '\t']) {
             return Err(format!("{place}: unknown //go:debug setting {name:?}"));
         } else {

@@ -7,7 +7,7 @@ use tuco_obj::quote::quote;
 
 use super::revision::Revision;
 use crate::driver::Driver;
-use crate::load::{COMMAND_LINE, Graph, Module, Package, PackageId};
+use crate::load::{Graph, Module, Package, PackageId};
 
 /// Readers find the text between these.
 const START: [u8; 16] = 0x3077af0c9274080241e1c107e6d618e6_u128.to_be_bytes();
@@ -27,7 +27,7 @@ impl BuildInfo<'_> {
     /// The value of `runtime.modinfo`.
     pub fn encode(&self) -> Vec<u8> {
         let mut text = format!("path\t{}\n", self.main.path());
-        let own = self.main.location.module.as_deref().filter(|_| self.main.path() != COMMAND_LINE);
+        let own = self.main.location.module.as_deref();
         if let Some(module) = own {
             let stamped = self.revision.map(|revision| revision.version.as_str()).filter(|version| !version.is_empty());
             describe("mod", module, stamped.unwrap_or(&module.version), &mut text);
@@ -42,6 +42,7 @@ impl BuildInfo<'_> {
             describe("dep", module, &module.version, &mut text);
         }
         for (name, value) in self.settings().into_iter().filter(|(_, value)| !value.is_empty()) {
+            let value = value.replace('\n', " ");
             let needs_quotes = value.contains([' ', '\t', '\r', '\n', '"', '`']);
             _ = writeln!(text, "build\t{name}={}", if needs_quotes { quote(value.as_bytes()) } else { value });
         }
@@ -63,6 +64,7 @@ impl BuildInfo<'_> {
             ("DefaultGODEBUG", self.godebug.into()),
             ("CGO_ENABLED", "0".into()),
             ("GOARCH", tuco_obj::release::GOARCH.into()),
+            ("GOEXPERIMENT", self.driver.env.get("GOEXPERIMENT").unwrap_or_default().into()),
             ("GOOS", tuco_obj::release::GOOS.into()),
             ("GOAMD64", format!("v{}", self.driver.amd64_level)),
         ];

@@ -15,7 +15,7 @@ use super::{Builder, flags_for, godebug};
 use crate::cache::Record;
 use crate::files::{join, parent};
 use crate::key::{Hasher, Key};
-use crate::load::{COMMAND_LINE, Package, PackageId};
+use crate::load::{Package, PackageId};
 use crate::{Result, runtime};
 
 /// Where an executable goes.
@@ -85,7 +85,7 @@ impl Builder<'_> {
     }
 
     fn revision(&self, package: &Package) -> std::result::Result<Option<Revision>, String> {
-        let Some(module) = package.location.module.as_ref().filter(|_| package.path() != COMMAND_LINE) else {
+        let Some(module) = &package.location.module else {
             return Ok(None);
         };
         self.revisions.lock().entry(module.path.clone()).or_insert_with(|| Revision::read(self.driver, module)).clone()

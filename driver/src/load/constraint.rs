@@ -55,7 +55,10 @@ impl Tags {
     }
 
     fn allow_old_line(&self, line: &str) -> bool {
-        let holds = |term: &str| term.strip_prefix('!').map_or(self.has(term), |tag| !self.has(tag));
+        let holds = |term: &str| match term.strip_prefix('!') {
+            Some(tag) => !tag.is_empty() && !tag.starts_with('!') && !self.has(tag),
+            None => self.has(term),
+        };
         line.split_whitespace().any(|choice| choice.split(',').all(holds))
     }
 
@@ -133,7 +136,7 @@ mod tests {
             assert_eq!(tags.evaluate(line), Ok(true), "{line}");
         }
         assert_eq!(tags.evaluate("linux &&"), Err("unexpected end of expression".into()));
-        assert!(tags.allow_old_line("arm linux,!cgo") && !tags.allow_old_line("linux,cgo"));
+        assert!(tags.allow_old_line("arm linux,!cgo") && !tags.allow_old_line("linux,cgo !!linux !"));
     }
 
     #[test]

@@ -31,6 +31,7 @@ pub(crate) struct FoundImport {
 pub(crate) struct Discovery<'a> {
     resolver: &'a Resolver<'a>,
     tags: Tags,
+    include_dirs: Vec<&'a str>,
     /// By import path. `None` is a package that is being read.
     found: Mutex<FxHashMap<String, Option<Found>>>,
 }
@@ -43,6 +44,7 @@ impl<'a> Discovery<'a> {
         Self {
             resolver,
             tags: Tags::new(&driver.options.tags, driver.amd64_level, &experiments),
+            include_dirs: driver.options.asmflags.values_of("I"),
             found: Mutex::default(),
         }
     }
@@ -56,13 +58,17 @@ impl<'a> Discovery<'a> {
 
     /// Reads a package that consists of the named files, and what it imports.
     pub fn read_files(&self, location: Arc<Location>, names: &[&str], tests: Tests) {
-        let scanner = Scanner { files: &self.resolver.driver.files, tags: None, dir: &location.dir };
+        let scanner = Scanner { tags: None, ..self.scanner(&location.dir) };
         let folder = scanner.scan(names, tests);
         rayon::scope(|scope| self.record(location, folder, scope));
     }
 
     pub fn finish(self) -> FxHashMap<String, Found> {
         self.found.into_inner().into_iter().filter_map(|(path, found)| Some((path, found?))).collect()
+    }
+
+    fn scanner<'s>(&'s self, dir: &'s str) -> Scanner<'s> {
+        Scanner { files: &self.resolver.driver.files, tags: Some(&self.tags), include_dirs: &self.include_dirs, dir }
     }
 
     fn claim(&self, location: &Location) -> bool {
@@ -72,8 +78,7 @@ impl<'a> Discovery<'a> {
 
     fn start<'s>(&'s self, location: Arc<Location>, tests: Tests, scope: &rayon::Scope<'s>) {
         scope.spawn(move |scope| {
-            let scanner = Scanner { files: &self.resolver.driver.files, tags: Some(&self.tags), dir: &location.dir };
-            let folder = scanner.scan_folder(tests);
+            let folder = self.scanner(&location.dir).scan_folder(tests);
             self.record(location, folder, scope);
         });
     }
@@ -86,7 +91,7 @@ impl<'a> Discovery<'a> {
                 self.start(target.clone(), Tests::Without, scope);
             }
         }
-        let embeds = Embeds::resolve(&self.resolver.driver.files, &location.dir, &folder.go).map(Arc::new);
+        let embeds = Embeds::resolve(self.resolver.driver, &location.dir, &folder.go).map(Arc::new);
         self.found
             .lock()
             .insert(location.path.clone(), Some(Found { location, folder: Arc::new(folder), embeds, imports }));

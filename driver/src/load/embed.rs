@@ -3,8 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::folder::{Source, Sources};
-use crate::files::{Files, Kind, join};
+use unicode_general_category::{GeneralCategory, get_general_category};
+
+use super::folder::{Source, Sources, check_names};
+use crate::driver::Driver;
+use crate::files::{Files, Kind, ancestors, base_name, join};
 
 const VERSION_CONTROL: [&str; 4] = [".bzr", ".git", ".hg", ".svn"];
 
@@ -17,16 +20,24 @@ pub(crate) struct Embeds {
 
 impl Embeds {
     /// An error starts with the absolute position of the pattern.
-    pub fn resolve(files: &Files, dir: &str, sources: &[Arc<Source>]) -> Result<Self, String> {
+    pub fn resolve(driver: &Driver, dir: &str, sources: &[Arc<Source>]) -> Result<Self, String> {
+        let files = &driver.files;
+        let mut settings = driver.env.context.var("GODEBUG").unwrap_or_default().rsplit(',');
+        let follows_links = settings.find_map(|setting| setting.strip_prefix("embedfollowsymlinks=")) == Some("1");
+        let search = Search { files, dir, follows_links };
+
         let mut patterns = BTreeMap::new();
         for source in sources {
             for (pattern, position) in &source.header.embeds {
                 let place = |problem| format!("{}:{position}: pattern {pattern}: {problem}", join(dir, &source.name));
-                patterns.insert(pattern.clone(), Search { files, dir }.matches(pattern).map_err(place)?);
+                patterns.insert(pattern.clone(), search.matches(pattern).map_err(place)?);
             }
         }
-        let names: BTreeSet<_> = patterns.values().flatten().collect();
-        let read = |name: &String| Source::read(files, dir, name).map(|(source, _)| Arc::new(source));
+
+        let names: BTreeSet<_> = patterns.values().flatten().map(String::as_str).collect();
+        let names = Vec::from_iter(names);
+        check_names(&names).map_err(|problem| format!("{dir}: {problem}"))?;
+        let read = |name: &str| Source::read(files, dir, name).map(|(source, _)| Arc::new(source));
         Ok(Self { files: names.into_iter().map(read).collect::<Result<_, _>>()?, patterns })
     }
 }
@@ -34,6 +45,8 @@ impl Embeds {
 struct Search<'a> {
     files: &'a Files,
     dir: &'a str,
+    /// Whether a pattern may match a link to a file.
+    follows_links: bool,
 }
 
 impl Search<'_> {
@@ -43,8 +56,9 @@ impl Search<'_> {
         for element in glob.split('/') {
             let parts =
                 parse_glob(element).filter(|_| !matches!(element, "" | "." | "..")).ok_or("invalid pattern syntax")?;
-            let children = found.iter().flat_map(|(dir, _)| self.children(dir));
-            found = children.filter(|(name, _)| glob_matches(&parts, crate::files::base_name(name))).collect();
+            // What is no folder has no matches in it.
+            let children = found.iter().flat_map(|(dir, _)| self.children(dir).unwrap_or_default());
+            found = children.filter(|(name, _)| glob_matches(&parts, base_name(name))).collect();
         }
         let mut names = Vec::new();
         for (name, kind) in found {
@@ -52,7 +66,10 @@ impl Search<'_> {
             let count = names.len();
             match kind {
                 Kind::File => names.push(name.clone()),
-                Kind::Directory => self.walk(&name, with_hidden, &mut names),
+                Kind::Directory => self.walk(&name, with_hidden, &mut names)?,
+                Kind::Link if self.follows_links && self.files.is_file(&join(self.dir, &name)) => {
+                    names.push(name.clone());
+                }
                 Kind::Link | Kind::Other => return Err(format!("cannot embed irregular file {name}")),
             }
             if names.len() == count {
@@ -63,9 +80,9 @@ impl Search<'_> {
         if names.is_empty() { Err("no matching files found".into()) } else { Ok(names) }
     }
 
-    fn children(&self, dir: &str) -> Vec<(String, Kind)> {
-        let entries = self.files.list(&join(self.dir, dir)).unwrap_or_default();
-        entries.into_iter().map(|(name, kind)| (join(dir, &name), kind)).collect()
+    fn children(&self, dir: &str) -> Result<Vec<(String, Kind)>, String> {
+        let entries = self.files.list(&join(self.dir, dir)).map_err(|error| format!("open {dir}: {error}"))?;
+        Ok(entries.into_iter().map(|(name, kind)| (join(dir, &name), kind)).collect())
     }
 
     /// Only what a module's archive would hold can be embedded.
@@ -73,8 +90,8 @@ impl Search<'_> {
         let refuse = |why| {
             Err(format!("cannot embed {} {name}: {why}", if kind == Kind::Directory { "directory" } else { "file" }))
         };
-        for path in crate::files::ancestors(name) {
-            let element = crate::files::base_name(path);
+        for path in ancestors(name) {
+            let element = base_name(path);
             if self.is_module(path) {
                 return refuse("in different module".into());
             } else if path != name && std::path::Path::new(&join(self.dir, path)).is_symlink() {
@@ -93,22 +110,44 @@ impl Search<'_> {
         self.files.is_file(&format!("{}/{dir}/go.mod", self.dir))
     }
 
-    fn walk(&self, dir: &str, with_hidden: bool, names: &mut Vec<String>) {
-        for (name, kind) in self.children(dir) {
-            let element = crate::files::base_name(&name);
+    /// Adds the files under a folder. As with Go, a folder with a bad name is left out, but such a file is an error.
+    fn walk(&self, dir: &str, with_hidden: bool, names: &mut Vec<String>) -> Result<(), String> {
+        for (name, kind) in self.children(dir)? {
+            let element = base_name(&name);
+            let is_hidden = element.starts_with(['.', '_']);
+            let is_bad = is_bad_name(element);
             match kind {
-                _ if is_bad_name(element) || !with_hidden && element.starts_with(['.', '_']) => {}
+                _ if is_hidden && (is_bad || !with_hidden) => {}
+                Kind::Directory if is_bad || self.is_module(&name) => {}
+                Kind::Directory => self.walk(&name, with_hidden, names)?,
+                _ if is_bad => return Err(format!("cannot embed file {name}: invalid name {element}")),
                 Kind::File => names.push(name),
-                Kind::Directory if !self.is_module(&name) => self.walk(&name, with_hidden, names),
-                _ => {}
+                Kind::Link | Kind::Other => {}
             }
         }
+        Ok(())
     }
 }
 
+/// Whether a module's archive could not hold a file of this name.
 fn is_bad_name(name: &str) -> bool {
-    let is_allowed = |c: char| c.is_alphabetic() || c.is_ascii_digit() || "!#$%&()+,-.=@[]^_{}~ ".contains(c);
-    VERSION_CONTROL.contains(&name) || name.ends_with('.') || !name.chars().all(is_allowed)
+    use GeneralCategory::*;
+    let is_letter = |c: char| {
+        matches!(
+            get_general_category(c),
+            UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter
+        )
+    };
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "!#$%&()+,-.=@[]^_{}~ ".contains(c) || is_letter(c);
+    VERSION_CONTROL.contains(&name) || name.ends_with('.') || !name.chars().all(is_allowed) || is_windows_device(name)
+}
+
+fn is_windows_device(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or(name).to_ascii_lowercase();
+    matches!(
+        stem.as_bytes(),
+        b"aux" | b"con" | b"nul" | b"prn" | [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']
+    )
 }
 
 /// One piece of a pattern in the syntax of Go's `path.Match`.

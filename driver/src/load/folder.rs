@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use tuco_obj::clean_path;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Tests;
 use super::constraint::Tags;
 use super::header::Header;
-use crate::files::{Files, Kind, Stamp, join};
+use crate::files::{Files, Kind, Stamp, join, join_unless_absolute, read_stamped};
 use crate::key::Key;
 
 /// A file that goes into a package.
@@ -23,13 +23,40 @@ pub(crate) struct Source {
 
 impl Source {
     pub fn read(files: &Files, dir: &str, name: &str) -> Result<(Self, Vec<u8>), String> {
-        let path = clean_path(&join(dir, name));
-        let (bytes, stamp) = files.read_stamped(&path).map_err(|error| format!("{path}: {error}"))?;
+        let (bytes, stamp) = read_stamped(&files.locate(dir, name)).map_err(|error| {
+            let path = join(dir, name);
+            if name.contains('\u{fffd}') {
+                format!("{path}: file name is not UTF-8")
+            } else {
+                format!("{path}: {error}")
+            }
+        })?;
         Ok((Self { name: name.into(), content: Key::of(&bytes), stamp, header: Header::default() }, bytes))
     }
 }
 
 pub(crate) type Sources = Vec<Arc<Source>>;
+
+const FORTRAN_EXTENSIONS: [&str; 4] = ["f", "F", "for", "f90"];
+
+/// Refuses, as Go does, names that a tool could take for flags or that some file systems cannot tell apart.
+pub(crate) fn check_names(names: &[&str]) -> Result<(), String> {
+    let is_safe = |first: char| !first.is_ascii() || first.is_ascii_alphanumeric() || matches!(first, '.' | '_');
+    if let Some(name) = names.iter().find(|name| !name.starts_with(is_safe)) {
+        return Err(format!("invalid input file name {name:?}"));
+    }
+    if !names.iter().any(|name| name.contains(char::is_uppercase)) {
+        return Ok(());
+    }
+
+    let mut folded = FxHashMap::default();
+    for name in names {
+        if let Some(other) = folded.insert(name.to_lowercase(), name) {
+            return Err(format!("case-insensitive file name collision: {other:?} and {name:?}"));
+        }
+    }
+    Ok(())
+}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Folder {
@@ -47,6 +74,8 @@ pub(crate) struct Folder {
     pub objects: Sources,
     /// A file that was passed over because it needs cgo.
     pub cgo_file: Option<String>,
+    /// A file that only cgo could compile. Unlike one in C, it is an error without cgo.
+    pub fortran_file: Option<String>,
     /// Whether constraints excluded a Go file.
     pub has_excluded: bool,
     /// Whether there are test files, even if they were not read.
@@ -60,6 +89,8 @@ pub(crate) struct Scanner<'a> {
     pub files: &'a Files,
     /// `None` for files that were named on the command line, to which constraints do not apply.
     pub tags: Option<&'a Tags>,
+    /// Where `-asmflags` may make the assembler look for included files.
+    pub include_dirs: &'a [&'a str],
     pub dir: &'a str,
 }
 
@@ -72,8 +103,12 @@ impl Scanner<'_> {
             Ok(entries) => entries,
             Err(error) => return Folder { errors: vec![format!("{}: {error}", self.dir)], ..Folder::default() },
         };
-        let is_file =
-            |name: &str, kind| kind == Kind::File || kind == Kind::Link && self.files.is_file(&join(self.dir, name));
+        // A Go file that is a link to nothing must be reported.
+        let is_file = |name: &str, kind| match kind {
+            Kind::Link if name.ends_with(".go") => !self.files.is_dir(&join(self.dir, name)),
+            Kind::Link => self.files.is_file(&join(self.dir, name)),
+            _ => kind == Kind::File,
+        };
         let names: Vec<_> =
             entries.iter().filter(|(name, kind)| is_file(name, *kind)).map(|(name, _)| name.as_str()).collect();
         let folder = self.scan(&names, tests);
@@ -86,12 +121,14 @@ impl Scanner<'_> {
 
     pub fn scan(&self, names: &[&str], tests: Tests) -> Folder {
         let mut folder = Folder::default();
+        let mut sources = Vec::new();
         let mut wanted = Vec::new();
         for &name in names.iter().filter(|name| !name.starts_with(['_', '.'])) {
             let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-            if !matches!(extension, "go" | "s" | "syso") {
+            if !matches!(extension, "go" | "s" | "syso") && !FORTRAN_EXTENSIONS.contains(&extension) {
                 continue;
             }
+            sources.push(name);
             if self.tags.is_some_and(|tags| !tags.allow_name(name)) {
                 folder.has_excluded |= extension == "go";
             } else {
@@ -112,6 +149,9 @@ impl Scanner<'_> {
                 Err(error) => folder.errors.push(error),
             }
         }
+        if let Err(problem) = check_names(&sources) {
+            folder.errors.push(format!("{}: {problem}", self.dir));
+        }
         self.add_includes(included, &mut folder.includes);
         folder
     }
@@ -128,13 +168,15 @@ impl Scanner<'_> {
 
     /// A name that is not found is one of Go's own headers, or the assembler's to report.
     fn add_includes(&self, mut names: Vec<String>, found: &mut Sources) {
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         while let Some(name) = names.pop() {
-            if seen.insert(name.clone())
-                && let Ok((source, bytes)) = Source::read(self.files, self.dir, &name)
-            {
-                names.extend(includes(&bytes));
-                found.push(Arc::new(source));
+            for name in [""].iter().chain(self.include_dirs).map(|dir| join_unless_absolute(dir, &name)) {
+                if seen.insert(name.clone())
+                    && let Ok((source, bytes)) = Source::read(self.files, self.dir, &name)
+                {
+                    names.extend(includes(&bytes));
+                    found.push(Arc::new(source));
+                }
             }
         }
     }
@@ -158,7 +200,11 @@ impl Folder {
         let list = match source.name.rsplit('.').next() {
             Some("s") => &mut self.assembly,
             Some("syso") => &mut self.objects,
+            Some(extension) if FORTRAN_EXTENSIONS.contains(&extension) => return self.fortran_file = Some(source.name),
             _ if source.header.package == "documentation" => return,
+            _ if source.header.imports("C") && source.name.ends_with("_test.go") => {
+                return self.errors.push(format!("{}: use of cgo in test not supported", join(dir, &source.name)));
+            }
             _ if source.header.imports("C") => return self.cgo_file = Some(source.name),
             _ => {
                 let (is_test, package) = (source.name.ends_with("_test.go"), source.header.package.as_str());

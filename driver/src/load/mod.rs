@@ -13,6 +13,8 @@ mod order;
 pub(crate) mod pattern;
 mod resolve;
 mod solver;
+mod tidy;
+mod vendor;
 pub(crate) mod version;
 pub(crate) mod workspace;
 
@@ -93,7 +95,7 @@ impl<'a> Request<'a> {
         let (discovery, mut errors) = (Discovery::new(resolver), Vec::new());
         let wants_all = self.patterns.iter().any(|pattern| pattern == "all");
         let tests = if wants_all { Tests::With } else { self.tests };
-        let matched = match self.named_files(resolver)? {
+        let matched = match self.named_files()? {
             Some((location, names)) => {
                 discovery.read_files(location.clone(), &names, Tests::With);
                 vec![(COMMAND_LINE, vec![location])]
@@ -135,7 +137,7 @@ impl<'a> Request<'a> {
     }
 
     /// The package that the patterns make, if they are the names of Go files.
-    fn named_files(&self, resolver: &Resolver<'_>) -> Result<Option<(Arc<Location>, Vec<&'a str>)>> {
+    fn named_files(&self) -> Result<Option<(Arc<Location>, Vec<&'a str>)>> {
         let Driver { env, files, .. } = self.driver;
         let is_file =
             |name: &String| name.ends_with(".go") && (files.is_file(&env.absolute(name)) || !name.contains('/'));
@@ -155,10 +157,10 @@ impl<'a> Request<'a> {
             };
             return Err(ToolError::failed(problem));
         }
-        let module = resolver.in_main_module(&dir).map(|(module, _)| module);
         let mut names: Vec<_> = self.patterns.iter().map(|name| base_name(name)).collect();
         names.dedup();
-        Ok(Some((Arc::new(Location { path: COMMAND_LINE.into(), dir, is_standard: false, module }), names)))
+        // Wherever they lie, they belong to no module, and so are written in the newest language.
+        Ok(Some((Arc::new(Location { path: COMMAND_LINE.into(), dir, ..Location::default() }), names)))
     }
 }
 

@@ -16,6 +16,9 @@ pub(crate) struct ModFile {
     pub ignores: Vec<String>,
     /// The folders of a workspace.
     pub uses: Vec<String>,
+    toolchain: Option<String>,
+    /// Whether a line was repeated, passed over or patched up, which only Go's own parser can judge.
+    pub is_irregular: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,14 +55,29 @@ impl ModFile {
                 (Some((_, verb)), words) => file.add(verb, words),
                 (None, [verb, words @ ..]) => file.add(verb, words),
             };
-            if let (Err(problem), Strictness::Strict) = (added, strictness) {
-                return Err((number, problem));
+            match (added, strictness, &words[..]) {
+                (Ok(()), ..) => {}
+                (Err(problem), Strictness::Strict, _) => return Err((number, problem)),
+                (Err(_), Strictness::Lax, ["go", go]) => file.go = version::leading_release(go),
+                (Err(_), Strictness::Lax, _) => file.is_irregular = true,
             }
         }
         block.map_or(Ok(file), |(number, _)| Err((number, "syntax error (unterminated block)".into())))
     }
 
+    /// Since Go 1.21, a `go` line is a requirement that those who use the module must meet.
+    pub fn needs_later_go_than(&self, user: &Self) -> bool {
+        let order = |file: &Self| file.go.as_deref().and_then(version::go_order);
+        version::language(self.go.as_deref()) >= 21 && order(self) > order(user)
+    }
+
     fn add(&mut self, verb: &str, words: &[&str]) -> Result<(), String> {
+        self.is_irregular |= match verb {
+            "module" => !self.module.is_empty(),
+            "go" => self.go.is_some(),
+            "toolchain" => self.toolchain.is_some() || !matches!(words, [name] if name.starts_with("go1")),
+            _ => false,
+        };
         match (verb, words) {
             ("module", [path]) => self.module = (*path).into(),
             ("go", [go]) if version::minor(go).is_some() => self.go = Some((*go).into()),
@@ -75,7 +93,8 @@ impl ModFile {
             ("tool", [path]) => self.tools.push((*path).into()),
             ("ignore", [path]) => self.ignores.push((*path).into()),
             ("use", [path]) => self.uses.push((*path).into()),
-            ("toolchain" | "retract", _) => {}
+            ("toolchain", _) => self.toolchain = Some(words.concat()),
+            ("retract", _) => {}
             ("module" | "godebug" | "tool" | "ignore" | "use", _) => {
                 return Err(format!("{verb} expects exactly one argument"));
             }

@@ -8,15 +8,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use base64::Engine;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sha2::{Digest, Sha256};
 use tuco_obj::tool::ToolError;
 
 use super::modfile::{ModFile, Replace, Strictness};
-use super::version;
 use super::workspace::{Manifest, Workspace, check_go_version};
+use super::{tidy, vendor, version};
 use crate::driver::Driver;
-use crate::files::{ancestors, below, join};
+use crate::files::{ancestors, below, is_absent, join};
 
 #[derive(Debug, Default)]
 pub(crate) struct Module {
@@ -59,7 +59,8 @@ impl<'a> Modules<'a> {
         let (listed, sums, doubted) = Default::default();
         let mut modules =
             Self { driver, workspace, listed, vendored: None, sums, is_solved: solved.is_some(), doubted };
-        if let Some(top) = workspace.top().filter(|top| uses_vendor(top, driver)) {
+        modules.doubt_unless(tidy::is_plain(workspace, &driver.options));
+        if let Some(top) = workspace.top().filter(|top| vendor::is_used(top, driver)) {
             modules.read_vendor(top)?;
         } else {
             for (path, version) in solved.cloned().unwrap_or_else(|| modules.stated()) {
@@ -82,6 +83,13 @@ impl<'a> Modules<'a> {
         self.doubted.store(true, Ordering::Relaxed);
     }
 
+    /// Has `cmd/go` look at the manifests if they are not plainly right, unless it has accepted them already.
+    fn doubt_unless(&self, is_plain: bool) {
+        if !is_plain && !self.is_solved {
+            self.doubt();
+        }
+    }
+
     fn add(&mut self, module: Module) {
         let (path, version) = (module.path.clone(), module.version.clone());
         self.listed.insert(path, Listed { version, opened: Ok(Arc::new(module)).into() });
@@ -99,76 +107,39 @@ impl<'a> Modules<'a> {
         let is_whole = matches!(&self.workspace.modules[..], [main] if main.language() >= 17
             && versions.len() == main.file.requires.len()
             && !main.file.excludes.iter().any(|(path, version)| versions.get(path) == Some(version)));
-        if !versions.is_empty()
-            && (!is_whole || versions.values().any(|version| version::module_order(version).is_none()))
-        {
-            self.doubt();
-        }
+
+        let mut targets = FxHashSet::default();
+        let are_distinct = versions.iter().all(|(path, version)| {
+            let replaced =
+                self.workspace.replacement(path, version).map(|(manifest, replace)| manifest.target(replace));
+            targets.insert(replaced.unwrap_or_else(|| (path.clone(), version.clone())))
+        });
+        self.doubt_unless(versions.is_empty() || is_whole && are_distinct);
         versions
     }
 
     fn read_vendor(&mut self, top: &Manifest) -> crate::Result<()> {
-        let text = self.driver.files.read(&join(&top.dir, "vendor/modules.txt")).unwrap_or_default();
-        let (mut modules, mut packages) = (Vec::<Module>::new(), FxHashMap::default());
-        for line in String::from_utf8_lossy(&text).lines() {
-            match (&line.split_whitespace().collect::<Vec<_>>()[..], modules.last_mut()) {
-                (words @ ["#", path, version, ..], _) => modules.push(Module {
-                    path: (*path).into(),
-                    version: (*version).into(),
-                    replacement: Replace::parse(&words[1..]),
-                    dir: format!("{}/vendor/{path}", top.dir),
-                    language: version::language(None),
-                    ..Module::default()
-                }),
-                (["##", .., "go", go], Some(module)) => {
-                    check_go_version(&module.path, Some(go), &self.driver.env).map_err(ToolError::failed)?;
-                    module.language = version::language(Some(go));
-                }
-                ([package], Some(module)) => _ = packages.insert((*package).to_owned(), module.path.clone()),
-                _ => {}
-            }
-        }
-        self.check_vendor(top, &modules)?;
-        modules.into_iter().filter(|module| module.version != "=>").for_each(|module| self.add(module));
-        self.vendored = Some(packages);
-        Ok(())
-    }
-
-    fn check_vendor(&self, top: &Manifest, vendored: &[Module]) -> crate::Result<()> {
-        let by_version: FxHashMap<_, _> =
-            vendored.iter().map(|module| ((&module.path, &module.version), module)).collect();
-        let target = |replace: &Replace| (replace.new_path.clone(), replace.new_version.clone());
-        let problem = |(path, version): &(String, String)| {
-            let problem = match by_version.get(&(path, version)) {
-                None if top.language() < 14 => return None,
-                None => "is explicitly required in go.mod, but not marked as explicit in vendor/modules.txt",
-                // A workspace spells folders relative to itself, so they cannot be compared.
-                Some(_) if self.workspace.work.is_some() => return None,
-                Some(module)
-                    if module.replacement.as_ref().map(target)
-                        == self.replacement(path, version).map(|(_, found)| target(found)) =>
-                {
-                    return None;
-                }
-                Some(_) => "is replaced differently in go.mod and in vendor/modules.txt",
-            };
-            Some(format!("\t{path}@{version}: {problem}\n"))
+        let list = join(&top.dir, vendor::LIST);
+        let entries = match self.driver.files.read(&list) {
+            Ok(text) => vendor::parse(&String::from_utf8_lossy(&text)),
+            Err(error) if is_absent(&error) => Vec::new(),
+            Err(error) => return Err(ToolError::file(list, error)),
         };
-        let problems: String = self.requirements().filter_map(problem).collect();
-        if problems.is_empty() {
-            return Ok(());
-        }
-        let advice = "To ignore the vendor directory, use -mod=readonly or -mod=mod. To sync it, run: tuco mod vendor";
-        Err(ToolError::failed(format!("inconsistent vendoring in {}:\n{problems}\n\t{advice}", top.dir)))
-    }
+        self.doubt_unless(vendor::is_current(&entries, top, self.workspace));
 
-    fn replacement(&self, path: &str, version: &str) -> Option<(&'a Manifest, &'a Replace)> {
-        self.workspace.manifests().find_map(|manifest| {
-            let with = |version| {
-                manifest.file.replaces.iter().rfind(|replace| replace.path == path && replace.version == version)
-            };
-            Some((manifest, with(version).or(with(""))?))
-        })
+        // An entry without packages may only record a `replace` line, for a version that is not used.
+        let mut owners = FxHashMap::default();
+        for entry in entries.into_iter().filter(|entry| !entry.packages.is_empty()) {
+            let vendor::Entry { path, version, replacement, go, packages, .. } = entry;
+            check_go_version(&path, go.as_deref(), &self.driver.env).map_err(ToolError::failed)?;
+            owners.extend(packages.into_iter().map(|package| (package, path.clone())));
+
+            let dir = format!("{}/vendor/{path}", top.dir);
+            let language = version::language(go.as_deref());
+            self.add(Module { path, version, replacement, dir, language, ..Module::default() });
+        }
+        self.vendored = Some(owners);
+        Ok(())
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
@@ -195,8 +166,11 @@ impl<'a> Modules<'a> {
                 "ambiguous import: found package {package} in multiple modules:\n\t{} {} ({})\n\t{} {} ({})",
                 a.path, a.version, a.dir, b.path, b.version, b.dir
             )),
-            // A module that is not on disk need not be fetched just to show that it lacks the package.
-            (Some(only), None) => Ok(only),
+            (Some(only), None) => {
+                // A module that could not be opened may have the package too.
+                self.doubt_unless(failure.is_none());
+                Ok(only)
+            }
             (None, _) => {
                 let may_grow = self.driver.options.module_mode.as_deref() == Some("mod");
                 if failure.is_some() || self.is_solved || may_grow {
@@ -205,6 +179,12 @@ impl<'a> Modules<'a> {
                 Err(failure.unwrap_or_else(|| self.not_provided(package)))
             }
         }
+    }
+
+    /// Whether a module on the list has a package at a path that the standard library has too.
+    pub fn shadows(&self, package: &str) -> bool {
+        let mut modules = ancestors(package).filter_map(|prefix| self.get(prefix)?.ok());
+        modules.any(|module| self.folder_in(&module, package).is_some())
     }
 
     fn not_provided(&self, package: &str) -> String {
@@ -234,7 +214,7 @@ impl<'a> Modules<'a> {
     }
 
     fn open(&self, path: &str, version: &str) -> Result<Module, String> {
-        let replacement = self.replacement(path, version);
+        let replacement = self.workspace.replacement(path, version);
         let (dir, go_mod, sum) = match replacement {
             Some((manifest, replace)) if replace.new_version.is_empty() => {
                 let dir = manifest.resolve(&replace.new_path);
@@ -252,9 +232,13 @@ impl<'a> Modules<'a> {
         let file = ModFile::parse(&go_mod, Strictness::Lax)
             .map_err(|(line, problem)| format!("{dir}/go.mod:{line}: {problem}"))?;
         check_go_version(&format!("{path}@{version}"), file.go.as_deref(), &self.driver.env)?;
-        if !self.is_solved && !self.satisfies(&file) {
-            self.doubt();
-        }
+
+        // A folder may call its module anything, but a download may not.
+        let is_well_named = sum.is_empty()
+            || file.module == path
+            || replacement.is_some_and(|(_, replace)| replace.new_path == file.module);
+        self.doubt_unless(is_well_named && !file.is_irregular && self.satisfies(&file));
+
         let (replacement, language) =
             (replacement.map(|(_, replace)| replace.clone()), version::language(file.go.as_deref()));
         Ok(Module { path: path.into(), version: version.into(), replacement, dir, language, sum, is_main: false })
@@ -262,12 +246,14 @@ impl<'a> Modules<'a> {
 
     /// Whether the list has at least the versions that a dependency asks for, as it does if `go.mod` is tidy.
     fn satisfies(&self, dependency: &ModFile) -> bool {
-        dependency.requires.iter().all(|(path, wanted)| match self.listed.get(path) {
+        let is_met = |(path, wanted): &(String, String)| match self.listed.get(path) {
             Some(listed) if !listed.version.is_empty() => {
                 version::module_order(&listed.version) >= version::module_order(wanted)
             }
             _ => true,
-        })
+        };
+        let is_behind = self.workspace.top().is_some_and(|top| dependency.needs_later_go_than(&top.file));
+        !is_behind && dependency.requires.iter().all(is_met)
     }
 
     /// The folder, `go.mod` and checksum of a module in the module cache, which must agree with `go.sum`.
@@ -303,26 +289,17 @@ impl<'a> Modules<'a> {
         let mut sums = FxHashMap::default();
         for text in self.workspace.manifests().filter_map(|manifest| self.driver.files.read(&manifest.sum_path()).ok())
         {
-            let text = String::from_utf8_lossy(&text);
-            let entries =
-                text.lines().filter_map(|line| line.trim().rsplit_once(' ')).filter(|(_, sum)| sum.starts_with("h1:"));
-            sums.extend(entries.map(|(module, sum)| (module.to_owned(), sum.to_owned())));
+            for line in String::from_utf8_lossy(&text).lines() {
+                match line.split_ascii_whitespace().collect::<Vec<_>>()[..] {
+                    [path, version, sum] if sum.starts_with("h1:") => {
+                        let first = sums.entry(format!("{path} {version}")).or_insert_with(|| sum.to_owned());
+                        self.doubt_unless(first == sum);
+                    }
+                    ref words => self.doubt_unless(words.is_empty()),
+                }
+            }
         }
         sums
-    }
-}
-
-fn uses_vendor(top: &Manifest, driver: &Driver) -> bool {
-    match driver.options.module_mode.as_deref() {
-        Some(mode) => mode == "vendor",
-        None if top.file.go.is_none() || top.language() < 14 || !driver.files.is_dir(&join(&top.dir, "vendor")) => {
-            false
-        }
-        // A workspace does not use a vendor folder that was made for one module, nor the other way round.
-        None => {
-            let list = driver.files.read(&join(&top.dir, "vendor/modules.txt")).unwrap_or_default();
-            list.starts_with(b"## workspace") == top.file.module.is_empty()
-        }
     }
 }
 

@@ -13,13 +13,22 @@ pub(crate) struct Orderer<'a> {
     pub graph: Graph,
     /// `None` while the package's imports are being visited.
     ids: FxHashMap<&'a str, Option<PackageId>>,
+    /// Each import path by its lower-case form.
+    folded: FxHashMap<String, &'a str>,
     /// The chain of imports that led here.
     stack: Vec<&'a str>,
 }
 
 impl<'a> Orderer<'a> {
     pub fn new(found: &'a FxHashMap<String, Found>, dir: String) -> Self {
-        Self { found, dir, graph: Graph::default(), ids: FxHashMap::default(), stack: Vec::new() }
+        Self {
+            found,
+            dir,
+            graph: Graph::default(),
+            ids: FxHashMap::default(),
+            folded: FxHashMap::default(),
+            stack: Vec::new(),
+        }
     }
 
     /// Adds a package after its imports. `None` means that it is among its own importers.
@@ -31,6 +40,9 @@ impl<'a> Orderer<'a> {
         self.ids.insert(path, None);
         self.stack.push(path);
         let mut errors = self.own_errors(found);
+        if let Some(other) = self.folded.insert(path.to_lowercase(), path) {
+            errors.push(format!("{}: case-insensitive import collision: {path:?} and {other:?}", self.chain()));
+        }
         let imports = self.visit_imports(&found.imports[0], &mut errors);
         self.stack.pop();
         let id = self.graph.add(Package {
@@ -104,6 +116,8 @@ impl<'a> Orderer<'a> {
                 None => format!("no Go files in {dir}"),
             };
             errors.push(format!("{}: {problem}", self.chain()));
+        } else if let Some(file) = &folder.fortran_file {
+            errors.push(format!("{}: Fortran source files not allowed when not using cgo: {file}", self.chain()));
         }
         errors
     }

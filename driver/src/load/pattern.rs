@@ -8,7 +8,7 @@ use tuco_obj::clean_path;
 use super::Package;
 use super::resolve::{Located, Location, Resolver, looks_standard};
 use crate::env::Env;
-use crate::files::{Kind, ancestors, below, join, parent};
+use crate::files::{Kind, ancestors, below, is_absent, join, parent};
 
 /// Whether a pattern or import path names a place on disk.
 pub(crate) fn is_folder(pattern: &str) -> bool {
@@ -54,7 +54,8 @@ impl Resolver<'_> {
             "std" => self.walk_standard("", |path| below(path, "cmd").is_none()),
             "cmd" => self.walk_standard("cmd", |_| true),
             "all" if self.workspace.uses_gopath => self.expand("..."),
-            "all" | "work" => {
+            "all" => [self.expand("work"), self.expand("tool")].concat(),
+            "work" => {
                 self.workspace.modules.iter().flat_map(|main| self.expand_folders(&join(&main.dir, "..."))).collect()
             }
             "tool" => {
@@ -103,8 +104,10 @@ impl Resolver<'_> {
         for (prefix, root) in trees {
             let dirs = self.walk(&root).into_iter().filter(|dir| !self.is_ignored(dir));
             let paths = dirs.map(|dir| join(&prefix, below(&dir, &root).unwrap_or_default()));
+            // A folder that no import could name is no match, but one that two modules have is an error.
+            let places = paths.filter(|path| wildcard_matches(pattern, path)).map(|path| self.path(&path));
             found.extend(
-                paths.filter(|path| wildcard_matches(pattern, path)).filter_map(|path| self.path(&path).ok()).map(Ok),
+                places.filter(|place| place.as_ref().err().is_none_or(|problem| problem.starts_with("ambiguous"))),
             );
         }
         found.sort_by(|a, b| a.as_ref().ok().map(|a| &a.path).cmp(&b.as_ref().ok().map(|b| &b.path)));
@@ -127,7 +130,16 @@ impl Resolver<'_> {
 
     /// The folders with Go files at or under `top`, leaving out hidden ones, test data and other modules.
     fn walk(&self, top: &str) -> Vec<String> {
-        self.walk_entries(top, &self.driver.files.list(top).unwrap_or_default())
+        self.walk_into(top, |_| true)
+    }
+
+    /// A folder that cannot be read counts as a match, so that loading it reports the error.
+    fn walk_into(&self, dir: &str, is_wanted: impl Fn(&[(String, Kind)]) -> bool) -> Vec<String> {
+        match self.driver.files.list(dir) {
+            Ok(entries) if is_wanted(&entries) => self.walk_entries(dir, &entries),
+            Err(error) if !is_absent(&error) => vec![dir.into()],
+            _ => Vec::new(),
+        }
     }
 
     fn walk_entries(&self, dir: &str, entries: &[(String, Kind)]) -> Vec<String> {
@@ -136,10 +148,10 @@ impl Resolver<'_> {
         };
         let visit = |(name, _): &(String, Kind)| {
             let child = join(dir, name);
-            let entries = self.driver.files.list(&child).unwrap_or_default();
-            let is_module = !self.workspace.uses_gopath && entries.iter().any(|(name, _)| name == "go.mod");
-            let is_foreign = is_module && !self.workspace.modules.iter().any(|main| main.dir == child);
-            if is_foreign { Vec::new() } else { self.walk_entries(&child, &entries) }
+            self.walk_into(&child, |entries| {
+                let is_module = !self.workspace.uses_gopath && entries.iter().any(|(name, _)| name == "go.mod");
+                !is_module || self.workspace.modules.iter().any(|main| main.dir == child)
+            })
         };
         let has_go = entries.iter().any(|(name, kind)| *kind != Kind::Directory && name.ends_with(".go"));
         let children: Vec<_> = entries.par_iter().filter(is_searched).flat_map_iter(visit).collect();

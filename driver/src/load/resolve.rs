@@ -131,6 +131,9 @@ impl<'a> Resolver<'a> {
     fn search(&self, path: &str) -> Result<Location, String> {
         let (files, standard) = (&self.driver.files, join(&self.standard, path));
         if looks_standard(path) && files.has_go_files(&standard) {
+            if self.modules.shadows(path) {
+                return Err(format!("ambiguous import: found package {path} in a module and in std ({standard})"));
+            }
             return Ok(self.in_standard(path));
         }
         if self.workspace.uses_gopath {
@@ -173,6 +176,12 @@ impl<'a> Resolver<'a> {
                 return self.path(vendored);
             }
             if !ancestors(dir).take_while(|&up| up != module.dir).any(|up| files.is_file(&join(up, "go.mod"))) {
+                // A path must mean one folder, whether it is reached from here or by an import.
+                let has_rival = ancestors(&path).filter(|&prefix| self.modules.get(prefix).is_some()).count() > 1
+                    || looks_standard(&path) && files.is_dir(&join(&self.standard, &path));
+                if has_rival && files.has_go_files(dir) {
+                    return self.path(&path);
+                }
                 return Ok(Arc::new(Location { path, dir: dir.into(), is_standard: false, module: Some(module) }));
             }
         }

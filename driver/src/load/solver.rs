@@ -4,11 +4,12 @@ use std::process::Stdio;
 
 use tuco_obj::tool::ToolError;
 
-use super::Tests;
 use super::modules::Versions;
 use super::workspace::Workspace;
+use super::{Tests, vendor};
 use crate::cache::Record;
 use crate::driver::Driver;
+use crate::files::join;
 use crate::key::{Hasher, Key};
 use crate::{Result, process, programs};
 
@@ -22,6 +23,8 @@ pub(crate) fn solve(driver: &Driver, patterns: &[String], tests: Tests) -> Resul
     let Driver { env, options, .. } = driver;
     let mut go = programs::command("go", env)?;
     go.args(["list", "-deps", "-buildvcs=false", "-f={{with .Module}}{{.Path}} {{.Version}}{{end}}"]);
+    // In GOFLAGS, these would hide the errors or change the format.
+    go.args(["-e=false", "-json=false"]);
     let tags = Some(options.tags.join(","));
     let values =
         [("tags", &tags), ("mod", &options.module_mode), ("modfile", &options.modfile), ("overlay", &options.overlay)];
@@ -40,16 +43,19 @@ pub(crate) fn solve(driver: &Driver, patterns: &[String], tests: Tests) -> Resul
     Ok((workspace, versions))
 }
 
-/// Covers every file that the choice of versions depends on and that can change.
+/// Covers all that can change and that decides the versions, or whether `cmd/go` accepts the manifests.
 fn key(driver: &Driver, workspace: &Workspace) -> Key {
     let mut hasher = Hasher::new("build list");
+    hasher.key(driver.tools_key).list(&driver.options.module_mode).list(&driver.options.modfile);
+    let mut add = |path: String| _ = hasher.text(&path).text(driver.files.read(&path).unwrap_or_default());
     for manifest in workspace.manifests() {
         let folders = manifest.file.replaces.iter().filter(|replace| replace.new_version.is_empty());
-        for path in
-            folders.map(|replace| manifest.resolve(&replace.new_path) + "/go.mod").chain([manifest.path.clone()])
-        {
-            hasher.text(&path).text(driver.files.read(&path).unwrap_or_default());
-        }
+        folders.for_each(|replace| add(manifest.resolve(&replace.new_path) + "/go.mod"));
+        add(manifest.path.clone());
+        add(manifest.sum_path());
+    }
+    if let Some(top) = workspace.top().filter(|top| vendor::is_used(top, driver)) {
+        add(join(&top.dir, vendor::LIST));
     }
     hasher.finish()
 }

@@ -13,6 +13,13 @@ pub(crate) fn language(go: Option<&str>) -> u32 {
     go.and_then(minor).unwrap_or(16)
 }
 
+/// The `1.N` at the start of a malformed version, such as `1.21-pre`. Go reads a dependency's `go` line so.
+pub(crate) fn leading_release(version: &str) -> Option<String> {
+    let rest = version.trim_start_matches('v').strip_prefix("1.")?;
+    let minor: u32 = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+    Some(format!("1.{minor}"))
+}
+
 /// A value that sorts as the Go version does: `1.21` before `1.21rc1` before `1.21.0`.
 pub(crate) fn go_order(version: &str) -> Option<(u32, usize, u32)> {
     let rest = version.strip_prefix("1.")?;
@@ -34,6 +41,15 @@ pub(crate) fn module_order(version: &str) -> Option<impl Ord + use<'_>> {
             |part| if part.bytes().all(|byte| byte.is_ascii_digit()) { (part.len(), part) } else { (usize::MAX, part) },
         );
     Some((core, prerelease.is_none(), parts.collect::<Vec<_>>()))
+}
+
+/// Whether a semantic version is complete, has no build suffix, and pads no number with zeros.
+pub(crate) fn is_canonical(version: &str) -> bool {
+    let is_plain = |part: &str| {
+        let is_padded = part.len() > 1 && part.starts_with('0') && part.bytes().all(|byte| byte.is_ascii_digit());
+        !part.is_empty() && !is_padded && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    module_order(version).is_some() && version[1..].splitn(2, '-').flat_map(|half| half.split('.')).all(is_plain)
 }
 
 #[cfg(test)]

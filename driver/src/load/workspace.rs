@@ -3,12 +3,12 @@
 use tuco_obj::clean_path;
 use tuco_obj::tool::ToolError;
 
-use super::modfile::{ModFile, Strictness};
+use super::modfile::{ModFile, Replace, Strictness};
 use super::version;
 use crate::Result;
 use crate::driver::Driver;
 use crate::env::Env;
-use crate::files::{Files, ancestors, below, join, parent, shorten};
+use crate::files::{Files, ancestors, below, join, join_unless_absolute, parent, shorten};
 
 /// A `go.mod` or `go.work`.
 pub(crate) struct Manifest {
@@ -84,6 +84,16 @@ impl Workspace {
     pub fn manifests(&self) -> impl Iterator<Item = &Manifest> {
         self.work.iter().chain(&self.modules)
     }
+
+    /// The line that replaces a module, and the file that has it.
+    pub fn replacement(&self, path: &str, version: &str) -> Option<(&Manifest, &Replace)> {
+        self.manifests().find_map(|manifest| {
+            let with = |version| {
+                manifest.file.replaces.iter().find(|replace| replace.path == path && replace.version == version)
+            };
+            Some((manifest, with(version).or_else(|| with(""))?))
+        })
+    }
 }
 
 /// `path` with symbolic links followed.
@@ -103,7 +113,13 @@ impl Manifest {
 
     /// A folder that the file names.
     pub fn resolve(&self, dir: &str) -> String {
-        clean_path(&if dir.starts_with('/') { dir.into() } else { join(&self.dir, dir) })
+        clean_path(&join_unless_absolute(&self.dir, dir))
+    }
+
+    /// The path and version that one of its `replace` lines leads to. A folder is absolute, and has no version.
+    pub fn target(&self, replace: &Replace) -> (String, String) {
+        let Replace { new_path, new_version, .. } = replace;
+        (if new_version.is_empty() { self.resolve(new_path) } else { new_path.clone() }, new_version.clone())
     }
 
     /// The N of its `go 1.N`.

@@ -30,7 +30,7 @@ pub(super) fn add(driver: &Driver, graph: &mut Graph, index: usize) -> Result<Te
     let plain = Package { for_test: Some(graph[root].path().into()), is_command: false, ..graph[root].clone() };
     let (location, folder) = (plain.location.clone(), plain.folder.clone());
     let embeds = |sources: &[Arc<Source>]| {
-        Embeds::resolve(&driver.files, &location.dir, sources)
+        Embeds::resolve(driver, &location.dir, sources)
             .map(Arc::new)
             .map_err(|error| shorten(&error, &driver.env.dir()))
     };

@@ -260,6 +260,8 @@ impl<'a> Runner<'a> {
         let mut hasher = Hasher::new("test");
         hasher.key(program).list(&self.settings.arguments).text(self.settings.flags.text("vet")).text(package.dir());
         let key = hasher.text(driver.cache.test_epoch()).finish();
-        Some(f(Results { cache: &driver.cache, key, context: &self.context_for(package), root: &root }))
+        let mains = self.builder.graph.workspace.modules.iter().map(|main| main.dir.as_str());
+        let roots: Vec<_> = mains.chain([root.as_str()]).collect();
+        Some(f(Results { cache: &driver.cache, key, context: &self.context_for(package), roots: &roots }))
     }
 }

@@ -31,4 +31,7 @@ macro_rules! scripts {
     };
 }
 
-scripts! { assembly build dist errors flags go_commands gopath loading modules official_go runtime script terminal test tools workspace }
+scripts! {
+    assembly build dist embed errors flags go_commands gopath image_size includes language loading manifests modules
+    official_go overlay runtime script settings sources terminal test test_cache tools vendor workspace
+}
