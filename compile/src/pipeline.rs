@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use tuco_base::Pos;
-use tuco_check::Checked;
+use tuco_check::{Checked, Facts, TopDecl};
 use tuco_export::{Exports, Written};
 use tuco_ir::{FuncId, FuncKey, Funcs, Package, Program};
 use tuco_middle::Middle;
@@ -12,7 +12,7 @@ use tuco_obj::tool::{Context, ToolError, ToolResult};
 use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, TrimPath, release};
 use tuco_rtdata::{Catalog, EmbedConfig};
 use tuco_syntax::{File, FileId, SourceName};
-use tuco_types::{ObjectId, Types};
+use tuco_types::Types;
 
 use crate::Host;
 use crate::assembly::SymAbis;
@@ -66,7 +66,10 @@ pub(crate) fn compile(settings: &Settings, context: &Context, host: &dyn Host) -
         own_linkage: &linkage,
         imports: &*imports.importer,
     };
-    let objects: Vec<_> = checked.decls.into_iter().flat_map(|decl| decl.objects).collect();
+    // The facts are large, and from here on only the data for vet needs them.
+    if !settings.vet_data {
+        checked.decls.iter_mut().for_each(|decl| decl.facts = Facts::default());
+    }
     let header = ObjectHeader {
         header_line: &header_line,
         package: types.package_path(program.package),
@@ -76,7 +79,7 @@ pub(crate) fn compile(settings: &Settings, context: &Context, host: &dyn Host) -
         imports: &imports.for_linker(&package.imports),
         ..ObjectHeader::default()
     };
-    Compilation { settings, context, host, messages, imports: &imports, program, objects: &objects, header }
+    Compilation { settings, context, host, messages, imports: &imports, program, decls: &checked.decls, header }
         .run(package)
 }
 
@@ -145,8 +148,7 @@ struct Compilation<'a> {
     messages: Messages<'a>,
     imports: &'a Imports<'a>,
     program: Program<'a>,
-    /// The top-level objects, in source order.
-    objects: &'a [ObjectId],
+    decls: &'a [TopDecl],
     header: ObjectHeader<'a>,
 }
 
@@ -224,11 +226,12 @@ impl Compilation<'_> {
     fn export(&self, middle: &Middle<'_>, has_init_task: bool) -> Written {
         let exports = Exports {
             header: &self.header.text(),
-            objects: self.objects,
+            files: self.messages.files,
+            decls: self.decls,
             summary: &|func| middle.summary(func).clone(),
             body: &|func| middle.exported_body(func),
             has_init_task,
-            for_go_tools: self.settings.flags.switch("vetdata").unwrap_or(true),
+            for_go_tools: self.settings.vet_data,
         };
         tuco_export::write(self.program, &self.imports.importer, &exports)
     }
@@ -260,8 +263,9 @@ impl Compilation<'_> {
         self.messages.fail_on_errors(output.errors)?;
         output.page.map_or(Ok(()), |page| self.host.page(&page.function, &page.to_string(), context))?;
         let header = ObjectHeader { fingerprint: exported.fingerprint, ..self.header.clone() };
+        let objects: Vec<_> = self.decls.iter().flat_map(|decl| &decl.objects).copied().collect();
         let debug_info =
-            settings.dwarf.then(|| debug::package(catalog, settings, package, self.objects, &output.debug_records));
+            settings.dwarf.then(|| debug::package(catalog, settings, package, &objects, &output.debug_records));
         let definitions: Vec<_> = debug_info.iter().chain(&output.definitions).collect();
         let assembly = || tuco_asm::write_exact(&header, catalog.symbols, &definitions, &output.final_code);
         if self.emitter().ends_at(Stage::Ssa, || output.ssa)? || self.emitter().ends_at(Stage::Asm, assembly)? {
@@ -269,7 +273,7 @@ impl Compilation<'_> {
         }
         let object = tuco_obj::write_object(&header, catalog.symbols, definitions).map_err(ToolError::failed)?;
         if let Some(file) = settings.flags.value("asmhdr") {
-            context.write(file, tuco_rtdata::asm_header(program.types, program.package, self.objects).as_bytes())?;
+            context.write(file, tuco_rtdata::asm_header(program.types, program.package, &objects).as_bytes())?;
         }
         let archive = match settings.flags.value("linkobj") {
             Some(file) => {

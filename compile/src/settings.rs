@@ -97,6 +97,7 @@ pub(crate) struct Settings {
     pub optimize: bool,
     pub inline: bool,
     pub dwarf: bool,
+    pub vet_data: bool,
     pub cpu_level: u8,
     pub lists_assembly: bool,
     pub emit: Option<Stage>,
@@ -125,6 +126,7 @@ impl Settings {
             // Pointers are checked by the rules of the function that converts them, so it must stay whole.
             inline: flags.count("l") != 1 && !debug.check_pointers,
             dwarf: flags.switch("dwarf").unwrap_or(true),
+            vet_data: flags.switch("vetdata").unwrap_or(true),
             cpu_level: context.amd64_level()?,
             lists_assembly: flags.is_set("S"),
             emit: flags.value("emit").map(stage).transpose()?,

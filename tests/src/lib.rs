@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod blackbox;
 pub mod bootstrap;
+pub mod exports;
 pub mod go_test;
 pub mod language;
 pub mod random;

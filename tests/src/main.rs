@@ -3,7 +3,9 @@
 use std::process::ExitCode;
 
 use tuco_obj::tool::{Context, Flag, Tool, ToolError, ToolResult};
-use tuco_tests::{Selection, Toolchain, bench, blackbox, bootstrap, go_test, language, random, round_trip, scaling};
+use tuco_tests::{
+    Selection, Toolchain, bench, blackbox, bootstrap, exports, go_test, language, random, round_trip, scaling,
+};
 
 const TOOL: Tool = Tool {
     name: "suite",
@@ -14,6 +16,7 @@ const TOOL: Tool = Tool {
   blackbox  the tests of Go's runtime that need none of its insides, on our runtime
   corpus    the tests of the third-party libraries in tests/corpus.tsv
   assembly  that asm makes of compile -emit=asm the same object, for each package of std
+  exports   Go's importers and vet must make the same of our export data as of gc's
   random    random programs, which must print the same as when gc builds them
   program   no tests, but the source of the random program for -seed
   scaling   ten times the input, in many shapes, must cost at most 15 times the time and memory
@@ -51,6 +54,7 @@ fn run(args: &[String], context: &Context) -> ToolResult {
         "std" => go_test::standard_library(&toolchain, &selection),
         "blackbox" => blackbox::run(&toolchain, &selection),
         "assembly" => round_trip::run(&toolchain, "std", &selection),
+        "exports" => exports::run(&toolchain, &selection, &|line| context.stdout.write(line)),
         "corpus" => go_test::corpus(&toolchain, &selection),
         "random" => random::run(&toolchain, &Vec::from_iter((seed..).take(flags.number("count")?.unwrap_or(50)))),
         "scaling" => scaling::run(&toolchain, &selection, &|row| context.stdout.write(row)),

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use rayon::prelude::*;
 use tuco_testkit::{binary, inputs, official, report_missing};
-use tuco_tests::{Finished, Selection, Toolchain, language, random};
+use tuco_tests::{Finished, Selection, Toolchain, exports, language, random};
 
 fn toolchain() -> Toolchain {
     Toolchain::new(&binary("tuco")).unwrap()
@@ -51,6 +51,26 @@ fn programs_check_themselves() {
         })
         .collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn go_tools_read_the_same_as_from_gc() {
+    const CHECK: &str = "comparing export data with gc's";
+    if official("bin/go", CHECK).is_none() {
+        return;
+    }
+    if exports::libraries("tools").is_err() {
+        return report_missing("x/tools (scripts/setup-libraries tools)", CHECK);
+    }
+
+    let names = ["cases:", "std:encoding/json", "std:go/ast", "std:slices", "std:sync"];
+    let summary = std::cell::RefCell::new(String::new());
+    let report = |line: String| summary.borrow_mut().push_str(&line);
+    let tally = exports::run(&toolchain(), &Selection { names: &names, share: 1 }, &report).unwrap();
+    assert!(tally.is_success(), "{}", tally.report(true));
+    // Neither side may agree with the other by having failed to look.
+    let summary = summary.into_inner();
+    assert!(summary.starts_with("cases: of 4 packages, gc builds 4 and vets 4, printing 5 lines\n"), "{summary}");
 }
 
 #[test]

@@ -5,10 +5,10 @@ use tuco_base::{Name, Pos};
 use tuco_ir::{Body, FuncId, Program, Summary};
 use tuco_types::{ObjectId, ObjectKind, PackageId, TypeId, Types};
 
-use crate::Exports;
 use crate::record::{self, Definition, FileName, Head, Tag};
 use crate::table::Key;
 use crate::wire::{Wire, put_bytes, put_varint, zigzag};
+use crate::{Exports, source};
 
 /// Types below this number are predeclared, and stored as their number. It stands for a type that is spelt out next,
 /// and numbers above it for the types spelt out before.
@@ -26,6 +26,7 @@ pub(crate) struct Encoder<'a> {
     program: Program<'a>,
     types: &'a Types,
     exports: &'a Exports<'a>,
+    pub aliased_receivers: FxHashMap<ObjectId, TypeId>,
     keys: FxHashMap<Subject, Key>,
     /// What the current record refers to, and the place of each in that list.
     pub dependencies: Vec<(Key, Subject)>,
@@ -39,9 +40,19 @@ pub(crate) struct Encoder<'a> {
 
 impl<'a> Encoder<'a> {
     pub fn new(program: Program<'a>, exports: &'a Exports<'a>) -> Self {
-        let (keys, dependencies, dependency_numbers, out, type_numbers, last_pos, body) = Default::default();
-        let types = program.types;
-        Self { program, types, exports, keys, dependencies, dependency_numbers, out, type_numbers, last_pos, body }
+        Self {
+            program,
+            types: program.types,
+            exports,
+            aliased_receivers: source::aliased_receivers(program.types, exports.files, exports.decls),
+            keys: FxHashMap::default(),
+            dependencies: Vec::new(),
+            dependency_numbers: FxHashMap::default(),
+            out: Vec::new(),
+            type_numbers: FxHashMap::default(),
+            last_pos: Pos::NONE,
+            body: None,
+        }
     }
 
     pub fn key(&mut self, subject: Subject) -> Key {
@@ -128,6 +139,7 @@ impl<'a> Encoder<'a> {
         };
         let params = types.type_params(id).iter();
         Definition {
+            aliased_receiver: self.aliased_receivers.get(&id).copied(),
             type_params: params.map(|&param| (param, spelling(types.spelled_constraint(param)))).collect(),
             ty: spelling(types.spelled_definition(id)),
             value: (object.kind == ObjectKind::Const).then(|| types.value_of(id).clone()),

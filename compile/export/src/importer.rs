@@ -7,7 +7,7 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use tuco_base::Name;
 use tuco_ir::{Body, Imports, Linkage, Program, Summary};
-use tuco_types::{Loader, ObjectId, ObjectKind, PackageId, Types};
+use tuco_types::{Loader, ObjectId, ObjectKind, PackageId, TypeId, Types};
 
 use crate::ExportData;
 use crate::decode::{Decoder, Source};
@@ -71,6 +71,20 @@ impl Importer {
         self.find(types, object).map(|(import, record)| (import.data.table(), record))
     }
 
+    /// The notes on a record of `table`. Another import may have them, if that one was compiled without.
+    pub(crate) fn notes<'a>(&'a self, table: Table<'a>, record: u32) -> Option<&'a [u8]> {
+        let key = table.key(record);
+        let others = self.imports.iter().map(|(_, import)| import.data.table()).filter(Table::has_notes);
+        table.notes(record).or_else(|| others.into_iter().find_map(|other| other.notes(other.find(key)?)))
+    }
+
+    /// The type of an imported method's receiver, if that is spelt with an alias.
+    pub(crate) fn aliased_receiver(&self, types: &Types, method: ObjectId) -> Option<TypeId> {
+        let mut decoder = self.open(types, method)?;
+        decoder.skip_to_definition();
+        decoder.sized()
+    }
+
     fn find(&self, types: &Types, object: ObjectId) -> Option<(&Import, u32)> {
         types.object(object).token.map(|token| (&self.imports[(token >> 32) as usize], token as u32))
     }
@@ -91,7 +105,7 @@ impl Loader for Importer {
     fn define(&self, types: &Types, object: ObjectId) {
         let Some(mut decoder) = self.open(types, object) else { return };
         decoder.skip_to_definition();
-        let Definition { type_params, ty, value, methods } = decoder.sized();
+        let Definition { type_params, ty, value, methods, .. } = decoder.sized();
         if !type_params.is_empty() {
             type_params.iter().for_each(|&(param, constraint)| types.set_constraint(param, constraint));
             types.set_type_params(object, &type_params.iter().map(|&(param, _)| param).collect::<Vec<_>>());

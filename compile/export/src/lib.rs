@@ -4,12 +4,17 @@
 //! record refers to others only by that key, so it means the same in every table: the writer copies the records of
 //! indirect imports without decoding them, and the reader decodes one record at a time, when it is first needed.
 
+mod container;
 mod decode;
 mod encode;
 mod importer;
+mod inferred;
+mod notes;
 mod pkgdef;
+mod places;
 mod record;
 mod schema;
+mod source;
 mod table;
 mod unified;
 mod wire;

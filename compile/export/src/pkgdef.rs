@@ -16,11 +16,11 @@ use std::sync::Arc;
 use tuco_obj::Fingerprint;
 use tuco_obj::release::TUCO_HEADER_PREFIX;
 
+use crate::container::Container;
 use crate::table::{self, Table};
-use crate::unified::Container;
 
 /// Raise it whenever a record, the IR or the meaning of a summary changes.
-const FORMAT: &str = "export 1";
+const FORMAT: &str = "export 2";
 const END: &[u8] = b"\n$$\n";
 const SIZE_BYTES: usize = size_of::<u32>();
 

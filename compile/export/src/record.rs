@@ -40,6 +40,8 @@ pub(crate) struct Head {
 
 /// What it takes to define an object.
 pub(crate) struct Definition {
+    /// The type of a method's receiver, if that is spelt with an alias. It comes first, and can be read alone.
+    pub aliased_receiver: Option<TypeId>,
     /// Each type parameter, and its constraint.
     pub type_params: Vec<(TypeId, TypeId)>,
     pub ty: TypeId,

@@ -15,7 +15,7 @@ use crate::wire::{Wire, put_bytes, wire_as, wire_enums, wire_structs};
 
 wire_structs! {
     Head { package, name, kind, ordinal, outer, file }
-    Definition { type_params, ty, value, methods }
+    Definition { aliased_receiver, type_params, ty, value, methods }
     Linkage { linkname, pragmas }
     Summary { inline_cost, extent, leaks }
     Extent { size, has_loop, called_params }

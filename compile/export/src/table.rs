@@ -6,11 +6,15 @@
 //! ends       count × u32, where each record ends
 //! records
 //! positions  count × u32, the line and column of each declaration
+//! notes      only for Go's tools: count × u32, where the notes on each record end, and then the notes
 //! checksum   u64
 //! ```
 //!
 //! All before the positions makes up the interface hash: no importer's output depends on where a declaration is.
 
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
 const HEADER_SIZE: usize = 12;
@@ -27,8 +31,16 @@ pub(crate) struct Row<'a> {
     pub bytes: &'a [u8],
 }
 
+/// The stored notes of the records that have any.
+pub(crate) type NotesByKey<'a> = FxHashMap<Key, Cow<'a, [u8]>>;
+
 /// Returns the table and its interface hash. `package` is the key of one of the rows.
-pub(crate) fn build(mut rows: Vec<Row<'_>>, package: Key, has_init_task: bool) -> (Vec<u8>, u128) {
+pub(crate) fn build(
+    mut rows: Vec<Row<'_>>,
+    notes: &NotesByKey<'_>,
+    package: Key,
+    has_init_task: bool,
+) -> (Vec<u8>, u128) {
     rows.sort_unstable_by_key(|row| row.key);
     let size: usize = rows.iter().map(|row| 16 + row.bytes.len()).sum();
     let mut out = Vec::with_capacity(HEADER_SIZE + size + CHECKSUM_SIZE);
@@ -37,28 +49,42 @@ pub(crate) fn build(mut rows: Vec<Row<'_>>, package: Key, has_init_task: bool) -
         out.extend_from_slice(&word.to_le_bytes());
     }
     rows.iter().for_each(|row| out.extend_from_slice(&row.key.to_le_bytes()));
-    let mut end = 0;
-    for row in &rows {
-        end += row.bytes.len() as u32;
-        out.extend_from_slice(&end.to_le_bytes());
-    }
-    rows.iter().for_each(|row| out.extend_from_slice(row.bytes));
+    put_slices(&mut out, rows.iter().map(|row| row.bytes));
     let (hash, positions) = (xxh3_128(&out), out.len());
     rows.iter().for_each(|row| out.extend_from_slice(&row.position.to_le_bytes()));
+    if !notes.is_empty() {
+        put_slices(&mut out, rows.iter().map(|row| notes.get(&row.key).map_or(&[][..], |bytes| bytes)));
+    }
     out.extend_from_slice(&checksum(hash, &out[positions..]));
     (out, hash)
 }
 
-fn checksum(interface_hash: u128, positions: &[u8]) -> [u8; CHECKSUM_SIZE] {
-    xxh3_64_with_seed(positions, interface_hash as u64).to_le_bytes()
+/// Writes where each slice ends, and then the slices.
+fn put_slices<'a>(out: &mut Vec<u8>, slices: impl Iterator<Item = &'a [u8]> + Clone) {
+    let mut end = 0;
+    for slice in slices.clone() {
+        end += slice.len() as u32;
+        out.extend_from_slice(&end.to_le_bytes());
+    }
+    slices.for_each(|slice| out.extend_from_slice(slice));
+}
+
+fn slice_at<'a>(ends: &[[u8; 4]], slices: &'a [u8], index: u32) -> &'a [u8] {
+    let end = |index: u32| u32::from_le_bytes(ends[index as usize]) as usize;
+    &slices[index.checked_sub(1).map_or(0, end)..end(index)]
+}
+
+fn checksum(interface_hash: u128, unhashed: &[u8]) -> [u8; CHECKSUM_SIZE] {
+    xxh3_64_with_seed(unhashed, interface_hash as u64).to_le_bytes()
 }
 
 /// The interface hash of a table, or `None` if the table is damaged.
 pub(crate) fn verify(bytes: &[u8]) -> Option<u128> {
-    let positions = Table::new(bytes)?.positions.as_flattened();
+    let table = Table::new(bytes)?;
     let (rest, stored) = bytes.split_last_chunk()?;
-    let hash = xxh3_128(&rest[..rest.len() - positions.len()]);
-    (checksum(hash, positions) == *stored).then_some(hash)
+    let (hashed, unhashed) = rest.split_at(rest.len() - size_of_val(table.positions) - table.notes.len());
+    let hash = xxh3_128(hashed);
+    (checksum(hash, unhashed) == *stored).then_some(hash)
 }
 
 /// A view of a table. Records are numbered in the order of their keys.
@@ -70,6 +96,7 @@ pub(crate) struct Table<'a> {
     ends: &'a [[u8; 4]],
     records: &'a [u8],
     positions: &'a [[u8; 4]],
+    notes: &'a [u8],
 }
 
 impl<'a> Table<'a> {
@@ -79,14 +106,17 @@ impl<'a> Table<'a> {
         let count = count as usize;
         let (keys, rest) = rest.split_at_checked(8 * count)?;
         let (ends, rest) = rest.split_at_checked(4 * count)?;
-        let (records, rest) = rest.split_at(rest.len().checked_sub(4 * count + CHECKSUM_SIZE)?);
+        let (records, rest) = rest.split_at_checked(u32::from_le_bytes(*ends.last_chunk()?) as usize)?;
+        let (positions, rest) = rest.split_at_checked(4 * count)?;
+        let (notes, _) = rest.split_last_chunk::<CHECKSUM_SIZE>()?;
         Some(Self {
             own_package,
             has_init_task: flags & HAS_INIT_TASK != 0,
             keys: keys.as_chunks().0,
             ends: ends.as_chunks().0,
             records,
-            positions: rest[..4 * count].as_chunks().0,
+            positions: positions.as_chunks().0,
+            notes,
         })
     }
 
@@ -108,11 +138,19 @@ impl<'a> Table<'a> {
     }
 
     pub fn row(&self, record: u32) -> Row<'a> {
-        let end = |record: u32| u32::from_le_bytes(self.ends[record as usize]) as usize;
         Row {
             key: self.key(record),
             position: u32::from_le_bytes(self.positions[record as usize]),
-            bytes: &self.records[record.checked_sub(1).map_or(0, end)..end(record)],
+            bytes: slice_at(self.ends, self.records, record),
         }
+    }
+
+    pub fn has_notes(&self) -> bool {
+        !self.notes.is_empty()
+    }
+
+    pub fn notes(&self, record: u32) -> Option<&'a [u8]> {
+        let (ends, notes) = self.notes.split_at_checked(4 * self.len())?;
+        Some(slice_at(ends.as_chunks().0, notes, record)).filter(|notes| !notes.is_empty())
     }
 }

@@ -1,34 +1,20 @@
-//! Describes a package's types in gc's "unified IR" container, version 2, for `go vet` and `go/importer`.
+//! Describes a package's types in a [`Container`], for `go vet`, `go/importer` and x/tools.
 //!
-//! The container is ten sections of elements. An element is a list of the other elements that it refers to, followed by
-//! varints. Go's importers never open the last section, so tuco's own table rides there as one element.
+//! Those readers decode a declaration at its first mention, so they meet each type of a cycle before it is complete.
+//! What they can take is what gc writes: a defined type gives its underlying type, never the name that it is defined
+//! from, and the exported names come in sorted order.
 
 use rustc_hash::FxHashMap;
 use tuco_base::{Name, Pos};
-use tuco_types::{BigInt, ChanDir, Constant, Interface, ObjectId, ObjectKind, PackageId, Real, Signature, TypeId};
+use tuco_types::{BigInt, ChanDir, Constant, Interface, ObjectId, ObjectKind, PackageId, Real, TypeId};
 use tuco_types::{TypeKind, Types};
 
+use crate::container::{Container, Element, Section};
+use crate::places::{Atlas, Node, Place, Placed};
 use crate::wire::{put_varint, zigzag};
 
-const VERSION: u32 = 2;
 /// Past this power of two, `go/constant` no longer holds a number as a fraction.
 const MAX_FRACTION_EXPONENT: u64 = 4096;
-
-#[derive(Clone, Copy)]
-enum Section {
-    String = 0,
-    Meta = 1,
-    File = 2,
-    Package = 3,
-    // An object has one element, at the same index, in each of `ObjectName`, `Object` and `Dictionary`.
-    ObjectName = 4,
-    Type = 5,
-    Object = 6,
-    Dictionary = 8,
-}
-
-/// All but the last section.
-const SECTIONS: usize = 9;
 
 enum TypeCode {
     Basic,
@@ -63,84 +49,26 @@ enum ValueCode {
     BigFloat,
 }
 
-#[derive(Default)]
-pub(crate) struct Container {
-    /// The bytes of each section, and where each of its elements ends.
-    sections: [(Vec<u8>, Vec<usize>); SECTIONS],
-}
-
-impl Container {
-    /// Writes all but the one element of the last section, which will take `last_size` bytes.
-    pub fn write(&self, out: &mut Vec<u8>, last_size: usize) {
-        let mut put = |word: usize| out.extend_from_slice(&(word as u32).to_le_bytes());
-        put(VERSION as usize);
-        put(0);
-        let mut count = 0;
-        for added in self.sections.iter().map(|(_, ends)| ends.len()).chain([1]) {
-            count += added;
-            put(count);
-        }
-        let mut start = 0;
-        for (bytes, ends) in &self.sections {
-            ends.iter().for_each(|end| put(start + end));
-            start += bytes.len();
-        }
-        put(start + last_size);
-        self.sections.iter().for_each(|(bytes, _)| out.extend_from_slice(bytes));
-    }
-
-    fn add(&mut self, section: Section, element: Element) -> usize {
-        let (bytes, ends) = &mut self.sections[section as usize];
-        put_varint(bytes, element.references.len() as u64);
-        for (section, index) in element.references {
-            bytes.push(section as u8);
-            put_varint(bytes, index as u64);
-        }
-        bytes.extend_from_slice(&element.data);
-        ends.push(bytes.len());
-        ends.len() - 1
-    }
-
-    fn add_string(&mut self, text: &[u8]) -> usize {
-        let (bytes, ends) = &mut self.sections[Section::String as usize];
-        bytes.extend_from_slice(text);
-        ends.push(bytes.len());
-        ends.len() - 1
-    }
-}
-
-#[derive(Default)]
-struct Element {
-    references: Vec<(Section, usize)>,
-    data: Vec<u8>,
-}
-
-impl Element {
-    fn number(&mut self, value: usize) {
-        put_varint(&mut self.data, value as u64);
-    }
-
-    fn flag(&mut self, value: bool) {
-        self.data.push(value.into());
-    }
-
-    fn refer(&mut self, section: Section, index: usize) {
-        self.number(self.references.len());
-        self.references.push((section, index));
-    }
-}
-
-/// Describes the exported objects `roots` of `package`, and all that their types mention.
-pub(crate) fn describe(types: &Types, package: PackageId, roots: &[ObjectId]) -> Container {
+/// Describes the exported objects `roots` of the atlas's package, and all that their types mention.
+pub(crate) fn describe<'a>(
+    atlas: Atlas<'a>,
+    aliased_receivers: &'a FxHashMap<ObjectId, TypeId>,
+    mut roots: Vec<ObjectId>,
+) -> Container {
+    let types = atlas.types;
+    let package = atlas.package;
     let mut writer =
-        Writer { types, own_package: package, package, container: Container::default(), seen: Seen::default() };
+        Writer { types, atlas, aliased_receivers, package, container: Container::default(), seen: Seen::default() };
+    roots.sort_unstable_by_key(|&object| types.object_name(object));
+
     let mut root = Element::default();
     writer.package(&mut root, Some(package));
     root.number(roots.len());
-    for &object in roots {
+    for object in roots {
         writer.object(&mut root, object, &[]);
     }
     writer.container.add(Section::Meta, root);
+
     let mut next = 0;
     while let Some(&object) = writer.seen.object_queue.get(next) {
         writer.declaration(object);
@@ -151,8 +79,9 @@ pub(crate) fn describe(types: &Types, package: PackageId, roots: &[ObjectId]) ->
 
 struct Writer<'a> {
     types: &'a Types,
-    own_package: PackageId,
-    /// The package of the object being written, to which the exported names of its fields and methods belong.
+    atlas: Atlas<'a>,
+    aliased_receivers: &'a FxHashMap<ObjectId, TypeId>,
+    /// The package of the object being written, which gets the members whose places are unknown.
     package: PackageId,
     container: Container,
     seen: Seen,
@@ -164,11 +93,11 @@ struct Seen {
     names: FxHashMap<Name, usize>,
     files: FxHashMap<Name, usize>,
     packages: FxHashMap<Option<PackageId>, usize>,
-    types: FxHashMap<(TypeId, PackageId), usize>,
+    types: FxHashMap<Placed, usize>,
     objects: FxHashMap<ObjectId, usize>,
     object_queue: Vec<ObjectId>,
     /// Types that mention type parameters belong to one object, and are numbered in its dictionary.
-    derived: FxHashMap<TypeId, usize>,
+    derived: FxHashMap<Placed, usize>,
     derived_elements: Vec<usize>,
 }
 
@@ -192,7 +121,8 @@ impl Writer<'_> {
                 None => self.bytes(&mut element, b"builtin"),
                 Some(package) => {
                     // An empty path stands for the path by which the reader imports the package.
-                    let path = if package == self.own_package { Name::EMPTY } else { self.types.package(package).path };
+                    let path =
+                        if package == self.atlas.package { Name::EMPTY } else { self.types.package(package).path };
                     self.name(&mut element, path);
                     self.name(&mut element, self.types.package_name(package));
                     element.number(0);
@@ -221,14 +151,25 @@ impl Writer<'_> {
         to.number(pos.column() as usize);
     }
 
-    /// The position, package and name of a field, method or parameter.
-    fn member(&mut self, to: &mut Element, pos: Pos, package: Option<PackageId>, name: Name) {
-        self.pos(to, pos);
-        self.package(to, package.or(Some(self.package)));
-        self.name(to, name);
+    /// The position, package and name of a field, method, parameter or type parameter.
+    fn member(&mut self, to: &mut Element, place: Place, name: Name) {
+        self.pos(to, place.pos);
+        self.package(to, place.package);
+        self.name(to, if place.name == Name::EMPTY { name } else { place.name });
     }
 
-    fn object(&mut self, to: &mut Element, object: ObjectId, args: &[TypeId]) {
+    /// A place in the package of the object being written.
+    fn at(&self, pos: Pos) -> Place {
+        Place { pos, package: Some(self.package), name: Name::EMPTY }
+    }
+
+    /// The place of member number `index`. `owner` is the package of its name, if that is unexported.
+    fn place(&self, node: &Node, index: usize, owner: Option<PackageId>) -> Place {
+        let place = node.members.get(index).copied().unwrap_or(self.at(Pos::NONE));
+        Place { package: owner.or(place.package), ..place }
+    }
+
+    fn object(&mut self, to: &mut Element, object: ObjectId, args: &[Placed]) {
         let Seen { objects, object_queue, .. } = &mut self.seen;
         let index = *objects.entry(object).or_insert_with(|| {
             object_queue.push(object);
@@ -250,11 +191,12 @@ impl Writer<'_> {
         self.name(&mut name, object.name);
         name.number(code as usize);
 
-        let params = self.types.type_params(id);
+        let param_count = self.types.type_params(id).len();
         dictionary.number(0);
-        dictionary.number(params.len());
-        for &param in params {
-            self.ty(&mut dictionary, self.types.spelled_constraint(param).unwrap_or(TypeId::ANY));
+        dictionary.number(param_count);
+        for index in 0..param_count {
+            let constraint = self.constraint(id, index);
+            self.ty(&mut dictionary, constraint);
         }
         dictionary.number(self.seen.derived_elements.len());
         self.seen.derived_elements.drain(..).for_each(|index| dictionary.refer(Section::Type, index));
@@ -264,25 +206,49 @@ impl Writer<'_> {
         self.container.add(Section::Dictionary, dictionary);
     }
 
+    fn constraint(&mut self, owner: ObjectId, index: usize) -> Placed {
+        let types = self.types;
+        let constraint = Placed {
+            ty: types.spelled_constraint(types.type_params(owner)[index]).unwrap_or(TypeId::ANY),
+            places: self.atlas.notes(owner).type_params.get(index).map(|&(_, places)| places).unwrap_or_default(),
+        };
+        // In a cycle, the checker also wraps a name that later turns out to be an interface.
+        match types.kind(constraint.ty) {
+            TypeKind::Interface(wrapper) if wrapper.implicit && types.is_interface(wrapper.embedded[0]) => {
+                self.atlas.parts(constraint)[0]
+            }
+            _ => constraint,
+        }
+    }
+
     fn definition(&mut self, to: &mut Element, id: ObjectId) -> ObjectCode {
         let types = self.types;
-        let ty = types.spelled_definition(id).unwrap_or(TypeId::INVALID);
-        self.pos(to, types.object(id).pos);
+        let definition = self.atlas.definition(id);
+        let pos = self.atlas.notes(id).pos;
+        self.pos(to, pos);
         self.type_param_names(to, id);
-        let kind = types.object(id).kind;
-        match kind {
-            ObjectKind::Func | ObjectKind::Method { .. } => self.signature(to, ty),
-            _ => self.ty(to, ty),
-        }
-        match kind {
-            ObjectKind::Func | ObjectKind::Method { .. } => ObjectCode::Func,
-            ObjectKind::Var => ObjectCode::Var,
-            ObjectKind::Alias => ObjectCode::Alias,
+
+        match types.object(id).kind {
+            ObjectKind::Func | ObjectKind::Method { .. } => {
+                self.signature(to, definition);
+                ObjectCode::Func
+            }
+            ObjectKind::Var => {
+                self.ty(to, definition);
+                ObjectCode::Var
+            }
+            ObjectKind::Alias => {
+                self.ty(to, definition);
+                ObjectCode::Alias
+            }
             ObjectKind::Const => {
-                self.value(to, types.value_of(id));
+                self.ty(to, definition);
+                self.value(to, types.value_of(id), definition.ty);
                 ObjectCode::Const
             }
             ObjectKind::Type => {
+                let underlying = self.atlas.underlying(definition);
+                self.ty(to, underlying);
                 to.number(types.declared_methods(id).len());
                 types.declared_methods(id).iter().for_each(|&method| self.method(to, method));
                 ObjectCode::Type
@@ -291,41 +257,50 @@ impl Writer<'_> {
     }
 
     fn type_param_names(&mut self, to: &mut Element, owner: ObjectId) {
+        let notes = self.atlas.notes(owner);
         for &param in self.types.type_params(owner) {
             if let TypeKind::TypeParam(param) = self.types.kind(param) {
-                self.member(to, self.types.object(owner).pos, None, param.name);
+                let pos = notes.type_params.get(param.index as usize).map_or(notes.pos, |&(pos, _)| pos);
+                self.member(to, self.at(pos), param.name);
             }
         }
     }
 
     fn method(&mut self, to: &mut Element, id: ObjectId) {
-        let (types, method) = (self.types, self.types.object(id));
-        self.member(to, method.pos, None, method.name);
+        let types = self.types;
+        let notes = self.atlas.notes(id);
+        self.member(to, self.at(notes.pos), types.object(id).name);
         self.type_param_names(to, id);
-        self.member(to, method.pos, None, Name::EMPTY);
-        self.ty(to, types.receiver_type(id).unwrap_or(TypeId::INVALID));
-        self.signature(to, types.spelled_definition(id).unwrap_or(TypeId::INVALID));
+
+        let aliased =
+            self.aliased_receivers.get(&id).copied().or_else(|| self.atlas.importer.aliased_receiver(types, id));
+        let receiver = aliased.or_else(|| types.receiver_type(id)).unwrap_or(TypeId::INVALID);
+        self.member(to, notes.receiver.unwrap_or(self.at(notes.pos)), Name::EMPTY);
+        self.ty(to, Placed::nowhere(receiver));
+
+        let signature = self.atlas.definition(id);
+        self.signature(to, signature);
+        // The readers skip this second position.
         self.pos(to, Pos::NONE);
     }
 
-    fn signature(&mut self, to: &mut Element, ty: TypeId) {
-        let signature: &Signature = match self.types.kind(ty) {
-            TypeKind::Func(signature) => signature,
-            _ => self.types.signature(ty),
-        };
-        let mut names = signature.names.iter().copied();
-        for list in [&signature.params, &signature.results] {
-            to.number(list.len());
-            for &ty in list {
-                self.member(to, Pos::NONE, None, names.next().unwrap_or(Name::EMPTY));
-                self.ty(to, ty);
+    fn signature(&mut self, to: &mut Element, func: Placed) {
+        let TypeKind::Func(signature) = self.types.kind(func.ty) else { unreachable!("a signature is spelt out") };
+        let node = self.atlas.node(func.places);
+        let mut parts = self.atlas.parts(func).into_iter().enumerate();
+        for count in [signature.params.len(), signature.results.len()] {
+            to.number(count);
+            for (index, part) in parts.by_ref().take(count) {
+                let name = signature.names.get(index).copied().unwrap_or(Name::EMPTY);
+                self.member(to, self.place(&node, index, None), name);
+                self.ty(to, part);
             }
         }
         to.flag(signature.variadic);
     }
 
-    fn ty(&mut self, to: &mut Element, ty: TypeId) {
-        let is_derived = self.types.has_type_params(ty);
+    fn ty(&mut self, to: &mut Element, ty: Placed) {
+        let is_derived = self.types.has_type_params(ty.ty);
         to.flag(is_derived);
         if is_derived {
             let number = self.seen.derived.get(&ty).copied().unwrap_or_else(|| {
@@ -336,51 +311,55 @@ impl Writer<'_> {
             self.seen.derived.insert(ty, number);
             to.number(number);
         } else {
-            let index = self.seen.types.get(&(ty, self.package)).copied().unwrap_or_else(|| self.type_element(ty));
-            self.seen.types.insert((ty, self.package), index);
+            let index = self.seen.types.get(&ty).copied().unwrap_or_else(|| self.type_element(ty));
+            self.seen.types.insert(ty, index);
             to.refer(Section::Type, index);
         }
     }
 
-    fn type_element(&mut self, ty: TypeId) -> usize {
-        let kind = self.types.kind(ty);
+    fn type_element(&mut self, ty: Placed) -> usize {
+        let kind = self.types.kind(ty.ty);
+        let node = self.atlas.node(ty.places);
+        let parts = self.atlas.parts(ty);
         let mut element = Element::default();
         let to = &mut element;
-        let mut simple = |code: TypeCode, number: Option<usize>, parts: &[TypeId]| {
+        let mut simple = |code: TypeCode, number: Option<usize>| {
             [code as usize].into_iter().chain(number).for_each(|number| to.number(number));
             parts.iter().for_each(|&part| self.ty(to, part));
         };
         match *kind {
-            TypeKind::Basic(basic) => simple(TypeCode::Basic, Some(basic as usize), &[]),
-            TypeKind::TypeParam(param) => simple(TypeCode::TypeParam, Some(param.index as usize), &[]),
-            TypeKind::Pointer(elem) => simple(TypeCode::Pointer, None, &[elem]),
-            TypeKind::Slice(elem) => simple(TypeCode::Slice, None, &[elem]),
-            TypeKind::Array { len, elem } => simple(TypeCode::Array, Some(len as usize), &[elem]),
-            TypeKind::Map { key, elem } => simple(TypeCode::Map, None, &[key, elem]),
-            TypeKind::Chan { dir, elem } => simple(TypeCode::Chan, Some(dir as usize), &[elem]),
+            TypeKind::Basic(basic) => simple(TypeCode::Basic, Some(basic as usize)),
+            TypeKind::TypeParam(param) => simple(TypeCode::TypeParam, Some(param.index as usize)),
+            TypeKind::Pointer(_) => simple(TypeCode::Pointer, None),
+            TypeKind::Slice(_) => simple(TypeCode::Slice, None),
+            TypeKind::Array { len, .. } => simple(TypeCode::Array, Some(len as usize)),
+            TypeKind::Map { .. } => simple(TypeCode::Map, None),
+            TypeKind::Chan { dir, .. } => simple(TypeCode::Chan, Some(dir as usize)),
             TypeKind::Named(ref declared) | TypeKind::Alias(ref declared) => {
                 to.number(TypeCode::Named as usize);
-                self.object(to, declared.object, declared.args());
+                self.object(to, declared.object, &parts);
             }
             TypeKind::Func(_) => {
                 to.number(TypeCode::Signature as usize);
                 self.signature(to, ty);
             }
             TypeKind::Struct(ref fields) => {
-                simple(TypeCode::Struct, Some(fields.len()), &[]);
-                for field in fields {
-                    self.member(to, Pos::NONE, field.package, field.name);
-                    self.ty(to, field.ty);
+                to.number(TypeCode::Struct as usize);
+                to.number(fields.len());
+                for (index, field) in fields.iter().enumerate() {
+                    self.member(to, self.place(&node, index, field.package), field.name);
+                    self.ty(to, parts[index]);
                     self.bytes(to, &field.tag);
                     to.flag(field.embedded);
                 }
             }
-            TypeKind::Interface(ref interface) => self.interface(to, interface),
+            TypeKind::Interface(ref interface) => self.interface(to, interface, &node, &parts),
             TypeKind::Union(ref terms) => {
-                simple(TypeCode::Union, Some(terms.len()), &[]);
-                for term in terms {
+                to.number(TypeCode::Union as usize);
+                to.number(terms.len());
+                for (term, &part) in terms.iter().zip(&parts) {
                     to.flag(term.tilde);
-                    self.ty(to, term.ty);
+                    self.ty(to, part);
                 }
             }
             TypeKind::Tuple(_) => unreachable!("no declaration has a tuple type"),
@@ -388,20 +367,20 @@ impl Writer<'_> {
         self.container.add(Section::Type, element)
     }
 
-    fn interface(&mut self, to: &mut Element, interface: &Interface) {
+    fn interface(&mut self, to: &mut Element, interface: &Interface, node: &Node, parts: &[Placed]) {
         let Interface { methods, embedded, implicit } = interface;
         [TypeCode::Interface as usize, methods.len(), embedded.len()].into_iter().for_each(|number| to.number(number));
         if methods.is_empty() && embedded.len() == 1 {
             to.flag(*implicit);
         }
-        for method in methods {
-            self.member(to, Pos::NONE, method.package, method.name);
-            self.signature(to, method.signature);
+        for (index, method) in methods.iter().enumerate() {
+            self.member(to, self.place(node, index, method.package), method.name);
+            self.signature(to, parts[index]);
         }
-        embedded.iter().for_each(|&ty| self.ty(to, ty));
+        parts[methods.len()..].iter().for_each(|&part| self.ty(to, part));
     }
 
-    fn value(&mut self, to: &mut Element, value: &Constant) {
+    fn value(&mut self, to: &mut Element, value: &Constant, ty: TypeId) {
         to.flag(matches!(value, Constant::Complex(_)));
         match value {
             Constant::Unknown => unreachable!("the package has been checked"),
@@ -419,7 +398,17 @@ impl Writer<'_> {
                 self.big_int(to, value);
             }
             Constant::Float(value) => self.real(to, value),
-            Constant::Complex(parts) => [&parts.0, &parts.1].into_iter().for_each(|part| self.real(to, part)),
+            Constant::Complex(parts) => {
+                // go/constant keeps the real part of `2i` or `1 + 2i` as an integer.
+                match parts.0.to_integer().filter(|_| ty.is_untyped()) {
+                    Some(whole) => {
+                        to.number(ValueCode::BigInt as usize);
+                        self.big_int(to, &whole);
+                    }
+                    None => self.real(to, &parts.0),
+                }
+                self.real(to, &parts.1);
+            }
         }
     }
 

@@ -1,20 +1,24 @@
 //! Gathers the records that a package's exported declarations reach: its own are encoded, and the rest copied.
 
 use rustc_hash::FxHashSet;
+use tuco_check::TopDecl;
 use tuco_ir::{Body, FuncId, Program, Summary};
 use tuco_obj::Fingerprint;
+use tuco_syntax::File;
 use tuco_types::{ObjectId, ObjectKind};
 
 use crate::encode::{Encoder, Subject};
-use crate::table::{self, Key, Row, Table};
+use crate::places::Atlas;
+use crate::table::{self, Key, NotesByKey, Row, Table};
 use crate::{Importer, pkgdef, record, unified};
 
 /// What the package being compiled has to export.
 pub struct Exports<'a> {
     /// The lines of `tuco_obj::ObjectHeader::text`.
     pub header: &'a str,
-    /// The top-level objects in source order. Unexported ones and methods may be among them, and are kept if reached.
-    pub objects: &'a [ObjectId],
+    pub files: &'a [File],
+    /// The top-level declarations in source order. Their facts are read only if `for_go_tools` is set.
+    pub decls: &'a [TopDecl],
     /// The summary of one of the package's functions that is not generic.
     pub summary: &'a dyn Fn(FuncId) -> Summary,
     /// The body, as built, of one of the package's functions if that is generic or may be inlined.
@@ -34,17 +38,23 @@ pub struct Written {
 }
 
 /// Writes the export data of `program.package`, whose imports came from `importer`.
-pub fn write<'a>(program: Program<'a>, importer: &Importer, exports: &'a Exports<'a>) -> Written {
+pub fn write<'a>(program: Program<'a>, importer: &'a Importer, exports: &'a Exports<'a>) -> Written {
     let types = program.types;
     let is_root =
         |&id: &ObjectId| types.object(id).exported && !matches!(types.object(id).kind, ObjectKind::Method { .. });
-    let roots: Vec<_> = exports.objects.iter().copied().filter(is_root).collect();
+    let roots: Vec<_> = exports.decls.iter().flat_map(|decl| &decl.objects).copied().filter(is_root).collect();
 
     let mut encoder = Encoder::new(program, exports);
     let own_package = Subject::Package(program.package);
     let subjects = roots.iter().map(|&object| Subject::Object(object)).chain([own_package]);
     let mut pending: Vec<_> = subjects.map(|subject| (encoder.key(subject), subject)).collect();
-    let mut gathered = Gathered::default();
+    let mut atlas = exports.for_go_tools.then(|| Atlas::new(types, program.package, importer, exports));
+    let mut gathered = Gathered {
+        keys: FxHashSet::default(),
+        rows: Vec::new(),
+        notes: NotesByKey::default(),
+        noted_by: exports.for_go_tools.then_some(importer),
+    };
     let (mut encoded, mut encoded_rows) = (Vec::new(), Vec::new());
     while let Some((key, subject)) = pending.pop() {
         if !gathered.keys.insert(key) {
@@ -58,34 +68,50 @@ pub fn write<'a>(program: Program<'a>, importer: &Importer, exports: &'a Exports
             encoder.record(subject, &mut encoded);
             let pos = object.map(|object| types.object(object).pos).unwrap_or_default();
             encoded_rows.push((key, pos.line() << 8 | pos.column(), start..encoded.len()));
+            if let (Some(atlas), Some(object)) = (&mut atlas, object) {
+                gathered.notes.insert(key, atlas.write_notes(object).into());
+            }
             pending.extend(encoder.dependencies.iter().filter(|(key, _)| !gathered.keys.contains(key)));
         }
     }
     let mut rows = gathered.rows;
     rows.extend(encoded_rows.into_iter().map(|(key, position, range)| Row { key, position, bytes: &encoded[range] }));
 
-    let (table, interface_hash) = table::build(rows, encoder.key(own_package), exports.has_init_task);
+    let (table, interface_hash) = table::build(rows, &gathered.notes, encoder.key(own_package), exports.has_init_task);
     let fingerprint = pkgdef::fingerprint(interface_hash);
-    let container = exports.for_go_tools.then(|| unified::describe(types, program.package, &roots));
+    let container = atlas.map(|atlas| unified::describe(atlas, &encoder.aliased_receivers, roots));
     Written { pkgdef: pkgdef::assemble(exports.header, container, &table, fingerprint), fingerprint, interface_hash }
 }
 
-#[derive(Default)]
 struct Gathered<'a> {
     /// Every record taken so far, whether copied or encoded.
     keys: FxHashSet<Key>,
     rows: Vec<Row<'a>>,
+    notes: NotesByKey<'a>,
+    /// Where to find notes, if they are wanted.
+    noted_by: Option<&'a Importer>,
 }
 
 impl<'a> Gathered<'a> {
     /// Copies a record and all that it leads to.
     fn copy(&mut self, table: Table<'a>, record: u32) {
         let mut next = self.rows.len();
-        self.rows.push(table.row(record));
+        self.take(table, record);
         while let Some(row) = self.rows.get(next) {
-            let keys = record::split(row.bytes).0.iter().map(|&bytes| Key::from_le_bytes(bytes));
-            self.rows.extend(keys.filter(|&key| self.keys.insert(key)).map(|key| table.row(table.dependency(key))));
+            for &bytes in record::split(row.bytes).0 {
+                let key = Key::from_le_bytes(bytes);
+                if self.keys.insert(key) {
+                    self.take(table, table.dependency(key));
+                }
+            }
             next += 1;
+        }
+    }
+
+    fn take(&mut self, table: Table<'a>, record: u32) {
+        self.rows.push(table.row(record));
+        if let Some(notes) = self.noted_by.and_then(|importer| importer.notes(table, record)) {
+            self.notes.insert(table.key(record), notes.into());
         }
     }
 }

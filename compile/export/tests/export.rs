@@ -3,9 +3,10 @@
 use std::process::Command;
 use std::sync::Arc;
 
+use tuco_check::TopDecl;
 use tuco_export::{ExportData, Exports, Importer, OpenError};
 use tuco_ir::{FuncId, FuncKey, Funcs, Imports, Package, Pragmas, Program, Summary};
-use tuco_syntax::{FileId, SourceName};
+use tuco_syntax::{File, FileId, SourceName};
 use tuco_types::{ObjectId, PackageId, Types};
 
 const BASE_PATH: &str = "example.com/base";
@@ -17,6 +18,8 @@ struct Compilation {
     funcs: Funcs,
     importer: Arc<Importer>,
     id: PackageId,
+    files: [File; 1],
+    decls: Vec<TopDecl>,
     objects: Vec<ObjectId>,
     package: Package,
 }
@@ -39,7 +42,7 @@ impl Compilation {
             tuco_irgen::Options { complete: true, std: false, runtime: false, go_version: None, symbol_prefix: path };
         let package = tuco_irgen::generate(&types, &funcs, &files, &checked, &options).unwrap();
         let objects = checked.decls.iter().flat_map(|decl| decl.objects.clone()).collect();
-        Self { types, funcs, importer, id, objects, package }
+        Self { types, funcs, importer, id, files, decls: checked.decls, objects, package }
     }
 
     fn program(&self) -> Program<'_> {
@@ -49,6 +52,10 @@ impl Compilation {
 
     /// Exports every body that is not marked `//go:noinline`.
     fn export(&self) -> Vec<u8> {
+        self.export_for(true)
+    }
+
+    fn export_for(&self, for_go_tools: bool) -> Vec<u8> {
         let program = self.program();
         let body = |func: FuncId| {
             let decl = self.package.funcs.iter().find(|decl| decl.id == func)?;
@@ -58,11 +65,12 @@ impl Compilation {
         let summary = &|_| summary();
         let exports = Exports {
             header: &header,
-            objects: &self.objects,
+            files: &self.files,
+            decls: &self.decls,
             summary,
             body: &body,
             has_init_task: true,
-            for_go_tools: true,
+            for_go_tools,
         };
         tuco_export::write(program, &self.importer, &exports).pkgdef
     }
@@ -146,9 +154,19 @@ fn the_interface_hash_follows_only_what_importers_use() {
 }
 
 #[test]
+fn the_positions_for_go_tools_are_outside_the_interface_hash() {
+    let hash = |source: &str, for_go_tools| {
+        open(&Compilation::new(BASE_PATH, source, &[]).export_for(for_go_tools)).unwrap().interface_hash()
+    };
+    let source = "package base; type a = T; type T struct{ X, Y func(n int) }\n//go:noinline\nfunc (t a) M() {}";
+    assert_eq!(hash(source, true), hash(source, false));
+    assert_eq!(hash(&source.replace("X, ", "X,\n"), true), hash(source, true));
+}
+
+#[test]
 fn foreign_and_damaged_data_is_refused() {
     let good = export_base("package base; func F() int { return 1 }");
-    let mark = good.windows(13).position(|window| window == b"tuco export 1").unwrap();
+    let mark = good.windows(13).position(|window| window == b"tuco export 2").unwrap();
     let changed = |at: usize, byte: u8| open(&[&good[..at], &[byte], &good[at + 1..]].concat());
     assert_eq!(changed(mark, b'x').err(), Some(OpenError::FromGc));
     assert_eq!(changed(mark + 12, b'0').err(), Some(OpenError::OtherFormat("export 0".into())));

@@ -40,6 +40,8 @@ const TEST_MAIN: &str = "_testmain.go";
 pub(super) struct Unit {
     /// A hash of all that goes into it, imports aside.
     inputs: OnceLock<Key>,
+    /// A hash of the inputs of it and of all that it imports, directly or not.
+    lineage: OnceLock<Key>,
     /// Set as soon as importers may start. `None` in a dry run, unless the package is in the cache.
     interface: OnceLock<Option<Key>>,
     exports: OnceLock<Arc<ExportData>>,
@@ -50,10 +52,17 @@ pub(super) struct Unit {
 }
 
 /// Whether the export data must also describe the package to Go's own tools, such as vet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Readers {
     Tuco,
+    /// They need its types. Positions in other packages may be missing or out of date.
+    TypeCheckers,
+    /// They may show any position, so its imports have these readers too, and a change to any of them counts.
     GoTools,
+}
+
+impl Readers {
+    const ALL: [Self; 3] = [Self::Tuco, Self::TypeCheckers, Self::GoTools];
 }
 
 /// The part of the key of a package that does not depend on its imports.
@@ -88,6 +97,14 @@ impl Builder<'_> {
         *self.units[id.0].inputs.get_or_init(|| hash_inputs(self.driver, &self.graph[id]))
     }
 
+    fn lineage(&self, id: PackageId) -> Key {
+        *self.units[id.0].lineage.get_or_init(|| {
+            let mut hasher = Hasher::new("lineage");
+            hasher.key(self.inputs(id));
+            self.imports(id).fold(&mut hasher, |hasher, (_, import)| hasher.key(self.lineage(import))).finish()
+        })
+    }
+
     /// The imports that have archives, as written and by id.
     pub fn imports(&self, id: PackageId) -> impl Iterator<Item = (&str, PackageId)> {
         let imports = self.graph[id].imports.iter().filter(|import| self.graph[import.package].has_code());
@@ -98,9 +115,9 @@ impl Builder<'_> {
     pub(super) fn build_package(&self, id: PackageId, release_importers: &(dyn Fn() + Sync)) -> ToolResult {
         let (unit, options) = (&self.units[id.0], &self.driver.options);
         let publish = |interface| _ = unit.interface.set(interface).map(|()| release_importers());
-        // Export data for Go's tools serves ours as well.
+        // Fuller export data serves as well.
         let is_forced = options.rebuild || self.inspected == Some(id);
-        let mut usable = [self.readers[id.0], Readers::GoTools].into_iter().filter(|_| !is_forced);
+        let mut usable = Readers::ALL.into_iter().filter(|&readers| readers >= self.readers[id.0] && !is_forced);
         if let Some(record) = usable.find_map(|readers| self.driver.cache.get(self.key(id, readers)?)) {
             self.report(id, &record.output);
             _ = unit.archive.set((record.content, true));
@@ -136,7 +153,10 @@ impl Builder<'_> {
 
     fn key(&self, id: PackageId, readers: Readers) -> Option<Key> {
         let mut hasher = Hasher::new("compile");
-        hasher.key(self.inputs(id)).flag(readers == Readers::GoTools);
+        hasher.key(self.inputs(id)).flag(readers != Readers::Tuco);
+        if readers == Readers::GoTools {
+            hasher.key(self.lineage(id));
+        }
         for (written, import) in self.imports(id) {
             hasher.text(written).text(self.graph[import].path()).key(self.interface(import)?);
         }

@@ -115,7 +115,12 @@ impl<'a> Builder<'a> {
 
     /// Makes the export data of `packages` readable by Go's own tools, such as vet.
     pub fn describe_for_go_tools(&mut self, packages: impl IntoIterator<Item = PackageId>) {
-        packages.into_iter().for_each(|id| self.readers[id.0] = Readers::GoTools);
+        self.graph.closure(packages).into_iter().for_each(|id| self.readers[id.0] = Readers::GoTools);
+    }
+
+    /// The same for tools that show no positions from export data. It compiles fewer packages again.
+    pub fn describe_types(&mut self, packages: impl IntoIterator<Item = PackageId>) {
+        packages.into_iter().for_each(|id| self.readers[id.0] = Readers::TypeCheckers);
     }
 
     pub fn is_interrupted(&self) -> bool {

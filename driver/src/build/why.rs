@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tuco_obj::tool::ToolResult;
 
-use super::compile::{Readers, recorded_dir};
+use super::compile::recorded_dir;
 use super::{Builder, flags_for};
 use crate::cache::Record;
 use crate::key::{Hasher, Key};
@@ -62,7 +62,7 @@ impl Builder<'_> {
             ("-trimpath", format!("{} {}", options.trimpath, recorded_dir(driver, package))),
             ("the language version", package.language().to_string()),
             ("the list of tests", Key::of(package.test_main.as_deref().unwrap_or_default().as_bytes()).to_string()),
-            ("the need for vet's export data", (self.readers[id.0] == Readers::GoTools).to_string()),
+            ("the need for vet's export data", format!("{:?}", self.readers[id.0])),
         ];
         let files = package.sources().map(|source| (format!("file {}", source.name), source.content.to_string()));
         let imports = self.imports(id).map(|(_, import)| {

@@ -17,7 +17,7 @@ use self::packages::TestPackages;
 use self::report::{Reporter, Style, event_line};
 use self::runner::{Runner, Subject, Task};
 use self::settings::Settings;
-use self::vet::Vet;
+use self::vet::{Checks, Vet};
 use crate::build::{Builder, Destination, Program};
 use crate::driver::Driver;
 use crate::env::Env;
@@ -49,10 +49,10 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     let mut builder = Builder::new(&driver, &graph)?;
     builder.listener = is_json.then_some(&as_events);
     let (subjects, programs) = plan(&builder, &settings, prepared)?;
-    let vet_flags = vet::flags(settings.flags.text("vet")).filter(|_| !driver.options.dry_run);
-    if vet_flags.is_some() {
+    let checks = Checks::new(settings.flags.text("vet")).filter(|_| !driver.options.dry_run);
+    if let Some(checks) = &checks {
         let checked: Vec<_> = subjects.iter().flat_map(|subject| &subject.checked).copied().collect();
-        builder.describe_for_go_tools(vet::imports(&graph, &checked));
+        checks.prepare(&mut builder, &checked);
     }
 
     let context = shadow::context(&driver.env, &driver.cache)?
@@ -63,7 +63,7 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
         () if settings.is_serial(subjects.len()) => Style::Direct,
         () => Style::InTurn,
     };
-    let vet = vet_flags.as_ref().map(|flags| Vet::new(&builder, flags, &context));
+    let vet = checks.as_ref().map(|checks| Vet::new(&builder, checks, &context));
     let reporter = Reporter::new(style, subjects.len(), &print);
     let result = Runner::new(&builder, &settings, &context, vet, reporter).run(&subjects, &programs);
     if result.is_err() && !is_json && !settings.patterns.is_empty() && !settings.flags.is_set("c") {

@@ -1,12 +1,13 @@
 //! The checks that run before a test, made by Go's `cmd/vet`.
 //!
 //! vet reads one package's source and its imports' export data, and passes facts from a package to its importers.
-//! None are gathered for the standard library, whose printing functions vet knows by name.
+//! The default checks need hardly any about the standard library, whose printing functions vet knows by name.
 
 use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashSet;
 use serde_json::json;
 use tuco_obj::tool::{Context, ToolError, ToolResult};
 
@@ -14,32 +15,67 @@ use crate::build::Builder;
 use crate::cache::Record;
 use crate::files::join;
 use crate::key::{Hasher, Key};
-use crate::load::{Graph, PackageId, Source};
+use crate::load::{Package, PackageId, Source};
 use crate::{Result, process, programs};
 
 /// The checks that are sure enough to fail a test.
 const DEFAULT_CHECKS: &str =
     "atomic,bools,buildtag,directive,errorsas,ifaceassert,nilfunc,printf,slog,stringintconv,tests";
 
-/// vet's flags for the value of `-vet`, or `None` if it is off.
-pub(super) fn flags(list: &str) -> Option<Vec<String>> {
-    match list {
-        "off" => None,
-        "all" => Some(Vec::new()),
-        "" => flags(DEFAULT_CHECKS),
-        _ => Some(list.split(',').map(|check| format!("-{check}")).collect()),
-    }
+/// The standard packages that offer printing functions which vet does not know by name.
+const STANDARD_PRINTERS: [&str; 2] = ["net/smtp", "net/textproto"];
+
+/// What `-vet` asks for.
+pub(super) struct Checks {
+    flags: Vec<String>,
+    /// Other checks than the default ones show positions in imports, and need facts about the standard library.
+    goes_beyond_default: bool,
 }
 
-/// The packages whose export data vet reads in order to check `checked`.
-pub(super) fn imports(graph: &Graph, checked: &[PackageId]) -> Vec<PackageId> {
-    let with_facts = graph.closure(checked.iter().copied()).into_iter().filter(|&id| !graph[id].location.is_standard);
-    with_facts.chain(checked.iter().copied()).flat_map(|id| &graph[id].imports).map(|import| import.package).collect()
+impl Checks {
+    /// `None` if vet is off.
+    pub fn new(list: &str) -> Option<Self> {
+        let is_default = |check: &str| DEFAULT_CHECKS.split(',').any(|default| default == check);
+        match list {
+            "off" => None,
+            "all" => Some(Self { flags: Vec::new(), goes_beyond_default: true }),
+            "" => Self::new(DEFAULT_CHECKS),
+            _ => Some(Self {
+                flags: list.split(',').map(|check| format!("-{check}")).collect(),
+                goes_beyond_default: !list.split(',').all(is_default),
+            }),
+        }
+    }
+
+    fn need_facts_about(&self, package: &Package) -> bool {
+        self.goes_beyond_default || !package.location.is_standard || STANDARD_PRINTERS.contains(&package.path())
+    }
+
+    /// Asks for the export data that vet reads in order to check `checked`.
+    pub fn prepare(&self, builder: &mut Builder<'_>, checked: &[PackageId]) {
+        let graph = builder.graph;
+        let mut read = FxHashSet::default();
+        let mut pending = checked.to_vec();
+        while let Some(id) = pending.pop() {
+            for import in &graph[id].imports {
+                let is_new = read.insert(import.package);
+                if is_new && self.need_facts_about(&graph[import.package]) {
+                    pending.push(import.package);
+                }
+            }
+        }
+
+        if self.goes_beyond_default {
+            builder.describe_for_go_tools(read);
+        } else {
+            builder.describe_types(read);
+        }
+    }
 }
 
 pub(super) struct Vet<'a> {
     builder: &'a Builder<'a>,
-    flags: &'a [String],
+    checks: &'a Checks,
     context: &'a Context,
     program: OnceLock<std::result::Result<String, String>>,
     /// For each package, the hash of its facts, if they could be gathered.
@@ -53,10 +89,10 @@ enum Purpose {
 }
 
 impl<'a> Vet<'a> {
-    pub fn new(builder: &'a Builder<'a>, flags: &'a [String], context: &'a Context) -> Self {
+    pub fn new(builder: &'a Builder<'a>, checks: &'a Checks, context: &'a Context) -> Self {
         Self {
             builder,
-            flags,
+            checks,
             context,
             program: OnceLock::new(),
             facts: builder.graph.packages.iter().map(|_| OnceLock::new()).collect(),
@@ -76,7 +112,7 @@ impl<'a> Vet<'a> {
     }
 
     fn facts(&self, id: PackageId) -> Option<Key> {
-        let is_wanted = !self.builder.graph[id].location.is_standard;
+        let is_wanted = self.checks.need_facts_about(&self.builder.graph[id]);
         *self.facts[id.0].get_or_init(|| is_wanted.then(|| self.run(id, Purpose::Facts).ok()).flatten())
     }
 
@@ -87,7 +123,10 @@ impl<'a> Vet<'a> {
             .filter_map(|(_, import)| Some((builder.graph[import].path(), self.facts(import)?)))
             .collect();
         let mut hasher = Hasher::new("vet");
-        hasher.key(builder.package_key(id).unwrap_or_default()).list(self.flags).flag(purpose == Purpose::Facts);
+        hasher
+            .key(builder.package_key(id).unwrap_or_default())
+            .list(&self.checks.flags)
+            .flag(purpose == Purpose::Facts);
         let key = builder.trusted(facts.values().fold(&mut hasher, |hasher, &facts| hasher.key(facts)).finish());
         if let Some(record) =
             cache.get(key).filter(|record| !builder.driver.options.rebuild && cache.open_file(record.content).is_some())
@@ -100,7 +139,7 @@ impl<'a> Vet<'a> {
         self.context.write(join(&dir, "vet.cfg"), self.config(id, purpose, &facts, &dir)?.as_bytes())?;
         let mut command = process::command(self.program()?, self.context);
         command
-            .args(self.flags)
+            .args(&self.checks.flags)
             .arg(join(&dir, "vet.cfg"))
             .stdin(Stdio::null())
             .stdout(Stdio::piped())

@@ -32,6 +32,6 @@ macro_rules! scripts {
 }
 
 scripts! {
-    assembly build dist embed errors flags go_commands gopath image_size includes language loading manifests modules
-    official_go overlay runtime script settings sources terminal test test_cache tools vendor workspace
+    assembly build dist embed errors export_data flags go_commands gopath image_size includes language loading manifests
+    modules official_go overlay runtime script settings sources terminal test test_cache tools vendor workspace
 }
