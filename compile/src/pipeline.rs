@@ -1,5 +1,6 @@
 //! The stages in order: parse, check, build IR, analyze, export, generate code, write the archive.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -12,7 +13,11 @@ use tuco_obj::tool::{Context, ToolError, ToolResult};
 use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, TrimPath, release};
 use tuco_rtdata::{Catalog, EmbedConfig};
 use tuco_syntax::{File, FileId, SourceName};
+<<<<<<< HEAD
 use tuco_types::Types;
+=======
+use tuco_types::{ObjectId, TooManyInstances, Types};
+>>>>>>> fb34e23 (Fix wrong code in the compiler, and check every pointer mask)
 
 use crate::Host;
 use crate::assembly::SymAbis;
@@ -26,9 +31,28 @@ use crate::worker::Shared;
 
 pub(crate) fn compile(settings: &Settings, context: &Context, host: &dyn Host) -> ToolResult {
     let header_line = context.header_line()?;
-    let (types, funcs) = (Types::new(), Funcs::default());
-    let (files, mut errors) = parse(settings, context, &types)?;
+    let types = Types::new();
+    let (files, errors) = parse(settings, context, &types)?;
     let messages = Messages { settings, context, names: &types.names, files: &files, on_terminal: host.is_terminal() };
+
+    let stages = || compile_parsed(&types, errors, messages, host, &header_line);
+    catch_unwind(AssertUnwindSafe(stages)).unwrap_or_else(|panic| match panic.downcast::<TooManyInstances>() {
+        Ok(refusal) => messages.fail_on_errors(vec![refusal.0]),
+        Err(bug) => resume_unwind(bug),
+    })
+}
+
+/// `errors` are the parser's.
+fn compile_parsed(
+    types: &Types,
+    mut errors: Vec<tuco_syntax::Diagnostic>,
+    messages: Messages<'_>,
+    host: &dyn Host,
+    header_line: &str,
+) -> ToolResult {
+    let Messages { settings, context, files, .. } = messages;
+    let funcs = Funcs::default();
+
     // Some of the parser's errors leave a tree that can be checked, so that the user gets both kinds at once.
     if settings.emit.is_some() || !files.iter().all(|file| file.can_check) {
         messages.fail_on_source_errors(std::mem::take(&mut errors))?;
@@ -41,11 +65,11 @@ pub(crate) fn compile(settings: &Settings, context: &Context, host: &dyn Host) -
         return Ok(());
     }
 
-    let imports = Imports::new(&types, settings, context, host)?;
-    let mut checked = check(settings, &types, &files, &imports);
+    let imports = Imports::new(types, settings, context, host)?;
+    let mut checked = check(settings, types, files, &imports);
     errors.append(&mut checked.diagnostics);
     messages.fail_on_source_errors(errors)?;
-    if emitter.ends_at(Stage::Types, || dump_types(&types, &files, &checked))? {
+    if emitter.ends_at(Stage::Types, || dump_types(types, files, &checked))? {
         return Ok(());
     }
     let options = tuco_irgen::Options {
@@ -55,12 +79,12 @@ pub(crate) fn compile(settings: &Settings, context: &Context, host: &dyn Host) -
         go_version: settings.language,
         symbol_prefix: &release::path_to_prefix(types.package_path(checked.package)),
     };
-    let generated = tuco_irgen::generate(&types, &funcs, &files, &checked, &options);
+    let generated = tuco_irgen::generate(types, &funcs, files, &checked, &options);
     let mut package = generated.map_err(|errors| messages.report_source_errors(errors))?;
 
     let linkage = std::mem::take(&mut package.linkage);
     let program = Program {
-        types: &types,
+        types: types,
         funcs: &funcs,
         package: checked.package,
         own_linkage: &linkage,
@@ -71,7 +95,7 @@ pub(crate) fn compile(settings: &Settings, context: &Context, host: &dyn Host) -
         checked.decls.iter_mut().for_each(|decl| decl.facts = Facts::default());
     }
     let header = ObjectHeader {
-        header_line: &header_line,
+        header_line: header_line,
         package: types.package_path(program.package),
         build_id: settings.flags.text("buildid"),
         is_main: types.names.text(types.package_name(program.package)) == "main",
@@ -155,7 +179,8 @@ struct Compilation<'a> {
 impl Compilation<'_> {
     fn run(self, mut package: Package) -> ToolResult {
         let (settings, program, symbols) = (self.settings, self.program, Symbols::default());
-        let catalog = Catalog::new(program, &symbols);
+        let mut catalog = Catalog::new(program, &symbols);
+        catalog.checks_masks = settings.debug.verify;
         self.initialize_statically(&catalog, &mut package)?;
         let funcs: Vec<_> = package.funcs.iter().map(|func| func.id).filter(|&func| !self.is_generic(func)).collect();
         let options = tuco_middle::Options {

@@ -25,6 +25,7 @@ pub(crate) const TOOL: Tool = Tool {
         Flag::value("trimpath", "rewrites", "rewrite recorded file names: a ; list of old=>new"),
         Flag::switch("std", "the package is part of the standard library"),
         Flag::switch("complete", "no assembly goes with the package"),
+        Flag::switch("widevectors", "use AVX2 under GOAMD64=v3, which is safe only on tuco's runtime"),
         Flag::count("c", "use this many threads (default: one for each core)"),
         Flag::count("N", "do not optimize"),
         Flag::count("l", "do not inline"),
@@ -99,6 +100,9 @@ pub(crate) struct Settings {
     pub dwarf: bool,
     pub vet_data: bool,
     pub cpu_level: u8,
+    /// Whether a goroutine keeps all 256 bits of its vector registers when it is preempted. Go's
+    /// runtime saves only the low 128.
+    pub keeps_wide_vectors: bool,
     pub lists_assembly: bool,
     pub emit: Option<Stage>,
     pub debug: Debugging,
@@ -128,6 +132,7 @@ impl Settings {
             dwarf: flags.switch("dwarf").unwrap_or(true),
             vet_data: flags.switch("vetdata").unwrap_or(true),
             cpu_level: context.amd64_level()?,
+            keeps_wide_vectors: flags.is_set("widevectors"),
             lists_assembly: flags.is_set("S"),
             emit: flags.value("emit").map(stage).transpose()?,
             debug,

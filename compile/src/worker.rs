@@ -1,6 +1,6 @@
 //! Takes one procedure from IR to machine code, with buffers that a thread reuses.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use rustc_hash::FxHashMap;
 use tuco_base::{Diagnostic, InlineSite, Name, Pos};
@@ -8,6 +8,7 @@ use tuco_ir::{Body, Pragmas};
 use tuco_obj::{Abi, Definition, FileId, InlinedCall, Sym, SymFlags, release};
 use tuco_ssa::Func;
 use tuco_ssagen::{Generator, Source};
+use tuco_types::TooManyInstances;
 use tuco_x86::{Inst, Loc, TextFlags};
 
 use crate::barriers::{self, BarrierFacts};
@@ -69,6 +70,9 @@ impl Worker {
     pub fn compile(&mut self, shared: &Shared<'_>, job: &Job<'_>) -> Result<Compiled, Diagnostic> {
         catch_unwind(AssertUnwindSafe(|| self.run(shared, job))).unwrap_or_else(|panic| {
             *self = Self::default();
+            if panic.is::<TooManyInstances>() {
+                resume_unwind(panic);
+            }
             let pos = if let Source::Proc { body, proc, .. } = job.source { body[proc].pos } else { shared.generated };
             let (name, cause) = (shared.cx.symbols.name(job.sym), crate::panic_message(&*panic));
             Err(Diagnostic::new(pos, format!("internal compiler error: in {name}: {cause}")))
@@ -90,7 +94,7 @@ impl Worker {
         let options = tuco_ssaopt::Options {
             name,
             optimize: settings.optimize && is_chosen,
-            vectors: Some(tuco_amd64::vector_unit(settings.cpu_level)),
+            vectors: Some(tuco_amd64::vector_unit(settings.cpu_level, settings.keeps_wide_vectors)),
             has_fma: settings.cpu_level >= 3,
             verify: debug.verify,
             disabled: &debug.disabled_passes,

@@ -37,6 +37,12 @@ pub(crate) fn folder(env: &Env, options: &Options, cache: &Cache) -> Result<Stri
     }
 }
 
+/// Whether loops may use 256-bit vectors: the processor has them, and the runtime is known to save
+/// them when it preempts a goroutine.
+pub(crate) fn allows_wide_vectors(driver: &Driver) -> bool {
+    driver.tools.amd64_level().is_ok_and(|level| level >= 3) && choice(&driver.env, &driver.options) == "tuco"
+}
+
 /// What to add to the linker's errors, if they may come from a symbol that only Go's runtime has.
 pub(crate) fn advice(driver: &Driver, errors: &[u8]) -> &'static str {
     let is_suspect =

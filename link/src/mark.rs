@@ -231,13 +231,14 @@ impl<'p, 'a> Marker<'p, 'a> {
                 }
             }
         }
+        // Data has the flag if it is the func value of a lookup.
+        if symbol.has(SymFlags::REFLECT_METHOD) {
+            found.reflecting_function.get_or_insert(symbol.id());
+        }
         if symbol.is_text() { self.visit_function(symbol, found) } else { Ok(()) }
     }
 
     fn visit_function(&self, function: Symbol<'p, 'a>, found: &mut Findings) -> Result<()> {
-        if function.has(SymFlags::REFLECT_METHOD) {
-            found.reflecting_function.get_or_insert(function.id());
-        }
         for (kind, target) in function.aux() {
             let mark = match kind {
                 AuxKind::Funcdata => Mark::LIVE | Mark::FUNCDATA,

@@ -2,6 +2,7 @@
 
 mod debugging;
 mod inspection;
+mod refusals;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -51,6 +52,20 @@ fn programs_check_themselves() {
         })
         .collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// Go's runtime saves only half of an AVX register when it preempts a goroutine.
+#[test]
+fn vector_loops_survive_preemption() {
+    if !is_x86_feature_detected!("avx2") {
+        return report_missing("AVX2", "vector loops under GOAMD64=v3");
+    }
+    let (toolchain, source) = (toolchain(), project_file("programs/preempted_vectors.go"));
+    for (runtime, has_wide_vectors) in [("go", false), ("tuco", true)] {
+        let mut run = toolchain.go(toolchain.scratch(), ["run", "-gcflags=-S", "-runtime", runtime]);
+        let listing = output(run.arg(&source).env("GOAMD64", "v3"));
+        assert_eq!(listing.contains("VZEROUPPER"), has_wide_vectors, "{listing}");
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@
 mod alloc;
 mod cc;
 mod check;
+mod check_maps;
 mod emit;
 mod frame;
 mod layout;
@@ -120,10 +121,10 @@ impl Backend {
         self.layout.arrange(code, allocation, target.optimize);
         let compiled = Compiled { func, code, live, allocation, frame, maps, wrapping };
         if target.check
-            && let Err(problem) = check::run(compiled)
+            && let Err(problem) = check::run(compiled).and_then(|()| check_maps::run(compiled, target.symbols))
         {
             let name = target.symbols.name(out.sym);
-            panic!("bad register allocation in {name}: {problem}\n{}", self.machine_code(target.symbols));
+            panic!("bad registers or stack maps in {name}: {problem}\n{}", self.machine_code(target.symbols));
         }
         emit::run(compiled, &self.layout, target, &mut self.emitter, out);
         if target.optimize && !func.slots.is_empty() {

@@ -14,6 +14,9 @@ use crate::frame::{Frame, Position, Room};
 use crate::live::{Liveness, Span, covers};
 use crate::mir::Code;
 
+/// A `runtime.stackObjectRecord`: offset, size, bytes of pointers, and the mask's place.
+pub const OBJECT_RECORD_SIZE: usize = 16;
+
 const ENTRY_ROW: usize = 0;
 /// For the calls that start a panic, after which only deferred calls look at the frame.
 const PANIC_ROW: usize = 1;
@@ -90,12 +93,23 @@ impl StackMaps {
         self.indexes[FIRST_CALL_ROW + nth]
     }
 
+    pub fn at_entry(&self) -> u32 {
+        self.indexes[ENTRY_ROW]
+    }
+
+    /// The words that a map lists.
+    pub fn pointers(&self, map: u32) -> impl Iterator<Item = Position> {
+        let args = (0..self.args.bits as i32).map(|word| Position::Arg(word * 8));
+        let locals = (1..=self.locals.bits as i32).map(|word| Position::Local(word * -8));
+        args.chain(locals).filter(move |&word| self.has_pointer(map, word))
+    }
+
     pub fn at_panic(&self) -> u32 {
         self.indexes[PANIC_ROW]
     }
 
     pub fn has_pointer_on_entry(&self, argument_offset: u32) -> bool {
-        self.has_pointer(self.indexes[ENTRY_ROW], Position::Arg(argument_offset as i32))
+        self.has_pointer(self.at_entry(), Position::Arg(argument_offset as i32))
     }
 
     pub fn has_pointer(&self, map: u32, position: Position) -> bool {

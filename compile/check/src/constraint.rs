@@ -8,6 +8,7 @@ use tuco_types::{Interface, Method, ObjectId, Term, TypeId, TypeKind};
 use crate::checker::Checker;
 use crate::scope::Entity;
 use crate::type_expr::TypeList;
+use crate::unfolding;
 
 const MOST_TERMS: usize = 100;
 
@@ -146,36 +147,22 @@ impl<'a> Checker<'a> {
     }
 
     fn note_interface_cycle(&mut self, expr: ExprId, ty: TypeId) {
-        let (file, mut reaches) = (self.env.file, FxHashSet::default());
-        if self.contains_interface(ty, ty, &mut reaches) {
-            let (inner, decl) = (file[expr].span, self.index.globals[self.env.global].origin.decl);
-            let interfaces = file[decl]
-                .exprs
-                .clone()
-                .map(|index| file[ExprId::new(index)])
-                .filter(|it| matches!(it.kind, ExprKind::InterfaceType(_)));
-            let outermost =
-                interfaces.map(|it| it.span).filter(|outer| outer.start <= inner.start && inner.end <= outer.end).min();
-            self.findings.interface_cycles.push(InterfaceCycle {
-                place: (file.source.id, outermost.unwrap_or(inner)),
-                ty,
-                reaches,
-            });
-        }
-    }
+        let Some(reaches) = unfolding::endless(self.types, self.index.package, ty) else { return };
 
-    /// Whether `wanted` occurs in the methods of `ty` with no name in between. Such a type cannot be written out.
-    fn contains_interface(&self, ty: TypeId, wanted: TypeId, seen: &mut FxHashSet<TypeId>) -> bool {
-        let mut found = false;
-        let mut visit = |part| {
-            let part = self.types.unalias(part);
-            found |= (part == wanted) | (seen.insert(part) && self.contains_interface(part, wanted, seen));
-        };
-        match self.types.kind(ty) {
-            TypeKind::Interface(_) => self.types.type_set(ty).methods.iter().for_each(|method| visit(method.signature)),
-            kind => kind.for_each_part(visit),
-        }
-        found
+        let file = self.env.file;
+        let (inner, decl) = (file[expr].span, self.index.globals[self.env.global].origin.decl);
+        let interfaces = file[decl]
+            .exprs
+            .clone()
+            .map(|index| file[ExprId::new(index)])
+            .filter(|it| matches!(it.kind, ExprKind::InterfaceType(_)));
+        let outermost =
+            interfaces.map(|it| it.span).filter(|outer| outer.start <= inner.start && inner.end <= outer.end).min();
+        self.findings.interface_cycles.push(InterfaceCycle {
+            place: (file.source.id, outermost.unwrap_or(inner)),
+            ty,
+            reaches,
+        });
     }
 
     /// An embedded element: a union, or just a type.

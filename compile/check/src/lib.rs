@@ -37,6 +37,7 @@ mod subscript;
 mod suggest;
 mod switch;
 mod type_expr;
+mod unfolding;
 mod unify;
 mod unsafe_call;
 mod untyped;

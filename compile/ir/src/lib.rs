@@ -29,3 +29,7 @@ pub use intrinsic::Intrinsic;
 pub use package::*;
 pub use stmt::*;
 pub use verify::verify;
+
+/// The largest value without a name that a frame holds. The program did not ask for it, so it goes
+/// to the heap only when the stack clearly cannot take it. No larger value points into the stack.
+pub const MAX_FRAME_TEMPORARY: u64 = 10 << 20;

@@ -51,8 +51,8 @@ pub struct Middle<'a> {
     slots: boxcar::Vec<Slot>,
     /// Held while inlining costs are assigned, so that nobody sees half of a cycle.
     costing: Mutex<()>,
-    /// The size of the type arguments of all instances so far.
-    instance_parts: AtomicU64,
+    /// The size of all instances and specialized copies so far.
+    instance_nodes: AtomicU64,
     errors: Mutex<Vec<Diagnostic>>,
     remarks: Mutex<Vec<Diagnostic>>,
 }
@@ -69,8 +69,8 @@ struct Inlined {
 
 impl<'a> Middle<'a> {
     pub fn new(program: Program<'a>, funcs: Vec<FuncDecl>, options: Options) -> Self {
-        let (costing, instance_parts, errors, remarks) = Default::default();
-        let middle = Self { program, options, slots: boxcar::Vec::new(), costing, instance_parts, errors, remarks };
+        let (costing, instance_nodes, errors, remarks) = Default::default();
+        let middle = Self { program, options, slots: boxcar::Vec::new(), costing, instance_nodes, errors, remarks };
         funcs.into_iter().for_each(|decl| middle.declare(decl));
         middle
     }

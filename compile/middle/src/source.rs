@@ -1,28 +1,27 @@
 //! Keeps each function's stages, and makes the first of them on demand.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use tuco_base::Diagnostic;
-use tuco_ir::{Body, Extent, FuncDecl, FuncId, FuncKey, Intrinsic, Pragmas, Summary};
+use tuco_ir::{Body, Expr, Extent, FuncDecl, FuncId, FuncKey, Intrinsic, Pragmas, Summary};
 use tuco_types::{ObjectId, TypeId};
 
 use crate::inline::{self, Estimate, Obstacle};
 use crate::{Middle, Options, instantiate, prune, simplify, specialize, wrapper};
 
-/// The most instances of one generic function that one package may need.
-const MAX_INSTANCES: u32 = 20_000;
 /// The most nodes in a type argument, written out as symbol names need it.
 const MAX_TYPE_ARGUMENT: u32 = 100_000;
-/// The most nodes in the type arguments of all the instances that one package needs.
-const MAX_INSTANCE_PARTS: u64 = 10_000_000;
+/// The most nodes in all the instances and specialized copies that one package needs.
+const MAX_INSTANCE_NODES: u64 = 50_000_000;
+/// Even an empty function takes about as much memory and time as this many nodes.
+const NODES_PER_FUNCTION: u64 = 100;
 
 #[derive(Default)]
 pub(crate) struct Slot {
     facts: OnceLock<Facts>,
     template: OnceLock<Option<Box<Body>>>,
-    instances: AtomicU32,
     /// A body that only its own function needs, waiting for the next stage.
     pending: Mutex<Option<Box<Body>>>,
     source: OnceLock<Box<Source>>,
@@ -156,36 +155,45 @@ impl Middle<'_> {
             (Origin::Shared, FuncKey::Declared(generic, type_args)) => self.instance(*generic, type_args),
             (_, &FuncKey::Specialized { instance, param, callee }) => {
                 let FuncKey::Declared(generic, type_args) = self.program.funcs.key(instance) else { return None };
-                // The instance has been counted against the limits already.
-                let template = self.template(*generic).filter(|_| self.errors.lock().is_empty())?;
-                let body = instantiate::run(&self.program, template, type_args);
+                let body = self.instance(*generic, type_args)?;
                 Some(specialize::bind(&self.program, body, param as usize, callee))
             }
             _ => self.slot(func).pending.lock().take().map(|body| *body),
         }
     }
 
+    /// Makes a body, and counts it against the package's bound.
     fn instance(&self, generic: ObjectId, type_args: &[TypeId]) -> Option<Body> {
         let types = self.program.types;
-        let earlier = self.slot(self.program.funcs.declared(generic)).instances.fetch_add(1, Ordering::Relaxed);
-        let parts = type_args.iter().map(|&arg| u64::from(types.weight(arg))).sum();
-        let earlier_parts = self.instance_parts.fetch_add(parts, Ordering::Relaxed);
-        if earlier_parts > MAX_INSTANCE_PARTS {
+        let template = self.template(generic)?;
+        let type_nodes: u64 = type_args.iter().map(|&arg| u64::from(types.weight(arg))).sum();
+        let nodes = NODES_PER_FUNCTION + type_nodes + (template.exprs.len() + template.stmts.len()) as u64;
+
+        let earlier = self.instance_nodes.fetch_add(nodes, Ordering::Relaxed);
+        if earlier > MAX_INSTANCE_NODES {
             return None;
         }
-        let problem = if earlier >= MAX_INSTANCES {
-            format!("more than {MAX_INSTANCES} instances")
-        } else if type_args.iter().any(|&arg| types.weight(arg) > MAX_TYPE_ARGUMENT) {
-            format!("a type argument of more than {MAX_TYPE_ARGUMENT} parts")
-        } else if earlier_parts + parts > MAX_INSTANCE_PARTS {
-            format!("type arguments that take the package past {MAX_INSTANCE_PARTS} parts in all")
+        let problem = if type_args.iter().any(|&arg| types.weight(arg) > MAX_TYPE_ARGUMENT) {
+            format!("needs a type argument of more than {MAX_TYPE_ARGUMENT} parts")
+        } else if earlier + nodes > MAX_INSTANCE_NODES {
+            format!("takes the package's instances past {MAX_INSTANCE_NODES} nodes")
         } else {
-            return Some(instantiate::run(&self.program, self.template(generic)?, type_args));
+            return self.without_faulty_types(instantiate::run(&self.program, template, type_args));
         };
+
         // One error is enough, and what remains to instantiate may be vast.
-        self.instance_parts.fetch_add(MAX_INSTANCE_PARTS + 1, Ordering::Relaxed);
-        let message = format!("instantiation limit exceeded: {} needs {problem}", types.object_name(generic));
+        self.instance_nodes.fetch_add(MAX_INSTANCE_NODES + 1, Ordering::Relaxed);
+        let message = format!("instantiation limit exceeded: {} {problem}", types.object_name(generic));
         self.errors.lock().push(Diagnostic::new(types.object(generic).pos, message));
+        None
+    }
+
+    /// Type arguments can make a type that would be refused if it were written out.
+    fn without_faulty_types(&self, body: Body) -> Option<Body> {
+        let types = self.program.types;
+        let fault_in = |expr: &Expr| Some(Diagnostic::new(expr.pos, types.fault(types.underlying(expr.ty))?));
+        let Some(error) = body.exprs.values().iter().find_map(fault_in) else { return Some(body) };
+        self.errors.lock().push(error);
         None
     }
 }

@@ -129,6 +129,14 @@ fn explosive_instantiation_is_refused() {
     assert!(messages[0].message.starts_with("instantiation limit exceeded: f"), "{messages:?}");
 }
 
+#[test]
+fn one_generic_function_may_have_many_instances() {
+    let mut source = "package p\n//go:noinline\nfunc Ptr[T any](v T) *T { return &v }\n".to_owned();
+    (0..21_000)
+        .for_each(|index| writeln!(source, "type T{index} int\nfunc f{index}() {{ Ptr(T{index}(0)) }}").unwrap());
+    assert_eq!(compile(&source, Options { remark_level: 0, ..OPTIMIZED }).messages, []);
+}
+
 /// A search from every location in turn would take 20,000 squared steps.
 #[test]
 fn a_long_chain_of_pointers_escapes_from_end_to_end() {

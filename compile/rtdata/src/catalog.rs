@@ -18,6 +18,8 @@ use crate::memo::Memo;
 pub struct Catalog<'a> {
     pub program: Program<'a>,
     pub symbols: &'a Symbols,
+    /// Whether to compare each pointer mask with its type.
+    pub checks_masks: bool,
     pub(crate) types: &'a Types,
     pub(crate) link_names: Memo<TypeId, Arc<str>>,
     pub(crate) type_symbols: Memo<TypeId, Sym>,
@@ -55,6 +57,7 @@ impl<'a> Catalog<'a> {
         Self {
             program,
             symbols,
+            checks_masks: false,
             types: program.types,
             link_names: Memo::default(),
             type_symbols: Memo::default(),

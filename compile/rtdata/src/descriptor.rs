@@ -293,7 +293,11 @@ impl<'a> Writer<'a> {
         self.put([known_flags | more, align, align, kind]);
         self.pointer(equal);
         let mask = || if on_demand { catalog.mask_slot(ty) } else { catalog.pointer_mask_symbol(ty) };
-        self.pointer(types.has_pointers(ty).then(mask));
+        let mask = types.has_pointers(ty).then(mask);
+        self.pointer(mask);
+        if catalog.checks_masks {
+            catalog.check_descriptor(ty, types.pointer_bytes(ty), mask.filter(|_| !on_demand));
+        }
     }
 
     fn by_kind(&mut self, ty: TypeId, uncommon: Option<&[MethodEntry]>) {

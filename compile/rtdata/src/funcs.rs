@@ -9,6 +9,17 @@ use tuco_types::{ObjectId, ObjectKind, TypeId, TypeKind};
 use crate::Catalog;
 use crate::catalog::Debt;
 
+/// The functions that find methods by reflection. They are alive through itabs in most programs, so
+/// the linker heeds only their callers and their func values.
+const METHOD_LOOKUPS: [&str; 6] = [
+    "reflect.(*rtype).Method",
+    "reflect.(*rtype).MethodByName",
+    "reflect.(*interfaceType).Method",
+    "reflect.(*interfaceType).MethodByName",
+    "reflect.Value.Method",
+    "reflect.Value.MethodByName",
+];
+
 impl Catalog<'_> {
     /// The ABIInternal symbol of a function.
     pub fn func_symbol(&self, func: FuncId) -> Sym {
@@ -79,9 +90,14 @@ impl Catalog<'_> {
             } else {
                 Definition { flags: SymFlags::DUPOK, ..Definition::new(self.symbols.data(&name), SymKind::Rodata) }
             };
+            closure.flags.set(SymFlags::REFLECT_METHOD, self.is_method_lookup(code));
             closure.write_reloc(Reloc::addr(0, code, 0));
             self.owe_definition(closure)
         })
+    }
+
+    pub fn is_method_lookup(&self, code: Sym) -> bool {
+        METHOD_LOOKUPS.contains(&self.symbols.name(code))
     }
 
     /// Linkers check flagged references against a list, so only the package that wrote the directive flags them.

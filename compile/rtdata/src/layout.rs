@@ -18,6 +18,9 @@ impl Catalog<'_> {
     pub fn pointer_mask(&self, ty: TypeId) -> BitSet {
         let mut mask = BitSet::default();
         self.for_each_pointer(ty, 0, &mut |word| _ = mask.insert(word));
+        if self.checks_masks {
+            self.types.check_mask("mask", ty, mask.iter());
+        }
         mask
     }
 
@@ -29,11 +32,34 @@ impl Catalog<'_> {
         self.symbols.content(ContentKind::GcBits, &bytes)
     }
 
+    /// Compares what a descriptor tells the collector with the type. `mask` is `None` if there are no
+    /// pointers, or if the runtime makes the mask.
+    pub(crate) fn check_descriptor(&self, ty: TypeId, pointer_bytes: u64, mask: Option<Sym>) {
+        let types = self.types;
+        let last = pointer_bytes.checked_sub(WORD);
+        let ends_there = last.is_none_or(|last| types.next_pointer(ty, last) == Some(last))
+            && types.next_pointer(ty, pointer_bytes).is_none();
+        assert!(ends_there, "the pointers of {} do not end at {pointer_bytes}", types.display(ty));
+
+        if let Some((_, bytes, _)) = mask.and_then(|mask| self.symbols.content_of(mask)) {
+            let words = (0..bytes.len() * 8).filter(|word| bytes[word / 8] >> (word % 8) & 1 != 0);
+            types.check_mask("descriptor", ty, words);
+        }
+    }
+
     fn for_each_pointer(&self, ty: TypeId, offset: u64, visit: &mut dyn FnMut(usize)) {
         let types = self.types;
         if !types.has_pointers(ty) {
             return;
         }
+        if let Some(mut mask) = types.small_mask(ty) {
+            while mask != 0 {
+                visit((offset / WORD) as usize + mask.trailing_zeros() as usize);
+                mask &= mask - 1;
+            }
+            return;
+        }
+
         let mut each = |parts: &mut dyn Iterator<Item = (TypeId, u64)>| {
             parts.for_each(|(part, at)| self.for_each_pointer(part, offset + at, visit));
         };
@@ -45,8 +71,7 @@ impl Catalog<'_> {
             }
             TypeKind::Struct(fields) => each(&mut fields.iter().map(|field| field.ty).zip(offsets)),
             TypeKind::Tuple(parts) => each(&mut parts.iter().copied().zip(offsets)),
-            TypeKind::Interface(_) => visit((offset / WORD) as usize + 1),
-            _ => visit((offset / WORD) as usize),
+            _ => unreachable!("only aggregates are large"),
         }
     }
 

@@ -145,6 +145,12 @@ pub struct Shape {
 
 impl Shape {
     pub const MAX_MASKED_SIZE: u64 = 64 * 8;
+
+    /// Whether the operands of a `Move` may overlap in part. A small one reads all before it writes,
+    /// but into vector registers, where the collector would miss the last copy of a pointer.
+    pub fn may_overlap(size: u64, has_pointers: bool) -> bool {
+        size <= if has_pointers { 16 } else { 64 }
+    }
 }
 
 /// The pinned slots that `FUNCDATA_OpenCodedDeferInfo` tells the runtime about.

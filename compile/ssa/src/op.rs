@@ -212,7 +212,7 @@ pub enum Op {
         ty: Type,
         offset: i32,
     },
-    /// `(to, from)`, which are equal or disjoint. Up to 64 bytes they may overlap in any way. Never becomes a call.
+    /// `(to, from)`, which are equal or disjoint, unless `Shape::may_overlap`. Never becomes a call.
     Move(ShapeId),
     /// `(address)`. Never becomes a call.
     Zero(ShapeId),

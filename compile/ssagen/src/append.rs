@@ -1,5 +1,6 @@
 //! `append`, with the common case of enough capacity inline.
 
+use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use tuco_ir::{Builtin, ExprId, ExprKind};
 use tuco_ssa::{Cond, Likely, Op, Type, Value};
@@ -8,6 +9,7 @@ use tuco_types::TypeId;
 use crate::Lower;
 use crate::emit::Scalars;
 use crate::memory::{Address, Operand};
+use crate::repr::Class;
 use crate::slice::SMALL_BUFFER;
 use crate::string::SLICE;
 
@@ -21,8 +23,9 @@ enum Addition {
 }
 
 impl Lower<'_> {
-    /// `home` is where the slice came from, if the result goes back there. Then only its length is written, unless
-    /// it grows.
+    /// `home` is where the slice came from, if the result goes back there. Then only its length is
+    /// written, unless it grows. That comes before the elements are copied, so `home` must be apart
+    /// from both what is appended and where it goes.
     pub(crate) fn append(&mut self, site: ExprId, slice: Scalars, home: Option<Address>) -> Scalars {
         let ExprKind::Builtin(builtin, args) = self.body[site].kind else { unreachable!() };
         let elem = self.repr(self.body[site].ty).elem;
@@ -64,6 +67,29 @@ impl Lower<'_> {
             Addition::Zeros => self.clear_elements(elem, result[0], first, count),
         }
         result
+    }
+
+    /// Whether a variable of this slice type can be part of a value of its element type, as `Kids` is
+    /// in `type Node struct { Kids []Node }`.
+    pub(crate) fn may_lie_in_own_elements(&mut self, slice: TypeId) -> bool {
+        let elem = self.repr(slice).elem;
+        let elem_size = self.repr(elem).size;
+        let mut worklist: SmallVec<[TypeId; 8]> = smallvec![elem];
+        let mut seen = FxHashSet::default();
+        while let Some(ty) = worklist.pop() {
+            let repr = self.repr(ty);
+            match repr.class {
+                _ if !repr.has_pointers => {}
+                // Pointer conversions change names and tags, but never a size.
+                Class::Slice if self.repr(repr.elem).size == elem_size => return true,
+                Class::Array => worklist.push(repr.elem),
+                Class::Struct if seen.insert(ty) => {
+                    worklist.extend(self.reprs.fields(&repr).iter().map(|field| field.ty));
+                }
+                _ => {}
+            }
+        }
+        false
     }
 
     fn addition(&mut self, builtin: Builtin, args: &[ExprId]) -> (Addition, Value) {

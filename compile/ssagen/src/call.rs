@@ -185,8 +185,12 @@ impl Lower<'_> {
         }
         for (index, passed) in layout.results.iter().enumerate() {
             if !passed.in_registers && wanted(index) {
-                let area = self.argument_area();
-                results[index] = self.snapshot(passed.ty, Operand::Memory(area.plus(passed.offset.into())));
+                // Even a huge result is copied to the frame: a call of the allocator would overwrite it.
+                let result = Operand::Memory(self.argument_area().plus(passed.offset.into()));
+                results[index] = match self.read(passed.ty, result) {
+                    large @ Operand::Memory(_) => Operand::Temporary(self.temporary(passed.ty, large)),
+                    small => small,
+                };
             }
         }
         results

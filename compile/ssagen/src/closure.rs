@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 use tuco_ir::{ExprId, FuncId, LocalFlags, LocalId, ProcId};
-use tuco_ssa::{Op, Type, Value};
-use tuco_types::{PackageId, TypeId};
+use tuco_ssa::{Op, SlotHome, Type, Value};
+use tuco_types::TypeId;
 
 use crate::Lower;
 use crate::local::Storage;
@@ -18,22 +18,22 @@ struct Capture {
 
 impl Lower<'_> {
     pub(crate) fn func_value(&mut self, func: FuncId) -> Value {
-        self.note_reflection(func, None);
         self.symbol(self.cx.catalog.func_value(self.cx.catalog.func_symbol(func)))
     }
 
-    /// The captures of a procedure, and the size of its closure.
-    fn closure_layout(&mut self, proc: ProcId) -> (SmallVec<[Capture; 8]>, u64) {
-        let mut end = 8u64;
-        let captures = self.body[proc].captures.iter().map(|&local| {
-            let data = self.body[local];
-            let copied = (!data.flags.contains(LocalFlags::BY_REFERENCE)).then_some(data.ty);
-            let repr = self.repr(copied.unwrap_or(TypeId::UNSAFE_POINTER));
-            let offset = end.next_multiple_of(repr.align.into());
-            end = offset + repr.size;
-            Capture { local, copied, offset }
-        });
-        (captures.collect(), end.next_multiple_of(8))
+    /// The captures of a procedure, and the struct that its closure is.
+    fn closure_layout(&mut self, proc: ProcId) -> (SmallVec<[Capture; 8]>, TypeId) {
+        let (body, types) = (self.body, self.cx.program.types);
+        let copied = |local: LocalId| (!body[local].flags.contains(LocalFlags::BY_REFERENCE)).then_some(body[local].ty);
+        let locals = &body[proc].captures;
+
+        let held = locals.iter().map(|&local| copied(local).unwrap_or(TypeId::UNSAFE_POINTER));
+        let record = self.record_type(std::iter::once(TypeId::UINTPTR).chain(held));
+
+        let offsets = &types.field_offsets(record)[1..];
+        let captures =
+            locals.iter().zip(offsets).map(|(&local, &offset)| Capture { local, copied: copied(local), offset });
+        (captures.collect(), record)
     }
 
     pub(crate) fn closure(&mut self, site: ExprId, proc: ProcId) -> Value {
@@ -41,19 +41,13 @@ impl Lower<'_> {
         if self.body[proc].captures.is_empty() {
             return self.symbol(self.cx.catalog.func_value(code));
         }
-        let (captures, size) = self.closure_layout(proc);
-        let mut words: SmallVec<[bool; 16]> = smallvec::smallvec![false; size as usize / 8];
-        for capture in &captures {
-            let mask = self.repr(capture.copied.unwrap_or(TypeId::UNSAFE_POINTER)).small_mask;
-            (0..64)
-                .filter(|word| mask >> word & 1 != 0)
-                .for_each(|word| words[capture.offset as usize / 8 + word] = true);
-        }
+
+        let (captures, record) = self.closure_layout(proc);
         let closure = if self.body.is_on_stack(site) {
-            let slot = self.raw_slot(size, (0..words.len()).filter(|&word| words[word]));
+            let slot = self.typed_slot(record, SlotHome::Frame);
             self.init_slot(slot)
         } else {
-            self.allocate(self.record_type(&words), false)
+            self.allocate(record, false)
         };
         let code = self.push(Op::SymAddr(code), Type::I64, &[]);
         self.store(Type::I64, closure, code);
@@ -79,16 +73,6 @@ impl Lower<'_> {
 
     pub(crate) fn proc_symbol(&self, proc: ProcId) -> tuco_obj::Sym {
         self.cx.catalog.proc_symbol(self.func.expect("generated code has no closures"), &self.body[proc])
-    }
-
-    /// A type with pointers in just these words.
-    fn record_type(&self, is_pointer: &[bool]) -> TypeId {
-        let types = self.cx.program.types;
-        types.struct_of(is_pointer.chunk_by(|a, b| a == b).enumerate().map(|(index, run)| {
-            let word = if run[0] { TypeId::UNSAFE_POINTER } else { TypeId::UINTPTR };
-            let ty = if run.len() == 1 { word } else { types.array(run.len() as u64, word) };
-            types.new_field(PackageId::UNSAFE, &format!("X{index}"), ty)
-        }))
     }
 
     /// On entry to a closure, makes its captures available.

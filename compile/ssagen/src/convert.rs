@@ -49,6 +49,8 @@ impl Lower<'_> {
                 if to_repr.class == Unsigned {
                     self.frame.hidden_pointers.push(value);
                 }
+                // Through `unsafe.Pointer`, a program may write anything anywhere.
+                self.exempt_from_audit(value);
                 self.reinterpret(value, ty).into()
             }
             _ => self.locate(operand),

@@ -128,6 +128,7 @@ impl Lower<'_> {
                 let record = self.raw_slot(RECORD_SIZE, []);
                 self.b.func.slots[record].pinned = true;
                 let record = self.init_slot(record);
+                self.exempt_from_audit(record.base);
                 self.store(Type::Ptr, record.plus(RECORD_FUNC), closure);
                 self.call_runtime("runtime.deferprocStack", &[record.base], &[]);
             }

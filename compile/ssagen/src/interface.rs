@@ -217,11 +217,11 @@ impl Lower<'_> {
             };
             return Operand::Scalars(self.choose(ok, Likely::Unknown, found, |this| this.parts(ty, Operand::Zero)));
         }
-        let slot = self.temporary(ty, Operand::Zero);
+        let (result, address) = self.zeroed_temporary(ty);
         self.when(ok, Likely::Unknown, |this| {
-            let (value, to) = (get(this), this.slot_address(slot));
-            this.write(ty, to, value);
+            let value = get(this);
+            this.write(ty, address, value);
         });
-        Operand::Temporary(slot)
+        result
     }
 }

@@ -9,6 +9,7 @@
 mod abi;
 mod append;
 mod arith;
+mod audit;
 mod builtin;
 mod call;
 mod chan;
@@ -104,7 +105,7 @@ pub struct Notes {
     pub reflects_methods: bool,
     /// How tracebacks print the arguments.
     pub arg_info: Option<Sym>,
-    /// Misuses of intrinsics, which only show once the ABIs are known.
+    /// Misuses that only show once the ABIs and an instance's types are known.
     pub errors: Vec<tuco_base::Diagnostic>,
     /// For debuggers.
     pub variables: Vec<SourceVariable>,
@@ -152,6 +153,7 @@ impl Generator {
             Source::Hash(ty) => lower.hash_function(ty),
             Source::AbiWrapper { func, abi } => lower.abi_wrapper(func, abi),
         }
+        lower.audit_reprs();
         let notes = lower.notes;
         self.builder.finish();
         (&mut self.builder.func, notes)

@@ -7,6 +7,7 @@ use tuco_types::TypeId;
 
 use crate::Lower;
 use crate::emit::Scalars;
+use crate::local::Storage;
 use crate::memory::{Address, Operand};
 use crate::repr::Class;
 
@@ -14,6 +15,14 @@ use crate::repr::Class;
 const MIN_STATIC_ELEMENTS: usize = 8;
 /// The most values that an assignment holds at once, to spare a temporary copy of the literal.
 const MAX_HELD_LEAVES: usize = 16;
+
+/// The values that a literal and those nested in it list, with their offsets.
+#[derive(Default)]
+struct Leaves {
+    values: SmallVec<[(u64, ExprId); MAX_HELD_LEAVES]>,
+    /// Whether anything is left to be zero.
+    has_gaps: bool,
+}
 
 impl Lower<'_> {
     pub(crate) fn composite(&mut self, expr: ExprId, elements: List<Element>) -> Operand {
@@ -26,10 +35,9 @@ impl Lower<'_> {
             if let Some(image) = self.static_image(expr, elements) {
                 return Operand::Memory(image);
             }
-            let slot = self.typed_slot(ty, tuco_ssa::SlotHome::Frame);
-            let address = self.clear_slot(slot);
+            let (literal, address) = self.zeroed_temporary(ty);
             self.fill(ty, address, elements);
-            return Operand::Temporary(slot);
+            return literal;
         }
         let mut parts: SmallVec<[_; crate::repr::MAX_SCALARS]> = smallvec![None; repr.part_count()];
         for element in &self.body[elements] {
@@ -105,41 +113,60 @@ impl Lower<'_> {
         }
     }
 
-    /// `place = T{...}` for a large type with a few small values: reads them all, then writes the place directly.
+    /// `place = T{...}` for a large type with a few small values: reads them all, then writes the place
+    /// directly. Says whether it did.
     pub(crate) fn assign_literal(&mut self, place: ExprId, literal: ExprId) -> bool {
-        let mut leaves = SmallVec::new();
-        if !self.small_leaves(literal, 0, &mut leaves) {
+        let mut leaves = Leaves::default();
+        if !self.collect_leaves(literal, 0, &mut leaves) {
             return false;
         }
-        let values: SmallVec<[Scalars; MAX_HELD_LEAVES]> = leaves.iter().map(|&(_, leaf)| self.scalars(leaf)).collect();
-        let (ty, to) = (self.body[place].ty, self.address_of(place));
-        let written: u64 = leaves.iter().map(|&(_, leaf)| self.repr(self.body[leaf].ty).size).sum();
-        if written < self.repr(ty).size {
-            self.zero(ty, to);
+        // Clearing comes first, and no other goroutine may see a zero that the program never wrote.
+        if leaves.has_gaps && !leaves.values.is_empty() && !self.is_in_frame(place) {
+            return false;
         }
-        for ((offset, leaf), value) in leaves.into_iter().zip(values) {
+
+        let values: SmallVec<[Scalars; MAX_HELD_LEAVES]> =
+            leaves.values.iter().map(|&(_, leaf)| self.scalars(leaf)).collect();
+        let to = self.address_of(place);
+        if leaves.has_gaps {
+            self.zero(self.body[place].ty, to);
+        }
+        for ((offset, leaf), value) in leaves.values.into_iter().zip(values) {
             self.write(self.body[leaf].ty, to.plus(offset), Operand::Scalars(value));
         }
         true
     }
 
-    fn small_leaves(
-        &mut self,
-        expr: ExprId,
-        offset: u64,
-        leaves: &mut SmallVec<[(u64, ExprId); MAX_HELD_LEAVES]>,
-    ) -> bool {
+    /// Says whether all the values in a literal are small, and few.
+    fn collect_leaves(&mut self, expr: ExprId, offset: u64, leaves: &mut Leaves) -> bool {
         let ty = self.body[expr].ty;
+        let repr = self.repr(ty);
         match self.body[expr].kind {
-            ExprKind::Zero => true,
-            ExprKind::Composite(elements) => self.body[elements].iter().all(|element| {
-                self.element_offset(ty, element)
-                    .is_some_and(|inner| self.small_leaves(element.value, offset + inner, leaves))
-            }),
-            _ => {
-                leaves.push((offset, expr));
-                leaves.len() < MAX_HELD_LEAVES && self.repr(ty).is_scalar()
+            ExprKind::Composite(elements) => {
+                let all = if repr.class == Class::Struct { repr.field_count() as u64 } else { repr.len };
+                leaves.has_gaps |= (elements.len() as u64) < all;
+                self.body[elements].iter().all(|element| {
+                    self.element_offset(ty, element)
+                        .is_some_and(|inner| self.collect_leaves(element.value, offset + inner, leaves))
+                })
             }
+            ExprKind::Zero if !repr.is_scalar() => {
+                leaves.has_gaps = true;
+                true
+            }
+            _ => {
+                leaves.values.push((offset, expr));
+                leaves.values.len() < MAX_HELD_LEAVES && repr.is_scalar()
+            }
+        }
+    }
+
+    fn is_in_frame(&mut self, place: ExprId) -> bool {
+        match self.body[place].kind {
+            ExprKind::Local(local) => matches!(self.locals.get(local), Storage::Slot(_)),
+            ExprKind::Field(outer, _) => self.is_in_frame(outer),
+            ExprKind::Index(outer, _) => self.class_of(outer) == Class::Array && self.is_in_frame(outer),
+            _ => false,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use smallvec::smallvec;
 use tuco_base::BitSet;
+use tuco_ir::MAX_FRAME_TEMPORARY;
 use tuco_ssa::{Op, Shape, ShapeId, Slot, SlotData, SlotHome, Type, Value, Variable};
 use tuco_types::TypeId;
 
@@ -77,6 +78,7 @@ impl Lower<'_> {
     }
 
     pub(crate) fn store(&mut self, ty: Type, address: Address, value: Value) {
+        self.audit_store(ty, address);
         let (base, offset) = self.split(address);
         self.effect(Op::Store { ty, offset }, &[base, value]);
     }
@@ -112,7 +114,7 @@ impl Lower<'_> {
     /// Reads a value now, copying a large one, so that later writes do not change it.
     pub(crate) fn snapshot(&mut self, ty: TypeId, operand: Operand) -> Operand {
         match self.read(ty, operand) {
-            operand @ Operand::Memory(_) => Operand::Temporary(self.temporary(ty, operand)),
+            operand @ Operand::Memory(_) => self.copy_of(ty, operand),
             operand => operand,
         }
     }
@@ -123,6 +125,7 @@ impl Lower<'_> {
             _ if repr.size == 0 => {}
             Operand::Zero if repr.size > 8 || !repr.is_scalar() => self.zero(ty, to),
             Operand::Memory(_) | Operand::Temporary(_) if !repr.is_scalar() => {
+                self.audit_move(ty, to);
                 let from = self.in_memory(ty, operand);
                 let args = [self.pointer_to(to), self.pointer_to(from)];
                 let shape = self.shape(ty);
@@ -156,14 +159,39 @@ impl Lower<'_> {
         self.b.func.shapes.push(Shape { size: repr.size, descriptor, pointers: repr.small_mask })
     }
 
-    /// The address of a value, which is copied to the frame if it has none.
+    /// The address of a value, which is copied to memory if it has none.
     pub(crate) fn in_memory(&mut self, ty: TypeId, operand: Operand) -> Address {
-        let slot = match operand {
-            Operand::Memory(address) => return address,
-            Operand::Temporary(slot) => slot,
-            _ => self.temporary(ty, operand),
-        };
-        self.slot_address(slot)
+        match operand {
+            Operand::Memory(address) => address,
+            Operand::Temporary(slot) => self.slot_address(slot),
+            _ => {
+                let copy = self.copy_of(ty, operand);
+                self.in_memory(ty, copy)
+            }
+        }
+    }
+
+    /// A copy in memory that nothing else refers to.
+    fn copy_of(&mut self, ty: TypeId, operand: Operand) -> Operand {
+        if self.repr(ty).size <= MAX_FRAME_TEMPORARY {
+            return Operand::Temporary(self.temporary(ty, operand));
+        }
+        let (copy, address) = self.zeroed_temporary(ty);
+        if !matches!(operand, Operand::Zero) {
+            self.write(ty, address, operand);
+        }
+        copy
+    }
+
+    /// A zero that nothing else refers to, and its address. A huge one is on the heap, which is safe
+    /// because escape analysis lets no value of that size point into the stack.
+    pub(crate) fn zeroed_temporary(&mut self, ty: TypeId) -> (Operand, Address) {
+        if self.repr(ty).size > MAX_FRAME_TEMPORARY {
+            let address = self.allocate(ty, false);
+            return (Operand::Memory(address), address);
+        }
+        let slot = self.typed_slot(ty, SlotHome::Frame);
+        (Operand::Temporary(slot), self.clear_slot(slot))
     }
 
     /// A pointer to a value, for a runtime function that only reads it.
@@ -199,7 +227,9 @@ impl Lower<'_> {
         };
         // A slot too large to count makes the frame too large, which the back end reports.
         let size = u32::try_from(repr.size).unwrap_or(u32::MAX).min(1 << 31);
-        self.b.func.slots.push(SlotData { size, align: repr.align, pointers, home, pinned: false })
+        let slot = self.b.func.slots.push(SlotData { size, align: repr.align, pointers, home, pinned: false });
+        self.audit_slot(slot, ty);
+        slot
     }
 
     /// A slot for a record that has no Go type here.
@@ -241,6 +271,8 @@ impl Lower<'_> {
             return Address::at(self.runtime_variable("runtime.zerobase"));
         }
         let descriptor = self.layout_descriptor(ty);
-        Address::at(self.call_runtime_for("runtime.newobject", &[descriptor], Type::Ptr))
+        let object = self.call_runtime_for("runtime.newobject", &[descriptor], Type::Ptr);
+        self.audit_allocation(object, ty);
+        Address::at(object)
     }
 }

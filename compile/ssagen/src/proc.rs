@@ -9,6 +9,7 @@ use tuco_types::TypeId;
 
 use crate::Lower;
 use crate::abi::{self, CallLayout};
+use crate::audit::Audit;
 use crate::call::{Operands, RegisterCount};
 use crate::collecting::Collectors;
 use crate::debug::Windows;
@@ -22,6 +23,7 @@ use crate::memory::{Address, Operand};
 pub(crate) struct Frame {
     pub layout: CallLayout,
     pub windows: Windows,
+    pub audit: Audit,
     /// The slot of each result that goes back on the stack.
     result_homes: SmallVec<[Option<Slot>; 3]>,
     /// In a procedure that defers, the pinned slot of each result; that of a `HEAP` result holds a pointer to it.

@@ -7,21 +7,16 @@ use tuco_types::TypeId;
 
 use crate::Lower;
 
-/// The lookups themselves. They are alive through itabs in most programs, so only their callers count.
-const LOOKUPS: [&str; 6] = [
-    "reflect.(*rtype).Method",
-    "reflect.(*rtype).MethodByName",
-    "reflect.(*interfaceType).Method",
-    "reflect.(*interfaceType).MethodByName",
-    "reflect.Value.Method",
-    "reflect.Value.MethodByName",
-];
-
 impl Lower<'_> {
     /// Notes a use of `func`. `name` is the argument after the receiver, if it is being called.
     pub(crate) fn note_reflection(&mut self, func: FuncId, name: Option<ExprId>) {
         let program = self.cx.program;
         let method = match *program.funcs.key(func) {
+            FuncKey::Declared(object, _) if program.linkage(object).linkname.is_some() => {
+                let target = self.cx.catalog.func_symbol(func);
+                self.notes.reflects_methods |= self.cx.catalog.is_method_lookup(target);
+                return;
+            }
             FuncKey::Declared(object, _) => program.types.object(object).name,
             FuncKey::Method(_, method) => method.name,
             _ => return,
@@ -37,7 +32,7 @@ impl Lower<'_> {
     ) {
         let types = self.cx.program.types;
         let method = types.names.text(method);
-        if !matches!(method, "Method" | "MethodByName") || LOOKUPS.contains(&self.cx.symbols.name(self.sym)) {
+        if !matches!(method, "Method" | "MethodByName") || self.cx.catalog.is_method_lookup(self.sym) {
             return;
         }
         let result = types.signature(signature()).results.first().copied();
@@ -45,8 +40,9 @@ impl Lower<'_> {
             return;
         }
         match name.filter(|_| method == "MethodByName").and_then(|name| self.string_bytes(name)) {
+            // What finds a lookup by its name can call it with any other.
+            None | Some(b"Method" | b"MethodByName" | b"Methods") => self.notes.reflects_methods = true,
             Some(name) => self.mark(Reloc::marker(RelocKind::UseNamedMethod, self.cx.symbols.string(name), 0)),
-            None => self.notes.reflects_methods = true,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! How each Go type is held: its scalar parts, and the layout facts that lowering asks for all the time.
 
 use tuco_base::{IdVec, List, ListPool};
-use tuco_ssa::{Shape, Type};
-use tuco_types::{Basic, TypeId, TypeKind, Types};
+use tuco_ssa::Type;
+use tuco_types::{Basic, PackageId, TypeId, TypeKind, Types};
 
 use crate::Lower;
 
@@ -41,6 +41,7 @@ impl Class {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Repr {
+    pub ty: TypeId,
     pub class: Class,
     pub size: u64,
     pub align: u32,
@@ -99,6 +100,8 @@ pub(crate) struct Reprs {
     reprs: Vec<Repr>,
     parts: ListPool<Part>,
     fields: ListPool<Field>,
+    /// How many of `reprs` have been handed out for checking.
+    checked: usize,
 }
 
 impl Reprs {
@@ -118,6 +121,11 @@ impl Reprs {
         &self.fields[repr.fields]
     }
 
+    pub fn take_unchecked(&mut self) -> Vec<Repr> {
+        let first = std::mem::replace(&mut self.checked, self.reprs.len());
+        self.reprs[first..].to_vec()
+    }
+
     #[cold]
     fn add(&mut self, types: &Types, ty: TypeId) -> Repr {
         let repr = self.describe(types, ty);
@@ -129,11 +137,12 @@ impl Reprs {
 
     fn describe(&mut self, types: &Types, ty: TypeId) -> Repr {
         let mut repr = Repr {
+            ty,
             class: Class::Struct,
             size: types.size_of(ty),
             align: types.align_of(ty).max(1) as u32,
             has_pointers: types.has_pointers(ty),
-            small_mask: 0,
+            small_mask: types.small_mask(ty).unwrap_or(0),
             elem: TypeId::UINT8,
             key: TypeId::UINT8,
             len: 0,
@@ -170,20 +179,16 @@ impl Reprs {
             repr.elem = types.elem(ty);
         }
         let parts = parts.iter().zip(0..).map(|(&ty, index)| Part { offset: index * ty.size(), ty });
-        repr.small_mask = parts.clone().filter(|part| part.ty == Type::Ptr).map(|part| 1 << (part.offset / 8)).sum();
         Repr { class, parts: Some(self.parts.add(parts)), ..repr }
     }
 
-    fn describe_struct(&mut self, types: &Types, ty: TypeId, mut repr: Repr) -> Repr {
+    fn describe_struct(&mut self, types: &Types, ty: TypeId, repr: Repr) -> Repr {
         let mut parts = Some(Vec::new());
         let mut fields = Vec::new();
         for (field, &offset) in types.fields(ty).iter().zip(types.field_offsets(ty)) {
             let inner = self.get(types, field.ty);
             let first_part = parts.as_ref().map_or(0, Vec::len) as u32;
             fields.push(Field { ty: field.ty, offset, first_part, is_blank: field.name == tuco_base::Name::BLANK });
-            if inner.has_pointers && repr.size <= Shape::MAX_MASKED_SIZE {
-                repr.small_mask |= inner.small_mask << (offset / 8);
-            }
             parts = parts.filter(|parts| inner.has_parts() && parts.len() + inner.part_count() <= MAX_PARTS);
             if let Some(parts) = &mut parts {
                 parts.extend(
@@ -200,9 +205,6 @@ impl Reprs {
             return Repr { parts: Some(List::EMPTY), ..repr };
         }
         let elem = self.get(types, repr.elem);
-        if repr.has_pointers && repr.size <= Shape::MAX_MASKED_SIZE {
-            repr.small_mask = (0..repr.len).map(|index| elem.small_mask << (index * elem.size / 8)).sum();
-        }
         Repr { parts: elem.parts.filter(|_| repr.len == 1), ..repr }
     }
 }
@@ -221,6 +223,14 @@ impl Lower<'_> {
 
     pub(crate) fn array_type(&self, elem: TypeId, len: u64) -> TypeId {
         self.cx.program.types.array(len, elem)
+    }
+
+    /// A struct with fields of these types, which serves only for its layout.
+    pub(crate) fn record_type(&self, fields: impl Iterator<Item = TypeId>) -> TypeId {
+        let types = self.cx.program.types;
+        types.struct_of(
+            fields.enumerate().map(|(index, ty)| types.new_field(PackageId::UNSAFE, &format!("X{index}"), ty)),
+        )
     }
 
     pub(crate) fn is_comparable(&self, ty: TypeId) -> bool {

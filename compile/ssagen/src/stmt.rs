@@ -1,15 +1,12 @@
 //! Statements: assignment and control flow.
 
 use tuco_ir::{BinaryOp, Builtin, ExprId, ExprKind, Label, LocalId, StmtId, StmtKind};
-use tuco_ssa::{Block, Variable};
+use tuco_ssa::{Block, Shape, Variable};
 use tuco_types::TypeId;
 
 use crate::Lower;
 use crate::memory::Operand;
 use crate::repr::Class;
-
-/// `Op::Move` allows any overlap up to this size.
-const MAX_OVERLAPPING_MOVE: u64 = 64;
 
 impl Lower<'_> {
     pub(crate) fn statements(&mut self, block: tuco_ir::Block) {
@@ -111,7 +108,7 @@ impl Lower<'_> {
         let is_deref = |expr: ExprId| matches!(self.body[expr].kind, ExprKind::Deref(_) | ExprKind::Convert(_));
         if let (Operand::Memory(to), Operand::Memory(from)) = (&target, &operand)
             && repr.class == Class::Array
-            && repr.size > MAX_OVERLAPPING_MOVE
+            && !Shape::may_overlap(repr.size, repr.has_pointers)
             && (is_deref(place) || is_deref(value))
         {
             let (to, from, len) = (self.pointer_to(*to), self.pointer_to(*from), self.int(repr.len as i64));
@@ -125,7 +122,10 @@ impl Lower<'_> {
         let ty = self.body[place].ty;
         match self.body[value].kind {
             ExprKind::Builtin(Builtin::Append | Builtin::AppendSlice, args)
-                if args.len() > 1 && self.body.is_same(place, self.body[args][0]) && self.is_in_memory(place) =>
+                if args.len() > 1
+                    && self.body.is_same(place, self.body[args][0])
+                    && self.is_in_memory(place)
+                    && !self.may_lie_in_own_elements(ty) =>
             {
                 let home = self.address_of(place);
                 let slice = self.parts(ty, Operand::Memory(home));

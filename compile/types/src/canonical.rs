@@ -4,6 +4,10 @@ use rustc_hash::FxHashSet;
 
 use crate::{Interface, Method, TypeId, TypeKind, Types};
 
+/// How deeply interfaces may nest once what they embed is written out. Embedding a generic one can
+/// make that endless, which the checker refuses.
+pub const MAX_INTERFACE_NESTING: usize = 1_000;
+
 impl Types {
     /// The id shared by all types identical to `ty`. Every name that the type embeds or aliases must be defined.
     #[inline]
@@ -15,10 +19,11 @@ impl Types {
         if data.is_canonical { ty } else { data.canonical.get().unwrap_or_else(|| self.unspell(ty, &mut Vec::new())) }
     }
 
-    /// `open` holds the interfaces being rebuilt. One that contains itself has no finite form; the checker refuses it.
+    /// `open` holds the interfaces being rebuilt. One that contains itself, or keeps growing, has no
+    /// finite form; the checker refuses it.
     fn unspell(&self, ty: TypeId, open: &mut Vec<TypeId>) -> TypeId {
         let data = self.data(ty);
-        if data.is_canonical || open.contains(&ty) {
+        if data.is_canonical || open.contains(&ty) || open.len() > MAX_INTERFACE_NESTING {
             return ty;
         }
         data.canonical.get_or_set(|| match &data.kind {
@@ -46,12 +51,12 @@ impl Types {
     /// Whether two types, however spelled, are identical.
     #[inline]
     pub fn identical(&self, a: TypeId, b: TypeId) -> bool {
-        a == b || Identity { types: self, ignore_tags: false, assumed: FxHashSet::default() }.holds(a, b)
+        a == b || Identity { types: self, ignore_tags: false, assumed: FxHashSet::default(), depth: 0 }.holds(a, b)
     }
 
     /// Identity as conversions see it.
     pub fn identical_ignoring_tags(&self, a: TypeId, b: TypeId) -> bool {
-        Identity { types: self, ignore_tags: true, assumed: FxHashSet::default() }.holds(a, b)
+        Identity { types: self, ignore_tags: true, assumed: FxHashSet::default(), depth: 0 }.holds(a, b)
     }
 }
 
@@ -61,6 +66,8 @@ struct Identity<'a> {
     ignore_tags: bool,
     /// Pairs that are being compared or were found identical. This ends cycles, and keeps shared parts linear.
     assumed: FxHashSet<(TypeId, TypeId)>,
+    /// How many interfaces the comparison is inside.
+    depth: usize,
 }
 
 impl Identity<'_> {
@@ -104,13 +111,17 @@ impl Identity<'_> {
             }
             (TypeKind::Interface(_), TypeKind::Interface(_)) => {
                 let (a, b) = (types.type_set(a), types.type_set(b));
-                a.comparable == b.comparable
+                self.depth += 1;
+                let same = self.depth <= MAX_INTERFACE_NESTING
+                    && a.comparable == b.comparable
                     && a.methods.len() == b.methods.len()
                     && types.terms_within(a, b)
                     && types.terms_within(b, a)
                     && (a.methods.iter().zip(&b.methods)).all(|(a, b)| {
                         (a.name, a.package) == (b.name, b.package) && self.holds(a.signature, b.signature)
-                    })
+                    });
+                self.depth -= 1;
+                same
             }
             (TypeKind::Tuple(a), TypeKind::Tuple(b)) => self.all(a, b),
             (TypeKind::Named(a), TypeKind::Named(b)) => {

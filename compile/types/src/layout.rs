@@ -13,6 +13,7 @@ pub(crate) struct Layout {
     offsets: Box<[u64]>,
     /// Worked out apart, since it depends on what pointers point to, and the checker asks for sizes before it knows.
     pointer_bytes: OnceLock<u64>,
+    small_mask: OnceLock<u64>,
 }
 
 impl Types {
@@ -53,6 +54,26 @@ impl Types {
             TypeKind::Tuple(parts) => last_of(&mut parts.iter().copied()),
             _ => 0,
         })
+    }
+
+    /// A bit for each word that points into the heap, if the type has no more than 64 words.
+    pub fn small_mask(&self, ty: TypeId) -> Option<u64> {
+        let layout = self.layout(ty);
+        if layout.size > 64 * WORD {
+            return None;
+        }
+        let at =
+            |(part, offset): (TypeId, u64)| self.small_mask(part).unwrap_or(0).unbounded_shl((offset / WORD) as u32);
+        let offsets = layout.offsets.iter().copied();
+        Some(*cached(&layout.small_mask, || match self.underlying_kind(ty) {
+            _ if !self.has_pointers(ty) => 0,
+            &TypeKind::Array { len, elem } => (0..len).map(|index| at((elem, index * self.size_of(elem)))).sum(),
+            TypeKind::Struct(fields) => fields.iter().map(|field| field.ty).zip(offsets).map(at).sum(),
+            TypeKind::Tuple(parts) => parts.iter().copied().zip(offsets).map(at).sum(),
+            // The first word of an interface points to static data.
+            TypeKind::Interface(_) => 0b10,
+            _ => 1,
+        }))
     }
 
     pub fn has_pointers(&self, ty: TypeId) -> bool {
@@ -97,7 +118,7 @@ impl Types {
             TypeKind::Tuple(parts) => return self.sequence_layout(parts.iter().copied(), 0),
             _ => panic!("{} has no size", self.display(ty)),
         };
-        Layout { size, align, offsets: Box::default(), pointer_bytes: OnceLock::new() }
+        Layout { size, align, offsets: Box::default(), pointer_bytes: OnceLock::new(), small_mask: OnceLock::new() }
     }
 
     fn struct_layout(&self, fields: &[Field]) -> Layout {
@@ -118,6 +139,6 @@ impl Types {
         };
         let offsets = parts.map(place).collect();
         let size = (end + padding).next_multiple_of(align).min(Self::OVERSIZE);
-        Layout { size, align, offsets, pointer_bytes: OnceLock::new() }
+        Layout { size, align, offsets, pointer_bytes: OnceLock::new(), small_mask: OnceLock::new() }
     }
 }

@@ -83,6 +83,7 @@ impl Types {
             if !declared.args().is_empty() && params.len() != declared.all_args.len() {
                 return TypeId::INVALID;
             }
+            self.count_expansion(declared.object);
             self.spelled_subst(definition, &params, &declared.all_args)
         }))
     }

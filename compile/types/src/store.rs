@@ -31,6 +31,8 @@ pub struct Types {
     pub(crate) loader: OnceLock<Arc<dyn Loader>>,
     /// The checker has replaced a definition to break an invalid cycle, so cached expansions may be stale.
     pub(crate) redefined: AtomicBool,
+    /// How many instances of generic types have been expanded.
+    pub(crate) expansions: AtomicU32,
 }
 
 /// A type and what has been worked out about it so far.
@@ -126,6 +128,7 @@ impl Types {
             packages_by_path: Default::default(),
             loader: OnceLock::new(),
             redefined: AtomicBool::new(false),
+            expansions: AtomicU32::new(0),
         };
         types.predeclare();
         types

@@ -333,6 +333,7 @@ impl Builder<'_> {
             ("-std", is_standard),
             ("-complete", !(has_other_code || is_standard && INCOMPLETE.contains(&package.path()))),
             ("-nolocalimports", true),
+            ("-widevectors", crate::runtime::allows_wide_vectors(self.driver)),
             ("-vetdata=false", self.readers[id.0] == Readers::Tuco),
         ];
         args.extend(switches.iter().filter(|(_, is_on)| *is_on).map(|&(switch, _)| switch.into()));

@@ -8,15 +8,15 @@ use tuco_x86::Mnemonic as Asm;
 use super::Selector;
 use super::build::*;
 
-/// The vectors that a `GOAMD64` level has.
-pub fn vector_unit(level: u8) -> VectorUnit {
+/// The vectors that a `GOAMD64` level has, and that survive preemption.
+pub fn vector_unit(level: u8, keeps_wide_vectors: bool) -> VectorUnit {
     fn has<const LEVEL: u8>(op: LaneOp, lane: Type) -> bool {
         is_composed(op, lane) || form(op, lane).is_some_and(|form| form.level <= LEVEL)
     }
     match level {
         ..=1 => VectorUnit { ty: Type::V128, has: has::<1> },
-        2 => VectorUnit { ty: Type::V128, has: has::<2> },
-        _ => VectorUnit { ty: Type::V256, has: has::<3> },
+        3.. if keeps_wide_vectors => VectorUnit { ty: Type::V256, has: has::<3> },
+        _ => VectorUnit { ty: Type::V128, has: has::<2> },
     }
 }
 

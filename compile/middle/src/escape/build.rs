@@ -2,8 +2,8 @@
 
 use tuco_base::{BitSet, List, Name, Pos};
 use tuco_ir::{
-    Block, Body, Callee, ExprId, ExprKind, FuncId, Intrinsic, LocalFlags, LocalId, Pragmas, ProcId, SelectAction,
-    StmtId, StmtKind,
+    Block, Body, Builtin, Callee, ExprId, ExprKind, FuncId, Intrinsic, LocalFlags, LocalId, MAX_FRAME_TEMPORARY,
+    Pragmas, ProcId, SelectAction, StmtId, StmtKind,
 };
 use tuco_types::{Basic, TypeId, TypeKind, Types};
 
@@ -15,8 +15,7 @@ use crate::prune::{is_array, is_unchanged, local_of, whole_place};
 use crate::{Inlined, Middle};
 
 const MAX_STACK_VARIABLE: u64 = 128 << 10;
-/// The program did not ask for a temporary, so it is allocated only when the stack clearly cannot take it.
-const MAX_STACK_TEMPORARY: u64 = 10 << 20;
+pub(super) const PART_OF_HUGE_VALUE: &str = "part of a value too large for the stack";
 
 pub(super) fn run(middle: &Middle<'_>, inlined: &Inlined, assumed: &Assumed) -> Graph {
     let body = &inlined.body;
@@ -30,6 +29,7 @@ pub(super) fn run(middle: &Middle<'_>, inlined: &Inlined, assumed: &Assumed) -> 
         regions: Regions::new(body),
         proc: ProcId::ROOT,
         definitions: vec![None; body.locals.len()],
+        writes: 0,
         exposed: BitSet::default(),
         pos: Pos::NONE,
     };
@@ -71,6 +71,20 @@ impl Flow {
     }
 }
 
+/// An expression, and when it is evaluated.
+#[derive(Clone, Copy)]
+struct Reading {
+    expr: ExprId,
+    /// How many statements that may write came before it.
+    writes: u32,
+}
+
+impl Reading {
+    fn of(self, operand: ExprId) -> Self {
+        Self { expr: operand, ..self }
+    }
+}
+
 pub(super) struct Builder<'a> {
     middle: &'a Middle<'a>,
     pub types: &'a Types,
@@ -81,7 +95,8 @@ pub(super) struct Builder<'a> {
     regions: Regions,
     pub proc: ProcId,
     /// For each local that never changes, the expression that defines it.
-    definitions: Vec<Option<ExprId>>,
+    definitions: Vec<Option<Reading>>,
+    writes: u32,
     /// The closures that may be called from places that the analysis does not see.
     exposed: BitSet,
     pos: Pos,
@@ -94,11 +109,22 @@ impl Builder<'_> {
         let depth = self.regions.enter();
         self.graph.extents[id].0 = self.regions.current();
         proc.params.iter().chain(&proc.results).for_each(|&local| self.add_variable(local));
+        for &local in proc.params.iter().chain(&proc.results) {
+            if self.is_huge(self.body[local].ty) {
+                self.connect(Flow::heap(PART_OF_HUGE_VALUE), LocationId::of(local));
+            }
+        }
         proc.results.iter().for_each(|&result| self.graph.locations[LocationId::of(result)].born = 0);
         self.block(proc.body);
         self.graph.extents[id].1 = self.regions.begun();
         self.regions.leave(depth);
         (self.proc, self.pos) = outer;
+    }
+
+    /// Whether a value has pointers, and lowering makes its copies on the heap. Variables and
+    /// allocations of that size are there already; parameters, results and literals are not.
+    pub fn is_huge(&self, ty: TypeId) -> bool {
+        self.types.size_of(ty) > MAX_FRAME_TEMPORARY && self.types.has_pointers(ty)
     }
 
     fn location(&self, subject: Subject) -> Location {
@@ -124,7 +150,7 @@ impl Builder<'_> {
 
     fn define(&mut self, local: LocalId) {
         self.add_variable(local);
-        let limit = if self.body[local].name == Name::EMPTY { MAX_STACK_TEMPORARY } else { MAX_STACK_VARIABLE };
+        let limit = if self.body[local].name == Name::EMPTY { MAX_FRAME_TEMPORARY } else { MAX_STACK_VARIABLE };
         if self.types.size_of(self.body[local].ty) > limit {
             self.graph.too_large.push(LocationId::of(local));
         }
@@ -162,7 +188,9 @@ impl Builder<'_> {
     /// Where a value first came from, through copies and conversions of functions.
     pub fn origin(&self, expr: ExprId) -> ExprKind {
         match self.body[expr].kind {
-            ExprKind::Local(local) if let Some(definition) = self.definitions[local.index()] => self.origin(definition),
+            ExprKind::Local(local) if let Some(definition) = self.definitions[local.index()] => {
+                self.origin(definition.expr)
+            }
             ExprKind::Convert(operand)
                 if matches!(self.types.underlying_kind(self.body[expr].ty), TypeKind::Func(_)) =>
             {
@@ -173,10 +201,24 @@ impl Builder<'_> {
     }
 
     fn block(&mut self, block: Block) {
+        // It may be a loop's or a closure's, which runs after writes that come later in the text.
+        self.writes += 1;
         for &stmt in &self.body[block] {
             self.pos = self.body[stmt].pos;
             self.stmt(stmt);
+            self.writes += u32::from(self.may_write(stmt));
             self.regions.pass(self.body, stmt);
+        }
+    }
+
+    /// Whether a variable or memory can have another value after the statement than before.
+    fn may_write(&self, stmt: StmtId) -> bool {
+        use Builtin::{Append, AppendSlice, Copy, Receive};
+        match self.body[stmt].kind {
+            StmtKind::Define(_, value) => {
+                matches!(self.body[value].kind, ExprKind::Builtin(Append | AppendSlice | Copy | Receive, _))
+            }
+            _ => true,
         }
     }
 
@@ -188,7 +230,7 @@ impl Builder<'_> {
         match body[stmt].kind {
             StmtKind::Define(local, value) if is_unchanged(body, local) => {
                 self.named_value(Flow::to_local(Some(local)), value);
-                self.definitions[local.index()] = Some(value);
+                self.definitions[local.index()] = Some(Reading { expr: value, writes: self.writes });
             }
             StmtKind::Define(local, value) => self.expr(Flow::to_local(Some(local)), value),
             StmtKind::Assign(place, value) => self.assign(place, value),
@@ -288,13 +330,16 @@ impl Builder<'_> {
 
     /// Whether an assignment such as `p.buf = p.buf[n:]` or `s[i] = s[j]` only moves pointers within one object.
     fn stays_in_same_object(&self, place: ExprId, value: ExprId) -> bool {
-        let mut value = self.behind_temporary(value);
-        if let ExprKind::Slice { operand, .. } = self.body[value].kind {
-            value = self.behind_temporary(operand);
+        let now = |expr| Reading { expr, writes: self.writes };
+        let mut value = self.behind_temporary(now(value));
+        if let ExprKind::Slice { operand, .. } = self.body[value.expr].kind {
+            value = self.behind_temporary(value.of(operand));
         }
-        match [place, value].map(|part| self.body[whole_place(self.types, self.body, part)].kind) {
+
+        let place = now(place);
+        match [place, value].map(|part| self.body[whole_place(self.types, self.body, part.expr)].kind) {
             [ExprKind::Deref(a), ExprKind::Deref(b)] | [ExprKind::Index(a, _), ExprKind::Index(b, _)] => {
-                self.same_value(a, b)
+                self.same_value(place.of(a), value.of(b))
             }
             [ExprKind::Local(a), ExprKind::Local(b)] => a == b,
             _ => false,
@@ -302,27 +347,31 @@ impl Builder<'_> {
     }
 
     /// Sees through the temporaries in which one source statement keeps its operands, as in a swap.
-    fn behind_temporary(&self, expr: ExprId) -> ExprId {
-        match self.body[expr].kind {
+    fn behind_temporary(&self, reading: Reading) -> Reading {
+        match self.body[reading.expr].kind {
             ExprKind::Local(local) if self.body[local].name == Name::EMPTY => {
-                let same_statement = |&value: &ExprId| {
-                    let pos = self.body[value].pos;
+                let same_statement = |definition: &Reading| {
+                    let pos = self.body[definition.expr].pos;
                     pos.site == self.pos.site && pos.line() == self.pos.line()
                 };
-                self.definitions[local.index()].filter(same_statement).unwrap_or(expr)
+                self.definitions[local.index()].filter(same_statement).unwrap_or(reading)
             }
-            _ => expr,
+            _ => reading,
         }
     }
 
-    fn same_value(&self, a: ExprId, b: ExprId) -> bool {
+    fn same_value(&self, a: Reading, b: Reading) -> bool {
         use ExprKind::*;
-        match (self.body[self.behind_temporary(a)].kind, self.body[self.behind_temporary(b)].kind) {
-            (Local(a), Local(b)) => a == b,
-            (Int(a), Int(b)) => a == b,
-            (Deref(a), Deref(b)) => self.same_value(a, b),
-            (Field(a, i), Field(b, j)) => i == j && self.same_value(a, b),
-            (Index(a, i), Index(b, j)) => self.same_value(a, b) && self.same_value(i, j),
+        let (a, b) = (self.behind_temporary(a), self.behind_temporary(b));
+        let same = |x, y| self.same_value(a.of(x), b.of(y));
+        match (self.body[a.expr].kind, self.body[b.expr].kind) {
+            (Int(x), Int(y)) => x == y,
+            (Local(x), Local(y)) if is_unchanged(self.body, x) => x == y,
+            _ if a.writes != b.writes => false,
+            (Local(x), Local(y)) => x == y,
+            (Deref(x), Deref(y)) => same(x, y),
+            (Field(x, i), Field(y, j)) => i == j && same(x, y),
+            (Index(x, i), Index(y, j)) => same(x, y) && same(i, j),
             _ => false,
         }
     }

@@ -3,7 +3,7 @@
 use tuco_ir::{BinaryOp, Builtin, ExprId, ExprKind, LocalFlags, ProcId};
 use tuco_types::{Basic, TypeId, TypeKind};
 
-use super::build::{Builder, Flow};
+use super::build::{Builder, Flow, PART_OF_HUGE_VALUE};
 use super::graph::{LocationId, Subject};
 use crate::prune::is_array;
 
@@ -40,6 +40,7 @@ impl Builder<'_> {
             ExprKind::Assert(interface) | ExprKind::Unbox(interface) => {
                 self.expr(flow.shift(i32::from(self.needs_box(ty))), interface);
             }
+            ExprKind::Composite(_) if self.is_huge(ty) => self.operands(Flow::heap(PART_OF_HUGE_VALUE), expr),
             ExprKind::Composite(_) => self.operands(flow, expr),
             ExprKind::SliceLiteral { .. } | ExprKind::New(_) => {
                 let memory = self.allocate(flow, expr);

@@ -77,8 +77,7 @@ impl Simplifier<'_> {
     pub(super) fn specialized(&mut self, func: FuncId, args: List<ExprId>) -> Option<FuncId> {
         let funcs = self.middle.program.funcs;
         // Other functions are shared with other objects, which could not name what is local to this one.
-        let is_local = self.middle.facts(self.func).origin == Origin::Own
-            || matches!(funcs.key(self.func), FuncKey::Specialized { .. });
+        let is_local = self.middle.facts(self.func).origin == Origin::Own || self.is_specialized();
         if !is_local || !self.may_grow() || self.middle.facts(func).origin != Origin::Shared {
             return None;
         }
@@ -91,10 +90,15 @@ impl Simplifier<'_> {
         Some(funcs.intern(FuncKey::Specialized { instance: func, param, callee }))
     }
 
+    fn is_specialized(&self) -> bool {
+        matches!(self.middle.program.funcs.key(self.func), FuncKey::Specialized { .. })
+    }
+
     fn small_function(&self, value: ExprId) -> Option<FuncId> {
         let func = match self.origin(value) {
             ExprKind::Func(func) => func,
-            ExprKind::Closure(proc) => {
+            // Each copy has literals of its own, so copies for those could go on without end.
+            ExprKind::Closure(proc) if !self.is_specialized() => {
                 let is_small =
                     || inline::closure_cost(self.middle, self.body, proc).is_some_and(|cost| cost <= inline::BUDGET);
                 if self.body[proc].kind != ProcKind::Plain

@@ -2,16 +2,18 @@
 //!
 //! Knowledge is a short list of regions. It flows along edges, meets at merges, enters only the loops that write
 //! nothing, and survives a call or an atomic operation only for slots whose address never leaks.
+//!
+//! The memory model lets no read see two values. So a read of a copy goes to the original only if no
+//! other goroutine can change that, or if it is the one read that those bytes of the copy ever get.
 
 use tuco_base::IdVec;
+use tuco_obj::Symbols;
 use tuco_ssa::{Block, CallTarget, Op, Shape, ShapeId, Slot, Type, Value};
 
 use super::Simplifier;
 use crate::address::{Leaks, MAX_OFFSET, Object, Region};
 
 const MAX_ENTRIES: usize = 24;
-/// Up to this size, the operands of a `Move` may overlap in any way.
-const MAX_OVERLAPPING_MOVE: i64 = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Content {
@@ -36,6 +38,14 @@ impl Entry {
     fn source(&self, part: &Region) -> Option<Region> {
         let Content::Copy { object, base, distance } = self.content else { return None };
         Some(Region { object, base, start: part.start + distance, end: part.end + distance })
+    }
+}
+
+/// Whether another goroutine may write to the object at any moment.
+fn is_open_to_races(object: Object, symbols: &Symbols) -> bool {
+    match object {
+        Object::Global(sym) => symbols.content_of(sym).is_none(),
+        _ => !object.is_stack(),
     }
 }
 
@@ -75,6 +85,11 @@ impl Memory {
                 self.next_epoch();
             }
         }
+    }
+
+    /// On entry to a loop, where one instruction reads again and again.
+    pub fn forget_racing_copies(&mut self, symbols: &Symbols) {
+        self.entries.retain(|entry| entry.source(&entry.region).is_none_or(|s| !is_open_to_races(s.object, symbols)));
     }
 
     pub fn leave(&mut self, block: Block) {
@@ -169,8 +184,9 @@ impl Simplifier<'_> {
             }
             _ => self.read_only_bits(&region).filter(|_| ty != Type::Ptr).map(|bits| self.constant(ty, bits)),
         };
-        if found.is_none() {
-            self.memory.add(region, Content::Value(load));
+        match found {
+            None => self.memory.add(region, Content::Value(load)),
+            Some(_) => self.single_reads.note_removed_read(region.object),
         }
         found
     }
@@ -202,7 +218,8 @@ impl Simplifier<'_> {
     /// Turns a call of `memmove` for a few bytes into a `Move`.
     pub(super) fn inline_small_copy(&mut self, call: Value) {
         if let (Op::Call(id), &[to, from, size]) = (self.func[call].op, self.func.args(call))
-            && let Some(size @ 0..=MAX_OVERLAPPING_MOVE) = self.func.as_const(size)
+            && let Some(size) = self.func.as_const(size)
+            && Shape::may_overlap(size as u64, false)
             && let CallTarget::Static(callee) = self.func.calls[id].target
             && self.options.symbols.name(callee) == "runtime.memmove"
         {
@@ -234,10 +251,18 @@ impl Simplifier<'_> {
         }
         self.memory.overwrite(&region, self.leaks);
         let source = Entry { region, content }.source(&region);
-        if source.is_none_or(|source| source.object != Object::Args && !source.may_overlap(&region, self.leaks)) {
+        if source.is_none_or(|source| self.can_stand_for(&source, &region)) {
             self.memory.add(region, content);
         }
         true
+    }
+
+    /// Whether reads of `copy` may go to `original`, as long as this goroutine writes to neither.
+    fn can_stand_for(&self, original: &Region, copy: &Region) -> bool {
+        if original.object == Object::Args || original.may_overlap(copy, self.leaks) {
+            return false;
+        }
+        !is_open_to_races(original.object, self.options.symbols) || self.single_reads.holds_for(copy.object)
     }
 
     /// What a move writes. A move of zeros becomes a `Zero`, and a move of a copy reads the original.
@@ -248,8 +273,9 @@ impl Simplifier<'_> {
             self.func.redefine(write, Op::Zero(shape), &[self.func.arg(write, 0)]);
             return Content::Zero;
         }
+        let Shape { size, descriptor, .. } = self.func.shapes[shape];
         if let Some(original) = known.and_then(|entry| entry.source(&from))
-            && (to.end - to.start <= MAX_OVERLAPPING_MOVE || !original.may_overlap(to, self.leaks))
+            && (Shape::may_overlap(size, descriptor.is_some()) || !original.may_overlap(to, self.leaks))
         {
             let offset = self.constant(Type::I64, original.start);
             self.func.args_mut(write)[1] = self.make(Op::AddPtr, self.func[original.base].ty, &[original.base, offset]);

@@ -17,6 +17,7 @@ mod memory;
 mod numbering;
 mod range;
 mod rules;
+mod single_reads;
 mod values;
 
 use tuco_base::{BitSet, IdVec, Pos};
@@ -26,6 +27,7 @@ use self::facts::{Checkpoint, Facts};
 use self::memory::Memory;
 use self::numbering::Numbering;
 use self::range::Range;
+use self::single_reads::SingleReads;
 use crate::address::{self, Allocation, Leaks};
 use crate::{Optimizer, Options, Work, clean, edit};
 
@@ -50,6 +52,7 @@ enum Progress {
 pub(crate) struct Scratch {
     facts: Facts,
     memory: Memory,
+    single_reads: SingleReads,
     numbering: Numbering,
     constants: Numbering,
     loops: Loops,
@@ -72,6 +75,7 @@ struct Simplifier<'a> {
     writing_loops: &'a BitSet,
     facts: &'a mut Facts,
     memory: &'a mut Memory,
+    single_reads: &'a mut SingleReads,
     numbering: &'a mut Numbering,
     constants: &'a mut Numbering,
     progress: &'a mut IdVec<Block, Progress>,
@@ -91,13 +95,17 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, options: &Options)
     dom.compute(func);
     leaks.compute(func);
     scratch.prepare(func, dom);
-    let Scratch { facts, memory, numbering, constants, loops, writing_loops, progress, headers, scopes, hoisted, out } =
-        scratch;
+    scratch.single_reads.compute(func, options.symbols, leaks);
+    #[rustfmt::skip]
+    let Scratch {
+        facts, memory, single_reads, numbering, constants, loops, writing_loops, progress, headers, scopes,
+        hoisted, out,
+    } = scratch;
     let (root, block, pos) = (Block::ENTRY, Block::ENTRY, func.pos);
     #[rustfmt::skip]
     let mut simplifier = Simplifier {
-        func, options, dom, leaks, loops, writing_loops, facts, memory, numbering, constants, progress, headers,
-        hoisted, out, root, block, pos,
+        func, options, dom, leaks, loops, writing_loops, facts, memory, single_reads, numbering, constants,
+        progress, headers, hoisted, out, root, block, pos,
     };
     for &block in dom.preorder() {
         if let Some(&scope) = scopes.get(dom.depth(block)) {
@@ -108,7 +116,8 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, options: &Options)
         simplifier.visit_block(block);
     }
     simplifier.finish();
-    Work::DEAD_CODE | Work::PROMOTE | Work::THREAD | Work::CLEAN.when(dom.rpo().len() > 1)
+    let again = Work::SIMPLIFY.when(single_reads.may_improve);
+    Work::DEAD_CODE | Work::PROMOTE | Work::THREAD | Work::CLEAN.when(dom.rpo().len() > 1) | again
 }
 
 impl Scratch {
@@ -187,6 +196,9 @@ impl Simplifier<'_> {
             && self.loops.of(block).is_some_and(|id| !self.writing_loops.contains(id.index()));
         let is_known = preds.len() <= MAX_MERGED && (is_quiet_loop || preds.iter().all(is_done));
         self.memory.enter(preds.iter().copied().take_while(|_| is_known).filter(is_done));
+        if is_quiet_loop {
+            self.memory.forget_racing_copies(self.options.symbols);
+        }
         if let [pred] = preds[..]
             && is_done(&pred)
         {

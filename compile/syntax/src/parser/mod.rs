@@ -29,8 +29,9 @@ pub const MAX_NESTING: u32 = 10_000;
 pub const MAX_COSTLY_NESTING: u32 = 1_000;
 /// How long a chain such as `a + b + c` or `a.b().c` may be.
 pub const MAX_CHAIN: u32 = 100_000;
-/// A stack on which the front end can recurse over any tree within those limits. Unused pages cost nothing.
-pub const STACK_SIZE: usize = 1 << 30;
+/// A stack on which the compiler can recurse over any tree within those limits. The deepest inputs,
+/// long chains of declarations, take under 100 MiB. Unused pages count only against `ulimit`.
+pub const STACK_SIZE: usize = 256 << 20;
 
 /// Parses one file. After an error the tree is still whole, with placeholders, but is fit only for finding more errors.
 pub fn parse(id: FileId, name: SourceName, bytes: Vec<u8>, names: &Names, trim: Trim<'_>) -> (File, Vec<Diagnostic>) {
