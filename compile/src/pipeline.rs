@@ -13,11 +13,7 @@ use tuco_obj::tool::{Context, ToolError, ToolResult};
 use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, TrimPath, release};
 use tuco_rtdata::{Catalog, EmbedConfig};
 use tuco_syntax::{File, FileId, SourceName};
-<<<<<<< HEAD
-use tuco_types::Types;
-=======
-use tuco_types::{ObjectId, TooManyInstances, Types};
->>>>>>> fb34e23 (Fix wrong code in the compiler, and check every pointer mask)
+use tuco_types::{TooManyInstances, Types};
 
 use crate::Host;
 use crate::assembly::SymAbis;
