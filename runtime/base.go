@@ -93,7 +93,6 @@ func gogo(gp *g)
 func goexit()
 func morestack()
 func morestack_noctxt()
-func asyncPreempt()
 func abort()
 
 // Breakpoint executes a breakpoint trap.

@@ -37,7 +37,7 @@ func checkptrAlignment(p unsafe.Pointer, t *_type, n uintptr) {
 
 // checkptrArithmetic checks that p is in the same variable as one of the pointers it was computed from.
 func checkptrArithmetic(p unsafe.Pointer, sources []unsafe.Pointer) {
-	if p != nil && uintptr(p) < osPageSize {
+	if p != nil && uintptr(p) < minOSPageSize {
 		fatal("checkptr: pointer arithmetic computed bad pointer value")
 	}
 	found := allocationOf(p) == 0

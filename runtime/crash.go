@@ -46,6 +46,9 @@ func die(message string, pc, sp uintptr) {
 		print("fatal error: ")
 		printIndented(message)
 		print("\n")
+		if privileged() {
+			exit(2) // its user can bring on a fatal error, as by limiting its memory
+		}
 		printFault(gp)
 		finishCrash(gp, pc, sp, false)
 	})

@@ -10,7 +10,6 @@ import (
 
 const (
 	sysWrite         = 1
-	sysOpen          = 2
 	sysMmap          = 9
 	sysMprotect      = 10
 	sysMunmap        = 11
@@ -33,19 +32,23 @@ const (
 	sysClockGettime  = 228
 	sysExitGroup     = 231
 	sysTgkill        = 234
+	sysOpenat        = 257
 
 	errInterrupted = 4
+	errBadFile     = 9
 	errAgain       = 11
 
-	auxSecure = 23
-	auxRandom = 25
-	auxVDSO   = 33
+	auxPageSize        = 6
+	auxSecure          = 23
+	auxRandom          = 25
+	auxVDSO            = 33
+	auxSignalFrameSize = 51
 
-	osPageSize   = 4096
-	hugePageSize = 2 << 20
+	minOSPageSize = 4096 // nothing is mapped below this, so a fault there comes from nil
+	hugePageSize  = 2 << 20
 )
 
-var processID uintptr
+var processID, osPageSize uintptr
 
 // syscall6 makes a system call without telling the scheduler. A failure is a negated errno.
 //
@@ -149,12 +152,13 @@ func countCPUs() int32 {
 // reopenStandardFiles points closed descriptors 0 to 2 at /dev/null, so that no file that the
 // program opens is mistaken for one of them.
 func reopenStandardFiles() {
-	const getFD, readWrite = 1, 2
+	const getFD, readWrite, currentDirectory = 1, 2, ^uintptr(99)
 	for fd := range int32(3) {
-		if _, errno := fcntl(fd, getFD, 0); errno == 0 {
+		if _, errno := fcntl(fd, getFD, 0); errno != errBadFile {
 			continue
 		}
-		if syscall3(sysOpen, addressOf(unsafe.StringData("/dev/null\x00")), readWrite, 0) != int(fd) {
+		path := addressOf(unsafe.StringData("/dev/null\x00"))
+		if syscall3(sysOpenat, currentDirectory, path, readWrite) != int(fd) {
 			fatal("cannot open standard fds")
 		}
 	}

@@ -70,6 +70,7 @@ call:
 	TESTQ	AX, AX
 	JEQ	kernel
 	CALL	AX
+	XORPS	X15, X15 // C code may use it
 
 done:
 	MOVQ	0(SP), AX

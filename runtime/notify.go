@@ -62,11 +62,13 @@ func adjustable(sig uint32) bool {
 	return sig-1 < sigCount-1 && !(faultSignals | foreignSignals).has(sig) && sig != sigPROF && sig != sigSyscall
 }
 
-func setHandler(sig uint32, action uintptr) {
-	if adjustable(sig) {
-		changeSet(&signals.handled, sig, action > actionIgnore)
-		setSignalAction(sig, action)
+// setHandler returns the previous action.
+func setHandler(sig uint32, action uintptr) uintptr {
+	if !adjustable(sig) {
+		return actionDefault
 	}
+	changeSet(&signals.handled, sig, action > actionIgnore)
+	return setSignalAction(sig, action)
 }
 
 //go:linkname signal_enable os/signal.signal_enable
@@ -75,8 +77,11 @@ func signal_enable(sig uint32) {
 		return
 	}
 	changeSet(&signals.wanted, sig, true)
+	ignoredByProgram := sigset(signals.ignored.Load()).has(sig)
 	changeSet(&signals.ignored, sig, false)
-	setHandler(sig, abi.FuncPCABIInternal(sigtramp))
+	if setHandler(sig, abi.FuncPCABIInternal(sigtramp)) == actionIgnore && !ignoredByProgram {
+		signals.startIgnored |= signalBit(sig) // a job signal, which start-up left alone
+	}
 	updateInheritedMask(sig)
 }
 
@@ -86,9 +91,11 @@ func signal_disable(sig uint32) {
 		return
 	}
 	changeSet(&signals.wanted, sig, false)
-	if signals.startIgnored.has(sig) {
+	switch {
+	case !sigset(signals.handled.Load()).has(sig): // there is no Notify to undo
+	case signals.startIgnored.has(sig):
 		setHandler(sig, actionIgnore)
-	} else if jobSignals.has(sig) {
+	case jobSignals.has(sig):
 		setHandler(sig, actionDefault)
 	}
 	updateInheritedMask(sig)

@@ -1,12 +1,6 @@
-// Blocking, waking, yielding and preempting goroutines.
+// Blocking, waking and yielding goroutines.
 
 package runtime
-
-import (
-	"internal/abi"
-	"internal/runtime/atomic"
-	"internal/stringslite"
-)
 
 type waitReason uint8
 
@@ -157,79 +151,4 @@ func goschedguarded() {
 	if getg().m.pins == 0 {
 		mcall(yield)
 	}
-}
-
-// preempted stops a goroutine that was asked to. If that was only to stop the world, and its time
-// slice is not over, it keeps its turn.
-func preempted(gp *g) {
-	pp := gp.m.p
-	if !world.stopping.Load() || pp.observed.expired == pp.slices+1 {
-		yield(gp)
-	}
-	stopRunning(gp).put(gp, true)
-	schedule()
-}
-
-// requestPreemption asks the goroutine on pp to stop: at its next stack check, or by a signal if it
-// makes no calls. The request may be lost, so callers repeat it.
-func requestPreemption(pp *p, bySignal bool) {
-	mp := pp.m
-	if mp == nil || mp == getg().m {
-		return
-	}
-	gp := mp.curg
-	if gp == nil {
-		return
-	}
-	gp.preempt = true
-	atomic.Storeuintptr(&gp.stackguard0, stackPreempt)
-	if bySignal && debug.asyncpreemptoff == 0 && pp.syscaller == 0 && atomic.Cas(&mp.preemptSent, 0, 1) {
-		signalThread(mp, sigURG)
-	}
-}
-
-// preemptStackNeed is the room that asyncPreempt and its callees take below the interrupted frame.
-const preemptStackNeed = 768
-
-// preemptFromSignal diverts the interrupted goroutine to asyncPreempt, if it may stop where it is.
-func preemptFromSignal(gp *g, context *signalContext) {
-	mp := gp.m
-	pc, sp := context.rip, context.rsp
-	if gp != mp.curg || !gp.preempt || mp.pins != 0 || gp.status() != gRunning ||
-		!gp.stack.contains(sp) || sp-gp.stack.lo < preemptStackNeed {
-		return
-	}
-	fn := findFunc(pc)
-	if fn == nil || fn.flag&abi.FuncFlagAsm != 0 || fn.funcdata(abi.FUNCDATA_LocalsPointerMaps) == 0 {
-		return
-	}
-	// These packages hold addresses in integers between calls.
-	name := innermostCall(fn, pc).name()
-	for _, prefix := range [...]string{"runtime.", "internal/runtime/", "reflect."} {
-		if stringslite.HasPrefix(name, prefix) {
-			return
-		}
-	}
-	if fn.inRuntime() {
-		return
-	}
-	switch point, start := fn.pcdataRange(abi.PCDATA_UnsafePoint, pc); point {
-	case abi.UnsafePointUnsafe:
-		return
-	case abi.UnsafePointRestart1, abi.UnsafePointRestart2:
-		pc = start
-	case abi.UnsafePointRestartAtEntry:
-		pc = fn.entry()
-	}
-	context.fakeCall(abi.FuncPCABIInternal(asyncPreempt), pc)
-}
-
-// yieldToSignal is called by asyncPreempt.
-//
-//go:nosplit
-func yieldToSignal() {
-	gp := getg()
-	gp.interrupted = true
-	mcall(preempted)
-	gp.interrupted = false
 }

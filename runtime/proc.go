@@ -62,7 +62,6 @@ type g struct {
 
 	waitreason   waitReason
 	preempt      bool // it has been asked to stop
-	interrupted  bool // a signal stopped it, so its top frame has no pointer map
 	system       bool // it belongs to the runtime
 	panicOnFault bool
 	resumedOpen  bool // a recovery left open-coded defers for deferreturn
@@ -75,6 +74,7 @@ type g struct {
 	parentGoid uint64
 	gopc       uintptr // the go statement that made it
 	startpc    uintptr
+	registers  *registers // if a signal stopped it; its top frame then has no pointer map
 	fault      fault
 	sudog      sudog // for every wait but select
 
@@ -118,6 +118,7 @@ type m struct {
 	commit    func(*g, uintptr)
 	commitArg uintptr
 
+	registers    *registers // ready for the next goroutine that a signal stops
 	preemptSent  uint32
 	syscallOwed  uint32  // doAllThreadsSyscall waits for it
 	clockSP      uintptr // the goroutine's SP during readClock

@@ -30,7 +30,21 @@ func copyStrings(list []*byte) []string {
 func os_args() []string { return copyStrings(argv) }
 
 //go:linkname syscall_envs syscall.runtime_envs
-func syscall_envs() []string { return copyStrings(envp) }
+func syscall_envs() []string {
+	entries := copyStrings(envp)
+	if !privileged() {
+		return entries
+	}
+
+	// Its children may inherit the rights without the kernel's warning.
+	kept := entries[:0]
+	for _, entry := range entries {
+		if !stringslite.HasPrefix(entry, "GOTRACEBACK=") {
+			kept = append(kept, entry)
+		}
+	}
+	return append(kept, "GOTRACEBACK=none")
+}
 
 //go:linkname getAuxv
 func getAuxv() []uintptr { return auxv }
@@ -47,7 +61,7 @@ func gostring(p *byte) string {
 }
 
 //go:linkname syscall_Getpagesize syscall.Getpagesize
-func syscall_Getpagesize() int { return osPageSize }
+func syscall_Getpagesize() int { return int(osPageSize) }
 
 //go:linkname os_beforeExit os.runtime_beforeExit
 func os_beforeExit(code int) { exithook.Run(code) }

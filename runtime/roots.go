@@ -5,6 +5,7 @@ package runtime
 import (
 	"internal/abi"
 	"internal/runtime/atomic"
+	"unsafe"
 )
 
 // The roots are cut into numbered jobs, which markers claim in turn.
@@ -133,6 +134,10 @@ func (k *marker) scanGoroutine(gp *g) {
 		k.visit(addressOf(d))
 		k.visit(*wordAt(addressOf(&d.fn)))
 	}
+	if gp.registers != nil {
+		start := uintptr(unsafe.Pointer(gp.registers))
+		k.guessPointers(start, start+unsafe.Sizeof(registers{}))
+	}
 
 	var f frame
 	f.startAt(gp)
@@ -165,15 +170,20 @@ func (k *marker) visitMasked(addr uintptr, mask bitvector) {
 	}
 }
 
+// guessPointers visits every word of memory that has no map. Stale words in it may name objects
+// that were rightly left unmarked, so the verifier passes over it.
+func (k *marker) guessPointers(start, end uintptr) {
+	for addr := start; addr < end && k.color != verifyColor; addr += wordSize {
+		k.visit(*wordAt(addr))
+	}
+}
+
 func (k *marker) scanFrame(f *frame) {
-	if f.fn.funcID == abi.FuncID_asyncPreempt || f.callee == abi.FuncID_asyncPreempt {
-		// The frame stopped between calls, where it has no map. Stale words in it may name
-		// objects that were rightly left unmarked, so the verifier passes over it.
-		if k.color != verifyColor {
-			for addr := f.sp; addr < f.fp+uintptr(max(f.fn.args, 0)); addr += wordSize {
-				k.visit(*wordAt(addr))
-			}
-		}
+	if f.fn.funcID == abi.FuncID_asyncPreempt {
+		return
+	}
+	if f.callee == abi.FuncID_asyncPreempt {
+		k.guessPointers(f.sp, f.fp+uintptr(max(f.fn.args, 0))) // it stopped between calls
 		return
 	}
 	locals, args, objects := f.pointerMaps()

@@ -59,6 +59,9 @@ func execute(gp *g) {
 		gp.readySince = 0
 	}
 	mp := getg().m
+	if gp.registers != nil {
+		mp.takeRegisters(gp)
+	}
 	mp.curg, gp.m = gp, mp
 	gp.setStatus(gRunning)
 	gp.waitsince, gp.syscallsp = 0, 0

@@ -90,12 +90,15 @@ func readSettings() {
 	}
 	MemProfileRate = int(setting(godebug, "memprofilerate", int32(MemProfileRate)))
 
-	// A set-user-id program must not show its memory to whoever started it.
-	if auxValue(auxSecure) == 0 {
+	if !privileged() {
 		tracebackFloor = parseTraceback(getenv("GOTRACEBACK"))
 	}
 	tracebackMode = tracebackFloor
 }
+
+// privileged reports whether the program has rights that whoever started it lacks, as by
+// set-user-id. It must then not show them its memory.
+func privileged() bool { return auxValue(auxSecure) != 0 }
 
 func readLiveSettings(godebug string) {
 	debug.panicnil = setting(godebug, "panicnil", 0)

@@ -67,7 +67,7 @@ func printSignalName(sig uint32) { print(signalNames[sig]) }
 
 var signals struct {
 	inheritedMask sigset
-	startIgnored  sigset        // ignored when the process started, and left so
+	startIgnored  sigset        // ignored when the process started, as far as we have looked
 	handled       atomic.Uint64 // our handler is installed
 	ignored       atomic.Uint64
 	wanted        atomic.Uint64 // by os/signal
@@ -236,7 +236,7 @@ func sigpanic() {
 		panicdivide()
 	case f.signal == sigFPE:
 		panic(errorString("floating point error"))
-	case f.addr < osPageSize && f.code != generalProtection:
+	case f.addr < minOSPageSize && f.code != generalProtection:
 		panicmem()
 	case gp.panicOnFault:
 		panic(errorAddressString{f.addr})
@@ -246,6 +246,9 @@ func sigpanic() {
 }
 
 func crashOnSignal(gp *g, sig uint32, info *signalInfo, context *signalContext) {
+	if privileged() {
+		exit(2) // anyone who started it can send the signal
+	}
 	mp := gp.m
 	mp.throwing, mp.crashContext = true, addressOf(context)
 	beginCrash()

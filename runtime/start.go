@@ -61,6 +61,7 @@ func args(top *uintptr) {
 func osinit() {
 	m0.procid = uint64(syscall3(sysGettid, 0, 0, 0))
 	processID = uintptr(m0.procid)
+	osPageSize = max(auxValue(auxPageSize), minOSPageSize)
 	findVDSOFunctions(auxValue(auxVDSO))
 	startTime = nanotime()
 	numCPU = countCPUs()

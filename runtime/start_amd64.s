@@ -3,6 +3,73 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+// The bits that each level of GOAMD64 needs: in CX from CPUID's leaves 1 and 0x80000001, in BX from
+// leaf 7, and among the registers that the kernel saves. The x86-64 psABI defines the levels.
+#ifdef GOAMD64_v2
+#define LEVEL "v2"
+#define BASIC 0x00982201
+#define EXTENDED 0x01
+#endif
+
+#ifdef GOAMD64_v3
+#define LEVEL "v3"
+#define BASIC 0x38d83201
+#define EXTENDED 0x21
+#define STRUCTURED 0x00000128
+#define SAVED 0x06
+#endif
+
+#ifdef GOAMD64_v4
+#define LEVEL "v4"
+#define BASIC 0x38d83201
+#define EXTENDED 0x21
+#define STRUCTURED 0xd0030128
+#define SAVED 0xe6
+#endif
+
+#ifdef LEVEL
+DATA tooOld<>+0(SB)/54, $"This program can only be run on AMD64 processors with "
+DATA tooOld<>+54(SB)/2, $LEVEL
+DATA tooOld<>+56(SB)/28, $" microarchitecture support.\n"
+GLOBL tooOld<>(SB), RODATA, $84
+
+#define REQUIRE(register, bits) \
+	NOTL	register; \
+	TESTL	$bits, register; \
+	JNE	refuse
+
+#define ASK(leaf) \
+	MOVL	$leaf, AX; \
+	XORL	CX, CX; \
+	CPUID
+
+// checkLevel comes before any compiled code, all of which may use the level's instructions.
+TEXT checkLevel<>(SB), NOSPLIT|NOFRAME, $0
+	ASK(1)
+	REQUIRE(CX, BASIC)
+	ASK(0x80000001)
+	REQUIRE(CX, EXTENDED)
+#ifdef STRUCTURED
+	ASK(7) // a processor with AVX has this leaf
+	REQUIRE(BX, STRUCTURED)
+	XORL	CX, CX
+	XGETBV
+	REQUIRE(AX, SAVED)
+#endif
+	RET
+
+refuse:
+	MOVL	$2, DI
+	LEAQ	tooOld<>(SB), SI
+	MOVL	$84, DX
+	MOVL	$const_sysWrite, AX
+	SYSCALL
+	MOVL	$1, DI
+	MOVL	$const_sysExitGroup, AX
+	SYSCALL
+	INT	$3
+#endif
+
 // The kernel starts us with argc at the top of the stack, followed by argv, envp and auxv.
 TEXT _rt0_amd64_linux(SB), NOSPLIT|NOFRAME, $0
 	MOVQ	SP, R12
@@ -14,6 +81,9 @@ TEXT ·rt0_go(SB), NOSPLIT|NOFRAME|TOPFRAME, $0
 	ANDQ	$~15, SP
 	MOVQ	R12, 16(SP)
 	XORL	BP, BP
+#ifdef LEVEL
+	CALL	checkLevel<>(SB)
+#endif
 
 	LEAQ	·g0(SB), R14
 	LEAQ	-const_systemStackSize(SP), AX

@@ -1,7 +1,6 @@
 // Moving between a goroutine's stack and its thread's system stack.
 
 #include "go_asm.h"
-#include "asm_amd64.h"
 #include "funcdata.h"
 #include "textflag.h"
 
@@ -93,45 +92,55 @@ TEXT ·goexit<ABIInternal>(SB), NOSPLIT|NOFRAME|TOPFRAME, $0-0
 	CALL	·exitGoroutine<ABIInternal>(SB)
 	BYTE	$0x90
 
-// From GOAMD64=v3 on, compiled code uses the whole of each vector register.
-#ifdef hasAVX2
-#define SAVE_VECTOR(x, y, n) VMOVUPS y, (112+32*n)(SP)
-#define LOAD_VECTOR(x, y, n) VMOVUPS (112+32*n)(SP), y
-#else
-#define SAVE_VECTOR(x, y, n) MOVUPS x, (112+32*n)(SP)
-#define LOAD_VECTOR(x, y, n) MOVUPS (112+32*n)(SP), x
-#endif
+// The state that XSAVE and XRSTOR are to move: that of SSE, AVX and AVX-512, as far as it exists.
+#define SELECT_VECTORS \
+	MOVL	$0xe6, AX; \
+	XORL	DX, DX
 
-#define EACH_VECTOR(move) \
-	move(X0, Y0, 0); move(X1, Y1, 1); move(X2, Y2, 2); move(X3, Y3, 3); \
-	move(X4, Y4, 4); move(X5, Y5, 5); move(X6, Y6, 6); move(X7, Y7, 7); \
-	move(X8, Y8, 8); move(X9, Y9, 9); move(X10, Y10, 10); move(X11, Y11, 11); \
-	move(X12, Y12, 12); move(X13, Y13, 13); move(X14, Y14, 14); move(X15, Y15, 15)
-
-// The signal handler fakes a call to asyncPreempt between any two instructions, so it preserves
-// every register that compiled code uses. The collector scans its frame conservatively.
-TEXT ·asyncPreempt<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-0
-	PUSHQ	BP
-	MOVQ	SP, BP
-	PUSHFQ
-	ADJSP	$624
-	NOP	SP // vet cannot follow the frame from here
-	MOVQ	AX, 0(SP); MOVQ	BX, 8(SP); MOVQ	CX, 16(SP); MOVQ	DX, 24(SP)
-	MOVQ	SI, 32(SP); MOVQ	DI, 40(SP); MOVQ	R8, 48(SP); MOVQ	R9, 56(SP)
-	MOVQ	R10, 64(SP); MOVQ	R11, 72(SP); MOVQ	R12, 80(SP); MOVQ	R13, 88(SP)
-	MOVQ	R14, 96(SP); MOVQ	R15, 104(SP)
-	EACH_VECTOR(SAVE_VECTOR)
+// The signal handler fakes a call to saveVectors, having saved the general registers itself.
+TEXT ·saveVectors<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVQ	(TLS), R14
+	MOVQ	g_m(R14), BX
+	MOVQ	m_registers(BX), CX
+	CMPB	·x86HasAVX(SB), $0
+	JEQ	onlySSE
+	SELECT_VECTORS
+	XSAVE64	registers_vectors(CX)
+	VZEROUPPER
+	JMP	saved
+
+onlySSE:
+	FXSAVE64	registers_vectors(CX)
+
+saved:
 	XORPS	X15, X15
+	MOVQ	SP, (g_sched+gobuf_sp)(R14)
+	MOVQ	BP, (g_sched+gobuf_bp)(R14)
+	MOVQ	R14, AX
+	ENTER_G0(BX)
+	XORL	BP, BP
 	CALL	·yieldToSignal<ABIInternal>(SB)
-	EACH_VECTOR(LOAD_VECTOR)
-	MOVQ	96(SP), R14; MOVQ	104(SP), R15
-	MOVQ	64(SP), R10; MOVQ	72(SP), R11; MOVQ	80(SP), R12; MOVQ	88(SP), R13
-	MOVQ	32(SP), SI; MOVQ	40(SP), DI; MOVQ	48(SP), R8; MOVQ	56(SP), R9
-	MOVQ	0(SP), AX; MOVQ	8(SP), BX; MOVQ	16(SP), CX; MOVQ	24(SP), DX
-	ADJSP	$-624
+	INT	$3
+
+TEXT ·asyncPreempt<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVQ	g_m(R14), CX
+	MOVQ	m_registers(CX), CX
+	CMPB	·x86HasAVX(SB), $0
+	JEQ	onlySSE
+	SELECT_VECTORS
+	XRSTOR64	registers_vectors(CX)
+	JMP	general
+
+onlySSE:
+	FXRSTOR64	registers_vectors(CX)
+
+general:
+	PUSHQ	registers_flags(CX)
 	POPFQ
-	POPQ	BP
+	MOVQ	0(CX), R8; MOVQ	8(CX), R9; MOVQ	16(CX), R10; MOVQ	24(CX), R11
+	MOVQ	32(CX), R12; MOVQ	40(CX), R13; MOVQ	48(CX), R14; MOVQ	56(CX), R15
+	MOVQ	64(CX), DI; MOVQ	72(CX), SI; MOVQ	80(CX), BP; MOVQ	88(CX), BX
+	MOVQ	96(CX), DX; MOVQ	104(CX), AX; MOVQ	112(CX), CX
 	RET
 
 // A fault may come from assembly that has borrowed R14 or X15.

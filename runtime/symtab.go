@@ -6,7 +6,6 @@ package runtime
 import (
 	"internal/abi"
 	"internal/runtime/sys"
-	"internal/stringslite"
 	"unsafe"
 )
 
@@ -92,8 +91,6 @@ func (fn *_func) entry() uintptr { return firstmoduledata.text + uintptr(fn.entr
 func funcName(offset int32) string { return cString(&firstmoduledata.funcnametab[offset]) }
 
 func (fn *_func) name() string { return funcName(fn.nameOff) }
-
-func (fn *_func) inRuntime() bool { return stringslite.HasPrefix(fn.name(), "runtime.") }
 
 func (fn *_func) offsetAt(i uint32) uint32 {
 	return *(*uint32)(unsafe.Add(unsafe.Pointer(fn), unsafe.Sizeof(*fn)+4*uintptr(i)))

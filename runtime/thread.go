@@ -8,10 +8,10 @@ import (
 	"unsafe"
 )
 
-const (
-	systemStackSize = 256 << 10
-	signalStackSize = 64 << 10
-)
+const systemStackSize = 256 << 10
+
+// signalStackSize leaves our handler its room below the kernel's frame, which holds every register.
+func signalStackSize() uintptr { return 64<<10 + alignUp(auxValue(auxSignalFrameSize), osPageSize) }
 
 var threads struct {
 	lock    mutex // held across clone, so holding it keeps the set of threads still
@@ -40,7 +40,7 @@ func newSystemG(mp *m, size uintptr) *g {
 
 func registerFirstThread() {
 	m0.self, m0.cheapState = &m0, bootstrapRandom()
-	m0.gsignal = newSystemG(&m0, signalStackSize)
+	m0.gsignal, m0.registers = newSystemG(&m0, signalStackSize()), newRegisters()
 	threads.all, threads.count, threads.limit = &m0, 1, 10000
 	sched.awake = 1
 	sched.watchUntil.Store(maxInt64)
@@ -54,7 +54,8 @@ func newThread() *m {
 		threads.retired = mp.next
 	} else {
 		mp = (*m)(allocateMetadata(unsafe.Sizeof(m{})))
-		mp.g0, mp.gsignal = newSystemG(mp, systemStackSize), newSystemG(mp, signalStackSize)
+		mp.g0, mp.gsignal = newSystemG(mp, systemStackSize), newSystemG(mp, signalStackSize())
+		mp.registers = newRegisters()
 	}
 	threads.lastID++
 	mp.id = threads.lastID

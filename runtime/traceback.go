@@ -194,8 +194,8 @@ func (c call) visible(callee abi.FuncID, innermost bool) bool {
 
 // visibleName leaves out the runtime's unexported functions and types.
 func visibleName(name string) bool {
-	rest, ours := stringslite.CutPrefix(name, "runtime.")
-	if !ours {
+	rest := stringslite.TrimPrefix(name, "runtime.")
+	if !inPackage(name, "runtime.") {
 		return bytealg.IndexByteString(name, '.') >= 0
 	}
 	exported := func(s string) bool { return s != "" && 'A' <= s[0] && s[0] <= 'Z' }

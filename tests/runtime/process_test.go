@@ -3,7 +3,10 @@ package runtime_test
 import (
 	"os"
 	"os/exec"
+	"os/signal"
+	"regexp"
 	"runtime/debug"
+	"syscall"
 	"testing"
 )
 
@@ -31,5 +34,28 @@ func TestBuildInfoIsWhole(t *testing.T) {
 	}
 	if last := info.Settings[len(info.Settings)-1]; last.Key != "GOAMD64" || len(last.Value) != 2 {
 		t.Errorf("the last setting is %v", last)
+	}
+}
+
+func TestInheritedIgnoredSignalsStayIgnored(t *testing.T) {
+	if os.Getenv("OWN_PROCESS") == "" {
+		signal.Ignore(syscall.SIGTSTP, syscall.SIGTTOU, syscall.SIGHUP)
+		defer signal.Reset() // which undoes only Notify
+		defer signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP, syscall.SIGTTOU, syscall.SIGHUP)
+	}
+	if !inOwnProcess(t) {
+		return
+	}
+	ignored := func() string {
+		status, _ := os.ReadFile("/proc/self/status")
+		return string(regexp.MustCompile(`SigIgn:.*`).Find(status))
+	}
+
+	before := ignored()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP, syscall.SIGHUP)
+	during := ignored()
+	signal.Reset()
+	if after := ignored(); after != before || during == before {
+		t.Errorf("before Notify %s, then %s, and after Reset %s", before, during, after)
 	}
 }

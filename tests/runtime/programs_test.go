@@ -1,20 +1,85 @@
 package runtime_test
 
 import (
+	"bytes"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
+	"time"
 )
 
 // build compiles one of the programs beside this file, with the toolchain that runs the test.
-func build(t *testing.T, name string) string {
+func build(t *testing.T, name string, flags ...string) string {
 	program := filepath.Join(t.TempDir(), name)
-	if output, err := exec.Command("go", "build", "-o", program, "./"+name).CombinedOutput(); err != nil {
+	arguments := slices.Concat([]string{"build", "-o", program}, flags, []string{"./" + name})
+	if output, err := exec.Command("go", arguments...).CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", name, err, output)
 	}
 	return program
+}
+
+// run returns what a program prints. It must succeed, and not hang.
+func run(t *testing.T, program string, arguments ...string) string {
+	t.Helper()
+	limited, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	output, err := exec.CommandContext(limited, program, arguments...).CombinedOutput()
+	if err != nil {
+		t.Errorf("%s %v: %v\n%s", filepath.Base(program), arguments, err, output)
+	}
+	return string(output)
+}
+
+func TestUnusualKernels(t *testing.T) {
+	const usual, withoutVDSO = "page=4096 vdso=true\n", "page=4096 vdso=false\n"
+	t.Setenv("GOTRACEBACK", "all")
+	program := build(t, "kernel", "-ldflags=-checklinkname=0")
+	for quirk, want := range map[string]string{
+		"no-vdso":            withoutVDSO,
+		"no-random":          usual,
+		"privileged":         "exit status 2\n",
+		"large-pages":        "page=65536 vdso=true\n",
+		"vdso-linked-high":   usual,
+		"vdso-sysv-hash":     usual,
+		"vdso-gnu-hash":      usual,
+		"vdso-no-versions":   usual,
+		"vdso-no-sections":   usual,
+		"vdso-no-symbols":    withoutVDSO,
+		"vdso-other-version": withoutVDSO,
+		"madvise-ignored":    usual,
+		"madvise-refused":    usual,
+		"no-affinity":        usual,
+		"no-fcntl":           usual,
+		"only-gos-calls":     usual,
+	} {
+		if got := run(t, program, quirk); got != want {
+			t.Errorf("%s: got %q, want %q", quirk, got, want)
+		}
+	}
+}
+
+func TestEveryLoopCanBePreempted(t *testing.T) {
+	t.Setenv("GOMAXPROCS", "2")
+	program := build(t, "preempt")
+	for _, settings := range []string{"clobberfree=1", "clobberfree=1,cpu.avx=off,cpu.avx2=off"} {
+		t.Setenv("GODEBUG", settings)
+		run(t, program)
+	}
+}
+
+// At v3, compiled code uses the upper halves of the vector registers.
+func TestLevelV3(t *testing.T) {
+	t.Setenv("GOAMD64", "v3")
+	program := build(t, "preempt")
+	if features, _ := os.ReadFile("/proc/cpuinfo"); bytes.Contains(features, []byte(" avx2 ")) {
+		run(t, program, "vectors")
+	} else if output, _ := exec.Command(program).CombinedOutput(); !bytes.Contains(output, []byte("v3 micro")) {
+		t.Errorf("a processor without AVX2 was not refused: %s", output)
+	}
 }
 
 func TestEndings(t *testing.T) {

@@ -1,0 +1,3 @@
+module runtime.example/loop
+
+go 1.26
