@@ -11,7 +11,6 @@ import (
 const (
 	sysWrite         = 1
 	sysMmap          = 9
-	sysMprotect      = 10
 	sysMunmap        = 11
 	sysSigaction     = 13
 	sysSigprocmask   = 14
@@ -115,8 +114,7 @@ func futexWake(word *uint32, threads uintptr) {
 }
 
 const (
-	protNone      = 0
-	protReadWrite = 3
+	mapFixed = 0x10 // replaces what is at the address
 
 	adviseDontNeed   = 4
 	adviseHugePage   = 14
@@ -124,9 +122,9 @@ const (
 )
 
 // mapMemory maps zeroed memory, at hint if that is free. It returns 0 on failure.
-func mapMemory(hint, size, protection uintptr) uintptr {
-	const privateAnonymous = 0x22
-	return uintptr(max(syscall6(sysMmap, hint, size, protection, privateAnonymous, ^uintptr(0), 0), 0))
+func mapMemory(hint, size, flags uintptr) uintptr {
+	const readWrite, privateAnonymous, noFile = 3, 0x22, ^uintptr(0)
+	return uintptr(max(syscall6(sysMmap, hint, size, readWrite, privateAnonymous|flags, noFile, 0), 0))
 }
 
 func auxValue(tag uintptr) uintptr {

@@ -221,6 +221,7 @@ func (pp *p) flushRuns() {
 		c.lock.unlock()
 		*r = run{}
 	}
+	pp.flushPages()
 }
 
 func flushAllRuns() {

@@ -49,7 +49,7 @@ func growMetadata() {
 }
 
 func mapMetadata(size uintptr) uintptr {
-	addr := mapMemory(0, size, protReadWrite)
+	addr := mapMemory(0, size, 0)
 	if addr == 0 {
 		outOfMemory(size)
 	}
@@ -58,7 +58,7 @@ func mapMetadata(size uintptr) uintptr {
 }
 
 func outOfMemory(size uintptr) {
-	print("runtime: out of memory: cannot allocate ", size, "-byte block (", heap.size, " in use)\n")
+	print("runtime: out of memory: cannot allocate ", size, "-byte block (", mappedHeapBytes(), " in use)\n")
 	fatal("out of memory")
 }
 

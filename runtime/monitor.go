@@ -19,6 +19,7 @@ var monitor struct {
 	dormant  bool // every processor is idle; guarded by sched.lock
 	launches *m   // threads for it to start; guarded by sched.lock
 
+	toRelease   uintptr // pages
 	lastChores  int64
 	choresDue   atomic.Bool
 	maskChanged atomic.Bool // see updateInheritedMask
@@ -75,13 +76,17 @@ func runMonitor() {
 			monitor.lastChores = now
 			startChores(now)
 		}
+		releaseGradually()
 	}
 }
 
 // sleepWhileAllIdle saves power. Waking the monitor costs a system call, so it does not go dormant
 // in the short gaps of a busy program.
 func sleepWhileAllIdle(lastSleep int64) {
-	if sched.idleCount.Load() != gomaxprocs || lastSleep < timeSlice/2 || monitor.maskChanged.Load() {
+	if sched.idleCount.Load() != gomaxprocs || lastSleep < timeSlice/2 {
+		return
+	}
+	if monitor.toRelease > 0 || monitor.maskChanged.Load() {
 		return
 	}
 	sched.lock.lock()
@@ -166,10 +171,20 @@ func superviseProcessors(now int64) (retook bool) {
 // startChores runs once a second. Work that needs a goroutine is left for the next processor that
 // enters the scheduler.
 func startChores(now int64) {
-	releasePages(surplusPages() / 2)
+	monitor.toRelease = surplusPages() / 2
+	restoreHugePages()
 	if collectionOverdue(now) || procsOutdated() {
 		monitor.choresDue.Store(true)
 		wakeProcessor()
+	}
+}
+
+// releaseGradually returns a little memory on each round, so that the monitor's other work goes on.
+func releaseGradually() {
+	if monitor.toRelease = min(monitor.toRelease, surplusPages()); monitor.toRelease > 0 {
+		n := min(monitor.toRelease, 2*stepPages)
+		stats.releaseBackgroundTime.Add(releasePages(n))
+		monitor.toRelease -= n
 	}
 }
 

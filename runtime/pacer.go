@@ -5,7 +5,13 @@ package runtime
 
 import _ "unsafe" // for go:linkname
 
-const minHeapGoal = 4 << 20 // at GOGC=100
+const (
+	minHeapGoal = 4 << 20 // at GOGC=100
+
+	// minHeapGrowth is the least that GOGC lets a program allocate between cycles. Slots are counted
+	// a span at a time, so with much less, each new span would start a cycle.
+	minHeapGrowth = 1 << 20
+)
 
 // pacer changes only while the world is stopped.
 var pacer pacerState
@@ -52,7 +58,7 @@ func (p *pacerState) setGoal() {
 	p.goal = maxInt64
 	if percent := uintptr(p.percent); p.percent >= 0 {
 		growth := min(float64(p.marked+p.stackBytes+globalBytes())*float64(percent)/100, maxAlloc)
-		p.goal = max(p.live+uintptr(growth), minHeapGoal*percent/100)
+		p.goal = max(p.live+max(uintptr(growth), minHeapGrowth), minHeapGoal*percent/100)
 	}
 	if p.limit != maxInt64 {
 		limit, other := uintptr(p.limit), overheadBytes()+stackMemory.bytes.Load()
@@ -200,5 +206,13 @@ func debug_setMemoryLimit(limit int64) (previous int64) {
 //go:linkname debug_freeOSMemory runtime/debug.freeOSMemory
 func debug_freeOSMemory() {
 	GC()
-	systemstack(func() { releasePages(heap.dirtyPages) })
+	// The goroutine cannot be preempted on the system stack, so it goes there for a little at a time.
+	for left := heap.dirtyPages; left > 0 && heap.dirtyTop > 0; left -= min(left, stepPages) {
+		releaseStep()
+	}
+}
+
+//go:noinline
+func releaseStep() {
+	systemstack(func() { stats.releaseAssistTime.Add(releasePages(stepPages)) })
 }

@@ -1,4 +1,4 @@
-// The page heap: one reserved range of addresses, handed out in runs of 8 KB pages.
+// The page heap: one range of addresses, handed out in runs of 8 KB pages.
 //
 // Free extents are kept in bins by length, and merged with their neighbours through boundary tags.
 // Because the range is contiguous, everything about an address is found by indexing a flat table.
@@ -14,12 +14,6 @@ import (
 const (
 	pageShift = 13
 	pageSize  = 1 << pageShift
-
-	heapAddress = 0xc000000000 // easy to spot in a traceback, and not valid UTF-8
-	heapReserve = 1 << 40
-	heapStep    = 4 << 20
-
-	maxDensePages = 16 // a longer run is one object, which the program may never fill
 
 	exactBins = 32 // longer extents are binned by powers of two
 )
@@ -37,13 +31,16 @@ var heap struct {
 	_         [cacheLine]byte
 
 	lock       mutex
-	reserved   uintptr
 	pages      uintptr // table: a page for each page
+	steps      uintptr // table: a step for each heapStep
 	bins       [64]uint32
 	fullBins   uint64
 	usedPages  uintptr
 	dirtyPages uintptr // free, but still backed by memory
-	hugeUpTo   uintptr // huge pages have been forbidden again below this
+	dirtyTop   uint32  // no dirty page is this high
+	lastOpened uint32  // a page of the step that was last found empty
+
+	releasing atomic.Uint64 // the pageRange that is on its way back to the system, or 0
 }
 
 type page struct {
@@ -67,47 +64,22 @@ func pageAt(i uint32) *page {
 func pageIndex(addr uintptr) uint32 { return uint32((addr - heap.base) >> pageShift) }
 func pageAddress(i uint32) uintptr  { return heap.base + uintptr(i)<<pageShift }
 
-// How many bytes of heap one byte of each table describes.
-const (
-	spansScale  = pageSize / wordSize
-	pagesScale  = pageSize / unsafe.Sizeof(page{})
-	shapesScale = 8 * wordSize
-)
+// A pageRange is the pages from first up to end, in one word.
+type pageRange uint64
 
-// reserveHeap takes as much address space as the process's limit leaves, up to heapReserve.
-func reserveHeap() {
-	for size := uintptr(heapReserve); size >= 4*heapStep; size /= 2 {
-		base := mapMemory(heapAddress, size+size/32+heapStep, protNone)
-		if base == 0 {
-			continue
-		}
-		heap.base, heap.reserved = alignUp(base, heapStep), size
-		heap.shapes = heap.base + size
-		heap.spans = heap.shapes + size/shapesScale
-		heap.pages = heap.spans + size/spansScale
-		return
-	}
-	fatal("cannot reserve address space for the heap")
+func pagesFrom(first, end uint32) pageRange { return pageRange(first)<<32 | pageRange(end) }
+func (r pageRange) first() uint32           { return uint32(r >> 32) }
+func (r pageRange) end() uint32             { return uint32(r) }
+func (r pageRange) count() uint32           { return r.end() - r.first() }
+
+// A step counts the free pages of each state in its part of the heap.
+type step struct {
+	dirty, zero uint16
+	advice      uint32 // about huge pages; guarded by hugePages.lock
 }
 
-// growHeap makes at least n more pages accessible.
-func growHeap(n uintptr) {
-	old, size := heap.size, alignUp((n+1)<<pageShift, heapStep)
-	commit := func(table, scale uintptr) bool {
-		return syscall3(sysMprotect, table+old/scale, size/scale, protReadWrite) == 0
-	}
-	if size > heap.reserved-old || !commit(heap.base, 1) || !commit(heap.shapes, shapesScale) ||
-		!commit(heap.spans, spansScale) || !commit(heap.pages, pagesScale) {
-		outOfMemory(n << pageShift)
-	}
-	// Huge pages make a large heap much cheaper to fault in and to mark. They would bloat a small
-	// one, or large buffers that are mostly untouched.
-	if old > 0 && n <= maxDensePages && debug.disablethp == 0 {
-		syscall3(sysMadvise, heap.base+old, size, adviseHugePage)
-	}
-	atomic.Storeuintptr(&heap.size, old+size)
-	first := max(uint32(old>>pageShift), 1)
-	addExtent(first, uint32(heap.size>>pageShift)-first)
+func stepOf(page uint32) *step {
+	return (*step)(pointerTo(heap.steps + uintptr(page/stepPages)*unsafe.Sizeof(step{})))
 }
 
 func binOf(length uint32) int {
@@ -165,103 +137,138 @@ func findExtent(n uint32) uint32 {
 	return 0
 }
 
-// allocatePages returns the address of n pages, and whether any has old contents. Unless mayGrow
-// is set, it returns 0 rather than enlarge the heap. It runs on the system stack.
-func allocatePages(n uintptr, mayGrow bool) (addr uintptr, dirty bool) {
-	if n >= heap.reserved>>pageShift {
+// allocatePages returns the address of n pages. Unless mayGrow is set, it returns 0 rather than
+// enlarge the heap. It runs on the system stack, as do the functions below.
+func allocatePages(n uintptr, mayGrow bool) uintptr {
+	if n >= maxHeapSize>>pageShift {
 		outOfMemory(n << pageShift)
 	}
+	taken := takePages(uint32(n), uint32(n), mayGrow)
+	if taken == 0 {
+		return 0
+	}
+	return pageAddress(taken.first())
+}
+
+// takePages takes from least to most adjacent pages, or none.
+func takePages(least, most uint32, mayGrow bool) pageRange {
 	heap.lock.lock()
-	first := findExtent(uint32(n))
-	if first == 0 {
+	first := findExtent(least)
+	for ; first == 0; first = findExtent(least) {
+		size := heap.size
+		heap.lock.unlock()
 		if !mayGrow {
-			heap.lock.unlock()
-			return 0, false
+			return 0
 		}
-		growHeap(n)
-		first = findExtent(uint32(n))
+		growHeap(uintptr(least), size)
+		heap.lock.lock()
 	}
-	end := first + uint32(n)
-	if rest := unlinkExtent(first) - uint32(n); rest > 0 {
-		linkExtent(end, rest)
+
+	length := unlinkExtent(first)
+	n := min(length, most)
+	end := first + n
+	if n < length {
+		linkExtent(end, length-n)
 	}
-	reused := uintptr(0)
+
+	opens, previous := stepOf(end-1).zero == stepPages && n <= maxHugeRun, heap.lastOpened
+	if opens {
+		heap.lastOpened = end - 1
+	}
+	fresh := markTaken(first, end)
+	releasing := pageRange(heap.releasing.Load())
+	heap.lock.unlock()
+
+	if first < releasing.end() && releasing.first() < end {
+		awaitRelease(releasing)
+	}
+	if opens && looksFull(previous) {
+		adviseStep(end-1, adviseHugePage)
+	}
+	if fresh > 0 && heap.dirtyPages > 0 {
+		tradeHoles(fresh)
+	}
+	return pagesFrom(first, end)
+}
+
+// markTaken returns how many of the pages are new memory.
+func markTaken(first, end uint32) (fresh uintptr) {
 	for i := first; i < end; i++ {
 		if p := pageAt(i); p.state == pageDirty {
 			p.state = pageReused
-			reused++
+			stepOf(i).dirty--
+		} else {
+			stepOf(i).zero--
+			fresh++
 		}
 	}
-	heap.dirtyPages -= reused
-	heap.usedPages += n
-	heap.lock.unlock()
-	if reused < n && heap.dirtyPages > 0 {
-		releasePages(max(min(n-reused, pagesOverGoal()), pagesOverLimit())) // trade holes for the new memory
+	heap.usedPages += uintptr(end - first)
+	heap.dirtyPages -= uintptr(end-first) - fresh
+	return fresh
+}
+
+// anyReused reports whether any of n pages had old contents when it was taken.
+func anyReused(addr, n uintptr) bool {
+	for i := range uint32(n) {
+		if pageAt(pageIndex(addr)+i).state == pageReused {
+			return true
+		}
 	}
-	return pageAddress(first), reused > 0
+	return false
 }
 
 func freePages(addr, n uintptr) {
-	first := pageIndex(addr)
 	heap.lock.lock()
-	for i := range uint32(n) {
-		pageAt(first + i).state = pageDirty
-	}
-	heap.dirtyPages += n
-	heap.usedPages -= n
-	addExtent(first, uint32(n))
+	putPages(pageIndex(addr), uint32(n), true)
 	heap.lock.unlock()
 }
 
-// overheadBytes is the memory that the runtime holds outside the page heap.
-func overheadBytes() uintptr {
-	tables := heap.size/spansScale + heap.size/pagesScale + heap.size/shapesScale
-	return metadata.mapped + tables + uintptr(stats.threadStacks.Load())
+// putPages frees pages that were written to, or else are as they were taken. The heap is locked.
+func putPages(first, n uint32, written bool) {
+	for i := first; i < first+n; i++ {
+		if p := pageAt(i); written || p.state == pageReused {
+			p.state = pageDirty
+			stepOf(i).dirty++
+			heap.dirtyPages++
+		} else {
+			stepOf(i).zero++
+		}
+	}
+	heap.usedPages -= uintptr(n)
+	heap.dirtyTop = max(heap.dirtyTop, first+n)
+	addExtent(first, n)
 }
 
-func pagesOverGoal() uintptr {
-	wanted := max((pacer.goal+pacer.goal/10+stackMemory.bytes.Load())>>pageShift, heap.usedPages) + heapStep>>pageShift/4
-	return max(heap.usedPages+heap.dirtyPages, wanted) - wanted
+// Each processor takes pages for several small spans at once.
+const (
+	pageCacheSize = 16
+	maxCachedSpan = pageCacheSize / 4
+)
+
+// allocatePages is like the function of that name, but seldom locks the heap.
+func (pp *p) allocatePages(n uintptr, mayGrow bool) uintptr {
+	if n > maxCachedSpan {
+		return allocatePages(n, mayGrow)
+	}
+	if uintptr(pp.pages.count()) < n {
+		pp.flushPages()
+		// A whole number of spans, so that a run of one class leaves nothing to give back.
+		pp.pages = takePages(uint32(n), uint32(pageCacheSize/n*n), mayGrow)
+		if pp.pages == 0 {
+			return 0
+		}
+	}
+
+	first := pp.pages.first()
+	pp.pages = pagesFrom(first+uint32(n), pp.pages.end())
+	return pageAddress(first)
 }
 
-func pagesOverLimit() uintptr {
-	resident := (heap.usedPages+heap.dirtyPages)<<pageShift + overheadBytes()
-	limit := uintptr(pacer.limit)
-	return min((max(resident, limit)-limit)>>pageShift, heap.dirtyPages)
-}
-
-// surplusPages is how many dirty pages the heap will not need before it next collects.
-func surplusPages() uintptr {
-	goal, allocated := min(pacer.goal, heap.size), heap.allocated.Load()
-	needed := (max(goal, allocated) - allocated + goal/8) >> pageShift
-	dirty := heap.dirtyPages
-	return max(max(dirty, needed)-needed, pagesOverLimit())
-}
-
-// releasePages returns up to n dirty pages to the system, highest first. It runs on the system stack.
-func releasePages(n uintptr) {
-	const window = 512 // pages examined for each hold of the lock
-	for top := uint32(heap.size >> pageShift); n > 0 && top > 0; top -= window {
+func (pp *p) flushPages() {
+	if pp.pages.count() > 0 {
 		heap.lock.lock()
-		if heap.hugeUpTo < heap.size {
-			// Or the kernel would fill the holes in again.
-			heap.hugeUpTo = heap.size
-			syscall3(sysMadvise, heap.base, heap.size, adviseNoHugePage)
-		}
-		for i := top; n > 0 && i > top-window; {
-			end := i
-			for ; n > 0 && i > top-window && pageAt(i-1).state == pageDirty; i, n = i-1, n-1 {
-				pageAt(i - 1).state = pageZero
-			}
-			if i == end {
-				i--
-				continue
-			}
-			heap.dirtyPages -= uintptr(end - i)
-			if size := uintptr(end-i) << pageShift; syscall3(sysMadvise, pageAddress(i), size, adviseDontNeed) != 0 {
-				memclrNoHeapPointers(pointerTo(pageAddress(i)), size) // the memory is locked
-			}
-		}
+		putPages(pp.pages.first(), pp.pages.count(), false)
 		heap.lock.unlock()
 	}
+	pp.pages = 0
 }

@@ -167,7 +167,8 @@ type p struct {
 	nsudogs  int32
 	stacks   [stackOrders]stackCache
 
-	profileRate int // the MemProfileRate that its runs were planned for
+	profileRate int       // the MemProfileRate that its runs were planned for
+	pages       pageRange // taken from the heap, and not yet in a span
 	runs        [classCount]run
 	marker      marker
 	barrier     barrierBuffer

@@ -176,25 +176,32 @@ func popSpan(list **span) *span {
 	return s
 }
 
+// findSpanPages prefers garbage to new memory.
+func findSpanPages(n uintptr) uintptr {
+	pp := getg().m.p
+	if uintptr(pp.pages.count()) < n {
+		for budget := 256 * n; heap.dirtyPages < n && budget > 0 && sweepOne(); {
+			budget--
+		}
+	}
+	base := pp.allocatePages(n, false)
+	for base == 0 {
+		base = pp.allocatePages(n, !sweepSome(32))
+	}
+	return base
+}
+
 // newSpan makes an empty span of the given class, which the caller must publish.
 // It runs on the system stack.
 func newSpan(class, slotSize, pages uintptr) *span {
-	// Garbage is a better source of pages than the system.
-	for budget := 256 * pages; heap.dirtyPages < pages && budget > 0 && sweepOne(); {
-		budget--
-	}
-	base, dirty := allocatePages(pages, false)
-	for base == 0 {
-		base, dirty = allocatePages(pages, !sweepSome(32))
-	}
-
+	base := findSpanPages(pages)
 	slots := pages << pageShift / slotSize
 	c := &centrals[class]
 	c.lock.lock()
 	s := (*span)(c.records.get(spanRecordSize(slots)))
 	c.lock.unlock()
 	s.base, s.slotSize, s.pages, s.class = base, slotSize, uint32(pages), uint16(class)
-	s.slots, s.used, s.cursor, s.swept, s.zeroed = uint32(slots), 0, 0, gc.finished, !dirty
+	s.slots, s.used, s.cursor, s.swept, s.zeroed = uint32(slots), 0, 0, gc.finished, !anyReused(base, pages)
 	s.reciprocal, s.scanTag = 0, 0
 	if slots > 1 {
 		s.reciprocal = ^uint32(0)/uint32(slotSize) + 1

@@ -46,7 +46,7 @@ func adaptStackSize(average uintptr) {
 func (pp *p) allocateStack(size uintptr) stack {
 	order := stackOrder(size)
 	if order >= stackOrders {
-		lo, _ := allocatePages(size>>pageShift, true)
+		lo := pp.allocatePages(size>>pageShift, true)
 		stackMemory.bytes.Add(size)
 		return stack{lo, lo + size}
 	}
@@ -104,7 +104,7 @@ func takeSharedStack(order int, size uintptr) uintptr {
 	if s == nil {
 		s = (*span)(stackMemory.records.get(spanRecordSize(0)))
 		s.pages, s.freeStacks = stackSpanSize>>pageShift, allStacksFree(order)
-		s.base, _ = allocatePages(uintptr(s.pages), true)
+		s.base = allocatePages(uintptr(s.pages), true)
 		s.publish(s)
 		s.linkStacks(order)
 		stackMemory.bytes.Add(stackSpanSize)

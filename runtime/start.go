@@ -80,7 +80,7 @@ func detectFeatures() {
 // schedinit prepares the heap, signals and processors, and gives m0 a processor.
 func schedinit() {
 	readSettings()
-	reserveHeap()
+	placeHeap()
 	initSizeClasses()
 	initPacer()
 	registerFirstThread()

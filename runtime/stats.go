@@ -20,6 +20,7 @@ type statistics struct {
 	threadStacks               atomic.Int64
 
 	assistTime, dedicatedTime, idleMarkTime, mutexWait atomic.Int64
+	releaseAssistTime, releaseBackgroundTime           atomic.Int64
 	pauseTotal, pauseCPU, idleTime                     int64
 	capacity, resized                                  int64 // processor time until GOMAXPROCS last changed
 
@@ -105,7 +106,7 @@ func (h *heapCounts) read() {
 	h.stackBytes = uint64(stackMemory.bytes.Load())
 	h.spanBytes = uint64(heap.usedPages<<pageShift) - h.stackBytes
 	h.dirtyBytes = uint64(heap.dirtyPages << pageShift)
-	h.cleanBytes = uint64(heap.size) - h.stackBytes - h.spanBytes - h.dirtyBytes
+	h.cleanBytes = uint64(mappedHeapBytes()) - h.stackBytes - h.spanBytes - h.dirtyBytes
 	heap.lock.unlock()
 	h.spanRecords = uint64(heap.spanCount.Load()) * uint64(unsafe.Sizeof(span{}))
 	h.processors = uint64(allpCount.Load()) * uint64(unsafe.Sizeof(p{}))
@@ -122,7 +123,7 @@ func (h *heapCounts) otherBytes() uint64 {
 	return uint64(metadata.mapped) - h.spanRecords - h.processors - uint64(profiles.bytes)
 }
 
-func (h *heapCounts) totalBytes() uint64 { return uint64(heap.size + overheadBytes()) }
+func (h *heapCounts) totalBytes() uint64 { return uint64(mappedHeapBytes() + overheadBytes()) }
 
 // MemStats describes the allocator and the collector. Sizes are in bytes, and times in nanoseconds.
 type MemStats struct {

@@ -26,7 +26,7 @@ func clone(flags uintptr, mp *m) int
 
 // newSystemG makes a g for one of mp's fixed stacks.
 func newSystemG(mp *m, size uintptr) *g {
-	lo := mapMemory(0, size, protReadWrite)
+	lo := mapMemory(0, size, 0)
 	if lo == 0 {
 		fatal("out of memory for a thread's stack")
 	}

@@ -2,8 +2,6 @@ package runtime_test
 
 import (
 	"bytes"
-	"fmt"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -121,28 +119,6 @@ func TestStacksShrinkWhileBlocked(t *testing.T) {
 	group.Wait()
 }
 
-func TestUntouchedPartsOfBuffersTakeNoMemory(t *testing.T) {
-	resident := func() (pages int) {
-		statm, _ := os.ReadFile("/proc/self/statm")
-		if _, err := fmt.Sscan(string(statm), new(int), &pages); err != nil {
-			t.Fatal(err)
-		}
-		return pages * os.Getpagesize()
-	}
-	if mode, _ := os.ReadFile("/sys/kernel/mm/transparent_hugepage/enabled"); bytes.Contains(mode, []byte("[always]")) {
-		t.Skip("the kernel gives huge pages without being asked")
-	}
-	before, buffers := resident(), make([][]byte, 500)
-	for i := range buffers {
-		buffers[i] = make([]byte, 1<<20)
-		buffers[i][0] = 1
-	}
-	if grown := resident() - before; grown > 100<<20 {
-		t.Errorf("touching %d bytes took %d MB", len(buffers), grown>>20)
-	}
-	runtime.KeepAlive(buffers)
-}
-
 func TestGCLetsGoroutinesEnd(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	runtime.GC()
@@ -169,5 +145,17 @@ func TestClobberFreeOverwritesGarbage(t *testing.T) {
 		if garbage != 0xdeadbeefdeadbeef || kept[words-1] != 7 {
 			t.Errorf("%d words: garbage ends in %#x, and a live object in %#x", words, garbage, kept[words-1])
 		}
+	}
+}
+
+func TestLowGOGCLeavesRoomToAllocate(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(0))
+	const megabytes = 32
+	before := memStats().NumGC
+	for range megabytes << 20 / 64 {
+		sink = new([8]*int)
+	}
+	if cycles := memStats().NumGC - before; cycles > 2*megabytes {
+		t.Errorf("%d MB took %d cycles", megabytes, cycles)
 	}
 }

@@ -1,0 +1,146 @@
+// What the heap costs in address space and in resident memory.
+
+package runtime_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"testing"
+	"unsafe"
+)
+
+func footprint(t *testing.T) (mapped, resident int) {
+	statm, _ := os.ReadFile("/proc/self/statm")
+	if _, err := fmt.Sscan(string(statm), &mapped, &resident); err != nil {
+		t.Fatal(err)
+	}
+	return mapped * os.Getpagesize(), resident * os.Getpagesize()
+}
+
+func addressOf(buffer []byte) uintptr { return uintptr(unsafe.Pointer(&buffer[0])) }
+
+func hugePageMode() string {
+	mode, _ := os.ReadFile("/sys/kernel/mm/transparent_hugepage/enabled")
+	return string(mode)
+}
+
+func TestAddressSpaceGrowsWithTheHeap(t *testing.T) {
+	if !inOwnProcess(t, "GOMAXPROCS=2") {
+		return
+	}
+	if mapped, _ := footprint(t); mapped > 100<<20 {
+		t.Errorf("a small program maps %d MB", mapped>>20)
+	}
+
+	const limit = 1 << 30
+	if err := syscall.Setrlimit(syscall.RLIMIT_AS, &syscall.Rlimit{Cur: limit, Max: limit}); err != nil {
+		t.Fatal(err)
+	}
+	var buffers [12][]byte
+	for i := range buffers {
+		buffers[i] = make([]byte, limit/16)
+	}
+	sink = buffers
+}
+
+func TestHeapGrowsAroundAnotherMapping(t *testing.T) {
+	if !inOwnProcess(t, "GODEBUG=gcverify=1") {
+		return
+	}
+	const size = 5 << 20
+	sink = make([]byte, 1)
+	wanted := addressOf(sink.([]byte))&^(1<<20-1) + 33<<20
+	start, _, errno := syscall.Syscall6(syscall.SYS_MMAP, wanted, size, syscall.PROT_NONE,
+		syscall.MAP_PRIVATE|syscall.MAP_ANON, ^uintptr(0), 0)
+	if errno != 0 || start != wanted {
+		t.Fatalf("mapping at %#x gave %#x, %v", wanted, start, errno)
+	}
+
+	buffers := make([][]byte, 200)
+	for i := range buffers {
+		buffers[i] = bytes.Repeat([]byte{1}, 300<<10) // would fault in the mapping
+	}
+	if addressOf(buffers[len(buffers)-1]) < start {
+		t.Error("the heap did not reach the mapping")
+	}
+	debug.FreeOSMemory()
+	if stats := memStats(); stats.HeapReleased >= size+4<<20 {
+		t.Errorf("%d MB count as released", stats.HeapReleased>>20)
+	}
+	runtime.KeepAlive(buffers)
+}
+
+func TestUntouchedPartsOfBuffersTakeNoMemory(t *testing.T) {
+	if strings.Contains(hugePageMode(), "[always]") {
+		t.Skip("the kernel gives huge pages without being asked")
+	}
+	if !inOwnProcess(t) {
+		return
+	}
+	const total = 128 << 20
+	var kept [][]byte
+	for _, size := range []int{16 << 10, 32 << 10, 64 << 10, 128 << 10, 1 << 20, 8 << 20} {
+		kept = append(kept, fillHeap(8<<20)...) // so that huge pages are in use
+		_, before := footprint(t)
+		for range total / size {
+			buffer := make([]byte, size)
+			buffer[0] = 1
+			kept = append(kept, buffer)
+		}
+
+		touched := total / size * os.Getpagesize()
+		if _, after := footprint(t); after-before > touched+16<<20 {
+			t.Errorf("buffers of %d KB: touching %d MB took %d", size>>10, touched>>20, (after-before)>>20)
+		}
+	}
+	runtime.KeepAlive(kept)
+}
+
+func fillHeap(size int) [][]byte {
+	buffers := make([][]byte, size>>10)
+	for i := range buffers {
+		buffers[i] = bytes.Repeat([]byte{1}, 1<<10)
+	}
+	return buffers
+}
+
+// wantsHugePages reports whether the mapping that holds addr has asked for them.
+func wantsHugePages(addr uintptr) bool {
+	mappings, _ := os.ReadFile("/proc/self/smaps")
+	inside := false
+	for line := range strings.Lines(string(mappings)) {
+		var start, end uintptr
+		if n, _ := fmt.Sscanf(line, "%x-%x", &start, &end); n == 2 {
+			inside = start <= addr && addr < end
+		} else if inside && strings.HasPrefix(line, "VmFlags:") {
+			return strings.Contains(line, " hg")
+		}
+	}
+	return false
+}
+
+func TestHugePagesReturnAfterARelease(t *testing.T) {
+	if hugePageMode() == "" {
+		t.Skip("the kernel has no huge pages")
+	}
+	if !inOwnProcess(t) {
+		return
+	}
+	for round := range 2 {
+		buffers := fillHeap(64 << 20)
+		middle := addressOf(buffers[len(buffers)/2])
+		if !wantsHugePages(middle) {
+			t.Errorf("round %d: a full heap has small pages", round)
+		}
+		runtime.KeepAlive(buffers)
+
+		if debug.FreeOSMemory(); wantsHugePages(middle) {
+			t.Errorf("round %d: the kernel may fill released memory in again", round)
+		}
+	}
+}
