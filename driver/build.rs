@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 fn main() -> std::io::Result<()> {
-    let runtime = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("runtime");
+    // Read when the script runs, since Cargo reuses a compiled script in a checkout that has moved.
+    let manifest_dir = env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default();
+    let runtime = Path::new(&manifest_dir).with_file_name("runtime");
     println!("cargo::rerun-if-changed=../runtime");
     let mut files: Vec<_> = fs::read_dir(runtime)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
     files.retain(|file| {
