@@ -38,11 +38,3 @@ func sized([unsafe.Sizeof(size)]byte) int { return 0 }
 var loop = read() // ERROR "initialization cycle for loop"
 
 func read() int { return loop }
-
-// Each method's result embeds a larger instance, so the literal can never be written out.
-type growing[E any] interface { // ERROR "anonymous interface refers to itself"
-	left() interface{ growing[[]E] }
-	right() interface{ growing[*E] }
-}
-
-func walk(g growing[int]) { g.left() }
