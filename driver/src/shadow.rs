@@ -2,6 +2,9 @@
 //!
 //! Tests and Go's own `cmd` programs run with it as their `GOROOT` and first on their `PATH`. Otherwise a child `go`
 //! command would quietly be the official one.
+//!
+//! Those programs also need the files that a source archive lacks, so its shadow has a completed copy of `src`. Links
+//! would not do: `cmd/go` follows none in a pattern, and embeds none.
 
 use std::fs;
 use std::io;
@@ -14,7 +17,7 @@ use crate::cache::Cache;
 use crate::env::Env;
 use crate::files::join;
 use crate::key::Hasher;
-use crate::{Result, process};
+use crate::{Result, generated, process};
 
 pub(crate) const TOOL_DIR: &str = "pkg/tool/linux_amd64";
 /// The tools that are part of this executable.
@@ -51,10 +54,13 @@ pub(crate) fn own_root(context: &Context) -> Option<PathBuf> {
 pub(crate) fn root(env: &Env, cache: &Cache) -> Result<String> {
     let executable = process::own_path()?;
     let tools = [&OWN_TOOLS[..], &GO_TOOLS].concat().join(" ");
-    let key = Hasher::new("shadow").text(&executable).text(&env.goroot).text(env.include_dir()).text(tools).finish();
-    let make = || {
-        cache.tree(key, |dir| link_tree(Path::new(dir), env, &executable).map_err(|error| ToolError::file(dir, error)))
-    };
+    let missing = generated::missing_files(env, cache)?;
+    let mut hasher = Hasher::new("shadow");
+    hasher.text(&executable).text(&env.goroot).text(env.include_dir()).text(tools);
+    let key = missing.iter().fold(&mut hasher, |hasher, (_, actual)| hasher.text(actual)).finish();
+    let fill =
+        |dir: &str| link_tree(Path::new(dir), env, &executable, &missing).map_err(|error| ToolError::file(dir, error));
+    let make = || cache.tree(key, fill);
     let root = make()?;
     // Without this link, the next `go` on the PATH would run.
     if Path::new(&join(&root, "bin/go")).is_symlink() {
@@ -77,13 +83,19 @@ pub(crate) fn context(env: &Env, cache: &Cache) -> Result<Context> {
     Ok(context.with_var("TUCOCACHE", env.cache_dir()?).with_var("GOTOOLCHAIN", "local").with_var("CGO_ENABLED", "0"))
 }
 
-fn link_tree(dir: &Path, env: &Env, executable: &str) -> io::Result<()> {
+fn link_tree(dir: &Path, env: &Env, executable: &str, missing: &[(&str, String)]) -> io::Result<()> {
     for entry in fs::read_dir(&env.goroot)? {
         let entry = entry?;
-        if entry.file_name() != "bin" && entry.file_name() != "pkg" {
+        if entry.file_name() == "src" && !missing.is_empty() {
+            copy_tree(&entry.path(), &dir.join("src"), &[])?;
+        } else if entry.file_name() != "bin" && entry.file_name() != "pkg" {
             symlink(entry.path(), dir.join(entry.file_name()))?;
         }
     }
+    for (name, actual) in missing {
+        fs::copy(actual, dir.join(name))?;
+    }
+
     fs::create_dir(dir.join("bin"))?;
     symlink(executable, dir.join("bin/go"))?;
     link_tools(dir)?;
@@ -96,4 +108,19 @@ pub(crate) fn link_tools(dir: &Path) -> io::Result<()> {
     fs::create_dir_all(dir.join(TOOL_DIR))?;
     symlink("go", dir.join("bin/gofmt"))?;
     OWN_TOOLS.iter().chain(&GO_TOOLS).try_for_each(|tool| symlink("../../../bin/go", dir.join(TOOL_DIR).join(tool)))
+}
+
+/// Copies a file or a folder, without the entries that have one of these names.
+pub(crate) fn copy_tree(from: &Path, to: &Path, left_out: &[&str]) -> io::Result<()> {
+    if !from.is_dir() {
+        return fs::copy(from, to).map(drop);
+    }
+    fs::create_dir(to)?;
+    for entry in fs::read_dir(from)? {
+        let name = entry?.file_name();
+        if !left_out.iter().any(|other| name == *other) {
+            copy_tree(&from.join(&name), &to.join(&name), left_out)?;
+        }
+    }
+    Ok(())
 }

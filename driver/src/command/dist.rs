@@ -60,15 +60,5 @@ fn fill(tree: &Path, env: &Env, missing: &[(&str, String)]) -> io::Result<()> {
 
 /// Test data is left out: it is large, and some of it is executables.
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    if !from.is_dir() {
-        return fs::copy(from, to).map(drop);
-    }
-    fs::create_dir(to)?;
-    for entry in fs::read_dir(from)? {
-        let name = entry?.file_name();
-        if name != "testdata" {
-            copy(&from.join(&name), &to.join(&name))?;
-        }
-    }
-    Ok(())
+    shadow::copy_tree(from, to, &["testdata"])
 }
