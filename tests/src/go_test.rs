@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::{Exclusions, Finished, Outcome, Selection, Tally, Toolchain};
 
 /// Where Debian installs Go libraries.
-const DEBIAN_GOPATH: &str = "/usr/share/gocode";
+pub(crate) const DEBIAN_GOPATH: &str = "/usr/share/gocode";
 
 /// How a package's tests went.
 #[derive(Default)]
@@ -79,7 +79,12 @@ pub(crate) fn run_packages(
     let alone: Vec<_> = excluded.iter().flat_map(|(path, tests)| tests.iter().map(move |test| (path, test))).collect();
     let outcomes: Vec<_> = alone.par_iter().map(|(path, test)| run_alone(toolchain, path, test, prepare)).collect();
     for ((path, test), outcome) in alone.iter().zip(outcomes) {
-        tally.record(&format!("{path}.{test}"), outcome, exclusions);
+        let name = format!("{path}.{test}");
+        if outcome.as_ref().is_err_and(|output| output.contains(&format!("--- SKIP: {test} "))) {
+            tally.record_skipped(&name);
+        } else {
+            tally.record(&name, outcome, exclusions);
+        }
     }
     Ok(tally)
 }

@@ -60,6 +60,12 @@ impl Tally {
         }
     }
 
+    /// An excluded test that skipped itself, as this machine lacks something, has shown nothing.
+    pub fn record_skipped(&mut self, name: &str) {
+        self.met.insert(name.into());
+        crate::report_missing("something on this machine", &format!("the excluded test {name}"));
+    }
+
     /// Ends a run of a whole suite, in which every excluded test must have turned up.
     pub fn expect_all(&mut self, exclusions: &Exclusions) {
         for name in exclusions.names().filter(|name| !self.met.contains(*name)) {
