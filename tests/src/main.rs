@@ -31,6 +31,7 @@ Further arguments keep only the tests whose names contain one of them.",
         Flag::value("action", "word", "run only the language tests with this action, such as run"),
         Flag::value("seed", "n", "the first random program (default: 0)"),
         Flag::value("count", "n", "how many random programs to compare (default: 50)"),
+        Flag::value("rounds", "n", "how often to run each side of a benchmark"),
         Flag::value("gcflags", "list", "pass these flags to the compiler too"),
         Flag::switch("v", "print all that a failed test printed"),
     ],
@@ -64,7 +65,9 @@ fn run(args: &[String], context: &Context) -> ToolResult {
             return Ok(());
         }
         "bench" => {
-            return bench::run(&toolchain, &selection, &|row| context.stdout.write(row)).map_err(ToolError::failed);
+            let rounds = flags.number("rounds")?;
+            return bench::run(&toolchain, &selection, rounds, &|row| context.stdout.write(row))
+                .map_err(ToolError::failed);
         }
         _ => return Err(TOOL.usage_error(format!("unknown suite {suite:?}"))),
     };

@@ -1,5 +1,6 @@
 //! Measures tuco beside gc. Both sides of a row run in turn, and each side's best time counts.
 
+mod apps;
 mod building;
 mod running;
 mod runtimes;
@@ -21,13 +22,14 @@ type Pair<T> = [T; 2];
 /// Measures one or more rows, and prints them as it goes.
 type Group = fn(&Bench<'_>) -> Outcome;
 
-const GROUPS: [(&str, Group); 11] = [
+const GROUPS: [(&str, Group); 12] = [
     ("hello", building::hello),
     ("std", building::standard_library),
     ("compiler", building::compiler),
     ("link", building::link),
     ("edit", building::edit),
     ("size", building::sizes),
+    ("apps", apps::compare),
     ("library", running::library),
     ("generics", running::generics),
     ("loops", running::loops),
@@ -37,6 +39,8 @@ const GROUPS: [(&str, Group); 11] = [
 
 struct Bench<'a> {
     toolchains: Pair<&'a Toolchain>,
+    /// How often each side runs, if not as often as each group sees fit.
+    rounds: Option<usize>,
     print: &'a dyn Fn(String),
 }
 
@@ -49,15 +53,24 @@ pub(crate) struct Cost {
     pub peak_bytes: u64,
 }
 
-pub fn run(tuco: &Toolchain, selection: &Selection<'_>, print: &dyn Fn(String)) -> Outcome {
+pub fn run(tuco: &Toolchain, selection: &Selection<'_>, rounds: Option<usize>, print: &dyn Fn(String)) -> Outcome {
     let gc =
         Toolchain::new(&tuco.goroot.join("bin/go")).map_err(|error| format!("the official Go is needed: {error}"))?;
-    let bench = Bench { toolchains: [&gc, tuco], print };
+    let bench = Bench { toolchains: [&gc, tuco], rounds, print };
+    let groups = selection.pick(GROUPS.to_vec(), |(name, _)| name);
+    if groups.is_empty() {
+        return Err(format!("no such group; there are {}", GROUPS.map(|(name, _)| name).join(", ")));
+    }
+
     print("| Job | gc | tuco | gc / tuco |\n| --- | --- | --- | --- |\n".into());
-    selection.pick(GROUPS.to_vec(), |(name, _)| name).into_iter().try_for_each(|(_, group)| group(&bench))
+    groups.into_iter().try_for_each(|(_, group)| group(&bench))
 }
 
 impl Bench<'_> {
+    fn rounds(&self, usual: usize) -> std::ops::Range<usize> {
+        0..self.rounds.unwrap_or(usual).max(1)
+    }
+
     fn row(&self, job: &str, shown: Pair<String>, ratio: f64) {
         (self.print)(format!("| {job} | {} | {} | {ratio:.2}x |\n", shown[0], shown[1]));
     }
@@ -72,23 +85,44 @@ impl Bench<'_> {
 
     /// Times the command that `prepare` gives for each toolchain, `rounds` times over.
     fn time(&self, job: &str, rounds: usize, mut prepare: impl FnMut(&Toolchain) -> Outcome<Command>) -> Outcome {
-        let costs = (0..rounds)
+        let costs = self
+            .rounds(rounds)
             .map(|_| self.each(|toolchain| measure(&mut prepare(toolchain)?)))
             .collect::<Outcome<Vec<_>>>()?;
         let best =
             [0, 1].map(|side| costs.iter().map(|pair| pair[side]).min_by(|a, b| a.seconds.total_cmp(&b.seconds)));
         let best = best.map(|cost| cost.expect("there is a round"));
-        let shown = best
-            .map(|cost| format!("{:.3} s ({:.2} s CPU, {} MB)", cost.seconds, cost.cpu_seconds, cost.peak_bytes >> 20));
-        self.row(job, shown, best[0].seconds / best[1].seconds);
+        self.cost_row(job, best);
         Ok(())
+    }
+
+    fn cost_row(&self, job: &str, costs: Pair<Cost>) {
+        let shown = costs
+            .map(|cost| format!("{:.3} s ({:.2} s CPU, {} MB)", cost.seconds, cost.cpu_seconds, cost.peak_bytes >> 20));
+        self.row(job, shown, costs[0].seconds / costs[1].seconds);
+    }
+
+    fn summary_row(&self, title: &str, ratio: f64) {
+        self.row(&format!("**{title}**"), Default::default(), ratio);
     }
 }
 
+fn geometric_mean(ratios: &[f64]) -> f64 {
+    (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+}
+
 pub(crate) fn measure(command: &mut Command) -> Outcome<Cost> {
+    measure_into(command, Stdio::null())
+}
+
+fn measure_into(command: &mut Command, stdout: Stdio) -> Outcome<Cost> {
     let start = Instant::now();
-    let used =
-        command.stdout(Stdio::null()).spawn().and_then(|mut child| child.wait4()).map_err(|error| error.to_string())?;
+    let used = command.stdout(stdout).spawn().and_then(|mut child| child.wait4()).map_err(|error| error.to_string())?;
     let seconds = start.elapsed().as_secs_f64();
     if !used.status.success() {
         return Err(format!("{:?}: {}", command.get_args(), used.status));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Bench, go, write};
+use super::{Bench, geometric_mean, go, median, write};
 use crate::{Finished, Outcome, Toolchain};
 
 const ROUNDS: usize = 7;
@@ -15,7 +15,8 @@ pub(super) fn library(bench: &Bench<'_>) -> Outcome {
         let folder = bench.toolchains[0].goroot.join("src").join(package);
         ratios.extend(compare(bench, package, package, &folder, pattern)?);
     }
-    mean_row(bench, "Library", &ratios);
+    // One row gains so much that it would lift a mean.
+    bench.summary_row("Library, median", median(ratios));
     Ok(())
 }
 
@@ -30,22 +31,16 @@ pub(super) fn loops(bench: &Bench<'_>) -> Outcome {
 fn our_own(bench: &Bench<'_>, title: &str, source: &str) -> Outcome {
     bench.each(|toolchain| write(&toolchain.scratch().join("own_test.go"), source))?;
     let ratios = compare(bench, &format!("{title}:"), "own_test.go", bench.toolchains[0].scratch(), ".")?;
-    mean_row(bench, title, &ratios);
+    bench.summary_row(&format!("{title}, geometric mean"), geometric_mean(&ratios));
+    bench.summary_row(&format!("{title}, median"), median(ratios));
     Ok(())
 }
 
-fn mean_row(bench: &Bench<'_>, title: &str, ratios: &[f64]) {
-    let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-    bench.row(&format!("**{title}, geometric mean**"), Default::default(), mean);
-}
-
-/// Prints a row for each of a package's benchmarks that matches, and gives the ratios. Both sides have Go's runtime.
+/// Prints a row for each of a package's benchmarks that matches, and gives the ratios.
 fn compare(bench: &Bench<'_>, title: &str, package: &str, folder: &Path, pattern: &str) -> Outcome<Vec<f64>> {
-    bench.each(|toolchain| {
-        let mut build = go(toolchain, &["test", "-c", "-vet=off", "-ldflags=-w", "-o", "bench.test", package]);
-        Finished::expect(build.env("TUCORUNTIME", "go"))
-    })?;
-    let rounds = (0..ROUNDS).map(|_| bench.each(|toolchain| nanoseconds(toolchain, folder, pattern)));
+    let build = ["test", "-c", "-vet=off", "-ldflags=-w", "-o", "bench.test", package];
+    bench.each(|toolchain| Finished::expect(&mut go(toolchain, &build)))?;
+    let rounds = bench.rounds(ROUNDS).map(|_| bench.each(|toolchain| nanoseconds(toolchain, folder, pattern)));
     let rounds = rounds.collect::<Outcome<Vec<_>>>()?;
     let ratios = rounds[0][0].iter().enumerate().map(|(index, (name, _))| {
         let best = [0, 1].map(|side| rounds.iter().map(|round| round[side][index].1).fold(f64::INFINITY, f64::min));

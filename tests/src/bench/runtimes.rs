@@ -27,7 +27,7 @@ pub(super) fn compare(bench: &Bench<'_>) -> Outcome {
     let programs = build(bench, include_str!("../../runtime/bench/main.go"))?;
     for (workload, job) in WORKLOADS {
         let rounds = if workload == "largeheap" { 1 } else { ROUNDS };
-        let best = fastest(&programs, rounds, |command| {
+        let best = fastest(&programs, bench.rounds(rounds), |command| {
             let output = String::from_utf8_lossy(&Finished::expect(command.arg(workload))?).trim().to_owned();
             let time = output.split(' ').next().and_then(|time| time.parse().ok());
             Ok((time.ok_or_else(|| format!("{workload}: no time in {output:?}"))?, output))
@@ -36,7 +36,7 @@ pub(super) fn compare(bench: &Bench<'_>) -> Outcome {
     }
 
     let programs = build(bench, HELLO)?;
-    let best = fastest(&programs, STARTS, |command| {
+    let best = fastest(&programs, bench.rounds(STARTS), |command| {
         measure(command).map(|cost| (cost.seconds, format!("{:.0} µs", cost.seconds * 1e6)))
     })?;
     bench.row("Run hello", best.clone().map(|(_, shown)| shown), best[0].0 / best[1].0);
@@ -61,11 +61,11 @@ fn build(bench: &Bench<'_>, source: &str) -> Outcome<Pair<PathBuf>> {
 /// Runs the programs in turn, and gives each one's least time with what `run` said of it.
 fn fastest(
     programs: &Pair<PathBuf>,
-    rounds: usize,
+    rounds: std::ops::Range<usize>,
     run: impl Fn(&mut Command) -> Outcome<(f64, String)>,
 ) -> Outcome<Pair<(f64, String)>> {
     let mut best = [0, 1].map(|_| (f64::INFINITY, String::new()));
-    for side in (0..rounds).flat_map(|_| [0, 1]) {
+    for side in rounds.flat_map(|_| [0, 1]) {
         let result = run(&mut Command::new(&programs[side]))?;
         if result.0 < best[side].0 {
             best[side] = result;

@@ -1,0 +1,69 @@
+//! Whole programs, from `benchmarks/apps`, built with default flags. Each is one file there, together with `common.go`.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use super::{Bench, Cost, Pair, geometric_mean, go, measure_into, median};
+use crate::go_test::DEBIAN_GOPATH;
+use crate::{Finished, Outcome, Toolchain};
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benchmarks/apps");
+const COMMON: &str = "common.go";
+const ROUNDS: usize = 7;
+
+pub(super) fn compare(bench: &Bench<'_>) -> Outcome {
+    let mut rows = Vec::new();
+    for source in tuco_testkit::inputs(FOLDER, ".go").iter().filter(|path| !path.ends_with(COMMON)) {
+        let name = source.file_stem().unwrap_or_default().to_string_lossy();
+        let costs = time_app(bench, source).map_err(|why| format!("{name}: {why}"))?;
+        bench.cost_row(&format!("App: {name}"), costs);
+        rows.push(costs);
+    }
+
+    let wall: fn(Cost) -> f64 = |cost| cost.seconds;
+    let measures = [("time", wall), ("CPU", |cost| cost.cpu_seconds), ("memory", |cost| cost.peak_bytes as f64)];
+    for (title, measure) in measures {
+        let ratios: Vec<_> = rows.iter().map(|&[gc, tuco]| measure(gc) / measure(tuco)).collect();
+        bench.summary_row(&format!("Apps' {title}, geometric mean"), geometric_mean(&ratios));
+        bench.summary_row(&format!("Apps' {title}, worst row"), ratios.into_iter().fold(f64::INFINITY, f64::min));
+    }
+    Ok(())
+}
+
+/// Each side's least time and CPU time, and its median peak of memory. Every run must print the same checksum.
+fn time_app(bench: &Bench<'_>, source: &Path) -> Outcome<Pair<Cost>> {
+    bench.each(|toolchain| build(toolchain, source))?;
+    let rounds = bench.rounds(ROUNDS).map(|_| bench.each(run)).collect::<Outcome<Vec<_>>>()?;
+
+    let (wanted, _) = &rounds[0][0];
+    if let Some((other, _)) = rounds.iter().flatten().find(|(printed, _)| printed != wanted || printed.is_empty()) {
+        return Err(format!("gc's build printed {wanted:?}, and another run {other:?}"));
+    }
+
+    Ok([0, 1].map(|side| {
+        let costs = || rounds.iter().map(|round| round[side].1);
+        let least = |measure: fn(Cost) -> f64| costs().map(measure).fold(f64::INFINITY, f64::min);
+        Cost {
+            seconds: least(|cost| cost.seconds),
+            cpu_seconds: least(|cost| cost.cpu_seconds),
+            user_seconds: least(|cost| cost.user_seconds),
+            peak_bytes: median(costs().map(|cost| cost.peak_bytes as f64).collect()) as u64,
+        }
+    }))
+}
+
+fn build(toolchain: &Toolchain, source: &Path) -> Outcome {
+    let mut build = go(toolchain, &["build", "-o", "app"]);
+    build.arg(source).arg(Path::new(FOLDER).join(COMMON)).env("GO111MODULE", "off").env("GOPATH", DEBIAN_GOPATH);
+    let hint = |why| format!("{why}scripts/setup-apps installs the packages that the programs need");
+    Finished::expect(&mut build).map(drop).map_err(hint)
+}
+
+fn run(toolchain: &Toolchain) -> Outcome<(String, Cost)> {
+    let dir = toolchain.scratch();
+    let output = dir.join("app.out");
+    let describe = |error: std::io::Error| format!("{}: {error}", output.display());
+    let stdout = File::create(&output).map_err(describe)?;
+    let cost = measure_into(&mut toolchain.unlimited_command(dir.join("app"), dir), stdout.into())?;
+    Ok((fs::read_to_string(&output).map_err(describe)?, cost))
+}
