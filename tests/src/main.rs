@@ -19,6 +19,7 @@ const TOOL: Tool = Tool {
   exports   Go's importers and vet must make the same of our export data as of gc's
   random    random programs, which must print the same as when gc builds them
   program   no tests, but the source of the random program for -seed
+  reduce    no tests, but a small program that fails as the one for -seed does
   scaling   ten times the input, in many shapes, must cost at most 15 times the time and memory
   bootstrap make.bash must give the same binaries from tuco as from the official Go
   bench     no tests, but a table of tuco's speed and sizes beside gc's
@@ -57,11 +58,20 @@ fn run(args: &[String], context: &Context) -> ToolResult {
         "assembly" => round_trip::run(&toolchain, "std", &selection),
         "exports" => exports::run(&toolchain, &selection, &|line| context.stdout.write(line)),
         "corpus" => go_test::corpus(&toolchain, &selection),
-        "random" => random::run(&toolchain, &Vec::from_iter((seed..).take(flags.number("count")?.unwrap_or(50)))),
+        "random" => {
+            let end = seed.saturating_add(flags.number("count")?.unwrap_or(50));
+            random::run(&toolchain, seed..end, &|line| context.stderr.write(line))
+        }
         "scaling" => scaling::run(&toolchain, &selection, &|row| context.stdout.write(row)),
         "bootstrap" => bootstrap::run(&toolchain, &selection, &|line| context.stdout.write(line)),
         "program" => {
-            context.stdout.write(random::generate(seed, "p"));
+            let programs: Vec<_> = (seed..).take(flags.number("count")?.unwrap_or(1)).map(random::generate).collect();
+            context.stdout.write(random::source(&programs));
+            return Ok(());
+        }
+        "reduce" => {
+            let reduced = random::reduce_failure(&toolchain, seed, &|line| context.stderr.write(line));
+            context.stdout.write(reduced.map_err(ToolError::failed)?);
             return Ok(());
         }
         "bench" => {

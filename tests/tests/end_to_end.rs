@@ -154,14 +154,38 @@ fn a_share_of_the_language_tests_passes() {
     assert!(tally.is_success(), "{}", tally.report(true));
 }
 
-/// `scripts/suite -count 10000 random` compares more.
+/// `scripts/suite -count 20000 random` compares more.
 #[test]
 fn random_programs_agree_with_gc() {
     if official("bin/go", "random programs, compared with gc's builds").is_none() {
         return;
     }
-    let tally = random::run(&toolchain(), &Vec::from_iter(0..25)).unwrap();
+    let tally = random::run(&toolchain(), 0..50, &drop).unwrap();
     assert!(tally.is_success(), "{}", tally.report(true));
+}
+
+#[test]
+fn a_random_program_is_reduced_to_what_matters() {
+    let toolchain = toolchain();
+    let dir = toolchain.scratch();
+    let source = |program: &random::Outline| random::source(std::slice::from_ref(program));
+    let own_lines =
+        |program: &random::Outline| source(program).lines().take_while(|&line| line != "func main() {").count();
+
+    // In place of a fault: the program has a select statement.
+    let selects = |program: &random::Outline| source(program).contains("case item, ok := <-");
+    let builds = |program: &random::Outline| {
+        fs::write(dir.join("main.go"), source(program)).unwrap();
+        Finished::run(&mut toolchain.go(dir, ["build", "-o", "main", "main.go"])).unwrap().is_success
+    };
+    let program = (0..).map(random::generate).find(|program| selects(program) && own_lines(program) > 200).unwrap();
+
+    let reduced = random::reduce(program, |candidate| selects(candidate) && builds(candidate));
+    assert!(selects(&reduced) && builds(&reduced) && own_lines(&reduced) < 100, "{}", source(&reduced));
+
+    // It still ends well, with the same result whether or not it is disturbed.
+    let mut run = toolchain.command(dir.join("main"), dir);
+    assert_eq!(output(&mut run), output(run.env("STRESS", "1")));
 }
 
 /// The tests in `runtime/`, on the runtime that is part of `tuco`.

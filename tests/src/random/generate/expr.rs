@@ -1,10 +1,11 @@
 //! Expressions. None has an effect or can panic.
 
-use super::program::{Function, Generator, Role};
+use super::features::Feature;
 use super::types::{BOOL, FLOAT64, INT, Kind, STRING, TypeId};
+use super::{Function, Generator, Role};
 
-/// How many statements a function may run before it stops calling others.
-const BUDGET: usize = 3000;
+/// How many links the path to a place may follow. Longer chains seldom exist.
+const MAX_LINKS: usize = 2;
 
 /// A variable, or a part of one.
 #[derive(Clone)]
@@ -12,28 +13,36 @@ pub(super) struct Place {
     pub text: String,
     pub ty: TypeId,
     pub writable: bool,
+    /// For each link on the way, the test that it can be followed.
+    guards: Vec<String>,
 }
 
 impl Generator {
-    pub fn list(&mut self, types: &[TypeId], mut item: impl FnMut(&mut Self, TypeId) -> String) -> String {
+    pub(super) fn list(&mut self, types: &[TypeId], mut item: impl FnMut(&mut Self, TypeId) -> String) -> String {
         types.iter().map(|&ty| item(self, ty)).collect::<Vec<_>>().join(", ")
     }
 
     /// Any expression, perhaps a constant.
-    pub fn expr(&mut self, ty: TypeId, depth: usize) -> String {
-        if self.one_in(5) { self.literal(ty, depth.saturating_sub(1)) } else { self.dynamic(ty, depth) }
+    pub(super) fn expr(&mut self, ty: TypeId, depth: usize) -> String {
+        if !self.one_in(5) {
+            return self.dynamic(ty, depth);
+        }
+        let literal = self.literal(ty, depth.saturating_sub(1));
+        self.marked(ty, literal)
     }
 
     /// An expression that is not a constant, so that operating on it cannot be a compile-time error.
-    pub fn dynamic(&mut self, ty: TypeId, depth: usize) -> String {
-        let Some(depth) = depth.checked_sub(1) else { return self.operand(ty) };
-        let built = match self.below(16) {
+    pub(super) fn dynamic(&mut self, ty: TypeId, depth: usize) -> String {
+        let built = depth.checked_sub(1).and_then(|depth| match self.below(16) {
             0..=2 => None,
             3 | 4 => self.call(ty, depth),
-            5 => Some(self.generic_identity(ty, depth)),
+            5 if self.has(Feature::Generics) => Some(self.generic_identity(ty, depth)),
+            6 if self.one_in(2) => self.self_passing_call(ty, depth),
+            7..=10 if !self.has(Feature::Arithmetic) => None,
             _ => self.operation(ty, depth),
-        };
-        built.unwrap_or_else(|| self.operand(ty))
+        });
+        let text = built.unwrap_or_else(|| self.operand(ty));
+        self.marked(ty, text)
     }
 
     fn operand(&mut self, ty: TypeId) -> String {
@@ -43,40 +52,69 @@ impl Generator {
         let is_integer = |this: &Self, ty: TypeId| matches!(this.types[ty].kind, Kind::Int { .. } | Kind::Param);
         match self.place_where(|this, place| is_integer(this, ty) && is_integer(this, place.ty)) {
             Some(other) => format!("{}({})", self.types[ty].name, other.text),
-            None => format!("id({})", self.literal(ty, 0)),
+            None if self.types[ty].kind.is_basic() => format!("id({})", self.literal(ty, 0)),
+            None => self.literal(ty, 0),
         }
     }
 
-    pub fn place_where(&mut self, test: impl Fn(&Self, &Place) -> bool) -> Option<Place> {
-        for _ in 0..self.variables.len().min(12) {
-            // Recent variables are the likeliest, so that values flow from one statement to the next.
-            let index = self.below(self.variables.len()).max(self.below(self.variables.len()));
-            let variable = self.variables[index].clone();
-            let mut next = Some(Place { text: variable.name, ty: variable.ty, writable: !variable.read_only });
-            while let Some(place) = next {
-                if test(self, &place) {
-                    return Some(place);
+    pub(super) fn place_where(&mut self, test: impl Fn(&Self, &Place) -> bool) -> Option<Place> {
+        let attempts = (3 * self.variables.len()).min(12);
+        let place = (0..attempts).find_map(|_| self.walk(&test))?;
+
+        if let Some(guards) = &mut self.context.guards {
+            let new: Vec<_> = place.guards.iter().filter(|guard| !guards.contains(guard)).cloned().collect();
+            guards.extend(new);
+        }
+        Some(place)
+    }
+
+    /// Goes down from some variable into ever smaller parts, and gives one that passes the test.
+    fn walk(&mut self, test: impl Fn(&Self, &Place) -> bool) -> Option<Place> {
+        // Recent variables are the likeliest, so that values flow from one statement to the next.
+        let index = self.below(self.variables.len()).max(self.below(self.variables.len()));
+        let variable = self.variables[index].clone();
+
+        let mut found = None;
+        let mut next =
+            Some(Place { text: variable.name, ty: variable.ty, writable: !variable.read_only, guards: Vec::new() });
+        while let Some(place) = next {
+            if test(self, &place) {
+                found = Some(place.clone());
+                if !self.one_in(3) {
+                    break;
                 }
-                next = self.part_of(place);
             }
+            next = self.part_of(place);
         }
-        None
+        found
     }
 
-    fn part_of(&mut self, Place { text, ty, writable }: Place) -> Option<Place> {
+    fn part_of(&mut self, Place { text, ty, writable, mut guards }: Place) -> Option<Place> {
         let has_effects = self.context.role == Role::Effects;
+        let follows_links = self.context.guards.is_some() && guards.len() < MAX_LINKS;
+
         let (text, ty, writable) = match self.types[ty].kind.clone() {
             Kind::Struct(fields) if !fields.is_empty() => {
                 let index = self.below(fields.len());
                 (format!("{text}.f{index}"), fields[index], writable)
             }
-            Kind::Array(len, elem) if self.one_in(2) => (format!("{text}[{}]", self.below(len)), elem, writable),
-            Kind::Array(_, elem) => (format!("{text}[{}]", self.index_into(&text)), elem, writable),
+            Kind::Array(len, elem) | Kind::Padding(len, elem) => {
+                let index = if self.one_in(2) { self.below(len).to_string() } else { self.index_into(&text) };
+                (format!("{text}[{index}]"), elem, writable)
+            }
             Kind::Slice(elem) => (format!("{text}[{}]", self.index_into(&text)), elem, has_effects),
             Kind::Pointer(elem) => (format!("(*{text})"), elem, has_effects),
+            Kind::List(elem) if follows_links => {
+                guards.push(format!("len({text}) > 0"));
+                (format!("{text}[{}]", self.index_into(&text)), elem, has_effects)
+            }
+            Kind::Optional(elem) if follows_links => {
+                guards.push(format!("{text} != nil"));
+                (format!("(*{text})"), elem, has_effects)
+            }
             _ => return None,
         };
-        Some(Place { text, ty, writable })
+        Some(Place { text, ty, writable, guards })
     }
 
     fn index_into(&mut self, sequence: &str) -> String {
@@ -88,61 +126,11 @@ impl Generator {
         }
     }
 
-    /// A number that the type can hold, most often near a power of two.
-    pub fn number(&mut self, ty: TypeId) -> i128 {
-        let (bits, signed) = match self.types[ty].kind {
-            Kind::Int { bits, signed } => (bits, signed),
-            _ => (7, false),
-        };
-        let value = match self.below(4) {
-            0 => self.bits().into(),
-            1 => (1 << self.choose(&[7, 8, 15, 16, 31, 32, 63, 64]).min(bits)) - self.below(3) as i128,
-            2 => (1 << self.below(bits as usize)) + self.below(3) as i128 - 1,
-            _ => self.below(12) as i128 - 2,
-        };
-        let unused = 128 - bits;
-        if signed { value << unused >> unused } else { value & ((1 << bits) - 1) }
-    }
-
-    pub fn literal(&mut self, ty: TypeId, depth: usize) -> String {
-        let name = self.types[ty].name.clone();
-        let part = |this: &mut Self, ty| if depth > 0 { this.expr(ty, depth - 1) } else { this.literal(ty, 0) };
-        match self.types[ty].kind.clone() {
-            Kind::Bool => self.one_in(2).to_string(),
-            Kind::String => self
-                .choose(&[r#""""#, r#""a""#, r#""ab""#, r#""héllo""#, r#""\xff\x00z""#, r#""0123456789abcdefg""#])
-                .into(),
-            Kind::Float => format!(
-                "{name}({})",
-                self.choose(&["0", "1", "-1", "2", "0.5", "0.1", "-7.25", "1e10", "3e38", "1e-40"])
-            ),
-            Kind::Int { .. } | Kind::Param => format!("{name}({})", self.number(ty)),
-            Kind::Struct(fields) => format!("({name}{{{}}})", self.list(&fields, part)),
-            Kind::Array(len, elem) => format!("({name}{{{}}})", self.list(&vec![elem; len], part)),
-            Kind::Slice(elem) => {
-                let len = 1 + self.below(4);
-                format!("({name}{{{}}})", self.list(&vec![elem; len], part))
-            }
-            Kind::Pointer(elem) => format!("{name}(new({}({})))", self.types[elem].name.clone(), part(self, elem)),
-            Kind::Map(key, elem) => format!("({name}{{{}: {}}})", self.literal(key, 0), part(self, elem)),
-            Kind::Func(params, result) => {
-                format!("{name}(func{})", self.signature_and_body(Role::Leaf, &params, &[result], 0).0)
-            }
-            Kind::Interface(structs) => {
-                let held = self.choose(&structs);
-                let value = part(self, held);
-                if self.one_in(2) { format!("{name}({value})") } else { format!("{name}(new({value}))") }
-            }
-        }
-    }
-
     /// A function that the budget still allows a call of.
-    pub fn callee(&mut self, test: impl Fn(&Function) -> bool) -> Option<Function> {
-        let context = &self.context;
-        let fits = |function: &&Function| test(function) && context.cost + function.cost * context.repeats < BUDGET;
-        let functions: Vec<_> = self.functions.iter().filter(fits).cloned().collect();
+    pub(super) fn callee(&mut self, test: impl Fn(&Function) -> bool) -> Option<Function> {
+        let functions: Vec<_> = self.functions.iter().filter(|function| test(function)).cloned().collect();
         let function = self.choose_any(&functions)?;
-        self.context.cost += function.cost * self.context.repeats;
+        self.spend(function.cost)?;
         Some(function)
     }
 
@@ -153,7 +141,7 @@ impl Generator {
         let is_integer = matches!(self.types[ty].kind, Kind::Int { .. } | Kind::Param);
         let is_callable = |this: &Self, place: &Place| match this.types[place.ty].kind {
             Kind::Func(_, result) => result == ty,
-            Kind::Struct(_) | Kind::Interface(_) => ty == INT,
+            Kind::Struct(_) | Kind::Interface(_) => ty == INT && this.has(Feature::Interfaces),
             _ => false,
         };
         let (callee, params) = match self.place_where(is_callable).filter(|_| self.one_in(2)) {
@@ -177,7 +165,7 @@ impl Generator {
         match self.below(4) {
             0 => format!("(box[{name}]{{1, {value}}}).get()"),
             1 => format!("last[{name}]({}, {value})", self.expr(ty, 0)),
-            2 if !matches!(self.types[ty].kind, Kind::Interface(_)) => format!("any({name}({value})).({name})"),
+            2 if !matches!(self.types[ty].kind, Kind::Interface(_)) => format!("any({value}).({name})"),
             _ => format!("pick[{name}]({}, {value}, {})", self.expr(BOOL, depth), self.expr(ty, depth)),
         }
     }
@@ -187,9 +175,12 @@ impl Generator {
         Some(match self.types[ty].kind.clone() {
             Kind::Bool => self.condition(depth),
             Kind::Int { .. } | Kind::Param => self.integer_operation(ty, depth)?,
-            Kind::Float => match self.below(6) {
+            Kind::Float { .. } => match self.below(6) {
                 0 => {
-                    format!("{name}({})", self.dynamic_of(|kind| matches!(kind, Kind::Float | Kind::Int { .. }), depth))
+                    format!(
+                        "{name}({})",
+                        self.dynamic_of(|kind| matches!(kind, Kind::Float { .. } | Kind::Int { .. }), depth)
+                    )
                 }
                 1 => format!("(-{})", self.dynamic(ty, depth)),
                 2 => format!("{}({}, {})", self.choose(&["min", "max"]), self.dynamic(ty, depth), self.expr(ty, depth)),
@@ -199,15 +190,19 @@ impl Generator {
             Kind::String if self.one_in(3) => format!("string(rune({}))", self.dynamic(INT, depth)),
             Kind::String if self.one_in(3) => format!("string([]byte({}))", self.dynamic(STRING, depth)),
             Kind::String => format!("clip{}", self.binary(ty, &["+"], depth)),
-            Kind::Pointer(elem) => {
-                format!("{name}(&{})", self.place_where(|_, place| place.ty == elem && place.writable)?.text)
+            Kind::Pointer(elem) | Kind::Optional(elem) => {
+                format!("({name})(&{})", self.place_where(|_, place| place.ty == elem && place.writable)?.text)
             }
             Kind::Slice(_) => {
                 let slice = self.place_where(|_, place| place.ty == ty)?.text;
                 let index = self.index_into(&slice);
                 if self.one_in(2) { format!("{slice}[{index}:]") } else { format!("{slice}[:{index}+1]") }
             }
-            _ => return Some(format!("id({})", self.literal(ty, depth))),
+            Kind::List(_) if self.one_in(2) => {
+                let list = self.place_where(|_, place| place.ty == ty)?.text;
+                if self.one_in(2) { format!("{list}[len({list})/2:]") } else { format!("{list}[:len({list})/2]") }
+            }
+            _ => self.literal(ty, depth),
         })
     }
 
@@ -230,10 +225,10 @@ impl Generator {
         match (self.below(6), &self.types[ty].kind) {
             (0, _) => format!("(!{})", self.dynamic(BOOL, depth)),
             (1 | 2, _) => self.binary(BOOL, &["&&", "||"], depth),
-            (_, Kind::Int { .. } | Kind::Param | Kind::Float | Kind::String) => {
+            (_, Kind::Int { .. } | Kind::Param | Kind::Float { .. } | Kind::String) => {
                 self.binary(ty, &["==", "!=", "<", "<=", ">", ">="], depth)
             }
-            _ if self.is_comparable(ty) => self.binary(ty, &["==", "!="], depth),
+            _ if self.is_made_of(ty, Kind::is_basic) => self.binary(ty, &["==", "!="], depth),
             _ => self.binary(INT, &["<", ">="], depth),
         }
     }
@@ -273,7 +268,7 @@ impl Generator {
     }
 
     /// An operator, with `suffix` after it, and a divisor that is not zero.
-    pub fn division(&mut self, ty: TypeId, depth: usize, suffix: &str) -> String {
+    pub(super) fn division(&mut self, ty: TypeId, depth: usize, suffix: &str) -> String {
         let divisor = match self.number(ty) {
             number if number != 0 && !self.one_in(3) => number.to_string(),
             _ => format!("({} | 1)", self.dynamic(ty, depth)),
@@ -281,7 +276,7 @@ impl Generator {
         format!("{}{suffix} {divisor}", self.choose(&["/", "%"]))
     }
 
-    pub fn shift_count(&mut self, depth: usize) -> String {
+    pub(super) fn shift_count(&mut self, depth: usize) -> String {
         match self.below(4) {
             0 => self.dynamic_of(|kind| matches!(kind, Kind::Int { signed: false, .. }), depth),
             1 => format!(

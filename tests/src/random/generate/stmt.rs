@@ -3,53 +3,67 @@
 use std::collections::BTreeSet;
 
 use super::expr::Place;
-use super::program::{Generator, Role};
+use super::features::Feature;
+use super::outline::{STATEMENT, mark};
 use super::types::{BOOL, INT, Kind, TypeId};
+use super::{Generator, Role};
 
 /// A slice or map grows no further than this.
-const MAX_LEN: usize = 10;
+pub(super) const MAX_LEN: usize = 8;
 
 /// Writes a statement in which others nest up to the given depth, if the variables in scope allow one.
 type Writer = fn(&mut Generator, usize) -> Option<String>;
 
 /// Repeats make a statement likelier.
-const SIMPLE: &[Writer] = &[
-    Generator::definition_stmt,
-    Generator::definition_stmt,
-    Generator::assignment,
-    Generator::assignment,
-    Generator::update,
-    Generator::update,
-    Generator::swap,
-    Generator::branch,
+const SIMPLE: &[(Feature, Writer)] = &[
+    (Feature::Core, Generator::definition_stmt),
+    (Feature::Core, Generator::definition_stmt),
+    (Feature::Core, Generator::assignment),
+    (Feature::Core, Generator::swap),
+    (Feature::Arithmetic, Generator::update),
+    (Feature::Arithmetic, Generator::update),
+    (Feature::Branches, Generator::branch),
 ];
-const NESTING: &[Writer] =
-    &[Generator::if_stmt, Generator::switch, Generator::type_switch, Generator::counted_loop, Generator::range_loop];
-const WITH_EFFECTS: &[Writer] = &[
-    Generator::call_stmt,
-    Generator::call_stmt,
-    Generator::observation,
-    Generator::collection_update,
-    Generator::closure,
-    Generator::loop_near_bounds,
+const NESTING: &[(Feature, Writer)] = &[
+    (Feature::Branches, Generator::if_stmt),
+    (Feature::Switches, Generator::switch),
+    (Feature::Interfaces, Generator::type_switch),
+    (Feature::Loops, Generator::counted_loop),
+    (Feature::Loops, Generator::range_loop),
+];
+const WITH_EFFECTS: &[(Feature, Writer)] = &[
+    (Feature::Core, Generator::observation),
+    (Feature::Functions, Generator::call_stmt),
+    (Feature::Functions, Generator::call_stmt),
+    (Feature::Collections, Generator::collection_update),
+    (Feature::Closures, Generator::closure),
+    (Feature::Bounds, Generator::loop_near_bounds),
+    (Feature::Aliasing, Generator::aliasing_stmt),
+    (Feature::Aliasing, Generator::aliasing_stmt),
+    (Feature::Aliasing, Generator::aliasing_stmt),
+    (Feature::Aliasing, Generator::aliasing_stmt),
+    (Feature::Aliasing, Generator::aliasing_stmt),
+    (Feature::Routes, Generator::route_stmt),
+    (Feature::Goroutines, Generator::goroutine_stmt),
 ];
 
 impl Generator {
     /// Variables declared by the statements stay in scope.
-    pub fn statements(&mut self, count: usize, depth: usize) -> String {
+    pub(super) fn statements(&mut self, count: usize, depth: usize) -> String {
         (0..count).map(|_| self.statement(depth)).collect()
     }
 
     fn statement(&mut self, depth: usize) -> String {
         self.context.cost += self.context.repeats;
         loop {
-            let writers = match self.below(4) {
+            let writers = match self.below(6) {
                 0 if depth > 0 => NESTING,
-                1 if self.context.role == Role::Effects => WITH_EFFECTS,
+                1..=3 if self.context.role == Role::Effects => WITH_EFFECTS,
                 _ => SIMPLE,
             };
-            if let Some(text) = self.choose(writers)(self, depth.saturating_sub(1)) {
-                return text;
+            let Some(write) = self.choose_enabled(writers) else { continue };
+            if let Some(text) = write(self, depth.saturating_sub(1)) {
+                return mark(STATEMENT, &text);
             }
         }
     }
@@ -57,19 +71,23 @@ impl Generator {
     /// The inside of a block, whose scope began when there were `scope` variables.
     fn block_from(&mut self, scope: usize, depth: usize) -> String {
         let uses: String = self.variables[scope..].iter().map(|variable| format!("_ = {}\n", variable.name)).collect();
-        let count = 1 + self.below(3);
-        let text = uses + &self.statements(count, depth) + &self.observation(0).unwrap_or_default();
+        let count = 1 + self.below(2);
+        let text = uses + &self.statements(count, depth) + &self.observations(1);
         self.variables.truncate(scope);
         text
     }
 
-    fn block(&mut self, depth: usize) -> String {
+    pub(super) fn block(&mut self, depth: usize) -> String {
         self.block_from(self.variables.len(), depth)
     }
 
-    pub fn return_stmt(&mut self) -> String {
-        let observations: String = (0..4).filter_map(|_| self.observation(0)).collect();
-        format!("{observations}return {}\n", self.list(&self.context.results.clone(), |this, ty| this.expr(ty, 3)))
+    pub(super) fn return_stmt(&mut self) -> String {
+        let observations = self.observations(3);
+        format!("{observations}return {}\n", self.list(&self.context.results.clone(), |this, ty| this.expr(ty, 2)))
+    }
+
+    fn observations(&mut self, count: usize) -> String {
+        (0..count).filter_map(|_| self.observation(0)).map(|text| mark(STATEMENT, &text)).collect()
     }
 
     fn observation(&mut self, _: usize) -> Option<String> {
@@ -85,10 +103,8 @@ impl Generator {
 
     /// Any writable place, not always a whole variable.
     fn target(&mut self) -> Option<Place> {
-        let is_scalar =
-            |this: &Self, ty: TypeId| this.types[ty].name.contains("int") || this.types[ty].kind == Kind::Float;
         let wants_scalar = self.one_in(2);
-        self.place_where(|this, place| place.writable && (!wants_scalar || is_scalar(this, place.ty)))
+        self.place_where(|this, place| place.writable && (!wants_scalar || this.types[place.ty].kind.is_basic()))
     }
 
     fn assignment(&mut self, _: usize) -> Option<String> {
@@ -96,7 +112,7 @@ impl Generator {
         Some(format!("{} = {}\n", target.text, self.expr(target.ty, 3)))
     }
 
-    fn update(&mut self, _: usize) -> Option<String> {
+    pub(super) fn update(&mut self, _: usize) -> Option<String> {
         let target = self
             .place_where(|this, it| it.writable && matches!(this.types[it.ty].kind, Kind::Int { .. } | Kind::Param))?;
         let operation = match self.below(6) {
@@ -129,13 +145,13 @@ impl Generator {
         Some(if self.one_in(2) { format!("{text} else {{\n{}}}\n", self.block(depth)) } else { text + "\n" })
     }
 
-    fn switch(&mut self, depth: usize) -> Option<String> {
+    fn switch(&mut self, _: usize) -> Option<String> {
         let (ty, is_dense) = (self.integer_type(), self.one_in(2));
         let values: BTreeSet<_> =
-            (0..14).map(|_| if is_dense { self.below(16) as i128 } else { self.number(ty) }).collect();
+            (0..9).map(|_| if is_dense { self.below(16) as i128 } else { self.number(ty) }).collect();
         let mut text = format!("switch {}{} {{\n", self.dynamic(ty, 2), if is_dense { " % 17" } else { "" });
         for group in Vec::from_iter(values.iter().map(i128::to_string)).chunks(3 + self.below(4)) {
-            text += &format!("case {}:\n{}", group.join(", "), self.block(depth.min(1)));
+            text += &format!("case {}:\n{}", group.join(", "), self.block(0));
             text += if self.one_in(4) { "fallthrough\n" } else { "" };
         }
         Some(format!("{text}default:\n{}}}\n", self.block(0)))
@@ -158,8 +174,7 @@ impl Generator {
         let body = self.block_from(scope, depth);
         self.context.repeats /= turns;
         self.context.loops.pop();
-        let is_used = body.contains(&format!(" {label}\n"));
-        format!("{}for {header} {{\n{body}}}\n", if is_used { label + ":\n" } else { String::new() })
+        format!("{label}:\nfor {header} {{\n{body}}}\n")
     }
 
     /// Counts up or down to a limit, which is often the very end of its type's range.
@@ -221,12 +236,13 @@ impl Generator {
                 format!("{text}[{}] {} {}", self.expr(key, 1), self.choose(&["=", "+="]), self.expr(elem, 2))
             }
             (Kind::Slice(elem), 0) => {
-                format!("{text} = append({text}[:len({text}):len({text})], {})", self.expr(elem, 2))
+                let value = self.expr(elem, 2);
+                format!("{text} = append({text}[:len({text}):len({text})], {value})[:len({text})+1:len({text})+1]")
             }
             (Kind::Slice(_), 1) => {
                 let name = self.types[ty].name.clone();
                 format!(
-                    "var grown {name}\nfor _, e := range {} {{\ngrown = append(grown, e)\n}}\n{text} = grown",
+                    "var grown {name}\nfor _, e := range {} {{\ngrown = append(grown, e)\n}}\n{text} = grown[:len(grown):len(grown)]",
                     self.expr(ty, 2)
                 )
             }
@@ -236,7 +252,7 @@ impl Generator {
     }
 
     /// The inside of a function literal that may change the variables around it.
-    fn in_closure(&mut self, write: impl FnOnce(&mut Self) -> String) -> String {
+    pub(super) fn in_closure(&mut self, write: impl FnOnce(&mut Self) -> String) -> String {
         let outer = (std::mem::take(&mut self.context.loops), std::mem::take(&mut self.context.results));
         let text = write(self);
         (self.context.loops, self.context.results) = outer;
@@ -244,6 +260,10 @@ impl Generator {
     }
 
     fn closure(&mut self, depth: usize) -> Option<String> {
+        // Closures are not among the nesting statements, so they must end the nesting themselves.
+        if depth == 0 && !self.one_in(3) {
+            return None;
+        }
         let body = self.in_closure(|this| this.block(depth.min(1)));
         let name = self.fresh("c");
         Some(match self.below(4) {

@@ -1,22 +1,49 @@
-//! Kernels: functions that are one simple loop over slices, of the sort that is unrolled or vectorized. The prelude's
-//! `exercise` runs each on windows of one array, which overlap and are often too short.
+//! Kernels: functions that are one simple loop over slices, of the sort that is unrolled or vectorized.
+//!
+//! `exercise` runs one on windows of one array, which overlap and are often too short. `endure` runs one on long,
+//! separate slices until it has been preempted.
 
-use super::program::Generator;
+use super::Generator;
+use super::features::Feature;
+use super::outline::{DECLARATION, STATEMENT, mark};
 use super::types::{Kind, TypeId};
 
+/// Loops that stay within slices of the length `n`.
+const LONG_HEADERS: &[&str] = &["i := range a", "i := range a", "i := 1; i < n; i++", "i := len(a) - 1; i >= 0; i--"];
+
 impl Generator {
-    /// Gives the statement that runs the kernel.
-    pub fn declare_kernel(&mut self) -> String {
-        let ty = self.choose(&self.types_where(|kind| matches!(kind, Kind::Int { .. } | Kind::Float)));
-        let (name, elem, header) = (self.fresh("kernel"), self.types[ty].name.clone(), self.kernel_header());
+    /// Gives the statements that run them.
+    pub(super) fn declare_kernels(&mut self) -> Vec<String> {
+        let mut calls = Vec::new();
+        if self.has(Feature::Kernels) {
+            calls.extend([(); 2].map(|()| format!("exercise({})\n", self.declare_kernel())));
+        }
+
+        // These wait for the collector, which takes longer than all else that a program does.
+        if self.has(Feature::LongKernels) && self.one_in(2) {
+            self.context.stays_in_bounds = true;
+            calls.push(format!("endure({})\n", self.declare_kernel()));
+        }
+        calls
+    }
+
+    fn declare_kernel(&mut self) -> String {
+        let ty = self.choose(&self.types_where(|kind| matches!(kind, Kind::Int { .. } | Kind::Float { .. })));
+        let elem = self.types[ty].name.clone();
+        let name = self.fresh_global("kernel");
+
+        let header = if self.context.stays_in_bounds { self.choose(LONG_HEADERS).into() } else { self.kernel_header() };
         let wide = self.choose(&["int", "int", "uint64", "int32", "uint32"]);
-        let body: String = (0..self.choose(&[1, 1, 1, 2, 3])).map(|_| self.kernel_stmt(ty, wide)).collect();
-        let preamble = self.choose(&["", "", "b, c = b[:len(a)], c[:len(a)]\n", "c = a\n"]);
-        self.out += &format!(
+        let count = self.choose(&[1, 1, 1, 2, 3]);
+        let body: String = (0..count).map(|_| mark(STATEMENT, &self.kernel_stmt(ty, wide))).collect();
+        let preamble = mark(STATEMENT, self.choose(&["", "", "b, c = b[:len(a)], c[:len(a)]\n", "c = a\n"]));
+
+        let text = format!(
             "\nfunc {name}(a, b, c []{elem}, k {elem}, p *{elem}, n int) ({elem}, int) {{\n\
              own, total := k, {wide}(n)\n{preamble}for {header} {{\n_ = i\n{body}}}\nreturn own, int(total)\n}}\n"
         );
-        format!("exercise({name})\nprintln(\"{name}\", sum)\n")
+        self.out += &mark(DECLARATION, &text);
+        name
     }
 
     fn kernel_header(&mut self) -> String {
@@ -33,6 +60,7 @@ impl Generator {
 
     fn kernel_element(&mut self) -> String {
         let index = match self.below(16) {
+            _ if self.context.stays_in_bounds => "i",
             0 => self.choose(&["i+1", "i+5", "i-1", "i+n"]),
             1 => self.choose(&["0", "n", "2*i", "n-i"]),
             _ => "i",
@@ -41,7 +69,8 @@ impl Generator {
     }
 
     fn kernel_stmt(&mut self, ty: TypeId, wide: &str) -> String {
-        let (value, is_float) = (self.kernel_expr(ty, 2), self.types[ty].kind == Kind::Float);
+        let value = self.kernel_expr(ty, 2);
+        let is_float = matches!(self.types[ty].kind, Kind::Float { .. });
         let operator = self.choose(if is_float { &["+", "-"] } else { &["+", "+", "-", "^", "|", "&"] });
         match self.below(14) {
             0 | 1 => format!("own {operator}= {value}\n"),
@@ -62,6 +91,11 @@ impl Generator {
     }
 
     fn kernel_expr(&mut self, ty: TypeId, depth: usize) -> String {
+        let text = self.kernel_operation(ty, depth);
+        self.marked(ty, text)
+    }
+
+    fn kernel_operation(&mut self, ty: TypeId, depth: usize) -> String {
         let Some(depth) = depth.checked_sub(1).filter(|_| !self.one_in(4)) else {
             return match self.below(9) {
                 0 => self.choose(&["k", "k", "*p", "own"]).into(),
@@ -73,8 +107,8 @@ impl Generator {
         match (self.below(10), self.types[ty].kind.clone()) {
             (0, _) => format!("{}({x}, {y})", self.choose(&["min", "max"])),
             (1, _) => format!("pick({}, {x}, {y})", self.kernel_test(ty)),
-            (2, Kind::Float) => format!("(-{x})"),
-            (_, Kind::Float) => format!("{name}({x} {} {y})", self.choose(&["+", "-", "*", "/"])),
+            (2, Kind::Float { .. }) => format!("(-{x})"),
+            (_, Kind::Float { .. }) => format!("{name}({x} {} {y})", self.choose(&["+", "-", "*", "/"])),
             (2, _) => format!("({}{x})", self.choose(&["-", "^"])),
             (3, Kind::Int { bits, .. }) => {
                 format!("({x} {} {})", self.choose(&["<<", ">>"]), self.below(bits as usize + 1))
