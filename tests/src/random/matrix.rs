@@ -9,14 +9,16 @@ use super::outline::{IN_PLACE, Outline};
 use super::source::source;
 use crate::{Finished, Outcome, Toolchain};
 
-/// A process gets these seconds, and one more for each of its programs, which take milliseconds. They only end a hang.
+/// A process gets these seconds, and one more for each of its programs, which take milliseconds.
+/// They only end a hang.
 const BASE_SECONDS: usize = 15;
 
-/// A compiler or a program that runs away must not take the machine with it. Of these 3 GiB, the compiler's
-/// two stacks count as 2.
+/// A compiler or a program that runs away must not take the machine with it. The compiler's stacks
+/// count in full towards these 3 GiB.
 const MEMORY_LIMIT: &str = "--data=3221225472";
 
-/// Each runtime ignores the settings that it lacks. The harness stands in for those that Go's lacks.
+/// Each runtime ignores the settings that it lacks. The harness stands in for those that Go's
+/// lacks.
 const GODEBUG: &str = "clobberfree=1,gcstress=1,preemptstress=1,gcverify=1";
 
 /// One compiler with its settings.
@@ -67,8 +69,8 @@ impl fmt::Display for Cell {
 
 pub(super) struct Matrix<'a> {
     toolchain: &'a Toolchain,
-    /// Where gc's archives of the standard library are. Using its compiler and linker directly keeps programs that
-    /// are built only once out of the user's cache.
+    /// Where gc's archives of the standard library are. Using its compiler and linker directly
+    /// keeps programs that are built only once out of the user's cache.
     importcfg: PathBuf,
     /// tuco's, for the same reason.
     cache: PathBuf,
@@ -102,8 +104,9 @@ impl<'a> Matrix<'a> {
         let dir = tempfile::tempdir_in(self.toolchain.scratch()).map_err(|error| error.to_string())?;
         write(&dir.path().join("go.mod"), "module random\n\ngo 1.26\n")?;
 
-        // For `x.s = append(x.s, x)`, gc's optimizer changes `x.s` before it reads `x`, though the spec has arguments
-        // evaluated before the call. Slicing the result means the same, and keeps that optimization away.
+        // For `x.s = append(x.s, x)`, gc's optimizer changes `x.s` before it reads `x`, though the
+        // spec has arguments evaluated before the call. Slicing the result means the same, and
+        // keeps that optimization away.
         let text = if cell == GC { source(programs).replace(IN_PLACE, "[:]") } else { source(programs) };
         write(&dir.path().join("main.go"), text)?;
 
@@ -135,7 +138,8 @@ impl<'a> Matrix<'a> {
         Finished::expect(tool("link").args(["-w", "-o", "main", "main.o"])).map(drop)
     }
 
-    /// Runs the programs, given how their build went. If that failed, halves are built until the cause is alone.
+    /// Runs the programs, given how their build went. If that failed, halves are built until the
+    /// cause is alone.
     pub fn run(&self, cell: Cell, programs: &[Outline], built: Outcome<Built>) -> Vec<Printed> {
         let together = built.map_err(Failure::Build).and_then(|built| self.run_built(&built));
         match together {
@@ -157,7 +161,8 @@ impl<'a> Matrix<'a> {
         self.run(cell, programs, self.build(cell, programs))
     }
 
-    /// Runs the programs in one process, or if that goes wrong, in one each. It fails if none even starts.
+    /// Runs the programs in one process, or if that goes wrong, in one each. It fails if none even
+    /// starts.
     pub fn run_built(&self, built: &Built) -> Result<Vec<Printed>, Failure> {
         let together = self.execute(built, None).map_err(Failure::Run)?;
         let mut outputs = sections(&together);
@@ -170,7 +175,8 @@ impl<'a> Matrix<'a> {
             return Ok(vec![Err(Failure::Run(complaint(&together, &last_output)))]);
         }
 
-        // One program may damage the heap and a later one crash, so the last to start is only a suspect.
+        // One program may damage the heap and a later one crash, so the last to start is only a
+        // suspect.
         let mut printed: Vec<_> = built.seeds.iter().map(|&seed| self.run_alone(built, seed)).collect();
         let suspect = built.seeds.iter().position(|&seed| seed == last).unwrap_or(0);
         if printed[..=suspect].iter().all(Result::is_ok) {
@@ -214,7 +220,8 @@ fn sections(finished: &Finished) -> BTreeMap<u64, String> {
     sections
 }
 
-/// What a program printed after its checksums, or else how it ended. `timeout` gives the status 124 for a hang.
+/// What a program printed after its checksums, or else how it ended. `timeout` gives the status 124
+/// for a hang.
 fn complaint(finished: &Finished, output: &str) -> String {
     match output.trim_start_matches(|char: char| char.is_ascii_digit() || char == '\n') {
         "" => finished.failure().lines().take(1).collect(),

@@ -1,4 +1,5 @@
-//! Builds random programs with gc, and with tuco in every cell of a matrix, and compares what they print.
+//! Builds random programs with gc, and with tuco in every cell of a matrix, and compares what they
+//! print.
 //!
 //! One executable holds many programs, as starting a build costs more than a program does.
 

@@ -1,8 +1,9 @@
 //! A generated program: Go text in which the generator has marked the parts that may be simplified.
 //!
-//! A part reads `⟦sort¦text⟧`, and parts nest. Its sort is "declaration", "statement", or the name of an expression's
-//! type. The generator promises that a program still ends, with a result that the spec fixes, if it still compiles
-//! after a part is replaced by the simplest text of its sort, or by a part of the same sort inside it.
+//! A part reads `⟦sort¦text⟧`, and parts nest. Its sort is "declaration", "statement", or the name
+//! of an expression's type. The generator promises that a program still ends, with a result that
+//! the spec fixes, if it still compiles after a part is replaced by the simplest text of its sort,
+//! or by a part of the same sort inside it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -11,7 +12,8 @@ const OPEN: char = '⟦';
 const AFTER_SORT: char = '¦';
 const CLOSE: char = '⟧';
 
-/// Ends each name at package level, and stands for what keeps apart the programs that share a package.
+/// Ends each name at package level, and stands for what keeps apart the programs that share a
+/// package.
 pub(super) const SUFFIX: &str = "§";
 
 /// Follows each `x = append(x, ...)` whose operands may hold `x`.

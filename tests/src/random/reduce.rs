@@ -1,13 +1,16 @@
-//! Shrinks a program for as long as it keeps some property, by replacing the parts that the generator marked.
+//! Shrinks a program for as long as it keeps some property, by replacing the parts that the
+//! generator marked.
 //!
-//! It goes from the end of the program to its start, so that uses go before what they use, and tries a part before
-//! those inside it. This is hierarchical delta debugging (Misherghi and Su), one part at a time.
+//! It goes from the end of the program to its start, so that uses go before what they use, and
+//! tries a part before those inside it. This is hierarchical delta debugging (Misherghi and Su),
+//! one part at a time.
 
 use std::collections::BTreeSet;
 
 use super::outline::{DECLARATION, Outline, Part, STATEMENT, unmarked, words};
 
-/// Gives a program of which no single part can be simplified. `is_interesting` must refuse one that does not compile.
+/// Gives a program of which no single part can be simplified. `is_interesting` must refuse one that
+/// does not compile.
 pub fn reduce(mut program: Outline, mut is_interesting: impl FnMut(&Outline) -> bool) -> Outline {
     // A test takes two builds, so none is made twice.
     let mut refused = BTreeSet::new();
@@ -70,7 +73,8 @@ fn replacements<'a>(program: &'a Outline, part: &Part<'_>, parts: &[Part<'_>]) -
     texts
 }
 
-/// The program with `text` for `part`, unless that plainly drops the declaration of a name that is still used.
+/// The program with `text` for `part`, unless that plainly drops the declaration of a name that is
+/// still used.
 fn replace(program: &Outline, part: &Part<'_>, text: &str) -> Option<Outline> {
     let before = &program.text[..part.range.start];
     let old = &program.text[part.range.clone()];

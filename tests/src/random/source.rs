@@ -1,4 +1,5 @@
-//! Makes one Go file of any number of programs, the harness that runs them and the helpers that they use.
+//! Makes one Go file of any number of programs, the harness that runs them and the helpers that
+//! they use.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +10,8 @@ const LIBRARY: [&str; 3] = [include_str!("go/harness.go"), include_str!("go/valu
 
 const PACKAGES: [&str; 6] = ["runtime", "sync", "sync/atomic", "syscall", "time", "unsafe"];
 
-/// A main package that prints `seed N` and then runs that program, for each in turn or for the one in `$SEED`.
+/// A main package that prints `seed N` and then runs that program, for each in turn or for the one
+/// in `$SEED`.
 pub fn source(programs: &[Outline]) -> String {
     let mut declarations = String::new();
     let mut calls = String::new();
@@ -34,7 +36,8 @@ fn helpers_for(code: &str) -> String {
     let mut helpers = String::new();
 
     for declaration in LIBRARY.into_iter().flat_map(declarations).rev() {
-        // After `func`, `type` or `var` comes the name. A method goes with its receiver's type, one word further.
+        // After `func`, `type` or `var` comes the name. A method goes with its receiver's type, one
+        // word further.
         let position = if declaration.trim_start().starts_with("func (") { 2 } else { 1 };
         if code_words(declaration).nth(position).is_some_and(|name| used.contains(name)) {
             used.extend(code_words(declaration));

@@ -1,7 +1,8 @@
 //! Statements whose operands overlap their destination.
 //!
-//! While one is written, the only variables in scope are one root and a pointer into it. So whatever the rest of the
-//! generator picks as an operand is the destination, a part of it, or something that holds it.
+//! While one is written, the only variables in scope are one root and a pointer into it. So
+//! whatever the rest of the generator picks as an operand is the destination, a part of it, or
+//! something that holds it.
 
 use super::expr::Place;
 use super::stmt::MAX_LEN;
@@ -43,7 +44,8 @@ impl Generator {
         Some(format!("{}mix({})\n", text?, self.hash(root.ty, &root.name)))
     }
 
-    /// Lets `write` go through links that may be nil or empty, and runs its statements only if none is.
+    /// Lets `write` go through links that may be nil or empty, and runs its statements only if none
+    /// is.
     fn guarded(&mut self, write: impl FnOnce(&mut Self) -> Option<String>) -> Option<String> {
         let outer = self.context.guards.replace(Vec::new());
         let text = write(self);
@@ -96,7 +98,8 @@ impl Generator {
         })
     }
 
-    /// The spec has all operands evaluated first, those of indices and indirections on the left too.
+    /// The spec has all operands evaluated first, those of indices and indirections on the left
+    /// too.
     fn tuple_assignment(&mut self) -> Option<String> {
         let count = 2 + self.below(2);
         let targets = (0..count).map(|_| self.place_where(|_, _| true)).collect::<Option<Vec<_>>>()?;
@@ -150,7 +153,8 @@ impl Generator {
         }
     }
 
-    /// All of an array or a slice as a slice, the type of its elements, and about how many there are.
+    /// All of an array or a slice as a slice, the type of its elements, and about how many there
+    /// are.
     fn window(&mut self) -> Option<(String, TypeId, usize)> {
         let place = self.place_where(|this, place| this.types[place.ty].kind.element().is_some())?;
         let kind = &self.types[place.ty].kind;

@@ -31,7 +31,8 @@ impl Generator {
         self.marked(ty, literal)
     }
 
-    /// An expression that is not a constant, so that operating on it cannot be a compile-time error.
+    /// An expression that is not a constant, so that operating on it cannot be a compile-time
+    /// error.
     pub(super) fn dynamic(&mut self, ty: TypeId, depth: usize) -> String {
         let built = depth.checked_sub(1).and_then(|depth| match self.below(16) {
             0..=2 => None,

@@ -1,5 +1,5 @@
-//! Each program draws on a random half of what the generator can write. A small program then uses each of its
-//! features often enough for them to meet. This is swarm testing (Groce and others).
+//! Each program draws on a random half of what the generator can write. A small program then uses
+//! each of its features often enough for them to meet. This is swarm testing (Groce and others).
 
 use super::Generator;
 

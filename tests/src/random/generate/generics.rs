@@ -1,5 +1,5 @@
-//! Generic functions that pass functions to themselves. A compiler that makes a copy of a function for each function
-//! that it is given must stop somewhere, and must not mix the copies up.
+//! Generic functions that pass functions to themselves. A compiler that makes a copy of a function
+//! for each function that it is given must stop somewhere, and must not mix the copies up.
 //!
 //! Each is `func[T any](n int, v T, f func(T) T) T`, and calls itself with a smaller `n`.
 

@@ -1,7 +1,8 @@
 //! Goroutines and channels, with one result under every schedule.
 //!
-//! Goroutines that run at the same time only evaluate expressions, which write nothing that is shared, and what they
-//! give is kept in order or summed. Those that run statements take turns. All are done when their statement is.
+//! Goroutines that run at the same time only evaluate expressions, which write nothing that is
+//! shared, and what they give is kept in order or summed. Those that run statements take turns. All
+//! are done when their statement is.
 
 use super::Generator;
 use super::types::{INT, TypeId};
@@ -45,7 +46,8 @@ impl Generator {
         (format!("for {counter} := range {count} {{\n_ = {counter}\n"), count, value)
     }
 
-    /// Makes the channel `name`, and starts a goroutine that sends a few values on it and closes it.
+    /// Makes the channel `name`, and starts a goroutine that sends a few values on it and closes
+    /// it.
     fn producer(&mut self, name: &str, ty: TypeId) -> String {
         let (header, _, value) = self.items(ty);
         let channel = self.channel(ty);

@@ -1,7 +1,8 @@
-//! Kernels: functions that are one simple loop over slices, of the sort that is unrolled or vectorized.
+//! Kernels: functions that are one simple loop over slices, of the sort that is unrolled or
+//! vectorized.
 //!
-//! `exercise` runs one on windows of one array, which overlap and are often too short. `endure` runs one on long,
-//! separate slices until it has been preempted.
+//! `exercise` runs one on windows of one array, which overlap and are often too short. `endure`
+//! runs one on long, separate slices until it has been preempted.
 
 use super::Generator;
 use super::features::Feature;

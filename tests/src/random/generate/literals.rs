@@ -78,7 +78,8 @@ impl Generator {
     fn link_literal(&mut self, ty: TypeId, depth: usize) -> String {
         let name = self.types[ty].name.clone();
 
-        // Links are nil from the second on, or a literal might never end. Statements make longer chains.
+        // Links are nil from the second on, or a literal might never end. Statements make longer
+        // chains.
         if self.is_in_link || self.one_in(4) {
             return format!("({name})(nil)");
         }
@@ -103,7 +104,8 @@ impl Generator {
         mark(name, &text)
     }
 
-    /// Like any value, it has no nil pointer, map, function or interface, and no empty slice, except in a link.
+    /// Like any value, it has no nil pointer, map, function or interface, and no empty slice,
+    /// except in a link.
     fn simplest_value(&self, ty: TypeId) -> String {
         let name = &self.types[ty].name;
         let may_be_zero =

@@ -1,13 +1,15 @@
 //! Generates a valid Go program that ends, and whose output the spec fixes.
 //!
-//! - An expression has no effects and cannot panic, so the order of its evaluation does not matter. Functions with
-//!   effects are called only by statements, and only statements made for the purpose panic.
-//! - No pointer, map, function or interface is nil, and no slice is empty. The exceptions are links, of which
-//!   recursive types are made. A statement that follows a link tests it first.
-//! - The spec fixes the capacity of every slice: one that `append` has moved is cut to its length at once.
+//! - An expression has no effects and cannot panic, so the order of its evaluation does not matter.
+//!   Functions with effects are called only by statements, and only statements made for the purpose
+//!   panic.
+//! - No pointer, map, function or interface is nil, and no slice is empty. The exceptions are
+//!   links, of which recursive types are made. A statement that follows a link tests it first.
+//! - The spec fixes the capacity of every slice: one that `append` has moved is cut to its length
+//!   at once.
 //! - A map is ranged over only to sum. Addresses are never compared.
-//! - Loops are short, except in kernels. A function calls only earlier ones, within a budget. Methods and function
-//!   values call none.
+//! - Loops are short, except in kernels. A function calls only earlier ones, within a budget.
+//!   Methods and function values call none.
 
 mod aliasing;
 mod expr;
@@ -53,7 +55,8 @@ struct Variable {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Role {
-    /// A method, a function value or an initializer. It has no effects, and calls nothing that the program defines.
+    /// A method, a function value or an initializer. It has no effects, and calls nothing that the
+    /// program defines.
     #[default]
     Leaf,
     /// Has no effects, and works on any integer type.
@@ -82,7 +85,8 @@ struct Context {
     /// How many times this point may run in one call.
     repeats: usize,
     cost: usize,
-    /// What must hold for the places chosen so far to exist. Links are followed only while there is such a list.
+    /// What must hold for the places chosen so far to exist. Links are followed only while there is
+    /// such a list.
     guards: Option<Vec<String>>,
     /// Whether the strings of a literal are to be new objects in the heap.
     wants_heap: bool,

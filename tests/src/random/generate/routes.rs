@@ -1,6 +1,8 @@
-//! Routes: ways to keep a value across a collection, during which nothing else refers to what the value points to.
+//! Routes: ways to keep a value across a collection, during which nothing else refers to what the
+//! value points to.
 //!
-//! A route is the body of a function that gives back the value `$V`, of the type `$T`. Routes are chained.
+//! A route is the body of a function that gives back the value `$V`, of the type `$T`. Routes are
+//! chained.
 
 use super::Generator;
 use super::outline::{DECLARATION, STATEMENT, mark};
@@ -54,7 +56,8 @@ const CARRIERS: &[(Needs, &str, &str, &str)] = &[
     (Needs::Nothing, "[]$T", "c := make([]$T, 2)\ncopy(c[1:], []$T{v})", "c[1]"),
 ];
 
-/// Routes on which a frame, a deferred call or a goroutine holds the value. They end by setting or returning `r`.
+/// Routes on which a frame, a deferred call or a goroutine holds the value. They end by setting or
+/// returning `r`.
 const PASSAGES: &[(Needs, &str)] = &[
     (Needs::Nothing, "v := $V\ncollect()\nreturn v"),
     (Needs::Nothing, "r = $V\ndefer collect()\nreturn"),
@@ -122,7 +125,8 @@ impl Generator {
                     // The carrier may stay in the frame, or be optimized away.
                     0 => format!("v := $V\n{wrap}"),
                     1 => format!("v := $V\n{wrap}\nif never {{\nsink = c\n}}"),
-                    // The frame that held the value is gone, so no stale copy can keep its parts alive.
+                    // The frame that held the value is gone, so no stale copy can keep its parts
+                    // alive.
                     _ => format!("c := apart(func() {carrier} {{\nv := $V\n{wrap}\nreturn c\n}})"),
                 };
                 (needs, format!("{filling}\ncollect()\nreturn {unwrap}"))

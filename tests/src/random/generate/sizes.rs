@@ -1,4 +1,5 @@
-//! Structs whose size is at, just below or just above a point where a compiler or a runtime changes its method.
+//! Structs whose size is at, just below or just above a point where a compiler or a runtime changes
+//! its method.
 
 use super::Generator;
 use super::outline::{DECLARATION, mark};

@@ -11,7 +11,8 @@ use super::{Generator, Role};
 /// A slice or map grows no further than this.
 pub(super) const MAX_LEN: usize = 8;
 
-/// Writes a statement in which others nest up to the given depth, if the variables in scope allow one.
+/// Writes a statement in which others nest up to the given depth, if the variables in scope allow
+/// one.
 type Writer = fn(&mut Generator, usize) -> Option<String>;
 
 /// Repeats make a statement likelier.
@@ -274,7 +275,8 @@ impl Generator {
         })
     }
 
-    /// A loop whose bounds checks are nearly, or just, provable. The panic's message has the index and the length.
+    /// A loop whose bounds checks are nearly, or just, provable. The panic's message has the index
+    /// and the length.
     fn loop_near_bounds(&mut self, _: usize) -> Option<String> {
         let (Place { text, .. }, elem) = self.sequence()?;
         let [start, slack, offset] = [(); 3].map(|()| self.choose(&[0, 0, 0, 1, -1, 2]));

@@ -1,5 +1,5 @@
-//! A program's types. Each is made of earlier ones, except that a link may lead anywhere. Each has a function that
-//! hashes its values.
+//! A program's types. Each is made of earlier ones, except that a link may lead anywhere. Each has
+//! a function that hashes its values.
 
 use super::features::Feature;
 use super::outline::{DECLARATION, STATEMENT, mark};
@@ -143,7 +143,8 @@ impl Generator {
         }
     }
 
-    /// A struct that links to itself, perhaps by way of a second one. Or a slice, pointer or map of itself.
+    /// A struct that links to itself, perhaps by way of a second one. Or a slice, pointer or map of
+    /// itself.
     fn declare_recursive_types(&mut self) {
         let node = self.named_type(Kind::Struct(Vec::new()));
         self.recursive_type = Some(node);
@@ -213,7 +214,8 @@ impl Generator {
         self.types.iter().position(|ty| ty.kind == kind).unwrap_or_else(|| self.declare_type(kind))
     }
 
-    /// Writes the types from `first` on, which may refer to each other, with their functions and methods.
+    /// Writes the types from `first` on, which may refer to each other, with their functions and
+    /// methods.
     fn write_types(&mut self, first: TypeId) {
         let mut definitions = String::new();
         let mut hashers = String::new();
@@ -343,7 +345,8 @@ impl Generator {
         self.choose(&self.types_where(|kind| matches!(kind, Kind::Int { .. } | Kind::Param)))
     }
 
-    /// Whether all that is left of the type, once structs and arrays are taken apart, passes the test.
+    /// Whether all that is left of the type, once structs and arrays are taken apart, passes the
+    /// test.
     pub(super) fn is_made_of(&self, ty: TypeId, test: fn(&Kind) -> bool) -> bool {
         match self.types[ty].kind {
             Kind::Struct(ref fields) => fields.iter().all(|&field| self.is_made_of(field, test)),
