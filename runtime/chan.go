@@ -306,7 +306,7 @@ func closechan(c *hchan) {
 		c.lock.unlock()
 		panic(plainError("close of closed channel"))
 	}
-	c.closed = 1
+	storeRelease(&c.closed, 1)
 	var woken gQueue
 	for w := c.recvq.claim(); w != nil; w = c.recvq.claim() {
 		if w.success = false; w.elem != 0 {

@@ -114,7 +114,7 @@ func beginMarking() {
 
 func (k *marker) prepare() {
 	if k.color = gc.color; k.top == nil {
-		k.top = exchangeChunk(nil)
+		k.top = k.emptyChunk()
 	}
 }
 
@@ -155,7 +155,7 @@ func markSlice(budget uintptr) (scanned uintptr) {
 	return scanned
 }
 
-func markingNeedsHelp() bool { return writeBarrier.enabled && (work.chunks != nil || rootsRemain()) }
+func markingNeedsHelp() bool { return writeBarrier.enabled && (!work.chunks.empty() || rootsRemain()) }
 
 func endMarking() {
 	writeBarrier.enabled, gc.postponements = false, 0
@@ -169,7 +169,7 @@ func endMarking() {
 	stats.recordCycle()
 
 	// Lazy sweeping would leave garbage readable until its span was next needed.
-	for debug.clobberfree != 0 && sweepOne() {
+	for debug.clobberfree != 0 && sweepSome(sweepBatch) {
 	}
 
 	gc.waitLock.lock()

@@ -4,14 +4,13 @@
 // It exports the same API as Go's own runtime. docs/runtime.md explains the design, and start.go
 // is the place to begin reading.
 //
-// Three rules hold throughout:
+// Four rules hold throughout:
 //   - A goroutine stops only in the stack check of a function that is not go:nosplit, and never
 //     while its thread is pinned. Signals do not preempt this package.
 //   - Code that takes the page, stack or metadata locks runs on the system stack, because growing
 //     a goroutine's stack takes them too.
 //   - A thread without a processor must not allocate or write a heap pointer.
-//
-// amd64 makes stores visible in order, so a plain store serves to publish what came before it.
+//   - A store that publishes earlier ones is atomic, or under a lock, or is named in order_amd64.go.
 package runtime
 
 import (

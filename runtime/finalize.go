@@ -108,6 +108,8 @@ func runCleanups() {
 }
 
 // isStatic reports whether addr is in the program's image, where nothing dies.
+//
+//go:nosplit
 func isStatic(addr uintptr) bool { return firstmoduledata.text <= addr && addr <= firstmoduledata.end }
 
 // SetFinalizer arranges for finalizer(obj) to be called, on a goroutine kept for the purpose, some

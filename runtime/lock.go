@@ -2,7 +2,10 @@
 
 package runtime
 
-import "internal/runtime/atomic"
+import (
+	"internal/runtime/atomic"
+	"unsafe"
+)
 
 // pin keeps the goroutine on its thread and processor until unpin. The world cannot stop meanwhile.
 //
@@ -23,18 +26,30 @@ func unpin(mp *m) {
 
 // A mutex spins briefly and then sleeps. Holding one pins the thread.
 //
-// Unlocking is a plain store, which halves the atomic instructions of a channel operation. The price
-// is that unlock may read wanted before its store is visible, and so miss a thread that is just
-// going to sleep. That is rare, and the sleep is bounded.
+// Unlocking is a plain store, which halves the atomic instructions of a channel operation. So unlock
+// may read wanted before its store is visible. A thread that sets wanted just then is not woken, but
+// it does not sleep either: the kernel looks at the whole word again, far later than a store takes.
 type mutex struct {
-	held   uint32
-	wanted uint32 // a thread may be asleep
+	_      [0]uint32
+	held   uint8
+	wanted uint8 // a thread may be asleep
+	_      uint16
 }
+
+// The two flags as bits of the whole word.
+const (
+	mutexHeld   = 1
+	mutexWanted = 1 << 8
+)
+
+//go:nosplit
+func (l *mutex) word() *uint32 { return (*uint32)(unsafe.Pointer(l)) }
 
 //go:nosplit
 func (l *mutex) lock() {
 	getg().m.pins++
-	if !atomic.Cas(&l.held, 0, 1) {
+	countLock(l)
+	if !atomic.Cas(l.word(), 0, mutexHeld) {
 		l.wait()
 	}
 }
@@ -45,22 +60,33 @@ func (l *mutex) wait() {
 	if numCPU > 1 {
 		for range 40 {
 			procyield(4)
-			if atomic.Load(&l.held) == 0 && atomic.Cas(&l.held, 0, 1) {
+			if old := atomic.Load(l.word()); old&mutexHeld == 0 && atomic.Cas(l.word(), old, old|mutexHeld) {
 				return
 			}
 		}
 	}
+
 	// It leaves wanted set when it succeeds, as others may still be asleep.
-	for atomic.Store(&l.wanted, 1); !atomic.Cas(&l.held, 0, 1); atomic.Store(&l.wanted, 1) {
-		futexWait(&l.wanted, 1, 5*millisecond)
+	for {
+		old := atomic.Xchg(l.word(), mutexHeld|mutexWanted)
+		if old&mutexHeld == 0 {
+			return
+		}
+		// No bound on a store's delay is promised, so whoever sets wanted soon looks again.
+		timeout := int64(100 * millisecond)
+		if old&mutexWanted == 0 {
+			timeout = 100 * microsecond
+		}
+		futexWait(l.word(), mutexHeld|mutexWanted, timeout)
 	}
 }
 
 //go:nosplit
 func (l *mutex) unlock() {
-	if l.held = 0; atomic.Load(&l.wanted) != 0 {
-		atomic.Store(&l.wanted, 0)
-		futexWake(&l.wanted, 1)
+	storeRelease(&l.held, 0)
+	if atomic.Load8(&l.wanted) != 0 {
+		atomic.Store8(&l.wanted, 0)
+		futexWake(l.word(), 1)
 	}
 	unpin(getg().m)
 }

@@ -7,7 +7,6 @@ package runtime
 
 import (
 	"internal/abi"
-	"internal/runtime/atomic"
 	"internal/runtime/math"
 	"unsafe"
 )
@@ -86,6 +85,7 @@ func mallocgc(size uintptr, t *_type, zero bool) unsafe.Pointer {
 	r.next = addr + slot
 	if shape != 0 {
 		setShape(addr, slot, shape)
+		publishObject()
 	} else if zero && slot > maxMaskSize {
 		memclrNoHeapPointers(pointerTo(addr), slot)
 	}
@@ -144,7 +144,11 @@ func allocateFromNewRun(class, slot, shape uintptr, zero bool) unsafe.Pointer {
 	sampled := false
 	if r.next >= r.end { // pacing may have moved us to another processor
 		if r.spare == 0 {
-			systemstack(func() { r.span, r.spare = takeSpan(class, r.span) })
+			if r.span == nil {
+				mp.p.heldClasses.bits().add(int(class))
+			}
+			systemstack(func() { r.span = takeSpan(class, r.span) })
+			r.spare = r.span.granted
 		}
 		sampled = r.advance()
 	}
@@ -155,6 +159,7 @@ func allocateFromNewRun(class, slot, shape uintptr, zero bool) unsafe.Pointer {
 	} else if zero && slot > maxMaskSize && !r.span.zeroed {
 		memclrNoHeapPointers(object, slot)
 	}
+	publishObject()
 	unpin(mp)
 	if sampled {
 		profileAllocation(object, slot)
@@ -181,7 +186,8 @@ func (r *run) advance() (sampled bool) {
 	if writeBarrier.enabled {
 		s.setMarks(first, n, gc.color) // what is born during a cycle survives it
 	}
-	s.cursor = uint32(first + n)
+	storeRelease(&s.cursor, uint32(first+n))
+	publishObject() // and with it, all that are born from the run
 	return sampled
 }
 
@@ -198,12 +204,10 @@ func (s *span) setMarks(first, n uintptr, color uint8) {
 // flushRuns gives back the slots that pp has not used, which makes the heap's counts exact.
 // It is called by pp's owner or with the world stopped.
 func (pp *p) flushRuns() {
-	for class := range pp.runs {
+	held := pp.heldClasses.bits()
+	for class := held.next(0); class >= 0; class = held.next(class + 1) {
 		r := &pp.runs[class]
 		s := r.span
-		if s == nil {
-			continue
-		}
 		left := uint32((r.end - r.next) / s.slotSize)
 		s.cursor -= left
 		s.setMarks(uintptr(s.cursor), uintptr(left), 0)
@@ -213,7 +217,8 @@ func (pp *p) flushRuns() {
 
 		c := &centrals[class]
 		c.lock.lock()
-		if c.allocs -= uint64(unused); unused > 0 {
+		c.allocs += uint64(s.granted - unused)
+		if unused > 0 {
 			pushSpan(&c.partial, s)
 		} else {
 			pushSpan(&c.full, s)
@@ -221,6 +226,7 @@ func (pp *p) flushRuns() {
 		c.lock.unlock()
 		*r = run{}
 	}
+	pp.heldClasses = classSet{}
 	pp.flushPages()
 }
 
@@ -240,13 +246,18 @@ func allocateLarge(size uintptr, t *_type, zero bool) unsafe.Pointer {
 	mp := pin()
 	var s *span
 	systemstack(func() {
-		s = newSpan(largeClass, slot, slot>>pageShift)
+		c := &centrals[largeClass]
+		c.lock.lock()
+		s = c.newRecord(1)
+		c.lock.unlock()
+
+		s.init(largeClass, slot, slot>>pageShift)
 		s.length, s.used, s.cursor = size, 1, 1
 		if writeBarrier.enabled {
 			*s.mark(0) = gc.color
 		}
 		s.publish(s)
-		c := &centrals[largeClass]
+
 		c.lock.lock()
 		pushSpan(&c.full, s)
 		c.allocs++
@@ -266,8 +277,9 @@ func allocateLarge(size uintptr, t *_type, zero bool) unsafe.Pointer {
 	}
 	if t != nil {
 		setShape(s.base, slot, addressOf(t))
-		atomic.Storeuintptr(&s.scanTag, tagShaped)
+		storeRelease(&s.scanTag, tagShaped)
 	}
+	publishObject()
 	if MemProfileRate > 0 && uintptr(drawSampleDistance()) <= slot {
 		profileAllocation(object, slot)
 	}

@@ -8,7 +8,6 @@ package runtime
 import (
 	"internal/runtime/atomic"
 	"internal/runtime/sys"
-	"unsafe"
 )
 
 // A work item is the address of an object that is marked but not yet scanned. Above the address is
@@ -21,16 +20,7 @@ const (
 	scanPiece = 32 << 10 // a large object is scanned in pieces, so that threads can share it
 )
 
-// A chunk is part of a stack of work items.
-type chunk struct {
-	_     sys.NotInHeap
-	next  *chunk
-	len   uintptr
-	items [chunkItems]uintptr
-}
-
 const (
-	chunkItems = 510
 	batchItems = 16
 	foundItems = 256
 	foundLimit = foundItems - 8*batchItems - 64 - 1 // leaves room for a batch of layouts and a mask
@@ -38,9 +28,8 @@ const (
 
 // work is what the markers share.
 var work struct {
-	lock   mutex
-	chunks *chunk // none is empty
-	spare  pool
+	chunks chunkStack // none is empty
+	spare  chunkStack
 
 	markers         atomic.Int32   // threads in markSlice
 	marked, scanned atomic.Uintptr // bytes
@@ -50,11 +39,12 @@ var work struct {
 
 // A marker is one processor's part of the marking. Between slices it holds no work.
 type marker struct {
-	top             *chunk
-	color           uint8
-	marked, scanned uintptr
-	foundLen        uintptr
-	found           [foundItems]uintptr // pointers that it has yet to follow
+	top, spare         *chunk
+	color              uint8
+	marked, scanned    uintptr
+	stacks, stackBytes uintptr
+	foundLen           uintptr
+	found              [foundItems]uintptr // pointers that it has yet to follow
 
 	// For the stack that it is scanning.
 	stack         stack
@@ -109,48 +99,6 @@ func (k *marker) push(item uintptr) {
 	c.len++
 }
 
-// overflow shares a full chunk and starts another.
-func (k *marker) overflow() { k.top = exchangeChunk(k.top) }
-
-// exchangeChunk shares c, unless it is nil, and returns an empty chunk.
-func exchangeChunk(c *chunk) *chunk {
-	work.lock.lock()
-	if c != nil {
-		c.next, work.chunks = work.chunks, c
-	}
-	empty := (*chunk)(work.spare.get(unsafe.Sizeof(chunk{})))
-	work.lock.unlock()
-	return empty
-}
-
-// refill replaces the marker's empty chunk with a shared one, if there is one.
-func (k *marker) refill() bool {
-	if work.chunks == nil {
-		return false
-	}
-	work.lock.lock()
-	c := work.chunks
-	if c != nil {
-		work.chunks = c.next
-		work.spare.put(unsafe.Pointer(k.top))
-		k.top = c
-	}
-	work.lock.unlock()
-	return c != nil
-}
-
-// shareHalf gives away the older half of the marker's items, which lead to the most work.
-func (k *marker) shareHalf() {
-	older, newer := k.top, exchangeChunk(nil)
-	newer.len = uintptr(copy(newer.items[:], older.items[older.len/2:older.len]))
-	older.len /= 2
-	k.top = newer
-	work.lock.lock()
-	older.next, work.chunks = work.chunks, older
-	work.lock.unlock()
-	wakeProcessor()
-}
-
 // publish gives away all of the marker's items, and adds its counts to the totals.
 func (k *marker) publish() {
 	k.shadeFound()
@@ -162,6 +110,11 @@ func (k *marker) publish() {
 		work.scanned.Add(k.scanned)
 		k.marked, k.scanned = 0, 0
 	}
+	if k.stacks != 0 {
+		work.stacks.Add(k.stacks)
+		work.stackBytes.Add(k.stackBytes)
+		k.stacks, k.stackBytes = 0, 0
+	}
 }
 
 // run marks until it has scanned budget more bytes, and reports whether it ran out of work first.
@@ -172,7 +125,7 @@ func (k *marker) run(budget uintptr) (exhausted bool) {
 			return true
 		}
 		k.drain(k.scanned + batch)
-		if work.chunks == nil && k.top.len > 1 && gomaxprocs > 1 && !world.stopping.Load() {
+		if work.chunks.empty() && k.top.len > 1 && gomaxprocs > 1 && !world.stopping.Load() {
 			k.shareHalf()
 		}
 	}

@@ -103,5 +103,5 @@ func (l *wordList) grow() {
 	l.cap = max(4*l.cap, 256)
 	grown := allocateMetadata(l.cap * wordSize)
 	memmove(grown, pointerTo(l.base), l.len*wordSize)
-	l.base = uintptr(grown)
+	storeRelease(&l.base, uintptr(grown)) // markers read the list of specials without its lock
 }

@@ -57,7 +57,7 @@ type g struct {
 	selectDone  uint32
 
 	atomicstatus struct{ value uint32 }
-	_            uint32
+	index        uint32 // in allgs
 	goid         uint64 // assembly in several modules reads this at offset 152
 
 	waitreason   waitReason
@@ -89,7 +89,7 @@ type g struct {
 func (gp *g) status() uint32 { return gp.atomicstatus.value }
 
 //go:nosplit
-func (gp *g) setStatus(status uint32) { gp.atomicstatus.value = status }
+func (gp *g) setStatus(status uint32) { storeRelease(&gp.atomicstatus.value, status) }
 
 type m struct {
 	_       sys.NotInHeap
@@ -170,6 +170,8 @@ type p struct {
 	profileRate int       // the MemProfileRate that its runs were planned for
 	pages       pageRange // taken from the heap, and not yet in a span
 	runs        [classCount]run
+	heldClasses classSet // those whose run has a span
+	sweepClass  int      // where it last found a span to sweep
 	marker      marker
 	barrier     barrierBuffer
 }
@@ -230,7 +232,8 @@ var (
 
 	goroutines struct {
 		lock     mutex
-		dead     gQueue // without stacks
+		dead     gQueue  // without stacks
+		inUse    uintptr // the address of a bitset of the others, by index
 		lastGoid atomic.Uint64
 		system   atomic.Int32
 	}
@@ -242,6 +245,27 @@ func everyG() []*g {
 	return unsafe.Slice((**g)(atomic.Loadp(unsafe.Pointer(&allgs))), n)
 }
 
+// goroutinesInUse leaves out all but a few of the dead, which may far outnumber the living.
+func goroutinesInUse() bitset {
+	words := (atomic.Loaduintptr(&allglen) + 63) / 64
+	return unsafe.Slice((*uint64)(pointerTo(atomic.Loaduintptr(&goroutines.inUse))), words)
+}
+
+// nextG returns the living goroutine that follows gp, or the first if gp is nil. It needs no lock.
+func nextG(gp *g) *g {
+	inUse, from := goroutinesInUse(), 0
+	if gp != nil {
+		from = int(gp.index) + 1
+	}
+	all := everyG()
+	for i := inUse.next(from); i >= 0 && i < len(all); i = inUse.next(i + 1) {
+		if all[i].status() != gDead {
+			return all[i]
+		}
+	}
+	return nil
+}
+
 func allocateG() *g {
 	gp := (*g)(allocateMetadata(unsafe.Sizeof(g{})))
 	gp.setStatus(gDead)
@@ -250,15 +274,25 @@ func allocateG() *g {
 
 	goroutines.lock.lock()
 	if len(allgs) == cap(allgs) {
-		size := max(4*len(allgs), 64)
-		grown := unsafe.Slice((**g)(allocateMetadata(uintptr(size)*wordSize)), size)
-		allgs = grown[:copy(grown, allgs)]
+		growGoroutineLists()
 	}
+	gp.index, gp.readies = uint32(allglen), uint8(allglen)
 	allgs = allgs[:len(allgs)+1]
-	allgs[allglen] = gp
-	atomic.Storeuintptr(&allglen, allglen+1)
+	allgs[gp.index] = gp
+	storeRelease(&allglen, allglen+1)
+	goroutinesInUse().add(int(gp.index))
 	goroutines.lock.unlock()
 	return gp
+}
+
+func growGoroutineLists() {
+	size := max(4*allglen, 64)
+	list := unsafe.Slice((**g)(allocateMetadata(size*wordSize)), size)
+	storeRelease(&allgs, list[:copy(list, allgs)])
+
+	inUse := allocateMetadata(size / 8)
+	memmove(inUse, pointerTo(goroutines.inUse), allglen/8)
+	storeRelease(&goroutines.inUse, uintptr(inUse))
 }
 
 // deadBatch is how many dead goroutines move at once between a processor and the shared list.
@@ -268,7 +302,9 @@ func (pp *p) reuseG() *g {
 	if pp.deadGs.size == 0 && goroutines.dead.size > 0 {
 		goroutines.lock.lock()
 		for pp.deadGs.size < deadBatch && goroutines.dead.size > 0 {
-			pp.deadGs.push(goroutines.dead.pop())
+			gp := goroutines.dead.pop()
+			goroutinesInUse().add(int(gp.index))
+			pp.deadGs.push(gp)
 		}
 		goroutines.lock.unlock()
 	}
@@ -296,6 +332,9 @@ func (pp *p) retireG(gp *g) {
 		surplus.push(gp)
 	}
 	goroutines.lock.lock()
+	for gp := surplus.head; gp != nil; gp = gp.next {
+		goroutinesInUse().remove(int(gp.index))
+	}
 	goroutines.dead.takeAll(&surplus)
 	goroutines.lock.unlock()
 }

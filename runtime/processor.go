@@ -52,6 +52,7 @@ func takeIdleProcessor() *p {
 	}
 	sched.idlePs = pp.next
 	sched.idleCount.Add(-1)
+	sched.active.bits().add(int(pp.id))
 	pp.status = pOwned
 	if sched.idleCount.Load() == gomaxprocs-1 {
 		rouseMonitor()
@@ -62,6 +63,9 @@ func takeIdleProcessor() *p {
 
 func putIdleProcessor(pp *p) {
 	pp.status, pp.m, pp.idleSince = pIdle, nil, nanotime()
+	if pp.queue.empty() {
+		sched.active.bits().remove(int(pp.id))
+	}
 	if pp.id < gomaxprocs {
 		pp.next, sched.idlePs = sched.idlePs, pp
 		sched.idleCount.Add(1)
@@ -128,8 +132,9 @@ func tryStopWorld(cause pauseCause, limit int64) bool {
 
 // stopProcessors asks the running processors to stop, and reports whether there were none.
 func stopProcessors(bySignal bool) bool {
-	stopped := true
-	for _, pp := range everyP() {
+	stopped, active := true, sched.active.bits()
+	for id := active.next(0); id >= 0; id = active.next(id + 1) {
+		pp := allp[id]
 		if pp == getg().m.p || atomic.Load(&pp.status) != pOwned {
 			continue
 		}

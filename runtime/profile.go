@@ -81,7 +81,8 @@ func findBucket(kind profileKind, size uintptr, pcs []uintptr) *bucket {
 	b.kind, b.size, b.depth = kind, size, uintptr(len(pcs))
 	copy(b.stack(), pcs)
 	b.nextInHash, b.next = *chain, profiles.lists[kind]
-	*chain, profiles.lists[kind] = b, b
+	*chain = b
+	storeRelease(&profiles.lists[kind], b)
 	profiles.bytes += unsafe.Sizeof(bucket{}) + bytes
 	return b
 }
@@ -241,8 +242,8 @@ func goroutineRecords(limit int) (records []profilerecord.StackRecord, labels []
 	self, pc := getg(), sys.GetCallerPC()
 	depth := self.depthOf(sys.GetCallerSP())
 	withWorldStopped(func() {
-		for _, gp := range everyG() {
-			if gp.status() == gDead || gp.system {
+		for gp := nextG(nil); gp != nil; gp = nextG(gp) {
+			if gp.system {
 				continue
 			}
 			var f frame

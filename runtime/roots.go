@@ -51,13 +51,30 @@ func listRoots() {
 
 func rootsRemain() bool { return roots.next.Load() < roots.end }
 
+// claimRootJob passes over the jobs that have only dead goroutines.
+func claimRootJob() uintptr {
+	for {
+		next := roots.next.Load()
+		job, last := next, roots.end-1
+		if roots.specialsEnd <= next && next < last {
+			job = last
+			if i := goroutinesInUse().next(int(next-roots.specialsEnd) * goroutinesPerJob); i >= 0 {
+				job = min(roots.specialsEnd+uintptr(i)/goroutinesPerJob, last)
+			}
+		}
+		if roots.next.CompareAndSwap(next, job+1) {
+			return job
+		}
+	}
+}
+
 // scanRoot does one job, and reports whether there was one.
 func (k *marker) scanRoot() bool {
 	if !rootsRemain() {
 		return false
 	}
 	md := &firstmoduledata
-	switch job := roots.next.Add(1) - 1; {
+	switch job := claimRootJob(); {
 	case job < roots.dataEnd:
 		k.scanGlobals(md.data, md.edata, roots.dataMask, job)
 	case job < roots.bssEnd:
@@ -69,7 +86,11 @@ func (k *marker) scanRoot() bool {
 		}
 	case job < roots.end-1:
 		first := (job - roots.specialsEnd) * goroutinesPerJob
-		for _, gp := range everyG()[first:min(first+goroutinesPerJob, roots.goroutines)] {
+		inUse := goroutinesInUse()
+		for i, gp := range everyG()[first:min(first+goroutinesPerJob, roots.goroutines)] {
+			if !inUse.has(int(first) + i) {
+				continue // if it is reused in this cycle, newGoroutine stamps it
+			}
 			if k.color == verifyColor {
 				k.scanGoroutine(gp)
 			} else {
@@ -149,8 +170,8 @@ func (k *marker) scanGoroutine(gp *g) {
 	k.scanStackObjects()
 
 	k.scanned += used
-	work.stackBytes.Add(used)
-	work.stacks.Add(1)
+	k.stackBytes += used
+	k.stacks++
 }
 
 // visit takes a word from the stack being scanned.

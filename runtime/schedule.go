@@ -3,6 +3,8 @@
 // A thread that runs out of work spins: it tries to steal, and then sleeps. Whoever makes work
 // wakes a thread only if none is spinning, and a spinner that finds work wakes the next. So a
 // spinner must look at every queue once more after it stops counting as one.
+//
+// The algorithm is that of Go's scheduler, which Dmitry Vyukov designed.
 
 package runtime
 
@@ -14,6 +16,8 @@ var sched struct {
 	idlePs   *p
 	idleMs   *m
 	awake    int32 // threads that are not waiting for the scheduler to wake them
+
+	active processorSet // those that are not idle, or went idle with work; changes under the lock
 
 	idleCount atomic.Int32 // of processors
 	spinners  atomic.Int32
@@ -86,6 +90,9 @@ func findRunnable(mp *m) *g {
 			startSystemGoroutine(runChores)
 		}
 		runDueTimers(timerQueues[pp.id])
+		if gomaxprocs < allpCount.Load() {
+			runTimersFrom(int(gomaxprocs), true) // they have no processor of their own any more
+		}
 		if gp := pp.queue.takeFirst(); gp != nil {
 			return gp
 		}
@@ -103,7 +110,7 @@ func findRunnable(mp *m) *g {
 func findInQueues(mp *m) *g {
 	pp := mp.p
 	if pp.slices%fairnessPeriod == 0 {
-		runAllDueTimers()
+		runTimersFrom(0, false)
 		if gp := pp.takeShared(0); gp != nil {
 			return gp
 		}
@@ -143,26 +150,38 @@ func steal(mp *m) *g {
 		mp.startSpinning()
 	}
 	const rounds = 3
-	pp, n := mp.p, uint32(gomaxprocs)
+	pp := mp.p
 	for round := 1; round <= rounds && !world.stopping.Load(); round++ {
 		if round == rounds {
-			if runAllDueTimers(); !pp.queue.empty() {
+			if runTimersFrom(0, true); !pp.queue.empty() {
 				return nil
 			}
 		}
-		start := cheaprandn(n)
-		for i := range n {
-			victim := allp[(start+i)%n]
-			if victim == pp {
-				continue
-			}
-			gp := pp.queue.stealHalf(&victim.queue)
-			if gp == nil && round == rounds {
-				gp = stealFirst(victim)
-			}
-			if gp != nil {
-				return gp
-			}
+		start := int(cheaprandn(uint32(gomaxprocs)))
+		if gp := pp.stealAmong(start, maxProcs, round == rounds); gp != nil {
+			return gp
+		}
+		if gp := pp.stealAmong(0, start, round == rounds); gp != nil {
+			return gp
+		}
+	}
+	return nil
+}
+
+// stealAmong tries the active processors with ids from first up to end.
+func (pp *p) stealAmong(first, end int, lastResort bool) *g {
+	active := sched.active.bits()
+	for id := active.next(first); id >= 0 && id < end; id = active.next(id + 1) {
+		victim := allp[id]
+		if victim == pp {
+			continue
+		}
+		gp := pp.queue.stealHalf(&victim.queue)
+		if gp == nil && lastResort {
+			gp = stealFirst(victim)
+		}
+		if gp != nil {
+			return gp
 		}
 	}
 	return nil
@@ -198,8 +217,9 @@ func workAvailable() bool {
 	if sched.runnable.size > 0 || markingNeedsHelp() {
 		return true
 	}
-	for _, pp := range everyP() {
-		if !pp.queue.empty() {
+	active := sched.active.bits()
+	for id := active.next(0); id >= 0; id = active.next(id + 1) {
+		if !allp[id].queue.empty() {
 			return true
 		}
 	}

@@ -16,7 +16,7 @@ type semaBucket struct {
 	lock    mutex
 	waiters atomic.Int32
 	root    *sudog
-	_       [cacheLine - 24]byte
+	_       [cacheLine - 16]byte
 }
 
 var semaTable [256]semaBucket

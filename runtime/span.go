@@ -99,12 +99,13 @@ type span struct {
 	reciprocal uint32  // 2^32/slotSize, rounded up; 0 if there is only one slot
 	cursor     uint32
 
-	slots  uint32
-	used   uint32 // slots that hold objects, or that a processor may fill
-	pages  uint32
-	swept  uint32 // the last cycle whose garbage is gone
-	class  uint16
-	zeroed bool // the free slots are known to be zero
+	slots   uint32
+	used    uint32 // slots that hold objects, or that a processor may fill
+	granted uint32 // how many were free when a processor took the span
+	pages   uint32
+	swept   uint32 // the last cycle whose garbage is gone
+	class   uint16
+	zeroed  bool // the free slots are known to be zero
 
 	specialLock  mutex
 	specials     *special
@@ -140,7 +141,7 @@ func spanEntry(addr uintptr) **span {
 // publish records that the span's pages belong to owner.
 func (s *span) publish(owner *span) {
 	for i := range uintptr(s.pages) {
-		*spanEntry(s.base + i<<pageShift) = owner
+		storeRelease(spanEntry(s.base+i<<pageShift), owner)
 	}
 }
 
@@ -161,7 +162,7 @@ type central struct {
 	partial, full *span
 	unswept       [2]*span // what partial and full held when marking ended
 	records       pool
-	allocs, frees uint64
+	allocs, frees uint64 // objects; those of a span count once its processor has given it back
 }
 
 var centrals [classCount]central
@@ -180,8 +181,8 @@ func popSpan(list **span) *span {
 func findSpanPages(n uintptr) uintptr {
 	pp := getg().m.p
 	if uintptr(pp.pages.count()) < n {
-		for budget := 256 * n; heap.dirtyPages < n && budget > 0 && sweepOne(); {
-			budget--
+		for budget := 256 * n; heap.dirtyPages < n && budget > 0 && sweepSome(sweepBatch); {
+			budget -= sweepBatch
 		}
 	}
 	base := pp.allocatePages(n, false)
@@ -191,15 +192,15 @@ func findSpanPages(n uintptr) uintptr {
 	return base
 }
 
-// newSpan makes an empty span of the given class, which the caller must publish.
+// newRecord is called with the class locked.
+func (c *central) newRecord(slots uintptr) *span {
+	return (*span)(c.records.get(spanRecordSize(slots)))
+}
+
+// init makes s an empty span of the given class, which the caller must publish.
 // It runs on the system stack.
-func newSpan(class, slotSize, pages uintptr) *span {
-	base := findSpanPages(pages)
-	slots := pages << pageShift / slotSize
-	c := &centrals[class]
-	c.lock.lock()
-	s := (*span)(c.records.get(spanRecordSize(slots)))
-	c.lock.unlock()
+func (s *span) init(class, slotSize, pages uintptr) {
+	base, slots := findSpanPages(pages), pages<<pageShift/slotSize
 	s.base, s.slotSize, s.pages, s.class = base, slotSize, uint32(pages), uint16(class)
 	s.slots, s.used, s.cursor, s.swept, s.zeroed = uint32(slots), 0, 0, gc.finished, !anyReused(base, pages)
 	s.reciprocal, s.scanTag = 0, 0
@@ -212,18 +213,18 @@ func newSpan(class, slotSize, pages uintptr) *span {
 		s.scanTag = class &^ (1 << (slotSize / wordSize)) << layoutShift
 	}
 	heap.spanCount.Add(1)
-	return s
 }
 
 // takeSpan returns a span with free slots, all of which are now counted as allocated.
 // spent, if not nil, is the span that it replaces.
-func takeSpan(class uintptr, spent *span) (s *span, free uint32) {
+func takeSpan(class uintptr, spent *span) *span {
 	c := &centrals[class]
 	c.lock.lock()
 	if spent != nil {
 		pushSpan(&c.full, spent)
+		c.allocs += uint64(spent.granted)
 	}
-	s = popSpan(&c.partial)
+	s := popSpan(&c.partial)
 	for tries := 0; s == nil && tries < 32; tries++ {
 		if s = c.popUnswept(); s == nil {
 			break
@@ -235,20 +236,22 @@ func takeSpan(class uintptr, spent *span) (s *span, free uint32) {
 			pushSpan(&c.full, s)
 			s = nil
 		}
-		countSwept()
+		countSwept(1)
 	}
-	if s == nil {
+
+	if s != nil {
 		c.lock.unlock()
+	} else {
 		slot := classSlotSize(class)
-		s = newSpan(class, slot, spanPages(slot))
+		pages := spanPages(slot)
+		s = c.newRecord(pages << pageShift / slot)
+		c.lock.unlock()
+		s.init(class, slot, pages)
 		s.publish(s)
-		c.lock.lock()
 	}
-	free, s.used = s.slots-s.used, s.slots
-	c.allocs += uint64(free)
-	c.lock.unlock()
-	heap.allocated.Add(uintptr(free) * s.slotSize)
-	return s, free
+	s.granted, s.used = s.slots-s.used, s.slots
+	heap.allocated.Add(uintptr(s.granted) * s.slotSize)
+	return s
 }
 
 // findMark returns the first slot from the given one whose mark is zero, or is not, or else limit.

@@ -5,13 +5,17 @@ package runtime
 
 import (
 	"internal/runtime/atomic"
+	"internal/runtime/sys"
 	"unsafe"
 )
 
 var sweeping struct {
-	remaining atomic.Int32  // spans
-	class     atomic.Uint32 // the classes below this have none left
+	remaining atomic.Int32 // spans
+	classes   classSet     // those that may have some left
 }
+
+// sweepBatch is how many spans a sweeper takes, and gives back, for one hold of each lock.
+const sweepBatch = 8
 
 // beginSweeping is called with the world stopped and no processor holding a span.
 func beginSweeping() {
@@ -19,9 +23,9 @@ func beginSweeping() {
 		if c := &centrals[class]; c.partial != nil || c.full != nil {
 			c.unswept = [2]*span{c.partial, c.full}
 			c.partial, c.full = nil, nil
+			sweeping.classes.bits().add(class)
 		}
 	}
-	sweeping.class.Store(0)
 	sweeping.remaining.Store(heap.spanCount.Load())
 	gc.busy = heap.spanCount.Load() > 0
 }
@@ -33,9 +37,9 @@ func (c *central) popUnswept() *span {
 	return popSpan(&c.unswept[1])
 }
 
-func countSwept() {
-	if sweeping.remaining.Add(-1) == 0 {
-		gc.busy = false
+func countSwept(spans int) {
+	if sweeping.remaining.Add(-int32(spans)) == 0 {
+		storeRelease(&gc.busy, false)
 	}
 }
 
@@ -56,41 +60,98 @@ func (s *span) sweep() (freed uint64) {
 	}
 	freed = uint64(s.used) - uint64(live)
 	s.used, s.cursor, s.zeroed = uint32(live), 0, s.zeroed && freed == 0
-	s.swept = gc.finished
+	storeRelease(&s.swept, gc.finished)
 	return freed
 }
 
-// sweepOne sweeps any span, and reports whether there was one. It runs on the system stack.
-func sweepOne() bool {
-	for class := sweeping.class.Load(); sweeping.remaining.Load() > 0 && class < uint32(classCount); class++ {
-		c := &centrals[class]
-		if c.unswept[0] == nil && c.unswept[1] == nil {
-			continue
-		}
-		c.lock.lock()
-		s := c.popUnswept()
-		c.lock.unlock()
-		if s != nil {
-			if class > sweeping.class.Load() {
-				sweeping.class.Store(class)
-			}
-			c.file(s, s.sweep())
-			countSwept()
-			return true
-		}
+// sweepSome sweeps about n spans, and reports whether there were any. It runs on the system stack.
+func sweepSome(n int) bool {
+	pp, swept := getg().m.p, 0
+	for swept < n && sweeping.remaining.Load() > 0 && pp.chooseSweepClass() {
+		swept += sweepSpans(pp.sweepClass)
 	}
-	return false
+	return swept > 0
 }
 
-// file puts a swept span in the right list, or frees it if it is empty.
-func (c *central) file(s *span, freed uint64) {
-	if s.used == 0 {
-		s.publish(nil)
-		freePages(s.base, uintptr(s.pages))
-		heap.spanCount.Add(-1)
+// chooseSweepClass reports whether any has spans left. Processors spread over the classes by their
+// ids, so that they do not meet at one lock.
+func (pp *p) chooseSweepClass() bool {
+	classes := sweeping.classes.bits()
+	if classes.has(pp.sweepClass) {
+		return true
 	}
+
+	count := 0
+	for _, word := range classes {
+		count += sys.OnesCount64(word)
+	}
+	class := classes.next(0)
+	if class < 0 {
+		return false
+	}
+	for range int(pp.id) % max(count, 1) {
+		class = max(classes.next(class+1), class)
+	}
+	pp.sweepClass = class
+	return true
+}
+
+// sweepSpans sweeps a batch from one class, and returns its size.
+func sweepSpans(class int) (n int) {
+	c := &centrals[class]
+	var batch [sweepBatch]*span
+	c.lock.lock()
+	for ; n < len(batch); n++ {
+		if batch[n] = c.popUnswept(); batch[n] == nil {
+			sweeping.classes.bits().remove(class)
+			break
+		}
+	}
+	c.lock.unlock()
+	if n == 0 {
+		return 0
+	}
+
+	freed := uint64(0)
+	for _, s := range batch[:n] {
+		freed += s.sweep()
+	}
+	freeEmptySpans(batch[:n])
+
 	c.lock.lock()
 	c.frees += freed
+	for _, s := range batch[:n] {
+		c.file(s)
+	}
+	c.lock.unlock()
+	countSwept(n)
+	return n
+}
+
+func freeEmptySpans(spans []*span) {
+	empty := int32(0)
+	for _, s := range spans {
+		if s.used == 0 {
+			s.publish(nil)
+			empty++
+		}
+	}
+	if empty == 0 {
+		return
+	}
+
+	heap.lock.lock()
+	for _, s := range spans {
+		if s.used == 0 {
+			putPages(pageIndex(s.base), s.pages, true)
+		}
+	}
+	heap.lock.unlock()
+	heap.spanCount.Add(-empty)
+}
+
+// file puts a swept span in the right list. The class is locked.
+func (c *central) file(s *span) {
 	switch s.used {
 	case 0:
 		if s.class == largeClass {
@@ -102,16 +163,6 @@ func (c *central) file(s *span, freed uint64) {
 	default:
 		pushSpan(&c.partial, s)
 	}
-	c.lock.unlock()
-}
-
-// sweepSome sweeps up to n spans, and reports whether there were any.
-func sweepSome(n int) bool {
-	swept := 0
-	for swept < n && sweepOne() {
-		swept++
-	}
-	return swept > 0
 }
 
 // finishSweeping returns when the last cycle's spans have all been swept. It may be preempted.

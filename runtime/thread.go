@@ -89,7 +89,7 @@ func launch(mp *m) {
 		print("runtime: failed to create new OS thread (have ", threads.count, " already; errno=", -result, ")\n")
 		fatal("newosproc")
 	}
-	threads.all = mp
+	storeRelease(&threads.all, mp)
 	threads.lock.unlock()
 }
 
@@ -146,8 +146,8 @@ func countAsleep() {
 		return
 	}
 	sched.lock.unlock()
-	for _, gp := range everyG() {
-		if gp.status() != gDead && !gp.system {
+	for gp := nextG(nil); gp != nil; gp = nextG(gp) {
+		if !gp.system {
 			fatal("all goroutines are asleep - deadlock!")
 		}
 	}
@@ -212,7 +212,7 @@ func entersyscall() {
 	gp.setStatus(gSyscall)
 	pp := gp.m.p
 	pp.syscalls++
-	pp.syscaller = uintptr(unsafe.Pointer(gp.m)) // last, as it lets others take over
+	storeRelease(&pp.syscaller, uintptr(unsafe.Pointer(gp.m))) // it lets others take over
 }
 
 //go:linkname exitsyscall

@@ -30,6 +30,7 @@ type timerQueue struct {
 	earliest atomic.Int64 // 0 if it is empty
 	entries  []timerEntry
 	bubble   *bubble
+	owner    int // the processor's id, if there is no bubble
 }
 
 type timerEntry struct {
@@ -46,12 +47,15 @@ func (e timerEntry) before(other timerEntry) bool {
 //go:linkname haveHighResSleep
 var haveHighResSleep = true
 
-var timerQueues [maxProcs]*timerQueue
+var (
+	timerQueues [maxProcs]*timerQueue
+	timerOwners processorSet // those whose queue has, or lately had, timers; changes under its lock
+)
 
 func processorTimers() *timerQueue {
 	mp := pin()
 	if timerQueues[mp.p.id] == nil {
-		timerQueues[mp.p.id] = new(timerQueue)
+		storeRelease(&timerQueues[mp.p.id], &timerQueue{owner: int(mp.p.id)})
 	}
 	q := timerQueues[mp.p.id]
 	unpin(mp)
@@ -123,6 +127,9 @@ func (q *timerQueue) update(t *timer) (sooner bool) {
 	}
 	if earliest != old {
 		q.earliest.Store(earliest)
+	}
+	if old == 0 && earliest != 0 && q.bubble == nil && !timerOwners.bits().has(q.owner) {
+		timerOwners.bits().add(q.owner)
 	}
 	return earliest != 0 && (old == 0 || earliest < old)
 }
@@ -230,22 +237,46 @@ func runDueTimers(q *timerQueue) {
 	}
 }
 
-func runAllDueTimers() {
-	if next := nextTimer(); next != maxInt64 && next <= nanotime() {
-		for _, q := range timerQueues[:allpCount.Load()] {
-			runDueTimers(q)
+// runTimersFrom runs the due timers of the processors from the given id up. Those that are active
+// soon run their own, so they are left out unless all is set.
+func runTimersFrom(first int, all bool) {
+	owners, now := timerOwners.bits(), int64(0)
+	for id := owners.next(first); id >= 0; id = owners.next(id + 1) {
+		active := sched.active.bits().has(id)
+		if active && !all {
+			continue
+		}
+
+		q := timerQueues[id]
+		earliest := q.earliest.Load()
+		if earliest == 0 {
+			if !active {
+				q.forgetIfEmpty()
+			}
+			continue
+		}
+		if now == 0 {
+			now = nanotime()
+		}
+		if earliest <= now {
+			q.runDue()
 		}
 	}
 }
 
+func (q *timerQueue) forgetIfEmpty() {
+	q.lock.lock()
+	if len(q.entries) == 0 {
+		timerOwners.bits().remove(q.owner)
+	}
+	q.lock.unlock()
+}
+
 // nextTimer returns the first deadline of any processor, or maxInt64.
 func nextTimer() int64 {
-	next := int64(maxInt64)
-	for _, q := range timerQueues[:allpCount.Load()] {
-		if q == nil {
-			continue
-		}
-		if earliest := q.earliest.Load(); earliest != 0 {
+	next, owners := int64(maxInt64), timerOwners.bits()
+	for id := owners.next(0); id >= 0; id = owners.next(id + 1) {
+		if earliest := timerQueues[id].earliest.Load(); earliest != 0 {
 			next = min(next, earliest)
 		}
 	}

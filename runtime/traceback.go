@@ -69,8 +69,8 @@ func Stack(buf []byte, all bool) (n int) {
 }
 
 func printOtherGoroutines(current *g) {
-	for _, gp := range everyG() {
-		if gp == current || gp.status() == gDead || gp.system && !showingSystem() {
+	for gp := nextG(nil); gp != nil; gp = nextG(gp) {
+		if gp == current || gp.system && !showingSystem() {
 			continue
 		}
 		print("\n")

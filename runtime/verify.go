@@ -12,7 +12,7 @@ func verifyHeap() {
 	listRoots()
 	for !k.run(markSliceBytes) {
 	}
-	k.marked, k.scanned = 0, 0
+	k.marked, k.scanned, k.stacks, k.stackBytes = 0, 0, 0, 0
 
 	spans := int32(0)
 	for class := range centrals {

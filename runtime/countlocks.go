@@ -1,0 +1,16 @@
+//go:build countlocks
+
+package runtime
+
+import "internal/runtime/atomic"
+
+// sharedLocks counts acquisitions of the locks that all processors share, which are those in global
+// variables. tests/runtime/bench reads it.
+var sharedLocks atomic.Uint64
+
+//go:nosplit
+func countLock(l *mutex) {
+	if isStatic(addressOf(l)) {
+		sharedLocks.Add(1)
+	}
+}

@@ -1,0 +1,6 @@
+//go:build !countlocks
+
+package runtime
+
+//go:nosplit
+func countLock(*mutex) {}

@@ -1,0 +1,73 @@
+package runtime_test
+
+import (
+	"runtime"
+	"runtime/metrics"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+func readMetric(name string) metrics.Value {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return sample[0].Value
+}
+
+func TestDeadGoroutinesAreNotScanned(t *testing.T) {
+	if !inOwnProcess(t, "GOMAXPROCS=2") {
+		return
+	}
+	scanned := func() uint64 {
+		runtime.GC()
+		return readMetric("/gc/scan/total:bytes").Uint64()
+	}
+	before := scanned()
+
+	const burst = 100_000
+	var group sync.WaitGroup
+	release := make(chan bool)
+	for range burst {
+		group.Go(func() { <-release })
+	}
+	close(release)
+	group.Wait()
+
+	// Each one that the collector visits counts as a word.
+	if after := scanned(); after > before+burst {
+		t.Errorf("a cycle scanned %d bytes before the burst, and %d after", before, after)
+	}
+}
+
+// Progress is counted in turns of the scheduler, so that it does not depend on the machine's load.
+func TestTimersOutliveTheirProcessor(t *testing.T) {
+	const procs = 4
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(procs))
+	var timers [procs]*time.Timer
+	var made, fired atomic.Int32
+	var group sync.WaitGroup
+	for i := range timers {
+		group.Go(func() {
+			timers[i] = time.AfterFunc(time.Hour, func() { fired.Add(1) })
+			for made.Add(1); made.Load() < procs; { // keeps this processor from the others
+			}
+		})
+	}
+	group.Wait()
+	runtime.GOMAXPROCS(1)
+
+	for range 10 {
+		fired.Store(0)
+		for _, timer := range timers {
+			timer.Reset(0)
+		}
+		turns := 0
+		for ; fired.Load() < procs; turns++ {
+			runtime.Gosched()
+		}
+		if turns > 2*procs {
+			t.Fatalf("due timers waited for %d turns", turns)
+		}
+	}
+}
