@@ -109,6 +109,9 @@ func beginMarking() {
 	}
 	listRoots()
 	pacer.beginCycle()
+	if debug.gctrace != 0 {
+		cycleTrace.begin()
+	}
 	writeBarrier.enabled = true
 }
 
@@ -133,15 +136,22 @@ func markInPause() bool {
 }
 
 // markSlice scans about budget bytes and returns how many it did. If it seems to have been the last
-// of the work, it tries to end the cycle. It runs on the system stack.
-func markSlice(budget uintptr) (scanned uintptr) {
-	pp := getg().m.p
+// of the work, it tries to end the cycle. Its time goes to account. It runs on the system stack.
+func markSlice(budget uintptr, account *atomic.Int64) (scanned uintptr) {
+	pp, start := getg().m.p, nanotime()
 	k := &pp.marker
 	work.markers.Add(1)
 	k.shadeBuffer(&pp.barrier)
 	k.run(budget)
 	scanned = k.scanned
 	k.publish()
+
+	spent := nanotime() - start
+	account.Add(spent)
+	if account != &stats.assistTime {
+		gc.background.Add(spent)
+		gc.bySchedule.Add(scanned)
+	}
 	if work.markers.Add(-1) > 0 || markingNeedsHelp() {
 		return scanned
 	}
@@ -180,9 +190,10 @@ func endMarking() {
 }
 
 func resumeAfterPause() {
-	stats.recordPause(nanotime() - world.began)
-	if debug.gctrace != 0 && !writeBarrier.enabled {
-		pacer.trace()
+	length := nanotime() - world.began
+	stats.recordPause(length)
+	if debug.gctrace != 0 {
+		cycleTrace.notePause(length)
 	}
 	startWorld()
 }
@@ -198,10 +209,10 @@ func collectOnSchedule() {
 		if gc.background.Load() >= (now-gc.began)*int64(gomaxprocs)/4 {
 			return
 		}
-		backgroundSlice(&stats.dedicatedTime)
+		markSlice(markSliceBytes, &stats.dedicatedTime)
 	}
 	if writeBarrier.enabled && !markingNeedsHelp() && work.markers.Load() == 0 {
-		backgroundSlice(&stats.dedicatedTime)
+		markSlice(markSliceBytes, &stats.dedicatedTime)
 	}
 }
 
@@ -217,16 +228,8 @@ func collectWhileIdle(mp *m) bool {
 		mp.stopSpinning()
 		wakeIfNeeded()
 	}
-	backgroundSlice(&stats.idleMarkTime)
+	markSlice(markSliceBytes, &stats.idleMarkTime)
 	return true
-}
-
-func backgroundSlice(account *atomic.Int64) {
-	start := nanotime()
-	gc.bySchedule.Add(markSlice(markSliceBytes))
-	spent := nanotime() - start
-	gc.background.Add(spent)
-	account.Add(spent)
 }
 
 // GC runs a whole collection, and returns when its garbage has been swept.

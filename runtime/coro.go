@@ -27,7 +27,7 @@ func newcoro(body func(*coro)) *coro {
 			c.thread, c.lockedInternal, c.lockedExternal = mp, mp.lockedInternal, mp.lockedExternal
 		}
 		gp := newGoroutine(*(**funcval)(unsafe.Pointer(&start)), parent, pc)
-		gp.coro, gp.waitreason = c, waitCoroutine
+		gp.coro, gp.waitreason, gp.readySince = c, waitCoroutine, 0
 		gp.setStatus(gWaiting)
 		if gp.bubble != nil {
 			gp.bubble.deactivate()

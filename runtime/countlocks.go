@@ -5,7 +5,7 @@ package runtime
 import "internal/runtime/atomic"
 
 // sharedLocks counts acquisitions of the locks that all processors share, which are those in global
-// variables. tests/runtime/bench reads it.
+// variables. tests/runtime/locks reads it.
 var sharedLocks atomic.Uint64
 
 //go:nosplit

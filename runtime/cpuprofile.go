@@ -1,9 +1,10 @@
-// The CPU profile. The kernel sends SIGPROF as the process uses CPU time, and the handler logs the
+// The CPU profile. The kernel sends SIGPROF as each thread uses CPU time, and the handler logs the
 // stack that it interrupted. Package runtime/pprof takes the log from time to time.
 
 package runtime
 
 import (
+	"internal/abi"
 	"internal/runtime/atomic"
 	"unsafe"
 )
@@ -67,26 +68,94 @@ func SetCPUProfileRate(hz int) {
 	}
 	interval := int64(0)
 	if hz > 0 {
-		interval = 1e6 / int64(hz)
+		interval = second / int64(hz)
 		c.filling, c.reading = new(sampleLog), new(sampleLog)
 		c.filling.add(uint64(hz), nil, nil)
 	}
 	withSamples(func() { c.running = hz > 0 })
-	const processCPUTime = 2
-	timer := [4]int64{interval / 1e6, interval % 1e6, interval / 1e6, interval % 1e6}
-	syscall3(sysSetitimer, processCPUTime, addressOf(&timer), 0)
+	setSampleInterval(interval)
 	c.wake.signal()
 }
 
+// sampleTimers says what sends the signals. It is guarded by threads.lock.
+//
+// Each thread has a timer on its own CPU clock. One timer for the process may signal a thread that
+// is asleep, and fires at most once a tick however many cores are busy. It is only the fallback.
+var sampleTimers struct {
+	interval   int64 // 0 if no profile is running
+	perProcess bool
+}
+
+func setSampleInterval(interval int64) {
+	threads.lock.lock()
+	stopThreadTimers()
+	if sampleTimers.perProcess {
+		setProcessTimer(0)
+	}
+	sampleTimers.interval = interval
+	for mp := threads.all; mp != nil; mp = mp.nextAll {
+		mp.startSampleTimer()
+	}
+	threads.lock.unlock()
+}
+
+func setProcessTimer(interval int64) {
+	const processCPUTime = 2
+	seconds, microseconds := interval/second, interval%second/microsecond
+	setting := [4]int64{seconds, microseconds, seconds, microseconds}
+	syscall3(sysSetitimer, processCPUTime, addressOf(&setting), 0)
+	sampleTimers.perProcess = interval != 0
+}
+
+func (mp *m) startSampleTimer() {
+	interval := sampleTimers.interval
+	if interval == 0 || sampleTimers.perProcess {
+		return
+	}
+
+	const threadCPUClock, notifyThread = 6, 4
+	clock := ^uintptr(mp.procid)<<3 | threadCPUClock
+	event := [16]uint32{2: sigPROF, 3: notifyThread, 4: uint32(mp.procid)} // a struct sigevent
+	var id uint32
+	if syscall3(sysTimerCreate, clock, addressOf(&event), addressOf(&id)) != 0 {
+		stopThreadTimers()
+		setProcessTimer(interval)
+		return
+	}
+	mp.sampleTimer = id + 1
+
+	// A random first period gives a thread that lives briefly its share of the samples.
+	first := 1 + int64(cheaprand64()%uint64(interval))
+	setting := [2]timespec{{interval / second, interval % second}, {first / second, first % second}}
+	syscall3(sysTimerSettime, uintptr(id), 0, addressOf(&setting))
+}
+
+func (mp *m) stopSampleTimer() {
+	if mp.sampleTimer != 0 {
+		syscall3(sysTimerDelete, uintptr(mp.sampleTimer-1), 0, 0)
+		mp.sampleTimer = 0
+	}
+}
+
+func stopThreadTimers() {
+	for mp := threads.all; mp != nil; mp = mp.nextAll {
+		mp.stopSampleTimer()
+	}
+}
+
 // sampleCPU runs in the signal handler.
-func sampleCPU(gp *g, context *signalContext) {
+func sampleCPU(gp *g, info *signalInfo, context *signalContext) {
 	var pcs [64]uintptr
 	var f frame
 	var labels unsafe.Pointer
 	mp := gp.m
-	if gp == mp.curg && mp.clockSP != 0 {
+	switch {
+	case gp == mp.curg && mp.clockSP != 0:
 		f.start(gp.stack, *wordAt(mp.clockSP), mp.clockSP+wordSize, false)
-	} else {
+	case context.rip == abi.FuncPCABIInternal(saveVectors):
+		// A thread that waited for a core often gets both signals at once.
+		f.start(gp.stack, *wordAt(context.rsp), context.rsp+wordSize, true)
+	default:
 		f.start(gp.stack, context.rip, context.rsp, true)
 	}
 	n := f.collect(0, pcs[:])
@@ -103,8 +172,8 @@ func sampleCPU(gp *g, context *signalContext) {
 
 	c := &cpuProfile
 	lockSamples()
-	if c.running && !c.filling.add(1, pcs[:n], labels) {
-		c.lost++
+	if c.running && !c.filling.add(info.periods(), pcs[:n], labels) {
+		c.lost += info.periods()
 	}
 	c.busy.Store(0)
 }

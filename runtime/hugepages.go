@@ -13,7 +13,7 @@ var hugePages struct {
 	revisit uint32 // the page where restoreHugePages goes on
 }
 
-// looksFull samples the step that a page is in, and reports whether nearly all of it was written to.
+// looksFull samples the step that a page is in, and reports whether most of it was written to.
 // A page that was new when it was taken, and is still blank, counts as untouched.
 func looksFull(page uint32) bool {
 	const (

@@ -28,6 +28,9 @@ const (
 	sysGettid        = 186
 	sysFutex         = 202
 	sysSchedAffinity = 204
+	sysTimerCreate   = 222
+	sysTimerSettime  = 223
+	sysTimerDelete   = 226
 	sysClockGettime  = 228
 	sysExitGroup     = 231
 	sysTgkill        = 234

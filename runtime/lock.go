@@ -26,9 +26,9 @@ func unpin(mp *m) {
 
 // A mutex spins briefly and then sleeps. Holding one pins the thread.
 //
-// Unlocking is a plain store, which halves the atomic instructions of a channel operation. So unlock
-// may read wanted before its store is visible. A thread that sets wanted just then is not woken, but
-// it does not sleep either: the kernel looks at the whole word again, far later than a store takes.
+// Unlocking is a plain store, which halves the atomic instructions of a channel operation. So
+// unlock may read wanted before its store is visible. A thread that sets wanted just then is not
+// woken, but it does not sleep either: the kernel reads the word again, long after a store lands.
 type mutex struct {
 	_      [0]uint32
 	held   uint8

@@ -4,6 +4,8 @@ package runtime
 
 import (
 	"internal/godebugs"
+	"internal/runtime/atomic"
+	"internal/stringslite"
 	"unsafe"
 )
 
@@ -66,8 +68,18 @@ func (r *metricReport) distribution(name string, n int, bucket func(int) (least 
 	})
 }
 
+// durations adds a bucket at each end. Exporters name their series by the bounds, so they are Go's.
 func (r *metricReport) durations(name string, h *histogram) {
-	r.distribution(name, len(h), func(i int) (float64, uint64) { return float64(histogramBound(i)) / second, h[i].Load() })
+	r.distribution(name, len(h)+2, func(i int) (float64, uint64) {
+		if i == 0 {
+			return -infinity(), 0
+		}
+		least := float64(histogramBound(i-1)) / second
+		if i > len(h) {
+			return least, 0
+		}
+		return least, h[i-1].Load()
+	})
 }
 
 func (r *metricReport) sizes(name string, counts *[len(slotSizes)]uint64) {
@@ -76,44 +88,47 @@ func (r *metricReport) sizes(name string, counts *[len(slotSizes)]uint64) {
 	})
 }
 
-// A metricSnapshot holds the figures that must agree with each other.
-type metricSnapshot struct {
-	heapCounts
-	first                                       bool
-	total, tables, other, threadStacks, buckets uint64
-	goroutines                                  [gDead + 1]uint64 // by status
-	created                                     uint64
-	cycles, forced                              uint32
-	totalTime, idleTime, pauseCPU               int64
-}
-
-func (s *metricSnapshot) read() {
-	now := nanotime()
-	s.first, stats.wanted = !stats.wanted, true
-	s.heapCounts.read()
-	s.total, s.tables, s.other = s.totalBytes(), s.tableBytes(), s.otherBytes()
-	s.threadStacks, s.buckets = uint64(stats.threadStacks.Load()), uint64(profiles.bytes)
-	s.cycles, s.forced = gc.finished, stats.forcedCycles
-	s.totalTime, s.idleTime, s.pauseCPU = stats.totalTime(), stats.idleTime, stats.pauseCPU
-	for _, pp := range everyP() {
-		if s.created += pp.created; pp.status == pIdle && pp.id < gomaxprocs {
-			s.idleTime += now - pp.idleSince
+// wants reports whether any metric in a group is asked for.
+func (r *metricReport) wants(prefix string) bool {
+	for i := range r.samples {
+		if stringslite.HasPrefix(r.samples[i].name, prefix) {
+			return true
 		}
 	}
+	return r.names != nil
 }
 
+// A metricSnapshot holds the figures that must agree with each other. It is read on the system
+// stack, so no pause can come in between, but other goroutines run on.
+type metricSnapshot struct {
+	heapCounts
+	cycles, forced uint32
+}
+
+var procsSettingsCounted atomic.Uint32
+
 func (r *metricReport) fill() {
-	var s metricSnapshot
-	if withWorldStopped(s.read); s.first {
+	if r.wants("/gc/") || r.wants("/memory/") {
+		var s metricSnapshot
+		systemstack(func() {
+			s.read()
+			s.cycles, s.forced = gc.finished, stats.forcedCycles
+		})
+		r.fillCollector(&s)
+		r.fillMemory(&s)
+	}
+	if r.wants("/cpu/") {
+		r.fillCPU()
+	}
+	r.fillScheduler()
+	r.count("/cgo/go-to-c-calls:calls", 0)
+	if !r.wants("/godebug/") {
+		return
+	}
+
+	if procsSettingsCounted.CompareAndSwap(0, 1) {
 		countProcsSettings()
 	}
-	for _, gp := range everyG() {
-		s.goroutines[gp.status()]++
-	}
-	r.fillCPU(&s)
-	r.fillCollector(&s)
-	r.fillMemory(&s)
-	r.fillScheduler(&s)
 	for _, setting := range godebugs.All {
 		if !setting.Opaque {
 			r.fillSetting("/godebug/non-default-behavior/" + setting.Name + ":events")
@@ -121,22 +136,51 @@ func (r *metricReport) fill() {
 	}
 }
 
-func (r *metricReport) fillCPU(s *metricSnapshot) {
-	assist, dedicated, idleMark := stats.assistTime.Load(), stats.dedicatedTime.Load(), stats.idleMarkTime.Load()
-	collector := assist + dedicated + idleMark + s.pauseCPU
-	r.count("/cgo/go-to-c-calls:calls", 0)
-	r.seconds("/cpu/classes/gc/mark/assist:cpu-seconds", assist)
-	r.seconds("/cpu/classes/gc/mark/dedicated:cpu-seconds", dedicated)
-	r.seconds("/cpu/classes/gc/mark/idle:cpu-seconds", idleMark)
-	r.seconds("/cpu/classes/gc/pause:cpu-seconds", s.pauseCPU)
-	r.seconds("/cpu/classes/gc/total:cpu-seconds", collector)
-	r.seconds("/cpu/classes/idle:cpu-seconds", s.idleTime)
-	// The monitor returns memory without a processor.
-	r.seconds("/cpu/classes/scavenge/assist:cpu-seconds", 0)
-	r.seconds("/cpu/classes/scavenge/background:cpu-seconds", 0)
-	r.seconds("/cpu/classes/scavenge/total:cpu-seconds", 0)
-	r.seconds("/cpu/classes/total:cpu-seconds", s.totalTime)
-	r.seconds("/cpu/classes/user:cpu-seconds", max(s.totalTime-collector-s.idleTime, 0))
+// cpuTimes divides up the processors' time so far.
+type cpuTimes struct {
+	assist, dedicated, idleMark, pause int64
+	releaseAssist, releaseBackground   int64
+	idle, user                         int64
+}
+
+// reportedTimes keeps two figures from falling when a pause or a slice of other work is counted at
+// its end. It is guarded by sched.lock.
+var reportedTimes struct{ idle, user int64 }
+
+func (t *cpuTimes) collector() int64 { return t.assist + t.dedicated + t.idleMark + t.pause }
+
+func (t *cpuTimes) read() {
+	sched.lock.lock()
+	t.assist, t.dedicated = stats.assistTime.Load(), stats.dedicatedTime.Load()
+	t.idleMark, t.pause = stats.idleMarkTime.Load(), stats.pauseCPU
+	t.releaseAssist = stats.releaseAssistTime.Load()
+	t.releaseBackground = stats.releaseBackgroundTime.Load() // by the monitor, without a processor
+
+	now := nanotime()
+	for pp := sched.idlePs; pp != nil; pp = pp.next {
+		t.idle += now - pp.idleSince
+	}
+	t.idle = max(t.idle+stats.idleTime-stats.idleInPauses, reportedTimes.idle)
+	t.user = max(stats.totalTime()-t.collector()-t.releaseAssist-t.idle, reportedTimes.user)
+	reportedTimes.idle, reportedTimes.user = t.idle, t.user
+	sched.lock.unlock()
+}
+
+func (r *metricReport) fillCPU() {
+	var t cpuTimes
+	systemstack(func() { t.read() })
+	release := t.releaseAssist + t.releaseBackground
+	r.seconds("/cpu/classes/gc/mark/assist:cpu-seconds", t.assist)
+	r.seconds("/cpu/classes/gc/mark/dedicated:cpu-seconds", t.dedicated)
+	r.seconds("/cpu/classes/gc/mark/idle:cpu-seconds", t.idleMark)
+	r.seconds("/cpu/classes/gc/pause:cpu-seconds", t.pause)
+	r.seconds("/cpu/classes/gc/total:cpu-seconds", t.collector())
+	r.seconds("/cpu/classes/idle:cpu-seconds", t.idle)
+	r.seconds("/cpu/classes/scavenge/assist:cpu-seconds", t.releaseAssist)
+	r.seconds("/cpu/classes/scavenge/background:cpu-seconds", t.releaseBackground)
+	r.seconds("/cpu/classes/scavenge/total:cpu-seconds", release)
+	r.seconds("/cpu/classes/total:cpu-seconds", t.collector()+release+t.idle+t.user)
+	r.seconds("/cpu/classes/user:cpu-seconds", t.user)
 }
 
 func (r *metricReport) fillCollector(s *metricSnapshot) {
@@ -181,20 +225,33 @@ func (r *metricReport) fillMemory(s *metricSnapshot) {
 	r.count("/memory/classes/metadata/mcache/inuse:bytes", s.processors)
 	r.count("/memory/classes/metadata/mspan/free:bytes", 0)
 	r.count("/memory/classes/metadata/mspan/inuse:bytes", s.spanRecords)
-	r.count("/memory/classes/metadata/other:bytes", s.tables)
+	r.count("/memory/classes/metadata/other:bytes", s.tableBytes)
 	r.count("/memory/classes/os-stacks:bytes", s.threadStacks)
-	r.count("/memory/classes/other:bytes", s.other)
+	r.count("/memory/classes/other:bytes", s.otherBytes)
 	r.count("/memory/classes/profiling/buckets:bytes", s.buckets)
-	r.count("/memory/classes/total:bytes", s.total)
+	r.count("/memory/classes/total:bytes", s.totalBytes())
 }
 
-func (r *metricReport) fillScheduler(s *metricSnapshot) {
+func (r *metricReport) fillScheduler() {
+	var created uint64
+	var mutexWait int64
+	for _, pp := range everyP() {
+		created += pp.created
+		mutexWait += pp.mutexWait
+	}
+	var byStatus [gDead + 1]uint64
+	if r.wants("/sched/goroutines/") {
+		for gp := nextG(nil); gp != nil; gp = nextG(gp) {
+			byStatus[gp.status()]++
+		}
+	}
+
 	r.count("/sched/gomaxprocs:threads", uint64(gomaxprocs))
-	r.count("/sched/goroutines-created:goroutines", s.created)
-	r.count("/sched/goroutines/not-in-go:goroutines", s.goroutines[gSyscall])
-	r.count("/sched/goroutines/runnable:goroutines", s.goroutines[gRunnable])
-	r.count("/sched/goroutines/running:goroutines", s.goroutines[gRunning])
-	r.count("/sched/goroutines/waiting:goroutines", s.goroutines[gWaiting])
+	r.count("/sched/goroutines-created:goroutines", created)
+	r.count("/sched/goroutines/not-in-go:goroutines", byStatus[gSyscall])
+	r.count("/sched/goroutines/runnable:goroutines", byStatus[gRunnable])
+	r.count("/sched/goroutines/running:goroutines", byStatus[gRunning])
+	r.count("/sched/goroutines/waiting:goroutines", byStatus[gWaiting])
 	r.count("/sched/goroutines:goroutines", uint64(NumGoroutine()+int(goroutines.system.Load())))
 	r.durations("/sched/latencies:seconds", &stats.latencies)
 	r.durations("/sched/pauses/stopping/gc:seconds", &stats.stopping[pauseForCollector])
@@ -202,7 +259,7 @@ func (r *metricReport) fillScheduler(s *metricSnapshot) {
 	r.durations("/sched/pauses/total/gc:seconds", &stats.pauses[pauseForCollector])
 	r.durations("/sched/pauses/total/other:seconds", &stats.pauses[pauseForOther])
 	r.count("/sched/threads/total:threads", uint64(threads.count))
-	r.seconds("/sync/mutex/wait/total:seconds", stats.mutexWait.Load())
+	r.seconds("/sync/mutex/wait/total:seconds", mutexWait)
 }
 
 // settingCounters lists how often each GODEBUG setting has mattered. It only grows.

@@ -20,6 +20,7 @@ var monitor struct {
 	launches *m   // threads for it to start; guarded by sched.lock
 
 	toRelease   uintptr // pages
+	nextTrace   int64
 	lastChores  int64
 	choresDue   atomic.Bool
 	maskChanged atomic.Bool // see updateInheritedMask
@@ -77,6 +78,10 @@ func runMonitor() {
 			startChores(now)
 		}
 		releaseGradually()
+		if debug.schedtrace != 0 && now >= monitor.nextTrace {
+			monitor.nextTrace = now + int64(debug.schedtrace)*millisecond
+			traceScheduler(now)
+		}
 	}
 }
 
@@ -86,7 +91,7 @@ func sleepWhileAllIdle(lastSleep int64) {
 	if sched.idleCount.Load() != gomaxprocs || lastSleep < timeSlice/2 {
 		return
 	}
-	if monitor.toRelease > 0 || monitor.maskChanged.Load() {
+	if monitor.toRelease > 0 || monitor.maskChanged.Load() || debug.schedtrace != 0 {
 		return
 	}
 	sched.lock.lock()

@@ -163,20 +163,10 @@ func (p *pacerState) debt(size uintptr) uintptr {
 func assist(budget uintptr) (scanned uintptr) {
 	systemstack(func() {
 		if writeBarrier.enabled {
-			start := nanotime()
-			scanned = markSlice(budget)
-			stats.assistTime.Add(nanotime() - start)
+			scanned = markSlice(budget, &stats.assistTime)
 		}
 	})
 	return scanned
-}
-
-// trace prints a line for GODEBUG=gctrace=1.
-func (p *pacerState) trace() {
-	print("gc ", gc.finished, " @", (gc.began-startTime)/millisecond, "ms: ",
-		(gc.lastEnd-gc.began)/microsecond, " us clock, ", gc.pauseTime/microsecond, " us paused, ",
-		p.startHeap>>20, "->", p.endHeap>>20, "->", p.live>>20, " MB, ", p.goal>>20, " MB goal, ",
-		p.scanned>>10, " KB scanned, ", gomaxprocs, " P\n")
 }
 
 //go:linkname debug_setGCPercent runtime/debug.setGCPercent
@@ -206,7 +196,7 @@ func debug_setMemoryLimit(limit int64) (previous int64) {
 //go:linkname debug_freeOSMemory runtime/debug.freeOSMemory
 func debug_freeOSMemory() {
 	GC()
-	// The goroutine cannot be preempted on the system stack, so it goes there for a little at a time.
+	// The goroutine cannot be preempted on the system stack, so it goes there a step at a time.
 	for left := heap.dirtyPages; left > 0 && heap.dirtyTop > 0; left -= min(left, stepPages) {
 		releaseStep()
 	}

@@ -111,8 +111,13 @@ func (gp *g) markRunnable() {
 	if gp.status() != gWaiting {
 		throw("ready: the goroutine is not waiting")
 	}
+	gp.becomeRunnable()
+}
+
+// becomeRunnable times one wait for a processor in 64, as the clock costs as much as a switch.
+func (gp *g) becomeRunnable() {
 	gp.setStatus(gRunnable)
-	if gp.readies++; gp.readies%64 == 1 && stats.wanted {
+	if gp.readies++; gp.readies%64 == 1 {
 		gp.readySince = nanotime()
 	}
 }
@@ -125,7 +130,7 @@ func Gosched() { mcall(yield) }
 func stopRunning(gp *g) *p {
 	mp := gp.m
 	mp.curg, gp.m = nil, nil
-	gp.setStatus(gRunnable)
+	gp.becomeRunnable()
 	return mp.p
 }
 

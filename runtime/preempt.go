@@ -127,7 +127,6 @@ func asyncPreempt()
 
 func yieldToSignal(gp *g) {
 	mp := gp.m
-	gp.sched.pc = abi.FuncPCABIInternal(asyncPreempt)
 	gp.registers, mp.registers = mp.registers, newRegisters()
 	preempted(gp)
 }

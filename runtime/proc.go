@@ -79,10 +79,11 @@ type g struct {
 	sudog      sudog // for every wait but select
 
 	// These point into the heap, and are scanned with the stack.
-	labels unsafe.Pointer
-	bubble *bubble
-	timer  *timer
-	coro   *coro
+	labels    unsafe.Pointer
+	bubble    *bubble
+	timer     *timer
+	coro      *coro
+	ancestors *[]ancestor
 }
 
 //go:nosplit
@@ -121,6 +122,7 @@ type m struct {
 	registers    *registers // ready for the next goroutine that a signal stops
 	preemptSent  uint32
 	syscallOwed  uint32  // doAllThreadsSyscall waits for it
+	sampleTimer  uint32  // one more than the kernel's id, while a CPU profile runs
 	clockSP      uintptr // the goroutine's SP during readClock
 	forkMask     sigset
 	forking      bool
@@ -159,13 +161,14 @@ type p struct {
 
 	generator generator
 
-	queue    runQueue
-	deadGs   gQueue
-	nextGoid uint64
-	created  uint64
-	sudogs   *sudog
-	nsudogs  int32
-	stacks   [stackOrders]stackCache
+	queue     runQueue
+	deadGs    gQueue
+	nextGoid  uint64
+	created   uint64
+	mutexWait int64 // how long the goroutines that it woke had waited for mutexes
+	sudogs    *sudog
+	nsudogs   int32
+	stacks    [stackOrders]stackCache
 
 	profileRate int       // the MemProfileRate that its runs were planned for
 	pages       pageRange // taken from the heap, and not yet in a span
@@ -345,8 +348,14 @@ func newproc(fn *funcval) {
 	if fn == nil {
 		fatal("go of nil func value")
 	}
+	var ancestors *[]ancestor
+	if debug.tracebackancestors != 0 {
+		ancestors = describeAncestors(parent)
+	}
 	systemstack(func() {
-		getg().m.p.put(newGoroutine(fn, parent, pc), true)
+		gp := newGoroutine(fn, parent, pc)
+		gp.ancestors = ancestors
+		getg().m.p.put(gp, true)
 		ensureMonitor()
 		wakeProcessor()
 	})
@@ -380,7 +389,7 @@ func newGoroutine(fn *funcval, parent *g, pc uintptr) *g {
 	pp.nextGoid++
 	gp.goid = pp.nextGoid
 	pp.created++
-	gp.setStatus(gRunnable)
+	gp.becomeRunnable()
 	return gp
 }
 
@@ -434,6 +443,7 @@ func destroy(gp *g) {
 	}
 	gp._panic, gp._defer = nil, nil
 	gp.labels, gp.bubble, gp.timer, gp.coro = nil, nil, nil, nil // nothing scans a dead goroutine
+	gp.ancestors = nil
 	gp.panicOnFault, gp.fipsState, gp.fault.signal = false, 0, 0
 	mp.p.retireG(gp)
 }

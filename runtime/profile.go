@@ -202,7 +202,7 @@ func recordBlocking(delay int64, skip int) {
 }
 
 func profileContention(delay int64, skip int) {
-	stats.mutexWait.Add(delay)
+	getg().m.p.mutexWait += delay
 	if rate := mutexProfileRate; rate > 0 && cheaprand64()%uint64(rate) == 0 {
 		withBucket(mutexProfile, 0, skip, func(b *bucket) {
 			b.events += float64(rate)

@@ -147,6 +147,7 @@ func (k *marker) scanGoroutine(gp *g) {
 	for _, word := range [...]uintptr{
 		gp.sched.ctxt, addressOf(gp._panic),
 		uintptr(gp.labels), addressOf(gp.bubble), addressOf(gp.timer), addressOf(gp.coro),
+		addressOf(gp.ancestors),
 	} {
 		k.visit(word)
 	}

@@ -88,7 +88,7 @@ func semacquire(sema *uint32, front bool, reason waitReason, skip int) {
 	}
 	b, w, start := semaBucketOf(sema), &getg().sudog, blockProfileStart()
 	w.since = 0
-	if waitMutex <= reason && reason <= waitRWLock && (stats.wanted || mutexProfileRate > 0) {
+	if waitMutex <= reason && reason <= waitRWLock {
 		w.since = nanotime()
 	}
 	for {

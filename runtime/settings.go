@@ -17,6 +17,7 @@ var debug struct {
 
 	asyncpreemptoff, containermaxprocs, updatemaxprocs, disablethp int32
 	gctrace, gcverify, gcstress, preemptstress, gcshrinkstackoff   int32
+	schedtrace, inittrace, tracebackancestors                      int32
 	clobberfree                                                    int32
 }
 
@@ -80,6 +81,9 @@ func readSettings() {
 	debug.updatemaxprocs = setting(godebug, "updatemaxprocs", 1)
 	debug.disablethp = setting(godebug, "disablethp", 0)
 	debug.gctrace = setting(godebug, "gctrace", 0)
+	debug.schedtrace = setting(godebug, "schedtrace", 0)
+	debug.inittrace = setting(godebug, "inittrace", 0)
+	debug.tracebackancestors = setting(godebug, "tracebackancestors", 0)
 	debug.gcverify = setting(godebug, "gcverify", 0)
 	debug.clobberfree = setting(godebug, "clobberfree", 0)
 	debug.gcstress = setting(godebug, "gcstress", 0)

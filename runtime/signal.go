@@ -147,6 +147,15 @@ type signalInfo struct {
 // fromProcess reports whether kill or the like sent the signal, and not the kernel.
 func (info *signalInfo) fromProcess() bool { return info.code <= 0 }
 
+// periods returns how many of a timer's periods the signal stands for.
+func (info *signalInfo) periods() uint64 {
+	const fromTimer = -2
+	if info.code != fromTimer {
+		return 1
+	}
+	return 1 + uint64(info.addr>>32) // the overruns share a word with the timer's id
+}
+
 // A signalContext is the start of the kernel's ucontext: the interrupted thread's registers.
 type signalContext struct {
 	_              [5]uintptr
@@ -181,7 +190,7 @@ func handleSignal(sig uint32, info *signalInfo, context *signalContext, gp *g) {
 	mp := gp.m
 	switch sig {
 	case sigPROF:
-		sampleCPU(gp, context)
+		sampleCPU(gp, info, context)
 		return
 	case sigSyscall:
 		makeOwedSyscall(mp)

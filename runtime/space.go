@@ -94,7 +94,7 @@ func growHeap(n, old uintptr) {
 	}
 	first := uint32(start >> pageShift)
 	if old == 0 {
-		// Page 0 stands for none. The first step is then never empty, so a small heap has small pages.
+		// Page 0 stands for none. Its step is then never empty, so a small heap has small pages.
 		stepOf(first).zero--
 		first++
 	}

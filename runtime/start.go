@@ -121,6 +121,9 @@ func main() {
 	mp.lockedInternal++
 	mp.bind(getg())
 
+	if debug.schedtrace != 0 {
+		systemstack(ensureMonitor)
+	}
 	exithook.Gosched, exithook.Goid, exithook.Throw = Gosched, currentGoid, throw
 	runInitTasks(runtime_inittasks)
 	runInitTasks(firstmoduledata.inittasks)
@@ -150,11 +153,23 @@ func runInitTasks(tasks []*initTask) {
 			continue
 		}
 		task.done = 1
-		for i := range uintptr(task.count) {
-			// A func value is a pointer to a code address, which is what each slot holds.
-			slot := unsafe.Add(unsafe.Pointer(task), unsafe.Sizeof(*task)+i*wordSize)
-			(*(*func())(unsafe.Pointer(&slot)))()
+		if debug.inittrace != 0 && task.count > 0 {
+			traceInit(task)
+		} else {
+			task.run()
 		}
+	}
+}
+
+func (task *initTask) function(i uintptr) *uintptr {
+	return wordAt(addressOf(task) + unsafe.Sizeof(*task) + i*wordSize)
+}
+
+func (task *initTask) run() {
+	for i := range uintptr(task.count) {
+		// A func value is a pointer to a code address, which is what each slot holds.
+		slot := task.function(i)
+		(*(*func())(unsafe.Pointer(&slot)))()
 	}
 }
 

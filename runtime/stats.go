@@ -13,16 +13,14 @@ const pauseHistory = 256
 var stats statistics
 
 type statistics struct {
-	// Timings that cost a reading of the clock start when runtime/metrics is first used.
-	wanted bool
-
 	largeAllocated, largeFreed uint64 // bytes; guarded by the large class's lock
 	threadStacks               atomic.Int64
 
-	assistTime, dedicatedTime, idleMarkTime, mutexWait atomic.Int64
-	releaseAssistTime, releaseBackgroundTime           atomic.Int64
-	pauseTotal, pauseCPU, idleTime                     int64
-	capacity, resized                                  int64 // processor time until GOMAXPROCS last changed
+	assistTime, dedicatedTime, idleMarkTime  atomic.Int64
+	releaseAssistTime, releaseBackgroundTime atomic.Int64
+	pauseTotal, pauseCPU, idleTime           int64
+	idleInPauses                             int64 // counts as pauseCPU, and not as idleTime
+	capacity, resized                        int64 // processor time until GOMAXPROCS last changed
 
 	forcedCycles      uint32
 	pauseNs, pauseEnd [pauseHistory]uint64
@@ -43,6 +41,7 @@ func (s *statistics) recordCycle() {
 func (s *statistics) recordPause(length int64) {
 	s.pauseTotal += length
 	s.pauseCPU += length * int64(gomaxprocs)
+	s.idleInPauses += length * int64(sched.idleCount.Load())
 	if gc.pauseTime += length; !writeBarrier.enabled {
 		s.pauseNs[(gc.finished-1)%pauseHistory] = uint64(gc.pauseTime)
 	}
@@ -54,6 +53,10 @@ func (s *statistics) collectorTime() int64 {
 }
 
 func (s *statistics) totalTime() int64 { return s.capacity + int64(gomaxprocs)*(nanotime()-s.resized) }
+
+func (s *statistics) collectorShare() float64 {
+	return float64(s.collectorTime()) / float64(s.totalTime())
+}
 
 // A histogram counts durations, with four buckets for each power of two from 256 ns.
 type histogram [160]atomic.Uint64
@@ -80,50 +83,67 @@ type heapCounts struct {
 	spanBytes, stackBytes   uint64
 	dirtyBytes, cleanBytes  uint64
 	spanRecords, processors uint64
+	threadStacks, buckets   uint64
+	tableBytes, otherBytes  uint64 // the heap's side tables, and the remaining records
 }
 
-// read is called with the world stopped.
+// read runs on the system stack. It misses the objects in spans that other processors hold, so it
+// is exact only if their runs have been flushed.
 func (h *heapCounts) read() {
-	flushAllRuns()
-	*h = heapCounts{allocBytes: stats.largeAllocated, freeBytes: stats.largeFreed}
+	*h = heapCounts{}
+	h.readObjects()
+
+	heap.lock.lock()
+	used := uint64(heap.usedPages << pageShift)
+	h.dirtyBytes = uint64(heap.dirtyPages << pageShift)
+	h.cleanBytes = uint64(mappedHeapBytes()) - used - h.dirtyBytes
+	h.tableBytes = uint64(tableBytes(mappedHeapBytes()))
+	heap.lock.unlock()
+	h.stackBytes = min(uint64(stackMemory.bytes.Load()), used)
+	h.spanBytes = used - h.stackBytes
+
+	h.threadStacks, h.buckets = uint64(stats.threadStacks.Load()), uint64(profiles.bytes)
+	h.spanRecords = uint64(heap.spanCount.Load()) * uint64(unsafe.Sizeof(span{}))
+	h.processors = uint64(allpCount.Load()) * uint64(unsafe.Sizeof(p{}))
+	h.otherBytes = uint64(metadata.mapped) - h.spanRecords - h.processors - h.buckets
+}
+
+func (h *heapCounts) readObjects() {
+	getg().m.p.flushRuns()
 	for class := range centrals {
 		c, size := &centrals[class], uintptr(0)
 		if c.allocs == 0 {
 			continue
 		}
-		if class != largeClass {
+
+		c.lock.lock()
+		allocs, frees := c.allocs, c.frees
+		if class == largeClass {
+			h.allocBytes += stats.largeAllocated
+			h.freeBytes += stats.largeFreed
+		} else {
 			size = classSlotSize(uintptr(class))
 		}
-		h.allocs[sizeIndex(size)] += c.allocs
-		h.frees[sizeIndex(size)] += c.frees
-		h.allocCount, h.freeCount = h.allocCount+c.allocs, h.freeCount+c.frees
+		c.lock.unlock()
+
 		// Sizes are reported as Go's classes, though two of our smallest are tighter.
-		size = uintptr(slotSizes[sizeIndex(size)])
-		h.allocBytes += c.allocs * uint64(size)
-		h.freeBytes += c.frees * uint64(size)
+		index := sizeIndex(size)
+		h.allocs[index] += allocs
+		h.frees[index] += frees
+		h.allocCount += allocs
+		h.freeCount += frees
+		h.allocBytes += allocs * uint64(slotSizes[index])
+		h.freeBytes += frees * uint64(slotSizes[index])
 	}
-	heap.lock.lock()
-	h.stackBytes = uint64(stackMemory.bytes.Load())
-	h.spanBytes = uint64(heap.usedPages<<pageShift) - h.stackBytes
-	h.dirtyBytes = uint64(heap.dirtyPages << pageShift)
-	h.cleanBytes = uint64(mappedHeapBytes()) - h.stackBytes - h.spanBytes - h.dirtyBytes
-	heap.lock.unlock()
-	h.spanRecords = uint64(heap.spanCount.Load()) * uint64(unsafe.Sizeof(span{}))
-	h.processors = uint64(allpCount.Load()) * uint64(unsafe.Sizeof(p{}))
 }
 
 func (h *heapCounts) objectBytes() uint64 { return h.allocBytes - h.freeBytes }
 
-// tableBytes is the size of the heap's side tables, and otherBytes that of the remaining records.
-func (h *heapCounts) tableBytes() uint64 {
-	return uint64(overheadBytes()-metadata.mapped) - uint64(stats.threadStacks.Load())
+func (h *heapCounts) totalBytes() uint64 {
+	pages := h.spanBytes + h.stackBytes + h.dirtyBytes + h.cleanBytes
+	records := h.spanRecords + h.processors + h.buckets + h.otherBytes
+	return pages + records + h.tableBytes + h.threadStacks
 }
-
-func (h *heapCounts) otherBytes() uint64 {
-	return uint64(metadata.mapped) - h.spanRecords - h.processors - uint64(profiles.bytes)
-}
-
-func (h *heapCounts) totalBytes() uint64 { return uint64(mappedHeapBytes() + overheadBytes()) }
 
 // MemStats describes the allocator and the collector. Sizes are in bytes, and times in nanoseconds.
 type MemStats struct {
@@ -175,18 +195,19 @@ func ReadMemStats(m *MemStats) {
 	*m = MemStats{EnableGC: true}
 	withWorldStopped(func() {
 		var h heapCounts
+		flushAllRuns()
 		h.read()
 		m.Alloc, m.HeapAlloc, m.TotalAlloc, m.Sys = h.objectBytes(), h.objectBytes(), h.allocBytes, h.totalBytes()
 		m.Mallocs, m.Frees, m.HeapObjects = h.allocCount, h.freeCount, h.allocCount-h.freeCount
 		m.HeapInuse, m.HeapIdle, m.HeapReleased = h.spanBytes, h.dirtyBytes+h.cleanBytes, h.cleanBytes
 		m.HeapSys = m.HeapInuse + m.HeapIdle
-		m.StackInuse, m.StackSys = h.stackBytes, h.stackBytes+uint64(stats.threadStacks.Load())
+		m.StackInuse, m.StackSys = h.stackBytes, h.stackBytes+h.threadStacks
 		m.MSpanInuse, m.MSpanSys, m.MCacheInuse, m.MCacheSys = h.spanRecords, h.spanRecords, h.processors, h.processors
-		m.BuckHashSys, m.GCSys, m.OtherSys = uint64(profiles.bytes), h.tableBytes(), h.otherBytes()
+		m.BuckHashSys, m.GCSys, m.OtherSys = h.buckets, h.tableBytes, h.otherBytes
 		m.NextGC, m.NumGC, m.NumForcedGC = uint64(pacer.goal), gc.finished, stats.forcedCycles
 		m.PauseNs, m.PauseEnd, m.PauseTotalNs = stats.pauseNs, stats.pauseEnd, stats.finishedPauses()
 		m.LastGC = stats.pauseEnd[(gc.finished-1)%pauseHistory]
-		m.GCCPUFraction = float64(stats.collectorTime()) / float64(stats.totalTime())
+		m.GCCPUFraction = stats.collectorShare()
 		for i := 1; i < len(m.BySize); i++ {
 			m.BySize[i].Size, m.BySize[i].Mallocs, m.BySize[i].Frees = uint32(slotSizes[i]), h.allocs[i], h.frees[i]
 		}
@@ -207,7 +228,7 @@ func (s *statistics) finishedPauses() uint64 {
 func debug_readGCStats(result *[]uint64) {
 	out := (*result)[:2*pauseHistory+3]
 	var n uint32
-	withWorldStopped(func() {
+	systemstack(func() { // they change only in a pause, which cannot begin meanwhile
 		n = min(gc.finished, pauseHistory)
 		for i := range n {
 			cycle := (gc.finished - 1 - i) % pauseHistory

@@ -114,6 +114,8 @@ onlySSE:
 
 saved:
 	XORPS	X15, X15
+	LEAQ	·asyncPreempt<ABIInternal>(SB), AX
+	MOVQ	AX, (g_sched+gobuf_pc)(R14)
 	MOVQ	SP, (g_sched+gobuf_sp)(R14)
 	MOVQ	BP, (g_sched+gobuf_bp)(R14)
 	MOVQ	R14, AX

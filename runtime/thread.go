@@ -90,6 +90,7 @@ func launch(mp *m) {
 		fatal("newosproc")
 	}
 	storeRelease(&threads.all, mp)
+	mp.startSampleTimer()
 	threads.lock.unlock()
 }
 
@@ -113,6 +114,7 @@ func exitThread() {
 
 	threads.lock.lock()
 	setSignalMask(allSignals)
+	mp.stopSampleTimer()
 	link := &threads.all
 	for *link != mp {
 		link = &(*link).nextAll

@@ -77,7 +77,7 @@ func printOtherGoroutines(current *g) {
 		if gp.status() == gRunning && gp.m != getg().m {
 			printHeader(gp)
 			print("\tgoroutine running on other thread; stack unavailable\n")
-			printCreator(gp)
+			printOrigin(gp)
 			continue
 		}
 		var f frame
@@ -89,7 +89,7 @@ func printOtherGoroutines(current *g) {
 func printGoroutine(gp *g, f *frame) {
 	printHeader(gp)
 	printStack(f)
-	printCreator(gp)
+	printOrigin(gp)
 }
 
 func printHeader(gp *g) {
@@ -129,18 +129,29 @@ func printHeader(gp *g) {
 	print("]:\n")
 }
 
-func printCreator(gp *g) {
-	fn := findFunc(gp.gopc)
+func printOrigin(gp *g) {
+	printCreator(gp.gopc, gp.parentGoid)
+	printAncestors(gp)
+}
+
+// printCreator describes the go statement at pc, and the goroutine that ran it unless that is 0.
+func printCreator(pc uintptr, goid uint64) {
+	fn := findFunc(pc)
 	if fn == nil || !showingSystem() && !visibleName(fn.name()) {
 		return
 	}
 	print("created by ")
 	printName(fn.name())
-	if gp.parentGoid != 0 {
-		print(" in goroutine ", gp.parentGoid)
+	if goid != 0 {
+		print(" in goroutine ", goid)
 	}
-	file, line := fn.fileLine(gp.gopc - 1)
-	print("\n\t", file, ":", line, " +", hex(gp.gopc-fn.entry()), "\n")
+	printPosition(fn, pc)
+}
+
+// printPosition ends a line, and adds one for the call that returns to pc.
+func printPosition(fn *_func, pc uintptr) {
+	file, line := fn.fileLine(pc - 1)
+	print("\n\t", file, ":", line, " +", hex(pc-fn.entry()), "\n")
 }
 
 // printStack prints the innermost and outermost 50 calls. If there are none but the runtime's own,

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -54,6 +55,8 @@ func TestUnusualKernels(t *testing.T) {
 		"madvise-refused":    usual,
 		"no-affinity":        usual,
 		"no-fcntl":           usual,
+		"profile-by-thread":  usual,
+		"profile-by-process": usual,
 		"only-gos-calls":     usual,
 	} {
 		if got := run(t, program, quirk); got != want {
@@ -116,6 +119,30 @@ func TestEndings(t *testing.T) {
 		output, _ := command.CombinedOutput()
 		if status := command.ProcessState.String(); status != c.status || !regexp.MustCompile("^"+c.output).Match(output) {
 			t.Errorf("%s: got %s and\n%s\nwant %s and %#q", c.ending, status, output, c.status, c.output)
+		}
+	}
+}
+
+func TestDebugTraces(t *testing.T) {
+	const (
+		ms    = `\d+(\.\d+)?`
+		place = `\n\t.+main\.go:\d+ \+0x\w+\n`
+	)
+	program := build(t, "endings")
+	for _, c := range []struct{ setting, ending, output string }{
+		{"gctrace=1", "collect", `^gc 1 @\d+\.\d{3}s \d+%: #\+#\+# ms clock, #\+#/#/#\+# ms cpu, \d+->\d+->\d+ MB, ` +
+			`4 MB goal, 0 MB stacks, 0 MB globals, \d+ P \(forced\)\n$`},
+		{"schedtrace=1", "collect", `^SCHED \d+ms: gomaxprocs=\d+ idleprocs=\d+ threads=\d+ spinningthreads=\d+ ` +
+			`needspinning=0 idlethreads=\d+ runqueue=\d+ \[( \d+)+ \] schedticks=\[( \d+)+ \]\n`},
+		{"inittrace=1", "collect", `\ninit internal/godebug @# ms, # ms clock, [1-9]\d* bytes, [1-9]\d* allocs\n`},
+		{"tracebackancestors=1", "grandchild", `\n\[originating from goroutine 2\]:\nmain\.\S+\(\.\.\.\)` + place +
+			`created by main\.\S+` + place + `$`},
+		{"tracebackancestors=5", "grandchild", `(?s)goroutine 2\]:.*\n\[originating from goroutine 1\]:\n.*main\.main\(\.\.\.\)` + place + `$`},
+	} {
+		t.Setenv("GODEBUG", c.setting)
+		output, _ := exec.Command(program, c.ending).CombinedOutput()
+		if !regexp.MustCompile(strings.ReplaceAll(c.output, "#", ms)).Match(output) {
+			t.Errorf("%s: got\n%s\nwant %#q", c.setting, output, c.output)
 		}
 	}
 }

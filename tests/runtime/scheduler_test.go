@@ -2,18 +2,11 @@ package runtime_test
 
 import (
 	"runtime"
-	"runtime/metrics"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 )
-
-func readMetric(name string) metrics.Value {
-	sample := []metrics.Sample{{Name: name}}
-	metrics.Read(sample)
-	return sample[0].Value
-}
 
 func TestDeadGoroutinesAreNotScanned(t *testing.T) {
 	if !inOwnProcess(t, "GOMAXPROCS=2") {

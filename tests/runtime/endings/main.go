@@ -53,6 +53,14 @@ var endings = map[string]func(){
 		go panic("elsewhere")
 		select {}
 	},
+	"grandchild": func() {
+		go func() { go panic("third") }()
+		select {}
+	},
+	"collect": func() {
+		runtime.GC()
+		time.Sleep(100 * time.Millisecond)
+	},
 	"deadlock": func() { <-make(chan int) },
 	"goexit":   runtime.Goexit,
 	"overflow": func() {

@@ -21,6 +21,9 @@ var filters = map[string]map[uint32]uint32{
 	"no-affinity":     {syscall.SYS_SCHED_GETAFFINITY: answer + uint32(syscall.ENOSYS)},
 	"no-fcntl":        {syscall.SYS_FCNTL: answer + uint32(syscall.EPERM)},
 
+	"profile-by-thread":  {syscall.SYS_SETITIMER: kill},
+	"profile-by-process": {syscall.SYS_TIMER_CREATE: answer + uint32(syscall.ENOSYS)},
+
 	// A list of allowed calls that was made for Go's runtime need not have these.
 	"only-gos-calls": {syscall.SYS_MPROTECT: kill, syscall.SYS_OPEN: kill, syscall.SYS_MINCORE: kill},
 }

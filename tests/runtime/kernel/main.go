@@ -8,12 +8,16 @@ package main
 
 import (
 	"bytes"
+	"compress/gzip"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/pprof"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 	_ "unsafe" // for go:linkname
@@ -29,12 +33,16 @@ func main() {
 			syscall.Kill(os.Getpid(), syscall.SIGQUIT) // a privileged program must print nothing
 			time.Sleep(time.Minute)
 		}
+		if strings.HasPrefix(os.Getenv("QUIRK"), "profile") {
+			checkProfile()
+		}
 		checkClocks()
 		checkFreshMemory()
 		fmt.Printf("page=%d vdso=%t\n", os.Getpagesize(), vdsoClock != 0)
 		return
 	}
 
+	os.Setenv("QUIRK", os.Args[1])
 	runtime.LockOSThread() // both tracing and filtering apply to one thread
 	if edit := edits[os.Args[1]]; edit != nil {
 		runEdited(edit)
@@ -86,6 +94,42 @@ func checkFreshMemory() {
 			if buffer != nil && slices.Min(buffer) != 1 {
 				panic("live memory was erased")
 			}
+		}
+	}
+}
+
+// checkProfile wants samples while threads come and go.
+func checkProfile() {
+	var profile bytes.Buffer
+	check(pprof.StartCPUProfile(&profile))
+	occupied, done := make(chan bool), make(chan bool)
+	for range 10 {
+		go func() {
+			runtime.LockOSThread()
+			occupied <- true
+			<-done
+		}()
+		<-occupied
+	}
+	burn()
+	close(done)
+	pprof.StopCPUProfile()
+
+	reader, err := gzip.NewReader(&profile)
+	check(err)
+	if data, _ := io.ReadAll(reader); !bytes.Contains(data, []byte("main.burn")) {
+		panic("the profile has no sample of the busy function")
+	}
+}
+
+func burn() {
+	used := func() time.Duration {
+		var usage syscall.Rusage
+		check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano())
+	}
+	for end := used() + 200*time.Millisecond; used() < end; {
+		for range 1 << 20 {
 		}
 	}
 }

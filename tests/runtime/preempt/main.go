@@ -1,5 +1,5 @@
-// Preempt stops loops that make no calls, with every amount of room left on their stacks, and checks
-// that they lose nothing by it. It hangs if one cannot be stopped.
+// Preempt stops loops that make no calls, with every amount of room left on their stacks, and
+// checks that they lose nothing by it. It hangs if one cannot be stopped.
 //
 //	preempt [loop]
 package main
