@@ -65,7 +65,8 @@ impl Env {
 
     pub fn cache_dir(&self) -> Result<String> {
         let default = || Some(format!("{}/tuco/build", self.user_dir("XDG_CACHE_HOME", ".cache")?));
-        let dir = self.get("TUCOCACHE").map(|dir| self.absolute(dir)).or_else(default);
+        let beside_go = || self.get("GOCACHE").filter(|dir| dir.starts_with('/')).map(|dir| format!("{dir}/tuco"));
+        let dir = self.get("TUCOCACHE").map(|dir| self.absolute(dir)).or_else(default).or_else(beside_go);
         dir.ok_or_else(|| ToolError::failed("cannot place the build cache: set TUCOCACHE or HOME"))
     }
 

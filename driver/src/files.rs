@@ -210,6 +210,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_stamp_is_old_only_after_a_tick_of_its_clock() {
+        let is_old = |changed, milliseconds| {
+            let time = SystemTime::UNIX_EPOCH + Duration::from_millis(milliseconds);
+            Stamp { changed, ..Stamp::default() }.is_older_than(time)
+        };
+        assert_eq!([is_old((10, 1), 10_010), is_old((10, 1), 10_030)], [false, true]);
+        assert_eq!([is_old((10, 0), 12_000), is_old((10, 0), 14_000)], [false, true]);
+    }
+
+    #[test]
     fn shortens_paths() {
         let cases = [("/src/app/a", "a"), ("/src/app", "."), ("/src/apple/b", "../apple/b"), ("/x", "/x")];
         for (path, short) in cases {

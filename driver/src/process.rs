@@ -4,9 +4,10 @@ use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use signal_hook::SigId;
 use signal_hook::consts::{SIGINT, SIGQUIT};
 use tuco_obj::tool::{Context, ToolError};
 
@@ -52,12 +53,33 @@ pub(crate) fn spawn(command: &mut Command) -> Result<Child> {
     }
 }
 
-/// Lets this process outlive one Ctrl-C, so that it can wait for its children and tidy up. The flag says if one came.
-pub(crate) fn catch_interrupt() -> Result<Arc<AtomicBool>> {
-    let interrupted = Arc::new(AtomicBool::new(false));
-    signal_hook::flag::register_conditional_default(SIGINT, interrupted.clone()).map_err(ToolError::failed)?;
-    signal_hook::flag::register(SIGINT, interrupted.clone()).map_err(ToolError::failed)?;
-    Ok(interrupted)
+/// Lets this process outlive Ctrl-C, so that it can wait for its children and tidy up.
+///
+/// While this value lives, a second Ctrl-C ends the process. Afterwards none does, since a program
+/// that the process has started may mean to carry on.
+pub(crate) struct Interrupts {
+    has_come: Arc<AtomicBool>,
+    on_second: SigId,
+}
+
+impl Interrupts {
+    pub fn catch() -> Result<Self> {
+        let has_come = Arc::new(AtomicBool::new(false));
+        let on_second =
+            signal_hook::flag::register_conditional_default(SIGINT, has_come.clone()).map_err(ToolError::failed)?;
+        signal_hook::flag::register(SIGINT, has_come.clone()).map_err(ToolError::failed)?;
+        Ok(Self { has_come, on_second })
+    }
+
+    pub fn has_come(&self) -> bool {
+        self.has_come.load(Ordering::Relaxed)
+    }
+}
+
+impl Drop for Interrupts {
+    fn drop(&mut self) {
+        signal_hook::low_level::unregister(self.on_second);
+    }
 }
 
 /// Lets this process outlive the key that makes a Go program print its goroutines and quit.

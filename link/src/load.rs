@@ -188,12 +188,14 @@ fn check_header_lines<'a>(packages: &[Package<'a>], options: &Options) -> Result
         package.objects.iter().map(move |object| (package.file.as_path(), line(object).unwrap_or_default()))
     });
     let (main_file, expected): (&Path, _) = lines.next().expect("main has an object");
-    let version = expected.split(' ').nth(4).unwrap_or_default();
+    // A packager's version may hold spaces.
+    let version = expected.splitn(5, ' ').nth(4).unwrap_or_default();
+    let version = version.rsplit_once(" GOAMD64=").map_or(version, |(version, _)| version);
     if !options.check_header_lines {
         return Ok(version);
     }
     let is_supported = release::is_supported_version(version)
-        && expected.split_once(" X:").is_some_and(|(_, list)| {
+        && expected.rsplit_once(" X:").is_some_and(|(_, list)| {
             let is_for = |level| release::header_line_with(version, level, &[list]).trim_end() == expected;
             release::experiments(list).is_ok() && (1..=4).any(is_for)
         });

@@ -40,6 +40,8 @@ pub fn experiments(setting: &str) -> Result<Vec<&'static str>, &str> {
     const FIXED: [&str; 2] = ["regabiwrappers", "regabiargs"];
     const FREE: [&str; 6] =
         ["heapminimum512kib", "dwarf5", "jsonv2", "greenteagc", "randomizedheapbase64", "goroutineleakprofile"];
+    const OFF: &str = "arenas boringcrypto cgocheck2 fieldtrack loopvar newinliner preemptibleloops runtimefreegc \
+                       runtimesecret simd sizespecializedmalloc staticlockranking";
     let mut on = FREE.map(|name| EXPERIMENTS.contains(&name));
     for word in setting.split(',').filter(|word| !word.is_empty() && !FIXED.contains(word)) {
         if word == "none" {
@@ -47,6 +49,9 @@ pub fn experiments(setting: &str) -> Result<Vec<&'static str>, &str> {
             continue;
         }
         let name = word.strip_prefix("no").unwrap_or(word);
+        if name != word && OFF.split(' ').any(|off| off == name) {
+            continue;
+        }
         on[FREE.iter().position(|&free| free == name).ok_or(word)?] = name == word;
     }
     Ok(FIXED.into_iter().chain(FREE.into_iter().zip(on).filter_map(|(name, on)| on.then_some(name))).collect())

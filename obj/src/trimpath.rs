@@ -14,15 +14,15 @@ pub struct TrimPath {
 
 impl TrimPath {
     /// `flag` is a `;` list of `old=>new` or `old`. Files under `$GOROOT` that it leaves alone start with "$GOROOT",
-    /// which the linker expands.
+    /// which the linker expands. An `old` of `.` is the working directory, whose name may hold a `;`.
     pub fn new(flag: &str, context: &Context) -> Self {
         let rewrites = flag.split(';').map(|rewrite| rewrite.rsplit_once("=>").unwrap_or((rewrite, "")));
+        let dir = context.dir().to_string_lossy().into_owned();
+        let rewrites = rewrites.map(|(old, new)| (if old == "." { dir.as_str() } else { old }, new));
         let goroot = context.var("GOROOT").map(|root| (root.trim_end_matches('/'), "$GOROOT"));
         let rewrites = rewrites.chain(goroot).filter(|(old, _)| !old.is_empty());
-        Self {
-            dir: context.dir().to_string_lossy().into_owned(),
-            rewrites: rewrites.map(|(old, new)| (old.into(), new.into())).collect(),
-        }
+        let rewrites = rewrites.map(|(old, new)| (old.into(), new.into())).collect();
+        Self { dir, rewrites }
     }
 
     /// The recorded name of `file`, which may be relative to the working directory.

@@ -383,7 +383,8 @@ impl Builder<'_> {
         }
         _ = write!(rewrites, "{}=>", self.work_dir(id));
         if self.driver.options.trimpath {
-            _ = write!(rewrites, ";{}=>{recorded}", package.dir());
+            let dir = if package.dir().contains(';') { "." } else { package.dir() };
+            _ = write!(rewrites, ";{dir}=>{recorded}");
         }
         rewrites
     }

@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
+use std::time::SystemTime;
 
 use tuco_obj::quote::quote;
 use tuco_obj::tool::{MappedFile, OutputFile, ToolError, ToolResult};
@@ -99,6 +100,10 @@ impl Builder<'_> {
     /// Returns the path of the executable, which is empty if it goes nowhere.
     pub(super) fn build_program(&self, program: &Program) -> Result<String> {
         if let Some(path) = self.up_to_date(program).filter(|_| !self.driver.options.rebuild) {
+            if matches!(program.destination, Destination::File(_)) && !self.driver.options.dry_run {
+                // So that make sees it as rebuilt. Somebody else's file is up to date all the same.
+                _ = fs::File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+            }
             return Ok(path);
         }
         self.progress.started(self.graph[program.main].path());

@@ -2,6 +2,7 @@
 //! linked as soon as its archives do.
 
 mod compile;
+pub(crate) mod events;
 mod godebug;
 mod info;
 mod inspect;
@@ -15,7 +16,7 @@ mod times;
 mod why;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::{Once, OnceLock};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -45,8 +46,7 @@ pub(crate) struct Builder<'a> {
     pub progress: Progress,
     /// The temporary folder.
     pub work: String,
-    /// Takes what the tools print about a package, in place of standard error.
-    pub listener: Option<Listener<'a>>,
+    pub format: Format,
     /// Who reads each package's export data.
     readers: Vec<Readers>,
     units: Vec<Unit>,
@@ -59,12 +59,19 @@ pub(crate) struct Builder<'a> {
     inspected: Option<PackageId>,
     page_written: OnceLock<()>,
     times: Times,
-    interrupted: Arc<AtomicBool>,
+    interrupts: process::Interrupts,
     own_path: String,
     _work: Option<TempDir>,
 }
 
-pub(crate) type Listener<'a> = &'a (dyn Fn(&Package, &str) + Sync);
+/// How a build tells what the tools print, and what fails.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Format {
+    Text,
+    Events,
+    /// Events for the output alone. The caller tells of the failures.
+    OutputEvents,
+}
 
 /// Says that no more will be done for a goal, by its index, and where its executable is if it has one.
 pub(crate) type Settled<'a> = &'a (dyn Fn(usize, Option<String>) + Sync);
@@ -93,9 +100,9 @@ impl<'a> Builder<'a> {
             graph,
             progress: Progress::new(&driver.env.context),
             work: folder.as_ref().map_or(NO_WORK.into(), |folder| folder.path().to_string_lossy().into_owned()),
-            listener: None,
+            format: Format::Text,
             readers: vec![Readers::Tuco; graph.packages.len()],
-            interrupted: process::catch_interrupt()?,
+            interrupts: process::Interrupts::catch()?,
             units: graph.packages.iter().map(|_| Unit::default()).collect(),
             numbers: number(graph),
             revisions: Mutex::default(),
@@ -124,7 +131,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn is_interrupted(&self) -> bool {
-        self.interrupted.load(Ordering::Relaxed)
+        self.interrupts.has_come()
     }
 
     /// Builds `packages` and `programs`. A failure stops only what depends on it, and every error is printed.
@@ -141,21 +148,23 @@ impl<'a> Builder<'a> {
     fn reach(&self, goals: &[Goal<'_>], order: Order, settled: Settled<'_>) -> ToolResult {
         let (graph, loaded) = (self.graph, Instant::now());
         let wanted = graph.closure(goals.iter().flat_map(Goal::packages).copied());
-        let errors: Vec<_> = graph.errors.iter().map(String::as_str).chain(graph.errors_in(&wanted)).collect();
-        errors.iter().for_each(|error| self.print(format!("{error}\n")));
+        let is_loaded = self.report_load_errors(&wanted);
         if self.driver.options.print_commands {
             let goroot = script::quote(&self.driver.env.goroot);
             self.print(format!("export GOROOT={goroot} GOAMD64=v{}\n", self.driver.amd64_level));
         }
 
         let plan = Plan::new(self, &wanted, goals, order);
-        let failed = AtomicBool::new(!errors.is_empty());
+        let failed = AtomicBool::new(!is_loaded);
         let attempt = |id: PackageId, can_start: bool, task: &mut dyn FnMut() -> ToolResult| {
             let result = if can_start && !self.is_interrupted() { task() } else { Err(ToolError::Reported) };
             if let Err(error) = result {
                 failed.store(true, Ordering::Relaxed);
                 if !matches!(error, ToolError::Reported) {
                     self.report(id, format!("tuco: {error}\n").as_bytes());
+                }
+                if can_start && self.format == Format::Events {
+                    self.driver.env.context.stdout.write(events::failure(&graph[id].description()));
                 }
             }
         };
@@ -194,6 +203,22 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
+    /// Returns whether there were none.
+    fn report_load_errors(&self, wanted: &[PackageId]) -> bool {
+        let graph = self.graph;
+        let errors = graph.errors_in(wanted);
+        graph.errors.iter().for_each(|error| self.print(format!("{error}\n")));
+        if self.format == Format::Events {
+            for package in wanted.iter().map(|&id| &graph[id]).filter(|package| !package.errors.is_empty()) {
+                let output = events::output(package.path(), &(package.errors.join("\n") + "\n"));
+                self.driver.env.context.stdout.write(output + &events::failure(package.path()));
+            }
+        } else {
+            errors.iter().for_each(|error| self.print(format!("{error}\n")));
+        }
+        graph.errors.is_empty() && errors.is_empty()
+    }
+
     pub fn print(&self, text: impl AsRef<[u8]>) {
         self.progress.print(&self.driver.env.context.stderr, text);
     }
@@ -209,7 +234,11 @@ impl<'a> Builder<'a> {
         let text = String::from_utf8_lossy(output).replace(&self.work, "$WORK");
         let text =
             format!("# {}\n{}", package.description(), if dir.len() > 2 { text.replace(&dir, &short) } else { text });
-        self.listener.map_or_else(|| self.print(&text), |listener| listener(package, &text));
+        if self.format == Format::Text {
+            self.print(text);
+        } else {
+            self.driver.env.context.stdout.write(events::output(&package.description(), &text));
+        }
     }
 
     pub fn shell(&self) -> Shell<'_> {

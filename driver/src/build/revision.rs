@@ -48,7 +48,7 @@ impl Revision {
                 "log",
                 "-1",
                 "--format=%H %cd %D",
-                "--decorate=short",
+                "--decorate=full",
                 "--date=format-local:%Y-%m-%dT%H:%M:%SZ",
             ],
             &["tag", "--merged", "HEAD"],
@@ -65,7 +65,8 @@ impl Revision {
         {
             (revision.commit, revision.time) = ((*commit).into(), (*time).into());
             let tags = String::from_utf8_lossy(&tags);
-            let tags = tags.lines().map(|tag| (tag, names.contains(&tag)));
+            let tags =
+                tags.lines().map(|tag| (tag, names.iter().any(|name| name.strip_prefix("refs/tags/") == Some(tag))));
             revision.version =
                 revision.module_version(&module.path, below(&module.dir, root).unwrap_or_default(), tags);
         }
@@ -80,11 +81,14 @@ impl Revision {
             .filter(|last| last.strip_prefix('v').is_some_and(|n| n.parse::<u32>().is_ok()));
         let folder = major.and_then(|major| folder.strip_suffix(major)).unwrap_or(folder).trim_end_matches('/');
         let fits = |tag: &str| {
-            !tag.contains('+')
+            version::is_canonical(tag)
                 && major.map_or(["v0", "v1"], |major| [major; 2]).contains(&tag.split('.').next().unwrap_or(tag))
         };
         let versions = tags
             .filter_map(|(tag, is_here)| Some((if folder.is_empty() { tag } else { below(tag, folder)? }, is_here)));
+        // A tag with a build suffix is no version itself, but a pseudo-version may start from it.
+        let versions =
+            versions.map(|(tag, is_here)| tag.split_once('+').map_or((tag, is_here), |(base, _)| (base, false)));
         let best = versions
             .filter(|(tag, _)| fits(tag))
             .filter_map(|(tag, is_here)| Some((is_here, version::module_order(tag)?, tag)))
@@ -122,6 +126,8 @@ mod tests {
             version("a.b/c", "", &[("v1.9.0", false), ("v1.10.3", false)]),
             "v1.10.4-0.20260102030405-0123456789ab"
         );
+        assert_eq!(version("a.b/c", "", &[("v1.02.0", true)]), "v0.0.0-20260102030405-0123456789ab");
+        assert_eq!(version("a.b/c", "", &[("v1.0.0+x", true)]), "v1.0.1-0.20260102030405-0123456789ab");
         assert_eq!(version("a.b/c/d/v2", "d/v2", &[("v2.5.0", true), ("d/v2.1.0", true)]), "v2.1.0");
     }
 }

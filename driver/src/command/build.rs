@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use tuco_obj::tool::{Flag, Tool, ToolError, ToolResult};
+use tuco_obj::tool::{Flag, Flags, Tool, ToolError, ToolResult};
 
-use crate::build::{self, Builder, Destination};
+use crate::build::{self, Builder, Destination, Format};
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::{below, join};
@@ -12,18 +12,20 @@ use crate::load::{self, Graph, Package, Tests};
 use crate::options::{Options, Syntax};
 use crate::{Result, programs};
 
+const JSON: Flag = Flag::switch("json", "print what the tools say, and what fails, as JSON events");
+
 const BUILD: Tool = Tool {
     name: "tuco build",
     about: "Compiles packages and their dependencies. A single command is written to the working directory.",
     usage: "[flags] [packages | files.go]",
-    flags: &[Flag::value("o", "path", "write the executable to this file, or each executable into this folder")],
+    flags: &[Flag::value("o", "path", "write the executable to this file, or each executable into this folder"), JSON],
 };
 
 const INSTALL: Tool = Tool {
     name: "tuco install",
     about: "Compiles commands into GOBIN, or else the bin folder of GOPATH.",
     usage: "[flags] [packages | package@version]",
-    flags: &[],
+    flags: &[JSON],
 };
 
 pub(super) fn build(args: &[String], env: Env) -> ToolResult {
@@ -33,24 +35,24 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
     let (output, env) = (flags.text("o"), &driver.env);
     let path = env.absolute(output);
     match (output, &graph.roots[..]) {
-        ("", [_]) => make(&driver, &graph, |main| Ok(Destination::File(env.absolute(main.executable_name())))),
-        ("" | "/dev/null", _) => make(&driver, &graph, |_| Ok(Destination::Nowhere)),
+        ("", [_]) => make(&driver, &graph, &flags, |main| Ok(Destination::File(env.absolute(main.executable_name())))),
+        ("" | "/dev/null", _) => make(&driver, &graph, &flags, |_| Ok(Destination::Nowhere)),
         _ if output.ends_with('/') || Path::new(&path).is_dir() => {
             if graph.errors.is_empty()
                 && !graph.roots.iter().any(|&root| graph[root].is_command || !graph[root].errors.is_empty())
             {
                 return Err(ToolError::failed("no main packages to build"));
             }
-            make(&driver, &graph, |main| Ok(Destination::File(join(&path, main.executable_name()))))
+            make(&driver, &graph, &flags, |main| Ok(Destination::File(join(&path, main.executable_name()))))
         }
         (_, &[root]) if !graph[root].is_command && graph[root].has_code() && !driver.options.dry_run => {
-            let mut builder = Builder::new(&driver, &graph)?;
+            let mut builder = builder(&driver, &graph, &flags)?;
             builder.describe_for_go_tools([root]);
             builder.run(&[root], &[])?;
             build::install(&path, &env.context.read(builder.archive(root)?)?, 0o666)
         }
         (_, []) if graph.errors.is_empty() => Err(ToolError::failed("no packages to build")),
-        (_, [] | [_]) => make(&driver, &graph, |_| Ok(Destination::File(path.clone()))),
+        (_, [] | [_]) => make(&driver, &graph, &flags, |_| Ok(Destination::File(path.clone()))),
         _ => Err(ToolError::failed(format!("cannot write multiple packages to non-directory {output}"))),
     }
 }
@@ -62,7 +64,9 @@ pub(super) fn install(args: &[String], env: Env) -> ToolResult {
     }
     let driver = Driver::new(env, Options::new(&flags)?)?;
     let graph = load::load(&driver, patterns, Tests::Without)?;
-    make(&driver, &graph, |main| Ok(Destination::File(join(&install_dir(&driver.env, main)?, main.executable_name()))))
+    make(&driver, &graph, &flags, |main| {
+        Ok(Destination::File(join(&install_dir(&driver.env, main)?, main.executable_name())))
+    })
 }
 
 /// Whether an argument is of the form `path@version`, for which only `cmd/go` can choose the other versions.
@@ -85,9 +89,20 @@ fn install_dir(env: &Env, main: &Package) -> Result<String> {
     }
 }
 
+fn builder<'a>(driver: &'a Driver, graph: &'a Graph, flags: &Flags) -> Result<Builder<'a>> {
+    let mut builder = Builder::new(driver, graph)?;
+    builder.format = if flags.is_set("json") { Format::Events } else { Format::Text };
+    Ok(builder)
+}
+
 /// Builds the roots, and links those that are commands.
-fn make(driver: &Driver, graph: &Graph, destination: impl Fn(&Package) -> Result<Destination>) -> ToolResult {
-    let builder = Builder::new(driver, graph)?;
+fn make(
+    driver: &Driver,
+    graph: &Graph,
+    flags: &Flags,
+    destination: impl Fn(&Package) -> Result<Destination>,
+) -> ToolResult {
+    let builder = builder(driver, graph, flags)?;
     let mut programs = Vec::new();
     for &root in &graph.roots {
         let package = &graph[root];

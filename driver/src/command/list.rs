@@ -5,8 +5,8 @@ use tuco_obj::tool::{Flag, Tool, ToolError, ToolResult};
 use crate::build::Builder;
 use crate::driver::Driver;
 use crate::env::Env;
-use crate::load::{self, Graph, PackageId, Tests};
-use crate::options::{Options, Syntax};
+use crate::load::{self, Graph, Package, PackageId, Tests};
+use crate::options::{Options, Syntax, split_words};
 use crate::{Result, programs};
 
 const LIST: Tool = Tool {
@@ -86,7 +86,8 @@ fn parse_template(mut rest: &str) -> Option<Vec<Piece<'_>>> {
 
 pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     let is_go_only = |arg: &String| crate::options::as_flag(arg).is_some_and(|(name, _)| GO_ONLY_FLAGS.contains(&name));
-    if args.iter().any(is_go_only) || env.check_target().is_err() {
+    let saved = split_words(env.get("GOFLAGS").unwrap_or_default()).unwrap_or_default();
+    if args.iter().chain(&saved).any(is_go_only) || env.check_target().is_err() {
         return Err(programs::become_go("list", args, &env));
     }
     let Some((flags, patterns)) = Syntax::new(LIST).parse(args, &env)? else { return Ok(()) };
@@ -100,7 +101,9 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     let listed = if flags.is_set("deps") { with_dependencies(&graph) } else { graph.roots.clone() };
     let mut builder = Builder::new(&driver, &graph)?;
     builder.describe_for_go_tools(listed.iter().copied());
-    let errors: Vec<_> = graph.errors.iter().map(String::as_str).chain(graph.errors_in(&listed)).collect();
+    let nameless: Vec<_> = listed.iter().flat_map(|&id| without_package_clause(&graph[id])).collect();
+    let errors: Vec<_> =
+        graph.errors.iter().chain(&nameless).map(String::as_str).chain(graph.errors_in(&listed)).collect();
     if !errors.is_empty() {
         driver.warn(errors.join("\n") + "\n");
         return Err(ToolError::Reported);
@@ -115,6 +118,12 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     };
     driver.env.context.stdout.write(listed.iter().map(line).collect::<Result<String>>()?);
     Ok(())
+}
+
+/// A build leaves these errors to the compiler, which words them better.
+fn without_package_clause(package: &Package) -> impl Iterator<Item = String> {
+    let nameless = package.go.iter().filter(|source| source.header.package.is_empty());
+    nameless.map(|source| format!("{}/{}: expected a package clause", package.dir(), source.name))
 }
 
 fn with_dependencies(graph: &Graph) -> Vec<PackageId> {

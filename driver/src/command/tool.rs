@@ -8,15 +8,16 @@ use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::base_name;
 use crate::load::workspace::Workspace;
-use crate::options::{Options, as_flag};
+use crate::options::{Options, Syntax, as_flag};
 use crate::{Result, process, programs, shadow};
 
 const TOOL: Tool = Tool {
     name: "tuco tool",
     about: "Runs a tool: tuco's own compile, asm, link, pack or buildid, a program from Go's cmd such as pprof, or one \
-            that a tool line of go.mod names. With no name, lists them.",
-    usage: "[-n] name [arguments]",
-    flags: &[Flag::switch("n", "print the command and do not run it")],
+            that a tool line of go.mod names. With no name, lists them. With -n, prints the command and does not \
+            run it. The build flags apply to a tool of go.mod.",
+    usage: "[-n] [build flags] name [arguments]",
+    flags: &[],
 };
 
 const TOOLEXEC: Tool = Tool {
@@ -42,35 +43,41 @@ pub(crate) fn own_tool(name: &str) -> Option<fn(&[String], &Context) -> ToolResu
 }
 
 pub(super) fn run(args: &[String], context: &Context) -> ToolResult {
-    let (own, rest) = args.split_at(args.iter().take_while(|arg| as_flag(arg).is_some()).count());
-    let Some(flags) = TOOL.parse(own, context)? else { return Ok(()) };
-    match rest {
-        [] => {
-            let declared = declared_tools(&Driver::new(Env::new(context)?, Options::default())?)?;
-            let mut names: Vec<_> = shadow::OWN_TOOLS.iter().chain(&GO_TOOLS).map(|name| format!("{name}\n")).collect();
-            names.sort_unstable();
-            names.extend(declared.into_iter().map(|path| path + "\n"));
-            context.stdout.write(names.concat());
-            Ok(())
-        }
-        [name, args @ ..] if flags.is_set("n") => {
-            let command = command(name, &Env::new(context)?)?;
-            let words =
-                [quote(&command.get_program().to_string_lossy())].into_iter().chain(args.iter().map(|arg| quote(arg)));
-            context.stdout.write(words.collect::<Vec<_>>().join(" ") + "\n");
-            Ok(())
-        }
-        [name, args @ ..] => run_tool(name, args, context),
+    // Our own tools need no Go tree, and Go's are built in one way whatever GOFLAGS says.
+    if let [name, args @ ..] = args
+        && (own_tool(name).is_some() || programs::exists(name, &Env::new(context)?))
+    {
+        return run_tool(name, args, context);
     }
+
+    let env = Env::new(context)?;
+    let Some((flags, rest)) = Syntax::new(TOOL).parse(args, &env)? else { return Ok(()) };
+    let options = Options { dry_run: false, print_commands: flags.is_set("x"), ..Options::new(&flags)? };
+    let [name, args @ ..] = rest else {
+        let declared = declared_tools(&Driver::new(env, options)?)?;
+        let mut names: Vec<_> = shadow::OWN_TOOLS.iter().chain(&GO_TOOLS).map(|name| format!("{name}\n")).collect();
+        names.sort_unstable();
+        names.extend(declared.into_iter().map(|path| path + "\n"));
+        context.stdout.write(names.concat());
+        return Ok(());
+    };
+
+    let mut command = command(name, &env, options)?;
+    if !flags.is_set("n") {
+        return Err(process::become_command(command.args(args)));
+    }
+    let words = [quote(&command.get_program().to_string_lossy())].into_iter().chain(args.iter().map(|arg| quote(arg)));
+    context.stdout.write(words.collect::<Vec<_>>().join(" ") + "\n");
+    Ok(())
 }
 
-/// Runs any tool by name.
+/// Runs one of our tools, or one of Go's programs.
 pub(crate) fn run_tool(name: &str, args: &[String], context: &Context) -> ToolResult {
     let result = match (name, own_tool(name)) {
         ("compile", _) => bare::compile(args, context),
         ("link", _) => bare::link(args, context),
         (_, Some(run)) => run(args, context),
-        (_, None) => return Err(process::become_command(command(name, &Env::new(context)?)?.args(args))),
+        (_, None) => return Err(process::become_command(programs::command(name, &Env::new(context)?)?.args(args))),
     };
     result.map_err(|error| as_tool(name, &error, context))
 }
@@ -86,7 +93,7 @@ fn as_tool(name: &str, error: &ToolError, context: &Context) -> ToolError {
     }
 }
 
-fn command(name: &str, env: &Env) -> Result<std::process::Command> {
+fn command(name: &str, env: &Env, options: Options) -> Result<std::process::Command> {
     if own_tool(name).is_some() {
         let root = shadow::root(env, &crate::cache::Cache::open(env)?)?;
         return Ok(process::command(&format!("{root}/{}/{name}", shadow::TOOL_DIR), &env.context));
@@ -94,7 +101,7 @@ fn command(name: &str, env: &Env) -> Result<std::process::Command> {
     if programs::exists(name, env) {
         return programs::command(name, env);
     }
-    let driver = Driver::new(env.clone(), Options::default())?;
+    let driver = Driver::new(env.clone(), options)?;
     let is_named = |path: &String| path == name || crate::load::command_name(path) == name;
     match &declared_tools(&driver)?.into_iter().filter(is_named).collect::<Vec<_>>()[..] {
         [] => Err(ToolError::Usage(format!("no such tool {name:?}"))),

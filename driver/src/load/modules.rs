@@ -101,10 +101,12 @@ impl<'a> Modules<'a> {
         all.filter(|(path, _)| !mains.iter().any(|main| main.file.module == *path))
     }
 
-    /// The requirements, which are the whole list only in one module that is recent enough to state indirect ones.
+    /// The requirements, which are the whole list only in a lone module that is recent enough to state indirect
+    /// ones. In a workspace, even a module that provides no package can raise the version of another.
     fn stated(&self) -> Versions {
         let versions: Versions = self.requirements().cloned().collect();
         let is_whole = matches!(&self.workspace.modules[..], [main] if main.language() >= 17
+            && self.workspace.work.is_none()
             && versions.len() == main.file.requires.len()
             && !main.file.excludes.iter().any(|(path, version)| versions.get(path) == Some(version)));
 
@@ -185,6 +187,12 @@ impl<'a> Modules<'a> {
     pub fn shadows(&self, package: &str) -> bool {
         let mut modules = ancestors(package).filter_map(|prefix| self.get(prefix)?.ok());
         modules.any(|module| self.folder_in(&module, package).is_some())
+    }
+
+    /// Notes that a dependency has an import that the list does not provide. `go.mod` need not list
+    /// what the tests of its dependencies import, so the whole module graph may still have it.
+    pub fn note_missing_import(&self) {
+        self.doubt_unless(self.vendored.is_some());
     }
 
     fn not_provided(&self, package: &str) -> String {

@@ -68,7 +68,11 @@ impl<'a> Resolver<'a> {
             return Err(format!("{written} must be imported as {inside}"));
         }
         let direct = || self.path(written).or_else(|problem| self.without_major_version(written).ok_or(problem));
-        let found = self.vendored(importer, written).map_or_else(direct, Ok)?;
+        let found = self.vendored(importer, written).map_or_else(direct, Ok).inspect_err(|_| {
+            if importer.module.as_ref().is_some_and(|module| !module.is_main) {
+                self.modules.note_missing_import();
+            }
+        })?;
         if self.may_import(importer, &found) {
             Ok(found)
         } else {
@@ -172,7 +176,7 @@ impl<'a> Resolver<'a> {
             return Err(format!("stat {dir}: directory not found"));
         }
         if let Some((module, path)) = self.in_main_module(dir) {
-            if let Some(vendored) = below(dir, &join(&module.dir, "vendor")) {
+            if let Some(vendored) = below(dir, &join(&module.dir, "vendor")).filter(|path| !path.is_empty()) {
                 return self.path(vendored);
             }
             if !ancestors(dir).take_while(|&up| up != module.dir).any(|up| files.is_file(&join(up, "go.mod"))) {

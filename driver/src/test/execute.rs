@@ -6,13 +6,16 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
 use memchr::memmem;
+use rustix::process::{Pid, Signal, kill_process};
 use tuco_obj::tool::ToolError;
 
 use crate::{Result, process};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
-/// How long a process that the test left behind may hold on to its output.
-const LINGER: Duration = Duration::from_secs(5);
+/// The least time that a test gets to finish its output.
+const LEAST_LINGER: Duration = Duration::from_secs(5);
+/// The least time after its own timeout before a test is told to quit.
+const LEAST_GRACE: Duration = Duration::from_secs(60);
 
 /// A line that package `testing` prints, and the remark that it earns.
 const REMARKS: [(&str, &str); 3] = [
@@ -24,6 +27,22 @@ const REMARKS: [(&str, &str); 3] = [
     ),
 ];
 
+/// How long to wait for a test that has a timeout.
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
+    /// When it is told to print its stacks and quit.
+    quit_after: Duration,
+    /// How long it may then take, and how long a process that it left behind may hold on to its output.
+    linger: Duration,
+}
+
+impl Patience {
+    pub fn new(timeout: Duration) -> Self {
+        let linger = LEAST_LINGER.max(timeout / 10);
+        Self { quit_after: timeout.saturating_add(linger.max(LEAST_GRACE)), linger }
+    }
+}
+
 pub(super) struct Finished {
     /// Both streams, ending in a newline.
     pub output: Vec<u8>,
@@ -34,7 +53,7 @@ pub(super) struct Finished {
 /// Runs `command`, and passes on its output as it comes.
 pub(super) fn execute(
     mut command: Command,
-    kill_after: Option<Duration>,
+    patience: Option<Patience>,
     mut show: impl FnMut(&[u8]),
 ) -> Result<Finished> {
     let (reader, writer) = io::pipe().map_err(ToolError::failed)?;
@@ -43,7 +62,7 @@ pub(super) fn execute(
     let mut child = process::spawn(&mut command)?;
     // The command holds the writing end of the pipe.
     drop(command);
-    let watched = watch(&mut child, &read_chunks(reader), kill_after, |chunk| {
+    let watched = watch(&mut child, &read_chunks(reader), patience, |chunk| {
         output.extend_from_slice(chunk);
         show(chunk);
     });
@@ -76,23 +95,38 @@ fn read_chunks(mut reader: io::PipeReader) -> Receiver<Vec<u8>> {
 fn watch(
     child: &mut Child,
     chunks: &Receiver<Vec<u8>>,
-    kill_after: Option<Duration>,
+    patience: Option<Patience>,
     mut take: impl FnMut(&[u8]),
 ) -> io::Result<(ExitStatus, String)> {
-    let (started, mut exited) = (Instant::now(), None::<Instant>);
+    let started = Instant::now();
+    let mut complaint = String::new();
+    // Since when only the rest of the output is awaited.
+    let mut ending = None::<Instant>;
     loop {
         let is_closed =
             chunks.recv_timeout(POLL_INTERVAL).map(|chunk| take(&chunk)) == Err(RecvTimeoutError::Disconnected);
-        match (child.try_wait()?, kill_after.filter(|&limit| started.elapsed() > limit)) {
-            (Some(status), _) if is_closed => return Ok((status, String::new())),
-            (Some(status), _) if exited.get_or_insert_with(Instant::now).elapsed() > LINGER => {
-                return Ok((status, format!("*** Test I/O incomplete {LINGER:?} after exiting.\n")));
-            }
-            (None, Some(limit)) => {
+        let status = child.try_wait()?;
+        match status {
+            Some(status) if is_closed => return Ok((status, complaint)),
+            None if is_closed => std::thread::sleep(Duration::from_micros(500)),
+            _ => {}
+        }
+
+        let Some(Patience { quit_after, linger }) = patience else { continue };
+        match ending {
+            Some(since) if since.elapsed() > linger => {
                 child.kill()?;
-                return Ok((child.wait()?, format!("*** Test killed: ran too long ({limit:?}).\n")));
+                if complaint.is_empty() {
+                    complaint = format!("*** Test I/O incomplete {linger:?} after exiting.\n");
+                }
+                return Ok((child.wait()?, complaint));
             }
-            (None, None) if is_closed => std::thread::sleep(Duration::from_micros(500)),
+            None if status.is_some() => ending = Some(Instant::now()),
+            None if started.elapsed() > quit_after => {
+                kill_process(Pid::from_child(child), Signal::QUIT)?;
+                complaint = format!("*** Test killed with quit: ran too long ({quit_after:?}).\n");
+                ending = Some(Instant::now());
+            }
             _ => {}
         }
     }
@@ -102,4 +136,25 @@ fn watch(
 pub(super) fn remark(output: &[u8]) -> &'static str {
     let has_line = |line: &str| memmem::find_iter(output, line).any(|at| at == 0 || output[at - 1] == b'\n');
     REMARKS.iter().rfind(|(line, _)| has_line(line)).map_or("", |(_, remark)| remark)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_that_hangs_is_stopped() {
+        let mut command = Command::new("sleep");
+        command.arg("1000");
+        let patience = Patience { quit_after: Duration::ZERO, linger: LEAST_LINGER };
+        let finished = execute(command, Some(patience), |_| {}).unwrap();
+        assert!(finished.output.starts_with(b"*** Test killed with quit") && !finished.has_passed);
+    }
+
+    #[test]
+    fn patience_grows_with_the_timeout() {
+        let seconds = [1, 600, 6000].map(Duration::from_secs).map(Patience::new);
+        let seconds = seconds.map(|patience| (patience.quit_after.as_secs(), patience.linger.as_secs()));
+        assert_eq!(seconds, [(61, 5), (660, 60), (6600, 600)]);
+    }
 }

@@ -14,11 +14,11 @@ use std::path::Path;
 use tuco_obj::tool::{ToolError, ToolResult};
 
 use self::packages::TestPackages;
-use self::report::{Reporter, Style, event_line};
+use self::report::{Reporter, Style};
 use self::runner::{Runner, Subject, Task};
 use self::settings::Settings;
 use self::vet::{Checks, Vet};
-use crate::build::{Builder, Destination, Program};
+use crate::build::{Builder, Destination, Format, Program};
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::{base_name, join};
@@ -38,16 +38,8 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     let prepared: Vec<_> = (0..graph.roots.len()).map(|index| prepare(&driver, &mut graph, index)).collect();
 
     let (stdout, is_json) = (&driver.env.context.stdout, settings.flags.is_set("json"));
-    let as_events = |package: &Package, text: &str| {
-        let event = |line| {
-            event_line(
-                &serde_json::json!({ "ImportPath": package.description(), "Action": "build-output", "Output": line }),
-            )
-        };
-        stdout.write(text.split_inclusive('\n').map(event).collect::<String>());
-    };
     let mut builder = Builder::new(&driver, &graph)?;
-    builder.listener = is_json.then_some(&as_events);
+    builder.format = if is_json { Format::OutputEvents } else { Format::Text };
     let (subjects, programs) = plan(&builder, &settings, prepared)?;
     let checks = Checks::new(settings.flags.text("vet")).filter(|_| !driver.options.dry_run);
     if let Some(checks) = &checks {

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tuco_obj::tool::ToolError;
 
+use crate::build::events;
 use crate::{Result, process};
 
 /// Starts a line that `test2json` is to take as the driver's or package testing's, and not as the test's own.
@@ -101,7 +102,7 @@ impl<'a> Reporter<'a> {
         if matches!(verdict, Verdict::NotBuilt(_)) {
             last["FailedBuild"] = failed_build.into();
         }
-        (self.print)(event_line(&last).as_bytes());
+        (self.print)(events::line(&last).as_bytes());
         Ok(verdict)
     }
 
@@ -124,11 +125,4 @@ fn feed(mut input: ChildStdin, path: &str, work: Work<'_>) -> Verdict {
     let verdict = work(&mut |chunk| _ = input.write_all(chunk));
     _ = write!(input, "{}{}", if matches!(verdict, Verdict::Failed(_)) { MARKER } else { "" }, verdict.line(path));
     verdict
-}
-
-/// Spells an event with its fields in Go's order, which scripts that search the text rely on.
-pub(super) fn event_line(event: &serde_json::Value) -> String {
-    let names = ["Time", "ImportPath", "Action", "Package", "Output", "Elapsed", "FailedBuild"];
-    let fields: Vec<_> = names.iter().filter_map(|name| Some(format!("\"{name}\":{}", event.get(name)?))).collect();
-    format!("{{{}}}\n", fields.join(","))
 }

@@ -8,15 +8,15 @@ use parking_lot::Mutex;
 use tuco_obj::tool::{Context, ToolError, ToolResult};
 
 use super::execute::{execute, remark};
-use super::report::{Reporter, Verdict, event_line};
+use super::report::{Reporter, Verdict};
 use super::results::Results;
 use super::settings::Settings;
 use super::vet::Vet;
 use crate::build::script::args;
-use crate::build::{Builder, Destination, Goal, Program};
+use crate::build::{Builder, Destination, Goal, Program, events};
 use crate::files::join;
 use crate::key::{Hasher, Key};
-use crate::load::{Package, PackageId};
+use crate::load::{COMMAND_LINE, Package, PackageId};
 use crate::{Result, process};
 
 /// A package on the command line.
@@ -132,12 +132,7 @@ impl<'a> Runner<'a> {
         let obstacle = (!is_abandoned).then(|| self.obstacle(subject, ready)).flatten();
         let culprit = obstacle.map_or(String::new(), |(id, _)| builder.graph[id].description());
         if obstacle.is_some() && flags.is_set("json") {
-            builder
-                .driver
-                .env
-                .context
-                .stdout
-                .write(event_line(&serde_json::json!({ "ImportPath": culprit, "Action": "build-fail" })));
+            builder.driver.env.context.stdout.write(events::failure(&culprit));
         }
         let verdict = self.reporter.report(index, builder.graph[subject.package].path(), &culprit, &mut |show| match (
             obstacle, ready,
@@ -211,7 +206,7 @@ impl<'a> Runner<'a> {
         let mut command = process::command(&line[0], &self.context_for(package));
         command.args(&line[1..]).env("PWD", self.shown_dir(package));
         let (started, is_live) = (SystemTime::now(), settings.shows_passes());
-        let finished = execute(command, settings.kill_after, |chunk| {
+        let finished = execute(command, settings.patience, |chunk| {
             if is_live {
                 show(chunk)
             }
@@ -256,7 +251,7 @@ impl<'a> Runner<'a> {
         let root = package.location.module.as_ref().map(|module| module.dir.clone());
         let root = root
             .or_else(|| roots.into_iter().find(|root| crate::files::below(package.dir(), root).is_some()))
-            .filter(|_| self.is_repeatable())?;
+            .filter(|_| self.is_repeatable() && package.path() != COMMAND_LINE)?;
         let mut hasher = Hasher::new("test");
         hasher.key(program).list(&self.settings.arguments).text(self.settings.flags.text("vet")).text(package.dir());
         let key = hasher.text(driver.cache.test_epoch()).finish();

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tuco_obj::tool::{Flag, Flags, Tool};
 
+use super::execute::Patience;
 use crate::Result;
 use crate::env::Env;
 use crate::options::{Options, Syntax, as_flag, split_words};
@@ -57,8 +58,6 @@ const REPEATABLE: [&str; 10] =
     ["run", "skip", "list", "short", "timeout", "failfast", "parallel", "cpu", "fullpath", "benchtime"];
 /// The flags that write a file which is read together with the executable.
 const PROFILES: [&str; 4] = ["cpuprofile", "memprofile", "blockprofile", "mutexprofile"];
-/// How long after its own timeout a test is killed.
-const GRACE: Duration = Duration::from_secs(60);
 
 pub(super) struct Settings {
     pub flags: Flags,
@@ -69,7 +68,7 @@ pub(super) struct Settings {
     /// The command that runs it, if any.
     pub wrapper: Vec<String>,
     pub is_repeatable: bool,
-    pub kill_after: Option<Duration>,
+    pub patience: Option<Patience>,
 }
 
 impl Settings {
@@ -78,6 +77,12 @@ impl Settings {
         let syntax = Syntax::new(TEST);
         let (known, patterns, unknown) = sort_arguments(args, &syntax);
         let Some(flags) = syntax.parse_flags(known, env)? else { return Ok(None) };
+        if let Some(flag) = unknown.first().filter(|arg| flags.is_set("c") && as_flag(arg).is_some() && *arg != "--")
+            && !args.iter().any(|arg| as_flag(arg) == Some(("args", None)))
+        {
+            return Err(TEST.usage_error(format!("unknown flag {flag}: with -c, there is no test to pass it to")));
+        }
+
         let given = |name: &&Flag| flags.value(name.name()).is_some();
         let passed: Vec<_> = TEST.flags[OWN_FLAGS..].iter().filter(given).map(Flag::name).collect();
 
@@ -108,8 +113,9 @@ impl Settings {
             && wrapper.is_empty()
             && passed.iter().all(|name| REPEATABLE.contains(name));
         arguments.extend(unknown);
-        let kill_after = (!limit.is_zero() && !passed.contains(&"bench")).then(|| limit.saturating_add(GRACE));
-        Ok(Some(Self { flags, options, patterns, arguments, wrapper, is_repeatable, kill_after }))
+        let is_timed = !limit.is_zero() && !passed.contains(&"bench") && !passed.contains(&"fuzz");
+        let patience = is_timed.then(|| Patience::new(limit));
+        Ok(Some(Self { flags, options, patterns, arguments, wrapper, is_repeatable, patience }))
     }
 
     fn has(&self, name: &str) -> bool {
