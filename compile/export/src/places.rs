@@ -65,6 +65,8 @@ pub(crate) struct Atlas<'a> {
     nodes: Vec<Rc<Node>>,
     numbers: FxHashMap<Rc<Node>, Places>,
     notes: FxHashMap<ObjectId, Rc<Notes>>,
+    /// Remembered so that a long chain of types, each defined from the next, is followed once.
+    underlying: FxHashMap<Placed, Placed>,
 }
 
 impl<'a> Atlas<'a> {
@@ -77,6 +79,7 @@ impl<'a> Atlas<'a> {
             nodes: vec![Rc::default()],
             numbers: FxHashMap::default(),
             notes: FxHashMap::default(),
+            underlying: FxHashMap::default(),
         }
     }
 
@@ -178,11 +181,15 @@ impl<'a> Atlas<'a> {
 
     /// `byte` and `rune` keep their names, since to Go's tools they are basic types.
     pub fn underlying(&mut self, mut placed: Placed) -> Placed {
+        let mut names = Vec::new();
         while let TypeKind::Named(declared) | TypeKind::Alias(declared) = self.types.kind(placed.ty)
             && !matches!(placed.ty, TypeId::SPELLED_BYTE | TypeId::SPELLED_RUNE)
         {
-            placed = self.instance(declared.object, &self.parts(placed));
+            names.push(placed);
+            let known = self.underlying.get(&placed).copied();
+            placed = known.unwrap_or_else(|| self.instance(declared.object, &self.parts(placed)));
         }
+        self.underlying.extend(names.into_iter().map(|name| (name, placed)));
         placed
     }
 }
