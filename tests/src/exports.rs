@@ -32,10 +32,9 @@ pub fn libraries(set: &str) -> Outcome<PathBuf> {
     if folder.is_dir() { Ok(folder) } else { Err(format!("first run: scripts/setup-libraries {set}")) }
 }
 
-/// A package's name for `selection` is its set, a colon and its path, as in `std:fmt`. `report` gets a line a set.
+/// A package's name for `selection` is its set, a colon and its path, as in `std:fmt`. `report` gets the counts as they come.
 pub fn run(toolchain: &Toolchain, selection: &Selection<'_>, report: &dyn Fn(String)) -> Outcome<Tally> {
-    let source = toolchain.goroot.join("src");
-    let in_goroot = |name| Set { name, dir: source.clone(), module: "", pattern: name, gopath: None };
+    let in_goroot = |name| Set { name, dir: toolchain.scratch().into(), module: "", pattern: name, gopath: None };
     let cases = Path::new(OWN_FILES).join("cases");
     let mut sets = vec![
         Set { name: "cases", dir: cases, module: "cases/", pattern: "./...", gopath: None },
@@ -70,7 +69,8 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn run(&self, selection: &Selection<'_>, tally: &mut Tally, report: &dyn Fn(String)) -> Outcome {
-        let name = |path: &str| format!("{}:{path}", self.set.name);
+        let set = self.set.name;
+        let name = |path: &str| format!("{set}:{path}");
         let listed = self.list(self.gc, &["-f={{if .GoFiles}}{{.ImportPath}}{{end}}"], &[self.set.pattern])?;
         let named = selection.pick(listed.iter().map(|path| (name(path), path)).collect(), |(name, _)| name);
         let chosen: Vec<&str> = named.into_iter().map(|(_, path)| path.as_str()).collect();
@@ -84,6 +84,8 @@ impl Comparison<'_> {
         let ours = self.archives(&self.toolchain.go, &built)?;
         let compare = |path: &&str| self.compare_data(path, &theirs[*path], ours.get(*path));
         let outcomes: Vec<_> = built.par_iter().map(compare).collect();
+        let equal = outcomes.iter().filter(|outcome| outcome.is_ok()).count();
+        report(format!("{set}: of {} packages, gc builds {}, and {equal} read the same\n", chosen.len(), built.len()));
         for (path, outcome) in built.iter().zip(outcomes) {
             tally.record(&format!("read {}", name(path)), outcome, &Exclusions::parse(""));
         }
@@ -97,13 +99,7 @@ impl Comparison<'_> {
         }
 
         let line_count: usize = expected.values().map(Vec::len).sum();
-        report(format!(
-            "{}: of {} packages, gc builds {} and vets {}, printing {line_count} lines\n",
-            self.set.name,
-            chosen.len(),
-            built.len(),
-            vetted.len()
-        ));
+        report(format!("{set}: go vet checks {}, and prints {line_count} lines\n", vetted.len()));
         Ok(())
     }
 

@@ -120,10 +120,7 @@ impl Writer<'_> {
             match package {
                 None => self.bytes(&mut element, b"builtin"),
                 Some(package) => {
-                    // An empty path stands for the path by which the reader imports the package.
-                    let path =
-                        if package == self.atlas.package { Name::EMPTY } else { self.types.package(package).path };
-                    self.name(&mut element, path);
+                    self.name(&mut element, self.types.package(package).path);
                     self.name(&mut element, self.types.package_name(package));
                     element.number(0);
                 }

@@ -9,7 +9,7 @@
 package main
 
 import (
-	"bufio"
+	"bytes"
 	"fmt"
 	"go/constant"
 	"go/importer"
@@ -18,6 +18,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"regexp"
 	"slices"
 
 	"golang.org/x/tools/go/gcexportdata"
@@ -28,13 +29,21 @@ func main() {
 	if len(os.Args) != 3 {
 		log.Fatal("usage: dump importpath archive")
 	}
-	out := bufio.NewWriter(os.Stdout)
-	dump(out, "go/importer", readWithImporter)
-	dump(out, "gcexportdata", readWithTools)
-	if err := out.Flush(); err != nil {
+	var out bytes.Buffer
+	dump(&out, "go/importer", readWithImporter)
+	dump(&out, "gcexportdata", readWithTools)
+	text := out.Bytes()
+	if bytes.Contains(text, []byte("#rv")) {
+		text = inventedName.ReplaceAll(text, []byte(`""`))
+	}
+	if _, err := os.Stdout.Write(text); err != nil {
 		log.Fatal(err)
 	}
 }
+
+// gc names the unnamed results of a function that returns from a loop over a function, and the
+// names leak into its export data. They count as no name, which is what the source says.
+var inventedName = regexp.MustCompile(`"#rv\d+"`)
 
 type reader func(files *token.FileSet, path string, archive *os.File) (*types.Package, error)
 
