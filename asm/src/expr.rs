@@ -2,7 +2,7 @@
 //!
 //! Integers are unsigned, have 64 bits and wrap. Operators have Go's precedence.
 
-use tuco_obj::quote::unquote;
+use tuco_text::unquote;
 
 use crate::diagnostic::Parsed;
 use crate::lexer::{Kind, Token};
@@ -149,7 +149,7 @@ fn character(literal: &str) -> Option<u64> {
         "\"" => "\\\"",
         inside => inside,
     };
-    let text = String::from_utf8(unquote(format!("\"{inside}\"").as_bytes())?).ok()?;
+    let text = String::from_utf8(unquote(&format!("\"{inside}\""))?.into()).ok()?;
     text.parse::<char>().ok().map(u64::from)
 }
 

@@ -1,5 +1,5 @@
 //! The `asm` binary.
 
 fn main() -> std::process::ExitCode {
-    tuco_obj::tool::main("asm", tuco_asm::run)
+    tuco_tool::main("asm", tuco_asm::run)
 }

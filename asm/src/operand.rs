@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use tuco_obj::quote::unquote;
 use tuco_obj::{Abi, Sym, Symbols};
+use tuco_text::unquote;
 use tuco_x86::{Mem, Reg};
 
 use crate::diagnostic::Parsed;
@@ -77,7 +77,7 @@ pub fn at_symbol(cursor: &Cursor) -> bool {
 }
 
 pub fn string(token: Token) -> Parsed<Vec<u8>> {
-    unquote(token.text.as_bytes()).ok_or_else(|| format!("malformed string {token}"))
+    unquote(token.text).map(Into::into).ok_or_else(|| format!("malformed string {token}"))
 }
 
 impl Scope<'_> {

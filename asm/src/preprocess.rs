@@ -5,9 +5,9 @@ use std::path::Path;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tuco_obj::clean_path;
-use tuco_obj::quote::unquote;
-use tuco_obj::tool::Context;
+use tuco_text::unquote;
+use tuco_tool::Context;
+use tuco_tool::clean_path;
 
 use crate::diagnostic::{Parsed, Place};
 use crate::lexer::{Kind, Lexer, Token};
@@ -166,7 +166,7 @@ impl<'a> Preprocessor<'a> {
 
     fn expect_file_name(&mut self, what: &str) -> Parsed<String> {
         let literal = self.expect(Kind::String, what)?;
-        let name = unquote(literal.as_bytes()).and_then(|bytes| String::from_utf8(bytes).ok());
+        let name = unquote(literal).and_then(|bytes| String::from_utf8(bytes.into()).ok());
         name.ok_or_else(|| format!("malformed file name {literal}"))
     }
 

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use tuco_obj::tool::{Context, Flag, Flags, Tool, ToolError, ToolResult};
-use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, TrimPath, release, write_object};
+use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, write_object};
+use tuco_tool::TrimPath;
+use tuco_tool::{Context, Flag, Flags, Tool, ToolError, ToolResult};
 
 use crate::diagnostic::{Diagnostics, Parsed};
 use crate::exact::Reader;
@@ -46,19 +47,19 @@ const TOOL: Tool = Tool {
 /// Runs `asm` with `args`, which exclude the program's name.
 pub fn run(args: &[String], context: &Context) -> ToolResult {
     let Some(flags) = TOOL.parse(args, context)? else { return Ok(()) };
-    let header_line = context.header_line()?;
+    let configuration = context.configuration()?;
+    let header_line = configuration.header_line();
     let files = flags.operands();
     let output = output_name(&flags, &files)?;
     check_debug_settings(&flags)?;
-    let package = flags.value("p").unwrap_or(release::UNLINKABLE_PACKAGE);
-    let allows_abi = release::allows_asm_abi(package);
+    let package = flags.value("p").unwrap_or(tuco_obj::UNLINKABLE_PACKAGE);
+    let allows_abi = configuration.release.allows_asm_abi(package);
 
-    let (symbols, texts, prefix) = (Symbols::default(), Texts::default(), release::path_to_prefix(package));
+    let (symbols, texts, prefix) = (Symbols::default(), Texts::default(), tuco_obj::path_to_prefix(package));
     let scope = Scope { symbols: &symbols, package: &prefix, allows_abi };
     let mut defines = flags.values("D").map(definition).collect::<Result<Vec<_>, _>>()?;
     if allows_abi {
-        defines
-            .extend(context.experiments()?.into_iter().map(|name| (texts.keep(format!("GOEXPERIMENT_{name}")), "1")));
+        defines.extend(configuration.experiments.iter().map(|name| (texts.keep(format!("GOEXPERIMENT_{name}")), "1")));
     }
     let overlay = flags.values("overlay").map(|rule| rule.split_once("=>")).collect::<Option<_>>();
     let overlay = overlay.ok_or_else(|| TOOL.usage_error("-overlay: want path=>file"))?;
@@ -103,7 +104,7 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
     let (definitions, listing) = unit.finish();
     context.stdout.write(listing.unwrap_or_default());
     let mut flags = ObjectFlags::FROM_ASSEMBLY;
-    flags.set(ObjectFlags::UNLINKABLE, package == release::UNLINKABLE_PACKAGE);
+    flags.set(ObjectFlags::UNLINKABLE, package == tuco_obj::UNLINKABLE_PACKAGE);
     let header = ObjectHeader { header_line: &header_line, package, flags, ..ObjectHeader::default() };
     context.write(output, &write_object(&header, &symbols, &definitions).map_err(ToolError::failed)?)
 }

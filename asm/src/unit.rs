@@ -3,10 +3,11 @@
 use std::fmt::Write;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tuco_obj::release::{
+use tuco_obj::{Abi, ContentKind, Definition, FileId, Sym, Symbols};
+use tuco_platform::frame::{
     ARGS_SIZE_UNKNOWN, FUNCDATA_ARG_INFO, FUNCDATA_ARGS_POINTER_MAPS, FUNCDATA_LOCALS_POINTER_MAPS,
 };
-use tuco_obj::{Abi, ContentKind, Definition, FileId, Sym, Symbols, TrimPath};
+use tuco_tool::TrimPath;
 use tuco_x86::{Function, Inst, Loc, Mnemonic, Operand, Scratch, Suffix, TextFlags, assemble, listing};
 
 use crate::body::Body;

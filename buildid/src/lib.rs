@@ -11,8 +11,7 @@ use base64::Engine;
 use memchr::memmem;
 use object::{Object, ObjectSection};
 use sha2::{Digest, Sha256};
-use tuco_obj::quote;
-use tuco_obj::tool::{Context, Flag, OutputFile, Tool, ToolError, ToolResult};
+use tuco_tool::{Context, Flag, OutputFile, Tool, ToolError, ToolResult};
 
 const TOOL: Tool = Tool {
     name: "buildid",
@@ -61,7 +60,7 @@ pub fn read(file: &[u8]) -> Result<String, String> {
 
 fn read_header(text: &[u8]) -> Result<Vec<u8>, String> {
     match text.split(|&byte| byte == b'\n').nth(1).and_then(|line| line.strip_prefix(b"build id ")) {
-        Some(literal) => quote::unquote(literal).ok_or_else(|| "malformed build id".into()),
+        Some(literal) => tuco_text::unquote(literal).map(Into::into).ok_or_else(|| "malformed build id".into()),
         None => Ok(Vec::new()),
     }
 }

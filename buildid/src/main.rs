@@ -1,5 +1,5 @@
 //! The `buildid` binary.
 
 fn main() -> std::process::ExitCode {
-    tuco_obj::tool::main("buildid", tuco_buildid::run)
+    tuco_tool::main("buildid", tuco_buildid::run)
 }

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashSet;
 use tuco_base::Diagnostic;
 use tuco_ir::{FuncId, FuncKey, Pragmas};
-use tuco_obj::tool::{Context, ToolError};
 use tuco_obj::{Abi, Definition, Sym, SymFlags, SymKind, Symbols};
 use tuco_ssagen::Generator;
+use tuco_tool::{Context, ToolError};
 
 /// The contents of a `-symabis` file. Each function is named by its ABIInternal symbol.
 #[derive(Default)]

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tuco_export::Importer;
-use tuco_obj::importcfg::ImportCfg;
-use tuco_obj::tool::{Context, ToolError};
-use tuco_obj::{Import, clean_path, release};
+use tuco_obj::Import;
+use tuco_tool::clean_path;
+use tuco_tool::importcfg::ImportCfg;
+use tuco_tool::{Context, ToolError};
 use tuco_types::{PackageId, Types};
 
 use crate::Host;
@@ -44,7 +45,7 @@ impl<'a> Imports<'a> {
         let data = self.host.open_import(&self.locate(&path)?).map_err(|error| error.to_string())?;
         let package = self.importer.add(self.types, data);
         match self.types.package_path(package) {
-            actual if actual == path || path.starts_with('/') || actual == release::UNLINKABLE_PACKAGE => Ok(package),
+            actual if actual == path || path.starts_with('/') || actual == tuco_obj::UNLINKABLE_PACKAGE => Ok(package),
             actual => Err(format!("its archive was compiled as package {actual:?}")),
         }
     }

@@ -17,7 +17,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tuco_obj::tool::{Context, MappedFile, ToolError, ToolResult};
+use tuco_tool::{Context, MappedFile, ToolError, ToolResult};
 
 pub use tuco_export::{ExportData, Written};
 

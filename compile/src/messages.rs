@@ -1,8 +1,8 @@
 //! Prints errors and remarks. Like gc's, they go to standard output.
 
 use tuco_base::{Diagnostic, Names};
-use tuco_obj::tool::{Context, ToolError, ToolResult};
 use tuco_syntax::{File, Report, Style};
+use tuco_tool::{Context, ToolError, ToolResult};
 
 use crate::settings::Settings;
 

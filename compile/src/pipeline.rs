@@ -9,10 +9,11 @@ use tuco_check::{Checked, Facts, TopDecl};
 use tuco_export::{Exports, Written};
 use tuco_ir::{FuncId, FuncKey, Funcs, Package, Program};
 use tuco_middle::Middle;
-use tuco_obj::tool::{Context, ToolError, ToolResult};
-use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, TrimPath, release};
+use tuco_obj::{ObjectFlags, ObjectHeader, Symbols};
 use tuco_rtdata::{Catalog, EmbedConfig};
 use tuco_syntax::{File, FileId, SourceName};
+use tuco_tool::TrimPath;
+use tuco_tool::{Context, ToolError, ToolResult};
 use tuco_types::{TooManyInstances, Types};
 
 use crate::Host;
@@ -26,7 +27,7 @@ use crate::settings::{Settings, Stage};
 use crate::worker::Shared;
 
 pub(crate) fn compile(settings: &Settings, context: &Context, host: &dyn Host) -> ToolResult {
-    let header_line = context.header_line()?;
+    let header_line = settings.configuration.header_line();
     let types = Types::new();
     let (files, errors) = parse(settings, context, &types)?;
     let messages = Messages { settings, context, names: &types.names, files: &files, on_terminal: host.is_terminal() };
@@ -73,7 +74,7 @@ fn compile_parsed(
         std: settings.flags.is_set("std"),
         runtime: settings.is_runtime,
         go_version: settings.language,
-        symbol_prefix: &release::path_to_prefix(types.package_path(checked.package)),
+        symbol_prefix: &tuco_obj::path_to_prefix(types.package_path(checked.package)),
     };
     let generated = tuco_irgen::generate(types, &funcs, files, &checked, &options);
     let mut package = generated.map_err(|errors| messages.report_source_errors(errors))?;
@@ -156,7 +157,7 @@ fn check(settings: &Settings, types: &Types, files: &[File], imports: &Imports<'
 fn object_flags(settings: &Settings, path: &str) -> ObjectFlags {
     let mut flags = ObjectFlags::empty();
     flags.set(ObjectFlags::STD, settings.flags.is_set("std"));
-    flags.set(ObjectFlags::UNLINKABLE, path == release::UNLINKABLE_PACKAGE);
+    flags.set(ObjectFlags::UNLINKABLE, path == tuco_obj::UNLINKABLE_PACKAGE);
     flags
 }
 
@@ -264,11 +265,17 @@ impl Compilation<'_> {
             list_variables: settings.dwarf,
             check_bounds: !settings.flags.is_set("B"),
             runtime_package: settings.is_runtime,
-            cpu_level: settings.cpu_level,
             check_pointers: settings.debug.check_pointers,
             entry_hook: settings.debug.entry_hook.as_deref().map(|hook| symbols.func(hook)),
         };
-        let cx = tuco_ssagen::Context { program, catalog, symbols, abi0_functions: &abis.defined_abi0, options };
+        let cx = tuco_ssagen::Context {
+            program,
+            catalog,
+            symbols,
+            abi0_functions: &abis.defined_abi0,
+            configuration: &settings.configuration,
+            options,
+        };
         Shared {
             cx,
             settings,

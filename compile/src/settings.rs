@@ -1,7 +1,7 @@
 //! The `compile` command line.
 
-use tuco_obj::release;
-use tuco_obj::tool::{Context, Flag, Flags, Tool, ToolError};
+use tuco_platform::{Configuration, Release};
+use tuco_tool::{Context, Flag, Flags, Tool, ToolError};
 
 pub(crate) const TOOL: Tool = Tool {
     name: "compile",
@@ -25,7 +25,7 @@ pub(crate) const TOOL: Tool = Tool {
         Flag::value("trimpath", "rewrites", "rewrite recorded file names: a ; list of old=>new"),
         Flag::switch("std", "the package is part of the standard library"),
         Flag::switch("complete", "no assembly goes with the package"),
-        Flag::switch("widevectors", "use AVX2 under GOAMD64=v3, which is safe only on tuco's runtime"),
+        Flag::switch("widevectors", "use vectors of over 128 bits where the target has them; only for tuco's runtime"),
         Flag::count("c", "use this many threads (default: one for each core)"),
         Flag::count("N", "do not optimize"),
         Flag::count("l", "do not inline"),
@@ -99,7 +99,7 @@ pub(crate) struct Settings {
     pub inline: bool,
     pub dwarf: bool,
     pub vet_data: bool,
-    pub cpu_level: u8,
+    pub configuration: Configuration,
     /// Whether a goroutine keeps all 256 bits of its vector registers when it is preempted. Go's
     /// runtime saves only the low 128.
     pub keeps_wide_vectors: bool,
@@ -119,22 +119,24 @@ impl Settings {
             let message = format!("version {:?} does not match go tool version {wanted:?}", context.version());
             return Err(ToolError::failed(message));
         }
-        let package = flags.value("p").unwrap_or(release::UNLINKABLE_PACKAGE).to_owned();
-        let is_runtime = flags.is_set("+") || (flags.is_set("std") && release::is_runtime_package(&package));
+        let configuration = context.configuration()?;
+        let release = configuration.release;
+        let package = flags.value("p").unwrap_or(tuco_obj::UNLINKABLE_PACKAGE).to_owned();
+        let is_runtime = flags.is_set("+") || (flags.is_set("std") && release.is_runtime_package(&package));
         let mut debug = debugging(&flags)?;
         debug.check_pointers &= !is_runtime;
         Ok(Some(Self {
-            language: flags.value("lang").map(language_version).transpose()?,
+            language: flags.value("lang").map(|flag| language_version(flag, release)).transpose()?,
             // The runtime's stack and write-barrier rules hold only for optimized code.
             optimize: is_runtime || !flags.is_set("N"),
             // Pointers are checked by the rules of the function that converts them, so it must stay whole.
             inline: flags.count("l") != 1 && !debug.check_pointers,
             dwarf: flags.switch("dwarf").unwrap_or(true),
             vet_data: flags.switch("vetdata").unwrap_or(true),
-            cpu_level: context.amd64_level()?,
             keeps_wide_vectors: flags.is_set("widevectors"),
             lists_assembly: flags.is_set("S"),
             emit: flags.value("emit").map(stage).transpose()?,
+            configuration,
             debug,
             is_runtime,
             package,
@@ -143,17 +145,16 @@ impl Settings {
     }
 }
 
-fn language_version(flag: &str) -> Result<u32, ToolError> {
+fn language_version(flag: &str, release: &Release) -> Result<u32, ToolError> {
     let minor =
         |version: &str| if version == "go1" { Some(0) } else { version.strip_prefix("go1.")?.parse::<u32>().ok() };
     match minor(flag) {
         None => {
             Err(ToolError::failed(format!("invalid value {flag:?} for -lang: should be something like \"go1.12\"")))
         }
-        version if version > minor(release::RELEASE) => Err(ToolError::failed(format!(
-            "invalid value {flag:?} for -lang: max known version is {:?}",
-            release::RELEASE
-        ))),
+        Some(version) if version > release.minor => {
+            Err(ToolError::failed(format!("invalid value {flag:?} for -lang: max known version is {:?}", release.name)))
+        }
         Some(version) => Ok(version),
     }
 }
@@ -190,7 +191,7 @@ fn debugging(flags: &Flags) -> Result<Debugging, ToolError> {
             ("bisect", bits) => debug.bisect = bits.into(),
             // gc's way to ask for a stack trace with an internal error, which ours always has.
             ("panic", _) => {}
-            // Emulated floating point gives the same results, and amd64 always has the hardware.
+            // Emulated floating point gives the same results, and every target has the hardware.
             ("softfloat", _) => {}
             ("checkptr", "" | "0" | "1") => debug.check_pointers = option != "checkptr=0",
             ("maymorestack", hook) => debug.entry_hook = Some(hook.into()),

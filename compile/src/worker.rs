@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use rustc_hash::FxHashMap;
 use tuco_base::{Diagnostic, InlineSite, Name, Pos};
 use tuco_ir::{Body, Pragmas};
-use tuco_obj::{Abi, Definition, FileId, InlinedCall, Sym, SymFlags, release};
+use tuco_obj::{Abi, Definition, FileId, InlinedCall, Sym, SymFlags};
 use tuco_ssa::Func;
 use tuco_ssagen::{Generator, Source};
 use tuco_types::TooManyInstances;
@@ -94,8 +94,8 @@ impl Worker {
         let options = tuco_ssaopt::Options {
             name,
             optimize: settings.optimize && is_chosen,
-            vectors: Some(tuco_amd64::vector_unit(settings.cpu_level, settings.keeps_wide_vectors)),
-            has_fma: settings.cpu_level >= 3,
+            vectors: Some(tuco_amd64::vector_unit(settings.configuration.level, settings.keeps_wide_vectors)),
+            has_fma: settings.configuration.has_fused_multiply_add(),
             verify: debug.verify,
             disabled: &debug.disabled_passes,
             observer: observer.is_some().then_some(&after_pass),
@@ -124,14 +124,16 @@ impl Worker {
         let target = tuco_amd64::Target {
             symbols,
             names,
-            amd64_level: settings.cpu_level,
+            amd64_level: settings.configuration.level,
             check: debug.verify,
             optimize: settings.optimize,
         };
         self.backend
             .compile(func, &target, &mut function)
             .map_err(|error| Diagnostic::new(func.pos, error.to_string()))?;
-        function.body.extend(notes.arg_info.map(|info| Inst::funcdata(release::FUNCDATA_ARG_INFO, info, start)));
+        function
+            .body
+            .extend(notes.arg_info.map(|info| Inst::funcdata(tuco_platform::frame::FUNCDATA_ARG_INFO, info, start)));
 
         let assembled = tuco_x86::assemble(&function, symbols, &mut self.assembler);
         let mut assembled =
@@ -229,7 +231,7 @@ fn callee_symbol(cx: &tuco_ssagen::Context<'_>, call: &tuco_ir::InlinedCall, stu
         }
         _ => cx.catalog.func_name(call.callee) + cx.program.types.names.text(call.suffix),
     };
-    let (sym, id) = (cx.symbols.file_local(&name, Abi::Internal), release::FuncId::of(&name, call.kind.is_wrapper()));
+    let (sym, id) = (cx.symbols.file_local(&name, Abi::Internal), tuco_obj::FuncId::of(&name, call.kind.is_wrapper()));
     stubs.push(Definition {
         flags: SymFlags::empty(),
         ..Definition::inlined_only(sym, id, call.declared.line() as i32)

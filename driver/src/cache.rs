@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
-use tuco_obj::tool::{MappedFile, OutputFile, ToolError, ToolResult};
+use tuco_tool::{MappedFile, OutputFile, ToolError, ToolResult};
 
 use crate::Result;
 use crate::env::Env;

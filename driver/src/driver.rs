@@ -3,7 +3,8 @@
 use std::time::{Instant, SystemTime};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use tuco_obj::tool::{Context, ToolError};
+use tuco_platform::Configuration;
+use tuco_tool::{Context, ToolError};
 
 use crate::cache::Cache;
 use crate::env::Env;
@@ -23,7 +24,8 @@ pub(crate) struct Driver {
     pub tools: Context,
     /// Identifies the tools and their target. It is part of the key of all that they make.
     pub tools_key: Key,
-    pub amd64_level: u8,
+    /// The target and the release that they build for.
+    pub configuration: Configuration,
     pub started: Instant,
     /// A time before any source was read.
     pub before_reading: SystemTime,
@@ -43,11 +45,12 @@ impl Driver {
         }
         let runtime_dir = runtime::folder(&env, &options, &cache)?;
         let tools = env.for_tools();
-        let tools_key = Hasher::new("tools").text(tools.tool_id()?).text(tools.header_line()?).finish();
+        let configuration = tools.configuration()?;
+        let tools_key = Hasher::new("tools").text(tools.tool_id()?).text(configuration.header_line()).finish();
         let pool = ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0));
         let pool = pool.stack_size(tuco_compile::STACK_SIZE).build().map_err(ToolError::failed)?;
         Ok(Self {
-            amd64_level: tools.amd64_level()?,
+            configuration,
             started,
             before_reading: SystemTime::now(),
             env,

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use tuco_obj::tool::{Context, ToolError, ToolResult};
-use tuco_obj::{clean_path, goroot};
+use tuco_tool::clean_path;
+use tuco_tool::goroot;
+use tuco_tool::{Context, ToolError, ToolResult};
 
 use crate::load::version;
 use crate::{Result, shadow};
@@ -94,13 +95,13 @@ impl Env {
     /// The context that the tools run in.
     pub fn for_tools(&self) -> Context {
         let context = self.context.clone().with_var("GOROOT", &self.goroot);
-        let names = ["GOOS", "GOARCH", "GOAMD64", "GOEXPERIMENT"].into_iter();
+        let names = Context::configuration_variables();
         names.fold(context, |context, name| context.with_var(name, self.get(name).unwrap_or_default()))
     }
 
     /// Refuses settings that ask for a kind of build that tuco cannot make.
     pub fn check_target(&self) -> ToolResult {
-        self.for_tools().check_target()?;
+        self.for_tools().configuration()?;
         if self.get("CGO_ENABLED") == Some("1") {
             return Err(ToolError::unsupported("cgo (CGO_ENABLED=1)"));
         }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
-use tuco_obj::clean_path;
+use tuco_tool::clean_path;
 
 use crate::overlay::Replacements;
 

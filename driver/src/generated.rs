@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use tuco_obj::quote::quote;
-use tuco_obj::tool::ToolError;
+use tuco_text::quote;
+use tuco_tool::ToolError;
 
 use crate::Result;
 use crate::cache::Cache;
@@ -57,7 +57,8 @@ pub(crate) fn missing_files(env: &Env, cache: &Cache) -> Result<Vec<(&'static st
 }
 
 fn build_configuration(env: &Env) -> Result<String> {
-    let target = [("version", env.version.as_str()), ("defaultGOOS", "linux"), ("defaultGOARCH", "amd64")];
+    let host = tuco_platform::Target::HOST;
+    let target = [("version", env.version.as_str()), ("defaultGOOS", host.os), ("defaultGOARCH", host.arch.name)];
     let constants = DEFAULTS.iter().chain(&target).map(|(name, value)| format!("const {name} = {value:?}\n"));
     Ok(format!("package buildcfg\n\n{}", constants.collect::<String>()))
 }
@@ -65,7 +66,7 @@ fn build_configuration(env: &Env) -> Result<String> {
 fn time_zones(env: &Env) -> Result<String> {
     let path = join(&env.goroot, "lib/time/zoneinfo.zip");
     let zip = std::fs::read(&path).map_err(|error| ToolError::file(path, error))?;
-    Ok(format!("package tzdata\n\nconst zipdata = {}\n", quote(&zip).replace('\u{feff}', "\\ufeff")))
+    Ok(format!("package tzdata\n\nconst zipdata = {}\n", quote(&zip)))
 }
 
 fn c_tools(package: &str, prefix: &str) -> String {

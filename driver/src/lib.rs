@@ -20,7 +20,7 @@ mod runtime;
 mod shadow;
 mod test;
 
-use tuco_obj::tool::{Context, ToolError, ToolResult};
+use tuco_tool::{Context, ToolError, ToolResult};
 
 type Result<T> = std::result::Result<T, ToolError>;
 

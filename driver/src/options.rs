@@ -1,6 +1,6 @@
 //! The flags that every building command takes, from the command line and from `GOFLAGS`.
 
-use tuco_obj::tool::{Flag, Flags, Tool, ToolError};
+use tuco_tool::{Flag, Flags, Tool, ToolError};
 
 use crate::Result;
 use crate::env::Env;

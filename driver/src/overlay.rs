@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
-use tuco_obj::tool::ToolError;
+use tuco_tool::ToolError;
 
 use crate::Result;
 use crate::env::Env;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use signal_hook::SigId;
 use signal_hook::consts::{SIGINT, SIGQUIT};
-use tuco_obj::tool::{Context, ToolError};
+use tuco_tool::{Context, ToolError};
 
 use crate::Result;
 

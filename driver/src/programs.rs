@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use tuco_obj::tool::ToolError;
+use tuco_tool::ToolError;
 
 use crate::build::{self, Destination};
 use crate::cache::Cache;
@@ -38,8 +38,14 @@ pub(crate) fn command(name: &str, env: &Env) -> Result<Command> {
 /// The executable of `cmd/<name>`.
 pub(crate) fn path(name: &str, env: &Env) -> Result<String> {
     // The program runs here, whatever the user's own build is for.
-    let settings =
-        [("GOOS", "linux"), ("GOARCH", "amd64"), ("GOAMD64", "v1"), ("CGO_ENABLED", "0"), ("GOFIPS140", "off")];
+    let host = tuco_platform::Configuration::default();
+    let settings = [
+        ("GOOS", host.target.os),
+        ("GOARCH", host.target.arch.name),
+        host.level_setting(),
+        ("CGO_ENABLED", "0"),
+        ("GOFIPS140", "off"),
+    ];
     let modules = [
         ("GO111MODULE", "on"),
         ("GOWORK", "off"),

@@ -1,6 +1,6 @@
 //! Which package `runtime` programs are built with: Go's own, or tuco's, whose sources are part of this executable.
 
-use tuco_obj::tool::ToolError;
+use tuco_tool::ToolError;
 
 use crate::Result;
 use crate::cache::Cache;
@@ -40,7 +40,7 @@ pub(crate) fn folder(env: &Env, options: &Options, cache: &Cache) -> Result<Stri
 /// Whether loops may use 256-bit vectors: the processor has them, and the runtime is known to save
 /// them when it preempts a goroutine.
 pub(crate) fn allows_wide_vectors(driver: &Driver) -> bool {
-    driver.tools.amd64_level().is_ok_and(|level| level >= 3) && choice(&driver.env, &driver.options) == "tuco"
+    driver.configuration.has_wide_vectors() && choice(&driver.env, &driver.options) == "tuco"
 }
 
 /// What to add to the linker's errors, if they may come from a symbol that only Go's runtime has.

@@ -11,7 +11,7 @@ use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use tuco_obj::tool::{Context, ToolError};
+use tuco_tool::{Context, ToolError};
 
 use crate::cache::Cache;
 use crate::env::Env;
@@ -19,7 +19,6 @@ use crate::files::join;
 use crate::key::Hasher;
 use crate::{Result, generated, process};
 
-pub(crate) const TOOL_DIR: &str = "pkg/tool/linux_amd64";
 /// The tools that are part of this executable.
 pub(crate) const OWN_TOOLS: [&str; 5] = ["asm", "buildid", "compile", "link", "pack"];
 /// The programs from Go's `cmd` that the go command expects in the tool folder.
@@ -105,9 +104,9 @@ fn link_tree(dir: &Path, env: &Env, executable: &str, missing: &[(&str, String)]
 
 /// Makes every tool in the tree at `dir` another name for its `bin/go`.
 pub(crate) fn link_tools(dir: &Path) -> io::Result<()> {
-    fs::create_dir_all(dir.join(TOOL_DIR))?;
+    fs::create_dir_all(dir.join(tool_dir()))?;
     symlink("go", dir.join("bin/gofmt"))?;
-    OWN_TOOLS.iter().chain(&GO_TOOLS).try_for_each(|tool| symlink("../../../bin/go", dir.join(TOOL_DIR).join(tool)))
+    OWN_TOOLS.iter().chain(&GO_TOOLS).try_for_each(|tool| symlink("../../../bin/go", dir.join(tool_dir()).join(tool)))
 }
 
 /// Copies a file or a folder, without the entries that have one of these names.
@@ -123,4 +122,9 @@ pub(crate) fn copy_tree(from: &Path, to: &Path, left_out: &[&str]) -> io::Result
         }
     }
     Ok(())
+}
+
+/// Where a Go tree has its tools.
+pub(crate) fn tool_dir() -> String {
+    format!("pkg/tool/{}", tuco_platform::Target::HOST.folder())
 }

@@ -1,41 +1,14 @@
 //! Reads the type descriptors of `internal/abi` out of objects.
 
 use tuco_obj::format::SymRef;
+use tuco_obj::varint;
+use tuco_platform::layout::descriptor::{
+    ARRAY_LENGTH, ELEMENT, INTERFACE_METHOD_COUNT, ITAB_TYPE, MAP_PARTS, STRUCT_FIELD_COUNT, STRUCT_FIELD_SIZE,
+    STRUCT_FIELDS, common, flag, kind, name,
+};
 
 use crate::error::{LinkError, Result};
 use crate::program::{Program, Symbol};
-
-pub(crate) const WORD: u64 = 8;
-
-// Offsets in `abi.Type`, and in the types that begin with it.
-const SIZE: u32 = 0;
-const POINTER_BYTES: u32 = 8;
-const FLAGS: usize = 20;
-const KIND: usize = 23;
-const POINTER_MASK: u32 = 32;
-const STRING: u32 = 40;
-/// Of an array, channel, pointer or slice.
-const ELEMENT: u32 = 48;
-const MAP_PARTS: [u32; 3] = [48, 56, 64];
-const INTERFACE_METHOD_COUNT: u32 = 64;
-const ARRAY_LENGTH: u32 = 64;
-const STRUCT_FIELDS: u32 = 56;
-const STRUCT_FIELD_COUNT: u32 = 64;
-const STRUCT_FIELD_SIZE: u32 = 24;
-const ITAB_TYPE: u32 = 8;
-
-const FLAG_EXTRA_STAR: u8 = 1 << 1;
-const FLAG_MASK_ON_DEMAND: u8 = 1 << 4;
-const KIND_ARRAY: u8 = 17;
-const KIND_CHAN: u8 = 18;
-const KIND_FUNC: u8 = 19;
-const KIND_INTERFACE: u8 = 20;
-const KIND_MAP: u8 = 21;
-pub(crate) const KIND_POINTER: u8 = 22;
-const KIND_SLICE: u8 = 23;
-const KIND_STRING: u8 = 24;
-const KIND_STRUCT: u8 = 25;
-pub(crate) const KIND_UNSAFE_POINTER: u8 = 26;
 
 /// A decoded `abi.Name`.
 #[derive(Clone, Copy)]
@@ -80,48 +53,48 @@ impl<'p, 'a> Descriptor<'p, 'a> {
     }
 
     pub fn size(self) -> u64 {
-        self.word(SIZE)
+        self.word(common::SIZE)
     }
 
     /// The length of the prefix of a value that holds all of its pointers.
     pub fn pointer_bytes(self) -> u64 {
-        self.word(POINTER_BYTES)
+        self.word(common::POINTER_BYTES)
     }
 
     /// One bit per word, or `None` for a type so large that the runtime makes its mask when needed.
     pub fn pointer_mask(self) -> Result<Option<&'a [u8]>> {
-        if self.byte(FLAGS) & FLAG_MASK_ON_DEMAND != 0 {
+        if self.byte(common::FLAGS as usize) & flag::MASK_ON_DEMAND != 0 {
             return Ok(None);
         }
-        Ok(Some(self.follow(POINTER_MASK)?.symbol.data()))
+        Ok(Some(self.follow(common::POINTER_MASK)?.symbol.data()))
     }
 
     /// The value of `abi.Kind`.
     pub fn kind(self) -> u8 {
-        self.byte(KIND)
+        self.byte(common::KIND as usize)
     }
 
     pub fn structure(self) -> Result<Structure<Self>> {
         Ok(match self.kind() {
-            KIND_STRING => Structure::String,
-            KIND_FUNC => Structure::Func,
-            KIND_INTERFACE => Structure::Interface { has_methods: self.word(INTERFACE_METHOD_COUNT) > 0 },
-            KIND_POINTER => Structure::Pointer(self.follow(ELEMENT)?),
-            KIND_SLICE => Structure::Slice(self.follow(ELEMENT)?),
-            KIND_CHAN => Structure::Chan(self.follow(ELEMENT)?),
-            KIND_ARRAY => Structure::Array(self.follow(ELEMENT)?, self.word(ARRAY_LENGTH)),
-            KIND_MAP => {
+            kind::STRING => Structure::String,
+            kind::FUNC => Structure::Func,
+            kind::INTERFACE => Structure::Interface { has_methods: self.word(INTERFACE_METHOD_COUNT) > 0 },
+            kind::POINTER => Structure::Pointer(self.follow(ELEMENT)?),
+            kind::SLICE => Structure::Slice(self.follow(ELEMENT)?),
+            kind::CHAN => Structure::Chan(self.follow(ELEMENT)?),
+            kind::ARRAY => Structure::Array(self.follow(ELEMENT)?, self.word(ARRAY_LENGTH)),
+            kind::MAP => {
                 let [key, elem, group] = MAP_PARTS.map(|offset| self.follow(offset));
                 Structure::Map([key?, elem?, group?])
             }
-            KIND_STRUCT => Structure::Struct,
+            kind::STRUCT => Structure::Struct,
             _ => Structure::Basic,
         })
     }
 
     /// The name, type and offset of each field of a struct type.
     pub fn fields(self) -> Result<impl Iterator<Item = Result<(Name<'a>, Self, u64)>>> {
-        if self.kind() != KIND_STRUCT {
+        if self.kind() != kind::STRUCT {
             return Err(self.symbol.corrupt("not a struct type"));
         }
         let count = self.word(STRUCT_FIELD_COUNT) as u32;
@@ -135,8 +108,12 @@ impl<'p, 'a> Descriptor<'p, 'a> {
 
     /// What `reflect.Type.String` returns.
     pub fn string(self) -> Result<&'a [u8]> {
-        let text = self.name_at(STRING)?.text;
-        Ok(if self.byte(FLAGS) & FLAG_EXTRA_STAR != 0 { text.get(1..).unwrap_or_default() } else { text })
+        let text = self.name_at(common::STRING)?.text;
+        Ok(if self.byte(common::FLAGS as usize) & flag::EXTRA_STAR != 0 {
+            text.get(1..).unwrap_or_default()
+        } else {
+            text
+        })
     }
 
     /// The concrete type of an itab.
@@ -149,9 +126,12 @@ impl<'p, 'a> Descriptor<'p, 'a> {
         let encoded = self.follow(offset)?.symbol;
         let decode = || {
             let (&flags, mut rest) = encoded.data().split_first()?;
-            let digits = rest.split_off(..=rest.iter().take(4).position(|&byte| byte < 0x80)?)?;
-            let length = digits.iter().rfold(0, |length, &digit| length << 7 | usize::from(digit & 0x7f));
-            Some(Name { text: rest.get(..length)?, is_exported: flags & 1 != 0, is_embedded: flags & 8 != 0 })
+            let length = usize::try_from(varint::take(&mut rest)?).ok()?;
+            Some(Name {
+                text: rest.get(..length)?,
+                is_exported: flags & name::EXPORTED != 0,
+                is_embedded: flags & name::EMBEDDED != 0,
+            })
         };
         decode().ok_or_else(|| encoded.corrupt("malformed name"))
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
-use tuco_obj::tool::Context;
+use tuco_tool::Context;
 
 use crate::error::{LinkError, Result};
 use crate::group::{Group, Segment};

@@ -38,7 +38,7 @@ pub(crate) fn seal(program: &Program<'_>, marks: &Marks, image: &mut Image, opti
         renderer.render(group, &image[group].pieces, 0, &mut covered[start..], &mut Vec::new())?;
     }
     if let Some(path) = &options.fips_object {
-        tuco_obj::tool::write_atomically(path, &covered).map_err(|error| LinkError::file(path, error))?;
+        tuco_tool::write_atomically(path, &covered).map_err(|error| LinkError::file(path, error))?;
     }
     image.generated_bytes_mut(Group::FipsInfo)[MAGIC.len()..][..SUM_SIZE]
         .copy_from_slice(&hmac_with_zero_key(&covered));

@@ -4,9 +4,10 @@
 //! bits, or `0x80 n c` to repeat the last `n` bits `c` times; zero ends the program.
 
 use tuco_obj::format::AuxKind;
-use tuco_obj::push_varint;
+use tuco_obj::varint;
+use tuco_platform::layout::WORD;
 
-use crate::descriptor::{Descriptor, Structure, WORD};
+use crate::descriptor::{Descriptor, Structure};
 use crate::error::{LinkError, Result};
 use crate::group::Group;
 use crate::layout::Layout;
@@ -135,8 +136,8 @@ impl Writer {
         if times > 0 {
             self.flush();
             self.bytes.push(0x80);
-            push_varint(&mut self.bytes, words as u32);
-            push_varint(&mut self.bytes, times as u32);
+            varint::push(&mut self.bytes, words);
+            varint::push(&mut self.bytes, times);
             self.position += words * times;
         }
     }

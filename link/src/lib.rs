@@ -29,7 +29,7 @@ mod variables;
 
 use std::time::Instant;
 
-use tuco_obj::tool::{Context, MappedFile, ToolError, ToolResult};
+use tuco_tool::{Context, MappedFile, ToolError, ToolResult};
 
 use crate::error::Result;
 use crate::layout::Layout;

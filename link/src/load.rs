@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_obj::read::{self, ObjectFile};
-use tuco_obj::tool::MappedFile;
-use tuco_obj::{Fingerprint, ObjectFlags, release};
+use tuco_obj::{Fingerprint, ObjectFlags};
 use tuco_pack::PKGDEF_MEMBER;
+use tuco_platform::Configuration;
+use tuco_tool::MappedFile;
 
 use crate::error::{LinkError, Result};
 use crate::options::{Options, Search};
@@ -123,7 +124,7 @@ impl<'a> Package<'a> {
                 || member.name.ends_with(".syso");
             if member.name == PKGDEF_MEMBER {
                 let mut lines = read::header_lines(member.data);
-                let is_ours = lines.any(|line| line.starts_with(release::TUCO_HEADER_PREFIX.as_bytes()));
+                let is_ours = lines.any(|line| line.starts_with(tuco_obj::TUCO_HEADER_PREFIX.as_bytes()));
                 self.compiler = Some(if is_ours { Compiler::Tuco } else { Compiler::Gc });
             } else if is_object {
                 self.add_object(member.data).map_err(|problem| format!("{}: {problem}", member.name))?;
@@ -188,19 +189,12 @@ fn check_header_lines<'a>(packages: &[Package<'a>], options: &Options) -> Result
         package.objects.iter().map(move |object| (package.file.as_path(), line(object).unwrap_or_default()))
     });
     let (main_file, expected): (&Path, _) = lines.next().expect("main has an object");
-    // A packager's version may hold spaces.
-    let version = expected.splitn(5, ' ').nth(4).unwrap_or_default();
-    let version = version.rsplit_once(" GOAMD64=").map_or(version, |(version, _)| version);
+    let version = Configuration::version_in(expected);
     if !options.check_header_lines {
         return Ok(version);
     }
-    let is_supported = release::is_supported_version(version)
-        && expected.rsplit_once(" X:").is_some_and(|(_, list)| {
-            let is_for = |level| release::header_line_with(version, level, &[list]).trim_end() == expected;
-            release::experiments(list).is_ok() && (1..=4).any(is_for)
-        });
-    if !is_supported {
-        let supported = release::header_line(release::VERSION, 1);
+    if Configuration::from_header_line(expected).is_none() {
+        let supported = Configuration::default().header_line();
         let problem = format!("cannot link objects with header {expected:?}; tuco supports {:?}", supported.trim_end());
         return Err(LinkError::file(main_file, problem));
     }

@@ -4,5 +4,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    tuco_obj::tool::main("link", tuco_link::run)
+    tuco_tool::main("link", tuco_link::run)
 }

@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_obj::format::AuxKind;
-use tuco_obj::release::STACK_NOSPLIT;
-use tuco_obj::tool::Context;
 use tuco_obj::{Abi, PcTableRuns, RelocKind, SymFlags};
+use tuco_platform::frame::STACK_NOSPLIT;
+use tuco_tool::Context;
 
 use crate::error::{LinkError, Result};
 use crate::group::Group;

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
-use tuco_obj::importcfg::ImportCfg;
-use tuco_obj::release;
-use tuco_obj::tool::{Context, Flag, Flags, Tool, ToolError};
+use tuco_platform::Target;
+use tuco_tool::importcfg::ImportCfg;
+use tuco_tool::{Context, Flag, Flags, Tool, ToolError};
 
 const TOOL: Tool = Tool {
     name: "link",
@@ -70,7 +70,7 @@ const TOOL: Tool = Tool {
 
 /// Flags of which only some values are supported.
 const MODES: [(&str, &[&str]); 3] =
-    [("buildmode", &["exe"]), ("linkmode", &["auto", "internal"]), ("H", &[release::GOOS])];
+    [("buildmode", &["exe"]), ("linkmode", &["auto", "internal"]), ("H", &[Target::HOST.os])];
 
 /// Where imported packages are.
 pub(crate) enum Search {
@@ -112,7 +112,7 @@ impl Options {
     pub fn parse(args: &[String], context: &Context) -> Result<Option<Self>, ToolError> {
         let Some(flags) = TOOL.parse(args, context)? else { return Ok(None) };
         let [main_archive] = flags.operands()[..] else { return Err(TOOL.usage_error("expected one main archive")) };
-        context.check_target()?;
+        let target = context.configuration()?.target;
         for (name, supported) in MODES {
             if let Some(value) = flags.value(name).filter(|value| !value.is_empty() && !supported.contains(value)) {
                 return Err(ToolError::unsupported(format_args!("-{name}={value}")));
@@ -120,21 +120,23 @@ impl Options {
         }
         let config = flags.value("importcfg").map(|name| ImportCfg::read(name, context)).transpose()?;
         let strings = strings(&flags, config.as_ref(), context)?;
-        let or = |name, default| flags.value(name).filter(|value| !value.is_empty()).unwrap_or(default);
+        let or =
+            |name, default: &str| flags.value(name).filter(|value| !value.is_empty()).unwrap_or(default).to_owned();
         Ok(Some(Self {
             dir: context.dir().into(),
             main_archive: context.path(main_archive),
             output: context.path(or("o", "a.out")),
-            search: config.map_or_else(|| directories(&flags, context), |config| Search::Listed(config.package_files)),
+            search: config
+                .map_or_else(|| directories(&flags, target, context), |config| Search::Listed(config.package_files)),
             strings,
             goroot: context.var("GOROOT").map(|root| root.trim_end_matches('/').into()),
-            entry: or("E", "_rt0_amd64_linux").into(),
+            entry: or("E", &target.entry_symbol()),
             build_id: flags.text("buildid").into(),
             gnu_build_id: gnu_build_id(&flags)?,
             strip_symbols: flags.is_set("s"),
             omit_dwarf: flags.switch("w").unwrap_or(flags.is_set("s")),
             compress_dwarf: flags.switch("compressdwarf").unwrap_or(true),
-            func_align: func_align(&flags)?,
+            func_align: func_align(&flags, target)?,
             fips_object: flags.value("fipso").map(|name| context.path(name)),
             check_linknames: flags.switch("checklinkname").unwrap_or(true),
             check_header_lines: !flags.is_set("f"),
@@ -157,10 +159,9 @@ impl Options {
     }
 }
 
-fn directories(flags: &Flags, context: &Context) -> Search {
+fn directories(flags: &Flags, target: &Target, context: &Context) -> Search {
     let suffix = flags.value("installsuffix").map(|suffix| format!("_{suffix}")).unwrap_or_default();
-    let installed =
-        context.goroot().map(|root| root.join(format!("pkg/{}_{}{suffix}", release::GOOS, release::GOARCH)));
+    let installed = context.goroot().map(|root| root.join(format!("pkg/{}{suffix}", target.folder())));
     Search::Directories(flags.values("L").map(|dir| context.path(dir)).chain(installed).collect())
 }
 
@@ -177,7 +178,7 @@ fn strings(
         let Some(((path, name), value)) = parts else {
             return Err(ToolError::Usage("-X flag requires argument of the form importpath.name=value".into()));
         };
-        strings.insert(format!("{}.{name}", release::path_to_prefix(path)), value.into());
+        strings.insert(format!("{}.{name}", tuco_obj::path_to_prefix(path)), value.into());
     }
     Ok(strings)
 }
@@ -204,9 +205,9 @@ fn gnu_build_id(flags: &Flags) -> Result<Vec<u8>, ToolError> {
 }
 
 /// The runtime's lookup table allows for at most one function in 16 bytes.
-fn func_align(flags: &Flags) -> Result<u32, ToolError> {
+fn func_align(flags: &Flags, target: &Target) -> Result<u32, ToolError> {
     match flags.number::<u32>("funcalign")? {
-        None | Some(0) => Ok(release::FUNC_ALIGN),
+        None | Some(0) => Ok(target.arch.func_align),
         Some(align @ 16..=4096) if align.is_power_of_two() => Ok(align),
         Some(_) => Err(ToolError::Usage("-funcalign must be a power of two from 16 to 4096".into())),
     }

@@ -7,7 +7,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 
 use rayon::prelude::*;
-use tuco_obj::tool::OutputFile;
+use tuco_tool::OutputFile;
 
 use crate::error::{LinkError, Result};
 use crate::group::Group;

@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use tuco_obj::FuncId;
 use tuco_obj::format::AuxKind;
 use tuco_obj::read::FuncInfo;
-use tuco_obj::release::{FUNCDATA_INL_TREE, PCDATA_INL_TREE_INDEX};
 use tuco_obj::{Abi, RelocKind};
+use tuco_platform::frame::{FUNCDATA_INL_TREE, PCDATA_INL_TREE_INDEX};
 
 use crate::error::{LinkError, Result};
 use crate::group::{Group, Place};

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use rustc_hash::FxHashMap;
 use tuco_obj::format::{AuxKind, SymRef};
 use tuco_obj::read::{FuncInfo, ObjectFile, RelocRecord, Relocs, SymbolRecord};
-use tuco_obj::{Abi, ObjectFlags, SymFlags, SymKind, release};
+use tuco_obj::{Abi, ObjectFlags, SymFlags, SymKind};
 
 use crate::error::{LinkError, Result};
 use crate::load::Inputs;
@@ -209,8 +209,10 @@ impl<'a> Program<'a> {
                 }
                 block_objects.extend((0..file.symbol_count().div_ceil(ID_BLOCK)).map(|_| number as u32));
                 if number == compiled {
-                    package_ids
-                        .insert(release::path_to_prefix(package.path), first_id..first_id + file.own_definitions().end);
+                    package_ids.insert(
+                        tuco_obj::path_to_prefix(package.path),
+                        first_id..first_id + file.own_definitions().end,
+                    );
                 }
                 let (archive, package_ids) = (package.file.clone(), Vec::new());
                 let definitions = file.named_definitions().map(|index| first_id + index);

@@ -9,8 +9,8 @@
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rayon::prelude::*;
-use tuco_obj::tool::Context;
 use tuco_obj::{SymFlags, SymKind};
+use tuco_tool::Context;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::error::{LinkError, Result};

@@ -93,7 +93,7 @@ fn build_info(values: &BTreeMap<String, Vec<u8>>) -> Vec<u8> {
     bytes.resize(32, 0);
     for name in [VERSION, MODULE_INFO] {
         let value = values.get(name).map_or(&[][..], Vec::as_slice);
-        tuco_obj::push_varint(&mut bytes, value.len() as u32);
+        tuco_obj::varint::push(&mut bytes, value.len() as u64);
         bytes.extend_from_slice(value);
     }
     bytes.resize(bytes.len().next_multiple_of(16), 0);

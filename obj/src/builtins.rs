@@ -23,7 +23,7 @@ pub fn builtins() -> impl Iterator<Item = (String, Abi)> {
 mod tests {
     #[test]
     fn agrees_with_the_go_tree() {
-        let list = crate::goroot::find().unwrap().join("src/cmd/internal/goobj/builtinlist.go");
+        let list = tuco_tool::goroot::find().unwrap().join("src/cmd/internal/goobj/builtinlist.go");
         let list = std::fs::read_to_string(list).unwrap();
         let theirs: Vec<_> = list.lines().map(str::trim).filter(|line| line.starts_with("{\"")).collect();
         let ours: Vec<_> = super::builtins().map(|(name, abi)| format!("{{{name:?}, {}}},", abi as u8)).collect();

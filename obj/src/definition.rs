@@ -99,7 +99,7 @@ impl Reloc {
 /// What the runtime needs to know about a function. Tables come from [`crate::PcTableBuilder`]; `None` is -1 throughout.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Function {
-    /// Bytes of arguments and results, or [`crate::release::ARGS_SIZE_UNKNOWN`].
+    /// Bytes of arguments and results, or [`crate::tuco_platform::frame::ARGS_SIZE_UNKNOWN`].
     pub args: i32,
     /// Bytes of frame.
     pub locals: i32,
@@ -113,9 +113,9 @@ pub struct Function {
     pub pcline: Option<Sym>,
     /// Indexes into `inline_tree`.
     pub pcinline: Option<Sym>,
-    /// By `release::PCDATA_*`. The linker puts `pcinline` in its slot.
+    /// By `tuco_platform::frame::PCDATA_*`. The linker puts `pcinline` in its slot.
     pub pcdata: Vec<Option<Sym>>,
-    /// By `release::FUNCDATA_*`. The linker puts `inline_tree` in its slot.
+    /// By `tuco_platform::frame::FUNCDATA_*`. The linker puts `inline_tree` in its slot.
     pub funcdata: Vec<Option<Sym>>,
     pub inline_tree: Vec<InlinedCall>,
 }

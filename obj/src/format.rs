@@ -159,7 +159,7 @@ impl SymKind {
 }
 
 numbered! {
-    /// The relocations of linux/amd64.
+    /// The relocations of tuco's targets.
     RelocKind: u16 {
         /// The target's address.
         Addr = 1 "R_ADDR",

@@ -1,5 +1,7 @@
 //! Tables from a pc to a value, as the runtime reads them: runs of (value change, length) varints, ended by a zero.
 
+use crate::varint;
+
 use crate::{ContentKind, Sym, Symbols};
 
 /// Encodes one table after another, reusing its buffer. Until the first [`set`](Self::set) the value is -1.
@@ -64,20 +66,11 @@ impl PcTableBuilder {
         let (start, value) = self.previous;
         if end > start {
             let change = value.wrapping_sub(self.written);
-            push_varint(&mut self.bytes, ((change << 1) ^ (change >> 31)) as u32);
-            push_varint(&mut self.bytes, end - start);
+            varint::push(&mut self.bytes, u64::from(((change << 1) ^ (change >> 31)) as u32));
+            varint::push(&mut self.bytes, (end - start).into());
             self.written = value;
         }
     }
-}
-
-/// Appends `value` in groups of 7 bits, lowest first.
-pub fn push_varint(bytes: &mut Vec<u8>, mut value: u32) {
-    while value >= 0x80 {
-        bytes.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    bytes.push(value as u8);
 }
 
 /// Decodes a table into `(pc range, value)` runs. It stops early at malformed input.
@@ -94,16 +87,7 @@ impl<'a> PcTableRuns<'a> {
     }
 
     fn varint(&mut self) -> Option<u32> {
-        let mut value = 0;
-        for shift in (0..35).step_by(7) {
-            let (&byte, rest) = self.bytes.split_first()?;
-            self.bytes = rest;
-            value |= u32::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some(value);
-            }
-        }
-        None
+        varint::take(&mut self.bytes)?.try_into().ok()
     }
 }
 

@@ -238,7 +238,7 @@ impl<'a> ObjectFile<'a> {
         Relocs(self.relocs.of(index))
     }
 
-    /// The symbols that describe a symbol, leaving out roles that linux/amd64 does not use.
+    /// The symbols that describe a symbol, leaving out roles that no target of tuco's uses.
     #[inline]
     pub fn aux(&self, index: u32) -> impl Iterator<Item = (AuxKind, SymRef)> + Clone + use<'a> {
         self.aux.of(index).iter().filter_map(|record| Some((AuxKind::from_number(record[0])?, sym_ref(record, 1))))

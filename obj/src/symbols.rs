@@ -193,7 +193,7 @@ impl Symbols {
         let entry = self.entry(sym);
         let Body::Content { kind, bytes, .. } = &entry.body else { return self.name(sym).into() };
         match (kind, bytes.len()) {
-            (ContentKind::String, ..=100) => format!("go:string.{}", crate::quote::quote(bytes)),
+            (ContentKind::String, ..=100) => format!("go:string.{}", tuco_text::quote(bytes)),
             (ContentKind::Constant, 4) => hex("$f32.", bytes.iter().rev()),
             (ContentKind::Constant, 8) => hex("$f64.", bytes.iter().rev()),
             (ContentKind::GcBits, ..=32) => hex(kind.prefix(), bytes.iter()),

@@ -14,7 +14,7 @@ use crate::format::{
 use crate::symbols::Body;
 use crate::{
     ContentKind, Definition, FileId, Fingerprint, Function, ObjectFlags, PcTableBuilder, Reloc, Sym, SymFlags, SymKind,
-    Symbols, fips, quote, release,
+    Symbols, fips,
 };
 
 /// A package that must be linked with this one.
@@ -27,7 +27,7 @@ pub struct Import {
 /// What an object says about itself.
 #[derive(Clone, Debug, Default)]
 pub struct ObjectHeader<'a> {
-    /// From [`release::header_line`].
+    /// From `Configuration::header_line`.
     pub header_line: &'a str,
     /// The import path given to `-p`, unescaped.
     pub package: &'a str,
@@ -45,7 +45,7 @@ impl ObjectHeader<'_> {
     pub fn text(&self) -> String {
         let mut text = self.header_line.to_owned();
         if !self.build_id.is_empty() {
-            text += &format!("build id {}\n", quote::quote(self.build_id.as_bytes()));
+            text += &format!("build id {}\n", tuco_text::quote(self.build_id.as_bytes()));
         }
         if self.is_main {
             text += "main\n";
@@ -499,7 +499,7 @@ fn assemble(
     blocks: &[Vec<&[u8]>; BLOCK_COUNT],
 ) -> Result<Vec<u8>, WriteError> {
     let mut flags = header.flags;
-    if header.package == release::UNLINKABLE_PACKAGE {
+    if header.package == crate::UNLINKABLE_PACKAGE {
         flags |= ObjectFlags::UNLINKABLE;
     }
     let mut out = header.text().into_bytes();

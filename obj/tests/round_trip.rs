@@ -4,11 +4,11 @@ use tuco_obj::format::AuxKind;
 use tuco_obj::read::{FuncInfo, ObjectFile, ReadError};
 use tuco_obj::{
     ContentKind, Definition, Function, InlinedCall, ObjectHeader, PcTableBuilder, PcTableRuns, Reloc, SymFlags,
-    SymKind, Symbols, WriteError, release, write_object,
+    SymKind, Symbols, WriteError, write_object,
 };
 
 fn write(package: &str, symbols: &Symbols, definitions: &[Definition]) -> Result<Vec<u8>, WriteError> {
-    let header_line = &release::header_line(release::VERSION, 1);
+    let header_line = &tuco_platform::Configuration::default().header_line();
     write_object(&ObjectHeader { header_line, package, ..ObjectHeader::default() }, symbols, definitions)
 }
 

@@ -1,5 +1,5 @@
 //! The `pack` binary.
 
 fn main() -> std::process::ExitCode {
-    tuco_obj::tool::main("pack", tuco_pack::run)
+    tuco_tool::main("pack", tuco_pack::run)
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path};
 
-use tuco_obj::tool::{Context, Tool, ToolError, ToolResult};
+use tuco_tool::{Context, Tool, ToolError, ToolResult};
 
 use crate::{ArchiveWriter, Member, OBJECT_MEMBER, PKGDEF_MEMBER, members};
 

@@ -2,10 +2,10 @@
 
 use std::process::ExitCode;
 
-use tuco_obj::tool::{Context, Flag, Tool, ToolError, ToolResult};
 use tuco_tests::{
     Selection, Toolchain, bench, blackbox, bootstrap, exports, go_test, language, random, round_trip, scaling,
 };
+use tuco_tool::{Context, Flag, Tool, ToolError, ToolResult};
 
 const TOOL: Tool = Tool {
     name: "suite",
@@ -39,7 +39,7 @@ Further arguments keep only the tests whose names contain one of them.",
 };
 
 fn main() -> ExitCode {
-    tuco_obj::tool::main(TOOL.name, run)
+    tuco_tool::main(TOOL.name, run)
 }
 
 fn run(args: &[String], context: &Context) -> ToolResult {

@@ -32,7 +32,7 @@ pub struct Finished {
 impl Toolchain {
     pub fn new(command: &Path) -> Outcome<Self> {
         let command = command.canonicalize().map_err(|error| format!("{}: {error}", command.display()))?;
-        let goroot = tuco_obj::goroot::find().map_err(|error| error.to_string())?;
+        let goroot = tuco_tool::goroot::find().map_err(|error| error.to_string())?;
         let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
         let go = scratch.path().join("go");
         std::os::unix::fs::symlink(command, &go).map_err(|error| error.to_string())?;

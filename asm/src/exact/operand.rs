@@ -6,8 +6,8 @@
 use std::fmt::{Display, from_fn};
 
 use rustc_hash::FxHashMap;
-use tuco_obj::quote::quote;
 use tuco_obj::{Abi, Sym, Symbols};
+use tuco_text::quote;
 use tuco_x86::{Inst, Label, Mem, Mnemonic, Operand, Reg};
 
 use crate::diagnostic::Parsed;

@@ -3,8 +3,8 @@
 use std::fmt::{self, Display, Formatter, from_fn};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tuco_obj::quote::quote;
 use tuco_obj::{Definition, FileId, FuncId, InlinedCall, ObjectHeader, Reloc, Sym, Symbols};
+use tuco_text::quote;
 use tuco_x86::{Function, JumpTable, Label, Loc, Mnemonic, Placed, Scratch};
 
 use super::{CONTENT_KINDS, operand};

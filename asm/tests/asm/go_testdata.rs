@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::{assert_none, check_encodings, check_errors, files_in};
 
 fn testdata() -> PathBuf {
-    tuco_obj::goroot::find().unwrap().join("src/cmd/asm/internal/asm/testdata")
+    tuco_tool::goroot::find().unwrap().join("src/cmd/asm/internal/asm/testdata")
 }
 
 #[test]

@@ -7,7 +7,7 @@ mod official_tools;
 
 use std::path::Path;
 
-use tuco_obj::tool::Context;
+use tuco_tool::Context;
 
 /// What one run of the tool left behind.
 struct Outcome {

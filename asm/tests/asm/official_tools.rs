@@ -9,12 +9,12 @@ use std::process::Command;
 use tuco_obj::PcTableRuns;
 use tuco_obj::format::{AuxKind, SymRef};
 use tuco_obj::read::{FuncInfo, ObjectFile};
-use tuco_obj::tool::Context;
+use tuco_tool::Context;
 
 use crate::{assert_none, run};
 
 fn root_with_tools(check: &str) -> Option<PathBuf> {
-    tuco_testkit::official("bin/go", check).map(|_| tuco_obj::goroot::find().unwrap())
+    tuco_testkit::official("bin/go", check).map(|_| tuco_tool::goroot::find().unwrap())
 }
 
 fn go(root: &Path) -> Command {
@@ -38,7 +38,7 @@ fn output(command: &mut Command) -> String {
 
 /// A folder with the `go_asm.h` that gc writes for `package`. That takes a compilation, so it is kept between runs.
 fn header_dir(root: &Path, package: &str) -> PathBuf {
-    let version = tuco_obj::goroot::version(root).unwrap();
+    let version = tuco_tool::goroot::version(root).unwrap();
     let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("go_asm").join(version).join(package);
     if !dir.join("go_asm.h").exists() {
         fs::create_dir_all(&dir).unwrap();

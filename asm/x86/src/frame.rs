@@ -1,9 +1,9 @@
 //! The code that surrounds a function's body: the stack check, the prologue, epilogues and the call to `morestack`.
 
-use tuco_obj::release::{
+use tuco_obj::{Abi, Symbols};
+use tuco_platform::frame::{
     PCDATA_STACK_MAP_INDEX, PCDATA_UNSAFE_POINT, STACK_BIG, STACK_SMALL, UNSAFE_POINT_SAFE, UNSAFE_POINT_UNSAFE,
 };
-use tuco_obj::{Abi, Symbols};
 
 use crate::Mnemonic::*;
 use crate::assemble::Assembler;

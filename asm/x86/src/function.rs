@@ -73,7 +73,7 @@ pub struct Function {
     pub flags: TextFlags,
     /// Bytes of locals and outgoing arguments: a multiple of 8.
     pub frame_size: i32,
-    /// Bytes of stack arguments, results and spill space, or `release::ARGS_SIZE_UNKNOWN`.
+    /// Bytes of stack arguments, results and spill space, or `tuco_platform::frame::ARGS_SIZE_UNKNOWN`.
     pub args_size: i32,
     /// The `func` keyword or `TEXT` directive, which is also the prologue's position.
     pub loc: Loc,

@@ -229,12 +229,12 @@ impl Inst {
         Self::new(Mnemonic::LABEL, &[label.into()], loc)
     }
 
-    /// Gives one of the `release::PCDATA_*` tables a value from the next instruction on.
+    /// Gives one of the `tuco_platform::frame::PCDATA_*` tables a value from the next instruction on.
     pub fn pcdata(table: usize, value: i32, loc: Loc) -> Inst {
         Self::new(Mnemonic::PCDATA, &[Operand::Imm(table as i64), value.into()], loc)
     }
 
-    /// Attaches one of the `release::FUNCDATA_*` symbols to the function.
+    /// Attaches one of the `tuco_platform::frame::FUNCDATA_*` symbols to the function.
     pub fn funcdata(index: usize, sym: Sym, loc: Loc) -> Inst {
         Self::new(Mnemonic::FUNCDATA, &[Operand::Imm(index as i64), Mem::symbol(sym, 0).into()], loc)
     }

@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use tuco_obj::release::ARGS_SIZE_UNKNOWN;
 use tuco_obj::{Abi, Definition, FuncFlags, RelocKind, Sym, SymFlags, Symbols};
+use tuco_platform::frame::ARGS_SIZE_UNKNOWN;
 
 use crate::{Function, Inst, Label, Loc, Mem, Mnemonic, Operand, Reg, Scratch, TextFlags};
 

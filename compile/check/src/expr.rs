@@ -1,7 +1,8 @@
 //! Operands, and the dispatch over kinds of expression.
 
 use smallvec::{SmallVec, smallvec};
-use tuco_syntax::{ExprId, ExprKind, LiteralKind, rune_value, string_value};
+use tuco_syntax::{ExprId, ExprKind, LiteralKind, string_value};
+use tuco_text::rune_value;
 use tuco_types::{Constant, Real, TypeId, TypeKind};
 
 use crate::checker::Checker;

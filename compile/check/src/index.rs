@@ -5,8 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_base::{IdVec, Name, define_id};
-use tuco_syntax::{DeclId, DeclKind, Diagnostic, ExprId, ExprKind, File, FileId, FuncDecl, Span, UnaryOp, unquote};
-use tuco_types::{Declaration, ObjectId, ObjectKind, PackageId, Types, is_exported, quote};
+use tuco_syntax::{DeclId, DeclKind, Diagnostic, ExprId, ExprKind, File, FileId, FuncDecl, Span, UnaryOp};
+use tuco_text::quote;
+use tuco_text::unquote;
+use tuco_types::{Declaration, ObjectId, ObjectKind, PackageId, Types, is_exported};
 
 use crate::scope::{Entity, predeclared};
 use crate::signature::Receiver;

@@ -2,7 +2,8 @@
 
 use tuco_base::Name;
 use tuco_syntax::{Diagnostic, ExprId, File, Span, StmtId};
-use tuco_types::{Constant, PackageId, Term, TypeId, TypeKind, quote};
+use tuco_text::quote;
+use tuco_types::{Constant, PackageId, Term, TypeId, TypeKind};
 
 use crate::Mode;
 use crate::checker::Checker;

@@ -3,8 +3,6 @@
 //! It is ten sections of elements. An element is a list of the other elements that it refers to, followed by varints.
 //! Go's importers never open the last section, so tuco's own table rides there as one element.
 
-use crate::wire::put_varint;
-
 const VERSION: u32 = 2;
 
 #[derive(Clone, Copy)]
@@ -51,10 +49,10 @@ impl Container {
 
     pub fn add(&mut self, section: Section, element: Element) -> usize {
         let (bytes, ends) = &mut self.sections[section as usize];
-        put_varint(bytes, element.references.len() as u64);
+        tuco_obj::varint::push(bytes, element.references.len() as u64);
         for (section, index) in element.references {
             bytes.push(section as u8);
-            put_varint(bytes, index as u64);
+            tuco_obj::varint::push(bytes, index as u64);
         }
         bytes.extend_from_slice(&element.data);
         ends.push(bytes.len());
@@ -77,7 +75,7 @@ pub(crate) struct Element {
 
 impl Element {
     pub fn number(&mut self, value: usize) {
-        put_varint(&mut self.data, value as u64);
+        tuco_obj::varint::push(&mut self.data, value as u64);
     }
 
     pub fn flag(&mut self, value: bool) {

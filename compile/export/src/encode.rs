@@ -3,11 +3,12 @@
 use rustc_hash::FxHashMap;
 use tuco_base::{Name, Pos};
 use tuco_ir::{Body, FuncId, Program, Summary};
+use tuco_obj::varint;
 use tuco_types::{ObjectId, ObjectKind, PackageId, TypeId, Types};
 
 use crate::record::{self, Definition, FileName, Head, Tag};
 use crate::table::Key;
-use crate::wire::{Wire, put_bytes, put_varint, zigzag};
+use crate::wire::{Wire, put_bytes, zigzag};
 use crate::{Exports, source};
 
 /// Types below this number are predeclared, and stored as their number. It stands for a type that is spelt out next,
@@ -91,7 +92,7 @@ impl<'a> Encoder<'a> {
             Subject::File(name) => (Tag::File as u8, name).put(self),
             Subject::Object(object) => self.declaration(object),
         }
-        put_varint(records, self.dependencies.len() as u64);
+        varint::push(records, self.dependencies.len() as u64);
         self.dependencies.iter().for_each(|(key, _)| records.extend_from_slice(&key.to_le_bytes()));
         records.extend_from_slice(&self.out);
     }

@@ -4,10 +4,11 @@
 
 use rustc_hash::FxHashMap;
 use tuco_base::{Name, Pos};
+use tuco_obj::varint;
 use tuco_types::{Declaration, ObjectId};
 
 use crate::places::{Atlas, Notes, Place, Places};
-use crate::wire::{Reader, put_bytes, put_varint};
+use crate::wire::{Reader, put_bytes};
 
 /// How a file or a package begins.
 const OWN: usize = 0;
@@ -106,7 +107,7 @@ impl NoteWriter<'_> {
     }
 
     fn number(&mut self, number: usize) {
-        put_varint(&mut self.out, number as u64);
+        varint::push(&mut self.out, number as u64);
     }
 }
 

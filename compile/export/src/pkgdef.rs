@@ -14,7 +14,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use tuco_obj::Fingerprint;
-use tuco_obj::release::TUCO_HEADER_PREFIX;
+use tuco_obj::TUCO_HEADER_PREFIX;
 
 use crate::container::Container;
 use crate::table::{self, Table};

@@ -6,12 +6,13 @@
 
 use rustc_hash::FxHashMap;
 use tuco_base::{Name, Pos};
+use tuco_obj::varint;
 use tuco_types::{BigInt, ChanDir, Constant, Interface, ObjectId, ObjectKind, PackageId, Real, TypeId};
 use tuco_types::{TypeKind, Types};
 
 use crate::container::{Container, Element, Section};
 use crate::places::{Atlas, Node, Place, Placed};
-use crate::wire::{put_varint, zigzag};
+use crate::wire::zigzag;
 
 /// Past this power of two, `go/constant` no longer holds a number as a fraction.
 const MAX_FRACTION_EXPONENT: u64 = 4096;
@@ -388,7 +389,7 @@ impl Writer<'_> {
             }
             &Constant::Int(value) => {
                 to.number(ValueCode::Int as usize);
-                put_varint(&mut to.data, zigzag(value));
+                varint::push(&mut to.data, zigzag(value));
             }
             Constant::BigInt(value) => {
                 to.number(ValueCode::BigInt as usize);

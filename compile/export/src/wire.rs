@@ -4,18 +4,10 @@ use std::sync::Arc;
 
 use crate::decode::Decoder;
 use crate::encode::Encoder;
-
-#[inline]
-pub(crate) fn put_varint(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
-}
+use tuco_obj::varint;
 
 pub(crate) fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
-    put_varint(out, bytes.len() as u64);
+    varint::push(out, bytes.len() as u64);
     out.extend_from_slice(bytes);
 }
 
@@ -46,15 +38,7 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn varint(&mut self) -> u64 {
-        let (mut value, mut shift) = (0, 0);
-        loop {
-            let byte = self.byte();
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return value;
-            }
-            shift += 7;
-        }
+        varint::take(&mut self.0).expect("a record is whole")
     }
 
     #[inline]
@@ -160,7 +144,7 @@ impl Wire for u8 {
 impl Wire for u64 {
     #[inline]
     fn put(&self, to: &mut Encoder<'_>) {
-        put_varint(&mut to.out, *self);
+        varint::push(&mut to.out, *self);
     }
 
     #[inline]

@@ -61,7 +61,7 @@ impl Compilation {
             let decl = self.package.funcs.iter().find(|decl| decl.id == func)?;
             decl.body.as_ref().filter(|body| !body.root().pragmas.contains(Pragmas::NOINLINE))
         };
-        let header = tuco_obj::release::header_line(tuco_obj::release::VERSION, 1);
+        let header = tuco_platform::Configuration::default().header_line();
         let summary = &|_| summary();
         let exports = Exports {
             header: &header,

@@ -227,7 +227,7 @@ impl Printer<'_> {
             }
             ExprKind::Int(value) => write!(f, "{value}"),
             ExprKind::Float(value) => write!(f, "{value:?}"),
-            ExprKind::String(bytes) => write!(f, "{}", tuco_types::quote(&body[bytes])),
+            ExprKind::String(bytes) => write!(f, "{}", tuco_text::quote(&body[bytes])),
             ExprKind::Exact(exact) => write!(f, "{}({})", ty(), body.exact[exact]),
             ExprKind::Local(local) => write!(f, "{}", self.local(local)),
             ExprKind::Global(object) => write!(f, "{}", self.program.qualified(object)),

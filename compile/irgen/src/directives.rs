@@ -267,7 +267,7 @@ fn embed_patterns(mut text: &str) -> Result<Vec<String>, &str> {
         }
         let mut word_ends = text.match_indices(char::is_whitespace).map(|(end, _)| end).chain([text.len()]);
         let found = word_ends.find_map(|end| match text.starts_with(['"', '`']) {
-            true => Some((String::from_utf8_lossy(&tuco_syntax::unquote(&text[..end])?).into_owned(), end)),
+            true => Some((String::from_utf8_lossy(&tuco_text::unquote(&text[..end])?).into_owned(), end)),
             false => Some((text[..end].to_owned(), end)),
         });
         let (pattern, end) = found.ok_or(text)?;

@@ -90,7 +90,7 @@ pub(crate) fn expr(program: &Program<'_>, body: &Body, id: ExprId) -> String {
         Bool(truth) => truth.to_string(),
         Int(value) => value.to_string(),
         Float(value) => value.to_string(),
-        String(text) => tuco_types::quote(&body[text]),
+        String(text) => tuco_text::quote(&body[text]),
         Local(variable) => local(types, body, variable).to_owned(),
         Global(object) => qualified(program, object, types.object_name(object)),
         Func(callee) => func(program, callee),

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use tuco_base::Name;
-use tuco_types::{Constant, ObjectId, ObjectKind, PackageId, TypeKind, Types, quote};
+use tuco_text::quote;
+use tuco_types::{Constant, ObjectId, ObjectKind, PackageId, TypeKind, Types};
 
 /// The header for a package whose top-level `objects` are given in source order.
 pub fn asm_header(types: &Types, package: PackageId, objects: &[ObjectId]) -> String {

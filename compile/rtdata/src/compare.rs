@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use tuco_base::Name;
 use tuco_obj::{Definition, Reloc, Sym, SymFlags, SymKind};
+use tuco_platform::layout::WORD;
 use tuco_types::{Basic, Field, TypeId, TypeKind};
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::Catalog;
 use crate::catalog::Debt;
-use crate::{Catalog, WORD};
 
 /// How values of a type are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

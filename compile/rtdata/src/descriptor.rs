@@ -6,29 +6,14 @@
 use tuco_base::{Diagnostic, Name, Pos};
 use tuco_ir::MethodName;
 use tuco_obj::{ContentKind, Definition, Reloc, RelocKind, Sym, SymFlags, SymKind};
+use tuco_platform::layout::descriptor::{
+    INTERFACE_METHOD_SIZE, INTERFACE_SIZE, STRUCT_FIELD_SIZE, UNCOMMON_SIZE, flag, kind, name,
+};
+use tuco_platform::layout::map;
 use tuco_types::{Basic, ChanDir, Field, Method, MethodEntry, PackageId, TypeId, TypeKind, is_exported};
 
 use crate::catalog::Debt;
-use crate::{Catalog, Equality, MAP_MAX_INLINE_BYTES};
-
-const UNCOMMON_SIZE: usize = 16;
-/// Where the `UncommonType` of an interface begins.
-const INTERFACE_SIZE: usize = 80;
-const IMETHOD_SIZE: usize = 8;
-const FIELD_SIZE: usize = 24;
-const KIND_UNSAFE_POINTER: u8 = 26;
-
-const FLAG_UNCOMMON: u8 = 1;
-const FLAG_EXTRA_STAR: u8 = 1 << 1;
-const FLAG_NAMED: u8 = 1 << 2;
-const FLAG_REGULAR_MEMORY: u8 = 1 << 3;
-const FLAG_MASK_ON_DEMAND: u8 = 1 << 4;
-const FLAG_DIRECT_INTERFACE: u8 = 1 << 5;
-
-const NAME_EXPORTED: u8 = 1;
-const NAME_HAS_TAG: u8 = 1 << 1;
-const NAME_HAS_PACKAGE: u8 = 1 << 2;
-const NAME_EMBEDDED: u8 = 1 << 3;
+use crate::{Catalog, Equality};
 
 /// The flags whose conditions hold.
 fn flags<const N: usize>(conditions: [(bool, u8); N]) -> u8 {
@@ -67,8 +52,8 @@ impl<'a> Catalog<'a> {
 
     /// The marker that tells the linker of a call to the method at `index` of an interface.
     pub fn interface_call_marker(&self, interface: TypeId, index: usize) -> Reloc {
-        let uncommon = if self.types.named(interface).is_some() { UNCOMMON_SIZE } else { 0 };
-        let offset = INTERFACE_SIZE + uncommon + index * IMETHOD_SIZE;
+        let uncommon = if self.types.named(interface).is_some() { UNCOMMON_SIZE as usize } else { 0 };
+        let offset = INTERFACE_SIZE as usize + uncommon + index * INTERFACE_METHOD_SIZE as usize;
         Reloc::marker(RelocKind::UseIfaceMethod, self.type_symbol(interface), offset as i64)
     }
 
@@ -123,7 +108,7 @@ impl<'a> Catalog<'a> {
         // `reflect` must find an unnamed type that exists, and not build a second one.
         out.definition.flags.set(SymFlags::TYPELINK, !is_named && !types.is_interface(ty));
         let uncommon = (is_named || !methods.is_empty()).then_some(methods);
-        out.common(ty, flags([(is_named, FLAG_NAMED), (uncommon.is_some(), FLAG_UNCOMMON)]));
+        out.common(ty, flags([(is_named, flag::NAMED), (uncommon.is_some(), flag::UNCOMMON)]));
         out.by_kind(ty, uncommon);
         out.method_table(ty, methods);
         out.definition
@@ -134,7 +119,7 @@ impl<'a> Catalog<'a> {
     pub(crate) fn layout_descriptor(&self, sym: Sym, ty: TypeId) -> Definition {
         let mut out = Writer::new(self, sym);
         out.definition.flags = SymFlags::DUPOK;
-        out.memory_fields(ty, 0, KIND_UNSAFE_POINTER, None);
+        out.memory_fields(ty, 0, kind::UNSAFE_POINTER, None);
         out.offset(self.encoded_name(0, "layout", b"", None));
         out.put([0; 4]);
         out.definition
@@ -160,14 +145,9 @@ impl<'a> Catalog<'a> {
     /// An `abi.Name`.
     fn encoded_name(&self, bits: u8, name: &str, tag: &[u8], package: Option<PackageId>) -> Sym {
         let mut bytes = Vec::with_capacity(name.len() + tag.len() + 12);
-        bytes.push(bits | flags([(!tag.is_empty(), NAME_HAS_TAG), (package.is_some(), NAME_HAS_PACKAGE)]));
+        bytes.push(bits | flags([(!tag.is_empty(), name::HAS_TAG), (package.is_some(), name::HAS_PACKAGE)]));
         for text in std::iter::once(name.as_bytes()).chain((!tag.is_empty()).then_some(tag)) {
-            let mut len = text.len();
-            while len >= 0x80 {
-                bytes.push(len as u8 | 0x80);
-                len >>= 7;
-            }
-            bytes.push(len as u8);
+            tuco_obj::varint::push(&mut bytes, text.len() as u64);
             bytes.extend_from_slice(text);
         }
         let reloc = package.map(|package| Reloc::section_offset(bytes.len() as u32, self.encoded_path(package)));
@@ -181,7 +161,7 @@ impl<'a> Catalog<'a> {
 
     /// An unexported name carries its package only if that is not the `usual` one of its type.
     fn encoded_method_name(&self, name: Name, package: Option<PackageId>, usual: Option<PackageId>) -> Sym {
-        let bits = flags([(package.is_none(), NAME_EXPORTED)]);
+        let bits = flags([(package.is_none(), name::EXPORTED)]);
         self.encoded_name(bits, self.types.names.text(name), b"", package.filter(|_| package != usual))
     }
 
@@ -197,17 +177,17 @@ impl<'a> Catalog<'a> {
 /// The value of `abi.Kind`.
 pub(crate) fn kind_number(kind: &TypeKind) -> u8 {
     match kind {
-        TypeKind::Basic(Basic::String) => 24,
-        TypeKind::Basic(Basic::UnsafePointer) => KIND_UNSAFE_POINTER,
+        TypeKind::Basic(Basic::String) => kind::STRING,
+        TypeKind::Basic(Basic::UnsafePointer) => kind::UNSAFE_POINTER,
         &TypeKind::Basic(basic) if !basic.is_untyped() => basic as u8,
-        TypeKind::Array { .. } => 17,
-        TypeKind::Chan { .. } => 18,
-        TypeKind::Func(_) => 19,
-        TypeKind::Interface(_) => 20,
-        TypeKind::Map { .. } => 21,
-        TypeKind::Pointer(_) => 22,
-        TypeKind::Slice(_) => 23,
-        TypeKind::Struct(_) => 25,
+        TypeKind::Array { .. } => kind::ARRAY,
+        TypeKind::Chan { .. } => kind::CHAN,
+        TypeKind::Func(_) => kind::FUNC,
+        TypeKind::Interface(_) => kind::INTERFACE,
+        TypeKind::Map { .. } => kind::MAP,
+        TypeKind::Pointer(_) => kind::POINTER,
+        TypeKind::Slice(_) => kind::SLICE,
+        TypeKind::Struct(_) => kind::STRUCT,
         _ => panic!("{kind:?} has no descriptor"),
     }
 }
@@ -264,7 +244,7 @@ impl<'a> Writer<'a> {
         let equality = catalog.equality(ty);
         // The name of `T` is stored as that of `*T`, so that both share it.
         let is_pointer = matches!(types.kind(ty), TypeKind::Pointer(_));
-        let more_flags = flags([(!is_pointer, FLAG_EXTRA_STAR), (equality == Equality::Memory, FLAG_REGULAR_MEMORY)]);
+        let more_flags = flags([(!is_pointer, flag::EXTRA_STAR), (equality == Equality::Memory, flag::REGULAR_MEMORY)]);
         let equal = (equality != Equality::Incomparable).then(|| catalog.equal_closure(ty));
         self.memory_fields(ty, known_flags | more_flags, kind_number(types.underlying_kind(ty)), equal);
 
@@ -273,10 +253,10 @@ impl<'a> Writer<'a> {
         catalog.write_reflect_name(&mut name, ty);
         let named = types.named(catalog.strip_pointer(ty));
         let exported = named.is_some_and(|named| types.object(named.object).exported);
-        self.offset(catalog.encoded_name(flags([(exported, NAME_EXPORTED)]), &name, b"", None));
+        self.offset(catalog.encoded_name(flags([(exported, name::EXPORTED)]), &name, b"", None));
 
         // Without this link `reflect` looks the pointer type up by name, or else builds one that has no methods.
-        let links_pointer = known_flags & FLAG_NAMED != 0
+        let links_pointer = known_flags & flag::NAMED != 0
             || matches!(types.kind(ty), TypeKind::Struct(_)) && !catalog.concrete_methods(types.pointer(ty)).is_empty();
         self.offset(links_pointer.then(|| catalog.type_symbol(types.pointer(ty))));
     }
@@ -285,7 +265,8 @@ impl<'a> Writer<'a> {
     fn memory_fields(&mut self, ty: TypeId, known_flags: u8, kind: u8, equal: Option<Sym>) {
         let (catalog, types) = (self.catalog, self.catalog.types);
         let on_demand = catalog.has_mask_on_demand(ty);
-        let more = flags([(on_demand, FLAG_MASK_ON_DEMAND), (catalog.is_direct_interface(ty), FLAG_DIRECT_INTERFACE)]);
+        let more =
+            flags([(on_demand, flag::MASK_ON_DEMAND), (catalog.is_direct_interface(ty), flag::DIRECT_INTERFACE)]);
         let align = types.align_of(ty) as u8;
         self.word(types.size_of(ty));
         self.word(types.pointer_bytes(ty));
@@ -337,7 +318,7 @@ impl<'a> Writer<'a> {
             TypeKind::Basic(basic) => basic.is_float() || basic.is_complex() || basic.is_string(),
             _ => matches!(leaf, TypeKind::Interface(_)),
         });
-        let indirect = |ty| types.size_of(ty) > MAP_MAX_INLINE_BYTES;
+        let indirect = |ty| types.size_of(ty) > map::MAX_INLINE_BYTES;
         let bits = [(updates_key, 1), (catalog.holds_interface(key), 2), (indirect(key), 4), (indirect(elem), 8)];
         self.word(flags(bits).into());
         // `reflect.MapOf` would build the unnamed type with another hasher, and values convert between the two.
@@ -361,10 +342,10 @@ impl<'a> Writer<'a> {
     fn structure(&mut self, ty: TypeId, fields: &[Field], uncommon: Option<&[MethodEntry]>) {
         let (catalog, types) = (self.catalog, self.catalog.types);
         self.members(fields.iter().find_map(|field| field.package), fields.len(), uncommon.is_some());
-        self.uncommon(ty, uncommon, FIELD_SIZE * fields.len());
+        self.uncommon(ty, uncommon, STRUCT_FIELD_SIZE as usize * fields.len());
         for (field, &offset) in fields.iter().zip(types.field_offsets(ty)) {
             let name = types.names.text(field.name);
-            let bits = flags([(is_exported(name), NAME_EXPORTED), (field.embedded, NAME_EMBEDDED)]);
+            let bits = flags([(is_exported(name), name::EXPORTED), (field.embedded, name::EMBEDDED)]);
             self.pointer(Some(catalog.encoded_name(bits, name, &field.tag, None)));
             self.type_pointer(field.ty);
             self.word(offset);
@@ -374,7 +355,7 @@ impl<'a> Writer<'a> {
     fn interface(&mut self, ty: TypeId, methods: &[Method], uncommon: Option<&[MethodEntry]>) {
         let package = self.catalog.package_of(ty);
         self.members(package, methods.len(), uncommon.is_some());
-        self.uncommon(ty, uncommon, IMETHOD_SIZE * methods.len());
+        self.uncommon(ty, uncommon, INTERFACE_METHOD_SIZE as usize * methods.len());
         for method in methods {
             self.offset(self.catalog.encoded_method_name(method.name, method.package, package));
             self.offset(self.catalog.type_symbol(method.signature));
@@ -384,7 +365,7 @@ impl<'a> Writer<'a> {
     /// A package path, and a slice of the `count` members that follow any `UncommonType`.
     fn members(&mut self, package: Option<PackageId>, count: usize, has_uncommon: bool) {
         self.pointer(package.map(|package| self.catalog.encoded_path(package)));
-        let start = self.definition.data.len() + 24 + if has_uncommon { UNCOMMON_SIZE } else { 0 };
+        let start = self.definition.data.len() + 24 + if has_uncommon { UNCOMMON_SIZE as usize } else { 0 };
         self.reloc(Reloc::addr(0, self.definition.sym, start as i64));
         self.word(count as u64);
         self.word(count as u64);
@@ -408,7 +389,7 @@ impl<'a> Writer<'a> {
         self.check_count(ty, "methods", methods.len(), u16::MAX);
         self.put((methods.len() as u16).to_le_bytes());
         self.put((methods.partition_point(|method| method.package.is_none()) as u16).to_le_bytes());
-        self.word((UNCOMMON_SIZE + array_size) as u64);
+        self.word((UNCOMMON_SIZE as usize + array_size) as u64);
     }
 
     fn method_table(&mut self, ty: TypeId, methods: &[MethodEntry]) {

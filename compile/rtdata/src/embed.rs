@@ -7,11 +7,12 @@ use serde_json::Value;
 use tuco_base::{Diagnostic, Pos};
 use tuco_ir::Embed;
 use tuco_obj::{Abi, Definition, Sym, SymKind};
+use tuco_platform::layout::WORD;
 use tuco_types::{Basic, TypeId, TypeKind};
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::Catalog;
 use crate::image::Image;
-use crate::{Catalog, WORD};
 
 /// The size of `embed.file`: a name, the contents and a 16-byte hash.
 const FILE_SIZE: u64 = 48;

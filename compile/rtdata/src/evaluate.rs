@@ -10,10 +10,11 @@ use tuco_base::{List, Name, Pos};
 use tuco_ir::{Body, Builtin, Element, ExprId, ExprKind, FuncKey, LocalId, ProcId, ProcKind};
 use tuco_obj::format::MAX_SYMBOL_SIZE;
 use tuco_obj::{Reloc, RelocKind, Sym};
+use tuco_platform::layout::WORD;
 use tuco_types::{Basic, Declaration, ObjectId, ObjectKind, TypeId, TypeKind};
 
+use crate::Catalog;
 use crate::image::Image;
-use crate::{Catalog, WORD};
 
 /// A read-only image larger than this must be mostly written out in the source, or clearing memory is cheaper.
 const MAX_SPARSE_BYTES: u64 = 4096;

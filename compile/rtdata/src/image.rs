@@ -1,8 +1,7 @@
 //! The bytes and relocations of a value that is known before the program runs.
 
 use tuco_obj::{ContentKind, Reloc, Sym, Symbols};
-
-use crate::WORD;
+use tuco_platform::layout::WORD;
 
 /// Everything past `data` is zero.
 #[derive(Clone, Debug, Default)]
@@ -51,7 +50,7 @@ impl Image {
     /// A read-only symbol of `size` bytes, which equal ones in any package merge with.
     pub fn into_content(mut self, size: u64, symbols: &Symbols) -> Sym {
         if size == 0 {
-            return symbols.data("runtime.zerobase");
+            return symbols.data(tuco_platform::runtime::ZERO_BASE);
         }
         self.data.resize(size as usize, 0);
         symbols.content_with_relocs(ContentKind::ReadOnly, &self.data, &self.relocs)

@@ -2,16 +2,12 @@
 
 use tuco_base::BitSet;
 use tuco_obj::{ContentKind, Definition, Sym, SymFlags, SymKind};
+use tuco_platform::layout::WORD;
+use tuco_platform::layout::descriptor::MAX_MASKED_BYTES;
+use tuco_platform::layout::map::{GROUP_SLOTS, MAX_INLINE_BYTES};
 use tuco_types::{PackageId, TypeId, TypeKind};
 
-use crate::{Catalog, WORD};
-
-/// The number of slots in each group of a map.
-pub const MAP_GROUP_SLOTS: u64 = 8;
-/// A map stores a pointer in place of a key or element that is larger than this.
-pub const MAP_MAX_INLINE_BYTES: u64 = 128;
-/// Past this many bytes of pointers, the runtime builds the mask when it first needs it.
-const MAX_MASKED_BYTES: u64 = 2048 * 8 * WORD;
+use crate::Catalog;
 
 impl Catalog<'_> {
     /// The words of a value that point into the heap. The first word of an interface does not.
@@ -107,9 +103,9 @@ impl Catalog<'_> {
         })
     }
 
-    /// The struct that holds a control word and [`MAP_GROUP_SLOTS`] slots of a map.
+    /// The struct that holds a control word and [`GROUP_SLOTS`] slots of a map.
     pub fn map_group_type(&self, map: TypeId) -> TypeId {
-        let slots = self.types.array(MAP_GROUP_SLOTS, self.map_slot_type(map));
+        let slots = self.types.array(GROUP_SLOTS, self.map_slot_type(map));
         self.pair([("ctrl", TypeId::UINT64), ("slots", slots)])
     }
 
@@ -118,7 +114,7 @@ impl Catalog<'_> {
         let &TypeKind::Map { key, elem } = types.underlying_kind(map) else {
             panic!("{} is not a map type", types.display(map));
         };
-        let stored = |ty| if types.size_of(ty) > MAP_MAX_INLINE_BYTES { types.pointer(ty) } else { ty };
+        let stored = |ty| if types.size_of(ty) > MAX_INLINE_BYTES { types.pointer(ty) } else { ty };
         self.pair([("key", stored(key)), ("elem", stored(elem))])
     }
 

@@ -26,7 +26,3 @@ pub use catalog::Catalog;
 pub use collect::{Collector, Owed};
 pub use compare::Equality;
 pub use embed::{EmbedConfig, EmbedConfigError};
-pub use layout::{MAP_GROUP_SLOTS, MAP_MAX_INLINE_BYTES};
-
-/// The size of a pointer.
-const WORD: u64 = 8;

@@ -1,9 +1,11 @@
 //! Writable records that the runtime updates: init tasks, and the caches of type assertions and switches.
 
 use tuco_obj::{Abi, Definition, Reloc, RelocKind, Sym, SymKind};
+use tuco_platform::layout::WORD;
+use tuco_platform::runtime::{EMPTY_INTERFACE_SWITCH_CACHE, EMPTY_TYPE_ASSERT_CACHE};
 use tuco_types::{PackageId, TypeId};
 
-use crate::{Catalog, WORD};
+use crate::Catalog;
 
 impl Catalog<'_> {
     /// The record that has `funcs` run after the tasks of `imports`, which are the direct imports that have one.
@@ -31,7 +33,7 @@ impl Catalog<'_> {
 
     /// An `abi.TypeAssert` for `runtime.typeAssert`. `site` tells apart the records of the procedure `owner`.
     pub fn type_assert_record(&self, owner: Sym, site: u32, interface: TypeId, can_fail: bool) -> Sym {
-        let mut record = self.cache_record(owner, "typeAssert", site, "runtime.emptyTypeAssertCache");
+        let mut record = self.cache_record(owner, "typeAssert", site, EMPTY_TYPE_ASSERT_CACHE);
         record.write_reloc(Reloc::addr(WORD as u32, self.type_symbol(interface), 0));
         record.write_bytes(2 * WORD as usize, &u64::from(can_fail).to_le_bytes());
         self.owe_cache_record(record)
@@ -39,7 +41,7 @@ impl Catalog<'_> {
 
     /// An `abi.InterfaceSwitch` for `runtime.interfaceSwitch`. `site` tells apart the records of the procedure `owner`.
     pub fn interface_switch_record(&self, owner: Sym, site: u32, interfaces: &[TypeId]) -> Sym {
-        let mut record = self.cache_record(owner, "interfaceSwitch", site, "runtime.emptyInterfaceSwitchCache");
+        let mut record = self.cache_record(owner, "interfaceSwitch", site, EMPTY_INTERFACE_SWITCH_CACHE);
         record.write_bytes(WORD as usize, &(interfaces.len() as u64).to_le_bytes());
         for &interface in interfaces {
             record.write_reloc(Reloc::addr(record.size as u32, self.type_symbol(interface), 0));

@@ -4,8 +4,9 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use tuco_base::Name;
-use tuco_obj::release::path_to_prefix;
-use tuco_types::{ChanDir, Declared, Field, Method, PackageId, Signature, TypeId, TypeKind, quote};
+use tuco_obj::path_to_prefix;
+use tuco_text::quote;
+use tuco_types::{ChanDir, Declared, Field, Method, PackageId, Signature, TypeId, TypeKind};
 
 use crate::Catalog;
 

@@ -32,8 +32,7 @@ impl<'a> Wanted<'a> {
 
     /// Whether it means `symbol`, which the package at `path` compiles.
     pub(crate) fn matches(self, symbol: &str, path: &str) -> bool {
-        let local =
-            symbol.strip_prefix(&*tuco_obj::release::path_to_prefix(path)).and_then(|rest| rest.strip_prefix('.'));
+        let local = symbol.strip_prefix(&*tuco_obj::path_to_prefix(path)).and_then(|rest| rest.strip_prefix('.'));
         let is = |wanted: Self, name: &str| wanted.0 == name || wanted.0 == without_type_args(name);
         is(self, symbol)
             || local.is_some_and(|local| is(self, local) || self.within(path).is_some_and(|rest| is(rest, local)))

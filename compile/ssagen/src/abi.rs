@@ -4,13 +4,11 @@ use smallvec::SmallVec;
 use tuco_base::BitSet;
 use tuco_ir::FuncId;
 use tuco_obj::Abi;
+use tuco_platform::Arch;
 use tuco_types::{TypeId, Types};
 
 use crate::Context;
 use crate::repr::{Class, Reprs};
-
-pub(crate) const INT_REGISTERS: usize = 9;
-pub(crate) const FLOAT_REGISTERS: usize = 15;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Passed {
@@ -30,13 +28,13 @@ pub(crate) struct CallLayout {
 impl CallLayout {
     /// The area holds stack parameters, stack results and the homes of register parameters, each group word-aligned.
     pub fn new(
-        types: &Types,
+        cx: &Context<'_>,
         reprs: &mut Reprs,
         abi: Abi,
         params: impl Iterator<Item = TypeId>,
         results: impl Iterator<Item = TypeId>,
     ) -> Self {
-        let mut area = Area { types, reprs, end: 0 };
+        let mut area = Area { types: cx.program.types, arch: cx.configuration.target.arch, reprs, end: 0 };
         let mut params: SmallVec<[Passed; 8]> = area.assign(abi, params);
         let results = area.assign(abi, results);
         for param in params.iter_mut().filter(|param| param.in_registers) {
@@ -48,13 +46,15 @@ impl CallLayout {
 
 struct Area<'a> {
     types: &'a Types,
+    arch: &'a Arch,
     reprs: &'a mut Reprs,
     end: u64,
 }
 
 impl Area<'_> {
     fn assign<C: FromIterator<Passed>>(&mut self, abi: Abi, list: impl Iterator<Item = TypeId>) -> C {
-        let (mut ints, mut floats) = if abi == Abi::Internal { (INT_REGISTERS, FLOAT_REGISTERS) } else { (0, 0) };
+        let mut ints = if abi == Abi::Internal { self.arch.integer_argument_registers } else { 0 };
+        let mut floats = if abi == Abi::Internal { self.arch.float_argument_registers } else { 0 };
         let passed = list.map(|ty| {
             let repr = self.reprs.get(self.types, ty);
             let float_parts = self.reprs.parts(&repr).iter().filter(|part| part.ty.is_float()).count();
@@ -90,7 +90,7 @@ pub(crate) fn assembly_args(cx: &Context<'_>, reprs: &mut Reprs, func: FuncId) -
     let types = cx.program.types;
     let signature = types.signature(cx.program.signature(func));
     let (params, results) = (signature.params.iter().copied(), signature.results.iter().copied());
-    let layout = CallLayout::new(types, reprs, Abi::Abi0, params, results);
+    let layout = CallLayout::new(cx, reprs, Abi::Abi0, params, results);
     let words = layout.size as usize / 8;
     // The first map holds the parameters. The second, for code that has set its results, adds those.
     let groups = &[&layout.params[..], &layout.results[..]][..if layout.results.is_empty() { 1 } else { 2 }];

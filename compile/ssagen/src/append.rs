@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use tuco_ir::{Builtin, ExprId, ExprKind};
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Cond, Likely, Op, Type, Value};
 use tuco_types::TypeId;
 
@@ -11,7 +12,6 @@ use crate::emit::Scalars;
 use crate::memory::{Address, Operand};
 use crate::repr::Class;
 use crate::slice::SMALL_BUFFER;
-use crate::string::SLICE;
 
 /// What is appended.
 enum Addition {
@@ -105,7 +105,7 @@ impl Lower<'_> {
             ExprKind::Builtin(Builtin::MakeSlice, sizes) if sizes.len() == 1 => {
                 let (count, zero) = (self.word(self.body[sizes][0]), self.int(0));
                 let not_negative = self.compare(Cond::Le, zero, count);
-                self.check(not_negative, "runtime.panicmakeslicelen");
+                self.check(not_negative, Entry::panicmakeslicelen);
                 (Addition::Zeros, count)
             }
             _ => {
@@ -119,7 +119,7 @@ impl Lower<'_> {
     fn grow(&mut self, site: ExprId, elem: TypeId, slice: &[Value], len: Value, count: Value) -> Scalars {
         let on_heap = |this: &mut Self| {
             let args = [slice[0], len, slice[2], count, this.layout_descriptor(elem)];
-            this.call_runtime("runtime.growslice", &args, &SLICE)
+            this.call_runtime(Entry::growslice, &args)
         };
         let room = SMALL_BUFFER.checked_div(self.repr(elem).size).unwrap_or(0);
         // As with gc, `append(s, t...)` keeps the runtime's rule for capacities, which `slices.Grow` and `reflect` share.

@@ -2,6 +2,7 @@
 
 use smallvec::smallvec;
 use tuco_ir::{BinaryOp, ExprId};
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Cond, Op, Type, Value};
 use tuco_types::TypeId;
 
@@ -52,7 +53,7 @@ impl Lower<'_> {
     pub(crate) fn check_divisor(&mut self, divisor: Value) {
         if self.known(divisor).is_none_or(|divisor| divisor == 0) {
             let ok = self.compare_with(Cond::Ne, divisor, 0);
-            self.check(ok, "runtime.panicdivide");
+            self.check(ok, Entry::panicdivide);
         }
     }
 
@@ -70,7 +71,7 @@ impl Lower<'_> {
         if signed_count {
             let zero = self.constant(count_ty, 0);
             let ok = self.compare(Cond::Le, zero, count);
-            self.check(ok, "runtime.panicshift");
+            self.check(ok, Entry::panicshift);
         }
         let in_range = self.compare_with(Cond::LtU, count, ty.bits().into());
         if op == Op::Shr {
@@ -93,7 +94,7 @@ impl Lower<'_> {
             let [ac, bd, ad, bc] = [(a, c), (b, d), (a, d), (b, c)].map(|(x, y)| self.binary(Op::Mul, x, y));
             smallvec![self.binary(Op::Sub, ac, bd), self.binary(Op::Add, ad, bc)]
         } else {
-            self.call_runtime("runtime.complex128div", &[a, b, c, d], &[Type::F64; 2])
+            self.call_runtime(Entry::complex128div, &[a, b, c, d])
         };
         wide.into_iter().map(|value| self.float_to_float(value, ty)).collect()
     }

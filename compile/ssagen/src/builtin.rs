@@ -2,13 +2,12 @@
 
 use smallvec::smallvec;
 use tuco_ir::{Builtin, ExprId};
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Cond, Likely, Op, Type, Value};
 
 use crate::Lower;
 use crate::memory::{Address, Operand};
 use crate::repr::Class;
-
-const ANY: [Type; 2] = [Type::I64, Type::Ptr];
 
 impl Lower<'_> {
     pub(crate) fn builtin(&mut self, expr: ExprId, builtin: Builtin, args: &[ExprId]) -> Operand {
@@ -45,8 +44,8 @@ impl Lower<'_> {
                 }))
             }
             Builtin::Receive => self.receive(args[0]),
-            Builtin::Recover => Operand::Scalars(self.call_runtime("runtime.gorecover", &[], &ANY)),
-            Builtin::DeferFrame => Operand::Scalars(self.call_runtime("runtime.deferrangefunc", &[], &ANY)),
+            Builtin::Recover => Operand::Scalars(self.call_runtime(Entry::gorecover, &[])),
+            Builtin::DeferFrame => Operand::Scalars(self.call_runtime(Entry::deferrangefunc, &[])),
             Builtin::UnsafeAdd => {
                 let (pointer, offset) = (self.scalar(args[0]), self.word(args[1]));
                 self.binary(Op::AddPtr, pointer, offset).into()
@@ -68,23 +67,23 @@ impl Lower<'_> {
             Builtin::Clear => self.clear(args[0]),
             Builtin::Close => {
                 let channel = self.scalar(args[0]);
-                self.call_runtime("runtime.closechan", &[channel], &[]);
+                self.call_runtime(Entry::closechan, &[channel]);
             }
             Builtin::Delete => self.map_delete(args[0], args[1]),
             Builtin::Panic => {
                 let value = self.scalars(args[0]);
-                self.call_runtime_to_panic("runtime.gopanic", &value);
+                self.call_runtime_to_panic(Entry::gopanic, &value);
             }
             Builtin::PanicRangeState => {
                 let state = self.word(args[0]);
-                self.call_runtime_to_panic("runtime.panicrangestate", &[state]);
+                self.call_runtime_to_panic(Entry::panicrangestate, &[state]);
             }
             Builtin::Print | Builtin::Println => self.print(args, builtin == Builtin::Println),
             Builtin::Send => self.send(args[0], args[1]),
             Builtin::CheckWrapperReceiver => {
                 let receiver = self.scalar(args[0]);
                 let ok = self.compare_with(Cond::Ne, receiver, 0);
-                self.check(ok, "runtime.panicwrap");
+                self.check(ok, Entry::panicwrap);
             }
             Builtin::CheckNil => {
                 let pointer = self.scalar(args[0]);
@@ -125,9 +124,9 @@ impl Lower<'_> {
                 )
             }
             (Class::Chan, _) => {
-                let function = if builtin == Builtin::Len { "runtime.chanlen" } else { "runtime.chancap" };
+                let function = if builtin == Builtin::Len { Entry::chanlen } else { Entry::chancap };
                 let channel = self.scalar(operand);
-                self.call_runtime_for(function, &[channel], Type::I64)
+                self.runtime_value(function, &[channel])
             }
             (Class::String, _) if self.converted_from(operand, Class::Slice).is_some() => {
                 self.borrowed_string(operand)[1]
@@ -137,7 +136,7 @@ impl Lower<'_> {
                 Some(string) if self.holds_bytes(operand) => self.part_of(string, 1),
                 Some(string) => {
                     let string = self.scalars(string);
-                    self.call_runtime_for("runtime.countrunes", &string, Type::I64)
+                    self.runtime_value(Entry::countrunes, &string)
                 }
                 None => self.part_of(operand, 1),
             },
@@ -149,7 +148,7 @@ impl Lower<'_> {
         let (repr, values) = (self.repr(ty), self.scalars(operand));
         if repr.class == Class::Map {
             let descriptor = self.descriptor(ty);
-            self.call_runtime("runtime.mapclear", &[descriptor, values[0]], &[]);
+            self.call_runtime(Entry::mapclear, &[descriptor, values[0]]);
         } else {
             let zero = self.int(0);
             self.clear_elements(repr.elem, values[0], zero, values[1]);

@@ -3,6 +3,9 @@
 use smallvec::{SmallVec, smallvec};
 use tuco_ir::{Callee, ExprId, ExprKind, FuncId, FuncKey, LocalId, MethodName, Pragmas};
 use tuco_obj::{Abi, Reloc, Sym};
+use tuco_platform::layout::WORD;
+use tuco_platform::layout::descriptor::ITAB_METHODS;
+use tuco_platform::runtime::{Entry, Scalar};
 use tuco_ssa::{CallData, CallTarget, Op, Type, Value};
 use tuco_types::TypeId;
 
@@ -10,9 +13,6 @@ use crate::Lower;
 use crate::abi::CallLayout;
 use crate::emit::Scalars;
 use crate::memory::{Address, Operand};
-
-/// The offset of the first method in an itab.
-const ITAB_METHODS: u64 = 24;
 
 pub(crate) type Operands = SmallVec<[Operand; 4]>;
 
@@ -71,7 +71,7 @@ impl Lower<'_> {
             Destination::Symbol(sym) => self.cx.symbols.abi(sym),
             _ => Abi::Internal,
         };
-        let layout = CallLayout::new(program.types, self.reprs, abi, params, result_types);
+        let layout = CallLayout::new(self.cx, self.reprs, abi, params, result_types);
         let values = self.call(destination, &layout, operands, |index| results[index].is_some());
         for pointer in kept_alive {
             self.effect(Op::KeepAlive, &[pointer]);
@@ -157,7 +157,7 @@ impl Lower<'_> {
             Destination::Symbol(sym) => (CallTarget::Static(sym), self.cx.symbols.abi(sym), smallvec![]),
             Destination::Method { itab, index } => {
                 self.nil_check(itab);
-                let code = self.load(Type::I64, Address::at(itab).plus(ITAB_METHODS + 8 * index));
+                let code = self.load(Type::I64, Address::at(itab).plus(u64::from(ITAB_METHODS) + WORD * index));
                 (CallTarget::Indirect, Abi::Internal, smallvec![code])
             }
             Destination::Closure(closure) => {
@@ -200,8 +200,8 @@ impl Lower<'_> {
         Address::at(self.push(Op::ArgsAddr, Type::Ptr, &[]))
     }
 
-    pub(crate) fn runtime_function(&mut self, name: &'static str) -> Sym {
-        *self.runtime_functions.entry(name).or_insert_with(|| self.cx.symbols.func(name))
+    pub(crate) fn runtime_function(&mut self, entry: Entry) -> Sym {
+        *self.runtime_functions.entry(entry).or_insert_with(|| self.cx.symbols.func(entry.symbol()))
     }
 
     /// Calls a function whose arguments and results all fit in registers.
@@ -213,17 +213,37 @@ impl Lower<'_> {
         results.iter().map(|&ty| self.push(Op::Result(registers.next(ty)), ty, &[call])).collect()
     }
 
-    pub(crate) fn call_runtime(&mut self, name: &'static str, args: &[Value], results: &[Type]) -> Scalars {
-        let sym = self.runtime_function(name);
-        self.call_symbol(sym, args, results)
+    pub(crate) fn call_runtime(&mut self, entry: Entry, args: &[Value]) -> Scalars {
+        let signature = entry.signature();
+        // Pointers and integers are interchangeable as operands.
+        let register = |ty: Type| (ty.size(), ty.is_float());
+        let params = signature.params.iter().map(|&param| register(ssa_type(param)));
+        debug_assert!(params.eq(args.iter().map(|&arg| register(self.type_of(arg)))), "bad arguments for {entry:?}");
+
+        let results: SmallVec<[Type; 3]> = signature.results.iter().copied().map(ssa_type).collect();
+        let sym = self.runtime_function(entry);
+        self.call_symbol(sym, args, &results)
     }
 
-    pub(crate) fn call_runtime_for(&mut self, name: &'static str, args: &[Value], result: Type) -> Value {
-        self.call_runtime(name, args, &[result])[0]
+    /// Calls a function that has one result.
+    pub(crate) fn runtime_value(&mut self, entry: Entry, args: &[Value]) -> Value {
+        self.call_runtime(entry, args)[0]
     }
 
-    pub(crate) fn call_runtime_to_panic(&mut self, name: &'static str, args: &[Value]) {
-        self.call_runtime(name, args, &[]);
+    pub(crate) fn call_runtime_to_panic(&mut self, entry: Entry, args: &[Value]) {
+        self.call_runtime(entry, args);
         self.b.terminate(Op::Unreachable, &[], &[]);
+    }
+}
+
+fn ssa_type(scalar: Scalar) -> Type {
+    match scalar {
+        Scalar::Bool => Type::BOOL,
+        Scalar::Int16 => Type::I16,
+        Scalar::Int32 => Type::I32,
+        Scalar::Int | Scalar::Descriptor => Type::I64,
+        Scalar::Float32 => Type::F32,
+        Scalar::Float64 => Type::F64,
+        Scalar::Pointer => Type::Ptr,
     }
 }

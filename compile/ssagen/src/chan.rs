@@ -1,14 +1,13 @@
 //! Channels and `select`.
 
 use tuco_ir::{ExprId, Label, SelectAction, SelectCase};
+use tuco_platform::layout::records::SELECT_CASE_SIZE;
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Likely, Slot, Type, Value};
 use tuco_types::TypeId;
 
 use crate::Lower;
 use crate::memory::Operand;
-
-/// `runtime.scase`: a channel, and a pointer to the element.
-const CASE_SIZE: u64 = 16;
 
 /// A case whose operands are evaluated.
 struct ReadyCase<'a> {
@@ -32,12 +31,12 @@ impl Lower<'_> {
             None => self.int(0),
         };
         let descriptor = self.descriptor(ty);
-        self.call_runtime_for("runtime.makechan", &[descriptor, size], Type::Ptr)
+        self.runtime_value(Entry::makechan, &[descriptor, size])
     }
 
     pub(crate) fn send(&mut self, channel: ExprId, value: ExprId) {
         let args = [self.scalar(channel), self.sent_element(value)];
-        self.call_runtime("runtime.chansend1", &args, &[]);
+        self.call_runtime(Entry::chansend1, &args);
     }
 
     /// The value is copied, since its variable may change while the sender waits.
@@ -58,13 +57,13 @@ impl Lower<'_> {
 
     pub(crate) fn receive(&mut self, channel: ExprId) -> Operand {
         let (value, (buffer, element)) = (self.scalar(channel), self.receive_buffer(channel, true));
-        self.call_runtime("runtime.chanrecv1", &[value, element], &[]);
+        self.call_runtime(Entry::chanrecv1, &[value, element]);
         buffer.map_or(Operand::Zero, Operand::Temporary)
     }
 
     pub(crate) fn try_receive(&mut self, channel: ExprId, is_wanted: bool) -> (Operand, Value) {
         let (value, (buffer, element)) = (self.scalar(channel), self.receive_buffer(channel, is_wanted));
-        let ok = self.call_runtime_for("runtime.chanrecv2", &[value, element], Type::BOOL);
+        let ok = self.runtime_value(Entry::chanrecv2, &[value, element]);
         (buffer.map_or(Operand::Zero, Operand::Temporary), ok)
     }
 
@@ -72,7 +71,7 @@ impl Lower<'_> {
         let mut cases: Vec<ReadyCase<'_>> = cases.iter().map(|case| self.ready_case(case)).collect();
         match (&cases[..], default) {
             ([], Some(default)) => self.goto(default),
-            ([], None) => self.call_runtime_to_panic("runtime.block", &[]),
+            ([], None) => self.call_runtime_to_panic(Entry::block, &[]),
             ([only], _) => self.select_one(only, default),
             _ => {
                 cases.sort_by_key(|case| !case.is_send());
@@ -94,10 +93,10 @@ impl Lower<'_> {
         self.b.pos = only.case.pos;
         let (channel, element) = (only.channel, only.element);
         let results = match (only.is_send(), default) {
-            (true, None) => self.call_runtime("runtime.chansend1", &[channel, element], &[]),
-            (false, None) => self.call_runtime("runtime.chanrecv2", &[channel, element], &[Type::BOOL]),
-            (true, Some(_)) => self.call_runtime("runtime.selectnbsend", &[channel, element], &[Type::BOOL]),
-            (false, Some(_)) => self.call_runtime("runtime.selectnbrecv", &[element, channel], &[Type::BOOL; 2]),
+            (true, None) => self.call_runtime(Entry::chansend1, &[channel, element]),
+            (false, None) => self.call_runtime(Entry::chanrecv2, &[channel, element]),
+            (true, Some(_)) => self.call_runtime(Entry::selectnbsend, &[channel, element]),
+            (false, Some(_)) => self.call_runtime(Entry::selectnbrecv, &[element, channel]),
         };
         if let Some(default) = default {
             let default = self.label(default);
@@ -109,16 +108,17 @@ impl Lower<'_> {
     /// `cases` has the sends first, as `selectgo` wants them.
     fn select_among(&mut self, cases: &[ReadyCase<'_>], default: Option<Label>) {
         let count = cases.len() as u64;
-        let (records, order) = (self.raw_slot(count * CASE_SIZE, 0..cases.len() * 2), self.raw_slot(count * 4, []));
+        let (records, order) =
+            (self.raw_slot(count * SELECT_CASE_SIZE, 0..cases.len() * 2), self.raw_slot(count * 4, []));
         let (records, order) = (self.init_slot(records), self.init_slot(order));
-        for (case, offset) in cases.iter().zip((0..).step_by(CASE_SIZE as usize)) {
+        for (case, offset) in cases.iter().zip((0..).step_by(SELECT_CASE_SIZE as usize)) {
             self.store(Type::Ptr, records.plus(offset), case.channel);
             self.store(Type::Ptr, records.plus(offset + 8), case.element);
         }
         let sends = cases.iter().filter(|case| case.is_send()).count() as i64;
         let (nil, blocks) = (self.nil(), self.boolean(default.is_none()));
         let args = [records.base, order.base, nil, self.int(sends), self.int(count as i64 - sends), blocks];
-        let results = self.call_runtime("runtime.selectgo", &args, &[Type::I64, Type::BOOL]);
+        let results = self.call_runtime(Entry::selectgo, &args);
         let arms: Vec<_> = (0..count as i64).map(|index| (index, self.b.block())).collect();
         match default {
             Some(default) => {

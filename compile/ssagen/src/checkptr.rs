@@ -1,6 +1,7 @@
 //! `-d=checkptr`: has the runtime check each conversion that makes a pointer out of `unsafe.Pointer` or `uintptr`.
 
 use tuco_ir::{ExprId, ExprKind, FuncId, FuncKey, LocalId, Pragmas};
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Type, Value};
 use tuco_types::TypeId;
 
@@ -65,13 +66,13 @@ impl Lower<'_> {
         for (&source, index) in sources.iter().zip(0..) {
             self.store(Type::Ptr, array.plus(8 * index), source);
         }
-        self.call_runtime("runtime.checkptrArithmetic", &[pointer, array.base, len, len], &[]);
+        self.call_runtime(Entry::checkptrArithmetic, &[pointer, array.base, len, len]);
     }
 
     /// `count` values of type `elem` at the pointer must be aligned, and lie within one object.
     pub(crate) fn check_alignment(&mut self, pointer: Value, elem: TypeId, count: Value) {
         let descriptor = self.layout_descriptor(elem);
-        self.call_runtime("runtime.checkptrAlignment", &[pointer, descriptor, count], &[]);
+        self.call_runtime(Entry::checkptrAlignment, &[pointer, descriptor, count]);
     }
 
     /// The same for the result of `unsafe.Slice` or `unsafe.String`, of type `ty`.
@@ -79,10 +80,10 @@ impl Lower<'_> {
         let repr = self.repr(ty);
         match repr.class {
             _ if !self.checks_pointers() => {}
-            Class::String => _ = self.call_runtime("runtime.unsafestringcheckptr", &[pointer, len], &[]),
+            Class::String => _ = self.call_runtime(Entry::unsafestringcheckptr, &[pointer, len]),
             _ => {
                 let descriptor = self.layout_descriptor(repr.elem);
-                self.call_runtime("runtime.unsafeslicecheckptr", &[descriptor, pointer, len], &[]);
+                self.call_runtime(Entry::unsafeslicecheckptr, &[descriptor, pointer, len]);
             }
         }
     }

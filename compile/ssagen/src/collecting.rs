@@ -5,6 +5,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use tuco_ir::{Block, Body, Builtin, ExprId, ExprKind, LocalFlags, LocalId, StmtId, StmtKind};
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Cond, Likely, Slot, Type, Value};
 use tuco_types::TypeId;
 
@@ -12,7 +13,6 @@ use crate::Lower;
 use crate::emit::Scalars;
 use crate::memory::Operand;
 use crate::slice::SMALL_BUFFER;
-use crate::string::SLICE;
 
 /// Each candidate is looked for at every mention of a local, so a procedure has only a few.
 const MAX_CANDIDATES: usize = 8;
@@ -160,14 +160,14 @@ impl Lower<'_> {
         self.when(is_in_frame, Likely::Unknown, |this| {
             let repr = this.repr(elem);
             let function = match (repr.has_pointers, collector.reads_capacity) {
-                (true, true) => "runtime.moveSlice",
-                (true, false) => "runtime.moveSliceNoCap",
-                (false, true) => "runtime.moveSliceNoScan",
-                (false, false) => "runtime.moveSliceNoCapNoScan",
+                (true, true) => Entry::moveSlice,
+                (true, false) => Entry::moveSliceNoCap,
+                (false, true) => Entry::moveSliceNoScan,
+                (false, false) => Entry::moveSliceNoCapNoScan,
             };
             let kind = if repr.has_pointers { this.layout_descriptor(elem) } else { this.int(repr.size as i64) };
             let args = [kind, slice[0], slice[1], slice[2]];
-            let moved = this.call_runtime(function, &args[..3 + usize::from(collector.reads_capacity)], &SLICE);
+            let moved = this.call_runtime(function, &args[..3 + usize::from(collector.reads_capacity)]);
             this.write_place(ty, place, Operand::Scalars(moved));
         });
     }
@@ -186,11 +186,11 @@ impl Lower<'_> {
         let args = [slice[0], len, slice[2], count, self.layout_descriptor(elem), buffer, self.int(room as i64)];
         // A capacity that the program can see grows in the runtime's usual steps.
         if collector.reads_capacity {
-            return Some(self.call_runtime("runtime.growsliceBuf", &args, &SLICE));
+            return Some(self.call_runtime(Entry::growsliceBuf, &args));
         }
         let fits = self.known(count).is_some_and(|count| count as u64 <= room);
         let is_first = if fits { self.compare_with(Cond::Eq, slice[2], 0) } else { self.constant(Type::BOOL, 0) };
-        let on_heap = |this: &mut Self| this.call_runtime("runtime.growslice", &args[..5], &SLICE);
+        let on_heap = |this: &mut Self| this.call_runtime(Entry::growslice, &args[..5]);
         Some(self.choose(is_first, Likely::Unknown, |_| smallvec![buffer, len, args[6]], on_heap))
     }
 }

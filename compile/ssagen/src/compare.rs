@@ -1,6 +1,7 @@
 //! Comparisons of every comparable type.
 
 use tuco_ir::{BinaryOp, ExprId, ExprKind};
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Block, Cond, Likely, Op, Type, Value};
 use tuco_types::TypeId;
 
@@ -18,7 +19,7 @@ impl Lower<'_> {
             (BinaryOp::Eq | BinaryOp::Ne, _) => return self.equality(op, left, right),
             (_, Class::String) => {
                 let (x, y) = (self.borrowed_string(left), self.borrowed_string(right));
-                (self.call_runtime_for("runtime.cmpstring", &[x[0], x[1], y[0], y[1]], Type::I64), self.int(0))
+                (self.runtime_value(Entry::cmpstring, &[x[0], x[1], y[0], y[1]]), self.int(0))
             }
             _ => (self.scalar(left), self.scalar(right)),
         };
@@ -140,12 +141,12 @@ impl Lower<'_> {
             Class::String | Class::Interface | Class::Any => {
                 let (x, y) = (self.parts(ty, x), self.parts(ty, y));
                 let (first, function, args) = match repr.class {
-                    Class::String => (1, "runtime.memequal", [x[0], y[0], x[1]]),
-                    Class::Any => (0, "runtime.efaceeq", [x[0], x[1], y[1]]),
-                    _ => (0, "runtime.ifaceeq", [x[0], x[1], y[1]]),
+                    Class::String => (1, Entry::memequal, [x[0], y[0], x[1]]),
+                    Class::Any => (0, Entry::efaceeq, [x[0], x[1], y[1]]),
+                    _ => (0, Entry::ifaceeq, [x[0], x[1], y[1]]),
                 };
                 self.require_same(x[first], y[first], no);
-                let equal = self.call_runtime_for(function, &args, Type::BOOL);
+                let equal = self.runtime_value(function, &args);
                 self.require(equal, Likely::Unknown, no);
             }
             _ => {
@@ -184,7 +185,7 @@ impl Lower<'_> {
     pub(crate) fn require_same_bytes(&mut self, x: Address, y: Address, size: u64, no: Block) {
         if size > MAX_INLINE_BYTES {
             let args = [self.pointer_to(x), self.pointer_to(y), self.int(size as i64)];
-            let equal = self.call_runtime_for("runtime.memequal", &args, Type::BOOL);
+            let equal = self.runtime_value(Entry::memequal, &args);
             return self.require(equal, Likely::Unknown, no);
         }
         for (offset, ty) in chunks(size) {
@@ -203,7 +204,7 @@ impl Lower<'_> {
     pub(crate) fn require_bytes(&mut self, pointer: Value, bytes: &[u8], no: Block) {
         if bytes.len() as u64 > MAX_INLINE_BYTES / 2 {
             let args = [pointer, self.symbol(self.cx.symbols.string(bytes)), self.int(bytes.len() as i64)];
-            let equal = self.call_runtime_for("runtime.memequal", &args, Type::BOOL);
+            let equal = self.runtime_value(Entry::memequal, &args);
             return self.require(equal, Likely::Unknown, no);
         }
         for (offset, ty) in chunks(bytes.len() as u64) {
@@ -217,21 +218,20 @@ impl Lower<'_> {
     /// `min` or `max` of two ordered values.
     pub(crate) fn extreme(&mut self, ty: TypeId, is_max: bool, x: &[Value], y: &[Value]) -> crate::emit::Scalars {
         let function = match (self.repr(ty).class, self.type_of(x[0]), is_max) {
-            (Class::String, _, false) => "runtime.strmin",
-            (Class::String, _, true) => "runtime.strmax",
-            (_, Type::F32, false) => "runtime.fmin32",
-            (_, Type::F32, true) => "runtime.fmax32",
-            (_, Type::F64, false) => "runtime.fmin64",
-            (_, Type::F64, true) => "runtime.fmax64",
+            (Class::String, _, false) => Entry::strmin,
+            (Class::String, _, true) => Entry::strmax,
+            (_, Type::F32, false) => Entry::fmin32,
+            (_, Type::F32, true) => Entry::fmax32,
+            (_, Type::F64, false) => Entry::fmin64,
+            (_, Type::F64, true) => Entry::fmax64,
             (class, ..) => {
                 let (low, high) = if is_max { (x[0], y[0]) } else { (y[0], x[0]) };
                 let replace = self.compare(if class == Class::Signed { Cond::Lt } else { Cond::LtU }, low, high);
                 return smallvec::smallvec![self.push(Op::Select, self.type_of(x[0]), &[replace, y[0], x[0]])];
             }
         };
-        let results: Vec<Type> = x.iter().map(|&value| self.type_of(value)).collect();
-        let call = |this: &mut Self| this.call_runtime(function, &[x, y].concat(), &results);
-        if !results[0].is_float() {
+        let call = |this: &mut Self| this.call_runtime(function, &[x, y].concat());
+        if !self.type_of(x[0]).is_float() {
             return call(self);
         }
         // Only NaNs and equal values, which may be zeros of two signs, need the runtime.

@@ -16,7 +16,7 @@ impl Lower<'_> {
         let (from_class, to_repr) = (self.repr(from).class, self.repr(to));
         match (from_class, to_repr.class) {
             // The conversion rounds, so the operation that made the value is not fused with the next.
-            (Float, Float) if self.cx.options.cpu_level >= 3 => {
+            (Float, Float) if self.cx.configuration.has_fused_multiply_add() => {
                 let (value, ty) = (self.scalar(operand), self.scalar_type(to));
                 self.push(Op::FloatToFloat, ty, &[value]).into()
             }

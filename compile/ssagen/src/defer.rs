@@ -4,6 +4,8 @@
 //! every return calls the closures directly. Others register a record with the runtime.
 
 use tuco_ir::{Builtin, Callee, ExprId, ExprKind, Intrinsic, StmtId, StmtKind};
+use tuco_platform::layout::records::{DEFER_FUNC, DEFER_SIZE};
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Cond, Likely, Op, OpenDefers, Type, Variable};
 
 use crate::Lower;
@@ -14,8 +16,6 @@ use crate::call::{Destination, Operands};
 const MAX_OPEN_CODED: u32 = 8;
 /// Every return repeats every open-coded call.
 const MAX_OPEN_CODED_CALLS: u32 = 24;
-const RECORD_SIZE: u64 = 48;
-const RECORD_FUNC: u64 = 24;
 
 /// What must be known about a procedure's statements before the first is lowered.
 #[derive(Default)]
@@ -106,14 +106,14 @@ impl Lower<'_> {
 
     pub(crate) fn go_statement(&mut self, func: ExprId) {
         let closure = self.scalar(func);
-        self.call_runtime("runtime.newproc", &[closure], &[]);
+        self.call_runtime(Entry::newproc, &[closure]);
     }
 
     pub(crate) fn defer_statement(&mut self, func: ExprId, frame: Option<ExprId>) {
         let closure = self.scalar(func);
         if let Some(frame) = frame {
             let frame = self.scalars(frame);
-            self.call_runtime("runtime.deferprocat", &[closure, frame[0], frame[1]], &[]);
+            self.call_runtime(Entry::deferprocat, &[closure, frame[0], frame[1]]);
             return;
         }
         match self.frame.defers {
@@ -125,14 +125,14 @@ impl Lower<'_> {
             }
             _ if self.frame.loop_depth == 0 => {
                 // The runtime finds the record's pointers through its list, so the slot shows none.
-                let record = self.raw_slot(RECORD_SIZE, []);
+                let record = self.raw_slot(DEFER_SIZE, []);
                 self.b.func.slots[record].pinned = true;
                 let record = self.init_slot(record);
                 self.exempt_from_audit(record.base);
-                self.store(Type::Ptr, record.plus(RECORD_FUNC), closure);
-                self.call_runtime("runtime.deferprocStack", &[record.base], &[]);
+                self.store(Type::Ptr, record.plus(DEFER_FUNC), closure);
+                self.call_runtime(Entry::deferprocStack, &[record.base]);
             }
-            _ => _ = self.call_runtime("runtime.deferproc", &[closure], &[]),
+            _ => _ = self.call_runtime(Entry::deferproc, &[closure]),
         }
     }
 
@@ -146,7 +146,7 @@ impl Lower<'_> {
     /// No jump goes back over an open-coded statement, so only those lowered so far can have run.
     pub(crate) fn run_defers(&mut self) {
         let Defers::OpenCoded { slots, bits, count } = self.frame.defers else {
-            self.call_runtime("runtime.deferreturn", &[], &[]);
+            self.call_runtime(Entry::deferreturn, &[]);
             return;
         };
         for index in (0..count).rev() {
@@ -168,7 +168,7 @@ impl Lower<'_> {
             let exit = self.b.block();
             self.b.func.deferred_exit = Some(exit);
             self.b.enter_open(exit);
-            self.call_runtime("runtime.deferreturn", &[], &[]);
+            self.call_runtime(Entry::deferreturn, &[]);
             self.leave_with_pinned_results();
         }
     }

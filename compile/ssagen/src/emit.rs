@@ -2,6 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use tuco_obj::Sym;
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Block, Cond, Likely, Op, Type, Value};
 use tuco_types::TypeId;
 
@@ -143,7 +144,7 @@ impl Lower<'_> {
     }
 
     /// Calls the runtime's `panic` function unless `ok` holds.
-    pub(crate) fn check(&mut self, ok: Value, panic: &'static str) {
+    pub(crate) fn check(&mut self, ok: Value, panic: Entry) {
         let panic = self.runtime_function(panic);
         self.effect(Op::Check(panic), &[ok]);
     }

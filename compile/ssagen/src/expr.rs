@@ -2,6 +2,7 @@
 
 use smallvec::smallvec;
 use tuco_ir::{BinaryOp, ExprId, ExprKind, UnaryOp};
+use tuco_platform::runtime;
 use tuco_ssa::{Block, Bounds, Likely, Op, Type, Value, Variable};
 use tuco_types::TypeId;
 
@@ -177,7 +178,7 @@ impl Lower<'_> {
             (None, sequence @ (Operand::Memory(_) | Operand::Temporary(_))) => self.in_memory(ty, sequence),
             (None, Operand::Zero) => return Operand::Zero,
             // The check has failed. Code that follows still needs a place to name.
-            (None, _) if repr.len == 0 => Address::at(self.runtime_variable("runtime.zerobase")),
+            (None, _) if repr.len == 0 => Address::at(self.runtime_variable(runtime::ZERO_BASE)),
             // Its one element, or one of several without a size.
             (None, sequence) => return sequence,
         };

@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 use tuco_ir::FuncId;
 use tuco_obj::Abi;
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Block, Cond, FuncFlags, Op, Type, Value};
 use tuco_types::TypeId;
 
@@ -39,7 +40,7 @@ impl Lower<'_> {
             return self.b.terminate(Op::TailCall(target), &[], &[]);
         }
         let (params, results) = (signature.params.iter().copied(), signature.results.iter().copied());
-        let layout = CallLayout::new(types, self.reprs, other, params, results);
+        let layout = CallLayout::new(self.cx, self.reprs, other, params, results);
         let results = self.call(Destination::Symbol(target), &layout, args, |_| true);
         self.leave(results);
     }
@@ -140,27 +141,27 @@ impl Lower<'_> {
                     Span::Field { offset, ty } => self.hash(ty, value.plus(offset), seed),
                 });
             }
-            (Class::String, _) => "runtime.strhash",
-            (Class::Float, 4) => "runtime.f32hash",
-            (Class::Float, _) => "runtime.f64hash",
-            (Class::Complex, 8) => "runtime.c64hash",
-            (Class::Complex, _) => "runtime.c128hash",
-            (Class::Interface, _) => "runtime.interhash",
-            (Class::Any, _) => "runtime.nilinterhash",
+            (Class::String, _) => Entry::strhash,
+            (Class::Float, 4) => Entry::f32hash,
+            (Class::Float, _) => Entry::f64hash,
+            (Class::Complex, 8) => Entry::c64hash,
+            (Class::Complex, _) => Entry::c128hash,
+            (Class::Interface, _) => Entry::interhash,
+            (Class::Any, _) => Entry::nilinterhash,
             (class, _) => panic!("{class:?} values cannot be hashed"),
         };
         let pointer = self.pointer_to(value);
-        self.call_runtime_for(function, &[pointer, seed], Type::I64)
+        self.runtime_value(function, &[pointer, seed])
     }
 
     fn hash_bytes(&mut self, value: Address, size: u64, seed: Value) -> Value {
         let pointer = self.pointer_to(value);
         match size {
-            4 => self.call_runtime_for("runtime.memhash32", &[pointer, seed], Type::I64),
-            8 => self.call_runtime_for("runtime.memhash64", &[pointer, seed], Type::I64),
+            4 => self.runtime_value(Entry::memhash32, &[pointer, seed]),
+            8 => self.runtime_value(Entry::memhash64, &[pointer, seed]),
             _ => {
                 let size = self.int(size as i64);
-                self.call_runtime_for("runtime.memhash", &[pointer, seed, size], Type::I64)
+                self.runtime_value(Entry::memhash, &[pointer, seed, size])
             }
         }
     }

@@ -3,6 +3,8 @@
 use smallvec::smallvec;
 use tuco_ir::ExprId;
 use tuco_obj::{Reloc, RelocKind};
+use tuco_platform::layout::descriptor;
+use tuco_platform::runtime::{self, Entry};
 use tuco_ssa::{Cond, Likely, Op, Type, Value};
 use tuco_types::TypeId;
 
@@ -11,9 +13,9 @@ use crate::emit::Scalars;
 use crate::memory::{Address, Operand};
 use crate::repr::Class;
 
-const ITAB_TYPE: u64 = 8;
-/// Where a type descriptor has its hash. The copy in an itab is no use: it is zero in those that the runtime builds.
-pub(crate) const HASH_OFFSET: u64 = 16;
+/// Where a type descriptor has its hash. The copy in an itab is no use: it is zero in those that the
+/// runtime builds.
+pub(crate) const HASH_OFFSET: u64 = descriptor::common::HASH as u64;
 const MAX_BOXED_IN_FRAME: u64 = 1024;
 
 impl Lower<'_> {
@@ -49,10 +51,10 @@ impl Lower<'_> {
         }
         if repr.size == 0 {
             self.locate(operand);
-            return self.runtime_variable("runtime.zerobase");
+            return self.runtime_variable(runtime::ZERO_BASE);
         }
         if repr.size == 1 && repr.is_scalar() {
-            let (byte, table) = (self.scalar(operand), self.runtime_variable("runtime.staticuint64s"));
+            let (byte, table) = (self.scalar(operand), self.runtime_variable(runtime::SMALL_NUMBERS));
             let index = self.resize(byte, Type::I64, false);
             let address = self.element(Address::at(table), index, 8);
             return self.pointer_to(address);
@@ -68,11 +70,11 @@ impl Lower<'_> {
         // These spare the allocation for small numbers and empty values.
         let is_number = repr.part_count() == 1 && u64::from(self.scalar_type(ty).size()) == repr.size;
         let function = match (repr.class, repr.size) {
-            (Class::String, _) => "runtime.convTstring",
-            (Class::Slice, _) if repr.has_pointers => "runtime.convTslice",
-            (_, 2) if is_number => "runtime.convT16",
-            (_, 4) if is_number => "runtime.convT32",
-            (_, 8) if is_number => "runtime.convT64",
+            (Class::String, _) => Entry::convTstring,
+            (Class::Slice, _) if repr.has_pointers => Entry::convTslice,
+            (_, 2) if is_number => Entry::convT16,
+            (_, 4) if is_number => Entry::convT32,
+            (_, 8) if is_number => Entry::convT64,
             _ => {
                 let address = self.allocate(ty, false);
                 self.write(ty, address, value);
@@ -83,7 +85,7 @@ impl Lower<'_> {
         if is_number {
             args[0] = self.reinterpret(args[0], Type::int(repr.size));
         }
-        self.call_runtime_for(function, &args, Type::Ptr)
+        self.runtime_value(function, &args)
     }
 
     /// The value that an interface with this second word holds.
@@ -110,7 +112,7 @@ impl Lower<'_> {
     pub(crate) fn dynamic_type(&mut self, interface: TypeId, word: Value) -> Value {
         match self.repr(interface).class {
             Class::Any => word,
-            _ => self.load(Type::I64, Address::at(word).plus(ITAB_TYPE)),
+            _ => self.load(Type::I64, Address::at(word).plus(descriptor::ITAB_TYPE.into())),
         }
     }
 
@@ -153,7 +155,7 @@ impl Lower<'_> {
         self.b.branch(is_taken, Likely::True, head, miss);
 
         self.b.enter(miss);
-        let found = self.call_runtime_for("runtime.typeAssert", &[record, ty], Type::I64);
+        let found = self.runtime_value(Entry::typeAssert, &[record, ty]);
         self.b.assign(itab, found);
         self.b.jump(done);
         self.b.enter(hit);
@@ -180,7 +182,7 @@ impl Lower<'_> {
             let is_nil = self.compare_with(Cond::Eq, words[0], 0);
             self.when(is_nil, Likely::False, |this| {
                 let wanted = this.descriptor(ty);
-                this.call_runtime_to_panic("runtime.panicnildottype", &[wanted]);
+                this.call_runtime_to_panic(Entry::panicnildottype, &[wanted]);
             });
             let dynamic = self.dynamic_type(from, words[0]);
             let word = if class == Class::Any { dynamic } else { self.find_itab(dynamic, ty, false) };
@@ -190,7 +192,7 @@ impl Lower<'_> {
         let fails = self.unary(Op::Not, holds);
         self.when(fails, Likely::False, |this| {
             let function =
-                if this.repr(from).class == Class::Any { "runtime.panicdottypeE" } else { "runtime.panicdottypeI" };
+                if this.repr(from).class == Class::Any { Entry::panicdottypeE } else { Entry::panicdottypeI };
             let args = [words[0], this.descriptor(ty), this.descriptor(from)];
             this.call_runtime_to_panic(function, &args);
         });

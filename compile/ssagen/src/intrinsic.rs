@@ -4,17 +4,13 @@ use smallvec::smallvec;
 use tuco_base::Diagnostic;
 use tuco_ir::{ExprId, ExprKind, FuncId, Intrinsic, LocalId, Pragmas};
 use tuco_obj::Abi;
+use tuco_platform::Feature;
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Cond, Likely, Op, Rounding, Type, Value};
 
 use crate::Lower;
 use crate::emit::Scalars;
 use crate::memory::Address;
-
-/// An instruction that older processors lack: the `GOAMD64` level that has it, and the runtime's flag for it.
-type Feature = (u8, &'static str);
-const POPCNT: Feature = (2, "runtime.x86HasPOPCNT");
-const ROUND: Feature = (2, "runtime.x86HasSSE41");
-const FMA: Feature = (3, "runtime.x86HasFMA");
 
 impl Lower<'_> {
     pub(crate) fn intrinsic(
@@ -79,6 +75,7 @@ impl Lower<'_> {
     /// `result` is the type of the first result, if that is wanted.
     fn operation(&mut self, intrinsic: Intrinsic, func: FuncId, args: &[Value], result: Option<Type>) -> Scalars {
         use Intrinsic::*;
+        let arch = self.cx.configuration.target.arch;
         let value = match intrinsic {
             GetG => self.push(Op::GetG, Type::Ptr, &[]),
             CallerPc => self.push(Op::CallerPc, Type::I64, &[]),
@@ -111,7 +108,7 @@ impl Lower<'_> {
                 let wide = self.at_least_32_bits(args[0]);
                 self.push(Op::BitLen, Type::I64, &[wide])
             }
-            OnesCount => self.if_supported(POPCNT, func, args, Type::I64, |this| {
+            OnesCount => self.if_supported(arch.population_count, func, args, Type::I64, |this| {
                 let wide = this.at_least_32_bits(args[0]);
                 this.push(Op::PopCount, Type::I64, &[wide])
             }),
@@ -123,7 +120,7 @@ impl Lower<'_> {
             Div64 => {
                 self.check_divisor(args[2]);
                 let fits = self.compare(Cond::LtU, args[0], args[2]);
-                self.check(fits, "runtime.panicoverflow");
+                self.check(fits, Entry::panicoverflow);
                 return self.wide(Op::DivWide, args);
             }
             MulOverflow => {
@@ -136,7 +133,9 @@ impl Lower<'_> {
             Ceil => self.round(Rounding::Up, func, args),
             Trunc => self.round(Rounding::TowardZero, func, args),
             RoundToEven => self.round(Rounding::Even, func, args),
-            Fma => self.if_supported(FMA, func, args, Type::F64, |this| this.push(Op::Fma, Type::F64, args)),
+            Fma => self.if_supported(arch.fused_multiply_add, func, args, Type::F64, |this| {
+                this.push(Op::Fma, Type::F64, args)
+            }),
             FuncPcAbi0 | FuncPcAbiInternal | EscapeNonString | KeepAlive => {
                 unreachable!("their operands are not scalars")
             }
@@ -182,22 +181,23 @@ impl Lower<'_> {
     }
 
     fn round(&mut self, mode: Rounding, func: FuncId, args: &[Value]) -> Value {
-        self.if_supported(ROUND, func, args, Type::F64, |this| this.unary(Op::Round(mode), args[0]))
+        let rounding = self.cx.configuration.target.arch.rounding;
+        self.if_supported(rounding, func, args, Type::F64, |this| this.unary(Op::Round(mode), args[0]))
     }
 
     /// Uses an instruction where the processor has it, and calls the function's Go code elsewhere.
     fn if_supported(
         &mut self,
-        (level, flag): Feature,
+        feature: Feature,
         func: FuncId,
         args: &[Value],
         result: Type,
         instruction: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
-        if self.cx.options.cpu_level >= level {
+        if self.cx.configuration.level >= feature.level {
             return instruction(self);
         }
-        let flag = self.runtime_variable(flag);
+        let flag = self.runtime_variable(feature.flag);
         let is_supported = self.load(Type::BOOL, Address::at(flag));
         let call = |this: &mut Self| this.call_symbol(this.cx.catalog.func_symbol(func), args, &[result])[0];
         self.choose_one(is_supported, Likely::True, instruction, call)

@@ -43,6 +43,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_base::Pos;
 use tuco_ir::{Body, FuncId, Label, ProcId, Program};
 use tuco_obj::{Abi, Reloc, Sym, Symbols};
+use tuco_platform::Configuration;
+use tuco_platform::runtime::Entry;
 use tuco_rtdata::Catalog;
 use tuco_ssa::{Block, Builder, Func};
 use tuco_types::TypeId;
@@ -58,6 +60,7 @@ pub struct Context<'a> {
     pub symbols: &'a Symbols,
     /// The Go functions that this package's assembly defines with ABI0, which are called without their wrappers.
     pub abi0_functions: &'a FxHashSet<Sym>,
+    pub configuration: &'a Configuration,
     pub options: Options,
 }
 
@@ -69,8 +72,6 @@ pub struct Options {
     pub list_variables: bool,
     /// Whether the package is part of the runtime, where no code may be preempted.
     pub runtime_package: bool,
-    /// `GOAMD64`, from 1 to 4. Below 2 or 3, some intrinsics test for their instruction at run time.
-    pub cpu_level: u8,
     /// `-d=checkptr`.
     pub check_pointers: bool,
     /// `-d=maymorestack`: called on entry to each procedure that may grow its stack.
@@ -118,7 +119,7 @@ pub struct Generator {
     reprs: repr::Reprs,
     locals: local::Locals,
     labels: FxHashMap<Label, Block>,
-    runtime_functions: FxHashMap<&'static str, Sym>,
+    runtime_functions: FxHashMap<Entry, Sym>,
     no_body: Body,
 }
 
@@ -177,7 +178,7 @@ struct Lower<'a> {
     reprs: &'a mut repr::Reprs,
     locals: &'a mut local::Locals,
     labels: &'a mut FxHashMap<Label, Block>,
-    runtime_functions: &'a mut FxHashMap<&'static str, Sym>,
+    runtime_functions: &'a mut FxHashMap<Entry, Sym>,
     frame: proc::Frame,
     notes: Notes,
 }

@@ -2,6 +2,10 @@
 
 use tuco_base::List;
 use tuco_ir::{BinaryOp, Builtin, ExprId, ExprKind};
+use tuco_platform::layout::map::{
+    EMPTY_GROUP, GROUP_SLOTS, HEADER_DIRECTORY, HEADER_SEED, HEADER_SIZE, MAX_INLINE_BYTES, ZERO_VALUE_SIZE,
+};
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Cond, Likely, Type, Value};
 use tuco_types::TypeId;
 
@@ -9,17 +13,8 @@ use crate::Lower;
 use crate::memory::{Address, Operand};
 use crate::repr::Class;
 
-const GROUP_SLOTS: i64 = 8;
-/// The control word of a group whose slots are all empty.
-const EMPTY_GROUP: i64 = 0x8080_8080_8080_8080_u64 as i64;
-/// `internal/runtime/maps.Map`.
-const HEADER_SIZE: u64 = 48;
-const HEADER_SEED: u64 = 8;
-const HEADER_DIRECTORY: u64 = 16;
-/// Larger elements are stored indirectly, which the functions for special keys do not handle.
-const MAX_DIRECT_ELEM: u64 = 128;
-/// The size of `runtime.zeroVal`, which a lookup points to when it finds nothing.
-const ZERO_VALUE_SIZE: u64 = 1024;
+/// A map for this many entries has a single group.
+const SMALL_MAP: i64 = GROUP_SLOTS as i64;
 /// From this many constant entries, a literal is a loop over static data.
 const MIN_LOOPED_ENTRIES: usize = 8;
 
@@ -33,44 +28,45 @@ enum KeyKind {
     String,
 }
 
-type Functions = [&'static str; 5];
+type Functions = [Entry; 5];
 
-macro_rules! map_functions {
-    ($name:literal, $for_pointers:literal) => {
-        [
-            concat!("runtime.", $name),
-            concat!("runtime.", $name, "_fast32"),
-            concat!("runtime.", $name, "_fast64"),
-            concat!("runtime.", $name, $for_pointers),
-            concat!("runtime.", $name, "_faststr"),
-        ]
-    };
-}
-
-const READ: Functions = map_functions!("mapaccess1", "_fast64");
-const LOOKUP: Functions = map_functions!("mapaccess2", "_fast64");
-const ASSIGN: Functions = map_functions!("mapassign", "_fast64ptr");
-const DELETE: Functions = map_functions!("mapdelete", "_fast64");
+const READ: Functions = {
+    use Entry::*;
+    [mapaccess1, mapaccess1_fast32, mapaccess1_fast64, mapaccess1_fast64, mapaccess1_faststr]
+};
+const LOOKUP: Functions = {
+    use Entry::*;
+    [mapaccess2, mapaccess2_fast32, mapaccess2_fast64, mapaccess2_fast64, mapaccess2_faststr]
+};
+/// Only a key that is stored needs a write barrier, and so a function of its own for pointers.
+const ASSIGN: Functions = {
+    use Entry::*;
+    [mapassign, mapassign_fast32, mapassign_fast64, mapassign_fast64ptr, mapassign_faststr]
+};
+const DELETE: Functions = {
+    use Entry::*;
+    [mapdelete, mapdelete_fast32, mapdelete_fast64, mapdelete_fast64, mapdelete_faststr]
+};
 
 /// A map and a key, both evaluated.
 #[derive(Clone)]
-struct Entry {
+struct Access {
     ty: TypeId,
     map: Value,
     key: Operand,
 }
 
 impl Lower<'_> {
-    fn entry(&mut self, map: ExprId, key: ExprId) -> Entry {
-        Entry { ty: self.body[map].ty, map: self.scalar(map), key: self.value(key) }
+    fn entry(&mut self, map: ExprId, key: ExprId) -> Access {
+        Access { ty: self.body[map].ty, map: self.scalar(map), key: self.value(key) }
     }
 
     /// An entry whose key is not kept.
-    fn sought_entry(&mut self, map: ExprId, key: ExprId) -> Entry {
+    fn sought_entry(&mut self, map: ExprId, key: ExprId) -> Access {
         if self.class_of(key) != Class::String {
             return self.entry(map, key);
         }
-        Entry { ty: self.body[map].ty, map: self.scalar(map), key: Operand::Scalars(self.borrowed_string(key)) }
+        Access { ty: self.body[map].ty, map: self.scalar(map), key: Operand::Scalars(self.borrowed_string(key)) }
     }
 
     fn key_kind(&mut self, map: TypeId) -> KeyKind {
@@ -78,7 +74,8 @@ impl Lower<'_> {
         let key = self.repr(map.key);
         let is_one_word = key.part_count() == 1 && self.is_plain_memory(map.key);
         match key.size {
-            _ if self.repr(map.elem).size > MAX_DIRECT_ELEM => KeyKind::General,
+            // The functions for special keys do not handle elements that are stored indirectly.
+            _ if self.repr(map.elem).size > MAX_INLINE_BYTES => KeyKind::General,
             _ if key.class == Class::String => KeyKind::String,
             4 if is_one_word => KeyKind::Bits32,
             8 if is_one_word && key.has_pointers => KeyKind::Pointer,
@@ -87,19 +84,19 @@ impl Lower<'_> {
         }
     }
 
-    fn map_call(&mut self, functions: Functions, entry: Entry, results: &[Type]) -> crate::emit::Scalars {
+    fn map_call(&mut self, functions: Functions, entry: Access) -> crate::emit::Scalars {
         let (kind, key_type) = (self.key_kind(entry.ty), self.repr(entry.ty).key);
         let mut args: crate::emit::Scalars = smallvec::smallvec![self.descriptor(entry.ty), entry.map];
         match kind {
             KeyKind::General => args.push(self.pointer_to_value(key_type, entry.key)),
             _ => args.extend(self.parts(key_type, entry.key)),
         }
-        self.call_runtime(functions[kind as usize], &args, results)
+        self.call_runtime(functions[kind as usize], &args)
     }
 
     /// Where the element for a key is, which is added if it is new.
-    fn map_slot(&mut self, entry: Entry) -> Address {
-        Address::at(self.map_call(ASSIGN, entry, &[Type::Ptr])[0])
+    fn map_slot(&mut self, entry: Access) -> Address {
+        Address::at(self.map_call(ASSIGN, entry)[0])
     }
 
     pub(crate) fn map_read(&mut self, map: ExprId, key: ExprId) -> Operand {
@@ -108,12 +105,12 @@ impl Lower<'_> {
             return self.map_lookup(map, key, true).0;
         }
         let entry = self.sought_entry(map, key);
-        Operand::Memory(Address::at(self.map_call(READ, entry, &[Type::Ptr])[0]))
+        Operand::Memory(Address::at(self.map_call(READ, entry)[0]))
     }
 
     pub(crate) fn map_lookup(&mut self, map: ExprId, key: ExprId, wants_value: bool) -> (Operand, Value) {
         let (elem, entry) = (self.repr(self.body[map].ty).elem, self.sought_entry(map, key));
-        let found = self.map_call(LOOKUP, entry, &[Type::Ptr, Type::BOOL]);
+        let found = self.map_call(LOOKUP, entry);
         let value = Operand::Memory(Address::at(found[0]));
         if self.repr(elem).size <= ZERO_VALUE_SIZE || !wants_value {
             return (value, found[1]);
@@ -162,26 +159,26 @@ impl Lower<'_> {
 
     pub(crate) fn map_delete(&mut self, map: ExprId, key: ExprId) {
         let entry = self.sought_entry(map, key);
-        self.map_call(DELETE, entry, &[]);
+        self.map_call(DELETE, entry);
     }
 
     pub(crate) fn make_map(&mut self, site: ExprId, hint: Value) -> Value {
         let ty = self.body[site].ty;
-        let is_small = self.known(hint).is_some_and(|hint| (0..=GROUP_SLOTS).contains(&hint));
+        let is_small = self.known(hint).is_some_and(|hint| (0..=SMALL_MAP).contains(&hint));
         let header = if self.body.is_on_stack(site) {
             self.map_in_frame(ty, hint)
         } else if is_small {
-            return self.call_runtime_for("runtime.makemap_small", &[], Type::Ptr);
+            return self.runtime_value(Entry::makemap_small, &[]);
         } else {
             self.nil()
         };
         if is_small {
-            let seed = self.call_runtime_for("runtime.rand", &[], Type::I64);
+            let seed = self.runtime_value(Entry::rand, &[]);
             self.store(Type::I64, Address::at(header).plus(HEADER_SEED), seed);
             return header;
         }
         let descriptor = self.descriptor(ty);
-        self.call_runtime_for("runtime.makemap", &[descriptor, hint, header], Type::Ptr)
+        self.runtime_value(Entry::makemap, &[descriptor, hint, header])
     }
 
     /// The header of a map that does not escape, with its first group beside it if the hint is small.
@@ -189,11 +186,12 @@ impl Lower<'_> {
         let header = self.raw_slot(HEADER_SIZE, [HEADER_DIRECTORY as usize / 8]);
         let header = self.clear_slot(header);
         let fits = match self.known(hint) {
-            Some(hint) => self.boolean(hint <= GROUP_SLOTS),
-            None => self.compare_with(Cond::Le, hint, GROUP_SLOTS),
+            Some(hint) => self.boolean(hint <= SMALL_MAP),
+            None => self.compare_with(Cond::Le, hint, SMALL_MAP),
         };
         self.when(fits, Likely::True, |this| {
-            let (group, empty) = (this.allocate(this.cx.catalog.map_group_type(ty), true), this.int(EMPTY_GROUP));
+            let (group, empty) =
+                (this.allocate(this.cx.catalog.map_group_type(ty), true), this.int(EMPTY_GROUP as i64));
             this.store(Type::I64, group, empty);
             this.store(Type::Ptr, header.plus(HEADER_DIRECTORY), group.base);
         });
@@ -212,7 +210,7 @@ impl Lower<'_> {
             let (key_size, value_size) = (self.repr(repr.key).size, self.repr(repr.elem).size);
             self.count_up(count, Cond::Lt, |this, index| {
                 let key = Operand::Memory(this.element(keys, index, key_size));
-                let slot = this.map_slot(Entry { ty, map, key });
+                let slot = this.map_slot(Access { ty, map, key });
                 let value = this.element(values, index, value_size);
                 this.write(repr.elem, slot, Operand::Memory(value));
             });
@@ -220,7 +218,7 @@ impl Lower<'_> {
         }
         for (key, value) in column(0).zip(column(1)) {
             let (operand, value) = (self.value(key), self.value(value));
-            let slot = self.at(key, |this| this.map_slot(Entry { ty, map, key: operand }));
+            let slot = self.at(key, |this| this.map_slot(Access { ty, map, key: operand }));
             self.write(repr.elem, slot, value);
         }
         map

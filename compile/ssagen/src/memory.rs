@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 use tuco_base::BitSet;
 use tuco_ir::MAX_FRAME_TEMPORARY;
+use tuco_platform::runtime::{self, Entry};
 use tuco_ssa::{Op, Shape, ShapeId, Slot, SlotData, SlotHome, Type, Value, Variable};
 use tuco_types::TypeId;
 
@@ -268,10 +269,10 @@ impl Lower<'_> {
             return self.clear_slot(slot);
         }
         if self.repr(ty).size == 0 {
-            return Address::at(self.runtime_variable("runtime.zerobase"));
+            return Address::at(self.runtime_variable(runtime::ZERO_BASE));
         }
         let descriptor = self.layout_descriptor(ty);
-        let object = self.call_runtime_for("runtime.newobject", &[descriptor], Type::Ptr);
+        let object = self.runtime_value(Entry::newobject, &[descriptor]);
         self.audit_allocation(object, ty);
         Address::at(object)
     }

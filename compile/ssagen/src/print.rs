@@ -2,6 +2,7 @@
 
 use tuco_base::Diagnostic;
 use tuco_ir::ExprId;
+use tuco_platform::runtime::Entry;
 use tuco_ssa::Type;
 use tuco_types::TypeId;
 
@@ -35,12 +36,12 @@ impl Lower<'_> {
         if as_line {
             add_text(&mut pieces, b"\n");
         }
-        self.call_runtime("runtime.printlock", &[], &[]);
+        self.call_runtime(Entry::printlock, &[]);
         for piece in pieces {
             let (function, args) = match piece {
-                Piece::Text(text) if text == b"\n" => ("runtime.printnl", Default::default()),
-                Piece::Text(text) if text == b" " => ("runtime.printsp", Default::default()),
-                Piece::Text(text) => ("runtime.printstring", self.string_constant(&text)),
+                Piece::Text(text) if text == b"\n" => (Entry::printnl, Default::default()),
+                Piece::Text(text) if text == b" " => (Entry::printsp, Default::default()),
+                Piece::Text(text) => (Entry::printstring, self.string_constant(&text)),
                 Piece::Value(ty, mut values) => {
                     let class = self.repr(ty).class;
                     if let Class::Signed | Class::Unsigned = class {
@@ -49,9 +50,9 @@ impl Lower<'_> {
                     (self.printer(ty), values)
                 }
             };
-            self.call_runtime(function, &args, &[]);
+            self.call_runtime(function, &args);
         }
-        self.call_runtime("runtime.printunlock", &[], &[]);
+        self.call_runtime(Entry::printunlock, &[]);
     }
 
     /// Only now is the type known in an instance.
@@ -60,24 +61,24 @@ impl Lower<'_> {
         self.notes.errors.push(Diagnostic::new(self.b.pos, format!("illegal types for operand: print\n\t{ty}")));
     }
 
-    fn printer(&mut self, ty: TypeId) -> &'static str {
+    fn printer(&mut self, ty: TypeId) -> Entry {
         let repr = self.repr(ty);
         match (repr.class, repr.size) {
-            (Class::Bool, _) => "runtime.printbool",
-            (Class::Signed, _) => "runtime.printint",
-            (Class::Unsigned, _) if self.is_named(ty, "runtime", "hex") => "runtime.printhex",
-            (Class::Unsigned, _) => "runtime.printuint",
-            (Class::Float, 4) => "runtime.printfloat32",
-            (Class::Float, _) => "runtime.printfloat64",
-            (Class::Complex, 8) => "runtime.printcomplex64",
-            (Class::Complex, _) => "runtime.printcomplex128",
-            (Class::String, _) if self.is_named(ty, "runtime", "quoted") => "runtime.printquoted",
-            (Class::String, _) => "runtime.printstring",
-            (Class::Any, _) => "runtime.printeface",
-            (Class::Interface, _) => "runtime.printiface",
-            (Class::Slice, _) => "runtime.printslice",
-            _ if repr.has_pointers => "runtime.printpointer",
-            _ => "runtime.printuintptr",
+            (Class::Bool, _) => Entry::printbool,
+            (Class::Signed, _) => Entry::printint,
+            (Class::Unsigned, _) if self.is_named(ty, "runtime", "hex") => Entry::printhex,
+            (Class::Unsigned, _) => Entry::printuint,
+            (Class::Float, 4) => Entry::printfloat32,
+            (Class::Float, _) => Entry::printfloat64,
+            (Class::Complex, 8) => Entry::printcomplex64,
+            (Class::Complex, _) => Entry::printcomplex128,
+            (Class::String, _) if self.is_named(ty, "runtime", "quoted") => Entry::printquoted,
+            (Class::String, _) => Entry::printstring,
+            (Class::Any, _) => Entry::printeface,
+            (Class::Interface, _) => Entry::printiface,
+            (Class::Slice, _) => Entry::printslice,
+            _ if repr.has_pointers => Entry::printpointer,
+            _ => Entry::printuintptr,
         }
     }
 }

@@ -91,7 +91,7 @@ impl Lower<'_> {
     /// Lays out the argument area, and gives the parameters.
     pub(crate) fn enter(&mut self, abi: Abi, params: &[TypeId], results: &[TypeId]) -> Operands {
         let types = self.cx.program.types;
-        let layout = CallLayout::new(types, self.reprs, abi, params.iter().copied(), results.iter().copied());
+        let layout = CallLayout::new(self.cx, self.reprs, abi, params.iter().copied(), results.iter().copied());
         self.b.func.args_size = layout.size;
         if !params.is_empty() {
             let info = abi::arg_info(types, self.reprs, &layout);

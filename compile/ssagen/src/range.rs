@@ -2,16 +2,14 @@
 
 use smallvec::smallvec;
 use tuco_ir::{Block, Builtin, ExprId, ExprKind, LocalFlags, LocalId, StmtKind};
+use tuco_platform::layout::map::{ITERATOR_POINTER_WORDS, ITERATOR_SIZE};
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Cond, Likely, Op, Type, Value};
 use tuco_types::TypeId;
 
 use crate::Lower;
 use crate::memory::{Address, Operand};
 use crate::repr::Class;
-
-/// `internal/runtime/maps.Iter`, which starts with pointers to the current key and element.
-const ITERATOR_SIZE: u64 = 96;
-const ITERATOR_POINTERS: [usize; 6] = [0, 1, 2, 3, 9, 10];
 
 #[derive(Clone, Copy)]
 struct Turn {
@@ -147,7 +145,7 @@ impl Lower<'_> {
             is_ascii,
             Likely::True,
             |this| smallvec![this.resize(byte, Type::I32, false), this.with_constant(Op::Add, index, 1)],
-            |this| this.call_runtime("runtime.decoderune", &[string[0], string[1], index], &[Type::I32, Type::I64]),
+            |this| this.call_runtime(Entry::decoderune, &[string[0], string[1], index]),
         );
         self.b.assign(position, decoded[1]);
         self.take_turn(turn, index.into(), decoded[0].into());
@@ -159,12 +157,13 @@ impl Lower<'_> {
     fn range_over_map(&mut self, subject: ExprId, turn: Turn) {
         let (pos, map, descriptor) = (self.b.pos, self.scalar(subject), self.descriptor(self.body[subject].ty));
         if self.only_deletes(subject, turn) {
-            self.call_runtime("runtime.mapclear", &[descriptor, map], &[]);
+            self.call_runtime(Entry::mapclear, &[descriptor, map]);
             return;
         }
-        let (head, done, iterator) = (self.b.block(), self.b.block(), self.raw_slot(ITERATOR_SIZE, ITERATOR_POINTERS));
+        let (head, done, iterator) =
+            (self.b.block(), self.b.block(), self.raw_slot(ITERATOR_SIZE, ITERATOR_POINTER_WORDS));
         let iterator = self.clear_slot(iterator);
-        self.call_runtime("runtime.mapIterStart", &[descriptor, map, iterator.base], &[]);
+        self.call_runtime(Entry::mapIterStart, &[descriptor, map, iterator.base]);
         self.b.enter_open(head);
         let key = self.load(Type::Ptr, iterator);
         let more = self.compare_with(Cond::Ne, key, 0);
@@ -172,7 +171,7 @@ impl Lower<'_> {
         let value = self.load(Type::Ptr, iterator.plus(8));
         self.take_turn(turn, Operand::Memory(Address::at(key)), Operand::Memory(Address::at(value)));
         self.b.pos = pos;
-        self.call_runtime("runtime.mapIterNext", &[iterator.base], &[]);
+        self.call_runtime(Entry::mapIterNext, &[iterator.base]);
         self.b.jump(head);
         self.b.enter(done);
     }

@@ -9,7 +9,7 @@ use crate::Lower;
 /// A value with more parts than this lives in memory.
 pub(crate) const MAX_SCALARS: usize = 6;
 /// No value with more parts than this fits the argument registers.
-const MAX_PARTS: usize = crate::abi::INT_REGISTERS + crate::abi::FLOAT_REGISTERS;
+const MAX_PARTS: usize = tuco_platform::Arch::MOST_ARGUMENT_REGISTERS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Class {

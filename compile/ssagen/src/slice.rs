@@ -2,6 +2,7 @@
 
 use smallvec::smallvec;
 use tuco_ir::ExprId;
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{Bounds, Cond, Likely, Op, Type, Value};
 use tuco_types::TypeId;
 
@@ -88,7 +89,7 @@ impl Lower<'_> {
         let cap = args.get(1).map_or(len, |&cap| self.word(cap));
         let on_heap = |this: &mut Self| {
             let args = [this.layout_descriptor(elem), len, cap];
-            this.call_runtime_for("runtime.makeslice", &args, Type::Ptr)
+            this.runtime_value(Entry::makeslice, &args)
         };
         let in_frame = |this: &mut Self, count: u64| {
             this.check_len_within(len, cap);
@@ -112,8 +113,8 @@ impl Lower<'_> {
         if len != cap && self.known(len) != Some(0) {
             let zero = self.int(0);
             let (not_negative, fits) = (self.compare(Cond::Le, zero, len), self.compare(Cond::Le, len, cap));
-            self.check(not_negative, "runtime.panicmakeslicelen");
-            self.check(fits, "runtime.panicmakeslicecap");
+            self.check(not_negative, Entry::panicmakeslicelen);
+            self.check(fits, Entry::panicmakeslicecap);
         }
     }
 
@@ -139,10 +140,10 @@ impl Lower<'_> {
         let repr = self.repr(elem);
         if repr.has_pointers {
             let args = [self.layout_descriptor(elem), to, count, from, count];
-            self.call_runtime("runtime.typedslicecopy", &args, &[]);
+            self.call_runtime(Entry::typedslicecopy, &args);
         } else if repr.size > 0 {
             let bytes = self.scale(count, repr.size);
-            self.call_runtime("runtime.memmove", &[to, from, bytes], &[]);
+            self.call_runtime(Entry::memmove, &[to, from, bytes]);
         }
     }
 
@@ -152,15 +153,15 @@ impl Lower<'_> {
         let (zero, function) = (
             self.int(0),
             match repr.has_pointers {
-                true => "runtime.memclrHasPointers",
-                false => "runtime.memclrNoHeapPointers",
+                true => Entry::memclrHasPointers,
+                false => Entry::memclrNoHeapPointers,
             },
         );
         let any = self.compare(Cond::Lt, zero, count);
         self.when(any, Likely::True, |this| {
             let address = this.element(Address::at(start), first, repr.size);
             let args = [this.pointer_to(address), this.scale(count, repr.size)];
-            this.call_runtime(function, &args, &[]);
+            this.call_runtime(function, &args);
         });
     }
 
@@ -169,8 +170,8 @@ impl Lower<'_> {
         let repr = self.repr(ty);
         let size = self.repr(repr.elem).size;
         let (bad_len, nil_pointer) = match repr.class {
-            Class::String => ("runtime.panicunsafestringlen", "runtime.panicunsafestringnilptr"),
-            _ => ("runtime.panicunsafeslicelen", "runtime.panicunsafeslicenilptr"),
+            Class::String => (Entry::panicunsafestringlen, Entry::panicunsafestringnilptr),
+            _ => (Entry::panicunsafeslicelen, Entry::panicunsafeslicenilptr),
         };
         let (pointer, len) = (self.scalar(pointer), self.word(len));
         let zero = self.int(0);

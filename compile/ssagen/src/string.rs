@@ -3,6 +3,8 @@
 use smallvec::{SmallVec, smallvec};
 use tuco_base::List;
 use tuco_ir::{ExprId, ExprKind};
+use tuco_platform::layout::records::STRING_BUFFER_LEN;
+use tuco_platform::runtime::{self, Entry};
 use tuco_ssa::{Cond, Likely, Type, Value};
 use tuco_types::TypeId;
 
@@ -10,12 +12,6 @@ use crate::Lower;
 use crate::emit::Scalars;
 use crate::memory::Address;
 use crate::repr::Class;
-
-pub(crate) const STRING: [Type; 2] = [Type::Ptr, Type::I64];
-pub(crate) const SLICE: [Type; 3] = [Type::Ptr, Type::I64, Type::I64];
-
-/// How many bytes or runes the runtime's stack buffers hold.
-const BUFFER_LEN: u64 = 32;
 
 impl<'a> Lower<'a> {
     /// The bytes of a string constant.
@@ -71,27 +67,21 @@ impl<'a> Lower<'a> {
     }
 
     pub(crate) fn concat_values(&mut self, strings: &[Scalars], site: Option<ExprId>) -> Scalars {
-        const FUNCTIONS: [&str; 4] =
-            ["runtime.concatstrings", "runtime.concatstring2", "runtime.concatstring3", "runtime.concatstring4"];
-        self.join(strings, site, FUNCTIONS, &STRING)
+        const FUNCTIONS: [Entry; 4] =
+            [Entry::concatstrings, Entry::concatstring2, Entry::concatstring3, Entry::concatstring4];
+        self.join(strings, site, FUNCTIONS)
     }
 
     /// Calls the function for this many strings, or the first, which takes a slice of them.
-    fn join(
-        &mut self,
-        strings: &[Scalars],
-        site: Option<ExprId>,
-        functions: [&'static str; 4],
-        results: &[Type],
-    ) -> Scalars {
+    fn join(&mut self, strings: &[Scalars], site: Option<ExprId>, functions: [Entry; 4]) -> Scalars {
         let buffer = match site {
-            Some(site) => self.result_buffer(site, BUFFER_LEN),
+            Some(site) => self.result_buffer(site, STRING_BUFFER_LEN),
             None => self.nil(),
         };
         // Five strings and the buffer are more than the registers hold.
         if (2..5).contains(&strings.len()) {
             let args: SmallVec<[Value; 9]> = [buffer].into_iter().chain(strings.iter().flatten().copied()).collect();
-            return self.call_runtime(functions[strings.len() - 1], &args, results);
+            return self.call_runtime(functions[strings.len() - 1], &args);
         }
         let slot = self.raw_slot(strings.len() as u64 * 16, (0..strings.len()).map(|index| index * 2));
         let array = self.init_slot(slot);
@@ -100,32 +90,32 @@ impl<'a> Lower<'a> {
             self.store(Type::I64, array.plus(index as u64 * 16 + 8), string[1]);
         }
         let len = self.int(strings.len() as i64);
-        self.call_runtime(functions[0], &[buffer, array.base, len, len], results)
+        self.call_runtime(functions[0], &[buffer, array.base, len, len])
     }
 
     /// `string(x)` of an integer, bytes or runes.
     pub(crate) fn make_string(&mut self, site: ExprId, operand: ExprId) -> Scalars {
         if self.class_of(operand) != Class::Slice {
             let args = [self.result_buffer(site, 4), self.word(operand)];
-            return self.call_runtime("runtime.intstring", &args, &STRING);
+            return self.call_runtime(Entry::intstring, &args);
         }
-        let (slice, buffer) = (self.scalars(operand), self.result_buffer(site, BUFFER_LEN));
+        let (slice, buffer) = (self.scalars(operand), self.result_buffer(site, STRING_BUFFER_LEN));
         if self.holds_bytes(operand) {
-            self.call_runtime("runtime.slicebytetostring", &[buffer, slice[0], slice[1]], &STRING)
+            self.call_runtime(Entry::slicebytetostring, &[buffer, slice[0], slice[1]])
         } else {
-            self.call_runtime("runtime.slicerunetostring", &[buffer, slice[0], slice[1], slice[2]], &STRING)
+            self.call_runtime(Entry::slicerunetostring, &[buffer, slice[0], slice[1], slice[2]])
         }
     }
 
     pub(crate) fn string_to_slice(&mut self, site: ExprId, operand: ExprId) -> Scalars {
-        const CONCAT_FUNCTIONS: [&str; 4] =
-            ["runtime.concatbytes", "runtime.concatbyte2", "runtime.concatbyte3", "runtime.concatbyte4"];
+        const CONCAT_FUNCTIONS: [Entry; 4] =
+            [Entry::concatbytes, Entry::concatbyte2, Entry::concatbyte3, Entry::concatbyte4];
         if !self.holds_bytes(site) {
             if let Some(bytes) = self.string_bytes(operand) {
                 return self.constant_slice(site, TypeId::INT32, &encode_runes(bytes));
             }
-            let (string, buffer) = (self.scalars(operand), self.result_buffer(site, BUFFER_LEN * 4));
-            return self.call_runtime("runtime.stringtoslicerune", &[buffer, string[0], string[1]], &SLICE);
+            let (string, buffer) = (self.scalars(operand), self.result_buffer(site, STRING_BUFFER_LEN * 4));
+            return self.call_runtime(Entry::stringtoslicerune, &[buffer, string[0], string[1]]);
         }
         if self.body.borrows_string.contains(site.index()) {
             return self.borrowed_bytes(operand);
@@ -135,10 +125,10 @@ impl<'a> Lower<'a> {
         }
         if let ExprKind::Concat(operands) = self.body[operand].kind {
             let strings = self.concat_operands(operands);
-            return self.join(&strings, Some(site), CONCAT_FUNCTIONS, &SLICE);
+            return self.join(&strings, Some(site), CONCAT_FUNCTIONS);
         }
-        let (string, buffer) = (self.scalars(operand), self.result_buffer(site, BUFFER_LEN));
-        self.call_runtime("runtime.stringtoslicebyte", &[buffer, string[0], string[1]], &SLICE)
+        let (string, buffer) = (self.scalars(operand), self.result_buffer(site, STRING_BUFFER_LEN));
+        self.call_runtime(Entry::stringtoslicebyte, &[buffer, string[0], string[1]])
     }
 
     /// A slice that shares the string's bytes. It is never nil.
@@ -146,7 +136,7 @@ impl<'a> Lower<'a> {
         let string = self.scalars(string);
         let is_nil = self.compare_with(Cond::Eq, string[0], 0);
         let pointer =
-            self.choose_one(is_nil, Likely::False, |this| this.runtime_variable("runtime.zerobase"), |_| string[0]);
+            self.choose_one(is_nil, Likely::False, |this| this.runtime_variable(runtime::ZERO_BASE), |_| string[0]);
         smallvec![pointer, string[1], string[1]]
     }
 

@@ -2,6 +2,7 @@
 
 use tuco_base::BitSet;
 use tuco_obj::{Sym, Symbols};
+use tuco_platform::runtime::Entry;
 use tuco_ssa::{CallTarget, Func, Op, Slot, Type, Value};
 
 /// Offsets up to this size are folded into loads and stores; a frame offset can be added without overflow.
@@ -91,7 +92,7 @@ pub(crate) fn allocation(func: &Func, symbols: &Symbols, value: Value) -> Option
     let Op::Call(id) = func[call].op else { return None };
     let CallTarget::Static(callee) = func.calls[id].target else { return None };
     match (symbols.name(callee), func.args(call)) {
-        ("runtime.newobject", _) => Some(Allocation::Zeroed),
+        (name, _) if name == Entry::newobject.symbol() => Some(Allocation::Zeroed),
         ("runtime.mallocgc", &[_, _, zeroed]) => {
             Some(if func.as_const(zeroed) == Some(1) { Allocation::Zeroed } else { Allocation::Uninitialized })
         }

@@ -48,7 +48,7 @@ fn error_files() {
 
 #[test]
 fn all_of_goroot_parses() {
-    let paths = go_files(&tuco_obj::goroot::find().unwrap().join("src"));
+    let paths = go_files(&tuco_tool::goroot::find().unwrap().join("src"));
     assert!(paths.len() > 4000);
     for path in paths {
         assert_eq!(errors(path.to_str().unwrap(), fs::read(&path).unwrap()), "");
@@ -90,8 +90,8 @@ fn line_directives() {
 fn literal_values() {
     assert_eq!(*tuco_syntax::string_value(r#""a\n\xff\101\u00e9\"""#), *b"a\n\xffA\xc3\xa9\"");
     assert_eq!(*tuco_syntax::string_value("`a\r\n\\n`"), *b"a\n\\n");
-    assert_eq!([r"'\''", r"'\377'", "'世'"].map(tuco_syntax::rune_value), [39, 255, 0x4e16]);
-    assert_eq!(tuco_syntax::unquote(r#""a" "b""#), None);
+    assert_eq!([r"'\''", r"'\377'", "'世'"].map(tuco_text::rune_value), [39, 255, 0x4e16]);
+    assert_eq!(tuco_text::unquote(r#""a" "b""#), None);
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn deep_input_is_refused_at_the_limit() {
 fn mutated_input_never_panics() {
     let mut seeds: Vec<_> = inputs("tests/errors", ".go").iter().map(|path| fs::read(path).unwrap()).collect();
     seeds.push(SAMPLE.into());
-    seeds.push(fs::read(tuco_obj::goroot::find().unwrap().join("src/slices/iter.go")).unwrap());
+    seeds.push(fs::read(tuco_tool::goroot::find().unwrap().join("src/slices/iter.go")).unwrap());
     let mut state = 1u64;
     let mut below = |limit: usize| {
         state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);

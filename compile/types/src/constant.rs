@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
-use std::fmt::{self, Write};
+use std::fmt;
 use std::sync::Arc;
 
 use num_bigint::BigInt;
@@ -355,7 +355,7 @@ impl fmt::Display for Constant {
         match self {
             Constant::Unknown => f.write_str("unknown"),
             Constant::Bool(value) => write!(f, "{value}"),
-            Constant::String(bytes) => match quote(&bytes[..bytes.len().min(8 * LONGEST)]) {
+            Constant::String(bytes) => match tuco_text::quote(&bytes[..bytes.len().min(8 * LONGEST)]) {
                 text if text.chars().count() <= LONGEST => f.write_str(&text),
                 text => write!(f, "{}...", text.chars().take(LONGEST - 3).collect::<String>()),
             },
@@ -365,27 +365,6 @@ impl fmt::Display for Constant {
             Constant::Complex(parts) => write!(f, "({} + {}i)", parts.0, parts.1),
         }
     }
-}
-
-/// A Go string literal for `bytes`, as `strconv.Quote` writes it.
-pub fn quote(bytes: &[u8]) -> String {
-    let mut text = String::from('"');
-    for chunk in bytes.utf8_chunks() {
-        for letter in chunk.valid().chars() {
-            let code = u32::from(letter);
-            // Rust escapes what cannot be printed. Combining marks count as printable once they follow a letter.
-            let printable = || format!("a{letter}").escape_debug().count() == 2;
-            let _ = match "\x07\x08\x0c\n\r\t\x0b\\\"".find(letter) {
-                Some(index) => write!(text, "\\{}", &"abfnrtv\\\""[index..=index]),
-                None if (' '..='~').contains(&letter) || !letter.is_ascii() && printable() => text.write_char(letter),
-                None if letter.is_ascii() => write!(text, "\\x{code:02x}"),
-                None if code < 0x10000 => write!(text, "\\u{code:04x}"),
-                None => write!(text, "\\U{code:08x}"),
-            };
-        }
-        text.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02x}")));
-    }
-    text + "\""
 }
 
 #[cfg(test)]
@@ -421,6 +400,5 @@ mod tests {
         let shown = ["0.5", "1e21", "3.14159265", "1234567.5", "1e-7", "1e1000"]
             .map(|it| Constant::parse_float(it).to_string());
         assert_eq!(shown, ["0.5", "1e+21", "3.14159", "1.23457e+06", "1e-07", "1e+1000"]);
-        assert_eq!(quote(b"a\"\n\x00\xff\xc3\xa9\xc2\xa0"), r#""a\"\n\x00\xffé\u00a0""#);
     }
 }

@@ -1,11 +1,11 @@
-//! Sizes, alignments and pointer layout on amd64, as gc has them. The types must have no type parameters.
+//! Sizes, alignments and pointer layout on 64-bit targets, as gc has them. The types must have no type parameters.
 
 use std::sync::OnceLock;
 
+use tuco_platform::layout::WORD;
+
 use crate::store::cached;
 use crate::{Basic, Field, TypeId, TypeKind, Types};
-
-const WORD: u64 = 8;
 
 pub(crate) struct Layout {
     size: u64,

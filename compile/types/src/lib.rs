@@ -21,7 +21,7 @@ mod subst;
 mod type_set;
 
 pub use canonical::MAX_INTERFACE_NESTING;
-pub use constant::{Arithmetic, Constant, quote};
+pub use constant::{Arithmetic, Constant};
 pub use kind::{Basic, ChanDir, Declared, Field, Interface, Method, Signature, Term, TypeId, TypeKind, TypeParam};
 pub use limits::TooManyInstances;
 pub use member::{Lookup, Member, MethodEntry, Path, Target};

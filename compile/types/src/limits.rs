@@ -6,7 +6,7 @@ use tuco_base::Diagnostic;
 
 use crate::{ObjectId, TypeId, TypeKind, Types};
 
-/// No amd64 process can address this many bytes.
+/// No process can address this many bytes.
 const ADDRESS_SPACE: u64 = 1 << 50;
 /// The runtime keeps the size of a channel's element in 16 bits.
 const MAX_CHANNEL_ELEMENT: u64 = u16::MAX as u64;

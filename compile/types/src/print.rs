@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use crate::{Basic, ChanDir, Declared, Interface, PackageId, Signature, TypeId, TypeKind, Types, quote};
+use crate::{Basic, ChanDir, Declared, Interface, PackageId, Signature, TypeId, TypeKind, Types};
 use tuco_base::Name;
 
 /// Text beyond this many bytes is cut, since a small program can denote an exponentially long type.
@@ -53,7 +53,7 @@ impl Printer<'_> {
                     write!(this, "{} ", types.names.text(field.name))?;
                 }
                 this.ty(field.ty)?;
-                if field.tag.is_empty() { Ok(()) } else { write!(this, " {}", quote(&field.tag)) }
+                if field.tag.is_empty() { Ok(()) } else { write!(this, " {}", tuco_text::quote(&field.tag)) }
             }),
             TypeKind::Interface(interface) => self.interface(interface),
             TypeKind::Tuple(parts) => self.list(["(", ", ", ")"], parts.iter().copied(), Self::ty),

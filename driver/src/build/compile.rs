@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use tuco_compile::{ExportData, Host, Wanted, Written};
-use tuco_obj::tool::{Context, MappedFile, ToolError, ToolResult};
 use tuco_pack::ArchiveWriter;
+use tuco_tool::{Context, MappedFile, ToolError, ToolResult};
 
 use super::script::{Step, args};
 use super::times::Activity;
@@ -353,14 +353,11 @@ impl Builder<'_> {
             "-I",
             env.include_dir()
         ];
-        args.extend(args![
-            "-D",
-            "GOOS_linux",
-            "-D",
-            "GOARCH_amd64",
-            "-D",
-            format!("GOAMD64_v{}", self.driver.amd64_level)
-        ]);
+        let configuration = &self.driver.configuration;
+        let target = [("GOOS", configuration.target.os), ("GOARCH", configuration.target.arch.name)];
+        for (variable, value) in target.into_iter().chain([configuration.level_setting()]) {
+            args.extend(args!["-D", format!("{variable}_{value}")]);
+        }
         if self.driver.options.overlay.is_some() {
             // The assembler may not run in the package's folder, and opens included files by itself.
             args.extend(args!["-I", package.dir()]);

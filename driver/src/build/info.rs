@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use tuco_obj::quote::quote;
+use tuco_text::quote;
 
 use super::revision::Revision;
 use crate::driver::Driver;
@@ -51,6 +51,8 @@ impl BuildInfo<'_> {
 
     fn settings(&self) -> Vec<(&str, String)> {
         let options = &self.driver.options;
+        let configuration = &self.driver.configuration;
+        let (level_variable, level) = configuration.level_setting();
         let mut settings = vec![
             ("-asmflags", options.asmflags.written.clone()),
             ("-buildmode", "exe".into()),
@@ -63,10 +65,10 @@ impl BuildInfo<'_> {
             ("-trimpath", if options.trimpath { "true".into() } else { String::new() }),
             ("DefaultGODEBUG", self.godebug.into()),
             ("CGO_ENABLED", "0".into()),
-            ("GOARCH", tuco_obj::release::GOARCH.into()),
+            ("GOARCH", configuration.target.arch.name.into()),
             ("GOEXPERIMENT", self.driver.env.get("GOEXPERIMENT").unwrap_or_default().into()),
-            ("GOOS", tuco_obj::release::GOOS.into()),
-            ("GOAMD64", format!("v{}", self.driver.amd64_level)),
+            ("GOOS", configuration.target.os.into()),
+            (level_variable, level.into()),
         ];
         if let Some(Revision { commit, time, is_modified, .. }) = self.revision {
             settings.extend([

@@ -6,8 +6,8 @@ use std::io::Write;
 use std::path::Path;
 use std::time::SystemTime;
 
-use tuco_obj::quote::quote;
-use tuco_obj::tool::{MappedFile, OutputFile, ToolError, ToolResult};
+use tuco_text::quote;
+use tuco_tool::{MappedFile, OutputFile, ToolError, ToolResult};
 
 use super::info::BuildInfo;
 use super::revision::Revision;

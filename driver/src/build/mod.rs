@@ -22,7 +22,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tempfile::TempDir;
-use tuco_obj::tool::{Context, ToolError, ToolResult};
+use tuco_tool::{Context, ToolError, ToolResult};
 
 use self::compile::{Readers, Unit};
 pub(crate) use self::link::{Destination, Program, install};
@@ -151,7 +151,8 @@ impl<'a> Builder<'a> {
         let is_loaded = self.report_load_errors(&wanted);
         if self.driver.options.print_commands {
             let goroot = script::quote(&self.driver.env.goroot);
-            self.print(format!("export GOROOT={goroot} GOAMD64=v{}\n", self.driver.amd64_level));
+            let (variable, level) = self.driver.configuration.level_setting();
+            self.print(format!("export GOROOT={goroot} {variable}={level}\n"));
         }
 
         let plan = Plan::new(self, &wanted, goals, order);

@@ -5,7 +5,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tuco_obj::tool::{Context, Sink};
+use tuco_tool::{Context, Sink};
 
 /// A build shorter than this shows nothing.
 const DELAY: Duration = Duration::from_millis(400);

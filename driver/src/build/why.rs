@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tuco_obj::tool::ToolResult;
+use tuco_tool::ToolResult;
 
 use super::compile::recorded_dir;
 use super::{Builder, flags_for};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tuco_compile::Host;
 use tuco_obj::read::{ObjectFile, TEXT_MAGIC};
-use tuco_obj::tool::{Context, Sink, ToolError, ToolResult};
+use tuco_tool::{Context, Sink, ToolError, ToolResult};
 
 use crate::Result;
 use crate::build::Builder;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tuco_obj::tool::{Flag, Flags, Tool, ToolError, ToolResult};
+use tuco_tool::{Flag, Flags, Tool, ToolError, ToolResult};
 
 use crate::build::{self, Builder, Destination, Format};
 use crate::driver::Driver;
@@ -80,7 +80,7 @@ fn install_dir(env: &Env, main: &Package) -> Result<String> {
     let own_root =
         gopath.iter().find(|root| main.location.module.is_none() && below(main.dir(), &join(root, "src")).is_some());
     match env.get("GOBIN") {
-        Some(dir) if dir.starts_with('/') => Ok(tuco_obj::clean_path(dir)),
+        Some(dir) if dir.starts_with('/') => Ok(tuco_tool::clean_path(dir)),
         Some(_) => Err(ToolError::failed("cannot install, GOBIN must be an absolute path")),
         None => own_root
             .or(gopath.first())

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 
-use tuco_obj::tool::{Flag, Tool, ToolError, ToolResult};
+use tuco_tool::{Flag, Tool, ToolError, ToolResult};
 
 use crate::build::script::quote;
 use crate::cache::Cache;

@@ -4,7 +4,7 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
-use tuco_obj::tool::{Tool, ToolError, ToolResult};
+use tuco_tool::{Tool, ToolError, ToolResult};
 
 use crate::cache::Cache;
 use crate::env::Env;
@@ -54,8 +54,9 @@ fn fill(tree: &Path, env: &Env, missing: &[(&str, String)]) -> io::Result<()> {
         .try_for_each(|name| copy(&goroot.join(name), &tree.join(name)))?;
     missing.iter().try_for_each(|(name, actual)| copy(Path::new(actual), &tree.join(name)))?;
     fs::create_dir(tree.join("pkg/include"))?;
-    let include = |name| copy(&goroot.join("src/runtime").join(name), &tree.join("pkg/include").join(name));
-    ["textflag.h", "funcdata.h", "asm_amd64.h"].into_iter().try_for_each(include)
+    let include = |name: &str| copy(&goroot.join("src/runtime").join(name), &tree.join("pkg/include").join(name));
+    let machine_header = format!("asm_{}.h", tuco_platform::Target::HOST.arch.name);
+    ["textflag.h", "funcdata.h", &machine_header].into_iter().try_for_each(include)
 }
 
 /// Test data is left out: it is large, and some of it is executables.

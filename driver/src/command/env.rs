@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tuco_obj::release;
-use tuco_obj::tool::{Context, Flag, Tool, ToolResult};
+use tuco_platform::{Release, Target};
+use tuco_tool::{Context, Flag, Tool, ToolResult};
 
 use crate::cache::Cache;
 use crate::env::Env;
@@ -38,8 +38,8 @@ const VERSION: Tool = Tool {
 const DEFAULTS: [(&str, &str); 26] = [
     ("CGO_ENABLED", "0"),
     ("GO111MODULE", ""),
-    ("GOAMD64", "v1"),
-    ("GOARCH", release::GOARCH),
+    (Target::HOST.arch.level_variable, Target::HOST.arch.levels[0]),
+    ("GOARCH", Target::HOST.arch.name),
     ("GOAUTH", "netrc"),
     ("GOBIN", ""),
     ("GODEBUG", ""),
@@ -47,12 +47,12 @@ const DEFAULTS: [(&str, &str); 26] = [
     ("GOEXPERIMENT", ""),
     ("GOFIPS140", "off"),
     ("GOFLAGS", ""),
-    ("GOHOSTARCH", release::GOARCH),
-    ("GOHOSTOS", release::GOOS),
+    ("GOHOSTARCH", Target::HOST.arch.name),
+    ("GOHOSTOS", Target::HOST.os),
     ("GOINSECURE", ""),
     ("GONOPROXY", ""),
     ("GONOSUMDB", ""),
-    ("GOOS", release::GOOS),
+    ("GOOS", Target::HOST.os),
     ("GOPRIVATE", ""),
     ("GOPROXY", ""),
     ("GOSUMDB", ""),
@@ -104,7 +104,7 @@ fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
         // Inside a shadow, its `bin/go` must be the one that is found.
         ("GOROOT", env.context.var("GOROOT").unwrap_or(&env.goroot).into()),
         ("GOTOOLCHAIN", "local".into()),
-        ("GOTOOLDIR", join(&shadow, shadow::TOOL_DIR)),
+        ("GOTOOLDIR", join(&shadow, &shadow::tool_dir())),
         ("GOVERSION", env.version.clone()),
         ("GOWORK", find_go_work(env, &files).or(env.get("GOWORK").map(Into::into)).unwrap_or_default()),
         ("TUCOCACHE", env.cache_dir()?),
@@ -120,10 +120,10 @@ pub(super) fn version(args: &[String], context: &Context) -> ToolResult {
         // Scripts read the third and the last word.
         Some(_) => context.stdout.write(format!(
             "go version {} tuco-{} {}/{}\n",
-            Env::new(context).map_or_else(|_| release::VERSION.into(), |env| env.version),
+            Env::new(context).map_or_else(|_| Release::DEFAULT.version.into(), |env| env.version),
             env!("CARGO_PKG_VERSION"),
-            release::GOOS,
-            release::GOARCH
+            Target::HOST.os,
+            Target::HOST.arch.name
         )),
         None => {}
     }

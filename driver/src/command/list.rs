@@ -1,6 +1,6 @@
 //! `tuco list`. Plain listings are native. JSON, modules and the full template language are `cmd/go`'s.
 
-use tuco_obj::tool::{Flag, Tool, ToolError, ToolResult};
+use tuco_tool::{Flag, Tool, ToolError, ToolResult};
 
 use crate::build::Builder;
 use crate::driver::Driver;

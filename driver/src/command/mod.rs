@@ -9,7 +9,7 @@ mod list;
 mod run;
 mod tool;
 
-use tuco_obj::tool::{Context, ToolError, ToolResult};
+use tuco_tool::{Context, ToolError, ToolResult};
 
 pub(crate) use self::tool::{own_tool, run_tool};
 use crate::env::Env;
@@ -79,7 +79,7 @@ fn change_dir(args: &[String], context: &Context) -> crate::Result<(Vec<String>,
         None if at < args.len() => args.remove(at),
         None => return Err(ToolError::Usage("flag needs an argument: -C".into())),
     };
-    let path = tuco_obj::clean_path(&context.path(&dir).to_string_lossy());
+    let path = tuco_tool::clean_path(&context.path(&dir).to_string_lossy());
     std::fs::read_dir(&path).map_err(|error| ToolError::file(format!("chdir {dir}"), error))?;
     Ok((args, context.clone().with_dir(path)))
 }

@@ -1,6 +1,6 @@
 //! `tuco run`.
 
-use tuco_obj::tool::{Flag, Tool, ToolError, ToolResult};
+use tuco_tool::{Flag, Tool, ToolError, ToolResult};
 
 use crate::build::script::{NO_WORK, Shell};
 use crate::build::{self, Destination};

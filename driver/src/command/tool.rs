@@ -1,6 +1,6 @@
 //! `tuco tool` and `tuco toolexec`.
 
-use tuco_obj::tool::{Context, Flag, Tool, ToolError, ToolResult};
+use tuco_tool::{Context, Flag, Tool, ToolError, ToolResult};
 
 use super::bare;
 use crate::build::script::quote;
@@ -96,7 +96,7 @@ fn as_tool(name: &str, error: &ToolError, context: &Context) -> ToolError {
 fn command(name: &str, env: &Env, options: Options) -> Result<std::process::Command> {
     if own_tool(name).is_some() {
         let root = shadow::root(env, &crate::cache::Cache::open(env)?)?;
-        return Ok(process::command(&format!("{root}/{}/{name}", shadow::TOOL_DIR), &env.context));
+        return Ok(process::command(&format!("{root}/{}/{name}", shadow::tool_dir()), &env.context));
     }
     if programs::exists(name, env) {
         return programs::command(name, env);

@@ -39,11 +39,9 @@ pub(crate) struct Discovery<'a> {
 impl<'a> Discovery<'a> {
     pub fn new(resolver: &'a Resolver<'a>) -> Self {
         let driver = resolver.driver;
-        // The driver refused a setting that is not supported when it started.
-        let experiments = driver.tools.experiments().unwrap_or_default();
         Self {
             resolver,
-            tags: Tags::new(&driver.options.tags, driver.amd64_level, &experiments),
+            tags: Tags::new(&driver.options.tags, &driver.configuration),
             include_dirs: driver.options.asmflags.values_of("I"),
             found: Mutex::default(),
         }

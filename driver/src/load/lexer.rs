@@ -85,8 +85,7 @@ fn quoted_length(text: &[u8]) -> Option<usize> {
 
 /// The value of a string literal.
 pub(crate) fn string_value(literal: &[u8]) -> Option<String> {
-    let raw = literal.strip_prefix(b"`").and_then(|rest| rest.strip_suffix(b"`"));
-    String::from_utf8(raw.map(<[u8]>::to_vec).or_else(|| tuco_obj::quote::unquote(literal))?).ok()
+    String::from_utf8(tuco_text::unquote(literal)?.into_owned()).ok()
 }
 
 /// A line and a column, counted from 1.

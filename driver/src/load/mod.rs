@@ -21,7 +21,7 @@ pub(crate) mod workspace;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use tuco_obj::tool::ToolError;
+use tuco_tool::ToolError;
 
 pub(crate) use embed::Embeds;
 pub(crate) use folder::Source;

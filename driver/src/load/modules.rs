@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use base64::Engine;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sha2::{Digest, Sha256};
-use tuco_obj::tool::ToolError;
+use tuco_tool::ToolError;
 
 use super::modfile::{ModFile, Replace, Strictness};
 use super::workspace::{Manifest, Workspace, check_go_version};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use tuco_obj::clean_path;
+use tuco_tool::clean_path;
 
 use super::Package;
 use super::resolve::{Located, Location, Resolver, looks_standard};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use tuco_obj::clean_path;
+use tuco_tool::clean_path;
 
 use super::graph::command_name;
 use super::modfile::{ModFile, Strictness};

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use tuco_obj::tool::ToolError;
+use tuco_tool::ToolError;
 
 use super::modules::Versions;
 use super::workspace::Workspace;

@@ -1,7 +1,7 @@
 //! Orders Go versions, such as `1.21rc1`, and module versions, such as `v1.2.3-pre`.
 
 /// The N of the Go 1.N that tuco implements.
-pub(crate) const OWN_MINOR: u32 = 26;
+pub(crate) const OWN_MINOR: u32 = tuco_platform::Release::DEFAULT.minor;
 
 /// The N of `1.N`, `1.N.2` or `1.Nrc1`.
 pub(crate) fn minor(version: &str) -> Option<u32> {
@@ -61,6 +61,5 @@ mod tests {
         assert!(["1.9", "1.21", "1.21rc2", "1.21.0", "1.21.10"].map(go_order).is_sorted_by(|a, b| a < b));
         let modules = ["v1", "v0.9.0", "v0.10.0-2", "v0.10.0-10", "v0.10.0-a", "v0.10.0", "v2.0.0+incompatible"];
         assert!(modules.map(module_order).is_sorted_by(|a, b| a < b));
-        assert_eq!(format!("go1.{OWN_MINOR}"), tuco_obj::release::RELEASE);
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the main modules: that of the nearest `go.mod`, or those that a `go.work` uses.
 
-use tuco_obj::clean_path;
-use tuco_obj::tool::ToolError;
+use tuco_tool::ToolError;
+use tuco_tool::clean_path;
 
 use super::modfile::{ModFile, Replace, Strictness};
 use super::version;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use memchr::memmem;
 use rustix::process::{Pid, Signal, kill_process};
-use tuco_obj::tool::ToolError;
+use tuco_tool::ToolError;
 
 use crate::{Result, process};
 

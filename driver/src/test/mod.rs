@@ -11,7 +11,7 @@ mod vet;
 
 use std::path::Path;
 
-use tuco_obj::tool::{ToolError, ToolResult};
+use tuco_tool::{ToolError, ToolResult};
 
 use self::packages::TestPackages;
 use self::report::{Reporter, Style};

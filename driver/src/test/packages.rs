@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tuco_obj::quote::quote;
+use tuco_text::quote;
 
 use super::functions::{self, Role};
 use crate::driver::Driver;

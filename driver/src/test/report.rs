@@ -5,7 +5,7 @@ use std::process::{ChildStdin, Command, Stdio};
 
 use parking_lot::Mutex;
 use serde_json::json;
-use tuco_obj::tool::ToolError;
+use tuco_tool::ToolError;
 
 use crate::build::events;
 use crate::{Result, process};

@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use rustc_hash::FxHashSet;
-use tuco_obj::tool::{Context, ToolResult};
+use tuco_tool::{Context, ToolResult};
 
 use crate::cache::{Cache, Record};
 use crate::files::Stamp;

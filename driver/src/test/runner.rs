@@ -5,7 +5,7 @@ use std::sync::mpsc::channel;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
-use tuco_obj::tool::{Context, ToolError, ToolResult};
+use tuco_tool::{Context, ToolError, ToolResult};
 
 use super::execute::{execute, remark};
 use super::report::{Reporter, Verdict};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tuco_obj::tool::{Flag, Flags, Tool};
+use tuco_tool::{Flag, Flags, Tool};
 
 use super::execute::Patience;
 use crate::Result;

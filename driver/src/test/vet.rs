@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashSet;
 use serde_json::json;
-use tuco_obj::tool::{Context, ToolError, ToolResult};
+use tuco_tool::{Context, ToolError, ToolResult};
 
 use crate::build::Builder;
 use crate::cache::Record;

@@ -45,7 +45,7 @@ impl Sandbox {
         let (home, mut command) = (self.home.path(), Command::new(program));
         command.current_dir(self.path(".")).env_clear().env("HOME", home).env("TMPDIR", home.join("tmp"));
         command.env("PATH", format!("{}/bin:{}", home.display(), std::env::var("PATH").unwrap()));
-        command.env("GOROOT", tuco_obj::goroot::find().unwrap()).env("TUCOCACHE", &self.cache);
+        command.env("GOROOT", tuco_tool::goroot::find().unwrap()).env("TUCOCACHE", &self.cache);
         command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command.envs([("GOPROXY", "off"), ("GOSUMDB", "off"), ("GOFLAGS", "-modcacherw"), ("TUCOCACHELIMIT", "1G")]);
         command

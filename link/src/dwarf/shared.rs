@@ -6,12 +6,13 @@
 use gimli::constants::*;
 use rustc_hash::FxHashMap;
 use tuco_debuginfo::{Field, Record, Shape, Type, TypeKey};
+use tuco_platform::layout::WORD;
+use tuco_platform::layout::descriptor::kind;
 
 use super::entries::{Entries, Kind, Target};
 use super::records::Records;
 use super::unit::producer;
 use super::{Linked, gc};
-use crate::descriptor::{KIND_POINTER, KIND_UNSAFE_POINTER, WORD};
 use crate::error::{LinkError, Result};
 use crate::group::Group;
 use crate::mark::Mark;
@@ -147,7 +148,7 @@ impl<'a> Shared<'a> {
             _ = entries.entry(kind).string(&ty.name).byte(ty.kind).address(descriptor.into())
         };
         match ty.shape {
-            Shape::Basic if ty.kind == KIND_UNSAFE_POINTER => start(&mut self.entries, Kind::UnsafePointer),
+            Shape::Basic if ty.kind == kind::UNSAFE_POINTER => start(&mut self.entries, Kind::UnsafePointer),
             Shape::Basic => {
                 start(&mut self.entries, Kind::Basic);
                 self.entries.unsigned(ty.size).byte(encoding(ty.kind).0);
@@ -252,7 +253,7 @@ impl<'a> Shared<'a> {
 
     fn pointer_to(&mut self, elem: TypeKey) -> Result<TypeKey> {
         let name = [b"*", &self.name_of(elem)?[..]].concat().into();
-        Ok(self.make(Type { name, kind: KIND_POINTER, size: WORD, shape: Shape::Pointer(elem) }))
+        Ok(self.make(Type { name, kind: kind::POINTER, size: WORD, shape: Shape::Pointer(elem) }))
     }
 
     fn make(&mut self, ty: Type<'a>) -> TypeKey {

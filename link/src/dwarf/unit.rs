@@ -3,7 +3,7 @@
 use gimli::constants::DW_OP_addr;
 use gimli::leb128::write::Leb128;
 use tuco_debuginfo::Package;
-use tuco_obj::release::path_to_prefix;
+use tuco_obj::path_to_prefix;
 
 use super::entries::{Entries, Kind, Target};
 use super::function::FunctionWriter;

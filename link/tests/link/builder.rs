@@ -3,11 +3,11 @@
 use std::process::Command;
 
 use tempfile::TempDir;
-use tuco_obj::tool::Context;
 use tuco_obj::{
     Abi, ContentKind, Definition, Function, Import, InlinedCall, ObjectFlags, ObjectHeader, PcTableBuilder, Reloc,
-    RelocKind, Sym, SymFlags, SymKind, Symbols, release, write_object,
+    RelocKind, Sym, SymFlags, SymKind, Symbols, write_object,
 };
+use tuco_tool::Context;
 
 pub enum Step<'a> {
     Call(&'a str),
@@ -35,7 +35,7 @@ impl Package {
             definitions: Vec::new(),
             imports: imports.iter().map(|&path| Import { path: path.into(), fingerprint: [0; 8] }).collect(),
             flags: ObjectFlags::empty(),
-            header_line: release::header_line(release::VERSION, 1),
+            header_line: tuco_platform::Configuration::default().header_line(),
             pkgdef: "tuco 1\n",
         }
     }

@@ -1,6 +1,6 @@
 //! Programs and files that the linker must refuse.
 
-use tuco_obj::{Abi, ObjectFlags, Reloc, RelocKind, SymFlags, SymKind, release};
+use tuco_obj::{Abi, ObjectFlags, Reloc, RelocKind, SymFlags, SymKind};
 
 use crate::builder::{Package, Step, Workspace, program_with_methods};
 
@@ -85,9 +85,9 @@ fn packages_that_do_not_belong_together() {
         refusal("", |_, lib| lib.pkgdef = "\n$$B\n"),
         "cannot mix compilers: main (main.a) was compiled by tuco, but lib (lib.a) by gc"
     );
-    let other_level = refusal("", |_, lib| lib.header_line = release::header_line(release::VERSION, 3));
+    let other_level = refusal("", |_, lib| lib.header_line = lib.header_line.replace("=v1", "=v3"));
     assert!(other_level.starts_with("lib.a: linked object header mismatch"), "{other_level}");
-    let other_release = refusal("", |main, _| main.header_line = release::header_line("go1.25.0", 1));
+    let other_release = refusal("", |main, _| main.header_line = main.header_line.replace("go1.26.3", "go1.25.0"));
     assert!(other_release.starts_with("main.a: cannot link objects with header"), "{other_release}");
     assert!(refusal("", |main, _| main.imports[0].fingerprint[0] = 1).starts_with("fingerprint mismatch: lib has 0"));
     assert_eq!(

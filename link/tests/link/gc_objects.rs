@@ -15,7 +15,7 @@ fn output(command: &mut Command) -> String {
 
 #[test]
 fn a_real_program_runs() {
-    let goroot = tuco_obj::goroot::find().unwrap();
+    let goroot = tuco_tool::goroot::find().unwrap();
     let go = || {
         let mut go = Command::new(goroot.join("bin/go"));
         go.env("GOROOT", &goroot).envs([("CGO_ENABLED", "0"), ("GOTOOLCHAIN", "local"), ("GOFLAGS", "")]);

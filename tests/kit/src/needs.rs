@@ -11,7 +11,7 @@ use std::path::PathBuf;
 /// `check` says what cannot be done without it.
 #[track_caller]
 pub fn official(file: &str, check: &str) -> Option<PathBuf> {
-    let path = tuco_obj::goroot::find().unwrap().join(file);
+    let path = tuco_tool::goroot::find().unwrap().join(file);
     if !path.exists() {
         report_missing(&format!("$GOROOT/{file}"), check);
         return None;

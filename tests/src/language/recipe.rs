@@ -1,7 +1,5 @@
 //! The comment at the top of a test, which says how to run it, and the constraints that say whether to.
 
-use tuco_obj::release;
-
 #[derive(Debug, Default)]
 pub struct Recipe {
     pub action: String,
@@ -72,19 +70,9 @@ fn split_words(line: &str) -> Vec<String> {
     words
 }
 
-/// Evaluates a build constraint from the innermost parentheses out.
+/// Evaluates a build constraint as Go's own runner does, which adds one tag.
 fn holds(constraint: &str) -> bool {
-    const TRUE: &str = "test_run";
-    if let Some((before, after)) = constraint.split_once(')')
-        && let Some((outer, inner)) = before.rsplit_once('(')
-    {
-        return holds(&format!("{outer}{}{after}", if holds(inner) { TRUE } else { "false" }));
-    }
-    let is_true = |tag: &str| {
-        [release::GOOS, release::GOARCH, "gc", TRUE].contains(&tag)
-            || tag.strip_prefix("goexperiment.").is_some_and(|name| release::EXPERIMENTS.contains(&name))
-            || (tag.starts_with("go1.") && (tag.len(), tag) <= (release::RELEASE.len(), release::RELEASE))
-    };
-    let term = |term: &str| is_true(term.trim().trim_start_matches('!').trim()) != term.trim().starts_with('!');
-    constraint.split("||").any(|alternative| alternative.split("&&").all(term))
+    let tags: Vec<String> = tuco_platform::Configuration::default().tags().collect();
+    let is_set = |tag: &str| tag == "test_run" || tags.iter().any(|known| known == tag);
+    tuco_text::Constraint::parse(constraint).is_ok_and(|constraint| constraint.holds(&is_set))
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use tuco_base::{IdVec, Name, Pos};
 use tuco_obj::FileId;
-use tuco_obj::release::*;
+use tuco_platform::frame::*;
 use tuco_ssa::{CallTarget, FuncFlags, TableId};
 use tuco_x86::{self as x86, FrameChange, Function, Label, Loc, Mem, Mnemonic as Asm, Operand, TextFlags};
 

@@ -1,7 +1,7 @@
 //! Rare paths, which are gathered after the body: panics, write barriers and division by -1.
 
 use tuco_obj::Sym;
-use tuco_obj::release::PCDATA_PANIC_BOUNDS;
+use tuco_platform::frame::PCDATA_PANIC_BOUNDS;
 use tuco_ssa::{Bounds, Type};
 use tuco_x86::{self as x86, Label, Loc, Mem, Mnemonic as Asm, Operand};
 

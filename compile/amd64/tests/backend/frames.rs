@@ -2,8 +2,8 @@
 
 use tuco_amd64::{Backend, FrameTooLarge, Target};
 use tuco_base::{Name, Names, Pos};
-use tuco_obj::release::{FUNCDATA_ARGS_POINTER_MAPS, FUNCDATA_LOCALS_POINTER_MAPS, FUNCDATA_STACK_OBJECTS};
 use tuco_obj::{Abi, Symbols};
+use tuco_platform::frame::{FUNCDATA_ARGS_POINTER_MAPS, FUNCDATA_LOCALS_POINTER_MAPS, FUNCDATA_STACK_OBJECTS};
 use tuco_ssa::*;
 use tuco_x86::{Function, Loc, Mnemonic, Operand};
 

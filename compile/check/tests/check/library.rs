@@ -11,7 +11,7 @@ use tuco_check::{Checked, Config, check_package};
 use tuco_syntax::{Diagnostic, File, FileId, SourceName};
 use tuco_types::{Loader, ObjectId, PackageId, Types};
 
-pub static GOROOT: LazyLock<PathBuf> = LazyLock::new(|| tuco_obj::goroot::find().unwrap());
+pub static GOROOT: LazyLock<PathBuf> = LazyLock::new(|| tuco_tool::goroot::find().unwrap());
 
 /// A Go tree with a `bin/go` and the generated sources. `tuco dist` makes one of a source archive.
 static FULL_TREE: LazyLock<PathBuf> = LazyLock::new(|| {

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use regex_lite::Regex;
-use tuco_syntax::{ExprId, ExprKind, unquote};
+use tuco_syntax::{ExprId, ExprKind};
 use tuco_testkit::{Exclusions, Tally, inputs};
+use tuco_text::unquote;
 use tuco_types::Constant;
 
 use crate::library::{GOROOT, Library, Outcome};

@@ -221,7 +221,7 @@ impl Simplifier<'_> {
             && let Some(size) = self.func.as_const(size)
             && Shape::may_overlap(size as u64, false)
             && let CallTarget::Static(callee) = self.func.calls[id].target
-            && self.options.symbols.name(callee) == "runtime.memmove"
+            && self.options.symbols.name(callee) == tuco_platform::runtime::Entry::memmove.symbol()
         {
             let shape = self.func.shapes.push(Shape { size: size as u64, descriptor: None, pointers: 0 });
             self.func.redefine(call, Op::Move(shape), &[to, from]);

@@ -59,7 +59,8 @@ impl Parser<'_> {
             if let Some(expression) = self.scanner.source.slice(directive.span).strip_prefix("go:build")
                 && expression.starts_with([' ', '\t'])
             {
-                self.file.go_version = crate::build_line::minimum_release(expression);
+                self.file.go_version =
+                    tuco_text::Constraint::parse(expression).ok().and_then(|line| line.minimum_release());
             }
         }
         if !self.eat(Kind::Package) {

@@ -4,7 +4,7 @@
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::{Context, ToolError};
+use crate::{Context, ToolError};
 
 const OPERANDS: &str = "<operands>";
 const MAX_RESPONSE_FILE_DEPTH: usize = 32;

@@ -4,6 +4,9 @@
 mod context;
 mod files;
 mod flags;
+pub mod goroot;
+pub mod importcfg;
+mod trimpath;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -12,6 +15,7 @@ use std::process::ExitCode;
 pub use context::{Context, Sink};
 pub use files::{MappedFile, OutputFile, write_atomically};
 pub use flags::{Flag, Flags, Tool};
+pub use trimpath::{TrimPath, clean_path};
 
 pub type ToolResult = Result<(), ToolError>;
 

@@ -22,25 +22,12 @@ pub trait Record<'a>: Sized {
 impl Record<'_> for u64 {
     #[inline]
     fn write(&self, out: &mut Vec<u8>) {
-        let mut rest = *self;
-        while rest >= 0x80 {
-            out.push(rest as u8 | 0x80);
-            rest >>= 7;
-        }
-        out.push(rest as u8);
+        tuco_obj::varint::push(out, *self);
     }
 
     #[inline]
     fn read(bytes: &mut &[u8]) -> Option<Self> {
-        let mut value = 0;
-        for shift in (0..64).step_by(7) {
-            let &byte = bytes.split_off_first()?;
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some(value);
-            }
-        }
-        None
+        tuco_obj::varint::take(bytes)
     }
 }
 

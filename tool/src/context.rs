@@ -7,11 +7,11 @@ use std::sync::{Arc, OnceLock};
 
 use object::Object;
 use parking_lot::Mutex;
+use tuco_platform::{Configuration, Release, Target};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{MappedFile, ToolError, ToolResult};
 use crate::goroot::{self, GorootError};
-use crate::release;
+use crate::{MappedFile, ToolError, ToolResult};
 
 /// Where a tool's text goes.
 #[derive(Clone, Debug)]
@@ -135,38 +135,39 @@ impl Context {
     /// The Go version that the tools stand in for: that of the Go tree if there is one, as objects must agree with it.
     pub fn version(&self) -> &str {
         self.version.get_or_init(|| {
-            self.goroot().and_then(|root| goroot::version(&root)).unwrap_or_else(|_| release::VERSION.into())
+            self.goroot().and_then(|root| goroot::version(&root)).unwrap_or_else(|_| Release::DEFAULT.version.into())
         })
     }
 
-    /// The level that `GOAMD64` asks for, from 1 to 4.
-    pub fn amd64_level(&self) -> Result<u8, ToolError> {
-        match self.var("GOAMD64").unwrap_or("v1").as_bytes() {
-            [b'v', level @ b'1'..=b'4'] => Ok(level - b'0'),
-            _ => Err(ToolError::failed("invalid GOAMD64: must be v1, v2, v3, v4")),
-        }
+    /// The variables that [`configuration`](Self::configuration) reads, beside those that find Go.
+    pub fn configuration_variables() -> impl Iterator<Item = &'static str> {
+        let levels = Target::ALL.iter().map(|target| target.arch.level_variable);
+        ["GOOS", "GOARCH", "GOEXPERIMENT"].into_iter().chain(levels)
     }
 
-    /// Refuses an environment that asks for another platform or for an experiment that is not supported.
-    pub fn check_target(&self) -> ToolResult {
-        for (name, supported) in [("GOOS", release::GOOS), ("GOARCH", release::GOARCH)] {
-            if let Some(value) = self.var(name).filter(|&value| value != supported) {
-                return Err(ToolError::unsupported(format_args!("{name}={value}")));
-            }
-        }
-        self.experiments().map(drop)
+    /// What the environment asks to build for. What tuco cannot build is refused by name.
+    pub fn configuration(&self) -> Result<Configuration, ToolError> {
+        let target = self.target()?;
+        let version = self.version();
+        let release = Release::of(version).expect("a tree of another release is passed over");
+
+        let experiments = release.experiments(self.var("GOEXPERIMENT").unwrap_or_default());
+        let experiments = experiments.map_err(|word| ToolError::unsupported(format_args!("GOEXPERIMENT={word}")))?;
+
+        let arch = target.arch;
+        let level = self.var(arch.level_variable).map_or(Some(1), |name| arch.level(name)).ok_or_else(|| {
+            ToolError::failed(format!("invalid {}: must be {}", arch.level_variable, arch.levels.join(", ")))
+        })?;
+        Ok(Configuration { target, level, release, version: version.into(), experiments })
     }
 
-    /// The experiments that `GOEXPERIMENT` leaves on.
-    pub fn experiments(&self) -> Result<Vec<&'static str>, ToolError> {
-        let refuse = |word| ToolError::unsupported(format_args!("GOEXPERIMENT={word}"));
-        release::experiments(self.var("GOEXPERIMENT").unwrap_or_default()).map_err(refuse)
-    }
-
-    /// The first line of objects made in this context, after [`check_target`](Self::check_target).
-    pub fn header_line(&self) -> Result<String, ToolError> {
-        self.check_target()?;
-        Ok(release::header_line_with(self.version(), self.amd64_level()?, &self.experiments()?))
+    fn target(&self) -> Result<&'static Target, ToolError> {
+        let os = self.var("GOOS").unwrap_or(Target::HOST.os);
+        let arch = self.var("GOARCH").unwrap_or(Target::HOST.arch.name);
+        Target::find(os, arch).ok_or_else(|| match Target::ALL.iter().any(|target| target.os == os) {
+            true => ToolError::unsupported(format_args!("GOARCH={arch}")),
+            false => ToolError::unsupported(format_args!("GOOS={os}")),
+        })
     }
 
     /// Identifies the running executable by its content, so that caches notice when the tools change.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::tool::Context;
+use crate::Context;
 
 /// Turns the names of source files into those that tracebacks show.
 #[derive(Clone, Debug, Default)]

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use crate::quote;
-use crate::tool::{Context, ToolError};
+use crate::{Context, ToolError};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ImportCfg {
@@ -57,7 +56,9 @@ impl ImportCfg {
                 let (written, real) = pair("old=new")?;
                 self.import_map.insert(written.into(), real.into());
             }
-            "modinfo" => self.modinfo = Some(quote::unquote(rest.as_bytes()).ok_or("invalid modinfo: bad quoting")?),
+            "modinfo" => {
+                self.modinfo = Some(tuco_text::unquote(rest).ok_or("invalid modinfo: bad quoting")?.into_owned())
+            }
             "packageshlib" => return Err("shared libraries (packageshlib) are not supported".into()),
             _ => return Err(format!("unknown directive {verb:?}")),
         }

@@ -4,19 +4,19 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::release::{self, RELEASE};
+use tuco_platform::Release;
 
 #[derive(Debug, thiserror::Error)]
 pub enum GorootError {
-    #[error("cannot find the sources of {RELEASE}: set GOROOT, or put its go command on the PATH")]
+    #[error("cannot find the sources of {}: set GOROOT, or put its go command on the PATH", Release::names())]
     NotFound,
     #[error("GOROOT {} is not a Go tree: it needs src/runtime and a VERSION file", .0.display())]
     NotGoTree(PathBuf),
-    #[error("GOROOT {} holds {version}; only {RELEASE} is supported", .root.display())]
+    #[error("GOROOT {} holds {version}; only {} is supported", .root.display(), Release::names())]
     OtherRelease { root: PathBuf, version: String },
 }
 
-/// [`find_in`] for this process's environment. Tools use [`crate::tool::Context::goroot`] instead.
+/// [`find_in`] for this process's environment. Tools use [`crate::Context::goroot`] instead.
 pub fn find() -> Result<PathBuf, GorootError> {
     find_in(|name| std::env::var_os(name))
 }
@@ -47,7 +47,7 @@ pub fn version(root: &Path) -> Result<String, GorootError> {
     let text = fs::read_to_string(root.join("VERSION")).ok().filter(|_| root.join("src/runtime").is_dir());
     let text = text.ok_or_else(|| GorootError::NotGoTree(root.into()))?;
     let version = text.lines().next().unwrap_or_default().trim().to_owned();
-    if release::is_supported_version(&version) {
+    if Release::of(&version).is_some() {
         Ok(version)
     } else {
         Err(GorootError::OtherRelease { root: root.into(), version })

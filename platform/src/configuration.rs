@@ -1,0 +1,105 @@
+//! What one build is for.
+
+use crate::{Release, Target};
+
+/// Everything that the objects of one program must agree on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Configuration {
+    pub target: &'static Target,
+    /// How new a processor the code may need: see [`Arch::levels`](crate::Arch::levels).
+    pub level: u8,
+    pub release: &'static Release,
+    /// The patch of the release, such as `go1.26.3`.
+    pub version: String,
+    pub experiments: Vec<&'static str>,
+}
+
+impl Default for Configuration {
+    /// That of an empty environment.
+    fn default() -> Self {
+        let release = Release::DEFAULT;
+        let experiments = release.experiments("").expect("no experiment is asked for");
+        Self { target: Target::HOST, level: 1, release, version: release.version.into(), experiments }
+    }
+}
+
+impl Configuration {
+    /// The variable that chooses the level, and its value.
+    pub fn level_setting(&self) -> (&'static str, &'static str) {
+        let arch = self.target.arch;
+        (arch.level_variable, arch.level_name(self.level))
+    }
+
+    /// The first line of every object and of `__.PKGDEF`, with its newline.
+    pub fn header_line(&self) -> String {
+        let Self { target, version, .. } = self;
+        let (variable, level) = self.level_setting();
+        let experiments = self.experiments.join(",");
+        format!("go object {} {} {version} {variable}={level} X:{experiments}\n", target.os, target.arch.name)
+    }
+
+    /// The configuration that a header line describes, if tuco supports it.
+    pub fn from_header_line(line: &str) -> Option<Self> {
+        let [os, arch, version, level, experiments] = header_fields(line)?;
+        let target = Target::find(os, arch)?;
+        let level = level.strip_prefix(target.arch.level_variable)?.strip_prefix('=')?;
+        let release = Release::of(version)?;
+        let only_these = format!("none,{}", experiments.strip_prefix("X:")?);
+        Some(Self {
+            target,
+            level: target.arch.level(level)?,
+            release,
+            version: version.into(),
+            experiments: release.experiments(&only_these).ok()?,
+        })
+    }
+
+    /// The Go version in any header line, supported or not.
+    pub fn version_in(line: &str) -> &str {
+        header_fields(line).map_or("", |[_, _, version, ..]| version)
+    }
+
+    /// The build tags that it satisfies.
+    pub fn tags(&self) -> impl Iterator<Item = String> {
+        let Target { os, arch, is_unix } = *self.target;
+        let fixed = [os, arch.name, "gc"].into_iter().chain(is_unix.then_some("unix")).map(String::from);
+        let releases = (1..=self.release.minor).map(|minor| format!("go1.{minor}"));
+        let levels = (1..=self.level).map(|level| format!("{}.{}", arch.name, arch.level_name(level)));
+        let experiments = self.experiments.iter().map(|name| format!("goexperiment.{name}"));
+        fixed.chain(releases).chain(levels).chain(experiments)
+    }
+
+    pub fn has_fused_multiply_add(&self) -> bool {
+        self.level >= self.target.arch.fused_multiply_add.level
+    }
+
+    pub fn has_wide_vectors(&self) -> bool {
+        self.target.arch.wide_vector_level.is_some_and(|least| self.level >= least)
+    }
+}
+
+/// The system, machine, version, level and experiments. A packager's version may hold spaces.
+fn header_fields(line: &str) -> Option<[&str; 5]> {
+    let (os, rest) = line.strip_prefix("go object ")?.trim_end().split_once(' ')?;
+    let (arch, rest) = rest.split_once(' ')?;
+    let (rest, experiments) = rest.rsplit_once(' ')?;
+    let (version, level) = rest.rsplit_once(' ')?;
+    Some([os, arch, version, level, experiments])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_header_line_is_read_back() {
+        let experiments = Release::DEFAULT.experiments("jsonv2,nodwarf5").unwrap();
+        let configuration = Configuration { level: 3, experiments, version: "go1.26.3 (Packager 1.0)".into(), ..Configuration::default() };
+        let line = configuration.header_line();
+        assert_eq!(Configuration::from_header_line(&line), Some(configuration));
+
+        for (ours, other) in [("linux", "plan9"), ("=v3", "=v9"), ("go1.26", "go1.25"), ("jsonv2", "arenas")] {
+            assert_eq!(Configuration::from_header_line(&line.replace(ours, other)), None, "{other}");
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The Go releases whose language and standard library tuco implements.
+
+/// What differs from one Go release to the next.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Release {
+    /// Such as `go1.26`.
+    pub name: &'static str,
+    /// The N of `go1.N`.
+    pub minor: u32,
+    /// The version that the tools claim when no `GOROOT` names another patch.
+    pub version: &'static str,
+    /// In the order of an object's header.
+    experiments: &'static [(&'static str, Experiment)],
+    /// The standard packages that are compiled under the runtime's rules.
+    runtime_packages: &'static [&'static str],
+    /// Those whose assembly may write `<ABIInternal>`.
+    internal_abi_packages: &'static [&'static str],
+}
+
+/// An experiment's default. Only those that ask nothing of the tools but a build tag can be switched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Experiment {
+    AlwaysOn,
+    On,
+    Off,
+    AlwaysOff,
+}
+
+const GO_1_26: Release = Release {
+    name: "go1.26",
+    minor: 26,
+    version: "go1.26.3",
+    experiments: &[
+        ("regabiwrappers", Experiment::AlwaysOn),
+        ("regabiargs", Experiment::AlwaysOn),
+        ("heapminimum512kib", Experiment::Off),
+        ("dwarf5", Experiment::On),
+        ("jsonv2", Experiment::Off),
+        ("greenteagc", Experiment::On),
+        ("randomizedheapbase64", Experiment::On),
+        ("goroutineleakprofile", Experiment::Off),
+        ("arenas", Experiment::AlwaysOff),
+        ("boringcrypto", Experiment::AlwaysOff),
+        ("cgocheck2", Experiment::AlwaysOff),
+        ("fieldtrack", Experiment::AlwaysOff),
+        ("loopvar", Experiment::AlwaysOff),
+        ("newinliner", Experiment::AlwaysOff),
+        ("preemptibleloops", Experiment::AlwaysOff),
+        ("runtimefreegc", Experiment::AlwaysOff),
+        ("runtimesecret", Experiment::AlwaysOff),
+        ("simd", Experiment::AlwaysOff),
+        ("sizespecializedmalloc", Experiment::AlwaysOff),
+        ("staticlockranking", Experiment::AlwaysOff),
+    ],
+    runtime_packages: &[
+        "internal/abi",
+        "internal/bytealg",
+        "internal/byteorder",
+        "internal/chacha8rand",
+        "internal/coverage/rtcov",
+        "internal/cpu",
+        "internal/goarch",
+        "internal/godebugs",
+        "internal/goexperiment",
+        "internal/goos",
+        "internal/profilerecord",
+        "internal/runtime/atomic",
+        "internal/runtime/cgroup",
+        "internal/runtime/exithook",
+        "internal/runtime/gc",
+        "internal/runtime/gc/scan",
+        "internal/runtime/maps",
+        "internal/runtime/math",
+        "internal/runtime/sys",
+        "internal/runtime/syscall/linux",
+        "internal/runtime/syscall/windows",
+        "internal/strconv",
+        "internal/stringslite",
+        "runtime",
+    ],
+    internal_abi_packages: &[
+        "internal/bytealg",
+        "internal/chacha8rand",
+        "internal/runtime/startlinetest",
+        "internal/runtime/syscall/linux",
+        "internal/runtime/syscall/windows",
+        "reflect",
+        "runtime",
+        "syscall",
+    ],
+};
+
+impl Release {
+    /// Oldest first.
+    pub const ALL: &[&Release] = &[&GO_1_26];
+    /// The one that the tools stand in for when there is no Go tree.
+    pub const DEFAULT: &Release = &GO_1_26;
+
+    /// The release that `version` is, or is a patch or a candidate of.
+    pub fn of(version: &str) -> Option<&'static Release> {
+        let is_suffix = |rest: &str| !rest.starts_with(|next: char| next.is_ascii_digit());
+        Self::ALL.iter().copied().find(|release| version.strip_prefix(release.name).is_some_and(is_suffix))
+    }
+
+    /// The names of all releases, for a message.
+    pub fn names() -> String {
+        Self::ALL.iter().map(|release| release.name).collect::<Vec<_>>().join(" or ")
+    }
+
+    /// The experiments that are on under a value of `GOEXPERIMENT`. The error is a word of it that
+    /// is not supported.
+    pub fn experiments<'s>(&self, setting: &'s str) -> Result<Vec<&'static str>, &'s str> {
+        let mut states = self.experiments.to_vec();
+        for word in setting.split(',').filter(|word| !word.is_empty()) {
+            if word == "none" {
+                let switchable = states.iter_mut().filter(|(_, state)| *state == Experiment::On);
+                switchable.for_each(|(_, state)| *state = Experiment::Off);
+                continue;
+            }
+
+            let name = word.strip_prefix("no").unwrap_or(word);
+            let turns_on = name == word;
+            let (_, state) = states.iter_mut().find(|(known, _)| *known == name).ok_or(word)?;
+            *state = match (*state, turns_on) {
+                (Experiment::AlwaysOn, true) | (Experiment::AlwaysOff, false) => *state,
+                (Experiment::AlwaysOn | Experiment::AlwaysOff, _) => return Err(word),
+                (_, true) => Experiment::On,
+                (_, false) => Experiment::Off,
+            };
+        }
+        states.retain(|(_, state)| matches!(state, Experiment::AlwaysOn | Experiment::On));
+        Ok(states.into_iter().map(|(name, _)| name).collect())
+    }
+
+    /// Whether a standard package may neither allocate unasked nor be preempted.
+    pub fn is_runtime_package(&self, path: &str) -> bool {
+        self.runtime_packages.contains(&path)
+    }
+
+    /// Whether the package's assembly may write `<ABIInternal>`.
+    pub fn allows_asm_abi(&self, path: &str) -> bool {
+        self.internal_abi_packages.contains(&path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_experiments_that_are_build_tags_can_change() {
+        let defaults = ["regabiwrappers", "regabiargs", "dwarf5", "greenteagc", "randomizedheapbase64"];
+        assert_eq!(GO_1_26.experiments("").unwrap(), defaults);
+        assert_eq!(GO_1_26.experiments("none,jsonv2").unwrap(), ["regabiwrappers", "regabiargs", "jsonv2"]);
+        assert!(!GO_1_26.experiments("nogreenteagc").unwrap().contains(&"greenteagc"));
+        assert_eq!(GO_1_26.experiments("jsonv2,arenas"), Err("arenas"));
+        assert_eq!(GO_1_26.experiments("noregabiargs"), Err("noregabiargs"));
+    }
+
+    #[test]
+    fn versions_belong_to_their_release() {
+        for version in ["go1.26", "go1.26.9", "go1.26rc1"] {
+            assert_eq!(Release::of(version), Some(&GO_1_26));
+        }
+        assert_eq!(Release::of("go1.260"), None);
+        assert!(Release::ALL.iter().all(|release| release.name == format!("go1.{}", release.minor)));
+    }
+}
