@@ -23,7 +23,11 @@ func main() {
 			numbers[i] = worker + 5
 		}
 		go func() {
-			for !stop.Load() {
+			for round := 1; !stop.Load(); round++ {
+				// The collector's own check turns signals off, and then only a call can stop this loop.
+				if round%256 == 0 {
+					runtime.Gosched()
+				}
 				if total(numbers) != (worker+5)<<16 {
 					panic("a wrong sum")
 				}

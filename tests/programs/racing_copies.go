@@ -2,7 +2,10 @@
 // The races here are on purpose.
 package main
 
-import "sync/atomic"
+import (
+	"runtime"
+	"sync/atomic"
+)
 
 type record struct {
 	state int64
@@ -49,13 +52,27 @@ func copyThenRead(to, from *record) int64 {
 	return to.state
 }
 
+var idleSeen bool
+
+//go:noinline
+func testTwice(r *record) bool {
+	idle := r.state == 0
+	if idle {
+		idleSeen = true
+	}
+	return idle
+}
+
 //go:noinline
 func overwrite(r *record) { *r = record{state: 1} }
 
 func main() {
 	flipped, rewritten := new(record), &record{state: 1}
 	go func() {
-		for !stop.Load() {
+		for round := 1; !stop.Load(); round++ {
+			if round%(1<<16) == 0 {
+				runtime.Gosched()
+			}
 			atomic.StoreInt64(&flipped.state, 1)
 			overwrite(rewritten)
 			atomic.StoreInt64(&flipped.state, 0)
@@ -65,7 +82,10 @@ func main() {
 
 	private := new(record)
 	for range 1_000_000 {
+		idleSeen = false
 		switch {
+		case testTwice(flipped) != idleSeen:
+			panic("one comparison had two results")
 		case !testThenCopy(private, flipped), !readAroundCall(flipped), !readInLoop(flipped, 30):
 			panic("a private copy changed")
 		case copyThenRead(private, flipped) != private.state:

@@ -89,6 +89,27 @@ fn go_tools_read_the_same_as_from_gc() {
 }
 
 #[test]
+fn products_are_rounded_where_they_could_be_fused() {
+    if !is_x86_feature_detected!("fma") {
+        return report_missing("FMA", "rounding under GOAMD64=v3");
+    }
+    let toolchain = toolchain();
+    let mut run = toolchain.go(toolchain.scratch(), ["run"]);
+    assert_eq!(output(run.arg(project_file("programs/rounded_products.go")).env("GOAMD64", "v3")), "");
+}
+
+/// Written out, this key has a million strings.
+#[test]
+fn a_nested_key_gets_a_small_hash_function() {
+    let toolchain = toolchain();
+    let mut source = "package p\nvar M any = map[K20]int(nil)\ntype K0 struct{ s string; b byte }\n".to_owned();
+    source.extend((0..20).map(|level| format!("type K{} struct{{ a, b K{level} }}\n", level + 1)));
+    fs::write(toolchain.scratch().join("p.go"), source).unwrap();
+    output(&mut toolchain.go(toolchain.scratch(), ["tool", "compile", "-p", "p", "p.go"]));
+    assert!(fs::metadata(toolchain.scratch().join("p.o")).unwrap().len() < 100_000);
+}
+
+#[test]
 fn the_tools_work_one_by_one() {
     let toolchain = toolchain();
     let (dir, example) = (toolchain.scratch(), project_file("../examples/assembly"));

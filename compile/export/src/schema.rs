@@ -75,7 +75,7 @@ wire_enums! {
     Builtin {
         Append, AppendSlice, Cap, Clear, Close, Complex, Copy, Delete, Imag, Len, MakeChan, MakeMap, MakeSlice, Max,
         Min, Panic, Print, Println, Real, Receive, Recover, Send, UnsafeAdd, UnsafeSlice, UnsafeSliceData, UnsafeString,
-        UnsafeStringData, SizeOf, AlignOf, OffsetOf, DeferFrame, PanicRangeState, CheckWrapperReceiver, CheckNil,
+        UnsafeStringData, SizeOf, AlignOf, OffsetOf, ElementHolder, DeferFrame, PanicRangeState, CheckWrapperReceiver, CheckNil,
         KeepAlive,
     }
 }

@@ -173,6 +173,9 @@ pub enum Builtin {
     /// `(selector, base)`, neither evaluated: the sum of the `Field` offsets from the selector down to the operand
     /// that has the type of `base`.
     OffsetOf,
+    /// `(variable, its earlier value)`, of a type parameter: what an assigned element belongs to. That
+    /// is the variable if the type argument is an array, and else the value. Gone after instantiation.
+    ElementHolder,
     /// `()`: an `any` that lets range-over-func bodies defer in this function's frame (`runtime.deferrangefunc`).
     DeferFrame,
     /// `(state)`: reports an iterator that misused its yield function (`runtime.panicrangestate`).

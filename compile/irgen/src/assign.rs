@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use tuco_base::{Name, Pos};
-use tuco_ir::{BinaryOp, ExprId, ExprKind, StmtKind};
+use tuco_ir::{BinaryOp, Builtin, Expr, ExprId, ExprKind, StmtKind};
 use tuco_syntax as ast;
 use tuco_types::{Constant, TypeId, TypeKind};
 
@@ -86,8 +86,12 @@ impl Builder<'_> {
             ExprKind::Local(_) | ExprKind::Global(_) => {}
             ExprKind::Field(holder, _) => self.pin_place(holder),
             ExprKind::Deref(pointer) => self.pin(pointer),
-            ExprKind::Index(array, index) if self.may_be_array(self.body[array].ty) => {
+            ExprKind::Index(array, index) if matches!(self.core(array), TypeKind::Array { .. }) => {
                 self.pin_place(array);
+                self.pin(index);
+            }
+            ExprKind::Index(base, index) if self.may_be_array(self.body[base].ty) => {
+                self.pin_element_holder(base);
                 self.pin(index);
             }
             ExprKind::Index(base, index) | ExprKind::MapIndex(base, index) => {
@@ -96,6 +100,21 @@ impl Builder<'_> {
             }
             _ => self.pin(place),
         }
+    }
+
+    /// Saves both the address and the value of an indexed operand, for each instance to choose from.
+    fn pin_element_holder(&mut self, base: ExprId) {
+        let Expr { ty, pos, .. } = self.body[base];
+        let original = self.body.exprs.push(self.body[base]);
+        let address = self.address_of(original, pos);
+        let address = self.define_temp(address);
+
+        let [variable, value] = [(); 2].map(|()| {
+            let pointer = self.read(address, pos);
+            self.add(ExprKind::Deref(pointer), ty, pos)
+        });
+        self.pin(value);
+        self.body.exprs[base].kind = ExprKind::Builtin(Builtin::ElementHolder, self.list(&[variable, value]));
     }
 
     fn may_be_array(&self, ty: TypeId) -> bool {

@@ -102,6 +102,10 @@ fn resolve_expr(types: &Types, template: &Body, body: &mut Body, expr: ExprId) {
         ExprKind::Builtin(builtin, args) => match (builtin, &body[args]) {
             (Builtin::SizeOf, &[operand]) => ExprKind::Int(types.size_of(body[operand].ty) as i64),
             (Builtin::AlignOf, &[operand]) => ExprKind::Int(types.align_of(body[operand].ty) as i64),
+            (Builtin::ElementHolder, &[variable, value]) => {
+                let is_array = matches!(types.underlying_kind(ty), TypeKind::Array { .. });
+                body[if is_array { variable } else { value }].kind
+            }
             (Builtin::OffsetOf, &[selector, base]) => ExprKind::Int(offset_of(types, body, selector, base) as i64),
             _ => return,
         },

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use tuco_base::Name;
 use tuco_obj::{Definition, Reloc, Sym, SymFlags, SymKind};
 use tuco_platform::layout::WORD;
@@ -174,12 +175,20 @@ impl Catalog<'_> {
 
     /// Whether a value of the type holds a leaf that passes `test`.
     pub(crate) fn has_leaf(&self, ty: TypeId, test: fn(&TypeKind) -> bool) -> bool {
-        match self.types.underlying_kind(ty) {
-            _ if self.types.size_of(ty) == 0 => false,
-            &TypeKind::Array { elem, .. } => self.has_leaf(elem, test),
-            TypeKind::Struct(fields) => fields.iter().any(|field| self.has_leaf(field.ty, test)),
-            leaf => test(leaf),
+        let mut worklist = vec![ty];
+        let mut seen = FxHashSet::default();
+        while let Some(ty) = worklist.pop() {
+            match self.types.underlying_kind(ty) {
+                _ if self.types.size_of(ty) == 0 => {}
+                &TypeKind::Array { elem, .. } => worklist.push(elem),
+                TypeKind::Struct(fields) => {
+                    worklist.extend(fields.iter().map(|field| field.ty).filter(|&ty| seen.insert(ty)))
+                }
+                leaf if test(leaf) => return true,
+                _ => {}
+            }
         }
+        false
     }
 
     /// Whether hashing a key can panic.

@@ -54,7 +54,9 @@ impl Lower<'_> {
                 Operand::Scalars(self.unsafe_sequence(ty, args[0], args[1]))
             }
             Builtin::UnsafeSliceData | Builtin::UnsafeStringData => self.part_of(args[0], 0).into(),
-            Builtin::SizeOf | Builtin::AlignOf | Builtin::OffsetOf => panic!("{builtin:?} survived instantiation"),
+            Builtin::SizeOf | Builtin::AlignOf | Builtin::OffsetOf | Builtin::ElementHolder => {
+                panic!("{builtin:?} survived instantiation")
+            }
             _ => {
                 self.builtin_statement(builtin, args);
                 Operand::Zero

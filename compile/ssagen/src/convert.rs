@@ -16,9 +16,10 @@ impl Lower<'_> {
         let (from_class, to_repr) = (self.repr(from).class, self.repr(to));
         match (from_class, to_repr.class) {
             // The conversion rounds, so the operation that made the value is not fused with the next.
-            (Float, Float) if self.cx.configuration.has_fused_multiply_add() => {
-                let (value, ty) = (self.scalar(operand), self.scalar_type(to));
-                self.push(Op::FloatToFloat, ty, &[value]).into()
+            (Float, Float) | (Complex, Complex) if self.cx.configuration.has_fused_multiply_add() => {
+                let ty = self.scalar_type(to);
+                let parts = self.scalars(operand).into_iter();
+                Operand::Scalars(parts.map(|part| self.push(Op::FloatToFloat, ty, &[part])).collect())
             }
             _ if from == to => self.locate(operand),
             (Interface | Any, Interface | Any) => {

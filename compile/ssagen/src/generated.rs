@@ -138,7 +138,7 @@ impl Lower<'_> {
             (Class::Struct, _) => {
                 return self.spans(ty).into_iter().fold(seed, |seed, span| match span {
                     Span::Bytes { offset, size } => self.hash_bytes(value.plus(offset), size, seed),
-                    Span::Field { offset, ty } => self.hash(ty, value.plus(offset), seed),
+                    Span::Field { offset, ty } => self.hash_field(ty, value.plus(offset), seed),
                 });
             }
             (Class::String, _) => Entry::strhash,
@@ -152,6 +152,15 @@ impl Lower<'_> {
         };
         let pointer = self.pointer_to(value);
         self.runtime_value(function, &[pointer, seed])
+    }
+
+    /// An aggregate has a function of its own, since nested ones written out could be exponential.
+    fn hash_field(&mut self, ty: TypeId, value: Address, seed: Value) -> Value {
+        if !matches!(self.repr(ty).class, Class::Struct | Class::Array) {
+            return self.hash(ty, value, seed);
+        }
+        let pointer = self.pointer_to(value);
+        self.call_symbol(self.cx.catalog.hash_symbol(ty), &[pointer, seed], &[Type::I64])[0]
     }
 
     fn hash_bytes(&mut self, value: Address, size: u64, seed: Value) -> Value {

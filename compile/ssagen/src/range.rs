@@ -42,8 +42,9 @@ impl Lower<'_> {
 
     fn range_over_elements(&mut self, subject: ExprId, turn: Turn) {
         let (elem, start, len) = self.sequence(subject, turn.value.is_some());
-        if let (Some(start), true) =
-            (start.filter(|_| self.class_of(subject) == Class::Slice), self.only_clears(subject, turn))
+        if let Some(start) = start
+            && self.class_of(subject) == Class::Slice
+            && self.only_clears(subject, turn)
         {
             let zero = self.int(0);
             return self.clear_elements(elem, start.base, zero, len);
@@ -105,17 +106,58 @@ impl Lower<'_> {
         matches!(self.body[expr].kind, ExprKind::Local(other) if other == local)
     }
 
-    /// Whether the loop is `for i := range s { s[i] = zero }`.
-    fn only_clears(&self, subject: ExprId, turn: Turn) -> bool {
+    /// Whether the loop is `for i := range s { s[i] = zero }`, and `s` is the same on every trip.
+    fn only_clears(&mut self, subject: ExprId, turn: Turn) -> bool {
         let Some((key, StmtKind::Assign(place, value))) = self.sole_statement(turn) else { return false };
-        matches!(self.body[place].kind, ExprKind::Index(slice, index) if self.body.is_same(slice, subject) && self.is_local(index, key))
-            && match self.body[value].kind {
-                ExprKind::Zero | ExprKind::Int(0) | ExprKind::Bool(false) => true,
-                ExprKind::Float(value) => value.to_bits() == 0,
-                ExprKind::String(bytes) => bytes.is_empty(),
-                ExprKind::Composite(elements) => elements.is_empty(),
-                _ => false,
+        let ExprKind::Index(slice, index) = self.body[place].kind else { return false };
+        let is_zero = match self.body[value].kind {
+            ExprKind::Zero | ExprKind::Int(0) | ExprKind::Bool(false) => true,
+            ExprKind::Float(value) => value.to_bits() == 0,
+            ExprKind::String(bytes) => bytes.is_empty(),
+            ExprKind::Composite(elements) => elements.is_empty(),
+            _ => false,
+        };
+        if !(is_zero && self.body.is_same(slice, subject) && self.is_local(index, key)) {
+            return false;
+        }
+
+        let ty = self.body[subject].ty;
+        let elem = self.repr(ty).elem;
+        self.is_private_local(subject) || !self.may_lie_in_own_elements(ty) && self.place_survives(subject, elem)
+    }
+
+    fn is_private_local(&self, expr: ExprId) -> bool {
+        matches!(self.body[expr].kind, ExprKind::Local(local) if !self.body[local].flags.contains(LocalFlags::ADDRESS_TAKEN))
+    }
+
+    /// Whether `place` is still the same variable after writes to elements of the type `elem`.
+    fn place_survives(&mut self, place: ExprId, elem: TypeId) -> bool {
+        match self.body[place].kind {
+            ExprKind::Local(_) | ExprKind::Global(_) => true,
+            ExprKind::Field(outer, _) => self.place_survives(outer, elem),
+            ExprKind::Deref(pointer) => self.value_survives(pointer, elem),
+            ExprKind::Index(array, index) if self.class_of(array) == Class::Array => {
+                self.place_survives(array, elem) && self.value_survives(index, elem)
             }
+            ExprKind::Index(base, index) | ExprKind::MapIndex(base, index) => {
+                self.value_survives(base, elem) && self.value_survives(index, elem)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether `expr` still has the same value after such writes.
+    fn value_survives(&mut self, expr: ExprId, elem: TypeId) -> bool {
+        match self.body[expr].kind {
+            ExprKind::Int(_) | ExprKind::String(_) => true,
+            ExprKind::Binary(_, left, right) => self.value_survives(left, elem) && self.value_survives(right, elem),
+            _ if self.is_private_local(expr) => true,
+            // A pointer is no part of an element that has none.
+            _ => {
+                let is_pointer = matches!(self.class_of(expr), Class::Pointer | Class::Slice | Class::Map);
+                is_pointer && !self.repr(elem).has_pointers && self.place_survives(expr, elem)
+            }
+        }
     }
 
     /// Whether the loop is `for k := range m { delete(m, k) }`, with keys that equal themselves.
@@ -126,6 +168,17 @@ impl Lower<'_> {
         self.body.is_same(self.body[args][0], subject)
             && self.is_local(self.body[args][1], key)
             && (self.repr(key_type).class == Class::String || self.is_plain_memory(key_type))
+            && !self.may_be_found_in_itself(subject)
+    }
+
+    /// Whether the expression for a map looks something up in a map of that type, which may be itself.
+    fn may_be_found_in_itself(&self, map: ExprId) -> bool {
+        let underlying = |expr: ExprId| self.cx.program.types.underlying(self.body[expr].ty);
+        let mut found = false;
+        self.body.walk_expr(map, &mut |part| {
+            found |= matches!(self.body[part].kind, ExprKind::MapIndex(holder, _) if underlying(holder) == underlying(map));
+        });
+        found
     }
 
     fn range_over_string(&mut self, subject: ExprId, turn: Turn) {

@@ -1,7 +1,7 @@
 package growing
 
 // Each method's result embeds a larger instance, so the literal can never be written out.
-type growing[E any] interface { // ERROR "anonymous interface refers to itself"
+type growing[E any] interface { // ERROR "instantiation cycle"
 	left() interface{ growing[[]E] }
 	right() interface{ growing[*E] }
 }

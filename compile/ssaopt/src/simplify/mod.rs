@@ -291,8 +291,7 @@ impl Simplifier<'_> {
             (Op::Store { .. } | Op::Move(_) | Op::Zero(_), _) => return !self.write(value),
             (Op::SlotInit(slot), _) => self.memory.forget_slot(slot, self.leaks),
             (op, _) if op.writes_memory() => self.memory.forget_shared(self.leaks),
-            // The base of an offset has been checked, unless unsafe code made it; then the access itself faults.
-            (Op::NilCheck, &[pointer]) if func[pointer].op == Op::AddPtr || self.range(pointer).umin > 0 => {
+            (Op::NilCheck, &[pointer]) if is_offset_from_checked(func, pointer) || self.range(pointer).umin > 0 => {
                 return true;
             }
             (Op::NilCheck, &[pointer]) => self.facts.narrow(func, pointer, Range::NON_NIL),
@@ -346,4 +345,10 @@ impl Simplifier<'_> {
             }
         }
     }
+}
+
+/// The base of a field or an element has been checked, unless unsafe code made it; then the access
+/// itself faults. Slicing checks no base: it masks its offset, so that a nil slice stays nil.
+fn is_offset_from_checked(func: &Func, pointer: Value) -> bool {
+    func[pointer].op == Op::AddPtr && !matches!(func[func.arg(pointer, 1)].op, Op::And | Op::Select)
 }

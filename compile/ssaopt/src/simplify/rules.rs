@@ -205,6 +205,7 @@ rules! {
         float_neg_neg((Neg x)) => x;
     }
     Op::Bitcast => {
-        float_bitcast_back((Bitcast x)) => x;
+        // Taking a float's bits rounds it, so it must stay out of a fused multiplication.
+        float_bitcast_back((Bitcast x)) => {if s.options.has_fma { s.make(Op::FloatToFloat, ty, &[x]) } else { x }};
     }
 }
