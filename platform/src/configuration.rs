@@ -94,7 +94,12 @@ mod tests {
     #[test]
     fn a_header_line_is_read_back() {
         let experiments = Release::DEFAULT.experiments("jsonv2,nodwarf5").unwrap();
-        let configuration = Configuration { level: 3, experiments, version: "go1.26.3 (Packager 1.0)".into(), ..Configuration::default() };
+        let configuration = Configuration {
+            level: 3,
+            experiments,
+            version: "go1.26.3 (Packager 1.0)".into(),
+            ..Configuration::default()
+        };
         let line = configuration.header_line();
         assert_eq!(Configuration::from_header_line(&line), Some(configuration));
 
