@@ -53,12 +53,13 @@ pub(crate) fn own_root(context: &Context) -> Option<PathBuf> {
 pub(crate) fn root(env: &Env, cache: &Cache) -> Result<String> {
     let executable = process::own_path()?;
     let tools = [&OWN_TOOLS[..], &GO_TOOLS].concat().join(" ");
-    let missing = generated::missing_files(env, cache)?;
     let mut hasher = Hasher::new("shadow");
     hasher.text(&executable).text(&env.goroot).text(env.include_dir()).text(tools);
-    let key = missing.iter().fold(&mut hasher, |hasher, (_, actual)| hasher.text(actual)).finish();
-    let fill =
-        |dir: &str| link_tree(Path::new(dir), env, &executable, &missing).map_err(|error| ToolError::file(dir, error));
+    let key = hasher.text(&env.version).flag(generated::is_source_archive(env)).finish();
+    let fill = |dir: &str| {
+        link_tree(Path::new(dir), env, &executable).map_err(|error| ToolError::file(dir, error))?;
+        generated::complete(dir, env)
+    };
     let make = || cache.tree(key, fill);
     let root = make()?;
     // Without this link, the next `go` on the PATH would run.
@@ -82,19 +83,15 @@ pub(crate) fn context(env: &Env, cache: &Cache) -> Result<Context> {
     Ok(context.with_var("TUCOCACHE", env.cache_dir()?).with_var("GOTOOLCHAIN", "local").with_var("CGO_ENABLED", "0"))
 }
 
-fn link_tree(dir: &Path, env: &Env, executable: &str, missing: &[(&str, String)]) -> io::Result<()> {
+fn link_tree(dir: &Path, env: &Env, executable: &str) -> io::Result<()> {
     for entry in fs::read_dir(&env.goroot)? {
         let entry = entry?;
-        if entry.file_name() == "src" && !missing.is_empty() {
+        if entry.file_name() == "src" && generated::is_source_archive(env) {
             copy_tree(&entry.path(), &dir.join("src"), &[])?;
         } else if entry.file_name() != "bin" && entry.file_name() != "pkg" {
             symlink(entry.path(), dir.join(entry.file_name()))?;
         }
     }
-    for (name, actual) in missing {
-        fs::copy(actual, dir.join(name))?;
-    }
-
     fs::create_dir(dir.join("bin"))?;
     symlink(executable, dir.join("bin/go"))?;
     link_tools(dir)?;
