@@ -34,6 +34,7 @@ type pacerState struct {
 	minGrowth   uintptr
 	lastLimited uint32
 	gcTime      int64
+	excessTime int64 // by how much the collector has lately had more time than the program
 }
 
 func initPacer() {
@@ -99,16 +100,27 @@ func (p *pacerState) endCycle() {
 	p.runway = uintptr(min(1.1*float64(during)*float64(p.scanned)/float64(gc.bySchedule.Load()+1), maxAlloc))
 	adaptStackSize(p.stackBytes / max(work.stacks.Load(), 1))
 
-	// Under the memory limit, hold the collector to about half of the processors' time.
-	gcTime := stats.collectorTime() + (nanotime()-world.began)*int64(gomaxprocs)
-	if 2*(gcTime-p.gcTime) > (nanotime()-max(gc.lastEnd, startTime))*int64(gomaxprocs) && !gc.forced {
-		p.minGrowth = min(max(2*p.minGrowth, p.live/16, 256<<10), max(p.live, minHeapGoal))
-	} else {
-		p.minGrowth -= p.minGrowth / 4
-	}
-	p.gcTime = gcTime
+	p.limitCollectorTime()
 	if p.setGoal(); p.goal == p.live+p.minGrowth {
 		p.lastLimited = gc.started
+	}
+}
+
+// limitCollectorTime holds the collector to about half of the processors' time under the memory
+// limit. Passing the limit may get the process killed, so a second of more than that is borne first.
+func (p *pacerState) limitCollectorTime() {
+	procs, now := int64(gomaxprocs), nanotime()
+	gcTime := stats.collectorTime() + (now-world.began)*procs
+	spent, available := gcTime-p.gcTime, (now-max(gc.lastEnd, startTime))*procs
+	p.gcTime = gcTime
+	if !gc.forced {
+		p.excessTime = min(max(p.excessTime+2*spent-available, 0), second*procs)
+	}
+
+	if p.excessTime == second*procs {
+		p.minGrowth = min(max(p.minGrowth+p.minGrowth/4, p.live/32, 256<<10), max(p.live, minHeapGoal))
+	} else if 2*spent < available {
+		p.minGrowth -= p.minGrowth / 4
 	}
 }
 
