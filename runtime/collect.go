@@ -39,20 +39,39 @@ const (
 	pauseBudget = 250 * microsecond
 )
 
+// A markingKind says whose time the collector is using.
+type markingKind uintptr
+
+const (
+	markingAssist markingKind = iota
+	markingDedicated
+	markingIdle
+	markingKinds
+)
+
 // startCollection begins a cycle if none is running, and then resumes gp. It is called by mcall.
 func startCollection(gp *g) {
+	trace(goroutinePreempted, gp, 0)
 	stopRunning(gp)
 	prepareGlobalMasks()
 	ensureMonitor()
-	if cycle := gc.started; !gc.busy && tryPause() {
+
+	trace(markingBegins, nil, uintptr(markingDedicated))
+	cycle := gc.started
+	paused := !gc.busy && tryPause()
+	if paused {
 		if cycle == gc.started && !gc.busy {
+			trace(cycleBegins, gp, 0)
 			beginMarking()
 			if pacer.fitsInPause() && markInPause() {
 				endMarking()
 			}
 		}
 		resumeAfterPause()
-	} else if world.stopping.Load() {
+	}
+	trace(markingEnds, nil, 0)
+
+	if !paused && world.stopping.Load() {
 		getg().m.p.put(gp, true)
 		schedule()
 	}
@@ -136,8 +155,9 @@ func markInPause() bool {
 }
 
 // markSlice scans about budget bytes and returns how many it did. If it seems to have been the last
-// of the work, it tries to end the cycle. Its time goes to account. It runs on the system stack.
-func markSlice(budget uintptr, account *atomic.Int64) (scanned uintptr) {
+// of the work, it tries to end the cycle. It runs on the system stack.
+func markSlice(budget uintptr, kind markingKind) (scanned uintptr) {
+	trace(markingBegins, nil, uintptr(kind))
 	pp, start := getg().m.p, nanotime()
 	k := &pp.marker
 	work.markers.Add(1)
@@ -147,21 +167,20 @@ func markSlice(budget uintptr, account *atomic.Int64) (scanned uintptr) {
 	k.publish()
 
 	spent := nanotime() - start
-	account.Add(spent)
-	if account != &stats.assistTime {
+	stats.markTime[kind].Add(spent)
+	if kind != markingAssist {
 		gc.background.Add(spent)
 		gc.bySchedule.Add(scanned)
 	}
-	if work.markers.Add(-1) > 0 || markingNeedsHelp() {
-		return scanned
-	}
+
 	// In the pause no marker holds work, so what remains is exactly what is shared or buffered.
-	if tryPause() {
+	if work.markers.Add(-1) == 0 && !markingNeedsHelp() && tryPause() {
 		if markInPause() {
 			endMarking()
 		}
 		resumeAfterPause()
 	}
+	trace(markingEnds, nil, 0)
 	return scanned
 }
 
@@ -177,6 +196,7 @@ func endMarking() {
 	gc.finished, gc.lastEnd = gc.started, nanotime()
 	beginSweeping()
 	stats.recordCycle()
+	trace(cycleEnds, nil, 0)
 
 	// Lazy sweeping would leave garbage readable until its span was next needed.
 	for debug.clobberfree != 0 && sweepSome(sweepBatch) {
@@ -209,10 +229,10 @@ func collectOnSchedule() {
 		if gc.background.Load() >= (now-gc.began)*int64(gomaxprocs)/4 {
 			return
 		}
-		markSlice(markSliceBytes, &stats.dedicatedTime)
+		markSlice(markSliceBytes, markingDedicated)
 	}
 	if writeBarrier.enabled && !markingNeedsHelp() && work.markers.Load() == 0 {
-		markSlice(markSliceBytes, &stats.dedicatedTime)
+		markSlice(markSliceBytes, markingDedicated)
 	}
 }
 
@@ -228,7 +248,7 @@ func collectWhileIdle(mp *m) bool {
 		mp.stopSpinning()
 		wakeIfNeeded()
 	}
-	markSlice(markSliceBytes, &stats.idleMarkTime)
+	markSlice(markSliceBytes, markingIdle)
 	return true
 }
 

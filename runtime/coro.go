@@ -53,6 +53,7 @@ func coroswitch(c *coro) {
 		gp.waitreason = waitCoroutine
 		gp.setStatus(gWaiting)
 		next := c.swap(gp)
+		trace(coroutineSwitches, next, 0)
 		if bubble != nil {
 			bubble.deactivate()
 		}
@@ -65,6 +66,7 @@ func exitCoroutine(gp *g) {
 	c := gp.coro
 	c.checkThread(gp)
 	next := c.swap(nil)
+	trace(coroutineSwitches, next, 1)
 	destroy(gp)
 	c.resume(next)
 }

@@ -175,6 +175,9 @@ func sampleCPU(gp *g, info *signalInfo, context *signalContext) {
 	if c.running && !c.filling.add(info.periods(), pcs[:n], labels) {
 		c.lost += info.periods()
 	}
+	for i := uint64(0); c.running && sampleHook != nil && i < info.periods(); i++ {
+		sampleHook(mp, unsafe.Slice((*uintptr)(noescape(unsafe.Pointer(&pcs))), n))
+	}
 	c.busy.Store(0)
 }
 

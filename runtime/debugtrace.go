@@ -49,8 +49,8 @@ type cycleNotes struct {
 
 func (c *cycleNotes) begin() {
 	*c = cycleNotes{open: true, forced: gc.forced, goal: pacer.goal}
-	c.assist, c.dedicated = stats.assistTime.Load(), stats.dedicatedTime.Load()
-	c.idleMark = stats.idleMarkTime.Load()
+	c.assist, c.dedicated = stats.markTime[markingAssist].Load(), stats.markTime[markingDedicated].Load()
+	c.idleMark = stats.markTime[markingIdle].Load()
 }
 
 // notePause is called at the end of each of the collector's pauses. A cycle that fits in one counts
@@ -75,8 +75,8 @@ func (c *cycleNotes) print(lastPause int64) {
 
 	printTimes("++ ", c.firstPause, world.began-gc.began-c.firstPause, lastPause)
 	print("ms clock, ")
-	printTimes("+//+ ", c.firstPause*procs, stats.assistTime.Load()-c.assist,
-		stats.dedicatedTime.Load()-c.dedicated, stats.idleMarkTime.Load()-c.idleMark, lastPause*procs)
+	printTimes("+//+ ", c.firstPause*procs, stats.markTime[markingAssist].Load()-c.assist,
+		stats.markTime[markingDedicated].Load()-c.dedicated, stats.markTime[markingIdle].Load()-c.idleMark, lastPause*procs)
 
 	print("ms cpu, ", pacer.startHeap>>20, "->", pacer.endHeap>>20, "->", pacer.live>>20, " MB, ",
 		c.goal>>20, " MB goal, ", pacer.stackBytes>>20, " MB stacks, ", globalBytes()>>20, " MB globals, ",

@@ -264,6 +264,7 @@ func allocateLarge(size uintptr, t *_type, zero bool) unsafe.Pointer {
 		stats.largeAllocated += uint64(slot)
 		c.lock.unlock()
 		heap.allocated.Add(slot)
+		trace(heapGrows, nil, 0)
 	})
 	object := pointerTo(s.base)
 	unpin(mp)

@@ -151,8 +151,8 @@ func (t *cpuTimes) collector() int64 { return t.assist + t.dedicated + t.idleMar
 
 func (t *cpuTimes) read() {
 	sched.lock.lock()
-	t.assist, t.dedicated = stats.assistTime.Load(), stats.dedicatedTime.Load()
-	t.idleMark, t.pause = stats.idleMarkTime.Load(), stats.pauseCPU
+	t.assist, t.dedicated = stats.markTime[markingAssist].Load(), stats.markTime[markingDedicated].Load()
+	t.idleMark, t.pause = stats.markTime[markingIdle].Load(), stats.pauseCPU
 	t.releaseAssist = stats.releaseAssistTime.Load()
 	t.releaseBackground = stats.releaseBackgroundTime.Load() // by the monitor, without a processor
 

@@ -34,7 +34,7 @@ type pacerState struct {
 	minGrowth   uintptr
 	lastLimited uint32
 	gcTime      int64
-	excessTime int64 // by how much the collector has lately had more time than the program
+	excessTime  int64 // by how much the collector has lately had more time than the program
 }
 
 func initPacer() {
@@ -175,7 +175,7 @@ func (p *pacerState) debt(size uintptr) uintptr {
 func assist(budget uintptr) (scanned uintptr) {
 	systemstack(func() {
 		if writeBarrier.enabled {
-			scanned = markSlice(budget, &stats.assistTime)
+			scanned = markSlice(budget, markingAssist)
 		}
 	})
 	return scanned

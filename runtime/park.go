@@ -83,6 +83,7 @@ func parkUnlocking(reason waitReason, l *mutex) { park(reason, unlockParked, add
 func unlockParked(_ *g, l uintptr) { (*mutex)(pointerTo(l)).unlock() }
 
 func finishParking(gp *g) {
+	trace(goroutineBlocks, gp, 0)
 	mp, bubble := gp.m, gp.durableBubble()
 	mp.curg, gp.m = nil, nil
 	gp.setStatus(gWaiting)
@@ -111,6 +112,7 @@ func (gp *g) markRunnable() {
 	if gp.status() != gWaiting {
 		throw("ready: the goroutine is not waiting")
 	}
+	trace(goroutineWakes, gp, 0)
 	gp.becomeRunnable()
 }
 
@@ -136,6 +138,11 @@ func stopRunning(gp *g) *p {
 
 // yield puts the running goroutine behind all others.
 func yield(gp *g) {
+	trace(goroutineYields, gp, 0)
+	sendToBack(gp)
+}
+
+func sendToBack(gp *g) {
 	stopRunning(gp).slices++
 	var one gQueue
 	one.push(gp)
@@ -145,6 +152,7 @@ func yield(gp *g) {
 
 // yieldLocally puts it behind those of its own processor.
 func yieldLocally(gp *g) {
+	trace(goroutineYields, gp, 0)
 	stopRunning(gp).put(gp, false)
 	schedule()
 }

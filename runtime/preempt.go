@@ -17,9 +17,10 @@ import (
 // preempted stops a goroutine that was asked to. If that was only to stop the world, and its time
 // slice is not over, it keeps its turn.
 func preempted(gp *g) {
+	trace(goroutinePreempted, gp, 0)
 	pp := gp.m.p
 	if !world.stopping.Load() || pp.observed.expired == pp.slices+1 {
-		yield(gp)
+		sendToBack(gp)
 	}
 	stopRunning(gp).put(gp, true)
 	schedule()

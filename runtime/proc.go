@@ -69,6 +69,8 @@ type g struct {
 	fipsState    uint8
 	fipsBypass   bool
 
+	trace goroutineTrace
+
 	waitsince  int64 // when a collection first saw it blocked
 	readySince int64 // nonzero if this wait for a processor is being timed
 	parentGoid uint64
@@ -136,6 +138,7 @@ type m struct {
 	seeded     bool
 	random     chacha8rand.State
 	frames     frameCache
+	trace      *traceWriter
 }
 
 // A processor's status, guarded by sched.lock.
@@ -160,6 +163,10 @@ type p struct {
 	wasAwaited bool        // by a pause that was called off
 
 	generator generator
+
+	traceGeneration uint32 // the last that described it
+	traceSequence   uint64
+	traceWorker     *g // see startWorker
 
 	queue     runQueue
 	deadGs    gQueue
@@ -382,15 +389,20 @@ func newGoroutine(fn *funcval, parent *g, pc uintptr) *g {
 		gp.bubble.join()
 	}
 
-	const goidBatch = 16
-	if pp.nextGoid%goidBatch == 0 {
-		pp.nextGoid = goroutines.lastGoid.Add(goidBatch) - goidBatch
-	}
-	pp.nextGoid++
-	gp.goid = pp.nextGoid
+	gp.goid = pp.newGoid()
 	pp.created++
+	trace(goroutineCreated, gp, 0)
 	gp.becomeRunnable()
 	return gp
+}
+
+func (pp *p) newGoid() uint64 {
+	const batch = 16
+	if pp.nextGoid%batch == 0 {
+		pp.nextGoid = goroutines.lastGoid.Add(batch) - batch
+	}
+	pp.nextGoid++
+	return pp.nextGoid
 }
 
 // startSystemGoroutine starts a goroutine that NumGoroutine and tracebacks leave out.
@@ -433,6 +445,7 @@ func exitGoroutine() {
 // destroy recycles the thread's goroutine.
 func destroy(gp *g) {
 	mp := gp.m
+	trace(goroutineEnds, gp, 0)
 	gp.setStatus(gDead)
 	mp.curg, mp.lockedg, gp.m, gp.lockedm = nil, nil, nil, nil
 	if gp.bubble != nil {

@@ -18,9 +18,13 @@ var (
 
 func everyP() []*p { return allp[:allpCount.Load()] }
 
-func (mp *m) acquire(pp *p) { mp.p, pp.m = pp, mp }
+func (mp *m) acquire(pp *p) {
+	mp.p, pp.m = pp, mp
+	trace(processorStarts, nil, 0)
+}
 
 func (mp *m) release() *p {
+	trace(processorStops, nil, 0)
 	pp := mp.p
 	mp.p, pp.m = nil, nil
 	return pp
@@ -80,6 +84,7 @@ func retake(pp *p, syscaller uintptr) bool {
 	sched.lock.lock()
 	taken := atomic.Casuintptr(&pp.syscaller, syscaller, 0)
 	if taken {
+		trace(processorRetaken, nil, uintptr(unsafe.Pointer(pp)))
 		putIdleProcessor(pp)
 	}
 	sched.lock.unlock()
@@ -113,6 +118,7 @@ func tryStopWorld(cause pauseCause, limit int64) bool {
 		return false
 	}
 	world.began, world.cause = nanotime(), cause
+	trace(worldStops, nil, uintptr(cause))
 
 	// Most goroutines reach a stack check within microseconds, which is cheaper than a signal.
 	const patience = 10 * microsecond
@@ -150,6 +156,7 @@ func stopProcessors(bySignal bool) bool {
 func startWorld() int64 {
 	length := nanotime() - world.began
 	stats.pauses[world.cause].record(length)
+	trace(worldStarts, nil, 0)
 	sched.lock.lock()
 	world.stopping.Store(false)
 	atomic.Xadd(&world.restarts, 1)
@@ -319,7 +326,10 @@ func cgroup_throw(s string) { throw(s) }
 
 func setProcs(n int32) {
 	if n != gomaxprocs {
-		withWorldStopped(func() { resizeProcessors(n) })
+		withWorldStopped(func() {
+			resizeProcessors(n)
+			trace(processorsChange, nil, 0)
+		})
 		mcall(yield) // our own processor may be out of use now
 	}
 }

@@ -58,6 +58,7 @@ func execute(gp *g) {
 	if writeBarrier.enabled {
 		ensureScanned(gp)
 	}
+	trace(goroutineStarts, gp, 0)
 	if gp.readySince != 0 {
 		stats.latencies.record(nanotime() - gp.readySince)
 		gp.readySince = 0

@@ -251,6 +251,7 @@ func takeSpan(class uintptr, spent *span) *span {
 	}
 	s.granted, s.used = s.slots-s.used, s.slots
 	heap.allocated.Add(uintptr(s.granted) * s.slotSize)
+	trace(heapGrows, nil, 0)
 	return s
 }
 

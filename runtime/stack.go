@@ -195,7 +195,7 @@ func shrinkStack(gp *g) {
 		return
 	}
 	// A system call may hold the stack's address, and an interrupted frame has no map.
-	if gp.syscallsp != 0 || gp.registers != nil || debug.gcshrinkstackoff != 0 {
+	if gp.syscallsp != 0 || gp.registers != nil || stacksPinned || debug.gcshrinkstackoff != 0 {
 		return
 	}
 	// Until it is dequeued, other goroutines may read and write its stack through channels.

@@ -16,7 +16,7 @@ type statistics struct {
 	largeAllocated, largeFreed uint64 // bytes; guarded by the large class's lock
 	threadStacks               atomic.Int64
 
-	assistTime, dedicatedTime, idleMarkTime  atomic.Int64
+	markTime                                 [markingKinds]atomic.Int64
 	releaseAssistTime, releaseBackgroundTime atomic.Int64
 	pauseTotal, pauseCPU, idleTime           int64
 	idleInPauses                             int64 // counts as pauseCPU, and not as idleTime
@@ -49,7 +49,7 @@ func (s *statistics) recordPause(length int64) {
 
 // collectorTime is the processor time that collection has taken from the program.
 func (s *statistics) collectorTime() int64 {
-	return s.assistTime.Load() + s.dedicatedTime.Load() + s.pauseCPU
+	return s.markTime[markingAssist].Load() + s.markTime[markingDedicated].Load() + s.pauseCPU
 }
 
 func (s *statistics) totalTime() int64 { return s.capacity + int64(gomaxprocs)*(nanotime()-s.resized) }

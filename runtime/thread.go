@@ -211,6 +211,7 @@ func (mp *m) giveProcessorTo(other *m) {
 func entersyscall() {
 	gp := getg()
 	gp.syscallsp, gp.syscallpc = sys.GetCallerSP(), sys.GetCallerPC()
+	trace(syscallBegins, gp, 0)
 	gp.setStatus(gSyscall)
 	pp := gp.m.p
 	pp.syscalls++
@@ -222,6 +223,7 @@ func entersyscall() {
 func exitsyscall() {
 	gp := getg()
 	if mp := gp.m; mp.p != nil && atomic.Casuintptr(&mp.p.syscaller, uintptr(unsafe.Pointer(mp)), 0) {
+		trace(syscallEnds, gp, 0)
 		gp.setStatus(gRunning)
 		gp.syscallsp = 0
 		return
@@ -233,6 +235,7 @@ func returnWithoutProcessor(gp *g) {
 	mp := gp.m
 	mp.p = nil
 	sched.lock.lock()
+	trace(syscallEndsLate, gp, 0)
 	if pp := takeIdleProcessor(); pp != nil {
 		sched.lock.unlock()
 		mp.acquire(pp)

@@ -112,7 +112,6 @@ func TestEndings(t *testing.T) {
 		{"quit", "", crashed, `(?s)SIGQUIT: quit\nPC=0x.*main\.signalSelf`},
 		{"term", "", "signal: terminated", `$`},
 		{"notify", "", "exit status 0", `terminated\n$`},
-		{"trace", "", crashed, `panic: the execution tracer needs Go's runtime: build with -runtime=go\n`},
 	} {
 		command := exec.Command(program, c.ending)
 		command.Env = append(os.Environ(), "GOTRACEBACK="+c.traceback)
@@ -166,5 +165,29 @@ func TestStress(t *testing.T) {
 	command.Env = append(os.Environ(), "GOMAXPROCS=1", "GODEBUG=preemptstress=1")
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
+	}
+}
+
+// Go's reader checks every change of state. The tests of runtime/trace and internal/trace do the rest.
+func TestTraceOfStressCanBeRead(t *testing.T) {
+	program, file := build(t, "stress"), filepath.Join(t.TempDir(), "trace")
+	reader := filepath.Join(t.TempDir(), "reader")
+	run(t, "go", "build", "-o", reader, "cmd/trace")
+
+	t.Setenv("GOMAXPROCS", "4")
+	t.Setenv("GODEBUG", "traceadvanceperiod=20000000")
+	run(t, program, "-time=300ms", "-trace", file)
+	summary := run(t, reader, "-pprof=sched", file)
+	if !strings.HasPrefix(summary, "\x1f\x8b") {
+		t.Errorf("the reader made no profile of it: %.200q", summary)
+	}
+}
+
+func TestOnlyProgramsThatTraceCarryTheTracer(t *testing.T) {
+	for name, want := range map[string]bool{"stress": true, "endings": false} {
+		image, _ := os.ReadFile(build(t, name, "-ldflags=-s -w"))
+		if got := bytes.Contains(image, []byte("runtime.recordHappening")); got != want {
+			t.Errorf("%s has the tracer: %t", name, got)
+		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
-	"runtime/trace"
 	"sync"
 	"syscall"
 	"time"
@@ -77,7 +76,6 @@ var endings = map[string]func(){
 		syscall.Kill(syscall.Getpid(), syscall.SIGTERM)
 		println((<-received).String())
 	},
-	"trace": func() { panic(trace.Start(os.Stdout)) },
 }
 
 func main() { endings[os.Args[1]]() }

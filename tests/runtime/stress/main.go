@@ -1,7 +1,7 @@
 // Stress runs workloads that lean on the runtime, all at once, and checks their invariants.
 // It prints how many rounds each completed, and exits with a failure if an invariant broke.
 //
-//	stress [-time 10s] [workload ...]
+//	stress [-time 10s] [-trace file] [workload ...]
 package main
 
 import (
@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"runtime/debug"
+	"runtime/trace"
 	"slices"
 	"sync"
 	"time"
@@ -51,6 +52,7 @@ func inParallel(n int, fn func(id int)) {
 
 func main() {
 	duration := flag.Duration("time", 10*time.Second, "how long to run")
+	traceFile := flag.String("trace", "", "write an execution trace to this file")
 	flag.Parse()
 	names := flag.Args()
 	if len(names) == 0 {
@@ -61,6 +63,12 @@ func main() {
 			fmt.Fprintf(os.Stderr, "stress: no workload is called %q\n", name)
 			os.Exit(2)
 		}
+	}
+
+	if *traceFile != "" {
+		file, err := os.Create(*traceFile)
+		check(err == nil && trace.Start(file) == nil, "cannot trace to %s: %v", *traceFile, err)
+		defer trace.Stop()
 	}
 
 	debug.SetTraceback("all")
