@@ -193,6 +193,9 @@ func endMarking() {
 	if debug.gcverify != 0 {
 		verifyHeap()
 	}
+	if leaks.search != nil {
+		leaks.search()
+	}
 	gc.finished, gc.lastEnd = gc.started, nanotime()
 	beginSweeping()
 	stats.recordCycle()

@@ -107,7 +107,7 @@ func (p *pacerState) endCycle() {
 }
 
 // limitCollectorTime holds the collector to about half of the processors' time under the memory
-// limit. Passing the limit may get the process killed, so a second of more than that is borne first.
+// limit. Passing the limit may get the process killed, so it bears a second of excess first.
 func (p *pacerState) limitCollectorTime() {
 	procs, now := int64(gomaxprocs), nanotime()
 	gcTime := stats.collectorTime() + (now-world.began)*procs

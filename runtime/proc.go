@@ -63,6 +63,7 @@ type g struct {
 	waitreason   waitReason
 	preempt      bool // it has been asked to stop
 	system       bool // it belongs to the runtime
+	leaked       bool // as the last search found
 	panicOnFault bool
 	resumedOpen  bool // a recovery left open-coded defers for deferreturn
 	readies      uint8
@@ -456,7 +457,7 @@ func destroy(gp *g) {
 	}
 	gp._panic, gp._defer = nil, nil
 	gp.labels, gp.bubble, gp.timer, gp.coro = nil, nil, nil, nil // nothing scans a dead goroutine
-	gp.ancestors = nil
+	gp.ancestors, gp.leaked = nil, false
 	gp.panicOnFault, gp.fipsState, gp.fault.signal = false, 0, 0
 	mp.p.retireG(gp)
 }

@@ -234,16 +234,13 @@ func delayRecords(kind profileKind) (records []profilerecord.BlockProfileRecord)
 	return records
 }
 
-// goroutineRecords describes every goroutine of the program, if there are at most limit.
-func goroutineRecords(limit int) (records []profilerecord.StackRecord, labels []unsafe.Pointer, n int) {
-	if n = NumGoroutine(); n > limit {
-		return nil, nil, n
-	}
+// goroutineRecords describes the goroutines that are wanted.
+func goroutineRecords(wanted func(*g) bool) (records []profilerecord.StackRecord, labels []unsafe.Pointer) {
 	self, pc := getg(), sys.GetCallerPC()
 	depth := self.depthOf(sys.GetCallerSP())
 	withWorldStopped(func() {
 		for gp := nextG(nil); gp != nil; gp = nextG(gp) {
-			if gp.system {
+			if !wanted(gp) {
 				continue
 			}
 			var f frame
@@ -255,8 +252,10 @@ func goroutineRecords(limit int) (records []profilerecord.StackRecord, labels []
 			records, labels = append(records, profilerecord.StackRecord{Stack: pcs}), append(labels, gp.labels)
 		}
 	})
-	return records, labels, len(records)
+	return records, labels
 }
+
+func isProgramGoroutine(gp *g) bool { return !gp.system }
 
 // deliver follows the convention of the profile readers: it copies all the records or none.
 func deliver[From, To any](dst []To, records []From, convert func(From) To) (n int, ok bool) {
@@ -295,12 +294,12 @@ func pprof_threadCreateInternal(dst []profilerecord.StackRecord) (int, bool) {
 
 //go:linkname pprof_goroutineProfileWithLabels
 func pprof_goroutineProfileWithLabels(dst []profilerecord.StackRecord, dstLabels []unsafe.Pointer) (int, bool) {
-	records, labels, n := goroutineRecords(len(dst))
-	if n > len(dst) {
+	if n := NumGoroutine(); n > len(dst) {
 		return n, false
 	}
+	records, labels := goroutineRecords(isProgramGoroutine)
 	copy(dstLabels, labels)
-	return copy(dst, records), true
+	return deliver(dst, records, unchanged)
 }
 
 // Our stacks list inlined calls already.

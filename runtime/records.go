@@ -82,9 +82,9 @@ func ThreadCreateProfile(p []StackRecord) (n int, ok bool) {
 
 // GoroutineProfile gives the stack of each goroutine.
 func GoroutineProfile(p []StackRecord) (n int, ok bool) {
-	records, _, n := goroutineRecords(len(p))
-	if n > len(p) {
+	if n := NumGoroutine(); n > len(p) {
 		return n, false
 	}
+	records, _ := goroutineRecords(isProgramGoroutine)
 	return deliver(p, records, exportStack)
 }

@@ -91,9 +91,11 @@ func (k *marker) scanRoot() bool {
 			if !inUse.has(int(first) + i) {
 				continue // if it is reused in this cycle, newGoroutine stamps it
 			}
-			if k.color == verifyColor {
+			switch k.color {
+			case verifyColor:
 				k.scanGoroutine(gp)
-			} else {
+			case leakColor: // the search chooses its goroutines
+			default:
 				k.claimGoroutine(gp)
 			}
 		}

@@ -227,7 +227,7 @@ func notifyListWait(l *notifyList, ticket uint32) {
 		return
 	}
 	w := &getg().sudog
-	w.ticket = ticket
+	w.ticket, w.elem = ticket, addressOf(l)
 	l.waiters.push(w)
 	parkUnlocking(waitCond, &l.lock)
 	if KeepAlive(l); start != 0 {

@@ -193,25 +193,28 @@ type MemStats struct {
 // ReadMemStats fills m with figures that are exact at the time of the call.
 func ReadMemStats(m *MemStats) {
 	*m = MemStats{EnableGC: true}
-	withWorldStopped(func() {
-		var h heapCounts
-		flushAllRuns()
-		h.read()
-		m.Alloc, m.HeapAlloc, m.TotalAlloc, m.Sys = h.objectBytes(), h.objectBytes(), h.allocBytes, h.totalBytes()
-		m.Mallocs, m.Frees, m.HeapObjects = h.allocCount, h.freeCount, h.allocCount-h.freeCount
-		m.HeapInuse, m.HeapIdle, m.HeapReleased = h.spanBytes, h.dirtyBytes+h.cleanBytes, h.cleanBytes
-		m.HeapSys = m.HeapInuse + m.HeapIdle
-		m.StackInuse, m.StackSys = h.stackBytes, h.stackBytes+h.threadStacks
-		m.MSpanInuse, m.MSpanSys, m.MCacheInuse, m.MCacheSys = h.spanRecords, h.spanRecords, h.processors, h.processors
-		m.BuckHashSys, m.GCSys, m.OtherSys = h.buckets, h.tableBytes, h.otherBytes
-		m.NextGC, m.NumGC, m.NumForcedGC = uint64(pacer.goal), gc.finished, stats.forcedCycles
-		m.PauseNs, m.PauseEnd, m.PauseTotalNs = stats.pauseNs, stats.pauseEnd, stats.finishedPauses()
-		m.LastGC = stats.pauseEnd[(gc.finished-1)%pauseHistory]
-		m.GCCPUFraction = stats.collectorShare()
-		for i := 1; i < len(m.BySize); i++ {
-			m.BySize[i].Size, m.BySize[i].Mallocs, m.BySize[i].Frees = uint32(slotSizes[i]), h.allocs[i], h.frees[i]
-		}
-	})
+	withWorldStopped(func() { m.read() })
+}
+
+// read is called with the world stopped.
+func (m *MemStats) read() {
+	var h heapCounts
+	flushAllRuns()
+	h.read()
+	m.Alloc, m.HeapAlloc, m.TotalAlloc, m.Sys = h.objectBytes(), h.objectBytes(), h.allocBytes, h.totalBytes()
+	m.Mallocs, m.Frees, m.HeapObjects = h.allocCount, h.freeCount, h.allocCount-h.freeCount
+	m.HeapInuse, m.HeapIdle, m.HeapReleased = h.spanBytes, h.dirtyBytes+h.cleanBytes, h.cleanBytes
+	m.HeapSys = m.HeapInuse + m.HeapIdle
+	m.StackInuse, m.StackSys = h.stackBytes, h.stackBytes+h.threadStacks
+	m.MSpanInuse, m.MSpanSys, m.MCacheInuse, m.MCacheSys = h.spanRecords, h.spanRecords, h.processors, h.processors
+	m.BuckHashSys, m.GCSys, m.OtherSys = h.buckets, h.tableBytes, h.otherBytes
+	m.NextGC, m.NumGC, m.NumForcedGC = uint64(pacer.goal), gc.finished, stats.forcedCycles
+	m.PauseNs, m.PauseEnd, m.PauseTotalNs = stats.pauseNs, stats.pauseEnd, stats.finishedPauses()
+	m.LastGC = stats.pauseEnd[(gc.finished-1)%pauseHistory]
+	m.GCCPUFraction = stats.collectorShare()
+	for i := 1; i < len(m.BySize); i++ {
+		m.BySize[i].Size, m.BySize[i].Mallocs, m.BySize[i].Frees = uint32(slotSizes[i]), h.allocs[i], h.frees[i]
+	}
 }
 
 // finishedPauses leaves out the pauses of a cycle that is still marking.

@@ -43,8 +43,8 @@ type traceClocks struct {
 func takeTracerTurn() { semacquire(&tracerTurn, false, waitSemaphore, 0) }
 func endTracerTurn()  { semrelease(&tracerTurn, false, 0) }
 
-// StartTrace starts the execution tracer, whose data ReadTrace returns. Package runtime/trace is the
-// usual way to use it.
+// StartTrace starts the execution tracer, whose data ReadTrace returns. Package runtime/trace is
+// the usual way to use it.
 func StartTrace() error {
 	takeTracerTurn()
 	defer endTracerTurn()
@@ -66,8 +66,8 @@ func StartTrace() error {
 // StopTrace stops the execution tracer. It returns when ReadTrace has returned all of the trace.
 func StopTrace() { traceAdvance(true) }
 
-// ReadTrace waits for the next part of the trace, and returns nil after the last. One goroutine at a
-// time may call it.
+// ReadTrace waits for the next part of the trace, and returns nil after the last. One goroutine at
+// a time may call it.
 func ReadTrace() []byte {
 	session := tracer.session
 	if session == nil {

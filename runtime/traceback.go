@@ -103,6 +103,9 @@ func printHeader(gp *g) {
 		print("syscall")
 	case gWaiting:
 		print(waitReasonText[gp.waitreason])
+		if gp.leaked {
+			print(" (leaked)")
+		}
 		if gp.durableBubble() != nil {
 			print(" (durable)")
 		}

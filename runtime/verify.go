@@ -10,9 +10,7 @@ func verifyHeap() {
 	k := &getg().m.p.marker
 	k.color = verifyColor
 	listRoots()
-	for !k.run(markSliceBytes) {
-	}
-	k.marked, k.scanned, k.stacks, k.stackBytes = 0, 0, 0, 0
+	k.finish()
 
 	spans := int32(0)
 	for class := range centrals {
@@ -26,6 +24,13 @@ func verifyHeap() {
 	if spans != heap.spanCount.Load() {
 		throw("gcverify: a span is in no list")
 	}
+}
+
+// finish does all the work there is, for a second marking, whose counts do not matter.
+func (k *marker) finish() {
+	for !k.run(markSliceBytes) {
+	}
+	k.marked, k.scanned, k.stacks, k.stackBytes = 0, 0, 0, 0
 }
 
 // verifyMarked is called for each object that the second marking reaches.

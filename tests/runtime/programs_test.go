@@ -168,7 +168,7 @@ func TestStress(t *testing.T) {
 	}
 }
 
-// Go's reader checks every change of state. The tests of runtime/trace and internal/trace do the rest.
+// Go's reader checks every change of state. The standard library's tests do the rest.
 func TestTraceOfStressCanBeRead(t *testing.T) {
 	program, file := build(t, "stress"), filepath.Join(t.TempDir(), "trace")
 	reader := filepath.Join(t.TempDir(), "reader")
