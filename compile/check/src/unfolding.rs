@@ -56,10 +56,10 @@ impl Unfolding<'_> {
         let types = self.types;
         match types.kind(types.unalias(ty)) {
             TypeKind::Interface(interface) => interface.embedded.iter().for_each(|&ty| self.invalidate_embedded(ty)),
-            TypeKind::Named(named) if !named.all_args.is_empty() => {
-                if types.object(named.object).package == Some(self.package) {
-                    types.set_type(named.object, TypeId::INVALID);
-                }
+            TypeKind::Named(named)
+                if !named.all_args.is_empty() && types.object(named.object).package == Some(self.package) =>
+            {
+                types.set_type(named.object, TypeId::INVALID);
             }
             _ => {}
         }
