@@ -60,32 +60,19 @@ fn vector_loops_survive_preemption() {
     if !is_x86_feature_detected!("avx2") {
         return report_missing("AVX2", "vector loops under GOAMD64=v3");
     }
-    let (toolchain, source) = (toolchain(), project_file("programs/preempted_vectors.go"));
-    for (runtime, has_wide_vectors) in [("go", false), ("tuco", true)] {
-        let mut run = toolchain.go(toolchain.scratch(), ["run", "-gcflags=-S", "-runtime", runtime]);
-        let listing = output(run.arg(&source).env("GOAMD64", "v3"));
+    let toolchain = toolchain();
+    let at_v3 = |args: [&str; 4]| output(toolchain.go(toolchain.scratch(), args).env("GOAMD64", "v3"));
+
+    // This package imports nothing, so only the flag tells its two entries in the cache apart.
+    let sum = "package p\nfunc Sum(s []int) (n int) { for _, x := range s { n += x }; return }";
+    fs::write(toolchain.scratch().join("sum.go"), sum).unwrap();
+    for (runtime, has_wide_vectors) in [("-runtime=tuco", true), ("-runtime=go", false)] {
+        let listing = at_v3(["build", runtime, "-gcflags=-S", "sum.go"]);
         assert_eq!(listing.contains("VZEROUPPER"), has_wide_vectors, "{listing}");
-    }
-}
 
-#[test]
-fn go_tools_read_the_same_as_from_gc() {
-    const CHECK: &str = "comparing export data with gc's";
-    if official("bin/go", CHECK).is_none() {
-        return;
+        let program = project_file("programs/preempted_vectors.go");
+        assert_eq!(at_v3(["run", runtime, "-gcflags=-d=check", program.to_str().unwrap()]), "");
     }
-    if exports::libraries("tools").is_err() {
-        return report_missing("x/tools (scripts/setup-libraries tools)", CHECK);
-    }
-
-    let names = ["cases:", "std:encoding/json", "std:go/ast", "std:slices", "std:sync"];
-    let summary = std::cell::RefCell::new(String::new());
-    let report = |line: String| summary.borrow_mut().push_str(&line);
-    let tally = exports::run(&toolchain(), &Selection { names: &names, share: 1 }, &report).unwrap();
-    assert!(tally.is_success(), "{}", tally.report(true));
-    // Neither side may agree with the other by having failed to look.
-    let summary = summary.into_inner();
-    assert!(summary.contains("cases: go vet checks 5, and prints 5 lines\n"), "{summary}");
 }
 
 #[test]

@@ -68,7 +68,8 @@ impl Readers {
 /// The part of the key of a package that does not depend on its imports.
 fn hash_inputs(driver: &Driver, package: &Package) -> Key {
     let (mut hasher, options) = (Hasher::new("package"), &driver.options);
-    hasher.key(driver.tools_key).text(package.path()).flag(package.is_command).flag(package.location.is_standard);
+    hasher.key(driver.tools_key).text(package.path()).flag(package.is_command);
+    switches(driver, package).for_each(|switch| _ = hasher.text(switch));
     hasher.text(package.language().to_le_bytes()).text(package.test_main.as_deref().unwrap_or_default());
     let flags = [&options.gcflags, &options.asmflags].map(|flags| flags_for(flags, package, &driver.env));
     hasher.list(flags[0]).list(flags[1]).flag(options.trimpath).text(recorded_dir(driver, package));
@@ -77,6 +78,19 @@ fn hash_inputs(driver: &Driver, package: &Package) -> Key {
     package.sources().for_each(|source| _ = hasher.text(&source.name).key(source.content));
     package.embeds.patterns.iter().for_each(|(pattern, names)| _ = hasher.text(pattern).list(names));
     hasher.finish()
+}
+
+/// The compiler's switches that the driver chooses. Both the command and its key take them from here.
+fn switches(driver: &Driver, package: &Package) -> impl Iterator<Item = &'static str> {
+    let is_standard = package.location.is_standard;
+    let has_other_code = !package.folder.assembly.is_empty() || !package.folder.objects.is_empty();
+    let all = [
+        ("-std", is_standard),
+        ("-complete", !(has_other_code || is_standard && INCOMPLETE.contains(&package.path()))),
+        ("-nolocalimports", true),
+        ("-widevectors", crate::runtime::allows_wide_vectors(driver)),
+    ];
+    all.into_iter().filter_map(|(switch, is_on)| is_on.then_some(switch))
 }
 
 /// What the executable calls the package's folder.
@@ -327,16 +341,8 @@ impl Builder<'_> {
             symbol_path(package)
         ];
         args.push(format!("-lang=go1.{}", package.language()));
-        let is_standard = package.location.is_standard;
-        let has_other_code = !package.folder.assembly.is_empty() || !package.folder.objects.is_empty();
-        let switches = [
-            ("-std", is_standard),
-            ("-complete", !(has_other_code || is_standard && INCOMPLETE.contains(&package.path()))),
-            ("-nolocalimports", true),
-            ("-widevectors", crate::runtime::allows_wide_vectors(self.driver)),
-            ("-vetdata=false", self.readers[id.0] == Readers::Tuco),
-        ];
-        args.extend(switches.iter().filter(|(_, is_on)| *is_on).map(|&(switch, _)| switch.into()));
+        args.extend(switches(self.driver, package).map(Into::into));
+        args.extend((self.readers[id.0] == Readers::Tuco).then(|| "-vetdata=false".into()));
         args.extend_from_slice(flags_for(&self.driver.options.gcflags, package, env));
         args
     }

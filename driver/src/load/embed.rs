@@ -36,7 +36,14 @@ impl Embeds {
 
         let names: BTreeSet<_> = patterns.values().flatten().map(String::as_str).collect();
         let names = Vec::from_iter(names);
-        check_names(&names).map_err(|problem| format!("{dir}: {problem}"))?;
+
+        // As with go, the files that only tests embed may have any names.
+        let outside_tests = sources.iter().filter(|source| !source.name.ends_with("_test.go"));
+        let checked =
+            outside_tests.flat_map(|source| &source.header.embeds).flat_map(|(pattern, _)| &patterns[pattern]);
+        let checked: BTreeSet<_> = checked.map(String::as_str).collect();
+        check_names(&Vec::from_iter(checked)).map_err(|problem| format!("{dir}: {problem}"))?;
+
         let read = |name: &str| Source::read(files, dir, name).map(|(source, _)| Arc::new(source));
         Ok(Self { files: names.into_iter().map(read).collect::<Result<_, _>>()?, patterns })
     }
