@@ -63,7 +63,13 @@ pub(crate) fn path(name: &str, env: &Env) -> Result<String> {
 
 /// Hands the whole command line to `cmd/go`, whose tools are then tuco's. Returns only if that fails.
 pub(crate) fn become_go(subcommand: &str, args: &[String], env: &Env) -> ToolError {
-    command("go", env).map_or_else(|error| error, |mut go| process::become_command(go.arg(subcommand).args(args)))
+    // These compile packages, and would hand our compiler a `default.pgo`, which tuco's own builds ignore.
+    let mut env = env.clone();
+    if matches!(subcommand, "vet" | "fix" | "list") {
+        let flags = format!("-pgo=off {}", env.get("GOFLAGS").unwrap_or_default());
+        env.context = env.context.with_var("GOFLAGS", flags);
+    }
+    command("go", &env).map_or_else(|error| error, |mut go| process::become_command(go.arg(subcommand).args(args)))
 }
 
 /// The Go tree is taken to be unchanging here, so that running a program needs no look at its sources.
