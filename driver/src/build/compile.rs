@@ -367,7 +367,11 @@ impl Builder<'_> {
         if self.driver.options.overlay.is_some() {
             // The assembler may not run in the package's folder, and opens included files by itself.
             args.extend(args!["-I", package.dir()]);
-            let others = self.driver.files.replacements().filter(|(path, _)| !path.ends_with(".go"));
+            // Go's own headers are in no key, so, as with go, they cannot be replaced.
+            let headers = env.include_dir();
+            let is_go_header = |path: &str| package.dir() != headers && Path::new(path).starts_with(&headers);
+            let others =
+                self.driver.files.replacements().filter(|(path, _)| !path.ends_with(".go") && !is_go_header(path));
             args.extend(others.map(|(path, actual)| format!("-overlay={path}=>{actual}")));
         }
         args.extend_from_slice(flags_for(&self.driver.options.asmflags, package, env));
