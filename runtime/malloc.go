@@ -145,7 +145,7 @@ func allocateFromNewRun(class, slot, shape uintptr, zero bool) unsafe.Pointer {
 	if r.next >= r.end { // pacing may have moved us to another processor
 		if r.spare == 0 {
 			if r.span == nil {
-				mp.p.heldClasses.bits().add(int(class))
+				mp.p.heldClasses.bits().set(uint32(class))
 			}
 			systemstack(func() { r.span = takeSpan(class, r.span) })
 			r.spare = r.span.granted

@@ -113,16 +113,19 @@ func (gp *g) markRunnable() {
 		throw("ready: the goroutine is not waiting")
 	}
 	trace(goroutineWakes, gp, 0)
-	gp.becomeRunnable()
+	gp.countWait()
+	gp.setStatus(gRunnable)
 }
 
-// becomeRunnable times one wait for a processor in 64, as the clock costs as much as a switch.
-func (gp *g) becomeRunnable() {
-	gp.setStatus(gRunnable)
+// countWait times one wait for a processor in 64, as the clock costs as much as a switch.
+func (gp *g) countWait() {
 	if gp.readies++; gp.readies%64 == 1 {
-		gp.readySince = nanotime()
+		gp.timeWait()
 	}
 }
+
+//go:noinline
+func (gp *g) timeWait() { gp.readySince = nanotime() }
 
 // Gosched lets other goroutines run.
 //
@@ -132,7 +135,8 @@ func Gosched() { mcall(yield) }
 func stopRunning(gp *g) *p {
 	mp := gp.m
 	mp.curg, gp.m = nil, nil
-	gp.becomeRunnable()
+	gp.countWait()
+	gp.setStatus(gRunnable)
 	return mp.p
 }
 

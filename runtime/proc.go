@@ -291,7 +291,7 @@ func allocateG() *g {
 	allgs = allgs[:len(allgs)+1]
 	allgs[gp.index] = gp
 	storeRelease(&allglen, allglen+1)
-	goroutinesInUse().add(int(gp.index))
+	goroutinesInUse().set(gp.index)
 	goroutines.lock.unlock()
 	return gp
 }
@@ -312,9 +312,10 @@ const deadBatch = 64
 func (pp *p) reuseG() *g {
 	if pp.deadGs.size == 0 && goroutines.dead.size > 0 {
 		goroutines.lock.lock()
+		inUse := goroutinesInUse()
 		for pp.deadGs.size < deadBatch && goroutines.dead.size > 0 {
 			gp := goroutines.dead.pop()
-			goroutinesInUse().add(int(gp.index))
+			inUse.set(gp.index)
 			pp.deadGs.push(gp)
 		}
 		goroutines.lock.unlock()
@@ -343,8 +344,9 @@ func (pp *p) retireG(gp *g) {
 		surplus.push(gp)
 	}
 	goroutines.lock.lock()
+	inUse := goroutinesInUse()
 	for gp := surplus.head; gp != nil; gp = gp.next {
-		goroutinesInUse().remove(int(gp.index))
+		inUse.unset(gp.index)
 	}
 	goroutines.dead.takeAll(&surplus)
 	goroutines.lock.unlock()
@@ -393,7 +395,8 @@ func newGoroutine(fn *funcval, parent *g, pc uintptr) *g {
 	gp.goid = pp.newGoid()
 	pp.created++
 	trace(goroutineCreated, gp, 0)
-	gp.becomeRunnable()
+	gp.countWait()
+	gp.setStatus(gRunnable)
 	return gp
 }
 
