@@ -173,6 +173,9 @@ func (r *run) advance() (sampled bool) {
 	first := s.findMark(uintptr(s.cursor), uintptr(s.slots), true)
 	limit := min(first+s.slotOf(s.base+maxRunSize)+1, uintptr(s.slots))
 	n := s.findMark(first, limit, false) - first
+	if n == 0 {
+		throw("a span has fewer free slots than it counts")
+	}
 	if MemProfileRate > 0 {
 		n, sampled = r.limitForSampling(n)
 	}
@@ -202,8 +205,12 @@ func (s *span) setMarks(first, n uintptr, color uint8) {
 }
 
 // flushRuns gives back the slots that pp has not used, which makes the heap's counts exact.
-// It is called by pp's owner or with the world stopped.
+// It is called with the world stopped, or else by pp's owner while no cycle is marking: a marker
+// that had read a span's cursor before it fell would mark a free slot.
 func (pp *p) flushRuns() {
+	if writeBarrier.enabled && !world.stopping.Load() {
+		throw("flushRuns: a cycle is marking")
+	}
 	held := pp.heldClasses.bits()
 	for class := held.next(0); class >= 0; class = held.next(class + 1) {
 		r := &pp.runs[class]

@@ -130,13 +130,14 @@ func (r *run) limitForSampling(n uintptr) (limited uintptr, sampled bool) {
 	return n, false
 }
 
-// noticeProfileRate drops the runs that were planned for another rate.
+// noticeProfileRate drops the runs that were planned for another rate, once no cycle is marking.
 func noticeProfileRate() {
 	if getg().m.p.profileRate != MemProfileRate {
 		systemstack(func() {
-			pp := getg().m.p
-			pp.profileRate = MemProfileRate
-			pp.flushRuns()
+			if pp := getg().m.p; !writeBarrier.enabled {
+				pp.profileRate = MemProfileRate
+				pp.flushRuns()
+			}
 		})
 	}
 }

@@ -87,7 +87,7 @@ type heapCounts struct {
 	tableBytes, otherBytes  uint64 // the heap's side tables, and the remaining records
 }
 
-// read runs on the system stack. It misses the objects in spans that other processors hold, so it
+// read runs on the system stack. It misses the objects in spans that processors hold, so it
 // is exact only if their runs have been flushed.
 func (h *heapCounts) read() {
 	*h = heapCounts{}
@@ -109,7 +109,9 @@ func (h *heapCounts) read() {
 }
 
 func (h *heapCounts) readObjects() {
-	getg().m.p.flushRuns()
+	if !writeBarrier.enabled {
+		getg().m.p.flushRuns()
+	}
 	for class := range centrals {
 		c, size := &centrals[class], uintptr(0)
 		if c.allocs == 0 {

@@ -120,3 +120,19 @@ func TestDurationsHaveGosBuckets(t *testing.T) {
 		}
 	}
 }
+
+// Both would like to give back the processor's runs, which is not safe while markers look at them.
+func TestReadingMetricsAndChangingTheRateDuringMarking(t *testing.T) {
+	if !inOwnProcess(t, "GODEBUG=gcstress=1,gcverify=1") {
+		return
+	}
+	kept := fillHeap(4 << 20)
+	for i := range 3000 {
+		runtime.MemProfileRate = 1<<20 + i
+		kept[i%len(kept)] = make([]byte, 100+i)
+		readMetric("/gc/heap/allocs:bytes")
+	}
+	if memStats().NumGC < 2 {
+		t.Error("no cycle ran meanwhile")
+	}
+}
