@@ -1,21 +1,21 @@
 //! Gathers one function's instructions, and settles its jumps once all its labels are known.
 
 use rustc_hash::FxHashMap;
-use tuco_x86::{Function, Inst, Label, Mnemonic};
+use tuco_asm_core::text::{Parsed, Target};
+use tuco_asm_core::{Function, Instruction, Label, Machine};
 
-use crate::diagnostic::{Diagnostics, Parsed, Place};
-use crate::instruction::Target;
+use crate::diagnostic::{Diagnostics, Place};
 
-pub struct Body<'a> {
+pub struct Body<'a, M: Machine> {
     /// Until [`finish`](Self::finish) its body has no labels, so that `n(PC)` can count in it. Label `n` stands for
     /// instruction `n`.
-    pub function: Function,
+    pub function: Function<M>,
     labels: FxHashMap<&'a str, usize>,
     jumps: Vec<(usize, Target<'a>, Place<'a>)>,
 }
 
-impl<'a> Body<'a> {
-    pub fn new(function: Function) -> Self {
+impl<'a, M: Machine> Body<'a, M> {
+    pub fn new(function: Function<M>) -> Self {
         Self { function, labels: FxHashMap::default(), jumps: Vec::new() }
     }
 
@@ -24,13 +24,13 @@ impl<'a> Body<'a> {
         earlier.map_or(Ok(()), |_| Err(format!("label {name:?} multiply defined")))
     }
 
-    pub fn push(&mut self, inst: Inst, target: Option<Target<'a>>, place: Place<'a>) {
+    pub fn push(&mut self, inst: M::Inst, target: Option<Target<'a>>, place: Place<'a>) {
         self.jumps.extend(target.map(|target| (self.function.body.len(), target, place)));
         self.function.body.push(inst);
     }
 
     /// Returns `None` after reporting the jumps that lead nowhere.
-    pub fn finish(mut self, diagnostics: &mut Diagnostics<'a>) -> Option<Function> {
+    pub fn finish(mut self, diagnostics: &mut Diagnostics<'a>) -> Option<Function<M>> {
         let insts = &mut self.function.body;
         let mut is_whole = true;
         for (index, target, place) in self.jumps {
@@ -58,7 +58,7 @@ impl<'a> Body<'a> {
 }
 
 /// Points each jump at the end of the chain of `JMP`s that it starts. A jump into an endless chain is left alone.
-fn skip_jumps_to_jumps(insts: &mut [Inst]) {
+fn skip_jumps_to_jumps(insts: &mut [impl Instruction]) {
     // For each `JMP` visited, where its chain ends. It is `None` while on the current path, and stays so in a cycle.
     let mut ends: FxHashMap<Label, Option<Label>> = FxHashMap::default();
     let mut path = Vec::new();
@@ -66,7 +66,7 @@ fn skip_jumps_to_jumps(insts: &mut [Inst]) {
         let Some(mut label) = insts[index].target() else { continue };
         let end = loop {
             let inst = &insts[label.0 as usize];
-            let Some(next) = inst.target().filter(|_| inst.op == Mnemonic::JMP) else { break Some(label) };
+            let Some(next) = inst.target().filter(|_| inst.is_unconditional_jump()) else { break Some(label) };
             if let Some(&end) = ends.get(&label) {
                 break end;
             }
@@ -80,15 +80,15 @@ fn skip_jumps_to_jumps(insts: &mut [Inst]) {
     }
 }
 
-fn bind_labels(mut function: Function) -> Function {
+fn bind_labels<M: Machine>(mut function: Function<M>) -> Function<M> {
     let insts = std::mem::take(&mut function.body);
     let mut is_target = vec![false; insts.len()];
-    for label in insts.iter().filter_map(Inst::target) {
+    for label in insts.iter().filter_map(M::Inst::target) {
         is_target[label.0 as usize] = true;
     }
     for (inst, is_target) in insts.into_iter().zip(is_target) {
         let label = function.new_label();
-        function.body.extend(is_target.then(|| Inst::label(label, inst.loc)));
+        function.body.extend(is_target.then(|| M::Inst::label(label, inst.loc())));
         function.body.push(inst);
     }
     function

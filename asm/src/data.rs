@@ -1,11 +1,9 @@
 //! Data symbols: `DATA` fills them in, and `GLOBL` gives them a size and a section. Either may come first.
 
 use rustc_hash::FxHashMap;
+use tuco_asm_core::text::{Datum, Parsed};
 use tuco_obj::format::MAX_SYMBOL_SIZE;
 use tuco_obj::{Definition, Reloc, Sym, SymFlags, SymKind, Symbols};
-
-use crate::diagnostic::Parsed;
-use crate::operand::Value;
 
 /// The flags of `textflag.h` that apply to data.
 const DUPOK: i64 = 2;
@@ -26,7 +24,7 @@ pub struct Data {
 
 impl Data {
     /// `DATA sym+offset(SB)/size, value`
-    pub fn write(&mut self, (sym, offset): (Sym, i64), size: u64, value: &Value, symbols: &Symbols) -> Parsed<()> {
+    pub fn write(&mut self, (sym, offset): (Sym, i64), size: u64, value: &Datum, symbols: &Symbols) -> Parsed<()> {
         let definition = self.contents.entry(sym).or_insert_with(|| Definition::new(sym, SymKind::Data));
         let Some(gap) = u64::try_from(offset).ok().and_then(|offset| offset.checked_sub(definition.size)) else {
             return Err(format!("overlapping DATA entry for {}", symbols.name(sym)));
@@ -38,21 +36,21 @@ impl Data {
         self.total = total;
         let (offset, size) = (offset as usize, size as usize);
         match (value, size) {
-            (Value::Int(value), 1 | 2 | 4 | 8) => definition.write_bytes(offset, &value.to_le_bytes()[..size]),
-            (Value::Int(_), _) => return Err(format!("bad int size for DATA argument: {size}")),
-            (Value::Float(value), 4) => definition.write_bytes(offset, &(*value as f32).to_le_bytes()),
-            (Value::Float(value), 8) => definition.write_bytes(offset, &value.to_le_bytes()),
-            (Value::Float(_), _) => return Err(format!("bad float size for DATA argument: {size}")),
-            (Value::String(bytes), _) if bytes.len() <= size => {
+            (Datum::Int(value), 1 | 2 | 4 | 8) => definition.write_bytes(offset, &value.to_le_bytes()[..size]),
+            (Datum::Int(_), _) => return Err(format!("bad int size for DATA argument: {size}")),
+            (Datum::Float(value), 4) => definition.write_bytes(offset, &(*value as f32).to_le_bytes()),
+            (Datum::Float(value), 8) => definition.write_bytes(offset, &value.to_le_bytes()),
+            (Datum::Float(_), _) => return Err(format!("bad float size for DATA argument: {size}")),
+            (Datum::String(bytes), _) if bytes.len() <= size => {
                 definition.write_bytes(offset + size, &[]);
                 definition.write_bytes(offset, bytes);
             }
-            (Value::String(bytes), _) => return Err(format!("string of {} bytes does not fit in {size}", bytes.len())),
-            (Value::AddressOf(address), 8) => {
-                let (target, addend) = address.global().ok_or("DATA address must be that of a symbol(SB)")?;
+            (Datum::String(bytes), _) => return Err(format!("string of {} bytes does not fit in {size}", bytes.len())),
+            (Datum::AddressOf(global), 8) => {
+                let (target, addend) = global.ok_or("DATA address must be that of a symbol(SB)")?;
                 definition.write_reloc(Reloc::addr(offset as u32, target, addend));
             }
-            (Value::AddressOf(_), _) => return Err(format!("bad addr size for DATA argument: {size}")),
+            (Datum::AddressOf(_), _) => return Err(format!("bad addr size for DATA argument: {size}")),
             _ => return Err("DATA value must be an immediate constant or address".into()),
         }
         Ok(())

@@ -12,9 +12,6 @@ pub struct Place<'a> {
     pub line: u32,
 }
 
-/// The result of a step whose caller knows the place.
-pub type Parsed<T> = Result<T, String>;
-
 pub struct Diagnostics<'a> {
     pub text: String,
     count: usize,

@@ -1,51 +1,6 @@
 //! Splits one file into tokens, dropping comments.
 
-use std::fmt;
-
-use crate::diagnostic::Parsed;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Name,
-    Int,
-    Float,
-    String,
-    Char,
-    /// Any other character, or `<<` or `>>`.
-    Punct,
-    Newline,
-    End,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Token<'a> {
-    pub kind: Kind,
-    pub text: &'a str,
-    /// Tells `#define f(x)` from `#define f (x)`.
-    pub follows_space: bool,
-}
-
-impl Token<'_> {
-    pub const END: Token<'static> = Token { kind: Kind::End, text: "EOF", follows_space: false };
-
-    pub fn is(self, punctuation: &str) -> bool {
-        self.kind == Kind::Punct && self.text == punctuation
-    }
-
-    pub fn ends_line(self) -> bool {
-        matches!(self.kind, Kind::Newline | Kind::End)
-    }
-}
-
-impl fmt::Display for Token<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.kind {
-            Kind::Newline => f.write_str("newline"),
-            Kind::Punct => write!(f, "{:?}", self.text),
-            _ => f.write_str(self.text),
-        }
-    }
-}
+use tuco_asm_core::text::{Kind, Parsed, Token};
 
 pub struct Lexer<'a> {
     rest: &'a str,

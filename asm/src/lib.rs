@@ -1,21 +1,21 @@
-//! The `asm` tool: Go's Plan 9 assembly language for amd64, from text to an object.
+//! The `asm` tool: Go's Plan 9 assembly language, from text to an object.
 //!
-//! `lexer` and `preprocess` make tokens, `statement` groups them, `operand` and `expr` parse the groups, and `unit`
-//! gathers functions, which `tuco_x86` assembles, and data. `exact` writes and reads compiled objects as text.
+//! `lexer` and `preprocess` make tokens, `statement` groups them, and the machine's dialect parses
+//! the operands. `unit` gathers data and functions, which `tuco_asm_core` assembles. `exact` writes
+//! and reads compiled objects as text.
 
 mod body;
 mod data;
 mod diagnostic;
 mod exact;
-mod expr;
-mod instruction;
 mod lexer;
-mod operand;
+mod machines;
 mod preprocess;
 mod statement;
 mod symabis;
 mod tool;
 mod unit;
 
-pub use exact::{FinalCode, write as write_exact};
+pub use exact::write as write_exact;
 pub use tool::run;
+pub use tuco_asm_core::text::FinalCode;

@@ -5,12 +5,13 @@ use std::path::Path;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tuco_asm_core::text::{Kind, Parsed, Token};
 use tuco_text::unquote;
 use tuco_tool::Context;
 use tuco_tool::clean_path;
 
-use crate::diagnostic::{Parsed, Place};
-use crate::lexer::{Kind, Lexer, Token};
+use crate::diagnostic::Place;
+use crate::lexer::Lexer;
 
 /// How deeply macros and included files may nest, together.
 const MAX_DEPTH: usize = 100;

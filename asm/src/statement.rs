@@ -3,15 +3,17 @@
 
 use std::ops::Range;
 
-use crate::diagnostic::{Diagnostics, Parsed, Place};
-use crate::lexer::{Kind, Token};
+use tuco_asm_core::Op;
+use tuco_asm_core::text::{Dialect, Kind, Parsed, Token};
+
+use crate::diagnostic::{Diagnostics, Place};
 use crate::preprocess::Preprocessor;
 
 pub struct Statement<'a> {
     pub place: Place<'a>,
     pub word: &'a str,
     pub is_label: bool,
-    /// Such as `.BCST.Z`.
+    /// What follows the word, from its first dot on.
     pub suffix: String,
     tokens: Vec<Token<'a>>,
     operands: Vec<Range<usize>>,
@@ -20,6 +22,10 @@ pub struct Statement<'a> {
 impl<'a> Statement<'a> {
     pub fn operands(&self) -> impl ExactSizeIterator<Item = &[Token<'a>]> {
         self.operands.iter().map(|range| &self.tokens[range.clone()])
+    }
+
+    pub fn mnemonic<D: Dialect>(&self) -> Parsed<Op<D>> {
+        D::mnemonic(self.word).ok_or_else(|| format!("unrecognized instruction {:?}", self.word))
     }
 
     /// Reads tokens up to a separator, or through a label's colon. Returns false at the end of the input.
@@ -79,7 +85,7 @@ impl<'a> Statement<'a> {
             }
         }
         self.operands.push(start..self.tokens.len());
-        // `SHLL CX, DX:AX` is the old way to write `SHLL CX, AX, DX`.
+        // `a:b` is the old way to write the operands `b, a`.
         if let Some(index) = colon {
             self.operands.swap(index, index + 1);
         }

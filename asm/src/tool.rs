@@ -2,23 +2,23 @@
 
 use std::path::Path;
 
+use tuco_asm_core::text::{Dialect, Kind, Parsed, Scope};
 use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, write_object};
+use tuco_platform::Configuration;
 use tuco_tool::TrimPath;
 use tuco_tool::{Context, Flag, Flags, Tool, ToolError, ToolResult};
 
-use crate::diagnostic::{Diagnostics, Parsed};
+use crate::diagnostic::Diagnostics;
 use crate::exact::Reader;
-use crate::instruction::Builder;
-use crate::lexer::{Kind, Lexer};
-use crate::operand::Scope;
+use crate::lexer::Lexer;
 use crate::preprocess::{Preprocessor, Setup, Texts};
 use crate::statement::{self, Statement};
-use crate::symabis;
 use crate::unit::Unit;
+use crate::{machines, symabis};
 
 const TOOL: Tool = Tool {
     name: "asm",
-    about: "Assembles Go's Plan 9 assembly language for amd64 into an object.",
+    about: "Assembles Go's Plan 9 assembly language into an object.",
     usage: "[options] file.s...",
     flags: &[
         Flag::value("D", "name[=value]", "define a macro, as 1 if there is no value; may be repeated"),
@@ -48,15 +48,25 @@ const TOOL: Tool = Tool {
 pub fn run(args: &[String], context: &Context) -> ToolResult {
     let Some(flags) = TOOL.parse(args, context)? else { return Ok(()) };
     let configuration = context.configuration()?;
+    let goarch = configuration.target.arch.name;
+    let assemble = machines::find(goarch).ok_or_else(|| ToolError::unsupported(format!("GOARCH={goarch}")))?;
+    assemble(&flags, &configuration, context)
+}
+
+/// Does what the flags ask, in one machine's dialect.
+pub(crate) fn assemble<D: Dialect>(flags: &Flags, configuration: &Configuration, context: &Context) -> ToolResult {
     let header_line = configuration.header_line();
     let files = flags.operands();
-    let output = output_name(&flags, &files)?;
-    check_debug_settings(&flags)?;
+    let output = output_name(flags, &files)?;
+    check_debug_settings(flags)?;
     let package = flags.value("p").unwrap_or(tuco_obj::UNLINKABLE_PACKAGE);
     let allows_abi = configuration.release.allows_asm_abi(package);
 
-    let (symbols, texts, prefix) = (Symbols::default(), Texts::default(), tuco_obj::path_to_prefix(package));
-    let scope = Scope { symbols: &symbols, package: &prefix, allows_abi };
+    let symbols = Symbols::default();
+    let prefix = tuco_obj::path_to_prefix(package);
+    let scope = Scope { symbols: &symbols, package: &prefix, allows_abi, uses_retpolines: false };
+
+    let texts = Texts::default();
     let mut defines = flags.values("D").map(definition).collect::<Result<Vec<_>, _>>()?;
     if allows_abi {
         defines.extend(configuration.experiments.iter().map(|name| (texts.keep(format!("GOEXPERIMENT_{name}")), "1")));
@@ -70,7 +80,7 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
         let mut text = String::new();
         for file in files {
             read(file, &setup, &mut diagnostics, |statement, _| {
-                symabis::describe(statement, &scope, &mut text);
+                symabis::describe::<D>(statement, &scope, &mut text);
                 Ok(())
             })?;
             check(file, &diagnostics, context)?;
@@ -78,14 +88,15 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
         return context.write(output, text.as_bytes());
     }
 
-    let builder = Builder { symbols: &symbols, uses_retpolines: uses_retpolines(&flags)? };
+    let scope = Scope { uses_retpolines: uses_retpolines(flags)?, ..scope };
     let lists = flags.is_set("S") || flags.is_set("debug");
-    let mut unit = Unit::new(&scope, builder, TrimPath::new(flags.text("trimpath"), context), lists);
-    let (mut exact, mut is_first) = (None, true);
+    let mut unit = Unit::<D>::new(&scope, TrimPath::new(flags.text("trimpath"), context), lists);
+    let mut exact = None;
+    let mut is_first = true;
     for file in files {
         read(file, &setup, &mut diagnostics, |statement, diagnostics| {
             if std::mem::take(&mut is_first) && statement.word == "PACKAGE" {
-                exact = Some(Reader::new(&scope, lists));
+                exact = Some(Reader::<D>::new(&scope, lists));
             }
             match &mut exact {
                 Some(reader) => reader.add(statement, diagnostics),
@@ -96,11 +107,13 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
         exact.iter_mut().for_each(|reader| reader.end_block(&mut diagnostics));
         check(file, &diagnostics, context)?;
     }
+
     if let Some(reader) = exact {
         context.stdout.write(reader.listing.as_deref().unwrap_or_default());
         let object = write_object(&reader.header(&header_line), &symbols, &reader.definitions);
         return context.write(output, &object.map_err(ToolError::failed)?);
     }
+
     let (definitions, listing) = unit.finish();
     context.stdout.write(listing.unwrap_or_default());
     let mut flags = ObjectFlags::FROM_ASSEMBLY;

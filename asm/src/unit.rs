@@ -3,46 +3,41 @@
 use std::fmt::Write;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use tuco_asm_core::text::{Cursor, Datum, Dialect, Kind, Parsed, Scope, Source, Token, integer};
+use tuco_asm_core::{Directive, Function, Instruction, Loc, Scratch, TextFlags, assemble, listing};
 use tuco_obj::{Abi, ContentKind, Definition, FileId, Sym, Symbols};
 use tuco_platform::frame::{
     ARGS_SIZE_UNKNOWN, FUNCDATA_ARG_INFO, FUNCDATA_ARGS_POINTER_MAPS, FUNCDATA_LOCALS_POINTER_MAPS,
 };
 use tuco_tool::TrimPath;
-use tuco_x86::{Function, Inst, Loc, Mnemonic, Operand, Scratch, Suffix, TextFlags, assemble, listing};
 
 use crate::body::Body;
 use crate::data::Data;
-use crate::diagnostic::{Diagnostics, Parsed, Place};
-use crate::expr::{Cursor, integer};
-use crate::instruction::{Builder, is_jump, use_accumulator_forms};
-use crate::lexer::{Kind, Token};
-use crate::operand::{Scope, Value};
+use crate::diagnostic::{Diagnostics, Place};
 use crate::statement::Statement;
 
 /// Two empty stack maps: an assembly function's arguments have one without its results and one with them.
 const NO_POINTERS: [u8; 8] = [2, 0, 0, 0, 0, 0, 0, 0];
 
-pub struct Unit<'a> {
+pub struct Unit<'a, D: Dialect> {
     scope: &'a Scope<'a>,
-    builder: Builder<'a>,
     trim_path: TrimPath,
     files: FxHashMap<&'a str, FileId>,
     defined: FxHashSet<Sym>,
-    body: Option<Body<'a>>,
+    body: Option<Body<'a, D>>,
     /// Whether the latest instruction was a jump or a call. Directives do not count.
     follows_jump: bool,
     functions: Vec<Definition>,
     data: Data,
-    scratch: Scratch,
+    scratch: Scratch<D>,
     /// What `-S` prints, if it was given.
     listing: Option<String>,
 }
 
-impl<'a> Unit<'a> {
-    pub fn new(scope: &'a Scope<'a>, builder: Builder<'a>, trim_path: TrimPath, lists: bool) -> Self {
+impl<'a, D: Dialect> Unit<'a, D> {
+    pub fn new(scope: &'a Scope<'a>, trim_path: TrimPath, lists: bool) -> Self {
         Self {
             scope,
-            builder,
             trim_path,
             files: FxHashMap::default(),
             defined: FxHashSet::default(),
@@ -72,7 +67,7 @@ impl<'a> Unit<'a> {
 
     /// Stands in for a bad instruction, so that the labels and `n(PC)` around it cause no further errors.
     fn hold_place(&mut self, place: Place<'a>) {
-        let nop = Inst::new(Mnemonic::NOP, &[], self.loc(place));
+        let nop = D::Inst::from_directive(Directive::Nop, self.loc(place));
         if let Some(body) = &mut self.body {
             body.push(nop, None, place);
         }
@@ -84,8 +79,8 @@ impl<'a> Unit<'a> {
     }
 
     fn global(&self, directive: &str, tokens: &[Token]) -> Parsed<(Sym, i64)> {
-        let global = match self.scope.operand(tokens)? {
-            Value::Memory(address) => address.global(),
+        let global = match D::datum(tokens, self.scope)? {
+            Datum::Global(sym, offset) => Some((sym, offset)),
             _ => None,
         };
         global.ok_or_else(|| format!("{directive} symbol {:?} must be a symbol(SB)", tokens[0].text))
@@ -147,7 +142,7 @@ impl<'a> Unit<'a> {
 
     fn globl(&mut self, operands: &[&[Token<'a>]]) -> Parsed<()> {
         let (sym, flags, size) = self.declaration("GLOBL", operands)?;
-        let Value::Int(size) = self.scope.operand(size)? else {
+        let Datum::Int(size) = D::datum(size, self.scope)? else {
             return Err("GLOBL: expected immediate constant".into());
         };
         self.data.declare(sym, flags, size)
@@ -159,23 +154,18 @@ impl<'a> Unit<'a> {
             return Err("expect /size for DATA argument".into());
         };
         let size = size.text.parse().map_err(|_| format!("bad size for DATA argument: {size}"))?;
-        self.data.write(self.global("DATA", name)?, size, &self.scope.operand(value)?, self.scope.symbols)
+        self.data.write(self.global("DATA", name)?, size, &D::datum(value, self.scope)?, self.scope.symbols)
     }
 
     fn instruction(&mut self, statement: &Statement<'a>, operands: &[&[Token<'a>]]) -> Parsed<()> {
-        let Statement { word, suffix, place, .. } = statement;
-        let op = Mnemonic::parse(word).filter(|&op| !matches!(op, Mnemonic::LABEL | Mnemonic::FRAME));
-        let op = op.ok_or_else(|| format!("unrecognized instruction {word:?}"))?;
-        if !matches!(op, Mnemonic::PCDATA | Mnemonic::FUNCDATA | Mnemonic::PCALIGN) {
-            self.follows_jump = is_jump(op);
+        let Statement { suffix, place, .. } = statement;
+        let op = statement.mnemonic::<D>()?;
+        if !D::is_annotation(op) {
+            self.follows_jump = D::is_jump(op);
         }
 
-        let values = operands.iter().map(|tokens| self.scope.operand(tokens)).collect::<Parsed<Vec<_>>>()?;
-        let loc = self.loc(*place);
-        let (mut inst, target) = self.builder.build(op, &values, loc)?;
-        inst.suffix = Suffix::parse(suffix).ok_or_else(|| {
-            format!("bad suffix {suffix}: want one of .BCST, .SAE, .RN_SAE, .RD_SAE, .RU_SAE and .RZ_SAE, or .Z, or both in that order")
-        })?;
+        let source = Source { op, suffix, operands, loc: self.loc(*place) };
+        let (inst, target) = D::parse(source, self.scope)?;
         // Nothing can reach an instruction that comes before every TEXT, and Go drops it too.
         if let Some(body) = &mut self.body {
             body.push(inst, target, *place);
@@ -188,10 +178,11 @@ impl<'a> Unit<'a> {
         self.resolve_funcdata(&mut function);
         let symbols = self.scope.symbols;
         let mut result = assemble(&function, symbols, &mut self.scratch);
-        // Go's assembler takes AX for AL only when it encodes a function again, and we match its bytes.
-        if self.scratch.has_long_forward_jump() && use_accumulator_forms(&mut function.body) {
+        let is_revised = D::revise(&mut function, &self.scratch);
+        if is_revised {
             result = assemble(&function, symbols, &mut self.scratch);
         }
+
         match result {
             Ok(assembled) => {
                 if let Some(out) = &mut self.listing {
@@ -200,7 +191,7 @@ impl<'a> Unit<'a> {
                 self.functions.push(assembled.text);
             }
             Err(errors) => {
-                for tuco_x86::Error { loc, message } in errors {
+                for tuco_asm_core::Error { loc, message } in errors {
                     let given_name = self.files.iter().filter(|file| *file.1 == loc.file).map(|file| *file.0).min();
                     diagnostics.report(Place { file: given_name.unwrap_or_default(), line: loc.line }, &message);
                 }
@@ -209,7 +200,7 @@ impl<'a> Unit<'a> {
     }
 
     /// Expands the two names that `funcdata.h` uses, and refers to what the compiler derives from a Go prototype.
-    fn resolve_funcdata(&self, function: &mut Function) {
+    fn resolve_funcdata(&self, function: &mut Function<D>) {
         let Scope { symbols, package, .. } = self.scope;
         let name = symbols.name(function.sym);
         let is_file_local = symbols.is_file_local(function.sym);
@@ -217,29 +208,31 @@ impl<'a> Unit<'a> {
             let name = format!("{name}.{suffix}");
             if is_file_local { symbols.file_local(&name, Abi::Abi0) } else { symbols.data(&name) }
         };
+
         let mut given = Vec::new();
-        for inst in function.body.iter_mut().filter(|inst| inst.op == Mnemonic::FUNCDATA) {
-            let (Some(Operand::Imm(index)), Some(Operand::Mem(mem))) = (inst.operand(0), inst.operand(1)) else {
-                continue;
-            };
+        for inst in &mut function.body {
+            let Some(Directive::FuncData { index, sym }) = inst.directive() else { continue };
             let index = index as usize;
             given.push(index);
-            let sym = match (index, mem.sym.map(|sym| symbols.name(sym))) {
-                (FUNCDATA_ARGS_POINTER_MAPS, Some("go_args_stackmap")) => derived("args_stackmap"),
-                (FUNCDATA_LOCALS_POINTER_MAPS, Some("no_pointers_stackmap")) => {
+            let sym = match (index, symbols.name(sym)) {
+                (FUNCDATA_ARGS_POINTER_MAPS, "go_args_stackmap") => derived("args_stackmap"),
+                (FUNCDATA_LOCALS_POINTER_MAPS, "no_pointers_stackmap") => {
                     symbols.content(ContentKind::Funcdata, &NO_POINTERS)
                 }
                 _ => continue,
             };
-            *inst = Inst::funcdata(index, sym, inst.loc);
+            *inst = D::Inst::funcdata(index, sym, inst.loc());
         }
+
         // `addmoduledata` is called from C, and Go's linker cannot cope with funcdata on it.
         let may_have_prototype = name.strip_prefix(package).is_some_and(|rest| rest.starts_with('.'))
             && symbols.abi(function.sym) == Abi::Abi0
             && name != "runtime.addmoduledata";
         let implied = [(FUNCDATA_ARG_INFO, "arginfo0"), (FUNCDATA_ARGS_POINTER_MAPS, "args_stackmap")];
         let missing = implied.into_iter().filter(|(index, _)| may_have_prototype && !given.contains(index));
-        function.body.splice(..0, missing.map(|(index, suffix)| Inst::funcdata(index, derived(suffix), function.loc)));
+        function
+            .body
+            .splice(..0, missing.map(|(index, suffix)| D::Inst::funcdata(index, derived(suffix), function.loc)));
     }
 
     /// Returns the functions and then the data, and their listing.

@@ -6,13 +6,13 @@ use std::collections::VecDeque;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use tuco_asm::FinalCode;
+use tuco_asm_amd64::TextFlags;
 use tuco_base::{BitSet, Diagnostic};
 use tuco_ir::{FuncId, FuncKey, Package, ProcId, ProcKind};
 use tuco_middle::Middle;
 use tuco_obj::{Abi, Definition, SymFlags, SymKind, Symbols};
 use tuco_rtdata::{Collector, Owed};
 use tuco_ssagen::Source;
-use tuco_x86::TextFlags;
 
 use crate::assembly::{self, SymAbis};
 use crate::barriers::{self, BarrierFacts};
@@ -89,13 +89,14 @@ impl<'a> Codegen<'a> {
     fn add_growth_routines(&mut self) {
         let (symbols, pos) = (self.shared.cx.symbols, self.shared.generated);
         let file = symbols.file(self.shared.cx.program.types.names.text(pos.file));
-        for routine in tuco_x86::growth_routines(symbols, tuco_x86::Loc::new(file, pos.line())) {
-            let scratch = &mut tuco_x86::Scratch::default();
-            let text = tuco_x86::assemble(&routine, symbols, scratch).expect("the routines are fixed code").text;
+        for routine in tuco_asm_amd64::growth_routines(symbols, tuco_asm_amd64::Loc::new(file, pos.line())) {
+            let scratch = &mut tuco_asm_amd64::Scratch::default();
+            let text = tuco_asm_amd64::assemble(&routine, symbols, scratch).expect("the routines are fixed code").text;
             if self.shared.settings.lists_assembly {
-                self.output.listing += &tuco_x86::listing::function(&routine, &text, scratch, symbols).to_string();
+                self.output.listing +=
+                    &tuco_asm_amd64::listing::function(&routine, &text, scratch, symbols).to_string();
             }
-            self.output.final_code.push(FinalCode::new(&routine, scratch, text.relocs.len()));
+            self.output.final_code.push(FinalCode::new(&routine, scratch, symbols, text.relocs.len()));
             self.add_definition(text);
         }
     }
@@ -209,7 +210,7 @@ impl<'a> Codegen<'a> {
 
 /// The data symbols for `-S`, then the strings, stack maps and other content that the definitions mention.
 fn list_data(definitions: &[Definition], symbols: &Symbols) -> String {
-    let list = |definition: &Definition| tuco_x86::listing::data(definition, symbols).to_string();
+    let list = |definition: &Definition| tuco_asm_amd64::listing::data(definition, symbols).to_string();
     let mut listing: String = definitions.iter().filter(|definition| definition.function.is_none()).map(list).collect();
     let funcdata = definitions.iter().flat_map(|text| &text.function).flat_map(|function| function.funcdata.clone());
     let targets = definitions.iter().flat_map(|definition| &definition.relocs).map(|reloc| reloc.target);

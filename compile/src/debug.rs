@@ -14,7 +14,7 @@ use crate::settings::Settings;
 pub(crate) struct Code<'a> {
     pub func: &'a tuco_ssa::Func,
     pub backend: &'a Backend,
-    pub assembler: &'a tuco_x86::Scratch,
+    pub assembler: &'a tuco_asm_amd64::Scratch,
 }
 
 pub(crate) fn function(

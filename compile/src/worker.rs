@@ -3,13 +3,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use rustc_hash::FxHashMap;
+use tuco_asm_amd64::{Inst, Instruction, Loc, TextFlags};
 use tuco_base::{Diagnostic, InlineSite, Name, Pos};
 use tuco_ir::{Body, Pragmas};
 use tuco_obj::{Abi, Definition, FileId, InlinedCall, Sym, SymFlags};
 use tuco_ssa::Func;
 use tuco_ssagen::{Generator, Source};
 use tuco_types::TooManyInstances;
-use tuco_x86::{Inst, Loc, TextFlags};
 
 use crate::barriers::{self, BarrierFacts};
 use crate::inspect::{Observer, Shown, Wanted};
@@ -60,7 +60,7 @@ pub(crate) struct Worker {
     pub generator: Generator,
     optimizer: tuco_ssaopt::Optimizer,
     backend: tuco_amd64::Backend,
-    assembler: tuco_x86::Scratch,
+    assembler: tuco_asm_amd64::Scratch,
     instructions: Vec<Inst>,
     inlining: Inlining,
 }
@@ -111,7 +111,7 @@ impl Worker {
         });
 
         let start = Loc::new(self.inlining.file(shared, func.pos.file), func.pos.line());
-        let mut function = tuco_x86::Function::new(job.sym, start);
+        let mut function = tuco_asm_amd64::Function::new(job.sym, start);
         function.flags = job.flags;
         function.flags.set(TextFlags::REFLECTMETHOD, notes.reflects_methods);
         function.body = std::mem::take(&mut self.instructions);
@@ -135,7 +135,7 @@ impl Worker {
             .body
             .extend(notes.arg_info.map(|info| Inst::funcdata(tuco_platform::frame::FUNCDATA_ARG_INFO, info, start)));
 
-        let assembled = tuco_x86::assemble(&function, symbols, &mut self.assembler);
+        let assembled = tuco_asm_amd64::assemble(&function, symbols, &mut self.assembler);
         let mut assembled =
             assembled.unwrap_or_else(|errors| panic!("line {}: {}", errors[0].loc.line, errors[0].message));
         let encoded_relocs = assembled.text.relocs.len();

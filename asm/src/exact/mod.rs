@@ -3,14 +3,13 @@
 //! Go's assembly language cannot say all that a compiler does, and it rewrites what it is given. In a file that opens
 //! with `PACKAGE`, nothing is implied: see "Exact assembly" in `docs/assembler.md`.
 
-mod operand;
 mod read;
 mod write;
 
 use tuco_obj::ContentKind;
 
 pub(crate) use read::Reader;
-pub use write::{FinalCode, write};
+pub use write::write;
 
 const CONTENT_KINDS: [(&str, ContentKind); 8] = [
     ("STRING", ContentKind::String),

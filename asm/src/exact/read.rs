@@ -2,25 +2,20 @@
 
 use bitflags::Flags;
 use rustc_hash::FxHashMap;
+use tuco_asm_core::text::exact::{Names, Written, text};
+use tuco_asm_core::text::{Cursor, Dialect, Kind, Parsed, Scope, Source, Token};
+use tuco_asm_core::{Function, Instruction, JumpTable, Label, Loc, Scratch, TextFlags, assemble, listing};
 use tuco_obj::format::MAX_SYMBOL_SIZE;
 use tuco_obj::{ContentKind, Definition, FuncFlags, Import, InlinedCall, ObjectFlags, ObjectHeader};
 use tuco_obj::{Reloc, RelocKind, Sym, SymFlags, SymKind};
-use tuco_x86::{
-    Function, Inst, JumpTable, Label, Loc, Mnemonic, Operand, Scratch, Suffix, TextFlags, assemble, listing,
-};
 
 use super::CONTENT_KINDS;
-use super::operand::{Names, Written, text};
-use crate::diagnostic::{Diagnostics, Parsed, Place};
-use crate::expr::Cursor;
-use crate::instruction::Builder;
-use crate::lexer::{Kind, Token};
-use crate::operand::{Scope, Value, string};
+use crate::diagnostic::{Diagnostics, Place};
 use crate::statement::Statement;
 
 const MAX_ALIGN: u32 = 1 << 16;
 
-pub(crate) struct Reader<'a> {
+pub(crate) struct Reader<'a, D: Dialect> {
     scope: &'a Scope<'a>,
     names: Names<'a>,
     /// Its strings and imports are kept beside it.
@@ -29,40 +24,40 @@ pub(crate) struct Reader<'a> {
     build_id: String,
     imports: Vec<Import>,
     loc: Loc,
-    block: Option<Block<'a>>,
-    scratch: Scratch,
+    block: Option<Block<'a, D>>,
+    scratch: Scratch<D>,
     pub definitions: Vec<Definition>,
     /// What `-S` prints, if it was given.
     pub listing: Option<String>,
 }
 
-struct Block<'a> {
+struct Block<'a, D: Dialect> {
     place: Place<'a>,
     /// What the directives have said. For content, its symbol means nothing.
     definition: Definition,
-    body: Body<'a>,
+    body: Body<'a, D>,
 }
 
-enum Body<'a> {
+enum Body<'a, D: Dialect> {
     Data,
     Content(String, ContentKind),
-    Code(Box<Code<'a>>),
+    Code(Box<Code<'a, D>>),
 }
 
-struct Code<'a> {
-    function: Function,
+struct Code<'a, D: Dialect> {
+    function: Function<D>,
     flags: FuncFlags,
     labels: FxHashMap<&'a str, Label>,
     weak: Vec<Sym>,
 }
 
-impl<'a> Code<'a> {
+impl<'a, D: Dialect> Code<'a, D> {
     fn label(&mut self, name: &'a str) -> Label {
         *self.labels.entry(name).or_insert_with(|| self.function.new_label())
     }
 }
 
-impl<'a> Reader<'a> {
+impl<'a, D: Dialect> Reader<'a, D> {
     pub fn new(scope: &'a Scope<'a>, lists: bool) -> Self {
         Self {
             scope,
@@ -87,9 +82,9 @@ impl<'a> Reader<'a> {
     pub fn add(&mut self, statement: &Statement<'a>, diagnostics: &mut Diagnostics<'a>) -> Parsed<()> {
         let (word, operands) = (statement.word, statement.operands().collect::<Vec<_>>());
         if statement.is_label {
-            let (loc, code) = (self.loc, self.code(word)?);
+            let code = open_code(&mut self.block, word)?;
             let label = code.label(word);
-            code.function.body.push(Inst::label(label, loc));
+            code.function.body.push(D::Inst::label(label, self.loc));
             return Ok(());
         }
         if matches!(word, "FUNC" | "SYMBOL" | "CONTENT" | "MARK") {
@@ -112,7 +107,7 @@ impl<'a> Reader<'a> {
             ("LINE", &[line]) => self.loc = Loc::new(self.loc.file, line_number(line)?),
             ("LINE", &[line, inline]) => {
                 let inline = number::<u32>(inline)?;
-                if inline as usize >= self.code(word)?.function.inline_tree.len() {
+                if inline as usize >= open_code(&mut self.block, word)?.function.inline_tree.len() {
                     return Err(format!("no INLINE has number {inline}"));
                 }
                 self.loc = Loc { line: line_number(line)?, inline: inline as i32, ..self.loc };
@@ -126,7 +121,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn open_block(&mut self, statement: &Statement<'a>, operands: &[&[Token<'a>]]) -> Parsed<Block<'a>> {
+    fn open_block(&mut self, statement: &Statement<'a>, operands: &[&[Token<'a>]]) -> Parsed<Block<'a, D>> {
         let (definition, body) = match (statement.word, operands) {
             ("FUNC", &[name, flags, frame, args]) => {
                 let (sym, mut words) = (self.names.global(name)?, flag_words(flags)?);
@@ -168,7 +163,7 @@ impl<'a> Reader<'a> {
             ("BYTES", _, Body::Code(_)) | ("ALIGN" | "GOTYPE", _, Body::Content(..)) => {
                 return Err(format!("{word} cannot be used in this block"));
             }
-            ("BYTES", &[&[bytes]], _) => definition.write_bytes(definition.data.len(), &string(bytes)?),
+            ("BYTES", &[&[bytes]], _) => definition.write_bytes(definition.data.len(), &bytes.unquote()?),
             ("GOTYPE", &[ty], _) => definition.go_type = Some(self.names.global(ty)?),
             ("ALIGN", &[align], _) => match number::<u32>(align)? {
                 align if align.is_power_of_two() && align <= MAX_ALIGN => definition.align = align,
@@ -197,7 +192,7 @@ impl<'a> Reader<'a> {
     fn describe_code(&mut self, word: &str, operands: &[&[Token<'a>]]) -> Parsed<()> {
         let (first, rest) = operands.split_first().ok_or_else(|| wrong_operands(word))?;
         let (sym, Loc { file, line, inline: parent }) = (self.names.global(first)?, self.loc);
-        let code = self.code(word)?;
+        let code = open_code(&mut self.block, word)?;
         match (word, rest) {
             ("WEAK", []) => code.weak.push(sym),
             ("INLINE", []) => code.function.inline_tree.push(InlinedCall {
@@ -220,33 +215,13 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn code(&mut self, word: &str) -> Parsed<&mut Code<'a>> {
-        match &mut self.block {
-            Some(Block { body: Body::Code(code), .. }) => Ok(code),
-            _ => Err(format!("{word} is in no FUNC")),
-        }
-    }
-
     fn instruction(&mut self, statement: &Statement<'a>, operands: &[&[Token<'a>]]) -> Parsed<()> {
-        let word = statement.word;
-        let op = Mnemonic::parse(word).filter(|&op| op != Mnemonic::LABEL);
-        let op = op.ok_or_else(|| format!("unrecognized instruction {word:?}"))?;
-        let operands = operands.iter().map(|tokens| self.operand(op, tokens)).collect::<Parsed<Vec<_>>>()?;
-        let mut inst = Inst::try_new(op, &operands, self.loc).ok_or_else(|| wrong_operands(word))?;
-        inst.suffix = Suffix::parse(&statement.suffix).ok_or_else(|| format!("bad suffix {}", statement.suffix))?;
-        self.code(word)?.function.body.push(inst);
+        let Statement { word, suffix, .. } = statement;
+        let source = Source { op: statement.mnemonic::<D>()?, suffix, operands, loc: self.loc };
+        let label = |name| Ok(open_code(&mut self.block, word)?.label(name));
+        let inst = D::parse_exact(source, self.scope, &self.names, label)?;
+        open_code(&mut self.block, word)?.function.body.push(inst);
         Ok(())
-    }
-
-    fn operand(&mut self, op: Mnemonic, tokens: &[Token<'a>]) -> Parsed<Operand> {
-        if let Some(operand) = self.names.operand(op, tokens)? {
-            return Ok(operand);
-        }
-        let builder = Builder { symbols: self.names.symbols, uses_retpolines: false };
-        match self.scope.operand(tokens)? {
-            Value::Label(name) => Ok(self.code(op.name())?.label(name).into()),
-            value => builder.operand(op, &value)?.ok_or_else(|| wrong_operands(op.name())),
-        }
     }
 
     pub fn end_block(&mut self, diagnostics: &mut Diagnostics<'a>) {
@@ -269,10 +244,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn add_function(&mut self, stated: Definition, code: &Code<'a>) -> Parsed<()> {
+    fn add_function(&mut self, stated: Definition, code: &Code<'a, D>) -> Parsed<()> {
         let (symbols, function) = (self.names.symbols, &code.function);
         let assembled = assemble(function, symbols, &mut self.scratch).map_err(|errors| {
-            let tuco_x86::Error { loc, message } = &errors[0];
+            let tuco_asm_core::Error { loc, message } = &errors[0];
             format!("in {}, at LINE {}: {message}", symbols.name(function.sym), loc.line)
         })?;
         let mut text = assembled.text;
@@ -289,6 +264,14 @@ impl<'a> Reader<'a> {
         self.definitions.push(text);
         self.definitions.extend(assembled.jump_tables);
         Ok(())
+    }
+}
+
+/// The function that `word` adds to.
+fn open_code<'b, 'a, D: Dialect>(block: &'b mut Option<Block<'a, D>>, word: &str) -> Parsed<&'b mut Code<'a, D>> {
+    match block {
+        Some(Block { body: Body::Code(code), .. }) => Ok(code),
+        _ => Err(format!("{word} is in no FUNC")),
     }
 }
 

@@ -3,49 +3,19 @@
 use std::fmt::{self, Display, Formatter, from_fn};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tuco_obj::{Definition, FileId, FuncId, InlinedCall, ObjectHeader, Reloc, Sym, Symbols};
+use tuco_asm_core::Loc;
+use tuco_asm_core::text::{FinalCode, exact};
+use tuco_obj::{Definition, FileId, FuncId, ObjectHeader, Reloc, Sym, Symbols};
 use tuco_text::quote;
-use tuco_x86::{Function, JumpTable, Label, Loc, Mnemonic, Placed, Scratch};
 
-use super::{CONTENT_KINDS, operand};
+use super::CONTENT_KINDS;
 
 const BYTES_PER_LINE: usize = 32;
-
-/// A function's instructions as they were encoded, prologue and epilogues included.
-pub struct FinalCode {
-    sym: Sym,
-    loc: Loc,
-    insts: Vec<Placed>,
-    /// The index of the instruction that each label in use comes before.
-    labels: FxHashMap<Label, usize>,
-    inline_tree: Vec<InlinedCall>,
-    jump_tables: Vec<JumpTable>,
-    /// How many of the definition's relocations come from its instructions. The others follow those.
-    encoded_relocs: usize,
-}
-
-impl FinalCode {
-    /// `scratch` has just assembled `function`, and made `encoded_relocs` relocations for it.
-    pub fn new(function: &Function, scratch: &Scratch, encoded_relocs: usize) -> Self {
-        let insts: Vec<_> = scratch.instructions().map(|(_, &placed)| placed).collect();
-        let in_tables = function.jump_tables.iter().flat_map(|table| table.targets.iter().copied());
-        let targets = insts.iter().filter_map(|placed| placed.inst.target()).chain(in_tables);
-        Self {
-            sym: function.sym,
-            loc: function.loc,
-            labels: targets.filter_map(|label| Some((label, scratch.label_place(label)?))).collect(),
-            insts,
-            inline_tree: function.inline_tree.clone(),
-            jump_tables: function.jump_tables.clone(),
-            encoded_relocs,
-        }
-    }
-}
 
 /// The text from which `asm` makes the object that `tuco_obj::write_object` makes of the same arguments.
 /// `code` has every function that is not empty.
 pub fn write(header: &ObjectHeader<'_>, symbols: &Symbols, definitions: &[&Definition], code: &[FinalCode]) -> String {
-    let tables: FxHashSet<_> = code.iter().flat_map(|code| &code.jump_tables).map(|table| table.sym).collect();
+    let tables: FxHashSet<_> = code.iter().flat_map(|code| &code.jump_tables).map(|&(sym, _)| sym).collect();
     let code: FxHashMap<_, _> = code.iter().map(|code| (code.sym, code)).collect();
     let text = from_fn(|f| {
         let mut writer = Writer { f, symbols, introduced: FxHashSet::default(), file: None, line: None };
@@ -68,7 +38,7 @@ struct Writer<'a, 'f> {
 impl<'a> Writer<'a, '_> {
     fn name(&self, sym: Sym) -> impl Display + use<'a> {
         let symbols = self.symbols;
-        from_fn(move |f| write!(f, "{}(SB)", operand::symbol(sym, 0, symbols)))
+        from_fn(move |f| write!(f, "{}(SB)", exact::symbol(sym, 0, symbols)))
     }
 
     fn header(&mut self, header: &ObjectHeader<'_>) -> fmt::Result {
@@ -141,7 +111,7 @@ impl<'a> Writer<'a, '_> {
         for &Reloc { offset, size, kind, weak, target, addend } in relocs {
             write!(self.f, "\tRELOC\t{offset}, {size}, {kind}{}, ", if weak { "|WEAK" } else { "" })?;
             match target {
-                Some(target) => writeln!(self.f, "{}(SB)", operand::symbol(target, addend, self.symbols))?,
+                Some(target) => writeln!(self.f, "{}(SB)", exact::symbol(target, addend, self.symbols))?,
                 None => writeln!(self.f, "${addend}")?,
             }
         }
@@ -168,28 +138,27 @@ impl<'a> Writer<'a, '_> {
             self.position(Loc { file: call.file, line: call.line as u32, inline: call.parent }, "\t")?;
             writeln!(self.f, "\tINLINE\t{} // {index}", self.name(call.callee))?;
         }
-        // Labels are renumbered in order, one for each place.
-        let mut places: Vec<_> = code.labels.values().copied().collect();
-        places.sort_unstable();
-        places.dedup();
-        let number = |label: Label| places.partition_point(|&place| place < code.labels[&label]);
-        let (mut unbound, mut depth) = (places.iter().enumerate().peekable(), 0);
-        for (place, placed) in code.insts.iter().enumerate() {
+
+        let mut unbound = code.label_places.iter().enumerate().peekable();
+        let mut stated_depth = 0;
+        for (place, inst) in code.insts.iter().enumerate() {
             if let Some((number, _)) = unbound.next_if(|&(_, &at)| at == place) {
                 writeln!(self.f, "L{number}:")?;
             }
-            if !placed.inst.is_marker() {
-                self.position(placed.inst.loc, "\t")?;
-                if std::mem::replace(&mut depth, placed.depth) != depth {
-                    writeln!(self.f, "\t{}\t${depth}", Mnemonic::PCSP)?;
+            if let Some((loc, depth)) = inst.state {
+                self.position(loc, "\t")?;
+                if depth != stated_depth {
+                    stated_depth = depth;
+                    writeln!(self.f, "\tPCSP\t${depth}")?;
                 }
             }
-            writeln!(self.f, "\t{}", operand::instruction(&placed.inst, self.symbols, &number))?;
+            writeln!(self.f, "\t{}", inst.text)?;
         }
         unbound.try_for_each(|(number, _)| writeln!(self.f, "L{number}:"))?;
-        for table in &code.jump_tables {
-            write!(self.f, "\tJUMPTABLE\t{}", self.name(table.sym))?;
-            table.targets.iter().try_for_each(|&label| write!(self.f, ", L{}", number(label)))?;
+
+        for (sym, labels) in &code.jump_tables {
+            write!(self.f, "\tJUMPTABLE\t{}", self.name(*sym))?;
+            labels.iter().try_for_each(|number| write!(self.f, ", L{number}"))?;
             writeln!(self.f)?;
         }
         Ok(())

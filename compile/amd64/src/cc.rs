@@ -1,7 +1,7 @@
 //! Conditions on the flags.
 
+use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_ssa::Cond;
-use tuco_x86::Mnemonic as Asm;
 
 /// Opposites are neighbours, as in the hardware's numbering.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -107,7 +107,12 @@ struct Compiled<'a> {
 impl Backend {
     /// Appends the function's code to `out`, and sets its frame, spills and jump tables, and the flags that
     /// `func.flags` implies. `func` must have no unreachable blocks. Entry n of `out.inline_tree` is inline site n.
-    pub fn compile(&mut self, func: &Func, target: &Target, out: &mut tuco_x86::Function) -> Result<(), FrameTooLarge> {
+    pub fn compile(
+        &mut self,
+        func: &Func,
+        target: &Target,
+        out: &mut tuco_asm_amd64::Function,
+    ) -> Result<(), FrameTooLarge> {
         let Backend { code, live, allocation, frame, maps, .. } = self;
         code.clear();
         self.orderer.run(func, code);

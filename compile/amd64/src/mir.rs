@@ -9,10 +9,10 @@ use std::ops::Range;
 
 use bitflags::bitflags;
 use smallvec::SmallVec;
+use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_base::{IdVec, List, ListPool, Pos, define_id};
 use tuco_obj::Sym;
 use tuco_ssa::{self as ssa, Bounds, CallId, Slot, TableId, Type};
-use tuco_x86::Mnemonic as Asm;
 
 use crate::cc::Cc;
 use crate::reg::Reg;

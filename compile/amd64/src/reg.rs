@@ -49,14 +49,14 @@ impl Reg {
     }
 
     #[inline]
-    pub fn machine(self) -> tuco_x86::Reg {
-        if self.is_float() { tuco_x86::Reg::xmm(self.0 - 16) } else { tuco_x86::Reg::general(self.0) }
+    pub fn machine(self) -> tuco_asm_amd64::Reg {
+        if self.is_float() { tuco_asm_amd64::Reg::xmm(self.0 - 16) } else { tuco_asm_amd64::Reg::general(self.0) }
     }
 
     /// Its name in an instruction that works on a `ty`.
     #[inline]
-    pub fn holding(self, ty: Type) -> tuco_x86::Reg {
-        if ty == Type::V256 { tuco_x86::Reg::ymm(self.0 - 16) } else { self.machine() }
+    pub fn holding(self, ty: Type) -> tuco_asm_amd64::Reg {
+        if ty == Type::V256 { tuco_asm_amd64::Reg::ymm(self.0 - 16) } else { self.machine() }
     }
 }
 

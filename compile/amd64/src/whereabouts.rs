@@ -45,7 +45,7 @@ impl Backend {
     }
 
     /// The home of a variable that optimized code keeps in a slot.
-    pub fn trace_slot(&self, slot: Slot, assembler: &tuco_x86::Scratch) -> Option<Home> {
+    pub fn trace_slot(&self, slot: Slot, assembler: &tuco_asm_amd64::Scratch) -> Option<Home> {
         // A part that stands alone needs no size.
         let whole = (Part::Frame(self.slot_offset(slot)?), 0);
         let stretches = self.stretches(self.settled.spans(slot), &[], assembler);
@@ -58,7 +58,7 @@ impl Backend {
         func: &Func,
         values: &[(Watch, u32)],
         size: u32,
-        assembler: &tuco_x86::Scratch,
+        assembler: &tuco_asm_amd64::Scratch,
     ) -> Option<Home> {
         let (mut parts, mut spilled, mut end) = (SmallVec::new(), SmallVec::<[VReg; 3]>::new(), 0);
         let mut spans = Spans::from_slice(&[Span { start: 0, end: 2 * self.code.insts.len() as u32 }]);
@@ -101,7 +101,7 @@ impl Backend {
     }
 
     /// The code for `spans`: from after each of `spilled` is stored, up to the first byte of the last use.
-    fn stretches(&self, spans: &[Span], spilled: &[VReg], assembler: &tuco_x86::Scratch) -> Stretches {
+    fn stretches(&self, spans: &[Span], spilled: &[VReg], assembler: &tuco_asm_amd64::Scratch) -> Stretches {
         let (insts, pc) = (&self.emitter.inst_items, |item| assembler.body_pc(item));
         let mut stretches = Stretches::new();
         for span in spans {

@@ -3,12 +3,12 @@
 //! Every row is tied to a line of the procedure's own text: for inlined code, that of the outermost call.
 
 use rustc_hash::FxHashSet;
+use tuco_asm_amd64::{Function, Instruction, Scratch, listing};
 use tuco_base::{Names, Pos};
 use tuco_ir::{Body, FuncId, ProcId, Program};
 use tuco_obj::Symbols;
 use tuco_ssa::Func;
 use tuco_syntax::File;
-use tuco_x86::{Function, Scratch, listing};
 
 use super::graph;
 use super::page::{Column, Page, Row, Terms};

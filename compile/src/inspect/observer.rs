@@ -5,10 +5,10 @@ use std::fmt::Write;
 
 use tuco_amd64::Backend;
 use tuco_asm::FinalCode;
+use tuco_asm_amd64::{Function, Scratch, listing};
 use tuco_obj::{Definition, Symbols};
 use tuco_ssa::Func;
 use tuco_ssagen::Source;
-use tuco_x86::{Function, Scratch, listing};
 
 use super::Page;
 use super::columns::Recorder;
@@ -86,7 +86,7 @@ impl<'a> Observer<'a> {
             _ = write!(shown.listing, "{}", listing::function(function, text, scratch, self.symbols));
         }
         if self.settings.emit == Some(Stage::Asm) {
-            shown.final_code = Some(FinalCode::new(function, scratch, encoded_relocs));
+            shown.final_code = Some(FinalCode::new(function, scratch, self.symbols, encoded_relocs));
         }
         shown.page = self.recorder.map(RefCell::into_inner).map(|mut recorder| {
             recorder.add_machine_code(&machine_code.to_string(), &backend.machine_positions(), function);

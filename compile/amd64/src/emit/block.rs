@@ -4,8 +4,8 @@
 //! collector never sees half a pointer.
 
 use smallvec::SmallVec;
+use tuco_asm_amd64::{Mem, Mnemonic as Asm, Operand};
 use tuco_ssa::Type;
-use tuco_x86::{Mem, Mnemonic as Asm, Operand};
 
 use super::Emitter;
 use super::inst::register;

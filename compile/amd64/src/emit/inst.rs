@@ -1,9 +1,9 @@
 //! Expands each instruction of the machine IR.
 
 use smallvec::SmallVec;
+use tuco_asm_amd64::{self as x86, Mem, Mnemonic as Asm, Operand};
 use tuco_obj::Abi;
 use tuco_ssa::{CallId, CallTarget, FuncFlags};
-use tuco_x86::{self as x86, Mem, Mnemonic as Asm, Operand};
 
 use super::Emitter;
 use super::moves::store_op;

@@ -8,11 +8,13 @@ mod stubs;
 
 use std::ops::Range;
 
+use tuco_asm_amd64::{
+    self as x86, FrameChange, Function, Instruction, Label, Loc, Mem, Mnemonic as Asm, Operand, TextFlags,
+};
 use tuco_base::{IdVec, Name, Pos};
 use tuco_obj::FileId;
 use tuco_platform::frame::*;
 use tuco_ssa::{CallTarget, FuncFlags, TableId};
-use tuco_x86::{self as x86, FrameChange, Function, Label, Loc, Mem, Mnemonic as Asm, Operand, TextFlags};
 
 pub use self::block::BlockPlan;
 pub use self::moves::{float_move, float_symbol};

@@ -1,8 +1,8 @@
 //! Copies between registers and the frame, and the making of constants.
 
+use tuco_asm_amd64::{self as x86, Mem, Mnemonic as Asm, Operand};
 use tuco_obj::{Sym, Symbols};
 use tuco_ssa::Type;
-use tuco_x86::{self as x86, Mem, Mnemonic as Asm, Operand};
 
 use super::Emitter;
 use crate::alloc::Location;

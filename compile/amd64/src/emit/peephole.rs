@@ -1,6 +1,6 @@
 //! Drops a comparison whose flags are already set, which can only be seen once the moves are in place.
 
-use tuco_x86::{self as x86, Mnemonic as Asm, Operand};
+use tuco_asm_amd64::{self as x86, Mnemonic as Asm, Operand};
 
 use super::Emitter;
 use crate::cc::Cc;

@@ -1,9 +1,9 @@
 //! Rare paths, which are gathered after the body: panics, write barriers and division by -1.
 
+use tuco_asm_amd64::{self as x86, Label, Loc, Mem, Mnemonic as Asm, Operand};
 use tuco_obj::Sym;
 use tuco_platform::frame::PCDATA_PANIC_BOUNDS;
 use tuco_ssa::{Bounds, Type};
-use tuco_x86::{self as x86, Label, Loc, Mem, Mnemonic as Asm, Operand};
 
 use super::Emitter;
 use super::inst::{memory, register};

@@ -1,9 +1,9 @@
 //! The vocabulary in which the selector writes instructions.
 
 use smallvec::SmallVec;
+use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_obj::Sym;
 use tuco_ssa::{Type, Value};
-use tuco_x86::Mnemonic as Asm;
 
 use super::Selector;
 use super::address::Place;

@@ -1,7 +1,7 @@
 //! Comparisons, which are made again beside each instruction that reads their flags.
 
+use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_ssa::{Cond, Op, Type, Value};
-use tuco_x86::Mnemonic as Asm;
 
 use super::Selector;
 use super::build::*;

@@ -1,10 +1,10 @@
 //! Entry, calls, run-time checks and terminators.
 
 use smallvec::SmallVec;
+use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_base::Pos;
 use tuco_obj::Sym;
 use tuco_ssa::{Bounds, CallId, CallTarget, Op, Type, Value};
-use tuco_x86::Mnemonic as Asm;
 
 use super::Selector;
 use super::address::Place;

@@ -1,7 +1,7 @@
 //! Floating-point arithmetic and conversions.
 
+use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_ssa::{Op, Rounding, Type, Value};
-use tuco_x86::Mnemonic as Asm;
 
 use super::Selector;
 use super::build::*;

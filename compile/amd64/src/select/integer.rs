@@ -1,7 +1,7 @@
 //! Integer arithmetic. Narrow types use 32-bit instructions wherever the extra bits do no harm.
 
+use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_ssa::{Op, Type, Value};
-use tuco_x86::Mnemonic as Asm;
 
 use super::Selector;
 use super::address::Place;

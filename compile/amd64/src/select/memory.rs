@@ -1,8 +1,8 @@
 //! Loads, stores, atomic operations, block moves and write barriers.
 
 use smallvec::SmallVec;
+use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_ssa::{Op, ShapeId, Type, Value};
-use tuco_x86::Mnemonic as Asm;
 
 use super::Selector;
 use super::build::*;

@@ -155,7 +155,7 @@ impl Selector<'_> {
             Op::IntToFloat | Op::FloatToInt | Op::FloatToFloat | Op::Bitcast => self.convert(value),
             Op::Sqrt | Op::Round(_) | Op::Fma => self.float_intrinsic(value),
             Op::Lanes(op, lane) => self.lanes(value, op, lane),
-            Op::EndWideVectors => self.emit_move(tuco_x86::Mnemonic::VZEROUPPER, &[]),
+            Op::EndWideVectors => self.emit_move(tuco_asm_amd64::Mnemonic::VZEROUPPER, &[]),
 
             Op::Load { offset } => self.load(value, offset),
             Op::AtomicLoad => self.load(value, 0),

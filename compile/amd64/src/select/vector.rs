@@ -2,8 +2,8 @@
 //!
 //! No operand is read from memory, where SSE would want it aligned.
 
+use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_ssa::{Cond, LaneOp, Type, Value, VectorUnit};
-use tuco_x86::Mnemonic as Asm;
 
 use super::Selector;
 use super::build::*;

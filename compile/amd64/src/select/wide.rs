@@ -1,7 +1,7 @@
 //! Arithmetic with two results: full products, long division, and additions that pass on a carry.
 
+use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_ssa::{Op, Type, Value};
-use tuco_x86::Mnemonic as Asm;
 
 use super::Selector;
 use super::build::*;

@@ -1,11 +1,11 @@
 //! Small functions whose frames, spills and stack maps are known.
 
 use tuco_amd64::{Backend, FrameTooLarge, Target};
+use tuco_asm_amd64::{Function, Instruction, Loc, Mnemonic, Operand};
 use tuco_base::{Name, Names, Pos};
 use tuco_obj::{Abi, Symbols};
 use tuco_platform::frame::{FUNCDATA_ARGS_POINTER_MAPS, FUNCDATA_LOCALS_POINTER_MAPS, FUNCDATA_STACK_OBJECTS};
 use tuco_ssa::*;
-use tuco_x86::{Function, Loc, Mnemonic, Operand};
 
 #[derive(Default)]
 struct Case {

@@ -5,9 +5,9 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Mutex;
 
+use tuco_asm_amd64::Mnemonic::{self, *};
+use tuco_asm_amd64::{Function, Loc, Mem, Operand, Reg, Scratch, TextFlags, assemble};
 use tuco_obj::{Abi, Definition, Reloc, RelocKind, Sym, SymKind, Symbols};
-use tuco_x86::Mnemonic::{self, *};
-use tuco_x86::{Function, Loc, Mem, Operand, Reg, Scratch, TextFlags, assemble};
 
 pub const ARENA_SIZE: usize = 8192;
 const IMAGE: u64 = 0x40_0000;
@@ -93,7 +93,7 @@ impl<'a> Program<'a> {
                 ruin(function, |_| false);
             });
         }
-        self.functions.extend(tuco_x86::growth_routines(symbols, self.start.loc));
+        self.functions.extend(tuco_asm_amd64::growth_routines(symbols, self.start.loc));
     }
 
     pub fn next_arena(&mut self) -> Arena {

@@ -10,10 +10,10 @@ mod machine;
 use std::ops::Range;
 
 use tuco_amd64::{Backend, Target};
+use tuco_asm_amd64::{Function, Loc};
 use tuco_base::Names;
 use tuco_obj::Symbols;
 use tuco_ssa::Func;
-use tuco_x86::{Function, Loc};
 
 use crate::generate::Random;
 use crate::machine::{ARENA_SIZE, Program};

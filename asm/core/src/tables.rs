@@ -1,10 +1,10 @@
-//! The tables that tell the runtime, for each pc, the stack depth, source position, inlined call and `PCDATA` values.
+//! The tables that tell the runtime, for each pc, the stack depth, source position, inlined call
+//! and `PCDATA` values.
 
 use rustc_hash::FxHashMap;
 use tuco_obj::{InlinedCall, PcTableBuilder, Symbols};
 
-use crate::assemble::{Assembler, Placed};
-use crate::{Function, Loc, Mnemonic, Scratch};
+use crate::{Assembler, Directive, Function, Instruction, Loc, Machine, Placed, Scratch};
 
 #[derive(Default)]
 pub(crate) struct Tables {
@@ -22,16 +22,18 @@ fn position(call: &InlinedCall) -> Loc {
     Loc { file: call.file, line: call.line as u32, inline: call.parent }
 }
 
-impl Assembler<'_> {
-    /// A traceback steps out of an inlined body by moving to a pc that has the call's position. It only looks that pc
-    /// up in the tables, so where the body has none, an instruction that never runs will do. `runtime.Callers` reports
-    /// an anchor as a return address, one byte on, so it must be longer than that.
-    pub fn anchor_inlined_calls(&mut self) {
+impl<M: Machine> Assembler<'_, M> {
+    /// A traceback steps out of an inlined body by moving to a pc that has the call's position. It
+    /// only looks that pc up in the tables, so where the body has none, an instruction that never
+    /// runs will do. `runtime.Callers` reports an anchor as a return address, one byte on, so it
+    /// must be longer than that.
+    pub(crate) fn anchor_inlined_calls(&mut self) {
         let tree = &self.function.inline_tree;
         self.scratch.tables.renumbered.clear();
         if tree.is_empty() {
             return;
         }
+
         self.scratch.find_anchors(tree);
         for (index, call) in tree.iter().enumerate() {
             let Scratch { tables, insts, .. } = self.scratch;
@@ -39,38 +41,43 @@ impl Assembler<'_> {
                 && let Some(anchor @ None) = tables.anchors.get_mut(&position(call))
             {
                 *anchor = Some(insts.len());
-                self.add(Mnemonic::UD2, &[], position(call));
+                self.emit(&M::trap(position(call)));
             }
         }
     }
 }
 
-impl Scratch {
+impl<M: Machine> Scratch<M> {
     fn find_anchors(&mut self, tree: &[InlinedCall]) {
         let code_end = self.layout.here(&self.code);
         let Tables { renumbered, anchors, .. } = &mut self.tables;
         let real = || self.insts.iter().enumerate().filter(|(_, placed)| !placed.inst.is_marker());
+
+        // A call left code if an instruction comes from it, or from a call inside it.
         renumbered.resize(tree.len(), -1);
         for (_, placed) in real() {
-            let mut index = placed.inst.loc.inline;
+            let mut index = placed.inst.loc().inline;
             while index >= 0 && std::mem::replace(&mut renumbered[index as usize], 0) < 0 {
                 index = tree[index as usize].parent;
             }
         }
+
         anchors.clear();
         for (count, (number, call)) in renumbered.iter_mut().zip(tree).filter(|(number, _)| **number == 0).enumerate() {
             *number = count as i32;
             anchors.insert(position(call), None);
         }
+
         let mut previous = None;
         let end = |place: usize| self.insts.get(place + 1).map_or(code_end, |next| next.point);
         // Padding may turn out empty.
-        let is_long = |&(place, placed): &(usize, &Placed)| {
-            placed.inst.op != Mnemonic::PCALIGN && !placed.point.is_within_a_byte_of(end(place))
+        let is_long = |&(place, placed): &(usize, &Placed<M>)| {
+            let is_padding = matches!(placed.inst.directive(), Some(Directive::Align { .. }));
+            !is_padding && !placed.point.is_within_a_byte_of(end(place))
         };
         for (place, placed) in real().filter(is_long) {
-            if previous.replace(placed.inst.loc) != Some(placed.inst.loc)
-                && let Some(anchor) = anchors.get_mut(&placed.inst.loc)
+            if previous.replace(placed.inst.loc()) != Some(placed.inst.loc())
+                && let Some(anchor) = anchors.get_mut(&placed.inst.loc())
             {
                 anchor.get_or_insert(place);
             }
@@ -80,7 +87,7 @@ impl Scratch {
     pub(crate) fn fill_tables(
         &mut self,
         info: &mut tuco_obj::Function,
-        function: &Function,
+        function: &Function<M>,
         size: u32,
         symbols: &Symbols,
     ) {
@@ -88,21 +95,23 @@ impl Scratch {
         let renumber = |index: i32| tables.renumbered.get(index as usize).copied().unwrap_or(-1);
         let mut pcdata_count = 0;
         for placed in insts.iter() {
-            let (pc, inst) = (layout.pc(placed.point), &placed.inst);
-            if inst.op == Mnemonic::PCDATA {
-                let table = inst.imm as usize;
+            let pc = layout.pc(placed.point);
+            let inst = &placed.inst;
+            if let Some(Directive::PcData { table, value }) = inst.directive() {
+                let table = table as usize;
                 pcdata_count = pcdata_count.max(table + 1);
                 tables.pcdata.resize_with(tables.pcdata.len().max(pcdata_count), Default::default);
-                tables.pcdata[table].set(pc, inst.mem.offset);
+                tables.pcdata[table].set(pc, value);
             } else if !inst.is_marker() {
                 tables.depth.set(pc, placed.depth);
-                tables.line.set(pc, inst.loc.line as i32);
-                tables.inline.set(pc, renumber(inst.loc.inline));
-                if info.pcfile.last().is_none_or(|&(_, file)| file != inst.loc.file) {
-                    info.pcfile.push((pc, inst.loc.file));
+                tables.line.set(pc, inst.loc().line as i32);
+                tables.inline.set(pc, renumber(inst.loc().inline));
+                if info.pcfile.last().is_none_or(|&(_, file)| file != inst.loc().file) {
+                    info.pcfile.push((pc, inst.loc().file));
                 }
             }
         }
+
         info.pcsp = tables.depth.finish(size, symbols);
         info.pcline = tables.line.finish(size, symbols);
         info.pcinline = tables.inline.finish(size, symbols);
@@ -110,6 +119,7 @@ impl Scratch {
         while info.pcdata.last() == Some(&None) {
             info.pcdata.pop();
         }
+
         for (call, _) in function.inline_tree.iter().zip(&tables.renumbered).filter(|(_, number)| **number >= 0) {
             let anchor = tables.anchors[&position(call)].expect("every call that left code was anchored");
             let parent_pc = layout.pc(insts[anchor].point);

@@ -1,21 +1,22 @@
-//! Turns a [`Function`] into a symbol's definition: one pass that encodes, then `layout`, then `tables`.
+//! Turns a [`Function`] into a symbol's definition: one pass that encodes, then `layout`, then
+//! `tables`.
 
 use tuco_obj::{Definition, FuncFlags, FuncId, Reloc, Sym, SymFlags, SymKind, Symbols};
 
-use crate::Mnemonic::{self, *};
-use crate::encode::{Code, check_gather};
-use crate::form::{Form, flag};
-use crate::frame::{EXTRA_LABELS, Frame};
-use crate::inst::slot;
+use crate::frame::EXTRA_LABELS;
 use crate::layout::{Filler, Layout, Point};
 use crate::tables::Tables;
-use crate::{Function, Inst, JumpTable, Label, Loc, Mem, Operand, Reg, TextFlags, listing};
+use crate::{
+    Directive, Frame, Function, Instruction, JumpTable, Label, Loc, MAX_FRAME_SIZE, Machine, Op, Operand, TextFlags,
+    listing,
+};
 
 /// The runtime counts a function's pc tables and its funcdata in a byte.
 const MAX_TABLES: i64 = 255;
-const MAX_FRAME_SIZE: i32 = 1 << 30;
 /// Keeps every pc and displacement within 31 bits.
 const MAX_CODE_SIZE: usize = 1 << 30;
+/// What `PCALIGN` may ask for.
+const ALIGNMENTS: std::ops::RangeInclusive<i64> = 8..=2048;
 
 /// Something that cannot be assembled. From the compiler, it is a bug in the back end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,31 +31,38 @@ pub struct Assembled {
     pub jump_tables: Vec<Definition>,
 }
 
+/// Machine code under construction.
+#[derive(Default)]
+pub struct Code {
+    pub bytes: Vec<u8>,
+    pub relocs: Vec<Reloc>,
+}
+
 /// An instruction of the finished function.
 #[derive(Clone, Copy)]
-pub struct Placed {
+pub struct Placed<M: Machine> {
     /// Its `loc` is never unknown.
-    pub inst: Inst,
-    /// How far SP is below the return address before it runs.
+    pub inst: M::Inst,
+    /// Before it runs, how far SP is from where it was on entry.
     pub depth: i32,
     pub(crate) point: Point,
 }
 
-/// Buffers that one thread reuses for every function. They also describe the last function assembled.
+/// Buffers that one thread reuses. They also describe the last function assembled.
 #[derive(Default)]
-pub struct Scratch {
-    pub(crate) insts: Vec<Placed>,
+pub struct Scratch<M: Machine> {
+    pub(crate) insts: Vec<Placed<M>>,
     /// Where each item of the function's body begins, unless its code was final.
     body_points: Vec<Point>,
-    pub(crate) layout: Layout,
+    pub(crate) layout: Layout<M>,
     pub(crate) tables: Tables,
     pub(crate) frame: Frame,
     pub(crate) code: Code,
 }
 
-impl Scratch {
+impl<M: Machine> Scratch<M> {
     /// The instructions of the last function with their pcs, prologue and epilogues included.
-    pub fn instructions(&self) -> impl Iterator<Item = (u32, &Placed)> {
+    pub fn instructions(&self) -> impl Iterator<Item = (u32, &Placed<M>)> {
         self.insts.iter().map(|placed| (self.layout.pc(placed.point), placed))
     }
 
@@ -69,7 +77,8 @@ impl Scratch {
 
     /// How many of the [`instructions`](Self::instructions) come before the label.
     pub fn label_place(&self, label: Label) -> Option<usize> {
-        self.layout.label_point(label).map(|point| self.insts.partition_point(|placed| placed.point < point))
+        let point = self.layout.label_point(label)?;
+        Some(self.insts.partition_point(|placed| placed.point < point))
     }
 
     pub fn has_long_forward_jump(&self) -> bool {
@@ -78,12 +87,17 @@ impl Scratch {
 }
 
 /// Assembles one function. Marker relocations and the like can be added to the result.
-pub fn assemble(function: &Function, symbols: &Symbols, scratch: &mut Scratch) -> Result<Assembled, Vec<Error>> {
+pub fn assemble<M: Machine>(
+    function: &Function<M>,
+    symbols: &Symbols,
+    scratch: &mut Scratch<M>,
+) -> Result<Assembled, Vec<Error>> {
     let size = function.frame_size;
     if size > MAX_FRAME_SIZE || size > 0 && size % 8 != 0 {
         let problem = if size > MAX_FRAME_SIZE { "stack frame too large:" } else { "unaligned stack size" };
         return Err(vec![Error { loc: function.loc, message: format!("{problem} {size}") }]);
     }
+
     let frame = Frame::plan(function, symbols);
     scratch.frame = frame;
     scratch.insts.clear();
@@ -91,6 +105,7 @@ pub fn assemble(function: &Function, symbols: &Symbols, scratch: &mut Scratch) -
     scratch.code.bytes.clear();
     scratch.code.relocs.clear();
     scratch.layout.reset(function.label_count + EXTRA_LABELS);
+
     let mut assembler = Assembler {
         function,
         symbols,
@@ -112,42 +127,50 @@ pub fn assemble(function: &Function, symbols: &Symbols, scratch: &mut Scratch) -
     assembler.finish().ok_or(assembler.errors)
 }
 
-pub(crate) struct Assembler<'a> {
-    pub function: &'a Function,
+/// One function on its way to bytes. What is public here is for the [`Machine`] to use.
+pub struct Assembler<'a, M: Machine> {
+    pub function: &'a Function<M>,
     pub symbols: &'a Symbols,
-    pub scratch: &'a mut Scratch,
     pub frame: Frame,
-    /// How far SP is below the return address.
+    /// How far SP is from where it was on entry.
     pub depth: i32,
+    /// Whether SP has changed in a way that tracebacks cannot follow.
+    pub writes_sp: bool,
+    pub(crate) scratch: &'a mut Scratch<M>,
     /// The position of the last instruction that had one.
     loc: Loc,
     align: u32,
     /// The most bytes that `PCALIGN` can have added.
     padding: usize,
-    writes_sp: bool,
     funcdata: Vec<Option<Sym>>,
     errors: Vec<Error>,
 }
 
-impl Assembler<'_> {
+impl<M: Machine> Assembler<'_, M> {
     fn emit_all(&mut self) {
         let function = self.function;
-        let is_compiled = !function.flags.contains(TextFlags::ASM);
         self.prologue();
-        // `runtime.FuncForPC` of the entry must name this function, not one that was inlined into it.
-        let first = function.body.iter().find(|inst| !inst.is_marker());
-        if self.scratch.insts.is_empty() && first.is_some_and(|inst| inst.loc.line != 0 && inst.loc.inline >= 0) {
-            self.add_nop(function.loc);
+
+        // `runtime.FuncForPC` of the entry must name this function, not one inlined into it.
+        let first = function.body.iter().find(|inst| !inst.is_marker()).map(M::Inst::loc);
+        if self.scratch.insts.is_empty() && first.is_some_and(|loc| loc.line != 0 && loc.inline >= 0) {
+            self.emit(&M::no_op(function.loc));
         }
+
         for inst in &function.body {
             self.note_body_point();
             self.emit(inst);
         }
         self.note_body_point();
-        // A return address must lie where the frame is still described as up, even if the call never returns.
-        if is_compiled && function.body.iter().rfind(|inst| !inst.is_marker()).is_some_and(|inst| inst.op == CALL) {
-            self.add_nop(self.loc);
+
+        // A return address must lie where the frame is still described as up, even if the call
+        // never returns.
+        let is_compiled = !function.flags.contains(TextFlags::ASM);
+        let last = function.body.iter().rfind(|inst| !inst.is_marker());
+        if is_compiled && last.is_some_and(M::Inst::is_call) {
+            self.emit(&M::no_op(self.loc));
         }
+
         self.anchor_inlined_calls();
         if self.frame.has_check {
             self.grow_stack();
@@ -160,131 +183,129 @@ impl Assembler<'_> {
 
     fn emit_final(&mut self) {
         for inst in &self.function.body {
-            match (inst.op, inst.operand(0).filter(|_| inst.operand_count() == 1)) {
-                (PCSP, Some(Operand::Imm(depth @ 0..=0x7fff_ffff))) => self.depth = depth as i32,
-                (LABEL | PCDATA | FUNCDATA | PCALIGN | NOP, _) => self.emit(inst),
-                _ => self.encode(inst),
+            match inst.directive() {
+                Some(Directive::Depth(depth @ 0..=0x7fff_ffff)) => self.depth = depth as i32,
+                // Final code sets up its own frame.
+                Some(Directive::Frame(_)) => self.refuse_invalid(inst),
+                Some(directive) => self.obey(directive, inst),
+                None => M::encode(self, inst),
             }
         }
         self.anchor_inlined_calls();
     }
 
-    pub fn add(&mut self, op: Mnemonic, operands: &[Operand], loc: Loc) {
-        self.emit(&Inst::new(op, operands, loc));
+    /// Emits an instruction as if the body had it.
+    pub fn add(&mut self, op: Op<M>, operands: &[Operand<M>], loc: Loc) {
+        self.emit(&M::Inst::new(op, operands, loc));
     }
 
-    pub fn add_nop(&mut self, loc: Loc) {
-        self.add(XCHGL, &[Reg::AX.into(), Reg::AX.into()], loc);
+    pub fn emit(&mut self, inst: &M::Inst) {
+        match inst.directive() {
+            Some(directive) => self.obey(directive, inst),
+            None => M::emit(self, inst),
+        }
     }
 
-    pub fn fail(&mut self, loc: Loc, message: String) {
-        self.errors.push(Error { loc: if loc.line == 0 { self.loc } else { loc }, message });
-    }
-
-    fn refuse(&mut self, inst: &Inst, reason: &str) {
-        self.fail(inst.loc, format!("{reason}: {}", listing::instruction(inst, self.symbols)));
-    }
-
-    pub fn emit(&mut self, inst: &Inst) {
-        let pushed = match inst.op {
-            LABEL | PCDATA | FUNCDATA | PCALIGN | ADJSP => return self.directive(inst),
-            NOP => return self.record(inst),
-            RET => return self.epilogue(inst),
-            FRAME => return self.change_frame(inst),
-            PUSHQ | PUSHFQ => 8,
-            PUSHW | PUSHFW => 2,
-            POPQ | POPFQ => -8,
-            POPW | POPFW => -2,
-            CMPL | CMPQ => 0,
-            _ => {
-                self.writes_sp |= inst.slots.contains(&Reg::SP.0) && inst.operands().last() == Some(Reg::SP.into());
-                0
-            }
-        };
-        self.encode(inst);
-        self.depth = self.depth.wrapping_add(pushed);
-    }
-
+    /// Notes that `inst` starts here. Its bytes or its jump come next.
     #[inline]
-    fn record(&mut self, inst: &Inst) {
-        if inst.loc.line != 0 && !inst.is_marker() {
-            self.loc = inst.loc;
-        }
+    pub fn record(&mut self, inst: &M::Inst) {
         let mut inst = *inst;
-        if inst.loc.line == 0 {
-            inst.loc = self.loc;
+        if inst.loc().line == 0 {
+            inst.set_loc(self.loc);
+        } else if !inst.is_marker() {
+            self.loc = inst.loc();
         }
+
         let point = self.scratch.layout.here(&self.scratch.code);
         self.scratch.insts.push(Placed { inst, depth: self.depth, point });
     }
 
-    /// Emits a machine instruction as it stands.
-    pub fn encode(&mut self, inst: &Inst) {
-        self.record(inst);
-        let Some(form) = Form::find(inst) else {
-            let is_gather = Form::all(inst.op).iter().any(|form| form.has(flag::GATHER));
-            let reason = check_gather(inst).err().filter(|_| is_gather);
-            return self.refuse(inst, reason.unwrap_or("invalid instruction"));
-        };
-        let Some(mem) = self.resolve(inst.mem) else { return self.refuse(inst, "offset too large") };
+    /// Where the bytes of the instruction last recorded go.
+    #[inline]
+    pub fn code(&mut self) -> &mut Code {
+        &mut self.scratch.code
+    }
+
+    /// Makes the instruction last recorded a jump, whose bytes wait until `target` has a pc.
+    #[inline]
+    pub fn add_jump(&mut self, jump: M::Jump, target: Label) {
+        self.add_gap(Filler::Jump { jump, target, is_long: false });
+    }
+
+    fn add_gap(&mut self, filler: Filler<M>) {
         let Scratch { code, layout, insts, .. } = self.scratch;
-        if form.has(flag::JUMP) {
-            let target = Label(mem.offset as u32);
-            layout.add_gap(code, insts.len() - 1, Filler::Jump { form, target, is_long: false });
-        } else if let Err(reason) = code.encode(inst, form, mem) {
-            self.refuse(inst, reason);
+        layout.add_gap(code, insts.len() - 1, filler);
+    }
+
+    pub(crate) fn fail(&mut self, loc: Loc, message: String) {
+        self.errors.push(Error { loc: if loc.line == 0 { self.loc } else { loc }, message });
+    }
+
+    /// Reports an instruction that cannot be assembled.
+    #[cold]
+    pub fn refuse(&mut self, inst: &M::Inst, reason: &str) {
+        self.fail(inst.loc(), format!("{reason}: {}", listing::instruction(inst, self.symbols)));
+    }
+
+    pub fn refuse_invalid(&mut self, inst: &M::Inst) {
+        self.refuse(inst, "invalid instruction");
+    }
+
+    #[inline]
+    fn obey(&mut self, directive: Directive, inst: &M::Inst) {
+        match directive {
+            Directive::Label(label) => self.bind(label, inst),
+            Directive::Nop | Directive::PcData { table: 0..MAX_TABLES, .. } => self.record(inst),
+            Directive::FuncData { index: index @ 0..MAX_TABLES, sym } => self.add_funcdata(index as usize, sym, inst),
+            Directive::Align { alignment, most: None } => self.align_code(alignment, u32::MAX, inst),
+            Directive::Align { alignment, most: Some(most @ 0..) } => self.align_code(alignment, most as u32, inst),
+            Directive::Frame(change) => self.change_frame(change, inst.loc()),
+            _ => self.refuse_invalid(inst),
         }
     }
 
-    fn directive(&mut self, inst: &Inst) {
-        let (first, second) = (inst.imm, inst.mem.offset);
-        let is_table = (0..MAX_TABLES).contains(&first);
-        match (inst.op, inst.slots) {
-            (LABEL, [slot::LABEL, ..]) => {
-                let Scratch { layout, code, .. } = self.scratch;
-                if !layout.bind(Label(second as u32), layout.here(code)) {
-                    self.refuse(inst, "label is unknown or bound twice");
-                }
-            }
-            (PCDATA, [slot::IMM, slot::SECOND_IMM, slot::EMPTY, ..]) if is_table => self.record(inst),
-            (FUNCDATA, [slot::IMM, slot::MEM, slot::EMPTY, ..])
-                if is_table && inst.mem.sym.is_some_and(|sym| inst.mem == Mem::symbol(sym, 0)) =>
-            {
-                self.record(inst);
-                self.funcdata.resize(self.funcdata.len().max(first as usize + 1), None);
-                if std::mem::replace(&mut self.funcdata[first as usize], inst.mem.sym).is_some() {
-                    self.fail(inst.loc, format!("multiple definitions for FUNCDATA ${first}"));
-                }
-            }
-            (PCALIGN, [slot::IMM, slot::EMPTY, ..]) => self.align_code(inst, u32::MAX),
-            (PCALIGN, [slot::IMM, slot::SECOND_IMM, slot::EMPTY, ..]) if second >= 0 => {
-                self.align_code(inst, second as u32)
-            }
-            (ADJSP, [slot::IMM, slot::EMPTY, ..]) if first.unsigned_abs() <= MAX_FRAME_SIZE as u64 => {
-                self.adjust_sp(first as i32, inst.loc);
-            }
-            _ => self.refuse(inst, "invalid instruction"),
+    fn bind(&mut self, label: Label, inst: &M::Inst) {
+        let Scratch { layout, code, .. } = self.scratch;
+        let is_new = layout.bind(label, layout.here(code));
+        if !is_new {
+            self.refuse(inst, "label is unknown or bound twice");
         }
     }
 
-    fn align_code(&mut self, inst: &Inst, most: u32) {
-        let alignment = inst.imm as u32;
-        if !(8..=2048).contains(&inst.imm) || !alignment.is_power_of_two() {
-            let rule = "alignment value of an instruction must be a power of two and in the range [8, 2048]";
-            return self.fail(inst.loc, format!("{rule}, got {}", inst.imm));
+    fn add_funcdata(&mut self, index: usize, sym: Sym, inst: &M::Inst) {
+        self.record(inst);
+        self.funcdata.resize(self.funcdata.len().max(index + 1), None);
+        let earlier = self.funcdata[index].replace(sym);
+        if earlier.is_some() {
+            self.fail(inst.loc(), format!("multiple definitions for FUNCDATA ${index}"));
         }
+    }
+
+    fn align_code(&mut self, alignment: i64, most: u32, inst: &M::Inst) {
+        if !ALIGNMENTS.contains(&alignment) || alignment.count_ones() != 1 {
+            let rule = "alignment value of an instruction must be a power of two";
+            let range = format!("in the range [{}, {}]", ALIGNMENTS.start(), ALIGNMENTS.end());
+            return self.fail(inst.loc(), format!("{rule} and {range}, got {alignment}"));
+        }
+
+        let alignment = alignment as u32;
         self.align = self.align.max(alignment);
         self.padding += alignment as usize;
         self.record(inst);
-        let Scratch { code, layout, insts, .. } = self.scratch;
-        layout.add_gap(code, insts.len() - 1, Filler::Padding { alignment, most });
+        self.add_gap(Filler::Padding { alignment, most });
+    }
+
+    /// Refuses the instruction that was recorded at `place`.
+    fn refuse_at(&mut self, place: usize, reason: &str) {
+        let inst = self.scratch.insts[place].inst;
+        self.refuse(&inst, reason);
     }
 
     /// Returns `None` after adding to `errors`.
     fn finish(&mut self) -> Option<Assembled> {
         let function = self.function;
         if let Some(place) = self.scratch.layout.first_lost_jump() {
-            self.refuse(&{ self.scratch.insts[place].inst }, "jump to a label that is never bound");
+            self.refuse_at(place, "jump to a label that is never bound");
         }
         if self.scratch.code.bytes.len() + self.padding > MAX_CODE_SIZE {
             self.fail(function.loc, format!("{}: function too large", self.symbols.name(function.sym)));
@@ -292,9 +313,11 @@ impl Assembler<'_> {
         if !self.errors.is_empty() {
             return None;
         }
+
         self.scratch.layout.relax();
         let spliced = self.scratch.layout.splice(&self.scratch.code);
-        let code = spliced.map_err(|place| self.refuse(&{ self.scratch.insts[place].inst }, "loop too far")).ok()?;
+        let code = spliced.map_err(|(place, reason)| self.refuse_at(place, reason)).ok()?;
+
         let mut info = self.runtime_info();
         self.scratch.fill_tables(&mut info, function, code.bytes.len() as u32, self.symbols);
         let text = Definition {

@@ -1,28 +1,12 @@
 //! One instruction and its operands.
 
-use tuco_obj::{FileId, Sym};
+use std::fmt::{self, Formatter};
 
-use crate::{FrameChange, Mnemonic, Reg};
+use tuco_asm_core::{Directive, FrameChange, Instruction, Label, Loc};
+use tuco_obj::{Sym, Symbols};
 
-/// A place in a function that jumps can name. [`crate::Function::new_label`] makes one.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Label(pub u32);
-
-/// Where an instruction came from.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Loc {
-    pub file: FileId,
-    /// 0 means "wherever the instruction before it came from".
-    pub line: u32,
-    /// An index into [`crate::Function::inline_tree`], or -1 for the function's own code.
-    pub inline: i32,
-}
-
-impl Loc {
-    pub fn new(file: FileId, line: u32) -> Self {
-        Self { file, line, inline: -1 }
-    }
-}
+use crate::print::Spelling;
+use crate::{Mnemonic, Reg};
 
 /// The address `sym + offset + base + index*scale`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -137,8 +121,8 @@ impl Suffix {
     }
 }
 
-impl std::fmt::Display for Suffix {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for Suffix {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         write!(f, "{}{}", Self::MODIFIERS[usize::from(self.0 >> 1)], if self.zeroes() { ".Z" } else { "" })
     }
 }
@@ -224,32 +208,6 @@ impl Inst {
         })
     }
 
-    /// Binds `label` to the next instruction.
-    pub fn label(label: Label, loc: Loc) -> Inst {
-        Self::new(Mnemonic::LABEL, &[label.into()], loc)
-    }
-
-    /// Gives one of the `tuco_platform::frame::PCDATA_*` tables a value from the next instruction on.
-    pub fn pcdata(table: usize, value: i32, loc: Loc) -> Inst {
-        Self::new(Mnemonic::PCDATA, &[Operand::Imm(table as i64), value.into()], loc)
-    }
-
-    /// Attaches one of the `tuco_platform::frame::FUNCDATA_*` symbols to the function.
-    pub fn funcdata(index: usize, sym: Sym, loc: Loc) -> Inst {
-        Self::new(Mnemonic::FUNCDATA, &[Operand::Imm(index as i64), Mem::symbol(sym, 0).into()], loc)
-    }
-
-    /// Sets up or takes down the frame of a `LATEFRAME` function, or says which of the two has been done.
-    pub fn frame(change: FrameChange, loc: Loc) -> Inst {
-        Self::new(Mnemonic::FRAME, &[Operand::Imm(change as i64)], loc)
-    }
-
-    /// Pads with no-ops to a multiple of `alignment`, a power of two from 8 to 2,048, unless that takes more than
-    /// `most` bytes.
-    pub fn pcalign(alignment: u16, most: u16, loc: Loc) -> Inst {
-        Self::new(Mnemonic::PCALIGN, &[Operand::Imm(alignment.into()), Operand::Imm(most.into())], loc)
-    }
-
     #[inline]
     pub fn operand_count(&self) -> usize {
         self.slots.iter().take_while(|&&slot| slot != slot::EMPTY).count()
@@ -273,22 +231,98 @@ impl Inst {
     pub fn operands(&self) -> impl Iterator<Item = Operand> {
         (0..).map_while(|index| self.operand(index))
     }
+}
 
-    /// The label that this instruction jumps to or binds.
+impl Instruction for Inst {
+    type Op = Mnemonic;
+    type Operand = Operand;
+
     #[inline]
-    pub fn target(&self) -> Option<Label> {
+    fn new(op: Mnemonic, operands: &[Operand], loc: Loc) -> Self {
+        Inst::new(op, operands, loc)
+    }
+
+    #[inline(always)]
+    fn from_directive(directive: Directive, loc: Loc) -> Self {
+        use Mnemonic::*;
+        match directive {
+            Directive::Nop => Inst::new(NOP, &[], loc),
+            Directive::Label(label) => Inst::new(LABEL, &[label.into()], loc),
+            Directive::PcData { table, value } => Inst::new(PCDATA, &[table.into(), value.into()], loc),
+            Directive::FuncData { index, sym } => Inst::new(FUNCDATA, &[index.into(), Mem::symbol(sym, 0).into()], loc),
+            Directive::Align { alignment, most: None } => Inst::new(PCALIGN, &[alignment.into()], loc),
+            Directive::Align { alignment, most: Some(most) } => {
+                Inst::new(PCALIGN, &[alignment.into(), most.into()], loc)
+            }
+            Directive::Frame(change) => Inst::new(FRAME, &[Operand::Imm(change as i64)], loc),
+            Directive::Depth(depth) => Inst::new(PCSP, &[depth.into()], loc),
+        }
+    }
+
+    #[inline(always)]
+    fn directive(&self) -> Option<Directive> {
+        use Mnemonic::*;
+        use slot::{EMPTY, IMM, MEM, SECOND_IMM};
+
+        let first = self.imm;
+        let second = self.mem.offset;
+        Some(match (self.op, &self.slots) {
+            (NOP, _) => Directive::Nop,
+            (LABEL, [slot::LABEL, ..]) => Directive::Label(Label(second as u32)),
+            (PCDATA, [IMM, SECOND_IMM, EMPTY, ..]) => Directive::PcData { table: first, value: second },
+            (FUNCDATA, [IMM, MEM, EMPTY, ..]) => {
+                let sym = self.mem.sym.filter(|&sym| self.mem == Mem::symbol(sym, 0))?;
+                Directive::FuncData { index: first, sym }
+            }
+            (PCALIGN, [IMM, EMPTY, ..]) => Directive::Align { alignment: first, most: None },
+            (PCALIGN, [IMM, SECOND_IMM, EMPTY, ..]) => Directive::Align { alignment: first, most: Some(second) },
+            (FRAME, [IMM, EMPTY, ..]) => Directive::Frame(*FrameChange::ALL.get(first as usize)?),
+            (PCSP, [IMM, EMPTY, ..]) if self.imm_sym.is_none() => Directive::Depth(first),
+            _ => return None,
+        })
+    }
+
+    #[inline]
+    fn loc(&self) -> Loc {
+        self.loc
+    }
+
+    #[inline]
+    fn set_loc(&mut self, loc: Loc) {
+        self.loc = loc;
+    }
+
+    #[inline]
+    fn target(&self) -> Option<Label> {
         self.slots[..2].contains(&slot::LABEL).then_some(Label(self.mem.offset as u32))
     }
 
-    /// Changes the label of an instruction that has a [`target`](Self::target).
-    pub fn set_target(&mut self, label: Label) {
+    fn set_target(&mut self, label: Label) {
         debug_assert!(self.target().is_some());
         self.mem.offset = label.0 as i32;
     }
 
-    /// Whether it never takes up space.
     #[inline]
-    pub fn is_marker(&self) -> bool {
+    fn is_marker(&self) -> bool {
         matches!(self.op, Mnemonic::LABEL | Mnemonic::PCDATA | Mnemonic::FUNCDATA | Mnemonic::NOP)
+    }
+
+    #[inline]
+    fn is_call(&self) -> bool {
+        self.op == Mnemonic::CALL
+    }
+
+    #[inline]
+    fn callee(&self) -> Option<Sym> {
+        self.mem.sym
+    }
+
+    #[inline]
+    fn is_unconditional_jump(&self) -> bool {
+        self.op == Mnemonic::JMP
+    }
+
+    fn write(&self, f: &mut Formatter, symbols: &Symbols, pc: &dyn Fn(Label) -> Option<u32>) -> fmt::Result {
+        crate::print::instruction(f, self, symbols, Spelling::Listing { pc })
     }
 }

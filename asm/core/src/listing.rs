@@ -5,15 +5,20 @@ use std::fmt::{self, Display, Formatter};
 use tuco_obj::{Abi, Definition, FuncFlags, RelocKind, Sym, SymFlags, Symbols};
 use tuco_platform::frame::ARGS_SIZE_UNKNOWN;
 
-use crate::{Function, Inst, Label, Loc, Mem, Mnemonic, Operand, Reg, Scratch, TextFlags};
+use crate::{Function, Instruction, Loc, Machine, Scratch, TextFlags};
 
 /// One instruction, with labels shown as `L1`.
-pub fn instruction(inst: &Inst, symbols: &Symbols) -> impl Display {
-    fmt::from_fn(move |f| write_instruction(f, inst, symbols, &|_| None))
+pub fn instruction(inst: &impl Instruction, symbols: &Symbols) -> impl Display {
+    fmt::from_fn(move |f| inst.write(f, symbols, &|_| None))
 }
 
 /// The function that `scratch` last assembled, whose definition is `text`.
-pub fn function(function: &Function, text: &Definition, scratch: &Scratch, symbols: &Symbols) -> impl Display {
+pub fn function<M: Machine>(
+    function: &Function<M>,
+    text: &Definition,
+    scratch: &Scratch<M>,
+    symbols: &Symbols,
+) -> impl Display {
     fmt::from_fn(move |f| {
         let margin = |f: &mut Formatter, pc: u32, loc: Loc| {
             write!(f, "\t{pc:#06x} {pc:05} ({}:{})\t", symbols.file_name(loc.file), loc.line)
@@ -22,8 +27,8 @@ pub fn function(function: &Function, text: &Definition, scratch: &Scratch, symbo
         margin(f, 0, function.loc)?;
         write_text_directive(f, function, scratch, symbols)?;
         for (pc, placed) in scratch.instructions() {
-            margin(f, pc, placed.inst.loc)?;
-            write_instruction(f, &placed.inst, symbols, &|label| scratch.label_pc(label))?;
+            margin(f, pc, placed.inst.loc())?;
+            placed.inst.write(f, symbols, &|label| scratch.label_pc(label))?;
             writeln!(f)?;
         }
         write_contents(f, text, symbols)
@@ -58,7 +63,12 @@ fn write_heading(f: &mut Formatter, is_systemstack: bool, definition: &Definitio
     writeln!(f)
 }
 
-fn write_text_directive(f: &mut Formatter, function: &Function, scratch: &Scratch, symbols: &Symbols) -> fmt::Result {
+fn write_text_directive<M: Machine>(
+    f: &mut Formatter,
+    function: &Function<M>,
+    scratch: &Scratch<M>,
+    symbols: &Symbols,
+) -> fmt::Result {
     let mut flags = function.flags - TextFlags::ASM - TextFlags::SYSTEMSTACK - TextFlags::TOPFRAME;
     flags.set(TextFlags::NOSPLIT, !scratch.frame.has_check);
     flags.set(TextFlags::NOFRAME, scratch.frame.saved == 0);
@@ -95,55 +105,10 @@ fn write_contents(f: &mut Formatter, definition: &Definition, symbols: &Symbols)
     Ok(())
 }
 
-fn write_instruction(
-    f: &mut Formatter,
-    inst: &Inst,
-    symbols: &Symbols,
-    pc: &dyn Fn(Label) -> Option<u32>,
-) -> fmt::Result {
-    write!(f, "{}{}", inst.op, inst.suffix)?;
-    for (index, operand) in inst.operands().enumerate() {
-        f.write_str(if index == 0 { "\t" } else { ", " })?;
-        match operand {
-            Operand::Reg(reg) => write!(f, "{reg}"),
-            Operand::Imm(value) => write!(f, "${value}"),
-            Operand::Mem(mem @ Mem { base: Reg::NONE, sym: Some(_), .. })
-                if matches!(inst.op, Mnemonic::CALL | Mnemonic::JMP) =>
-            {
-                write!(f, "*{}", address(mem, symbols))
-            }
-            Operand::Mem(mem) => write!(f, "{}", address(mem, symbols)),
-            Operand::Addr(mem) => write!(f, "${}", address(mem, symbols)),
-            Operand::Absolute(sym, offset) => write!(f, "${}", symbol(sym, offset, symbols)),
-            Operand::Callee(sym, offset) => write!(f, "{}(SB)", symbol(sym, offset, symbols)),
-            Operand::Label(label) => match pc(label) {
-                Some(pc) => write!(f, "{pc}"),
-                None => write!(f, "L{}", label.0),
-            },
-            Operand::Four(first) => write!(f, "[{first}-{}]", Reg(first.0 + 3)),
-        }?;
-    }
-    Ok(())
-}
-
-fn symbol(sym: Sym, offset: i32, symbols: &Symbols) -> impl Display {
+/// A symbol and an offset from it, as in an operand.
+pub fn symbol(sym: Sym, offset: i32, symbols: &Symbols) -> impl Display {
     fmt::from_fn(move |f| {
         write!(f, "{}{}", symbols.display_name(sym), if symbols.is_file_local(sym) { "<>" } else { "" })?;
         if offset == 0 { Ok(()) } else { write!(f, "{offset:+}") }
-    })
-}
-
-fn address(mem: Mem, symbols: &Symbols) -> impl Display {
-    fmt::from_fn(move |f| {
-        match (mem.sym, mem.base) {
-            (Some(sym), Reg::NONE) => write!(f, "{}(SB)", symbol(sym, mem.offset, symbols)),
-            (Some(sym), base) => write!(f, "{}({base})", symbol(sym, mem.offset, symbols)),
-            // Without a name, `(SP)` would mean the hardware register.
-            (None, Reg::ARGS | Reg::LOCALS) => write!(f, "_{:+}({})", mem.offset, mem.base),
-            (None, Reg::NONE) => write!(f, "{}", mem.offset),
-            (None, base) if mem.offset == 0 => write!(f, "({base})"),
-            (None, base) => write!(f, "{}({base})", mem.offset),
-        }?;
-        if mem.index == Reg::NONE { Ok(()) } else { write!(f, "({}*{})", mem.index, mem.scale) }
     })
 }

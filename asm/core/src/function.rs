@@ -3,7 +3,7 @@
 use bitflags::bitflags;
 use tuco_obj::{InlinedCall, Sym};
 
-use crate::{Inst, Label, Loc, Mnemonic, Operand, Reg};
+use crate::{Instruction, Label, Loc, Machine, Op, Operand};
 
 bitflags! {
     /// The flags of a `TEXT` directive. The low 16 bits are numbered as in `textflag.h`.
@@ -29,28 +29,19 @@ bitflags! {
         const SYSTEMSTACK = 1 << 16;
         /// Written in assembly, so nothing is added to its body for the sake of tracebacks.
         const ASM = 1 << 17;
-        /// The prologue only checks the stack, and the body says where it has its frame: see [`Inst::frame`].
+        /// The prologue only checks the stack, and the body says where it has its frame: see
+        /// [`Instruction::frame`].
         const LATEFRAME = 1 << 18;
     }
 }
 
-/// What a `FRAME` directive does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FrameChange {
-    /// No code: what follows is jumped to without the frame.
-    IsDown,
-    IsUp,
-    Enter,
-    Leave,
-}
-
 /// A register argument, which must be saved in the caller's frame while `morestack` runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Spill {
-    /// `MOVB`, `MOVW`, `MOVL`, `MOVQ`, `MOVSS` or `MOVSD`, which both stores and reloads it.
-    pub op: Mnemonic,
-    pub reg: Reg,
-    /// As for [`crate::Mem::arg`].
+pub struct Spill<M: Machine> {
+    /// The move that both stores and reloads it.
+    pub op: Op<M>,
+    pub reg: M::Reg,
+    /// From the first stack argument.
     pub offset: i32,
 }
 
@@ -64,11 +55,10 @@ pub struct JumpTable {
 
 /// A function without its prologue and epilogues.
 ///
-/// In the body, the frame is `0(SP)` to `frame_size(SP)`. Above it lie the saved frame pointer, if the function has a
-/// frame or a call, then the return address, then `0(FP)`. `RET` takes the frame down; `RET callee` is a tail call.
+/// The machine says where the locals lie. `RET` takes the frame down; `RET callee` is a tail call.
 #[derive(Clone, Debug)]
-pub struct Function {
-    /// Its ABI decides whether the stack check may take `g` from R14.
+pub struct Function<M: Machine> {
+    /// Its ABI decides whether the stack check finds `g` in its register.
     pub sym: Sym,
     pub flags: TextFlags,
     /// Bytes of locals and outgoing arguments: a multiple of 8.
@@ -77,17 +67,18 @@ pub struct Function {
     pub args_size: i32,
     /// The `func` keyword or `TEXT` directive, which is also the prologue's position.
     pub loc: Loc,
-    pub body: Vec<Inst>,
+    pub body: Vec<M::Inst>,
     /// Labels are numbered from 0 up to this.
     pub label_count: u32,
-    pub spills: Vec<Spill>,
+    pub spills: Vec<Spill<M>>,
     pub jump_tables: Vec<JumpTable>,
-    /// Parents come before their children. The assembler drops the calls that left no code and sets `parent_pc`: to an
-    /// instruction that has the call's position or, if there is none, to a `NOP` after the body that never runs.
+    /// Parents come before their children. The assembler drops the calls that left no code and
+    /// sets `parent_pc`: to an instruction that has the call's position or, if there is none, to
+    /// one after the body that never runs.
     pub inline_tree: Vec<InlinedCall>,
 }
 
-impl Function {
+impl<M: Machine> Function<M> {
     pub fn new(sym: Sym, loc: Loc) -> Self {
         Self {
             sym,
@@ -110,7 +101,7 @@ impl Function {
 
     /// Appends an instruction.
     #[inline]
-    pub fn push(&mut self, op: Mnemonic, operands: &[Operand], loc: Loc) {
-        self.body.push(Inst::new(op, operands, loc));
+    pub fn push(&mut self, op: Op<M>, operands: &[Operand<M>], loc: Loc) {
+        self.body.push(M::Inst::new(op, operands, loc));
     }
 }

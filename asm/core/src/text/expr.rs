@@ -4,8 +4,7 @@
 
 use tuco_text::unquote;
 
-use crate::diagnostic::Parsed;
-use crate::lexer::{Kind, Token};
+use super::{Kind, Parsed, Token};
 
 /// How deeply parentheses and unary operators may nest.
 const MAX_NESTING: u32 = 500;
@@ -28,6 +27,7 @@ impl<'t, 'a> Cursor<'t, 'a> {
         self.rest.get(distance).copied().unwrap_or(Token::END)
     }
 
+    #[expect(clippy::should_implement_trait, reason = "it never ends")]
     pub fn next(&mut self) -> Token<'a> {
         self.rest.split_off_first().copied().unwrap_or(Token::END)
     }

@@ -1,5 +1,7 @@
-//! Writes the bytes and relocations of one instruction, given its form. Jumps to labels are `layout`'s job.
+//! Writes the bytes and relocations of one instruction, given its form. Jumps to labels are
+//! in `jump`.
 
+use tuco_asm_core::Code;
 use tuco_obj::{Reloc, RelocKind};
 
 use crate::form::{Form, Scheme, flag};
@@ -9,11 +11,9 @@ use crate::{Bank, Inst, Mem, Mnemonic, Reg};
 /// Why an instruction that has a form still cannot be encoded.
 pub(crate) type Refusal = &'static str;
 
-/// Machine code under construction.
-#[derive(Default)]
-pub(crate) struct Code {
-    pub bytes: Vec<u8>,
-    pub relocs: Vec<Reloc>,
+/// Appends instructions to a function's code.
+pub(crate) struct Encoder<'a> {
+    pub code: &'a mut Code,
 }
 
 /// The numbers that go in an instruction's register fields, of up to five bits. Absent ones are 0.
@@ -36,11 +36,11 @@ fn register(inst: &Inst, place: u8) -> Reg {
     }
 }
 
-impl Code {
+impl Encoder<'_> {
     /// `mem` is the instruction's address with `FP` and the virtual `SP` resolved.
     pub fn encode(&mut self, inst: &Inst, form: &Form, mut mem: Mem) -> Result<(), Refusal> {
         let in_memory = matches!(inst.slots.get(usize::from(form.rm)), Some(&(slot::MEM | slot::ADDR)));
-        let start = self.bytes.len() as u32;
+        let start = self.code.bytes.len() as u32;
         let is_thread_local = mem.base == Reg::TLS;
         if in_memory {
             self.segment_prefix(&mut mem);
@@ -55,7 +55,14 @@ impl Code {
         if inst.op == Mnemonic::CALL && !form.has(flag::CALLEE) && !mem.is_pc_relative() {
             // Tells the linker's nosplit check about an indirect call. Go's tools put the note after the REX prefix.
             let offset = start + u32::from(extension_bits(&fields) != 0);
-            self.relocs.push(Reloc { offset, size: 0, kind: RelocKind::CallInd, weak: false, target: None, addend: 0 });
+            self.code.relocs.push(Reloc {
+                offset,
+                size: 0,
+                kind: RelocKind::CallInd,
+                weak: false,
+                target: None,
+                addend: 0,
+            });
         }
         if form.has(flag::GATHER) {
             check_gather(inst)?;
@@ -73,10 +80,10 @@ impl Code {
             let trailing = form.immediate_size + u8::from(form.has(flag::REG_IN_IMMEDIATE));
             self.address(fields.reg, &mem, is_thread_local, displacement_unit, trailing);
         } else if usize::from(form.rm) < Inst::MAX_OPERANDS && !form.has(flag::REG_IN_OPCODE) {
-            self.bytes.push(0xc0 | (fields.reg & 7) << 3 | fields.base & 7);
+            self.code.bytes.push(0xc0 | (fields.reg & 7) << 3 | fields.base & 7);
         }
         if form.has(flag::REG_IN_IMMEDIATE) {
-            self.bytes.push(register(inst, 0).number() << 4);
+            self.code.bytes.push(register(inst, 0).number() << 4);
         }
         if inst.imm_sym.is_some() {
             if form.immediate_size < 4 {
@@ -84,17 +91,17 @@ impl Code {
             }
             self.relocate(RelocKind::Addr, form.immediate_size, inst.imm_sym, inst.imm);
         } else if form.immediate_size > 0 {
-            let end = self.bytes.len() + usize::from(form.immediate_size);
-            self.bytes.extend_from_slice(&inst.imm.to_le_bytes());
-            self.bytes.truncate(end);
+            let end = self.code.bytes.len() + usize::from(form.immediate_size);
+            self.code.bytes.extend_from_slice(&inst.imm.to_le_bytes());
+            self.code.bytes.truncate(end);
         }
         Ok(())
     }
 
     /// Adds a relocation and the zeroed field that it patches.
     fn relocate(&mut self, kind: RelocKind, size: u8, target: Option<tuco_obj::Sym>, addend: i64) {
-        self.relocs.push(Reloc { offset: self.bytes.len() as u32, size, kind, weak: false, target, addend });
-        self.bytes.resize(self.bytes.len() + usize::from(size), 0);
+        self.code.relocs.push(Reloc { offset: self.code.bytes.len() as u32, size, kind, weak: false, target, addend });
+        self.code.bytes.resize(self.code.bytes.len() + usize::from(size), 0);
     }
 
     /// Plan 9 writes a segment as the base or the index. This moves it from the address into a prefix.
@@ -102,7 +109,7 @@ impl Code {
         for part in [&mut mem.base, &mut mem.index] {
             let segment = if *part == Reg::TLS { Reg::FS } else { *part };
             if segment.bank() == Bank::Segment {
-                self.bytes.push([0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65][usize::from(segment.number())]);
+                self.code.bytes.push([0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65][usize::from(segment.number())]);
                 *part = Reg::NONE;
             }
         }
@@ -110,10 +117,10 @@ impl Code {
 
     fn legacy_opcode(&mut self, inst: &Inst, form: &Form, fields: &Fields) -> Result<(), Refusal> {
         if form.has(flag::WORD) {
-            self.bytes.push(0x66);
+            self.code.bytes.push(0x66);
         }
         if form.prefix != 0 {
-            self.bytes.push(form.prefix);
+            self.code.bytes.push(form.prefix);
         }
         let mut rex = u8::from(form.has(flag::WIDE)) << 3 | extension_bits(fields);
         if form.has(flag::BYTE_REG | flag::BYTE_RM) {
@@ -128,17 +135,17 @@ impl Code {
             }
         }
         if rex != 0 {
-            self.bytes.push(0x40 | rex);
+            self.code.bytes.push(0x40 | rex);
         }
         if form.map > 0 {
-            self.bytes.push(0x0f);
+            self.code.bytes.push(0x0f);
             if form.map > 1 {
-                self.bytes.push(if form.map == 2 { 0x38 } else { 0x3a });
+                self.code.bytes.push(if form.map == 2 { 0x38 } else { 0x3a });
             }
         }
-        self.bytes.push(form.opcode + if form.has(flag::REG_IN_OPCODE) { fields.base & 7 } else { 0 });
+        self.code.bytes.push(form.opcode + if form.has(flag::REG_IN_OPCODE) { fields.base & 7 } else { 0 });
         if form.second_opcode != 0 {
-            self.bytes.push(form.second_opcode);
+            self.code.bytes.push(form.second_opcode);
         }
         Ok(())
     }
@@ -147,9 +154,9 @@ impl Code {
         let extensions = extension_bits(fields);
         let last = (!fields.vvvv & 15) << 3 | form.length << 2 | packed_prefix(form);
         if form.map == 1 && extensions & 3 == 0 && !form.has(flag::WIDE) {
-            self.bytes.extend([0xc5, !extensions >> 2 << 7 | last, form.opcode]);
+            self.code.bytes.extend([0xc5, !extensions >> 2 << 7 | last, form.opcode]);
         } else {
-            self.bytes.extend([
+            self.code.bytes.extend([
                 0xc4,
                 !extensions << 5 | form.map,
                 u8::from(form.has(flag::WIDE)) << 7 | last,
@@ -171,7 +178,7 @@ impl Code {
         // The fifth bit of a register in `rm` borrows X, and that of a vector index borrows V'.
         let extensions = extension_bits(fields) | fields.base >> 4 << 1;
         let modified = u8::from(inst.suffix.modifier() != Modifier::None);
-        self.bytes.extend([
+        self.code.bytes.extend([
             0x62,
             !extensions << 5 | !fields.reg & 16 | form.map,
             wide << 7 | (!fields.vvvv & 15) << 3 | 4 | packed_prefix(form),
@@ -196,12 +203,12 @@ impl Code {
             index => (mem.scale.trailing_zeros() as u8) << 6 | (index.number() & 7) << 3,
         };
         if mem.is_pc_relative() {
-            self.bytes.push(reg | NO_BASE);
+            self.code.bytes.push(reg | NO_BASE);
             // The processor counts from the end of the instruction, and the linker from the end of the field.
             return self.relocate(RelocKind::PcRel, 4, mem.sym, i64::from(mem.offset) - i64::from(trailing));
         }
         if mem.base == Reg::NONE {
-            self.bytes.extend([reg | NEEDS_SIB, scaled_index | NO_BASE]);
+            self.code.bytes.extend([reg | NEEDS_SIB, scaled_index | NO_BASE]);
             if is_thread_local {
                 return self.relocate(RelocKind::TlsLe, 4, None, mem.offset.into());
             }
@@ -217,13 +224,13 @@ impl Code {
             None => 0x80,
         };
         if mem.index != Reg::NONE || base == NEEDS_SIB {
-            self.bytes.extend([mode | reg | NEEDS_SIB, scaled_index | base]);
+            self.code.bytes.extend([mode | reg | NEEDS_SIB, scaled_index | base]);
         } else {
-            self.bytes.push(mode | reg | base);
+            self.code.bytes.push(mode | reg | base);
         }
         match short {
             _ if mode == 0 => {}
-            Some(short) => self.bytes.push(short as u8),
+            Some(short) => self.code.bytes.push(short as u8),
             None => self.long_displacement(mem),
         }
     }
@@ -231,7 +238,7 @@ impl Code {
     fn long_displacement(&mut self, mem: &Mem) {
         match mem.sym {
             Some(_) => self.relocate(RelocKind::Addr, 4, mem.sym, mem.offset.into()),
-            None => self.bytes.extend(mem.offset.to_le_bytes()),
+            None => self.code.bytes.extend(mem.offset.to_le_bytes()),
         }
     }
 }

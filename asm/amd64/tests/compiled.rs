@@ -1,8 +1,10 @@
 //! What only the compiler asks of the assembler. The text assembler's tests cover the rest.
 
+use tuco_asm_amd64::Mnemonic::*;
+use tuco_asm_amd64::{
+    Function, Inst, Instruction, JumpTable, Loc, Mem, Operand, Reg, Scratch, Spill, TextFlags, assemble, listing,
+};
 use tuco_obj::{InlinedCall, PcTableRuns, Reloc, RelocKind, Sym, Symbols};
-use tuco_x86::Mnemonic::*;
-use tuco_x86::{Function, Inst, JumpTable, Loc, Mem, Operand, Reg, Scratch, Spill, TextFlags, assemble, listing};
 
 fn start(symbols: &Symbols) -> (Function, Loc) {
     let loc = Loc::new(symbols.file("a.go"), 10);

@@ -1,0 +1,90 @@
+//! Prints an instruction, for a listing or as exact assembly.
+
+use std::fmt::{self, Display, Formatter, from_fn};
+
+use tuco_asm_core::text::exact;
+use tuco_obj::{Sym, Symbols};
+
+use crate::{Inst, Label, Mem, Mnemonic, Operand, Reg, listing};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Spelling<'a> {
+    /// As `go tool asm -S` has it. A label is its pc, if that is known.
+    Listing { pc: &'a dyn Fn(Label) -> Option<u32> },
+    /// So that it can be read back.
+    Exact { number: &'a dyn Fn(Label) -> usize },
+}
+
+pub(crate) fn instruction(f: &mut Formatter, inst: &Inst, symbols: &Symbols, spelling: Spelling) -> fmt::Result {
+    let printer = Printer { symbols, spelling };
+    write!(f, "{}{}", inst.op, inst.suffix)?;
+    for (index, operand) in inst.operands().enumerate() {
+        f.write_str(if index == 0 { "\t" } else { ", " })?;
+        printer.operand(f, inst.op, operand)?;
+    }
+    Ok(())
+}
+
+struct Printer<'a> {
+    symbols: &'a Symbols,
+    spelling: Spelling<'a>,
+}
+
+impl Printer<'_> {
+    fn is_exact(&self) -> bool {
+        matches!(self.spelling, Spelling::Exact { .. })
+    }
+
+    fn operand(&self, f: &mut Formatter, op: Mnemonic, operand: Operand) -> fmt::Result {
+        match operand {
+            Operand::Reg(reg) => write!(f, "{reg}"),
+            Operand::Imm(value) => write!(f, "${value}"),
+            Operand::Mem(mem) if self.has_star(op, mem) => write!(f, "*{}", self.address(mem)),
+            Operand::Mem(mem) => write!(f, "{}", self.address(mem)),
+            Operand::Addr(mem) => write!(f, "${}", self.address(mem)),
+            Operand::Absolute(sym, offset) => write!(f, "${}", self.symbol(sym, offset)),
+            Operand::Callee(sym, offset) => write!(f, "{}(SB)", self.symbol(sym, offset)),
+            Operand::Label(label) => self.label(f, label),
+            Operand::Four(first) => write!(f, "[{first}-{}]", Reg(first.0 + 3)),
+        }
+    }
+
+    /// A listing marks a jump through memory only where it would look like a direct one.
+    fn has_star(&self, op: Mnemonic, mem: Mem) -> bool {
+        let looks_direct = mem.base == Reg::NONE && mem.sym.is_some();
+        matches!(op, Mnemonic::CALL | Mnemonic::JMP) && (looks_direct || self.is_exact())
+    }
+
+    fn label(&self, f: &mut Formatter, label: Label) -> fmt::Result {
+        match self.spelling {
+            Spelling::Exact { number } => write!(f, "L{}", number(label)),
+            Spelling::Listing { pc } => match pc(label) {
+                Some(pc) => write!(f, "{pc}"),
+                None => write!(f, "L{}", label.0),
+            },
+        }
+    }
+
+    fn symbol(&self, sym: Sym, offset: i32) -> impl Display {
+        from_fn(move |f| match self.spelling {
+            Spelling::Exact { .. } => exact::symbol(sym, offset.into(), self.symbols).fmt(f),
+            Spelling::Listing { .. } => listing::symbol(sym, offset, self.symbols).fmt(f),
+        })
+    }
+
+    fn address(&self, mem: Mem) -> impl Display {
+        from_fn(move |f| {
+            match (mem.sym, mem.base) {
+                (_, Reg::ARGS) if self.is_exact() => write!(f, "arg{:+}(FP)", mem.offset),
+                (Some(sym), Reg::NONE) => write!(f, "{}(SB)", self.symbol(sym, mem.offset)),
+                (Some(sym), base) => write!(f, "{}({base})", self.symbol(sym, mem.offset)),
+                // Without a name, `(SP)` would mean the hardware register.
+                (None, Reg::ARGS | Reg::LOCALS) => write!(f, "_{:+}({})", mem.offset, mem.base),
+                (None, Reg::NONE) => write!(f, "{}", mem.offset),
+                (None, base) if mem.offset == 0 => write!(f, "({base})"),
+                (None, base) => write!(f, "{}({base})", mem.offset),
+            }?;
+            if mem.index == Reg::NONE { Ok(()) } else { write!(f, "({}*{})", mem.index, mem.scale) }
+        })
+    }
+}

@@ -1,0 +1,60 @@
+//! What the assembler asks of a machine.
+
+use std::fmt::Debug;
+
+use crate::{Assembler, Function, Instruction, Label, Loc};
+
+/// The mnemonics of a machine.
+pub type Op<M> = <<M as Machine>::Inst as Instruction>::Op;
+pub type Operand<M> = <<M as Machine>::Inst as Instruction>::Operand;
+
+/// An instruction set and Go's frame layout on it. The type itself holds nothing.
+pub trait Machine: Copy + Default + Debug + Eq + Send + Sync + 'static {
+    type Inst: Instruction;
+    type Reg: Copy + Eq + Debug + Send + Sync;
+    type Jump: Jump;
+
+    /// The bytes that a call instruction itself puts on the stack.
+    const CALL_SIZE: i32;
+
+    /// The bytes that the prologue puts on the stack besides the locals.
+    fn saved_size(function: &Function<Self>, has_call: bool) -> i32;
+
+    /// Emits an instruction of a body that is not final: expands it, and notes how it moves SP.
+    fn emit(assembler: &mut Assembler<Self>, inst: &Self::Inst);
+
+    /// Records an instruction as it stands, and adds its bytes or its jump.
+    fn encode(assembler: &mut Assembler<Self>, inst: &Self::Inst);
+
+    /// Emits a jump to `grow` that is taken if the frame would not fit on the stack.
+    fn check_stack(assembler: &mut Assembler<Self>, grow: Label);
+
+    /// Emits a call of `morestack` that keeps the register arguments, then a jump to `entry`.
+    fn grow_stack(assembler: &mut Assembler<Self>, morestack: &str, entry: Label);
+
+    fn enter_frame(assembler: &mut Assembler<Self>, loc: Loc);
+
+    fn leave_frame(assembler: &mut Assembler<Self>, loc: Loc);
+
+    /// The shortest instruction that does nothing.
+    fn no_op(loc: Loc) -> Self::Inst;
+
+    /// An instruction that faults, and is longer than a byte.
+    fn trap(loc: Loc) -> Self::Inst;
+
+    /// Appends `size` bytes of code that does nothing.
+    fn pad(bytes: &mut Vec<u8>, size: usize);
+}
+
+/// A jump to a label, which has a short form and perhaps a long one.
+///
+/// A distance is in bytes, from the end of the jump to its label.
+pub trait Jump: Copy + Send + Sync {
+    fn size(self, is_long: bool) -> u32;
+
+    /// Whether the short form goes that far.
+    fn reaches(self, distance: i64) -> bool;
+
+    /// Appends [`size`](Self::size) bytes, or says why the label is out of reach.
+    fn write(self, is_long: bool, distance: i32, bytes: &mut Vec<u8>) -> Result<(), &'static str>;
+}

@@ -1,0 +1,15 @@
+//! The machines whose assembly language is known. Nothing else in this crate names one.
+
+use tuco_platform::Configuration;
+use tuco_tool::{Context, Flags, ToolResult};
+
+use crate::tool::assemble;
+
+type Assemble = fn(&Flags, &Configuration, &Context) -> ToolResult;
+
+/// By the value of `GOARCH`.
+const MACHINES: [(&str, Assemble); 1] = [("amd64", assemble::<tuco_asm_amd64::Amd64>)];
+
+pub fn find(goarch: &str) -> Option<Assemble> {
+    MACHINES.iter().find(|(name, _)| *name == goarch).map(|&(_, assemble)| assemble)
+}
