@@ -1,6 +1,5 @@
 //! The plan of an executable: groups of symbols make sections, and sections make segments.
-
-use object::elf;
+//! The file format names the sections and places them.
 
 /// How the loader maps a run of sections.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,16 +11,24 @@ pub(crate) enum Segment {
 
 #[derive(PartialEq, Eq)]
 pub(crate) struct Section {
-    pub name: &'static str,
+    pub id: SectionId,
     pub segment: Segment,
-    /// An `SHT_*` number.
-    pub kind: u32,
     /// A run of [`Group::ALL`].
     pub groups: &'static [Group],
 }
 
+impl Section {
+    /// The others start as zeros.
+    pub fn is_in_file(&self) -> bool {
+        !matches!(self.id, SectionId::Bss | SectionId::NoptrBss)
+    }
+}
+
 macro_rules! plan {
-    ($($name:literal $segment:ident $kind:ident: $($(#[$doc:meta])* $group:ident),+;)+) => {
+    ($($id:ident $segment:ident: $($(#[$doc:meta])* $group:ident),+;)+) => {
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub(crate) enum SectionId { $($id,)+ }
+
         /// Symbols that lie side by side, in address order.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Group { $($($(#[$doc])* $group,)+)+ }
@@ -31,26 +38,26 @@ macro_rules! plan {
         }
 
         pub(crate) const SECTIONS: &[Section] = &[
-            $(Section { name: $name, segment: Segment::$segment, kind: elf::$kind, groups: &[$(Group::$group),+] },)+
+            $(Section { id: SectionId::$id, segment: Segment::$segment, groups: &[$(Group::$group),+] },)+
         ];
     };
 }
 
 plan! {
-    ".note.go.buildid"   Code     SHT_NOTE:     GoNote;
-    ".note.gnu.build-id" Code     SHT_NOTE:     GnuNote;
-    ".text"              Code     SHT_PROGBITS: Text, TextFips;
-    ".rodata"            ReadOnly SHT_PROGBITS: Types, Strings, Rodata, RodataFips;
-    ".gopclntab"         ReadOnly SHT_PROGBITS: PclnHeader, Names, PcTables, Functions, Funcdata, FindFunc;
-    ".typelink"          ReadOnly SHT_PROGBITS: Typelinks;
-    ".itablink"          ReadOnly SHT_PROGBITS: Itablinks;
-    ".go.buildinfo"      Writable SHT_PROGBITS: BuildInfo;
-    ".go.fipsinfo"       Writable SHT_PROGBITS: FipsInfo;
-    ".go.module"         Writable SHT_PROGBITS: Module;
-    ".noptrdata"         Writable SHT_PROGBITS: NoptrData, NoptrDataFips;
-    ".data"              Writable SHT_PROGBITS: Data, DataFips;
-    ".bss"               Writable SHT_NOBITS:   Bss;
-    ".noptrbss"          Writable SHT_NOBITS:   NoptrBss, Counters;
+    GoBuildId     Code:     GoBuildId;
+    SystemBuildId Code:     SystemBuildId;
+    Text          Code:     Text, TextFips;
+    Rodata        ReadOnly: Types, Strings, Rodata, RodataFips;
+    Pclntab       ReadOnly: PclnHeader, Names, PcTables, Functions, Funcdata, FindFunc;
+    Typelinks     ReadOnly: Typelinks;
+    Itablinks     ReadOnly: Itablinks;
+    BuildInfo     Writable: BuildInfo;
+    FipsInfo      Writable: FipsInfo;
+    Module        Writable: Module;
+    NoptrData     Writable: NoptrData, NoptrDataFips;
+    Data          Writable: Data, DataFips;
+    Bss           Writable: Bss;
+    NoptrBss      Writable: NoptrBss, Counters;
 }
 
 impl Group {
@@ -65,7 +72,7 @@ impl Group {
     }
 
     pub fn is_in_file(self) -> bool {
-        self.section().kind != elf::SHT_NOBITS
+        self.section().is_in_file()
     }
 }
 

@@ -13,20 +13,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_obj::format::MAX_SYMBOL_SIZE;
 use tuco_obj::{Abi, SymFlags, SymKind};
 
-use crate::elf;
 use crate::error::{LinkError, Result};
+use crate::format::Placement;
 use crate::group::{Group, MARKERS, Place, SECTIONS, Section};
 use crate::mark::{Mark, Marks};
 use crate::options::Options;
+use crate::ports::Port;
 use crate::program::{Extent, Object, Program, SymId, Symbol};
 use crate::variables::Variables;
 
-/// Where the start of the file is mapped.
-pub(crate) const BASE_ADDRESS: u64 = 0x40_0000;
-/// Code holds addresses in 32 bits, which the processor extends by their sign. Even the end of the
-/// last symbol must lie below this.
-const ADDRESS_LIMIT: u64 = 1 << 31;
-pub(crate) const PAGE_SIZE: u64 = 4096;
+/// A symbol's place is kept in 32 bits, as a distance from the image's base, which may be anywhere.
+const MAX_IMAGE_SIZE: u64 = 1 << 32;
 /// Data that states no alignment gets that of its size, up to this, which suits vector loads in assembly.
 const MAX_NATURAL_ALIGN: u32 = 32;
 const MAX_ALIGN: u32 = 1 << 20;
@@ -97,7 +94,7 @@ pub(crate) struct Contents {
 
 pub(crate) struct Layout {
     groups: Vec<Contents>,
-    /// By symbol: its offset in its group.
+    /// By symbol: its offset in its group. In an [`Image`], its distance from the base.
     offsets: Vec<AtomicU32>,
     /// Live symbols that the inputs do not define, or whose definitions the linker replaces.
     unplaced: Vec<SymId>,
@@ -164,60 +161,56 @@ impl Layout {
         Place::At(group, offset)
     }
 
-    /// Assigns addresses. Each byte's file offset is its address less [`BASE_ADDRESS`].
+    /// Assigns addresses and file offsets, where the format wants them.
     pub fn fix(self, program: &Program<'_>) -> Result<Image> {
-        let mut starts = vec![0; Group::COUNT];
-        let mut end = BASE_ADDRESS + elf::HEADERS_SIZE;
-        for (at, section) in SECTIONS.iter().enumerate() {
-            let starts_page = section.groups[0].is_text() || at > 0 && SECTIONS[at - 1].segment != section.segment;
-            let start = end.next_multiple_of(self.section_align(section).max(if starts_page { PAGE_SIZE } else { 1 }));
-            for &group in section.groups {
-                starts[group as usize] = start + self.offset_in_section(group);
-                end = starts[group as usize] + self[group].size;
-            }
-            if end - start > MAX_SYMBOL_SIZE {
-                return Err(too_much_data(section));
-            }
-        }
-        if end >= ADDRESS_LIMIT {
-            return Err(self.too_large(program, end));
+        if let Some(section) = SECTIONS.iter().find(|section| self.section_size(section) > MAX_SYMBOL_SIZE) {
+            return Err(too_much_data(program, section));
         }
 
-        // Nothing refers to a pc table by address.
-        Group::ALL.par_iter().filter(|&&group| group != Group::PcTables).for_each(|&group| {
-            let pieces = self[group].pieces.iter().map(|piece| (piece.id, piece.offset));
-            for (id, offset) in pieces.chain(self[group].copies.iter().copied()) {
-                self.offsets[id.index()].store(starts[group as usize] as u32 + offset, Relaxed);
-            }
-        });
-        let image = Image { layout: self, starts };
-        let provided: FxHashMap<_, _> =
-            image.linker_symbols().map(|(name, place, _)| (name.as_bytes(), place)).collect();
-        for &id in &image.layout.unplaced {
-            if let Some(&place) = provided.get(program.symbol(id).name()) {
-                image.layout.offsets[id.index()].store(image.address_of(place) as u32, Relaxed);
+        let Port { arch, format, .. } = program.port;
+        let mut starts = [Placement::default(); Group::COUNT];
+        for (section, start) in SECTIONS.iter().zip(format.place_sections(&self)) {
+            for &group in section.groups {
+                let offset = self.offset_in_section(group);
+                starts[group as usize] =
+                    Placement { address: start.address + offset, file_offset: start.file_offset + offset };
             }
         }
+        let image = Image { layout: self, base: format.base_address(), starts };
+
+        let end = image.address_of(Place::End(Group::ALL[Group::COUNT - 1]));
+        let limit = arch.address_limit.min(image.base + MAX_IMAGE_SIZE);
+        if end >= limit {
+            return Err(image.layout.too_large(program, end, limit));
+        }
+
+        image.give_addresses(program);
         Ok(image)
     }
 
     #[cold]
-    fn too_large(&self, program: &Program<'_>, end: u64) -> LinkError {
-        let mut message =
-            format!("program too large: its code and data would end at {end:#x}, but must end below 2 GiB");
+    fn too_large(&self, program: &Program<'_>, end: u64, limit: u64) -> LinkError {
+        let rule = format!("must end below {} GiB", limit >> 30);
+        let mut message = format!("program too large: its code and data would end at {end:#x}, but {rule}");
         if let Some(piece) = self.groups.iter().flat_map(|group| &group.pieces).max_by_key(|piece| piece.size) {
             message += &format!("; the largest symbol is {} ({} bytes)", program.symbol(piece.id), piece.size);
         }
         LinkError::new(message)
     }
 
-    fn section_align(&self, section: &Section) -> u64 {
+    pub fn section_size(&self, section: &Section) -> u64 {
+        let last = section.groups[section.groups.len() - 1];
+        self.offset_in_section(last) + self[last].size
+    }
+
+    pub fn section_align(&self, section: &Section) -> u64 {
         section.groups.iter().fold(1, |align, &group| align.max(self[group].align))
     }
 }
 
-fn too_much_data(section: &Section) -> LinkError {
-    LinkError::new(format_args!("too much data in section {} (over {MAX_SYMBOL_SIZE} bytes)", section.name))
+fn too_much_data(program: &Program<'_>, section: &Section) -> LinkError {
+    let name = program.port.format.section_name(section);
+    LinkError::new(format_args!("too much data in section {name} (over {MAX_SYMBOL_SIZE} bytes)"))
 }
 
 /// Chooses each live symbol's group and alignment.
@@ -311,7 +304,7 @@ fn pack(program: &Program<'_>, group: Group, objects: &[Members], offsets: &[Ato
     for Member { id, extent: Extent { size, align } } in members {
         let next = contents.size.next_multiple_of(align.into());
         if next + u64::from(size) > MAX_SYMBOL_SIZE {
-            return Err(too_much_data(group.section()));
+            return Err(too_much_data(program, group.section()));
         }
         let symbol = program.symbol(id);
         let hash = symbol.object.file.content_hash(symbol.index).filter(|_| !group.is_text());
@@ -332,8 +325,10 @@ fn pack(program: &Program<'_>, group: Group, objects: &[Members], offsets: &[Ato
 /// A layout with addresses.
 pub(crate) struct Image {
     layout: Layout,
+    /// It lies below every symbol.
+    base: u64,
     /// By group.
-    starts: Vec<u64>,
+    starts: [Placement; Group::COUNT],
 }
 
 impl Index<Group> for Image {
@@ -345,10 +340,34 @@ impl Index<Group> for Image {
 }
 
 impl Image {
+    fn give_addresses(&self, program: &Program<'_>) {
+        // Nothing refers to a pc table by address.
+        Group::ALL.par_iter().filter(|&&group| group != Group::PcTables).for_each(|&group| {
+            let start = self.start(group);
+            let pieces = self[group].pieces.iter().map(|piece| (piece.id, piece.offset));
+            for (id, offset) in pieces.chain(self[group].copies.iter().copied()) {
+                self.set_address(id, start + u64::from(offset));
+            }
+        });
+
+        let provided: FxHashMap<_, _> =
+            self.linker_symbols().map(|(name, place, _)| (name.as_bytes(), place)).collect();
+        for &id in &self.layout.unplaced {
+            if let Some(&place) = provided.get(program.symbol(id).name()) {
+                self.set_address(id, self.address_of(place));
+            }
+        }
+    }
+
+    fn set_address(&self, id: SymId, address: u64) {
+        self.layout.offsets[id.index()].store((address - self.base) as u32, Relaxed);
+    }
+
     /// The address of a symbol, or `None` if it is dead or undefined.
     #[inline]
     pub fn address(&self, id: SymId) -> Option<u64> {
-        Some(self.layout.offset(id).into()).filter(|&address| address != 0)
+        let distance = self.layout.offset(id);
+        (distance != 0).then(|| self.base + u64::from(distance))
     }
 
     pub fn address_of(&self, place: Place) -> u64 {
@@ -361,7 +380,11 @@ impl Image {
 
     #[inline]
     pub fn start(&self, group: Group) -> u64 {
-        self.starts[group as usize]
+        self.starts[group as usize].address
+    }
+
+    pub fn file_offset(&self, group: Group) -> u64 {
+        self.starts[group as usize].file_offset
     }
 
     pub fn section_range(&self, section: &Section) -> Range<u64> {

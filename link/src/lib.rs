@@ -1,14 +1,15 @@
-//! Links Go archives, compiled by tuco or by gc, into a static linux/amd64 executable.
+//! Links Go archives, compiled by tuco or by gc, into a static executable.
 //!
 //! [`link`] is the whole pipeline. Each phase only reads what earlier ones produced, and none copies symbols out of
 //! the mapped inputs until the output is written.
 
+mod arch;
 mod descriptor;
 mod dwarf;
-mod elf;
 mod error;
 mod explain;
 mod fips;
+mod format;
 mod gcprog;
 mod group;
 mod inittask;
@@ -21,6 +22,7 @@ mod nosplit;
 mod options;
 mod output;
 mod pclntab;
+mod ports;
 mod program;
 mod relocate;
 mod resolve;
@@ -34,14 +36,18 @@ use tuco_tool::{Context, MappedFile, ToolError, ToolResult};
 use crate::error::Result;
 use crate::layout::Layout;
 use crate::options::Options;
+use crate::ports::Port;
 
 /// Runs `link` with `args`, which exclude the program's name.
 pub fn run(args: &[String], context: &Context) -> ToolResult {
     let Some(options) = Options::parse(args, context)? else { return Ok(()) };
-    link(&options, &boxcar::Vec::new(), context).map_err(ToolError::failed)
+    let target = context.configuration()?.target;
+    let unsupported = || ToolError::unsupported(format!("linking for {}/{}", target.os, target.arch.name));
+    let port = ports::find(target).ok_or_else(unsupported)?;
+    link(port, &options, &boxcar::Vec::new(), context).map_err(ToolError::failed)
 }
 
-fn link(options: &Options, archives: &boxcar::Vec<MappedFile>, context: &Context) -> Result<()> {
+fn link(port: &'static Port, options: &Options, archives: &boxcar::Vec<MappedFile>, context: &Context) -> Result<()> {
     let mut started = Instant::now();
     let mut finished = |phase: &str| {
         let elapsed = std::mem::replace(&mut started, Instant::now()).elapsed();
@@ -52,7 +58,7 @@ fn link(options: &Options, archives: &boxcar::Vec<MappedFile>, context: &Context
 
     let inputs = load::load(options, archives)?;
     finished("load");
-    let program = resolve::resolve(inputs, options, context)?;
+    let program = resolve::resolve(inputs, port, options, context)?;
     finished("resolve");
     let init_order = inittask::schedule(&program)?;
     let marks = mark::mark(&program, &init_order, options)?;
@@ -73,7 +79,7 @@ fn link(options: &Options, archives: &boxcar::Vec<MappedFile>, context: &Context
     let pclntab = pclntab.add_to(&mut layout);
     module?.add_to(&mut layout, &pclntab, &init_order);
     fips::add_info(&mut layout);
-    elf::add_notes(&mut layout, options);
+    port.format.add_build_ids(&mut layout, options);
     finished("build the runtime's tables");
 
     let mut image = layout.fix(&program)?;

@@ -14,6 +14,7 @@ use tuco_tool::MappedFile;
 
 use crate::error::{LinkError, Result};
 use crate::options::{Options, Search};
+use crate::ports;
 
 const MAIN: &str = "main";
 const RUNTIME: &str = "runtime";
@@ -134,7 +135,7 @@ impl<'a> Package<'a> {
     }
 
     fn add_object(&mut self, bytes: &'a [u8]) -> std::result::Result<(), String> {
-        if bytes.starts_with(&object::elf::ELFMAG) {
+        if ports::is_native_object(bytes) {
             return Err("native objects (cgo or .syso files) are not supported by tuco".into());
         }
         let object = ObjectFile::parse(bytes).map_err(|error| error.to_string())?;

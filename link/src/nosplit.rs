@@ -14,10 +14,6 @@ use crate::layout::Layout;
 use crate::options::Options;
 use crate::program::{Program, SymId, Symbol};
 
-/// The return address that a call pushes.
-const CALL_SIZE: i64 = 8;
-/// The first function of a chain has been called already.
-const LIMIT: i64 = STACK_NOSPLIT as i64 - CALL_SIZE;
 /// The need of a function that can call itself.
 const UNBOUNDED: i64 = i64::MAX;
 
@@ -47,12 +43,24 @@ struct Checker<'p, 'a> {
     program: &'p Program<'a>,
     /// It switches stacks before it uses any.
     morestack: Option<SymId>,
+    /// What a call instruction itself puts on the stack.
+    call_size: i64,
+    /// The most that a chain may need.
+    limit: i64,
     nodes: FxHashMap<SymId, Node>,
 }
 
 pub(crate) fn check(program: &Program<'_>, layout: &Layout, options: &Options, context: &Context) -> Result<()> {
-    let mut checker =
-        Checker { program, morestack: program.lookup("runtime.morestack", Abi::Abi0), nodes: FxHashMap::default() };
+    let call_size = program.port.arch.call_size;
+    let mut checker = Checker {
+        program,
+        morestack: program.lookup("runtime.morestack", Abi::Abi0),
+        call_size,
+        // The first function of a chain has been called already.
+        limit: STACK_NOSPLIT as i64 - call_size,
+        nodes: FxHashMap::default(),
+    };
+
     let functions = Group::Text.section().groups.iter().flat_map(|&group| &layout[group].pieces).map(|piece| piece.id);
     let functions: Vec<_> = functions.filter(|&id| checker.is_unchecked(id)).collect();
     for &function in &functions {
@@ -61,7 +69,8 @@ pub(crate) fn check(program: &Program<'_>, layout: &Layout, options: &Options, c
     if options.dump_nosplit {
         context.stdout.write(checker.listing(&functions));
     }
-    let over: Vec<_> = functions.into_iter().filter(|id| checker.nodes[id].need > LIMIT).collect();
+
+    let over: Vec<_> = functions.into_iter().filter(|id| checker.nodes[id].need > checker.limit).collect();
     // A chain that is too long is reported from its top only. A cycle may have no top.
     let callees = over.iter().flat_map(|id| &checker.nodes[id].edges);
     let called: FxHashSet<_> =
@@ -107,12 +116,12 @@ impl<'a> Checker<'_, 'a> {
             while let Some(reloc) = relocs.next_if(|reloc| reloc.offset() < pcs.end) {
                 let callee = match reloc.kind() {
                     Some(RelocKind::CallInd) => Callee::Indirect,
-                    Some(RelocKind::Call) => {
+                    Some(kind) if kind == self.program.port.arch.direct_call => {
                         self.program.resolve(function.object, reloc.target())?.map_or(Callee::None, Callee::Direct)
                     }
                     _ => continue,
                 };
-                edges.push(Edge { growth: i64::from(depth) + CALL_SIZE, callee });
+                edges.push(Edge { growth: i64::from(depth) + self.call_size, callee });
             }
         }
         if edges.iter().all(|edge| edge.growth < frame) {
@@ -127,7 +136,7 @@ impl<'a> Checker<'_, 'a> {
             Callee::Direct(id) if Some(id) == self.morestack => 0,
             Callee::Direct(id) if self.is_unchecked(id) => self.nodes[&id].need,
             // A function that checks its stack needs room to call `morestack`.
-            Callee::Direct(_) | Callee::Indirect => CALL_SIZE,
+            Callee::Direct(_) | Callee::Indirect => self.call_size,
         };
         if callee_need == UNBOUNDED { UNBOUNDED } else { edge.growth + callee_need }
     }
@@ -162,8 +171,9 @@ impl<'a> Checker<'_, 'a> {
 
     /// Spells out the deepest chain from `top`.
     fn report(&self, top: SymId) -> String {
+        let limit = self.limit;
         let mut text =
-            format!("{}: nosplit stack over {LIMIT} byte limit\n{}\n", self.program.symbol(top), self.name(top));
+            format!("{}: nosplit stack over {limit} byte limit\n{}\n", self.program.symbol(top), self.name(top));
         let mut chain = FxHashSet::default();
         let mut next = Some(top);
         let mut indent = String::new();
@@ -177,7 +187,7 @@ impl<'a> Checker<'_, 'a> {
         }
         match self.nodes[&top].need {
             UNBOUNDED => format!("{text}{indent}infinite cycle"),
-            need => format!("{text}{indent}{} bytes over limit", need - LIMIT),
+            need => format!("{text}{indent}{} bytes over limit", need - limit),
         }
     }
 }

@@ -9,18 +9,20 @@ use std::os::unix::fs::FileExt;
 use rayon::prelude::*;
 use tuco_tool::OutputFile;
 
+use crate::dwarf::Linked;
 use crate::error::{LinkError, Result};
+use crate::format::Part;
 use crate::group::Group;
-use crate::layout::{BASE_ADDRESS, Generated, Image, PAGE_SIZE, Piece};
+use crate::layout::{Generated, Image, Piece};
 use crate::mark::Marks;
 use crate::options::Options;
 use crate::program::Program;
 use crate::relocate::Renderer;
-use crate::symtab::SymbolTable;
-use crate::{dwarf, elf};
 
 /// A run ends once it is about this long.
 const RUN_SIZE: u32 = 128 << 10;
+/// A gap between runs is left as a hole if it can save a block of the file system.
+const MIN_HOLE_SIZE: u32 = 4096;
 
 enum Source<'i> {
     Pieces(Group, &'i [Piece]),
@@ -48,17 +50,7 @@ pub(crate) fn write(program: &Program<'_>, marks: &Marks, image: &Image, options
         }
     };
     let write_frame = || {
-        let (dwarf, symbols) = rayon::join(
-            || {
-                if options.omit_dwarf {
-                    Ok(Vec::new())
-                } else {
-                    dwarf::build(dwarf::Linked { program, marks, image, options })
-                }
-            },
-            || (!options.strip_symbols).then(|| SymbolTable::build(program, image)),
-        );
-        let parts = elf::frame(image, image.address(marks.entry).unwrap_or(0), dwarf?, symbols);
+        let parts = program.port.format.frame(Linked { program, marks, image, options })?;
         parts.iter().try_for_each(|(offset, bytes)| emit(*offset, bytes))
     };
     let write_run = |buffer: &mut Vec<u8>, run: &Run<'_>| {
@@ -83,14 +75,14 @@ pub(crate) fn write(program: &Program<'_>, marks: &Marks, image: &Image, options
 fn cut_into_runs<'i>(program: &Program<'_>, image: &'i Image) -> Vec<Run<'i>> {
     let mut runs = Vec::new();
     for &group in Group::ALL.iter().filter(|group| group.is_in_file()) {
-        let group_offset = image.start(group) - BASE_ADDRESS;
+        let group_offset = image.file_offset(group);
         let mut rest = &image[group].pieces[..];
         while let Some(first) = rest.first() {
             let pieces;
             (pieces, rest) = rest.split_at(rest.partition_point(|piece| piece.offset - first.offset < RUN_SIZE));
             let last = pieces[pieces.len() - 1];
             let stored_end = last.offset + program.symbol(last.id).data().len() as u32;
-            let next = rest.first().map(|next| next.offset).filter(|next| u64::from(next - stored_end) < PAGE_SIZE);
+            let next = rest.first().map(|next| next.offset).filter(|next| next - stored_end < MIN_HOLE_SIZE);
             let length = (next.unwrap_or(stored_end) - first.offset) as usize;
             runs.push(Run {
                 file_offset: group_offset + u64::from(first.offset),
@@ -107,7 +99,7 @@ fn cut_into_runs<'i>(program: &Program<'_>, image: &'i Image) -> Vec<Run<'i>> {
     runs
 }
 
-fn write_in_order(mut stream: impl Write, mut parts: Vec<(u64, Vec<u8>)>) -> io::Result<()> {
+fn write_in_order(mut stream: impl Write, mut parts: Vec<Part>) -> io::Result<()> {
     parts.sort_by_key(|(offset, bytes)| (*offset, bytes.len()));
     let mut position = 0;
     for (offset, bytes) in parts {

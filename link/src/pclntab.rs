@@ -1,4 +1,5 @@
-//! Builds `.gopclntab`, which leads from a pc to a function, its name, its source position and its stack maps.
+//! Builds the table that leads from a pc to a function, its name, its source position and its
+//! stack maps.
 //!
 //! Layout has already placed the pc tables and funcdata of the inputs. This adds the names, one record per function,
 //! the inline trees and two indexes. Batches of functions are encoded in parallel, and then joined.
@@ -7,11 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use tuco_obj::Abi;
 use tuco_obj::FuncId;
 use tuco_obj::format::AuxKind;
 use tuco_obj::read::FuncInfo;
-use tuco_obj::{Abi, RelocKind};
 use tuco_platform::frame::{FUNCDATA_INL_TREE, PCDATA_INL_TREE_INDEX};
+use tuco_platform::layout::WORD;
 
 use crate::error::{LinkError, Result};
 use crate::group::{Group, Place};
@@ -19,8 +21,7 @@ use crate::layout::{Generated, Layout};
 use crate::options::Options;
 use crate::program::{Program, SymId, Symbol};
 
-/// The magic number, two bytes of padding, the smallest instruction size and the pointer size.
-const HEADER: [u8; 8] = [0xf1, 0xff, 0xff, 0xff, 0, 0, 1, 8];
+const MAGIC: [u8; 4] = [0xf1, 0xff, 0xff, 0xff];
 /// The words of `runtime._func`, which its pcdata and funcdata offsets follow.
 const RECORD_WORDS: usize = 11;
 /// Where both `runtime._func` and `runtime.inlinedCall` hold the offset of a name.
@@ -36,6 +37,7 @@ const SUBBUCKET_SIZE: u32 = 256;
 const BATCH: usize = 512;
 
 pub(crate) struct Pclntab {
+    pc_quantum: u8,
     function_count: usize,
     file_count: usize,
     function_names: Vec<u8>,
@@ -114,6 +116,7 @@ pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -
     }
     let (unit_files, file_names, file_count) = encoder.file_tables(options)?;
     Ok(Pclntab {
+        pc_quantum: program.port.arch.pc_quantum,
         function_count: functions.len(),
         file_count,
         function_names: described.names,
@@ -148,7 +151,7 @@ impl Pclntab {
 
         let whole = |group| (Place::start(group), layout[group].size as usize);
         let tables = [function_names, unit_files, file_names, whole(Group::PcTables), whole(Group::Functions)];
-        let mut header = Generated::new("", HEADER.into());
+        let mut header = Generated::new("", [MAGIC, [0, 0, self.pc_quantum, WORD as u8]].concat());
         [self.function_count as u64, self.file_count as u64, 0].into_iter().for_each(|word| header.word(word));
         for (place, _) in tables {
             header.section_offset(place);
@@ -314,12 +317,13 @@ impl<'p, 'a> Encoder<'p, 'a> {
         Ok(())
     }
 
-    /// Where a recovered panic resumes: at the first call of `deferreturn`, whose opcode is one byte long.
+    /// Where a recovered panic resumes: at the first call of `deferreturn`.
     fn defer_return_offset(&self, function: Symbol<'p, 'a>) -> Result<u32> {
-        for call in function.relocs().iter().filter(|reloc| reloc.kind_number() == RelocKind::Call as u16) {
+        let arch = self.program.port.arch;
+        for call in function.relocs().iter().filter(|reloc| reloc.kind_number() == arch.direct_call as u16) {
             if self.defer_return.is_some() && self.program.resolve(function.object, call.target())? == self.defer_return
             {
-                return Ok(call.offset().wrapping_sub(1));
+                return Ok(call.offset().wrapping_sub(arch.direct_call_offset));
             }
         }
         Ok(0)

@@ -18,6 +18,7 @@ use tuco_obj::{Abi, ObjectFlags, SymFlags, SymKind};
 
 use crate::error::{LinkError, Result};
 use crate::load::Inputs;
+use crate::ports::Port;
 use crate::resolve::NameTable;
 
 /// Each object's ids start at a multiple of this, so that a small table leads from an id to its object.
@@ -179,6 +180,7 @@ pub(crate) struct Extent {
 }
 
 pub(crate) struct Program<'a> {
+    pub port: &'static Port,
     pub objects: Vec<Object<'a>>,
     /// The Go version that the objects were compiled for.
     pub version: &'a str,
@@ -196,7 +198,7 @@ pub(crate) struct Program<'a> {
 
 impl<'a> Program<'a> {
     /// Numbers the symbols. Each is its own canonical symbol until [`crate::resolve`] says otherwise.
-    pub fn new(inputs: Inputs<'a>) -> Result<Self> {
+    pub fn new(inputs: Inputs<'a>, port: &'static Port) -> Result<Self> {
         let mut objects = Vec::new();
         let mut block_objects = vec![0];
         let mut package_ids = FxHashMap::default();
@@ -231,6 +233,7 @@ impl<'a> Program<'a> {
             object.package_ids = ids.collect::<std::result::Result<_, _>>().map_err(|problem| object.error(problem))?;
         }
         Ok(Self {
+            port,
             objects,
             version: inputs.version,
             displaced: FxHashMap::default(),

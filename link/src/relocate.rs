@@ -3,16 +3,45 @@
 use tuco_obj::RelocKind;
 use tuco_obj::read::RelocRecord;
 
-use crate::error::Result;
+use crate::error::{LinkError, Result};
 use crate::group::Group;
 use crate::layout::{Encoding, Generated, Image, Piece};
 use crate::mark::Marks;
 use crate::program::{Program, SymId, Symbol};
 
-/// Where `g` is, relative to the thread pointer.
-const TLS_OFFSET: i64 = -8;
-/// `INT3`, which fills the gaps between functions.
-const CODE_PADDING: u8 = 0xcc;
+/// A relocation, with the addresses that it needs.
+#[derive(Clone, Copy)]
+pub(crate) struct Site {
+    pub kind: RelocKind,
+    /// Of the bytes that it covers.
+    pub address: u64,
+    /// The target's address, or 0 if there is none.
+    pub target: u64,
+    pub addend: i64,
+}
+
+/// Why a relocation cannot be applied.
+pub(crate) enum Refusal {
+    Unsupported,
+    BadSize,
+    /// The value does not fit.
+    Overflow(i64),
+}
+
+/// How the bytes that a relocation covers will be read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reading {
+    Signed,
+    SignedOrUnsigned,
+}
+
+/// What a relocation's target comes to.
+enum Referent {
+    Address(u64),
+    /// The target is dead, and this stands for the offset that it would have had.
+    Sentinel(i64),
+    Undefined(SymId),
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Renderer<'p, 'a> {
@@ -33,8 +62,11 @@ impl<'a> Renderer<'_, 'a> {
         undefined: &mut Vec<String>,
     ) -> Result<()> {
         if group.is_text() {
-            out.fill(CODE_PADDING);
+            out.fill(self.program.port.arch.code_padding);
         }
+        let is_signed = group.is_text() && self.program.port.arch.has_signed_addresses;
+        let reading = if is_signed { Reading::Signed } else { Reading::SignedOrUnsigned };
+
         pieces.iter().for_each(|piece| self.program.symbol(piece.id).prefetch());
         for piece in pieces {
             let symbol = self.program.symbol(piece.id);
@@ -42,10 +74,30 @@ impl<'a> Renderer<'_, 'a> {
             bytes.copy_from_slice(symbol.data());
             let address = self.image.start(group) + u64::from(piece.offset);
             for reloc in symbol.relocs().iter().filter(|reloc| reloc.size() > 0) {
-                match self.value(symbol, address, reloc)? {
-                    Ok(value) => self.store(symbol, bytes, reloc, value)?,
-                    Err(target) => undefined.push(self.program.undefined(symbol, self.program.symbol(target))),
-                }
+                let target = self.program.resolve(symbol.object, reloc.target())?;
+                let start = reloc.offset() as usize;
+                let field = bytes.get_mut(start..start + usize::from(reloc.size()));
+                let field =
+                    field.ok_or_else(|| symbol.corrupt(format_args!("relocation at {start} is out of bounds")))?;
+                let Some(kind) = reloc.kind() else { return Err(explain(Refusal::Unsupported, symbol, reloc)) };
+
+                let applied = match self.referent(kind, target) {
+                    Referent::Address(target_address) => {
+                        let site = Site {
+                            kind,
+                            address: address + start as u64,
+                            target: target_address,
+                            addend: reloc.addend(),
+                        };
+                        self.apply(site, target, reading, field)
+                    }
+                    Referent::Sentinel(value) => store(field, value, reading),
+                    Referent::Undefined(id) => {
+                        undefined.push(self.program.undefined(symbol, self.program.symbol(id)));
+                        continue;
+                    }
+                };
+                applied.map_err(|refusal| explain(refusal, symbol, reloc))?;
             }
         }
         Ok(())
@@ -65,69 +117,72 @@ impl<'a> Renderer<'_, 'a> {
         }
     }
 
-    /// What a relocation of the symbol at `address` stores, or else the target that is undefined.
     #[inline]
-    fn value(
-        self,
-        symbol: Symbol<'_, 'a>,
-        address: u64,
-        reloc: RelocRecord<'_>,
-    ) -> Result<std::result::Result<i64, SymId>> {
-        let kind = reloc.kind();
-        let target = self.program.resolve(symbol.object, reloc.target())?;
-        let target_address = match target.map(|id| (id, self.image.address(id))) {
-            None => 0,
-            Some((_, Some(address))) => address,
-            Some(_) if kind == Some(RelocKind::TlsLe) => 0,
-            Some((id, None)) if self.marks.is_live(id) => return Ok(Err(id)),
-            Some(_) if kind == Some(RelocKind::MethodOff) => return Ok(Ok(-1)),
-            Some(_) if kind == Some(RelocKind::AddrOff) => return Ok(Ok(0)),
-            Some((id, None)) => {
-                let is_call = kind == Some(RelocKind::Call);
-                let stand_in = if is_call { self.marks.empty_function } else { self.marks.unreachable_method };
-                match stand_in.and_then(|id| self.image.address(id)) {
-                    Some(address) => address,
-                    None => return Ok(Err(id)),
-                }
-            }
+    fn referent(self, kind: RelocKind, target: Option<SymId>) -> Referent {
+        let Some(id) = target else { return Referent::Address(0) };
+        if let Some(address) = self.image.address(id) {
+            return Referent::Address(address);
+        }
+
+        let stand_in = match kind {
+            // The slot for `g` lies in no section.
+            RelocKind::TlsLe => return Referent::Address(0),
+            _ if self.marks.is_live(id) => return Referent::Undefined(id),
+            RelocKind::MethodOff => return Referent::Sentinel(-1),
+            RelocKind::AddrOff => return Referent::Sentinel(0),
+            _ if kind == self.program.port.arch.direct_call => self.marks.empty_function,
+            _ => self.marks.unreachable_method,
         };
-        let base = match kind {
-            Some(RelocKind::Addr) => target_address as i64,
-            Some(RelocKind::Call | RelocKind::PcRel) => {
-                target_address as i64 - (address + u64::from(reloc.offset()) + u64::from(reloc.size())) as i64
-            }
-            Some(RelocKind::AddrOff | RelocKind::MethodOff) => self.image.offset_in_section(target_address) as i64,
-            Some(RelocKind::TlsLe) => TLS_OFFSET,
-            Some(RelocKind::Size) => target.map_or(0, |id| self.program.symbol(id).record().size().into()),
-            Some(RelocKind::Const) => 0,
-            _ => {
-                let name = kind.map_or_else(|| reloc.kind_number().to_string(), |kind| kind.to_string());
-                return Err(symbol.object.error(format_args!("{symbol}: relocation {name} is not supported by tuco")));
-            }
-        };
-        Ok(Ok(base.wrapping_add(reloc.addend())))
+        stand_in.and_then(|id| self.image.address(id)).map_or(Referent::Undefined(id), Referent::Address)
     }
 
+    /// Applies the kinds that every machine has, and leaves the others to the machine.
     #[inline]
-    fn store(self, symbol: Symbol<'_, '_>, bytes: &mut [u8], reloc: RelocRecord<'_>, value: i64) -> Result<()> {
-        let start = reloc.offset() as usize;
-        let field = bytes.get_mut(start..start + usize::from(reloc.size()));
-        let field = field.ok_or_else(|| symbol.corrupt(format_args!("relocation at {start} is out of bounds")))?;
-        let fits = |bits: usize| {
-            // The processor extends an address in an instruction by its sign.
-            let is_signed = matches!(reloc.kind(), Some(RelocKind::Call | RelocKind::PcRel)) || symbol.is_text();
-            matches!(value >> (bits - 1), -1 | 0) || !is_signed && value >> bits == 0
+    fn apply(
+        self,
+        site: Site,
+        target: Option<SymId>,
+        reading: Reading,
+        field: &mut [u8],
+    ) -> std::result::Result<(), Refusal> {
+        let base = match site.kind {
+            RelocKind::Addr => site.target as i64,
+            RelocKind::AddrOff | RelocKind::MethodOff => self.image.offset_in_section(site.target) as i64,
+            RelocKind::Size => target.map_or(0, |id| self.program.symbol(id).record().size().into()),
+            RelocKind::Const => 0,
+            _ => return (self.program.port.arch.relocate)(site, field),
         };
-        match field.len() {
-            8 => field.copy_from_slice(&value.to_le_bytes()),
-            4 if fits(32) => field.copy_from_slice(&(value as u32).to_le_bytes()),
-            size @ (1 | 2) if fits(8 * size) => field.copy_from_slice(&value.to_le_bytes()[..size]),
-            size @ (1 | 2 | 4) => {
-                let problem = format_args!("{symbol}: relocation at {start} is too big for {size} bytes: {value:#x}");
-                return Err(symbol.object.error(problem));
-            }
-            size => return Err(symbol.corrupt(format_args!("relocation of {size} bytes"))),
-        }
-        Ok(())
+        store(field, base.wrapping_add(site.addend), reading)
     }
+}
+
+/// Writes `value` over the whole of `field`, low byte first.
+#[inline]
+pub(crate) fn store(field: &mut [u8], value: i64, reading: Reading) -> std::result::Result<(), Refusal> {
+    let fits = |bits: usize| {
+        let fits_signed = matches!(value >> (bits - 1), -1 | 0);
+        fits_signed || reading == Reading::SignedOrUnsigned && value >> bits == 0
+    };
+    match field.len() {
+        8 => field.copy_from_slice(&value.to_le_bytes()),
+        4 if fits(32) => field.copy_from_slice(&(value as u32).to_le_bytes()),
+        size @ (1 | 2) if fits(8 * size) => field.copy_from_slice(&value.to_le_bytes()[..size]),
+        1 | 2 | 4 => return Err(Refusal::Overflow(value)),
+        _ => return Err(Refusal::BadSize),
+    }
+    Ok(())
+}
+
+#[cold]
+fn explain(refusal: Refusal, symbol: Symbol<'_, '_>, reloc: RelocRecord<'_>) -> LinkError {
+    let size = reloc.size();
+    let problem = match refusal {
+        Refusal::BadSize => return symbol.corrupt(format_args!("relocation of {size} bytes")),
+        Refusal::Overflow(value) => format!("at {} is too big for {size} bytes: {value:#x}", reloc.offset()),
+        Refusal::Unsupported => {
+            let name = reloc.kind().map_or_else(|| reloc.kind_number().to_string(), |kind| kind.to_string());
+            format!("{name} is not supported by tuco")
+        }
+    };
+    symbol.object.error(format_args!("{symbol}: relocation {problem}"))
 }

@@ -17,6 +17,7 @@ use crate::error::{LinkError, Result};
 use crate::linkname;
 use crate::load::Inputs;
 use crate::options::Options;
+use crate::ports::Port;
 use crate::program::{Extent, Object, Program, SymId, Symbol};
 
 const SHARDS: usize = 16;
@@ -85,8 +86,13 @@ impl NameTable {
     }
 }
 
-pub(crate) fn resolve<'a>(inputs: Inputs<'a>, options: &Options, context: &Context) -> Result<Program<'a>> {
-    let mut program = Program::new(inputs)?;
+pub(crate) fn resolve<'a>(
+    inputs: Inputs<'a>,
+    port: &'static Port,
+    options: &Options,
+    context: &Context,
+) -> Result<Program<'a>> {
+    let mut program = Program::new(inputs, port)?;
     let listed = program.objects.par_iter().map(Definitions::list).collect::<Result<Vec<_>>>()?;
     let merged: Vec<_> = (0..SHARDS).into_par_iter().map(|shard| Merge::run(&program, &listed, shard)).collect();
     let mut problems = Vec::new();

@@ -1,10 +1,8 @@
-//! The ELF symbol table. It names functions and variables; types, strings and tables are named only as wholes.
+//! What the symbol table lists. It names functions and variables; types, strings and tables are
+//! named only as wholes.
 
-use object::elf::{self, Sym64};
-use object::{LittleEndian as LE, U16, U32, U64};
 use tuco_obj::{Abi, SymFlags};
 
-use crate::elf::section_index;
 use crate::group::{Group, Place};
 use crate::layout::Image;
 use crate::program::{Program, Symbol};
@@ -17,76 +15,51 @@ const WHOLES: [(Group, &str); 4] = [
     (Group::Funcdata, "go:func.*"),
 ];
 
-#[derive(Default)]
-pub(crate) struct SymbolTable {
-    /// ELF wants these before the global ones.
-    pub locals: Vec<Sym64<LE>>,
-    pub globals: Vec<Sym64<LE>>,
-    pub names: Vec<u8>,
+pub(crate) struct Entry<'a> {
+    name: &'a [u8],
+    suffix: &'static str,
+    pub group: Group,
+    pub is_local: bool,
+    pub address: u64,
+    pub size: u64,
 }
 
-/// Everything about a symbol but its name.
-struct Entry {
-    section: u16,
-    kind: u8,
-    is_local: bool,
-    address: u64,
-    size: u64,
-}
-
-impl SymbolTable {
-    pub fn build(program: &Program<'_>, image: &Image) -> Self {
-        let mut table = Self { locals: vec![Sym64::default()], names: vec![0], ..Self::default() };
-        // Debuggers and profilers take the language from a file symbol.
-        table.add(
-            b"go.go",
-            "",
-            Entry { section: elf::SHN_ABS, kind: elf::STT_FILE, is_local: true, address: 0, size: 0 },
-        );
-        let wholes = WHOLES.iter().map(|&(group, name)| (name, Place::start(group), image[group].size));
-        for (name, place, size) in image.linker_symbols().chain(wholes) {
-            let (Place::At(group, _) | Place::End(group)) = place else { continue };
-            let (section, address) = (section_index(image, group), image.address_of(place));
-            table.add(name.as_bytes(), "", Entry { section, kind: kind(group), is_local: size == 0, address, size });
-        }
-        for &group in Group::ALL.iter().filter(|&&group| WHOLES.iter().all(|whole| whole.0 != group)) {
-            let section = section_index(image, group);
-            for piece in &image[group].pieces {
-                let symbol = program.symbol(piece.id);
-                if group.is_text() || is_listed(symbol) {
-                    let is_local = symbol.record().is_file_local() || symbol.has(SymFlags::LOCAL);
-                    let (address, size) = (image.start(group) + u64::from(piece.offset), piece.size.into());
-                    let suffix = if group.is_text() && has_go_twin(program, symbol) { ".abi0" } else { "" };
-                    table.add(symbol.name(), suffix, Entry { section, kind: kind(group), is_local, address, size });
-                }
-            }
-        }
-        table
-    }
-
-    fn add(&mut self, name: &[u8], suffix: &str, entry: Entry) {
-        let binding = if entry.is_local { elf::STB_LOCAL } else { elf::STB_GLOBAL };
-        let list = if entry.is_local { &mut self.locals } else { &mut self.globals };
-        list.push(Sym64 {
-            st_name: U32::new(LE, self.names.len() as u32),
-            st_info: binding << 4 | entry.kind,
-            st_other: elf::STV_DEFAULT,
-            st_shndx: U16::new(LE, entry.section),
-            st_value: U64::new(LE, entry.address),
-            st_size: U64::new(LE, entry.size),
-        });
-        if name.is_ascii() {
-            self.names.extend_from_slice(name);
+impl Entry<'_> {
+    pub fn write_name(&self, out: &mut Vec<u8>) {
+        if self.name.is_ascii() {
+            out.extend_from_slice(self.name);
         } else {
-            self.names.extend_from_slice(String::from_utf8_lossy(name).replace('·', ".").as_bytes());
+            out.extend_from_slice(String::from_utf8_lossy(self.name).replace('·', ".").as_bytes());
         }
-        self.names.extend_from_slice(suffix.as_bytes());
-        self.names.push(0);
+        out.extend_from_slice(self.suffix.as_bytes());
     }
 }
 
-fn kind(group: Group) -> u8 {
-    if group.is_text() { elf::STT_FUNC } else { elf::STT_OBJECT }
+/// Visits the linker's own symbols, and then those of the inputs by address.
+pub(crate) fn for_each(program: &Program<'_>, image: &Image, mut visit: impl FnMut(Entry<'_>)) {
+    let wholes = WHOLES.iter().map(|&(group, name)| (name, Place::start(group), image[group].size));
+    for (name, place, size) in image.linker_symbols().chain(wholes) {
+        let (Place::At(group, _) | Place::End(group)) = place else { continue };
+        let address = image.address_of(place);
+        visit(Entry { name: name.as_bytes(), suffix: "", group, is_local: size == 0, address, size });
+    }
+
+    for &group in Group::ALL.iter().filter(|&&group| WHOLES.iter().all(|whole| whole.0 != group)) {
+        for piece in &image[group].pieces {
+            let symbol = program.symbol(piece.id);
+            if !group.is_text() && !is_listed(symbol) {
+                continue;
+            }
+            visit(Entry {
+                name: symbol.name(),
+                suffix: if group.is_text() && has_go_twin(program, symbol) { ".abi0" } else { "" },
+                group,
+                is_local: symbol.record().is_file_local() || symbol.has(SymFlags::LOCAL),
+                address: image.start(group) + u64::from(piece.offset),
+                size: piece.size.into(),
+            });
+        }
+    }
 }
 
 /// Leaves out data that the compiler made up, except for floats and itabs, which help in reading disassembly.

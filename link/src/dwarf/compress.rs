@@ -1,7 +1,6 @@
-//! Compresses a section as ELF does, in chunks that threads deflate separately and that join into one zlib stream.
+//! Compresses a section in chunks, which threads deflate separately and which join into one zlib
+//! stream.
 
-use object::elf::{CompressionHeader64, ELFCOMPRESS_ZLIB};
-use object::{LittleEndian as LE, U32, U64, bytes_of};
 use rayon::prelude::*;
 use zlib_rs::adler32::{adler32, adler32_combine};
 use zlib_rs::{Deflate, DeflateFlush, compress_bound};
@@ -18,7 +17,8 @@ const LAST_BLOCK: [u8; 2] = [0x03, 0x00];
 const EMPTY_SUM: u32 = 1;
 
 /// The contents, in pieces, of a compressed section that holds `parts` one after another.
-pub(super) fn section(parts: &[&[u8]]) -> Vec<Vec<u8>> {
+/// `header` makes what comes before the stream, from the size of the parts.
+pub(super) fn section(parts: &[&[u8]], header: fn(u64) -> Vec<u8>) -> Vec<Vec<u8>> {
     // Slices of one chunk, so that the parts are never copied together.
     let (mut chunks, mut room) = (Vec::<Vec<&[u8]>>::new(), 0);
     for mut part in parts.iter().copied() {
@@ -34,15 +34,11 @@ pub(super) fn section(parts: &[&[u8]]) -> Vec<Vec<u8>> {
         }
     }
     let chunks: Vec<_> = chunks.par_iter().map(|slices| deflate(slices)).collect();
-    let header = CompressionHeader64 {
-        ch_type: U32::new(LE, ELFCOMPRESS_ZLIB),
-        ch_reserved: U32::new(LE, 0),
-        ch_size: U64::new(LE, chunks.iter().map(|chunk| chunk.input_size).sum()),
-        ch_addralign: U64::new(LE, 1),
-    };
+
+    let header = header(chunks.iter().map(|chunk| chunk.input_size).sum());
     let sum =
         chunks.iter().fold(EMPTY_SUM, |sum, chunk| adler32_combine(sum, chunk.sum, chunk.input_size)).to_be_bytes();
-    let mut stream = vec![[bytes_of(&header), &ZLIB_HEADER].concat()];
+    let mut stream = vec![[&header[..], &ZLIB_HEADER].concat()];
     stream.extend(chunks.into_iter().map(|chunk| chunk.blocks).chain([[&LAST_BLOCK[..], &sum].concat()]));
     stream
 }
@@ -77,9 +73,11 @@ mod tests {
         let noise: Vec<_> =
             (0..2 * CHUNK_SIZE as u64).map(|at| xxhash_rust::xxh3::xxh3_64(&at.to_le_bytes()) as u8).collect();
         for parts in [&[][..], &[&b"a"[..], b"", b"bc"], &[&noise], &[b"x", &noise, &[7; 300_000]]] {
-            let (compressed, expected) = (section(parts).concat(), parts.concat());
+            let compressed = section(parts, |size| size.to_le_bytes().into()).concat();
+            let expected = parts.concat();
             let mut buffer = vec![0; expected.len() + 1];
-            let stream = &compressed[size_of::<CompressionHeader64<LE>>()..];
+            let (header, stream) = compressed.split_at(size_of::<u64>());
+            assert_eq!(header, (expected.len() as u64).to_le_bytes());
             let (inflated, status) = zlib_rs::decompress_slice(&mut buffer, stream, Default::default());
             assert!(status == zlib_rs::ReturnCode::Ok && *inflated == *expected);
         }

@@ -344,12 +344,24 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
     fn locate_pieces(&mut self, pieces: &[Piece]) {
         self.expression.clear();
         for piece in pieces {
-            self.expression.extend(piece.register.map(|register| DW_OP_reg0.0.wrapping_add(register)));
+            if let Some(register) = piece.register {
+                push_register(&mut self.expression, register);
+            }
             if pieces.len() > 1 {
                 self.expression.push(DW_OP_piece.0);
                 push_unsigned(&mut self.expression, piece.size.into());
             }
         }
+    }
+}
+
+/// Appends the operation that names a register, by the machine's number for it in DWARF.
+fn push_register(expression: &mut Vec<u8>, register: u8) {
+    if register <= DW_OP_reg31.0 - DW_OP_reg0.0 {
+        expression.push(DW_OP_reg0.0 + register);
+    } else {
+        expression.push(DW_OP_regx.0);
+        push_unsigned(expression, register.into());
     }
 }
 

@@ -50,10 +50,15 @@ pub(crate) struct Linked<'p, 'a> {
     pub options: &'p Options,
 }
 
-pub(crate) fn build(linked: Linked<'_, '_>) -> Result<Vec<Section>> {
+/// `compression_header` makes what the format puts before a compressed section of so many bytes.
+pub(crate) fn build(linked: Linked<'_, '_>, compression_header: fn(u64) -> Vec<u8>) -> Result<Vec<Section>> {
+    if linked.options.omit_dwarf {
+        return Ok(Vec::new());
+    }
+
     let finish = |name, parts: &[&[u8]]| {
         let is_compressed = linked.options.compress_dwarf;
-        let pieces = if is_compressed { compress::section(parts) } else { vec![parts.concat()] };
+        let pieces = if is_compressed { compress::section(parts, compression_header) } else { vec![parts.concat()] };
         Section { name, pieces, is_compressed }
     };
     let records = linked.program.objects.par_iter().map(|object| Records::read(linked, object));

@@ -1,96 +1,69 @@
-//! The ELF framing around the image: headers and notes in front; the sections that are not loaded, and the section
-//! headers, behind.
+//! The framing around the image: the file's and the program's headers in front; the sections that
+//! are not loaded, and the section headers, behind.
 
 use std::ops::Range;
 
 use object::elf::{self, FileHeader64, Ident, ProgramHeader64, SectionHeader64, Sym64};
 use object::{LittleEndian as LE, U16, U32, U64, bytes_of, bytes_of_slice};
 
+use super::symbols::SymbolTable;
+use super::{BASE_ADDRESS, Elf, NOTE_ALIGN};
 use crate::dwarf;
-use crate::group::{Group, SECTIONS, Section, Segment};
-use crate::layout::{BASE_ADDRESS, Generated, Image, Layout, PAGE_SIZE};
-use crate::options::Options;
-use crate::symtab::SymbolTable;
+use crate::format::{Format, Part};
+use crate::group::{Group, SECTIONS, Section, SectionId, Segment};
+use crate::layout::Image;
 
 const FILE_HEADER_SIZE: u64 = size_of::<FileHeader64<LE>>() as u64;
 /// The headers themselves, the notes, three loads and the stack.
 const MAX_PROGRAM_HEADERS: u64 = 6;
 const PROGRAM_HEADER_SIZE: u64 = size_of::<ProgramHeader64<LE>>() as u64;
-pub(crate) const HEADERS_SIZE: u64 = FILE_HEADER_SIZE + MAX_PROGRAM_HEADERS * PROGRAM_HEADER_SIZE;
+/// The room for what lies in front.
+pub(super) const SIZE: u64 = FILE_HEADER_SIZE + MAX_PROGRAM_HEADERS * PROGRAM_HEADER_SIZE;
 
-const GO_BUILD_ID_NOTE: u32 = 4;
+/// Of the structures in the file, whose widest fields have 64 bits.
+const TABLE_ALIGN: u64 = 8;
 
-pub(crate) fn add_notes(layout: &mut Layout, options: &Options) {
-    let notes = [
-        (Group::GoNote, b"Go\0\0", GO_BUILD_ID_NOTE, options.build_id.as_bytes()),
-        (Group::GnuNote, b"GNU\0", elf::NT_GNU_BUILD_ID, &options.gnu_build_id),
-    ];
-    for (group, owner, kind, value) in notes.into_iter().filter(|note| !note.3.is_empty()) {
-        let header = [owner.len() as u32, value.len() as u32, kind].map(u32::to_le_bytes);
-        let mut bytes = [header.as_flattened(), owner, value].concat();
-        bytes.resize(bytes.len().next_multiple_of(4), 0);
-        layout.append(group, 4, Generated::new("", bytes));
-    }
+fn is_note(section: &Section) -> bool {
+    matches!(section.id, SectionId::GoBuildId | SectionId::SystemBuildId)
 }
 
 /// The loaded sections that get a header: all but absent notes.
 fn listed_sections(image: &Image) -> impl Iterator<Item = &'static Section> {
-    SECTIONS.iter().filter(|section| section.kind != elf::SHT_NOTE || !image.section_range(section).is_empty())
+    SECTIONS.iter().filter(|section| !is_note(section) || !image.section_range(section).is_empty())
 }
 
 /// The number of the section header that covers `group`.
-pub(crate) fn section_index(image: &Image, group: Group) -> u16 {
+pub(super) fn section_index(image: &Image, group: Group) -> u16 {
     listed_sections(image).position(|section| section.groups.contains(&group)).map_or(elf::SHN_ABS, |at| at as u16 + 1)
 }
 
-/// Everything in the file besides the image, as file offsets and bytes.
-pub(crate) fn frame(
+/// Everything in the file besides the image.
+pub(super) fn frame(
+    format: &Elf,
     image: &Image,
     entry: u64,
     dwarf: Vec<dwarf::Section>,
     symbols: Option<SymbolTable>,
-) -> Vec<(u64, Vec<u8>)> {
-    let loaded_end = span(image, |section| section.kind != elf::SHT_NOBITS).end - BASE_ADDRESS;
+) -> Vec<Part> {
+    let loaded_end = span(image, Section::is_in_file).end - BASE_ADDRESS;
     let mut tail = Tail { parts: Vec::new(), end: loaded_end, headers: Vec::new(), names: Vec::new() };
     tail.add_header("", SectionHeader::default());
     for section in listed_sections(image) {
-        let Range { start: address, end } = image.section_range(section);
-        let flags = match section.segment {
-            Segment::Code if section.kind != elf::SHT_NOTE => elf::SHF_ALLOC | elf::SHF_EXECINSTR,
-            Segment::Code | Segment::ReadOnly => elf::SHF_ALLOC,
-            Segment::Writable => elf::SHF_ALLOC | elf::SHF_WRITE,
-        };
-        let (offset, size, align) = (address - BASE_ADDRESS, end - address, image.section_align(section));
-        tail.add_header(
-            section.name,
-            SectionHeader { kind: section.kind, flags, address, offset, size, align, ..Default::default() },
-        );
+        tail.add_header(format.section_name(section), SectionHeader::loaded(image, section));
     }
     for section in dwarf {
-        let (flags, align) = if section.is_compressed { (elf::SHF_COMPRESSED, 8) } else { (0, 1) };
-        let header = SectionHeader { kind: elf::SHT_PROGBITS, flags, align, ..Default::default() };
-        tail.add_section(section.name, header, section.pieces);
+        tail.add_dwarf(section);
     }
     if let Some(symbols) = symbols {
-        let header = SectionHeader {
-            kind: elf::SHT_SYMTAB,
-            link: tail.headers.len() as u32 + 1,
-            info: symbols.locals.len() as u32,
-            align: 8,
-            entry_size: size_of::<Sym64<LE>>() as u64,
-            ..Default::default()
-        };
-        tail.add_section(
-            ".symtab",
-            header,
-            [&symbols.locals, &symbols.globals].map(|symbols| bytes_of_slice(symbols).to_vec()),
-        );
-        tail.add_section(".strtab", SectionHeader::STRINGS, [symbols.names]);
+        tail.add_symbols(symbols);
     }
-    tail.add_section(".shstrtab", SectionHeader::STRINGS, [[&tail.names[..], b".shstrtab\0"].concat()]);
+    // This table holds its own name.
+    let names = [&tail.names[..], b".shstrtab\0"].concat();
+    tail.add_section(".shstrtab", SectionHeader::strings(), [names]);
 
-    let (program_headers, section_headers_offset) = (program_headers(image), tail.end.next_multiple_of(8));
-    let header = file_header(entry, program_headers.len(), section_headers_offset, tail.headers.len());
+    let program_headers = program_headers(image, format.page_size);
+    let section_headers_offset = tail.end.next_multiple_of(TABLE_ALIGN);
+    let header = file_header(format.machine, entry, program_headers.len(), section_headers_offset, tail.headers.len());
     tail.parts.push((section_headers_offset, bytes_of_slice(&tail.headers).to_vec()));
     tail.parts.push((0, [bytes_of(&header), bytes_of_slice(&program_headers)].concat()));
     tail.parts
@@ -110,28 +83,70 @@ struct SectionHeader {
 }
 
 impl SectionHeader {
-    const STRINGS: Self = Self {
-        kind: elf::SHT_STRTAB,
-        flags: 0,
-        address: 0,
-        offset: 0,
-        size: 0,
-        link: 0,
-        info: 0,
-        align: 1,
-        entry_size: 0,
-    };
+    fn loaded(image: &Image, section: &Section) -> Self {
+        let kind = if is_note(section) {
+            elf::SHT_NOTE
+        } else if section.is_in_file() {
+            elf::SHT_PROGBITS
+        } else {
+            elf::SHT_NOBITS
+        };
+        let access = match section.segment {
+            Segment::Code if !is_note(section) => elf::SHF_EXECINSTR,
+            Segment::Code | Segment::ReadOnly => 0,
+            Segment::Writable => elf::SHF_WRITE,
+        };
+
+        let addresses = image.section_range(section);
+        Self {
+            kind,
+            flags: elf::SHF_ALLOC | access,
+            address: addresses.start,
+            offset: image.file_offset(section.groups[0]),
+            size: addresses.end - addresses.start,
+            align: image.section_align(section),
+            ..Self::default()
+        }
+    }
+
+    fn strings() -> Self {
+        Self { kind: elf::SHT_STRTAB, align: 1, ..Self::default() }
+    }
 }
 
 /// What follows the loaded part of the file.
 struct Tail {
-    parts: Vec<(u64, Vec<u8>)>,
+    parts: Vec<Part>,
     end: u64,
     headers: Vec<SectionHeader64<LE>>,
     names: Vec<u8>,
 }
 
 impl Tail {
+    fn add_dwarf(&mut self, section: dwarf::Section) {
+        let mut header = SectionHeader { kind: elf::SHT_PROGBITS, align: 1, ..Default::default() };
+        if section.is_compressed {
+            header.flags = elf::SHF_COMPRESSED;
+            header.align = TABLE_ALIGN;
+        }
+        self.add_section(section.name, header, section.pieces);
+    }
+
+    fn add_symbols(&mut self, symbols: SymbolTable) {
+        let header = SectionHeader {
+            kind: elf::SHT_SYMTAB,
+            // The names are in the next section.
+            link: self.headers.len() as u32 + 1,
+            info: symbols.locals.len() as u32,
+            align: TABLE_ALIGN,
+            entry_size: size_of::<Sym64<LE>>() as u64,
+            ..Default::default()
+        };
+        let pieces = [&symbols.locals, &symbols.globals].map(|symbols| bytes_of_slice(symbols).to_vec());
+        self.add_section(".symtab", header, pieces);
+        self.add_section(".strtab", SectionHeader::strings(), [symbols.names]);
+    }
+
     /// Adds a section that is not loaded.
     fn add_section(&mut self, name: &str, header: SectionHeader, pieces: impl IntoIterator<Item = Vec<u8>>) {
         let offset = self.end.next_multiple_of(header.align);
@@ -167,7 +182,7 @@ fn span(image: &Image, is_chosen: impl Fn(&Section) -> bool) -> Range<u64> {
     ranges.reduce(|first, last| first.start..last.end).unwrap_or_default()
 }
 
-fn program_headers(image: &Image) -> Vec<ProgramHeader64<LE>> {
+fn program_headers(image: &Image, page_size: u64) -> Vec<ProgramHeader64<LE>> {
     let header = |kind, flags, memory: Range<u64>, file_end: u64, align| ProgramHeader64 {
         p_type: U32::new(LE, kind),
         p_flags: U32::new(LE, flags),
@@ -178,28 +193,37 @@ fn program_headers(image: &Image) -> Vec<ProgramHeader64<LE>> {
         p_memsz: U64::new(LE, memory.end - memory.start),
         p_align: U64::new(LE, align),
     };
+
     let mut headers = Vec::new();
-    let notes = span(image, |section| section.kind == elf::SHT_NOTE);
+    let notes = span(image, is_note);
     if !notes.is_empty() {
-        headers.push(header(elf::PT_NOTE, elf::PF_R, notes.clone(), notes.end, 4));
+        headers.push(header(elf::PT_NOTE, elf::PF_R, notes.clone(), notes.end, NOTE_ALIGN));
     }
     for (segment, flags) in [(Segment::Code, elf::PF_X), (Segment::ReadOnly, 0), (Segment::Writable, elf::PF_W)] {
         let mut memory = span(image, |section| section.segment == segment);
         if segment == Segment::Code {
             memory.start = BASE_ADDRESS;
         }
-        let stored = span(image, |section| section.segment == segment && section.kind != elf::SHT_NOBITS);
-        headers.push(header(elf::PT_LOAD, elf::PF_R | flags, memory, stored.end, PAGE_SIZE));
+        let stored = span(image, |section| section.segment == segment && section.is_in_file());
+        headers.push(header(elf::PT_LOAD, elf::PF_R | flags, memory, stored.end, page_size));
     }
     headers.push(header(elf::PT_GNU_STACK, elf::PF_R | elf::PF_W, 0..0, 0, 8));
+
+    // The entry that describes this table must come first.
     let start = BASE_ADDRESS + FILE_HEADER_SIZE;
     let end = start + (headers.len() as u64 + 1) * PROGRAM_HEADER_SIZE;
-    headers.insert(0, header(elf::PT_PHDR, elf::PF_R, start..end, end, 8));
+    headers.insert(0, header(elf::PT_PHDR, elf::PF_R, start..end, end, TABLE_ALIGN));
     headers
 }
 
 /// The table of section names is the last section.
-fn file_header(entry: u64, program_headers: usize, section_headers_offset: u64, sections: usize) -> FileHeader64<LE> {
+fn file_header(
+    machine: u16,
+    entry: u64,
+    program_headers: usize,
+    section_headers_offset: u64,
+    sections: usize,
+) -> FileHeader64<LE> {
     FileHeader64 {
         e_ident: Ident {
             magic: elf::ELFMAG,
@@ -211,7 +235,7 @@ fn file_header(entry: u64, program_headers: usize, section_headers_offset: u64, 
             padding: [0; 7],
         },
         e_type: U16::new(LE, elf::ET_EXEC),
-        e_machine: U16::new(LE, elf::EM_X86_64),
+        e_machine: U16::new(LE, machine),
         e_version: U32::new(LE, elf::EV_CURRENT.into()),
         e_entry: U64::new(LE, entry),
         e_phoff: U64::new(LE, FILE_HEADER_SIZE),

@@ -1,0 +1,32 @@
+//! What the linker needs to know about a machine.
+
+pub(crate) mod amd64;
+
+use gimli::Encoding;
+use gimli::write::{CommonInformationEntry, FrameDescriptionEntry};
+use tuco_obj::RelocKind;
+
+use crate::relocate::{Refusal, Site};
+
+pub(crate) struct Arch {
+    /// The bytes that a call instruction itself puts on the stack.
+    pub call_size: i64,
+    /// The relocation of a direct call or tail call.
+    pub direct_call: RelocKind,
+    /// How far into its instruction that relocation lies.
+    pub direct_call_offset: u32,
+    /// The size of the shortest instruction, in which pc tables count.
+    pub pc_quantum: u8,
+    /// Fills the gaps between functions, and should fault if it is run.
+    pub code_padding: u8,
+    /// Even the end of the last symbol must lie below this address.
+    pub address_limit: u64,
+    /// Whether the processor extends an address in an instruction by its sign.
+    pub has_signed_addresses: bool,
+    /// Applies a relocation of a kind that not every machine has, to the bytes that it covers.
+    pub relocate: fn(Site, &mut [u8]) -> Result<(), Refusal>,
+    /// For `.debug_frame`: how to find the caller from a function's first instruction.
+    pub describe_entry: fn(Encoding) -> CommonInformationEntry,
+    /// The same from a pc on, where SP is `depth` bytes from where it was on entry.
+    pub describe_depth: fn(&mut FrameDescriptionEntry, u32, i32),
+}
