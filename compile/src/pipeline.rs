@@ -81,7 +81,7 @@ fn compile_parsed(
 
     let linkage = std::mem::take(&mut package.linkage);
     let program = Program {
-        types: types,
+        types,
         funcs: &funcs,
         package: checked.package,
         own_linkage: &linkage,
@@ -92,7 +92,7 @@ fn compile_parsed(
         checked.decls.iter_mut().for_each(|decl| decl.facts = Facts::default());
     }
     let header = ObjectHeader {
-        header_line: header_line,
+        header_line,
         package: types.package_path(program.package),
         build_id: settings.flags.text("buildid"),
         is_main: types.names.text(types.package_name(program.package)) == "main",
