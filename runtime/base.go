@@ -76,7 +76,7 @@ func KeepAlive(x any) {
 // getg returns the running goroutine. The compiler implements it.
 func getg() *g
 
-// switch_amd64.s
+// arch_switch_amd64.s
 
 // mcall saves the goroutine's place and calls fn on the system stack. fn must not return; mcall
 // returns when the goroutine is resumed.
@@ -100,7 +100,7 @@ func Breakpoint() { breakpoint() }
 
 func breakpoint()
 
-// memory_amd64.s
+// arch_memory_amd64.s
 
 //go:linkname memmove
 //go:noescape

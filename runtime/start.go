@@ -1,4 +1,4 @@
-// Start-up, in the order it happens. rt0_go (start_amd64.s) sets up g0 and m0, then calls check,
+// Start-up, in the order it happens. rt0_go (arch_start_amd64.s) sets up g0 and m0, then calls check,
 // args, osinit, schedinit, startMainGoroutine and mstart. The scheduler's first goroutine is main,
 // which runs the package initializers and main.main.
 //
@@ -24,7 +24,7 @@ var (
 
 	// Compiled code tests these before it uses an optional instruction.
 	x86HasAVX, x86HasFMA, x86HasPOPCNT, x86HasSSE41 bool
-	// memory_amd64.s tests these.
+	// arch_memory_amd64.s tests these.
 	hasAVX2, hasFastStrings bool
 )
 

@@ -1,6 +1,6 @@
 // The write barrier's fast path. While the collector marks, compiled code calls gcWriteBarrierN
 // before it stores pointers, and fills the N slots that R11 then addresses. Every other general
-// register survives. See barrier.go.
+// register survives. See gc_barrier.go.
 
 #include "go_asm.h"
 #include "textflag.h"

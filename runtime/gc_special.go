@@ -1,5 +1,5 @@
 // Specials: records attached to heap objects, which sweeping acts on when the object dies.
-// Weak pointers are here too. Finalizers and cleanups are in finalize.go.
+// Weak pointers are here too. Finalizers and cleanups are in gc_finalize.go.
 
 package runtime
 
