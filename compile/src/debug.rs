@@ -1,6 +1,7 @@
 //! Writes the records from which the linker makes DWARF for variables, constants and types.
 
-use tuco_amd64::Backend;
+use tuco_amd64::Amd64;
+use tuco_backend::{Backend, Machine};
 use tuco_debuginfo::{Constant, Function, Home, Package, Piece, Record, Role, Variable};
 use tuco_obj::{Abi, Definition, Reloc, RelocKind, Sym, SymKind};
 use tuco_rtdata::Catalog;
@@ -13,7 +14,7 @@ use crate::settings::Settings;
 #[derive(Clone, Copy)]
 pub(crate) struct Code<'a> {
     pub func: &'a tuco_ssa::Func,
-    pub backend: &'a Backend,
+    pub backend: &'a Backend<Amd64>,
     pub assembler: &'a tuco_asm_amd64::Scratch,
 }
 
@@ -24,6 +25,7 @@ pub(crate) fn function(
     body_pc: u32,
 ) -> Vec<u8> {
     let types = catalog.program.types;
+    let pc = &|item| assembler.body_pc(item);
     let stale = backend.stale_arguments(func);
     let variables = variables.iter().map(|variable| {
         let size = || types.size_of(variable.ty) as u32;
@@ -31,8 +33,8 @@ pub(crate) fn function(
             Place::Nowhere => None,
             Place::Window(slot) => backend.slot_offset(slot).map(Home::Frame),
             Place::BehindWindow(slot) => backend.slot_offset(slot).map(Home::Behind),
-            Place::Slot(slot) => backend.trace_slot(slot, assembler),
-            Place::Values(ref values) => backend.trace_values(func, values, size(), assembler),
+            Place::Slot(slot) => backend.trace_slot(slot, pc),
+            Place::Values(ref values) => backend.trace_values(func, values, size(), pc),
         };
         let next_stale = stale.get(stale.partition_point(|&offset| offset < variable.offset));
         let role = match variable.role {
@@ -55,7 +57,7 @@ fn in_registers(parameter: &SourceVariable, size: u32) -> Role {
     let mut end = 0;
     let pieces = parameter.registers.iter().flat_map(|part| {
         let gap = padding(std::mem::replace(&mut end, part.offset + part.ty.size()), part.offset);
-        let register = Some(tuco_amd64::dwarf_argument_register(part.ty, part.nth));
+        let register = Some(Amd64::dwarf_number(Amd64::argument(part.ty, part.nth)));
         gap.into_iter().chain([Piece { register, size: part.ty.size() as u8 }])
     });
     let last_end = parameter.registers.last().map_or(0, |part| part.offset + part.ty.size());

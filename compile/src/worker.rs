@@ -59,7 +59,7 @@ pub(crate) struct Compiled {
 pub(crate) struct Worker {
     pub generator: Generator,
     optimizer: tuco_ssaopt::Optimizer,
-    backend: tuco_amd64::Backend,
+    backend: tuco_backend::Backend<tuco_amd64::Amd64>,
     assembler: tuco_asm_amd64::Scratch,
     instructions: Vec<Inst>,
     inlining: Inlining,
@@ -85,7 +85,7 @@ impl Worker {
         let name = symbols.name(job.sym);
         let (func, notes) = self.generator.generate(cx, job.source, job.sym, shared.generated);
         // Whether a variable is too large for any frame should not depend on the optimizer.
-        tuco_amd64::check_slot_sizes(func).map_err(|error| Diagnostic::new(func.pos, error.to_string()))?;
+        tuco_backend::check_slot_sizes(func).map_err(|error| Diagnostic::new(func.pos, error.to_string()))?;
 
         let observer = Observer::new(shared, job, func);
         let after_pass = |pass: &str, func: &Func| observer.iter().for_each(|observer| observer.after_pass(pass, func));
@@ -121,10 +121,10 @@ impl Worker {
         if let Source::Proc { body, .. } = job.source {
             function.inline_tree = self.inlining.build_tree(shared, body, func, &mut stubs);
         }
-        let target = tuco_amd64::Target {
+        let target = tuco_backend::Options {
             symbols,
             names,
-            amd64_level: settings.configuration.level,
+            cpu_level: settings.configuration.level,
             check: debug.verify,
             optimize: settings.optimize,
         };

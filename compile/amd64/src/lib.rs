@@ -1,150 +1,79 @@
-//! Turns SSA into amd64 instructions that keep to Go's calling convention and tell its runtime where the pointers are.
-//!
-//! [`Backend::compile`] lists the passes; `docs/back-end.md` explains them.
+//! The amd64 machine: its registers, instruction selection, and the expansion of instructions and
+//! moves. `tuco-backend` does the rest; `docs/back-end.md` explains both.
 
-mod alloc;
 mod cc;
-mod check;
-mod check_maps;
 mod emit;
-mod frame;
-mod layout;
-mod live;
-mod maps;
-mod mir;
-mod order;
-mod print;
+mod opcode;
 mod reg;
 mod select;
-mod settled;
-mod whereabouts;
-mod wrap;
 
-use std::fmt;
+use std::fmt::Display;
 
-use tuco_base::Names;
-use tuco_obj::Symbols;
-use tuco_ssa::Func;
+use tuco_backend::layout::Layout;
+use tuco_backend::mir::VReg;
+use tuco_backend::{Compiled, Emitted, Holders, Machine, Options, Reg, RegSet};
+use tuco_obj::Sym;
+use tuco_ssa::{Func, Type, Value};
 
+use self::reg::Amd64Reg;
 pub use self::select::vector_unit;
 
-/// What stays the same from one function of a package to the next.
-#[derive(Clone, Copy)]
-pub struct Target<'a> {
-    pub symbols: &'a Symbols,
-    pub names: &'a Names,
-    /// 1 for `GOAMD64=v1`.
-    pub amd64_level: u8,
-    /// Check the register allocation and the stack maps, and panic if they are wrong.
-    pub check: bool,
-    /// When false, blocks keep their order and their jumps, for the sake of debuggers.
-    pub optimize: bool,
-}
+type Code = tuco_backend::mir::Code<Amd64>;
+type Inst = tuco_backend::mir::Inst<Amd64>;
+type Kind = tuco_backend::mir::Kind<Amd64>;
+type Arguments = tuco_backend::Arguments<Amd64>;
 
-/// The function's locals and outgoing arguments take 1 GiB or more.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct FrameTooLarge {
-    pub locals: u64,
-    pub args: u64,
-    pub callee_args: u64,
-}
+/// Its CPU level is that of `GOAMD64`, from 1 to 4.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Amd64;
 
-impl fmt::Display for FrameTooLarge {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "stack frame too large (>1GB): {} MB locals + {} MB args", self.locals >> 20, self.args >> 20)?;
-        if self.callee_args > 0 {
-            write!(f, " + {} MB callee", self.callee_args >> 20)?;
-        }
-        Ok(())
+impl Machine for Amd64 {
+    type Opcode = opcode::Opcode;
+    type Cond = cc::Cc;
+    type Holders = Holders<{ reg::COUNT as usize }>;
+    type Selector = select::Scratch;
+    type Emitter = emit::Scratch;
+    type Function = tuco_asm_amd64::Function;
+
+    const INTEGER: RegSet = reg::INTEGER;
+    const FLOAT: RegSet = reg::FLOAT;
+    const SWAPPABLE: RegSet = reg::INTEGER;
+    const KEPT_BY_BARRIER: RegSet = reg::INTEGER;
+    /// The saved frame pointer and the return address.
+    const LINKAGE_SIZE: i32 = 16;
+
+    fn argument(ty: Type, nth: u8) -> Reg {
+        Reg::argument(ty, nth)
     }
-}
 
-impl std::error::Error for FrameTooLarge {}
-
-/// Refuses a function that has a slot too large for any frame.
-pub fn check_slot_sizes(func: &Func) -> Result<(), FrameTooLarge> {
-    match func.slots.values().iter().find(|slot| slot.size >= 1 << 30 && slot.home == tuco_ssa::SlotHome::Frame) {
-        Some(slot) => Err(FrameTooLarge { locals: slot.size.into(), args: func.args_size.into(), callee_args: 0 }),
-        None => Ok(()),
+    fn register_name(reg: Reg) -> impl Display {
+        reg.machine()
     }
-}
 
-/// DWARF's number for the nth register that passes arguments of this type.
-pub fn dwarf_argument_register(ty: tuco_ssa::Type, nth: u8) -> u8 {
-    const FIRST_EIGHT: [u8; 8] = [0, 2, 1, 3, 7, 6, 4, 5];
-    let reg = reg::Reg::argument(ty, nth);
-    FIRST_EIGHT.get(reg.index()).copied().unwrap_or(reg.index() as u8 + u8::from(reg.is_float()))
-}
+    fn dwarf_number(reg: Reg) -> u8 {
+        reg::dwarf_number(reg)
+    }
 
-/// The buffers that one thread reuses for every function.
-#[derive(Default)]
-pub struct Backend {
-    orderer: order::Orderer,
-    selector: select::Scratch,
-    code: mir::Code,
-    live: live::Liveness,
-    allocator: alloc::Scratch,
-    allocation: alloc::Allocation,
-    frame: frame::Frame,
-    maps: maps::StackMaps,
-    layout: layout::Layout,
-    emitter: emit::Scratch,
-    settled: settled::Settled,
-}
+    fn select(func: &Func, options: &Options, code: &mut Code, selector: &mut select::Scratch) {
+        select::run(func, options, code, selector);
+    }
 
-/// The results of every pass before the last.
-#[derive(Clone, Copy)]
-struct Compiled<'a> {
-    func: &'a Func,
-    code: &'a mir::Code,
-    live: &'a live::Liveness,
-    allocation: &'a alloc::Allocation,
-    frame: &'a frame::Frame,
-    maps: &'a maps::StackMaps,
-    wrapping: wrap::Wrapping,
-}
+    fn vreg_of(selector: &select::Scratch, value: Value) -> Option<VReg> {
+        selector.vreg_of(value)
+    }
 
-impl Backend {
-    /// Appends the function's code to `out`, and sets its frame, spills and jump tables, and the flags that
-    /// `func.flags` implies. `func` must have no unreachable blocks. Entry n of `out.inline_tree` is inline site n.
-    pub fn compile(
-        &mut self,
-        func: &Func,
-        target: &Target,
+    fn emit(
+        compiled: Compiled<Self>,
+        layout: &Layout,
+        options: &Options,
+        emitter: &mut emit::Scratch,
+        emitted: &mut Emitted,
         out: &mut tuco_asm_amd64::Function,
-    ) -> Result<(), FrameTooLarge> {
-        let Backend { code, live, allocation, frame, maps, .. } = self;
-        code.clear();
-        self.orderer.run(func, code);
-        select::run(func, target, code, &mut self.selector);
-        live.compute(func, code);
-        alloc::run(func, code, live, allocation, &mut self.allocator);
-        frame.lay_out(func, code, live, allocation)?;
-        maps.build(func, code, live, allocation, frame);
-        let wrapping =
-            if target.optimize { wrap::run(func, code, live, frame, allocation) } else { Default::default() };
-        self.layout.arrange(code, allocation, target.optimize);
-        let compiled = Compiled { func, code, live, allocation, frame, maps, wrapping };
-        if target.check
-            && let Err(problem) = check::run(compiled).and_then(|()| check_maps::run(compiled, target.symbols))
-        {
-            let name = target.symbols.name(out.sym);
-            panic!("bad registers or stack maps in {name}: {problem}\n{}", self.machine_code(target.symbols));
-        }
-        emit::run(compiled, &self.layout, target, &mut self.emitter, out);
-        if target.optimize && !func.slots.is_empty() {
-            self.settled.compute(func, code, live);
-        }
-        Ok(())
+    ) {
+        emit::run(compiled, layout, options, emitter, emitted, out);
     }
 
-    /// The position of each instruction that [`machine_code`](Self::machine_code) numbers.
-    pub fn machine_positions(&self) -> Vec<tuco_base::Pos> {
-        self.code.insts.iter().map(|inst| inst.pos).collect()
-    }
-
-    /// The machine IR of the last function compiled, with its registers and moves.
-    pub fn machine_code<'a>(&'a self, symbols: &'a Symbols) -> impl fmt::Display + 'a {
-        print::Listing { code: &self.code, allocation: &self.allocation, symbols }
+    fn symbol(function: &tuco_asm_amd64::Function) -> Sym {
+        function.sym
     }
 }

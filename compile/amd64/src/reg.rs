@@ -1,188 +1,74 @@
 //! The registers that values can live in, and their roles in Go's calling convention.
+//!
+//! The general registers have their hardware numbers, so those with the shortest encodings are
+//! allocated first. The vector registers follow.
 
-use std::fmt;
-use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
-
+use tuco_asm_amd64::Operand;
+use tuco_backend::{Reg, RegSet};
 use tuco_ssa::Type;
 
-/// A general register by its hardware number, or 16 plus the number of a vector register.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Reg(u8);
+const FIRST_VECTOR: u8 = 16;
+pub const COUNT: u8 = 32;
 
-impl Reg {
-    pub const COUNT: usize = 32;
+pub const INTEGER: RegSet = RegSet::range(0, FIRST_VECTOR).without(Reg::SP).without(Reg::BP).without(Reg::G);
+pub const FLOAT: RegSet = RegSet::range(FIRST_VECTOR, COUNT).without(Reg::ZERO);
 
-    pub const AX: Reg = Reg(0);
-    pub const CX: Reg = Reg(1);
-    pub const DX: Reg = Reg(2);
-    pub const BX: Reg = Reg(3);
-    pub const SI: Reg = Reg(6);
-    pub const DI: Reg = Reg(7);
-    pub const R11: Reg = Reg(11);
+/// What the back end's register numbers mean on amd64.
+pub trait Amd64Reg: Into<Reg> + Copy {
+    const AX: Reg = Reg::new(0);
+    const CX: Reg = Reg::new(1);
+    const DX: Reg = Reg::new(2);
+    const BX: Reg = Reg::new(3);
+    const SP: Reg = Reg::new(4);
+    const BP: Reg = Reg::new(5);
+    const SI: Reg = Reg::new(6);
+    const DI: Reg = Reg::new(7);
+    const R11: Reg = Reg::new(11);
     /// Holds the closure on entry to its code.
-    pub const CONTEXT: Reg = Reg::DX;
-    /// Holds the running goroutine.
-    pub const G: Reg = Reg(14);
-    /// Holds sixteen zero bytes.
-    pub const ZERO: Reg = Reg(31);
+    const CONTEXT: Reg = Self::DX;
+    /// R14 holds the running goroutine.
+    const G: Reg = Reg::new(14);
+    /// X15 holds sixteen zero bytes.
+    const ZERO: Reg = Reg::new(FIRST_VECTOR + 15);
 
     /// The nth register for arguments and results of this type.
-    pub fn argument(ty: Type, nth: u8) -> Reg {
-        const INTEGER: [u8; 9] = [0, 3, 1, 7, 6, 8, 9, 10, 11];
-        Reg(if ty.is_float() { 16 + nth } else { INTEGER[usize::from(nth)] })
+    fn argument(ty: Type, nth: u8) -> Reg {
+        const GENERAL: [u8; 9] = [0, 3, 1, 7, 6, 8, 9, 10, 11];
+        Reg::new(if ty.is_float() { FIRST_VECTOR + nth } else { GENERAL[usize::from(nth)] })
     }
 
     #[inline]
-    pub fn index(self) -> usize {
-        usize::from(self.0) % Self::COUNT
+    fn is_float(self) -> bool {
+        self.into().number() >= FIRST_VECTOR
+    }
+
+    /// The assembler's name for it.
+    #[inline]
+    fn machine(self) -> tuco_asm_amd64::Reg {
+        let number = self.into().number();
+        if self.is_float() {
+            tuco_asm_amd64::Reg::xmm(number - FIRST_VECTOR)
+        } else {
+            tuco_asm_amd64::Reg::general(number)
+        }
     }
 
     #[inline]
-    pub fn is_float(self) -> bool {
-        self.0 >= 16
-    }
-
-    /// All the registers that could stand in for this one.
-    #[inline]
-    pub fn class(self) -> RegSet {
-        if self.is_float() { RegSet::FLOAT } else { RegSet::INTEGER }
-    }
-
-    #[inline]
-    pub fn machine(self) -> tuco_asm_amd64::Reg {
-        if self.is_float() { tuco_asm_amd64::Reg::xmm(self.0 - 16) } else { tuco_asm_amd64::Reg::general(self.0) }
+    fn operand(self) -> Operand {
+        Operand::Reg(self.machine())
     }
 
     /// Its name in an instruction that works on a `ty`.
     #[inline]
-    pub fn holding(self, ty: Type) -> tuco_asm_amd64::Reg {
-        if ty == Type::V256 { tuco_asm_amd64::Reg::ymm(self.0 - 16) } else { self.machine() }
+    fn holding(self, ty: Type) -> tuco_asm_amd64::Reg {
+        if ty == Type::V256 { tuco_asm_amd64::Reg::ymm(self.into().number() - FIRST_VECTOR) } else { self.machine() }
     }
 }
 
-impl fmt::Debug for Reg {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}", self.machine())
-    }
-}
+impl Amd64Reg for Reg {}
 
-/// Hands out argument registers in turn.
-#[derive(Default)]
-pub struct Arguments {
-    taken: [u8; 2],
-}
-
-impl Arguments {
-    pub fn next(&mut self, ty: Type) -> Reg {
-        let taken = &mut self.taken[usize::from(ty.is_float())];
-        *taken += 1;
-        Reg::argument(ty, *taken - 1)
-    }
-}
-
-/// A set of registers. It iterates from those with the shortest encodings.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct RegSet(u32);
-
-impl RegSet {
-    pub const EMPTY: RegSet = RegSet(0);
-    /// All but SP, BP and R14.
-    pub const INTEGER: RegSet = RegSet(0xbfcf);
-    /// All but X15.
-    pub const FLOAT: RegSet = RegSet(0x7fff_0000);
-
-    /// The registers that can hold a value of this type.
-    #[inline]
-    pub fn of(ty: Type) -> RegSet {
-        if ty.is_integer() { Self::INTEGER } else { Self::FLOAT }
-    }
-
-    #[inline]
-    pub fn contains(self, reg: Reg) -> bool {
-        self.0 >> reg.0 & 1 != 0
-    }
-
-    #[inline]
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-
-    pub fn len(self) -> usize {
-        self.0.count_ones() as usize
-    }
-
-    #[inline]
-    pub fn first(self) -> Option<Reg> {
-        (self.0 != 0).then(|| Reg(self.0.trailing_zeros() as u8))
-    }
-
-    /// The set without `others`, unless that would leave nothing.
-    #[inline]
-    pub fn preferably_without(self, others: RegSet) -> RegSet {
-        if (self - others).is_empty() { self } else { self - others }
-    }
-
-    #[inline]
-    pub fn iter(mut self) -> impl Iterator<Item = Reg> {
-        std::iter::from_fn(move || {
-            let reg = self.first()?;
-            self.0 &= self.0 - 1;
-            Some(reg)
-        })
-    }
-}
-
-impl From<Reg> for RegSet {
-    #[inline]
-    fn from(reg: Reg) -> Self {
-        RegSet(1 << reg.0)
-    }
-}
-
-impl From<Option<Reg>> for RegSet {
-    #[inline]
-    fn from(reg: Option<Reg>) -> Self {
-        reg.map_or(Self::EMPTY, Self::from)
-    }
-}
-
-impl<T: Into<RegSet>> BitOr<T> for RegSet {
-    type Output = RegSet;
-
-    #[inline]
-    fn bitor(self, other: T) -> RegSet {
-        RegSet(self.0 | other.into().0)
-    }
-}
-
-impl<T: Into<RegSet>> BitOrAssign<T> for RegSet {
-    #[inline]
-    fn bitor_assign(&mut self, other: T) {
-        *self = *self | other;
-    }
-}
-
-impl<T: Into<RegSet>> Sub<T> for RegSet {
-    type Output = RegSet;
-
-    #[inline]
-    fn sub(self, other: T) -> RegSet {
-        RegSet(self.0 & !other.into().0)
-    }
-}
-
-impl<T: Into<RegSet>> SubAssign<T> for RegSet {
-    #[inline]
-    fn sub_assign(&mut self, other: T) {
-        *self = *self - other;
-    }
-}
-
-impl BitAnd for RegSet {
-    type Output = RegSet;
-
-    #[inline]
-    fn bitand(self, other: RegSet) -> RegSet {
-        RegSet(self.0 & other.0)
-    }
+/// DWARF has the first eight in another order, and the return address before the vector registers.
+pub fn dwarf_number(reg: Reg) -> u8 {
+    const FIRST_EIGHT: [u8; 8] = [0, 2, 1, 3, 7, 6, 4, 5];
+    FIRST_EIGHT.get(reg.index()).copied().unwrap_or(reg.number() + u8::from(reg.is_float()))
 }

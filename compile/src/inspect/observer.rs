@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 use std::fmt::Write;
 
-use tuco_amd64::Backend;
+use tuco_amd64::Amd64;
 use tuco_asm::FinalCode;
 use tuco_asm_amd64::{Function, Scratch, listing};
+use tuco_backend::Backend;
 use tuco_obj::{Definition, Symbols};
 use tuco_ssa::Func;
 use tuco_ssagen::Source;
@@ -72,7 +73,7 @@ impl<'a> Observer<'a> {
     /// `backend` and `scratch` have just made `function` and `text`, whose first `encoded_relocs` are theirs.
     pub fn finish(
         self,
-        backend: &Backend,
+        backend: &Backend<Amd64>,
         function: &Function,
         scratch: &Scratch,
         text: &Definition,

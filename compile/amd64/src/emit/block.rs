@@ -5,12 +5,14 @@
 
 use smallvec::SmallVec;
 use tuco_asm_amd64::{Mem, Mnemonic as Asm, Operand};
+use tuco_backend::Reg;
+use tuco_backend::mir::Constant;
 use tuco_ssa::Type;
 
 use super::Emitter;
 use super::inst::register;
-use crate::mir::{Constant, Kind};
-use crate::reg::Reg;
+use crate::Kind;
+use crate::reg::Amd64Reg;
 
 /// Up to this size the two sides of a move may overlap.
 const MAX_OVERLAPPING: u64 = 64;
@@ -102,10 +104,10 @@ impl Emitter<'_> {
             BlockPlan::Repeat => {
                 let odd = (size % 8) as i32;
                 if odd != 0 {
-                    self.op(Asm::MOVQ, &[from.into(), Reg::CX.into()]);
-                    self.op(Asm::MOVQ, &[Reg::CX.into(), to.into()]);
+                    self.op(Asm::MOVQ, &[from.into(), Reg::CX.operand()]);
+                    self.op(Asm::MOVQ, &[Reg::CX.operand(), to.into()]);
                 }
-                self.op(Asm::LEAQ, &[shifted(from, odd), Reg::SI.into()]);
+                self.op(Asm::LEAQ, &[shifted(from, odd), Reg::SI.operand()]);
                 self.repeat(Asm::MOVSQ, size, to);
             }
         }
@@ -114,9 +116,9 @@ impl Emitter<'_> {
     pub fn zero_block(&mut self, size: u64, to: Mem, scratch: &[Operand]) {
         match BlockPlan::for_zero(size) {
             BlockPlan::Repeat => {
-                self.op(Asm::XORL, &[Reg::AX.into(), Reg::AX.into()]);
+                self.op(Asm::XORL, &[Reg::AX.operand(), Reg::AX.operand()]);
                 if !size.is_multiple_of(8) {
-                    self.op(Asm::MOVQ, &[Reg::AX.into(), to.into()]);
+                    self.op(Asm::MOVQ, &[Reg::AX.operand(), to.into()]);
                 }
                 self.repeat(Asm::STOSQ, size, to);
             }
@@ -127,7 +129,7 @@ impl Emitter<'_> {
 
     fn zero_unrolled(&mut self, size: u64, to: Mem) {
         for (offset, size) in chunks(size) {
-            self.op(store_op(size), &[if size >= 8 { Reg::ZERO.into() } else { 0.into() }, shifted(to, offset)]);
+            self.op(store_op(size), &[if size >= 8 { Reg::ZERO.operand() } else { 0.into() }, shifted(to, offset)]);
         }
     }
 
@@ -136,7 +138,7 @@ impl Emitter<'_> {
             return self.zero_unrolled(size, to);
         }
         self.looped(size, counter, |emitter, offset, indexed| {
-            emitter.op(Asm::MOVUPS, &[Reg::ZERO.into(), shifted(indexed(to), offset)]);
+            emitter.op(Asm::MOVUPS, &[Reg::ZERO.operand(), shifted(indexed(to), offset)]);
         });
     }
 
@@ -163,7 +165,7 @@ impl Emitter<'_> {
 
     /// Handles all but the first `size % 8` bytes.
     fn repeat(&mut self, op: Asm, size: u64, to: Mem) {
-        self.op(Asm::LEAQ, &[shifted(to, (size % 8) as i32), Reg::DI.into()]);
+        self.op(Asm::LEAQ, &[shifted(to, (size % 8) as i32), Reg::DI.operand()]);
         self.make(Type::I64, Constant::Bits(size / 8), Reg::CX, false);
         self.op(Asm::REP, &[]);
         self.op(op, &[]);

@@ -2,16 +2,19 @@
 
 use smallvec::SmallVec;
 use tuco_asm_amd64::{self as x86, Mem, Mnemonic as Asm, Operand};
+use tuco_backend::Reg;
+use tuco_backend::alloc::Location;
+use tuco_backend::frame::Position;
+use tuco_backend::maps::needs_zeroing;
+use tuco_backend::mir::{self, Arg, Base};
 use tuco_obj::Abi;
 use tuco_ssa::{CallId, CallTarget, FuncFlags};
 
 use super::Emitter;
 use super::moves::store_op;
-use crate::alloc::Location;
-use crate::frame::Position;
-use crate::maps::needs_zeroing;
-use crate::mir::{self, Arg, Base, Kind, Props};
-use crate::reg::Reg;
+use crate::Kind;
+use crate::opcode::Opcode;
+use crate::reg::Amd64Reg;
 
 pub type Operands = SmallVec<[Operand; 10]>;
 
@@ -48,7 +51,7 @@ impl Emitter<'_> {
                     self.copy(code.vregs[from.vreg].ty, reg(from), to);
                     to.holding(code.vregs[from.vreg].ty).into()
                 }
-                Arg::Reserved(reg) => reg.into(),
+                Arg::Reserved(reg) => reg.operand(),
                 Arg::Imm(bits) => Operand::Imm(bits),
                 Arg::Sym(sym, offset) => Operand::Absolute(sym, offset),
                 Arg::Mem(address) => {
@@ -70,33 +73,8 @@ impl Emitter<'_> {
         let inst = &self.code.insts[index];
         let args = self.resolve(index);
         match inst.kind {
-            Kind::Plain(op) if inst.props.contains(Props::LOCKED) => {
-                self.op(Asm::LOCK, &[]);
-                self.op(op, &args);
-            }
-            Kind::Plain(op) => self.plain(index, op, &args),
-            Kind::Cleared(op) => {
-                if let [.., source, result] = args[..]
-                    && source != result
-                {
-                    self.op(Asm::XORPS, &[result, result]);
-                }
-                self.op(op, &args);
-            }
+            Kind::Own(opcode) => self.own(index, opcode, &args),
             Kind::Entry => self.entry(),
-            Kind::Add { wide } => match args[1] {
-                Operand::Reg(x) => self.add(wide, args[0], x, register(args[2])),
-                spilled if matches!(args[0], Operand::Reg(_)) => {
-                    self.add(wide, spilled, register(args[0]), register(args[2]))
-                }
-                spilled => {
-                    self.op(pick(wide, Asm::MOVL, Asm::MOVQ), &[spilled, args[2]]);
-                    self.add(wide, args[0], register(args[2]), register(args[2]));
-                }
-            },
-            Kind::Select { cc, wide } => self.op(cc.conditional_move(wide), &args),
-            Kind::Divide { wide } => self.divide(wide, args[0]),
-            Kind::AtomicUpdate { op, wide } => self.atomic_update(op, wide, &args),
             Kind::Move(size) => self.move_block(size, memory(args[0]), memory(args[1]), &args[2..]),
             Kind::Zero(size) => self.zero_block(size, memory(args[0]), &args[1..]),
             Kind::Barrier { .. } | Kind::BulkBarrier(_) => self.barrier(index),
@@ -113,6 +91,37 @@ impl Emitter<'_> {
         }
     }
 
+    fn own(&mut self, index: usize, opcode: Opcode, args: &[Operand]) {
+        match opcode {
+            Opcode::Locked(op) => {
+                self.op(Asm::LOCK, &[]);
+                self.op(op, args);
+            }
+            Opcode::Plain(op) => self.plain(index, op, args),
+            Opcode::Cleared(op) => {
+                if let [.., source, result] = args[..]
+                    && source != result
+                {
+                    self.op(Asm::XORPS, &[result, result]);
+                }
+                self.op(op, args);
+            }
+            Opcode::Add { wide } => match args[1] {
+                Operand::Reg(x) => self.add(wide, args[0], x, register(args[2])),
+                spilled if matches!(args[0], Operand::Reg(_)) => {
+                    self.add(wide, spilled, register(args[0]), register(args[2]))
+                }
+                spilled => {
+                    self.op(pick(wide, Asm::MOVL, Asm::MOVQ), &[spilled, args[2]]);
+                    self.add(wide, args[0], register(args[2]), register(args[2]));
+                }
+            },
+            Opcode::Select { cc, wide } => self.op(cc.conditional_move(wide), args),
+            Opcode::Divide { wide } => self.divide(wide, args[0]),
+            Opcode::AtomicUpdate { op, wide } => self.atomic_update(op, wide, args),
+        }
+    }
+
     fn entry(&mut self) {
         let (func, live) = (self.compiled.func, self.compiled.live);
         if func.flags.contains(FuncFlags::ABI0) {
@@ -120,7 +129,7 @@ impl Emitter<'_> {
         }
         for param in if self.homes_params() { &self.compiled.frame.params[..] } else { &[] } {
             let home = self.in_frame(Position::Arg(param.home as i32), 0);
-            self.op(store_op(param.reg, param.ty.size()), &[param.reg.into(), home.into()]);
+            self.op(store_op(param.reg, param.ty.size()), &[param.reg.operand(), home.into()]);
         }
         for slot in func.slots.ids().filter(|&slot| needs_zeroing(func, live, slot)) {
             let start = self.base_address(Base::Slot(slot), 0);
@@ -131,8 +140,8 @@ impl Emitter<'_> {
 
     /// Assembly is free to overwrite the registers that hold `g` and zero.
     fn restore_reserved_registers(&mut self) {
-        self.op(Asm::XORPS, &[Reg::ZERO.into(), Reg::ZERO.into()]);
-        self.op(Asm::MOVQ, &[Mem::at(x86::Reg::TLS, 0).into(), Reg::G.into()]);
+        self.op(Asm::XORPS, &[Reg::ZERO.operand(), Reg::ZERO.operand()]);
+        self.op(Asm::MOVQ, &[Mem::at(x86::Reg::TLS, 0).into(), Reg::G.operand()]);
     }
 
     fn call(&mut self, index: usize, call: CallId, args: &[Operand]) {
@@ -175,7 +184,7 @@ impl Emitter<'_> {
     }
 
     fn atomic_update(&mut self, op: Asm, wide: bool, args: &[Operand]) {
-        let (mask, place, new, old) = (args[0], args[1], args[2], Reg::AX.into());
+        let (mask, place, new, old) = (args[0], args[1], args[2], Reg::AX.operand());
         let (copy, retry) = (pick(wide, Asm::MOVL, Asm::MOVQ), self.out.new_label());
         self.op(copy, &[place, old]);
         self.bind(retry);

@@ -6,12 +6,15 @@ mod moves;
 mod peephole;
 mod stubs;
 
-use std::ops::Range;
-
 use tuco_asm_amd64::{
     self as x86, FrameChange, Function, Instruction, Label, Loc, Mem, Mnemonic as Asm, Operand, TextFlags,
 };
-use tuco_base::{IdVec, Name, Pos};
+use tuco_backend::alloc::{Location, Step};
+use tuco_backend::frame::Position;
+use tuco_backend::layout::{Layout, Piece};
+use tuco_backend::mir::{Block, Props};
+use tuco_backend::{Compiled, Emitted, Options, RegSet, maps};
+use tuco_base::{Name, Pos};
 use tuco_obj::FileId;
 use tuco_platform::frame::*;
 use tuco_ssa::{CallTarget, FuncFlags, TableId};
@@ -19,13 +22,9 @@ use tuco_ssa::{CallTarget, FuncFlags, TableId};
 pub use self::block::BlockPlan;
 pub use self::moves::{float_move, float_symbol};
 use self::stubs::Stub;
-use crate::alloc::{Location, Step};
 use crate::cc::Cc;
-use crate::frame::Position;
-use crate::layout::{Layout, Piece};
-use crate::mir::{Block, Code, Inst, Kind, Props};
-use crate::reg::{Arguments, RegSet};
-use crate::{Compiled, Target, maps};
+use crate::reg::Amd64Reg;
+use crate::{Amd64, Arguments, Code, Inst, Kind};
 
 /// A loop that straddles two cache lines takes a cycle more to fetch.
 const LOOP_ALIGNMENT: u16 = 64;
@@ -37,18 +36,14 @@ pub struct Scratch {
     files: Vec<(Name, FileId)>,
     /// How many ways lead into each piece.
     ways_in: Vec<u32>,
-    /// Which items of the output each instruction became, with the stores that follow it.
-    pub inst_items: Vec<Range<u32>>,
-    pub block_items: IdVec<Block, Range<u32>>,
-    pub has_late_frame: bool,
-    pub may_grow_stack: bool,
 }
 
 struct Emitter<'a> {
-    compiled: Compiled<'a>,
+    compiled: Compiled<'a, Amd64>,
     code: &'a Code,
     layout: &'a Layout,
-    target: &'a Target<'a>,
+    options: &'a Options<'a>,
+    emitted: &'a mut Emitted,
     scratch: &'a mut Scratch,
     out: &'a mut Function,
     /// The label of the piece numbered 0.
@@ -66,7 +61,14 @@ struct Emitter<'a> {
     just_called: Option<CallTarget>,
 }
 
-pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch: &mut Scratch, out: &mut Function) {
+pub(crate) fn run(
+    compiled: Compiled<Amd64>,
+    layout: &Layout,
+    options: &Options,
+    scratch: &mut Scratch,
+    emitted: &mut Emitted,
+    out: &mut Function,
+) {
     let Compiled { code, func, .. } = compiled;
     scratch.files.clear();
     scratch.ways_in.clear();
@@ -74,16 +76,17 @@ pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch:
     for next in layout.pieces.iter().flat_map(|&piece| layout.successors(code, piece)) {
         scratch.ways_in[next.number(code)] += 1;
     }
-    scratch.inst_items.resize(code.insts.len(), 0..0);
-    scratch.block_items.reset(code.blocks.len(), 0..0);
-    scratch.has_late_frame = compiled.wrapping.is_late();
+    emitted.inst_items.resize(code.insts.len(), 0..0);
+    emitted.block_items.reset(code.blocks.len(), 0..0);
+    emitted.has_late_frame = compiled.wrapping.is_late();
     let first_label = out.label_count;
     out.label_count += scratch.ways_in.len() as u32;
     let mut emitter = Emitter {
         compiled,
         code,
         layout,
-        target,
+        options,
+        emitted,
         scratch,
         first_label,
         loc: out.loc,
@@ -117,7 +120,7 @@ pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch:
         falls_in = emitter.piece(piece, next);
         // Of a block's copies, the last one is described.
         if let Piece::Block(block) | Piece::Copy(block) = piece {
-            emitter.scratch.block_items[block] = start..emitter.out.body.len() as u32;
+            emitter.emitted.block_items[block] = start..emitter.out.body.len() as u32;
         }
     }
     emitter.stubs();
@@ -126,7 +129,7 @@ pub(crate) fn run(compiled: Compiled, layout: &Layout, target: &Target, scratch:
 impl Emitter<'_> {
     fn describe_function(&mut self) {
         let Compiled { func, frame, maps, live, .. } = self.compiled;
-        let symbols = self.target.symbols;
+        let symbols = self.options.symbols;
         (self.out.frame_size, self.out.args_size) = (frame.size, func.args_size as i32);
         for (flag, text_flag) in [
             (FuncFlags::NOSPLIT, TextFlags::NOSPLIT),
@@ -144,7 +147,7 @@ impl Emitter<'_> {
                 self.out.flags |= TextFlags::NOSPLIT;
             }
         }
-        self.scratch.may_grow_stack = !self.out.flags.contains(TextFlags::NOSPLIT);
+        self.emitted.may_grow_stack = !self.out.flags.contains(TextFlags::NOSPLIT);
         self.out.flags.set(TextFlags::LATEFRAME, self.compiled.wrapping.is_late());
         self.list_spills();
         for (index, sym) in [
@@ -166,7 +169,7 @@ impl Emitter<'_> {
 
     /// Without optimization, the entry stores the parameters where tracebacks look for them.
     fn homes_params(&self) -> bool {
-        !self.target.optimize && self.may_preempt
+        !self.options.optimize && self.may_preempt
     }
 
     /// Lists what to save around `morestack`: whole words if possible, which the assembler does in less code. Unused
@@ -237,7 +240,7 @@ impl Emitter<'_> {
                 self.locate(self.code.insts[index as usize].pos);
                 let start = self.out.body.len() as u32;
                 self.inst(index as usize);
-                self.scratch.inst_items[index as usize] = start..self.out.body.len() as u32;
+                self.emitted.inst_items[index as usize] = start..self.out.body.len() as u32;
                 just_emitted = Some(index as usize);
                 continue;
             }
@@ -263,7 +266,7 @@ impl Emitter<'_> {
                         next.is_some_and(|next| next.props.contains(Props::FLAGS_LIVE)),
                     );
                 }
-                Step::Swap(a, b) => self.op(Asm::XCHGQ, &[a.into(), b.into()]),
+                Step::Swap(a, b) => self.op(Asm::XCHGQ, &[a.operand(), b.operand()]),
                 Step::Preserve(regs) => self.preserved = regs,
                 Step::EnterFrame => self.change_frame(FrameChange::Enter),
                 Step::LeaveFrame => self.change_frame(FrameChange::Leave),
@@ -271,7 +274,7 @@ impl Emitter<'_> {
             }
             just_emitted = just_emitted.filter(|_| matches!(step, Step::Move { to: Location::Stack(_), .. }));
             if let Some(index) = just_emitted {
-                self.scratch.inst_items[index].end = self.out.body.len() as u32;
+                self.emitted.inst_items[index].end = self.out.body.len() as u32;
             }
         }
     }
@@ -300,7 +303,7 @@ impl Emitter<'_> {
     }
 
     fn jump_table(&mut self, block: Block, table: TableId) {
-        let (data, symbols) = (&self.code.blocks[block], self.target.symbols);
+        let (data, symbols) = (&self.code.blocks[block], self.options.symbols);
         let entries = self.compiled.func.tables[table].iter();
         let targets = entries.map(|&nth| self.label(self.layout.targets[data.edge(nth as usize)])).collect();
         let name = format!("{}.jump{}", symbols.name(self.out.sym), self.out.jump_tables.len());
@@ -323,7 +326,7 @@ impl Emitter<'_> {
             |name: &str| name.strip_prefix("runtime.").is_some_and(|rest| rest.starts_with(char::is_lowercase));
         match self.just_called.take() {
             None => {}
-            Some(CallTarget::Static(callee)) if is_private(self.target.symbols.name(callee)) => {}
+            Some(CallTarget::Static(callee)) if is_private(self.options.symbols.name(callee)) => {}
             Some(_) => self.op(Asm::XCHGL, &[x86::Reg::AX.into(), x86::Reg::AX.into()]),
         }
     }
@@ -360,7 +363,7 @@ impl Emitter<'_> {
         }
         let files = &mut self.scratch.files;
         let file = files.iter().find(|known| known.0 == pos.file).map(|known| known.1).unwrap_or_else(|| {
-            let file = self.target.symbols.file(self.target.names.text(pos.file));
+            let file = self.options.symbols.file(self.options.names.text(pos.file));
             // `//line` directives can name any number of files.
             files.truncate(31);
             files.push((pos.file, file));
@@ -382,12 +385,5 @@ impl Emitter<'_> {
                 Mem::at(x86::Reg::SP, start.wrapping_add(offset).wrapping_add(self.compiled.frame.size + self.pushed))
             }
         }
-    }
-}
-
-impl From<crate::reg::Reg> for Operand {
-    #[inline]
-    fn from(reg: crate::reg::Reg) -> Operand {
-        Operand::Reg(reg.machine())
     }
 }

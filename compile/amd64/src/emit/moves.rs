@@ -1,13 +1,14 @@
 //! Copies between registers and the frame, and the making of constants.
 
 use tuco_asm_amd64::{self as x86, Mem, Mnemonic as Asm, Operand};
+use tuco_backend::Reg;
+use tuco_backend::alloc::Location;
+use tuco_backend::mir::{Base, Constant, VReg};
 use tuco_obj::{Sym, Symbols};
 use tuco_ssa::Type;
 
 use super::Emitter;
-use crate::alloc::Location;
-use crate::mir::{Base, Constant, VReg};
-use crate::reg::Reg;
+use crate::reg::Amd64Reg;
 
 pub fn float_symbol(symbols: &Symbols, ty: Type, bits: u64) -> Sym {
     if ty == Type::F32 { symbols.float32(f32::from_bits(bits as u32)) } else { symbols.float64(f64::from_bits(bits)) }
@@ -125,33 +126,33 @@ impl Emitter<'_> {
         let slots = [from, to].map(|location| self.spill_slot(location).0);
         for offset in (0..ty.size() as i32).step_by(8) {
             let [from, to] = slots.map(|slot| Mem { offset: slot.offset + offset, ..slot });
-            self.op(Asm::MOVQ, &[from.into(), through.into()]);
-            self.op(Asm::MOVQ, &[through.into(), to.into()]);
+            self.op(Asm::MOVQ, &[from.into(), through.operand()]);
+            self.op(Asm::MOVQ, &[through.operand(), to.into()]);
         }
     }
 
     pub fn push(&mut self, reg: Reg) {
-        self.op(Asm::PUSHQ, &[reg.into()]);
+        self.op(Asm::PUSHQ, &[reg.operand()]);
         self.pushed += 8;
     }
 
     pub fn pop(&mut self, reg: Reg) {
-        self.op(Asm::POPQ, &[reg.into()]);
+        self.op(Asm::POPQ, &[reg.operand()]);
         self.pushed -= 8;
     }
 
     pub fn make(&mut self, ty: Type, constant: Constant, to: Reg, keep_flags: bool) {
         let (op, source) = match constant {
-            Constant::Bits(0) if to.is_float() => (Asm::XORPS, to.into()),
+            Constant::Bits(0) if to.is_float() => (Asm::XORPS, to.operand()),
             Constant::Bits(bits) if to.is_float() => {
-                (load_op(to, ty.size()), Mem::symbol(float_symbol(self.target.symbols, ty, bits), 0).into())
+                (load_op(to, ty.size()), Mem::symbol(float_symbol(self.options.symbols, ty, bits), 0).into())
             }
-            Constant::Bits(0) if !keep_flags => (Asm::XORL, to.into()),
+            Constant::Bits(0) if !keep_flags => (Asm::XORL, to.operand()),
             Constant::Bits(bits @ ..=0xffff_ffff) => (Asm::MOVL, Operand::Imm((bits as i32).into())),
             Constant::Bits(bits) => (Asm::MOVQ, Operand::Imm(bits as i64)),
             Constant::Address(Base::Sym(sym), offset) => (Asm::MOVL, Operand::Absolute(sym, offset)),
             Constant::Address(base, offset) => (Asm::LEAQ, self.base_address(base, offset).into()),
         };
-        self.op(op, &[source, to.into()]);
+        self.op(op, &[source, to.operand()]);
     }
 }

@@ -3,8 +3,9 @@
 use tuco_asm_amd64::{self as x86, Mnemonic as Asm, Operand};
 
 use super::Emitter;
+use crate::Kind;
 use crate::cc::Cc;
-use crate::mir::Kind;
+use crate::opcode::Opcode;
 
 /// How many instructions to look back over.
 const REACH: usize = 4;
@@ -39,8 +40,10 @@ impl Emitter<'_> {
             return self.op(op, args);
         }
         let reads_only_zero_flag = match self.code.insts[index + 1].kind {
-            Kind::Branch(cc) | Kind::Trap(cc, _) | Kind::Select { cc, .. } => matches!(cc, Cc::Eq | Cc::Ne),
-            kind => matches!(kind, Kind::Plain(Asm::SETEQ | Asm::SETNE)),
+            Kind::Branch(cc) | Kind::Trap(cc, _) | Kind::Own(Opcode::Select { cc, .. }) => {
+                matches!(cc, Cc::Eq | Cc::Ne)
+            }
+            kind => matches!(kind, Kind::Own(Opcode::Plain(Asm::SETEQ | Asm::SETNE))),
         };
         self.compare(op, args[0], args[1], reads_only_zero_flag);
     }

@@ -1,15 +1,17 @@
 //! Rare paths, which are gathered after the body: panics, write barriers and division by -1.
 
 use tuco_asm_amd64::{self as x86, Label, Loc, Mem, Mnemonic as Asm, Operand};
+use tuco_backend::mir::Props;
+use tuco_backend::{Reg, RegSet};
 use tuco_obj::Sym;
 use tuco_platform::frame::PCDATA_PANIC_BOUNDS;
 use tuco_ssa::{Bounds, Type};
 
 use super::Emitter;
 use super::inst::{memory, register};
+use crate::Kind;
 use crate::cc::Cc;
-use crate::mir::{Kind, Props};
-use crate::reg::{Reg, RegSet};
+use crate::reg::{Amd64Reg, FLOAT, INTEGER};
 
 /// How far back to look for an equal panic to share.
 const SHARING_REACH: usize = 8;
@@ -80,7 +82,7 @@ impl Emitter<'_> {
     }
 
     pub fn barrier(&mut self, inst: usize) {
-        let (back, enabled) = (self.out.new_label(), self.target.symbols.data("runtime.writeBarrier"));
+        let (back, enabled) = (self.out.new_label(), self.options.symbols.data("runtime.writeBarrier"));
         self.allow_preemption(false);
         self.op(Asm::CMPL, &[Mem::symbol(enabled, 0).into(), 0.into()]);
         self.branch_to_stub(Cc::Ne, Task::Barrier { inst, preserved: self.preserved, back });
@@ -111,14 +113,14 @@ impl Emitter<'_> {
             Task::Bounds { kind, signed, x, y } => self.panic_bounds(kind, signed, x, y),
             Task::Trap(panic) => self.op(Asm::CALL, &[panic.into()]),
             Task::Negate { op, back } => {
-                self.op(op, &[Reg::AX.into()]);
-                self.op(Asm::XORL, &[Reg::DX.into(), Reg::DX.into()]);
+                self.op(op, &[Reg::AX.operand()]);
+                self.op(Asm::XORL, &[Reg::DX.operand(), Reg::DX.operand()]);
                 self.op(Asm::JMP, &[back.into()]);
             }
             Task::Barrier { inst, preserved, back } => {
                 match self.code.insts[inst].kind {
                     Kind::BulkBarrier(descriptor) => self.bulk_barrier(inst, descriptor, preserved),
-                    _ => self.record_pointers(inst, preserved & RegSet::FLOAT),
+                    _ => self.record_pointers(inst, preserved & FLOAT),
                 }
                 self.op(Asm::JMP, &[back.into()]);
             }
@@ -126,7 +128,7 @@ impl Emitter<'_> {
     }
 
     fn call_runtime(&mut self, name: &str) {
-        self.op(Asm::CALL, &[self.target.symbols.func(name).into()]);
+        self.op(Asm::CALL, &[self.options.symbols.func(name).into()]);
     }
 
     /// Nothing is live any more, so an operand that the table cannot describe may be put in any other register.
@@ -134,7 +136,7 @@ impl Emitter<'_> {
         let mut describable = |operand, other: Operand| match operand {
             Operand::Reg(_) | Operand::Imm(0..=MAX_BOUNDS_CONSTANT) => operand,
             _ => {
-                let spare = if other == Reg::AX.into() { Reg::CX } else { Reg::AX }.into();
+                let spare = if other == Reg::AX.operand() { Reg::CX } else { Reg::AX }.operand();
                 self.op(if matches!(operand, Operand::Imm(0..)) { Asm::MOVL } else { Asm::MOVQ }, &[operand, spare]);
                 spare
             }
@@ -153,19 +155,19 @@ impl Emitter<'_> {
 
     /// Saves registers below the frame, and leaves `room` bytes for a callee's arguments.
     fn save(&mut self, regs: RegSet, room: i32) {
-        (regs & RegSet::INTEGER).iter().for_each(|reg| self.push(reg));
-        self.adjust_sp(room + 16 * (regs & RegSet::FLOAT).len() as i32);
-        for (offset, reg) in (room..).step_by(16).zip((regs & RegSet::FLOAT).iter()) {
-            self.op(Asm::MOVUPS, &[reg.into(), Mem::at(x86::Reg::SP, offset).into()]);
+        (regs & INTEGER).iter().for_each(|reg| self.push(reg));
+        self.adjust_sp(room + 16 * (regs & FLOAT).len() as i32);
+        for (offset, reg) in (room..).step_by(16).zip((regs & FLOAT).iter()) {
+            self.op(Asm::MOVUPS, &[reg.operand(), Mem::at(x86::Reg::SP, offset).into()]);
         }
     }
 
     fn restore(&mut self, regs: RegSet, room: i32) {
-        for (offset, reg) in (room..).step_by(16).zip((regs & RegSet::FLOAT).iter()) {
-            self.op(Asm::MOVUPS, &[Mem::at(x86::Reg::SP, offset).into(), reg.into()]);
+        for (offset, reg) in (room..).step_by(16).zip((regs & FLOAT).iter()) {
+            self.op(Asm::MOVUPS, &[Mem::at(x86::Reg::SP, offset).into(), reg.operand()]);
         }
-        self.adjust_sp(-room - 16 * (regs & RegSet::FLOAT).len() as i32);
-        let mut integers = regs & RegSet::INTEGER;
+        self.adjust_sp(-room - 16 * (regs & FLOAT).len() as i32);
+        let mut integers = regs & INTEGER;
         while let Some(reg) = integers.iter().last() {
             self.pop(reg);
             integers -= reg;
@@ -189,7 +191,7 @@ impl Emitter<'_> {
         if let Kind::Barrier { new } = self.code.insts[inst].kind
             && self.code.insts[inst].props.contains(Props::CHECKS_NIL)
         {
-            self.op(Asm::TESTB, &[Reg::AX.into(), pointers[usize::from(new)]]);
+            self.op(Asm::TESTB, &[Reg::AX.operand(), pointers[usize::from(new)]]);
         }
         self.save(floats, 0);
         self.call_runtime(WRITE_BARRIERS[pointers.len() - 1]);
@@ -211,13 +213,13 @@ impl Emitter<'_> {
             let in_use = [memory(from).base, memory(from).index];
             let spare = [Reg::BX, Reg::AX, Reg::DX].into_iter().find(|reg| !in_use.contains(&reg.machine()));
             let spare = spare.expect("an address has two registers at most");
-            self.op(Asm::LEAQ, &[to, spare.into()]);
-            self.op(Asm::LEAQ, &[from, Reg::CX.into()]);
+            self.op(Asm::LEAQ, &[to, spare.operand()]);
+            self.op(Asm::LEAQ, &[from, Reg::CX.operand()]);
             self.copy(Type::Ptr, spare, Reg::BX);
         } else {
-            self.op(Asm::LEAQ, &[args[0], Reg::BX.into()]);
+            self.op(Asm::LEAQ, &[args[0], Reg::BX.operand()]);
         }
-        self.op(Asm::MOVL, &[Operand::Absolute(descriptor, 0), Reg::AX.into()]);
+        self.op(Asm::MOVL, &[Operand::Absolute(descriptor, 0), Reg::AX.operand()]);
         self.call_runtime(if args.len() == 2 { "runtime.wbMove" } else { "runtime.wbZero" });
         self.restore(preserved, ARGUMENT_HOMES);
     }

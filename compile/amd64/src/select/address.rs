@@ -1,11 +1,13 @@
 //! Matches address arithmetic to addressing modes, and loads to memory operands.
 
+use tuco_backend::Reg;
+use tuco_backend::mir::{Address, Base};
 use tuco_ssa::{Op, Type, Value};
 
 use super::Selector;
 use super::build::{Part, Var, read_any};
 use super::facts::add_offset;
-use crate::mir::{Address, Base};
+use crate::reg::Amd64Reg;
 
 /// An address together with the values in it.
 #[derive(Clone, Copy)]
@@ -136,7 +138,7 @@ impl Selector<'_> {
     pub fn register_or_memory(&self, value: Value) -> Part {
         let ty = self.func[value].ty;
         match self.func.as_const(value) {
-            Some(0) if ty.is_float() => Part::Reserved(crate::reg::Reg::ZERO),
+            Some(0) if ty.is_float() => Part::Reserved(Reg::ZERO),
             Some(bits) if ty.is_float() => {
                 Part::Mem(Place::at(Base::Sym(crate::emit::float_symbol(self.symbols, ty, bits as u64)), 0))
             }

@@ -2,13 +2,15 @@
 
 use smallvec::SmallVec;
 use tuco_asm_amd64::Mnemonic as Asm;
+use tuco_backend::Reg;
+use tuco_backend::mir::{Arg, Operand, Props, Role, VReg};
 use tuco_obj::Sym;
 use tuco_ssa::{Type, Value};
 
 use super::Selector;
 use super::address::Place;
-use crate::mir::{Arg, Inst, Kind, Operand, Props, Role, VReg};
-use crate::reg::Reg;
+use crate::opcode::Opcode;
+use crate::{Inst, Kind};
 
 /// An SSA value, or a register that the selector made up.
 #[derive(Clone, Copy)]
@@ -83,11 +85,11 @@ pub fn either(ty: Type, narrow: Asm, wide: Asm) -> Asm {
 
 impl Selector<'_> {
     pub fn emit(&mut self, op: Asm, parts: &[Part]) {
-        self.emit_kind(Kind::Plain(op), Props::empty(), parts);
+        self.emit_kind(Opcode::Plain(op), Props::empty(), parts);
     }
 
     pub fn emit_with(&mut self, op: Asm, props: Props, parts: &[Part]) {
-        self.emit_kind(Kind::Plain(op), props, parts);
+        self.emit_kind(Opcode::Plain(op), props, parts);
     }
 
     /// Emits an instruction that leaves the flags alone.
@@ -95,7 +97,12 @@ impl Selector<'_> {
         self.emit_with(op, Props::KEEPS_FLAGS, parts);
     }
 
-    pub fn emit_kind(&mut self, kind: Kind, props: Props, parts: &[Part]) {
+    #[inline]
+    pub fn emit_kind(&mut self, kind: impl Into<Kind>, props: Props, parts: &[Part]) {
+        self.push_inst(kind.into(), props, parts);
+    }
+
+    fn push_inst(&mut self, kind: Kind, props: Props, parts: &[Part]) {
         let mut operands = SmallVec::<[Operand; 16]>::new();
         let mut add = |selector: &mut Self, role, var, fixed| {
             let vreg = match var {

@@ -1,12 +1,15 @@
 //! Comparisons, which are made again beside each instruction that reads their flags.
 
 use tuco_asm_amd64::Mnemonic as Asm;
+use tuco_backend::Reg;
+use tuco_backend::mir::{Base, Constant, Props};
 use tuco_ssa::{Cond, Op, Type, Value};
 
 use super::Selector;
 use super::build::*;
 use crate::cc::Cc;
-use crate::mir::{Base, Constant, Kind, Props};
+use crate::opcode::Opcode;
+use crate::reg::Amd64Reg;
 
 const COMPARE: [Asm; 4] = [Asm::CMPB, Asm::CMPW, Asm::CMPL, Asm::CMPQ];
 const TEST: [Asm; 4] = [Asm::TESTB, Asm::TESTW, Asm::TESTL, Asm::TESTQ];
@@ -116,7 +119,7 @@ impl Selector<'_> {
             Cond::Lt | Cond::LtU => ((y, x), Cc::Above),
             Cond::Le | Cond::LeU => ((y, x), Cc::AboveEq),
         };
-        let right = if self.func.as_const(y) == Some(0) { Part::Reserved(crate::reg::Reg::ZERO) } else { read(y) };
+        let right = if self.func.as_const(y) == Some(0) { Part::Reserved(Reg::ZERO) } else { read(y) };
         self.emit(either(self.func[x].ty, Asm::UCOMISS, Asm::UCOMISD), &[self.register_or_memory(x), right]);
         cc
     }
@@ -157,7 +160,7 @@ impl Selector<'_> {
     }
 
     pub fn conditional_move(&mut self, cc: Cc, if_true: Var, if_false: Var, value: Value) {
-        let kind = Kind::Select { cc, wide: self.func[value].ty.size() == 8 };
+        let kind = Opcode::Select { cc, wide: self.func[value].ty.size() == 8 };
         let props = Props::FLAGS_LIVE | Props::KEEPS_FLAGS | Props::COMMUTES;
         self.emit_kind(kind, props, &[read_any(if_true), modify(if_false, value)]);
     }

@@ -2,6 +2,8 @@
 
 use smallvec::SmallVec;
 use tuco_asm_amd64::Mnemonic as Asm;
+use tuco_backend::Reg;
+use tuco_backend::mir::{Arg, Base, Props, VReg};
 use tuco_base::Pos;
 use tuco_obj::Sym;
 use tuco_ssa::{Bounds, CallId, CallTarget, Op, Type, Value};
@@ -10,8 +12,8 @@ use super::Selector;
 use super::address::Place;
 use super::build::*;
 use crate::cc::Cc;
-use crate::mir::{Arg, Base, Inst, Kind, Props, VReg};
-use crate::reg::{Arguments, Reg};
+use crate::reg::Amd64Reg;
+use crate::{Arguments, Inst, Kind};
 
 /// The runtime takes a fault below this address for a nil dereference.
 const NIL_PAGE: i64 = 4096;

@@ -1,10 +1,11 @@
 //! What the selector knows about each value: who uses it, what may be folded, and which need no instruction.
 
+use tuco_backend::mir::{Base, Block, Constant, Loop, VReg, VRegData};
 use tuco_base::IdVec;
 use tuco_ssa::{Func, Op, Type, Value};
 
 use super::Selector;
-use crate::mir::{Base, Block, Code, Constant, Loop, VReg, VRegData};
+use crate::Code;
 
 #[derive(Clone, Copy, Default)]
 pub struct Facts {

@@ -1,11 +1,12 @@
 //! Floating-point arithmetic and conversions.
 
 use tuco_asm_amd64::Mnemonic as Asm;
+use tuco_backend::mir::Props;
 use tuco_ssa::{Op, Rounding, Type, Value};
 
 use super::Selector;
 use super::build::*;
-use crate::mir::{Kind, Props};
+use crate::opcode::Opcode;
 
 impl Selector<'_> {
     pub fn float_binary(&mut self, value: Value) {
@@ -34,7 +35,7 @@ impl Selector<'_> {
             Op::IntToFloat => {
                 let op =
                     either(to, either(from, Asm::CVTSL2SS, Asm::CVTSQ2SS), either(from, Asm::CVTSL2SD, Asm::CVTSQ2SD));
-                self.emit_kind(Kind::Cleared(op), Props::KEEPS_FLAGS, &parts);
+                self.emit_kind(Opcode::Cleared(op), Props::KEEPS_FLAGS, &parts);
             }
             Op::FloatToInt => {
                 let op = either(
@@ -46,7 +47,7 @@ impl Selector<'_> {
             }
             Op::FloatToFloat if from == to => self.copy(value, x),
             Op::FloatToFloat => {
-                self.emit_kind(Kind::Cleared(either(to, Asm::CVTSD2SS, Asm::CVTSS2SD)), Props::KEEPS_FLAGS, &parts);
+                self.emit_kind(Opcode::Cleared(either(to, Asm::CVTSD2SS, Asm::CVTSS2SD)), Props::KEEPS_FLAGS, &parts);
             }
             _ if to.is_float() && matches!(parts[0], Part::Mem(_)) => {
                 self.emit_move(either(to, Asm::MOVSS, Asm::MOVSD), &parts)
@@ -61,7 +62,7 @@ impl Selector<'_> {
         match self.func[value].op {
             Op::Sqrt => {
                 self.emit_kind(
-                    Kind::Cleared(either(ty, Asm::SQRTSS, Asm::SQRTSD)),
+                    Opcode::Cleared(either(ty, Asm::SQRTSS, Asm::SQRTSD)),
                     Props::KEEPS_FLAGS,
                     &[operand, write(value)],
                 );
@@ -74,7 +75,7 @@ impl Selector<'_> {
                     Rounding::TowardZero => 3,
                 };
                 let op = either(ty, Asm::ROUNDSS, Asm::ROUNDSD);
-                self.emit_kind(Kind::Cleared(op), Props::KEEPS_FLAGS, &[Part::Imm(mode), operand, write(value)]);
+                self.emit_kind(Opcode::Cleared(op), Props::KEEPS_FLAGS, &[Part::Imm(mode), operand, write(value)]);
             }
             _ => {
                 let op = either(ty, Asm::VFMADD231SS, Asm::VFMADD231SD);

@@ -1,15 +1,18 @@
 //! Integer arithmetic. Narrow types use 32-bit instructions wherever the extra bits do no harm.
 
 use tuco_asm_amd64::Mnemonic as Asm;
+use tuco_backend::Reg;
+use tuco_backend::mir::{Base, Props, Role, VReg};
 use tuco_ssa::{Op, Type, Value};
 
 use super::Selector;
 use super::address::Place;
 use super::build::*;
 use super::facts::add_offset;
+use crate::Kind;
 use crate::cc::Cc;
-use crate::mir::{Base, Kind, Props, Role, VReg};
-use crate::reg::Reg;
+use crate::opcode::Opcode;
+use crate::reg::Amd64Reg;
 
 /// The 8-, 16-, 32- and 64-bit forms of the operations that can update memory.
 pub fn update_forms(op: Op) -> Option<[Asm; 4]> {
@@ -58,7 +61,7 @@ impl Selector<'_> {
         }
         match self.immediate(y).map_or_else(|| self.register_or_word(y), Part::Imm) {
             memory @ Part::Mem(_) => self.two_address(either(ty, Asm::ADDL, Asm::ADDQ), false, x, memory, value),
-            y => self.emit_kind(Kind::Add { wide: ty.size() == 8 }, Props::empty(), &[y, read_any(x), write(value)]),
+            y => self.emit_kind(Opcode::Add { wide: ty.size() == 8 }, Props::empty(), &[y, read_any(x), write(value)]),
         }
     }
 
@@ -118,7 +121,7 @@ impl Selector<'_> {
         match self.immediate(y).filter(|&constant| constant != i32::MIN.into()) {
             Some(constant) => {
                 let parts = [Part::Imm(-constant), read(x), write(value)];
-                self.emit_kind(Kind::Add { wide: ty.size() == 8 }, Props::empty(), &parts);
+                self.emit_kind(Opcode::Add { wide: ty.size() == 8 }, Props::empty(), &parts);
             }
             None => self.two_address(either(ty, Asm::SUBL, Asm::SUBQ), false, x, self.register_or_word(y), value),
         }
@@ -170,7 +173,7 @@ impl Selector<'_> {
         if signed {
             let parts =
                 [read(y), reads_in(Reg::AX, x), writes_in(Reg::AX, quotient), writes_early_in(Reg::DX, remainder)];
-            self.emit_kind(Kind::Divide { wide: ty.size() == 8 }, Props::empty(), &parts);
+            self.emit_kind(Opcode::Divide { wide: ty.size() == 8 }, Props::empty(), &parts);
         } else {
             let high = reads_in(Reg::DX, self.literal(ty, 0));
             let parts =
@@ -274,7 +277,7 @@ impl Selector<'_> {
             return match count & i64::from(ty.bits() - 1) {
                 1 if op == Op::Shl => {
                     self.emit_kind(
-                        Kind::Add { wide: ty.size() == 8 },
+                        Opcode::Add { wide: ty.size() == 8 },
                         Props::empty(),
                         &[read(x), read(x), write(value)],
                     );
@@ -320,7 +323,11 @@ impl Selector<'_> {
             (_, false) => {
                 let (highest, if_zero) = (self.temp(Type::I32), self.literal(Type::I32, -1));
                 self.emit(either(ty, Asm::BSRL, Asm::BSRQ), &[operand, modify(if_zero, highest)]);
-                self.emit_kind(Kind::Add { wide: false }, Props::empty(), &[Part::Imm(1), read(highest), write(value)]);
+                self.emit_kind(
+                    Opcode::Add { wide: false },
+                    Props::empty(),
+                    &[Part::Imm(1), read(highest), write(value)],
+                );
             }
         }
     }

@@ -2,6 +2,8 @@
 
 use smallvec::SmallVec;
 use tuco_asm_amd64::Mnemonic as Asm;
+use tuco_backend::Reg;
+use tuco_backend::mir::{Address, Arg, Props, Role};
 use tuco_ssa::{Op, ShapeId, Type, Value};
 
 use super::Selector;
@@ -9,12 +11,12 @@ use super::build::*;
 use super::integer::{ZERO_EXTEND, update_forms};
 use crate::cc::Cc;
 use crate::emit::{BlockPlan, float_move};
-use crate::mir::{Address, Arg, Inst, Kind, Props, Role};
-use crate::reg::Reg;
+use crate::opcode::Opcode;
+use crate::reg::Amd64Reg;
+use crate::{Inst, Kind};
 
 const MOVE: [Asm; 4] = [Asm::MOVB, Asm::MOVW, Asm::MOVL, Asm::MOVQ];
 const STORE: Props = Props::EFFECT.union(Props::KEEPS_FLAGS);
-const ATOMIC: Props = Props::EFFECT.union(Props::LOCKED);
 
 impl Selector<'_> {
     pub fn load(&mut self, value: Value, offset: i32) {
@@ -65,7 +67,8 @@ impl Selector<'_> {
             let both = Address { offset: ours.offset.min(theirs.offset), ..ours };
             self.code.args[this.args].copy_from_slice(&[Arg::Reserved(Reg::ZERO), Arg::Mem(both)]);
             self.code.insts.pop();
-            *self.code.insts.last_mut().expect("the next store") = Inst { kind: Kind::Plain(Asm::MOVUPS), ..this };
+            *self.code.insts.last_mut().expect("the next store") =
+                Inst { kind: Opcode::Plain(Asm::MOVUPS).into(), ..this };
         }
     }
 
@@ -133,15 +136,11 @@ impl Selector<'_> {
             }
             Op::AtomicAdd if used => {
                 let op = sized(ty, [Asm::XADDB, Asm::XADDW, Asm::XADDL, Asm::XADDQ]);
-                self.emit_with(op, ATOMIC, &[modify(args[1], old), place]);
+                self.emit_locked(op, &[modify(args[1], old), place]);
             }
             Op::AtomicCompareSwap => {
                 let op = sized(ty, [Asm::CMPXCHGB, Asm::CMPXCHGW, Asm::CMPXCHGL, Asm::CMPXCHGQ]);
-                self.emit_with(
-                    op,
-                    ATOMIC,
-                    &[read(args[2]), place, reads_in(Reg::AX, args[1]), writes_in(Reg::AX, old)],
-                );
+                self.emit_locked(op, &[read(args[2]), place, reads_in(Reg::AX, args[1]), writes_in(Reg::AX, old)]);
                 if used {
                     self.set(Cc::Eq, value.into());
                 }
@@ -149,13 +148,17 @@ impl Selector<'_> {
             _ => {
                 let op = sized(ty, update_forms(op).or(update_forms(Op::Add)).expect("Add updates memory"));
                 if !used {
-                    return self.emit_with(op, ATOMIC, &[operand, place]);
+                    return self.emit_locked(op, &[operand, place]);
                 }
                 assert!(ty.size() >= 4, "a narrow atomic update gives no value");
                 let parts = [operand, place, self.scratch(ty, None), writes_early_in(Reg::AX, old)];
-                self.emit_kind(Kind::AtomicUpdate { op, wide: ty.size() == 8 }, Props::EFFECT, &parts);
+                self.emit_kind(Opcode::AtomicUpdate { op, wide: ty.size() == 8 }, Props::EFFECT, &parts);
             }
         }
+    }
+
+    fn emit_locked(&mut self, op: Asm, parts: &[Part]) {
+        self.emit_kind(Opcode::Locked(op), Props::EFFECT, parts);
     }
 
     pub fn barrier(&mut self, (new, addresses): (&[Value], &[Value])) {

@@ -16,6 +16,8 @@ mod memory;
 mod vector;
 mod wide;
 
+use tuco_backend::Options;
+use tuco_backend::mir::{Block, Phi, VReg};
 use tuco_base::{IdVec, Pos};
 use tuco_obj::Symbols;
 use tuco_ssa::{Func, Op, Value};
@@ -23,8 +25,7 @@ use tuco_ssa::{Func, Op, Value};
 use self::facts::Facts;
 pub use self::vector::vector_unit;
 use self::wide::PendingCarry;
-use crate::Target;
-use crate::mir::{Block, Code, Kind, Phi, VReg};
+use crate::{Code, Kind};
 
 #[derive(Default)]
 pub struct Scratch {
@@ -41,13 +42,13 @@ impl Scratch {
     }
 }
 
-pub fn run(func: &Func, target: &Target, code: &mut Code, scratch: &mut Scratch) {
+pub fn run(func: &Func, options: &Options, code: &mut Code, scratch: &mut Scratch) {
     facts::gather(func, code, &mut scratch.facts);
     let mut selector = Selector {
         func,
         code,
-        symbols: target.symbols,
-        level: target.amd64_level,
+        symbols: options.symbols,
+        level: options.cpu_level,
         facts: &mut scratch.facts,
         carries: &mut scratch.carries,
         here: Facts::default(),

@@ -1,12 +1,14 @@
 //! Arithmetic with two results: full products, long division, and additions that pass on a carry.
 
 use tuco_asm_amd64::Mnemonic as Asm;
+use tuco_backend::Reg;
+use tuco_backend::mir::{Props, VReg};
 use tuco_ssa::{Op, Type, Value};
 
 use super::Selector;
 use super::build::*;
-use crate::mir::{Kind, Props, VReg};
-use crate::reg::Reg;
+use crate::Kind;
+use crate::reg::Amd64Reg;
 
 /// An instruction that puts a carry back in the flags, selected before the addition that makes the carry.
 pub struct PendingCarry {

@@ -1,7 +1,8 @@
 //! Small functions whose frames, spills and stack maps are known.
 
-use tuco_amd64::{Backend, FrameTooLarge, Target};
+use tuco_amd64::Amd64;
 use tuco_asm_amd64::{Function, Instruction, Loc, Mnemonic, Operand};
+use tuco_backend::{Backend, FrameTooLarge, Options};
 use tuco_base::{Name, Names, Pos};
 use tuco_obj::{Abi, Symbols};
 use tuco_platform::frame::{FUNCDATA_ARGS_POINTER_MAPS, FUNCDATA_LOCALS_POINTER_MAPS, FUNCDATA_STACK_OBJECTS};
@@ -11,7 +12,7 @@ use tuco_ssa::*;
 struct Case {
     builder: Builder,
     symbols: Symbols,
-    backend: Backend,
+    backend: Backend<Amd64>,
 }
 
 impl Case {
@@ -50,8 +51,8 @@ impl Case {
         self.builder.finish();
         let (symbols, names) = (&self.symbols, &Names::default());
         let mut out = Function::new(symbols.func("f"), Loc::new(symbols.file("f.go"), 1));
-        let target = Target { symbols, names, amd64_level: 1, check: true, optimize: true };
-        self.backend.compile(&self.builder.func, &target, &mut out).map(|()| out)
+        let options = Options { symbols, names, cpu_level: 1, check: true, optimize: true };
+        self.backend.compile(&self.builder.func, &options, &mut out).map(|()| out)
     }
 
     fn funcdata(&self, function: &Function, index: usize) -> Option<&[u8]> {

@@ -9,8 +9,9 @@ mod machine;
 
 use std::ops::Range;
 
-use tuco_amd64::{Backend, Target};
+use tuco_amd64::Amd64;
 use tuco_asm_amd64::{Function, Loc};
+use tuco_backend::{Backend, Options};
 use tuco_base::Names;
 use tuco_obj::Symbols;
 use tuco_ssa::Func;
@@ -18,9 +19,9 @@ use tuco_ssa::Func;
 use crate::generate::Random;
 use crate::machine::{ARENA_SIZE, Program};
 
-fn compile(backend: &mut Backend, func: &Func, name: &str, target: &Target) -> Function {
-    let mut out = Function::new(target.symbols.func(name), Loc::new(target.symbols.file("random.go"), 1));
-    backend.compile(func, target, &mut out).unwrap();
+fn compile(backend: &mut Backend<Amd64>, func: &Func, name: &str, options: &Options) -> Function {
+    let mut out = Function::new(options.symbols.func(name), Loc::new(options.symbols.file("random.go"), 1));
+    backend.compile(func, options, &mut out).unwrap();
     out
 }
 
@@ -40,20 +41,20 @@ fn check_batch(seeds: Range<u64>, statements: u64) {
     let mut cases = Vec::new();
     for seed in seeds {
         let mut random = Random(seed);
-        let amd64_level = if seed % 2 == 0 { 1 } else { host_level() };
-        let target =
-            Target { symbols: &symbols, names: &names, amd64_level, check: statements < 1000, optimize: seed % 7 != 0 };
+        let cpu_level = if seed % 2 == 0 { 1 } else { host_level() };
+        let options =
+            Options { symbols: &symbols, names: &names, cpu_level, check: statements < 1000, optimize: seed % 7 != 0 };
         let arena = program.next_arena();
-        let func = generate::function(&mut random, &symbols, arena, statements, amd64_level);
+        let func = generate::function(&mut random, &symbols, arena, statements, cpu_level);
         tuco_ssa::verify(&func).unwrap();
         let memory: Vec<u8> = (0..ARENA_SIZE).map(|_| random.below(256) as u8).collect();
-        program.add_case(compile(&mut backend, &func, &format!("seed{seed}"), &target), &memory);
+        program.add_case(compile(&mut backend, &func, &format!("seed{seed}"), &options), &memory);
         let expected = interpret::run(&func, arena.address, memory);
-        cases.push((seed, target, func, expected));
+        cases.push((seed, options, func, expected));
     }
-    for ((seed, target, func, expected), actual) in cases.into_iter().zip(program.run().chunks(ARENA_SIZE)) {
+    for ((seed, options, func, expected), actual) in cases.into_iter().zip(program.run().chunks(ARENA_SIZE)) {
         if let Some(offset) = expected.iter().zip(actual).position(|(a, b)| a != b) {
-            compile(&mut backend, &func, "failing", &target);
+            compile(&mut backend, &func, "failing", &options);
             panic!(
                 "{}\n{}\nseed {seed} differs at byte {offset}",
                 func.display(&symbols),

@@ -1,27 +1,22 @@
 //! What the registers hold at one point.
 
+use crate::Machine;
 use crate::mir::VReg;
 use crate::reg::{Reg, RegSet};
 
-#[derive(Clone, Copy)]
-pub struct State {
+#[derive(Clone, Copy, Default)]
+pub struct State<M: Machine> {
     /// Meaningful only for the registers in `used`. A value may be in several.
-    holders: [VReg; Reg::COUNT],
+    holders: M::Holders,
     pub used: RegSet,
     /// The registers whose value may be missing from its spill slot.
     pub dirty: RegSet,
 }
 
-impl Default for State {
-    fn default() -> Self {
-        Self { holders: [VReg::new(0); Reg::COUNT], used: RegSet::EMPTY, dirty: RegSet::EMPTY }
-    }
-}
-
-impl State {
+impl<M: Machine> State<M> {
     #[inline]
     pub fn holder(&self, reg: Reg) -> VReg {
-        self.holders[reg.index()]
+        self.holders[reg]
     }
 
     #[inline]
@@ -41,7 +36,7 @@ impl State {
 
     #[inline]
     pub fn assign(&mut self, reg: Reg, vreg: VReg, dirty: bool) {
-        self.holders[reg.index()] = vreg;
+        self.holders[reg] = vreg;
         self.used |= reg;
         self.dirty = if dirty { self.dirty | reg } else { self.dirty - reg };
     }

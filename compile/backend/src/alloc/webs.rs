@@ -3,6 +3,7 @@
 
 use tuco_base::IdVec;
 
+use crate::Machine;
 use crate::live::{Liveness, Span, merge_into, overlap};
 use crate::mir::{Code, Edge, VReg};
 
@@ -28,7 +29,7 @@ fn find(web: &mut IdVec<VReg, VReg>, mut vreg: VReg) -> VReg {
 impl Webs {
     pub fn build(
         &mut self,
-        code: &Code,
+        code: &Code<impl Machine>,
         live: &Liveness,
         stays_alone: impl Fn(VReg) -> bool,
         web: &mut IdVec<VReg, VReg>,

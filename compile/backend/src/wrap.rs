@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use tuco_ssa::{Func, FuncFlags};
 
+use crate::Machine;
 use crate::alloc::{Allocation, Location, Step};
 use crate::frame::{Frame, Position};
 use crate::live::{Liveness, Span};
@@ -49,12 +50,18 @@ impl Wrapping {
         !self.is_late() || !self.frameless.contains(block)
     }
 
-    pub fn ends_with_frame(self, block: Block, allocation: &Allocation) -> bool {
+    pub fn ends_with_frame(self, block: Block, allocation: &Allocation<impl Machine>) -> bool {
         self.starts_with_frame(block) || allocation.steps[allocation.blocks[block].start] == Step::EnterFrame
     }
 }
 
-pub fn run(func: &Func, code: &mut Code, live: &Liveness, frame: &Frame, allocation: &mut Allocation) -> Wrapping {
+pub fn run<M: Machine>(
+    func: &Func,
+    code: &mut Code<M>,
+    live: &Liveness,
+    frame: &Frame,
+    allocation: &mut Allocation<M>,
+) -> Wrapping {
     let is_eligible = (2..=MAX_BLOCKS).contains(&code.blocks.len())
         && live.calls.first().is_some_and(|&call| call >= code.blocks[Block::new(0)].insts.end)
         && !func.flags.intersects(FuncFlags::NOSPLIT | FuncFlags::SYSTEMSTACK | FuncFlags::ABI0)
@@ -94,7 +101,7 @@ fn blocks_of(live: &Liveness, span: &Span) -> impl Iterator<Item = Block> + use<
 }
 
 /// The blocks where a local slot is live, or where a pointer to one may be.
-fn needing_slots(func: &Func, code: &Code, live: &Liveness, frame: &Frame) -> Blocks {
+fn needing_slots(func: &Func, code: &Code<impl Machine>, live: &Liveness, frame: &Frame) -> Blocks {
     let (mut framed, mut reached) = (Blocks::default(), Blocks::default());
     for slot in func.slots.ids().filter(|&slot| frame.slot_rooms[slot].is_some() && is_local(frame.slot(slot))) {
         let set = if live.escapes[slot] { &mut reached } else { &mut framed };
@@ -112,7 +119,13 @@ fn needing_slots(func: &Func, code: &Code, live: &Liveness, frame: &Frame) -> Bl
 }
 
 /// Adds the blocks that call, pass arguments or touch a spill slot, and those that a spilled value passes through.
-fn add_needing_spills(code: &Code, live: &Liveness, frame: &Frame, allocation: &Allocation, framed: &mut Blocks) {
+fn add_needing_spills<M: Machine>(
+    code: &Code<M>,
+    live: &Liveness,
+    frame: &Frame,
+    allocation: &Allocation<M>,
+    framed: &mut Blocks,
+) {
     let spills_locally =
         |vreg| frame.web_rooms[allocation.web[vreg]].is_some_and(|room| is_local(frame.rooms[room].position));
     for (vreg, data) in code.vregs.iter() {
@@ -142,7 +155,7 @@ fn add_needing_spills(code: &Code, live: &Liveness, frame: &Frame, allocation: &
 }
 
 /// Adds the blocks that mostly come from framed ones or only lead to them, to have fewer changes between the two.
-fn smooth(code: &Code, framed: &mut Blocks) {
+fn smooth(code: &Code<impl Machine>, framed: &mut Blocks) {
     let mut from_framed = [0.0; MAX_BLOCKS];
     for (block, data) in code.blocks.iter() {
         let entered = code.loop_headed_by(block).map_or(data.frequency, |_| data.frequency / crate::order::TRIPS);
@@ -160,7 +173,7 @@ fn smooth(code: &Code, framed: &mut Blocks) {
     }
 }
 
-fn add_steps(code: &Code, framed: Blocks, allocation: &mut Allocation) -> Wrapping {
+fn add_steps<M: Machine>(code: &Code<M>, framed: Blocks, allocation: &mut Allocation<M>) -> Wrapping {
     let surround = |steps: &mut Vec<Step>, range: &mut Range<usize>, before: Option<Step>, after: Option<Step>| {
         let start = steps.len();
         steps.extend(before);

@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::Allocator;
+use crate::Machine;
 use crate::live::{Use, Wish};
 use crate::mir::{Block, Point, VReg};
 use crate::reg::{Reg, RegSet};
@@ -15,9 +16,9 @@ const HINT_REACH: usize = 6;
 /// How many blocks to search for a value's next use.
 const SEARCH_REACH: usize = 24;
 
-impl Allocator<'_> {
+impl<M: Machine> Allocator<'_, M> {
     pub fn class(&self, vreg: VReg) -> RegSet {
-        RegSet::of(self.code.vregs[vreg].ty)
+        M::class_for(self.code.vregs[vreg].ty)
     }
 
     pub fn is_phi_of(&self, vreg: VReg, start: Point) -> bool {

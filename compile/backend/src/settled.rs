@@ -6,6 +6,7 @@
 use tuco_base::{IdVec, List, ListPool};
 use tuco_ssa::{Func, Slot};
 
+use crate::Machine;
 use crate::live::{Liveness, Span};
 use crate::mir::{Arg, Base, Code, Inst, Kind, Point, Props, read_point, write_point};
 
@@ -23,7 +24,7 @@ impl Settled {
         &self.pool[self.lists[slot]]
     }
 
-    pub fn compute(&mut self, func: &Func, code: &Code, live: &Liveness) {
+    pub fn compute(&mut self, func: &Func, code: &Code<impl Machine>, live: &Liveness) {
         self.pool.clear();
         self.lists.clear();
         self.find_gaps(func, code);
@@ -48,7 +49,7 @@ impl Settled {
     }
 
     /// Blocks come before those that they lead to, so one span covers every way through a declaration.
-    fn find_gaps(&mut self, func: &Func, code: &Code) {
+    fn find_gaps(&mut self, func: &Func, code: &Code<impl Machine>) {
         self.gaps.clear();
         self.last_init.reset(func.slots.len(), 0);
         for block in code.blocks.values() {
@@ -68,7 +69,7 @@ impl Settled {
 }
 
 /// An instruction that writes memory names that place before any other.
-fn written_by(code: &Code, inst: &Inst) -> Option<Slot> {
+fn written_by<M: Machine>(code: &Code<M>, inst: &Inst<M>) -> Option<Slot> {
     let args = if inst.props.contains(Props::EFFECT) { &code.args[inst.args] } else { &[] };
     match args.iter().find_map(|arg| if let Arg::Mem(address) = arg { Some(address.base) } else { None })? {
         Base::Slot(slot) => Some(slot),

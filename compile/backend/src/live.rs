@@ -10,6 +10,7 @@ use tuco_ssa::{Func, Slot, SlotHome};
 
 use crate::mir::{Arg, Base, Block, Code, Constant, Kind, Point, Props, Role, VReg, read_point, write_point};
 use crate::reg::Reg;
+use crate::{Machine, Opcode};
 
 /// The points from `start` up to `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,7 +93,7 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    pub fn compute(&mut self, func: &Func, code: &Code) {
+    pub fn compute(&mut self, func: &Func, code: &Code<impl Machine>) {
         self.spans.clear();
         self.calls.clear();
         self.block_of.clear();
@@ -151,7 +152,7 @@ impl Liveness {
         first..first + self.calls[first..].partition_point(|&call| write_point(call as usize) < span.end)
     }
 
-    fn scan_block(&mut self, func: &Func, code: &Code, block: Block) {
+    fn scan_block(&mut self, func: &Func, code: &Code<impl Machine>, block: Block) {
         let data = &code.blocks[block];
         for phi in code.phis_of(block) {
             self.def[phi.result] = data.start();
@@ -171,9 +172,11 @@ impl Liveness {
         }
     }
 
-    fn scan_operands(&mut self, code: &Code, index: usize) {
-        let (inst, operands) = (&code.insts[index], code.operands_of(index));
-        let updates = inst.props.contains(Props::COMMUTES) || matches!(inst.kind, Kind::Add { .. });
+    fn scan_operands(&mut self, code: &Code<impl Machine>, index: usize) {
+        let inst = &code.insts[index];
+        let operands = code.operands_of(index);
+        let updates =
+            inst.props.contains(Props::COMMUTES) || matches!(inst.kind, Kind::Own(op) if op.may_update_operand());
         for (nth, operand) in operands.iter().enumerate() {
             let wish = match (operand.role, operand.fixed) {
                 (Role::Write | Role::WriteEarly, _) => {
@@ -191,7 +194,7 @@ impl Liveness {
     }
 
     #[inline]
-    fn add_use(&mut self, code: &Code, vreg: VReg, at: Point, wish: Wish) {
+    fn add_use(&mut self, code: &Code<impl Machine>, vreg: VReg, at: Point, wish: Wish) {
         self.found.push((vreg, Use { at, wish }));
         if let Some(Constant::Address(Base::Slot(slot), _)) = code.vregs[vreg].constant {
             self.escapes[slot] |= wish != Wish::Nowhere;
@@ -199,7 +202,7 @@ impl Liveness {
         }
     }
 
-    fn scan_slots(&mut self, func: &Func, code: &Code, index: usize) {
+    fn scan_slots(&mut self, func: &Func, code: &Code<impl Machine>, index: usize) {
         let (inst, read) = (&code.insts[index], Event { at: read_point(index), defines: false });
         for arg in &code.args[inst.args] {
             if let Arg::Mem(address) = arg
@@ -242,7 +245,7 @@ impl Liveness {
         }
     }
 
-    fn trace_vregs(&mut self, code: &Code) {
+    fn trace_vregs(&mut self, code: &Code<impl Machine>) {
         self.vreg_spans.clear();
         for (vreg, data) in code.vregs.iter() {
             let def = self.def[vreg];
@@ -261,7 +264,7 @@ impl Liveness {
         }
     }
 
-    fn trace_slots(&mut self, func: &Func, code: &Code) {
+    fn trace_slots(&mut self, func: &Func, code: &Code<impl Machine>) {
         self.slot_spans.reset(func.slots.len(), List::EMPTY);
         self.slot_events.sort_unstable_by_key(|(slot, event)| (*slot, event.at));
         for events in self.slot_events.chunk_by(|a, b| a.0 == b.0) {
@@ -292,11 +295,11 @@ struct Tracer {
 }
 
 impl Tracer {
-    fn reset(&mut self, code: &Code) {
+    fn reset(&mut self, code: &Code<impl Machine>) {
         self.marks.reset(code.blocks.len(), Marks::default());
     }
 
-    fn trace(&mut self, code: &Code, block_of: &[Block]) -> &[Span] {
+    fn trace(&mut self, code: &Code<impl Machine>, block_of: &[Block]) -> &[Span] {
         for event in &self.events {
             let block = block_of[event.at as usize / 2];
             let marks = &mut self.marks[block];
@@ -321,7 +324,7 @@ impl Tracer {
         &self.spans
     }
 
-    fn collect_spans(&mut self, code: &Code) {
+    fn collect_spans(&mut self, code: &Code<impl Machine>) {
         self.spans.clear();
         self.listed.sort_unstable();
         let mut events = self.events.drain(..).peekable();

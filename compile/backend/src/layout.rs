@@ -10,6 +10,7 @@ use tuco_base::IdVec;
 
 use crate::alloc::{Allocation, Location, Step};
 use crate::mir::{Block, Code, Edge, Kind, Loop};
+use crate::{Machine, Opcode};
 
 /// A loop of more instructions gains too little from starting on a fetch boundary.
 const MAX_ALIGNED_LOOP: usize = 24;
@@ -47,7 +48,7 @@ pub struct Layout {
 
 impl Piece {
     /// A dense number.
-    pub fn number(self, code: &Code) -> usize {
+    pub fn number(self, code: &Code<impl Machine>) -> usize {
         match self {
             Piece::Block(block) | Piece::Copy(block) => block.index(),
             Piece::Edge(_, edge) => code.blocks.len() + edge.index(),
@@ -56,7 +57,7 @@ impl Piece {
 }
 
 impl Layout {
-    pub fn arrange(&mut self, code: &Code, allocation: &Allocation, optimize: bool) {
+    pub fn arrange<M: Machine>(&mut self, code: &Code<M>, allocation: &Allocation<M>, optimize: bool) {
         self.find_targets(code, allocation, optimize);
         self.pieces.clear();
         self.places.clear();
@@ -93,13 +94,13 @@ impl Layout {
         self.pieces.append(&mut self.cold);
     }
 
-    fn pieces_of(&self, code: &Code, id: Loop) -> Range<usize> {
+    fn pieces_of(&self, code: &Code<impl Machine>, id: Loop) -> Range<usize> {
         let data = &code.loops[id];
         let end = self.places.get(Block::new(data.blocks.end)).map_or(self.pieces.len(), |place| place.0);
         self.places[data.header()].1..end
     }
 
-    fn align(&mut self, code: &Code, id: Loop) {
+    fn align(&mut self, code: &Code<impl Machine>, id: Loop) {
         let points = code.loop_points(id);
         let insts = &code.insts[points.start as usize / 2..points.end as usize / 2];
         if insts.len() <= MAX_ALIGNED_LOOP
@@ -111,7 +112,7 @@ impl Layout {
         }
     }
 
-    fn copy_small_blocks(&mut self, code: &Code, allocation: &Allocation) {
+    fn copy_small_blocks<M: Machine>(&mut self, code: &Code<M>, allocation: &Allocation<M>) {
         let mut pieces = std::mem::replace(&mut self.pieces, std::mem::take(&mut self.uncopied));
         for (index, &piece) in pieces.iter().enumerate() {
             self.pieces.push(piece);
@@ -129,7 +130,7 @@ impl Layout {
                 }
                 (Kind::Return, [_]) => true,
                 (Kind::Branch(_), [test, _]) => {
-                    matches!(test.kind, Kind::Plain(_))
+                    matches!(test.kind, Kind::Own(op) if op.is_plain())
                         && self.successors(code, target).any(|after| Some(&after) == next)
                 }
                 _ => false,
@@ -141,7 +142,7 @@ impl Layout {
     }
 
     /// The pieces that can run after this one.
-    pub fn successors(&self, code: &Code, piece: Piece) -> impl Iterator<Item = Piece> {
+    pub fn successors(&self, code: &Code<impl Machine>, piece: Piece) -> impl Iterator<Item = Piece> {
         let (edges, after_edge) = match piece {
             Piece::Block(block) | Piece::Copy(block) => (Some(code.blocks[block].edges()), None),
             Piece::Edge(_, edge) => (None, Some(Piece::Block(self.skipped_to[code.edges[edge].to]))),
@@ -149,7 +150,7 @@ impl Layout {
         edges.into_iter().flatten().map(|edge| self.targets[edge]).chain(after_edge)
     }
 
-    fn find_targets(&mut self, code: &Code, allocation: &Allocation, optimize: bool) {
+    fn find_targets<M: Machine>(&mut self, code: &Code<M>, allocation: &Allocation<M>, optimize: bool) {
         let only_jumps_to = |block: Block| {
             let data = &code.blocks[block];
             let is_bare = allocation.blocks[block].len() == 1 && code.insts[data.insts().start].kind == Kind::Jump;
@@ -177,7 +178,13 @@ impl Layout {
     }
 
     /// An edge that would be out of the way in any case shares the moves of the one before it, if they are the same.
-    fn piece_for_moves(&mut self, code: &Code, allocation: &Allocation, from: Block, edge: Edge) -> Piece {
+    fn piece_for_moves<M: Machine>(
+        &mut self,
+        code: &Code<M>,
+        allocation: &Allocation<M>,
+        from: Block,
+        edge: Edge,
+    ) -> Piece {
         let to = code.edges[edge].to;
         let moves = |edge: Edge| {
             allocation.steps[allocation.edges[edge].clone()].iter().map(|&step| match step {
@@ -201,7 +208,7 @@ impl Layout {
     }
 
     /// If the loop ends by jumping to its top, moves its exit test to the end.
-    fn rotate(&mut self, code: &Code, id: Loop) {
+    fn rotate(&mut self, code: &Code<impl Machine>, id: Loop) {
         let data = &code.loops[id];
         let Range { start, end } = self.pieces_of(code, id);
         if end < start + 2 || !self.successors(code, self.pieces[end - 1]).eq([self.pieces[start]]) {
@@ -224,7 +231,7 @@ impl Layout {
     }
 }
 
-fn is_detour(code: &Code, from: Block, edge: Edge) -> bool {
+fn is_detour(code: &Code<impl Machine>, from: Block, edge: Edge) -> bool {
     let data = &code.edges[edge];
     data.to > from && data.frequency < 0.45 * code.blocks[from].frequency
 }

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::{Allocator, Location, Step};
 use crate::mir::{Arg, Kind, Operand, Point, Props, Role, VReg, read_point};
 use crate::reg::{Reg, RegSet};
+use crate::{Machine, Opcode};
 
 type Operands = SmallVec<[Operand; 16]>;
 
@@ -24,7 +25,7 @@ impl Claims {
     }
 }
 
-impl Allocator<'_> {
+impl<M: Machine> Allocator<'_, M> {
     pub fn allocate_inst(&mut self, index: usize) {
         let (kind, list) = (self.code.insts[index].kind, self.code.insts[index].operands);
         if list.is_empty() && !matches!(kind, Kind::BulkBarrier(_)) {
@@ -96,8 +97,8 @@ impl Allocator<'_> {
         };
         if merit(operands[0].vreg) > merit(operands[1].vreg) {
             (operands[0].vreg, operands[1].vreg) = (operands[1].vreg, operands[0].vreg);
-            if let Kind::Select { cc, .. } = &mut self.code.insts[index].kind {
-                *cc = cc.negated();
+            if let Kind::Own(op) = &mut self.code.insts[index].kind {
+                *op = op.commuted();
             }
         }
     }
@@ -111,7 +112,7 @@ impl Allocator<'_> {
 
     /// Empties a register, moving its value to another unless that one's value is needed sooner.
     fn vacate(&mut self, reg: Reg, claims: Claims, read_here: bool) {
-        let (vreg, others) = (self.state.holder(reg), reg.class() - claims.all());
+        let (vreg, others) = (self.state.holder(reg), M::class_of(reg) - claims.all());
         let has_copy = !(self.state.regs_of(vreg) - claims.fixed).is_empty();
         if !has_copy && (read_here || !self.is_expendable(reg)) {
             let has_room = !(others - self.state.used).is_empty();
@@ -285,7 +286,7 @@ impl Allocator<'_> {
             let Operand { vreg, reg: None, .. } = operands[nth] else { continue };
             operands[nth].reg =
                 operands.iter().find_map(|other| other.reg.filter(|_| other.vreg == vreg)).or_else(|| {
-                    let spare = (RegSet::INTEGER - busy).preferably_without(self.state.used);
+                    let spare = (M::INTEGER - busy).preferably_without(self.state.used);
                     let reg = (self.state.regs_of(vreg) - busy).first().or(spare.first())?;
                     let from = self.locate(&self.state, vreg, Some(reg));
                     self.tables.moves.add(vreg, from, Location::Reg(reg));

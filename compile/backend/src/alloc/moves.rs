@@ -1,8 +1,11 @@
 //! Orders moves that must seem to happen at once.
 
+use std::marker::PhantomData;
+
 use tuco_base::IdVec;
 
 use super::{Location, Step};
+use crate::Machine;
 use crate::mir::VReg;
 use crate::reg::{Reg, RegSet};
 
@@ -13,15 +16,26 @@ struct Move {
     to: Location,
 }
 
-#[derive(Default)]
-pub struct ParallelMove {
+pub struct ParallelMove<M> {
     pending: Vec<Move>,
     /// How many pending moves read each register and spill slot.
-    reg_readers: [u32; Reg::COUNT],
+    reg_readers: [u32; Reg::LIMIT],
     stack_readers: IdVec<VReg, u32>,
+    machine: PhantomData<M>,
 }
 
-impl ParallelMove {
+impl<M> Default for ParallelMove<M> {
+    fn default() -> Self {
+        Self {
+            pending: Vec::new(),
+            reg_readers: [0; Reg::LIMIT],
+            stack_readers: IdVec::default(),
+            machine: PhantomData,
+        }
+    }
+}
+
+impl<M: Machine> ParallelMove<M> {
     #[inline]
     pub fn add(&mut self, vreg: VReg, from: Location, to: Location) {
         if from != to {
@@ -79,16 +93,16 @@ impl ParallelMove {
 
     fn perform(&self, Move { vreg, from, to }: Move, busy: RegSet, steps: &mut Vec<Step>) {
         let direct = matches!(from, Location::Reg(_)) || matches!(to, Location::Reg(_));
-        steps.push(Step::Move { vreg, from, to, via: if direct { None } else { self.spare(RegSet::INTEGER - busy) } });
+        steps.push(Step::Move { vreg, from, to, via: if direct { None } else { self.spare(M::INTEGER - busy) } });
     }
 
     /// Only cycles are left, so every source is read once. Copies one of them out of the way.
     fn break_cycle(&mut self, busy: RegSet, steps: &mut Vec<Step>) {
         let index = self.pending.iter().position(|next| matches!(next.from, Location::Reg(_))).unwrap_or(0);
         let Move { vreg, from, to } = self.pending[index];
-        let spare = if let Location::Reg(reg) = from { self.spare(reg.class() - busy) } else { None };
+        let spare = if let Location::Reg(reg) = from { self.spare(M::class_of(reg) - busy) } else { None };
         if let (None, Location::Reg(a), Location::Reg(b)) = (spare, from, to)
-            && !a.is_float()
+            && M::SWAPPABLE.contains(a)
         {
             steps.push(Step::Swap(a, b));
             let reader = self.pending.iter_mut().find(|next| next.from == to).expect("the cycle goes on");

@@ -27,6 +27,7 @@ use self::join::{Candidate, LoopFacts};
 use self::moves::ParallelMove;
 use self::state::State;
 use self::webs::Webs;
+use crate::Machine;
 use crate::live::Liveness;
 use crate::mir::{Block, Code, Edge, Kind, Loop, Point, VReg, read_point};
 use crate::reg::{Reg, RegSet};
@@ -66,7 +67,7 @@ pub enum Step {
 }
 
 #[derive(Default)]
-pub struct Allocation {
+pub struct Allocation<M: Machine> {
     pub steps: Vec<Step>,
     pub blocks: IdVec<Block, Range<usize>>,
     pub edges: IdVec<Edge, Range<usize>>,
@@ -76,12 +77,12 @@ pub struct Allocation {
     pub spilled: IdVec<VReg, bool>,
     pub uses_parking: bool,
     /// What the registers hold at the start of each block.
-    entries: IdVec<Block, State>,
+    entries: IdVec<Block, State<M>>,
     /// The value is in its spill slot wherever it is live.
     pub stored_at_def: IdVec<VReg, bool>,
 }
 
-impl Allocation {
+impl<M: Machine> Allocation<M> {
     /// Whether, from the start of a block where the value is live, it may be loaded without being stored again.
     pub fn relies_on_slot(&self, vreg: VReg, block: Block) -> bool {
         self.stored_at_def[vreg] || !self.entries[block].is_dirty(vreg)
@@ -101,9 +102,9 @@ struct VRegFacts {
 }
 
 #[derive(Default)]
-pub struct Scratch {
+pub struct Scratch<M: Machine> {
     facts: IdVec<VReg, VRegFacts>,
-    exits: IdVec<Block, State>,
+    exits: IdVec<Block, State<M>>,
     /// For each instruction, the registers that are demanded between it and the next call.
     demanded: Vec<RegSet>,
     /// For each block, where its first call reads its arguments; otherwise `Point::MAX`.
@@ -113,17 +114,17 @@ pub struct Scratch {
     pressure: IdVec<Block, [[i32; 2]; 2]>,
     pressure_changes: Vec<[i32; 2]>,
     candidates: Vec<Candidate>,
-    moves: ParallelMove,
+    moves: ParallelMove<M>,
     webs: Webs,
     planned: Vec<Step>,
 }
 
-struct Allocator<'a> {
-    code: &'a mut Code,
+struct Allocator<'a, M: Machine> {
+    code: &'a mut Code<M>,
     live: &'a Liveness,
-    out: &'a mut Allocation,
-    tables: &'a mut Scratch,
-    state: State,
+    out: &'a mut Allocation<M>,
+    tables: &'a mut Scratch<M>,
+    state: State<M>,
     block: Block,
     /// Where the current instruction reads its operands.
     point: Point,
@@ -132,7 +133,13 @@ struct Allocator<'a> {
     frequency: f32,
 }
 
-pub fn run(func: &Func, code: &mut Code, live: &Liveness, out: &mut Allocation, tables: &mut Scratch) {
+pub fn run<M: Machine>(
+    func: &Func,
+    code: &mut Code<M>,
+    live: &Liveness,
+    out: &mut Allocation<M>,
+    tables: &mut Scratch<M>,
+) {
     tables.facts.reset(code.vregs.len(), VRegFacts::default());
     for param in code.operands_of(0) {
         let data = code.vregs[param.vreg];
@@ -159,7 +166,7 @@ pub fn run(func: &Func, code: &mut Code, live: &Liveness, out: &mut Allocation, 
     allocator.place_stores();
 }
 
-impl Allocator<'_> {
+impl<M: Machine> Allocator<'_, M> {
     /// Finds the calls in each block, and the registers that instructions insist on.
     fn survey(&mut self) {
         let (code, tables) = (&*self.code, &mut *self.tables);
@@ -274,7 +281,7 @@ impl Allocator<'_> {
     }
 
     /// Where to fetch a live value from, best of all from `preferred`.
-    fn locate(&self, state: &State, vreg: VReg, preferred: Option<Reg>) -> Location {
+    fn locate(&self, state: &State<M>, vreg: VReg, preferred: Option<Reg>) -> Location {
         let regs = state.regs_of(vreg);
         match preferred.filter(|&reg| regs.contains(reg)).or(regs.first()) {
             Some(reg) => Location::Reg(reg),

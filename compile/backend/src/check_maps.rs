@@ -13,15 +13,15 @@ use tuco_base::{BitSet, IdVec};
 use tuco_obj::Symbols;
 use tuco_ssa::{Slot, SlotHome, Type};
 
-use crate::Compiled;
 use crate::frame::Position;
 use crate::live::covers;
 use crate::maps::{self, OBJECT_RECORD_SIZE};
 use crate::mir::{Arg, Base, Block, Constant, Kind, read_point, write_point};
+use crate::{Compiled, Machine};
 
 type Words = BTreeSet<Position>;
 
-pub(crate) fn run(compiled: Compiled, symbols: &Symbols) -> Result<(), String> {
+pub(crate) fn run<M: Machine>(compiled: Compiled<M>, symbols: &Symbols) -> Result<(), String> {
     let Compiled { func, frame, live, maps, .. } = compiled;
     let slots: Vec<Slot> = func.slots.ids().filter(|&slot| frame.slot_rooms[slot].is_some()).collect();
     let checker = Checker { compiled, slots };
@@ -34,13 +34,13 @@ pub(crate) fn run(compiled: Compiled, symbols: &Symbols) -> Result<(), String> {
     checker.stack_objects(symbols)
 }
 
-struct Checker<'a> {
-    compiled: Compiled<'a>,
+struct Checker<'a, M: Machine> {
+    compiled: Compiled<'a, M>,
     /// Those that have room in the frame.
     slots: Vec<Slot>,
 }
 
-impl Checker<'_> {
+impl<M: Machine> Checker<'_, M> {
     fn words_of(&self, slot: Slot) -> impl Iterator<Item = Position> {
         let start = self.compiled.frame.slot(slot);
         self.compiled.func.slots[slot].pointers.iter().map(move |word| match start {

@@ -9,11 +9,11 @@ use std::ops::Range;
 use tuco_base::{IdVec, define_id};
 use tuco_ssa::{Func, Slot, SlotHome, Type};
 
-use crate::FrameTooLarge;
 use crate::alloc::Allocation;
 use crate::live::{Liveness, Span, merge_into, overlap};
 use crate::mir::{Code, Kind, VReg};
 use crate::reg::{Arguments, Reg};
+use crate::{FrameTooLarge, Machine};
 
 const MAX_SIZE: u64 = 1 << 30;
 /// How many rooms a tenant looks at before it takes a new one.
@@ -82,12 +82,12 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn lay_out(
+    pub fn lay_out<M: Machine>(
         &mut self,
         func: &Func,
-        code: &Code,
+        code: &Code<M>,
         live: &Liveness,
-        allocation: &Allocation,
+        allocation: &Allocation<M>,
     ) -> Result<(), FrameTooLarge> {
         self.rooms.clear();
         self.spans.clear();
@@ -119,9 +119,9 @@ impl Frame {
     }
 
     /// A parameter's home is its spill slot.
-    fn find_params(&mut self, func: &Func, code: &Code, allocation: &Allocation) {
+    fn find_params<M: Machine>(&mut self, func: &Func, code: &Code<M>, allocation: &Allocation<M>) {
         self.params.clear();
-        let mut registers = Arguments::default();
+        let mut registers = Arguments::<M>::default();
         for param in &func.params {
             let reg = registers.next(param.ty);
             let Some(written) = code.operands_of(0).iter().find(|operand| operand.fixed == Some(reg)) else { continue };
@@ -132,7 +132,7 @@ impl Frame {
         }
     }
 
-    fn add_webs(&mut self, code: &Code, live: &Liveness, allocation: &Allocation) {
+    fn add_webs<M: Machine>(&mut self, code: &Code<M>, live: &Liveness, allocation: &Allocation<M>) {
         let homeless =
             |vreg| Some(allocation.web[vreg]).filter(|&web| allocation.spilled[web] && self.web_rooms[web].is_none());
         for (vreg, data) in code.vregs.iter() {

@@ -12,11 +12,11 @@
 use tuco_base::IdVec;
 use tuco_ssa::{Slot, Type};
 
-use crate::Compiled;
 use crate::alloc::{Location, Step};
 use crate::frame::Position;
 use crate::mir::{Arg, Base, Block, Edge, Kind, Operand, Role, VReg};
 use crate::reg::{Reg, RegSet};
+use crate::{Compiled, Machine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Place {
@@ -46,14 +46,14 @@ impl Contents {
     }
 }
 
-struct Checker<'a> {
-    compiled: Compiled<'a>,
+struct Checker<'a, M: Machine> {
+    compiled: Compiled<'a, M>,
     contents: Contents,
     /// The first complaint about the steps run since it was last taken.
     problem: Option<String>,
 }
 
-pub(crate) fn run(compiled: Compiled) -> Result<(), String> {
+pub(crate) fn run<M: Machine>(compiled: Compiled<M>) -> Result<(), String> {
     let code = compiled.code;
     let mut checker = Checker { compiled, contents: Contents::default(), problem: None };
     let mut entries: IdVec<Block, Option<Contents>> =
@@ -85,10 +85,18 @@ pub(crate) fn run(compiled: Compiled) -> Result<(), String> {
     Ok(())
 }
 
-impl Checker<'_> {
+impl<M: Machine> Checker<'_, M> {
     fn demand(&mut self, holds: bool, problem: impl FnOnce() -> String) {
         if !holds {
             self.problem.get_or_insert_with(problem);
+        }
+    }
+
+    fn describe(place: Option<Place>) -> String {
+        match place {
+            Some(Place::Reg(reg)) => M::register_name(reg).to_string(),
+            Some(Place::Frame(position)) => format!("{position:?}"),
+            None => "any place".into(),
         }
     }
 
@@ -110,8 +118,9 @@ impl Checker<'_> {
             match step {
                 Step::Inst(index) => self.inst(index as usize, preserved),
                 Step::Move { vreg, from, to, via } => {
-                    let values = self.place(from).map_or(vec![vreg], |from| self.contents.get(from));
-                    self.demand(values.contains(&vreg), || format!("{vreg} is not in {from:?}"));
+                    let source = self.place(from);
+                    let values = source.map_or(vec![vreg], |from| self.contents.get(from));
+                    self.demand(values.contains(&vreg), || format!("{vreg} is not in {}", Self::describe(source)));
                     via.inspect(|&via| self.contents.set(Place::Reg(via), &[]));
                     self.place(to).inspect(|&to| self.contents.set(to, &values));
                 }
@@ -155,7 +164,7 @@ impl Checker<'_> {
         }
         let survivors = match inst.kind {
             Kind::Call(_) => Some(RegSet::EMPTY),
-            Kind::Barrier { .. } => Some(preserved | RegSet::INTEGER),
+            Kind::Barrier { .. } => Some(preserved | M::KEPT_BY_BARRIER),
             Kind::BulkBarrier(_) => Some(preserved),
             _ => None,
         };
@@ -181,7 +190,7 @@ impl Checker<'_> {
     fn operand(&mut self, index: usize, operands: &[Operand], nth: usize) {
         let Operand { vreg, role, fixed, reg } = operands[nth];
         let complaint = |what: &str| format!("{vreg} in instruction {index} {what}");
-        let class = RegSet::of(self.compiled.code.vregs[vreg].ty);
+        let class = M::class_for(self.compiled.code.vregs[vreg].ty);
         let fits = reg.map_or(matches!(role, Role::ReadAny | Role::Keep), |reg| class.contains(reg));
         self.demand(fits && (fixed.is_none() || fixed == reg), || complaint("is in the wrong kind of place"));
         if role.writes() {
@@ -193,7 +202,7 @@ impl Checker<'_> {
         } else if role != Role::Keep {
             let place = self.place(reg.map_or(Location::Stack(self.compiled.allocation.web[vreg]), Location::Reg));
             let found = place.is_some_and(|place| self.contents.holds(place, vreg));
-            self.demand(found, || complaint(&format!("is not in {place:?}")));
+            self.demand(found, || complaint(&format!("is not in {}", Self::describe(place))));
         }
     }
 

@@ -1,14 +1,17 @@
 //! Tells debuggers where the last function keeps its variables. Only the frame is described: a value in a register
 //! is gone at the next call, and tracing it would cost more than it shows.
 
+use std::ops::Range;
+
 use smallvec::{SmallVec, smallvec};
+use tuco_base::IdVec;
 use tuco_debuginfo::{Home, Part};
 use tuco_ssa::{Func, Op, Slot, SlotHome, Type, Value, Watch};
 
-use crate::Backend;
 use crate::frame::Position;
 use crate::live::Span;
 use crate::mir::{Block, VReg, write_point};
+use crate::{Backend, Machine};
 
 /// A variable is described in at most this many stretches of code.
 const MAX_STRETCHES: usize = 32;
@@ -16,19 +19,28 @@ const MAX_STRETCHES: usize = 32;
 type Spans = SmallVec<[Span; 4]>;
 type Stretches = SmallVec<[(u32, u32); 3]>;
 
+/// What became of the machine IR when it was written out.
+#[derive(Default)]
+pub struct Emitted {
+    /// Which items of the output each instruction became, with the stores that follow it.
+    pub inst_items: Vec<Range<u32>>,
+    pub block_items: IdVec<Block, Range<u32>>,
+    pub has_late_frame: bool,
+    pub may_grow_stack: bool,
+}
+
 /// The offset from the start of the caller's argument area.
-fn frame_offset(position: Position) -> i32 {
+fn frame_offset<M: Machine>(position: Position) -> i32 {
     match position {
-        // Below the return address and the saved frame pointer.
-        Position::Local(offset) => offset - 16,
+        Position::Local(offset) => offset - M::LINKAGE_SIZE,
         Position::Arg(offset) => offset,
     }
 }
 
-impl Backend {
+impl<M: Machine> Backend<M> {
     /// Where a slot lies, if it has a room. Only a pinned one is there throughout.
     pub fn slot_offset(&self, slot: Slot) -> Option<i32> {
-        self.frame.slot_rooms[slot].map(|room| frame_offset(self.frame.rooms[room].position))
+        self.frame.slot_rooms[slot].map(|room| frame_offset::<M>(self.frame.rooms[room].position))
     }
 
     /// The rising offsets of the arguments' pointers that nothing reads. They go stale if the stack moves on entry.
@@ -38,17 +50,17 @@ impl Backend {
             SlotHome::Param(offset) => Some(offset + 8 * slot.pointers.iter().next()? as u32),
             _ => None,
         });
-        let is_stale = |&offset: &u32| self.emitter.may_grow_stack && !self.maps.has_pointer_on_entry(offset);
+        let is_stale = |&offset: &u32| self.emitted.may_grow_stack && !self.maps.has_pointer_on_entry(offset);
         let mut offsets: SmallVec<_> = in_registers.chain(on_stack).filter(is_stale).collect();
         offsets.sort_unstable();
         offsets
     }
 
     /// The home of a variable that optimized code keeps in a slot.
-    pub fn trace_slot(&self, slot: Slot, assembler: &tuco_asm_amd64::Scratch) -> Option<Home> {
+    pub fn trace_slot(&self, slot: Slot, pc: &dyn Fn(u32) -> u32) -> Option<Home> {
         // A part that stands alone needs no size.
         let whole = (Part::Frame(self.slot_offset(slot)?), 0);
-        let stretches = self.stretches(self.settled.spans(slot), &[], assembler);
+        let stretches = self.stretches(self.settled.spans(slot), &[], pc);
         (!stretches.is_empty()).then(|| Home::Parts(smallvec![whole], stretches))
     }
 
@@ -58,7 +70,7 @@ impl Backend {
         func: &Func,
         values: &[(Watch, u32)],
         size: u32,
-        assembler: &tuco_asm_amd64::Scratch,
+        pc: &dyn Fn(u32) -> u32,
     ) -> Option<Home> {
         let (mut parts, mut spilled, mut end) = (SmallVec::new(), SmallVec::<[VReg; 3]>::new(), 0);
         let mut spans = Spans::from_slice(&[Span { start: 0, end: 2 * self.code.insts.len() as u32 }]);
@@ -68,7 +80,7 @@ impl Backend {
                 Op::Const(bits) => (Part::Constant(func[value].ty.unsigned(bits)), None),
                 Op::SlotAddr(slot) => (Part::Address(self.slot_offset(slot)?), Some(self.settled.spans(slot))),
                 _ => {
-                    let vreg = self.selector.vreg_of(value)?;
+                    let vreg = M::vreg_of(&self.selector, value)?;
                     spilled.push(vreg);
                     (Part::Frame(self.spill_offset(vreg)?), Some(self.live.spans(vreg)))
                 }
@@ -81,13 +93,13 @@ impl Backend {
             end = offset + func[value].ty.size();
         }
         parts.extend((size > end).then(|| (Part::Padding, (size - end) as u8)));
-        let stretches = self.stretches(&spans, &spilled, assembler);
+        let stretches = self.stretches(&spans, &spilled, pc);
         (!stretches.is_empty()).then_some(Home::Parts(parts, stretches))
     }
 
     /// Looks through the copies that made no code.
     fn stand_in(&self, func: &Func, mut value: Value) -> Value {
-        while func[value].op == Op::Copy && self.selector.vreg_of(value).is_none() {
+        while func[value].op == Op::Copy && M::vreg_of(&self.selector, value).is_none() {
             value = func.arg(value, 0);
         }
         value
@@ -97,17 +109,17 @@ impl Backend {
     fn spill_offset(&self, vreg: VReg) -> Option<i32> {
         let position =
             self.allocation.stored_at_def[vreg].then(|| self.frame.web(self.allocation.web[vreg]).position)?;
-        (!self.emitter.has_late_frame || matches!(position, Position::Arg(_))).then(|| frame_offset(position))
+        (!self.emitted.has_late_frame || matches!(position, Position::Arg(_))).then(|| frame_offset::<M>(position))
     }
 
     /// The code for `spans`: from after each of `spilled` is stored, up to the first byte of the last use.
-    fn stretches(&self, spans: &[Span], spilled: &[VReg], assembler: &tuco_asm_amd64::Scratch) -> Stretches {
-        let (insts, pc) = (&self.emitter.inst_items, |item| assembler.body_pc(item));
+    fn stretches(&self, spans: &[Span], spilled: &[VReg], pc: &dyn Fn(u32) -> u32) -> Stretches {
+        let insts = &self.emitted.inst_items;
         let mut stretches = Stretches::new();
         for span in spans {
             let blocks = self.live.block_at(span.start).index()..=self.live.block_at(span.end - 1).index();
             for block in blocks.map(Block::new) {
-                let (data, items) = (&self.code.blocks[block], &self.emitter.block_items[block]);
+                let (data, items) = (&self.code.blocks[block], &self.emitted.block_items[block]);
                 if stretches.len() == MAX_STRETCHES {
                     return stretches;
                 } else if items.is_empty() {

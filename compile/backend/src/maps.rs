@@ -8,11 +8,11 @@ use tuco_base::{BitSet, IdVec};
 use tuco_obj::{ContentKind, Reloc, Sym, Symbols};
 use tuco_ssa::{Func, Slot, SlotHome, Type};
 
-use crate::Compiled;
 use crate::alloc::{Allocation, Location, Step};
 use crate::frame::{Frame, Position, Room};
 use crate::live::{Liveness, Span, covers};
 use crate::mir::Code;
+use crate::{Compiled, Machine};
 
 /// A `runtime.stackObjectRecord`: offset, size, bytes of pointers, and the mask's place.
 pub const OBJECT_RECORD_SIZE: usize = 16;
@@ -123,7 +123,14 @@ impl StackMaps {
         }
     }
 
-    pub fn build(&mut self, func: &Func, code: &Code, live: &Liveness, allocation: &Allocation, frame: &Frame) {
+    pub fn build<M: Machine>(
+        &mut self,
+        func: &Func,
+        code: &Code<M>,
+        live: &Liveness,
+        allocation: &Allocation<M>,
+        frame: &Frame,
+    ) {
         let room_of = |vreg| frame.web_rooms[allocation.web[vreg]].filter(|_| code.vregs[vreg].ty == Type::Ptr);
         self.items.clear();
         self.room_items.reset(frame.rooms.len(), None);
@@ -251,7 +258,7 @@ pub fn open_defer_info(func: &Func, frame: &Frame, symbols: &Symbols) -> Option<
 }
 
 /// Tells tracebacks which parameters are in their homes throughout; they print the others with a question mark.
-pub(crate) fn argument_liveness(compiled: Compiled, are_homed: bool, symbols: &Symbols) -> Option<Sym> {
+pub fn argument_liveness(compiled: Compiled<impl Machine>, are_homed: bool, symbols: &Symbols) -> Option<Sym> {
     /// Tracebacks print no more words than this.
     const PRINTED: usize = 10;
     let Compiled { func, allocation, frame, .. } = compiled;

@@ -6,6 +6,7 @@
 use tuco_base::{IdVec, List};
 use tuco_ssa::{self as ssa, Cond, Dominators, Func, Likely, Loops, Op, Type};
 
+use crate::Machine;
 use crate::mir::{Block, BlockData, Code, EdgeData, Loop, LoopData};
 
 /// How many times a loop is taken to go round.
@@ -30,7 +31,7 @@ pub struct Orderer {
 }
 
 impl Orderer {
-    pub fn run(&mut self, func: &Func, code: &mut Code) {
+    pub fn run(&mut self, func: &Func, code: &mut Code<impl Machine>) {
         self.dominators.compute(func);
         self.loops.compute(func, &self.dominators);
         self.find_doomed(func);
@@ -51,7 +52,7 @@ impl Orderer {
     }
 
     /// Sorts the reverse postorder by loop: each loop reserves room for all its blocks when its header comes up.
-    fn place_blocks(&mut self, func: &Func, code: &mut Code) {
+    fn place_blocks(&mut self, func: &Func, code: &mut Code<impl Machine>) {
         let rpo = self.dominators.rpo();
         self.nests.reset(self.loops.loops.len(), (0, None, 0));
         for id in rpo.iter().filter_map(|&block| self.loops.of(block)) {
@@ -91,7 +92,7 @@ impl Orderer {
         }
     }
 
-    fn add_edges(&self, func: &Func, code: &mut Code) {
+    fn add_edges(&self, func: &Func, code: &mut Code<impl Machine>) {
         for &source in &self.order {
             let first_edge = code.edges.len() as u32;
             for &succ in &func[source].succs {
@@ -116,7 +117,7 @@ impl Orderer {
         }
     }
 
-    fn guess_frequencies(&self, func: &Func, code: &mut Code) {
+    fn guess_frequencies(&self, func: &Func, code: &mut Code<impl Machine>) {
         for block in code.blocks.ids() {
             let data = &code.blocks[block];
             let mut frequency = if data.preds.is_empty() { 1.0 } else { data.frequency };
@@ -143,7 +144,7 @@ impl Orderer {
     }
 
     /// The weight of a block's nth edge against its others, and whether its code belongs out of line.
-    fn odds(&self, func: &Func, code: &Code, block: Block, nth: usize) -> (f32, bool) {
+    fn odds(&self, func: &Func, code: &Code<impl Machine>, block: Block, nth: usize) -> (f32, bool) {
         let data = &code.blocks[block];
         if data.edges.len() == 1 {
             return (1.0, false);

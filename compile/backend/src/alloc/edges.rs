@@ -1,9 +1,10 @@
 //! Makes the registers at the end of each block agree with those at the start of its successors.
 
 use super::{Allocator, Location};
+use crate::Machine;
 use crate::mir::{Block, Edge};
 
-impl Allocator<'_> {
+impl<M: Machine> Allocator<'_, M> {
     pub fn connect_edges(&mut self, block: Block) {
         for edge in self.code.blocks[block].edges() {
             let start = self.out.steps.len();

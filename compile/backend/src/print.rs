@@ -5,31 +5,30 @@ use std::ops::Range;
 
 use tuco_obj::Symbols;
 
+use crate::Machine;
 use crate::alloc::{Allocation, Location, Step};
 use crate::mir::{Arg, Base, Block, Code, Constant, Kind, Operand, Props, VReg};
 
-pub struct Listing<'a> {
-    pub code: &'a Code,
-    pub allocation: &'a Allocation,
+pub struct Listing<'a, M: Machine> {
+    pub code: &'a Code<M>,
+    pub allocation: &'a Allocation<M>,
     pub symbols: &'a Symbols,
 }
 
-impl Display for Listing<'_> {
+impl<M: Machine> Display for Listing<'_, M> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         self.code.blocks.ids().try_for_each(|block| self.block(f, block))
     }
 }
 
-impl Display for Operand {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        match self.reg {
-            Some(reg) => write!(f, "{}:{reg:?}", self.vreg),
-            None => write!(f, "{}", self.vreg),
+impl<M: Machine> Listing<'_, M> {
+    fn operand(operand: &Operand) -> String {
+        match operand.reg {
+            Some(reg) => format!("{}:{}", operand.vreg, M::register_name(reg)),
+            None => operand.vreg.to_string(),
         }
     }
-}
 
-impl Listing<'_> {
     fn block(&self, f: &mut Formatter, block: Block) -> fmt::Result {
         let data = &self.code.blocks[block];
         writeln!(f, "{block}: runs {:.3}{}", data.frequency, if data.cold { ", cold" } else { "" })?;
@@ -51,7 +50,7 @@ impl Listing<'_> {
                 Step::Move { vreg, from, to, .. } => {
                     writeln!(f, "        {vreg}: {} -> {}", self.location(from, vreg), self.location(to, vreg))?;
                 }
-                Step::Swap(a, b) => writeln!(f, "        {a:?} <-> {b:?}")?,
+                Step::Swap(a, b) => writeln!(f, "        {} <-> {}", M::register_name(a), M::register_name(b))?,
                 Step::EnterFrame | Step::LeaveFrame => writeln!(f, "        {step:?}")?,
                 Step::Spill(..) | Step::Preserve(_) => {}
             }
@@ -61,7 +60,7 @@ impl Listing<'_> {
 
     fn location(&self, location: Location, vreg: VReg) -> String {
         match (location, self.code.vregs[vreg].constant) {
-            (Location::Reg(reg), _) => format!("{reg:?}"),
+            (Location::Reg(reg), _) => M::register_name(reg).to_string(),
             (Location::Stack(web), _) => format!("[{web}]"),
             (Location::Constant, Some(Constant::Bits(bits))) => format!("${}", bits as i64),
             (Location::Constant, Some(Constant::Address(base, offset))) => format!("${offset}({})", self.base(base)),
@@ -81,20 +80,20 @@ impl Listing<'_> {
         let inst = &self.code.insts[index];
         write!(f, "{index:5} ")?;
         match inst.kind {
-            Kind::Plain(op) | Kind::Cleared(op) => write!(f, "{op}")?,
+            Kind::Own(op) => write!(f, "{op}")?,
             Kind::BulkBarrier(sym) => write!(f, "BulkBarrier({})", self.symbols.display_name(sym))?,
             Kind::TailCall(sym) => write!(f, "TailCall({})", self.symbols.display_name(sym))?,
             Kind::Trap(cc, sym) => write!(f, "Trap({cc:?}, {})", self.symbols.display_name(sym))?,
             kind => write!(f, "{kind:?}")?,
         }
-        let mut operands = self.code.operands_of(index).iter().map(Operand::to_string);
+        let mut operands = self.code.operands_of(index).iter().map(Self::operand);
         for (nth, &arg) in self.code.args[inst.args].iter().enumerate() {
             let mut next = || operands.next().unwrap_or_default();
             f.write_str(if nth == 0 { " " } else { ", " })?;
             match arg {
                 Arg::Operand => f.write_str(&next())?,
                 Arg::Modify => write!(f, "{} => {}", next(), next())?,
-                Arg::Reserved(reg) => write!(f, "{reg:?}")?,
+                Arg::Reserved(reg) => write!(f, "{}", M::register_name(reg))?,
                 Arg::Imm(bits) => write!(f, "${bits}")?,
                 Arg::Sym(sym, offset) => write!(f, "${offset}({})", self.symbols.display_name(sym))?,
                 Arg::Mem(address) => {
@@ -108,7 +107,7 @@ impl Listing<'_> {
         }
         let implied = &self.code.operands_of(index)[inst.operands.len() - operands.len()..];
         for operand in implied {
-            write!(f, " {}{operand}", if operand.role.writes() { "=>" } else { "" })?;
+            write!(f, " {}{}", if operand.role.writes() { "=>" } else { "" }, Self::operand(operand))?;
         }
         writeln!(f, "{}", if inst.props.contains(Props::CHECKS_NIL) { " (checks nil)" } else { "" })
     }

@@ -1,6 +1,7 @@
 //! Decides what the registers hold at the start of a block.
 
 use super::{Allocator, State};
+use crate::Machine;
 use crate::mir::{Block, Kind, Loop, Phi, Point, Role, VReg};
 use crate::reg::{Reg, RegSet};
 
@@ -36,7 +37,7 @@ pub struct Candidate {
     dirty: bool,
 }
 
-impl Allocator<'_> {
+impl<M: Machine> Allocator<'_, M> {
     pub fn measure_pressure(&mut self) {
         let changes = &mut self.tables.pressure_changes;
         changes.clear();
@@ -100,7 +101,7 @@ impl Allocator<'_> {
     }
 
     /// The flow from the earlier predecessors of whose index and final state `test` holds.
-    fn flow_where(&self, test: impl Fn(usize, &State) -> bool) -> f32 {
+    fn flow_where(&self, test: impl Fn(usize, &State<M>) -> bool) -> f32 {
         let preds = self.code.blocks[self.block].preds.iter().enumerate();
         preds
             .filter(|&(nth, &pred)| pred < self.block && test(nth, &self.tables.exits[pred]))
@@ -112,7 +113,7 @@ impl Allocator<'_> {
         self.code.phi_args[phi.args][nth]
     }
 
-    fn nominate_for_join(&self, from: &State, primary: usize, candidates: &mut Vec<Candidate>) {
+    fn nominate_for_join(&self, from: &State<M>, primary: usize, candidates: &mut Vec<Candidate>) {
         let total = self.flow_where(|_, _| true);
         for reg in from.used.iter() {
             let vreg = from.holder(reg);
@@ -129,7 +130,7 @@ impl Allocator<'_> {
         }
         for &phi in self.code.phis_of(self.block) {
             let vreg = phi.result;
-            let is_stored = |nth, exit: &State| {
+            let is_stored = |nth, exit: &State<M>| {
                 self.out.web[self.phi_arg(phi, nth)] == self.out.web[vreg] && !exit.is_dirty(self.phi_arg(phi, nth))
             };
             let stored = self.flow_where(is_stored);
@@ -192,7 +193,13 @@ impl Allocator<'_> {
     }
 
     /// Gives the registers that the loop's instructions insist on.
-    fn nominate_for_loop(&mut self, id: Loop, from: &State, primary: usize, candidates: &mut Vec<Candidate>) -> RegSet {
+    fn nominate_for_loop(
+        &mut self,
+        id: Loop,
+        from: &State<M>,
+        primary: usize,
+        candidates: &mut Vec<Candidate>,
+    ) -> RegSet {
         let trip = self.study_loop(id, candidates);
         let call_share = (trip.calls / self.frequency).min(1.0);
         // Values that the loop ignores may stay where they are, if no call would make it reload them.
@@ -215,7 +222,7 @@ impl Allocator<'_> {
             candidate.weight = std::mem::take(&mut self.tables.facts[candidate.vreg].weight);
         }
         candidates.sort_unstable_by(|a, b| b.weight.total_cmp(&a.weight).then(a.vreg.cmp(&b.vreg)));
-        let mut room = [RegSet::INTEGER, RegSet::FLOAT].map(|class| class.len() as i32);
+        let mut room = [M::INTEGER, M::FLOAT].map(|class| class.len() as i32);
         for (class, room) in room.iter_mut().enumerate() {
             let temporaries = trip.pressure[class] - self.tables.pressure[self.block][1][class];
             *room = (*room - temporaries.max(1)).max(MIN_RESIDENTS);
@@ -244,7 +251,7 @@ impl Allocator<'_> {
 
     /// Gives each candidate a register while they last: if possible the one it arrives in, and none of `avoid`.
     fn seat(&mut self, candidates: &mut Vec<Candidate>, avoid: RegSet) {
-        let mut state = State::default();
+        let mut state = State::<M>::default();
         candidates.retain(|candidate| {
             let reg = (candidate.arrives_in - state.used - avoid).first();
             reg.inspect(|&reg| state.assign(reg, candidate.vreg, candidate.dirty)).is_none()

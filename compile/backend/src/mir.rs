@@ -1,4 +1,4 @@
-//! The machine IR: amd64 instructions on virtual registers, still in SSA form.
+//! The machine IR: a machine's instructions on virtual registers, still in SSA form.
 //!
 //! Blocks are numbered so that each follows its forward predecessors and every loop is a run of blocks. The
 //! instructions of all blocks lie in one vector, in that order. An instruction's `args` are what the assembler will
@@ -9,12 +9,11 @@ use std::ops::Range;
 
 use bitflags::bitflags;
 use smallvec::SmallVec;
-use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_base::{IdVec, List, ListPool, Pos, define_id};
 use tuco_obj::Sym;
 use tuco_ssa::{self as ssa, Bounds, CallId, Slot, TableId, Type};
 
-use crate::cc::Cc;
+use crate::Machine;
 use crate::reg::Reg;
 
 define_id!(pub struct VReg = "r");
@@ -39,11 +38,11 @@ pub fn write_point(inst: usize) -> Point {
 }
 
 #[derive(Default)]
-pub struct Code {
+pub struct Code<M: Machine> {
     pub blocks: IdVec<Block, BlockData>,
     pub edges: IdVec<Edge, EdgeData>,
     pub loops: IdVec<Loop, LoopData>,
-    pub insts: Vec<Inst>,
+    pub insts: Vec<Inst<M>>,
     pub vregs: IdVec<VReg, VRegData>,
     pub operands: ListPool<Operand>,
     pub args: ListPool<Arg>,
@@ -107,42 +106,24 @@ pub enum Constant {
 }
 
 #[derive(Clone, Copy)]
-pub struct Inst {
-    pub kind: Kind,
+pub struct Inst<M: Machine> {
+    pub kind: Kind<M>,
     pub props: Props,
     pub args: List<Arg>,
     pub operands: List<Operand>,
     pub pos: Pos,
 }
 
-/// `Plain` is one machine instruction. The others take their final form once registers are known.
+/// What an instruction does. All but `Own` mean the same on every machine, which expands them once
+/// registers are known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Plain(Asm),
-    /// The same, but its result register is zeroed first, so that it does not wait for the old contents.
-    Cleared(Asm),
+pub enum Kind<M: Machine> {
+    /// An operation that only its machine knows.
+    Own(M::Opcode),
     /// No code beyond the copy that a `Modify` argument may need.
     Nop,
     /// Writes the register parameters.
     Entry,
-    /// `(y, x, sum)`: becomes ADD or LEA.
-    Add {
-        wide: bool,
-    },
-    /// `(if true, if false → result)`.
-    Select {
-        cc: Cc,
-        wide: bool,
-    },
-    /// `(divisor)`: signed division of AX, which does not trap on -1.
-    Divide {
-        wide: bool,
-    },
-    /// `(mask, address, scratch)`: applies the operation atomically, and leaves the old value in AX.
-    AtomicUpdate {
-        op: Asm,
-        wide: bool,
-    },
     /// `(to, from, scratch...)`.
     Move(u64),
     /// `(to, scratch...)`.
@@ -162,12 +143,12 @@ pub enum Kind {
         signed: bool,
     },
     /// Calls a function that never returns if the condition holds.
-    Trap(Cc, Sym),
+    Trap(M::Cond, Sym),
     /// `(target)`.
     Call(CallId),
 
     Jump,
-    Branch(Cc),
+    Branch(M::Cond),
     /// `(index)`.
     JumpTable(TableId),
     Return,
@@ -187,9 +168,8 @@ bitflags! {
         const KEEPS_FLAGS = 1 << 3;
         /// Its first two operands may change places.
         const COMMUTES = 1 << 4;
-        const LOCKED = 1 << 5;
         /// It computes an address without touching the memory there.
-        const ADDRESS_ONLY = 1 << 6;
+        const ADDRESS_ONLY = 1 << 5;
     }
 }
 
@@ -261,6 +241,7 @@ impl Role {
 
 impl Arg {
     /// How many operands it takes.
+    #[inline]
     pub fn operand_count(self) -> usize {
         match self {
             Arg::Operand => 1,
@@ -271,7 +252,7 @@ impl Arg {
     }
 }
 
-impl Kind {
+impl<M: Machine> Kind<M> {
     /// Whether no register survives it, and its operands are placed all at once.
     #[inline]
     pub fn passes_arguments(self) -> bool {
@@ -319,7 +300,7 @@ impl LoopData {
     }
 }
 
-impl Code {
+impl<M: Machine> Code<M> {
     pub fn clear(&mut self) {
         self.blocks.clear();
         self.edges.clear();
@@ -342,7 +323,7 @@ impl Code {
         &self.phis[self.blocks[block].phis]
     }
 
-    pub fn terminator(&self, block: Block) -> Kind {
+    pub fn terminator(&self, block: Block) -> Kind<M> {
         self.insts[self.blocks[block].insts().end - 1].kind
     }
 

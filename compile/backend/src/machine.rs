@@ -1,0 +1,88 @@
+//! What the shared passes need to know about a machine, and the two passes that are its own.
+
+use std::fmt::{Debug, Display};
+use std::ops::IndexMut;
+
+use tuco_obj::Sym;
+use tuco_ssa::{Func, Type, Value};
+
+use crate::layout::Layout;
+use crate::mir::{Code, VReg};
+use crate::{Compiled, Emitted, Options, Reg, RegSet};
+
+/// A processor with 8-byte words and two classes of registers, none of which survives a call.
+///
+/// The implementing type has no data. Every pass is compiled once for each machine.
+pub trait Machine: Copy + Debug + Default + Eq + Send + 'static {
+    type Opcode: Opcode;
+    /// What a branch can test.
+    type Cond: Copy + Debug + Eq + Send;
+    /// [`Holders`](crate::Holders), for its number of registers.
+    type Holders: Copy + Default + IndexMut<Reg, Output = VReg> + Send;
+    /// The buffers that a thread reuses for [`select`](Self::select) and [`emit`](Self::emit).
+    type Selector: Default + Send;
+    type Emitter: Default + Send;
+    /// The assembler's input.
+    type Function;
+
+    /// The registers that may be allocated to integers and pointers.
+    const INTEGER: RegSet;
+    /// Those for floats and vectors.
+    const FLOAT: RegSet;
+    /// Those that can be exchanged with another of their class, without a third.
+    const SWAPPABLE: RegSet;
+    /// Those that the runtime's `gcWriteBarrier` leaves alone.
+    const KEPT_BY_BARRIER: RegSet;
+    /// The bytes between the top of the locals and the first stack argument.
+    const LINKAGE_SIZE: i32;
+
+    /// The nth register for arguments and results of this type.
+    fn argument(ty: Type, nth: u8) -> Reg;
+
+    fn register_name(reg: Reg) -> impl Display;
+
+    fn dwarf_number(reg: Reg) -> u8;
+
+    /// Gives instructions and phis to the blocks of `code`, which are in order already.
+    fn select(func: &Func, options: &Options, code: &mut Code<Self>, selector: &mut Self::Selector);
+
+    /// The register that the last function selected keeps `value` in.
+    fn vreg_of(selector: &Self::Selector, value: Value) -> Option<VReg>;
+
+    /// Writes out the assembler's instructions.
+    fn emit(
+        compiled: Compiled<Self>,
+        layout: &Layout,
+        options: &Options,
+        emitter: &mut Self::Emitter,
+        emitted: &mut Emitted,
+        out: &mut Self::Function,
+    );
+
+    fn symbol(function: &Self::Function) -> Sym;
+
+    /// The registers that can hold a value of this type.
+    #[inline]
+    fn class_for(ty: Type) -> RegSet {
+        if ty.is_integer() { Self::INTEGER } else { Self::FLOAT }
+    }
+
+    /// All the registers that could stand in for an allocated one.
+    #[inline]
+    fn class_of(reg: Reg) -> RegSet {
+        if Self::FLOAT.contains(reg) { Self::FLOAT } else { Self::INTEGER }
+    }
+}
+
+/// An operation that only one machine knows. It is displayed in listings of the machine IR.
+pub trait Opcode: Copy + Debug + Display + Eq + Send {
+    /// Whether it needs no expansion, and so is cheap to copy.
+    fn is_plain(self) -> bool;
+
+    /// Whether it is cheaper when its result takes the register of an operand, though it need not.
+    fn may_update_operand(self) -> bool;
+
+    /// What gives the same result once the operands of an instruction with
+    /// [`COMMUTES`](crate::mir::Props::COMMUTES) have changed places.
+    fn commuted(self) -> Self;
+}
