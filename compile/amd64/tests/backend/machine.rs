@@ -8,18 +8,11 @@ use std::sync::Mutex;
 use tuco_asm_amd64::Mnemonic::{self, *};
 use tuco_asm_amd64::{Function, Loc, Mem, Operand, Reg, Scratch, TextFlags, assemble};
 use tuco_obj::{Abi, Definition, Reloc, RelocKind, Sym, SymKind, Symbols};
+use tuco_ssa_testkit::arena::Arena;
 
-pub const ARENA_SIZE: usize = 8192;
 const IMAGE: u64 = 0x40_0000;
 const ARENAS: usize = 4096;
 const STACK_GUARD: i32 = 16;
-
-/// The memory of one case.
-#[derive(Clone, Copy)]
-pub struct Arena {
-    pub sym: Sym,
-    pub address: u64,
-}
 
 pub struct Program<'a> {
     symbols: &'a Symbols,

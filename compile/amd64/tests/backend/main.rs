@@ -1,10 +1,7 @@
 //! Compiles random functions with the checker on, runs them, and compares the memory that they leave behind with
 //! what an interpreter makes of the same SSA. `TUCO_SEEDS=FROM..TO` tries others than the usual few hundred.
 
-mod expression;
 mod frames;
-mod generate;
-mod interpret;
 mod machine;
 
 use std::ops::Range;
@@ -15,9 +12,10 @@ use tuco_backend::{Backend, Options};
 use tuco_base::Names;
 use tuco_obj::Symbols;
 use tuco_ssa::Func;
+use tuco_ssa_testkit::Random;
+use tuco_ssa_testkit::arena::{self, ARENA_SIZE};
 
-use crate::generate::Random;
-use crate::machine::{ARENA_SIZE, Program};
+use crate::machine::Program;
 
 fn compile(backend: &mut Backend<Amd64>, func: &Func, name: &str, options: &Options) -> Function {
     let mut out = Function::new(options.symbols.func(name), Loc::new(options.symbols.file("random.go"), 1));
@@ -35,7 +33,7 @@ fn host_level() -> u8 {
     if has_v3 { 3 } else { 1 }
 }
 
-fn check_batch(seeds: Range<u64>, statements: u64) {
+fn check_batch(seeds: Range<u64>, statements: usize) {
     let (symbols, names, mut backend) = (Symbols::default(), Names::default(), Backend::default());
     let mut program = Program::new(&symbols);
     let mut cases = Vec::new();
@@ -45,11 +43,11 @@ fn check_batch(seeds: Range<u64>, statements: u64) {
         let options =
             Options { symbols: &symbols, names: &names, cpu_level, check: statements < 1000, optimize: seed % 7 != 0 };
         let arena = program.next_arena();
-        let func = generate::function(&mut random, &symbols, arena, statements, cpu_level);
+        let func = arena::function(&mut random, &symbols, arena, statements, cpu_level >= 3);
         tuco_ssa::verify(&func).unwrap();
         let memory: Vec<u8> = (0..ARENA_SIZE).map(|_| random.below(256) as u8).collect();
         program.add_case(compile(&mut backend, &func, &format!("seed{seed}"), &options), &memory);
-        let expected = interpret::run(&func, arena.address, memory);
+        let expected = arena::run(&func, arena, memory);
         cases.push((seed, options, func, expected));
     }
     for ((seed, options, func, expected), actual) in cases.into_iter().zip(program.run().chunks(ARENA_SIZE)) {

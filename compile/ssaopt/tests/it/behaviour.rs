@@ -7,10 +7,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use tuco_base::Pos;
 use tuco_obj::Symbols;
 use tuco_ssa::{Builder, Func, Op, Type};
+use tuco_ssa_testkit::Random;
+use tuco_ssa_testkit::objects::{self, OBJECT_SIZE};
 use tuco_ssaopt::{Optimizer, Options};
-
-use crate::generate::{self, Random};
-use crate::interpret::{self, OBJECT_SIZE};
 
 const FUEL: usize = 400;
 const SEEDS_FOR_EVERY_RULE: u64 = 60_000;
@@ -21,9 +20,9 @@ fn compare(before: &Func, optimizer: &mut Optimizer, options: &Options, inputs: 
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         optimizer.run(&mut after, &Options { verify: true, ..*options });
         let runs =
-            inputs.iter().filter_map(|params| Some((params, interpret::run(before, symbols, params, false, FUEL)?)));
+            inputs.iter().filter_map(|params| Some((params, objects::run(before, symbols, params, false, FUEL)?)));
         let check = |(params, expected): (&Vec<u64>, _)| {
-            assert_eq!(interpret::run(&after, symbols, params, true, 2 * FUEL), Some(expected), "with {params:?}");
+            assert_eq!(objects::run(&after, symbols, params, true, 2 * FUEL), Some(expected), "with {params:?}");
         };
         runs.map(check).count()
     }));
@@ -49,7 +48,7 @@ fn random_functions() {
         let name = format!("seed {seed}");
         let options =
             Options { name: &name, optimize: seed % 16 != 0, on_rule: Some(&on_rule), ..Options::new(&symbols) };
-        finished += compare(&generate::function(seed, &symbols), &mut optimizer, &options, &inputs);
+        finished += compare(&objects::function(&mut Random(seed), &symbols), &mut optimizer, &options, &inputs);
     }
     assert!(finished as u64 > 6 * seeds, "only {finished} runs ended in time");
     if seeds >= SEEDS_FOR_EVERY_RULE {

@@ -2,6 +2,4 @@
 
 mod behaviour;
 mod cases;
-mod generate;
-mod interpret;
 mod parse;

@@ -1,110 +1,51 @@
-//! Makes random functions, in the shapes that lowering and inlining produce, for the memory of `interpret`.
-//!
-//! The parameters are three integers and two pointers.
+//! The shapes that lowering and inlining produce.
 
 use tuco_base::Pos;
-use tuco_obj::{Abi, Symbols};
+use tuco_obj::Symbols;
 use tuco_ssa::Type::*;
-use tuco_ssa::{
-    Block, Bounds, Builder, CallData, CallTarget, Cond, Func, Likely, Op, Shape, Slot, SlotData, SlotHome, Type, Value,
-    Variable,
-};
+use tuco_ssa::{Block, Bounds, CallTarget, Cond, Func, Likely, Op, Slot, Type, Value};
 
-use crate::interpret::{OBJECT_SIZE, POINTER_OFFSET};
+use super::{OBJECT_SIZE, POINTER_OFFSET};
+use crate::Random;
+use crate::generator::Generator;
 
 const INTEGERS: &[Type] = &[I8, I16, I32, I64, I64, I64];
 const FIELDS: &[(Type, i32)] = &[(I64, 0), (I32, 8), (I8, 12), (I8, 13), (I16, 14), (I64, 16), (Ptr, 24)];
 const SLOTS: usize = 4;
 
-/// SplitMix64.
-pub struct Random(pub u64);
-
-impl Random {
-    pub fn bits(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    pub fn below(&mut self, limit: usize) -> usize {
-        self.bits() as usize % limit
-    }
-
-    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-
-    /// Mostly small, or near a power of two.
-    pub fn number(&mut self, ty: Type) -> i64 {
-        let nudge = self.below(5) as i64 - 2;
-        ty.wrap(match self.below(8) {
-            0 => self.bits() as i64 >> self.below(64),
-            1 => (1i64 << self.below(ty.bits() as usize)).wrapping_add(nudge),
-            2 => (1i64 << (ty.bits() - 1)).wrapping_add(nudge),
-            3 | 4 => nudge,
-            _ => self.below(12) as i64,
-        })
-    }
-}
-
-struct Generator<'a> {
-    code: Builder,
-    random: Random,
-    symbols: &'a Symbols,
-    variables: Vec<(Type, Variable)>,
+#[derive(Default)]
+struct Plan {
     /// Blocks that any statement may jump to.
     labels: Vec<Block>,
 }
 
-pub fn function(seed: u64, symbols: &Symbols) -> Func {
-    let (code, random) = (Builder::default(), Random(seed));
-    let mut generator = Generator { code, random, symbols, variables: Vec::new(), labels: Vec::new() };
+/// A function of three integers and two pointers, which returns all its variables.
+pub fn function(random: &mut Random, symbols: &Symbols) -> Func {
+    let mut generator = Generator::new(random, symbols, Pos::NONE, Plan::default());
     generator.prologue();
+
     let depth = generator.random.below(4);
     (0..3).for_each(|_| generator.statements(depth));
-    let results: Vec<Value> = generator.variables.iter().map(|&(_, variable)| generator.code.read(variable)).collect();
-    generator.code.terminate(Op::Return, &results, &[]);
-    generator.code.finish();
-    generator.code.func
+
+    let results: Vec<Value> = generator.variables.iter().map(|&(variable, _)| generator.code.read(variable)).collect();
+    generator.finish(&results)
 }
 
-impl Generator<'_> {
+impl Generator<'_, Plan> {
     fn prologue(&mut self) {
-        self.code.start(Pos::NONE);
         let types = [I64, I64, I64, Ptr, Ptr];
         let mut values: Vec<Value> = (0..).zip(types).map(|(n, ty)| self.code.push(Op::Param(n), ty, &[])).collect();
         for (index, ty) in [(0, I8), (1, I8), (2, I16), (0, I32), (1, I32)] {
             values.push(self.code.push(Op::Truncate, ty, &[values[index]]));
         }
         values.extend([F32, F64].map(|ty| self.code.push(Op::IntToFloat, ty, &[values[0]])));
-        for value in values {
-            let ty = self.code.func[value].ty;
-            let variable = self.code.variable(ty);
-            self.code.assign(variable, value);
-            self.variables.push((ty, variable));
-        }
+        values.into_iter().for_each(|value| self.add_variable(value));
+
         for _ in 0..SLOTS {
-            let (size, pointers) = (OBJECT_SIZE as u32, [POINTER_OFFSET as usize / 8].into_iter().collect());
-            let data = SlotData { size, align: 8, pointers, home: SlotHome::Frame, pinned: false };
-            let slot = self.code.func.slots.push(data);
-            self.code.push(Op::SlotInit(slot), Void, &[]);
-            let address = self.code.push(Op::SlotAddr(slot), Ptr, &[]);
+            let pointers = [POINTER_OFFSET as usize / 8].into_iter().collect();
+            let address = self.add_slot(OBJECT_SIZE as u32, pointers);
             self.bulk(OBJECT_SIZE, &[address]);
         }
-    }
-
-    fn constant(&mut self, ty: Type, bits: i64) -> Value {
-        self.code.push(Op::Const(ty.wrap(bits)), ty, &[])
-    }
-
-    fn variable(&mut self, ty: Type) -> Variable {
-        let fitting: Vec<Variable> = self.variables.iter().filter(|pair| pair.0 == ty).map(|pair| pair.1).collect();
-        self.random.pick(&fitting)
-    }
-
-    fn compare(&mut self, cond: Cond, x: Value, y: Value) -> Value {
-        self.code.push(Op::Compare(cond), I8, &[x, y])
     }
 
     fn leaf(&mut self, ty: Type) -> Value {
@@ -179,7 +120,7 @@ impl Generator<'_> {
     fn division(&mut self, ty: Type, depth: usize) -> Value {
         let (x, y, zero) = (self.expression(ty, depth), self.leaf(ty), self.constant(ty, 0));
         let is_divisor = self.compare(Cond::Ne, y, zero);
-        self.code.push(Op::Check(self.symbols.func("runtime.panicdivide")), Void, &[is_divisor]);
+        self.effect(Op::Check(self.symbols.func("runtime.panicdivide")), &[is_divisor]);
         self.code.push(self.random.pick(&[Op::Div, Op::DivU, Op::Rem, Op::RemU]), ty, &[x, y])
     }
 
@@ -247,7 +188,7 @@ impl Generator<'_> {
             1 | 2 => {
                 let variable = self.variable(Ptr);
                 let pointer = self.code.read(variable);
-                self.code.push(Op::NilCheck, Void, &[pointer]);
+                self.effect(Op::NilCheck, &[pointer]);
                 pointer
             }
             _ => self.code.push(Op::SlotAddr(Slot::new(self.random.below(if leaks { 1 } else { SLOTS }))), Ptr, &[]),
@@ -293,19 +234,17 @@ impl Generator<'_> {
     fn bulk(&mut self, size: u64, args: &[Value]) {
         let descriptor = (size > POINTER_OFFSET).then(|| self.symbols.data("type:object"));
         let pointers = u64::from(descriptor.is_some()) << (POINTER_OFFSET / 8);
-        let shape = self.code.func.shapes.push(Shape { size, descriptor, pointers });
-        self.code.push(if args.len() == 1 { Op::Zero(shape) } else { Op::Move(shape) }, Void, args);
+        let shape = self.add_shape(size, descriptor, pointers);
+        self.zero_or_move(shape, args);
     }
 
     fn call(&mut self, name: &str, result: Type, args: &[Value]) -> Value {
-        let target = CallTarget::Static(self.symbols.func(name));
-        let id = self.code.func.calls.push(CallData { target, abi: Abi::Internal, args_size: 16 });
-        let call = self.code.push(Op::Call(id), Void, args);
+        let call = self.add_call(CallTarget::Static(self.symbols.func(name)), args);
         self.code.push(Op::Result(0), result, &[call])
     }
 
     fn assignment(&mut self) {
-        let (ty, variable) = self.random.pick(&self.variables);
+        let (variable, ty) = self.random.pick(&self.variables);
         let value = match self.random.below(4) {
             0 => self.load(ty),
             depth => self.expression(ty, depth),
@@ -321,9 +260,9 @@ impl Generator<'_> {
         match self.random.below(if depth == 0 { 14 } else { 24 }) {
             0..4 => self.assignment(),
             4..8 => {
-                let ty = self.random.pick(&self.variables).0;
+                let ty = self.random.pick(&self.variables).1;
                 let (value, (address, offset)) = (self.expression(ty, 1), self.place(ty));
-                self.code.push(Op::Store { ty, offset }, Void, &[address, value]);
+                self.effect(Op::Store { ty, offset }, &[address, value]);
             }
             8..11 => {
                 let size = self.random.pick(&[8, 16, OBJECT_SIZE, OBJECT_SIZE]);
@@ -337,8 +276,8 @@ impl Generator<'_> {
             }
             11 => {
                 let args = [self.expression(Ptr, 1), self.expression(I64, 2)];
-                let (result, variable) = (self.call("observe", I64, &args), self.variable(I64));
-                self.code.assign(variable, result);
+                let result = self.call("observe", I64, &args);
+                self.keep(result);
             }
             12 => self.bounds_check(),
             13 => self.bytewise(),
@@ -347,7 +286,7 @@ impl Generator<'_> {
             _ => {
                 let label = self.code.block();
                 self.code.enter_open(label);
-                self.labels.push(label);
+                self.plan.labels.push(label);
             }
         }
     }
@@ -355,9 +294,9 @@ impl Generator<'_> {
     fn bounds_check(&mut self) {
         let (index, any, most) = (self.expression(I64, 1), self.leaf(I64), self.constant(I64, i64::MAX));
         let length = self.code.push(Op::And, I64, &[any, most]);
-        self.code.push(Op::AssumeLength, Void, &[length]);
+        self.effect(Op::AssumeLength, &[length]);
         let kind = self.random.pick(&[Bounds::Index, Bounds::SliceLen]);
-        self.code.push(Op::BoundsCheck { kind, signed: true }, Void, &[index, length]);
+        self.effect(Op::BoundsCheck { kind, signed: true }, &[index, length]);
     }
 
     /// Loads or stores a value byte by byte, now and then with a slip or an interruption.
@@ -378,7 +317,7 @@ impl Generator<'_> {
             } else {
                 let part = self.code.push(self.random.pick(&[Op::ShrU, Op::Shr]), ty, &[whole, count]);
                 let part = self.code.push(Op::Truncate, I8, &[part]);
-                self.code.push(Op::Store { ty: I8, offset }, Void, &[base, part]);
+                self.effect(Op::Store { ty: I8, offset }, &[base, part]);
             }
             if self.random.below(16) == 0 {
                 self.statement(0);
@@ -395,7 +334,7 @@ impl Generator<'_> {
             match self.random.below(8) {
                 0 | 1 => {}
                 2 | 3 => self.assignment(),
-                4 if arm == yes && !self.labels.is_empty() => self.code.jump(self.random.pick(&self.labels)),
+                4 if arm == yes && !self.plan.labels.is_empty() => self.code.jump(self.random.pick(&self.plan.labels)),
                 _ => self.statements(depth),
             }
             self.code.jump(join);
@@ -423,9 +362,9 @@ impl Generator<'_> {
         let (old, more) = (self.code.read(sum), self.code.push(Op::ZeroExtend, I16, &[is_ahead]));
         let new = self.code.push(Op::Add, I16, &[old, more]);
         self.code.assign(sum, new);
-        self.labels.extend([latch, exit]);
+        self.plan.labels.extend([latch, exit]);
         self.statements(depth);
-        self.labels.retain(|&label| label != latch && label != exit || self.random.below(8) == 0);
+        self.plan.labels.retain(|&label| label != latch && label != exit || self.random.below(8) == 0);
         self.code.enter_open(latch);
         let (current, step) = (self.code.read(counter), self.constant(ty, step));
         let next = self.code.push(Op::Add, ty, &[current, step]);
