@@ -1,13 +1,15 @@
 //! Checks register allocation, the frame and the stack maps by running the function on symbols.
 //!
-//! It trusts neither the allocator nor the live ranges. It follows which values each register and frame word surely
-//! holds, and demands that:
-//! - every operand is read from a place that holds its value, and is in the register that its instruction insists on;
+//! It trusts neither the allocator nor the live ranges. It follows which values each register and
+//! frame word surely holds, and demands that:
+//! - every operand is read from a place that holds its value, and is in the register that its
+//!   instruction insists on;
 //! - no result overwrites a register that its instruction has yet to read;
 //! - every word that a stack map lists among the spills holds a pointer.
 //!
-//! A call empties the registers, and every word with a pointer that its map omits, since the stack may have moved.
-//! Writing a slot empties the words that share its room, and taking the frame down empties them all.
+//! A call empties the registers, and every word with a pointer that its map omits, since the stack
+//! may have moved. Writing a slot empties the words that share its room, and taking the frame down
+//! empties them all.
 
 use tuco_base::IdVec;
 use tuco_ssa::{Slot, Type};
@@ -59,7 +61,8 @@ pub(crate) fn run<M: Machine>(compiled: Compiled<M>) -> Result<(), String> {
     let mut entries: IdVec<Block, Option<Contents>> =
         code.blocks.values().iter().map(|block| block.preds.is_empty().then(Contents::default)).collect();
     let mut stale = IdVec::<Block, bool>::filled(code.blocks.len(), true);
-    // What is known only shrinks from pass to pass, so a complaint made early would stand at the end.
+    // What is known only shrinks from pass to pass, so a complaint made early would stand at the
+    // end.
     while stale.values().contains(&true) {
         for (block, data) in code.blocks.iter() {
             if !std::mem::take(&mut stale[block]) {
@@ -158,10 +161,12 @@ impl<M: Machine> Checker<'_, M> {
 
     fn inst(&mut self, index: usize, preserved: RegSet) {
         let code = self.compiled.code;
-        let (inst, operands) = (&code.insts[index], code.operands_of(index));
+        let inst = &code.insts[index];
+        let operands = code.operands_of(index);
         for nth in 0..operands.len() {
             self.operand(index, operands, nth);
         }
+
         let survivors = match inst.kind {
             Kind::Call(_) => Some(RegSet::EMPTY),
             Kind::Barrier { .. } => Some(preserved | M::KEPT_BY_BARRIER),
@@ -171,9 +176,11 @@ impl<M: Machine> Checker<'_, M> {
         if let Some(survivors) = survivors {
             self.contents.0.retain(|entry| !matches!(entry.0, Place::Reg(reg) if !survivors.contains(reg)));
         }
+
         if let Kind::Call(_) = inst.kind {
             self.collect_garbage(index);
         }
+
         for arg in &code.args[inst.args] {
             if let Arg::Mem(address) = arg
                 && let Base::Slot(slot) = address.base
@@ -181,6 +188,7 @@ impl<M: Machine> Checker<'_, M> {
                 self.overwrite(slot);
             }
         }
+
         for operand in operands.iter().filter(|operand| operand.role.writes()) {
             self.contents.0.retain(|entry| entry.1 != operand.vreg);
             operand.reg.inspect(|&reg| self.contents.set(Place::Reg(reg), &[operand.vreg]));

@@ -1,7 +1,7 @@
 //! Checks the finished stack maps and stack object records against the masks of the slots, which
 //! lowering has compared with their types. It demands that:
-//! - a map has exactly the pointer words of the slots that are live, and otherwise only spill slots,
-//!   which `check.rs` answers for;
+//! - a map has exactly the pointer words of the slots that are live, and otherwise only spill
+//!   slots, which `check.rs` answers for;
 //! - the entry's map has the pointer parameters that the function reads, and no number;
 //! - no slot is used after a map has left it out, until it begins a new life. This part does not
 //!   trust the live ranges;
@@ -157,7 +157,9 @@ impl<M: Machine> Checker<'_, M> {
 
         for ((slot, record), mask) in wanted.into_iter().zip(records.chunks(OBJECT_RECORD_SIZE)).zip(masks) {
             let field = |nth: usize| i32::from_le_bytes(record.as_chunks().0[nth]);
-            let (offset, size, pointer_words) = (field(0), field(1), field(2) as usize / 8);
+            let offset = field(0);
+            let size = field(1);
+            let pointer_words = field(2) as usize / 8;
             let mask = mask.target.and_then(|mask| symbols.content_of(mask)).map_or(&[][..], |content| content.1);
             let words = (0..pointer_words).filter(|word| mask[word / 8] >> (word % 8) & 1 != 0);
 

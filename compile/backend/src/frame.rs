@@ -1,8 +1,9 @@
 //! Lays out the frame.
 //!
-//! Spilled webs and slots that are never live together share a room. From the top: the saved frame pointer, rooms
-//! that ever hold a pointer (so the stack maps are short), the other rooms, and the arguments of calls. Within each
-//! group the small rooms lie nearest the frame's ends: at the top for short maps, and by SP for one-byte offsets.
+//! Spilled webs and slots that are never live together share a room. From the top: the saved frame
+//! pointer, rooms that ever hold a pointer (so the stack maps are short), the other rooms, and the
+//! arguments of calls. Within each group the small rooms lie nearest the frame's ends: at the top
+//! for short maps, and by SP for one-byte offsets.
 
 use std::ops::Range;
 
@@ -15,9 +16,11 @@ use crate::mir::{Code, Kind, VReg};
 use crate::reg::{Arguments, Reg};
 use crate::{FrameTooLarge, Machine};
 
-const MAX_SIZE: u64 = 1 << 30;
+pub(crate) const MAX_SIZE: u64 = 1 << 30;
 /// How many rooms a tenant looks at before it takes a new one.
 const ROOMS_TRIED: usize = 256;
+/// A pointer in a larger room that has none would lengthen every stack map.
+const MAX_MIXED_ROOM: u32 = 64;
 
 define_id!(pub struct Room = "room");
 
@@ -140,6 +143,7 @@ impl Frame {
                 self.web_spans.extend(live.spans(vreg).iter().map(|&span| (web, span, data.ty == Type::Ptr)));
             }
         }
+
         // A phi's room is written on an edge, while the values that end there have yet to be read.
         for (block, data) in code.blocks.iter() {
             for web in code.phis_of(block).iter().filter_map(|phi| homeless(phi.result)) {
@@ -147,6 +151,7 @@ impl Frame {
                 self.web_spans.extend(ends.map(|end| (web, Span { start: end - 1, end }, false)));
             }
         }
+
         self.web_spans.sort_unstable();
         for group in self.web_spans.chunk_by(|a, b| a.0 == b.0) {
             let first = self.spans.len();
@@ -156,6 +161,7 @@ impl Frame {
                     _ => self.spans.push(span),
                 }
             }
+
             let holds_pointers = group.iter().any(|entry| entry.2);
             self.tenants.push(Tenant {
                 owner: Owner::Web(group[0].0),
@@ -169,7 +175,8 @@ impl Frame {
 
     fn add_slots(&mut self, func: &Func, live: &Liveness) {
         for (slot, data) in func.slots.iter() {
-            let (spans, holds_pointers) = (live.slot_spans(slot), !data.pointers.is_empty());
+            let spans = live.slot_spans(slot);
+            let holds_pointers = !data.pointers.is_empty();
             let size = data.size.max(1).checked_next_multiple_of(8).unwrap_or(u32::MAX);
             self.slot_rooms[slot] = match data.home {
                 SlotHome::Param(offset) | SlotHome::Result(offset) => {
@@ -199,18 +206,20 @@ impl Frame {
         tenants.sort_unstable_by_key(|tenant| {
             (!tenant.size, !tenant.holds_pointers, self.spans[tenant.spans.start], tenant.owner)
         });
-        let (mut booked, mut cursor) = (0, 0);
+        let mut booked = 0;
+        let mut cursor = 0;
         for tenant in tenants.drain(..) {
             let spans = &self.spans[tenant.spans];
             let fits = |&index: &usize| {
-                let (room, taken) = (&self.rooms[self.bookings[index].0], &self.bookings[index].1);
-                // A pointer in a large room without any would lengthen every stack map.
-                (room.holds_pointers || !tenant.holds_pointers || room.size <= 64) && !overlap(taken, spans)
+                let room = &self.rooms[self.bookings[index].0];
+                let taken = &self.bookings[index].1;
+                (room.holds_pointers || !tenant.holds_pointers || room.size <= MAX_MIXED_ROOM) && !overlap(taken, spans)
             };
             let found = (0..booked.min(ROOMS_TRIED)).map(|step| (cursor + step) % booked).find(fits);
             if booked > ROOMS_TRIED {
                 cursor = found.unwrap_or(cursor + ROOMS_TRIED) % booked;
             }
+
             let index = found.unwrap_or_else(|| {
                 let room = self.rooms.push(RoomData {
                     position: Position::Local(0),
@@ -241,11 +250,13 @@ impl Frame {
         if locals + callee_args >= MAX_SIZE || u64::from(func.args_size) >= MAX_SIZE {
             return Err(FrameTooLarge { locals, args: func.args_size.into(), callee_args });
         }
+
         self.order.sort_unstable_by_key(|&room| {
             let RoomData { size, holds_pointers, .. } = self.rooms[room];
             (!holds_pointers, if holds_pointers { size } else { !size }, room)
         });
-        (self.size, self.pointer_bytes) = (0, 0);
+        self.size = 0;
+        self.pointer_bytes = 0;
         for &room in &self.order {
             let room = &mut self.rooms[room];
             self.size += room.size as i32;

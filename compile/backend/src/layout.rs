@@ -1,7 +1,8 @@
 //! Chooses the final order of the code.
 //!
-//! Blocks that only jump are skipped, an edge with moves of its own becomes a piece of code, cold pieces go to the
-//! end, and loops are rotated so that each trip takes one jump. A jump to a lone test or return becomes a copy of it.
+//! Blocks that only jump are skipped, an edge with moves of its own becomes a piece of code, cold
+//! pieces go to the end, and loops are rotated so that each trip takes one jump. A jump to a lone
+//! test or return becomes a copy of it.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -16,6 +17,8 @@ use crate::{Machine, Opcode};
 const MAX_ALIGNED_LOOP: usize = 24;
 /// A rarer jump is not worth the bytes of a copy.
 const MIN_COPIED_FREQUENCY: f32 = 0.25;
+/// An edge forward that takes less of its block's flow than this is a detour.
+const DETOUR_SHARE: f32 = 0.45;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Piece {
@@ -34,7 +37,8 @@ pub struct Layout {
     pub targets: IdVec<Edge, Piece>,
     /// The first block with any code, from each block on.
     pub skipped_to: IdVec<Block, Block>,
-    /// For each block, how many hot pieces come before the edges that lead into it, and before itself.
+    /// For each block, how many hot pieces come before the edges that lead into it, and before
+    /// itself.
     places: IdVec<Block, (usize, usize)>,
     cold: Vec<Piece>,
     /// The less likely edges forward, which go just before their target if that costs nothing.
@@ -83,6 +87,7 @@ impl Layout {
                 }
             }
         }
+
         self.aligned.reset(code.blocks.len(), false);
         if optimize {
             for id in code.loops.ids().rev() {
@@ -164,6 +169,7 @@ impl Layout {
                 _ => block,
             };
         }
+
         self.targets.clear();
         self.last_moves.reset(code.blocks.len(), None);
         for (block, data) in code.blocks.iter() {
@@ -177,7 +183,8 @@ impl Layout {
         }
     }
 
-    /// An edge that would be out of the way in any case shares the moves of the one before it, if they are the same.
+    /// An edge that would be out of the way in any case shares the moves of the one before it, if
+    /// they are the same.
     fn piece_for_moves<M: Machine>(
         &mut self,
         code: &Code<M>,
@@ -201,6 +208,7 @@ impl Layout {
             }
             self.detours.push((to, from, edge));
         }
+
         if !code.edges[edge].cold {
             self.last_moves[to] = Some((from, edge));
         }
@@ -214,6 +222,7 @@ impl Layout {
         if end < start + 2 || !self.successors(code, self.pieces[end - 1]).eq([self.pieces[start]]) {
             return;
         }
+
         let merit = |index: usize| {
             let Piece::Block(block) = self.pieces[index] else { return None };
             let source = &code.blocks[block];
@@ -233,5 +242,5 @@ impl Layout {
 
 fn is_detour(code: &Code<impl Machine>, from: Block, edge: Edge) -> bool {
     let data = &code.edges[edge];
-    data.to > from && data.frequency < 0.45 * code.blocks[from].frequency
+    data.to > from && data.frequency < DETOUR_SHARE * code.blocks[from].frequency
 }

@@ -64,7 +64,12 @@ impl std::error::Error for FrameTooLarge {}
 
 /// Refuses a function that has a slot too large for any frame.
 pub fn check_slot_sizes(func: &Func) -> Result<(), FrameTooLarge> {
-    match func.slots.values().iter().find(|slot| slot.size >= 1 << 30 && slot.home == tuco_ssa::SlotHome::Frame) {
+    match func
+        .slots
+        .values()
+        .iter()
+        .find(|slot| u64::from(slot.size) >= frame::MAX_SIZE && slot.home == tuco_ssa::SlotHome::Frame)
+    {
         Some(slot) => Err(FrameTooLarge { locals: slot.size.into(), args: func.args_size.into(), callee_args: 0 }),
         None => Ok(()),
     }

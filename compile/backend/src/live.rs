@@ -1,7 +1,7 @@
 //! Live ranges of virtual registers and of frame slots.
 //!
-//! Each is traced on its own, backwards from its uses, so the work is in step with the size of the answer. There
-//! are no per-block sets.
+//! Each is traced on its own, backwards from its uses, so the work is in step with the size of the
+//! answer. There are no per-block sets.
 
 use std::ops::Range;
 
@@ -37,13 +37,15 @@ pub fn overlap(a: &[Span], b: &[Span]) -> bool {
 
 /// Adds spans to a sorted list that they do not overlap.
 pub fn merge_into(spans: &mut Vec<Span>, more: &[Span]) {
-    let (mut old, mut end) = (spans.len(), spans.len() + more.len());
+    let mut old = spans.len();
+    let mut end = spans.len() + more.len();
     spans.extend_from_slice(more);
     for &span in more.iter().rev() {
         let later = spans[..old].partition_point(|other| other.start < span.start);
         end -= old - later + 1;
         spans.copy_within(later..old, end + 1);
-        (spans[end], old) = (span, later);
+        spans[end] = span;
+        old = later;
     }
 }
 
@@ -157,6 +159,7 @@ impl Liveness {
         for phi in code.phis_of(block) {
             self.def[phi.result] = data.start();
         }
+
         for index in data.insts() {
             self.block_of.push(block);
             self.scan_operands(code, index);
@@ -167,6 +170,7 @@ impl Liveness {
                 self.calls.push(index as u32);
             }
         }
+
         for (phi, arg) in data.edges().flat_map(|edge| code.phi_moves(edge)) {
             self.add_use(code, arg, data.end() - 1, Wish::Phi(phi));
         }
@@ -203,7 +207,8 @@ impl Liveness {
     }
 
     fn scan_slots(&mut self, func: &Func, code: &Code<impl Machine>, index: usize) {
-        let (inst, read) = (&code.insts[index], Event { at: read_point(index), defines: false });
+        let inst = &code.insts[index];
+        let read = Event { at: read_point(index), defines: false };
         for arg in &code.args[inst.args] {
             if let Arg::Mem(address) = arg
                 && let Base::Slot(slot) = address.base
@@ -212,6 +217,7 @@ impl Liveness {
                 self.slot_events.push((slot, read));
             }
         }
+
         let is_passed_on = |home| match inst.kind {
             Kind::Return => matches!(home, SlotHome::Result(_)),
             _ => matches!(home, SlotHome::Param(_)),
@@ -309,6 +315,7 @@ impl Tracer {
                 self.work.extend(marks.live_in.then_some(block));
             }
         }
+
         while let Some(block) = self.work.pop() {
             for &pred in &code.blocks[block].preds {
                 let marks = &mut self.marks[pred];
@@ -329,10 +336,12 @@ impl Tracer {
         self.listed.sort_unstable();
         let mut events = self.events.drain(..).peekable();
         for block in self.listed.drain(..) {
-            let (data, marks) = (&code.blocks[block], std::mem::take(&mut self.marks[block]));
+            let data = &code.blocks[block];
+            let marks = std::mem::take(&mut self.marks[block]);
             if marks.live_in && self.spans.last().is_none_or(|last| last.end != data.start()) {
                 self.spans.push(Span { start: data.start(), end: data.start() });
             }
+
             let extend = |spans: &mut Vec<Span>, end| spans.last_mut().expect("it is live-in or defined").end = end;
             while let Some(event) = events.next_if(|event| event.at < data.end()) {
                 if event.defines {

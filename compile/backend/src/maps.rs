@@ -1,7 +1,9 @@
-//! What the garbage collector must know about the frame: a pointer map for each call, and the stack objects.
+//! What the garbage collector must know about the frame: a pointer map for each call, and the stack
+//! objects.
 //!
-//! No register survives a call, so a map lists the rooms of the pointers that are live across it, and the pointer
-//! words of the slots that are. Map 0 describes the entry, where `morestack` is called.
+//! No register survives a call, so a map lists the rooms of the pointers that are live across it,
+//! and the pointer words of the slots that are. Map 0 describes the entry, where `morestack` is
+//! called.
 
 use rustc_hash::FxHashMap;
 use tuco_base::{BitSet, IdVec};
@@ -79,7 +81,8 @@ pub struct StackMaps {
     first_word: BitSet,
 }
 
-/// Whether a slot's pointers can be reached before anything initializes them, so that the entry must zero them.
+/// Whether a slot's pointers can be reached before anything initializes them, so that the entry
+/// must zero them.
 pub fn needs_zeroing(func: &Func, live: &Liveness, slot: Slot) -> bool {
     let data = &func.slots[slot];
     !data.pinned
@@ -140,16 +143,19 @@ impl StackMaps {
                 self.items.len() as u32 - 1
             });
         }
+
         let first_slot = self.items.len();
         let slots =
             || func.slots.iter().filter(|&(slot, data)| frame.slot_rooms[slot].is_some() && !data.pointers.is_empty());
         self.items.extend(slots().map(|(slot, _)| Item::Slot(slot)));
 
-        let (width, row_count) = (self.items.len().div_ceil(64).max(1), FIRST_CALL_ROW + live.calls.len());
+        let width = self.items.len().div_ceil(64).max(1);
+        let row_count = FIRST_CALL_ROW + live.calls.len();
         self.rows.clear();
         self.rows.resize(width * row_count, 0);
         let mut mark = |item: usize, row: usize| self.rows[row * width + item / 64] |= 1 << (item % 64);
         let rows_across = |&span: &Span| live.calls_within(span).map(|nth| FIRST_CALL_ROW + nth);
+
         for vreg in code.vregs.ids() {
             if let Some(item) = room_of(vreg).and_then(|room| self.room_items[room]) {
                 live.spans(vreg).iter().flat_map(rows_across).for_each(|row| mark(item as usize, row));
@@ -158,6 +164,7 @@ impl StackMaps {
         for item in frame.params.iter().filter_map(|param| self.room_items[room_of(param.vreg)?]) {
             mark(item as usize, ENTRY_ROW);
         }
+
         for (item, (slot, data)) in (first_slot..).zip(slots()) {
             if matches!(data.home, SlotHome::Param(_)) && (data.pinned || covers(live.slot_spans(slot), 0)) {
                 mark(item, ENTRY_ROW);
@@ -168,6 +175,7 @@ impl StackMaps {
                 live.slot_spans(slot).iter().flat_map(rows_across).for_each(|row| mark(item, row));
             }
         }
+
         self.number_rows(width);
         self.expand_rows(func, frame, width);
     }
@@ -229,8 +237,10 @@ pub fn stack_objects(func: &Func, live: &Liveness, frame: &Frame, symbols: &Symb
     if objects.is_empty() {
         return None;
     }
+
     objects.sort_by_key(|&(position, _)| position);
-    let (mut bytes, mut relocs) = ((objects.len() as u64).to_le_bytes().to_vec(), Vec::new());
+    let mut bytes = (objects.len() as u64).to_le_bytes().to_vec();
+    let mut relocs = Vec::new();
     for (Position::Local(offset) | Position::Arg(offset), data) in objects {
         let words = data.pointers.iter().last().map_or(0, |last| last + 1);
         let mut mask = vec![0; words.div_ceil(64) * 8];
@@ -257,16 +267,19 @@ pub fn open_defer_info(func: &Func, frame: &Frame, symbols: &Symbols) -> Option<
     Some(symbols.content(ContentKind::FuncdataBytes, &bytes))
 }
 
-/// Tells tracebacks which parameters are in their homes throughout; they print the others with a question mark.
+/// Tells tracebacks which parameters are in their homes throughout; they print the others with a
+/// question mark.
 pub fn argument_liveness(compiled: Compiled<impl Machine>, are_homed: bool, symbols: &Symbols) -> Option<Sym> {
     /// Tracebacks print no more words than this.
     const PRINTED: usize = 10;
     let Compiled { func, allocation, frame, .. } = compiled;
     let start = u8::try_from(func.params.first()?.home).ok()?;
-    let (params, mut at_home) = (&func.params[..func.params.len().min(PRINTED)], 0u16);
+    let params = &func.params[..func.params.len().min(PRINTED)];
+    let mut at_home = 0u16;
     for (nth, param) in params.iter().enumerate().filter(|_| are_homed) {
         at_home |= u16::from(frame.params.iter().any(|used| used.home == param.home)) << nth;
     }
+
     // The entry instruction comes first, then the stores of what it wrote.
     let entry_stores = allocation.steps[1..].iter().take_while(|step| matches!(step, Step::Move { .. })).count();
     for (index, step) in allocation.steps[1..].iter().enumerate() {
@@ -280,6 +293,7 @@ pub fn argument_liveness(compiled: Compiled<impl Machine>, are_homed: bool, symb
             }
         }
     }
+
     let [low, high] = at_home.to_le_bytes();
     ((at_home.count_ones() as usize) < params.len())
         .then(|| symbols.content(ContentKind::FuncdataBytes, &[start, low, high]))

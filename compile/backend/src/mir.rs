@@ -1,9 +1,10 @@
 //! The machine IR: a machine's instructions on virtual registers, still in SSA form.
 //!
-//! Blocks are numbered so that each follows its forward predecessors and every loop is a run of blocks. The
-//! instructions of all blocks lie in one vector, in that order. An instruction's `args` are what the assembler will
-//! see; each takes the registers it needs from the instruction's `operands` in turn, and the operands left over are
-//! those that the hardware implies. The flags are not a value: whatever reads them follows what sets them, in one block.
+//! Blocks are numbered so that each follows its forward predecessors and every loop is a run of
+//! blocks. The instructions of all blocks lie in one vector, in that order. An instruction's `args`
+//! are what the assembler will see; each takes the registers it needs from the instruction's
+//! `operands` in turn, and the operands left over are those that the hardware implies. The flags
+//! are not a value: whatever reads them follows what sets them, in one block.
 
 use std::ops::Range;
 
@@ -92,7 +93,8 @@ pub struct Phi {
 #[derive(Clone, Copy)]
 pub struct VRegData {
     pub ty: Type,
-    /// A constant has no defining instruction and no spill slot: it is made again wherever it is needed.
+    /// A constant has no defining instruction and no spill slot: it is made again wherever it is
+    /// needed.
     pub constant: Option<Constant>,
     /// The value that it holds, unless the selector made it up.
     pub source: Option<ssa::Value>,
@@ -130,7 +132,8 @@ pub enum Kind<M: Machine> {
     Zero(u64),
     SlotInit(Slot),
     SlotReady(Slot),
-    /// `(pointer...)` and a scratch register: the first `new` are recorded, and what the other addresses hold.
+    /// `(pointer...)` and a scratch register: the first `new` are recorded, and what the other
+    /// addresses hold.
     Barrier {
         new: u8,
     },

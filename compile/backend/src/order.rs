@@ -1,6 +1,7 @@
 //! Puts blocks in the order that later passes walk them, and guesses how often each runs.
 //!
-//! Input: the SSA control-flow graph. Output: the blocks, edges and loops of the machine IR, without instructions.
+//! Input: the SSA control-flow graph. Output: the blocks, edges and loops of the machine IR,
+//! without instructions.
 //! Invariant: a block follows its forward predecessors, and the blocks of a loop are contiguous.
 
 use tuco_base::{IdVec, List};
@@ -51,18 +52,21 @@ impl Orderer {
         }
     }
 
-    /// Sorts the reverse postorder by loop: each loop reserves room for all its blocks when its header comes up.
+    /// Sorts the reverse postorder by loop: each loop reserves room for all its blocks when its
+    /// header comes up.
     fn place_blocks(&mut self, func: &Func, code: &mut Code<impl Machine>) {
         let rpo = self.dominators.rpo();
         self.nests.reset(self.loops.loops.len(), (0, None, 0));
         for id in rpo.iter().filter_map(|&block| self.loops.of(block)) {
             self.nests[id].0 += 1;
         }
+
         for (id, data) in self.loops.loops.iter() {
             if let Some(parent) = data.parent {
                 self.nests[parent].0 += self.nests[id].0;
             }
         }
+
         self.places.reset(func.blocks.len(), Block::new(0));
         self.order.clear();
         self.order.resize(rpo.len(), ssa::Block::ENTRY);
@@ -75,16 +79,19 @@ impl Orderer {
         for &block in rpo {
             let innermost = self.loops.of(block);
             if let Some(id) = innermost.filter(|_| self.loops.is_header(block)) {
-                let (size, parent) = (self.nests[id].0, self.loops.loops[id].parent);
+                let size = self.nests[id].0;
+                let parent = self.loops.loops[id].parent;
                 let start = reserve(&mut self.nests, parent, size);
                 let parent = parent.and_then(|parent| self.nests[parent].1);
                 let placed = code.loops.push(LoopData { blocks: start..start + size, parent, height: 0 });
                 self.nests[id] = (size, Some(placed), start);
             }
+
             let place = reserve(&mut self.nests, innermost, 1);
             self.places[block] = Block::new(place);
             self.order[place] = block;
         }
+
         for id in code.loops.ids().rev() {
             if let Some(parent) = code.loops[id].parent {
                 code.loops[parent].height = code.loops[parent].height.max(code.loops[id].height + 1);
@@ -109,6 +116,7 @@ impl Orderer {
                 cold: !func[source].preds.is_empty(),
             });
         }
+
         for (block, data) in code.blocks.iter() {
             for (index, &pred) in data.preds.iter().enumerate().skip(1) {
                 let edge = code.blocks[pred].edges().find(|&edge| code.edges[edge].to == block);
@@ -127,6 +135,7 @@ impl Orderer {
             if around != data.innermost {
                 frequency *= TRIPS;
             }
+
             let frequency = frequency.clamp(1e-12, 1e12);
             let total: f32 = (0..data.edges.len()).map(|nth| self.odds(func, code, block, nth).0).sum();
             let cold = data.cold;
@@ -134,7 +143,8 @@ impl Orderer {
             for (nth, edge) in code.blocks[block].edges().enumerate() {
                 let (odds, unlikely) = self.odds(func, code, block, nth);
                 let edge = &mut code.edges[edge];
-                (edge.frequency, edge.cold) = (frequency * odds / total, cold || unlikely);
+                edge.frequency = frequency * odds / total;
+                edge.cold = cold || unlikely;
                 if edge.to > block {
                     code.blocks[edge.to].frequency += edge.frequency;
                     code.blocks[edge.to].cold &= edge.cold;
@@ -143,17 +153,20 @@ impl Orderer {
         }
     }
 
-    /// The weight of a block's nth edge against its others, and whether its code belongs out of line.
+    /// The weight of a block's nth edge against its others, and whether its code belongs out of
+    /// line.
     fn odds(&self, func: &Func, code: &Code<impl Machine>, block: Block, nth: usize) -> (f32, bool) {
         let data = &code.blocks[block];
         if data.edges.len() == 1 {
             return (1.0, false);
         }
+
         let to = code.edges[data.edge(nth)].to;
         let innermost = data.innermost.map(|id| &code.loops[id]);
         if self.doomed[code.blocks[to].source] && !self.doomed[data.source] {
             return (DOOMED, true);
         }
+
         let leaves_loop = innermost.is_some_and(|around| !around.contains(to));
         match (func[func.terminator(data.source)].op, nth) {
             _ if leaves_loop => (1.0 / (TRIPS - 1.0), false),
@@ -182,9 +195,11 @@ fn only_arm_calls(func: &Func, block: ssa::Block, nth: usize) -> bool {
     !calls(func, block) && !calls(func, func[block].succs[1 - nth])
 }
 
-/// Whether the nth edge is that of `if err != nil { return ..., err }`, where `err` is known by its first word.
+/// Whether the nth edge is that of `if err != nil { return ..., err }`, where `err` is known by its
+/// first word.
 fn returns_error(func: &Func, block: ssa::Block, nth: usize) -> bool {
-    let (condition, last) = (func.arg(func.terminator(block), 0), func.terminator(func[block].succs[nth]));
+    let condition = func.arg(func.terminator(block), 0);
+    let last = func.terminator(func[block].succs[nth]);
     match (func[condition].op, nth, func.args(condition), func[last].op, func.args(last)) {
         (Op::Compare(Cond::Ne), 0, &[x, zero], Op::Return, &[.., word, data])
         | (Op::Compare(Cond::Eq), 1, &[x, zero], Op::Return, &[.., word, data]) => {

@@ -86,6 +86,7 @@ impl<M: Machine> Listing<'_, M> {
             Kind::Trap(cc, sym) => write!(f, "Trap({cc:?}, {})", self.symbols.display_name(sym))?,
             kind => write!(f, "{kind:?}")?,
         }
+
         let mut operands = self.code.operands_of(index).iter().map(Self::operand);
         for (nth, &arg) in self.code.args[inst.args].iter().enumerate() {
             let mut next = || operands.next().unwrap_or_default();
@@ -105,6 +106,7 @@ impl<M: Machine> Listing<'_, M> {
                 }
             }
         }
+
         let implied = &self.code.operands_of(index)[inst.operands.len() - operands.len()..];
         for operand in implied {
             write!(f, " {}{}", if operand.role.writes() { "=>" } else { "" }, Self::operand(operand))?;

@@ -1,7 +1,8 @@
 //! Finds where each slot of optimized code holds what the source has put there, for debuggers.
 //!
-//! That is where it is live, with two kinds of gap. One lasts while a declaration fills it. The other leads up to each
-//! write from the call before it: between calls, writes are dropped, merged and made in parts.
+//! That is where it is live, with two kinds of gap. One lasts while a declaration fills it. The
+//! other leads up to each write from the call before it: between calls, writes are dropped, merged
+//! and made in parts.
 
 use tuco_base::{IdVec, List, ListPool};
 use tuco_ssa::{Func, Slot};
@@ -34,7 +35,8 @@ impl Settled {
             let mut gaps = gaps.iter().map(|gap| gap.1).peekable();
             let mut start = 0;
             for span in live.slot_spans(slot) {
-                // It outlasts a call that gets its address, but what it points to may be collected in that call.
+                // It outlasts a call that gets its address, but what it points to may be collected
+                // in that call.
                 let is_passed = matches!(code.insts[(span.end as usize - 1) / 2].kind, Kind::Call(_));
                 let end = span.end + Point::from(is_passed && data.pointers.is_empty());
                 start = start.max(span.start);
@@ -48,14 +50,16 @@ impl Settled {
         }
     }
 
-    /// Blocks come before those that they lead to, so one span covers every way through a declaration.
+    /// Blocks come before those that they lead to, so one span covers every way through a
+    /// declaration.
     fn find_gaps(&mut self, func: &Func, code: &Code<impl Machine>) {
         self.gaps.clear();
         self.last_init.reset(func.slots.len(), 0);
         for block in code.blocks.values() {
             let mut after_call = block.start();
             for index in block.insts() {
-                let (inst, end) = (&code.insts[index], write_point(index));
+                let inst = &code.insts[index];
+                let end = write_point(index);
                 match inst.kind {
                     Kind::Call(_) => after_call = read_point(index + 1),
                     Kind::SlotInit(slot) => self.last_init[slot] = end,

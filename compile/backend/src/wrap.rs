@@ -1,8 +1,10 @@
-//! Finds the blocks that can run before the frame is set up, or after it is taken down ("shrink-wrapping").
+//! Finds the blocks that can run before the frame is set up, or after it is taken down
+//! ("shrink-wrapping").
 //!
-//! Many small functions call only on a rare path: to grow a buffer, or to make an error. Their common path then costs
-//! what a leaf's does, but for the stack check, which stays at the entry. Parameters that spill to their homes need
-//! no frame. The result is a step on each edge that enters or leaves the blocks that do.
+//! Many small functions call only on a rare path: to grow a buffer, or to make an error. Their
+//! common path then costs what a leaf's does, but for the stack check, which stays at the entry.
+//! Parameters that spill to their homes need no frame. The result is a step on each edge that
+//! enters or leaves the blocks that do.
 
 use std::ops::Range;
 
@@ -37,7 +39,8 @@ impl Blocks {
 /// Where a function has its frame.
 #[derive(Clone, Copy, Default)]
 pub struct Wrapping {
-    /// The blocks that start without one. There are none unless the function sets up its frame itself.
+    /// The blocks that start without one. There are none unless the function sets up its frame
+    /// itself.
     frameless: Blocks,
 }
 
@@ -71,18 +74,23 @@ pub fn run<M: Machine>(
     if !is_eligible {
         return Wrapping::default();
     }
+
     let mut framed = needing_slots(func, code, live, frame);
     add_needing_spills(code, live, frame, allocation, &mut framed);
     smooth(code, &mut framed);
-    let (mut entrances, mut frequency) = (0, 0.0);
+    let mut entrances = 0;
+    let mut frequency = 0.0;
     for data in code.blocks.iter().filter(|&(block, _)| !framed.contains(block)).map(|(_, data)| data) {
         for edge in data.edges().map(|edge| &code.edges[edge]).filter(|edge| framed.contains(edge.to)) {
-            (entrances, frequency) = (entrances + 1, frequency + edge.frequency);
+            entrances += 1;
+            frequency += edge.frequency;
         }
     }
+
     if framed.contains(Block::new(0)) || entrances > MAX_ENTRANCES || frequency > MAX_ENTRANCES_PER_CALL {
         return Wrapping::default();
     }
+
     // A detour that sets up the frame only to take it down again is best out of the way.
     for block in code.blocks.ids().filter(|&block| framed.contains(block)) {
         let data = &code.blocks[block];
@@ -102,11 +110,13 @@ fn blocks_of(live: &Liveness, span: &Span) -> impl Iterator<Item = Block> + use<
 
 /// The blocks where a local slot is live, or where a pointer to one may be.
 fn needing_slots(func: &Func, code: &Code<impl Machine>, live: &Liveness, frame: &Frame) -> Blocks {
-    let (mut framed, mut reached) = (Blocks::default(), Blocks::default());
+    let mut framed = Blocks::default();
+    let mut reached = Blocks::default();
     for slot in func.slots.ids().filter(|&slot| frame.slot_rooms[slot].is_some() && is_local(frame.slot(slot))) {
         let set = if live.escapes[slot] { &mut reached } else { &mut framed };
         live.slot_spans(slot).iter().flat_map(|span| blocks_of(live, span)).for_each(|block| set.insert(block));
     }
+
     let mut known = Blocks::default();
     while std::mem::replace(&mut known, reached) != reached {
         for (block, data) in code.blocks.iter() {
@@ -118,7 +128,8 @@ fn needing_slots(func: &Func, code: &Code<impl Machine>, live: &Liveness, frame:
     Blocks(framed.0 | reached.0)
 }
 
-/// Adds the blocks that call, pass arguments or touch a spill slot, and those that a spilled value passes through.
+/// Adds the blocks that call, pass arguments or touch a spill slot, and those that a spilled value
+/// passes through.
 fn add_needing_spills<M: Machine>(
     code: &Code<M>,
     live: &Liveness,
@@ -132,12 +143,14 @@ fn add_needing_spills<M: Machine>(
         if matches!(data.constant, Some(crate::mir::Constant::Address(Base::Outgoing, _))) {
             live.uses(vreg).iter().for_each(|found| framed.insert(live.block_at(found.at)));
         }
+
         for block in live.spans(vreg).iter().filter(|_| spills_locally(vreg)).flat_map(|span| blocks_of(live, span)) {
             if live.is_live_at(vreg, code.blocks[block].start()) && allocation.relies_on_slot(vreg, block) {
                 framed.insert(block);
             }
         }
     }
+
     let needs_frame = |step: &Step| match *step {
         Step::Move { to: Location::Stack(web), .. } => spills_locally(web),
         Step::Inst(index) => {
@@ -154,7 +167,8 @@ fn add_needing_spills<M: Machine>(
     }
 }
 
-/// Adds the blocks that mostly come from framed ones or only lead to them, to have fewer changes between the two.
+/// Adds the blocks that mostly come from framed ones or only lead to them, to have fewer changes
+/// between the two.
 fn smooth(code: &Code<impl Machine>, framed: &mut Blocks) {
     let mut from_framed = [0.0; MAX_BLOCKS];
     for (block, data) in code.blocks.iter() {
@@ -162,10 +176,12 @@ fn smooth(code: &Code<impl Machine>, framed: &mut Blocks) {
         if from_framed[block.index()] >= 0.5 * entered {
             framed.insert(block);
         }
+
         for edge in data.edges().map(|edge| &code.edges[edge]).filter(|_| framed.contains(block)) {
             from_framed[edge.to.index()] += edge.frequency;
         }
     }
+
     for (block, data) in code.blocks.iter().rev() {
         if !data.edges.is_empty() && data.edges().all(|edge| framed.contains(code.edges[edge].to)) {
             framed.insert(block);

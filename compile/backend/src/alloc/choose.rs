@@ -1,4 +1,5 @@
-//! The allocator's guesses: which register suits a value, which value to evict, and whether one will be used soon.
+//! The allocator's guesses: which register suits a value, which value to evict, and whether one
+//! will be used soon.
 
 use smallvec::{SmallVec, smallvec};
 
@@ -8,13 +9,18 @@ use crate::live::{Use, Wish};
 use crate::mir::{Block, Point, VReg};
 use crate::reg::{Reg, RegSet};
 
-/// Distances that stand for a use outside the current loop or on a cold path, and for one after a call.
+/// Distances that stand for a use outside the current loop or on a cold path, and for one after a
+/// call.
 const ELSEWHERE: u64 = 1 << 32;
 const AFTER_CALL: u64 = 1 << 40;
 /// How many uses, and how many results made from one another, to look through for a hint.
 const HINT_REACH: usize = 6;
 /// How many blocks to search for a value's next use.
 const SEARCH_REACH: usize = 24;
+/// A use gives no hint if the current block runs over this many times as often as its own.
+const TOO_RARE_TO_HINT: f32 = 8.0;
+/// And from this on, it does not keep a value in its register.
+const TOO_RARE_TO_KEEP: f32 = 16.0;
 
 impl<M: Machine> Allocator<'_, M> {
     pub fn class(&self, vreg: VReg) -> RegSet {
@@ -36,7 +42,7 @@ impl<M: Machine> Allocator<'_, M> {
                     break;
                 }
                 let block = self.live.block_at(found.at);
-                let remote = || self.code.blocks[block].frequency * 8.0 < self.frequency;
+                let remote = || self.code.blocks[block].frequency * TOO_RARE_TO_HINT < self.frequency;
                 if block != self.block && (found.at > self.tables.first_call[block] || remote()) {
                     continue;
                 }
@@ -45,7 +51,8 @@ impl<M: Machine> Allocator<'_, M> {
                     Wish::Phi(phi) => match self.tables.facts[phi].phi_reg {
                         Some(reg) => return (Some(reg), None),
                         None if self.live.def[phi] > self.point => {
-                            (next, first_phi) = (Some(phi), first_phi.or(Some(phi)))
+                            next = Some(phi);
+                            first_phi = first_phi.or(next);
                         }
                         None => {}
                     },
@@ -53,8 +60,10 @@ impl<M: Machine> Allocator<'_, M> {
                     _ => {}
                 }
             }
+
             let Some(next) = next else { break };
-            (vreg, point) = (next, self.live.def[next]);
+            vreg = next;
+            point = self.live.def[next];
         }
         (None, first_phi)
     }
@@ -88,6 +97,8 @@ impl<M: Machine> Allocator<'_, M> {
     pub fn victim(&self, among: RegSet) -> Reg {
         let victim = (among & self.state.used).iter().max_by_key(|&reg| {
             let vreg = self.state.holder(reg);
+
+            // A value that needs no store to leave counts as further away, and a constant more so.
             match self.distance(vreg) {
                 _ if self.state.regs_of(vreg).len() > 1 => u64::MAX,
                 distance if self.code.is_constant(vreg) => distance * 4,
@@ -107,7 +118,8 @@ impl<M: Machine> Allocator<'_, M> {
         self.state.release(reg);
     }
 
-    /// Whether nothing is lost by evicting what `reg` holds once the current instruction has read it.
+    /// Whether nothing is lost by evicting what `reg` holds once the current instruction has read
+    /// it.
     pub fn is_expendable(&self, reg: Reg) -> bool {
         let vreg = self.state.holder(reg);
         if self.code.is_constant(vreg) {
@@ -131,7 +143,7 @@ impl<M: Machine> Allocator<'_, M> {
         let is_warm = |found: &&Use| match found.wish {
             Wish::Nowhere => false,
             Wish::Phi(phi) if self.live.def[phi] <= self.point && self.tables.facts[phi].phi_reg.is_none() => false,
-            _ => self.code.blocks[self.live.block_at(found.at)].frequency * 16.0 > self.frequency,
+            _ => self.code.blocks[self.live.block_at(found.at)].frequency * TOO_RARE_TO_KEEP > self.frequency,
         };
         let warm_use =
             |from| self.live.uses_from(vreg, from).iter().take(HINT_REACH).find(is_warm).map(|found| found.at);
@@ -139,6 +151,7 @@ impl<M: Machine> Allocator<'_, M> {
         if next > self.next_call {
             return AFTER_CALL;
         }
+
         let ahead = u64::from(next - self.point);
         match self.code.blocks[self.block].innermost.map(|id| self.code.loop_points(id)) {
             Some(points) if next >= points.end => match warm_use(points.start) {
@@ -155,16 +168,19 @@ impl<M: Machine> Allocator<'_, M> {
     pub fn chance_of_use(&self, vreg: VReg, block: Block) -> f32 {
         let whole = self.code.blocks[block].frequency;
         let mut seen: SmallVec<[(VReg, Block, f32); SEARCH_REACH]> = smallvec![(vreg, block, whole)];
-        let (mut next, mut reached) = (0, 0.0);
+        let mut next = 0;
+        let mut reached = 0.0;
         while let Some(&(vreg, block, reach)) = seen.get(next).filter(|_| reached < whole) {
             next += 1;
-            let (data, call) = (&self.code.blocks[block], self.tables.first_call[block]);
+            let data = &self.code.blocks[block];
+            let call = self.tables.first_call[block];
             let uses = self.live.uses_from(vreg, data.start());
             let uses = uses.iter().take_while(|found| found.at < data.end() && found.at <= call);
             if uses.clone().any(|found| !matches!(found.wish, Wish::Phi(_) | Wish::Nowhere)) {
                 reached += reach;
                 continue;
             }
+
             if call != Point::MAX {
                 continue;
             }
@@ -172,8 +188,10 @@ impl<M: Machine> Allocator<'_, M> {
                 reached += reach / 2.0;
                 continue;
             }
+
             for edge in data.edges().map(|edge| &self.code.edges[edge]) {
-                let (start, reach) = (self.code.blocks[edge.to].start(), reach * edge.frequency / data.frequency);
+                let start = self.code.blocks[edge.to].start();
+                let reach = reach * edge.frequency / data.frequency;
                 let as_phi = uses.clone().find_map(|found| match found.wish {
                     Wish::Phi(phi) if self.live.def[phi] == start => Some(phi),
                     _ => None,
@@ -185,7 +203,8 @@ impl<M: Machine> Allocator<'_, M> {
                     Some(known) => seen[known].2 += reach,
                     None if seen.len() == SEARCH_REACH => reached += reach / 2.0,
                     None => {
-                        // In block order, so that a join has heard from all its paths before it is searched.
+                        // In block order, so that a join has heard from all its paths before it is
+                        // searched.
                         let place = next + seen[next..].partition_point(|entry| entry.1 < edge.to);
                         seen.insert(place, (vreg, edge.to, reach));
                     }

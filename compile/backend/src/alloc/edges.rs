@@ -22,8 +22,11 @@ impl<M: Machine> Allocator<'_, M> {
 
     fn connect(&mut self, block: Block, edge: Edge) {
         let data = self.code.edges[edge];
-        let (mut from, to) = (self.tables.exits[block], self.out.entries[data.to]);
+        let mut from = self.tables.exits[block];
+        let to = self.out.entries[data.to];
         let start = self.code.blocks[data.to].start();
+
+        // Store what the successor takes to be in its spill slot.
         for reg in from.dirty.iter() {
             let vreg = from.holder(reg);
             if from.dirty.contains(reg) && !to.is_dirty(vreg) && self.live.is_live_in(vreg, start) {
@@ -31,9 +34,12 @@ impl<M: Machine> Allocator<'_, M> {
                 from.dirty -= from.regs_of(vreg);
             }
         }
+
+        // Give each phi its operand: in its register, its spill slot, or both.
         for nth in 0..self.code.blocks[data.to].phis.len() {
             let phi = self.code.phis_of(data.to)[nth];
-            let (arg, phi) = (self.code.phi_args[phi.args][data.pred_index as usize], phi.result);
+            let arg = self.code.phi_args[phi.args][data.pred_index as usize];
+            let phi = phi.result;
             let reg = self.tables.facts[phi].phi_reg;
             let source = self.locate(&from, arg, reg);
             if let Some(reg) = reg {
@@ -48,6 +54,8 @@ impl<M: Machine> Allocator<'_, M> {
                 self.plan_store(arg, reg, data.frequency);
             }
         }
+
+        // Bring the other values to where the successor expects them.
         for reg in to.used.iter() {
             let vreg = to.holder(reg);
             if !from.holds(reg, vreg) && !self.is_phi_of(vreg, start) {
@@ -55,6 +63,7 @@ impl<M: Machine> Allocator<'_, M> {
                 self.tables.moves.add(vreg, source, Location::Reg(reg));
             }
         }
+
         self.tables.moves.resolve(to.used, &mut self.out.steps);
     }
 }

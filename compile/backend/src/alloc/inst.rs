@@ -19,6 +19,20 @@ struct Claims {
     fetched: RegSet,
 }
 
+/// How well an operand suits being overwritten by a result, from worst to best.
+#[derive(PartialEq, PartialOrd)]
+enum Overwriting {
+    /// It would have to be copied first.
+    StillNeeded,
+    /// It must be loaded, though as the other operand it might have been read from memory.
+    Spilled,
+    /// It must be made in a register either way.
+    Constant,
+    Dying,
+    /// It dies in the very register that the result is wanted in.
+    DyingInPlace,
+}
+
 impl Claims {
     fn all(self) -> RegSet {
         self.fixed | self.read | self.written
@@ -27,10 +41,12 @@ impl Claims {
 
 impl<M: Machine> Allocator<'_, M> {
     pub fn allocate_inst(&mut self, index: usize) {
-        let (kind, list) = (self.code.insts[index].kind, self.code.insts[index].operands);
+        let kind = self.code.insts[index].kind;
+        let list = self.code.insts[index].operands;
         if list.is_empty() && !matches!(kind, Kind::BulkBarrier(_)) {
             return self.out.steps.push(Step::Inst(index as u32));
         }
+
         let mut operands = Operands::from_slice(&self.code.operands[list]);
         if self.code.insts[index].props.contains(Props::COMMUTES) {
             self.commute(index, &mut operands);
@@ -41,16 +57,22 @@ impl<M: Machine> Allocator<'_, M> {
             self.place_fixed(&mut operands, &mut claims);
         }
         self.place_reads(index, &mut operands, &mut claims);
+
+        // While the operands still have their registers, make room for the results that may not
+        // take them.
         for operand in operands.iter_mut().filter(|operand| operand.role.writes()) {
             match operand.fixed {
                 Some(reg) if operand.role == Role::Write => self.rescue(reg, claims),
                 None if operand.role == Role::WriteEarly => {
                     let reg = self.obtain(None, self.class(operand.vreg) - claims.all());
-                    (operand.reg, claims.written) = (Some(reg), claims.written | reg);
+                    operand.reg = Some(reg);
+                    claims.written |= reg;
                 }
                 _ => {}
             }
         }
+
+        // The other results may have the registers of operands that die here.
         for operand in operands.iter().filter(|operand| !operand.role.writes()) {
             if !self.outlives_inst(operand.vreg) {
                 self.state.release(self.state.regs_of(operand.vreg));
@@ -60,6 +82,7 @@ impl<M: Machine> Allocator<'_, M> {
             self.out.steps.push(Step::Preserve(self.state.used));
         }
         self.place_writes(&mut operands, claims);
+
         self.finish(index, &operands);
     }
 
@@ -90,9 +113,11 @@ impl<M: Machine> Allocator<'_, M> {
         let merit = |vreg| {
             let regs = self.state.regs_of(vreg);
             match regs.first() {
-                None => 2 * u8::from(self.code.is_constant(vreg)) + 1,
-                Some(_) if self.outlives_inst(vreg) => 0,
-                Some(_) => 4 + u8::from(wanted.is_some_and(|reg| regs.contains(reg))),
+                None if self.code.is_constant(vreg) => Overwriting::Constant,
+                None => Overwriting::Spilled,
+                Some(_) if self.outlives_inst(vreg) => Overwriting::StillNeeded,
+                Some(_) if wanted.is_some_and(|reg| regs.contains(reg)) => Overwriting::DyingInPlace,
+                Some(_) => Overwriting::Dying,
             }
         };
         if merit(operands[0].vreg) > merit(operands[1].vreg) {
@@ -112,7 +137,8 @@ impl<M: Machine> Allocator<'_, M> {
 
     /// Empties a register, moving its value to another unless that one's value is needed sooner.
     fn vacate(&mut self, reg: Reg, claims: Claims, read_here: bool) {
-        let (vreg, others) = (self.state.holder(reg), M::class_of(reg) - claims.all());
+        let vreg = self.state.holder(reg);
+        let others = M::class_of(reg) - claims.all();
         let has_copy = !(self.state.regs_of(vreg) - claims.fixed).is_empty();
         if !has_copy && (read_here || !self.is_expendable(reg)) {
             let has_room = !(others - self.state.used).is_empty();
@@ -132,6 +158,7 @@ impl<M: Machine> Allocator<'_, M> {
             if role == Role::Write {
                 continue;
             }
+
             if self.state.used.contains(reg) && !self.state.holds(reg, vreg) {
                 let holder = self.state.holder(reg);
                 self.vacate(reg, *claims, operands.iter().any(|operand| operand.vreg == holder));
@@ -158,9 +185,11 @@ impl<M: Machine> Allocator<'_, M> {
             claims.read |= operand.reg;
             missing |= operand.reg.is_none();
         }
+
         if !missing {
             return;
         }
+
         let inst = &self.code.insts[index];
         let mut reads_memory = self.code.args[inst.args].iter().any(|arg| matches!(arg, Arg::Mem(_)));
         let is_barrier = matches!(inst.kind, Kind::Barrier { .. });
@@ -169,6 +198,7 @@ impl<M: Machine> Allocator<'_, M> {
             if !is_free_read(&operands[nth]) {
                 continue;
             }
+
             let allowed = self.class(vreg) - claims.all();
             let mut reg = self.state.regs_of(vreg).first();
             let may_stay = role == Role::ReadAny && (is_barrier || !reads_memory);
@@ -178,9 +208,11 @@ impl<M: Machine> Allocator<'_, M> {
                 let hinted = if role == Role::Source { operands[nth + 1].vreg } else { vreg };
                 let to = self.obtain(self.hint(hinted, self.point).0, allowed);
                 self.fetch(vreg, to);
-                (reg, claims.fetched) = (Some(to), claims.fetched | to);
+                reg = Some(to);
+                claims.fetched |= to;
             }
-            (operands[nth].reg, claims.read) = (reg, claims.read | reg);
+            operands[nth].reg = reg;
+            claims.read |= reg;
         }
     }
 
@@ -191,7 +223,8 @@ impl<M: Machine> Allocator<'_, M> {
         !self.is_used_again(vreg) || (allowed - self.state.used).is_empty()
     }
 
-    /// Whether the value is wanted in a register again before the block's end or next call, or by the loop's header.
+    /// Whether the value is wanted in a register again before the block's end or next call, or by
+    /// the loop's header.
     fn is_used_again(&self, vreg: VReg) -> bool {
         let horizon = self.next_call.min(self.code.blocks[self.block].end());
         self.live.uses_from(vreg, self.point + 1).first().is_some_and(|next| next.at <= horizon)
@@ -229,14 +262,16 @@ impl<M: Machine> Allocator<'_, M> {
                     self.obtain(hint.filter(available).or(just_freed.filter(|&reg| self.may_keep(reg, vreg))), allowed)
                 }
             };
-            (operands[nth].reg, claims.written) = (Some(reg), claims.written | reg);
+            operands[nth].reg = Some(reg);
+            claims.written |= reg;
             if let Some(phi) = phi {
                 self.tables.facts[phi].phi_reg = Some(reg);
             }
         }
     }
 
-    /// Whether a result can take over its operand's register without getting in the way of what is meant for it.
+    /// Whether a result can take over its operand's register without getting in the way of what is
+    /// meant for it.
     fn may_keep(&self, reg: Reg, vreg: VReg) -> bool {
         let short_lived = self.live.spans(vreg).last().is_none_or(|span| span.end <= self.point + 3);
         let reserved =
@@ -265,6 +300,8 @@ impl<M: Machine> Allocator<'_, M> {
 
     pub fn allocate_call(&mut self, index: usize) {
         let mut operands = Operands::from_slice(self.code.operands_of(index));
+
+        // No register survives, so whatever outlives the call must be in its spill slot.
         for reg in self.state.dirty.iter() {
             let vreg = self.state.holder(reg);
             if self.state.dirty.contains(reg) && self.live.is_live_at(vreg, self.point + 1) {
@@ -272,6 +309,7 @@ impl<M: Machine> Allocator<'_, M> {
                 self.state.dirty -= self.state.regs_of(vreg);
             }
         }
+
         let mut busy = RegSet::EMPTY;
         for operand in operands.iter_mut() {
             operand.reg = operand.fixed;
@@ -281,6 +319,7 @@ impl<M: Machine> Allocator<'_, M> {
                 busy |= reg;
             }
         }
+
         // What is left locates the callee. It may already be among the arguments.
         for nth in 0..operands.len() {
             let Operand { vreg, reg: None, .. } = operands[nth] else { continue };
@@ -294,9 +333,11 @@ impl<M: Machine> Allocator<'_, M> {
                     Some(reg)
                 });
         }
+
         self.tables.moves.resolve(busy, &mut self.out.steps);
         self.state.release(self.state.used);
         self.finish(index, &operands);
+
         let calls = &self.live.calls;
         let next = calls.get(calls.partition_point(|&call| call as usize <= index));
         let next = next.filter(|&&call| call < self.code.blocks[self.block].insts.end);

@@ -9,10 +9,23 @@ use crate::reg::{Reg, RegSet};
 const MAX_STUDIED_HEIGHT: u32 = 3;
 /// However crowded a loop is, this many values of a class may be in registers at its header.
 const MIN_RESIDENTS: i32 = 5;
+/// A block of a loop is ignored if the header runs over this many times as often.
+const RARE_IN_LOOP: f32 = 24.0;
+/// And past this, what it has live does not count against the loop's residents.
+const UNCOMMON_IN_LOOP: f32 = 5.0;
+
+/// What a register saves one use, against a reload. A constant is cheap to make again, and some
+/// operands can be read straight from memory.
+const CONSTANT_USE: f32 = 0.3;
+const MEMORY_USE: f32 = 0.6;
+const REGISTER_USE: f32 = 1.0;
+/// Above zero, which marks a value as not listed, but below any real use.
+const UNUSED: f32 = 1e-6;
 
 #[derive(Clone, Copy, Default)]
 pub struct LoopFacts {
-    /// The registers that its header or its instructions lay claim to, which other values should avoid.
+    /// The registers that its header or its instructions lay claim to, which other values should
+    /// avoid.
     pub reserved: RegSet,
 }
 
@@ -48,6 +61,7 @@ impl<M: Machine> Allocator<'_, M> {
                 changes[span.end as usize][usize::from(!data.ty.is_integer())] -= 1;
             }
         }
+
         self.tables.pressure.clear();
         let mut live = [0; 2];
         for block in self.code.blocks.values() {
@@ -69,6 +83,8 @@ impl<M: Machine> Allocator<'_, M> {
             return self.state.release(dead.fold(RegSet::EMPTY, |all, reg| all | reg));
         }
         self.state = State::default();
+
+        // Start from the predecessor that is busiest and brings the most.
         let merit = |pred: Block| self.flow_from(pred) * (4 + self.tables.exits[pred].used.len()) as f32;
         let earlier = data.preds.iter().copied().enumerate().filter(|&(_, pred)| pred < self.block);
         let Some((nth, primary)) = earlier.max_by(|a, b| merit(a.1).total_cmp(&merit(b.1))) else { return };
@@ -121,6 +137,7 @@ impl<M: Machine> Allocator<'_, M> {
             if arrives_in.first() != Some(reg) || !self.survives(vreg) {
                 continue;
             }
+
             let lacking = self.flow_where(|_, exit| !exit.holds(reg, vreg) && exit.regs_of(vreg).is_empty());
             let unsaved = self.flow_where(|_, exit| exit.is_dirty(vreg));
             let chance = || if self.code.is_constant(vreg) { 0.5 } else { self.chance_of_use(vreg, self.block) };
@@ -128,6 +145,7 @@ impl<M: Machine> Allocator<'_, M> {
                 candidates.push(Candidate { vreg, weight: 1.0, arrives_in, dirty: unsaved > 0.0 });
             }
         }
+
         for &phi in self.code.phis_of(self.block) {
             let vreg = phi.result;
             let is_stored = |nth, exit: &State<M>| {
@@ -147,22 +165,26 @@ impl<M: Machine> Allocator<'_, M> {
         }
     }
 
-    /// Adds up in `weight` how much the loop reads each value from outside it, and lists those values.
+    /// Adds up in `weight` how much the loop reads each value from outside it, and lists those
+    /// values.
     fn study_loop(&mut self, id: Loop, candidates: &mut Vec<Candidate>) -> Trip {
-        let (code, mut trip) = (&*self.code, Trip::default());
+        let code = &*self.code;
+        let mut trip = Trip::default();
         let data = &code.loops[id];
         if data.height > MAX_STUDIED_HEIGHT {
             return Trip { calls: self.frequency, ..trip };
         }
+
         for block in data.blocks.clone().map(Block::new) {
             let frequency = code.blocks[block].frequency;
             if self.tables.first_call[block] != Point::MAX {
                 trip.calls += frequency;
             }
-            if frequency * 24.0 < self.frequency {
+            if frequency * RARE_IN_LOOP < self.frequency {
                 continue;
             }
-            if frequency * 5.0 >= self.frequency {
+
+            if frequency * UNCOMMON_IN_LOOP >= self.frequency {
                 trip.pressure = [0, 1].map(|class| trip.pressure[class].max(self.tables.pressure[block][0][class]));
             }
             for index in code.blocks[block].insts() {
@@ -174,11 +196,11 @@ impl<M: Machine> Allocator<'_, M> {
                         Role::Read | Role::ReadAny
                             if code.is_constant(vreg) && operand.fixed.is_none() && data.height == 0 =>
                         {
-                            0.3
+                            CONSTANT_USE
                         }
                         _ if code.is_constant(vreg) || self.live.def[vreg] > self.point => continue,
-                        Role::ReadAny if !matches!(kind, Kind::Barrier { .. }) => 0.6,
-                        Role::Read | Role::Source => 1.0,
+                        Role::ReadAny if !matches!(kind, Kind::Barrier { .. }) => MEMORY_USE,
+                        Role::Read | Role::Source => REGISTER_USE,
                         _ => continue,
                     };
                     let facts = &mut self.tables.facts[vreg];
@@ -202,7 +224,9 @@ impl<M: Machine> Allocator<'_, M> {
     ) -> RegSet {
         let trip = self.study_loop(id, candidates);
         let call_share = (trip.calls / self.frequency).min(1.0);
-        // Values that the loop ignores may stay where they are, if no call would make it reload them.
+
+        // Values that the loop ignores may stay where they are, if no call would make it reload
+        // them.
         let bystanders = from
             .used
             .iter()
@@ -210,7 +234,7 @@ impl<M: Machine> Allocator<'_, M> {
             .filter(|&vreg| trip.calls == 0.0 && self.live.is_live_in(vreg, self.point));
         for vreg in self.code.phis_of(self.block).iter().map(|phi| phi.result).chain(bystanders) {
             if self.tables.facts[vreg].weight == 0.0 {
-                self.tables.facts[vreg].weight = 1e-6;
+                self.tables.facts[vreg].weight = UNUSED;
                 candidates.push(Candidate { vreg, weight: 0.0, arrives_in: RegSet::EMPTY, dirty: false });
             }
         }
@@ -218,18 +242,25 @@ impl<M: Machine> Allocator<'_, M> {
             // A phi is written as well as read.
             self.tables.facts[phi.result].weight = 2.0 * self.tables.facts[phi.result].weight + 0.1;
         }
+
         for candidate in candidates.iter_mut() {
             candidate.weight = std::mem::take(&mut self.tables.facts[candidate.vreg].weight);
         }
         candidates.sort_unstable_by(|a, b| b.weight.total_cmp(&a.weight).then(a.vreg.cmp(&b.vreg)));
+
+        // The values made inside the loop need registers too.
         let mut room = [M::INTEGER, M::FLOAT].map(|class| class.len() as i32);
         for (class, room) in room.iter_mut().enumerate() {
             let temporaries = trip.pressure[class] - self.tables.pressure[self.block][1][class];
             *room = (*room - temporaries.max(1)).max(MIN_RESIDENTS);
         }
+
+        // If the loop calls more often than it is entered, one store before it beats one at each
+        // call.
         let stores_early = trip.calls > self.flow_where(|_, _| true);
         candidates.retain_mut(|candidate| {
-            let (vreg, is_phi) = (candidate.vreg, self.is_phi_of(candidate.vreg, self.point));
+            let vreg = candidate.vreg;
+            let is_phi = self.is_phi_of(candidate.vreg, self.point);
             let room = &mut room[usize::from(!self.code.vregs[vreg].ty.is_integer())];
             let pays = *room > 0
                 && match (call_share, is_phi) {
@@ -249,7 +280,8 @@ impl<M: Machine> Allocator<'_, M> {
         trip.fixed
     }
 
-    /// Gives each candidate a register while they last: if possible the one it arrives in, and none of `avoid`.
+    /// Gives each candidate a register while they last: if possible the one it arrives in, and none
+    /// of `avoid`.
     fn seat(&mut self, candidates: &mut Vec<Candidate>, avoid: RegSet) {
         let mut state = State::<M>::default();
         candidates.retain(|candidate| {
@@ -266,6 +298,7 @@ impl<M: Machine> Allocator<'_, M> {
                 state.assign(reg, candidate.vreg, candidate.dirty);
             }
         }
+
         for phi in self.code.phis_of(self.block) {
             self.tables.facts[phi.result].phi_reg = state.regs_of(phi.result).first();
         }

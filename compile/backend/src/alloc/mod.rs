@@ -1,14 +1,16 @@
 //! Register allocation.
 //!
-//! Input: machine IR in SSA form, with live ranges. Output: a register or the spill slot for every operand, and the
-//! moves between instructions and on edges.
+//! Input: machine IR in SSA form, with live ranges. Output: a register or the spill slot for every
+//! operand, and the moves between instructions and on edges.
 //!
-//! Go has no callee-saved registers, so every call starts afresh, and one forward walk does well. It carries the
-//! contents of the registers along; when they run out it evicts the value whose next use is furthest (Belady).
-//! Where paths join, it weighs a reload on the edges that lack a value against one at its next use.
+//! Go has no callee-saved registers, so every call starts afresh, and one forward walk does well.
+//! It carries the contents of the registers along; when they run out it evicts the value whose next
+//! use is furthest (Belady). Where paths join, it weighs a reload on the edges that lack a value
+//! against one at its next use.
 //!
-//! Invariant: a live value that is in no register is in its spill slot. Stores are planned where values leave their
-//! registers, and replaced at the end by one store at the definition if that would run less often.
+//! Invariant: a live value that is in no register is in its spill slot. Stores are planned where
+//! values leave their registers, and replaced at the end by one store at the definition if that
+//! would run less often.
 
 mod choose;
 mod edges;
@@ -71,7 +73,8 @@ pub struct Allocation<M: Machine> {
     pub steps: Vec<Step>,
     pub blocks: IdVec<Block, Range<usize>>,
     pub edges: IdVec<Edge, Range<usize>>,
-    /// Values joined by phis share a spill slot where they can. Each such web is named after one of its members.
+    /// Values joined by phis share a spill slot where they can. Each such web is named after one of
+    /// its members.
     pub web: IdVec<VReg, VReg>,
     /// The web's spill slot is used.
     pub spilled: IdVec<VReg, bool>,
@@ -83,7 +86,8 @@ pub struct Allocation<M: Machine> {
 }
 
 impl<M: Machine> Allocation<M> {
-    /// Whether, from the start of a block where the value is live, it may be loaded without being stored again.
+    /// Whether, from the start of a block where the value is live, it may be loaded without being
+    /// stored again.
     pub fn relies_on_slot(&self, vreg: VReg, block: Block) -> bool {
         self.stored_at_def[vreg] || !self.entries[block].is_dirty(vreg)
     }
@@ -97,7 +101,8 @@ struct VRegFacts {
     phi_reg: Option<Reg>,
     /// Scratch: how much the loop being entered uses it.
     weight: f32,
-    /// A narrow parameter, whose home is too small to be read as a word or shared with other values.
+    /// A narrow parameter, whose home is too small to be read as a word or shared with other
+    /// values.
     narrow_home: bool,
 }
 
@@ -110,7 +115,8 @@ pub struct Scratch<M: Machine> {
     /// For each block, where its first call reads its arguments; otherwise `Point::MAX`.
     first_call: IdVec<Block, Point>,
     loops: IdVec<Loop, LoopFacts>,
-    /// For each block, the most integers and floats that are live at once, and how many are at its start.
+    /// For each block, the most integers and floats that are live at once, and how many are at its
+    /// start.
     pressure: IdVec<Block, [[i32; 2]; 2]>,
     pressure_changes: Vec<[i32; 2]>,
     candidates: Vec<Candidate>,
@@ -147,11 +153,13 @@ pub fn run<M: Machine>(
             data.ty.size() < 8 && data.source.is_some_and(|value| func[value].op != Op::Context);
     }
     tables.webs.build(code, live, |vreg| tables.facts[vreg].narrow_home, &mut out.web);
+
     out.entries.clear();
     tables.exits.clear();
     out.steps.clear();
     out.blocks.clear();
     out.edges.clear();
+
     let block = Block::new(0);
     let mut allocator =
         Allocator { code, live, out, tables, state: State::default(), block, point: 0, next_call: 0, frequency: 0.0 };
@@ -169,7 +177,8 @@ pub fn run<M: Machine>(
 impl<M: Machine> Allocator<'_, M> {
     /// Finds the calls in each block, and the registers that instructions insist on.
     fn survey(&mut self) {
-        let (code, tables) = (&*self.code, &mut *self.tables);
+        let code = &*self.code;
+        let tables = &mut *self.tables;
         tables.demanded.resize(code.insts.len(), RegSet::EMPTY);
         tables.first_call.reset(code.blocks.len(), Point::MAX);
         for (block, data) in code.blocks.iter().rev() {
@@ -179,7 +188,8 @@ impl<M: Machine> Allocator<'_, M> {
             for index in data.insts().rev() {
                 let is_call = matches!(code.insts[index].kind, Kind::Call(_));
                 if is_call {
-                    (demanded, tables.first_call[block]) = (RegSet::EMPTY, read_point(index));
+                    demanded = RegSet::EMPTY;
+                    tables.first_call[block] = read_point(index);
                 }
                 for operand in code.operands_of(index).iter().filter(|operand| !(is_call && operand.role.writes())) {
                     demanded |= operand.fixed;
@@ -187,6 +197,7 @@ impl<M: Machine> Allocator<'_, M> {
                 tables.demanded[index] = demanded;
             }
         }
+
         tables.loops.reset(code.loops.len(), LoopFacts::default());
         if !code.loops.is_empty() {
             self.measure_pressure();
@@ -195,9 +206,12 @@ impl<M: Machine> Allocator<'_, M> {
 
     fn allocate_block(&mut self, block: Block) {
         let data = &self.code.blocks[block];
-        (self.block, self.point, self.frequency) = (block, data.start(), data.frequency);
+        self.block = block;
+        self.point = data.start();
+        self.frequency = data.frequency;
         self.next_call = self.tables.first_call[block];
-        let (insts, start) = (data.insts(), self.out.steps.len());
+        let insts = data.insts();
+        let start = self.out.steps.len();
         self.enter_block();
         self.out.entries.push(self.state);
         for index in insts {
@@ -231,7 +245,8 @@ impl<M: Machine> Allocator<'_, M> {
         let planned = std::mem::replace(&mut self.out.steps, std::mem::take(&mut self.tables.planned));
         self.out.steps.clear();
         for block in self.code.blocks.ids() {
-            let (start, entry) = (self.out.steps.len(), &self.out.entries[block]);
+            let start = self.out.steps.len();
+            let entry = &self.out.entries[block];
             for reg in entry.dirty.iter().filter(|_| !self.code.blocks[block].phis.is_empty()) {
                 let vreg = entry.holder(reg);
                 if self.live.def[vreg] == self.code.blocks[block].start() && self.out.stored_at_def[vreg] {
@@ -241,11 +256,13 @@ impl<M: Machine> Allocator<'_, M> {
             self.copy_steps(&planned[self.out.blocks[block].clone()]);
             self.out.blocks[block] = start..self.out.steps.len();
         }
+
         for edge in self.code.edges.ids() {
             let start = self.out.steps.len();
             self.copy_steps(&planned[self.out.edges[edge].clone()]);
             self.out.edges[edge] = start..self.out.steps.len();
         }
+
         self.tables.planned = planned;
         self.out.spilled.reset(self.code.vregs.len(), false);
         self.out.uses_parking = false;

@@ -84,6 +84,7 @@ impl<M: Machine> ParallelMove<M> {
                     self.count(next.from, -1);
                 }
             }
+
             if waiting == self.pending.len() {
                 self.break_cycle(busy, steps);
             }
@@ -110,6 +111,7 @@ impl<M: Machine> ParallelMove<M> {
             self.pending[index].from = to;
             return;
         }
+
         let aside = spare.map_or(Location::Parking, Location::Reg);
         self.perform(Move { vreg, from, to: aside }, busy, steps);
         self.count(from, -1);

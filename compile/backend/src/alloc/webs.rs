@@ -1,5 +1,5 @@
-//! Groups each phi with those of its operands that are never live at the same time, to share one spill slot.
-//! A variable that stays in memory then crosses an edge without being copied.
+//! Groups each phi with those of its operands that are never live at the same time, to share one
+//! spill slot. A variable that stays in memory then crosses an edge without being copied.
 
 use tuco_base::IdVec;
 
@@ -38,21 +38,25 @@ impl Webs {
         for vreg in code.vregs.ids() {
             web.push(vreg);
         }
+
         self.edges.clear();
         self.edges.extend(code.edges.ids().filter(|&edge| !code.blocks[code.edges[edge].to].phis.is_empty()));
         if self.edges.is_empty() {
             return;
         }
+
         self.edges
             .sort_unstable_by(|&a, &b| code.edges[b].frequency.total_cmp(&code.edges[a].frequency).then(a.cmp(&b)));
         self.list_of.reset(code.vregs.len(), None);
         let mut lists = 0;
         for (phi, arg) in self.edges.iter().flat_map(|&edge| code.phi_moves(edge)) {
-            let (a, b) = (find(web, phi), find(web, arg));
+            let a = find(web, phi);
+            let b = find(web, arg);
             let spans_of = |web: VReg| self.list_of[web].map_or(live.spans(web), |list| &self.spans[list as usize]);
             if a == b || code.is_constant(arg) || stays_alone(arg) || overlap(spans_of(a), spans_of(b)) {
                 continue;
             }
+
             let (small, large) = if spans_of(a).len() < spans_of(b).len() { (a, b) } else { (b, a) };
             if spans_of(large).len() > MAX_SPANS {
                 continue;
@@ -68,6 +72,7 @@ impl Webs {
             self.spans[list as usize] = spans;
             web[small] = large;
         }
+
         for vreg in code.vregs.ids() {
             web[vreg] = find(web, vreg);
         }

@@ -6,8 +6,11 @@ use tuco_ssa::{Cond, Op, Rounding, Type};
 
 /// The result has type `ty`, but may have rubbish above it. The first operand has type `from`.
 pub(crate) fn compute(op: Op, ty: Type, from: Type, args: &[u64]) -> u64 {
-    let (ux, uy) = (args[0], args.get(1).copied().unwrap_or(0));
-    let (x, y, bits) = (i128::from(from.wrap(ux as i64)), i128::from(from.wrap(uy as i64)), from.bits());
+    let ux = args[0];
+    let uy = args.get(1).copied().unwrap_or(0);
+    let x = i128::from(from.wrap(ux as i64));
+    let y = i128::from(from.wrap(uy as i64));
+    let bits = from.bits();
     let exact = match op {
         Op::Copy | Op::PtrCast | Op::Bitcast | Op::Truncate | Op::ZeroExtend => return ux,
         Op::Select => return args[2 - ux as usize],
