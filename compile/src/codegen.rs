@@ -1,12 +1,12 @@
-//! Compiles a package's functions in parallel, then in further rounds whatever the new code turned out to need:
-//! instances, generated methods, and the functions that type descriptors point to.
+//! Compiles a package's functions in parallel, then in further rounds whatever the new code turned
+//! out to need: instances, generated methods, and the functions that type descriptors point to.
 
 use std::collections::VecDeque;
 
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use tuco_asm::FinalCode;
-use tuco_asm_amd64::TextFlags;
+use tuco_asm_core::text::FinalCode;
+use tuco_asm_core::{Loc, TextFlags, listing};
 use tuco_base::{BitSet, Diagnostic};
 use tuco_ir::{FuncId, FuncKey, Package, ProcId, ProcKind};
 use tuco_middle::Middle;
@@ -19,7 +19,8 @@ use crate::barriers::{self, BarrierFacts};
 use crate::inspect::Page;
 use crate::worker::{Compiled, Job, Shared, Worker};
 
-/// Frames that may lie between a panic and the deferred call that recovers, and so count as wrappers.
+/// Frames that may lie between a panic and the deferred call that recovers, and so count as
+/// wrappers.
 const RECOVER_PASSES_THROUGH: [&str; 2] = ["reflect.callReflect", "reflect.callMethod"];
 
 #[derive(Default)]
@@ -55,7 +56,7 @@ impl<'a> Codegen<'a> {
             shared,
             middle,
             collector: Collector::new(shared.cx.catalog),
-            workers: (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect(),
+            workers: (0..rayon::current_num_threads()).map(|_| Mutex::new(Worker::new(shared.settings))).collect(),
             jobs: Vec::new(),
             defined: BitSet::default(),
             stubs: Vec::new(),
@@ -70,11 +71,13 @@ impl<'a> Codegen<'a> {
             self.add_function(func);
             self.add_abi_wrapper(func, abis);
         }
+
         self.shared.cx.catalog.roots(package).into_iter().for_each(|sym| self.collector.require(sym));
         init_task.into_iter().for_each(|task| self.add_definition(task));
         if self.shared.settings.package == "runtime" {
             self.add_growth_routines();
         }
+
         loop {
             self.compile_jobs();
             let owed = self.collector.take_code();
@@ -87,18 +90,19 @@ impl<'a> Codegen<'a> {
 
     /// Every package's functions call these when they run out of stack.
     fn add_growth_routines(&mut self) {
-        let (symbols, pos) = (self.shared.cx.symbols, self.shared.generated);
-        let file = symbols.file(self.shared.cx.program.types.names.text(pos.file));
-        for routine in tuco_asm_amd64::growth_routines(symbols, tuco_asm_amd64::Loc::new(file, pos.line())) {
-            let scratch = &mut tuco_asm_amd64::Scratch::default();
-            let text = tuco_asm_amd64::assemble(&routine, symbols, scratch).expect("the routines are fixed code").text;
-            if self.shared.settings.lists_assembly {
-                self.output.listing +=
-                    &tuco_asm_amd64::listing::function(&routine, &text, scratch, symbols).to_string();
+        let Shared { cx, settings, generated, .. } = self.shared;
+        let file = cx.symbols.file(cx.program.types.names.text(generated.file));
+        let loc = Loc::new(file, generated.line());
+
+        let mut routines = Vec::new();
+        self.workers[0].get_mut().backend.growth_routines(cx.symbols, loc, &mut |text, listings| {
+            if settings.lists_assembly {
+                self.output.listing += &listings.assembly(&text, cx.symbols);
             }
-            self.output.final_code.push(FinalCode::new(&routine, scratch, symbols, text.relocs.len()));
-            self.add_definition(text);
-        }
+            self.output.final_code.push(listings.final_code(cx.symbols));
+            routines.push(text);
+        });
+        routines.into_iter().for_each(|text| self.add_definition(text));
     }
 
     fn add_owed(&mut self, owed: &[Owed]) {
@@ -131,7 +135,8 @@ impl<'a> Codegen<'a> {
         let cx = self.shared.cx;
         let Some(body) = self.middle.body(func) else { return };
         for proc in body.live_procs() {
-            let (kind, sym) = (body[proc].kind, cx.catalog.proc_symbol(func, &body[proc]));
+            let kind = body[proc].kind;
+            let sym = cx.catalog.proc_symbol(func, &body[proc]);
             let is_root = proc == ProcId::ROOT;
             let mut flags = TextFlags::empty();
             let has_copies = is_root && cx.program.is_shared(func) && !cx.symbols.is_file_local(sym);
@@ -161,7 +166,9 @@ impl<'a> Codegen<'a> {
     }
 
     fn compile_jobs(&mut self) {
-        let (jobs, shared, workers) = (std::mem::take(&mut self.jobs), &self.shared, &self.workers);
+        let jobs = std::mem::take(&mut self.jobs);
+        let shared = &self.shared;
+        let workers = &self.workers;
         let compile = |job| workers[rayon::current_thread_index().unwrap_or(0)].lock().compile(shared, job);
         for result in jobs.par_iter().map(compile).collect::<Vec<_>>() {
             match result {
@@ -175,6 +182,7 @@ impl<'a> Codegen<'a> {
         if compiled.text.flags.contains(SymFlags::PKG_INIT) {
             self.shared.cx.catalog.weaken_map_initializers(&mut compiled.text);
         }
+
         self.output.debug_records.extend(compiled.debug_record.map(|record| (compiled.text.sym, record)));
         self.add_definition(compiled.text);
         self.output.definitions.extend(compiled.jump_tables);
@@ -184,6 +192,7 @@ impl<'a> Codegen<'a> {
             self.output.final_code.extend(shown.final_code);
             self.output.page = self.output.page.take().or(shown.page);
         }
+
         self.output.errors.extend(compiled.errors);
         self.stubs.extend(compiled.stubs);
         self.barriers.extend(compiled.barriers);
@@ -208,13 +217,15 @@ impl<'a> Codegen<'a> {
     }
 }
 
-/// The data symbols for `-S`, then the strings, stack maps and other content that the definitions mention.
+/// The data symbols for `-S`, then the strings, stack maps and other content that the definitions
+/// mention.
 fn list_data(definitions: &[Definition], symbols: &Symbols) -> String {
-    let list = |definition: &Definition| tuco_asm_amd64::listing::data(definition, symbols).to_string();
+    let list = |definition: &Definition| listing::data(definition, symbols).to_string();
     let mut listing: String = definitions.iter().filter(|definition| definition.function.is_none()).map(list).collect();
     let funcdata = definitions.iter().flat_map(|text| &text.function).flat_map(|function| function.funcdata.clone());
     let targets = definitions.iter().flat_map(|definition| &definition.relocs).map(|reloc| reloc.target);
-    let (mut pending, mut listed) = (targets.chain(funcdata).flatten().collect::<VecDeque<_>>(), BitSet::default());
+    let mut pending = targets.chain(funcdata).flatten().collect::<VecDeque<_>>();
+    let mut listed = BitSet::default();
     while let Some(sym) = pending.pop_front() {
         if let Some((_, bytes, relocs)) = symbols.content_of(sym).filter(|_| listed.insert(sym.index())) {
             let content = Definition::with_data(sym, SymKind::Rodata, bytes.into());

@@ -1,7 +1,6 @@
 //! Writes the records from which the linker makes DWARF for variables, constants and types.
 
-use tuco_amd64::Amd64;
-use tuco_backend::{Backend, Machine};
+use tuco_backend::Whereabouts;
 use tuco_debuginfo::{Constant, Function, Home, Package, Piece, Record, Role, Variable};
 use tuco_obj::{Abi, Definition, Reloc, RelocKind, Sym, SymKind};
 use tuco_rtdata::Catalog;
@@ -10,22 +9,15 @@ use tuco_types::{ObjectId, ObjectKind, TypeId};
 
 use crate::settings::Settings;
 
-/// A function that has just been compiled and assembled.
-#[derive(Clone, Copy)]
-pub(crate) struct Code<'a> {
-    pub func: &'a tuco_ssa::Func,
-    pub backend: &'a Backend<Amd64>,
-    pub assembler: &'a tuco_asm_amd64::Scratch,
-}
-
+/// The record of `func`, which `backend` has just compiled. `None` if its heading did not ask.
 pub(crate) fn function(
     catalog: &Catalog<'_>,
-    Code { func, backend, assembler }: Code<'_>,
+    func: &tuco_ssa::Func,
+    backend: &dyn Whereabouts,
     variables: &[SourceVariable],
-    body_pc: u32,
-) -> Vec<u8> {
+) -> Option<Vec<u8>> {
+    let body_pc = backend.body_pc()?;
     let types = catalog.program.types;
-    let pc = &|item| assembler.body_pc(item);
     let stale = backend.stale_arguments(func);
     let variables = variables.iter().map(|variable| {
         let size = || types.size_of(variable.ty) as u32;
@@ -33,31 +25,32 @@ pub(crate) fn function(
             Place::Nowhere => None,
             Place::Window(slot) => backend.slot_offset(slot).map(Home::Frame),
             Place::BehindWindow(slot) => backend.slot_offset(slot).map(Home::Behind),
-            Place::Slot(slot) => backend.trace_slot(slot, pc),
-            Place::Values(ref values) => backend.trace_values(func, values, size(), pc),
+            Place::Slot(slot) => backend.trace_slot(slot),
+            Place::Values(ref values) => backend.trace_values(func, values, size()),
         };
         let next_stale = stale.get(stale.partition_point(|&offset| offset < variable.offset));
         let role = match variable.role {
             Role::InRegisters(_) | Role::OnStack(_) if next_stale.is_some_and(|at| at - variable.offset < size()) => {
                 Role::LostParameter
             }
-            Role::InRegisters(_) => in_registers(variable, size()),
+            Role::InRegisters(_) => in_registers(variable, size(), backend),
             // A block costs the linker time, and is worth that only if it has a value to show.
             Role::InBlock(_) if home.is_none() => Role::Local,
             ref role => role.clone(),
         };
-        let (name, ty) = (types.names.text(variable.name).as_bytes(), catalog.debug_key(variable.ty));
+        let name = types.names.text(variable.name).as_bytes();
+        let ty = catalog.debug_key(variable.ty);
         Variable { name, ty, line: variable.line, role, home: home.unwrap_or(Home::Unknown) }
     });
-    Function { body_pc, variables: variables.collect() }.to_bytes()
+    Some(Function { body_pc, variables: variables.collect() }.to_bytes())
 }
 
-fn in_registers(parameter: &SourceVariable, size: u32) -> Role {
+fn in_registers(parameter: &SourceVariable, size: u32, backend: &dyn Whereabouts) -> Role {
     let padding = |from: u32, to: u32| (to > from).then(|| Piece { register: None, size: (to - from) as u8 });
     let mut end = 0;
     let pieces = parameter.registers.iter().flat_map(|part| {
         let gap = padding(std::mem::replace(&mut end, part.offset + part.ty.size()), part.offset);
-        let register = Some(Amd64::dwarf_number(Amd64::argument(part.ty, part.nth)));
+        let register = Some(backend.argument_register(part.ty, part.nth));
         gap.into_iter().chain([Piece { register, size: part.ty.size() as u8 }])
     });
     let last_end = parameter.registers.last().map_or(0, |part| part.offset + part.ty.size());
@@ -86,7 +79,8 @@ pub(crate) fn package(
         constants,
         types: described.iter().map(|(key, record)| (*key, &record[..])).collect(),
     };
-    let (mut data, mut relocs) = (header.to_bytes(), Vec::new());
+    let mut data = header.to_bytes();
+    let mut relocs = Vec::new();
     for (sym, record) in functions.iter().chain(&variables) {
         relocs.push(Reloc::new(RelocKind::UseType, data.len() as u32, 0, *sym, 0));
         data.extend_from_slice(record);

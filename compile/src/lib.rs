@@ -6,6 +6,7 @@ mod codegen;
 mod debug;
 mod imports;
 mod inspect;
+mod machines;
 mod messages;
 mod pipeline;
 mod settings;

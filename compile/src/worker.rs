@@ -3,16 +3,18 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use rustc_hash::FxHashMap;
-use tuco_asm_amd64::{Inst, Instruction, Loc, TextFlags};
+use tuco_asm_core::{Loc, TextFlags};
+use tuco_backend::{Backend, FrameTooLarge, Heading};
 use tuco_base::{Diagnostic, InlineSite, Name, Pos};
 use tuco_ir::{Body, Pragmas};
-use tuco_obj::{Abi, Definition, FileId, InlinedCall, Sym, SymFlags};
+use tuco_obj::{Abi, Definition, FileId, FuncId, InlinedCall, Sym, SymFlags};
 use tuco_ssa::Func;
 use tuco_ssagen::{Generator, Source};
 use tuco_types::TooManyInstances;
 
 use crate::barriers::{self, BarrierFacts};
 use crate::inspect::{Observer, Shown, Wanted};
+use crate::machines;
 use crate::settings::Settings;
 
 /// What every procedure of the package is compiled with.
@@ -55,37 +57,47 @@ pub(crate) struct Compiled {
     pub shown: Option<Box<Shown>>,
 }
 
-#[derive(Default)]
 pub(crate) struct Worker {
     pub generator: Generator,
     optimizer: tuco_ssaopt::Optimizer,
-    backend: tuco_backend::Backend<tuco_amd64::Amd64>,
-    assembler: tuco_asm_amd64::Scratch,
-    instructions: Vec<Inst>,
+    pub backend: Box<dyn Backend>,
     inlining: Inlining,
 }
 
 impl Worker {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            generator: Generator::default(),
+            optimizer: tuco_ssaopt::Optimizer::default(),
+            backend: machines::backend(settings.configuration.target.arch.name),
+            inlining: Inlining::default(),
+        }
+    }
+
     /// A panic is a bug of ours, and is reported with the Go function that met it.
     pub fn compile(&mut self, shared: &Shared<'_>, job: &Job<'_>) -> Result<Compiled, Diagnostic> {
         catch_unwind(AssertUnwindSafe(|| self.run(shared, job))).unwrap_or_else(|panic| {
-            *self = Self::default();
+            *self = Self::new(shared.settings);
             if panic.is::<TooManyInstances>() {
                 resume_unwind(panic);
             }
             let pos = if let Source::Proc { body, proc, .. } = job.source { body[proc].pos } else { shared.generated };
-            let (name, cause) = (shared.cx.symbols.name(job.sym), crate::panic_message(&*panic));
+            let name = shared.cx.symbols.name(job.sym);
+            let cause = crate::panic_message(&*panic);
             Err(Diagnostic::new(pos, format!("internal compiler error: in {name}: {cause}")))
         })
     }
 
     fn run(&mut self, shared: &Shared<'_>, job: &Job<'_>) -> Result<Compiled, Diagnostic> {
         let Shared { cx, settings, .. } = shared;
-        let (symbols, names, debug) = (cx.symbols, &cx.program.types.names, &settings.debug);
+        let symbols = cx.symbols;
+        let names = &cx.program.types.names;
+        let debug = &settings.debug;
         let name = symbols.name(job.sym);
         let (func, notes) = self.generator.generate(cx, job.source, job.sym, shared.generated);
+
         // Whether a variable is too large for any frame should not depend on the optimizer.
-        tuco_backend::check_slot_sizes(func).map_err(|error| Diagnostic::new(func.pos, error.to_string()))?;
+        tuco_backend::check_slot_sizes(func).map_err(|error| too_large(func, error))?;
 
         let observer = Observer::new(shared, job, func);
         let after_pass = |pass: &str, func: &Func| observer.iter().for_each(|observer| observer.after_pass(pass, func));
@@ -94,7 +106,7 @@ impl Worker {
         let options = tuco_ssaopt::Options {
             name,
             optimize: settings.optimize && is_chosen,
-            vectors: Some(tuco_amd64::vector_unit(settings.configuration.level, settings.keeps_wide_vectors)),
+            vectors: self.backend.vector_unit(settings.configuration.level, settings.keeps_wide_vectors),
             has_fma: settings.configuration.has_fused_multiply_add(),
             verify: debug.verify,
             disabled: &debug.disabled_passes,
@@ -103,6 +115,7 @@ impl Worker {
         };
         let report = self.optimizer.run(func, &options);
         observer.iter().for_each(|observer| observer.optimized(func));
+
         let barriers = (settings.is_runtime || job.pragmas().contains(Pragmas::NOWRITEBARRIER)).then(|| BarrierFacts {
             sym: job.sym,
             pragmas: job.pragmas(),
@@ -110,45 +123,32 @@ impl Worker {
             callees: barriers::callees(func, symbols),
         });
 
-        let start = Loc::new(self.inlining.file(shared, func.pos.file), func.pos.line());
-        let mut function = tuco_asm_amd64::Function::new(job.sym, start);
-        function.flags = job.flags;
-        function.flags.set(TextFlags::REFLECTMETHOD, notes.reflects_methods);
-        function.body = std::mem::take(&mut self.instructions);
-        let body_start = function.new_label();
-        function.body.extend(settings.dwarf.then(|| Inst::label(body_start, start)));
+        let loc = Loc::new(self.inlining.file(shared, func.pos.file), func.pos.line());
+        let mut heading = Heading {
+            flags: job.flags,
+            arg_info: notes.arg_info,
+            marks_body: settings.dwarf,
+            ..Heading::new(job.sym, loc)
+        };
+        heading.flags.set(TextFlags::REFLECTMETHOD, notes.reflects_methods);
         let mut stubs = Vec::new();
         if let Source::Proc { body, .. } = job.source {
-            function.inline_tree = self.inlining.build_tree(shared, body, func, &mut stubs);
+            heading.inline_tree = self.inlining.build_tree(shared, body, func, &mut stubs);
         }
-        let target = tuco_backend::Options {
+
+        let backend = &mut *self.backend;
+        let options = tuco_backend::Options {
             symbols,
             names,
             cpu_level: settings.configuration.level,
             check: debug.verify,
             optimize: settings.optimize,
         };
-        self.backend
-            .compile(func, &target, &mut function)
-            .map_err(|error| Diagnostic::new(func.pos, error.to_string()))?;
-        function
-            .body
-            .extend(notes.arg_info.map(|info| Inst::funcdata(tuco_platform::frame::FUNCDATA_ARG_INFO, info, start)));
-
-        let assembled = tuco_asm_amd64::assemble(&function, symbols, &mut self.assembler);
-        let mut assembled =
-            assembled.unwrap_or_else(|errors| panic!("line {}: {}", errors[0].loc.line, errors[0].message));
-        let encoded_relocs = assembled.text.relocs.len();
+        let mut assembled = backend.compile(func, heading, &options).map_err(|error| too_large(func, error))?;
         assembled.text.relocs.extend(notes.markers);
-        let body_pc = self.assembler.label_pc(body_start);
-        let code = crate::debug::Code { func, backend: &self.backend, assembler: &self.assembler };
-        let debug_record = body_pc.map(|pc| crate::debug::function(cx.catalog, code, &notes.variables, pc));
-        let finish = |observer: Observer<'_>| {
-            observer.finish(&self.backend, &function, &self.assembler, &assembled.text, encoded_relocs)
-        };
-        let shown = observer.map(finish);
-        self.instructions = function.body;
-        self.instructions.clear();
+
+        let debug_record = crate::debug::function(cx.catalog, func, backend, &notes.variables);
+        let shown = observer.map(|observer| observer.finish(backend, &assembled.text));
         Ok(Compiled {
             text: assembled.text,
             jump_tables: assembled.jump_tables,
@@ -161,8 +161,12 @@ impl Worker {
     }
 }
 
-/// Builds the inline tree of one procedure. A body numbers the sites of all its procedures together, so those that
-/// the code still mentions are numbered afresh.
+fn too_large(func: &Func, error: FrameTooLarge) -> Diagnostic {
+    Diagnostic::new(func.pos, error.to_string())
+}
+
+/// Builds the inline tree of one procedure. A body numbers the sites of all its procedures
+/// together, so those that the code still mentions are numbered afresh.
 #[derive(Default)]
 struct Inlining {
     numbers: FxHashMap<InlineSite, InlineSite>,
@@ -195,6 +199,7 @@ impl Inlining {
             }
             *site = last.1;
         }
+
         let entries = (0..self.sites.len()).map(|index| {
             let call = self.calls[index];
             InlinedCall {
@@ -231,7 +236,8 @@ fn callee_symbol(cx: &tuco_ssagen::Context<'_>, call: &tuco_ir::InlinedCall, stu
         }
         _ => cx.catalog.func_name(call.callee) + cx.program.types.names.text(call.suffix),
     };
-    let (sym, id) = (cx.symbols.file_local(&name, Abi::Internal), tuco_obj::FuncId::of(&name, call.kind.is_wrapper()));
+    let sym = cx.symbols.file_local(&name, Abi::Internal);
+    let id = FuncId::of(&name, call.kind.is_wrapper());
     stubs.push(Definition {
         flags: SymFlags::empty(),
         ..Definition::inlined_only(sym, id, call.declared.line() as i32)

@@ -22,7 +22,8 @@ pub enum Opcode {
     Select { cc: Cc, wide: bool },
     /// `(divisor)`: signed division of AX, which does not trap on -1.
     Divide { wide: bool },
-    /// `(mask, address, scratch)`: applies the operation atomically, and leaves the old value in AX.
+    /// `(mask, address, scratch)`: applies the operation atomically, and leaves the old value in
+    /// AX.
     AtomicUpdate { op: Asm, wide: bool },
 }
 

@@ -226,7 +226,7 @@ impl<M: Machine> Checker<'_, M> {
 
     fn collect_garbage(&mut self, index: usize) {
         let Compiled { code, live, frame, maps, func, .. } = self.compiled;
-        let map = maps.at_call(live.calls.partition_point(|&call| (call as usize) < index));
+        let map = maps.at_call(live.calls_before(index));
         let is_pointer = |vreg| code.vregs[vreg].ty == Type::Ptr;
         let live_slot = |slot: &Slot| crate::live::covers(live.slot_spans(*slot), crate::mir::write_point(index));
         let of_slots: Vec<_> = func.slots.ids().filter(live_slot).map(|slot| frame.slot(slot)).collect();

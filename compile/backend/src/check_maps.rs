@@ -113,7 +113,7 @@ impl<M: Machine> Checker<'_, M> {
                     match code.insts[index].kind {
                         Kind::SlotInit(slot) => stale.remove(slot.index()),
                         Kind::Call(_) => {
-                            stale.union_with(&at_calls[live.calls.partition_point(|&call| (call as usize) < index)]);
+                            stale.union_with(&at_calls[live.calls_before(index)]);
                         }
                         _ => {}
                     }

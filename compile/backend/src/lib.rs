@@ -1,18 +1,22 @@
 //! Turns SSA into instructions that keep to Go's calling convention and tell its runtime where the
 //! pointers are, for any [`Machine`]. It names none.
 //!
-//! [`Backend::compile`] lists the passes; `docs/back-end.md` explains them.
+//! The compiler sees only [`Backend`]. [`Pipeline`] lists the passes, and
+//! `docs/back-end.md` explains them.
 
 pub mod alloc;
 mod check;
 mod check_maps;
+pub mod emit;
 pub mod frame;
-pub mod layout;
-pub mod live;
+mod layout;
+mod listings;
+mod live;
 mod machine;
 pub mod maps;
 pub mod mir;
 mod order;
+mod pipeline;
 mod print;
 mod reg;
 mod settled;
@@ -21,20 +25,59 @@ mod wrap;
 
 use std::fmt;
 
+use tuco_asm_core::{Assembled, Loc, TextFlags};
 use tuco_base::Names;
-use tuco_obj::Symbols;
-use tuco_ssa::Func;
+use tuco_obj::{Definition, InlinedCall, Sym, Symbols};
+use tuco_ssa::{Func, VectorUnit};
 
+pub use self::listings::{Listed, Listings};
 pub use self::machine::{Machine, Opcode};
+pub use self::pipeline::{Compiled, Pipeline};
 pub use self::reg::{Arguments, Holders, Reg, RegSet};
-pub use self::whereabouts::Emitted;
+pub use self::whereabouts::Whereabouts;
+
+/// One thread's way from SSA to machine code, whatever the machine.
+///
+/// It can be asked about the last function that it compiled.
+pub trait Backend: Listings + Whereabouts + Send {
+    /// The vectors that a CPU level has. Those of over 128 bits need a runtime that keeps them when
+    /// it preempts a goroutine.
+    fn vector_unit(&self, cpu_level: u8, keeps_wide_vectors: bool) -> Option<VectorUnit>;
+
+    /// Compiles and assembles `func`, which must have no unreachable blocks.
+    fn compile(&mut self, func: &Func, heading: Heading, options: &Options) -> Result<Assembled, FrameTooLarge>;
+
+    /// Assembles each routine that package `runtime` must have for this machine's stack checks.
+    fn growth_routines(&mut self, symbols: &Symbols, loc: Loc, take: &mut dyn FnMut(Definition, &dyn Listings));
+}
+
+/// What a function's SSA does not say about it.
+pub struct Heading {
+    pub sym: Sym,
+    pub loc: Loc,
+    /// Those that the function's code implies are added.
+    pub flags: TextFlags,
+    /// Entry n is inline site n.
+    pub inline_tree: Vec<InlinedCall>,
+    /// How tracebacks print its arguments.
+    pub arg_info: Option<Sym>,
+    /// Whether [`Whereabouts::body_pc`] is wanted.
+    pub marks_body: bool,
+}
+
+impl Heading {
+    pub fn new(sym: Sym, loc: Loc) -> Self {
+        Self { sym, loc, flags: TextFlags::empty(), inline_tree: Vec::new(), arg_info: None, marks_body: false }
+    }
+}
 
 /// What stays the same from one function of a package to the next.
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     pub symbols: &'a Symbols,
     pub names: &'a Names,
-    /// Which of the machine's optional instructions may be used. The machine says what each level has.
+    /// Which of the machine's optional instructions may be used. The machine says what each level
+    /// has.
     pub cpu_level: u8,
     /// Check the register allocation and the stack maps, and panic if they are wrong.
     pub check: bool,
@@ -72,74 +115,5 @@ pub fn check_slot_sizes(func: &Func) -> Result<(), FrameTooLarge> {
     {
         Some(slot) => Err(FrameTooLarge { locals: slot.size.into(), args: func.args_size.into(), callee_args: 0 }),
         None => Ok(()),
-    }
-}
-
-/// The buffers that one thread reuses for every function.
-#[derive(Default)]
-pub struct Backend<M: Machine> {
-    orderer: order::Orderer,
-    selector: M::Selector,
-    code: mir::Code<M>,
-    live: live::Liveness,
-    allocator: alloc::Scratch<M>,
-    allocation: alloc::Allocation<M>,
-    frame: frame::Frame,
-    maps: maps::StackMaps,
-    layout: layout::Layout,
-    emitter: M::Emitter,
-    emitted: Emitted,
-    settled: settled::Settled,
-}
-
-/// The results of every pass before the last.
-#[derive(Clone, Copy)]
-pub struct Compiled<'a, M: Machine> {
-    pub func: &'a Func,
-    pub code: &'a mir::Code<M>,
-    pub live: &'a live::Liveness,
-    pub allocation: &'a alloc::Allocation<M>,
-    pub frame: &'a frame::Frame,
-    pub maps: &'a maps::StackMaps,
-    pub wrapping: wrap::Wrapping,
-}
-
-impl<M: Machine> Backend<M> {
-    /// Appends the function's code to `out`, and sets its frame, spills and jump tables, and the flags that
-    /// `func.flags` implies. `func` must have no unreachable blocks. Entry n of `out.inline_tree` is inline site n.
-    pub fn compile(&mut self, func: &Func, options: &Options, out: &mut M::Function) -> Result<(), FrameTooLarge> {
-        let Backend { code, live, allocation, frame, maps, .. } = self;
-        code.clear();
-        self.orderer.run(func, code);
-        M::select(func, options, code, &mut self.selector);
-        live.compute(func, code);
-        alloc::run(func, code, live, allocation, &mut self.allocator);
-        frame.lay_out(func, code, live, allocation)?;
-        maps.build(func, code, live, allocation, frame);
-        let wrapping =
-            if options.optimize { wrap::run(func, code, live, frame, allocation) } else { Default::default() };
-        self.layout.arrange(code, allocation, options.optimize);
-        let compiled = Compiled { func, code, live, allocation, frame, maps, wrapping };
-        if options.check
-            && let Err(problem) = check::run(compiled).and_then(|()| check_maps::run(compiled, options.symbols))
-        {
-            let name = options.symbols.name(M::symbol(out));
-            panic!("bad registers or stack maps in {name}: {problem}\n{}", self.machine_code(options.symbols));
-        }
-        M::emit(compiled, &self.layout, options, &mut self.emitter, &mut self.emitted, out);
-        if options.optimize && !func.slots.is_empty() {
-            self.settled.compute(func, code, live);
-        }
-        Ok(())
-    }
-
-    /// The position of each instruction that [`machine_code`](Self::machine_code) numbers.
-    pub fn machine_positions(&self) -> Vec<tuco_base::Pos> {
-        self.code.insts.iter().map(|inst| inst.pos).collect()
-    }
-
-    /// The machine IR of the last function compiled, with its registers and moves.
-    pub fn machine_code<'a>(&'a self, symbols: &'a Symbols) -> impl fmt::Display + 'a {
-        print::Listing { code: &self.code, allocation: &self.allocation, symbols }
     }
 }

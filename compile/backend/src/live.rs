@@ -148,6 +148,11 @@ impl Liveness {
         self.block_of[point as usize / 2]
     }
 
+    /// How many of `calls` come before an instruction.
+    pub fn calls_before(&self, inst: usize) -> usize {
+        self.calls.partition_point(|&call| (call as usize) < inst)
+    }
+
     /// Which of `calls` the span is live across.
     pub fn calls_within(&self, span: Span) -> Range<usize> {
         let first = self.calls.partition_point(|&call| read_point(call as usize) < span.start);

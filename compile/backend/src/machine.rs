@@ -3,17 +3,21 @@
 use std::fmt::{Debug, Display};
 use std::ops::IndexMut;
 
-use tuco_obj::Sym;
-use tuco_ssa::{Func, Type, Value};
+use tuco_asm_core::text::Dialect;
+use tuco_asm_core::{Function, Loc};
+use tuco_obj::Symbols;
+use tuco_ssa::{Func, Type, Value, VectorUnit};
 
-use crate::layout::Layout;
+use crate::emit::Output;
 use crate::mir::{Code, VReg};
-use crate::{Compiled, Emitted, Options, Reg, RegSet};
+use crate::{Options, Reg, RegSet};
 
 /// A processor with 8-byte words and two classes of registers, none of which survives a call.
 ///
 /// The implementing type has no data. Every pass is compiled once for each machine.
 pub trait Machine: Copy + Debug + Default + Eq + Send + 'static {
+    /// The same machine, as the assembler knows it.
+    type Asm: Dialect;
     type Opcode: Opcode;
     /// What a branch can test.
     type Cond: Copy + Debug + Eq + Send;
@@ -22,8 +26,6 @@ pub trait Machine: Copy + Debug + Default + Eq + Send + 'static {
     /// The buffers that a thread reuses for [`select`](Self::select) and [`emit`](Self::emit).
     type Selector: Default + Send;
     type Emitter: Default + Send;
-    /// The assembler's input.
-    type Function;
 
     /// The registers that may be allocated to integers and pointers.
     const INTEGER: RegSet;
@@ -35,6 +37,10 @@ pub trait Machine: Copy + Debug + Default + Eq + Send + 'static {
     const KEPT_BY_BARRIER: RegSet;
     /// The bytes between the top of the locals and the first stack argument.
     const LINKAGE_SIZE: i32;
+    /// A small, busy loop starts at a multiple of the first, if that takes no more bytes than the
+    /// second.
+    const LOOP_ALIGNMENT: u16;
+    const MAX_LOOP_PADDING: u16;
 
     /// The nth register for arguments and results of this type.
     fn argument(ty: Type, nth: u8) -> Reg;
@@ -49,17 +55,16 @@ pub trait Machine: Copy + Debug + Default + Eq + Send + 'static {
     /// The register that the last function selected keeps `value` in.
     fn vreg_of(selector: &Self::Selector, value: Value) -> Option<VReg>;
 
-    /// Writes out the assembler's instructions.
-    fn emit(
-        compiled: Compiled<Self>,
-        layout: &Layout,
-        options: &Options,
-        emitter: &mut Self::Emitter,
-        emitted: &mut Emitted,
-        out: &mut Self::Function,
-    );
+    /// Makes an [`Expander`](crate::emit::Expander), and calls [`emit::run`](crate::emit::run).
+    fn emit<'a>(output: Output<'a, Self>, emitter: &'a mut Self::Emitter);
 
-    fn symbol(function: &Self::Function) -> Sym;
+    fn negated(cond: Self::Cond) -> Self::Cond;
+
+    /// See [`Backend::vector_unit`](crate::Backend::vector_unit).
+    fn vector_unit(cpu_level: u8, keeps_wide_vectors: bool) -> Option<VectorUnit>;
+
+    /// Routines that functions call when they run out of stack, beside the runtime's own.
+    fn growth_routines(symbols: &Symbols, loc: Loc) -> impl IntoIterator<Item = Function<Self::Asm>>;
 
     /// The registers that can hold a value of this type.
     #[inline]

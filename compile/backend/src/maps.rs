@@ -269,7 +269,7 @@ pub fn open_defer_info(func: &Func, frame: &Frame, symbols: &Symbols) -> Option<
 
 /// Tells tracebacks which parameters are in their homes throughout; they print the others with a
 /// question mark.
-pub fn argument_liveness(compiled: Compiled<impl Machine>, are_homed: bool, symbols: &Symbols) -> Option<Sym> {
+pub(crate) fn argument_liveness(compiled: Compiled<impl Machine>, are_homed: bool, symbols: &Symbols) -> Option<Sym> {
     /// Tracebacks print no more words than this.
     const PRINTED: usize = 10;
     let Compiled { func, allocation, frame, .. } = compiled;

@@ -1,17 +1,14 @@
-//! Tells debuggers where the last function keeps its variables. Only the frame is described: a value in a register
-//! is gone at the next call, and tracing it would cost more than it shows.
-
-use std::ops::Range;
+//! Tells debuggers where the last function keeps its variables. Only the frame is described: a
+//! value in a register is gone at the next call, and tracing it would cost more than it shows.
 
 use smallvec::{SmallVec, smallvec};
-use tuco_base::IdVec;
 use tuco_debuginfo::{Home, Part};
 use tuco_ssa::{Func, Op, Slot, SlotHome, Type, Value, Watch};
 
 use crate::frame::Position;
 use crate::live::Span;
 use crate::mir::{Block, VReg, write_point};
-use crate::{Backend, Machine};
+use crate::{Machine, Pipeline};
 
 /// A variable is described in at most this many stretches of code.
 const MAX_STRETCHES: usize = 32;
@@ -19,17 +16,28 @@ const MAX_STRETCHES: usize = 32;
 type Spans = SmallVec<[Span; 4]>;
 type Stretches = SmallVec<[(u32, u32); 3]>;
 
-/// What became of the machine IR when it was written out.
-#[derive(Default)]
-pub struct Emitted {
-    /// Which items of the output each instruction became, with the stores that follow it.
-    pub inst_items: Vec<Range<u32>>,
-    pub block_items: IdVec<Block, Range<u32>>,
-    pub has_late_frame: bool,
-    pub may_grow_stack: bool,
+/// Offsets in the frame count from the start of the caller's argument area.
+pub trait Whereabouts {
+    /// Where the prologue ends, if the function's heading asked.
+    fn body_pc(&self) -> Option<u32>;
+
+    /// Where a slot lies, if it has a room. Only a pinned one is there throughout.
+    fn slot_offset(&self, slot: Slot) -> Option<i32>;
+
+    /// The rising offsets of the arguments' pointers that nothing reads. They go stale if the stack
+    /// moves on entry.
+    fn stale_arguments(&self, func: &Func) -> SmallVec<[u32; 4]>;
+
+    /// The home of a variable that optimized code keeps in a slot.
+    fn trace_slot(&self, slot: Slot) -> Option<Home>;
+
+    /// The home of a variable of `size` bytes that is made of `values`, each at its offset.
+    fn trace_values(&self, func: &Func, values: &[(Watch, u32)], size: u32) -> Option<Home>;
+
+    /// DWARF's number for the nth register that passes arguments of this type.
+    fn argument_register(&self, ty: Type, nth: u8) -> u8;
 }
 
-/// The offset from the start of the caller's argument area.
 fn frame_offset<M: Machine>(position: Position) -> i32 {
     match position {
         Position::Local(offset) => offset - M::LINKAGE_SIZE,
@@ -37,14 +45,16 @@ fn frame_offset<M: Machine>(position: Position) -> i32 {
     }
 }
 
-impl<M: Machine> Backend<M> {
-    /// Where a slot lies, if it has a room. Only a pinned one is there throughout.
-    pub fn slot_offset(&self, slot: Slot) -> Option<i32> {
+impl<M: Machine> Whereabouts for Pipeline<M> {
+    fn body_pc(&self) -> Option<u32> {
+        self.assembler.label_pc(self.body_start?)
+    }
+
+    fn slot_offset(&self, slot: Slot) -> Option<i32> {
         self.frame.slot_rooms[slot].map(|room| frame_offset::<M>(self.frame.rooms[room].position))
     }
 
-    /// The rising offsets of the arguments' pointers that nothing reads. They go stale if the stack moves on entry.
-    pub fn stale_arguments(&self, func: &Func) -> SmallVec<[u32; 4]> {
+    fn stale_arguments(&self, func: &Func) -> SmallVec<[u32; 4]> {
         let in_registers = func.params.iter().filter(|param| param.ty == Type::Ptr).map(|param| param.home);
         let on_stack = func.slots.values().iter().filter_map(|slot| match slot.home {
             SlotHome::Param(offset) => Some(offset + 8 * slot.pointers.iter().next()? as u32),
@@ -56,22 +66,14 @@ impl<M: Machine> Backend<M> {
         offsets
     }
 
-    /// The home of a variable that optimized code keeps in a slot.
-    pub fn trace_slot(&self, slot: Slot, pc: &dyn Fn(u32) -> u32) -> Option<Home> {
+    fn trace_slot(&self, slot: Slot) -> Option<Home> {
         // A part that stands alone needs no size.
         let whole = (Part::Frame(self.slot_offset(slot)?), 0);
-        let stretches = self.stretches(self.settled.spans(slot), &[], pc);
+        let stretches = self.stretches(self.settled.spans(slot), &[]);
         (!stretches.is_empty()).then(|| Home::Parts(smallvec![whole], stretches))
     }
 
-    /// The home of a variable of `size` bytes that is made of `values`, each at its offset.
-    pub fn trace_values(
-        &self,
-        func: &Func,
-        values: &[(Watch, u32)],
-        size: u32,
-        pc: &dyn Fn(u32) -> u32,
-    ) -> Option<Home> {
+    fn trace_values(&self, func: &Func, values: &[(Watch, u32)], size: u32) -> Option<Home> {
         let (mut parts, mut spilled, mut end) = (SmallVec::new(), SmallVec::<[VReg; 3]>::new(), 0);
         let mut spans = Spans::from_slice(&[Span { start: 0, end: 2 * self.code.insts.len() as u32 }]);
         for &(watch, offset) in values {
@@ -92,11 +94,18 @@ impl<M: Machine> Backend<M> {
             parts.push((part, func[value].ty.size() as u8));
             end = offset + func[value].ty.size();
         }
+
         parts.extend((size > end).then(|| (Part::Padding, (size - end) as u8)));
-        let stretches = self.stretches(&spans, &spilled, pc);
+        let stretches = self.stretches(&spans, &spilled);
         (!stretches.is_empty()).then_some(Home::Parts(parts, stretches))
     }
 
+    fn argument_register(&self, ty: Type, nth: u8) -> u8 {
+        M::dwarf_number(M::argument(ty, nth))
+    }
+}
+
+impl<M: Machine> Pipeline<M> {
     /// Looks through the copies that made no code.
     fn stand_in(&self, func: &Func, mut value: Value) -> Value {
         while func[value].op == Op::Copy && M::vreg_of(&self.selector, value).is_none() {
@@ -112,14 +121,18 @@ impl<M: Machine> Backend<M> {
         (!self.emitted.has_late_frame || matches!(position, Position::Arg(_))).then(|| frame_offset::<M>(position))
     }
 
-    /// The code for `spans`: from after each of `spilled` is stored, up to the first byte of the last use.
-    fn stretches(&self, spans: &[Span], spilled: &[VReg], pc: &dyn Fn(u32) -> u32) -> Stretches {
+    /// The code for `spans`: from after each of `spilled` is stored, up to the first byte of the
+    /// last use.
+    fn stretches(&self, spans: &[Span], spilled: &[VReg]) -> Stretches {
         let insts = &self.emitted.inst_items;
+        let pc = |item| self.assembler.body_pc(item);
+
         let mut stretches = Stretches::new();
         for span in spans {
             let blocks = self.live.block_at(span.start).index()..=self.live.block_at(span.end - 1).index();
             for block in blocks.map(Block::new) {
-                let (data, items) = (&self.code.blocks[block], &self.emitted.block_items[block]);
+                let data = &self.code.blocks[block];
+                let items = &self.emitted.block_items[block];
                 if stretches.len() == MAX_STRETCHES {
                     return stretches;
                 } else if items.is_empty() {

@@ -3,10 +3,10 @@
 //! Every row is tied to a line of the procedure's own text: for inlined code, that of the outermost call.
 
 use rustc_hash::FxHashSet;
-use tuco_asm_amd64::{Function, Instruction, Scratch, listing};
+use tuco_backend::{Listed, Listings};
 use tuco_base::{Names, Pos};
 use tuco_ir::{Body, FuncId, ProcId, Program};
-use tuco_obj::Symbols;
+use tuco_obj::{InlinedCall, Symbols};
 use tuco_ssa::Func;
 use tuco_syntax::File;
 
@@ -90,14 +90,17 @@ impl<'a> Recorder<'a> {
         self.columns.push(Column { graph: graph::draw(func), ..Column::new(pass, Terms::Values, rows) });
     }
 
-    /// `positions` are those of the numbered instructions in `text`, and their sites index `function`'s inline tree.
-    pub fn add_machine_code(&mut self, text: &str, positions: &[Pos], function: &Function) {
+    pub fn add_machine_code(&mut self, backend: &dyn Listings) {
         self.columns.last_mut().into_iter().for_each(|optimized| optimized.is_open = true);
+
+        let text = backend.machine_code(self.symbols);
+        let positions = backend.machine_positions();
         let row = |text: &str| {
             let numbered = text.trim_start().split_once(' ');
             match numbered.and_then(|(index, rest)| Some((positions.get(index.parse::<usize>().ok()?)?, rest))) {
                 Some((pos, rest)) => {
-                    let line = own_line(function, pos.line(), pos.site.map_or(-1, |site| site.index() as i32));
+                    let line =
+                        own_line(backend.inline_tree(), pos.line(), pos.site.map_or(-1, |site| site.index() as i32));
                     Row::new(line, margin(line), &format!("  {rest}"))
                 }
                 None => Row::new(0, "", text.strip_prefix("  ").unwrap_or(text)),
@@ -106,21 +109,20 @@ impl<'a> Recorder<'a> {
         self.columns.push(Column::new("machine code", Terms::Registers, text.lines().map(row).collect()));
     }
 
-    pub fn finish(mut self, function: &Function, scratch: &Scratch) -> Page {
-        let symbols = self.symbols;
-        let rows = scratch.instructions().filter(|(_, placed)| !placed.inst.is_marker()).map(|(pc, placed)| {
-            let (inst, loc) = (&placed.inst, placed.inst.loc);
-            let text = match inst.target().and_then(|label| scratch.label_pc(label)) {
-                Some(target) => format!("{}\t{target:05}", inst.op),
-                None => listing::instruction(inst, symbols).to_string(),
-            };
+    pub fn finish(mut self, name: &str, backend: &dyn Listings) -> Page {
+        let rows = backend.instructions(self.symbols).into_iter().map(|Listed { pc, loc, text, target }| {
             let (op, operands) = text.split_once('\t').unwrap_or((&text, ""));
-            let line = own_line(function, loc.line, loc.inline);
-            let origin = format!("{}:{}", symbols.file_name(loc.file), loc.line);
+
+            // A jump names its target as that row does, so that the page can link the two.
+            let operands = target.map_or(operands.into(), |target| format!("{target:05}"));
+
+            let line = own_line(backend.inline_tree(), loc.line, loc.inline);
+            let origin = format!("{}:{}", self.symbols.file_name(loc.file), loc.line);
             Row { origin, ..Row::new(line, margin(line), &format!("{pc:05}  {op:7} {operands}")) }
         });
-        self.columns.push(Column { is_open: true, ..Column::new("assembly", Terms::Addresses, rows.collect()) });
-        Page { function: symbols.name(function.sym).into(), columns: self.columns }
+        let assembly = Column::new("assembly", Terms::Addresses, rows.collect());
+        self.columns.push(Column { is_open: true, ..assembly });
+        Page { function: name.into(), columns: self.columns }
     }
 
     fn row(&self, pos: Pos, text: &str) -> Row {
@@ -136,8 +138,8 @@ impl<'a> Recorder<'a> {
     }
 }
 
-fn own_line(function: &Function, mut line: u32, mut inline: i32) -> u32 {
-    while let Some(call) = function.inline_tree.get(inline as usize) {
+fn own_line(inline_tree: &[InlinedCall], mut line: u32, mut inline: i32) -> u32 {
+    while let Some(call) = inline_tree.get(inline as usize) {
         (line, inline) = (call.line as u32, call.parent);
     }
     line

@@ -3,10 +3,8 @@
 use std::cell::RefCell;
 use std::fmt::Write;
 
-use tuco_amd64::Amd64;
-use tuco_asm::FinalCode;
-use tuco_asm_amd64::{Function, Scratch, listing};
-use tuco_backend::Backend;
+use tuco_asm_core::text::FinalCode;
+use tuco_backend::Listings;
 use tuco_obj::{Definition, Symbols};
 use tuco_ssa::Func;
 use tuco_ssagen::Source;
@@ -70,28 +68,22 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// `backend` and `scratch` have just made `function` and `text`, whose first `encoded_relocs` are theirs.
-    pub fn finish(
-        self,
-        backend: &Backend<Amd64>,
-        function: &Function,
-        scratch: &Scratch,
-        text: &Definition,
-        encoded_relocs: usize,
-    ) -> Box<Shown> {
-        let (mut shown, machine_code) = (self.shown.into_inner(), backend.machine_code(self.symbols));
+    /// `backend` has just made `text`.
+    pub fn finish(self, backend: &dyn Listings, text: &Definition) -> Box<Shown> {
+        let mut shown = self.shown.into_inner();
         if self.is_dumped {
-            _ = writeln!(shown.listing, "{}, machine code:\n{machine_code}", self.name);
+            _ = writeln!(shown.listing, "{}, machine code:\n{}", self.name, backend.machine_code(self.symbols));
         }
         if self.is_dumped || self.settings.lists_assembly {
-            _ = write!(shown.listing, "{}", listing::function(function, text, scratch, self.symbols));
+            shown.listing += &backend.assembly(text, self.symbols);
         }
         if self.settings.emit == Some(Stage::Asm) {
-            shown.final_code = Some(FinalCode::new(function, scratch, self.symbols, encoded_relocs));
+            shown.final_code = Some(backend.final_code(self.symbols));
         }
+
         shown.page = self.recorder.map(RefCell::into_inner).map(|mut recorder| {
-            recorder.add_machine_code(&machine_code.to_string(), &backend.machine_positions(), function);
-            recorder.finish(function, scratch)
+            recorder.add_machine_code(backend);
+            recorder.finish(self.name, backend)
         });
         shown
     }

@@ -1,7 +1,7 @@
 //! Copies and clears blocks of memory without a call.
 //!
-//! Memory that holds pointers is a whole number of words, and is then written in whole aligned words or more, so the
-//! collector never sees half a pointer.
+//! Memory that holds pointers is a whole number of words, and is then written in whole aligned
+//! words or more, so the collector never sees half a pointer.
 
 use smallvec::SmallVec;
 use tuco_asm_amd64::{Mem, Mnemonic as Asm, Operand};
@@ -31,7 +31,8 @@ pub enum BlockPlan {
     Repeat,
 }
 
-/// The offsets and sizes of the accesses that cover `size` bytes. The last may overlap the one before.
+/// The offsets and sizes of the accesses that cover `size` bytes. The last may overlap the one
+/// before.
 fn chunks(size: u64) -> impl Iterator<Item = (i32, u32)> {
     let size = size as u32;
     let step = if size == 0 { 1 } else { (1 << size.ilog2()).min(16) };
@@ -66,7 +67,8 @@ impl BlockPlan {
 
     /// The registers that it needs.
     pub fn scratch(self, kind: Kind) -> SmallVec<[(Type, Option<Reg>); 4]> {
-        let (word, vector) = ((Type::I64, None), (Type::F64, None));
+        let word = (Type::I64, None);
+        let vector = (Type::F64, None);
         let fixed = |regs: [Reg; 3]| regs.iter().map(|&reg| (Type::I64, Some(reg))).collect();
         match (self, kind) {
             (BlockPlan::Buffered, Kind::Move(size)) => {
@@ -149,11 +151,13 @@ impl Emitter<'_> {
         }
     }
 
-    /// `body` handles sixteen bytes at an offset from addresses that it passes through its last argument.
+    /// `body` handles sixteen bytes at an offset from addresses that it passes through its last
+    /// argument.
     fn looped(&mut self, size: u64, counter: Operand, mut body: impl FnMut(&mut Self, i32, &dyn Fn(Mem) -> Mem)) {
-        let (whole, again) = (size as i32 / LOOP_STRIDE * LOOP_STRIDE, self.out.new_label());
+        let whole = size as i32 / LOOP_STRIDE * LOOP_STRIDE;
+        let again = self.out.new_label();
         self.op(Asm::XORL, &[counter, counter]);
-        self.bind(again);
+        self.out.bind(again);
         for offset in (0..LOOP_STRIDE).step_by(16) {
             body(self, offset, &|mem| Mem { index: register(counter), scale: 1, ..mem });
         }

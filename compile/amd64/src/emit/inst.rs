@@ -33,7 +33,8 @@ fn pick(wide: bool, narrow_op: Asm, wide_op: Asm) -> Asm {
 }
 
 impl Emitter<'_> {
-    /// The instruction's arguments as the assembler takes them. Emits the copy that a `Modify` needs.
+    /// The instruction's arguments as the assembler takes them. Emits the copy that a `Modify`
+    /// needs.
     pub fn resolve(&mut self, index: usize) -> Operands {
         let code = self.code;
         let mut operands = code.operands_of(index).iter();
@@ -47,7 +48,8 @@ impl Emitter<'_> {
                     spilled => self.spill_slot(Location::Stack(self.compiled.allocation.web[spilled.vreg])).0.into(),
                 },
                 Arg::Modify => {
-                    let (from, to) = (next(), reg(next()));
+                    let from = next();
+                    let to = reg(next());
                     self.copy(code.vregs[from.vreg].ty, reg(from), to);
                     to.holding(code.vregs[from.vreg].ty).into()
                 }
@@ -60,7 +62,8 @@ impl Emitter<'_> {
                         base => self.base_address(base, address.offset),
                     };
                     if address.scale != 0 {
-                        (mem.index, mem.scale) = (reg(next()).machine(), address.scale);
+                        mem.index = reg(next()).machine();
+                        mem.scale = address.scale;
                     }
                     mem.into()
                 }
@@ -69,7 +72,7 @@ impl Emitter<'_> {
         resolved
     }
 
-    pub fn inst(&mut self, index: usize) {
+    pub fn expand(&mut self, index: usize) {
         let inst = &self.code.insts[index];
         let args = self.resolve(index);
         match inst.kind {
@@ -78,14 +81,17 @@ impl Emitter<'_> {
             Kind::Move(size) => self.move_block(size, memory(args[0]), memory(args[1]), &args[2..]),
             Kind::Zero(size) => self.zero_block(size, memory(args[0]), &args[1..]),
             Kind::Barrier { .. } | Kind::BulkBarrier(_) => self.barrier(index),
-            Kind::BarrierEnd => self.allow_preemption(true),
+            Kind::BarrierEnd => self.out.allow_preemption(true),
             Kind::Bounds { kind, signed } => self.bounds_check(kind, signed, args[0], args[1]),
             Kind::Trap(cc, panic) => self.trap(cc, panic),
             Kind::Call(call) => self.call(index, call, &args),
             Kind::Return => self.op(Asm::RET, &[]),
             Kind::TailCall(callee) => self.op(Asm::RET, &[callee.into()]),
-            // Nothing else would stop a path that was thought impossible from running into the next block.
-            Kind::Unreachable if self.out.body.last().is_none_or(|last| last.op != Asm::CALL) => self.op(Asm::UD2, &[]),
+            // Nothing else would stop a path that was thought impossible from running into the next
+            // block.
+            Kind::Unreachable if self.out.function.body.last().is_none_or(|last| last.op != Asm::CALL) => {
+                self.op(Asm::UD2, &[])
+            }
             Kind::Nop | Kind::SlotInit(_) | Kind::SlotReady(_) => {}
             Kind::Unreachable | Kind::Jump | Kind::Branch(_) | Kind::JumpTable(_) => {}
         }
@@ -123,11 +129,12 @@ impl Emitter<'_> {
     }
 
     fn entry(&mut self) {
-        let (func, live) = (self.compiled.func, self.compiled.live);
+        let func = self.compiled.func;
+        let live = self.compiled.live;
         if func.flags.contains(FuncFlags::ABI0) {
             self.restore_reserved_registers();
         }
-        for param in if self.homes_params() { &self.compiled.frame.params[..] } else { &[] } {
+        for param in if self.out.homes_params() { &self.compiled.frame.params[..] } else { &[] } {
             let home = self.in_frame(Position::Arg(param.home as i32), 0);
             self.op(store_op(param.reg, param.ty.size()), &[param.reg.operand(), home.into()]);
         }
@@ -145,20 +152,19 @@ impl Emitter<'_> {
     }
 
     fn call(&mut self, index: usize, call: CallId, args: &[Operand]) {
-        let (call, calls) = (&self.compiled.func.calls[call], &self.compiled.live.calls);
-        self.use_stack_map(self.compiled.maps.at_call(calls.partition_point(|&call| (call as usize) < index)));
+        let call = &self.compiled.func.calls[call];
         match call.target {
-            CallTarget::Static(callee) => self.op(Asm::CALL, &[callee.into()]),
-            CallTarget::Indirect | CallTarget::Closure => self.op(Asm::CALL, args),
+            CallTarget::Static(callee) => self.out.call(index, call.target, Asm::CALL, &[callee.into()]),
+            CallTarget::Indirect | CallTarget::Closure => self.out.call(index, call.target, Asm::CALL, args),
         }
-        self.just_called = Some(call.target);
         if call.abi == Abi::Abi0 {
             self.restore_reserved_registers();
         }
     }
 
     fn add(&mut self, wide: bool, y: Operand, x: x86::Reg, sum: x86::Reg) {
-        let (add, lea) = (pick(wide, Asm::ADDL, Asm::ADDQ), pick(wide, Asm::LEAL, Asm::LEAQ));
+        let add = pick(wide, Asm::ADDL, Asm::ADDQ);
+        let lea = pick(wide, Asm::LEAL, Asm::LEAQ);
         match y {
             Operand::Imm(1) if x == sum => self.op(pick(wide, Asm::INCL, Asm::INCQ), &[sum.into()]),
             Operand::Imm(-1) if x == sum => self.op(pick(wide, Asm::DECL, Asm::DECQ), &[sum.into()]),
@@ -180,14 +186,18 @@ impl Emitter<'_> {
         let back = self.negate_out_of_line(pick(wide, Asm::NEGL, Asm::NEGQ));
         self.op(pick(wide, Asm::CDQ, Asm::CQO), &[]);
         self.op(pick(wide, Asm::IDIVL, Asm::IDIVQ), &[divisor]);
-        self.bind(back);
+        self.out.bind(back);
     }
 
     fn atomic_update(&mut self, op: Asm, wide: bool, args: &[Operand]) {
-        let (mask, place, new, old) = (args[0], args[1], args[2], Reg::AX.operand());
-        let (copy, retry) = (pick(wide, Asm::MOVL, Asm::MOVQ), self.out.new_label());
+        let mask = args[0];
+        let place = args[1];
+        let new = args[2];
+        let old = Reg::AX.operand();
+        let copy = pick(wide, Asm::MOVL, Asm::MOVQ);
+        let retry = self.out.new_label();
         self.op(copy, &[place, old]);
-        self.bind(retry);
+        self.out.bind(retry);
         self.op(copy, &[old, new]);
         self.op(op, &[mask, new]);
         self.op(Asm::LOCK, &[]);

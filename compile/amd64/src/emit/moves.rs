@@ -82,7 +82,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn move_value(&mut self, vreg: VReg, from: Location, to: Location, via: Option<Reg>, keep_flags: bool) {
+    pub fn transfer(&mut self, vreg: VReg, from: Location, to: Location, via: Option<Reg>, keep_flags: bool) {
         let data = self.code.vregs[vreg];
         match (from, to, data.constant.filter(|_| from == Location::Constant)) {
             (Location::Reg(from), Location::Reg(to), _) => self.copy(data.ty, from, to),
@@ -104,19 +104,20 @@ impl Emitter<'_> {
             _ => {
                 let through = via.unwrap_or(Reg::AX);
                 if via.is_none() {
-                    // In a function without a frame, the collector would take the pushed word for a frame pointer.
-                    self.allow_preemption(false);
+                    // In a function without a frame, the collector would take the pushed word for a
+                    // frame pointer.
+                    self.out.allow_preemption(false);
                     self.push(through);
                 }
                 if data.ty.is_vector() {
                     self.move_words(data.ty, from, to, through);
                 } else {
-                    self.move_value(vreg, from, Location::Reg(through), None, keep_flags);
-                    self.move_value(vreg, Location::Reg(through), to, None, keep_flags);
+                    self.transfer(vreg, from, Location::Reg(through), None, keep_flags);
+                    self.transfer(vreg, Location::Reg(through), to, None, keep_flags);
                 }
                 if via.is_none() {
                     self.pop(through);
-                    self.allow_preemption(true);
+                    self.out.allow_preemption(true);
                 }
             }
         }
@@ -145,7 +146,7 @@ impl Emitter<'_> {
         let (op, source) = match constant {
             Constant::Bits(0) if to.is_float() => (Asm::XORPS, to.operand()),
             Constant::Bits(bits) if to.is_float() => {
-                (load_op(to, ty.size()), Mem::symbol(float_symbol(self.options.symbols, ty, bits), 0).into())
+                (load_op(to, ty.size()), Mem::symbol(float_symbol(self.symbols, ty, bits), 0).into())
             }
             Constant::Bits(0) if !keep_flags => (Asm::XORL, to.operand()),
             Constant::Bits(bits @ ..=0xffff_ffff) => (Asm::MOVL, Operand::Imm((bits as i32).into())),

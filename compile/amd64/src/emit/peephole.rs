@@ -1,4 +1,5 @@
-//! Drops a comparison whose flags are already set, which can only be seen once the moves are in place.
+//! Drops a comparison whose flags are already set, which can only be seen once the moves are in
+//! place.
 
 use tuco_asm_amd64::{self as x86, Mnemonic as Asm, Operand};
 
@@ -53,7 +54,7 @@ impl Emitter<'_> {
             (Some((test, setters)), Operand::Reg(_), Operand::Imm(0)) => (test, [x, x], setters),
             _ => (op, [x, y], &[][..]),
         };
-        let earlier = self.out.body.iter().rev().take(REACH).find(|inst| !is_transparent(inst, &args));
+        let earlier = self.out.function.body.iter().rev().take(REACH).find(|inst| !is_transparent(inst, &args));
         let is_known = earlier.is_some_and(|earlier| {
             let repeats = earlier.op == op && earlier.operands().eq(args);
             repeats || reads_only_zero_flag && setters.contains(&earlier.op) && earlier.operands().last() == Some(x)

@@ -1,6 +1,7 @@
 //! Rare paths, which are gathered after the body: panics, write barriers and division by -1.
 
 use tuco_asm_amd64::{self as x86, Label, Loc, Mem, Mnemonic as Asm, Operand};
+use tuco_backend::emit::Expander;
 use tuco_backend::mir::Props;
 use tuco_backend::{Reg, RegSet};
 use tuco_obj::Sym;
@@ -49,11 +50,11 @@ impl Emitter<'_> {
     fn branch_to_stub(&mut self, cc: Cc, task: Task) {
         let mut recent = self.scratch.stubs.iter().rev().take(SHARING_REACH);
         let shared = recent
-            .find(|stub| (stub.loc, stub.has_frame, stub.task) == (self.loc, self.has_frame, task))
+            .find(|stub| (stub.loc, stub.has_frame, stub.task) == (self.out.loc, self.out.has_frame, task))
             .map(|stub| stub.label);
         let label = shared.unwrap_or_else(|| {
             let label = self.out.new_label();
-            self.scratch.stubs.push(Stub { label, loc: self.loc, has_frame: self.has_frame, task });
+            self.scratch.stubs.push(Stub { label, loc: self.out.loc, has_frame: self.out.has_frame, task });
             label
         });
         self.jump_if(cc, label);
@@ -74,7 +75,8 @@ impl Emitter<'_> {
         self.branch_to_stub(fails, Task::Bounds { kind, signed, x, y });
     }
 
-    /// If the flags say equal, makes AX and DX the results of a division by -1, and goes on at the label.
+    /// If the flags say equal, makes AX and DX the results of a division by -1, and goes on at the
+    /// label.
     pub fn negate_out_of_line(&mut self, op: Asm) -> Label {
         let back = self.out.new_label();
         self.branch_to_stub(Cc::Eq, Task::Negate { op, back });
@@ -82,23 +84,24 @@ impl Emitter<'_> {
     }
 
     pub fn barrier(&mut self, inst: usize) {
-        let (back, enabled) = (self.out.new_label(), self.options.symbols.data("runtime.writeBarrier"));
-        self.allow_preemption(false);
+        let back = self.out.new_label();
+        let enabled = self.symbols.data("runtime.writeBarrier");
+        self.out.allow_preemption(false);
         self.op(Asm::CMPL, &[Mem::symbol(enabled, 0).into(), 0.into()]);
-        self.branch_to_stub(Cc::Ne, Task::Barrier { inst, preserved: self.preserved, back });
-        self.bind(back);
+        self.branch_to_stub(Cc::Ne, Task::Barrier { inst, preserved: self.out.preserved, back });
+        self.out.bind(back);
     }
 
-    pub fn stubs(&mut self) {
+    pub fn flush_stubs(&mut self) {
         if self.scratch.stubs.is_empty() {
             return;
         }
         let mut stubs = std::mem::take(&mut self.scratch.stubs);
-        self.use_stack_map(self.compiled.maps.at_panic());
+        self.out.use_stack_map(self.compiled.maps.at_panic());
         let is_barrier = |stub: &&Stub| matches!(stub.task, Task::Barrier { .. });
         stubs.iter().filter(|stub| !is_barrier(stub)).for_each(|stub| self.stub(stub));
         if stubs.iter().any(|stub| is_barrier(&stub)) {
-            self.allow_preemption(false);
+            self.out.allow_preemption(false);
             stubs.iter().filter(is_barrier).for_each(|stub| self.stub(stub));
         }
         stubs.clear();
@@ -106,9 +109,9 @@ impl Emitter<'_> {
     }
 
     fn stub(&mut self, stub: &Stub) {
-        self.expect_frame(stub.has_frame);
-        self.loc = stub.loc;
-        self.bind(stub.label);
+        self.out.expect_frame(stub.has_frame);
+        self.out.loc = stub.loc;
+        self.out.bind(stub.label);
         match stub.task {
             Task::Bounds { kind, signed, x, y } => self.panic_bounds(kind, signed, x, y),
             Task::Trap(panic) => self.op(Asm::CALL, &[panic.into()]),
@@ -128,10 +131,11 @@ impl Emitter<'_> {
     }
 
     fn call_runtime(&mut self, name: &str) {
-        self.op(Asm::CALL, &[self.options.symbols.func(name).into()]);
+        self.op(Asm::CALL, &[self.symbols.func(name).into()]);
     }
 
-    /// Nothing is live any more, so an operand that the table cannot describe may be put in any other register.
+    /// Nothing is live any more, so an operand that the table cannot describe may be put in any
+    /// other register.
     fn panic_bounds(&mut self, kind: Bounds, signed: bool, x: Operand, y: Operand) {
         let mut describable = |operand, other: Operand| match operand {
             Operand::Reg(_) | Operand::Imm(0..=MAX_BOUNDS_CONSTANT) => operand,
@@ -149,7 +153,7 @@ impl Emitter<'_> {
             _ => unreachable!("it was made describable"),
         };
         let operands = field(x, 1 | i32::from(signed) << 2, 3, 2) | field(y, 2, 7, 7);
-        self.pcdata(PCDATA_PANIC_BOUNDS, operands * BOUNDS_KINDS + kind as i32);
+        self.out.pcdata(PCDATA_PANIC_BOUNDS, operands * BOUNDS_KINDS + kind as i32);
         self.call_runtime("runtime.panicBounds");
     }
 
@@ -188,11 +192,13 @@ impl Emitter<'_> {
         if pointers.is_empty() {
             return;
         }
+
         if let Kind::Barrier { new } = self.code.insts[inst].kind
             && self.code.insts[inst].props.contains(Props::CHECKS_NIL)
         {
             self.op(Asm::TESTB, &[Reg::AX.operand(), pointers[usize::from(new)]]);
         }
+
         self.save(floats, 0);
         self.call_runtime(WRITE_BARRIERS[pointers.len() - 1]);
         self.restore(floats, 0);
@@ -219,6 +225,7 @@ impl Emitter<'_> {
         } else {
             self.op(Asm::LEAQ, &[args[0], Reg::BX.operand()]);
         }
+
         self.op(Asm::MOVL, &[Operand::Absolute(descriptor, 0), Reg::AX.operand()]);
         self.call_runtime(if args.len() == 2 { "runtime.wbMove" } else { "runtime.wbZero" });
         self.restore(preserved, ARGUMENT_HOMES);

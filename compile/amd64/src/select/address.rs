@@ -83,8 +83,8 @@ impl Selector<'_> {
         }
     }
 
-    /// Matches a step that is taken only if a number is negative, as slicing does to stay inside its array.
-    /// Gives that number and the step, which is 1 if absent.
+    /// Matches a step that is taken only if a number is negative, as slicing does to stay inside
+    /// its array. Gives that number and the step, which is 1 if absent.
     pub fn guarded_step(&self, step: Value) -> Option<(Value, Option<Value>)> {
         let sign_of = |value: Value, op| {
             let &[x, count] = self.func.args(value) else { return None };
@@ -151,7 +151,8 @@ impl Selector<'_> {
         if self.func[value].ty.size() < 4 { read_any(value) } else { self.register_or_memory(value) }
     }
 
-    /// The operands of a commutative operation, with second the one that best fits an immediate or memory.
+    /// The operands of a commutative operation, with second the one that best fits an immediate or
+    /// memory.
     pub fn commuted(&self, x: Value, y: Value) -> (Value, Value) {
         let rank = |value: Value| match self.func[value].op {
             Op::Const(_) => 2,

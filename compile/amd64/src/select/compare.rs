@@ -58,7 +58,8 @@ impl Selector<'_> {
         cc
     }
 
-    /// The value as an immediate, which may be a symbol's address: programs are linked in the low 2 GB.
+    /// The value as an immediate, which may be a symbol's address: programs are linked in the low 2
+    /// GB.
     pub fn encodable(&self, value: Value) -> Option<Part> {
         match self.constant(value)? {
             Constant::Address(Base::Sym(sym), offset) => Some(Part::Sym(sym, offset)),

@@ -122,7 +122,8 @@ impl Selector<'_> {
             match self.access(&self.code.insts[index], vreg) {
                 Access::Harmless => {}
                 Access::Blocks => break,
-                // A barrier reads memory only while the collector marks, so the store after it must check as well.
+                // A barrier reads memory only while the collector marks, so the store after it must
+                // check as well.
                 Access::Checks if matches!(self.code.insts[index].kind, Kind::Barrier { .. }) => barrier = Some(index),
                 Access::Checks => {
                     for index in barrier.into_iter().chain([index]) {
@@ -138,7 +139,8 @@ impl Selector<'_> {
     }
 
     fn access(&self, inst: &Inst, pointer: VReg) -> Access {
-        // The position of a call or a check is seen in tracebacks, so it cannot be traded for another.
+        // The position of a call or a check is seen in tracebacks, so it cannot be traded for
+        // another.
         let keeps_pos =
             inst.props.contains(Props::CHECKS_NIL) || matches!(inst.kind, Kind::Call(_) | Kind::Bounds { .. });
         let extent = match inst.kind {
@@ -160,7 +162,8 @@ impl Selector<'_> {
                 }
                 checks |= operands[0].vreg == pointer;
             }
-            // A barrier's stub tries only its first address before it takes room in the collector's buffer.
+            // A barrier's stub tries only its first address before it takes room in the collector's
+            // buffer.
             if is_barrier && matches!(arg, Arg::Mem(_)) && !checks {
                 return Access::Blocks;
             }
@@ -173,7 +176,8 @@ impl Selector<'_> {
         }
     }
 
-    /// Whether a pointer cannot have been computed from another, which might be nil and not yet checked.
+    /// Whether a pointer cannot have been computed from another, which might be nil and not yet
+    /// checked.
     fn is_independent(&self, pointer: VReg) -> bool {
         let source = self.code.vregs[pointer].source;
         source.is_some_and(|value| {

@@ -1,4 +1,5 @@
-//! What the selector knows about each value: who uses it, what may be folded, and which need no instruction.
+//! What the selector knows about each value: who uses it, what may be folded, and which need no
+//! instruction.
 
 use tuco_backend::mir::{Base, Block, Constant, Loop, VReg, VRegData};
 use tuco_base::IdVec;
@@ -49,8 +50,8 @@ pub fn gather(func: &Func, code: &Code, facts: &mut IdVec<Value, Facts>) {
     }
 }
 
-/// Offsets stay well inside 32 bits, since a frame offset or a symbol's address is added later. Linkers refuse a
-/// negative sum, and the lowest symbol is at 4 MiB.
+/// Offsets stay well inside 32 bits, since a frame offset or a symbol's address is added later.
+/// Linkers refuse a negative sum, and the lowest symbol is at 4 MiB.
 pub fn add_offset(offset: i32, more: i64) -> Option<i32> {
     i64::from(offset).checked_add(more).filter(|sum| (-1 << 21..1 << 29).contains(sum)).map(|sum| sum as i32)
 }
@@ -149,7 +150,8 @@ impl Selector<'_> {
         self.significant_bits(value, 4) <= self.func[value].ty.bits()
     }
 
-    /// How many low bits of the register may be set. It mirrors the choices made in `integer.rs` and `memory.rs`.
+    /// How many low bits of the register may be set. It mirrors the choices made in `integer.rs`
+    /// and `memory.rs`.
     fn significant_bits(&self, value: Value, depth: u32) -> u32 {
         let (inst, args) = (&self.func[value], self.func.args(value));
         let of = |arg| if depth == 0 { 64 } else { self.significant_bits(arg, depth - 1) };

@@ -65,7 +65,8 @@ impl Selector<'_> {
         }
     }
 
-    /// The pointer that is not chosen may be past its array, but no call comes while it is in a register.
+    /// The pointer that is not chosen may be past its array, but no call comes while it is in a
+    /// register.
     fn advance_if_negative(&mut self, value: Value, pointer: Value, guard: Value, step: Option<Value>) {
         let (advanced, mut offset) = (self.temp(Type::I64), 0);
         let place = match step.map_or(Ok(1), |step| self.immediate(step).ok_or(step)) {
@@ -215,7 +216,8 @@ impl Selector<'_> {
         (self.func.as_const(one) == Some(1)).then(|| self.unmasked(count, self.func[value].ty))
     }
 
-    /// Selects the one instruction, if there is one, for both `value = x op y` and the making of `y`.
+    /// Selects the one instruction, if there is one, for both `value = x op y` and the making of
+    /// `y`.
     fn bit_trick(&mut self, value: Value, x: Value, y: Value) -> bool {
         let (op, ty, bmi) = (self.func[value].op, self.func[value].ty, self.level >= 3);
         let complemented = self.absorb(y, Op::Complement).map(|[inner]| inner).filter(|_| op == Op::And);
@@ -250,7 +252,8 @@ impl Selector<'_> {
         }
     }
 
-    /// Strips from a shift count what the hardware does anyway: it reads only the low five or six bits.
+    /// Strips from a shift count what the hardware does anyway: it reads only the low five or six
+    /// bits.
     pub fn unmasked(&self, mut count: Value, shifted: Type) -> Value {
         let mask = if shifted.size() == 8 { 63 } else { 31 };
         for _ in 0..4 {
@@ -302,8 +305,8 @@ impl Selector<'_> {
         self.emit_move(sized(self.func[x].ty, forms), &[self.register_or_memory(x), write(value)]);
     }
 
-    /// Before `GOAMD64=v3` this relies on BSF and BSR leaving their result alone for a zero operand. TZCNT runs as
-    /// BSF on processors that lack it, and is faster on some that have both.
+    /// Before `GOAMD64=v3` this relies on BSF and BSR leaving their result alone for a zero
+    /// operand. TZCNT runs as BSF on processors that lack it, and is faster on some that have both.
     pub fn count_bits(&mut self, value: Value) {
         let x = self.func.arg(value, 0);
         let (ty, operand) = (self.func[x].ty, self.register_or_memory(x));

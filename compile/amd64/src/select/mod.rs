@@ -2,8 +2,9 @@
 //!
 //! Input: SSA, and the ordered blocks of the machine IR. Output: their instructions and phis.
 //!
-//! The function is walked backwards. An instruction is selected only if it has an effect or something already
-//! selected asked for its value, so whatever was folded into all of its users simply never comes up.
+//! The function is walked backwards. An instruction is selected only if it has an effect or
+//! something already selected asked for its value, so whatever was folded into all of its users
+//! simply never comes up.
 
 mod address;
 mod build;
@@ -86,7 +87,8 @@ struct Selector<'a> {
     previous: Option<Value>,
     /// Where in `code.insts` the current block's terminator is.
     block_end: usize,
-    /// A pattern has looked through a value with other users, so a load folded into it could run twice.
+    /// A pattern has looked through a value with other users, so a load folded into it could run
+    /// twice.
     shared: bool,
 }
 

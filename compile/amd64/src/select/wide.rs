@@ -10,7 +10,8 @@ use super::build::*;
 use crate::Kind;
 use crate::reg::Amd64Reg;
 
-/// An instruction that puts a carry back in the flags, selected before the addition that makes the carry.
+/// An instruction that puts a carry back in the flags, selected before the addition that makes the
+/// carry.
 pub struct PendingCarry {
     producer: Value,
     /// Where in the reversed instructions it is.
@@ -114,8 +115,8 @@ impl Selector<'_> {
             .then_some(producer)
     }
 
-    /// Drops the restore of this producer's carry if the flags last until then. Gives the registers that the other
-    /// restores read, and the instruction as far as which the flags are now live.
+    /// Drops the restore of this producer's carry if the flags last until then. Gives the registers
+    /// that the other restores read, and the instruction as far as which the flags are now live.
     fn settle_carries(&mut self, producer: Value) -> (smallvec::SmallVec<[VReg; 2]>, usize) {
         let (mut saves, mut chained) = (smallvec::SmallVec::new(), self.code.insts.len());
         for carry in self.carries.extract_if(.., |carry| carry.producer == producer) {

@@ -2,7 +2,7 @@
 
 use tuco_amd64::Amd64;
 use tuco_asm_amd64::{Function, Instruction, Loc, Mnemonic, Operand};
-use tuco_backend::{Backend, FrameTooLarge, Options};
+use tuco_backend::{FrameTooLarge, Listings, Options, Pipeline};
 use tuco_base::{Name, Names, Pos};
 use tuco_obj::{Abi, Symbols};
 use tuco_platform::frame::{FUNCDATA_ARGS_POINTER_MAPS, FUNCDATA_LOCALS_POINTER_MAPS, FUNCDATA_STACK_OBJECTS};
@@ -12,7 +12,7 @@ use tuco_ssa::*;
 struct Case {
     builder: Builder,
     symbols: Symbols,
-    backend: Backend<Amd64>,
+    backend: Pipeline<Amd64>,
 }
 
 impl Case {
@@ -52,7 +52,7 @@ impl Case {
         let (symbols, names) = (&self.symbols, &Names::default());
         let mut out = Function::new(symbols.func("f"), Loc::new(symbols.file("f.go"), 1));
         let options = Options { symbols, names, cpu_level: 1, check: true, optimize: true };
-        self.backend.compile(&self.builder.func, &options, &mut out).map(|()| out)
+        self.backend.generate(&self.builder.func, &options, &mut out).map(|()| out)
     }
 
     fn funcdata(&self, function: &Function, index: usize) -> Option<&[u8]> {

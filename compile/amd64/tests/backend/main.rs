@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use tuco_amd64::Amd64;
 use tuco_asm_amd64::{Function, Loc};
-use tuco_backend::{Backend, Options};
+use tuco_backend::{Listings, Options, Pipeline};
 use tuco_base::Names;
 use tuco_obj::Symbols;
 use tuco_ssa::Func;
@@ -17,9 +17,9 @@ use tuco_ssa_testkit::arena::{self, ARENA_SIZE};
 
 use crate::machine::Program;
 
-fn compile(backend: &mut Backend<Amd64>, func: &Func, name: &str, options: &Options) -> Function {
+fn compile(backend: &mut Pipeline<Amd64>, func: &Func, name: &str, options: &Options) -> Function {
     let mut out = Function::new(options.symbols.func(name), Loc::new(options.symbols.file("random.go"), 1));
-    backend.compile(func, options, &mut out).unwrap();
+    backend.generate(func, options, &mut out).unwrap();
     out
 }
 
@@ -34,7 +34,7 @@ fn host_level() -> u8 {
 }
 
 fn check_batch(seeds: Range<u64>, statements: usize) {
-    let (symbols, names, mut backend) = (Symbols::default(), Names::default(), Backend::default());
+    let (symbols, names, mut backend) = (Symbols::default(), Names::default(), Pipeline::default());
     let mut program = Program::new(&symbols);
     let mut cases = Vec::new();
     for seed in seeds {

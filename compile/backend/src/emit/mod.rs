@@ -1,0 +1,222 @@
+//! Writes out the assembler's instructions, now that every value has a register and every slot an
+//! address.
+//!
+//! This walks the pieces and their steps, and writes the labels, positions and tables. The
+//! machine's [`Expander`] writes every instruction.
+
+mod describe;
+mod output;
+
+use std::ops::Range;
+
+use tuco_asm_core::{FrameChange, JumpTable, Label};
+use tuco_base::{IdVec, Name};
+use tuco_obj::{Abi, FileId, Sym};
+use tuco_ssa::TableId;
+
+pub use self::output::Output;
+use crate::alloc::{Location, Step};
+use crate::layout::Piece;
+use crate::mir::{Block, Kind, Props, VReg};
+use crate::{Machine, Reg};
+
+/// A machine's part in writing out one function.
+pub trait Expander<'a, M: Machine> {
+    fn output(&mut self) -> &mut Output<'a, M>;
+
+    /// Lists the parameters to save around `morestack`.
+    fn list_spills(&mut self);
+
+    /// Expands an instruction of the machine IR. Jumps and branches are left to the methods below.
+    fn inst(&mut self, index: usize);
+
+    /// `via` is a free register, if there is one, for a move from memory to memory.
+    fn move_value(&mut self, vreg: VReg, from: Location, to: Location, via: Option<Reg>, keep_flags: bool);
+
+    /// Exchanges two of [`Machine::SWAPPABLE`].
+    fn swap(&mut self, a: Reg, b: Reg);
+
+    fn jump(&mut self, label: Label);
+
+    fn jump_if(&mut self, cond: M::Cond, label: Label);
+
+    fn jump_through(&mut self, table: Sym, index: Reg);
+
+    /// Writes the rare paths that were put off until after the body.
+    fn stubs(&mut self);
+}
+
+/// Buffers, and for debuggers, what became of the last function's machine IR.
+#[derive(Default)]
+pub(crate) struct Emitted {
+    files: Vec<(Name, FileId)>,
+    /// How many ways lead into each piece.
+    ways_in: Vec<u32>,
+    /// Which items of the output each instruction became, with the stores that follow it.
+    pub inst_items: Vec<Range<u32>>,
+    pub block_items: IdVec<Block, Range<u32>>,
+    pub has_late_frame: bool,
+    pub may_grow_stack: bool,
+}
+
+pub fn run<'a, M: Machine>(expander: &mut impl Expander<'a, M>) {
+    expander.list_spills();
+    expander.output().describe_function();
+
+    let pieces = &expander.output().layout.pieces;
+    let mut falls_in = true;
+    for (index, &this) in pieces.iter().enumerate() {
+        let output = expander.output();
+        output.start_piece(this, falls_in);
+        let start = output.item_count();
+
+        // Running on into a copy of a block is as good as jumping to the block.
+        let next = pieces.get(index + 1).map(|&next| match next {
+            Piece::Copy(block) => Piece::Block(block),
+            other => other,
+        });
+        falls_in = piece(expander, this, next);
+
+        // Of a block's copies, the last one is described.
+        if let Piece::Block(block) | Piece::Copy(block) = this {
+            let output = expander.output();
+            output.emitted.block_items[block] = start..output.item_count();
+        }
+    }
+
+    expander.stubs();
+}
+
+/// Says whether it runs on into `next`, and by no jump.
+fn piece<'a, M: Machine>(expander: &mut impl Expander<'a, M>, piece: Piece, next: Option<Piece>) -> bool {
+    let Output { compiled, layout, .. } = *expander.output();
+    let code = compiled.code;
+    let allocation = compiled.allocation;
+
+    let (Piece::Block(block) | Piece::Edge(block, _) | Piece::Copy(block)) = piece;
+    let data = &code.blocks[block];
+    let terminator = &code.insts[data.insts().end - 1];
+
+    if let Piece::Edge(_, edge) = piece {
+        expander.output().locate(terminator.pos);
+        steps(expander, allocation.edges[edge].clone());
+        return jump(expander, Piece::Block(layout.skipped_to[code.edges[edge].to]), next);
+    }
+
+    steps(expander, allocation.blocks[block].clone());
+    match terminator.kind {
+        Kind::Jump => {
+            steps(expander, allocation.edges[data.edge(0)].clone());
+            jump(expander, layout.targets[data.edge(0)], next)
+        }
+        Kind::Branch(cond) => {
+            let [yes, no] = [0, 1].map(|nth| data.edge(nth));
+
+            // If neither way comes next, the likelier one gets the single jump.
+            let inverts = match [yes, no].map(|edge| Some(layout.targets[edge]) == next) {
+                [false, false] => code.edges[no].frequency > code.edges[yes].frequency,
+                [yes_is_next, _] => yes_is_next,
+            };
+            let (cond, taken, other) = if inverts { (M::negated(cond), no, yes) } else { (cond, yes, no) };
+
+            let label = expander.output().label(layout.targets[taken]);
+            expander.jump_if(cond, label);
+            jump(expander, layout.targets[other], next)
+        }
+        Kind::JumpTable(table) => {
+            jump_table(expander, block, table);
+            false
+        }
+        _ => false,
+    }
+}
+
+fn steps<'a, M: Machine>(expander: &mut impl Expander<'a, M>, range: Range<usize>) {
+    let compiled = expander.output().compiled;
+    let insts = &compiled.code.insts;
+    let steps = &compiled.allocation.steps[range];
+
+    // The instruction after a run of moves, once it has been looked for.
+    let mut upcoming = None;
+    // The last instruction, as long as only stores have followed it.
+    let mut just_emitted = None;
+
+    for (nth, &step) in steps.iter().enumerate() {
+        if let Step::Inst(index) = step {
+            inst(expander, index as usize);
+            upcoming = None;
+            just_emitted = Some(index as usize);
+            continue;
+        }
+
+        let next = *upcoming.get_or_insert_with(|| {
+            steps[nth..].iter().find_map(|step| match *step {
+                Step::Inst(index) => Some(&insts[index as usize]),
+                _ => None,
+            })
+        });
+
+        // A store, or the first move after a call, finishes the line that made the value. Any other
+        // move starts the line that needs it.
+        let output = expander.output();
+        let is_store = matches!(step, Step::Move { to: Location::Stack(_), .. });
+        let finishes = is_store || matches!(step, Step::Move { .. }) && output.just_called.is_some();
+        if let Some(next) = next.filter(|_| nth == 0 || !finishes) {
+            output.locate(next.pos);
+        }
+
+        match step {
+            Step::Move { vreg, from, to, via } => {
+                let keep_flags = next.is_some_and(|next| next.props.contains(Props::FLAGS_LIVE));
+                expander.move_value(vreg, from, to, via, keep_flags);
+            }
+            Step::Swap(a, b) => expander.swap(a, b),
+            Step::Preserve(regs) => output.preserved = regs,
+            Step::EnterFrame => output.change_frame(FrameChange::Enter),
+            Step::LeaveFrame => output.change_frame(FrameChange::Leave),
+            Step::Inst(_) | Step::Spill(..) => unreachable!("stores have been placed"),
+        }
+
+        just_emitted = just_emitted.filter(|_| is_store);
+        if let Some(index) = just_emitted {
+            let output = expander.output();
+            output.emitted.inst_items[index].end = output.item_count();
+        }
+    }
+}
+
+fn inst<'a, M: Machine>(expander: &mut impl Expander<'a, M>, index: usize) {
+    let output = expander.output();
+    output.locate(output.compiled.code.insts[index].pos);
+    let start = output.item_count();
+
+    expander.inst(index);
+
+    let output = expander.output();
+    output.emitted.inst_items[index] = start..output.item_count();
+}
+
+/// Says whether `to` comes next, and so needs no jump.
+fn jump<'a, M: Machine>(expander: &mut impl Expander<'a, M>, to: Piece, next: Option<Piece>) -> bool {
+    let falls_through = Some(to) == next;
+    if !falls_through {
+        let label = expander.output().label(to);
+        expander.jump(label);
+    }
+    falls_through
+}
+
+fn jump_table<'a, M: Machine>(expander: &mut impl Expander<'a, M>, block: Block, table: TableId) {
+    let output = expander.output();
+    let Output { compiled, layout, options, .. } = *output;
+    let data = &compiled.code.blocks[block];
+
+    let entries = compiled.func.tables[table].iter();
+    let targets = entries.map(|&nth| output.label(layout.targets[data.edge(nth as usize)])).collect();
+    let name = format!("{}.jump{}", options.symbols.name(output.function.sym), output.function.jump_tables.len());
+    let sym = options.symbols.file_local(&name, Abi::Abi0);
+    output.function.jump_tables.push(JumpTable { sym, targets });
+
+    let index = compiled.code.operands_of(data.insts().end - 1)[0];
+    expander.jump_through(sym, index.reg.expect("an index has a register"));
+}
