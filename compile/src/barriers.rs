@@ -1,5 +1,5 @@
-//! Checks `//go:nowritebarrier` and `//go:nowritebarrierrec`, which mark code that runs where the collector's
-//! write barrier cannot.
+//! Checks `//go:nowritebarrier` and `//go:nowritebarrierrec`, which mark code that runs where the
+//! collector's write barrier cannot.
 
 use std::collections::VecDeque;
 

@@ -1,8 +1,8 @@
 //! Turns SSA into instructions that keep to Go's calling convention and tell its runtime where the
 //! pointers are, for any [`Machine`]. It names none.
 //!
-//! The compiler sees only [`Backend`]. [`Pipeline`] lists the passes, and
-//! `docs/back-end.md` explains them.
+//! The compiler sees only [`Backend`]. [`Pipeline`] lists the passes, and `docs/back-end.md`
+//! explains them.
 
 pub mod alloc;
 mod check;
@@ -28,7 +28,7 @@ use std::fmt;
 use tuco_asm_core::{Assembled, Loc, TextFlags};
 use tuco_base::Names;
 use tuco_obj::{Definition, InlinedCall, Sym, Symbols};
-use tuco_ssa::{Func, VectorUnit};
+use tuco_ssa::{Func, SlotData, SlotHome, VectorUnit};
 
 pub use self::listings::{Listed, Listings};
 pub use self::machine::{Machine, Opcode};
@@ -107,12 +107,8 @@ impl std::error::Error for FrameTooLarge {}
 
 /// Refuses a function that has a slot too large for any frame.
 pub fn check_slot_sizes(func: &Func) -> Result<(), FrameTooLarge> {
-    match func
-        .slots
-        .values()
-        .iter()
-        .find(|slot| u64::from(slot.size) >= frame::MAX_SIZE && slot.home == tuco_ssa::SlotHome::Frame)
-    {
+    let is_too_large = |slot: &&SlotData| u64::from(slot.size) >= frame::MAX_SIZE && slot.home == SlotHome::Frame;
+    match func.slots.values().iter().find(is_too_large) {
         Some(slot) => Err(FrameTooLarge { locals: slot.size.into(), args: func.args_size.into(), callee_args: 0 }),
         None => Ok(()),
     }

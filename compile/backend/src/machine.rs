@@ -37,9 +37,9 @@ pub trait Machine: Copy + Debug + Default + Eq + Send + 'static {
     const KEPT_BY_BARRIER: RegSet;
     /// The bytes between the top of the locals and the first stack argument.
     const LINKAGE_SIZE: i32;
-    /// A small, busy loop starts at a multiple of the first, if that takes no more bytes than the
-    /// second.
+    /// A small, busy loop starts at a multiple of this.
     const LOOP_ALIGNMENT: u16;
+    /// A loop that would need more bytes before it is not aligned.
     const MAX_LOOP_PADDING: u16;
 
     /// The nth register for arguments and results of this type.

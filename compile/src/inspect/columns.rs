@@ -1,6 +1,7 @@
 //! Gathers the columns of `ssa.html` while one procedure is compiled.
 //!
-//! Every row is tied to a line of the procedure's own text: for inlined code, that of the outermost call.
+//! Every row is tied to a line of the procedure's own text: for inlined code, that of the outermost
+//! call.
 
 use rustc_hash::FxHashSet;
 use tuco_backend::{Listed, Listings};
@@ -24,7 +25,8 @@ impl<'a> Recorder<'a> {
         Self { symbols, body: None, columns: Vec::new() }
     }
 
-    /// The top-level declaration that holds `pos`, if it is in this package: its text, then its tree.
+    /// The top-level declaration that holds `pos`, if it is in this package: its text, then its
+    /// tree.
     pub fn add_syntax(&mut self, files: &[File], names: &Names, pos: Pos) {
         let decls = files.iter().flat_map(|file| file.top_level.iter().map(move |&decl| (file, file[decl].span)));
         let place = |pos: Pos| (pos.line(), pos.column());

@@ -1,7 +1,8 @@
 //! Draws a function's control-flow graph as SVG, in layers (after Sugiyama, Tagawa and Toda, 1981).
 //!
-//! Each block lies below all that reach it by forward edges. An edge that spans layers has a narrow node in each layer
-//! between its ends, so it never crosses a block. Nodes are placed near the mean of the nodes above them.
+//! Each block lies below all that reach it by forward edges. An edge that spans layers has a narrow
+//! node in each layer between its ends, so it never crosses a block. Nodes are placed near the mean
+//! of the nodes above them.
 
 use std::fmt::Write;
 

@@ -1,4 +1,5 @@
-//! Shows the stages of a compilation to people. Nothing here runs unless a flag or `GOSSAFUNC` asks for it.
+//! Shows the stages of a compilation to people. Nothing here runs unless a flag or `GOSSAFUNC` asks
+//! for it.
 
 mod columns;
 mod graph;

@@ -31,7 +31,8 @@ pub(super) struct Row {
     pub is_changed: bool,
 }
 
-/// Which words of a column can be clicked. Equal words are the same thing only in columns of one kind.
+/// Which words of a column can be clicked. Equal words are the same thing only in columns of one
+/// kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Terms {
     None,

@@ -1,4 +1,5 @@
-//! The `-emit=types` listing: each declaration with its layout, then what the checker knows of each expression in it.
+//! The `-emit=types` listing: each declaration with its layout, then what the checker knows of each
+//! expression in it.
 
 use std::fmt::Write;
 

@@ -3,8 +3,8 @@
 use tuco_base::Names;
 use tuco_syntax::{DeclKind, ExprKind, File, FileId, FuncDecl, SourceName};
 
-/// A function's name such as `main`, `(*T).Close` or `Map[int]`, perhaps after its package's path or the last element
-/// of that. Type arguments may be left out.
+/// A function's name such as `main`, `(*T).Close` or `Map[int]`, perhaps after its package's path
+/// or the last element of that. Type arguments may be left out.
 #[derive(Clone, Copy, Debug)]
 pub struct Wanted<'a>(pub &'a str);
 
@@ -15,8 +15,8 @@ impl<'a> Wanted<'a> {
         [path, last].iter().find_map(|prefix| self.0.strip_prefix(prefix)?.strip_prefix('.')).map(Self)
     }
 
-    /// Whether a Go file declares this function, which is not qualified, or the one that holds this closure.
-    /// It needs a stack of [`crate::STACK_SIZE`].
+    /// Whether a Go file declares this function, which is not qualified, or the one that holds this
+    /// closure. It needs a stack of [`crate::STACK_SIZE`].
     pub fn is_declared_in(self, source: Vec<u8>) -> bool {
         let (names, wanted) = (Names::default(), without_type_args(self.0));
         let name = SourceName { display: names.intern(""), recorded: names.intern("") };

@@ -121,7 +121,8 @@ impl<'a> Program<'a> {
             add(&mut self.start, SYSCALL, &[]);
         }
         self.link();
-        // Another thread's child could otherwise inherit the file while it is open for writing, and make it busy.
+        // Another thread's child could otherwise inherit the file while it is open for writing, and
+        // make it busy.
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let (_turn, folder) = (ONE_AT_A_TIME.lock(), tempfile::tempdir().unwrap());
         let path = folder.path().join("random");

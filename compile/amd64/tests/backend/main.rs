@@ -1,5 +1,6 @@
-//! Compiles random functions with the checker on, runs them, and compares the memory that they leave behind with
-//! what an interpreter makes of the same SSA. `TUCO_SEEDS=FROM..TO` tries others than the usual few hundred.
+//! Compiles random functions with the checker on, runs them, and compares the memory that they
+//! leave behind with what an interpreter makes of the same SSA. `TUCO_SEEDS=FROM..TO` tries others
+//! than the usual few hundred.
 
 mod frames;
 mod machine;

@@ -14,7 +14,8 @@ use tuco_ssaopt::{Optimizer, Options};
 const FUEL: usize = 400;
 const SEEDS_FOR_EVERY_RULE: u64 = 60_000;
 
-/// Optimizes `before`, and compares the two on each list of parameters. Returns how many runs ended in time.
+/// Optimizes `before`, and compares the two on each list of parameters. Returns how many runs ended
+/// in time.
 fn compare(before: &Func, optimizer: &mut Optimizer, options: &Options, inputs: &[Vec<u64>]) -> usize {
     let (mut after, symbols) = (before.clone(), options.symbols);
     let outcome = catch_unwind(AssertUnwindSafe(|| {

@@ -1,5 +1,5 @@
-//! Reads the form that `Func::display` prints. Values may have any names, and predecessors, which order phi operands,
-//! may be left out where there are no phis.
+//! Reads the form that `Func::display` prints. Values may have any names, and predecessors, which
+//! order phi operands, may be left out where there are no phis.
 
 use std::collections::HashMap;
 

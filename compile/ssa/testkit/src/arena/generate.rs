@@ -9,7 +9,8 @@ use crate::Random;
 use crate::generator::Generator;
 
 pub(super) const INTEGERS: [Type; 6] = [Type::I8, Type::I16, Type::I32, Type::I32, Type::I64, Type::I64];
-/// Pointers stay in the first 256 bytes of the arena, large blocks lie after them, and results go at the end.
+/// Pointers stay in the first 256 bytes of the arena, large blocks lie after them, and results go
+/// at the end.
 const BLOCKS: i64 = 1024;
 const LARGEST_BLOCK: i64 = 2400;
 const RESULTS: i32 = ARENA_SIZE as i32 - 1024;
@@ -39,7 +40,8 @@ pub fn function(random: &mut Random, symbols: &Symbols, arena: Arena, statements
 }
 
 impl Generator<'_, Plan> {
-    /// The harness passes the arena in the first integer register, and each other integer register's number in it.
+    /// The harness passes the arena in the first integer register, and each other integer
+    /// register's number in it.
     fn declare(&mut self) {
         for (nth, ty) in [Type::Ptr, Type::I8, Type::I16, Type::I32, Type::I64].into_iter().enumerate() {
             self.code.func.params.push(RegisterParam { ty, home: nth as u32 * 8 });
@@ -192,7 +194,8 @@ impl Generator<'_, Plan> {
         }
     }
 
-    /// The callee ruins every register, after swapping the first two integer arguments into its results.
+    /// The callee ruins every register, after swapping the first two integer arguments into its
+    /// results.
     fn call(&mut self) {
         let (callee, mut args) = (self.symbols.func("callee"), Vec::new());
         let target = self.random.pick(&[CallTarget::Static(callee), CallTarget::Indirect, CallTarget::Closure]);
