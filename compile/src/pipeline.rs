@@ -80,13 +80,8 @@ fn compile_parsed(
     let mut package = generated.map_err(|errors| messages.report_source_errors(errors))?;
 
     let linkage = std::mem::take(&mut package.linkage);
-    let program = Program {
-        types,
-        funcs: &funcs,
-        package: checked.package,
-        own_linkage: &linkage,
-        imports: &*imports.importer,
-    };
+    let program =
+        Program { types, funcs: &funcs, package: checked.package, own_linkage: &linkage, imports: &*imports.importer };
     // The facts are large, and from here on only the data for vet needs them.
     if !settings.vet_data {
         checked.decls.iter_mut().for_each(|decl| decl.facts = Facts::default());

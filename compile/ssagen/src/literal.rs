@@ -16,12 +16,16 @@ const MIN_STATIC_ELEMENTS: usize = 8;
 /// The most values that an assignment holds at once, to spare a temporary copy of the literal.
 const MAX_HELD_LEAVES: usize = 16;
 
+/// Up to this size, copying a literal costs less than clearing many gaps one by one.
+const MAX_COPIED_LITERAL: u64 = 1024;
+const MAX_CLEARED_GAPS: usize = 4;
+
 /// The values that a literal and those nested in it list, with their offsets.
 #[derive(Default)]
 struct Leaves {
     values: SmallVec<[(u64, ExprId); MAX_HELD_LEAVES]>,
-    /// Whether anything is left to be zero.
-    has_gaps: bool,
+    /// The fields and runs of elements that are left to be zero.
+    gaps: Vec<(u64, TypeId)>,
 }
 
 impl Lower<'_> {
@@ -120,16 +124,21 @@ impl Lower<'_> {
         if !self.collect_leaves(literal, 0, &mut leaves) {
             return false;
         }
-        // Clearing comes first, and no other goroutine may see a zero that the program never wrote.
-        if leaves.has_gaps && !leaves.values.is_empty() && !self.is_in_frame(place) {
+        // No other goroutine may see a zero that the program never wrote. So the whole is cleared
+        // first only if it is private, or if it stays zero.
+        let ty = self.body[place].ty;
+        let clears_whole = !leaves.gaps.is_empty() && (leaves.values.is_empty() || self.is_in_frame(place));
+        if !clears_whole && leaves.gaps.len() > MAX_CLEARED_GAPS && self.repr(ty).size <= MAX_COPIED_LITERAL {
             return false;
         }
 
         let values: SmallVec<[Scalars; MAX_HELD_LEAVES]> =
             leaves.values.iter().map(|&(_, leaf)| self.scalars(leaf)).collect();
         let to = self.address_of(place);
-        if leaves.has_gaps {
-            self.zero(self.body[place].ty, to);
+        if clears_whole {
+            self.zero(ty, to);
+        } else {
+            leaves.gaps.iter().for_each(|&(offset, gap)| self.write(gap, to.plus(offset), Operand::Zero));
         }
         for ((offset, leaf), value) in leaves.values.into_iter().zip(values) {
             self.write(self.body[leaf].ty, to.plus(offset), Operand::Scalars(value));
@@ -143,21 +152,42 @@ impl Lower<'_> {
         let repr = self.repr(ty);
         match self.body[expr].kind {
             ExprKind::Composite(elements) => {
-                let all = if repr.class == Class::Struct { repr.field_count() as u64 } else { repr.len };
-                leaves.has_gaps |= (elements.len() as u64) < all;
+                self.collect_gaps(ty, offset, elements, leaves);
                 self.body[elements].iter().all(|element| {
                     self.element_offset(ty, element)
                         .is_some_and(|inner| self.collect_leaves(element.value, offset + inner, leaves))
                 })
             }
             ExprKind::Zero if !repr.is_scalar() => {
-                leaves.has_gaps = true;
+                leaves.gaps.push((offset, ty));
                 true
             }
             _ => {
                 leaves.values.push((offset, expr));
                 leaves.values.len() < MAX_HELD_LEAVES && repr.is_scalar()
             }
+        }
+    }
+
+    fn collect_gaps(&mut self, ty: TypeId, offset: u64, elements: List<Element>, leaves: &mut Leaves) {
+        let repr = self.repr(ty);
+        let mut listed: SmallVec<[u64; MAX_HELD_LEAVES]> =
+            self.body[elements].iter().map(|element| element.index).collect();
+        listed.sort_unstable();
+
+        if repr.class == Class::Struct {
+            let fields = self.reprs.fields(&repr).iter().zip(0..);
+            let omitted = fields.filter(|(_, index)| listed.binary_search(index).is_err());
+            return leaves.gaps.extend(omitted.map(|(field, _)| (offset + field.offset, field.ty)));
+        }
+
+        let elem_size = self.repr(repr.elem).size;
+        let mut start = 0;
+        for end in listed.into_iter().chain([repr.len]) {
+            if end > start {
+                leaves.gaps.push((offset + start * elem_size, self.array_type(repr.elem, end - start)));
+            }
+            start = end + 1;
         }
     }
 

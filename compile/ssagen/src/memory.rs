@@ -172,9 +172,14 @@ impl Lower<'_> {
         }
     }
 
+    /// A hidden copy of a gigabyte is surely a mistake. It stays in the frame, to be refused as gc does.
+    fn is_copied_to_heap(&mut self, ty: TypeId) -> bool {
+        (MAX_FRAME_TEMPORARY + 1..1 << 30).contains(&self.repr(ty).size)
+    }
+
     /// A copy in memory that nothing else refers to.
     fn copy_of(&mut self, ty: TypeId, operand: Operand) -> Operand {
-        if self.repr(ty).size <= MAX_FRAME_TEMPORARY {
+        if !self.is_copied_to_heap(ty) {
             return Operand::Temporary(self.temporary(ty, operand));
         }
         let (copy, address) = self.zeroed_temporary(ty);
@@ -187,7 +192,7 @@ impl Lower<'_> {
     /// A zero that nothing else refers to, and its address. A huge one is on the heap, which is safe
     /// because escape analysis lets no value of that size point into the stack.
     pub(crate) fn zeroed_temporary(&mut self, ty: TypeId) -> (Operand, Address) {
-        if self.repr(ty).size > MAX_FRAME_TEMPORARY {
+        if self.is_copied_to_heap(ty) {
             let address = self.allocate(ty, false);
             return (Operand::Memory(address), address);
         }
