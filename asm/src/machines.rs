@@ -1,11 +1,11 @@
 //! The machines whose assembly language is known. Nothing else in this crate names one.
 
 use tuco_platform::Configuration;
-use tuco_tool::{Context, Flags, ToolResult};
+use tuco_tool::{CommandLine, Context, ToolResult};
 
-use crate::tool::assemble;
+use crate::tool::{Flags, assemble};
 
-type Assemble = fn(&Flags, &Configuration, &Context) -> ToolResult;
+type Assemble = fn(&CommandLine<Flags>, &Configuration, &Context) -> ToolResult;
 
 /// By the value of `GOARCH`.
 const MACHINES: [(&str, Assemble); 1] = [("amd64", assemble::<tuco_asm_amd64::Amd64>)];

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use clap::Args;
 use tuco_asm_core::text::{Dialect, Kind, Parsed, Scope};
 use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, write_object};
 use tuco_platform::Configuration;
 use tuco_tool::TrimPath;
-use tuco_tool::{Context, Flag, Flags, Tool, ToolError, ToolResult};
+use tuco_tool::{CommandLine, Context, Count, Refuse, Tool, ToolError, ToolResult};
 
 use crate::diagnostic::Diagnostics;
 use crate::exact::Reader;
@@ -20,46 +21,79 @@ const TOOL: Tool = Tool {
     name: "asm",
     about: "Assembles Go's Plan 9 assembly language into an object.",
     usage: "[options] file.s...",
-    flags: &[
-        Flag::value("D", "name[=value]", "define a macro, as 1 if there is no value; may be repeated"),
-        Flag::value("I", "directory", "search this directory for #include files; may be repeated"),
-        Flag::count("S", "print the instructions and machine code"),
-        Flag::switch("e", "report every error, not just the first ten"),
-        Flag::switch("gensymabis", "write the ABIs of the symbols defined and used, instead of assembling"),
-        Flag::value("o", "file", "write the output here (default: x.o for x.s)"),
-        Flag::value(
-            "overlay",
-            "path=>file",
-            "include this file, or none, in place of an absolute path; may be repeated",
-        ),
-        Flag::value("p", "path", "the import path of the package, which a leading · stands for"),
-        Flag::value("spectre", "list", "Spectre mitigations: ret or all"),
-        Flag::value("trimpath", "rewrites", "rewrite recorded file names by this ;-separated list of old=>new"),
-        Flag::switch("debug", "the same as -S").hidden(),
-        Flag::switch("v", "has no effect").hidden(),
-        Flag::value("d", "settings", "gc's debugging settings").hidden(),
-        Flag::switch("shared", "position-independent code").refused(),
-        Flag::switch("dynlink", "dynamic linking").refused(),
-        Flag::switch("linkshared", "linking against shared libraries").refused(),
-    ],
 };
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    /// define a macro, as 1 if there is no value; may be repeated
+    #[arg(long = "D", value_name = "name[=value]")]
+    defines: Vec<String>,
+    /// search this directory for #include files; may be repeated
+    #[arg(long = "I", value_name = "directory")]
+    include_dirs: Vec<String>,
+    /// print the instructions and machine code
+    #[arg(long = "S")]
+    list: Count,
+    /// report every error, not just the first ten
+    #[arg(long = "e")]
+    all_errors: bool,
+    /// write the ABIs of the symbols defined and used, instead of assembling
+    #[arg(long)]
+    gensymabis: bool,
+    /// write the output here (default: x.o for x.s)
+    #[arg(long = "o", value_name = "file")]
+    output: String,
+    /// include this file, or none, in place of an absolute path; may be repeated
+    #[arg(long, value_name = "path=>file")]
+    overlay: Vec<String>,
+    /// the import path of the package, which a leading · stands for
+    #[arg(long = "p", value_name = "path")]
+    package: Option<String>,
+    /// Spectre mitigations: ret or all
+    #[arg(long, value_name = "list")]
+    spectre: String,
+    /// rewrite recorded file names by this ;-separated list of old=>new
+    #[arg(long, value_name = "rewrites")]
+    trimpath: String,
+
+    /// the same as -S
+    #[arg(long, hide = true)]
+    debug: bool,
+    /// has no effect
+    #[arg(long, hide = true)]
+    _v: bool,
+    /// gc's debugging settings
+    #[arg(long = "d", hide = true)]
+    debug_settings: Vec<String>,
+
+    #[arg(long, refuse = "position-independent code")]
+    _shared: bool,
+    #[arg(long, refuse = "dynamic linking")]
+    _dynlink: bool,
+    #[arg(long, refuse = "linking against shared libraries")]
+    _linkshared: bool,
+}
 
 /// Runs `asm` with `args`, which exclude the program's name.
 pub fn run(args: &[String], context: &Context) -> ToolResult {
-    let Some(flags) = TOOL.parse(args, context)? else { return Ok(()) };
+    let Some(line) = TOOL.parse(args, context)? else { return Ok(()) };
     let configuration = context.configuration()?;
     let goarch = configuration.target.arch.name;
     let assemble = machines::find(goarch).ok_or_else(|| ToolError::unsupported(format!("GOARCH={goarch}")))?;
-    assemble(&flags, &configuration, context)
+    assemble(&line, &configuration, context)
 }
 
 /// Does what the flags ask, in one machine's dialect.
-pub(crate) fn assemble<D: Dialect>(flags: &Flags, configuration: &Configuration, context: &Context) -> ToolResult {
+pub(crate) fn assemble<D: Dialect>(
+    line: &CommandLine<Flags>,
+    configuration: &Configuration,
+    context: &Context,
+) -> ToolResult {
     let header_line = configuration.header_line();
-    let files = flags.operands();
-    let output = output_name(flags, &files)?;
+    let CommandLine { flags, operands: files, .. } = line;
+    let output = output_name(flags, files)?;
     check_debug_settings(flags)?;
-    let package = flags.value("p").unwrap_or(tuco_obj::UNLINKABLE_PACKAGE);
+    let package = flags.package.as_deref().unwrap_or(tuco_obj::UNLINKABLE_PACKAGE);
     let allows_abi = configuration.release.allows_asm_abi(package);
 
     let symbols = Symbols::default();
@@ -67,16 +101,17 @@ pub(crate) fn assemble<D: Dialect>(flags: &Flags, configuration: &Configuration,
     let scope = Scope { symbols: &symbols, package: &prefix, allows_abi, uses_retpolines: false };
 
     let texts = Texts::default();
-    let mut defines = flags.values("D").map(definition).collect::<Result<Vec<_>, _>>()?;
+    let mut defines = flags.defines.iter().map(|flag| definition(flag)).collect::<Result<Vec<_>, _>>()?;
     if allows_abi {
         defines.extend(configuration.experiments.iter().map(|name| (texts.keep(format!("GOEXPERIMENT_{name}")), "1")));
     }
-    let overlay = flags.values("overlay").map(|rule| rule.split_once("=>")).collect::<Option<_>>();
+    let overlay = flags.overlay.iter().map(|rule| rule.split_once("=>")).collect::<Option<_>>();
     let overlay = overlay.ok_or_else(|| TOOL.usage_error("-overlay: want path=>file"))?;
-    let setup = Setup { context, texts: &texts, include_dirs: flags.values("I").collect(), overlay, defines };
-    let mut diagnostics = Diagnostics::new(flags.is_set("e"));
+    let include_dirs = flags.include_dirs.iter().map(String::as_str).collect();
+    let setup = Setup { context, texts: &texts, include_dirs, overlay, defines };
+    let mut diagnostics = Diagnostics::new(flags.all_errors);
 
-    if flags.is_set("gensymabis") {
+    if flags.gensymabis {
         let mut text = String::new();
         for file in files {
             read(file, &setup, &mut diagnostics, |statement, _| {
@@ -89,8 +124,8 @@ pub(crate) fn assemble<D: Dialect>(flags: &Flags, configuration: &Configuration,
     }
 
     let scope = Scope { uses_retpolines: uses_retpolines(flags)?, ..scope };
-    let lists = flags.is_set("S") || flags.is_set("debug");
-    let mut unit = Unit::<D>::new(&scope, TrimPath::new(flags.text("trimpath"), context), lists);
+    let lists = flags.list.is_set() || flags.debug;
+    let mut unit = Unit::<D>::new(&scope, TrimPath::new(&flags.trimpath, context), lists);
     let mut exact = None;
     let mut is_first = true;
     for file in files {
@@ -139,8 +174,8 @@ fn check(file: &str, diagnostics: &Diagnostics, context: &Context) -> ToolResult
     if diagnostics.is_empty() { Ok(()) } else { Err(ToolError::failed(format!("assembly of {file} failed"))) }
 }
 
-fn output_name(flags: &Flags, files: &[&str]) -> Result<String, ToolError> {
-    match (flags.text("o"), files) {
+fn output_name(flags: &Flags, files: &[String]) -> Result<String, ToolError> {
+    match (flags.output.as_str(), files) {
         (_, []) => Err(TOOL.usage_error("no input files")),
         ("", [file]) => {
             let name = Path::new(file).file_name().unwrap_or_default().to_string_lossy();
@@ -160,7 +195,7 @@ fn definition(flag: &str) -> Result<(&str, &str), ToolError> {
 }
 
 fn uses_retpolines(flags: &Flags) -> Result<bool, ToolError> {
-    match flags.text("spectre") {
+    match flags.spectre.as_str() {
         // Index masking is the compiler's affair.
         "" | "index" => Ok(false),
         "ret" | "all" => Ok(true),
@@ -169,7 +204,7 @@ fn uses_retpolines(flags: &Flags) -> Result<bool, ToolError> {
 }
 
 fn check_debug_settings(flags: &Flags) -> ToolResult {
-    let mut settings = flags.values("d").flat_map(|list| list.split(','));
+    let mut settings = flags.debug_settings.iter().flat_map(|list| list.split(','));
     // Only RISC-V has compressed instructions.
     let unknown = settings.find(|setting| !setting.is_empty() && !setting.starts_with("compressinstructions"));
     unknown.map_or(Ok(()), |setting| Err(ToolError::unsupported(format!("-d={setting}"))))

@@ -8,27 +8,31 @@ use std::ops::Range;
 use std::os::unix::fs::PermissionsExt;
 
 use base64::Engine;
+use clap::Args;
 use memchr::memmem;
 use object::{Object, ObjectSection};
 use sha2::{Digest, Sha256};
-use tuco_tool::{Context, Flag, OutputFile, Tool, ToolError, ToolResult};
+use tuco_tool::{Context, OutputFile, Tool, ToolError, ToolResult};
 
-const TOOL: Tool = Tool {
-    name: "buildid",
-    about: "Prints the build id of a Go archive or executable.",
-    usage: "[-w] file",
-    flags: &[Flag::switch("w", "replace the id's last part with the hash of the file's content")],
-};
+const TOOL: Tool =
+    Tool { name: "buildid", about: "Prints the build id of a Go archive or executable.", usage: "[-w] file" };
+
+#[derive(Args)]
+struct Flags {
+    /// replace the id's last part with the hash of the file's content
+    #[arg(long = "w")]
+    write: bool,
+}
 
 /// The size of an ELF note's header with a name of four bytes.
 const NOTE_HEADER_SIZE: usize = 16;
 
 /// Runs `buildid` with `args`, which exclude the program's name.
 pub fn run(args: &[String], context: &Context) -> ToolResult {
-    let Some(flags) = TOOL.parse(args, context)? else { return Ok(()) };
-    let [name] = flags.operands()[..] else { return Err(TOOL.usage_error("expected one file")) };
+    let Some(line) = TOOL.parse::<Flags>(args, context)? else { return Ok(()) };
+    let [name] = &line.operands[..] else { return Err(TOOL.usage_error("expected one file")) };
     let mut bytes = context.read(name)?;
-    if !flags.is_set("w") {
+    if !line.flags.write {
         context.stdout.write(read(&bytes).map_err(|problem| ToolError::file(name, problem))? + "\n");
         return Ok(());
     }

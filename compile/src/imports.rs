@@ -29,7 +29,7 @@ impl<'a> Imports<'a> {
         context: &'a Context,
         host: &'a dyn Host,
     ) -> Result<Self, ToolError> {
-        let config = settings.flags.value("importcfg").map(|file| ImportCfg::read(file, context)).transpose()?;
+        let config = settings.flags.importcfg.as_deref().map(|file| ImportCfg::read(file, context)).transpose()?;
         Ok(Self { importer: Importer::install(types), config, types, settings, context, host })
     }
 
@@ -62,10 +62,10 @@ impl<'a> Imports<'a> {
                 clean => Err(format!("non-canonical import path {path:?} (should be {clean:?})")),
             };
         }
-        if flags.is_set("nolocalimports") {
+        if flags.nolocalimports {
             return Err("local imports disallowed".into());
         }
-        let base = flags.value("D").map_or_else(|| self.context.dir().to_string_lossy(), Into::into);
+        let base = flags.local_prefix.as_deref().map_or_else(|| self.context.dir().to_string_lossy(), Into::into);
         Ok(clean_path(&format!("{base}/{path}")))
     }
 
@@ -75,7 +75,13 @@ impl<'a> Imports<'a> {
                 config.package_files.get(path).cloned().map(Ok)
             }
             _ => {
-                let dirs = self.settings.flags.values("I").chain(path.starts_with('/').then_some(""));
+                let dirs = self
+                    .settings
+                    .flags
+                    .import_dirs
+                    .iter()
+                    .map(String::as_str)
+                    .chain(path.starts_with('/').then_some(""));
                 let mut files = dirs
                     .flat_map(|dir| ["a", "o"].map(|extension| self.context.path(format!("{dir}/{path}.{extension}"))));
                 files.find(|file| file.is_file()).map(Ok).or_else(|| self.host.find_package(path))

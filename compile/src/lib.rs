@@ -101,7 +101,7 @@ pub fn run_hosted(args: &[String], context: &Context, host: &dyn Host) -> ToolRe
     if rayon::current_thread_index().is_some() {
         return compile();
     }
-    let threads = settings.flags.count("c").clamp(0, 1024) as usize;
+    let threads = settings.flags.threads.0.clamp(0, 1024) as usize;
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
     pool.map_err(ToolError::failed)?.install(compile)
 }

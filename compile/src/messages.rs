@@ -20,8 +20,8 @@ impl Messages<'_> {
         Style {
             excerpts: self.on_terminal,
             color: self.on_terminal && self.context.var("NO_COLOR").is_none(),
-            unlimited: self.settings.flags.is_set("e"),
-            hide_columns: self.settings.flags.is_set("C"),
+            unlimited: self.settings.flags.all_errors.is_set(),
+            hide_columns: self.settings.flags.no_columns.is_set(),
         }
     }
 

@@ -70,8 +70,8 @@ fn compile_parsed(
         return Ok(());
     }
     let options = tuco_irgen::Options {
-        complete: settings.flags.is_set("complete"),
-        std: settings.flags.is_set("std"),
+        complete: settings.flags.complete,
+        std: settings.flags.std,
         runtime: settings.is_runtime,
         go_version: settings.language,
         symbol_prefix: &tuco_obj::path_to_prefix(types.package_path(checked.package)),
@@ -89,7 +89,7 @@ fn compile_parsed(
     let header = ObjectHeader {
         header_line,
         package: types.package_path(program.package),
-        build_id: settings.flags.text("buildid"),
+        build_id: &settings.flags.buildid,
         is_main: types.names.text(types.package_name(program.package)) == "main",
         flags: object_flags(settings, types.package_path(program.package)),
         imports: &imports.for_linker(&package.imports),
@@ -104,7 +104,7 @@ fn parse(
     context: &Context,
     types: &Types,
 ) -> Result<(Vec<File>, Vec<tuco_syntax::Diagnostic>), ToolError> {
-    let trim = TrimPath::new(settings.flags.text("trimpath"), context);
+    let trim = TrimPath::new(&settings.flags.trimpath, context);
     let parse_one = |(index, name): (usize, &str)| {
         let source_name =
             SourceName { display: types.names.intern(name), recorded: types.names.intern(&trim.apply(name)) };
@@ -113,7 +113,7 @@ fn parse(
         }))
     };
     let parsed: Vec<Result<_, ToolError>> =
-        settings.flags.operands().into_par_iter().enumerate().map(parse_one).collect();
+        settings.files.par_iter().map(String::as_str).enumerate().map(parse_one).collect();
     let (files, errors): (_, Vec<_>) = parsed.into_iter().collect::<Result<_, _>>()?;
     Ok((files, errors.concat()))
 }
@@ -133,7 +133,7 @@ impl Emitter<'_> {
             return Ok(false);
         }
         let is_last = !self.host.needs_archive();
-        match self.settings.flags.value("o").filter(|_| is_last) {
+        match self.settings.flags.output.as_deref().filter(|_| is_last) {
             Some(file) => self.context.write(file, text().as_bytes())?,
             None => self.context.stdout.write(text()),
         }
@@ -143,7 +143,7 @@ impl Emitter<'_> {
 
 fn check(settings: &Settings, types: &Types, files: &[File], imports: &Imports<'_>) -> Checked {
     // A command needs no `-p`, since nothing imports it.
-    let is_bare_command = settings.flags.value("p").is_none() && types.names.text(files[0].package.name) == "main";
+    let is_bare_command = settings.flags.package.is_none() && types.names.text(files[0].package.name) == "main";
     let package = types.package_at(types.names.intern(if is_bare_command { "main" } else { &settings.package }));
     let config = tuco_check::Config { package, go_version: settings.language, import: &|path| imports.import(path) };
     tuco_check::check_package(types, files, &config)
@@ -151,7 +151,7 @@ fn check(settings: &Settings, types: &Types, files: &[File], imports: &Imports<'
 
 fn object_flags(settings: &Settings, path: &str) -> ObjectFlags {
     let mut flags = ObjectFlags::empty();
-    flags.set(ObjectFlags::STD, settings.flags.is_set("std"));
+    flags.set(ObjectFlags::STD, settings.flags.std);
     flags.set(ObjectFlags::UNLINKABLE, path == tuco_obj::UNLINKABLE_PACKAGE);
     flags
 }
@@ -179,7 +179,7 @@ impl Compilation<'_> {
             optimize: settings.optimize,
             inline: settings.inline,
             runtime_package: settings.is_runtime,
-            remark_level: settings.flags.count("m").clamp(0, 9) as u8,
+            remark_level: settings.flags.remarks.0.clamp(0, 9) as u8,
         };
         let middle = Middle::new(program, std::mem::take(&mut package.funcs), options);
         middle.analyze(&funcs);
@@ -200,7 +200,7 @@ impl Compilation<'_> {
         let exported = self.export(&middle, init_task.is_some());
         self.host.exported(&exported);
 
-        let abis = settings.flags.value("symabis").map(|file| SymAbis::read(file, self.context, &symbols));
+        let abis = settings.flags.symabis.as_deref().map(|file| SymAbis::read(file, self.context, &symbols));
         let abis = abis.transpose()?.unwrap_or_default();
         let output =
             Codegen::new(self.shared(&catalog, &symbols, &abis), &middle).run(&package, &funcs, &abis, init_task);
@@ -215,7 +215,7 @@ impl Compilation<'_> {
     fn initialize_statically(&self, catalog: &Catalog<'_>, package: &mut Package) -> ToolResult {
         let read_config =
             |file| EmbedConfig::parse(&self.context.read(file)?).map_err(|error| ToolError::file(file, error));
-        let config = self.settings.flags.value("embedcfg").map(read_config).transpose()?;
+        let config = self.settings.flags.embedcfg.as_deref().map(read_config).transpose()?;
         let read = |file: &str| std::fs::read(self.context.path(file));
         let errors = package.embeds.iter().filter_map(|embed| catalog.embed(embed, config.as_ref(), &read).err());
         self.messages.fail_on_errors(errors.collect())?;
@@ -258,7 +258,7 @@ impl Compilation<'_> {
         let options = tuco_ssagen::Options {
             optimize: settings.optimize,
             list_variables: settings.dwarf,
-            check_bounds: !settings.flags.is_set("B"),
+            check_bounds: !settings.flags.no_bounds_checks.is_set(),
             runtime_package: settings.is_runtime,
             check_pointers: settings.debug.check_pointers,
             entry_hook: settings.debug.entry_hook.as_deref().map(|hook| symbols.func(hook)),
@@ -295,10 +295,10 @@ impl Compilation<'_> {
             return Ok(());
         }
         let object = tuco_obj::write_object(&header, catalog.symbols, definitions).map_err(ToolError::failed)?;
-        if let Some(file) = settings.flags.value("asmhdr") {
+        if let Some(file) = settings.flags.asmhdr.as_deref() {
             context.write(file, tuco_rtdata::asm_header(program.types, program.package, &objects).as_bytes())?;
         }
-        let archive = match settings.flags.value("linkobj") {
+        let archive = match settings.flags.linkobj.as_deref() {
             Some(file) => {
                 context.write(file, &archive_of(tuco_pack::OBJECT_MEMBER, &object))?;
                 archive_of(tuco_pack::PKGDEF_MEMBER, &exported.pkgdef)
@@ -317,8 +317,8 @@ fn archive_of(member: &str, data: &[u8]) -> Vec<u8> {
 
 /// `-o`, or else the first file's name with a new extension, in the working directory.
 fn output_name(settings: &Settings) -> String {
-    settings.flags.value("o").map(str::to_owned).unwrap_or_else(|| {
-        let stem = Path::new(settings.flags.operands()[0]).file_stem().unwrap_or_default().to_string_lossy();
-        format!("{stem}.{}", if settings.flags.is_set("pack") { "a" } else { "o" })
+    settings.flags.output.clone().unwrap_or_else(|| {
+        let stem = Path::new(&settings.files[0]).file_stem().unwrap_or_default().to_string_lossy();
+        format!("{stem}.{}", if settings.flags.pack { "a" } else { "o" })
     })
 }

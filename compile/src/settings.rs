@@ -1,66 +1,145 @@
 //! The `compile` command line.
 
+use clap::Args;
 use tuco_platform::{Configuration, Release};
-use tuco_tool::{Context, Flag, Flags, Tool, ToolError};
+use tuco_tool::{CommandLine, Context, Count, Refuse, Tool, ToolError};
 
 pub(crate) const TOOL: Tool = Tool {
     name: "compile",
     about: "Compiles the Go files of one package into an archive.",
     usage: "[flags] file.go...",
-    flags: &[
-        Flag::value("o", "file", "write the archive to this file"),
-        Flag::value("linkobj", "file", "write what the linker needs to this file, and only export data to -o"),
-        Flag::value("p", "path", "the import path of the package"),
-        Flag::value("importcfg", "file", "read the archives of imports from this list"),
-        Flag::value("I", "dir", "look for the archives of imports in this folder"),
-        Flag::value("D", "path", "resolve imports such as \"./x\" against this import path"),
-        Flag::switch("nolocalimports", "refuse imports such as \"./x\""),
-        Flag::value("embedcfg", "file", "read the files of go:embed patterns from this list"),
-        Flag::value("symabis", "file", "read which functions assembly defines and uses from this file"),
-        Flag::value("asmhdr", "file", "write a header of constants and offsets for assembly"),
-        Flag::switch("pack", "name the output .a, not .o, when -o is not given"),
-        Flag::value("buildid", "id", "record this build id"),
-        Flag::value("lang", "version", "the language version, such as go1.21"),
-        Flag::value("goversion", "version", "fail unless the compiler is for this Go release"),
-        Flag::value("trimpath", "rewrites", "rewrite recorded file names: a ; list of old=>new"),
-        Flag::switch("std", "the package is part of the standard library"),
-        Flag::switch("complete", "no assembly goes with the package"),
-        Flag::switch("widevectors", "use vectors of over 128 bits where the target has them; only for tuco's runtime"),
-        Flag::count("c", "use this many threads (default: one for each core)"),
-        Flag::count("N", "do not optimize"),
-        Flag::count("l", "do not inline"),
-        Flag::count("B", "do not check bounds"),
-        Flag::count("m", "say what is inlined and what escapes; -m=2 says why"),
-        Flag::count("S", "print the assembly"),
-        Flag::value(
-            "emit",
-            "stage",
-            "print tokens, ast, types, ir, ssa or asm, to -o if it is given, and write no archive",
-        ),
-        Flag::count("e", "report every error, not just the first ten"),
-        Flag::count("C", "leave columns out of messages"),
-        Flag::switch("vetdata", "include the types that go vet reads (default true)"),
-        Flag::value("d", "list", "debug: check (verify each stage), off=PASS, dump=FUNC, bisect=BITS, checkptr"),
-        Flag::switch("+", "the package is part of the runtime").hidden(),
-        Flag::switch("dwarf", "record variables and types for debuggers (default true)"),
-        Flag::switch("dwarflocationlists", "").hidden(),
-        Flag::switch("dwarfbasentries", "").hidden(),
-        Flag::value("gendwarfinl", "level", "").hidden(),
-        Flag::value("installsuffix", "suffix", "").hidden(),
-        Flag::switch("smallframes", "").hidden(),
-        Flag::count("L", "").hidden(),
-        Flag::count("h", "").hidden(),
-        Flag::switch("race", "the race detector").refused(),
-        Flag::switch("msan", "the memory sanitizer").refused(),
-        Flag::switch("asan", "the address sanitizer").refused(),
-        Flag::switch("shared", "position-independent code").refused(),
-        Flag::switch("dynlink", "dynamic linking").refused(),
-        Flag::switch("linkshared", "dynamic linking").refused(),
-        Flag::value("coveragecfg", "file", "coverage").refused(),
-        Flag::value("pgoprofile", "file", "profile-guided optimization").refused(),
-        Flag::value("spectre", "list", "Spectre mitigation").refused(),
-    ],
 };
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    /// write the archive to this file
+    #[arg(long = "o", value_name = "file")]
+    pub output: Option<String>,
+    /// write what the linker needs to this file, and only export data to -o
+    #[arg(long, value_name = "file")]
+    pub linkobj: Option<String>,
+    /// the import path of the package
+    #[arg(long = "p", value_name = "path")]
+    pub package: Option<String>,
+    /// read the archives of imports from this list
+    #[arg(long, value_name = "file")]
+    pub importcfg: Option<String>,
+    /// look for the archives of imports in this folder
+    #[arg(long = "I", value_name = "dir")]
+    pub import_dirs: Vec<String>,
+    /// resolve imports such as "./x" against this import path
+    #[arg(long = "D", value_name = "path")]
+    pub local_prefix: Option<String>,
+    /// refuse imports such as "./x"
+    #[arg(long)]
+    pub nolocalimports: bool,
+    /// read the files of go:embed patterns from this list
+    #[arg(long, value_name = "file")]
+    pub embedcfg: Option<String>,
+    /// read which functions assembly defines and uses from this file
+    #[arg(long, value_name = "file")]
+    pub symabis: Option<String>,
+    /// write a header of constants and offsets for assembly
+    #[arg(long, value_name = "file")]
+    pub asmhdr: Option<String>,
+    /// name the output .a, not .o, when -o is not given
+    #[arg(long)]
+    pub pack: bool,
+    /// record this build id
+    #[arg(long, value_name = "id")]
+    pub buildid: String,
+    /// the language version, such as go1.21
+    #[arg(long, value_name = "version")]
+    pub lang: Option<String>,
+    /// fail unless the compiler is for this Go release
+    #[arg(long, value_name = "version")]
+    pub goversion: Option<String>,
+    /// rewrite recorded file names: a ; list of old=>new
+    #[arg(long, value_name = "rewrites")]
+    pub trimpath: String,
+    /// the package is part of the standard library
+    #[arg(long)]
+    pub std: bool,
+    /// no assembly goes with the package
+    #[arg(long)]
+    pub complete: bool,
+    /// use vectors of over 128 bits where the target has them; only for tuco's runtime
+    #[arg(long)]
+    pub widevectors: bool,
+    /// use this many threads (default: one for each core)
+    #[arg(long = "c")]
+    pub threads: Count,
+    /// do not optimize
+    #[arg(long = "N")]
+    pub no_optimization: Count,
+    /// do not inline
+    #[arg(long = "l")]
+    pub no_inlining: Count,
+    /// do not check bounds
+    #[arg(long = "B")]
+    pub no_bounds_checks: Count,
+    /// say what is inlined and what escapes; -m=2 says why
+    #[arg(long = "m")]
+    pub remarks: Count,
+    /// print the assembly
+    #[arg(long = "S")]
+    pub list: Count,
+    /// print tokens, ast, types, ir, ssa or asm, to -o if it is given, and write no archive
+    #[arg(long, value_name = "stage")]
+    pub emit: Option<String>,
+    /// report every error, not just the first ten
+    #[arg(long = "e")]
+    pub all_errors: Count,
+    /// leave columns out of messages
+    #[arg(long = "C")]
+    pub no_columns: Count,
+    /// include the types that go vet reads (default true)
+    #[arg(long)]
+    pub vetdata: Option<bool>,
+    /// debug: check (verify each stage), off=PASS, dump=FUNC, bisect=BITS, checkptr
+    #[arg(long = "d", value_name = "list")]
+    pub debug: Vec<String>,
+    /// the package is part of the runtime
+    #[arg(long = "+", hide = true)]
+    pub runtime: bool,
+    /// record variables and types for debuggers (default true)
+    #[arg(long)]
+    pub dwarf: Option<bool>,
+
+    #[arg(long, hide = true)]
+    _dwarflocationlists: bool,
+    #[arg(long, hide = true)]
+    _dwarfbasentries: bool,
+    #[arg(long, hide = true)]
+    _gendwarfinl: Option<String>,
+    #[arg(long, hide = true)]
+    _installsuffix: Option<String>,
+    #[arg(long, hide = true)]
+    _smallframes: bool,
+    #[arg(long = "L", hide = true)]
+    _l: Count,
+    #[arg(long, hide = true)]
+    _h: Count,
+
+    #[arg(long, refuse = "the race detector")]
+    _race: bool,
+    #[arg(long, refuse = "the memory sanitizer")]
+    _msan: bool,
+    #[arg(long, refuse = "the address sanitizer")]
+    _asan: bool,
+    #[arg(long, refuse = "position-independent code")]
+    _shared: bool,
+    #[arg(long, refuse = "dynamic linking")]
+    _dynlink: bool,
+    #[arg(long, refuse = "dynamic linking")]
+    _linkshared: bool,
+    #[arg(long, refuse = "coverage")]
+    _coveragecfg: Option<String>,
+    #[arg(long, refuse = "profile-guided optimization")]
+    _pgoprofile: Option<String>,
+    #[arg(long, refuse = "Spectre mitigation")]
+    _spectre: Option<String>,
+}
 
 /// The stage that `-emit` prints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
@@ -90,6 +169,8 @@ pub(crate) struct Debugging {
 
 pub(crate) struct Settings {
     pub flags: Flags,
+    /// The Go files, as the command line names them.
+    pub files: Vec<String>,
     /// The import path.
     pub package: String,
     /// The N of `-lang=go1.N`.
@@ -111,36 +192,39 @@ pub(crate) struct Settings {
 impl Settings {
     /// `None` means that `-help` or `-V` was answered.
     pub fn parse(args: &[String], context: &Context) -> Result<Option<Self>, ToolError> {
-        let Some(flags) = TOOL.parse(args, context)? else { return Ok(None) };
-        if flags.operands().is_empty() {
+        let Some(CommandLine { flags, operands: files, .. }) = TOOL.parse::<Flags>(args, context)? else {
+            return Ok(None);
+        };
+        if files.is_empty() {
             return Err(TOOL.usage_error("no Go files"));
         }
-        if let Some(wanted) = flags.value("goversion").filter(|&wanted| wanted != context.version()) {
+        if let Some(wanted) = flags.goversion.as_deref().filter(|&wanted| wanted != context.version()) {
             let message = format!("version {:?} does not match go tool version {wanted:?}", context.version());
             return Err(ToolError::failed(message));
         }
         let configuration = context.configuration()?;
         let release = configuration.release;
-        let package = flags.value("p").unwrap_or(tuco_obj::UNLINKABLE_PACKAGE).to_owned();
-        let is_runtime = flags.is_set("+") || (flags.is_set("std") && release.is_runtime_package(&package));
+        let package = flags.package.as_deref().unwrap_or(tuco_obj::UNLINKABLE_PACKAGE).to_owned();
+        let is_runtime = flags.runtime || (flags.std && release.is_runtime_package(&package));
         let mut debug = debugging(&flags)?;
         debug.check_pointers &= !is_runtime;
         Ok(Some(Self {
-            language: flags.value("lang").map(|flag| language_version(flag, release)).transpose()?,
+            language: flags.lang.as_deref().map(|flag| language_version(flag, release)).transpose()?,
             // The runtime's stack and write-barrier rules hold only for optimized code.
-            optimize: is_runtime || !flags.is_set("N"),
+            optimize: is_runtime || !flags.no_optimization.is_set(),
             // Pointers are checked by the rules of the function that converts them, so it must stay whole.
-            inline: flags.count("l") != 1 && !debug.check_pointers,
-            dwarf: flags.switch("dwarf").unwrap_or(true),
-            vet_data: flags.switch("vetdata").unwrap_or(true),
-            keeps_wide_vectors: flags.is_set("widevectors"),
-            lists_assembly: flags.is_set("S"),
-            emit: flags.value("emit").map(stage).transpose()?,
+            inline: flags.no_inlining != Count(1) && !debug.check_pointers,
+            dwarf: flags.dwarf.unwrap_or(true),
+            vet_data: flags.vetdata.unwrap_or(true),
+            keeps_wide_vectors: flags.widevectors,
+            lists_assembly: flags.list.is_set(),
+            emit: flags.emit.as_deref().map(stage).transpose()?,
             configuration,
             debug,
             is_runtime,
             package,
             flags,
+            files,
         }))
     }
 }
@@ -177,7 +261,7 @@ fn stage(name: &str) -> Result<Stage, ToolError> {
 
 fn debugging(flags: &Flags) -> Result<Debugging, ToolError> {
     let mut debug = Debugging::default();
-    for option in flags.values("d").flat_map(|list| list.split(',')).filter(|option| !option.is_empty()) {
+    for option in flags.debug.iter().flat_map(|list| list.split(',')).filter(|option| !option.is_empty()) {
         match option.split_once('=').unwrap_or((option, "")) {
             ("check" | "ssa/check/on" | "ssa/check/seed", _) => debug.verify = true,
             ("off", pass) if !tuco_ssaopt::pass_names().chain(tuco_ssaopt::rule_names()).any(|name| name == pass) => {

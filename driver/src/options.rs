@@ -1,55 +1,106 @@
 //! The flags that every building command takes, from the command line and from `GOFLAGS`.
 
-use tuco_tool::{Flag, Flags, Tool, ToolError};
+use std::num::NonZeroUsize;
+
+use clap::Args;
+use tuco_tool::{CommandLine, Parser, Refuse, Tool, ToolError, check_choice};
 
 use crate::Result;
 use crate::env::Env;
 
-const BUILD_FLAGS: &[Flag] = &[
-    Flag::value("C", "dir", "change to dir first; must be the first flag"),
-    Flag::switch("a", "rebuild packages that are up to date"),
-    Flag::switch("n", "print the commands as a shell script, and do not run them"),
-    Flag::switch("x", "print the commands"),
-    Flag::switch("v", "print the name of each package as it is compiled; for test, log every test"),
-    Flag::switch("whyrebuilt", "print why each package is compiled"),
-    Flag::switch("buildtimes", "print where the time of the build went"),
-    Flag::switch("work", "print the name of the temporary folder, and keep it"),
-    Flag::value("p", "n", "use this many threads, and run this many tests at once (default: one for each core)"),
-    Flag::value("tags", "list", "satisfy these build tags, separated by commas"),
-    Flag::switch("trimpath", "record import paths in place of folders"),
-    Flag::value("mod", "mode", "how to treat go.mod: readonly, vendor or mod"),
-    Flag::value("modfile", "file", "read this file in place of go.mod"),
-    Flag::switch("modcacherw", "leave downloaded modules writable"),
-    Flag::value("overlay", "file", "replace source files as this JSON file says"),
-    Flag::value("gcflags", "[pattern=]flags", "pass flags to compile"),
-    Flag::value("asmflags", "[pattern=]flags", "pass flags to asm"),
-    Flag::value("ldflags", "[pattern=]flags", "pass flags to link"),
-    Flag::value("buildvcs", "when", "record the Git revision: true, false or auto"),
-    Flag::value("runtime", "which", "build with this package runtime: go, tuco, or that in a folder"),
-    Flag::value("buildmode", "mode", "").hidden(),
-    Flag::value("compiler", "name", "").hidden(),
-    Flag::value("pgo", "file", "").hidden(),
-    Flag::value("installsuffix", "suffix", "").hidden(),
-    Flag::value("gccgoflags", "flags", "").hidden(),
-    Flag::value("toolexec", "command", "running the tools through another program").refused(),
-    Flag::value("pkgdir", "dir", "a folder of installed packages").refused(),
-    Flag::switch("race", "the race detector").refused(),
-    Flag::switch("msan", "the memory sanitizer").refused(),
-    Flag::switch("asan", "the address sanitizer").refused(),
-    Flag::switch("linkshared", "dynamic linking").refused(),
-    Flag::switch("cover", "coverage").refused(),
-    Flag::value("covermode", "mode", "coverage").refused(),
-    Flag::value("coverpkg", "patterns", "coverage").refused(),
-];
+#[derive(Args)]
+pub(crate) struct BuildFlags {
+    /// change to dir first; must be the first flag
+    #[arg(long = "C", value_name = "dir")]
+    dir: String,
+    /// rebuild packages that are up to date
+    #[arg(long = "a")]
+    rebuild: bool,
+    /// print the commands as a shell script, and do not run them
+    #[arg(long = "n")]
+    pub dry_run: bool,
+    /// print the commands
+    #[arg(long = "x")]
+    pub print_commands: bool,
+    /// print the name of each package as it is compiled; for test, log every test
+    #[arg(long = "v")]
+    pub verbose: bool,
+    /// print why each package is compiled
+    #[arg(long)]
+    whyrebuilt: bool,
+    /// print where the time of the build went
+    #[arg(long)]
+    buildtimes: bool,
+    /// print the name of the temporary folder, and keep it
+    #[arg(long)]
+    work: bool,
+    /// use this many threads, and run this many tests at once (default: one for each core)
+    #[arg(long = "p", value_name = "n")]
+    threads: Option<NonZeroUsize>,
+    /// satisfy these build tags, separated by commas
+    #[arg(long, value_name = "list")]
+    tags: String,
+    /// record import paths in place of folders
+    #[arg(long)]
+    trimpath: bool,
+    /// how to treat go.mod: readonly, vendor or mod
+    #[arg(long = "mod", value_name = "mode")]
+    module_mode: String,
+    /// read this file in place of go.mod
+    #[arg(long, value_name = "file")]
+    modfile: String,
+    /// leave downloaded modules writable
+    #[arg(long)]
+    modcacherw: bool,
+    /// replace source files as this JSON file says
+    #[arg(long, value_name = "file")]
+    overlay: String,
+    /// pass flags to compile
+    #[arg(long, value_name = "[pattern=]flags")]
+    gcflags: Vec<String>,
+    /// pass flags to asm
+    #[arg(long, value_name = "[pattern=]flags")]
+    asmflags: Vec<String>,
+    /// pass flags to link
+    #[arg(long, value_name = "[pattern=]flags")]
+    ldflags: Vec<String>,
+    /// record the Git revision: true, false or auto
+    #[arg(long, value_name = "when")]
+    buildvcs: String,
+    /// build with this package runtime: go, tuco, or that in a folder
+    #[arg(long, value_name = "which")]
+    runtime: String,
 
-/// Flags of which only some values are supported.
-const CHOICES: [(&str, &[&str]); 5] = [
-    ("buildmode", &["default", "exe"]),
-    ("compiler", &["gc"]),
-    ("pgo", &["auto", "off"]),
-    ("mod", &["readonly", "vendor", "mod"]),
-    ("buildvcs", &["auto", "true", "false"]),
-];
+    #[arg(long, hide = true)]
+    buildmode: String,
+    #[arg(long, hide = true)]
+    compiler: String,
+    #[arg(long, hide = true)]
+    pgo: String,
+    #[arg(long, hide = true)]
+    _installsuffix: Option<String>,
+    #[arg(long, hide = true)]
+    _gccgoflags: Option<String>,
+
+    #[arg(long, refuse = "running the tools through another program")]
+    _toolexec: Option<String>,
+    #[arg(long, refuse = "a folder of installed packages")]
+    _pkgdir: Option<String>,
+    #[arg(long, refuse = "the race detector")]
+    _race: bool,
+    #[arg(long, refuse = "the memory sanitizer")]
+    _msan: bool,
+    #[arg(long, refuse = "the address sanitizer")]
+    _asan: bool,
+    #[arg(long, refuse = "dynamic linking")]
+    _linkshared: bool,
+    #[arg(long, refuse = "coverage")]
+    _cover: bool,
+    #[arg(long, refuse = "coverage")]
+    _covermode: Option<String>,
+    #[arg(long, refuse = "coverage")]
+    _coverpkg: Option<String>,
+}
 
 /// The flags of go's commands that some of ours lack. `GOFLAGS` may hold them, but no others.
 const FOREIGN_FLAGS: &str = "artifacts bench benchmem benchtime blockprofile blockprofilerate c cache changed compat \
@@ -94,43 +145,44 @@ pub(crate) struct ToolFlags {
 }
 
 impl Options {
-    pub fn new(flags: &Flags) -> Result<Self> {
-        let given = |name| flags.value(name).filter(|value| !value.is_empty());
-        for (name, supported) in CHOICES {
-            if let Some(value) = given(name).filter(|value| !supported.contains(value)) {
-                return Err(ToolError::unsupported(format_args!("-{name}={value}")));
-            }
-        }
-        if given("C").is_some() {
+    pub fn new(flags: &BuildFlags) -> Result<Self> {
+        check_choice("buildmode", &flags.buildmode, &["default", "exe"])?;
+        check_choice("compiler", &flags.compiler, &["gc"])?;
+        check_choice("pgo", &flags.pgo, &["auto", "off"])?;
+        check_choice("mod", &flags.module_mode, &["readonly", "vendor", "mod"])?;
+        check_choice("buildvcs", &flags.buildvcs, &["auto", "true", "false"])?;
+        if !flags.dir.is_empty() {
             return Err(ToolError::Usage("-C flag must be first flag on command line".into()));
         }
+
+        let given = |value: &str| (!value.is_empty()).then(|| value.to_owned());
         Ok(Self {
-            rebuild: flags.is_set("a"),
-            dry_run: flags.is_set("n"),
-            print_commands: flags.is_set("x") || flags.is_set("n"),
-            print_packages: flags.is_set("v"),
-            says_why: flags.is_set("whyrebuilt"),
-            says_times: flags.is_set("buildtimes"),
-            keep_work: flags.is_set("work"),
-            threads: flags.number::<std::num::NonZeroUsize>("p")?.map(|threads| threads.get().min(1024)),
-            tags: flags.text("tags").split([',', ' ']).filter(|tag| !tag.is_empty()).map(Into::into).collect(),
-            trimpath: flags.is_set("trimpath"),
-            module_mode: given("mod").map(Into::into),
-            modfile: given("modfile").map(Into::into),
-            writable_module_cache: flags.is_set("modcacherw"),
-            overlay: given("overlay").map(Into::into),
-            runtime: given("runtime").map(Into::into),
-            gcflags: ToolFlags::new(flags, "gcflags")?,
-            asmflags: ToolFlags::new(flags, "asmflags")?,
-            ldflags: ToolFlags::new(flags, "ldflags")?,
-            stamp_revision: given("buildvcs").and_then(|when| when.parse().ok()),
+            rebuild: flags.rebuild,
+            dry_run: flags.dry_run,
+            print_commands: flags.print_commands || flags.dry_run,
+            print_packages: flags.verbose,
+            says_why: flags.whyrebuilt,
+            says_times: flags.buildtimes,
+            keep_work: flags.work,
+            threads: flags.threads.map(|threads| threads.get().min(1024)),
+            tags: flags.tags.split([',', ' ']).filter(|tag| !tag.is_empty()).map(Into::into).collect(),
+            trimpath: flags.trimpath,
+            module_mode: given(&flags.module_mode),
+            modfile: given(&flags.modfile),
+            writable_module_cache: flags.modcacherw,
+            overlay: given(&flags.overlay),
+            runtime: given(&flags.runtime),
+            gcflags: ToolFlags::new("gcflags", &flags.gcflags)?,
+            asmflags: ToolFlags::new("asmflags", &flags.asmflags)?,
+            ldflags: ToolFlags::new("ldflags", &flags.ldflags)?,
+            stamp_revision: flags.buildvcs.parse().ok(),
         })
     }
 }
 
 impl ToolFlags {
-    fn new(flags: &Flags, name: &str) -> Result<Self> {
-        let rule = |value: &str| {
+    fn new(name: &str, values: &[String]) -> Result<Self> {
+        let rule = |value: &String| {
             let invalid = |why: &str| ToolError::Usage(format!("invalid value {value:?} for flag -{name}: {why}"));
             let (pattern, words) = match (value.trim(), value.trim().split_once('=')) {
                 (words, _) if words.is_empty() || words.starts_with('-') => (None, words),
@@ -139,7 +191,8 @@ impl ToolFlags {
             };
             Ok((pattern, split_words(words).ok_or_else(|| invalid("unterminated quoted string"))?))
         };
-        Ok(Self { rules: flags.values(name).map(rule).collect::<Result<_>>()?, written: flags.text(name).into() })
+        let rules = values.iter().map(rule).collect::<Result<_>>()?;
+        Ok(Self { rules, written: values.last().cloned().unwrap_or_default() })
     }
 
     /// The values that any rule gives to one of the tool's flags.
@@ -169,8 +222,8 @@ pub(crate) fn split_words(text: &str) -> Option<Vec<String>> {
     Some(words)
 }
 
-/// The command line of a command that takes the build flags as well as its own.
-pub(crate) struct Syntax(Tool);
+/// The command line of a command whose flags `F` include the [`BuildFlags`].
+pub(crate) struct Syntax<F>(Parser<F>);
 
 /// The name and value of an argument that has the form of a flag.
 pub(crate) fn as_flag(arg: &str) -> Option<(&str, Option<&str>)> {
@@ -178,42 +231,38 @@ pub(crate) fn as_flag(arg: &str) -> Option<(&str, Option<&str>)> {
     Some(spelling.split_once('=').map_or((spelling, None), |(name, value)| (name, Some(value))))
 }
 
-impl Syntax {
+impl<F: Args> Syntax<F> {
     pub fn new(command: Tool) -> Self {
-        Self(Tool { flags: [command.flags, BUILD_FLAGS].concat().leak(), ..command })
+        Self(Parser::new(command))
     }
 
     pub fn knows(&self, name: &str) -> bool {
-        self.0.flags.iter().any(|flag| flag.name() == name)
-    }
-
-    fn takes_value(&self, name: &str) -> bool {
-        self.0.flags.iter().any(|flag| flag.name() == name && flag.takes_value())
+        self.0.knows(name)
     }
 
     /// Takes a flag's value from `rest` if it needs one, and spells the flag as a single argument.
     pub fn join_value(&self, name: &str, value: Option<&str>, rest: &mut &[String]) -> String {
         // Alone among flags with a value, this one may go without.
         let value = value.or((name == "buildvcs").then_some("true"));
-        match value.or_else(|| self.takes_value(name).then(|| rest.split_off_first()).flatten().map(String::as_str)) {
+        match value.or_else(|| self.0.takes_value(name).then(|| rest.split_off_first()).flatten().map(String::as_str)) {
             Some(value) => format!("-{name}={value}"),
             None => format!("-{name}"),
         }
     }
 
     /// Parses the flags that lead `args`, and returns what follows them. `None` means that `-help` was answered.
-    pub fn parse<'a>(&self, mut args: &'a [String], env: &Env) -> Result<Option<(Flags, &'a [String])>> {
+    pub fn parse<'a>(self, mut args: &'a [String], env: &Env) -> Result<Option<(F, &'a [String])>> {
         let mut flags = Vec::new();
         while let Some((name, value)) = args.first().and_then(|arg| as_flag(arg)) {
             args = &args[1..];
             flags.push(self.join_value(name, value, &mut args));
         }
         let operands = if args.first().is_some_and(|arg| arg == "--") { &args[1..] } else { args };
-        Ok(self.parse_flags(flags, env)?.map(|flags| (flags, operands)))
+        Ok(self.parse_flags(flags, env)?.map(|line| (line.flags, operands)))
     }
 
     /// Parses flags that are each one argument, after those in `GOFLAGS` that this command knows.
-    pub fn parse_flags(&self, flags: Vec<String>, env: &Env) -> Result<Option<Flags>> {
+    pub fn parse_flags(self, flags: Vec<String>, env: &Env) -> Result<Option<CommandLine<F>>> {
         let invalid = |why: String| ToolError::failed(format!("parsing $GOFLAGS: {why}"));
         let words = split_words(env.get("GOFLAGS").unwrap_or_default());
         let mut all = Vec::new();
@@ -230,7 +279,7 @@ impl Syntax {
             }
 
             let flag = self.join_value(name, value, &mut &[][..]);
-            if self.takes_value(name) && !flag.contains('=') {
+            if self.0.takes_value(name) && !flag.contains('=') {
                 return Err(invalid(format!("flag needs an argument: {flag}")));
             }
             all.push(flag);

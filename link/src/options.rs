@@ -4,73 +4,144 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use clap::Args;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 use tuco_platform::Target;
 use tuco_tool::importcfg::ImportCfg;
-use tuco_tool::{Context, Flag, Flags, Tool, ToolError};
+use tuco_tool::{CommandLine, Context, Count, Refuse, Tool, ToolError, check_choice};
 
 const TOOL: Tool = Tool {
     name: "link",
     about: "Links a main package and everything that it imports into an executable.",
     usage: "[flags] main.a",
-    flags: &[
-        Flag::value("o", "file", "write the executable to file (default a.out)"),
-        Flag::value("importcfg", "file", "read the location of each package from file"),
-        Flag::value("L", "dir", "without -importcfg, look for packages in dir"),
-        Flag::value("X", "path.name=value", "set a string variable"),
-        Flag::switch("s", "leave out the symbol table, and DWARF unless -w=false"),
-        Flag::switch("w", "leave out DWARF"),
-        Flag::switch("compressdwarf", "compress DWARF (default true)"),
-        Flag::value("buildid", "id", "record id as the Go build id"),
-        Flag::value("B", "note", "set the GNU build id: 0x<hex>, gobuildid (default) or none"),
-        Flag::value("E", "symbol", "start the program at symbol"),
-        Flag::value("why", "symbol", "print the chain of references that keeps symbol in the executable"),
-        Flag::switch("sizes", "print how many bytes each package contributes"),
-        Flag::switch("dumpdep", "print the reference that keeps each symbol"),
-        Flag::switch("debugnosplit", "print the call graph of nosplit functions"),
-        Flag::switch("checklinkname", "refuse linknames into the standard library's insides (default true)"),
-        Flag::value("strictdups", "level", "compare the copies of each Dupok symbol: 1 warns, 2 fails"),
-        Flag::value("funcalign", "bytes", "align functions to this power of two (default 32)"),
-        Flag::value("fipso", "file", "write the bytes that the FIPS sum covers to file"),
-        Flag::switch("e", "list every error"),
-        Flag::switch("f", "accept objects whose header lines differ"),
-        Flag::count("v", "print the time that each phase takes"),
-        Flag::value("buildmode", "mode", "").hidden(),
-        Flag::value("linkmode", "mode", "").hidden(),
-        Flag::value("H", "type", "").hidden(),
-        Flag::value("installsuffix", "suffix", "").hidden(),
-        // These only matter to modes that are refused, or never did anything.
-        Flag::value("extld", "linker", "").hidden(),
-        Flag::value("extldflags", "flags", "").hidden(),
-        Flag::value("extar", "program", "").hidden(),
-        Flag::value("libgcc", "file", "").hidden(),
-        Flag::value("tmpdir", "dir", "").hidden(),
-        Flag::switch("bindnow", "").hidden(),
-        Flag::switch("aslr", "").hidden(),
-        Flag::switch("a", "").hidden(),
-        Flag::switch("d", "").hidden(),
-        Flag::switch("g", "").hidden(),
-        Flag::switch("n", "").hidden(),
-        Flag::switch("race", "the race detector").refused(),
-        Flag::switch("msan", "the memory sanitizer").refused(),
-        Flag::switch("asan", "the address sanitizer").refused(),
-        Flag::switch("linkshared", "linking against shared libraries").refused(),
-        Flag::switch("c", "the call graph listing").refused(),
-        Flag::value("pluginpath", "path", "building a plugin").refused(),
-        Flag::value("I", "linker", "dynamic linking").refused(),
-        Flag::value("r", "path", "dynamic linking").refused(),
-        Flag::value("k", "symbol", "field tracking").refused(),
-        Flag::value("T", "address", "choosing the text address").refused(),
-        Flag::value("D", "address", "choosing the data address").refused(),
-        Flag::value("R", "quantum", "choosing the page size").refused(),
-        Flag::value("randlayout", "seed", "random function order").refused(),
-    ],
 };
 
-/// Flags of which only some values are supported.
-const MODES: [(&str, &[&str]); 3] =
-    [("buildmode", &["exe"]), ("linkmode", &["auto", "internal"]), ("H", &[Target::HOST.os])];
+#[derive(Args)]
+struct Flags {
+    /// write the executable to file (default a.out)
+    #[arg(long = "o", value_name = "file")]
+    output: String,
+    /// read the location of each package from file
+    #[arg(long, value_name = "file")]
+    importcfg: Option<String>,
+    /// without -importcfg, look for packages in dir
+    #[arg(long = "L", value_name = "dir")]
+    library_dirs: Vec<String>,
+    /// set a string variable
+    #[arg(long = "X", value_name = "path.name=value")]
+    definitions: Vec<String>,
+    /// leave out the symbol table, and DWARF unless -w=false
+    #[arg(long = "s")]
+    strip: bool,
+    /// leave out DWARF
+    #[arg(long = "w")]
+    omit_dwarf: Option<bool>,
+    /// compress DWARF (default true)
+    #[arg(long)]
+    compressdwarf: Option<bool>,
+    /// record id as the Go build id
+    #[arg(long, value_name = "id")]
+    buildid: String,
+    #[arg(long = "B", value_name = "note", help = "set the GNU build id: 0x<hex>, gobuildid (default) or none")]
+    gnu_note: String,
+    /// start the program at symbol
+    #[arg(long = "E", value_name = "symbol")]
+    entry: String,
+    /// print the chain of references that keeps symbol in the executable
+    #[arg(long, value_name = "symbol")]
+    why: Vec<String>,
+    /// print how many bytes each package contributes
+    #[arg(long)]
+    sizes: bool,
+    /// print the reference that keeps each symbol
+    #[arg(long)]
+    dumpdep: bool,
+    /// print the call graph of nosplit functions
+    #[arg(long)]
+    debugnosplit: bool,
+    /// refuse linknames into the standard library's insides (default true)
+    #[arg(long)]
+    checklinkname: Option<bool>,
+    /// compare the copies of each Dupok symbol: 1 warns, 2 fails
+    #[arg(long, value_name = "level")]
+    strictdups: Option<u8>,
+    /// align functions to this power of two (default 32)
+    #[arg(long, value_name = "bytes")]
+    funcalign: Option<u32>,
+    /// write the bytes that the FIPS sum covers to file
+    #[arg(long, value_name = "file")]
+    fipso: Option<String>,
+    /// list every error
+    #[arg(long = "e")]
+    all_errors: bool,
+    /// accept objects whose header lines differ
+    #[arg(long = "f")]
+    ignore_headers: bool,
+    /// print the time that each phase takes
+    #[arg(long = "v")]
+    verbose: Count,
+
+    #[arg(long, hide = true)]
+    buildmode: String,
+    #[arg(long, hide = true)]
+    linkmode: String,
+    #[arg(long = "H", hide = true)]
+    header_type: String,
+    #[arg(long, hide = true)]
+    installsuffix: Option<String>,
+
+    // These only matter to modes that are refused, or never did anything.
+    #[arg(long, hide = true)]
+    _extld: Option<String>,
+    #[arg(long, hide = true)]
+    _extldflags: Option<String>,
+    #[arg(long, hide = true)]
+    _extar: Option<String>,
+    #[arg(long, hide = true)]
+    _libgcc: Option<String>,
+    #[arg(long, hide = true)]
+    _tmpdir: Option<String>,
+    #[arg(long, hide = true)]
+    _bindnow: bool,
+    #[arg(long, hide = true)]
+    _aslr: bool,
+    #[arg(long, hide = true)]
+    _a: bool,
+    #[arg(long, hide = true)]
+    _d: bool,
+    #[arg(long, hide = true)]
+    _g: bool,
+    #[arg(long, hide = true)]
+    _n: bool,
+
+    #[arg(long, refuse = "the race detector")]
+    _race: bool,
+    #[arg(long, refuse = "the memory sanitizer")]
+    _msan: bool,
+    #[arg(long, refuse = "the address sanitizer")]
+    _asan: bool,
+    #[arg(long, refuse = "linking against shared libraries")]
+    _linkshared: bool,
+    #[arg(long = "c", refuse = "the call graph listing")]
+    _call_graph: bool,
+    #[arg(long, refuse = "building a plugin")]
+    _pluginpath: Option<String>,
+    #[arg(long = "I", refuse = "dynamic linking")]
+    _interpreter: Option<String>,
+    #[arg(long = "r", refuse = "dynamic linking")]
+    _rpath: Option<String>,
+    #[arg(long = "k", refuse = "field tracking")]
+    _tracked: Option<String>,
+    #[arg(long = "T", refuse = "choosing the text address")]
+    _text_address: Option<String>,
+    #[arg(long = "D", refuse = "choosing the data address")]
+    _data_address: Option<String>,
+    #[arg(long = "R", refuse = "choosing the page size")]
+    _page_size: Option<String>,
+    #[arg(long, refuse = "random function order")]
+    _randlayout: Option<String>,
+}
 
 /// Where imported packages are.
 pub(crate) enum Search {
@@ -110,43 +181,41 @@ pub(crate) struct Options {
 impl Options {
     /// `None` means that `-help` or `-V` was answered.
     pub fn parse(args: &[String], context: &Context) -> Result<Option<Self>, ToolError> {
-        let Some(flags) = TOOL.parse(args, context)? else { return Ok(None) };
-        let [main_archive] = flags.operands()[..] else { return Err(TOOL.usage_error("expected one main archive")) };
+        let Some(CommandLine { flags, operands, .. }) = TOOL.parse::<Flags>(args, context)? else { return Ok(None) };
+        let [main_archive] = &operands[..] else { return Err(TOOL.usage_error("expected one main archive")) };
         let target = context.configuration()?.target;
-        for (name, supported) in MODES {
-            if let Some(value) = flags.value(name).filter(|value| !value.is_empty() && !supported.contains(value)) {
-                return Err(ToolError::unsupported(format_args!("-{name}={value}")));
-            }
-        }
-        let config = flags.value("importcfg").map(|name| ImportCfg::read(name, context)).transpose()?;
+        check_choice("buildmode", &flags.buildmode, &["exe"])?;
+        check_choice("linkmode", &flags.linkmode, &["auto", "internal"])?;
+        check_choice("H", &flags.header_type, &[Target::HOST.os])?;
+
+        let config = flags.importcfg.as_deref().map(|name| ImportCfg::read(name, context)).transpose()?;
         let strings = strings(&flags, config.as_ref(), context)?;
-        let or =
-            |name, default: &str| flags.value(name).filter(|value| !value.is_empty()).unwrap_or(default).to_owned();
+        let or = |value: &str, default: &str| if value.is_empty() { default } else { value }.to_owned();
         Ok(Some(Self {
             dir: context.dir().into(),
             main_archive: context.path(main_archive),
-            output: context.path(or("o", "a.out")),
+            output: context.path(or(&flags.output, "a.out")),
             search: config
                 .map_or_else(|| directories(&flags, target, context), |config| Search::Listed(config.package_files)),
             strings,
             goroot: context.var("GOROOT").map(|root| root.trim_end_matches('/').into()),
-            entry: or("E", &target.entry_symbol()),
-            build_id: flags.text("buildid").into(),
+            entry: or(&flags.entry, &target.entry_symbol()),
+            build_id: flags.buildid.clone(),
             gnu_build_id: gnu_build_id(&flags)?,
-            strip_symbols: flags.is_set("s"),
-            omit_dwarf: flags.switch("w").unwrap_or(flags.is_set("s")),
-            compress_dwarf: flags.switch("compressdwarf").unwrap_or(true),
+            strip_symbols: flags.strip,
+            omit_dwarf: flags.omit_dwarf.unwrap_or(flags.strip),
+            compress_dwarf: flags.compressdwarf.unwrap_or(true),
             func_align: func_align(&flags, target)?,
-            fips_object: flags.value("fipso").map(|name| context.path(name)),
-            check_linknames: flags.switch("checklinkname").unwrap_or(true),
-            check_header_lines: !flags.is_set("f"),
-            strict_dups: flags.number("strictdups")?.unwrap_or(0),
-            why: flags.values("why").map(Into::into).collect(),
-            print_sizes: flags.is_set("sizes"),
-            dump_references: flags.is_set("dumpdep"),
-            dump_nosplit: flags.is_set("debugnosplit"),
-            all_errors: flags.is_set("e"),
-            verbose: flags.is_set("v"),
+            fips_object: flags.fipso.as_deref().map(|name| context.path(name)),
+            check_linknames: flags.checklinkname.unwrap_or(true),
+            check_header_lines: !flags.ignore_headers,
+            strict_dups: flags.strictdups.unwrap_or(0),
+            why: flags.why,
+            print_sizes: flags.sizes,
+            dump_references: flags.dumpdep,
+            dump_nosplit: flags.debugnosplit,
+            all_errors: flags.all_errors,
+            verbose: flags.verbose.is_set(),
         }))
     }
 
@@ -160,9 +229,9 @@ impl Options {
 }
 
 fn directories(flags: &Flags, target: &Target, context: &Context) -> Search {
-    let suffix = flags.value("installsuffix").map(|suffix| format!("_{suffix}")).unwrap_or_default();
+    let suffix = flags.installsuffix.as_ref().map(|suffix| format!("_{suffix}")).unwrap_or_default();
     let installed = context.goroot().map(|root| root.join(format!("pkg/{}{suffix}", target.folder())));
-    Search::Directories(flags.values("L").map(|dir| context.path(dir)).chain(installed).collect())
+    Search::Directories(flags.library_dirs.iter().map(|dir| context.path(dir)).chain(installed).collect())
 }
 
 fn strings(
@@ -173,7 +242,7 @@ fn strings(
     let mut strings = BTreeMap::new();
     strings.extend(context.var("GOROOT").map(|root| ("runtime.defaultGOROOT".into(), root.into())));
     strings.extend(config.and_then(|config| config.modinfo.clone()).map(|info| ("runtime.modinfo".into(), info)));
-    for definition in flags.values("X") {
+    for definition in &flags.definitions {
         let parts = definition.split_once('=').and_then(|(variable, value)| Some((variable.rsplit_once('.')?, value)));
         let Some(((path, name), value)) = parts else {
             return Err(ToolError::Usage("-X flag requires argument of the form importpath.name=value".into()));
@@ -184,7 +253,7 @@ fn strings(
 }
 
 fn gnu_build_id(flags: &Flags) -> Result<Vec<u8>, ToolError> {
-    match (flags.text("B"), flags.text("buildid")) {
+    match (flags.gnu_note.as_str(), flags.buildid.as_str()) {
         ("none", _) | ("", "") => Ok(Vec::new()),
         ("gobuildid", "") => Err(ToolError::Usage("-B gobuildid requires a Go build ID supplied via -buildid".into())),
         ("" | "gobuildid", id) => Ok(Sha256::digest(id)[..20].to_vec()),
@@ -206,7 +275,7 @@ fn gnu_build_id(flags: &Flags) -> Result<Vec<u8>, ToolError> {
 
 /// The runtime's lookup table allows for at most one function in 16 bytes.
 fn func_align(flags: &Flags, target: &Target) -> Result<u32, ToolError> {
-    match flags.number::<u32>("funcalign")? {
+    match flags.funcalign {
         None | Some(0) => Ok(target.arch.func_align),
         Some(align @ 16..=4096) if align.is_power_of_two() => Ok(align),
         Some(_) => Err(ToolError::Usage("-funcalign must be a power of two from 16 to 4096".into())),

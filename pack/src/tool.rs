@@ -18,13 +18,13 @@ const TOOL: Tool = Tool {
 
 With no names, t, p and x take every member.",
     usage: "c|r|t|p|x[v] file.a [name...]",
-    flags: &[],
 };
 
 /// Runs `pack` with `args`, which exclude the program's name.
 pub fn run(args: &[String], context: &Context) -> ToolResult {
-    let Some(flags) = TOOL.parse(args, context)? else { return Ok(()) };
-    let [operation, archive, names @ ..] = &flags.operands()[..] else {
+    let Some(line) = TOOL.parse::<()>(args, context)? else { return Ok(()) };
+    let operands: Vec<_> = line.operands.iter().map(String::as_str).collect();
+    let [operation, archive, names @ ..] = &operands[..] else {
         return Err(TOOL.usage_error("not enough arguments"));
     };
     let letter = operation.replacen('v', "", 1);

@@ -2,10 +2,11 @@
 
 use std::process::ExitCode;
 
+use clap::Args;
 use tuco_tests::{
     Selection, Toolchain, bench, blackbox, bootstrap, exports, go_test, language, random, round_trip, scaling,
 };
-use tuco_tool::{Context, Flag, Tool, ToolError, ToolResult};
+use tuco_tool::{CommandLine, Context, Tool, ToolError, ToolResult};
 
 const TOOL: Tool = Tool {
     name: "suite",
@@ -26,46 +27,65 @@ const TOOL: Tool = Tool {
 
 Further arguments keep only the tests whose names contain one of them.",
     usage: "[flags] suite [name...]",
-    flags: &[
-        Flag::value("tuco", "file", "the command to test (default: the tuco beside this program)"),
-        Flag::value("share", "n", "run only every nth test"),
-        Flag::value("action", "word", "run only the language tests with this action, such as run"),
-        Flag::value("seed", "n", "the first random program (default: 0)"),
-        Flag::value("count", "n", "how many random programs to compare (default: 50)"),
-        Flag::value("rounds", "n", "how often to run each side of a benchmark"),
-        Flag::value("gcflags", "list", "pass these flags to the compiler too"),
-        Flag::switch("v", "print all that a failed test printed"),
-    ],
 };
+
+#[derive(Args)]
+struct Flags {
+    /// the command to test (default: the tuco beside this program)
+    #[arg(long, value_name = "file")]
+    tuco: Option<String>,
+    /// run only every nth test
+    #[arg(long, value_name = "n")]
+    share: Option<usize>,
+    /// run only the language tests with this action, such as run
+    #[arg(long, value_name = "word")]
+    action: Option<String>,
+    /// the first random program (default: 0)
+    #[arg(long, value_name = "n")]
+    seed: Option<u64>,
+    /// how many random programs to compare (default: 50)
+    #[arg(long, value_name = "n")]
+    count: Option<u64>,
+    /// how often to run each side of a benchmark
+    #[arg(long, value_name = "n")]
+    rounds: Option<usize>,
+    /// pass these flags to the compiler too
+    #[arg(long, value_name = "list")]
+    gcflags: String,
+    /// print all that a failed test printed
+    #[arg(long = "v")]
+    verbose: bool,
+}
 
 fn main() -> ExitCode {
     tuco_tool::main(TOOL.name, run)
 }
 
 fn run(args: &[String], context: &Context) -> ToolResult {
-    let Some(flags) = TOOL.parse(args, context)? else { return Ok(()) };
-    let [suite, names @ ..] = &flags.operands()[..] else { return Err(TOOL.usage_error("no suite")) };
+    let Some(CommandLine { flags, operands, .. }) = TOOL.parse::<Flags>(args, context)? else { return Ok(()) };
+    let operands: Vec<_> = operands.iter().map(String::as_str).collect();
+    let [suite, names @ ..] = &operands[..] else { return Err(TOOL.usage_error("no suite")) };
     let beside = std::env::current_exe().map_err(ToolError::failed)?.with_file_name("tuco");
     let mut toolchain =
-        Toolchain::new(&flags.value("tuco").map_or(beside, |file| context.path(file))).map_err(ToolError::failed)?;
-    toolchain.gcflags = flags.text("gcflags").split_whitespace().map(str::to_owned).collect();
-    let selection = Selection { names, share: flags.number("share")?.unwrap_or(1).max(1) };
-    let seed: u64 = flags.number("seed")?.unwrap_or(0);
+        Toolchain::new(&flags.tuco.map_or(beside, |file| context.path(file))).map_err(ToolError::failed)?;
+    toolchain.gcflags = flags.gcflags.split_whitespace().map(str::to_owned).collect();
+    let selection = Selection { names, share: flags.share.unwrap_or(1).max(1) };
+    let seed = flags.seed.unwrap_or(0);
     let tally = match *suite {
-        "language" => language::run(&toolchain, &selection, flags.value("action")),
+        "language" => language::run(&toolchain, &selection, flags.action.as_deref()),
         "std" => go_test::standard_library(&toolchain, &selection),
         "blackbox" => blackbox::run(&toolchain, &selection),
         "assembly" => round_trip::run(&toolchain, "std", &selection),
         "exports" => exports::run(&toolchain, &selection, &|line| context.stdout.write(line)),
         "corpus" => go_test::corpus(&toolchain, &selection),
         "random" => {
-            let end = seed.saturating_add(flags.number("count")?.unwrap_or(50));
+            let end = seed.saturating_add(flags.count.unwrap_or(50));
             random::run(&toolchain, seed..end, &|line| context.stderr.write(line))
         }
         "scaling" => scaling::run(&toolchain, &selection, &|row| context.stdout.write(row)),
         "bootstrap" => bootstrap::run(&toolchain, &selection, &|line| context.stdout.write(line)),
         "program" => {
-            let programs: Vec<_> = (seed..).take(flags.number("count")?.unwrap_or(1)).map(random::generate).collect();
+            let programs: Vec<_> = (seed..).take(flags.count.unwrap_or(1) as usize).map(random::generate).collect();
             context.stdout.write(random::source(&programs));
             return Ok(());
         }
@@ -75,13 +95,12 @@ fn run(args: &[String], context: &Context) -> ToolResult {
             return Ok(());
         }
         "bench" => {
-            let rounds = flags.number("rounds")?;
-            return bench::run(&toolchain, &selection, rounds, &|row| context.stdout.write(row))
+            return bench::run(&toolchain, &selection, flags.rounds, &|row| context.stdout.write(row))
                 .map_err(ToolError::failed);
         }
         _ => return Err(TOOL.usage_error(format!("unknown suite {suite:?}"))),
     };
     let tally = tally.map_err(ToolError::failed)?;
-    context.stdout.write(tally.report(flags.is_set("v")));
+    context.stdout.write(tally.report(flags.verbose));
     if tally.is_success() { Ok(()) } else { Err(ToolError::Reported) }
 }

@@ -14,7 +14,7 @@ use std::process::ExitCode;
 
 pub use context::{Context, Sink};
 pub use files::{MappedFile, OutputFile, write_atomically};
-pub use flags::{Flag, Flags, Tool};
+pub use flags::{CommandLine, Count, Parser, Refuse, Tool, check_choice};
 pub use trimpath::{TrimPath, clean_path};
 
 pub type ToolResult = Result<(), ToolError>;

@@ -2,39 +2,57 @@
 
 use std::path::Path;
 
-use tuco_tool::{Flag, Flags, Tool, ToolError, ToolResult};
+use clap::Args;
+use tuco_tool::{Tool, ToolError, ToolResult};
 
 use crate::build::{self, Builder, Destination, Format};
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::{below, join};
 use crate::load::{self, Graph, Package, Tests};
-use crate::options::{Options, Syntax};
+use crate::options::{BuildFlags, Options, Syntax};
 use crate::{Result, programs};
-
-const JSON: Flag = Flag::switch("json", "print what the tools say, and what fails, as JSON events");
 
 const BUILD: Tool = Tool {
     name: "tuco build",
     about: "Compiles packages and their dependencies. A single command is written to the working directory.",
     usage: "[flags] [packages | files.go]",
-    flags: &[Flag::value("o", "path", "write the executable to this file, or each executable into this folder"), JSON],
 };
+
+#[derive(Args)]
+struct Flags {
+    /// write the executable to this file, or each executable into this folder
+    #[arg(long = "o", value_name = "path")]
+    output: String,
+    #[command(flatten)]
+    shared: SharedFlags,
+}
 
 const INSTALL: Tool = Tool {
     name: "tuco install",
     about: "Compiles commands into GOBIN, or else the bin folder of GOPATH.",
     usage: "[flags] [packages | package@version]",
-    flags: &[JSON],
 };
 
+/// The flags of `install`, which `build` has too.
+#[derive(Args)]
+struct SharedFlags {
+    /// print what the tools say, and what fails, as JSON events
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    build: BuildFlags,
+}
+
 pub(super) fn build(args: &[String], env: Env) -> ToolResult {
-    let Some((flags, patterns)) = Syntax::new(BUILD).parse(args, &env)? else { return Ok(()) };
-    let driver = Driver::new(env, Options::new(&flags)?)?;
+    let Some((Flags { output, shared: flags }, patterns)) = Syntax::new(BUILD).parse(args, &env)? else {
+        return Ok(());
+    };
+    let driver = Driver::new(env, Options::new(&flags.build)?)?;
     let graph = load::load(&driver, patterns, Tests::Without)?;
-    let (output, env) = (flags.text("o"), &driver.env);
-    let path = env.absolute(output);
-    match (output, &graph.roots[..]) {
+    let env = &driver.env;
+    let path = env.absolute(&output);
+    match (output.as_str(), &graph.roots[..]) {
         ("", [_]) => make(&driver, &graph, &flags, |main| Ok(Destination::File(env.absolute(main.executable_name())))),
         ("" | "/dev/null", _) => make(&driver, &graph, &flags, |_| Ok(Destination::Nowhere)),
         _ if output.ends_with('/') || Path::new(&path).is_dir() => {
@@ -58,11 +76,11 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
 }
 
 pub(super) fn install(args: &[String], env: Env) -> ToolResult {
-    let Some((flags, patterns)) = Syntax::new(INSTALL).parse(args, &env)? else { return Ok(()) };
+    let Some((flags, patterns)) = Syntax::<SharedFlags>::new(INSTALL).parse(args, &env)? else { return Ok(()) };
     if patterns.iter().any(|pattern| has_version(pattern)) {
         return Err(programs::become_go("install", args, &env));
     }
-    let driver = Driver::new(env, Options::new(&flags)?)?;
+    let driver = Driver::new(env, Options::new(&flags.build)?)?;
     let graph = load::load(&driver, patterns, Tests::Without)?;
     make(&driver, &graph, &flags, |main| {
         Ok(Destination::File(join(&install_dir(&driver.env, main)?, main.executable_name())))
@@ -89,9 +107,9 @@ fn install_dir(env: &Env, main: &Package) -> Result<String> {
     }
 }
 
-fn builder<'a>(driver: &'a Driver, graph: &'a Graph, flags: &Flags) -> Result<Builder<'a>> {
+fn builder<'a>(driver: &'a Driver, graph: &'a Graph, flags: &SharedFlags) -> Result<Builder<'a>> {
     let mut builder = Builder::new(driver, graph)?;
-    builder.format = if flags.is_set("json") { Format::Events } else { Format::Text };
+    builder.format = if flags.json { Format::Events } else { Format::Text };
     Ok(builder)
 }
 
@@ -99,7 +117,7 @@ fn builder<'a>(driver: &'a Driver, graph: &'a Graph, flags: &Flags) -> Result<Bu
 fn make(
     driver: &Driver,
     graph: &Graph,
-    flags: &Flags,
+    flags: &SharedFlags,
     destination: impl Fn(&Package) -> Result<Destination>,
 ) -> ToolResult {
     let builder = builder(driver, graph, flags)?;

@@ -17,14 +17,13 @@ const DIST: Tool = Tool {
     about: "Writes a Go tree with a copy of Go's sources, in which bin/go and every tool are tuco. \
             It serves as GOROOT_BOOTSTRAP.",
     usage: "dir",
-    flags: &[],
 };
 
 const COPIED: [&str; 6] = ["VERSION", "go.env", "LICENSE", "PATENTS", "lib", "src"];
 
 pub(super) fn run(args: &[String], env: Env) -> ToolResult {
-    let Some(flags) = DIST.parse(args, &env.context)? else { return Ok(()) };
-    let [name] = flags.operands()[..] else { return Err(DIST.usage_error("expected one folder")) };
+    let Some(line) = DIST.parse::<()>(args, &env.context)? else { return Ok(()) };
+    let [name] = &line.operands[..] else { return Err(DIST.usage_error("expected one folder")) };
     let dir = env.absolute(name);
     if fs::read_dir(&dir).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(ToolError::file(name, "the folder is not empty"));

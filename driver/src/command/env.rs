@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use clap::Args;
 use tuco_platform::{Release, Target};
-use tuco_tool::{Context, Flag, Tool, ToolResult};
+use tuco_tool::{CommandLine, Context, Tool, ToolResult};
 
 use crate::cache::Cache;
 use crate::env::Env;
@@ -15,24 +16,43 @@ const ENV: Tool = Tool {
     name: "tuco env",
     about: "Prints the settings that tuco builds with, or just the named ones.",
     usage: "[flags] [names]",
-    flags: &[
-        Flag::switch("json", "print JSON"),
-        Flag::switch("changed", "print only the settings that differ from the defaults"),
-        Flag::switch("w", "save NAME=value as a default"),
-        Flag::switch("u", "forget a saved default"),
-    ],
 };
+
+#[derive(Args)]
+struct EnvFlags {
+    /// print JSON
+    #[arg(long)]
+    json: bool,
+    /// print only the settings that differ from the defaults
+    #[arg(long)]
+    changed: bool,
+    /// save NAME=value as a default
+    #[arg(long = "w")]
+    write: bool,
+    /// forget a saved default
+    #[arg(long = "u")]
+    unset: bool,
+}
 
 const VERSION: Tool = Tool {
     name: "tuco version",
     about: "Prints the Go release that tuco builds for, or that which built each executable.",
     usage: "[flags] [files]",
-    flags: &[
-        Flag::switch("m", "print the modules and settings of each executable"),
-        Flag::switch("json", "print them as JSON"),
-        Flag::switch("v", "report files that are not recognized"),
-    ],
 };
+
+/// These matter only with files, which `cmd/go` reads.
+#[derive(Args)]
+struct VersionFlags {
+    /// print the modules and settings of each executable
+    #[arg(long = "m")]
+    _modules: bool,
+    /// print them as JSON
+    #[arg(long)]
+    _json: bool,
+    /// report files that are not recognized
+    #[arg(long = "v")]
+    _verbose: bool,
+}
 
 /// Settings whose defaults are constant.
 const DEFAULTS: [(&str, &str); 26] = [
@@ -65,15 +85,14 @@ const DEFAULTS: [(&str, &str); 26] = [
 ];
 
 pub(super) fn run(args: &[String], env: Env) -> ToolResult {
-    let Some(flags) = ENV.parse(args, &env.context)? else { return Ok(()) };
-    let (mut settings, names) = (settings(&env)?, flags.operands());
-    if ["w", "u", "changed"].iter().any(|flag| flags.is_set(flag))
-        || !names.iter().all(|name| settings.contains_key(name))
-    {
+    let Some(CommandLine { flags, operands, .. }) = ENV.parse::<EnvFlags>(args, &env.context)? else { return Ok(()) };
+    let mut settings = settings(&env)?;
+    let names: Vec<_> = operands.iter().map(String::as_str).collect();
+    if flags.write || flags.unset || flags.changed || !names.iter().all(|name| settings.contains_key(name)) {
         return Err(programs::become_go("env", args, &env));
     }
     settings.retain(|name, _| names.is_empty() || names.contains(name));
-    env.context.stdout.write(if flags.is_set("json") {
+    env.context.stdout.write(if flags.json {
         format!("{:#}\n", serde_json::json!(settings))
     } else if names.is_empty() {
         settings.iter().map(|(name, value)| format!("{name}='{}'\n", value.replace('\'', "'\\''"))).collect()
@@ -113,8 +132,8 @@ fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
 }
 
 pub(super) fn version(args: &[String], context: &Context) -> ToolResult {
-    match VERSION.parse(args, context)? {
-        Some(flags) if !flags.operands().is_empty() => {
+    match VERSION.parse::<VersionFlags>(args, context)? {
+        Some(line) if !line.operands.is_empty() => {
             return Err(programs::become_go("version", args, &Env::new(context)?));
         }
         // Scripts read the third and the last word.

@@ -1,30 +1,50 @@
 //! `tuco list`. Plain listings are native. JSON, modules and the full template language are `cmd/go`'s.
 
-use tuco_tool::{Flag, Tool, ToolError, ToolResult};
+use clap::Args;
+use tuco_tool::{Tool, ToolError, ToolResult};
 
 use crate::build::Builder;
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::load::{self, Graph, Package, PackageId, Tests};
-use crate::options::{Options, Syntax, split_words};
+use crate::options::{BuildFlags, Options, Syntax, split_words};
 use crate::{Result, programs};
 
-const LIST: Tool = Tool {
-    name: "tuco list",
-    about: "Lists packages or modules, as go list does.",
-    usage: "[flags] [packages]",
-    flags: &[
-        Flag::value("f", "template", "print each package by this text/template (default {{.ImportPath}})"),
-        Flag::switch("deps", "list dependencies too, each before its importers"),
-        Flag::switch("export", "compile the packages, and set the Export field to each archive"),
-        Flag::switch("json", "print JSON; -json=A,B chooses fields"),
-        Flag::switch("e", "list packages with errors too"),
-        Flag::switch("test", "list test executables and their packages too"),
-        Flag::switch("find", "do not resolve imports"),
-        Flag::switch("compiled", "set the CompiledGoFiles field"),
-        Flag::switch("m", "list modules; also takes -u, -versions, -retracted and -reuse"),
-    ],
-};
+const LIST: Tool =
+    Tool { name: "tuco list", about: "Lists packages or modules, as go list does.", usage: "[flags] [packages]" };
+
+#[derive(Args)]
+struct Flags {
+    /// print each package by this text/template (default {{.ImportPath}})
+    #[arg(long = "f", value_name = "template")]
+    format: String,
+    /// list dependencies too, each before its importers
+    #[arg(long)]
+    deps: bool,
+    /// compile the packages, and set the Export field to each archive
+    #[arg(long)]
+    export: bool,
+    /// print JSON; -json=A,B chooses fields
+    #[arg(long)]
+    _json: bool,
+    /// list packages with errors too
+    #[arg(long = "e")]
+    _errors: bool,
+    /// list test executables and their packages too
+    #[arg(long)]
+    _test: bool,
+    /// do not resolve imports
+    #[arg(long)]
+    _find: bool,
+    /// set the CompiledGoFiles field
+    #[arg(long)]
+    _compiled: bool,
+    /// list modules; also takes -u, -versions, -retracted and -reuse
+    #[arg(long = "m")]
+    _modules: bool,
+    #[command(flatten)]
+    build: BuildFlags,
+}
 
 const GO_ONLY_FLAGS: [&str; 10] = ["json", "e", "test", "find", "compiled", "m", "u", "versions", "retracted", "reuse"];
 
@@ -90,15 +110,14 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     if args.iter().chain(&saved).any(is_go_only) || env.check_target().is_err() {
         return Err(programs::become_go("list", args, &env));
     }
-    let Some((flags, patterns)) = Syntax::new(LIST).parse(args, &env)? else { return Ok(()) };
-    let Some(template) =
-        parse_template(flags.value("f").filter(|format| !format.is_empty()).unwrap_or("{{.ImportPath}}"))
-    else {
+    let Some((flags, patterns)) = Syntax::<Flags>::new(LIST).parse(args, &env)? else { return Ok(()) };
+    let format = if flags.format.is_empty() { "{{.ImportPath}}" } else { &flags.format };
+    let Some(template) = parse_template(format) else {
         return Err(programs::become_go("list", args, &env));
     };
-    let driver = Driver::new(env, Options::new(&flags)?)?;
+    let driver = Driver::new(env, Options::new(&flags.build)?)?;
     let graph = load::load(&driver, patterns, Tests::Without)?;
-    let listed = if flags.is_set("deps") { with_dependencies(&graph) } else { graph.roots.clone() };
+    let listed = if flags.deps { with_dependencies(&graph) } else { graph.roots.clone() };
     let mut builder = Builder::new(&driver, &graph)?;
     builder.describe_for_go_tools(listed.iter().copied());
     let nameless: Vec<_> = listed.iter().flat_map(|&id| without_package_clause(&graph[id])).collect();
@@ -108,7 +127,7 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
         driver.warn(errors.join("\n") + "\n");
         return Err(ToolError::Reported);
     }
-    let exports = flags.is_set("export") && !driver.options.dry_run;
+    let exports = flags.export && !driver.options.dry_run;
     if exports {
         builder.run(&listed, &[])?;
     }

@@ -1,24 +1,33 @@
 //! `tuco run`.
 
-use tuco_tool::{Flag, Tool, ToolError, ToolResult};
+use clap::Args;
+use tuco_tool::{Tool, ToolError, ToolResult};
 
 use crate::build::script::{NO_WORK, Shell};
 use crate::build::{self, Destination};
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::load::{self, Package, Tests};
-use crate::options::{Options, Syntax, split_words};
+use crate::options::{BuildFlags, Options, Syntax, split_words};
 use crate::{Result, process, programs};
 
 const RUN: Tool = Tool {
     name: "tuco run",
     about: "Compiles and runs a program. The executable is kept in the cache.",
     usage: "[flags] package | files.go [arguments]",
-    flags: &[Flag::value("exec", "command", "run the program through this command")],
 };
 
+#[derive(Args)]
+struct Flags {
+    /// run the program through this command
+    #[arg(long, value_name = "command")]
+    exec: String,
+    #[command(flatten)]
+    build: BuildFlags,
+}
+
 pub(super) fn run(args: &[String], env: Env) -> ToolResult {
-    let Some((flags, operands)) = Syntax::new(RUN).parse(args, &env)? else { return Ok(()) };
+    let Some((flags, operands)) = Syntax::<Flags>::new(RUN).parse(args, &env)? else { return Ok(()) };
     let files = operands.iter().take_while(|operand| operand.ends_with(".go")).count();
     let (patterns, arguments) =
         operands.split_at_checked(files.max(1)).ok_or_else(|| ToolError::failed("no go files listed"))?;
@@ -28,9 +37,8 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     if super::build::has_version(&patterns[0]) {
         return Err(programs::become_go("run", args, &env));
     }
-    let mut line =
-        split_words(flags.text("exec")).ok_or_else(|| RUN.usage_error("-exec: unterminated quoted string"))?;
-    let options = Options::new(&flags)?;
+    let mut line = split_words(&flags.exec).ok_or_else(|| RUN.usage_error("-exec: unterminated quoted string"))?;
+    let options = Options::new(&flags.build)?;
     line.push(executable(&Driver::new(env.clone(), options.clone())?, patterns)?);
     line.extend_from_slice(arguments);
     if options.print_commands {

@@ -1,6 +1,7 @@
 //! `tuco tool` and `tuco toolexec`.
 
-use tuco_tool::{Context, Flag, Tool, ToolError, ToolResult};
+use clap::Args;
+use tuco_tool::{Context, Tool, ToolError, ToolResult};
 
 use super::bare;
 use crate::build::script::quote;
@@ -8,7 +9,7 @@ use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::base_name;
 use crate::load::workspace::Workspace;
-use crate::options::{Options, Syntax, as_flag};
+use crate::options::{BuildFlags, Options, Syntax, as_flag};
 use crate::{Result, process, programs, shadow};
 
 const TOOL: Tool = Tool {
@@ -17,15 +18,20 @@ const TOOL: Tool = Tool {
             that a tool line of go.mod names. With no name, lists them. With -n, prints the command and does not \
             run it. The build flags apply to a tool of go.mod.",
     usage: "[-n] [build flags] name [arguments]",
-    flags: &[],
 };
 
 const TOOLEXEC: Tool = Tool {
     name: "tuco toolexec",
     about: "Stands in for Go's tools: go build -toolexec=\"tuco toolexec\". Other tools, such as vet, run as they are.",
     usage: "[--only=names] path/to/tool [arguments]",
-    flags: &[Flag::value("only", "names", "replace just these tools, separated by commas")],
 };
+
+#[derive(Args)]
+struct ToolexecFlags {
+    /// replace just these tools, separated by commas
+    #[arg(long, value_name = "names")]
+    only: Vec<String>,
+}
 
 /// The programs in Go's `cmd` that are listed as tools.
 const GO_TOOLS: [&str; 9] = ["addr2line", "covdata", "fix", "nm", "objdump", "pprof", "test2json", "trace", "vet"];
@@ -51,8 +57,8 @@ pub(super) fn run(args: &[String], context: &Context) -> ToolResult {
     }
 
     let env = Env::new(context)?;
-    let Some((flags, rest)) = Syntax::new(TOOL).parse(args, &env)? else { return Ok(()) };
-    let options = Options { dry_run: false, print_commands: flags.is_set("x"), ..Options::new(&flags)? };
+    let Some((flags, rest)) = Syntax::<BuildFlags>::new(TOOL).parse(args, &env)? else { return Ok(()) };
+    let options = Options { dry_run: false, print_commands: flags.print_commands, ..Options::new(&flags)? };
     let [name, args @ ..] = rest else {
         let declared = declared_tools(&Driver::new(env, options)?)?;
         let mut names: Vec<_> = shadow::OWN_TOOLS.iter().chain(&GO_TOOLS).map(|name| format!("{name}\n")).collect();
@@ -63,7 +69,7 @@ pub(super) fn run(args: &[String], context: &Context) -> ToolResult {
     };
 
     let mut command = command(name, &env, options)?;
-    if !flags.is_set("n") {
+    if !flags.dry_run {
         return Err(process::become_command(command.args(args)));
     }
     let words = [quote(&command.get_program().to_string_lossy())].into_iter().chain(args.iter().map(|arg| quote(arg)));
@@ -121,9 +127,9 @@ pub(super) fn toolexec(args: &[String], context: &Context) -> ToolResult {
     let flags = args.iter().take_while(|arg| as_flag(arg).is_some()).count();
     let needs_value = flags > 0 && as_flag(&args[flags - 1]) == Some(("only", None));
     let (own, rest) = args.split_at(args.len().min(flags + usize::from(needs_value)));
-    let Some(flags) = TOOLEXEC.parse(own, context)? else { return Ok(()) };
+    let Some(line) = TOOLEXEC.parse::<ToolexecFlags>(own, context)? else { return Ok(()) };
     let (path, args) = rest.split_first().ok_or_else(|| TOOLEXEC.usage_error("no tool to run"))?;
-    let only: Vec<_> = flags.values("only").flat_map(|names| names.split(',')).collect();
+    let only: Vec<_> = line.flags.only.iter().flat_map(|names| names.split(',')).collect();
     if let Some(unknown) = only.iter().find(|name| own_tool(name).is_none()) {
         return Err(TOOLEXEC.usage_error(format!("--only: {unknown:?} is not one of {}", shadow::OWN_TOOLS.join(", "))));
     }

@@ -37,11 +37,11 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     }
     let prepared: Vec<_> = (0..graph.roots.len()).map(|index| prepare(&driver, &mut graph, index)).collect();
 
-    let (stdout, is_json) = (&driver.env.context.stdout, settings.flags.is_set("json"));
+    let (stdout, is_json) = (&driver.env.context.stdout, settings.flags.json);
     let mut builder = Builder::new(&driver, &graph)?;
     builder.format = if is_json { Format::OutputEvents } else { Format::Text };
     let (subjects, programs) = plan(&builder, &settings, prepared)?;
-    let checks = Checks::new(settings.flags.text("vet")).filter(|_| !driver.options.dry_run);
+    let checks = Checks::new(&settings.flags.vet).filter(|_| !driver.options.dry_run);
     if let Some(checks) = &checks {
         let checked: Vec<_> = subjects.iter().flat_map(|subject| &subject.checked).copied().collect();
         checks.prepare(&mut builder, &checked);
@@ -58,7 +58,7 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     let vet = checks.as_ref().map(|checks| Vet::new(&builder, checks, &context));
     let reporter = Reporter::new(style, subjects.len(), &print);
     let result = Runner::new(&builder, &settings, &context, vet, reporter).run(&subjects, &programs);
-    if result.is_err() && !is_json && !settings.patterns.is_empty() && !settings.flags.is_set("c") {
+    if result.is_err() && !is_json && !settings.patterns.is_empty() && !settings.flags.compile_only {
         print(b"FAIL\n");
     }
     result
@@ -108,7 +108,7 @@ fn destination(builder: &Builder<'_>, settings: &Settings, package: &Package) ->
         "{}.test",
         if package.path() == load::COMMAND_LINE { &package.folder.name } else { package.executable_name() }
     );
-    let (output, env) = (settings.flags.text("o"), &builder.driver.env);
+    let (output, env) = (settings.flags.output.as_str(), &builder.driver.env);
     let path = env.absolute(output);
     Ok(match output {
         _ if !settings.keeps_executable() || output == "/dev/null" => Destination::Work(name),

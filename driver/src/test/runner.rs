@@ -127,11 +127,10 @@ impl<'a> Runner<'a> {
 
     fn conclude(&self, index: usize, subject: &Subject, ready: &Ready<'_>) {
         let (builder, flags) = (self.builder, &self.settings.flags);
-        let is_abandoned =
-            builder.is_interrupted() || flags.is_set("failfast") && self.has_failed.load(Ordering::Relaxed);
+        let is_abandoned = builder.is_interrupted() || flags.test.failfast && self.has_failed.load(Ordering::Relaxed);
         let obstacle = (!is_abandoned).then(|| self.obstacle(subject, ready)).flatten();
         let culprit = obstacle.map_or(String::new(), |(id, _)| builder.graph[id].description());
-        if obstacle.is_some() && flags.is_set("json") {
+        if obstacle.is_some() && flags.json {
             builder.driver.env.context.stdout.write(events::failure(&culprit));
         }
         let verdict = self.reporter.report(index, builder.graph[subject.package].path(), &culprit, &mut |show| match (
@@ -140,7 +139,7 @@ impl<'a> Runner<'a> {
             (Some((_, stage)), _) => Verdict::NotBuilt(stage),
             _ if is_abandoned => Verdict::Silent,
             (_, Ready::Cached(output)) => self.passed(output, "(cached)", show),
-            (_, Ready::Linked(..)) if flags.is_set("c") => Verdict::Silent,
+            (_, Ready::Linked(..)) if flags.compile_only => Verdict::Silent,
             (_, Ready::Linked(program, path)) => self.test(subject, program, path, show).unwrap_or_else(|error| {
                 show(format!("tuco: {error}\n").as_bytes());
                 Verdict::Failed("0.000s".into())
@@ -191,7 +190,7 @@ impl<'a> Runner<'a> {
         let log = join(&builder.work, &format!("testlog{}.txt", program.main.0));
         let mut line = [settings.wrapper.clone(), args![path]].concat();
         line.extend(self.is_repeatable().then(|| format!("-test.testlogfile={log}")));
-        if !settings.flags.text("fuzz").is_empty() {
+        if settings.is_fuzzing() {
             line.push(format!("-test.fuzzcachedir={}/fuzz/{}", builder.driver.env.cache_dir()?, package.path()));
         }
         line.extend_from_slice(&settings.arguments);
@@ -253,7 +252,7 @@ impl<'a> Runner<'a> {
             .or_else(|| roots.into_iter().find(|root| crate::files::below(package.dir(), root).is_some()))
             .filter(|_| self.is_repeatable() && package.path() != COMMAND_LINE)?;
         let mut hasher = Hasher::new("test");
-        hasher.key(program).list(&self.settings.arguments).text(self.settings.flags.text("vet")).text(package.dir());
+        hasher.key(program).list(&self.settings.arguments).text(&self.settings.flags.vet).text(package.dir());
         let key = hasher.text(driver.cache.test_epoch()).finish();
         let mains = self.builder.graph.workspace.modules.iter().map(|main| main.dir.as_str());
         let roots: Vec<_> = mains.chain([root.as_str()]).collect();

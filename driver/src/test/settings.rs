@@ -2,62 +2,158 @@
 
 use std::time::Duration;
 
-use tuco_tool::{Flag, Flags, Tool};
+use clap::Args;
+use tuco_tool::{CommandLine, Parser, Refuse, Tool};
 
 use super::execute::Patience;
 use crate::Result;
 use crate::env::Env;
-use crate::options::{Options, Syntax, as_flag, split_words};
-
-/// The flags up to this index are the driver's. The others go to the test executable.
-const OWN_FLAGS: usize = 6;
+use crate::options::{BuildFlags, Options, Syntax, as_flag, split_words};
 
 const TEST: Tool = Tool {
     name: "tuco test",
     about: "Builds and runs the tests of packages. Unknown flags, and all that follows -args, go to the test itself.",
     usage: "[flags] [packages] [flags] [-args arguments]",
-    flags: &[
-        Flag::switch("c", "write the test executable and do not run it"),
-        Flag::value("o", "path", "write the test executable to this file or folder"),
-        Flag::switch("json", "print events as JSON"),
-        Flag::value("vet", "list", "the checks to run first: off, all, or names separated by commas"),
-        Flag::value("exec", "command", "run the test executable through this command"),
-        Flag::value("coverprofile", "file", "coverage").refused(),
-        Flag::value("run", "regexp", "run only the tests and examples that match"),
-        Flag::value("skip", "regexp", "skip those that match"),
-        Flag::value("list", "regexp", "list those that match, and run none"),
-        Flag::switch("short", "tell long tests to shorten their run"),
-        Flag::value("count", "n", "run each test n times; -count=1 bypasses cached results"),
-        Flag::value("timeout", "duration", "panic after this long (default 10m)"),
-        Flag::switch("failfast", "start no test after the first failure"),
-        Flag::value("parallel", "n", "run this many parallel tests of one package at once"),
-        Flag::value("cpu", "list", "run with each of these values of GOMAXPROCS"),
-        Flag::value("shuffle", "seed", "run in a random order: on, off or a seed"),
-        Flag::switch("fullpath", "show full file names in messages"),
-        Flag::switch("artifacts", "keep the artifacts of tests in the output folder"),
-        Flag::value("bench", "regexp", "run the benchmarks that match"),
-        Flag::value("benchtime", "duration", "run each benchmark this long, or Nx times"),
-        Flag::switch("benchmem", "print the allocations of benchmarks"),
-        Flag::value("fuzz", "regexp", "fuzz the target that matches, with no guidance by coverage"),
-        Flag::value("fuzztime", "duration", "fuzz for this long, or Nx times"),
-        Flag::value("fuzzminimizetime", "duration", "spend this long on shrinking each failing input"),
-        Flag::value("cpuprofile", "file", "write a CPU profile"),
-        Flag::value("memprofile", "file", "write an allocation profile"),
-        Flag::value("memprofilerate", "n", "sample one allocation in n bytes"),
-        Flag::value("blockprofile", "file", "write a profile of blocking"),
-        Flag::value("blockprofilerate", "n", "sample one event in n nanoseconds of blocking"),
-        Flag::value("mutexprofile", "file", "write a profile of contended mutexes"),
-        Flag::value("mutexprofilefraction", "n", "sample one in n contentions"),
-        Flag::value("trace", "file", "write an execution trace"),
-        Flag::value("outputdir", "dir", "put profiles in this folder"),
-    ],
 };
+
+#[derive(Args)]
+pub(super) struct Flags {
+    /// write the test executable and do not run it
+    #[arg(long = "c")]
+    pub compile_only: bool,
+    /// write the test executable to this file or folder
+    #[arg(long = "o", value_name = "path")]
+    pub output: String,
+    /// print events as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// the checks to run first: off, all, or names separated by commas
+    #[arg(long, value_name = "list")]
+    pub vet: String,
+    /// run the test executable through this command
+    #[arg(long, value_name = "command")]
+    pub exec: String,
+    #[arg(long, refuse = "coverage")]
+    _coverprofile: Option<String>,
+    #[command(flatten)]
+    pub test: TestFlags,
+    #[command(flatten)]
+    build: BuildFlags,
+}
+
+/// The flags that go to the test executable. The driver reads only some of them.
+#[derive(Args)]
+pub(super) struct TestFlags {
+    /// run only the tests and examples that match
+    #[arg(long, value_name = "regexp")]
+    _run: Option<String>,
+    /// skip those that match
+    #[arg(long, value_name = "regexp")]
+    _skip: Option<String>,
+    /// list those that match, and run none
+    #[arg(long, value_name = "regexp")]
+    list: Option<String>,
+    /// tell long tests to shorten their run
+    #[arg(long)]
+    _short: bool,
+    /// run each test n times; -count=1 bypasses cached results
+    #[arg(long, value_name = "n")]
+    _count: Option<String>,
+    /// panic after this long (default 10m)
+    #[arg(long, value_name = "duration")]
+    timeout: Option<String>,
+    /// start no test after the first failure
+    #[arg(long)]
+    pub failfast: bool,
+    /// run this many parallel tests of one package at once
+    #[arg(long, value_name = "n")]
+    _parallel: Option<String>,
+    /// run with each of these values of GOMAXPROCS
+    #[arg(long, value_name = "list")]
+    _cpu: Option<String>,
+    /// run in a random order: on, off or a seed
+    #[arg(long, value_name = "seed")]
+    _shuffle: Option<String>,
+    /// show full file names in messages
+    #[arg(long)]
+    _fullpath: bool,
+    /// keep the artifacts of tests in the output folder
+    #[arg(long)]
+    artifacts: Option<bool>,
+    /// run the benchmarks that match
+    #[arg(long, value_name = "regexp")]
+    bench: Option<String>,
+    /// run each benchmark this long, or Nx times
+    #[arg(long, value_name = "duration")]
+    _benchtime: Option<String>,
+    /// print the allocations of benchmarks
+    #[arg(long)]
+    _benchmem: bool,
+    /// fuzz the target that matches, with no guidance by coverage
+    #[arg(long, value_name = "regexp")]
+    fuzz: Option<String>,
+    /// fuzz for this long, or Nx times
+    #[arg(long, value_name = "duration")]
+    _fuzztime: Option<String>,
+    /// spend this long on shrinking each failing input
+    #[arg(long, value_name = "duration")]
+    _fuzzminimizetime: Option<String>,
+    /// write a CPU profile
+    #[arg(long, value_name = "file")]
+    cpuprofile: Option<String>,
+    /// write an allocation profile
+    #[arg(long, value_name = "file")]
+    memprofile: Option<String>,
+    /// sample one allocation in n bytes
+    #[arg(long, value_name = "n")]
+    _memprofilerate: Option<String>,
+    /// write a profile of blocking
+    #[arg(long, value_name = "file")]
+    blockprofile: Option<String>,
+    /// sample one event in n nanoseconds of blocking
+    #[arg(long, value_name = "n")]
+    _blockprofilerate: Option<String>,
+    /// write a profile of contended mutexes
+    #[arg(long, value_name = "file")]
+    mutexprofile: Option<String>,
+    /// sample one in n contentions
+    #[arg(long, value_name = "n")]
+    _mutexprofilefraction: Option<String>,
+    /// write an execution trace
+    #[arg(long, value_name = "file")]
+    trace: Option<String>,
+    /// put profiles in this folder
+    #[arg(long, value_name = "dir")]
+    outputdir: Option<String>,
+}
+
+impl TestFlags {
+    /// The flags that write a file which is read together with the executable.
+    fn profiles(&self) -> [(&'static str, &Option<String>); 4] {
+        [
+            ("cpuprofile", &self.cpuprofile),
+            ("memprofile", &self.memprofile),
+            ("blockprofile", &self.blockprofile),
+            ("mutexprofile", &self.mutexprofile),
+        ]
+    }
+
+    fn needs_output_dir(&self) -> bool {
+        self.profiles().iter().any(|(_, file)| file.is_some())
+            || self.trace.is_some()
+            || self.artifacts.is_some()
+            || self.outputdir.is_some()
+    }
+}
+
+/// Whether a flag was given a value that is not empty.
+fn is_on(value: &Option<String>) -> bool {
+    value.as_ref().is_some_and(|value| !value.is_empty())
+}
 
 /// The flags under which a passing result may be reused.
 const REPEATABLE: [&str; 10] =
     ["run", "skip", "list", "short", "timeout", "failfast", "parallel", "cpu", "fullpath", "benchtime"];
-/// The flags that write a file which is read together with the executable.
-const PROFILES: [&str; 4] = ["cpuprofile", "memprofile", "blockprofile", "mutexprofile"];
 
 pub(super) struct Settings {
     pub flags: Flags,
@@ -76,77 +172,79 @@ impl Settings {
     pub fn parse(args: &[String], env: &Env) -> Result<Option<Self>> {
         let syntax = Syntax::new(TEST);
         let (known, patterns, unknown) = sort_arguments(args, &syntax);
-        let Some(flags) = syntax.parse_flags(known, env)? else { return Ok(None) };
-        if let Some(flag) = unknown.first().filter(|arg| flags.is_set("c") && as_flag(arg).is_some() && *arg != "--")
+        let Some(CommandLine { flags, given, .. }) = syntax.parse_flags(known, env)? else { return Ok(None) };
+        if let Some(flag) = unknown.first().filter(|arg| flags.compile_only && as_flag(arg).is_some() && *arg != "--")
             && !args.iter().any(|arg| as_flag(arg) == Some(("args", None)))
         {
             return Err(TEST.usage_error(format!("unknown flag {flag}: with -c, there is no test to pass it to")));
         }
 
-        let given = |name: &&Flag| flags.value(name.name()).is_some();
-        let passed: Vec<_> = TEST.flags[OWN_FLAGS..].iter().filter(given).map(Flag::name).collect();
+        let for_test = Parser::<TestFlags>::new(TEST);
+        let passed: Vec<_> = given.iter().filter(|(name, _)| for_test.knows(name)).collect();
+        let test = &flags.test;
 
-        let timeout = flags.value("timeout").unwrap_or(if passed.contains(&"fuzz") { "0" } else { "10m0s" });
+        let timeout = test.timeout.as_deref().unwrap_or(if test.fuzz.is_some() { "0" } else { "10m0s" });
         let limit = parse_duration(timeout)
             .ok_or_else(|| TEST.usage_error(format!("invalid value {timeout:?} for flag -timeout")))?;
-        let mut arguments = vec!["-test.paniconexit0".to_owned(), format!("-test.timeout={timeout}")];
-        arguments.extend(
-            passed
-                .iter()
-                .filter(|&&name| name != "timeout" && name != "outputdir")
-                .map(|name| format!("-test.{name}={}", flags.text(name))),
-        );
-        if passed.iter().any(|name| PROFILES.contains(name) || matches!(*name, "trace" | "artifacts" | "outputdir")) {
-            arguments.push(format!("-test.outputdir={}", env.absolute(flags.text("outputdir"))));
-        }
-        arguments.extend(if flags.is_set("json") {
-            Some("-test.v=test2json".into())
-        } else {
-            flags.is_set("v").then(|| "-test.v=true".into())
-        });
 
-        let wrapper =
-            split_words(flags.text("exec")).ok_or_else(|| TEST.usage_error("-exec: unterminated quoted string"))?;
-        let options = Options { print_packages: false, ..Options::new(&flags)? };
+        let mut arguments = vec!["-test.paniconexit0".to_owned(), format!("-test.timeout={timeout}")];
+        let unchanged = passed.iter().filter(|(name, _)| name != "timeout" && name != "outputdir");
+        arguments.extend(unchanged.map(|(name, value)| format!("-test.{name}={value}")));
+        if test.needs_output_dir() {
+            let dir = env.absolute(test.outputdir.as_deref().unwrap_or_default());
+            arguments.push(format!("-test.outputdir={dir}"));
+        }
+        if flags.json {
+            arguments.push("-test.v=test2json".into());
+        } else if flags.build.verbose {
+            arguments.push("-test.v=true".into());
+        }
+
+        let wrapper = split_words(&flags.exec).ok_or_else(|| TEST.usage_error("-exec: unterminated quoted string"))?;
+        let options = Options { print_packages: false, ..Options::new(&flags.build)? };
         let is_repeatable = !patterns.is_empty()
             && unknown.is_empty()
             && wrapper.is_empty()
-            && passed.iter().all(|name| REPEATABLE.contains(name));
+            && passed.iter().all(|(name, _)| REPEATABLE.contains(&name.as_str()));
         arguments.extend(unknown);
-        let is_timed = !limit.is_zero() && !passed.contains(&"bench") && !passed.contains(&"fuzz");
+        let is_timed = !limit.is_zero() && test.bench.is_none() && test.fuzz.is_none();
         let patience = is_timed.then(|| Patience::new(limit));
         Ok(Some(Self { flags, options, patterns, arguments, wrapper, is_repeatable, patience }))
     }
 
-    fn has(&self, name: &str) -> bool {
-        !self.flags.text(name).is_empty()
+    pub fn is_fuzzing(&self) -> bool {
+        is_on(&self.flags.test.fuzz)
     }
 
     /// A flag that makes sense for only one package.
     pub fn single_package_flag(&self) -> Option<&'static str> {
-        PROFILES.into_iter().chain(["trace", "fuzz"]).find(|name| self.has(name))
+        let test = &self.flags.test;
+        let mut flags = test.profiles().into_iter().chain([("trace", &test.trace), ("fuzz", &test.fuzz)]);
+        flags.find(|(_, value)| is_on(value)).map(|(name, _)| name)
     }
 
     pub fn keeps_executable(&self) -> bool {
-        self.flags.is_set("c") || self.has("o") || PROFILES.iter().any(|name| self.has(name))
+        let flags = &self.flags;
+        flags.compile_only || !flags.output.is_empty() || flags.test.profiles().iter().any(|(_, file)| is_on(file))
     }
 
     /// Whether the output of a test that passes is shown.
     pub fn shows_passes(&self) -> bool {
+        let Flags { json, test, build, .. } = &self.flags;
         self.patterns.is_empty()
-            || self.flags.is_set("v")
-            || self.flags.is_set("json")
-            || ["list", "bench", "fuzz"].iter().any(|name| self.has(name))
+            || build.verbose
+            || *json
+            || [&test.list, &test.bench, &test.fuzz].into_iter().any(is_on)
     }
 
     /// Whether tests run one at a time, after the build, and print as they go.
     pub fn is_serial(&self, packages: usize) -> bool {
-        self.has("bench") || self.shows_passes() && (packages == 1 || self.options.threads == Some(1))
+        is_on(&self.flags.test.bench) || self.shows_passes() && (packages == 1 || self.options.threads == Some(1))
     }
 }
 
 /// Splits the arguments into known flags, patterns, and what only the test can understand.
-fn sort_arguments(mut args: &[String], syntax: &Syntax) -> (Vec<String>, Vec<String>, Vec<String>) {
+fn sort_arguments(mut args: &[String], syntax: &Syntax<Flags>) -> (Vec<String>, Vec<String>, Vec<String>) {
     let (mut known, mut patterns, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
     let (mut patterns_ended, mut may_be_value) = (false, false);
     while let Some(arg) = args.split_off_first() {
@@ -203,7 +301,6 @@ mod tests {
         let args: Vec<_> = "-run X a b -mine 3 -test.short -args -v".split(' ').map(String::from).collect();
         let (known, patterns, unknown) = sort_arguments(&args, &Syntax::new(TEST));
         assert_eq!([known, patterns, unknown].map(|list| list.join(" ")), ["-run=X -short", "a b", "-mine 3 -v"]);
-        assert_eq!(TEST.flags[OWN_FLAGS].name(), "run");
     }
 
     #[test]
