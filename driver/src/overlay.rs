@@ -15,6 +15,18 @@ use crate::files::ancestors;
 /// The file that stands in for each path. `None` hides the path and all below it.
 pub(crate) type Replacements = BTreeMap<String, Option<String>>;
 
+#[derive(Debug, thiserror::Error)]
+enum OverlayError {
+    #[error("empty string key in overlay map")]
+    EmptyKey,
+    #[error("overlay maps {name} to directory {dir}")]
+    Directory { name: String, dir: String },
+    #[error("duplicate paths for {0} in overlay map")]
+    Duplicate(String),
+    #[error("inconsistent files {above} and {path} in overlay map")]
+    FileInFile { above: String, path: String },
+}
+
 /// The paths of the result are clean and absolute.
 pub(crate) fn read(name: &str, env: &Env) -> Result<Replacements> {
     let text = env.context.read(name)?;
@@ -28,25 +40,25 @@ fn parse(text: &[u8]) -> serde_json::Result<Replacements> {
     json.end().map(|()| written)
 }
 
-fn resolve(written: Replacements, env: &Env) -> std::result::Result<Replacements, String> {
+fn resolve(written: Replacements, env: &Env) -> std::result::Result<Replacements, OverlayError> {
     let mut replaced = Replacements::new();
     for (name, actual) in written {
         if name.is_empty() {
-            return Err("empty string key in overlay map".into());
+            return Err(OverlayError::EmptyKey);
         }
         let actual = actual.filter(|actual| !actual.is_empty()).map(|actual| env.absolute(&actual));
         if let Some(dir) = actual.as_ref().filter(|actual| Path::new(actual).is_dir()) {
-            return Err(format!("overlay maps {name} to directory {dir}"));
+            return Err(OverlayError::Directory { name, dir: dir.clone() });
         }
         if replaced.insert(env.absolute(&name), actual).is_some() {
-            return Err(format!("duplicate paths for {} in overlay map", env.absolute(&name)));
+            return Err(OverlayError::Duplicate(env.absolute(&name)));
         }
     }
 
     let is_file = |path: &&str| matches!(replaced.get(*path), Some(Some(_)));
     for path in replaced.keys().map(String::as_str).filter(is_file) {
         if let Some(above) = ancestors(path).skip(1).find(is_file) {
-            return Err(format!("inconsistent files {above} and {path} in overlay map"));
+            return Err(OverlayError::FileInFile { above: above.into(), path: path.into() });
         }
     }
     Ok(replaced)

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tuco_tool::ToolError;
+
 use crate::driver::Driver;
 use crate::files::{join, shorten};
 use crate::load::{Graph, Package, version};
@@ -9,8 +11,25 @@ use crate::load::{Graph, Package, version};
 /// Go's list of settings, one to a line, with the release that changed each and its value before.
 const TABLE: &str = "src/internal/godebugs/table.go";
 
+/// `place` is where the setting is written.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum GodebugError {
+    #[error("{place}: missing key=value")]
+    NoValue { place: String },
+    #[error("{place}: repeated //go:debug setting: {name}")]
+    Repeated { place: String, name: String },
+    #[error("{place}: unknown //go:debug setting {name:?}")]
+    Unknown { place: String, name: String },
+    #[error("{place}: value for default= must be goVERSION")]
+    BadDefault { place: String },
+    #[error("{place}: default={value} too new (tuco is building with {own})")]
+    DefaultTooNew { place: String, value: String, own: String },
+    #[error(transparent)]
+    Table(#[from] ToolError),
+}
+
 /// `holders` are the packages whose `//go:debug` lines count.
-pub(crate) fn default(driver: &Driver, graph: &Graph, holders: &[&Package]) -> Result<String, String> {
+pub(crate) fn default(driver: &Driver, graph: &Graph, holders: &[&Package]) -> Result<String, GodebugError> {
     let top = graph.workspace.top();
     let mut explicit: Vec<_> = top
         .iter()
@@ -20,9 +39,9 @@ pub(crate) fn default(driver: &Driver, graph: &Graph, holders: &[&Package]) -> R
     for (package, source) in holders.iter().flat_map(|package| package.go.iter().map(move |source| (package, source))) {
         for (setting, position) in &source.header.debug {
             let place = format!("{}:{position}", shorten(&join(package.dir(), &source.name), &driver.env.dir()));
-            let (name, value) = setting.split_once('=').ok_or_else(|| format!("{place}: missing key=value"))?;
+            let Some((name, value)) = setting.split_once('=') else { return Err(GodebugError::NoValue { place }) };
             if !in_sources.insert(name) {
-                return Err(format!("{place}: repeated //go:debug setting: {name}"));
+                return Err(GodebugError::Repeated { place, name: name.into() });
             }
             explicit.push((name, value, place));
         }
@@ -35,7 +54,7 @@ pub(crate) fn default(driver: &Driver, graph: &Graph, holders: &[&Package]) -> R
         return Ok(String::new());
     }
 
-    let table = driver.env.context.read(join(&driver.env.goroot, TABLE)).map_err(|error| error.to_string())?;
+    let table = driver.env.context.read(join(&driver.env.goroot, TABLE))?;
     let table = String::from_utf8_lossy(&table);
     let rows = || table.lines().map(str::trim).filter(|line| line.starts_with("{Name:"));
     let mut settings = BTreeMap::new();
@@ -44,12 +63,16 @@ pub(crate) fn default(driver: &Driver, graph: &Graph, holders: &[&Package]) -> R
             release = value
                 .strip_prefix("go")
                 .and_then(version::minor)
-                .ok_or_else(|| format!("{place}: value for default= must be goVERSION"))?;
+                .ok_or_else(|| GodebugError::BadDefault { place: place.clone() })?;
             if release > version::OWN_MINOR {
-                return Err(format!("{place}: default={value} too new (tuco is building with {})", driver.env.version));
+                return Err(GodebugError::DefaultTooNew {
+                    place,
+                    value: value.into(),
+                    own: driver.env.version.clone(),
+                });
             }
         } else if !rows().any(|row| field(row, "Name") == Some(name)) || value.contains([',', ' ', '\t']) {
-            return Err(format!("{place}: unknown //go:debug setting {name:?}"));
+            return Err(GodebugError::Unknown { place, name: name.into() });
         } else {
             settings.insert(name, value);
         }

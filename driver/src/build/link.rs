@@ -9,10 +9,11 @@ use std::time::SystemTime;
 use tuco_text::quote;
 use tuco_tool::{MappedFile, OutputFile, ToolError, ToolResult};
 
+use super::godebug::{self, GodebugError};
 use super::info::BuildInfo;
-use super::revision::Revision;
+use super::revision::{GitError, Revision};
 use super::script::{Step, args};
-use super::{Builder, flags_for, godebug};
+use super::{Builder, flags_for};
 use crate::cache::Record;
 use crate::files::{join, parent};
 use crate::key::{Hasher, Key};
@@ -44,9 +45,17 @@ pub(crate) struct Program {
     info: Vec<u8>,
 }
 
+/// What in the user's code or repository keeps a program from being linked.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ProgramError {
+    #[error(transparent)]
+    Godebug(#[from] GodebugError),
+    #[error(transparent)]
+    Revision(#[from] GitError),
+}
+
 impl Builder<'_> {
-    /// An error is a message about the user's code.
-    pub fn program(&self, main: PackageId, destination: Destination) -> std::result::Result<Program, String> {
+    pub fn program(&self, main: PackageId, destination: Destination) -> std::result::Result<Program, ProgramError> {
         let Self { driver, graph, .. } = *self;
         let package = &graph[main];
         // A test always imports the runtime, and perhaps a copy of its own.
@@ -85,7 +94,7 @@ impl Builder<'_> {
         Ok(Program { main, destination, key: hasher.list(inputs).finish(), packages, flags, info })
     }
 
-    fn revision(&self, package: &Package) -> std::result::Result<Option<Revision>, String> {
+    fn revision(&self, package: &Package) -> std::result::Result<Option<Revision>, GitError> {
         let Some(module) = &package.location.module else {
             return Ok(None);
         };

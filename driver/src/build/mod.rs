@@ -25,11 +25,11 @@ use tempfile::TempDir;
 use tuco_tool::{Context, ToolError, ToolResult};
 
 use self::compile::{Readers, Unit};
-pub(crate) use self::link::{Destination, Program, install};
+pub(crate) use self::link::{Destination, Program, ProgramError, install};
 pub(crate) use self::plan::Goal;
 use self::plan::{Job, Order, Plan};
 use self::progress::Progress;
-use self::revision::Revision;
+use self::revision::{GitError, Revision};
 use self::script::{NO_WORK, Shell, Step};
 use self::times::Times;
 use crate::driver::Driver;
@@ -52,7 +52,7 @@ pub(crate) struct Builder<'a> {
     units: Vec<Unit>,
     /// The N of each package's `$WORK/bN`.
     numbers: Vec<usize>,
-    revisions: Mutex<FxHashMap<String, std::result::Result<Option<Revision>, String>>>,
+    revisions: Mutex<FxHashMap<String, std::result::Result<Option<Revision>, GitError>>>,
     /// Set once a file has changed between being hashed and being compiled.
     salt: OnceLock<String>,
     /// The package that has the function which `GOSSAFUNC` names.
@@ -83,7 +83,7 @@ pub(crate) fn program(driver: &Driver, graph: &Graph, destination: Destination) 
         return builder.run(&[], &[]).and(Err(ToolError::failed("no packages to build")));
     };
     let path = OnceLock::new();
-    let program = builder.program(main, destination).map_err(ToolError::Failed)?;
+    let program = builder.program(main, destination).map_err(ToolError::failed)?;
     builder.run_in_turn(&[Goal::Program(&program)], &|_, linked| _ = path.set(linked))?;
     path.into_inner().flatten().ok_or(ToolError::Reported)
 }

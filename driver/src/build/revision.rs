@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 use std::process::Stdio;
+use std::sync::Arc;
 
 use crate::driver::Driver;
 use crate::files::{ancestors, below, join};
@@ -19,18 +20,20 @@ pub(crate) struct Revision {
     pub version: String,
 }
 
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("error obtaining VCS status: git: {0}\n\tUse -buildvcs=false to disable VCS stamping.")]
+pub(crate) struct GitError(Arc<io::Error>);
+
 impl Revision {
     /// `None` if there is nothing to record. As with `go`, the module and the working directory must share a repository.
-    pub fn read(driver: &Driver, module: &Module) -> Result<Option<Self>, String> {
+    pub fn read(driver: &Driver, module: &Module) -> Result<Option<Self>, GitError> {
         let (wanted, dir) = (driver.options.stamp_revision, driver.env.dir());
         let root = repository(&module.dir)
             .filter(|&root| wanted != Some(false) && module.is_main && repository(&dir) == Some(root));
         let Some(root) = root else { return Ok(None) };
         match Self::ask_git(driver, module, root) {
             Err(error) if error.kind() == io::ErrorKind::NotFound && wanted.is_none() => Ok(None),
-            Err(error) => {
-                Err(format!("error obtaining VCS status: git: {error}\n\tUse -buildvcs=false to disable VCS stamping."))
-            }
+            Err(error) => Err(GitError(error.into())),
             Ok(revision) => Ok(Some(revision)),
         }
     }

@@ -128,7 +128,7 @@ fn make(
             return Err(ToolError::failed(format!("{}: no non-test Go files in {}", package.path(), package.dir())));
         }
         if package.is_command && package.has_code() {
-            programs.push(builder.program(root, destination(package)?).map_err(ToolError::Failed)?);
+            programs.push(builder.program(root, destination(package)?).map_err(ToolError::failed)?);
         }
     }
     builder.run(&graph.roots, &programs)

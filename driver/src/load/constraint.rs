@@ -6,6 +6,14 @@ use tuco_text::{Constraint, ConstraintError};
 
 use super::header::Header;
 
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum BuildLineError {
+    #[error("parsing //go:build line: {0}")]
+    Malformed(#[from] ConstraintError),
+    #[error("multiple //go:build comments")]
+    Repeated,
+}
+
 /// The tags that are satisfied.
 pub(crate) struct Tags {
     satisfied: FxHashSet<String>,
@@ -30,11 +38,11 @@ impl Tags {
         }
     }
 
-    pub fn allow(&self, header: &Header) -> Result<bool, String> {
+    pub fn allow(&self, header: &Header) -> Result<bool, BuildLineError> {
         match &header.build[..] {
             [] => Ok(header.old_build.iter().all(|line| self.allow_old_line(line))),
-            [line] => self.evaluate(line).map_err(|problem| format!("parsing //go:build line: {problem}")),
-            _ => Err("multiple //go:build comments".into()),
+            [line] => Ok(self.evaluate(line)?),
+            _ => Err(BuildLineError::Repeated),
         }
     }
 

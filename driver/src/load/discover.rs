@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Tests;
 use super::constraint::Tags;
-use super::embed::Embeds;
+use super::embed::{EmbedError, Embeds};
 use super::folder::{Folder, Scanner, Source};
 use super::resolve::{Located, Location, Resolver};
 use crate::files::join;
@@ -16,7 +16,7 @@ use crate::files::join;
 pub(crate) struct Found {
     pub location: Arc<Location>,
     pub folder: Arc<Folder>,
-    pub embeds: Result<Arc<Embeds>, String>,
+    pub embeds: Result<Arc<Embeds>, EmbedError>,
     /// For the package, its tests and its external tests.
     pub imports: [Vec<FoundImport>; 3],
 }

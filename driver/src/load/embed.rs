@@ -1,11 +1,12 @@
 //! Finds the files that `//go:embed` patterns name.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::sync::Arc;
 
 use unicode_general_category::{GeneralCategory, get_general_category};
 
-use super::folder::{Source, Sources, check_names};
+use super::folder::{NameError, Source, SourceError, Sources, check_names};
 use crate::driver::Driver;
 use crate::files::{Files, Kind, ancestors, base_name, join};
 
@@ -18,9 +19,50 @@ pub(crate) struct Embeds {
     pub files: Sources,
 }
 
+/// Each message starts with an absolute path.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum EmbedError {
+    #[error("{place}: pattern {pattern}: {cause}")]
+    Pattern { place: String, pattern: String, cause: Box<PatternError> },
+    #[error("{dir}: {cause}")]
+    Name { dir: String, cause: NameError },
+    #[error(transparent)]
+    File(#[from] SourceError),
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum PatternError {
+    #[error("invalid pattern syntax")]
+    Syntax,
+    #[error("no matching files found")]
+    NoMatch,
+    #[error("open {dir}: {cause}")]
+    Unreadable { dir: String, cause: Arc<io::Error> },
+    #[error("cannot embed irregular file {0}")]
+    Irregular(String),
+    #[error("cannot embed directory {name}: {cause}")]
+    Directory { name: String, cause: Obstacle },
+    #[error("cannot embed file {name}: {cause}")]
+    File { name: String, cause: Obstacle },
+}
+
+/// Why a file or folder cannot be embedded.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum Obstacle {
+    #[error("contains no embeddable files")]
+    Empty,
+    #[error("in different module")]
+    OtherModule,
+    #[error("in non-directory {0}")]
+    BehindLink(String),
+    #[error("invalid name {0}")]
+    BadName(String),
+    #[error("in invalid directory {0}")]
+    InBadDirectory(String),
+}
+
 impl Embeds {
-    /// An error starts with the absolute position of the pattern.
-    pub fn resolve(driver: &Driver, dir: &str, sources: &[Arc<Source>]) -> Result<Self, String> {
+    pub fn resolve(driver: &Driver, dir: &str, sources: &[Arc<Source>]) -> Result<Self, EmbedError> {
         let files = &driver.files;
         let mut settings = driver.env.context.var("GODEBUG").unwrap_or_default().rsplit(',');
         let follows_links = settings.find_map(|setting| setting.strip_prefix("embedfollowsymlinks=")) == Some("1");
@@ -29,7 +71,11 @@ impl Embeds {
         let mut patterns = BTreeMap::new();
         for source in sources {
             for (pattern, position) in &source.header.embeds {
-                let place = |problem| format!("{}:{position}: pattern {pattern}: {problem}", join(dir, &source.name));
+                let place = |cause| EmbedError::Pattern {
+                    place: format!("{}:{position}", join(dir, &source.name)),
+                    pattern: pattern.clone(),
+                    cause: Box::new(cause),
+                };
                 patterns.insert(pattern.clone(), search.matches(pattern).map_err(place)?);
             }
         }
@@ -42,7 +88,7 @@ impl Embeds {
         let checked =
             outside_tests.flat_map(|source| &source.header.embeds).flat_map(|(pattern, _)| &patterns[pattern]);
         let checked: BTreeSet<_> = checked.map(String::as_str).collect();
-        check_names(&Vec::from_iter(checked)).map_err(|problem| format!("{dir}: {problem}"))?;
+        check_names(&Vec::from_iter(checked)).map_err(|cause| EmbedError::Name { dir: dir.into(), cause })?;
 
         let read = |name: &str| Source::read(files, dir, name).map(|(source, _)| Arc::new(source));
         Ok(Self { files: names.into_iter().map(read).collect::<Result<_, _>>()?, patterns })
@@ -57,12 +103,12 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn matches(&self, pattern: &str) -> Result<Vec<String>, String> {
+    fn matches(&self, pattern: &str) -> Result<Vec<String>, PatternError> {
         let (glob, with_hidden) = pattern.strip_prefix("all:").map_or((pattern, false), |glob| (glob, true));
         let mut found = vec![(String::new(), Kind::Directory)];
         for element in glob.split('/') {
             let parts =
-                parse_glob(element).filter(|_| !matches!(element, "" | "." | "..")).ok_or("invalid pattern syntax")?;
+                parse_glob(element).filter(|_| !matches!(element, "" | "." | "..")).ok_or(PatternError::Syntax)?;
             // What is no folder has no matches in it.
             let children = found.iter().flat_map(|(dir, _)| self.children(dir).unwrap_or_default());
             found = children.filter(|(name, _)| glob_matches(&parts, base_name(name))).collect();
@@ -77,37 +123,39 @@ impl Search<'_> {
                 Kind::Link if self.follows_links && self.files.is_file(&join(self.dir, &name)) => {
                     names.push(name.clone());
                 }
-                Kind::Link | Kind::Other => return Err(format!("cannot embed irregular file {name}")),
+                Kind::Link | Kind::Other => return Err(PatternError::Irregular(name)),
             }
             if names.len() == count {
-                return Err(format!("cannot embed directory {name}: contains no embeddable files"));
+                return Err(PatternError::Directory { name, cause: Obstacle::Empty });
             }
         }
         names.sort_unstable();
-        if names.is_empty() { Err("no matching files found".into()) } else { Ok(names) }
+        if names.is_empty() { Err(PatternError::NoMatch) } else { Ok(names) }
     }
 
-    fn children(&self, dir: &str) -> Result<Vec<(String, Kind)>, String> {
-        let entries = self.files.list(&join(self.dir, dir)).map_err(|error| format!("open {dir}: {error}"))?;
+    fn children(&self, dir: &str) -> Result<Vec<(String, Kind)>, PatternError> {
+        let entries = self
+            .files
+            .list(&join(self.dir, dir))
+            .map_err(|error| PatternError::Unreadable { dir: dir.into(), cause: error.into() })?;
         Ok(entries.into_iter().map(|(name, kind)| (join(dir, &name), kind)).collect())
     }
 
     /// Only what a module's archive would hold can be embedded.
-    fn check_path(&self, name: &str, kind: Kind) -> Result<(), String> {
-        let refuse = |why| {
-            Err(format!("cannot embed {} {name}: {why}", if kind == Kind::Directory { "directory" } else { "file" }))
+    fn check_path(&self, name: &str, kind: Kind) -> Result<(), PatternError> {
+        let refuse = |cause| match kind {
+            Kind::Directory => Err(PatternError::Directory { name: name.into(), cause }),
+            _ => Err(PatternError::File { name: name.into(), cause }),
         };
         for path in ancestors(name) {
             let element = base_name(path);
             if self.is_module(path) {
-                return refuse("in different module".into());
+                return refuse(Obstacle::OtherModule);
             } else if path != name && std::path::Path::new(&join(self.dir, path)).is_symlink() {
-                return refuse(format!("in non-directory {path}"));
+                return refuse(Obstacle::BehindLink(path.into()));
             } else if is_bad_name(element) {
-                return refuse(format!(
-                    "{} {element}",
-                    if path == name { "invalid name" } else { "in invalid directory" }
-                ));
+                let obstacle = if path == name { Obstacle::BadName } else { Obstacle::InBadDirectory };
+                return refuse(obstacle(element.into()));
             }
         }
         Ok(())
@@ -118,7 +166,7 @@ impl Search<'_> {
     }
 
     /// Adds the files under a folder. As with Go, a folder with a bad name is left out, but such a file is an error.
-    fn walk(&self, dir: &str, with_hidden: bool, names: &mut Vec<String>) -> Result<(), String> {
+    fn walk(&self, dir: &str, with_hidden: bool, names: &mut Vec<String>) -> Result<(), PatternError> {
         for (name, kind) in self.children(dir)? {
             let element = base_name(&name);
             let is_hidden = element.starts_with(['.', '_']);
@@ -127,7 +175,10 @@ impl Search<'_> {
                 _ if is_hidden && (is_bad || !with_hidden) => {}
                 Kind::Directory if is_bad || self.is_module(&name) => {}
                 Kind::Directory => self.walk(&name, with_hidden, names)?,
-                _ if is_bad => return Err(format!("cannot embed file {name}: invalid name {element}")),
+                _ if is_bad => {
+                    let cause = Obstacle::BadName(element.into());
+                    return Err(PatternError::File { name, cause });
+                }
                 Kind::File => names.push(name),
                 Kind::Link | Kind::Other => {}
             }

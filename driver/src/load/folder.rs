@@ -1,12 +1,13 @@
 //! Sorts the files of a package's folder by role, and hashes those that a build would read.
 
+use std::io;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Tests;
-use super::constraint::Tags;
+use super::constraint::{BuildLineError, Tags};
 use super::header::Header;
 use crate::files::{Files, Kind, Stamp, join, join_unless_absolute, read_stamped};
 use crate::key::Key;
@@ -21,14 +22,25 @@ pub(crate) struct Source {
     pub header: Header,
 }
 
+/// Why a file cannot go into a package.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum SourceError {
+    #[error("{path}: {cause}")]
+    Unreadable { path: String, cause: Arc<io::Error> },
+    #[error("{path}: file name is not UTF-8")]
+    NameNotUtf8 { path: String },
+    #[error("{path}: {cause}")]
+    BuildLine { path: String, cause: BuildLineError },
+}
+
 impl Source {
-    pub fn read(files: &Files, dir: &str, name: &str) -> Result<(Self, Vec<u8>), String> {
+    pub fn read(files: &Files, dir: &str, name: &str) -> Result<(Self, Vec<u8>), SourceError> {
         let (bytes, stamp) = read_stamped(&files.locate(dir, name)).map_err(|error| {
             let path = join(dir, name);
             if name.contains('\u{fffd}') {
-                format!("{path}: file name is not UTF-8")
+                SourceError::NameNotUtf8 { path }
             } else {
-                format!("{path}: {error}")
+                SourceError::Unreadable { path, cause: error.into() }
             }
         })?;
         Ok((Self { name: name.into(), content: Key::of(&bytes), stamp, header: Header::default() }, bytes))
@@ -39,11 +51,19 @@ pub(crate) type Sources = Vec<Arc<Source>>;
 
 const FORTRAN_EXTENSIONS: [&str; 4] = ["f", "F", "for", "f90"];
 
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum NameError {
+    #[error("invalid input file name {0:?}")]
+    Invalid(String),
+    #[error("case-insensitive file name collision: {0:?} and {1:?}")]
+    Collision(String, String),
+}
+
 /// Refuses, as Go does, names that a tool could take for flags or that some file systems cannot tell apart.
-pub(crate) fn check_names(names: &[&str]) -> Result<(), String> {
+pub(crate) fn check_names(names: &[&str]) -> Result<(), NameError> {
     let is_safe = |first: char| !first.is_ascii() || first.is_ascii_alphanumeric() || matches!(first, '.' | '_');
     if let Some(name) = names.iter().find(|name| !name.starts_with(is_safe)) {
-        return Err(format!("invalid input file name {name:?}"));
+        return Err(NameError::Invalid(name.to_string()));
     }
     if !names.iter().any(|name| name.contains(char::is_uppercase)) {
         return Ok(());
@@ -52,7 +72,7 @@ pub(crate) fn check_names(names: &[&str]) -> Result<(), String> {
     let mut folded = FxHashMap::default();
     for name in names {
         if let Some(other) = folded.insert(name.to_lowercase(), name) {
-            return Err(format!("case-insensitive file name collision: {other:?} and {name:?}"));
+            return Err(NameError::Collision(other.to_string(), name.to_string()));
         }
     }
     Ok(())
@@ -95,7 +115,7 @@ pub(crate) struct Scanner<'a> {
 }
 
 /// A file that the constraints allow, and the names that it includes.
-type Scanned = Result<Option<(Source, Vec<String>)>, String>;
+type Scanned = Result<Option<(Source, Vec<String>)>, SourceError>;
 
 impl Scanner<'_> {
     pub fn scan_folder(&self, tests: Tests) -> Folder {
@@ -146,7 +166,7 @@ impl Scanner<'_> {
                     folder.add(source, self.dir);
                 }
                 Ok(None) => folder.has_excluded |= name.ends_with(".go"),
-                Err(error) => folder.errors.push(error),
+                Err(error) => folder.errors.push(error.to_string()),
             }
         }
         if let Err(problem) = check_names(&sources) {
@@ -162,7 +182,7 @@ impl Scanner<'_> {
             source.header = Header::read(&bytes);
         }
         let allowed = self.tags.map_or(Ok(true), |tags| tags.allow(&source.header));
-        let allowed = allowed.map_err(|problem| format!("{}: {problem}", join(self.dir, name)))?;
+        let allowed = allowed.map_err(|cause| SourceError::BuildLine { path: join(self.dir, name), cause })?;
         Ok(allowed.then(|| (source, if name.ends_with(".s") { includes(&bytes) } else { Vec::new() })))
     }
 

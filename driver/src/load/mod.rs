@@ -23,7 +23,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use tuco_tool::ToolError;
 
-pub(crate) use embed::Embeds;
+pub(crate) use embed::{EmbedError, Embeds};
 pub(crate) use folder::Source;
 pub(crate) use graph::{Graph, Import, Package, PackageId, command_name};
 pub(crate) use header::Header;
@@ -166,7 +166,7 @@ impl<'a> Request<'a> {
 
 fn expand<'a>(resolver: &Resolver<'_>, pattern: &'a str, errors: &mut Vec<String>) -> Matched<'a> {
     let places = resolver.expand(pattern).into_iter();
-    (pattern, places.filter_map(|place| place.map_err(|problem| errors.push(problem)).ok()).collect())
+    (pattern, places.filter_map(|place| place.map_err(|problem| errors.push(problem.to_string())).ok()).collect())
 }
 
 /// Whether a wild pattern takes in a folder that it has found.

@@ -38,13 +38,34 @@ pub(crate) enum Strictness {
     Lax,
 }
 
+/// What is wrong with a line.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum SyntaxError {
+    #[error("invalid quoted string")]
+    BadString,
+    #[error("syntax error (unterminated block)")]
+    UnterminatedBlock,
+    #[error("unknown directive: {0}")]
+    UnknownDirective(String),
+    #[error("invalid go version '{0}': must match format 1.23.0")]
+    GoVersion(String),
+    #[error("usage: {verb} module/path v1.2.3")]
+    NoModuleVersion { verb: String },
+    #[error("usage: replace module/path [v1.2.3] => other/module v1.4, or => ../local/directory")]
+    Replace,
+    #[error("usage: godebug key=value")]
+    Godebug,
+    #[error("{verb} expects exactly one argument")]
+    NotOneArgument { verb: String },
+}
+
 impl ModFile {
-    /// An error is a line number and a message.
-    pub fn parse(text: &[u8], strictness: Strictness) -> Result<Self, (usize, String)> {
+    /// An error comes with its line number.
+    pub fn parse(text: &[u8], strictness: Strictness) -> Result<Self, (usize, SyntaxError)> {
         let text = String::from_utf8_lossy(text);
         let (mut file, mut block) = (Self::default(), None::<(usize, String)>);
         for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
-            let words = words(line).ok_or((number, "invalid quoted string".into()))?;
+            let words = words(line).ok_or((number, SyntaxError::BadString))?;
             let words: Vec<_> = words.iter().map(String::as_str).collect();
             let added = match (&block, &words[..]) {
                 (_, []) | (None, [_, "(", ")"]) => continue,
@@ -62,7 +83,7 @@ impl ModFile {
                 (Err(_), Strictness::Lax, _) => file.is_irregular = true,
             }
         }
-        block.map_or(Ok(file), |(number, _)| Err((number, "syntax error (unterminated block)".into())))
+        block.map_or(Ok(file), |(number, _)| Err((number, SyntaxError::UnterminatedBlock)))
     }
 
     /// Since Go 1.21, a `go` line is a requirement that those who use the module must meet.
@@ -71,7 +92,7 @@ impl ModFile {
         version::language(self.go.as_deref()) >= 21 && order(self) > order(user)
     }
 
-    fn add(&mut self, verb: &str, words: &[&str]) -> Result<(), String> {
+    fn add(&mut self, verb: &str, words: &[&str]) -> Result<(), SyntaxError> {
         self.is_irregular |= match verb {
             "module" => !self.module.is_empty(),
             "go" => self.go.is_some(),
@@ -81,13 +102,13 @@ impl ModFile {
         match (verb, words) {
             ("module", [path]) => self.module = (*path).into(),
             ("go", [go]) if version::minor(go).is_some() => self.go = Some((*go).into()),
-            ("go", _) => return Err(format!("invalid go version '{}': must match format 1.23.0", words.join(" "))),
+            ("go", _) => return Err(SyntaxError::GoVersion(words.join(" "))),
             ("require", &[path, version]) => self.requires.push((path.into(), version.into())),
             ("exclude", &[path, version]) => self.excludes.push((path.into(), version.into())),
-            ("require" | "exclude", _) => return Err(format!("usage: {verb} module/path v1.2.3")),
-            ("replace", _) => self.replaces.push(Replace::parse(words).ok_or(REPLACE_USAGE)?),
+            ("require" | "exclude", _) => return Err(SyntaxError::NoModuleVersion { verb: verb.into() }),
+            ("replace", _) => self.replaces.push(Replace::parse(words).ok_or(SyntaxError::Replace)?),
             ("godebug", [setting]) => {
-                let (name, value) = setting.split_once('=').ok_or("usage: godebug key=value")?;
+                let (name, value) = setting.split_once('=').ok_or(SyntaxError::Godebug)?;
                 self.godebug.push((name.into(), value.into()));
             }
             ("tool", [path]) => self.tools.push((*path).into()),
@@ -96,15 +117,13 @@ impl ModFile {
             ("toolchain", _) => self.toolchain = Some(words.concat()),
             ("retract", _) => {}
             ("module" | "godebug" | "tool" | "ignore" | "use", _) => {
-                return Err(format!("{verb} expects exactly one argument"));
+                return Err(SyntaxError::NotOneArgument { verb: verb.into() });
             }
-            _ => return Err(format!("unknown directive: {verb}")),
+            _ => return Err(SyntaxError::UnknownDirective(verb.into())),
         }
         Ok(())
     }
 }
-
-const REPLACE_USAGE: &str = "usage: replace module/path [v1.2.3] => other/module v1.4, or => ../local/directory";
 
 impl Replace {
     pub fn parse(words: &[&str]) -> Option<Self> {
@@ -153,7 +172,8 @@ mod tests {
         assert_eq!((file.module.as_str(), file.go.as_deref()), ("a/b", Some("1.21.0")));
         assert_eq!(file.requires, [("x".into(), "v1.0.0".into())]);
         assert_eq!(file.replaces[0].new_path, "./my dir");
-        assert_eq!(ModFile::parse(b"\nnew x", Strictness::Strict).unwrap_err(), (2, "unknown directive: new".into()));
+        let (line, error) = ModFile::parse(b"\nnew x", Strictness::Strict).unwrap_err();
+        assert_eq!((line, error.to_string()), (2, "unknown directive: new".into()));
         assert!(ModFile::parse(b"new x", Strictness::Lax).is_ok());
     }
 }

@@ -6,14 +6,15 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::{fmt, io};
 
 use base64::Engine;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sha2::{Digest, Sha256};
 use tuco_tool::ToolError;
 
-use super::modfile::{ModFile, Replace, Strictness};
-use super::workspace::{Manifest, Workspace, check_go_version};
+use super::modfile::{ModFile, Replace, Strictness, SyntaxError};
+use super::workspace::{Manifest, NeedsLaterGo, Workspace, check_go_version};
 use super::{tidy, vendor, version};
 use crate::driver::Driver;
 use crate::files::{ancestors, below, is_absent, join};
@@ -32,13 +33,55 @@ pub(crate) struct Module {
     pub is_main: bool,
 }
 
+impl fmt::Display for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} ({})", self.path, self.version, self.dir)
+    }
+}
+
+/// Why a module on the list cannot be opened, or none provides a package.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum ModuleError {
+    #[error("neither GOMODCACHE nor GOPATH is set")]
+    NoModuleCache,
+    #[error("module {path}@{version} has not been downloaded")]
+    NotDownloaded { path: String, version: String },
+    #[error("missing go.sum entry for {path}@{version}; to add it:\n\ttuco mod download {path}")]
+    MissingSum { path: String, version: String },
+    #[error(
+        "verifying {path}@{version}: checksum mismatch\n\
+         \tdownloaded: {actual}\n\tgo.sum:     {expected}"
+    )]
+    WrongSum { path: String, version: String, actual: String, expected: String },
+    #[error("{path}@{version}: reading {dir}/go.mod: {cause}")]
+    UnreadableReplacement { path: String, version: String, dir: String, cause: Arc<io::Error> },
+    #[error("{dir}/go.mod:{line}: {cause}")]
+    Syntax { dir: String, line: usize, cause: SyntaxError },
+    #[error(transparent)]
+    NeedsLaterGo(#[from] NeedsLaterGo),
+    #[error(
+        "ambiguous import: found package {package} in multiple modules:\n\
+         \t{first}\n\t{second}"
+    )]
+    Ambiguous { package: String, first: Arc<Module>, second: Arc<Module> },
+    #[error("cannot find module providing package {0}: import lookup disabled by -mod=vendor")]
+    NotVendored(String),
+    #[error(
+        "no required module provides package {0}: \
+         go.mod file not found in current directory or any parent directory"
+    )]
+    NoGoMod(String),
+    #[error("no required module provides package {0}; to add it:\n\ttuco get {0}")]
+    NotRequired(String),
+}
+
 /// Versions by module path.
 pub(crate) type Versions = BTreeMap<String, String>;
 
 /// A module on the list, which is opened when a package is first sought in it.
 struct Listed {
     version: String,
-    opened: OnceLock<Result<Arc<Module>, String>>,
+    opened: OnceLock<Result<Arc<Module>, ModuleError>>,
 }
 
 pub(crate) struct Modules<'a> {
@@ -149,13 +192,13 @@ impl<'a> Modules<'a> {
     }
 
     /// The module at `path`, if it is on the list.
-    pub fn get(&self, path: &str) -> Option<Result<Arc<Module>, String>> {
+    pub fn get(&self, path: &str) -> Option<Result<Arc<Module>, ModuleError>> {
         let listed = self.listed.get(path)?;
         Some(listed.opened.get_or_init(|| self.open(path, &listed.version).map(Arc::new)).clone())
     }
 
     /// The module that provides a package, and the package's folder.
-    pub fn find(&self, package: &str) -> Result<(Arc<Module>, String), String> {
+    pub fn find(&self, package: &str) -> Result<(Arc<Module>, String), ModuleError> {
         let (mut found, mut failure) = (Vec::new(), None);
         for module in ancestors(package).filter_map(|prefix| self.get(prefix)) {
             match module {
@@ -164,10 +207,9 @@ impl<'a> Modules<'a> {
             }
         }
         match (found.pop(), found.pop()) {
-            (Some((a, _)), Some((b, _))) => Err(format!(
-                "ambiguous import: found package {package} in multiple modules:\n\t{} {} ({})\n\t{} {} ({})",
-                a.path, a.version, a.dir, b.path, b.version, b.dir
-            )),
+            (Some((first, _)), Some((second, _))) => {
+                Err(ModuleError::Ambiguous { package: package.into(), first, second })
+            }
             (Some(only), None) => {
                 // A module that could not be opened may have the package too.
                 self.doubt_unless(failure.is_none());
@@ -195,15 +237,13 @@ impl<'a> Modules<'a> {
         self.doubt_unless(self.vendored.is_some());
     }
 
-    fn not_provided(&self, package: &str) -> String {
+    fn not_provided(&self, package: &str) -> ModuleError {
         if self.vendored.is_some() {
-            format!("cannot find module providing package {package}: import lookup disabled by -mod=vendor")
+            ModuleError::NotVendored(package.into())
         } else if self.workspace.modules.is_empty() {
-            format!(
-                "no required module provides package {package}: go.mod file not found in current directory or any parent directory"
-            )
+            ModuleError::NoGoMod(package.into())
         } else {
-            format!("no required module provides package {package}; to add it:\n\ttuco get {package}")
+            ModuleError::NotRequired(package.into())
         }
     }
 
@@ -221,24 +261,28 @@ impl<'a> Modules<'a> {
         (belongs && files.has_go_files(&dir)).then_some(dir)
     }
 
-    fn open(&self, path: &str, version: &str) -> Result<Module, String> {
+    fn open(&self, path: &str, version: &str) -> Result<Module, ModuleError> {
         let replacement = self.workspace.replacement(path, version);
         let (dir, go_mod, sum) = match replacement {
             Some((manifest, replace)) if replace.new_version.is_empty() => {
                 let dir = manifest.resolve(&replace.new_path);
-                let go_mod = self.driver.files.read(&join(&dir, "go.mod"));
-                (
-                    dir,
-                    go_mod
-                        .map_err(|error| format!("{path}@{version}: reading {}/go.mod: {error}", replace.new_path))?,
-                    String::new(),
-                )
+                let unreadable = |error| ModuleError::UnreadableReplacement {
+                    path: path.into(),
+                    version: version.into(),
+                    dir: replace.new_path.clone(),
+                    cause: Arc::new(error),
+                };
+                let go_mod = self.driver.files.read(&join(&dir, "go.mod")).map_err(unreadable)?;
+                (dir, go_mod, String::new())
             }
             Some((_, replace)) => self.open_download(&replace.new_path, &replace.new_version)?,
             None => self.open_download(path, version)?,
         };
-        let file = ModFile::parse(&go_mod, Strictness::Lax)
-            .map_err(|(line, problem)| format!("{dir}/go.mod:{line}: {problem}"))?;
+        let file = ModFile::parse(&go_mod, Strictness::Lax).map_err(|(line, cause)| ModuleError::Syntax {
+            dir: dir.clone(),
+            line,
+            cause,
+        })?;
         check_go_version(&format!("{path}@{version}"), file.go.as_deref(), &self.driver.env)?;
 
         // A folder may call its module anything, but a download may not.
@@ -265,15 +309,15 @@ impl<'a> Modules<'a> {
     }
 
     /// The folder, `go.mod` and checksum of a module in the module cache, which must agree with `go.sum`.
-    fn open_download(&self, path: &str, version: &str) -> Result<(String, Vec<u8>, String), String> {
-        let cache = self.driver.env.module_cache().ok_or("neither GOMODCACHE nor GOPATH is set")?;
+    fn open_download(&self, path: &str, version: &str) -> Result<(String, Vec<u8>, String), ModuleError> {
+        let cache = self.driver.env.module_cache().ok_or(ModuleError::NoModuleCache)?;
         let dir = format!("{cache}/{}@{}", escape(path), escape(version));
         let read =
             |suffix| std::fs::read(format!("{cache}/cache/download/{}/@v/{}.{suffix}", escape(path), escape(version)));
         let (Ok(go_mod), Ok(sum), Err(_), true) =
             (read("mod"), read("ziphash"), read("partial"), self.driver.files.is_dir(&dir))
         else {
-            return Err(format!("module {path}@{version} has not been downloaded"));
+            return Err(ModuleError::NotDownloaded { path: path.into(), version: version.into() });
         };
         let sum = String::from_utf8_lossy(sum.trim_ascii()).into_owned();
         self.check_sum(path, version, &sum)?;
@@ -283,13 +327,16 @@ impl<'a> Modules<'a> {
         Ok((dir, go_mod, sum))
     }
 
-    fn check_sum(&self, path: &str, version: &str, actual: &str) -> Result<(), String> {
+    fn check_sum(&self, path: &str, version: &str, actual: &str) -> Result<(), ModuleError> {
         match self.sums.get_or_init(|| self.read_sums()).get(&format!("{path} {version}")) {
             Some(expected) if expected == actual => Ok(()),
-            Some(expected) => Err(format!(
-                "verifying {path}@{version}: checksum mismatch\n\tdownloaded: {actual}\n\tgo.sum:     {expected}"
-            )),
-            None => Err(format!("missing go.sum entry for {path}@{version}; to add it:\n\ttuco mod download {path}")),
+            Some(expected) => Err(ModuleError::WrongSum {
+                path: path.into(),
+                version: version.into(),
+                actual: actual.into(),
+                expected: expected.clone(),
+            }),
+            None => Err(ModuleError::MissingSum { path: path.into(), version: version.into() }),
         }
     }
 

@@ -4,7 +4,21 @@ use rustc_hash::FxHashMap;
 
 use super::discover::{Found, FoundImport};
 use super::graph::{Graph, Import, Package, PackageId, TestImports};
+use super::resolve::ResolveError;
 use crate::files::{join, shorten};
+
+/// `place` is where the import is written.
+#[derive(Debug, thiserror::Error)]
+enum ImportError {
+    #[error("{place}: {cause}")]
+    Unresolved { place: String, cause: Box<ResolveError> },
+    #[error("{chain}\n\timports {path}: import cycle not allowed")]
+    Cycle { chain: String, path: String },
+    #[error("{place}: import {path:?} is a program, not an importable package")]
+    Program { place: String, path: String },
+    #[error("{place}: no non-test Go files in {dir}")]
+    OnlyTests { place: String, dir: String },
+}
 
 pub(crate) struct Orderer<'a> {
     found: &'a FxHashMap<String, Found>,
@@ -73,27 +87,28 @@ impl<'a> Orderer<'a> {
         for import in imports {
             match self.visit_import(import) {
                 Ok(package) => visited.push(Import { written: import.written.clone(), package }),
-                Err(error) => errors.push(error),
+                Err(error) => errors.push(error.to_string()),
             }
         }
         visited
     }
 
-    fn visit_import(&mut self, import: &FoundImport) -> Result<PackageId, String> {
-        let place = |orderer: &Self, problem: &str| format!("{}: {problem}", shorten(&import.position, &orderer.dir));
-        let path = &import.target.as_ref().map_err(|problem| place(self, problem))?.path;
-        let id =
-            self.visit(path).ok_or_else(|| format!("{}\n\timports {path}: import cycle not allowed", self.chain()))?;
+    fn visit_import(&mut self, import: &FoundImport) -> Result<PackageId, ImportError> {
+        let place = |orderer: &Self| shorten(&import.position, &orderer.dir);
+        let path = match &import.target {
+            Ok(target) => &target.path,
+            Err(cause) => return Err(ImportError::Unresolved { place: place(self), cause: cause.clone().into() }),
+        };
+
+        let id = self.visit(path).ok_or_else(|| ImportError::Cycle { chain: self.chain(), path: path.clone() })?;
         let package = &self.graph[id];
         // The external test of a command does import it.
         let is_own_test = self.stack.last() == Some(&path.as_str());
         match () {
             () if is_own_test => Ok(id),
-            () if package.is_command => {
-                Err(place(self, &format!("import {path:?} is a program, not an importable package")))
-            }
+            () if package.is_command => Err(ImportError::Program { place: place(self), path: path.clone() }),
             () if package.go.is_empty() && package.errors.is_empty() => {
-                Err(place(self, &format!("no non-test Go files in {}", package.dir())))
+                Err(ImportError::OnlyTests { place: place(self), dir: package.dir().into() })
             }
             () => Ok(id),
         }
@@ -105,8 +120,9 @@ impl<'a> Orderer<'a> {
 
     fn own_errors(&self, found: &Found) -> Vec<String> {
         let (folder, dir) = (&found.folder, &found.location.dir);
+        let embed_error = found.embeds.as_ref().err().map(ToString::to_string);
         let mut errors: Vec<_> =
-            folder.errors.iter().chain(found.embeds.as_ref().err()).map(|error| shorten(error, &self.dir)).collect();
+            folder.errors.iter().chain(&embed_error).map(|error| shorten(error, &self.dir)).collect();
         if !folder.is_package() {
             let problem = match &folder.cgo_file {
                 Some(file) => {

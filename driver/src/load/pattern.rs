@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use tuco_tool::clean_path;
 
 use super::Package;
-use super::resolve::{Located, Location, Resolver, looks_standard};
+use super::resolve::{Located, Location, ResolveError, Resolver, looks_standard};
 use crate::env::Env;
 use crate::files::{Kind, ancestors, below, is_absent, join, parent};
 
@@ -106,9 +106,7 @@ impl Resolver<'_> {
             let paths = dirs.map(|dir| join(&prefix, below(&dir, &root).unwrap_or_default()));
             // A folder that no import could name is no match, but one that two modules have is an error.
             let places = paths.filter(|path| wildcard_matches(pattern, path)).map(|path| self.path(&path));
-            found.extend(
-                places.filter(|place| place.as_ref().err().is_none_or(|problem| problem.starts_with("ambiguous"))),
-            );
+            found.extend(places.filter(|place| place.as_ref().err().is_none_or(ResolveError::is_ambiguity)));
         }
         found.sort_by(|a, b| a.as_ref().ok().map(|a| &a.path).cmp(&b.as_ref().ok().map(|b| &b.path)));
         found

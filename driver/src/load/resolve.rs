@@ -8,7 +8,7 @@ use tuco_tool::clean_path;
 
 use super::graph::command_name;
 use super::modfile::{ModFile, Strictness};
-use super::modules::{Module, Modules};
+use super::modules::{Module, ModuleError, Modules};
 use super::pattern::is_folder;
 use super::workspace::{Workspace, real};
 use crate::driver::Driver;
@@ -27,7 +27,61 @@ pub(crate) struct Location {
     pub module: Option<Arc<Module>>,
 }
 
-pub(crate) type Located = Result<Arc<Location>, String>;
+pub(crate) type Located = Result<Arc<Location>, ResolveError>;
+
+/// Why an import path or a folder names no package that may be used.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum ResolveError {
+    #[error("malformed import path {0:?}: invalid char {1:?}")]
+    InvalidChar(String, char),
+    #[error("malformed import path {0:?}: leading dash")]
+    LeadingDash(String),
+    #[error("malformed import path {0:?}: invalid path element")]
+    InvalidElement(String),
+    #[error("{0}: can only use path@version syntax with get, install and run")]
+    HasVersion(String),
+    #[error("local import {0:?} in non-local package")]
+    LocalInNonLocal(String),
+    #[error("{0:?} is relative, but relative import paths are not supported in module mode")]
+    RelativeInModule(String),
+    #[error("{written} must be imported as {inside}")]
+    NamesVendor { written: String, inside: String },
+    #[error("use of internal package {0} not allowed")]
+    Internal(String),
+    #[error("ambiguous import: found package {path} in a module and in std ({standard})")]
+    AlsoInStd { path: String, standard: String },
+    #[error("package {path} is not in std ({standard})")]
+    NotInStd { path: String, standard: String },
+    #[error(
+        "cannot find package {path:?} in any of:\n\t{standard} (from $GOROOT){}",
+        from_gopath(.tried)
+    )]
+    NotInGopath { path: String, standard: String, tried: Vec<String> },
+    #[error("stat {0}: directory not found")]
+    NoFolder(String),
+    #[error(
+        "go.mod file not found in current directory or any parent directory; \
+         to make one: tuco mod init"
+    )]
+    NoGoMod,
+    #[error("directory {0} is outside modules listed in go.work or their selected dependencies")]
+    OutsideWorkspace(String),
+    #[error("directory {0} is outside main module or its selected dependencies")]
+    OutsideModule(String),
+    #[error(transparent)]
+    Module(#[from] ModuleError),
+}
+
+impl ResolveError {
+    /// Whether the package was found more than once.
+    pub fn is_ambiguity(&self) -> bool {
+        matches!(self, Self::AlsoInStd { .. } | Self::Module(ModuleError::Ambiguous { .. }))
+    }
+}
+
+fn from_gopath(dirs: &[String]) -> String {
+    dirs.iter().map(|dir| format!("\n\t{dir} (from $GOPATH)")).collect()
+}
 
 pub(crate) struct Resolver<'a> {
     pub driver: &'a Driver,
@@ -58,14 +112,12 @@ impl<'a> Resolver<'a> {
                 true if importer.path.starts_with("_/") || importer.path == COMMAND_LINE => {
                     self.folder(&clean_path(&join(&importer.dir, written)))
                 }
-                true => Err(format!("local import {written:?} in non-local package")),
-                false => {
-                    Err(format!("{written:?} is relative, but relative import paths are not supported in module mode"))
-                }
+                true => Err(ResolveError::LocalInNonLocal(written.into())),
+                false => Err(ResolveError::RelativeInModule(written.into())),
             };
         }
         if let Some((_, inside)) = format!("/{written}").rsplit_once("/vendor/") {
-            return Err(format!("{written} must be imported as {inside}"));
+            return Err(ResolveError::NamesVendor { written: written.into(), inside: inside.into() });
         }
         let direct = || self.path(written).or_else(|problem| self.without_major_version(written).ok_or(problem));
         let found = self.vendored(importer, written).map_or_else(direct, Ok).inspect_err(|_| {
@@ -73,11 +125,7 @@ impl<'a> Resolver<'a> {
                 self.modules.note_missing_import();
             }
         })?;
-        if self.may_import(importer, &found) {
-            Ok(found)
-        } else {
-            Err(format!("use of internal package {} not allowed", found.path))
-        }
+        if self.may_import(importer, &found) { Ok(found) } else { Err(ResolveError::Internal(found.path.clone())) }
     }
 
     /// Looks in the `vendor` folders above the importer. Modules have one list instead.
@@ -132,28 +180,29 @@ impl<'a> Resolver<'a> {
         self.known.lock().entry(path.into()).or_insert(found).clone()
     }
 
-    fn search(&self, path: &str) -> Result<Location, String> {
+    fn search(&self, path: &str) -> Result<Location, ResolveError> {
         let (files, standard) = (&self.driver.files, join(&self.standard, path));
         if looks_standard(path) && files.has_go_files(&standard) {
             if self.modules.shadows(path) {
-                return Err(format!("ambiguous import: found package {path} in a module and in std ({standard})"));
+                return Err(ResolveError::AlsoInStd { path: path.into(), standard });
             }
             return Ok(self.in_standard(path));
         }
         if self.workspace.uses_gopath {
             let dirs = || self.gopath.iter().map(|root| join(root, path));
-            let dir = dirs().find(|dir| files.is_dir(dir)).ok_or_else(|| {
-                let tried: String = dirs().map(|dir| format!("\n\t{dir} (from $GOPATH)")).collect();
-                format!("cannot find package {path:?} in any of:\n\t{standard} (from $GOROOT){tried}")
+            let dir = dirs().find(|dir| files.is_dir(dir)).ok_or_else(|| ResolveError::NotInGopath {
+                path: path.into(),
+                standard,
+                tried: dirs().collect(),
             })?;
             return Ok(Location { path: path.into(), dir, ..Location::default() });
         }
         match self.modules.find(path) {
             Ok((module, dir)) => Ok(Location { path: path.into(), dir, is_standard: false, module: Some(module) }),
-            Err(problem) if looks_standard(path) && !problem.starts_with("ambiguous") => {
-                Err(format!("package {path} is not in std ({standard})"))
+            Err(problem) if looks_standard(path) && !matches!(problem, ModuleError::Ambiguous { .. }) => {
+                Err(ResolveError::NotInStd { path: path.into(), standard })
             }
-            Err(problem) => Err(problem),
+            Err(problem) => Err(problem.into()),
         }
     }
 
@@ -173,7 +222,7 @@ impl<'a> Resolver<'a> {
     pub fn folder(&self, dir: &str) -> Located {
         let files = &self.driver.files;
         if !files.is_dir(dir) {
-            return Err(format!("stat {dir}: directory not found"));
+            return Err(ResolveError::NoFolder(dir.into()));
         }
         if let Some((module, path)) = self.in_main_module(dir) {
             if let Some(vendored) = below(dir, &join(&module.dir, "vendor")).filter(|path| !path.is_empty()) {
@@ -210,16 +259,12 @@ impl<'a> Resolver<'a> {
     }
 
     /// Why a folder holds no package of this build.
-    pub fn outside(&self, dir: &str) -> String {
+    pub fn outside(&self, dir: &str) -> ResolveError {
         let dir = crate::files::shorten(dir, &self.driver.env.dir());
         match self.workspace.top() {
-            None => {
-                "go.mod file not found in current directory or any parent directory; to make one: tuco mod init".into()
-            }
-            Some(_) if self.workspace.work.is_some() => {
-                format!("directory {dir} is outside modules listed in go.work or their selected dependencies")
-            }
-            Some(_) => format!("directory {dir} is outside main module or its selected dependencies"),
+            None => ResolveError::NoGoMod,
+            Some(_) if self.workspace.work.is_some() => ResolveError::OutsideWorkspace(dir),
+            Some(_) => ResolveError::OutsideModule(dir),
         }
     }
 }
@@ -228,15 +273,14 @@ fn is_path_character(c: char) -> bool {
     !c.is_whitespace() && !c.is_control() && !"!\"#$%&'()*,:;<=>?[\\]^`{|}\u{fffd}".contains(c)
 }
 
-fn check_path(path: &str) -> Result<(), String> {
-    let problem = match path.chars().find(|&c| !is_path_character(c)) {
-        Some(c) => format!("invalid char {c:?}"),
-        None if path.contains('@') => {
-            return Err(format!("{path}: can only use path@version syntax with get, install and run"));
+fn check_path(path: &str) -> Result<(), ResolveError> {
+    Err(match path.chars().find(|&c| !is_path_character(c)) {
+        Some(c) => ResolveError::InvalidChar(path.into(), c),
+        None if path.contains('@') => ResolveError::HasVersion(path.into()),
+        None if path.starts_with('-') => ResolveError::LeadingDash(path.into()),
+        None if path.split('/').any(|element| matches!(element, "" | "." | "..")) => {
+            ResolveError::InvalidElement(path.into())
         }
-        None if path.starts_with('-') => "leading dash".into(),
-        None if path.split('/').any(|element| matches!(element, "" | "." | "..")) => "invalid path element".into(),
         None => return Ok(()),
-    };
-    Err(format!("malformed import path {path:?}: {problem}"))
+    })
 }

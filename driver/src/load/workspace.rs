@@ -133,11 +133,19 @@ impl Manifest {
     }
 }
 
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{who} requires go >= {wanted} (tuco is building with go {own})")]
+pub(crate) struct NeedsLaterGo {
+    who: String,
+    wanted: String,
+    own: String,
+}
+
 /// Refuses a module that needs a later Go than the tree's.
-pub(crate) fn check_go_version(who: &str, go: Option<&str>, env: &Env) -> std::result::Result<(), String> {
+pub(crate) fn check_go_version(who: &str, go: Option<&str>, env: &Env) -> std::result::Result<(), NeedsLaterGo> {
     let own = env.version.trim_start_matches("go");
     match go.filter(|go| version::go_order(own).is_some_and(|own| version::go_order(go) > Some(own))) {
-        Some(go) => Err(format!("{who} requires go >= {go} (tuco is building with go {own})")),
+        Some(go) => Err(NeedsLaterGo { who: who.into(), wanted: go.into(), own: own.into() }),
         None => Ok(()),
     }
 }

@@ -11,12 +11,24 @@ pub(super) enum Role {
     Example { output: String, is_unordered: bool },
 }
 
+/// A function that is named as a test, but cannot be one.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum SignatureError {
+    #[error("{0} has type parameters, which a test function cannot have")]
+    Generic(String),
+    #[error(
+        "wrong signature for {name}, must be: func {name}({} *testing.{parameter})",
+        .parameter.to_lowercase()
+    )]
+    Wrong { name: String, parameter: &'static str },
+}
+
 /// A prefix, the type in package `testing` that such a function takes, and its role.
 const ROLES: [(&str, &str, Role); 3] =
     [("Test", "T", Role::Test), ("Benchmark", "B", Role::Benchmark), ("Fuzz", "F", Role::Fuzz)];
 
 /// The functions that the test's main package must list, in order. Examples that state no output are not run.
-pub(super) fn find(source: &[u8]) -> Result<Vec<(String, Role)>, (Position, String)> {
+pub(super) fn find(source: &[u8]) -> Result<Vec<(String, Role)>, (Position, SignatureError)> {
     let (mut lexer, mut found, mut depth) = (Lexer::new(source), Vec::new(), 0);
     while let Some(token) = lexer.code() {
         depth += nesting(&token);
@@ -41,7 +53,7 @@ fn nesting(token: &Token<'_>) -> i64 {
 }
 
 /// `lexer` is just after the function's name.
-fn role(name: &str, source: &[u8], mut lexer: Lexer<'_>) -> Result<Option<Role>, String> {
+fn role(name: &str, source: &[u8], mut lexer: Lexer<'_>) -> Result<Option<Role>, SignatureError> {
     let has_prefix = |prefix: &str| name.strip_prefix(prefix).is_some_and(|rest| !rest.starts_with(char::is_lowercase));
     let known = ROLES.iter().find(|(prefix, ..)| has_prefix(prefix));
     if known.is_none() && !has_prefix("Example") {
@@ -55,15 +67,10 @@ fn role(name: &str, source: &[u8], mut lexer: Lexer<'_>) -> Result<Option<Role>,
     match (name, parameter_type(&signature)) {
         ("TestMain", Some(b"M")) => Ok(Some(Role::Main)),
         (_, Some(actual)) if actual == parameter.as_bytes() => Ok(Some(role.clone())),
-        _ if signature.first().is_some_and(|&first| first == b"[") => {
-            Err(format!("{name} has type parameters, which a test function cannot have"))
-        }
+        _ if signature.first().is_some_and(|&first| first == b"[") => Err(SignatureError::Generic(name.into())),
         _ => {
             let parameter = if name == "TestMain" { "M" } else { parameter };
-            Err(format!(
-                "wrong signature for {name}, must be: func {name}({} *testing.{parameter})",
-                parameter.to_lowercase()
-            ))
+            Err(SignatureError::Wrong { name: name.into(), parameter })
         }
     }
 }
@@ -143,6 +150,7 @@ mod tests {
         let expected = [("TestMain", Role::Main), ("Test", Role::Test), ("Example_a", example)];
         assert_eq!(find(source.as_bytes()).unwrap(), expected.map(|(name, role)| (name.to_owned(), role)));
         let problem = "wrong signature for FuzzA, must be: func FuzzA(f *testing.F)".to_owned();
-        assert_eq!(find(b"\nfunc FuzzA(t *testing.T) {}"), Err((Position(2, 1), problem)));
+        let (position, error) = find(b"\nfunc FuzzA(t *testing.T) {}").unwrap_err();
+        assert_eq!((position, error.to_string()), (Position(2, 1), problem));
     }
 }

@@ -13,7 +13,7 @@ use std::path::Path;
 
 use tuco_tool::{ToolError, ToolResult};
 
-use self::packages::TestPackages;
+use self::packages::{SetupError, TestPackages};
 use self::report::{Reporter, Style};
 use self::runner::{Runner, Subject, Task};
 use self::settings::Settings;
@@ -64,15 +64,15 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     result
 }
 
-/// The packages of the test of one root, if it has test files. An error says why it cannot even be compiled.
-type Prepared = std::result::Result<Option<TestPackages>, String>;
+/// The packages of the test of one root, if it has test files.
+type Prepared = std::result::Result<Option<TestPackages>, SetupError>;
 
 fn prepare(driver: &Driver, graph: &mut Graph, index: usize) -> Prepared {
     let folder = &graph[graph.roots[index]].folder;
     let has_tests = !folder.tests.is_empty() || !folder.external_tests.is_empty();
     let added = has_tests.then(|| packages::add(driver, graph, index)).transpose()?;
     let errors = graph.errors_in(&graph.closure(added.iter().map(|added| added.main).chain([graph.roots[index]])));
-    if errors.is_empty() { Ok(added) } else { Err(errors.join("\n")) }
+    if errors.is_empty() { Ok(added) } else { Err(SetupError::Load(errors.into_iter().map(Into::into).collect())) }
 }
 
 fn plan(builder: &Builder<'_>, settings: &Settings, prepared: Vec<Prepared>) -> Result<(Vec<Subject>, Vec<Program>)> {
@@ -96,7 +96,7 @@ fn plan(builder: &Builder<'_>, settings: &Settings, prepared: Vec<Prepared>) -> 
                 (Task::Test, own)
             }
             Ok(None) => (Task::Compile, Vec::from_iter(graph[root].has_code().then_some(root))),
-            Err(problem) => (Task::Refuse(problem), Vec::new()),
+            Err(problem) => (Task::Refuse(problem.to_string()), Vec::new()),
         };
         subjects.push(Subject { package: root, task, checked });
     }

@@ -2,15 +2,18 @@
 //! main package, and a second copy of everything between them that imports the tested package.
 
 use std::fmt::Write;
+use std::io;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use tuco_text::quote;
 
-use super::functions::{self, Role};
+use super::functions::{self, Role, SignatureError};
+use crate::build::ProgramError;
 use crate::driver::Driver;
 use crate::files::{join, shorten};
-use crate::load::{Embeds, Graph, Import, Location, Package, PackageId, Source, TEST_MAIN_IMPORTS};
+use crate::load::lexer::Position;
+use crate::load::{EmbedError, Embeds, Graph, Import, Location, Package, PackageId, Source, TEST_MAIN_IMPORTS};
 
 /// The names under which the main package imports the tested package and the external test.
 const ALIASES: [&str; 2] = ["internal", "external"];
@@ -21,18 +24,38 @@ pub(super) struct TestPackages {
     pub own: Vec<PackageId>,
 }
 
+/// Why a test cannot even be compiled.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SetupError {
+    /// What the loader has to say of the packages.
+    #[error("{}", .0.join("\n"))]
+    Load(Vec<String>),
+    #[error("{}", shorten(&.cause.to_string(), .working_dir))]
+    Embed { cause: EmbedError, working_dir: String },
+    #[error("{chain}: import cycle not allowed in test")]
+    Cycle { chain: String },
+    #[error("{file}: {cause}")]
+    Unreadable { file: String, cause: io::Error },
+    #[error("{file}:{position}: {cause}")]
+    Signature { file: String, position: Position, cause: SignatureError },
+    #[error("multiple definitions of TestMain")]
+    SecondTestMain,
+    #[error(transparent)]
+    Program(#[from] ProgramError),
+}
+
 /// `index` is the position of the tested package among the roots.
-pub(super) fn add(driver: &Driver, graph: &mut Graph, index: usize) -> Result<TestPackages, String> {
+pub(super) fn add(driver: &Driver, graph: &mut Graph, index: usize) -> Result<TestPackages, SetupError> {
     let (root, imports) = (graph.roots[index], graph.test_imports[index].clone());
     if !imports.errors.is_empty() {
-        return Err(imports.errors.join("\n"));
+        return Err(SetupError::Load(imports.errors));
     }
     let plain = Package { for_test: Some(graph[root].path().into()), is_command: false, ..graph[root].clone() };
     let (location, folder) = (plain.location.clone(), plain.folder.clone());
     let embeds = |sources: &[Arc<Source>]| {
         Embeds::resolve(driver, &location.dir, sources)
             .map(Arc::new)
-            .map_err(|error| shorten(&error, &driver.env.dir()))
+            .map_err(|cause| SetupError::Embed { cause, working_dir: driver.env.dir() })
     };
     let sibling = |suffix: &str| Package {
         location: Arc::new(Location {
@@ -78,14 +101,14 @@ fn import(graph: &Graph, package: PackageId) -> Import {
     Import { written: graph[package].path().into(), package }
 }
 
-fn check_for_cycle(graph: &Graph, root: PackageId, imports: &[Import]) -> Result<(), String> {
+fn check_for_cycle(graph: &Graph, root: PackageId, imports: &[Import]) -> Result<(), SetupError> {
     let (mut chain, mut imports) = (format!("package {}", graph[root].path()), imports);
     while let Some(next) =
         imports.iter().find(|import| import.package >= root && graph.closure([import.package]).contains(&root))
     {
         _ = write!(chain, "\n\timports {}", graph[next.package].path());
         if next.package == root {
-            return Err(chain + ": import cycle not allowed in test");
+            return Err(SetupError::Cycle { chain });
         }
         imports = &graph[next.package].imports;
     }
@@ -133,7 +156,7 @@ fn main_source(
     graph: &Graph,
     tested: &Package,
     own: [Option<PackageId>; 2],
-) -> Result<String, String> {
+) -> Result<String, SetupError> {
     let (mut lists, mut imports, mut test_main) = ([const { String::new() }; 4], String::new(), None);
     for ((alias, sources), id) in ALIASES.iter().zip([&tested.folder.tests, &tested.folder.external_tests]).zip(own) {
         let found = functions_in(driver, tested.dir(), sources)?;
@@ -148,7 +171,7 @@ fn main_source(
         for (name, role) in found {
             let (list, extra) = match role {
                 Role::Main if test_main.replace(format!("{alias}.{name}")).is_none() => continue,
-                Role::Main => return Err("multiple definitions of TestMain".into()),
+                Role::Main => return Err(SetupError::SecondTestMain),
                 Role::Test => (0, String::new()),
                 Role::Benchmark => (1, String::new()),
                 Role::Fuzz => (2, String::new()),
@@ -181,12 +204,16 @@ fn main_source(
     ))
 }
 
-fn functions_in(driver: &Driver, dir: &str, sources: &[Arc<Source>]) -> Result<Vec<(String, Role)>, String> {
+fn functions_in(driver: &Driver, dir: &str, sources: &[Arc<Source>]) -> Result<Vec<(String, Role)>, SetupError> {
     let mut found = Vec::new();
     for path in sources.iter().map(|source| join(dir, &source.name)) {
-        let name = shorten(&path, &driver.env.dir());
-        let text = driver.files.read(&path).map_err(|error| format!("{name}: {error}"))?;
-        found.extend(functions::find(&text).map_err(|(position, problem)| format!("{name}:{position}: {problem}"))?);
+        let file = shorten(&path, &driver.env.dir());
+        let text = driver.files.read(&path).map_err(|cause| SetupError::Unreadable { file: file.clone(), cause })?;
+        found.extend(functions::find(&text).map_err(|(position, cause)| SetupError::Signature {
+            file,
+            position,
+            cause,
+        })?);
     }
     Ok(found)
 }

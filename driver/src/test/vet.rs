@@ -77,7 +77,7 @@ pub(super) struct Vet<'a> {
     builder: &'a Builder<'a>,
     checks: &'a Checks,
     context: &'a Context,
-    program: OnceLock<std::result::Result<String, String>>,
+    program: OnceLock<Result<String>>,
     /// For each package, the hash of its facts, if they could be gathered.
     facts: Vec<OnceLock<Option<Key>>>,
 }
@@ -101,9 +101,8 @@ impl<'a> Vet<'a> {
 
     /// The executable, which is built on first use.
     pub fn program(&self) -> Result<&str> {
-        let build =
-            || programs::path("vet", &self.builder.driver.env).map_err(|error| format!("building vet: {error}"));
-        self.program.get_or_init(build).as_deref().map_err(ToolError::failed)
+        let build = || programs::path("vet", &self.builder.driver.env);
+        self.program.get_or_init(build).as_deref().map_err(|error| ToolError::failed(format!("building vet: {error}")))
     }
 
     /// Prints what vet finds in a package that has been compiled.
