@@ -76,6 +76,26 @@ fn vector_loops_survive_preemption() {
 }
 
 #[test]
+fn go_tools_read_the_same_as_from_gc() {
+    const CHECK: &str = "comparing export data with gc's";
+    if official("bin/go", CHECK).is_none() {
+        return;
+    }
+    if exports::libraries("tools").is_err() {
+        return report_missing("x/tools (scripts/setup-libraries tools)", CHECK);
+    }
+
+    let names = ["cases:", "std:encoding/json", "std:go/ast", "std:slices", "std:sync"];
+    let summary = std::cell::RefCell::new(String::new());
+    let report = |line: String| summary.borrow_mut().push_str(&line);
+    let tally = exports::run(&toolchain(), &Selection { names: &names, share: 1 }, &report).unwrap();
+    assert!(tally.is_success(), "{}", tally.report(true));
+    // Neither side may agree with the other by having failed to look.
+    let summary = summary.into_inner();
+    assert!(summary.contains("cases: go vet checks 5, and prints 5 lines\n"), "{summary}");
+}
+
+#[test]
 fn products_are_rounded_where_they_could_be_fused() {
     if !is_x86_feature_detected!("fma") {
         return report_missing("FMA", "rounding under GOAMD64=v3");
