@@ -221,6 +221,9 @@ func gopanic(arg any) {
 			p.resume(gp)
 		}
 	}
+	if flush := traceFlushHook; flush != nil {
+		flush()
+	}
 	describePanics(gp._panic)
 	fatalpanic(&p)
 }

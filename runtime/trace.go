@@ -119,14 +119,39 @@ func traceAdvance(stop bool) {
 	}
 }
 
+// flushTrace hands the reader what led up to a panic. The reader may be stuck, or be the goroutine
+// that panicked, so the wait has a limit.
+func flushTrace() {
+	if getg().bubble != nil {
+		return // sleeping there would not take real time
+	}
+
+	done := make(chan struct{})
+	go advanceTraceAndClose(done)
+	for range second / millisecond {
+		select {
+		case <-done:
+			return
+		default:
+			time_Sleep(millisecond)
+		}
+	}
+}
+
+func advanceTraceAndClose(done chan struct{}) {
+	traceAdvance(false)
+	close(done)
+}
+
 // changeGeneration ends the current generation, if any, and begins another if asked to.
 func changeGeneration(another bool) *generation {
 	finished := new(generation)
 	var samples *traceSamples
 	var hook func(happening, *g, uintptr)
 	var onSample func(*m, []uintptr)
+	var flush func()
 	if another {
-		samples, hook, onSample = new(traceSamples), recordHappening, recordSample
+		samples, hook, onSample, flush = new(traceSamples), recordHappening, recordSample, flushTrace
 	}
 
 	withWorldStopped(func() {
@@ -138,7 +163,7 @@ func changeGeneration(another bool) *generation {
 			tracer.firstGeneration = tracer.generation
 		}
 		withSamples(func() { finished.samples, tracer.samples, sampleHook = tracer.samples, samples, onSample })
-		traceHook, stacksPinned = hook, another
+		traceHook, traceFlushHook, stacksPinned = hook, flush, another
 		if another {
 			describeWorld()
 		}

@@ -38,6 +38,9 @@ var (
 	traceHook  func(what happening, gp *g, argument uintptr)
 	sampleHook func(mp *m, pcs []uintptr) // runs in the signal handler, under the samples' lock
 
+	// traceFlushHook runs before a panic ends the program.
+	traceFlushHook func()
+
 	// stacksPinned keeps the collector from moving stacks that the tracer is reading.
 	stacksPinned bool
 )
