@@ -9,14 +9,23 @@ fn main() -> std::io::Result<()> {
     let manifest_dir = env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default();
     let runtime = Path::new(&manifest_dir).with_file_name("runtime");
     println!("cargo::rerun-if-changed=../runtime");
-    let mut files: Vec<_> = fs::read_dir(runtime)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
+    let mut files: Vec<_> =
+        fs::read_dir(runtime)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
     files.retain(|file| {
-        file.extension().is_some_and(|extension| ["go", "s", "h"].iter().any(|known| extension == *known))
+        file.extension()
+            .is_some_and(|extension| ["go", "s", "h"].iter().any(|known| extension == *known))
     });
     files.sort();
     let mut list = String::from("&[\n");
     for file in files {
-        _ = writeln!(list, "({:?}, include_bytes!({file:?})),", file.file_name().unwrap_or_default());
+        _ = writeln!(
+            list,
+            "({:?}, include_bytes!({file:?})),",
+            file.file_name().unwrap_or_default()
+        );
     }
-    fs::write(PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("runtime_files.rs"), list + "]")
+    fs::write(
+        PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("runtime_files.rs"),
+        list + "]",
+    )
 }

@@ -43,9 +43,13 @@ impl<'a, M: Machine> Body<'a, M> {
                     insts[index].set_target(Label(found as u32));
                     continue;
                 }
-                (None, Target::Named(name)) if found.is_some() => format!("no instruction follows label {name}"),
+                (None, Target::Named(name)) if found.is_some() => {
+                    format!("no instruction follows label {name}")
+                }
                 (None, Target::Named(name)) => format!("undefined label {name}"),
-                (None, Target::Relative(distance)) => format!("branch out of range: {distance}(PC)"),
+                (None, Target::Relative(distance)) => {
+                    format!("branch out of range: {distance}(PC)")
+                }
             };
             diagnostics.report(place, &message);
             is_whole = false;
@@ -66,7 +70,9 @@ fn skip_jumps_to_jumps(insts: &mut [impl Instruction]) {
         let Some(mut label) = insts[index].target() else { continue };
         let end = loop {
             let inst = &insts[label.0 as usize];
-            let Some(next) = inst.target().filter(|_| inst.is_unconditional_jump()) else { break Some(label) };
+            let Some(next) = inst.target().filter(|_| inst.is_unconditional_jump()) else {
+                break Some(label);
+            };
             if let Some(&end) = ends.get(&label) {
                 break end;
             }

@@ -24,9 +24,18 @@ pub struct Data {
 
 impl Data {
     /// `DATA sym+offset(SB)/size, value`
-    pub fn write(&mut self, (sym, offset): (Sym, i64), size: u64, value: &Datum, symbols: &Symbols) -> Parsed<()> {
-        let definition = self.contents.entry(sym).or_insert_with(|| Definition::new(sym, SymKind::Data));
-        let Some(gap) = u64::try_from(offset).ok().and_then(|offset| offset.checked_sub(definition.size)) else {
+    pub fn write(
+        &mut self,
+        (sym, offset): (Sym, i64),
+        size: u64,
+        value: &Datum,
+        symbols: &Symbols,
+    ) -> Parsed<()> {
+        let definition =
+            self.contents.entry(sym).or_insert_with(|| Definition::new(sym, SymKind::Data));
+        let Some(gap) =
+            u64::try_from(offset).ok().and_then(|offset| offset.checked_sub(definition.size))
+        else {
             return Err(format!("overlapping DATA entry for {}", symbols.name(sym)));
         };
         let total = self.total.saturating_add(gap).saturating_add(size);
@@ -36,21 +45,31 @@ impl Data {
         self.total = total;
         let (offset, size) = (offset as usize, size as usize);
         match (value, size) {
-            (Datum::Int(value), 1 | 2 | 4 | 8) => definition.write_bytes(offset, &value.to_le_bytes()[..size]),
+            (Datum::Int(value), 1 | 2 | 4 | 8) => {
+                definition.write_bytes(offset, &value.to_le_bytes()[..size])
+            }
             (Datum::Int(_), _) => return Err(format!("bad int size for DATA argument: {size}")),
-            (Datum::Float(value), 4) => definition.write_bytes(offset, &(*value as f32).to_le_bytes()),
+            (Datum::Float(value), 4) => {
+                definition.write_bytes(offset, &(*value as f32).to_le_bytes())
+            }
             (Datum::Float(value), 8) => definition.write_bytes(offset, &value.to_le_bytes()),
-            (Datum::Float(_), _) => return Err(format!("bad float size for DATA argument: {size}")),
+            (Datum::Float(_), _) => {
+                return Err(format!("bad float size for DATA argument: {size}"));
+            }
             (Datum::String(bytes), _) if bytes.len() <= size => {
                 definition.write_bytes(offset + size, &[]);
                 definition.write_bytes(offset, bytes);
             }
-            (Datum::String(bytes), _) => return Err(format!("string of {} bytes does not fit in {size}", bytes.len())),
+            (Datum::String(bytes), _) => {
+                return Err(format!("string of {} bytes does not fit in {size}", bytes.len()));
+            }
             (Datum::AddressOf(global), 8) => {
                 let (target, addend) = global.ok_or("DATA address must be that of a symbol(SB)")?;
                 definition.write_reloc(Reloc::addr(offset as u32, target, addend));
             }
-            (Datum::AddressOf(_), _) => return Err(format!("bad addr size for DATA argument: {size}")),
+            (Datum::AddressOf(_), _) => {
+                return Err(format!("bad addr size for DATA argument: {size}"));
+            }
             _ => return Err("DATA value must be an immediate constant or address".into()),
         }
         Ok(())
@@ -58,8 +77,10 @@ impl Data {
 
     /// `GLOBL sym(SB), flags, $size`
     pub fn declare(&mut self, sym: Sym, flags: i64, size: i64) -> Parsed<()> {
-        let size =
-            u64::try_from(size).ok().filter(|&size| size <= MAX_SYMBOL_SIZE).ok_or(format!("bad GLOBL size {size}"))?;
+        let size = u64::try_from(size)
+            .ok()
+            .filter(|&size| size <= MAX_SYMBOL_SIZE)
+            .ok_or(format!("bad GLOBL size {size}"))?;
         self.declared.push((sym, flags, size));
         Ok(())
     }

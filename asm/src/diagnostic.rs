@@ -21,7 +21,12 @@ pub struct Diagnostics<'a> {
 
 impl<'a> Diagnostics<'a> {
     pub fn new(reports_all: bool) -> Self {
-        Self { text: String::new(), count: 0, limit: if reports_all { usize::MAX } else { USUAL_LIMIT }, last: None }
+        Self {
+            text: String::new(),
+            count: 0,
+            limit: if reports_all { usize::MAX } else { USUAL_LIMIT },
+            last: None,
+        }
     }
 
     /// A line's first error hides its others, which a macro tends to repeat.

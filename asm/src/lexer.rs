@@ -17,7 +17,12 @@ fn is_name_start(c: char) -> bool {
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { rest: text.strip_prefix('\u{feff}').unwrap_or(text), line: 0, after_newline: true, has_code: false }
+        Self {
+            rest: text.strip_prefix('\u{feff}').unwrap_or(text),
+            line: 0,
+            after_newline: true,
+            has_code: false,
+        }
     }
 
     /// The last line ends with a `Newline` whether or not the file does.
@@ -41,7 +46,9 @@ impl<'a> Lexer<'a> {
         loop {
             self.rest = self.rest.trim_start_matches([' ', '\t', '\r']);
             if let Some(comment) = self.rest.strip_prefix("//") {
-                let is_constraint = comment.strip_prefix("go:build").is_some_and(|rest| rest.starts_with([' ', '\t']));
+                let is_constraint = comment
+                    .strip_prefix("go:build")
+                    .is_some_and(|rest| rest.starts_with([' ', '\t']));
                 if is_constraint && self.has_code {
                     return Err("misplaced //go:build comment".into());
                 }
@@ -66,9 +73,10 @@ impl<'a> Lexer<'a> {
             [b'"', ..] => (Kind::String, measure_quoted(text.as_bytes())?),
             [b'\'', ..] => (Kind::Char, measure_quoted(text.as_bytes())?),
             [b'<', b'<', ..] | [b'>', b'>', ..] => (Kind::Punct, 2),
-            _ if is_name_start(first) => {
-                (Kind::Name, text.find(|c: char| !is_name_start(c) && !c.is_numeric()).unwrap_or(text.len()))
-            }
+            _ if is_name_start(first) => (
+                Kind::Name,
+                text.find(|c: char| !is_name_start(c) && !c.is_numeric()).unwrap_or(text.len()),
+            ),
             _ => (Kind::Punct, first.len_utf8()),
         })
     }

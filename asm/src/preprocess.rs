@@ -31,7 +31,10 @@ impl Texts {
 
     /// Bytes that are not UTF-8 are harmless in comments, and an error anywhere else.
     pub fn keep_file(&self, bytes: Vec<u8>) -> &str {
-        self.keep(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into()))
+        self.keep(
+            String::from_utf8(bytes)
+                .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into()),
+        )
     }
 }
 
@@ -93,7 +96,10 @@ impl<'a> Preprocessor<'a> {
             let mut lexer = Lexer::new(value);
             let tokens = std::iter::repeat_with(|| lexer.next())
                 .take_while(|token| !token.as_ref().is_ok_and(|token| token.ends_line()));
-            macros.insert(name, Rc::new(Macro { parameters: None, body: tokens.collect::<Parsed<_>>()? }));
+            macros.insert(
+                name,
+                Rc::new(Macro { parameters: None, body: tokens.collect::<Parsed<_>>()? }),
+            );
         }
         Ok(Self {
             setup,
@@ -162,7 +168,11 @@ impl<'a> Preprocessor<'a> {
 
     fn expect(&mut self, kind: Kind, what: &str) -> Parsed<&'a str> {
         let token = self.raw()?;
-        if token.kind == kind { Ok(token.text) } else { Err(format!("expected {what}, found {token}")) }
+        if token.kind == kind {
+            Ok(token.text)
+        } else {
+            Err(format!("expected {what}, found {token}"))
+        }
     }
 
     fn expect_file_name(&mut self, what: &str) -> Parsed<String> {
@@ -177,7 +187,9 @@ impl<'a> Preprocessor<'a> {
 
     fn spend(&mut self, tokens: usize) -> Parsed<()> {
         let left = self.budget.checked_sub(tokens);
-        self.budget = left.ok_or_else(|| format!("macros and includes expand to more than {MAX_EXPANSION} tokens"))?;
+        self.budget = left.ok_or_else(|| {
+            format!("macros and includes expand to more than {MAX_EXPANSION} tokens")
+        })?;
         Ok(())
     }
 
@@ -186,7 +198,9 @@ impl<'a> Preprocessor<'a> {
         match directive {
             "ifdef" | "ifndef" => {
                 let name = self.expect(Kind::Name, "a macro's name")?;
-                self.conditions.push(self.is_enabled() && self.macros.contains_key(name) == (directive == "ifdef"));
+                self.conditions.push(
+                    self.is_enabled() && self.macros.contains_key(name) == (directive == "ifdef"),
+                );
             }
             "else" => {
                 let was_chosen = self.conditions.pop().ok_or("unmatched #else")?;
@@ -202,7 +216,9 @@ impl<'a> Preprocessor<'a> {
             "line" => return self.set_line(),
             "undef" => {
                 let name = self.expect(Kind::Name, "a macro's name")?;
-                self.macros.remove(name).ok_or_else(|| format!("#undef for undefined macro: {name}"))?;
+                self.macros
+                    .remove(name)
+                    .ok_or_else(|| format!("#undef for undefined macro: {name}"))?;
             }
             _ => return Err(format!("unexpected token after '#': {directive}")),
         }
@@ -225,7 +241,9 @@ impl<'a> Preprocessor<'a> {
             if token.is("\\") {
                 token = self.raw()?;
                 if token.kind != Kind::Newline && !token.is("\\") {
-                    return Err(format!("can only escape \\ or \\n in definition for macro: {name}"));
+                    return Err(format!(
+                        "can only escape \\ or \\n in definition for macro: {name}"
+                    ));
                 }
             }
             body.push(token);
@@ -268,10 +286,13 @@ impl<'a> Preprocessor<'a> {
             let mut expansion = Vec::with_capacity(tokens.len());
             for token in tokens.iter() {
                 // As in Go, an empty argument leaves the parameter's name in place.
-                let argument =
-                    parameters.get(token.text).map(|&index| &arguments[index]).filter(|tokens| !tokens.is_empty());
+                let argument = parameters
+                    .get(token.text)
+                    .map(|&index| &arguments[index])
+                    .filter(|tokens| !tokens.is_empty());
                 self.spend(argument.map_or(0, Vec::len))?;
-                expansion.extend_from_slice(argument.map_or(std::slice::from_ref(token), Vec::as_slice));
+                expansion
+                    .extend_from_slice(argument.map_or(std::slice::from_ref(token), Vec::as_slice));
             }
             tokens = expansion.into();
         }
@@ -315,11 +336,15 @@ impl<'a> Preprocessor<'a> {
             return Err(format!("#include nested more than {MAX_DEPTH} deep: {name}"));
         }
         let Setup { context, texts, include_dirs, .. } = self.setup;
-        let dirs = [Path::new(""), self.main_dir].into_iter().chain(include_dirs.iter().map(Path::new));
+        let dirs =
+            [Path::new(""), self.main_dir].into_iter().chain(include_dirs.iter().map(Path::new));
         // A device or a pipe might never end.
-        let found = dirs.map(|dir| dir.join(&name)).find(|path| context.path(self.setup.actual(path)).is_file());
+        let found = dirs
+            .map(|dir| dir.join(&name))
+            .find(|path| context.path(self.setup.actual(path)).is_file());
         let path = found.ok_or_else(|| format!("#include: cannot find {name}"))?;
-        let bytes = context.read(self.setup.actual(&path)).map_err(|error| format!("#include: {error}"))?;
+        let bytes =
+            context.read(self.setup.actual(&path)).map_err(|error| format!("#include: {error}"))?;
         self.spend(INCLUDE_COST.max(bytes.len() / 4))?;
         let name = texts.keep(path.to_string_lossy().into());
         self.sources.push(Source::File { name, lexer: Lexer::new(texts.keep_file(bytes)) });
@@ -328,8 +353,11 @@ impl<'a> Preprocessor<'a> {
 
     fn set_line(&mut self) -> Parsed<()> {
         let number = self.expect(Kind::Int, "line number after #line")?;
-        let line =
-            number.parse::<i32>().ok().filter(|&line| line > 0).ok_or_else(|| format!("bad line number {number}"))?;
+        let line = number
+            .parse::<i32>()
+            .ok()
+            .filter(|&line| line > 0)
+            .ok_or_else(|| format!("bad line number {number}"))?;
         let file = self.expect_file_name("file name in #line")?;
         self.end_directive("line")?;
         if let Some(Source::File { name, lexer }) = self.sources.last_mut() {

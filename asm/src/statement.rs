@@ -69,7 +69,12 @@ impl<'a> Statement<'a> {
             return Ok(());
         }
         let (mut nesting, mut colon) = (0, None);
-        for (index, token) in self.tokens.iter().enumerate().skip(start).filter(|(_, token)| token.kind == Kind::Punct)
+        for (index, token) in self
+            .tokens
+            .iter()
+            .enumerate()
+            .skip(start)
+            .filter(|(_, token)| token.kind == Kind::Punct)
         {
             match token.text {
                 "(" | "[" => nesting += 1,
@@ -89,7 +94,11 @@ impl<'a> Statement<'a> {
         if let Some(index) = colon {
             self.operands.swap(index, index + 1);
         }
-        if self.operands.iter().any(Range::is_empty) { Err("missing operand".into()) } else { Ok(()) }
+        if self.operands.iter().any(Range::is_empty) {
+            Err("missing operand".into())
+        } else {
+            Ok(())
+        }
     }
 }
 

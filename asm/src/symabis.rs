@@ -12,7 +12,12 @@ pub fn describe<D: Dialect>(statement: &Statement, scope: &Scope, out: &mut Stri
         "DATA" | "FUNCDATA" => ("ref", 1, usize::MAX),
         _ => ("ref", 0, usize::MAX),
     };
-    for symbol in statement.operands().skip(skipped).take(most).filter_map(|tokens| global::<D>(tokens, scope)) {
+    for symbol in statement
+        .operands()
+        .skip(skipped)
+        .take(most)
+        .filter_map(|tokens| global::<D>(tokens, scope))
+    {
         _ = writeln!(out, "{verb} {} {}", symbol.name, symbol.abi);
     }
 }
@@ -25,5 +30,6 @@ fn global<'a, D: Dialect>(tokens: &[Token<'a>], scope: &Scope) -> Option<SymbolN
     if cursor.eat("+") && cursor.next().kind != Kind::Int {
         return None;
     }
-    (!symbol.is_file_local && cursor.rest.iter().map(|token| token.text).eq(["(", "SB", ")"])).then_some(symbol)
+    (!symbol.is_file_local && cursor.rest.iter().map(|token| token.text).eq(["(", "SB", ")"]))
+        .then_some(symbol)
 }

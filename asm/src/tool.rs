@@ -79,7 +79,8 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
     let Some(line) = TOOL.parse(args, context)? else { return Ok(()) };
     let configuration = context.configuration()?;
     let goarch = configuration.target.arch.name;
-    let assemble = machines::find(goarch).ok_or_else(|| ToolError::unsupported(format!("GOARCH={goarch}")))?;
+    let assemble =
+        machines::find(goarch).ok_or_else(|| ToolError::unsupported(format!("GOARCH={goarch}")))?;
     assemble(&line, &configuration, context)
 }
 
@@ -101,9 +102,15 @@ pub(crate) fn assemble<D: Dialect>(
     let scope = Scope { symbols: &symbols, package: &prefix, allows_abi, uses_retpolines: false };
 
     let texts = Texts::default();
-    let mut defines = flags.defines.iter().map(|flag| definition(flag)).collect::<Result<Vec<_>, _>>()?;
+    let mut defines =
+        flags.defines.iter().map(|flag| definition(flag)).collect::<Result<Vec<_>, _>>()?;
     if allows_abi {
-        defines.extend(configuration.experiments.iter().map(|name| (texts.keep(format!("GOEXPERIMENT_{name}")), "1")));
+        defines.extend(
+            configuration
+                .experiments
+                .iter()
+                .map(|name| (texts.keep(format!("GOEXPERIMENT_{name}")), "1")),
+        );
     }
     let overlay = flags.overlay.iter().map(|rule| rule.split_once("=>")).collect::<Option<_>>();
     let overlay = overlay.ok_or_else(|| TOOL.usage_error("-overlay: want path=>file"))?;
@@ -153,8 +160,10 @@ pub(crate) fn assemble<D: Dialect>(
     context.stdout.write(listing.unwrap_or_default());
     let mut flags = ObjectFlags::FROM_ASSEMBLY;
     flags.set(ObjectFlags::UNLINKABLE, package == tuco_obj::UNLINKABLE_PACKAGE);
-    let header = ObjectHeader { header_line: &header_line, package, flags, ..ObjectHeader::default() };
-    context.write(output, &write_object(&header, &symbols, &definitions).map_err(ToolError::failed)?)
+    let header =
+        ObjectHeader { header_line: &header_line, package, flags, ..ObjectHeader::default() };
+    context
+        .write(output, &write_object(&header, &symbols, &definitions).map_err(ToolError::failed)?)
 }
 
 fn read<'a>(
@@ -164,14 +173,19 @@ fn read<'a>(
     visit: impl FnMut(&Statement<'a>, &mut Diagnostics<'a>) -> Parsed<()>,
 ) -> ToolResult {
     let text = setup.texts.keep_file(setup.context.read(file)?);
-    let input = Preprocessor::new(setup, file, text).map_err(|problem| TOOL.usage_error(format!("-D: {problem}")))?;
+    let input = Preprocessor::new(setup, file, text)
+        .map_err(|problem| TOOL.usage_error(format!("-D: {problem}")))?;
     statement::for_each(input, diagnostics, visit);
     Ok(())
 }
 
 fn check(file: &str, diagnostics: &Diagnostics, context: &Context) -> ToolResult {
     context.stderr.write(&diagnostics.text);
-    if diagnostics.is_empty() { Ok(()) } else { Err(ToolError::failed(format!("assembly of {file} failed"))) }
+    if diagnostics.is_empty() {
+        Ok(())
+    } else {
+        Err(ToolError::failed(format!("assembly of {file} failed")))
+    }
 }
 
 fn output_name(flags: &Flags, files: &[String]) -> Result<String, ToolError> {
@@ -206,6 +220,7 @@ fn uses_retpolines(flags: &Flags) -> Result<bool, ToolError> {
 fn check_debug_settings(flags: &Flags) -> ToolResult {
     let mut settings = flags.debug_settings.iter().flat_map(|list| list.split(','));
     // Only RISC-V has compressed instructions.
-    let unknown = settings.find(|setting| !setting.is_empty() && !setting.starts_with("compressinstructions"));
+    let unknown = settings
+        .find(|setting| !setting.is_empty() && !setting.starts_with("compressinstructions"));
     unknown.map_or(Ok(()), |setting| Err(ToolError::unsupported(format!("-d={setting}"))))
 }

@@ -50,10 +50,16 @@ impl<'a, D: Dialect> Unit<'a, D> {
         }
     }
 
-    pub fn add(&mut self, statement: &Statement<'a>, diagnostics: &mut Diagnostics<'a>) -> Parsed<()> {
+    pub fn add(
+        &mut self,
+        statement: &Statement<'a>,
+        diagnostics: &mut Diagnostics<'a>,
+    ) -> Parsed<()> {
         let operands: Vec<_> = statement.operands().collect();
         match statement.word {
-            name if statement.is_label => self.body.as_mut().map_or(Ok(()), |body| body.define_label(name)),
+            name if statement.is_label => {
+                self.body.as_mut().map_or(Ok(()), |body| body.define_label(name))
+            }
             "TEXT" => {
                 self.end_function(diagnostics);
                 self.text(&operands, statement.place)
@@ -61,7 +67,9 @@ impl<'a, D: Dialect> Unit<'a, D> {
             "DATA" => self.data(&operands),
             "GLOBL" => self.globl(&operands),
             "END" => Ok(()),
-            _ => self.instruction(statement, &operands).inspect_err(|_| self.hold_place(statement.place)),
+            _ => self
+                .instruction(statement, &operands)
+                .inspect_err(|_| self.hold_place(statement.place)),
         }
     }
 
@@ -83,7 +91,8 @@ impl<'a, D: Dialect> Unit<'a, D> {
             Datum::Global(sym, offset) => Some((sym, offset)),
             _ => None,
         };
-        global.ok_or_else(|| format!("{directive} symbol {:?} must be a symbol(SB)", tokens[0].text))
+        global
+            .ok_or_else(|| format!("{directive} symbol {:?} must be a symbol(SB)", tokens[0].text))
     }
 
     /// Reads the `sym(SB), flags,` that opens `TEXT` and `GLOBL`, and returns the last operand too.
@@ -119,7 +128,9 @@ impl<'a, D: Dialect> Unit<'a, D> {
             }
         }
         if let Some(name) = tokens.iter().find(|token| token.kind == Kind::Name) {
-            return Err(format!("{directive} flag {name} is not defined; is #include \"textflag.h\" missing?"));
+            return Err(format!(
+                "{directive} flag {name} is not defined; is #include \"textflag.h\" missing?"
+            ));
         }
 
         let mut cursor = Cursor::new(tokens);
@@ -135,8 +146,14 @@ impl<'a, D: Dialect> Unit<'a, D> {
         if self.scope.symbols.abi(sym) == Abi::Internal && !flags.contains(TextFlags::NOSPLIT) {
             return Err(format!("TEXT {name:?}: ABIInternal requires NOSPLIT"));
         }
-        let (frame_size, args_size) = frame_sizes(sizes).map_err(|problem| format!("TEXT {name}: {problem}"))?;
-        self.body = Some(Body::new(Function { flags, frame_size, args_size, ..Function::new(sym, self.loc(place)) }));
+        let (frame_size, args_size) =
+            frame_sizes(sizes).map_err(|problem| format!("TEXT {name}: {problem}"))?;
+        self.body = Some(Body::new(Function {
+            flags,
+            frame_size,
+            args_size,
+            ..Function::new(sym, self.loc(place))
+        }));
         Ok(())
     }
 
@@ -150,11 +167,17 @@ impl<'a, D: Dialect> Unit<'a, D> {
 
     fn data(&mut self, operands: &[&[Token<'a>]]) -> Parsed<()> {
         let [target, value] = *operands else { return Err("expect two operands for DATA".into()) };
-        let [name @ .., Token { text: "/", .. }, size @ Token { kind: Kind::Int, .. }] = target else {
+        let [name @ .., Token { text: "/", .. }, size @ Token { kind: Kind::Int, .. }] = target
+        else {
             return Err("expect /size for DATA argument".into());
         };
         let size = size.text.parse().map_err(|_| format!("bad size for DATA argument: {size}"))?;
-        self.data.write(self.global("DATA", name)?, size, &D::datum(value, self.scope)?, self.scope.symbols)
+        self.data.write(
+            self.global("DATA", name)?,
+            size,
+            &D::datum(value, self.scope)?,
+            self.scope.symbols,
+        )
     }
 
     fn instruction(&mut self, statement: &Statement<'a>, operands: &[&[Token<'a>]]) -> Parsed<()> {
@@ -174,7 +197,9 @@ impl<'a, D: Dialect> Unit<'a, D> {
     }
 
     pub fn end_function(&mut self, diagnostics: &mut Diagnostics<'a>) {
-        let Some(mut function) = self.body.take().and_then(|body| body.finish(diagnostics)) else { return };
+        let Some(mut function) = self.body.take().and_then(|body| body.finish(diagnostics)) else {
+            return;
+        };
         self.resolve_funcdata(&mut function);
         let symbols = self.scope.symbols;
         let mut result = assemble(&function, symbols, &mut self.scratch);
@@ -186,14 +211,26 @@ impl<'a, D: Dialect> Unit<'a, D> {
         match result {
             Ok(assembled) => {
                 if let Some(out) = &mut self.listing {
-                    _ = write!(out, "{}", listing::function(&function, &assembled.text, &self.scratch, symbols));
+                    _ = write!(
+                        out,
+                        "{}",
+                        listing::function(&function, &assembled.text, &self.scratch, symbols)
+                    );
                 }
                 self.functions.push(assembled.text);
             }
             Err(errors) => {
                 for tuco_asm_core::Error { loc, message } in errors {
-                    let given_name = self.files.iter().filter(|file| *file.1 == loc.file).map(|file| *file.0).min();
-                    diagnostics.report(Place { file: given_name.unwrap_or_default(), line: loc.line }, &message);
+                    let given_name = self
+                        .files
+                        .iter()
+                        .filter(|file| *file.1 == loc.file)
+                        .map(|file| *file.0)
+                        .min();
+                    diagnostics.report(
+                        Place { file: given_name.unwrap_or_default(), line: loc.line },
+                        &message,
+                    );
                 }
             }
         }
@@ -225,14 +262,18 @@ impl<'a, D: Dialect> Unit<'a, D> {
         }
 
         // `addmoduledata` is called from C, and Go's linker cannot cope with funcdata on it.
-        let may_have_prototype = name.strip_prefix(package).is_some_and(|rest| rest.starts_with('.'))
-            && symbols.abi(function.sym) == Abi::Abi0
-            && name != "runtime.addmoduledata";
-        let implied = [(FUNCDATA_ARG_INFO, "arginfo0"), (FUNCDATA_ARGS_POINTER_MAPS, "args_stackmap")];
-        let missing = implied.into_iter().filter(|(index, _)| may_have_prototype && !given.contains(index));
-        function
-            .body
-            .splice(..0, missing.map(|(index, suffix)| D::Inst::funcdata(index, derived(suffix), function.loc)));
+        let may_have_prototype =
+            name.strip_prefix(package).is_some_and(|rest| rest.starts_with('.'))
+                && symbols.abi(function.sym) == Abi::Abi0
+                && name != "runtime.addmoduledata";
+        let implied =
+            [(FUNCDATA_ARG_INFO, "arginfo0"), (FUNCDATA_ARGS_POINTER_MAPS, "args_stackmap")];
+        let missing =
+            implied.into_iter().filter(|(index, _)| may_have_prototype && !given.contains(index));
+        function.body.splice(
+            ..0,
+            missing.map(|(index, suffix)| D::Inst::funcdata(index, derived(suffix), function.loc)),
+        );
     }
 
     /// Returns the functions and then the data, and their listing.
@@ -254,7 +295,10 @@ fn bind_builtins(definitions: &mut [Definition], defined: &FxHashSet<Sym>, symbo
     let relocs = definitions.iter_mut().flat_map(|definition| &mut definition.relocs);
     for target in relocs.filter_map(|reloc| reloc.target.as_mut()) {
         let name = symbols.name(*target);
-        if !symbols.is_file_local(*target) || defined.contains(target) || !name.starts_with("runtime.") {
+        if !symbols.is_file_local(*target)
+            || defined.contains(target)
+            || !name.starts_with("runtime.")
+        {
             continue;
         }
         if tuco_obj::builtins().any(|(builtin, abi)| abi == Abi::Abi0 && builtin == name) {
@@ -266,14 +310,19 @@ fn bind_builtins(definitions: &mut [Definition], defined: &FxHashSet<Sym>, symbo
 /// `$frame` or `$frame-arguments`.
 fn frame_sizes(tokens: &[Token]) -> Parsed<(i32, i32)> {
     let size = |token: Token, problem: &str| match token.kind {
-        Kind::Int => i32::try_from(integer(token.text)?).map_err(|_| format!("size {token} is too large")),
+        Kind::Int => {
+            i32::try_from(integer(token.text)?).map_err(|_| format!("size {token} is too large"))
+        }
         _ => Err(problem.into()),
     };
     let mut cursor = Cursor::new(tokens);
     let is_immediate = cursor.eat("$");
     let sign = if cursor.eat("-") { -1 } else { 1 };
-    let frame =
-        sign * size(if is_immediate { cursor.next() } else { Token::END }, "frame size must be an immediate constant")?;
+    let frame = sign
+        * size(
+            if is_immediate { cursor.next() } else { Token::END },
+            "frame size must be an immediate constant",
+        )?;
     let arguments = if cursor.eat("-") {
         size(cursor.next(), "argument size must be of form -integer")?
     } else {

@@ -14,8 +14,11 @@ use object::{Object, ObjectSection};
 use sha2::{Digest, Sha256};
 use tuco_tool::{Context, OutputFile, Tool, ToolError, ToolResult};
 
-const TOOL: Tool =
-    Tool { name: "buildid", about: "Prints the build id of a Go archive or executable.", usage: "[-w] file" };
+const TOOL: Tool = Tool {
+    name: "buildid",
+    about: "Prints the build id of a Go archive or executable.",
+    usage: "[-w] file",
+};
 
 #[derive(Args)]
 struct Flags {
@@ -33,7 +36,9 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
     let [name] = &line.operands[..] else { return Err(TOOL.usage_error("expected one file")) };
     let mut bytes = context.read(name)?;
     if !line.flags.write {
-        context.stdout.write(read(&bytes).map_err(|problem| ToolError::file(name, problem))? + "\n");
+        context
+            .stdout
+            .write(read(&bytes).map_err(|problem| ToolError::file(name, problem))? + "\n");
         return Ok(());
     }
     update(&mut bytes).map_err(|problem| ToolError::file(name, problem))?;
@@ -54,7 +59,9 @@ pub fn read(file: &[u8]) -> Result<String, String> {
         read_header(file)?
     } else {
         let members = tuco_pack::members(file).map_err(|error| match error {
-            tuco_pack::ArchiveError::NotArchive => "not a Go archive, object or executable".to_owned(),
+            tuco_pack::ArchiveError::NotArchive => {
+                "not a Go archive, object or executable".to_owned()
+            }
             damage => damage.to_string(),
         })?;
         read_header(members.first().map_or(&[], |member| member.data))?
@@ -63,8 +70,11 @@ pub fn read(file: &[u8]) -> Result<String, String> {
 }
 
 fn read_header(text: &[u8]) -> Result<Vec<u8>, String> {
-    match text.split(|&byte| byte == b'\n').nth(1).and_then(|line| line.strip_prefix(b"build id ")) {
-        Some(literal) => tuco_text::unquote(literal).map(Into::into).ok_or_else(|| "malformed build id".into()),
+    match text.split(|&byte| byte == b'\n').nth(1).and_then(|line| line.strip_prefix(b"build id "))
+    {
+        Some(literal) => {
+            tuco_text::unquote(literal).map(Into::into).ok_or_else(|| "malformed build id".into())
+        }
         None => Ok(Vec::new()),
     }
 }
@@ -72,7 +82,8 @@ fn read_header(text: &[u8]) -> Result<Vec<u8>, String> {
 fn read_note(file: &[u8]) -> Result<Vec<u8>, String> {
     let Some(note) = section_range(file, ".note.go.buildid")? else { return Ok(Vec::new()) };
     let note = &file[note];
-    let size = note.get(4..).and_then(<[u8]>::first_chunk).map(|&size| u32::from_le_bytes(size) as usize);
+    let size =
+        note.get(4..).and_then(<[u8]>::first_chunk).map(|&size| u32::from_le_bytes(size) as usize);
     let id = size.and_then(|size| note.get(NOTE_HEADER_SIZE..)?.get(..size));
     id.map(<[u8]>::to_vec).ok_or_else(|| "malformed build id note".into())
 }
@@ -82,7 +93,10 @@ fn section_range(file: &[u8], name: &str) -> Result<Option<Range<usize>>, String
     let elf = object::File::parse(file).map_err(corrupt)?;
     let Some(section) = elf.section_by_name(name) else { return Ok(None) };
     let size = section.data().map_err(corrupt)?.len();
-    Ok(section.file_range().filter(|_| size > 0).map(|(start, _)| start as usize..start as usize + size))
+    Ok(section
+        .file_range()
+        .filter(|_| size > 0)
+        .map(|(start, _)| start as usize..start as usize + size))
 }
 
 /// Spells a hash as one part of an id.
@@ -96,10 +110,14 @@ pub fn update(file: &mut [u8]) -> Result<String, String> {
     let Some((actions, _)) = id.rsplit_once('/') else {
         return Err(format!("build id {id:?} has no content part to replace"));
     };
-    let copies: Vec<_> = memmem::find_iter(file, &id).map(|start| start..start + id.len()).collect();
+    let copies: Vec<_> =
+        memmem::find_iter(file, &id).map(|start| start..start + id.len()).collect();
     // The GNU build id is derived from the provisional id, so it is blanked too.
-    let gnu_note =
-        if file.starts_with(&object::elf::ELFMAG) { section_range(file, ".note.gnu.build-id")? } else { None };
+    let gnu_note = if file.starts_with(&object::elf::ELFMAG) {
+        section_range(file, ".note.gnu.build-id")?
+    } else {
+        None
+    };
     let gnu_id = gnu_note.map(|note| note.end.min(note.start + NOTE_HEADER_SIZE)..note.end);
     let hash = hash_blanking(file, copies.iter().cloned().chain(gnu_id).collect());
     let new_id = format!("{actions}/{}", hash_to_string(&hash));
@@ -146,8 +164,15 @@ mod tests {
 
     #[test]
     fn refuses_ids_that_it_cannot_update() {
-        assert_eq!(update(&mut archive("plain", "")).unwrap_err(), "build id \"plain\" has no content part to replace");
-        assert!(update(&mut archive("a/short", "")).unwrap_err().starts_with("build id length mismatch"));
+        assert_eq!(
+            update(&mut archive("plain", "")).unwrap_err(),
+            "build id \"plain\" has no content part to replace"
+        );
+        assert!(
+            update(&mut archive("a/short", ""))
+                .unwrap_err()
+                .starts_with("build id length mismatch")
+        );
         assert_eq!(read(b"text").unwrap_err(), "not a Go archive, object or executable");
     }
 }

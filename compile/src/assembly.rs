@@ -38,7 +38,11 @@ impl SymAbis {
     }
 
     /// The ABI of the wrapper that a declared function needs, if any.
-    pub fn wrapper_abi(&self, cx: &tuco_ssagen::Context<'_>, func: FuncId) -> Result<Option<Abi>, Diagnostic> {
+    pub fn wrapper_abi(
+        &self,
+        cx: &tuco_ssagen::Context<'_>,
+        func: FuncId,
+    ) -> Result<Option<Abi>, Diagnostic> {
         let FuncKey::Declared(object, _) = *cx.program.funcs.key(func) else { return Ok(None) };
         let (sym, linkage) = (cx.catalog.func_symbol(func), cx.program.linkage(object));
         let has_body = !linkage.pragmas.contains(Pragmas::BODYLESS);
@@ -59,11 +63,17 @@ impl SymAbis {
 }
 
 /// The two symbols that the assembler makes an ABI0 function refer to.
-pub(crate) fn argument_data(cx: &tuco_ssagen::Context<'_>, generator: &mut Generator, func: FuncId) -> [Definition; 2] {
+pub(crate) fn argument_data(
+    cx: &tuco_ssagen::Context<'_>,
+    generator: &mut Generator,
+    func: FuncId,
+) -> [Definition; 2] {
     let (name, args) = (cx.catalog.func_name(func), generator.assembly_args(cx, func));
-    [("args_stackmap", args.stack_map, 4), ("arginfo0", args.arg_info, 1)].map(|(suffix, data, align)| {
-        let sym = cx.symbols.data(&format!("{name}.{suffix}"));
-        let flags = SymFlags::LOCAL | SymFlags::LINKNAME | SymFlags::DUPOK;
-        Definition { flags, align, ..Definition::with_data(sym, SymKind::Rodata, data) }
-    })
+    [("args_stackmap", args.stack_map, 4), ("arginfo0", args.arg_info, 1)].map(
+        |(suffix, data, align)| {
+            let sym = cx.symbols.data(&format!("{name}.{suffix}"));
+            let flags = SymFlags::LOCAL | SymFlags::LINKNAME | SymFlags::DUPOK;
+            Definition { flags, align, ..Definition::with_data(sym, SymKind::Rodata, data) }
+        },
+    )
 }

@@ -33,7 +33,9 @@ pub(crate) fn callees(func: &Func, symbols: &Symbols) -> Vec<Sym> {
             Op::Store { offset: 0, .. } => last_stored = code_of(args[1]).or(last_stored),
             Op::Call(call) => match func.calls[call].target {
                 CallTarget::Static(callee) if symbols.name(callee) == "runtime.systemstack" => {
-                    callees.extend(args.first().and_then(|&closure| code_of(closure)).or(last_stored.take()));
+                    callees.extend(
+                        args.first().and_then(|&closure| code_of(closure)).or(last_stored.take()),
+                    );
                 }
                 CallTarget::Static(callee) => callees.push(callee),
                 _ => {}
@@ -47,12 +49,15 @@ pub(crate) fn callees(func: &Func, symbols: &Symbols) -> Vec<Sym> {
 pub(crate) fn check(procs: &[BarrierFacts], symbols: &Symbols) -> Vec<Diagnostic> {
     let mut errors = Vec::new();
     for proc in procs.iter().filter(|proc| proc.pragmas.contains(Pragmas::NOWRITEBARRIER)) {
-        errors.extend(proc.first_barrier.map(|pos| Diagnostic::new(pos, "write barrier prohibited")));
+        errors
+            .extend(proc.first_barrier.map(|pos| Diagnostic::new(pos, "write barrier prohibited")));
     }
-    let by_symbol: FxHashMap<Sym, &BarrierFacts> = procs.iter().map(|proc| (proc.sym, proc)).collect();
+    let by_symbol: FxHashMap<Sym, &BarrierFacts> =
+        procs.iter().map(|proc| (proc.sym, proc)).collect();
     let mut queue: VecDeque<_> =
         procs.iter().filter(|proc| proc.pragmas.contains(Pragmas::NOWRITEBARRIERREC)).collect();
-    let mut callers: FxHashMap<Sym, Option<Sym>> = queue.iter().map(|proc| (proc.sym, None)).collect();
+    let mut callers: FxHashMap<Sym, Option<Sym>> =
+        queue.iter().map(|proc| (proc.sym, None)).collect();
     while let Some(proc) = queue.pop_front() {
         if proc.pragmas.contains(Pragmas::YESWRITEBARRIERREC) {
             continue;
@@ -60,10 +65,14 @@ pub(crate) fn check(procs: &[BarrierFacts], symbols: &Symbols) -> Vec<Diagnostic
         if let Some(pos) = proc.first_barrier {
             if !proc.pragmas.contains(Pragmas::NOWRITEBARRIER) {
                 let chain = std::iter::successors(callers[&proc.sym], |caller| callers[caller]);
-                let chain: String = chain.map(|caller| format!("\n\tcalled by {}", symbols.name(caller))).collect();
+                let chain: String =
+                    chain.map(|caller| format!("\n\tcalled by {}", symbols.name(caller))).collect();
                 errors.push(Diagnostic::new(
                     pos,
-                    format!("write barrier prohibited by caller; {}{chain}", symbols.name(proc.sym)),
+                    format!(
+                        "write barrier prohibited by caller; {}{chain}",
+                        symbols.name(proc.sym)
+                    ),
                 ));
             }
             continue;

@@ -56,7 +56,9 @@ impl<'a> Codegen<'a> {
             shared,
             middle,
             collector: Collector::new(shared.cx.catalog),
-            workers: (0..rayon::current_num_threads()).map(|_| Mutex::new(Worker::new(shared.settings))).collect(),
+            workers: (0..rayon::current_num_threads())
+                .map(|_| Mutex::new(Worker::new(shared.settings)))
+                .collect(),
             jobs: Vec::new(),
             defined: BitSet::default(),
             stubs: Vec::new(),
@@ -66,13 +68,24 @@ impl<'a> Codegen<'a> {
     }
 
     /// `funcs` are the package's own functions that are not generic, and are analyzed.
-    pub fn run(mut self, package: &Package, funcs: &[FuncId], abis: &SymAbis, init_task: Option<Definition>) -> Output {
+    pub fn run(
+        mut self,
+        package: &Package,
+        funcs: &[FuncId],
+        abis: &SymAbis,
+        init_task: Option<Definition>,
+    ) -> Output {
         for &func in funcs {
             self.add_function(func);
             self.add_abi_wrapper(func, abis);
         }
 
-        self.shared.cx.catalog.roots(package).into_iter().for_each(|sym| self.collector.require(sym));
+        self.shared
+            .cx
+            .catalog
+            .roots(package)
+            .into_iter()
+            .for_each(|sym| self.collector.require(sym));
         init_task.into_iter().for_each(|task| self.add_definition(task));
         if self.shared.settings.package == "runtime" {
             self.add_growth_routines();
@@ -95,27 +108,37 @@ impl<'a> Codegen<'a> {
         let loc = Loc::new(file, generated.line());
 
         let mut routines = Vec::new();
-        self.workers[0].get_mut().backend.growth_routines(cx.symbols, loc, &mut |text, listings| {
-            if settings.lists_assembly {
-                self.output.listing += &listings.assembly(&text, cx.symbols);
-            }
-            self.output.final_code.push(listings.final_code(cx.symbols));
-            routines.push(text);
-        });
+        self.workers[0].get_mut().backend.growth_routines(
+            cx.symbols,
+            loc,
+            &mut |text, listings| {
+                if settings.lists_assembly {
+                    self.output.listing += &listings.assembly(&text, cx.symbols);
+                }
+                self.output.final_code.push(listings.final_code(cx.symbols));
+                routines.push(text);
+            },
+        );
         routines.into_iter().for_each(|text| self.add_definition(text));
     }
 
     fn add_owed(&mut self, owed: &[Owed]) {
         let catalog = self.shared.cx.catalog;
-        let funcs: Vec<_> =
-            owed.iter().filter_map(|owed| if let Owed::Func(func) = *owed { Some(func) } else { None }).collect();
+        let funcs: Vec<_> = owed
+            .iter()
+            .filter_map(|owed| if let Owed::Func(func) = *owed { Some(func) } else { None })
+            .collect();
         self.middle.analyze(&funcs);
         self.output.errors.extend(self.middle.errors());
         for owed in owed {
             match *owed {
                 Owed::Func(func) => self.add_function(func),
-                Owed::Equal(ty) => self.add_job(Source::Equal(ty), catalog.equal_symbol(ty), TextFlags::DUPOK),
-                Owed::Hash(ty) => self.add_job(Source::Hash(ty), catalog.hash_symbol(ty), TextFlags::DUPOK),
+                Owed::Equal(ty) => {
+                    self.add_job(Source::Equal(ty), catalog.equal_symbol(ty), TextFlags::DUPOK)
+                }
+                Owed::Hash(ty) => {
+                    self.add_job(Source::Hash(ty), catalog.hash_symbol(ty), TextFlags::DUPOK)
+                }
                 Owed::Data(_) => unreachable!("the collector keeps data"),
             }
         }
@@ -126,7 +149,8 @@ impl<'a> Codegen<'a> {
             let Shared { cx, inspected, .. } = &mut self.shared;
             let path = cx.program.types.package_path(cx.program.package);
             // Of several instances or copies, the page shows the first.
-            let is_inspected = inspected.take_if(|wanted| wanted.matches(cx.symbols.name(sym), path)).is_some();
+            let is_inspected =
+                inspected.take_if(|wanted| wanted.matches(cx.symbols.name(sym), path)).is_some();
             self.jobs.push(Job { source, sym, flags, is_inspected });
         }
     }
@@ -139,10 +163,17 @@ impl<'a> Codegen<'a> {
             let sym = cx.catalog.proc_symbol(func, &body[proc]);
             let is_root = proc == ProcId::ROOT;
             let mut flags = TextFlags::empty();
-            let has_copies = is_root && cx.program.is_shared(func) && !cx.symbols.is_file_local(sym);
+            let has_copies =
+                is_root && cx.program.is_shared(func) && !cx.symbols.is_file_local(sym);
             flags.set(TextFlags::DUPOK, has_copies || matches!(kind, ProcKind::MethodValue(_)));
-            flags.set(TextFlags::WRAPPER, kind.is_wrapper() || RECOVER_PASSES_THROUGH.contains(&cx.symbols.name(sym)));
-            flags.set(TextFlags::PKGINIT, is_root && *cx.program.funcs.key(func) == FuncKey::InitVariables);
+            flags.set(
+                TextFlags::WRAPPER,
+                kind.is_wrapper() || RECOVER_PASSES_THROUGH.contains(&cx.symbols.name(sym)),
+            );
+            flags.set(
+                TextFlags::PKGINIT,
+                is_root && *cx.program.funcs.key(func) == FuncKey::InitVariables,
+            );
             self.add_job(Source::Proc { func, body, proc }, sym, flags);
         }
     }
@@ -169,7 +200,8 @@ impl<'a> Codegen<'a> {
         let jobs = std::mem::take(&mut self.jobs);
         let shared = &self.shared;
         let workers = &self.workers;
-        let compile = |job| workers[rayon::current_thread_index().unwrap_or(0)].lock().compile(shared, job);
+        let compile =
+            |job| workers[rayon::current_thread_index().unwrap_or(0)].lock().compile(shared, job);
         for result in jobs.par_iter().map(compile).collect::<Vec<_>>() {
             match result {
                 Ok(compiled) => self.add_compiled(compiled),
@@ -183,7 +215,9 @@ impl<'a> Codegen<'a> {
             self.shared.cx.catalog.weaken_map_initializers(&mut compiled.text);
         }
 
-        self.output.debug_records.extend(compiled.debug_record.map(|record| (compiled.text.sym, record)));
+        self.output
+            .debug_records
+            .extend(compiled.debug_record.map(|record| (compiled.text.sym, record)));
         self.add_definition(compiled.text);
         self.output.definitions.extend(compiled.jump_tables);
         if let Some(shown) = compiled.shown {
@@ -206,7 +240,9 @@ impl<'a> Codegen<'a> {
     fn finish(mut self) -> Output {
         let symbols = self.shared.cx.symbols;
         let data = self.collector.finish();
-        self.output.definitions.extend(self.stubs.into_iter().filter(|stub| self.defined.insert(stub.sym.index())));
+        self.output
+            .definitions
+            .extend(self.stubs.into_iter().filter(|stub| self.defined.insert(stub.sym.index())));
         self.output.definitions.extend(data);
         self.output.errors.extend(self.shared.cx.catalog.take_errors());
         self.output.errors.extend(barriers::check(&self.barriers, symbols));
@@ -221,15 +257,23 @@ impl<'a> Codegen<'a> {
 /// mention.
 fn list_data(definitions: &[Definition], symbols: &Symbols) -> String {
     let list = |definition: &Definition| listing::data(definition, symbols).to_string();
-    let mut listing: String = definitions.iter().filter(|definition| definition.function.is_none()).map(list).collect();
-    let funcdata = definitions.iter().flat_map(|text| &text.function).flat_map(|function| function.funcdata.clone());
-    let targets = definitions.iter().flat_map(|definition| &definition.relocs).map(|reloc| reloc.target);
+    let mut listing: String =
+        definitions.iter().filter(|definition| definition.function.is_none()).map(list).collect();
+    let funcdata = definitions
+        .iter()
+        .flat_map(|text| &text.function)
+        .flat_map(|function| function.funcdata.clone());
+    let targets =
+        definitions.iter().flat_map(|definition| &definition.relocs).map(|reloc| reloc.target);
     let mut pending = targets.chain(funcdata).flatten().collect::<VecDeque<_>>();
     let mut listed = BitSet::default();
     while let Some(sym) = pending.pop_front() {
-        if let Some((_, bytes, relocs)) = symbols.content_of(sym).filter(|_| listed.insert(sym.index())) {
+        if let Some((_, bytes, relocs)) =
+            symbols.content_of(sym).filter(|_| listed.insert(sym.index()))
+        {
             let content = Definition::with_data(sym, SymKind::Rodata, bytes.into());
-            listing += &list(&Definition { flags: SymFlags::DUPOK, relocs: relocs.into(), ..content });
+            listing +=
+                &list(&Definition { flags: SymFlags::DUPOK, relocs: relocs.into(), ..content });
             pending.extend(relocs.iter().filter_map(|reloc| reloc.target));
         }
     }

@@ -30,7 +30,9 @@ pub(crate) fn function(
         };
         let next_stale = stale.get(stale.partition_point(|&offset| offset < variable.offset));
         let role = match variable.role {
-            Role::InRegisters(_) | Role::OnStack(_) if next_stale.is_some_and(|at| at - variable.offset < size()) => {
+            Role::InRegisters(_) | Role::OnStack(_)
+                if next_stale.is_some_and(|at| at - variable.offset < size()) =>
+            {
                 Role::LostParameter
             }
             Role::InRegisters(_) => in_registers(variable, size(), backend),
@@ -46,7 +48,8 @@ pub(crate) fn function(
 }
 
 fn in_registers(parameter: &SourceVariable, size: u32, backend: &dyn Whereabouts) -> Role {
-    let padding = |from: u32, to: u32| (to > from).then(|| Piece { register: None, size: (to - from) as u8 });
+    let padding =
+        |from: u32, to: u32| (to > from).then(|| Piece { register: None, size: (to - from) as u8 });
     let mut end = 0;
     let pieces = parameter.registers.iter().flat_map(|part| {
         let gap = padding(std::mem::replace(&mut end, part.offset + part.ty.size()), part.offset);
@@ -66,9 +69,12 @@ pub(crate) fn package(
     functions: &[(Sym, Vec<u8>)],
 ) -> Definition {
     let types = catalog.program.types;
-    let variables = package.variables.iter().filter(|&&variable| types.object_name(variable) != "_");
+    let variables =
+        package.variables.iter().filter(|&&variable| types.object_name(variable) != "_");
     let variables: Vec<_> = variables
-        .map(|&variable| (catalog.global_symbol(variable), catalog.debug_key(types.type_of(variable)).to_bytes()))
+        .map(|&variable| {
+            (catalog.global_symbol(variable), catalog.debug_key(types.type_of(variable)).to_bytes())
+        })
         .collect();
     let constants = objects.iter().filter_map(|&object| constant(catalog, object)).collect();
     let described = catalog.debug_types(package);

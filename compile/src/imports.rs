@@ -29,7 +29,12 @@ impl<'a> Imports<'a> {
         context: &'a Context,
         host: &'a dyn Host,
     ) -> Result<Self, ToolError> {
-        let config = settings.flags.importcfg.as_deref().map(|file| ImportCfg::read(file, context)).transpose()?;
+        let config = settings
+            .flags
+            .importcfg
+            .as_deref()
+            .map(|file| ImportCfg::read(file, context))
+            .transpose()?;
         Ok(Self { importer: Importer::install(types), config, types, settings, context, host })
     }
 
@@ -42,10 +47,17 @@ impl<'a> Imports<'a> {
         if path == self.settings.package {
             return Err(format!("import {path:?} while compiling that package (import cycle)"));
         }
-        let data = self.host.open_import(&self.locate(&path)?).map_err(|error| error.to_string())?;
+        let data =
+            self.host.open_import(&self.locate(&path)?).map_err(|error| error.to_string())?;
         let package = self.importer.add(self.types, data);
         match self.types.package_path(package) {
-            actual if actual == path || path.starts_with('/') || actual == tuco_obj::UNLINKABLE_PACKAGE => Ok(package),
+            actual
+                if actual == path
+                    || path.starts_with('/')
+                    || actual == tuco_obj::UNLINKABLE_PACKAGE =>
+            {
+                Ok(package)
+            }
             actual => Err(format!("its archive was compiled as package {actual:?}")),
         }
     }
@@ -65,7 +77,10 @@ impl<'a> Imports<'a> {
         if flags.nolocalimports {
             return Err("local imports disallowed".into());
         }
-        let base = flags.local_prefix.as_deref().map_or_else(|| self.context.dir().to_string_lossy(), Into::into);
+        let base = flags
+            .local_prefix
+            .as_deref()
+            .map_or_else(|| self.context.dir().to_string_lossy(), Into::into);
         Ok(clean_path(&format!("{base}/{path}")))
     }
 
@@ -82,8 +97,10 @@ impl<'a> Imports<'a> {
                     .iter()
                     .map(String::as_str)
                     .chain(path.starts_with('/').then_some(""));
-                let mut files = dirs
-                    .flat_map(|dir| ["a", "o"].map(|extension| self.context.path(format!("{dir}/{path}.{extension}"))));
+                let mut files = dirs.flat_map(|dir| {
+                    ["a", "o"]
+                        .map(|extension| self.context.path(format!("{dir}/{path}.{extension}")))
+                });
                 files.find(|file| file.is_file()).map(Ok).or_else(|| self.host.find_package(path))
             }
         };
@@ -100,7 +117,9 @@ impl<'a> Imports<'a> {
     }
 
     pub fn with_init_tasks(&self, packages: &[PackageId]) -> Vec<PackageId> {
-        let has_task = |&package: &PackageId| self.importer.data(package).is_some_and(|data| data.has_init_task());
+        let has_task = |&package: &PackageId| {
+            self.importer.data(package).is_some_and(|data| data.has_init_task())
+        };
         packages.iter().copied().filter(has_task).collect()
     }
 }

@@ -33,7 +33,9 @@ pub trait Host: Sync {
     /// The export data in the archive at `path`.
     fn open_import(&self, path: &Path) -> Result<Arc<ExportData>, ToolError> {
         let file = MappedFile::open(path).map_err(|error| ToolError::file(path, error))?;
-        ExportData::from_archive(Arc::new(file)).map(Arc::new).map_err(|error| ToolError::file(path, error))
+        ExportData::from_archive(Arc::new(file))
+            .map(Arc::new)
+            .map_err(|error| ToolError::file(path, error))
     }
 
     /// The archive of a package, when there is no `-importcfg` and no `-I` folder has it.
@@ -72,7 +74,9 @@ pub trait Host: Sync {
 
 /// Writes `ssa.html` in the working directory, and returns the line that tells the user.
 pub fn save_page(function: &str, html: &str, context: &Context) -> Result<String, ToolError> {
-    context.write("ssa.html", html.as_bytes()).map(|()| format!("dumped SSA for {function} to ./ssa.html\n"))
+    context
+        .write("ssa.html", html.as_bytes())
+        .map(|()| format!("dumped SSA for {function} to ./ssa.html\n"))
 }
 
 /// The host of a compiler that runs by itself.
@@ -93,10 +97,14 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
 pub fn run_hosted(args: &[String], context: &Context, host: &dyn Host) -> ToolResult {
     let Some(settings) = Settings::parse(args, context)? else { return Ok(()) };
     let compile = || {
-        catch_unwind(AssertUnwindSafe(|| pipeline::compile(&settings, context, host))).unwrap_or_else(|panic| {
-            let cause = panic_message(&*panic);
-            Err(ToolError::failed(format!("internal compiler error: in package {}: {cause}", settings.package)))
-        })
+        catch_unwind(AssertUnwindSafe(|| pipeline::compile(&settings, context, host)))
+            .unwrap_or_else(|panic| {
+                let cause = panic_message(&*panic);
+                Err(ToolError::failed(format!(
+                    "internal compiler error: in package {}: {cause}",
+                    settings.package
+                )))
+            })
     };
     if rayon::current_thread_index().is_some() {
         return compile();
@@ -107,5 +115,9 @@ pub fn run_hosted(args: &[String], context: &Context, host: &dyn Host) -> ToolRe
 }
 
 fn panic_message(panic: &(dyn Any + Send)) -> &str {
-    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("panic")
+    panic
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or(panic.downcast_ref::<&str>().copied())
+        .unwrap_or("panic")
 }

@@ -10,7 +10,8 @@ const MACHINES: &[(&str, Constructor)] = &[("amd64", tuco_amd64::backend)];
 /// # Panics
 /// If `arch` has no row. Such a target is refused before anything is compiled.
 pub(crate) fn backend(arch: &str) -> Box<dyn Backend> {
-    let (_, make) = MACHINES.iter().find(|row| row.0 == arch).expect("a supported target has a back end");
+    let (_, make) =
+        MACHINES.iter().find(|row| row.0 == arch).expect("a supported target has a back end");
     make()
 }
 

@@ -49,6 +49,8 @@ impl Messages<'_> {
     }
 
     pub fn print_remarks(&self, remarks: Vec<Diagnostic>) {
-        self.print(Style { excerpts: false, unlimited: true, ..self.style() }, |report| report.add_late(remarks));
+        self.print(Style { excerpts: false, unlimited: true, ..self.style() }, |report| {
+            report.add_late(remarks)
+        });
     }
 }

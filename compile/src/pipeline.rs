@@ -30,12 +30,20 @@ pub(crate) fn compile(settings: &Settings, context: &Context, host: &dyn Host) -
     let header_line = settings.configuration.header_line();
     let types = Types::new();
     let (files, errors) = parse(settings, context, &types)?;
-    let messages = Messages { settings, context, names: &types.names, files: &files, on_terminal: host.is_terminal() };
+    let messages = Messages {
+        settings,
+        context,
+        names: &types.names,
+        files: &files,
+        on_terminal: host.is_terminal(),
+    };
 
     let stages = || compile_parsed(&types, errors, messages, host, &header_line);
-    catch_unwind(AssertUnwindSafe(stages)).unwrap_or_else(|panic| match panic.downcast::<TooManyInstances>() {
-        Ok(refusal) => messages.fail_on_errors(vec![refusal.0]),
-        Err(bug) => resume_unwind(bug),
+    catch_unwind(AssertUnwindSafe(stages)).unwrap_or_else(|panic| {
+        match panic.downcast::<TooManyInstances>() {
+            Ok(refusal) => messages.fail_on_errors(vec![refusal.0]),
+            Err(bug) => resume_unwind(bug),
+        }
     })
 }
 
@@ -56,9 +64,11 @@ fn compile_parsed(
     }
     let emitter = Emitter { settings, context, host };
     let (names, sources) = (&types.names, files.iter().map(|file| &file.source));
-    if emitter.ends_at(Stage::Tokens, || sources.map(|source| tuco_syntax::dump_tokens(source, names)).collect())?
-        || emitter.ends_at(Stage::Ast, || files.iter().map(|file| tuco_syntax::dump_tree(file, names)).collect())?
-    {
+    if emitter.ends_at(Stage::Tokens, || {
+        sources.map(|source| tuco_syntax::dump_tokens(source, names)).collect()
+    })? || emitter.ends_at(Stage::Ast, || {
+        files.iter().map(|file| tuco_syntax::dump_tree(file, names)).collect()
+    })? {
         return Ok(());
     }
 
@@ -80,8 +90,13 @@ fn compile_parsed(
     let mut package = generated.map_err(|errors| messages.report_source_errors(errors))?;
 
     let linkage = std::mem::take(&mut package.linkage);
-    let program =
-        Program { types, funcs: &funcs, package: checked.package, own_linkage: &linkage, imports: &*imports.importer };
+    let program = Program {
+        types,
+        funcs: &funcs,
+        package: checked.package,
+        own_linkage: &linkage,
+        imports: &*imports.importer,
+    };
     // The facts are large, and from here on only the data for vet needs them.
     if !settings.vet_data {
         checked.decls.iter_mut().for_each(|decl| decl.facts = Facts::default());
@@ -95,8 +110,17 @@ fn compile_parsed(
         imports: &imports.for_linker(&package.imports),
         ..ObjectHeader::default()
     };
-    Compilation { settings, context, host, messages, imports: &imports, program, decls: &checked.decls, header }
-        .run(package)
+    Compilation {
+        settings,
+        context,
+        host,
+        messages,
+        imports: &imports,
+        program,
+        decls: &checked.decls,
+        header,
+    }
+    .run(package)
 }
 
 fn parse(
@@ -106,11 +130,17 @@ fn parse(
 ) -> Result<(Vec<File>, Vec<tuco_syntax::Diagnostic>), ToolError> {
     let trim = TrimPath::new(&settings.flags.trimpath, context);
     let parse_one = |(index, name): (usize, &str)| {
-        let source_name =
-            SourceName { display: types.names.intern(name), recorded: types.names.intern(&trim.apply(name)) };
-        Ok(tuco_syntax::parse(FileId::new(index), source_name, context.read(name)?, &types.names, &|name| {
-            trim.rewrite(name)
-        }))
+        let source_name = SourceName {
+            display: types.names.intern(name),
+            recorded: types.names.intern(&trim.apply(name)),
+        };
+        Ok(tuco_syntax::parse(
+            FileId::new(index),
+            source_name,
+            context.read(name)?,
+            &types.names,
+            &|name| trim.rewrite(name),
+        ))
     };
     let parsed: Vec<Result<_, ToolError>> =
         settings.files.par_iter().map(String::as_str).enumerate().map(parse_one).collect();
@@ -143,9 +173,18 @@ impl Emitter<'_> {
 
 fn check(settings: &Settings, types: &Types, files: &[File], imports: &Imports<'_>) -> Checked {
     // A command needs no `-p`, since nothing imports it.
-    let is_bare_command = settings.flags.package.is_none() && types.names.text(files[0].package.name) == "main";
-    let package = types.package_at(types.names.intern(if is_bare_command { "main" } else { &settings.package }));
-    let config = tuco_check::Config { package, go_version: settings.language, import: &|path| imports.import(path) };
+    let is_bare_command =
+        settings.flags.package.is_none() && types.names.text(files[0].package.name) == "main";
+    let package = types.package_at(types.names.intern(if is_bare_command {
+        "main"
+    } else {
+        &settings.package
+    }));
+    let config = tuco_check::Config {
+        package,
+        go_version: settings.language,
+        import: &|path| imports.import(path),
+    };
     tuco_check::check_package(types, files, &config)
 }
 
@@ -174,7 +213,12 @@ impl Compilation<'_> {
         let mut catalog = Catalog::new(program, &symbols);
         catalog.checks_masks = settings.debug.verify;
         self.initialize_statically(&catalog, &mut package)?;
-        let funcs: Vec<_> = package.funcs.iter().map(|func| func.id).filter(|&func| !self.is_generic(func)).collect();
+        let funcs: Vec<_> = package
+            .funcs
+            .iter()
+            .map(|func| func.id)
+            .filter(|&func| !self.is_generic(func))
+            .collect();
         let options = tuco_middle::Options {
             optimize: settings.optimize,
             inline: settings.inline,
@@ -186,24 +230,32 @@ impl Compilation<'_> {
         self.messages.fail_on_errors(middle.errors())?;
         let bodies = || funcs.iter().filter_map(|&func| Some((func, middle.body(func)?)));
         for (func, body) in bodies().take_while(|_| settings.debug.verify) {
-            tuco_ir::verify(&program, body).unwrap_or_else(|error| panic!("in {}: {error}", catalog.func_name(func)));
+            tuco_ir::verify(&program, body)
+                .unwrap_or_else(|error| panic!("in {}: {error}", catalog.func_name(func)));
         }
-        let print = || bodies().map(|(func, body)| format!("{}\n", body.display(&program, func))).collect();
+        let print =
+            || bodies().map(|(func, body)| format!("{}\n", body.display(&program, func))).collect();
         if self.emitter().ends_at(Stage::Ir, print)? {
             self.messages.print_remarks(middle.remarks());
             return Ok(());
         }
 
         let (funcs, initializers) = self.without_empty_initializers(&middle, funcs);
-        let initializers: Vec<_> = initializers.into_iter().map(|func| catalog.func_symbol(func)).collect();
-        let init_task = catalog.init_task(&self.imports.with_init_tasks(&package.imports), &initializers);
+        let initializers: Vec<_> =
+            initializers.into_iter().map(|func| catalog.func_symbol(func)).collect();
+        let init_task =
+            catalog.init_task(&self.imports.with_init_tasks(&package.imports), &initializers);
         let exported = self.export(&middle, init_task.is_some());
         self.host.exported(&exported);
 
-        let abis = settings.flags.symabis.as_deref().map(|file| SymAbis::read(file, self.context, &symbols));
+        let abis = settings
+            .flags
+            .symabis
+            .as_deref()
+            .map(|file| SymAbis::read(file, self.context, &symbols));
         let abis = abis.transpose()?.unwrap_or_default();
-        let output =
-            Codegen::new(self.shared(&catalog, &symbols, &abis), &middle).run(&package, &funcs, &abis, init_task);
+        let output = Codegen::new(self.shared(&catalog, &symbols, &abis), &middle)
+            .run(&package, &funcs, &abis, init_task);
         self.messages.print_remarks(middle.remarks());
         self.write(output, &exported, &catalog, &package)
     }
@@ -213,11 +265,16 @@ impl Compilation<'_> {
     }
 
     fn initialize_statically(&self, catalog: &Catalog<'_>, package: &mut Package) -> ToolResult {
-        let read_config =
-            |file| EmbedConfig::parse(&self.context.read(file)?).map_err(|error| ToolError::file(file, error));
+        let read_config = |file| {
+            EmbedConfig::parse(&self.context.read(file)?)
+                .map_err(|error| ToolError::file(file, error))
+        };
         let config = self.settings.flags.embedcfg.as_deref().map(read_config).transpose()?;
         let read = |file: &str| std::fs::read(self.context.path(file));
-        let errors = package.embeds.iter().filter_map(|embed| catalog.embed(embed, config.as_ref(), &read).err());
+        let errors = package
+            .embeds
+            .iter()
+            .filter_map(|embed| catalog.embed(embed, config.as_ref(), &read).err());
         self.messages.fail_on_errors(errors.collect())?;
         catalog.static_init(&mut package.funcs);
         Ok(())
@@ -228,11 +285,18 @@ impl Compilation<'_> {
     }
 
     /// The functions to compile, and among them those that initialize the package, in the order that they run.
-    fn without_empty_initializers(&self, middle: &Middle<'_>, mut funcs: Vec<FuncId>) -> (Vec<FuncId>, Vec<FuncId>) {
+    fn without_empty_initializers(
+        &self,
+        middle: &Middle<'_>,
+        mut funcs: Vec<FuncId>,
+    ) -> (Vec<FuncId>, Vec<FuncId>) {
         let key = |func: FuncId| self.program.funcs.key(func);
-        let is_initializer = |func: FuncId| matches!(key(func), FuncKey::InitVariables | FuncKey::Init(_));
-        let has_work = |func: FuncId| middle.body(func).is_some_and(|body| !body.root().body.is_empty());
-        let has_closures = |func: FuncId| middle.body(func).is_some_and(|body| !body.static_procs.is_empty());
+        let is_initializer =
+            |func: FuncId| matches!(key(func), FuncKey::InitVariables | FuncKey::Init(_));
+        let has_work =
+            |func: FuncId| middle.body(func).is_some_and(|body| !body.root().body.is_empty());
+        let has_closures =
+            |func: FuncId| middle.body(func).is_some_and(|body| !body.static_procs.is_empty());
         funcs.retain(|&func| !is_initializer(func) || has_work(func) || has_closures(func));
         let mut initializers: Vec<_> =
             funcs.iter().copied().filter(|&func| is_initializer(func) && has_work(func)).collect();
@@ -253,7 +317,12 @@ impl Compilation<'_> {
         tuco_export::write(self.program, &self.imports.importer, &exports)
     }
 
-    fn shared<'a>(&'a self, catalog: &'a Catalog<'a>, symbols: &'a Symbols, abis: &'a SymAbis) -> Shared<'a> {
+    fn shared<'a>(
+        &'a self,
+        catalog: &'a Catalog<'a>,
+        symbols: &'a Symbols,
+        abis: &'a SymAbis,
+    ) -> Shared<'a> {
         let Self { settings, program, .. } = *self;
         let options = tuco_ssagen::Options {
             optimize: settings.optimize,
@@ -280,23 +349,39 @@ impl Compilation<'_> {
         }
     }
 
-    fn write(&self, output: Output, exported: &Written, catalog: &Catalog<'_>, package: &Package) -> ToolResult {
+    fn write(
+        &self,
+        output: Output,
+        exported: &Written,
+        catalog: &Catalog<'_>,
+        package: &Package,
+    ) -> ToolResult {
         let Self { settings, context, program, .. } = *self;
         context.stdout.write(&output.listing);
         self.messages.fail_on_errors(output.errors)?;
-        output.page.map_or(Ok(()), |page| self.host.page(&page.function, &page.to_string(), context))?;
+        output
+            .page
+            .map_or(Ok(()), |page| self.host.page(&page.function, &page.to_string(), context))?;
         let header = ObjectHeader { fingerprint: exported.fingerprint, ..self.header.clone() };
         let objects: Vec<_> = self.decls.iter().flat_map(|decl| &decl.objects).copied().collect();
-        let debug_info =
-            settings.dwarf.then(|| debug::package(catalog, settings, package, &objects, &output.debug_records));
+        let debug_info = settings
+            .dwarf
+            .then(|| debug::package(catalog, settings, package, &objects, &output.debug_records));
         let definitions: Vec<_> = debug_info.iter().chain(&output.definitions).collect();
-        let assembly = || tuco_asm::write_exact(&header, catalog.symbols, &definitions, &output.final_code);
-        if self.emitter().ends_at(Stage::Ssa, || output.ssa)? || self.emitter().ends_at(Stage::Asm, assembly)? {
+        let assembly =
+            || tuco_asm::write_exact(&header, catalog.symbols, &definitions, &output.final_code);
+        if self.emitter().ends_at(Stage::Ssa, || output.ssa)?
+            || self.emitter().ends_at(Stage::Asm, assembly)?
+        {
             return Ok(());
         }
-        let object = tuco_obj::write_object(&header, catalog.symbols, definitions).map_err(ToolError::failed)?;
+        let object = tuco_obj::write_object(&header, catalog.symbols, definitions)
+            .map_err(ToolError::failed)?;
         if let Some(file) = settings.flags.asmhdr.as_deref() {
-            context.write(file, tuco_rtdata::asm_header(program.types, program.package, &objects).as_bytes())?;
+            context.write(
+                file,
+                tuco_rtdata::asm_header(program.types, program.package, &objects).as_bytes(),
+            )?;
         }
         let archive = match settings.flags.linkobj.as_deref() {
             Some(file) => {

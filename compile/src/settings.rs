@@ -192,14 +192,21 @@ pub(crate) struct Settings {
 impl Settings {
     /// `None` means that `-help` or `-V` was answered.
     pub fn parse(args: &[String], context: &Context) -> Result<Option<Self>, ToolError> {
-        let Some(CommandLine { flags, operands: files, .. }) = TOOL.parse::<Flags>(args, context)? else {
+        let Some(CommandLine { flags, operands: files, .. }) =
+            TOOL.parse::<Flags>(args, context)?
+        else {
             return Ok(None);
         };
         if files.is_empty() {
             return Err(TOOL.usage_error("no Go files"));
         }
-        if let Some(wanted) = flags.goversion.as_deref().filter(|&wanted| wanted != context.version()) {
-            let message = format!("version {:?} does not match go tool version {wanted:?}", context.version());
+        if let Some(wanted) =
+            flags.goversion.as_deref().filter(|&wanted| wanted != context.version())
+        {
+            let message = format!(
+                "version {:?} does not match go tool version {wanted:?}",
+                context.version()
+            );
             return Err(ToolError::failed(message));
         }
         let configuration = context.configuration()?;
@@ -209,7 +216,11 @@ impl Settings {
         let mut debug = debugging(&flags)?;
         debug.check_pointers &= !is_runtime;
         Ok(Some(Self {
-            language: flags.lang.as_deref().map(|flag| language_version(flag, release)).transpose()?,
+            language: flags
+                .lang
+                .as_deref()
+                .map(|flag| language_version(flag, release))
+                .transpose()?,
             // The runtime's stack and write-barrier rules hold only for optimized code.
             optimize: is_runtime || !flags.no_optimization.is_set(),
             // Pointers are checked by the rules of the function that converts them, so it must stay whole.
@@ -230,15 +241,17 @@ impl Settings {
 }
 
 fn language_version(flag: &str, release: &Release) -> Result<u32, ToolError> {
-    let minor =
-        |version: &str| if version == "go1" { Some(0) } else { version.strip_prefix("go1.")?.parse::<u32>().ok() };
+    let minor = |version: &str| {
+        if version == "go1" { Some(0) } else { version.strip_prefix("go1.")?.parse::<u32>().ok() }
+    };
     match minor(flag) {
-        None => {
-            Err(ToolError::failed(format!("invalid value {flag:?} for -lang: should be something like \"go1.12\"")))
-        }
-        Some(version) if version > release.minor => {
-            Err(ToolError::failed(format!("invalid value {flag:?} for -lang: max known version is {:?}", release.name)))
-        }
+        None => Err(ToolError::failed(format!(
+            "invalid value {flag:?} for -lang: should be something like \"go1.12\""
+        ))),
+        Some(version) if version > release.minor => Err(ToolError::failed(format!(
+            "invalid value {flag:?} for -lang: max known version is {:?}",
+            release.name
+        ))),
         Some(version) => Ok(version),
     }
 }
@@ -252,19 +265,25 @@ fn stage(name: &str) -> Result<Stage, ToolError> {
         "ir" => Stage::Ir,
         "ssa" => Stage::Ssa,
         _ => {
-            return Err(
-                TOOL.usage_error(format!("-emit: unknown stage {name:?}: want tokens, ast, types, ir, ssa or asm"))
-            );
+            return Err(TOOL.usage_error(format!(
+                "-emit: unknown stage {name:?}: want tokens, ast, types, ir, ssa or asm"
+            )));
         }
     })
 }
 
 fn debugging(flags: &Flags) -> Result<Debugging, ToolError> {
     let mut debug = Debugging::default();
-    for option in flags.debug.iter().flat_map(|list| list.split(',')).filter(|option| !option.is_empty()) {
+    for option in
+        flags.debug.iter().flat_map(|list| list.split(',')).filter(|option| !option.is_empty())
+    {
         match option.split_once('=').unwrap_or((option, "")) {
             ("check" | "ssa/check/on" | "ssa/check/seed", _) => debug.verify = true,
-            ("off", pass) if !tuco_ssaopt::pass_names().chain(tuco_ssaopt::rule_names()).any(|name| name == pass) => {
+            ("off", pass)
+                if !tuco_ssaopt::pass_names()
+                    .chain(tuco_ssaopt::rule_names())
+                    .any(|name| name == pass) =>
+            {
                 return Err(TOOL.usage_error(format!("-d=off: no pass or rule is named {pass:?}")));
             }
             ("bisect", bits) if bits.contains(|c| c != '0' && c != '1') => {

@@ -81,7 +81,11 @@ impl Worker {
             if panic.is::<TooManyInstances>() {
                 resume_unwind(panic);
             }
-            let pos = if let Source::Proc { body, proc, .. } = job.source { body[proc].pos } else { shared.generated };
+            let pos = if let Source::Proc { body, proc, .. } = job.source {
+                body[proc].pos
+            } else {
+                shared.generated
+            };
             let name = shared.cx.symbols.name(job.sym);
             let cause = crate::panic_message(&*panic);
             Err(Diagnostic::new(pos, format!("internal compiler error: in {name}: {cause}")))
@@ -100,13 +104,17 @@ impl Worker {
         tuco_backend::check_slot_sizes(func).map_err(|error| too_large(func, error))?;
 
         let observer = Observer::new(shared, job, func);
-        let after_pass = |pass: &str, func: &Func| observer.iter().for_each(|observer| observer.after_pass(pass, func));
-        let is_chosen =
-            debug.bisect.is_empty() || format!("{:0128b}", symbols.stable_hash(job.sym)).ends_with(&debug.bisect);
+        let after_pass = |pass: &str, func: &Func| {
+            observer.iter().for_each(|observer| observer.after_pass(pass, func))
+        };
+        let is_chosen = debug.bisect.is_empty()
+            || format!("{:0128b}", symbols.stable_hash(job.sym)).ends_with(&debug.bisect);
         let options = tuco_ssaopt::Options {
             name,
             optimize: settings.optimize && is_chosen,
-            vectors: self.backend.vector_unit(settings.configuration.level, settings.keeps_wide_vectors),
+            vectors: self
+                .backend
+                .vector_unit(settings.configuration.level, settings.keeps_wide_vectors),
             has_fma: settings.configuration.has_fused_multiply_add(),
             verify: debug.verify,
             disabled: &debug.disabled_passes,
@@ -116,12 +124,13 @@ impl Worker {
         let report = self.optimizer.run(func, &options);
         observer.iter().for_each(|observer| observer.optimized(func));
 
-        let barriers = (settings.is_runtime || job.pragmas().contains(Pragmas::NOWRITEBARRIER)).then(|| BarrierFacts {
-            sym: job.sym,
-            pragmas: job.pragmas(),
-            first_barrier: report.write_barriers.first().copied(),
-            callees: barriers::callees(func, symbols),
-        });
+        let barriers = (settings.is_runtime || job.pragmas().contains(Pragmas::NOWRITEBARRIER))
+            .then(|| BarrierFacts {
+                sym: job.sym,
+                pragmas: job.pragmas(),
+                first_barrier: report.write_barriers.first().copied(),
+                callees: barriers::callees(func, symbols),
+            });
 
         let loc = Loc::new(self.inlining.file(shared, func.pos.file), func.pos.line());
         let mut heading = Heading {
@@ -144,7 +153,8 @@ impl Worker {
             check: debug.verify,
             optimize: settings.optimize,
         };
-        let mut assembled = backend.compile(func, heading, &options).map_err(|error| too_large(func, error))?;
+        let mut assembled =
+            backend.compile(func, heading, &options).map_err(|error| too_large(func, error))?;
         assembled.text.relocs.extend(notes.markers);
 
         let debug_record = crate::debug::function(cx.catalog, func, backend, &notes.variables);
@@ -178,7 +188,10 @@ struct Inlining {
 
 impl Inlining {
     fn file(&mut self, shared: &Shared<'_>, name: Name) -> FileId {
-        *self.files.entry(name).or_insert_with(|| shared.cx.symbols.file(shared.cx.program.types.names.text(name)))
+        *self
+            .files
+            .entry(name)
+            .or_insert_with(|| shared.cx.symbols.file(shared.cx.program.types.names.text(name)))
     }
 
     fn build_tree(
@@ -228,7 +241,11 @@ impl Inlining {
 }
 
 /// The symbol that gives an inlined procedure its name and start line in tracebacks.
-fn callee_symbol(cx: &tuco_ssagen::Context<'_>, call: &tuco_ir::InlinedCall, stubs: &mut Vec<Definition>) -> Sym {
+fn callee_symbol(
+    cx: &tuco_ssagen::Context<'_>,
+    call: &tuco_ir::InlinedCall,
+    stubs: &mut Vec<Definition>,
+) -> Sym {
     let name = match call.kind {
         tuco_ir::ProcKind::MethodValue(method) => cx.catalog.func_name(method) + "-fm",
         _ if call.suffix == Name::EMPTY && !cx.program.is_shared(call.callee) => {

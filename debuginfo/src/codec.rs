@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use crate::{Constant, Field, Function, Home, Package, Part, Piece, Role, Shape, Type, TypeKey, Variable};
+use crate::{
+    Constant, Field, Function, Home, Package, Part, Piece, Role, Shape, Type, TypeKey, Variable,
+};
 
 pub trait Record<'a>: Sized {
     fn write(&self, out: &mut Vec<u8>);
@@ -196,7 +198,8 @@ mod tests {
     #[test]
     fn reads_what_it_writes_and_refuses_less() {
         let pieces = [Some(0), None].map(|register| Piece { register, size: 4 });
-        let variable = |role, home| Variable { name: b"x", ty: TypeKey::of("int"), line: 300, role, home };
+        let variable =
+            |role, home| Variable { name: b"x", ty: TypeKey::of("int"), line: 300, role, home };
         let variables = vec![
             variable(Role::InRegisters(pieces.into_iter().collect()), Home::Frame(i32::MIN)),
             variable(Role::InBlock(u32::MAX), Home::Behind(8)),

@@ -50,9 +50,11 @@ impl Cache {
     pub fn open(env: &Env) -> Result<Self> {
         let dir = env.cache_dir()?;
         let limit = env.get("TUCOCACHELIMIT").map_or(Ok(DEFAULT_LIMIT), parse_size)?;
-        let in_use =
-            in_folder(&dir, || open_for_update(&join(&dir, "lock"))).and_then(|file| file.lock_shared().map(|()| file));
-        let in_use = in_use.map_err(|error| ToolError::failed(format!("cannot use the build cache {dir}: {error}")))?;
+        let in_use = in_folder(&dir, || open_for_update(&join(&dir, "lock")))
+            .and_then(|file| file.lock_shared().map(|()| file));
+        let in_use = in_use.map_err(|error| {
+            ToolError::failed(format!("cannot use the build cache {dir}: {error}"))
+        })?;
         Ok(Self { dir, limit, added: AtomicU64::new(0), in_use, spared: Mutex::default() })
     }
 
@@ -66,14 +68,27 @@ impl Cache {
         let (interface, output) = split_key(rest)?;
         if metadata.modified().is_ok_and(|time| is_older(time, TOUCH_INTERVAL)) {
             let others = [self.file_path(content), self.path(content, "-x")].map(File::open);
-            others.into_iter().flatten().chain([file]).for_each(|file| _ = file.set_modified(SystemTime::now()));
+            others
+                .into_iter()
+                .flatten()
+                .chain([file])
+                .for_each(|file| _ = file.set_modified(SystemTime::now()));
         }
         Some(Record { content, interface, output: output.to_vec() })
     }
 
     pub fn put(&self, action: Key, record: &Record) -> ToolResult {
-        let body = [&record.content.0.to_le_bytes()[..], &record.interface.0.to_le_bytes(), &record.output].concat();
-        self.write(&self.path(action, "-r"), &[&checksum(action, &body).0.to_le_bytes()[..], &body].concat(), 0o666)
+        let body = [
+            &record.content.0.to_le_bytes()[..],
+            &record.interface.0.to_le_bytes(),
+            &record.output,
+        ]
+        .concat();
+        self.write(
+            &self.path(action, "-r"),
+            &[&checksum(action, &body).0.to_le_bytes()[..], &body].concat(),
+            0o666,
+        )
     }
 
     pub fn file_path(&self, content: Key) -> String {
@@ -109,8 +124,8 @@ impl Cache {
         let trees = join(&self.dir, TREES);
         let path = format!("{trees}/{key}");
         if !Path::new(&path).is_dir() {
-            let draft =
-                in_folder(&trees, || tempfile::tempdir_in(&trees)).map_err(|error| ToolError::file(&trees, error))?;
+            let draft = in_folder(&trees, || tempfile::tempdir_in(&trees))
+                .map_err(|error| ToolError::file(&trees, error))?;
             fill(&draft.path().to_string_lossy())?;
             // Another process may have got there first.
             if let Err(error) = fs::rename(&draft, &path)
@@ -126,7 +141,8 @@ impl Cache {
     pub fn lock(&self, key: Key) -> Result<File> {
         let path = self.path(key, "-l");
         let file = in_folder(parent(&path), || open_for_update(&path));
-        file.and_then(|file| file.lock().map(|()| file)).map_err(|error| ToolError::file(path, error))
+        file.and_then(|file| file.lock().map(|()| file))
+            .map_err(|error| ToolError::file(path, error))
     }
 
     /// Part of the key of every test result; [`expire_tests`](Self::expire_tests) changes it.
@@ -135,7 +151,11 @@ impl Cache {
     }
 
     pub fn expire_tests(&self) -> ToolResult {
-        self.write(&join(&self.dir, "test-epoch"), format!("{:?}\n", SystemTime::now()).as_bytes(), 0o666)
+        self.write(
+            &join(&self.dir, "test-epoch"),
+            format!("{:?}\n", SystemTime::now()).as_bytes(),
+            0o666,
+        )
     }
 
     /// The folders whose removal empties the cache.
@@ -160,7 +180,9 @@ impl Cache {
             output.commit()
         };
         self.added.fetch_add((bytes.len() as u64).next_multiple_of(BLOCK_SIZE), Ordering::Relaxed);
-        write().map_err(|error| ToolError::failed(format!("cannot write to the build cache {}: {error}", self.dir)))
+        write().map_err(|error| {
+            ToolError::failed(format!("cannot write to the build cache {}: {error}", self.dir))
+        })
     }
 
     /// Adds to the running total of the cache's size, which spares most builds a walk over the entries.
@@ -168,7 +190,8 @@ impl Cache {
         let mut file = open_for_update(&join(&self.dir, "size"))?;
         file.lock()?;
         let known = io::read_to_string(&file).ok().and_then(|text| text.trim().parse::<u64>().ok());
-        let total = known.map(|known| known.saturating_add(added)).filter(|&total| total <= self.limit);
+        let total =
+            known.map(|known| known.saturating_add(added)).filter(|&total| total <= self.limit);
         let total = total.map_or_else(|| self.trim(), Ok)?;
         file.rewind()?;
         file.write_all(format!("{total:20}\n").as_bytes())
@@ -180,7 +203,11 @@ impl Cache {
         for shard in fs::read_dir(join(&self.dir, ENTRIES))?.flatten() {
             for entry in fs::read_dir(shard.path())?.flatten() {
                 let Ok(metadata) = entry.metadata() else { continue };
-                entries.push((metadata.modified()?, disk_size(&entry.path(), &metadata), entry.path()));
+                entries.push((
+                    metadata.modified()?,
+                    disk_size(&entry.path(), &metadata),
+                    entry.path(),
+                ));
             }
         }
         let mut total = entries.iter().map(|&(_, size, _)| size).sum();
@@ -194,7 +221,9 @@ impl Cache {
         });
         entries.sort_unstable();
         for (_, size, path) in entries {
-            if total > self.limit / 4 * 3 && fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).is_ok() {
+            if total > self.limit / 4 * 3
+                && fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).is_ok()
+            {
                 total -= size;
             }
         }
@@ -237,14 +266,25 @@ fn is_older(time: SystemTime, age: Duration) -> bool {
 }
 
 fn disk_size(path: &Path, metadata: &fs::Metadata) -> u64 {
-    let children = metadata.is_dir().then(|| fs::read_dir(path).ok()).flatten().into_iter().flatten().flatten();
+    let children = metadata
+        .is_dir()
+        .then(|| fs::read_dir(path).ok())
+        .flatten()
+        .into_iter()
+        .flatten()
+        .flatten();
     let sizes = children.filter_map(|child| Some(child.metadata().ok()?.len()));
     sizes.chain([metadata.len()]).map(|size| size.next_multiple_of(BLOCK_SIZE)).sum()
 }
 
 fn parse_size(text: &str) -> Result<u64> {
     let units = [("K", 10), ("M", 20), ("G", 30), ("", 0)];
-    let size =
-        units.iter().find_map(|(unit, shift)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(1 << shift));
-    size.ok_or_else(|| ToolError::failed(format!("invalid TUCOCACHELIMIT {text:?}: want a size such as 500M or 5G")))
+    let size = units.iter().find_map(|(unit, shift)| {
+        text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(1 << shift)
+    });
+    size.ok_or_else(|| {
+        ToolError::failed(format!(
+            "invalid TUCOCACHELIMIT {text:?}: want a size such as 500M or 5G"
+        ))
+    })
 }

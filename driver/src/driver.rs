@@ -38,7 +38,8 @@ impl Driver {
         let started = Instant::now();
         env.check_target()?;
         let cache = Cache::open(&env)?;
-        let replaced = options.overlay.as_ref().map(|name| overlay::read(name, &env)).transpose()?;
+        let replaced =
+            options.overlay.as_ref().map(|name| overlay::read(name, &env)).transpose()?;
         let mut files = Files::new(replaced.unwrap_or_default());
         for (name, actual) in generated::missing_files(&env, &cache)? {
             files.supply(join(&env.goroot, name), actual);
@@ -46,7 +47,8 @@ impl Driver {
         let runtime_dir = runtime::folder(&env, &options, &cache)?;
         let tools = env.for_tools();
         let configuration = tools.configuration()?;
-        let tools_key = Hasher::new("tools").text(tools.tool_id()?).text(configuration.header_line()).finish();
+        let tools_key =
+            Hasher::new("tools").text(tools.tool_id()?).text(configuration.header_line()).finish();
         let pool = ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0));
         let pool = pool.stack_size(tuco_compile::STACK_SIZE).build().map_err(ToolError::failed)?;
         Ok(Self {

@@ -23,22 +23,32 @@ pub(crate) struct Env {
 
 impl Env {
     pub fn new(context: &Context) -> Result<Self> {
-        let found = shadow::own_root(context).map_or_else(|| context.goroot().map_err(ToolError::failed), Ok)?;
+        let found = shadow::own_root(context)
+            .map_or_else(|| context.goroot().map_err(ToolError::failed), Ok)?;
         let root = shadow::origin(&found).unwrap_or(found);
         let version = goroot::version(&root).map_err(ToolError::failed)?;
         let goroot = clean_path(&context.path(root).to_string_lossy());
-        let mut env = Self { context: context.clone(), goroot, version, configured: BTreeMap::new() };
-        for file in [Some(format!("{}/go.env", env.goroot)), env.user_file()].into_iter().flatten() {
+        let mut env =
+            Self { context: context.clone(), goroot, version, configured: BTreeMap::new() };
+        for file in [Some(format!("{}/go.env", env.goroot)), env.user_file()].into_iter().flatten()
+        {
             let text = fs::read_to_string(file).unwrap_or_default();
-            let settings = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once('='));
-            env.configured.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
+            let settings = text
+                .lines()
+                .filter(|line| !line.starts_with('#'))
+                .filter_map(|line| line.split_once('='));
+            env.configured
+                .extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
         }
         Ok(env)
     }
 
     /// A variable's value, unless it is unset or empty everywhere.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.context.var(name).or(self.configured.get(name).map(String::as_str)).filter(|value| !value.is_empty())
+        self.context
+            .var(name)
+            .or(self.configured.get(name).map(String::as_str))
+            .filter(|value| !value.is_empty())
     }
 
     pub fn dir(&self) -> String {
@@ -66,8 +76,11 @@ impl Env {
 
     pub fn cache_dir(&self) -> Result<String> {
         let default = || Some(format!("{}/tuco/build", self.user_dir("XDG_CACHE_HOME", ".cache")?));
-        let beside_go = || self.get("GOCACHE").filter(|dir| dir.starts_with('/')).map(|dir| format!("{dir}/tuco"));
-        let dir = self.get("TUCOCACHE").map(|dir| self.absolute(dir)).or_else(default).or_else(beside_go);
+        let beside_go = || {
+            self.get("GOCACHE").filter(|dir| dir.starts_with('/')).map(|dir| format!("{dir}/tuco"))
+        };
+        let dir =
+            self.get("TUCOCACHE").map(|dir| self.absolute(dir)).or_else(default).or_else(beside_go);
         dir.ok_or_else(|| ToolError::failed("cannot place the build cache: set TUCOCACHE or HOME"))
     }
 
@@ -79,13 +92,19 @@ impl Env {
     }
 
     pub fn module_cache(&self) -> Option<String> {
-        self.get("GOMODCACHE").map(clean_path).or_else(|| Some(format!("{}/pkg/mod", self.gopath().first()?)))
+        self.get("GOMODCACHE")
+            .map(clean_path)
+            .or_else(|| Some(format!("{}/pkg/mod", self.gopath().first()?)))
     }
 
     /// Where `textflag.h` and its neighbours are. A source archive has only their originals.
     pub fn include_dir(&self) -> String {
         let installed = format!("{}/pkg/include", self.goroot);
-        if Path::new(&installed).is_dir() { installed } else { format!("{}/src/runtime", self.goroot) }
+        if Path::new(&installed).is_dir() {
+            installed
+        } else {
+            format!("{}/src/runtime", self.goroot)
+        }
     }
 
     pub fn temp_dir(&self) -> String {
@@ -96,7 +115,9 @@ impl Env {
     pub fn for_tools(&self) -> Context {
         let context = self.context.clone().with_var("GOROOT", &self.goroot);
         let names = Context::configuration_variables();
-        names.fold(context, |context, name| context.with_var(name, self.get(name).unwrap_or_default()))
+        names.fold(context, |context, name| {
+            context.with_var(name, self.get(name).unwrap_or_default())
+        })
     }
 
     /// Refuses settings that ask for a kind of build that tuco cannot make.
@@ -115,14 +136,23 @@ impl Env {
     /// Refuses a `GOTOOLCHAIN` that asks for another release than the Go tree's.
     fn check_toolchain(&self) -> ToolResult {
         let setting = self.get("GOTOOLCHAIN").unwrap_or("local");
-        let order = |name: &str| version::go_order(name.strip_prefix("go")?.split([' ', '-']).next()?);
+        let order =
+            |name: &str| version::go_order(name.strip_prefix("go")?.split([' ', '-']).next()?);
         let is_met = match setting.split_once('+') {
             Some(("local", _)) => true,
             // With `+auto` or `+path`, the name is only the least that will do.
             Some((least, _)) => order(least).is_some() && order(least) <= order(&self.version),
-            None => matches!(setting, "local" | "auto" | "path") || order(setting) == order(&self.version),
+            None => {
+                matches!(setting, "local" | "auto" | "path")
+                    || order(setting) == order(&self.version)
+            }
         };
-        let problem = || format!("GOTOOLCHAIN={setting}: tuco downloads no toolchain, and GOROOT has {}", self.version);
+        let problem = || {
+            format!(
+                "GOTOOLCHAIN={setting}: tuco downloads no toolchain, and GOROOT has {}",
+                self.version
+            )
+        };
         if is_met { Ok(()) } else { Err(ToolError::failed(problem())) }
     }
 }

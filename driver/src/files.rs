@@ -38,7 +38,11 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
-        Self { size: metadata.len(), changed: (metadata.ctime(), metadata.ctime_nsec()), inode: metadata.ino() }
+        Self {
+            size: metadata.len(),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+            inode: metadata.ino(),
+        }
     }
 
     /// Whether the last change certainly came before `time`, so that any since gives another stamp.
@@ -123,12 +127,16 @@ impl Files {
                 kind if kind.is_symlink() => Kind::Link,
                 _ => Kind::Other,
             };
-            let name = entry.file_name().into_string().unwrap_or_else(|name| name.to_string_lossy().into_owned());
+            let name = entry
+                .file_name()
+                .into_string()
+                .unwrap_or_else(|name| name.to_string_lossy().into_owned());
             entries.push((name, kind));
         }
         for (relative, exists) in self.replaced_under(dir) {
-            let (name, kind) =
-                relative.split_once('/').map_or((relative, Kind::File), |(name, _)| (name, Kind::Directory));
+            let (name, kind) = relative
+                .split_once('/')
+                .map_or((relative, Kind::File), |(name, _)| (name, Kind::Directory));
             if exists || kind == Kind::File {
                 entries.retain(|(other, _)| other != name);
                 entries.extend(exists.then(|| (name.to_owned(), kind)));
@@ -140,13 +148,15 @@ impl Files {
 
     pub fn has_go_files(&self, dir: &str) -> bool {
         if self.replaced_under(dir).next().is_some() {
-            let is_go = |(name, kind): &(String, Kind)| *kind != Kind::Directory && name.ends_with(".go");
+            let is_go =
+                |(name, kind): &(String, Kind)| *kind != Kind::Directory && name.ends_with(".go");
             return self.list(dir).is_ok_and(|entries| entries.iter().any(is_go));
         }
 
         // Most folders need not be read to their end.
         let is_go = |entry: fs::DirEntry| {
-            entry.file_name().as_encoded_bytes().ends_with(b".go") && entry.file_type().is_ok_and(|kind| !kind.is_dir())
+            entry.file_name().as_encoded_bytes().ends_with(b".go")
+                && entry.file_type().is_ok_and(|kind| !kind.is_dir())
         };
         fs::read_dir(self.actual(dir)).is_ok_and(|entries| entries.flatten().any(is_go))
     }
@@ -192,12 +202,15 @@ pub(crate) fn parent(path: &str) -> &str {
 
 /// `path` and each folder above it.
 pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |&path| Some(parent(path)).filter(|&up| up != path && !up.is_empty()))
+    std::iter::successors(Some(path), |&path| {
+        Some(parent(path)).filter(|&up| up != path && !up.is_empty())
+    })
 }
 
 /// `path` as seen from `dir`, if that is shorter.
 pub(crate) fn shorten(path: &str, dir: &str) -> String {
-    let found = ancestors(dir).enumerate().find_map(|(ups, ancestor)| Some((ups, below(path, ancestor)?)));
+    let found =
+        ancestors(dir).enumerate().find_map(|(ups, ancestor)| Some((ups, below(path, ancestor)?)));
     let relative = found.map(|(ups, rest)| join(&vec![".."; ups].join("/"), rest));
     match relative.filter(|relative| relative.len() < path.len()) {
         Some(relative) if relative.is_empty() => ".".into(),
@@ -221,7 +234,8 @@ mod tests {
 
     #[test]
     fn shortens_paths() {
-        let cases = [("/src/app/a", "a"), ("/src/app", "."), ("/src/apple/b", "../apple/b"), ("/x", "/x")];
+        let cases =
+            [("/src/app/a", "a"), ("/src/app", "."), ("/src/apple/b", "../apple/b"), ("/x", "/x")];
         for (path, short) in cases {
             assert_eq!(shorten(path, "/src/app"), short);
         }

@@ -44,7 +44,9 @@ pub(crate) fn is_source_archive(env: &Env) -> bool {
 
 fn missing(env: &Env) -> impl Iterator<Item = (&'static str, Generator)> {
     let is_archive = is_source_archive(env);
-    FILES.into_iter().filter(move |(name, _)| is_archive && !Path::new(&join(&env.goroot, name)).exists())
+    FILES
+        .into_iter()
+        .filter(move |(name, _)| is_archive && !Path::new(&join(&env.goroot, name)).exists())
 }
 
 fn text(generate: Generator, env: &Env) -> Result<String> {
@@ -67,13 +69,20 @@ pub(crate) fn missing_files(env: &Env, cache: &Cache) -> Result<Vec<(&'static st
 
 /// Writes the files that the tree lacks into `copy`, which is a copy of it.
 pub(crate) fn complete(copy: &str, env: &Env) -> Result<()> {
-    missing(env).try_for_each(|(name, generate)| env.context.write(join(copy, name), text(generate, env)?.as_bytes()))
+    missing(env).try_for_each(|(name, generate)| {
+        env.context.write(join(copy, name), text(generate, env)?.as_bytes())
+    })
 }
 
 fn build_configuration(env: &Env) -> Result<String> {
     let host = tuco_platform::Target::HOST;
-    let target = [("version", env.version.as_str()), ("defaultGOOS", host.os), ("defaultGOARCH", host.arch.name)];
-    let constants = DEFAULTS.iter().chain(&target).map(|(name, value)| format!("const {name} = {value:?}\n"));
+    let target = [
+        ("version", env.version.as_str()),
+        ("defaultGOOS", host.os),
+        ("defaultGOARCH", host.arch.name),
+    ];
+    let constants =
+        DEFAULTS.iter().chain(&target).map(|(name, value)| format!("const {name} = {value:?}\n"));
     Ok(format!("package buildcfg\n\n{}", constants.collect::<String>()))
 }
 
@@ -84,7 +93,9 @@ fn time_zones(env: &Env) -> Result<String> {
 }
 
 fn c_tools(package: &str, prefix: &str) -> String {
-    let function = |name, tool| format!("func {prefix}{name}(goos, goarch string) string {{ return {tool:?} }}\n");
+    let function = |name, tool| {
+        format!("func {prefix}{name}(goos, goarch string) string {{ return {tool:?} }}\n")
+    };
     let (c, cxx) = (function("CC", "gcc"), function("CXX", "g++"));
     format!("package {package}\n\nconst {prefix}PkgConfig = \"pkg-config\"\n\n{c}{cxx}")
 }

@@ -26,5 +26,9 @@ type Result<T> = std::result::Result<T, ToolError>;
 
 /// Runs the executable under the name `program`. In a shadow GOROOT it goes by the name of each tool.
 pub fn run(program: &str, args: &[String], context: &Context) -> ToolResult {
-    if shadow::is_tool(program) { command::run_tool(program, args, context) } else { command::run(args, context) }
+    if shadow::is_tool(program) {
+        command::run_tool(program, args, context)
+    } else {
+        command::run(args, context)
+    }
 }

@@ -165,7 +165,12 @@ impl Options {
             says_times: flags.buildtimes,
             keep_work: flags.work,
             threads: flags.threads.map(|threads| threads.get().min(1024)),
-            tags: flags.tags.split([',', ' ']).filter(|tag| !tag.is_empty()).map(Into::into).collect(),
+            tags: flags
+                .tags
+                .split([',', ' '])
+                .filter(|tag| !tag.is_empty())
+                .map(Into::into)
+                .collect(),
             trimpath: flags.trimpath,
             module_mode: given(&flags.module_mode),
             modfile: given(&flags.modfile),
@@ -183,10 +188,14 @@ impl Options {
 impl ToolFlags {
     fn new(name: &str, values: &[String]) -> Result<Self> {
         let rule = |value: &String| {
-            let invalid = |why: &str| ToolError::Usage(format!("invalid value {value:?} for flag -{name}: {why}"));
+            let invalid = |why: &str| {
+                ToolError::Usage(format!("invalid value {value:?} for flag -{name}: {why}"))
+            };
             let (pattern, words) = match (value.trim(), value.trim().split_once('=')) {
                 (words, _) if words.is_empty() || words.starts_with('-') => (None, words),
-                (_, Some((pattern, words))) if !pattern.is_empty() => (Some(pattern.trim().to_owned()), words),
+                (_, Some((pattern, words))) if !pattern.is_empty() => {
+                    (Some(pattern.trim().to_owned()), words)
+                }
                 _ => return Err(invalid("want flags, or <pattern>=<flags>")),
             };
             Ok((pattern, split_words(words).ok_or_else(|| invalid("unterminated quoted string"))?))
@@ -200,7 +209,9 @@ impl ToolFlags {
         let mut values = Vec::new();
         for (_, words) in &self.rules {
             for (at, word) in words.iter().enumerate() {
-                let Some((_, value)) = as_flag(word).filter(|&(name, _)| name == flag) else { continue };
+                let Some((_, value)) = as_flag(word).filter(|&(name, _)| name == flag) else {
+                    continue;
+                };
                 values.extend(value.or(words.get(at + 1).map(String::as_str)));
             }
         }
@@ -227,7 +238,8 @@ pub(crate) struct Syntax<F>(Parser<F>);
 
 /// The name and value of an argument that has the form of a flag.
 pub(crate) fn as_flag(arg: &str) -> Option<(&str, Option<&str>)> {
-    let spelling = arg.strip_prefix("--").or(arg.strip_prefix('-')).filter(|spelling| !spelling.is_empty())?;
+    let spelling =
+        arg.strip_prefix("--").or(arg.strip_prefix('-')).filter(|spelling| !spelling.is_empty())?;
     Some(spelling.split_once('=').map_or((spelling, None), |(name, value)| (name, Some(value))))
 }
 
@@ -244,7 +256,9 @@ impl<F: Args> Syntax<F> {
     pub fn join_value(&self, name: &str, value: Option<&str>, rest: &mut &[String]) -> String {
         // Alone among flags with a value, this one may go without.
         let value = value.or((name == "buildvcs").then_some("true"));
-        match value.or_else(|| self.0.takes_value(name).then(|| rest.split_off_first()).flatten().map(String::as_str)) {
+        match value.or_else(|| {
+            self.0.takes_value(name).then(|| rest.split_off_first()).flatten().map(String::as_str)
+        }) {
             Some(value) => format!("-{name}={value}"),
             None => format!("-{name}"),
         }
@@ -267,7 +281,8 @@ impl<F: Args> Syntax<F> {
         let words = split_words(env.get("GOFLAGS").unwrap_or_default());
         let mut all = Vec::new();
         for word in words.ok_or_else(|| invalid("unterminated quoted string".into()))? {
-            let (name, value) = as_flag(&word).ok_or_else(|| invalid(format!("non-flag {word:?}")))?;
+            let (name, value) =
+                as_flag(&word).ok_or_else(|| invalid(format!("non-flag {word:?}")))?;
             // Only a command that runs tests takes the flags of the test executable under their full names.
             let short_name = name.strip_prefix("test.").unwrap_or(name);
             let name = if self.knows("bench") { short_name } else { name };

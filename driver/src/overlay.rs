@@ -30,7 +30,8 @@ enum OverlayError {
 /// The paths of the result are clean and absolute.
 pub(crate) fn read(name: &str, env: &Env) -> Result<Replacements> {
     let text = env.context.read(name)?;
-    let written = parse(&text).map_err(|error| ToolError::file(name, format!("parsing overlay JSON: {error}")))?;
+    let written = parse(&text)
+        .map_err(|error| ToolError::file(name, format!("parsing overlay JSON: {error}")))?;
     resolve(written, env).map_err(|problem| ToolError::file(name, problem))
 }
 
@@ -78,7 +79,10 @@ impl<'de> Visitor<'de> for Fields {
         Ok(Replacements::new())
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> std::result::Result<Replacements, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(
+        self,
+        mut fields: A,
+    ) -> std::result::Result<Replacements, A::Error> {
         let mut written = Replacements::new();
         while let Some(name) = fields.next_key::<String>()? {
             if !name.eq_ignore_ascii_case("Replace") {

@@ -65,8 +65,8 @@ pub(crate) struct Interrupts {
 impl Interrupts {
     pub fn catch() -> Result<Self> {
         let has_come = Arc::new(AtomicBool::new(false));
-        let on_second =
-            signal_hook::flag::register_conditional_default(SIGINT, has_come.clone()).map_err(ToolError::failed)?;
+        let on_second = signal_hook::flag::register_conditional_default(SIGINT, has_come.clone())
+            .map_err(ToolError::failed)?;
         signal_hook::flag::register(SIGINT, has_come.clone()).map_err(ToolError::failed)?;
         Ok(Self { has_come, on_second })
     }
@@ -89,7 +89,9 @@ pub(crate) fn catch_quit() -> Result<()> {
 
 /// Says how a process ended, in Go's words.
 pub(crate) fn describe(status: ExitStatus) -> String {
-    let Some(signal) = status.signal() else { return format!("exit status {}", status.code().unwrap_or_default()) };
+    let Some(signal) = status.signal() else {
+        return format!("exit status {}", status.code().unwrap_or_default());
+    };
     let known = SIGNALS.iter().find(|&&(number, _)| number == signal);
     let name = known.map_or_else(|| format!("signal {signal}"), |&(_, name)| name.into());
     format!("signal: {name}{}", if status.core_dumped() { " (core dumped)" } else { "" })

@@ -23,10 +23,13 @@ pub(crate) fn exists(name: &str, env: &Env) -> bool {
 
 /// A command that runs `cmd/<name>` in the shadow GOROOT.
 pub(crate) fn command(name: &str, env: &Env) -> Result<Command> {
-    let mut command = process::command(&path(name, env)?, &shadow::context(env, &Cache::open(env)?)?);
+    let mut command =
+        process::command(&path(name, env)?, &shadow::context(env, &Cache::open(env)?)?);
     // The go command refuses a flag in GOFLAGS that it does not know.
-    let is_ours =
-        |word: &str| as_flag(word).is_some_and(|(name, _)| matches!(name, "runtime" | "whyrebuilt" | "buildtimes"));
+    let is_ours = |word: &str| {
+        as_flag(word)
+            .is_some_and(|(name, _)| matches!(name, "runtime" | "whyrebuilt" | "buildtimes"))
+    };
     if let Some(flags) = env.get("GOFLAGS").filter(|flags| flags.split(' ').any(is_ours)) {
         let others: Vec<_> = flags.split(' ').filter(|word| !is_ours(word)).collect();
         // An empty value would give way to the saved one.
@@ -56,8 +59,10 @@ pub(crate) fn path(name: &str, env: &Env) -> Result<String> {
     ];
     let mut host = env.clone();
     host.context = host.context.with_dir(join(&env.goroot, "src/cmd"));
-    host.context =
-        settings.iter().chain(&modules).fold(host.context, |context, &(name, value)| context.with_var(name, value));
+    host.context = settings
+        .iter()
+        .chain(&modules)
+        .fold(host.context, |context, &(name, value)| context.with_var(name, value));
     find_or_build(name, &Driver::new(host, Options::default())?)
 }
 
@@ -69,7 +74,8 @@ pub(crate) fn become_go(subcommand: &str, args: &[String], env: &Env) -> ToolErr
         let flags = format!("-pgo=off {}", env.get("GOFLAGS").unwrap_or_default());
         env.context = env.context.with_var("GOFLAGS", flags);
     }
-    command("go", &env).map_or_else(|error| error, |mut go| process::become_command(go.arg(subcommand).args(args)))
+    command("go", &env)
+        .map_or_else(|error| error, |mut go| process::become_command(go.arg(subcommand).args(args)))
 }
 
 /// The Go tree is taken to be unchanging here, so that running a program needs no look at its sources.

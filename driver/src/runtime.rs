@@ -45,9 +45,13 @@ pub(crate) fn allows_wide_vectors(driver: &Driver) -> bool {
 
 /// What to add to the linker's errors, if they may come from a symbol that only Go's runtime has.
 pub(crate) fn advice(driver: &Driver, errors: &[u8]) -> &'static str {
-    let is_suspect =
-        choice(&driver.env, &driver.options) != "go" && memchr::memmem::find(errors, b"runtime.").is_some();
-    if is_suspect { "note: tuco's runtime lacks some private symbols of Go's; -runtime=go has them all\n" } else { "" }
+    let is_suspect = choice(&driver.env, &driver.options) != "go"
+        && memchr::memmem::find(errors, b"runtime.").is_some();
+    if is_suspect {
+        "note: tuco's runtime lacks some private symbols of Go's; -runtime=go has them all\n"
+    } else {
+        ""
+    }
 }
 
 /// The files are real so that `-n`, tracebacks and debuggers have paths to show. Any that is damaged is written again.
@@ -58,12 +62,14 @@ fn unpack(env: &Env, cache: &Cache) -> Result<String> {
         let dir = join(tree, IN_TREE);
         std::fs::create_dir_all(&dir).map_err(|error| ToolError::file(&dir, error))?;
         let files = FILES.iter().map(|&(name, content)| (join(&dir, name), content));
-        let mut unsound = files.filter(|(path, content)| !env.context.read(path).is_ok_and(|found| found == *content));
+        let mut unsound = files
+            .filter(|(path, content)| !env.context.read(path).is_ok_and(|found| found == *content));
         unsound.try_for_each(|(path, content)| env.context.write(path, content))
     };
     let key = hasher.finish();
     // Executables record these paths, and must not depend on which build cache they came through.
-    let beside_go = env.user_dir("XDG_CACHE_HOME", ".cache").map(|dir| format!("{dir}/tuco/runtime/{key}"));
+    let beside_go =
+        env.user_dir("XDG_CACHE_HOME", ".cache").map(|dir| format!("{dir}/tuco/runtime/{key}"));
     if let Some(tree) = beside_go.filter(|tree| restore(tree).is_ok()) {
         return Ok(join(&tree, IN_TREE));
     }

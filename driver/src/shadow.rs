@@ -41,7 +41,8 @@ pub(crate) fn own_root(context: &Context) -> Option<PathBuf> {
     if context.var("GOROOT").is_some() {
         return None;
     }
-    let started_as = rustix::param::linux_execfn().to_str().ok().filter(|path| path.starts_with('/'));
+    let started_as =
+        rustix::param::linux_execfn().to_str().ok().filter(|path| path.starts_with('/'));
     [process::own_path().ok().as_deref(), started_as]
         .into_iter()
         .flatten()
@@ -80,7 +81,10 @@ pub(crate) fn context(env: &Env, cache: &Cache) -> Result<Context> {
         .join(":");
     let context = env.context.clone().with_var("PATH", path).with_var("GOROOT", root);
     // Tests often give their children another HOME.
-    Ok(context.with_var("TUCOCACHE", env.cache_dir()?).with_var("GOTOOLCHAIN", "local").with_var("CGO_ENABLED", "0"))
+    Ok(context
+        .with_var("TUCOCACHE", env.cache_dir()?)
+        .with_var("GOTOOLCHAIN", "local")
+        .with_var("CGO_ENABLED", "0"))
 }
 
 fn link_tree(dir: &Path, env: &Env, executable: &str) -> io::Result<()> {
@@ -103,7 +107,10 @@ fn link_tree(dir: &Path, env: &Env, executable: &str) -> io::Result<()> {
 pub(crate) fn link_tools(dir: &Path) -> io::Result<()> {
     fs::create_dir_all(dir.join(tool_dir()))?;
     symlink("go", dir.join("bin/gofmt"))?;
-    OWN_TOOLS.iter().chain(&GO_TOOLS).try_for_each(|tool| symlink("../../../bin/go", dir.join(tool_dir()).join(tool)))
+    OWN_TOOLS
+        .iter()
+        .chain(&GO_TOOLS)
+        .try_for_each(|tool| symlink("../../../bin/go", dir.join(tool_dir()).join(tool)))
 }
 
 /// Copies a file or a folder, without the entries that have one of these names.

@@ -3,8 +3,8 @@
 use tuco_obj::format::SymRef;
 use tuco_obj::varint;
 use tuco_platform::layout::descriptor::{
-    ARRAY_LENGTH, ELEMENT, INTERFACE_METHOD_COUNT, ITAB_TYPE, MAP_PARTS, STRUCT_FIELD_COUNT, STRUCT_FIELD_SIZE,
-    STRUCT_FIELDS, common, flag, kind, name,
+    ARRAY_LENGTH, ELEMENT, INTERFACE_METHOD_COUNT, ITAB_TYPE, MAP_PARTS, STRUCT_FIELD_COUNT,
+    STRUCT_FIELD_SIZE, STRUCT_FIELDS, common, flag, kind, name,
 };
 
 use crate::error::{LinkError, Result};
@@ -44,7 +44,11 @@ pub(crate) struct Descriptor<'p, 'a> {
 
 impl<'p, 'a> Descriptor<'p, 'a> {
     /// `user` is blamed if the symbol is not defined.
-    pub fn new(program: &'p Program<'a>, symbol: Symbol<'p, 'a>, user: Symbol<'_, '_>) -> Result<Self> {
+    pub fn new(
+        program: &'p Program<'a>,
+        symbol: Symbol<'p, 'a>,
+        user: Symbol<'_, '_>,
+    ) -> Result<Self> {
         if symbol.is_defined() {
             Ok(Self { program, symbol })
         } else {
@@ -78,7 +82,9 @@ impl<'p, 'a> Descriptor<'p, 'a> {
         Ok(match self.kind() {
             kind::STRING => Structure::String,
             kind::FUNC => Structure::Func,
-            kind::INTERFACE => Structure::Interface { has_methods: self.word(INTERFACE_METHOD_COUNT) > 0 },
+            kind::INTERFACE => {
+                Structure::Interface { has_methods: self.word(INTERFACE_METHOD_COUNT) > 0 }
+            }
             kind::POINTER => Structure::Pointer(self.follow(ELEMENT)?),
             kind::SLICE => Structure::Slice(self.follow(ELEMENT)?),
             kind::CHAN => Structure::Chan(self.follow(ELEMENT)?),
@@ -102,7 +108,11 @@ impl<'p, 'a> Descriptor<'p, 'a> {
         let list = if count == 0 { self } else { self.follow(STRUCT_FIELDS)? };
         Ok((0..count).map(move |index| {
             let field = start.wrapping_add(index.wrapping_mul(STRUCT_FIELD_SIZE));
-            Ok((list.name_at(field)?, list.follow(field.wrapping_add(8))?, list.word(field.wrapping_add(16))))
+            Ok((
+                list.name_at(field)?,
+                list.follow(field.wrapping_add(8))?,
+                list.word(field.wrapping_add(16)),
+            ))
         }))
     }
 
@@ -139,7 +149,9 @@ impl<'p, 'a> Descriptor<'p, 'a> {
     /// What the field at `offset` points to.
     pub fn target_at(self, offset: u32) -> Result<Symbol<'p, 'a>> {
         match self.symbol.relocs().at(offset).map(|reloc| reloc.target()) {
-            None | Some(SymRef::NIL) => Err(self.symbol.corrupt(format_args!("no pointer at offset {offset}"))),
+            None | Some(SymRef::NIL) => {
+                Err(self.symbol.corrupt(format_args!("no pointer at offset {offset}")))
+            }
             Some(target) => self.program.target(self.symbol.object, target),
         }
     }

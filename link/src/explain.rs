@@ -13,11 +13,19 @@ use crate::mark::{Marks, Reason};
 use crate::options::Options;
 use crate::program::{Object, Program, SymId};
 
-pub(crate) fn print_reasons(program: &Program<'_>, marks: &Marks, options: &Options, context: &Context) -> Result<()> {
+pub(crate) fn print_reasons(
+    program: &Program<'_>,
+    marks: &Marks,
+    options: &Options,
+    context: &Context,
+) -> Result<()> {
     let mut text = String::new();
     if options.dump_references {
-        for &(id, reason) in marks.reasons.iter().filter(|(id, _)| !program.symbol(*id).name().is_empty()) {
-            let keeper = keeper(reason).map_or("_".into(), |keeper| program.symbol(keeper).to_string());
+        for &(id, reason) in
+            marks.reasons.iter().filter(|(id, _)| !program.symbol(*id).name().is_empty())
+        {
+            let keeper =
+                keeper(reason).map_or("_".into(), |keeper| program.symbol(keeper).to_string());
             _ = writeln!(text, "{keeper} -> {}", program.symbol(id));
         }
     }
@@ -26,8 +34,16 @@ pub(crate) fn print_reasons(program: &Program<'_>, marks: &Marks, options: &Opti
         let is_named = |id: SymId| program.symbol(id).name() == name.as_bytes();
         if let Some(&(id, _)) = marks.reasons.iter().find(|(id, _)| is_named(*id)) {
             write_chain(program, &reasons, id, &mut text);
-        } else if program.objects.iter().flat_map(Object::all_symbols).any(|symbol| is_named(symbol.id())) {
-            _ = writeln!(text, "{name} is not in the executable: nothing live refers to it, or every call was inlined");
+        } else if program
+            .objects
+            .iter()
+            .flat_map(Object::all_symbols)
+            .any(|symbol| is_named(symbol.id()))
+        {
+            _ = writeln!(
+                text,
+                "{name} is not in the executable: nothing live refers to it, or every call was inlined"
+            );
         } else {
             return Err(LinkError::new(format_args!("-why: no package has a symbol named {name}")));
         }
@@ -46,7 +62,12 @@ fn keeper(reason: Reason) -> Option<SymId> {
     }
 }
 
-fn write_chain(program: &Program<'_>, reasons: &FxHashMap<SymId, Reason>, id: SymId, text: &mut String) {
+fn write_chain(
+    program: &Program<'_>,
+    reasons: &FxHashMap<SymId, Reason>,
+    id: SymId,
+    text: &mut String,
+) {
     _ = writeln!(text, "{}", program.symbol(id));
     let chain = std::iter::successors(reasons.get(&id), |&&reason| reasons.get(&keeper(reason)?));
     for &reason in chain {
@@ -59,9 +80,16 @@ fn write_chain(program: &Program<'_>, reasons: &FxHashMap<SymId, Reason>, id: Sy
             Reason::InterfaceMethod(ty) => {
                 writeln!(text, "  may be called through an interface, as a method of {}", name(ty))
             }
-            Reason::NamedMethod(ty) => writeln!(text, "  may be looked up by its name, as a method of {}", name(ty)),
+            Reason::NamedMethod(ty) => {
+                writeln!(text, "  may be looked up by its name, as a method of {}", name(ty))
+            }
             Reason::ReflectedMethod(ty, user) => {
-                writeln!(text, "  may be found by reflection in {}, as an exported method of {}", name(user), name(ty))
+                writeln!(
+                    text,
+                    "  may be found by reflection in {}, as an exported method of {}",
+                    name(user),
+                    name(ty)
+                )
             }
         };
     }
@@ -81,20 +109,28 @@ fn column(group: Group) -> usize {
 
 /// A symbol that several packages define counts for the one whose copy was kept. `table_sizes` is each object's share
 /// of the function tables.
-pub(crate) fn print_sizes(program: &Program<'_>, image: &Image, table_sizes: &[u64], context: &Context) {
+pub(crate) fn print_sizes(
+    program: &Program<'_>,
+    image: &Image,
+    table_sizes: &[u64],
+    context: &Context,
+) {
     let mut rows: FxHashMap<&str, [u64; COLUMNS.len()]> = FxHashMap::default();
     let mut total = [0; COLUMNS.len()];
     for &group in Group::ALL {
         let column = column(group);
         total[column] += image[group].size;
         for piece in &image[group].pieces {
-            rows.entry(program.symbol(piece.id).object.package).or_default()[column] += u64::from(piece.size);
+            rows.entry(program.symbol(piece.id).object.package).or_default()[column] +=
+                u64::from(piece.size);
         }
     }
     for (object, &size) in program.objects.iter().zip(table_sizes).filter(|(_, size)| **size > 0) {
         rows.entry(object.package).or_default()[column(Group::Functions)] += size;
     }
-    let rest = std::array::from_fn(|column| total[column] - rows.values().map(|sizes| sizes[column]).sum::<u64>());
+    let rest = std::array::from_fn(|column| {
+        total[column] - rows.values().map(|sizes| sizes[column]).sum::<u64>()
+    });
     rows.insert("(shared tables and padding)", rest);
     let in_file = |sizes: &[u64; COLUMNS.len()]| sizes[..COLUMNS.len() - 1].iter().sum::<u64>();
     let mut rows: Vec<_> = rows.into_iter().collect();

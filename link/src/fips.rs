@@ -14,7 +14,8 @@ pub(crate) const INFO: &str = "go:fipsinfo";
 
 const MAGIC: &[u8; 16] = b"\xff Go fipsinfo \xff\0";
 const SUM_SIZE: usize = 32;
-const GROUPS: [Group; 4] = [Group::TextFips, Group::RodataFips, Group::NoptrDataFips, Group::DataFips];
+const GROUPS: [Group; 4] =
+    [Group::TextFips, Group::RodataFips, Group::NoptrDataFips, Group::DataFips];
 
 pub(crate) fn add_info(layout: &mut Layout) {
     let mut info = Generated::new(INFO, [&MAGIC[..], &[0; SUM_SIZE]].concat());
@@ -27,7 +28,12 @@ pub(crate) fn add_info(layout: &mut Layout) {
 }
 
 /// Fills in the sum.
-pub(crate) fn seal(program: &Program<'_>, marks: &Marks, image: &mut Image, options: &Options) -> Result<()> {
+pub(crate) fn seal(
+    program: &Program<'_>,
+    marks: &Marks,
+    image: &mut Image,
+    options: &Options,
+) -> Result<()> {
     let renderer = Renderer { program, marks, image };
     let mut covered = b"go fips object v1\n".to_vec();
     for group in GROUPS {
@@ -38,7 +44,8 @@ pub(crate) fn seal(program: &Program<'_>, marks: &Marks, image: &mut Image, opti
         renderer.render(group, &image[group].pieces, 0, &mut covered[start..], &mut Vec::new())?;
     }
     if let Some(path) = &options.fips_object {
-        tuco_tool::write_atomically(path, &covered).map_err(|error| LinkError::file(path, error))?;
+        tuco_tool::write_atomically(path, &covered)
+            .map_err(|error| LinkError::file(path, error))?;
     }
     image.generated_bytes_mut(Group::FipsInfo)[MAGIC.len()..][..SUM_SIZE]
         .copy_from_slice(&hmac_with_zero_key(&covered));

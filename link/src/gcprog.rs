@@ -19,7 +19,11 @@ const LONGEST_LITERAL: u64 = 120;
 const MAX_DEPTH: usize = 500;
 
 /// Describes a section whose groups are complete.
-pub(crate) fn describe(program: &Program<'_>, layout: &Layout, groups: &[Group]) -> Result<Vec<u8>> {
+pub(crate) fn describe(
+    program: &Program<'_>,
+    layout: &Layout,
+    groups: &[Group],
+) -> Result<Vec<u8>> {
     let mut writer = Writer::default();
     let mut end = 0;
     for &group in groups {
@@ -41,7 +45,9 @@ pub(crate) fn describe(program: &Program<'_>, layout: &Layout, groups: &[Group])
             )?;
         }
         for data in &layout[group].generated {
-            data.fields.iter().for_each(|field| writer.pointer((start + data.offset + field.0 as u64) / WORD));
+            data.fields
+                .iter()
+                .for_each(|field| writer.pointer((start + data.offset + field.0 as u64) / WORD));
         }
         end = start + layout[group].size;
     }
@@ -66,10 +72,14 @@ impl Variable<'_, '_, '_> {
             return Err(self.mismatch(ty));
         }
         match (ty.structure()?, ty.pointer_mask()?) {
-            (Structure::Array(element, length), mask) if words > LONGEST_LITERAL || mask.is_none() => {
+            (Structure::Array(element, length), mask)
+                if words > LONGEST_LITERAL || mask.is_none() =>
+            {
                 let stride = element.size() / WORD;
                 self.add(element, first, depth + 1)?;
-                let fits = stride.checked_mul(length).is_some_and(|words| words > 0 && words <= self.limit - first);
+                let fits = stride
+                    .checked_mul(length)
+                    .is_some_and(|words| words > 0 && words <= self.limit - first);
                 if !fits || self.writer.position > first + stride {
                     return Err(self.mismatch(ty));
                 }
@@ -93,7 +103,9 @@ impl Variable<'_, '_, '_> {
     }
 
     fn mismatch(&self, ty: Descriptor<'_, '_>) -> LinkError {
-        self.symbol.object.error(format_args!("{}: its Go type {} does not fit it", self.symbol, ty.symbol))
+        self.symbol
+            .object
+            .error(format_args!("{}: its Go type {} does not fit it", self.symbol, ty.symbol))
     }
 }
 
@@ -145,7 +157,9 @@ impl Writer {
     fn flush(&mut self) {
         if self.literal_length > 0 {
             self.bytes.push(self.literal_length as u8);
-            self.bytes.extend_from_slice(&self.literal.to_le_bytes()[..self.literal_length.div_ceil(8) as usize]);
+            self.bytes.extend_from_slice(
+                &self.literal.to_le_bytes()[..self.literal_length.div_ceil(8) as usize],
+            );
             (self.literal, self.literal_length) = (0, 0);
         }
     }

@@ -64,7 +64,10 @@ impl Group {
     pub const COUNT: usize = Self::ALL.len();
 
     pub fn section(self) -> &'static Section {
-        SECTIONS.iter().find(|section| section.groups.contains(&self)).expect("the plan gives each group a section")
+        SECTIONS
+            .iter()
+            .find(|section| section.groups.contains(&self))
+            .expect("the plan gives each group a section")
     }
 
     pub fn is_text(self) -> bool {

@@ -41,7 +41,9 @@ fn schedule_from(program: &Program<'_>, root_name: &str) -> Result<Vec<SymId>> {
     while let Some(id) = unvisited.pop() {
         let symbol = program.symbol(id);
         let mut waiting_for = 0;
-        for reloc in symbol.relocs().iter().filter(|reloc| reloc.kind() == Some(RelocKind::InitOrder)) {
+        for reloc in
+            symbol.relocs().iter().filter(|reloc| reloc.kind() == Some(RelocKind::InitOrder))
+        {
             let earlier = program.target(symbol.object, reloc.target())?.id();
             let task = tasks.entry(earlier).or_insert_with(|| {
                 unvisited.push(earlier);
@@ -62,10 +64,15 @@ fn schedule_from(program: &Program<'_>, root_name: &str) -> Result<Vec<SymId>> {
             ready.extend((task.waiting_for == 0).then(|| by_name(dependent)));
         }
         let symbol = program.symbol(id);
-        order.extend((symbol.is_defined() && symbol.record().size() > EMPTY_TASK_SIZE).then_some(id));
+        order.extend(
+            (symbol.is_defined() && symbol.record().size() > EMPTY_TASK_SIZE).then_some(id),
+        );
     }
     match tasks.keys().min() {
-        Some(&stuck) => Err(LinkError::new(format_args!("initialization cycle through {}", program.symbol(stuck)))),
+        Some(&stuck) => Err(LinkError::new(format_args!(
+            "initialization cycle through {}",
+            program.symbol(stuck)
+        ))),
         None => Ok(order),
     }
 }

@@ -124,18 +124,36 @@ struct Members {
 }
 
 impl Layout {
-    pub fn new(program: &Program<'_>, marks: &Marks, variables: &Variables, options: &Options) -> Result<Self> {
+    pub fn new(
+        program: &Program<'_>,
+        marks: &Marks,
+        variables: &Variables,
+        options: &Options,
+    ) -> Result<Self> {
         let names = MARKERS.iter().map(|marker| marker.0).chain(variables.names());
         let replaced = names.filter_map(|name| program.lookup(name, Abi::Abi0)).collect();
         let sorter = Sorter { program, marks, replaced, func_align: options.func_align };
         let (members, offsets) = rayon::join(
-            || program.objects.par_iter().map(|object| sorter.members(object)).collect::<Result<Vec<_>>>(),
+            || {
+                program
+                    .objects
+                    .par_iter()
+                    .map(|object| sorter.members(object))
+                    .collect::<Result<Vec<_>>>()
+            },
             || (0..program.id_count()).map(|_| AtomicU32::new(0)).collect::<Vec<_>>(),
         );
         let members = members?;
-        let groups = Group::ALL.par_iter().with_max_len(1).map(|&group| pack(program, group, &members, &offsets));
+        let groups = Group::ALL
+            .par_iter()
+            .with_max_len(1)
+            .map(|&group| pack(program, group, &members, &offsets));
         let groups = groups.collect::<Result<_>>()?;
-        Ok(Self { groups, offsets, unplaced: members.into_iter().flat_map(|members| members.unplaced).collect() })
+        Ok(Self {
+            groups,
+            offsets,
+            unplaced: members.into_iter().flat_map(|members| members.unplaced).collect(),
+        })
     }
 
     /// The offset of a live symbol in its group.
@@ -147,7 +165,8 @@ impl Layout {
     /// Where a group starts in its section, provided that it and the groups before it are complete.
     pub fn offset_in_section(&self, group: Group) -> u64 {
         let earlier = group.section().groups.iter().take_while(|&&other| other != group);
-        let end = earlier.fold(0, |end: u64, &other| end.next_multiple_of(self[other].align) + self[other].size);
+        let end = earlier
+            .fold(0, |end: u64, &other| end.next_multiple_of(self[other].align) + self[other].size);
         end.next_multiple_of(self[group].align)
     }
 
@@ -163,7 +182,9 @@ impl Layout {
 
     /// Assigns addresses and file offsets, where the format wants them.
     pub fn fix(self, program: &Program<'_>) -> Result<Image> {
-        if let Some(section) = SECTIONS.iter().find(|section| self.section_size(section) > MAX_SYMBOL_SIZE) {
+        if let Some(section) =
+            SECTIONS.iter().find(|section| self.section_size(section) > MAX_SYMBOL_SIZE)
+        {
             return Err(too_much_data(program, section));
         }
 
@@ -172,8 +193,10 @@ impl Layout {
         for (section, start) in SECTIONS.iter().zip(format.place_sections(&self)) {
             for &group in section.groups {
                 let offset = self.offset_in_section(group);
-                starts[group as usize] =
-                    Placement { address: start.address + offset, file_offset: start.file_offset + offset };
+                starts[group as usize] = Placement {
+                    address: start.address + offset,
+                    file_offset: start.file_offset + offset,
+                };
             }
         }
         let image = Image { layout: self, base: format.base_address(), starts };
@@ -191,9 +214,16 @@ impl Layout {
     #[cold]
     fn too_large(&self, program: &Program<'_>, end: u64, limit: u64) -> LinkError {
         let rule = format!("must end below {} GiB", limit >> 30);
-        let mut message = format!("program too large: its code and data would end at {end:#x}, but {rule}");
-        if let Some(piece) = self.groups.iter().flat_map(|group| &group.pieces).max_by_key(|piece| piece.size) {
-            message += &format!("; the largest symbol is {} ({} bytes)", program.symbol(piece.id), piece.size);
+        let mut message =
+            format!("program too large: its code and data would end at {end:#x}, but {rule}");
+        if let Some(piece) =
+            self.groups.iter().flat_map(|group| &group.pieces).max_by_key(|piece| piece.size)
+        {
+            message += &format!(
+                "; the largest symbol is {} ({} bytes)",
+                program.symbol(piece.id),
+                piece.size
+            );
         }
         LinkError::new(message)
     }
@@ -231,12 +261,14 @@ impl Sorter<'_, '_> {
             }
             if !mark.contains(Mark::LIVE) {
                 let extent = Extent { size: symbol.data().len() as u32, align: 1 };
-                members.placed[Group::PcTables as usize].extend((extent.size > 0).then_some(Member { id, extent }));
+                members.placed[Group::PcTables as usize]
+                    .extend((extent.size > 0).then_some(Member { id, extent }));
             } else if !symbol.is_defined() || self.replaced.contains(&id) {
                 members.unplaced.push(id);
             } else {
                 let group = group(symbol, mark)?;
-                members.placed[group as usize].push(Member { id, extent: self.extent(symbol, group)? });
+                members.placed[group as usize]
+                    .push(Member { id, extent: self.extent(symbol, group)? });
             }
         }
         Ok(members)
@@ -245,16 +277,24 @@ impl Sorter<'_, '_> {
     fn extent(&self, symbol: Symbol<'_, '_>, group: Group) -> Result<Extent> {
         let record = symbol.record();
         let stated = Extent { size: record.size(), align: record.align() };
-        let Extent { size, align } = self.program.widened.get(&symbol.id()).copied().unwrap_or(stated);
-        if symbol.data().len() > size as usize || align > MAX_ALIGN || align & align.wrapping_sub(1) != 0 {
+        let Extent { size, align } =
+            self.program.widened.get(&symbol.id()).copied().unwrap_or(stated);
+        if symbol.data().len() > size as usize
+            || align > MAX_ALIGN
+            || align & align.wrapping_sub(1) != 0
+        {
             return Err(symbol.corrupt("bad size or alignment"));
         }
         let natural = 1 << size.clamp(1, MAX_NATURAL_ALIGN).ilog2();
         Ok(match (group, align) {
             // Two functions never share an address.
-            (Group::Text | Group::TextFips, _) => Extent { size: size.max(1), align: align.max(self.func_align) },
+            (Group::Text | Group::TextFips, _) => {
+                Extent { size: size.max(1), align: align.max(self.func_align) }
+            }
             // The collector scans these by words.
-            (Group::Data | Group::DataFips | Group::Bss, 1..) => Extent { size, align: align.max(8) },
+            (Group::Data | Group::DataFips | Group::Bss, 1..) => {
+                Extent { size, align: align.max(8) }
+            }
             (_, 1..) => Extent { size, align },
             _ if symbol.has(SymFlags::GO_TYPE | SymFlags::ITAB) => Extent { size, align: 8 },
             _ => Extent { size, align: natural },
@@ -280,14 +320,25 @@ fn group(symbol: Symbol<'_, '_>, mark: Mark) -> Result<Group> {
         SymKind::Data | SymKind::Bss => Group::Data,
         SymKind::DataFips => Group::DataFips,
         kind => {
-            return Err(symbol.object.error(format_args!("{symbol}: a live {kind} symbol is not supported by tuco")));
+            return Err(symbol
+                .object
+                .error(format_args!("{symbol}: a live {kind} symbol is not supported by tuco")));
         }
     })
 }
 
 /// Lays out one group, merging equal content.
-fn pack(program: &Program<'_>, group: Group, objects: &[Members], offsets: &[AtomicU32]) -> Result<Contents> {
-    let mut members = objects.iter().map(|members| &members.placed[group as usize][..]).collect::<Vec<_>>().concat();
+fn pack(
+    program: &Program<'_>,
+    group: Group,
+    objects: &[Members],
+    offsets: &[AtomicU32],
+) -> Result<Contents> {
+    let mut members = objects
+        .iter()
+        .map(|members| &members.placed[group as usize][..])
+        .collect::<Vec<_>>()
+        .concat();
     // Code keeps the order of the source. Data goes by falling alignment, which leaves little padding.
     if !group.is_text() {
         // Variables without a size share the address of `zerobase`, as those that `new` makes do.
@@ -297,10 +348,16 @@ fn pack(program: &Program<'_>, group: Group, objects: &[Members], offsets: &[Ato
     }
     // The runtime reads an offset of zero to a type, name or pc table as "none".
     let reserved = matches!(group, Group::Types | Group::PcTables).into();
-    let mut contents =
-        Contents { size: reserved, align: 1, pieces: Vec::with_capacity(members.len()), ..Contents::default() };
-    let mut by_content =
-        FxHashMap::with_capacity_and_hasher(if group.is_text() { 0 } else { members.len() }, Default::default());
+    let mut contents = Contents {
+        size: reserved,
+        align: 1,
+        pieces: Vec::with_capacity(members.len()),
+        ..Contents::default()
+    };
+    let mut by_content = FxHashMap::with_capacity_and_hasher(
+        if group.is_text() { 0 } else { members.len() },
+        Default::default(),
+    );
     for Member { id, extent: Extent { size, align } } in members {
         let next = contents.size.next_multiple_of(align.into());
         if next + u64::from(size) > MAX_SYMBOL_SIZE {
@@ -314,7 +371,8 @@ fn pack(program: &Program<'_>, group: Group, objects: &[Members], offsets: &[Ato
         offsets[id.index()].store(offset, Relaxed);
         if u64::from(offset) == next {
             contents.pieces.push(Piece { id, offset, size });
-            (contents.size, contents.align) = (next + u64::from(size), contents.align.max(align.into()));
+            (contents.size, contents.align) =
+                (next + u64::from(size), contents.align.max(align.into()));
         } else {
             contents.copies.push((id, offset));
         }
@@ -388,7 +446,8 @@ impl Image {
     }
 
     pub fn section_range(&self, section: &Section) -> Range<u64> {
-        self.start(section.groups[0])..self.address_of(Place::End(section.groups[section.groups.len() - 1]))
+        self.start(section.groups[0])
+            ..self.address_of(Place::End(section.groups[section.groups.len() - 1]))
     }
 
     pub fn section_align(&self, section: &Section) -> u64 {
@@ -411,7 +470,9 @@ impl Image {
     pub fn linker_symbols(&self) -> impl Iterator<Item = (&str, Place, u64)> {
         let generated = Group::ALL.iter().flat_map(|&group| {
             let named = self[group].generated.iter().filter(|data| !data.name.is_empty());
-            named.map(move |data| (&*data.name, Place::At(group, data.offset), data.bytes.len() as u64))
+            named.map(move |data| {
+                (&*data.name, Place::At(group, data.offset), data.bytes.len() as u64)
+            })
         });
         MARKERS.iter().map(|&(name, place)| (name, place, 0)).chain(generated)
     }

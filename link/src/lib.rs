@@ -42,12 +42,18 @@ use crate::ports::Port;
 pub fn run(args: &[String], context: &Context) -> ToolResult {
     let Some(options) = Options::parse(args, context)? else { return Ok(()) };
     let target = context.configuration()?.target;
-    let unsupported = || ToolError::unsupported(format!("linking for {}/{}", target.os, target.arch.name));
+    let unsupported =
+        || ToolError::unsupported(format!("linking for {}/{}", target.os, target.arch.name));
     let port = ports::find(target).ok_or_else(unsupported)?;
     link(port, &options, &boxcar::Vec::new(), context).map_err(ToolError::failed)
 }
 
-fn link(port: &'static Port, options: &Options, archives: &boxcar::Vec<MappedFile>, context: &Context) -> Result<()> {
+fn link(
+    port: &'static Port,
+    options: &Options,
+    archives: &boxcar::Vec<MappedFile>,
+    context: &Context,
+) -> Result<()> {
     let mut started = Instant::now();
     let mut finished = |phase: &str| {
         let elapsed = std::mem::replace(&mut started, Instant::now()).elapsed();
@@ -71,7 +77,12 @@ fn link(port: &'static Port, options: &Options, archives: &boxcar::Vec<MappedFil
     finished("lay out");
     let (pclntab, (nosplit, module)) = rayon::join(
         || pclntab::build(&program, &layout, options),
-        || (nosplit::check(&program, &layout, options, context), module::Tables::build(&program, &layout)),
+        || {
+            (
+                nosplit::check(&program, &layout, options, context),
+                module::Tables::build(&program, &layout),
+            )
+        },
     );
     nosplit?;
     let mut pclntab = pclntab?;

@@ -15,10 +15,22 @@ const RESERVED: &[(&str, &str, &str)] = &[
     ("crypto/rand", ".", "fatal"),
     ("crypto/subtle", ".", "setDITDisabled setDITEnabled"),
     ("internal/runtime/cgroup", ".", "throw"),
-    ("internal/runtime/maps", ".", "errNilAssign fatal newarray newobject rand typeString typedmemclr typedmemmove"),
+    (
+        "internal/runtime/maps",
+        ".",
+        "errNilAssign fatal newarray newobject rand typeString typedmemclr typedmemmove",
+    ),
     ("internal/sync", ".", "fatal throw"),
-    ("internal/sync", "internal/sync.runtime_", "SemacquireMutex Semrelease canSpin doSpin nanotime"),
-    ("internal/synctest", ".", "IsInBubble Run Wait acquire associate disassociate inBubble isAssociated release"),
+    (
+        "internal/sync",
+        "internal/sync.runtime_",
+        "SemacquireMutex Semrelease canSpin doSpin nanotime",
+    ),
+    (
+        "internal/synctest",
+        ".",
+        "IsInBubble Run Wait acquire associate disassociate inBubble isAssociated release",
+    ),
     ("iter", "runtime.", "coroswitch newcoro"),
     ("reflect", "runtime.", "getStaticuint64s"),
     ("runtime", "runtime.mapaccess1", " _fast32 _fast64 _faststr"),
@@ -40,16 +52,22 @@ const RESERVED: &[(&str, &str, &str)] = &[
 pub(crate) fn check<'a>(program: &Program<'a>, object: &Object<'a>) -> Vec<String> {
     // A linknamed variable without contents may be a reference, although it is recorded as a definition.
     let variables = object.symbols(object.file.named_definitions()).filter(|symbol| {
-        symbol.has(SymFlags::LINKNAME) && !symbol.is_text() && symbol.data().is_empty() && symbol.name().contains(&b'.')
+        symbol.has(SymFlags::LINKNAME)
+            && !symbol.is_text()
+            && symbol.data().is_empty()
+            && symbol.name().contains(&b'.')
     });
-    let references = object.symbols(object.file.references()).filter(|symbol| symbol.has(SymFlags::LINKNAME));
+    let references =
+        object.symbols(object.file.references()).filter(|symbol| symbol.has(SymFlags::LINKNAME));
     let refused = variables.chain(references).filter(|&symbol| !is_allowed(program, symbol));
     refused.map(|symbol| format!("{}: invalid reference to {symbol}", object.package)).collect()
 }
 
 fn is_allowed(program: &Program<'_>, reference: Symbol<'_, '_>) -> bool {
     let package = reference.object.package;
-    if reserved_for(&reference.text_name()).is_some_and(|owner| owner != without_fips_version(package)) {
+    if reserved_for(&reference.text_name())
+        .is_some_and(|owner| owner != without_fips_version(package))
+    {
         return false;
     }
     let definition = program.symbol(program.canonical(reference));
@@ -61,7 +79,8 @@ fn is_allowed(program: &Program<'_>, reference: Symbol<'_, '_>) -> bool {
 fn reserved_for(name: &str) -> Option<&'static str> {
     let matches = |&(package, prefix, rests): &(&str, &str, &str)| {
         let name = if prefix == "." { name.strip_prefix(package) } else { Some(name) };
-        name.and_then(|name| name.strip_prefix(prefix)).is_some_and(|rest| rests.split(' ').any(|other| other == rest))
+        name.and_then(|name| name.strip_prefix(prefix))
+            .is_some_and(|rest| rests.split(' ').any(|other| other == rest))
     };
     RESERVED.iter().find(|row| matches(row)).map(|row| row.0)
 }
@@ -70,7 +89,9 @@ fn reserved_for(name: &str) -> Option<&'static str> {
 fn without_fips_version(package: &str) -> std::borrow::Cow<'_, str> {
     const MODULE: &str = "crypto/internal/fips140";
     match package.strip_prefix(MODULE).and_then(|rest| rest.strip_prefix("/v")) {
-        Some(rest) => format!("{MODULE}{}", rest.find('/').map_or("", |slash| &rest[slash..])).into(),
+        Some(rest) => {
+            format!("{MODULE}{}", rest.find('/').map_or("", |slash| &rest[slash..])).into()
+        }
         None => package.into(),
     }
 }

@@ -38,7 +38,10 @@ pub(crate) struct Package<'a> {
 impl Package<'_> {
     /// The position in `objects` of the compiler's object, which other packages refer into.
     pub fn compiled_object(&self) -> usize {
-        self.objects.iter().position(|object| !object.flags.contains(ObjectFlags::FROM_ASSEMBLY)).unwrap_or(0)
+        self.objects
+            .iter()
+            .position(|object| !object.flags.contains(ObjectFlags::FROM_ASSEMBLY))
+            .unwrap_or(0)
     }
 }
 
@@ -49,8 +52,12 @@ pub(crate) struct Inputs<'a> {
 }
 
 /// Loads the program. `archives` keeps the mappings alive.
-pub(crate) fn load<'a>(options: &Options, archives: &'a boxcar::Vec<MappedFile>) -> Result<Inputs<'a>> {
-    let loader = Loader { options, archives, requested: Mutex::default(), loaded: Mutex::default() };
+pub(crate) fn load<'a>(
+    options: &Options,
+    archives: &'a boxcar::Vec<MappedFile>,
+) -> Result<Inputs<'a>> {
+    let loader =
+        Loader { options, archives, requested: Mutex::default(), loaded: Mutex::default() };
     rayon::scope(|scope| [MAIN, RUNTIME].into_iter().for_each(|path| loader.request(path, scope)));
     let packages = imports_first(loader.loaded.into_inner())?;
     let version = check_header_lines(&packages, options)?;
@@ -86,8 +93,9 @@ impl<'a> Loader<'a, '_> {
             _ if path == MAIN => Some(self.options.main_archive.clone()),
             Search::Listed(files) => files.get(path).cloned(),
             Search::Directories(dirs) => {
-                let mut files =
-                    dirs.iter().flat_map(|dir| ["a", "o"].map(|suffix| dir.join(format!("{path}.{suffix}"))));
+                let mut files = dirs
+                    .iter()
+                    .flat_map(|dir| ["a", "o"].map(|suffix| dir.join(format!("{path}.{suffix}"))));
                 files.find(|file| file.is_file())
             }
         }
@@ -99,11 +107,14 @@ impl<'a> Loader<'a, '_> {
             LinkError::new(format_args!("cannot open file {}: {error}", name.display()))
         })?;
         let bytes: &'a [u8] = &self.archives[self.archives.push(mapping)];
-        let mut package = Package { path, file, objects: Vec::new(), imports: Vec::new(), compiler: None };
+        let mut package =
+            Package { path, file, objects: Vec::new(), imports: Vec::new(), compiler: None };
         if bytes.starts_with(read::TEXT_MAGIC) {
             package.add_object(bytes).map_err(|problem| LinkError::file(&package.file, problem))?;
         } else {
-            package.add_members(bytes).map_err(|problem| LinkError::file(&package.file, problem))?;
+            package
+                .add_members(bytes)
+                .map_err(|problem| LinkError::file(&package.file, problem))?;
         }
         let Some(compiled) = package.objects.get(package.compiled_object()) else {
             return Err(LinkError::file(&package.file, "the archive holds no Go object"));
@@ -125,10 +136,12 @@ impl<'a> Package<'a> {
                 || member.name.ends_with(".syso");
             if member.name == PKGDEF_MEMBER {
                 let mut lines = read::header_lines(member.data);
-                let is_ours = lines.any(|line| line.starts_with(tuco_obj::TUCO_HEADER_PREFIX.as_bytes()));
+                let is_ours =
+                    lines.any(|line| line.starts_with(tuco_obj::TUCO_HEADER_PREFIX.as_bytes()));
                 self.compiler = Some(if is_ours { Compiler::Tuco } else { Compiler::Gc });
             } else if is_object {
-                self.add_object(member.data).map_err(|problem| format!("{}: {problem}", member.name))?;
+                self.add_object(member.data)
+                    .map_err(|problem| format!("{}: {problem}", member.name))?;
             }
         }
         Ok(())
@@ -140,7 +153,10 @@ impl<'a> Package<'a> {
         }
         let object = ObjectFile::parse(bytes).map_err(|error| error.to_string())?;
         if object.flags.contains(ObjectFlags::UNLINKABLE) {
-            return Err(format!("unlinkable object (from package {}) - compiler requires -p flag", self.path));
+            return Err(format!(
+                "unlinkable object (from package {}) - compiler requires -p flag",
+                self.path
+            ));
         }
         if object.flags.contains(ObjectFlags::SHARED) {
             return Err("position-independent code (-shared) is not supported by tuco".into());
@@ -157,7 +173,9 @@ impl<'a> Package<'a> {
 }
 
 /// Orders the packages by a depth-first walk, which also makes the first error the same in every run.
-fn imports_first<'a>(mut loaded: FxHashMap<&'a str, Option<Result<Package<'a>>>>) -> Result<Vec<Package<'a>>> {
+fn imports_first<'a>(
+    mut loaded: FxHashMap<&'a str, Option<Result<Package<'a>>>>,
+) -> Result<Vec<Package<'a>>> {
     // A bad main archive explains more than anything else that is wrong.
     if let Some(Some(Err(error))) = loaded.get(MAIN) {
         return Err(LinkError::new(error));
@@ -167,14 +185,18 @@ fn imports_first<'a>(mut loaded: FxHashMap<&'a str, Option<Result<Package<'a>>>>
     let mut open: Vec<(Package<'a>, usize)> = Vec::new();
     loop {
         let next = match open.last_mut() {
-            Some((package, visited)) => package.imports.get(std::mem::replace(visited, *visited + 1)).map(|i| i.0),
+            Some((package, visited)) => {
+                package.imports.get(std::mem::replace(visited, *visited + 1)).map(|i| i.0)
+            }
             None => roots.next(),
         };
         match next.map(|path| (path, loaded.remove(path))) {
             Some((_, Some(Some(package)))) => open.push((package?, 0)),
             Some((path, Some(None))) => {
                 let importer = open.last().map_or("every program", |(package, _)| package.path);
-                return Err(LinkError::new(format_args!("cannot find package {path}, which {importer} imports")));
+                return Err(LinkError::new(format_args!(
+                    "cannot find package {path}, which {importer} imports"
+                )));
             }
             Some((_, None)) => {}
             None if open.is_empty() => return Ok(ordered),
@@ -185,9 +207,14 @@ fn imports_first<'a>(mut loaded: FxHashMap<&'a str, Option<Result<Package<'a>>>>
 
 /// Returns the version that the objects agree on.
 fn check_header_lines<'a>(packages: &[Package<'a>], options: &Options) -> Result<&'a str> {
-    let line = |object: &ObjectFile<'a>| object.header_lines().next().and_then(|line| str::from_utf8(line).ok());
+    let line = |object: &ObjectFile<'a>| {
+        object.header_lines().next().and_then(|line| str::from_utf8(line).ok())
+    };
     let mut lines = packages.iter().rev().flat_map(|package| {
-        package.objects.iter().map(move |object| (package.file.as_path(), line(object).unwrap_or_default()))
+        package
+            .objects
+            .iter()
+            .map(move |object| (package.file.as_path(), line(object).unwrap_or_default()))
     });
     let (main_file, expected): (&Path, _) = lines.next().expect("main has an object");
     let version = Configuration::version_in(expected);
@@ -196,20 +223,25 @@ fn check_header_lines<'a>(packages: &[Package<'a>], options: &Options) -> Result
     }
     if Configuration::from_header_line(expected).is_none() {
         let supported = Configuration::default().header_line();
-        let problem = format!("cannot link objects with header {expected:?}; tuco supports {:?}", supported.trim_end());
+        let problem = format!(
+            "cannot link objects with header {expected:?}; tuco supports {:?}",
+            supported.trim_end()
+        );
         return Err(LinkError::file(main_file, problem));
     }
     match lines.find(|&(_, line)| line != expected) {
-        Some((file, line)) => {
-            Err(LinkError::file(file, format!("linked object header mismatch:\nhave {line:?}\nwant {expected:?}")))
-        }
+        Some((file, line)) => Err(LinkError::file(
+            file,
+            format!("linked object header mismatch:\nhave {line:?}\nwant {expected:?}"),
+        )),
         None => Ok(version),
     }
 }
 
 /// The compilers name generic instances differently, and gc refers to symbols by their position in an object.
 fn check_one_compiler(packages: &[Package<'_>]) -> Result<()> {
-    let compiled_by = |compiler| packages.iter().rfind(|package| package.compiler == Some(compiler));
+    let compiled_by =
+        |compiler| packages.iter().rfind(|package| package.compiler == Some(compiler));
     match (compiled_by(Compiler::Tuco), compiled_by(Compiler::Gc)) {
         (Some(ours), Some(theirs)) => Err(LinkError::new(format_args!(
             "cannot mix compilers: {} ({}) was compiled by tuco, but {} ({}) by gc",

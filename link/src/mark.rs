@@ -108,17 +108,27 @@ impl Findings {
     }
 }
 
-pub(crate) fn mark(program: &Program<'_>, init_order: &InitOrder, options: &Options) -> Result<Marks> {
+pub(crate) fn mark(
+    program: &Program<'_>,
+    init_order: &InitOrder,
+    options: &Options,
+) -> Result<Marks> {
     let function = |name| program.lookup(name, Abi::Internal);
     let entry = program.lookup(&options.entry, Abi::Abi0).or_else(|| function(&options.entry));
     let entry = entry.filter(|&id| program.symbol(id).is_defined() && program.symbol(id).is_text());
-    let entry = entry.ok_or_else(|| LinkError::new(format_args!("missing entry symbol {:?}", options.entry)))?;
-    let (unreachable_method, empty_function) = (function("runtime.unreachableMethod"), function("runtime.mapinitnoop"));
+    let entry = entry
+        .ok_or_else(|| LinkError::new(format_args!("missing entry symbol {:?}", options.entry)))?;
+    let (unreachable_method, empty_function) =
+        (function("runtime.unreachableMethod"), function("runtime.mapinitnoop"));
 
     let marks = (0..program.id_count()).map(|_| AtomicU8::new(0)).collect();
-    let marker = Marker { program, marks, explains: options.dump_references || !options.why.is_empty() };
+    let marker =
+        Marker { program, marks, explains: options.dump_references || !options.why.is_empty() };
     let mut found = Findings::default();
-    program.interface_types.iter().for_each(|&id| marker.raise(id, Mark::IN_INTERFACE, Reason::Entry, &mut found));
+    program
+        .interface_types
+        .iter()
+        .for_each(|&id| marker.raise(id, Mark::IN_INTERFACE, Reason::Entry, &mut found));
     marker.raise(entry, Mark::LIVE, Reason::Entry, &mut found);
     for &task in init_order.runtime.iter().chain(&init_order.main) {
         marker.raise(task, Mark::LIVE, Reason::InitTask, &mut found);
@@ -127,7 +137,13 @@ pub(crate) fn mark(program: &Program<'_>, init_order: &InitOrder, options: &Opti
         marker.raise(fallback, Mark::LIVE, Reason::Fallback, &mut found);
     }
     marker.run(&mut found)?;
-    Ok(Marks { marks: marker.marks, entry, unreachable_method, empty_function, reasons: found.reasons })
+    Ok(Marks {
+        marks: marker.marks,
+        entry,
+        unreachable_method,
+        empty_function,
+        reasons: found.reasons,
+    })
 }
 
 struct Marker<'p, 'a> {
@@ -151,8 +167,12 @@ impl<'p, 'a> Marker<'p, 'a> {
                     _ if interface_calls.contains(&(method.name, method.parts[0])) => {
                         Reason::InterfaceMethod(method.receiver)
                     }
-                    _ if method_names.contains(&method.name) => Reason::NamedMethod(method.receiver),
-                    Some(function) if method.is_exported => Reason::ReflectedMethod(method.receiver, function),
+                    _ if method_names.contains(&method.name) => {
+                        Reason::NamedMethod(method.receiver)
+                    }
+                    Some(function) if method.is_exported => {
+                        Reason::ReflectedMethod(method.receiver, function)
+                    }
                     _ => return true,
                 };
                 method.parts.iter().for_each(|&part| self.raise(part, Mark::LIVE, reason, found));
@@ -210,18 +230,25 @@ impl<'p, 'a> Marker<'p, 'a> {
                 _ if reloc.is_weak() => {}
                 Some(RelocKind::UseType | RelocKind::InitOrder) => {}
                 Some(RelocKind::MethodOff) => {
-                    let (Some(through_interface), Some(direct)) = (relocs.next(), relocs.next()) else {
+                    let (Some(through_interface), Some(direct)) = (relocs.next(), relocs.next())
+                    else {
                         return Err(symbol.corrupt("a method needs three R_METHODOFF relocations"));
                     };
                     if in_interface {
                         self.note_method(symbol, [reloc, through_interface, direct], found)?;
                     }
                 }
-                Some(kind @ (RelocKind::UseIface | RelocKind::UseIfaceMethod | RelocKind::UseNamedMethod)) => {
+                Some(
+                    kind @ (RelocKind::UseIface
+                    | RelocKind::UseIfaceMethod
+                    | RelocKind::UseNamedMethod),
+                ) => {
                     self.note_use(symbol, kind, reloc, found)?;
                 }
                 _ => {
-                    let Some(target) = self.program.resolve(symbol.object, reloc.target())? else { continue };
+                    let Some(target) = self.program.resolve(symbol.object, reloc.target())? else {
+                        continue;
+                    };
                     // `reflect` can get from a type to its components, and put those in interfaces.
                     let inherits = in_interface
                         && reloc.target().space != SymRef::HASHED
@@ -242,9 +269,11 @@ impl<'p, 'a> Marker<'p, 'a> {
         for (kind, target) in function.aux() {
             let mark = match kind {
                 AuxKind::Funcdata => Mark::LIVE | Mark::FUNCDATA,
-                AuxKind::PcSp | AuxKind::PcFile | AuxKind::PcLine | AuxKind::PcInline | AuxKind::PcData => {
-                    Mark::PC_TABLE
-                }
+                AuxKind::PcSp
+                | AuxKind::PcFile
+                | AuxKind::PcLine
+                | AuxKind::PcInline
+                | AuxKind::PcData => Mark::PC_TABLE,
                 _ => continue,
             };
             if let Some(target) = self.program.resolve(function.object, target)? {
@@ -254,11 +283,18 @@ impl<'p, 'a> Marker<'p, 'a> {
         Ok(())
     }
 
-    fn note_method(&self, receiver: Symbol<'p, 'a>, relocs: [RelocRecord<'_>; 3], found: &mut Findings) -> Result<()> {
-        let part = |at: usize| self.program.target(receiver.object, relocs[at].target()).map(Symbol::id);
+    fn note_method(
+        &self,
+        receiver: Symbol<'p, 'a>,
+        relocs: [RelocRecord<'_>; 3],
+        found: &mut Findings,
+    ) -> Result<()> {
+        let part =
+            |at: usize| self.program.target(receiver.object, relocs[at].target()).map(Symbol::id);
         let parts = [part(0)?, part(1)?, part(2)?];
         // In `abi.Method` the name comes just before the type.
-        let name = Descriptor::new(self.program, receiver, receiver)?.name_at(relocs[0].offset().wrapping_sub(4))?;
+        let name = Descriptor::new(self.program, receiver, receiver)?
+            .name_at(relocs[0].offset().wrapping_sub(4))?;
         // The method's results may be put in interfaces by `reflect`.
         self.raise(parts[0], Mark::IN_INTERFACE, Reason::Referenced(receiver.id()), found);
         found.methods.push(Method {
@@ -277,15 +313,23 @@ impl<'p, 'a> Marker<'p, 'a> {
         reloc: RelocRecord<'_>,
         found: &mut Findings,
     ) -> Result<()> {
-        let target = Descriptor::new(self.program, self.program.target(user.object, reloc.target())?, user)?;
+        let target =
+            Descriptor::new(self.program, self.program.target(user.object, reloc.target())?, user)?;
         match kind {
             RelocKind::UseIface => {
-                let converted = if target.symbol.has(SymFlags::ITAB) { target.itab_type()? } else { target };
-                self.raise(converted.symbol.id(), Mark::IN_INTERFACE, Reason::Referenced(user.id()), found);
+                let converted =
+                    if target.symbol.has(SymFlags::ITAB) { target.itab_type()? } else { target };
+                self.raise(
+                    converted.symbol.id(),
+                    Mark::IN_INTERFACE,
+                    Reason::Referenced(user.id()),
+                    found,
+                );
             }
             RelocKind::UseIfaceMethod => {
                 let method = reloc.addend() as u32;
-                let (name, signature) = (target.name_at(method)?, target.target_at(method.wrapping_add(4))?);
+                let (name, signature) =
+                    (target.name_at(method)?, target.target_at(method.wrapping_add(4))?);
                 found.interface_calls.push((xxh3_64(name.text), signature.id()));
             }
             _ => found.method_names.push(xxh3_64(target.symbol.data())),

@@ -28,7 +28,10 @@ impl Tables {
     pub fn build(program: &Program<'_>, layout: &Layout) -> Result<Self> {
         let mut types = Vec::new();
         let mut itablinks = Generated::new("runtime.itablink", Vec::new());
-        for piece in [Group::Types, Group::Rodata, Group::RodataFips].iter().flat_map(|&group| &layout[group].pieces) {
+        for piece in [Group::Types, Group::Rodata, Group::RodataFips]
+            .iter()
+            .flat_map(|&group| &layout[group].pieces)
+        {
             let symbol = program.symbol(piece.id);
             if symbol.has(SymFlags::TYPELINK) {
                 types.push((Descriptor::new(program, symbol, symbol)?.string()?, piece.id));
@@ -70,21 +73,36 @@ impl Tables {
             module.pointer(Place::End(last));
         }
         module.pointer(Place::End(Group::Counters));
-        module.pointer(layout.append(Group::Rodata, 1, Generated::new("runtime.gcdata", self.data_pointers)));
-        module.pointer(layout.append(Group::Rodata, 1, Generated::new("runtime.gcbss", self.bss_pointers)));
+        module.pointer(layout.append(
+            Group::Rodata,
+            1,
+            Generated::new("runtime.gcdata", self.data_pointers),
+        ));
+        module.pointer(layout.append(
+            Group::Rodata,
+            1,
+            Generated::new("runtime.gcbss", self.bss_pointers),
+        ));
         let rodata = Place::start(Group::Types);
-        for place in
-            [rodata, Place::End(Group::RodataFips), rodata, Place::start(Group::Funcdata), Place::End(Group::FindFunc)]
-        {
+        for place in [
+            rodata,
+            Place::End(Group::RodataFips),
+            rodata,
+            Place::start(Group::Funcdata),
+            Place::End(Group::FindFunc),
+        ] {
             module.pointer(place);
         }
 
         let mut text_sections = Generated::new("runtime.textsectionmap", Vec::new());
         text_sections.word(0);
-        text_sections.word(layout.offset_in_section(Group::TextFips) + layout[Group::TextFips].size);
+        text_sections
+            .word(layout.offset_in_section(Group::TextFips) + layout[Group::TextFips].size);
         text_sections.pointer(text);
         module.slice((layout.append(Group::Rodata, 8, text_sections), 1));
-        for (group, align, links) in [(Group::Typelinks, 4, self.typelinks), (Group::Itablinks, 8, self.itablinks)] {
+        for (group, align, links) in
+            [(Group::Typelinks, 4, self.typelinks), (Group::Itablinks, 8, self.itablinks)]
+        {
             let count = links.fields.len();
             module.slice((layout.append(group, align, links), count));
         }

@@ -50,7 +50,12 @@ struct Checker<'p, 'a> {
     nodes: FxHashMap<SymId, Node>,
 }
 
-pub(crate) fn check(program: &Program<'_>, layout: &Layout, options: &Options, context: &Context) -> Result<()> {
+pub(crate) fn check(
+    program: &Program<'_>,
+    layout: &Layout,
+    options: &Options,
+    context: &Context,
+) -> Result<()> {
     let call_size = program.port.arch.call_size;
     let mut checker = Checker {
         program,
@@ -61,7 +66,12 @@ pub(crate) fn check(program: &Program<'_>, layout: &Layout, options: &Options, c
         nodes: FxHashMap::default(),
     };
 
-    let functions = Group::Text.section().groups.iter().flat_map(|&group| &layout[group].pieces).map(|piece| piece.id);
+    let functions = Group::Text
+        .section()
+        .groups
+        .iter()
+        .flat_map(|&group| &layout[group].pieces)
+        .map(|piece| piece.id);
     let functions: Vec<_> = functions.filter(|&id| checker.is_unchecked(id)).collect();
     for &function in &functions {
         checker.measure(function)?;
@@ -70,14 +80,19 @@ pub(crate) fn check(program: &Program<'_>, layout: &Layout, options: &Options, c
         context.stdout.write(checker.listing(&functions));
     }
 
-    let over: Vec<_> = functions.into_iter().filter(|id| checker.nodes[id].need > checker.limit).collect();
+    let over: Vec<_> =
+        functions.into_iter().filter(|id| checker.nodes[id].need > checker.limit).collect();
     // A chain that is too long is reported from its top only. A cycle may have no top.
     let callees = over.iter().flat_map(|id| &checker.nodes[id].edges);
-    let called: FxHashSet<_> =
-        callees.filter_map(|edge| if let Callee::Direct(id) = edge.callee { Some(id) } else { None }).collect();
+    let called: FxHashSet<_> = callees
+        .filter_map(|edge| if let Callee::Direct(id) = edge.callee { Some(id) } else { None })
+        .collect();
     let mut tops: Vec<_> = over.iter().filter(|id| !called.contains(id)).collect();
     tops.extend(over.first().filter(|_| tops.is_empty()));
-    LinkError::check_all(tops.into_iter().map(|&top| checker.report(top)).collect(), options.all_errors)
+    LinkError::check_all(
+        tops.into_iter().map(|&top| checker.report(top)).collect(),
+        options.all_errors,
+    )
 }
 
 impl<'a> Checker<'_, 'a> {
@@ -91,7 +106,12 @@ impl<'a> Checker<'_, 'a> {
         let mut pending = vec![(root, false)];
         while let Some((id, callees_done)) = pending.pop() {
             if callees_done {
-                let need = self.nodes[&id].edges.iter().map(|&edge| self.need_through(edge)).max().unwrap_or(0);
+                let need = self.nodes[&id]
+                    .edges
+                    .iter()
+                    .map(|&edge| self.need_through(edge))
+                    .max()
+                    .unwrap_or(0);
                 self.nodes.entry(id).and_modify(|node| node.need = need);
             } else if !self.nodes.contains_key(&id) {
                 let edges = self.edges(self.program.symbol(id))?;
@@ -116,9 +136,10 @@ impl<'a> Checker<'_, 'a> {
             while let Some(reloc) = relocs.next_if(|reloc| reloc.offset() < pcs.end) {
                 let callee = match reloc.kind() {
                     Some(RelocKind::CallInd) => Callee::Indirect,
-                    Some(kind) if kind == self.program.port.arch.direct_call => {
-                        self.program.resolve(function.object, reloc.target())?.map_or(Callee::None, Callee::Direct)
-                    }
+                    Some(kind) if kind == self.program.port.arch.direct_call => self
+                        .program
+                        .resolve(function.object, reloc.target())?
+                        .map_or(Callee::None, Callee::Direct),
                     _ => continue,
                 };
                 edges.push(Edge { growth: i64::from(depth) + self.call_size, callee });
@@ -162,7 +183,10 @@ impl<'a> Checker<'_, 'a> {
         let mut text = String::new();
         for &id in functions {
             for edge in &self.nodes[&id].edges {
-                let callee = self.callee_name(edge.callee).map(|name| format!(" -> {name}")).unwrap_or_default();
+                let callee = self
+                    .callee_name(edge.callee)
+                    .map(|name| format!(" -> {name}"))
+                    .unwrap_or_default();
                 _ = writeln!(text, "nosplit: {} +{}{callee}", self.name(id), edge.growth);
             }
         }
@@ -172,16 +196,24 @@ impl<'a> Checker<'_, 'a> {
     /// Spells out the deepest chain from `top`.
     fn report(&self, top: SymId) -> String {
         let limit = self.limit;
-        let mut text =
-            format!("{}: nosplit stack over {limit} byte limit\n{}\n", self.program.symbol(top), self.name(top));
+        let mut text = format!(
+            "{}: nosplit stack over {limit} byte limit\n{}\n",
+            self.program.symbol(top),
+            self.name(top)
+        );
         let mut chain = FxHashSet::default();
         let mut next = Some(top);
         let mut indent = String::new();
         while let Some(id) = next.filter(|&id| chain.insert(id)) {
             let Some(node) = self.nodes.get(&id) else { break };
-            let Some(&edge) = node.edges.iter().max_by_key(|&&edge| self.need_through(edge)) else { break };
+            let Some(&edge) = node.edges.iter().max_by_key(|&&edge| self.need_through(edge)) else {
+                break;
+            };
             indent = "    ".repeat(chain.len().min(20));
-            let callee = self.callee_name(edge.callee).map(|name| format!(", calls {name}")).unwrap_or_default();
+            let callee = self
+                .callee_name(edge.callee)
+                .map(|name| format!(", calls {name}"))
+                .unwrap_or_default();
             _ = writeln!(text, "{indent}grows {} bytes{callee}", edge.growth);
             next = if let Callee::Direct(callee) = edge.callee { Some(callee) } else { None };
         }

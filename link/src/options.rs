@@ -43,7 +43,11 @@ struct Flags {
     /// record id as the Go build id
     #[arg(long, value_name = "id")]
     buildid: String,
-    #[arg(long = "B", value_name = "note", help = "set the GNU build id: 0x<hex>, gobuildid (default) or none")]
+    #[arg(
+        long = "B",
+        value_name = "note",
+        help = "set the GNU build id: 0x<hex>, gobuildid (default) or none"
+    )]
     gnu_note: String,
     /// start the program at symbol
     #[arg(long = "E", value_name = "symbol")]
@@ -181,22 +185,30 @@ pub(crate) struct Options {
 impl Options {
     /// `None` means that `-help` or `-V` was answered.
     pub fn parse(args: &[String], context: &Context) -> Result<Option<Self>, ToolError> {
-        let Some(CommandLine { flags, operands, .. }) = TOOL.parse::<Flags>(args, context)? else { return Ok(None) };
-        let [main_archive] = &operands[..] else { return Err(TOOL.usage_error("expected one main archive")) };
+        let Some(CommandLine { flags, operands, .. }) = TOOL.parse::<Flags>(args, context)? else {
+            return Ok(None);
+        };
+        let [main_archive] = &operands[..] else {
+            return Err(TOOL.usage_error("expected one main archive"));
+        };
         let target = context.configuration()?.target;
         check_choice("buildmode", &flags.buildmode, &["exe"])?;
         check_choice("linkmode", &flags.linkmode, &["auto", "internal"])?;
         check_choice("H", &flags.header_type, &[Target::HOST.os])?;
 
-        let config = flags.importcfg.as_deref().map(|name| ImportCfg::read(name, context)).transpose()?;
+        let config =
+            flags.importcfg.as_deref().map(|name| ImportCfg::read(name, context)).transpose()?;
         let strings = strings(&flags, config.as_ref(), context)?;
-        let or = |value: &str, default: &str| if value.is_empty() { default } else { value }.to_owned();
+        let or =
+            |value: &str, default: &str| if value.is_empty() { default } else { value }.to_owned();
         Ok(Some(Self {
             dir: context.dir().into(),
             main_archive: context.path(main_archive),
             output: context.path(or(&flags.output, "a.out")),
-            search: config
-                .map_or_else(|| directories(&flags, target, context), |config| Search::Listed(config.package_files)),
+            search: config.map_or_else(
+                || directories(&flags, target, context),
+                |config| Search::Listed(config.package_files),
+            ),
             strings,
             goroot: context.var("GOROOT").map(|root| root.trim_end_matches('/').into()),
             entry: or(&flags.entry, &target.entry_symbol()),
@@ -229,9 +241,13 @@ impl Options {
 }
 
 fn directories(flags: &Flags, target: &Target, context: &Context) -> Search {
-    let suffix = flags.installsuffix.as_ref().map(|suffix| format!("_{suffix}")).unwrap_or_default();
-    let installed = context.goroot().map(|root| root.join(format!("pkg/{}{suffix}", target.folder())));
-    Search::Directories(flags.library_dirs.iter().map(|dir| context.path(dir)).chain(installed).collect())
+    let suffix =
+        flags.installsuffix.as_ref().map(|suffix| format!("_{suffix}")).unwrap_or_default();
+    let installed =
+        context.goroot().map(|root| root.join(format!("pkg/{}{suffix}", target.folder())));
+    Search::Directories(
+        flags.library_dirs.iter().map(|dir| context.path(dir)).chain(installed).collect(),
+    )
 }
 
 fn strings(
@@ -241,11 +257,19 @@ fn strings(
 ) -> Result<BTreeMap<String, Vec<u8>>, ToolError> {
     let mut strings = BTreeMap::new();
     strings.extend(context.var("GOROOT").map(|root| ("runtime.defaultGOROOT".into(), root.into())));
-    strings.extend(config.and_then(|config| config.modinfo.clone()).map(|info| ("runtime.modinfo".into(), info)));
+    strings.extend(
+        config
+            .and_then(|config| config.modinfo.clone())
+            .map(|info| ("runtime.modinfo".into(), info)),
+    );
     for definition in &flags.definitions {
-        let parts = definition.split_once('=').and_then(|(variable, value)| Some((variable.rsplit_once('.')?, value)));
+        let parts = definition
+            .split_once('=')
+            .and_then(|(variable, value)| Some((variable.rsplit_once('.')?, value)));
         let Some(((path, name), value)) = parts else {
-            return Err(ToolError::Usage("-X flag requires argument of the form importpath.name=value".into()));
+            return Err(ToolError::Usage(
+                "-X flag requires argument of the form importpath.name=value".into(),
+            ));
         };
         strings.insert(format!("{}.{name}", tuco_obj::path_to_prefix(path)), value.into());
     }
@@ -255,11 +279,14 @@ fn strings(
 fn gnu_build_id(flags: &Flags) -> Result<Vec<u8>, ToolError> {
     match (flags.gnu_note.as_str(), flags.buildid.as_str()) {
         ("none", _) | ("", "") => Ok(Vec::new()),
-        ("gobuildid", "") => Err(ToolError::Usage("-B gobuildid requires a Go build ID supplied via -buildid".into())),
+        ("gobuildid", "") => Err(ToolError::Usage(
+            "-B gobuildid requires a Go build ID supplied via -buildid".into(),
+        )),
         ("" | "gobuildid", id) => Ok(Sha256::digest(id)[..20].to_vec()),
         (note, _) => {
             let refuse = |problem: &str| ToolError::Usage(format!("-B {problem}: {note}"));
-            let hex = note.strip_prefix("0x").ok_or_else(|| refuse("argument must start with 0x"))?;
+            let hex =
+                note.strip_prefix("0x").ok_or_else(|| refuse("argument must start with 0x"))?;
             if hex.len() > 64 {
                 return Err(refuse("option too long (max 32 bytes)"));
             }
@@ -267,8 +294,11 @@ fn gnu_build_id(flags: &Flags) -> Result<Vec<u8>, ToolError> {
                 return Err(refuse("argument must have even number of digits"));
             }
             let digit = |byte: u8| char::from(byte).to_digit(16).map(|digit| digit as u8);
-            let bytes = hex.as_bytes().chunks(2).map(|pair| Some(digit(pair[0])? << 4 | digit(pair[1])?));
-            bytes.collect::<Option<_>>().ok_or_else(|| refuse("argument contains invalid hex digit"))
+            let bytes =
+                hex.as_bytes().chunks(2).map(|pair| Some(digit(pair[0])? << 4 | digit(pair[1])?));
+            bytes
+                .collect::<Option<_>>()
+                .ok_or_else(|| refuse("argument contains invalid hex digit"))
         }
     }
 }
@@ -278,6 +308,8 @@ fn func_align(flags: &Flags, target: &Target) -> Result<u32, ToolError> {
     match flags.funcalign {
         None | Some(0) => Ok(target.arch.func_align),
         Some(align @ 16..=4096) if align.is_power_of_two() => Ok(align),
-        Some(_) => Err(ToolError::Usage("-funcalign must be a power of two from 16 to 4096".into())),
+        Some(_) => {
+            Err(ToolError::Usage("-funcalign must be a power of two from 16 to 4096".into()))
+        }
     }
 }

@@ -35,7 +35,12 @@ struct Run<'i> {
     source: Source<'i>,
 }
 
-pub(crate) fn write(program: &Program<'_>, marks: &Marks, image: &Image, options: &Options) -> Result<()> {
+pub(crate) fn write(
+    program: &Program<'_>,
+    marks: &Marks,
+    image: &Image,
+    options: &Options,
+) -> Result<()> {
     let renderer = Renderer { program, marks, image };
     let failed = |error| LinkError::file(&options.output, error);
     let output = OutputFile::create(&options.output, 0o777).map_err(failed)?;
@@ -65,8 +70,9 @@ pub(crate) fn write(program: &Program<'_>, marks: &Marks, image: &Image, options
         }
         emit(run.file_offset, buffer).map(|()| undefined)
     };
-    let (frame, undefined) =
-        rayon::join(write_frame, || runs.par_iter().map_init(Vec::new, write_run).collect::<Result<Vec<_>>>());
+    let (frame, undefined) = rayon::join(write_frame, || {
+        runs.par_iter().map_init(Vec::new, write_run).collect::<Result<Vec<_>>>()
+    });
     LinkError::check_all(undefined?.concat(), options.all_errors)?;
     frame?;
     write_in_order(output.file(), kept.into_inner()).and_then(|()| output.commit()).map_err(failed)
@@ -79,10 +85,14 @@ fn cut_into_runs<'i>(program: &Program<'_>, image: &'i Image) -> Vec<Run<'i>> {
         let mut rest = &image[group].pieces[..];
         while let Some(first) = rest.first() {
             let pieces;
-            (pieces, rest) = rest.split_at(rest.partition_point(|piece| piece.offset - first.offset < RUN_SIZE));
+            (pieces, rest) =
+                rest.split_at(rest.partition_point(|piece| piece.offset - first.offset < RUN_SIZE));
             let last = pieces[pieces.len() - 1];
             let stored_end = last.offset + program.symbol(last.id).data().len() as u32;
-            let next = rest.first().map(|next| next.offset).filter(|next| next - stored_end < MIN_HOLE_SIZE);
+            let next = rest
+                .first()
+                .map(|next| next.offset)
+                .filter(|next| next - stored_end < MIN_HOLE_SIZE);
             let length = (next.unwrap_or(stored_end) - first.offset) as usize;
             runs.push(Run {
                 file_offset: group_offset + u64::from(first.offset),

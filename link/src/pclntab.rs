@@ -78,11 +78,17 @@ pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -
         let start = layout.offset_in_section(group) as u32;
         functions.extend(layout[group].pieces.iter().map(|piece| (piece.id, start + piece.offset)));
     }
-    let text_size = (layout.offset_in_section(Group::TextFips) + layout[Group::TextFips].size) as u32;
+    let text_size =
+        (layout.offset_in_section(Group::TextFips) + layout[Group::TextFips].size) as u32;
 
     let encoder = Encoder::new(program, layout);
     let (batches, described) = rayon::join(
-        || functions.par_chunks(BATCH).map(|batch| encoder.encode_batch(batch)).collect::<Result<Vec<_>>>(),
+        || {
+            functions
+                .par_chunks(BATCH)
+                .map(|batch| encoder.encode_batch(batch))
+                .collect::<Result<Vec<_>>>()
+        },
         || Descriptions::of(program, &functions),
     );
     let (mut batches, mut described) = (batches?, described?);
@@ -96,8 +102,11 @@ pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -
             index.extend([entry, record_offset + 4 * start]);
         }
         batch.tree_fields.iter().for_each(|&field| batch.records[field as usize] += tree_offset);
-        for (node, &callee) in batch.inline_trees.chunks_mut(INLINE_NODE_WORDS).zip(&batch.callees) {
-            let Description { name, identity: Some((id, start_line)) } = described.get(program, callee)? else {
+        for (node, &callee) in batch.inline_trees.chunks_mut(INLINE_NODE_WORDS).zip(&batch.callees)
+        {
+            let Description { name, identity: Some((id, start_line)) } =
+                described.get(program, callee)?
+            else {
                 return Err(LinkError::new(format_args!(
                     "inlined function {} missing func info",
                     program.symbol(callee)
@@ -150,15 +159,26 @@ impl Pclntab {
         layout.append(Group::FindFunc, 4, Generated::new("runtime.findfunctab", self.buckets));
 
         let whole = |group| (Place::start(group), layout[group].size as usize);
-        let tables = [function_names, unit_files, file_names, whole(Group::PcTables), whole(Group::Functions)];
+        let tables = [
+            function_names,
+            unit_files,
+            file_names,
+            whole(Group::PcTables),
+            whole(Group::Functions),
+        ];
         let mut header = Generated::new("", [MAGIC, [0, 0, self.pc_quantum, WORD as u8]].concat());
-        [self.function_count as u64, self.file_count as u64, 0].into_iter().for_each(|word| header.word(word));
+        [self.function_count as u64, self.file_count as u64, 0]
+            .into_iter()
+            .for_each(|word| header.word(word));
         for (place, _) in tables {
             header.section_offset(place);
             header.bytes.extend_from_slice(&[0; 4]);
         }
         layout.append(Group::PclnHeader, 8, header);
-        PclntabPlaces { tables, function_index: (Place::start(Group::Functions), self.function_count + 1) }
+        PclntabPlaces {
+            tables,
+            function_index: (Place::start(Group::Functions), self.function_count + 1),
+        }
     }
 }
 
@@ -179,7 +199,8 @@ struct Descriptions {
 
 impl Descriptions {
     fn of(program: &Program<'_>, functions: &[(SymId, u32)]) -> Result<Self> {
-        let known = FxHashMap::with_capacity_and_hasher(functions.len() * 3 / 2, Default::default());
+        let known =
+            FxHashMap::with_capacity_and_hasher(functions.len() * 3 / 2, Default::default());
         let mut descriptions = Self { names: Vec::with_capacity(functions.len() * 64), known };
         descriptions.names.push(0);
         for &(id, _) in functions {
@@ -229,32 +250,51 @@ impl<'p, 'a> Encoder<'p, 'a> {
     }
 
     fn encode_batch(&self, functions: &[(SymId, u32)]) -> Result<Batch> {
-        let mut batch = Batch { records: Vec::with_capacity(functions.len() * 2 * RECORD_WORDS), ..Batch::default() };
+        let mut batch = Batch {
+            records: Vec::with_capacity(functions.len() * 2 * RECORD_WORDS),
+            ..Batch::default()
+        };
         let mut tables = Tables::default();
         functions.iter().for_each(|&(id, _)| self.program.symbol(id).prefetch());
         for &(id, entry) in functions {
             let function = self.program.symbol(id);
             let words_before = batch.records.len() + batch.inline_trees.len();
             self.encode(function, entry, &mut tables, &mut batch)?;
-            let words = batch.records.len() + batch.inline_trees.len() - words_before + INDEX_ENTRY_WORDS;
-            batch.sizes.push(((4 * words + function.name().len() + 1) as u32, function.object.number as u32));
+            let words =
+                batch.records.len() + batch.inline_trees.len() - words_before + INDEX_ENTRY_WORDS;
+            batch.sizes.push((
+                (4 * words + function.name().len() + 1) as u32,
+                function.object.number as u32,
+            ));
         }
         Ok(batch)
     }
 
-    fn encode(&self, function: Symbol<'p, 'a>, entry: u32, tables: &mut Tables, batch: &mut Batch) -> Result<()> {
+    fn encode(
+        &self,
+        function: Symbol<'p, 'a>,
+        entry: u32,
+        tables: &mut Tables,
+        batch: &mut Batch,
+    ) -> Result<()> {
         let info = self.program.func_info(function)?.unwrap_or_default();
         self.read_tables(function, tables)?;
         let has_inline_tree = info.inline_tree().len() > 0;
         if has_inline_tree {
             set(&mut tables.pcdata, PCDATA_INL_TREE_INDEX, tables.pcinline, 0);
-            set(&mut tables.funcdata, FUNCDATA_INL_TREE, 4 * batch.inline_trees.len() as u32, NO_FUNCDATA);
+            set(
+                &mut tables.funcdata,
+                FUNCDATA_INL_TREE,
+                4 * batch.inline_trees.len() as u32,
+                NO_FUNCDATA,
+            );
             self.encode_inline_tree(function, &info, batch)?;
         }
         // The runtime takes entries past the end as absent.
         let pcdata = trim(&tables.pcdata, 0);
         let funcdata = trim(&tables.funcdata, NO_FUNCDATA);
-        let funcdata_count = u8::try_from(funcdata.len()).map_err(|_| function.corrupt("too much funcdata"))?;
+        let funcdata_count =
+            u8::try_from(funcdata.len()).map_err(|_| function.corrupt("too much funcdata"))?;
 
         batch.record_starts.push(batch.records.len() as u32);
         let record: [u32; RECORD_WORDS] = [
@@ -282,7 +322,12 @@ impl<'p, 'a> Encoder<'p, 'a> {
     fn read_tables(&self, function: Symbol<'p, 'a>, tables: &mut Tables) -> Result<()> {
         tables.clear();
         for (kind, target) in function.aux() {
-            let offset = || Ok(self.program.resolve(function.object, target)?.map_or(0, |id| self.layout.offset(id)));
+            let offset = || {
+                Ok(self
+                    .program
+                    .resolve(function.object, target)?
+                    .map_or(0, |id| self.layout.offset(id)))
+            };
             match kind {
                 AuxKind::PcSp => tables.pcsp = offset()?,
                 AuxKind::PcFile => tables.pcfile = offset()?,
@@ -291,7 +336,9 @@ impl<'p, 'a> Encoder<'p, 'a> {
                 AuxKind::PcData => tables.pcdata.push(offset()?),
                 AuxKind::Funcdata => {
                     let data = self.program.resolve(function.object, target)?;
-                    tables.funcdata.push(data.map_or(Ok(NO_FUNCDATA), |id| self.funcdata_offset(function, id))?);
+                    tables.funcdata.push(
+                        data.map_or(Ok(NO_FUNCDATA), |id| self.funcdata_offset(function, id))?,
+                    );
                 }
                 _ => {}
             }
@@ -309,7 +356,12 @@ impl<'p, 'a> Encoder<'p, 'a> {
         }
     }
 
-    fn encode_inline_tree(&self, function: Symbol<'p, 'a>, info: &FuncInfo<'_>, batch: &mut Batch) -> Result<()> {
+    fn encode_inline_tree(
+        &self,
+        function: Symbol<'p, 'a>,
+        info: &FuncInfo<'_>,
+        batch: &mut Batch,
+    ) -> Result<()> {
         for node in info.inline_tree() {
             batch.inline_trees.extend_from_slice(&[0, 0, node.parent_pc, 0]);
             batch.callees.push(self.program.target(function.object, node.callee)?.id());
@@ -320,8 +372,11 @@ impl<'p, 'a> Encoder<'p, 'a> {
     /// Where a recovered panic resumes: at the first call of `deferreturn`.
     fn defer_return_offset(&self, function: Symbol<'p, 'a>) -> Result<u32> {
         let arch = self.program.port.arch;
-        for call in function.relocs().iter().filter(|reloc| reloc.kind_number() == arch.direct_call as u16) {
-            if self.defer_return.is_some() && self.program.resolve(function.object, call.target())? == self.defer_return
+        for call in
+            function.relocs().iter().filter(|reloc| reloc.kind_number() == arch.direct_call as u16)
+        {
+            if self.defer_return.is_some()
+                && self.program.resolve(function.object, call.target())? == self.defer_return
             {
                 return Ok(call.offset().wrapping_sub(arch.direct_call_offset));
             }
@@ -334,7 +389,9 @@ impl<'p, 'a> Encoder<'p, 'a> {
         let first = self.first_files[function.object.number];
         let used = &self.used_files[first as usize..][..function.object.file.file_count()];
         for file in info.files() {
-            used.get(file as usize).ok_or_else(|| function.corrupt("bad file index"))?.store(true, Relaxed);
+            used.get(file as usize)
+                .ok_or_else(|| function.corrupt("bad file index"))?
+                .store(true, Relaxed);
         }
         Ok(first)
     }
@@ -345,8 +402,8 @@ impl<'p, 'a> Encoder<'p, 'a> {
         let mut names = Vec::new();
         let mut offsets = FxHashMap::default();
         for (object, &first) in self.program.objects.iter().zip(&self.first_files) {
-            for file in
-                (0..object.file.file_count()).filter(|file| self.used_files[first as usize + file].load(Relaxed))
+            for file in (0..object.file.file_count())
+                .filter(|file| self.used_files[first as usize + file].load(Relaxed))
             {
                 let name = object.file.file(file).map_err(|error| object.error(error))?;
                 unit_files[first as usize + file] = *offsets.entry(name).or_insert_with(|| {

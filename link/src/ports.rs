@@ -15,8 +15,12 @@ pub(crate) struct Port {
     pub format: &'static dyn Format,
 }
 
-static PORTS: [Port; 1] =
-    [Port { goos: "linux", goarch: "amd64", arch: &amd64::ARCH, format: &Elf { machine: EM_X86_64, page_size: 4096 } }];
+static PORTS: [Port; 1] = [Port {
+    goos: "linux",
+    goarch: "amd64",
+    arch: &amd64::ARCH,
+    format: &Elf { machine: EM_X86_64, page_size: 4096 },
+}];
 
 pub(crate) fn find(target: &Target) -> Option<&'static Port> {
     PORTS.iter().find(|port| port.goos == target.os && port.goarch == target.arch.name)

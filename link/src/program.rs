@@ -153,7 +153,11 @@ impl<'a> Symbol<'_, 'a> {
     /// these loads overlap, where those of the visits would each wait for the last.
     #[inline]
     pub fn prefetch(self) {
-        black_box((self.record().size(), self.relocs().iter().next().map(RelocRecord::offset), self.aux().next()));
+        black_box((
+            self.record().size(),
+            self.relocs().iter().next().map(RelocRecord::offset),
+            self.aux().next(),
+        ));
     }
 
     /// Reports a record that no compiler or assembler would write.
@@ -209,7 +213,8 @@ impl<'a> Program<'a> {
                 if first_id.checked_add(file.symbol_count() + ID_BLOCK).is_none() {
                     return Err(LinkError::new("too many symbols"));
                 }
-                block_objects.extend((0..file.symbol_count().div_ceil(ID_BLOCK)).map(|_| number as u32));
+                block_objects
+                    .extend((0..file.symbol_count().div_ceil(ID_BLOCK)).map(|_| number as u32));
                 if number == compiled {
                     package_ids.insert(
                         tuco_obj::path_to_prefix(package.path),
@@ -218,19 +223,31 @@ impl<'a> Program<'a> {
                 }
                 let (archive, package_ids) = (package.file.clone(), Vec::new());
                 let definitions = file.named_definitions().map(|index| first_id + index);
-                let bindings = definitions.chain(file.references().map(|_| 0)).map(AtomicU32::new).collect();
-                objects.push(Object { file, number, package: package.path, archive, first_id, package_ids, bindings });
+                let bindings =
+                    definitions.chain(file.references().map(|_| 0)).map(AtomicU32::new).collect();
+                objects.push(Object {
+                    file,
+                    number,
+                    package: package.path,
+                    archive,
+                    first_id,
+                    package_ids,
+                    bindings,
+                });
             }
         }
         for object in &mut objects {
             let ids = object.file.packages().enumerate().map(|(at, path)| match path {
                 _ if at == 0 => Ok(0..0),
-                Ok(path) => {
-                    package_ids.get(path).cloned().ok_or_else(|| format!("reference to nonexistent package {path}"))
-                }
+                Ok(path) => package_ids
+                    .get(path)
+                    .cloned()
+                    .ok_or_else(|| format!("reference to nonexistent package {path}")),
                 Err(error) => Err(error.to_string()),
             });
-            object.package_ids = ids.collect::<std::result::Result<_, _>>().map_err(|problem| object.error(problem))?;
+            object.package_ids = ids
+                .collect::<std::result::Result<_, _>>()
+                .map_err(|problem| object.error(problem))?;
         }
         Ok(Self {
             port,
@@ -259,7 +276,8 @@ impl<'a> Program<'a> {
     /// Makes a named definition stand for another.
     pub fn redirect(&self, from: SymId, to: SymId) {
         let Symbol { object, index } = self.symbol(from);
-        object.bindings[(index - object.file.named_definitions().start) as usize].store(to.0.get(), Relaxed);
+        object.bindings[(index - object.file.named_definitions().start) as usize]
+            .store(to.0.get(), Relaxed);
     }
 
     #[inline]
@@ -277,7 +295,8 @@ impl<'a> Program<'a> {
 
     /// References are looked up on first use, since most are in dead code. Threads that race store the same id.
     fn bind(&self, reference: Symbol<'_, '_>, binding: &AtomicU32) -> SymId {
-        let id = self.names.get(reference.name(), reference.record().abi()).unwrap_or(reference.id());
+        let id =
+            self.names.get(reference.name(), reference.record().abi()).unwrap_or(reference.id());
         binding.store(id.0.get(), Relaxed);
         id
     }
@@ -298,10 +317,14 @@ impl<'a> Program<'a> {
         let id = match object.file.index_of(target) {
             Some(index) => Some(self.canonical(object.symbol(index))),
             None if target == SymRef::NIL => return Ok(None),
-            None if target.space == SymRef::BUILTIN => self.builtins.get(target.index as usize).copied().flatten(),
+            None if target.space == SymRef::BUILTIN => {
+                self.builtins.get(target.index as usize).copied().flatten()
+            }
             None => {
-                let ids =
-                    object.package_ids.get(target.space as usize).filter(|ids| target.index < ids.end - ids.start);
+                let ids = object
+                    .package_ids
+                    .get(target.space as usize)
+                    .filter(|ids| target.index < ids.end - ids.start);
                 ids.map(|ids| self.unless_displaced(SymId::new(ids.start + target.index)))
             }
         };
@@ -311,13 +334,17 @@ impl<'a> Program<'a> {
     /// Like [`resolve`](Self::resolve), where nil is not allowed.
     #[inline]
     pub fn target(&self, object: &Object<'a>, target: SymRef) -> Result<Symbol<'_, 'a>> {
-        self.resolve(object, target)?.map(|id| self.symbol(id)).ok_or_else(|| bad_reference(object, target))
+        self.resolve(object, target)?
+            .map(|id| self.symbol(id))
+            .ok_or_else(|| bad_reference(object, target))
     }
 
     /// The first symbol that describes `symbol` in the role `kind`.
     #[inline]
     pub fn aux(&self, symbol: Symbol<'_, 'a>, kind: AuxKind) -> Result<Option<Symbol<'_, 'a>>> {
-        let Some((_, target)) = symbol.aux().find(|&(other, _)| other == kind) else { return Ok(None) };
+        let Some((_, target)) = symbol.aux().find(|&(other, _)| other == kind) else {
+            return Ok(None);
+        };
         Ok(self.resolve(symbol.object, target)?.map(|id| self.symbol(id)))
     }
 
@@ -341,7 +368,9 @@ impl<'a> Program<'a> {
         } else if target.is_inlined_only() {
             format!("{from}: relocation target {name} not defined (it exists only inlined)")
         } else if self.lookup(&name, other).is_some() && !target.record().is_file_local() {
-            format!("{from}: relocation target {name} not defined for {abi} (but is defined for {other})")
+            format!(
+                "{from}: relocation target {name} not defined for {abi} (but is defined for {other})"
+            )
         } else {
             format!("{from}: relocation target {name} not defined")
         }
@@ -350,8 +379,14 @@ impl<'a> Program<'a> {
 
 #[cold]
 fn bad_reference(object: &Object<'_>, target: SymRef) -> LinkError {
-    match tuco_obj::builtins().nth(target.index as usize).filter(|_| target.space == SymRef::BUILTIN) {
+    match tuco_obj::builtins()
+        .nth(target.index as usize)
+        .filter(|_| target.space == SymRef::BUILTIN)
+    {
         Some((name, _)) => object.error(format_args!("reference to undefined builtin {name:?}")),
-        None => object.error(format_args!("corrupt object: bad symbol reference {:#x}:{}", target.space, target.index)),
+        None => object.error(format_args!(
+            "corrupt object: bad symbol reference {:#x}:{}",
+            target.space, target.index
+        )),
     }
 }

@@ -77,9 +77,12 @@ impl<'a> Renderer<'_, 'a> {
                 let target = self.program.resolve(symbol.object, reloc.target())?;
                 let start = reloc.offset() as usize;
                 let field = bytes.get_mut(start..start + usize::from(reloc.size()));
-                let field =
-                    field.ok_or_else(|| symbol.corrupt(format_args!("relocation at {start} is out of bounds")))?;
-                let Some(kind) = reloc.kind() else { return Err(explain(Refusal::Unsupported, symbol, reloc)) };
+                let field = field.ok_or_else(|| {
+                    symbol.corrupt(format_args!("relocation at {start} is out of bounds"))
+                })?;
+                let Some(kind) = reloc.kind() else {
+                    return Err(explain(Refusal::Unsupported, symbol, reloc));
+                };
 
                 let applied = match self.referent(kind, target) {
                     Referent::Address(target_address) => {
@@ -111,7 +114,9 @@ impl<'a> Renderer<'_, 'a> {
             match encoding {
                 Encoding::Address => out[at..at + 8].copy_from_slice(&address.to_le_bytes()),
                 Encoding::SectionOffset => {
-                    out[at..at + 4].copy_from_slice(&(self.image.offset_in_section(address) as u32).to_le_bytes());
+                    out[at..at + 4].copy_from_slice(
+                        &(self.image.offset_in_section(address) as u32).to_le_bytes(),
+                    );
                 }
             }
         }
@@ -133,7 +138,9 @@ impl<'a> Renderer<'_, 'a> {
             _ if kind == self.program.port.arch.direct_call => self.marks.empty_function,
             _ => self.marks.unreachable_method,
         };
-        stand_in.and_then(|id| self.image.address(id)).map_or(Referent::Undefined(id), Referent::Address)
+        stand_in
+            .and_then(|id| self.image.address(id))
+            .map_or(Referent::Undefined(id), Referent::Address)
     }
 
     /// Applies the kinds that every machine has, and leaves the others to the machine.
@@ -147,8 +154,12 @@ impl<'a> Renderer<'_, 'a> {
     ) -> std::result::Result<(), Refusal> {
         let base = match site.kind {
             RelocKind::Addr => site.target as i64,
-            RelocKind::AddrOff | RelocKind::MethodOff => self.image.offset_in_section(site.target) as i64,
-            RelocKind::Size => target.map_or(0, |id| self.program.symbol(id).record().size().into()),
+            RelocKind::AddrOff | RelocKind::MethodOff => {
+                self.image.offset_in_section(site.target) as i64
+            }
+            RelocKind::Size => {
+                target.map_or(0, |id| self.program.symbol(id).record().size().into())
+            }
             RelocKind::Const => 0,
             _ => return (self.program.port.arch.relocate)(site, field),
         };
@@ -158,7 +169,11 @@ impl<'a> Renderer<'_, 'a> {
 
 /// Writes `value` over the whole of `field`, low byte first.
 #[inline]
-pub(crate) fn store(field: &mut [u8], value: i64, reading: Reading) -> std::result::Result<(), Refusal> {
+pub(crate) fn store(
+    field: &mut [u8],
+    value: i64,
+    reading: Reading,
+) -> std::result::Result<(), Refusal> {
     let fits = |bits: usize| {
         let fits_signed = matches!(value >> (bits - 1), -1 | 0);
         fits_signed || reading == Reading::SignedOrUnsigned && value >> bits == 0
@@ -178,9 +193,13 @@ fn explain(refusal: Refusal, symbol: Symbol<'_, '_>, reloc: RelocRecord<'_>) -> 
     let size = reloc.size();
     let problem = match refusal {
         Refusal::BadSize => return symbol.corrupt(format_args!("relocation of {size} bytes")),
-        Refusal::Overflow(value) => format!("at {} is too big for {size} bytes: {value:#x}", reloc.offset()),
+        Refusal::Overflow(value) => {
+            format!("at {} is too big for {size} bytes: {value:#x}", reloc.offset())
+        }
         Refusal::Unsupported => {
-            let name = reloc.kind().map_or_else(|| reloc.kind_number().to_string(), |kind| kind.to_string());
+            let name = reloc
+                .kind()
+                .map_or_else(|| reloc.kind_number().to_string(), |kind| kind.to_string());
             format!("{name} is not supported by tuco")
         }
     };

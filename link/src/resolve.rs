@@ -82,7 +82,9 @@ impl NameTable {
     pub fn get(&self, name: &[u8], abi: u16) -> Option<SymId> {
         let key = Key::new(name, abi);
         let Shard { table, winners } = &self.shards[key.shard()];
-        table.find(key.hash(), |&at| winners[at as usize].key == key).map(|&at| winners[at as usize].id)
+        table
+            .find(key.hash(), |&at| winners[at as usize].key == key)
+            .map(|&at| winners[at as usize].id)
     }
 }
 
@@ -94,7 +96,8 @@ pub(crate) fn resolve<'a>(
 ) -> Result<Program<'a>> {
     let mut program = Program::new(inputs, port)?;
     let listed = program.objects.par_iter().map(Definitions::list).collect::<Result<Vec<_>>>()?;
-    let merged: Vec<_> = (0..SHARDS).into_par_iter().map(|shard| Merge::run(&program, &listed, shard)).collect();
+    let merged: Vec<_> =
+        (0..SHARDS).into_par_iter().map(|shard| Merge::run(&program, &listed, shard)).collect();
     let mut problems = Vec::new();
     for merge in merged {
         program.names.shards.push(merge.shard);
@@ -104,7 +107,8 @@ pub(crate) fn resolve<'a>(
     }
     program.builtins = tuco_obj::builtins().map(|(name, abi)| program.lookup(&name, abi)).collect();
 
-    let flagged = program.objects.par_iter().map(|object| flagged_references(&program, object, options));
+    let flagged =
+        program.objects.par_iter().map(|object| flagged_references(&program, object, options));
     for (flagged, listed) in flagged.collect::<Result<Vec<_>>>()?.into_iter().zip(&listed) {
         for &id in flagged.interface_types.iter().chain(&listed.interface_types) {
             program.interface_types.push(program.canonical(program.symbol(id)));
@@ -114,7 +118,9 @@ pub(crate) fn resolve<'a>(
     if options.strict_dups > 0 {
         let differences = differing_copies(&program);
         if options.strict_dups == 1 {
-            differences.iter().for_each(|difference| context.stderr.write(format!("link: warning: {difference}\n")));
+            differences.iter().for_each(|difference| {
+                context.stderr.write(format!("link: warning: {difference}\n"))
+            });
         } else {
             problems.extend(differences);
         }
@@ -137,7 +143,9 @@ impl Definitions {
         let mut unordered = Vec::new();
         let mut shard_starts = [0; SHARDS + 1];
         let mut interface_types = Vec::new();
-        for symbol in object.symbols(file.own_definitions()).chain(object.symbols(file.named_definitions())) {
+        for symbol in
+            object.symbols(file.own_definitions()).chain(object.symbols(file.named_definitions()))
+        {
             let record = symbol.record();
             let kind = record.kind().ok_or_else(|| symbol.corrupt("unknown symbol kind"))?;
             let name = file.name(record).map_err(|error| object.error(error))?;
@@ -148,7 +156,13 @@ impl Definitions {
                 let key = Key::new(name, record.abi());
                 let extent = Extent { size: record.size(), align: record.align() };
                 let is_own = file.own_definitions().contains(&symbol.index);
-                unordered.push(Candidate { key, id: symbol.id(), extent, claim: claim(symbol, kind), is_own });
+                unordered.push(Candidate {
+                    key,
+                    id: symbol.id(),
+                    extent,
+                    claim: claim(symbol, kind),
+                    is_own,
+                });
                 shard_starts[key.shard() + 1] += 1;
             }
         }
@@ -191,13 +205,18 @@ struct Merge {
 impl Merge {
     fn run(program: &Program<'_>, listed: &[Definitions], shard: usize) -> Self {
         let count = listed.iter().map(|definitions| definitions.of_shard(shard).len()).sum();
-        let (mut table, mut winners) = (HashTable::with_capacity(count), Vec::<Candidate>::with_capacity(count));
+        let (mut table, mut winners) =
+            (HashTable::with_capacity(count), Vec::<Candidate>::with_capacity(count));
         let mut merge = Self::default();
         // Each definition that lost, and the position of the winner, which may still change.
         let mut losers = Vec::new();
         for &new in listed.iter().flat_map(|definitions| definitions.of_shard(shard)) {
             let key_at = |&at: &u32| winners[at as usize].key;
-            let at = match table.entry(new.key.hash(), |at| key_at(at) == new.key, |at| key_at(at).hash()) {
+            let at = match table.entry(
+                new.key.hash(),
+                |at| key_at(at) == new.key,
+                |at| key_at(at).hash(),
+            ) {
                 Entry::Occupied(entry) => *entry.get() as usize,
                 Entry::Vacant(entry) => {
                     entry.insert(winners.len() as u32);
@@ -213,8 +232,10 @@ impl Merge {
             if (old.claim, new.claim) == (Claim::Sole, Claim::Sole) {
                 merge.problems.push(duplicated(program.symbol(old.id), program.symbol(new.id)));
             }
-            let rank = |candidate: Candidate| (candidate.claim, candidate.extent.size, candidate.is_own);
-            let loser = if rank(new) > rank(old) { std::mem::replace(&mut winners[at], new) } else { new };
+            let rank =
+                |candidate: Candidate| (candidate.claim, candidate.extent.size, candidate.is_own);
+            let loser =
+                if rank(new) > rank(old) { std::mem::replace(&mut winners[at], new) } else { new };
             losers.push((loser, at));
         }
         for (loser, at) in losers {
@@ -225,8 +246,10 @@ impl Merge {
                 program.redirect(loser.id, winner.id);
             }
             let size = if loser.claim == Claim::Declaration { loser.extent.size } else { 0 };
-            let extent =
-                Extent { size: winner.extent.size.max(size), align: winner.extent.align.max(loser.extent.align) };
+            let extent = Extent {
+                size: winner.extent.size.max(size),
+                align: winner.extent.align.max(loser.extent.align),
+            };
             if extent != winner.extent && !program.symbol(winner.id).is_text() {
                 winner.extent = extent;
                 merge.widened.push((winner.id, extent));
@@ -250,25 +273,39 @@ struct Flagged {
     problems: Vec<String>,
 }
 
-fn flagged_references<'a>(program: &Program<'a>, object: &Object<'a>, options: &Options) -> Result<Flagged> {
-    let by_name = object.symbols(object.file.references()).filter(|symbol| symbol.has(SymFlags::USED_IN_IFACE));
+fn flagged_references<'a>(
+    program: &Program<'a>,
+    object: &Object<'a>,
+    options: &Options,
+) -> Result<Flagged> {
+    let by_name = object
+        .symbols(object.file.references())
+        .filter(|symbol| symbol.has(SymFlags::USED_IN_IFACE));
     let mut interface_types: Vec<_> = by_name.map(Symbol::id).collect();
-    for (target, _) in object.file.ref_flags().filter(|(_, flags)| flags.contains(SymFlags::USED_IN_IFACE)) {
+    for (target, _) in
+        object.file.ref_flags().filter(|(_, flags)| flags.contains(SymFlags::USED_IN_IFACE))
+    {
         interface_types.extend(program.resolve(object, target)?);
     }
-    let problems = if options.check_linknames { linkname::check(program, object) } else { Vec::new() };
+    let problems =
+        if options.check_linknames { linkname::check(program, object) } else { Vec::new() };
     Ok(Flagged { interface_types, problems })
 }
 
 /// Finds the copies of Dupok symbols whose bytes differ from those of the copy that was kept.
 fn differing_copies(program: &Program<'_>) -> Vec<String> {
-    let copies = program.objects.iter().flat_map(|object| object.symbols(object.file.named_definitions()));
+    let copies =
+        program.objects.iter().flat_map(|object| object.symbols(object.file.named_definitions()));
     let pairs = copies.map(|copy| (copy, program.symbol(program.canonical(copy))));
-    let differing =
-        pairs.filter(|&(copy, kept)| copy.has(SymFlags::DUPOK) && copy.is_defined() && copy.data() != kept.data());
+    let differing = pairs.filter(|&(copy, kept)| {
+        copy.has(SymFlags::DUPOK) && copy.is_defined() && copy.data() != kept.data()
+    });
     differing
         .map(|(copy, kept)| {
-            format!("duplicate symbol {copy} differs between {} and {}", kept.object.package, copy.object.package)
+            format!(
+                "duplicate symbol {copy} differs between {} and {}",
+                kept.object.package, copy.object.package
+            )
         })
         .collect()
 }

@@ -41,7 +41,14 @@ pub(crate) fn for_each(program: &Program<'_>, image: &Image, mut visit: impl FnM
     for (name, place, size) in image.linker_symbols().chain(wholes) {
         let (Place::At(group, _) | Place::End(group)) = place else { continue };
         let address = image.address_of(place);
-        visit(Entry { name: name.as_bytes(), suffix: "", group, is_local: size == 0, address, size });
+        visit(Entry {
+            name: name.as_bytes(),
+            suffix: "",
+            group,
+            is_local: size == 0,
+            address,
+            size,
+        });
     }
 
     for &group in Group::ALL.iter().filter(|&&group| WHOLES.iter().all(|whole| whole.0 != group)) {
@@ -69,10 +76,14 @@ fn is_listed(symbol: Symbol<'_, '_>) -> bool {
         return name.starts_with(b"$f") || symbol.has(SymFlags::ITAB);
     }
     let is_temporary = symbol.record().is_file_local() && !symbol.object.is_assembly();
-    !(name.is_empty() || is_temporary || name.ends_with("·f".as_bytes()) || name.starts_with(b"runtime.gcbits."))
+    !(name.is_empty()
+        || is_temporary
+        || name.ends_with("·f".as_bytes())
+        || name.starts_with(b"runtime.gcbits."))
 }
 
 /// Whether an ABI0 function needs a suffix to tell it from the Go function of the same name.
 fn has_go_twin(program: &Program<'_>, function: Symbol<'_, '_>) -> bool {
-    function.record().abi() == Abi::Abi0 as u16 && program.names.get(function.name(), Abi::Internal as u16).is_some()
+    function.record().abi() == Abi::Abi0 as u16
+        && program.names.get(function.name(), Abi::Internal as u16).is_some()
 }

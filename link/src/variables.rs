@@ -28,7 +28,12 @@ pub(crate) struct Variables {
     no_memory_profile: bool,
 }
 
-pub(crate) fn choose(program: &Program<'_>, marks: &Marks, init: &InitOrder, options: &Options) -> Result<Variables> {
+pub(crate) fn choose(
+    program: &Program<'_>,
+    marks: &Marks,
+    init: &InitOrder,
+    options: &Options,
+) -> Result<Variables> {
     let mut values = options.strings.clone();
     values.entry(VERSION.into()).or_insert_with(|| program.version.into());
     let build_info = build_info(&values);
@@ -39,13 +44,15 @@ pub(crate) fn choose(program: &Program<'_>, marks: &Marks, init: &InitOrder, opt
         if go_type.name() == b"type:string" {
             strings.extend(marks.is_live(id).then_some((name, value)));
         } else {
-            problems.push(format!("{name}: cannot set with -X: not a var of type string ({go_type})"));
+            problems
+                .push(format!("{name}: cannot set with -X: not a var of type string ({go_type})"));
         }
     }
     LinkError::check_all(problems, options.all_errors)?;
     // A function that exists only inlined is never live, but its code may be.
     let reads_profile = program.lookup("runtime.memProfileInternal", Abi::Internal);
-    let no_memory_profile = reads_profile.is_some_and(|id| program.symbol(id).is_defined() && !marks.is_live(id));
+    let no_memory_profile =
+        reads_profile.is_some_and(|id| program.symbol(id).is_defined() && !marks.is_live(id));
     Ok(Variables { strings, build_info, runtime_tasks: init.runtime.clone(), no_memory_profile })
 }
 
@@ -63,8 +70,11 @@ impl Variables {
         for (name, value) in self.strings {
             let length = value.len() as u64;
             // The terminator keeps the pointer of an empty string inside the symbol.
-            let text =
-                layout.append(Group::Rodata, 1, Generated::new(format!("{name}.str"), [value, vec![0]].concat()));
+            let text = layout.append(
+                Group::Rodata,
+                1,
+                Generated::new(format!("{name}.str"), [value, vec![0]].concat()),
+            );
             let mut header = Generated::new(name, Vec::new());
             header.pointer(text);
             header.word(length);
@@ -81,7 +91,11 @@ impl Variables {
 }
 
 /// Adds an array of pointers to init tasks, and returns its place and length.
-pub(crate) fn add_task_list(layout: &mut Layout, name: &'static str, tasks: &[SymId]) -> (Place, usize) {
+pub(crate) fn add_task_list(
+    layout: &mut Layout,
+    name: &'static str,
+    tasks: &[SymId],
+) -> (Place, usize) {
     let mut list = Generated::new(name, Vec::new());
     tasks.iter().for_each(|&task| list.pointer(Place::Symbol(task)));
     (layout.append(Group::NoptrData, 8, list), tasks.len())

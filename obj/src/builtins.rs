@@ -11,10 +11,11 @@ const TYPES: &str = "int8,uint8,int16,uint16,int32,uint32,int64,uint64,float32,f
 
 /// The name and ABI of each builtin, from number 0 up.
 pub fn builtins() -> impl Iterator<Item = (String, Abi)> {
-    let runtime = RUNTIME_NAMES.split_ascii_whitespace().map(|word| match word.strip_suffix("<0>") {
-        Some(name) => (format!("runtime.{name}"), Abi::Abi0),
-        None => (format!("runtime.{word}"), Abi::Internal),
-    });
+    let runtime =
+        RUNTIME_NAMES.split_ascii_whitespace().map(|word| match word.strip_suffix("<0>") {
+            Some(name) => (format!("runtime.{name}"), Abi::Abi0),
+            None => (format!("runtime.{word}"), Abi::Internal),
+        });
     let types = TYPES.split(',').flat_map(|name| [format!("type:{name}"), format!("type:*{name}")]);
     runtime.chain(types.map(|name| (name, Abi::Abi0)))
 }
@@ -25,8 +26,10 @@ mod tests {
     fn agrees_with_the_go_tree() {
         let list = tuco_tool::goroot::find().unwrap().join("src/cmd/internal/goobj/builtinlist.go");
         let list = std::fs::read_to_string(list).unwrap();
-        let theirs: Vec<_> = list.lines().map(str::trim).filter(|line| line.starts_with("{\"")).collect();
-        let ours: Vec<_> = super::builtins().map(|(name, abi)| format!("{{{name:?}, {}}},", abi as u8)).collect();
+        let theirs: Vec<_> =
+            list.lines().map(str::trim).filter(|line| line.starts_with("{\"")).collect();
+        let ours: Vec<_> =
+            super::builtins().map(|(name, abi)| format!("{{{name:?}, {}}},", abi as u8)).collect();
         assert_eq!(ours, theirs);
     }
 }

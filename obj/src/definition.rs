@@ -30,7 +30,17 @@ impl Definition {
     pub fn with_data(sym: Sym, kind: SymKind, data: Vec<u8>) -> Self {
         let size = data.len() as u64;
         let flags = SymFlags::empty();
-        Self { sym, kind, flags, size, align: 0, data, relocs: Vec::new(), go_type: None, function: None }
+        Self {
+            sym,
+            kind,
+            flags,
+            size,
+            align: 0,
+            data,
+            relocs: Vec::new(),
+            go_type: None,
+            function: None,
+        }
     }
 
     /// Stands for a function that exists only inlined, so that inline trees can name it. A real Dupok copy replaces it.

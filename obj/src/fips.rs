@@ -6,12 +6,21 @@ const MODULE: &str = "crypto/internal/fips140";
 
 /// Run-time support data is outside the module, since it is placed among others of its kind or changes as it is used.
 const OUTSIDE_INFIXES: [&str; 3] = [".inittask", ".dict", ".typeAssert"];
-const OUTSIDE_SUFFIXES: [&str; 8] =
-    [".arginfo0", ".arginfo1", ".argliveinfo", ".args_stackmap", ".opendefer", ".stkobj", "·f", "/check.linkinfo"];
+const OUTSIDE_SUFFIXES: [&str; 8] = [
+    ".arginfo0",
+    ".arginfo1",
+    ".argliveinfo",
+    ".args_stackmap",
+    ".opendefer",
+    ".stkobj",
+    "·f",
+    "/check.linkinfo",
+];
 
 /// Whether the package is part of the module.
 pub fn is_fips_package(path: &str) -> bool {
-    path.strip_prefix(MODULE).is_some_and(|rest| rest.is_empty() || rest.starts_with('/')) && !path.ends_with("_test")
+    path.strip_prefix(MODULE).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        && !path.ends_with("_test")
 }
 
 /// The kind to record for a symbol that `package` defines.
@@ -19,7 +28,8 @@ pub(crate) fn refine_kind(kind: SymKind, name: &str, file_local: bool, package: 
     let inside = if file_local {
         is_fips_package(package)
     } else {
-        name.strip_prefix(MODULE).is_some_and(|rest| rest.starts_with(['.', '/'])) && !package.ends_with("_test")
+        name.strip_prefix(MODULE).is_some_and(|rest| rest.starts_with(['.', '/']))
+            && !package.ends_with("_test")
     };
     if !inside {
         return kind;

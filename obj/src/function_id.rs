@@ -54,7 +54,10 @@ impl FuncId {
         match name.strip_prefix("runtime.") {
             _ if is_wrapper => Self::WRAPPER,
             Some("deferreturn") => Self::WRAPPER,
-            Some(name) => SPECIAL_FUNCS.iter().position(|&f| f == name).map_or(Self::NORMAL, |at| Self(at as u8 + 1)),
+            Some(name) => SPECIAL_FUNCS
+                .iter()
+                .position(|&f| f == name)
+                .map_or(Self::NORMAL, |at| Self(at as u8 + 1)),
             None => Self::NORMAL,
         }
     }

@@ -36,7 +36,9 @@ impl PcTableBuilder {
 
     /// Ends the table of a function of `size` bytes and interns it. `None` stands for -1 throughout.
     pub fn finish(&mut self, size: u32, symbols: &Symbols) -> Option<Sym> {
-        self.finish_with(size, |bytes| (!bytes.is_empty()).then(|| symbols.content(ContentKind::PcTable, bytes)))
+        self.finish_with(size, |bytes| {
+            (!bytes.is_empty()).then(|| symbols.content(ContentKind::PcTable, bytes))
+        })
     }
 
     /// Ends the table and shows its bytes, which are empty for -1 throughout.

@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use crate::format::{
-    AUX_SIZE, AuxKind, BLOCK_COUNT, Block, FILE_LOCAL_ABI, HEADER_SIZE, MAGIC, RELOC_SIZE, SYMBOL_SIZE, SymRef,
-    WEAK_RELOC,
+    AUX_SIZE, AuxKind, BLOCK_COUNT, Block, FILE_LOCAL_ABI, HEADER_SIZE, MAGIC, RELOC_SIZE,
+    SYMBOL_SIZE, SymRef, WEAK_RELOC,
 };
 use crate::{Fingerprint, FuncFlags, FuncId, ObjectFlags, RelocKind, SymFlags, SymKind};
 
@@ -57,15 +57,24 @@ impl<'a, T> Indexed<'a, T> {
         let start = |bytes: &[u8; 4]| u32::from_le_bytes(*bytes);
         let is_valid = starts.len() == definitions as usize + 1
             && start(&starts[definitions as usize]) as usize <= items.len()
-            && starts.iter().zip(&starts[1..]).fold(true, |rising, (a, b)| rising & (start(a) <= start(b)));
-        if is_valid { Ok(Self { starts, items }) } else { Err(ReadError::Corrupt("bad symbol index")) }
+            && starts
+                .iter()
+                .zip(&starts[1..])
+                .fold(true, |rising, (a, b)| rising & (start(a) <= start(b)));
+        if is_valid {
+            Ok(Self { starts, items })
+        } else {
+            Err(ReadError::Corrupt("bad symbol index"))
+        }
     }
 
     /// Empty for a symbol that is only referred to.
     #[inline]
     fn of(&self, symbol: u32) -> &'a [T] {
         match self.starts.get(symbol as usize..symbol as usize + 2) {
-            Some(&[start, end]) => &self.items[u32::from_le_bytes(start) as usize..u32::from_le_bytes(end) as usize],
+            Some(&[start, end]) => {
+                &self.items[u32::from_le_bytes(start) as usize..u32::from_le_bytes(end) as usize]
+            }
             _ => &[],
         }
     }
@@ -99,17 +108,24 @@ impl<'a> ObjectFile<'a> {
         if !bytes.starts_with(TEXT_MAGIC) {
             return Err(ReadError::NotObject);
         }
-        let text_end = bytes.windows(3).position(|window| window == b"\n!\n").ok_or(ReadError::Corrupt("no code"))?;
+        let text_end = bytes
+            .windows(3)
+            .position(|window| window == b"\n!\n")
+            .ok_or(ReadError::Corrupt("no code"))?;
         let (text, binary) = (&bytes[..=text_end], &bytes[text_end + 3..]);
         let header = binary.get(..HEADER_SIZE).filter(|header| header.starts_with(MAGIC));
         let header = header.ok_or(ReadError::Corrupt("bad header"))?;
-        let offsets: [usize; BLOCK_COUNT] = std::array::from_fn(|block| word(header, 20 + 4 * block) as usize);
+        let offsets: [usize; BLOCK_COUNT] =
+            std::array::from_fn(|block| word(header, 20 + 4 * block) as usize);
         if !offsets.is_sorted() || offsets[Block::End as usize] > binary.len() {
             return Err(ReadError::Corrupt("truncated, or bad block offsets"));
         }
-        let span = |first: Block, last: Block| &binary[offsets[first as usize]..offsets[last as usize + 1]];
+        let span = |first: Block, last: Block| {
+            &binary[offsets[first as usize]..offsets[last as usize + 1]]
+        };
         let block = |block: Block| span(block, block);
-        let symbols_through = |last| Ok(records::<SYMBOL_SIZE>(span(Block::PackageDefs, last))?.len() as u32);
+        let symbols_through =
+            |last| Ok(records::<SYMBOL_SIZE>(span(Block::PackageDefs, last))?.len() as u32);
         let starts = [
             symbols_through(Block::PackageDefs)?,
             symbols_through(Block::ShortHashedDefs)?,
@@ -125,7 +141,11 @@ impl<'a> ObjectFile<'a> {
             starts,
             short_hashes: records(block(Block::ShortHashes))?,
             hashes: records(block(Block::Hashes))?,
-            relocs: Indexed::new(block(Block::RelocIndex), records(block(Block::Relocs))?, starts[3])?,
+            relocs: Indexed::new(
+                block(Block::RelocIndex),
+                records(block(Block::Relocs))?,
+                starts[3],
+            )?,
             aux: Indexed::new(block(Block::AuxIndex), records(block(Block::Aux))?, starts[3])?,
             data: Indexed::new(block(Block::DataIndex), block(Block::Data), starts[3])?,
             imports: records(block(Block::Imports))?,
@@ -133,7 +153,9 @@ impl<'a> ObjectFile<'a> {
             files: records(block(Block::Files))?,
             ref_flags: records(block(Block::RefFlags))?,
         };
-        if [object.short_hashes.len(), object.hashes.len()] != [0, 1].map(|at| (starts[at + 1] - starts[at]) as usize) {
+        if [object.short_hashes.len(), object.hashes.len()]
+            != [0, 1].map(|at| (starts[at + 1] - starts[at]) as usize)
+        {
             return Err(ReadError::Corrupt("hashes do not match the hashed symbols"));
         }
         Ok(object)
@@ -165,7 +187,8 @@ impl<'a> ObjectFile<'a> {
 
     /// Flags that this object adds to symbols that it refers to by index.
     pub fn ref_flags(&self) -> impl Iterator<Item = (SymRef, SymFlags)> {
-        let flags = |record: &[u8; 10]| SymFlags::from_bits_retain(u16::from_le_bytes(field(record, 8)));
+        let flags =
+            |record: &[u8; 10]| SymFlags::from_bits_retain(u16::from_le_bytes(field(record, 8)));
         self.ref_flags.iter().map(move |record| (sym_ref(record, 0), flags(record)))
     }
 
@@ -223,7 +246,10 @@ impl<'a> ObjectFile<'a> {
     pub fn content_hash(&self, index: u32) -> Option<u128> {
         match index.checked_sub(self.starts[1]) {
             Some(at) => self.hashes.get(at as usize).map(|&hash| u128::from_le_bytes(hash)),
-            None => Some(u64::from_le_bytes(self.short_hashes[index.checked_sub(self.starts[0])? as usize]).into()),
+            None => Some(
+                u64::from_le_bytes(self.short_hashes[index.checked_sub(self.starts[0])? as usize])
+                    .into(),
+            ),
         }
     }
 
@@ -241,7 +267,10 @@ impl<'a> ObjectFile<'a> {
     /// The symbols that describe a symbol, leaving out roles that no target of tuco's uses.
     #[inline]
     pub fn aux(&self, index: u32) -> impl Iterator<Item = (AuxKind, SymRef)> + Clone + use<'a> {
-        self.aux.of(index).iter().filter_map(|record| Some((AuxKind::from_number(record[0])?, sym_ref(record, 1))))
+        self.aux
+            .of(index)
+            .iter()
+            .filter_map(|record| Some((AuxKind::from_number(record[0])?, sym_ref(record, 1))))
     }
 
     /// The string that the first 8 bytes of `record` locate.
@@ -252,13 +281,15 @@ impl<'a> ObjectFile<'a> {
     }
 
     fn path(&self, record: &[u8]) -> Result<&'a str, ReadError> {
-        str::from_utf8(self.string(record)?).map_err(|_| ReadError::Corrupt("import path is not UTF-8"))
+        str::from_utf8(self.string(record)?)
+            .map_err(|_| ReadError::Corrupt("import path is not UTF-8"))
     }
 }
 
 /// The lines that open an object or a `__.PKGDEF`, up to the first blank one.
 pub fn header_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|&byte| byte == b'\n').take_while(|line| !line.is_empty() && !line.starts_with(b"$$"))
+    text.split(|&byte| byte == b'\n')
+        .take_while(|line| !line.is_empty() && !line.starts_with(b"$$"))
 }
 
 /// The fixed-size part of a symbol.
@@ -327,7 +358,10 @@ impl<'a> Relocs<'a> {
     /// The relocation that patches the field at `offset`.
     pub fn at(self, offset: u32) -> Option<RelocRecord<'a>> {
         let first = self.0.partition_point(|record| RelocRecord(record).offset() < offset);
-        Relocs(&self.0[first..]).iter().take_while(|reloc| reloc.offset() == offset).find(|reloc| reloc.size() > 0)
+        Relocs(&self.0[first..])
+            .iter()
+            .take_while(|reloc| reloc.offset() == offset)
+            .find(|reloc| reloc.size() > 0)
     }
 }
 

@@ -149,11 +149,21 @@ impl Symbols {
             private |= target.is_some_and(|target| target.private);
             let fields = u128::from(reloc.addend as u64) << 64
                 | u128::from(reloc.offset) << 32
-                | u128::from(u32::from_le_bytes([reloc.kind as u8, reloc.size, reloc.weak.into(), 0]));
-            let words = [hash, target.map_or(0, |target| target.hash), fields].map(u128::to_le_bytes);
+                | u128::from(u32::from_le_bytes([
+                    reloc.kind as u8,
+                    reloc.size,
+                    reloc.weak.into(),
+                    0,
+                ]));
+            let words =
+                [hash, target.map_or(0, |target| target.hash), fields].map(u128::to_le_bytes);
             hash = xxh3_128_with_seed(words.as_flattened(), u64::MAX);
         }
-        self.intern(hash, private, || Body::Content { kind, bytes: bytes.into(), relocs: relocs.into() })
+        self.intern(hash, private, || Body::Content {
+            kind,
+            bytes: bytes.into(),
+            relocs: relocs.into(),
+        })
     }
 
     /// The bytes of a string constant.
@@ -268,10 +278,13 @@ impl Symbols {
     fn intern(&self, hash: u128, private: bool, body: impl FnOnce() -> Body) -> Sym {
         let short = hash as u64;
         let mut shard = self.shards[(hash >> 64) as usize % SHARDS].lock();
-        if let Some(&(_, sym)) = shard.find(short, |&(other, sym)| other == short && self.entry(sym).hash == hash) {
+        if let Some(&(_, sym)) =
+            shard.find(short, |&(other, sym)| other == short && self.entry(sym).hash == hash)
+        {
             return sym;
         }
-        let index = self.entries.push(Entry { hash, private, marks: AtomicU16::new(0), body: body() });
+        let index =
+            self.entries.push(Entry { hash, private, marks: AtomicU16::new(0), body: body() });
         let sym = Sym(NonZeroU32::MIN.saturating_add(index as u32));
         shard.insert_unique(short, (short, sym), |&(short, _)| short);
         sym

@@ -8,13 +8,13 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use crate::format::{
-    AUX_SIZE, AuxKind, BLOCK_COUNT, Block, FILE_LOCAL_ABI, HEADER_SIZE, MAGIC, MAX_SYMBOL_SIZE, RELOC_SIZE,
-    SYMBOL_SIZE, SymRef, WEAK_RELOC,
+    AUX_SIZE, AuxKind, BLOCK_COUNT, Block, FILE_LOCAL_ABI, HEADER_SIZE, MAGIC, MAX_SYMBOL_SIZE,
+    RELOC_SIZE, SYMBOL_SIZE, SymRef, WEAK_RELOC,
 };
 use crate::symbols::Body;
 use crate::{
-    ContentKind, Definition, FileId, Fingerprint, Function, ObjectFlags, PcTableBuilder, Reloc, Sym, SymFlags, SymKind,
-    Symbols, fips,
+    ContentKind, Definition, FileId, Fingerprint, Function, ObjectFlags, PcTableBuilder, Reloc,
+    Sym, SymFlags, SymKind, Symbols, fips,
 };
 
 /// A package that must be linked with this one.
@@ -89,7 +89,10 @@ fn distinct<'a>(
     for definition in definitions {
         let name = || symbols.name(definition.sym).to_owned();
         if size_of_definition(definition) > MAX_SYMBOL_SIZE {
-            return Err(WriteError::SymbolTooLarge { name: name(), size: size_of_definition(definition) });
+            return Err(WriteError::SymbolTooLarge {
+                name: name(),
+                size: size_of_definition(definition),
+            });
         }
         let position = &mut positions[definition.sym.index()];
         let Some(earlier) = kept.get_mut(*position as usize) else {
@@ -97,7 +100,8 @@ fn distinct<'a>(
             kept.push(definition);
             continue;
         };
-        match (earlier.flags.contains(SymFlags::DUPOK), definition.flags.contains(SymFlags::DUPOK)) {
+        match (earlier.flags.contains(SymFlags::DUPOK), definition.flags.contains(SymFlags::DUPOK))
+        {
             (false, false) => return Err(WriteError::Redeclared(name())),
             (true, false) => *earlier = definition,
             (true, true) if definition.size > earlier.size => *earlier = definition,
@@ -126,7 +130,14 @@ struct Record {
 impl Record {
     /// A nameless table that only the linker reads.
     fn table(size: usize) -> Self {
-        Self { name: [0; 8], abi: 0, kind: SymKind::Rodata, flags: SymFlags::empty(), size: size as u32, align: 0 }
+        Self {
+            name: [0; 8],
+            abi: 0,
+            kind: SymKind::Rodata,
+            flags: SymFlags::empty(),
+            size: size as u32,
+            align: 0,
+        }
     }
 
     fn encode(&self, out: &mut Vec<u8>) {
@@ -162,7 +173,8 @@ impl<'a> Space<'a> {
 
     fn push(&mut self, record: &Record, data: Cow<'a, [u8]>, links: &mut Links) {
         record.encode(&mut self.records);
-        self.counts.push(((links.relocs.len() / RELOC_SIZE) as u32, (links.aux.len() / AUX_SIZE) as u32));
+        self.counts
+            .push(((links.relocs.len() / RELOC_SIZE) as u32, (links.aux.len() / AUX_SIZE) as u32));
         self.relocs.append(&mut links.relocs);
         self.aux.append(&mut links.aux);
         self.data.push(data);
@@ -232,17 +244,20 @@ impl<'a, 'h> Writer<'a, 'h> {
         for definition in definitions {
             let flags = definition.flags | self.implied_flags(definition.sym);
             let is_shared = flags.intersects(SymFlags::DUPOK | SymFlags::LINKNAME);
-            self.refs[definition.sym.index()] = if is_shared && !self.symbols.is_file_local(definition.sym) {
-                SymRef { space: SymRef::NAMED, index: self.named.next_index() }
-            } else {
-                SymRef { space: SymRef::OWN, index: self.own.next_index() }
-            };
+            self.refs[definition.sym.index()] =
+                if is_shared && !self.symbols.is_file_local(definition.sym) {
+                    SymRef { space: SymRef::NAMED, index: self.named.next_index() }
+                } else {
+                    SymRef { space: SymRef::OWN, index: self.own.next_index() }
+                };
         }
     }
 
     fn implied_flags(&self, sym: Sym) -> SymFlags {
         let mut flags = self.symbols.marks(sym);
-        if self.header.flags.contains(ObjectFlags::FROM_ASSEMBLY) || self.symbols.name(sym) == "main.main" {
+        if self.header.flags.contains(ObjectFlags::FROM_ASSEMBLY)
+            || self.symbols.name(sym) == "main.main"
+        {
             flags |= SymFlags::LINKNAME;
         }
         flags
@@ -250,7 +265,11 @@ impl<'a, 'h> Writer<'a, 'h> {
 
     /// The record of a reference to `sym`.
     fn named_record(&mut self, sym: Sym) -> Record {
-        let abi = if self.symbols.is_file_local(sym) { FILE_LOCAL_ABI } else { self.symbols.abi(sym) as u16 };
+        let abi = if self.symbols.is_file_local(sym) {
+            FILE_LOCAL_ABI
+        } else {
+            self.symbols.abi(sym) as u16
+        };
         let name = self.string(self.symbols.name(sym));
         Record { name, abi, kind: SymKind::None, flags: self.implied_flags(sym), size: 0, align: 0 }
     }
@@ -258,7 +277,12 @@ impl<'a, 'h> Writer<'a, 'h> {
     fn add_definition(&mut self, definition: &'a Definition) {
         let name = self.symbols.name(definition.sym);
         let mut record = self.named_record(definition.sym);
-        record.kind = fips::refine_kind(definition.kind, name, record.abi == FILE_LOCAL_ABI, self.header.package);
+        record.kind = fips::refine_kind(
+            definition.kind,
+            name,
+            record.abi == FILE_LOCAL_ABI,
+            self.header.package,
+        );
         record.size = size_of_definition(definition) as u32;
         record.align = definition.align;
         record.flags |= definition.flags;
@@ -278,14 +302,18 @@ impl<'a, 'h> Writer<'a, 'h> {
         }
         // Linkers patch only stored bytes.
         let patched_end = definition.relocs.iter().filter(|reloc| reloc.size > 0);
-        let patched_end = patched_end.map(|reloc| reloc.offset as usize + usize::from(reloc.size)).max();
+        let patched_end =
+            patched_end.map(|reloc| reloc.offset as usize + usize::from(reloc.size)).max();
         let mut data = Cow::from(&definition.data);
         if let Some(end) = patched_end.filter(|&end| end > data.len()) {
             data.to_mut().resize(end, 0);
             record.size = record.size.max(end as u32);
         }
-        let space =
-            if self.refs[definition.sym.index()].space == SymRef::OWN { &mut self.own } else { &mut self.named };
+        let space = if self.refs[definition.sym.index()].space == SymRef::OWN {
+            &mut self.own
+        } else {
+            &mut self.named
+        };
         space.push(&record, data, &mut self.links);
     }
 
@@ -298,7 +326,9 @@ impl<'a, 'h> Writer<'a, 'h> {
             let mut bytes = [0; RELOC_SIZE];
             bytes[..4].copy_from_slice(&reloc.offset.to_le_bytes());
             bytes[4] = reloc.size;
-            bytes[5..7].copy_from_slice(&(reloc.kind as u16 | if reloc.weak { WEAK_RELOC } else { 0 }).to_le_bytes());
+            bytes[5..7].copy_from_slice(
+                &(reloc.kind as u16 | if reloc.weak { WEAK_RELOC } else { 0 }).to_le_bytes(),
+            );
             bytes[7..15].copy_from_slice(&reloc.addend.to_le_bytes());
             bytes[15..].copy_from_slice(&encode_ref(self.reference(reloc.target)));
             self.links.relocs.extend_from_slice(&bytes);
@@ -349,19 +379,34 @@ impl<'a, 'h> Writer<'a, 'h> {
     }
 
     fn encode_func_info(&mut self, function: &Function) -> Vec<u8> {
-        let mut files: Vec<u32> = function.pcfile.iter().map(|&(_, file)| self.file_number(file)).collect();
+        let mut files: Vec<u32> =
+            function.pcfile.iter().map(|&(_, file)| self.file_number(file)).collect();
         files.sort_unstable();
         files.dedup();
         let mut bytes = Vec::with_capacity(24 + 4 * files.len() + 24 * function.inline_tree.len());
-        let mut put = |words: &[u32]| words.iter().for_each(|word| bytes.extend_from_slice(&word.to_le_bytes()));
+        let mut put = |words: &[u32]| {
+            words.iter().for_each(|word| bytes.extend_from_slice(&word.to_le_bytes()))
+        };
         let id_and_flags = u32::from_le_bytes([function.id.0, function.flags.bits(), 0, 0]);
-        put(&[function.args as u32, function.locals as u32, id_and_flags, function.start_line as u32]);
+        put(&[
+            function.args as u32,
+            function.locals as u32,
+            id_and_flags,
+            function.start_line as u32,
+        ]);
         put(&[files.len() as u32]);
         put(&files);
         put(&[function.inline_tree.len() as u32]);
         for call in &function.inline_tree {
             let (file, callee) = (self.file_number(call.file), self.reference(Some(call.callee)));
-            put(&[call.parent as u32, file, call.line as u32, callee.space, callee.index, call.parent_pc]);
+            put(&[
+                call.parent as u32,
+                file,
+                call.line as u32,
+                callee.space,
+                callee.index,
+                call.parent_pc,
+            ]);
         }
         bytes
     }
@@ -428,8 +473,13 @@ impl<'a, 'h> Writer<'a, 'h> {
                         self.own.push(&record, Cow::default(), &mut self.links);
                     }
                     Pending::FileTable(bytes) => {
-                        self.hashes.extend_from_slice(&ContentKind::PcTable.hash(&bytes).to_le_bytes());
-                        self.hashed.push(&Record::table(bytes.len()), bytes.into(), &mut self.links);
+                        self.hashes
+                            .extend_from_slice(&ContentKind::PcTable.hash(&bytes).to_le_bytes());
+                        self.hashed.push(
+                            &Record::table(bytes.len()),
+                            bytes.into(),
+                            &mut self.links,
+                        );
                     }
                 }
             }
@@ -438,14 +488,17 @@ impl<'a, 'h> Writer<'a, 'h> {
 
     fn add_content(&mut self, sym: Sym) {
         let entry = self.symbols.entry(sym);
-        let Body::Content { kind, bytes, relocs } = &entry.body else { unreachable!("only content is queued") };
+        let Body::Content { kind, bytes, relocs } = &entry.body else {
+            unreachable!("only content is queued")
+        };
         let name = match self.content_names[*kind as usize] {
             _ if *kind == ContentKind::Constant => self.string(&self.symbols.display_name(sym)),
             Some(name) => name,
             None => self.string(kind.prefix()),
         };
         self.content_names[*kind as usize] = Some(name);
-        let mut record = Record { name, align: kind.align(bytes.len()), ..Record::table(bytes.len()) };
+        let mut record =
+            Record { name, align: kind.align(bytes.len()), ..Record::table(bytes.len()) };
         self.add_relocs(relocs);
         if entry.private {
             record.abi = FILE_LOCAL_ABI;
@@ -465,7 +518,8 @@ impl<'a, 'h> Writer<'a, 'h> {
 
     fn finish(mut self) -> Result<Vec<u8>, WriteError> {
         let header = self.header;
-        let imports: Vec<_> = header.imports.iter().map(|i| [self.string(&i.path), i.fingerprint]).collect();
+        let imports: Vec<_> =
+            header.imports.iter().map(|i| [self.string(&i.path), i.fingerprint]).collect();
         let spaces = [&self.own, &self.hashed, &self.named];
         let counts = || spaces.iter().flat_map(|space| &space.counts);
         let data = || spaces.iter().flat_map(|space| &space.data);
@@ -503,13 +557,19 @@ fn assemble(
         flags |= ObjectFlags::UNLINKABLE;
     }
     let mut out = header.text().into_bytes();
-    out.extend_from_slice(if flags.contains(ObjectFlags::FROM_ASSEMBLY) { b"!\n" } else { b"\n\n!\n" });
+    out.extend_from_slice(if flags.contains(ObjectFlags::FROM_ASSEMBLY) {
+        b"!\n"
+    } else {
+        b"\n\n!\n"
+    });
     out.extend_from_slice(MAGIC);
     out.extend_from_slice(&header.fingerprint);
     out.extend_from_slice(&flags.bits().to_le_bytes());
     let mut offset = HEADER_SIZE + strings.len();
     for pieces in blocks {
-        out.extend_from_slice(&u32::try_from(offset).map_err(|_| WriteError::ObjectTooLarge)?.to_le_bytes());
+        out.extend_from_slice(
+            &u32::try_from(offset).map_err(|_| WriteError::ObjectTooLarge)?.to_le_bytes(),
+        );
         offset += pieces.iter().map(|piece| piece.len()).sum::<usize>();
     }
     out.reserve_exact(offset - HEADER_SIZE);

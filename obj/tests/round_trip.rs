@@ -3,20 +3,29 @@
 use tuco_obj::format::AuxKind;
 use tuco_obj::read::{FuncInfo, ObjectFile, ReadError};
 use tuco_obj::{
-    ContentKind, Definition, Function, InlinedCall, ObjectHeader, PcTableBuilder, PcTableRuns, Reloc, SymFlags,
-    SymKind, Symbols, WriteError, write_object,
+    ContentKind, Definition, Function, InlinedCall, ObjectHeader, PcTableBuilder, PcTableRuns,
+    Reloc, SymFlags, SymKind, Symbols, WriteError, write_object,
 };
 
-fn write(package: &str, symbols: &Symbols, definitions: &[Definition]) -> Result<Vec<u8>, WriteError> {
+fn write(
+    package: &str,
+    symbols: &Symbols,
+    definitions: &[Definition],
+) -> Result<Vec<u8>, WriteError> {
     let header_line = &tuco_platform::Configuration::default().header_line();
-    write_object(&ObjectHeader { header_line, package, ..ObjectHeader::default() }, symbols, definitions)
+    write_object(
+        &ObjectHeader { header_line, package, ..ObjectHeader::default() },
+        symbols,
+        definitions,
+    )
 }
 
 fn sample(symbols: &Symbols) -> Vec<u8> {
     let (outer, inner) = (symbols.file("outer.go"), symbols.file("inner.go"));
     let mut table = PcTableBuilder::default();
     table.set(0, 7);
-    let call = InlinedCall { parent: -1, file: outer, line: 8, callee: symbols.func("q.G"), parent_pc: 1 };
+    let call =
+        InlinedCall { parent: -1, file: outer, line: 8, callee: symbols.func("q.G"), parent_pc: 1 };
     let mut function = Definition::with_data(symbols.func("p.F"), SymKind::Text, vec![0x90; 4]);
     function.function = Some(Box::new(Function {
         args: 16,
@@ -36,17 +45,25 @@ fn functions_and_data_survive() {
     let bytes = sample(&Symbols::default());
     let object = ObjectFile::parse(&bytes).unwrap();
     let name = |index| object.name(object.symbol(index)).unwrap();
-    let aux = |kind| object.data(object.index_of(object.aux(0).find(|aux| aux.0 == kind).unwrap().1).unwrap());
+    let aux = |kind| {
+        object.data(object.index_of(object.aux(0).find(|aux| aux.0 == kind).unwrap().1).unwrap())
+    };
     assert_eq!([name(0), name(1)], [b"p.F", b"p.V"]);
 
     let info = FuncInfo::parse(aux(AuxKind::FuncInfo)).unwrap();
     let call = info.inline_tree().next().unwrap();
-    assert_eq!((info.args, call.line, name(object.index_of(call.callee).unwrap())), (16, 8, &b"q.G"[..]));
-    let files = PcTableRuns::new(aux(AuxKind::PcFile)).map(|(pcs, file)| (pcs, object.file(file as usize).unwrap()));
+    assert_eq!(
+        (info.args, call.line, name(object.index_of(call.callee).unwrap())),
+        (16, 8, &b"q.G"[..])
+    );
+    let files = PcTableRuns::new(aux(AuxKind::PcFile))
+        .map(|(pcs, file)| (pcs, object.file(file as usize).unwrap()));
     assert_eq!(files.collect::<Vec<_>>(), [(0..2, &b"outer.go"[..]), (2..4, b"inner.go")]);
     assert_eq!(PcTableRuns::new(aux(AuxKind::PcLine)).collect::<Vec<_>>(), [(0..4, 7)]);
 
-    let [text, outside] = object.relocs(1).iter().collect::<Vec<_>>()[..] else { panic!("expected two relocations") };
+    let [text, outside] = object.relocs(1).iter().collect::<Vec<_>>()[..] else {
+        panic!("expected two relocations")
+    };
     assert_eq!(object.data(object.index_of(text.target()).unwrap()), b"text");
     assert_eq!((outside.offset(), outside.addend(), outside.is_weak()), (8, -3, true));
     assert!(object.references().contains(&object.index_of(outside.target()).unwrap()));
@@ -66,7 +83,8 @@ fn bytes_do_not_depend_on_interning_order() {
 fn content_that_points_to_a_file_local_symbol_is_not_shared() {
     let symbols = Symbols::default();
     let local = symbols.file_local("table", tuco_obj::Abi::Abi0);
-    let pointer = symbols.content_with_relocs(ContentKind::ReadOnly, &[0; 8], &[Reloc::addr(0, local, 0)]);
+    let pointer =
+        symbols.content_with_relocs(ContentKind::ReadOnly, &[0; 8], &[Reloc::addr(0, local, 0)]);
     let mut user = Definition::new(symbols.data("p.V"), SymKind::Rodata);
     user.write_reloc(Reloc::addr(0, pointer, 0));
     let bytes = write("p", &symbols, &[Definition::new(local, SymKind::Rodata), user]).unwrap();
@@ -85,7 +103,9 @@ fn kinds_and_flags_follow_from_names() {
     ];
     for (name, kind, flags) in cases {
         let symbols = Symbols::default();
-        let bytes = write(package, &symbols, &[Definition::new(symbols.data(name), SymKind::Rodata)]).unwrap();
+        let bytes =
+            write(package, &symbols, &[Definition::new(symbols.data(name), SymKind::Rodata)])
+                .unwrap();
         let record = ObjectFile::parse(&bytes).unwrap().symbol(0);
         assert_eq!((record.kind(), record.flags()), (Some(kind), flags), "{name}");
     }
@@ -95,7 +115,10 @@ fn kinds_and_flags_follow_from_names() {
 fn bad_definitions_are_refused() {
     let symbols = Symbols::default();
     let variable = Definition::new(symbols.data("p.V"), SymKind::Bss);
-    assert_eq!(write("p", &symbols, &[variable.clone(), variable.clone()]), Err(WriteError::Redeclared("p.V".into())));
+    assert_eq!(
+        write("p", &symbols, &[variable.clone(), variable.clone()]),
+        Err(WriteError::Redeclared("p.V".into()))
+    );
     let error = write("p", &symbols, &[Definition { size: 1 << 31, ..variable }]).unwrap_err();
     assert_eq!(error.to_string(), "p.V: symbol too large (2147483648 bytes > 2000000000 bytes)");
 }

@@ -41,17 +41,21 @@ pub fn members(archive: &[u8]) -> Result<Vec<Member<'_>>, ArchiveError> {
     let mut members = Vec::new();
     let mut start = MAGIC.len();
     while start < archive.len() {
-        let (header, rest) =
-            object::pod::from_bytes::<Header>(&archive[start..]).map_err(|()| ArchiveError::Truncated(start))?;
+        let (header, rest) = object::pod::from_bytes::<Header>(&archive[start..])
+            .map_err(|()| ArchiveError::Truncated(start))?;
         let size = field(&header.size).and_then(|size| size.parse::<usize>().ok());
-        let (Some(name), Some(size), TERMINATOR) = (field(&header.name), size, header.terminator) else {
+        let (Some(name), Some(size), TERMINATOR) = (field(&header.name), size, header.terminator)
+        else {
             return Err(ArchiveError::BadHeader(start));
         };
         let data = rest.get(..size).ok_or(ArchiveError::Truncated(start))?;
-        let mode = field(&header.mode).and_then(|mode| u32::from_str_radix(mode, 8).ok()).unwrap_or_default();
+        let mode = field(&header.mode)
+            .and_then(|mode| u32::from_str_radix(mode, 8).ok())
+            .unwrap_or_default();
         let offset = start + size_of::<Header>();
         // GNU ar ends names with a slash.
-        let name = name.strip_suffix('/').filter(|name| !name.is_empty() && *name != "/").unwrap_or(name);
+        let name =
+            name.strip_suffix('/').filter(|name| !name.is_empty() && *name != "/").unwrap_or(name);
         members.push(Member { name, mode, offset, data });
         start = (offset + size).next_multiple_of(2);
     }
@@ -85,7 +89,16 @@ impl ArchiveWriter {
         let name = &name[..name.floor_char_boundary(NAME_SIZE)];
         let padding = NAME_SIZE - name.len();
         self.0.reserve(size_of::<Header>() + data.len() + 1);
-        _ = writeln!(self.0, "{name}{:padding$}{:<12}{:<6}{:<6}{:<8o}{:<10}`", "", 0, 0, 0, 0o644, data.len());
+        _ = writeln!(
+            self.0,
+            "{name}{:padding$}{:<12}{:<6}{:<6}{:<8o}{:<10}`",
+            "",
+            0,
+            0,
+            0,
+            0o644,
+            data.len()
+        );
         self.0.extend_from_slice(data);
         self.0.resize(self.0.len().next_multiple_of(2), 0);
     }
@@ -112,8 +125,12 @@ mod tests {
         let mut writer = ArchiveWriter::extending(package_archive(b"odd", b"")).unwrap();
         writer.add("a name with é…é.o", b"x");
         let archive = writer.finish();
-        let found: Vec<_> = members(&archive).unwrap().iter().map(|member| (member.name, member.data)).collect();
-        assert_eq!(found, [(PKGDEF_MEMBER, &b"odd"[..]), (OBJECT_MEMBER, b""), ("a name with é", b"x")]);
+        let found: Vec<_> =
+            members(&archive).unwrap().iter().map(|member| (member.name, member.data)).collect();
+        assert_eq!(
+            found,
+            [(PKGDEF_MEMBER, &b"odd"[..]), (OBJECT_MEMBER, b""), ("a name with é", b"x")]
+        );
     }
 
     #[test]

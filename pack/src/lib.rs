@@ -3,5 +3,8 @@
 mod archive;
 mod tool;
 
-pub use archive::{ArchiveError, ArchiveWriter, MAGIC, Member, OBJECT_MEMBER, PKGDEF_MEMBER, members, package_archive};
+pub use archive::{
+    ArchiveError, ArchiveWriter, MAGIC, Member, OBJECT_MEMBER, PKGDEF_MEMBER, members,
+    package_archive,
+};
 pub use tool::run;

@@ -53,7 +53,9 @@ impl Job<'_> {
         let files = self.read_files()?;
         let mut writer = ArchiveWriter::default();
         let pkgdef = |(name, bytes)| Some((name, compiler_member(bytes, PKGDEF_MEMBER)?));
-        if let Some((name, pkgdef)) = self.names.iter().zip(files.iter().map(Vec::as_slice)).find_map(pkgdef) {
+        if let Some((name, pkgdef)) =
+            self.names.iter().zip(files.iter().map(Vec::as_slice)).find_map(pkgdef)
+        {
             self.announce(&format!("{PKGDEF_MEMBER} # {name}"));
             writer.add(PKGDEF_MEMBER, pkgdef);
         }
@@ -66,8 +68,11 @@ impl Job<'_> {
 
     /// Refuses a file that is not an archive, so that a slip in the arguments destroys nothing.
     fn existing_archive(&self) -> Result<ArchiveWriter, ToolError> {
-        let bytes =
-            if self.context.path(self.archive).exists() { self.context.read(self.archive)? } else { Vec::new() };
+        let bytes = if self.context.path(self.archive).exists() {
+            self.context.read(self.archive)?
+        } else {
+            Vec::new()
+        };
         if bytes.is_empty() {
             return Ok(ArchiveWriter::default());
         }
@@ -97,17 +102,27 @@ impl Job<'_> {
     fn for_each_member(&self, action: fn(&Self, &Member<'_>) -> ToolResult) -> ToolResult {
         let bytes = self.context.read(self.archive)?;
         let members = members(&bytes).map_err(|error| ToolError::file(self.archive, error))?;
-        if let Some(name) = self.names.iter().find(|&&name| members.iter().all(|member| member.name != name)) {
+        if let Some(name) =
+            self.names.iter().find(|&&name| members.iter().all(|member| member.name != name))
+        {
             return Err(ToolError::file(self.archive, format!("file {name:?} not in archive")));
         }
-        let mut chosen = members.iter().filter(|member| self.names.is_empty() || self.names.contains(&member.name));
+        let mut chosen = members
+            .iter()
+            .filter(|member| self.names.is_empty() || self.names.contains(&member.name));
         chosen.try_for_each(|member| action(self, member))
     }
 
     fn list(&self, member: &Member<'_>) -> ToolResult {
         if self.verbose {
-            let bits = "rwxrwxrwx".char_indices().map(|(at, c)| if member.mode & (0o400 >> at) != 0 { c } else { '-' });
-            self.context.stdout.write(format!("-{} {:12} ", bits.collect::<String>(), member.data.len()));
+            let bits = "rwxrwxrwx"
+                .char_indices()
+                .map(|(at, c)| if member.mode & (0o400 >> at) != 0 { c } else { '-' });
+            self.context.stdout.write(format!(
+                "-{} {:12} ",
+                bits.collect::<String>(),
+                member.data.len()
+            ));
         }
         self.context.stdout.write(format!("{}\n", member.name));
         Ok(())
@@ -120,9 +135,13 @@ impl Job<'_> {
     }
 
     fn extract(&self, member: &Member<'_>) -> ToolResult {
-        let is_plain_name = matches!(Path::new(member.name).components().next(), Some(Component::Normal(_)));
+        let is_plain_name =
+            matches!(Path::new(member.name).components().next(), Some(Component::Normal(_)));
         if !is_plain_name || member.name.contains('/') {
-            return Err(ToolError::file(self.archive, format!("invalid member name {:?}", member.name)));
+            return Err(ToolError::file(
+                self.archive,
+                format!("invalid member name {:?}", member.name),
+            ));
         }
         self.announce(member.name);
         self.context.write(member.name, member.data)
@@ -138,7 +157,8 @@ impl Job<'_> {
 /// The member `name` of `file`, if the file is an archive as a compiler writes it.
 fn compiler_member<'a>(file: &'a [u8], name: &str) -> Option<&'a [u8]> {
     let members = members(file).ok()?;
-    let is_compiled = members.iter().all(|member| [PKGDEF_MEMBER, OBJECT_MEMBER].contains(&member.name));
+    let is_compiled =
+        members.iter().all(|member| [PKGDEF_MEMBER, OBJECT_MEMBER].contains(&member.name));
     members.iter().find(|member| is_compiled && member.name == name).map(|member| member.data)
 }
 

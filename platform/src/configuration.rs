@@ -19,7 +19,13 @@ impl Default for Configuration {
     fn default() -> Self {
         let release = Release::DEFAULT;
         let experiments = release.experiments("").expect("no experiment is asked for");
-        Self { target: Target::HOST, level: 1, release, version: release.version.into(), experiments }
+        Self {
+            target: Target::HOST,
+            level: 1,
+            release,
+            version: release.version.into(),
+            experiments,
+        }
     }
 }
 
@@ -35,7 +41,10 @@ impl Configuration {
         let Self { target, version, .. } = self;
         let (variable, level) = self.level_setting();
         let experiments = self.experiments.join(",");
-        format!("go object {} {} {version} {variable}={level} X:{experiments}\n", target.os, target.arch.name)
+        format!(
+            "go object {} {} {version} {variable}={level} X:{experiments}\n",
+            target.os, target.arch.name
+        )
     }
 
     /// The configuration that a header line describes, if tuco supports it.
@@ -62,9 +71,11 @@ impl Configuration {
     /// The build tags that it satisfies.
     pub fn tags(&self) -> impl Iterator<Item = String> {
         let Target { os, arch, is_unix } = *self.target;
-        let fixed = [os, arch.name, "gc"].into_iter().chain(is_unix.then_some("unix")).map(String::from);
+        let fixed =
+            [os, arch.name, "gc"].into_iter().chain(is_unix.then_some("unix")).map(String::from);
         let releases = (1..=self.release.minor).map(|minor| format!("go1.{minor}"));
-        let levels = (1..=self.level).map(|level| format!("{}.{}", arch.name, arch.level_name(level)));
+        let levels =
+            (1..=self.level).map(|level| format!("{}.{}", arch.name, arch.level_name(level)));
         let experiments = self.experiments.iter().map(|name| format!("goexperiment.{name}"));
         fixed.chain(releases).chain(levels).chain(experiments)
     }
@@ -103,8 +114,14 @@ mod tests {
         let line = configuration.header_line();
         assert_eq!(Configuration::from_header_line(&line), Some(configuration));
 
-        for (ours, other) in [("linux", "plan9"), ("=v3", "=v9"), ("go1.26", "go1.25"), ("jsonv2", "arenas")] {
-            assert_eq!(Configuration::from_header_line(&line.replace(ours, other)), None, "{other}");
+        for (ours, other) in
+            [("linux", "plan9"), ("=v3", "=v9"), ("go1.26", "go1.25"), ("jsonv2", "arenas")]
+        {
+            assert_eq!(
+                Configuration::from_header_line(&line.replace(ours, other)),
+                None,
+                "{other}"
+            );
         }
     }
 }

@@ -99,7 +99,10 @@ impl Release {
     /// The release that `version` is, or is a patch or a candidate of.
     pub fn of(version: &str) -> Option<&'static Release> {
         let is_suffix = |rest: &str| !rest.starts_with(|next: char| next.is_ascii_digit());
-        Self::ALL.iter().copied().find(|release| version.strip_prefix(release.name).is_some_and(is_suffix))
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|release| version.strip_prefix(release.name).is_some_and(is_suffix))
     }
 
     /// The names of all releases, for a message.
@@ -149,9 +152,13 @@ mod tests {
 
     #[test]
     fn only_experiments_that_are_build_tags_can_change() {
-        let defaults = ["regabiwrappers", "regabiargs", "dwarf5", "greenteagc", "randomizedheapbase64"];
+        let defaults =
+            ["regabiwrappers", "regabiargs", "dwarf5", "greenteagc", "randomizedheapbase64"];
         assert_eq!(GO_1_26.experiments("").unwrap(), defaults);
-        assert_eq!(GO_1_26.experiments("none,jsonv2").unwrap(), ["regabiwrappers", "regabiargs", "jsonv2"]);
+        assert_eq!(
+            GO_1_26.experiments("none,jsonv2").unwrap(),
+            ["regabiwrappers", "regabiargs", "jsonv2"]
+        );
         assert!(!GO_1_26.experiments("nogreenteagc").unwrap().contains(&"greenteagc"));
         assert_eq!(GO_1_26.experiments("jsonv2,arenas"), Err("arenas"));
         assert_eq!(GO_1_26.experiments("noregabiargs"), Err("noregabiargs"));
@@ -163,6 +170,8 @@ mod tests {
             assert_eq!(Release::of(version), Some(&GO_1_26));
         }
         assert_eq!(Release::of("go1.260"), None);
-        assert!(Release::ALL.iter().all(|release| release.name == format!("go1.{}", release.minor)));
+        assert!(
+            Release::ALL.iter().all(|release| release.name == format!("go1.{}", release.minor))
+        );
     }
 }

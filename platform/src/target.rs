@@ -57,7 +57,8 @@ impl Arch {
         let mut most = 0;
         let mut targets = Target::ALL;
         while let [target, rest @ ..] = targets {
-            let count = target.arch.integer_argument_registers + target.arch.float_argument_registers;
+            let count =
+                target.arch.integer_argument_registers + target.arch.float_argument_registers;
             most = if count > most { count } else { most };
             targets = rest;
         }

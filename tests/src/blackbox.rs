@@ -18,24 +18,32 @@ const PROJECT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 pub fn run(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
     let exclusions = Exclusions::parse(include_str!("../exclusions/blackbox.tsv"));
     let is_excluded = |file: &&str| exclusions.names().any(|name| name == *file);
-    let mut list = toolchain.go(toolchain.scratch(), ["list", "-f", "{{.TestGoFiles}} {{.XTestGoFiles}}", "runtime"]);
-    let files = String::from_utf8_lossy(&Finished::expect(list.env("TUCORUNTIME", "go"))?).replace(['[', ']'], "");
+    let mut list = toolchain
+        .go(toolchain.scratch(), ["list", "-f", "{{.TestGoFiles}} {{.XTestGoFiles}}", "runtime"]);
+    let files = String::from_utf8_lossy(&Finished::expect(list.env("TUCORUNTIME", "go"))?)
+        .replace(['[', ']'], "");
     let (excluded, kept): (Vec<_>, Vec<_>) = files.split_whitespace().partition(is_excluded);
 
     let ours = our_runtime(toolchain)?;
     let flag = overlay_flag(toolchain, &ours, "kept", &kept)?;
     let names = selection.names.join("|");
-    let prepare = |go: &mut Command| _ = go.env("TUCORUNTIME", "go").env("GOFLAGS", &flag).args(["-run", &names]);
+    let prepare = |go: &mut Command| {
+        _ = go.env("TUCORUNTIME", "go").env("GOFLAGS", &flag).args(["-run", &names])
+    };
     let mut tally = go_test::run_packages(toolchain, &["runtime"], &exclusions, &prepare)?;
 
     let build_with = |file: &&str| {
         let flag = overlay_flag(toolchain, &ours, file, &[&kept[..], &[file]].concat())?;
-        let mut build = toolchain.go(toolchain.scratch(), ["test", "-c", "-vet=off", "-o", file, &flag, "runtime"]);
+        let mut build = toolchain
+            .go(toolchain.scratch(), ["test", "-c", "-vet=off", "-o", file, &flag, "runtime"]);
         Finished::expect(build.env("TUCORUNTIME", "go")).map(drop)
     };
     let excluded = selection.pick(excluded, |file| file);
     let outcomes: Vec<_> = excluded.par_iter().map(build_with).collect();
-    excluded.iter().zip(outcomes).for_each(|(file, outcome)| tally.record(file, outcome, &exclusions));
+    excluded
+        .iter()
+        .zip(outcomes)
+        .for_each(|(file, outcome)| tally.record(file, outcome, &exclusions));
     if selection.is_all() {
         tally.expect_all(&exclusions);
     }
@@ -46,17 +54,26 @@ pub fn run(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
 fn our_runtime(toolchain: &Toolchain) -> Outcome<Value> {
     let project = Path::new(PROJECT);
     let mut script = toolchain.command(project.join("scripts/runtime-overlay"), project);
-    let json = Finished::expect(script.args(tuco_testkit::inputs(project.join("tests/runtime/testdata"), ".go")))?;
+    let json = Finished::expect(
+        script.args(tuco_testkit::inputs(project.join("tests/runtime/testdata"), ".go")),
+    )?;
     serde_json::from_slice(&json).map_err(|error| format!("scripts/runtime-overlay: {error}"))
 }
 
 /// Writes an overlay that lets `files` of Go's tests show through `ours`, and gives the flag that names it.
-fn overlay_flag(toolchain: &Toolchain, ours: &Value, name: &str, files: &[&str]) -> Outcome<String> {
+fn overlay_flag(
+    toolchain: &Toolchain,
+    ours: &Value,
+    name: &str,
+    files: &[&str],
+) -> Outcome<String> {
     let mut overlay = ours.clone();
     let replaced = overlay["Replace"].as_object_mut().ok_or("the overlay replaces nothing")?;
-    replaced.retain(|path, by| by != "" || !files.iter().any(|file| Path::new(path).ends_with(file)));
+    replaced
+        .retain(|path, by| by != "" || !files.iter().any(|file| Path::new(path).ends_with(file)));
 
     let path = toolchain.scratch().join(format!("{name}.json"));
-    fs::write(&path, overlay.to_string()).map_err(|error| format!("{}: {error}", path.display()))?;
+    fs::write(&path, overlay.to_string())
+        .map_err(|error| format!("{}: {error}", path.display()))?;
     Ok(format!("-overlay={}", path.display()))
 }

@@ -17,7 +17,11 @@ const OUTPUT_FOLDERS: [&str; 2] = ["bin", "pkg/tool/linux_amd64"];
 type Hashes = BTreeMap<String, String>;
 
 /// The selection names the runtimes that tuco gives the programs which it builds.
-pub fn run(toolchain: &Toolchain, selection: &Selection<'_>, print: &dyn Fn(String)) -> Outcome<Tally> {
+pub fn run(
+    toolchain: &Toolchain,
+    selection: &Selection<'_>,
+    print: &dyn Fn(String),
+) -> Outcome<Tally> {
     let make = |bootstrap: &Path, runtime: &str, label: &str| {
         let start = Instant::now();
         let hashes = make(toolchain, bootstrap, runtime)?;
@@ -27,17 +31,25 @@ pub fn run(toolchain: &Toolchain, selection: &Selection<'_>, print: &dyn Fn(Stri
     let tree = toolchain.scratch().join("bootstrap");
     Finished::expect(toolchain.go(toolchain.scratch(), ["dist"]).arg(&tree))?;
     // tuco's runs come first, as they are the ones that may fail.
-    let from_tuco = |runtime| Ok((runtime, make(&tree, runtime, &format!("tuco with -runtime={runtime}"))?));
+    let from_tuco =
+        |runtime| Ok((runtime, make(&tree, runtime, &format!("tuco with -runtime={runtime}"))?));
     let runs = selection.pick(RUNTIMES.to_vec(), |runtime| runtime).into_iter().map(from_tuco);
     let runs = runs.collect::<Outcome<Vec<_>>>()?;
     let official = make(&toolchain.goroot, "", "the official Go")?;
     let mut tally = Tally::default();
     for (runtime, ours) in runs {
-        for file in official.keys().chain(ours.keys().filter(|file| !official.contains_key(*file))) {
-            let [wanted, got] = [&official, &ours].map(|hashes| hashes.get(file).map_or("missing", String::as_str));
+        for file in official.keys().chain(ours.keys().filter(|file| !official.contains_key(*file)))
+        {
+            let [wanted, got] =
+                [&official, &ours].map(|hashes| hashes.get(file).map_or("missing", String::as_str));
             print(format!("{got}  {file}\n"));
-            let outcome = if got == wanted { Ok(()) } else { Err(format!("the official Go gives {wanted}")) };
-            tally.record(&format!("{file} with -runtime={runtime}"), outcome, &Exclusions::parse(""));
+            let outcome =
+                if got == wanted { Ok(()) } else { Err(format!("the official Go gives {wanted}")) };
+            tally.record(
+                &format!("{file} with -runtime={runtime}"),
+                outcome,
+                &Exclusions::parse(""),
+            );
         }
     }
     Ok(tally)
@@ -54,8 +66,14 @@ fn make(toolchain: &Toolchain, bootstrap: &Path, runtime: &str) -> Outcome<Hashe
     let inputs = ["VERSION", "go.env", "lib", "src"].map(|name| toolchain.goroot.join(name));
     Finished::expect(Command::new("cp").arg("-r").args(inputs).arg(&root))?;
     let mut command = toolchain.unlimited_command("bash", &root.join("src"));
-    command.arg("make.bash").env_remove("GOROOT").env("GOROOT_BOOTSTRAP", bootstrap).env("TUCORUNTIME", runtime);
-    Finished::expect(command.env("GOCACHE", cache.join("gc")).env("TUCOCACHE", cache.join("tuco")))?;
+    command
+        .arg("make.bash")
+        .env_remove("GOROOT")
+        .env("GOROOT_BOOTSTRAP", bootstrap)
+        .env("TUCORUNTIME", runtime);
+    Finished::expect(
+        command.env("GOCACHE", cache.join("gc")).env("TUCOCACHE", cache.join("tuco")),
+    )?;
     hash_outputs(&root).map_err(describe)
 }
 
@@ -64,7 +82,10 @@ fn hash_outputs(root: &Path) -> std::io::Result<Hashes> {
     for folder in OUTPUT_FOLDERS {
         for entry in fs::read_dir(root.join(folder))? {
             let file = PathBuf::from(folder).join(entry?.file_name());
-            hashes.insert(file.display().to_string(), format!("{:x}", Sha256::digest(fs::read(root.join(&file))?)));
+            hashes.insert(
+                file.display().to_string(),
+                format!("{:x}", Sha256::digest(fs::read(root.join(&file))?)),
+            );
         }
     }
     Ok(hashes)

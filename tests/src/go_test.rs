@@ -76,8 +76,12 @@ pub(crate) fn run_packages(
         }
     }
 
-    let alone: Vec<_> = excluded.iter().flat_map(|(path, tests)| tests.iter().map(move |test| (path, test))).collect();
-    let outcomes: Vec<_> = alone.par_iter().map(|(path, test)| run_alone(toolchain, path, test, prepare)).collect();
+    let alone: Vec<_> = excluded
+        .iter()
+        .flat_map(|(path, tests)| tests.iter().map(move |test| (path, test)))
+        .collect();
+    let outcomes: Vec<_> =
+        alone.par_iter().map(|(path, test)| run_alone(toolchain, path, test, prepare)).collect();
     for ((path, test), outcome) in alone.iter().zip(outcomes) {
         let name = format!("{path}.{test}");
         if outcome.as_ref().is_err_and(|output| output.contains(&format!("--- SKIP: {test} "))) {
@@ -91,17 +95,27 @@ pub(crate) fn run_packages(
 
 /// What `-run` and `-skip` need in order to match one test or subtest.
 fn exact_pattern(test: &str) -> String {
-    let levels: Vec<_> = test.split('/').map(|level| format!("^{}$", regex_lite::escape(level))).collect();
+    let levels: Vec<_> =
+        test.split('/').map(|level| format!("^{}$", regex_lite::escape(level))).collect();
     levels.join("/")
 }
 
 /// A test that skips itself, or does not exist, has not passed.
-fn run_alone(toolchain: &Toolchain, path: &str, test: &str, prepare: impl FnOnce(&mut Command)) -> Outcome {
+fn run_alone(
+    toolchain: &Toolchain,
+    path: &str,
+    test: &str,
+    prepare: impl FnOnce(&mut Command),
+) -> Outcome {
     let mut go = test_command(toolchain, toolchain.scratch());
     prepare(go.args(["-v", path]));
     let finished = Finished::run(go.args(["-run", &exact_pattern(test)]))?;
     let output = String::from_utf8_lossy(&finished.output);
-    if finished.is_success && output.contains(&format!("--- PASS: {test} ")) { Ok(()) } else { Err(output.into()) }
+    if finished.is_success && output.contains(&format!("--- PASS: {test} ")) {
+        Ok(())
+    } else {
+        Err(output.into())
+    }
 }
 
 /// The libraries in `corpus.tsv`. An import path passes if as many of its tests do as with gc.
@@ -112,18 +126,23 @@ pub fn corpus(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally
     let wanted = selection.pick(wanted.collect(), |(path, _)| path);
     if !wanted.iter().all(|(path, _)| Path::new(DEBIAN_GOPATH).join("src").join(path).exists()) {
         let packages: Vec<_> = rows.iter().map(|row| row[0]).collect();
-        return Err(format!("first run: apt-get install --no-install-recommends {}", packages.join(" ")));
+        return Err(format!(
+            "first run: apt-get install --no-install-recommends {}",
+            packages.join(" ")
+        ));
     }
     // Tests may write into their folders.
     let gopath = toolchain.scratch().join("gopath");
     Finished::expect(Command::new("cp").args(["-a", DEBIAN_GOPATH]).arg(&gopath))?;
     let paths: Vec<_> = wanted.iter().map(|&(path, _)| path).collect();
-    let mut packages =
-        run_tests(toolchain, &gopath, &paths, |go| _ = go.env("GOPATH", &gopath).env("GO111MODULE", "off"))?;
+    let mut packages = run_tests(toolchain, &gopath, &paths, |go| {
+        _ = go.env("GOPATH", &gopath).env("GO111MODULE", "off")
+    })?;
     let mut tally = Tally::default();
     for (path, count) in wanted {
         let package = packages.remove(path).unwrap_or_default();
-        let (passed, failed): (Vec<_>, Vec<_>) = package.tests.values().partition(|test| test.has_passed);
+        let (passed, failed): (Vec<_>, Vec<_>) =
+            package.tests.values().partition(|test| test.has_passed);
         let outcome = if package.has_passed && passed.len().to_string() == count {
             Ok(())
         } else {
@@ -157,13 +176,21 @@ fn run_tests(
     prepare(go.arg("-json").args(paths));
     let finished = Finished::run(&mut go)?;
     let mut packages: BTreeMap<String, Package> = BTreeMap::new();
-    for event in
-        finished.output.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Value>(line).ok())
+    for event in finished
+        .output
+        .split(|&byte| byte == b'\n')
+        .filter_map(|line| serde_json::from_slice::<Value>(line).ok())
     {
         let text = |key: &str| event[key].as_str().unwrap_or_default();
         if !text("Package").is_empty() {
-            packages.entry(text("Package").into()).or_default().note(text("Test"), text("Action"), text("Output"));
-        } else if let Some(package) = text("ImportPath").split(' ').next().filter(|path| paths.contains(path)) {
+            packages.entry(text("Package").into()).or_default().note(
+                text("Test"),
+                text("Action"),
+                text("Output"),
+            );
+        } else if let Some(package) =
+            text("ImportPath").split(' ').next().filter(|path| paths.contains(path))
+        {
             packages.entry(package.into()).or_default().output += text("Output");
         }
     }
@@ -178,8 +205,11 @@ impl Package {
             "pass" | "skip" if test.is_empty() => self.has_passed = true,
             _ if test.is_empty() => self.output += output,
             "skip" if test == top => _ = self.tests.remove(top),
-            "run" | "pass" if test == top => self.tests.entry(top.into()).or_default().has_passed = action == "pass",
-            _ if output.trim_start().starts_with("=== ") || output.trim_start().starts_with("--- PASS") => {}
+            "run" | "pass" if test == top => {
+                self.tests.entry(top.into()).or_default().has_passed = action == "pass"
+            }
+            _ if output.trim_start().starts_with("=== ")
+                || output.trim_start().starts_with("--- PASS") => {}
             _ => self.tests.get_mut(top).into_iter().for_each(|test| test.output += output),
         }
     }

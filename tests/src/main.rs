@@ -4,13 +4,15 @@ use std::process::ExitCode;
 
 use clap::Args;
 use tuco_tests::{
-    Selection, Toolchain, bench, blackbox, bootstrap, exports, go_test, language, random, round_trip, scaling,
+    Selection, Toolchain, bench, blackbox, bootstrap, exports, go_test, language, random,
+    round_trip, scaling,
 };
 use tuco_tool::{CommandLine, Context, Tool, ToolError, ToolResult};
 
 const TOOL: Tool = Tool {
     name: "suite",
-    about: "Runs a suite, and prints how many tests passed, failed and are excluded. The suites are:
+    about:
+        "Runs a suite, and prints how many tests passed, failed and are excluded. The suites are:
 
   language  the language tests in $GOROOT/test
   std       the standard library's own tests, with -short
@@ -62,12 +64,14 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &[String], context: &Context) -> ToolResult {
-    let Some(CommandLine { flags, operands, .. }) = TOOL.parse::<Flags>(args, context)? else { return Ok(()) };
+    let Some(CommandLine { flags, operands, .. }) = TOOL.parse::<Flags>(args, context)? else {
+        return Ok(());
+    };
     let operands: Vec<_> = operands.iter().map(String::as_str).collect();
     let [suite, names @ ..] = &operands[..] else { return Err(TOOL.usage_error("no suite")) };
     let beside = std::env::current_exe().map_err(ToolError::failed)?.with_file_name("tuco");
-    let mut toolchain =
-        Toolchain::new(&flags.tuco.map_or(beside, |file| context.path(file))).map_err(ToolError::failed)?;
+    let mut toolchain = Toolchain::new(&flags.tuco.map_or(beside, |file| context.path(file)))
+        .map_err(ToolError::failed)?;
     toolchain.gcflags = flags.gcflags.split_whitespace().map(str::to_owned).collect();
     let selection = Selection { names, share: flags.share.unwrap_or(1).max(1) };
     let seed = flags.seed.unwrap_or(0);
@@ -85,18 +89,22 @@ fn run(args: &[String], context: &Context) -> ToolResult {
         "scaling" => scaling::run(&toolchain, &selection, &|row| context.stdout.write(row)),
         "bootstrap" => bootstrap::run(&toolchain, &selection, &|line| context.stdout.write(line)),
         "program" => {
-            let programs: Vec<_> = (seed..).take(flags.count.unwrap_or(1) as usize).map(random::generate).collect();
+            let programs: Vec<_> =
+                (seed..).take(flags.count.unwrap_or(1) as usize).map(random::generate).collect();
             context.stdout.write(random::source(&programs));
             return Ok(());
         }
         "reduce" => {
-            let reduced = random::reduce_failure(&toolchain, seed, &|line| context.stderr.write(line));
+            let reduced =
+                random::reduce_failure(&toolchain, seed, &|line| context.stderr.write(line));
             context.stdout.write(reduced.map_err(ToolError::failed)?);
             return Ok(());
         }
         "bench" => {
-            return bench::run(&toolchain, &selection, flags.rounds, &|row| context.stdout.write(row))
-                .map_err(ToolError::failed);
+            return bench::run(&toolchain, &selection, flags.rounds, &|row| {
+                context.stdout.write(row)
+            })
+            .map_err(ToolError::failed);
         }
         _ => return Err(TOOL.usage_error(format!("unknown suite {suite:?}"))),
     };

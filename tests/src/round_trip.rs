@@ -8,7 +8,8 @@ use crate::{Exclusions, Finished, Outcome, Selection, Tally, Toolchain};
 /// Builds `packages` and all that they import, and checks those that `selection` picks.
 pub fn run(toolchain: &Toolchain, packages: &str, selection: &Selection<'_>) -> Outcome<Tally> {
     let gcflags = format!("-gcflags=all={}", toolchain.gcflags.join(" "));
-    let mut build = toolchain.go(toolchain.scratch(), ["build", "-a", "-x", "-work", &gcflags, packages]);
+    let mut build =
+        toolchain.go(toolchain.scratch(), ["build", "-a", "-x", "-work", &gcflags, packages]);
     let script = Finished::expect(build.env("TMPDIR", toolchain.scratch()).env_remove("GOTMPDIR"))?;
     let script = String::from_utf8_lossy(&script);
     let (preamble, _) = script.split_once("\n#\n").ok_or("the build printed no commands")?;
@@ -18,7 +19,8 @@ pub fn run(toolchain: &Toolchain, packages: &str, selection: &Selection<'_>) -> 
         Some((part[0].strip_prefix("# ")?, find("cd ")?, find(" tool compile ")?))
     });
     let check = |&(name, cd, compile): &(&str, &str, &str)| {
-        let (tuco, rest) = compile.split_once(" tool compile -o ").ok_or("the output is not named first")?;
+        let (tuco, rest) =
+            compile.split_once(" tool compile -o ").ok_or("the output is not named first")?;
         let (archive, rest) = rest.split_once(' ').ok_or("no sources")?;
         let script = format!(
             "{preamble}\n{cd}
@@ -27,7 +29,8 @@ pub fn run(toolchain: &Toolchain, packages: &str, selection: &Selection<'_>) -> 
             ar p {archive} _go_.o | cmp - {archive}.o
             rm {archive}.s {archive}.o"
         );
-        Finished::expect(toolchain.command("sh", toolchain.scratch()).args(["-ec", &script, name])).map(drop)
+        Finished::expect(toolchain.command("sh", toolchain.scratch()).args(["-ec", &script, name]))
+            .map(drop)
     };
     let commands = selection.pick(commands.collect(), |command| command.0);
     let outcomes: Vec<Outcome> = commands.par_iter().map(check).collect();

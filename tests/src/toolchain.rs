@@ -31,7 +31,8 @@ pub struct Finished {
 
 impl Toolchain {
     pub fn new(command: &Path) -> Outcome<Self> {
-        let command = command.canonicalize().map_err(|error| format!("{}: {error}", command.display()))?;
+        let command =
+            command.canonicalize().map_err(|error| format!("{}: {error}", command.display()))?;
         let goroot = tuco_tool::goroot::find().map_err(|error| error.to_string())?;
         let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
         let go = scratch.path().join("go");
@@ -57,14 +58,26 @@ impl Toolchain {
         path.push(":");
         path.push(std::env::var_os("PATH").unwrap_or_default());
         let mut command = Command::new(program);
-        command.current_dir(dir).env("PWD", dir).env("PATH", path).env("GOROOT", &self.goroot).stdin(Stdio::null());
-        command.envs([("GOENV", "off"), ("GOPROXY", "off"), ("GOTOOLCHAIN", "local"), ("CGO_ENABLED", "0")]);
+        command
+            .current_dir(dir)
+            .env("PWD", dir)
+            .env("PATH", path)
+            .env("GOROOT", &self.goroot)
+            .stdin(Stdio::null());
+        command.envs([
+            ("GOENV", "off"),
+            ("GOPROXY", "off"),
+            ("GOTOOLCHAIN", "local"),
+            ("CGO_ENABLED", "0"),
+        ]);
         command
     }
 
     /// The rows of a file in `exclusions/` that apply to the runtime which programs get.
     pub fn exclusions(&self, list: &'static str) -> Outcome<Exclusions> {
-        let files = Finished::expect(&mut self.go(self.scratch(), ["list", "-f", "{{.GoFiles}}", "runtime"]))?;
+        let files = Finished::expect(
+            &mut self.go(self.scratch(), ["list", "-f", "{{.GoFiles}}", "runtime"]),
+        )?;
         let is_gos = String::from_utf8_lossy(&files).contains("runtime2.go");
         Ok(Exclusions::for_runtime(list, if is_gos { "go" } else { "tuco" }))
     }
@@ -81,14 +94,21 @@ impl Finished {
     pub fn run(command: &mut Command) -> Outcome<Self> {
         let describe = |error: std::io::Error| format!("cannot run a command: {error}");
         let (mut reader, writer) = std::io::pipe().map_err(describe)?;
-        let mut child =
-            command.stdout(writer.try_clone().map_err(describe)?).stderr(writer).spawn().map_err(describe)?;
+        let mut child = command
+            .stdout(writer.try_clone().map_err(describe)?)
+            .stderr(writer)
+            .spawn()
+            .map_err(describe)?;
         // The command holds the pipe open until it is given other streams.
         command.stdout(Stdio::null()).stderr(Stdio::null());
         let mut output = Vec::new();
         reader.read_to_end(&mut output).map_err(describe)?;
         let status = child.wait().map_err(describe)?;
-        let words = command.get_args().skip(3).take(3).filter_map(|word| Path::new(word).file_name()?.to_str());
+        let words = command
+            .get_args()
+            .skip(3)
+            .take(3)
+            .filter_map(|word| Path::new(word).file_name()?.to_str());
         let description = format!("{}: {status}", words.collect::<Vec<_>>().join(" "));
         Ok(Self { is_success: status.success(), output, description })
     }

@@ -17,7 +17,8 @@ fn toolchain() -> Toolchain {
 }
 
 fn output(command: &mut Command) -> String {
-    String::from_utf8_lossy(&Finished::expect(command).unwrap_or_else(|why| panic!("{why}"))).into_owned()
+    String::from_utf8_lossy(&Finished::expect(command).unwrap_or_else(|why| panic!("{why}")))
+        .into_owned()
 }
 
 fn project_file(path: &str) -> PathBuf {
@@ -32,11 +33,13 @@ fn programs_check_themselves() {
     output(&mut toolchain.go(toolchain.scratch(), ["build", "std"]));
     let check = |source: &PathBuf, runtime: &str| {
         let program = toolchain.scratch().join(source.file_stem().unwrap());
-        let mut build = toolchain.go(toolchain.scratch(), ["build", "-gcflags=-d=check", "-runtime", runtime, "-o"]);
+        let mut build = toolchain
+            .go(toolchain.scratch(), ["build", "-gcflags=-d=check", "-runtime", runtime, "-o"]);
         Finished::expect(build.arg(&program).arg(source))?;
         for settings in [&[][..], &[("GOGC", "1"), ("GODEBUG", "gccheckmark=1,gcverify=1")]] {
-            let printed =
-                Finished::expect(toolchain.command(&program, toolchain.scratch()).envs(settings.iter().copied()))?;
+            let printed = Finished::expect(
+                toolchain.command(&program, toolchain.scratch()).envs(settings.iter().copied()),
+            )?;
             if !printed.is_empty() {
                 return Err(String::from_utf8_lossy(&printed).into_owned());
             }
@@ -46,8 +49,13 @@ fn programs_check_themselves() {
     let failures: Vec<_> = sources
         .par_iter()
         .flat_map_iter(|source| {
-            let failure =
-                move |runtime| Some(format!("{} on {runtime}: {}", source.display(), check(source, runtime).err()?));
+            let failure = move |runtime| {
+                Some(format!(
+                    "{} on {runtime}: {}",
+                    source.display(),
+                    check(source, runtime).err()?
+                ))
+            };
             ["go", "tuco"].into_iter().filter_map(failure)
         })
         .collect();
@@ -61,7 +69,8 @@ fn vector_loops_survive_preemption() {
         return report_missing("AVX2", "vector loops under GOAMD64=v3");
     }
     let toolchain = toolchain();
-    let at_v3 = |args: [&str; 4]| output(toolchain.go(toolchain.scratch(), args).env("GOAMD64", "v3"));
+    let at_v3 =
+        |args: [&str; 4]| output(toolchain.go(toolchain.scratch(), args).env("GOAMD64", "v3"));
 
     // This package imports nothing, so only the flag tells its two entries in the cache apart.
     let sum = "package p\nfunc Sum(s []int) (n int) { for _, x := range s { n += x }; return }";
@@ -88,7 +97,8 @@ fn go_tools_read_the_same_as_from_gc() {
     let names = ["cases:", "std:encoding/json", "std:go/ast", "std:slices", "std:sync"];
     let summary = std::cell::RefCell::new(String::new());
     let report = |line: String| summary.borrow_mut().push_str(&line);
-    let tally = exports::run(&toolchain(), &Selection { names: &names, share: 1 }, &report).unwrap();
+    let tally =
+        exports::run(&toolchain(), &Selection { names: &names, share: 1 }, &report).unwrap();
     assert!(tally.is_success(), "{}", tally.report(true));
     // Neither side may agree with the other by having failed to look.
     let summary = summary.into_inner();
@@ -102,14 +112,18 @@ fn products_are_rounded_where_they_could_be_fused() {
     }
     let toolchain = toolchain();
     let mut run = toolchain.go(toolchain.scratch(), ["run"]);
-    assert_eq!(output(run.arg(project_file("programs/rounded_products.go")).env("GOAMD64", "v3")), "");
+    assert_eq!(
+        output(run.arg(project_file("programs/rounded_products.go")).env("GOAMD64", "v3")),
+        ""
+    );
 }
 
 /// Written out, this key has a million strings.
 #[test]
 fn a_nested_key_gets_a_small_hash_function() {
     let toolchain = toolchain();
-    let mut source = "package p\nvar M any = map[K20]int(nil)\ntype K0 struct{ s string; b byte }\n".to_owned();
+    let mut source =
+        "package p\nvar M any = map[K20]int(nil)\ntype K0 struct{ s string; b byte }\n".to_owned();
     source.extend((0..20).map(|level| format!("type K{} struct{{ a, b K{level} }}\n", level + 1)));
     fs::write(toolchain.scratch().join("p.go"), source).unwrap();
     output(&mut toolchain.go(toolchain.scratch(), ["tool", "compile", "-p", "p", "p.go"]));
@@ -120,8 +134,14 @@ fn a_nested_key_gets_a_small_hash_function() {
 fn the_tools_work_one_by_one() {
     let toolchain = toolchain();
     let (dir, example) = (toolchain.scratch(), project_file("../examples/assembly"));
-    let list =
-        ["list", "-export", "-deps", "-f", "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}", "fmt"];
+    let list = [
+        "list",
+        "-export",
+        "-deps",
+        "-f",
+        "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}",
+        "fmt",
+    ];
     fs::write(dir.join("importcfg"), output(&mut toolchain.go(dir, list))).unwrap();
     fs::write(dir.join("go_asm.h"), "").unwrap();
     for file in ["main.go", "area_amd64.s"] {
@@ -139,19 +159,24 @@ fn the_tools_work_one_by_one() {
     );
     run("asm -p main -I . -o area.o area_amd64.s");
     run("pack r main.a area.o");
-    run("link -importcfg importcfg -buildid AAAAAAAAAAAAAAAAAAAA/AAAAAAAAAAAAAAAAAAAA -o area main.a");
+    run(
+        "link -importcfg importcfg -buildid AAAAAAAAAAAAAAAAAAAA/AAAAAAAAAAAAAAAAAAAA -o area main.a",
+    );
     run("buildid -w area");
 
     assert_eq!(run("./area"), "a 6 by 7 rectangle covers 42\n");
     assert!(
-        listing.contains("TEXT\tmain.main(SB), ABIInternal") && listing.contains("CALL\tmain.area(SB)"),
+        listing.contains("TEXT\tmain.main(SB), ABIInternal")
+            && listing.contains("CALL\tmain.area(SB)"),
         "{listing}"
     );
     assert!(!run("buildid area").trim().ends_with("/AAAAAAAAAAAAAAAAAAAA"));
     assert_eq!(run("ar t main.a"), "__.PKGDEF\n_go_.o\narea.o\n");
-    for (line, wanted) in
-        [("readelf -a area", "EXEC"), ("objdump -d area", "<main.main>:"), ("nm area", "T _rt0_amd64_linux")]
-    {
+    for (line, wanted) in [
+        ("readelf -a area", "EXEC"),
+        ("objdump -d area", "<main.main>:"),
+        ("nm area", "T _rt0_amd64_linux"),
+    ] {
         let printed = run(line);
         let tool = line.split(' ').next().unwrap();
         assert!(printed.contains(wanted) && !printed.contains(&format!("{tool}: ")), "{line}");
@@ -162,10 +187,18 @@ fn the_tools_work_one_by_one() {
 fn output_does_not_depend_on_threads() {
     let toolchain = toolchain();
     let (dir, source) = (toolchain.scratch(), toolchain.goroot.join("src/go/types"));
-    let list =
-        ["list", "-export", "-deps", "-f", "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}", "go/types"];
+    let list = [
+        "list",
+        "-export",
+        "-deps",
+        "-f",
+        "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}",
+        "go/types",
+    ];
     fs::write(dir.join("importcfg"), output(&mut toolchain.go(dir, list))).unwrap();
-    let files = output(&mut toolchain.go(dir, ["list", "-f", "{{range .GoFiles}}{{.}} {{end}}", "go/types"]));
+    let files = output(
+        &mut toolchain.go(dir, ["list", "-f", "{{range .GoFiles}}{{.}} {{end}}", "go/types"]),
+    );
     let [one, many] = ["-c=1", "-c=7"].map(|threads| {
         let mut compile = toolchain.command(binary("compile"), dir);
         compile.args([threads, "-std", "-p=go/types", "-importcfg=importcfg", "-o=types.a"]);
@@ -197,19 +230,29 @@ fn a_random_program_is_reduced_to_what_matters() {
     let toolchain = toolchain();
     let dir = toolchain.scratch();
     let source = |program: &random::Outline| random::source(std::slice::from_ref(program));
-    let own_lines =
-        |program: &random::Outline| source(program).lines().take_while(|&line| line != "func main() {").count();
+    let own_lines = |program: &random::Outline| {
+        source(program).lines().take_while(|&line| line != "func main() {").count()
+    };
 
     // In place of a fault: the program has a select statement.
     let selects = |program: &random::Outline| source(program).contains("case item, ok := <-");
     let builds = |program: &random::Outline| {
         fs::write(dir.join("main.go"), source(program)).unwrap();
-        Finished::run(&mut toolchain.go(dir, ["build", "-o", "main", "main.go"])).unwrap().is_success
+        Finished::run(&mut toolchain.go(dir, ["build", "-o", "main", "main.go"]))
+            .unwrap()
+            .is_success
     };
-    let program = (0..).map(random::generate).find(|program| selects(program) && own_lines(program) > 200).unwrap();
+    let program = (0..)
+        .map(random::generate)
+        .find(|program| selects(program) && own_lines(program) > 200)
+        .unwrap();
 
     let reduced = random::reduce(program, |candidate| selects(candidate) && builds(candidate));
-    assert!(selects(&reduced) && builds(&reduced) && own_lines(&reduced) < 100, "{}", source(&reduced));
+    assert!(
+        selects(&reduced) && builds(&reduced) && own_lines(&reduced) < 100,
+        "{}",
+        source(&reduced)
+    );
 
     // It still ends well, with the same result whether or not it is disturbed.
     let mut run = toolchain.command(dir.join("main"), dir);
@@ -220,7 +263,8 @@ fn a_random_program_is_reduced_to_what_matters() {
 #[test]
 fn our_runtime_passes_its_tests() {
     let toolchain = toolchain();
-    let mut test = toolchain.go(&project_file("runtime"), ["test", "-v", "-vet=off", "-count=1", "."]);
+    let mut test =
+        toolchain.go(&project_file("runtime"), ["test", "-v", "-vet=off", "-count=1", "."]);
     let printed = output(test.env("TUCORUNTIME", "tuco"));
     assert!(printed.contains("--- PASS: "), "{printed}");
     for skipped in printed.lines().filter_map(|line| line.trim().strip_prefix("--- SKIP: ")) {
@@ -238,14 +282,23 @@ fn the_start_of_gos_bootstrap_works() {
     assert!(targets.lines().any(|target| target == "linux/amd64"), "{targets}");
 
     let assemble = |assembler: &Path| {
-        let (source, headers) =
-            (toolchain.goroot.join("src/crypto/md5/md5block_amd64.s"), toolchain.goroot.join("src/runtime"));
-        output(toolchain.command(assembler, dir).args(["-p=crypto/md5", "-o=md5.o", "-I"]).arg(headers).arg(source));
+        let (source, headers) = (
+            toolchain.goroot.join("src/crypto/md5/md5block_amd64.s"),
+            toolchain.goroot.join("src/runtime"),
+        );
+        output(
+            toolchain
+                .command(assembler, dir)
+                .args(["-p=crypto/md5", "-o=md5.o", "-I"])
+                .arg(headers)
+                .arg(source),
+        );
         fs::read(dir.join("md5.o")).unwrap()
     };
     let object = assemble(&dir.join("built/asm"));
     assert!(object.starts_with(b"go object linux amd64 go1.26"));
-    if let Some(assembler) = official("pkg/tool/linux_amd64/asm", "cmd/asm as tuco builds it, compared with gc's build")
+    if let Some(assembler) =
+        official("pkg/tool/linux_amd64/asm", "cmd/asm as tuco builds it, compared with gc's build")
     {
         assert!(object == assemble(&assembler));
     }

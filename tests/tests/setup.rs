@@ -19,7 +19,8 @@ fn set_up(home: &Path, archive: Vec<u8>, checksum: &str) -> Output {
         stream.write_all(&archive).unwrap();
     });
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../scripts/setup");
-    let variables = [("PATH", "/usr/bin:/bin"), ("TUCO_GO_URL", &url), ("TUCO_GO_SHA256", checksum)];
+    let variables =
+        [("PATH", "/usr/bin:/bin"), ("TUCO_GO_URL", &url), ("TUCO_GO_SHA256", checksum)];
     Command::new(script).env_clear().env("HOME", home).envs(variables).output().unwrap()
 }
 
@@ -32,7 +33,8 @@ fn a_source_archive_is_installed_only_if_its_checksum_is_right() {
     let (home, version) = (home.path(), "go1.26.3\n");
     fs::create_dir(home.join("go")).unwrap();
     fs::write(home.join("go/VERSION"), version).unwrap();
-    let archive = Command::new("tar").args(["-cz", "go"]).current_dir(home).output().unwrap().stdout;
+    let archive =
+        Command::new("tar").args(["-cz", "go"]).current_dir(home).output().unwrap().stdout;
     let root = home.join(".cache/tuco/goenv/go");
 
     assert!(!set_up(home, archive.clone(), &"0".repeat(64)).status.success());

@@ -30,7 +30,9 @@ impl Sink {
     /// Writes `text` in one piece. A closed pipe is no reason to stop a tool, so errors are dropped.
     pub fn write(&self, text: impl AsRef<[u8]>) {
         match self {
-            Self::Stdout => _ = io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush()),
+            Self::Stdout => {
+                _ = io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush())
+            }
             Self::Stderr => _ = io::stderr().write_all(text.as_ref()),
             Self::Buffer(buffer) => buffer.lock().extend_from_slice(text.as_ref()),
         }
@@ -66,13 +68,15 @@ impl Context {
 
     /// The context of this process.
     pub fn from_process() -> Self {
-        let vars =
-            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let vars = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let env: BTreeMap<_, _> = vars.collect();
         let physical = std::env::current_dir().unwrap_or_default();
         // As with Go's tools, $PWD is preferred, so recorded names keep the symbolic links that the user went through.
         let logical = env.get("PWD").map(PathBuf::from);
-        let logical = logical.filter(|dir| dir.is_absolute() && dir.canonicalize().is_ok_and(|real| real == physical));
+        let logical = logical.filter(|dir| {
+            dir.is_absolute() && dir.canonicalize().is_ok_and(|real| real == physical)
+        });
         Self {
             env: Arc::new(env),
             stdout: Sink::Stdout,
@@ -125,7 +129,8 @@ impl Context {
 
     /// Replaces a file in one step; an error names it as given.
     pub fn write(&self, name: impl AsRef<Path>, bytes: &[u8]) -> ToolResult {
-        super::write_atomically(&self.path(&name), bytes).map_err(|error| ToolError::file(name, error))
+        super::write_atomically(&self.path(&name), bytes)
+            .map_err(|error| ToolError::file(name, error))
     }
 
     pub fn goroot(&self) -> Result<PathBuf, GorootError> {
@@ -135,7 +140,9 @@ impl Context {
     /// The Go version that the tools stand in for: that of the Go tree if there is one, as objects must agree with it.
     pub fn version(&self) -> &str {
         self.version.get_or_init(|| {
-            self.goroot().and_then(|root| goroot::version(&root)).unwrap_or_else(|_| Release::DEFAULT.version.into())
+            self.goroot()
+                .and_then(|root| goroot::version(&root))
+                .unwrap_or_else(|_| Release::DEFAULT.version.into())
         })
     }
 
@@ -152,21 +159,31 @@ impl Context {
         let release = Release::of(version).expect("a tree of another release is passed over");
 
         let experiments = release.experiments(self.var("GOEXPERIMENT").unwrap_or_default());
-        let experiments = experiments.map_err(|word| ToolError::unsupported(format_args!("GOEXPERIMENT={word}")))?;
+        let experiments = experiments
+            .map_err(|word| ToolError::unsupported(format_args!("GOEXPERIMENT={word}")))?;
 
         let arch = target.arch;
-        let level = self.var(arch.level_variable).map_or(Some(1), |name| arch.level(name)).ok_or_else(|| {
-            ToolError::failed(format!("invalid {}: must be {}", arch.level_variable, arch.levels.join(", ")))
-        })?;
+        let level = self
+            .var(arch.level_variable)
+            .map_or(Some(1), |name| arch.level(name))
+            .ok_or_else(|| {
+                ToolError::failed(format!(
+                    "invalid {}: must be {}",
+                    arch.level_variable,
+                    arch.levels.join(", ")
+                ))
+            })?;
         Ok(Configuration { target, level, release, version: version.into(), experiments })
     }
 
     fn target(&self) -> Result<&'static Target, ToolError> {
         let os = self.var("GOOS").unwrap_or(Target::HOST.os);
         let arch = self.var("GOARCH").unwrap_or(Target::HOST.arch.name);
-        Target::find(os, arch).ok_or_else(|| match Target::ALL.iter().any(|target| target.os == os) {
-            true => ToolError::unsupported(format_args!("GOARCH={arch}")),
-            false => ToolError::unsupported(format_args!("GOOS={os}")),
+        Target::find(os, arch).ok_or_else(|| {
+            match Target::ALL.iter().any(|target| target.os == os) {
+                true => ToolError::unsupported(format_args!("GOARCH={arch}")),
+                false => ToolError::unsupported(format_args!("GOOS={os}")),
+            }
         })
     }
 
@@ -178,7 +195,8 @@ impl Context {
         let path = Path::new("/proc/self/exe");
         let executable = MappedFile::open(path).map_err(|error| ToolError::file(path, error))?;
         // The system linker's build id is already a hash of the file, and spares reading it.
-        let note = object::File::parse(&*executable).and_then(|file| file.build_id()).ok().flatten();
+        let note =
+            object::File::parse(&*executable).and_then(|file| file.build_id()).ok().flatten();
         Ok(self.tool_id.get_or_init(|| format!("{:032x}", xxh3_128(note.unwrap_or(&executable)))))
     }
 }

@@ -58,11 +58,16 @@ impl OutputFile {
     /// `mode` is the permission bits before the umask.
     pub fn create(path: &Path, mode: u32) -> io::Result<Self> {
         if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-            return File::options().write(true).open(path).map(|file| Self(Destination::Stream(file)));
+            return File::options()
+                .write(true)
+                .open(path)
+                .map(|file| Self(Destination::Stream(file)));
         }
         let dir = path.parent().unwrap_or(Path::new("."));
-        let temporary =
-            tempfile::Builder::new().prefix(".tuco").permissions(Permissions::from_mode(mode)).tempfile_in(dir);
+        let temporary = tempfile::Builder::new()
+            .prefix(".tuco")
+            .permissions(Permissions::from_mode(mode))
+            .tempfile_in(dir);
         // The library's message names the temporary file, which means nothing to the user.
         let temporary = temporary.map_err(|error| io::Error::from(error.kind()))?;
         Ok(Self(Destination::Replace { temporary, path: path.into() }))
@@ -82,7 +87,9 @@ impl OutputFile {
 
     pub fn commit(self) -> io::Result<()> {
         match self.0 {
-            Destination::Replace { temporary, path } => temporary.persist(path).map(drop).map_err(|error| error.error),
+            Destination::Replace { temporary, path } => {
+                temporary.persist(path).map(drop).map_err(|error| error.error)
+            }
             Destination::Stream(_) => Ok(()),
         }
     }

@@ -101,19 +101,30 @@ pub struct Tool {
 impl Tool {
     /// Parses `args`, which exclude the program's name. `None` means that `-help` or `-V` was
     /// answered. `F` is `()` for a tool without flags.
-    pub fn parse<F: Args>(&self, args: &[String], context: &Context) -> Result<Option<CommandLine<F>>, ToolError> {
+    pub fn parse<F: Args>(
+        &self,
+        args: &[String],
+        context: &Context,
+    ) -> Result<Option<CommandLine<F>>, ToolError> {
         Parser::new(*self).parse(args, context)
     }
 
     /// An error about the command line, followed by the usage line.
     pub fn usage_error(&self, problem: impl std::fmt::Display) -> ToolError {
         let Self { name, usage, .. } = self;
-        ToolError::Usage(format!("{problem}\nusage: {name} {usage}\nRun '{name} -help' for details."))
+        ToolError::Usage(format!(
+            "{problem}\nusage: {name} {usage}\nRun '{name} -help' for details."
+        ))
     }
 
     /// Takes the leading flags from `args`, and gives their values to `slots`. Returns false if it
     /// answered `-help` or `-V` instead.
-    fn read_flags(&self, args: &mut &[String], slots: &mut [Slot<'_>], context: &Context) -> Result<bool, ToolError> {
+    fn read_flags(
+        &self,
+        args: &mut &[String],
+        slots: &mut [Slot<'_>],
+        context: &Context,
+    ) -> Result<bool, ToolError> {
         while let Some(arg) = args.first().filter(|arg| arg.len() > 1 && arg.starts_with('-')) {
             *args = &args[1..];
             if arg == "--" {
@@ -121,7 +132,9 @@ impl Tool {
             }
 
             let spelling = arg.strip_prefix("--").unwrap_or(&arg[1..]);
-            let (name, value) = spelling.split_once('=').map_or((spelling, None), |(name, value)| (name, Some(value)));
+            let (name, value) = spelling
+                .split_once('=')
+                .map_or((spelling, None), |(name, value)| (name, Some(value)));
             let Some(slot) = slots.iter_mut().find(|slot| slot.name() == name) else {
                 context.stdout.write(self.answer(name, value, slots, context)?);
                 return Ok(false);
@@ -129,10 +142,13 @@ impl Tool {
 
             let value = if slot.shape == Shape::Value {
                 let value = value.or_else(|| args.split_off_first().map(String::as_str));
-                value.ok_or_else(|| self.usage_error(format!("flag needs an argument: -{name}")))?.to_owned()
+                value
+                    .ok_or_else(|| self.usage_error(format!("flag needs an argument: -{name}")))?
+                    .to_owned()
             } else {
                 let value = value.unwrap_or("true");
-                let invalid = || self.usage_error(format!("invalid value {value:?} for flag -{name}"));
+                let invalid =
+                    || self.usage_error(format!("invalid value {value:?} for flag -{name}"));
                 slot.level(value).ok_or_else(invalid)?.to_string()
             };
             slot.set(value);
@@ -151,17 +167,28 @@ impl Tool {
         match (name, value) {
             ("h" | "help", _) => Ok(self.help(slots)),
             // The go command keys its cache on this whole line.
-            ("V", Some("full")) => {
-                Ok(format!("{} version {} tuco-{}\n", self.name, context.version(), context.tool_id()?))
-            }
-            ("V", _) => Ok(format!("{} version {} tuco {}\n", self.name, context.version(), env!("CARGO_PKG_VERSION"))),
+            ("V", Some("full")) => Ok(format!(
+                "{} version {} tuco-{}\n",
+                self.name,
+                context.version(),
+                context.tool_id()?
+            )),
+            ("V", _) => Ok(format!(
+                "{} version {} tuco {}\n",
+                self.name,
+                context.version(),
+                env!("CARGO_PKG_VERSION")
+            )),
             _ => Err(self.usage_error(format!("flag provided but not defined: -{name}"))),
         }
     }
 
     fn help(&self, slots: &[Slot<'_>]) -> String {
-        let version = Arg::new("V").long("V").help("print the version; -V=full adds the id of this build");
-        let command = Command::new(self.name).disable_help_flag(true).args(slots.iter().filter_map(Slot::help_row));
+        let version =
+            Arg::new("V").long("V").help("print the version; -V=full adds the id of this build");
+        let command = Command::new(self.name)
+            .disable_help_flag(true)
+            .args(slots.iter().filter_map(Slot::help_row));
         let command = command.arg(version.action(ArgAction::SetTrue));
 
         let options = command.help_template("{options}").render_help().to_string();
@@ -169,15 +196,26 @@ impl Tool {
             Some(flag) => format!("  -{flag}\n"),
             None => format!("{line}\n"),
         });
-        format!("{}\n\nusage: {} {}\n\n{}", self.about, self.name, self.usage, lines.collect::<String>())
+        format!(
+            "{}\n\nusage: {} {}\n\n{}",
+            self.about,
+            self.name,
+            self.usage,
+            lines.collect::<String>()
+        )
     }
 
     /// Words a value that does not fit its field's type as Go does.
     fn reword(&self, error: &clap::Error) -> ToolError {
-        match (error.kind(), error.get(ContextKind::InvalidArg), error.get(ContextKind::InvalidValue)) {
+        match (
+            error.kind(),
+            error.get(ContextKind::InvalidArg),
+            error.get(ContextKind::InvalidValue),
+        ) {
             (ErrorKind::ValueValidation, Some(flag), Some(value)) => {
                 // clap shows the flag as `--name <placeholder>`.
-                let name: String = flag.to_string().chars().skip(2).take_while(|&c| c != ' ').collect();
+                let name: String =
+                    flag.to_string().chars().skip(2).take_while(|&c| c != ' ').collect();
                 ToolError::Usage(format!("invalid value {:?} for flag -{name}", value.to_string()))
             }
             _ => self.usage_error(error),
@@ -224,7 +262,11 @@ impl<F: Args> Parser<F> {
     }
 
     /// As [`Tool::parse`].
-    pub fn parse(self, args: &[String], context: &Context) -> Result<Option<CommandLine<F>>, ToolError> {
+    pub fn parse(
+        self,
+        args: &[String],
+        context: &Context,
+    ) -> Result<Option<CommandLine<F>>, ToolError> {
         let Self { tool, command, .. } = self;
         let mut expanded = Vec::with_capacity(args.len());
         expand_response_files(args, context, 0, &mut expanded)?;
@@ -241,7 +283,11 @@ impl<F: Args> Parser<F> {
         let respelled = given.iter().map(|(name, value)| format!("--{name}={value}"));
         let matches = command.mut_args(accept_respelled).try_get_matches_from(respelled);
         let flags = matches.and_then(|mut matches| F::from_arg_matches_mut(&mut matches));
-        Ok(Some(CommandLine { flags: flags.map_err(|error| tool.reword(&error))?, operands, given }))
+        Ok(Some(CommandLine {
+            flags: flags.map_err(|error| tool.reword(&error))?,
+            operands,
+            given,
+        }))
     }
 }
 
@@ -251,7 +297,11 @@ fn accept_respelled(mut flag: Arg) -> Arg {
     if flag.is_required_set() || matches!(flag.get_action(), ArgAction::SetTrue) {
         flag = flag.required(false).default_value(shape.zero());
     }
-    if shape == Shape::Switch { flag.action(ArgAction::Set).value_parser(BoolishValueParser::new()) } else { flag }
+    if shape == Shape::Switch {
+        flag.action(ArgAction::Set).value_parser(BoolishValueParser::new())
+    } else {
+        flag
+    }
 }
 
 /// A declared flag, and the values that it has been given.
@@ -274,7 +324,8 @@ impl<'a> Slot<'a> {
     fn level(&self, value: &str) -> Option<i64> {
         match (self.shape, value) {
             (Shape::Count, "true") => {
-                let before: i64 = self.values.last().and_then(|count| count.parse().ok()).unwrap_or(0);
+                let before: i64 =
+                    self.values.last().and_then(|count| count.parse().ok()).unwrap_or(0);
                 Some(before.saturating_add(1))
             }
             (Shape::Count, "false") => Some(0),
@@ -333,10 +384,13 @@ fn expand_response_files(
         if depth == MAX_RESPONSE_FILE_DEPTH {
             return Err(ToolError::file(name, "response files nested too deeply"));
         }
-        let text = String::from_utf8(context.read(name)?).map_err(|_| ToolError::file(name, "invalid UTF-8"))?;
-        let decode =
-            |line: &str| line.split("\\\\").map(|part| part.replace("\\n", "\n")).collect::<Vec<_>>().join("\\");
-        let lines: Vec<_> = text.trim_start_matches('\u{feff}').trim().lines().map(decode).collect();
+        let text = String::from_utf8(context.read(name)?)
+            .map_err(|_| ToolError::file(name, "invalid UTF-8"))?;
+        let decode = |line: &str| {
+            line.split("\\\\").map(|part| part.replace("\\n", "\n")).collect::<Vec<_>>().join("\\")
+        };
+        let lines: Vec<_> =
+            text.trim_start_matches('\u{feff}').trim().lines().map(decode).collect();
         expand_response_files(&lines, context, depth + 1, out)?;
     }
     Ok(())
@@ -376,7 +430,9 @@ mod tests {
     #[test]
     fn accepts_go_syntax() {
         let CommandLine { flags, operands, .. } =
-            parse("-o -x --o= -m=2 -m -+ -dwarf=false -race=0 a.go -o", &Context::new("/")).unwrap().unwrap();
+            parse("-o -x --o= -m=2 -m -+ -dwarf=false -race=0 a.go -o", &Context::new("/"))
+                .unwrap()
+                .unwrap();
         assert_eq!(flags.outputs, ["-x", ""]);
         assert_eq!((flags.explain, flags.runtime, flags.dwarf), (Count(3), true, Some(false)));
         assert_eq!(operands, ["a.go", "-o"]);
@@ -398,7 +454,10 @@ mod tests {
         context.write("args", b"-o\r\na b\\\\n\\nc\r\n").unwrap();
         assert_eq!(parse("@args", &context).unwrap().unwrap().flags.outputs, ["a b\\n\nc"]);
         context.write("loop", b"@loop").unwrap();
-        assert_eq!(parse("@loop", &context).unwrap_err().to_string(), "loop: response files nested too deeply");
+        assert_eq!(
+            parse("@loop", &context).unwrap_err().to_string(),
+            "loop: response files nested too deeply"
+        );
     }
 
     #[test]
@@ -412,7 +471,10 @@ mod tests {
             ("-race", "the race detector (-race) is not supported by tuco"),
         ];
         for (line, message) in cases {
-            assert_eq!(parse(line, &Context::new("/")).unwrap_err().to_string().lines().next(), Some(message));
+            assert_eq!(
+                parse(line, &Context::new("/")).unwrap_err().to_string().lines().next(),
+                Some(message)
+            );
         }
     }
 
@@ -422,7 +484,8 @@ mod tests {
         assert!(parse("-help", &context).unwrap().is_none());
         let help = String::from_utf8(context.stdout.take()).unwrap();
         assert!(
-            help.contains("\n  -o <file>  write to file\n  -+         runtime\n") && !help.contains("race"),
+            help.contains("\n  -o <file>  write to file\n  -+         runtime\n")
+                && !help.contains("race"),
             "{help}"
         );
         assert!(parse("-V=full", &context).unwrap().is_none());

@@ -8,7 +8,10 @@ use tuco_platform::Release;
 
 #[derive(Debug, thiserror::Error)]
 pub enum GorootError {
-    #[error("cannot find the sources of {}: set GOROOT, or put its go command on the PATH", Release::names())]
+    #[error(
+        "cannot find the sources of {}: set GOROOT, or put its go command on the PATH",
+        Release::names()
+    )]
     NotFound,
     #[error("GOROOT {} is not a Go tree: it needs src/runtime and a VERSION file", .0.display())]
     NotGoTree(PathBuf),
@@ -28,9 +31,12 @@ pub fn find_in(env: impl Fn(&str) -> Option<OsString>) -> Result<PathBuf, Goroot
         return version(Path::new(&root)).map(|_| root.into());
     }
     let path = env("PATH").unwrap_or_default();
-    let commands = std::env::split_paths(&path).filter_map(|dir| fs::canonicalize(dir.join("go")).ok());
+    let commands =
+        std::env::split_paths(&path).filter_map(|dir| fs::canonicalize(dir.join("go")).ok());
     let on_path = commands.filter_map(|command| Some(command.parent()?.parent()?.to_owned()));
-    let cache = env("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(Path::new(&env("HOME")?).join(".cache")));
+    let cache = env("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(Path::new(&env("HOME")?).join(".cache")));
     let mut error = GorootError::NotFound;
     for root in on_path.chain(cache.map(|cache| cache.join("tuco/goenv/go"))) {
         match version(&root) {
@@ -44,7 +50,8 @@ pub fn find_in(env: impl Fn(&str) -> Option<OsString>) -> Result<PathBuf, Goroot
 
 /// The version of the tree at `root`, such as `go1.26.3`, if the tools support it.
 pub fn version(root: &Path) -> Result<String, GorootError> {
-    let text = fs::read_to_string(root.join("VERSION")).ok().filter(|_| root.join("src/runtime").is_dir());
+    let text =
+        fs::read_to_string(root.join("VERSION")).ok().filter(|_| root.join("src/runtime").is_dir());
     let text = text.ok_or_else(|| GorootError::NotGoTree(root.into()))?;
     let version = text.lines().next().unwrap_or_default().trim().to_owned();
     if Release::of(&version).is_some() {
@@ -78,6 +85,8 @@ mod tests {
         });
         assert_eq!(found.unwrap(), cached);
         let refused = find_in(|name| (name == "GOROOT").then(|| old.clone().into()));
-        assert!(refused.unwrap_err().to_string().ends_with("holds go1.19.8; only go1.26 is supported"));
+        assert!(
+            refused.unwrap_err().to_string().ends_with("holds go1.19.8; only go1.26 is supported")
+        );
     }
 }

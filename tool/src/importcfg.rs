@@ -42,9 +42,11 @@ impl ImportCfg {
 
     fn add_line(&mut self, line: &[u8], dir: &Path) -> Result<(), String> {
         let line = str::from_utf8(line).map_err(|_| "invalid UTF-8")?;
-        let (verb, rest) = line.split_once(' ').map_or((line, ""), |(verb, rest)| (verb, rest.trim_ascii()));
+        let (verb, rest) =
+            line.split_once(' ').map_or((line, ""), |(verb, rest)| (verb, rest.trim_ascii()));
         let pair = |syntax| {
-            let pair = rest.split_once('=').filter(|(key, value)| !key.is_empty() && !value.is_empty());
+            let pair =
+                rest.split_once('=').filter(|(key, value)| !key.is_empty() && !value.is_empty());
             pair.ok_or_else(|| format!("invalid {verb}: syntax is \"{verb} {syntax}\""))
         };
         match verb {
@@ -57,9 +59,13 @@ impl ImportCfg {
                 self.import_map.insert(written.into(), real.into());
             }
             "modinfo" => {
-                self.modinfo = Some(tuco_text::unquote(rest).ok_or("invalid modinfo: bad quoting")?.into_owned())
+                self.modinfo = Some(
+                    tuco_text::unquote(rest).ok_or("invalid modinfo: bad quoting")?.into_owned(),
+                )
             }
-            "packageshlib" => return Err("shared libraries (packageshlib) are not supported".into()),
+            "packageshlib" => {
+                return Err("shared libraries (packageshlib) are not supported".into());
+            }
             _ => return Err(format!("unknown directive {verb:?}")),
         }
         Ok(())
@@ -72,7 +78,8 @@ mod tests {
 
     #[test]
     fn reads_every_directive() {
-        let text = b"# c\r\npackagefile a/b=my dir/b=.a\r\n\nimportmap x=vendor/x\nmodinfo \"\\xff\\n\"\n";
+        let text =
+            b"# c\r\npackagefile a/b=my dir/b=.a\r\n\nimportmap x=vendor/x\nmodinfo \"\\xff\\n\"\n";
         let config = ImportCfg::parse(text, Path::new("/w")).unwrap();
         assert_eq!(config.package_files["a/b"], Path::new("/w/my dir/b=.a"));
         assert_eq!((config.resolve("x"), config.resolve("y")), ("vendor/x", "y"));
@@ -85,7 +92,8 @@ mod tests {
         let damaged = (0..intact.len()).flat_map(|at| (0..=u8::MAX).map(move |byte| (at, byte)));
         let refused = damaged.filter(|&(at, byte)| {
             let text = [&intact[..at], &[byte], &intact[at + 1..]].concat();
-            ImportCfg::parse(&text[..=at], Path::new("/")).is_err() & ImportCfg::parse(&text, Path::new("/")).is_err()
+            ImportCfg::parse(&text[..=at], Path::new("/")).is_err()
+                & ImportCfg::parse(&text, Path::new("/")).is_err()
         });
         assert!(refused.count() > 0 && ImportCfg::parse(intact, Path::new("/")).is_ok());
     }
@@ -93,6 +101,9 @@ mod tests {
     #[test]
     fn names_the_bad_line() {
         let error = ImportCfg::parse(b"\npackagefile a=\n", Path::new("/")).unwrap_err();
-        assert_eq!(error, (2, "invalid packagefile: syntax is \"packagefile path=filename\"".into()));
+        assert_eq!(
+            error,
+            (2, "invalid packagefile: syntax is \"packagefile path=filename\"".into())
+        );
     }
 }

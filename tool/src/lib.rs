@@ -59,7 +59,8 @@ impl ToolError {
 /// The whole `main` of a tool's binary.
 pub fn main(tool: &str, run: impl FnOnce(&[String], &Context) -> ToolResult) -> ExitCode {
     let context = Context::from_process();
-    let args: Result<Vec<_>, _> = std::env::args_os().skip(1).map(std::ffi::OsString::into_string).collect();
+    let args: Result<Vec<_>, _> =
+        std::env::args_os().skip(1).map(std::ffi::OsString::into_string).collect();
     let args = args.map_err(|arg| ToolError::Usage(format!("argument {arg:?} is not valid UTF-8")));
     match args.and_then(|args| run(&args, &context)) {
         Ok(()) => ExitCode::SUCCESS,

@@ -16,9 +16,11 @@ impl TrimPath {
     /// `flag` is a `;` list of `old=>new` or `old`. Files under `$GOROOT` that it leaves alone start with "$GOROOT",
     /// which the linker expands. An `old` of `.` is the working directory, whose name may hold a `;`.
     pub fn new(flag: &str, context: &Context) -> Self {
-        let rewrites = flag.split(';').map(|rewrite| rewrite.rsplit_once("=>").unwrap_or((rewrite, "")));
+        let rewrites =
+            flag.split(';').map(|rewrite| rewrite.rsplit_once("=>").unwrap_or((rewrite, "")));
         let dir = context.dir().to_string_lossy().into_owned();
-        let rewrites = rewrites.map(|(old, new)| (if old == "." { dir.as_str() } else { old }, new));
+        let rewrites =
+            rewrites.map(|(old, new)| (if old == "." { dir.as_str() } else { old }, new));
         let goroot = context.var("GOROOT").map(|root| (root.trim_end_matches('/'), "$GOROOT"));
         let rewrites = rewrites.chain(goroot).filter(|(old, _)| !old.is_empty());
         let rewrites = rewrites.map(|(old, new)| (old.into(), new.into())).collect();
@@ -36,11 +38,12 @@ impl TrimPath {
 
     /// Rewrites `file` without making it absolute first, as for the name in a `//line` directive.
     pub fn rewrite(&self, file: &str) -> String {
-        let rewritten = self.rewrites.iter().find_map(|(old, new)| match file.strip_prefix(old.as_str())? {
-            "" => Some(new.clone()),
-            rest if new.is_empty() => Some(rest.strip_prefix('/')?.to_owned()),
-            rest => rest.starts_with('/').then(|| format!("{new}{rest}")),
-        });
+        let rewritten =
+            self.rewrites.iter().find_map(|(old, new)| match file.strip_prefix(old.as_str())? {
+                "" => Some(new.clone()),
+                rest if new.is_empty() => Some(rest.strip_prefix('/')?.to_owned()),
+                rest => rest.starts_with('/').then(|| format!("{new}{rest}")),
+            });
         let name = rewritten.unwrap_or_else(|| file.to_owned());
         if name.is_empty() { "??".into() } else { name }
     }

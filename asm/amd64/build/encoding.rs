@@ -29,7 +29,9 @@ fn hex(text: &str) -> u8 {
 impl<'a> Encoding<'a> {
     fn add(&mut self, word: &'a str) {
         match (word, word.split_at(1), word.split_once('=')) {
-            ("W1" | "EW1" | "o16" | "bcst" | "round" | "sae" | "gather" | "data", ..) => self.flags.push(word),
+            ("W1" | "EW1" | "o16" | "bcst" | "round" | "sae" | "gather" | "data", ..) => {
+                self.flags.push(word)
+            }
             (_, ("/", digit), _) => self.digit = hex(digit),
             (_, ("+", amount), _) => self.addend = self.addend.wrapping_add(hex(amount)),
             (_, ("-", amount), _) => self.addend = self.addend.wrapping_sub(hex(amount)),
@@ -46,7 +48,8 @@ impl<'a> Encoding<'a> {
             (self.prefix, word) = (hex(prefix), rest);
         }
         if let Some((map, rest)) = word.split_once('.') {
-            self.map = 1 + ["0F", "0F38", "0F3A"].iter().position(|known| *known == map).expect(map) as u8;
+            self.map =
+                1 + ["0F", "0F38", "0F3A"].iter().position(|known| *known == map).expect(map) as u8;
             word = rest;
         }
         if let Some((rest, second)) = word.split_once(',') {
@@ -94,12 +97,24 @@ pub fn expand(row: &Row, table: &Table, classes: &mut Vec<String>) -> Vec<Form> 
     variants.into_iter().map(|variant| form(row, &encoding, variant, table, classes)).collect()
 }
 
-fn form(row: &Row, encoding: &Encoding, variant: Variant, table: &Table, classes: &mut Vec<String>) -> Form {
+fn form(
+    row: &Row,
+    encoding: &Encoding,
+    variant: Variant,
+    table: &Table,
+    classes: &mut Vec<String>,
+) -> Form {
     let is_evex = variant.scheme == "Evex";
     let mut roles = row.roles.chars();
     let operands: Vec<(&str, char)> = (row.operands.iter())
         .filter(|operand| variant.masked || *operand != "{k}")
-        .map(|operand| if operand == "{k}" { ("k1", 'k') } else { (operand.as_str(), roles.next().expect(&row.roles)) })
+        .map(|operand| {
+            if operand == "{k}" {
+                ("k1", 'k')
+            } else {
+                (operand.as_str(), roles.next().expect(&row.roles))
+            }
+        })
         .collect();
     let mut class_ids = [0; 5];
     for (id, (operand, _)) in class_ids.iter_mut().zip(&operands) {
@@ -109,13 +124,19 @@ fn form(row: &Row, encoding: &Encoding, variant: Variant, table: &Table, classes
             classes.len() - 1
         });
     }
-    let slot = |letters: &str| operands.iter().position(|(_, role)| letters.contains(*role)).unwrap_or(operands.len());
+    let slot = |letters: &str| {
+        operands.iter().position(|(_, role)| letters.contains(*role)).unwrap_or(operands.len())
+    };
     let has_role = |letters: &str| slot(letters) < operands.len();
-    let is_byte = |letters: &str| operands.get(slot(letters)).is_some_and(|(class, _)| matches!(*class, "b" | "b/m"));
+    let is_byte = |letters: &str| {
+        operands.get(slot(letters)).is_some_and(|(class, _)| matches!(*class, "b" | "b/m"))
+    };
     let is_wide = encoding.has("W1") || is_evex && encoding.has("EW1");
     // Rounding control shares its bits with the length, so it implies the longest.
-    let may_round =
-        is_evex && (variant.length == 2 || encoding.displacement_unit == "e" || operands.iter().any(|o| o.0 == "r"));
+    let may_round = is_evex
+        && (variant.length == 2
+            || encoding.displacement_unit == "e"
+            || operands.iter().any(|o| o.0 == "r"));
     let flags = [
         ("WIDE", is_wide),
         ("WORD", encoding.has("o16")),
@@ -129,9 +150,15 @@ fn form(row: &Row, encoding: &Encoding, variant: Variant, table: &Table, classes
         ("BROADCAST", is_evex && encoding.has("bcst")),
         ("ROUNDING", may_round && encoding.has("round")),
         ("SAE", may_round && encoding.has("sae")),
-        ("ZEROING", is_evex && !row.roles.contains('k') && operands.last().is_some_and(|last| last.0 != "k")),
+        (
+            "ZEROING",
+            is_evex
+                && !row.roles.contains('k')
+                && operands.last().is_some_and(|last| last.0 != "k"),
+        ),
     ];
-    let flags: String = flags.iter().filter(|flag| flag.1).map(|flag| format!(" | flag::{}", flag.0)).collect();
+    let flags: String =
+        flags.iter().filter(|flag| flag.1).map(|flag| format!(" | flag::{}", flag.0)).collect();
     let sizes = [("i", 1), ("w", 2), ("z", if encoding.has("o16") { 2 } else { 4 }), ("q", 8)];
     let immediate = sizes.iter().find(|size| has_role(size.0)).map_or(0, |size| size.1);
     let unit = match encoding.displacement_unit {
@@ -139,7 +166,10 @@ fn form(row: &Row, encoding: &Encoding, variant: Variant, table: &Table, classes
         "e" => 4 << usize::from(is_wide),
         text => text
             .strip_prefix('/')
-            .map_or_else(|| text.parse(), |part| part.parse().map(|n: u8| (16 << variant.length) / n))
+            .map_or_else(
+                || text.parse(),
+                |part| part.parse().map(|n: u8| (16 << variant.length) / n),
+            )
             .expect(text),
     };
     let Encoding { prefix, map, second_opcode, digit, .. } = encoding;
@@ -172,7 +202,9 @@ fn class_bits(operand: &str, variant: Variant, table: &Table) -> String {
         };
         for kind in table.classes.get(name).expect(name) {
             kinds.push(format!("Kind::{kind}.bit()"));
-            if variant.scheme == "Evex" && matches!(kind.as_str(), "Xmm" | "Ymm" | "IndexXmm" | "IndexYmm") {
+            if variant.scheme == "Evex"
+                && matches!(kind.as_str(), "Xmm" | "Ymm" | "IndexXmm" | "IndexYmm")
+            {
                 kinds.push(format!("Kind::High{kind}.bit()"));
             }
         }

@@ -9,7 +9,8 @@ use std::{env, fs};
 
 use notation::Table;
 
-const FILES: [&str; 7] = ["classes", "integer", "x87", "sse", "avx_float", "avx_integer", "avx_move"];
+const FILES: [&str; 7] =
+    ["classes", "integer", "x87", "sse", "avx_float", "avx_integer", "avx_move"];
 
 fn main() {
     let mut table = Table::default();
@@ -45,7 +46,8 @@ fn forms(table: &Table) -> String {
     let mut starts = vec![0];
     let mut out = String::from("static FORMS: &[Form] = &[\n");
     for (name, rows) in &table.mnemonics {
-        let mut forms: Vec<_> = rows.iter().flat_map(|row| encoding::expand(row, table, &mut classes)).collect();
+        let mut forms: Vec<_> =
+            rows.iter().flat_map(|row| encoding::expand(row, table, &mut classes)).collect();
         // EVEX is longer, so it is only for what VEX cannot say.
         forms.sort_by_key(|form| form.is_evex);
         for form in &forms {

@@ -59,7 +59,9 @@ impl Table {
                     let (name, choices) = rest.trim().split_once(' ').expect(line);
                     self.suffixes.insert(name.into(), members(choices));
                 }
-                ("pseudo", rest) => self.mnemonics.extend(words(rest).into_iter().map(|name| (name, Vec::new()))),
+                ("pseudo", rest) => {
+                    self.mnemonics.extend(words(rest).into_iter().map(|name| (name, Vec::new())))
+                }
                 ("alias", rest) => {
                     for Member { name, words } in members(rest) {
                         self.aliases.extend(words.into_iter().map(|alias| (alias, name.clone())));
@@ -73,23 +75,33 @@ impl Table {
 
     fn add_class(&mut self, mut words: Vec<String>) {
         let name = words.remove(0);
-        let kinds = words.into_iter().flat_map(|word| self.classes.get(&word).cloned().unwrap_or(vec![word])).collect();
+        let kinds = words
+            .into_iter()
+            .flat_map(|word| self.classes.get(&word).cloned().unwrap_or(vec![word]))
+            .collect();
         self.classes.insert(name, kinds);
     }
 
     fn add_family(&mut self, family: &[Member], forms: &[&str]) {
-        let parameters = (1..=9).rfind(|n| forms.iter().any(|form| form.contains(&format!("${n}")))).unwrap_or(0);
+        let parameters = (1..=9)
+            .rfind(|n| forms.iter().any(|form| form.contains(&format!("${n}"))))
+            .unwrap_or(0);
         for member in family.iter().flat_map(|member| self.spell_out(member)).collect::<Vec<_>>() {
             let (arguments, own_words) = member.words.split_at(parameters);
             for form in forms {
-                let form =
-                    (1..).zip(arguments).fold(form.to_string(), |form, (n, word)| form.replace(&format!("${n}"), word));
+                let form = (1..)
+                    .zip(arguments)
+                    .fold(form.to_string(), |form, (n, word)| form.replace(&format!("${n}"), word));
                 let mut columns = form.split(';');
                 let mut column = || columns.next().unwrap_or_default().trim();
                 let (operands, roles, mut all_words) =
                     (words(&column().replace(',', " ")), column().into(), words(column()));
                 all_words.extend_from_slice(own_words);
-                self.mnemonics.entry(member.name.clone()).or_default().push(Row { operands, roles, words: all_words });
+                self.mnemonics.entry(member.name.clone()).or_default().push(Row {
+                    operands,
+                    roles,
+                    words: all_words,
+                });
             }
         }
     }
@@ -102,6 +114,11 @@ impl Table {
             name: format!("{before}{}{after}", choice.name),
             words: [&member.words[..], &choice.words[..]].concat(),
         };
-        self.suffixes.get(suffix).expect(suffix).iter().flat_map(|choice| self.spell_out(&choose(choice))).collect()
+        self.suffixes
+            .get(suffix)
+            .expect(suffix)
+            .iter()
+            .flat_map(|choice| self.spell_out(&choose(choice)))
+            .collect()
     }
 }

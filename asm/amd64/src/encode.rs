@@ -39,7 +39,8 @@ fn register(inst: &Inst, place: u8) -> Reg {
 impl Encoder<'_> {
     /// `mem` is the instruction's address with `FP` and the virtual `SP` resolved.
     pub fn encode(&mut self, inst: &Inst, form: &Form, mut mem: Mem) -> Result<(), Refusal> {
-        let in_memory = matches!(inst.slots.get(usize::from(form.rm)), Some(&(slot::MEM | slot::ADDR)));
+        let in_memory =
+            matches!(inst.slots.get(usize::from(form.rm)), Some(&(slot::MEM | slot::ADDR)));
         let start = self.code.bytes.len() as u32;
         let is_thread_local = mem.base == Reg::TLS;
         if in_memory {
@@ -100,7 +101,14 @@ impl Encoder<'_> {
 
     /// Adds a relocation and the zeroed field that it patches.
     fn relocate(&mut self, kind: RelocKind, size: u8, target: Option<tuco_obj::Sym>, addend: i64) {
-        self.code.relocs.push(Reloc { offset: self.code.bytes.len() as u32, size, kind, weak: false, target, addend });
+        self.code.relocs.push(Reloc {
+            offset: self.code.bytes.len() as u32,
+            size,
+            kind,
+            weak: false,
+            target,
+            addend,
+        });
         self.code.bytes.resize(self.code.bytes.len() + usize::from(size), 0);
     }
 
@@ -109,7 +117,9 @@ impl Encoder<'_> {
         for part in [&mut mem.base, &mut mem.index] {
             let segment = if *part == Reg::TLS { Reg::FS } else { *part };
             if segment.bank() == Bank::Segment {
-                self.code.bytes.push([0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65][usize::from(segment.number())]);
+                self.code
+                    .bytes
+                    .push([0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65][usize::from(segment.number())]);
                 *part = Reg::NONE;
             }
         }
@@ -125,13 +135,17 @@ impl Encoder<'_> {
         let mut rex = u8::from(form.has(flag::WIDE)) << 3 | extension_bits(fields);
         if form.has(flag::BYTE_REG | flag::BYTE_RM) {
             let places = [(flag::BYTE_REG, form.reg), (flag::BYTE_RM, form.rm)];
-            let bytes = places.map(|(flag, place)| if form.has(flag) { register(inst, place) } else { Reg::NONE });
+            let bytes = places.map(
+                |(flag, place)| if form.has(flag) { register(inst, place) } else { Reg::NONE },
+            );
             // Numbers 4 to 7 mean AH to BH without a REX prefix, and the low bytes of SP to DI with one.
             if bytes.iter().any(|reg| reg.number() >= 4 && reg.bank() != Bank::HighByte) {
                 rex |= 0x40;
             }
             if rex != 0 && bytes.iter().any(|reg| reg.bank() == Bank::HighByte) {
-                return Err("AH, BH, CH and DH cannot be used in an instruction that needs a REX prefix");
+                return Err(
+                    "AH, BH, CH and DH cannot be used in an instruction that needs a REX prefix",
+                );
             }
         }
         if rex != 0 {
@@ -143,7 +157,9 @@ impl Encoder<'_> {
                 self.code.bytes.push(if form.map == 2 { 0x38 } else { 0x3a });
             }
         }
-        self.code.bytes.push(form.opcode + if form.has(flag::REG_IN_OPCODE) { fields.base & 7 } else { 0 });
+        self.code
+            .bytes
+            .push(form.opcode + if form.has(flag::REG_IN_OPCODE) { fields.base & 7 } else { 0 });
         if form.second_opcode != 0 {
             self.code.bytes.push(form.second_opcode);
         }
@@ -205,7 +221,12 @@ impl Encoder<'_> {
         if mem.is_pc_relative() {
             self.code.bytes.push(reg | NO_BASE);
             // The processor counts from the end of the instruction, and the linker from the end of the field.
-            return self.relocate(RelocKind::PcRel, 4, mem.sym, i64::from(mem.offset) - i64::from(trailing));
+            return self.relocate(
+                RelocKind::PcRel,
+                4,
+                mem.sym,
+                i64::from(mem.offset) - i64::from(trailing),
+            );
         }
         if mem.base == Reg::NONE {
             self.code.bytes.extend([reg | NEEDS_SIB, scaled_index | NO_BASE]);

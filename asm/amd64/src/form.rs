@@ -44,7 +44,9 @@ impl Kind {
             (Bank::Segment, _) => Kind::Segment,
             (Bank::Control, 0 | 2 | 3 | 4 | 8) => Kind::Control,
             (Bank::Debug, _) => Kind::Debug,
-            (Bank::System, place @ ..5) => [Kind::Gdtr, Kind::Idtr, Kind::Ldtr, Kind::Msw, Kind::Task][place as usize],
+            (Bank::System, place @ ..5) => {
+                [Kind::Gdtr, Kind::Idtr, Kind::Ldtr, Kind::Msw, Kind::Task][place as usize]
+            }
             _ => Kind::Invalid,
         }
     }

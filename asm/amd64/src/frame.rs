@@ -5,7 +5,9 @@
 //! if the function has locals or a call, then the return address, then `0(FP)`.
 
 use tuco_obj::Abi;
-use tuco_platform::frame::{PCDATA_UNSAFE_POINT, STACK_BIG, STACK_SMALL, UNSAFE_POINT_SAFE, UNSAFE_POINT_UNSAFE};
+use tuco_platform::frame::{
+    PCDATA_UNSAFE_POINT, STACK_BIG, STACK_SMALL, UNSAFE_POINT_SAFE, UNSAFE_POINT_UNSAFE,
+};
 
 use crate::Mnemonic::*;
 use crate::machine::{Assembler, encode};

@@ -123,7 +123,12 @@ impl Suffix {
 
 impl fmt::Display for Suffix {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        write!(f, "{}{}", Self::MODIFIERS[usize::from(self.0 >> 1)], if self.zeroes() { ".Z" } else { "" })
+        write!(
+            f,
+            "{}{}",
+            Self::MODIFIERS[usize::from(self.0 >> 1)],
+            if self.zeroes() { ".Z" } else { "" }
+        )
     }
 }
 
@@ -188,8 +193,12 @@ impl Inst {
                 }
                 Operand::Mem(address) => (slot::MEM, mem.replace(address).is_some()),
                 Operand::Addr(address) => (slot::ADDR, mem.replace(address).is_some()),
-                Operand::Label(label) => (slot::LABEL, mem.replace(number(label.0 as i32)).is_some()),
-                Operand::Callee(sym, offset) => (slot::CALLEE, mem.replace(Mem::symbol(sym, offset)).is_some()),
+                Operand::Label(label) => {
+                    (slot::LABEL, mem.replace(number(label.0 as i32)).is_some())
+                }
+                Operand::Callee(sym, offset) => {
+                    (slot::CALLEE, mem.replace(Mem::symbol(sym, offset)).is_some())
+                }
                 Operand::Four(first) => (slot::FOUR, imm.replace(first.0.into()).is_some()),
             };
             if clashes {
@@ -217,7 +226,9 @@ impl Inst {
     pub fn operand(&self, index: usize) -> Option<Operand> {
         Some(match *self.slots.get(index)? {
             slot::EMPTY => return None,
-            slot::IMM => self.imm_sym.map_or(Operand::Imm(self.imm), |sym| Operand::Absolute(sym, self.imm as i32)),
+            slot::IMM => self
+                .imm_sym
+                .map_or(Operand::Imm(self.imm), |sym| Operand::Absolute(sym, self.imm as i32)),
             slot::SECOND_IMM => Operand::Imm(self.mem.offset.into()),
             slot::MEM => Operand::Mem(self.mem),
             slot::ADDR => Operand::Addr(self.mem),
@@ -248,9 +259,15 @@ impl Instruction for Inst {
         match directive {
             Directive::Nop => Inst::new(NOP, &[], loc),
             Directive::Label(label) => Inst::new(LABEL, &[label.into()], loc),
-            Directive::PcData { table, value } => Inst::new(PCDATA, &[table.into(), value.into()], loc),
-            Directive::FuncData { index, sym } => Inst::new(FUNCDATA, &[index.into(), Mem::symbol(sym, 0).into()], loc),
-            Directive::Align { alignment, most: None } => Inst::new(PCALIGN, &[alignment.into()], loc),
+            Directive::PcData { table, value } => {
+                Inst::new(PCDATA, &[table.into(), value.into()], loc)
+            }
+            Directive::FuncData { index, sym } => {
+                Inst::new(FUNCDATA, &[index.into(), Mem::symbol(sym, 0).into()], loc)
+            }
+            Directive::Align { alignment, most: None } => {
+                Inst::new(PCALIGN, &[alignment.into()], loc)
+            }
             Directive::Align { alignment, most: Some(most) } => {
                 Inst::new(PCALIGN, &[alignment.into(), most.into()], loc)
             }
@@ -269,13 +286,17 @@ impl Instruction for Inst {
         Some(match (self.op, &self.slots) {
             (NOP, _) => Directive::Nop,
             (LABEL, [slot::LABEL, ..]) => Directive::Label(Label(second as u32)),
-            (PCDATA, [IMM, SECOND_IMM, EMPTY, ..]) => Directive::PcData { table: first, value: second },
+            (PCDATA, [IMM, SECOND_IMM, EMPTY, ..]) => {
+                Directive::PcData { table: first, value: second }
+            }
             (FUNCDATA, [IMM, MEM, EMPTY, ..]) => {
                 let sym = self.mem.sym.filter(|&sym| self.mem == Mem::symbol(sym, 0))?;
                 Directive::FuncData { index: first, sym }
             }
             (PCALIGN, [IMM, EMPTY, ..]) => Directive::Align { alignment: first, most: None },
-            (PCALIGN, [IMM, SECOND_IMM, EMPTY, ..]) => Directive::Align { alignment: first, most: Some(second) },
+            (PCALIGN, [IMM, SECOND_IMM, EMPTY, ..]) => {
+                Directive::Align { alignment: first, most: Some(second) }
+            }
             (FRAME, [IMM, EMPTY, ..]) => Directive::Frame(*FrameChange::ALL.get(first as usize)?),
             (PCSP, [IMM, EMPTY, ..]) if self.imm_sym.is_none() => Directive::Depth(first),
             _ => return None,
@@ -322,7 +343,12 @@ impl Instruction for Inst {
         self.op == Mnemonic::JMP
     }
 
-    fn write(&self, f: &mut Formatter, symbols: &Symbols, pc: &dyn Fn(Label) -> Option<u32>) -> fmt::Result {
+    fn write(
+        &self,
+        f: &mut Formatter,
+        symbols: &Symbols,
+        pc: &dyn Fn(Label) -> Option<u32>,
+    ) -> fmt::Result {
         crate::print::instruction(f, self, symbols, Spelling::Listing { pc })
     }
 }

@@ -37,7 +37,8 @@ impl Machine for Amd64 {
             // These only read their last operand.
             CMPL | CMPQ => 0,
             _ => {
-                asm.writes_sp |= inst.slots.contains(&Reg::SP.0) && inst.operands().last() == Some(Reg::SP.into());
+                asm.writes_sp |= inst.slots.contains(&Reg::SP.0)
+                    && inst.operands().last() == Some(Reg::SP.into());
                 0
             }
         };
@@ -88,8 +89,8 @@ fn exit(ret: &Inst) -> Inst {
 }
 
 fn adjust_sp(asm: &mut Assembler, inst: &Inst) {
-    let is_valid =
-        matches!(inst.slots, [slot::IMM, slot::EMPTY, ..]) && inst.imm.unsigned_abs() <= MAX_FRAME_SIZE as u64;
+    let is_valid = matches!(inst.slots, [slot::IMM, slot::EMPTY, ..])
+        && inst.imm.unsigned_abs() <= MAX_FRAME_SIZE as u64;
     if is_valid {
         frame::adjust_sp(asm, inst.imm as i32, inst.loc);
     } else {
@@ -101,7 +102,9 @@ fn adjust_sp(asm: &mut Assembler, inst: &Inst) {
 pub(crate) fn encode(asm: &mut Assembler, inst: &Inst) {
     asm.record(inst);
     let Some(form) = Form::find(inst) else { return refuse_formless(asm, inst) };
-    let Some(mem) = frame::resolve(asm, inst.mem) else { return asm.refuse(inst, "offset too large") };
+    let Some(mem) = frame::resolve(asm, inst.mem) else {
+        return asm.refuse(inst, "offset too large");
+    };
     if form.has(flag::JUMP) {
         return asm.add_jump(Jump(form), Label(mem.offset as u32));
     }

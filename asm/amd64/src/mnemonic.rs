@@ -7,7 +7,10 @@ include!(concat!(env!("OUT_DIR"), "/mnemonics.rs"));
 impl Mnemonic {
     /// Finds a mnemonic by its name or an alias.
     pub fn parse(name: &str) -> Option<Mnemonic> {
-        SPELLINGS.binary_search_by_key(&name, |spelling| spelling.0).ok().map(|index| SPELLINGS[index].1)
+        SPELLINGS
+            .binary_search_by_key(&name, |spelling| spelling.0)
+            .ok()
+            .map(|index| SPELLINGS[index].1)
     }
 
     pub fn name(self) -> &'static str {

@@ -15,7 +15,12 @@ pub(crate) enum Spelling<'a> {
     Exact { number: &'a dyn Fn(Label) -> usize },
 }
 
-pub(crate) fn instruction(f: &mut Formatter, inst: &Inst, symbols: &Symbols, spelling: Spelling) -> fmt::Result {
+pub(crate) fn instruction(
+    f: &mut Formatter,
+    inst: &Inst,
+    symbols: &Symbols,
+    spelling: Spelling,
+) -> fmt::Result {
     let printer = Printer { symbols, spelling };
     write!(f, "{}{}", inst.op, inst.suffix)?;
     for (index, operand) in inst.operands().enumerate() {

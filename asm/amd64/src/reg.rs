@@ -36,10 +36,14 @@ enum Names {
     Numbered(&'static str, u8),
 }
 
-const GENERAL: [&str; 16] =
-    ["AX", "CX", "DX", "BX", "SP", "BP", "SI", "DI", "R8", "R9", "R10", "R11", "R12", "R13", "R14", "R15"];
-const LOW_BYTE: [&str; 16] =
-    ["AL", "CL", "DL", "BL", "SPB", "BPB", "SIB", "DIB", "R8B", "R9B", "R10B", "R11B", "R12B", "R13B", "R14B", "R15B"];
+const GENERAL: [&str; 16] = [
+    "AX", "CX", "DX", "BX", "SP", "BP", "SI", "DI", "R8", "R9", "R10", "R11", "R12", "R13", "R14",
+    "R15",
+];
+const LOW_BYTE: [&str; 16] = [
+    "AL", "CL", "DL", "BL", "SPB", "BPB", "SIB", "DIB", "R8B", "R9B", "R10B", "R11B", "R12B",
+    "R13B", "R14B", "R15B",
+];
 
 /// Each bank's first value and names.
 const BANKS: [(Bank, u8, Names); 15] = [
@@ -128,8 +132,9 @@ impl Reg {
             let place = match *names {
                 Names::Listed(names) => names.iter().position(|listed| *listed == name)? as u8,
                 Names::Numbered(prefix, count) => {
-                    let digits =
-                        name.strip_prefix(prefix).filter(|digits| *digits == "0" || !digits.starts_with('0'))?;
+                    let digits = name
+                        .strip_prefix(prefix)
+                        .filter(|digits| *digits == "0" || !digits.starts_with('0'))?;
                     digits.parse().ok().filter(|&number| number < count)?
                 }
             };

@@ -2,7 +2,8 @@
 
 use tuco_asm_amd64::Mnemonic::*;
 use tuco_asm_amd64::{
-    Function, Inst, Instruction, JumpTable, Loc, Mem, Operand, Reg, Scratch, Spill, TextFlags, assemble, listing,
+    Function, Inst, Instruction, JumpTable, Loc, Mem, Operand, Reg, Scratch, Spill, TextFlags,
+    assemble, listing,
 };
 use tuco_obj::{InlinedCall, PcTableRuns, Reloc, RelocKind, Sym, Symbols};
 
@@ -22,7 +23,10 @@ fn closure_spills_its_arguments_around_morestack() {
     let symbols = Symbols::default();
     let (mut function, loc) = start(&symbols);
     (function.flags, function.frame_size, function.args_size) = (TextFlags::NEEDCTXT, 16, 16);
-    function.spills = vec![Spill { op: MOVB, reg: Reg::SI, offset: 0 }, Spill { op: MOVSD, reg: Reg::X0, offset: 8 }];
+    function.spills = vec![
+        Spill { op: MOVB, reg: Reg::SI, offset: 0 },
+        Spill { op: MOVSD, reg: Reg::X0, offset: 8 },
+    ];
     function.body.push(Inst::pcdata(1, 0, loc));
     function.push(MOVQ, &[Reg::AX.into(), Mem::arg(0).into()], Loc { line: 11, ..loc });
     function.push(CALL, &[symbols.func("runtime.gopanic").into()], Loc { line: 0, ..loc });
@@ -40,8 +44,13 @@ fn closure_spills_its_arguments_around_morestack() {
 fn inlined_calls_get_parent_pcs() {
     let symbols = Symbols::default();
     let (mut function, loc) = start(&symbols);
-    let call =
-        |parent, line, parent_pc| InlinedCall { parent, file: loc.file, line, callee: symbols.func("a.g"), parent_pc };
+    let call = |parent, line, parent_pc| InlinedCall {
+        parent,
+        file: loc.file,
+        line,
+        callee: symbols.func("a.g"),
+        parent_pc,
+    };
     // The first left no code, the second has an instruction at its position, and the third has none.
     function.inline_tree = vec![call(-1, 11, 0), call(-1, 12, 0), call(1, 21, 0)];
     function.push(INCL, &[Reg::AX.into()], Loc { line: 31, inline: 2, ..loc });
@@ -63,10 +72,18 @@ fn jump_tables_and_absolute_addresses() {
     let (first, second) = (function.new_label(), function.new_label());
     function.jump_tables.push(JumpTable { sym: table, targets: vec![second, first] });
     function.push(JHI, &[second.into()], loc);
-    function.push(JMP, &[Mem { sym: Some(table), ..Mem::indexed(Reg::NONE, Reg::AX, 8, 0) }.into()], loc);
+    function.push(
+        JMP,
+        &[Mem { sym: Some(table), ..Mem::indexed(Reg::NONE, Reg::AX, 8, 0) }.into()],
+        loc,
+    );
     function.body.push(Inst::label(first, loc));
     function.push(MOVQ, &[Operand::Absolute(global, 4), Reg::BX.into()], loc);
-    function.push(CMPQ, &[Mem { sym: Some(global), ..Mem::at(Reg::BX, 1) }.into(), Operand::Absolute(global, 0)], loc);
+    function.push(
+        CMPQ,
+        &[Mem { sym: Some(global), ..Mem::at(Reg::BX, 1) }.into(), Operand::Absolute(global, 0)],
+        loc,
+    );
     function.body.push(Inst::label(second, loc));
     function.push(RET, &[], loc);
     let assembled = assemble(&function, &symbols, &mut Scratch::default()).unwrap();
@@ -81,9 +98,17 @@ fn jump_tables_and_absolute_addresses() {
     let absolute = |offset, sym, addend| Reloc::new(RelocKind::Addr, offset, 4, sym, addend);
     assert_eq!(
         assembled.text.relocs,
-        [absolute(5, table, 0), absolute(10, global, 4), absolute(17, global, 1), absolute(21, global, 0)]
+        [
+            absolute(5, table, 0),
+            absolute(10, global, 4),
+            absolute(17, global, 1),
+            absolute(21, global, 0)
+        ]
     );
-    assert_eq!(assembled.jump_tables[0].relocs, [Reloc::addr(0, function.sym, 25), Reloc::addr(8, function.sym, 9)]);
+    assert_eq!(
+        assembled.jump_tables[0].relocs,
+        [Reloc::addr(0, function.sym, 25), Reloc::addr(8, function.sym, 9)]
+    );
 }
 
 #[test]

@@ -7,8 +7,8 @@ use crate::frame::EXTRA_LABELS;
 use crate::layout::{Filler, Layout, Point};
 use crate::tables::Tables;
 use crate::{
-    Directive, Frame, Function, Instruction, JumpTable, Label, Loc, MAX_FRAME_SIZE, Machine, Op, Operand, TextFlags,
-    listing,
+    Directive, Frame, Function, Instruction, JumpTable, Label, Loc, MAX_FRAME_SIZE, Machine, Op,
+    Operand, TextFlags, listing,
 };
 
 /// The runtime counts a function's pc tables and its funcdata in a byte.
@@ -94,7 +94,8 @@ pub fn assemble<M: Machine>(
 ) -> Result<Assembled, Vec<Error>> {
     let size = function.frame_size;
     if size > MAX_FRAME_SIZE || size > 0 && size % 8 != 0 {
-        let problem = if size > MAX_FRAME_SIZE { "stack frame too large:" } else { "unaligned stack size" };
+        let problem =
+            if size > MAX_FRAME_SIZE { "stack frame too large:" } else { "unaligned stack size" };
         return Err(vec![Error { loc: function.loc, message: format!("{problem} {size}") }]);
     }
 
@@ -153,7 +154,9 @@ impl<M: Machine> Assembler<'_, M> {
 
         // `runtime.FuncForPC` of the entry must name this function, not one inlined into it.
         let first = function.body.iter().find(|inst| !inst.is_marker()).map(M::Inst::loc);
-        if self.scratch.insts.is_empty() && first.is_some_and(|loc| loc.line != 0 && loc.inline >= 0) {
+        if self.scratch.insts.is_empty()
+            && first.is_some_and(|loc| loc.line != 0 && loc.inline >= 0)
+        {
             self.emit(&M::no_op(function.loc));
         }
 
@@ -256,9 +259,15 @@ impl<M: Machine> Assembler<'_, M> {
         match directive {
             Directive::Label(label) => self.bind(label, inst),
             Directive::Nop | Directive::PcData { table: 0..MAX_TABLES, .. } => self.record(inst),
-            Directive::FuncData { index: index @ 0..MAX_TABLES, sym } => self.add_funcdata(index as usize, sym, inst),
-            Directive::Align { alignment, most: None } => self.align_code(alignment, u32::MAX, inst),
-            Directive::Align { alignment, most: Some(most @ 0..) } => self.align_code(alignment, most as u32, inst),
+            Directive::FuncData { index: index @ 0..MAX_TABLES, sym } => {
+                self.add_funcdata(index as usize, sym, inst)
+            }
+            Directive::Align { alignment, most: None } => {
+                self.align_code(alignment, u32::MAX, inst)
+            }
+            Directive::Align { alignment, most: Some(most @ 0..) } => {
+                self.align_code(alignment, most as u32, inst)
+            }
             Directive::Frame(change) => self.change_frame(change, inst.loc()),
             _ => self.refuse_invalid(inst),
         }
@@ -308,7 +317,10 @@ impl<M: Machine> Assembler<'_, M> {
             self.refuse_at(place, "jump to a label that is never bound");
         }
         if self.scratch.code.bytes.len() + self.padding > MAX_CODE_SIZE {
-            self.fail(function.loc, format!("{}: function too large", self.symbols.name(function.sym)));
+            self.fail(
+                function.loc,
+                format!("{}: function too large", self.symbols.name(function.sym)),
+            );
         }
         if !self.errors.is_empty() {
             return None;
@@ -327,7 +339,11 @@ impl<M: Machine> Assembler<'_, M> {
             function: Some(info),
             ..Definition::with_data(function.sym, SymKind::Text, code.bytes)
         };
-        let jump_tables = function.jump_tables.iter().map(|table| self.jump_table(table)).collect::<Option<_>>()?;
+        let jump_tables = function
+            .jump_tables
+            .iter()
+            .map(|table| self.jump_table(table))
+            .collect::<Option<_>>()?;
         Some(Assembled { text, jump_tables })
     }
 
@@ -340,7 +356,10 @@ impl<M: Machine> Assembler<'_, M> {
         Box::new(tuco_obj::Function {
             args: args_size,
             locals: frame_size + self.frame.saved,
-            id: FuncId::of(self.symbols.name(sym), text_flags.intersects(TextFlags::WRAPPER | TextFlags::ABIWRAPPER)),
+            id: FuncId::of(
+                self.symbols.name(sym),
+                text_flags.intersects(TextFlags::WRAPPER | TextFlags::ABIWRAPPER),
+            ),
             flags,
             start_line: loc.line as i32,
             funcdata: std::mem::take(&mut self.funcdata),
@@ -365,7 +384,10 @@ impl<M: Machine> Assembler<'_, M> {
         let mut definition = Definition { align: 8, ..Definition::new(table.sym, SymKind::Rodata) };
         for (offset, &target) in (0..).step_by(8).zip(&table.targets) {
             let Some(pc) = self.scratch.label_pc(target) else {
-                self.fail(self.function.loc, format!("jump table names L{}, which is never bound", target.0));
+                self.fail(
+                    self.function.loc,
+                    format!("jump table names L{}, which is never bound", target.0),
+                );
                 return None;
             };
             definition.write_reloc(Reloc::addr(offset, self.function.sym, pc.into()));

@@ -2,15 +2,22 @@
 //! `morestack`. The machine supplies the instructions.
 
 use tuco_obj::Symbols;
-use tuco_platform::frame::{PCDATA_STACK_MAP_INDEX, PCDATA_UNSAFE_POINT, STACK_SMALL, UNSAFE_POINT_UNSAFE};
+use tuco_platform::frame::{
+    PCDATA_STACK_MAP_INDEX, PCDATA_UNSAFE_POINT, STACK_SMALL, UNSAFE_POINT_UNSAFE,
+};
 
 use crate::{Assembler, FrameChange, Function, Instruction, Label, Loc, Machine, TextFlags};
 
 pub const MAX_FRAME_SIZE: i32 = 1 << 30;
 
 /// These use so little stack that a small function which calls nothing else needs no check.
-const LIGHT_CALLEES: [&str; 5] =
-    ["runtime.panicBounds", "runtime.panicdivide", "runtime.panicshift", "runtime.panicwrap", "runtime.panicExtend"];
+const LIGHT_CALLEES: [&str; 5] = [
+    "runtime.panicBounds",
+    "runtime.panicdivide",
+    "runtime.panicshift",
+    "runtime.panicwrap",
+    "runtime.panicExtend",
+];
 
 /// How many labels the stack check adds after the function's own.
 pub(crate) const EXTRA_LABELS: u32 = 2;
@@ -31,8 +38,9 @@ impl Frame {
         let saved = M::saved_size(function, has_call);
 
         let deepest = locals + saved + if has_call { M::CALL_SIZE } else { 0 };
-        let is_light =
-            |call: &M::Inst| call.callee().is_some_and(|callee| LIGHT_CALLEES.contains(&symbols.name(callee)));
+        let is_light = |call: &M::Inst| {
+            call.callee().is_some_and(|callee| LIGHT_CALLEES.contains(&symbols.name(callee)))
+        };
         let fits_below_guard = deepest < STACK_SMALL && calls.all(is_light);
         let has_check = !function.flags.contains(TextFlags::NOSPLIT) && !fits_below_guard;
         Frame { locals, saved, has_check }
@@ -112,7 +120,8 @@ impl<M: Machine> Assembler<'_, M> {
             "runtime.morestack_noctxt"
         };
 
-        self.depth = if self.has_late_frame() { 0 } else { self.depth.wrapping_sub(self.frame.size()) };
+        self.depth =
+            if self.has_late_frame() { 0 } else { self.depth.wrapping_sub(self.frame.size()) };
         self.emit(&M::Inst::label(self.grow_label(), loc));
         self.emit(&M::Inst::pcdata(PCDATA_STACK_MAP_INDEX, -1, loc));
         self.emit(&M::Inst::pcdata(PCDATA_UNSAFE_POINT, UNSAFE_POINT_UNSAFE, loc));

@@ -102,7 +102,12 @@ pub trait Instruction: Copy + Eq + Debug + Send + Sync {
     fn is_unconditional_jump(&self) -> bool;
 
     /// Prints it as `go tool asm -S` does. A label is shown as its pc, if `pc` knows that.
-    fn write(&self, f: &mut Formatter, symbols: &Symbols, pc: &dyn Fn(Label) -> Option<u32>) -> fmt::Result;
+    fn write(
+        &self,
+        f: &mut Formatter,
+        symbols: &Symbols,
+        pc: &dyn Fn(Label) -> Option<u32>,
+    ) -> fmt::Result;
 
     /// Binds `label` to the next instruction.
     #[inline]
@@ -132,6 +137,9 @@ pub trait Instruction: Copy + Eq + Debug + Send + Sync {
     /// takes more than `most` bytes.
     #[inline]
     fn pcalign(alignment: u16, most: u16, loc: Loc) -> Self {
-        Self::from_directive(Directive::Align { alignment: alignment.into(), most: Some(most.into()) }, loc)
+        Self::from_directive(
+            Directive::Align { alignment: alignment.into(), most: Some(most.into()) },
+            loc,
+        )
     }
 }

@@ -75,8 +75,7 @@ impl<M: Machine> Layout<M> {
 
     /// The first jump to a label that was never bound.
     pub fn first_lost_jump(&self) -> Option<usize> {
-        let is_lost =
-            |gap: &&Gap<M>| matches!(gap.filler, Filler::Jump { target, .. } if self.label_point(target).is_none());
+        let is_lost = |gap: &&Gap<M>| matches!(gap.filler, Filler::Jump { target, .. } if self.label_point(target).is_none());
         self.gaps.iter().find(is_lost).map(|gap| gap.inst as usize)
     }
 
@@ -111,7 +110,8 @@ impl<M: Machine> Layout<M> {
                     Some(pc.wrapping_neg() % *alignment).filter(|size| size <= most).unwrap_or(0)
                 }
                 Filler::Jump { jump, target, is_long } => {
-                    let behind = self.labels[target.0 as usize].filter(|point| point.gaps as usize <= index);
+                    let behind =
+                        self.labels[target.0 as usize].filter(|point| point.gaps as usize <= index);
                     if let Some(point) = behind {
                         let target_pc = point.offset + self.growth[point.gaps as usize];
                         let end = pc + jump.size(false);
@@ -129,7 +129,8 @@ impl<M: Machine> Layout<M> {
         let mut widened = false;
         for (index, gap) in self.gaps.iter_mut().enumerate() {
             if let Filler::Jump { jump, target, is_long: is_long @ false } = &mut gap.filler
-                && let Some(point) = self.labels[target.0 as usize].filter(|point| point.gaps as usize > index)
+                && let Some(point) =
+                    self.labels[target.0 as usize].filter(|point| point.gaps as usize > index)
             {
                 let target_pc = point.offset + self.growth[point.gaps as usize];
                 let end = gap.offset + self.growth[index + 1];
@@ -142,7 +143,8 @@ impl<M: Machine> Layout<M> {
 
     /// Returns the finished code, or the place of a jump that cannot reach its label, and why.
     pub fn splice(&self, code: &Code) -> Result<Code, (usize, &'static str)> {
-        let mut bytes = Vec::with_capacity(code.bytes.len() + self.growth[self.gaps.len()] as usize);
+        let mut bytes =
+            Vec::with_capacity(code.bytes.len() + self.growth[self.gaps.len()] as usize);
         let mut copied = 0;
         for (gap, growth) in self.gaps.iter().zip(self.growth.windows(2)) {
             bytes.extend_from_slice(&code.bytes[copied..gap.offset as usize]);
@@ -152,7 +154,8 @@ impl<M: Machine> Layout<M> {
                 Filler::Jump { jump, target, is_long } => {
                     let target_pc = self.label_pc(target).expect("lost jumps were refused");
                     let distance = target_pc.wrapping_sub(gap.offset + growth[1]) as i32;
-                    jump.write(is_long, distance, &mut bytes).map_err(|reason| (gap.inst as usize, reason))?;
+                    jump.write(is_long, distance, &mut bytes)
+                        .map_err(|reason| (gap.inst as usize, reason))?;
                 }
             }
         }
@@ -161,7 +164,8 @@ impl<M: Machine> Layout<M> {
         let mut relocs = code.relocs.clone();
         let mut passed = 0;
         for reloc in &mut relocs {
-            passed += self.gaps[passed..].iter().take_while(|gap| gap.offset <= reloc.offset).count();
+            passed +=
+                self.gaps[passed..].iter().take_while(|gap| gap.offset <= reloc.offset).count();
             reloc.offset += self.growth[passed];
         }
         Ok(Code { bytes, relocs })

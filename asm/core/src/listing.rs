@@ -43,9 +43,15 @@ pub fn data(definition: &Definition, symbols: &Symbols) -> impl Display {
     })
 }
 
-fn write_heading(f: &mut Formatter, is_systemstack: bool, definition: &Definition, symbols: &Symbols) -> fmt::Result {
+fn write_heading(
+    f: &mut Formatter,
+    is_systemstack: bool,
+    definition: &Definition,
+    symbols: &Symbols,
+) -> fmt::Result {
     write!(f, "{} {} ", symbols.display_name(definition.sym), definition.kind)?;
-    let function_flags = definition.function.as_ref().map(|function| function.flags).unwrap_or_default();
+    let function_flags =
+        definition.function.as_ref().map(|function| function.flags).unwrap_or_default();
     let attributes = [
         ("static", symbols.is_file_local(definition.sym)),
         ("dupok", definition.flags.contains(SymFlags::DUPOK)),
@@ -54,11 +60,18 @@ fn write_heading(f: &mut Formatter, is_systemstack: bool, definition: &Definitio
         ("topframe", function_flags.contains(FuncFlags::TOP_FRAME)),
         ("asm", function_flags.contains(FuncFlags::ASM)),
     ];
-    attributes.iter().filter(|attribute| attribute.1).try_for_each(|(name, _)| write!(f, "{name} "))?;
+    attributes
+        .iter()
+        .filter(|attribute| attribute.1)
+        .try_for_each(|(name, _)| write!(f, "{name} "))?;
     write!(f, "size={}", definition.size)?;
     if let Some(function) = &definition.function {
         let [args, locals] = [function.args, function.locals].map(i64::from);
-        write!(f, " args={args:#x} locals={locals:#x} funcid={:#x} align={:#x}", function.id.0, definition.align)?;
+        write!(
+            f,
+            " args={args:#x} locals={locals:#x} funcid={:#x} align={:#x}",
+            function.id.0, definition.align
+        )?;
     }
     writeln!(f)
 }
@@ -90,8 +103,10 @@ fn write_contents(f: &mut Formatter, definition: &Definition, symbols: &Symbols)
     for (row, bytes) in definition.data.chunks(16).enumerate() {
         write!(f, "\t{:#06x}", row * 16)?;
         bytes.iter().try_for_each(|byte| write!(f, " {byte:02x}"))?;
-        let text: String =
-            bytes.iter().map(|&byte| if matches!(byte, b' '..=b'~') { byte.into() } else { '.' }).collect();
+        let text: String = bytes
+            .iter()
+            .map(|&byte| if matches!(byte, b' '..=b'~') { byte.into() } else { '.' })
+            .collect();
         writeln!(f, "{:1$}  {text}", "", 3 * (16 - bytes.len()))?;
     }
     let mut relocs = definition.relocs.clone();
@@ -99,7 +114,11 @@ fn write_contents(f: &mut Formatter, definition: &Definition, symbols: &Symbols)
     for reloc in relocs {
         let nameless = if reloc.kind == RelocKind::TlsLe { "TLS" } else { "" };
         let target = reloc.target.map_or(nameless.into(), |sym| symbols.display_name(sym));
-        let kind = if reloc.weak { reloc.kind.name().replacen("R_", "R_WEAK", 1) } else { reloc.kind.name().into() };
+        let kind = if reloc.weak {
+            reloc.kind.name().replacen("R_", "R_WEAK", 1)
+        } else {
+            reloc.kind.name().into()
+        };
         writeln!(f, "\trel {}+{} t={kind} {target}+{}", reloc.offset, reloc.size, reloc.addend)?;
     }
     Ok(())
@@ -108,7 +127,12 @@ fn write_contents(f: &mut Formatter, definition: &Definition, symbols: &Symbols)
 /// A symbol and an offset from it, as in an operand.
 pub fn symbol(sym: Sym, offset: i32, symbols: &Symbols) -> impl Display {
     fmt::from_fn(move |f| {
-        write!(f, "{}{}", symbols.display_name(sym), if symbols.is_file_local(sym) { "<>" } else { "" })?;
+        write!(
+            f,
+            "{}{}",
+            symbols.display_name(sym),
+            if symbols.is_file_local(sym) { "<>" } else { "" }
+        )?;
         if offset == 0 { Ok(()) } else { write!(f, "{offset:+}") }
     })
 }

@@ -63,7 +63,9 @@ impl<M: Machine> Scratch<M> {
         }
 
         anchors.clear();
-        for (count, (number, call)) in renumbered.iter_mut().zip(tree).filter(|(number, _)| **number == 0).enumerate() {
+        for (count, (number, call)) in
+            renumbered.iter_mut().zip(tree).filter(|(number, _)| **number == 0).enumerate()
+        {
             *number = count as i32;
             anchors.insert(position(call), None);
         }
@@ -115,15 +117,25 @@ impl<M: Machine> Scratch<M> {
         info.pcsp = tables.depth.finish(size, symbols);
         info.pcline = tables.line.finish(size, symbols);
         info.pcinline = tables.inline.finish(size, symbols);
-        info.pcdata = tables.pcdata[..pcdata_count].iter_mut().map(|table| table.finish(size, symbols)).collect();
+        info.pcdata = tables.pcdata[..pcdata_count]
+            .iter_mut()
+            .map(|table| table.finish(size, symbols))
+            .collect();
         while info.pcdata.last() == Some(&None) {
             info.pcdata.pop();
         }
 
-        for (call, _) in function.inline_tree.iter().zip(&tables.renumbered).filter(|(_, number)| **number >= 0) {
-            let anchor = tables.anchors[&position(call)].expect("every call that left code was anchored");
+        for (call, _) in
+            function.inline_tree.iter().zip(&tables.renumbered).filter(|(_, number)| **number >= 0)
+        {
+            let anchor =
+                tables.anchors[&position(call)].expect("every call that left code was anchored");
             let parent_pc = layout.pc(insts[anchor].point);
-            info.inline_tree.push(InlinedCall { parent: renumber(call.parent), parent_pc, ..*call });
+            info.inline_tree.push(InlinedCall {
+                parent: renumber(call.parent),
+                parent_pc,
+                ..*call
+            });
         }
     }
 }

@@ -4,9 +4,13 @@ use bitflags::Flags;
 use rustc_hash::FxHashMap;
 use tuco_asm_core::text::exact::{Names, Written, text};
 use tuco_asm_core::text::{Cursor, Dialect, Kind, Parsed, Scope, Source, Token};
-use tuco_asm_core::{Function, Instruction, JumpTable, Label, Loc, Scratch, TextFlags, assemble, listing};
+use tuco_asm_core::{
+    Function, Instruction, JumpTable, Label, Loc, Scratch, TextFlags, assemble, listing,
+};
 use tuco_obj::format::MAX_SYMBOL_SIZE;
-use tuco_obj::{ContentKind, Definition, FuncFlags, Import, InlinedCall, ObjectFlags, ObjectHeader};
+use tuco_obj::{
+    ContentKind, Definition, FuncFlags, Import, InlinedCall, ObjectFlags, ObjectHeader,
+};
 use tuco_obj::{Reloc, RelocKind, Sym, SymFlags, SymKind};
 
 use super::CONTENT_KINDS;
@@ -79,7 +83,11 @@ impl<'a, D: Dialect> Reader<'a, D> {
         ObjectHeader { header_line, package, build_id, imports, ..self.header }
     }
 
-    pub fn add(&mut self, statement: &Statement<'a>, diagnostics: &mut Diagnostics<'a>) -> Parsed<()> {
+    pub fn add(
+        &mut self,
+        statement: &Statement<'a>,
+        diagnostics: &mut Diagnostics<'a>,
+    ) -> Parsed<()> {
         let (word, operands) = (statement.word, statement.operands().collect::<Vec<_>>());
         if statement.is_label {
             let code = open_code(&mut self.block, word)?;
@@ -95,14 +103,20 @@ impl<'a, D: Dialect> Reader<'a, D> {
                 let mut words = flag_words(flags)?;
                 self.header.is_main = take_word(&mut words, "MAIN");
                 self.header.flags = take_flags::<ObjectFlags>(&mut words);
-                (self.package, self.header.fingerprint) = (text(path)?, number::<i64>(fingerprint)?.to_be_bytes());
+                (self.package, self.header.fingerprint) =
+                    (text(path)?, number::<i64>(fingerprint)?.to_be_bytes());
                 no_more(&words)?;
             }
             ("BUILDID", &[&[id]]) => self.build_id = text(id)?,
             ("IMPORT", &[&[path], fingerprint]) => {
-                self.imports.push(Import { path: text(path)?, fingerprint: number::<i64>(fingerprint)?.to_be_bytes() });
+                self.imports.push(Import {
+                    path: text(path)?,
+                    fingerprint: number::<i64>(fingerprint)?.to_be_bytes(),
+                });
             }
-            ("MARK", &[name, flags]) => self.names.symbols.mark(self.names.global(name)?, only_flags(flags)?),
+            ("MARK", &[name, flags]) => {
+                self.names.symbols.mark(self.names.global(name)?, only_flags(flags)?)
+            }
             ("FILE", &[&[name]]) => self.loc.file = self.names.symbols.file(&text(name)?),
             ("LINE", &[line]) => self.loc = Loc::new(self.loc.file, line_number(line)?),
             ("LINE", &[line, inline]) => {
@@ -112,16 +126,24 @@ impl<'a, D: Dialect> Reader<'a, D> {
                 }
                 self.loc = Loc { line: line_number(line)?, inline: inline as i32, ..self.loc };
             }
-            ("FUNC" | "SYMBOL" | "CONTENT", _) => self.block = Some(self.open_block(statement, &operands)?),
+            ("FUNC" | "SYMBOL" | "CONTENT", _) => {
+                self.block = Some(self.open_block(statement, &operands)?)
+            }
             ("BYTES" | "RELOC" | "ALIGN" | "GOTYPE", _) => self.describe(word, &operands)?,
             ("INLINE" | "WEAK" | "JUMPTABLE", _) => self.describe_code(word, &operands)?,
-            ("PACKAGE" | "BUILDID" | "IMPORT" | "MARK" | "FILE" | "LINE", _) => return Err(wrong_operands(word)),
+            ("PACKAGE" | "BUILDID" | "IMPORT" | "MARK" | "FILE" | "LINE", _) => {
+                return Err(wrong_operands(word));
+            }
             _ => self.instruction(statement, &operands)?,
         }
         Ok(())
     }
 
-    fn open_block(&mut self, statement: &Statement<'a>, operands: &[&[Token<'a>]]) -> Parsed<Block<'a, D>> {
+    fn open_block(
+        &mut self,
+        statement: &Statement<'a>,
+        operands: &[&[Token<'a>]],
+    ) -> Parsed<Block<'a, D>> {
         let (definition, body) = match (statement.word, operands) {
             ("FUNC", &[name, flags, frame, args]) => {
                 let (sym, mut words) = (self.names.global(name)?, flag_words(flags)?);
@@ -130,17 +152,23 @@ impl<'a, D: Dialect> Reader<'a, D> {
                 (function.frame_size, function.args_size) = (number(frame)?, number(args)?);
                 function.flags = TextFlags::FINAL | TextFlags::NOSPLIT | TextFlags::NOFRAME;
                 function.flags.set(TextFlags::WRAPPER, take_word(&mut words, "WRAPPER"));
-                let definition = Definition { flags: take_flags(&mut words), ..Definition::new(sym, SymKind::Text) };
+                let definition = Definition {
+                    flags: take_flags(&mut words),
+                    ..Definition::new(sym, SymKind::Text)
+                };
                 let flags = take_flags(&mut words);
                 no_more(&words)?;
                 let code = Code { function, flags, labels: FxHashMap::default(), weak: Vec::new() };
                 (definition, Body::Code(Box::new(code)))
             }
             ("SYMBOL", &[name, &[kind], flags, size]) => {
-                let mut kinds = (0..=u8::MAX).filter_map(SymKind::from_number).filter(|kind| !kind.is_text());
-                let kind =
-                    kinds.find(|known| known.name() == kind.text).ok_or(format!("unknown kind of data {kind}"))?;
-                let (sym, flags, size) = (self.names.global(name)?, only_flags(flags)?, number(size)?);
+                let mut kinds =
+                    (0..=u8::MAX).filter_map(SymKind::from_number).filter(|kind| !kind.is_text());
+                let kind = kinds
+                    .find(|known| known.name() == kind.text)
+                    .ok_or(format!("unknown kind of data {kind}"))?;
+                let (sym, flags, size) =
+                    (self.names.global(name)?, only_flags(flags)?, number(size)?);
                 if size > MAX_SYMBOL_SIZE {
                     return Err(format!("bad SYMBOL size {size}"));
                 }
@@ -158,24 +186,34 @@ impl<'a, D: Dialect> Reader<'a, D> {
     }
 
     fn describe(&mut self, word: &str, operands: &[&[Token<'a>]]) -> Parsed<()> {
-        let Block { definition, body, .. } = self.block.as_mut().ok_or_else(|| format!("{word} is in no block"))?;
+        let Block { definition, body, .. } =
+            self.block.as_mut().ok_or_else(|| format!("{word} is in no block"))?;
         match (word, operands, body) {
             ("BYTES", _, Body::Code(_)) | ("ALIGN" | "GOTYPE", _, Body::Content(..)) => {
                 return Err(format!("{word} cannot be used in this block"));
             }
-            ("BYTES", &[&[bytes]], _) => definition.write_bytes(definition.data.len(), &bytes.unquote()?),
+            ("BYTES", &[&[bytes]], _) => {
+                definition.write_bytes(definition.data.len(), &bytes.unquote()?)
+            }
             ("GOTYPE", &[ty], _) => definition.go_type = Some(self.names.global(ty)?),
             ("ALIGN", &[align], _) => match number::<u32>(align)? {
                 align if align.is_power_of_two() && align <= MAX_ALIGN => definition.align = align,
-                align => return Err(format!("alignment {align} is not a power of two up to {MAX_ALIGN}")),
+                align => {
+                    return Err(format!(
+                        "alignment {align} is not a power of two up to {MAX_ALIGN}"
+                    ));
+                }
             },
             ("RELOC", &[offset, size, kind, target], _) => {
                 let mut words = flag_words(kind)?;
                 let weak = take_word(&mut words, "WEAK");
-                let kind = (0..=255).filter_map(RelocKind::from_number).find(|kind| words == [kind.name()]);
+                let kind = (0..=255)
+                    .filter_map(RelocKind::from_number)
+                    .find(|kind| words == [kind.name()]);
                 let kind = kind.ok_or_else(|| format!("unknown relocation {}", words.join("|")))?;
                 let (target, addend) = match target[0].kind {
-                    Kind::String => Written::global(target).map(|to| (Some(self.names.resolve(&to)), to.offset))?,
+                    Kind::String => Written::global(target)
+                        .map(|to| (Some(self.names.resolve(&to)), to.offset))?,
                     _ => (None, number(target)?),
                 };
                 let (offset, size) = (number(offset)?, number(size)?);
@@ -235,7 +273,9 @@ impl<'a, D: Dialect> Reader<'a, D> {
                 self.names.contents.insert(name, sym);
             }),
             Body::Data => check_relocs(&definition).map(|()| {
-                self.listing.iter_mut().for_each(|out| *out += &listing::data(&definition, symbols).to_string());
+                self.listing
+                    .iter_mut()
+                    .for_each(|out| *out += &listing::data(&definition, symbols).to_string());
                 self.definitions.push(definition);
             }),
         };
@@ -251,10 +291,12 @@ impl<'a, D: Dialect> Reader<'a, D> {
             format!("in {}, at LINE {}: {message}", symbols.name(function.sym), loc.line)
         })?;
         let mut text = assembled.text;
-        (text.flags, text.align, text.go_type) = (stated.flags, stated.align.max(text.align), stated.go_type);
+        (text.flags, text.align, text.go_type) =
+            (stated.flags, stated.align.max(text.align), stated.go_type);
         text.function.iter_mut().for_each(|info| info.flags = code.flags);
         for reloc in &mut text.relocs {
-            reloc.weak = reloc.kind == RelocKind::Call && reloc.target.is_some_and(|sym| code.weak.contains(&sym));
+            reloc.weak = reloc.kind == RelocKind::Call
+                && reloc.target.is_some_and(|sym| code.weak.contains(&sym));
         }
         text.relocs.extend(stated.relocs);
         check_relocs(&text)?;
@@ -268,7 +310,10 @@ impl<'a, D: Dialect> Reader<'a, D> {
 }
 
 /// The function that `word` adds to.
-fn open_code<'b, 'a, D: Dialect>(block: &'b mut Option<Block<'a, D>>, word: &str) -> Parsed<&'b mut Code<'a, D>> {
+fn open_code<'b, 'a, D: Dialect>(
+    block: &'b mut Option<Block<'a, D>>,
+    word: &str,
+) -> Parsed<&'b mut Code<'a, D>> {
     match block {
         Some(Block { body: Body::Code(code), .. }) => Ok(code),
         _ => Err(format!("{word} is in no FUNC")),
@@ -276,9 +321,13 @@ fn open_code<'b, 'a, D: Dialect>(block: &'b mut Option<Block<'a, D>>, word: &str
 }
 
 fn check_relocs(definition: &Definition) -> Parsed<()> {
-    let outside =
-        definition.relocs.iter().find(|reloc| u64::from(reloc.offset) + u64::from(reloc.size) > definition.size);
-    outside.map_or(Ok(()), |reloc| Err(format!("the relocation at {} lies outside its symbol", reloc.offset)))
+    let outside = definition
+        .relocs
+        .iter()
+        .find(|reloc| u64::from(reloc.offset) + u64::from(reloc.size) > definition.size);
+    outside.map_or(Ok(()), |reloc| {
+        Err(format!("the relocation at {} lies outside its symbol", reloc.offset))
+    })
 }
 
 fn wrong_operands(word: &str) -> String {

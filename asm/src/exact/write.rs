@@ -14,14 +14,24 @@ const BYTES_PER_LINE: usize = 32;
 
 /// The text from which `asm` makes the object that `tuco_obj::write_object` makes of the same arguments.
 /// `code` has every function that is not empty.
-pub fn write(header: &ObjectHeader<'_>, symbols: &Symbols, definitions: &[&Definition], code: &[FinalCode]) -> String {
-    let tables: FxHashSet<_> = code.iter().flat_map(|code| &code.jump_tables).map(|&(sym, _)| sym).collect();
+pub fn write(
+    header: &ObjectHeader<'_>,
+    symbols: &Symbols,
+    definitions: &[&Definition],
+    code: &[FinalCode],
+) -> String {
+    let tables: FxHashSet<_> =
+        code.iter().flat_map(|code| &code.jump_tables).map(|&(sym, _)| sym).collect();
     let code: FxHashMap<_, _> = code.iter().map(|code| (code.sym, code)).collect();
     let text = from_fn(|f| {
-        let mut writer = Writer { f, symbols, introduced: FxHashSet::default(), file: None, line: None };
+        let mut writer =
+            Writer { f, symbols, introduced: FxHashSet::default(), file: None, line: None };
         writer.header(header)?;
-        let mut definitions = definitions.iter().filter(|definition| !tables.contains(&definition.sym));
-        definitions.try_for_each(|definition| writer.definition(definition, code.get(&definition.sym).copied()))
+        let mut definitions =
+            definitions.iter().filter(|definition| !tables.contains(&definition.sym));
+        definitions.try_for_each(|definition| {
+            writer.definition(definition, code.get(&definition.sym).copied())
+        })
     });
     text.to_string()
 }
@@ -42,9 +52,15 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn header(&mut self, header: &ObjectHeader<'_>) -> fmt::Result {
-        let names = header.flags.iter_names().map(|(name, _)| name).chain(header.is_main.then_some("MAIN"));
+        let names =
+            header.flags.iter_names().map(|(name, _)| name).chain(header.is_main.then_some("MAIN"));
         let fingerprint = u64::from_be_bytes(header.fingerprint);
-        writeln!(self.f, "PACKAGE {}, {}, {fingerprint:#018x}", quote(header.package.as_bytes()), flags(names))?;
+        writeln!(
+            self.f,
+            "PACKAGE {}, {}, {fingerprint:#018x}",
+            quote(header.package.as_bytes()),
+            flags(names)
+        )?;
         if !header.build_id.is_empty() {
             writeln!(self.f, "BUILDID {}", quote(header.build_id.as_bytes()))?;
         }
@@ -60,21 +76,39 @@ impl<'a> Writer<'a, '_> {
             return Ok(());
         }
         if let Some((kind, bytes, relocs)) = self.symbols.content_of(sym) {
-            relocs.iter().filter_map(|reloc| reloc.target).try_for_each(|target| self.introduce(target))?;
-            let (kind, _) = CONTENT_KINDS.iter().find(|known| known.1 == kind).expect("every kind has a name");
+            relocs
+                .iter()
+                .filter_map(|reloc| reloc.target)
+                .try_for_each(|target| self.introduce(target))?;
+            let (kind, _) =
+                CONTENT_KINDS.iter().find(|known| known.1 == kind).expect("every kind has a name");
             writeln!(self.f, "\nCONTENT {}, {kind}", self.name(sym))?;
             self.contents(bytes, relocs)?;
         }
         let marks = self.symbols.marks(sym);
         if !marks.is_empty() {
-            writeln!(self.f, "\nMARK {}, {}", self.name(sym), flags(marks.iter_names().map(|(name, _)| name)))?;
+            writeln!(
+                self.f,
+                "\nMARK {}, {}",
+                self.name(sym),
+                flags(marks.iter_names().map(|(name, _)| name))
+            )?;
         }
         Ok(())
     }
 
     fn definition(&mut self, definition: &Definition, code: Option<&FinalCode>) -> fmt::Result {
-        let &Definition { sym, kind, flags: sym_flags, size, align, ref data, ref relocs, go_type, ref function } =
-            definition;
+        let &Definition {
+            sym,
+            kind,
+            flags: sym_flags,
+            size,
+            align,
+            ref data,
+            ref relocs,
+            go_type,
+            ref function,
+        } = definition;
         let funcdata = function.iter().flat_map(|function| &function.funcdata).copied();
         let callees = code.iter().flat_map(|code| &code.inline_tree).map(|call| Some(call.callee));
         let mentioned = relocs.iter().map(|reloc| reloc.target).chain(funcdata).chain(callees);
@@ -92,10 +126,18 @@ impl<'a> Writer<'a, '_> {
                     Some(code) => self.position(code.loc, "")?,
                     None => self.line(function.start_line as u32, -1, "")?,
                 }
-                writeln!(self.f, "FUNC {}, {names}, ${}, ${}", self.name(sym), function.locals, function.args)?;
+                writeln!(
+                    self.f,
+                    "FUNC {}, {names}, ${}, ${}",
+                    self.name(sym),
+                    function.locals,
+                    function.args
+                )?;
                 code.map_or(Ok(()), |code| self.code(code))?;
             }
-            None => writeln!(self.f, "SYMBOL {}, {kind}, {}, ${size}", self.name(sym), flags(names))?,
+            None => {
+                writeln!(self.f, "SYMBOL {}, {kind}, {}, ${size}", self.name(sym), flags(names))?
+            }
         }
         if align != 0 {
             writeln!(self.f, "\tALIGN\t${align}")?;
@@ -107,11 +149,19 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn contents(&mut self, bytes: &[u8], relocs: &[Reloc]) -> fmt::Result {
-        bytes.chunks(BYTES_PER_LINE).try_for_each(|bytes| writeln!(self.f, "\tBYTES\t{}", quote(bytes)))?;
+        bytes
+            .chunks(BYTES_PER_LINE)
+            .try_for_each(|bytes| writeln!(self.f, "\tBYTES\t{}", quote(bytes)))?;
         for &Reloc { offset, size, kind, weak, target, addend } in relocs {
-            write!(self.f, "\tRELOC\t{offset}, {size}, {kind}{}, ", if weak { "|WEAK" } else { "" })?;
+            write!(
+                self.f,
+                "\tRELOC\t{offset}, {size}, {kind}{}, ",
+                if weak { "|WEAK" } else { "" }
+            )?;
             match target {
-                Some(target) => writeln!(self.f, "{}(SB)", exact::symbol(target, addend, self.symbols))?,
+                Some(target) => {
+                    writeln!(self.f, "{}(SB)", exact::symbol(target, addend, self.symbols))?
+                }
                 None => writeln!(self.f, "${addend}")?,
             }
         }
@@ -120,7 +170,11 @@ impl<'a> Writer<'a, '_> {
 
     fn position(&mut self, loc: Loc, indent: &str) -> fmt::Result {
         if self.file.replace(loc.file) != Some(loc.file) {
-            writeln!(self.f, "{indent}FILE\t{}", quote(self.symbols.file_name(loc.file).as_bytes()))?;
+            writeln!(
+                self.f,
+                "{indent}FILE\t{}",
+                quote(self.symbols.file_name(loc.file).as_bytes())
+            )?;
         }
         self.line(loc.line, loc.inline, indent)
     }
@@ -135,7 +189,10 @@ impl<'a> Writer<'a, '_> {
 
     fn code(&mut self, code: &FinalCode) -> fmt::Result {
         for (index, call) in code.inline_tree.iter().enumerate() {
-            self.position(Loc { file: call.file, line: call.line as u32, inline: call.parent }, "\t")?;
+            self.position(
+                Loc { file: call.file, line: call.line as u32, inline: call.parent },
+                "\t",
+            )?;
             writeln!(self.f, "\tINLINE\t{} // {index}", self.name(call.callee))?;
         }
 
@@ -166,5 +223,7 @@ impl<'a> Writer<'a, '_> {
 }
 
 fn flags<'n>(names: impl Iterator<Item = &'n str>) -> String {
-    Some(names.collect::<Vec<_>>().join("|")).filter(|names| !names.is_empty()).unwrap_or_else(|| "0".into())
+    Some(names.collect::<Vec<_>>().join("|"))
+        .filter(|names| !names.is_empty())
+        .unwrap_or_else(|| "0".into())
 }

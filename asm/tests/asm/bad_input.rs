@@ -8,7 +8,11 @@ use crate::{files_in, run_source};
 #[track_caller]
 fn assert_refused(source: &str, error: &str) {
     let outcome = run_source(source, &[]);
-    assert!(outcome.written.is_none() && outcome.printed.contains(error), "want {error:?}, got {}", outcome.printed);
+    assert!(
+        outcome.written.is_none() && outcome.printed.contains(error),
+        "want {error:?}, got {}",
+        outcome.printed
+    );
 }
 
 #[test]
@@ -41,7 +45,10 @@ fn limits() {
     let mut doubling = String::from("#define M0\n");
     (0..60).for_each(|n| writeln!(doubling, "#define M{} M{n} M{n}", n + 1).unwrap());
     assert_refused(&(doubling + "M60\n"), "expand to more than 10000000 tokens");
-    assert_refused(&format!("TEXT f(SB), $0\nBYTE ${}1", "(-".repeat(100_000)), "nested more than 500 deep");
+    assert_refused(
+        &format!("TEXT f(SB), $0\nBYTE ${}1", "(-".repeat(100_000)),
+        "nested more than 500 deep",
+    );
 }
 
 /// Each jump is out of reach only once the next has grown, which would take one pass for each.
@@ -50,21 +57,29 @@ fn chain_of_growing_jumps_settles() {
     let fill = |quads| "QUAD $0;".repeat(quads);
     let mut source = String::from("TEXT f(SB), $0\n");
     (1..5_000).for_each(|n| {
-        writeln!(source, "JMP l{n}; {}\nl{}: {}", fill(1), n - 1, fill(13) + "LONG $0; BYTE $0").unwrap()
+        writeln!(source, "JMP l{n}; {}\nl{}: {}", fill(1), n - 1, fill(13) + "LONG $0; BYTE $0")
+            .unwrap()
     });
     source += &format!("{}\nl4999: RET", fill(2));
     let listing = run_source(source, &["-S"]).printed;
     let size = 4_999 * (5 + 117) + 16 + 1;
-    assert!(listing.starts_with(&format!("f STEXT nosplit asm size={size} ")), "{}", &listing[..100]);
+    assert!(
+        listing.starts_with(&format!("f STEXT nosplit asm size={size} ")),
+        "{}",
+        &listing[..100]
+    );
 }
 
 #[test]
 fn mutated_sources_never_panic() {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
-    let read_all =
-        |dir: std::path::PathBuf| files_in(&dir).into_iter().map(move |file| std::fs::read(dir.join(file)).unwrap());
-    let seeds: Vec<Vec<u8>> =
-        ["encodings", "errors"].into_iter().flat_map(|folder| read_all(tests.join(folder))).collect();
+    let read_all = |dir: std::path::PathBuf| {
+        files_in(&dir).into_iter().map(move |file| std::fs::read(dir.join(file)).unwrap())
+    };
+    let seeds: Vec<Vec<u8>> = ["encodings", "errors"]
+        .into_iter()
+        .flat_map(|folder| read_all(tests.join(folder)))
+        .collect();
     let pieces: Vec<&str> = "( ) [ ] , ; : $ * - + / < > <> << . # \\ \n \" ' · 0x 1e 0x1p 1.5 2147483647 -2147483648 \
         9223372036854775807 0x8000000000000000 SB FP SP PC TLS AX AH X17 Z3 K1 FS CR8 [Z28-Z31] (X1*8) x(SB) .BCST .Z \
         TEXT DATA GLOBL PCDATA FUNCDATA PCALIGN ADJSP RET CALL JMP NOP VPGATHERDD V4FMADDPS"
@@ -72,7 +87,8 @@ fn mutated_sources_never_panic() {
         .collect();
     let mut state = 0x2545_f491_4f6c_dd1d_u64;
     let mut below = |limit: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (state >> 33) as usize % limit
     };
     let rounds = std::env::var("TUCO_FUZZ_ROUNDS").map_or(2_000, |rounds| rounds.parse().unwrap());
@@ -90,8 +106,13 @@ fn mutated_sources_never_panic() {
             };
             source.splice(start..end, replacement);
         }
-        let outcome = run_source(&source, &["-e", if round % 8 == 0 { "-gensymabis" } else { "-S" }]);
-        assert!(outcome.written.is_some() || outcome.printed.contains("assembly of x.s failed"), "{}", outcome.printed);
+        let outcome =
+            run_source(&source, &["-e", if round % 8 == 0 { "-gensymabis" } else { "-S" }]);
+        assert!(
+            outcome.written.is_some() || outcome.printed.contains("assembly of x.s failed"),
+            "{}",
+            outcome.printed
+        );
         accepted += usize::from(outcome.written.is_some());
     }
     assert!(accepted > 0 && accepted < rounds);

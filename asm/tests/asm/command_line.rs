@@ -24,13 +24,19 @@ loop:
 
 #[test]
 fn listing() {
-    insta::assert_snapshot!(run_source(SAMPLE, &["-S", "-p", "example.com/a.b", "-D", "VALUE=3"]).printed);
+    insta::assert_snapshot!(
+        run_source(SAMPLE, &["-S", "-p", "example.com/a.b", "-D", "VALUE=3"]).printed
+    );
 }
 
 #[test]
 fn symabis_needs_no_headers() {
-    let source = format!("{SAMPLE}TEXT ·h<ABIInternal>(SB), NOSPLIT, $const_size\n\tMOVQ $·v+offset(SB), g_m(AX)\n");
-    let text = String::from_utf8(run_source(source, &["-gensymabis", "-p", "runtime"]).written.unwrap()).unwrap();
+    let source = format!(
+        "{SAMPLE}TEXT ·h<ABIInternal>(SB), NOSPLIT, $const_size\n\tMOVQ $·v+offset(SB), g_m(AX)\n"
+    );
+    let text =
+        String::from_utf8(run_source(source, &["-gensymabis", "-p", "runtime"]).written.unwrap())
+            .unwrap();
     let expected = "ref runtime.f ABI0\nref runtime.zeros ABI0\ndef runtime.f ABI0\nref no_pointers_stackmap ABI0\n\
         ref math/bits.g ABI0\nref a.(*T).M ABI0\ndef runtime.h ABIInternal\n";
     assert_eq!(text, expected);
@@ -64,7 +70,9 @@ fn includes_are_found_beside_the_file_and_then_by_flag() {
 #[test]
 fn retpolines() {
     assert!(
-        run_source("TEXT f(SB), $0\nJMP BX", &["-S", "-spectre=ret"]).printed.contains("R_CALL runtime.retpolineBX+0")
+        run_source("TEXT f(SB), $0\nJMP BX", &["-S", "-spectre=ret"])
+            .printed
+            .contains("R_CALL runtime.retpolineBX+0")
     );
 }
 
@@ -72,12 +80,19 @@ fn retpolines() {
 fn errors_stop_at_ten() {
     let source = "FROB\n".repeat(30);
     let printed = run_source(&source, &[]).printed;
-    assert!(printed.ends_with("x.s:11: too many errors\nasm: assembly of x.s failed\n"), "{printed}");
+    assert!(
+        printed.ends_with("x.s:11: too many errors\nasm: assembly of x.s failed\n"),
+        "{printed}"
+    );
     assert_eq!(run_source(&source, &["-e"]).printed.lines().count(), 31);
 }
 
 #[test]
 fn missing_features_are_named() {
     assert!(run_source("", &["-shared"]).printed.contains("position-independent code"));
-    assert!(run_source("", &["-d=maymorestack=f"]).printed.contains("-d=maymorestack=f is not supported"));
+    assert!(
+        run_source("", &["-d=maymorestack=f"])
+            .printed
+            .contains("-d=maymorestack=f is not supported")
+    );
 }

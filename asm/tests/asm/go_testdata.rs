@@ -13,7 +13,8 @@ fn encodings() {
     let dir = testdata();
     let mut files = ["amd64.s", "amd64enc.s", "amd64enc_extra.s"].map(String::from).to_vec();
     files.extend(files_in(&dir.join("avx512enc")).iter().map(|name| format!("avx512enc/{name}")));
-    let (counts, differences): (Vec<_>, Vec<_>) = files.iter().map(|file| check_encodings(&dir, file)).unzip();
+    let (counts, differences): (Vec<_>, Vec<_>) =
+        files.iter().map(|file| check_encodings(&dir, file)).unzip();
     assert_none(&differences.concat());
     let count: usize = counts.iter().sum();
     println!("{count} encodings agree");

@@ -20,14 +20,19 @@ struct Outcome {
 fn run(dir: &Path, args: &[&str]) -> Outcome {
     let scratch = tempfile::tempdir().unwrap();
     let output = scratch.path().join("out");
-    let args: Vec<String> = ["-o", output.to_str().unwrap()].iter().chain(args).map(|&arg| arg.into()).collect();
+    let args: Vec<String> =
+        ["-o", output.to_str().unwrap()].iter().chain(args).map(|&arg| arg.into()).collect();
     let context = Context::new(dir);
     let result = tuco_asm::run(&args, &context);
     if let Err(error) = &result {
         error.report("asm", &context);
     }
     let written = std::fs::read(output).ok();
-    assert_eq!(result.is_ok(), written.is_some(), "there must be output exactly when the tool succeeds");
+    assert_eq!(
+        result.is_ok(),
+        written.is_some(),
+        "there must be output exactly when the tool succeeds"
+    );
     Outcome { printed: String::from_utf8(context.stdout.take()).unwrap(), written }
 }
 
@@ -43,7 +48,8 @@ fn check_errors(dir: &Path, file: &str) -> Vec<String> {
     let outcome = run(dir, &["-e", file]);
     let source = std::fs::read_to_string(dir.join(file)).unwrap();
     let differences = (1..).zip(source.lines()).filter_map(|(number, line)| {
-        let expected = line.split_once("// ERROR \"").map(|(_, rest)| rest.trim_end().trim_end_matches('"'));
+        let expected =
+            line.split_once("// ERROR \"").map(|(_, rest)| rest.trim_end().trim_end_matches('"'));
         let prefix = format!("{file}:{number}: ");
         match (expected, outcome.printed.lines().find(|error| error.starts_with(&prefix))) {
             (None, None) => None,
@@ -79,13 +85,21 @@ fn check_encodings(dir: &Path, file: &str) -> (usize, Vec<String>) {
         starts.windows(2).for_each(|pair| encodings[pair[0].1] += &code[pair[0].0..pair[1].0]);
     }
     let (mut count, mut differences) = (0, Vec::new());
-    for (number, line) in (1..).zip(source.lines()).filter(|(_, line)| !line.trim_start().starts_with("//")) {
+    for (number, line) in
+        (1..).zip(source.lines()).filter(|(_, line)| !line.trim_start().starts_with("//"))
+    {
         let Some((_, comment)) = line.rsplit_once("// ") else { continue };
         let choices = || comment.trim().split(" or ");
-        if choices().all(|choice| choice.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))) {
+        if choices()
+            .all(|choice| choice.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')))
+        {
             count += 1;
             if choices().all(|choice| choice != encodings[number]) {
-                differences.push(format!("{file}:{number}: {}: got {}", line.trim(), encodings[number]));
+                differences.push(format!(
+                    "{file}:{number}: {}: got {}",
+                    line.trim(),
+                    encodings[number]
+                ));
             }
         }
     }
@@ -94,11 +108,19 @@ fn check_encodings(dir: &Path, file: &str) -> (usize, Vec<String>) {
 
 #[track_caller]
 fn assert_none(differences: &[String]) {
-    assert!(differences.is_empty(), "{} differences:\n{}", differences.len(), differences.join("\n"));
+    assert!(
+        differences.is_empty(),
+        "{} differences:\n{}",
+        differences.len(),
+        differences.join("\n")
+    );
 }
 
 fn files_in(dir: &Path) -> Vec<String> {
-    tuco_testkit::inputs(dir, "").iter().map(|path| path.file_name().unwrap().display().to_string()).collect()
+    tuco_testkit::inputs(dir, "")
+        .iter()
+        .map(|path| path.file_name().unwrap().display().to_string())
+        .collect()
 }
 
 fn check_each(folder: &str, check: impl Fn(&Path, &str) -> Vec<String>) {

@@ -60,7 +60,9 @@ fn name(object: &ObjectFile, index: u32) -> String {
 /// A symbol's name and ABI, or the bytes of one that is known by its content.
 fn target(object: &ObjectFile, target: SymRef) -> String {
     match object.index_of(target) {
-        Some(index) if object.hashed_definitions().contains(&index) => format!("{:02x?}", object.data(index)),
+        Some(index) if object.hashed_definitions().contains(&index) => {
+            format!("{:02x?}", object.data(index))
+        }
         Some(index) => name(object, index),
         None if target.space == SymRef::BUILTIN => {
             let (name, abi) = tuco_obj::builtins().nth(target.index as usize).unwrap();
@@ -76,13 +78,18 @@ fn describe_aux(object: &ObjectFile, kind: AuxKind, aux: SymRef) -> Option<Strin
     let file = |index: i32| String::from_utf8_lossy(object.file(index as usize).unwrap());
     Some(match kind {
         AuxKind::FuncInfo => {
-            let FuncInfo { args, locals, id, flags, start_line, .. } = FuncInfo::parse(bytes).unwrap();
+            let FuncInfo { args, locals, id, flags, start_line, .. } =
+                FuncInfo::parse(bytes).unwrap();
             format!("{args} {locals} {id:?} {flags:?} {start_line}")
         }
         AuxKind::Funcdata => target(object, aux),
-        AuxKind::PcFile => format!("{:?}", runs.map(|(pcs, index)| (pcs, file(index))).collect::<Vec<_>>()),
+        AuxKind::PcFile => {
+            format!("{:?}", runs.map(|(pcs, index)| (pcs, file(index))).collect::<Vec<_>>())
+        }
         // A table of nothing but -1 means the same as none.
-        AuxKind::PcInline => runs.clone().any(|(_, value)| value != -1).then(|| format!("{bytes:02x?}"))?,
+        AuxKind::PcInline => {
+            runs.clone().any(|(_, value)| value != -1).then(|| format!("{bytes:02x?}"))?
+        }
         AuxKind::PcSp | AuxKind::PcLine | AuxKind::PcData => format!("{bytes:02x?}"),
         _ => return None,
     })
@@ -98,25 +105,41 @@ fn describe(bytes: &[u8]) -> Vec<String> {
         if object.name(symbol).unwrap().is_empty() || kind.is_dwarf() {
             continue;
         }
-        let mut facts = vec![format!("{kind} {:?} size {} align {}", symbol.flags(), symbol.size(), symbol.align())];
+        let mut facts = vec![format!(
+            "{kind} {:?} size {} align {}",
+            symbol.flags(),
+            symbol.size(),
+            symbol.align()
+        )];
         facts.extend(object.data(index).chunks(16).map(|row| format!("{row:02x?}")));
         facts.extend(object.relocs(index).iter().map(|reloc| {
             let (offset, size, addend) = (reloc.offset(), reloc.size(), reloc.addend());
-            format!("{offset}+{size} {:?} {}+{addend}", reloc.kind(), target(object, reloc.target()))
+            format!(
+                "{offset}+{size} {:?} {}+{addend}",
+                reloc.kind(),
+                target(object, reloc.target())
+            )
         }));
         let mut aux: Vec<_> = object.aux(index).collect();
         aux.sort_by_key(|(kind, _)| *kind);
-        facts
-            .extend(aux.iter().filter_map(|&(kind, aux)| Some(format!("{kind} {}", describe_aux(object, kind, aux)?))));
+        facts.extend(aux.iter().filter_map(|&(kind, aux)| {
+            Some(format!("{kind} {}", describe_aux(object, kind, aux)?))
+        }));
         symbols.insert(name(object, index), facts);
     }
-    let lines = symbols.iter().flat_map(|(name, facts)| facts.iter().map(move |fact| format!("{name}: {fact}")));
+    let lines = symbols
+        .iter()
+        .flat_map(|(name, facts)| facts.iter().map(move |fact| format!("{name}: {fact}")));
     lines.chain([format!("{:?} {}", object.flags, String::from_utf8_lossy(object.text))]).collect()
 }
 
 #[test]
 fn std_assembles_as_with_go() {
-    let Some(root) = root_with_tools("std's assembly, compared with the official assembler's objects") else { return };
+    let Some(root) =
+        root_with_tools("std's assembly, compared with the official assembler's objects")
+    else {
+        return;
+    };
     let format = "{{if .SFiles}}{{.ImportPath}}{{range .SFiles}} {{.}}{{end}}{{end}}";
     let packages = output(go(&root).args(["list", "-f", format, "std"]));
     let scratch = tempfile::tempdir().unwrap();
@@ -128,7 +151,14 @@ fn std_assembles_as_with_go() {
         for file in files.split(' ') {
             let needs_header = fs::read_to_string(dir.join(file)).unwrap().contains("\"go_asm.h\"");
             let headers = if needs_header { header_dir(&root, package) } else { dir.clone() };
-            let mut args = vec!["-p", package, "-I", headers.to_str().unwrap(), "-I", includes.to_str().unwrap()];
+            let mut args = vec![
+                "-p",
+                package,
+                "-I",
+                headers.to_str().unwrap(),
+                "-I",
+                includes.to_str().unwrap(),
+            ];
             args.extend([
                 "-trimpath",
                 root.to_str().unwrap(),
@@ -144,14 +174,19 @@ fn std_assembles_as_with_go() {
                 let mut official = Command::new(root.join("pkg/tool/linux_amd64/asm"));
                 output(official.env_clear().current_dir(&dir).arg("-o").arg(&theirs).args(&args));
                 let ours = run(&dir, &args);
-                [fs::read(&theirs).unwrap(), ours.written.unwrap_or_else(|| panic!("{}", ours.printed))]
+                [
+                    fs::read(&theirs).unwrap(),
+                    ours.written.unwrap_or_else(|| panic!("{}", ours.printed)),
+                ]
             };
             let [want, got] = both(&["-gensymabis"]);
             differences.extend((want != got).then(|| format!("{package}/{file}: symabis differ")));
             // Each description ends with the header, so one cannot be a prefix of the other.
             let [want, got] = both(&[]).map(|object| describe(&object));
             let first = want.iter().zip(&got).find(|(want, got)| want != got);
-            differences.extend(first.map(|(want, got)| format!("{package}/{file}\n\twant {want}\n\tgot  {got}")));
+            differences.extend(
+                first.map(|(want, got)| format!("{package}/{file}\n\twant {want}\n\tgot  {got}")),
+            );
             count += 1;
         }
     }
@@ -162,14 +197,20 @@ fn std_assembles_as_with_go() {
 /// The program recurses far enough to move its stack through our prologue and tables.
 #[test]
 fn go_links_our_object() {
-    let Some(root) = root_with_tools("our assembler's object, linked by the official linker") else { return };
+    let Some(root) = root_with_tools("our assembler's object, linked by the official linker")
+    else {
+        return;
+    };
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/program");
     let scratch = tempfile::tempdir().unwrap();
     let save = |name, bytes: &[u8]| fs::write(scratch.path().join(name), bytes).unwrap();
     let tool = |args: &[&str]| output(go(&root).current_dir(scratch.path()).args(args));
     let includes = root.join("pkg/include");
-    let assemble =
-        |mode| run(&sources, &[mode, "-p", "main", "-I", includes.to_str().unwrap(), "sum.s"]).written.unwrap();
+    let assemble = |mode| {
+        run(&sources, &[mode, "-p", "main", "-I", includes.to_str().unwrap(), "sum.s"])
+            .written
+            .unwrap()
+    };
 
     save("symabis", &assemble("-gensymabis"));
     save("sum.o", &assemble("-e"));
@@ -186,7 +227,8 @@ fn go_links_our_object() {
         "main.a",
         sources.join("main.go").to_str().unwrap(),
     ]);
-    tuco_pack::run(&["r", "main.a", "sum.o"].map(String::from), &Context::new(scratch.path())).unwrap();
+    tuco_pack::run(&["r", "main.a", "sum.o"].map(String::from), &Context::new(scratch.path()))
+        .unwrap();
     tool(&["tool", "link", "-importcfg", "importcfg", "-o", "main", "main.a"]);
     let printed = Command::new(scratch.path().join("main")).output().unwrap().stderr;
     assert_eq!(String::from_utf8_lossy(&printed), "5000050000 2.5\n");

@@ -10,7 +10,8 @@ use tuco_ssa::Type;
 const FIRST_VECTOR: u8 = 16;
 pub const COUNT: u8 = 32;
 
-pub const INTEGER: RegSet = RegSet::range(0, FIRST_VECTOR).without(Reg::SP).without(Reg::BP).without(Reg::G);
+pub const INTEGER: RegSet =
+    RegSet::range(0, FIRST_VECTOR).without(Reg::SP).without(Reg::BP).without(Reg::G);
 pub const FLOAT: RegSet = RegSet::range(FIRST_VECTOR, COUNT).without(Reg::ZERO);
 
 /// What the back end's register numbers mean on amd64.
@@ -61,7 +62,11 @@ pub trait Amd64Reg: Into<Reg> + Copy {
     /// Its name in an instruction that works on a `ty`.
     #[inline]
     fn holding(self, ty: Type) -> tuco_asm_amd64::Reg {
-        if ty == Type::V256 { tuco_asm_amd64::Reg::ymm(self.into().number() - FIRST_VECTOR) } else { self.machine() }
+        if ty == Type::V256 {
+            tuco_asm_amd64::Reg::ymm(self.into().number() - FIRST_VECTOR)
+        } else {
+            self.machine()
+        }
     }
 }
 

@@ -32,7 +32,8 @@ struct Contents(Vec<(Place, VReg)>);
 
 impl Contents {
     fn range(&self, place: Place) -> std::ops::Range<usize> {
-        self.0.partition_point(|entry| entry.0 < place)..self.0.partition_point(|entry| entry.0 <= place)
+        self.0.partition_point(|entry| entry.0 < place)
+            ..self.0.partition_point(|entry| entry.0 <= place)
     }
 
     fn get(&self, place: Place) -> Vec<VReg> {
@@ -58,8 +59,12 @@ struct Checker<'a, M: Machine> {
 pub(crate) fn run<M: Machine>(compiled: Compiled<M>) -> Result<(), String> {
     let code = compiled.code;
     let mut checker = Checker { compiled, contents: Contents::default(), problem: None };
-    let mut entries: IdVec<Block, Option<Contents>> =
-        code.blocks.values().iter().map(|block| block.preds.is_empty().then(Contents::default)).collect();
+    let mut entries: IdVec<Block, Option<Contents>> = code
+        .blocks
+        .values()
+        .iter()
+        .map(|block| block.preds.is_empty().then(Contents::default))
+        .collect();
     let mut stale = IdVec::<Block, bool>::filled(code.blocks.len(), true);
     // What is known only shrinks from pass to pass, so a complaint made early would stand at the
     // end.
@@ -68,8 +73,9 @@ pub(crate) fn run<M: Machine>(compiled: Compiled<M>) -> Result<(), String> {
             if !std::mem::take(&mut stale[block]) {
                 continue;
             }
-            checker.contents =
-                entries[block].clone().ok_or_else(|| format!("{block} comes before its predecessors"))?;
+            checker.contents = entries[block]
+                .clone()
+                .ok_or_else(|| format!("{block} comes before its predecessors"))?;
             checker.steps(compiled.allocation.blocks[block].clone());
             let exit = checker.contents.clone();
             for edge in data.edges() {
@@ -123,7 +129,9 @@ impl<M: Machine> Checker<'_, M> {
                 Step::Move { vreg, from, to, via } => {
                     let source = self.place(from);
                     let values = source.map_or(vec![vreg], |from| self.contents.get(from));
-                    self.demand(values.contains(&vreg), || format!("{vreg} is not in {}", Self::describe(source)));
+                    self.demand(values.contains(&vreg), || {
+                        format!("{vreg} is not in {}", Self::describe(source))
+                    });
                     via.inspect(|&via| self.contents.set(Place::Reg(via), &[]));
                     self.place(to).inspect(|&to| self.contents.set(to, &values));
                 }
@@ -133,10 +141,13 @@ impl<M: Machine> Checker<'_, M> {
                     self.contents.set(Place::Reg(b), &in_a);
                 }
                 Step::Preserve(regs) => preserved = regs,
-                Step::EnterFrame | Step::LeaveFrame => {
-                    self.contents.0.retain(|entry| !matches!(entry.0, Place::Frame(Position::Local(_))))
+                Step::EnterFrame | Step::LeaveFrame => self
+                    .contents
+                    .0
+                    .retain(|entry| !matches!(entry.0, Place::Frame(Position::Local(_)))),
+                Step::Spill(vreg, _) => {
+                    self.demand(false, || format!("the store of {vreg} was never placed"))
                 }
-                Step::Spill(vreg, _) => self.demand(false, || format!("the store of {vreg} was never placed")),
             }
         }
     }
@@ -150,8 +161,9 @@ impl<M: Machine> Checker<'_, M> {
         phis.sort_unstable();
         let mut renamed = Vec::new();
         for &(place, vreg) in &self.contents.0 {
-            let takers =
-                by_arg[by_arg.partition_point(|pair| pair.0 < vreg)..].iter().take_while(|pair| pair.0 == vreg);
+            let takers = by_arg[by_arg.partition_point(|pair| pair.0 < vreg)..]
+                .iter()
+                .take_while(|pair| pair.0 == vreg);
             renamed.extend(takers.map(|pair| (place, pair.1)));
             renamed.extend(phis.binary_search(&vreg).is_err().then_some((place, vreg)));
         }
@@ -174,7 +186,9 @@ impl<M: Machine> Checker<'_, M> {
             _ => None,
         };
         if let Some(survivors) = survivors {
-            self.contents.0.retain(|entry| !matches!(entry.0, Place::Reg(reg) if !survivors.contains(reg)));
+            self.contents
+                .0
+                .retain(|entry| !matches!(entry.0, Place::Reg(reg) if !survivors.contains(reg)));
         }
 
         if let Kind::Call(_) = inst.kind {
@@ -199,16 +213,27 @@ impl<M: Machine> Checker<'_, M> {
         let Operand { vreg, role, fixed, reg } = operands[nth];
         let complaint = |what: &str| format!("{vreg} in instruction {index} {what}");
         let class = M::class_for(self.compiled.code.vregs[vreg].ty);
-        let fits = reg.map_or(matches!(role, Role::ReadAny | Role::Keep), |reg| class.contains(reg));
-        self.demand(fits && (fixed.is_none() || fixed == reg), || complaint("is in the wrong kind of place"));
+        let fits =
+            reg.map_or(matches!(role, Role::ReadAny | Role::Keep), |reg| class.contains(reg));
+        self.demand(fits && (fixed.is_none() || fixed == reg), || {
+            complaint("is in the wrong kind of place")
+        });
         if role.writes() {
-            let source = nth.checked_sub(1).map(|before| operands[before]).filter(|before| before.role == Role::Source);
+            let source = nth
+                .checked_sub(1)
+                .map(|before| operands[before])
+                .filter(|before| before.role == Role::Source);
             let early = role == Role::WriteEarly || source.is_some_and(|source| source.reg != reg);
-            let clashes =
-                |(at, other): (usize, &Operand)| at != nth && other.reg == reg && (early || other.role.writes());
-            self.demand(!operands.iter().enumerate().any(clashes), || complaint("overwrites another operand"));
+            let clashes = |(at, other): (usize, &Operand)| {
+                at != nth && other.reg == reg && (early || other.role.writes())
+            };
+            self.demand(!operands.iter().enumerate().any(clashes), || {
+                complaint("overwrites another operand")
+            });
         } else if role != Role::Keep {
-            let place = self.place(reg.map_or(Location::Stack(self.compiled.allocation.web[vreg]), Location::Reg));
+            let place = self.place(
+                reg.map_or(Location::Stack(self.compiled.allocation.web[vreg]), Location::Reg),
+            );
             let found = place.is_some_and(|place| self.contents.holds(place, vreg));
             self.demand(found, || complaint(&format!("is not in {}", Self::describe(place))));
         }
@@ -219,7 +244,9 @@ impl<M: Machine> Checker<'_, M> {
         let size = self.compiled.func.slots[slot].size as i32;
         self.contents.0.retain(|entry| match (entry.0, position) {
             (Place::Frame(Position::Local(at)), Position::Local(start))
-            | (Place::Frame(Position::Arg(at)), Position::Arg(start)) => !(start..start + size).contains(&at),
+            | (Place::Frame(Position::Arg(at)), Position::Arg(start)) => {
+                !(start..start + size).contains(&at)
+            }
             _ => true,
         });
     }
@@ -228,21 +255,34 @@ impl<M: Machine> Checker<'_, M> {
         let Compiled { code, live, frame, maps, func, .. } = self.compiled;
         let map = maps.at_call(live.calls_before(index));
         let is_pointer = |vreg| code.vregs[vreg].ty == Type::Ptr;
-        let live_slot = |slot: &Slot| crate::live::covers(live.slot_spans(*slot), crate::mir::write_point(index));
-        let of_slots: Vec<_> = func.slots.ids().filter(live_slot).map(|slot| frame.slot(slot)).collect();
+        let live_slot = |slot: &Slot| {
+            crate::live::covers(live.slot_spans(*slot), crate::mir::write_point(index))
+        };
+        let of_slots: Vec<_> =
+            func.slots.ids().filter(live_slot).map(|slot| frame.slot(slot)).collect();
         for (room, data) in frame.rooms.iter() {
             let is_slot = || {
                 of_slots.contains(&data.position)
-                    || func.slots.iter().any(|(slot, data)| data.pinned && frame.slot_rooms[slot] == Some(room))
+                    || func
+                        .slots
+                        .iter()
+                        .any(|(slot, data)| data.pinned && frame.slot_rooms[slot] == Some(room))
             };
             let place = Place::Frame(data.position);
             if maps.has_pointer(map, data.position) {
                 let justified = self.contents.get(place).into_iter().any(is_pointer) || is_slot();
                 self.demand(justified, || {
-                    format!("the map of instruction {index} lists {place:?}, which may hold anything")
+                    format!(
+                        "the map of instruction {index} lists {place:?}, which may hold anything"
+                    )
                 });
             } else {
-                let kept: Vec<_> = self.contents.get(place).into_iter().filter(|&vreg| !is_pointer(vreg)).collect();
+                let kept: Vec<_> = self
+                    .contents
+                    .get(place)
+                    .into_iter()
+                    .filter(|&vreg| !is_pointer(vreg))
+                    .collect();
                 self.contents.set(place, &kept);
             }
         }

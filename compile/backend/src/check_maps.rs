@@ -23,7 +23,8 @@ type Words = BTreeSet<Position>;
 
 pub(crate) fn run<M: Machine>(compiled: Compiled<M>, symbols: &Symbols) -> Result<(), String> {
     let Compiled { func, frame, live, maps, .. } = compiled;
-    let slots: Vec<Slot> = func.slots.ids().filter(|&slot| frame.slot_rooms[slot].is_some()).collect();
+    let slots: Vec<Slot> =
+        func.slots.ids().filter(|&slot| frame.slot_rooms[slot].is_some()).collect();
     let checker = Checker { compiled, slots };
 
     checker.entry_map()?;
@@ -58,16 +59,22 @@ impl<M: Machine> Checker<'_, M> {
             }
         }
 
-        let stack_params = self.slots.iter().filter(|&&slot| matches!(func.slots[slot].home, SlotHome::Param(_)));
-        stack_params.flat_map(|&slot| self.words_of(slot)).for_each(|word| _ = listed.remove(&word));
-        listed.first().map_or(Ok(()), |word| Err(format!("the entry's map lists {word:?}, which is no pointer")))
+        let stack_params =
+            self.slots.iter().filter(|&&slot| matches!(func.slots[slot].home, SlotHome::Param(_)));
+        stack_params
+            .flat_map(|&slot| self.words_of(slot))
+            .for_each(|word| _ = listed.remove(&word));
+        listed.first().map_or(Ok(()), |word| {
+            Err(format!("the entry's map lists {word:?}, which is no pointer"))
+        })
     }
 
     fn call_map(&self, call: usize, mut listed: Words) -> Result<(), String> {
         let Compiled { func, frame, live, .. } = self.compiled;
         let is_live = |&&slot: &&Slot| {
             let spans = live.slot_spans(slot);
-            func.slots[slot].pinned || covers(spans, read_point(call)) && covers(spans, write_point(call))
+            func.slots[slot].pinned
+                || covers(spans, read_point(call)) && covers(spans, write_point(call))
         };
 
         let mut taken = BitSet::default();
@@ -81,15 +88,16 @@ impl<M: Machine> Checker<'_, M> {
         for (_, room) in frame.rooms.iter().filter(|(room, _)| !taken.contains(room.index())) {
             listed.remove(&room.position);
         }
-        listed
-            .first()
-            .map_or(Ok(()), |word| Err(format!("the map of instruction {call} lists {word:?}, which is no pointer")))
+        listed.first().map_or(Ok(()), |word| {
+            Err(format!("the map of instruction {call} lists {word:?}, which is no pointer"))
+        })
     }
 
     /// The slots that have a pointer which the map does not list.
     fn omitted_by(&self, map: u32) -> impl Iterator<Item = usize> {
-        let is_omitted =
-            move |&&slot: &&Slot| self.words_of(slot).any(|word| !self.compiled.maps.has_pointer(map, word));
+        let is_omitted = move |&&slot: &&Slot| {
+            self.words_of(slot).any(|word| !self.compiled.maps.has_pointer(map, word))
+        };
         self.slots.iter().filter(is_omitted).map(|slot| slot.index())
     }
 
@@ -98,7 +106,8 @@ impl<M: Machine> Checker<'_, M> {
         let Compiled { func, code, live, maps, .. } = self.compiled;
         let at_calls: Vec<BitSet> =
             (0..live.calls.len()).map(|nth| self.omitted_by(maps.at_call(nth)).collect()).collect();
-        let is_param = |&slot: &usize| matches!(func.slots[Slot::new(slot)].home, SlotHome::Param(_));
+        let is_param =
+            |&slot: &usize| matches!(func.slots[Slot::new(slot)].home, SlotHome::Param(_));
         let mut on_entry = IdVec::<Block, BitSet>::filled(code.blocks.len(), BitSet::default());
         on_entry[Block::new(0)] = self.omitted_by(maps.at_entry()).filter(is_param).collect();
 
@@ -107,8 +116,12 @@ impl<M: Machine> Checker<'_, M> {
             for (block, data) in code.blocks.iter() {
                 let mut stale = on_entry[block].clone();
                 for index in data.insts() {
-                    if let Some(slot) = self.slots_used_by(index).find(|slot| stale.contains(slot.index())) {
-                        return Err(format!("instruction {index} uses {slot}, which an earlier map left out"));
+                    if let Some(slot) =
+                        self.slots_used_by(index).find(|slot| stale.contains(slot.index()))
+                    {
+                        return Err(format!(
+                            "instruction {index} uses {slot}, which an earlier map left out"
+                        ));
                     }
                     match code.insts[index].kind {
                         Kind::SlotInit(slot) => stale.remove(slot.index()),
@@ -118,7 +131,8 @@ impl<M: Machine> Checker<'_, M> {
                         _ => {}
                     }
                 }
-                data.edges().for_each(|edge| changed |= on_entry[code.edges[edge].to].union_with(&stale));
+                data.edges()
+                    .for_each(|edge| changed |= on_entry[code.edges[edge].to].union_with(&stale));
             }
         }
         Ok(())
@@ -131,15 +145,23 @@ impl<M: Machine> Checker<'_, M> {
             Arg::Mem(address) => Some(address.base),
             _ => None,
         });
-        let passed = code.operands_of(index).iter().filter_map(|operand| match code.vregs[operand.vreg].constant {
-            Some(Constant::Address(base, _)) => Some(base),
-            _ => None,
+        let passed = code.operands_of(index).iter().filter_map(|operand| {
+            match code.vregs[operand.vreg].constant {
+                Some(Constant::Address(base, _)) => Some(base),
+                _ => None,
+            }
         });
-        let named =
-            addressed.chain(passed).filter_map(|base| if let Base::Slot(slot) = base { Some(slot) } else { None });
+        let named = addressed
+            .chain(passed)
+            .filter_map(|base| if let Base::Slot(slot) = base { Some(slot) } else { None });
 
         let returned = if matches!(inst.kind, Kind::Return) { &self.slots[..] } else { &[] };
-        named.chain(returned.iter().copied().filter(|&slot| matches!(func.slots[slot].home, SlotHome::Result(_))))
+        named.chain(
+            returned
+                .iter()
+                .copied()
+                .filter(|&slot| matches!(func.slots[slot].home, SlotHome::Result(_))),
+        )
     }
 
     /// Reads the records back as the runtime would.
@@ -149,23 +171,33 @@ impl<M: Machine> Checker<'_, M> {
         let mut wanted: Vec<Slot> = func.slots.ids().filter(has_record).collect();
         wanted.sort_by_key(|&slot| frame.slot(slot));
 
-        let content = maps::stack_objects(func, live, frame, symbols).and_then(|records| symbols.content_of(records));
-        let (records, masks) = content.map_or((&[][..], &[][..]), |(_, bytes, relocs)| (&bytes[8..], relocs));
+        let content = maps::stack_objects(func, live, frame, symbols)
+            .and_then(|records| symbols.content_of(records));
+        let (records, masks) =
+            content.map_or((&[][..], &[][..]), |(_, bytes, relocs)| (&bytes[8..], relocs));
         if records.len() != wanted.len() * OBJECT_RECORD_SIZE {
             return Err(format!("{} slots need a stack object record", wanted.len()));
         }
 
-        for ((slot, record), mask) in wanted.into_iter().zip(records.chunks(OBJECT_RECORD_SIZE)).zip(masks) {
+        for ((slot, record), mask) in
+            wanted.into_iter().zip(records.chunks(OBJECT_RECORD_SIZE)).zip(masks)
+        {
             let field = |nth: usize| i32::from_le_bytes(record.as_chunks().0[nth]);
             let offset = field(0);
             let size = field(1);
             let pointer_words = field(2) as usize / 8;
-            let mask = mask.target.and_then(|mask| symbols.content_of(mask)).map_or(&[][..], |content| content.1);
+            let mask = mask
+                .target
+                .and_then(|mask| symbols.content_of(mask))
+                .map_or(&[][..], |content| content.1);
             let words = (0..pointer_words).filter(|word| mask[word / 8] >> (word % 8) & 1 != 0);
 
             let place = if offset < 0 { Position::Local(offset) } else { Position::Arg(offset) };
             let data = &func.slots[slot];
-            if place != frame.slot(slot) || size as u32 != data.size || !words.eq(data.pointers.iter()) {
+            if place != frame.slot(slot)
+                || size as u32 != data.size
+                || !words.eq(data.pointers.iter())
+            {
                 return Err(format!("the stack object record of {slot} does not match it"));
             }
         }

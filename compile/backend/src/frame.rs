@@ -106,7 +106,10 @@ impl Frame {
             Kind::Call(call) => Some(&func.calls[call]),
             _ => None,
         });
-        self.place_rooms(func, calls.map(|call| u64::from(call.args_size).next_multiple_of(8)).max().unwrap_or(0))
+        self.place_rooms(
+            func,
+            calls.map(|call| u64::from(call.args_size).next_multiple_of(8)).max().unwrap_or(0),
+        )
     }
 
     pub fn web(&self, web: VReg) -> RoomData {
@@ -127,20 +130,35 @@ impl Frame {
         let mut registers = Arguments::<M>::default();
         for param in &func.params {
             let reg = registers.next(param.ty);
-            let Some(written) = code.operands_of(0).iter().find(|operand| operand.fixed == Some(reg)) else { continue };
+            let Some(written) =
+                code.operands_of(0).iter().find(|operand| operand.fixed == Some(reg))
+            else {
+                continue;
+            };
             self.params.push(Param { vreg: written.vreg, reg, ty: param.ty, home: param.home });
-            let room =
-                RoomData { position: Position::Arg(param.home as i32), size: param.ty.size(), holds_pointers: true };
+            let room = RoomData {
+                position: Position::Arg(param.home as i32),
+                size: param.ty.size(),
+                holds_pointers: true,
+            };
             self.web_rooms[allocation.web[written.vreg]] = Some(self.rooms.push(room));
         }
     }
 
-    fn add_webs<M: Machine>(&mut self, code: &Code<M>, live: &Liveness, allocation: &Allocation<M>) {
-        let homeless =
-            |vreg| Some(allocation.web[vreg]).filter(|&web| allocation.spilled[web] && self.web_rooms[web].is_none());
+    fn add_webs<M: Machine>(
+        &mut self,
+        code: &Code<M>,
+        live: &Liveness,
+        allocation: &Allocation<M>,
+    ) {
+        let homeless = |vreg| {
+            Some(allocation.web[vreg])
+                .filter(|&web| allocation.spilled[web] && self.web_rooms[web].is_none())
+        };
         for (vreg, data) in code.vregs.iter() {
             if let Some(web) = homeless(vreg) {
-                self.web_spans.extend(live.spans(vreg).iter().map(|&span| (web, span, data.ty == Type::Ptr)));
+                self.web_spans
+                    .extend(live.spans(vreg).iter().map(|&span| (web, span, data.ty == Type::Ptr)));
             }
         }
 
@@ -180,10 +198,16 @@ impl Frame {
             let size = data.size.max(1).checked_next_multiple_of(8).unwrap_or(u32::MAX);
             self.slot_rooms[slot] = match data.home {
                 SlotHome::Param(offset) | SlotHome::Result(offset) => {
-                    Some(self.rooms.push(RoomData { position: Position::Arg(offset as i32), size, holds_pointers }))
+                    Some(self.rooms.push(RoomData {
+                        position: Position::Arg(offset as i32),
+                        size,
+                        holds_pointers,
+                    }))
                 }
                 // Nobody knows how long a pointer to it lives.
-                SlotHome::Frame if data.pinned || live.escapes[slot] => Some(self.add_local(size, holds_pointers)),
+                SlotHome::Frame if data.pinned || live.escapes[slot] => {
+                    Some(self.add_local(size, holds_pointers))
+                }
                 SlotHome::Frame if spans.is_empty() => None,
                 SlotHome::Frame => {
                     let first = self.spans.len();
@@ -213,9 +237,11 @@ impl Frame {
             let fits = |&index: &usize| {
                 let room = &self.rooms[self.bookings[index].0];
                 let taken = &self.bookings[index].1;
-                (room.holds_pointers || !tenant.holds_pointers || room.size <= MAX_MIXED_ROOM) && !overlap(taken, spans)
+                (room.holds_pointers || !tenant.holds_pointers || room.size <= MAX_MIXED_ROOM)
+                    && !overlap(taken, spans)
             };
-            let found = (0..booked.min(ROOMS_TRIED)).map(|step| (cursor + step) % booked).find(fits);
+            let found =
+                (0..booked.min(ROOMS_TRIED)).map(|step| (cursor + step) % booked).find(fits);
             if booked > ROOMS_TRIED {
                 cursor = found.unwrap_or(cursor + ROOMS_TRIED) % booked;
             }
@@ -245,7 +271,11 @@ impl Frame {
 
     fn place_rooms(&mut self, func: &Func, callee_args: u64) -> Result<(), FrameTooLarge> {
         self.order.clear();
-        self.order.extend(self.rooms.ids().filter(|&room| matches!(self.rooms[room].position, Position::Local(_))));
+        self.order.extend(
+            self.rooms
+                .ids()
+                .filter(|&room| matches!(self.rooms[room].position, Position::Local(_))),
+        );
         let locals = self.order.iter().map(|&room| u64::from(self.rooms[room].size)).sum();
         if locals + callee_args >= MAX_SIZE || u64::from(func.args_size) >= MAX_SIZE {
             return Err(FrameTooLarge { locals, args: func.args_size.into(), callee_args });

@@ -61,26 +61,32 @@ impl Piece {
 }
 
 impl Layout {
-    pub fn arrange<M: Machine>(&mut self, code: &Code<M>, allocation: &Allocation<M>, optimize: bool) {
+    pub fn arrange<M: Machine>(
+        &mut self,
+        code: &Code<M>,
+        allocation: &Allocation<M>,
+        optimize: bool,
+    ) {
         self.find_targets(code, allocation, optimize);
         self.pieces.clear();
         self.places.clear();
         self.detours.sort_unstable_by_key(|&(to, from, edge)| (Reverse(to), from, edge));
         for (block, data) in code.blocks.iter() {
             let before = self.pieces.len();
-            let falls_in = self
-                .pieces
-                .last()
-                .is_some_and(|&last| self.successors(code, last).take(2).any(|next| next == Piece::Block(block)));
+            let falls_in = self.pieces.last().is_some_and(|&last| {
+                self.successors(code, last).take(2).any(|next| next == Piece::Block(block))
+            });
             while let Some((_, from, edge)) = self.detours.pop_if(|detour| detour.0 == block) {
                 let is_cold = falls_in || data.cold || code.edges[edge].cold;
-                if is_cold { &mut self.cold } else { &mut self.pieces }.push(Piece::Edge(from, edge));
+                if is_cold { &mut self.cold } else { &mut self.pieces }
+                    .push(Piece::Edge(from, edge));
             }
             self.places.push((before, self.pieces.len()));
             if self.skipped_to[block] == block {
                 let section = if data.cold { &mut self.cold } else { &mut self.pieces };
                 section.push(Piece::Block(block));
-                let own = data.edges().filter(|&edge| self.targets[edge] == Piece::Edge(block, edge));
+                let own =
+                    data.edges().filter(|&edge| self.targets[edge] == Piece::Edge(block, edge));
                 for edge in own.filter(|&edge| !is_detour(code, block, edge)) {
                     if code.edges[edge].cold { &mut self.cold } else { &mut self.pieces }
                         .push(Piece::Edge(block, edge));
@@ -101,7 +107,8 @@ impl Layout {
 
     fn pieces_of(&self, code: &Code<impl Machine>, id: Loop) -> Range<usize> {
         let data = &code.loops[id];
-        let end = self.places.get(Block::new(data.blocks.end)).map_or(self.pieces.len(), |place| place.0);
+        let end =
+            self.places.get(Block::new(data.blocks.end)).map_or(self.pieces.len(), |place| place.0);
         self.places[data.header()].1..end
     }
 
@@ -128,9 +135,14 @@ impl Layout {
                 Piece::Edge(_, edge) => (code.edges[edge].frequency, pieces.get(index + 1)),
                 _ => continue,
             };
-            let Some(target @ Piece::Block(to)) = self.successors(code, piece).next() else { continue };
+            let Some(target @ Piece::Block(to)) = self.successors(code, piece).next() else {
+                continue;
+            };
             let is_worth_it = match (code.terminator(to), &code.insts[code.blocks[to].insts()]) {
-                _ if Some(&target) == next || allocation.blocks[to].len() > 2 || frequency < MIN_COPIED_FREQUENCY => {
+                _ if Some(&target) == next
+                    || allocation.blocks[to].len() > 2
+                    || frequency < MIN_COPIED_FREQUENCY =>
+                {
                     false
                 }
                 (Kind::Return, [_]) => true,
@@ -147,19 +159,32 @@ impl Layout {
     }
 
     /// The pieces that can run after this one.
-    pub fn successors(&self, code: &Code<impl Machine>, piece: Piece) -> impl Iterator<Item = Piece> {
+    pub fn successors(
+        &self,
+        code: &Code<impl Machine>,
+        piece: Piece,
+    ) -> impl Iterator<Item = Piece> {
         let (edges, after_edge) = match piece {
             Piece::Block(block) | Piece::Copy(block) => (Some(code.blocks[block].edges()), None),
-            Piece::Edge(_, edge) => (None, Some(Piece::Block(self.skipped_to[code.edges[edge].to]))),
+            Piece::Edge(_, edge) => {
+                (None, Some(Piece::Block(self.skipped_to[code.edges[edge].to])))
+            }
         };
         edges.into_iter().flatten().map(|edge| self.targets[edge]).chain(after_edge)
     }
 
-    fn find_targets<M: Machine>(&mut self, code: &Code<M>, allocation: &Allocation<M>, optimize: bool) {
+    fn find_targets<M: Machine>(
+        &mut self,
+        code: &Code<M>,
+        allocation: &Allocation<M>,
+        optimize: bool,
+    ) {
         let only_jumps_to = |block: Block| {
             let data = &code.blocks[block];
-            let is_bare = allocation.blocks[block].len() == 1 && code.insts[data.insts().start].kind == Kind::Jump;
-            (optimize && is_bare && allocation.edges[data.edge(0)].is_empty()).then(|| code.edges[data.edge(0)].to)
+            let is_bare = allocation.blocks[block].len() == 1
+                && code.insts[data.insts().start].kind == Kind::Jump;
+            (optimize && is_bare && allocation.edges[data.edge(0)].is_empty())
+                .then(|| code.edges[data.edge(0)].to)
         };
         self.skipped_to.reset(code.blocks.len(), Block::new(0));
         for block in code.blocks.ids().rev() {
@@ -174,7 +199,9 @@ impl Layout {
         self.last_moves.reset(code.blocks.len(), None);
         for (block, data) in code.blocks.iter() {
             for edge in data.edges() {
-                let target = match allocation.edges[edge].is_empty() || code.terminator(block) == Kind::Jump {
+                let target = match allocation.edges[edge].is_empty()
+                    || code.terminator(block) == Kind::Jump
+                {
                     true => Piece::Block(self.skipped_to[code.edges[edge].to]),
                     false => self.piece_for_moves(code, allocation, block, edge),
                 };
@@ -203,7 +230,9 @@ impl Layout {
             })
         };
         if is_detour(code, from, edge) {
-            if let Some((other_from, other)) = self.last_moves[to].filter(|&(_, other)| moves(other).eq(moves(edge))) {
+            if let Some((other_from, other)) =
+                self.last_moves[to].filter(|&(_, other)| moves(other).eq(moves(edge)))
+            {
                 return Piece::Edge(other_from, other);
             }
             self.detours.push((to, from, edge));
@@ -219,7 +248,8 @@ impl Layout {
     fn rotate(&mut self, code: &Code<impl Machine>, id: Loop) {
         let data = &code.loops[id];
         let Range { start, end } = self.pieces_of(code, id);
-        if end < start + 2 || !self.successors(code, self.pieces[end - 1]).eq([self.pieces[start]]) {
+        if end < start + 2 || !self.successors(code, self.pieces[end - 1]).eq([self.pieces[start]])
+        {
             return;
         }
 
@@ -229,7 +259,9 @@ impl Layout {
             if source.innermost != Some(id) || source.edges.len() != 2 {
                 return None;
             }
-            let exit = source.edges().find(|&edge| !data.contains(code.edges[edge].to) && !code.edges[edge].cold)?;
+            let exit = source
+                .edges()
+                .find(|&edge| !data.contains(code.edges[edge].to) && !code.edges[edge].cold)?;
             let falls_out = self.pieces.get(end) == Some(&self.targets[exit]);
             let goes_on = source.edges().any(|edge| self.targets[edge] == self.pieces[index + 1]);
             goes_on.then_some((falls_out, Reverse(index)))

@@ -45,10 +45,20 @@ pub trait Backend: Listings + Whereabouts + Send {
     fn vector_unit(&self, cpu_level: u8, keeps_wide_vectors: bool) -> Option<VectorUnit>;
 
     /// Compiles and assembles `func`, which must have no unreachable blocks.
-    fn compile(&mut self, func: &Func, heading: Heading, options: &Options) -> Result<Assembled, FrameTooLarge>;
+    fn compile(
+        &mut self,
+        func: &Func,
+        heading: Heading,
+        options: &Options,
+    ) -> Result<Assembled, FrameTooLarge>;
 
     /// Assembles each routine that package `runtime` must have for this machine's stack checks.
-    fn growth_routines(&mut self, symbols: &Symbols, loc: Loc, take: &mut dyn FnMut(Definition, &dyn Listings));
+    fn growth_routines(
+        &mut self,
+        symbols: &Symbols,
+        loc: Loc,
+        take: &mut dyn FnMut(Definition, &dyn Listings),
+    );
 }
 
 /// What a function's SSA does not say about it.
@@ -67,7 +77,14 @@ pub struct Heading {
 
 impl Heading {
     pub fn new(sym: Sym, loc: Loc) -> Self {
-        Self { sym, loc, flags: TextFlags::empty(), inline_tree: Vec::new(), arg_info: None, marks_body: false }
+        Self {
+            sym,
+            loc,
+            flags: TextFlags::empty(),
+            inline_tree: Vec::new(),
+            arg_info: None,
+            marks_body: false,
+        }
     }
 }
 
@@ -95,7 +112,12 @@ pub struct FrameTooLarge {
 
 impl fmt::Display for FrameTooLarge {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "stack frame too large (>1GB): {} MB locals + {} MB args", self.locals >> 20, self.args >> 20)?;
+        write!(
+            f,
+            "stack frame too large (>1GB): {} MB locals + {} MB args",
+            self.locals >> 20,
+            self.args >> 20
+        )?;
         if self.callee_args > 0 {
             write!(f, " + {} MB callee", self.callee_args >> 20)?;
         }
@@ -107,9 +129,14 @@ impl std::error::Error for FrameTooLarge {}
 
 /// Refuses a function that has a slot too large for any frame.
 pub fn check_slot_sizes(func: &Func) -> Result<(), FrameTooLarge> {
-    let is_too_large = |slot: &&SlotData| u64::from(slot.size) >= frame::MAX_SIZE && slot.home == SlotHome::Frame;
+    let is_too_large =
+        |slot: &&SlotData| u64::from(slot.size) >= frame::MAX_SIZE && slot.home == SlotHome::Frame;
     match func.slots.values().iter().find(is_too_large) {
-        Some(slot) => Err(FrameTooLarge { locals: slot.size.into(), args: func.args_size.into(), callee_args: 0 }),
+        Some(slot) => Err(FrameTooLarge {
+            locals: slot.size.into(),
+            args: func.args_size.into(),
+            callee_args: 0,
+        }),
         None => Ok(()),
     }
 }

@@ -8,7 +8,9 @@ use std::ops::Range;
 use tuco_base::{IdVec, List, ListPool};
 use tuco_ssa::{Func, Slot, SlotHome};
 
-use crate::mir::{Arg, Base, Block, Code, Constant, Kind, Point, Props, Role, VReg, read_point, write_point};
+use crate::mir::{
+    Arg, Base, Block, Code, Constant, Kind, Point, Props, Role, VReg, read_point, write_point,
+};
 use crate::reg::Reg;
 use crate::{Machine, Opcode};
 
@@ -23,7 +25,9 @@ pub struct Span {
 pub fn covers(spans: &[Span], point: Point) -> bool {
     match spans {
         [only] => only.start <= point && point < only.end,
-        _ => spans.get(spans.partition_point(|span| span.end <= point)).is_some_and(|span| span.start <= point),
+        _ => spans
+            .get(spans.partition_point(|span| span.end <= point))
+            .is_some_and(|span| span.start <= point),
     }
 }
 
@@ -31,7 +35,8 @@ pub fn covers(spans: &[Span], point: Point) -> bool {
 pub fn overlap(a: &[Span], b: &[Span]) -> bool {
     let (few, many) = if a.len() <= b.len() { (a, b) } else { (b, a) };
     few.iter().any(|span| {
-        many.get(many.partition_point(|other| other.end <= span.start)).is_some_and(|other| other.start < span.end)
+        many.get(many.partition_point(|other| other.end <= span.start))
+            .is_some_and(|other| other.start < span.end)
     })
 }
 
@@ -156,7 +161,9 @@ impl Liveness {
     /// Which of `calls` the span is live across.
     pub fn calls_within(&self, span: Span) -> Range<usize> {
         let first = self.calls.partition_point(|&call| read_point(call as usize) < span.start);
-        first..first + self.calls[first..].partition_point(|&call| write_point(call as usize) < span.end)
+        first
+            ..first
+                + self.calls[first..].partition_point(|&call| write_point(call as usize) < span.end)
     }
 
     fn scan_block(&mut self, func: &Func, code: &Code<impl Machine>, block: Block) {
@@ -184,8 +191,8 @@ impl Liveness {
     fn scan_operands(&mut self, code: &Code<impl Machine>, index: usize) {
         let inst = &code.insts[index];
         let operands = code.operands_of(index);
-        let updates =
-            inst.props.contains(Props::COMMUTES) || matches!(inst.kind, Kind::Own(op) if op.may_update_operand());
+        let updates = inst.props.contains(Props::COMMUTES)
+            || matches!(inst.kind, Kind::Own(op) if op.may_update_operand());
         for (nth, operand) in operands.iter().enumerate() {
             let wish = match (operand.role, operand.fixed) {
                 (Role::Write | Role::WriteEarly, _) => {
@@ -228,10 +235,15 @@ impl Liveness {
             _ => matches!(home, SlotHome::Param(_)),
         };
         match inst.kind {
-            Kind::SlotInit(slot) => self.slot_events.push((slot, Event { at: write_point(index), defines: true })),
+            Kind::SlotInit(slot) => {
+                self.slot_events.push((slot, Event { at: write_point(index), defines: true }))
+            }
             Kind::Return | Kind::TailCall(_) if func.args_size > 0 => {
                 self.slot_events.extend(
-                    func.slots.iter().filter(|(_, data)| is_passed_on(data.home)).map(|(slot, _)| (slot, read)),
+                    func.slots
+                        .iter()
+                        .filter(|(_, data)| is_passed_on(data.home))
+                        .map(|(slot, _)| (slot, read)),
                 );
             }
             _ => {}
@@ -260,7 +272,8 @@ impl Liveness {
         self.vreg_spans.clear();
         for (vreg, data) in code.vregs.iter() {
             let def = self.def[vreg];
-            let uses = &self.uses[self.first_use[vreg.index()] as usize..self.first_use[vreg.index() + 1] as usize];
+            let uses = &self.uses
+                [self.first_use[vreg.index()] as usize..self.first_use[vreg.index() + 1] as usize];
             let last = uses.last().map_or(def, |last| last.at);
             let spans = if data.constant.is_some() || last == 0 && uses.is_empty() {
                 List::EMPTY
@@ -268,7 +281,9 @@ impl Liveness {
                 self.spans.add([Span { start: def, end: last + 1 }])
             } else {
                 self.tracer.events.push(Event { at: def, defines: true });
-                self.tracer.events.extend(uses.iter().map(|found| Event { at: found.at, defines: false }));
+                self.tracer
+                    .events
+                    .extend(uses.iter().map(|found| Event { at: found.at, defines: false }));
                 self.spans.add(self.tracer.trace(code, &self.block_of).iter().copied())
             };
             self.vreg_spans.push(spans);
@@ -281,7 +296,8 @@ impl Liveness {
         for events in self.slot_events.chunk_by(|a, b| a.0 == b.0) {
             if events.iter().any(|(_, event)| !event.defines) {
                 self.tracer.events.extend(events.iter().map(|&(_, event)| event));
-                self.slot_spans[events[0].0] = self.spans.add(self.tracer.trace(code, &self.block_of).iter().copied());
+                self.slot_spans[events[0].0] =
+                    self.spans.add(self.tracer.trace(code, &self.block_of).iter().copied());
             }
         }
         self.slot_events.clear();
@@ -347,7 +363,9 @@ impl Tracer {
                 self.spans.push(Span { start: data.start(), end: data.start() });
             }
 
-            let extend = |spans: &mut Vec<Span>, end| spans.last_mut().expect("it is live-in or defined").end = end;
+            let extend = |spans: &mut Vec<Span>, end| {
+                spans.last_mut().expect("it is live-in or defined").end = end
+            };
             while let Some(event) = events.next_if(|event| event.at < data.end()) {
                 if event.defines {
                     self.spans.push(Span { start: event.at, end: event.at });

@@ -64,7 +64,10 @@ pub trait Machine: Copy + Debug + Default + Eq + Send + 'static {
     fn vector_unit(cpu_level: u8, keeps_wide_vectors: bool) -> Option<VectorUnit>;
 
     /// Routines that functions call when they run out of stack, beside the runtime's own.
-    fn growth_routines(symbols: &Symbols, loc: Loc) -> impl IntoIterator<Item = Function<Self::Asm>>;
+    fn growth_routines(
+        symbols: &Symbols,
+        loc: Loc,
+    ) -> impl IntoIterator<Item = Function<Self::Asm>>;
 
     /// The registers that can hold a value of this type.
     #[inline]

@@ -117,7 +117,9 @@ impl StackMaps {
 
     pub fn has_pointer(&self, map: u32, position: Position) -> bool {
         match position {
-            Position::Arg(offset) => offset % 8 == 0 && self.args.get(map as usize, offset as usize / 8),
+            Position::Arg(offset) => {
+                offset % 8 == 0 && self.args.get(map as usize, offset as usize / 8)
+            }
             Position::Local(offset) => self
                 .locals
                 .bits
@@ -134,7 +136,9 @@ impl StackMaps {
         allocation: &Allocation<M>,
         frame: &Frame,
     ) {
-        let room_of = |vreg| frame.web_rooms[allocation.web[vreg]].filter(|_| code.vregs[vreg].ty == Type::Ptr);
+        let room_of = |vreg| {
+            frame.web_rooms[allocation.web[vreg]].filter(|_| code.vregs[vreg].ty == Type::Ptr)
+        };
         self.items.clear();
         self.room_items.reset(frame.rooms.len(), None);
         for room in code.vregs.ids().filter_map(room_of) {
@@ -145,20 +149,27 @@ impl StackMaps {
         }
 
         let first_slot = self.items.len();
-        let slots =
-            || func.slots.iter().filter(|&(slot, data)| frame.slot_rooms[slot].is_some() && !data.pointers.is_empty());
+        let slots = || {
+            func.slots.iter().filter(|&(slot, data)| {
+                frame.slot_rooms[slot].is_some() && !data.pointers.is_empty()
+            })
+        };
         self.items.extend(slots().map(|(slot, _)| Item::Slot(slot)));
 
         let width = self.items.len().div_ceil(64).max(1);
         let row_count = FIRST_CALL_ROW + live.calls.len();
         self.rows.clear();
         self.rows.resize(width * row_count, 0);
-        let mut mark = |item: usize, row: usize| self.rows[row * width + item / 64] |= 1 << (item % 64);
+        let mut mark =
+            |item: usize, row: usize| self.rows[row * width + item / 64] |= 1 << (item % 64);
         let rows_across = |&span: &Span| live.calls_within(span).map(|nth| FIRST_CALL_ROW + nth);
 
         for vreg in code.vregs.ids() {
             if let Some(item) = room_of(vreg).and_then(|room| self.room_items[room]) {
-                live.spans(vreg).iter().flat_map(rows_across).for_each(|row| mark(item as usize, row));
+                live.spans(vreg)
+                    .iter()
+                    .flat_map(rows_across)
+                    .for_each(|row| mark(item as usize, row));
             }
         }
         for item in frame.params.iter().filter_map(|param| self.room_items[room_of(param.vreg)?]) {
@@ -166,7 +177,9 @@ impl StackMaps {
         }
 
         for (item, (slot, data)) in (first_slot..).zip(slots()) {
-            if matches!(data.home, SlotHome::Param(_)) && (data.pinned || covers(live.slot_spans(slot), 0)) {
+            if matches!(data.home, SlotHome::Param(_))
+                && (data.pinned || covers(live.slot_spans(slot), 0))
+            {
                 mark(item, ENTRY_ROW);
             }
             if data.pinned {
@@ -189,7 +202,12 @@ impl StackMaps {
         let mut others = FxHashMap::default();
         for (row, bits) in self.rows.chunks_exact(width).enumerate() {
             let next = self.distinct.len();
-            let index = match self.distinct.iter().take(SEARCHED).position(|&known| row_at(known) == bits) {
+            let index = match self
+                .distinct
+                .iter()
+                .take(SEARCHED)
+                .position(|&known| row_at(known) == bits)
+            {
                 Some(index) => index,
                 None if next < SEARCHED => next,
                 None => *others.entry(bits).or_insert(next),
@@ -208,7 +226,9 @@ impl StackMaps {
             Item::Slot(slot) => (frame.slot(slot), &func.slots[slot].pointers),
         };
         let arg_words = self.items.iter().filter_map(|&item| match describe(item) {
-            (Position::Arg(offset), pointers) => Some(offset as usize / 8 + pointers.iter().last()? + 1),
+            (Position::Arg(offset), pointers) => {
+                Some(offset as usize / 8 + pointers.iter().last()? + 1)
+            }
             _ => None,
         });
         self.args.reset(self.distinct.len(), arg_words.max().unwrap_or(0));
@@ -217,7 +237,8 @@ impl StackMaps {
             for (first, &bits) in (0..).step_by(64).zip(&self.rows[row * width..][..width]) {
                 let mut bits = bits;
                 while bits != 0 {
-                    let (position, pointers) = describe(self.items[first + bits.trailing_zeros() as usize]);
+                    let (position, pointers) =
+                        describe(self.items[first + bits.trailing_zeros() as usize]);
                     let (bitmaps, start) = match position {
                         Position::Arg(offset) => (&mut self.args, offset),
                         Position::Local(offset) => (&mut self.locals, frame.pointer_bytes + offset),
@@ -231,8 +252,14 @@ impl StackMaps {
 }
 
 /// The records of the slots that the collector may reach through a pointer, by rising address.
-pub fn stack_objects(func: &Func, live: &Liveness, frame: &Frame, symbols: &Symbols) -> Option<Sym> {
-    let objects = func.slots.iter().filter(|&(slot, data)| live.escapes[slot] && !data.pointers.is_empty());
+pub fn stack_objects(
+    func: &Func,
+    live: &Liveness,
+    frame: &Frame,
+    symbols: &Symbols,
+) -> Option<Sym> {
+    let objects =
+        func.slots.iter().filter(|&(slot, data)| live.escapes[slot] && !data.pointers.is_empty());
     let mut objects: Vec<_> = objects.map(|(slot, data)| (frame.slot(slot), data)).collect();
     if objects.is_empty() {
         return None;
@@ -245,8 +272,15 @@ pub fn stack_objects(func: &Func, live: &Liveness, frame: &Frame, symbols: &Symb
         let words = data.pointers.iter().last().map_or(0, |last| last + 1);
         let mut mask = vec![0; words.div_ceil(64) * 8];
         data.pointers.iter().for_each(|word| mask[word / 8] |= 1 << (word % 8));
-        relocs.push(Reloc::section_offset(bytes.len() as u32 + 12, symbols.content(ContentKind::GcBits, &mask)));
-        bytes.extend([offset, data.size as i32, words as i32 * 8, 0].iter().flat_map(|field| field.to_le_bytes()));
+        relocs.push(Reloc::section_offset(
+            bytes.len() as u32 + 12,
+            symbols.content(ContentKind::GcBits, &mask),
+        ));
+        bytes.extend(
+            [offset, data.size as i32, words as i32 * 8, 0]
+                .iter()
+                .flat_map(|field| field.to_le_bytes()),
+        );
     }
     Some(symbols.content_with_relocs(ContentKind::Funcdata, &bytes, &relocs))
 }
@@ -256,7 +290,9 @@ pub fn open_defer_info(func: &Func, frame: &Frame, symbols: &Symbols) -> Option<
     let defers = func.open_defers?;
     let mut bytes = Vec::new();
     for slot in [defers.bits, defers.closures] {
-        let Position::Local(offset) = frame.slot(slot) else { unreachable!("defer records are locals") };
+        let Position::Local(offset) = frame.slot(slot) else {
+            unreachable!("defer records are locals")
+        };
         let mut rest = offset.unsigned_abs();
         while rest >= 0x80 {
             bytes.push(rest as u8 | 0x80);
@@ -269,7 +305,11 @@ pub fn open_defer_info(func: &Func, frame: &Frame, symbols: &Symbols) -> Option<
 
 /// Tells tracebacks which parameters are in their homes throughout; they print the others with a
 /// question mark.
-pub(crate) fn argument_liveness(compiled: Compiled<impl Machine>, are_homed: bool, symbols: &Symbols) -> Option<Sym> {
+pub(crate) fn argument_liveness(
+    compiled: Compiled<impl Machine>,
+    are_homed: bool,
+    symbols: &Symbols,
+) -> Option<Sym> {
     /// Tracebacks print no more words than this.
     const PRINTED: usize = 10;
     let Compiled { func, allocation, frame, .. } = compiled;
@@ -281,7 +321,8 @@ pub(crate) fn argument_liveness(compiled: Compiled<impl Machine>, are_homed: boo
     }
 
     // The entry instruction comes first, then the stores of what it wrote.
-    let entry_stores = allocation.steps[1..].iter().take_while(|step| matches!(step, Step::Move { .. })).count();
+    let entry_stores =
+        allocation.steps[1..].iter().take_while(|step| matches!(step, Step::Move { .. })).count();
     for (index, step) in allocation.steps[1..].iter().enumerate() {
         if let Step::Move { vreg, to: Location::Stack(web), .. } = *step
             && let Position::Arg(home) = frame.web(web).position

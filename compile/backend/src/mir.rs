@@ -249,7 +249,9 @@ impl Arg {
         match self {
             Arg::Operand => 1,
             Arg::Modify => 2,
-            Arg::Mem(address) => usize::from(address.base == Base::Operand) + usize::from(address.scale != 0),
+            Arg::Mem(address) => {
+                usize::from(address.base == Base::Operand) + usize::from(address.scale != 0)
+            }
             Arg::Reserved(_) | Arg::Imm(_) | Arg::Sym(..) => 0,
         }
     }
@@ -333,7 +335,9 @@ impl<M: Machine> Code<M> {
     /// Each phi that `edge` leads to, with the value that the edge gives it.
     pub fn phi_moves(&self, edge: Edge) -> impl Iterator<Item = (VReg, VReg)> {
         let EdgeData { to, pred_index, .. } = self.edges[edge];
-        self.phis_of(to).iter().map(move |phi| (phi.result, self.phi_args[phi.args][pred_index as usize]))
+        self.phis_of(to)
+            .iter()
+            .map(move |phi| (phi.result, self.phi_args[phi.args][pred_index as usize]))
     }
 
     #[inline]

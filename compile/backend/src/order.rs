@@ -71,11 +71,12 @@ impl Orderer {
         self.order.clear();
         self.order.resize(rpo.len(), ssa::Block::ENTRY);
         let mut outside = 0;
-        let mut reserve = |nests: &mut IdVec<_, (usize, _, usize)>, within: Option<ssa::Loop>, count| {
-            let next = within.map_or(&mut outside, |id| &mut nests[id].2);
-            *next += count;
-            *next - count
-        };
+        let mut reserve =
+            |nests: &mut IdVec<_, (usize, _, usize)>, within: Option<ssa::Loop>, count| {
+                let next = within.map_or(&mut outside, |id| &mut nests[id].2);
+                *next += count;
+                *next - count
+            };
         for &block in rpo {
             let innermost = self.loops.of(block);
             if let Some(id) = innermost.filter(|_| self.loops.is_header(block)) {
@@ -83,7 +84,8 @@ impl Orderer {
                 let parent = self.loops.loops[id].parent;
                 let start = reserve(&mut self.nests, parent, size);
                 let parent = parent.and_then(|parent| self.nests[parent].1);
-                let placed = code.loops.push(LoopData { blocks: start..start + size, parent, height: 0 });
+                let placed =
+                    code.loops.push(LoopData { blocks: start..start + size, parent, height: 0 });
                 self.nests[id] = (size, Some(placed), start);
             }
 
@@ -94,7 +96,8 @@ impl Orderer {
 
         for id in code.loops.ids().rev() {
             if let Some(parent) = code.loops[id].parent {
-                code.loops[parent].height = code.loops[parent].height.max(code.loops[id].height + 1);
+                code.loops[parent].height =
+                    code.loops[parent].height.max(code.loops[id].height + 1);
             }
         }
     }
@@ -103,7 +106,12 @@ impl Orderer {
         for &source in &self.order {
             let first_edge = code.edges.len() as u32;
             for &succ in &func[source].succs {
-                code.edges.push(EdgeData { to: self.places[succ], pred_index: 0, frequency: 0.0, cold: false });
+                code.edges.push(EdgeData {
+                    to: self.places[succ],
+                    pred_index: 0,
+                    frequency: 0.0,
+                    cold: false,
+                });
             }
             code.blocks.push(BlockData {
                 source,
@@ -120,7 +128,8 @@ impl Orderer {
         for (block, data) in code.blocks.iter() {
             for (index, &pred) in data.preds.iter().enumerate().skip(1) {
                 let edge = code.blocks[pred].edges().find(|&edge| code.edges[edge].to == block);
-                code.edges[edge.expect("a predecessor has an edge to its block")].pred_index = index as u32;
+                code.edges[edge.expect("a predecessor has an edge to its block")].pred_index =
+                    index as u32;
             }
         }
     }
@@ -129,15 +138,18 @@ impl Orderer {
         for block in code.blocks.ids() {
             let data = &code.blocks[block];
             let mut frequency = if data.preds.is_empty() { 1.0 } else { data.frequency };
-            let around = code.loop_headed_by(block).map_or(data.innermost, |id| code.loops[id].parent);
+            let around =
+                code.loop_headed_by(block).map_or(data.innermost, |id| code.loops[id].parent);
             // The exits of a loop are guessed one by one, so they may add up to more than went in.
-            frequency = frequency.min(around.map_or(1.0, |id| code.blocks[code.loops[id].header()].frequency));
+            frequency = frequency
+                .min(around.map_or(1.0, |id| code.blocks[code.loops[id].header()].frequency));
             if around != data.innermost {
                 frequency *= TRIPS;
             }
 
             let frequency = frequency.clamp(1e-12, 1e12);
-            let total: f32 = (0..data.edges.len()).map(|nth| self.odds(func, code, block, nth).0).sum();
+            let total: f32 =
+                (0..data.edges.len()).map(|nth| self.odds(func, code, block, nth).0).sum();
             let cold = data.cold;
             code.blocks[block].frequency = frequency;
             for (nth, edge) in code.blocks[block].edges().enumerate() {
@@ -155,7 +167,13 @@ impl Orderer {
 
     /// The weight of a block's nth edge against its others, and whether its code belongs out of
     /// line.
-    fn odds(&self, func: &Func, code: &Code<impl Machine>, block: Block, nth: usize) -> (f32, bool) {
+    fn odds(
+        &self,
+        func: &Func,
+        code: &Code<impl Machine>,
+        block: Block,
+        nth: usize,
+    ) -> (f32, bool) {
         let data = &code.blocks[block];
         if data.edges.len() == 1 {
             return (1.0, false);
@@ -172,7 +190,9 @@ impl Orderer {
             _ if leaves_loop => (1.0 / (TRIPS - 1.0), false),
             (Op::Branch(Likely::True), 1) | (Op::Branch(Likely::False), 0) => (UNLIKELY, true),
             (Op::Branch(_), _) if returns_error(func, data.source, nth) => (ERROR, true),
-            _ if func[code.blocks[to].source].preds.len() == 1 && calls(func, code.blocks[to].source) => {
+            _ if func[code.blocks[to].source].preds.len() == 1
+                && calls(func, code.blocks[to].source) =>
+            {
                 // Beside the call, two more jumps cost little; to a loop's other path one matters.
                 let is_arm = data.edges.len() == 2 && code.blocks[to].edges.len() == 1;
                 (

@@ -69,19 +69,29 @@ impl<M: Machine> Pipeline<M> {
         alloc::run(func, code, live, allocation, &mut self.allocator);
         frame.lay_out(func, code, live, allocation)?;
         maps.build(func, code, live, allocation, frame);
-        let wrapping =
-            if options.optimize { wrap::run(func, code, live, frame, allocation) } else { Wrapping::default() };
+        let wrapping = if options.optimize {
+            wrap::run(func, code, live, frame, allocation)
+        } else {
+            Wrapping::default()
+        };
         self.layout.arrange(code, allocation, options.optimize);
 
         let compiled = Compiled { func, code, live, allocation, frame, maps, wrapping };
         if options.check
-            && let Err(problem) = check::run(compiled).and_then(|()| check_maps::run(compiled, options.symbols))
+            && let Err(problem) =
+                check::run(compiled).and_then(|()| check_maps::run(compiled, options.symbols))
         {
             let name = options.symbols.name(out.sym);
-            panic!("bad registers or stack maps in {name}: {problem}\n{}", self.machine_code(options.symbols));
+            panic!(
+                "bad registers or stack maps in {name}: {problem}\n{}",
+                self.machine_code(options.symbols)
+            );
         }
 
-        M::emit(Output::new(compiled, &self.layout, options, &mut self.emitted, out), &mut self.emitter);
+        M::emit(
+            Output::new(compiled, &self.layout, options, &mut self.emitted, out),
+            &mut self.emitter,
+        );
         if options.optimize && !func.slots.is_empty() {
             self.settled.compute(func, code, live);
         }
@@ -107,13 +117,19 @@ impl<M: Machine> Backend for Pipeline<M> {
         M::vector_unit(cpu_level, keeps_wide_vectors)
     }
 
-    fn compile(&mut self, func: &Func, heading: Heading, options: &Options) -> Result<Assembled, FrameTooLarge> {
+    fn compile(
+        &mut self,
+        func: &Func,
+        heading: Heading,
+        options: &Options,
+    ) -> Result<Assembled, FrameTooLarge> {
         let Heading { sym, loc, flags, inline_tree, arg_info, marks_body } = heading;
 
         // The last function's buffer serves again.
         let mut body = self.function.take().map(|last| last.body).unwrap_or_default();
         body.clear();
-        let mut function = Function::<M::Asm> { flags, body, inline_tree, ..Function::new(sym, loc) };
+        let mut function =
+            Function::<M::Asm> { flags, body, inline_tree, ..Function::new(sym, loc) };
 
         self.body_start = Some(function.new_label()).filter(|_| marks_body);
         if let Some(label) = self.body_start {
@@ -127,7 +143,12 @@ impl<M: Machine> Backend for Pipeline<M> {
         Ok(self.assemble(function, options.symbols))
     }
 
-    fn growth_routines(&mut self, symbols: &Symbols, loc: Loc, take: &mut dyn FnMut(Definition, &dyn Listings)) {
+    fn growth_routines(
+        &mut self,
+        symbols: &Symbols,
+        loc: Loc,
+        take: &mut dyn FnMut(Definition, &dyn Listings),
+    ) {
         for routine in M::growth_routines(symbols, loc) {
             let text = self.assemble(routine, symbols).text;
             take(text, self);

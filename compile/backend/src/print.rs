@@ -31,9 +31,20 @@ impl<M: Machine> Listing<'_, M> {
 
     fn block(&self, f: &mut Formatter, block: Block) -> fmt::Result {
         let data = &self.code.blocks[block];
-        writeln!(f, "{block}: runs {:.3}{}", data.frequency, if data.cold { ", cold" } else { "" })?;
+        writeln!(
+            f,
+            "{block}: runs {:.3}{}",
+            data.frequency,
+            if data.cold { ", cold" } else { "" }
+        )?;
         for phi in self.code.phis_of(block) {
-            writeln!(f, "      {} = phi {:?} from {:?}", phi.result, &self.code.phi_args[phi.args], &data.preds[..])?;
+            writeln!(
+                f,
+                "      {} = phi {:?} from {:?}",
+                phi.result,
+                &self.code.phi_args[phi.args],
+                &data.preds[..]
+            )?;
         }
         self.steps(f, self.allocation.blocks[block].clone())?;
         for edge in data.edges() {
@@ -48,9 +59,16 @@ impl<M: Machine> Listing<'_, M> {
             match step {
                 Step::Inst(index) => self.inst(f, index as usize)?,
                 Step::Move { vreg, from, to, .. } => {
-                    writeln!(f, "        {vreg}: {} -> {}", self.location(from, vreg), self.location(to, vreg))?;
+                    writeln!(
+                        f,
+                        "        {vreg}: {} -> {}",
+                        self.location(from, vreg),
+                        self.location(to, vreg)
+                    )?;
                 }
-                Step::Swap(a, b) => writeln!(f, "        {} <-> {}", M::register_name(a), M::register_name(b))?,
+                Step::Swap(a, b) => {
+                    writeln!(f, "        {} <-> {}", M::register_name(a), M::register_name(b))?
+                }
                 Step::EnterFrame | Step::LeaveFrame => writeln!(f, "        {step:?}")?,
                 Step::Spill(..) | Step::Preserve(_) => {}
             }
@@ -63,7 +81,9 @@ impl<M: Machine> Listing<'_, M> {
             (Location::Reg(reg), _) => M::register_name(reg).to_string(),
             (Location::Stack(web), _) => format!("[{web}]"),
             (Location::Constant, Some(Constant::Bits(bits))) => format!("${}", bits as i64),
-            (Location::Constant, Some(Constant::Address(base, offset))) => format!("${offset}({})", self.base(base)),
+            (Location::Constant, Some(Constant::Address(base, offset))) => {
+                format!("${offset}({})", self.base(base))
+            }
             _ => "[parking]".into(),
         }
     }
@@ -96,9 +116,15 @@ impl<M: Machine> Listing<'_, M> {
                 Arg::Modify => write!(f, "{} => {}", next(), next())?,
                 Arg::Reserved(reg) => write!(f, "{}", M::register_name(reg))?,
                 Arg::Imm(bits) => write!(f, "${bits}")?,
-                Arg::Sym(sym, offset) => write!(f, "${offset}({})", self.symbols.display_name(sym))?,
+                Arg::Sym(sym, offset) => {
+                    write!(f, "${offset}({})", self.symbols.display_name(sym))?
+                }
                 Arg::Mem(address) => {
-                    let base = if address.base == Base::Operand { next() } else { self.base(address.base) };
+                    let base = if address.base == Base::Operand {
+                        next()
+                    } else {
+                        self.base(address.base)
+                    };
                     write!(f, "{}({base})", address.offset)?;
                     if address.scale != 0 {
                         write!(f, "({}*{})", next(), address.scale)?;
@@ -109,7 +135,12 @@ impl<M: Machine> Listing<'_, M> {
 
         let implied = &self.code.operands_of(index)[inst.operands.len() - operands.len()..];
         for operand in implied {
-            write!(f, " {}{}", if operand.role.writes() { "=>" } else { "" }, Self::operand(operand))?;
+            write!(
+                f,
+                " {}{}",
+                if operand.role.writes() { "=>" } else { "" },
+                Self::operand(operand)
+            )?;
         }
         writeln!(f, "{}", if inst.props.contains(Props::CHECKS_NIL) { " (checks nil)" } else { "" })
     }

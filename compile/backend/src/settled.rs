@@ -31,13 +31,16 @@ impl Settled {
         self.find_gaps(func, code);
         let mut all_gaps = &self.gaps[..];
         for (slot, data) in func.slots.iter() {
-            let gaps = all_gaps.split_off(..all_gaps.partition_point(|gap| gap.0 == slot)).unwrap_or_default();
+            let gaps = all_gaps
+                .split_off(..all_gaps.partition_point(|gap| gap.0 == slot))
+                .unwrap_or_default();
             let mut gaps = gaps.iter().map(|gap| gap.1).peekable();
             let mut start = 0;
             for span in live.slot_spans(slot) {
                 // It outlasts a call that gets its address, but what it points to may be collected
                 // in that call.
-                let is_passed = matches!(code.insts[(span.end as usize - 1) / 2].kind, Kind::Call(_));
+                let is_passed =
+                    matches!(code.insts[(span.end as usize - 1) / 2].kind, Kind::Call(_));
                 let end = span.end + Point::from(is_passed && data.pointers.is_empty());
                 start = start.max(span.start);
                 while let Some(gap) = gaps.next_if(|gap| gap.start < end) {
@@ -46,7 +49,8 @@ impl Settled {
                 }
                 self.found.push(Span { start, end });
             }
-            self.lists.push(self.pool.add(self.found.drain(..).filter(|span| span.start < span.end)));
+            self.lists
+                .push(self.pool.add(self.found.drain(..).filter(|span| span.start < span.end)));
         }
     }
 
@@ -63,8 +67,12 @@ impl Settled {
                 match inst.kind {
                     Kind::Call(_) => after_call = read_point(index + 1),
                     Kind::SlotInit(slot) => self.last_init[slot] = end,
-                    Kind::SlotReady(slot) => self.gaps.push((slot, Span { start: self.last_init[slot], end })),
-                    _ => self.gaps.extend(written_by(code, inst).map(|slot| (slot, Span { start: after_call, end }))),
+                    Kind::SlotReady(slot) => {
+                        self.gaps.push((slot, Span { start: self.last_init[slot], end }))
+                    }
+                    _ => self.gaps.extend(
+                        written_by(code, inst).map(|slot| (slot, Span { start: after_call, end })),
+                    ),
                 }
             }
         }
@@ -75,7 +83,10 @@ impl Settled {
 /// An instruction that writes memory names that place before any other.
 fn written_by<M: Machine>(code: &Code<M>, inst: &Inst<M>) -> Option<Slot> {
     let args = if inst.props.contains(Props::EFFECT) { &code.args[inst.args] } else { &[] };
-    match args.iter().find_map(|arg| if let Arg::Mem(address) = arg { Some(address.base) } else { None })? {
+    match args
+        .iter()
+        .find_map(|arg| if let Arg::Mem(address) = arg { Some(address.base) } else { None })?
+    {
         Base::Slot(slot) => Some(slot),
         _ => None,
     }

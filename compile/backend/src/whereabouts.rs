@@ -55,12 +55,14 @@ impl<M: Machine> Whereabouts for Pipeline<M> {
     }
 
     fn stale_arguments(&self, func: &Func) -> SmallVec<[u32; 4]> {
-        let in_registers = func.params.iter().filter(|param| param.ty == Type::Ptr).map(|param| param.home);
+        let in_registers =
+            func.params.iter().filter(|param| param.ty == Type::Ptr).map(|param| param.home);
         let on_stack = func.slots.values().iter().filter_map(|slot| match slot.home {
             SlotHome::Param(offset) => Some(offset + 8 * slot.pointers.iter().next()? as u32),
             _ => None,
         });
-        let is_stale = |&offset: &u32| self.emitted.may_grow_stack && !self.maps.has_pointer_on_entry(offset);
+        let is_stale =
+            |&offset: &u32| self.emitted.may_grow_stack && !self.maps.has_pointer_on_entry(offset);
         let mut offsets: SmallVec<_> = in_registers.chain(on_stack).filter(is_stale).collect();
         offsets.sort_unstable();
         offsets
@@ -75,12 +77,15 @@ impl<M: Machine> Whereabouts for Pipeline<M> {
 
     fn trace_values(&self, func: &Func, values: &[(Watch, u32)], size: u32) -> Option<Home> {
         let (mut parts, mut spilled, mut end) = (SmallVec::new(), SmallVec::<[VReg; 3]>::new(), 0);
-        let mut spans = Spans::from_slice(&[Span { start: 0, end: 2 * self.code.insts.len() as u32 }]);
+        let mut spans =
+            Spans::from_slice(&[Span { start: 0, end: 2 * self.code.insts.len() as u32 }]);
         for &(watch, offset) in values {
             let value = self.stand_in(func, func.watches[watch]?);
             let (part, life) = match func[value].op {
                 Op::Const(bits) => (Part::Constant(func[value].ty.unsigned(bits)), None),
-                Op::SlotAddr(slot) => (Part::Address(self.slot_offset(slot)?), Some(self.settled.spans(slot))),
+                Op::SlotAddr(slot) => {
+                    (Part::Address(self.slot_offset(slot)?), Some(self.settled.spans(slot)))
+                }
                 _ => {
                     let vreg = M::vreg_of(&self.selector, value)?;
                     spilled.push(vreg);
@@ -116,9 +121,10 @@ impl<M: Machine> Pipeline<M> {
 
     /// Where the frame holds a value for all its life.
     fn spill_offset(&self, vreg: VReg) -> Option<i32> {
-        let position =
-            self.allocation.stored_at_def[vreg].then(|| self.frame.web(self.allocation.web[vreg]).position)?;
-        (!self.emitted.has_late_frame || matches!(position, Position::Arg(_))).then(|| frame_offset::<M>(position))
+        let position = self.allocation.stored_at_def[vreg]
+            .then(|| self.frame.web(self.allocation.web[vreg]).position)?;
+        (!self.emitted.has_late_frame || matches!(position, Position::Arg(_)))
+            .then(|| frame_offset::<M>(position))
     }
 
     /// The code for `spans`: from after each of `spilled` is stored, up to the first byte of the
@@ -129,7 +135,8 @@ impl<M: Machine> Pipeline<M> {
 
         let mut stretches = Stretches::new();
         for span in spans {
-            let blocks = self.live.block_at(span.start).index()..=self.live.block_at(span.end - 1).index();
+            let blocks =
+                self.live.block_at(span.start).index()..=self.live.block_at(span.end - 1).index();
             for block in blocks.map(Block::new) {
                 let data = &self.code.blocks[block];
                 let items = &self.emitted.block_items[block];

@@ -54,7 +54,8 @@ impl Wrapping {
     }
 
     pub fn ends_with_frame(self, block: Block, allocation: &Allocation<impl Machine>) -> bool {
-        self.starts_with_frame(block) || allocation.steps[allocation.blocks[block].start] == Step::EnterFrame
+        self.starts_with_frame(block)
+            || allocation.steps[allocation.blocks[block].start] == Step::EnterFrame
     }
 }
 
@@ -80,14 +81,21 @@ pub fn run<M: Machine>(
     smooth(code, &mut framed);
     let mut entrances = 0;
     let mut frequency = 0.0;
-    for data in code.blocks.iter().filter(|&(block, _)| !framed.contains(block)).map(|(_, data)| data) {
-        for edge in data.edges().map(|edge| &code.edges[edge]).filter(|edge| framed.contains(edge.to)) {
+    for data in
+        code.blocks.iter().filter(|&(block, _)| !framed.contains(block)).map(|(_, data)| data)
+    {
+        for edge in
+            data.edges().map(|edge| &code.edges[edge]).filter(|edge| framed.contains(edge.to))
+        {
             entrances += 1;
             frequency += edge.frequency;
         }
     }
 
-    if framed.contains(Block::new(0)) || entrances > MAX_ENTRANCES || frequency > MAX_ENTRANCES_PER_CALL {
+    if framed.contains(Block::new(0))
+        || entrances > MAX_ENTRANCES
+        || frequency > MAX_ENTRANCES_PER_CALL
+    {
         return Wrapping::default();
     }
 
@@ -112,9 +120,16 @@ fn blocks_of(live: &Liveness, span: &Span) -> impl Iterator<Item = Block> + use<
 fn needing_slots(func: &Func, code: &Code<impl Machine>, live: &Liveness, frame: &Frame) -> Blocks {
     let mut framed = Blocks::default();
     let mut reached = Blocks::default();
-    for slot in func.slots.ids().filter(|&slot| frame.slot_rooms[slot].is_some() && is_local(frame.slot(slot))) {
+    for slot in func
+        .slots
+        .ids()
+        .filter(|&slot| frame.slot_rooms[slot].is_some() && is_local(frame.slot(slot)))
+    {
         let set = if live.escapes[slot] { &mut reached } else { &mut framed };
-        live.slot_spans(slot).iter().flat_map(|span| blocks_of(live, span)).for_each(|block| set.insert(block));
+        live.slot_spans(slot)
+            .iter()
+            .flat_map(|span| blocks_of(live, span))
+            .for_each(|block| set.insert(block));
     }
 
     let mut known = Blocks::default();
@@ -137,15 +152,24 @@ fn add_needing_spills<M: Machine>(
     allocation: &Allocation<M>,
     framed: &mut Blocks,
 ) {
-    let spills_locally =
-        |vreg| frame.web_rooms[allocation.web[vreg]].is_some_and(|room| is_local(frame.rooms[room].position));
+    let spills_locally = |vreg| {
+        frame.web_rooms[allocation.web[vreg]]
+            .is_some_and(|room| is_local(frame.rooms[room].position))
+    };
     for (vreg, data) in code.vregs.iter() {
         if matches!(data.constant, Some(crate::mir::Constant::Address(Base::Outgoing, _))) {
             live.uses(vreg).iter().for_each(|found| framed.insert(live.block_at(found.at)));
         }
 
-        for block in live.spans(vreg).iter().filter(|_| spills_locally(vreg)).flat_map(|span| blocks_of(live, span)) {
-            if live.is_live_at(vreg, code.blocks[block].start()) && allocation.relies_on_slot(vreg, block) {
+        for block in live
+            .spans(vreg)
+            .iter()
+            .filter(|_| spills_locally(vreg))
+            .flat_map(|span| blocks_of(live, span))
+        {
+            if live.is_live_at(vreg, code.blocks[block].start())
+                && allocation.relies_on_slot(vreg, block)
+            {
                 framed.insert(block);
             }
         }
@@ -155,7 +179,8 @@ fn add_needing_spills<M: Machine>(
         Step::Move { to: Location::Stack(web), .. } => spills_locally(web),
         Step::Inst(index) => {
             let inst = &code.insts[index as usize];
-            let passes = |arg: &Arg| matches!(arg, Arg::Mem(address) if address.base == Base::Outgoing);
+            let passes =
+                |arg: &Arg| matches!(arg, Arg::Mem(address) if address.base == Base::Outgoing);
             matches!(inst.kind, Kind::Call(_)) || code.args[inst.args].iter().any(passes)
         }
         _ => false,
@@ -172,7 +197,9 @@ fn add_needing_spills<M: Machine>(
 fn smooth(code: &Code<impl Machine>, framed: &mut Blocks) {
     let mut from_framed = [0.0; MAX_BLOCKS];
     for (block, data) in code.blocks.iter() {
-        let entered = code.loop_headed_by(block).map_or(data.frequency, |_| data.frequency / crate::order::TRIPS);
+        let entered = code
+            .loop_headed_by(block)
+            .map_or(data.frequency, |_| data.frequency / crate::order::TRIPS);
         if from_framed[block.index()] >= 0.5 * entered {
             framed.insert(block);
         }
@@ -189,8 +216,15 @@ fn smooth(code: &Code<impl Machine>, framed: &mut Blocks) {
     }
 }
 
-fn add_steps<M: Machine>(code: &Code<M>, framed: Blocks, allocation: &mut Allocation<M>) -> Wrapping {
-    let surround = |steps: &mut Vec<Step>, range: &mut Range<usize>, before: Option<Step>, after: Option<Step>| {
+fn add_steps<M: Machine>(
+    code: &Code<M>,
+    framed: Blocks,
+    allocation: &mut Allocation<M>,
+) -> Wrapping {
+    let surround = |steps: &mut Vec<Step>,
+                    range: &mut Range<usize>,
+                    before: Option<Step>,
+                    after: Option<Step>| {
         let start = steps.len();
         steps.extend(before);
         steps.extend_from_within(range.clone());

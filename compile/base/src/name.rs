@@ -28,7 +28,9 @@ impl Names {
     pub fn intern(&self, text: &str) -> Name {
         let hash = FxBuildHasher.hash_one(text) as u32;
         let mut shard = self.shards[(hash >> 20) as usize % SHARDS].lock();
-        if let Some(&(name, _)) = shard.find(widen(hash), |&(name, other)| other == hash && self.text(name) == text) {
+        if let Some(&(name, _)) =
+            shard.find(widen(hash), |&(name, other)| other == hash && self.text(name) == text)
+        {
             return name;
         }
         let name = Name::new(self.texts.push(text.into()));

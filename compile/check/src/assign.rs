@@ -28,7 +28,9 @@ impl Show for Context {
         match *self {
             Context::Text(text) => text.into(),
             Context::Argument(callee) => text!(checker, "argument to {}", callee),
-            Context::Builtin(builtin) if builtin.is_unsafe() => format!("argument to unsafe.{}", builtin.name()),
+            Context::Builtin(builtin) if builtin.is_unsafe() => {
+                format!("argument to unsafe.{}", builtin.name())
+            }
             Context::Builtin(builtin) => format!("argument to built-in {}", builtin.name()),
             Context::Return(_) => "return statement".into(),
         }
@@ -76,9 +78,9 @@ impl Checker<'_> {
         }
         let one_is_unnamed = !self.has_name(from) || !self.has_name(to);
         match (from_shape, to_shape) {
-            (TypeKind::TypeParam(_), _) | (_, TypeKind::TypeParam(_)) => {
-                self.assignable_by_specifics(from, to).map_err(|why| self.assertion_hint(from, to).unwrap_or(why))
-            }
+            (TypeKind::TypeParam(_), _) | (_, TypeKind::TypeParam(_)) => self
+                .assignable_by_specifics(from, to)
+                .map_err(|why| self.assertion_hint(from, to).unwrap_or(why)),
             _ if one_is_unnamed && types.identical(self.under(from), self.under(to)) => Ok(()),
             (&TypeKind::Chan { dir: ChanDir::Both, elem: a }, &TypeKind::Chan { elem: b, .. })
                 if one_is_unnamed && types.identical(a, b) =>
@@ -94,14 +96,16 @@ impl Checker<'_> {
     }
 
     fn assertion_hint(&mut self, from: TypeId, to: TypeId) -> Option<String> {
-        let helps = self.types.is_interface(from) && self.implements(to, from, Relation::Implement).is_ok();
+        let helps =
+            self.types.is_interface(from) && self.implements(to, from, Relation::Implement).is_ok();
         helps.then(|| "need type assertion".into())
     }
 
     /// Between a type parameter and a type without a name, what holds for every specific type holds.
     fn assignable_by_specifics(&mut self, from: TypeId, to: TypeId) -> Result<(), String> {
         let from_param = self.types.is_type_param(from);
-        let (specifics, other) = if from_param { (self.specifics(from), to) } else { (self.specifics(to), from) };
+        let (specifics, other) =
+            if from_param { (self.specifics(from), to) } else { (self.specifics(to), from) };
         if specifics.is_empty() || self.has_name(other) {
             return match self.types.is_interface(to) {
                 true => self.implements(from, to, Relation::Implement),
@@ -109,10 +113,12 @@ impl Checker<'_> {
             };
         }
         specifics.into_iter().try_for_each(|specific| match from_param {
-            true => (self.type_assignable(specific, to))
-                .map_err(|why| because(text!(self, "cannot assign {} (in {}) to {}", specific, from, to), why)),
-            false => (self.type_assignable(from, specific))
-                .map_err(|why| because(text!(self, "cannot assign {} to {} (in {})", from, specific, to), why)),
+            true => (self.type_assignable(specific, to)).map_err(|why| {
+                because(text!(self, "cannot assign {} (in {}) to {}", specific, from, to), why)
+            }),
+            false => (self.type_assignable(from, specific)).map_err(|why| {
+                because(text!(self, "cannot assign {} to {} (in {})", from, specific, to), why)
+            }),
         })
     }
 
@@ -151,7 +157,12 @@ impl Checker<'_> {
     }
 
     /// Checks an expression whose value goes to a `target`.
-    pub fn assign_expr(&mut self, expr: ExprId, target: TypeId, context: Context) -> Checking<Operand> {
+    pub fn assign_expr(
+        &mut self,
+        expr: ExprId,
+        target: TypeId,
+        context: Context,
+    ) -> Checking<Operand> {
         let mut x = self.value(expr)?;
         self.assign(&mut x, target, context).map(|()| x)
     }
@@ -167,9 +178,12 @@ impl Checker<'_> {
             if let Some(ty) = destination.ty {
                 return self.assign(&mut x, ty, context);
             }
-            let is_blank = destination.expr.is_some_and(|expr| self.env.file.name(expr) == Some(Name::BLANK));
+            let is_blank =
+                destination.expr.is_some_and(|expr| self.env.file.name(expr) == Some(Name::BLANK));
             let context = match context {
-                Context::Text("assignment") if is_blank => Context::Text("assignment to _ identifier"),
+                Context::Text("assignment") if is_blank => {
+                    Context::Text("assignment to _ identifier")
+                }
                 _ => context,
             };
             destination.ty = Some(x.ty.spelled_default()).filter(|&ty| ty != TypeId::UNTYPED_NIL);
@@ -179,13 +193,22 @@ impl Checker<'_> {
 
     pub fn assign_one(&mut self, destination: &mut Destination, value: ExprId, context: Context) {
         let x = self.evaluate(value).and_then(|x| {
-            if x.generic && x.mode == Mode::Type { Ok(x) } else { self.require_one_value(&x).map(|()| x) }
+            if x.generic && x.mode == Mode::Type {
+                Ok(x)
+            } else {
+                self.require_one_value(&x).map(|()| x)
+            }
         });
         self.store(destination, x, context);
     }
 
     /// Pairs destinations with values, of which one call or comma-ok form may give several.
-    pub fn assign_all(&mut self, destinations: &mut [Destination], exprs: &[ExprId], context: Context) {
+    pub fn assign_all(
+        &mut self,
+        destinations: &mut [Destination],
+        exprs: &[ExprId],
+        context: Context,
+    ) {
         let mut values = self.values(exprs);
         if let ([_, _], [Ok(x)]) = (&*destinations, &values[..])
             && matches!(x.mode, Mode::MapIndex | Mode::CommaOk)
@@ -210,21 +233,35 @@ impl Checker<'_> {
     }
 
     #[cold]
-    fn report_count(&mut self, destinations: &[Destination], exprs: &[ExprId], values: &Operands, context: Context) {
+    fn report_count(
+        &mut self,
+        destinations: &[Destination],
+        exprs: &[ExprId],
+        values: &Operands,
+        context: Context,
+    ) {
         let Ok(values) = values.iter().cloned().collect::<Checking<Vec<_>>>() else { return };
         if let Context::Return(stmt) = context {
             let file = self.env.file;
-            let at = values.get(destinations.len()).or(values.last()).map_or(file[stmt].span, |x| file[x.expr].span);
+            let at = values
+                .get(destinations.len())
+                .or(values.last())
+                .map_or(file[stmt].span, |x| file[x.expr].span);
             let how = if values.len() > destinations.len() { "too many" } else { "not enough" };
             let have = self.summaries(values.iter().map(|x| x.ty)).join(", ");
-            let want = self.summaries(destinations.iter().filter_map(|destination| destination.ty)).join(", ");
+            let want = self
+                .summaries(destinations.iter().filter_map(|destination| destination.ty))
+                .join(", ");
             error!(self, at, "{how} return values\n\thave ({have})\n\twant ({want})");
-        } else if exprs.len() == 1 || destinations.iter().all(|destination| destination.ty != Some(TypeId::INVALID)) {
+        } else if exprs.len() == 1
+            || destinations.iter().all(|destination| destination.ty != Some(TypeId::INVALID))
+        {
             let source = match (exprs.len(), self.kind_of(self.env.file.unparen(exprs[0]))) {
                 (1, ExprKind::Call { callee, .. }) => text!(self, "{} returns ", callee),
                 _ => String::new(),
             };
-            let (variables, values) = (counted(destinations.len(), "variable"), counted(values.len(), "value"));
+            let (variables, values) =
+                (counted(destinations.len(), "variable"), counted(values.len(), "value"));
             error!(self, exprs[0], "assignment mismatch: {variables} but {source}{values}");
         }
     }
@@ -235,10 +272,11 @@ impl Checker<'_> {
         if name == Some(Name::BLANK) {
             return Destination { ty: None, expr: Some(expr) };
         }
-        let unused = match name.and_then(|name| self.scopes.find(name)).map(|binding| binding.entity) {
-            Some(Entity::Local(local)) if !self.facts.locals[local].used => Some(local),
-            _ => None,
-        };
+        let unused =
+            match name.and_then(|name| self.scopes.find(name)).map(|binding| binding.entity) {
+                Some(Entity::Local(local)) if !self.facts.locals[local].used => Some(local),
+                _ => None,
+            };
         let ty = self.value(expr).and_then(|x| self.require_settable(&x).map(|()| x.ty));
         unused.into_iter().for_each(|local| self.facts.locals[local].used = false);
         Destination { ty: Some(ty.unwrap_or(TypeId::INVALID)), expr: Some(expr) }
@@ -250,7 +288,12 @@ impl Checker<'_> {
             (_, ExprKind::Selector { base, .. }) if self.facts.get(base).mode == Mode::MapIndex => {
                 bail!(self, x.expr, "cannot assign to struct field {} in map", x.expr)
             }
-            _ => bail!(self, x.expr, "cannot assign to {} (neither addressable nor a map index expression)", x.expr),
+            _ => bail!(
+                self,
+                x.expr,
+                "cannot assign to {} (neither addressable nor a map index expression)",
+                x.expr
+            ),
         }
     }
 
@@ -263,13 +306,15 @@ impl Checker<'_> {
                 Context::Text("assignment"),
             );
         }
-        let mut destinations: Destinations = lhs.iter().map(|&expr| self.destination(expr)).collect();
+        let mut destinations: Destinations =
+            lhs.iter().map(|&expr| self.destination(expr)).collect();
         self.assign_all(&mut destinations, rhs, Context::Text("assignment"));
     }
 
     /// `lhs := rhs`, where `operator` is the span of the `:=`.
     pub fn short_declaration(&mut self, operator: Span, lhs: &[ExprId], rhs: &[ExprId]) {
-        let (mut destinations, mut fresh, mut is_sound) = (Destinations::new(), SmallVec::<[usize; 4]>::new(), true);
+        let (mut destinations, mut fresh, mut is_sound) =
+            (Destinations::new(), SmallVec::<[usize; 4]>::new(), true);
         for (position, &expr) in lhs.iter().enumerate() {
             let redeclared = self.redeclared(expr, &lhs[..position]);
             if matches!(redeclared, Ok(None)) && self.name_of(expr) != Name::BLANK {
@@ -283,7 +328,10 @@ impl Checker<'_> {
             error!(self, operator, "no new variables on left side of :=");
         }
         for position in fresh {
-            self.declare_variable(lhs[position], destinations[position].ty.unwrap_or(TypeId::INVALID));
+            self.declare_variable(
+                lhs[position],
+                destinations[position].ty.unwrap_or(TypeId::INVALID),
+            );
         }
     }
 
@@ -312,18 +360,32 @@ impl Checker<'_> {
         let (signature, func_type) = self.env.function.expect("a statement is inside a function");
         let (_, results) = self.written_params(func_type);
         if values.is_empty() && results.iter().all(|result| result.name.is_some()) {
-            return results.iter().filter_map(|result| result.name).for_each(|name| self.require_visible(stmt, name));
+            return results
+                .iter()
+                .filter_map(|result| result.name)
+                .for_each(|name| self.require_visible(stmt, name));
         }
-        let destination = |(result, &ty): (&tuco_syntax::Field, _)| Destination { ty: Some(ty), expr: result.name };
-        let mut destinations: Destinations = results.iter().zip(&signature.results).map(destination).collect();
+        let destination = |(result, &ty): (&tuco_syntax::Field, _)| Destination {
+            ty: Some(ty),
+            expr: result.name,
+        };
+        let mut destinations: Destinations =
+            results.iter().zip(&signature.results).map(destination).collect();
         self.assign_all(&mut destinations, values, Context::Return(stmt));
     }
 
     fn require_visible(&mut self, stmt: StmtId, result: ExprId) {
-        if let Some(inner) = self.scopes.find(self.name_of(result)).filter(|binding| binding.ident != result) {
+        if let Some(inner) =
+            self.scopes.find(self.name_of(result)).filter(|binding| binding.ident != result)
+        {
             let note = match inner.entity {
                 Entity::Local(local) => {
-                    text!(self, "inner declaration of var {} {}", result, self.facts.locals[local].ty)
+                    text!(
+                        self,
+                        "inner declaration of var {} {}",
+                        result,
+                        self.facts.locals[local].ty
+                    )
                 }
                 _ => text!(self, "inner declaration of {}", result),
             };

@@ -14,10 +14,20 @@ use crate::{Builtin, Mode};
 pub(crate) type Arguments = SmallVec<[Operand; 4]>;
 
 impl Checker<'_> {
-    pub fn builtin_call(&mut self, site: CallSite, builtin: Builtin, args: &[ExprId]) -> Checking<Operand> {
+    pub fn builtin_call(
+        &mut self,
+        site: CallSite,
+        builtin: Builtin,
+        args: &[ExprId],
+    ) -> Checking<Operand> {
         if site.spread && builtin != Builtin::Append {
             self.evaluate_for_uses(args);
-            bail!(self, site.call, "invalid operation: invalid use of ... with built-in {}", builtin.name());
+            bail!(
+                self,
+                site.call,
+                "invalid operation: invalid use of ... with built-in {}",
+                builtin.name()
+            );
         }
         let effects = self.effects;
         let x = match builtin {
@@ -31,10 +41,9 @@ impl Checker<'_> {
                 }
             }
             _ => {
-                let values = self
-                    .values(args)
-                    .into_iter()
-                    .map(|x| x.and_then(|x| if x.generic { self.specialize(x, None) } else { Ok(x) }));
+                let values = self.values(args).into_iter().map(|x| {
+                    x.and_then(|x| if x.generic { self.specialize(x, None) } else { Ok(x) })
+                });
                 let values = values.collect::<Checking<Arguments>>()?;
                 self.check_arity(site, builtin, values.len())?;
                 self.apply_builtin(site, builtin, args, values, effects != self.effects)
@@ -68,7 +77,9 @@ impl Checker<'_> {
     ) -> Checking<Operand> {
         let call = site.call;
         let result = match (builtin, &mut values[..]) {
-            (Builtin::Len | Builtin::Cap, [x]) => return self.length(call, builtin, x, has_effects),
+            (Builtin::Len | Builtin::Cap, [x]) => {
+                return self.length(call, builtin, x, has_effects);
+            }
             (Builtin::Complex, [x, y]) => return self.complex(call, x, y),
             (Builtin::Real | Builtin::Imag, [x]) => return self.complex_part(call, builtin, x),
             (Builtin::Min | Builtin::Max, values) => return self.extreme(site, builtin, values),
@@ -85,11 +96,18 @@ impl Checker<'_> {
     }
 
     /// The functions without a result.
-    fn builtin_statement(&mut self, site: CallSite, builtin: Builtin, values: &mut [Operand]) -> Checking {
+    fn builtin_statement(
+        &mut self,
+        site: CallSite,
+        builtin: Builtin,
+        values: &mut [Operand],
+    ) -> Checking {
         match (builtin, values) {
             (Builtin::Clear, [x]) => {
                 let _ = self.require_version(site.callee, 21, "clear");
-                if !self.all_specifics(x.ty, |ty| matches!(self.shape(ty), TypeKind::Map { .. } | TypeKind::Slice(_))) {
+                if !self.all_specifics(x.ty, |ty| {
+                    matches!(self.shape(ty), TypeKind::Map { .. } | TypeKind::Slice(_))
+                }) {
                     bail!(
                         self,
                         x.expr,
@@ -100,9 +118,14 @@ impl Checker<'_> {
                 Ok(())
             }
             (Builtin::Close, [x]) => {
-                let all = |test: fn(&TypeKind) -> bool| self.all_specifics(x.ty, |ty| test(self.shape(ty)));
+                let all = |test: fn(&TypeKind) -> bool| {
+                    self.all_specifics(x.ty, |ty| test(self.shape(ty)))
+                };
                 let what = match all(|shape| matches!(shape, TypeKind::Chan { .. })) {
-                    true if all(|shape| !matches!(shape, TypeKind::Chan { dir: ChanDir::Receive, .. })) => {
+                    true if all(|shape| {
+                        !matches!(shape, TypeKind::Chan { dir: ChanDir::Receive, .. })
+                    }) =>
+                    {
                         return Ok(());
                     }
                     true => "receive-only channel",
@@ -111,24 +134,44 @@ impl Checker<'_> {
                 bail!(self, x.expr, "invalid operation: cannot close {what} {}", x)
             }
             (Builtin::Delete, [map, key]) => {
-                let key_of = |ty| if let TypeKind::Map { key, .. } = *self.shape(ty) { Some(key) } else { None };
-                let keys: Option<SmallVec<[_; 4]>> = self.specifics(map.ty).into_iter().map(key_of).collect();
+                let key_of = |ty| {
+                    if let TypeKind::Map { key, .. } = *self.shape(ty) { Some(key) } else { None }
+                };
+                let keys: Option<SmallVec<[_; 4]>> =
+                    self.specifics(map.ty).into_iter().map(key_of).collect();
                 match keys.as_deref() {
-                    Some(&[first, ref rest @ ..]) if rest.iter().all(|&other| self.types.identical(first, other)) => {
+                    Some(&[first, ref rest @ ..])
+                        if rest.iter().all(|&other| self.types.identical(first, other)) =>
+                    {
                         self.assign(key, first, Context::Text("argument to delete"))
                     }
                     Some([_, ..]) => {
-                        bail!(self, map.expr, "invalid argument: maps of {} must have identical key types", map)
+                        bail!(
+                            self,
+                            map.expr,
+                            "invalid argument: maps of {} must have identical key types",
+                            map
+                        )
                     }
                     _ => bail!(self, map.expr, "invalid argument: {} is not a map", map),
                 }
             }
-            (Builtin::Panic, [x]) => self.assign(x, TypeId::ANY, Context::Text("argument to panic")),
-            (_, values) => values.iter_mut().try_for_each(|x| self.assign_default(x, Context::Builtin(builtin))),
+            (Builtin::Panic, [x]) => {
+                self.assign(x, TypeId::ANY, Context::Text("argument to panic"))
+            }
+            (_, values) => values
+                .iter_mut()
+                .try_for_each(|x| self.assign_default(x, Context::Builtin(builtin))),
         }
     }
 
-    fn length(&mut self, call: ExprId, builtin: Builtin, x: &Operand, has_effects: bool) -> Checking<Operand> {
+    fn length(
+        &mut self,
+        call: ExprId,
+        builtin: Builtin,
+        x: &Operand,
+        has_effects: bool,
+    ) -> Checking<Operand> {
         let has_length = |ty| match self.shape_through_array_pointer(ty) {
             TypeKind::Array { .. } | TypeKind::Slice(_) | TypeKind::Chan { .. } => true,
             TypeKind::Map { .. } => builtin == Builtin::Len,
@@ -149,14 +192,19 @@ impl Checker<'_> {
 
     /// The element type that all of the operand's specific types share, as slices.
     fn slice_elem(&self, x: &Operand) -> Result<TypeId, String> {
-        let elem_of = |ty| if let TypeKind::Slice(elem) = *self.shape(ty) { Some(elem) } else { None };
-        let elems: Option<SmallVec<[_; 4]>> = self.specifics(x.ty).into_iter().map(elem_of).collect();
+        let elem_of =
+            |ty| if let TypeKind::Slice(elem) = *self.shape(ty) { Some(elem) } else { None };
+        let elems: Option<SmallVec<[_; 4]>> =
+            self.specifics(x.ty).into_iter().map(elem_of).collect();
         let Some(&[first, ref rest @ ..]) = elems.as_deref() else {
-            let have = if x.mode == Mode::Nil { "untyped nil".into() } else { text!(self, "{}", x) };
+            let have =
+                if x.mode == Mode::Nil { "untyped nil".into() } else { text!(self, "{}", x) };
             return Err(format!("argument must be a slice; have {have}"));
         };
         match rest.iter().find(|&&other| !self.types.identical(first, other)) {
-            Some(other) => Err(text!(self, "mismatched slice element types {} and {} in {}", first, other, x)),
+            Some(other) => {
+                Err(text!(self, "mismatched slice element types {} and {} in {}", first, other, x))
+            }
             None => Ok(first),
         }
     }
@@ -173,10 +221,15 @@ impl Checker<'_> {
 
     fn append(&mut self, site: CallSite, args: &[ExprId], values: Arguments) -> Checking<TypeId> {
         let ty = values[0].ty;
-        let elem = self.slice_elem(&values[0]).map_err(|why| error!(self, values[0].expr, "invalid append: {why}"))?;
+        let elem = self
+            .slice_elem(&values[0])
+            .map_err(|why| error!(self, values[0].expr, "invalid append: {why}"))?;
         if !(site.spread && args.len() == 2 && self.supplies_bytes(elem, &values[1])) {
-            let signature =
-                Signature { params: [ty, self.types.slice(elem)].into(), variadic: true, ..Signature::default() };
+            let signature = Signature {
+                params: [ty, self.types.slice(elem)].into(),
+                variadic: true,
+                ..Signature::default()
+            };
             let values = values.into_iter().map(Ok).collect();
             if self.check_argument_count(site, &signature, args, &values).is_ok() {
                 self.assign_arguments(site, &signature, values);
@@ -186,7 +239,8 @@ impl Checker<'_> {
     }
 
     fn copy(&mut self, to: &Operand, from: &Operand) -> Checking {
-        let elem = self.slice_elem(to).map_err(|why| error!(self, to.expr, "invalid copy: {why}"))?;
+        let elem =
+            self.slice_elem(to).map_err(|why| error!(self, to.expr, "invalid copy: {why}"))?;
         let other = match self.slice_elem(from) {
             _ if self.supplies_bytes(elem, from) => return Ok(()),
             Ok(other) => other,
@@ -208,7 +262,12 @@ impl Checker<'_> {
     }
 
     /// The type that `table` pairs with the operand's, for `complex`, `real` and `imag`.
-    fn counterpart(&mut self, builtin: Builtin, x: &Operand, table: [(TypeId, TypeId); 3]) -> Checking<Option<TypeId>> {
+    fn counterpart(
+        &mut self,
+        builtin: Builtin,
+        x: &Operand,
+        table: [(TypeId, TypeId); 3],
+    ) -> Checking<Option<TypeId>> {
         let find = |ty| table.iter().find(|&&(from, _)| from == self.under(ty)).map(|&(_, to)| to);
         if self.types.is_type_param(x.ty) && self.all_specifics(x.ty, |ty| find(ty).is_some()) {
             bail!(
@@ -238,39 +297,72 @@ impl Checker<'_> {
             }
         }
         if !self.types.identical(x.ty, y.ty) {
-            bail!(self, x.expr, "invalid operation: {} (mismatched types {} and {})", call, x.ty, y.ty);
+            bail!(
+                self,
+                x.expr,
+                "invalid operation: {} (mismatched types {} and {})",
+                call,
+                x.ty,
+                y.ty
+            );
         }
         let Some(ty) = self.counterpart(Builtin::Complex, x, PARTS_AND_WHOLES)? else {
-            bail!(self, x.expr, "invalid argument: arguments have type {}, expected floating-point", x.ty);
+            bail!(
+                self,
+                x.expr,
+                "invalid argument: arguments have type {}, expected floating-point",
+                x.ty
+            );
         };
         Ok(match x.value.to_real().zip(y.value.to_real()) {
-            Some((real, imaginary)) => {
-                Operand::constant(ty, Constant::complex(real.into_owned(), imaginary.into_owned()), call)
-            }
+            Some((real, imaginary)) => Operand::constant(
+                ty,
+                Constant::complex(real.into_owned(), imaginary.into_owned()),
+                call,
+            ),
             None => Operand::new(Mode::Value, ty, call),
         })
     }
 
-    fn complex_part(&mut self, call: ExprId, builtin: Builtin, x: &mut Operand) -> Checking<Operand> {
+    fn complex_part(
+        &mut self,
+        call: ExprId,
+        builtin: Builtin,
+        x: &mut Operand,
+    ) -> Checking<Operand> {
         let parts = x.value.to_complex();
         if x.ty.is_untyped() && parts.is_some() {
             x.ty = TypeId::UNTYPED_COMPLEX;
         } else if !x.is_constant() {
             self.convert_untyped(x, TypeId::COMPLEX128)?;
         }
-        let Some(ty) = self.counterpart(builtin, x, PARTS_AND_WHOLES.map(|(part, whole)| (whole, part)))? else {
-            bail!(self, x.expr, "invalid argument: argument has type {}, expected complex type", x.ty);
+        let Some(ty) =
+            self.counterpart(builtin, x, PARTS_AND_WHOLES.map(|(part, whole)| (whole, part)))?
+        else {
+            bail!(
+                self,
+                x.expr,
+                "invalid argument: argument has type {}, expected complex type",
+                x.ty
+            );
         };
         Ok(match parts {
-            Some((real, imaginary)) => {
-                Operand::constant(ty, if builtin == Builtin::Real { real } else { imaginary }.into(), call)
-            }
+            Some((real, imaginary)) => Operand::constant(
+                ty,
+                if builtin == Builtin::Real { real } else { imaginary }.into(),
+                call,
+            ),
             None => Operand::new(Mode::Value, ty, call),
         })
     }
 
     /// `min` or `max`.
-    fn extreme(&mut self, site: CallSite, builtin: Builtin, values: &mut [Operand]) -> Checking<Operand> {
+    fn extreme(
+        &mut self,
+        site: CallSite,
+        builtin: Builtin,
+        values: &mut [Operand],
+    ) -> Checking<Operand> {
         if self.go_version() < 21 {
             let _ = self.require_version(site.callee, 21, &format!("built-in {}", builtin.name()));
         }
@@ -293,7 +385,9 @@ impl Checker<'_> {
             }
             match x.value.compare(&best.value) {
                 None => best = Operand::new(Mode::Value, best.ty, best.expr),
-                Some(order) if order.is_ne() && order.is_lt() == (builtin == Builtin::Min) => best = x.clone(),
+                Some(order) if order.is_ne() && order.is_lt() == (builtin == Builtin::Min) => {
+                    best = x.clone()
+                }
                 Some(_) => {}
             }
         }
@@ -306,13 +400,19 @@ impl Checker<'_> {
 
     fn make(&mut self, call: ExprId, args: &[ExprId]) -> Checking<Operand> {
         let ty = self.valid_type(args[0])?;
-        let can_be_made =
-            |ty| matches!(self.shape(ty), TypeKind::Slice(_) | TypeKind::Map { .. } | TypeKind::Chan { .. });
+        let can_be_made = |ty| {
+            matches!(
+                self.shape(ty),
+                TypeKind::Slice(_) | TypeKind::Map { .. } | TypeKind::Chan { .. }
+            )
+        };
         let common = match self.specifics(ty).into_iter().all(can_be_made) {
             true => self.common_type(ty),
             false => Err("type must be slice, map, or channel".into()),
         };
-        let common = common.map_err(|why| error!(self, args[0], "invalid argument: cannot make {}: {why}", args[0]))?;
+        let common = common.map_err(|why| {
+            error!(self, args[0], "invalid argument: cannot make {}: {why}", args[0])
+        })?;
         let least = if matches!(self.shape(common), TypeKind::Slice(_)) { 2 } else { 1 };
         if !(least..=least + 1).contains(&args.len()) {
             bail!(
@@ -324,7 +424,8 @@ impl Checker<'_> {
                 args.len()
             );
         }
-        let sizes: SmallVec<[_; 2]> = args[1..].iter().map(|&size| self.index_below(size, None)).collect();
+        let sizes: SmallVec<[_; 2]> =
+            args[1..].iter().map(|&size| self.index_below(size, None)).collect();
         if matches!(sizes[..], [Ok(Some(len)), Ok(Some(capacity))] if len > capacity) {
             error!(self, args[1], "invalid argument: length and capacity swapped");
         }

@@ -35,7 +35,9 @@ impl CallSite {
     fn param(self, checker: &Checker, signature: &Signature, position: usize) -> TypeId {
         let ty = signature.params[position.min(signature.params.len() - 1)];
         match *checker.types.kind(ty) {
-            TypeKind::Slice(elem) if signature.variadic && !self.spread && position + 1 >= signature.params.len() => {
+            TypeKind::Slice(elem)
+                if signature.variadic && !self.spread && position + 1 >= signature.params.len() =>
+            {
                 elem
             }
             _ => ty,
@@ -44,7 +46,13 @@ impl CallSite {
 }
 
 impl<'a> Checker<'a> {
-    pub fn call(&mut self, call: ExprId, callee: ExprId, args: &'a [ExprId], spread: bool) -> Checking<Operand> {
+    pub fn call(
+        &mut self,
+        call: ExprId,
+        callee: ExprId,
+        args: &'a [ExprId],
+        spread: bool,
+    ) -> Checking<Operand> {
         let f = self.evaluate(callee).and_then(|f| self.require_value_or_type(&f).map(|()| f));
         let mut f = f.inspect_err(|_| _ = self.evaluate_for_uses(args))?;
         let site = CallSite { call, callee, spread };
@@ -54,7 +62,9 @@ impl<'a> Checker<'a> {
             (_, Meaning::Builtin(builtin)) => return self.builtin_call(site, builtin, args),
             _ => {}
         }
-        let TypeKind::Func(signature) = self.common_shape(f.ty) else { return Err(self.not_callable(&f)) };
+        let TypeKind::Func(signature) = self.common_shape(f.ty) else {
+            return Err(self.not_callable(&f));
+        };
         let (mut signature, mut values) = (&**signature, self.values(args));
         self.effects += 1;
         let outcome = self.check_argument_count(site, signature, args, &values).and_then(|()| {
@@ -73,13 +83,19 @@ impl<'a> Checker<'a> {
     }
 
     fn signature_of(&self, ty: TypeId) -> &'a Signature {
-        let TypeKind::Func(signature) = self.common_shape(ty) else { unreachable!("not a function") };
+        let TypeKind::Func(signature) = self.common_shape(ty) else {
+            unreachable!("not a function")
+        };
         signature
     }
 
     #[cold]
     fn not_callable(&mut self, f: &Operand) -> Reported {
-        let why = match self.specifics(f.ty).into_iter().find(|&ty| !matches!(self.shape(ty), TypeKind::Func(_))) {
+        let why = match self
+            .specifics(f.ty)
+            .into_iter()
+            .find(|&ty| !matches!(self.shape(ty), TypeKind::Func(_)))
+        {
             Some(ty) => text!(self, "{} is not a function", ty),
             None => self.common_type(f.ty).err().unwrap_or_default(),
         };
@@ -102,7 +118,9 @@ impl<'a> Checker<'a> {
     ) -> Checking {
         let (have, want) = (values.len(), signature.params.len());
         match (signature.variadic, site.spread) {
-            (false, true) => bail!(self, site.call, "cannot use ... in call to non-variadic {}", site.callee),
+            (false, true) => {
+                bail!(self, site.call, "cannot use ... in call to non-variadic {}", site.callee)
+            }
             (true, true) if have > args.len() => {
                 bail!(self, site.call, "cannot use ... with {have}-valued {}", args[0])
             }
@@ -110,7 +128,8 @@ impl<'a> Checker<'a> {
             _ if have == want => return Ok(()),
             _ => {}
         }
-        let mut given = self.summaries(values.iter().map(|x| x.as_ref().map_or(TypeId::INVALID, |x| x.ty)));
+        let mut given =
+            self.summaries(values.iter().map(|x| x.as_ref().map_or(TypeId::INVALID, |x| x.ty)));
         given.last_mut().filter(|_| site.spread).into_iter().for_each(|last| *last += "...");
         let mut wanted = self.summaries(signature.params.iter().copied());
         wanted
@@ -119,9 +138,17 @@ impl<'a> Checker<'a> {
             .into_iter()
             .for_each(|last| *last = last.replacen("[]", "...", 1));
         let at = args.get(want).or(args.last()).copied().unwrap_or(site.call);
-        let (how, given, wanted) =
-            (if have > want { "too many" } else { "not enough" }, given.join(", "), wanted.join(", "));
-        bail!(self, at, "{how} arguments in call to {}\n\thave ({given})\n\twant ({wanted})", site.callee)
+        let (how, given, wanted) = (
+            if have > want { "too many" } else { "not enough" },
+            given.join(", "),
+            wanted.join(", "),
+        );
+        bail!(
+            self,
+            at,
+            "{how} arguments in call to {}\n\thave ({given})\n\twant ({wanted})",
+            site.callee
+        )
     }
 
     /// The function behind a generic operand, and the type arguments that it has so far.
@@ -137,7 +164,12 @@ impl<'a> Checker<'a> {
     }
 
     /// `f[written]`, which is still generic if arguments are missing.
-    pub fn supply_type_arguments(&mut self, expr: ExprId, f: Operand, written: &'a [ExprId]) -> Checking<Operand> {
+    pub fn supply_type_arguments(
+        &mut self,
+        expr: ExprId,
+        f: Operand,
+        written: &'a [ExprId],
+    ) -> Checking<Operand> {
         let Meaning::Object(function) = f.meaning else { return self.specialize(f, None) };
         let _ = self.require_version(self.operator_span(expr), 18, "function instantiation");
         let (args, want) = (self.type_list(written)?, self.types.type_params(function).len());
@@ -180,8 +212,14 @@ impl<'a> Checker<'a> {
     }
 
     /// The signature with `args` in place of `params`, and no longer generic.
-    fn instantiated_signature(&self, generic: TypeId, params: &[TypeId], args: &[TypeId]) -> TypeId {
-        let mut kind = self.types.kind(generic).map_parts(|part| self.types.spelled_subst(part, params, args));
+    fn instantiated_signature(
+        &self,
+        generic: TypeId,
+        params: &[TypeId],
+        args: &[TypeId],
+    ) -> TypeId {
+        let mut kind =
+            self.types.kind(generic).map_parts(|part| self.types.spelled_subst(part, params, args));
         if let TypeKind::Func(signature) = &mut kind {
             signature.type_params = Box::default();
         }
@@ -194,7 +232,8 @@ impl<'a> Checker<'a> {
         let declared = types.type_params(function);
         // Inside the function itself its parameters are ordinary types, and so cannot also be the unknowns.
         let is_recursive = self.index.globals[self.env.global].object == function;
-        let copy = others.iter().filter(|other| other.function == function).count() + usize::from(is_recursive);
+        let copy = others.iter().filter(|other| other.function == function).count()
+            + usize::from(is_recursive);
         let params = if copy == 0 { declared } else { self.copy_type_params(function, copy) };
         Generic {
             function,
@@ -207,7 +246,8 @@ impl<'a> Checker<'a> {
     fn copy_type_params(&mut self, function: ObjectId, copy: usize) -> &'a [TypeId] {
         let (types, declared) = (self.types, self.types.type_params(function));
         let owner = *self.param_copies.entry((function, copy)).or_insert_with(|| {
-            let owner = types.declare_unlisted(Declaration { token: None, ..**types.object(function) });
+            let owner =
+                types.declare_unlisted(Declaration { token: None, ..**types.object(function) });
             let rename = |&param: &TypeId| match types.kind(param) {
                 TypeKind::TypeParam(param) => types.type_param(owner, param.index, param.name),
                 _ => param,
@@ -248,7 +288,11 @@ impl<'a> Checker<'a> {
             let mut arg = x.ty;
             if x.generic {
                 if generics.len() == usize::from(f.generic) {
-                    let _ = self.require_version(x.expr, 21, "implicitly instantiated function as argument");
+                    let _ = self.require_version(
+                        x.expr,
+                        21,
+                        "implicitly instantiated function as argument",
+                    );
                 }
                 let generic = self.generic(x, &generics);
                 arg = self.instantiated_signature(generic.ty, &[], &[]);
@@ -265,7 +309,9 @@ impl<'a> Checker<'a> {
             let at = failure.argument.map_or(at, |expr| self.env.file[expr].span);
             error!(self, at, "in call to {}, {}", site.callee, failure.message)
         })?[..];
-        for (x, generic) in std::iter::once(f).chain(args.drain(..)).filter(|x| x.generic).zip(&generics) {
+        for (x, generic) in
+            std::iter::once(f).chain(args.drain(..)).filter(|x| x.generic).zip(&generics)
+        {
             let own = inferred.split_off(..generic.params.len()).unwrap_or_default();
             *x = self.instantiate_function(x.clone(), own.into(), at)?;
         }
@@ -274,7 +320,11 @@ impl<'a> Checker<'a> {
 
     /// Instantiates a generic operand outside a call, from its constraints and from where it is going.
     #[cold]
-    pub fn specialize(&mut self, x: Operand, destination: Option<Destination>) -> Checking<Operand> {
+    pub fn specialize(
+        &mut self,
+        x: Operand,
+        destination: Option<Destination>,
+    ) -> Checking<Operand> {
         let target = destination.and_then(|destination| destination.ty).map(|ty| self.under(ty));
         let target = target.filter(|&ty| matches!(self.types.kind(ty), TypeKind::Func(_)));
         let is_partial = matches!(x.meaning, Meaning::Instance(_));
@@ -285,9 +335,9 @@ impl<'a> Checker<'a> {
         let (generic, at) = (self.generic(&x, &[]), self.operator_span(x.expr));
         let equation = target.map(|target| {
             let how = if is_partial { "partially" } else { "implicitly" };
-            let _ = self
-                .require_version(at, 18, "function instantiation")
-                .and_then(|()| self.require_version(at, 21, &format!("{how} instantiated function in assignment")));
+            let _ = self.require_version(at, 18, "function instantiation").and_then(|()| {
+                self.require_version(at, 21, &format!("{how} instantiated function in assignment"))
+            });
             let name = destination
                 .and_then(|destination| destination.expr)
                 .map_or("result variable".into(), |expr| expr.show(self));
@@ -297,8 +347,9 @@ impl<'a> Checker<'a> {
                 source: Source::Destination(name),
             }
         });
-        let args =
-            self.infer(&[generic], equation.as_slice()).map_err(|failure| error!(self, at, "{}", failure.message))?;
+        let args = self
+            .infer(&[generic], equation.as_slice())
+            .map_err(|failure| error!(self, at, "{}", failure.message))?;
         self.instantiate_function(x, args, at)
     }
 }

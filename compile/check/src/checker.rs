@@ -21,7 +21,11 @@ use crate::{ExprFacts, Facts, Meaning, Mode, TopDecl};
 pub(crate) const HEAVIEST_TYPE: u32 = 1 << 20;
 
 pub(crate) fn heavy_type_error(file: FileId, span: Span) -> Diagnostic {
-    Diagnostic::new(file, span, format!("type is too complex: written out, it has more than {HEAVIEST_TYPE} parts"))
+    Diagnostic::new(
+        file,
+        span,
+        format!("type is too complex: written out, it has more than {HEAVIEST_TYPE} parts"),
+    )
 }
 
 pub(crate) struct Checker<'a> {
@@ -103,15 +107,19 @@ impl Findings {
 
     pub fn into_diagnostics(self) -> Vec<Diagnostic> {
         let is_echo = |error: &Diagnostic| {
-            let details = error.notes.iter().filter(|note| note.place.is_none()).map(|note| &note.message);
+            let details =
+                error.notes.iter().filter(|note| note.place.is_none()).map(|note| &note.message);
             details.chain([&error.message]).any(|text| text.contains("invalid type"))
         };
         let (echoes, causes): (Vec<_>, Vec<_>) = self.diagnostics.into_iter().partition(is_echo);
-        let mut errors = [causes, echoes, interface_cycle_errors(self.interface_cycles), self.follow_ons]
-            .into_iter()
-            .find(|list| !list.is_empty() || self.met_syntax_error)
-            .unwrap_or_default();
-        errors.sort_by(|a, b| (a.file, a.span.start, &a.message).cmp(&(b.file, b.span.start, &b.message)));
+        let mut errors =
+            [causes, echoes, interface_cycle_errors(self.interface_cycles), self.follow_ons]
+                .into_iter()
+                .find(|list| !list.is_empty() || self.met_syntax_error)
+                .unwrap_or_default();
+        errors.sort_by(|a, b| {
+            (a.file, a.span.start, &a.message).cmp(&(b.file, b.span.start, &b.message))
+        });
         errors.dedup();
         errors
     }
@@ -138,7 +146,12 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks the function bodies in one top-level declaration, and gives its facts their final form.
-    pub fn check_bodies(&mut self, number: usize, decl: &mut TopDecl, literals: Vec<PendingLiteral<'a>>) {
+    pub fn check_bodies(
+        &mut self,
+        number: usize,
+        decl: &mut TopDecl,
+        literals: Vec<PendingLiteral<'a>>,
+    ) {
         let file = &self.index.files[decl.file.index()];
         self.env = Env::at_top_level(file, self.index.first_globals[number]);
         self.facts = std::mem::take(&mut decl.facts);
@@ -167,7 +180,10 @@ impl<'a> Checker<'a> {
         let mut too_heavy = None;
         for (offset, expr) in facts.exprs.iter_mut().enumerate() {
             expr.ty = types.canonical(expr.ty.spelled_default());
-            if expr.ty > TypeId::SPELLED_ANY && too_heavy.is_none() && types.weight(expr.ty) > HEAVIEST_TYPE {
+            if expr.ty > TypeId::SPELLED_ANY
+                && too_heavy.is_none()
+                && types.weight(expr.ty) > HEAVIEST_TYPE
+            {
                 too_heavy = Some(ExprId::new(facts.first_expr + offset));
             }
         }
@@ -175,7 +191,11 @@ impl<'a> Checker<'a> {
         for selection in &mut facts.selections {
             selection.member.target = types.canonical_target(selection.member.target);
         }
-        facts.instances.iter_mut().flat_map(|instance| &mut instance.args).for_each(|arg| *arg = types.canonical(*arg));
+        facts
+            .instances
+            .iter_mut()
+            .flat_map(|instance| &mut instance.args)
+            .for_each(|arg| *arg = types.canonical(*arg));
         facts.clause_locals.sort_unstable();
         facts.constant_ranges.sort_unstable();
         if let Some(expr) = too_heavy {

@@ -54,7 +54,11 @@ impl Checker<'_> {
                     return Ok(Operand::new(Mode::Value, ty, expr));
                 }
                 let what = if written.is_some() { "type" } else { "element type" };
-                let why = if self.common_type(base).is_err() { " (no common underlying type)" } else { "" };
+                let why = if self.common_type(base).is_err() {
+                    " (no common underlying type)"
+                } else {
+                    ""
+                };
                 bail!(self, expr, "invalid composite literal {what} {}{why}", ty);
             }
         }
@@ -85,20 +89,31 @@ impl Checker<'_> {
         }
     }
 
-    fn struct_elements(&mut self, literal: ExprId, ty: TypeId, fields: &[Field], elements: &[ExprId]) {
+    fn struct_elements(
+        &mut self,
+        literal: ExprId,
+        ty: TypeId,
+        fields: &[Field],
+        elements: &[ExprId],
+    ) {
         let Some(&first) = elements.first() else { return };
         let is_keyed = self.key_and_value(first).0.is_some();
         let (mut given, mut previous) = (BitSet::default(), 0);
         for (position, &element) in elements.iter().enumerate() {
             let (key, value) = self.key_and_value(element);
             if key.is_some() != is_keyed {
-                error!(self, element, "mixture of field:value and value elements in struct literal");
+                error!(
+                    self,
+                    element, "mixture of field:value and value elements in struct literal"
+                );
                 continue;
             }
             let x = self.value(value);
             let index = match key {
                 Some(key) => self.keyed_field(ty, fields, key, previous),
-                None if position < fields.len() => self.positional_field(ty, fields, position, value),
+                None if position < fields.len() => {
+                    self.positional_field(ty, fields, position, value)
+                }
                 None => {
                     error!(self, value, "too many values in struct literal of type {}", ty);
                     return;
@@ -107,13 +122,21 @@ impl Checker<'_> {
             let Ok(index) = index else { continue };
             let _ = x.and_then(|mut x| self.assign(&mut x, fields[index].ty, IN_STRUCT));
             if is_keyed && !given.insert(index) {
-                error!(self, element, "duplicate field name {} in struct literal", fields[index].name);
+                error!(
+                    self,
+                    element, "duplicate field name {} in struct literal", fields[index].name
+                );
             }
             previous = index;
         }
         if !is_keyed && elements.len() < fields.len() {
             let end = self.env.file[literal].span.end;
-            error!(self, Span::new(end - 1, end), "too few values in struct literal of type {}", ty);
+            error!(
+                self,
+                Span::new(end - 1, end),
+                "too few values in struct literal of type {}",
+                ty
+            );
         }
     }
 
@@ -121,21 +144,40 @@ impl Checker<'_> {
         field.package.is_none_or(|package| package == self.index.package)
     }
 
-    fn positional_field(&mut self, ty: TypeId, fields: &[Field], index: usize, value: ExprId) -> Checking<usize> {
+    fn positional_field(
+        &mut self,
+        ty: TypeId,
+        fields: &[Field],
+        index: usize,
+        value: ExprId,
+    ) -> Checking<usize> {
         if !self.is_accessible(&fields[index]) {
             let name = fields[index].name;
-            bail!(self, value, "implicit assignment to unexported field {} in struct literal of type {}", name, ty);
+            bail!(
+                self,
+                value,
+                "implicit assignment to unexported field {} in struct literal of type {}",
+                name,
+                ty
+            );
         }
         Ok(index)
     }
 
     /// The search starts at the `previous` field, since keys tend to come in order.
-    fn keyed_field(&mut self, ty: TypeId, fields: &[Field], key: ExprId, previous: usize) -> Checking<usize> {
+    fn keyed_field(
+        &mut self,
+        ty: TypeId,
+        fields: &[Field],
+        key: ExprId,
+        previous: usize,
+    ) -> Checking<usize> {
         let Some(name) = self.env.file.name(key) else {
             bail!(self, key, "invalid field name {} in struct literal", key)
         };
-        let is_named =
-            |&index: &usize| fields[index].name == name && name != Name::BLANK && self.is_accessible(&fields[index]);
+        let is_named = |&index: &usize| {
+            fields[index].name == name && name != Name::BLANK && self.is_accessible(&fields[index])
+        };
         if let Some(index) = (previous..fields.len()).chain(0..previous).find(is_named) {
             self.record_as(key, Mode::Invalid, fields[index].ty, Meaning::Field(index as u32));
             return Ok(index);
@@ -147,7 +189,9 @@ impl Checker<'_> {
         let alike = self.find_ignoring_case(name, members.clone());
         let mut diagnostic = self.diagnostic(key, unknown.clone());
         match alike.and_then(|alike| Some((self.likeness(ty, name, alike)?, alike.name))) {
-            Some((Likeness::OtherCase, other)) => diagnostic.message += &text!(self, ", but does have {}", other),
+            Some((Likeness::OtherCase, other)) => {
+                diagnostic.message += &text!(self, ", but does have {}", other)
+            }
             Some((Likeness::Unexported, other)) => {
                 diagnostic.message += &text!(self, ", but does have unexported {}", other)
             }
@@ -167,7 +211,9 @@ impl Checker<'_> {
             let (key, value) = self.key_and_value(element);
             let index = match (key, len) {
                 (Some(key), _) => self.index_below(key, len).and_then(|index| {
-                    index.ok_or_else(|| error!(self, element, "index {} must be integer constant", key))
+                    index.ok_or_else(|| {
+                        error!(self, element, "index {} must be integer constant", key)
+                    })
                 }),
                 (None, Some(len)) if next >= len => {
                     Err(error!(self, element, "index {next} is out of bounds (>= {len})"))
@@ -196,7 +242,10 @@ impl Checker<'_> {
             };
             if let Ok(x) = self.element(key, key_type, IN_MAP)
                 && x.is_constant()
-                && !constant_keys.insert((x.value.to_integer().unwrap_or(x.value.clone()), self.types.unalias(x.ty)))
+                && !constant_keys.insert((
+                    x.value.to_integer().unwrap_or(x.value.clone()),
+                    self.types.unalias(x.ty),
+                ))
             {
                 error!(self, key, "duplicate key {} in map literal", x.value);
             }

@@ -21,8 +21,7 @@ pub(crate) struct InterfaceCycle {
 
 /// One error for each group of interfaces that contain one another.
 pub(crate) fn interface_cycle_errors(mut cycles: Vec<InterfaceCycle>) -> Vec<Diagnostic> {
-    const MESSAGE: &str =
-        "invalid recursive type: anonymous interface refers to itself (see https://go.dev/issue/56103)";
+    const MESSAGE: &str = "invalid recursive type: anonymous interface refers to itself (see https://go.dev/issue/56103)";
     cycles.sort_by_key(|cycle| cycle.place);
     let mut covered = FxHashSet::default();
     cycles.retain(|cycle| {
@@ -35,7 +34,11 @@ pub(crate) fn interface_cycle_errors(mut cycles: Vec<InterfaceCycle>) -> Vec<Dia
 
 impl<'a> Checker<'a> {
     /// Declares the type parameters of `owner` in the current block, without constraints.
-    pub fn introduce_type_params(&mut self, owner: ObjectId, idents: impl Iterator<Item = ExprId>) -> &'a [TypeId] {
+    pub fn introduce_type_params(
+        &mut self,
+        owner: ObjectId,
+        idents: impl Iterator<Item = ExprId>,
+    ) -> &'a [TypeId] {
         let introduce = |(index, ident)| {
             let param = self.types.type_param(owner, index as u32, self.name_of(ident));
             self.declare(ident, Entity::Type(param));
@@ -50,12 +53,17 @@ impl<'a> Checker<'a> {
         if fields.is_empty() {
             return &[];
         }
-        let params = self.introduce_type_params(owner, fields.iter().map(|field| field.name.unwrap_or(field.ty)));
+        let params = self.introduce_type_params(
+            owner,
+            fields.iter().map(|field| field.name.unwrap_or(field.ty)),
+        );
         let outer = std::mem::replace(&mut self.env.in_type_params, true);
         let mut rest = params.iter();
         for group in fields.chunk_by(|a, b| a.ty == b.ty) {
             let constraint = self.constraint(group[0].ty);
-            rest.by_ref().take(group.len()).for_each(|&param| self.types.set_constraint(param, constraint));
+            rest.by_ref()
+                .take(group.len())
+                .for_each(|&param| self.types.set_constraint(param, constraint));
         }
         self.env.in_type_params = outer;
         params
@@ -64,7 +72,8 @@ impl<'a> Checker<'a> {
     /// Anything that is not known to be an interface is wrapped in one.
     fn constraint(&mut self, expr: ExprId) -> TypeId {
         let ty = match self.kind_of(expr) {
-            ExprKind::Binary { op: BinaryOp::Or, .. } | ExprKind::Unary { op: UnaryOp::Tilde, .. } => self.union(expr),
+            ExprKind::Binary { op: BinaryOp::Or, .. }
+            | ExprKind::Unary { op: UnaryOp::Tilde, .. } => self.union(expr),
             _ => self.ty(expr),
         };
         if self.types.is_type_param(ty) {
@@ -83,11 +92,17 @@ impl<'a> Checker<'a> {
         for element in elements {
             match element.name.map(|ident| (ident, self.name_of(ident))) {
                 None => embedded.push((element.ty, self.union(element.ty))),
-                Some((ident, Name::BLANK)) => _ = error!(self, ident, "methods must have a unique non-blank name"),
+                Some((ident, Name::BLANK)) => {
+                    _ = error!(self, ident, "methods must have a unique non-blank name")
+                }
                 Some((ident, name)) => {
                     methods.push((
                         ident,
-                        Method { name, package: self.member_package(name), signature: self.ty(element.ty) },
+                        Method {
+                            name,
+                            package: self.member_package(name),
+                            signature: self.ty(element.ty),
+                        },
                     ));
                 }
             }
@@ -98,14 +113,20 @@ impl<'a> Checker<'a> {
         let is_plain = embedded.is_empty() && sorted.len() == methods.len();
         let interface = Interface {
             methods: sorted.into(),
-            embedded: embedded.iter().map(|&(_, ty)| ty).filter(|&ty| self.may_be_embedded(ty)).collect(),
+            embedded: embedded
+                .iter()
+                .map(|&(_, ty)| ty)
+                .filter(|&ty| self.may_be_embedded(ty))
+                .collect(),
             implicit: false,
         };
         let ty = self.types.intern(TypeKind::Interface(Box::new(interface)));
         if !is_plain {
             self.when_complete(move |this| {
                 this.check_duplicate_methods(&methods, &embedded);
-                embedded.iter().for_each(|&(at, element)| this.check_embedding_version(at, element));
+                embedded
+                    .iter()
+                    .for_each(|&(at, element)| this.check_embedding_version(at, element));
                 this.note_interface_cycle(expr, ty);
             });
         }
@@ -114,14 +135,19 @@ impl<'a> Checker<'a> {
 
     /// Before Go 1.18 only an interface may be. Anything else is reported, and then left out.
     fn may_be_embedded(&self, ty: TypeId) -> bool {
-        self.go_version() >= 18 || self.types.try_underlying(ty).is_none_or(|under| self.types.is_interface(under))
+        self.go_version() >= 18
+            || self.types.try_underlying(ty).is_none_or(|under| self.types.is_interface(under))
     }
 
     fn check_embedding_version(&mut self, at: ExprId, element: TypeId) {
         let feature = match self.shape(element) {
             _ if self.go_version() >= 18 || self.is_invalid(element) => return,
             TypeKind::Interface(_) => {
-                return self.check_imported_constraint(at, element, "embedding constraint interface");
+                return self.check_imported_constraint(
+                    at,
+                    element,
+                    "embedding constraint interface",
+                );
             }
             TypeKind::Union(_) => "embedding interface element",
             _ => "embedding non-interface type",
@@ -132,16 +158,25 @@ impl<'a> Checker<'a> {
     /// An embedded interface may repeat a method, if the signatures are identical.
     fn check_duplicate_methods(&mut self, own: &[(ExprId, Method)], embedded: &[(ExprId, TypeId)]) {
         let types = self.types;
-        let inherited =
-            embedded.iter().flat_map(|&(at, ty)| types.type_set(ty).methods.iter().map(move |&method| (at, method)));
+        let inherited = embedded.iter().flat_map(|&(at, ty)| {
+            types.type_set(ty).methods.iter().map(move |&method| (at, method))
+        });
         let mut first = FxHashMap::default();
         for (index, (at, method)) in own.iter().copied().chain(inherited).enumerate() {
-            let (other_at, signature) = *first.entry((method.name, method.package)).or_insert((at, method.signature));
+            let (other_at, signature) =
+                *first.entry((method.name, method.package)).or_insert((at, method.signature));
             if other_at != at
-                && (index < own.len() || self.go_version() < 14 || !types.identical(signature, method.signature))
+                && (index < own.len()
+                    || self.go_version() < 14
+                    || !types.identical(signature, method.signature))
             {
                 let note = text!(self, "other declaration of method {}", method.name);
-                self.emit_related(at, text!(self, "duplicate method {}", method.name), other_at, note);
+                self.emit_related(
+                    at,
+                    text!(self, "duplicate method {}", method.name),
+                    other_at,
+                    note,
+                );
             }
         }
     }
@@ -156,8 +191,10 @@ impl<'a> Checker<'a> {
             .clone()
             .map(|index| file[ExprId::new(index)])
             .filter(|it| matches!(it.kind, ExprKind::InterfaceType(_)));
-        let outermost =
-            interfaces.map(|it| it.span).filter(|outer| outer.start <= inner.start && inner.end <= outer.end).min();
+        let outermost = interfaces
+            .map(|it| it.span)
+            .filter(|outer| outer.start <= inner.start && inner.end <= outer.end)
+            .min();
         self.findings.interface_cycles.push(InterfaceCycle {
             place: (file.source.id, outermost.unwrap_or(inner)),
             ty,
@@ -179,7 +216,11 @@ impl<'a> Checker<'a> {
             return ty;
         }
         if let Some(&extra) = written.get(MOST_TERMS) {
-            error!(self, extra, "cannot handle more than {MOST_TERMS} union terms (implementation limitation)");
+            error!(
+                self,
+                extra,
+                "cannot handle more than {MOST_TERMS} union terms (implementation limitation)"
+            );
             return TypeId::INVALID;
         }
         let union = self.types.intern(TypeKind::Union(terms.clone()));
@@ -190,9 +231,14 @@ impl<'a> Checker<'a> {
                 }
             }
             let interface = Interface { embedded: [union].into(), ..Interface::default() };
-            let set = this.types.type_set(this.types.intern(TypeKind::Interface(Box::new(interface))));
+            let set =
+                this.types.type_set(this.types.intern(TypeKind::Interface(Box::new(interface))));
             if set.terms.as_ref().is_some_and(|terms| terms.len() > MOST_TERMS) {
-                error!(this, expr, "cannot handle more than {MOST_TERMS} union terms (implementation limitation)");
+                error!(
+                    this,
+                    expr,
+                    "cannot handle more than {MOST_TERMS} union terms (implementation limitation)"
+                );
             }
         });
         union
@@ -217,16 +263,22 @@ impl<'a> Checker<'a> {
         Some(match (types.is_interface(term.ty), term.tilde) {
             _ if under == TypeId::INVALID => return None,
             (true, true) => text!(self, "invalid use of ~ ({} is an interface)", term.ty),
-            (true, _) if !set.methods.is_empty() => text!(self, "cannot use {0} in union ({0} contains methods)", term),
+            (true, _) if !set.methods.is_empty() => {
+                text!(self, "cannot use {0} in union ({0} contains methods)", term)
+            }
             (true, _) if term.ty == TypeId::COMPARABLE => "cannot use comparable in union".into(),
-            (true, _) if set.comparable => text!(self, "cannot use {0} in union ({0} embeds comparable)", term),
+            (true, _) if set.comparable => {
+                text!(self, "cannot use {0} in union ({0} embeds comparable)", term)
+            }
             (true, _) => return None,
             (_, true) if !types.identical(under, term.ty) => {
                 text!(self, "invalid use of ~ (underlying type of {} is {})", term.ty, under)
             }
             _ => {
-                let overlaps =
-                    |other: &&Term| !types.is_interface(other.ty) && types.term_intersection(**other, term).is_some();
+                let overlaps = |other: &&Term| {
+                    !types.is_interface(other.ty)
+                        && types.term_intersection(**other, term).is_some()
+                };
                 text!(self, "overlapping terms {} and {}", term, earlier.iter().find(overlaps)?)
             }
         })

@@ -40,14 +40,26 @@ impl Checker<'_> {
     fn break_cycle(&mut self, mut cycle: Vec<ObjectId>) -> Reported {
         let (types, first) = (self.types, cycle[0]);
         types.set_type(first, TypeId::INVALID);
-        let mention = self.index.origin(first).filter(|_| !types.type_params(first).is_empty()).and_then(|origin| {
-            cycle.rotate_left(1);
-            let (file, name) = (self.index.file(origin.file), types.object(cycle[0]).name);
-            let base =
-                |expr| if let ExprKind::Index { base, .. } = file[ExprId::new(expr)].kind { Some(base) } else { None };
-            let base = file[origin.decl].exprs.clone().filter_map(base).find(|&base| file.name(base) == Some(name))?;
-            Some((origin.file, file[base].span))
-        });
+        let mention =
+            self.index.origin(first).filter(|_| !types.type_params(first).is_empty()).and_then(
+                |origin| {
+                    cycle.rotate_left(1);
+                    let (file, name) = (self.index.file(origin.file), types.object(cycle[0]).name);
+                    let base = |expr| {
+                        if let ExprKind::Index { base, .. } = file[ExprId::new(expr)].kind {
+                            Some(base)
+                        } else {
+                            None
+                        }
+                    };
+                    let base = file[origin.decl]
+                        .exprs
+                        .clone()
+                        .filter_map(base)
+                        .find(|&base| file.name(base) == Some(name))?;
+                    Some((origin.file, file[base].span))
+                },
+            );
         self.report_cycle(&cycle, mention)
     }
 
@@ -64,8 +76,15 @@ impl Checker<'_> {
                 let Some(start) = path.iter().position(|&open| open == object) else {
                     return Err(self.follow_on(expr));
                 };
-                let through = self.containment.trail.iter().map(|&(name, _)| name).filter(|&name| name != object);
-                Err(self.report_cycle_from_first(path[start..].iter().copied().chain(through).collect()))
+                let through = self
+                    .containment
+                    .trail
+                    .iter()
+                    .map(|&(name, _)| name)
+                    .filter(|&name| name != object);
+                Err(self.report_cycle_from_first(
+                    path[start..].iter().copied().chain(through).collect(),
+                ))
             }
         }
     }
@@ -76,14 +95,15 @@ impl Checker<'_> {
             return Ok(known.clone());
         }
         let declaration = types.object(object);
-        let is_checked =
-            declaration.package != Some(self.index.package) || !self.is_resolving_globals() && declaration.ordinal == 0;
+        let is_checked = declaration.package != Some(self.index.package)
+            || !self.is_resolving_globals() && declaration.ordinal == 0;
         if is_checked && declaration.outer.is_none() && types.type_params(object).is_empty() {
             return Ok(Held::new());
         }
         if let Some(start) = trail.iter().position(|&entry| entry == (object, true)) {
             let names = trail[start..].iter().map(|&(name, _)| name);
-            let defined: Vec<_> = names.clone().filter(|&name| types.object(name).kind == ObjectKind::Type).collect();
+            let defined: Vec<_> =
+                names.clone().filter(|&name| types.object(name).kind == ObjectKind::Type).collect();
             return Err(Problem::Cycle(if defined.is_empty() { names.collect() } else { defined }));
         }
         let definition = types.spelled_definition(object).ok_or(Problem::Unfinished(object))?;
@@ -99,14 +119,18 @@ impl Checker<'_> {
         let types = self.types;
         match types.kind(ty) {
             &TypeKind::Array { elem, .. } => self.walk_contents(elem, held),
-            TypeKind::Struct(fields) => {
-                fields.chunk_by(|a, b| a.ty == b.ty).try_for_each(|group| self.walk_contents(group[0].ty, held))
-            }
+            TypeKind::Struct(fields) => fields
+                .chunk_by(|a, b| a.ty == b.ty)
+                .try_for_each(|group| self.walk_contents(group[0].ty, held)),
             TypeKind::Interface(interface) => {
                 interface.embedded.iter().try_for_each(|&ty| self.walk_contents(ty, held))
             }
-            TypeKind::Union(terms) => terms.iter().try_for_each(|term| self.walk_contents(term.ty, held)),
-            TypeKind::Named(declared) | TypeKind::Alias(declared) => self.walk_arguments(declared, held),
+            TypeKind::Union(terms) => {
+                terms.iter().try_for_each(|term| self.walk_contents(term.ty, held))
+            }
+            TypeKind::Named(declared) | TypeKind::Alias(declared) => {
+                self.walk_arguments(declared, held)
+            }
             TypeKind::TypeParam(_) if !held.contains(&ty) => {
                 held.push(ty);
                 Ok(())
@@ -120,7 +144,8 @@ impl Checker<'_> {
         if inner.is_empty() {
             return Ok(());
         }
-        let params = types.outer_params(declared.object).iter().chain(types.type_params(declared.object));
+        let params =
+            types.outer_params(declared.object).iter().chain(types.type_params(declared.object));
         self.containment.trail.push((declared.object, false));
         for (_, &arg) in params.zip(&declared.all_args).filter(|(param, _)| inner.contains(param)) {
             self.walk_contents(arg, held)?;
@@ -134,7 +159,9 @@ impl Checker<'_> {
     pub fn cycle_of_names(&self, object: ObjectId, definition: TypeId) -> Option<Vec<ObjectId>> {
         let types = self.types;
         let (mut cycle, mut next) = (vec![object], Some(definition));
-        while let Some(TypeKind::Named(declared) | TypeKind::Alias(declared)) = next.map(|ty| types.kind(ty)) {
+        while let Some(TypeKind::Named(declared) | TypeKind::Alias(declared)) =
+            next.map(|ty| types.kind(ty))
+        {
             if declared.object == object {
                 return Some(cycle);
             }
@@ -143,10 +170,16 @@ impl Checker<'_> {
         }
         cycle.truncate(1);
         let is_alias = types.object(object).kind == ObjectKind::Alias;
-        (is_alias && self.expands_to(definition, &mut cycle, &mut FxHashSet::default())).then_some(cycle)
+        (is_alias && self.expands_to(definition, &mut cycle, &mut FxHashSet::default()))
+            .then_some(cycle)
     }
 
-    fn expands_to(&self, ty: TypeId, chain: &mut Vec<ObjectId>, seen: &mut FxHashSet<TypeId>) -> bool {
+    fn expands_to(
+        &self,
+        ty: TypeId,
+        chain: &mut Vec<ObjectId>,
+        seen: &mut FxHashSet<TypeId>,
+    ) -> bool {
         if !seen.insert(ty) {
             return false;
         }
@@ -156,7 +189,11 @@ impl Checker<'_> {
                 return true;
             }
             chain.push(alias.object);
-            if self.types.spelled_definition(alias.object).is_some_and(|target| self.expands_to(target, chain, seen)) {
+            if self
+                .types
+                .spelled_definition(alias.object)
+                .is_some_and(|target| self.expands_to(target, chain, seen))
+            {
                 return true;
             }
             chain.pop();

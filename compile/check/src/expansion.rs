@@ -39,7 +39,9 @@ fn node_of(types: &Types, ty: TypeId) -> Option<(ObjectId, u32)> {
 fn for_each_param(types: &Types, ty: TypeId, visit: &mut impl FnMut(TypeId)) {
     match types.kind(ty) {
         TypeKind::TypeParam(_) => visit(ty),
-        kind if types.has_type_params(ty) => kind.for_each_part(|part| for_each_param(types, part, visit)),
+        kind if types.has_type_params(ty) => {
+            kind.for_each_part(|part| for_each_param(types, part, visit))
+        }
         _ => {}
     }
 }
@@ -53,7 +55,9 @@ struct Edge<'a> {
 
 pub(crate) fn check(index: &Index, findings: &mut Findings) {
     let types = index.types;
-    findings.flows.sort_by_key(|flow| (flow.place, node_of(types, flow.param).map(|(_, position)| position)));
+    findings
+        .flows
+        .sort_by_key(|flow| (flow.place, node_of(types, flow.param).map(|(_, position)| position)));
     let (mut nodes, mut edges) = (FxHashMap::default(), Vec::new());
     let mut number = |param| {
         let next = nodes.len();
@@ -65,9 +69,14 @@ pub(crate) fn check(index: &Index, findings: &mut Findings) {
             edges.push(Edge { from: number(source), to, grows: source != arg, flow })
         });
     }
-    let graph = Graph::new(nodes.len(), edges.iter().map(|edge| (edge.from as u32, edge.to as u32)).collect());
+    let graph = Graph::new(
+        nodes.len(),
+        edges.iter().map(|edge| (edge.from as u32, edge.to as u32)).collect(),
+    );
     let components = graph.components();
-    let Some(growing) = edges.iter().find(|edge| edge.grows && components[edge.from] == components[edge.to]) else {
+    let Some(growing) =
+        edges.iter().find(|edge| edge.grows && components[edge.from] == components[edge.to])
+    else {
         return;
     };
     let back = if growing.from == growing.to {
@@ -76,11 +85,16 @@ pub(crate) fn check(index: &Index, findings: &mut Findings) {
         graph.path(growing.to, growing.from, |_| true).unwrap_or_default()
     };
     let steps = std::iter::once(&growing.to).chain(&back).zip(&back);
-    let rest = steps.filter_map(|(&from, &to)| edges.iter().find(|edge| (edge.from, edge.to) == (from, to)));
+    let rest = steps
+        .filter_map(|(&from, &to)| edges.iter().find(|edge| (edge.from, edge.to) == (from, to)));
     let (file, span) = declaration_of(index, growing.flow.param).unwrap_or(growing.flow.place);
     let show = |ty| {
         types.display_with(ty, &|package| {
-            if package == index.package { String::new() } else { types.package_path(package).into() }
+            if package == index.package {
+                String::new()
+            } else {
+                types.package_path(package).into()
+            }
         })
     };
     let error = std::iter::once(growing).chain(rest).fold(

@@ -73,14 +73,18 @@ impl Checker<'_> {
     pub fn dispatch(&mut self, expr: ExprId) -> Checking<Operand> {
         let file = self.env.file;
         match file[expr].kind {
-            ExprKind::Name(name) => self.lookup_used(expr, name).and_then(|entity| self.use_entity(expr, entity)),
+            ExprKind::Name(name) => {
+                self.lookup_used(expr, name).and_then(|entity| self.use_entity(expr, entity))
+            }
             ExprKind::Literal { kind, malformed: false } => self.literal(expr, kind),
             ExprKind::Selector { base, member } => self.selector(expr, base, member),
             ExprKind::Call { callee, args, spread } => self.call(expr, callee, &file[args], spread),
             ExprKind::Binary { .. } => self.binary_chain(expr),
             ExprKind::Unary { op, operand } => self.unary(expr, op, operand),
             ExprKind::Index { base, indices } => self.subscript(expr, base, &file[indices]),
-            ExprKind::Slice { base, low, high, max, .. } => self.slice(expr, base, [low, high, max]),
+            ExprKind::Slice { base, low, high, max, .. } => {
+                self.slice(expr, base, [low, high, max])
+            }
             ExprKind::Composite { ty, elements } => self.composite(expr, ty, &file[elements], None),
             ExprKind::FuncLit { ty, body } => Ok(self.function_literal(expr, ty, body)),
             ExprKind::Paren(inner) => Ok(Operand { expr, ..self.concrete(inner)? }),
@@ -91,9 +95,11 @@ impl Checker<'_> {
             }
             ExprKind::KeyValue { .. } => bail!(self, expr, "no key:value expected"),
             ExprKind::Bad | ExprKind::Literal { .. } => Err(self.after_syntax_error()),
-            ExprKind::FuncType { .. } | ExprKind::InterfaceType { .. } => {
-                Ok(Operand::new(Mode::Type, self.unless_undefined(|checker| checker.ty(expr))?, expr))
-            }
+            ExprKind::FuncType { .. } | ExprKind::InterfaceType { .. } => Ok(Operand::new(
+                Mode::Type,
+                self.unless_undefined(|checker| checker.ty(expr))?,
+                expr,
+            )),
             _ => Ok(Operand::new(Mode::Type, self.ty(expr), expr)),
         }
     }
@@ -151,7 +157,9 @@ impl Checker<'_> {
         for &expr in exprs {
             let x = self.evaluate(expr);
             match x.as_ref().ok().filter(|_| exprs.len() == 1).and_then(|x| self.tuple_parts(x)) {
-                Some(parts) => operands.extend(parts.iter().map(|&ty| Ok(Operand::new(Mode::Value, ty, expr)))),
+                Some(parts) => {
+                    operands.extend(parts.iter().map(|&ty| Ok(Operand::new(Mode::Value, ty, expr))))
+                }
                 None => operands.push(x.and_then(|x| match x.generic && x.mode == Mode::Type {
                     true => self.specialize(x, None),
                     false => self.require_one_value(&x).map(|()| x),
@@ -172,7 +180,13 @@ impl Checker<'_> {
     fn literal(&mut self, expr: ExprId, kind: LiteralKind) -> Checking<Operand> {
         let text = self.env.file.text(expr);
         if kind != LiteralKind::String && text.len() > LONGEST_NUMBER {
-            bail!(self, expr, "excessively long constant: {}... ({} chars)", &text[..10], text.len());
+            bail!(
+                self,
+                expr,
+                "excessively long constant: {}... ({} chars)",
+                &text[..10],
+                text.len()
+            );
         }
         let (ty, value) = match kind {
             LiteralKind::Int => (TypeId::UNTYPED_INT, Constant::parse_int(text)),
@@ -181,7 +195,9 @@ impl Checker<'_> {
             LiteralKind::String => (TypeId::UNTYPED_STRING, Constant::string(string_value(text))),
             LiteralKind::Imaginary => {
                 let part = Constant::parse_float(&text[..text.len() - 1]);
-                let complex = part.to_real().map(|part| Constant::complex(Real::from_f64(0.0), part.into_owned()));
+                let complex = part
+                    .to_real()
+                    .map(|part| Constant::complex(Real::from_f64(0.0), part.into_owned()));
                 (TypeId::UNTYPED_COMPLEX, complex.unwrap_or(Constant::Unknown))
             }
         };
@@ -202,13 +218,25 @@ impl Checker<'_> {
         match self.shape(x.ty) {
             TypeKind::Interface(_) => {}
             TypeKind::TypeParam(_) => {
-                bail!(self, base, "invalid operation: cannot use type assertion on type parameter value {}", x)
+                bail!(
+                    self,
+                    base,
+                    "invalid operation: cannot use type assertion on type parameter value {}",
+                    x
+                )
             }
             _ => bail!(self, base, "invalid operation: {} is not an interface", x),
         }
         let ty = self.valid_type(ty)?;
         if let Err(why) = self.may_hold(x.ty, ty) {
-            error!(self, expr, "impossible type assertion: {}\n\t{} does not implement {} {why}", expr, ty, x.ty);
+            error!(
+                self,
+                expr,
+                "impossible type assertion: {}\n\t{} does not implement {} {why}",
+                expr,
+                ty,
+                x.ty
+            );
         }
         Ok(Operand::new(Mode::CommaOk, ty, expr))
     }
@@ -232,7 +260,9 @@ fn newer_number_form(kind: LiteralKind, text: &str) -> Option<&'static str> {
         _ if text.contains('_') => Some("underscore in numeric literal"),
         [b'0', b'b' | b'B', ..] => Some("binary literal"),
         [b'0', b'o' | b'O', ..] => Some("0o/0O-style octal literal"),
-        [b'0', b'x' | b'X', ..] if kind != LiteralKind::Int => Some("hexadecimal floating-point literal"),
+        [b'0', b'x' | b'X', ..] if kind != LiteralKind::Int => {
+            Some("hexadecimal floating-point literal")
+        }
         _ => None,
     }
 }

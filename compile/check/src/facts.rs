@@ -134,7 +134,10 @@ impl Facts {
 
     #[inline]
     pub(crate) fn get(&self, expr: ExprId) -> ExprFacts {
-        self.exprs.get(expr.index().wrapping_sub(self.first_expr)).copied().unwrap_or(ExprFacts::NONE)
+        self.exprs
+            .get(expr.index().wrapping_sub(self.first_expr))
+            .copied()
+            .unwrap_or(ExprFacts::NONE)
     }
 
     /// Whether a range statement must not evaluate its operand, because it needs only that array's constant length.

@@ -28,7 +28,8 @@ impl Graph {
     pub fn components(&self) -> Vec<usize> {
         const NONE: usize = usize::MAX;
         let nodes = self.starts.len() - 1;
-        let (mut component, mut arrival, mut low) = (vec![NONE; nodes], vec![NONE; nodes], vec![NONE; nodes]);
+        let (mut component, mut arrival, mut low) =
+            (vec![NONE; nodes], vec![NONE; nodes], vec![NONE; nodes]);
         let (mut unassigned, mut walk, mut clock) = (Vec::new(), Vec::new(), 0);
         for root in 0..nodes {
             if arrival[root] == NONE {
@@ -42,7 +43,9 @@ impl Graph {
                 }
                 match rest.next() {
                     Some(next) if arrival[next] == NONE => walk.push((next, self.successors(next))),
-                    Some(next) if component[next] == NONE => low[node] = low[node].min(arrival[next]),
+                    Some(next) if component[next] == NONE => {
+                        low[node] = low[node].min(arrival[next])
+                    }
                     Some(_) => {}
                     None => {
                         walk.pop();
@@ -50,7 +53,8 @@ impl Graph {
                             low[parent] = low[parent].min(low[node]);
                         }
                         while low[node] == arrival[node] && component[node] == NONE {
-                            component[unassigned.pop().expect("the node itself is unassigned")] = node;
+                            component[unassigned.pop().expect("the node itself is unassigned")] =
+                                node;
                         }
                     }
                 }
@@ -60,7 +64,12 @@ impl Graph {
     }
 
     /// The nodes after `from` on a shortest path to `to` that has at least one edge, and only nodes that `allowed` accepts.
-    pub fn path(&self, from: usize, to: usize, allowed: impl Fn(usize) -> bool) -> Option<Vec<usize>> {
+    pub fn path(
+        &self,
+        from: usize,
+        to: usize,
+        allowed: impl Fn(usize) -> bool,
+    ) -> Option<Vec<usize>> {
         let (mut parents, mut queue) = (FxHashMap::default(), VecDeque::from([from]));
         while !parents.contains_key(&to) {
             let node = queue.pop_front()?;
@@ -71,8 +80,10 @@ impl Graph {
                 });
             }
         }
-        let mut path: Vec<_> =
-            std::iter::successors(Some(to), |node| Some(parents[node]).filter(|&parent| parent != from)).collect();
+        let mut path: Vec<_> = std::iter::successors(Some(to), |node| {
+            Some(parents[node]).filter(|&parent| parent != from)
+        })
+        .collect();
         path.reverse();
         Some(path)
     }

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_base::{IdVec, Name, define_id};
-use tuco_syntax::{DeclId, DeclKind, Diagnostic, ExprId, ExprKind, File, FileId, FuncDecl, Span, UnaryOp};
+use tuco_syntax::{
+    DeclId, DeclKind, Diagnostic, ExprId, ExprKind, File, FileId, FuncDecl, Span, UnaryOp,
+};
 use tuco_text::quote;
 use tuco_text::unquote;
 use tuco_types::{Declaration, ObjectId, ObjectKind, PackageId, Types, is_exported};
@@ -89,7 +91,11 @@ pub(crate) struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    pub fn build(types: &'a Types, files: &'a [File], config: &Config) -> (Self, Vec<TopDecl>, Vec<Diagnostic>) {
+    pub fn build(
+        types: &'a Types,
+        files: &'a [File],
+        config: &Config,
+    ) -> (Self, Vec<TopDecl>, Vec<Diagnostic>) {
         let (universe, unsafe_members) = predeclared(types);
         let index = Index {
             types,
@@ -107,7 +113,8 @@ impl<'a> Index<'a> {
             universe,
             unsafe_members,
         };
-        let mut builder = Builder { index, decls: Vec::new(), errors: Vec::new(), ordinals: Ordinals::default() };
+        let mut builder =
+            Builder { index, decls: Vec::new(), errors: Vec::new(), ordinals: Ordinals::default() };
         files.iter().for_each(|file| builder.add_file(file, config));
         builder.declare_methods();
         builder.finish()
@@ -129,7 +136,11 @@ impl<'a> Index<'a> {
 
     pub fn imported_packages(&self) -> Vec<PackageId> {
         let mut seen = FxHashSet::from_iter([PackageId::UNSAFE]);
-        self.imports.iter().filter_map(|import| import.package).filter(|&package| seen.insert(package)).collect()
+        self.imports
+            .iter()
+            .filter_map(|import| import.package)
+            .filter(|&package| seen.insert(package))
+            .collect()
     }
 
     /// What `package.name` denotes.
@@ -154,7 +165,8 @@ impl<'a> Index<'a> {
         for import in self.imports.iter().filter(|import| !import.used.load(Ordering::Relaxed)) {
             // A relative path is shown as what it stands for.
             let resolved = import.package.filter(|_| import.path.starts_with('.'));
-            let path = resolved.map_or(&import.path[..], |package| self.types.package_path(package));
+            let path =
+                resolved.map_or(&import.path[..], |package| self.types.package_path(package));
             let (name, path) = (self.types.names.text(import.name), quote(path.as_bytes()));
             let message = match name == "." || import.path.rsplit('/').next() == Some(name) {
                 true => format!("{path} imported and not used"),
@@ -184,7 +196,13 @@ impl<'a> Builder<'a> {
         self.errors.push(Diagnostic::new(file.source.id, span, message));
     }
 
-    fn conflict(&mut self, (file, span): (FileId, Span), message: String, name: Name, other: (FileId, Span)) {
+    fn conflict(
+        &mut self,
+        (file, span): (FileId, Span),
+        message: String,
+        name: Name,
+        other: (FileId, Span),
+    ) {
         let note = format!("other declaration of {}", self.text(name));
         self.errors.push(Diagnostic::new(file, span, message).with_note(Some(other), note));
     }
@@ -194,17 +212,27 @@ impl<'a> Builder<'a> {
     }
 
     fn add_file(&mut self, file: &'a File, config: &Config) {
-        let go_version = file.go_version.map_or(self.index.go_version, |version| version.max(OLDEST_FILE_VERSION));
+        let go_version = file
+            .go_version
+            .map_or(self.index.go_version, |version| version.max(OLDEST_FILE_VERSION));
         self.index.file_scopes.push(FileScope { go_version, ..FileScope::default() });
         if go_version > NEWEST_VERSION {
-            self.error(file, file.package.span, format!("file requires newer Go version go1.{go_version}"));
+            self.error(
+                file,
+                file.package.span,
+                format!("file requires newer Go version go1.{go_version}"),
+            );
         }
         let expected = self.index.files[0].package.name;
         self.index.types.set_package_name(self.index.package, expected);
         if file.package.name == Name::BLANK {
             self.error(file, file.package.span, "invalid package name _".into());
         } else if file.package.name != expected {
-            let message = format!("package {}; expected package {}", self.text(file.package.name), self.text(expected));
+            let message = format!(
+                "package {}; expected package {}",
+                self.text(file.package.name),
+                self.text(expected)
+            );
             return self.error(file, Span::new(file.package_pos, file.package.span.end), message);
         }
         for &decl in &file.top_level {
@@ -212,29 +240,58 @@ impl<'a> Builder<'a> {
                 DeclKind::Import { name, path } => {
                     path.into_iter().for_each(|path| self.import(file, name, path, config))
                 }
-                DeclKind::Const { names, .. } => self.add_decl(file, decl, &file[names], ObjectKind::Const),
-                DeclKind::Var { names, .. } => self.add_decl(file, decl, &file[names], ObjectKind::Var),
-                DeclKind::Type { name, alias, .. } => self.add_decl(file, decl, &[name], type_kind(alias)),
-                DeclKind::Func(function) => self.add_decl(file, decl, &[function.name], ObjectKind::Func),
+                DeclKind::Const { names, .. } => {
+                    self.add_decl(file, decl, &file[names], ObjectKind::Const)
+                }
+                DeclKind::Var { names, .. } => {
+                    self.add_decl(file, decl, &file[names], ObjectKind::Var)
+                }
+                DeclKind::Type { name, alias, .. } => {
+                    self.add_decl(file, decl, &[name], type_kind(alias))
+                }
+                DeclKind::Func(function) => {
+                    self.add_decl(file, decl, &[function.name], ObjectKind::Func)
+                }
             }
         }
     }
 
-    fn import(&mut self, file: &File, local_name: Option<ExprId>, literal: ExprId, config: &Config) {
+    fn import(
+        &mut self,
+        file: &File,
+        local_name: Option<ExprId>,
+        literal: ExprId,
+        config: &Config,
+    ) {
         let types = self.index.types;
-        let path = String::from_utf8_lossy(&unquote(file.text(literal)).unwrap_or_default()).into_owned();
+        let path =
+            String::from_utf8_lossy(&unquote(file.text(literal)).unwrap_or_default()).into_owned();
         if let Some(problem) = import_path_problem(&path) {
-            return self.error(file, file[literal].span, format!("invalid import path ({problem})"));
+            return self.error(
+                file,
+                file[literal].span,
+                format!("invalid import path ({problem})"),
+            );
         }
         let found = if path == "unsafe" { Ok(PackageId::UNSAFE) } else { (config.import)(&path) };
-        let package =
-            found.map_err(|why| self.error(file, file[literal].span, format!("could not import {path} ({why})"))).ok();
-        let guessed_name = || types.names.intern(path.trim_end_matches('/').rsplit('/').next().unwrap_or(""));
-        let name = (local_name.and_then(|name| file.name(name)))
-            .unwrap_or_else(|| package.map_or_else(guessed_name, |package| types.package_name(package)));
-        let span = Span::new(file[local_name.unwrap_or(literal)].span.start, file[literal].span.end);
+        let package = found
+            .map_err(|why| {
+                self.error(file, file[literal].span, format!("could not import {path} ({why})"))
+            })
+            .ok();
+        let guessed_name =
+            || types.names.intern(path.trim_end_matches('/').rsplit('/').next().unwrap_or(""));
+        let name = (local_name.and_then(|name| file.name(name))).unwrap_or_else(|| {
+            package.map_or_else(guessed_name, |package| types.package_name(package))
+        });
+        let span =
+            Span::new(file[local_name.unwrap_or(literal)].span.start, file[literal].span.end);
         if self.text(name) == "init" {
-            return self.error(file, span, "cannot import package as init - init must be a func".into());
+            return self.error(
+                file,
+                span,
+                "cannot import package as init - init must be a func".into(),
+            );
         }
         let (number, place) = (self.index.imports.len(), (file.source.id, span));
         let used = AtomicBool::new(package.is_none() || name == Name::BLANK);
@@ -246,7 +303,12 @@ impl<'a> Builder<'a> {
             Entry::Vacant(entry) => _ = entry.insert(number),
             Entry::Occupied(entry) => {
                 let other = self.index.imports[*entry.get()].place;
-                self.conflict(place, format!("{} redeclared in this block", self.text(name)), name, other);
+                self.conflict(
+                    place,
+                    format!("{} redeclared in this block", self.text(name)),
+                    name,
+                    other,
+                );
             }
         }
     }
@@ -264,7 +326,11 @@ impl<'a> Builder<'a> {
             self.index.globals.push(Global { object, origin, number, position });
         }
         let exprs = &file[decl].exprs;
-        let facts = Facts { first_expr: exprs.start, exprs: vec![ExprFacts::NONE; exprs.len()], ..Facts::default() };
+        let facts = Facts {
+            first_expr: exprs.start,
+            exprs: vec![ExprFacts::NONE; exprs.len()],
+            ..Facts::default()
+        };
         self.decls.push(TopDecl { file: file.source.id, decl, objects: Default::default(), facts });
     }
 
@@ -273,15 +339,23 @@ impl<'a> Builder<'a> {
         Declaration::new(self.index.package, name, kind, file.source.pos(file[ident].pos))
     }
 
-    fn declare_global(&mut self, file: &File, ident: ExprId, kind: ObjectKind, origin: Origin) -> ObjectId {
+    fn declare_global(
+        &mut self,
+        file: &File,
+        ident: ExprId,
+        kind: ObjectKind,
+        origin: Origin,
+    ) -> ObjectId {
         let (types, declaration) = (self.index.types, self.declaration(file, ident, kind));
         let (name, text) = (declaration.name, self.text(declaration.name));
-        let is_entry_point = text == "init" || text == "main" && self.text(file.package.name) == "main";
+        let is_entry_point =
+            text == "init" || text == "main" && self.text(file.package.name) == "main";
         if is_entry_point && kind != ObjectKind::Func {
             self.error(file, origin.name, format!("cannot declare {text} - must be func"));
         } else if text == "init" {
             self.ordinals.init_functions += 1;
-            return types.declare(Declaration { ordinal: self.ordinals.init_functions, ..declaration });
+            return types
+                .declare(Declaration { ordinal: self.ordinals.init_functions, ..declaration });
         } else if let Some(&other) = self.index.by_name.get(&name) {
             let other = self.index.globals[other].origin;
             let message = format!("{text} redeclared in this block");
@@ -300,11 +374,20 @@ impl<'a> Builder<'a> {
         for id in self.index.globals.ids() {
             let origin = self.index.globals[id].origin;
             let file = self.index.file(origin.file);
-            let DeclKind::Func(FuncDecl { receiver: Some(field), name, .. }) = file[origin.decl].kind else { continue };
+            let DeclKind::Func(FuncDecl { receiver: Some(field), name, .. }) =
+                file[origin.decl].kind
+            else {
+                continue;
+            };
             let base = self.receiver_base(file, &Receiver::of(file, field.ty));
-            let kind = base.map_or(ObjectKind::Func, |(receiver, pointer)| ObjectKind::Method { receiver, pointer });
+            let kind = base.map_or(ObjectKind::Func, |(receiver, pointer)| ObjectKind::Method {
+                receiver,
+                pointer,
+            });
             let declaration = self.declaration(file, name, kind);
-            let key = base.map(|(receiver, _)| (receiver, declaration.name)).filter(|key| key.1 != Name::BLANK);
+            let key = base
+                .map(|(receiver, _)| (receiver, declaration.name))
+                .filter(|key| key.1 != Name::BLANK);
             self.index.globals[id].object = match key.map(|key| (key, earlier.get(&key).copied())) {
                 Some((key, None)) => {
                     let method = types.declare(declaration);
@@ -313,9 +396,18 @@ impl<'a> Builder<'a> {
                     method
                 }
                 Some(((receiver, name), Some(other))) => {
-                    let at = self.index.file(other.file).source.location(other.name.start).display(&types.names);
+                    let at = self
+                        .index
+                        .file(other.file)
+                        .source
+                        .location(other.name.start)
+                        .display(&types.names);
                     let (receiver, name) = (types.object_name(receiver), self.text(name));
-                    self.error(file, origin.name, format!("method {receiver}.{name} already declared at {at}"));
+                    self.error(
+                        file,
+                        origin.name,
+                        format!("method {receiver}.{name} already declared at {at}"),
+                    );
                     types.declare_unlisted(declaration)
                 }
                 None => types.declare_unlisted(declaration),
@@ -331,11 +423,16 @@ impl<'a> Builder<'a> {
         for _ in 0..self.index.globals.len() {
             let global = self.index.globals[*self.index.by_name.get(&name)?];
             let file = self.index.file(global.origin.file);
-            let DeclKind::Type { alias, type_params, ty, .. } = file[global.origin.decl].kind else { return None };
+            let DeclKind::Type { alias, type_params, ty, .. } = file[global.origin.decl].kind
+            else {
+                return None;
+            };
             name = match file[file.unparen(ty)].kind {
                 _ if !alias => return Some((global.object, pointer)),
                 _ if !type_params.is_empty() => return None,
-                ExprKind::Unary { op: UnaryOp::Star, operand } if !std::mem::replace(&mut pointer, true) => {
+                ExprKind::Unary { op: UnaryOp::Star, operand }
+                    if !std::mem::replace(&mut pointer, true) =>
+                {
                     file.name(file.unparen(operand))?
                 }
                 _ => file.name(file.unparen(ty))?,
@@ -352,20 +449,29 @@ impl<'a> Builder<'a> {
             || function.receiver.is_some_and(|field| !Receiver::of(file, field.ty).params.is_empty()));
         let mut locals: Vec<_> = (file[decl].decls.clone().map(DeclId::new))
             .filter_map(|local| match file[local].kind {
-                DeclKind::Type { name, alias, .. } if local != decl => Some((file[name].span, local, name, alias)),
+                DeclKind::Type { name, alias, .. } if local != decl => {
+                    Some((file[name].span, local, name, alias))
+                }
                 _ => None,
             })
             .collect();
         locals.sort();
         for (span, local, name, alias) in locals {
-            let counter = if alias { &mut self.ordinals.local_aliases } else { &mut self.ordinals.local_types };
+            let counter = if alias {
+                &mut self.ordinals.local_aliases
+            } else {
+                &mut self.ordinals.local_types
+            };
             *counter += 1;
             let ordinal = if alias { *counter + ALIAS_ORDINALS } else { *counter };
             let outer = owner.filter(|_| is_generic);
-            let declaration = Declaration { ordinal, outer, ..self.declaration(file, name, type_kind(alias)) };
+            let declaration =
+                Declaration { ordinal, outer, ..self.declaration(file, name, type_kind(alias)) };
             let object = self.index.types.declare(declaration);
             self.index.local_types.insert((file.source.id, local), object);
-            self.index.local_origins.insert(object, Origin { file: file.source.id, decl: local, name: span });
+            self.index
+                .local_origins
+                .insert(object, Origin { file: file.source.id, decl: local, name: span });
             self.decls[number].facts.local_types.extend((!alias).then_some(object));
         }
     }
@@ -377,7 +483,9 @@ impl<'a> Builder<'a> {
         let mut conflicts = Vec::new();
         for &number in &scope.dot_imports {
             let import = &index.imports[number];
-            for name in import.package.map(|package| index.exported_names(package)).unwrap_or_default() {
+            for name in
+                import.package.map(|package| index.exported_names(package)).unwrap_or_default()
+            {
                 if let Some(other) = declared.insert(name, number) {
                     let message = format!("{} redeclared in this block", self.text(name));
                     conflicts.push((import.place, message, name, index.imports[other].place));
@@ -388,17 +496,26 @@ impl<'a> Builder<'a> {
             let Some(&global) = index.by_name.get(&name) else { continue };
             let (import, origin) = (&index.imports[number], index.globals[global].origin);
             let how = if import.name == name { "import" } else { "dot-import" };
-            let package = self.text(import.package.map_or(name, |package| index.types.package_name(package)));
+            let package =
+                self.text(import.package.map_or(name, |package| index.types.package_name(package)));
             let (text, path) = (self.text(name), quote(import.path.as_bytes()));
-            let message = format!("{text} already declared through {how} of package {package} ({path})");
+            let message =
+                format!("{text} already declared through {how} of package {package} ({path})");
             conflicts.push(((origin.file, origin.name), message, name, import.place));
         }
-        conflicts.into_iter().for_each(|(place, message, name, other)| self.conflict(place, message, name, other));
+        conflicts
+            .into_iter()
+            .for_each(|(place, message, name, other)| self.conflict(place, message, name, other));
     }
 
     fn finish(mut self) -> (Index<'a>, Vec<TopDecl>, Vec<Diagnostic>) {
-        self.index.by_object = self.index.globals.iter().map(|(id, global)| (global.object, id)).collect();
-        self.index.globals.values().iter().for_each(|global| self.decls[global.number].objects.push(global.object));
+        self.index.by_object =
+            self.index.globals.iter().map(|(id, global)| (global.object, id)).collect();
+        self.index
+            .globals
+            .values()
+            .iter()
+            .for_each(|global| self.decls[global.number].objects.push(global.object));
         (0..self.decls.len()).for_each(|number| self.declare_local_types(number));
         (0..self.index.files.len()).for_each(|file| self.check_file_scope(file));
         (self.index, self.decls, self.errors)
@@ -414,7 +531,9 @@ fn import_path_problem(path: &str) -> Option<String> {
         return Some("empty string".into());
     }
     let banned = |letter: char| "!\"#$%&'()*,:;<=>?[\\]^`{|}\u{fffd}".contains(letter);
-    let bad = path.chars().find(|&letter| letter.is_control() || letter.is_whitespace() || banned(letter))?;
+    let bad = path
+        .chars()
+        .find(|&letter| letter.is_control() || letter.is_whitespace() || banned(letter))?;
     let shown = if bad.is_control() { String::new() } else { format!(" '{bad}'") };
     Some(format!("invalid character U+{:04X}{shown}", u32::from(bad)))
 }

@@ -32,13 +32,20 @@ pub(crate) struct Failure {
 
 impl Equation {
     fn failure(&self, message: String) -> Failure {
-        Failure { argument: if let Source::Argument(expr) = self.source { Some(expr) } else { None }, message }
+        Failure {
+            argument: if let Source::Argument(expr) = self.source { Some(expr) } else { None },
+            message,
+        }
     }
 }
 
 impl Checker<'_> {
     /// The type arguments of all of `generics`, one function after another.
-    pub fn infer(&mut self, generics: &[Generic], equations: &[Equation]) -> Result<TypeList, Failure> {
+    pub fn infer(
+        &mut self,
+        generics: &[Generic],
+        equations: &[Equation],
+    ) -> Result<TypeList, Failure> {
         let mut unifier = Unifier::new(self);
         for generic in generics {
             for (index, &param) in generic.params.iter().enumerate() {
@@ -46,8 +53,11 @@ impl Checker<'_> {
             }
         }
         let types = unifier.checker.types;
-        let with_given =
-            |ty| generics.iter().fold(ty, |ty, generic| types.spelled_subst(ty, generic.params, &generic.given));
+        let with_given = |ty| {
+            generics
+                .iter()
+                .fold(ty, |ty, generic| types.spelled_subst(ty, generic.params, &generic.given))
+        };
         for equation in equations.iter().filter(|equation| !equation.arg.is_untyped()) {
             let (param, arg) = (with_given(equation.param), equation.arg);
             if (unifier.has_unknowns(param) || unifier.has_unknowns(arg))
@@ -59,8 +69,11 @@ impl Checker<'_> {
         unifier.apply_constraints().map_err(|message| Failure { argument: None, message })?;
         unifier.apply_untyped(equations)?;
         unifier.solutions().map_err(|position| {
-            let each = generics.iter().flat_map(|generic| (0..generic.params.len()).map(move |index| (generic, index)));
-            let (generic, index) = each.into_iter().nth(position).expect("each unknown is a parameter");
+            let each = generics
+                .iter()
+                .flat_map(|generic| (0..generic.params.len()).map(move |index| (generic, index)));
+            let (generic, index) =
+                each.into_iter().nth(position).expect("each unknown is a parameter");
             let message = text!(
                 self,
                 "cannot infer {} (declared at {})",
@@ -76,10 +89,16 @@ impl Checker<'_> {
         let written = self.index.origin(generic.function).and_then(|origin| {
             let file = self.index.file(origin.file);
             let DeclKind::Func(function) = file[origin.decl].kind else { return None };
-            Some(file.source.location(file[function.type_params][index].pos).display(names).to_string())
+            Some(
+                file.source
+                    .location(file[function.type_params][index].pos)
+                    .display(names)
+                    .to_string(),
+            )
         });
         let pos = self.types.object(generic.function).pos;
-        written.unwrap_or_else(|| format!("{}:{}:{}", names.text(pos.file), pos.line(), pos.column()))
+        written
+            .unwrap_or_else(|| format!("{}:{}:{}", names.text(pos.file), pos.line(), pos.column()))
     }
 }
 
@@ -90,24 +109,46 @@ impl Unifier<'_, '_> {
             Source::Argument(expr) => expr.show(checker),
             Source::Destination(name) => name.clone(),
         };
-        let so_far: TypeList =
-            (0..self.params.len()).map(|index| self.value(index).unwrap_or(self.params[index])).collect();
+        let so_far: TypeList = (0..self.params.len())
+            .map(|index| self.value(index).unwrap_or(self.params[index]))
+            .collect();
         let inferred = checker.types.spelled_subst(param, &self.params, &so_far);
         match equation.source {
             _ if so_far == self.params => {
                 let names: Vec<_> = self.params.iter().map(|param| param.show(checker)).collect();
                 let names = match names.split_last() {
-                    Some((last, rest)) if rest.len() > 1 => format!("{}, and {last}", rest.join(", ")),
+                    Some((last, rest)) if rest.len() > 1 => {
+                        format!("{}, and {last}", rest.join(", "))
+                    }
                     _ => names.join(" and "),
                 };
-                text!(checker, "type {} of {name} does not match {} (cannot infer {names})", arg, param)
+                text!(
+                    checker,
+                    "type {} of {name} does not match {} (cannot infer {names})",
+                    arg,
+                    param
+                )
             }
-            _ if inferred == param => text!(checker, "type {} of {name} does not match {}", arg, param),
+            _ if inferred == param => {
+                text!(checker, "type {} of {name} does not match {}", arg, param)
+            }
             Source::Argument(_) => {
-                text!(checker, "type {} of {name} does not match inferred type {} for {}", arg, inferred, param)
+                text!(
+                    checker,
+                    "type {} of {name} does not match inferred type {} for {}",
+                    arg,
+                    inferred,
+                    param
+                )
             }
             Source::Destination(_) => {
-                text!(checker, "inferred type {} for {} does not match type {} of {name}", inferred, param, arg)
+                text!(
+                    checker,
+                    "inferred type {} for {} does not match type {} of {name}",
+                    inferred,
+                    param,
+                    arg
+                )
             }
         }
     }
@@ -115,7 +156,8 @@ impl Unifier<'_, '_> {
     /// Learns what it can from the constraints, until that is nothing new.
     fn apply_constraints(&mut self) -> Result<(), String> {
         loop {
-            let known = |this: &Self| (0..this.params.len()).filter_map(|index| this.value(index)).count();
+            let known =
+                |this: &Self| (0..this.params.len()).filter_map(|index| this.value(index)).count();
             let before = known(self);
             (0..self.params.len()).try_for_each(|index| self.apply_constraint(index))?;
             if known(self) == before {
@@ -161,16 +203,25 @@ impl Unifier<'_, '_> {
 
     /// A parameter that is still unknown takes the default type of the widest constant passed for it.
     fn apply_untyped(&mut self, equations: &[Equation]) -> Result<(), Failure> {
-        let constants = || equations.iter().filter(|it| it.arg.is_untyped() && it.arg != TypeId::UNTYPED_NIL);
+        let constants =
+            || equations.iter().filter(|it| it.arg.is_untyped() && it.arg != TypeId::UNTYPED_NIL);
         for index in 0..self.params.len() {
             let (param, mut widest) = (self.params[index], None);
-            for equation in
-                constants().filter(|it| self.checker.types.unalias(it.param) == param && self.value(index).is_none())
-            {
+            for equation in constants().filter(|it| {
+                self.checker.types.unalias(it.param) == param && self.value(index).is_none()
+            }) {
                 let (earlier, next) = (widest.unwrap_or(equation.arg), equation.arg);
-                let mismatch =
-                    || text!(self.checker, "mismatched types {} and {} (cannot infer {})", earlier, next, param);
-                widest = Some(wider_untyped(earlier, next).ok_or_else(|| equation.failure(mismatch()))?);
+                let mismatch = || {
+                    text!(
+                        self.checker,
+                        "mismatched types {} and {} (cannot infer {})",
+                        earlier,
+                        next,
+                        param
+                    )
+                };
+                widest =
+                    Some(wider_untyped(earlier, next).ok_or_else(|| equation.failure(mismatch()))?);
             }
             widest.into_iter().for_each(|ty: TypeId| self.set(index, ty.spelled_default()));
         }

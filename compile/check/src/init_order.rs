@@ -20,7 +20,8 @@ pub(crate) fn compute(index: &Index, findings: &mut Findings) -> Vec<Initializer
     let mut edges = Vec::with_capacity(findings.references.len());
     for &(from, to) in &findings.references {
         let sharers = sharers(index, from.index()).len();
-        edges.extend((0..sharers).map(|offset| ((from.index() + offset) as u32, to.index() as u32)));
+        edges
+            .extend((0..sharers).map(|offset| ((from.index() + offset) as u32, to.index() as u32)));
     }
     let graph = Graph::new(globals.len(), edges);
     let components = graph.components();
@@ -33,8 +34,10 @@ pub(crate) fn compute(index: &Index, findings: &mut Findings) -> Vec<Initializer
         let file = index.file(origin.file);
         let DeclKind::Var { values, .. } = file[origin.decl].kind else { return None };
         let offset = if index.shares_initializer(&globals[variable]) { position } else { 0 };
-        let value = *file[values].get(position - offset).filter(|_| done.insert(variable - offset))?;
-        let variables = sharers(index, variable - offset).iter().map(|global| global.object).collect();
+        let value =
+            *file[values].get(position - offset).filter(|_| done.insert(variable - offset))?;
+        let variables =
+            sharers(index, variable - offset).iter().map(|global| global.object).collect();
         Some(Initializer { decl: number, variables, value })
     };
     schedule(index, &graph, &components).into_iter().filter_map(initializer).collect()
@@ -54,14 +57,18 @@ fn kind(index: &Index, global: usize) -> ObjectKind {
 /// All globals that stand for their components, each after those that it refers to.
 fn schedule(index: &Index, graph: &Graph, components: &[usize]) -> Vec<usize> {
     let nodes = components.len();
-    let edges = (0..nodes)
-        .flat_map(|from| graph.successors(from).map(move |to| (components[to] as u32, components[from] as u32)));
+    let edges = (0..nodes).flat_map(|from| {
+        graph.successors(from).map(move |to| (components[to] as u32, components[from] as u32))
+    });
     let dependents = Graph::new(nodes, edges.filter(|(to, from)| to != from).collect());
     let mut waiting_for = vec![0u32; nodes];
-    (0..nodes).flat_map(|node| dependents.successors(node)).for_each(|dependent| waiting_for[dependent] += 1);
+    (0..nodes)
+        .flat_map(|node| dependents.successors(node))
+        .for_each(|dependent| waiting_for[dependent] += 1);
     // Anything but a variable goes as soon as it can.
     let priority = |node| Reverse((kind(index, node) == ObjectKind::Var, node));
-    let mut ready: BinaryHeap<_> = (0..nodes).filter(|&node| waiting_for[node] == 0).map(priority).collect();
+    let mut ready: BinaryHeap<_> =
+        (0..nodes).filter(|&node| waiting_for[node] == 0).map(priority).collect();
     let mut order = Vec::new();
     while let Some(Reverse((_, node))) = ready.pop() {
         order.push(node);
@@ -76,13 +83,20 @@ fn schedule(index: &Index, graph: &Graph, components: &[usize]) -> Vec<usize> {
 }
 
 /// Reports the cycles that a constant or variable is in, each at its first, and says whether there was any.
-fn report_cycles(index: &Index, graph: &Graph, components: &[usize], errors: &mut Vec<Diagnostic>) -> bool {
+fn report_cycles(
+    index: &Index,
+    graph: &Graph,
+    components: &[usize],
+    errors: &mut Vec<Diagnostic>,
+) -> bool {
     /// Each search may cover a whole component, so their number is limited.
     const MOST_SEARCHES: usize = 100;
     let (globals, mut reported, mut searches) = (index.globals.values(), BitSet::default(), 0);
     let name = |node: usize| index.types.object_name(globals[node].object);
     let place = |node: usize| (globals[node].origin.file, globals[node].origin.name);
-    for start in (0..globals.len()).filter(|&node| matches!(kind(index, node), ObjectKind::Const | ObjectKind::Var)) {
+    for start in (0..globals.len())
+        .filter(|&node| matches!(kind(index, node), ObjectKind::Const | ObjectKind::Var))
+    {
         let inside = |node| components[node] == components[start] && !reported.contains(node);
         if searches == MOST_SEARCHES || !graph.successors(start).any(inside) {
             continue;
@@ -92,13 +106,21 @@ fn report_cycles(index: &Index, graph: &Graph, components: &[usize], errors: &mu
         let (file, span) = place(start);
         reported.insert(start);
         if path.len() == 1 {
-            errors.push(Diagnostic::new(file, span, format!("initialization cycle: {} refers to itself", name(start))));
+            errors.push(Diagnostic::new(
+                file,
+                span,
+                format!("initialization cycle: {} refers to itself", name(start)),
+            ));
             continue;
         }
-        let error = Diagnostic::new(file, span, format!("initialization cycle for {}", name(start)));
-        errors.push(std::iter::once(&start).chain(&path).zip(&path).fold(error, |error, (&from, &to)| {
-            error.with_note(Some(place(from)), format!("{} refers to {}", name(from), name(to)))
-        }));
+        let error =
+            Diagnostic::new(file, span, format!("initialization cycle for {}", name(start)));
+        errors.push(std::iter::once(&start).chain(&path).zip(&path).fold(
+            error,
+            |error, (&from, &to)| {
+                error.with_note(Some(place(from)), format!("{} refers to {}", name(from), name(to)))
+            },
+        ));
     }
     !reported.is_empty()
 }

@@ -43,5 +43,7 @@ mod unsafe_call;
 mod untyped;
 
 pub use builtin::Builtin;
-pub use facts::{ExprFacts, Facts, Instance, Local, LocalId, Meaning, Mode, Selection, SelectionKind};
+pub use facts::{
+    ExprFacts, Facts, Instance, Local, LocalId, Meaning, Mode, Selection, SelectionKind,
+};
 pub use package::{Checked, Config, Initializer, TopDecl, check_package};

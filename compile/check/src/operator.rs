@@ -33,7 +33,10 @@ impl Checker<'_> {
         let x = self.value(operand)?;
         let test = match op {
             UnaryOp::Address => {
-                let is_literal = matches!(self.kind_of(self.env.file.unparen(operand)), ExprKind::Composite { .. });
+                let is_literal = matches!(
+                    self.kind_of(self.env.file.unparen(operand)),
+                    ExprKind::Composite { .. }
+                );
                 if x.mode != Mode::Variable && !is_literal {
                     bail!(self, operand, "invalid operation: cannot take address of {}", x);
                 }
@@ -41,10 +44,18 @@ impl Checker<'_> {
             }
             UnaryOp::Receive => {
                 self.effects += 1;
-                return Ok(Operand::new(Mode::CommaOk, self.channel_operand(operand, &x, ChanDir::Send)?, expr));
+                return Ok(Operand::new(
+                    Mode::CommaOk,
+                    self.channel_operand(operand, &x, ChanDir::Send)?,
+                    expr,
+                ));
             }
             UnaryOp::Tilde => {
-                let hint = if self.all_basic(x.ty, Basic::is_integer) { " (use ^ for bitwise complement)" } else { "" };
+                let hint = if self.all_basic(x.ty, Basic::is_integer) {
+                    " (use ^ for bitwise complement)"
+                } else {
+                    ""
+                };
                 bail!(self, expr, "cannot use ~ outside of interface or type constraint{hint}")
             }
             UnaryOp::Not => Basic::is_boolean,
@@ -67,11 +78,21 @@ impl Checker<'_> {
             },
             _ => x.value,
         };
-        self.folded(expr, x.ty, value, if op == UnaryOp::Complement { "bitwise complement " } else { "" })
+        self.folded(
+            expr,
+            x.ty,
+            value,
+            if op == UnaryOp::Complement { "bitwise complement " } else { "" },
+        )
     }
 
     /// The element type of the channel `x`, which must not be restricted to the direction `wrong`.
-    pub fn channel_operand(&mut self, at: impl Place, x: &Operand, wrong: ChanDir) -> Checking<TypeId> {
+    pub fn channel_operand(
+        &mut self,
+        at: impl Place,
+        x: &Operand,
+        wrong: ChanDir,
+    ) -> Checking<TypeId> {
         let action = if wrong == ChanDir::Send { "receive from" } else { "send to" };
         self.channel_elem(x.ty, wrong).map_err(|why| match self.types.is_type_param(x.ty) {
             true => error!(self, at, "invalid operation: cannot {action} {}: {why}", x),
@@ -88,7 +109,12 @@ impl Checker<'_> {
             }
             TypeKind::Pointer(elem) => Ok(Operand::new(Mode::Variable, elem, expr)),
             _ if self.all_specifics(x.ty, |ty| matches!(self.shape(ty), TypeKind::Pointer(_))) => {
-                bail!(self, operand, "invalid operation: pointers of {} must have identical base types", x)
+                bail!(
+                    self,
+                    operand,
+                    "invalid operation: pointers of {} must have identical base types",
+                    x
+                )
             }
             _ => bail!(self, operand, "invalid operation: cannot indirect {}", x),
         }
@@ -97,18 +123,30 @@ impl Checker<'_> {
     /// Gives up on a constant whose declaration had an error.
     #[inline]
     pub fn require_known(&mut self, x: &Operand) -> Checking {
-        if x.is_constant() && x.value == Constant::Unknown { Err(self.follow_on(x.expr)) } else { Ok(()) }
+        if x.is_constant() && x.value == Constant::Unknown {
+            Err(self.follow_on(x.expr))
+        } else {
+            Ok(())
+        }
     }
 
     /// The constant that an operation yields, if it is in range. `operation` is empty or ends in a space.
-    pub fn folded(&mut self, expr: ExprId, ty: TypeId, value: Constant, operation: &str) -> Checking<Operand> {
+    pub fn folded(
+        &mut self,
+        expr: ExprId,
+        ty: TypeId,
+        value: Constant,
+        operation: &str,
+    ) -> Checking<Operand> {
         let mut x = Operand::constant(ty, value, expr);
         match self.types.basic(ty) {
             _ if x.value == Constant::Unknown => {
                 bail!(self, self.operator_span(expr), "constant result is not representable")
             }
             Some(basic) if !basic.is_untyped() => {
-                x.value = self.represent(&x, basic).map_err(|misfit| self.report_misfit(&x, ty, misfit))?;
+                x.value = self
+                    .represent(&x, basic)
+                    .map_err(|misfit| self.report_misfit(&x, ty, misfit))?;
             }
             _ if x.value.bit_length() > WIDEST_INTEGER => {
                 bail!(self, self.operator_span(expr), "constant {operation}overflow")
@@ -141,7 +179,13 @@ impl Checker<'_> {
     }
 
     /// `node` is absent for the operation in `x op= y`.
-    pub fn binary(&mut self, node: Option<ExprId>, op: BinaryOp, mut x: Operand, mut y: Operand) -> Checking<Operand> {
+    pub fn binary(
+        &mut self,
+        node: Option<ExprId>,
+        op: BinaryOp,
+        mut x: Operand,
+        mut y: Operand,
+    ) -> Checking<Operand> {
         let expr = node.unwrap_or(x.expr);
         if op.is_shift() {
             return self.shift(expr, op, x, y);
@@ -149,19 +193,36 @@ impl Checker<'_> {
         self.match_types(&mut x, &mut y)?;
         if op.is_comparison() {
             return self.comparison(expr, op, &x, &y).map_err(|Incomparable { culprit, cause }| {
-                error!(self, culprit, "invalid operation: {} {} {} ({cause})", x.expr, op.text(), y.expr)
+                error!(
+                    self,
+                    culprit,
+                    "invalid operation: {} {} {} ({cause})",
+                    x.expr,
+                    op.text(),
+                    y.expr
+                )
             });
         }
         if !self.types.identical(x.ty, y.ty) {
             let sign = if node.is_some() { "" } else { "=" };
             let operation = text!(self, "{} {}{sign} {}", x.expr, op.text(), y.expr);
-            bail!(self, x.expr, "invalid operation: {operation} (mismatched types {} and {})", x.ty, y.ty);
+            bail!(
+                self,
+                x.expr,
+                "invalid operation: {operation} (mismatched types {} and {})",
+                x.ty,
+                y.ty
+            );
         }
         let (test, arithmetic, operation): (fn(Basic) -> bool, _, _) = match op {
-            BinaryOp::Add => (|basic| basic.is_numeric() || basic.is_string(), Arithmetic::Add, "addition "),
+            BinaryOp::Add => {
+                (|basic| basic.is_numeric() || basic.is_string(), Arithmetic::Add, "addition ")
+            }
             BinaryOp::Sub => (Basic::is_numeric, Arithmetic::Sub, "subtraction "),
             BinaryOp::Mul => (Basic::is_numeric, Arithmetic::Mul, "multiplication "),
-            BinaryOp::Div if self.is_basic(x.ty, Basic::is_integer) => (Basic::is_numeric, Arithmetic::IntDiv, ""),
+            BinaryOp::Div if self.is_basic(x.ty, Basic::is_integer) => {
+                (Basic::is_numeric, Arithmetic::IntDiv, "")
+            }
             BinaryOp::Div => (Basic::is_numeric, Arithmetic::Div, ""),
             BinaryOp::Rem => (Basic::is_integer, Arithmetic::Rem, ""),
             BinaryOp::And => (Basic::is_integer, Arithmetic::And, ""),
@@ -184,17 +245,29 @@ impl Checker<'_> {
             return Ok(Operand::new(Mode::Value, x.ty, expr));
         }
         self.require_known(&x).and(self.require_known(&y))?;
-        if x.value.as_bytes().zip(y.value.as_bytes()).is_some_and(|(a, b)| a.len() + b.len() > LONGEST_STRING) {
-            bail!(self, self.operator_span(expr), "constant string is longer than {LONGEST_STRING} bytes");
+        if x.value
+            .as_bytes()
+            .zip(y.value.as_bytes())
+            .is_some_and(|(a, b)| a.len() + b.len() > LONGEST_STRING)
+        {
+            bail!(
+                self,
+                self.operator_span(expr),
+                "constant string is longer than {LONGEST_STRING} bytes"
+            );
         }
         self.folded(expr, x.ty, x.value.apply(arithmetic, &y.value), operation)
     }
 
     /// Complex division divides by the squares of the parts, which can underflow.
     fn is_zero_divisor(&self, y: &Operand) -> bool {
-        let vanishes = |part: &Real| Constant::from(part.times(part)).sign() == Some(Ordering::Equal);
+        let vanishes =
+            |part: &Real| Constant::from(part.times(part)).sign() == Some(Ordering::Equal);
         match self.is_basic(y.ty, Basic::is_complex) {
-            true => y.value.to_complex().is_some_and(|(real, imaginary)| vanishes(&real) && vanishes(&imaginary)),
+            true => y
+                .value
+                .to_complex()
+                .is_some_and(|(real, imaginary)| vanishes(&real) && vanishes(&imaginary)),
             false => y.value.sign() == Some(Ordering::Equal),
         }
     }
@@ -204,7 +277,8 @@ impl Checker<'_> {
         if !x.ty.is_untyped() && !y.ty.is_untyped() {
             return Ok(());
         }
-        let agree = |test: fn(Basic) -> bool| self.all_basic(x.ty, test) == self.all_basic(y.ty, test);
+        let agree =
+            |test: fn(Basic) -> bool| self.all_basic(x.ty, test) == self.all_basic(y.ty, test);
         let either = |test: &dyn Fn(TypeId) -> bool| test(x.ty) || test(y.ty);
         let is_plausible = match (x.mode, y.mode) {
             _ if !agree(Basic::is_numeric) => false,
@@ -232,17 +306,24 @@ impl Checker<'_> {
         y: &Operand,
     ) -> Result<Operand, Incomparable> {
         if self.assignable(x, y.ty).is_err() && self.assignable(y, x.ty).is_err() {
-            return Err(Incomparable { culprit: y.expr, cause: text!(self, "mismatched types {} and {}", x.ty, y.ty) });
+            return Err(Incomparable {
+                culprit: y.expr,
+                cause: text!(self, "mismatched types {} and {}", x.ty, y.ty),
+            });
         }
         if !matches!(op, BinaryOp::Eq | BinaryOp::Ne) {
-            if let Some(bad) = [x, y].into_iter().find(|it| !self.all_basic(it.ty, Basic::is_ordered)) {
+            if let Some(bad) =
+                [x, y].into_iter().find(|it| !self.all_basic(it.ty, Basic::is_ordered))
+            {
                 return Err(self.undefined_comparison(op, bad));
             }
         } else if x.mode == Mode::Nil || y.mode == Mode::Nil {
             if !self.has_nil(if x.mode == Mode::Nil { y.ty } else { x.ty }) {
                 return Err(self.undefined_comparison(op, y));
             }
-        } else if let Some(bad) = [x, y].into_iter().find(|it| !self.is_comparable(it.ty, Comparability::Loose)) {
+        } else if let Some(bad) =
+            [x, y].into_iter().find(|it| !self.is_comparable(it.ty, Comparability::Loose))
+        {
             return Err(Incomparable { culprit: bad.expr, cause: self.why_incomparable(bad.ty) });
         }
         if !(x.is_constant() && y.is_constant()) {
@@ -267,7 +348,9 @@ impl Checker<'_> {
 
     fn undefined_comparison(&self, op: BinaryOp, bad: &Operand) -> Incomparable {
         let cause = match self.shape(bad.ty) {
-            TypeKind::TypeParam(_) => text!(self, "type parameter {} cannot use operator {}", bad.ty, op.text()),
+            TypeKind::TypeParam(_) => {
+                text!(self, "type parameter {} cannot use operator {}", bad.ty, op.text())
+            }
             TypeKind::Basic(_) => text!(self, "operator {} not defined on {}", op.text(), bad.ty),
             _ => format!("operator {} not defined on {}", op.text(), self.kind_name(bad.ty)),
         };
@@ -276,7 +359,10 @@ impl Checker<'_> {
 
     fn shift(&mut self, expr: ExprId, op: BinaryOp, x: Operand, y: Operand) -> Checking<Operand> {
         self.require_known(&x).and(self.require_known(&y))?;
-        let integer = x.value.to_integer().filter(|_| x.ty.is_untyped() || self.is_basic(x.ty, Basic::is_integer));
+        let integer = x
+            .value
+            .to_integer()
+            .filter(|_| x.ty.is_untyped() || self.is_basic(x.ty, Basic::is_integer));
         if integer.is_none() && !self.all_basic(x.ty, Basic::is_integer) {
             bail!(self, x.expr, "invalid operation: shifted operand {} must be integer", x);
         }
@@ -287,7 +373,11 @@ impl Checker<'_> {
         let Some(count) = y.value.to_u64().filter(|&count| count <= LARGEST_SHIFT) else {
             bail!(self, y.expr, "invalid operation: invalid shift count {}", y);
         };
-        let value = if op == BinaryOp::Shl { integer.shifted_left(count) } else { integer.shifted_right(count) };
+        let value = if op == BinaryOp::Shl {
+            integer.shifted_left(count)
+        } else {
+            integer.shifted_right(count)
+        };
         let ty = if self.is_basic(x.ty, Basic::is_integer) { x.ty } else { TypeId::UNTYPED_INT };
         self.folded(expr, ty, value, "shift ")
     }
@@ -297,7 +387,10 @@ impl Checker<'_> {
             bail!(self, y.expr, "invalid operation: negative shift count {}", y);
         }
         // gc takes a constant of a floating-point type too, if its value is whole.
-        if y.value.to_integer().is_some() && !y.ty.is_untyped() && !self.is_basic(y.ty, Basic::is_integer) {
+        if y.value.to_integer().is_some()
+            && !y.ty.is_untyped()
+            && !self.is_basic(y.ty, Basic::is_integer)
+        {
             y.ty = TypeId::UNTYPED_FLOAT;
         }
         self.convert_untyped(&mut y, TypeId::UINT)?;
@@ -305,7 +398,11 @@ impl Checker<'_> {
             bail!(self, y.expr, "invalid operation: shift count {} must be integer", y);
         }
         if self.go_version() < 13 && !y.is_constant() && !self.all_basic(y.ty, Basic::is_unsigned) {
-            self.require_version(y.expr, 13, &text!(self, "invalid operation: signed shift count {}", y))?;
+            self.require_version(
+                y.expr,
+                13,
+                &text!(self, "invalid operation: signed shift count {}", y),
+            )?;
         }
         Ok(())
     }

@@ -77,5 +77,12 @@ pub fn check_package(types: &Types, files: &[File], config: &Config) -> Checked 
     let mut diagnostics = findings.into_diagnostics();
     suggest::from_outer_blocks(&index, &mut diagnostics);
     let go_versions = index.file_scopes.iter().map(|scope| scope.go_version).collect();
-    Checked { package: config.package, diagnostics, imports: index.imported_packages(), go_versions, decls, init_order }
+    Checked {
+        package: config.package,
+        diagnostics,
+        imports: index.imported_packages(),
+        go_versions,
+        decls,
+        init_order,
+    }
 }

@@ -50,7 +50,10 @@ impl<'a> Checker<'a> {
     pub fn all_basic(&self, ty: TypeId, test: impl Fn(Basic) -> bool) -> bool {
         match self.types.basic(ty) {
             Some(basic) => test(basic),
-            None => self.types.is_type_param(ty) && self.all_specifics(ty, |ty| self.is_basic(ty, &test)),
+            None => {
+                self.types.is_type_param(ty)
+                    && self.all_specifics(ty, |ty| self.is_basic(ty, &test))
+            }
         }
     }
 
@@ -63,15 +66,20 @@ impl<'a> Checker<'a> {
     #[cold]
     fn why_no_common_type(&self, ty: TypeId) -> String {
         let specifics = self.specifics(ty);
-        let Some((&(mut chosen), rest)) = specifics.split_first() else { return "no specific type".into() };
+        let Some((&(mut chosen), rest)) = specifics.split_first() else {
+            return "no specific type".into();
+        };
         for &next in rest {
             let common = self.types.common_underlying(self.under(chosen), self.under(next));
             match (common, self.shape(chosen), self.shape(next)) {
                 (Some(common), ..) if common == self.under(chosen) => {}
                 (Some(_), ..) => chosen = next,
                 (None, &TypeKind::Chan { elem: a, .. }, &TypeKind::Chan { elem: b, .. }) => {
-                    let how =
-                        if self.types.identical(a, b) { "conflicting directions" } else { "different element types" };
+                    let how = if self.types.identical(a, b) {
+                        "conflicting directions"
+                    } else {
+                        "different element types"
+                    };
                     return text!(self, "channels {} and {} have {how}", chosen, next);
                 }
                 _ => return text!(self, "{} and {} have different underlying types", chosen, next),
@@ -107,7 +115,9 @@ impl<'a> Checker<'a> {
     /// Like `shape`, but a pointer to an array counts as the array.
     pub fn shape_through_array_pointer(&self, ty: TypeId) -> &'a TypeKind {
         match self.shape(ty) {
-            &TypeKind::Pointer(elem) if matches!(self.shape(elem), TypeKind::Array { .. }) => self.shape(elem),
+            &TypeKind::Pointer(elem) if matches!(self.shape(elem), TypeKind::Array { .. }) => {
+                self.shape(elem)
+            }
             shape => shape,
         }
     }
@@ -135,7 +145,10 @@ impl<'a> Checker<'a> {
 
     /// Whether it is the invalid type, or a name whose declaration had an error.
     pub fn is_erroneous(&self, ty: TypeId) -> bool {
-        let definition = self.types.named(ty).map_or(Some(ty), |named| self.types.spelled_definition(named.object));
+        let definition = self
+            .types
+            .named(ty)
+            .map_or(Some(ty), |named| self.types.spelled_definition(named.object));
         definition == Some(TypeId::INVALID)
     }
 
@@ -158,18 +171,27 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn comparable_parts(&self, ty: TypeId, how: Comparability, seen: &mut rustc_hash::FxHashSet<TypeId>) -> bool {
+    fn comparable_parts(
+        &self,
+        ty: TypeId,
+        how: Comparability,
+        seen: &mut rustc_hash::FxHashSet<TypeId>,
+    ) -> bool {
         match self.shape(ty) {
             TypeKind::Basic(_) | TypeKind::Pointer(_) | TypeKind::Chan { .. } => true,
             TypeKind::Interface(_) if how == Comparability::Loose => true,
             _ if !seen.insert(ty) => true,
             &TypeKind::Array { elem, .. } => self.comparable_parts(elem, how, seen),
-            TypeKind::Struct(fields) => fields.iter().all(|field| self.comparable_parts(field.ty, how, seen)),
+            TypeKind::Struct(fields) => {
+                fields.iter().all(|field| self.comparable_parts(field.ty, how, seen))
+            }
             TypeKind::Interface(_) | TypeKind::TypeParam(_) => match self.types.type_set(ty) {
                 set if set.comparable => true,
                 set => set.terms.as_ref().is_some_and(|terms| {
                     !terms.is_empty()
-                        && terms.iter().all(|term| self.comparable_parts(term.ty, Comparability::Strict, seen))
+                        && terms
+                            .iter()
+                            .all(|term| self.comparable_parts(term.ty, Comparability::Strict, seen))
                 }),
             },
             _ => false,
@@ -179,8 +201,13 @@ impl<'a> Checker<'a> {
     pub fn why_incomparable(&self, ty: TypeId) -> String {
         match self.shape(ty) {
             TypeKind::Struct(fields) => {
-                let culprit = fields.iter().find(|field| !self.is_comparable(field.ty, Comparability::Loose));
-                text!(self, "struct containing {} cannot be compared", culprit.map_or(ty, |field| field.ty))
+                let culprit =
+                    fields.iter().find(|field| !self.is_comparable(field.ty, Comparability::Loose));
+                text!(
+                    self,
+                    "struct containing {} cannot be compared",
+                    culprit.map_or(ty, |field| field.ty)
+                )
             }
             TypeKind::Array { .. } => text!(self, "{} cannot be compared", ty),
             TypeKind::TypeParam(_) if self.types.type_set(ty).is_empty() => "empty type set".into(),

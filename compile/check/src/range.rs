@@ -40,16 +40,26 @@ impl Checker<'_> {
 
     /// A count passes its own type on, so an untyped one takes the type of the variable.
     fn store_iteration_value(&mut self, destination: &mut Destination, x: Operand, is_count: bool) {
-        if let Some((ty, expr)) = destination.ty.zip(destination.expr).filter(|_| is_count && x.ty.is_untyped())
+        if let Some((ty, expr)) =
+            destination.ty.zip(destination.expr).filter(|_| is_count && x.ty.is_untyped())
             && self.fit(&x, ty).is_ok_and(|(ty, _)| !self.all_basic(ty, Basic::is_integer))
         {
             error!(self, expr, "cannot use iteration variable of type {}", ty);
         }
-        self.store(destination, Ok(x), Context::Text(if is_count { "range clause" } else { "assignment" }));
+        self.store(
+            destination,
+            Ok(x),
+            Context::Text(if is_count { "range clause" } else { "assignment" }),
+        );
     }
 
     /// An operand for each variable that the subject has a value for.
-    fn iteration_values(&mut self, stmt: StmtId, lhs: &[ExprId], subject: ExprId) -> Checking<SmallVec<[Operand; 2]>> {
+    fn iteration_values(
+        &mut self,
+        stmt: StmtId,
+        lhs: &[ExprId],
+        subject: ExprId,
+    ) -> Checking<SmallVec<[Operand; 2]>> {
         let effects = self.effects;
         let mut x = self.value(subject)?;
         if lhs.len() < 2
@@ -59,13 +69,25 @@ impl Checker<'_> {
             self.facts.constant_ranges.push(stmt);
         }
         let yields = self.yields(x.ty).map_err(|why| {
-            error!(self, subject, "cannot range over {}{}{why}", x, if why.is_empty() { "" } else { ": " })
+            error!(
+                self,
+                subject,
+                "cannot range over {}{}{why}",
+                x,
+                if why.is_empty() { "" } else { ": " }
+            )
         })?;
         match (lhs.get(yields.len()), yields.len()) {
             (None, _) => {}
-            (Some(&extra), 0) => _ = error!(self, extra, "range over {} permits no iteration variables", x),
-            (Some(&extra), 1) => _ = error!(self, extra, "range over {} permits only one iteration variable", x),
-            (Some(&extra), _) => _ = error!(self, extra, "range clause permits at most two iteration variables"),
+            (Some(&extra), 0) => {
+                _ = error!(self, extra, "range over {} permits no iteration variables", x)
+            }
+            (Some(&extra), 1) => {
+                _ = error!(self, extra, "range over {} permits only one iteration variable", x)
+            }
+            (Some(&extra), _) => {
+                _ = error!(self, extra, "range clause permits at most two iteration variables")
+            }
         }
         if self.is_basic(x.ty, Basic::is_integer) {
             if lhs.is_empty() {
@@ -73,27 +95,41 @@ impl Checker<'_> {
             }
             return Ok(smallvec![x]);
         }
-        Ok(yields.into_iter().zip(lhs).map(|(ty, &expr)| Operand::new(Mode::Value, ty, expr)).collect())
+        Ok(yields
+            .into_iter()
+            .zip(lhs)
+            .map(|(ty, &expr)| Operand::new(Mode::Value, ty, expr))
+            .collect())
     }
 
     /// The error is an explanation, or empty if there is nothing to add.
     fn yields(&self, ty: TypeId) -> Result<Yields, String> {
-        let is_send_only = |&ty: &TypeId| matches!(self.shape(ty), TypeKind::Chan { dir: ChanDir::Send, .. });
+        let is_send_only =
+            |&ty: &TypeId| matches!(self.shape(ty), TypeKind::Chan { dir: ChanDir::Send, .. });
         if let Some(channel) = self.specifics(ty).into_iter().find(is_send_only) {
             return Err(text!(self, "receive from send-only channel {}", channel));
         }
         let since = |version| {
-            if self.go_version() < version { Err(format!("requires go1.{version} or later")) } else { Ok(()) }
+            if self.go_version() < version {
+                Err(format!("requires go1.{version} or later"))
+            } else {
+                Ok(())
+            }
         };
         match *self.shape_through_array_pointer(self.common_type(ty)?) {
-            TypeKind::Basic(basic) if basic.is_string() => Ok(smallvec![TypeId::INT, TypeId::SPELLED_RUNE]),
+            TypeKind::Basic(basic) if basic.is_string() => {
+                Ok(smallvec![TypeId::INT, TypeId::SPELLED_RUNE])
+            }
             TypeKind::Basic(basic) if basic.is_integer() => since(22).map(|()| smallvec![ty]),
-            TypeKind::Array { elem, .. } | TypeKind::Slice(elem) => Ok(smallvec![TypeId::INT, elem]),
+            TypeKind::Array { elem, .. } | TypeKind::Slice(elem) => {
+                Ok(smallvec![TypeId::INT, elem])
+            }
             TypeKind::Map { key, elem } => Ok(smallvec![key, elem]),
             TypeKind::Chan { elem, .. } => Ok(smallvec![elem]),
             TypeKind::Func(ref signature) => {
                 since(23)?;
-                self.function_yields(signature).map_err(|why| format!("func must be func(yield func(...) bool): {why}"))
+                self.function_yields(signature)
+                    .map_err(|why| format!("func must be func(yield func(...) bool): {why}"))
             }
             _ => Err(String::new()),
         }
@@ -105,10 +141,14 @@ impl Checker<'_> {
             return Err("unexpected results".into());
         }
         let common = self.common_type(param).map_err(|why| format!("in yield type, {why}"))?;
-        let TypeKind::Func(callback) = self.shape(common) else { return Err("argument is not func".into()) };
+        let TypeKind::Func(callback) = self.shape(common) else {
+            return Err("argument is not func".into());
+        };
         Err(match *callback.results {
             _ if callback.params.len() > 2 => "yield func has too many parameters".into(),
-            [result] if self.types.identical(result, TypeId::BOOL) => return Ok(callback.params[..].into()),
+            [result] if self.types.identical(result, TypeId::BOOL) => {
+                return Ok(callback.params[..].into());
+            }
             [result] if self.is_basic(result, Basic::is_boolean) => {
                 "yield func returns user-defined boolean, not bool".into()
             }

@@ -149,7 +149,13 @@ impl Checker<'_> {
     }
 
     /// A diagnostic with a further line about another place in the same file.
-    pub fn emit_related(&mut self, place: impl Place, message: String, other: impl Place, note: String) -> Reported {
+    pub fn emit_related(
+        &mut self,
+        place: impl Place,
+        message: String,
+        other: impl Place,
+        note: String,
+    ) -> Reported {
         let other = (self.env.file.source.id, other.span(self.env.file));
         self.emit(self.diagnostic(place, message).with_note(Some(other), note))
     }
@@ -160,10 +166,14 @@ impl Checker<'_> {
         let message = std::mem::take(&mut diagnostic.message);
         let mut lines = message.split("\n\t");
         diagnostic.message = lines.next().unwrap_or_default().to_owned();
-        if diagnostic.message.contains(" requires go1.") || diagnostic.message.contains(": requires go1.") {
+        if diagnostic.message.contains(" requires go1.")
+            || diagnostic.message.contains(": requires go1.")
+        {
             diagnostic.message += &self.version_origin();
         }
-        self.findings.diagnostics.push(lines.fold(diagnostic, |diagnostic, line| diagnostic.with_note(None, line)));
+        self.findings
+            .diagnostics
+            .push(lines.fold(diagnostic, |diagnostic, line| diagnostic.with_note(None, line)));
         Reported(())
     }
 
@@ -180,7 +190,11 @@ impl Checker<'_> {
         let earlier = self.findings.diagnostics.len();
         let result = check(self);
         let is_undefined = |error: &Diagnostic| error.message.starts_with("undefined: ");
-        if self.findings.diagnostics[earlier..].iter().any(is_undefined) { Err(Reported(())) } else { Ok(result) }
+        if self.findings.diagnostics[earlier..].iter().any(is_undefined) {
+            Err(Reported(()))
+        } else {
+            Ok(result)
+        }
     }
 
     /// Gives up on something that the parser has reported.
@@ -243,8 +257,12 @@ impl Checker<'_> {
             return text!(self, "type {} constrained by {}{empty}", ty, constraint);
         }
         match types.kind(ty) {
-            _ if ty == TypeId::SPELLED_BYTE || ty == TypeId::SPELLED_RUNE => text!(self, "type {}", ty),
-            TypeKind::Named(_) | TypeKind::Alias(_) => text!(self, "{} type {}", self.kind_name(ty), ty),
+            _ if ty == TypeId::SPELLED_BYTE || ty == TypeId::SPELLED_RUNE => {
+                text!(self, "type {}", ty)
+            }
+            TypeKind::Named(_) | TypeKind::Alias(_) => {
+                text!(self, "{} type {}", self.kind_name(ty), ty)
+            }
             _ => text!(self, "type {}", ty),
         }
     }

@@ -47,7 +47,8 @@ impl<'a> Checker<'a> {
     pub fn resolve_globals(&mut self, decls: &mut [TopDecl]) -> Vec<Vec<PendingLiteral<'a>>> {
         let globals = &self.index.globals;
         self.resolution.progress.reset(globals.len(), Progress::Waiting);
-        self.resolution.parked_facts = decls.iter_mut().map(|decl| std::mem::take(&mut decl.facts)).collect();
+        self.resolution.parked_facts =
+            decls.iter_mut().map(|decl| std::mem::take(&mut decl.facts)).collect();
         self.resolution.literals.resize_with(decls.len(), Vec::new);
         self.swap_facts();
         // Types go first, so that a value seldom meets one that is unfinished.
@@ -61,7 +62,10 @@ impl<'a> Checker<'a> {
         self.swap_facts();
         self.resolution.progress.clear();
         self.run_postponed();
-        decls.iter_mut().zip(self.resolution.parked_facts.drain(..)).for_each(|(decl, facts)| decl.facts = facts);
+        decls
+            .iter_mut()
+            .zip(self.resolution.parked_facts.drain(..))
+            .for_each(|(decl, facts)| decl.facts = facts);
         std::mem::take(&mut self.resolution.literals)
     }
 
@@ -112,7 +116,8 @@ impl<'a> Checker<'a> {
             // A function may be mentioned in its own signature, and a variable once it has a type.
             Some(Progress::Active(_))
                 if kind == ObjectKind::Func
-                    || kind == ObjectKind::Var && self.types.spelled_definition(object).is_some() =>
+                    || kind == ObjectKind::Var
+                        && self.types.spelled_definition(object).is_some() =>
             {
                 Ok(())
             }
@@ -123,7 +128,11 @@ impl<'a> Checker<'a> {
             }
             Some(Progress::Waiting) => {
                 let name = self.index.globals[self.env.global].origin.name;
-                bail!(self, name, "chain of declarations that refer to one another is longer than {LONGEST_CHAIN}")
+                bail!(
+                    self,
+                    name,
+                    "chain of declarations that refer to one another is longer than {LONGEST_CHAIN}"
+                )
             }
         }
     }
@@ -132,7 +141,9 @@ impl<'a> Checker<'a> {
     #[inline]
     pub fn note_reference(&mut self, global: GlobalId) {
         let is_value = |kind| matches!(kind, Some(ObjectKind::Const | ObjectKind::Var));
-        if !self.is_resolving_globals() || is_value(self.object_kind(Entity::Global(self.env.global))) {
+        if !self.is_resolving_globals()
+            || is_value(self.object_kind(Entity::Global(self.env.global)))
+        {
             self.findings.references.push((self.env.global, global));
         }
     }
@@ -173,7 +184,8 @@ impl<'a> Checker<'a> {
         self.resolution.progress[id] = Progress::Active(self.resolution.path.len());
         self.resolution.path.push(global.object);
         self.swap_facts();
-        let (outer, effects) = (std::mem::replace(&mut self.env, Env::at_top_level(file, id)), self.effects);
+        let (outer, effects) =
+            (std::mem::replace(&mut self.env, Env::at_top_level(file, id)), self.effects);
         self.swap_facts();
         self.in_fresh_block(|this| match file[decl].kind {
             DeclKind::Const { .. } => {
@@ -182,7 +194,9 @@ impl<'a> Checker<'a> {
                 this.define(global.object, ty);
             }
             DeclKind::Var { names, ty, values } => this.global_variables(id, names, ty, values),
-            DeclKind::Type { type_params, ty, .. } => this.type_spec(global.object, decl, type_params, ty),
+            DeclKind::Type { type_params, ty, .. } => {
+                this.type_spec(global.object, decl, type_params, ty)
+            }
             DeclKind::Func(function) => this.function_signature(global.object, &function),
             DeclKind::Import { .. } => unreachable!("imports declare no objects"),
         });
@@ -222,7 +236,9 @@ impl<'a> Checker<'a> {
 
     /// Reports a cycle at the member that comes first in the source.
     pub fn report_cycle_from_first(&mut self, mut cycle: Vec<ObjectId>) -> Reported {
-        let place = |&index: &usize| self.index.origin(cycle[index]).map(|origin| (origin.file, origin.name));
+        let place = |&index: &usize| {
+            self.index.origin(cycle[index]).map(|origin| (origin.file, origin.name))
+        };
         let first = (0..cycle.len()).filter(|index| place(index).is_some()).min_by_key(place);
         cycle.rotate_left(first.unwrap_or(0));
         self.report_cycle(&cycle, None)
@@ -231,37 +247,51 @@ impl<'a> Checker<'a> {
     /// The error is at the first member's declaration, unless `at` is given.
     pub fn report_cycle(&mut self, cycle: &[ObjectId], at: Option<(FileId, Span)>) -> Reported {
         let types = self.types;
-        let name = |object: ObjectId| match types.object(object).package.map(|package| self.qualifier(package)) {
-            Some(qualifier) if !qualifier.is_empty() => format!("{qualifier}.{}", types.object_name(object)),
+        let name = |object: ObjectId| match types
+            .object(object)
+            .package
+            .map(|package| self.qualifier(package))
+        {
+            Some(qualifier) if !qualifier.is_empty() => {
+                format!("{qualifier}.{}", types.object_name(object))
+            }
             _ => types.object_name(object).to_owned(),
         };
         let place = |object| self.index.origin(object).map(|origin| (origin.file, origin.name));
         let first = name(cycle[0]);
-        let message = match (matches!(types.object(cycle[0]).kind, ObjectKind::Type | ObjectKind::Alias), cycle.len()) {
+        let message = match (
+            matches!(types.object(cycle[0]).kind, ObjectKind::Type | ObjectKind::Alias),
+            cycle.len(),
+        ) {
             (true, 1) => format!("invalid recursive type: {first} refers to itself"),
             (true, _) => format!("invalid recursive type {first}"),
             (false, 1) => format!("invalid cycle in declaration: {first} refers to itself"),
             (false, _) => format!("invalid cycle in declaration of {first}"),
         };
-        let (file, span) = at.or(place(cycle[0])).unwrap_or((self.env.file.source.id, Span::default()));
+        let (file, span) =
+            at.or(place(cycle[0])).unwrap_or((self.env.file.source.id, Span::default()));
         let steps = cycle.iter().zip(cycle.iter().cycle().skip(1)).filter(|_| cycle.len() > 1);
-        let diagnostic = steps.fold(Diagnostic::new(file, span, message), |diagnostic, (&from, &to)| {
-            diagnostic.with_note(place(from), format!("{} refers to {}", name(from), name(to)))
-        });
+        let diagnostic =
+            steps.fold(Diagnostic::new(file, span, message), |diagnostic, (&from, &to)| {
+                diagnostic.with_note(place(from), format!("{} refers to {}", name(from), name(to)))
+            });
         self.emit(diagnostic)
     }
 
     /// The type and value of the constant at `position` in a spec. The value is unknown after an error.
     fn constant_spec(&mut self, decl: DeclId, position: usize) -> (TypeId, Constant) {
         let file = self.env.file;
-        let DeclKind::Const { names, iota, repeats, .. } = file[decl].kind else { unreachable!("not a constant") };
+        let DeclKind::Const { names, iota, repeats, .. } = file[decl].kind else {
+            unreachable!("not a constant")
+        };
         let DeclKind::Const { ty, values, .. } = file[repeats.unwrap_or(decl)].kind else {
             unreachable!("not a constant")
         };
         let (names, values) = (&file[names], &file[values]);
         match (position, values.get(names.len()), names.get(values.len())) {
             (0, Some(&extra), _) if repeats.is_some() => {
-                let at = file.source.location(file[extra].pos).display(&self.types.names).to_string();
+                let at =
+                    file.source.location(file[extra].pos).display(&self.types.names).to_string();
                 error!(self, names[0], "extra init expr at {at}");
             }
             (0, Some(&extra), _) => _ = error!(self, extra, "extra init expr {}", extra),
@@ -294,7 +324,13 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn global_variables(&mut self, id: GlobalId, names: List<ExprId>, ty: Option<ExprId>, values: List<ExprId>) {
+    fn global_variables(
+        &mut self,
+        id: GlobalId,
+        names: List<ExprId>,
+        ty: Option<ExprId>,
+        values: List<ExprId>,
+    ) {
         let (file, global) = (self.env.file, self.index.globals[id]);
         let (mut names, mut values) = (&file[names], &file[values]);
         if global.position == 0 {
@@ -304,9 +340,13 @@ impl<'a> Checker<'a> {
             names = &names[global.position..=global.position];
             values = values.get(global.position..=global.position).unwrap_or_default();
         }
-        let objects = self.index.globals.values()[id.index()..][..names.len()].iter().map(|global| global.object);
+        let objects = self.index.globals.values()[id.index()..][..names.len()]
+            .iter()
+            .map(|global| global.object);
         let declared = ty.map(|ty| self.variable_type(ty));
-        declared.into_iter().for_each(|ty| objects.clone().for_each(|object| self.define(object, ty)));
+        declared
+            .into_iter()
+            .for_each(|ty| objects.clone().for_each(|object| self.define(object, ty)));
         for (object, ty) in objects.zip(self.initialize_variables(names, declared, values)) {
             self.define(object, ty);
         }
@@ -333,7 +373,9 @@ impl<'a> Checker<'a> {
             names.iter().map(|&name| Destination { ty, expr: Some(name) }).collect();
         match (&mut destinations[..], values) {
             (_, []) => {}
-            ([only], &[value]) => self.assign_one(only, value, Context::Text("variable declaration")),
+            ([only], &[value]) => {
+                self.assign_one(only, value, Context::Text("variable declaration"))
+            }
             (several, _) => self.assign_all(several, values, Context::Text("assignment")),
         }
         destinations.iter().map(|destination| destination.ty.unwrap_or(TypeId::INVALID)).collect()
@@ -343,9 +385,15 @@ impl<'a> Checker<'a> {
         let (types, file) = (self.types, self.env.file);
         let is_alias = types.object(object).kind == ObjectKind::Alias;
         let _ = match file[params].first() {
-            Some(first) if is_alias => self.require_version(first.name.unwrap_or(rhs), 23, "generic type alias"),
+            Some(first) if is_alias => {
+                self.require_version(first.name.unwrap_or(rhs), 23, "generic type alias")
+            }
             Some(first) => self.require_version(first.name.unwrap_or(rhs), 18, "type parameter"),
-            None if is_alias => self.require_version(Span::new(file[decl].pos, file[decl].span.end), 9, "type alias"),
+            None if is_alias => self.require_version(
+                Span::new(file[decl].pos, file[decl].span.end),
+                9,
+                "type alias",
+            ),
             None => Ok(()),
         };
         self.resolution.open_types += 1;
@@ -354,7 +402,9 @@ impl<'a> Checker<'a> {
             this.declare_type_params(object, &file[params]);
             this.ty(rhs)
         });
-        if types.is_type_param(ty) && (!is_alias || types.type_params(object).contains(&types.unalias(ty))) {
+        if types.is_type_param(ty)
+            && (!is_alias || types.type_params(object).contains(&types.unalias(ty)))
+        {
             let message = match is_alias {
                 true => "cannot use type parameter declared in alias declaration as RHS",
                 false => "cannot use a type parameter as RHS in type declaration",
@@ -382,7 +432,9 @@ impl<'a> Checker<'a> {
         let (types, recent) = (self.types, std::mem::take(&mut self.resolution.recent_types));
         recent.iter().for_each(|&object| self.check_containment(object));
         // Aliases can double in size at each step, which would make every later walk over them endless.
-        for &alias in recent.iter().rev().filter(|&&object| types.object(object).kind == ObjectKind::Alias) {
+        for &alias in
+            recent.iter().rev().filter(|&&object| types.object(object).kind == ObjectKind::Alias)
+        {
             if types.weight(types.type_of(alias)) > HEAVIEST_TYPE
                 && let Some(origin) = self.index.origin(alias)
             {
@@ -396,7 +448,8 @@ impl<'a> Checker<'a> {
     }
 
     pub fn check_imported_constraint(&mut self, rhs: ExprId, ty: TypeId, feature: &str) {
-        let package = self.types.named(ty).and_then(|named| self.types.object(named.object).package);
+        let package =
+            self.types.named(ty).and_then(|named| self.types.object(named.object).package);
         if self.go_version() < 18
             && package.is_some_and(|package| package != self.index.package)
             && !self.types.type_set(ty).is_method_set()
@@ -410,7 +463,9 @@ impl<'a> Checker<'a> {
         let TypeKind::Struct(fields) = self.shape(types.declared_type(object)) else { return };
         for (position, field) in fields.iter().enumerate() {
             let method = types.declared_method(object, field.package, field.name);
-            let Some(origin) = method.and_then(|method| self.index.origin(method)) else { continue };
+            let Some(origin) = method.and_then(|method| self.index.origin(method)) else {
+                continue;
+            };
             let written = match self.kind_of(rhs) {
                 ExprKind::StructType(written) => {
                     file[written].get(position).map_or(rhs, |field| field.name.unwrap_or(field.ty))
@@ -432,7 +487,8 @@ impl<'a> Checker<'a> {
         match file[decl].kind {
             DeclKind::Const { names, .. } => {
                 let first = self.local_constants.len();
-                self.local_constants.resize(first + names.len(), (TypeId::INVALID, Constant::Unknown));
+                self.local_constants
+                    .resize(first + names.len(), (TypeId::INVALID, Constant::Unknown));
                 for position in 0..names.len() {
                     self.local_constants[first + position] = self.constant_spec(decl, position);
                 }
@@ -440,7 +496,9 @@ impl<'a> Checker<'a> {
                     self.declare(name, Entity::LocalConstant((first + position) as u32));
                 }
             }
-            DeclKind::Var { names, ty, values } => self.local_variables(&file[names], ty, &file[values]),
+            DeclKind::Var { names, ty, values } => {
+                self.local_variables(&file[names], ty, &file[values])
+            }
             DeclKind::Type { name, type_params, ty, .. } => {
                 let object = self.index.local_types[&(file.source.id, decl)];
                 self.declare(name, Entity::Object(object));
@@ -461,7 +519,11 @@ impl<'a> Checker<'a> {
         } else {
             for position in 0..names.len() {
                 let value = values.get(position..=position).unwrap_or_default();
-                types.extend(self.initialize_variables(&names[position..=position], declared, value));
+                types.extend(self.initialize_variables(
+                    &names[position..=position],
+                    declared,
+                    value,
+                ));
             }
         }
         for (&name, ty) in names.iter().zip(types) {

@@ -26,7 +26,12 @@ pub(crate) enum Lack {
 }
 
 impl<'a> Checker<'a> {
-    pub fn implements(&mut self, ty: TypeId, interface: TypeId, relation: Relation) -> Result<(), String> {
+    pub fn implements(
+        &mut self,
+        ty: TypeId,
+        interface: TypeId,
+        relation: Relation,
+    ) -> Result<(), String> {
         let (types, wanted) = (self.types, self.types.type_set(interface));
         if wanted.is_everything() || self.implementations.contains(&(ty, interface)) {
             return Ok(());
@@ -39,23 +44,34 @@ impl<'a> Checker<'a> {
         if wanted.is_empty() {
             return Err(text!(self, "cannot {verb} {} (empty type set)", interface));
         }
-        let failure = |this: &Self, why: String| text!(this, "{} does not {verb} {}{why}", ty, interface);
+        let failure =
+            |this: &Self, why: String| text!(this, "{} does not {verb} {}{why}", ty, interface);
         if let Err(why) = self.require_methods(ty, interface) {
-            return if self.has_broken_members(ty) { Ok(()) } else { Err(failure(self, format!(" {why}"))) };
+            return if self.has_broken_members(ty) {
+                Ok(())
+            } else {
+                Err(failure(self, format!(" {why}")))
+            };
         }
         match &wanted.terms {
             Some(_) if is_abstract && !types.terms_within(types.type_set(ty), wanted) => {
                 Err(failure(self, String::new()))
             }
             Some(terms)
-                if !is_abstract && !terms.iter().any(|&term| types.term_within(Term { tilde: false, ty }, term)) =>
+                if !is_abstract
+                    && !terms
+                        .iter()
+                        .any(|&term| types.term_within(Term { tilde: false, ty }, term)) =>
             {
                 Err(failure(self, format!(" ({})", self.why_not_in_terms(ty, interface, terms))))
             }
             _ if wanted.comparable && !self.is_comparable(ty, Comparability::Strict) => {
-                match relation == Relation::Satisfy && self.is_comparable(ty, Comparability::Loose) {
+                match relation == Relation::Satisfy && self.is_comparable(ty, Comparability::Loose)
+                {
                     true if self.go_version() >= 20 => Ok(()),
-                    true => Err(text!(self, "{} to {verb} comparable requires go1.20 or later", ty)),
+                    true => {
+                        Err(text!(self, "{} to {verb} comparable requires go1.20 or later", ty))
+                    }
                     false => Err(text!(self, "{} does not {verb} comparable", ty)),
                 }
             }
@@ -74,19 +90,32 @@ impl<'a> Checker<'a> {
     }
 
     fn why_not_in_terms(&self, ty: TypeId, interface: TypeId, terms: &[Term]) -> String {
-        if let Some(term) = terms.iter().find(|term| self.types.identical(term.ty, self.under(ty))) {
+        if let Some(term) = terms.iter().find(|term| self.types.identical(term.ty, self.under(ty)))
+        {
             return text!(self, "possibly missing ~ for {} in {}", term.ty, interface);
         }
         if self.lists(self.under(interface), ty) {
-            return text!(self, "{0} mentions {1}, but {1} is not in the type set of {0}", interface, ty);
+            return text!(
+                self,
+                "{0} mentions {1}, but {1} is not in the type set of {0}",
+                interface,
+                ty
+            );
         }
-        text!(self, "{} missing in {}", ty, terms.iter().map(|term| term.show(self)).collect::<Vec<_>>().join(" | "))
+        text!(
+            self,
+            "{} missing in {}",
+            ty,
+            terms.iter().map(|term| term.show(self)).collect::<Vec<_>>().join(" | ")
+        )
     }
 
     /// Whether `ty` is written among the elements of an interface literal.
     fn lists(&self, element: TypeId, ty: TypeId) -> bool {
         match self.types.kind(element) {
-            TypeKind::Interface(interface) => interface.embedded.iter().any(|&element| self.lists(element, ty)),
+            TypeKind::Interface(interface) => {
+                interface.embedded.iter().any(|&element| self.lists(element, ty))
+            }
             TypeKind::Union(terms) => terms.iter().any(|term| self.lists(term.ty, ty)),
             _ => self.types.identical(element, ty),
         }
@@ -97,8 +126,12 @@ impl<'a> Checker<'a> {
         match self.types.spelled_lookup(ty, wanted.package, wanted.name) {
             Lookup::Missing => Err(Lack::Missing),
             Lookup::Ambiguous => Err(Lack::Ambiguous),
-            Lookup::Found(member) if matches!(member.target, Target::Field { .. }) => Err(Lack::Field),
-            Lookup::Found(member) if self.types.needs_address(&member) => Err(Lack::PointerReceiver),
+            Lookup::Found(member) if matches!(member.target, Target::Field { .. }) => {
+                Err(Lack::Field)
+            }
+            Lookup::Found(member) if self.types.needs_address(&member) => {
+                Err(Lack::PointerReceiver)
+            }
             Lookup::Found(member) => Ok(self.member_type(member.target)),
         }
     }
@@ -145,35 +178,56 @@ impl<'a> Checker<'a> {
             Lack::PointerReceiver => format!("(method {name} has pointer receiver)"),
             Lack::Field => text!(self, "({}.{name} is a field, not a method)", ty),
             Lack::WrongType(signature) => {
-                let show = |full| [signature, wanted.signature].map(|ty| self.show_method(&name, ty, full));
+                let show = |full| {
+                    [signature, wanted.signature].map(|ty| self.show_method(&name, ty, full))
+                };
                 match [false, true].into_iter().map(show).find(|[have, want]| have != want) {
-                    Some([have, want]) => format!("(wrong type for method {name})\n\t\thave {have}\n\t\twant {want}"),
+                    Some([have, want]) => {
+                        format!("(wrong type for method {name})\n\t\thave {have}\n\t\twant {want}")
+                    }
                     None => format!("(wrong type for method {name})"),
                 }
             }
-            Lack::Missing => match (self.pointer_to_interface(ty), self.member_ignoring_case(ty, wanted.name)) {
-                (Some(why), _) => format!("({why})"),
-                (_, Some(alike)) if alike.is_method && !self.types.is_interface(ty) && alike.name == wanted.name => {
-                    format!("(unexported method {name})")
-                }
-                (_, Some(alike)) if alike.is_method && !self.types.is_interface(ty) => {
-                    let found =
-                        self.method_signature(ty, &Method { name: alike.name, package: alike.package, ..*wanted });
-                    match found.map(|signature| self.show_method(&alike.name.show(self), signature, false)) {
-                        Ok(have) => format!("(missing method {name})\n\t\thave {have}\n\t\twant {want}"),
-                        Err(_) => format!("(missing method {name})"),
+            Lack::Missing => {
+                match (self.pointer_to_interface(ty), self.member_ignoring_case(ty, wanted.name)) {
+                    (Some(why), _) => format!("({why})"),
+                    (_, Some(alike))
+                        if alike.is_method
+                            && !self.types.is_interface(ty)
+                            && alike.name == wanted.name =>
+                    {
+                        format!("(unexported method {name})")
                     }
+                    (_, Some(alike)) if alike.is_method && !self.types.is_interface(ty) => {
+                        let found = self.method_signature(
+                            ty,
+                            &Method { name: alike.name, package: alike.package, ..*wanted },
+                        );
+                        match found.map(|signature| {
+                            self.show_method(&alike.name.show(self), signature, false)
+                        }) {
+                            Ok(have) => {
+                                format!("(missing method {name})\n\t\thave {have}\n\t\twant {want}")
+                            }
+                            Err(_) => format!("(missing method {name})"),
+                        }
+                    }
+                    _ => format!("(missing method {name})"),
                 }
-                _ => format!("(missing method {name})"),
-            },
+            }
         }
     }
 
     /// `name(params) results`, without the names of parameters, and with package paths if `full`.
     fn show_method(&self, name: &str, signature: TypeId, full: bool) -> String {
         let types = self.types;
-        let TypeKind::Func(named) = types.kind(signature) else { return format!("{name} with invalid type") };
-        let bare = types.intern(TypeKind::Func(Box::new(Signature { names: Box::default(), ..(**named).clone() })));
+        let TypeKind::Func(named) = types.kind(signature) else {
+            return format!("{name} with invalid type");
+        };
+        let bare = types.intern(TypeKind::Func(Box::new(Signature {
+            names: Box::default(),
+            ..(**named).clone()
+        })));
         let text = if full {
             types.display_with(bare, &|package| types.package_path(package).into())
         } else {
@@ -183,15 +237,23 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks type arguments against their constraints. `written` holds the syntax of the first few.
-    pub fn verify_arguments(&mut self, at: Span, params: &'a [TypeId], args: TypeList, written: &'a [ExprId]) {
+    pub fn verify_arguments(
+        &mut self,
+        at: Span,
+        params: &'a [TypeId],
+        args: TypeList,
+        written: &'a [ExprId],
+    ) {
         self.when_complete(move |this| {
             let types = this.types;
             for (index, (&param, &arg)) in params.iter().zip(&args).enumerate() {
                 let at = written.get(index).map_or(at, |&expr| this.env.file[expr].span);
                 let constraint = types.spelled_constraint(param).unwrap_or(TypeId::INVALID);
-                if let Err(why) =
-                    this.implements(arg, types.spelled_subst(constraint, params, &args), Relation::Satisfy)
-                {
+                if let Err(why) = this.implements(
+                    arg,
+                    types.spelled_subst(constraint, params, &args),
+                    Relation::Satisfy,
+                ) {
                     error!(this, at, "{why}");
                     return;
                 }

@@ -3,7 +3,9 @@
 use rustc_hash::FxHashMap;
 use tuco_base::Name;
 use tuco_syntax::{DeclKind, ExprId, Field};
-use tuco_types::{Basic, Constant, ObjectId, ObjectKind, Signature, TypeId, TypeKind, Types, is_exported};
+use tuco_types::{
+    Basic, Constant, ObjectId, ObjectKind, Signature, TypeId, TypeKind, Types, is_exported,
+};
 
 use crate::checker::Checker;
 use crate::expr::Operand;
@@ -48,7 +50,10 @@ pub(crate) fn predeclared(types: &Types) -> (FxHashMap<Name, Entity>, FxHashMap<
         ("iota", Entity::Iota),
         ("nil", Entity::Nil),
     ];
-    let universe = basic.map(|basic| (basic.name(), Entity::Type(basic.id()))).chain(others).chain(builtins(false));
+    let universe = basic
+        .map(|basic| (basic.name(), Entity::Type(basic.id())))
+        .chain(others)
+        .chain(builtins(false));
     let in_unsafe = builtins(true).chain([("Pointer", Entity::Type(TypeId::UNSAFE_POINTER))]);
     let intern = |(name, entity)| (types.names.intern(name), entity);
     (universe.map(intern).collect(), in_unsafe.map(intern).collect())
@@ -80,7 +85,10 @@ impl Scopes {
 
     #[inline]
     fn find_from(&self, start: usize, name: Name) -> Option<Binding> {
-        self.innermost.get(&name).filter(|&&at| at as usize >= start).map(|&at| self.stack[at as usize].0)
+        self.innermost
+            .get(&name)
+            .filter(|&&at| at as usize >= start)
+            .map(|&at| self.stack[at as usize].0)
     }
 
     #[inline]
@@ -128,7 +136,12 @@ impl<'a> Checker<'a> {
         let name = self.name_of(ident);
         if let Some(other) = self.scopes.find_in_block(name) {
             let message = text!(self, "{} redeclared in this block", name);
-            self.emit_related(ident, message, other.ident, text!(self, "other declaration of {}", name));
+            self.emit_related(
+                ident,
+                message,
+                other.ident,
+                text!(self, "other declaration of {}", name),
+            );
             return false;
         }
         if name != Name::BLANK {
@@ -139,7 +152,8 @@ impl<'a> Checker<'a> {
 
     /// Creates a variable without binding its name. It counts as used until `declare_variable` says otherwise.
     pub fn new_local(&mut self, ident: ExprId, ty: TypeId) -> LocalId {
-        let local = self.facts.locals.push(Local { name: self.name_of(ident), ty, ident, used: true });
+        let local =
+            self.facts.locals.push(Local { name: self.name_of(ident), ty, ident, used: true });
         self.record_as(ident, Mode::Variable, ty, Meaning::Local(local));
         local
     }
@@ -148,7 +162,8 @@ impl<'a> Checker<'a> {
     pub fn declare_variable(&mut self, ident: ExprId, ty: TypeId) {
         if self.name_of(ident) != Name::BLANK {
             let local = self.new_local(ident, ty);
-            self.facts.locals[local].used = !self.declare(ident, Entity::Local(local)) || ty == TypeId::INVALID;
+            self.facts.locals[local].used =
+                !self.declare(ident, Entity::Local(local)) || ty == TypeId::INVALID;
         }
     }
 
@@ -190,7 +205,9 @@ impl<'a> Checker<'a> {
     /// The kind of the object, if the entity is one.
     pub fn object_kind(&self, entity: Entity) -> Option<ObjectKind> {
         match entity {
-            Entity::Global(global) => Some(self.types.object(self.index.globals[global].object).kind),
+            Entity::Global(global) => {
+                Some(self.types.object(self.index.globals[global].object).kind)
+            }
             Entity::Object(object) => Some(self.types.object(object).kind),
             _ => None,
         }
@@ -211,7 +228,8 @@ impl<'a> Checker<'a> {
     }
 
     fn variable_noun(&self, ident: ExprId) -> &'static str {
-        let (params, results) = self.env.function.map(|(_, ty)| self.written_params(ty)).unwrap_or_default();
+        let (params, results) =
+            self.env.function.map(|(_, ty)| self.written_params(ty)).unwrap_or_default();
         let declares = |fields: &[Field]| fields.iter().any(|field| field.name == Some(ident));
         match self.env.file[self.index.globals[self.env.global].origin.decl].kind {
             DeclKind::Func(function) if declares(function.receiver.as_slice()) => "receiver",
@@ -238,7 +256,11 @@ impl<'a> Checker<'a> {
                     self.require_version(
                         expr,
                         18,
-                        if ty == TypeId::COMPARABLE { "predeclared comparable" } else { "predeclared any" },
+                        if ty == TypeId::COMPARABLE {
+                            "predeclared comparable"
+                        } else {
+                            "predeclared any"
+                        },
                     )?;
                 }
                 Operand::new(Mode::Type, ty, expr)
@@ -255,9 +277,13 @@ impl<'a> Checker<'a> {
             Entity::Builtin(builtin) => {
                 Operand::new(Mode::Builtin, TypeId::VOID, expr).meaning(Meaning::Builtin(builtin))
             }
-            Entity::Bool(value) => Operand::constant(TypeId::UNTYPED_BOOL, Constant::Bool(value), expr),
+            Entity::Bool(value) => {
+                Operand::constant(TypeId::UNTYPED_BOOL, Constant::Bool(value), expr)
+            }
             Entity::Iota => match self.env.iota {
-                Some(iota) => Operand::constant(TypeId::UNTYPED_INT, Constant::Int(iota.into()), expr),
+                Some(iota) => {
+                    Operand::constant(TypeId::UNTYPED_INT, Constant::Int(iota.into()), expr)
+                }
                 None => bail!(self, expr, "cannot use iota outside constant declaration"),
             },
             Entity::Nil => Operand::new(Mode::Nil, TypeId::UNTYPED_NIL, expr),
@@ -271,15 +297,26 @@ impl<'a> Checker<'a> {
         let ty = definition.unwrap_or(TypeId::INVALID);
         match types.object(object).kind {
             ObjectKind::Const => Operand::constant(ty, types.value_of(object).clone(), expr),
-            ObjectKind::Var => Operand::new(Mode::Variable, ty, expr).meaning(Meaning::Object(object)),
+            ObjectKind::Var => {
+                Operand::new(Mode::Variable, ty, expr).meaning(Meaning::Object(object))
+            }
             ObjectKind::Func | ObjectKind::Method { .. } => {
                 // Inside its own signature, as in `unsafe.Sizeof(f)`, all that is known is that it is a function.
-                let blank = || Signature { type_params: types.type_params(object).into(), ..Signature::default() };
-                let ty = definition.unwrap_or_else(|| types.intern(TypeKind::Func(Box::new(blank()))));
+                let blank = || Signature {
+                    type_params: types.type_params(object).into(),
+                    ..Signature::default()
+                };
+                let ty =
+                    definition.unwrap_or_else(|| types.intern(TypeKind::Func(Box::new(blank()))));
                 let generic = matches!(types.kind(ty), TypeKind::Func(signature) if !signature.type_params.is_empty());
-                Operand { generic, ..Operand::new(Mode::Value, ty, expr).meaning(Meaning::Object(object)) }
+                Operand {
+                    generic,
+                    ..Operand::new(Mode::Value, ty, expr).meaning(Meaning::Object(object))
+                }
             }
-            ObjectKind::Alias if definition == Some(TypeId::INVALID) => Operand::new(Mode::Type, ty, expr),
+            ObjectKind::Alias if definition == Some(TypeId::INVALID) => {
+                Operand::new(Mode::Type, ty, expr)
+            }
             ObjectKind::Type | ObjectKind::Alias => Operand {
                 generic: !types.type_params(object).is_empty(),
                 ..Operand::new(Mode::Type, types.declared_type(object), expr)

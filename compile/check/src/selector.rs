@@ -31,7 +31,12 @@ pub(crate) enum Likeness {
 
 impl Checker<'_> {
     /// What `base.member` denotes, if `base` is the name of a package.
-    pub fn qualified(&mut self, expr: ExprId, base: ExprId, member: Ident) -> Option<Checking<Entity>> {
+    pub fn qualified(
+        &mut self,
+        expr: ExprId,
+        base: ExprId,
+        member: Ident,
+    ) -> Option<Checking<Entity>> {
         let Entity::Import(number) = self.lookup(self.env.file.name(base)?)? else { return None };
         let import = &self.index.imports[number as usize];
         import.mark_used();
@@ -52,10 +57,18 @@ impl Checker<'_> {
     }
 
     #[cold]
-    fn undefined_in_package(&mut self, expr: ExprId, package: PackageId, member: Ident) -> Reported {
+    fn undefined_in_package(
+        &mut self,
+        expr: ExprId,
+        package: PackageId,
+        member: Ident,
+    ) -> Reported {
         let (names, wanted) = (&self.types.names, self.types.names.text(member.name));
-        let exported: Vec<_> = self.index.exported_names(package).into_iter().map(|name| names.text(name)).collect();
-        if let Some(other) = exported.iter().find(|other| other.to_lowercase() == wanted.to_lowercase()) {
+        let exported: Vec<_> =
+            self.index.exported_names(package).into_iter().map(|name| names.text(name)).collect();
+        if let Some(other) =
+            exported.iter().find(|other| other.to_lowercase() == wanted.to_lowercase())
+        {
             return error!(self, member.span, "undefined: {} (but have {other})", expr);
         }
         let mut diagnostic = self.diagnostic(member.span, text!(self, "undefined: {}", expr));
@@ -96,13 +109,24 @@ impl Checker<'_> {
         }
         let (kind, mode, ty) = match (member.target, x.mode) {
             (Target::Field { .. }, Mode::Type) => {
-                bail!(self, ident.span, "{} undefined (type {} has no method {})", expr, x.ty, ident.name)
+                bail!(
+                    self,
+                    ident.span,
+                    "{} undefined (type {} has no method {})",
+                    expr,
+                    x.ty,
+                    ident.name
+                )
             }
             (Target::Field { .. }, mode) if mode == Mode::Variable || member.indirect => {
                 (SelectionKind::Field, Mode::Variable, ty)
             }
             (Target::Field { .. }, _) => (SelectionKind::Field, Mode::Value, ty),
-            (_, Mode::Type) => (SelectionKind::MethodExpr, Mode::Value, self.with_receiver(x.ty, member.target, ty)),
+            (_, Mode::Type) => (
+                SelectionKind::MethodExpr,
+                Mode::Value,
+                self.with_receiver(x.ty, member.target, ty),
+            ),
             _ => (SelectionKind::MethodValue, Mode::Value, ty),
         };
         Ok(Operand::new(mode, ty, expr).meaning(self.note_selection(kind, member)))
@@ -119,11 +143,17 @@ impl Checker<'_> {
         let params = [&[receiver], &*signature.params].concat().into();
         let name = match signature.names.first() {
             None => None,
-            Some(&first) if first == Name::EMPTY || signature.params.is_empty() => Some(Name::EMPTY),
+            Some(&first) if first == Name::EMPTY || signature.params.is_empty() => {
+                Some(Name::EMPTY)
+            }
             Some(_) => Some(self.receiver_name(target).unwrap_or(Name::BLANK)),
         };
         let names = name.into_iter().chain(signature.names.iter().copied()).collect();
-        self.types.intern(TypeKind::Func(Box::new(Signature { params, names, ..(**signature).clone() })))
+        self.types.intern(TypeKind::Func(Box::new(Signature {
+            params,
+            names,
+            ..(**signature).clone()
+        })))
     }
 
     fn receiver_name(&self, target: Target) -> Option<Name> {
@@ -141,7 +171,8 @@ impl Checker<'_> {
         }
         let missing = text!(self, "type {} has no field or method {}", x.ty, ident.name);
         let alike = self.member_ignoring_case(x.ty, ident.name).and_then(|alike| {
-            let what = text!(self, "{} {}", if alike.is_method { "method" } else { "field" }, alike.name);
+            let what =
+                text!(self, "{} {}", if alike.is_method { "method" } else { "field" }, alike.name);
             Some(match self.likeness(x.ty, ident.name, alike)? {
                 Likeness::OtherCase => format!("{missing}, but does have {what}"),
                 Likeness::Unexported => format!("{missing}, but does have unexported {what}"),
@@ -149,9 +180,12 @@ impl Checker<'_> {
             })
         });
         let why = self.pointer_to_interface(x.ty).or(alike);
-        let help = why.is_none().then(|| self.suggest_member(ident.name, self.member_names(x.ty))).flatten();
-        let mut diagnostic =
-            self.diagnostic(ident.span, text!(self, "{} undefined ({})", expr, why.unwrap_or(missing)));
+        let help = why
+            .is_none()
+            .then(|| self.suggest_member(ident.name, self.member_names(x.ty)))
+            .flatten();
+        let mut diagnostic = self
+            .diagnostic(ident.span, text!(self, "{} undefined ({})", expr, why.unwrap_or(missing)));
         diagnostic.help = help;
         self.emit(diagnostic)
     }
@@ -159,13 +193,18 @@ impl Checker<'_> {
     /// All fields and methods of the type, the shallowest first.
     fn member_names(&self, ty: TypeId) -> Vec<MemberName> {
         let (types, mut members) = (self.types, Vec::new());
-        let has_methods = types.named(ty).is_none() || !matches!(self.shape(ty), TypeKind::Pointer(_));
+        let has_methods =
+            types.named(ty).is_none() || !matches!(self.shape(ty), TypeKind::Pointer(_));
         types.for_each_embedded(ty, |part| {
-            let declared = types.named(part).map_or(&[][..], |named| types.declared_methods(named.object));
             let declared =
-                declared.iter().map(|&it| types.object(it)).map(|it| (it.name, it.package.filter(|_| !it.exported)));
-            let methods =
-                declared.chain(types.type_set(part).methods.iter().map(|method| (method.name, method.package)));
+                types.named(part).map_or(&[][..], |named| types.declared_methods(named.object));
+            let declared = declared
+                .iter()
+                .map(|&it| types.object(it))
+                .map(|it| (it.name, it.package.filter(|_| !it.exported)));
+            let methods = declared.chain(
+                types.type_set(part).methods.iter().map(|method| (method.name, method.package)),
+            );
             members.extend(methods.filter(|_| has_methods).map(|(name, package)| MemberName {
                 name,
                 package,
@@ -182,26 +221,37 @@ impl Checker<'_> {
         self.find_ignoring_case(name, self.member_names(ty))
     }
 
-    pub fn find_ignoring_case(&self, name: Name, members: impl IntoIterator<Item = MemberName>) -> Option<MemberName> {
+    pub fn find_ignoring_case(
+        &self,
+        name: Name,
+        members: impl IntoIterator<Item = MemberName>,
+    ) -> Option<MemberName> {
         let folded = |name| self.types.names.text(name).to_lowercase();
-        members.into_iter().find(|member| name != Name::BLANK && folded(member.name) == folded(name))
+        members
+            .into_iter()
+            .find(|member| name != Name::BLANK && folded(member.name) == folded(name))
     }
 
     /// Whether it is a defined type of another package, or a pointer to one.
     fn is_imported(&self, ty: TypeId) -> bool {
         match self.types.kind(self.types.unalias(ty)) {
             &TypeKind::Pointer(elem) => self.is_imported(elem),
-            TypeKind::Named(named) => self.types.object(named.object).package != Some(self.index.package),
+            TypeKind::Named(named) => {
+                self.types.object(named.object).package != Some(self.index.package)
+            }
             _ => false,
         }
     }
 
     /// `None` if the member would be of no use here.
     pub fn likeness(&self, owner: TypeId, written: Name, member: MemberName) -> Option<Likeness> {
-        let (written, actual) = (self.types.names.text(written), self.types.names.text(member.name));
+        let (written, actual) =
+            (self.types.names.text(written), self.types.names.text(member.name));
         let same_tail = written.chars().skip(1).eq(actual.chars().skip(1));
         match member.package {
-            Some(package) if package != self.index.package && written == actual => Some(Likeness::Private),
+            Some(package) if package != self.index.package && written == actual => {
+                Some(Likeness::Private)
+            }
             Some(package) if package != self.index.package => {
                 (is_exported(written) && same_tail).then_some(Likeness::Unexported)
             }

@@ -41,19 +41,37 @@ impl<'a> Checker<'a> {
     }
 
     /// The current block is the function's, and holds any type parameters.
-    pub fn func_type(&mut self, expr: ExprId, type_params: &[TypeId], receiver: Option<ExprId>) -> TypeId {
+    pub fn func_type(
+        &mut self,
+        expr: ExprId,
+        type_params: &[TypeId],
+        receiver: Option<ExprId>,
+    ) -> TypeId {
         let (params, results) = self.written_params(expr);
-        let variadic = params.last().is_some_and(|last| matches!(self.kind_of(last.ty), ExprKind::DotsType(_)));
-        let (param_types, result_types) = (self.param_types(params, variadic), self.param_types(results, false));
+        let variadic = params
+            .last()
+            .is_some_and(|last| matches!(self.kind_of(last.ty), ExprKind::DotsType(_)));
+        let (param_types, result_types) =
+            (self.param_types(params, variadic), self.param_types(results, false));
         let idents = params.iter().chain(results).map(|field| field.name);
         // Only clashes matter here. The body declares the variables.
-        receiver.into_iter().chain(idents.clone().flatten()).for_each(|ident| _ = self.declare(ident, Entity::Nil));
+        receiver
+            .into_iter()
+            .chain(idents.clone().flatten())
+            .for_each(|ident| _ = self.declare(ident, Entity::Nil));
         let names = match idents.clone().any(|ident| ident.is_some()) {
-            true => idents.map(|ident| ident.map_or(Name::EMPTY, |ident| self.name_of(ident))).collect(),
+            true => {
+                idents.map(|ident| ident.map_or(Name::EMPTY, |ident| self.name_of(ident))).collect()
+            }
             false => Box::default(),
         };
-        let signature =
-            Signature { params: param_types, results: result_types, variadic, names, type_params: type_params.into() };
+        let signature = Signature {
+            params: param_types,
+            results: result_types,
+            variadic,
+            names,
+            type_params: type_params.into(),
+        };
         self.types.intern(TypeKind::Func(Box::new(signature)))
     }
 
@@ -62,7 +80,9 @@ impl<'a> Checker<'a> {
         for group in fields.chunk_by(|a, b| a.ty == b.ty) {
             let expr = group[0].ty;
             let ty = match self.kind_of(expr) {
-                ExprKind::DotsType(elem) if variadic && types.len() + group.len() == fields.len() => {
+                ExprKind::DotsType(elem)
+                    if variadic && types.len() + group.len() == fields.len() =>
+                {
                     let slice = self.types.slice(self.variable_type(elem));
                     self.record_type(expr, slice)
                 }
@@ -89,7 +109,11 @@ impl<'a> Checker<'a> {
                 self.declare_type_params(object, written_params)
             }
         };
-        let ty = self.func_type(function.ty, type_params, function.receiver.and_then(|field| field.name));
+        let ty = self.func_type(
+            function.ty,
+            type_params,
+            function.receiver.and_then(|field| field.name),
+        );
         self.record_type(function.ty, ty);
         self.record_as(function.name, Mode::Value, ty, Meaning::Object(object));
         self.define(object, ty);
@@ -98,8 +122,11 @@ impl<'a> Checker<'a> {
     fn check_special_function(&mut self, function: &FuncDecl) {
         let (file, names) = (self.env.file, &self.types.names);
         let name = names.text(self.name_of(function.name));
-        let is_entry_point = name == "init" || name == "main" && names.text(file.package.name) == "main";
-        if let Some(first) = file[function.type_params].first().map(|field| field.name.unwrap_or(field.ty)) {
+        let is_entry_point =
+            name == "init" || name == "main" && names.text(file.package.name) == "main";
+        if let Some(first) =
+            file[function.type_params].first().map(|field| field.name.unwrap_or(field.ty))
+        {
             if is_entry_point {
                 error!(self, first, "func {name} must have no type parameters");
             } else {
@@ -155,10 +182,14 @@ impl<'a> Checker<'a> {
         loop {
             step = match types.kind(step) {
                 &TypeKind::Pointer(elem) => elem,
-                TypeKind::Named(declared) | TypeKind::Alias(declared) if !declared.args().is_empty() => {
+                TypeKind::Named(declared) | TypeKind::Alias(declared)
+                    if !declared.args().is_empty() =>
+                {
                     bail!(self, base, "cannot define new methods on instantiated type {}", step)
                 }
-                TypeKind::Alias(alias) => types.spelled_definition(alias.object).unwrap_or(TypeId::INVALID),
+                TypeKind::Alias(alias) => {
+                    types.spelled_definition(alias.object).unwrap_or(TypeId::INVALID)
+                }
                 _ => return Ok(ty),
             };
         }
@@ -170,15 +201,26 @@ impl<'a> Checker<'a> {
         for &param in written.params.iter().filter(|&&param| file.name(param).is_none()) {
             error!(self, param, "receiver type parameter {} must be an identifier", param);
         }
-        let (params, base) = (self.introduce_type_params(method, written.params.iter().copied()), base?);
+        let (params, base) =
+            (self.introduce_type_params(method, written.params.iter().copied()), base?);
         let declared = match types.kind(base.ty) {
             TypeKind::Named(named) if base.generic => types.type_params(named.object),
-            _ if base.generic => bail!(self, base.expr, "cannot define new methods on generic alias type {}", base.ty),
+            _ if base.generic => bail!(
+                self,
+                base.expr,
+                "cannot define new methods on generic alias type {}",
+                base.ty
+            ),
             _ => bail!(self, base.expr, "{} is not a generic type", base.ty),
         };
         if declared.len() != params.len() {
             let count = counted(params.len(), "type parameter");
-            bail!(self, base.expr, "receiver declares {count}, but receiver base type declares {}", declared.len());
+            bail!(
+                self,
+                base.expr,
+                "receiver declares {count}, but receiver base type declares {}",
+                declared.len()
+            );
         }
         for (&param, &original) in params.iter().zip(declared) {
             let constraint = types.spelled_constraint(original).unwrap_or(TypeId::INVALID);
@@ -194,7 +236,10 @@ impl<'a> Checker<'a> {
         let TypeKind::Func(signature) = types.kind(self.facts.get(function.ty).ty) else { return };
         let idents: SmallVec<[ExprId; 4]> = match function.receiver {
             Some(field) => Receiver::of(file, field.ty).params.into(),
-            None => file[function.type_params].iter().map(|field| field.name.unwrap_or(field.ty)).collect(),
+            None => file[function.type_params]
+                .iter()
+                .map(|field| field.name.unwrap_or(field.ty))
+                .collect(),
         };
         self.in_block(|this| {
             for (ident, &param) in idents.into_iter().zip(types.type_params(object)) {
@@ -223,9 +268,16 @@ impl<'a> Checker<'a> {
     }
 
     /// The current block is the function's.
-    pub fn function_body(&mut self, func_type: ExprId, signature: &'a Signature, body: Option<StmtId>) {
+    pub fn function_body(
+        &mut self,
+        func_type: ExprId,
+        signature: &'a Signature,
+        body: Option<StmtId>,
+    ) {
         let (params, results) = self.written_params(func_type);
-        for (field, &ty) in params.iter().zip(&signature.params).chain(results.iter().zip(&signature.results)) {
+        for (field, &ty) in
+            params.iter().zip(&signature.params).chain(results.iter().zip(&signature.results))
+        {
             self.bind_param(field, ty);
         }
         let Some(body) = body else { return };
@@ -238,7 +290,10 @@ impl<'a> Checker<'a> {
         (self.env, self.effects) = (outer, effects);
     }
 
-    pub fn pending_literal(&mut self, PendingLiteral { env, visible, ty, signature, body }: PendingLiteral<'a>) {
+    pub fn pending_literal(
+        &mut self,
+        PendingLiteral { env, visible, ty, signature, body }: PendingLiteral<'a>,
+    ) {
         self.env = env;
         self.in_block(|this| {
             visible.into_iter().for_each(|binding| this.scopes.bind(binding));
@@ -248,7 +303,9 @@ impl<'a> Checker<'a> {
 
     pub fn function_literal(&mut self, expr: ExprId, func_type: ExprId, body: StmtId) -> Operand {
         let ty = self.ty(func_type);
-        let TypeKind::Func(signature) = self.types.kind(ty) else { unreachable!("not a function type") };
+        let TypeKind::Func(signature) = self.types.kind(ty) else {
+            unreachable!("not a function type")
+        };
         let pending = |this: &Self| PendingLiteral {
             env: this.env,
             visible: this.scopes.visible().collect(),

@@ -1,6 +1,8 @@
 //! Statements. The same walk decides whether each one is terminating. The parser has checked labels and branches.
 
-use tuco_syntax::{BinaryOp, BranchKind, Clause, ExprId, ExprKind, Span, StmtId, StmtKind, UnaryOp};
+use tuco_syntax::{
+    BinaryOp, BranchKind, Clause, ExprId, ExprKind, Span, StmtId, StmtKind, UnaryOp,
+};
 use tuco_types::{Basic, ChanDir, TypeId};
 
 use crate::assign::Context;
@@ -39,7 +41,8 @@ impl Checker<'_> {
     pub fn statements(&mut self, block: StmtId) -> Ending {
         let file = self.env.file;
         let StmtKind::Block(list) = file[block].kind else { return self.statement(block) };
-        let present = file[list].iter().filter(|&&stmt| !matches!(file[stmt].kind, StmtKind::Empty));
+        let present =
+            file[list].iter().filter(|&&stmt| !matches!(file[stmt].kind, StmtKind::Empty));
         present.fold(Ending::Open, |_, &stmt| self.statement(stmt))
     }
 
@@ -59,7 +62,8 @@ impl Checker<'_> {
             }
             StmtKind::If { init, cond, then, otherwise } => self.with_init(init, |this| {
                 this.condition(cond, "if");
-                let endings = [Some(then), otherwise].map(|branch| branch.map(|branch| this.statement(branch)));
+                let endings = [Some(then), otherwise]
+                    .map(|branch| branch.map(|branch| this.statement(branch)));
                 Ending::terminating_if(endings == [Some(Ending::Terminating); 2])
             }),
             StmtKind::For { init, cond, post, body } => self.with_init(init, |this| {
@@ -71,9 +75,8 @@ impl Checker<'_> {
             StmtKind::Switch { init, tag, clauses } => {
                 self.with_init(init, |this| this.switch(stmt, tag, &file[clauses]))
             }
-            StmtKind::TypeSwitch { init, binding, subject, clauses, .. } => {
-                self.with_init(init, |this| this.type_switch(stmt, binding, subject, &file[clauses]))
-            }
+            StmtKind::TypeSwitch { init, binding, subject, clauses, .. } => self
+                .with_init(init, |this| this.type_switch(stmt, binding, subject, &file[clauses])),
             StmtKind::Select(clauses) => self.select(stmt, &file[clauses]),
             _ => {
                 let _ = self.open_statement(stmt);
@@ -87,7 +90,9 @@ impl Checker<'_> {
         let (file, pos) = (self.env.file, self.env.file[stmt].pos);
         match file[stmt].kind {
             StmtKind::Assign { lhs, rhs } => self.assignment(&file[lhs], &file[rhs]),
-            StmtKind::Define { lhs, rhs } => self.short_declaration(Span::new(pos, pos + 2), &file[lhs], &file[rhs]),
+            StmtKind::Define { lhs, rhs } => {
+                self.short_declaration(Span::new(pos, pos + 2), &file[lhs], &file[rhs])
+            }
             StmtKind::OpAssign { op, lhs, rhs } => self.operation_assignment(op, lhs, rhs)?,
             StmtKind::IncDec { op, operand } => {
                 let x = self.value(operand)?;
@@ -121,7 +126,11 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn with_init(&mut self, init: Option<StmtId>, check: impl FnOnce(&mut Self) -> Ending) -> Ending {
+    fn with_init(
+        &mut self,
+        init: Option<StmtId>,
+        check: impl FnOnce(&mut Self) -> Ending,
+    ) -> Ending {
         self.in_block(|this| {
             init.into_iter().for_each(|init| _ = this.statement(init));
             check(this)
@@ -185,7 +194,9 @@ impl Checker<'_> {
         }
         let x = self.concrete(call)?;
         match self.standing(call) {
-            Standing::Conversion => bail!(self, call, "{keyword} requires function call, not conversion {}", x),
+            Standing::Conversion => {
+                bail!(self, call, "{keyword} requires function call, not conversion {}", x)
+            }
             Standing::Value => bail!(self, call, "{keyword} discards result of {}", x),
             Standing::Statement | Standing::Panic => Ok(()),
         }
@@ -195,10 +206,14 @@ impl Checker<'_> {
         let mut clauses = clauses.to_vec();
         clauses.retain(|clause| {
             let bad = clause.comm.filter(|&comm| !self.is_communication(comm));
-            bad.map(|comm| error!(self, comm, "select case must be send or receive (possibly with assignment)"))
-                .is_none()
+            bad.map(|comm| {
+                error!(self, comm, "select case must be send or receive (possibly with assignment)")
+            })
+            .is_none()
         });
-        self.clauses(stmt, &clauses, |this, clause| clause.comm.into_iter().for_each(|comm| _ = this.statement(comm)))
+        self.clauses(stmt, &clauses, |this, clause| {
+            clause.comm.into_iter().for_each(|comm| _ = this.statement(comm))
+        })
     }
 
     fn is_communication(&self, comm: StmtId) -> bool {
@@ -206,7 +221,9 @@ impl Checker<'_> {
         let source = match file[comm].kind {
             StmtKind::Send { .. } => return true,
             StmtKind::Expr(expr) => expr,
-            StmtKind::Assign { rhs, .. } | StmtKind::Define { rhs, .. } if rhs.len() == 1 => file[rhs][0],
+            StmtKind::Assign { rhs, .. } | StmtKind::Define { rhs, .. } if rhs.len() == 1 => {
+                file[rhs][0]
+            }
             _ => return false,
         };
         matches!(self.kind_of(file.unparen(source)), ExprKind::Unary { op: UnaryOp::Receive, .. })
@@ -214,11 +231,17 @@ impl Checker<'_> {
 
     /// Checks each clause's head, then its body, in a block of their own.
     /// The result is terminating if every body is, and no `break` leaves the statement.
-    pub fn clauses(&mut self, stmt: StmtId, clauses: &[Clause], mut head: impl FnMut(&mut Self, &Clause)) -> Ending {
+    pub fn clauses(
+        &mut self,
+        stmt: StmtId,
+        clauses: &[Clause],
+        mut head: impl FnMut(&mut Self, &Clause),
+    ) -> Ending {
         let mut defaults = clauses.iter().filter(|clause| clause.is_default());
         if let Some(first) = defaults.next() {
             for extra in defaults {
-                let first = self.env.file.source.location(first.pos).display(&self.types.names).to_string();
+                let first =
+                    self.env.file.source.location(first.pos).display(&self.types.names).to_string();
                 error!(
                     self,
                     Span::new(extra.pos, extra.pos + "default".len() as u32),

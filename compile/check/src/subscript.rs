@@ -21,7 +21,12 @@ struct Indexing {
 
 impl<'a> Checker<'a> {
     /// `base[indices]`, which may also instantiate a type or function.
-    pub fn subscript(&mut self, expr: ExprId, base: ExprId, indices: &'a [ExprId]) -> Checking<Operand> {
+    pub fn subscript(
+        &mut self,
+        expr: ExprId,
+        base: ExprId,
+        indices: &'a [ExprId],
+    ) -> Checking<Operand> {
         let x = self.evaluate(base).and_then(|x| self.require_value_or_type(&x).map(|()| x));
         let x = x.inspect_err(|_| _ = self.evaluate_for_uses(indices))?;
         if x.mode == Mode::Type {
@@ -51,7 +56,9 @@ impl<'a> Checker<'a> {
         let (key, elem, len, mode) = match (self.shape_through_array_pointer(ty), self.shape(ty)) {
             (&TypeKind::Slice(elem), _) => (None, elem, None, Mode::Variable),
             (&TypeKind::Map { key, elem }, _) => (Some(key), elem, None, Mode::MapIndex),
-            (&TypeKind::Array { len, elem }, TypeKind::Array { .. }) if x.mode != Mode::Variable => {
+            (&TypeKind::Array { len, elem }, TypeKind::Array { .. })
+                if x.mode != Mode::Variable =>
+            {
                 (None, elem, Some(len), Mode::Value)
             }
             (&TypeKind::Array { len, elem }, _) => (None, elem, Some(len), Mode::Variable),
@@ -69,9 +76,14 @@ impl<'a> Checker<'a> {
         let first = each.next()??;
         each.try_fold(first, |common, next| {
             let (next, key) = (next?, |it: Indexing| it.key.unwrap_or(TypeId::VOID));
-            let agrees = self.types.identical(common.elem, next.elem) && self.types.identical(key(common), key(next));
+            let agrees = self.types.identical(common.elem, next.elem)
+                && self.types.identical(key(common), key(next));
             let mode = if next.mode == Mode::Value { Mode::Value } else { common.mode };
-            agrees.then_some(Indexing { len: common.len.into_iter().chain(next.len).min(), mode, ..common })
+            agrees.then_some(Indexing {
+                len: common.len.into_iter().chain(next.len).min(),
+                mode,
+                ..common
+            })
         })
     }
 
@@ -108,10 +120,15 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    pub fn slice(&mut self, expr: ExprId, base: ExprId, bounds: [Option<ExprId>; 3]) -> Checking<Operand> {
-        let x = self
-            .value(base)
-            .inspect_err(|_| bounds.into_iter().flatten().for_each(|it| _ = self.evaluate_for_uses(&[it])))?;
+    pub fn slice(
+        &mut self,
+        expr: ExprId,
+        base: ExprId,
+        bounds: [Option<ExprId>; 3],
+    ) -> Checking<Operand> {
+        let x = self.value(base).inspect_err(|_| {
+            bounds.into_iter().flatten().for_each(|it| _ = self.evaluate_for_uses(&[it]))
+        })?;
         let common = self.slicing_type(&x)?;
         let (ty, len) = match *self.shape_through_array_pointer(common) {
             TypeKind::Slice(_) => (x.ty, None),
@@ -120,17 +137,22 @@ impl<'a> Checker<'a> {
                 None => (x.ty.spelled_default(), constant_length(&x)),
             },
             TypeKind::Array { len, elem } => {
-                if x.mode != Mode::Variable && matches!(self.shape(common), TypeKind::Array { .. }) {
+                if x.mode != Mode::Variable && matches!(self.shape(common), TypeKind::Array { .. })
+                {
                     bail!(self, base, "cannot slice unaddressable value {}", x);
                 }
                 (self.types.slice(elem), Some(len))
             }
             _ => bail!(self, base, "cannot slice {}", x),
         };
-        let known = bounds.map(|bound| Some((bound?, self.index_below(bound?, len.map(|len| len + 1)).ok()??)));
-        let pairs =
-            [(0, 1), (0, 2), (1, 2)].into_iter().filter_map(|(earlier, later)| known[earlier].zip(known[later]));
-        if let Some(((_, low), (at, high))) = pairs.into_iter().find(|((_, low), (_, high))| high < low) {
+        let known = bounds
+            .map(|bound| Some((bound?, self.index_below(bound?, len.map(|len| len + 1)).ok()??)));
+        let pairs = [(0, 1), (0, 2), (1, 2)]
+            .into_iter()
+            .filter_map(|(earlier, later)| known[earlier].zip(known[later]));
+        if let Some(((_, low), (at, high))) =
+            pairs.into_iter().find(|((_, low), (_, high))| high < low)
+        {
             error!(self, at, "invalid slice indices: {high} < {low}");
         }
         Ok(Operand::new(Mode::Value, ty, expr))
@@ -143,13 +165,24 @@ impl<'a> Checker<'a> {
         }
         let specifics = self.specifics(x.ty);
         let is_string = |ty| self.is_basic(ty, Basic::is_string);
-        let as_slice = |ty| if is_string(ty) { self.types.slice(TypeId::BYTE) } else { self.under(ty) };
+        let as_slice =
+            |ty| if is_string(ty) { self.types.slice(TypeId::BYTE) } else { self.under(ty) };
         let Some(&first) = specifics.first() else {
             bail!(self, x.expr, "cannot slice {}: no specific type in {}", x, x.ty)
         };
-        match specifics.iter().find(|&&other| !self.types.identical(as_slice(first), as_slice(other))) {
+        match specifics
+            .iter()
+            .find(|&&other| !self.types.identical(as_slice(first), as_slice(other)))
+        {
             Some(other) => {
-                bail!(self, x.expr, "cannot slice {}: {} and {} have different underlying types", x, first, other)
+                bail!(
+                    self,
+                    x.expr,
+                    "cannot slice {}: {} and {} have different underlying types",
+                    x,
+                    first,
+                    other
+                )
             }
             None => Ok(specifics.iter().copied().find(|&ty| is_string(ty)).unwrap_or(first)),
         }

@@ -20,7 +20,9 @@ const ERRORS_WITH_WIDE_SEARCH: usize = 20;
 
 /// Looks beyond the function for the first few undefined names that have no suggestion yet.
 pub(crate) fn from_outer_blocks(index: &Index, errors: &mut [Diagnostic]) {
-    for error in errors.iter_mut().take(ERRORS_WITH_WIDE_SEARCH).filter(|error| error.help.is_none()) {
+    for error in
+        errors.iter_mut().take(ERRORS_WITH_WIDE_SEARCH).filter(|error| error.help.is_none())
+    {
         let wanted = index.file(error.file).source.slice(error.span);
         if error.message.strip_prefix("undefined: ") == Some(wanted) {
             let names = index.file_scopes[error.file.index()]
@@ -39,30 +41,48 @@ impl Checker<'_> {
         let is_qualifier = file.source.text[file[ident].span.end as usize..].starts_with('.');
         let imported_elsewhere = (index.imports.iter().filter(|import| import.name == name))
             .find_map(|import| import.package.map(|package| self.types.package_path(package)));
-        let standard = || COMMON_PACKAGES.split(' ').find(|path| path.rsplit('/').next() == Some(wanted));
+        let standard =
+            || COMMON_PACKAGES.split(' ').find(|path| path.rsplit('/').next() == Some(wanted));
         if let Some(path) = imported_elsewhere.or_else(standard).filter(|_| is_qualifier) {
             return Some(format!("add import \"{path}\" to this file"));
         }
         closest(
             wanted,
-            self.scopes.visible().rev().take(NEAREST_LOCALS).map(|binding| self.types.names.text(binding.name)),
+            self.scopes
+                .visible()
+                .rev()
+                .take(NEAREST_LOCALS)
+                .map(|binding| self.types.names.text(binding.name)),
         )
     }
 
-    pub fn suggest_member(&self, name: Name, members: impl IntoIterator<Item = MemberName>) -> Option<String> {
-        let usable =
-            members.into_iter().filter(|member| member.package.is_none_or(|package| package == self.index.package));
-        closest(self.types.names.text(name), usable.map(|member| self.types.names.text(member.name)))
+    pub fn suggest_member(
+        &self,
+        name: Name,
+        members: impl IntoIterator<Item = MemberName>,
+    ) -> Option<String> {
+        let usable = members
+            .into_iter()
+            .filter(|member| member.package.is_none_or(|package| package == self.index.package));
+        closest(
+            self.types.names.text(name),
+            usable.map(|member| self.types.names.text(member.name)),
+        )
     }
 }
 
 /// A suggestion of the candidate nearest to `wanted`, if any is near enough: one slip for every three letters.
-pub(crate) fn closest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+pub(crate) fn closest<'a>(
+    wanted: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
     let letters = |text: &str| -> Vec<char> { text.chars().flat_map(char::to_lowercase).collect() };
     let (folded, allowance) = (letters(wanted), (wanted.chars().count() / 3).min(3));
-    let plausible =
-        candidates.into_iter().filter(|other| *other != wanted && other.len().abs_diff(wanted.len()) <= allowance);
-    let (slips, best) = plausible.map(|other| (edit_distance(&folded, &letters(other)), other)).min()?;
+    let plausible = candidates
+        .into_iter()
+        .filter(|other| *other != wanted && other.len().abs_diff(wanted.len()) <= allowance);
+    let (slips, best) =
+        plausible.map(|other| (edit_distance(&folded, &letters(other)), other)).min()?;
     (slips <= allowance).then(|| format!("did you mean {best}?"))
 }
 
@@ -73,7 +93,8 @@ fn edit_distance(a: &[char], b: &[char]) -> usize {
         let [before, above, row] = &mut rows;
         row[0] = i + 1;
         for j in 0..b.len() {
-            row[j + 1] = (above[j] + usize::from(a[i] != b[j])).min(above[j + 1] + 1).min(row[j] + 1);
+            row[j + 1] =
+                (above[j] + usize::from(a[i] != b[j])).min(above[j + 1] + 1).min(row[j] + 1);
             if i > 0 && j > 0 && (a[i], a[i - 1]) == (b[j - 1], b[j]) {
                 row[j + 1] = row[j + 1].min(before[j - 1] + 1);
             }

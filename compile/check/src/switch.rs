@@ -20,14 +20,15 @@ impl Checker<'_> {
         let mut seen = FxHashMap::default();
         let ending = self.clauses(stmt, clauses, |this, clause| {
             for &case in &file[clause.cases] {
-                let Ok(x) =
-                    this.value(case).and_then(|x| this.case_value(x, tag.as_ref().map_err(|&error| error)?.as_ref()))
-                else {
+                let Ok(x) = this.value(case).and_then(|x| {
+                    this.case_value(x, tag.as_ref().map_err(|&error| error)?.as_ref())
+                }) else {
                     continue;
                 };
                 // gc lets booleans and complex numbers repeat.
                 if !matches!(x.value, Constant::Unknown | Constant::Bool(_) | Constant::Complex(_))
-                    && let Some(earlier) = seen.insert((x.value.clone(), this.types.unalias(x.ty)), case)
+                    && let Some(earlier) =
+                        seen.insert((x.value.clone(), this.types.unalias(x.ty)), case)
                 {
                     this.emit_related(
                         case,
@@ -73,17 +74,23 @@ impl Checker<'_> {
         let (file, x) = (self.env.file, self.type_switch_subject(subject).ok());
         let (mut seen, mut variables) = (FxHashMap::default(), Vec::new());
         let ending = self.clauses(stmt, clauses, |this, clause| {
-            let last = file[clause.cases].iter().fold(None, |_, &case| this.case_type(x.as_ref(), case, &mut seen));
+            let last = file[clause.cases]
+                .iter()
+                .fold(None, |_, &case| this.case_type(x.as_ref(), case, &mut seen));
             let Some(ident) = binding else { return };
-            let ty = last.filter(|_| clause.cases.len() == 1).or(x.as_ref().map(|x| x.ty)).unwrap_or(TypeId::INVALID);
-            let local = this.facts.locals.push(Local { name: this.name_of(ident), ty, ident, used: false });
+            let ty = last
+                .filter(|_| clause.cases.len() == 1)
+                .or(x.as_ref().map(|x| x.ty))
+                .unwrap_or(TypeId::INVALID);
+            let local =
+                this.facts.locals.push(Local { name: this.name_of(ident), ty, ident, used: false });
             this.declare(ident, Entity::Local(local));
             this.facts.clause_locals.push((clause.body, local));
             variables.push(local);
         });
-        let is_used = variables
-            .into_iter()
-            .fold(false, |any, local| std::mem::replace(&mut self.facts.locals[local].used, true) | any);
+        let is_used = variables.into_iter().fold(false, |any, local| {
+            std::mem::replace(&mut self.facts.locals[local].used, true) | any
+        });
         if let Some(ident) = binding.filter(|_| !is_used) {
             error!(self, ident, "{} declared and not used", ident);
         }
@@ -94,7 +101,9 @@ impl Checker<'_> {
         let x = self.value(subject)?;
         match self.shape(x.ty) {
             TypeKind::Interface(_) => Ok(x),
-            TypeKind::TypeParam(_) => bail!(self, subject, "cannot use type switch on type parameter value {}", x),
+            TypeKind::TypeParam(_) => {
+                bail!(self, subject, "cannot use type switch on type parameter value {}", x)
+            }
             _ => bail!(self, subject, "{} is not an interface", x),
         }
     }
@@ -108,7 +117,8 @@ impl Checker<'_> {
     ) -> Option<TypeId> {
         let name = self.env.file.name(self.env.file.unparen(case));
         let ty = if name.and_then(|name| self.lookup(name)) == Some(Entity::Nil) {
-            let _ = self.value(case).map(|_| self.settle(case, subject.map_or(TypeId::ANY, |x| x.ty)));
+            let _ =
+                self.value(case).map(|_| self.settle(case, subject.map_or(TypeId::ANY, |x| x.ty)));
             None
         } else {
             Some(self.variable_type(case))
@@ -118,11 +128,23 @@ impl Checker<'_> {
         }
         if let Some(earlier) = seen.insert(ty.map(|ty| self.types.canonical(ty)), case) {
             let name = ty.map_or("nil".into(), |ty| text!(self, "{}", ty));
-            self.emit_related(case, format!("duplicate case {name} in type switch"), earlier, "previous case".into());
+            self.emit_related(
+                case,
+                format!("duplicate case {name} in type switch"),
+                earlier,
+                "previous case".into(),
+            );
         } else if let Some((x, ty)) = subject.zip(ty)
             && let Err(why) = self.may_hold(x.ty, ty)
         {
-            error!(self, case, "impossible type switch case: {}\n\t{} cannot have dynamic type {} {why}", case, x, ty);
+            error!(
+                self,
+                case,
+                "impossible type switch case: {}\n\t{} cannot have dynamic type {} {why}",
+                case,
+                x,
+                ty
+            );
         }
         ty
     }

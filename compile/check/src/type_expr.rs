@@ -50,8 +50,15 @@ impl<'a> Checker<'a> {
         self.when_complete(move |this| {
             let set = this.types.type_set(ty);
             if !set.is_method_set() {
-                let why = if set.comparable { "is (or embeds) comparable" } else { "contains type constraints" };
-                error!(this, expr, "cannot use type {} outside a type constraint: interface {why}", ty);
+                let why = if set.comparable {
+                    "is (or embeds) comparable"
+                } else {
+                    "contains type constraints"
+                };
+                error!(
+                    this,
+                    expr, "cannot use type {} outside a type constraint: interface {why}", ty
+                );
             }
         });
     }
@@ -82,7 +89,9 @@ impl<'a> Checker<'a> {
                 self.instantiate_type(&generic, &file[indices])?
             }
             ExprKind::Paren(inner) => self.ty(inner),
-            ExprKind::Unary { op: UnaryOp::Star, operand } => types.pointer(self.valid_type(operand)?),
+            ExprKind::Unary { op: UnaryOp::Star, operand } => {
+                types.pointer(self.valid_type(operand)?)
+            }
             ExprKind::ArrayType { len: Some(len), elem } => {
                 let (len, elem) = (self.array_length(len), self.variable_type(elem));
                 types.array(len?, elem)
@@ -93,7 +102,9 @@ impl<'a> Checker<'a> {
             }
             ExprKind::SliceType(elem) => types.slice(self.variable_type(elem)),
             ExprKind::MapType { key, value } => self.map_type(key, value),
-            ExprKind::ChanType { dir, elem } => types.chan(direction(dir), self.variable_type(elem)),
+            ExprKind::ChanType { dir, elem } => {
+                types.chan(direction(dir), self.variable_type(elem))
+            }
             ExprKind::StructType(fields) => self.struct_type(&file[fields]),
             ExprKind::InterfaceType(elements) => self.interface_type(expr, &file[elements]),
             ExprKind::FuncType { .. } => self.in_block(|this| this.func_type(expr, &[], None)),
@@ -125,10 +136,16 @@ impl<'a> Checker<'a> {
         if types.contains(&TypeId::INVALID) { Err(self.follow_on(exprs[0])) } else { Ok(types) }
     }
 
-    pub fn instantiate_type(&mut self, generic: &Operand, written: &'a [ExprId]) -> Checking<TypeId> {
+    pub fn instantiate_type(
+        &mut self,
+        generic: &Operand,
+        written: &'a [ExprId],
+    ) -> Checking<TypeId> {
         let (types, base) = (self.types, generic.expr);
         let object = match types.kind(generic.ty) {
-            TypeKind::Named(declared) | TypeKind::Alias(declared) if generic.generic => declared.object,
+            TypeKind::Named(declared) | TypeKind::Alias(declared) if generic.generic => {
+                declared.object
+            }
             _ => {
                 let args: Vec<_> = written.iter().map(|arg| text!(self, "{}", arg)).collect();
                 bail!(
@@ -144,10 +161,17 @@ impl<'a> Checker<'a> {
         let (mut args, params) = (self.type_list(written)?, types.type_params(object));
         let at = Span::new(self.env.file[base].pos, self.env.file[base].span.end);
         if args.len() != params.len() {
-            let (how, name) =
-                (if args.len() < params.len() { "not enough" } else { "too many" }, types.object_name(object));
-            let reported =
-                error!(self, at, "{how} type arguments for type {name}: have {}, want {}", args.len(), params.len());
+            let (how, name) = (
+                if args.len() < params.len() { "not enough" } else { "too many" },
+                types.object_name(object),
+            );
+            let reported = error!(
+                self,
+                at,
+                "{how} type arguments for type {name}: have {}, want {}",
+                args.len(),
+                params.len()
+            );
             args.iter_mut().skip(params.len()).for_each(|extra| *extra = TypeId::INVALID);
             return if types.object(object).kind == ObjectKind::Alias {
                 Err(reported)
@@ -163,7 +187,9 @@ impl<'a> Checker<'a> {
     fn array_length(&mut self, expr: ExprId) -> Checking<u64> {
         if let Some(name) = self.env.file.name(expr) {
             match self.lookup(name) {
-                None => bail!(self, expr, "undefined array length {} or missing type constraint", name),
+                None => {
+                    bail!(self, expr, "undefined array length {} or missing type constraint", name)
+                }
                 Some(Entity::LocalConstant(_) | Entity::Iota | Entity::Bool(_)) => {}
                 Some(entity) if self.object_kind(entity) == Some(ObjectKind::Const) => {}
                 Some(_) => bail!(self, expr, "invalid array length {}", name),
@@ -173,7 +199,9 @@ impl<'a> Checker<'a> {
         self.require_known(&x)?;
         let is_integer = self.is_basic(x.ty, Basic::is_integer);
         match x.value.to_i64().and_then(|len| u64::try_from(len).ok()) {
-            _ if x.mode != Mode::Constant => bail!(self, expr, "array length {} must be constant", x),
+            _ if x.mode != Mode::Constant => {
+                bail!(self, expr, "array length {} must be constant", x)
+            }
             Some(len) if is_integer || x.ty.is_untyped() => Ok(len),
             _ if is_integer => bail!(self, expr, "invalid array length {}", x),
             _ => bail!(self, expr, "array length {} must be integer", x),
@@ -185,7 +213,11 @@ impl<'a> Checker<'a> {
         if key.as_basic().is_none() {
             self.when_complete(move |this| {
                 if !this.is_comparable(key, Comparability::Loose) {
-                    let why = if this.types.is_type_param(key) { " (missing comparable constraint)" } else { "" };
+                    let why = if this.types.is_type_param(key) {
+                        " (missing comparable constraint)"
+                    } else {
+                        ""
+                    };
                     error!(this, key_expr, "invalid map key type {}{why}", key);
                 }
             });
@@ -215,7 +247,8 @@ impl<'a> Checker<'a> {
                     continue;
                 }
                 places.insert(name, span);
-                let tag = field.tag.map(|tag| string_value(file.text(tag)).into()).unwrap_or_default();
+                let tag =
+                    field.tag.map(|tag| string_value(file.text(tag)).into()).unwrap_or_default();
                 fields.push(Field {
                     name,
                     package: self.member_package(name),

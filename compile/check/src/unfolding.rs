@@ -6,7 +6,11 @@ use rustc_hash::FxHashSet;
 use tuco_types::{MAX_INTERFACE_NESTING, PackageId, TypeId, TypeKind, Types};
 
 /// The types that a literal reaches, if it has no end.
-pub(crate) fn endless(types: &Types, package: PackageId, literal: TypeId) -> Option<FxHashSet<TypeId>> {
+pub(crate) fn endless(
+    types: &Types,
+    package: PackageId,
+    literal: TypeId,
+) -> Option<FxHashSet<TypeId>> {
     let mut unfolding = Unfolding { types, package, reached: FxHashSet::default(), depth: 0 };
     let keeps_growing = unfolding.walk(literal).is_err();
     (keeps_growing || unfolding.reached.contains(&literal)).then_some(unfolding.reached)
@@ -40,7 +44,8 @@ impl Unfolding<'_> {
         }
 
         self.depth += 1;
-        let result = types.type_set(ty).methods.iter().try_for_each(|method| self.visit(method.signature));
+        let result =
+            types.type_set(ty).methods.iter().try_for_each(|method| self.visit(method.signature));
         self.depth -= 1;
         result.inspect_err(|_| self.invalidate_embedded(ty))
     }
@@ -55,9 +60,12 @@ impl Unfolding<'_> {
     fn invalidate_embedded(&self, ty: TypeId) {
         let types = self.types;
         match types.kind(types.unalias(ty)) {
-            TypeKind::Interface(interface) => interface.embedded.iter().for_each(|&ty| self.invalidate_embedded(ty)),
+            TypeKind::Interface(interface) => {
+                interface.embedded.iter().for_each(|&ty| self.invalidate_embedded(ty))
+            }
             TypeKind::Named(named)
-                if !named.all_args.is_empty() && types.object(named.object).package == Some(self.package) =>
+                if !named.all_args.is_empty()
+                    && types.object(named.object).package == Some(self.package) =>
             {
                 types.set_type(named.object, TypeId::INVALID);
             }

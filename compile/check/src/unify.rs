@@ -106,10 +106,13 @@ impl<'c, 'a> Unifier<'c, 'a> {
         if types.is_interface(ty) && known_is_named && is_named {
             return types.identical(known, ty);
         }
-        if types.is_interface(ty) && types.type_set(known).methods.len() != types.type_set(ty).methods.len() {
+        if types.is_interface(ty)
+            && types.type_set(known).methods.len() != types.type_set(ty).methods.len()
+        {
             return false;
         }
-        let is_directed = matches!(self.checker.shape(ty), TypeKind::Chan { dir, .. } if *dir != ChanDir::Both);
+        let is_directed =
+            matches!(self.checker.shape(ty), TypeKind::Chan { dir, .. } if *dir != ChanDir::Both);
         if matching != Matching::Exact && !known_is_named && (is_named || is_directed) {
             self.set(unknown, ty);
         }
@@ -137,12 +140,12 @@ impl<'c, 'a> Unifier<'c, 'a> {
             (true, _) if by_methods => self.has_methods(b, &types.type_set(a).methods),
             (_, true) if by_methods => self.has_methods(a, &types.type_set(b).methods),
             // A type parameter of the enclosing function stands for its core type.
-            _ if types.is_type_param(b) => {
-                types.spelled_core_type(b).is_some_and(|core| self.unify(core, a, Matching::Assignment))
-            }
-            _ if types.is_type_param(a) => {
-                types.spelled_core_type(a).is_some_and(|core| self.unify(core, b, Matching::Assignment))
-            }
+            _ if types.is_type_param(b) => types
+                .spelled_core_type(b)
+                .is_some_and(|core| self.unify(core, a, Matching::Assignment)),
+            _ if types.is_type_param(a) => types
+                .spelled_core_type(a)
+                .is_some_and(|core| self.unify(core, b, Matching::Assignment)),
             _ => self.unify_structure(a, b, matching),
         }
     }
@@ -151,9 +154,8 @@ impl<'c, 'a> Unifier<'c, 'a> {
         let types = self.checker.types;
         let inner = if matching == Matching::Loose { Matching::Loose } else { Matching::Exact };
         match (types.kind(a), types.kind(b)) {
-            (&TypeKind::Pointer(a), &TypeKind::Pointer(b)) | (&TypeKind::Slice(a), &TypeKind::Slice(b)) => {
-                self.unify(a, b, inner)
-            }
+            (&TypeKind::Pointer(a), &TypeKind::Pointer(b))
+            | (&TypeKind::Slice(a), &TypeKind::Slice(b)) => self.unify(a, b, inner),
             (&TypeKind::Array { len, elem: a }, &TypeKind::Array { len: other, elem: b }) => {
                 len == other && self.unify(a, b, inner)
             }
@@ -171,11 +173,14 @@ impl<'c, 'a> Unifier<'c, 'a> {
             (TypeKind::Struct(a), TypeKind::Struct(b)) => {
                 a.len() == b.len()
                     && a.iter().zip(b).all(|(a, b)| {
-                        (a.name, a.package, a.embedded, &a.tag) == (b.name, b.package, b.embedded, &b.tag)
+                        (a.name, a.package, a.embedded, &a.tag)
+                            == (b.name, b.package, b.embedded, &b.tag)
                             && self.unify(a.ty, b.ty, inner)
                     })
             }
-            (TypeKind::Interface(_), TypeKind::Interface(_)) => self.unify_interfaces(a, b, Matching::Exact),
+            (TypeKind::Interface(_), TypeKind::Interface(_)) => {
+                self.unify_interfaces(a, b, Matching::Exact)
+            }
             (TypeKind::Named(a), TypeKind::Named(b)) => {
                 self.unify_all(&a.all_args, &b.all_args, matching) && a.object == b.object
             }
@@ -190,8 +195,11 @@ impl<'c, 'a> Unifier<'c, 'a> {
     /// Unless the matching is exact, one of them may have more methods.
     fn unify_interfaces(&mut self, a: TypeId, b: TypeId, matching: Matching) -> bool {
         let types = self.checker.types;
-        let (fewer, more) =
-            if types.type_set(a).methods.len() <= types.type_set(b).methods.len() { (a, b) } else { (b, a) };
+        let (fewer, more) = if types.type_set(a).methods.len() <= types.type_set(b).methods.len() {
+            (a, b)
+        } else {
+            (b, a)
+        };
         let (small, large) = (types.type_set(fewer), types.type_set(more));
         if small.comparable != large.comparable
             || !(types.terms_within(small, large) && types.terms_within(large, small))

@@ -11,7 +11,12 @@ use crate::report::Checking;
 use crate::{Builtin, Mode, SelectionKind};
 
 impl Checker<'_> {
-    pub fn unsafe_call(&mut self, site: CallSite, builtin: Builtin, values: &mut [Operand]) -> Checking<Operand> {
+    pub fn unsafe_call(
+        &mut self,
+        site: CallSite,
+        builtin: Builtin,
+        values: &mut [Operand],
+    ) -> Checking<Operand> {
         let (types, context) = (self.types, Context::Builtin(builtin));
         let (x, rest) = values.split_first_mut().expect("each function takes an argument");
         if matches!(builtin, Builtin::Sizeof | Builtin::Alignof) {
@@ -21,17 +26,26 @@ impl Checker<'_> {
         }
         let version = if matches!(builtin, Builtin::Add | Builtin::Slice) { 17 } else { 20 };
         if self.go_version() < version {
-            let _ = self.require_version(site.callee, version, &format!("unsafe.{}", builtin.name()));
+            let _ =
+                self.require_version(site.callee, version, &format!("unsafe.{}", builtin.name()));
         }
         let byte_pointer = types.pointer(TypeId::SPELLED_BYTE);
         let result = match (builtin, self.common_shape(x.ty)) {
             (Builtin::Slice, &TypeKind::Pointer(elem)) => types.slice(elem),
             (Builtin::Slice, _) => bail!(self, x.expr, "invalid argument: {} is not a pointer", x),
             (Builtin::SliceData, &TypeKind::Slice(elem)) => types.pointer(elem),
-            (Builtin::SliceData, _) => bail!(self, x.expr, "invalid argument: {} is not a slice", x),
-            (Builtin::String, _) => self.assign(x, byte_pointer, context).map(|()| TypeId::STRING)?,
-            (Builtin::StringData, _) => self.assign(x, TypeId::STRING, context).map(|()| byte_pointer)?,
-            _ => self.assign(x, TypeId::UNSAFE_POINTER, context).map(|()| TypeId::UNSAFE_POINTER)?,
+            (Builtin::SliceData, _) => {
+                bail!(self, x.expr, "invalid argument: {} is not a slice", x)
+            }
+            (Builtin::String, _) => {
+                self.assign(x, byte_pointer, context).map(|()| TypeId::STRING)?
+            }
+            (Builtin::StringData, _) => {
+                self.assign(x, TypeId::STRING, context).map(|()| byte_pointer)?
+            }
+            _ => {
+                self.assign(x, TypeId::UNSAFE_POINTER, context).map(|()| TypeId::UNSAFE_POINTER)?
+            }
         };
         if let [length] = rest {
             self.require_integer(length, "length")?;
@@ -70,23 +84,34 @@ impl Checker<'_> {
             TypeKind::Pointer(elem) if matches!(self.shape(elem), TypeKind::Struct(_)) => elem,
             _ => x.ty,
         };
-        let Lookup::Found(member) = types.spelled_lookup(whole, Some(self.index.package), ident.name) else {
+        let Lookup::Found(member) =
+            types.spelled_lookup(whole, Some(self.index.package), ident.name)
+        else {
             bail!(self, base, "invalid argument: {} has no single field {}", whole, ident.name);
         };
         let Target::Field { index, ty } = member.target else {
             bail!(self, arg, "invalid argument: {} is a method value", arg)
         };
         if member.indirect {
-            bail!(self, base, "invalid argument: field {} is embedded via a pointer in {}", ident.name, whole);
+            bail!(
+                self,
+                base,
+                "invalid argument: field {} is embedded via a pointer in {}",
+                ident.name,
+                whole
+            );
         }
         let path = member.path.clone();
         let meaning = self.note_selection(SelectionKind::Field, member);
         self.record_as(selector, Mode::Value, ty, meaning);
         self.measurement(call, &x, whole, || {
-            let step = |(offset, ty): (u64, TypeId), index: u32| match types.kind(types.spelled_underlying(ty)) {
-                TypeKind::Struct(fields) => {
-                    (offset.saturating_add(types.field_offsets(ty)[index as usize]), fields[index as usize].ty)
-                }
+            let step = |(offset, ty): (u64, TypeId), index: u32| match types
+                .kind(types.spelled_underlying(ty))
+            {
+                TypeKind::Struct(fields) => (
+                    offset.saturating_add(types.field_offsets(ty)[index as usize]),
+                    fields[index as usize].ty,
+                ),
                 _ => unreachable!("the path leads through structs"),
             };
             path.into_iter().chain([index]).fold((0, whole), step).0

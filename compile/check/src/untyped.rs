@@ -30,7 +30,9 @@ impl Checker<'_> {
     #[inline]
     pub fn represent(&self, x: &Operand, basic: Basic) -> Result<Constant, Misfit> {
         x.value.represent(basic).ok_or_else(|| match self.types.basic(x.ty) {
-            Some(from) if from.is_numeric() && basic.is_integer() && !from.is_integer() => Misfit::Truncated,
+            Some(from) if from.is_numeric() && basic.is_integer() && !from.is_integer() => {
+                Misfit::Truncated
+            }
             Some(from) if from.is_numeric() && basic.is_numeric() => Misfit::Overflows,
             _ => Misfit::WrongKind,
         })
@@ -44,10 +46,14 @@ impl Checker<'_> {
         }
         match *self.shape(target) {
             _ if x.ty == TypeId::UNTYPED_NIL => unchanged(self.has_nil(target)),
-            TypeKind::Basic(basic) if x.is_constant() => Ok((target, Some(self.represent(x, basic)?))),
+            TypeKind::Basic(basic) if x.is_constant() => {
+                Ok((target, Some(self.represent(x, basic)?)))
+            }
             TypeKind::Basic(basic) if x.ty == TypeId::UNTYPED_BOOL => unchanged(basic.is_boolean()),
             TypeKind::Basic(basic) => unchanged(basic.is_numeric()),
-            TypeKind::TypeParam(_) => unchanged(self.all_specifics(target, |ty| self.fit(x, ty).is_ok())),
+            TypeKind::TypeParam(_) => {
+                unchanged(self.all_specifics(target, |ty| self.fit(x, ty).is_ok()))
+            }
             TypeKind::Interface(_) if self.types.type_set(target).is_everything() => {
                 self.fit(x, x.ty.spelled_default())
             }
@@ -101,15 +107,24 @@ impl Checker<'_> {
                 return;
             }
             if let Some(value) = self.facts.constant(expr) {
-                let _ = self.convert_untyped(&mut Operand::constant(facts.ty, value.clone(), expr), ty);
+                let _ =
+                    self.convert_untyped(&mut Operand::constant(facts.ty, value.clone(), expr), ty);
                 return;
             }
             self.facts.get_mut(expr).into_iter().for_each(|facts| facts.ty = ty);
             expr = match self.kind_of(expr) {
                 ExprKind::Paren(inner) | ExprKind::Unary { operand: inner, .. } => inner,
                 ExprKind::Binary { op, left, .. } if op.is_shift() => {
-                    if self.facts.get(left).mode == Mode::Constant && !self.all_basic(ty, Basic::is_integer) {
-                        error!(self, left, "invalid operation: shifted operand {} (type {}) must be integer", left, ty);
+                    if self.facts.get(left).mode == Mode::Constant
+                        && !self.all_basic(ty, Basic::is_integer)
+                    {
+                        error!(
+                            self,
+                            left,
+                            "invalid operation: shifted operand {} (type {}) must be integer",
+                            left,
+                            ty
+                        );
                         return;
                     }
                     left

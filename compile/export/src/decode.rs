@@ -56,7 +56,15 @@ impl<'a> Source<'a> {
             let position = self.table.row(record).position;
             let pos = Pos::new(file.0, position >> 8, position & 255);
             let token = Some(self.import.token(record));
-            self.types.declare(Declaration { name, package: Some(package), pos, kind, ordinal, outer, token })
+            self.types.declare(Declaration {
+                name,
+                package: Some(package),
+                pos,
+                kind,
+                ordinal,
+                outer,
+                token,
+            })
         })
     }
 

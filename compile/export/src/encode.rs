@@ -45,7 +45,11 @@ impl<'a> Encoder<'a> {
             program,
             types: program.types,
             exports,
-            aliased_receivers: source::aliased_receivers(program.types, exports.files, exports.decls),
+            aliased_receivers: source::aliased_receivers(
+                program.types,
+                exports.files,
+                exports.decls,
+            ),
             keys: FxHashMap::default(),
             dependencies: Vec::new(),
             dependency_numbers: FxHashMap::default(),
@@ -69,7 +73,11 @@ impl<'a> Encoder<'a> {
                     ObjectKind::Method { receiver, .. } => Subject::Object(receiver),
                     _ => Subject::Package(self.package_of(id)),
                 };
-                record::object_key(self.key(parent), types.object_name(id), types.object(id).ordinal)
+                record::object_key(
+                    self.key(parent),
+                    types.object_name(id),
+                    types.object(id).ordinal,
+                )
             }
         };
         self.keys.insert(subject, key);
@@ -87,7 +95,11 @@ impl<'a> Encoder<'a> {
         self.dependency_numbers.clear();
         match subject {
             Subject::Package(package) => {
-                (Tag::Package as u8, (self.types.package(package).path, self.types.package_name(package))).put(self);
+                (
+                    Tag::Package as u8,
+                    (self.types.package(package).path, self.types.package_name(package)),
+                )
+                    .put(self);
             }
             Subject::File(name) => (Tag::File as u8, name).put(self),
             Subject::Object(object) => self.declaration(object),
@@ -100,7 +112,14 @@ impl<'a> Encoder<'a> {
     fn declaration(&mut self, id: ObjectId) {
         let object = self.types.object(id);
         let (name, kind, ordinal, outer) = (object.name, object.kind, object.ordinal, object.outer);
-        let head = Head { package: self.package_of(id), name, kind, ordinal, outer, file: FileName(object.pos.file) };
+        let head = Head {
+            package: self.package_of(id),
+            name,
+            kind,
+            ordinal,
+            outer,
+            file: FileName(object.pos.file),
+        };
         self.out.push(Tag::Object as u8);
         self.sized(&head);
         self.program.linkage(id).put(self);
@@ -141,7 +160,9 @@ impl<'a> Encoder<'a> {
         let params = types.type_params(id).iter();
         Definition {
             aliased_receiver: self.aliased_receivers.get(&id).copied(),
-            type_params: params.map(|&param| (param, spelling(types.spelled_constraint(param)))).collect(),
+            type_params: params
+                .map(|&param| (param, spelling(types.spelled_constraint(param))))
+                .collect(),
             ty: spelling(types.spelled_definition(id)),
             value: (object.kind == ObjectKind::Const).then(|| types.value_of(id).clone()),
             methods: types.declared_methods(id).to_vec(),
@@ -202,7 +223,9 @@ impl<'a> Encoder<'a> {
     /// The change of line, with a low bit for a change of file; any new file; the column.
     pub fn pos(&mut self, pos: Pos) {
         let last = std::mem::replace(&mut self.last_pos, pos);
-        (zigzag(i64::from(pos.line()) - i64::from(last.line())) << 1 | u64::from(pos.file != last.file)).put(self);
+        (zigzag(i64::from(pos.line()) - i64::from(last.line())) << 1
+            | u64::from(pos.file != last.file))
+        .put(self);
         if pos.file != last.file {
             self.file(FileName(pos.file));
         }

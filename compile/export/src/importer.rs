@@ -74,8 +74,11 @@ impl Importer {
     /// The notes on a record of `table`. Another import may have them, if that one was compiled without.
     pub(crate) fn notes<'a>(&'a self, table: Table<'a>, record: u32) -> Option<&'a [u8]> {
         let key = table.key(record);
-        let others = self.imports.iter().map(|(_, import)| import.data.table()).filter(Table::has_notes);
-        table.notes(record).or_else(|| others.into_iter().find_map(|other| other.notes(other.find(key)?)))
+        let others =
+            self.imports.iter().map(|(_, import)| import.data.table()).filter(Table::has_notes);
+        table
+            .notes(record)
+            .or_else(|| others.into_iter().find_map(|other| other.notes(other.find(key)?)))
     }
 
     /// The type of an imported method's receiver, if that is spelt with an alias.
@@ -86,7 +89,10 @@ impl Importer {
     }
 
     fn find(&self, types: &Types, object: ObjectId) -> Option<(&Import, u32)> {
-        types.object(object).token.map(|token| (&self.imports[(token >> 32) as usize], token as u32))
+        types
+            .object(object)
+            .token
+            .map(|token| (&self.imports[(token >> 32) as usize], token as u32))
     }
 
     /// A decoder that stands at the linkage of an imported object.
@@ -98,8 +104,14 @@ impl Importer {
 impl Loader for Importer {
     fn lookup(&self, types: &Types, package: PackageId, name: Name) -> Option<ObjectId> {
         let source = self.direct(package)?.source(types);
-        let key = record::object_key(source.table.key(source.table.own_package), types.names.text(name), 0);
-        source.try_object(source.table.find(key)?).filter(|&object| types.object(object).name == name)
+        let key = record::object_key(
+            source.table.key(source.table.own_package),
+            types.names.text(name),
+            0,
+        );
+        source
+            .try_object(source.table.find(key)?)
+            .filter(|&object| types.object(object).name == name)
     }
 
     fn define(&self, types: &Types, object: ObjectId) {
@@ -107,8 +119,13 @@ impl Loader for Importer {
         decoder.skip_to_definition();
         let Definition { type_params, ty, value, methods, .. } = decoder.sized();
         if !type_params.is_empty() {
-            type_params.iter().for_each(|&(param, constraint)| types.set_constraint(param, constraint));
-            types.set_type_params(object, &type_params.iter().map(|&(param, _)| param).collect::<Vec<_>>());
+            type_params
+                .iter()
+                .for_each(|&(param, constraint)| types.set_constraint(param, constraint));
+            types.set_type_params(
+                object,
+                &type_params.iter().map(|&(param, _)| param).collect::<Vec<_>>(),
+            );
         }
         types.set_type(object, ty);
         if let Some(value) = value {
@@ -120,13 +137,20 @@ impl Loader for Importer {
     }
 
     fn names(&self, types: &Types, package: PackageId) -> Vec<Name> {
-        let Some(source) = self.direct(package).map(|import| import.source(types)) else { return Vec::new() };
+        let Some(source) = self.direct(package).map(|import| import.source(types)) else {
+            return Vec::new();
+        };
         // The head of an object begins with its package, which is therefore its first dependency.
         let own_key = source.table.key(source.table.own_package).to_le_bytes();
-        let is_own = |&record: &u32| record::split(source.table.row(record).bytes).0.first() == Some(&own_key);
-        let objects = (0..source.table.len() as u32).filter(is_own).map(|record| types.object(source.object(record)));
-        let top_level =
-            objects.filter(|object| object.ordinal == 0 && !matches!(object.kind, ObjectKind::Method { .. }));
+        let is_own = |&record: &u32| {
+            record::split(source.table.row(record).bytes).0.first() == Some(&own_key)
+        };
+        let objects = (0..source.table.len() as u32)
+            .filter(is_own)
+            .map(|record| types.object(source.object(record)));
+        let top_level = objects.filter(|object| {
+            object.ordinal == 0 && !matches!(object.kind, ObjectKind::Method { .. })
+        });
         let mut names: Vec<_> = top_level.map(|object| object.name).collect();
         names.sort_unstable_by_key(|&name| types.names.text(name));
         names
@@ -139,7 +163,9 @@ impl Imports for Importer {
     }
 
     fn summary(&self, program: &Program<'_>, object: ObjectId) -> Summary {
-        self.open(program.types, object).map(|mut decoder| decoder.get::<(Linkage, Summary)>().1).unwrap_or_default()
+        self.open(program.types, object)
+            .map(|mut decoder| decoder.get::<(Linkage, Summary)>().1)
+            .unwrap_or_default()
     }
 
     fn body(&self, program: &Program<'_>, object: ObjectId) -> Option<Body> {

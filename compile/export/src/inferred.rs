@@ -41,14 +41,15 @@ impl Surveyor<'_, '_> {
         match file[expr].kind {
             _ if facts.ty.as_basic().is_some() => Placed::nowhere(facts.ty),
             ExprKind::Paren(inner) => self.value(inner),
-            ExprKind::Composite { ty: Some(ty), .. } | ExprKind::FuncLit { ty, .. } | ExprKind::Assert { ty, .. } => {
-                Placed { ty: facts.ty, places: self.written(ty) }
-            }
+            ExprKind::Composite { ty: Some(ty), .. }
+            | ExprKind::FuncLit { ty, .. }
+            | ExprKind::Assert { ty, .. } => Placed { ty: facts.ty, places: self.written(ty) },
             ExprKind::Unary { op: UnaryOp::Address, operand } => {
                 let elem = self.value(operand);
                 self.around(self.types.pointer(elem.ty), elem)
             }
-            ExprKind::Unary { op: UnaryOp::Star | UnaryOp::Receive, operand: base } | ExprKind::Index { base, .. } => {
+            ExprKind::Unary { op: UnaryOp::Star | UnaryOp::Receive, operand: base }
+            | ExprKind::Index { base, .. } => {
                 let container = self.value(base);
                 let is_index = matches!(file[expr].kind, ExprKind::Index { .. });
                 let container = if is_index { self.dereferenced(container) } else { container };
@@ -58,7 +59,9 @@ impl Surveyor<'_, '_> {
             ExprKind::Selector { base, .. } if let Some(selection) = self.facts.selection(expr) => {
                 self.selected(base, selection, facts.ty)
             }
-            ExprKind::Call { callee, args, spread } => self.call(callee, &file[args], spread, facts.ty),
+            ExprKind::Call { callee, args, spread } => {
+                self.call(callee, &file[args], spread, facts.ty)
+            }
             _ => Placed::nowhere(facts.ty),
         }
     }
@@ -84,7 +87,11 @@ impl Surveyor<'_, '_> {
 
     /// What a pointer points to, or any other type itself.
     fn dereferenced(&mut self, ty: Placed) -> Placed {
-        if matches!(self.types.underlying_kind(ty.ty), TypeKind::Pointer(_)) { self.elem(ty) } else { ty }
+        if matches!(self.types.underlying_kind(ty.ty), TypeKind::Pointer(_)) {
+            self.elem(ty)
+        } else {
+            ty
+        }
     }
 
     fn sliced(&mut self, base: ExprId) -> Placed {
@@ -105,7 +112,8 @@ impl Surveyor<'_, '_> {
 
     fn selected(&mut self, base: ExprId, selection: &Selection, ty: TypeId) -> Placed {
         let operand = self.value(base);
-        let owner = selection.member.path.iter().fold(operand, |outer, &index| self.field(outer, index));
+        let owner =
+            selection.member.path.iter().fold(operand, |outer, &index| self.field(outer, index));
         let method = match selection.member.target {
             Target::Field { index, .. } => return self.field(owner, index),
             Target::Method { object, .. } => self.declared_method(owner, object),
@@ -134,13 +142,15 @@ impl Surveyor<'_, '_> {
         let owner = self.dereferenced(owner);
         let named = self.atlas.unalias(owner);
         let signature = self.atlas.instance(method, &self.atlas.parts(named));
-        let unknown = Place { pos: Pos::NONE, package: self.types.object(method).package, name: Name::EMPTY };
+        let unknown =
+            Place { pos: Pos::NONE, package: self.types.object(method).package, name: Name::EMPTY };
         Some((self.atlas.notes(method).receiver.unwrap_or(unknown), signature))
     }
 
     /// The place and the signature of a method that the interface declares, or else the first that it embeds.
     fn abstract_method(&mut self, owner: Placed, wanted: Method) -> Option<(Place, Placed)> {
-        let is_wanted = |method: &Method| (method.name, method.package) == (wanted.name, wanted.package);
+        let is_wanted =
+            |method: &Method| (method.name, method.package) == (wanted.name, wanted.package);
         let owner = self.atlas.underlying(owner);
         let TypeKind::Interface(interface) = self.types.kind(owner.ty) else { return None };
         let node = self.atlas.node(owner.places);
@@ -153,7 +163,8 @@ impl Surveyor<'_, '_> {
         if let Some(index) = interface.methods.iter().position(is_wanted) {
             return Some((node.members[index], parts[index]));
         }
-        let has_it = |embedded: &&Placed| self.types.type_set(embedded.ty).methods.iter().any(is_wanted);
+        let has_it =
+            |embedded: &&Placed| self.types.type_set(embedded.ty).methods.iter().any(is_wanted);
         let embedded = *parts[interface.methods.len()..].iter().find(has_it)?;
         self.abstract_method(embedded, wanted)
     }
@@ -169,12 +180,16 @@ impl Surveyor<'_, '_> {
             _ => self.value(callee),
         };
         let function = self.atlas.underlying(function);
-        let TypeKind::Func(signature) = self.types.kind(function.ty) else { return Placed::nowhere(ty) };
+        let TypeKind::Func(signature) = self.types.kind(function.ty) else {
+            return Placed::nowhere(ty);
+        };
         match self.atlas.parts(function)[signature.params.len()..] {
             [only] => only,
             ref several => Placed {
                 ty: self.types.tuple(&signature.results),
-                places: self.atlas.intern(Vec::new(), several.iter().map(|result| result.places).collect()),
+                places: self
+                    .atlas
+                    .intern(Vec::new(), several.iter().map(|result| result.places).collect()),
             },
         }
     }
@@ -194,7 +209,12 @@ impl Surveyor<'_, '_> {
     }
 
     /// The type of each argument of a generic function, after that of its parameter.
-    fn arguments(&mut self, function: ObjectId, args: &[ExprId], spread: bool) -> Vec<(TypeId, Placed)> {
+    fn arguments(
+        &mut self,
+        function: ObjectId,
+        args: &[ExprId],
+        spread: bool,
+    ) -> Vec<(TypeId, Placed)> {
         let mut values: Vec<_> = args.iter().map(|&arg| self.value(arg)).collect();
         if let [only] = values[..]
             && matches!(self.types.kind(only.ty), TypeKind::Tuple(_))
@@ -205,15 +225,26 @@ impl Surveyor<'_, '_> {
         let definition = self.atlas.definition(function).ty;
         let TypeKind::Func(signature) = self.types.kind(definition) else { return Vec::new() };
         let param = |index: usize| match signature.params.split_last() {
-            Some((&last, fixed)) if signature.variadic && !spread && index >= fixed.len() => self.types.elem(last),
+            Some((&last, fixed)) if signature.variadic && !spread && index >= fixed.len() => {
+                self.types.elem(last)
+            }
             _ => signature.params[index],
         };
         values.into_iter().enumerate().map(|(index, value)| (param(index), value)).collect()
     }
 
     /// The signature of a generic function, whose type arguments are written in `expr` or are found in `passed`.
-    fn instantiated(&mut self, expr: ExprId, instance: &Instance, passed: &[(TypeId, Placed)]) -> Placed {
-        let mut search = Search { instance, found: vec![None; instance.args.len()], matched: FxHashSet::default() };
+    fn instantiated(
+        &mut self,
+        expr: ExprId,
+        instance: &Instance,
+        passed: &[(TypeId, Placed)],
+    ) -> Placed {
+        let mut search = Search {
+            instance,
+            found: vec![None; instance.args.len()],
+            matched: FxHashSet::default(),
+        };
         if let ExprKind::Index { indices, .. } = self.file[self.file.unparen(expr)].kind {
             for (slot, &written) in search.found.iter_mut().zip(&self.file[indices]) {
                 *slot = Some(self.denoted(written));
@@ -223,7 +254,9 @@ impl Surveyor<'_, '_> {
 
         // In `[S ~[]E, E any]`, E comes from S.
         for (index, &param) in self.types.type_params(instance.function).iter().enumerate() {
-            if let (Some(value), Some(core)) = (search.found[index], self.types.spelled_core_type(param)) {
+            if let (Some(value), Some(core)) =
+                (search.found[index], self.types.spelled_core_type(param))
+            {
                 self.find_arguments(core, value, &mut search);
             }
         }
@@ -257,8 +290,11 @@ impl Surveyor<'_, '_> {
                 value = self.atlas.underlying(value);
             }
         }
-        if std::mem::discriminant(types.kind(pattern)) == std::mem::discriminant(types.kind(value.ty)) {
-            for (pattern, value) in self.atlas.parts(Placed::nowhere(pattern)).into_iter().zip(self.atlas.parts(value))
+        if std::mem::discriminant(types.kind(pattern))
+            == std::mem::discriminant(types.kind(value.ty))
+        {
+            for (pattern, value) in
+                self.atlas.parts(Placed::nowhere(pattern)).into_iter().zip(self.atlas.parts(value))
             {
                 self.find_arguments(pattern.ty, value, search);
             }

@@ -27,7 +27,8 @@ impl Atlas<'_> {
         }
         let notes = self.notes(object);
         let owner = self.types.object(object);
-        let mut writer = NoteWriter { atlas: self, owner, out: Vec::new(), numbers: FxHashMap::default() };
+        let mut writer =
+            NoteWriter { atlas: self, owner, out: Vec::new(), numbers: FxHashMap::default() };
         writer.notes(&notes);
         writer.out
     }

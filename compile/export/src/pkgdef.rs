@@ -60,12 +60,19 @@ impl ExportData {
         Self::open(bytes, 0..len)
     }
 
-    fn open(bytes: Arc<dyn AsRef<[u8]> + Send + Sync>, member: Range<usize>) -> Result<Self, OpenError> {
+    fn open(
+        bytes: Arc<dyn AsRef<[u8]> + Send + Sync>,
+        member: Range<usize>,
+    ) -> Result<Self, OpenError> {
         let data = &(*bytes).as_ref()[member.clone()];
         check_header(data)?;
         let table = locate_table(data).ok_or(OpenError::Corrupt)?;
         let interface_hash = table::verify(&data[table.clone()]).ok_or(OpenError::Corrupt)?;
-        Ok(Self { bytes, table: member.start + table.start..member.start + table.end, interface_hash })
+        Ok(Self {
+            bytes,
+            table: member.start + table.start..member.start + table.end,
+            interface_hash,
+        })
     }
 
     /// A hash of all that an importer's output can depend on, indirect imports included.
@@ -100,7 +107,9 @@ fn check_header(member: &[u8]) -> Result<(), OpenError> {
     match lines.find_map(|line| line.strip_prefix(TUCO_HEADER_PREFIX.as_bytes())) {
         None => Err(OpenError::FromGc),
         Some(format) if format == FORMAT.as_bytes() => Ok(()),
-        Some(format) => Err(OpenError::OtherFormat(format[..format.len().min(40)].escape_ascii().to_string())),
+        Some(format) => {
+            Err(OpenError::OtherFormat(format[..format.len().min(40)].escape_ascii().to_string()))
+        }
     }
 }
 
@@ -110,7 +119,12 @@ fn locate_table(member: &[u8]) -> Option<Range<usize>> {
     Some(rest.len().checked_sub(u32::from_le_bytes(size) as usize)?..rest.len())
 }
 
-pub(crate) fn assemble(header: &str, types: Option<Container>, table: &[u8], fingerprint: Fingerprint) -> Vec<u8> {
+pub(crate) fn assemble(
+    header: &str,
+    types: Option<Container>,
+    table: &[u8],
+    fingerprint: Fingerprint,
+) -> Vec<u8> {
     let mut out = format!("{header}{TUCO_HEADER_PREFIX}{FORMAT}\n\n\n$$B\n").into_bytes();
     // Go's importers refuse any byte but `u`, which is better than their seeing an empty package.
     out.push(if types.is_some() { b'u' } else { b't' });

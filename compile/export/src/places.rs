@@ -70,7 +70,12 @@ pub(crate) struct Atlas<'a> {
 }
 
 impl<'a> Atlas<'a> {
-    pub fn new(types: &'a Types, package: PackageId, importer: &'a Importer, exports: &Exports<'a>) -> Self {
+    pub fn new(
+        types: &'a Types,
+        package: PackageId,
+        importer: &'a Importer,
+        exports: &Exports<'a>,
+    ) -> Self {
         Self {
             types,
             package,
@@ -155,7 +160,12 @@ impl<'a> Atlas<'a> {
         Placed { ty, places: self.substitute(generic, args, &mut FxHashMap::default()) }
     }
 
-    fn substitute(&mut self, generic: Placed, args: &[Placed], done: &mut FxHashMap<Placed, Places>) -> Places {
+    fn substitute(
+        &mut self,
+        generic: Placed,
+        args: &[Placed],
+        done: &mut FxHashMap<Placed, Places>,
+    ) -> Places {
         if !self.types.has_type_params(generic.ty) {
             return generic.places;
         }
@@ -166,7 +176,8 @@ impl<'a> Atlas<'a> {
             return places;
         }
 
-        let parts = self.parts(generic).into_iter().map(|part| self.substitute(part, args, done)).collect();
+        let parts =
+            self.parts(generic).into_iter().map(|part| self.substitute(part, args, done)).collect();
         let places = self.intern(self.node(generic.places).members.clone(), parts);
         done.insert(generic, places);
         places

@@ -5,7 +5,9 @@
 use smallvec::SmallVec;
 use tuco_base::{IdVec, List, Name, Pos};
 use tuco_ir::*;
-use tuco_types::{Basic, BigInt, ChanDir, Constant, Declared, Field, Interface, Method, ObjectId, ObjectKind};
+use tuco_types::{
+    Basic, BigInt, ChanDir, Constant, Declared, Field, Interface, Method, ObjectId, ObjectKind,
+};
 use tuco_types::{PackageId, Real, Signature, Term, TypeId, TypeKind, TypeParam};
 
 use crate::decode::Decoder;

@@ -16,7 +16,9 @@ pub(crate) struct Sources<'a> {
 
 impl<'a> Sources<'a> {
     pub fn new(files: &'a [File], decls: &'a [TopDecl]) -> Self {
-        let entries = |decl: &'a TopDecl| decl.objects.iter().enumerate().map(move |(index, &id)| (id, (decl, index)));
+        let entries = |decl: &'a TopDecl| {
+            decl.objects.iter().enumerate().map(move |(index, &id)| (id, (decl, index)))
+        };
         Self { files, decls: decls.iter().flat_map(entries).collect() }
     }
 
@@ -26,9 +28,14 @@ impl<'a> Sources<'a> {
 }
 
 /// The receiver type of each method that names its type through an alias.
-pub(crate) fn aliased_receivers(types: &Types, files: &[File], decls: &[TopDecl]) -> FxHashMap<ObjectId, TypeId> {
+pub(crate) fn aliased_receivers(
+    types: &Types,
+    files: &[File],
+    decls: &[TopDecl],
+) -> FxHashMap<ObjectId, TypeId> {
     let objects = || decls.iter().filter_map(|decl| Some((decl, *decl.objects.first()?)));
-    let aliases = objects().map(|(_, id)| id).filter(|&id| types.object(id).kind == ObjectKind::Alias);
+    let aliases =
+        objects().map(|(_, id)| id).filter(|&id| types.object(id).kind == ObjectKind::Alias);
     let aliases: FxHashMap<_, _> = aliases.map(|id| (types.object(id).name, id)).collect();
     if aliases.is_empty() {
         return FxHashMap::default();
@@ -85,9 +92,13 @@ impl Surveyor<'_, '_> {
         }
 
         let (type_params, definition) = match kind {
-            DeclKind::Const { ty: Some(ty), .. } | DeclKind::Var { ty: Some(ty), .. } => (Vec::new(), self.written(ty)),
+            DeclKind::Const { ty: Some(ty), .. } | DeclKind::Var { ty: Some(ty), .. } => {
+                (Vec::new(), self.written(ty))
+            }
             DeclKind::Var { values, .. } => (Vec::new(), self.initializer(&file[values], index)),
-            DeclKind::Type { type_params, ty, .. } => (self.type_params(object, &file[type_params]), self.written(ty)),
+            DeclKind::Type { type_params, ty, .. } => {
+                (self.type_params(object, &file[type_params]), self.written(ty))
+            }
             DeclKind::Func(function) => {
                 let type_params = match function.receiver {
                     Some(receiver) => self.receiver_type_params(receiver.ty),
@@ -112,7 +123,9 @@ impl Surveyor<'_, '_> {
     /// Go's importers take the constraints from the receiver's type.
     fn receiver_type_params(&self, receiver: ExprId) -> Vec<(Pos, Places)> {
         let file = self.file;
-        let ExprKind::Index { indices, .. } = file[without_star(file, receiver)].kind else { return Vec::new() };
+        let ExprKind::Index { indices, .. } = file[without_star(file, receiver)].kind else {
+            return Vec::new();
+        };
         file[indices].iter().map(|&name| (self.pos(file[name].pos), Places::default())).collect()
     }
 
@@ -124,7 +137,8 @@ impl Surveyor<'_, '_> {
                 types.spelled_constraint(param).map(|constraint| types.kind(constraint)),
                 Some(TypeKind::Interface(interface)) if interface.implicit
             );
-            let constraint = if is_wrapped { self.atlas.intern(Vec::new(), vec![written]) } else { written };
+            let constraint =
+                if is_wrapped { self.atlas.intern(Vec::new(), vec![written]) } else { written };
             (self.pos(self.start_of(field)), constraint)
         };
         fields.iter().zip(types.type_params(owner)).map(param).collect()
@@ -134,7 +148,9 @@ impl Surveyor<'_, '_> {
     pub fn written(&mut self, ty: ExprId) -> Places {
         let file = self.file;
         match file[ty].kind {
-            ExprKind::Paren(inner) | ExprKind::Unary { op: UnaryOp::Tilde, operand: inner } => self.written(inner),
+            ExprKind::Paren(inner) | ExprKind::Unary { op: UnaryOp::Tilde, operand: inner } => {
+                self.written(inner)
+            }
             ExprKind::Unary { operand: elem, .. }
             | ExprKind::ArrayType { elem, .. }
             | ExprKind::SliceType(elem)
@@ -143,7 +159,8 @@ impl Surveyor<'_, '_> {
             ExprKind::MapType { key, value } => self.made_of(&[key, value]),
             ExprKind::Index { indices, .. } => self.made_of(&file[indices]),
             ExprKind::StructType(fields) => {
-                let members = file[fields].iter().map(|field| self.place(self.field_name(field))).collect();
+                let members =
+                    file[fields].iter().map(|field| self.place(self.field_name(field))).collect();
                 self.with_members(members, &file[fields])
             }
             ExprKind::FuncType { params, results } => {
@@ -172,8 +189,11 @@ impl Surveyor<'_, '_> {
 
     /// A spelled interface has its methods first, and sorted.
     fn interface(&mut self, elements: &[Field]) -> Places {
-        let (mut methods, embedded): (Vec<Field>, Vec<Field>) = elements.iter().partition(|field| field.name.is_some());
-        let name = |method: &Field| method.name.and_then(|name| self.file.name(name)).unwrap_or(Name::EMPTY);
+        let (mut methods, embedded): (Vec<Field>, Vec<Field>) =
+            elements.iter().partition(|field| field.name.is_some());
+        let name = |method: &Field| {
+            method.name.and_then(|name| self.file.name(name)).unwrap_or(Name::EMPTY)
+        };
         methods.sort_by(|a, b| self.types.member_order((name(a), None), (name(b), None)));
         let members = methods.iter().map(|method| self.place(self.start_of(method))).collect();
         self.with_members(members, &[methods, embedded].concat())
@@ -187,7 +207,9 @@ impl Surveyor<'_, '_> {
             terms.push(right);
             rest = left;
         }
-        if terms.is_empty() && !matches!(self.file[rest].kind, ExprKind::Unary { op: UnaryOp::Tilde, .. }) {
+        if terms.is_empty()
+            && !matches!(self.file[rest].kind, ExprKind::Unary { op: UnaryOp::Tilde, .. })
+        {
             return self.written(expr);
         }
         terms.push(rest);
@@ -204,7 +226,9 @@ impl Surveyor<'_, '_> {
         let mut expr = field.name.unwrap_or(field.ty);
         loop {
             expr = match self.file[expr].kind {
-                ExprKind::Unary { operand: inner, .. } | ExprKind::Index { base: inner, .. } => inner,
+                ExprKind::Unary { operand: inner, .. } | ExprKind::Index { base: inner, .. } => {
+                    inner
+                }
                 ExprKind::Selector { member, .. } => return member.span.start,
                 _ => return self.file[expr].pos,
             };

@@ -53,7 +53,10 @@ pub(crate) fn build(
     let (hash, positions) = (xxh3_128(&out), out.len());
     rows.iter().for_each(|row| out.extend_from_slice(&row.position.to_le_bytes()));
     if !notes.is_empty() {
-        put_slices(&mut out, rows.iter().map(|row| notes.get(&row.key).map_or(&[][..], |bytes| bytes)));
+        put_slices(
+            &mut out,
+            rows.iter().map(|row| notes.get(&row.key).map_or(&[][..], |bytes| bytes)),
+        );
     }
     out.extend_from_slice(&checksum(hash, &out[positions..]));
     (out, hash)
@@ -82,7 +85,8 @@ fn checksum(interface_hash: u128, unhashed: &[u8]) -> [u8; CHECKSUM_SIZE] {
 pub(crate) fn verify(bytes: &[u8]) -> Option<u128> {
     let table = Table::new(bytes)?;
     let (rest, stored) = bytes.split_last_chunk()?;
-    let (hashed, unhashed) = rest.split_at(rest.len() - size_of_val(table.positions) - table.notes.len());
+    let (hashed, unhashed) =
+        rest.split_at(rest.len() - size_of_val(table.positions) - table.notes.len());
     let hash = xxh3_128(hashed);
     (checksum(hash, unhashed) == *stored).then_some(hash)
 }
@@ -102,11 +106,13 @@ pub(crate) struct Table<'a> {
 impl<'a> Table<'a> {
     pub fn new(bytes: &'a [u8]) -> Option<Self> {
         let (header, rest) = bytes.split_first_chunk::<HEADER_SIZE>()?;
-        let [count, own_package, flags] = [0, 1, 2].map(|word| u32::from_le_bytes(header.as_chunks().0[word]));
+        let [count, own_package, flags] =
+            [0, 1, 2].map(|word| u32::from_le_bytes(header.as_chunks().0[word]));
         let count = count as usize;
         let (keys, rest) = rest.split_at_checked(8 * count)?;
         let (ends, rest) = rest.split_at_checked(4 * count)?;
-        let (records, rest) = rest.split_at_checked(u32::from_le_bytes(*ends.last_chunk()?) as usize)?;
+        let (records, rest) =
+            rest.split_at_checked(u32::from_le_bytes(*ends.last_chunk()?) as usize)?;
         let (positions, rest) = rest.split_at_checked(4 * count)?;
         let (notes, _) = rest.split_last_chunk::<CHECKSUM_SIZE>()?;
         Some(Self {
@@ -125,7 +131,10 @@ impl<'a> Table<'a> {
     }
 
     pub fn find(&self, key: Key) -> Option<u32> {
-        self.keys.binary_search_by_key(&key, |&bytes| Key::from_le_bytes(bytes)).ok().map(|index| index as u32)
+        self.keys
+            .binary_search_by_key(&key, |&bytes| Key::from_le_bytes(bytes))
+            .ok()
+            .map(|index| index as u32)
     }
 
     /// The record that another one in this table refers to.

@@ -7,7 +7,9 @@
 use rustc_hash::FxHashMap;
 use tuco_base::{Name, Pos};
 use tuco_obj::varint;
-use tuco_types::{BigInt, ChanDir, Constant, Interface, ObjectId, ObjectKind, PackageId, Real, TypeId};
+use tuco_types::{
+    BigInt, ChanDir, Constant, Interface, ObjectId, ObjectKind, PackageId, Real, TypeId,
+};
 use tuco_types::{TypeKind, Types};
 
 use crate::container::{Container, Element, Section};
@@ -58,8 +60,14 @@ pub(crate) fn describe<'a>(
 ) -> Container {
     let types = atlas.types;
     let package = atlas.package;
-    let mut writer =
-        Writer { types, atlas, aliased_receivers, package, container: Container::default(), seen: Seen::default() };
+    let mut writer = Writer {
+        types,
+        atlas,
+        aliased_receivers,
+        package,
+        container: Container::default(),
+        seen: Seen::default(),
+    };
     roots.sort_unstable_by_key(|&object| types.object_name(object));
 
     let mut root = Element::default();
@@ -183,8 +191,11 @@ impl Writer<'_> {
         self.package = object.package.unwrap_or(self.package);
         self.seen.derived.clear();
         let (mut name, mut definition, mut dictionary) = <(Element, Element, Element)>::default();
-        let code =
-            if object.package.is_some() { self.definition(&mut definition, id) } else { ObjectCode::Predeclared };
+        let code = if object.package.is_some() {
+            self.definition(&mut definition, id)
+        } else {
+            ObjectCode::Predeclared
+        };
         self.package(&mut name, object.package);
         self.name(&mut name, object.name);
         name.number(code as usize);
@@ -197,7 +208,10 @@ impl Writer<'_> {
             self.ty(&mut dictionary, constraint);
         }
         dictionary.number(self.seen.derived_elements.len());
-        self.seen.derived_elements.drain(..).for_each(|index| dictionary.refer(Section::Type, index));
+        self.seen
+            .derived_elements
+            .drain(..)
+            .for_each(|index| dictionary.refer(Section::Type, index));
 
         self.container.add(Section::ObjectName, name);
         self.container.add(Section::Object, definition);
@@ -208,11 +222,19 @@ impl Writer<'_> {
         let types = self.types;
         let constraint = Placed {
             ty: types.spelled_constraint(types.type_params(owner)[index]).unwrap_or(TypeId::ANY),
-            places: self.atlas.notes(owner).type_params.get(index).map(|&(_, places)| places).unwrap_or_default(),
+            places: self
+                .atlas
+                .notes(owner)
+                .type_params
+                .get(index)
+                .map(|&(_, places)| places)
+                .unwrap_or_default(),
         };
         // In a cycle, the checker also wraps a name that later turns out to be an interface.
         match types.kind(constraint.ty) {
-            TypeKind::Interface(wrapper) if wrapper.implicit && types.is_interface(wrapper.embedded[0]) => {
+            TypeKind::Interface(wrapper)
+                if wrapper.implicit && types.is_interface(wrapper.embedded[0]) =>
+            {
                 self.atlas.parts(constraint)[0]
             }
             _ => constraint,
@@ -258,7 +280,8 @@ impl Writer<'_> {
         let notes = self.atlas.notes(owner);
         for &param in self.types.type_params(owner) {
             if let TypeKind::TypeParam(param) = self.types.kind(param) {
-                let pos = notes.type_params.get(param.index as usize).map_or(notes.pos, |&(pos, _)| pos);
+                let pos =
+                    notes.type_params.get(param.index as usize).map_or(notes.pos, |&(pos, _)| pos);
                 self.member(to, self.at(pos), param.name);
             }
         }
@@ -270,8 +293,11 @@ impl Writer<'_> {
         self.member(to, self.at(notes.pos), types.object(id).name);
         self.type_param_names(to, id);
 
-        let aliased =
-            self.aliased_receivers.get(&id).copied().or_else(|| self.atlas.importer.aliased_receiver(types, id));
+        let aliased = self
+            .aliased_receivers
+            .get(&id)
+            .copied()
+            .or_else(|| self.atlas.importer.aliased_receiver(types, id));
         let receiver = aliased.or_else(|| types.receiver_type(id)).unwrap_or(TypeId::INVALID);
         self.member(to, notes.receiver.unwrap_or(self.at(notes.pos)), Name::EMPTY);
         self.ty(to, Placed::nowhere(receiver));
@@ -283,7 +309,9 @@ impl Writer<'_> {
     }
 
     fn signature(&mut self, to: &mut Element, func: Placed) {
-        let TypeKind::Func(signature) = self.types.kind(func.ty) else { unreachable!("a signature is spelt out") };
+        let TypeKind::Func(signature) = self.types.kind(func.ty) else {
+            unreachable!("a signature is spelt out")
+        };
         let node = self.atlas.node(func.places);
         let mut parts = self.atlas.parts(func).into_iter().enumerate();
         for count in [signature.params.len(), signature.results.len()] {
@@ -365,9 +393,17 @@ impl Writer<'_> {
         self.container.add(Section::Type, element)
     }
 
-    fn interface(&mut self, to: &mut Element, interface: &Interface, node: &Node, parts: &[Placed]) {
+    fn interface(
+        &mut self,
+        to: &mut Element,
+        interface: &Interface,
+        node: &Node,
+        parts: &[Placed],
+    ) {
         let Interface { methods, embedded, implicit } = interface;
-        [TypeCode::Interface as usize, methods.len(), embedded.len()].into_iter().for_each(|number| to.number(number));
+        [TypeCode::Interface as usize, methods.len(), embedded.len()]
+            .into_iter()
+            .for_each(|number| to.number(number));
         if methods.is_empty() && embedded.len() == 1 {
             to.flag(*implicit);
         }

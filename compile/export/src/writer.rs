@@ -38,17 +38,24 @@ pub struct Written {
 }
 
 /// Writes the export data of `program.package`, whose imports came from `importer`.
-pub fn write<'a>(program: Program<'a>, importer: &'a Importer, exports: &'a Exports<'a>) -> Written {
+pub fn write<'a>(
+    program: Program<'a>,
+    importer: &'a Importer,
+    exports: &'a Exports<'a>,
+) -> Written {
     let types = program.types;
-    let is_root =
-        |&id: &ObjectId| types.object(id).exported && !matches!(types.object(id).kind, ObjectKind::Method { .. });
-    let roots: Vec<_> = exports.decls.iter().flat_map(|decl| &decl.objects).copied().filter(is_root).collect();
+    let is_root = |&id: &ObjectId| {
+        types.object(id).exported && !matches!(types.object(id).kind, ObjectKind::Method { .. })
+    };
+    let roots: Vec<_> =
+        exports.decls.iter().flat_map(|decl| &decl.objects).copied().filter(is_root).collect();
 
     let mut encoder = Encoder::new(program, exports);
     let own_package = Subject::Package(program.package);
     let subjects = roots.iter().map(|&object| Subject::Object(object)).chain([own_package]);
     let mut pending: Vec<_> = subjects.map(|subject| (encoder.key(subject), subject)).collect();
-    let mut atlas = exports.for_go_tools.then(|| Atlas::new(types, program.package, importer, exports));
+    let mut atlas =
+        exports.for_go_tools.then(|| Atlas::new(types, program.package, importer, exports));
     let mut gathered = Gathered {
         keys: FxHashSet::default(),
         rows: Vec::new(),
@@ -71,16 +78,27 @@ pub fn write<'a>(program: Program<'a>, importer: &'a Importer, exports: &'a Expo
             if let (Some(atlas), Some(object)) = (&mut atlas, object) {
                 gathered.notes.insert(key, atlas.write_notes(object).into());
             }
-            pending.extend(encoder.dependencies.iter().filter(|(key, _)| !gathered.keys.contains(key)));
+            pending.extend(
+                encoder.dependencies.iter().filter(|(key, _)| !gathered.keys.contains(key)),
+            );
         }
     }
     let mut rows = gathered.rows;
-    rows.extend(encoded_rows.into_iter().map(|(key, position, range)| Row { key, position, bytes: &encoded[range] }));
+    rows.extend(encoded_rows.into_iter().map(|(key, position, range)| Row {
+        key,
+        position,
+        bytes: &encoded[range],
+    }));
 
-    let (table, interface_hash) = table::build(rows, &gathered.notes, encoder.key(own_package), exports.has_init_task);
+    let (table, interface_hash) =
+        table::build(rows, &gathered.notes, encoder.key(own_package), exports.has_init_task);
     let fingerprint = pkgdef::fingerprint(interface_hash);
     let container = atlas.map(|atlas| unified::describe(atlas, &encoder.aliased_receivers, roots));
-    Written { pkgdef: pkgdef::assemble(exports.header, container, &table, fingerprint), fingerprint, interface_hash }
+    Written {
+        pkgdef: pkgdef::assemble(exports.header, container, &table, fingerprint),
+        fingerprint,
+        interface_hash,
+    }
 }
 
 struct Gathered<'a> {

@@ -31,15 +31,21 @@ impl Compilation {
         let importer = Importer::install(&types);
         let name = types.names.intern("source.go");
         let name = SourceName { display: name, recorded: name };
-        let (file, errors) = tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, &str::to_owned);
+        let (file, errors) =
+            tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, &str::to_owned);
         assert!(errors.is_empty(), "{errors:?}");
         let (files, id) = ([file], types.package_at(types.names.intern(path)));
         let import = |_: &str| Ok(importer.add(&types, Arc::new(open(import).unwrap())));
         let config = tuco_check::Config { package: id, go_version: None, import: &import };
         let checked = tuco_check::check_package(&types, &files, &config);
         assert!(checked.diagnostics.is_empty(), "{:?}", checked.diagnostics);
-        let options =
-            tuco_irgen::Options { complete: true, std: false, runtime: false, go_version: None, symbol_prefix: path };
+        let options = tuco_irgen::Options {
+            complete: true,
+            std: false,
+            runtime: false,
+            go_version: None,
+            symbol_prefix: path,
+        };
         let package = tuco_irgen::generate(&types, &funcs, &files, &checked, &options).unwrap();
         let objects = checked.decls.iter().flat_map(|decl| decl.objects.clone()).collect();
         Self { types, funcs, importer, id, files, decls: checked.decls, objects, package }
@@ -76,7 +82,10 @@ impl Compilation {
     }
 
     fn lookup(&self, path: &str, name: &str) -> Option<ObjectId> {
-        self.types.lookup(self.types.package_at(self.types.names.intern(path)), self.types.names.intern(name))
+        self.types.lookup(
+            self.types.package_at(self.types.names.intern(path)),
+            self.types.names.intern(name),
+        )
     }
 
     /// All that is known about an object, own or imported.
@@ -86,17 +95,32 @@ impl Compilation {
         let ty = types.display(types.spelled_definition(object).unwrap());
         let (name, value, pragmas) =
             (types.object_name(object), types.value_of(object), program.linkage(object).pragmas);
-        let mut text = format!("{name} {}:{} {ty} {value:?} {pragmas:?}\n", pos.line(), pos.column());
+        let mut text =
+            format!("{name} {}:{} {ty} {value:?} {pragmas:?}\n", pos.line(), pos.column());
         for &param in types.type_params(object) {
-            text += &format!("{} {}\n", types.display(param), types.display(types.spelled_constraint(param).unwrap()));
+            text += &format!(
+                "{} {}\n",
+                types.display(param),
+                types.display(types.spelled_constraint(param).unwrap())
+            );
         }
         let func = self.funcs.intern(FuncKey::Declared(object, Box::default()));
-        let own = self.package.funcs.iter().find(|decl| decl.id == func).and_then(|decl| decl.body.clone());
-        if let Some(body) = own.filter(|_| pragmas.is_empty()).or_else(|| self.importer.body(&program, object)) {
+        let own = self
+            .package
+            .funcs
+            .iter()
+            .find(|decl| decl.id == func)
+            .and_then(|decl| decl.body.clone());
+        if let Some(body) =
+            own.filter(|_| pragmas.is_empty()).or_else(|| self.importer.body(&program, object))
+        {
             tuco_ir::verify(&program, &body).unwrap();
             text += &format!("{:#}", body.display(&program, func)).replace("base.", "");
         }
-        types.declared_methods(object).iter().fold(text, |text, &method| text + &self.describe(method))
+        types
+            .declared_methods(object)
+            .iter()
+            .fold(text, |text, &method| text + &self.describe(method))
     }
 }
 
@@ -119,24 +143,33 @@ fn an_importer_sees_what_was_declared() {
     let user = Compilation::new("user", USER, &base.export());
     let mut found = 0;
     for &object in &base.objects {
-        let Some(imported) = user.lookup(BASE_PATH, base.types.object_name(object)) else { continue };
+        let Some(imported) = user.lookup(BASE_PATH, base.types.object_name(object)) else {
+            continue;
+        };
         assert_eq!(user.describe(imported), base.describe(object));
         found += 1;
     }
     assert_eq!(found, user.types.package_members(user.package.imports[0]).len());
     assert_eq!(found, 20);
     assert_eq!(user.lookup(BASE_PATH, "unreached"), None);
-    assert_eq!(user.importer.summary(&user.program(), user.lookup(BASE_PATH, "Opaque").unwrap()), summary());
+    assert_eq!(
+        user.importer.summary(&user.program(), user.lookup(BASE_PATH, "Opaque").unwrap()),
+        summary()
+    );
 }
 
 #[test]
 fn indirect_declarations_arrive_with_their_bodies() {
     let base = Compilation::new(BASE_PATH, BASE, &[]);
     let user = Compilation::new("user", USER, &base.export());
-    let top = Compilation::new("top", "package top; import \"user\"; var Use = user.Use", &user.export());
+    let top =
+        Compilation::new("top", "package top; import \"user\"; var Use = user.Use", &user.export());
     let types = &top.types;
     let list = types.elem(types.signature(types.type_of(top.objects[0])).params[0]);
-    assert_eq!(top.describe(types.named(list).unwrap().object), base.describe(base.lookup(BASE_PATH, "List").unwrap()));
+    assert_eq!(
+        top.describe(types.named(list).unwrap().object),
+        base.describe(base.lookup(BASE_PATH, "List").unwrap())
+    );
 }
 
 #[test]
@@ -156,7 +189,9 @@ fn the_interface_hash_follows_only_what_importers_use() {
 #[test]
 fn the_positions_for_go_tools_are_outside_the_interface_hash() {
     let hash = |source: &str, for_go_tools| {
-        open(&Compilation::new(BASE_PATH, source, &[]).export_for(for_go_tools)).unwrap().interface_hash()
+        open(&Compilation::new(BASE_PATH, source, &[]).export_for(for_go_tools))
+            .unwrap()
+            .interface_hash()
     };
     let source = "package base; type a = T; type T struct{ X, Y func(n int) }\n//go:noinline\nfunc (t a) M() {}";
     assert_eq!(hash(source, true), hash(source, false));
@@ -196,7 +231,10 @@ fn go_vet_reads_the_types() {
             "ImportMap": { BASE_PATH: BASE_PATH }, "PackageFile": { BASE_PATH: archive },
             "VetxOutput": dir.path().join("vet.out"),
         });
-        let output = Command::new(&vet).arg(write("vet.cfg", config.to_string().as_bytes())).output().unwrap();
+        let output = Command::new(&vet)
+            .arg(write("vet.cfg", config.to_string().as_bytes()))
+            .output()
+            .unwrap();
         String::from_utf8(output.stderr).unwrap()
     };
     assert_eq!(run(USER), "");

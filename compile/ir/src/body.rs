@@ -174,7 +174,9 @@ impl Body {
                 (Int(a), Int(b)) => a == b,
                 (String(a), String(b)) => self[a] == self[b],
                 (Deref(a), Deref(b)) => self.is_same(a, b),
-                (Binary(op, a, i), Binary(other, b, j)) => op == other && self.is_same(a, b) && self.is_same(i, j),
+                (Binary(op, a, i), Binary(other, b, j)) => {
+                    op == other && self.is_same(a, b) && self.is_same(i, j)
+                }
                 (Field(a, i), Field(b, j)) => i == j && self.is_same(a, b),
                 (Index(a, i), Index(b, j)) | (MapIndex(a, i), MapIndex(b, j)) => {
                     self.is_same(a, b) && self.is_same(i, j)

@@ -44,7 +44,11 @@ pub struct Funcs {
 
 impl Funcs {
     pub fn intern(&self, key: FuncKey) -> FuncId {
-        *self.ids.lock().entry(key).or_insert_with_key(|key| FuncId::new(self.keys.push(key.clone())))
+        *self
+            .ids
+            .lock()
+            .entry(key)
+            .or_insert_with_key(|key| FuncId::new(self.keys.push(key.clone())))
     }
 
     /// A function or method without type parameters.

@@ -75,7 +75,9 @@ impl Intrinsic {
             ("math", "FMA") => Fma,
             ("sync", "runtime_LoadAcquintptr") => AtomicLoad,
             ("sync", "runtime_StoreReluintptr") => AtomicStore,
-            ("math/bits" | "internal/runtime/sys" | "internal/runtime/math", _) => return Self::on_bits(name),
+            ("math/bits" | "internal/runtime/sys" | "internal/runtime/math", _) => {
+                return Self::on_bits(name);
+            }
             ("internal/runtime/atomic", _) => return Self::runtime_atomic(name),
             ("sync/atomic", _) => return Self::sync_atomic(name),
             _ => return None,
@@ -103,8 +105,10 @@ impl Intrinsic {
     fn runtime_atomic(name: &str) -> Option<Self> {
         use Intrinsic::*;
         let operation = without_width(name);
-        let operation =
-            ["uintptr", "uint", "int"].iter().find_map(|ty| operation.strip_suffix(ty)).unwrap_or(operation);
+        let operation = ["uintptr", "uint", "int"]
+            .iter()
+            .find_map(|ty| operation.strip_suffix(ty))
+            .unwrap_or(operation);
         Some(match operation {
             "Load" | "LoadAcq" | "Loadp" => AtomicLoad,
             "Store" | "StoreRel" | "StorepNoWB" => AtomicStore,
@@ -123,16 +127,21 @@ impl Intrinsic {
         if name == "LoadPointer" {
             return Some(AtomicLoad);
         }
-        Some(match ["Uintptr", "Uint", "Int"].iter().find_map(|ty| without_width(name).strip_suffix(ty))? {
-            "Load" => AtomicLoad,
-            "Store" => AtomicStore,
-            "Swap" => AtomicSwap,
-            "Add" => AtomicAdd,
-            "CompareAndSwap" => AtomicCompareSwap,
-            "And" => AtomicAnd,
-            "Or" => AtomicOr,
-            _ => return None,
-        })
+        Some(
+            match ["Uintptr", "Uint", "Int"]
+                .iter()
+                .find_map(|ty| without_width(name).strip_suffix(ty))?
+            {
+                "Load" => AtomicLoad,
+                "Store" => AtomicStore,
+                "Swap" => AtomicSwap,
+                "Add" => AtomicAdd,
+                "CompareAndSwap" => AtomicCompareSwap,
+                "And" => AtomicAnd,
+                "Or" => AtomicOr,
+                _ => return None,
+            },
+        )
     }
 }
 

@@ -5,7 +5,10 @@ use std::fmt::{self, Display, Formatter, from_fn};
 use tuco_base::List;
 use tuco_types::{ObjectId, TypeId};
 
-use crate::{BinaryOp, Block, Body, Callee, Element, ExprId, ExprKind, FuncId, FuncKey, Label, LocalFlags, LocalId};
+use crate::{
+    BinaryOp, Block, Body, Callee, Element, ExprId, ExprKind, FuncId, FuncKey, Label, LocalFlags,
+    LocalId,
+};
 use crate::{ProcId, Program, SelectAction, SelectCase, StmtId, StmtKind};
 
 impl Program<'_> {
@@ -20,21 +23,32 @@ impl Program<'_> {
                     format!("({}).{}", types.display(receiver), types.object_name(object))
                 }
                 None if args.is_empty() => self.qualified(object),
-                None => format!("{}[{}]", self.qualified(object), commas(args.iter().map(|&arg| types.display(arg)))),
+                None => format!(
+                    "{}[{}]",
+                    self.qualified(object),
+                    commas(args.iter().map(|&arg| types.display(arg)))
+                ),
             },
-            FuncKey::Method(ty, method) => format!("({}).{}", types.display(ty), types.names.text(method.name)),
+            FuncKey::Method(ty, method) => {
+                format!("({}).{}", types.display(ty), types.names.text(method.name))
+            }
             FuncKey::InitVariables => format!("{package}.init"),
             FuncKey::Init(index) => format!("{package}.init.{index}"),
             FuncKey::Specialized { instance, callee, .. } => {
                 format!("{} for {}", self.display_func(instance), self.display_func(callee))
             }
-            FuncKey::Literal { owner, suffix, .. } => self.display_func(owner) + types.names.text(suffix),
+            FuncKey::Literal { owner, suffix, .. } => {
+                self.display_func(owner) + types.names.text(suffix)
+            }
         }
     }
 
     fn qualified(&self, object: ObjectId) -> String {
         let types = self.types;
-        let package = types.object(object).package.map_or("", |package| types.names.text(types.package_name(package)));
+        let package = types
+            .object(object)
+            .package
+            .map_or("", |package| types.names.text(types.package_name(package)));
         format!("{package}.{}", types.object_name(object))
     }
 }
@@ -53,8 +67,10 @@ fn commas(items: impl Iterator<Item = impl Display>) -> String {
 
 impl BinaryOp {
     pub fn text(self) -> &'static str {
-        ["+", "-", "*", "/", "%", "&", "|", "^", "&^", "<<", ">>", "==", "!=", "<", "<=", ">", ">=", "&&", "||"]
-            [self as usize]
+        [
+            "+", "-", "*", "/", "%", "&", "|", "^", "&^", "<<", ">>", "==", "!=", "<", "<=", ">",
+            ">=", "&&", "||",
+        ][self as usize]
     }
 }
 
@@ -75,13 +91,18 @@ impl Printer<'_> {
 
     fn proc(&self, f: &mut Formatter<'_>, id: ProcId) -> fmt::Result {
         let proc = &self.body[id];
-        let declared = |locals: &[LocalId]| commas(locals.iter().map(|&local| self.declared(Some(local))));
+        let declared =
+            |locals: &[LocalId]| commas(locals.iter().map(|&local| self.declared(Some(local))));
         write!(f, "func {}({})", self.proc_name(id), declared(&proc.params))?;
         if !proc.results.is_empty() {
             write!(f, " ({})", declared(&proc.results))?;
         }
         if !proc.captures.is_empty() {
-            write!(f, " captures({})", commas(proc.captures.iter().map(|&local| self.local(local))))?;
+            write!(
+                f,
+                " captures({})",
+                commas(proc.captures.iter().map(|&local| self.local(local)))
+            )?;
         }
         self.block(f, proc.body, 0)?;
         writeln!(f)
@@ -109,7 +130,9 @@ impl Printer<'_> {
                 write!(f, " /* {} */", self.body[stmt].pos.line())?;
             }
             match self.body[stmt].kind {
-                StmtKind::Block(inner) | StmtKind::Loop(inner) | StmtKind::Range { body: inner, .. } => {
+                StmtKind::Block(inner)
+                | StmtKind::Loop(inner)
+                | StmtKind::Range { body: inner, .. } => {
                     self.block(f, inner, depth + 1)?;
                 }
                 StmtKind::If { then, otherwise, .. } => {
@@ -130,17 +153,30 @@ impl Printer<'_> {
     pub fn head(&self, stmt: StmtId) -> String {
         let (body, e) = (self.body, |expr| self.expr(expr));
         match body[stmt].kind {
-            StmtKind::Define(local, value) => format!("{} := {}", self.declared(Some(local)), e(value)),
+            StmtKind::Define(local, value) => {
+                format!("{} := {}", self.declared(Some(local)), e(value))
+            }
             StmtKind::Assign(place, value) => format!("{} = {}", e(place), e(value)),
-            StmtKind::Update(op, place, value) => format!("{} {}= {}", e(place), op.text(), e(value)),
+            StmtKind::Update(op, place, value) => {
+                format!("{} {}= {}", e(place), op.text(), e(value))
+            }
             StmtKind::Eval(expr) => format!("eval {}", e(expr)),
-            StmtKind::CommaOk { value, ok, source } => format!("{}{}", self.defines(&[value, ok]), e(source)),
+            StmtKind::CommaOk { value, ok, source } => {
+                format!("{}{}", self.defines(&[value, ok]), e(source))
+            }
             StmtKind::Call { callee, args, results } => {
-                format!("{}call {}({})", self.defines(&body[results]), self.callee(callee), self.list(args))
+                format!(
+                    "{}call {}({})",
+                    self.defines(&body[results]),
+                    self.callee(callee),
+                    self.list(args)
+                )
             }
             StmtKind::Go(func) => format!("go {}", e(func)),
             StmtKind::Defer { func, frame: None } => format!("defer {}", e(func)),
-            StmtKind::Defer { func, frame: Some(frame) } => format!("defer {} in {}", e(func), e(frame)),
+            StmtKind::Defer { func, frame: Some(frame) } => {
+                format!("defer {} in {}", e(func), e(frame))
+            }
             StmtKind::Return(values) => format!("return {}", self.list(values)).trim_end().into(),
             StmtKind::Block(_) => "block".into(),
             StmtKind::If { cond, .. } => format!("if {}", e(cond)),
@@ -153,17 +189,23 @@ impl Printer<'_> {
                 format!("switch {} {}", e(tag), jumps(cases, Some(default)))
             }
             StmtKind::TypeSwitch { subject, cases, default } => {
-                let cases =
-                    body[cases].iter().map(|case| (case.ty.map_or("nil".into(), |ty| self.ty(ty)), case.target));
+                let cases = body[cases]
+                    .iter()
+                    .map(|case| (case.ty.map_or("nil".into(), |ty| self.ty(ty)), case.target));
                 format!("switch {}.(type) {}", e(subject), jumps(cases, Some(default)))
             }
             StmtKind::Select { cases, default } => {
                 format!(
                     "select {}",
-                    jumps(body[cases].iter().map(|case| (self.select_case(case), case.target)), default)
+                    jumps(
+                        body[cases].iter().map(|case| (self.select_case(case), case.target)),
+                        default
+                    )
                 )
             }
-            StmtKind::Label { label, loops } => format!("{label}:{}", if loops { " loops" } else { "" }),
+            StmtKind::Label { label, loops } => {
+                format!("{label}:{}", if loops { " loops" } else { "" })
+            }
             StmtKind::Goto(label) => format!("goto {label}"),
         }
     }
@@ -187,7 +229,9 @@ impl Printer<'_> {
 
     fn select_case(&self, case: &SelectCase) -> String {
         match case.action {
-            SelectAction::Send(value) => format!("{} <- {}", self.expr(case.channel), self.expr(value)),
+            SelectAction::Send(value) => {
+                format!("{} <- {}", self.expr(case.channel), self.expr(value))
+            }
             SelectAction::Receive { value, ok } => {
                 format!("{}<-{}", self.defines(&[value, ok]), self.expr(case.channel))
             }
@@ -199,7 +243,11 @@ impl Printer<'_> {
     }
 
     fn elements(&self, elements: List<Element>) -> String {
-        commas(self.body[elements].iter().map(|element| format!("{}: {}", element.index, self.expr(element.value))))
+        commas(
+            self.body[elements]
+                .iter()
+                .map(|element| format!("{}: {}", element.index, self.expr(element.value))),
+        )
     }
 
     /// An expression, in parentheses if it has an operator.
@@ -217,12 +265,16 @@ impl Printer<'_> {
 
     fn write_expr(&self, f: &mut Formatter<'_>, expr: ExprId) -> fmt::Result {
         let (body, types) = (self.body, self.program.types);
-        let (ty, e, o) = (|| self.ty(body[expr].ty), |expr| self.expr(expr), |expr| self.operand(expr));
-        let bound = |bound: Option<ExprId>| bound.map_or(String::new(), |bound| e(bound).to_string());
+        let (ty, e, o) =
+            (|| self.ty(body[expr].ty), |expr| self.expr(expr), |expr| self.operand(expr));
+        let bound =
+            |bound: Option<ExprId>| bound.map_or(String::new(), |bound| e(bound).to_string());
         match body[expr].kind {
             ExprKind::Zero => write!(f, "zero({})", ty()),
             ExprKind::Bool(value) => write!(f, "{value}"),
-            ExprKind::Int(value) if types.basic(body[expr].ty).is_some_and(|basic| basic.is_unsigned()) => {
+            ExprKind::Int(value)
+                if types.basic(body[expr].ty).is_some_and(|basic| basic.is_unsigned()) =>
+            {
                 write!(f, "{}", value as u64)
             }
             ExprKind::Int(value) => write!(f, "{value}"),
@@ -233,8 +285,12 @@ impl Printer<'_> {
             ExprKind::Global(object) => write!(f, "{}", self.program.qualified(object)),
             ExprKind::Func(func) => write!(f, "{}", self.program.display_func(func)),
             ExprKind::Closure(proc) => write!(f, "closure({})", self.proc_name(proc)),
-            ExprKind::Unary(op, operand) => write!(f, "{}{}", ["-", "!", "^"][op as usize], o(operand)),
-            ExprKind::Binary(op, left, right) => write!(f, "{} {} {}", o(left), op.text(), o(right)),
+            ExprKind::Unary(op, operand) => {
+                write!(f, "{}{}", ["-", "!", "^"][op as usize], o(operand))
+            }
+            ExprKind::Binary(op, left, right) => {
+                write!(f, "{} {} {}", o(left), op.text(), o(right))
+            }
             ExprKind::Concat(parts) => write!(f, "concat({})", self.list(parts)),
             ExprKind::Deref(pointer) => write!(f, "*{}", o(pointer)),
             ExprKind::AddressOf(place) => write!(f, "&{}", o(place)),
@@ -244,9 +300,19 @@ impl Printer<'_> {
                 }
                 _ => write!(f, "{}.{index}", o(base)),
             },
-            ExprKind::Index(base, index) | ExprKind::MapIndex(base, index) => write!(f, "{}[{}]", o(base), e(index)),
+            ExprKind::Index(base, index) | ExprKind::MapIndex(base, index) => {
+                write!(f, "{}[{}]", o(base), e(index))
+            }
             ExprKind::Slice { operand, low, high, max } => {
-                write!(f, "{}[{}:{}{}{}]", o(operand), bound(low), bound(high), max.map_or("", |_| ":"), bound(max))
+                write!(
+                    f,
+                    "{}[{}:{}{}{}]",
+                    o(operand),
+                    bound(low),
+                    bound(high),
+                    max.map_or("", |_| ":"),
+                    bound(max)
+                )
             }
             ExprKind::Convert(operand) => write!(f, "convert({}, {})", ty(), e(operand)),
             ExprKind::Assert(operand) => write!(f, "{}.({})", o(operand), ty()),
@@ -255,7 +321,9 @@ impl Printer<'_> {
                 write!(f, "{}{{{}}}", ty(), self.elements(elements))
             }
             ExprKind::MapLiteral(entries) => {
-                let entries = body[entries].chunks(2).map(|entry| format!("{}: {}", e(entry[0]), e(entry[1])));
+                let entries = body[entries]
+                    .chunks(2)
+                    .map(|entry| format!("{}: {}", e(entry[0]), e(entry[1])));
                 write!(f, "{}{{{}}}", ty(), commas(entries))
             }
             ExprKind::New(value) => write!(f, "new({})", e(value)),

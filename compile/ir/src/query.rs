@@ -26,16 +26,25 @@ impl Program<'_> {
         let types = self.types;
         let with_receiver = |receiver: TypeId, ty: TypeId| {
             let signature = types.signature(ty);
-            types.func(&[&[receiver], &*signature.params].concat(), &signature.results, signature.variadic)
+            types.func(
+                &[&[receiver], &*signature.params].concat(),
+                &signature.results,
+                signature.variadic,
+            )
         };
         match *self.funcs.key(func) {
             FuncKey::Declared(object, ref args) => {
                 let ty = types.type_of(object);
-                let ty = types.receiver_type(object).map_or(ty, |receiver| with_receiver(receiver, ty));
+                let ty =
+                    types.receiver_type(object).map_or(ty, |receiver| with_receiver(receiver, ty));
                 if args.is_empty() { ty } else { types.subst(ty, types.type_params(object), args) }
             }
             FuncKey::Method(receiver, method) => {
-                let member = types.lookup_field_or_method(self.method_holder(receiver), method.package, method.name);
+                let member = types.lookup_field_or_method(
+                    self.method_holder(receiver),
+                    method.package,
+                    method.name,
+                );
                 let target: Target = member.expect("a named method exists").target;
                 with_receiver(receiver, types.canonical(types.spelled_member_type(target)))
             }
@@ -49,7 +58,9 @@ impl Program<'_> {
     /// pointer to what is not in the heap is a scalar, so an interface boxes it and calls its methods through the box.
     pub fn method_holder(&self, receiver: TypeId) -> TypeId {
         match *self.types.kind(receiver) {
-            TypeKind::Pointer(elem) if matches!(self.types.kind(elem), TypeKind::Pointer(_)) => elem,
+            TypeKind::Pointer(elem) if matches!(self.types.kind(elem), TypeKind::Pointer(_)) => {
+                elem
+            }
             _ => receiver,
         }
     }

@@ -2,7 +2,9 @@
 //!
 //! No walk enters a closure: the visitor sees the `Closure` expression and decides.
 
-use crate::{Block, Body, Callee, ExprId, ExprKind, Label, LocalId, ProcId, SelectAction, StmtId, StmtKind};
+use crate::{
+    Block, Body, Callee, ExprId, ExprKind, Label, LocalId, ProcId, SelectAction, StmtId, StmtKind,
+};
 
 impl Body {
     /// Visits the direct operands of an expression.
@@ -10,15 +12,26 @@ impl Body {
     pub fn for_each_operand(&self, expr: ExprId, mut visit: impl FnMut(ExprId)) {
         use ExprKind::*;
         match self[expr].kind {
-            Zero | Bool(_) | Int(_) | Float(_) | String(_) | Exact(_) | Local(_) | Global(_) | Func(_) | Closure(_) => {
-            }
-            Unary(_, x) | Deref(x) | AddressOf(x) | Field(x, _) | Convert(x) | Assert(x) | Unbox(x) | New(x) => {
-                visit(x)
-            }
+            Zero | Bool(_) | Int(_) | Float(_) | String(_) | Exact(_) | Local(_) | Global(_)
+            | Func(_) | Closure(_) => {}
+            Unary(_, x)
+            | Deref(x)
+            | AddressOf(x)
+            | Field(x, _)
+            | Convert(x)
+            | Assert(x)
+            | Unbox(x)
+            | New(x) => visit(x),
             Binary(_, x, y) | Index(x, y) | MapIndex(x, y) => [x, y].into_iter().for_each(visit),
-            Slice { operand, low, high, max } => [Some(operand), low, high, max].into_iter().flatten().for_each(visit),
-            Concat(list) | MapLiteral(list) | Builtin(_, list) => self[list].iter().copied().for_each(visit),
-            Composite(elements) | SliceLiteral { elements, .. } => self[elements].iter().for_each(|e| visit(e.value)),
+            Slice { operand, low, high, max } => {
+                [Some(operand), low, high, max].into_iter().flatten().for_each(visit)
+            }
+            Concat(list) | MapLiteral(list) | Builtin(_, list) => {
+                self[list].iter().copied().for_each(visit)
+            }
+            Composite(elements) | SliceLiteral { elements, .. } => {
+                self[elements].iter().for_each(|e| visit(e.value))
+            }
         }
     }
 
@@ -28,9 +41,13 @@ impl Body {
         use StmtKind::*;
         match self[stmt].kind {
             Block(_) | Loop(_) | Label { .. } | Goto(_) => {}
-            Define(_, x) | Eval(x) | Go(x) | CommaOk { source: x, .. } | If { cond: x, .. } => visit(x),
+            Define(_, x) | Eval(x) | Go(x) | CommaOk { source: x, .. } | If { cond: x, .. } => {
+                visit(x)
+            }
             Range { subject, .. } | TypeSwitch { subject, .. } => visit(subject),
-            Assign(place, value) | Update(_, place, value) => [place, value].into_iter().for_each(visit),
+            Assign(place, value) | Update(_, place, value) => {
+                [place, value].into_iter().for_each(visit)
+            }
             Defer { func, frame } => [Some(func), frame].into_iter().flatten().for_each(visit),
             Return(values) => self[values].iter().copied().for_each(visit),
             Call { callee, args, .. } => {
@@ -59,10 +76,13 @@ impl Body {
     pub fn for_each_defined(&self, stmt: StmtId, mut visit: impl FnMut(LocalId)) {
         match self[stmt].kind {
             StmtKind::Define(local, _) => visit(local),
-            StmtKind::CommaOk { value: first, ok: second, .. } | StmtKind::Range { key: first, value: second, .. } => {
+            StmtKind::CommaOk { value: first, ok: second, .. }
+            | StmtKind::Range { key: first, value: second, .. } => {
                 [first, second].into_iter().flatten().for_each(visit);
             }
-            StmtKind::Call { results, .. } => self[results].iter().copied().flatten().for_each(visit),
+            StmtKind::Call { results, .. } => {
+                self[results].iter().copied().flatten().for_each(visit)
+            }
             StmtKind::Select { cases, .. } => {
                 for case in &self[cases] {
                     if let SelectAction::Receive { value, ok } = case.action {
@@ -97,7 +117,9 @@ impl Body {
     pub fn blocks(&self, stmt: StmtId) -> [Block; 2] {
         match self[stmt].kind {
             StmtKind::If { then, otherwise, .. } => [then, otherwise],
-            StmtKind::Block(body) | StmtKind::Loop(body) | StmtKind::Range { body, .. } => [body, Block::EMPTY],
+            StmtKind::Block(body) | StmtKind::Loop(body) | StmtKind::Range { body, .. } => {
+                [body, Block::EMPTY]
+            }
             _ => [Block::EMPTY; 2],
         }
     }
@@ -120,7 +142,9 @@ impl Body {
 
     /// Visits every expression in a block, at any depth.
     pub fn walk_exprs(&self, block: Block, visit: &mut impl FnMut(ExprId)) {
-        self.walk_stmts(block, &mut |stmt| self.for_each_expr(stmt, |expr| self.walk_expr(expr, visit)));
+        self.walk_stmts(block, &mut |stmt| {
+            self.for_each_expr(stmt, |expr| self.walk_expr(expr, visit))
+        });
     }
 
     /// The procedures that need code: the root, the static ones, and the closures that these reach.

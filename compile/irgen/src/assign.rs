@@ -58,7 +58,8 @@ impl Builder<'_> {
     }
 
     pub fn assign_exprs(&mut self, targets: &[Target], rhs: &[ast::ExprId], pos: Pos) {
-        let wanted: SmallVec<[_; 4]> = targets.iter().map(|&target| self.target_type(target)).collect();
+        let wanted: SmallVec<[_; 4]> =
+            targets.iter().map(|&target| self.target_type(target)).collect();
         let start = self.open.len();
         let mut values = self.values(rhs, |index| wanted[index]);
         if let (&[Target::Place(place)], [value]) = (targets, &mut values[..]) {
@@ -71,7 +72,9 @@ impl Builder<'_> {
     /// Assigns in parallel: all operands are read before anything that they might depend on is written.
     pub fn assign_all(&mut self, targets: &[Target], values: &[ExprId], pos: Pos) {
         let first_write = targets.iter().position(|target| matches!(target, Target::Place(_)));
-        for (&target, &value) in targets.iter().zip(values).skip(first_write.map_or(usize::MAX, |first| first + 1)) {
+        for (&target, &value) in
+            targets.iter().zip(values).skip(first_write.map_or(usize::MAX, |first| first + 1))
+        {
             if let Target::Place(place) = target {
                 self.pin_place(place);
             }
@@ -114,14 +117,19 @@ impl Builder<'_> {
             self.add(ExprKind::Deref(pointer), ty, pos)
         });
         self.pin(value);
-        self.body.exprs[base].kind = ExprKind::Builtin(Builtin::ElementHolder, self.list(&[variable, value]));
+        self.body.exprs[base].kind =
+            ExprKind::Builtin(Builtin::ElementHolder, self.list(&[variable, value]));
     }
 
     fn may_be_array(&self, ty: TypeId) -> bool {
         match self.types.core_kind(ty) {
-            TypeKind::TypeParam(_) => {
-                self.types.type_set(ty).terms.iter().flatten().any(|term| self.may_be_array(term.ty))
-            }
+            TypeKind::TypeParam(_) => self
+                .types
+                .type_set(ty)
+                .terms
+                .iter()
+                .flatten()
+                .any(|term| self.may_be_array(term.ty)),
             kind => matches!(kind, TypeKind::Array { .. }),
         }
     }

@@ -6,7 +6,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tuco_base::{BitSet, IdVec, List, Name, Pos};
 use tuco_check::{Facts, TopDecl};
-use tuco_ir::{Block, Body, Builtin, ExprId, ExprKind, Label, LocalId, Pragmas, ProcId, ProcKind, StmtId, StmtKind};
+use tuco_ir::{
+    Block, Body, Builtin, ExprId, ExprKind, Label, LocalId, Pragmas, ProcId, ProcKind, StmtId,
+    StmtKind,
+};
 use tuco_syntax::{self as ast, File};
 use tuco_types::{TypeId, TypeKind, Types};
 
@@ -80,9 +83,15 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn declared_function(input: Input<'a>, decl: &'a TopDecl, pragmas: Pragmas) -> Option<Body> {
+    pub fn declared_function(
+        input: Input<'a>,
+        decl: &'a TopDecl,
+        pragmas: Pragmas,
+    ) -> Option<Body> {
         let syntax = &input.file(decl)[decl.decl];
-        let ast::DeclKind::Func(ast::FuncDecl { receiver, ty, body: Some(block), .. }) = syntax.kind else {
+        let ast::DeclKind::Func(ast::FuncDecl { receiver, ty, body: Some(block), .. }) =
+            syntax.kind
+        else {
             return None;
         };
         let (mut builder, object) = (Self::new(input), decl.objects[0]);
@@ -90,8 +99,12 @@ impl<'a> Builder<'a> {
         builder.body.exprs = IdVec::with_capacity(syntax.exprs.len());
         builder.body.stmts = IdVec::with_capacity(syntax.stmts.len() * 3 / 2);
         builder.body.type_params = input.types.type_params(object).to_vec();
-        let root =
-            builder.add_proc(ProcKind::Plain, Name::EMPTY, builder.pos(syntax.pos), builder.closing_brace(block));
+        let root = builder.add_proc(
+            ProcKind::Plain,
+            Name::EMPTY,
+            builder.pos(syntax.pos),
+            builder.closing_brace(block),
+        );
         builder.body.procs[root].pragmas = pragmas;
         if let (Some(field), Some(ty)) = (receiver, input.types.receiver_type(object)) {
             let receiver = builder.parameter(&field, ty);
@@ -105,15 +118,25 @@ impl<'a> Builder<'a> {
     /// The function that assigns the package's variables.
     pub fn variable_initializer(input: Input<'a>) -> Body {
         let mut builder = Self::new(input);
-        let root = builder.add_proc(ProcKind::Plain, Name::EMPTY, builder.generated_pos(), builder.generated_pos());
+        let root = builder.add_proc(
+            ProcKind::Plain,
+            Name::EMPTY,
+            builder.generated_pos(),
+            builder.generated_pos(),
+        );
         builder.body.procs[root].body = builder.block(|this| {
             for initializer in &input.checked.init_order {
                 this.enter(&input.checked.decls[initializer.decl]);
                 let pos = input.types.object(initializer.variables[0]).pos;
-                let targets = initializer.variables.iter().map(|&variable| match input.is_blank(variable) {
-                    true => Target::Blank,
-                    false => Target::Place(this.add(ExprKind::Global(variable), input.types.type_of(variable), pos)),
-                });
+                let targets =
+                    initializer.variables.iter().map(|&variable| match input.is_blank(variable) {
+                        true => Target::Blank,
+                        false => Target::Place(this.add(
+                            ExprKind::Global(variable),
+                            input.types.type_of(variable),
+                            pos,
+                        )),
+                    });
                 let targets: SmallVec<[_; 2]> = targets.collect();
                 this.assign_exprs(&targets, &[initializer.value], pos);
             }
@@ -131,7 +154,10 @@ impl<'a> Builder<'a> {
         self.goto_targets.clear();
         let file = self.file();
         for stmt in &file.stmts.values()[file[decl.decl].stmts.clone()] {
-            if let ast::StmtKind::Branch { kind: ast::BranchKind::Goto, target: Some(target), .. } = stmt.kind {
+            if let ast::StmtKind::Branch {
+                kind: ast::BranchKind::Goto, target: Some(target), ..
+            } = stmt.kind
+            {
                 *self.goto_targets.entry(target).or_default() |= stmt.pos > file[target].pos;
             }
         }
@@ -210,7 +236,8 @@ impl<'a> Builder<'a> {
     /// Makes `local` stand for a variable of the source.
     pub fn bind(&mut self, variable: tuco_check::LocalId, local: LocalId) {
         let declared = self.facts().locals[variable];
-        (self.body.locals[local].name, self.body.locals[local].pos) = (declared.name, self.expr_pos(declared.ident));
+        (self.body.locals[local].name, self.body.locals[local].pos) =
+            (declared.name, self.expr_pos(declared.ident));
         let last_line = self.file().source.pos(self.scope_end.saturating_sub(1)).line();
         self.body.locals[local].scope_lines = last_line.saturating_sub(self.body[local].pos.line());
         self.locals[variable] = Some(local);
@@ -236,7 +263,9 @@ impl<'a> Builder<'a> {
         use StmtKind::*;
         self.pending.clear();
         self.reachable &= match kind {
-            Goto(_) | Return(_) | Loop(_) | Switch { .. } | TypeSwitch { .. } | Select { .. } => false,
+            Goto(_) | Return(_) | Loop(_) | Switch { .. } | TypeSwitch { .. } | Select { .. } => {
+                false
+            }
             Eval(expr) => !matches!(self.body[expr].kind, ExprKind::Builtin(Builtin::Panic, _)),
             _ => true,
         };

@@ -10,18 +10,31 @@ use crate::builder::Builder;
 
 impl Builder<'_> {
     /// The operation that the call stands for. The caller sees to its effects.
-    pub fn builtin_call(&mut self, source: Source, args: &[ast::ExprId], spread: bool, ty: TypeId, pos: Pos) -> ExprId {
+    pub fn builtin_call(
+        &mut self,
+        source: Source,
+        args: &[ast::ExprId],
+        spread: bool,
+        ty: TypeId,
+        pos: Pos,
+    ) -> ExprId {
         let (types, mark) = (self.types, self.mark());
         let as_they_are = |_| None;
         let (builtin, values) = match source {
             Source::New => return self.new_variable(args[0], ty, pos),
-            Source::Sizeof | Source::Alignof | Source::Offsetof => return self.layout_query(source, args[0], pos),
+            Source::Sizeof | Source::Alignof | Source::Offsetof => {
+                return self.layout_query(source, args[0], pos);
+            }
             Source::Append if spread => {
                 let is_nil = self.facts()[args[args.len() - 1]].mode == Mode::Nil;
-                (Builtin::AppendSlice, self.values(args, |index| (index == 0 || is_nil).then_some(ty)))
+                (
+                    Builtin::AppendSlice,
+                    self.values(args, |index| (index == 0 || is_nil).then_some(ty)),
+                )
             }
             Source::Append => {
-                let values = self.values(args, |index| Some(if index == 0 { ty } else { types.elem(ty) }));
+                let values =
+                    self.values(args, |index| Some(if index == 0 { ty } else { types.elem(ty) }));
                 if let [slice] = values[..] {
                     return slice;
                 }
@@ -45,11 +58,16 @@ impl Builder<'_> {
             Source::Max => (Builtin::Max, self.values(args, |_| Some(ty))),
             Source::Min => (Builtin::Min, self.values(args, |_| Some(ty))),
             Source::Panic => (Builtin::Panic, self.values(args, |_| Some(TypeId::ANY))),
-            Source::Add => (Builtin::UnsafeAdd, self.values(args, |index| (index == 0).then_some(ty))),
-            Source::String => {
-                (Builtin::UnsafeString, self.values(args, |index| (index == 0).then(|| types.pointer(TypeId::BYTE))))
+            Source::Add => {
+                (Builtin::UnsafeAdd, self.values(args, |index| (index == 0).then_some(ty)))
             }
-            Source::StringData => (Builtin::UnsafeStringData, self.values(args, |_| Some(TypeId::STRING))),
+            Source::String => (
+                Builtin::UnsafeString,
+                self.values(args, |index| (index == 0).then(|| types.pointer(TypeId::BYTE))),
+            ),
+            Source::StringData => {
+                (Builtin::UnsafeStringData, self.values(args, |_| Some(TypeId::STRING)))
+            }
             Source::Slice => (Builtin::UnsafeSlice, self.values(args, as_they_are)),
             Source::SliceData => (Builtin::UnsafeSliceData, self.values(args, as_they_are)),
             Source::Cap => (Builtin::Cap, self.values(args, as_they_are)),
@@ -64,7 +82,8 @@ impl Builder<'_> {
             Source::Real => (Builtin::Real, self.values(args, as_they_are)),
             Source::Recover => (Builtin::Recover, self.values(args, as_they_are)),
         };
-        let operation = self.builtin(builtin, &values, if ty == TypeId::VOID { TypeId::BOOL } else { ty }, pos);
+        let operation =
+            self.builtin(builtin, &values, if ty == TypeId::VOID { TypeId::BOOL } else { ty }, pos);
         let is_early = !source.is_statement() && !source.is_unsafe() && source != Source::Append;
         if is_early { self.early(mark, operation) } else { operation }
     }

@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 use tuco_base::Pos;
 use tuco_check::{Meaning, Mode, SelectionKind};
-use tuco_ir::{Builtin, Callee, Element, ExprId, ExprKind, FuncId, FuncKey, LocalId, MethodName, StmtKind};
+use tuco_ir::{
+    Builtin, Callee, Element, ExprId, ExprKind, FuncId, FuncKey, LocalId, MethodName, StmtKind,
+};
 use tuco_syntax as ast;
 use tuco_types::{Basic, Member, ObjectKind, Signature, Target, TypeId};
 
@@ -34,8 +36,11 @@ impl<'a> Builder<'a> {
     /// Builds the operands of a call expression.
     pub fn invocation(&mut self, expr: ast::ExprId) -> Invocation<'a> {
         let (file, facts) = (self.file(), self.facts());
-        let ast::ExprKind::Call { callee, args, spread } = file[expr].kind else { unreachable!("a call is expected") };
-        let (callee, args, ty, pos) = (file.unparen(callee), &file[args], facts[expr].ty, self.expr_pos(expr));
+        let ast::ExprKind::Call { callee, args, spread } = file[expr].kind else {
+            unreachable!("a call is expected")
+        };
+        let (callee, args, ty, pos) =
+            (file.unparen(callee), &file[args], facts[expr].ty, self.expr_pos(expr));
         if let Meaning::Builtin(builtin) = facts[callee].meaning {
             return Invocation::Operation(self.builtin_call(builtin, args, spread, ty, pos));
         }
@@ -44,15 +49,21 @@ impl<'a> Builder<'a> {
         }
         let mut call = self.start_call(callee, pos);
         let params = &call.signature.params;
-        let Some((&slice, fixed)) = params.split_last().filter(|_| call.signature.variadic && !spread) else {
+        let Some((&slice, fixed)) =
+            params.split_last().filter(|_| call.signature.variadic && !spread)
+        else {
             call.args.extend(self.values(args, |index| Some(params[index])));
             return Invocation::Call(call);
         };
         let elem = self.types.elem(slice);
         let values = self.values(args, |index| Some(fixed.get(index).copied().unwrap_or(elem)));
         let (fixed, extra) = values.split_at(fixed.len());
-        let elements = self.body.elements.add(extra.iter().zip(0..).map(|(&value, index)| Element { index, value }));
-        let packed = if extra.is_empty() { ExprKind::Zero } else { self.slice_literal(elements, true) };
+        let elements = self
+            .body
+            .elements
+            .add(extra.iter().zip(0..).map(|(&value, index)| Element { index, value }));
+        let packed =
+            if extra.is_empty() { ExprKind::Zero } else { self.slice_literal(elements, true) };
         call.args.extend_from_slice(fixed);
         call.args.push(self.add(packed, slice, pos));
         Invocation::Call(call)
@@ -64,15 +75,19 @@ impl<'a> Builder<'a> {
         let callee = file.unparen(callee);
         let signature = self.types.signature(facts[callee].ty);
         if let ast::ExprKind::Selector { base, .. } = file[callee].kind
-            && let Some(selection) =
-                facts.selection(callee).filter(|selection| selection.kind == SelectionKind::MethodValue)
+            && let Some(selection) = facts
+                .selection(callee)
+                .filter(|selection| selection.kind == SelectionKind::MethodValue)
         {
             let receiver = self.receiver(base, &selection.member, self.expr_pos(callee));
             return self.method_call(receiver, selection.member.target, signature, pos);
         }
         let value = self.expr(callee);
-        let callee =
-            if let ExprKind::Func(func) = self.body[value].kind { Callee::Func(func) } else { Callee::Value(value) };
+        let callee = if let ExprKind::Func(func) = self.body[value].kind {
+            Callee::Func(func)
+        } else {
+            Callee::Value(value)
+        };
         Call { callee, args: Values::new(), signature, pos }
     }
 
@@ -99,7 +114,13 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn method_call(&mut self, receiver: ExprId, target: Target, signature: &'a Signature, pos: Pos) -> Call<'a> {
+    pub fn method_call(
+        &mut self,
+        receiver: ExprId,
+        target: Target,
+        signature: &'a Signature,
+        pos: Pos,
+    ) -> Call<'a> {
         let (callee, args) = match self.types.is_interface(self.body[receiver].ty) {
             true => (Callee::Interface(receiver, self.method_name(target)), Values::new()),
             false => (Callee::Func(self.method_func(target)), Values::from_slice(&[receiver])),
@@ -111,9 +132,14 @@ impl<'a> Builder<'a> {
         match target {
             Target::Method { object, .. } => {
                 let method = self.types.object(object);
-                MethodName { name: method.name, package: method.package.filter(|_| !method.exported) }
+                MethodName {
+                    name: method.name,
+                    package: method.package.filter(|_| !method.exported),
+                }
             }
-            Target::Abstract { method, .. } => MethodName { name: method.name, package: method.package },
+            Target::Abstract { method, .. } => {
+                MethodName { name: method.name, package: method.package }
+            }
             Target::Field { .. } => unreachable!("a field is no method"),
         }
     }
@@ -121,9 +147,10 @@ impl<'a> Builder<'a> {
     /// The method, with the receiver that it is declared with.
     pub fn method_func(&self, target: Target) -> FuncId {
         self.input.funcs.intern(match target {
-            Target::Method { object, receiver } => {
-                FuncKey::Declared(object, self.types.named(receiver).map_or(&[][..], |named| named.args()).into())
-            }
+            Target::Method { object, receiver } => FuncKey::Declared(
+                object,
+                self.types.named(receiver).map_or(&[][..], |named| named.args()).into(),
+            ),
             _ => FuncKey::Method(self.receiver_type(target), self.method_name(target)),
         })
     }
@@ -137,7 +164,11 @@ impl<'a> Builder<'a> {
     }
 
     /// Builds a list of expressions, or one that has several values, converting each to the type wanted at its index.
-    pub fn values(&mut self, exprs: &[ast::ExprId], wanted: impl Fn(usize) -> Option<TypeId>) -> Values {
+    pub fn values(
+        &mut self,
+        exprs: &[ast::ExprId],
+        wanted: impl Fn(usize) -> Option<TypeId>,
+    ) -> Values {
         if let &[only] = exprs
             && let Some(mut values) = self.multiple_values(only)
         {
@@ -184,9 +215,10 @@ impl<'a> Builder<'a> {
                 self.emit_call(call, Results::Wanted)
             }
             Invocation::Operation(value) => Values::from_slice(&[match self.body[value].kind {
-                ExprKind::Builtin(Builtin::Append | Builtin::AppendSlice | Builtin::Copy | Builtin::Recover, _) => {
-                    self.effect(mark, value)
-                }
+                ExprKind::Builtin(
+                    Builtin::Append | Builtin::AppendSlice | Builtin::Copy | Builtin::Recover,
+                    _,
+                ) => self.effect(mark, value),
                 _ => value,
             }]),
         }
@@ -199,7 +231,11 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn emit_call(&mut self, Call { callee, args, signature, pos }: Call<'a>, results: Results) -> Values {
+    pub fn emit_call(
+        &mut self,
+        Call { callee, args, signature, pos }: Call<'a>,
+        results: Results,
+    ) -> Values {
         let mut kept = Values::new();
         if self.in_benchmark {
             args.iter().for_each(|&arg| self.pin_argument(arg, &mut kept));
@@ -230,12 +266,14 @@ impl<'a> Builder<'a> {
         let basic = |expr: ExprId| self.types.basic(self.body[expr].ty);
         match self.body[arg].kind {
             ExprKind::Convert(operand)
-                if (basic(operand), basic(arg)) == (Some(Basic::UnsafePointer), Some(Basic::Uintptr)) =>
+                if (basic(operand), basic(arg))
+                    == (Some(Basic::UnsafePointer), Some(Basic::Uintptr)) =>
             {
                 self.pin_argument(operand, pinned);
             }
             ExprKind::SliceLiteral { elements, .. } => {
-                (0..elements.len()).for_each(|index| self.pin_argument(self.body[elements][index].value, pinned));
+                (0..elements.len())
+                    .for_each(|index| self.pin_argument(self.body[elements][index].value, pinned));
             }
             _ => {
                 self.pin(arg);

@@ -1,7 +1,9 @@
 //! Procedures: function bodies and literals, and the wrappers behind method values, `go` and `defer`.
 
 use tuco_base::{Name, Pos};
-use tuco_ir::{Block, Builtin, Callee, ExprId, ExprKind, LocalId, Pragmas, Proc, ProcId, ProcKind, StmtKind};
+use tuco_ir::{
+    Block, Builtin, Callee, ExprId, ExprKind, LocalId, Pragmas, Proc, ProcId, ProcKind, StmtKind,
+};
 use tuco_syntax as ast;
 use tuco_types::{Member, TypeId};
 
@@ -51,7 +53,10 @@ impl<'a> Builder<'a> {
     pub fn next_suffix(&mut self, family: Family, separator: &str) -> Name {
         let (names, count) = (&self.types.names, &mut self.function.counts[family as usize]);
         *count += 1;
-        names.intern(&format!("{}{separator}{count}", names.text(self.body[self.function.proc].suffix)))
+        names.intern(&format!(
+            "{}{separator}{count}",
+            names.text(self.body[self.function.proc].suffix)
+        ))
     }
 
     /// Makes what `build` emits the body of `proc`.
@@ -97,8 +102,17 @@ impl<'a> Builder<'a> {
         self.stmt(block);
     }
 
-    pub fn function_literal(&mut self, written: ast::ExprId, block: ast::StmtId, ty: TypeId, pos: Pos) -> ExprId {
-        let suffix = self.next_suffix(Family::Literal, if self.function.proc == ProcId::ROOT { ".func" } else { "." });
+    pub fn function_literal(
+        &mut self,
+        written: ast::ExprId,
+        block: ast::StmtId,
+        ty: TypeId,
+        pos: Pos,
+    ) -> ExprId {
+        let suffix = self.next_suffix(
+            Family::Literal,
+            if self.function.proc == ProcId::ROOT { ".func" } else { "." },
+        );
         let proc = self.add_proc(ProcKind::Plain, suffix, pos, self.closing_brace(block));
         let function = std::mem::replace(&mut self.function, Function::new(proc));
         let outer = (self.loop_body.take(), std::mem::take(&mut self.in_benchmark));
@@ -109,7 +123,13 @@ impl<'a> Builder<'a> {
     }
 
     /// A closure that does nothing but what `build` emits.
-    fn wrapper(&mut self, proc: ProcId, ty: TypeId, pos: Pos, build: impl FnOnce(&mut Self)) -> ExprId {
+    fn wrapper(
+        &mut self,
+        proc: ProcId,
+        ty: TypeId,
+        pos: Pos,
+        build: impl FnOnce(&mut Self),
+    ) -> ExprId {
         let in_benchmark = std::mem::take(&mut self.in_benchmark);
         self.build_proc(proc, build);
         self.in_benchmark = in_benchmark;
@@ -117,17 +137,30 @@ impl<'a> Builder<'a> {
     }
 
     /// `base.Method`, not called.
-    pub fn method_value(&mut self, base: ast::ExprId, member: &Member, ty: TypeId, pos: Pos) -> ExprId {
+    pub fn method_value(
+        &mut self,
+        base: ast::ExprId,
+        member: &Member,
+        ty: TypeId,
+        pos: Pos,
+    ) -> ExprId {
         let mark = self.mark();
         let receiver = self.receiver(base, member, pos);
         self.settle(mark);
         let receiver = self.save(receiver);
         self.check_interface(receiver, pos);
-        let (suffix, generated) = (self.next_suffix(Family::MethodValue, "-fm"), self.generated_pos());
-        let proc = self.add_proc(ProcKind::MethodValue(self.method_func(member.target)), suffix, generated, generated);
+        let (suffix, generated) =
+            (self.next_suffix(Family::MethodValue, "-fm"), self.generated_pos());
+        let proc = self.add_proc(
+            ProcKind::MethodValue(self.method_func(member.target)),
+            suffix,
+            generated,
+            generated,
+        );
         self.wrapper(proc, ty, pos, |this| {
             let receiver = this.read(receiver, generated);
-            let mut call = this.method_call(receiver, member.target, this.types.signature(ty), generated);
+            let mut call =
+                this.method_call(receiver, member.target, this.types.signature(ty), generated);
             call.args.extend(this.unnamed_parameters(ty, generated));
             let results = this.emit_call(call, Results::Wanted);
             let results = this.list(&results);
@@ -140,7 +173,8 @@ impl<'a> Builder<'a> {
         let ty = self.body[receiver].ty;
         if self.types.is_interface(ty) || self.types.is_type_param(ty) {
             let value = self.read(receiver, pos);
-            let value = if self.types.is_interface(ty) { value } else { self.convert(value, TypeId::ANY) };
+            let value =
+                if self.types.is_interface(ty) { value } else { self.convert(value, TypeId::ANY) };
             self.emit_builtin(Builtin::CheckNil, &[value], pos);
         }
     }

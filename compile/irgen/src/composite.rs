@@ -26,8 +26,12 @@ impl Builder<'_> {
                 let pointer = self.add(ExprKind::New(value), self.types.pointer(elem), pos);
                 return self.convert(pointer, ty);
             }
-            TypeKind::Struct(ref fields) => ExprKind::Composite(self.struct_elements(elements, fields)),
-            TypeKind::Array { elem, .. } => ExprKind::Composite(self.indexed_elements(elements, elem)),
+            TypeKind::Struct(ref fields) => {
+                ExprKind::Composite(self.struct_elements(elements, fields))
+            }
+            TypeKind::Array { elem, .. } => {
+                ExprKind::Composite(self.indexed_elements(elements, elem))
+            }
             TypeKind::Slice(elem) => {
                 let elements = self.indexed_elements(elements, elem);
                 self.slice_literal(elements, false)
@@ -82,7 +86,13 @@ impl Builder<'_> {
     }
 
     /// Like gc, inserts the static entries first, and evaluates each other entry before the calls of the next.
-    fn map_literal(&mut self, elements: &[ast::ExprId], entry_types: [TypeId; 2], ty: TypeId, pos: Pos) -> ExprId {
+    fn map_literal(
+        &mut self,
+        elements: &[ast::ExprId],
+        entry_types: [TypeId; 2],
+        ty: TypeId,
+        pos: Pos,
+    ) -> ExprId {
         let mark = self.mark();
         let (mut entries, mut dynamic) = (Vec::with_capacity(elements.len() * 2), Vec::new());
         for &element in elements {
@@ -114,8 +124,12 @@ impl Builder<'_> {
     /// Whether the value is made of constants alone, and allocates nothing that the program could change.
     pub fn is_static(&self, expr: ExprId) -> bool {
         match self.body[expr].kind {
-            ExprKind::Composite(elements) => self.body[elements].iter().all(|element| self.is_static(element.value)),
-            ExprKind::Convert(operand) => self.types.is_interface(self.body[expr].ty) && self.is_static(operand),
+            ExprKind::Composite(elements) => {
+                self.body[elements].iter().all(|element| self.is_static(element.value))
+            }
+            ExprKind::Convert(operand) => {
+                self.types.is_interface(self.body[expr].ty) && self.is_static(operand)
+            }
             _ => self.is_constant(expr),
         }
     }

@@ -24,11 +24,19 @@ const FUNCTION_DIRECTIVES: &[(&str, Pragmas, Audience)] = &[
     ("go:nocheckptr", Pragmas::NOCHECKPTR, Audience::Anyone),
     ("go:registerparams", Pragmas::empty(), Audience::Anyone),
     ("go:cgo_unsafe_args", Pragmas::CGO_UNSAFE_ARGS, Audience::Anyone),
-    ("go:uintptrescapes", Pragmas::UINTPTRESCAPES.union(Pragmas::UINTPTRKEEPALIVE), Audience::Anyone),
+    (
+        "go:uintptrescapes",
+        Pragmas::UINTPTRESCAPES.union(Pragmas::UINTPTRKEEPALIVE),
+        Audience::Anyone,
+    ),
     ("go:uintptrkeepalive", Pragmas::UINTPTRKEEPALIVE, Audience::Std),
     ("go:systemstack", Pragmas::SYSTEMSTACK, Audience::Runtime),
     ("go:nowritebarrier", Pragmas::NOWRITEBARRIER, Audience::Runtime),
-    ("go:nowritebarrierrec", Pragmas::NOWRITEBARRIERREC.union(Pragmas::NOWRITEBARRIER), Audience::Runtime),
+    (
+        "go:nowritebarrierrec",
+        Pragmas::NOWRITEBARRIERREC.union(Pragmas::NOWRITEBARRIER),
+        Audience::Runtime,
+    ),
     ("go:yeswritebarrierrec", Pragmas::YESWRITEBARRIERREC, Audience::Runtime),
 ];
 
@@ -54,9 +62,14 @@ struct Found {
 }
 
 /// Fills in the package's `linkage` and `embeds`, and returns the errors.
-pub(crate) fn apply(input: Input<'_>, options: &Options<'_>, package: &mut Package) -> Vec<Diagnostic> {
+pub(crate) fn apply(
+    input: Input<'_>,
+    options: &Options<'_>,
+    package: &mut Package,
+) -> Vec<Diagnostic> {
     let mut errors = Vec::new();
-    let by_syntax: FxHashMap<_, _> = input.checked.decls.iter().map(|decl| ((decl.file, decl.decl), decl)).collect();
+    let by_syntax: FxHashMap<_, _> =
+        input.checked.decls.iter().map(|decl| ((decl.file, decl.decl), decl)).collect();
     for file in input.files {
         let mut reader = Reader { input, options, file, package, errors: &mut errors };
         reader.read(&file[file.header_directives], Site::PackageClause);
@@ -145,13 +158,23 @@ impl Reader<'_, '_> {
                 ("go:build", _) if site != Site::PackageClause => self.error(span, MISPLACED),
                 ("go:linkname", _) if verb != text => self.linkname(args, span),
                 ("go:embed", _) => match embed_patterns(args) {
-                    Err(rest) => self.error(span, format!("invalid quoted string in //go:embed: {rest}")),
-                    Ok(patterns) if patterns.is_empty() => self.error(span, "usage: //go:embed pattern..."),
+                    Err(rest) => {
+                        self.error(span, format!("invalid quoted string in //go:embed: {rest}"))
+                    }
+                    Ok(patterns) if patterns.is_empty() => {
+                        self.error(span, "usage: //go:embed pattern...")
+                    }
                     Ok(_) if site != Site::Var => self.error(span, "misplaced go:embed directive"),
-                    Ok(patterns) => found.patterns.extend(patterns.into_iter().map(|pattern| (pattern, span))),
+                    Ok(patterns) => {
+                        found.patterns.extend(patterns.into_iter().map(|pattern| (pattern, span)))
+                    }
                 },
-                _ if verb == "go:build" || verb.starts_with("go:cgo_") || IGNORED.contains(&verb) => {}
-                _ if self.options.std => self.error(span, format!("//{verb} is not allowed in the standard library")),
+                _ if verb == "go:build"
+                    || verb.starts_with("go:cgo_")
+                    || IGNORED.contains(&verb) => {}
+                _ if self.options.std => {
+                    self.error(span, format!("//{verb} is not allowed in the standard library"))
+                }
                 _ => {}
             }
         }
@@ -175,7 +198,10 @@ impl Reader<'_, '_> {
         let path = self.input.types.names.text(self.file.source.name.recorded);
         let is_generated = path.rsplit('/').next().is_some_and(|name| name.starts_with("_cgo_"));
         if is_generated || verb == "go:cgo_import_dynamic" && text.split_whitespace().count() >= 4 {
-            self.error(span, format!("//{verb} is not supported: tuco has no cgo or dynamic linking"));
+            self.error(
+                span,
+                format!("//{verb} is not supported: tuco has no cgo or dynamic linking"),
+            );
         } else {
             self.error(span, format!("//{text} only allowed in cgo-generated code"));
         }
@@ -215,13 +241,16 @@ impl Reader<'_, '_> {
             _ => return self.error(span, "usage: //go:linkname localname [linkname]"),
         };
         if !self.imports("unsafe") {
-            return self.error(span, "//go:linkname only allowed in Go files that import \"unsafe\"");
+            return self
+                .error(span, "//go:linkname only allowed in Go files that import \"unsafe\"");
         }
         if symbol.contains('[') && symbol.contains(']') {
             return self.error(span, "//go:linkname reference of an instantiation is not allowed");
         }
         let object = types.lookup(self.input.checked.package, types.names.intern(local));
-        match object.filter(|&object| matches!(types.object(object).kind, ObjectKind::Func | ObjectKind::Var)) {
+        match object.filter(|&object| {
+            matches!(types.object(object).kind, ObjectKind::Func | ObjectKind::Var)
+        }) {
             Some(object) => {
                 let linkage = self.package.linkage.entry(object).or_default();
                 if linkage.linkname.replace(types.names.intern(&symbol)).is_some() {
@@ -235,7 +264,13 @@ impl Reader<'_, '_> {
         }
     }
 
-    fn embed(&mut self, variable: Option<ObjectId>, name_count: usize, has_value: bool, patterns: Vec<(String, Span)>) {
+    fn embed(
+        &mut self,
+        variable: Option<ObjectId>,
+        name_count: usize,
+        has_value: bool,
+        patterns: Vec<(String, Span)>,
+    ) {
         let problem = match variable {
             _ if !self.imports("embed") => {
                 r#"requires import "embed" (or import _ "embed", if package is not used)"#.into()
@@ -249,7 +284,9 @@ impl Reader<'_, '_> {
             }
             Some(variable) if self.input.is_blank(variable) => return,
             Some(variable) => {
-                let patterns = patterns.into_iter().map(|(pattern, span)| (pattern, self.file.source.pos(span.start)));
+                let patterns = patterns
+                    .into_iter()
+                    .map(|(pattern, span)| (pattern, self.file.source.pos(span.start)));
                 return self.package.embeds.push(Embed { variable, patterns: patterns.collect() });
             }
         };
@@ -265,9 +302,13 @@ fn embed_patterns(mut text: &str) -> Result<Vec<String>, &str> {
         if text.is_empty() {
             return Ok(patterns);
         }
-        let mut word_ends = text.match_indices(char::is_whitespace).map(|(end, _)| end).chain([text.len()]);
+        let mut word_ends =
+            text.match_indices(char::is_whitespace).map(|(end, _)| end).chain([text.len()]);
         let found = word_ends.find_map(|end| match text.starts_with(['"', '`']) {
-            true => Some((String::from_utf8_lossy(&tuco_text::unquote(&text[..end])?).into_owned(), end)),
+            true => Some((
+                String::from_utf8_lossy(&tuco_text::unquote(&text[..end])?).into_owned(),
+                end,
+            )),
             false => Some((text[..end].to_owned(), end)),
         });
         let (pattern, end) = found.ok_or(text)?;

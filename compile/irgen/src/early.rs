@@ -11,7 +11,11 @@ impl Builder<'_> {
     /// Lexers rely on this, as in `source[l.offset-1 : l.scan()]`.
     pub fn slice_bound(&mut self, bound: ast::ExprId) -> ExprId {
         let (mark, value) = (self.mark(), self.expr(bound));
-        if self.is_variable(value) || self.is_constant(value) { value } else { self.early(mark, value) }
+        if self.is_variable(value) || self.is_constant(value) {
+            value
+        } else {
+            self.early(mark, value)
+        }
     }
 
     fn is_variable(&self, expr: ExprId) -> bool {
@@ -31,7 +35,10 @@ impl Builder<'_> {
         let (mark, value) = (self.mark(), self.expr_as(key, ty));
         let is_passed_by_value = match self.core(value) {
             TypeKind::Basic(basic) => basic.size() >= 4 && !basic.is_float() && !basic.is_complex(),
-            kind => matches!(kind, TypeKind::Pointer(_) | TypeKind::Chan { .. } | TypeKind::TypeParam(_)),
+            kind => matches!(
+                kind,
+                TypeKind::Pointer(_) | TypeKind::Chan { .. } | TypeKind::TypeParam(_)
+            ),
         };
         if !is_passed_by_value {
             self.early_if_computed(mark, value);
@@ -40,13 +47,18 @@ impl Builder<'_> {
     }
 
     pub fn is_boxed_from_memory(&self, value: ExprId) -> bool {
-        !self.types.is_interface(self.body[value].ty) && !self.is_boxed_by_value(self.body[value].ty)
+        !self.types.is_interface(self.body[value].ty)
+            && !self.is_boxed_by_value(self.body[value].ty)
     }
 
     fn is_boxed_by_value(&self, ty: TypeId) -> bool {
         match *self.types.core_kind(ty) {
-            TypeKind::Basic(basic) => basic.size() > 1 && !basic.is_complex() && !self.is_pointer_shaped(ty),
-            TypeKind::Struct(ref fields) => matches!(&fields[..], [only] if self.is_boxed_by_value(only.ty)),
+            TypeKind::Basic(basic) => {
+                basic.size() > 1 && !basic.is_complex() && !self.is_pointer_shaped(ty)
+            }
+            TypeKind::Struct(ref fields) => {
+                matches!(&fields[..], [only] if self.is_boxed_by_value(only.ty))
+            }
             TypeKind::Array { elem, len } => len == 1 && self.is_boxed_by_value(elem),
             ref kind => matches!(kind, TypeKind::Slice(_) | TypeKind::TypeParam(_)),
         }
@@ -73,8 +85,10 @@ impl Builder<'_> {
 
     /// In `m[k] = append(m[k], f())`, finds `m` and `k` before the statements of `f()`, which begin at `start`.
     pub fn choose_appended_entry_first(&mut self, place: ExprId, value: ExprId, start: usize) {
-        let (ExprKind::MapIndex(map, key), ExprKind::Builtin(Builtin::Append | Builtin::AppendSlice, args)) =
-            (self.body[place].kind, self.body[value].kind)
+        let (
+            ExprKind::MapIndex(map, key),
+            ExprKind::Builtin(Builtin::Append | Builtin::AppendSlice, args),
+        ) = (self.body[place].kind, self.body[value].kind)
         else {
             return;
         };
@@ -83,7 +97,9 @@ impl Builder<'_> {
             && end > start
             && self.body.is_same(place, read)
         {
-            for (operand, copy) in [(map, read_map), (key, read_key)].into_iter().skip(self.is_variable(map).into()) {
+            for (operand, copy) in
+                [(map, read_map), (key, read_key)].into_iter().skip(self.is_variable(map).into())
+            {
                 self.pin(operand);
                 self.body.exprs[copy].kind = self.body[operand].kind;
             }

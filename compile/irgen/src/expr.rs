@@ -11,7 +11,10 @@ use crate::order::Mark;
 
 pub(crate) fn binary_op(op: ast::BinaryOp) -> BinaryOp {
     use BinaryOp::*;
-    [OrElse, AndAlso, Eq, Ne, Lt, Le, Gt, Ge, Add, Sub, Or, Xor, Mul, Div, Rem, And, AndNot, Shl, Shr][op as usize]
+    [
+        OrElse, AndAlso, Eq, Ne, Lt, Le, Gt, Ge, Add, Sub, Or, Xor, Mul, Div, Rem, And, AndNot,
+        Shl, Shr,
+    ][op as usize]
 }
 
 impl Builder<'_> {
@@ -24,8 +27,12 @@ impl Builder<'_> {
         }
         match file[expr].kind {
             ast::ExprKind::Paren(inner) => self.expr_as(inner, ty),
-            ast::ExprKind::Composite { ty: written, elements } => self.composite(&file[elements], written, ty, pos),
-            ast::ExprKind::FuncLit { ty: signature, body } => self.function_literal(signature, body, ty, pos),
+            ast::ExprKind::Composite { ty: written, elements } => {
+                self.composite(&file[elements], written, ty, pos)
+            }
+            ast::ExprKind::FuncLit { ty: signature, body } => {
+                self.function_literal(signature, body, ty, pos)
+            }
             ast::ExprKind::Selector { base, .. } => self.selector(expr, base, pos),
             ast::ExprKind::Index { base, indices } => {
                 let element = self.index(base, file[indices][0], ty, pos);
@@ -36,7 +43,8 @@ impl Builder<'_> {
                 if matches!(self.core(operand), TypeKind::Array { .. }) {
                     operand = self.address_of(operand, pos);
                 }
-                let [low, high, max] = [low, high, max].map(|bound| bound.map(|bound| self.slice_bound(bound)));
+                let [low, high, max] =
+                    [low, high, max].map(|bound| bound.map(|bound| self.slice_bound(bound)));
                 let slice = self.add(ExprKind::Slice { operand, low, high, max }, ty, pos);
                 self.early(mark, slice)
             }
@@ -46,7 +54,9 @@ impl Builder<'_> {
                 if self.is_pointer_shaped(ty) { assertion } else { self.early(mark, assertion) }
             }
             ast::ExprKind::Unary { op, operand } => self.unary(op, operand, ty, pos),
-            ast::ExprKind::Binary { op, left, right } => self.binary(binary_op(op), [left, right], ty, pos),
+            ast::ExprKind::Binary { op, left, right } => {
+                self.binary(binary_op(op), [left, right], ty, pos)
+            }
             ast::ExprKind::Call { .. } => self.call_results(expr)[0],
             kind => unreachable!(
                 "{}: {kind:?} is not a value",
@@ -62,11 +72,15 @@ impl Builder<'_> {
         let kind = match facts[expr].meaning {
             Meaning::Constant(_) => return Some(self.constant(facts.constant(expr)?, ty, pos)),
             Meaning::Local(local) => return Some(self.read(self.locals[local]?, pos)),
-            Meaning::Object(object) if self.types.object(object).kind == ObjectKind::Var => ExprKind::Global(object),
+            Meaning::Object(object) if self.types.object(object).kind == ObjectKind::Var => {
+                ExprKind::Global(object)
+            }
             Meaning::Object(object) => ExprKind::Func(funcs.declared(object)),
             Meaning::Instance(_) => {
                 let instance = facts.instance(expr)?;
-                ExprKind::Func(funcs.intern(FuncKey::Declared(instance.function, instance.args.clone())))
+                ExprKind::Func(
+                    funcs.intern(FuncKey::Declared(instance.function, instance.args.clone())),
+                )
             }
             _ if facts[expr].mode == Mode::Nil => ExprKind::Zero,
             _ => return None,
@@ -79,12 +93,16 @@ impl Builder<'_> {
         let kind = match self.types.basic(ty) {
             None => ExprKind::Exact(self.body.exact.push(value.clone())),
             Some(Basic::Bool) => ExprKind::Bool(value.as_bool().expect(FITS)),
-            Some(Basic::String) => ExprKind::String(self.body.bytes.add(value.as_bytes().expect(FITS).iter().copied())),
+            Some(Basic::String) => {
+                ExprKind::String(self.body.bytes.add(value.as_bytes().expect(FITS).iter().copied()))
+            }
             Some(Basic::Float32 | Basic::Float64) => ExprKind::Float(value.to_f64().expect(FITS)),
             Some(basic @ (Basic::Complex64 | Basic::Complex128)) => {
-                let part_type = if basic == Basic::Complex64 { TypeId::FLOAT32 } else { TypeId::FLOAT64 };
+                let part_type =
+                    if basic == Basic::Complex64 { TypeId::FLOAT32 } else { TypeId::FLOAT64 };
                 let parts: [_; 2] = value.to_complex().expect(FITS).into();
-                let parts = parts.map(|part| self.add(ExprKind::Float(part.to_f64()), part_type, pos));
+                let parts =
+                    parts.map(|part| self.add(ExprKind::Float(part.to_f64()), part_type, pos));
                 ExprKind::Builtin(Builtin::Complex, self.list(&parts))
             }
             Some(_) => ExprKind::Int(value.to_bits().expect(FITS) as i64),
@@ -99,7 +117,10 @@ impl Builder<'_> {
         }
         let mark = self.mark();
         let value = self.expr(expr);
-        if self.body[value].ty != ty && self.types.is_interface(ty) && self.is_boxed_from_memory(value) {
+        if self.body[value].ty != ty
+            && self.types.is_interface(ty)
+            && self.is_boxed_from_memory(value)
+        {
             self.early_if_computed(mark, value);
         }
         self.convert(value, ty)
@@ -114,7 +135,11 @@ impl Builder<'_> {
     }
 
     pub fn convert(&mut self, value: ExprId, ty: TypeId) -> ExprId {
-        if self.body[value].ty == ty { value } else { self.add(ExprKind::Convert(value), ty, self.body[value].pos) }
+        if self.body[value].ty == ty {
+            value
+        } else {
+            self.add(ExprKind::Convert(value), ty, self.body[value].pos)
+        }
     }
 
     /// `T(x)`.
@@ -225,9 +250,9 @@ impl Builder<'_> {
     pub fn map_key_type(&self, ty: TypeId) -> Option<TypeId> {
         match *self.types.core_kind(ty) {
             TypeKind::Map { key, .. } => Some(key),
-            TypeKind::TypeParam(_) => {
-                self.map_key_type(self.types.canonical(self.types.type_set(ty).terms.as_ref()?.first()?.ty))
-            }
+            TypeKind::TypeParam(_) => self.map_key_type(
+                self.types.canonical(self.types.type_set(ty).terms.as_ref()?.first()?.ty),
+            ),
             _ => None,
         }
     }
@@ -268,7 +293,9 @@ impl Builder<'_> {
                 };
                 return self.compare_with(op, left, right, ty, pos);
             }
-            BinaryOp::Shl | BinaryOp::Shr => ExprKind::Binary(op, self.expr_as(left, ty), self.expr(right)),
+            BinaryOp::Shl | BinaryOp::Shr => {
+                ExprKind::Binary(op, self.expr_as(left, ty), self.expr(right))
+            }
             BinaryOp::Add if *self.types.core_kind(ty) == TypeKind::Basic(Basic::String) => {
                 let parts = self.concat_parts(operands, ty);
                 ExprKind::Concat(self.list(&parts))
@@ -293,12 +320,23 @@ impl Builder<'_> {
     }
 
     /// Builds `right`, and compares `left` with it in a type that suits both.
-    pub fn compare_with(&mut self, op: BinaryOp, left: ExprId, right: ast::ExprId, ty: TypeId, pos: Pos) -> ExprId {
+    pub fn compare_with(
+        &mut self,
+        op: BinaryOp,
+        left: ExprId,
+        right: ast::ExprId,
+        ty: TypeId,
+        pos: Pos,
+    ) -> ExprId {
         let (types, left_type) = (self.types, self.body[left].ty);
-        let right =
-            if self.facts()[right].mode == Mode::Nil { self.expr_as(right, left_type) } else { self.compared(right) };
+        let right = if self.facts()[right].mode == Mode::Nil {
+            self.expr_as(right, left_type)
+        } else {
+            self.compared(right)
+        };
         let right_type = self.body[right].ty;
-        let is_one_way = |ty| matches!(types.core_kind(ty), TypeKind::Chan { dir, .. } if *dir != ChanDir::Both);
+        let is_one_way =
+            |ty| matches!(types.core_kind(ty), TypeKind::Chan { dir, .. } if *dir != ChanDir::Both);
         let common = match (types.is_interface(left_type), types.is_interface(right_type)) {
             _ if left_type == right_type => left_type,
             // Converting to the empty interface needs no search for an itab.
@@ -312,7 +350,14 @@ impl Builder<'_> {
     }
 
     /// `&&` or `||`. If a constant decides it, the result is a constant, so that dead branches are dropped.
-    fn logical(&mut self, mark: Mark, op: BinaryOp, left: ExprId, right: ast::ExprId, pos: Pos) -> ExprId {
+    fn logical(
+        &mut self,
+        mark: Mark,
+        op: BinaryOp,
+        left: ExprId,
+        right: ast::ExprId,
+        pos: Pos,
+    ) -> ExprId {
         let (ty, goes_on) = (self.body[left].ty, op == BinaryOp::AndAlso);
         if let ExprKind::Bool(known) = self.body[left].kind {
             return if known == goes_on { self.expr_as(right, ty) } else { left };

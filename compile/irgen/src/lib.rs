@@ -69,11 +69,17 @@ pub fn generate(
     let functions = input.list_declarations(&mut package);
     let linkage = &package.linkage;
     let build = |&(ref key, decl): &(FuncKey, &TopDecl)| {
-        let pragmas = linkage.get(&decl.objects[0]).map(|linkage| linkage.pragmas).unwrap_or_default();
-        FuncDecl { id: funcs.intern(key.clone()), body: Builder::declared_function(input, decl, pragmas) }
+        let pragmas =
+            linkage.get(&decl.objects[0]).map(|linkage| linkage.pragmas).unwrap_or_default();
+        FuncDecl {
+            id: funcs.intern(key.clone()),
+            body: Builder::declared_function(input, decl, pragmas),
+        }
     };
-    let (mut built, initializer): (Vec<_>, _) =
-        rayon::join(|| functions.par_iter().map(build).collect(), || Builder::variable_initializer(input));
+    let (mut built, initializer): (Vec<_>, _) = rayon::join(
+        || functions.par_iter().map(build).collect(),
+        || Builder::variable_initializer(input),
+    );
     built.push(FuncDecl { id: funcs.intern(FuncKey::InitVariables), body: Some(initializer) });
     package.funcs = built;
     Ok(package)
@@ -89,7 +95,8 @@ impl<'a> Input<'a> {
     }
 
     fn is_init(&self, object: ObjectId) -> bool {
-        self.types.object(object).kind == ObjectKind::Func && self.types.object_name(object) == "init"
+        self.types.object(object).kind == ObjectKind::Func
+            && self.types.object_name(object) == "init"
     }
 
     /// Fills in the package's variables and types, and returns its functions, the `init` ones last.

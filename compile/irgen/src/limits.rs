@@ -12,10 +12,16 @@ pub(crate) fn check(input: Input<'_>, decl: &TopDecl) -> Vec<Diagnostic> {
     let check_expr = |expr: ExprId| {
         let facts = decl.facts[expr];
         let message = match (facts.mode, file[expr].kind) {
-            (Mode::Type, ExprKind::Name(_) | ExprKind::Selector { .. } | ExprKind::Paren(_)) => None,
+            (Mode::Type, ExprKind::Name(_) | ExprKind::Selector { .. } | ExprKind::Paren(_)) => {
+                None
+            }
             (Mode::Type, _) => types.fault(facts.ty),
-            (_, ExprKind::Composite { elements, .. }) => literal_fault(types, file, decl, facts.ty, &file[elements]),
-            _ => decl.facts.instance(expr).and_then(|instance| types.argument_fault(&instance.args)),
+            (_, ExprKind::Composite { elements, .. }) => {
+                literal_fault(types, file, decl, facts.ty, &file[elements])
+            }
+            _ => {
+                decl.facts.instance(expr).and_then(|instance| types.argument_fault(&instance.args))
+            }
         };
         Some(Diagnostic::new(decl.file, file[expr].span, message?))
     };
@@ -23,7 +29,13 @@ pub(crate) fn check(input: Input<'_>, decl: &TopDecl) -> Vec<Diagnostic> {
     file[decl.decl].exprs.clone().map(ExprId::new).find_map(check_expr).into_iter().collect()
 }
 
-fn literal_fault(types: &Types, file: &File, decl: &TopDecl, ty: TypeId, elements: &[ExprId]) -> Option<String> {
+fn literal_fault(
+    types: &Types,
+    file: &File,
+    decl: &TopDecl,
+    ty: TypeId,
+    elements: &[ExprId],
+) -> Option<String> {
     let TypeKind::Slice(_) = types.core_kind(ty) else { return None };
     let index = |&element: &ExprId| match file[element].kind {
         ExprKind::KeyValue { key, .. } => decl.facts.constant(key)?.to_u64(),

@@ -38,7 +38,8 @@ impl Builder<'_> {
             self.splice(turn);
             self.reachable = false;
         } else if shared.is_empty() {
-            let whole = self.block(|this| [turn, post].into_iter().for_each(|part| this.splice(part)));
+            let whole =
+                self.block(|this| [turn, post].into_iter().for_each(|part| this.splice(part)));
             self.emit(StmtKind::Loop(whole), pos);
         } else {
             self.loop_with_fresh_variables(&shared, mark, turn, post, pos);
@@ -68,17 +69,29 @@ impl Builder<'_> {
 
     /// The variables of a three-clause loop for which it can matter that each iteration has its own.
     fn shared_loop_variables(&self, init: Option<ast::StmtId>) -> Vec<LocalId> {
-        let Some(ast::StmtKind::Define { lhs, .. }) = init.map(|init| self.file()[init].kind) else {
+        let Some(ast::StmtKind::Define { lhs, .. }) = init.map(|init| self.file()[init].kind)
+        else {
             return Vec::new();
         };
-        let declared = self.file()[lhs].iter().filter_map(|&name| self.locals[self.facts().local(name)?]);
-        declared.filter(|local| self.has_iteration_variables() && self.shared.contains(local.index())).collect()
+        let declared =
+            self.file()[lhs].iter().filter_map(|&name| self.locals[self.facts().local(name)?]);
+        declared
+            .filter(|local| self.has_iteration_variables() && self.shared.contains(local.index()))
+            .collect()
     }
 
     /// Emits a loop in which each iteration works on copies of the `carried` variables. The spec has the post
     /// statement act on the next iteration's copies, so it moves to the top and is skipped the first time.
-    fn loop_with_fresh_variables(&mut self, carried: &[LocalId], mark: Mark, turn: Block, post: Block, pos: Pos) {
-        let copies: Vec<_> = carried.iter().map(|&local| self.body.locals.push(self.body[local])).collect();
+    fn loop_with_fresh_variables(
+        &mut self,
+        carried: &[LocalId],
+        mark: Mark,
+        turn: Block,
+        post: Block,
+        pos: Pos,
+    ) {
+        let copies: Vec<_> =
+            carried.iter().map(|&local| self.body.locals.push(self.body[local])).collect();
         for expr in &mut self.body.exprs.values_mut()[mark.0.index()..] {
             if let ExprKind::Local(local) = &mut expr.kind
                 && let Some(index) = carried.iter().position(|carried| carried == local)
@@ -133,28 +146,41 @@ impl Builder<'_> {
         let wanted = [is_wanted(0), is_wanted(1)];
         let subject = self.range_subject(stmt, subject, wanted[1]);
         let part_types = self.range_types(self.body[subject].ty);
-        let [key, value] = [0, 1].map(|index| wanted[index].then(|| self.temp(part_types[index], pos)));
-        let channel = matches!(self.core(subject), TypeKind::Chan { .. }).then(|| self.save(subject));
+        let [key, value] =
+            [0, 1].map(|index| wanted[index].then(|| self.temp(part_types[index], pos)));
+        let channel =
+            matches!(self.core(subject), TypeKind::Chan { .. }).then(|| self.save(subject));
         self.declare_once_per_loop(lhs, pos);
         let turn = self.block(|this| {
             if let Some(channel) = channel {
                 this.receive_or_leave(channel, key, done, pos);
             }
-            let parts =
-                [key, value].into_iter().zip(lhs).filter_map(|(part, &expr)| Some((expr, this.read(part?, pos))));
+            let parts = [key, value]
+                .into_iter()
+                .zip(lhs)
+                .filter_map(|(part, &expr)| Some((expr, this.read(part?, pos))));
             let (lhs, values): (Vec<_>, Values) = parts.unzip();
             this.assign_iteration(&lhs, &values, pos);
             this.loop_body(stmt, body);
         });
         self.emit(
-            if channel.is_some() { StmtKind::Loop(turn) } else { StmtKind::Range { subject, key, value, body: turn } },
+            if channel.is_some() {
+                StmtKind::Loop(turn)
+            } else {
+                StmtKind::Range { subject, key, value, body: turn }
+            },
             pos,
         );
         self.place(done, self.closing_brace(body));
     }
 
     /// An array whose elements are not wanted is only counted, and evaluated only if its length is not a constant.
-    fn range_subject(&mut self, stmt: ast::StmtId, subject: ast::ExprId, wants_value: bool) -> ExprId {
+    fn range_subject(
+        &mut self,
+        stmt: ast::StmtId,
+        subject: ast::ExprId,
+        wants_value: bool,
+    ) -> ExprId {
         let ty = self.facts()[subject].ty;
         let array = match *self.types.core_kind(ty) {
             TypeKind::Pointer(array) => array,
@@ -184,7 +210,13 @@ impl Builder<'_> {
         }
     }
 
-    fn receive_or_leave(&mut self, channel: LocalId, value: Option<LocalId>, done: Label, pos: Pos) {
+    fn receive_or_leave(
+        &mut self,
+        channel: LocalId,
+        value: Option<LocalId>,
+        done: Label,
+        pos: Pos,
+    ) {
         let (elem, ok) = (self.types.elem(self.body[channel].ty), self.temp(TypeId::BOOL, pos));
         let channel = self.read(channel, pos);
         let source = self.builtin(Builtin::Receive, &[channel], elem, pos);

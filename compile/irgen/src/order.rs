@@ -78,12 +78,17 @@ impl Builder<'_> {
 
     pub fn is_constant(&self, expr: ExprId) -> bool {
         use ExprKind::*;
-        matches!(self.body[expr].kind, Zero | Bool(_) | Int(_) | Float(_) | String(_) | Exact(_) | Func(_))
+        matches!(
+            self.body[expr].kind,
+            Zero | Bool(_) | Int(_) | Float(_) | String(_) | Exact(_) | Func(_)
+        )
     }
 
     /// Evaluates `expr` for its panics alone.
     pub fn discard(&mut self, expr: ExprId) {
-        if !self.is_constant(expr) && !matches!(self.body[expr].kind, ExprKind::Local(_) | ExprKind::Global(_)) {
+        if !self.is_constant(expr)
+            && !matches!(self.body[expr].kind, ExprKind::Local(_) | ExprKind::Global(_))
+        {
             self.emit(StmtKind::Eval(expr), self.body[expr].pos);
         }
     }
@@ -94,7 +99,10 @@ impl Builder<'_> {
         if let Some(&last) = self.open.last()
             && let StmtKind::Define(temp, source) = self.body[last].kind
             && self.as_temp(value) == Some(temp)
-            && matches!(self.body[source].kind, ExprKind::Builtin(Builtin::Append | Builtin::AppendSlice, _))
+            && matches!(
+                self.body[source].kind,
+                ExprKind::Builtin(Builtin::Append | Builtin::AppendSlice, _)
+            )
         {
             self.open.pop();
             return source;

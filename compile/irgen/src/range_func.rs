@@ -50,7 +50,8 @@ impl Builder<'_> {
     ) {
         let end = self.closing_brace(body);
         let mut call = self.start_call(subject, pos);
-        let yield_type = self.types.core_type(call.signature.params[0]).expect("yield is a function");
+        let yield_type =
+            self.types.core_type(call.signature.params[0]).expect("yield is a function");
         let (state, taken) = (self.temp(TypeId::INT, pos), self.temp(TypeId::INT, pos));
         self.declare_once_per_loop(lhs, pos);
 
@@ -68,7 +69,8 @@ impl Builder<'_> {
             this.place(stop, end);
             this.return_from_body(state, State::Done, end);
         });
-        let exits = std::mem::replace(&mut self.loop_body, outer).map_or_else(Vec::new, |body| body.exits);
+        let exits =
+            std::mem::replace(&mut self.loop_body, outer).map_or_else(Vec::new, |body| body.exits);
 
         self.define_defer_frame(pos);
         self.define_int(state, State::Ready as i64, pos);
@@ -118,9 +120,12 @@ impl Builder<'_> {
     pub fn leave(&mut self, exit: Exit, pos: Pos) {
         match (exit, &mut self.loop_body) {
             (Exit::Return, None) => self.emit_return(&Values::new(), pos),
-            (Exit::Jump(label), _) if self.labels[label].owner == self.proc => self.goto(label, pos),
+            (Exit::Jump(label), _) if self.labels[label].owner == self.proc => {
+                self.goto(label, pos)
+            }
             (_, body) => {
-                let LoopBody { stop, taken, ref mut exits } = *body.as_mut().expect("no branch leaves a function");
+                let LoopBody { stop, taken, ref mut exits } =
+                    *body.as_mut().expect("no branch leaves a function");
                 let index = exits.iter().position(|&known| known == exit).unwrap_or_else(|| {
                     exits.push(exit);
                     exits.len() - 1
@@ -135,9 +140,9 @@ impl Builder<'_> {
     pub fn defer_frame(&mut self, pos: Pos) -> Option<ExprId> {
         self.loop_body.as_ref()?;
         let function = &mut self.function;
-        let frame = function
-            .defer_frame
-            .get_or_insert_with(|| self.body.add_local(Name::EMPTY, TypeId::ANY, pos, function.proc));
+        let frame = function.defer_frame.get_or_insert_with(|| {
+            self.body.add_local(Name::EMPTY, TypeId::ANY, pos, function.proc)
+        });
         let frame = *frame;
         Some(self.read(frame, pos))
     }

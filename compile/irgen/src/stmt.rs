@@ -13,9 +13,12 @@ impl Builder<'_> {
     pub fn stmt(&mut self, stmt: ast::StmtId) {
         use ast::StmtKind::*;
         match self.file()[stmt].kind {
-            Block(_) | If { .. } | For { .. } | Range { .. } | Switch { .. } | TypeSwitch { .. } => {
-                self.in_scope(stmt, |this| this.stmt_by_kind(stmt))
-            }
+            Block(_)
+            | If { .. }
+            | For { .. }
+            | Range { .. }
+            | Switch { .. }
+            | TypeSwitch { .. } => self.in_scope(stmt, |this| this.stmt_by_kind(stmt)),
             _ => self.stmt_by_kind(stmt),
         }
     }
@@ -49,7 +52,9 @@ impl Builder<'_> {
                     }
                 }
             }
-            Assign { lhs, rhs } | Define { lhs, rhs } => self.assignment(&file[lhs], &file[rhs], pos),
+            Assign { lhs, rhs } | Define { lhs, rhs } => {
+                self.assignment(&file[lhs], &file[rhs], pos)
+            }
             OpAssign { op, lhs, rhs } => self.update(binary_op(op), lhs, Some(rhs), pos),
             IncDec { op, operand } => self.update(binary_op(op), operand, None, pos),
             Branch { kind, target, .. } => {
@@ -137,11 +142,15 @@ impl Builder<'_> {
     }
 
     fn return_stmt(&mut self, exprs: &[ast::ExprId], pos: Pos) {
-        let results = self.body[self.function.proc].results.iter().map(|&result| (result, self.body[result].ty));
+        let results = self.body[self.function.proc]
+            .results
+            .iter()
+            .map(|&result| (result, self.body[result].ty));
         let results: smallvec::SmallVec<[_; 4]> = results.collect();
         let mut values = self.values(exprs, |index| Some(results[index].1));
         if self.loop_body.is_some() {
-            let targets: Targets = results.iter().map(|&(result, _)| Target::Place(self.read(result, pos))).collect();
+            let targets: Targets =
+                results.iter().map(|&(result, _)| Target::Place(self.read(result, pos))).collect();
             self.assign_all(&targets, &values, pos);
             return self.leave(Exit::Return, pos);
         }
@@ -156,7 +165,13 @@ impl Builder<'_> {
         self.emit(StmtKind::Return(values), pos);
     }
 
-    fn if_stmt(&mut self, cond: ast::ExprId, then: ast::StmtId, otherwise: Option<ast::StmtId>, pos: Pos) {
+    fn if_stmt(
+        &mut self,
+        cond: ast::ExprId,
+        then: ast::StmtId,
+        otherwise: Option<ast::StmtId>,
+        pos: Pos,
+    ) {
         let cond = self.expr(cond);
         if let ExprKind::Bool(known) = self.body[cond].kind {
             return self.optional_stmt(if known { Some(then) } else { otherwise });

@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 use tuco_base::Pos;
 use tuco_check::Mode;
-use tuco_ir::{BinaryOp, Case, ExprId, ExprKind, Label, LocalId, SelectAction, SelectCase, StmtKind, TypeCase};
+use tuco_ir::{
+    BinaryOp, Case, ExprId, ExprKind, Label, LocalId, SelectAction, SelectCase, StmtKind, TypeCase,
+};
 use tuco_syntax::{self as ast, BranchKind, Clause};
 use tuco_types::{Constant, TypeId};
 
@@ -30,7 +32,8 @@ impl<'a> Builder<'a> {
     fn clause_labels(&mut self, stmt: ast::StmtId, clauses: &[Clause]) -> Labels {
         let done = self.branch_label(stmt, BranchKind::Break);
         let labels: SmallVec<_> = clauses.iter().map(|_| self.label()).collect();
-        let default = clauses.iter().position(Clause::is_default).map_or(done, |index| labels[index]);
+        let default =
+            clauses.iter().position(Clause::is_default).map_or(done, |index| labels[index]);
         Labels { clauses: labels, default, done }
     }
 
@@ -59,15 +62,23 @@ impl<'a> Builder<'a> {
     fn falls_through(&self, clause: &Clause) -> bool {
         let file = self.file();
         let ast::StmtKind::Block(stmts) = file[clause.body].kind else { return false };
-        let mut last =
-            file[stmts].iter().map(|&stmt| file[stmt].kind).rfind(|kind| !matches!(kind, ast::StmtKind::Empty));
+        let mut last = file[stmts]
+            .iter()
+            .map(|&stmt| file[stmt].kind)
+            .rfind(|kind| !matches!(kind, ast::StmtKind::Empty));
         while let Some(ast::StmtKind::Labeled { stmt, .. }) = last {
             last = Some(file[stmt].kind);
         }
         matches!(last, Some(ast::StmtKind::Branch { kind: BranchKind::Fallthrough, .. }))
     }
 
-    pub fn switch_stmt(&mut self, stmt: ast::StmtId, tag: Option<ast::ExprId>, clauses: &[Clause], pos: Pos) {
+    pub fn switch_stmt(
+        &mut self,
+        stmt: ast::StmtId,
+        tag: Option<ast::ExprId>,
+        clauses: &[Clause],
+        pos: Pos,
+    ) {
         let (file, labels) = (self.file(), self.clause_labels(stmt, clauses));
         let tag = tag.map_or(Tag::True, |tag| match self.facts().constant(tag) {
             Some(value) => Tag::Constant(tag, value),
@@ -127,7 +138,9 @@ impl<'a> Builder<'a> {
         let tag = match (tag, facts.constant(case)) {
             (Tag::True, _) if !self.types.is_interface(facts[case].ty) => return self.expr(case),
             (Tag::True, _) => self.add(ExprKind::Bool(true), TypeId::BOOL, pos),
-            (Tag::Constant(tag, known), Some(value)) if self.types.basic(facts[tag].ty).is_some() => {
+            (Tag::Constant(tag, known), Some(value))
+                if self.types.basic(facts[tag].ty).is_some() =>
+            {
                 return self.add(ExprKind::Bool(known == value), TypeId::BOOL, pos);
             }
             (Tag::Constant(tag, _), _) => self.expr(tag),
@@ -136,7 +149,13 @@ impl<'a> Builder<'a> {
         self.compare_with(BinaryOp::Eq, tag, case, TypeId::BOOL, pos)
     }
 
-    pub fn type_switch(&mut self, stmt: ast::StmtId, subject: ast::ExprId, clauses: &[Clause], pos: Pos) {
+    pub fn type_switch(
+        &mut self,
+        stmt: ast::StmtId,
+        subject: ast::ExprId,
+        clauses: &[Clause],
+        pos: Pos,
+    ) {
         let (file, facts, labels) = (self.file(), self.facts(), self.clause_labels(stmt, clauses));
         let value = self.expr(subject);
         let saved = self.save(value);
@@ -164,16 +183,22 @@ impl<'a> Builder<'a> {
 
     pub fn select_stmt(&mut self, stmt: ast::StmtId, clauses: &[Clause], pos: Pos) {
         let labels = self.clause_labels(stmt, clauses);
-        let cases: Vec<_> =
-            clauses.iter().zip(&labels.clauses).map(|(clause, &target)| self.select_case(clause, target)).collect();
+        let cases: Vec<_> = clauses
+            .iter()
+            .zip(&labels.clauses)
+            .map(|(clause, &target)| self.select_case(clause, target))
+            .collect();
         let default = (labels.default != labels.done).then(|| self.target(labels.default));
         let listed = self.body.select_cases.add(cases.iter().flatten().copied());
         self.emit(StmtKind::Select { cases: listed, default }, pos);
         self.clause_bodies(stmt, clauses, &labels, |this, index| {
-            if let Some(SelectCase { action: SelectAction::Receive { value, ok }, pos, .. }) = cases[index] {
+            if let Some(SelectCase { action: SelectAction::Receive { value, ok }, pos, .. }) =
+                cases[index]
+            {
                 let mut targets = this.targets(this.received_into(&clauses[index]));
                 targets.retain(|target| !matches!(target, Target::Blank));
-                let values: Values = [value, ok].into_iter().flatten().map(|part| this.read(part, pos)).collect();
+                let values: Values =
+                    [value, ok].into_iter().flatten().map(|part| this.read(part, pos)).collect();
                 this.assign_all(&targets, &values, pos);
             }
         });
@@ -183,7 +208,9 @@ impl<'a> Builder<'a> {
     fn received_into(&self, clause: &Clause) -> &'a [ast::ExprId] {
         let file = self.file();
         match clause.comm.map(|comm| file[comm].kind) {
-            Some(ast::StmtKind::Assign { lhs, .. } | ast::StmtKind::Define { lhs, .. }) => &file[lhs],
+            Some(ast::StmtKind::Assign { lhs, .. } | ast::StmtKind::Define { lhs, .. }) => {
+                &file[lhs]
+            }
             _ => &[],
         }
     }
@@ -198,7 +225,9 @@ impl<'a> Builder<'a> {
         };
         let (channel, sent) = match comm.kind {
             ast::StmtKind::Send { chan, value } => (chan, Some(value)),
-            ast::StmtKind::Assign { rhs, .. } | ast::StmtKind::Define { rhs, .. } => (operand_of(file[rhs][0]), None),
+            ast::StmtKind::Assign { rhs, .. } | ast::StmtKind::Define { rhs, .. } => {
+                (operand_of(file[rhs][0]), None)
+            }
             ast::StmtKind::Expr(receive) => (operand_of(receive), None),
             _ => unreachable!("a select case sends or receives"),
         };

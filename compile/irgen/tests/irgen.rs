@@ -25,10 +25,15 @@ impl Imports for NoImports {
 fn listing(name: &str, source: Vec<u8>) -> String {
     let (types, funcs) = (Types::new(), Funcs::default());
     let name = SourceName { display: types.names.intern(name), recorded: types.names.intern(name) };
-    let (file, errors) = tuco_syntax::parse(FileId::new(0), name, source, &types.names, &str::to_owned);
+    let (file, errors) =
+        tuco_syntax::parse(FileId::new(0), name, source, &types.names, &str::to_owned);
     assert_eq!(errors, []);
     let (files, package) = ([file], types.package_at(types.names.intern("p")));
-    let config = tuco_check::Config { package, go_version: None, import: &|_| Err("no imports here".into()) };
+    let config = tuco_check::Config {
+        package,
+        go_version: None,
+        import: &|_| Err("no imports here".into()),
+    };
     let checked = tuco_check::check_package(&types, &files, &config);
     assert_eq!(checked.diagnostics, []);
     let options = tuco_irgen::Options { complete: true, symbol_prefix: "p", ..Default::default() };
@@ -40,7 +45,13 @@ fn listing(name: &str, source: Vec<u8>) -> String {
             return report.render(Style { unlimited: true, ..Style::default() });
         }
     };
-    let program = Program { types: &types, funcs: &funcs, package, own_linkage: &built.linkage, imports: &NoImports };
+    let program = Program {
+        types: &types,
+        funcs: &funcs,
+        package,
+        own_linkage: &built.linkage,
+        imports: &NoImports,
+    };
     let bodies = built.funcs.iter().filter_map(|func| Some((func.id, func.body.as_ref()?)));
     let shown = bodies.filter(|(_, body)| !body.root().body.is_empty()).map(|(func, body)| {
         assert_eq!(tuco_ir::verify(&program, body), Ok(()), "{}", body.display(&program, func));

@@ -36,7 +36,8 @@ pub(crate) fn run(types: &Types, body: &mut Body) {
         body.procs[proc].captures.push(local);
         let is_receiver = matches!(body[proc].kind, ProcKind::MethodValue(_));
         let variable = &mut body.locals[local];
-        let may_change = changed.contains(local.index()) || variable.flags.contains(LocalFlags::ADDRESS_TAKEN);
+        let may_change =
+            changed.contains(local.index()) || variable.flags.contains(LocalFlags::ADDRESS_TAKEN);
         if !is_receiver && (may_change || types.size_of(variable.ty) > MAX_COPIED_BYTES) {
             variable.flags |= LocalFlags::BY_REFERENCE | LocalFlags::ADDRESS_TAKEN;
         }

@@ -1,22 +1,30 @@
 //! Spells functions, types and expressions for remarks, as gc's `-m` does.
 
 use tuco_base::Name;
-use tuco_ir::{BinaryOp, Body, Builtin, ExprId, ExprKind, FuncId, FuncKey, LocalId, ProcKind, Program, UnaryOp};
+use tuco_ir::{
+    BinaryOp, Body, Builtin, ExprId, ExprKind, FuncId, FuncKey, LocalId, ProcKind, Program, UnaryOp,
+};
 use tuco_types::{ObjectId, ObjectKind, TypeId, Types};
 
 /// Whether the package being compiled has the function's text.
 pub(crate) fn is_declared_here(program: &Program<'_>, func: FuncId) -> bool {
     match *program.funcs.key(func) {
-        FuncKey::Declared(object, _) => program.types.object(object).package == Some(program.package),
+        FuncKey::Declared(object, _) => {
+            program.types.object(object).package == Some(program.package)
+        }
         FuncKey::Init(_) => true,
-        FuncKey::Method(..) | FuncKey::InitVariables | FuncKey::Specialized { .. } | FuncKey::Literal { .. } => false,
+        FuncKey::Method(..)
+        | FuncKey::InitVariables
+        | FuncKey::Specialized { .. }
+        | FuncKey::Literal { .. } => false,
     }
 }
 
 pub(crate) fn ty(program: &Program<'_>, ty: TypeId) -> String {
     let types = program.types;
-    let qualifier =
-        |package| if package == program.package { "" } else { types.names.text(types.package_name(package)) };
+    let qualifier = |package| {
+        if package == program.package { "" } else { types.names.text(types.package_name(package)) }
+    };
     // The IR no longer knows which name was written, and this is the usual one.
     types.display_with(ty, &|package| qualifier(package).to_owned()).replace("]uint8", "]byte")
 }
@@ -29,7 +37,9 @@ pub(crate) fn short_func(program: &Program<'_>, func: FuncId) -> String {
         FuncKey::Init(index) => format!("init.{index}"),
         FuncKey::InitVariables => "init".to_owned(),
         FuncKey::Specialized { instance, .. } => short_func(program, instance),
-        FuncKey::Literal { owner, suffix, .. } => short_func(program, owner) + program.types.names.text(suffix),
+        FuncKey::Literal { owner, suffix, .. } => {
+            short_func(program, owner) + program.types.names.text(suffix)
+        }
     }
 }
 
@@ -37,10 +47,13 @@ pub(crate) fn func(program: &Program<'_>, func: FuncId) -> String {
     match *program.funcs.key(func) {
         FuncKey::Declared(object, ref args) => {
             let args: Vec<String> = args.iter().map(|&arg| ty(program, arg)).collect();
-            let args = if args.is_empty() { String::new() } else { format!("[{}]", args.join(",")) };
+            let args =
+                if args.is_empty() { String::new() } else { format!("[{}]", args.join(",")) };
             qualified(program, object, &declared(program.types, object, &args))
         }
-        FuncKey::Method(receiver, _) => format!("{}.{}", ty(program, receiver), short_func(program, func)),
+        FuncKey::Method(receiver, _) => {
+            format!("{}.{}", ty(program, receiver), short_func(program, func))
+        }
         _ => short_func(program, func),
     }
 }
@@ -48,8 +61,12 @@ pub(crate) fn func(program: &Program<'_>, func: FuncId) -> String {
 fn declared(types: &Types, object: ObjectId, args: &str) -> String {
     let name = types.object_name(object);
     match types.object(object).kind {
-        ObjectKind::Method { receiver, pointer: true } => format!("(*{}{args}).{name}", types.object_name(receiver)),
-        ObjectKind::Method { receiver, .. } => format!("{}{args}.{name}", types.object_name(receiver)),
+        ObjectKind::Method { receiver, pointer: true } => {
+            format!("(*{}{args}).{name}", types.object_name(receiver))
+        }
+        ObjectKind::Method { receiver, .. } => {
+            format!("{}{args}.{name}", types.object_name(receiver))
+        }
         _ => format!("{name}{args}"),
     }
 }
@@ -78,9 +95,12 @@ pub(crate) fn expr(program: &Program<'_>, body: &Body, id: ExprId) -> String {
     use ExprKind::*;
     let types = program.types;
     let show = |operand| expr(program, body, operand);
-    let list = |exprs: &[ExprId], separator| exprs.iter().map(|&e| show(e)).collect::<Vec<_>>().join(separator);
+    let list = |exprs: &[ExprId], separator| {
+        exprs.iter().map(|&e| show(e)).collect::<Vec<_>>().join(separator)
+    };
     let own_type = || ty(program, body[id].ty);
-    let literal = |is_empty: bool| format!("{}{{{}}}", own_type(), if is_empty { "" } else { "..." });
+    let literal =
+        |is_empty: bool| format!("{}{{{}}}", own_type(), if is_empty { "" } else { "..." });
     let implicit = |operand: ExprId| match body[operand].kind {
         Deref(inner) | AddressOf(inner) => show(inner),
         _ => show(operand),
@@ -104,7 +124,11 @@ pub(crate) fn expr(program: &Program<'_>, body: &Body, id: ExprId) -> String {
         Deref(x) => format!("*{}", show(x)),
         AddressOf(x) => format!("&{}", show(x)),
         Field(x, index) => {
-            format!("{}.{}", implicit(x), types.names.text(types.fields(body[x].ty)[index as usize].name))
+            format!(
+                "{}.{}",
+                implicit(x),
+                types.names.text(types.fields(body[x].ty)[index as usize].name)
+            )
         }
         Index(x, index) | MapIndex(x, index) => format!("{}[{}]", implicit(x), show(index)),
         Slice { operand, low, high, max } => {
@@ -155,7 +179,9 @@ fn unary(op: UnaryOp) -> &'static str {
 }
 
 fn binary(op: BinaryOp) -> &'static str {
-    const SPELLINGS: [&str; 19] =
-        ["+", "-", "*", "/", "%", "&", "|", "^", "&^", "<<", ">>", "==", "!=", "<", "<=", ">", ">=", "&&", "||"];
+    const SPELLINGS: [&str; 19] = [
+        "+", "-", "*", "/", "%", "&", "|", "^", "&^", "<<", ">>", "==", "!=", "<", "<=", ">", ">=",
+        "&&", "||",
+    ];
     SPELLINGS[op as usize]
 }

@@ -7,13 +7,19 @@
 use rustc_hash::FxHashMap;
 use tuco_base::Pos;
 use tuco_ir::{
-    BinaryOp, Body, Builtin, Callee, ExprId, ExprKind, FuncId, FuncKey, ProcKind, Program, StmtId, StmtKind,
+    BinaryOp, Body, Builtin, Callee, ExprId, ExprKind, FuncId, FuncKey, ProcKind, Program, StmtId,
+    StmtKind,
 };
 use tuco_types::{Basic, Constant, TypeId, TypeKind, Types};
 
 pub(crate) fn run(program: &Program<'_>, template: &Body, type_args: &[TypeId]) -> Body {
     let mut body = template.clone();
-    let mut mapping = Mapping { program, params: &template.type_params, args: type_args, done: FxHashMap::default() };
+    let mut mapping = Mapping {
+        program,
+        params: &template.type_params,
+        args: type_args,
+        done: FxHashMap::default(),
+    };
     for local in body.locals.values_mut() {
         local.ty = mapping.ty(local.ty);
     }
@@ -54,8 +60,13 @@ impl Mapping<'_> {
     fn func(&mut self, func: FuncId) -> FuncId {
         let program = self.program;
         match *program.funcs.key(func) {
-            FuncKey::Declared(object, ref args) if args.iter().any(|&arg| program.types.has_type_params(arg)) => {
-                program.funcs.intern(FuncKey::Declared(object, args.iter().map(|&arg| self.ty(arg)).collect()))
+            FuncKey::Declared(object, ref args)
+                if args.iter().any(|&arg| program.types.has_type_params(arg)) =>
+            {
+                program.funcs.intern(FuncKey::Declared(
+                    object,
+                    args.iter().map(|&arg| self.ty(arg)).collect(),
+                ))
             }
             FuncKey::Method(receiver, name) => program.method(self.ty(receiver), name),
             _ => func,
@@ -66,14 +77,16 @@ impl Mapping<'_> {
 fn resolve_stmt(mapping: &mut Mapping<'_>, body: &mut Body, stmt: StmtId) {
     match body[stmt].kind {
         StmtKind::Call { callee: Callee::Func(func), args, results } => {
-            body.stmts[stmt].kind = StmtKind::Call { callee: Callee::Func(mapping.func(func)), args, results };
+            body.stmts[stmt].kind =
+                StmtKind::Call { callee: Callee::Func(mapping.func(func)), args, results };
         }
         StmtKind::Call { callee: Callee::Interface(receiver, name), args, results }
             if !mapping.program.types.is_interface(body[receiver].ty) =>
         {
             let callee = Callee::Func(mapping.program.method(body[receiver].ty, name));
             let args = [&[receiver], &body[args]].concat();
-            body.stmts[stmt].kind = StmtKind::Call { callee, args: body.expr_lists.add(args), results };
+            body.stmts[stmt].kind =
+                StmtKind::Call { callee, args: body.expr_lists.add(args), results };
         }
         StmtKind::TypeSwitch { cases, .. } => {
             for case in &mut body.type_cases[cases] {
@@ -96,17 +109,23 @@ fn resolve_expr(types: &Types, template: &Body, body: &mut Body, expr: ExprId) {
             ExprKind::Concat(body.expr_lists.add(parts))
         }
         ExprKind::Index(operand, index) => match *types.underlying_kind(body[operand].ty) {
-            TypeKind::Pointer(array) => ExprKind::Index(body.add_expr(ExprKind::Deref(operand), array, pos), index),
+            TypeKind::Pointer(array) => {
+                ExprKind::Index(body.add_expr(ExprKind::Deref(operand), array, pos), index)
+            }
             _ => return,
         },
         ExprKind::Builtin(builtin, args) => match (builtin, &body[args]) {
             (Builtin::SizeOf, &[operand]) => ExprKind::Int(types.size_of(body[operand].ty) as i64),
-            (Builtin::AlignOf, &[operand]) => ExprKind::Int(types.align_of(body[operand].ty) as i64),
+            (Builtin::AlignOf, &[operand]) => {
+                ExprKind::Int(types.align_of(body[operand].ty) as i64)
+            }
             (Builtin::ElementHolder, &[variable, value]) => {
                 let is_array = matches!(types.underlying_kind(ty), TypeKind::Array { .. });
                 body[if is_array { variable } else { value }].kind
             }
-            (Builtin::OffsetOf, &[selector, base]) => ExprKind::Int(offset_of(types, body, selector, base) as i64),
+            (Builtin::OffsetOf, &[selector, base]) => {
+                ExprKind::Int(offset_of(types, body, selector, base) as i64)
+            }
             _ => return,
         },
         _ => return,
@@ -128,7 +147,8 @@ fn offset_of(types: &Types, body: &Body, mut selector: ExprId, base: ExprId) -> 
 /// The expression for `T(value)`, now that `T` is known to be `ty`.
 fn constant(types: &Types, body: &mut Body, value: &Constant, ty: TypeId, pos: Pos) -> ExprKind {
     let basic = types.basic(ty);
-    let Some((basic, value)) = basic.and_then(|basic| Some((basic, value.represent(basic)?))) else {
+    let Some((basic, value)) = basic.and_then(|basic| Some((basic, value.represent(basic)?)))
+    else {
         // What is left is a string that becomes bytes or runes, or an integer that becomes a string.
         let (kind, from) = match value.as_bytes() {
             Some(text) => (ExprKind::String(body.bytes.add(text.iter().copied())), TypeId::STRING),
@@ -136,16 +156,22 @@ fn constant(types: &Types, body: &mut Body, value: &Constant, ty: TypeId, pos: P
         };
         return ExprKind::Convert(body.add_expr(kind, from, pos));
     };
-    let float = |value: &Constant| ExprKind::Float(value.to_f64().expect("the type represents the constant"));
+    let float = |value: &Constant| {
+        ExprKind::Float(value.to_f64().expect("the type represents the constant"))
+    };
     match value {
         Constant::Bool(truth) => ExprKind::Bool(truth),
         Constant::String(text) => ExprKind::String(body.bytes.add(text.iter().copied())),
-        _ if basic.is_integer() => ExprKind::Int(value.to_bits().expect("the type represents the constant") as i64),
+        _ if basic.is_integer() => {
+            ExprKind::Int(value.to_bits().expect("the type represents the constant") as i64)
+        }
         _ if basic.is_float() => float(&value),
         _ => {
             let part_ty = if basic == Basic::Complex64 { TypeId::FLOAT32 } else { TypeId::FLOAT64 };
-            let parts: [_; 2] = value.to_complex().expect("the type represents the constant").into();
-            let parts = parts.map(|part| body.add_expr(float(&Constant::Float(part.into())), part_ty, pos));
+            let parts: [_; 2] =
+                value.to_complex().expect("the type represents the constant").into();
+            let parts =
+                parts.map(|part| body.add_expr(float(&Constant::Float(part.into())), part_ty, pos));
             ExprKind::Builtin(Builtin::Complex, body.expr_lists.add(parts))
         }
     }

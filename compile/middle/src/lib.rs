@@ -70,7 +70,15 @@ struct Inlined {
 impl<'a> Middle<'a> {
     pub fn new(program: Program<'a>, funcs: Vec<FuncDecl>, options: Options) -> Self {
         let (costing, instance_nodes, errors, remarks) = Default::default();
-        let middle = Self { program, options, slots: boxcar::Vec::new(), costing, instance_nodes, errors, remarks };
+        let middle = Self {
+            program,
+            options,
+            slots: boxcar::Vec::new(),
+            costing,
+            instance_nodes,
+            errors,
+            remarks,
+        };
         funcs.into_iter().for_each(|decl| middle.declare(decl));
         middle
     }
@@ -86,7 +94,12 @@ impl<'a> Middle<'a> {
             wave.par_iter().for_each(|&func| _ = self.source(func));
             let start = inlined.len();
             inlined.par_extend(wave.par_iter().filter_map(|&func| self.inline_calls(func)));
-            wave = inlined[start..].iter().flat_map(|done| &done.callees).copied().filter(&mut is_new).collect();
+            wave = inlined[start..]
+                .iter()
+                .flat_map(|done| &done.callees)
+                .copied()
+                .filter(&mut is_new)
+                .collect();
         }
         escape::run(self, inlined);
     }
@@ -126,7 +139,8 @@ impl<'a> Middle<'a> {
     }
 
     fn needs_analysis(&self, func: FuncId) -> bool {
-        matches!(self.facts(func).origin, Origin::Own | Origin::Shared) && self.slot(func).summary.get().is_none()
+        matches!(self.facts(func).origin, Origin::Own | Origin::Shared)
+            && self.slot(func).summary.get().is_none()
     }
 
     /// The second stage.
@@ -144,7 +158,11 @@ impl<'a> Middle<'a> {
         if self.facts(func).origin != Origin::Shared {
             return self.options;
         }
-        let remark_level = if describe::is_declared_here(&self.program, func) { self.options.remark_level } else { 0 };
+        let remark_level = if describe::is_declared_here(&self.program, func) {
+            self.options.remark_level
+        } else {
+            0
+        };
         Options { optimize: true, inline: true, runtime_package: false, remark_level }
     }
 

@@ -26,7 +26,9 @@ impl Regions {
         if !jumps_left.is_empty() {
             for proc in body.live_procs() {
                 body.walk_stmts(body[proc].body, &mut |stmt| {
-                    body.for_each_target(stmt, |label| _ = jumps_left.entry(label).and_modify(|count| *count += 1));
+                    body.for_each_target(stmt, |label| {
+                        _ = jumps_left.entry(label).and_modify(|count| *count += 1)
+                    });
                 });
             }
         }
@@ -61,7 +63,9 @@ impl Regions {
         if let StmtKind::Label { label, loops: true } = body[stmt].kind {
             self.begin(Some(label));
         }
-        body.for_each_target(stmt, |label| _ = self.jumps_left.entry(label).and_modify(|count| *count -= 1));
+        body.for_each_target(stmt, |label| {
+            _ = self.jumps_left.entry(label).and_modify(|count| *count -= 1)
+        });
         self.close_finished();
     }
 

@@ -4,7 +4,9 @@
 //! definition named is never entered, so it captures nothing.
 
 use tuco_base::Name;
-use tuco_ir::{BinaryOp, Block, Body, Builtin, Callee, ExprId, ExprKind, FuncId, LocalFlags, LocalId, ProcId};
+use tuco_ir::{
+    BinaryOp, Block, Body, Builtin, Callee, ExprId, ExprKind, FuncId, LocalFlags, LocalId, ProcId,
+};
 use tuco_ir::{StmtId, StmtKind};
 use tuco_types::{TypeKind, Types};
 
@@ -61,11 +63,15 @@ pub(crate) fn is_pure(types: &Types, body: &Body, expr: ExprId) -> bool {
             matches!(body[right].kind, Int(1..))
         }
         // Comparing interfaces may panic, wherever in the operands they are.
-        Binary(BinaryOp::Eq | BinaryOp::Ne, left, right) => match types.underlying_kind(body[left].ty) {
-            TypeKind::Interface(_) => matches!(body[left].kind, Zero) || matches!(body[right].kind, Zero),
-            TypeKind::Struct(_) | TypeKind::Array { .. } => false,
-            _ => true,
-        },
+        Binary(BinaryOp::Eq | BinaryOp::Ne, left, right) => {
+            match types.underlying_kind(body[left].ty) {
+                TypeKind::Interface(_) => {
+                    matches!(body[left].kind, Zero) || matches!(body[right].kind, Zero)
+                }
+                TypeKind::Struct(_) | TypeKind::Array { .. } => false,
+                _ => true,
+            }
+        }
         Convert(operand) => !matches!(
             (types.underlying_kind(body[operand].ty), types.underlying_kind(body[expr].ty)),
             (TypeKind::Slice(_), TypeKind::Array { .. } | TypeKind::Pointer(_))
@@ -79,7 +85,18 @@ pub(crate) fn is_pure(types: &Types, body: &Body, expr: ExprId) -> bool {
 
 fn is_pure_builtin(builtin: Builtin) -> bool {
     use Builtin::*;
-    matches!(builtin, Len | Cap | Complex | Real | Imag | Min | Max | UnsafeAdd | UnsafeSliceData | UnsafeStringData)
+    matches!(
+        builtin,
+        Len | Cap
+            | Complex
+            | Real
+            | Imag
+            | Min
+            | Max
+            | UnsafeAdd
+            | UnsafeSliceData
+            | UnsafeStringData
+    )
 }
 
 struct Pruner<'a, 't> {
@@ -117,11 +134,14 @@ impl Pruner<'_, '_> {
         let types = self.usage.types;
         let mut kind = self.body[stmt].kind;
         match &mut kind {
-            StmtKind::Define(local, value) => return self.is_needed(*local) || !is_pure(types, self.body, *value),
+            StmtKind::Define(local, value) => {
+                return self.is_needed(*local) || !is_pure(types, self.body, *value);
+            }
             StmtKind::Eval(value) => return !is_pure(types, self.body, *value),
             StmtKind::Call { results, .. } => {
                 for index in 0..results.len() {
-                    self.body.result_lists[*results][index] = self.body[*results][index].filter(|&r| self.is_needed(r));
+                    self.body.result_lists[*results][index] =
+                        self.body[*results][index].filter(|&r| self.is_needed(r));
                 }
             }
             StmtKind::If { cond, then, otherwise } => {
@@ -156,8 +176,11 @@ impl Pruner<'_, '_> {
             StmtKind::Call { callee: Callee::Value(value), .. } => {
                 if let ExprKind::Local(local) = body[value].kind {
                     let flags = &mut usage.flags[local.index()];
-                    *flags |=
-                        if flags.contains(LocalFlags::CALLED) { LocalFlags::CALLED_TWICE } else { LocalFlags::CALLED };
+                    *flags |= if flags.contains(LocalFlags::CALLED) {
+                        LocalFlags::CALLED_TWICE
+                    } else {
+                        LocalFlags::CALLED
+                    };
                 }
             }
             _ => {}
@@ -184,7 +207,11 @@ impl Usage<'_> {
     fn expr(&mut self, body: &Body, expr: ExprId) {
         match body[expr].kind {
             ExprKind::Local(local) => {
-                let captured = if body[local].owner == self.proc { LocalFlags::empty() } else { LocalFlags::CAPTURED };
+                let captured = if body[local].owner == self.proc {
+                    LocalFlags::empty()
+                } else {
+                    LocalFlags::CAPTURED
+                };
                 self.flags[local.index()] |= LocalFlags::USED | captured;
             }
             ExprKind::Closure(proc) => self.closures.push(proc),

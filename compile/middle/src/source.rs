@@ -88,7 +88,12 @@ impl Middle<'_> {
             let (program, types) = (&self.program, self.program.types);
             let &FuncKey::Declared(object, ref type_args) = program.funcs.key(func) else {
                 let origin = if program.is_shared(func) { Origin::Shared } else { Origin::Own };
-                return Facts { origin, pragmas: program.pragmas(func), intrinsic: None, fixed_charge: None };
+                return Facts {
+                    origin,
+                    pragmas: program.pragmas(func),
+                    intrinsic: None,
+                    fixed_charge: None,
+                };
             };
             let origin = match () {
                 _ if !type_args.is_empty() => Origin::Shared,
@@ -114,7 +119,10 @@ impl Middle<'_> {
 
     /// A body for the second stage to change.
     pub(crate) fn take_source(&self, func: FuncId) -> Option<Body> {
-        self.source(func).body.clone().or_else(|| self.slot(func).pending.lock().take().map(|body| *body))
+        self.source(func)
+            .body
+            .clone()
+            .or_else(|| self.slot(func).pending.lock().take().map(|body| *body))
     }
 
     fn make_source(&self, func: FuncId) -> Source {
@@ -151,10 +159,16 @@ impl Middle<'_> {
     fn fetch(&self, func: FuncId) -> Option<Body> {
         match (self.facts(func).origin, self.program.funcs.key(func)) {
             (Origin::Imported(object), _) => self.program.imports.body(&self.program, object),
-            (Origin::Shared, &FuncKey::Method(receiver, name)) => Some(wrapper::build(&self.program, receiver, name)),
-            (Origin::Shared, FuncKey::Declared(generic, type_args)) => self.instance(*generic, type_args),
+            (Origin::Shared, &FuncKey::Method(receiver, name)) => {
+                Some(wrapper::build(&self.program, receiver, name))
+            }
+            (Origin::Shared, FuncKey::Declared(generic, type_args)) => {
+                self.instance(*generic, type_args)
+            }
             (_, &FuncKey::Specialized { instance, param, callee }) => {
-                let FuncKey::Declared(generic, type_args) = self.program.funcs.key(instance) else { return None };
+                let FuncKey::Declared(generic, type_args) = self.program.funcs.key(instance) else {
+                    return None;
+                };
                 let body = self.instance(*generic, type_args)?;
                 Some(specialize::bind(&self.program, body, param as usize, callee))
             }
@@ -167,7 +181,8 @@ impl Middle<'_> {
         let types = self.program.types;
         let template = self.template(generic)?;
         let type_nodes: u64 = type_args.iter().map(|&arg| u64::from(types.weight(arg))).sum();
-        let nodes = NODES_PER_FUNCTION + type_nodes + (template.exprs.len() + template.stmts.len()) as u64;
+        let nodes =
+            NODES_PER_FUNCTION + type_nodes + (template.exprs.len() + template.stmts.len()) as u64;
 
         let earlier = self.instance_nodes.fetch_add(nodes, Ordering::Relaxed);
         if earlier > MAX_INSTANCE_NODES {
@@ -183,7 +198,8 @@ impl Middle<'_> {
 
         // One error is enough, and what remains to instantiate may be vast.
         self.instance_nodes.fetch_add(MAX_INSTANCE_NODES + 1, Ordering::Relaxed);
-        let message = format!("instantiation limit exceeded: {} {problem}", types.object_name(generic));
+        let message =
+            format!("instantiation limit exceeded: {} {problem}", types.object_name(generic));
         self.errors.lock().push(Diagnostic::new(types.object(generic).pos, message));
         None
     }
@@ -191,7 +207,8 @@ impl Middle<'_> {
     /// Type arguments can make a type that would be refused if it were written out.
     fn without_faulty_types(&self, body: Body) -> Option<Body> {
         let types = self.program.types;
-        let fault_in = |expr: &Expr| Some(Diagnostic::new(expr.pos, types.fault(types.underlying(expr.ty))?));
+        let fault_in =
+            |expr: &Expr| Some(Diagnostic::new(expr.pos, types.fault(types.underlying(expr.ty))?));
         let Some(error) = body.exprs.values().iter().find_map(fault_in) else { return Some(body) };
         self.errors.lock().push(error);
         None

@@ -13,9 +13,10 @@ pub(crate) fn gains_from(middle: &Middle<'_>, func: FuncId, param: usize) -> boo
         FuncKey::Declared(generic, type_args) if !type_args.is_empty() => Some(*generic),
         _ => None,
     };
-    let Some(body) = generic_of(func).and_then(|generic| middle.template(generic)) else { return false };
-    let is_param =
-        |&expr: &ExprId| matches!(body[expr].kind, ExprKind::Local(local) if local == body.root().params[param]);
+    let Some(body) = generic_of(func).and_then(|generic| middle.template(generic)) else {
+        return false;
+    };
+    let is_param = |&expr: &ExprId| matches!(body[expr].kind, ExprKind::Local(local) if local == body.root().params[param]);
     let mut gains = false;
     body.walk_stmts(body.root().body, &mut |stmt| {
         gains |= match body[stmt].kind {
@@ -39,8 +40,8 @@ pub(crate) fn bind(program: &Program<'_>, mut body: Body, param: usize, callee: 
     if body[value].ty != declared.ty {
         value = body.add_expr(ExprKind::Convert(value), declared.ty, pos);
     }
-    let stmts =
-        [StmtKind::Define(local, value), StmtKind::Block(body.root().body)].map(|kind| body.add_stmt(kind, pos));
+    let stmts = [StmtKind::Define(local, value), StmtKind::Block(body.root().body)]
+        .map(|kind| body.add_stmt(kind, pos));
     body.procs[ProcId::ROOT].body = body.stmt_lists.add(stmts);
     body
 }
@@ -52,7 +53,9 @@ pub(crate) fn is_self_contained(body: &Body, proc: ProcId) -> bool {
     body.walk_exprs(body[proc].body, &mut |expr| {
         contained &= body[expr].pos.site.is_none()
             && match body[expr].kind {
-                ExprKind::Local(local) => body[local].owner == proc && body[local].pos.site.is_none(),
+                ExprKind::Local(local) => {
+                    body[local].owner == proc && body[local].pos.site.is_none()
+                }
                 kind => !matches!(kind, ExprKind::Closure(_)),
             };
     });

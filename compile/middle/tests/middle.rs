@@ -39,22 +39,33 @@ fn compile(source: &str, options: Options) -> Outcome {
     let (types, funcs) = (Types::new(), Funcs::default());
     let (name, package) = (types.names.intern("p.go"), types.package_at(types.names.intern("p")));
     let name = SourceName { display: name, recorded: name };
-    let (file, errors) = tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, &str::to_owned);
+    let (file, errors) =
+        tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, &str::to_owned);
     assert_eq!(errors.first().map(|error| &error.message), None);
     let (files, import) = ([file], |path: &str| Err(format!("tests cannot import {path}")));
-    let checked =
-        tuco_check::check_package(&types, &files, &tuco_check::Config { package, go_version: None, import: &import });
+    let checked = tuco_check::check_package(
+        &types,
+        &files,
+        &tuco_check::Config { package, go_version: None, import: &import },
+    );
     assert_eq!(checked.diagnostics.first().map(|error| &error.message), None);
     let built = tuco_irgen::generate(&types, &funcs, &files, &checked, &Default::default());
     let built = built.unwrap_or_else(|errors| panic!("{}", errors[0].message));
 
-    let program = Program { types: &types, funcs: &funcs, package, own_linkage: &built.linkage, imports: &NoImports };
+    let program = Program {
+        types: &types,
+        funcs: &funcs,
+        package,
+        own_linkage: &built.linkage,
+        imports: &NoImports,
+    };
     let roots: Vec<_> = built.funcs.iter().map(|decl| decl.id).collect();
     let middle = Middle::new(program, built.funcs, options);
     middle.analyze(&roots);
     let mut dump = String::new();
     for (func, body) in roots.iter().filter_map(|&func| Some((func, middle.body(func)?))) {
-        tuco_ir::verify(&program, body).unwrap_or_else(|problem| panic!("{problem}\n{}", body.display(&program, func)));
+        tuco_ir::verify(&program, body)
+            .unwrap_or_else(|problem| panic!("{problem}\n{}", body.display(&program, func)));
         if let FuncKey::Declared(object, _) = *funcs.key(func)
             && types.object(object).exported
         {
@@ -64,28 +75,38 @@ fn compile(source: &str, options: Options) -> Outcome {
     Outcome { messages: [middle.errors(), middle.remarks()].concat(), dump }
 }
 
-const OPTIMIZED: Options = Options { optimize: true, inline: true, runtime_package: false, remark_level: 1 };
+const OPTIMIZED: Options =
+    Options { optimize: true, inline: true, runtime_package: false, remark_level: 1 };
 
 fn sources(folder: &str) -> impl Iterator<Item = (String, String)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/testdata").join(folder);
-    tuco_testkit::inputs(folder, "")
-        .into_iter()
-        .map(|path| (path.file_stem().unwrap().to_string_lossy().into(), std::fs::read_to_string(path).unwrap()))
+    tuco_testkit::inputs(folder, "").into_iter().map(|path| {
+        (path.file_stem().unwrap().to_string_lossy().into(), std::fs::read_to_string(path).unwrap())
+    })
 }
 
 #[test]
 fn messages_match_comments() {
     let mut mismatches = Vec::new();
     for (name, source) in sources("expect") {
-        let header = source.lines().next().and_then(|line| line.strip_prefix("// check: ")).expect("a header");
+        let header = source
+            .lines()
+            .next()
+            .and_then(|line| line.strip_prefix("// check: "))
+            .expect("a header");
         let (kinds, flags) = header.split_once(" with ").unwrap_or((header, ""));
-        let options = Options { inline: !flags.contains("-l"), runtime_package: flags.contains("-+"), ..OPTIMIZED };
+        let options = Options {
+            inline: !flags.contains("-l"),
+            runtime_package: flags.contains("-+"),
+            ..OPTIMIZED
+        };
         let mut messages = compile(&source, options).messages;
         messages.retain(|found| kinds.split(", ").any(|kind| found.message.contains(kind)));
         for (text, line) in source.lines().zip(1..) {
             let mut wanted: Vec<&str> =
                 text.split_once("// => ").map_or(vec![], |(_, list)| list.split("; ").collect());
-            let mut found: Vec<&str> = messages.iter().filter(|m| m.pos.line() == line).map(|m| &*m.message).collect();
+            let mut found: Vec<&str> =
+                messages.iter().filter(|m| m.pos.line() == line).map(|m| &*m.message).collect();
             wanted.sort();
             found.sort();
             if wanted != found {
@@ -99,8 +120,11 @@ fn messages_match_comments() {
 #[test]
 fn dumps() {
     for (name, source) in sources("dump") {
-        let Outcome { messages, mut dump } = compile(&source, Options { remark_level: 2, ..OPTIMIZED });
-        messages.iter().for_each(|remark| writeln!(dump, "{}: {}", remark.pos.line(), remark.message).unwrap());
+        let Outcome { messages, mut dump } =
+            compile(&source, Options { remark_level: 2, ..OPTIMIZED });
+        messages.iter().for_each(|remark| {
+            writeln!(dump, "{}: {}", remark.pos.line(), remark.message).unwrap()
+        });
         insta::assert_snapshot!(name, dump);
     }
 }
@@ -112,7 +136,9 @@ fn results_do_not_depend_on_threads() {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| compile(&source, Options { remark_level: 2, ..OPTIMIZED }))
         });
-        let texts = |outcome: &Outcome| outcome.messages.iter().map(|m| m.message.clone()).collect::<Vec<_>>();
+        let texts = |outcome: &Outcome| {
+            outcome.messages.iter().map(|m| m.message.clone()).collect::<Vec<_>>()
+        };
         assert_eq!((texts(&one), &one.dump), (texts(&many), &many.dump), "{name}");
     }
 }
@@ -122,7 +148,8 @@ fn results_do_not_depend_on_threads() {
 fn explosive_instantiation_is_refused() {
     let mut source = "package p\ntype A[T any] struct{}\ntype B[T any] struct{}\n".to_owned();
     for level in 0..20 {
-        writeln!(source, "func f{level}[T any]() {{ f{0}[A[T]](); f{0}[B[T]]() }}", level + 1).unwrap();
+        writeln!(source, "func f{level}[T any]() {{ f{0}[A[T]](); f{0}[B[T]]() }}", level + 1)
+            .unwrap();
     }
     source += "func f20[T any]() {}\nfunc g() { f0[int]() }\n";
     let messages = compile(&source, Options { remark_level: 0, ..OPTIMIZED }).messages;
@@ -132,8 +159,9 @@ fn explosive_instantiation_is_refused() {
 #[test]
 fn one_generic_function_may_have_many_instances() {
     let mut source = "package p\n//go:noinline\nfunc Ptr[T any](v T) *T { return &v }\n".to_owned();
-    (0..21_000)
-        .for_each(|index| writeln!(source, "type T{index} int\nfunc f{index}() {{ Ptr(T{index}(0)) }}").unwrap());
+    (0..21_000).for_each(|index| {
+        writeln!(source, "type T{index} int\nfunc f{index}() {{ Ptr(T{index}(0)) }}").unwrap()
+    });
     assert_eq!(compile(&source, Options { remark_level: 0, ..OPTIMIZED }).messages, []);
 }
 
@@ -144,5 +172,8 @@ fn a_long_chain_of_pointers_escapes_from_end_to_end() {
     (1..=20_000).for_each(|index| writeln!(source, "n{index} := N{{&n{}}}", index - 1).unwrap());
     source += "return &n20000\n}\n";
     let messages = compile(&source, OPTIMIZED).messages;
-    assert_eq!(messages.iter().filter(|remark| remark.message.starts_with("moved to heap")).count(), 20_001);
+    assert_eq!(
+        messages.iter().filter(|remark| remark.message.starts_with("moved to heap")).count(),
+        20_001
+    );
 }

@@ -40,14 +40,16 @@ impl Catalog<'_> {
     /// The data that other packages may refer to, which is owed whether or not this one does.
     pub fn roots(&self, package: &Package) -> Vec<Sym> {
         let types = self.types;
-        let variables = package.variables.iter().filter(|&&variable| types.object_name(variable) != "_");
+        let variables =
+            package.variables.iter().filter(|&&variable| types.object_name(variable) != "_");
         let mut roots: Vec<_> = variables.map(|&variable| self.global_symbol(variable)).collect();
         let mut add = |ty| roots.extend([ty, types.pointer(ty)].map(|ty| self.type_symbol(ty)));
         if self.own_path() != "main" {
             package.types.iter().copied().filter(|&ty| self.can_have_values(ty)).for_each(&mut add);
         }
         if self.own_path() == "runtime" {
-            let basics = Basic::ALL.iter().filter(|&&basic| basic != Basic::Invalid && !basic.is_untyped());
+            let basics =
+                Basic::ALL.iter().filter(|&&basic| basic != Basic::Invalid && !basic.is_untyped());
             for ty in basics.map(|basic| basic.id()).chain([TypeId::ANY, TypeId::ERROR]) {
                 add(ty);
                 add(types.slice(ty));
@@ -74,7 +76,13 @@ pub struct Collector<'a> {
 
 impl<'a> Collector<'a> {
     pub fn new(catalog: &'a Catalog<'a>) -> Self {
-        Self { catalog, seen: BitSet::default(), pending: Vec::new(), data: Vec::new(), code: Vec::new() }
+        Self {
+            catalog,
+            seen: BitSet::default(),
+            pending: Vec::new(),
+            data: Vec::new(),
+            code: Vec::new(),
+        }
     }
 
     /// Collects `sym` and all that it leads to.
@@ -107,14 +115,22 @@ impl<'a> Collector<'a> {
 
     fn mention_targets(&mut self, definition: &Definition) {
         let targets = definition.relocs.iter().map(|reloc| reloc.target);
-        let funcdata = definition.function.iter().flat_map(|function| function.funcdata.iter().copied());
-        targets.chain(funcdata).chain([definition.go_type]).flatten().for_each(|sym| self.mention(sym));
+        let funcdata =
+            definition.function.iter().flat_map(|function| function.funcdata.iter().copied());
+        targets
+            .chain(funcdata)
+            .chain([definition.go_type])
+            .flatten()
+            .for_each(|sym| self.mention(sym));
     }
 
     fn drain(&mut self) {
         while let Some(sym) = self.pending.pop() {
             if let Some((_, _, relocs)) = self.catalog.symbols.content_of(sym) {
-                relocs.iter().filter_map(|reloc| reloc.target).for_each(|target| self.mention(target));
+                relocs
+                    .iter()
+                    .filter_map(|reloc| reloc.target)
+                    .for_each(|target| self.mention(target));
                 continue;
             }
             match self.catalog.owed(sym) {

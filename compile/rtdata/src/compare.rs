@@ -52,13 +52,19 @@ impl Catalog<'_> {
     /// The generated `func(p, q *T) bool` for a comparable type.
     pub fn equal_symbol(&self, ty: TypeId) -> Sym {
         let form = self.form(ty);
-        self.owe(self.symbols.func(&["type:.eq.", &self.form_name(form)].concat()), Debt::Equal(form))
+        self.owe(
+            self.symbols.func(&["type:.eq.", &self.form_name(form)].concat()),
+            Debt::Equal(form),
+        )
     }
 
     /// The generated `func(p *T, seed uintptr) uintptr` for a comparable type.
     pub fn hash_symbol(&self, ty: TypeId) -> Sym {
         let form = self.form(ty);
-        self.owe(self.symbols.func(&["type:.hash.", &self.form_name(form)].concat()), Debt::Hash(form))
+        self.owe(
+            self.symbols.func(&["type:.hash.", &self.form_name(form)].concat()),
+            Debt::Hash(form),
+        )
     }
 
     /// The closure for `abi.Type.Equal`.
@@ -76,7 +82,9 @@ impl Catalog<'_> {
         let name = match RUNTIME_FORMS.iter().find(|&&(known, _)| known == form) {
             Some((_, stem)) => ["runtime.", stem, operation].concat(),
             None if !self.is_memory(form) => return None,
-            None if matches!(size, 0 | 1 | 2 | 4 | 8 | 16) => format!("runtime.mem{operation}{}", size * 8),
+            None if matches!(size, 0 | 1 | 2 | 4 | 8 | 16) => {
+                format!("runtime.mem{operation}{}", size * 8)
+            }
             None => return Some(self.sized_closure(operation, size)),
         };
         Some(self.func_value(self.symbols.func(&name)))
@@ -84,9 +92,16 @@ impl Catalog<'_> {
 
     /// The runtime's functions for other sizes read the size from their closure.
     fn sized_closure(&self, operation: &str, size: u64) -> Sym {
-        let mut closure = Definition::new(self.symbols.data(&format!("type:.{operation}func{size}")), SymKind::Rodata);
+        let mut closure = Definition::new(
+            self.symbols.data(&format!("type:.{operation}func{size}")),
+            SymKind::Rodata,
+        );
         closure.flags = SymFlags::DUPOK;
-        closure.write_reloc(Reloc::addr(0, self.symbols.func(&format!("runtime.mem{operation}_varlen")), 0));
+        closure.write_reloc(Reloc::addr(
+            0,
+            self.symbols.func(&format!("runtime.mem{operation}_varlen")),
+            0,
+        ));
         closure.write_bytes(WORD as usize, &size.to_le_bytes());
         self.owe_definition(closure)
     }
@@ -100,11 +115,17 @@ impl Catalog<'_> {
         let ty = types.underlying(ty);
         self.comparison_forms.get_or(ty, || match *types.kind(ty) {
             _ if types.size_of(ty) == 0 => self.memory_form(0),
-            TypeKind::Basic(basic) if basic == Basic::String || basic.is_float() || basic.is_complex() => ty,
+            TypeKind::Basic(basic)
+                if basic == Basic::String || basic.is_float() || basic.is_complex() =>
+            {
+                ty
+            }
             TypeKind::Interface(_) if ty == TypeId::ANY => ty,
             TypeKind::Interface(_) => TypeId::ERROR,
             TypeKind::Array { len: 1, elem } => self.form(elem),
-            TypeKind::Array { len, elem } if !self.is_memory(self.form(elem)) => types.array(len, self.form(elem)),
+            TypeKind::Array { len, elem } if !self.is_memory(self.form(elem)) => {
+                types.array(len, self.form(elem))
+            }
             TypeKind::Struct(_) => self.struct_form(ty),
             _ => self.memory_form(types.size_of(ty)),
         })
@@ -119,10 +140,13 @@ impl Catalog<'_> {
         let mut parts = Vec::new();
         self.add_parts(ty, 0, &mut parts);
         let part = types.names.intern("Part");
-        let field = |name, ty| Field { name, package: None, ty, embedded: false, tag: Box::default() };
+        let field =
+            |name, ty| Field { name, package: None, ty, embedded: false, tag: Box::default() };
         let mut fields = Vec::with_capacity(parts.len() + 1);
         let mut end = 0;
-        for (offset, form) in parts.into_iter().map(|(at, form)| (at, Some(form))).chain([(types.size_of(ty), None)]) {
+        for (offset, form) in
+            parts.into_iter().map(|(at, form)| (at, Some(form))).chain([(types.size_of(ty), None)])
+        {
             if offset > end {
                 fields.push(field(Name::BLANK, self.memory_form(offset - end)));
             }
@@ -145,9 +169,13 @@ impl Catalog<'_> {
             }
             let form = self.form(field.ty);
             match (types.kind(form), parts.last_mut()) {
-                (TypeKind::Struct(inner), _) if inner.len() <= MAX_SPLICED_PARTS => self.add_parts(form, offset, parts),
+                (TypeKind::Struct(inner), _) if inner.len() <= MAX_SPLICED_PARTS => {
+                    self.add_parts(form, offset, parts)
+                }
                 (_, Some((start, last)))
-                    if self.is_memory(form) && self.is_memory(*last) && *start + types.size_of(*last) == offset =>
+                    if self.is_memory(form)
+                        && self.is_memory(*last)
+                        && *start + types.size_of(*last) == offset =>
                 {
                     *last = self.memory_form(offset + size - *start);
                 }
@@ -166,10 +194,21 @@ impl Catalog<'_> {
             let name = match self.types.kind(form) {
                 TypeKind::Array { len, elem: TypeId::BYTE } => format!("mem{len}"),
                 TypeKind::Array { len, elem } => format!("[{len}]{}", self.form_name(*elem)),
-                TypeKind::Struct(fields) => format!("{{{}}}", fields.iter().map(part).collect::<Vec<_>>().join(",")),
-                _ => RUNTIME_FORMS.iter().filter(|&&(known, _)| known == form).map(|&(_, stem)| stem).collect(),
+                TypeKind::Struct(fields) => {
+                    format!("{{{}}}", fields.iter().map(part).collect::<Vec<_>>().join(","))
+                }
+                _ => RUNTIME_FORMS
+                    .iter()
+                    .filter(|&&(known, _)| known == form)
+                    .map(|&(_, stem)| stem)
+                    .collect(),
             };
-            if name.len() > MAX_FORM_NAME { format!("{:032x}", xxh3_128(name.as_bytes())) } else { name }.into()
+            if name.len() > MAX_FORM_NAME {
+                format!("{:032x}", xxh3_128(name.as_bytes()))
+            } else {
+                name
+            }
+            .into()
         })
     }
 
@@ -181,9 +220,8 @@ impl Catalog<'_> {
             match self.types.underlying_kind(ty) {
                 _ if self.types.size_of(ty) == 0 => {}
                 &TypeKind::Array { elem, .. } => worklist.push(elem),
-                TypeKind::Struct(fields) => {
-                    worklist.extend(fields.iter().map(|field| field.ty).filter(|&ty| seen.insert(ty)))
-                }
+                TypeKind::Struct(fields) => worklist
+                    .extend(fields.iter().map(|field| field.ty).filter(|&ty| seen.insert(ty))),
                 leaf if test(leaf) => return true,
                 _ => {}
             }

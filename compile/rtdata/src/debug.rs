@@ -17,20 +17,34 @@ impl Catalog<'_> {
     }
 
     fn key_of(&self, ty: TypeId) -> TypeKey {
-        if self.types.weight(ty) > MAX_WEIGHT { TypeKey::UNKNOWN } else { TypeKey::of(&*self.link_name(ty)) }
+        if self.types.weight(ty) > MAX_WEIGHT {
+            TypeKey::UNKNOWN
+        } else {
+            TypeKey::of(&*self.link_name(ty))
+        }
     }
 
     /// The encoded descriptions that this object owes, in order of key: of the types that it declares, that its
     /// records mention, or that it may put in an interface, and of their parts.
     pub fn debug_types(&self, package: &Package) -> Vec<(TypeKey, Vec<u8>)> {
         let declared = package.types.iter().copied().filter(|&ty| self.can_have_values(ty));
-        let mut pending = [declared.collect(), self.debug_keys.keys(), self.type_symbols.keys()].concat();
+        let mut pending =
+            [declared.collect(), self.debug_keys.keys(), self.type_symbols.keys()].concat();
         let (mut seen, mut described) = (tuco_base::BitSet::default(), Vec::new());
         while let Some(ty) = pending.pop() {
-            if seen.insert(ty.index()) && !self.is_declared_elsewhere(ty) && self.types.weight(ty) <= MAX_WEIGHT {
+            if seen.insert(ty.index())
+                && !self.is_declared_elsewhere(ty)
+                && self.types.weight(ty) <= MAX_WEIGHT
+            {
                 let shape = self.shape(ty, &mut pending);
-                let (name, kind) = (self.link_name(ty), kind_number(self.types.underlying_kind(ty)));
-                let record = Type { name: name.as_bytes().into(), kind, size: self.types.size_of(ty), shape };
+                let (name, kind) =
+                    (self.link_name(ty), kind_number(self.types.underlying_kind(ty)));
+                let record = Type {
+                    name: name.as_bytes().into(),
+                    kind,
+                    size: self.types.size_of(ty),
+                    shape,
+                };
                 described.push((TypeKey::of(&*name), record.to_bytes()));
             }
         }
@@ -40,7 +54,9 @@ impl Catalog<'_> {
 
     fn is_declared_elsewhere(&self, ty: TypeId) -> bool {
         let named = self.types.named(ty).filter(|named| named.all_args.is_empty());
-        named.and_then(|named| self.types.object(named.object).package).is_some_and(|home| home != self.program.package)
+        named
+            .and_then(|named| self.types.object(named.object).package)
+            .is_some_and(|home| home != self.program.package)
     }
 
     fn shape(&self, ty: TypeId, parts: &mut Vec<TypeId>) -> Shape<'_> {
@@ -57,7 +73,9 @@ impl Catalog<'_> {
             TypeKind::Slice(elem) => Shape::Slice(part(elem)),
             TypeKind::Chan { elem, .. } => Shape::Chan(part(elem)),
             TypeKind::Array { len, elem } => Shape::Array(part(elem), len),
-            TypeKind::Map { key, elem } => Shape::Map(part(key), part(elem), part(self.map_group_type(ty))),
+            TypeKind::Map { key, elem } => {
+                Shape::Map(part(key), part(elem), part(self.map_group_type(ty)))
+            }
             TypeKind::Struct(ref fields) => {
                 let fields = fields.iter().zip(types.field_offsets(ty)).map(|(field, &offset)| {
                     let name = types.names.text(field.name).as_bytes();

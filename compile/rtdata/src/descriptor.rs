@@ -10,7 +10,9 @@ use tuco_platform::layout::descriptor::{
     INTERFACE_METHOD_SIZE, INTERFACE_SIZE, STRUCT_FIELD_SIZE, UNCOMMON_SIZE, flag, kind, name,
 };
 use tuco_platform::layout::map;
-use tuco_types::{Basic, ChanDir, Field, Method, MethodEntry, PackageId, TypeId, TypeKind, is_exported};
+use tuco_types::{
+    Basic, ChanDir, Field, Method, MethodEntry, PackageId, TypeId, TypeKind, is_exported,
+};
 
 use crate::catalog::Debt;
 use crate::{Catalog, Equality};
@@ -37,7 +39,8 @@ impl<'a> Catalog<'a> {
     /// The itab of a concrete type for a non-empty interface. If the type does not implement it, the itab says so.
     pub fn itab_symbol(&self, concrete: TypeId, interface: TypeId) -> Sym {
         self.itab_symbols.get_or((concrete, interface), || {
-            let name = ["go:itab.", &self.link_name(concrete), ",", &self.link_name(interface)].concat();
+            let name =
+                ["go:itab.", &self.link_name(concrete), ",", &self.link_name(interface)].concat();
             self.owe(self.symbols.data(&name), Debt::Itab { concrete, interface })
         })
     }
@@ -52,7 +55,8 @@ impl<'a> Catalog<'a> {
 
     /// The marker that tells the linker of a call to the method at `index` of an interface.
     pub fn interface_call_marker(&self, interface: TypeId, index: usize) -> Reloc {
-        let uncommon = if self.types.named(interface).is_some() { UNCOMMON_SIZE as usize } else { 0 };
+        let uncommon =
+            if self.types.named(interface).is_some() { UNCOMMON_SIZE as usize } else { 0 };
         let offset = INTERFACE_SIZE as usize + uncommon + index * INTERFACE_METHOD_SIZE as usize;
         Reloc::marker(RelocKind::UseIfaceMethod, self.type_symbol(interface), offset as i64)
     }
@@ -65,7 +69,8 @@ impl<'a> Catalog<'a> {
     /// The path of the one package that describes a type, or `None` if every package that uses it does.
     fn home(&self, ty: TypeId) -> Option<&'a str> {
         let types = self.types;
-        let is_predeclared = |ty: TypeId| ty.as_basic().is_some() || ty == TypeId::ANY || ty == TypeId::ERROR;
+        let is_predeclared =
+            |ty: TypeId| ty.as_basic().is_some() || ty == TypeId::ANY || ty == TypeId::ERROR;
         let base = self.strip_pointer(ty);
         match types.kind(base) {
             _ if is_predeclared(base) => Some("runtime"),
@@ -85,7 +90,8 @@ impl<'a> Catalog<'a> {
     fn concrete_methods(&self, ty: TypeId) -> &'a [MethodEntry] {
         let types = self.types;
         let base = self.strip_pointer(ty);
-        let declares = types.named(base).is_some_and(|named| !types.declared_methods(named.object).is_empty());
+        let declares =
+            types.named(base).is_some_and(|named| !types.declared_methods(named.object).is_empty());
         let embeds = matches!(types.underlying_kind(base), TypeKind::Struct(all) if all.iter().any(|f| f.embedded));
         if declares || embeds { types.method_set(ty) } else { &[] }
     }
@@ -133,7 +139,8 @@ impl<'a> Catalog<'a> {
         out.word(self.type_hash(concrete).into());
         if self.types.implements(concrete, interface) {
             for method in self.types.interface_methods(interface) {
-                let code = self.method_symbol(self.word_receiver(concrete), method.name, method.package);
+                let code =
+                    self.method_symbol(self.word_receiver(concrete), method.name, method.package);
                 out.reloc(Reloc::addr(0, code, 0).weak());
             }
         } else {
@@ -145,12 +152,18 @@ impl<'a> Catalog<'a> {
     /// An `abi.Name`.
     fn encoded_name(&self, bits: u8, name: &str, tag: &[u8], package: Option<PackageId>) -> Sym {
         let mut bytes = Vec::with_capacity(name.len() + tag.len() + 12);
-        bytes.push(bits | flags([(!tag.is_empty(), name::HAS_TAG), (package.is_some(), name::HAS_PACKAGE)]));
+        bytes.push(
+            bits | flags([
+                (!tag.is_empty(), name::HAS_TAG),
+                (package.is_some(), name::HAS_PACKAGE),
+            ]),
+        );
         for text in std::iter::once(name.as_bytes()).chain((!tag.is_empty()).then_some(tag)) {
             tuco_obj::varint::push(&mut bytes, text.len() as u64);
             bytes.extend_from_slice(text);
         }
-        let reloc = package.map(|package| Reloc::section_offset(bytes.len() as u32, self.encoded_path(package)));
+        let reloc = package
+            .map(|package| Reloc::section_offset(bytes.len() as u32, self.encoded_path(package)));
         bytes.extend(reloc.iter().flat_map(|_| [0; 4]));
         self.symbols.content_with_relocs(ContentKind::TypeName, &bytes, reloc.as_slice())
     }
@@ -160,9 +173,19 @@ impl<'a> Catalog<'a> {
     }
 
     /// An unexported name carries its package only if that is not the `usual` one of its type.
-    fn encoded_method_name(&self, name: Name, package: Option<PackageId>, usual: Option<PackageId>) -> Sym {
+    fn encoded_method_name(
+        &self,
+        name: Name,
+        package: Option<PackageId>,
+        usual: Option<PackageId>,
+    ) -> Sym {
         let bits = flags([(package.is_none(), name::EXPORTED)]);
-        self.encoded_name(bits, self.types.names.text(name), b"", package.filter(|_| package != usual))
+        self.encoded_name(
+            bits,
+            self.types.names.text(name),
+            b"",
+            package.filter(|_| package != usual),
+        )
     }
 
     /// The package of a named type, or of the named type that it points to.
@@ -192,7 +215,8 @@ pub(crate) fn kind_number(kind: &TypeKind) -> u8 {
     }
 }
 
-const _: () = assert!(Basic::Bool as u8 == 1 && Basic::Uintptr as u8 == 12 && Basic::Complex128 as u8 == 16);
+const _: () =
+    assert!(Basic::Bool as u8 == 1 && Basic::Uintptr as u8 == 12 && Basic::Complex128 as u8 == 16);
 
 /// Appends fields to a read-only symbol.
 struct Writer<'a> {
@@ -203,7 +227,10 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn new(catalog: &'a Catalog<'a>, sym: Sym) -> Self {
         let empty = Definition::with_data(sym, SymKind::Rodata, Vec::with_capacity(128));
-        Self { catalog, definition: Definition { align: 8, relocs: Vec::with_capacity(8), ..empty } }
+        Self {
+            catalog,
+            definition: Definition { align: 8, relocs: Vec::with_capacity(8), ..empty },
+        }
     }
 
     fn put<const N: usize>(&mut self, bytes: [u8; N]) {
@@ -244,9 +271,17 @@ impl<'a> Writer<'a> {
         let equality = catalog.equality(ty);
         // The name of `T` is stored as that of `*T`, so that both share it.
         let is_pointer = matches!(types.kind(ty), TypeKind::Pointer(_));
-        let more_flags = flags([(!is_pointer, flag::EXTRA_STAR), (equality == Equality::Memory, flag::REGULAR_MEMORY)]);
+        let more_flags = flags([
+            (!is_pointer, flag::EXTRA_STAR),
+            (equality == Equality::Memory, flag::REGULAR_MEMORY),
+        ]);
         let equal = (equality != Equality::Incomparable).then(|| catalog.equal_closure(ty));
-        self.memory_fields(ty, known_flags | more_flags, kind_number(types.underlying_kind(ty)), equal);
+        self.memory_fields(
+            ty,
+            known_flags | more_flags,
+            kind_number(types.underlying_kind(ty)),
+            equal,
+        );
 
         let mut name = String::with_capacity(64);
         name.push_str(if is_pointer { "" } else { "*" });
@@ -257,7 +292,8 @@ impl<'a> Writer<'a> {
 
         // Without this link `reflect` looks the pointer type up by name, or else builds one that has no methods.
         let links_pointer = known_flags & flag::NAMED != 0
-            || matches!(types.kind(ty), TypeKind::Struct(_)) && !catalog.concrete_methods(types.pointer(ty)).is_empty();
+            || matches!(types.kind(ty), TypeKind::Struct(_))
+                && !catalog.concrete_methods(types.pointer(ty)).is_empty();
         self.offset(links_pointer.then(|| catalog.type_symbol(types.pointer(ty))));
     }
 
@@ -265,15 +301,18 @@ impl<'a> Writer<'a> {
     fn memory_fields(&mut self, ty: TypeId, known_flags: u8, kind: u8, equal: Option<Sym>) {
         let (catalog, types) = (self.catalog, self.catalog.types);
         let on_demand = catalog.has_mask_on_demand(ty);
-        let more =
-            flags([(on_demand, flag::MASK_ON_DEMAND), (catalog.is_direct_interface(ty), flag::DIRECT_INTERFACE)]);
+        let more = flags([
+            (on_demand, flag::MASK_ON_DEMAND),
+            (catalog.is_direct_interface(ty), flag::DIRECT_INTERFACE),
+        ]);
         let align = types.align_of(ty) as u8;
         self.word(types.size_of(ty));
         self.word(types.pointer_bytes(ty));
         self.put((catalog.symbols.stable_hash(self.definition.sym) as u32).to_le_bytes());
         self.put([known_flags | more, align, align, kind]);
         self.pointer(equal);
-        let mask = || if on_demand { catalog.mask_slot(ty) } else { catalog.pointer_mask_symbol(ty) };
+        let mask =
+            || if on_demand { catalog.mask_slot(ty) } else { catalog.pointer_mask_symbol(ty) };
         let mask = types.has_pointers(ty).then(mask);
         self.pointer(mask);
         if catalog.checks_masks {
@@ -297,7 +336,9 @@ impl<'a> Writer<'a> {
             &TypeKind::Map { key, elem } => self.map(ty, key, elem),
             TypeKind::Func(_) => return self.func(ty, uncommon),
             TypeKind::Struct(fields) => return self.structure(ty, fields, uncommon),
-            TypeKind::Interface(interface) => return self.interface(ty, &interface.methods, uncommon),
+            TypeKind::Interface(interface) => {
+                return self.interface(ty, &interface.methods, uncommon);
+            }
             _ => {}
         }
         self.uncommon(ty, uncommon, 0);
@@ -319,11 +360,20 @@ impl<'a> Writer<'a> {
             _ => matches!(leaf, TypeKind::Interface(_)),
         });
         let indirect = |ty| types.size_of(ty) > map::MAX_INLINE_BYTES;
-        let bits = [(updates_key, 1), (catalog.holds_interface(key), 2), (indirect(key), 4), (indirect(elem), 8)];
+        let bits = [
+            (updates_key, 1),
+            (catalog.holds_interface(key), 2),
+            (indirect(key), 4),
+            (indirect(elem), 8),
+        ];
         self.word(flags(bits).into());
         // `reflect.MapOf` would build the unnamed type with another hasher, and values convert between the two.
         if types.underlying(ty) != ty {
-            self.reloc(Reloc::marker(RelocKind::Keep, catalog.type_symbol(types.underlying(ty)), 0));
+            self.reloc(Reloc::marker(
+                RelocKind::Keep,
+                catalog.type_symbol(types.underlying(ty)),
+                0,
+            ));
         }
     }
 
@@ -341,11 +391,16 @@ impl<'a> Writer<'a> {
 
     fn structure(&mut self, ty: TypeId, fields: &[Field], uncommon: Option<&[MethodEntry]>) {
         let (catalog, types) = (self.catalog, self.catalog.types);
-        self.members(fields.iter().find_map(|field| field.package), fields.len(), uncommon.is_some());
+        self.members(
+            fields.iter().find_map(|field| field.package),
+            fields.len(),
+            uncommon.is_some(),
+        );
         self.uncommon(ty, uncommon, STRUCT_FIELD_SIZE as usize * fields.len());
         for (field, &offset) in fields.iter().zip(types.field_offsets(ty)) {
             let name = types.names.text(field.name);
-            let bits = flags([(is_exported(name), name::EXPORTED), (field.embedded, name::EMBEDDED)]);
+            let bits =
+                flags([(is_exported(name), name::EXPORTED), (field.embedded, name::EMBEDDED)]);
             self.pointer(Some(catalog.encoded_name(bits, name, &field.tag, None)));
             self.type_pointer(field.ty);
             self.word(offset);
@@ -365,7 +420,8 @@ impl<'a> Writer<'a> {
     /// A package path, and a slice of the `count` members that follow any `UncommonType`.
     fn members(&mut self, package: Option<PackageId>, count: usize, has_uncommon: bool) {
         self.pointer(package.map(|package| self.catalog.encoded_path(package)));
-        let start = self.definition.data.len() + 24 + if has_uncommon { UNCOMMON_SIZE as usize } else { 0 };
+        let start =
+            self.definition.data.len() + 24 + if has_uncommon { UNCOMMON_SIZE as usize } else { 0 };
         self.reloc(Reloc::addr(0, self.definition.sym, start as i64));
         self.word(count as u64);
         self.word(count as u64);
@@ -374,10 +430,13 @@ impl<'a> Writer<'a> {
     fn check_count(&self, ty: TypeId, members: &str, count: usize, most: u16) {
         if count > most.into() {
             let (types, unnamed) = (self.catalog.types, (Pos::NONE, "a type"));
-            let named = types.named(if let TypeKind::Pointer(elem) = *types.kind(ty) { elem } else { ty });
-            let (pos, name) =
-                named.map_or(unnamed, |named| (types.object(named.object).pos, types.object_name(named.object)));
-            let message = format!("too many {members} on {name}: {count}, where the limit is {most}");
+            let named =
+                types.named(if let TypeKind::Pointer(elem) = *types.kind(ty) { elem } else { ty });
+            let (pos, name) = named.map_or(unnamed, |named| {
+                (types.object(named.object).pos, types.object_name(named.object))
+            });
+            let message =
+                format!("too many {members} on {name}: {count}, where the limit is {most}");
             self.catalog.errors.lock().push(Diagnostic::new(pos, message));
         }
     }
@@ -395,9 +454,15 @@ impl<'a> Writer<'a> {
     fn method_table(&mut self, ty: TypeId, methods: &[MethodEntry]) {
         let catalog = self.catalog;
         for method in methods {
-            self.offset(catalog.encoded_method_name(method.name, method.package, catalog.package_of(ty)));
+            self.offset(catalog.encoded_method_name(
+                method.name,
+                method.package,
+                catalog.package_of(ty),
+            ));
             let code = |receiver| catalog.method_symbol(receiver, method.name, method.package);
-            for target in [catalog.type_symbol(method.signature), code(catalog.word_receiver(ty)), code(ty)] {
+            for target in
+                [catalog.type_symbol(method.signature), code(catalog.word_receiver(ty)), code(ty)]
+            {
                 self.reloc(Reloc::new(RelocKind::MethodOff, 0, 4, target, 0));
             }
         }

@@ -38,7 +38,9 @@ impl EmbedConfig {
     /// Reads the file that `-embedcfg` names.
     pub fn parse(json: &[u8]) -> Result<Self, EmbedConfigError> {
         let mut top: HashMap<String, Value> = serde_json::from_slice(json)?;
-        let mut take = |key| top.remove(key).filter(|value| !value.is_null()).ok_or(EmbedConfigError::Missing(key));
+        let mut take = |key| {
+            top.remove(key).filter(|value| !value.is_null()).ok_or(EmbedConfigError::Missing(key))
+        };
         Ok(Self {
             patterns: serde_json::from_value(take("Patterns")?)?,
             files: serde_json::from_value(take("Files")?)?,
@@ -55,18 +57,28 @@ type Listing<'a> = BTreeMap<(&'a str, &'a str), (&'a str, Option<&'a str>)>;
 
 impl Catalog<'_> {
     /// Sets the initial value of one variable, before it is collected.
-    pub fn embed(&self, embed: &Embed, config: Option<&EmbedConfig>, read: ReadFile<'_>) -> Result<(), Diagnostic> {
+    pub fn embed(
+        &self,
+        embed: &Embed,
+        config: Option<&EmbedConfig>,
+        read: ReadFile<'_>,
+    ) -> Result<(), Diagnostic> {
         let types = self.types;
         let (pos, ty) = (types.object(embed.variable).pos, types.type_of(embed.variable));
         let config = config.ok_or_else(|| {
             let pos = embed.patterns.first().map_or(pos, |&(_, pos)| pos);
-            Diagnostic::new(pos, "invalid go:embed: build system did not supply embed configuration")
+            Diagnostic::new(
+                pos,
+                "invalid go:embed: build system did not supply embed configuration",
+            )
         })?;
         let is_string = types.basic(ty) == Some(Basic::String);
-        let is_bytes =
-            matches!(*types.underlying_kind(ty), TypeKind::Slice(elem) if types.basic(elem) == Some(Basic::Uint8));
+        let is_bytes = matches!(*types.underlying_kind(ty), TypeKind::Slice(elem) if types.basic(elem) == Some(Basic::Uint8));
         if !is_string && !is_bytes && &*self.link_name(ty) != "embed.FS" {
-            return Err(Diagnostic::new(pos, format!("go:embed cannot apply to var of type {}", types.display(ty))));
+            return Err(Diagnostic::new(
+                pos,
+                format!("go:embed cannot apply to var of type {}", types.display(ty)),
+            ));
         }
         let listing = list(embed, config)?;
         let suffix = format!("{}.files", types.object_name(embed.variable));
@@ -74,7 +86,8 @@ impl Catalog<'_> {
         if is_string || is_bytes {
             let mut files = listing.values().filter_map(|&(name, path)| Some((name, path?)));
             let (Some((name, path)), None) = (files.next(), files.next()) else {
-                let message = format!("invalid go:embed: multiple files for type {}", types.display(ty));
+                let message =
+                    format!("invalid go:embed: multiple files for type {}", types.display(ty));
                 return Err(Diagnostic::new(pos, message));
             };
             let data = contents(read, name, path, pos)?;
@@ -83,7 +96,12 @@ impl Catalog<'_> {
                 image.put_string(0, &data, self.symbols);
             } else {
                 let array = types.array(len, TypeId::BYTE);
-                image.put_slice(0, self.unnamed_variable(&suffix, array, Image { data, relocs: Vec::new() }), 0, len);
+                image.put_slice(
+                    0,
+                    self.unnamed_variable(&suffix, array, Image { data, relocs: Vec::new() }),
+                    0,
+                    len,
+                );
             }
         } else {
             image.put_address(0, self.file_table(&suffix, &listing, read, pos)?, 0);
@@ -93,7 +111,13 @@ impl Catalog<'_> {
     }
 
     /// A slice of `embed.file`, followed by its elements.
-    fn file_table(&self, suffix: &str, listing: &Listing<'_>, read: ReadFile<'_>, pos: Pos) -> Result<Sym, Diagnostic> {
+    fn file_table(
+        &self,
+        suffix: &str,
+        listing: &Listing<'_>,
+        read: ReadFile<'_>,
+        pos: Pos,
+    ) -> Result<Sym, Diagnostic> {
         let mut name = String::new();
         self.write_prefix(&mut name, self.program.package);
         let sym = self.symbols.file_local(&(name + suffix), Abi::Abi0);
@@ -112,7 +136,12 @@ impl Catalog<'_> {
             at += FILE_SIZE;
         }
         let data = Definition::with_data(sym, SymKind::Rodata, table.data);
-        Ok(self.owe_definition(Definition { size: at, align: WORD as u32, relocs: table.relocs, ..data }))
+        Ok(self.owe_definition(Definition {
+            size: at,
+            align: WORD as u32,
+            relocs: table.relocs,
+            ..data
+        }))
     }
 }
 
@@ -124,8 +153,12 @@ fn list<'a>(embed: &Embed, config: &'a EmbedConfig) -> Result<Listing<'a>, Diagn
     let split = |name: &'a str| name.rsplit_once('/').unwrap_or((".", name));
     let mut listing = Listing::new();
     for (pattern, pos) in &embed.patterns {
-        let unmapped =
-            |what, name| Diagnostic::new(*pos, format!("invalid go:embed: build system did not map {what}: {name}"));
+        let unmapped = |what, name| {
+            Diagnostic::new(
+                *pos,
+                format!("invalid go:embed: build system did not map {what}: {name}"),
+            )
+        };
         for name in config.patterns.get(pattern).ok_or_else(|| unmapped("pattern", pattern))? {
             let path = config.files.get(name).ok_or_else(|| unmapped("file", name))?;
             listing.insert(split(name), (name, Some(path)));

@@ -135,15 +135,24 @@ impl<'a> Evaluator<'a> {
         self.leaves += 1;
         match body[id].kind {
             ExprKind::Zero => {}
-            kind if self.avoids_pointers && types.has_pointers(ty) && !matches!(kind, ExprKind::Composite(_)) => {
+            kind if self.avoids_pointers
+                && types.has_pointers(ty)
+                && !matches!(kind, ExprKind::Composite(_)) =>
+            {
                 return None;
             }
             ExprKind::Bool(value) => image.put_bytes(at, &[value.into()]),
-            ExprKind::Int(value) => image.put_bytes(at, &value.to_le_bytes()[..types.size_of(ty) as usize]),
-            ExprKind::Float(value) if types.size_of(ty) == 4 => image.put_bytes(at, &(value as f32).to_le_bytes()),
+            ExprKind::Int(value) => {
+                image.put_bytes(at, &value.to_le_bytes()[..types.size_of(ty) as usize])
+            }
+            ExprKind::Float(value) if types.size_of(ty) == 4 => {
+                image.put_bytes(at, &(value as f32).to_le_bytes())
+            }
             ExprKind::Float(value) => image.put_bytes(at, &value.to_le_bytes()),
             ExprKind::String(bytes) => image.put_string(at, &body[bytes], catalog.symbols),
-            ExprKind::Concat(parts) => image.put_string(at, &self.concat(&body[parts])?, catalog.symbols),
+            ExprKind::Concat(parts) => {
+                image.put_string(at, &self.concat(&body[parts])?, catalog.symbols)
+            }
             ExprKind::Builtin(Builtin::Complex, parts) => {
                 let [real, imaginary] = [0, 1].map(|index| self.whole_image(body[parts][index]));
                 let (real, imaginary) = (real?, imaginary?);
@@ -154,11 +163,21 @@ impl<'a> Evaluator<'a> {
                 image.put_image(at, self.locals?.get(&local)?);
                 self.used_locals.push(local);
             }
-            ExprKind::Global(variable) => image.put_image(at, self.statics?.globals.get(&variable)?),
-            ExprKind::Func(func) => image.put_address(at, catalog.func_value(catalog.func_symbol(func)), 0),
-            ExprKind::Closure(proc) if self.place.is_some() && body[proc].kind == ProcKind::Plain => {
+            ExprKind::Global(variable) => {
+                image.put_image(at, self.statics?.globals.get(&variable)?)
+            }
+            ExprKind::Func(func) => {
+                image.put_address(at, catalog.func_value(catalog.func_symbol(func)), 0)
+            }
+            ExprKind::Closure(proc)
+                if self.place.is_some() && body[proc].kind == ProcKind::Plain =>
+            {
                 let init = catalog.program.funcs.intern(FuncKey::InitVariables);
-                image.put_address(at, catalog.func_value(catalog.proc_symbol(init, &body[proc])), 0);
+                image.put_address(
+                    at,
+                    catalog.func_value(catalog.proc_symbol(init, &body[proc])),
+                    0,
+                );
                 self.closures.push(proc);
             }
             ExprKind::AddressOf(place) => {
@@ -167,7 +186,9 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Slice { operand, low: None, high: None, max: None } => {
                 let ExprKind::AddressOf(array) = body[operand].kind else { return None };
-                let &TypeKind::Array { len, .. } = types.underlying_kind(body[array].ty) else { return None };
+                let &TypeKind::Array { len, .. } = types.underlying_kind(body[array].ty) else {
+                    return None;
+                };
                 let (variable, offset) = self.address(array)?;
                 image.put_slice(at, variable, offset, len);
             }
@@ -175,12 +196,14 @@ impl<'a> Evaluator<'a> {
             ExprKind::Composite(elements) => self.elements(ty, elements, image, at)?,
             ExprKind::SliceLiteral { len, elements, .. } => {
                 let array = types.array(len.into(), types.elem(ty));
-                let variable = self.allocate(array, |this, image| this.elements(array, elements, image, 0))?;
+                let variable =
+                    self.allocate(array, |this, image| this.elements(array, elements, image, 0))?;
                 image.put_slice(at, variable, 0, len.into());
             }
             // As with gc, `new(T)` is on the heap, where finalizers and weak pointers work.
             ExprKind::New(value) if is_literal(body[value].kind) => {
-                let variable = self.allocate(body[value].ty, |this, image| this.part(value, image, 0))?;
+                let variable =
+                    self.allocate(body[value].ty, |this, image| this.part(value, image, 0))?;
                 image.put_address(at, variable, 0);
             }
             _ => return None,
@@ -217,14 +240,22 @@ impl<'a> Evaluator<'a> {
         let mut text = Vec::new();
         for &part in parts {
             // The image of a string points to its bytes, unless it is empty.
-            if let Some(bytes) = self.whole_image(part)?.relocs.first().and_then(|reloc| reloc.target) {
+            if let Some(bytes) =
+                self.whole_image(part)?.relocs.first().and_then(|reloc| reloc.target)
+            {
                 text.extend_from_slice(self.catalog.symbols.content_of(bytes)?.1);
             }
         }
         (text.len() <= MAX_JOINED_BYTES).then_some(text)
     }
 
-    fn elements(&mut self, ty: TypeId, elements: List<Element>, image: &mut Image, at: u64) -> Option<()> {
+    fn elements(
+        &mut self,
+        ty: TypeId,
+        elements: List<Element>,
+        image: &mut Image,
+        at: u64,
+    ) -> Option<()> {
         let types = self.catalog.types;
         let kind = types.underlying_kind(ty);
         for &Element { index, value } in &self.body[elements] {
@@ -236,7 +267,9 @@ impl<'a> Evaluator<'a> {
                     }
                     continue;
                 }
-                TypeKind::Struct(fields) => (fields[index as usize].ty, types.field_offsets(ty)[index as usize]),
+                TypeKind::Struct(fields) => {
+                    (fields[index as usize].ty, types.field_offsets(ty)[index as usize])
+                }
                 &TypeKind::Array { elem, .. } => (elem, index * types.size_of(elem)),
                 _ => return None,
             };
@@ -248,10 +281,15 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A new variable of type `ty`, whose value `fill` writes.
-    fn allocate(&mut self, ty: TypeId, fill: impl FnOnce(&mut Self, &mut Image) -> Option<()>) -> Option<Sym> {
+    fn allocate(
+        &mut self,
+        ty: TypeId,
+        fill: impl FnOnce(&mut Self, &mut Image) -> Option<()>,
+    ) -> Option<Sym> {
         let catalog = self.catalog;
         let statics = self.statics.filter(|_| catalog.types.size_of(ty) <= MAX_SYMBOL_SIZE)?;
-        let inner = self.place.as_ref().map(|_| Place { root: Root::Unnamed(ty), steps: Vec::new() });
+        let inner =
+            self.place.as_ref().map(|_| Place { root: Root::Unnamed(ty), steps: Vec::new() });
         let outer = std::mem::replace(&mut self.place, inner);
         let mut image = Image::default();
         let filled = fill(self, &mut image);
@@ -270,13 +308,19 @@ impl<'a> Evaluator<'a> {
         let (body, types) = (self.body, self.catalog.types);
         let (base, offset) = match body[place].kind {
             ExprKind::Global(variable) => return Some((self.catalog.global_symbol(variable), 0)),
-            ExprKind::Field(base, index) => (base, types.field_offsets(body[base].ty)[index as usize]),
-            ExprKind::Index(base, index) => match (types.underlying_kind(body[base].ty), body[index].kind) {
-                (&TypeKind::Array { len, elem }, ExprKind::Int(index)) if (index as u64) < len => {
-                    (base, index as u64 * types.size_of(elem))
+            ExprKind::Field(base, index) => {
+                (base, types.field_offsets(body[base].ty)[index as usize])
+            }
+            ExprKind::Index(base, index) => {
+                match (types.underlying_kind(body[base].ty), body[index].kind) {
+                    (&TypeKind::Array { len, elem }, ExprKind::Int(index))
+                        if (index as u64) < len =>
+                    {
+                        (base, index as u64 * types.size_of(elem))
+                    }
+                    _ => return None,
                 }
-                _ => return None,
-            },
+            }
             _ => return None,
         };
         self.address(base).map(|(variable, start)| (variable, start + offset))
@@ -287,10 +331,14 @@ impl<'a> Evaluator<'a> {
         let from = body[operand].ty;
         match (types.underlying_kind(from), types.underlying_kind(to), body[operand].kind) {
             (TypeKind::Interface(_), _, ExprKind::Zero) => Some(()),
-            (TypeKind::Interface(_), _, ExprKind::Convert(inner)) => self.convert(inner, to, image, at),
+            (TypeKind::Interface(_), _, ExprKind::Convert(inner)) => {
+                self.convert(inner, to, image, at)
+            }
             (TypeKind::Interface(_), ..) => None,
             (_, TypeKind::Interface(_), _) => self.interface(operand, to, image, at),
-            (_, &TypeKind::Slice(elem), ExprKind::String(text)) if types.basic(elem) == Some(Basic::Uint8) => {
+            (_, &TypeKind::Slice(elem), ExprKind::String(text))
+                if types.basic(elem) == Some(Basic::Uint8) =>
+            {
                 let len = text.len() as u64;
                 let bytes = self.allocate(types.array(len, elem), |_, image| {
                     image.put_bytes(0, &body[text]);
@@ -299,14 +347,22 @@ impl<'a> Evaluator<'a> {
                 image.put_slice(at, bytes, 0, len);
                 Some(())
             }
-            (source, target, _) if types.size_of(from) == types.size_of(to) && keeps_bits(source, target) => {
+            (source, target, _)
+                if types.size_of(from) == types.size_of(to) && keeps_bits(source, target) =>
+            {
                 self.write(operand, image, at)
             }
             _ => None,
         }
     }
 
-    fn interface(&mut self, value: ExprId, interface: TypeId, image: &mut Image, at: u64) -> Option<()> {
+    fn interface(
+        &mut self,
+        value: ExprId,
+        interface: TypeId,
+        image: &mut Image,
+        at: u64,
+    ) -> Option<()> {
         let catalog = self.catalog;
         let ty = self.body[value].ty;
         let size = catalog.types.size_of(ty);
@@ -317,7 +373,10 @@ impl<'a> Evaluator<'a> {
                 None => self.allocate(ty, |this, image| this.part(value, image, 0))?,
             };
             image.put_address(at + WORD, data, 0);
-        } else if matches!(catalog.types.underlying_kind(ty), TypeKind::Struct(_) | TypeKind::Array { .. }) {
+        } else if matches!(
+            catalog.types.underlying_kind(ty),
+            TypeKind::Struct(_) | TypeKind::Array { .. }
+        ) {
             image.put_image(at + WORD, &self.whole_image(value)?);
         } else {
             self.write(value, image, at + WORD)?;
@@ -347,8 +406,12 @@ fn keeps_bits(from: &TypeKind, to: &TypeKind) -> bool {
 
 fn declare_unnamed(catalog: &Catalog<'_>, ty: TypeId) -> ObjectId {
     let types = catalog.types;
-    let declaration =
-        Declaration::new(catalog.program.package, types.names.intern(".stmp"), ObjectKind::Var, Pos::NONE);
+    let declaration = Declaration::new(
+        catalog.program.package,
+        types.names.intern(".stmp"),
+        ObjectKind::Var,
+        Pos::NONE,
+    );
     let object = types.declare_unlisted(declaration);
     types.set_type(object, ty);
     object

@@ -26,14 +26,22 @@ impl Catalog<'_> {
         self.func_symbols.get_or(func, || {
             let (key, name) = (self.program.funcs.key(func), self.func_name(func));
             let is_local = matches!(key, FuncKey::Specialized { .. } | FuncKey::Literal { .. });
-            let sym = if is_local { self.symbols.file_local(&name, Abi::Internal) } else { self.symbols.func(&name) };
+            let sym = if is_local {
+                self.symbols.file_local(&name, Abi::Internal)
+            } else {
+                self.symbols.func(&name)
+            };
             match key {
-                FuncKey::Declared(object, args) if args.is_empty() => self.mark_own_linkname(sym, *object),
+                FuncKey::Declared(object, args) if args.is_empty() => {
+                    self.mark_own_linkname(sym, *object)
+                }
                 FuncKey::Declared(..) | FuncKey::Specialized { .. } | FuncKey::Literal { .. } => {
                     self.owe(sym, Debt::Func(func));
                 }
                 // The package that describes a type defines the wrappers that the descriptor lists.
-                &FuncKey::Method(receiver, _) if self.types.is_interface(receiver) || self.describes(receiver) => {
+                &FuncKey::Method(receiver, _)
+                    if self.types.is_interface(receiver) || self.describes(receiver) =>
+                {
                     self.owe(sym, Debt::Func(func));
                 }
                 FuncKey::Method(..) | FuncKey::InitVariables | FuncKey::Init(_) => {}
@@ -47,7 +55,9 @@ impl Catalog<'_> {
         let mut name = String::with_capacity(64);
         match self.program.funcs.key(func) {
             FuncKey::Declared(object, args) => self.write_object_name(&mut name, *object, args),
-            &FuncKey::Method(receiver, method) => self.write_method_name(&mut name, receiver, method),
+            &FuncKey::Method(receiver, method) => {
+                self.write_method_name(&mut name, receiver, method)
+            }
             FuncKey::InitVariables => {
                 self.write_prefix(&mut name, self.program.package);
                 name.push_str("init");
@@ -59,9 +69,14 @@ impl Catalog<'_> {
             // Tracebacks leave out what is between the brackets.
             &FuncKey::Specialized { instance, param, callee } => {
                 name = self.func_name(instance);
-                name.insert_str(name.rfind(']').unwrap_or(name.len()), &format!(";{param}={}", self.func_name(callee)));
+                name.insert_str(
+                    name.rfind(']').unwrap_or(name.len()),
+                    &format!(";{param}={}", self.func_name(callee)),
+                );
             }
-            &FuncKey::Literal { owner, suffix, .. } => name = self.func_name(owner) + self.types.names.text(suffix),
+            &FuncKey::Literal { owner, suffix, .. } => {
+                name = self.func_name(owner) + self.types.names.text(suffix)
+            }
         }
         name
     }
@@ -88,7 +103,10 @@ impl Catalog<'_> {
             let mut closure = if self.symbols.is_file_local(code) {
                 Definition::new(self.symbols.file_local(&name, Abi::Abi0), SymKind::Rodata)
             } else {
-                Definition { flags: SymFlags::DUPOK, ..Definition::new(self.symbols.data(&name), SymKind::Rodata) }
+                Definition {
+                    flags: SymFlags::DUPOK,
+                    ..Definition::new(self.symbols.data(&name), SymKind::Rodata)
+                }
             };
             closure.flags.set(SymFlags::REFLECT_METHOD, self.is_method_lookup(code));
             closure.write_reloc(Reloc::addr(0, code, 0));

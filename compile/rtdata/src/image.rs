@@ -44,7 +44,12 @@ impl Image {
         if !value.data.is_empty() {
             self.field(offset, value.data.len()).copy_from_slice(&value.data);
         }
-        self.relocs.extend(value.relocs.iter().map(|&reloc| Reloc { offset: reloc.offset + offset as u32, ..reloc }));
+        self.relocs.extend(
+            value
+                .relocs
+                .iter()
+                .map(|&reloc| Reloc { offset: reloc.offset + offset as u32, ..reloc }),
+        );
     }
 
     /// A read-only symbol of `size` bytes, which equal ones in any package merge with.

@@ -97,7 +97,10 @@ impl Catalog<'_> {
             let (size, align) = (self.types.size_of(ty), self.types.align_of(ty));
             let mut name = format!("type:noalg.layout.{size}.{align}");
             if self.types.has_pointers(ty) {
-                name += &format!(".{:016x}", self.symbols.stable_hash(self.pointer_mask_symbol(ty)) as u64);
+                name += &format!(
+                    ".{:016x}",
+                    self.symbols.stable_hash(self.pointer_mask_symbol(ty)) as u64
+                );
             }
             self.owe_definition(self.layout_descriptor(self.symbols.data(&name), ty))
         })
@@ -120,6 +123,7 @@ impl Catalog<'_> {
 
     /// The fields belong to package unsafe, so that the struct differs from any that a program can declare.
     fn pair(&self, fields: [(&str, TypeId); 2]) -> TypeId {
-        self.types.struct_of(fields.map(|(name, ty)| self.types.new_field(PackageId::UNSAFE, name, ty)))
+        self.types
+            .struct_of(fields.map(|(name, ty)| self.types.new_field(PackageId::UNSAFE, name, ty)))
     }
 }

@@ -22,7 +22,10 @@ impl<K: Hash + Eq, V> Memo<K, V> {
     where
         K: Copy,
     {
-        self.shards.iter().flat_map(|shard| shard.lock().keys().copied().collect::<Vec<_>>()).collect()
+        self.shards
+            .iter()
+            .flat_map(|shard| shard.lock().keys().copied().collect::<Vec<_>>())
+            .collect()
     }
 
     /// No lock is held while `compute` runs, so it may recurse, and it may run twice for one key.

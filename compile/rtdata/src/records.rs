@@ -11,10 +11,12 @@ impl Catalog<'_> {
     /// The record that has `funcs` run after the tasks of `imports`, which are the direct imports that have one.
     /// As with gc, a package that has neither has no task, and does not hold up those that import it.
     pub fn init_task(&self, imports: &[PackageId], funcs: &[Sym]) -> Option<Definition> {
-        if imports.is_empty() && funcs.is_empty() && !matches!(self.own_path(), "main" | "runtime") {
+        if imports.is_empty() && funcs.is_empty() && !matches!(self.own_path(), "main" | "runtime")
+        {
             return None;
         }
-        let mut task = Definition::new(self.init_task_symbol(self.program.package), SymKind::NoptrData);
+        let mut task =
+            Definition::new(self.init_task_symbol(self.program.package), SymKind::NoptrData);
         task.write_bytes(4, &(funcs.len() as u32).to_le_bytes());
         for &func in funcs {
             task.write_reloc(Reloc::addr(task.size as u32, func, 0));
@@ -32,7 +34,13 @@ impl Catalog<'_> {
     }
 
     /// An `abi.TypeAssert` for `runtime.typeAssert`. `site` tells apart the records of the procedure `owner`.
-    pub fn type_assert_record(&self, owner: Sym, site: u32, interface: TypeId, can_fail: bool) -> Sym {
+    pub fn type_assert_record(
+        &self,
+        owner: Sym,
+        site: u32,
+        interface: TypeId,
+        can_fail: bool,
+    ) -> Sym {
         let mut record = self.cache_record(owner, "typeAssert", site, EMPTY_TYPE_ASSERT_CACHE);
         record.write_reloc(Reloc::addr(WORD as u32, self.type_symbol(interface), 0));
         record.write_bytes(2 * WORD as usize, &u64::from(can_fail).to_le_bytes());
@@ -41,7 +49,8 @@ impl Catalog<'_> {
 
     /// An `abi.InterfaceSwitch` for `runtime.interfaceSwitch`. `site` tells apart the records of the procedure `owner`.
     pub fn interface_switch_record(&self, owner: Sym, site: u32, interfaces: &[TypeId]) -> Sym {
-        let mut record = self.cache_record(owner, "interfaceSwitch", site, EMPTY_INTERFACE_SWITCH_CACHE);
+        let mut record =
+            self.cache_record(owner, "interfaceSwitch", site, EMPTY_INTERFACE_SWITCH_CACHE);
         record.write_bytes(WORD as usize, &(interfaces.len() as u64).to_le_bytes());
         for &interface in interfaces {
             record.write_reloc(Reloc::addr(record.size as u32, self.type_symbol(interface), 0));

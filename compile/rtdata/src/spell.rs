@@ -92,10 +92,14 @@ impl Speller<'_> {
                 self.signature(signature);
             }
             TypeKind::Struct(fields) => self.braces("struct {", fields, Self::field),
-            TypeKind::Interface(interface) => self.braces("interface {", &interface.methods, Self::method),
+            TypeKind::Interface(interface) => {
+                self.braces("interface {", &interface.methods, Self::method)
+            }
             TypeKind::Tuple(parts) => self.list(parts, false),
             TypeKind::TypeParam(param) => self.out.push_str(types.names.text(param.name)),
-            TypeKind::Alias(_) | TypeKind::Union(_) => panic!("{} has no values", types.display(ty)),
+            TypeKind::Alias(_) | TypeKind::Union(_) => {
+                panic!("{} has no values", types.display(ty))
+            }
         }
     }
 
@@ -203,7 +207,8 @@ impl Speller<'_> {
     /// Whether the type of an embedded field gives away the field's name, which through an alias it need not.
     fn is_named_after_type(&self, field: &Field) -> bool {
         let types = self.catalog.types;
-        let base = if let TypeKind::Pointer(elem) = *types.kind(field.ty) { elem } else { field.ty };
+        let base =
+            if let TypeKind::Pointer(elem) = *types.kind(field.ty) { elem } else { field.ty };
         types.named(base).is_some_and(|named| {
             let object = types.object(named.object);
             (object.name, object.ordinal) == (field.name, 0)

@@ -7,7 +7,9 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 use tuco_base::{IdVec, List, Pos};
-use tuco_ir::{Block, Body, Builtin, Callee, ExprId, ExprKind, FuncId, FuncKey, LocalId, Pragmas, Proc, ProcId};
+use tuco_ir::{
+    Block, Body, Builtin, Callee, ExprId, ExprKind, FuncId, FuncKey, LocalId, Pragmas, Proc, ProcId,
+};
 use tuco_ir::{FuncDecl, ProcKind, Program, StmtId, StmtKind};
 use tuco_obj::{Definition, Reloc, RelocKind, SymFlags};
 use tuco_types::{Basic, ObjectId, TypeId, TypeKind};
@@ -23,12 +25,17 @@ impl Catalog<'_> {
         let Some(index) = funcs.iter().rposition(|func| func.id == init) else { return };
         let Some(mut body) = funcs[index].body.take() else { return };
         let own_bodies = funcs.iter().filter_map(|func| Some((func.id, func.body.as_ref()?)));
-        let constructors = own_bodies.filter_map(|(func, body)| Some((func, Some(constructor(Cow::Borrowed(body))?))));
+        let constructors = own_bodies
+            .filter_map(|(func, body)| Some((func, Some(constructor(Cow::Borrowed(body))?))));
         self.rewrite_init(&mut body, constructors.collect());
         funcs[index].body = Some(body);
     }
 
-    fn rewrite_init<'a>(&'a self, body: &'a mut Body, constructors: FxHashMap<FuncId, Option<Constructor<'a>>>) {
+    fn rewrite_init<'a>(
+        &'a self,
+        body: &'a mut Body,
+        constructors: FxHashMap<FuncId, Option<Constructor<'a>>>,
+    ) {
         let mut mentions = IdVec::filled(body.locals.len(), 0);
         for expr in body.exprs.values() {
             if let ExprKind::Local(local) = expr.kind {
@@ -37,7 +44,16 @@ impl Catalog<'_> {
         }
         let (statics, temporaries, definitions, kept) = Default::default();
         let block = body.root().body;
-        let mut pass = Pass { catalog: self, body, mentions, statics, temporaries, definitions, constructors, kept };
+        let mut pass = Pass {
+            catalog: self,
+            body,
+            mentions,
+            statics,
+            temporaries,
+            definitions,
+            constructors,
+            kept,
+        };
         pass.block(block);
         let Pass { body, kept, .. } = pass;
         body.procs[ProcId::ROOT].body = body.stmt_lists.add(kept.into_iter().flatten());
@@ -76,8 +92,11 @@ impl Pass<'_> {
             let stmt = self.body[block][index];
             match self.body[stmt].kind {
                 StmtKind::Block(inner) => self.block(inner),
-                StmtKind::Assign(target, value) if let ExprKind::Global(variable) = self.body[target].kind => {
-                    if !self.initialize(variable, value) && !self.outline_map(stmt, variable, value) {
+                StmtKind::Assign(target, value)
+                    if let ExprKind::Global(variable) = self.body[target].kind =>
+                {
+                    if !self.initialize(variable, value) && !self.outline_map(stmt, variable, value)
+                    {
                         self.keep(stmt);
                     }
                 }
@@ -102,10 +121,15 @@ impl Pass<'_> {
 
     fn keep(&mut self, stmt: StmtId) {
         let writes_only_its_target = match self.body[stmt].kind {
-            StmtKind::Assign(_, value) | StmtKind::Define(_, value) | StmtKind::Eval(value) => !matches!(
-                self.body[value].kind,
-                ExprKind::Builtin(Builtin::Append | Builtin::AppendSlice | Builtin::Copy | Builtin::Receive, _)
-            ),
+            StmtKind::Assign(_, value) | StmtKind::Define(_, value) | StmtKind::Eval(value) => {
+                !matches!(
+                    self.body[value].kind,
+                    ExprKind::Builtin(
+                        Builtin::Append | Builtin::AppendSlice | Builtin::Copy | Builtin::Receive,
+                        _
+                    )
+                )
+            }
             _ => false,
         };
         if !writes_only_its_target {
@@ -116,7 +140,9 @@ impl Pass<'_> {
 
     /// A statement whose value is known stays until the one use of that value has become data.
     fn define(&mut self, stmt: StmtId, local: LocalId, known: Option<(Image, Vec<LocalId>)>) {
-        let Some((image, used)) = known.filter(|_| self.mentions[local] == 1) else { return self.keep(stmt) };
+        let Some((image, used)) = known.filter(|_| self.mentions[local] == 1) else {
+            return self.keep(stmt);
+        };
         self.temporaries.insert(local, image);
         self.definitions.insert(local, (self.kept.len(), used));
         self.kept.push(Some(stmt));
@@ -144,13 +170,17 @@ impl Pass<'_> {
     /// Like `known`, for the result of a call.
     fn construct(&mut self, func: FuncId, args: List<ExprId>) -> Option<(Image, Vec<LocalId>)> {
         let mut evaluator = self.evaluator();
-        let images = self.body[args].iter().map(|&arg| evaluator.image(arg)).collect::<Option<Vec<_>>>()?;
+        let images =
+            self.body[args].iter().map(|&arg| evaluator.image(arg)).collect::<Option<Vec<_>>>()?;
         let used = evaluator.used_locals;
         let catalog = self.catalog;
         let import = || constructor(Cow::Owned(imported_body(&catalog.program, func)?));
         let (callee, result) = self.constructors.entry(func).or_insert_with(import).as_ref()?;
         let params = callee.root().params.iter().copied().zip(images).collect();
-        Some((Evaluator::new(catalog, callee, Some(&self.statics), Some(&params)).image(*result)?, used))
+        Some((
+            Evaluator::new(catalog, callee, Some(&self.statics), Some(&params)).image(*result)?,
+            used,
+        ))
     }
 
     fn initialize(&mut self, variable: ObjectId, value: ExprId) -> bool {
@@ -160,7 +190,8 @@ impl Pass<'_> {
         let mut evaluator = self.evaluator();
         evaluator.avoids_pointers = tuco_obj::is_fips_package(catalog.own_path());
         let may_leave_parts = !evaluator.avoids_pointers || catalog.types.has_pointers(ty);
-        evaluator.place = may_leave_parts.then(|| Place { root: Root::Variable(variable), steps: Vec::new() });
+        evaluator.place =
+            may_leave_parts.then(|| Place { root: Root::Variable(variable), steps: Vec::new() });
         let Some(image) = evaluator.image(value) else { return false };
         let Evaluator { leftovers, closures, used_locals, .. } = evaluator;
         // The linker's `-X` may replace a string, so nothing can copy one early.
@@ -172,7 +203,9 @@ impl Pass<'_> {
         self.drop_definitions(used_locals);
         for Leftover { place, value } in leftovers {
             let pos = self.body[value].pos;
-            let kind = place.map_or(StmtKind::Eval(value), |place| StmtKind::Assign(self.place(&place, pos), value));
+            let kind = place.map_or(StmtKind::Eval(value), |place| {
+                StmtKind::Assign(self.place(&place, pos), value)
+            });
             let stmt = self.body.add_stmt(kind, pos);
             self.keep(stmt);
         }
@@ -181,12 +214,17 @@ impl Pass<'_> {
 
     fn place(&mut self, place: &Place, pos: Pos) -> ExprId {
         let types = self.catalog.types;
-        let Root::Variable(variable) = place.root else { unreachable!("a leftover has a variable") };
+        let Root::Variable(variable) = place.root else {
+            unreachable!("a leftover has a variable")
+        };
         let root = self.body.add_expr(ExprKind::Global(variable), types.type_of(variable), pos);
         place.steps.iter().fold(root, |base, &(index, ty)| {
             let kind = match types.underlying_kind(self.body[base].ty) {
                 TypeKind::Struct(_) => ExprKind::Field(base, index as u32),
-                _ => ExprKind::Index(base, self.body.add_expr(ExprKind::Int(index as i64), TypeId::INT, pos)),
+                _ => ExprKind::Index(
+                    base,
+                    self.body.add_expr(ExprKind::Int(index as i64), TypeId::INT, pos),
+                ),
             };
             self.body.add_expr(kind, ty, pos)
         })
@@ -215,10 +253,20 @@ impl Pass<'_> {
         };
         let sym = catalog.proc_symbol(catalog.program.funcs.intern(FuncKey::InitVariables), &proc);
         initializers.push(sym);
-        catalog.images.lock().entry(variable).or_default().relocs.push(Reloc::marker(RelocKind::Keep, sym, 0));
+        catalog.images.lock().entry(variable).or_default().relocs.push(Reloc::marker(
+            RelocKind::Keep,
+            sym,
+            0,
+        ));
         let proc = self.body.procs.push(proc);
-        let callee = Callee::Value(self.body.add_expr(ExprKind::Closure(proc), types.func(&[], &[], false), pos));
-        let call = self.body.add_stmt(StmtKind::Call { callee, args: List::EMPTY, results: List::EMPTY }, pos);
+        let callee = Callee::Value(self.body.add_expr(
+            ExprKind::Closure(proc),
+            types.func(&[], &[], false),
+            pos,
+        ));
+        let call = self
+            .body
+            .add_stmt(StmtKind::Call { callee, args: List::EMPTY, results: List::EMPTY }, pos);
         self.kept.push(Some(call));
         true
     }
@@ -227,10 +275,16 @@ impl Pass<'_> {
     fn is_harmless(&self, id: ExprId) -> bool {
         let (body, types) = (&*self.body, self.catalog.types);
         match body[id].kind {
-            ExprKind::Zero | ExprKind::Bool(_) | ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::String(_) => true,
+            ExprKind::Zero
+            | ExprKind::Bool(_)
+            | ExprKind::Int(_)
+            | ExprKind::Float(_)
+            | ExprKind::String(_) => true,
             ExprKind::Global(_) | ExprKind::Func(_) => true,
             ExprKind::Closure(proc) => body[proc].kind == ProcKind::Plain,
-            ExprKind::AddressOf(part) | ExprKind::Field(part, _) | ExprKind::New(part) => self.is_harmless(part),
+            ExprKind::AddressOf(part) | ExprKind::Field(part, _) | ExprKind::New(part) => {
+                self.is_harmless(part)
+            }
             // A slice may be too short for an array.
             ExprKind::Convert(part) => {
                 !matches!(

@@ -26,27 +26,51 @@ fn build<R>(path: &str, source: &str, then: impl FnOnce(Built<'_>) -> R) -> R {
     let importer = &*Importer::install(types);
     let name = types.names.intern("source.go");
     let name = SourceName { display: name, recorded: name };
-    let (file, errors) = tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, &str::to_owned);
+    let (file, errors) =
+        tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, &str::to_owned);
     assert!(errors.is_empty(), "{errors:?}");
     let (files, id) = ([file], types.package_at(types.names.intern(path)));
     let import = |path: &str| Ok(importer.add(types, library(path)));
     let config = tuco_check::Config { package: id, go_version: None, import: &import };
     let checked = tuco_check::check_package(types, &files, &config);
     assert!(checked.diagnostics.is_empty(), "{:?}", checked.diagnostics);
-    let options =
-        tuco_irgen::Options { complete: true, std: false, runtime: false, go_version: None, symbol_prefix: path };
+    let options = tuco_irgen::Options {
+        complete: true,
+        std: false,
+        runtime: false,
+        go_version: None,
+        symbol_prefix: path,
+    };
     let package = &tuco_irgen::generate(types, funcs, &files, &checked, &options).unwrap();
-    let program = Program { types, funcs, package: id, own_linkage: &package.linkage, imports: importer };
+    let program =
+        Program { types, funcs, package: id, own_linkage: &package.linkage, imports: importer };
     then(Built { program, importer, package, files: &files, decls: &checked.decls })
 }
 
 fn library(path: &str) -> Arc<ExportData> {
-    build(path, include_str!("data/lib.go"), |Built { program, importer, package, files, decls }| {
-        let body = &|func| package.funcs.iter().find(|decl| decl.id == func)?.body.as_ref();
-        let (header, summary) = ("go object linux amd64\n", &|_| Summary::default());
-        let exports = Exports { header, files, decls, summary, body, has_init_task: false, for_go_tools: false };
-        Arc::new(ExportData::from_pkgdef(Arc::new(tuco_export::write(program, importer, &exports).pkgdef)).unwrap())
-    })
+    build(
+        path,
+        include_str!("data/lib.go"),
+        |Built { program, importer, package, files, decls }| {
+            let body = &|func| package.funcs.iter().find(|decl| decl.id == func)?.body.as_ref();
+            let (header, summary) = ("go object linux amd64\n", &|_| Summary::default());
+            let exports = Exports {
+                header,
+                files,
+                decls,
+                summary,
+                body,
+                has_init_task: false,
+                for_go_tools: false,
+            };
+            Arc::new(
+                ExportData::from_pkgdef(Arc::new(
+                    tuco_export::write(program, importer, &exports).pkgdef,
+                ))
+                .unwrap(),
+            )
+        },
+    )
 }
 
 fn collect<'a>(catalog: &'a Catalog<'a>, package: &Package) -> (Vec<Owed>, Vec<Definition>) {
@@ -83,8 +107,11 @@ fn listing(source: &str) -> String {
         let symbols = Symbols::default();
         let catalog = Catalog::new(program, &symbols);
         let init = program.funcs.intern(FuncKey::InitVariables);
-        let mut funcs: Vec<_> =
-            package.funcs.iter().map(|decl| FuncDecl { body: decl.body.clone(), ..*decl }).collect();
+        let mut funcs: Vec<_> = package
+            .funcs
+            .iter()
+            .map(|decl| FuncDecl { body: decl.body.clone(), ..*decl })
+            .collect();
         catalog.static_init(&mut funcs);
         let body = funcs.into_iter().find(|decl| decl.id == init).unwrap().body.unwrap();
         tuco_ir::verify(&program, &body).unwrap();
@@ -137,14 +164,20 @@ fn embedding() {
     let config =
         br#"{"Patterns": {"a": ["a"], "b": ["b"], "*": ["a", "b"], "lost": ["c"]}, "Files": {"a": "/a", "b": "/b"}}"#;
     let config = EmbedConfig::parse(config).unwrap();
-    let read = |path: &str| if path == "/a" { Ok(b"text".to_vec()) } else { Err(io::Error::other("unreadable")) };
+    let read = |path: &str| {
+        if path == "/a" { Ok(b"text".to_vec()) } else { Err(io::Error::other("unreadable")) }
+    };
     let embed = |pattern: &str, ty: &str| {
-        let source = format!("package main\nimport _ \"embed\"\n//go:embed {pattern}\nvar v {ty}\n");
+        let source =
+            format!("package main\nimport _ \"embed\"\n//go:embed {pattern}\nvar v {ty}\n");
         build("main", &source, |Built { program, package, .. }| {
             let symbols = Symbols::default();
             let catalog = Catalog::new(program, &symbols);
             let result = catalog.embed(&package.embeds[0], Some(&config), &read);
-            result.map_or_else(|error| error.message, |()| show(&collect(&catalog, package).1[0], &symbols))
+            result.map_or_else(
+                |error| error.message,
+                |()| show(&collect(&catalog, package).1[0], &symbols),
+            )
         })
     };
     assert_eq!(
@@ -156,5 +189,8 @@ fn embedding() {
     assert_eq!(embed("a", "int"), "go:embed cannot apply to var of type int");
     assert_eq!(embed("z", "string"), "invalid go:embed: build system did not map pattern: z");
     assert_eq!(embed("lost", "string"), "invalid go:embed: build system did not map file: c");
-    assert_eq!(EmbedConfig::parse(b"{}").unwrap_err().to_string(), "invalid embedcfg: missing Patterns");
+    assert_eq!(
+        EmbedConfig::parse(b"{}").unwrap_err().to_string(),
+        "invalid embedcfg: missing Patterns"
+    );
 }

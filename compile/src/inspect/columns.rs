@@ -28,7 +28,9 @@ impl<'a> Recorder<'a> {
     /// The top-level declaration that holds `pos`, if it is in this package: its text, then its
     /// tree.
     pub fn add_syntax(&mut self, files: &[File], names: &Names, pos: Pos) {
-        let decls = files.iter().flat_map(|file| file.top_level.iter().map(move |&decl| (file, file[decl].span)));
+        let decls = files
+            .iter()
+            .flat_map(|file| file.top_level.iter().map(move |&decl| (file, file[decl].span)));
         let place = |pos: Pos| (pos.line(), pos.column());
         let Some((file, span)) = decls.into_iter().find(|(file, span)| {
             let (start, end) = (file.source.pos(span.start), file.source.pos(span.end));
@@ -60,13 +62,25 @@ impl<'a> Recorder<'a> {
         let mut copy = body.clone();
         copy.stmts.values_mut().iter_mut().for_each(|stmt| stmt.pos = self.outermost(stmt.pos));
         let text = format!("{:#}", copy.display(program, func));
-        let heading = format!("func {}{}(", program.display_func(func), program.types.names.text(body[proc].suffix));
+        let heading = format!(
+            "func {}{}(",
+            program.display_func(func),
+            program.types.names.text(body[proc].suffix)
+        );
         let mut lines = text.lines().skip_while(|line| !line.starts_with(&heading));
-        let mut rows: Vec<_> = lines.next().map(|text| Row::new(body[proc].pos.line(), "", text)).into_iter().collect();
+        let mut rows: Vec<_> = lines
+            .next()
+            .map(|text| Row::new(body[proc].pos.line(), "", text))
+            .into_iter()
+            .collect();
         for text in lines.take_while(|line| !line.starts_with("func ")) {
-            let parts = text.rsplit_once(" /* ").and_then(|(head, rest)| Some((head, rest.split_once(" */")?)));
+            let parts = text
+                .rsplit_once(" /* ")
+                .and_then(|(head, rest)| Some((head, rest.split_once(" */")?)));
             rows.push(match parts {
-                Some((head, (line, tail))) => Row::new(line.parse().unwrap_or(0), line, &format!("{head}{tail}")),
+                Some((head, (line, tail))) => {
+                    Row::new(line.parse().unwrap_or(0), line, &format!("{head}{tail}"))
+                }
                 None => Row::new(0, "", text),
             });
         }
@@ -89,7 +103,8 @@ impl<'a> Recorder<'a> {
             let before: FxHashSet<_> = last.rows.iter().map(|row| &row.text).collect();
             rows.iter_mut().for_each(|row| row.is_changed = !before.contains(&row.text));
         }
-        self.columns.push(Column { graph: graph::draw(func), ..Column::new(pass, Terms::Values, rows) });
+        self.columns
+            .push(Column { graph: graph::draw(func), ..Column::new(pass, Terms::Values, rows) });
     }
 
     pub fn add_machine_code(&mut self, backend: &dyn Listings) {
@@ -99,29 +114,43 @@ impl<'a> Recorder<'a> {
         let positions = backend.machine_positions();
         let row = |text: &str| {
             let numbered = text.trim_start().split_once(' ');
-            match numbered.and_then(|(index, rest)| Some((positions.get(index.parse::<usize>().ok()?)?, rest))) {
+            match numbered.and_then(|(index, rest)| {
+                Some((positions.get(index.parse::<usize>().ok()?)?, rest))
+            }) {
                 Some((pos, rest)) => {
-                    let line =
-                        own_line(backend.inline_tree(), pos.line(), pos.site.map_or(-1, |site| site.index() as i32));
+                    let line = own_line(
+                        backend.inline_tree(),
+                        pos.line(),
+                        pos.site.map_or(-1, |site| site.index() as i32),
+                    );
                     Row::new(line, margin(line), &format!("  {rest}"))
                 }
                 None => Row::new(0, "", text.strip_prefix("  ").unwrap_or(text)),
             }
         };
-        self.columns.push(Column::new("machine code", Terms::Registers, text.lines().map(row).collect()));
+        self.columns.push(Column::new(
+            "machine code",
+            Terms::Registers,
+            text.lines().map(row).collect(),
+        ));
     }
 
     pub fn finish(mut self, name: &str, backend: &dyn Listings) -> Page {
-        let rows = backend.instructions(self.symbols).into_iter().map(|Listed { pc, loc, text, target }| {
-            let (op, operands) = text.split_once('\t').unwrap_or((&text, ""));
+        let rows = backend.instructions(self.symbols).into_iter().map(
+            |Listed { pc, loc, text, target }| {
+                let (op, operands) = text.split_once('\t').unwrap_or((&text, ""));
 
-            // A jump names its target as that row does, so that the page can link the two.
-            let operands = target.map_or(operands.into(), |target| format!("{target:05}"));
+                // A jump names its target as that row does, so that the page can link the two.
+                let operands = target.map_or(operands.into(), |target| format!("{target:05}"));
 
-            let line = own_line(backend.inline_tree(), loc.line, loc.inline);
-            let origin = format!("{}:{}", self.symbols.file_name(loc.file), loc.line);
-            Row { origin, ..Row::new(line, margin(line), &format!("{pc:05}  {op:7} {operands}")) }
-        });
+                let line = own_line(backend.inline_tree(), loc.line, loc.inline);
+                let origin = format!("{}:{}", self.symbols.file_name(loc.file), loc.line);
+                Row {
+                    origin,
+                    ..Row::new(line, margin(line), &format!("{pc:05}  {op:7} {operands}"))
+                }
+            },
+        );
         let assembly = Column::new("assembly", Terms::Addresses, rows.collect());
         self.columns.push(Column { is_open: true, ..assembly });
         Page { function: name.into(), columns: self.columns }

@@ -52,7 +52,9 @@ pub(super) fn draw(func: &Func) -> String {
     place(&mut nodes);
     let width = nodes.iter().map(|node| node.x + node.half_width()).max().unwrap_or(0) + 2 * GAP;
     let height = nodes.iter().map(Node::y).max().unwrap_or(0) + BLOCK_HEIGHT;
-    let mut svg = format!("<svg width=\"{width}\" height=\"{height}\" role=\"img\" aria-label=\"control flow\">\n");
+    let mut svg = format!(
+        "<svg width=\"{width}\" height=\"{height}\" role=\"img\" aria-label=\"control flow\">\n"
+    );
     edges.iter().for_each(|edge| draw_edge(&mut svg, edge, &nodes));
     for (node, block) in nodes.iter().filter_map(|node| Some((node, node.block?))) {
         let (x, y) = (node.x, node.y());
@@ -83,8 +85,10 @@ fn reverse_postorder(func: &Func) -> Vec<Block> {
 fn layer(func: &Func, order: &[Block]) -> (Vec<Node>, Vec<Edge>) {
     let mut number = IdVec::<Block, _>::filled(func.blocks.len(), 0);
     order.iter().enumerate().for_each(|(index, &block)| number[block] = index);
-    let mut nodes: Vec<_> =
-        order.iter().map(|&block| Node { block: Some(block), layer: 0, above: Vec::new(), x: 0 }).collect();
+    let mut nodes: Vec<_> = order
+        .iter()
+        .map(|&block| Node { block: Some(block), layer: 0, above: Vec::new(), x: 0 })
+        .collect();
     let mut links = Vec::new();
     for (from, &block) in order.iter().enumerate() {
         for (nth, to) in func[block].succs.iter().map(|&succ| number[succ]).enumerate() {
@@ -115,8 +119,11 @@ fn place(nodes: &mut [Node]) {
     let mut by_layer: Vec<_> = (0..nodes.len()).map(|node| (nodes[node].layer, node)).collect();
     by_layer.sort_unstable();
     for layer in by_layer.chunk_by(|a, b| a.0 == b.0) {
-        let mean = |above: &[usize]| above.iter().map(|&node| nodes[node].x).sum::<i32>() / above.len().max(1) as i32;
-        let mut wishes: Vec<_> = layer.iter().map(|&(_, node)| (mean(&nodes[node].above), node)).collect();
+        let mean = |above: &[usize]| {
+            above.iter().map(|&node| nodes[node].x).sum::<i32>() / above.len().max(1) as i32
+        };
+        let mut wishes: Vec<_> =
+            layer.iter().map(|&(_, node)| (mean(&nodes[node].above), node)).collect();
         wishes.sort_unstable();
         let (mut free, mut excess) = (i32::MIN, 0);
         for &(wish, node) in &wishes {

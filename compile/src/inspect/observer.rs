@@ -39,7 +39,11 @@ impl<'a> Observer<'a> {
         let (settings, symbols, program) = (shared.settings, shared.cx.symbols, &shared.cx.program);
         let name = symbols.name(job.sym);
         let is_dumped = settings.debug.dump.as_deref() == Some(name);
-        if !(is_dumped || job.is_inspected || settings.lists_assembly || settings.emit >= Some(Stage::Ssa)) {
+        if !(is_dumped
+            || job.is_inspected
+            || settings.lists_assembly
+            || settings.emit >= Some(Stage::Ssa))
+        {
             return None;
         }
         let recorder = job.is_inspected.then(|| {
@@ -50,21 +54,28 @@ impl<'a> Observer<'a> {
             }
             RefCell::new(recorder)
         });
-        let observer = Self { settings, symbols, name, is_dumped, shown: RefCell::default(), recorder };
+        let observer =
+            Self { settings, symbols, name, is_dumped, shown: RefCell::default(), recorder };
         observer.after_pass("start", func);
         Some(observer)
     }
 
     pub fn after_pass(&self, pass: &str, func: &Func) {
         if self.is_dumped {
-            _ = writeln!(self.shown.borrow_mut().listing, "{}, {pass}:\n{:#}", self.name, func.display(self.symbols));
+            _ = writeln!(
+                self.shown.borrow_mut().listing,
+                "{}, {pass}:\n{:#}",
+                self.name,
+                func.display(self.symbols)
+            );
         }
         self.recorder.iter().for_each(|recorder| recorder.borrow_mut().add_ssa(pass, func));
     }
 
     pub fn optimized(&self, func: &Func) {
         if self.settings.emit == Some(Stage::Ssa) {
-            self.shown.borrow_mut().ssa = format!("{}, optimized:\n{:#}\n", self.name, func.display(self.symbols));
+            self.shown.borrow_mut().ssa =
+                format!("{}, optimized:\n{:#}\n", self.name, func.display(self.symbols));
         }
     }
 
@@ -72,7 +83,12 @@ impl<'a> Observer<'a> {
     pub fn finish(self, backend: &dyn Listings, text: &Definition) -> Box<Shown> {
         let mut shown = self.shown.into_inner();
         if self.is_dumped {
-            _ = writeln!(shown.listing, "{}, machine code:\n{}", self.name, backend.machine_code(self.symbols));
+            _ = writeln!(
+                shown.listing,
+                "{}, machine code:\n{}",
+                self.name,
+                backend.machine_code(self.symbols)
+            );
         }
         if self.is_dumped || self.settings.lists_assembly {
             shown.listing += &backend.assembly(text, self.symbols);

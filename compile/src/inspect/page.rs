@@ -67,10 +67,20 @@ impl Column {
 
     fn write(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let open = if self.is_open { " open" } else { "" };
-        write!(f, "<details data-terms=\"{:?}\"{open}><summary>{}</summary>", self.terms, escaped(&self.title))?;
+        write!(
+            f,
+            "<details data-terms=\"{:?}\"{open}><summary>{}</summary>",
+            self.terms,
+            escaped(&self.title)
+        )?;
         writeln!(f, "<div class=\"stage\"><div class=\"rows\">")?;
         for row in &self.rows {
-            write!(f, "<p data-line=\"{}\"{}", row.line, if row.is_changed { " class=\"changed\"" } else { "" })?;
+            write!(
+                f,
+                "<p data-line=\"{}\"{}",
+                row.line,
+                if row.is_changed { " class=\"changed\"" } else { "" }
+            )?;
             if !row.origin.is_empty() {
                 write!(f, " title=\"{}\"", escaped(&row.origin))?;
             }
@@ -91,7 +101,8 @@ impl Column {
             };
             // A variable of the IR, such as `t.2`, may have a field selected after it.
             let field = text[..length].match_indices('.').nth(1).map(|(dot, _)| dot);
-            let (word, rest) = text.split_at(field.filter(|&dot| self.terms.includes(&text[..dot])).unwrap_or(length));
+            let (word, rest) = text
+                .split_at(field.filter(|&dot| self.terms.includes(&text[..dot])).unwrap_or(length));
             match self.terms.includes(word) {
                 true => write!(f, "<b data-term=\"{0}\">{0}</b>", escaped(word))?,
                 false => write!(f, "{}", escaped(word))?,
@@ -104,17 +115,31 @@ impl Column {
 
 impl Row {
     pub fn new(line: u32, margin: impl Into<String>, text: &str) -> Self {
-        Self { line, margin: margin.into(), text: text.into(), origin: String::new(), is_changed: false }
+        Self {
+            line,
+            margin: margin.into(),
+            text: text.into(),
+            origin: String::new(),
+            is_changed: false,
+        }
     }
 }
 
 impl Display for Page {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let name = escaped(&self.function);
-        writeln!(f, "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>{name}</title>")?;
+        writeln!(
+            f,
+            "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>{name}</title>"
+        )?;
         writeln!(f, "<style>\n{STYLE}</style>\n<header><h1>{name}</h1>")?;
-        writeln!(f, "<span>Click a title to open its stage, and a line, value or block to follow it.</span>")?;
-        for (id, label) in [("open", "Open all"), ("close", "Close all"), ("clear", "Clear highlights")] {
+        writeln!(
+            f,
+            "<span>Click a title to open its stage, and a line, value or block to follow it.</span>"
+        )?;
+        for (id, label) in
+            [("open", "Open all"), ("close", "Close all"), ("clear", "Clear highlights")]
+        {
             writeln!(f, "<button id=\"{id}\">{label}</button>")?;
         }
         writeln!(f, "</header>\n<main>")?;

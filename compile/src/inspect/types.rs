@@ -26,8 +26,15 @@ fn dump_object(out: &mut String, types: &Types, object: ObjectId) {
         ObjectKind::Const => writeln!(out, "const {name} {shown} = {}", types.value_of(object)),
         ObjectKind::Var => writeln!(out, "var {name} {shown}"),
         ObjectKind::Func | ObjectKind::Method { .. } => {
-            let receiver = types.receiver_type(object).map(|receiver| format!("({}) ", types.display(receiver)));
-            writeln!(out, "func {}{name}{}", receiver.unwrap_or_default(), shown.trim_start_matches("func"))
+            let receiver = types
+                .receiver_type(object)
+                .map(|receiver| format!("({}) ", types.display(receiver)));
+            writeln!(
+                out,
+                "func {}{name}{}",
+                receiver.unwrap_or_default(),
+                shown.trim_start_matches("func")
+            )
         }
         ObjectKind::Alias => writeln!(out, "type {name} = {shown}"),
         ObjectKind::Type => writeln!(out, "type {name} {}", types.display(types.underlying(ty))),
@@ -38,7 +45,12 @@ fn dump_object(out: &mut String, types: &Types, object: ObjectId) {
     _ = writeln!(out, "         size {}, align {}", types.size_of(ty), types.align_of(ty));
     if let TypeKind::Struct(fields) = types.underlying_kind(ty) {
         for (field, offset) in fields.iter().zip(types.field_offsets(ty)) {
-            _ = writeln!(out, "         offset {offset}: {} {}", types.names.text(field.name), types.display(field.ty));
+            _ = writeln!(
+                out,
+                "         offset {offset}: {} {}",
+                types.names.text(field.name),
+                types.display(field.ty)
+            );
         }
     }
 }
@@ -61,9 +73,16 @@ fn dump_expressions(out: &mut String, types: &Types, file: &File, decl: &TopDecl
             (None, Mode::Invalid | Mode::NoValue | Mode::Builtin) => return true,
             (None, mode) => (mode, facts.ty),
         };
-        let (at, mode) = (file.source.physical_location(file[expr].pos), format!("{mode:?}").to_lowercase());
+        let (at, mode) =
+            (file.source.physical_location(file[expr].pos), format!("{mode:?}").to_lowercase());
         let text = excerpt(file.text(expr));
-        _ = write!(out, "{:>4}:{:<3} {text:EXCERPT$} {mode:8} {}", at.line, at.column, types.display(ty));
+        _ = write!(
+            out,
+            "{:>4}:{:<3} {text:EXCERPT$} {mode:8} {}",
+            at.line,
+            at.column,
+            types.display(ty)
+        );
         _ = match decl.facts.constant(expr) {
             Some(value) => writeln!(out, " = {value}"),
             None => writeln!(out),
@@ -73,7 +92,8 @@ fn dump_expressions(out: &mut String, types: &Types, file: &File, decl: &TopDecl
 }
 
 fn excerpt(text: &str) -> String {
-    let mut shown: String = text.chars().take(EXCERPT).take_while(|&c| c != '\n' && c != '\r').collect();
+    let mut shown: String =
+        text.chars().take(EXCERPT).take_while(|&c| c != '\n' && c != '\r').collect();
     if shown.len() < text.len() {
         shown.pop();
         shown.push('…');

@@ -12,7 +12,10 @@ impl<'a> Wanted<'a> {
     /// The name within the package at `path`, if it begins by naming that package.
     pub fn within(self, path: &str) -> Option<Self> {
         let last = path.rsplit('/').next().unwrap_or(path);
-        [path, last].iter().find_map(|prefix| self.0.strip_prefix(prefix)?.strip_prefix('.')).map(Self)
+        [path, last]
+            .iter()
+            .find_map(|prefix| self.0.strip_prefix(prefix)?.strip_prefix('.'))
+            .map(Self)
     }
 
     /// Whether a Go file declares this function, which is not qualified, or the one that holds this
@@ -21,8 +24,11 @@ impl<'a> Wanted<'a> {
         let (names, wanted) = (Names::default(), without_type_args(self.0));
         let name = SourceName { display: names.intern(""), recorded: names.intern("") };
         let (file, _) = tuco_syntax::parse(FileId::new(0), name, source, &names, &str::to_owned);
-        let holds =
-            |name: &str| wanted.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-']));
+        let holds = |name: &str| {
+            wanted
+                .strip_prefix(name)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '-']))
+        };
         file.top_level.iter().any(|&decl| match file[decl].kind {
             DeclKind::Func(func) => holds(&declared_name(&file, func)),
             DeclKind::Var { values, .. } => !values.is_empty() && holds("init"),
@@ -32,18 +38,26 @@ impl<'a> Wanted<'a> {
 
     /// Whether it means `symbol`, which the package at `path` compiles.
     pub(crate) fn matches(self, symbol: &str, path: &str) -> bool {
-        let local = symbol.strip_prefix(&*tuco_obj::path_to_prefix(path)).and_then(|rest| rest.strip_prefix('.'));
+        let local = symbol
+            .strip_prefix(&*tuco_obj::path_to_prefix(path))
+            .and_then(|rest| rest.strip_prefix('.'));
         let is = |wanted: Self, name: &str| wanted.0 == name || wanted.0 == without_type_args(name);
         is(self, symbol)
-            || local.is_some_and(|local| is(self, local) || self.within(path).is_some_and(|rest| is(rest, local)))
+            || local.is_some_and(|local| {
+                is(self, local) || self.within(path).is_some_and(|rest| is(rest, local))
+            })
     }
 }
 
 fn declared_name(file: &File, func: FuncDecl) -> String {
     let name = file.text(func.name);
-    let Some(receiver) = func.receiver.map(|receiver| file.unparen(receiver.ty)) else { return name.into() };
+    let Some(receiver) = func.receiver.map(|receiver| file.unparen(receiver.ty)) else {
+        return name.into();
+    };
     match file[receiver].kind {
-        ExprKind::Unary { operand, .. } => format!("(*{}).{name}", without_type_args(file.text(file.unparen(operand)))),
+        ExprKind::Unary { operand, .. } => {
+            format!("(*{}).{name}", without_type_args(file.text(file.unparen(operand))))
+        }
         _ => format!("{}.{name}", without_type_args(file.text(receiver))),
     }
 }

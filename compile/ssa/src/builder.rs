@@ -139,7 +139,8 @@ impl Builder {
         let value = if block == Block::ENTRY {
             self.entry_zero(ty)
         } else {
-            let pos = self.func[block].insts.first().map_or(self.pos, |&first| self.func[first].pos);
+            let pos =
+                self.func[block].insts.first().map_or(self.pos, |&first| self.func[first].pos);
             let phi = self.func.add_inst(Op::Phi, ty, &[], pos);
             self.phis.push((block, variable, phi));
             phi
@@ -171,7 +172,9 @@ impl Builder {
         }
         self.place_phis();
         let entry = &self.func[Block::ENTRY].insts;
-        let inputs = entry.iter().take_while(|&&value| matches!(self.func[value].op, Op::Param(_) | Op::Context));
+        let inputs = entry
+            .iter()
+            .take_while(|&&value| matches!(self.func[value].op, Op::Param(_) | Op::Context));
         let at = inputs.count();
         self.func[Block::ENTRY].insts.splice(at..at, self.entry_zeros.drain(..));
     }

@@ -52,7 +52,13 @@ impl Dominators {
         self.nodes.reset(func.blocks.len(), Node::default());
         self.rpo.clear();
         self.visits.clear();
-        self.visits.push(Visit { block: Block::ENTRY, idom: 0, ancestor: 0, semi: 0, least_semi: 0 });
+        self.visits.push(Visit {
+            block: Block::ENTRY,
+            idom: 0,
+            ancestor: 0,
+            semi: 0,
+            least_semi: 0,
+        });
         for root in func.roots().rev() {
             self.enter(func, root, 0);
             while let Some((block, left)) = self.stack.last_mut() {
@@ -119,7 +125,13 @@ impl Dominators {
     fn enter(&mut self, func: &Func, block: Block, parent: u32) {
         let visit = self.visits.len() as u32;
         self.nodes[block].visit = visit;
-        self.visits.push(Visit { block, idom: parent, ancestor: parent, semi: visit, least_semi: visit });
+        self.visits.push(Visit {
+            block,
+            idom: parent,
+            ancestor: parent,
+            semi: visit,
+            least_semi: visit,
+        });
         self.stack.push((block, func[block].succs.len()));
     }
 
@@ -129,7 +141,8 @@ impl Dominators {
             if func[block].preds.len() > 1 {
                 for &pred in &func[block].preds {
                     if self.is_reachable(pred) {
-                        semi = semi.min(self.least_semi_above(self.nodes[pred].visit, index as u32));
+                        semi =
+                            semi.min(self.least_semi_above(self.nodes[pred].visit, index as u32));
                     }
                 }
             }

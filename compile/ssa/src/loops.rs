@@ -46,7 +46,8 @@ impl Loops {
             }
         }
         for id in self.loops.ids().rev() {
-            self.loops[id].depth = 1 + self.loops[id].parent.map_or(0, |parent| self.loops[parent].depth);
+            self.loops[id].depth =
+                1 + self.loops[id].parent.map_or(0, |parent| self.loops[parent].depth);
         }
     }
 
@@ -67,7 +68,8 @@ impl Loops {
     }
 
     pub fn contains(&self, outer: Loop, block: Block) -> bool {
-        std::iter::successors(self.of(block), |&id| self.loops[id].parent).find(|&id| id >= outer) == Some(outer)
+        std::iter::successors(self.of(block), |&id| self.loops[id].parent).find(|&id| id >= outer)
+            == Some(outer)
     }
 
     /// Walks backwards from the blocks in `work` to `header`.

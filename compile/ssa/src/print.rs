@@ -34,7 +34,9 @@ impl Display for FuncDisplay<'_> {
             writeln!(f, "{}", if data.pinned { " pinned" } else { "" })?;
         }
         let blocks = self.func.blocks.ids();
-        blocks.filter(|&block| !self.func[block].insts.is_empty()).try_for_each(|block| self.block(f, block))
+        blocks
+            .filter(|&block| !self.func[block].insts.is_empty())
+            .try_for_each(|block| self.block(f, block))
     }
 }
 

@@ -19,7 +19,8 @@ impl Op {
     #[inline]
     pub fn is_pure(self) -> bool {
         use Op::*;
-        self.is_speculable() || matches!(self, Div | DivU | Rem | RemU | AddPtr | PopCount | Round(_) | Fma)
+        self.is_speculable()
+            || matches!(self, Div | DivU | Rem | RemU | AddPtr | PopCount | Round(_) | Fma)
     }
 
     /// Is pure, and harmless where the source would not have run it.
@@ -27,9 +28,21 @@ impl Op {
     pub fn is_speculable(self) -> bool {
         use Op::*;
         self.is_constant()
-            || matches!(self, Copy | Add | Sub | Mul | Neg | MulHigh | MulHighU | And | Or | Xor | Complement)
+            || matches!(
+                self,
+                Copy | Add | Sub | Mul | Neg | MulHigh | MulHighU | And | Or | Xor | Complement
+            )
             || matches!(self, Shl | Shr | ShrU | RotateLeft | Compare(_) | Not | Select)
-            || matches!(self, SignExtend | ZeroExtend | Truncate | IntToFloat | FloatToInt | FloatToFloat | Bitcast)
+            || matches!(
+                self,
+                SignExtend
+                    | ZeroExtend
+                    | Truncate
+                    | IntToFloat
+                    | FloatToInt
+                    | FloatToFloat
+                    | Bitcast
+            )
             || matches!(self, TrailingZeros | BitLen | ByteSwap | Sqrt)
     }
 
@@ -42,13 +55,26 @@ impl Op {
     #[inline]
     pub fn is_commutative(self) -> bool {
         use Op::*;
-        matches!(self, Add | Mul | MulHigh | MulHighU | And | Or | Xor | MulWide | Compare(Cond::Eq | Cond::Ne))
+        matches!(
+            self,
+            Add | Mul
+                | MulHigh
+                | MulHighU
+                | And
+                | Or
+                | Xor
+                | MulWide
+                | Compare(Cond::Eq | Cond::Ne)
+        )
     }
 
     #[inline]
     pub fn is_atomic(self) -> bool {
         use Op::*;
-        matches!(self, AtomicLoad | AtomicSwap | AtomicAdd | AtomicCompareSwap | AtomicAnd | AtomicOr)
+        matches!(
+            self,
+            AtomicLoad | AtomicSwap | AtomicAdd | AtomicCompareSwap | AtomicAnd | AtomicOr
+        )
     }
 
     /// May panic, without being a call.
@@ -69,7 +95,11 @@ impl Op {
     /// An atomic load counts, since other threads' writes become visible there.
     #[inline]
     pub fn writes_memory(self) -> bool {
-        self.is_atomic() || matches!(self, Op::Store { .. } | Op::Move(_) | Op::Zero(_) | Op::SlotInit(_) | Op::Call(_))
+        self.is_atomic()
+            || matches!(
+                self,
+                Op::Store { .. } | Op::Move(_) | Op::Zero(_) | Op::SlotInit(_) | Op::Call(_)
+            )
     }
 
     /// Must run even if nothing uses its value.

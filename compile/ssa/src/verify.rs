@@ -26,15 +26,26 @@ pub fn verify(func: &Func) -> Result<(), String> {
         for (index, &value) in func[block].insts.iter().enumerate() {
             let op = func[value].op;
             for (number, &arg) in func.args(value).iter().enumerate() {
-                let used = if op == Op::Phi { (func[block].preds[number], usize::MAX) } else { (block, index) };
-                let reaches = |(home, at)| if home == used.0 { at < used.1 } else { dom.dominates(home, used.0) };
+                let used = if op == Op::Phi {
+                    (func[block].preds[number], usize::MAX)
+                } else {
+                    (block, index)
+                };
+                let reaches = |(home, at)| {
+                    if home == used.0 { at < used.1 } else { dom.dominates(home, used.0) }
+                };
                 if dom.is_reachable(used.0) && !places[arg].is_some_and(reaches) {
-                    return Err(format!("{block}: {value} ({op:?}) uses {arg}, which does not dominate it"));
+                    return Err(format!(
+                        "{block}: {value} ({op:?}) uses {arg}, which does not dominate it"
+                    ));
                 }
             }
             let types: Vec<Type> = func.args(value).iter().map(|&arg| func[arg].ty).collect();
             if !is_well_typed(func, value, &types) {
-                return Err(format!("{block}: {value} ({op:?}) cannot give {:?} from {types:?}", func[value].ty));
+                return Err(format!(
+                    "{block}: {value} ({op:?}) cannot give {:?} from {types:?}",
+                    func[value].ty
+                ));
             }
         }
     }
@@ -43,7 +54,9 @@ pub fn verify(func: &Func) -> Result<(), String> {
 
 fn check_block(func: &Func, block: Block) -> Result<(), String> {
     let data = &func[block];
-    let Some((&last, body)) = data.insts.split_last().filter(|(last, _)| func[**last].op.is_terminator()) else {
+    let Some((&last, body)) =
+        data.insts.split_last().filter(|(last, _)| func[**last].op.is_terminator())
+    else {
         return Err("no terminator".into());
     };
     let phis = func.phis(block).len();
@@ -52,19 +65,27 @@ fn check_block(func: &Func, block: Block) -> Result<(), String> {
             Op::Phi => index < phis && func.args(value).len() == data.preds.len(),
             Op::Param(_) | Op::Context => block == Block::ENTRY,
             Op::Result(_) => {
-                let before = body[..index].iter().rfind(|&&other| !matches!(func[other].op, Op::Result(_)));
-                before.is_some_and(|&before| func.args(value) == [before] && func[before].op.has_results())
+                let before =
+                    body[..index].iter().rfind(|&&other| !matches!(func[other].op, Op::Result(_)));
+                before.is_some_and(|&before| {
+                    func.args(value) == [before] && func[before].op.has_results()
+                })
             }
             op => !op.is_terminator(),
         };
         if !in_place {
-            return Err(format!("{value} ({:?}) is out of place, or lacks operands", func[value].op));
+            return Err(format!(
+                "{value} ({:?}) is out of place, or lacks operands",
+                func[value].op
+            ));
         }
     }
     let successors_fit = match func[last].op {
         Op::Jump => data.succs.len() == 1,
         Op::Branch(_) => data.succs.len() == 2,
-        Op::JumpTable(table) => func.tables[table].iter().all(|&entry| (entry as usize) < data.succs.len()),
+        Op::JumpTable(table) => {
+            func.tables[table].iter().all(|&entry| (entry as usize) < data.succs.len())
+        }
         _ => data.succs.is_empty(),
     };
     if !successors_fit {
@@ -93,7 +114,9 @@ fn is_well_typed(func: &Func, value: Value, args: &[Type]) -> bool {
         (Result(_), [Type::Void]) => !void,
         _ if args.contains(&Type::Void) => false,
         (Const(bits), []) => ty.is_float() || int(ty) && ty.wrap(bits) == bits,
-        (SymAddr(_) | SlotAddr(_) | ArgsAddr | Context | GetG | CallerPc | CallerSp, []) => word(ty),
+        (SymAddr(_) | SlotAddr(_) | ArgsAddr | Context | GetG | CallerPc | CallerSp, []) => {
+            word(ty)
+        }
         (Param(_), []) => !void,
         (Lanes(op, lane), _) => op.is_well_typed(lane, ty, args),
         (Phi, _) | (Copy | Neg, [_]) | (Add | Sub | Mul | Div, [_, _]) => own(args),
@@ -115,11 +138,19 @@ fn is_well_typed(func: &Func, value: Value, args: &[Type]) -> bool {
         (MulWide, [_, _]) | (DivWide | AddCarry | SubBorrow, [_, _, _]) => void && words(),
         (Load { .. } | AtomicLoad, [_]) => !void && words(),
         (Store { ty: stored, .. }, &[address, x]) => void && word(address) && x.is_like(stored),
-        (AtomicSwap | AtomicAdd | AtomicAnd | AtomicOr, &[address, x]) => word(address) && (void || own(&[x])),
-        (AtomicCompareSwap, &[address, old, new]) => ty == Type::BOOL && word(address) && old.is_like(new),
-        (Move(_) | BoundsCheck { .. }, [_, _]) | (BulkBarrier(_) | AssumeLength, [_] | [_, _]) => void && words(),
+        (AtomicSwap | AtomicAdd | AtomicAnd | AtomicOr, &[address, x]) => {
+            word(address) && (void || own(&[x]))
+        }
+        (AtomicCompareSwap, &[address, old, new]) => {
+            ty == Type::BOOL && word(address) && old.is_like(new)
+        }
+        (Move(_) | BoundsCheck { .. }, [_, _]) | (BulkBarrier(_) | AssumeLength, [_] | [_, _]) => {
+            void && words()
+        }
         (Zero(_) | Prefetch { .. } | NilCheck | JumpTable(_), [_]) => void && words(),
-        (Barrier { new }, _) => void && words() && (usize::from(new).max(1)..=8).contains(&args.len()),
+        (Barrier { new }, _) => {
+            void && words() && (usize::from(new).max(1)..=8).contains(&args.len())
+        }
         (Check(_) | Branch(_), [Type::I8]) | (KeepAlive, [_]) | (Return | TailCall(_), _) => void,
         (SlotInit(_) | SlotReady(_) | BarrierEnd | EndWideVectors | Jump | Unreachable, []) => void,
         (Call(call), _) => void && args.len() >= func.calls[call].target.leading_operands(),

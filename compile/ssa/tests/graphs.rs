@@ -40,9 +40,17 @@ fn dominators_and_loops_match_their_definitions() {
             let mut depth = 0;
             for &above in dom.rpo() {
                 let dominates = !reaches(&func, Block::ENTRY, block, Some(above));
-                assert_eq!(dom.dominates(above, block), dominates, "seed {seed}: {above} over {block}");
-                let mut latches = func[above].preds.iter().filter(|&&pred| dom.dominates(above, pred));
-                depth += u32::from(latches.any(|&latch| block == above || reaches(&func, block, latch, Some(above))));
+                assert_eq!(
+                    dom.dominates(above, block),
+                    dominates,
+                    "seed {seed}: {above} over {block}"
+                );
+                let mut latches =
+                    func[above].preds.iter().filter(|&&pred| dom.dominates(above, pred));
+                depth += u32::from(
+                    latches
+                        .any(|&latch| block == above || reaches(&func, block, latch, Some(above))),
+                );
             }
             assert_eq!(loops.depth(block), depth, "seed {seed}: {block}");
         }
@@ -53,11 +61,15 @@ fn dominators_and_loops_match_their_definitions() {
 fn verifier_rejects_a_use_beside_its_definition() {
     let mut code = Builder::default();
     code.start(Pos::NONE);
-    let (condition, arm, join) = (code.push(Op::Param(0), Type::BOOL, &[]), code.block(), code.block());
+    let (condition, arm, join) =
+        (code.push(Op::Param(0), Type::BOOL, &[]), code.block(), code.block());
     code.branch(condition, Likely::Unknown, arm, join);
     code.enter(arm);
     let opposite = code.push(Op::Not, Type::BOOL, &[condition]);
     code.enter(join);
     code.terminate(Op::Return, &[opposite], &[]);
-    assert_eq!(verify(&code.func).unwrap_err(), "b2: v4 (Return) uses v2, which does not dominate it");
+    assert_eq!(
+        verify(&code.func).unwrap_err(),
+        "b2: v4 (Return) uses v2, which does not dominate it"
+    );
 }

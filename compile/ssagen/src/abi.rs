@@ -34,7 +34,8 @@ impl CallLayout {
         params: impl Iterator<Item = TypeId>,
         results: impl Iterator<Item = TypeId>,
     ) -> Self {
-        let mut area = Area { types: cx.program.types, arch: cx.configuration.target.arch, reprs, end: 0 };
+        let mut area =
+            Area { types: cx.program.types, arch: cx.configuration.target.arch, reprs, end: 0 };
         let mut params: SmallVec<[Passed; 8]> = area.assign(abi, params);
         let results = area.assign(abi, results);
         for param in params.iter_mut().filter(|param| param.in_registers) {
@@ -52,12 +53,17 @@ struct Area<'a> {
 }
 
 impl Area<'_> {
-    fn assign<C: FromIterator<Passed>>(&mut self, abi: Abi, list: impl Iterator<Item = TypeId>) -> C {
+    fn assign<C: FromIterator<Passed>>(
+        &mut self,
+        abi: Abi,
+        list: impl Iterator<Item = TypeId>,
+    ) -> C {
         let mut ints = if abi == Abi::Internal { self.arch.integer_argument_registers } else { 0 };
         let mut floats = if abi == Abi::Internal { self.arch.float_argument_registers } else { 0 };
         let passed = list.map(|ty| {
             let repr = self.reprs.get(self.types, ty);
-            let float_parts = self.reprs.parts(&repr).iter().filter(|part| part.ty.is_float()).count();
+            let float_parts =
+                self.reprs.parts(&repr).iter().filter(|part| part.ty.is_float()).count();
             let int_parts = repr.part_count() - float_parts;
             if repr.size == 0 || !repr.has_parts() || int_parts > ints || float_parts > floats {
                 return Passed { ty, in_registers: false, offset: self.reserve(ty) };
@@ -93,7 +99,8 @@ pub(crate) fn assembly_args(cx: &Context<'_>, reprs: &mut Reprs, func: FuncId) -
     let layout = CallLayout::new(cx, reprs, Abi::Abi0, params, results);
     let words = layout.size as usize / 8;
     // The first map holds the parameters. The second, for code that has set its results, adds those.
-    let groups = &[&layout.params[..], &layout.results[..]][..if layout.results.is_empty() { 1 } else { 2 }];
+    let groups =
+        &[&layout.params[..], &layout.results[..]][..if layout.results.is_empty() { 1 } else { 2 }];
     let mut stack_map = [groups.len() as u32, words as u32].map(u32::to_le_bytes).concat();
     let mut pointers = BitSet::default();
     for group in groups {
@@ -102,7 +109,9 @@ pub(crate) fn assembly_args(cx: &Context<'_>, reprs: &mut Reprs, func: FuncId) -
                 pointers.insert(passed.offset as usize / 8 + word);
             }
         }
-        let byte = |first: usize| (0..8).map(|bit| u8::from(pointers.contains(first + bit)) << bit).sum::<u8>();
+        let byte = |first: usize| {
+            (0..8).map(|bit| u8::from(pointers.contains(first + bit)) << bit).sum::<u8>()
+        };
         stack_map.extend((0..words).step_by(8).map(byte));
     }
     AssemblyArgs { stack_map, arg_info: arg_info(types, reprs, &layout) }
@@ -150,11 +159,18 @@ impl ArgInfo<'_> {
                 .collect(),
             Class::Array => {
                 let size = self.types.size_of(repr.elem);
-                (0..repr.len).take(Self::MAX_SHOWN + 1).map(|index| (repr.elem, index * size)).collect()
+                (0..repr.len)
+                    .take(Self::MAX_SHOWN + 1)
+                    .map(|index| (repr.elem, index * size))
+                    .collect()
             }
             _ if repr.part_count() > 1 => {
                 let word = |size| if size == 4 { TypeId::UINT32 } else { TypeId::UINT64 };
-                self.reprs.parts(&repr).iter().map(|part| (word(part.ty.size()), part.offset.into())).collect()
+                self.reprs
+                    .parts(&repr)
+                    .iter()
+                    .map(|part| (word(part.ty.size()), part.offset.into()))
+                    .collect()
             }
             _ => {
                 match offset {

@@ -26,7 +26,12 @@ impl Lower<'_> {
     /// `home` is where the slice came from, if the result goes back there. Then only its length is
     /// written, unless it grows. That comes before the elements are copied, so `home` must be apart
     /// from both what is appended and where it goes.
-    pub(crate) fn append(&mut self, site: ExprId, slice: Scalars, home: Option<Address>) -> Scalars {
+    pub(crate) fn append(
+        &mut self,
+        site: ExprId,
+        slice: Scalars,
+        home: Option<Address>,
+    ) -> Scalars {
         let ExprKind::Builtin(builtin, args) = self.body[site].kind else { unreachable!() };
         let elem = self.repr(self.body[site].ty).elem;
         let size = self.repr(elem).size;
@@ -42,7 +47,8 @@ impl Lower<'_> {
             }
             grown
         };
-        let result = self.choose(is_full, Likely::False, grow, |_| smallvec![slice[0], len, slice[2]]);
+        let result =
+            self.choose(is_full, Likely::False, grow, |_| smallvec![slice[0], len, slice[2]]);
         if let Some(home) = home {
             self.store(Type::I64, home.plus(8), result[1]);
         }
@@ -116,7 +122,14 @@ impl Lower<'_> {
     }
 
     /// A slice of length `len` that starts with the elements of `slice`.
-    fn grow(&mut self, site: ExprId, elem: TypeId, slice: &[Value], len: Value, count: Value) -> Scalars {
+    fn grow(
+        &mut self,
+        site: ExprId,
+        elem: TypeId,
+        slice: &[Value],
+        len: Value,
+        count: Value,
+    ) -> Scalars {
         let on_heap = |this: &mut Self| {
             let args = [slice[0], len, slice[2], count, this.layout_descriptor(elem)];
             this.call_runtime(Entry::growslice, &args)
@@ -131,7 +144,8 @@ impl Lower<'_> {
         // A slice that starts empty and does not escape begins in the frame. The buffer serves once a call.
         let used = self.b.variable(Type::BOOL);
         let was_used = self.b.read(used);
-        let (is_empty, is_free) = (self.compare_with(Cond::Eq, slice[1], 0), self.unary(Op::Not, was_used));
+        let (is_empty, is_free) =
+            (self.compare_with(Cond::Eq, slice[1], 0), self.unary(Op::Not, was_used));
         let fits = self.binary(Op::And, is_empty, is_free);
         let in_frame = |this: &mut Self| {
             let (yes, array) = (this.boolean(true), this.array_type(elem, room));

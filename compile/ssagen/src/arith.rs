@@ -12,16 +12,31 @@ use crate::repr::Class;
 
 impl Lower<'_> {
     /// `left op right`, for operands of type `ty`.
-    pub(crate) fn arithmetic(&mut self, op: BinaryOp, ty: TypeId, left: &[Value], right: ExprId) -> Scalars {
+    pub(crate) fn arithmetic(
+        &mut self,
+        op: BinaryOp,
+        ty: TypeId,
+        left: &[Value],
+        right: ExprId,
+    ) -> Scalars {
         let (signed_right, right) = (self.is_signed(right), self.scalars(right));
         self.apply(op, ty, left, &right, signed_right)
     }
 
-    pub(crate) fn apply(&mut self, op: BinaryOp, ty: TypeId, x: &[Value], y: &[Value], signed_y: bool) -> Scalars {
+    pub(crate) fn apply(
+        &mut self,
+        op: BinaryOp,
+        ty: TypeId,
+        x: &[Value],
+        y: &[Value],
+        signed_y: bool,
+    ) -> Scalars {
         match (self.repr(ty).class, op) {
             (Class::String, _) => self.concat_values(&[x.into(), y.into()], None),
             (Class::Complex, _) => self.complex_arithmetic(op, x, y),
-            (class, BinaryOp::Shl | BinaryOp::Shr) => smallvec![self.shift(op, class, x[0], y[0], signed_y)],
+            (class, BinaryOp::Shl | BinaryOp::Shr) => {
+                smallvec![self.shift(op, class, x[0], y[0], signed_y)]
+            }
             (class, _) => smallvec![self.real_arithmetic(op, class, x[0], y[0])],
         }
     }
@@ -58,7 +73,14 @@ impl Lower<'_> {
     }
 
     /// Go shifts by any count: bits leave one by one, however many there are.
-    fn shift(&mut self, op: BinaryOp, class: Class, x: Value, count: Value, signed_count: bool) -> Value {
+    fn shift(
+        &mut self,
+        op: BinaryOp,
+        class: Class,
+        x: Value,
+        count: Value,
+        signed_count: bool,
+    ) -> Value {
         let (ty, count_ty) = (self.type_of(x), self.type_of(count));
         let op = match (op, class) {
             (BinaryOp::Shl, _) => Op::Shl,
@@ -86,12 +108,16 @@ impl Lower<'_> {
     /// Products and quotients of `complex64` are worked out in `float64`, as gc does.
     fn complex_arithmetic(&mut self, op: BinaryOp, x: &[Value], y: &[Value]) -> Scalars {
         if let BinaryOp::Add | BinaryOp::Sub = op {
-            return (0..2).map(|part| self.real_arithmetic(op, Class::Float, x[part], y[part])).collect();
+            return (0..2)
+                .map(|part| self.real_arithmetic(op, Class::Float, x[part], y[part]))
+                .collect();
         }
         let ty = self.type_of(x[0]);
-        let [a, b, c, d] = [x[0], x[1], y[0], y[1]].map(|value| self.float_to_float(value, Type::F64));
+        let [a, b, c, d] =
+            [x[0], x[1], y[0], y[1]].map(|value| self.float_to_float(value, Type::F64));
         let wide = if op == BinaryOp::Mul {
-            let [ac, bd, ad, bc] = [(a, c), (b, d), (a, d), (b, c)].map(|(x, y)| self.binary(Op::Mul, x, y));
+            let [ac, bd, ad, bc] =
+                [(a, c), (b, d), (a, d), (b, c)].map(|(x, y)| self.binary(Op::Mul, x, y));
             smallvec![self.binary(Op::Sub, ac, bd), self.binary(Op::Add, ad, bc)]
         } else {
             self.call_runtime(Entry::complex128div, &[a, b, c, d])

@@ -48,13 +48,26 @@ impl Lower<'_> {
         }
         let types = self.cx.program.types;
         for repr in self.reprs.take_unchecked() {
-            assert_eq!(repr.has_pointers, types.next_pointer(repr.ty, 0).is_some(), "{}", types.display(repr.ty));
+            assert_eq!(
+                repr.has_pointers,
+                types.next_pointer(repr.ty, 0).is_some(),
+                "{}",
+                types.display(repr.ty)
+            );
             if repr.size <= Shape::MAX_MASKED_SIZE {
-                types.check_mask("small mask", repr.ty, (0..64).filter(|word| repr.small_mask >> word & 1 != 0));
+                types.check_mask(
+                    "small mask",
+                    repr.ty,
+                    (0..64).filter(|word| repr.small_mask >> word & 1 != 0),
+                );
             }
             if repr.has_parts() {
                 let pointers = self.reprs.parts(&repr).iter().filter(|part| part.ty == Type::Ptr);
-                types.check_mask("scalar parts", repr.ty, pointers.map(|part| part.offset as usize / 8));
+                types.check_mask(
+                    "scalar parts",
+                    repr.ty,
+                    pointers.map(|part| part.offset as usize / 8),
+                );
             }
         }
     }
@@ -78,14 +91,18 @@ impl Lower<'_> {
     fn audit_word(&self, to: Address, is_pointer: bool) {
         if self.holds_pointer(to).is_some_and(|in_mask| in_mask != is_pointer) {
             let (written, mask) = if is_pointer { ("pointer", "lacks") } else { ("number", "has") };
-            panic!("a {written} is written at offset {}, where the mask of {} {mask} a pointer", to.offset, to.base);
+            panic!(
+                "a {written} is written at offset {}, where the mask of {} {mask} a pointer",
+                to.offset, to.base
+            );
         }
     }
 
     /// What the mask of the memory at `address` says of that word, if the memory is known.
     fn holds_pointer(&self, address: Address) -> Option<bool> {
         let Audit { objects, exempt } = &self.frame.audit;
-        let word = u64::try_from(address.offset).ok().filter(|_| !exempt.contains(&address.base))? / 8;
+        let word =
+            u64::try_from(address.offset).ok().filter(|_| !exempt.contains(&address.base))? / 8;
         if let Op::SlotAddr(slot) = self.b.func[address.base].op {
             let slot = &self.b.func.slots[slot];
             // A write past the end follows a check that always fails.

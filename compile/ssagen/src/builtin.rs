@@ -23,7 +23,9 @@ impl Lower<'_> {
                 self.assume_length(&[length]);
                 length.into()
             }
-            Builtin::Complex => Operand::Scalars(smallvec![self.scalar(args[0]), self.scalar(args[1])]),
+            Builtin::Complex => {
+                Operand::Scalars(smallvec![self.scalar(args[0]), self.scalar(args[1])])
+            }
             Builtin::Copy => self.copy(args[0], args[1]).into(),
             Builtin::Real => self.part_of(args[0], 0).into(),
             Builtin::Imag => self.part_of(args[0], 1).into(),
@@ -112,7 +114,8 @@ impl Lower<'_> {
         match (repr.class, builtin) {
             (Class::Array | Class::Pointer, _) => {
                 self.locate(operand);
-                let len = if repr.class == Class::Array { repr.len } else { self.repr(repr.elem).len };
+                let len =
+                    if repr.class == Class::Array { repr.len } else { self.repr(repr.elem).len };
                 self.int(len as i64)
             }
             (Class::Map, _) => {
@@ -126,7 +129,8 @@ impl Lower<'_> {
                 )
             }
             (Class::Chan, _) => {
-                let function = if builtin == Builtin::Len { Entry::chanlen } else { Entry::chancap };
+                let function =
+                    if builtin == Builtin::Len { Entry::chanlen } else { Entry::chancap };
                 let channel = self.scalar(operand);
                 self.runtime_value(function, &[channel])
             }
@@ -134,7 +138,10 @@ impl Lower<'_> {
                 self.borrowed_string(operand)[1]
             }
             (Class::Slice, Builtin::Cap) => self.part_of(operand, 2),
-            _ => match self.converted_from(operand, Class::String).filter(|_| repr.class == Class::Slice) {
+            _ => match self
+                .converted_from(operand, Class::String)
+                .filter(|_| repr.class == Class::Slice)
+            {
                 Some(string) if self.holds_bytes(operand) => self.part_of(string, 1),
                 Some(string) => {
                     let string = self.scalars(string);

@@ -37,7 +37,12 @@ impl RegisterCount {
 }
 
 impl Lower<'_> {
-    pub(crate) fn call_statement(&mut self, callee: Callee, args: &[ExprId], results: &[Option<LocalId>]) {
+    pub(crate) fn call_statement(
+        &mut self,
+        callee: Callee,
+        args: &[ExprId],
+        results: &[Option<LocalId>],
+    ) {
         let program = self.cx.program;
         let mut operands = Operands::new();
         let mut receiver = None;
@@ -60,7 +65,8 @@ impl Lower<'_> {
                 let words = self.scalars(value);
                 operands.push(words[1].into());
                 receiver = Some(TypeId::UNSAFE_POINTER);
-                let (signature, index) = self.use_interface_method(self.body[value].ty, method, args.first().copied());
+                let (signature, index) =
+                    self.use_interface_method(self.body[value].ty, method, args.first().copied());
                 (signature, Destination::Method { itab: words[0], index })
             }
         };
@@ -79,7 +85,8 @@ impl Lower<'_> {
         for (&local, value) in results.iter().zip(values) {
             self.define_if_wanted(local, value);
         }
-        if matches!(callee, Callee::Func(func) if program.qualified_name(func) == Some(("runtime", "throw"))) {
+        if matches!(callee, Callee::Func(func) if program.qualified_name(func) == Some(("runtime", "throw")))
+        {
             self.b.terminate(Op::Unreachable, &[], &[]);
         }
     }
@@ -87,7 +94,9 @@ impl Lower<'_> {
     /// A type with the function's results. Unlike its full signature, this is rarely a new type.
     fn signature_of(&self, func: FuncId) -> TypeId {
         match self.cx.program.funcs.key(func) {
-            FuncKey::Declared(object, args) if args.is_empty() => self.cx.program.types.type_of(*object),
+            FuncKey::Declared(object, args) if args.is_empty() => {
+                self.cx.program.types.type_of(*object)
+            }
             _ => self.cx.program.signature(func),
         }
     }
@@ -119,8 +128,12 @@ impl Lower<'_> {
             }
             _ => operands.extend(args.iter().map(|&arg| self.value(arg))),
         }
-        let keeps =
-            |func| self.cx.program.pragmas(func).intersects(Pragmas::UINTPTRKEEPALIVE | Pragmas::UINTPTRESCAPES);
+        let keeps = |func| {
+            self.cx
+                .program
+                .pragmas(func)
+                .intersects(Pragmas::UINTPTRKEEPALIVE | Pragmas::UINTPTRESCAPES)
+        };
         match callee {
             Callee::Func(func) if !self.frame.hidden_pointers.is_empty() && keeps(func) => {
                 self.frame.hidden_pointers.clone()
@@ -130,9 +143,16 @@ impl Lower<'_> {
     }
 
     /// Tells the linker that the method is called, and gives its signature and its index in itabs.
-    fn use_interface_method(&mut self, interface: TypeId, name: MethodName, arg: Option<ExprId>) -> (TypeId, u64) {
+    fn use_interface_method(
+        &mut self,
+        interface: TypeId,
+        name: MethodName,
+        arg: Option<ExprId>,
+    ) -> (TypeId, u64) {
         let methods = self.cx.program.types.interface_methods(interface);
-        let index = methods.iter().position(|method| (method.name, method.package) == (name.name, name.package));
+        let index = methods
+            .iter()
+            .position(|method| (method.name, method.package) == (name.name, name.package));
         let index = index.expect("an interface has the method that is called on it");
         self.mark(self.cx.catalog.interface_call_marker(interface, index));
         self.note_method_lookup(name.name, || methods[index].signature, arg);
@@ -154,15 +174,24 @@ impl Lower<'_> {
         wanted: impl Fn(usize) -> bool,
     ) -> Operands {
         let (target, abi, mut operands): (_, _, SmallVec<[Value; 12]>) = match destination {
-            Destination::Symbol(sym) => (CallTarget::Static(sym), self.cx.symbols.abi(sym), smallvec![]),
+            Destination::Symbol(sym) => {
+                (CallTarget::Static(sym), self.cx.symbols.abi(sym), smallvec![])
+            }
             Destination::Method { itab, index } => {
                 self.nil_check(itab);
-                let code = self.load(Type::I64, Address::at(itab).plus(u64::from(ITAB_METHODS) + WORD * index));
+                let code = self.load(
+                    Type::I64,
+                    Address::at(itab).plus(u64::from(ITAB_METHODS) + WORD * index),
+                );
                 (CallTarget::Indirect, Abi::Internal, smallvec![code])
             }
             Destination::Closure(closure) => {
                 self.nil_check(closure);
-                (CallTarget::Closure, Abi::Internal, smallvec![self.load(Type::I64, Address::at(closure)), closure])
+                (
+                    CallTarget::Closure,
+                    Abi::Internal,
+                    smallvec![self.load(Type::I64, Address::at(closure)), closure],
+                )
             }
         };
         for (param, arg) in layout.params.iter().zip(args) {
@@ -177,10 +206,13 @@ impl Lower<'_> {
         let call = self.push(Op::Call(call), Type::Void, &operands);
         let mut registers = RegisterCount::default();
         let mut results: Operands = smallvec![Operand::Zero; layout.results.len()];
-        for (result, passed) in results.iter_mut().zip(&layout.results).filter(|(_, passed)| passed.in_registers) {
+        for (result, passed) in
+            results.iter_mut().zip(&layout.results).filter(|(_, passed)| passed.in_registers)
+        {
             let repr = self.repr(passed.ty);
             let parts = self.reprs.parts(&repr).iter();
-            let values = parts.map(|part| self.b.push(Op::Result(registers.next(part.ty)), part.ty, &[call]));
+            let values = parts
+                .map(|part| self.b.push(Op::Result(registers.next(part.ty)), part.ty, &[call]));
             *result = Operand::Scalars(values.collect());
         }
         for (index, passed) in layout.results.iter().enumerate() {
@@ -188,7 +220,9 @@ impl Lower<'_> {
                 // Even a huge result is copied to the frame: a call of the allocator would overwrite it.
                 let result = Operand::Memory(self.argument_area().plus(passed.offset.into()));
                 results[index] = match self.read(passed.ty, result) {
-                    large @ Operand::Memory(_) => Operand::Temporary(self.temporary(passed.ty, large)),
+                    large @ Operand::Memory(_) => {
+                        Operand::Temporary(self.temporary(passed.ty, large))
+                    }
                     small => small,
                 };
             }
@@ -218,9 +252,13 @@ impl Lower<'_> {
         // Pointers and integers are interchangeable as operands.
         let register = |ty: Type| (ty.size(), ty.is_float());
         let params = signature.params.iter().map(|&param| register(ssa_type(param)));
-        debug_assert!(params.eq(args.iter().map(|&arg| register(self.type_of(arg)))), "bad arguments for {entry:?}");
+        debug_assert!(
+            params.eq(args.iter().map(|&arg| register(self.type_of(arg)))),
+            "bad arguments for {entry:?}"
+        );
 
-        let results: SmallVec<[Type; 3]> = signature.results.iter().copied().map(ssa_type).collect();
+        let results: SmallVec<[Type; 3]> =
+            signature.results.iter().copied().map(ssa_type).collect();
         let sym = self.runtime_function(entry);
         self.call_symbol(sym, args, &results)
     }

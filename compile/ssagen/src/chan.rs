@@ -62,13 +62,15 @@ impl Lower<'_> {
     }
 
     pub(crate) fn try_receive(&mut self, channel: ExprId, is_wanted: bool) -> (Operand, Value) {
-        let (value, (buffer, element)) = (self.scalar(channel), self.receive_buffer(channel, is_wanted));
+        let (value, (buffer, element)) =
+            (self.scalar(channel), self.receive_buffer(channel, is_wanted));
         let ok = self.runtime_value(Entry::chanrecv2, &[value, element]);
         (buffer.map_or(Operand::Zero, Operand::Temporary), ok)
     }
 
     pub(crate) fn select_statement(&mut self, cases: &[SelectCase], default: Option<Label>) {
-        let mut cases: Vec<ReadyCase<'_>> = cases.iter().map(|case| self.ready_case(case)).collect();
+        let mut cases: Vec<ReadyCase<'_>> =
+            cases.iter().map(|case| self.ready_case(case)).collect();
         match (&cases[..], default) {
             ([], Some(default)) => self.goto(default),
             ([], None) => self.call_runtime_to_panic(Entry::block, &[]),
@@ -84,7 +86,9 @@ impl Lower<'_> {
         let channel = self.scalar(case.channel);
         let (buffer, element) = match case.action {
             SelectAction::Send(value) => (None, self.sent_element(value)),
-            SelectAction::Receive { value, .. } => self.receive_buffer(case.channel, value.is_some()),
+            SelectAction::Receive { value, .. } => {
+                self.receive_buffer(case.channel, value.is_some())
+            }
         };
         ReadyCase { case, channel, element, buffer }
     }
@@ -108,8 +112,10 @@ impl Lower<'_> {
     /// `cases` has the sends first, as `selectgo` wants them.
     fn select_among(&mut self, cases: &[ReadyCase<'_>], default: Option<Label>) {
         let count = cases.len() as u64;
-        let (records, order) =
-            (self.raw_slot(count * SELECT_CASE_SIZE, 0..cases.len() * 2), self.raw_slot(count * 4, []));
+        let (records, order) = (
+            self.raw_slot(count * SELECT_CASE_SIZE, 0..cases.len() * 2),
+            self.raw_slot(count * 4, []),
+        );
         let (records, order) = (self.init_slot(records), self.init_slot(order));
         for (case, offset) in cases.iter().zip((0..).step_by(SELECT_CASE_SIZE as usize)) {
             self.store(Type::Ptr, records.plus(offset), case.channel);
@@ -117,7 +123,14 @@ impl Lower<'_> {
         }
         let sends = cases.iter().filter(|case| case.is_send()).count() as i64;
         let (nil, blocks) = (self.nil(), self.boolean(default.is_none()));
-        let args = [records.base, order.base, nil, self.int(sends), self.int(count as i64 - sends), blocks];
+        let args = [
+            records.base,
+            order.base,
+            nil,
+            self.int(sends),
+            self.int(count as i64 - sends),
+            blocks,
+        ];
         let results = self.call_runtime(Entry::selectgo, &args);
         let arms: Vec<_> = (0..count as i64).map(|index| (index, self.b.block())).collect();
         match default {
@@ -125,7 +138,9 @@ impl Lower<'_> {
                 let default = self.label(default);
                 self.dispatch(results[0], true, &arms, default);
             }
-            None => self.dispatch(results[0], true, &arms[..arms.len() - 1], arms[arms.len() - 1].1),
+            None => {
+                self.dispatch(results[0], true, &arms[..arms.len() - 1], arms[arms.len() - 1].1)
+            }
         }
         for (case, (_, block)) in cases.iter().zip(arms) {
             self.b.enter(block);

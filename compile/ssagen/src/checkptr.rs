@@ -13,7 +13,9 @@ impl Lower<'_> {
     pub(crate) fn checks_pointers(&self) -> bool {
         let program = self.cx.program;
         let is_own = |func: FuncId| match *program.funcs.key(func) {
-            FuncKey::Declared(object, _) => program.types.object(object).package == Some(program.package),
+            FuncKey::Declared(object, _) => {
+                program.types.object(object).package == Some(program.package)
+            }
             FuncKey::Specialized { .. } => false,
             _ => true,
         };
@@ -25,7 +27,9 @@ impl Lower<'_> {
 
     pub(crate) fn note_reflected_address(&mut self, callee: FuncId, results: &[Option<LocalId>]) {
         const METHODS: [&str; 2] = ["reflect.Value.Pointer", "reflect.Value.UnsafeAddr"];
-        if self.cx.options.check_pointers && METHODS.contains(&self.cx.catalog.func_name(callee).as_str()) {
+        if self.cx.options.check_pointers
+            && METHODS.contains(&self.cx.catalog.func_name(callee).as_str())
+        {
             self.frame.reflected_addresses.extend(results[0]);
         }
     }
@@ -52,9 +56,9 @@ impl Lower<'_> {
     fn is_address_from_reflect(&self, expr: ExprId) -> bool {
         match self.body[expr].kind {
             ExprKind::Local(local) => self.frame.reflected_addresses.contains(&local),
-            ExprKind::Field(header, 0) => {
-                ["SliceHeader", "StringHeader"].iter().any(|name| self.is_named(self.body[header].ty, "reflect", name))
-            }
+            ExprKind::Field(header, 0) => ["SliceHeader", "StringHeader"]
+                .iter()
+                .any(|name| self.is_named(self.body[header].ty, "reflect", name)),
             _ => false,
         }
     }

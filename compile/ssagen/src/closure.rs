@@ -24,15 +24,20 @@ impl Lower<'_> {
     /// The captures of a procedure, and the struct that its closure is.
     fn closure_layout(&mut self, proc: ProcId) -> (SmallVec<[Capture; 8]>, TypeId) {
         let (body, types) = (self.body, self.cx.program.types);
-        let copied = |local: LocalId| (!body[local].flags.contains(LocalFlags::BY_REFERENCE)).then_some(body[local].ty);
+        let copied = |local: LocalId| {
+            (!body[local].flags.contains(LocalFlags::BY_REFERENCE)).then_some(body[local].ty)
+        };
         let locals = &body[proc].captures;
 
         let held = locals.iter().map(|&local| copied(local).unwrap_or(TypeId::UNSAFE_POINTER));
         let record = self.record_type(std::iter::once(TypeId::UINTPTR).chain(held));
 
         let offsets = &types.field_offsets(record)[1..];
-        let captures =
-            locals.iter().zip(offsets).map(|(&local, &offset)| Capture { local, copied: copied(local), offset });
+        let captures = locals.iter().zip(offsets).map(|(&local, &offset)| Capture {
+            local,
+            copied: copied(local),
+            offset,
+        });
         (captures.collect(), record)
     }
 
@@ -72,7 +77,9 @@ impl Lower<'_> {
     }
 
     pub(crate) fn proc_symbol(&self, proc: ProcId) -> tuco_obj::Sym {
-        self.cx.catalog.proc_symbol(self.func.expect("generated code has no closures"), &self.body[proc])
+        self.cx
+            .catalog
+            .proc_symbol(self.func.expect("generated code has no closures"), &self.body[proc])
     }
 
     /// On entry to a closure, makes its captures available.

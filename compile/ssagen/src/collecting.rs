@@ -71,7 +71,9 @@ impl Search<'_> {
                 _ => body.for_each_expr(stmt, |expr| self.expr(expr, stmt, depth)),
             }
             let is_loop = matches!(body[stmt].kind, StmtKind::Loop(_) | StmtKind::Range { .. });
-            body.blocks(stmt).into_iter().for_each(|inner| self.block(inner, depth + u32::from(is_loop), is_eligible));
+            body.blocks(stmt)
+                .into_iter()
+                .for_each(|inner| self.block(inner, depth + u32::from(is_loop), is_eligible));
         }
     }
 
@@ -96,11 +98,14 @@ impl Search<'_> {
     fn expr(&mut self, expr: ExprId, stmt: StmtId, depth: u32) {
         let body = self.body;
         if let Some(collector) = self.candidate(expr) {
-            collector.is_spoilt |= depth != collector.depth || *collector.handover.get_or_insert(stmt) != stmt;
+            collector.is_spoilt |=
+                depth != collector.depth || *collector.handover.get_or_insert(stmt) != stmt;
             return;
         }
         match body[expr].kind {
-            ExprKind::Index(slice, index) if self.candidate(slice).is_some() => self.expr(index, stmt, depth),
+            ExprKind::Index(slice, index) if self.candidate(slice).is_some() => {
+                self.expr(index, stmt, depth)
+            }
             ExprKind::Builtin(builtin @ (Builtin::Len | Builtin::Cap), args)
                 if let Some(collector) = self.candidate(body[args][0]) =>
             {
@@ -108,7 +113,9 @@ impl Search<'_> {
             }
             // This would grow into the buffer, and the result is not the collector.
             ExprKind::Builtin(Builtin::Append | Builtin::AppendSlice, args) => {
-                self.candidate(body[args][0]).into_iter().for_each(|collector| collector.is_spoilt = true);
+                self.candidate(body[args][0])
+                    .into_iter()
+                    .for_each(|collector| collector.is_spoilt = true);
                 body[args].iter().for_each(|&arg| self.expr(arg, stmt, depth));
             }
             // As with gc, a pointer to an element keeps the slice out of the frame, and so gives it the heap's capacities.
@@ -125,12 +132,16 @@ impl Lower<'_> {
         let (body, types) = (self.body, self.cx.program.types);
         let is_eligible = |local: LocalId| {
             body[local].flags.contains(LocalFlags::REASSIGNED)
-                && !body[local].flags.intersects(LocalFlags::ADDRESS_TAKEN | LocalFlags::HEAP | LocalFlags::CAPTURED)
+                && !body[local]
+                    .flags
+                    .intersects(LocalFlags::ADDRESS_TAKEN | LocalFlags::HEAP | LocalFlags::CAPTURED)
                 && matches!(*types.underlying_kind(body[local].ty), tuco_types::TypeKind::Slice(elem) if (1..=SMALL_BUFFER).contains(&types.size_of(elem)))
         };
         let mut search = Search { body, found: Collectors::new() };
         search.block(body[self.proc].body, 0, &is_eligible);
-        search.found.retain(|collector| collector.appends > 1 && collector.handover.is_some() && !collector.is_spoilt);
+        search.found.retain(|collector| {
+            collector.appends > 1 && collector.handover.is_some() && !collector.is_spoilt
+        });
         search.found
     }
 
@@ -143,10 +154,14 @@ impl Lower<'_> {
     pub(crate) fn prepare_collectors(&mut self, stmt: StmtId) {
         for index in 0..self.frame.collectors.len() {
             let collector = self.frame.collectors[index];
-            if matches!(self.body[stmt].kind, StmtKind::Define(local, _) if local == collector.local) {
+            if matches!(self.body[stmt].kind, StmtKind::Define(local, _) if local == collector.local)
+            {
                 let (elem, room) = self.buffer_shape(collector.local);
-                self.frame.collectors[index].buffer = Some(self.temporary(self.array_type(elem, room), Operand::Zero));
-            } else if let Some(buffer) = collector.buffer.filter(|_| collector.handover == Some(stmt)) {
+                self.frame.collectors[index].buffer =
+                    Some(self.temporary(self.array_type(elem, room), Operand::Zero));
+            } else if let Some(buffer) =
+                collector.buffer.filter(|_| collector.handover == Some(stmt))
+            {
                 self.move_to_heap(collector, buffer);
             }
         }
@@ -165,9 +180,14 @@ impl Lower<'_> {
                 (false, true) => Entry::moveSliceNoScan,
                 (false, false) => Entry::moveSliceNoCapNoScan,
             };
-            let kind = if repr.has_pointers { this.layout_descriptor(elem) } else { this.int(repr.size as i64) };
+            let kind = if repr.has_pointers {
+                this.layout_descriptor(elem)
+            } else {
+                this.int(repr.size as i64)
+            };
             let args = [kind, slice[0], slice[1], slice[2]];
-            let moved = this.call_runtime(function, &args[..3 + usize::from(collector.reads_capacity)]);
+            let moved =
+                this.call_runtime(function, &args[..3 + usize::from(collector.reads_capacity)]);
             this.write_place(ty, place, Operand::Scalars(moved));
         });
     }
@@ -182,14 +202,27 @@ impl Lower<'_> {
     ) -> Option<Scalars> {
         let ExprKind::Local(local) = self.body[source].kind else { return None };
         let collector = *self.frame.collectors.iter().find(|collector| collector.local == local)?;
-        let ((elem, room), buffer) = (self.buffer_shape(local), self.slot_address(collector.buffer?).base);
-        let args = [slice[0], len, slice[2], count, self.layout_descriptor(elem), buffer, self.int(room as i64)];
+        let ((elem, room), buffer) =
+            (self.buffer_shape(local), self.slot_address(collector.buffer?).base);
+        let args = [
+            slice[0],
+            len,
+            slice[2],
+            count,
+            self.layout_descriptor(elem),
+            buffer,
+            self.int(room as i64),
+        ];
         // A capacity that the program can see grows in the runtime's usual steps.
         if collector.reads_capacity {
             return Some(self.call_runtime(Entry::growsliceBuf, &args));
         }
         let fits = self.known(count).is_some_and(|count| count as u64 <= room);
-        let is_first = if fits { self.compare_with(Cond::Eq, slice[2], 0) } else { self.constant(Type::BOOL, 0) };
+        let is_first = if fits {
+            self.compare_with(Cond::Eq, slice[2], 0)
+        } else {
+            self.constant(Type::BOOL, 0)
+        };
         let on_heap = |this: &mut Self| this.call_runtime(Entry::growslice, &args[..5]);
         Some(self.choose(is_first, Likely::Unknown, |_| smallvec![buffer, len, args[6]], on_heap))
     }

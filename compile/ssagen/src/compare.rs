@@ -41,7 +41,9 @@ impl Lower<'_> {
                 let (x, y) = (self.part_of(left, part), self.part_of(right, part));
                 self.compare(if op == BinaryOp::Eq { Cond::Eq } else { Cond::Ne }, x, y)
             }
-            None if op == BinaryOp::Eq => self.outcome(|this, yes, no| this.branch_on_equal(left, right, yes, no)),
+            None if op == BinaryOp::Eq => {
+                self.outcome(|this, yes, no| this.branch_on_equal(left, right, yes, no))
+            }
             None => self.outcome(|this, yes, no| this.branch_on_equal(left, right, no, yes)),
         }
     }
@@ -51,8 +53,12 @@ impl Lower<'_> {
         let body = self.body;
         let either = |test: &dyn Fn(ExprId) -> bool| test(left) || test(right);
         match self.class_of(left) {
-            Class::String => either(&|side| self.string_bytes(side).is_some_and(<[u8]>::is_empty)).then_some(1),
-            Class::Interface | Class::Any => either(&|side| matches!(body[side].kind, ExprKind::Zero)).then_some(0),
+            Class::String => {
+                either(&|side| self.string_bytes(side).is_some_and(<[u8]>::is_empty)).then_some(1)
+            }
+            Class::Interface | Class::Any => {
+                either(&|side| matches!(body[side].kind, ExprKind::Zero)).then_some(0)
+            }
             Class::Complex | Class::Struct | Class::Array => None,
             _ => Some(0),
         }
@@ -73,7 +79,9 @@ impl Lower<'_> {
                     self.require_equal(ty, Operand::Scalars(x), Operand::Scalars(y), no);
                 }
             },
-            Class::Interface | Class::Any if self.boxed_operand(left).or(self.boxed_operand(right)).is_some() => {
+            Class::Interface | Class::Any
+                if self.boxed_operand(left).or(self.boxed_operand(right)).is_some() =>
+            {
                 self.require_equal_to_concrete(left, right, no);
             }
             _ => {
@@ -124,7 +132,8 @@ impl Lower<'_> {
                     return self.require_same_bytes(x, y, repr.size, no);
                 }
                 let args = [self.pointer_to(x), self.pointer_to(y)];
-                let equal = self.call_symbol(self.cx.catalog.equal_symbol(ty), &args, &[Type::BOOL])[0];
+                let equal =
+                    self.call_symbol(self.cx.catalog.equal_symbol(ty), &args, &[Type::BOOL])[0];
                 self.require(equal, Likely::Unknown, no);
             }
             Class::Struct => {
@@ -132,7 +141,8 @@ impl Lower<'_> {
                 for index in 0..repr.field_count() {
                     let field = self.reprs.fields(&repr)[index];
                     if !field.is_blank {
-                        let (x, y) = (self.field(ty, x.clone(), index), self.field(ty, y.clone(), index));
+                        let (x, y) =
+                            (self.field(ty, x.clone(), index), self.field(ty, y.clone(), index));
                         self.require_equal(field.ty, x, y, no);
                     }
                 }
@@ -168,7 +178,11 @@ impl Lower<'_> {
             let part = match self.repr(field.ty).class {
                 _ if field.is_blank => continue,
                 Class::String => 1,
-                Class::Bool | Class::Signed | Class::Unsigned | Class::Pointer if follows_string => 0,
+                Class::Bool | Class::Signed | Class::Unsigned | Class::Pointer
+                    if follows_string =>
+                {
+                    0
+                }
                 Class::Interface | Class::Any => return,
                 Class::Struct | Class::Array if !self.is_plain_memory(field.ty) => return,
                 _ => continue,
@@ -203,20 +217,30 @@ impl Lower<'_> {
     /// Goes to `no` unless the memory at `pointer` holds `bytes`.
     pub(crate) fn require_bytes(&mut self, pointer: Value, bytes: &[u8], no: Block) {
         if bytes.len() as u64 > MAX_INLINE_BYTES / 2 {
-            let args = [pointer, self.symbol(self.cx.symbols.string(bytes)), self.int(bytes.len() as i64)];
+            let args =
+                [pointer, self.symbol(self.cx.symbols.string(bytes)), self.int(bytes.len() as i64)];
             let equal = self.runtime_value(Entry::memequal, &args);
             return self.require(equal, Likely::Unknown, no);
         }
         for (offset, ty) in chunks(bytes.len() as u64) {
             let chunk = &bytes[offset as usize..][..ty.size() as usize];
-            let expected = self.constant(ty, chunk.iter().rev().fold(0, |word, &byte| word << 8 | i64::from(byte)));
+            let expected = self.constant(
+                ty,
+                chunk.iter().rev().fold(0, |word, &byte| word << 8 | i64::from(byte)),
+            );
             let actual = self.load(ty, Address::at(pointer).plus(offset));
             self.require_same(actual, expected, no);
         }
     }
 
     /// `min` or `max` of two ordered values.
-    pub(crate) fn extreme(&mut self, ty: TypeId, is_max: bool, x: &[Value], y: &[Value]) -> crate::emit::Scalars {
+    pub(crate) fn extreme(
+        &mut self,
+        ty: TypeId,
+        is_max: bool,
+        x: &[Value],
+        y: &[Value],
+    ) -> crate::emit::Scalars {
         let function = match (self.repr(ty).class, self.type_of(x[0]), is_max) {
             (Class::String, _, false) => Entry::strmin,
             (Class::String, _, true) => Entry::strmax,
@@ -226,8 +250,16 @@ impl Lower<'_> {
             (_, Type::F64, true) => Entry::fmax64,
             (class, ..) => {
                 let (low, high) = if is_max { (x[0], y[0]) } else { (y[0], x[0]) };
-                let replace = self.compare(if class == Class::Signed { Cond::Lt } else { Cond::LtU }, low, high);
-                return smallvec::smallvec![self.push(Op::Select, self.type_of(x[0]), &[replace, y[0], x[0]])];
+                let replace = self.compare(
+                    if class == Class::Signed { Cond::Lt } else { Cond::LtU },
+                    low,
+                    high,
+                );
+                return smallvec::smallvec![self.push(
+                    Op::Select,
+                    self.type_of(x[0]),
+                    &[replace, y[0], x[0]]
+                )];
             }
         };
         let call = |this: &mut Self| this.call_runtime(function, &[x, y].concat());
@@ -236,7 +268,8 @@ impl Lower<'_> {
         }
         // Only NaNs and equal values, which may be zeros of two signs, need the runtime.
         let (low, high) = if is_max { (y, x) } else { (x, y) };
-        let [x_wins, y_wins] = [(low, high), (high, low)].map(|(a, b)| self.compare(Cond::Lt, a[0], b[0]));
+        let [x_wins, y_wins] =
+            [(low, high), (high, low)].map(|(a, b)| self.compare(Cond::Lt, a[0], b[0]));
         let otherwise = |this: &mut Self| this.choose(y_wins, Likely::True, |_| y.into(), call);
         self.choose(x_wins, Likely::Unknown, |_| x.into(), otherwise)
     }

@@ -16,10 +16,14 @@ impl Lower<'_> {
         let (from_class, to_repr) = (self.repr(from).class, self.repr(to));
         match (from_class, to_repr.class) {
             // The conversion rounds, so the operation that made the value is not fused with the next.
-            (Float, Float) | (Complex, Complex) if self.cx.configuration.has_fused_multiply_add() => {
+            (Float, Float) | (Complex, Complex)
+                if self.cx.configuration.has_fused_multiply_add() =>
+            {
                 let ty = self.scalar_type(to);
                 let parts = self.scalars(operand).into_iter();
-                Operand::Scalars(parts.map(|part| self.push(Op::FloatToFloat, ty, &[part])).collect())
+                Operand::Scalars(
+                    parts.map(|part| self.push(Op::FloatToFloat, ty, &[part])).collect(),
+                )
             }
             _ if from == to => self.locate(operand),
             (Interface | Any, Interface | Any) => {
@@ -27,7 +31,9 @@ impl Lower<'_> {
                 Operand::Scalars(self.change_interface(from, to, &value))
             }
             (_, Interface | Any) => Operand::Scalars(self.make_interface(expr, operand)),
-            (Signed | Unsigned | Slice, String) => Operand::Scalars(self.make_string(expr, operand)),
+            (Signed | Unsigned | Slice, String) => {
+                Operand::Scalars(self.make_string(expr, operand))
+            }
             (String, Slice) => Operand::Scalars(self.string_to_slice(expr, operand)),
             (Slice, Array) => Operand::Memory(Address::at(self.slice_to_array(operand, to))),
             (Slice, Pointer) => self.slice_to_array(operand, to_repr.elem).into(),
@@ -44,7 +50,9 @@ impl Lower<'_> {
                 let (value, ty) = (self.scalar(operand), self.scalar_type(to));
                 self.convert_number(value, from_class, ty, to_repr.class).into()
             }
-            (Pointer | Unsigned, Pointer) if self.checks_pointers() => self.checked_pointer(operand, to).into(),
+            (Pointer | Unsigned, Pointer) if self.checks_pointers() => {
+                self.checked_pointer(operand, to).into()
+            }
             (Pointer | Unsigned, Pointer | Unsigned) => {
                 let (value, ty) = (self.scalar(operand), self.scalar_type(to));
                 if to_repr.class == Unsigned {
@@ -86,18 +94,22 @@ impl Lower<'_> {
         // With the top bit set, convert half the number. Its lowest bit stays, so that it rounds the same way.
         let is_huge = self.compare_with(Cond::Lt, value, 0);
         let halved = |this: &mut Self| {
-            let (half, odd) = (this.with_constant(Op::ShrU, value, 1), this.with_constant(Op::And, value, 1));
+            let (half, odd) =
+                (this.with_constant(Op::ShrU, value, 1), this.with_constant(Op::And, value, 1));
             let half = this.binary(Op::Or, half, odd);
             let half = this.push(Op::IntToFloat, ty, &[half]);
             this.binary(Op::Add, half, half)
         };
-        self.choose_one(is_huge, Likely::False, halved, |this| this.push(Op::IntToFloat, ty, &[value]))
+        self.choose_one(is_huge, Likely::False, halved, |this| {
+            this.push(Op::IntToFloat, ty, &[value])
+        })
     }
 
     /// Out of range, the result is gc's: that of the hardware's conversion at the same width.
     fn float_to_int(&mut self, value: Value, ty: Type, signed: bool) -> Value {
         if signed || ty.size() < 8 {
-            let via = if ty.size() == 8 || (ty.size() == 4 && !signed) { Type::I64 } else { Type::I32 };
+            let via =
+                if ty.size() == 8 || (ty.size() == 4 && !signed) { Type::I64 } else { Type::I32 };
             let wide = self.push(Op::FloatToInt, via, &[value]);
             return self.resize(wide, ty, signed);
         }
@@ -108,6 +120,11 @@ impl Lower<'_> {
             let excess = this.push(Op::FloatToInt, Type::I64, &[excess]);
             this.with_constant(Op::Or, excess, i64::MIN)
         };
-        self.choose_one(is_small, Likely::True, |this| this.push(Op::FloatToInt, Type::I64, &[value]), above_limit)
+        self.choose_one(
+            is_small,
+            Likely::True,
+            |this| this.push(Op::FloatToInt, Type::I64, &[value]),
+            above_limit,
+        )
     }
 }

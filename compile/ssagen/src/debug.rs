@@ -81,8 +81,10 @@ impl Lower<'_> {
     }
 
     pub(crate) fn is_shown(&self, local: LocalId) -> bool {
-        let is_in_signature = |proc: &tuco_ir::Proc| proc.params.contains(&local) || proc.results.contains(&local);
-        self.shows_variables() && (self.is_source_variable(local) || is_in_signature(&self.body[self.proc]))
+        let is_in_signature =
+            |proc: &tuco_ir::Proc| proc.params.contains(&local) || proc.results.contains(&local);
+        self.shows_variables()
+            && (self.is_source_variable(local) || is_in_signature(&self.body[self.proc]))
     }
 
     /// Variables of inlined calls are left out.
@@ -94,7 +96,11 @@ impl Lower<'_> {
     /// A pinned slot that holds a value from here on. A parameter on the stack stays where it is.
     pub(crate) fn window(&mut self, ty: TypeId, operand: Operand) -> Slot {
         let slot = match operand {
-            Operand::Temporary(slot) if matches!(self.b.func.slots[slot].home, SlotHome::Param(_)) => slot,
+            Operand::Temporary(slot)
+                if matches!(self.b.func.slots[slot].home, SlotHome::Param(_)) =>
+            {
+                slot
+            }
             _ => {
                 let slot = self.typed_slot(ty, SlotHome::Frame);
                 let address = self.slot_address(slot);
@@ -168,28 +174,44 @@ impl Lower<'_> {
         let mut count = RegisterCount::default();
         for (index, &local) in proc.params.iter().enumerate() {
             let Passed { ty, in_registers, offset } = self.frame.layout.params[index];
-            let role = if in_registers { Role::InRegisters(SmallVec::new()) } else { Role::OnStack(offset) };
+            let role = if in_registers {
+                Role::InRegisters(SmallVec::new())
+            } else {
+                Role::OnStack(offset)
+            };
             let repr = self.repr(ty);
             let parts = if in_registers { self.reprs.parts(&repr) } else { &[] };
-            let parts =
-                parts.iter().map(|part| RegisterPart { ty: part.ty, nth: count.next(part.ty), offset: part.offset });
-            variables.push(SourceVariable { registers: parts.collect(), offset, ..self.source_variable(local, role) });
+            let parts = parts.iter().map(|part| RegisterPart {
+                ty: part.ty,
+                nth: count.next(part.ty),
+                offset: part.offset,
+            });
+            variables.push(SourceVariable {
+                registers: parts.collect(),
+                offset,
+                ..self.source_variable(local, role)
+            });
         }
-        variables.extend(proc.results.iter().map(|&local| self.source_variable(local, Role::Result)));
+        variables
+            .extend(proc.results.iter().map(|&local| self.source_variable(local, Role::Result)));
 
-        let mut locals: Vec<_> = self.locals.defined().filter(|&local| self.is_source_variable(local)).collect();
+        let mut locals: Vec<_> =
+            self.locals.defined().filter(|&local| self.is_source_variable(local)).collect();
         locals.retain(|local| !proc.params.contains(local) && !proc.results.contains(local));
         locals.sort_unstable_by_key(|&local| (self.body[local].pos.line(), local));
         locals.dedup();
-        variables.extend(locals.into_iter().map(|local| self.source_variable(local, self.scope(local))));
-        variables.extend(self.frame.windows.closures.iter().map(|&(name, ty, slot)| SourceVariable {
-            name: self.cx.program.types.names.intern(name),
-            ty,
-            line: 0,
-            role: Role::Local,
-            registers: SmallVec::new(),
-            offset: 0,
-            place: Place::Window(slot),
+        variables
+            .extend(locals.into_iter().map(|local| self.source_variable(local, self.scope(local))));
+        variables.extend(self.frame.windows.closures.iter().map(|&(name, ty, slot)| {
+            SourceVariable {
+                name: self.cx.program.types.names.intern(name),
+                ty,
+                line: 0,
+                role: Role::Local,
+                registers: SmallVec::new(),
+                offset: 0,
+                place: Place::Window(slot),
+            }
         }));
         if self.cx.options.optimize {
             self.forget_namesakes(&mut variables);
@@ -201,10 +223,14 @@ impl Lower<'_> {
     /// in optimized code none of them shows a value.
     fn forget_namesakes(&self, variables: &mut [SourceVariable]) {
         let locals = self.body.locals.values();
-        let is_searchable = locals.len() * self.body.procs.len() <= MAX_SEARCH || self.proc == ProcId::ROOT;
-        let own = locals.iter().take_while(|_| is_searchable).filter(|local| local.owner == self.proc);
+        let is_searchable =
+            locals.len() * self.body.procs.len() <= MAX_SEARCH || self.proc == ProcId::ROOT;
+        let own =
+            locals.iter().take_while(|_| is_searchable).filter(|local| local.owner == self.proc);
         let captured = self.body[self.proc].captures.iter().map(|&local| &self.body[local]);
-        let named = own.chain(captured).filter(|local| local.name != Name::EMPTY && local.pos.site.is_none());
+        let named = own
+            .chain(captured)
+            .filter(|local| local.name != Name::EMPTY && local.pos.site.is_none());
         let mut names: SmallVec<[Name; 32]> = named.map(|local| local.name).collect();
         names.sort_unstable();
         for variable in variables {
@@ -225,13 +251,17 @@ impl Lower<'_> {
     fn source_variable(&mut self, local: LocalId, role: Role) -> SourceVariable {
         let data = self.body[local];
         let place = match self.locals.get(local) {
-            _ if !self.cx.options.optimize => self.frame.windows.slots.remove(&local).unwrap_or(Place::Nowhere),
+            _ if !self.cx.options.optimize => {
+                self.frame.windows.slots.remove(&local).unwrap_or(Place::Nowhere)
+            }
             _ if role == Role::Result || !self.is_source_variable(local) => Place::Nowhere,
             Storage::Slot(slot) => Place::Slot(slot),
             Storage::Fixed(list) if !list.is_empty() => {
                 let repr = self.repr(data.ty);
                 let offsets = self.reprs.parts(&repr).iter().map(|part| part.offset);
-                let watches = self.locals.values[list].iter().map(|&value| self.b.func.watches.push(Some(value)));
+                let watches = self.locals.values[list]
+                    .iter()
+                    .map(|&value| self.b.func.watches.push(Some(value)));
                 Place::Values(watches.zip(offsets).collect())
             }
             _ => Place::Nowhere,

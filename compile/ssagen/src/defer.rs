@@ -65,14 +65,17 @@ impl Lower<'_> {
                     survey.defers_repeatedly |= in_loop || survey.is_after_loop_label;
                 }
                 StmtKind::Define(_, value) | StmtKind::Assign(_, value) => {
-                    let is_append = matches!(body[value].kind, ExprKind::Builtin(Builtin::Append, _));
+                    let is_append =
+                        matches!(body[value].kind, ExprKind::Builtin(Builtin::Append, _));
                     survey.appends_to_heap |= is_append && !body.is_on_stack(value);
-                    survey.defers_repeatedly |= matches!(body[value].kind, ExprKind::Builtin(Builtin::DeferFrame, _));
+                    survey.defers_repeatedly |=
+                        matches!(body[value].kind, ExprKind::Builtin(Builtin::DeferFrame, _));
                 }
                 StmtKind::Return(_) => survey.returns += 1,
                 StmtKind::Label { loops, .. } => survey.is_after_loop_label |= loops,
                 StmtKind::Call { callee: Callee::Func(func), args, .. } if args.is_empty() => {
-                    survey.reads_closure_pointer |= self.cx.program.intrinsic(func) == Some(Intrinsic::ClosurePointer);
+                    survey.reads_closure_pointer |=
+                        self.cx.program.intrinsic(func) == Some(Intrinsic::ClosurePointer);
                 }
                 StmtKind::Block(inner) => self.survey_block(&body[inner], in_loop, survey),
                 StmtKind::Loop(inner) | StmtKind::Range { body: inner, .. } => {
@@ -88,14 +91,17 @@ impl Lower<'_> {
     }
 
     pub(crate) fn prepare_defers(&mut self, survey: &Survey) {
-        let is_few = survey.defers <= MAX_OPEN_CODED && survey.defers * survey.returns <= MAX_OPEN_CODED_CALLS;
+        let is_few = survey.defers <= MAX_OPEN_CODED
+            && survey.defers * survey.returns <= MAX_OPEN_CODED_CALLS;
         self.frame.defers = if survey.defers_repeatedly {
             Defers::Registered
         } else if survey.defers == 0 {
             Defers::None
         } else if (is_few || survey.defers == 1) && self.cx.options.optimize {
-            let (bits, closures) =
-                (self.raw_slot(1, []), self.raw_slot(8 * u64::from(survey.defers), 0..survey.defers as usize));
+            let (bits, closures) = (
+                self.raw_slot(1, []),
+                self.raw_slot(8 * u64::from(survey.defers), 0..survey.defers as usize),
+            );
             let slots = OpenDefers { bits: self.pin(bits), closures: self.pin(closures) };
             self.b.func.open_defers = Some(slots);
             Defers::OpenCoded { slots, bits: self.b.variable(Type::I8), count: 0 }
@@ -157,7 +163,12 @@ impl Lower<'_> {
                 this.update_defer_bits(slots, bits, Op::And, !(1 << index));
                 let closures = this.slot_address(slots.closures);
                 let closure = this.load(Type::Ptr, closures.plus(8 * u64::from(index)));
-                this.call(Destination::Closure(closure), &CallLayout::default(), Operands::new(), |_| false);
+                this.call(
+                    Destination::Closure(closure),
+                    &CallLayout::default(),
+                    Operands::new(),
+                    |_| false,
+                );
             });
         }
     }

@@ -126,13 +126,18 @@ impl Lower<'_> {
         if from == to {
             value
         } else {
-            self.push(if from.is_float() || to.is_float() { Op::Bitcast } else { Op::PtrCast }, to, &[value])
+            self.push(
+                if from.is_float() || to.is_float() { Op::Bitcast } else { Op::PtrCast },
+                to,
+                &[value],
+            )
         }
     }
 
     /// Tells the optimizer that a length is not negative, nor above the capacity if one is given.
     pub(crate) fn assume_length(&mut self, len_and_cap: &[Value]) {
-        if self.cx.options.optimize && len_and_cap.iter().any(|&value| self.known(value).is_none()) {
+        if self.cx.options.optimize && len_and_cap.iter().any(|&value| self.known(value).is_none())
+        {
             self.effect(Op::AssumeLength, len_and_cap);
         }
     }
@@ -202,7 +207,8 @@ impl Lower<'_> {
         then: impl FnOnce(&mut Self) -> Value,
         otherwise: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
-        self.choose(cond, likely, |this| smallvec![then(this)], |this| smallvec![otherwise(this)])[0]
+        self.choose(cond, likely, |this| smallvec![then(this)], |this| smallvec![otherwise(this)])
+            [0]
     }
 
     /// The boolean that says which of two blocks `decide` goes to.
@@ -221,7 +227,12 @@ impl Lower<'_> {
     }
 
     /// Runs `turn` with each number from 0 up to `count`, in the type of `count`.
-    pub(crate) fn count_up(&mut self, count: Value, below: Cond, turn: impl FnOnce(&mut Self, Value)) {
+    pub(crate) fn count_up(
+        &mut self,
+        count: Value,
+        below: Cond,
+        turn: impl FnOnce(&mut Self, Value),
+    ) {
         let pos = self.b.pos;
         let (head, done) = (self.b.block(), self.b.block());
         let counter = self.b.variable(self.type_of(count));

@@ -109,12 +109,16 @@ impl Lower<'_> {
                 self.index(self.body[sequence].ty, operand, index)
             }
             ExprKind::MapIndex(map, key) => self.map_read(map, key),
-            ExprKind::Slice { operand, low, high, max } => Operand::Scalars(self.slice(operand, low, high, max)),
+            ExprKind::Slice { operand, low, high, max } => {
+                Operand::Scalars(self.slice(operand, low, high, max))
+            }
             ExprKind::Convert(operand) => self.convert(expr, operand),
             ExprKind::Assert(operand) => self.assert(operand, ty),
             ExprKind::Unbox(operand) => self.unbox_expr(operand, ty),
             ExprKind::Composite(elements) => self.composite(expr, elements),
-            ExprKind::SliceLiteral { len, elements, .. } => Operand::Scalars(self.slice_literal(expr, len, elements)),
+            ExprKind::SliceLiteral { len, elements, .. } => {
+                Operand::Scalars(self.slice_literal(expr, len, elements))
+            }
             ExprKind::MapLiteral(entries) => self.map_literal(expr, entries).into(),
             ExprKind::New(value) => {
                 let address = self.allocate(self.body[value].ty, self.body.is_on_stack(expr));
@@ -158,8 +162,12 @@ impl Lower<'_> {
     fn component(&mut self, whole: Operand, ty: TypeId, offset: u64, first_part: usize) -> Operand {
         match whole {
             Operand::Zero => Operand::Zero,
-            Operand::Scalars(values) => Operand::Scalars(values[first_part..][..self.repr(ty).part_count()].into()),
-            Operand::Variables(first) => Operand::Variables(Variable::new(first.index() + first_part)),
+            Operand::Scalars(values) => {
+                Operand::Scalars(values[first_part..][..self.repr(ty).part_count()].into())
+            }
+            Operand::Variables(first) => {
+                Operand::Variables(Variable::new(first.index() + first_part))
+            }
             Operand::Memory(address) => Operand::Memory(address.plus(offset)),
             Operand::Temporary(slot) => Operand::Memory(self.slot_address(slot).plus(offset)),
         }
@@ -175,7 +183,9 @@ impl Lower<'_> {
         self.bounds_check(Bounds::Index, signed, index, len);
         let start = match (start, sequence) {
             (Some(pointer), _) => Address::at(pointer),
-            (None, sequence @ (Operand::Memory(_) | Operand::Temporary(_))) => self.in_memory(ty, sequence),
+            (None, sequence @ (Operand::Memory(_) | Operand::Temporary(_))) => {
+                self.in_memory(ty, sequence)
+            }
             (None, Operand::Zero) => return Operand::Zero,
             // The check has failed. Code that follows still needs a place to name.
             (None, _) if repr.len == 0 => Address::at(self.runtime_variable(runtime::ZERO_BASE)),
@@ -250,8 +260,12 @@ impl Lower<'_> {
                 this.b.enter(more);
                 this.condition(right, yes, no);
             }
-            ExprKind::Binary(BinaryOp::Eq, left, right) => this.branch_on_equal(left, right, yes, no),
-            ExprKind::Binary(BinaryOp::Ne, left, right) => this.branch_on_equal(left, right, no, yes),
+            ExprKind::Binary(BinaryOp::Eq, left, right) => {
+                this.branch_on_equal(left, right, yes, no)
+            }
+            ExprKind::Binary(BinaryOp::Ne, left, right) => {
+                this.branch_on_equal(left, right, no, yes)
+            }
             _ => {
                 let value = this.scalar(expr);
                 this.b.branch(value, Likely::Unknown, yes, no);
@@ -260,7 +274,8 @@ impl Lower<'_> {
     }
 
     pub(crate) fn string_constant(&mut self, bytes: &[u8]) -> Scalars {
-        let pointer = if bytes.is_empty() { self.nil() } else { self.symbol(self.cx.symbols.string(bytes)) };
+        let pointer =
+            if bytes.is_empty() { self.nil() } else { self.symbol(self.cx.symbols.string(bytes)) };
         smallvec![pointer, self.int(bytes.len() as i64)]
     }
 

@@ -39,7 +39,8 @@ impl Lower<'_> {
         if abi == Abi::Abi0 && signature.params.is_empty() && signature.results.is_empty() {
             return self.b.terminate(Op::TailCall(target), &[], &[]);
         }
-        let (params, results) = (signature.params.iter().copied(), signature.results.iter().copied());
+        let (params, results) =
+            (signature.params.iter().copied(), signature.results.iter().copied());
         let layout = CallLayout::new(self.cx, self.reprs, other, params, results);
         let results = self.call(Destination::Symbol(target), &layout, args, |_| true);
         self.leave(results);
@@ -59,8 +60,12 @@ impl Lower<'_> {
             let field_size = self.repr(field.ty).size;
             match spans.last_mut() {
                 _ if field.is_blank || field_size == 0 => {}
-                _ if !self.is_plain_memory(field.ty) => spans.push(Span::Field { offset: field.offset, ty: field.ty }),
-                Some(Span::Bytes { offset, size }) if *offset + *size == field.offset => *size += field_size,
+                _ if !self.is_plain_memory(field.ty) => {
+                    spans.push(Span::Field { offset: field.offset, ty: field.ty })
+                }
+                Some(Span::Bytes { offset, size }) if *offset + *size == field.offset => {
+                    *size += field_size
+                }
                 _ => spans.push(Span::Bytes { offset: field.offset, size: field_size }),
             }
         }
@@ -68,7 +73,8 @@ impl Lower<'_> {
     }
 
     pub(crate) fn equal_function(&mut self, ty: TypeId) {
-        let [x, y] = self.enter_with_words([TypeId::UNSAFE_POINTER; 2], TypeId::BOOL).map(Address::at);
+        let [x, y] =
+            self.enter_with_words([TypeId::UNSAFE_POINTER; 2], TypeId::BOOL).map(Address::at);
         let equal = self.outcome(|this, yes, no| {
             this.require_equal_components(ty, x, y, no);
             this.b.jump(yes);
@@ -82,7 +88,8 @@ impl Lower<'_> {
             Class::Array => {
                 let (len, size) = (self.int(repr.len as i64), self.repr(repr.elem).size);
                 self.count_up(len, Cond::Lt, |this, index| {
-                    let [x, y] = [x, y].map(|start| Operand::Memory(this.element(start, index, size)));
+                    let [x, y] =
+                        [x, y].map(|start| Operand::Memory(this.element(start, index, size)));
                     this.require_equal(repr.elem, x, y, no);
                 });
             }
@@ -90,8 +97,10 @@ impl Lower<'_> {
                 // Cheap tests go first, but never past a field whose comparison may panic.
                 let mut spans = self.spans(ty);
                 let is_string = |span: &Span| matches!(span, Span::Field { ty, .. } if self.cx.program.types.underlying(*ty) == TypeId::STRING);
-                let safe =
-                    spans.iter().take_while(|span| matches!(span, Span::Bytes { .. }) || is_string(span)).count();
+                let safe = spans
+                    .iter()
+                    .take_while(|span| matches!(span, Span::Bytes { .. }) || is_string(span))
+                    .count();
                 spans[..safe].sort_by_key(is_string);
                 self.require_alike(ty, &Operand::Memory(x), &Operand::Memory(y), no);
                 for span in spans {
@@ -115,7 +124,8 @@ impl Lower<'_> {
     }
 
     pub(crate) fn hash_function(&mut self, ty: TypeId) {
-        let [value, seed] = self.enter_with_words([TypeId::UNSAFE_POINTER, TypeId::UINTPTR], TypeId::UINTPTR);
+        let [value, seed] =
+            self.enter_with_words([TypeId::UNSAFE_POINTER, TypeId::UINTPTR], TypeId::UINTPTR);
         let hash = self.hash(ty, Address::at(value), seed);
         self.leave(smallvec![hash.into()]);
     }
@@ -125,8 +135,11 @@ impl Lower<'_> {
         let function = match (repr.class, repr.size) {
             _ if self.is_plain_memory(ty) => return self.hash_bytes(value, repr.size, seed),
             (Class::Array, _) => {
-                let (len, size, hash) =
-                    (self.int(repr.len as i64), self.repr(repr.elem).size, self.b.variable(Type::I64));
+                let (len, size, hash) = (
+                    self.int(repr.len as i64),
+                    self.repr(repr.elem).size,
+                    self.b.variable(Type::I64),
+                );
                 self.b.assign(hash, seed);
                 self.count_up(len, Cond::Lt, |this, index| {
                     let (element, seed) = (this.element(value, index, size), this.b.read(hash));

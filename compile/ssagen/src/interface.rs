@@ -54,7 +54,8 @@ impl Lower<'_> {
             return self.runtime_variable(runtime::ZERO_BASE);
         }
         if repr.size == 1 && repr.is_scalar() {
-            let (byte, table) = (self.scalar(operand), self.runtime_variable(runtime::SMALL_NUMBERS));
+            let (byte, table) =
+                (self.scalar(operand), self.runtime_variable(runtime::SMALL_NUMBERS));
             let index = self.resize(byte, Type::I64, false);
             let address = self.element(Address::at(table), index, 8);
             return self.pointer_to(address);
@@ -68,7 +69,8 @@ impl Lower<'_> {
             return self.slot_address(slot).base;
         }
         // These spare the allocation for small numbers and empty values.
-        let is_number = repr.part_count() == 1 && u64::from(self.scalar_type(ty).size()) == repr.size;
+        let is_number =
+            repr.part_count() == 1 && u64::from(self.scalar_type(ty).size()) == repr.size;
         let function = match (repr.class, repr.size) {
             (Class::String, _) => Entry::convTstring,
             (Class::Slice, _) if repr.has_pointers => Entry::convTslice,
@@ -117,7 +119,12 @@ impl Lower<'_> {
     }
 
     /// Converts between interface types. The first word of the result is nil if the value lacks a method.
-    pub(crate) fn change_interface(&mut self, from: TypeId, to: TypeId, words: &[Value]) -> Scalars {
+    pub(crate) fn change_interface(
+        &mut self,
+        from: TypeId,
+        to: TypeId,
+        words: &[Value],
+    ) -> Scalars {
         let to_any = self.repr(to).class == Class::Any;
         if from == to || (to_any && self.repr(from).class == Class::Any) {
             return words.into();
@@ -134,12 +141,15 @@ impl Lower<'_> {
     /// the runtime replaces as it fills, and asks the runtime on a miss.
     pub(crate) fn find_itab(&mut self, ty: Value, interface: TypeId, may_fail: bool) -> Value {
         self.frame.caches += 1;
-        let record = self.cx.catalog.type_assert_record(self.sym, self.frame.caches, interface, may_fail);
+        let record =
+            self.cx.catalog.type_assert_record(self.sym, self.frame.caches, interface, may_fail);
         let record = self.symbol(record);
-        let (head, hit, miss, done) = (self.b.block(), self.b.block(), self.b.block(), self.b.block());
+        let (head, hit, miss, done) =
+            (self.b.block(), self.b.block(), self.b.block(), self.b.block());
         let (position, itab) = (self.b.variable(Type::I64), self.b.variable(Type::I64));
         let cache = Address::at(self.push(Op::AtomicLoad, Type::Ptr, &[record]));
-        let (mask, hash) = (self.load(Type::I64, cache), self.load(Type::I32, Address::at(ty).plus(HASH_OFFSET)));
+        let (mask, hash) =
+            (self.load(Type::I64, cache), self.load(Type::I32, Address::at(ty).plus(HASH_OFFSET)));
         let hash = self.resize(hash, Type::I64, false);
         self.b.assign(position, hash);
 
@@ -150,7 +160,8 @@ impl Lower<'_> {
         let cached = self.load(Type::I64, entry);
         let is_hit = self.compare(Cond::Eq, cached, ty);
         self.jump_if(is_hit, Likely::True, hit);
-        let (next, is_taken) = (self.with_constant(Op::Add, probe, 1), self.compare_with(Cond::Ne, cached, 0));
+        let (next, is_taken) =
+            (self.with_constant(Op::Add, probe, 1), self.compare_with(Cond::Ne, cached, 0));
         self.b.assign(position, next);
         self.b.branch(is_taken, Likely::True, head, miss);
 
@@ -185,21 +196,30 @@ impl Lower<'_> {
                 this.call_runtime_to_panic(Entry::panicnildottype, &[wanted]);
             });
             let dynamic = self.dynamic_type(from, words[0]);
-            let word = if class == Class::Any { dynamic } else { self.find_itab(dynamic, ty, false) };
+            let word =
+                if class == Class::Any { dynamic } else { self.find_itab(dynamic, ty, false) };
             return Operand::Scalars(smallvec![word, words[1]]);
         }
         let holds = self.holds(from, words[0], ty);
         let fails = self.unary(Op::Not, holds);
         self.when(fails, Likely::False, |this| {
-            let function =
-                if this.repr(from).class == Class::Any { Entry::panicdottypeE } else { Entry::panicdottypeI };
+            let function = if this.repr(from).class == Class::Any {
+                Entry::panicdottypeE
+            } else {
+                Entry::panicdottypeI
+            };
             let args = [words[0], this.descriptor(ty), this.descriptor(from)];
             this.call_runtime_to_panic(function, &args);
         });
         self.unbox(ty, words[1])
     }
 
-    pub(crate) fn try_assert(&mut self, operand: ExprId, ty: TypeId, wants_value: bool) -> (Operand, Value) {
+    pub(crate) fn try_assert(
+        &mut self,
+        operand: ExprId,
+        ty: TypeId,
+        wants_value: bool,
+    ) -> (Operand, Value) {
         let (from, words) = (self.body[operand].ty, self.scalars(operand));
         if self.repr(ty).class.is_interface() {
             let word = self.change_interface(from, ty, &words)[0];
@@ -207,17 +227,31 @@ impl Lower<'_> {
             return (Operand::Scalars(smallvec![word, self.select(ok, words[1], nil)]), ok);
         }
         let ok = self.holds(from, words[0], ty);
-        (if wants_value { self.value_or_zero(ty, ok, |this| this.unbox(ty, words[1])) } else { Operand::Zero }, ok)
+        (
+            if wants_value {
+                self.value_or_zero(ty, ok, |this| this.unbox(ty, words[1]))
+            } else {
+                Operand::Zero
+            },
+            ok,
+        )
     }
 
     /// The value that `get` finds if `ok` holds, and zero if not.
-    pub(crate) fn value_or_zero(&mut self, ty: TypeId, ok: Value, get: impl FnOnce(&mut Self) -> Operand) -> Operand {
+    pub(crate) fn value_or_zero(
+        &mut self,
+        ty: TypeId,
+        ok: Value,
+        get: impl FnOnce(&mut Self) -> Operand,
+    ) -> Operand {
         if self.repr(ty).is_scalar() {
             let found = |this: &mut Self| {
                 let value = get(this);
                 this.parts(ty, value)
             };
-            return Operand::Scalars(self.choose(ok, Likely::Unknown, found, |this| this.parts(ty, Operand::Zero)));
+            return Operand::Scalars(
+                self.choose(ok, Likely::Unknown, found, |this| this.parts(ty, Operand::Zero)),
+            );
         }
         let (result, address) = self.zeroed_temporary(ty);
         self.when(ok, Likely::Unknown, |this| {

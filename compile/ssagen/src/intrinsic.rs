@@ -27,7 +27,11 @@ impl Lower<'_> {
             Intrinsic::KeepAlive => return self.keep_alive(self.unboxed(args[0])),
             _ => {
                 let args: Scalars = args.iter().map(|&arg| self.scalar(arg)).collect();
-                let result = results.first().copied().flatten().map(|local| self.scalar_type(self.body[local].ty));
+                let result = results
+                    .first()
+                    .copied()
+                    .flatten()
+                    .map(|local| self.scalar_type(self.body[local].ty));
                 self.operation(intrinsic, func, &args, result)
             }
         };
@@ -62,10 +66,12 @@ impl Lower<'_> {
     fn abi_mismatch(&self, value: ExprId, wanted: Abi) -> Option<String> {
         let name = |abi| if abi == Abi::Abi0 { "ABI0" } else { "ABIInternal" };
         let ExprKind::Func(func) = self.body[value].kind else {
-            return (wanted == Abi::Abi0).then(|| "internal/abi.FuncPCABI0 expects func expression".into());
+            return (wanted == Abi::Abi0)
+                .then(|| "internal/abi.FuncPCABI0 expects func expression".into());
         };
         let actual = self.cx.symbols.abi(self.entry_symbol(func));
-        let is_known = actual == Abi::Abi0 || !self.cx.program.pragmas(func).contains(Pragmas::BODYLESS);
+        let is_known =
+            actual == Abi::Abi0 || !self.cx.program.pragmas(func).contains(Pragmas::BODYLESS);
         (is_known && actual != wanted).then(|| {
             let (func, wanted, actual) = (self.cx.catalog.func_name(func), name(wanted), name(actual));
             format!("internal/abi.FuncPC{wanted} expects an {wanted} function, {func} is defined as {actual}")
@@ -73,29 +79,37 @@ impl Lower<'_> {
     }
 
     /// `result` is the type of the first result, if that is wanted.
-    fn operation(&mut self, intrinsic: Intrinsic, func: FuncId, args: &[Value], result: Option<Type>) -> Scalars {
+    fn operation(
+        &mut self,
+        intrinsic: Intrinsic,
+        func: FuncId,
+        args: &[Value],
+        result: Option<Type>,
+    ) -> Scalars {
         use Intrinsic::*;
         let arch = self.cx.configuration.target.arch;
         let value = match intrinsic {
             GetG => self.push(Op::GetG, Type::Ptr, &[]),
             CallerPc => self.push(Op::CallerPc, Type::I64, &[]),
             CallerSp => self.push(Op::CallerSp, Type::I64, &[]),
-            ClosurePointer => self.reinterpret(self.frame.context.expect("the survey found this call"), Type::I64),
+            ClosurePointer => {
+                self.reinterpret(self.frame.context.expect("the survey found this call"), Type::I64)
+            }
             BoolToByte => args[0],
             ConstantTimeSelect => {
                 // A mask, since the back end may turn a `Select` into a branch.
                 let is_set = self.compare_with(Cond::Ne, args[0], 0);
                 let one = self.resize(is_set, Type::I64, false);
-                let (mask, difference) = (self.unary(Op::Neg, one), self.binary(Op::Xor, args[1], args[2]));
+                let (mask, difference) =
+                    (self.unary(Op::Neg, one), self.binary(Op::Xor, args[1], args[2]));
                 let change = self.binary(Op::And, mask, difference);
                 self.binary(Op::Xor, args[2], change)
             }
             Prefetch | PrefetchStreamed => {
                 self.push(Op::Prefetch { temporal: intrinsic == Prefetch }, Type::Void, args)
             }
-            AtomicLoad | AtomicStore | AtomicSwap | AtomicAdd | AtomicCompareSwap | AtomicAnd | AtomicOr => {
-                self.atomic(intrinsic, args, result)
-            }
+            AtomicLoad | AtomicStore | AtomicSwap | AtomicAdd | AtomicCompareSwap | AtomicAnd
+            | AtomicOr => self.atomic(intrinsic, args, result),
             TrailingZeros => {
                 let ty = self.type_of(args[0]);
                 let mut wide = self.at_least_32_bits(args[0]);
@@ -182,7 +196,9 @@ impl Lower<'_> {
 
     fn round(&mut self, mode: Rounding, func: FuncId, args: &[Value]) -> Value {
         let rounding = self.cx.configuration.target.arch.rounding;
-        self.if_supported(rounding, func, args, Type::F64, |this| this.unary(Op::Round(mode), args[0]))
+        self.if_supported(rounding, func, args, Type::F64, |this| {
+            this.unary(Op::Round(mode), args[0])
+        })
     }
 
     /// Uses an instruction where the processor has it, and calls the function's Go code elsewhere.
@@ -199,7 +215,9 @@ impl Lower<'_> {
         }
         let flag = self.runtime_variable(feature.flag);
         let is_supported = self.load(Type::BOOL, Address::at(flag));
-        let call = |this: &mut Self| this.call_symbol(this.cx.catalog.func_symbol(func), args, &[result])[0];
+        let call = |this: &mut Self| {
+            this.call_symbol(this.cx.catalog.func_symbol(func), args, &[result])[0]
+        };
         self.choose_one(is_supported, Likely::True, instruction, call)
     }
 }

@@ -126,7 +126,13 @@ pub struct Generator {
 impl Generator {
     /// The SSA of `source`, which stays valid until the next call. `sym` is its symbol, and generated code is placed
     /// at `generated`.
-    pub fn generate(&mut self, cx: &Context<'_>, source: Source<'_>, sym: Sym, generated: Pos) -> (&mut Func, Notes) {
+    pub fn generate(
+        &mut self,
+        cx: &Context<'_>,
+        source: Source<'_>,
+        sym: Sym,
+        generated: Pos,
+    ) -> (&mut Func, Notes) {
         let (func, body, proc, pos) = match source {
             Source::Proc { func, body, proc } => (Some(func), body, proc, body[proc].pos),
             _ => (None, &self.no_body, ProcId::ROOT, generated),

@@ -46,7 +46,8 @@ impl Lower<'_> {
         let mut parts: SmallVec<[_; crate::repr::MAX_SCALARS]> = smallvec![None; repr.part_count()];
         for element in &self.body[elements] {
             let values = self.scalars(element.value);
-            let field = (repr.class == Class::Struct).then(|| self.reprs.fields(&repr)[element.index as usize]);
+            let field = (repr.class == Class::Struct)
+                .then(|| self.reprs.fields(&repr)[element.index as usize]);
             if !field.is_some_and(|field| field.is_blank) {
                 let first = field.map_or(0, |field| field.first_part as usize);
                 parts[first..].iter_mut().zip(values).for_each(|(part, value)| *part = Some(value));
@@ -54,7 +55,9 @@ impl Lower<'_> {
         }
         let parts = parts.into_iter().enumerate();
         Operand::Scalars(
-            parts.map(|(index, part)| part.unwrap_or_else(|| self.part(ty, &Operand::Zero, index))).collect(),
+            parts
+                .map(|(index, part)| part.unwrap_or_else(|| self.part(ty, &Operand::Zero, index)))
+                .collect(),
         )
     }
 
@@ -127,8 +130,12 @@ impl Lower<'_> {
         // No other goroutine may see a zero that the program never wrote. So the whole is cleared
         // first only if it is private, or if it stays zero.
         let ty = self.body[place].ty;
-        let clears_whole = !leaves.gaps.is_empty() && (leaves.values.is_empty() || self.is_in_frame(place));
-        if !clears_whole && leaves.gaps.len() > MAX_CLEARED_GAPS && self.repr(ty).size <= MAX_COPIED_LITERAL {
+        let clears_whole =
+            !leaves.gaps.is_empty() && (leaves.values.is_empty() || self.is_in_frame(place));
+        if !clears_whole
+            && leaves.gaps.len() > MAX_CLEARED_GAPS
+            && self.repr(ty).size <= MAX_COPIED_LITERAL
+        {
             return false;
         }
 
@@ -138,7 +145,10 @@ impl Lower<'_> {
         if clears_whole {
             self.zero(ty, to);
         } else {
-            leaves.gaps.iter().for_each(|&(offset, gap)| self.write(gap, to.plus(offset), Operand::Zero));
+            leaves
+                .gaps
+                .iter()
+                .for_each(|&(offset, gap)| self.write(gap, to.plus(offset), Operand::Zero));
         }
         for ((offset, leaf), value) in leaves.values.into_iter().zip(values) {
             self.write(self.body[leaf].ty, to.plus(offset), Operand::Scalars(value));
@@ -154,8 +164,9 @@ impl Lower<'_> {
             ExprKind::Composite(elements) => {
                 self.collect_gaps(ty, offset, elements, leaves);
                 self.body[elements].iter().all(|element| {
-                    self.element_offset(ty, element)
-                        .is_some_and(|inner| self.collect_leaves(element.value, offset + inner, leaves))
+                    self.element_offset(ty, element).is_some_and(|inner| {
+                        self.collect_leaves(element.value, offset + inner, leaves)
+                    })
                 })
             }
             ExprKind::Zero if !repr.is_scalar() => {
@@ -169,7 +180,13 @@ impl Lower<'_> {
         }
     }
 
-    fn collect_gaps(&mut self, ty: TypeId, offset: u64, elements: List<Element>, leaves: &mut Leaves) {
+    fn collect_gaps(
+        &mut self,
+        ty: TypeId,
+        offset: u64,
+        elements: List<Element>,
+        leaves: &mut Leaves,
+    ) {
         let repr = self.repr(ty);
         let mut listed: SmallVec<[u64; MAX_HELD_LEAVES]> =
             self.body[elements].iter().map(|element| element.index).collect();
@@ -185,7 +202,9 @@ impl Lower<'_> {
         let mut start = 0;
         for end in listed.into_iter().chain([repr.len]) {
             if end > start {
-                leaves.gaps.push((offset + start * elem_size, self.array_type(repr.elem, end - start)));
+                leaves
+                    .gaps
+                    .push((offset + start * elem_size, self.array_type(repr.elem, end - start)));
             }
             start = end + 1;
         }
@@ -195,19 +214,27 @@ impl Lower<'_> {
         match self.body[place].kind {
             ExprKind::Local(local) => matches!(self.locals.get(local), Storage::Slot(_)),
             ExprKind::Field(outer, _) => self.is_in_frame(outer),
-            ExprKind::Index(outer, _) => self.class_of(outer) == Class::Array && self.is_in_frame(outer),
+            ExprKind::Index(outer, _) => {
+                self.class_of(outer) == Class::Array && self.is_in_frame(outer)
+            }
             _ => false,
         }
     }
 
-    pub(crate) fn slice_literal(&mut self, site: ExprId, len: u32, elements: List<Element>) -> Scalars {
+    pub(crate) fn slice_literal(
+        &mut self,
+        site: ExprId,
+        len: u32,
+        elements: List<Element>,
+    ) -> Scalars {
         let elem = self.repr(self.body[site].ty).elem;
         let array = self.array_type(elem, len.into());
         let address = self.allocate(array, self.body.is_on_stack(site));
         let listed = &self.body[elements];
-        let is_complete =
-            listed.len() == len as usize && listed.iter().zip(0..).all(|(element, index)| element.index == index);
-        let image = (is_complete && self.leaf_count(elements, MIN_STATIC_ELEMENTS) >= MIN_STATIC_ELEMENTS)
+        let is_complete = listed.len() == len as usize
+            && listed.iter().zip(0..).all(|(element, index)| element.index == index);
+        let image = (is_complete
+            && self.leaf_count(elements, MIN_STATIC_ELEMENTS) >= MIN_STATIC_ELEMENTS)
             .then(|| self.constant_array(listed.iter().map(|element| element.value)))
             .flatten();
         match image {
@@ -219,7 +246,10 @@ impl Lower<'_> {
     }
 
     /// Static data that holds the values one after another, if all are constant.
-    pub(crate) fn constant_array(&mut self, values: impl Iterator<Item = ExprId>) -> Option<Address> {
+    pub(crate) fn constant_array(
+        &mut self,
+        values: impl Iterator<Item = ExprId>,
+    ) -> Option<Address> {
         let image = self.cx.catalog.constant_array(self.body, &values.collect::<Vec<_>>())?;
         Some(Address::at(self.symbol(image)))
     }

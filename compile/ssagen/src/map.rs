@@ -3,7 +3,8 @@
 use tuco_base::List;
 use tuco_ir::{BinaryOp, Builtin, ExprId, ExprKind};
 use tuco_platform::layout::map::{
-    EMPTY_GROUP, GROUP_SLOTS, HEADER_DIRECTORY, HEADER_SEED, HEADER_SIZE, MAX_INLINE_BYTES, ZERO_VALUE_SIZE,
+    EMPTY_GROUP, GROUP_SLOTS, HEADER_DIRECTORY, HEADER_SEED, HEADER_SIZE, MAX_INLINE_BYTES,
+    ZERO_VALUE_SIZE,
 };
 use tuco_platform::runtime::Entry;
 use tuco_ssa::{Cond, Likely, Type, Value};
@@ -66,7 +67,11 @@ impl Lower<'_> {
         if self.class_of(key) != Class::String {
             return self.entry(map, key);
         }
-        Access { ty: self.body[map].ty, map: self.scalar(map), key: Operand::Scalars(self.borrowed_string(key)) }
+        Access {
+            ty: self.body[map].ty,
+            map: self.scalar(map),
+            key: Operand::Scalars(self.borrowed_string(key)),
+        }
     }
 
     fn key_kind(&mut self, map: TypeId) -> KeyKind {
@@ -86,7 +91,8 @@ impl Lower<'_> {
 
     fn map_call(&mut self, functions: Functions, entry: Access) -> crate::emit::Scalars {
         let (kind, key_type) = (self.key_kind(entry.ty), self.repr(entry.ty).key);
-        let mut args: crate::emit::Scalars = smallvec::smallvec![self.descriptor(entry.ty), entry.map];
+        let mut args: crate::emit::Scalars =
+            smallvec::smallvec![self.descriptor(entry.ty), entry.map];
         match kind {
             KeyKind::General => args.push(self.pointer_to_value(key_type, entry.key)),
             _ => args.extend(self.parts(key_type, entry.key)),
@@ -108,7 +114,12 @@ impl Lower<'_> {
         Operand::Memory(Address::at(self.map_call(READ, entry)[0]))
     }
 
-    pub(crate) fn map_lookup(&mut self, map: ExprId, key: ExprId, wants_value: bool) -> (Operand, Value) {
+    pub(crate) fn map_lookup(
+        &mut self,
+        map: ExprId,
+        key: ExprId,
+        wants_value: bool,
+    ) -> (Operand, Value) {
         let (elem, entry) = (self.repr(self.body[map].ty).elem, self.sought_entry(map, key));
         let found = self.map_call(LOOKUP, entry);
         let value = Operand::Memory(Address::at(found[0]));
@@ -140,7 +151,9 @@ impl Lower<'_> {
         let (&first, rest) = self.body[args].split_first().expect("append has a slice");
         matches!(self.body[first].kind, MapIndex(m, k) if self.body.is_same(map, m) && self.body.is_same(key, k))
             && !rest.is_empty()
-            && rest.iter().all(|&arg| matches!(self.body[arg].kind, Local(_) | Int(_) | String(_) | Zero))
+            && rest
+                .iter()
+                .all(|&arg| matches!(self.body[arg].kind, Local(_) | Int(_) | String(_) | Zero))
     }
 
     pub(crate) fn map_update(&mut self, op: BinaryOp, map: ExprId, key: ExprId, value: ExprId) {
@@ -190,8 +203,10 @@ impl Lower<'_> {
             None => self.compare_with(Cond::Le, hint, SMALL_MAP),
         };
         self.when(fits, Likely::True, |this| {
-            let (group, empty) =
-                (this.allocate(this.cx.catalog.map_group_type(ty), true), this.int(EMPTY_GROUP as i64));
+            let (group, empty) = (
+                this.allocate(this.cx.catalog.map_group_type(ty), true),
+                this.int(EMPTY_GROUP as i64),
+            );
             this.store(Type::I64, group, empty);
             this.store(Type::Ptr, header.plus(HEADER_DIRECTORY), group.base);
         });

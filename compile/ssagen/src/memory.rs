@@ -103,7 +103,9 @@ impl Lower<'_> {
     pub(crate) fn parts(&mut self, ty: TypeId, operand: Operand) -> Scalars {
         match operand {
             Operand::Scalars(values) => values,
-            _ => (0..self.repr(ty).part_count()).map(|index| self.part(ty, &operand, index)).collect(),
+            _ => (0..self.repr(ty).part_count())
+                .map(|index| self.part(ty, &operand, index))
+                .collect(),
         }
     }
 
@@ -208,7 +210,8 @@ impl Lower<'_> {
 
     /// A new slot that holds a copy of the value.
     pub(crate) fn temporary(&mut self, ty: TypeId, operand: Operand) -> Slot {
-        let operand = if matches!(operand, Operand::Zero) { operand } else { self.read(ty, operand) };
+        let operand =
+            if matches!(operand, Operand::Zero) { operand } else { self.read(ty, operand) };
         let slot = self.typed_slot(ty, SlotHome::Frame);
         let address = self.init_slot(slot);
         self.write(ty, address, operand);
@@ -233,15 +236,31 @@ impl Lower<'_> {
         };
         // A slot too large to count makes the frame too large, which the back end reports.
         let size = u32::try_from(repr.size).unwrap_or(u32::MAX).min(1 << 31);
-        let slot = self.b.func.slots.push(SlotData { size, align: repr.align, pointers, home, pinned: false });
+        let slot = self.b.func.slots.push(SlotData {
+            size,
+            align: repr.align,
+            pointers,
+            home,
+            pinned: false,
+        });
         self.audit_slot(slot, ty);
         slot
     }
 
     /// A slot for a record that has no Go type here.
-    pub(crate) fn raw_slot(&mut self, size: u64, pointer_words: impl IntoIterator<Item = usize>) -> Slot {
+    pub(crate) fn raw_slot(
+        &mut self,
+        size: u64,
+        pointer_words: impl IntoIterator<Item = usize>,
+    ) -> Slot {
         let pointers: BitSet = pointer_words.into_iter().collect();
-        self.b.func.slots.push(SlotData { size: size as u32, align: 8, pointers, home: SlotHome::Frame, pinned: false })
+        self.b.func.slots.push(SlotData {
+            size: size as u32,
+            align: 8,
+            pointers,
+            home: SlotHome::Frame,
+            pinned: false,
+        })
     }
 
     pub(crate) fn slot_address(&mut self, slot: Slot) -> Address {
@@ -259,7 +278,11 @@ impl Lower<'_> {
         let address = self.init_slot(slot);
         let data = &self.b.func.slots[slot];
         let size = u64::from(data.size);
-        let pointers = data.pointers.iter().take_while(|&word| word < 64).fold(0, |mask, word| mask | 1 << word);
+        let pointers = data
+            .pointers
+            .iter()
+            .take_while(|&word| word < 64)
+            .fold(0, |mask, word| mask | 1 << word);
         if size > 0 {
             let shape = self.b.func.shapes.push(Shape { size, descriptor: None, pointers });
             self.effect(Op::Zero(shape), &[address.base]);

@@ -29,7 +29,9 @@ impl Lower<'_> {
             }
             match self.string_bytes(arg).filter(|_| self.body[arg].ty == TypeId::STRING) {
                 Some(bytes) => add_text(&mut pieces, bytes),
-                None if matches!(self.class_of(arg), Class::Struct | Class::Array) => self.refuse_to_print(arg),
+                None if matches!(self.class_of(arg), Class::Struct | Class::Array) => {
+                    self.refuse_to_print(arg)
+                }
                 None => pieces.push(Piece::Value(self.body[arg].ty, self.scalars(arg))),
             }
         }
@@ -58,7 +60,9 @@ impl Lower<'_> {
     /// Only now is the type known in an instance.
     fn refuse_to_print(&mut self, arg: ExprId) {
         let ty = self.cx.program.types.display(self.body[arg].ty);
-        self.notes.errors.push(Diagnostic::new(self.b.pos, format!("illegal types for operand: print\n\t{ty}")));
+        self.notes
+            .errors
+            .push(Diagnostic::new(self.b.pos, format!("illegal types for operand: print\n\t{ty}")));
     }
 
     fn printer(&mut self, ty: TypeId) -> Entry {

@@ -56,7 +56,9 @@ impl Lower<'_> {
             self.b.func.flags |= FuncFlags::NEEDS_CONTEXT;
             self.frame.context = Some(self.push(Op::Context, Type::Ptr, &[]));
         }
-        let types = |locals: &[LocalId]| locals.iter().map(|&local| body[local].ty).collect::<SmallVec<[_; 8]>>();
+        let types = |locals: &[LocalId]| {
+            locals.iter().map(|&local| body[local].ty).collect::<SmallVec<[_; 8]>>()
+        };
         let params = self.enter(Abi::Internal, &types(&proc.params), &types(&proc.results));
         let after_params = self.b.func[Block::ENTRY].insts.len();
         self.prepare_defers(&survey);
@@ -73,7 +75,10 @@ impl Lower<'_> {
         }
         self.define_results();
         if self.proc == tuco_ir::ProcId::ROOT {
-            body.inlined.values().iter().for_each(|inlined| self.note_reflection(inlined.callee, None));
+            body.inlined
+                .values()
+                .iter()
+                .for_each(|inlined| self.note_reflection(inlined.callee, None));
         }
         if let Some(hook) = self.cx.options.entry_hook.filter(|_| !is_nosplit) {
             self.call_symbol(hook, &[], &[]);
@@ -91,7 +96,13 @@ impl Lower<'_> {
     /// Lays out the argument area, and gives the parameters.
     pub(crate) fn enter(&mut self, abi: Abi, params: &[TypeId], results: &[TypeId]) -> Operands {
         let types = self.cx.program.types;
-        let layout = CallLayout::new(self.cx, self.reprs, abi, params.iter().copied(), results.iter().copied());
+        let layout = CallLayout::new(
+            self.cx,
+            self.reprs,
+            abi,
+            params.iter().copied(),
+            results.iter().copied(),
+        );
         self.b.func.args_size = layout.size;
         if !params.is_empty() {
             let info = abi::arg_info(types, self.reprs, &layout);
@@ -103,7 +114,10 @@ impl Lower<'_> {
             let repr = self.repr(param.ty);
             operands.push(if param.in_registers {
                 let values = self.reprs.parts(&repr).iter().map(|part| {
-                    self.b.func.params.push(RegisterParam { ty: part.ty, home: param.offset + part.offset });
+                    self.b
+                        .func
+                        .params
+                        .push(RegisterParam { ty: part.ty, home: param.offset + part.offset });
                     self.b.push(Op::Param(registers.next(part.ty)), part.ty, &[])
                 });
                 Operand::Scalars(values.collect())
@@ -115,7 +129,8 @@ impl Lower<'_> {
         }
         for result in &layout.results {
             let has_home = !result.in_registers && self.repr(result.ty).size > 0;
-            let home = has_home.then(|| self.typed_slot(result.ty, SlotHome::Result(result.offset)));
+            let home =
+                has_home.then(|| self.typed_slot(result.ty, SlotHome::Result(result.offset)));
             self.frame.result_homes.push(home);
         }
         self.frame.layout = layout;
@@ -129,7 +144,11 @@ impl Lower<'_> {
         }
         for &local in &self.body[self.proc].results {
             let data = self.body[local];
-            let ty = if data.flags.contains(LocalFlags::HEAP) { TypeId::UNSAFE_POINTER } else { data.ty };
+            let ty = if data.flags.contains(LocalFlags::HEAP) {
+                TypeId::UNSAFE_POINTER
+            } else {
+                data.ty
+            };
             let slot = self.pinned_slot(ty);
             self.frame.pinned_results.push(slot);
         }
@@ -140,7 +159,8 @@ impl Lower<'_> {
             let data = self.body[local];
             match self.frame.pinned_results.get(index).copied() {
                 Some(slot) if data.flags.contains(LocalFlags::HEAP) => {
-                    let (variable, holder) = (self.allocate(data.ty, false), self.slot_address(slot));
+                    let (variable, holder) =
+                        (self.allocate(data.ty, false), self.slot_address(slot));
                     self.store(Type::Ptr, holder, variable.base);
                     self.bind_local(local, Storage::Behind(variable));
                 }
@@ -162,8 +182,11 @@ impl Lower<'_> {
         let (body, all_seen) = (self.body, self.frame.defers.any() || self.shows_variables());
         let is_seen = |local: LocalId| all_seen || body[local].flags.contains(LocalFlags::HEAP);
         if values.len() > 1 && results.iter().any(|&local| is_seen(local)) {
-            operands =
-                results.iter().zip(operands).map(|(&local, value)| self.snapshot(body[local].ty, value)).collect();
+            operands = results
+                .iter()
+                .zip(operands)
+                .map(|(&local, value)| self.snapshot(body[local].ty, value))
+                .collect();
         }
         for (&local, value) in results.iter().zip(&operands).filter(|&(&local, _)| is_seen(local)) {
             let place = self.locate_local(local);

@@ -19,16 +19,26 @@ struct Turn {
 }
 
 impl Lower<'_> {
-    pub(crate) fn range(&mut self, subject: ExprId, key: Option<LocalId>, value: Option<LocalId>, body: Block) {
+    pub(crate) fn range(
+        &mut self,
+        subject: ExprId,
+        key: Option<LocalId>,
+        value: Option<LocalId>,
+        body: Block,
+    ) {
         let turn = Turn { key, value, body };
         match self.class_of(subject) {
             Class::String => self.range_over_string(subject, turn),
             Class::Map => self.range_over_map(subject, turn),
             class @ (Class::Signed | Class::Unsigned) => {
                 let count = self.scalar(subject);
-                self.count_up(count, if class == Class::Signed { Cond::Lt } else { Cond::LtU }, |this, index| {
-                    this.take_turn(turn, index.into(), Operand::Zero);
-                });
+                self.count_up(
+                    count,
+                    if class == Class::Signed { Cond::Lt } else { Cond::LtU },
+                    |this, index| {
+                        this.take_turn(turn, index.into(), Operand::Zero);
+                    },
+                );
             }
             _ => self.range_over_elements(subject, turn),
         }
@@ -61,7 +71,11 @@ impl Lower<'_> {
     }
 
     /// The element type, the first element and the length of an array, pointer to array or slice.
-    fn sequence(&mut self, subject: ExprId, wants_values: bool) -> (TypeId, Option<Address>, Value) {
+    fn sequence(
+        &mut self,
+        subject: ExprId,
+        wants_values: bool,
+    ) -> (TypeId, Option<Address>, Value) {
         let ty = self.body[subject].ty;
         let repr = self.repr(ty);
         if repr.class == Class::Slice {
@@ -78,7 +92,8 @@ impl Lower<'_> {
                 }
                 return Address::at(pointer);
             }
-            let operand = if self.never_changes(subject) { operand } else { self.snapshot(ty, operand) };
+            let operand =
+                if self.never_changes(subject) { operand } else { self.snapshot(ty, operand) };
             self.in_memory(ty, operand)
         });
         (array.elem, start, self.int(array.len as i64))
@@ -99,7 +114,8 @@ impl Lower<'_> {
         let kinds = self.body[turn.body].iter().map(|&stmt| self.body[stmt].kind);
         let mut kinds = kinds.filter(|kind| !matches!(kind, StmtKind::Label { .. }));
         let found = (turn.key?, kinds.next()?);
-        (kinds.next().is_none() && turn.value.is_none() && self.cx.options.optimize).then_some(found)
+        (kinds.next().is_none() && turn.value.is_none() && self.cx.options.optimize)
+            .then_some(found)
     }
 
     fn is_local(&self, expr: ExprId, local: LocalId) -> bool {
@@ -108,7 +124,9 @@ impl Lower<'_> {
 
     /// Whether the loop is `for i := range s { s[i] = zero }`, and `s` is the same on every trip.
     fn only_clears(&mut self, subject: ExprId, turn: Turn) -> bool {
-        let Some((key, StmtKind::Assign(place, value))) = self.sole_statement(turn) else { return false };
+        let Some((key, StmtKind::Assign(place, value))) = self.sole_statement(turn) else {
+            return false;
+        };
         let ExprKind::Index(slice, index) = self.body[place].kind else { return false };
         let is_zero = match self.body[value].kind {
             ExprKind::Zero | ExprKind::Int(0) | ExprKind::Bool(false) => true,
@@ -123,7 +141,8 @@ impl Lower<'_> {
 
         let ty = self.body[subject].ty;
         let elem = self.repr(ty).elem;
-        self.is_private_local(subject) || !self.may_lie_in_own_elements(ty) && self.place_survives(subject, elem)
+        self.is_private_local(subject)
+            || !self.may_lie_in_own_elements(ty) && self.place_survives(subject, elem)
     }
 
     fn is_private_local(&self, expr: ExprId) -> bool {
@@ -150,11 +169,14 @@ impl Lower<'_> {
     fn value_survives(&mut self, expr: ExprId, elem: TypeId) -> bool {
         match self.body[expr].kind {
             ExprKind::Int(_) | ExprKind::String(_) => true,
-            ExprKind::Binary(_, left, right) => self.value_survives(left, elem) && self.value_survives(right, elem),
+            ExprKind::Binary(_, left, right) => {
+                self.value_survives(left, elem) && self.value_survives(right, elem)
+            }
             _ if self.is_private_local(expr) => true,
             // A pointer is no part of an element that has none.
             _ => {
-                let is_pointer = matches!(self.class_of(expr), Class::Pointer | Class::Slice | Class::Map);
+                let is_pointer =
+                    matches!(self.class_of(expr), Class::Pointer | Class::Slice | Class::Map);
                 is_pointer && !self.repr(elem).has_pointers && self.place_survives(expr, elem)
             }
         }
@@ -197,7 +219,12 @@ impl Lower<'_> {
         let decoded = self.choose(
             is_ascii,
             Likely::True,
-            |this| smallvec![this.resize(byte, Type::I32, false), this.with_constant(Op::Add, index, 1)],
+            |this| {
+                smallvec![
+                    this.resize(byte, Type::I32, false),
+                    this.with_constant(Op::Add, index, 1)
+                ]
+            },
             |this| this.call_runtime(Entry::decoderune, &[string[0], string[1], index]),
         );
         self.b.assign(position, decoded[1]);
@@ -208,7 +235,8 @@ impl Lower<'_> {
     }
 
     fn range_over_map(&mut self, subject: ExprId, turn: Turn) {
-        let (pos, map, descriptor) = (self.b.pos, self.scalar(subject), self.descriptor(self.body[subject].ty));
+        let (pos, map, descriptor) =
+            (self.b.pos, self.scalar(subject), self.descriptor(self.body[subject].ty));
         if self.only_deletes(subject, turn) {
             self.call_runtime(Entry::mapclear, &[descriptor, map]);
             return;
@@ -222,7 +250,11 @@ impl Lower<'_> {
         let more = self.compare_with(Cond::Ne, key, 0);
         self.require(more, Likely::True, done);
         let value = self.load(Type::Ptr, iterator.plus(8));
-        self.take_turn(turn, Operand::Memory(Address::at(key)), Operand::Memory(Address::at(value)));
+        self.take_turn(
+            turn,
+            Operand::Memory(Address::at(key)),
+            Operand::Memory(Address::at(value)),
+        );
         self.b.pos = pos;
         self.call_runtime(Entry::mapIterNext, &[iterator.base]);
         self.b.jump(head);

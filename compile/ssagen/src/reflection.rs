@@ -32,17 +32,25 @@ impl Lower<'_> {
     ) {
         let types = self.cx.program.types;
         let method = types.names.text(method);
-        if !matches!(method, "Method" | "MethodByName") || self.cx.catalog.is_method_lookup(self.sym) {
+        if !matches!(method, "Method" | "MethodByName")
+            || self.cx.catalog.is_method_lookup(self.sym)
+        {
             return;
         }
         let result = types.signature(signature()).results.first().copied();
-        if !result.is_some_and(|ty| self.is_named(ty, "reflect", "Method") || self.is_named(ty, "reflect", "Value")) {
+        if !result.is_some_and(|ty| {
+            self.is_named(ty, "reflect", "Method") || self.is_named(ty, "reflect", "Value")
+        }) {
             return;
         }
         match name.filter(|_| method == "MethodByName").and_then(|name| self.string_bytes(name)) {
             // What finds a lookup by its name can call it with any other.
-            None | Some(b"Method" | b"MethodByName" | b"Methods") => self.notes.reflects_methods = true,
-            Some(name) => self.mark(Reloc::marker(RelocKind::UseNamedMethod, self.cx.symbols.string(name), 0)),
+            None | Some(b"Method" | b"MethodByName" | b"Methods") => {
+                self.notes.reflects_methods = true
+            }
+            Some(name) => {
+                self.mark(Reloc::marker(RelocKind::UseNamedMethod, self.cx.symbols.string(name), 0))
+            }
         }
     }
 }

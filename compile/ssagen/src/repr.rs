@@ -153,7 +153,9 @@ impl Reprs {
         let pointer = if repr.has_pointers { Type::Ptr } else { Type::I64 };
         let (class, parts): (_, &[Type]) = match *types.underlying_kind(ty) {
             TypeKind::Struct(_) => return self.describe_struct(types, ty, repr),
-            TypeKind::Array { len, elem } => return self.describe_array(types, Repr { len, elem, ..repr }),
+            TypeKind::Array { len, elem } => {
+                return self.describe_array(types, Repr { len, elem, ..repr });
+            }
             TypeKind::Basic(Basic::String) => (Class::String, &[Type::Ptr, Type::I64]),
             TypeKind::Basic(Basic::UnsafePointer) => (Class::Pointer, &[Type::Ptr]),
             TypeKind::Basic(Basic::Bool) => (Class::Bool, &[Type::BOOL]),
@@ -162,7 +164,9 @@ impl Reprs {
             TypeKind::Basic(Basic::Complex64) => (Class::Complex, &[Type::F32; 2]),
             TypeKind::Basic(Basic::Complex128) => (Class::Complex, &[Type::F64; 2]),
             TypeKind::Basic(basic) if basic.is_signed() => (Class::Signed, &[Type::int(repr.size)]),
-            TypeKind::Basic(basic) if basic.is_unsigned() => (Class::Unsigned, &[Type::int(repr.size)]),
+            TypeKind::Basic(basic) if basic.is_unsigned() => {
+                (Class::Unsigned, &[Type::int(repr.size)])
+            }
             TypeKind::Pointer(_) => (Class::Pointer, &[pointer]),
             TypeKind::Slice(_) => (Class::Slice, &[pointer, Type::I64, Type::I64]),
             TypeKind::Map { key, .. } => {
@@ -171,14 +175,19 @@ impl Reprs {
             }
             TypeKind::Chan { .. } => (Class::Chan, &[Type::Ptr]),
             TypeKind::Func(_) => (Class::Func, &[Type::Ptr]),
-            TypeKind::Interface(_) if types.is_empty_interface(ty) => (Class::Any, &[Type::I64, Type::Ptr]),
+            TypeKind::Interface(_) if types.is_empty_interface(ty) => {
+                (Class::Any, &[Type::I64, Type::Ptr])
+            }
             TypeKind::Interface(_) => (Class::Interface, &[Type::I64, Type::Ptr]),
             _ => panic!("no value has the type {}", types.display(ty)),
         };
-        if matches!(class, Class::Pointer | Class::Slice | Class::Map | Class::Chan) && types.basic(ty).is_none() {
+        if matches!(class, Class::Pointer | Class::Slice | Class::Map | Class::Chan)
+            && types.basic(ty).is_none()
+        {
             repr.elem = types.elem(ty);
         }
-        let parts = parts.iter().zip(0..).map(|(&ty, index)| Part { offset: index * ty.size(), ty });
+        let parts =
+            parts.iter().zip(0..).map(|(&ty, index)| Part { offset: index * ty.size(), ty });
         Repr { class, parts: Some(self.parts.add(parts)), ..repr }
     }
 
@@ -188,15 +197,27 @@ impl Reprs {
         for (field, &offset) in types.fields(ty).iter().zip(types.field_offsets(ty)) {
             let inner = self.get(types, field.ty);
             let first_part = parts.as_ref().map_or(0, Vec::len) as u32;
-            fields.push(Field { ty: field.ty, offset, first_part, is_blank: field.name == tuco_base::Name::BLANK });
-            parts = parts.filter(|parts| inner.has_parts() && parts.len() + inner.part_count() <= MAX_PARTS);
+            fields.push(Field {
+                ty: field.ty,
+                offset,
+                first_part,
+                is_blank: field.name == tuco_base::Name::BLANK,
+            });
+            parts = parts
+                .filter(|parts| inner.has_parts() && parts.len() + inner.part_count() <= MAX_PARTS);
             if let Some(parts) = &mut parts {
                 parts.extend(
-                    self.parts(&inner).iter().map(|part| Part { offset: part.offset + offset as u32, ..*part }),
+                    self.parts(&inner)
+                        .iter()
+                        .map(|part| Part { offset: part.offset + offset as u32, ..*part }),
                 );
             }
         }
-        Repr { parts: parts.map(|parts| self.parts.add(parts)), fields: self.fields.add(fields), ..repr }
+        Repr {
+            parts: parts.map(|parts| self.parts.add(parts)),
+            fields: self.fields.add(fields),
+            ..repr
+        }
     }
 
     fn describe_array(&mut self, types: &Types, mut repr: Repr) -> Repr {
@@ -229,7 +250,9 @@ impl Lower<'_> {
     pub(crate) fn record_type(&self, fields: impl Iterator<Item = TypeId>) -> TypeId {
         let types = self.cx.program.types;
         types.struct_of(
-            fields.enumerate().map(|(index, ty)| types.new_field(PackageId::UNSAFE, &format!("X{index}"), ty)),
+            fields
+                .enumerate()
+                .map(|(index, ty)| types.new_field(PackageId::UNSAFE, &format!("X{index}"), ty)),
         )
     }
 
@@ -246,7 +269,10 @@ impl Lower<'_> {
         let types = self.cx.program.types;
         types.named(ty).is_some_and(|named| {
             types.object_name(named.object) == name
-                && types.object(named.object).package.is_some_and(|package| types.package_path(package) == path)
+                && types
+                    .object(named.object)
+                    .package
+                    .is_some_and(|package| types.package_path(package) == path)
         })
     }
 }

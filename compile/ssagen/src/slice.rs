@@ -25,9 +25,11 @@ impl Lower<'_> {
         max: Option<ExprId>,
     ) -> Scalars {
         // `(*[huge]T)(p)[:n:n]` claims only the elements that it keeps.
-        let unchecked =
-            self.converted_from(operand, Class::Pointer).filter(|_| max.is_some() && self.checks_pointers());
-        let (repr, whole) = (self.repr(self.body[operand].ty), self.scalars(unchecked.unwrap_or(operand)));
+        let unchecked = self
+            .converted_from(operand, Class::Pointer)
+            .filter(|_| max.is_some() && self.checks_pointers());
+        let (repr, whole) =
+            (self.repr(self.body[operand].ty), self.scalars(unchecked.unwrap_or(operand)));
         let (elem, len, cap) = match repr.class {
             Class::Pointer => {
                 let array = self.repr(repr.elem);
@@ -39,19 +41,29 @@ impl Lower<'_> {
         };
         self.assume_length(&whole[1..]);
         let zero = self.int(0);
-        let [(low, low_signed), (high, high_signed), (limit, limit_signed)] = [(low, zero), (high, len), (max, cap)]
-            .map(|(bound, default)| match bound {
+        let [(low, low_signed), (high, high_signed), (limit, limit_signed)] =
+            [(low, zero), (high, len), (max, cap)].map(|(bound, default)| match bound {
                 Some(bound) => (self.word(bound), self.is_signed(bound)),
                 None => (default, true),
             });
         let is_slice = repr.class == Class::Slice;
         if max.is_some() {
-            self.bounds_check(if is_slice { Bounds::Slice3Cap } else { Bounds::Slice3Len }, limit_signed, limit, cap);
+            self.bounds_check(
+                if is_slice { Bounds::Slice3Cap } else { Bounds::Slice3Len },
+                limit_signed,
+                limit,
+                cap,
+            );
             self.bounds_check(Bounds::Slice3High, high_signed, high, limit);
             self.bounds_check(Bounds::Slice3Low, low_signed, low, high);
         } else {
             if high != len {
-                self.bounds_check(if is_slice { Bounds::SliceCap } else { Bounds::SliceLen }, high_signed, high, cap);
+                self.bounds_check(
+                    if is_slice { Bounds::SliceCap } else { Bounds::SliceLen },
+                    high_signed,
+                    high,
+                    cap,
+                );
             }
             self.bounds_check(Bounds::SliceLow, low_signed, low, high);
         }
@@ -62,7 +74,8 @@ impl Lower<'_> {
         let mut result: Scalars = smallvec![whole[0], high, if is_string { high } else { limit }];
         if self.known(low) != Some(0) {
             result[1] = self.binary(Op::Sub, high, low);
-            result[2] = if result[2] == high { result[1] } else { self.binary(Op::Sub, limit, low) };
+            result[2] =
+                if result[2] == high { result[1] } else { self.binary(Op::Sub, limit, low) };
             result[0] = self.advance(whole[0], low, elem, result[2]);
         }
         result.truncate(if is_string { 2 } else { 3 });
@@ -98,7 +111,9 @@ impl Lower<'_> {
         };
         let pointer = match self.known(cap).map(|cap| cap as u64) {
             _ if !self.body.is_on_stack(site) => on_heap(self),
-            Some(count) if count.saturating_mul(size.max(1)) <= MAX_IN_FRAME => in_frame(self, count),
+            Some(count) if count.saturating_mul(size.max(1)) <= MAX_IN_FRAME => {
+                in_frame(self, count)
+            }
             None if (1..=SMALL_BUFFER).contains(&size) && self.cx.options.optimize => {
                 let count = SMALL_BUFFER / size;
                 let fits = self.compare_with(Cond::LeU, cap, count as i64);
@@ -112,7 +127,8 @@ impl Lower<'_> {
     fn check_len_within(&mut self, len: Value, cap: Value) {
         if len != cap && self.known(len) != Some(0) {
             let zero = self.int(0);
-            let (not_negative, fits) = (self.compare(Cond::Le, zero, len), self.compare(Cond::Le, len, cap));
+            let (not_negative, fits) =
+                (self.compare(Cond::Le, zero, len), self.compare(Cond::Le, len, cap));
             self.check(not_negative, Entry::panicmakeslicelen);
             self.check(fits, Entry::panicmakeslicecap);
         }
@@ -121,7 +137,9 @@ impl Lower<'_> {
     /// The pointer and length of a slice or string that is only read.
     pub(crate) fn source_elements(&mut self, source: ExprId) -> Scalars {
         match self.converted_from(source, Class::String) {
-            Some(string) if self.class_of(source) == Class::Slice && self.holds_bytes(source) => self.scalars(string),
+            Some(string) if self.class_of(source) == Class::Slice && self.holds_bytes(source) => {
+                self.scalars(string)
+            }
             _ => self.scalars(source),
         }
     }
@@ -148,7 +166,13 @@ impl Lower<'_> {
     }
 
     /// Zeroes `count` elements, from `first` on, in the array at `start`.
-    pub(crate) fn clear_elements(&mut self, elem: TypeId, start: Value, first: Value, count: Value) {
+    pub(crate) fn clear_elements(
+        &mut self,
+        elem: TypeId,
+        start: Value,
+        first: Value,
+        count: Value,
+    ) {
         let repr = self.repr(elem);
         let (zero, function) = (
             self.int(0),

@@ -12,7 +12,9 @@ impl Lower<'_> {
     pub(crate) fn statements(&mut self, block: tuco_ir::Block) {
         for &stmt in &self.body[block] {
             // Only a label, perhaps inside a sequence, can be reached other than from the statement before.
-            if self.b.is_reachable() || matches!(self.body[stmt].kind, StmtKind::Label { .. } | StmtKind::Block(_)) {
+            if self.b.is_reachable()
+                || matches!(self.body[stmt].kind, StmtKind::Label { .. } | StmtKind::Block(_))
+            {
                 self.statement(stmt);
             }
         }
@@ -30,7 +32,9 @@ impl Lower<'_> {
             StmtKind::Update(op, place, value) => self.update(op, place, value),
             StmtKind::Eval(expr) => _ = self.locate(expr),
             StmtKind::CommaOk { value, ok, source } => self.comma_ok(value, ok, source),
-            StmtKind::Call { callee, args, results } => self.call_statement(callee, &body[args], &body[results]),
+            StmtKind::Call { callee, args, results } => {
+                self.call_statement(callee, &body[args], &body[results])
+            }
             StmtKind::Go(func) => self.go_statement(func),
             StmtKind::Defer { func, frame } => self.defer_statement(func, frame),
             StmtKind::Return(values) => self.return_statement(&body[values]),
@@ -44,7 +48,9 @@ impl Lower<'_> {
             }
             StmtKind::Range { subject, key, value, body } => self.range(subject, key, value, body),
             StmtKind::Switch { tag, cases, default } => self.switch(tag, &body[cases], default),
-            StmtKind::TypeSwitch { subject, cases, default } => self.type_switch(subject, &body[cases], default),
+            StmtKind::TypeSwitch { subject, cases, default } => {
+                self.type_switch(subject, &body[cases], default)
+            }
             StmtKind::Select { cases, default } => self.select_statement(&body[cases], default),
             StmtKind::Label { label, loops } => {
                 let block = self.label(label);
@@ -105,13 +111,16 @@ impl Lower<'_> {
         let target = self.locate_place(place);
         let repr = self.repr(ty);
         // Pointers to arrays can be made from slices, so only arrays can overlap in part.
-        let is_deref = |expr: ExprId| matches!(self.body[expr].kind, ExprKind::Deref(_) | ExprKind::Convert(_));
+        let is_deref = |expr: ExprId| {
+            matches!(self.body[expr].kind, ExprKind::Deref(_) | ExprKind::Convert(_))
+        };
         if let (Operand::Memory(to), Operand::Memory(from)) = (&target, &operand)
             && repr.class == Class::Array
             && !Shape::may_overlap(repr.size, repr.has_pointers)
             && (is_deref(place) || is_deref(value))
         {
-            let (to, from, len) = (self.pointer_to(*to), self.pointer_to(*from), self.int(repr.len as i64));
+            let (to, from, len) =
+                (self.pointer_to(*to), self.pointer_to(*from), self.int(repr.len as i64));
             return self.move_elements(repr.elem, to, from, len);
         }
         self.write_place(ty, target, operand);
@@ -137,7 +146,9 @@ impl Lower<'_> {
                 let (len, home) = (self.part_of(value, 1), self.address_of(place));
                 self.store(tuco_ssa::Type::I64, home.plus(8), len);
             }
-            ExprKind::Composite(_) if !self.repr(ty).is_scalar() => return self.assign_literal(place, value),
+            ExprKind::Composite(_) if !self.repr(ty).is_scalar() => {
+                return self.assign_literal(place, value);
+            }
             _ => return false,
         }
         true
@@ -147,7 +158,9 @@ impl Lower<'_> {
         match self.body[place].kind {
             ExprKind::Local(local) => !self.lives_in_values(local),
             ExprKind::Field(outer, _) => self.is_in_memory(outer),
-            ExprKind::Index(outer, _) if self.class_of(outer) == Class::Array => self.is_in_memory(outer),
+            ExprKind::Index(outer, _) if self.class_of(outer) == Class::Array => {
+                self.is_in_memory(outer)
+            }
             _ => true,
         }
     }
@@ -160,7 +173,10 @@ impl Lower<'_> {
                     self.b.assign(Variable::new(first.index() + index), value);
                 }
             }
-            _ => assert!(self.repr(ty).size == 0, "a variable that is not marked as reassigned is assigned"),
+            _ => assert!(
+                self.repr(ty).size == 0,
+                "a variable that is not marked as reassigned is assigned"
+            ),
         }
     }
 
@@ -180,7 +196,9 @@ impl Lower<'_> {
         let (operand, holds) = self.at(source, |this| match this.body[source].kind {
             ExprKind::MapIndex(map, key) => this.map_lookup(map, key, is_wanted),
             ExprKind::Assert(operand) => this.try_assert(operand, ty, is_wanted),
-            ExprKind::Builtin(Builtin::Receive, args) => this.try_receive(this.body[args][0], is_wanted),
+            ExprKind::Builtin(Builtin::Receive, args) => {
+                this.try_receive(this.body[args][0], is_wanted)
+            }
             kind => panic!("{kind:?} has no comma-ok form"),
         });
         self.define_if_wanted(value, operand);

@@ -59,31 +59,48 @@ impl<'a> Lower<'a> {
     fn concat_operands(&mut self, operands: List<ExprId>) -> SmallVec<[Scalars; 5]> {
         // The runtime returns an operand itself if all others are empty, so borrowing needs one that is not.
         let operands = &self.body[operands];
-        let copies = operands.iter().any(|&operand| self.string_bytes(operand).is_some_and(|bytes| !bytes.is_empty()));
+        let copies = operands
+            .iter()
+            .any(|&operand| self.string_bytes(operand).is_some_and(|bytes| !bytes.is_empty()));
         operands
             .iter()
-            .map(|&operand| if copies { self.borrowed_string(operand) } else { self.scalars(operand) })
+            .map(
+                |&operand| {
+                    if copies { self.borrowed_string(operand) } else { self.scalars(operand) }
+                },
+            )
             .collect()
     }
 
     pub(crate) fn concat_values(&mut self, strings: &[Scalars], site: Option<ExprId>) -> Scalars {
-        const FUNCTIONS: [Entry; 4] =
-            [Entry::concatstrings, Entry::concatstring2, Entry::concatstring3, Entry::concatstring4];
+        const FUNCTIONS: [Entry; 4] = [
+            Entry::concatstrings,
+            Entry::concatstring2,
+            Entry::concatstring3,
+            Entry::concatstring4,
+        ];
         self.join(strings, site, FUNCTIONS)
     }
 
     /// Calls the function for this many strings, or the first, which takes a slice of them.
-    fn join(&mut self, strings: &[Scalars], site: Option<ExprId>, functions: [Entry; 4]) -> Scalars {
+    fn join(
+        &mut self,
+        strings: &[Scalars],
+        site: Option<ExprId>,
+        functions: [Entry; 4],
+    ) -> Scalars {
         let buffer = match site {
             Some(site) => self.result_buffer(site, STRING_BUFFER_LEN),
             None => self.nil(),
         };
         // Five strings and the buffer are more than the registers hold.
         if (2..5).contains(&strings.len()) {
-            let args: SmallVec<[Value; 9]> = [buffer].into_iter().chain(strings.iter().flatten().copied()).collect();
+            let args: SmallVec<[Value; 9]> =
+                [buffer].into_iter().chain(strings.iter().flatten().copied()).collect();
             return self.call_runtime(functions[strings.len() - 1], &args);
         }
-        let slot = self.raw_slot(strings.len() as u64 * 16, (0..strings.len()).map(|index| index * 2));
+        let slot =
+            self.raw_slot(strings.len() as u64 * 16, (0..strings.len()).map(|index| index * 2));
         let array = self.init_slot(slot);
         for (index, string) in strings.iter().enumerate() {
             self.store(Type::Ptr, array.plus(index as u64 * 16), string[0]);
@@ -114,7 +131,8 @@ impl<'a> Lower<'a> {
             if let Some(bytes) = self.string_bytes(operand) {
                 return self.constant_slice(site, TypeId::INT32, &encode_runes(bytes));
             }
-            let (string, buffer) = (self.scalars(operand), self.result_buffer(site, STRING_BUFFER_LEN * 4));
+            let (string, buffer) =
+                (self.scalars(operand), self.result_buffer(site, STRING_BUFFER_LEN * 4));
             return self.call_runtime(Entry::stringtoslicerune, &[buffer, string[0], string[1]]);
         }
         if self.body.borrows_string.contains(site.index()) {
@@ -135,8 +153,12 @@ impl<'a> Lower<'a> {
     pub(crate) fn borrowed_bytes(&mut self, string: ExprId) -> Scalars {
         let string = self.scalars(string);
         let is_nil = self.compare_with(Cond::Eq, string[0], 0);
-        let pointer =
-            self.choose_one(is_nil, Likely::False, |this| this.runtime_variable(runtime::ZERO_BASE), |_| string[0]);
+        let pointer = self.choose_one(
+            is_nil,
+            Likely::False,
+            |this| this.runtime_variable(runtime::ZERO_BASE),
+            |_| string[0],
+        );
         smallvec![pointer, string[1], string[1]]
     }
 
@@ -145,7 +167,8 @@ impl<'a> Lower<'a> {
         const MAX_IN_FRAME: usize = 64 << 10;
         let count = bytes.len() as u64 / self.repr(element).size;
         let array = self.array_type(element, count);
-        let address = self.allocate(array, self.body.is_on_stack(site) && bytes.len() <= MAX_IN_FRAME);
+        let address =
+            self.allocate(array, self.body.is_on_stack(site) && bytes.len() <= MAX_IN_FRAME);
         let source = self.string_constant(bytes);
         self.write(array, address, crate::memory::Operand::Memory(Address::at(source[0])));
         let count = self.int(count as i64);
@@ -155,8 +178,8 @@ impl<'a> Lower<'a> {
 
 /// The memory of `[]rune(text)`. Each byte of a bad sequence is a rune of its own.
 fn encode_runes(text: &[u8]) -> Vec<u8> {
-    let runes = text
-        .utf8_chunks()
-        .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(|_| char::REPLACEMENT_CHARACTER)));
+    let runes = text.utf8_chunks().flat_map(|chunk| {
+        chunk.valid().chars().chain(chunk.invalid().iter().map(|_| char::REPLACEMENT_CHARACTER))
+    });
     runes.flat_map(|rune| u32::from(rune).to_le_bytes()).collect()
 }

@@ -30,8 +30,11 @@ impl<'a> Lower<'a> {
     pub(crate) fn switch(&mut self, tag: ExprId, cases: &[Case], default: Label) {
         if self.class_of(tag) == Class::String {
             let string = self.borrowed_string(tag);
-            let bytes = |this: &Self, case: &Case| this.string_bytes(case.value).expect("a case is constant");
-            let cases: Vec<_> = cases.iter().map(|case| (bytes(self, case), self.label(case.target))).collect();
+            let bytes = |this: &Self, case: &Case| {
+                this.string_bytes(case.value).expect("a case is constant")
+            };
+            let cases: Vec<_> =
+                cases.iter().map(|case| (bytes(self, case), self.label(case.target))).collect();
             let default = self.label(default);
             return self.dispatch_groups(
                 string[1],
@@ -44,20 +47,29 @@ impl<'a> Lower<'a> {
             );
         }
         let (signed, value) = (self.is_signed(tag), self.word(tag));
-        let number = |this: &Self, case: &Case| this.int_constant(case.value).expect("a case is constant");
-        let cases: Vec<_> = cases.iter().map(|case| (number(self, case), self.label(case.target))).collect();
+        let number =
+            |this: &Self, case: &Case| this.int_constant(case.value).expect("a case is constant");
+        let cases: Vec<_> =
+            cases.iter().map(|case| (number(self, case), self.label(case.target))).collect();
         let default = self.label(default);
         self.dispatch(value, signed, &cases, default);
     }
 
     /// Jumps by an `I64`. If a number is listed twice, the first counts.
-    pub(crate) fn dispatch(&mut self, value: Value, signed: bool, cases: &[(i64, Block)], default: Block) {
+    pub(crate) fn dispatch(
+        &mut self,
+        value: Value,
+        signed: bool,
+        cases: &[(i64, Block)],
+        default: Block,
+    ) {
         let mut cases = cases.to_vec();
         cases.sort_by_key(|&(number, _)| if signed { number } else { number ^ i64::MIN });
         cases.dedup_by_key(|&mut (number, _)| number);
         let runs = cases.chunk_by(|a, b| a.1 == b.1 && a.0.wrapping_add(1) == b.0);
-        let runs: Vec<_> =
-            runs.map(|run| Run { first: run[0].0, last: run[run.len() - 1].0, target: run[0].1 }).collect();
+        let runs: Vec<_> = runs
+            .map(|run| Run { first: run[0].0, last: run[run.len() - 1].0, target: run[0].1 })
+            .collect();
         self.search(value, if signed { Cond::Lt } else { Cond::LtU }, &runs, default);
     }
 
@@ -73,11 +85,15 @@ impl<'a> Lower<'a> {
             return self.b.jump(default);
         }
         let spread = runs[runs.len() - 1].last.wrapping_sub(runs[0].first) as u64;
-        if runs.len() >= MIN_TABLE_RUNS && spread < runs.len() as u64 * MAX_TABLE_SPREAD && self.cx.options.optimize {
+        if runs.len() >= MIN_TABLE_RUNS
+            && spread < runs.len() as u64 * MAX_TABLE_SPREAD
+            && self.cx.options.optimize
+        {
             return self.jump_table(value, runs, default);
         }
         let (lower, upper) = runs.split_at(runs.len() / 2);
-        let (is_lower, otherwise) = (self.compare_with(below, value, upper[0].first), self.b.block());
+        let (is_lower, otherwise) =
+            (self.compare_with(below, value, upper[0].first), self.b.block());
         self.require(is_lower, Likely::Unknown, otherwise);
         self.search(value, below, lower, default);
         self.b.enter(otherwise);
@@ -96,7 +112,8 @@ impl<'a> Lower<'a> {
         self.require(is_inside, Likely::True, default);
         // Blocks are made in the source's order, and later passes do best to visit them so.
         let has_gap = runs.windows(2).any(|pair| pair[0].last.wrapping_add(1) != pair[1].first);
-        let mut successors: Vec<_> = runs.iter().map(|run| run.target).chain(has_gap.then_some(default)).collect();
+        let mut successors: Vec<_> =
+            runs.iter().map(|run| run.target).chain(has_gap.then_some(default)).collect();
         successors.sort_unstable();
         successors.dedup();
         let number_of = |block: Block| successors.partition_point(|&other| other < block) as u32;
@@ -134,8 +151,15 @@ impl<'a> Lower<'a> {
 
     /// Chooses among strings of the subject's length whose first `known` bytes are the subject's too. Many are split by
     /// the first byte that differs about as much as any, which keeps sorted cases together.
-    fn string_search(&mut self, pointer: Value, known: usize, cases: &[StringCase<'a>], default: Block) {
-        let variety = |at: usize| cases.iter().map(|case| case.0[at]).collect::<FxHashSet<_>>().len();
+    fn string_search(
+        &mut self,
+        pointer: Value,
+        known: usize,
+        cases: &[StringCase<'a>],
+        default: Block,
+    ) {
+        let variety =
+            |at: usize| cases.iter().map(|case| case.0[at]).collect::<FxHashSet<_>>().len();
         let places = (known..cases[0].0.len()).filter(|_| cases.len() > MAX_LINEAR);
         let varieties: Vec<usize> = places.map(variety).collect();
         let enough = varieties.iter().max().map_or(0, |most| most / 4).max(2);
@@ -162,12 +186,14 @@ impl<'a> Lower<'a> {
 
     pub(crate) fn type_switch(&mut self, subject: ExprId, cases: &[TypeCase], default: Label) {
         let (interface, word) = (self.body[subject].ty, self.scalar(subject));
-        let when_nil = cases.iter().find(|case| case.ty.is_none()).map_or(default, |case| case.target);
+        let when_nil =
+            cases.iter().find(|case| case.ty.is_none()).map_or(default, |case| case.target);
         let (is_nil, when_nil) = (self.compare_with(Cond::Eq, word, 0), self.label(when_nil));
         self.jump_if(is_nil, Likely::Unknown, when_nil);
         let dynamic = self.dynamic_type(interface, word);
         let types = self.cx.program.types;
-        let cases: Vec<_> = cases.iter().filter_map(|case| Some((case.ty?, self.label(case.target)))).collect();
+        let cases: Vec<_> =
+            cases.iter().filter_map(|case| Some((case.ty?, self.label(case.target)))).collect();
         for group in cases.chunk_by(|a, b| !types.is_interface(a.0) && !types.is_interface(b.0)) {
             let ((ty, target), next) = (group[0], self.b.block());
             if !types.is_interface(ty) {
@@ -199,8 +225,11 @@ impl<'a> Lower<'a> {
         }
         let catalog = self.cx.catalog;
         let bits = cases.len().next_power_of_two().ilog2() + 1;
-        let bucket = |ty: TypeId, shift: u32| i64::from(catalog.type_hash(ty) >> shift & ((1 << bits) - 1));
-        let variety = |shift: u32| cases.iter().map(|case| bucket(case.0, shift)).collect::<FxHashSet<_>>().len();
+        let bucket =
+            |ty: TypeId, shift: u32| i64::from(catalog.type_hash(ty) >> shift & ((1 << bits) - 1));
+        let variety = |shift: u32| {
+            cases.iter().map(|case| bucket(case.0, shift)).collect::<FxHashSet<_>>().len()
+        };
         let shift = (0..=32 - bits).rev().max_by_key(|&shift| variety(shift)).unwrap_or(0);
         let hash = self.load(Type::I32, Address::at(dynamic).plus(HASH_OFFSET));
         let shifted = self.with_constant(Op::ShrU, hash, shift.into());

@@ -93,9 +93,11 @@ pub(crate) fn allocation(func: &Func, symbols: &Symbols, value: Value) -> Option
     let CallTarget::Static(callee) = func.calls[id].target else { return None };
     match (symbols.name(callee), func.args(call)) {
         (name, _) if name == Entry::newobject.symbol() => Some(Allocation::Zeroed),
-        ("runtime.mallocgc", &[_, _, zeroed]) => {
-            Some(if func.as_const(zeroed) == Some(1) { Allocation::Zeroed } else { Allocation::Uninitialized })
-        }
+        ("runtime.mallocgc", &[_, _, zeroed]) => Some(if func.as_const(zeroed) == Some(1) {
+            Allocation::Zeroed
+        } else {
+            Allocation::Uninitialized
+        }),
         _ => None,
     }
 }
@@ -106,7 +108,9 @@ pub(crate) fn split_offset(func: &Func, mut address: Value) -> (Value, i64) {
     for _ in 0..4 {
         match (func[address].op, func.args(address)) {
             (Op::AddPtr, &[base, step]) => match func.as_const(step) {
-                Some(step) if (-MAX_OFFSET..MAX_OFFSET).contains(&step) => (address, offset) = (base, offset + step),
+                Some(step) if (-MAX_OFFSET..MAX_OFFSET).contains(&step) => {
+                    (address, offset) = (base, offset + step)
+                }
                 _ => break,
             },
             _ => break,
@@ -187,7 +191,9 @@ impl Leaks {
             let addresses = match func[value].op {
                 Op::Load { .. } | Op::Store { .. } | Op::Zero(_) | Op::NilCheck => 1,
                 Op::Move(_) => 2,
-                Op::AddPtr => usize::from(func[origin_within(func, value, MAX_PRIVATE_CHAIN)].op.is_constant()),
+                Op::AddPtr => usize::from(
+                    func[origin_within(func, value, MAX_PRIVATE_CHAIN)].op.is_constant(),
+                ),
                 _ => 0,
             };
             for slot in func.args(value)[addresses..].iter().filter_map(|&arg| slot_of(func, arg)) {

@@ -120,7 +120,11 @@ impl Inserter<'_> {
             Op::Move(shape) | Op::Zero(shape) => {
                 let needs_barrier = !on_stack && func.shapes[shape].descriptor.is_some();
                 self.flush();
-                if needs_barrier { self.bulk(value, shape, region) } else { self.hold(value, false) }
+                if needs_barrier {
+                    self.bulk(value, shape, region)
+                } else {
+                    self.hold(value, false)
+                }
             }
             _ => self.hold(value, false),
         }
@@ -202,7 +206,10 @@ impl Inserter<'_> {
         let Group { writes, guarded, new: operands, old } = self.group;
         self.emitter.pos = self.emitter.func[first].pos;
         let new = operands.len() as u8;
-        operands.extend(old.drain(..).map(|(base, offset)| self.emitter.with_constant(Op::AddPtr, base, offset)));
+        operands.extend(
+            old.drain(..)
+                .map(|(base, offset)| self.emitter.with_constant(Op::AddPtr, base, offset)),
+        );
         self.emitter.emit(Op::Barrier { new }, Type::Void, operands);
         operands.clear();
         self.emitter.out.extend(writes.drain(..*guarded));

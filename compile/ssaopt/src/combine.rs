@@ -48,7 +48,8 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, options: &Options)
         scratch.merge_loads(func, block);
         scratch.merge_stores(func, block);
         if has_vectors {
-            (1..func[block].insts.len()).for_each(|place| _ = scratch.merge_copy(func, block, place));
+            (1..func[block].insts.len())
+                .for_each(|place| _ = scratch.merge_copy(func, block, place));
         }
         changed |= scratch.apply_edits(func, block);
     }
@@ -76,14 +77,23 @@ impl Access {
             }
             _ => ((address, None), 0),
         };
-        Some(Access { value, place, base, offset: i64::from(offset) + outer + inner, size: ty.size().into(), shift: 0 })
+        Some(Access {
+            value,
+            place,
+            base,
+            offset: i64::from(offset) + outer + inner,
+            size: ty.size().into(),
+            shift: 0,
+        })
     }
 }
 
 /// The operands of `value` if it is `op` with a constant in `range`; otherwise itself and 0.
 fn with_constant(func: &Func, value: Value, op: Op, range: std::ops::Range<i64>) -> (Value, i64) {
     let constant = (func[value].op == op).then(|| func.as_const(func.arg(value, 1))).flatten();
-    constant.filter(|constant| range.contains(constant)).map_or((value, 0), |constant| (func.arg(value, 0), constant))
+    constant
+        .filter(|constant| range.contains(constant))
+        .map_or((value, 0), |constant| (func.arg(value, 0), constant))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,7 +105,9 @@ enum ByteOrder {
 /// The type that accesses, sorted by offset, fill without a gap.
 fn wide_type(parts: &[Access]) -> Option<Type> {
     let size: i64 = parts.iter().map(|part| part.size).sum();
-    let touch = parts.windows(2).all(|two| two[0].base == two[1].base && two[0].offset + two[0].size == two[1].offset);
+    let touch = parts
+        .windows(2)
+        .all(|two| two[0].base == two[1].base && two[0].offset + two[0].size == two[1].offset);
     (parts.len() > 1 && touch && matches!(size, 2 | 4 | 8)).then(|| Type::int(size as u64))
 }
 
@@ -105,7 +117,9 @@ fn byte_order(parts: &[Access]) -> Option<(ByteOrder, i64)> {
     if parts.iter().all(|part| part.shift - first.shift == 8 * (part.offset - first.offset)) {
         return Some((ByteOrder::Little, first.shift));
     }
-    let is_big = parts.iter().all(|part| part.size == 1 && part.shift - last.shift == 8 * (last.offset - part.offset));
+    let is_big = parts
+        .iter()
+        .all(|part| part.size == 1 && part.shift - last.shift == 8 * (last.offset - part.offset));
     is_big.then_some((ByteOrder::Big, last.shift))
 }
 
@@ -177,7 +191,8 @@ impl Scratch {
                 continue;
             }
             let (extended, shift) = with_constant(func, node, Op::Shl, 0..64);
-            let load = (func[extended].op == Op::ZeroExtend && is_single(extended)).then(|| func.arg(extended, 0))?;
+            let load = (func[extended].op == Op::ZeroExtend && is_single(extended))
+                .then(|| func.arg(extended, 0))?;
             let place = self.loads.get(load).filter(|_| is_single(load))?.0 as usize;
             func[block].insts.get(place).filter(|&&listed| listed == load)?;
             parts.push(Access { shift, ..Access::new(func, load, place)? });
@@ -186,7 +201,10 @@ impl Scratch {
         let (ty, (order, shift)) = (wide_type(&parts)?, byte_order(&parts)?);
         let (first, root_ty) = (parts[0].value, func[root].ty);
         let one_memory = parts.iter().all(|part| self.loads[part.value].1 == self.loads[first].1);
-        if !one_memory || shift + i64::from(ty.bits()) > root_ty.bits().into() || root_ty == Type::Ptr {
+        if !one_memory
+            || shift + i64::from(ty.bits()) > root_ty.bits().into()
+            || root_ty == Type::Ptr
+        {
             return None;
         }
 
@@ -212,12 +230,18 @@ impl Scratch {
         for place in 0..func[block].insts.len() {
             let value = func[block].insts[place];
             let op = func[value].op;
-            let store = matches!(op, Op::Store { .. }).then(|| Access::new(func, value, place)).flatten();
+            let store =
+                matches!(op, Op::Store { .. }).then(|| Access::new(func, value, place)).flatten();
             let joins = |new: Access| {
-                let apart = |old: &Access| old.offset + old.size <= new.offset || new.offset + new.size <= old.offset;
+                let apart = |old: &Access| {
+                    old.offset + old.size <= new.offset || new.offset + new.size <= old.offset
+                };
                 run.len() < MAX_RUN && run.iter().all(|old| old.base == new.base && apart(old))
             };
-            if !run.is_empty() && (op.has_effect() || op.reads_memory()) && !store.is_some_and(joins) {
+            if !run.is_empty()
+                && (op.has_effect() || op.reads_memory())
+                && !store.is_some_and(joins)
+            {
                 self.merge_run(func, &mut run);
                 run.clear();
             }
@@ -228,7 +252,8 @@ impl Scratch {
     fn merge_run(&mut self, func: &mut Func, mut run: &mut [Access]) {
         run.sort_unstable_by_key(|store| store.offset);
         while run.len() > 1 {
-            let merged = (2..=run.len().min(8)).rfind(|&count| self.merge_parts(func, &mut run[..count]).is_some());
+            let merged = (2..=run.len().min(8))
+                .rfind(|&count| self.merge_parts(func, &mut run[..count]).is_some());
             run = &mut run[merged.unwrap_or(1)..];
         }
     }
@@ -237,10 +262,12 @@ impl Scratch {
         let (ty, first, start) = (wide_type(parts)?, parts[0], self.new.len());
         let Op::Store { offset, .. } = func[first.value].op else { return None };
         let constant = parts.iter().try_fold(0, |bits, part| {
-            let piece = Type::int(part.size as u64).unsigned(func.as_const(func.arg(part.value, 1))?);
+            let piece =
+                Type::int(part.size as u64).unsigned(func.as_const(func.arg(part.value, 1))?);
             Some(bits | piece << (8 * (part.offset - first.offset)))
         });
-        let (address, source) = (func.arg(first.value, 0), bit_source(func, func.arg(first.value, 1)).0);
+        let (address, source) =
+            (func.arg(first.value, 0), bit_source(func, func.arg(first.value, 1)).0);
         let mut emitter = Emitter { pos: func[first.value].pos, func, out: &mut self.new };
         let wide = if let Some(bits) = constant {
             emitter.emit(Op::Const(ty.wrap(bits as i64)), ty, &[])
@@ -258,7 +285,11 @@ impl Scratch {
         };
         emitter.emit(Op::Store { ty, offset }, Type::Void, &[address, wide]);
         let (last, end) = (parts.iter().map(|part| part.place).max()?, self.new.len());
-        self.edits.extend(parts.iter().map(|part| (part.place, if part.place == last { start..end } else { 0..0 })));
+        self.edits.extend(
+            parts
+                .iter()
+                .map(|part| (part.place, if part.place == last { start..end } else { 0..0 })),
+        );
         Some(())
     }
 
@@ -273,11 +304,12 @@ impl Scratch {
                 _ => None,
             });
             let (address, offset) = low?;
-            (high? == (address, offset + 8) && func[address].op == Op::AddPtr).then_some((address, offset))
+            (high? == (address, offset + 8) && func[address].op == Op::AddPtr)
+                .then_some((address, offset))
         };
         let stores = [place - 1, place].map(|place| func[block].insts[place]);
-        let (to, to_offset) =
-            words_of_element(func, stores).filter(|_| stores.iter().all(|&s| func[s].ty == Type::Void))?;
+        let (to, to_offset) = words_of_element(func, stores)
+            .filter(|_| stores.iter().all(|&s| func[s].ty == Type::Void))?;
         let loads = stores.map(|store| func.arg(store, 1));
         let (from, from_offset) = words_of_element(func, loads)?;
         if self.uses.is_empty() {
@@ -286,8 +318,10 @@ impl Scratch {
         let [low, high] = loads.map(|load| self.loads.get(load).filter(|_| self.uses[load] == 1));
         let (&(low_place, memory), &(high_place, same_memory)) = low.zip(high)?;
         let last = low_place.max(high_place) as usize;
-        let last_load =
-            *func[block].insts.get(last).filter(|listed| loads.contains(listed) && memory == same_memory)?;
+        let last_load = *func[block]
+            .insts
+            .get(last)
+            .filter(|listed| loads.contains(listed) && memory == same_memory)?;
         loads.iter().for_each(|&load| self.uses[load] = 0);
 
         let start = self.new.len();
@@ -296,7 +330,11 @@ impl Scratch {
         let vector = emitter.emit(Op::Load { offset: from_offset }, Type::V128, &[from]);
         emitter.pos = emitter.func[stores[0]].pos;
         emitter.emit(Op::Store { ty: Type::V128, offset: to_offset }, Type::Void, &[to, vector]);
-        self.edits.extend([(last, start..start + 2), (place - 1, 0..0), (place, start + 2..start + 3)]);
+        self.edits.extend([
+            (last, start..start + 2),
+            (place - 1, 0..0),
+            (place, start + 2..start + 3),
+        ]);
         Some(())
     }
 

@@ -32,7 +32,9 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, options: &Options)
             let op = func[value].op;
             if !overwritten.is_empty() && (op.reads_memory() || matches!(op, Op::SlotInit(_))) {
                 let read = Region::read_by(func, options.symbols, value);
-                overwritten.retain(|later| read.is_some_and(|read| !read.may_overlap(later, &optimizer.leaks)));
+                overwritten.retain(|later| {
+                    read.is_some_and(|read| !read.may_overlap(later, &optimizer.leaks))
+                });
             }
             first_kept -= 1;
             insts[first_kept] = value;
@@ -46,7 +48,8 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, options: &Options)
 /// Adds `region`, joined to those that it touches.
 fn add(regions: &mut Regions, mut region: Region) {
     regions.retain(|other| {
-        let touches = other.base == region.base && other.start <= region.end && region.start <= other.end;
+        let touches =
+            other.base == region.base && other.start <= region.end && region.start <= other.end;
         if touches {
             (region.start, region.end) = (region.start.min(other.start), region.end.max(other.end));
         }

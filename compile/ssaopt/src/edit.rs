@@ -62,7 +62,11 @@ pub(crate) fn end_watches(func: &mut Func, is_duplicated: impl Fn(Value) -> bool
 
 /// Keeps the instructions of `block` that `keep` accepts. It sees the block as empty.
 #[inline]
-pub(crate) fn retain(func: &mut Func, block: Block, mut keep: impl FnMut(&mut Func, Value) -> bool) {
+pub(crate) fn retain(
+    func: &mut Func,
+    block: Block,
+    mut keep: impl FnMut(&mut Func, Value) -> bool,
+) {
     let mut insts = std::mem::take(&mut func[block].insts);
     insts.retain(|&value| keep(func, value));
     func[block].insts = insts;
@@ -122,8 +126,16 @@ pub(crate) fn alias_trivial_phis(func: &mut Func, dom: &Dominators) -> bool {
 }
 
 /// Puts values at the top of a root block, after its inputs.
-pub(crate) fn insert_in_root(func: &mut Func, root: Block, values: impl IntoIterator<Item = Value>) {
-    let at = func[root].insts.iter().take_while(|&&value| matches!(func[value].op, Op::Param(_) | Op::Context)).count();
+pub(crate) fn insert_in_root(
+    func: &mut Func,
+    root: Block,
+    values: impl IntoIterator<Item = Value>,
+) {
+    let at = func[root]
+        .insts
+        .iter()
+        .take_while(|&&value| matches!(func[value].op, Op::Param(_) | Op::Context))
+        .count();
     func[root].insts.splice(at..at, values);
 }
 

@@ -14,7 +14,8 @@ pub(crate) fn run(func: &mut Func, _: &mut Optimizer, options: &Options) -> Work
     let floats: Vec<_> = floats.copied().filter(|&value| func[value].ty.is_float()).collect();
     for &value in &floats {
         if let (Op::Add, &[x, y]) = (func[value].op, func.args(value))
-            && let Some((product, addend)) = [(x, y), (y, x)].into_iter().find(|&(x, _)| func[x].op == Op::Mul)
+            && let Some((product, addend)) =
+                [(x, y), (y, x)].into_iter().find(|&(x, _)| func[x].op == Op::Mul)
         {
             func.redefine(value, Op::Fma, &[func.arg(product, 0), func.arg(product, 1), addend]);
         }

@@ -106,11 +106,15 @@ struct Pass {
     run: fn(&mut Func, &mut Optimizer, &Options) -> Work,
 }
 
-const UNREACHABLE: Pass = Pass { name: "unreachable", when: When::Required, run: clean::run_required };
+const UNREACHABLE: Pass =
+    Pass { name: "unreachable", when: When::Required, run: clean::run_required };
 const CLEAN: Pass = Pass { name: "clean", when: When::Pending(Work::CLEAN), run: clean::run };
-const SIMPLIFY: Pass = Pass { name: "simplify", when: When::Pending(Work::SIMPLIFY), run: simplify::run };
-const DEAD_CODE: Pass = Pass { name: "deadcode", when: When::Pending(Work::DEAD_CODE), run: dead_code::run };
-const PROMOTE: Pass = Pass { name: "promote", when: When::Pending(Work::PROMOTE), run: promote::run };
+const SIMPLIFY: Pass =
+    Pass { name: "simplify", when: When::Pending(Work::SIMPLIFY), run: simplify::run };
+const DEAD_CODE: Pass =
+    Pass { name: "deadcode", when: When::Pending(Work::DEAD_CODE), run: dead_code::run };
+const PROMOTE: Pass =
+    Pass { name: "promote", when: When::Pending(Work::PROMOTE), run: promote::run };
 const THREAD: Pass = Pass { name: "thread", when: When::Pending(Work::THREAD), run: thread::run };
 const SELECT: Pass = Pass { name: "select", when: When::Always, run: select::run };
 const DEAD_STORES: Pass = Pass { name: "deadstores", when: When::Always, run: dead_stores::run };
@@ -120,7 +124,8 @@ const FUSE: Pass = Pass { name: "fuse", when: When::Always, run: fuse::run };
 const FAST_LOOPS: Pass = Pass { name: "fastloops", when: When::Always, run: loops::accelerate };
 const SIMPLIFY_GUARDS: Pass = Pass { when: When::Pending(Work::NEW_LOOPS), ..SIMPLIFY };
 const HOIST: Pass = Pass { name: "hoist", when: When::Always, run: loops::hoist::run };
-const SUMS: Pass = Pass { name: "sums", when: When::Pending(Work::SELECTS), run: select::shorten_sums };
+const SUMS: Pass =
+    Pass { name: "sums", when: When::Pending(Work::SELECTS), run: select::shorten_sums };
 const BARRIERS: Pass = Pass { name: "barriers", when: When::Required, run: barriers::run };
 
 #[rustfmt::skip]
@@ -168,7 +173,8 @@ impl Optimizer {
     pub fn run(&mut self, func: &mut Func, options: &Options) -> Report {
         check(func, options, "before", "optimization");
         let mut pending = Work::all() - Work::NEW_LOOPS - Work::SELECTS;
-        for pass in if func.insts.len() <= MAX_FULLY_OPTIMIZED { PIPELINE } else { SHORT_PIPELINE } {
+        for pass in if func.insts.len() <= MAX_FULLY_OPTIMIZED { PIPELINE } else { SHORT_PIPELINE }
+        {
             match pass.when {
                 When::Required => {}
                 _ if !options.optimize || options.disables(pass.name) => continue,
@@ -190,6 +196,10 @@ fn check(func: &Func, options: &Options, when: &str, pass: &str) {
     if options.verify
         && let Err(problem) = tuco_ssa::verify(func)
     {
-        panic!("bad SSA in {} {when} {pass}: {problem}\n{}", options.name, func.display(options.symbols));
+        panic!(
+            "bad SSA in {} {when} {pass}: {problem}\n{}",
+            options.name,
+            func.display(options.symbols)
+        );
     }
 }

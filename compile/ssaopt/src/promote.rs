@@ -120,14 +120,20 @@ impl Plan {
             let missing = self.moved_out & !self.covered;
             let offset = i64::from(missing.trailing_zeros());
             let fits = |&size: &i64| {
-                offset % size == 0 && !missing & byte_mask(offset, size) == 0 && !self.is_cut(offset, size)
+                offset % size == 0
+                    && !missing & byte_mask(offset, size) == 0
+                    && !self.is_cut(offset, size)
             };
             let size = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
-            self.add_field(offset, if size == 8 && holds_pointer(offset) { Type::Ptr } else { Type::int(size as u64) });
+            self.add_field(
+                offset,
+                if size == 8 && holds_pointer(offset) { Type::Ptr } else { Type::int(size as u64) },
+            );
         }
         let is_sound = |field: &Field| {
             let size = field.ty.size().into();
-            let touches_pointer = holds_pointer(field.offset) || holds_pointer(field.offset + size - 1);
+            let touches_pointer =
+                holds_pointer(field.offset) || holds_pointer(field.offset + size - 1);
             !self.is_cut(field.offset, size) && touches_pointer == (field.ty == Type::Ptr)
         };
         let limit = if self.moved { MAX_MOVED_FIELDS } else { MAX_FIELDS };
@@ -135,7 +141,10 @@ impl Plan {
     }
 
     fn fields_within(&self, start: i64, size: u64) -> impl Iterator<Item = Field> {
-        self.fields.iter().copied().filter(move |field| (start..start + size as i64).contains(&field.offset))
+        self.fields
+            .iter()
+            .copied()
+            .filter(move |field| (start..start + size as i64).contains(&field.offset))
     }
 }
 
@@ -158,7 +167,9 @@ impl Scratch {
                         None => plan.irregular = true,
                     }
                 }
-                Op::Zero(shape) | Op::Move(shape) => self.survey_bulk(func, args, func.shapes[shape].size),
+                Op::Zero(shape) | Op::Move(shape) => {
+                    self.survey_bulk(func, args, func.shapes[shape].size)
+                }
                 _ => {}
             }
         }
@@ -188,7 +199,10 @@ impl Scratch {
     fn decide(&mut self, func: &Func, leaks: &Leaks, variables: &mut Variables) -> bool {
         for (slot, data) in func.slots.iter() {
             let plan = &mut self.plans[slot];
-            if plan.mentioned && data.home == SlotHome::Frame && leaks.is_private(Object::Slot(slot)) {
+            if plan.mentioned
+                && data.home == SlotHome::Frame
+                && leaks.is_private(Object::Slot(slot))
+            {
                 if !plan.read {
                     plan.fate = Fate::Drop;
                 } else if plan.complete(data) {
@@ -213,7 +227,8 @@ impl Scratch {
         let insts = std::mem::take(&mut func[block].insts);
         for &value in &insts {
             let emitter = Emitter { pos: func[value].pos, func, out: &mut self.out };
-            let mut rewriter = Rewriter { emitter, block, plans: &self.plans, variables, reads: &mut self.reads };
+            let mut rewriter =
+                Rewriter { emitter, block, plans: &self.plans, variables, reads: &mut self.reads };
             if rewriter.replace(value).is_none() {
                 self.out.push(value);
             }
@@ -234,17 +249,29 @@ struct Rewriter<'a> {
 impl<'a> Rewriter<'a> {
     /// The plan for the slot that `address` points into, if that slot goes.
     fn plan(&self, address: Value) -> Option<&'a Plan> {
-        slot_of(self.emitter.func, address).map(|slot| &self.plans[slot]).filter(|plan| plan.fate != Fate::Keep)
+        slot_of(self.emitter.func, address)
+            .map(|slot| &self.plans[slot])
+            .filter(|plan| plan.fate != Fate::Keep)
     }
 
     /// The fields in some bytes of a slot that goes, with their offsets from `address + offset`.
-    fn fields(&self, address: Value, offset: i32, size: u64) -> Option<SmallVec<[Field; MAX_FIELDS]>> {
+    fn fields(
+        &self,
+        address: Value,
+        offset: i32,
+        size: u64,
+    ) -> Option<SmallVec<[Field; MAX_FIELDS]>> {
         let plan = self.plan(address)?;
         if plan.fate == Fate::Drop {
             return Some(SmallVec::new());
         }
-        let start = fixed_offset(self.emitter.func, address, offset, size).expect("the survey found it fixed");
-        Some(plan.fields_within(start, size).map(|field| Field { offset: field.offset - start, ..field }).collect())
+        let start = fixed_offset(self.emitter.func, address, offset, size)
+            .expect("the survey found it fixed");
+        Some(
+            plan.fields_within(start, size)
+                .map(|field| Field { offset: field.offset - start, ..field })
+                .collect(),
+        )
     }
 
     /// Emits what takes the place of `value`; `None` if it stays.
@@ -253,7 +280,9 @@ impl<'a> Rewriter<'a> {
         let arg = |index| func.arg(value, index);
         match func[value].op {
             Op::SlotInit(slot) if self.plans[slot].fate == Fate::Drop => {}
-            Op::SlotInit(slot) if self.plans[slot].fate == Fate::Promote => self.zero(&self.plans[slot].fields),
+            Op::SlotInit(slot) if self.plans[slot].fate == Fate::Promote => {
+                self.zero(&self.plans[slot].fields)
+            }
             Op::SlotReady(slot) if self.plans[slot].fate != Fate::Keep => {}
             Op::NilCheck => _ = self.plan(arg(0))?,
             Op::Load { offset } => {
@@ -276,13 +305,18 @@ impl<'a> Rewriter<'a> {
     fn split_move(&mut self, to: Value, from: Value, size: u64) -> Option<()> {
         if let Some(fields) = self.fields(to, 0, size) {
             for field in fields {
-                let loaded = self.emitter.emit(Op::Load { offset: field.offset as i32 }, field.ty, &[from]);
+                let loaded =
+                    self.emitter.emit(Op::Load { offset: field.offset as i32 }, field.ty, &[from]);
                 self.variables.define(self.block, field.variable, loaded);
             }
         } else {
             for field in self.fields(from, 0, size)? {
                 let current = self.read(field);
-                self.emitter.emit(Op::Store { ty: field.ty, offset: field.offset as i32 }, Type::Void, &[to, current]);
+                self.emitter.emit(
+                    Op::Store { ty: field.ty, offset: field.offset as i32 },
+                    Type::Void,
+                    &[to, current],
+                );
             }
         }
         Some(())
@@ -297,7 +331,8 @@ impl<'a> Rewriter<'a> {
 
     fn read(&mut self, field: Field) -> Value {
         self.variables.defined(self.block, field.variable).unwrap_or_else(|| {
-            let stand_in = self.emitter.func.add_inst(Op::Const(0), field.ty, &[], self.emitter.pos);
+            let stand_in =
+                self.emitter.func.add_inst(Op::Const(0), field.ty, &[], self.emitter.pos);
             self.reads.push((self.block, field.variable, stand_in));
             stand_in
         })

@@ -37,13 +37,23 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
     let scratch = &mut optimizer.select;
     let (mut surveyed, mut changed) = (false, false);
     for head in func.blocks.ids() {
-        let Some(diamond) = Diamond::starting_at(func, head).filter(|diamond| diamond.is_cheap(func)) else { continue };
+        let Some(diamond) =
+            Diamond::starting_at(func, head).filter(|diamond| diamond.is_cheap(func))
+        else {
+            continue;
+        };
         if !std::mem::replace(&mut surveyed, true) {
             scratch.find_address_inputs(func);
         }
         let condition = func.arg(func.terminator(head), 0);
-        let feeds = if is_lopsided(func, condition) { &scratch.feeds_later_address } else { &scratch.feeds_address };
-        if orders_elements(func, condition) || diamond.choices(func).all(|phi| !feeds.contains(phi.index())) {
+        let feeds = if is_lopsided(func, condition) {
+            &scratch.feeds_later_address
+        } else {
+            &scratch.feeds_address
+        };
+        if orders_elements(func, condition)
+            || diamond.choices(func).all(|phi| !feeds.contains(phi.index()))
+        {
             diamond.flatten(func);
             changed = true;
         }
@@ -77,15 +87,19 @@ pub(crate) fn shorten_sums(func: &mut Func, _: &mut Optimizer, _: &Options) -> W
 /// The phi that a `Select` adds to if its condition holds, and what it adds, if the result goes back into that phi.
 fn conditional_sum(func: &Func, value: Value) -> Option<(Value, Value)> {
     let (Op::Select, &[_, more, sum]) = (func[value].op, func.args(value)) else { return None };
-    let (Op::Add, Op::Phi, &[x, y]) = (func[more].op, func[sum].op, func.args(more)) else { return None };
+    let (Op::Add, Op::Phi, &[x, y]) = (func[more].op, func[sum].op, func.args(more)) else {
+        return None;
+    };
     let term = if x == sum { y } else { Some(x).filter(|_| y == sum)? };
     (func.args(sum).contains(&value) && func[term].ty == func[value].ty).then_some((sum, term))
 }
 
 /// Whether a condition is likely to go one way most of the time: a test of equality, unless of the lowest bit.
 fn is_lopsided(func: &Func, condition: Value) -> bool {
-    let is_bit = |value: Value| func[value].op == Op::And && func.as_const(func.arg(value, 1)) == Some(1);
-    let is_merged_bit = |value: Value| func[value].op == Op::Phi && func.args(value).iter().any(|&arg| is_bit(arg));
+    let is_bit =
+        |value: Value| func[value].op == Op::And && func.as_const(func.arg(value, 1)) == Some(1);
+    let is_merged_bit =
+        |value: Value| func[value].op == Op::Phi && func.args(value).iter().any(|&arg| is_bit(arg));
     matches!(func[condition].op, Op::Compare(Cond::Eq | Cond::Ne))
         && !func.args(condition).iter().any(|&arg| is_bit(arg) || is_merged_bit(arg))
 }
@@ -106,53 +120,62 @@ fn orders_elements(func: &Func, condition: Value) -> bool {
 impl Diamond {
     fn starting_at(func: &Func, head: Block) -> Option<Diamond> {
         let [yes, no] = func[head].succs[..] else { return None };
-        let [(yes, join), (no, other)] = [yes, no].map(|succ| match (&func[succ].preds[..], &func[succ].succs[..]) {
-            ([_], &[join]) => (succ, join),
-            _ => (head, succ),
-        });
-        let is_diamond = join == other && yes != no && join != head && func[join].preds.len() <= MAX_WAYS_IN;
-        (is_diamond && func[func.terminator(head)].op == Op::Branch(Likely::Unknown)).then_some(Diamond {
-            head,
-            arms: [yes, no],
-            join,
-        })
+        let [(yes, join), (no, other)] =
+            [yes, no].map(|succ| match (&func[succ].preds[..], &func[succ].succs[..]) {
+                ([_], &[join]) => (succ, join),
+                _ => (head, succ),
+            });
+        let is_diamond =
+            join == other && yes != no && join != head && func[join].preds.len() <= MAX_WAYS_IN;
+        (is_diamond && func[func.terminator(head)].op == Op::Branch(Likely::Unknown))
+            .then_some(Diamond { head, arms: [yes, no], join })
     }
 
     /// The phis to which the two ways bring different values.
     fn choices<'a>(&self, func: &'a Func) -> impl Iterator<Item = Value> + use<'a> {
         let [yes, no] = self.arms.map(|arm| func.pred_index(self.join, arm));
-        func.phis(self.join).iter().copied().filter(move |&phi| func.arg(phi, yes) != func.arg(phi, no))
+        func.phis(self.join)
+            .iter()
+            .copied()
+            .filter(move |&phi| func.arg(phi, yes) != func.arg(phi, no))
     }
 
     fn speculated<'a>(&self, func: &'a Func) -> impl Iterator<Item = Value> + use<'a> {
         let head = self.head;
-        let insts = self.arms.into_iter().filter(move |&arm| arm != head).flat_map(|arm| &func[arm].insts);
+        let insts =
+            self.arms.into_iter().filter(move |&arm| arm != head).flat_map(|arm| &func[arm].insts);
         insts.copied().filter(|&value| !matches!(func[value].op, Op::Jump | Op::AssumeLength))
     }
 
     fn is_cheap(&self, func: &Func) -> bool {
         let is_harmless = |value: Value| {
             let inst = &func[value];
-            inst.op.is_speculable() && !inst.ty.is_float() && (inst.ty != Type::Ptr || inst.op.is_constant())
+            inst.op.is_speculable()
+                && !inst.ty.is_float()
+                && (inst.ty != Type::Ptr || inst.op.is_constant())
         };
         (1..=MAX_SELECTS).contains(&self.choices(func).count())
             && self.choices(func).all(|phi| !func[phi].ty.is_float())
             && !self.decides_a_branch(func)
             && self.speculated(func).all(is_harmless)
-            && self.speculated(func).filter(|&value| !func[value].op.is_constant()).count() <= MAX_SPECULATED
+            && self.speculated(func).filter(|&value| !func[value].op.is_constant()).count()
+                <= MAX_SPECULATED
     }
 
     /// Whether a way brings a constant that the join branches on, as in `cmp.Compare(a, b) < 0`. `thread` does better.
     fn decides_a_branch(&self, func: &Func) -> bool {
         let branch = func.terminator(self.join);
-        let Some(&condition) = func.args(branch).first().filter(|_| matches!(func[branch].op, Op::Branch(_))) else {
+        let Some(&condition) =
+            func.args(branch).first().filter(|_| matches!(func[branch].op, Op::Branch(_)))
+        else {
             return false;
         };
         let tested = match (func[condition].op, func.args(condition)) {
             (Op::Compare(_), &[x, y] | &[y, x]) if func.as_const(y).is_some() => x,
             _ => condition,
         };
-        self.choices(func).any(|phi| phi == tested) && func.args(tested).iter().all(|&arg| func.as_const(arg).is_some())
+        self.choices(func).any(|phi| phi == tested)
+            && func.args(tested).iter().all(|&arg| func.as_const(arg).is_some())
     }
 
     fn flatten(&self, func: &mut Func) {
@@ -202,7 +225,9 @@ impl Scratch {
         self.feeds_later_address.clear();
         self.work.extend(self.feeds_address.iter().map(Value::new));
         while let Some(value) = self.work.pop() {
-            if self.feeds_later_address.insert(value.index()) && matches!(func[value].op, Phi | AddPtr | Add | Sub) {
+            if self.feeds_later_address.insert(value.index())
+                && matches!(func[value].op, Phi | AddPtr | Add | Sub)
+            {
                 self.work.extend(func.args(value));
             }
         }

@@ -36,7 +36,9 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
         let feeds_test = feeds_tested_phi(func, block);
         for index in (0..func[block].preds.len()).rev() {
             let taken = if feeds_test { Some(0) } else { successor_taken(func, block, index) };
-            if let Some(taken) = taken.filter(|&taken| func[func[block].succs[taken]].preds.len() < MAX_EDGES) {
+            if let Some(taken) =
+                taken.filter(|&taken| func[func[block].succs[taken]].preds.len() < MAX_EDGES)
+            {
                 bypass(func, &mut scratch.variable_of, variables, block, index, taken);
                 changed = true;
             }
@@ -52,20 +54,28 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
 
 fn is_forward_merge(func: &Func, dom: &Dominators, block: Block) -> bool {
     let preds = &func[block].preds;
-    (2..=MAX_EDGES).contains(&preds.len()) && preds.iter().all(|&pred| dom.rpo_index(pred) < dom.rpo_index(block))
+    (2..=MAX_EDGES).contains(&preds.len())
+        && preds.iter().all(|&pred| dom.rpo_index(pred) < dom.rpo_index(block))
 }
 
 /// The phi that `block` branches on, directly or by comparing it with a constant, if that is all it does.
 fn tested_phi(func: &Func, block: Block) -> Option<Value> {
     let phis = func.phis(block);
-    if !(1..=MAX_PHIS).contains(&phis.len()) || !matches!(func[func.terminator(block)].op, Op::Branch(_)) {
+    if !(1..=MAX_PHIS).contains(&phis.len())
+        || !matches!(func[func.terminator(block)].op, Op::Branch(_))
+    {
         return None;
     }
     let condition = func.arg(func.terminator(block), 0);
-    let tested = match (&func[block].insts[phis.len()..], func[condition].op, func.args(condition)) {
+    let tested = match (&func[block].insts[phis.len()..], func[condition].op, func.args(condition))
+    {
         ([_], ..) => condition,
         (&[first, _], Op::Compare(_), &[x, y]) if first == condition && !func[x].ty.is_float() => {
-            if func[y].op.is_constant() { x } else { func.as_const(x).map(|_| y)? }
+            if func[y].op.is_constant() {
+                x
+            } else {
+                func.as_const(x).map(|_| y)?
+            }
         }
         _ => return None,
     };
@@ -78,7 +88,8 @@ fn feeds_tested_phi(func: &Func, block: Block) -> bool {
     phis.len() <= MAX_PHIS
         && phis.len() + 1 == func[block].insts.len()
         && func[succ].preds.len() < MAX_EDGES
-        && tested_phi(func, succ).is_some_and(|tested| phis.contains(&func.arg(tested, func.pred_index(succ, block))))
+        && tested_phi(func, succ)
+            .is_some_and(|tested| phis.contains(&func.arg(tested, func.pred_index(succ, block))))
 }
 
 /// The number of the successor that `block` goes to when it is entered by its predecessor `index`.
@@ -87,14 +98,17 @@ fn successor_taken(func: &Func, block: Block, index: usize) -> Option<usize> {
     let (incoming, pred) = (func.arg(phi, index), func[block].preds[index]);
     let condition = func.arg(func.terminator(block), 0);
     let truth = if let Op::Compare(cond) = func[condition].op {
-        let [x, y] = [0, 1].map(|at| func.arg(condition, at)).map(|arg| if arg == phi { incoming } else { arg });
+        let [x, y] = [0, 1]
+            .map(|at| func.arg(condition, at))
+            .map(|arg| if arg == phi { incoming } else { arg });
         match (func[x].op, func[y].op, cond) {
             (Op::Const(x), Op::Const(y), _) => cond.holds(x, y),
             (Op::SymAddr(_), Op::Const(0), Cond::Eq | Cond::Ne) => cond == Cond::Ne,
             _ => conditions_before(func, pred, block).find_map(|(earlier, truth)| {
                 let Op::Compare(other) = func[earlier].op else { return None };
                 let opposite = matches!((cond, other), (Cond::Eq, Cond::Ne) | (Cond::Ne, Cond::Eq));
-                (func.args(earlier) == [x, y] && (cond == other || opposite)).then_some(truth != opposite)
+                (func.args(earlier) == [x, y] && (cond == other || opposite))
+                    .then_some(truth != opposite)
             })?,
         }
     } else if let Some(constant) = func.as_const(incoming) {
@@ -113,7 +127,8 @@ fn conditions_before(func: &Func, from: Block, to: Block) -> impl Iterator<Item 
     };
     std::iter::successors(Some((from, to)), edge_before).take(4).filter_map(|(from, to)| {
         let branch = func.terminator(from);
-        matches!(func[branch].op, Op::Branch(_)).then(|| (func.arg(branch, 0), func[from].succs[0] == to))
+        matches!(func[branch].op, Op::Branch(_))
+            .then(|| (func.arg(branch, 0), func[from].succs[0] == to))
     })
 }
 
@@ -145,9 +160,13 @@ fn bypass(
         variables.define(detour, variable, twin);
         twins.push(twin);
         // Constants show in the target's phis at once, so that it can be threaded in its turn.
-        let shown = incoming.filter(|&incoming| func[incoming].op.is_constant() && func[incoming].ty == ty);
+        let shown =
+            incoming.filter(|&incoming| func[incoming].op.is_constant() && func[incoming].ty == ty);
         for at in 0..func.phis(target).len() {
-            let operand = func.args_mut(func[target].insts[at]).last_mut().expect("an operand was just added");
+            let operand = func
+                .args_mut(func[target].insts[at])
+                .last_mut()
+                .expect("an operand was just added");
             if *operand == value {
                 *operand = shown.unwrap_or(twin);
             }
@@ -168,7 +187,8 @@ fn repair_uses(
             let user = func[block].insts[at];
             for index in 0..func[user].args.len() {
                 if let Some(&Some(variable)) = variable_of.get(func.arg(user, index)) {
-                    let place = if func[user].op == Op::Phi { func[block].preds[index] } else { block };
+                    let place =
+                        if func[user].op == Op::Phi { func[block].preds[index] } else { block };
                     func.args_mut(user)[index] = variables.read_at_end(func, place, variable);
                 }
             }

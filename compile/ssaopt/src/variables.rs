@@ -50,7 +50,12 @@ impl Variables {
         self.defined(block, variable).unwrap_or_else(|| self.read_at_start(func, block, variable))
     }
 
-    pub fn read_at_start(&mut self, func: &mut Func, mut block: Block, variable: Variable) -> Value {
+    pub fn read_at_start(
+        &mut self,
+        func: &mut Func,
+        mut block: Block,
+        variable: Variable,
+    ) -> Value {
         let value = loop {
             let [pred] = func[block].preds[..] else { break self.merge(func, block, variable) };
             if let Some(value) = self.defined(pred, variable) {
@@ -66,7 +71,8 @@ impl Variables {
     fn merge(&mut self, func: &mut Func, block: Block, variable: Variable) -> Value {
         *self.merges.entry((block, variable)).or_insert_with(|| {
             let op = if func[block].preds.is_empty() { Op::Const(0) } else { Op::Phi };
-            let value = func.add_inst(op, self.types[variable], &[], func[func[block].insts[0]].pos);
+            let value =
+                func.add_inst(op, self.types[variable], &[], func[func[block].insts[0]].pos);
             self.made.push((block, variable, value));
             value
         })
@@ -78,8 +84,9 @@ impl Variables {
         while let Some(&(block, variable, phi)) = self.made.get(next) {
             next += 1;
             let preds = 0..func[block].preds.len();
-            let operands: SmallVec<[Value; 8]> =
-                preds.map(|index| self.read_at_end(func, func[block].preds[index], variable)).collect();
+            let operands: SmallVec<[Value; 8]> = preds
+                .map(|index| self.read_at_end(func, func[block].preds[index], variable))
+                .collect();
             func[phi].args = func.operands.add(operands);
         }
         self.made.sort_unstable_by_key(|&(block, _, value)| (block, value));

@@ -6,12 +6,23 @@
 use rustc_hash::FxHashMap;
 use tuco_base::{List, Name, Names};
 
-use crate::{BranchKind, Clause, DeclKind, Diagnostic, ExprId, File, Ident, Span, StmtId, StmtKind};
+use crate::{
+    BranchKind, Clause, DeclKind, Diagnostic, ExprId, File, Ident, Span, StmtId, StmtKind,
+};
 
 pub(crate) fn resolve(file: &mut File, body: StmtId, names: &Names, errors: &mut Vec<Diagnostic>) {
-    let mut resolver =
-        Resolver { file, names, errors, labels: FxHashMap::default(), gotos: Vec::new(), targets: Vec::new() };
-    resolver.stmt(body, Context { break_to: None, continue_to: None, fallthrough_error: Some(OUT_OF_PLACE) });
+    let mut resolver = Resolver {
+        file,
+        names,
+        errors,
+        labels: FxHashMap::default(),
+        gotos: Vec::new(),
+        targets: Vec::new(),
+    };
+    resolver.stmt(
+        body,
+        Context { break_to: None, continue_to: None, fallthrough_error: Some(OUT_OF_PLACE) },
+    );
     resolver.resolve_gotos();
     for (branch, found) in resolver.targets {
         if let StmtKind::Branch { target, .. } = &mut file.stmts[branch].kind {
@@ -53,7 +64,8 @@ struct Context {
 impl Context {
     /// The context of any statement but the last of a clause.
     fn inner(self) -> Self {
-        let error = self.fallthrough_error.filter(|&error| error == IN_TYPE_SWITCH).unwrap_or(OUT_OF_PLACE);
+        let error =
+            self.fallthrough_error.filter(|&error| error == IN_TYPE_SWITCH).unwrap_or(OUT_OF_PLACE);
         Self { fallthrough_error: Some(error), ..self }
     }
 }
@@ -68,18 +80,22 @@ impl Resolver<'_> {
     }
 
     fn stmt(&mut self, stmt: StmtId, context: Context) {
-        let breakable = Context { break_to: Some(stmt), fallthrough_error: Some(OUT_OF_PLACE), ..context };
+        let breakable =
+            Context { break_to: Some(stmt), fallthrough_error: Some(OUT_OF_PLACE), ..context };
         match self.file[stmt].kind {
             StmtKind::Block(stmts) => self.block(stmts, self.file[stmt].span, context.inner()),
             StmtKind::If { then, otherwise, .. } => {
-                std::iter::once(then).chain(otherwise).for_each(|branch| self.stmt(branch, context));
+                std::iter::once(then)
+                    .chain(otherwise)
+                    .for_each(|branch| self.stmt(branch, context));
             }
             StmtKind::For { body, .. } | StmtKind::Range { body, .. } => {
                 self.stmt(body, Context { continue_to: Some(stmt), ..breakable });
             }
             StmtKind::Switch { clauses, .. } => {
                 for (index, clause) in self.file[clauses].iter().enumerate() {
-                    let error = (index + 1 == clauses.len()).then_some("cannot fallthrough final case in switch");
+                    let error = (index + 1 == clauses.len())
+                        .then_some("cannot fallthrough final case in switch");
                     self.clause(clause, Context { fallthrough_error: error, ..breakable });
                 }
             }
@@ -87,11 +103,15 @@ impl Resolver<'_> {
                 let context = Context { fallthrough_error: Some(IN_TYPE_SWITCH), ..breakable };
                 self.file[clauses].iter().for_each(|clause| self.clause(clause, context));
             }
-            StmtKind::Select(clauses) => self.file[clauses].iter().for_each(|clause| self.clause(clause, breakable)),
+            StmtKind::Select(clauses) => {
+                self.file[clauses].iter().for_each(|clause| self.clause(clause, breakable))
+            }
             StmtKind::Branch { kind: BranchKind::Goto, label, .. } => {
                 self.gotos.extend(label.map(|label| (stmt, label)))
             }
-            StmtKind::Branch { kind, label: Some(label), .. } => self.labeled_branch(stmt, kind, label),
+            StmtKind::Branch { kind, label: Some(label), .. } => {
+                self.labeled_branch(stmt, kind, label)
+            }
             StmtKind::Branch { kind, label: None, .. } => self.plain_branch(stmt, kind, context),
             _ => {}
         }
@@ -107,11 +127,15 @@ impl Resolver<'_> {
     /// `context` is that of the last statement.
     fn block(&mut self, stmts: List<StmtId>, block: Span, context: Context) {
         let file = self.file;
-        let last = file[stmts].iter().rposition(|&stmt| !matches!(file[stmt].kind, StmtKind::Empty));
+        let last =
+            file[stmts].iter().rposition(|&stmt| !matches!(file[stmt].kind, StmtKind::Empty));
         let mut last_vars = None;
         for (index, mut stmt) in file[stmts].iter().copied().enumerate() {
             while let StmtKind::Labeled { label, stmt: inner } = file[stmt].kind {
-                self.declare(label.name, Label { stmt, span: label.span, block, last_vars, used: false });
+                self.declare(
+                    label.name,
+                    Label { stmt, span: label.span, block, last_vars, used: false },
+                );
                 stmt = inner;
             }
             last_vars = self.declared_vars(stmt).or(last_vars);
@@ -134,7 +158,10 @@ impl Resolver<'_> {
     fn declare(&mut self, name: Name, label: Label) {
         if let Some(earlier) = self.labels.get(&name) {
             let place = self.place(earlier.span.start);
-            self.error(label.span, format!("label {} already defined at {place}", self.names.text(name)));
+            self.error(
+                label.span,
+                format!("label {} already defined at {place}", self.names.text(name)),
+            );
         } else if name != Name::BLANK {
             self.labels.insert(name, label);
         }
@@ -142,7 +169,9 @@ impl Resolver<'_> {
 
     fn plain_branch(&mut self, stmt: StmtId, kind: BranchKind, context: Context) {
         let (target, error) = match kind {
-            BranchKind::Break => (context.break_to, Some("break is not in a loop, switch, or select")),
+            BranchKind::Break => {
+                (context.break_to, Some("break is not in a loop, switch, or select"))
+            }
             BranchKind::Continue => (context.continue_to, Some("continue is not in a loop")),
             _ => (None, context.fallthrough_error),
         };
@@ -162,7 +191,9 @@ impl Resolver<'_> {
         let StmtKind::Labeled { stmt: target, .. } = self.file[label.stmt].kind else { return };
         let fits = match self.file[target].kind {
             StmtKind::For { .. } | StmtKind::Range { .. } => true,
-            StmtKind::Switch { .. } | StmtKind::TypeSwitch { .. } | StmtKind::Select(_) => kind == BranchKind::Break,
+            StmtKind::Switch { .. } | StmtKind::TypeSwitch { .. } | StmtKind::Select(_) => {
+                kind == BranchKind::Break
+            }
             _ => false,
         };
         if fits && span.end <= self.file[target].span.end {
@@ -183,14 +214,22 @@ impl Resolver<'_> {
             label.used = true;
             let Label { stmt, block, last_vars, .. } = *label;
             if !(block.start..block.end).contains(&span.start) {
-                self.error(span, format!("goto {text} jumps into block starting at {}", self.place(block.start)));
+                self.error(
+                    span,
+                    format!("goto {text} jumps into block starting at {}", self.place(block.start)),
+                );
             } else if let Some((vars, pos)) = last_vars.filter(|&(_, pos)| pos > span.start) {
                 let (vars, place) = (self.file.show_list(vars, self.names), self.place(pos));
-                self.error(span, format!("goto {text} jumps over declaration of {vars} at {place}"));
+                self.error(
+                    span,
+                    format!("goto {text} jumps over declaration of {vars} at {place}"),
+                );
             }
             self.targets.push((goto, stmt));
         }
-        for (name, label) in std::mem::take(&mut self.labels).into_iter().filter(|(_, label)| !label.used) {
+        for (name, label) in
+            std::mem::take(&mut self.labels).into_iter().filter(|(_, label)| !label.used)
+        {
             self.error(label.span, format!("label {} defined and not used", self.names.text(name)));
         }
     }

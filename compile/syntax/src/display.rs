@@ -55,11 +55,14 @@ impl Printer<'_> {
             ExprKind::Composite { ty, elements } => self.optional(ty).elided(elements.is_empty()),
             ExprKind::KeyValue { key, value } => self.expr(key).text(": ").expr(value),
             ExprKind::FuncLit { ty, body } => {
-                let is_empty = matches!(file[body].kind, crate::StmtKind::Block(stmts) if stmts.is_empty());
+                let is_empty =
+                    matches!(file[body].kind, crate::StmtKind::Block(stmts) if stmts.is_empty());
                 self.expr(ty).text(" ").elided(is_empty)
             }
             ExprKind::Paren(inner) => self.text("(").expr(inner).text(")"),
-            ExprKind::Selector { base, member } => self.expr(base).text(".").text(names.text(member.name)),
+            ExprKind::Selector { base, member } => {
+                self.expr(base).text(".").text(names.text(member.name))
+            }
             ExprKind::Index { base, indices } => self.expr(base).text("[").list(indices).text("]"),
             ExprKind::Slice { base, low, high, max, full } => {
                 self.expr(base).text("[").optional(low).text(":").optional(high);
@@ -68,16 +71,22 @@ impl Printer<'_> {
             ExprKind::Assert { base, ty } => self.expr(base).text(".(").expr(ty).text(")"),
             ExprKind::TypeGuard(base) => self.expr(base).text(".(type)"),
             ExprKind::Unary { op, operand } => self.text(op.text()).expr(operand),
-            ExprKind::Binary { op, left, right } => self.expr(left).text(" ").text(op.text()).text(" ").expr(right),
+            ExprKind::Binary { op, left, right } => {
+                self.expr(left).text(" ").text(op.text()).text(" ").expr(right)
+            }
             ExprKind::Call { callee, args, spread } => {
                 self.expr(callee).text("(").list(args).text(if spread { "...)" } else { ")" })
             }
-            ExprKind::ArrayType { len: Some(len), elem } => self.text("[").expr(len).text("]").expr(elem),
+            ExprKind::ArrayType { len: Some(len), elem } => {
+                self.text("[").expr(len).text("]").expr(elem)
+            }
             ExprKind::ArrayType { len: None, elem } => self.text("[...]").expr(elem),
             ExprKind::SliceType(elem) => self.text("[]").expr(elem),
             ExprKind::DotsType(elem) => self.text("...").expr(elem),
             ExprKind::StructType(fields) => self.text("struct{").fields(fields, "; ").text("}"),
-            ExprKind::InterfaceType(elements) => self.text("interface{").interface_elements(elements).text("}"),
+            ExprKind::InterfaceType(elements) => {
+                self.text("interface{").interface_elements(elements).text("}")
+            }
             ExprKind::FuncType { .. } => self.text("func").signature(expr),
             ExprKind::MapType { key, value } => self.text("map[").expr(key).text("]").expr(value),
             ExprKind::ChanType { dir, elem } => self.chan_type(dir, elem),

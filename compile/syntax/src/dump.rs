@@ -28,7 +28,12 @@ pub fn dump_tokens(source: &Source, names: &Names) -> String {
 /// One line for each node, indented under its parent.
 pub fn dump_tree(file: &File, names: &Names) -> String {
     let mut out = String::new();
-    line(&mut out, &file.source, file.package_pos, &format!("Package {}", names.text(file.package.name)));
+    line(
+        &mut out,
+        &file.source,
+        file.package_pos,
+        &format!("Package {}", names.text(file.package.name)),
+    );
     for &decl in &file.top_level {
         dump_node(&mut out, file, Node::Decl(decl), 0);
     }
@@ -37,7 +42,13 @@ pub fn dump_tree(file: &File, names: &Names) -> String {
 
 fn line(out: &mut String, source: &Source, offset: u32, text: &str) {
     let location = source.physical_location(offset);
-    let _ = writeln!(out, "{:>4}:{:<3} {}", location.line, location.column, text.trim_end().replace('\n', "\\n"));
+    let _ = writeln!(
+        out,
+        "{:>4}:{:<3} {}",
+        location.line,
+        location.column,
+        text.trim_end().replace('\n', "\\n")
+    );
 }
 
 /// Deeper nodes are indented no further, which keeps the listing linear in size.
@@ -45,15 +56,28 @@ const MAX_INDENT: usize = 60;
 
 fn dump_node(out: &mut String, file: &File, node: Node, depth: usize) {
     let (pos, kind, detail) = match node {
-        Node::Expr(expr) => (file[expr].pos, format!("{:?}", file[expr].kind), expr_detail(file, expr)),
-        Node::Stmt(stmt) => (file[stmt].pos, format!("{:?}", file[stmt].kind), stmt_detail(file, stmt)),
+        Node::Expr(expr) => {
+            (file[expr].pos, format!("{:?}", file[expr].kind), expr_detail(file, expr))
+        }
+        Node::Stmt(stmt) => {
+            (file[stmt].pos, format!("{:?}", file[stmt].kind), stmt_detail(file, stmt))
+        }
         Node::Decl(decl) => {
             let is_alias = matches!(file[decl].kind, DeclKind::Type { alias: true, .. });
-            (file[decl].pos, format!("{:?}", file[decl].kind), if is_alias { "=" } else { "" }.into())
+            (
+                file[decl].pos,
+                format!("{:?}", file[decl].kind),
+                if is_alias { "=" } else { "" }.into(),
+            )
         }
     };
     let variant = kind.split([' ', '(']).next().unwrap_or_default();
-    line(out, &file.source, pos, &format!("{}{variant} {detail}", "  ".repeat(depth.min(MAX_INDENT))));
+    line(
+        out,
+        &file.source,
+        pos,
+        &format!("{}{variant} {detail}", "  ".repeat(depth.min(MAX_INDENT))),
+    );
     file.for_each_child(node, &mut |child| dump_node(out, file, child, depth + 1));
 }
 
@@ -69,9 +93,16 @@ fn expr_detail(file: &File, expr: ExprId) -> String {
         ExprKind::ChanType { dir: ChanDir::Send, .. } => "send",
         ExprKind::ChanType { dir: ChanDir::Receive, .. } => "receive",
         ExprKind::Slice { low, high, max, .. } => {
-            return format!("[{}:{}{}]", present(low, "low"), present(high, "high"), present(max, ":max"));
+            return format!(
+                "[{}:{}{}]",
+                present(low, "low"),
+                present(high, "high"),
+                present(max, ":max")
+            );
         }
-        ExprKind::FuncType { params, results } => return format!("{} in, {} out", params.len(), results.len()),
+        ExprKind::FuncType { params, results } => {
+            return format!("{} in, {} out", params.len(), results.len());
+        }
         _ => "",
     }
     .into()

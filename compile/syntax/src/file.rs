@@ -4,7 +4,9 @@ use std::ops::Index;
 
 use tuco_base::{IdVec, List, ListPool, Name};
 
-use crate::{Clause, Decl, DeclId, Directive, Expr, ExprId, ExprKind, Field, Ident, Source, Stmt, StmtId};
+use crate::{
+    Clause, Decl, DeclId, Directive, Expr, ExprId, ExprKind, Field, Ident, Source, Stmt, StmtId,
+};
 
 /// Index it with any id or list of the tree: `file[expr]`, `file[args]`.
 pub struct File {

@@ -58,8 +58,10 @@ impl<'a> Report<'a> {
     pub fn add_late(&mut self, diagnostics: impl IntoIterator<Item = tuco_base::Diagnostic>) {
         for tuco_base::Diagnostic { pos, message } in diagnostics {
             let place = self.find(pos);
-            let (file, span) = place.unwrap_or((FileId::new(self.files.len()), Span::at(pos.line())));
-            let location = Location { name: self.source_name(pos), line: pos.line(), column: pos.column() };
+            let (file, span) =
+                place.unwrap_or((FileId::new(self.files.len()), Span::at(pos.line())));
+            let location =
+                Location { name: self.source_name(pos), line: pos.line(), column: pos.column() };
             let diagnostic = Diagnostic::new(file, span, message);
             self.entries.push(Entry {
                 location: pos.is_known().then_some(location),
@@ -81,13 +83,17 @@ impl<'a> Report<'a> {
         let own = self.files.iter().map(|file| file.source.name);
         let directives = self.files.iter().flat_map(|file| &file.source.line_directives);
         let mut known = own.chain(directives.map(|directive| directive.location.name));
-        known.find(|name| name.recorded == pos.file).unwrap_or(SourceName { display: pos.file, recorded: pos.file })
+        known
+            .find(|name| name.recorded == pos.file)
+            .unwrap_or(SourceName { display: pos.file, recorded: pos.file })
     }
 
     fn find(&self, pos: Pos) -> Option<(FileId, Span)> {
         let source = &self.files.iter().find(|file| file.source.name.recorded == pos.file)?.source;
-        let offset = source.line_starts.get(pos.line().checked_sub(1)? as usize)? + pos.column().saturating_sub(1);
-        let fits = source.text.is_char_boundary(offset as usize) && source.location(offset).line == pos.line();
+        let offset = source.line_starts.get(pos.line().checked_sub(1)? as usize)?
+            + pos.column().saturating_sub(1);
+        let fits = source.text.is_char_boundary(offset as usize)
+            && source.location(offset).line == pos.line();
         fits.then_some((source.id, Span::at(offset)))
     }
 
@@ -107,10 +113,16 @@ impl<'a> Report<'a> {
     fn prefix(&self, location: Option<Location>, style: Style) -> String {
         let Some(location) = location else { return String::new() };
         let column = if style.hide_columns { 0 } else { location.column };
-        paint(style, BOLD, &format!("{}:", Location { column, ..location }.display(self.names))) + " "
+        paint(style, BOLD, &format!("{}:", Location { column, ..location }.display(self.names)))
+            + " "
     }
 
-    fn write_entry(&self, out: &mut String, Entry { location, in_source, diagnostic }: &Entry, style: Style) {
+    fn write_entry(
+        &self,
+        out: &mut String,
+        Entry { location, in_source, diagnostic }: &Entry,
+        style: Style,
+    ) {
         let _ = writeln!(out, "{}{}", self.prefix(*location, style), diagnostic.message);
         if style.excerpts && *in_source {
             self.write_excerpt(out, diagnostic.file, diagnostic.span, RED, style);
@@ -133,7 +145,8 @@ impl<'a> Report<'a> {
         let Location { line, column, .. } = source.physical_location(span.start);
         let text = source.line_text(line);
         let (before, rest) = text.split_at(text.floor_char_boundary(column as usize - 1));
-        let (marked, after) = rest.split_at(rest.floor_char_boundary(span.end.saturating_sub(span.start) as usize));
+        let (marked, after) =
+            rest.split_at(rest.floor_char_boundary(span.end.saturating_sub(span.start) as usize));
         let before = match before.char_indices().nth_back(CONTEXT) {
             Some((cut, _)) => format!("…{}", printable(&before[cut..])),
             None => printable(before),
@@ -143,8 +156,17 @@ impl<'a> Report<'a> {
             None => printable(part),
         });
         let underline = paint(style, color, &"^".repeat(width(&marked).max(1)));
-        let _ = writeln!(out, "{} {before}{marked}{after}", paint(style, BLUE, &format!("{line:>5} |")));
-        let _ = writeln!(out, "{} {}{underline}", paint(style, BLUE, "      |"), " ".repeat(width(&before)));
+        let _ = writeln!(
+            out,
+            "{} {before}{marked}{after}",
+            paint(style, BLUE, &format!("{line:>5} |"))
+        );
+        let _ = writeln!(
+            out,
+            "{} {}{underline}",
+            paint(style, BLUE, "      |"),
+            " ".repeat(width(&before))
+        );
     }
 }
 

@@ -87,7 +87,11 @@ impl Source {
     /// Where `offset` really is, ignoring line directives.
     pub fn physical_location(&self, offset: u32) -> Location {
         let line = self.line_starts.partition_point(|&start| start <= offset);
-        Location { name: self.name, line: line as u32, column: offset - self.line_starts[line - 1] + 1 }
+        Location {
+            name: self.name,
+            line: line as u32,
+            column: offset - self.line_starts[line - 1] + 1,
+        }
     }
 
     pub fn location(&self, offset: u32) -> Location {
@@ -100,7 +104,11 @@ impl Source {
             column if lines_down == 0 => column + (offset - directive.offset),
             _ => physical.column,
         };
-        Location { name: directive.location.name, line: directive.location.line + lines_down, column }
+        Location {
+            name: directive.location.name,
+            line: directive.location.line + lines_down,
+            column,
+        }
     }
 
     /// Like `pos`, but quick when offsets come close together. `hint` remembers the index of the last line.

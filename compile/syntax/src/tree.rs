@@ -194,8 +194,10 @@ pub enum BinaryOp {
 
 impl BinaryOp {
     pub fn text(self) -> &'static str {
-        ["||", "&&", "==", "!=", "<", "<=", ">", ">=", "+", "-", "|", "^", "*", "/", "%", "&", "&^", "<<", ">>"]
-            [self as usize]
+        [
+            "||", "&&", "==", "!=", "<", "<=", ">", ">=", "+", "-", "|", "^", "*", "/", "%", "&",
+            "&^", "<<", ">>",
+        ][self as usize]
     }
 
     /// From 1 to 5, as the spec numbers them.

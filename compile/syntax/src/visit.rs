@@ -32,7 +32,9 @@ impl File {
                 DeclKind::Const { names, ty, values, .. } | DeclKind::Var { names, ty, values } => {
                     each!(self, visit; names, ty, values)
                 }
-                DeclKind::Type { name, type_params, ty, .. } => each!(self, visit; name, type_params, ty),
+                DeclKind::Type { name, type_params, ty, .. } => {
+                    each!(self, visit; name, type_params, ty)
+                }
                 DeclKind::Func(func) => {
                     each!(self, visit; func.receiver, func.name, func.type_params, func.ty, func.body)
                 }
@@ -51,10 +53,12 @@ impl File {
         use ExprKind::*;
         match self[expr].kind {
             Bad | Name(_) | Literal { .. } => {}
-            Paren(only) | TypeGuard(only) | SliceType(only) | DotsType(only) => only.each(self, visit),
-            Selector { base: only, .. } | Unary { operand: only, .. } | ChanType { elem: only, .. } => {
+            Paren(only) | TypeGuard(only) | SliceType(only) | DotsType(only) => {
                 only.each(self, visit)
             }
+            Selector { base: only, .. }
+            | Unary { operand: only, .. }
+            | ChanType { elem: only, .. } => only.each(self, visit),
             KeyValue { key, value } | MapType { key, value } => each!(self, visit; key, value),
             Composite { ty, elements } => each!(self, visit; ty, elements),
             FuncLit { ty, body } => each!(self, visit; ty, body),
@@ -75,7 +79,9 @@ impl File {
             Empty | Branch { .. } => {}
             Labeled { stmt, .. } => stmt.each(self, visit),
             Block(stmts) => stmts.each(self, visit),
-            Expr(only) | Go(only) | Defer(only) | IncDec { operand: only, .. } => only.each(self, visit),
+            Expr(only) | Go(only) | Defer(only) | IncDec { operand: only, .. } => {
+                only.each(self, visit)
+            }
             Send { chan, value } => each!(self, visit; chan, value),
             Decl(specs) => specs.each(self, visit),
             Assign { lhs, rhs } | Define { lhs, rhs } => each!(self, visit; lhs, rhs),
@@ -85,7 +91,9 @@ impl File {
             For { init, cond, post, body } => each!(self, visit; init, cond, post, body),
             Range { lhs, subject, body, .. } => each!(self, visit; lhs, subject, body),
             Switch { init, tag, clauses } => each!(self, visit; init, tag, clauses),
-            TypeSwitch { init, binding, subject, clauses, .. } => each!(self, visit; init, binding, subject, clauses),
+            TypeSwitch { init, binding, subject, clauses, .. } => {
+                each!(self, visit; init, binding, subject, clauses)
+            }
             Select(clauses) => clauses.each(self, visit),
         }
     }

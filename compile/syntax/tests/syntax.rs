@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use tuco_base::Names;
 use tuco_syntax::{
-    Diagnostic, File, FileId, MAX_CHAIN, MAX_COSTLY_NESTING, MAX_NESTING, Report, STACK_SIZE, SourceName, Span, Style,
+    Diagnostic, File, FileId, MAX_CHAIN, MAX_COSTLY_NESTING, MAX_NESTING, Report, STACK_SIZE,
+    SourceName, Span, Style,
 };
 use tuco_testkit::inputs;
 
@@ -33,7 +34,9 @@ fn go_files(dir: &Path) -> Vec<PathBuf> {
     let expand = |path: PathBuf| match path.is_dir() {
         true if path.ends_with("testdata") => Vec::new(),
         true => go_files(&path),
-        false => Vec::from_iter(path.extension().is_some_and(|extension| extension == "go").then_some(path)),
+        false => Vec::from_iter(
+            path.extension().is_some_and(|extension| extension == "go").then_some(path),
+        ),
     };
     paths.into_iter().flat_map(expand).collect()
 }
@@ -78,12 +81,15 @@ fn bad_bytes() {
 
 #[test]
 fn line_directives() {
-    let text =
-        "package p\n//line a.go:10\nvar A int\nvar /*line b.go:20:5*/B, C int\nvar D int\n//line :7:1\nvar E int\n";
+    let text = "package p\n//line a.go:10\nvar A int\nvar /*line b.go:20:5*/B, C int\nvar D int\n//line :7:1\nvar E int\n";
     let names = Names::default();
     let (file, _) = parse("p.go", text, &names);
-    let place = |name| file.source.location(text.find(name).unwrap() as u32).display(&names).to_string();
-    assert_eq!(["A", "B", "C", "D", "E"].map(place), ["a.go:10", "b.go:20:5", "b.go:20:8", "b.go:21:5", "b.go:7:5"]);
+    let place =
+        |name| file.source.location(text.find(name).unwrap() as u32).display(&names).to_string();
+    assert_eq!(
+        ["A", "B", "C", "D", "E"].map(place),
+        ["a.go:10", "b.go:20:5", "b.go:20:8", "b.go:21:5", "b.go:7:5"]
+    );
 }
 
 #[test]
@@ -96,13 +102,21 @@ fn literal_values() {
 
 #[test]
 fn excerpts() {
-    let (text, names) = ("package p\n\nfunc f() {\n\t_ = \"世界\" + nmae // \x1b[2J\n}\n", Names::default());
+    let (text, names) =
+        ("package p\n\nfunc f() {\n\t_ = \"世界\" + nmae // \x1b[2J\n}\n", Names::default());
     let (file, _) = parse("p.go", text, &names);
-    let span = |word: &str| text.find(word).map(|start| Span::new(start as u32, (start + word.len()) as u32)).unwrap();
+    let span = |word: &str| {
+        text.find(word).map(|start| Span::new(start as u32, (start + word.len()) as u32)).unwrap()
+    };
     let error = Diagnostic::new(FileId::new(0), span("nmae"), "undefined: nmae")
         .with_note(Some((FileId::new(0), span("f()"))), "in this function")
         .with_help("did you mean name?");
-    insta::assert_snapshot!(render(file, vec![error], &names, Style { excerpts: true, ..Style::default() }));
+    insta::assert_snapshot!(render(
+        file,
+        vec![error],
+        &names,
+        Style { excerpts: true, ..Style::default() }
+    ));
 }
 
 #[test]
@@ -119,10 +133,15 @@ fn deep_input_is_refused_at_the_limit() {
     ];
     let check = move || {
         for (start, open, middle, close, limit) in shapes {
-            let text = |depth| format!("package p; {start}{}{middle}{}", open.repeat(depth), close.repeat(depth));
+            let text = |depth| {
+                format!("package p; {start}{}{middle}{}", open.repeat(depth), close.repeat(depth))
+            };
             assert_eq!(errors("p.go", text(limit as usize - 30)), "");
             let refusal = errors("p.go", text(limit as usize * 10));
-            assert!(refusal.contains("nested too deeply") && refusal.lines().count() == 1, "{refusal}");
+            assert!(
+                refusal.contains("nested too deeply") && refusal.lines().count() == 1,
+                "{refusal}"
+            );
         }
     };
     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(check).unwrap().join().unwrap();
@@ -131,7 +150,8 @@ fn deep_input_is_refused_at_the_limit() {
 /// Splices random pieces of real files together. Whatever results must be listed and reported without a panic.
 #[test]
 fn mutated_input_never_panics() {
-    let mut seeds: Vec<_> = inputs("tests/errors", ".go").iter().map(|path| fs::read(path).unwrap()).collect();
+    let mut seeds: Vec<_> =
+        inputs("tests/errors", ".go").iter().map(|path| fs::read(path).unwrap()).collect();
     seeds.push(SAMPLE.into());
     seeds.push(fs::read(tuco_tool::goroot::find().unwrap().join("src/slices/iter.go")).unwrap());
     let mut state = 1u64;

@@ -16,7 +16,11 @@ impl Types {
             return ty;
         }
         let data = self.data(ty);
-        if data.is_canonical { ty } else { data.canonical.get().unwrap_or_else(|| self.unspell(ty, &mut Vec::new())) }
+        if data.is_canonical {
+            ty
+        } else {
+            data.canonical.get().unwrap_or_else(|| self.unspell(ty, &mut Vec::new()))
+        }
     }
 
     /// `open` holds the interfaces being rebuilt. One that contains itself, or keeps growing, has no
@@ -31,12 +35,23 @@ impl Types {
             TypeKind::Interface(_) => {
                 open.push(ty);
                 let set = self.type_set(ty);
-                let unspelled = |method: &Method| Method { signature: self.unspell(method.signature, open), ..*method };
+                let unspelled = |method: &Method| Method {
+                    signature: self.unspell(method.signature, open),
+                    ..*method
+                };
                 let methods = set.methods.iter().map(unspelled).collect();
-                let union = set.terms.clone().map(|terms| self.unspell(self.intern(TypeKind::Union(terms)), open));
-                let embedded = set.comparable.then_some(TypeId::COMPARABLE).into_iter().chain(union).collect();
+                let union = set
+                    .terms
+                    .clone()
+                    .map(|terms| self.unspell(self.intern(TypeKind::Union(terms)), open));
+                let embedded =
+                    set.comparable.then_some(TypeId::COMPARABLE).into_iter().chain(union).collect();
                 open.pop();
-                self.intern(TypeKind::Interface(Box::new(Interface { methods, embedded, implicit: false })))
+                self.intern(TypeKind::Interface(Box::new(Interface {
+                    methods,
+                    embedded,
+                    implicit: false,
+                })))
             }
             kind => {
                 let mut kind = kind.map_parts(|part| self.unspell(part, open));
@@ -51,12 +66,15 @@ impl Types {
     /// Whether two types, however spelled, are identical.
     #[inline]
     pub fn identical(&self, a: TypeId, b: TypeId) -> bool {
-        a == b || Identity { types: self, ignore_tags: false, assumed: FxHashSet::default(), depth: 0 }.holds(a, b)
+        a == b
+            || Identity { types: self, ignore_tags: false, assumed: FxHashSet::default(), depth: 0 }
+                .holds(a, b)
     }
 
     /// Identity as conversions see it.
     pub fn identical_ignoring_tags(&self, a: TypeId, b: TypeId) -> bool {
-        Identity { types: self, ignore_tags: true, assumed: FxHashSet::default(), depth: 0 }.holds(a, b)
+        Identity { types: self, ignore_tags: true, assumed: FxHashSet::default(), depth: 0 }
+            .holds(a, b)
     }
 }
 
@@ -86,9 +104,8 @@ impl Identity<'_> {
             return true;
         }
         match (&left.kind, &right.kind) {
-            (&TypeKind::Pointer(a), &TypeKind::Pointer(b)) | (&TypeKind::Slice(a), &TypeKind::Slice(b)) => {
-                self.holds(a, b)
-            }
+            (&TypeKind::Pointer(a), &TypeKind::Pointer(b))
+            | (&TypeKind::Slice(a), &TypeKind::Slice(b)) => self.holds(a, b),
             (&TypeKind::Array { len, elem: a }, &TypeKind::Array { len: other, elem: b }) => {
                 len == other && self.holds(a, b)
             }
@@ -99,7 +116,9 @@ impl Identity<'_> {
                 dir == other && self.holds(a, b)
             }
             (TypeKind::Func(a), TypeKind::Func(b)) => {
-                a.variadic == b.variadic && self.all(&a.params, &b.params) && self.all(&a.results, &b.results)
+                a.variadic == b.variadic
+                    && self.all(&a.params, &b.params)
+                    && self.all(&a.results, &b.results)
             }
             (TypeKind::Struct(a), TypeKind::Struct(b)) => {
                 a.len() == b.len()
@@ -118,7 +137,8 @@ impl Identity<'_> {
                     && types.terms_within(a, b)
                     && types.terms_within(b, a)
                     && (a.methods.iter().zip(&b.methods)).all(|(a, b)| {
-                        (a.name, a.package) == (b.name, b.package) && self.holds(a.signature, b.signature)
+                        (a.name, a.package) == (b.name, b.package)
+                            && self.holds(a.signature, b.signature)
                     });
                 self.depth -= 1;
                 same

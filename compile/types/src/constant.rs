@@ -86,7 +86,9 @@ impl Constant {
             [b'0', _, ..] => (8, &text[1..]),
             _ => (10, &text[..]),
         };
-        let big = || BigInt::parse_bytes(digits.as_bytes(), radix).map_or(Constant::Unknown, Constant::from);
+        let big = || {
+            BigInt::parse_bytes(digits.as_bytes(), radix).map_or(Constant::Unknown, Constant::from)
+        };
         i64::from_str_radix(digits, radix).map_or_else(|_| big(), Constant::Int)
     }
 
@@ -94,13 +96,18 @@ impl Constant {
     pub fn parse_float(literal: &str) -> Self {
         let text = without_separators(literal).to_ascii_lowercase();
         if text.starts_with("0b") || text.starts_with("0o") {
-            return Self::parse_int(&text).to_real().map_or(Constant::Unknown, |real| real.into_owned().into());
+            return Self::parse_int(&text)
+                .to_real()
+                .map_or(Constant::Unknown, |real| real.into_owned().into());
         }
-        let (radix, marker, text) = text.strip_prefix("0x").map_or((10, 'e', &*text), |rest| (16, 'p', rest));
+        let (radix, marker, text) =
+            text.strip_prefix("0x").map_or((10, 'e', &*text), |rest| (16, 'p', rest));
         let (mantissa, exponent) = text.split_once(marker).unwrap_or((text, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let digits = BigInt::parse_bytes([whole, fraction].concat().as_bytes(), radix);
-        let (Some(digits), Ok(exponent)) = (digits, exponent.parse::<i64>()) else { return Constant::Unknown };
+        let (Some(digits), Ok(exponent)) = (digits, exponent.parse::<i64>()) else {
+            return Constant::Unknown;
+        };
         let (exponent, places) = (exponent.clamp(-1 << 40, 1 << 40), fraction.len() as i64);
         match radix {
             16 => Real::new(digits, 1.into(), exponent - 4 * places).into(),
@@ -128,7 +135,11 @@ impl Constant {
 
     /// The same number as `Int` or `BigInt`, if it is whole.
     pub fn to_integer(&self) -> Option<Constant> {
-        if self.is_integer() { Some(self.clone()) } else { self.to_real()?.to_integer().map(Constant::from) }
+        if self.is_integer() {
+            Some(self.clone())
+        } else {
+            self.to_real()?.to_integer().map(Constant::from)
+        }
     }
 
     pub fn to_big_int(&self) -> Option<BigInt> {
@@ -163,7 +174,9 @@ impl Constant {
     /// The number, if it has no imaginary part.
     pub fn to_real(&self) -> Option<Cow<'_, Real>> {
         match self {
-            Constant::Int(_) | Constant::BigInt(_) => Some(Cow::Owned(Real::from_integer(self.to_big_int()?))),
+            Constant::Int(_) | Constant::BigInt(_) => {
+                Some(Cow::Owned(Real::from_integer(self.to_big_int()?)))
+            }
             Constant::Float(value) => Some(Cow::Borrowed(value)),
             Constant::Complex(parts) if parts.1.sign().is_eq() => Some(Cow::Borrowed(&parts.0)),
             _ => None,
@@ -209,7 +222,9 @@ impl Constant {
             Basic::Float32 | Basic::Complex64 => {
                 Some(real.to_f32().into()).filter(|x: &f64| x.is_finite()).map(Real::from_f64)
             }
-            Basic::Float64 | Basic::Complex128 => Some(real.to_f64()).filter(|x| x.is_finite()).map(Real::from_f64),
+            Basic::Float64 | Basic::Complex128 => {
+                Some(real.to_f64()).filter(|x| x.is_finite()).map(Real::from_f64)
+            }
             _ => Some(real.clone()),
         };
         match self {
@@ -231,7 +246,10 @@ impl Constant {
         match *self {
             _ if basic.is_untyped() => true,
             Constant::Int(value) if basic.is_signed() => value << unused >> unused == value,
-            _ => basic.is_unsigned() && self.to_u64().is_some_and(|value| value.leading_zeros() >= unused),
+            _ => {
+                basic.is_unsigned()
+                    && self.to_u64().is_some_and(|value| value.leading_zeros() >= unused)
+            }
         }
     }
 
@@ -250,7 +268,9 @@ impl Constant {
             (Constant::Bool(a), &Constant::Bool(b)) => {
                 small_arithmetic(op, a.into(), b.into()).map(|result| Constant::Bool(result != 0))
             }
-            (Constant::Int(a), &Constant::Int(b)) if let Some(result) = small_arithmetic(op, a, b) => {
+            (Constant::Int(a), &Constant::Int(b))
+                if let Some(result) = small_arithmetic(op, a, b) =>
+            {
                 Some(Constant::Int(result))
             }
             (a, b) if a.is_integer() && b.is_integer() && op != Arithmetic::Div => {
@@ -259,7 +279,11 @@ impl Constant {
             (a @ Constant::Complex(_), b) | (a, b @ Constant::Complex(_)) => {
                 a.to_complex().zip(b.to_complex()).and_then(|(a, b)| complex_arithmetic(op, a, b))
             }
-            (a, b) => a.to_real().zip(b.to_real()).and_then(|(a, b)| real_arithmetic(op, &a, &b)).map(Constant::from),
+            (a, b) => a
+                .to_real()
+                .zip(b.to_real())
+                .and_then(|(a, b)| real_arithmetic(op, &a, &b))
+                .map(Constant::from),
         }
         .unwrap_or(Constant::Unknown)
     }
@@ -335,8 +359,13 @@ fn real_arithmetic(op: Arithmetic, a: &Real, b: &Real) -> Option<Real> {
     }
 }
 
-fn complex_arithmetic(op: Arithmetic, (a, b): (Real, Real), (c, d): (Real, Real)) -> Option<Constant> {
-    let product = |d: &Real| (a.times(&c).plus(&b.times(d).negated()), b.times(&c).plus(&a.times(d)));
+fn complex_arithmetic(
+    op: Arithmetic,
+    (a, b): (Real, Real),
+    (c, d): (Real, Real),
+) -> Option<Constant> {
+    let product =
+        |d: &Real| (a.times(&c).plus(&b.times(d).negated()), b.times(&c).plus(&a.times(d)));
     let (real, imaginary) = match op {
         Arithmetic::Mul => product(&d),
         Arithmetic::Div => {
@@ -355,10 +384,12 @@ impl fmt::Display for Constant {
         match self {
             Constant::Unknown => f.write_str("unknown"),
             Constant::Bool(value) => write!(f, "{value}"),
-            Constant::String(bytes) => match tuco_text::quote(&bytes[..bytes.len().min(8 * LONGEST)]) {
-                text if text.chars().count() <= LONGEST => f.write_str(&text),
-                text => write!(f, "{}...", text.chars().take(LONGEST - 3).collect::<String>()),
-            },
+            Constant::String(bytes) => {
+                match tuco_text::quote(&bytes[..bytes.len().min(8 * LONGEST)]) {
+                    text if text.chars().count() <= LONGEST => f.write_str(&text),
+                    text => write!(f, "{}...", text.chars().take(LONGEST - 3).collect::<String>()),
+                }
+            }
             Constant::Int(value) => write!(f, "{value}"),
             Constant::BigInt(value) => write!(f, "{value}"),
             Constant::Float(value) => write!(f, "{value}"),
@@ -376,22 +407,38 @@ mod tests {
     fn decimal_literals_round_to_the_nearest_float() {
         let mut state = 0x9e37_79b9_7f4a_7c15_u64;
         for _ in 0..3000 {
-            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+            state = state
+                .wrapping_mul(6_364_136_223_846_793_005)
+                .wrapping_add(1_442_695_040_888_963_407);
             let range = if state & 1 << 40 == 0 { 700 } else { 120 };
-            let literal = format!("{}.{}e{}", state >> 61, state >> 8, (state >> 20) as i64 % range - range / 2);
+            let literal = format!(
+                "{}.{}e{}",
+                state >> 61,
+                state >> 8,
+                (state >> 20) as i64 % range - range / 2
+            );
             let value = Constant::parse_float(&literal);
-            assert_eq!((value.to_f64(), value.to_f32()), (literal.parse().ok(), literal.parse().ok()), "{literal}");
+            assert_eq!(
+                (value.to_f64(), value.to_f32()),
+                (literal.parse().ok(), literal.parse().ok()),
+                "{literal}"
+            );
         }
     }
 
     #[test]
     fn integers_fit_exactly_their_types_range() {
-        let fits = |value: i128, basic| Constant::from(BigInt::from(value)).represent(basic).is_some();
+        let fits =
+            |value: i128, basic| Constant::from(BigInt::from(value)).represent(basic).is_some();
         for &basic in Basic::ALL.iter().filter(|basic| basic.is_signed() || basic.is_unsigned()) {
             let count = 1i128 << (8 * basic.size());
             let least = if basic.is_signed() { -count / 2 } else { 0 };
             let edges = [least - 1, least, least + count - 1, least + count];
-            assert_eq!(edges.map(|value| fits(value, basic)), [false, true, true, false], "{basic:?}");
+            assert_eq!(
+                edges.map(|value| fits(value, basic)),
+                [false, true, true, false],
+                "{basic:?}"
+            );
         }
     }
 

@@ -73,7 +73,8 @@ impl Basic {
     }
 
     pub fn is_integer(self) -> bool {
-        (Basic::Int..=Basic::Uintptr).contains(&self) || matches!(self, Basic::UntypedInt | Basic::UntypedRune)
+        (Basic::Int..=Basic::Uintptr).contains(&self)
+            || matches!(self, Basic::UntypedInt | Basic::UntypedRune)
     }
 
     pub fn is_signed(self) -> bool {
@@ -277,14 +278,18 @@ impl TypeKind {
             | TypeKind::Array { elem, .. }
             | TypeKind::Chan { elem, .. }) => visit(elem),
             &TypeKind::Map { key, elem } => [key, elem].into_iter().for_each(visit),
-            TypeKind::Func(signature) => signature.params.iter().chain(&signature.results).copied().for_each(visit),
+            TypeKind::Func(signature) => {
+                signature.params.iter().chain(&signature.results).copied().for_each(visit)
+            }
             TypeKind::Struct(fields) => fields.iter().map(|field| field.ty).for_each(visit),
             TypeKind::Interface(interface) => {
                 interface.methods.iter().for_each(|method| visit(method.signature));
                 interface.embedded.iter().copied().for_each(visit);
             }
             TypeKind::Tuple(parts) => parts.iter().copied().for_each(visit),
-            TypeKind::Named(declared) | TypeKind::Alias(declared) => declared.all_args.iter().copied().for_each(visit),
+            TypeKind::Named(declared) | TypeKind::Alias(declared) => {
+                declared.all_args.iter().copied().for_each(visit)
+            }
             TypeKind::Union(terms) => terms.iter().map(|term| term.ty).for_each(visit),
         }
     }
@@ -300,14 +305,20 @@ impl TypeKind {
             | TypeKind::Array { elem, .. }
             | TypeKind::Chan { elem, .. } => update(elem),
             TypeKind::Map { key, elem } => [key, elem].into_iter().for_each(update),
-            TypeKind::Func(signature) => signature.params.iter_mut().chain(&mut signature.results).for_each(update),
-            TypeKind::Struct(fields) => fields.iter_mut().map(|field| &mut field.ty).for_each(update),
+            TypeKind::Func(signature) => {
+                signature.params.iter_mut().chain(&mut signature.results).for_each(update)
+            }
+            TypeKind::Struct(fields) => {
+                fields.iter_mut().map(|field| &mut field.ty).for_each(update)
+            }
             TypeKind::Interface(interface) => {
                 interface.methods.iter_mut().for_each(|method| update(&mut method.signature));
                 interface.embedded.iter_mut().for_each(update);
             }
             TypeKind::Tuple(parts) => parts.iter_mut().for_each(update),
-            TypeKind::Named(declared) | TypeKind::Alias(declared) => declared.all_args.iter_mut().for_each(update),
+            TypeKind::Named(declared) | TypeKind::Alias(declared) => {
+                declared.all_args.iter_mut().for_each(update)
+            }
             TypeKind::Union(terms) => terms.iter_mut().map(|term| &mut term.ty).for_each(update),
         }
         kind

@@ -39,12 +39,18 @@ impl Types {
     pub fn pointer_bytes(&self, ty: TypeId) -> u64 {
         let layout = self.layout(ty);
         let last_of = |parts: &mut dyn Iterator<Item = TypeId>| {
-            let ends = parts.zip(&layout.offsets).map(|(part, &offset)| (self.pointer_bytes(part), offset));
-            ends.filter(|&(bytes, _)| bytes > 0).last().map_or(0, |(bytes, offset)| offset.saturating_add(bytes))
+            let ends = parts
+                .zip(&layout.offsets)
+                .map(|(part, &offset)| (self.pointer_bytes(part), offset));
+            ends.filter(|&(bytes, _)| bytes > 0)
+                .last()
+                .map_or(0, |(bytes, offset)| offset.saturating_add(bytes))
         };
         *cached(&layout.pointer_bytes, || match self.underlying_kind(ty) {
             TypeKind::Basic(Basic::String | Basic::UnsafePointer) => WORD,
-            &(TypeKind::Pointer(elem) | TypeKind::Slice(elem)) if !self.is_not_in_heap(elem) => WORD,
+            &(TypeKind::Pointer(elem) | TypeKind::Slice(elem)) if !self.is_not_in_heap(elem) => {
+                WORD
+            }
             TypeKind::Map { .. } | TypeKind::Chan { .. } | TypeKind::Func(_) => WORD,
             TypeKind::Interface(_) => 2 * WORD,
             &TypeKind::Array { len, elem } if len > 0 && self.has_pointers(elem) => {
@@ -62,13 +68,18 @@ impl Types {
         if layout.size > 64 * WORD {
             return None;
         }
-        let at =
-            |(part, offset): (TypeId, u64)| self.small_mask(part).unwrap_or(0).unbounded_shl((offset / WORD) as u32);
+        let at = |(part, offset): (TypeId, u64)| {
+            self.small_mask(part).unwrap_or(0).unbounded_shl((offset / WORD) as u32)
+        };
         let offsets = layout.offsets.iter().copied();
         Some(*cached(&layout.small_mask, || match self.underlying_kind(ty) {
             _ if !self.has_pointers(ty) => 0,
-            &TypeKind::Array { len, elem } => (0..len).map(|index| at((elem, index * self.size_of(elem)))).sum(),
-            TypeKind::Struct(fields) => fields.iter().map(|field| field.ty).zip(offsets).map(at).sum(),
+            &TypeKind::Array { len, elem } => {
+                (0..len).map(|index| at((elem, index * self.size_of(elem)))).sum()
+            }
+            TypeKind::Struct(fields) => {
+                fields.iter().map(|field| field.ty).zip(offsets).map(at).sum()
+            }
             TypeKind::Tuple(parts) => parts.iter().copied().zip(offsets).map(at).sum(),
             // The first word of an interface points to static data.
             TypeKind::Interface(_) => 0b10,
@@ -105,10 +116,15 @@ impl Types {
 
     fn compute_layout(&self, ty: TypeId) -> Layout {
         let (size, align) = match self.kind(self.spelled_underlying(ty)) {
-            _ if self.is_magic(ty, "align64", &["sync/atomic", "internal/runtime/atomic"]) => (0, 8),
+            _ if self.is_magic(ty, "align64", &["sync/atomic", "internal/runtime/atomic"]) => {
+                (0, 8)
+            }
             TypeKind::Basic(Basic::Complex64) => (8, 4),
             TypeKind::Basic(basic) => (basic.size(), basic.size().clamp(1, WORD)),
-            TypeKind::Pointer(_) | TypeKind::Map { .. } | TypeKind::Chan { .. } | TypeKind::Func(_) => (WORD, WORD),
+            TypeKind::Pointer(_)
+            | TypeKind::Map { .. }
+            | TypeKind::Chan { .. }
+            | TypeKind::Func(_) => (WORD, WORD),
             TypeKind::Interface(_) => (2 * WORD, WORD),
             TypeKind::Slice(_) => (3 * WORD, WORD),
             &TypeKind::Array { len, elem } => {
@@ -118,7 +134,13 @@ impl Types {
             TypeKind::Tuple(parts) => return self.sequence_layout(parts.iter().copied(), 0),
             _ => panic!("{} has no size", self.display(ty)),
         };
-        Layout { size, align, offsets: Box::default(), pointer_bytes: OnceLock::new(), small_mask: OnceLock::new() }
+        Layout {
+            size,
+            align,
+            offsets: Box::default(),
+            pointer_bytes: OnceLock::new(),
+            small_mask: OnceLock::new(),
+        }
     }
 
     fn struct_layout(&self, fields: &[Field]) -> Layout {

@@ -22,11 +22,16 @@ mod type_set;
 
 pub use canonical::MAX_INTERFACE_NESTING;
 pub use constant::{Arithmetic, Constant};
-pub use kind::{Basic, ChanDir, Declared, Field, Interface, Method, Signature, Term, TypeId, TypeKind, TypeParam};
+pub use kind::{
+    Basic, ChanDir, Declared, Field, Interface, Method, Signature, Term, TypeId, TypeKind,
+    TypeParam,
+};
 pub use limits::TooManyInstances;
 pub use member::{Lookup, Member, MethodEntry, Path, Target};
 pub use num_bigint::BigInt;
-pub use object::{Declaration, Loader, Object, ObjectId, ObjectKind, Package, PackageId, is_exported};
+pub use object::{
+    Declaration, Loader, Object, ObjectId, ObjectKind, Package, PackageId, is_exported,
+};
 pub use real::Real;
 pub use store::Types;
 pub use type_set::TypeSet;

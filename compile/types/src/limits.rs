@@ -24,7 +24,10 @@ impl Types {
             let message = format!(
                 "instantiation limit exceeded: {name} takes the package past {MAX_EXPANSIONS} instances of types"
             );
-            std::panic::resume_unwind(Box::new(TooManyInstances(Diagnostic::new(self.object(generic).pos, message))));
+            std::panic::resume_unwind(Box::new(TooManyInstances(Diagnostic::new(
+                self.object(generic).pos,
+                message,
+            ))));
         }
     }
 
@@ -59,7 +62,11 @@ impl Types {
     }
 
     pub fn argument_fault(&self, args: &[TypeId]) -> Option<String> {
-        let &arg = args.iter().find(|&&arg| !self.has_type_params(arg) && self.is_not_in_heap(arg))?;
-        Some(format!("cannot use incomplete (or unallocatable) type as a type argument: {}", self.display(arg)))
+        let &arg =
+            args.iter().find(|&&arg| !self.has_type_params(arg) && self.is_not_in_heap(arg))?;
+        Some(format!(
+            "cannot use incomplete (or unallocatable) type as a type argument: {}",
+            self.display(arg)
+        ))
     }
 }

@@ -80,15 +80,24 @@ impl NameIndex {
     /// In rising order.
     pub fn positions(&self, name: Name) -> impl Iterator<Item = usize> {
         let first = self.0.partition_point(|&(other, _)| other < name);
-        self.0[first..].iter().map_while(move |&(other, position)| (other == name).then_some(position as usize))
+        self.0[first..]
+            .iter()
+            .map_while(move |&(other, position)| (other == name).then_some(position as usize))
     }
 }
 
 impl Types {
     /// What `x.name` means in `package`, for an `x` of type `ty`. It finds a pointer method of a value too.
-    pub fn lookup_field_or_method(&self, ty: TypeId, package: Option<PackageId>, name: Name) -> Option<Member> {
+    pub fn lookup_field_or_method(
+        &self,
+        ty: TypeId,
+        package: Option<PackageId>,
+        name: Name,
+    ) -> Option<Member> {
         match self.spelled_lookup(ty, package, name) {
-            Lookup::Found(member) => Some(Member { target: self.canonical_target(member.target), ..member }),
+            Lookup::Found(member) => {
+                Some(Member { target: self.canonical_target(member.target), ..member })
+            }
             _ => None,
         }
     }
@@ -96,7 +105,9 @@ impl Types {
     pub fn canonical_target(&self, target: Target) -> Target {
         match target {
             Target::Field { index, ty } => Target::Field { index, ty: self.canonical(ty) },
-            Target::Method { object, receiver } => Target::Method { object, receiver: self.canonical(receiver) },
+            Target::Method { object, receiver } => {
+                Target::Method { object, receiver: self.canonical(receiver) }
+            }
             Target::Abstract { method, receiver } => Target::Abstract {
                 method: Method { signature: self.canonical(method.signature), ..method },
                 receiver: self.canonical(receiver),
@@ -109,7 +120,8 @@ impl Types {
             TypeKind::Pointer(elem) => (elem, true),
             _ => (ty, false),
         };
-        if name == Name::BLANK || indirect && (self.is_interface(base) || self.is_type_param(base)) {
+        if name == Name::BLANK || indirect && (self.is_interface(base) || self.is_type_param(base))
+        {
             return Lookup::Missing;
         }
         let found = match self.own_member(base, package, name) {
@@ -118,11 +130,10 @@ impl Types {
         };
         match found {
             // A defined pointer type has the fields of what it points to, but no methods.
-            Lookup::Found(Member { target: Target::Method { .. } | Target::Abstract { .. }, .. })
-                if indirect && self.named(ty).is_some() =>
-            {
-                Lookup::Missing
-            }
+            Lookup::Found(Member {
+                target: Target::Method { .. } | Target::Abstract { .. },
+                ..
+            }) if indirect && self.named(ty).is_some() => Lookup::Missing,
             found => found,
         }
     }
@@ -138,32 +149,46 @@ impl Types {
         match self.kind(underlying) {
             TypeKind::Struct(fields) => {
                 let is_meant = |&index: &usize| {
-                    fields[index].name == name && fields[index].package.is_none_or(|owner| Some(owner) == package)
+                    fields[index].name == name
+                        && fields[index].package.is_none_or(|owner| Some(owner) == package)
                 };
                 let found = if fields.len() <= MAX_SCANNED {
                     (0..fields.len()).find(is_meant)
                 } else {
                     let build = || Box::new(NameIndex::new(fields.iter().map(|field| field.name)));
-                    self.data(underlying).field_names.get_or_init(build).positions(name).find(is_meant)
+                    self.data(underlying)
+                        .field_names
+                        .get_or_init(build)
+                        .positions(name)
+                        .find(is_meant)
                 };
                 found.map(|index| Target::Field { index: index as u32, ty: fields[index].ty })
             }
-            TypeKind::Interface(_) | TypeKind::TypeParam(_) => {
-                self.type_set(receiver).method(package, name).map(|&method| Target::Abstract { method, receiver })
-            }
+            TypeKind::Interface(_) | TypeKind::TypeParam(_) => self
+                .type_set(receiver)
+                .method(package, name)
+                .map(|&method| Target::Abstract { method, receiver }),
             _ => None,
         }
     }
 
-    fn promoted_member(&self, base: TypeId, indirect: bool, package: Option<PackageId>, name: Name) -> Lookup {
+    fn promoted_member(
+        &self,
+        base: TypeId,
+        indirect: bool,
+        package: Option<PackageId>,
+        name: Name,
+    ) -> Lookup {
         let mut result = Lookup::Missing;
         self.walk_embedded(base, indirect, |level| {
             for candidate in level {
                 let Some(target) = self.own_member(candidate.ty, package, name) else { continue };
                 result = match result {
-                    Lookup::Missing if !candidate.repeated => {
-                        Lookup::Found(Member { path: candidate.path.clone(), indirect: candidate.indirect, target })
-                    }
+                    Lookup::Missing if !candidate.repeated => Lookup::Found(Member {
+                        path: candidate.path.clone(),
+                        indirect: candidate.indirect,
+                        target,
+                    }),
                     _ => Lookup::Ambiguous,
                 };
             }
@@ -173,7 +198,12 @@ impl Types {
     }
 
     /// Shows `visit` the types embedded in `base`, a depth at a time and each type once, while it returns true.
-    fn walk_embedded(&self, base: TypeId, indirect: bool, mut visit: impl FnMut(&[Candidate]) -> bool) {
+    fn walk_embedded(
+        &self,
+        base: TypeId,
+        indirect: bool,
+        mut visit: impl FnMut(&[Candidate]) -> bool,
+    ) {
         let mut level = SmallVec::<[Candidate; 4]>::new();
         level.push(Candidate { ty: base, path: Path::new(), indirect, repeated: false });
         let mut seen = SmallVec::<[TypeId; 8]>::new();
@@ -181,8 +211,11 @@ impl Types {
             seen.extend(level.iter().map(|candidate| candidate.ty));
             let mut next = SmallVec::<[Candidate; 4]>::new();
             for outer in &level {
-                let TypeKind::Struct(fields) = self.kind(self.spelled_underlying(outer.ty)) else { continue };
-                for (index, field) in fields.iter().enumerate().filter(|(_, field)| field.embedded) {
+                let TypeKind::Struct(fields) = self.kind(self.spelled_underlying(outer.ty)) else {
+                    continue;
+                };
+                for (index, field) in fields.iter().enumerate().filter(|(_, field)| field.embedded)
+                {
                     let (ty, pointer) = match *self.kind(self.unalias(field.ty)) {
                         TypeKind::Pointer(elem) => (elem, true),
                         _ => (field.ty, false),
@@ -231,7 +264,8 @@ impl Types {
     /// Whether the member is a method with a pointer receiver that was reached without passing a pointer.
     pub fn needs_address(&self, member: &Member) -> bool {
         let Target::Method { object, .. } = member.target else { return false };
-        !member.indirect && matches!(self.object(object).kind, ObjectKind::Method { pointer: true, .. })
+        !member.indirect
+            && matches!(self.object(object).kind, ObjectKind::Method { pointer: true, .. })
     }
 
     /// The method set of a type, in the runtime's order.
@@ -239,8 +273,10 @@ impl Types {
         cached::<Box<[_]>>(&self.data(ty).method_set, || {
             let entry = |(name, package)| {
                 let member = self.lookup_field_or_method(ty, package, name)?;
-                let is_method = !matches!(member.target, Target::Field { .. }) && !self.needs_address(&member);
-                let signature = is_method.then(|| self.canonical(self.spelled_member_type(member.target)))?;
+                let is_method =
+                    !matches!(member.target, Target::Field { .. }) && !self.needs_address(&member);
+                let signature =
+                    is_method.then(|| self.canonical(self.spelled_member_type(member.target)))?;
                 Some(MethodEntry { name, package, signature, member })
             };
             let mut entries: Vec<_> = self.method_names(ty).into_iter().filter_map(entry).collect();
@@ -253,10 +289,15 @@ impl Types {
     pub fn method_names(&self, ty: TypeId) -> FxHashSet<(Name, Option<PackageId>)> {
         let mut names = FxHashSet::default();
         self.for_each_embedded(ty, |ty| {
-            let declared = self.named(ty).map_or(&[][..], |named| self.declared_methods(named.object));
+            let declared =
+                self.named(ty).map_or(&[][..], |named| self.declared_methods(named.object));
             let objects = declared.iter().map(|&method| self.object(method));
-            names.extend(objects.map(|method| (method.name, method.package.filter(|_| !method.exported))));
-            names.extend(self.type_set(ty).methods.iter().map(|method| (method.name, method.package)));
+            names.extend(
+                objects.map(|method| (method.name, method.package.filter(|_| !method.exported))),
+            );
+            names.extend(
+                self.type_set(ty).methods.iter().map(|method| (method.name, method.package)),
+            );
         });
         names
     }
@@ -275,20 +316,30 @@ impl Types {
     }
 
     /// The entry for one method in the method set of `ty`. `package` is `None` for an exported name.
-    pub fn find_method(&self, ty: TypeId, package: Option<PackageId>, name: Name) -> Option<&MethodEntry> {
+    pub fn find_method(
+        &self,
+        ty: TypeId,
+        package: Option<PackageId>,
+        name: Name,
+    ) -> Option<&MethodEntry> {
         let mut entries = self.method_set(ty);
         if entries.len() > MAX_SCANNED {
             // Without a package, a name sorts before all the methods that have it.
-            let is_before = |entry: &MethodEntry| self.member_order((entry.name, entry.package), (name, None)).is_lt();
+            let is_before = |entry: &MethodEntry| {
+                self.member_order((entry.name, entry.package), (name, None)).is_lt()
+            };
             entries = &entries[entries.partition_point(is_before)..];
         }
-        entries.iter().find(|entry| entry.name == name && (entry.package.is_none() || entry.package == package))
+        entries.iter().find(|entry| {
+            entry.name == name && (entry.package.is_none() || entry.package == package)
+        })
     }
 
     /// Whether `ty` has every method of `interface`.
     pub fn implements(&self, ty: TypeId, interface: TypeId) -> bool {
         self.interface_methods(interface).iter().all(|wanted| {
-            self.find_method(ty, wanted.package, wanted.name).is_some_and(|have| have.signature == wanted.signature)
+            self.find_method(ty, wanted.package, wanted.name)
+                .is_some_and(|have| have.signature == wanted.signature)
         })
     }
 }

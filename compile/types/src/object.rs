@@ -152,7 +152,11 @@ impl Types {
 
     /// The object with this package, name, receiver and ordinal, which is created if it is new.
     pub fn declare(&self, declaration: Declaration) -> ObjectId {
-        *self.objects_by_key.write().entry(declaration.key()).or_insert_with(|| self.declare_unlisted(declaration))
+        *self
+            .objects_by_key
+            .write()
+            .entry(declaration.key())
+            .or_insert_with(|| self.declare_unlisted(declaration))
     }
 
     /// A new object that `lookup` does not find, such as one named `_`.
@@ -221,7 +225,8 @@ impl Types {
         let object = self.object(id);
         object.declared_type.get_or_set(|| {
             let outer = self.outer_params(id);
-            let declared = Declared { object: id, outer_len: outer.len() as u32, all_args: outer.into() };
+            let declared =
+                Declared { object: id, outer_len: outer.len() as u32, all_args: outer.into() };
             self.intern(if object.kind == ObjectKind::Alias {
                 TypeKind::Alias(declared)
             } else {
@@ -251,7 +256,12 @@ impl Types {
     }
 
     /// The method of a defined type that code in `package` means by `name`.
-    pub fn declared_method(&self, type_name: ObjectId, package: Option<PackageId>, name: Name) -> Option<ObjectId> {
+    pub fn declared_method(
+        &self,
+        type_name: ObjectId,
+        package: Option<PackageId>,
+        name: Name,
+    ) -> Option<ObjectId> {
         let (names, methods) = self.defined(type_name).methods.get()?;
         let method = methods[names.positions(name).next()?];
         let object = self.object(method);
@@ -260,7 +270,9 @@ impl Types {
 
     /// A method's receiver type, `T` or `*T`, with the method's own type parameters as type arguments.
     pub fn receiver_type(&self, method: ObjectId) -> Option<TypeId> {
-        let ObjectKind::Method { receiver, pointer } = self.object(method).kind else { return None };
+        let ObjectKind::Method { receiver, pointer } = self.object(method).kind else {
+            return None;
+        };
         let base = self.instantiate(self.declared_type(receiver), self.type_params(method));
         Some(if pointer { self.pointer(base) } else { base })
     }

@@ -30,19 +30,23 @@ impl Types {
             return None;
         }
 
-        let within = |part, start: u64| Some(start + self.next_pointer(part, from.saturating_sub(start))?);
+        let within =
+            |part, start: u64| Some(start + self.next_pointer(part, from.saturating_sub(start))?);
         let only_pointer = match *self.underlying_kind(ty) {
             TypeKind::Struct(ref fields) => {
                 let offsets = self.field_offsets(ty);
                 let first = offsets.partition_point(|&offset| offset <= from) - 1;
-                return (first..fields.len()).find_map(|index| within(fields[index].ty, offsets[index]));
+                return (first..fields.len())
+                    .find_map(|index| within(fields[index].ty, offsets[index]));
             }
             // All elements are alike, so if two in a row have none, no later one has.
             TypeKind::Array { len, elem } => {
                 let stride = self.size_of(elem);
                 return (from / stride..len).take(2).find_map(|index| within(elem, index * stride));
             }
-            TypeKind::Pointer(elem) | TypeKind::Slice(elem) => (!self.is_not_in_heap(elem)).then_some(0),
+            TypeKind::Pointer(elem) | TypeKind::Slice(elem) => {
+                (!self.is_not_in_heap(elem)).then_some(0)
+            }
             TypeKind::Basic(Basic::String | Basic::UnsafePointer) => Some(0),
             TypeKind::Map { .. } | TypeKind::Chan { .. } | TypeKind::Func(_) => Some(0),
             TypeKind::Interface(_) => Some(8),
@@ -59,9 +63,14 @@ mod tests {
     /// `[2]struct { int; any; [64]int; string }`, whose pointers are words 2, 67, 71 and 136.
     fn check(words: &[usize]) {
         let types = Types::new();
-        let parts =
-            [("a", TypeId::INT), ("b", TypeId::ANY), ("c", types.array(64, TypeId::INT)), ("d", TypeId::STRING)];
-        let record = types.struct_of(parts.map(|(name, ty)| types.new_field(PackageId::UNSAFE, name, ty)));
+        let parts = [
+            ("a", TypeId::INT),
+            ("b", TypeId::ANY),
+            ("c", types.array(64, TypeId::INT)),
+            ("d", TypeId::STRING),
+        ];
+        let record =
+            types.struct_of(parts.map(|(name, ty)| types.new_field(PackageId::UNSAFE, name, ty)));
         types.check_mask("mask", types.array(2, record), words.iter().copied());
     }
 

@@ -45,16 +45,26 @@ impl Printer<'_> {
             &TypeKind::Pointer(elem) => self.after("*", elem),
             &TypeKind::Slice(elem) => self.after("[]", elem),
             &TypeKind::Array { len, elem } => self.after(&format!("[{len}]"), elem),
-            &TypeKind::Map { key, elem } => self.after("map[", key).and_then(|()| self.after("]", elem)),
+            &TypeKind::Map { key, elem } => {
+                self.after("map[", key).and_then(|()| self.after("]", elem))
+            }
             &TypeKind::Chan { dir, elem } => self.chan(dir, elem),
-            TypeKind::Func(signature) => self.write_str("func").and_then(|()| self.signature(signature)),
-            TypeKind::Struct(fields) => self.list(["struct{", "; ", "}"], fields.iter(), |this, field| {
-                if !field.embedded {
-                    write!(this, "{} ", types.names.text(field.name))?;
-                }
-                this.ty(field.ty)?;
-                if field.tag.is_empty() { Ok(()) } else { write!(this, " {}", tuco_text::quote(&field.tag)) }
-            }),
+            TypeKind::Func(signature) => {
+                self.write_str("func").and_then(|()| self.signature(signature))
+            }
+            TypeKind::Struct(fields) => {
+                self.list(["struct{", "; ", "}"], fields.iter(), |this, field| {
+                    if !field.embedded {
+                        write!(this, "{} ", types.names.text(field.name))?;
+                    }
+                    this.ty(field.ty)?;
+                    if field.tag.is_empty() {
+                        Ok(())
+                    } else {
+                        write!(this, " {}", tuco_text::quote(&field.tag))
+                    }
+                })
+            }
             TypeKind::Interface(interface) => self.interface(interface),
             TypeKind::Tuple(parts) => self.list(["(", ", ", ")"], parts.iter().copied(), Self::ty),
             TypeKind::Named(declared) | TypeKind::Alias(declared) => self.declared(declared),
@@ -107,18 +117,21 @@ impl Printer<'_> {
         let types = self.types;
         let methods = interface.methods.iter().map(|method| (Some(method.name), method.signature));
         let elements = methods.chain(interface.embedded.iter().map(|&embedded| (None, embedded)));
-        self.list(["interface{", "; ", "}"], elements, |this, (name, ty)| match (name, types.kind(ty)) {
-            (Some(name), TypeKind::Func(signature)) => {
-                this.write_str(types.names.text(name))?;
-                this.signature(signature)
+        self.list(["interface{", "; ", "}"], elements, |this, (name, ty)| {
+            match (name, types.kind(ty)) {
+                (Some(name), TypeKind::Func(signature)) => {
+                    this.write_str(types.names.text(name))?;
+                    this.signature(signature)
+                }
+                _ => this.ty(ty),
             }
-            _ => this.ty(ty),
         })
     }
 
     fn declared(&mut self, declared: &Declared) -> fmt::Result {
         let types = self.types;
-        let qualifier = types.object(declared.object).package.map(self.qualifier).unwrap_or_default();
+        let qualifier =
+            types.object(declared.object).package.map(self.qualifier).unwrap_or_default();
         let dot = if qualifier.is_empty() { "" } else { "." };
         write!(self, "{qualifier}{dot}{}", types.object_name(declared.object))?;
         match declared.args() {
@@ -133,7 +146,8 @@ impl Printer<'_> {
             return Ok(());
         }
         let types = self.types;
-        let groups = params.chunk_by(|&a, &b| types.spelled_constraint(a) == types.spelled_constraint(b));
+        let groups =
+            params.chunk_by(|&a, &b| types.spelled_constraint(a) == types.spelled_constraint(b));
         self.list(["[", ", ", "]"], groups, |this, group| {
             this.list(["", ", ", " "], group.iter().copied(), Self::ty)?;
             match types.spelled_constraint(group[0]) {
@@ -145,12 +159,15 @@ impl Printer<'_> {
 
     fn signature(&mut self, signature: &Signature) -> fmt::Result {
         self.type_params(&signature.type_params)?;
-        let (param_names, result_names) = signature.names.split_at_checked(signature.params.len()).unwrap_or_default();
+        let (param_names, result_names) =
+            signature.names.split_at_checked(signature.params.len()).unwrap_or_default();
         self.params(&signature.params, param_names, signature.variadic)?;
         match (&*signature.results, result_names) {
             ([], _) => Ok(()),
             (&[only], [] | [Name::EMPTY]) => self.after(" ", only),
-            (results, names) => self.write_str(" ").and_then(|()| self.params(results, names, false)),
+            (results, names) => {
+                self.write_str(" ").and_then(|()| self.params(results, names, false))
+            }
         }
     }
 
@@ -161,7 +178,9 @@ impl Printer<'_> {
                 write!(this, "{} ", types.names.text(name))?;
             }
             match *types.kind(ty) {
-                TypeKind::Slice(elem) if variadic && index + 1 == params.len() => this.after("...", elem),
+                TypeKind::Slice(elem) if variadic && index + 1 == params.len() => {
+                    this.after("...", elem)
+                }
                 _ => this.ty(ty),
             }
         })

@@ -78,7 +78,8 @@ impl Types {
             if declared.all_args.is_empty() {
                 return definition;
             }
-            let params = [self.outer_params(declared.object), self.type_params(declared.object)].concat();
+            let params =
+                [self.outer_params(declared.object), self.type_params(declared.object)].concat();
             // The checker has reported an instance with the wrong number of arguments.
             if !declared.args().is_empty() && params.len() != declared.all_args.len() {
                 return TypeId::INVALID;
@@ -98,7 +99,12 @@ impl Types {
         if !matches!(self.kind(underlying), TypeKind::TypeParam(_)) {
             return Some(underlying);
         }
-        let mut each = self.type_set(underlying).terms.as_ref()?.iter().map(|term| self.spelled_underlying(term.ty));
+        let mut each = self
+            .type_set(underlying)
+            .terms
+            .as_ref()?
+            .iter()
+            .map(|term| self.spelled_underlying(term.ty));
         let first = each.next()?;
         each.try_fold(first, |core, next| self.common_underlying(core, next))
     }
@@ -106,9 +112,10 @@ impl Types {
     /// The type that can stand for both of two underlying types: channels may differ if one goes both ways.
     pub fn common_underlying(&self, a: TypeId, b: TypeId) -> Option<TypeId> {
         match (self.kind(a), self.kind(b)) {
-            (&TypeKind::Chan { dir: a_dir, elem: a_elem }, &TypeKind::Chan { dir: b_dir, elem: b_elem })
-                if a_dir != b_dir && self.identical(a_elem, b_elem) =>
-            {
+            (
+                &TypeKind::Chan { dir: a_dir, elem: a_elem },
+                &TypeKind::Chan { dir: b_dir, elem: b_elem },
+            ) if a_dir != b_dir && self.identical(a_elem, b_elem) => {
                 (a_dir == ChanDir::Both).then_some(b).or((b_dir == ChanDir::Both).then_some(a))
             }
             _ => self.identical(a, b).then_some(a),

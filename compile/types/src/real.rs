@@ -57,7 +57,9 @@ impl Real {
         let fives = Self::power_of_five(exponent.unsigned_abs());
         let exact = match exponent < 0 {
             true => Self::new(mantissa, fives.numerator, exponent - fives.exponent),
-            false => Self::new(mantissa * fives.numerator, BigInt::one(), exponent + fives.exponent),
+            false => {
+                Self::new(mantissa * fives.numerator, BigInt::one(), exponent + fives.exponent)
+            }
         };
         exact.limited(true)
     }
@@ -69,7 +71,8 @@ impl Real {
         }
         let root = Self::power_of_five(power / 2);
         let odd = if power % 2 == 1 { 5 } else { 1 };
-        Self::new(&root.numerator * &root.numerator * odd, BigInt::one(), 2 * root.exponent).rounded(2 * PRECISION)
+        Self::new(&root.numerator * &root.numerator * odd, BigInt::one(), 2 * root.exponent)
+            .rounded(2 * PRECISION)
     }
 
     pub fn sign(&self) -> Ordering {
@@ -96,7 +99,8 @@ impl Real {
             return BigInt::zero();
         }
         let shift = self.exponent - unit;
-        let (top, bottom) = (self.numerator.abs() << shift.max(0), &self.denominator << (-shift).max(0));
+        let (top, bottom) =
+            (self.numerator.abs() << shift.max(0), &self.denominator << (-shift).max(0));
         let (quotient, remainder) = top.div_rem(&bottom);
         let up = match (remainder << 1u8).cmp(&bottom) {
             Ordering::Equal => quotient.is_odd(),
@@ -120,7 +124,8 @@ impl Real {
     /// Rounds to `bits` of mantissa with no unit below `2^least`. The result is exact in an `f64`, or infinite.
     fn to_binary(&self, bits: i64, least: i64) -> f64 {
         let unit = (self.bit_length() - bits).max(least);
-        let mantissa = self.in_units(unit).to_i64().expect("the mantissa has at most 54 bits") as f64;
+        let mantissa =
+            self.in_units(unit).to_i64().expect("the mantissa has at most 54 bits") as f64;
         let power = |exponent: i64| f64::from_bits(((exponent + 1023) as u64) << 52);
         let unit = unit.min(2000);
         mantissa * power(unit / 2) * power(unit - unit / 2)
@@ -154,8 +159,13 @@ impl Real {
             return if gap > 0 { self } else { other }.clone();
         }
         let exponent = self.exponent.min(other.exponent);
-        let scaled = |a: &Self, b: &Self| (&a.numerator * &b.denominator) << (a.exponent - exponent);
-        Self::new(scaled(self, other) + scaled(other, self), &self.denominator * &other.denominator, exponent)
+        let scaled =
+            |a: &Self, b: &Self| (&a.numerator * &b.denominator) << (a.exponent - exponent);
+        Self::new(
+            scaled(self, other) + scaled(other, self),
+            &self.denominator * &other.denominator,
+            exponent,
+        )
     }
 
     pub fn plus(&self, other: &Self) -> Self {
@@ -163,14 +173,18 @@ impl Real {
     }
 
     pub fn times(&self, other: &Self) -> Self {
-        let (numerator, denominator) = (&self.numerator * &other.numerator, &self.denominator * &other.denominator);
-        Self::new(numerator, denominator, self.exponent + other.exponent).limited(self.is_small() && other.is_small())
+        let (numerator, denominator) =
+            (&self.numerator * &other.numerator, &self.denominator * &other.denominator);
+        Self::new(numerator, denominator, self.exponent + other.exponent)
+            .limited(self.is_small() && other.is_small())
     }
 
     /// `other` must not be zero.
     pub fn over(&self, other: &Self) -> Self {
-        let (numerator, denominator) = (&self.numerator * &other.denominator, &self.denominator * &other.numerator);
-        Self::new(numerator, denominator, self.exponent - other.exponent).limited(self.is_small() && other.is_small())
+        let (numerator, denominator) =
+            (&self.numerator * &other.denominator, &self.denominator * &other.numerator);
+        Self::new(numerator, denominator, self.exponent - other.exponent)
+            .limited(self.is_small() && other.is_small())
     }
 
     pub fn compare(&self, other: &Self) -> Ordering {
@@ -201,6 +215,10 @@ fn general_format(scientific: &str, tens: i64, plain_digits: i64) -> String {
     if (-4..plain_digits).contains(&exponent) {
         return scientific.parse::<f64>().expect("Rust reads what it prints").to_string();
     }
-    let mantissa = if mantissa.contains('.') { mantissa.trim_end_matches('0').trim_end_matches('.') } else { mantissa };
+    let mantissa = if mantissa.contains('.') {
+        mantissa.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        mantissa
+    };
     format!("{mantissa}e{exponent:+03}")
 }

@@ -13,8 +13,8 @@ use crate::layout::Layout;
 use crate::member::NameIndex;
 use crate::object::ObjectKey;
 use crate::{
-    Basic, ChanDir, Declaration, Declared, Field, Interface, Loader, Method, MethodEntry, Object, ObjectId, ObjectKind,
-    Package, PackageId, Signature, TypeId, TypeKind, TypeSet,
+    Basic, ChanDir, Declaration, Declared, Field, Interface, Loader, Method, MethodEntry, Object,
+    ObjectId, ObjectKind, Package, PackageId, Signature, TypeId, TypeKind, TypeSet,
 };
 
 const SHARDS: usize = 16;
@@ -144,7 +144,8 @@ impl Types {
         self.interface(&[]);
         self.tuple(&[]);
         let declare = |name, kind, expected| {
-            let named = Declaration::new(PackageId::UNSAFE, self.names.intern(name), kind, Pos::NONE);
+            let named =
+                Declaration::new(PackageId::UNSAFE, self.names.intern(name), kind, Pos::NONE);
             let object = self.declare(Declaration { package: None, ..named });
             assert_eq!(self.declared_type(object), expected);
             object
@@ -155,7 +156,14 @@ impl Types {
         self.set_type(declare("rune", ObjectKind::Alias, TypeId::SPELLED_RUNE), TypeId::INT32);
         self.set_type(declare("any", ObjectKind::Alias, TypeId::SPELLED_ANY), TypeId::ANY);
         let signature = self.func(&[], &[TypeId::STRING], false);
-        self.set_type(error, self.interface(&[Method { name: self.names.intern("Error"), package: None, signature }]));
+        self.set_type(
+            error,
+            self.interface(&[Method {
+                name: self.names.intern("Error"),
+                package: None,
+                signature,
+            }]),
+        );
         // `comparable` embeds itself, which type sets treat as the mark that it is.
         let marked = Interface { embedded: [TypeId::COMPARABLE].into(), ..Interface::default() };
         self.set_type(comparable, self.intern(TypeKind::Interface(Box::new(marked))));
@@ -177,7 +185,9 @@ impl Types {
         let hash = FxBuildHasher.hash_one(&kind) as u32;
         let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let mut shard = self.shards[(hash >> 20) as usize % SHARDS].lock();
-        if let Some(&(ty, _)) = shard.find(widen(hash), |&(ty, other)| other == hash && *self.kind(ty) == kind) {
+        if let Some(&(ty, _)) =
+            shard.find(widen(hash), |&(ty, other)| other == hash && *self.kind(ty) == kind)
+        {
             return ty;
         }
         let ty = TypeId::new(self.types.push(self.describe(kind)));
@@ -190,10 +200,14 @@ impl Types {
         let mut has_invalid = kind == TypeKind::Basic(Basic::Invalid);
         let mut is_canonical = match &kind {
             TypeKind::Alias(_) => false,
-            TypeKind::Func(signature) => signature.names.is_empty() && signature.type_params.is_empty(),
+            TypeKind::Func(signature) => {
+                signature.names.is_empty() && signature.type_params.is_empty()
+            }
             TypeKind::Interface(interface) => {
                 let in_order = |pair: &[Method]| self.method_order(&pair[0], &pair[1]).is_lt();
-                interface.embedded.is_empty() && !interface.implicit && interface.methods.windows(2).all(in_order)
+                interface.embedded.is_empty()
+                    && !interface.implicit
+                    && interface.methods.windows(2).all(in_order)
             }
             _ => true,
         };
@@ -244,7 +258,12 @@ impl Types {
     }
 
     pub fn func(&self, params: &[TypeId], results: &[TypeId], variadic: bool) -> TypeId {
-        let signature = Signature { params: params.into(), results: results.into(), variadic, ..Signature::default() };
+        let signature = Signature {
+            params: params.into(),
+            results: results.into(),
+            variadic,
+            ..Signature::default()
+        };
         self.intern(TypeKind::Func(Box::new(signature)))
     }
 
@@ -277,8 +296,12 @@ impl Types {
             all_args: [declared.outer_args(), args].concat().into(),
         };
         match self.kind(generic) {
-            TypeKind::Named(declared) if !args.is_empty() => self.intern(TypeKind::Named(with_args(declared))),
-            TypeKind::Alias(declared) if !args.is_empty() => self.intern(TypeKind::Alias(with_args(declared))),
+            TypeKind::Named(declared) if !args.is_empty() => {
+                self.intern(TypeKind::Named(with_args(declared)))
+            }
+            TypeKind::Alias(declared) if !args.is_empty() => {
+                self.intern(TypeKind::Alias(with_args(declared)))
+            }
             _ => generic,
         }
     }

@@ -37,11 +37,16 @@ impl Substitution<'_> {
         let data = types.data(ty);
         match &data.kind {
             _ if !data.has_type_params => ty,
-            TypeKind::TypeParam(_) => {
-                self.params.iter().zip(self.args).find(|&(&param, _)| param == ty).map_or(ty, |(_, &arg)| arg)
-            }
+            TypeKind::TypeParam(_) => self
+                .params
+                .iter()
+                .zip(self.args)
+                .find(|&(&param, _)| param == ty)
+                .map_or(ty, |(_, &arg)| arg),
             &TypeKind::Pointer(elem) => types.pointer(self.apply(elem)),
-            kind if data.weight < Self::HEAVY => types.intern(kind.map_parts(|part| self.apply(part))),
+            kind if data.weight < Self::HEAVY => {
+                types.intern(kind.map_parts(|part| self.apply(part)))
+            }
             kind => self.done.get(&ty).copied().unwrap_or_else(|| {
                 let result = types.intern(kind.map_parts(|part| self.apply(part)));
                 self.done.insert(ty, result);

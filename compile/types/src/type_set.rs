@@ -36,15 +36,19 @@ impl TypeSet {
 
     /// The method that code in `package` means by `name`.
     pub fn method(&self, package: Option<PackageId>, name: Name) -> Option<&Method> {
-        self.methods
-            .iter()
-            .find(|method| method.name == name && (method.package.is_none() || method.package == package))
+        self.methods.iter().find(|method| {
+            method.name == name && (method.package.is_none() || method.package == package)
+        })
     }
 }
 
 impl Types {
     /// The order of method tables: exported names first, then by name, then by package path.
-    pub fn member_order(&self, a: (Name, Option<PackageId>), b: (Name, Option<PackageId>)) -> Ordering {
+    pub fn member_order(
+        &self,
+        a: (Name, Option<PackageId>),
+        b: (Name, Option<PackageId>),
+    ) -> Ordering {
         let key = |(name, package): (Name, Option<PackageId>)| {
             let text = self.names.text(name);
             (!is_exported(text), text, package.map(|package| self.package_path(package)))
@@ -82,9 +86,11 @@ impl Types {
             methods.extend(set.methods);
             comparable |= set.comparable;
             terms = match (terms, set.terms) {
-                (Some(a), Some(b)) => {
-                    Some(a.iter().flat_map(|&a| b.iter().filter_map(move |&b| self.term_intersection(a, b))).collect())
-                }
+                (Some(a), Some(b)) => Some(
+                    a.iter()
+                        .flat_map(|&a| b.iter().filter_map(move |&b| self.term_intersection(a, b)))
+                        .collect(),
+                ),
                 (a, b) => a.or(b),
             };
         }
@@ -119,8 +125,9 @@ impl Types {
             }
             TypeKind::Union(alternatives) => {
                 let mut union: Vec<Term> = Vec::new();
-                for &alternative in
-                    alternatives.iter().filter(|term| self.try_underlying(term.ty) != Some(TypeId::INVALID))
+                for &alternative in alternatives
+                    .iter()
+                    .filter(|term| self.try_underlying(term.ty) != Some(TypeId::INVALID))
                 {
                     let Some(terms) = self.element_set(alternative, open)?.terms else {
                         return Some(TypeSet::default());
@@ -147,9 +154,14 @@ impl Types {
         }
         seen.push(ty);
         match self.kind(self.spelled_underlying(ty)) {
-            TypeKind::Slice(_) | TypeKind::Map { .. } | TypeKind::Func(_) | TypeKind::Interface(_) => false,
+            TypeKind::Slice(_)
+            | TypeKind::Map { .. }
+            | TypeKind::Func(_)
+            | TypeKind::Interface(_) => false,
             &TypeKind::Array { elem, .. } => self.strictly_comparable(elem, seen),
-            TypeKind::Struct(fields) => fields.iter().all(|field| self.strictly_comparable(field.ty, seen)),
+            TypeKind::Struct(fields) => {
+                fields.iter().all(|field| self.strictly_comparable(field.ty, seen))
+            }
             _ => true,
         }
     }
@@ -172,7 +184,9 @@ impl Types {
         match (&inner.terms, &outer.terms) {
             (_, None) => true,
             (None, Some(_)) => false,
-            (Some(inner), Some(outer)) => inner.iter().all(|&a| outer.iter().any(|&b| self.term_within(a, b))),
+            (Some(inner), Some(outer)) => {
+                inner.iter().all(|&a| outer.iter().any(|&b| self.term_within(a, b)))
+            }
         }
     }
 }

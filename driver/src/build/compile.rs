@@ -70,13 +70,20 @@ fn hash_inputs(driver: &Driver, package: &Package) -> Key {
     let (mut hasher, options) = (Hasher::new("package"), &driver.options);
     hasher.key(driver.tools_key).text(package.path()).flag(package.is_command);
     switches(driver, package).for_each(|switch| _ = hasher.text(switch));
-    hasher.text(package.language().to_le_bytes()).text(package.test_main.as_deref().unwrap_or_default());
-    let flags = [&options.gcflags, &options.asmflags].map(|flags| flags_for(flags, package, &driver.env));
+    hasher
+        .text(package.language().to_le_bytes())
+        .text(package.test_main.as_deref().unwrap_or_default());
+    let flags =
+        [&options.gcflags, &options.asmflags].map(|flags| flags_for(flags, package, &driver.env));
     hasher.list(flags[0]).list(flags[1]).flag(options.trimpath).text(recorded_dir(driver, package));
     // Flags can make the tools print the real names of files.
     hasher.text(if flags.iter().all(|flags| flags.is_empty()) { "" } else { package.dir() });
     package.sources().for_each(|source| _ = hasher.text(&source.name).key(source.content));
-    package.embeds.patterns.iter().for_each(|(pattern, names)| _ = hasher.text(pattern).list(names));
+    package
+        .embeds
+        .patterns
+        .iter()
+        .for_each(|(pattern, names)| _ = hasher.text(pattern).list(names));
     hasher.finish()
 }
 
@@ -99,7 +106,12 @@ pub(super) fn recorded_dir(driver: &Driver, package: &Package) -> String {
         _ if !driver.options.trimpath => package.dir().into(),
         _ if package.folder_path() == crate::load::COMMAND_LINE => ".".into(),
         Some(module) if !module.version.is_empty() => {
-            format!("{}@{}{}", module.path, module.version, &package.folder_path()[module.path.len()..])
+            format!(
+                "{}@{}{}",
+                module.path,
+                module.version,
+                &package.folder_path()[module.path.len()..]
+            )
         }
 
         _ => package.folder_path().into(),
@@ -115,24 +127,34 @@ impl Builder<'_> {
         *self.units[id.0].lineage.get_or_init(|| {
             let mut hasher = Hasher::new("lineage");
             hasher.key(self.inputs(id));
-            self.imports(id).fold(&mut hasher, |hasher, (_, import)| hasher.key(self.lineage(import))).finish()
+            self.imports(id)
+                .fold(&mut hasher, |hasher, (_, import)| hasher.key(self.lineage(import)))
+                .finish()
         })
     }
 
     /// The imports that have archives, as written and by id.
     pub fn imports(&self, id: PackageId) -> impl Iterator<Item = (&str, PackageId)> {
-        let imports = self.graph[id].imports.iter().filter(|import| self.graph[import.package].has_code());
+        let imports =
+            self.graph[id].imports.iter().filter(|import| self.graph[import.package].has_code());
         imports.map(|import| (import.written.as_str(), import.package))
     }
 
     /// Makes the archive or finds it in the cache. `release_importers` is called as soon as they can start.
-    pub(super) fn build_package(&self, id: PackageId, release_importers: &(dyn Fn() + Sync)) -> ToolResult {
+    pub(super) fn build_package(
+        &self,
+        id: PackageId,
+        release_importers: &(dyn Fn() + Sync),
+    ) -> ToolResult {
         let (unit, options) = (&self.units[id.0], &self.driver.options);
         let publish = |interface| _ = unit.interface.set(interface).map(|()| release_importers());
         // Fuller export data serves as well.
         let is_forced = options.rebuild || self.inspected == Some(id);
-        let mut usable = Readers::ALL.into_iter().filter(|&readers| readers >= self.readers[id.0] && !is_forced);
-        if let Some(record) = usable.find_map(|readers| self.driver.cache.get(self.key(id, readers)?)) {
+        let mut usable =
+            Readers::ALL.into_iter().filter(|&readers| readers >= self.readers[id.0] && !is_forced);
+        if let Some(record) =
+            usable.find_map(|readers| self.driver.cache.get(self.key(id, readers)?))
+        {
             self.report(id, &record.output);
             _ = unit.archive.set((record.content, true));
             publish(Some(record.interface));
@@ -147,7 +169,9 @@ impl Builder<'_> {
 
     /// Whether a package has its archive, or needs none.
     pub fn is_built(&self, id: PackageId) -> bool {
-        self.units[id.0].archive.get().is_some() || !self.graph[id].has_code() || self.driver.options.dry_run
+        self.units[id.0].archive.get().is_some()
+            || !self.graph[id].has_code()
+            || self.driver.options.dry_run
     }
 
     /// Whether a package got as far as its export data.
@@ -180,7 +204,9 @@ impl Builder<'_> {
     fn compile(&self, id: PackageId, publish: &(dyn Fn(Key) + Sync)) -> Result<Key> {
         let (package, unit, steps) = (&self.graph[id], &self.units[id.0], self.steps(id));
         // Opening may have to compile an import again, which must not happen inside this compilation.
-        let imports = self.imports(id).map(|(_, import)| Ok((self.archive_name(import), self.exports(import)?)));
+        let imports = self
+            .imports(id)
+            .map(|(_, import)| Ok((self.archive_name(import), self.exports(import)?)));
         let host = Compilation {
             builder: self,
             id,
@@ -194,9 +220,9 @@ impl Builder<'_> {
         let context = self.driver.tools.clone().with_dir(self.tool_dir(package)).captured();
         let result = steps.iter().try_for_each(|step| host.perform(step, &context));
         if let (Err(_), Some(file)) = (&result, &package.folder.cgo_file) {
-            context
-                .stdout
-                .write(format!("note: {file} was left out because it imports \"C\": cgo is not supported by tuco\n"));
+            context.stdout.write(format!(
+                "note: {file} was left out because it imports \"C\": cgo is not supported by tuco\n"
+            ));
         }
         self.times.record(Activity::Compile, package.description(), start);
         let output = context.stdout.take();
@@ -205,13 +231,21 @@ impl Builder<'_> {
 
         let (archive, cache) = (host.archive.into_inner(), &self.driver.cache);
         let exports = unit.exports.get().filter(|_| !archive.is_empty());
-        let exports = exports.ok_or_else(|| ToolError::failed("these -gcflags make the compiler write no archive"))?;
+        let exports = exports.ok_or_else(|| {
+            ToolError::failed("these -gcflags make the compiler write no archive")
+        })?;
         if self.driver.options.keep_work {
             context.write(self.archive_name(id), &archive)?;
         }
-        let record = Record { content: cache.put_file(&archive)?, interface: Key(exports.interface_hash()), output };
+        let record = Record {
+            content: cache.put_file(&archive)?,
+            interface: Key(exports.interface_hash()),
+            output,
+        };
         match self.package_key(id).filter(|_| self.is_as_loaded(package)) {
-            Some(key) => cache.put(key, &record).and_then(|()| self.remember_ingredients(id, key))?,
+            Some(key) => {
+                cache.put(key, &record).and_then(|()| self.remember_ingredients(id, key))?
+            }
             None => self.distrust_keys(),
         }
         Ok(record.content)
@@ -225,7 +259,8 @@ impl Builder<'_> {
                 return std::fs::metadata(path).is_ok_and(|now| Stamp::of(&now) == source.stamp);
             }
             // A second write so soon after the first may have left the stamp as it was.
-            read_stamped(&path).is_ok_and(|(bytes, now)| now == source.stamp && Key::of(&bytes) == source.content)
+            read_stamped(&path)
+                .is_ok_and(|(bytes, now)| now == source.stamp && Key::of(&bytes) == source.content)
         };
         package.sources().all(is_same)
     }
@@ -247,7 +282,11 @@ impl Builder<'_> {
 
     /// A package's folder may exist only in an overlay.
     pub fn tool_dir<'p>(&self, package: &'p Package) -> &'p str {
-        if self.driver.options.overlay.is_none() || Path::new(package.dir()).is_dir() { package.dir() } else { "/" }
+        if self.driver.options.overlay.is_none() || Path::new(package.dir()).is_dir() {
+            package.dir()
+        } else {
+            "/"
+        }
     }
 
     fn exports(&self, id: PackageId) -> Result<Arc<ExportData>> {
@@ -264,11 +303,15 @@ impl Builder<'_> {
     fn open_archive(&self, id: PackageId) -> Result<(Key, Arc<MappedFile>)> {
         let unit = &self.units[id.0];
         let open = |content| Some((content, Arc::new(self.driver.cache.open_file(content)?)));
-        let checked =
-            unit.checked.get_or_init(|| open(unit.archive.get()?.0).or_else(|| open(self.compile(id, &|_| {}).ok()?)));
-        checked
-            .clone()
-            .ok_or_else(|| ToolError::failed(format!("cannot restore {} in the build cache", self.graph[id].path())))
+        let checked = unit.checked.get_or_init(|| {
+            open(unit.archive.get()?.0).or_else(|| open(self.compile(id, &|_| {}).ok()?))
+        });
+        checked.clone().ok_or_else(|| {
+            ToolError::failed(format!(
+                "cannot restore {} in the build cache",
+                self.graph[id].path()
+            ))
+        })
     }
 
     /// The path of the finished archive, which is known to be sound.
@@ -296,8 +339,9 @@ impl Builder<'_> {
     fn steps(&self, id: PackageId) -> Vec<Step> {
         let (package, dir) = (&self.graph[id], self.work_dir(id));
         let file = |name: &str| join(&dir, name);
-        let actual =
-            |sources: &[Arc<Source>]| sources.iter().map(|source| self.actual(package, source)).collect::<Vec<_>>();
+        let actual = |sources: &[Arc<Source>]| {
+            sources.iter().map(|source| self.actual(package, source)).collect::<Vec<_>>()
+        };
         let (assembly, mut sources) = (actual(&package.folder.assembly), actual(&package.go));
         let (mut steps, mut compile) = (vec![Step::MakeDir(dir.clone())], self.compile_args(id));
         if let Some(text) = &package.test_main {
@@ -308,7 +352,8 @@ impl Builder<'_> {
             steps.push(Step::Write { path: file("go_asm.h"), text: String::new() });
             steps.push(Step::Run(
                 "asm",
-                [self.asm_args(id), args!["-gensymabis", "-o", file("symabis")], assembly.clone()].concat(),
+                [self.asm_args(id), args!["-gensymabis", "-o", file("symabis")], assembly.clone()]
+                    .concat(),
             ));
             compile.extend(args!["-symabis", file("symabis"), "-asmhdr", file("go_asm.h")]);
         }
@@ -317,7 +362,10 @@ impl Builder<'_> {
             compile.extend(args!["-embedcfg", file("embedcfg")]);
         }
         steps.push(Step::Write { path: file("importcfg"), text: self.import_config(id) });
-        steps.push(Step::Run("compile", [compile, args!["-importcfg", file("importcfg"), "-pack"], sources].concat()));
+        steps.push(Step::Run(
+            "compile",
+            [compile, args!["-importcfg", file("importcfg"), "-pack"], sources].concat(),
+        ));
 
         let mut members = Vec::new();
         for (source, path) in package.folder.assembly.iter().zip(assembly) {
@@ -326,7 +374,10 @@ impl Builder<'_> {
             members.push(object);
         }
         members.extend(actual(&package.folder.objects));
-        steps.extend((!members.is_empty()).then(|| Step::Run("pack", [args!["r", file("_pkg_.a")], members].concat())));
+        steps.extend(
+            (!members.is_empty())
+                .then(|| Step::Run("pack", [args!["r", file("_pkg_.a")], members].concat())),
+        );
         steps
     }
 
@@ -360,7 +411,8 @@ impl Builder<'_> {
             env.include_dir()
         ];
         let configuration = &self.driver.configuration;
-        let target = [("GOOS", configuration.target.os), ("GOARCH", configuration.target.arch.name)];
+        let target =
+            [("GOOS", configuration.target.os), ("GOARCH", configuration.target.arch.name)];
         for (variable, value) in target.into_iter().chain([configuration.level_setting()]) {
             args.extend(args!["-D", format!("{variable}_{value}")]);
         }
@@ -369,9 +421,13 @@ impl Builder<'_> {
             args.extend(args!["-I", package.dir()]);
             // Go's own headers are in no key, so, as with go, they cannot be replaced.
             let headers = env.include_dir();
-            let is_go_header = |path: &str| package.dir() != headers && Path::new(path).starts_with(&headers);
-            let others =
-                self.driver.files.replacements().filter(|(path, _)| !path.ends_with(".go") && !is_go_header(path));
+            let is_go_header =
+                |path: &str| package.dir() != headers && Path::new(path).starts_with(&headers);
+            let others = self
+                .driver
+                .files
+                .replacements()
+                .filter(|(path, _)| !path.ends_with(".go") && !is_go_header(path));
             args.extend(others.map(|(path, actual)| format!("-overlay={path}=>{actual}")));
         }
         args.extend_from_slice(flags_for(&self.driver.options.asmflags, package, env));
@@ -409,8 +465,11 @@ impl Builder<'_> {
     }
 
     fn embed_config(&self, package: &Package) -> String {
-        let files =
-            package.embeds.files.iter().map(|source| (source.name.clone(), self.actual(package, source).into()));
+        let files = package
+            .embeds
+            .files
+            .iter()
+            .map(|source| (source.name.clone(), self.actual(package, source).into()));
         format!(
             "{:#}\n",
             serde_json::json!({ "Patterns": package.embeds.patterns, "Files": files.collect::<serde_json::Map<_, _>>() })
@@ -436,7 +495,9 @@ struct Compilation<'a> {
 impl Compilation<'_> {
     fn perform(&self, step: &Step, context: &Context) -> ToolResult {
         let (tool, result) = match step {
-            Step::Run("compile", args) => ("compile", tuco_compile::run_hosted(args, context, self)),
+            Step::Run("compile", args) => {
+                ("compile", tuco_compile::run_hosted(args, context, self))
+            }
             Step::Run("pack", args) => ("pack", self.append(&args[2..], context)),
             _ => return super::perform(step, context),
         };
@@ -445,7 +506,8 @@ impl Compilation<'_> {
 
     fn append(&self, files: &[String], context: &Context) -> ToolResult {
         let mut archive = self.archive.lock();
-        let mut writer = ArchiveWriter::extending(std::mem::take(&mut archive)).map_err(ToolError::failed)?;
+        let mut writer =
+            ArchiveWriter::extending(std::mem::take(&mut archive)).map_err(ToolError::failed)?;
         for file in files {
             writer.add(base_name(file), &context.read(file)?);
         }
@@ -457,7 +519,9 @@ impl Compilation<'_> {
 impl Host for Compilation<'_> {
     fn open_import(&self, path: &Path) -> Result<Arc<ExportData>> {
         let found = self.imports.iter().find(|(name, _)| path.as_os_str() == name.as_str());
-        found.map(|(_, exports)| exports.clone()).ok_or_else(|| ToolError::file(path, "not an import of this package"))
+        found
+            .map(|(_, exports)| exports.clone())
+            .ok_or_else(|| ToolError::file(path, "not an import of this package"))
     }
 
     fn is_terminal(&self) -> bool {
@@ -473,14 +537,18 @@ impl Host for Compilation<'_> {
     }
 
     fn page(&self, function: &str, html: &str, _context: &Context) -> ToolResult {
-        self.builder.print(tuco_compile::save_page(function, html, &self.builder.driver.env.context)?);
+        self.builder.print(tuco_compile::save_page(
+            function,
+            html,
+            &self.builder.driver.env.context,
+        )?);
         _ = self.builder.page_written.set(());
         Ok(())
     }
 
     fn exported(&self, data: &Written) {
-        let exports =
-            ExportData::from_pkgdef(Arc::new(data.pkgdef.clone())).expect("the compiler reads what it writes");
+        let exports = ExportData::from_pkgdef(Arc::new(data.pkgdef.clone()))
+            .expect("the compiler reads what it writes");
         _ = self.unit.exports.set(Arc::new(exports));
         (self.publish)(Key(data.interface_hash));
     }

@@ -29,27 +29,43 @@ pub(crate) enum GodebugError {
 }
 
 /// `holders` are the packages whose `//go:debug` lines count.
-pub(crate) fn default(driver: &Driver, graph: &Graph, holders: &[&Package]) -> Result<String, GodebugError> {
+pub(crate) fn default(
+    driver: &Driver,
+    graph: &Graph,
+    holders: &[&Package],
+) -> Result<String, GodebugError> {
     let top = graph.workspace.top();
     let mut explicit: Vec<_> = top
         .iter()
-        .flat_map(|top| top.file.godebug.iter().map(|(name, value)| (name.as_str(), value.as_str(), top.path.clone())))
+        .flat_map(|top| {
+            top.file
+                .godebug
+                .iter()
+                .map(|(name, value)| (name.as_str(), value.as_str(), top.path.clone()))
+        })
         .collect();
     let mut in_sources = BTreeSet::new();
-    for (package, source) in holders.iter().flat_map(|package| package.go.iter().map(move |source| (package, source))) {
+    for (package, source) in
+        holders.iter().flat_map(|package| package.go.iter().map(move |source| (package, source)))
+    {
         for (setting, position) in &source.header.debug {
-            let place = format!("{}:{position}", shorten(&join(package.dir(), &source.name), &driver.env.dir()));
-            let Some((name, value)) = setting.split_once('=') else { return Err(GodebugError::NoValue { place }) };
+            let place = format!(
+                "{}:{position}",
+                shorten(&join(package.dir(), &source.name), &driver.env.dir())
+            );
+            let Some((name, value)) = setting.split_once('=') else {
+                return Err(GodebugError::NoValue { place });
+            };
             if !in_sources.insert(name) {
                 return Err(GodebugError::Repeated { place, name: name.into() });
             }
             explicit.push((name, value, place));
         }
     }
-    let mut release = top
-        .map_or(if graph.workspace.uses_gopath { version::language(None) } else { version::OWN_MINOR }, |top| {
-            top.language()
-        });
+    let mut release = top.map_or(
+        if graph.workspace.uses_gopath { version::language(None) } else { version::OWN_MINOR },
+        |top| top.language(),
+    );
     if explicit.is_empty() && release >= version::OWN_MINOR {
         return Ok(String::new());
     }
@@ -71,19 +87,26 @@ pub(crate) fn default(driver: &Driver, graph: &Graph, holders: &[&Package]) -> R
                     own: driver.env.version.clone(),
                 });
             }
-        } else if !rows().any(|row| field(row, "Name") == Some(name)) || value.contains([',', ' ', '\t']) {
+        } else if !rows().any(|row| field(row, "Name") == Some(name))
+            || value.contains([',', ' ', '\t'])
+        {
             return Err(GodebugError::Unknown { place, name: name.into() });
         } else {
             settings.insert(name, value);
         }
     }
-    for row in rows().filter(|row| field(row, "Changed").and_then(|changed| changed.parse().ok()) > Some(release)) {
-        settings.entry(field(row, "Name").unwrap_or_default()).or_insert(field(row, "Old").unwrap_or_default());
+    for row in rows().filter(|row| {
+        field(row, "Changed").and_then(|changed| changed.parse().ok()) > Some(release)
+    }) {
+        settings
+            .entry(field(row, "Name").unwrap_or_default())
+            .or_insert(field(row, "Old").unwrap_or_default());
     }
     Ok(settings.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(","))
 }
 
 fn field<'a>(row: &'a str, name: &str) -> Option<&'a str> {
-    row.split(['{', ',', '}'])
-        .find_map(|field| Some(field.trim().strip_prefix(name)?.strip_prefix(": ")?.trim_matches('"')))
+    row.split(['{', ',', '}']).find_map(|field| {
+        Some(field.trim().strip_prefix(name)?.strip_prefix(": ")?.trim_matches('"'))
+    })
 }

@@ -29,22 +29,34 @@ impl BuildInfo<'_> {
         let mut text = format!("path\t{}\n", self.main.path());
         let own = self.main.location.module.as_deref();
         if let Some(module) = own {
-            let stamped = self.revision.map(|revision| revision.version.as_str()).filter(|version| !version.is_empty());
+            let stamped = self
+                .revision
+                .map(|revision| revision.version.as_str())
+                .filter(|version| !version.is_empty());
             describe("mod", module, stamped.unwrap_or(&module.version), &mut text);
         }
-        let others =
-            self.packages.iter().map(|&id| &self.graph[id]).filter(|package| package.path() != self.main.path());
+        let others = self
+            .packages
+            .iter()
+            .map(|&id| &self.graph[id])
+            .filter(|package| package.path() != self.main.path());
         let modules: BTreeMap<_, _> = others
             .filter_map(|package| package.location.module.as_deref())
             .map(|module| (&module.path, module))
             .collect();
-        for module in modules.into_values().filter(|module| own.is_none_or(|own| own.path != module.path)) {
+        for module in
+            modules.into_values().filter(|module| own.is_none_or(|own| own.path != module.path))
+        {
             describe("dep", module, &module.version, &mut text);
         }
         for (name, value) in self.settings().into_iter().filter(|(_, value)| !value.is_empty()) {
             let value = value.replace('\n', " ");
             let needs_quotes = value.contains([' ', '\t', '\r', '\n', '"', '`']);
-            _ = writeln!(text, "build\t{name}={}", if needs_quotes { quote(value.as_bytes()) } else { value });
+            _ = writeln!(
+                text,
+                "build\t{name}={}",
+                if needs_quotes { quote(value.as_bytes()) } else { value }
+            );
         }
         [&START, text.as_bytes(), &END].concat()
     }
@@ -60,7 +72,10 @@ impl BuildInfo<'_> {
             ("-compiler", "gc".into()),
             ("-gcflags", options.gcflags.written.clone()),
             // These often hold paths.
-            ("-ldflags", if options.trimpath { String::new() } else { options.ldflags.written.clone() }),
+            (
+                "-ldflags",
+                if options.trimpath { String::new() } else { options.ldflags.written.clone() },
+            ),
             ("-tags", options.tags.join(",")),
             ("-trimpath", if options.trimpath { "true".into() } else { String::new() }),
             ("DefaultGODEBUG", self.godebug.into()),
@@ -90,7 +105,13 @@ fn describe(word: &str, module: &Module, version: &str, text: &mut String) {
     _ = write!(text, "{word}\t{}\t{}", module.path, or_devel(version));
     _ = match &module.replacement {
         Some(replace) => {
-            writeln!(text, "\n=>\t{}\t{}\t{}\n", replace.new_path, or_devel(&replace.new_version), module.sum)
+            writeln!(
+                text,
+                "\n=>\t{}\t{}\t{}\n",
+                replace.new_path,
+                or_devel(&replace.new_version),
+                module.sum
+            )
         }
         None => writeln!(text, "\t{}", module.sum),
     };

@@ -55,7 +55,11 @@ pub(crate) enum ProgramError {
 }
 
 impl Builder<'_> {
-    pub fn program(&self, main: PackageId, destination: Destination) -> std::result::Result<Program, ProgramError> {
+    pub fn program(
+        &self,
+        main: PackageId,
+        destination: Destination,
+    ) -> std::result::Result<Program, ProgramError> {
         let Self { driver, graph, .. } = *self;
         let package = &graph[main];
         // A test always imports the runtime, and perhaps a copy of its own.
@@ -65,16 +69,21 @@ impl Builder<'_> {
 
         let is_test = package.test_main.is_some();
         let is_tested = |other: &&Package| other.for_test.as_deref() == Some(other.folder_path());
-        let holders: Vec<_> = packages.iter().map(|&id| &graph[id]).filter(is_tested).chain([package]).collect();
+        let holders: Vec<_> =
+            packages.iter().map(|&id| &graph[id]).filter(is_tested).chain([package]).collect();
         let godebug = godebug::default(driver, graph, &holders)?;
-        let mut flags = Vec::from_iter((!godebug.is_empty()).then(|| format!("-X=runtime.godebugDefault={godebug}")));
+        let mut flags = Vec::from_iter(
+            (!godebug.is_empty()).then(|| format!("-X=runtime.godebugDefault={godebug}")),
+        );
         flags.extend(is_test.then(|| "-X=testing.testBinary=1".into()));
         // Nobody opens a debugger on an executable that is only run.
         flags.extend((!matches!(destination, Destination::File(_))).then(|| "-w".into()));
         flags.extend_from_slice(flags_for(&driver.options.ldflags, package, &driver.env));
 
-        let is_stamped =
-            driver.options.stamp_revision.unwrap_or(!is_test && matches!(destination, Destination::File(_)));
+        let is_stamped = driver
+            .options
+            .stamp_revision
+            .unwrap_or(!is_test && matches!(destination, Destination::File(_)));
         let revision = if is_stamped { self.revision(package)? } else { None };
         let info = BuildInfo {
             driver,
@@ -89,7 +98,8 @@ impl Builder<'_> {
         let mut hasher = Hasher::new("link");
         hasher.list(&flags).text(&info).text(self.linked_goroot());
         // The graph's order depends on what else is being built.
-        let mut inputs: Vec<_> = packages.iter().map(|&id| self.inputs(id).0.to_le_bytes()).collect();
+        let mut inputs: Vec<_> =
+            packages.iter().map(|&id| self.inputs(id).0.to_le_bytes()).collect();
         inputs.sort_unstable();
         Ok(Program { main, destination, key: hasher.list(inputs).finish(), packages, flags, info })
     }
@@ -98,7 +108,11 @@ impl Builder<'_> {
         let Some(module) = &package.location.module else {
             return Ok(None);
         };
-        self.revisions.lock().entry(module.path.clone()).or_insert_with(|| Revision::read(self.driver, module)).clone()
+        self.revisions
+            .lock()
+            .entry(module.path.clone())
+            .or_insert_with(|| Revision::read(self.driver, module))
+            .clone()
     }
 
     /// What `runtime.GOROOT` reports.
@@ -117,8 +131,12 @@ impl Builder<'_> {
         }
         self.progress.started(self.graph[program.main].path());
         let key = self.trusted(program.key);
-        let name =
-            if let Destination::Work(name) | Destination::Cache(name) = &program.destination { name } else { "a.out" };
+        let name = if let Destination::Work(name) | Destination::Cache(name) = &program.destination
+        {
+            name
+        } else {
+            "a.out"
+        };
         let linked = format!("{}/exe/{name}", self.work_dir(program.main));
         if self.driver.options.print_commands {
             self.print_link(program, key, &linked)?;
@@ -130,7 +148,11 @@ impl Builder<'_> {
         let steps = self.link_steps(program, key, &linked, |id| self.archive(id))?;
         let start = std::time::Instant::now();
         let result = steps.iter().try_for_each(|step| super::perform(step, &context));
-        self.times.record(super::times::Activity::Link, self.graph[program.main].description(), start);
+        self.times.record(
+            super::times::Activity::Link,
+            self.graph[program.main].description(),
+            start,
+        );
         let mut output = context.stdout.take();
         if result.is_err() {
             output.extend(runtime::advice(self.driver, &output).bytes());
@@ -148,11 +170,16 @@ impl Builder<'_> {
                     .ok()
                     .filter(fs::Metadata::is_file)
                     .and_then(|_| MappedFile::open(Path::new(path)).ok())?;
-                tuco_buildid::read(&file).ok()?.starts_with(&program.key.to_build_id()).then(|| path.clone())
+                tuco_buildid::read(&file)
+                    .ok()?
+                    .starts_with(&program.key.to_build_id())
+                    .then(|| path.clone())
             }
             Destination::Cache(name) => self.driver.cache.program(program.key, name),
             Destination::Work(_) => None,
-            Destination::Nowhere => self.driver.cache.get(links_key(program.key)).map(|_| String::new()),
+            Destination::Nowhere => {
+                self.driver.cache.get(links_key(program.key)).map(|_| String::new())
+            }
         }
     }
 
@@ -169,9 +196,16 @@ impl Builder<'_> {
         }
         _ = writeln!(config, "modinfo {}", quote(&program.info));
         let path = join(&self.work_dir(program.main), "importcfg.link");
-        let own =
-            args!["-o", linked, "-importcfg", &path, "-buildmode=exe", format!("-buildid={0}/{0}", key.to_build_id())];
-        let link = Step::Run("link", [own, program.flags.clone(), args![archive(program.main)?]].concat());
+        let own = args![
+            "-o",
+            linked,
+            "-importcfg",
+            &path,
+            "-buildmode=exe",
+            format!("-buildid={0}/{0}", key.to_build_id())
+        ];
+        let link =
+            Step::Run("link", [own, program.flags.clone(), args![archive(program.main)?]].concat());
         Ok(vec![Step::MakeDir(parent(linked).into()), Step::Write { path, text: config }, link])
     }
 
@@ -179,13 +213,31 @@ impl Builder<'_> {
         let shell = self.shell();
         let steps = self.link_steps(program, key, linked, |id| Ok(self.archive_name(id)))?;
         let variables = Vec::from_iter(self.driver.options.trimpath.then_some(("GOROOT", "")));
-        let mut script = format!("cd {}\n{}", shell.word(&self.driver.env.dir()), shell.steps(&steps, &variables));
+        let mut script = format!(
+            "cd {}\n{}",
+            shell.word(&self.driver.env.dir()),
+            shell.steps(&steps, &variables)
+        );
         if let Destination::File(path) = &program.destination {
-            let mut steps = Vec::from_iter(has_own_id(program).then(|| Step::Run("buildid", args!["-w", linked])));
-            steps.extend((!Path::new(parent(path)).is_dir()).then(|| Step::MakeDir(parent(path).into())));
+            let mut steps = Vec::from_iter(
+                has_own_id(program).then(|| Step::Run("buildid", args!["-w", linked])),
+            );
+            steps.extend(
+                (!Path::new(parent(path)).is_dir()).then(|| Step::MakeDir(parent(path).into())),
+            );
             // A device, such as /dev/null, must not be replaced.
-            let command = if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) { "cp" } else { "mv" };
-            _ = writeln!(script, "{}{command} {} {}", shell.steps(&steps, &[]), shell.word(linked), shell.word(path));
+            let command = if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+                "cp"
+            } else {
+                "mv"
+            };
+            _ = writeln!(
+                script,
+                "{}{command} {} {}",
+                shell.steps(&steps, &[]),
+                shell.word(linked),
+                shell.word(path)
+            );
         }
         self.print(script);
         Ok(())
@@ -195,12 +247,15 @@ impl Builder<'_> {
         let (cache, context) = (&self.driver.cache, &self.driver.tools);
         let path = match &program.destination {
             Destination::Work(_) => return Ok(linked),
-            Destination::Nowhere => cache.put(links_key(key), &Record::default()).map(|()| String::new())?,
+            Destination::Nowhere => {
+                cache.put(links_key(key), &Record::default()).map(|()| String::new())?
+            }
             Destination::Cache(name) => cache.put_program(key, name, &context.read(&linked)?)?,
             Destination::File(path) => {
                 let mut bytes = context.read(&linked)?;
                 if has_own_id(program) {
-                    tuco_buildid::update(&mut bytes).map_err(|problem| ToolError::file(path, problem))?;
+                    tuco_buildid::update(&mut bytes)
+                        .map_err(|problem| ToolError::file(path, problem))?;
                 }
                 install(path, &bytes, 0o777).map(|()| path.clone())?
             }
@@ -218,7 +273,10 @@ fn links_key(program: Key) -> Key {
 
 /// Whether the build id is the driver's, and not one from `-ldflags`.
 fn has_own_id(program: &Program) -> bool {
-    !program.flags.iter().any(|flag| crate::options::as_flag(flag).is_some_and(|(name, _)| name == "buildid"))
+    !program
+        .flags
+        .iter()
+        .any(|flag| crate::options::as_flag(flag).is_some_and(|(name, _)| name == "buildid"))
 }
 
 /// Puts an output in its place, but never over something that a build did not make.
@@ -231,13 +289,17 @@ pub(crate) fn install(path: &str, bytes: &[u8], mode: u32) -> ToolResult {
     };
     let problem = match fs::metadata(path) {
         Ok(existing) if existing.is_dir() => Some("is a directory"),
-        Ok(existing) if existing.is_file() && MappedFile::open(Path::new(path)).is_ok_and(is_foreign) => {
+        Ok(existing)
+            if existing.is_file() && MappedFile::open(Path::new(path)).is_ok_and(is_foreign) =>
+        {
             Some("is not an object file")
         }
         _ => None,
     };
     if let Some(problem) = problem {
-        return Err(ToolError::failed(format!("build output {path:?} already exists and {problem}")));
+        return Err(ToolError::failed(format!(
+            "build output {path:?} already exists and {problem}"
+        )));
     }
     let write = || {
         fs::create_dir_all(parent(path))?;

@@ -92,14 +92,21 @@ impl<'a> Builder<'a> {
     pub fn new(driver: &'a Driver, graph: &'a Graph) -> Result<Self> {
         let (options, temp) = (&driver.options, driver.env.temp_dir());
         let folder = (!options.dry_run).then(|| {
-            tempfile::Builder::new().prefix("tuco-build").disable_cleanup(options.keep_work).tempdir_in(&temp)
+            tempfile::Builder::new()
+                .prefix("tuco-build")
+                .disable_cleanup(options.keep_work)
+                .tempdir_in(&temp)
         });
-        let folder = folder.transpose().map_err(|error| ToolError::failed(format!("creating work dir: {error}")))?;
+        let folder = folder
+            .transpose()
+            .map_err(|error| ToolError::failed(format!("creating work dir: {error}")))?;
         let mut builder = Self {
             driver,
             graph,
             progress: Progress::new(&driver.env.context),
-            work: folder.as_ref().map_or(NO_WORK.into(), |folder| folder.path().to_string_lossy().into_owned()),
+            work: folder
+                .as_ref()
+                .map_or(NO_WORK.into(), |folder| folder.path().to_string_lossy().into_owned()),
             format: Format::Text,
             readers: vec![Readers::Tuco; graph.packages.len()],
             interrupts: process::Interrupts::catch()?,
@@ -122,7 +129,10 @@ impl<'a> Builder<'a> {
 
     /// Makes the export data of `packages` readable by Go's own tools, such as vet.
     pub fn describe_for_go_tools(&mut self, packages: impl IntoIterator<Item = PackageId>) {
-        self.graph.closure(packages).into_iter().for_each(|id| self.readers[id.0] = Readers::GoTools);
+        self.graph
+            .closure(packages)
+            .into_iter()
+            .for_each(|id| self.readers[id.0] = Readers::GoTools);
     }
 
     /// The same for tools that show no positions from export data. It compiles fewer packages again.
@@ -136,7 +146,8 @@ impl<'a> Builder<'a> {
 
     /// Builds `packages` and `programs`. A failure stops only what depends on it, and every error is printed.
     pub fn run(&self, packages: &[PackageId], programs: &[Program]) -> ToolResult {
-        let goals = packages.iter().copied().map(Goal::Package).chain(programs.iter().map(Goal::Program));
+        let goals =
+            packages.iter().copied().map(Goal::Package).chain(programs.iter().map(Goal::Program));
         self.reach(&goals.collect::<Vec<_>>(), Order::Together, &|_, _| {})
     }
 
@@ -158,7 +169,8 @@ impl<'a> Builder<'a> {
         let plan = Plan::new(self, &wanted, goals, order);
         let failed = AtomicBool::new(!is_loaded);
         let attempt = |id: PackageId, can_start: bool, task: &mut dyn FnMut() -> ToolResult| {
-            let result = if can_start && !self.is_interrupted() { task() } else { Err(ToolError::Reported) };
+            let result =
+                if can_start && !self.is_interrupted() { task() } else { Err(ToolError::Reported) };
             if let Err(error) = result {
                 failed.store(true, Ordering::Relaxed);
                 if !matches!(error, ToolError::Reported) {
@@ -174,8 +186,10 @@ impl<'a> Builder<'a> {
             match plan.jobs[job] {
                 Job::Compile(id) => {
                     let once = Once::new();
-                    let release_importers = || once.call_once(|| plan.scheduler.release(&plan.importers[id.0]));
-                    let has_imports = self.imports(id).all(|(_, import)| self.is_importable(import));
+                    let release_importers =
+                        || once.call_once(|| plan.scheduler.release(&plan.importers[id.0]));
+                    let has_imports =
+                        self.imports(id).all(|(_, import)| self.is_importable(import));
                     attempt(id, has_imports, &mut || self.build_package(id, &release_importers));
                     release_importers();
                     plan.scheduler.release(&plan.goals[id.0]);
@@ -183,7 +197,8 @@ impl<'a> Builder<'a> {
                 Job::Settle { goal, is_sound } => {
                     let mut path = None;
                     if let Goal::Program(program) = goals[goal] {
-                        let has_archives = is_sound && program.packages.iter().all(|&id| self.is_built(id));
+                        let has_archives =
+                            is_sound && program.packages.iter().all(|&id| self.is_built(id));
                         attempt(program.main, has_archives, &mut || {
                             self.build_program(program).map(|at| path = Some(at))
                         });
@@ -210,7 +225,9 @@ impl<'a> Builder<'a> {
         let errors = graph.errors_in(wanted);
         graph.errors.iter().for_each(|error| self.print(format!("{error}\n")));
         if self.format == Format::Events {
-            for package in wanted.iter().map(|&id| &graph[id]).filter(|package| !package.errors.is_empty()) {
+            for package in
+                wanted.iter().map(|&id| &graph[id]).filter(|package| !package.errors.is_empty())
+            {
                 let output = events::output(package.path(), &(package.errors.join("\n") + "\n"));
                 self.driver.env.context.stdout.write(output + &events::failure(package.path()));
             }
@@ -230,11 +247,16 @@ impl<'a> Builder<'a> {
             return;
         }
         let package = &self.graph[id];
-        let (dir, short) =
-            (format!("{}/", package.dir()), format!("{}/", shorten(package.dir(), &self.driver.env.dir())));
+        let (dir, short) = (
+            format!("{}/", package.dir()),
+            format!("{}/", shorten(package.dir(), &self.driver.env.dir())),
+        );
         let text = String::from_utf8_lossy(output).replace(&self.work, "$WORK");
-        let text =
-            format!("# {}\n{}", package.description(), if dir.len() > 2 { text.replace(&dir, &short) } else { text });
+        let text = format!(
+            "# {}\n{}",
+            package.description(),
+            if dir.len() > 2 { text.replace(&dir, &short) } else { text }
+        );
         if self.format == Format::Text {
             self.print(text);
         } else {
@@ -272,22 +294,29 @@ fn number(graph: &Graph) -> Vec<usize> {
 }
 
 fn flags_for<'f>(flags: &'f ToolFlags, package: &Package, env: &Env) -> &'f [String] {
-    let applies =
-        |rule: &Option<String>| rule.as_ref().map_or(package.is_named, |rule| pattern::matches(rule, package, env));
+    let applies = |rule: &Option<String>| {
+        rule.as_ref().map_or(package.is_named, |rule| pattern::matches(rule, package, env))
+    };
     flags.rules.iter().rfind(|(rule, _)| applies(rule)).map_or(&[], |(_, words)| words)
 }
 
 fn perform(step: &Step, context: &Context) -> ToolResult {
     match step {
-        Step::MakeDir(dir) => {
-            reported("tuco", std::fs::create_dir_all(dir).map_err(|error| ToolError::file(dir, error)), context)
-        }
-        Step::Write { path, text } => {
-            reported("tuco", std::fs::write(path, text).map_err(|error| ToolError::file(path, error)), context)
-        }
-        Step::Run(name, args) => {
-            reported(name, crate::command::own_tool(name).expect("steps run our tools")(args, context), context)
-        }
+        Step::MakeDir(dir) => reported(
+            "tuco",
+            std::fs::create_dir_all(dir).map_err(|error| ToolError::file(dir, error)),
+            context,
+        ),
+        Step::Write { path, text } => reported(
+            "tuco",
+            std::fs::write(path, text).map_err(|error| ToolError::file(path, error)),
+            context,
+        ),
+        Step::Run(name, args) => reported(
+            name,
+            crate::command::own_tool(name).expect("steps run our tools")(args, context),
+            context,
+        ),
     }
 }
 

@@ -53,16 +53,25 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(builder: &Builder<'_>, wanted: &[PackageId], goals: &[Goal<'_>], order: Order) -> Self {
+    pub fn new(
+        builder: &Builder<'_>,
+        wanted: &[PackageId],
+        goals: &[Goal<'_>],
+        order: Order,
+    ) -> Self {
         let graph = builder.graph;
         let mut is_broken = vec![false; graph.packages.len()];
         for &id in wanted {
-            is_broken[id.0] =
-                !graph[id].errors.is_empty() || graph[id].imports.iter().any(|import| is_broken[import.package.0]);
+            is_broken[id.0] = !graph[id].errors.is_empty()
+                || graph[id].imports.iter().any(|import| is_broken[import.package.0]);
         }
         let lists = vec![Vec::new(); graph.packages.len()];
-        let mut plan =
-            Self { scheduler: Scheduler::default(), jobs: Vec::new(), importers: lists.clone(), goals: lists };
+        let mut plan = Self {
+            scheduler: Scheduler::default(),
+            jobs: Vec::new(),
+            importers: lists.clone(),
+            goals: lists,
+        };
 
         // For each package, the turn of the first goal that needs it. `None` is less than any turn.
         let mut turns = vec![None; graph.packages.len()];
@@ -92,7 +101,9 @@ impl Plan {
             if !graph[id].has_code() {
                 continue;
             }
-            let chain = after[id.0] + FIXED_COST + graph[id].go.iter().map(|source| source.stamp.size).sum::<u64>();
+            let chain = after[id.0]
+                + FIXED_COST
+                + graph[id].go.iter().map(|source| source.stamp.size).sum::<u64>();
             let job = plan.scheduler.add((turn, chain), builder.imports(id).count());
             plan.jobs.push(Job::Compile(id));
             for (_, import) in builder.imports(id) {

@@ -64,7 +64,9 @@ impl Progress {
             let (_working, ended) = channel::<()>();
             scope.spawn(move || {
                 let mut pause = DELAY;
-                while ended.recv_timeout(std::mem::replace(&mut pause, INTERVAL)) == Err(RecvTimeoutError::Timeout) {
+                while ended.recv_timeout(std::mem::replace(&mut pause, INTERVAL))
+                    == Err(RecvTimeoutError::Timeout)
+                {
                     self.draw(total);
                 }
                 self.print(&self.stderr, "");
@@ -77,8 +79,10 @@ impl Progress {
         let mut state = self.state.lock();
         if !state.is_mid_line {
             let bar = "=".repeat(BAR_WIDTH * state.done / total.max(1));
-            let name = &state.latest[state.latest.ceil_char_boundary(state.latest.len().saturating_sub(NAME_WIDTH))..];
-            self.stderr.write(format!("{ERASE_LINE}[{bar:BAR_WIDTH$}] {}/{total} {name}", state.done));
+            let name = &state.latest
+                [state.latest.ceil_char_boundary(state.latest.len().saturating_sub(NAME_WIDTH))..];
+            self.stderr
+                .write(format!("{ERASE_LINE}[{bar:BAR_WIDTH$}] {}/{total} {name}", state.done));
             state.is_shown = true;
         }
     }

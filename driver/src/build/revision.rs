@@ -28,8 +28,9 @@ impl Revision {
     /// `None` if there is nothing to record. As with `go`, the module and the working directory must share a repository.
     pub fn read(driver: &Driver, module: &Module) -> Result<Option<Self>, GitError> {
         let (wanted, dir) = (driver.options.stamp_revision, driver.env.dir());
-        let root = repository(&module.dir)
-            .filter(|&root| wanted != Some(false) && module.is_main && repository(&dir) == Some(root));
+        let root = repository(&module.dir).filter(|&root| {
+            wanted != Some(false) && module.is_main && repository(&dir) == Some(root)
+        });
         let Some(root) = root else { return Ok(None) };
         match Self::ask_git(driver, module, root) {
             Err(error) if error.kind() == io::ErrorKind::NotFound && wanted.is_none() => Ok(None),
@@ -41,7 +42,11 @@ impl Revision {
     fn ask_git(driver: &Driver, module: &Module, root: &str) -> io::Result<Self> {
         let context = driver.env.context.clone().with_dir(root).with_var("TZ", "UTC0");
         let start = |args: &[&str]| {
-            process::command("git", &context).args(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+            process::command("git", &context)
+                .args(args)
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
         };
         let [status, log, tags] = [
             &["status", "--porcelain"][..],
@@ -68,35 +73,52 @@ impl Revision {
         {
             (revision.commit, revision.time) = ((*commit).into(), (*time).into());
             let tags = String::from_utf8_lossy(&tags);
-            let tags =
-                tags.lines().map(|tag| (tag, names.iter().any(|name| name.strip_prefix("refs/tags/") == Some(tag))));
-            revision.version =
-                revision.module_version(&module.path, below(&module.dir, root).unwrap_or_default(), tags);
+            let tags = tags.lines().map(|tag| {
+                (tag, names.iter().any(|name| name.strip_prefix("refs/tags/") == Some(tag)))
+            });
+            revision.version = revision.module_version(
+                &module.path,
+                below(&module.dir, root).unwrap_or_default(),
+                tags,
+            );
         }
         Ok(revision)
     }
 
     /// `tags` are those of the commit's ancestors, and say whether they are on the commit itself.
-    fn module_version<'a>(&self, path: &str, folder: &str, tags: impl Iterator<Item = (&'a str, bool)>) -> String {
+    fn module_version<'a>(
+        &self,
+        path: &str,
+        folder: &str,
+        tags: impl Iterator<Item = (&'a str, bool)>,
+    ) -> String {
         let major = path
             .rsplit(['/', '.'])
             .next()
             .filter(|last| last.strip_prefix('v').is_some_and(|n| n.parse::<u32>().is_ok()));
-        let folder = major.and_then(|major| folder.strip_suffix(major)).unwrap_or(folder).trim_end_matches('/');
+        let folder = major
+            .and_then(|major| folder.strip_suffix(major))
+            .unwrap_or(folder)
+            .trim_end_matches('/');
         let fits = |tag: &str| {
             version::is_canonical(tag)
-                && major.map_or(["v0", "v1"], |major| [major; 2]).contains(&tag.split('.').next().unwrap_or(tag))
+                && major
+                    .map_or(["v0", "v1"], |major| [major; 2])
+                    .contains(&tag.split('.').next().unwrap_or(tag))
         };
-        let versions = tags
-            .filter_map(|(tag, is_here)| Some((if folder.is_empty() { tag } else { below(tag, folder)? }, is_here)));
+        let versions = tags.filter_map(|(tag, is_here)| {
+            Some((if folder.is_empty() { tag } else { below(tag, folder)? }, is_here))
+        });
         // A tag with a build suffix is no version itself, but a pseudo-version may start from it.
-        let versions =
-            versions.map(|(tag, is_here)| tag.split_once('+').map_or((tag, is_here), |(base, _)| (base, false)));
+        let versions = versions.map(|(tag, is_here)| {
+            tag.split_once('+').map_or((tag, is_here), |(base, _)| (base, false))
+        });
         let best = versions
             .filter(|(tag, _)| fits(tag))
             .filter_map(|(tag, is_here)| Some((is_here, version::module_order(tag)?, tag)))
             .max();
-        let stamp = format!("{}-{:.12}", self.time.replace(|c: char| !c.is_ascii_digit(), ""), self.commit);
+        let stamp =
+            format!("{}-{:.12}", self.time.replace(|c: char| !c.is_ascii_digit(), ""), self.commit);
         let version = match best {
             None => format!("{}.0.0-{stamp}", major.unwrap_or("v0")),
             Some((true, _, tag)) => tag.into(),
@@ -120,17 +142,30 @@ mod tests {
 
     #[test]
     fn derives_module_versions() {
-        let revision =
-            Revision { commit: "0123456789abcdef".into(), time: "2026-01-02T03:04:05Z".into(), ..Revision::default() };
-        let version =
-            |path, folder, tags: &[(&'static str, bool)]| revision.module_version(path, folder, tags.iter().copied());
+        let revision = Revision {
+            commit: "0123456789abcdef".into(),
+            time: "2026-01-02T03:04:05Z".into(),
+            ..Revision::default()
+        };
+        let version = |path, folder, tags: &[(&'static str, bool)]| {
+            revision.module_version(path, folder, tags.iter().copied())
+        };
         assert_eq!(version("a.b/c", "", &[("v2.0.0", true)]), "v0.0.0-20260102030405-0123456789ab");
         assert_eq!(
             version("a.b/c", "", &[("v1.9.0", false), ("v1.10.3", false)]),
             "v1.10.4-0.20260102030405-0123456789ab"
         );
-        assert_eq!(version("a.b/c", "", &[("v1.02.0", true)]), "v0.0.0-20260102030405-0123456789ab");
-        assert_eq!(version("a.b/c", "", &[("v1.0.0+x", true)]), "v1.0.1-0.20260102030405-0123456789ab");
-        assert_eq!(version("a.b/c/d/v2", "d/v2", &[("v2.5.0", true), ("d/v2.1.0", true)]), "v2.1.0");
+        assert_eq!(
+            version("a.b/c", "", &[("v1.02.0", true)]),
+            "v0.0.0-20260102030405-0123456789ab"
+        );
+        assert_eq!(
+            version("a.b/c", "", &[("v1.0.0+x", true)]),
+            "v1.0.1-0.20260102030405-0123456789ab"
+        );
+        assert_eq!(
+            version("a.b/c/d/v2", "d/v2", &[("v2.5.0", true), ("d/v2.1.0", true)]),
+            "v2.1.0"
+        );
     }
 }

@@ -76,7 +76,9 @@ impl Scheduler {
                 self.changed.notify_all();
                 return None;
             }
-            if parking_lot::MutexGuard::unlocked(&mut state, rayon::yield_now) == Some(Yield::Executed) {
+            if parking_lot::MutexGuard::unlocked(&mut state, rayon::yield_now)
+                == Some(Yield::Executed)
+            {
                 pause = SHORTEST_PAUSE;
             } else if state.ready.is_empty() && state.running > 0 {
                 self.changed.wait_for(&mut state, pause);

@@ -34,7 +34,9 @@ impl Shell<'_> {
                     writeln!(script, "cat >{} << EOF\n{}EOF", self.word(path), self.document(text))
                 }
                 Step::Run(tool, args) => {
-                    variables.iter().for_each(|(name, value)| _ = write!(script, "{name}={} ", self.word(value)));
+                    variables.iter().for_each(|(name, value)| {
+                        _ = write!(script, "{name}={} ", self.word(value))
+                    });
                     writeln!(script, "{} tool {tool} {}", self.word(self.tuco), self.words(args))
                 }
             };
@@ -47,17 +49,22 @@ impl Shell<'_> {
     }
 
     pub fn word(&self, word: &str) -> String {
-        let parts: Vec<_> =
-            word.split(self.work).map(|part| if part.is_empty() { String::new() } else { quote(part) }).collect();
+        let parts: Vec<_> = word
+            .split(self.work)
+            .map(|part| if part.is_empty() { String::new() } else { quote(part) })
+            .collect();
         if word.is_empty() { quote(word) } else { parts.join("$WORK") }
     }
 
     /// The body of a here-document, in which only `$WORK` is expanded.
     fn document(&self, text: &str) -> String {
-        let escape = |part: &str| part.replace('\\', "\\\\").replace('$', "\\$").replace('`', "\\`");
+        let escape =
+            |part: &str| part.replace('\\', "\\\\").replace('$', "\\$").replace('`', "\\`");
         let text = text.split(self.work).map(escape).collect::<Vec<_>>().join("$WORK");
         // An empty expansion keeps a line from ending the document.
-        text.lines().map(|line| if line == "EOF" { "EOF${WORK:+}\n".into() } else { format!("{line}\n") }).collect()
+        text.lines()
+            .map(|line| if line == "EOF" { "EOF${WORK:+}\n".into() } else { format!("{line}\n") })
+            .collect()
     }
 }
 
@@ -83,7 +90,13 @@ mod tests {
     #[test]
     fn expands_only_the_work_folder() {
         let shell = Shell { work: "/tmp/w", tuco: "tuco" };
-        assert_eq!(shell.words(&["/tmp/w/b001=>", "it's $x", ""].map(String::from)), r"$WORK'/b001=>' 'it'\''s $x' ''");
-        assert_eq!(shell.document("/tmp/w/a `$b\\`\nEOF\n"), "$WORK/a \\`\\$b\\\\\\`\nEOF${WORK:+}\n");
+        assert_eq!(
+            shell.words(&["/tmp/w/b001=>", "it's $x", ""].map(String::from)),
+            r"$WORK'/b001=>' 'it'\''s $x' ''"
+        );
+        assert_eq!(
+            shell.document("/tmp/w/a `$b\\`\nEOF\n"),
+            "$WORK/a \\`\\$b\\\\\\`\nEOF${WORK:+}\n"
+        );
     }
 }

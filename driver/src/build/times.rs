@@ -34,11 +34,17 @@ impl Times {
     pub fn report(&self, origin: Instant, loaded: Instant, total: usize) -> String {
         let mut steps = std::mem::take(&mut *self.0.lock());
         let millis = |length: Duration| format!("{:8.1} ms", length.as_secs_f64() * 1e3);
-        let mut text =
-            format!("{}  in all\n{}  loading {total} packages\n", millis(origin.elapsed()), millis(loaded - origin));
+        let mut text = format!(
+            "{}  in all\n{}  loading {total} packages\n",
+            millis(origin.elapsed()),
+            millis(loaded - origin)
+        );
         for (activity, doing) in [(Activity::Compile, "compiling"), (Activity::Link, "linking")] {
-            let lengths: Vec<_> =
-                steps.iter().filter(|step| step.activity == activity).map(|step| step.length).collect();
+            let lengths: Vec<_> = steps
+                .iter()
+                .filter(|step| step.activity == activity)
+                .map(|step| step.length)
+                .collect();
             _ = writeln!(
                 text,
                 "{}  {doing} {} of them, summed over threads",

@@ -18,8 +18,11 @@ type Ingredients = BTreeMap<String, String>;
 
 impl Builder<'_> {
     pub(super) fn remember_ingredients(&self, id: PackageId, key: Key) -> ToolResult {
-        let output = serde_json::to_vec(&self.ingredients(id)).expect("strings can be written as JSON");
-        self.driver.cache.put(self.history_key(id), &Record { interface: key, output, ..Record::default() })
+        let output =
+            serde_json::to_vec(&self.ingredients(id)).expect("strings can be written as JSON");
+        self.driver
+            .cache
+            .put(self.history_key(id), &Record { interface: key, output, ..Record::default() })
     }
 
     /// Why the package is about to be compiled.
@@ -31,8 +34,8 @@ impl Builder<'_> {
             return "GOSSAFUNC names a function in it".into();
         }
         let last = self.driver.cache.get(self.history_key(id));
-        let Some((key, before)) =
-            last.and_then(|last| Some((last.interface, serde_json::from_slice(&last.output).ok()?)))
+        let Some((key, before)) = last
+            .and_then(|last| Some((last.interface, serde_json::from_slice(&last.output).ok()?)))
         else {
             return "the cache has no earlier build of it".into();
         };
@@ -49,7 +52,10 @@ impl Builder<'_> {
     }
 
     fn history_key(&self, id: PackageId) -> Key {
-        Hasher::new("ingredients").text(self.graph[id].description()).text(self.graph[id].dir()).finish()
+        Hasher::new("ingredients")
+            .text(self.graph[id].description())
+            .text(self.graph[id].dir())
+            .finish()
     }
 
     fn ingredients(&self, id: PackageId) -> Ingredients {
@@ -61,15 +67,25 @@ impl Builder<'_> {
             ("-asmflags", flags(&options.asmflags)),
             ("-trimpath", format!("{} {}", options.trimpath, recorded_dir(driver, package))),
             ("the language version", package.language().to_string()),
-            ("the list of tests", Key::of(package.test_main.as_deref().unwrap_or_default().as_bytes()).to_string()),
+            (
+                "the list of tests",
+                Key::of(package.test_main.as_deref().unwrap_or_default().as_bytes()).to_string(),
+            ),
             ("the need for vet's export data", format!("{:?}", self.readers[id.0])),
         ];
-        let files = package.sources().map(|source| (format!("file {}", source.name), source.content.to_string()));
+        let files = package
+            .sources()
+            .map(|source| (format!("file {}", source.name), source.content.to_string()));
         let imports = self.imports(id).map(|(_, import)| {
             let interface = self.interface(import).map(|key| key.to_string());
             (format!("import {}", self.graph[import].path()), interface.unwrap_or_default())
         });
-        settings.into_iter().map(|(name, value)| (name.into(), value)).chain(files).chain(imports).collect()
+        settings
+            .into_iter()
+            .map(|(name, value)| (name.into(), value))
+            .chain(files)
+            .chain(imports)
+            .collect()
     }
 }
 
@@ -78,7 +94,10 @@ fn differences(before: &Ingredients, now: &Ingredients) -> Vec<String> {
         None => Some(format!("{name} was added")),
         Some(old) => (old != value).then(|| format!("{name} changed")),
     });
-    let removed = before.keys().filter(|name| !now.contains_key(*name)).map(|name| format!("{name} was removed"));
+    let removed = before
+        .keys()
+        .filter(|name| !now.contains_key(*name))
+        .map(|name| format!("{name} was removed"));
     let mut changes: Vec<_> = changed.chain(removed).collect();
     // An import that changed is usually an effect of something else.
     changes.sort_by_key(|change| change.starts_with("import "));

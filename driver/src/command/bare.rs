@@ -38,8 +38,10 @@ pub(super) fn compile(args: &[String], context: &Context) -> ToolResult {
     if !is_bare(args) {
         return tuco_compile::run(args, context);
     }
-    let sources = args.iter().filter(|arg| arg.ends_with(".go")).filter_map(|name| context.read(name).ok());
-    let mut imports: Vec<_> = sources.flat_map(|source| Header::read(&source).imports).map(|(path, _)| path).collect();
+    let sources =
+        args.iter().filter(|arg| arg.ends_with(".go")).filter_map(|name| context.read(name).ok());
+    let mut imports: Vec<_> =
+        sources.flat_map(|source| Header::read(&source).imports).map(|(path, _)| path).collect();
     imports.retain(|path| path != "unsafe" && find_in(args, "I", path, context).is_none());
     let (_driver, archives) = if imports.is_empty() {
         Default::default()
@@ -51,36 +53,50 @@ pub(super) fn compile(args: &[String], context: &Context) -> ToolResult {
 }
 
 pub(super) fn link(args: &[String], context: &Context) -> ToolResult {
-    let Some(main) = args.last().filter(|main| is_bare(args) && context.path(main).is_file()) else {
+    let Some(main) = args.last().filter(|main| is_bare(args) && context.path(main).is_file())
+    else {
         return tuco_link::run(args, context);
     };
-    let (mut local, mut standard, mut unread) = (Archives::new(), vec!["runtime".to_owned()], vec![main.clone()]);
+    let (mut local, mut standard, mut unread) =
+        (Archives::new(), vec!["runtime".to_owned()], vec![main.clone()]);
     while let Some(file) = unread.pop() {
         for path in imports_of(&context.read(file)?) {
             match find_in(args, "L", &path, context) {
-                Some(archive) => unread.extend(local.insert(path, archive.clone()).is_none().then_some(archive)),
+                Some(archive) => {
+                    unread.extend(local.insert(path, archive.clone()).is_none().then_some(archive))
+                }
                 None => standard.push(path),
             }
         }
     }
     let (driver, archives) = build_standard(standard, context)?;
-    let lines: String =
-        archives.iter().chain(&local).map(|(path, archive)| format!("packagefile {path}={archive}\n")).collect();
-    let config = tempfile::NamedTempFile::new_in(driver.env.temp_dir()).map_err(ToolError::failed)?;
+    let lines: String = archives
+        .iter()
+        .chain(&local)
+        .map(|(path, archive)| format!("packagefile {path}={archive}\n"))
+        .collect();
+    let config =
+        tempfile::NamedTempFile::new_in(driver.env.temp_dir()).map_err(ToolError::failed)?;
     std::fs::write(&config, lines).map_err(|error| ToolError::file(&config, error))?;
-    tuco_link::run(&[&[format!("-importcfg={}", config.path().display())], args].concat(), &driver.tools)
+    tuco_link::run(
+        &[&[format!("-importcfg={}", config.path().display())], args].concat(),
+        &driver.tools,
+    )
 }
 
 fn is_bare(args: &[String]) -> bool {
-    !args.iter().any(|arg| arg.starts_with('@') || as_flag(arg).is_some_and(|(name, _)| name == "importcfg"))
+    !args.iter().any(|arg| {
+        arg.starts_with('@') || as_flag(arg).is_some_and(|(name, _)| name == "importcfg")
+    })
 }
 
 /// The archive of a package in the folders that the flag `-I` or `-L` names.
 fn find_in(args: &[String], flag: &str, path: &str, context: &Context) -> Option<String> {
-    let value = |(index, arg): (usize, &'_ String)| match as_flag(arg).filter(|&(name, _)| name == flag)? {
-        (_, Some(value)) => Some(value.to_owned()),
-        (_, None) => args.get(index + 1).cloned(),
-    };
+    let value =
+        |(index, arg): (usize, &'_ String)| match as_flag(arg).filter(|&(name, _)| name == flag)? {
+            (_, Some(value)) => Some(value.to_owned()),
+            (_, None) => args.get(index + 1).cloned(),
+        };
     let dirs = args.iter().enumerate().filter_map(value);
     dirs.flat_map(|dir| ["a", "o"].map(|extension| format!("{dir}/{path}.{extension}")))
         .find(|file| context.path(file).is_file())
@@ -88,10 +104,18 @@ fn find_in(args: &[String], flag: &str, path: &str, context: &Context) -> Option
 
 /// What is malformed is left for the linker to report.
 fn imports_of(file: &[u8]) -> Vec<String> {
-    let members = tuco_pack::members(file).map(|members| members.iter().map(|member| member.data).collect());
-    let objects = members.unwrap_or_else(|_| vec![file]).into_iter().filter(|data| data.starts_with(TEXT_MAGIC));
+    let members =
+        tuco_pack::members(file).map(|members| members.iter().map(|member| member.data).collect());
+    let objects = members
+        .unwrap_or_else(|_| vec![file])
+        .into_iter()
+        .filter(|data| data.starts_with(TEXT_MAGIC));
     let objects: Vec<_> = objects.filter_map(|data| ObjectFile::parse(data).ok()).collect();
-    objects.iter().flat_map(|object| object.imports().flatten()).map(|(path, _)| path.to_owned()).collect()
+    objects
+        .iter()
+        .flat_map(|object| object.imports().flatten())
+        .map(|(path, _)| path.to_owned())
+        .collect()
 }
 
 /// Builds those of `paths` that are in the standard library. The archives stay in the cache while the driver lives.
@@ -99,10 +123,13 @@ fn build_standard(mut paths: Vec<String>, context: &Context) -> Result<(Driver, 
     let mut env = Env::new(context)?;
     let source = join(&env.goroot, "src");
     paths.retain(|path| {
-        !load::pattern::is_folder(path) && !load::pattern::is_wild(path) && Path::new(&join(&source, path)).is_dir()
+        !load::pattern::is_folder(path)
+            && !load::pattern::is_wild(path)
+            && Path::new(&join(&source, path)).is_dir()
     });
     // Whatever module the working directory is in has no bearing.
-    env.context = env.context.with_dir(source).with_var("GO111MODULE", "on").with_var("GOWORK", "off");
+    env.context =
+        env.context.with_dir(source).with_var("GO111MODULE", "on").with_var("GOWORK", "off");
     // That is meant for the tool, not for the build of its imports.
     env.context = env.context.with_var("GOSSAFUNC", "");
     let (mut driver, mut archives) = (Driver::new(env, Options::default())?, Archives::new());
@@ -110,7 +137,11 @@ fn build_standard(mut paths: Vec<String>, context: &Context) -> Result<(Driver, 
         let graph = load::load(&driver, &paths, Tests::Without)?;
         let builder = Builder::new(&driver, &graph)?;
         builder.run(&graph.roots, &[])?;
-        for id in graph.closure(graph.roots.iter().copied()).into_iter().filter(|&id| graph[id].has_code()) {
+        for id in graph
+            .closure(graph.roots.iter().copied())
+            .into_iter()
+            .filter(|&id| graph[id].has_code())
+        {
             archives.insert(graph[id].path().into(), builder.archive(id)?);
         }
     }

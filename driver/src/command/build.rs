@@ -45,7 +45,8 @@ struct SharedFlags {
 }
 
 pub(super) fn build(args: &[String], env: Env) -> ToolResult {
-    let Some((Flags { output, shared: flags }, patterns)) = Syntax::new(BUILD).parse(args, &env)? else {
+    let Some((Flags { output, shared: flags }, patterns)) = Syntax::new(BUILD).parse(args, &env)?
+    else {
         return Ok(());
     };
     let driver = Driver::new(env, Options::new(&flags.build)?)?;
@@ -53,17 +54,26 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
     let env = &driver.env;
     let path = env.absolute(&output);
     match (output.as_str(), &graph.roots[..]) {
-        ("", [_]) => make(&driver, &graph, &flags, |main| Ok(Destination::File(env.absolute(main.executable_name())))),
+        ("", [_]) => make(&driver, &graph, &flags, |main| {
+            Ok(Destination::File(env.absolute(main.executable_name())))
+        }),
         ("" | "/dev/null", _) => make(&driver, &graph, &flags, |_| Ok(Destination::Nowhere)),
         _ if output.ends_with('/') || Path::new(&path).is_dir() => {
             if graph.errors.is_empty()
-                && !graph.roots.iter().any(|&root| graph[root].is_command || !graph[root].errors.is_empty())
+                && !graph
+                    .roots
+                    .iter()
+                    .any(|&root| graph[root].is_command || !graph[root].errors.is_empty())
             {
                 return Err(ToolError::failed("no main packages to build"));
             }
-            make(&driver, &graph, &flags, |main| Ok(Destination::File(join(&path, main.executable_name()))))
+            make(&driver, &graph, &flags, |main| {
+                Ok(Destination::File(join(&path, main.executable_name())))
+            })
         }
-        (_, &[root]) if !graph[root].is_command && graph[root].has_code() && !driver.options.dry_run => {
+        (_, &[root])
+            if !graph[root].is_command && graph[root].has_code() && !driver.options.dry_run =>
+        {
             let mut builder = builder(&driver, &graph, &flags)?;
             builder.describe_for_go_tools([root]);
             builder.run(&[root], &[])?;
@@ -71,12 +81,16 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
         }
         (_, []) if graph.errors.is_empty() => Err(ToolError::failed("no packages to build")),
         (_, [] | [_]) => make(&driver, &graph, &flags, |_| Ok(Destination::File(path.clone()))),
-        _ => Err(ToolError::failed(format!("cannot write multiple packages to non-directory {output}"))),
+        _ => Err(ToolError::failed(format!(
+            "cannot write multiple packages to non-directory {output}"
+        ))),
     }
 }
 
 pub(super) fn install(args: &[String], env: Env) -> ToolResult {
-    let Some((flags, patterns)) = Syntax::<SharedFlags>::new(INSTALL).parse(args, &env)? else { return Ok(()) };
+    let Some((flags, patterns)) = Syntax::<SharedFlags>::new(INSTALL).parse(args, &env)? else {
+        return Ok(());
+    };
     if patterns.iter().any(|pattern| has_version(pattern)) {
         return Err(programs::become_go("install", args, &env));
     }
@@ -95,8 +109,9 @@ pub(super) fn has_version(pattern: &str) -> bool {
 /// Go's own commands go here too: the Go tree is never written to.
 fn install_dir(env: &Env, main: &Package) -> Result<String> {
     let gopath = env.gopath();
-    let own_root =
-        gopath.iter().find(|root| main.location.module.is_none() && below(main.dir(), &join(root, "src")).is_some());
+    let own_root = gopath.iter().find(|root| {
+        main.location.module.is_none() && below(main.dir(), &join(root, "src")).is_some()
+    });
     match env.get("GOBIN") {
         Some(dir) if dir.starts_with('/') => Ok(tuco_tool::clean_path(dir)),
         Some(_) => Err(ToolError::failed("cannot install, GOBIN must be an absolute path")),
@@ -125,7 +140,11 @@ fn make(
     for &root in &graph.roots {
         let package = &graph[root];
         if package.go.is_empty() && package.errors.is_empty() && !graph.is_wild {
-            return Err(ToolError::failed(format!("{}: no non-test Go files in {}", package.path(), package.dir())));
+            return Err(ToolError::failed(format!(
+                "{}: no non-test Go files in {}",
+                package.path(),
+                package.dir()
+            )));
         }
         if package.is_command && package.has_code() {
             programs.push(builder.program(root, destination(package)?).map_err(ToolError::failed)?);

@@ -42,16 +42,22 @@ struct Flags {
 }
 
 pub(super) fn run(args: &[String], env: Env) -> ToolResult {
-    let Some((flags, patterns)) = Syntax::<Flags>::new(CLEAN).parse(args, &env)? else { return Ok(()) };
+    let Some((flags, patterns)) = Syntax::<Flags>::new(CLEAN).parse(args, &env)? else {
+        return Ok(());
+    };
     if !flags.cache && !flags.testcache {
         return Err(programs::become_go("clean", args, &env));
     }
     if !patterns.is_empty() {
-        return Err(ToolError::failed("clean -cache and -testcache cannot be used with package arguments"));
+        return Err(ToolError::failed(
+            "clean -cache and -testcache cannot be used with package arguments",
+        ));
     }
     if flags.modcache || flags.fuzzcache {
-        let others = args.iter().filter(|arg| !matches!(as_flag(arg), Some(("cache" | "testcache", _))));
-        let status = crate::process::spawn(programs::command("go", &env)?.arg("clean").args(others))?.wait();
+        let others =
+            args.iter().filter(|arg| !matches!(as_flag(arg), Some(("cache" | "testcache", _))));
+        let status =
+            crate::process::spawn(programs::command("go", &env)?.arg("clean").args(others))?.wait();
         status.ok().filter(|status| status.success()).ok_or(ToolError::Reported)?;
     }
     let cache = Cache::open(&env)?;

@@ -53,7 +53,9 @@ fn fill(tree: &Path, env: &Env, missing: &[(&str, String)]) -> io::Result<()> {
         .try_for_each(|name| copy(&goroot.join(name), &tree.join(name)))?;
     missing.iter().try_for_each(|(name, actual)| copy(Path::new(actual), &tree.join(name)))?;
     fs::create_dir(tree.join("pkg/include"))?;
-    let include = |name: &str| copy(&goroot.join("src/runtime").join(name), &tree.join("pkg/include").join(name));
+    let include = |name: &str| {
+        copy(&goroot.join("src/runtime").join(name), &tree.join("pkg/include").join(name))
+    };
     let machine_header = format!("asm_{}.h", tuco_platform::Target::HOST.arch.name);
     ["textflag.h", "funcdata.h", &machine_header].into_iter().try_for_each(include)
 }

@@ -85,17 +85,27 @@ const DEFAULTS: [(&str, &str); 26] = [
 ];
 
 pub(super) fn run(args: &[String], env: Env) -> ToolResult {
-    let Some(CommandLine { flags, operands, .. }) = ENV.parse::<EnvFlags>(args, &env.context)? else { return Ok(()) };
+    let Some(CommandLine { flags, operands, .. }) = ENV.parse::<EnvFlags>(args, &env.context)?
+    else {
+        return Ok(());
+    };
     let mut settings = settings(&env)?;
     let names: Vec<_> = operands.iter().map(String::as_str).collect();
-    if flags.write || flags.unset || flags.changed || !names.iter().all(|name| settings.contains_key(name)) {
+    if flags.write
+        || flags.unset
+        || flags.changed
+        || !names.iter().all(|name| settings.contains_key(name))
+    {
         return Err(programs::become_go("env", args, &env));
     }
     settings.retain(|name, _| names.is_empty() || names.contains(name));
     env.context.stdout.write(if flags.json {
         format!("{:#}\n", serde_json::json!(settings))
     } else if names.is_empty() {
-        settings.iter().map(|(name, value)| format!("{name}='{}'\n", value.replace('\'', "'\\''"))).collect()
+        settings
+            .iter()
+            .map(|(name, value)| format!("{name}='{}'\n", value.replace('\'', "'\\''")))
+            .collect()
     } else {
         names.iter().map(|name| format!("{}\n", settings[name])).collect()
     });
@@ -103,8 +113,10 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
 }
 
 fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
-    let mut settings: BTreeMap<_, _> =
-        DEFAULTS.iter().map(|&(name, default)| (name, env.get(name).unwrap_or(default).to_owned())).collect();
+    let mut settings: BTreeMap<_, _> = DEFAULTS
+        .iter()
+        .map(|&(name, default)| (name, env.get(name).unwrap_or(default).to_owned()))
+        .collect();
     for name in ["GONOPROXY", "GONOSUMDB"] {
         settings.extend(env.get(name).or(env.get("GOPRIVATE")).map(|value| (name, value.into())));
     }
@@ -115,7 +127,10 @@ fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
     };
     let go_cache = || Some(join(&env.user_dir("XDG_CACHE_HOME", ".cache")?, "go-build"));
     settings.extend([
-        ("GOCACHE", env.get("GOCACHE").map(Into::into).or_else(go_cache).unwrap_or_else(|| "off".into())),
+        (
+            "GOCACHE",
+            env.get("GOCACHE").map(Into::into).or_else(go_cache).unwrap_or_else(|| "off".into()),
+        ),
         ("GOENV", env.user_file().unwrap_or_default()),
         ("GOMOD", go_mod.unwrap_or_default()),
         ("GOMODCACHE", env.module_cache().unwrap_or_default()),
@@ -125,7 +140,10 @@ fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
         ("GOTOOLCHAIN", "local".into()),
         ("GOTOOLDIR", join(&shadow, &shadow::tool_dir())),
         ("GOVERSION", env.version.clone()),
-        ("GOWORK", find_go_work(env, &files).or(env.get("GOWORK").map(Into::into)).unwrap_or_default()),
+        (
+            "GOWORK",
+            find_go_work(env, &files).or(env.get("GOWORK").map(Into::into)).unwrap_or_default(),
+        ),
         ("TUCOCACHE", env.cache_dir()?),
     ]);
     Ok(settings)

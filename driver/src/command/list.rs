@@ -10,8 +10,11 @@ use crate::load::{self, Graph, Package, PackageId, Tests};
 use crate::options::{BuildFlags, Options, Syntax, split_words};
 use crate::{Result, programs};
 
-const LIST: Tool =
-    Tool { name: "tuco list", about: "Lists packages or modules, as go list does.", usage: "[flags] [packages]" };
+const LIST: Tool = Tool {
+    name: "tuco list",
+    about: "Lists packages or modules, as go list does.",
+    usage: "[flags] [packages]",
+};
 
 #[derive(Args)]
 struct Flags {
@@ -46,7 +49,8 @@ struct Flags {
     build: BuildFlags,
 }
 
-const GO_ONLY_FLAGS: [&str; 10] = ["json", "e", "test", "find", "compiled", "m", "u", "versions", "retracted", "reuse"];
+const GO_ONLY_FLAGS: [&str; 10] =
+    ["json", "e", "test", "find", "compiled", "m", "u", "versions", "retracted", "reuse"];
 
 /// A package as a template sees it.
 struct Entry<'a> {
@@ -64,10 +68,15 @@ const FIELDS: [(&str, Field); 7] = [
     (".Name", |entry| text(&entry.graph[entry.id].folder.name)),
     (".Export", |entry| text(&entry.export)),
     (".Standard", |entry| {
-        (entry.graph[entry.id].location.is_standard.to_string(), entry.graph[entry.id].location.is_standard)
+        (
+            entry.graph[entry.id].location.is_standard.to_string(),
+            entry.graph[entry.id].location.is_standard,
+        )
     }),
     (".GoFiles", |entry| list(entry.graph[entry.id].go.iter().map(|source| source.name.as_str()))),
-    (".Imports", |entry| list(entry.graph[entry.id].imports.iter().map(|import| entry.graph[import.package].path()))),
+    (".Imports", |entry| {
+        list(entry.graph[entry.id].imports.iter().map(|import| entry.graph[import.package].path()))
+    }),
 ];
 
 fn text(value: &str) -> (String, bool) {
@@ -105,12 +114,16 @@ fn parse_template(mut rest: &str) -> Option<Vec<Piece<'_>>> {
 }
 
 pub(super) fn run(args: &[String], env: Env) -> ToolResult {
-    let is_go_only = |arg: &String| crate::options::as_flag(arg).is_some_and(|(name, _)| GO_ONLY_FLAGS.contains(&name));
+    let is_go_only = |arg: &String| {
+        crate::options::as_flag(arg).is_some_and(|(name, _)| GO_ONLY_FLAGS.contains(&name))
+    };
     let saved = split_words(env.get("GOFLAGS").unwrap_or_default()).unwrap_or_default();
     if args.iter().chain(&saved).any(is_go_only) || env.check_target().is_err() {
         return Err(programs::become_go("list", args, &env));
     }
-    let Some((flags, patterns)) = Syntax::<Flags>::new(LIST).parse(args, &env)? else { return Ok(()) };
+    let Some((flags, patterns)) = Syntax::<Flags>::new(LIST).parse(args, &env)? else {
+        return Ok(());
+    };
     let format = if flags.format.is_empty() { "{{.ImportPath}}" } else { &flags.format };
     let Some(template) = parse_template(format) else {
         return Err(programs::become_go("list", args, &env));
@@ -120,9 +133,15 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     let listed = if flags.deps { with_dependencies(&graph) } else { graph.roots.clone() };
     let mut builder = Builder::new(&driver, &graph)?;
     builder.describe_for_go_tools(listed.iter().copied());
-    let nameless: Vec<_> = listed.iter().flat_map(|&id| without_package_clause(&graph[id])).collect();
-    let errors: Vec<_> =
-        graph.errors.iter().chain(&nameless).map(String::as_str).chain(graph.errors_in(&listed)).collect();
+    let nameless: Vec<_> =
+        listed.iter().flat_map(|&id| without_package_clause(&graph[id])).collect();
+    let errors: Vec<_> = graph
+        .errors
+        .iter()
+        .chain(&nameless)
+        .map(String::as_str)
+        .chain(graph.errors_in(&listed))
+        .collect();
     if !errors.is_empty() {
         driver.warn(errors.join("\n") + "\n");
         return Err(ToolError::Reported);
@@ -132,7 +151,8 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
         builder.run(&listed, &[])?;
     }
     let line = |&id: &PackageId| {
-        let export = if exports && graph[id].has_code() { builder.archive(id)? } else { String::new() };
+        let export =
+            if exports && graph[id].has_code() { builder.archive(id)? } else { String::new() };
         Ok(render(&template, &Entry { graph: &graph, id, export }))
     };
     driver.env.context.stdout.write(listed.iter().map(line).collect::<Result<String>>()?);
@@ -146,7 +166,9 @@ fn without_package_clause(package: &Package) -> impl Iterator<Item = String> {
 }
 
 fn with_dependencies(graph: &Graph) -> Vec<PackageId> {
-    let runtime = graph.standard("runtime").filter(|_| graph.roots.iter().any(|&root| graph[root].is_command));
+    let runtime = graph
+        .standard("runtime")
+        .filter(|_| graph.roots.iter().any(|&root| graph[root].is_command));
     let mut listed = graph.closure(graph.roots.iter().copied().chain(runtime));
     // Nothing imports a command, and it must follow the runtime.
     listed.sort_by_key(|&id| graph[id].is_command && Some(id) < runtime);
@@ -155,6 +177,8 @@ fn with_dependencies(graph: &Graph) -> Vec<PackageId> {
 
 fn render(template: &[Piece<'_>], entry: &Entry<'_>) -> String {
     let shown = template.iter().filter(|piece| piece.condition.is_none_or(|field| field(entry).1));
-    let line: String = shown.map(|piece| piece.content.map_or_else(str::to_owned, |field| field(entry).0)).collect();
+    let line: String = shown
+        .map(|piece| piece.content.map_or_else(str::to_owned, |field| field(entry).0))
+        .collect();
     if line.is_empty() || line.ends_with('\n') { line } else { line + "\n" }
 }

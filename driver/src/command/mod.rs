@@ -52,7 +52,9 @@ pub(crate) fn run(args: &[String], context: &Context) -> ToolResult {
     let Some((name, rest)) = args.split_first() else {
         return Err(ToolError::Usage(format!("no command given\n\n{}", help())));
     };
-    let handler = |name: &str| COMMANDS.iter().find(|command| command.0 == name).map(|(_, _, handler)| handler);
+    let handler = |name: &str| {
+        COMMANDS.iter().find(|command| command.0 == name).map(|(_, _, handler)| handler)
+    };
     match (name.as_str(), rest, handler(name)) {
         (_, _, Some(Handler::Native(run))) => run(rest, Env::new(&context)?),
         (_, _, Some(Handler::Bare(run))) => run(rest, &context),
@@ -60,10 +62,14 @@ pub(crate) fn run(args: &[String], context: &Context) -> ToolResult {
             context.stdout.write(help());
             Ok(())
         }
-        ("help", [topic], _) if matches!(handler(topic), Some(Handler::Native(_) | Handler::Bare(_))) => {
+        ("help", [topic], _)
+            if matches!(handler(topic), Some(Handler::Native(_) | Handler::Bare(_))) =>
+        {
             run(&[topic.clone(), "-help".into()], &context)
         }
-        ("help", _, _) | (_, _, Some(Handler::Go)) => Err(programs::become_go(name, rest, &Env::new(&context)?)),
+        ("help", _, _) | (_, _, Some(Handler::Go)) => {
+            Err(programs::become_go(name, rest, &Env::new(&context)?))
+        }
         ("-V" | "-version" | "--version", _, _) => env::version(&[], &context),
         _ => Err(ToolError::Usage(format!("unknown command {name:?}\nRun 'tuco help' for usage."))),
     }
@@ -73,7 +79,9 @@ pub(crate) fn run(args: &[String], context: &Context) -> ToolResult {
 fn change_dir(args: &[String], context: &Context) -> crate::Result<(Vec<String>, Context)> {
     let mut args = args.to_vec();
     let is_wanted = |arg: &String| as_flag(arg).is_some_and(|(name, _)| name == "C");
-    let Some(at) = args.iter().take(2).position(is_wanted) else { return Ok((args, context.clone())) };
+    let Some(at) = args.iter().take(2).position(is_wanted) else {
+        return Ok((args, context.clone()));
+    };
     let dir = match args.remove(at).split_once('=') {
         Some((_, dir)) => dir.to_owned(),
         None if at < args.len() => args.remove(at),
@@ -86,7 +94,8 @@ fn change_dir(args: &[String], context: &Context) -> crate::Result<(Vec<String>,
 
 fn help() -> String {
     let list = |is_native: bool| {
-        let commands = COMMANDS.iter().filter(|(_, _, handler)| matches!(handler, Handler::Go) != is_native);
+        let commands =
+            COMMANDS.iter().filter(|(_, _, handler)| matches!(handler, Handler::Go) != is_native);
         commands.map(|(name, about, _)| format!("  {name:<10} {about}\n")).collect::<String>()
     };
     format!(

@@ -27,17 +27,21 @@ struct Flags {
 }
 
 pub(super) fn run(args: &[String], env: Env) -> ToolResult {
-    let Some((flags, operands)) = Syntax::<Flags>::new(RUN).parse(args, &env)? else { return Ok(()) };
+    let Some((flags, operands)) = Syntax::<Flags>::new(RUN).parse(args, &env)? else {
+        return Ok(());
+    };
     let files = operands.iter().take_while(|operand| operand.ends_with(".go")).count();
-    let (patterns, arguments) =
-        operands.split_at_checked(files.max(1)).ok_or_else(|| ToolError::failed("no go files listed"))?;
+    let (patterns, arguments) = operands
+        .split_at_checked(files.max(1))
+        .ok_or_else(|| ToolError::failed("no go files listed"))?;
     if let Some(test) = patterns.iter().find(|name| name.ends_with("_test.go")) {
         return Err(ToolError::failed(format!("cannot run *_test.go files ({test})")));
     }
     if super::build::has_version(&patterns[0]) {
         return Err(programs::become_go("run", args, &env));
     }
-    let mut line = split_words(&flags.exec).ok_or_else(|| RUN.usage_error("-exec: unterminated quoted string"))?;
+    let mut line = split_words(&flags.exec)
+        .ok_or_else(|| RUN.usage_error("-exec: unterminated quoted string"))?;
     let options = Options::new(&flags.build)?;
     line.push(executable(&Driver::new(env.clone(), options.clone())?, patterns)?);
     line.extend_from_slice(arguments);
@@ -51,8 +55,9 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     let context = crate::shadow::context(&env, &crate::cache::Cache::open(&env)?)?;
     // The program keeps the user's settings, but a `go` that it runs is tuco.
     let context = env.context.clone().with_var("PATH", context.var("PATH").unwrap_or_default());
-    let status =
-        process::spawn(process::command(&line[0], &context).args(&line[1..]))?.wait().map_err(ToolError::failed)?;
+    let status = process::spawn(process::command(&line[0], &context).args(&line[1..]))?
+        .wait()
+        .map_err(ToolError::failed)?;
     if status.success() {
         return Ok(());
     }
@@ -62,7 +67,8 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
 
 /// A package that cannot be loaded, or has no sound package clause, is left to the build, which says what is wrong.
 fn may_be_command(package: &Package) -> bool {
-    (package.is_command || package.folder.name.is_empty()) && package.has_code() || !package.errors.is_empty()
+    (package.is_command || package.folder.name.is_empty()) && package.has_code()
+        || !package.errors.is_empty()
 }
 
 /// Builds the one command that `patterns` name into the cache.
@@ -71,8 +77,18 @@ pub(super) fn executable(driver: &Driver, patterns: &[String]) -> Result<String>
     let name = match graph.roots[..] {
         [] => "",
         [root] if may_be_command(&graph[root]) => graph[root].executable_name(),
-        [root] => return Err(ToolError::failed(format!("package {} is not a main package", graph[root].path()))),
-        _ => return Err(ToolError::failed(format!("pattern {} matches multiple packages", patterns[0]))),
+        [root] => {
+            return Err(ToolError::failed(format!(
+                "package {} is not a main package",
+                graph[root].path()
+            )));
+        }
+        _ => {
+            return Err(ToolError::failed(format!(
+                "pattern {} matches multiple packages",
+                patterns[0]
+            )));
+        }
     };
     build::program(driver, &graph, Destination::Cache(name.into()))
 }

@@ -34,7 +34,8 @@ struct ToolexecFlags {
 }
 
 /// The programs in Go's `cmd` that are listed as tools.
-const GO_TOOLS: [&str; 9] = ["addr2line", "covdata", "fix", "nm", "objdump", "pprof", "test2json", "trace", "vet"];
+const GO_TOOLS: [&str; 9] =
+    ["addr2line", "covdata", "fix", "nm", "objdump", "pprof", "test2json", "trace", "vet"];
 
 /// The entry point of a tool that is part of this executable.
 pub(crate) fn own_tool(name: &str) -> Option<fn(&[String], &Context) -> ToolResult> {
@@ -57,11 +58,15 @@ pub(super) fn run(args: &[String], context: &Context) -> ToolResult {
     }
 
     let env = Env::new(context)?;
-    let Some((flags, rest)) = Syntax::<BuildFlags>::new(TOOL).parse(args, &env)? else { return Ok(()) };
-    let options = Options { dry_run: false, print_commands: flags.print_commands, ..Options::new(&flags)? };
+    let Some((flags, rest)) = Syntax::<BuildFlags>::new(TOOL).parse(args, &env)? else {
+        return Ok(());
+    };
+    let options =
+        Options { dry_run: false, print_commands: flags.print_commands, ..Options::new(&flags)? };
     let [name, args @ ..] = rest else {
         let declared = declared_tools(&Driver::new(env, options)?)?;
-        let mut names: Vec<_> = shadow::OWN_TOOLS.iter().chain(&GO_TOOLS).map(|name| format!("{name}\n")).collect();
+        let mut names: Vec<_> =
+            shadow::OWN_TOOLS.iter().chain(&GO_TOOLS).map(|name| format!("{name}\n")).collect();
         names.sort_unstable();
         names.extend(declared.into_iter().map(|path| path + "\n"));
         context.stdout.write(names.concat());
@@ -72,7 +77,9 @@ pub(super) fn run(args: &[String], context: &Context) -> ToolResult {
     if !flags.dry_run {
         return Err(process::become_command(command.args(args)));
     }
-    let words = [quote(&command.get_program().to_string_lossy())].into_iter().chain(args.iter().map(|arg| quote(arg)));
+    let words = [quote(&command.get_program().to_string_lossy())]
+        .into_iter()
+        .chain(args.iter().map(|arg| quote(arg)));
     context.stdout.write(words.collect::<Vec<_>>().join(" ") + "\n");
     Ok(())
 }
@@ -83,7 +90,11 @@ pub(crate) fn run_tool(name: &str, args: &[String], context: &Context) -> ToolRe
         ("compile", _) => bare::compile(args, context),
         ("link", _) => bare::link(args, context),
         (_, Some(run)) => run(args, context),
-        (_, None) => return Err(process::become_command(programs::command(name, &Env::new(context)?)?.args(args))),
+        (_, None) => {
+            return Err(process::become_command(
+                programs::command(name, &Env::new(context)?)?.args(args),
+            ));
+        }
     };
     result.map_err(|error| as_tool(name, &error, context))
 }
@@ -102,7 +113,10 @@ fn as_tool(name: &str, error: &ToolError, context: &Context) -> ToolError {
 fn command(name: &str, env: &Env, options: Options) -> Result<std::process::Command> {
     if own_tool(name).is_some() {
         let root = shadow::root(env, &crate::cache::Cache::open(env)?)?;
-        return Ok(process::command(&format!("{root}/{}/{name}", shadow::tool_dir()), &env.context));
+        return Ok(process::command(
+            &format!("{root}/{}/{name}", shadow::tool_dir()),
+            &env.context,
+        ));
     }
     if programs::exists(name, env) {
         return programs::command(name, env);
@@ -111,10 +125,14 @@ fn command(name: &str, env: &Env, options: Options) -> Result<std::process::Comm
     let is_named = |path: &String| path == name || crate::load::command_name(path) == name;
     match &declared_tools(&driver)?.into_iter().filter(is_named).collect::<Vec<_>>()[..] {
         [] => Err(ToolError::Usage(format!("no such tool {name:?}"))),
-        one @ [_] => {
-            Ok(process::command(&super::run::executable(&driver, one)?, &shadow::context(env, &driver.cache)?))
-        }
-        many => Err(ToolError::failed(format!("tool {name:?} is ambiguous; choose one of:\n\t{}", many.join("\n\t")))),
+        one @ [_] => Ok(process::command(
+            &super::run::executable(&driver, one)?,
+            &shadow::context(env, &driver.cache)?,
+        )),
+        many => Err(ToolError::failed(format!(
+            "tool {name:?} is ambiguous; choose one of:\n\t{}",
+            many.join("\n\t")
+        ))),
     }
 }
 
@@ -131,7 +149,10 @@ pub(super) fn toolexec(args: &[String], context: &Context) -> ToolResult {
     let (path, args) = rest.split_first().ok_or_else(|| TOOLEXEC.usage_error("no tool to run"))?;
     let only: Vec<_> = line.flags.only.iter().flat_map(|names| names.split(',')).collect();
     if let Some(unknown) = only.iter().find(|name| own_tool(name).is_none()) {
-        return Err(TOOLEXEC.usage_error(format!("--only: {unknown:?} is not one of {}", shadow::OWN_TOOLS.join(", "))));
+        return Err(TOOLEXEC.usage_error(format!(
+            "--only: {unknown:?} is not one of {}",
+            shadow::OWN_TOOLS.join(", ")
+        )));
     }
     let name = base_name(path);
     match own_tool(name) {

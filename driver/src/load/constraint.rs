@@ -26,14 +26,19 @@ impl Tags {
 
     pub fn allow_name(&self, name: &str) -> bool {
         let stem = name.split('.').next().unwrap_or(name);
-        let Some((_, suffixes)) = stem.strip_suffix("_test").unwrap_or(stem).split_once('_') else { return true };
+        let Some((_, suffixes)) = stem.strip_suffix("_test").unwrap_or(stem).split_once('_') else {
+            return true;
+        };
         let mut suffixes = suffixes.rsplit('_');
         match (suffixes.next().unwrap_or_default(), suffixes.next()) {
-            (last, Some(system)) if Arch::KNOWN_NAMES.contains(&last) && Target::KNOWN_SYSTEMS.contains(&system) => {
+            (last, Some(system))
+                if Arch::KNOWN_NAMES.contains(&last) && Target::KNOWN_SYSTEMS.contains(&system) =>
+            {
                 self.has(last) && self.has(system)
             }
             (last, _) => {
-                self.has(last) || !(Target::KNOWN_SYSTEMS.contains(&last) || Arch::KNOWN_NAMES.contains(&last))
+                self.has(last)
+                    || !(Target::KNOWN_SYSTEMS.contains(&last) || Arch::KNOWN_NAMES.contains(&last))
             }
         }
     }
@@ -69,21 +74,32 @@ mod tests {
 
     #[test]
     fn evaluates_lines() {
-        let tags = Tags::new(&["mine".into()], &Configuration { level: 2, ..Configuration::default() });
-        for line in ["linux && !(cgo || arm)", "arm && x || mine", "go1.26 && !go1.27", "amd64.v2 && !amd64.v3"] {
+        let tags =
+            Tags::new(&["mine".into()], &Configuration { level: 2, ..Configuration::default() });
+        for line in [
+            "linux && !(cgo || arm)",
+            "arm && x || mine",
+            "go1.26 && !go1.27",
+            "amd64.v2 && !amd64.v3",
+        ] {
             assert_eq!(tags.evaluate(line), Ok(true), "{line}");
         }
         assert_eq!(tags.evaluate("linux &&"), Err(ConstraintError::UnexpectedEnd));
-        assert!(tags.allow_old_line("arm linux,!cgo") && !tags.allow_old_line("linux,cgo !!linux !"));
+        assert!(
+            tags.allow_old_line("arm linux,!cgo") && !tags.allow_old_line("linux,cgo !!linux !")
+        );
     }
 
     #[test]
     fn reads_file_names() {
         let tags = Tags::new(&[], &Configuration::default());
-        let allowed = ["windows.go", "a_unix.go", "a_linux_amd64_test.go", "a_arm_linux.s", "a.b_arm.go"];
+        let allowed =
+            ["windows.go", "a_unix.go", "a_linux_amd64_test.go", "a_arm_linux.s", "a.b_arm.go"];
         assert!(allowed.iter().all(|name| tags.allow_name(name)));
         assert!(
-            !["a_arm.go", "a_plan9_amd64.s", "a_js_test.go", "a_wasm.pb.go"].iter().any(|name| tags.allow_name(name))
+            !["a_arm.go", "a_plan9_amd64.s", "a_js_test.go", "a_wasm.pb.go"]
+                .iter()
+                .any(|name| tags.allow_name(name))
         );
     }
 }

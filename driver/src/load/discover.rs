@@ -51,7 +51,9 @@ impl<'a> Discovery<'a> {
     pub fn read(&self, roots: &[Arc<Location>], tests: Tests) {
         // All are claimed first, lest one be reached as an import and read without its tests.
         let roots: Vec<_> = roots.iter().filter(|root| self.claim(root)).collect();
-        rayon::scope(|scope| roots.into_iter().for_each(|root| self.start(root.clone(), tests, scope)));
+        rayon::scope(|scope| {
+            roots.into_iter().for_each(|root| self.start(root.clone(), tests, scope))
+        });
     }
 
     /// Reads a package that consists of the named files, and what it imports.
@@ -62,11 +64,20 @@ impl<'a> Discovery<'a> {
     }
 
     pub fn finish(self) -> FxHashMap<String, Found> {
-        self.found.into_inner().into_iter().filter_map(|(path, found)| Some((path, found?))).collect()
+        self.found
+            .into_inner()
+            .into_iter()
+            .filter_map(|(path, found)| Some((path, found?)))
+            .collect()
     }
 
     fn scanner<'s>(&'s self, dir: &'s str) -> Scanner<'s> {
-        Scanner { files: &self.resolver.driver.files, tags: Some(&self.tags), include_dirs: &self.include_dirs, dir }
+        Scanner {
+            files: &self.resolver.driver.files,
+            tags: Some(&self.tags),
+            include_dirs: &self.include_dirs,
+            dir,
+        }
     }
 
     fn claim(&self, location: &Location) -> bool {
@@ -82,17 +93,18 @@ impl<'a> Discovery<'a> {
     }
 
     fn record<'s>(&'s self, location: Arc<Location>, folder: Folder, scope: &rayon::Scope<'s>) {
-        let imports =
-            [&folder.go, &folder.tests, &folder.external_tests].map(|sources| self.imports(&location, sources));
+        let imports = [&folder.go, &folder.tests, &folder.external_tests]
+            .map(|sources| self.imports(&location, sources));
         for target in imports.iter().flatten().filter_map(|import| import.target.as_ref().ok()) {
             if target.path != location.path && self.claim(target) {
                 self.start(target.clone(), Tests::Without, scope);
             }
         }
         let embeds = Embeds::resolve(self.resolver.driver, &location.dir, &folder.go).map(Arc::new);
-        self.found
-            .lock()
-            .insert(location.path.clone(), Some(Found { location, folder: Arc::new(folder), embeds, imports }));
+        self.found.lock().insert(
+            location.path.clone(),
+            Some(Found { location, folder: Arc::new(folder), embeds, imports }),
+        );
     }
 
     fn imports(&self, importer: &Location, sources: &[Arc<Source>]) -> Vec<FoundImport> {

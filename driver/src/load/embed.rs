@@ -62,10 +62,15 @@ pub(crate) enum Obstacle {
 }
 
 impl Embeds {
-    pub fn resolve(driver: &Driver, dir: &str, sources: &[Arc<Source>]) -> Result<Self, EmbedError> {
+    pub fn resolve(
+        driver: &Driver,
+        dir: &str,
+        sources: &[Arc<Source>],
+    ) -> Result<Self, EmbedError> {
         let files = &driver.files;
         let mut settings = driver.env.context.var("GODEBUG").unwrap_or_default().rsplit(',');
-        let follows_links = settings.find_map(|setting| setting.strip_prefix("embedfollowsymlinks=")) == Some("1");
+        let follows_links =
+            settings.find_map(|setting| setting.strip_prefix("embedfollowsymlinks=")) == Some("1");
         let search = Search { files, dir, follows_links };
 
         let mut patterns = BTreeMap::new();
@@ -85,10 +90,12 @@ impl Embeds {
 
         // As with go, the files that only tests embed may have any names.
         let outside_tests = sources.iter().filter(|source| !source.name.ends_with("_test.go"));
-        let checked =
-            outside_tests.flat_map(|source| &source.header.embeds).flat_map(|(pattern, _)| &patterns[pattern]);
+        let checked = outside_tests
+            .flat_map(|source| &source.header.embeds)
+            .flat_map(|(pattern, _)| &patterns[pattern]);
         let checked: BTreeSet<_> = checked.map(String::as_str).collect();
-        check_names(&Vec::from_iter(checked)).map_err(|cause| EmbedError::Name { dir: dir.into(), cause })?;
+        check_names(&Vec::from_iter(checked))
+            .map_err(|cause| EmbedError::Name { dir: dir.into(), cause })?;
 
         let read = |name: &str| Source::read(files, dir, name).map(|(source, _)| Arc::new(source));
         Ok(Self { files: names.into_iter().map(read).collect::<Result<_, _>>()?, patterns })
@@ -104,11 +111,13 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn matches(&self, pattern: &str) -> Result<Vec<String>, PatternError> {
-        let (glob, with_hidden) = pattern.strip_prefix("all:").map_or((pattern, false), |glob| (glob, true));
+        let (glob, with_hidden) =
+            pattern.strip_prefix("all:").map_or((pattern, false), |glob| (glob, true));
         let mut found = vec![(String::new(), Kind::Directory)];
         for element in glob.split('/') {
-            let parts =
-                parse_glob(element).filter(|_| !matches!(element, "" | "." | "..")).ok_or(PatternError::Syntax)?;
+            let parts = parse_glob(element)
+                .filter(|_| !matches!(element, "" | "." | ".."))
+                .ok_or(PatternError::Syntax)?;
             // What is no folder has no matches in it.
             let children = found.iter().flat_map(|(dir, _)| self.children(dir).unwrap_or_default());
             found = children.filter(|(name, _)| glob_matches(&parts, base_name(name))).collect();
@@ -154,7 +163,8 @@ impl Search<'_> {
             } else if path != name && std::path::Path::new(&join(self.dir, path)).is_symlink() {
                 return refuse(Obstacle::BehindLink(path.into()));
             } else if is_bad_name(element) {
-                let obstacle = if path == name { Obstacle::BadName } else { Obstacle::InBadDirectory };
+                let obstacle =
+                    if path == name { Obstacle::BadName } else { Obstacle::InBadDirectory };
                 return refuse(obstacle(element.into()));
             }
         }
@@ -166,7 +176,12 @@ impl Search<'_> {
     }
 
     /// Adds the files under a folder. As with Go, a folder with a bad name is left out, but such a file is an error.
-    fn walk(&self, dir: &str, with_hidden: bool, names: &mut Vec<String>) -> Result<(), PatternError> {
+    fn walk(
+        &self,
+        dir: &str,
+        with_hidden: bool,
+        names: &mut Vec<String>,
+    ) -> Result<(), PatternError> {
         for (name, kind) in self.children(dir)? {
             let element = base_name(&name);
             let is_hidden = element.starts_with(['.', '_']);
@@ -196,15 +211,24 @@ fn is_bad_name(name: &str) -> bool {
             UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter
         )
     };
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "!#$%&()+,-.=@[]^_{}~ ".contains(c) || is_letter(c);
-    VERSION_CONTROL.contains(&name) || name.ends_with('.') || !name.chars().all(is_allowed) || is_windows_device(name)
+    let is_allowed =
+        |c: char| c.is_ascii_alphanumeric() || "!#$%&()+,-.=@[]^_{}~ ".contains(c) || is_letter(c);
+    VERSION_CONTROL.contains(&name)
+        || name.ends_with('.')
+        || !name.chars().all(is_allowed)
+        || is_windows_device(name)
 }
 
 fn is_windows_device(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or(name).to_ascii_lowercase();
     matches!(
         stem.as_bytes(),
-        b"aux" | b"con" | b"nul" | b"prn" | [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']
+        b"aux"
+            | b"con"
+            | b"nul"
+            | b"prn"
+            | [b'c', b'o', b'm', b'1'..=b'9']
+            | [b'l', b'p', b't', b'1'..=b'9']
     )
 }
 
@@ -226,7 +250,14 @@ fn parse_glob(pattern: &str) -> Option<Vec<Part>> {
                 let (negated, mut ranges) = (chars.next_if_eq(&'^').is_some(), Vec::new());
                 while ranges.is_empty() || chars.next_if_eq(&']').is_none() {
                     let low = set_member(&mut chars)?;
-                    ranges.push((low, if chars.next_if_eq(&'-').is_some() { set_member(&mut chars)? } else { low }));
+                    ranges.push((
+                        low,
+                        if chars.next_if_eq(&'-').is_some() {
+                            set_member(&mut chars)?
+                        } else {
+                            low
+                        },
+                    ));
                 }
                 Part::Set { negated, ranges }
             }
@@ -273,9 +304,14 @@ mod tests {
     #[test]
     fn matches_globs() {
         let matches = |pattern, name| parse_glob(pattern).map(|parts| glob_matches(&parts, name));
-        for (pattern, name) in [("*.t?t", "a.b.txt"), ("[^a-c]*é*", "dé"), ("a\\*", "a*"), ("[x\\]]", "]")] {
+        for (pattern, name) in
+            [("*.t?t", "a.b.txt"), ("[^a-c]*é*", "dé"), ("a\\*", "a*"), ("[x\\]]", "]")]
+        {
             assert_eq!(matches(pattern, name), Some(true), "{pattern}");
         }
-        assert_eq!([matches("*a", "ab"), matches("[a", "a"), matches("[]", "a")], [Some(false), None, None]);
+        assert_eq!(
+            [matches("*a", "ab"), matches("[a", "a"), matches("[]", "a")],
+            [Some(false), None, None]
+        );
     }
 }

@@ -43,7 +43,10 @@ impl Source {
                 SourceError::Unreadable { path, cause: error.into() }
             }
         })?;
-        Ok((Self { name: name.into(), content: Key::of(&bytes), stamp, header: Header::default() }, bytes))
+        Ok((
+            Self { name: name.into(), content: Key::of(&bytes), stamp, header: Header::default() },
+            bytes,
+        ))
     }
 }
 
@@ -61,7 +64,9 @@ pub(crate) enum NameError {
 
 /// Refuses, as Go does, names that a tool could take for flags or that some file systems cannot tell apart.
 pub(crate) fn check_names(names: &[&str]) -> Result<(), NameError> {
-    let is_safe = |first: char| !first.is_ascii() || first.is_ascii_alphanumeric() || matches!(first, '.' | '_');
+    let is_safe = |first: char| {
+        !first.is_ascii() || first.is_ascii_alphanumeric() || matches!(first, '.' | '_')
+    };
     if let Some(name) = names.iter().find(|name| !name.starts_with(is_safe)) {
         return Err(NameError::Invalid(name.to_string()));
     }
@@ -121,7 +126,12 @@ impl Scanner<'_> {
     pub fn scan_folder(&self, tests: Tests) -> Folder {
         let entries = match self.files.list(self.dir) {
             Ok(entries) => entries,
-            Err(error) => return Folder { errors: vec![format!("{}: {error}", self.dir)], ..Folder::default() },
+            Err(error) => {
+                return Folder {
+                    errors: vec![format!("{}: {error}", self.dir)],
+                    ..Folder::default()
+                };
+            }
         };
         // A Go file that is a link to nothing must be reported.
         let is_file = |name: &str, kind| match kind {
@@ -129,12 +139,19 @@ impl Scanner<'_> {
             Kind::Link => self.files.is_file(&join(self.dir, name)),
             _ => kind == Kind::File,
         };
-        let names: Vec<_> =
-            entries.iter().filter(|(name, kind)| is_file(name, *kind)).map(|(name, _)| name.as_str()).collect();
+        let names: Vec<_> = entries
+            .iter()
+            .filter(|(name, kind)| is_file(name, *kind))
+            .map(|(name, _)| name.as_str())
+            .collect();
         let folder = self.scan(&names, tests);
         // Only its test files can tell whether a folder with no others is a package.
         if folder.go.is_empty() && folder.has_tests && tests == Tests::Without {
-            return Folder { tests: Vec::new(), external_tests: Vec::new(), ..self.scan(&names, Tests::With) };
+            return Folder {
+                tests: Vec::new(),
+                external_tests: Vec::new(),
+                ..self.scan(&names, Tests::With)
+            };
         }
         folder
     }
@@ -145,7 +162,8 @@ impl Scanner<'_> {
         let mut wanted = Vec::new();
         for &name in names.iter().filter(|name| !name.starts_with(['_', '.'])) {
             let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-            if !matches!(extension, "go" | "s" | "syso") && !FORTRAN_EXTENSIONS.contains(&extension) {
+            if !matches!(extension, "go" | "s" | "syso") && !FORTRAN_EXTENSIONS.contains(&extension)
+            {
                 continue;
             }
             sources.push(name);
@@ -157,7 +175,8 @@ impl Scanner<'_> {
                 wanted.extend((!is_test || tests == Tests::With).then_some(name));
             }
         }
-        let scanned: Vec<_> = wanted.par_iter().with_min_len(16).map(|name| self.scan_file(name)).collect();
+        let scanned: Vec<_> =
+            wanted.par_iter().with_min_len(16).map(|name| self.scan_file(name)).collect();
         let mut included = Vec::new();
         for (name, result) in wanted.iter().zip(scanned) {
             match result {
@@ -182,15 +201,19 @@ impl Scanner<'_> {
             source.header = Header::read(&bytes);
         }
         let allowed = self.tags.map_or(Ok(true), |tags| tags.allow(&source.header));
-        let allowed = allowed.map_err(|cause| SourceError::BuildLine { path: join(self.dir, name), cause })?;
-        Ok(allowed.then(|| (source, if name.ends_with(".s") { includes(&bytes) } else { Vec::new() })))
+        let allowed = allowed
+            .map_err(|cause| SourceError::BuildLine { path: join(self.dir, name), cause })?;
+        Ok(allowed
+            .then(|| (source, if name.ends_with(".s") { includes(&bytes) } else { Vec::new() })))
     }
 
     /// A name that is not found is one of Go's own headers, or the assembler's to report.
     fn add_includes(&self, mut names: Vec<String>, found: &mut Sources) {
         let mut seen = FxHashSet::default();
         while let Some(name) = names.pop() {
-            for name in [""].iter().chain(self.include_dirs).map(|dir| join_unless_absolute(dir, &name)) {
+            for name in
+                [""].iter().chain(self.include_dirs).map(|dir| join_unless_absolute(dir, &name))
+            {
                 if seen.insert(name.clone())
                     && let Ok((source, bytes)) = Source::read(self.files, self.dir, &name)
                 {
@@ -220,15 +243,22 @@ impl Folder {
         let list = match source.name.rsplit('.').next() {
             Some("s") => &mut self.assembly,
             Some("syso") => &mut self.objects,
-            Some(extension) if FORTRAN_EXTENSIONS.contains(&extension) => return self.fortran_file = Some(source.name),
+            Some(extension) if FORTRAN_EXTENSIONS.contains(&extension) => {
+                return self.fortran_file = Some(source.name);
+            }
             _ if source.header.package == "documentation" => return,
             _ if source.header.imports("C") && source.name.ends_with("_test.go") => {
-                return self.errors.push(format!("{}: use of cgo in test not supported", join(dir, &source.name)));
+                return self.errors.push(format!(
+                    "{}: use of cgo in test not supported",
+                    join(dir, &source.name)
+                ));
             }
             _ if source.header.imports("C") => return self.cgo_file = Some(source.name),
             _ => {
-                let (is_test, package) = (source.name.ends_with("_test.go"), source.header.package.as_str());
-                let tested = package.strip_suffix("_test").filter(|_| is_test && package != self.name);
+                let (is_test, package) =
+                    (source.name.ends_with("_test.go"), source.header.package.as_str());
+                let tested =
+                    package.strip_suffix("_test").filter(|_| is_test && package != self.name);
                 self.agree_on_name(tested.unwrap_or(package), &source.name, dir);
                 match tested {
                     Some(_) => &mut self.external_tests,
@@ -244,7 +274,10 @@ impl Folder {
         if self.name.is_empty() {
             (self.name, self.named_by) = (name.into(), file.into());
         } else if self.name != name && !name.is_empty() && self.errors.is_empty() {
-            self.errors.push(format!("found packages {} ({}) and {name} ({file}) in {dir}", self.name, self.named_by));
+            self.errors.push(format!(
+                "found packages {} ({}) and {name} ({file}) in {dir}",
+                self.name, self.named_by
+            ));
         }
     }
 }

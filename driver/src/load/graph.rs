@@ -79,7 +79,10 @@ impl Graph {
 
     /// A package of the standard library that loading adds by itself, such as `runtime`.
     pub fn standard(&self, path: &str) -> Option<PackageId> {
-        self.packages.iter().position(|package| package.location.is_standard && package.path() == path).map(PackageId)
+        self.packages
+            .iter()
+            .position(|package| package.location.is_standard && package.path() == path)
+            .map(PackageId)
     }
 
     /// `roots` and everything that they import, in the graph's order.
@@ -114,7 +117,8 @@ impl Package {
 
     /// The import path of its folder: for an external test or a test's main package, that of the tested package.
     pub fn folder_path(&self) -> &str {
-        let is_sibling = |tested: &&str| matches!(self.path().strip_prefix(tested), Some("_test" | ".test"));
+        let is_sibling =
+            |tested: &&str| matches!(self.path().strip_prefix(tested), Some("_test" | ".test"));
         self.for_test.as_deref().filter(is_sibling).unwrap_or(self.path())
     }
 
@@ -137,19 +141,28 @@ impl Package {
 
     /// The N of the Go 1.N that it is written in.
     pub fn language(&self) -> u32 {
-        self.location.module.as_ref().filter(|_| self.test_main.is_none()).map_or(OWN_MINOR, |module| module.language)
+        self.location
+            .module
+            .as_ref()
+            .filter(|_| self.test_main.is_none())
+            .map_or(OWN_MINOR, |module| module.language)
     }
 
     /// Every file that compiling it reads.
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
         let Folder { assembly, includes, objects, .. } = &*self.folder;
-        [&self.go, assembly, includes, objects, &self.embeds.files].into_iter().flatten().map(|source| &**source)
+        [&self.go, assembly, includes, objects, &self.embeds.files]
+            .into_iter()
+            .flatten()
+            .map(|source| &**source)
     }
 
     /// The default name of its executable.
     pub fn executable_name(&self) -> &str {
         match self.go.first() {
-            Some(first) if self.path() == COMMAND_LINE => first.name.strip_suffix(".go").unwrap_or(&first.name),
+            Some(first) if self.path() == COMMAND_LINE => {
+                first.name.strip_suffix(".go").unwrap_or(&first.name)
+            }
             _ if self.location.module.is_none() => base_name(self.dir()),
             _ => command_name(self.path()),
         }
@@ -159,7 +172,8 @@ impl Package {
 /// The last element of an import path that is not a major version.
 pub(crate) fn command_name(path: &str) -> &str {
     let name = base_name(path);
-    let is_major_version =
-        name.strip_prefix('v').is_some_and(|n| !n.starts_with('0') && n.parse::<u32>().is_ok_and(|n| n > 1));
+    let is_major_version = name
+        .strip_prefix('v')
+        .is_some_and(|n| !n.starts_with('0') && n.parse::<u32>().is_ok_and(|n| n > 1));
     if is_major_version && path != name { base_name(parent(path)) } else { name }
 }

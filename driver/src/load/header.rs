@@ -23,7 +23,8 @@ pub(crate) struct Header {
 impl Header {
     /// A file in another language yields only its constraints.
     pub fn read(source: &[u8]) -> Self {
-        let (mut header, mut lexer, mut positions) = (Self::default(), Lexer::new(source), Positions::new(source));
+        let (mut header, mut lexer, mut positions) =
+            (Self::default(), Lexer::new(source), Positions::new(source));
         let first = header.read_leading_comments(source, &mut lexer, &mut positions);
         if first.is_some_and(|token| token.is("package"))
             && let Some(name) = lexer.code().filter(|name| name.kind == Kind::Word)
@@ -56,7 +57,9 @@ impl Header {
             if in_leading_run && gap.iter().filter(|&&byte| byte == b'\n').count() > 1 {
                 self.old_build.append(&mut pending);
             }
-            let Some(comment) = token.filter(|token| token.kind == Kind::Comment) else { return token };
+            let Some(comment) = token.filter(|token| token.kind == Kind::Comment) else {
+                return token;
+            };
             let starts_line = end == 0 || gap.contains(&b'\n');
             end = comment.end();
             let Some(text) = comment.text.strip_prefix(b"//").filter(|_| starts_line) else {
@@ -64,7 +67,9 @@ impl Header {
                 continue;
             };
             self.build.extend(directive(text, "go:build"));
-            self.debug.extend(directive(text, "go:debug").map(|setting| (setting, positions.at(comment.offset))));
+            self.debug.extend(
+                directive(text, "go:debug").map(|setting| (setting, positions.at(comment.offset))),
+            );
             pending.extend(directive(text.trim_ascii_start(), "+build"));
         }
     }
@@ -101,7 +106,9 @@ impl Header {
                     Kind::String => (first.end(), string_value(first.text)),
                     _ => (bare.len(), String::from_utf8(bare.to_vec()).ok()),
                 };
-                self.embeds.extend(pattern.map(|pattern| (pattern, positions.at(comment.end() - rest.len()))));
+                self.embeds.extend(
+                    pattern.map(|pattern| (pattern, positions.at(comment.end() - rest.len()))),
+                );
                 rest = rest[length..].trim_ascii_start();
             }
         }
@@ -109,7 +116,9 @@ impl Header {
 }
 
 fn directive(text: &[u8], name: &str) -> Option<String> {
-    let rest = text.strip_prefix(name.as_bytes()).filter(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))?;
+    let rest = text
+        .strip_prefix(name.as_bytes())
+        .filter(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))?;
     Some(String::from_utf8_lossy(rest.trim_ascii()).into_owned())
 }
 
@@ -122,8 +131,13 @@ mod tests {
         let source = "\u{feff}//go:build a\r\n// +build b\r\n\r\n// +build c\n//go:debug x=1\npackage p; import \"a\"\n\
             import ( /* c */ . `b`; _ \"embed\" )\nvar s = \"//go:embed no\"\n//go:embed x \"y z\"\nimport \"late\"";
         let header = Header::read(source.as_bytes());
-        let texts = |list: &[Placed]| list.iter().map(|(text, at)| format!("{text}@{at}")).collect::<Vec<_>>();
-        assert_eq!((header.build, header.old_build, header.package), (vec!["a".into()], vec!["b".into()], "p".into()));
+        let texts = |list: &[Placed]| {
+            list.iter().map(|(text, at)| format!("{text}@{at}")).collect::<Vec<_>>()
+        };
+        assert_eq!(
+            (header.build, header.old_build, header.package),
+            (vec!["a".into()], vec!["b".into()], "p".into())
+        );
         assert_eq!(texts(&header.imports), ["a@6:19", "b@7:18", "embed@7:25"]);
         assert_eq!(texts(&header.debug), ["x=1@5:1"]);
         assert_eq!(texts(&header.embeds), ["x@9:12", "y z@9:14"]);

@@ -59,14 +59,22 @@ impl<'a> Iterator for Lexer<'a> {
         let (kind, length) = match rest {
             [] => return None,
             [b'/', b'/', ..] => (Kind::Comment, memchr(b'\n', rest)),
-            [b'/', b'*', body @ ..] => (Kind::Comment, memmem::find(body, b"*/").map(|end| end + 4)),
+            [b'/', b'*', body @ ..] => {
+                (Kind::Comment, memmem::find(body, b"*/").map(|end| end + 4))
+            }
             [b'`', body @ ..] => (Kind::String, memchr(b'`', body).map(|end| end + 2)),
             [b'"', ..] => (Kind::String, quoted_length(rest)),
             [b'\'', ..] => (Kind::Mark, quoted_length(rest)),
-            [first, ..] if is_word(first) => (Kind::Word, rest.iter().position(|byte| !is_word(byte))),
+            [first, ..] if is_word(first) => {
+                (Kind::Word, rest.iter().position(|byte| !is_word(byte)))
+            }
             _ => (Kind::Mark, Some(1)),
         };
-        let token = Token { kind, text: &rest[..length.unwrap_or(rest.len())], offset: self.source.len() - rest.len() };
+        let token = Token {
+            kind,
+            text: &rest[..length.unwrap_or(rest.len())],
+            offset: self.source.len() - rest.len(),
+        };
         self.offset = token.end();
         Some(token)
     }

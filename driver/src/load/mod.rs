@@ -40,7 +40,8 @@ use crate::driver::Driver;
 use crate::files::{base_name, parent};
 
 /// What the generated main package of a test imports.
-pub(crate) const TEST_MAIN_IMPORTS: [&str; 4] = ["os", "reflect", "testing", "testing/internal/testdeps"];
+pub(crate) const TEST_MAIN_IMPORTS: [&str; 4] =
+    ["os", "reflect", "testing", "testing/internal/testdeps"];
 
 /// Whether the test files of the packages that the patterns match are loaded too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +53,8 @@ pub(crate) enum Tests {
 /// Loads the packages that `patterns` match, or that in the working directory, and all that they import.
 pub(crate) fn load(driver: &Driver, patterns: &[String], tests: Tests) -> Result<Graph> {
     let here = [".".to_owned()];
-    let request = Request { driver, patterns: if patterns.is_empty() { &here } else { patterns }, tests };
+    let request =
+        Request { driver, patterns: if patterns.is_empty() { &here } else { patterns }, tests };
     let mut workspace = Workspace::find(driver)?;
     let (mut loaded, mut is_in_doubt) = request.attempt(&workspace, None)?;
     if is_in_doubt && let Some(versions) = solver::remembered(driver, &workspace) {
@@ -85,8 +87,13 @@ type Matched<'a> = (&'a str, Vec<Arc<Location>>);
 
 impl<'a> Request<'a> {
     /// Loads with one build list, and says whether that list is in doubt.
-    fn attempt(&self, workspace: &Workspace, solved: Option<&Versions>) -> Result<(Loaded<'a>, bool)> {
-        let resolver = Resolver::new(self.driver, workspace, Modules::new(self.driver, workspace, solved)?);
+    fn attempt(
+        &self,
+        workspace: &Workspace,
+        solved: Option<&Versions>,
+    ) -> Result<(Loaded<'a>, bool)> {
+        let resolver =
+            Resolver::new(self.driver, workspace, Modules::new(self.driver, workspace, solved)?);
         let loaded = self.driver.pool.install(|| self.load(&resolver))?;
         Ok((loaded, resolver.modules.is_in_doubt()))
     }
@@ -100,10 +107,17 @@ impl<'a> Request<'a> {
                 discovery.read_files(location.clone(), &names, Tests::With);
                 vec![(COMMAND_LINE, vec![location])]
             }
-            None => self.patterns.iter().map(|pattern| expand(resolver, pattern, &mut errors)).collect(),
+            None => {
+                self.patterns.iter().map(|pattern| expand(resolver, pattern, &mut errors)).collect()
+            }
         };
-        discovery.read(&matched.iter().flat_map(|(_, places)| places).cloned().collect::<Vec<_>>(), tests);
-        let implied = || ["runtime"].iter().chain(TEST_MAIN_IMPORTS.iter().filter(|_| self.tests == Tests::With));
+        discovery.read(
+            &matched.iter().flat_map(|(_, places)| places).cloned().collect::<Vec<_>>(),
+            tests,
+        );
+        let implied = || {
+            ["runtime"].iter().chain(TEST_MAIN_IMPORTS.iter().filter(|_| self.tests == Tests::With))
+        };
         discovery.read(
             &implied()
                 .map(|path| resolver.path(path))
@@ -125,22 +139,31 @@ impl<'a> Request<'a> {
         let test_imports: Vec<_> = roots.iter().map(|&root| orderer.visit_tests(root)).collect();
         if wants_all {
             // Every package that has been visited so far is one that the main modules or their tests need.
-            let mut paths: Vec<_> = orderer.graph.packages.iter().map(|package| package.path().to_owned()).collect();
+            let mut paths: Vec<_> =
+                orderer.graph.packages.iter().map(|package| package.path().to_owned()).collect();
             paths.sort_unstable();
-            let loaded = Request { driver: self.driver, patterns: &paths, tests: self.tests }.load(resolver)?;
-            return Ok(Loaded { graph: Graph { errors, is_wild: true, ..loaded.graph }, unmatched });
+            let loaded = Request { driver: self.driver, patterns: &paths, tests: self.tests }
+                .load(resolver)?;
+            return Ok(Loaded {
+                graph: Graph { errors, is_wild: true, ..loaded.graph },
+                unmatched,
+            });
         }
         implied().for_each(|path| _ = orderer.visit(path));
         roots.iter().for_each(|root| orderer.graph.packages[root.0].is_named = true);
         let is_wild = self.patterns.iter().all(|pattern| pattern::is_wild(pattern));
-        Ok(Loaded { graph: Graph { roots, test_imports, errors, is_wild, ..orderer.graph }, unmatched })
+        Ok(Loaded {
+            graph: Graph { roots, test_imports, errors, is_wild, ..orderer.graph },
+            unmatched,
+        })
     }
 
     /// The package that the patterns make, if they are the names of Go files.
     fn named_files(&self) -> Result<Option<(Arc<Location>, Vec<&'a str>)>> {
         let Driver { env, files, .. } = self.driver;
-        let is_file =
-            |name: &String| name.ends_with(".go") && (files.is_file(&env.absolute(name)) || !name.contains('/'));
+        let is_file = |name: &String| {
+            name.ends_with(".go") && (files.is_file(&env.absolute(name)) || !name.contains('/'))
+        };
         if !self.patterns.iter().any(is_file) {
             return Ok(None);
         }
@@ -151,7 +174,10 @@ impl<'a> Request<'a> {
                 () if !name.ends_with(".go") => format!("named files must be .go files: {name}"),
                 () if !files.is_file(&path) => format!("stat {name}: no such file or directory"),
                 () if parent(&path) != dir => {
-                    format!("named files must all be in one directory; have {dir} and {}", parent(&path))
+                    format!(
+                        "named files must all be in one directory; have {dir} and {}",
+                        parent(&path)
+                    )
                 }
                 () => continue,
             };
@@ -160,17 +186,26 @@ impl<'a> Request<'a> {
         let mut names: Vec<_> = self.patterns.iter().map(|name| base_name(name)).collect();
         names.dedup();
         // Wherever they lie, they belong to no module, and so are written in the newest language.
-        Ok(Some((Arc::new(Location { path: COMMAND_LINE.into(), dir, ..Location::default() }), names)))
+        Ok(Some((
+            Arc::new(Location { path: COMMAND_LINE.into(), dir, ..Location::default() }),
+            names,
+        )))
     }
 }
 
 fn expand<'a>(resolver: &Resolver<'_>, pattern: &'a str, errors: &mut Vec<String>) -> Matched<'a> {
     let places = resolver.expand(pattern).into_iter();
-    (pattern, places.filter_map(|place| place.map_err(|problem| errors.push(problem.to_string())).ok()).collect())
+    (
+        pattern,
+        places
+            .filter_map(|place| place.map_err(|problem| errors.push(problem.to_string())).ok())
+            .collect(),
+    )
 }
 
 /// Whether a wild pattern takes in a folder that it has found.
 fn is_listed(found: &discover::Found) -> bool {
-    let is_vendored_command = found.location.path.starts_with("cmd/vendor/") && found.folder.name == "main";
+    let is_vendored_command =
+        found.location.path.starts_with("cmd/vendor/") && found.folder.name == "main";
     found.folder.is_package() && !is_vendored_command
 }

@@ -96,7 +96,9 @@ impl ModFile {
         self.is_irregular |= match verb {
             "module" => !self.module.is_empty(),
             "go" => self.go.is_some(),
-            "toolchain" => self.toolchain.is_some() || !matches!(words, [name] if name.starts_with("go1")),
+            "toolchain" => {
+                self.toolchain.is_some() || !matches!(words, [name] if name.starts_with("go1"))
+            }
             _ => false,
         };
         match (verb, words) {
@@ -105,8 +107,12 @@ impl ModFile {
             ("go", _) => return Err(SyntaxError::GoVersion(words.join(" "))),
             ("require", &[path, version]) => self.requires.push((path.into(), version.into())),
             ("exclude", &[path, version]) => self.excludes.push((path.into(), version.into())),
-            ("require" | "exclude", _) => return Err(SyntaxError::NoModuleVersion { verb: verb.into() }),
-            ("replace", _) => self.replaces.push(Replace::parse(words).ok_or(SyntaxError::Replace)?),
+            ("require" | "exclude", _) => {
+                return Err(SyntaxError::NoModuleVersion { verb: verb.into() });
+            }
+            ("replace", _) => {
+                self.replaces.push(Replace::parse(words).ok_or(SyntaxError::Replace)?)
+            }
             ("godebug", [setting]) => {
                 let (name, value) = setting.split_once('=').ok_or(SyntaxError::Godebug)?;
                 self.godebug.push((name.into(), value.into()));
@@ -133,7 +139,8 @@ impl Replace {
             _ => None,
         };
         let arrow = words.iter().position(|&word| word == "=>")?;
-        let ((path, version), (new_path, new_version)) = (pair(&words[..arrow])?, pair(&words[arrow + 1..])?);
+        let ((path, version), (new_path, new_version)) =
+            (pair(&words[..arrow])?, pair(&words[arrow + 1..])?);
         (new_version.is_empty() == super::pattern::is_folder(&new_path)).then_some(Self {
             path,
             version,
@@ -151,7 +158,10 @@ fn words(line: &str) -> Option<Vec<String>> {
             words.push(string_value(first.text)?);
             first.end()
         } else {
-            let end = rest.find(|c: char| c.is_whitespace() || c == '(' || c == ')').unwrap_or(rest.len()).max(1);
+            let end = rest
+                .find(|c: char| c.is_whitespace() || c == '(' || c == ')')
+                .unwrap_or(rest.len())
+                .max(1);
             let end = rest[..end].find("//").unwrap_or(end);
             words.push(rest[..end].to_owned());
             end

@@ -98,10 +98,21 @@ pub(crate) struct Modules<'a> {
 
 impl<'a> Modules<'a> {
     /// The list is `solved` if there is one, and otherwise what the workspace's files state.
-    pub fn new(driver: &'a Driver, workspace: &'a Workspace, solved: Option<&Versions>) -> crate::Result<Self> {
+    pub fn new(
+        driver: &'a Driver,
+        workspace: &'a Workspace,
+        solved: Option<&Versions>,
+    ) -> crate::Result<Self> {
         let (listed, sums, doubted) = Default::default();
-        let mut modules =
-            Self { driver, workspace, listed, vendored: None, sums, is_solved: solved.is_some(), doubted };
+        let mut modules = Self {
+            driver,
+            workspace,
+            listed,
+            vendored: None,
+            sums,
+            is_solved: solved.is_some(),
+            doubted,
+        };
         modules.doubt_unless(tidy::is_plain(workspace, &driver.options));
         if let Some(top) = workspace.top().filter(|top| vendor::is_used(top, driver)) {
             modules.read_vendor(top)?;
@@ -112,7 +123,13 @@ impl<'a> Modules<'a> {
         }
         for main in &workspace.modules {
             let (path, dir) = (main.file.module.clone(), main.dir.clone());
-            modules.add(Module { path, dir, language: main.language(), is_main: true, ..Module::default() });
+            modules.add(Module {
+                path,
+                dir,
+                language: main.language(),
+                is_main: true,
+                ..Module::default()
+            });
         }
         Ok(modules)
     }
@@ -155,8 +172,10 @@ impl<'a> Modules<'a> {
 
         let mut targets = FxHashSet::default();
         let are_distinct = versions.iter().all(|(path, version)| {
-            let replaced =
-                self.workspace.replacement(path, version).map(|(manifest, replace)| manifest.target(replace));
+            let replaced = self
+                .workspace
+                .replacement(path, version)
+                .map(|(manifest, replace)| manifest.target(replace));
             targets.insert(replaced.unwrap_or_else(|| (path.clone(), version.clone())))
         });
         self.doubt_unless(versions.is_empty() || is_whole && are_distinct);
@@ -202,7 +221,9 @@ impl<'a> Modules<'a> {
         let (mut found, mut failure) = (Vec::new(), None);
         for module in ancestors(package).filter_map(|prefix| self.get(prefix)) {
             match module {
-                Ok(module) => found.extend(self.folder_in(&module, package).map(|dir| (module, dir))),
+                Ok(module) => {
+                    found.extend(self.folder_in(&module, package).map(|dir| (module, dir)))
+                }
                 Err(problem) => _ = failure.get_or_insert(problem),
             }
         }
@@ -255,7 +276,9 @@ impl<'a> Modules<'a> {
             // A download never holds another module.
             _ => {
                 !module.sum.is_empty()
-                    || !ancestors(&dir).take_while(|&up| up != module.dir).any(|up| files.is_file(&join(up, "go.mod")))
+                    || !ancestors(&dir)
+                        .take_while(|&up| up != module.dir)
+                        .any(|up| files.is_file(&join(up, "go.mod")))
             }
         };
         (belongs && files.has_go_files(&dir)).then_some(dir)
@@ -278,11 +301,8 @@ impl<'a> Modules<'a> {
             Some((_, replace)) => self.open_download(&replace.new_path, &replace.new_version)?,
             None => self.open_download(path, version)?,
         };
-        let file = ModFile::parse(&go_mod, Strictness::Lax).map_err(|(line, cause)| ModuleError::Syntax {
-            dir: dir.clone(),
-            line,
-            cause,
-        })?;
+        let file = ModFile::parse(&go_mod, Strictness::Lax)
+            .map_err(|(line, cause)| ModuleError::Syntax { dir: dir.clone(), line, cause })?;
         check_go_version(&format!("{path}@{version}"), file.go.as_deref(), &self.driver.env)?;
 
         // A folder may call its module anything, but a download may not.
@@ -291,9 +311,19 @@ impl<'a> Modules<'a> {
             || replacement.is_some_and(|(_, replace)| replace.new_path == file.module);
         self.doubt_unless(is_well_named && !file.is_irregular && self.satisfies(&file));
 
-        let (replacement, language) =
-            (replacement.map(|(_, replace)| replace.clone()), version::language(file.go.as_deref()));
-        Ok(Module { path: path.into(), version: version.into(), replacement, dir, language, sum, is_main: false })
+        let (replacement, language) = (
+            replacement.map(|(_, replace)| replace.clone()),
+            version::language(file.go.as_deref()),
+        );
+        Ok(Module {
+            path: path.into(),
+            version: version.into(),
+            replacement,
+            dir,
+            language,
+            sum,
+            is_main: false,
+        })
     }
 
     /// Whether the list has at least the versions that a dependency asks for, as it does if `go.mod` is tidy.
@@ -304,16 +334,26 @@ impl<'a> Modules<'a> {
             }
             _ => true,
         };
-        let is_behind = self.workspace.top().is_some_and(|top| dependency.needs_later_go_than(&top.file));
+        let is_behind =
+            self.workspace.top().is_some_and(|top| dependency.needs_later_go_than(&top.file));
         !is_behind && dependency.requires.iter().all(is_met)
     }
 
     /// The folder, `go.mod` and checksum of a module in the module cache, which must agree with `go.sum`.
-    fn open_download(&self, path: &str, version: &str) -> Result<(String, Vec<u8>, String), ModuleError> {
+    fn open_download(
+        &self,
+        path: &str,
+        version: &str,
+    ) -> Result<(String, Vec<u8>, String), ModuleError> {
         let cache = self.driver.env.module_cache().ok_or(ModuleError::NoModuleCache)?;
         let dir = format!("{cache}/{}@{}", escape(path), escape(version));
-        let read =
-            |suffix| std::fs::read(format!("{cache}/cache/download/{}/@v/{}.{suffix}", escape(path), escape(version)));
+        let read = |suffix| {
+            std::fs::read(format!(
+                "{cache}/cache/download/{}/@v/{}.{suffix}",
+                escape(path),
+                escape(version)
+            ))
+        };
         let (Ok(go_mod), Ok(sum), Err(_), true) =
             (read("mod"), read("ziphash"), read("partial"), self.driver.files.is_dir(&dir))
         else {
@@ -322,7 +362,10 @@ impl<'a> Modules<'a> {
         let sum = String::from_utf8_lossy(sum.trim_ascii()).into_owned();
         self.check_sum(path, version, &sum)?;
         let listing = format!("{:x}  go.mod\n", Sha256::digest(&go_mod));
-        let go_mod_sum = format!("h1:{}", base64::engine::general_purpose::STANDARD.encode(Sha256::digest(listing)));
+        let go_mod_sum = format!(
+            "h1:{}",
+            base64::engine::general_purpose::STANDARD.encode(Sha256::digest(listing))
+        );
         self.check_sum(path, &format!("{version}/go.mod"), &go_mod_sum)?;
         Ok((dir, go_mod, sum))
     }
@@ -342,12 +385,17 @@ impl<'a> Modules<'a> {
 
     fn read_sums(&self) -> FxHashMap<String, String> {
         let mut sums = FxHashMap::default();
-        for text in self.workspace.manifests().filter_map(|manifest| self.driver.files.read(&manifest.sum_path()).ok())
+        for text in self
+            .workspace
+            .manifests()
+            .filter_map(|manifest| self.driver.files.read(&manifest.sum_path()).ok())
         {
             for line in String::from_utf8_lossy(&text).lines() {
                 match line.split_ascii_whitespace().collect::<Vec<_>>()[..] {
                     [path, version, sum] if sum.starts_with("h1:") => {
-                        let first = sums.entry(format!("{path} {version}")).or_insert_with(|| sum.to_owned());
+                        let first = sums
+                            .entry(format!("{path} {version}"))
+                            .or_insert_with(|| sum.to_owned());
                         self.doubt_unless(first == sum);
                     }
                     ref words => self.doubt_unless(words.is_empty()),
@@ -361,6 +409,8 @@ impl<'a> Modules<'a> {
 /// The module cache spells `A` as `!a`, for file systems that ignore case.
 fn escape(text: &str) -> String {
     text.chars()
-        .flat_map(|c| c.is_ascii_uppercase().then_some('!').into_iter().chain([c.to_ascii_lowercase()]))
+        .flat_map(|c| {
+            c.is_ascii_uppercase().then_some('!').into_iter().chain([c.to_ascii_lowercase()])
+        })
         .collect()
 }

@@ -55,7 +55,10 @@ impl<'a> Orderer<'a> {
         self.stack.push(path);
         let mut errors = self.own_errors(found);
         if let Some(other) = self.folded.insert(path.to_lowercase(), path) {
-            errors.push(format!("{}: case-insensitive import collision: {path:?} and {other:?}", self.chain()));
+            errors.push(format!(
+                "{}: case-insensitive import collision: {path:?} and {other:?}",
+                self.chain()
+            ));
         }
         let imports = self.visit_imports(&found.imports[0], &mut errors);
         self.stack.pop();
@@ -74,10 +77,12 @@ impl<'a> Orderer<'a> {
     }
 
     pub fn visit_tests(&mut self, root: PackageId) -> TestImports {
-        let (path, found) = self.found.get_key_value(self.graph[root].path()).expect("every root was discovered");
+        let (path, found) =
+            self.found.get_key_value(self.graph[root].path()).expect("every root was discovered");
         let mut errors = Vec::new();
         self.stack.push(path);
-        let [internal, external] = [1, 2].map(|list| self.visit_imports(&found.imports[list], &mut errors));
+        let [internal, external] =
+            [1, 2].map(|list| self.visit_imports(&found.imports[list], &mut errors));
         self.stack.pop();
         TestImports { internal, external, errors }
     }
@@ -97,16 +102,25 @@ impl<'a> Orderer<'a> {
         let place = |orderer: &Self| shorten(&import.position, &orderer.dir);
         let path = match &import.target {
             Ok(target) => &target.path,
-            Err(cause) => return Err(ImportError::Unresolved { place: place(self), cause: cause.clone().into() }),
+            Err(cause) => {
+                return Err(ImportError::Unresolved {
+                    place: place(self),
+                    cause: cause.clone().into(),
+                });
+            }
         };
 
-        let id = self.visit(path).ok_or_else(|| ImportError::Cycle { chain: self.chain(), path: path.clone() })?;
+        let id = self
+            .visit(path)
+            .ok_or_else(|| ImportError::Cycle { chain: self.chain(), path: path.clone() })?;
         let package = &self.graph[id];
         // The external test of a command does import it.
         let is_own_test = self.stack.last() == Some(&path.as_str());
         match () {
             () if is_own_test => Ok(id),
-            () if package.is_command => Err(ImportError::Program { place: place(self), path: path.clone() }),
+            () if package.is_command => {
+                Err(ImportError::Program { place: place(self), path: path.clone() })
+            }
             () if package.go.is_empty() && package.errors.is_empty() => {
                 Err(ImportError::OnlyTests { place: place(self), dir: package.dir().into() })
             }
@@ -121,19 +135,31 @@ impl<'a> Orderer<'a> {
     fn own_errors(&self, found: &Found) -> Vec<String> {
         let (folder, dir) = (&found.folder, &found.location.dir);
         let embed_error = found.embeds.as_ref().err().map(ToString::to_string);
-        let mut errors: Vec<_> =
-            folder.errors.iter().chain(&embed_error).map(|error| shorten(error, &self.dir)).collect();
+        let mut errors: Vec<_> = folder
+            .errors
+            .iter()
+            .chain(&embed_error)
+            .map(|error| shorten(error, &self.dir))
+            .collect();
         if !folder.is_package() {
             let problem = match &folder.cgo_file {
                 Some(file) => {
-                    format!("{} imports \"C\": cgo is not supported by tuco", shorten(&join(dir, file), &self.dir))
+                    format!(
+                        "{} imports \"C\": cgo is not supported by tuco",
+                        shorten(&join(dir, file), &self.dir)
+                    )
                 }
-                None if folder.has_excluded => format!("build constraints exclude all Go files in {dir}"),
+                None if folder.has_excluded => {
+                    format!("build constraints exclude all Go files in {dir}")
+                }
                 None => format!("no Go files in {dir}"),
             };
             errors.push(format!("{}: {problem}", self.chain()));
         } else if let Some(file) = &folder.fortran_file {
-            errors.push(format!("{}: Fortran source files not allowed when not using cgo: {file}", self.chain()));
+            errors.push(format!(
+                "{}: Fortran source files not allowed when not using cgo: {file}",
+                self.chain()
+            ));
         }
         errors
     }

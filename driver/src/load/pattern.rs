@@ -25,7 +25,8 @@ fn wildcard_matches(pattern: &str, path: &str) -> bool {
     if pattern.strip_suffix("/...").is_some_and(|exact| wildcard_matches(exact, path)) {
         return true;
     }
-    let vendors = |text: &str| text.split('/').rev().skip(1).filter(|&element| element == "vendor").count();
+    let vendors =
+        |text: &str| text.split('/').rev().skip(1).filter(|&element| element == "vendor").count();
     let mut pieces = pattern.split("...").collect::<Vec<_>>().into_iter();
     let Some(rest) = path.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };
@@ -35,7 +36,8 @@ fn wildcard_matches(pattern: &str, path: &str) -> bool {
 
 /// Whether the pattern in a flag such as `-gcflags` covers a package.
 pub(crate) fn matches(pattern: &str, package: &Package, env: &Env) -> bool {
-    let (Location { dir, is_standard, module, .. }, path) = (&*package.location, package.folder_path());
+    let (Location { dir, is_standard, module, .. }, path) =
+        (&*package.location, package.folder_path());
     match pattern {
         "all" => true,
         "std" => *is_standard,
@@ -55,13 +57,22 @@ impl Resolver<'_> {
             "cmd" => self.walk_standard("cmd", |_| true),
             "all" if self.workspace.uses_gopath => self.expand("..."),
             "all" => [self.expand("work"), self.expand("tool")].concat(),
-            "work" => {
-                self.workspace.modules.iter().flat_map(|main| self.expand_folders(&join(&main.dir, "..."))).collect()
+            "work" => self
+                .workspace
+                .modules
+                .iter()
+                .flat_map(|main| self.expand_folders(&join(&main.dir, "...")))
+                .collect(),
+            "tool" => self
+                .workspace
+                .modules
+                .iter()
+                .flat_map(|main| &main.file.tools)
+                .map(|path| self.path(path))
+                .collect(),
+            _ if is_folder(pattern) && is_wild(pattern) => {
+                self.expand_folders(&self.driver.env.absolute(pattern))
             }
-            "tool" => {
-                self.workspace.modules.iter().flat_map(|main| &main.file.tools).map(|path| self.path(path)).collect()
-            }
-            _ if is_folder(pattern) && is_wild(pattern) => self.expand_folders(&self.driver.env.absolute(pattern)),
             _ if is_folder(pattern) => vec![self.folder(&self.driver.env.absolute(pattern))],
             _ if is_wild(pattern) => self.expand_paths(&clean_path(pattern)),
             _ => vec![self.path(&clean_path(pattern))],
@@ -76,8 +87,13 @@ impl Resolver<'_> {
         {
             return vec![Err(problem)];
         }
-        let dirs = self.walk(top).into_iter().filter(|dir| wildcard_matches(pattern, dir) && !self.is_ignored(dir));
-        dirs.map(|dir| self.folder(&dir)).filter(|found| !found.as_ref().is_ok_and(|found| is_pseudo(found))).collect()
+        let dirs = self
+            .walk(top)
+            .into_iter()
+            .filter(|dir| wildcard_matches(pattern, dir) && !self.is_ignored(dir));
+        dirs.map(|dir| self.folder(&dir))
+            .filter(|found| !found.as_ref().is_ok_and(|found| is_pseudo(found)))
+            .collect()
     }
 
     fn expand_paths(&self, pattern: &str) -> Vec<Located> {
@@ -92,11 +108,18 @@ impl Resolver<'_> {
                     .flatten(),
             );
         }
-        let mut trees: Vec<_> = self.gopath.iter().map(|root| (top.to_owned(), join(root, top))).collect();
+        let mut trees: Vec<_> =
+            self.gopath.iter().map(|root| (top.to_owned(), join(root, top))).collect();
         let literal = pattern.split("...").next().unwrap_or_default();
-        for path in self.modules.paths().filter(|path| path.starts_with(literal) || below(top, path).is_some()) {
+        for path in self
+            .modules
+            .paths()
+            .filter(|path| path.starts_with(literal) || below(top, path).is_some())
+        {
             match (self.modules.get(path), below(top, path)) {
-                (Some(Ok(module)), Some(inside)) => trees.push((top.into(), join(&module.dir, inside))),
+                (Some(Ok(module)), Some(inside)) => {
+                    trees.push((top.into(), join(&module.dir, inside)))
+                }
                 (Some(Ok(module)), None) => trees.push((path.into(), module.dir.clone())),
                 _ => found.push(self.path(path)),
             }
@@ -105,17 +128,25 @@ impl Resolver<'_> {
             let dirs = self.walk(&root).into_iter().filter(|dir| !self.is_ignored(dir));
             let paths = dirs.map(|dir| join(&prefix, below(&dir, &root).unwrap_or_default()));
             // A folder that no import could name is no match, but one that two modules have is an error.
-            let places = paths.filter(|path| wildcard_matches(pattern, path)).map(|path| self.path(&path));
-            found.extend(places.filter(|place| place.as_ref().err().is_none_or(ResolveError::is_ambiguity)));
+            let places =
+                paths.filter(|path| wildcard_matches(pattern, path)).map(|path| self.path(&path));
+            found.extend(
+                places.filter(|place| place.as_ref().err().is_none_or(ResolveError::is_ambiguity)),
+            );
         }
-        found.sort_by(|a, b| a.as_ref().ok().map(|a| &a.path).cmp(&b.as_ref().ok().map(|b| &b.path)));
+        found.sort_by(|a, b| {
+            a.as_ref().ok().map(|a| &a.path).cmp(&b.as_ref().ok().map(|b| &b.path))
+        });
         found
     }
 
     fn walk_standard(&self, top: &str, wanted: impl Fn(&str) -> bool) -> Vec<Located> {
         let dirs = self.walk(&join(&self.standard, top));
-        let mut paths: Vec<_> =
-            dirs.iter().filter_map(|dir| below(dir, &self.standard)).filter(|path| wanted(path)).collect();
+        let mut paths: Vec<_> = dirs
+            .iter()
+            .filter_map(|dir| below(dir, &self.standard))
+            .filter(|path| wanted(path))
+            .collect();
         paths.sort_unstable();
         paths
             .into_iter()
@@ -147,12 +178,15 @@ impl Resolver<'_> {
         let visit = |(name, _): &(String, Kind)| {
             let child = join(dir, name);
             self.walk_into(&child, |entries| {
-                let is_module = !self.workspace.uses_gopath && entries.iter().any(|(name, _)| name == "go.mod");
+                let is_module =
+                    !self.workspace.uses_gopath && entries.iter().any(|(name, _)| name == "go.mod");
                 !is_module || self.workspace.modules.iter().any(|main| main.dir == child)
             })
         };
-        let has_go = entries.iter().any(|(name, kind)| *kind != Kind::Directory && name.ends_with(".go"));
-        let children: Vec<_> = entries.par_iter().filter(is_searched).flat_map_iter(visit).collect();
+        let has_go =
+            entries.iter().any(|(name, kind)| *kind != Kind::Directory && name.ends_with(".go"));
+        let children: Vec<_> =
+            entries.par_iter().filter(is_searched).flat_map_iter(visit).collect();
         has_go.then(|| dir.to_owned()).into_iter().chain(children).collect()
     }
 
@@ -161,10 +195,13 @@ impl Resolver<'_> {
         self.workspace.modules.iter().any(|main| {
             let covers = |ignored: &String, inside: &str| match ignored.strip_prefix("./") {
                 Some(from_root) => below(inside, from_root).is_some(),
-                None => ancestors(inside)
-                    .any(|path| format!("/{path}").ends_with(&format!("/{}", ignored.trim_matches('/')))),
+                None => ancestors(inside).any(|path| {
+                    format!("/{path}").ends_with(&format!("/{}", ignored.trim_matches('/')))
+                }),
             };
-            below(dir, &main.dir).is_some_and(|inside| main.file.ignores.iter().any(|ignored| covers(ignored, inside)))
+            below(dir, &main.dir).is_some_and(|inside| {
+                main.file.ignores.iter().any(|ignored| covers(ignored, inside))
+            })
         })
     }
 }

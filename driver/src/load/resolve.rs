@@ -101,8 +101,21 @@ pub(crate) fn looks_standard(path: &str) -> bool {
 
 impl<'a> Resolver<'a> {
     pub fn new(driver: &'a Driver, workspace: &'a Workspace, modules: Modules<'a>) -> Self {
-        let gopath = driver.env.gopath().iter().filter(|_| workspace.uses_gopath).map(|dir| join(dir, "src")).collect();
-        Self { driver, workspace, modules, standard: join(&driver.env.goroot, "src"), gopath, known: Mutex::default() }
+        let gopath = driver
+            .env
+            .gopath()
+            .iter()
+            .filter(|_| workspace.uses_gopath)
+            .map(|dir| join(dir, "src"))
+            .collect();
+        Self {
+            driver,
+            workspace,
+            modules,
+            standard: join(&driver.env.goroot, "src"),
+            gopath,
+            known: Mutex::default(),
+        }
     }
 
     /// What `import "written"` means in `importer`.
@@ -117,15 +130,24 @@ impl<'a> Resolver<'a> {
             };
         }
         if let Some((_, inside)) = format!("/{written}").rsplit_once("/vendor/") {
-            return Err(ResolveError::NamesVendor { written: written.into(), inside: inside.into() });
+            return Err(ResolveError::NamesVendor {
+                written: written.into(),
+                inside: inside.into(),
+            });
         }
-        let direct = || self.path(written).or_else(|problem| self.without_major_version(written).ok_or(problem));
+        let direct = || {
+            self.path(written).or_else(|problem| self.without_major_version(written).ok_or(problem))
+        };
         let found = self.vendored(importer, written).map_or_else(direct, Ok).inspect_err(|_| {
             if importer.module.as_ref().is_some_and(|module| !module.is_main) {
                 self.modules.note_missing_import();
             }
         })?;
-        if self.may_import(importer, &found) { Ok(found) } else { Err(ResolveError::Internal(found.path.clone())) }
+        if self.may_import(importer, &found) {
+            Ok(found)
+        } else {
+            Err(ResolveError::Internal(found.path.clone()))
+        }
     }
 
     /// Looks in the `vendor` folders above the importer. Modules have one list instead.
@@ -136,7 +158,8 @@ impl<'a> Resolver<'a> {
             let vendor = if below(inside, "cmd").is_some() { "cmd/vendor" } else { "vendor" };
             return self.path(&join(vendor, written)).ok();
         }
-        let (root, _) = self.gopath.iter().find_map(|root| Some((root, below(&importer.dir, root)?)))?;
+        let (root, _) =
+            self.gopath.iter().find_map(|root| Some((root, below(&importer.dir, root)?)))?;
         let mut dirs = ancestors(&importer.dir)
             .take_while(|dir| dir.len() >= root.len())
             .map(|dir| format!("{dir}/vendor/{written}"));
@@ -146,26 +169,31 @@ impl<'a> Resolver<'a> {
     /// In GOPATH, `a/v2/b` may be kept at `a/b`, if `a/go.mod` says that it is the module `a/v2`.
     fn without_major_version(&self, written: &str) -> Option<Arc<Location>> {
         let module = ancestors(written).find(|&path| command_name(path) != base_name(path))?;
-        let mut texts = self
-            .gopath
-            .iter()
-            .filter_map(|root| self.driver.files.read(&format!("{root}/{}/go.mod", parent(module))).ok());
-        ModFile::parse(&texts.next()?, Strictness::Lax).ok().filter(|file| file.module == module)?;
+        let mut texts = self.gopath.iter().filter_map(|root| {
+            self.driver.files.read(&format!("{root}/{}/go.mod", parent(module))).ok()
+        });
+        ModFile::parse(&texts.next()?, Strictness::Lax)
+            .ok()
+            .filter(|file| file.module == module)?;
         self.path(&join(parent(module), below(written, module)?)).ok()
     }
 
     fn may_import(&self, importer: &Location, target: &Location) -> bool {
-        let elements = ancestors(&target.path)
-            .find_map(|path| path.strip_suffix("internal").filter(|owner| owner.is_empty() || owner.ends_with('/')));
+        let elements = ancestors(&target.path).find_map(|path| {
+            path.strip_suffix("internal").filter(|owner| owner.is_empty() || owner.ends_with('/'))
+        });
         let Some(owner) = elements.filter(|_| importer.path != "runtime") else { return true };
         // Go's bootstrap builds copies of the toolchain under this prefix.
         if importer.path.starts_with("bootstrap/") {
             return true;
         }
         if target.module.is_some() {
-            let by_folder = (importer.path == COMMAND_LINE).then(|| self.in_main_module(&importer.dir)).flatten();
+            let by_folder = (importer.path == COMMAND_LINE)
+                .then(|| self.in_main_module(&importer.dir))
+                .flatten();
             return owner.is_empty()
-                || below(by_folder.as_ref().map_or(&importer.path, |(_, path)| path), owner).is_some();
+                || below(by_folder.as_ref().map_or(&importer.path, |(_, path)| path), owner)
+                    .is_some();
         }
         let owner = &target.dir[..target.dir.len().saturating_sub(target.path.len() - owner.len())];
         below(&importer.dir, owner).is_some() || below(&real(&importer.dir), &real(owner)).is_some()
@@ -190,16 +218,18 @@ impl<'a> Resolver<'a> {
         }
         if self.workspace.uses_gopath {
             let dirs = || self.gopath.iter().map(|root| join(root, path));
-            let dir = dirs().find(|dir| files.is_dir(dir)).ok_or_else(|| ResolveError::NotInGopath {
-                path: path.into(),
-                standard,
-                tried: dirs().collect(),
+            let dir = dirs().find(|dir| files.is_dir(dir)).ok_or_else(|| {
+                ResolveError::NotInGopath { path: path.into(), standard, tried: dirs().collect() }
             })?;
             return Ok(Location { path: path.into(), dir, ..Location::default() });
         }
         match self.modules.find(path) {
-            Ok((module, dir)) => Ok(Location { path: path.into(), dir, is_standard: false, module: Some(module) }),
-            Err(problem) if looks_standard(path) && !matches!(problem, ModuleError::Ambiguous { .. }) => {
+            Ok((module, dir)) => {
+                Ok(Location { path: path.into(), dir, is_standard: false, module: Some(module) })
+            }
+            Err(problem)
+                if looks_standard(path) && !matches!(problem, ModuleError::Ambiguous { .. }) =>
+            {
                 Err(ResolveError::NotInStd { path: path.into(), standard })
             }
             Err(problem) => Err(problem.into()),
@@ -207,13 +237,18 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn in_standard(&self, path: &str) -> Location {
-        let dir = if path == "runtime" { self.driver.runtime_dir.clone() } else { join(&self.standard, path) };
+        let dir = if path == "runtime" {
+            self.driver.runtime_dir.clone()
+        } else {
+            join(&self.standard, path)
+        };
         Location { path: path.into(), dir, is_standard: true, module: None }
     }
 
     /// The innermost main module that holds `dir`, and the import path that `dir` has in it.
     pub fn in_main_module(&self, dir: &str) -> Option<(Arc<Module>, String)> {
-        let holders = self.workspace.modules.iter().filter_map(|main| Some((main, below(dir, &main.dir)?)));
+        let holders =
+            self.workspace.modules.iter().filter_map(|main| Some((main, below(dir, &main.dir)?)));
         let (main, inside) = holders.min_by_key(|(_, inside)| inside.len())?;
         Some((self.modules.get(&main.file.module)?.ok()?, join(&main.file.module, inside)))
     }
@@ -225,17 +260,29 @@ impl<'a> Resolver<'a> {
             return Err(ResolveError::NoFolder(dir.into()));
         }
         if let Some((module, path)) = self.in_main_module(dir) {
-            if let Some(vendored) = below(dir, &join(&module.dir, "vendor")).filter(|path| !path.is_empty()) {
+            if let Some(vendored) =
+                below(dir, &join(&module.dir, "vendor")).filter(|path| !path.is_empty())
+            {
                 return self.path(vendored);
             }
-            if !ancestors(dir).take_while(|&up| up != module.dir).any(|up| files.is_file(&join(up, "go.mod"))) {
+            if !ancestors(dir)
+                .take_while(|&up| up != module.dir)
+                .any(|up| files.is_file(&join(up, "go.mod")))
+            {
                 // A path must mean one folder, whether it is reached from here or by an import.
-                let has_rival = ancestors(&path).filter(|&prefix| self.modules.get(prefix).is_some()).count() > 1
-                    || looks_standard(&path) && files.is_dir(&join(&self.standard, &path));
+                let has_rival =
+                    ancestors(&path).filter(|&prefix| self.modules.get(prefix).is_some()).count()
+                        > 1
+                        || looks_standard(&path) && files.is_dir(&join(&self.standard, &path));
                 if has_rival && files.has_go_files(dir) {
                     return self.path(&path);
                 }
-                return Ok(Arc::new(Location { path, dir: dir.into(), is_standard: false, module: Some(module) }));
+                return Ok(Arc::new(Location {
+                    path,
+                    dir: dir.into(),
+                    is_standard: false,
+                    module: Some(module),
+                }));
             }
         }
         if let Some(path) = below(dir, &self.standard)
@@ -245,8 +292,13 @@ impl<'a> Resolver<'a> {
             return Ok(Arc::new(self.in_standard(&path)));
         }
         if self.workspace.uses_gopath {
-            let inside = self.gopath.iter().find_map(|root| below(dir, root)).filter(|path| !path.is_empty());
-            let made_up = || format!("_{}", dir.replace(|c: char| c != '/' && !is_path_character(c), "_"));
+            let inside = self
+                .gopath
+                .iter()
+                .find_map(|root| below(dir, root))
+                .filter(|path| !path.is_empty());
+            let made_up =
+                || format!("_{}", dir.replace(|c: char| c != '/' && !is_path_character(c), "_"));
             return Ok(Arc::new(Location {
                 path: inside.map_or_else(made_up, Into::into),
                 dir: dir.into(),
@@ -254,8 +306,12 @@ impl<'a> Resolver<'a> {
             }));
         }
         let dependencies = self.modules.paths().filter_map(|path| self.modules.get(path)?.ok());
-        let paths = dependencies.filter_map(|module| Some(join(&module.path, below(dir, &module.dir)?)));
-        paths.filter_map(|path| self.path(&path).ok()).find(|found| found.dir == dir).ok_or_else(|| self.outside(dir))
+        let paths =
+            dependencies.filter_map(|module| Some(join(&module.path, below(dir, &module.dir)?)));
+        paths
+            .filter_map(|path| self.path(&path).ok())
+            .find(|found| found.dir == dir)
+            .ok_or_else(|| self.outside(dir))
     }
 
     /// Why a folder holds no package of this build.

@@ -19,17 +19,31 @@ pub(crate) fn remembered(driver: &Driver, workspace: &Workspace) -> Option<Versi
 }
 
 /// The versions of the modules that `patterns` need. `cmd/go` prints its own errors.
-pub(crate) fn solve(driver: &Driver, patterns: &[String], tests: Tests) -> Result<(Workspace, Versions)> {
+pub(crate) fn solve(
+    driver: &Driver,
+    patterns: &[String],
+    tests: Tests,
+) -> Result<(Workspace, Versions)> {
     let Driver { env, options, .. } = driver;
     let mut go = programs::command("go", env)?;
-    go.args(["list", "-deps", "-buildvcs=false", "-f={{with .Module}}{{.Path}} {{.Version}}{{end}}"]);
+    go.args([
+        "list",
+        "-deps",
+        "-buildvcs=false",
+        "-f={{with .Module}}{{.Path}} {{.Version}}{{end}}",
+    ]);
     // In GOFLAGS, these would hide the errors or change the format.
     go.args(["-e=false", "-json=false"]);
     let tags = Some(options.tags.join(","));
-    let values =
-        [("tags", &tags), ("mod", &options.module_mode), ("modfile", &options.modfile), ("overlay", &options.overlay)];
+    let values = [
+        ("tags", &tags),
+        ("mod", &options.module_mode),
+        ("modfile", &options.modfile),
+        ("overlay", &options.overlay),
+    ];
     go.args(values.iter().filter_map(|(name, value)| Some(format!("-{name}={}", value.as_ref()?))));
-    go.args((tests == Tests::With).then_some("-test")).args(options.writable_module_cache.then_some("-modcacherw"));
+    go.args((tests == Tests::With).then_some("-test"))
+        .args(options.writable_module_cache.then_some("-modcacherw"));
     go.arg("--").args(patterns).stdin(Stdio::null()).stdout(Stdio::piped());
     let output = process::spawn(&mut go)?.wait_with_output().map_err(ToolError::failed)?;
     if !output.status.success() {
@@ -38,8 +52,11 @@ pub(crate) fn solve(driver: &Driver, patterns: &[String], tests: Tests) -> Resul
     let workspace = Workspace::find(driver)?;
     let mut versions = remembered(driver, &workspace).unwrap_or_default();
     versions.extend(parse(&output.stdout));
-    let text: String = versions.iter().map(|(path, version)| format!("{path} {version}\n")).collect();
-    driver.cache.put(key(driver, &workspace), &Record { output: text.into(), ..Record::default() })?;
+    let text: String =
+        versions.iter().map(|(path, version)| format!("{path} {version}\n")).collect();
+    driver
+        .cache
+        .put(key(driver, &workspace), &Record { output: text.into(), ..Record::default() })?;
     Ok((workspace, versions))
 }
 
@@ -47,9 +64,11 @@ pub(crate) fn solve(driver: &Driver, patterns: &[String], tests: Tests) -> Resul
 fn key(driver: &Driver, workspace: &Workspace) -> Key {
     let mut hasher = Hasher::new("build list");
     hasher.key(driver.tools_key).list(&driver.options.module_mode).list(&driver.options.modfile);
-    let mut add = |path: String| _ = hasher.text(&path).text(driver.files.read(&path).unwrap_or_default());
+    let mut add =
+        |path: String| _ = hasher.text(&path).text(driver.files.read(&path).unwrap_or_default());
     for manifest in workspace.manifests() {
-        let folders = manifest.file.replaces.iter().filter(|replace| replace.new_version.is_empty());
+        let folders =
+            manifest.file.replaces.iter().filter(|replace| replace.new_version.is_empty());
         folders.for_each(|replace| add(manifest.resolve(&replace.new_path) + "/go.mod"));
         add(manifest.path.clone());
         add(manifest.sum_path());
@@ -62,6 +81,9 @@ fn key(driver: &Driver, workspace: &Workspace) -> Key {
 
 fn parse(text: &[u8]) -> Versions {
     let text = String::from_utf8_lossy(text);
-    let pairs = text.lines().filter_map(|line| line.split_once(' ')).filter(|(_, version)| !version.is_empty());
+    let pairs = text
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .filter(|(_, version)| !version.is_empty());
     pairs.map(|(path, version)| (path.to_owned(), version.to_owned())).collect()
 }

@@ -14,7 +14,9 @@ use crate::options::Options;
 pub(crate) fn is_plain(workspace: &Workspace, options: &Options) -> bool {
     let has_plain_modfile = options.modfile.as_ref().is_none_or(|name| name.ends_with(".mod"));
     let is_plain_work = |work| {
-        options.modfile.is_none() && options.module_mode.as_deref() != Some("mod") && is_plain_work(work, workspace)
+        options.modfile.is_none()
+            && options.module_mode.as_deref() != Some("mod")
+            && is_plain_work(work, workspace)
     };
     has_plain_modfile
         && workspace.work.as_ref().is_none_or(is_plain_work)
@@ -41,8 +43,10 @@ fn is_plain_work(work: &Manifest, workspace: &Workspace) -> bool {
 
     let mut paths = FxHashSet::default();
     let are_distinct = workspace.modules.iter().all(|main| paths.insert(&main.file.module));
-    let replaces_member =
-        file.replaces.iter().any(|replace| replace.version.is_empty() && paths.contains(&replace.path));
+    let replaces_member = file
+        .replaces
+        .iter()
+        .any(|replace| replace.version.is_empty() && paths.contains(&replace.path));
     let is_behind = workspace.modules.iter().any(|main| main.file.needs_later_go_than(file));
     are_distinct && !(file.is_irregular || has_module_lines || replaces_member || is_behind)
 }
@@ -99,13 +103,25 @@ mod tests {
 
     #[test]
     fn vouches_only_for_versions_that_go_would_write() {
-        let is_plain = |line: &str| line.split_once(' ').is_some_and(|(path, version)| is_plain_version(path, version));
-        for line in ["a.b/c v0.1.0-rc.1", "a.b/c/v3 v3.0.0", "a.b/c v2.0.0+incompatible", "gopkg.in/c.v1 v0.0.0-1-a"] {
+        let is_plain = |line: &str| {
+            line.split_once(' ').is_some_and(|(path, version)| is_plain_version(path, version))
+        };
+        for line in [
+            "a.b/c v0.1.0-rc.1",
+            "a.b/c/v3 v3.0.0",
+            "a.b/c v2.0.0+incompatible",
+            "gopkg.in/c.v1 v0.0.0-1-a",
+        ] {
             assert!(is_plain(line), "{line}");
         }
-        for line in
-            ["a.b/c v1.2", "a.b/c v1.02.0", "a.b/c v2.0.0", "a.b/c/v2 v1.0.0", "a.b/c v1.0.0+x", "a.b//c v1.0.0"]
-        {
+        for line in [
+            "a.b/c v1.2",
+            "a.b/c v1.02.0",
+            "a.b/c v2.0.0",
+            "a.b/c/v2 v1.0.0",
+            "a.b/c v1.0.0+x",
+            "a.b//c v1.0.0",
+        ] {
             assert!(!is_plain(line), "{line}");
         }
     }

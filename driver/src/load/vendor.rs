@@ -25,7 +25,10 @@ pub(crate) struct Entry {
 pub(crate) fn is_used(top: &Manifest, driver: &Driver) -> bool {
     match driver.options.module_mode.as_deref() {
         Some(mode) => mode == "vendor",
-        None if top.file.go.is_none() || top.language() < 14 || !driver.files.is_dir(&join(&top.dir, "vendor")) => {
+        None if top.file.go.is_none()
+            || top.language() < 14
+            || !driver.files.is_dir(&join(&top.dir, "vendor")) =>
+        {
             false
         }
         // A workspace does not use a vendor folder that was made for one module, nor the other way round.
@@ -63,9 +66,11 @@ pub(crate) fn parse(text: &str) -> Vec<Entry> {
 pub(crate) fn is_current(entries: &[Entry], top: &Manifest, workspace: &Workspace) -> bool {
     let requirements = workspace.modules.iter().flat_map(|main| &main.file.requires);
     let required: FxHashSet<_> = requirements.map(|(path, version)| (path, version)).collect();
-    let explicit = entries.iter().filter(|entry| entry.is_explicit).map(|entry| (&entry.path, &entry.version));
+    let explicit =
+        entries.iter().filter(|entry| entry.is_explicit).map(|entry| (&entry.path, &entry.version));
 
-    let recorded: FxHashSet<_> = entries.iter().map(|entry| (&entry.path, &entry.version)).collect();
+    let recorded: FxHashSet<_> =
+        entries.iter().map(|entry| (&entry.path, &entry.version)).collect();
     let mut replaces = workspace.manifests().flat_map(|manifest| &manifest.file.replaces);
     let is_replaced_as_recorded = |entry: &Entry| {
         let wanted = workspace.replacement(&entry.path, &entry.version);

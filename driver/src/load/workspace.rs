@@ -31,7 +31,10 @@ pub(crate) struct Workspace {
 pub(crate) fn find_go_mod(env: &Env, files: &Files) -> Option<String> {
     // A stray file there would capture every temporary folder.
     let temp = clean_path(env.context.var("TMPDIR").unwrap_or("/tmp"));
-    ancestors(&env.dir()).filter(|&dir| dir != temp).map(|dir| join(dir, "go.mod")).find(|path| files.is_file(path))
+    ancestors(&env.dir())
+        .filter(|&dir| dir != temp)
+        .map(|dir| join(dir, "go.mod"))
+        .find(|path| files.is_file(path))
 }
 
 pub(crate) fn find_go_work(env: &Env, files: &Files) -> Option<String> {
@@ -50,9 +53,15 @@ impl Workspace {
         let Driver { env, files, options, .. } = driver;
         let go_mod = find_go_mod(env, files);
         match (env.get("GO111MODULE").unwrap_or("on"), &go_mod) {
-            ("off", _) | ("auto", None) => return Ok(Self { uses_gopath: true, ..Self::default() }),
+            ("off", _) | ("auto", None) => {
+                return Ok(Self { uses_gopath: true, ..Self::default() });
+            }
             ("on" | "auto", _) => {}
-            (other, _) => return Err(ToolError::failed(format!("unknown environment setting GO111MODULE={other}"))),
+            (other, _) => {
+                return Err(ToolError::failed(format!(
+                    "unknown environment setting GO111MODULE={other}"
+                )));
+            }
         }
         let mut workspace = Self::default();
         if let Some(path) = find_go_work(env, files) {
@@ -67,10 +76,13 @@ impl Workspace {
         }
         let source = join(&env.goroot, "src");
         workspace.modules.retain(|main| {
-            !matches!(main.file.module.as_str(), "std" | "cmd") || below(&real(&main.dir), &real(&source)).is_none()
+            !matches!(main.file.module.as_str(), "std" | "cmd")
+                || below(&real(&main.dir), &real(&source)).is_none()
         });
         match workspace.modules.iter().find(|main| main.file.module.is_empty()) {
-            Some(main) => Err(ToolError::file(shorten(&main.path, &env.dir()), "missing module declaration")),
+            Some(main) => {
+                Err(ToolError::file(shorten(&main.path, &env.dir()), "missing module declaration"))
+            }
             None => Ok(workspace),
         }
     }
@@ -89,7 +101,11 @@ impl Workspace {
     pub fn replacement(&self, path: &str, version: &str) -> Option<(&Manifest, &Replace)> {
         self.manifests().find_map(|manifest| {
             let with = |version| {
-                manifest.file.replaces.iter().find(|replace| replace.path == path && replace.version == version)
+                manifest
+                    .file
+                    .replaces
+                    .iter()
+                    .find(|replace| replace.path == path && replace.version == version)
             };
             Some((manifest, with(version).or_else(|| with(""))?))
         })
@@ -98,7 +114,8 @@ impl Workspace {
 
 /// `path` with symbolic links followed.
 pub(crate) fn real(path: &str) -> String {
-    std::fs::canonicalize(path).map_or_else(|_| path.into(), |real| real.to_string_lossy().into_owned())
+    std::fs::canonicalize(path)
+        .map_or_else(|_| path.into(), |real| real.to_string_lossy().into_owned())
 }
 
 impl Manifest {
@@ -106,7 +123,8 @@ impl Manifest {
         let name = shorten(path, &driver.env.dir());
         let text = driver.files.read(path).map_err(|error| ToolError::file(&name, error))?;
         let file = ModFile::parse(&text, Strictness::Strict);
-        let file = file.map_err(|(line, problem)| ToolError::failed(format!("{name}:{line}: {problem}")))?;
+        let file =
+            file.map_err(|(line, problem)| ToolError::failed(format!("{name}:{line}: {problem}")))?;
         check_go_version(&name, file.go.as_deref(), &driver.env).map_err(ToolError::failed)?;
         Ok(Self { dir: dir.into(), path: path.into(), file })
     }
@@ -119,7 +137,10 @@ impl Manifest {
     /// The path and version that one of its `replace` lines leads to. A folder is absolute, and has no version.
     pub fn target(&self, replace: &Replace) -> (String, String) {
         let Replace { new_path, new_version, .. } = replace;
-        (if new_version.is_empty() { self.resolve(new_path) } else { new_path.clone() }, new_version.clone())
+        (
+            if new_version.is_empty() { self.resolve(new_path) } else { new_path.clone() },
+            new_version.clone(),
+        )
     }
 
     /// The N of its `go 1.N`.
@@ -142,9 +163,15 @@ pub(crate) struct NeedsLaterGo {
 }
 
 /// Refuses a module that needs a later Go than the tree's.
-pub(crate) fn check_go_version(who: &str, go: Option<&str>, env: &Env) -> std::result::Result<(), NeedsLaterGo> {
+pub(crate) fn check_go_version(
+    who: &str,
+    go: Option<&str>,
+    env: &Env,
+) -> std::result::Result<(), NeedsLaterGo> {
     let own = env.version.trim_start_matches("go");
-    match go.filter(|go| version::go_order(own).is_some_and(|own| version::go_order(go) > Some(own))) {
+    match go
+        .filter(|go| version::go_order(own).is_some_and(|own| version::go_order(go) > Some(own)))
+    {
         Some(go) => Err(NeedsLaterGo { who: who.into(), wanted: go.into(), own: own.into() }),
         None => Ok(()),
     }

@@ -57,7 +57,10 @@ pub(super) fn execute(
     mut show: impl FnMut(&[u8]),
 ) -> Result<Finished> {
     let (reader, writer) = io::pipe().map_err(ToolError::failed)?;
-    command.stdin(Stdio::null()).stdout(writer.try_clone().map_err(ToolError::failed)?).stderr(writer);
+    command
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone().map_err(ToolError::failed)?)
+        .stderr(writer);
     let (started, mut output) = (Instant::now(), Vec::new());
     let mut child = process::spawn(&mut command)?;
     // The command holds the writing end of the pipe.
@@ -70,7 +73,8 @@ pub(super) fn execute(
 
     let has_passed = status.success() && complaint.is_empty();
     let mut ending =
-        String::from(if output.last().is_some_and(|&byte| byte != b'\n') { "\n" } else { "" }) + &complaint;
+        String::from(if output.last().is_some_and(|&byte| byte != b'\n') { "\n" } else { "" })
+            + &complaint;
     if !status.success() && (status.code().is_none() || output.is_empty()) {
         ending += &(process::describe(status) + "\n");
     }
@@ -103,8 +107,8 @@ fn watch(
     // Since when only the rest of the output is awaited.
     let mut ending = None::<Instant>;
     loop {
-        let is_closed =
-            chunks.recv_timeout(POLL_INTERVAL).map(|chunk| take(&chunk)) == Err(RecvTimeoutError::Disconnected);
+        let is_closed = chunks.recv_timeout(POLL_INTERVAL).map(|chunk| take(&chunk))
+            == Err(RecvTimeoutError::Disconnected);
         let status = child.try_wait()?;
         match status {
             Some(status) if is_closed => return Ok((status, complaint)),
@@ -134,7 +138,8 @@ fn watch(
 
 /// What follows the time in the line of a test that passed.
 pub(super) fn remark(output: &[u8]) -> &'static str {
-    let has_line = |line: &str| memmem::find_iter(output, line).any(|at| at == 0 || output[at - 1] == b'\n');
+    let has_line =
+        |line: &str| memmem::find_iter(output, line).any(|at| at == 0 || output[at - 1] == b'\n');
     REMARKS.iter().rfind(|(line, _)| has_line(line)).map_or("", |(_, remark)| remark)
 }
 
@@ -154,7 +159,8 @@ mod tests {
     #[test]
     fn patience_grows_with_the_timeout() {
         let seconds = [1, 600, 6000].map(Duration::from_secs).map(Patience::new);
-        let seconds = seconds.map(|patience| (patience.quit_after.as_secs(), patience.linger.as_secs()));
+        let seconds =
+            seconds.map(|patience| (patience.quit_after.as_secs(), patience.linger.as_secs()));
         assert_eq!(seconds, [(61, 5), (660, 60), (6600, 600)]);
     }
 }

@@ -54,20 +54,27 @@ fn nesting(token: &Token<'_>) -> i64 {
 
 /// `lexer` is just after the function's name.
 fn role(name: &str, source: &[u8], mut lexer: Lexer<'_>) -> Result<Option<Role>, SignatureError> {
-    let has_prefix = |prefix: &str| name.strip_prefix(prefix).is_some_and(|rest| !rest.starts_with(char::is_lowercase));
+    let has_prefix = |prefix: &str| {
+        name.strip_prefix(prefix).is_some_and(|rest| !rest.starts_with(char::is_lowercase))
+    };
     let known = ROLES.iter().find(|(prefix, ..)| has_prefix(prefix));
     if known.is_none() && !has_prefix("Example") {
         return Ok(None);
     }
-    let signature: Vec<_> =
-        std::iter::from_fn(|| lexer.code()).map(|token| token.text).take_while(|&text| text != b"{").take(32).collect();
+    let signature: Vec<_> = std::iter::from_fn(|| lexer.code())
+        .map(|token| token.text)
+        .take_while(|&text| text != b"{")
+        .take(32)
+        .collect();
     let Some((_, parameter, role)) = known else {
         return Ok((signature == [b"(", b")"]).then(|| example(source, lexer)).flatten());
     };
     match (name, parameter_type(&signature)) {
         ("TestMain", Some(b"M")) => Ok(Some(Role::Main)),
         (_, Some(actual)) if actual == parameter.as_bytes() => Ok(Some(role.clone())),
-        _ if signature.first().is_some_and(|&first| first == b"[") => Err(SignatureError::Generic(name.into())),
+        _ if signature.first().is_some_and(|&first| first == b"[") => {
+            Err(SignatureError::Generic(name.into()))
+        }
         _ => {
             let parameter = if name == "TestMain" { "M" } else { parameter };
             Err(SignatureError::Wrong { name: name.into(), parameter })
@@ -77,11 +84,15 @@ fn role(name: &str, source: &[u8], mut lexer: Lexer<'_>) -> Result<Option<Role>,
 
 /// The T of a signature `(t *testing.T)`, however the package was imported.
 fn parameter_type<'a>(signature: &[&'a [u8]]) -> Option<&'a [u8]> {
-    let [b"(", parameter @ .., b")"] = signature.strip_suffix(&[&b"("[..], b")"]).unwrap_or(signature) else {
+    let [b"(", parameter @ .., b")"] =
+        signature.strip_suffix(&[&b"("[..], b")"]).unwrap_or(signature)
+    else {
         return None;
     };
     match parameter.strip_suffix(&[&b","[..]]).unwrap_or(parameter) {
-        [b"*", name] | [_, b"*", name] | [b"*", _, b".", name] | [_, b"*", _, b".", name] => Some(name),
+        [b"*", name] | [_, b"*", name] | [b"*", _, b".", name] | [_, b"*", _, b".", name] => {
+            Some(name)
+        }
         _ => None,
     }
 }
@@ -124,7 +135,8 @@ fn comment_text(group: &[String]) -> String {
         Some(body) => (!is_directive(body)).then(|| body.strip_prefix(' ').unwrap_or(body)),
         None => comment.strip_prefix("/*")?.strip_suffix("*/"),
     });
-    let mut lines: Vec<_> = bodies.flat_map(|body| body.split('\n')).map(str::trim_ascii_end).collect();
+    let mut lines: Vec<_> =
+        bodies.flat_map(|body| body.split('\n')).map(str::trim_ascii_end).collect();
     lines.dedup_by(|a, b| a.is_empty() && b.is_empty());
     format!("{}\n", lines.join("\n").trim_matches('\n'))
 }
@@ -132,9 +144,9 @@ fn comment_text(group: &[String]) -> String {
 fn is_directive(body: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     ["line ", "extern ", "export "].iter().any(|word| body.starts_with(word))
-        || body
-            .split_once(':')
-            .is_some_and(|(tool, rest)| !tool.is_empty() && tool.chars().all(is_plain) && rest.starts_with(is_plain))
+        || body.split_once(':').is_some_and(|(tool, rest)| {
+            !tool.is_empty() && tool.chars().all(is_plain) && rest.starts_with(is_plain)
+        })
 }
 
 #[cfg(test)]
@@ -148,7 +160,10 @@ mod tests {
             func Example_a() {\nf() // c\n// Unordered output:\n// a  \n//\n//\n//  b\n}";
         let example = Role::Example { output: "a\n\n b\n".into(), is_unordered: true };
         let expected = [("TestMain", Role::Main), ("Test", Role::Test), ("Example_a", example)];
-        assert_eq!(find(source.as_bytes()).unwrap(), expected.map(|(name, role)| (name.to_owned(), role)));
+        assert_eq!(
+            find(source.as_bytes()).unwrap(),
+            expected.map(|(name, role)| (name.to_owned(), role))
+        );
         let problem = "wrong signature for FuzzA, must be: func FuzzA(f *testing.F)".to_owned();
         let (position, error) = find(b"\nfunc FuzzA(t *testing.T) {}").unwrap_err();
         assert_eq!((position, error.to_string()), (Position(2, 1), problem));

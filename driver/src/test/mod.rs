@@ -35,7 +35,8 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     if let Some(flag) = settings.single_package_flag().filter(|_| graph.roots.len() > 1) {
         return Err(ToolError::failed(format!("cannot use -{flag} flag with multiple packages")));
     }
-    let prepared: Vec<_> = (0..graph.roots.len()).map(|index| prepare(&driver, &mut graph, index)).collect();
+    let prepared: Vec<_> =
+        (0..graph.roots.len()).map(|index| prepare(&driver, &mut graph, index)).collect();
 
     let (stdout, is_json) = (&driver.env.context.stdout, settings.flags.json);
     let mut builder = Builder::new(&driver, &graph)?;
@@ -43,7 +44,8 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     let (subjects, programs) = plan(&builder, &settings, prepared)?;
     let checks = Checks::new(&settings.flags.vet).filter(|_| !driver.options.dry_run);
     if let Some(checks) = &checks {
-        let checked: Vec<_> = subjects.iter().flat_map(|subject| &subject.checked).copied().collect();
+        let checked: Vec<_> =
+            subjects.iter().flat_map(|subject| &subject.checked).copied().collect();
         checks.prepare(&mut builder, &checked);
     }
 
@@ -51,14 +53,18 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
         .with_var(runtime::VARIABLE, runtime::choice(&driver.env, &driver.options));
     let print = |text: &[u8]| builder.progress.print(stdout, text);
     let style = match () {
-        () if is_json && !driver.options.dry_run => Style::Json(programs::path("test2json", &driver.env)?),
+        () if is_json && !driver.options.dry_run => {
+            Style::Json(programs::path("test2json", &driver.env)?)
+        }
         () if settings.is_serial(subjects.len()) => Style::Direct,
         () => Style::InTurn,
     };
     let vet = checks.as_ref().map(|checks| Vet::new(&builder, checks, &context));
     let reporter = Reporter::new(style, subjects.len(), &print);
-    let result = Runner::new(&builder, &settings, &context, vet, reporter).run(&subjects, &programs);
-    if result.is_err() && !is_json && !settings.patterns.is_empty() && !settings.flags.compile_only {
+    let result =
+        Runner::new(&builder, &settings, &context, vet, reporter).run(&subjects, &programs);
+    if result.is_err() && !is_json && !settings.patterns.is_empty() && !settings.flags.compile_only
+    {
         print(b"FAIL\n");
     }
     result
@@ -71,16 +77,28 @@ fn prepare(driver: &Driver, graph: &mut Graph, index: usize) -> Prepared {
     let folder = &graph[graph.roots[index]].folder;
     let has_tests = !folder.tests.is_empty() || !folder.external_tests.is_empty();
     let added = has_tests.then(|| packages::add(driver, graph, index)).transpose()?;
-    let errors = graph.errors_in(&graph.closure(added.iter().map(|added| added.main).chain([graph.roots[index]])));
-    if errors.is_empty() { Ok(added) } else { Err(SetupError::Load(errors.into_iter().map(Into::into).collect())) }
+    let errors = graph.errors_in(
+        &graph.closure(added.iter().map(|added| added.main).chain([graph.roots[index]])),
+    );
+    if errors.is_empty() {
+        Ok(added)
+    } else {
+        Err(SetupError::Load(errors.into_iter().map(Into::into).collect()))
+    }
 }
 
-fn plan(builder: &Builder<'_>, settings: &Settings, prepared: Vec<Prepared>) -> Result<(Vec<Subject>, Vec<Program>)> {
+fn plan(
+    builder: &Builder<'_>,
+    settings: &Settings,
+    prepared: Vec<Prepared>,
+) -> Result<(Vec<Subject>, Vec<Program>)> {
     let (graph, mut subjects, mut programs) = (builder.graph, Vec::new(), Vec::<Program>::new());
     for (&root, prepared) in graph.roots.iter().zip(prepared) {
         let destination = destination(builder, settings, &graph[root])?;
         let linked = prepared.and_then(|added| {
-            added.map(|added| Ok((builder.program(added.main, destination)?, added.own))).transpose()
+            added
+                .map(|added| Ok((builder.program(added.main, destination)?, added.own)))
+                .transpose()
         });
         let (task, checked) = match linked {
             Ok(Some((program, own))) => {
@@ -103,17 +121,31 @@ fn plan(builder: &Builder<'_>, settings: &Settings, prepared: Vec<Prepared>) -> 
     Ok((subjects, programs))
 }
 
-fn destination(builder: &Builder<'_>, settings: &Settings, package: &Package) -> Result<Destination> {
+fn destination(
+    builder: &Builder<'_>,
+    settings: &Settings,
+    package: &Package,
+) -> Result<Destination> {
     let name = format!(
         "{}.test",
-        if package.path() == load::COMMAND_LINE { &package.folder.name } else { package.executable_name() }
+        if package.path() == load::COMMAND_LINE {
+            &package.folder.name
+        } else {
+            package.executable_name()
+        }
     );
     let (output, env) = (settings.flags.output.as_str(), &builder.driver.env);
     let path = env.absolute(output);
     Ok(match output {
         _ if !settings.keeps_executable() || output == "/dev/null" => Destination::Work(name),
-        _ if output.ends_with('/') || Path::new(&path).is_dir() => Destination::File(join(&path, &name)),
+        _ if output.ends_with('/') || Path::new(&path).is_dir() => {
+            Destination::File(join(&path, &name))
+        }
         _ if builder.graph.roots.len() == 1 => Destination::File(path),
-        _ => return Err(ToolError::failed("with multiple packages, -o flag must refer to a directory or /dev/null")),
+        _ => {
+            return Err(ToolError::failed(
+                "with multiple packages, -o flag must refer to a directory or /dev/null",
+            ));
+        }
     })
 }

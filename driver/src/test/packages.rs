@@ -13,7 +13,9 @@ use crate::build::ProgramError;
 use crate::driver::Driver;
 use crate::files::{join, shorten};
 use crate::load::lexer::Position;
-use crate::load::{EmbedError, Embeds, Graph, Import, Location, Package, PackageId, Source, TEST_MAIN_IMPORTS};
+use crate::load::{
+    EmbedError, Embeds, Graph, Import, Location, Package, PackageId, Source, TEST_MAIN_IMPORTS,
+};
 
 /// The names under which the main package imports the tested package and the external test.
 const ALIASES: [&str; 2] = ["internal", "external"];
@@ -45,12 +47,20 @@ pub(super) enum SetupError {
 }
 
 /// `index` is the position of the tested package among the roots.
-pub(super) fn add(driver: &Driver, graph: &mut Graph, index: usize) -> Result<TestPackages, SetupError> {
+pub(super) fn add(
+    driver: &Driver,
+    graph: &mut Graph,
+    index: usize,
+) -> Result<TestPackages, SetupError> {
     let (root, imports) = (graph.roots[index], graph.test_imports[index].clone());
     if !imports.errors.is_empty() {
         return Err(SetupError::Load(imports.errors));
     }
-    let plain = Package { for_test: Some(graph[root].path().into()), is_command: false, ..graph[root].clone() };
+    let plain = Package {
+        for_test: Some(graph[root].path().into()),
+        is_command: false,
+        ..graph[root].clone()
+    };
     let (location, folder) = (plain.location.clone(), plain.folder.clone());
     let embeds = |sources: &[Arc<Source>]| {
         Embeds::resolve(driver, &location.dir, sources)
@@ -73,13 +83,18 @@ pub(super) fn add(driver: &Driver, graph: &mut Graph, index: usize) -> Result<Te
         check_for_cycle(graph, root, &imports.internal)?;
         let mut merged = Package { go: [&folder.go[..], &folder.tests].concat(), ..plain.clone() };
         merged.imports.extend(
-            imports.internal.into_iter().filter(|new| !plain.imports.iter().any(|old| old.written == new.written)),
+            imports
+                .internal
+                .into_iter()
+                .filter(|new| !plain.imports.iter().any(|old| old.written == new.written)),
         );
         merged.embeds = embeds(&merged.go)?;
         copies.0.insert(root, graph.add(merged));
     }
-    let mut main_imports: Vec<_> =
-        TEST_MAIN_IMPORTS.iter().map(|path| import(graph, graph.standard(path).expect("it was loaded"))).collect();
+    let mut main_imports: Vec<_> = TEST_MAIN_IMPORTS
+        .iter()
+        .map(|path| import(graph, graph.standard(path).expect("it was loaded")))
+        .collect();
     copies.copy_importers(graph, imports.external.iter().chain(&main_imports), &plain.for_test);
     main_imports = copies.redirect(&main_imports);
 
@@ -92,8 +107,12 @@ pub(super) fn add(driver: &Driver, graph: &mut Graph, index: usize) -> Result<Te
     let own: Vec<_> = own.into_iter().flatten().collect();
     main_imports.retain(|import| !own.contains(&import.package));
     main_imports.extend(own.iter().map(|&id| import(graph, id)));
-    let main =
-        graph.add(Package { test_main: Some(text), imports: main_imports, is_command: true, ..sibling(".test") });
+    let main = graph.add(Package {
+        test_main: Some(text),
+        imports: main_imports,
+        is_command: true,
+        ..sibling(".test")
+    });
     Ok(TestPackages { main, own })
 }
 
@@ -103,8 +122,9 @@ fn import(graph: &Graph, package: PackageId) -> Import {
 
 fn check_for_cycle(graph: &Graph, root: PackageId, imports: &[Import]) -> Result<(), SetupError> {
     let (mut chain, mut imports) = (format!("package {}", graph[root].path()), imports);
-    while let Some(next) =
-        imports.iter().find(|import| import.package >= root && graph.closure([import.package]).contains(&root))
+    while let Some(next) = imports
+        .iter()
+        .find(|import| import.package >= root && graph.closure([import.package]).contains(&root))
     {
         _ = write!(chain, "\n\timports {}", graph[next.package].path());
         if next.package == root {
@@ -127,7 +147,10 @@ impl Copies {
     fn redirect(&self, imports: &[Import]) -> Vec<Import> {
         imports
             .iter()
-            .map(|import| Import { written: import.written.clone(), package: self.of(import.package) })
+            .map(|import| Import {
+                written: import.written.clone(),
+                package: self.of(import.package),
+            })
             .collect()
     }
 
@@ -157,8 +180,11 @@ fn main_source(
     tested: &Package,
     own: [Option<PackageId>; 2],
 ) -> Result<String, SetupError> {
-    let (mut lists, mut imports, mut test_main) = ([const { String::new() }; 4], String::new(), None);
-    for ((alias, sources), id) in ALIASES.iter().zip([&tested.folder.tests, &tested.folder.external_tests]).zip(own) {
+    let (mut lists, mut imports, mut test_main) =
+        ([const { String::new() }; 4], String::new(), None);
+    for ((alias, sources), id) in
+        ALIASES.iter().zip([&tested.folder.tests, &tested.folder.external_tests]).zip(own)
+    {
         let found = functions_in(driver, tested.dir(), sources)?;
         if let Some(id) = id {
             _ = writeln!(
@@ -184,13 +210,19 @@ fn main_source(
     }
     let (reflect, run) = match test_main {
         // A TestMain that returns leaves the result of Run in this field.
-        Some(function) => {
-            ("", format!("{function}(m)\n\tos.Exit(int(reflect.ValueOf(m).Elem().FieldByName(\"exitCode\").Int()))"))
-        }
+        Some(function) => (
+            "",
+            format!(
+                "{function}(m)\n\tos.Exit(int(reflect.ValueOf(m).Elem().FieldByName(\"exitCode\").Int()))"
+            ),
+        ),
         None => ("_ ", "os.Exit(m.Run())".into()),
     };
-    let path =
-        if tested.path() == crate::load::COMMAND_LINE || tested.path().starts_with("_/") { "" } else { tested.path() };
+    let path = if tested.path() == crate::load::COMMAND_LINE || tested.path().starts_with("_/") {
+        ""
+    } else {
+        tested.path()
+    };
     let module = tested.location.module.as_ref().map_or("", |module| &module.path);
     let ([path, module], [tests, benchmarks, fuzz, examples]) =
         ([path, module].map(|text| quote(text.as_bytes())), lists);
@@ -204,16 +236,25 @@ fn main_source(
     ))
 }
 
-fn functions_in(driver: &Driver, dir: &str, sources: &[Arc<Source>]) -> Result<Vec<(String, Role)>, SetupError> {
+fn functions_in(
+    driver: &Driver,
+    dir: &str,
+    sources: &[Arc<Source>],
+) -> Result<Vec<(String, Role)>, SetupError> {
     let mut found = Vec::new();
     for path in sources.iter().map(|source| join(dir, &source.name)) {
         let file = shorten(&path, &driver.env.dir());
-        let text = driver.files.read(&path).map_err(|cause| SetupError::Unreadable { file: file.clone(), cause })?;
-        found.extend(functions::find(&text).map_err(|(position, cause)| SetupError::Signature {
-            file,
-            position,
-            cause,
-        })?);
+        let text = driver
+            .files
+            .read(&path)
+            .map_err(|cause| SetupError::Unreadable { file: file.clone(), cause })?;
+        found.extend(
+            functions::find(&text).map_err(|(position, cause)| SetupError::Signature {
+                file,
+                position,
+                cause,
+            })?,
+        );
     }
     Ok(found)
 }

@@ -64,7 +64,13 @@ impl<'a> Reporter<'a> {
     }
 
     /// Does `work` for the package at `index`. `failed_build` names what kept it from being built.
-    pub fn report(&self, index: usize, path: &str, failed_build: &str, work: Work<'_>) -> Result<Verdict> {
+    pub fn report(
+        &self,
+        index: usize,
+        path: &str,
+        failed_build: &str,
+        work: Work<'_>,
+    ) -> Result<Verdict> {
         let mut text = Vec::new();
         let verdict = match &self.style {
             Style::Json(converter) => return self.convert(converter, path, failed_build, work),
@@ -81,11 +87,21 @@ impl<'a> Reporter<'a> {
         Ok(verdict)
     }
 
-    fn convert(&self, converter: &str, path: &str, failed_build: &str, work: Work<'_>) -> Result<Verdict> {
+    fn convert(
+        &self,
+        converter: &str,
+        path: &str,
+        failed_build: &str,
+        work: Work<'_>,
+    ) -> Result<Verdict> {
         let mut child = process::spawn(
-            Command::new(converter).args(["-t", "-p", path]).stdin(Stdio::piped()).stdout(Stdio::piped()),
+            Command::new(converter)
+                .args(["-t", "-p", path])
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped()),
         )?;
-        let (input, events) = (child.stdin.take().expect("it is piped"), child.stdout.take().expect("it is piped"));
+        let (input, events) =
+            (child.stdin.take().expect("it is piped"), child.stdout.take().expect("it is piped"));
         let (verdict, last) = std::thread::scope(|scope| {
             let forwarder = scope.spawn(|| self.forward(BufReader::new(events)));
             (feed(input, path, work), forwarder.join().unwrap_or_default())
@@ -111,7 +127,9 @@ impl<'a> Reporter<'a> {
         let mut last = None;
         for line in events.lines().map_while(std::io::Result::ok) {
             let event: serde_json::Value = serde_json::from_str(&line).unwrap_or_default();
-            if event["Test"].is_null() && matches!(event["Action"].as_str(), Some("pass" | "fail" | "skip")) {
+            if event["Test"].is_null()
+                && matches!(event["Action"].as_str(), Some("pass" | "fail" | "skip"))
+            {
                 last = Some(event);
             } else {
                 (self.print)((line + "\n").as_bytes());
@@ -123,6 +141,11 @@ impl<'a> Reporter<'a> {
 
 fn feed(mut input: ChildStdin, path: &str, work: Work<'_>) -> Verdict {
     let verdict = work(&mut |chunk| _ = input.write_all(chunk));
-    _ = write!(input, "{}{}", if matches!(verdict, Verdict::Failed(_)) { MARKER } else { "" }, verdict.line(path));
+    _ = write!(
+        input,
+        "{}{}",
+        if matches!(verdict, Verdict::Failed(_)) { MARKER } else { "" },
+        verdict.line(path)
+    );
     verdict
 }

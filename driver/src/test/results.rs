@@ -16,7 +16,8 @@ use crate::key::{Hasher, Key};
 /// The first line of a test's log.
 const LOG_HEADER: &[u8] = b"# test log\n";
 /// The runtime and package `time` read these without logging them.
-const UNLOGGED_VARIABLES: [&str; 6] = ["GODEBUG", "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "GOTRACEBACK", "TZ"];
+const UNLOGGED_VARIABLES: [&str; 6] =
+    ["GODEBUG", "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "GOTRACEBACK", "TZ"];
 
 pub(super) struct Results<'a> {
     pub cache: &'a Cache,
@@ -58,11 +59,13 @@ impl Results<'_> {
 
     /// `None` unless the whole log is understood.
     fn observe(&self, log: &[u8]) -> Option<Inputs> {
-        let mut inputs = Inputs { hasher: Hasher::new("test inputs"), stamps: Vec::new(), paths: Vec::new() };
+        let mut inputs =
+            Inputs { hasher: Hasher::new("test inputs"), stamps: Vec::new(), paths: Vec::new() };
         inputs.hasher.key(self.key).text(log);
         UNLOGGED_VARIABLES.iter().for_each(|name| self.add_variable(name.as_ref(), &mut inputs));
 
-        let real_roots: Vec<_> = self.roots.iter().filter_map(|root| fs::canonicalize(root).ok()).collect();
+        let real_roots: Vec<_> =
+            self.roots.iter().filter_map(|root| fs::canonicalize(root).ok()).collect();
         let mut dir = self.context.dir().to_owned();
         let mut seen = FxHashSet::default();
         for line in log.strip_prefix(LOG_HEADER)?.split_inclusive(|&byte| byte == b'\n') {
@@ -89,7 +92,8 @@ impl Results<'_> {
 
     fn add_variable(&self, name: &OsStr, inputs: &mut Inputs) {
         // A test also inherits the variables that are not UTF-8, which the context lacks.
-        let set = self.context.vars().find(|&(other, _)| other == name).map(|(_, value)| value.into());
+        let set =
+            self.context.vars().find(|&(other, _)| other == name).map(|(_, value)| value.into());
         let value = set.or_else(|| std::env::var_os(name));
         inputs.hasher.list(value.as_deref().map(OsStr::as_bytes));
     }
@@ -108,7 +112,8 @@ impl Results<'_> {
     ///
     /// A root itself changes too often to count, unless the path is missing right below it.
     fn stamps_on_way_to(&self, path: &Path) -> Vec<Stamp> {
-        let stamp = |path: &Path| fs::symlink_metadata(path).ok().map(|metadata| Stamp::of(&metadata));
+        let stamp =
+            |path: &Path| fs::symlink_metadata(path).ok().map(|metadata| Stamp::of(&metadata));
         let is_below_root = |path: &&Path| {
             let path = clean(path);
             self.roots.iter().any(|&root| path.starts_with(root) && path != Path::new(root))
@@ -125,7 +130,8 @@ impl Inputs {
         self.add_file(path);
 
         let entries = is_opened.then(|| fs::read_dir(path).ok()).flatten();
-        let mut children: Vec<_> = entries.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        let mut children: Vec<_> =
+            entries.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
         children.sort_unstable();
         children.iter().for_each(|child| self.add_file(child));
     }
@@ -133,7 +139,8 @@ impl Inputs {
     /// Adds a file, and the link that leads to it if there is one.
     fn add_file(&mut self, path: &Path) {
         let own = fs::symlink_metadata(path).ok();
-        let target = own.as_ref().filter(|own| own.is_symlink()).and_then(|_| fs::metadata(path).ok());
+        let target =
+            own.as_ref().filter(|own| own.is_symlink()).and_then(|_| fs::metadata(path).ok());
         let stamps = [own, target].map(|metadata| metadata.as_ref().map(Stamp::of));
         self.hasher.text(path.as_os_str().as_bytes()).text(format!("{stamps:?}"));
         self.stamps.extend(stamps.into_iter().flatten());

@@ -74,7 +74,8 @@ impl<'a> Runner<'a> {
             match subject.task {
                 Task::Test => {
                     let program = programs.next().expect("each test has a program");
-                    match self.with_results(subject, program.key, |results| results.get()).flatten() {
+                    match self.with_results(subject, program.key, |results| results.get()).flatten()
+                    {
                         Some(output) => early.push((index, Ready::Cached(output))),
                         None => wanted.push((index, Goal::Program(program))),
                     }
@@ -104,21 +105,28 @@ impl<'a> Runner<'a> {
     }
 
     /// Concludes each subject that `build` sends, meanwhile or afterwards.
-    fn conclude_all<'p>(&self, subjects: &[Subject], build: impl FnOnce(&(dyn Fn(usize, Ready<'p>) + Sync))) {
+    fn conclude_all<'p>(
+        &self,
+        subjects: &[Subject],
+        build: impl FnOnce(&(dyn Fn(usize, Ready<'p>) + Sync)),
+    ) {
         let (sender, receiver) = channel();
         let send = move |index, ready| _ = sender.send((index, ready));
         if self.settings.is_serial(subjects.len()) {
             build(&{ send });
             let mut all: Vec<_> = receiver.into_iter().collect();
             all.sort_by_key(|&(index, _)| index);
-            return all.into_iter().for_each(|(index, ready)| self.conclude(index, &subjects[index], &ready));
+            return all
+                .into_iter()
+                .for_each(|(index, ready)| self.conclude(index, &subjects[index], &ready));
         }
         let receiver = Mutex::new(receiver);
         let next = || receiver.lock().recv().ok();
         std::thread::scope(|scope| {
             for _ in 0..self.builder.driver.pool.current_num_threads().min(subjects.len()) {
                 scope.spawn(|| {
-                    std::iter::from_fn(next).for_each(|(index, ready)| self.conclude(index, &subjects[index], &ready))
+                    std::iter::from_fn(next)
+                        .for_each(|(index, ready)| self.conclude(index, &subjects[index], &ready))
                 });
             }
             build(&{ send });
@@ -127,25 +135,31 @@ impl<'a> Runner<'a> {
 
     fn conclude(&self, index: usize, subject: &Subject, ready: &Ready<'_>) {
         let (builder, flags) = (self.builder, &self.settings.flags);
-        let is_abandoned = builder.is_interrupted() || flags.test.failfast && self.has_failed.load(Ordering::Relaxed);
+        let is_abandoned = builder.is_interrupted()
+            || flags.test.failfast && self.has_failed.load(Ordering::Relaxed);
         let obstacle = (!is_abandoned).then(|| self.obstacle(subject, ready)).flatten();
         let culprit = obstacle.map_or(String::new(), |(id, _)| builder.graph[id].description());
         if obstacle.is_some() && flags.json {
             builder.driver.env.context.stdout.write(events::failure(&culprit));
         }
-        let verdict = self.reporter.report(index, builder.graph[subject.package].path(), &culprit, &mut |show| match (
-            obstacle, ready,
-        ) {
-            (Some((_, stage)), _) => Verdict::NotBuilt(stage),
-            _ if is_abandoned => Verdict::Silent,
-            (_, Ready::Cached(output)) => self.passed(output, "(cached)", show),
-            (_, Ready::Linked(..)) if flags.compile_only => Verdict::Silent,
-            (_, Ready::Linked(program, path)) => self.test(subject, program, path, show).unwrap_or_else(|error| {
-                show(format!("tuco: {error}\n").as_bytes());
-                Verdict::Failed("0.000s".into())
-            }),
-            _ => Verdict::NoTests,
-        });
+        let verdict = self.reporter.report(
+            index,
+            builder.graph[subject.package].path(),
+            &culprit,
+            &mut |show| match (obstacle, ready) {
+                (Some((_, stage)), _) => Verdict::NotBuilt(stage),
+                _ if is_abandoned => Verdict::Silent,
+                (_, Ready::Cached(output)) => self.passed(output, "(cached)", show),
+                (_, Ready::Linked(..)) if flags.compile_only => Verdict::Silent,
+                (_, Ready::Linked(program, path)) => {
+                    self.test(subject, program, path, show).unwrap_or_else(|error| {
+                        show(format!("tuco: {error}\n").as_bytes());
+                        Verdict::Failed("0.000s".into())
+                    })
+                }
+                _ => Verdict::NoTests,
+            },
+        );
         if verdict
             .map_err(|error| builder.print(format!("tuco: {error}\n")))
             .map_or(true, |verdict| verdict.is_failure())
@@ -163,7 +177,8 @@ impl<'a> Runner<'a> {
     /// The package that keeps a test from running, and the stage at which it does. The reason has been printed.
     fn obstacle(&self, subject: &Subject, ready: &Ready<'_>) -> Option<(PackageId, &'static str)> {
         let builder = self.builder;
-        let first_unbuilt = |root| builder.graph.closure([root]).into_iter().find(|&id| !builder.is_built(id));
+        let first_unbuilt =
+            |root| builder.graph.closure([root]).into_iter().find(|&id| !builder.is_built(id));
         let unbuilt = match (&subject.task, ready) {
             (Task::Refuse(problem), _) => {
                 builder.report(subject.package, format!("{problem}\n").as_bytes());
@@ -182,16 +197,29 @@ impl<'a> Runner<'a> {
                 true
             }
         };
-        unbuilt.or_else(|| subject.checked.iter().copied().filter(is_faulted).min()).map(|id| (id, "build"))
+        unbuilt
+            .or_else(|| subject.checked.iter().copied().filter(is_faulted).min())
+            .map(|id| (id, "build"))
     }
 
-    fn test(&self, subject: &Subject, program: &Program, path: &str, show: &mut dyn FnMut(&[u8])) -> Result<Verdict> {
-        let (builder, settings, package) = (self.builder, self.settings, &self.builder.graph[subject.package]);
+    fn test(
+        &self,
+        subject: &Subject,
+        program: &Program,
+        path: &str,
+        show: &mut dyn FnMut(&[u8]),
+    ) -> Result<Verdict> {
+        let (builder, settings, package) =
+            (self.builder, self.settings, &self.builder.graph[subject.package]);
         let log = join(&builder.work, &format!("testlog{}.txt", program.main.0));
         let mut line = [settings.wrapper.clone(), args![path]].concat();
         line.extend(self.is_repeatable().then(|| format!("-test.testlogfile={log}")));
         if settings.is_fuzzing() {
-            line.push(format!("-test.fuzzcachedir={}/fuzz/{}", builder.driver.env.cache_dir()?, package.path()));
+            line.push(format!(
+                "-test.fuzzcachedir={}/fuzz/{}",
+                builder.driver.env.cache_dir()?,
+                package.path()
+            ));
         }
         line.extend_from_slice(&settings.arguments);
         if builder.driver.options.print_commands {
@@ -216,8 +244,9 @@ impl<'a> Runner<'a> {
             return Ok(Verdict::Failed(time));
         }
         let verdict = Verdict::Passed(time + remark(&finished.output));
-        let save =
-            |results: Results<'_>| results.put(std::fs::read(&log).unwrap_or_default(), started, finished.output);
+        let save = |results: Results<'_>| {
+            results.put(std::fs::read(&log).unwrap_or_default(), started, finished.output)
+        };
         self.with_results(subject, builder.trusted(program.key), save).transpose()?;
         Ok(verdict)
     }
@@ -234,28 +263,49 @@ impl<'a> Runner<'a> {
     /// A test of the Go tree finds itself in the shadow, so that `../../bin/go` is the go command that it is given.
     fn shown_dir(&self, package: &Package) -> String {
         let in_tree = crate::files::below(package.dir(), &self.builder.driver.env.goroot);
-        let shown = in_tree.zip(self.context.var("GOROOT")).map(|(path, shadow)| crate::files::join(shadow, path));
+        let shown = in_tree
+            .zip(self.context.var("GOROOT"))
+            .map(|(path, shadow)| crate::files::join(shadow, path));
         shown.unwrap_or_else(|| self.builder.tool_dir(package).into())
     }
 
     fn is_repeatable(&self) -> bool {
         let options = &self.builder.driver.options;
-        self.settings.is_repeatable && !self.settings.keeps_executable() && !options.rebuild && !options.dry_run
+        self.settings.is_repeatable
+            && !self.settings.keeps_executable()
+            && !options.rebuild
+            && !options.dry_run
     }
 
     /// Calls `f` with the cached results of a test, unless they must not be used.
-    fn with_results<T>(&self, subject: &Subject, program: Key, f: impl FnOnce(Results<'_>) -> T) -> Option<T> {
+    fn with_results<T>(
+        &self,
+        subject: &Subject,
+        program: Key,
+        f: impl FnOnce(Results<'_>) -> T,
+    ) -> Option<T> {
         let (driver, package) = (self.builder.driver, &self.builder.graph[subject.package]);
         let roots = driver.env.gopath().into_iter().chain([driver.env.goroot.clone()]);
         let root = package.location.module.as_ref().map(|module| module.dir.clone());
         let root = root
-            .or_else(|| roots.into_iter().find(|root| crate::files::below(package.dir(), root).is_some()))
+            .or_else(|| {
+                roots.into_iter().find(|root| crate::files::below(package.dir(), root).is_some())
+            })
             .filter(|_| self.is_repeatable() && package.path() != COMMAND_LINE)?;
         let mut hasher = Hasher::new("test");
-        hasher.key(program).list(&self.settings.arguments).text(&self.settings.flags.vet).text(package.dir());
+        hasher
+            .key(program)
+            .list(&self.settings.arguments)
+            .text(&self.settings.flags.vet)
+            .text(package.dir());
         let key = hasher.text(driver.cache.test_epoch()).finish();
         let mains = self.builder.graph.workspace.modules.iter().map(|main| main.dir.as_str());
         let roots: Vec<_> = mains.chain([root.as_str()]).collect();
-        Some(f(Results { cache: &driver.cache, key, context: &self.context_for(package), roots: &roots }))
+        Some(f(Results {
+            cache: &driver.cache,
+            key,
+            context: &self.context_for(package),
+            roots: &roots,
+        }))
     }
 }

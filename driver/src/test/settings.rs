@@ -152,8 +152,18 @@ fn is_on(value: &Option<String>) -> bool {
 }
 
 /// The flags under which a passing result may be reused.
-const REPEATABLE: [&str; 10] =
-    ["run", "skip", "list", "short", "timeout", "failfast", "parallel", "cpu", "fullpath", "benchtime"];
+const REPEATABLE: [&str; 10] = [
+    "run",
+    "skip",
+    "list",
+    "short",
+    "timeout",
+    "failfast",
+    "parallel",
+    "cpu",
+    "fullpath",
+    "benchtime",
+];
 
 pub(super) struct Settings {
     pub flags: Flags,
@@ -172,22 +182,31 @@ impl Settings {
     pub fn parse(args: &[String], env: &Env) -> Result<Option<Self>> {
         let syntax = Syntax::new(TEST);
         let (known, patterns, unknown) = sort_arguments(args, &syntax);
-        let Some(CommandLine { flags, given, .. }) = syntax.parse_flags(known, env)? else { return Ok(None) };
-        if let Some(flag) = unknown.first().filter(|arg| flags.compile_only && as_flag(arg).is_some() && *arg != "--")
+        let Some(CommandLine { flags, given, .. }) = syntax.parse_flags(known, env)? else {
+            return Ok(None);
+        };
+        if let Some(flag) = unknown
+            .first()
+            .filter(|arg| flags.compile_only && as_flag(arg).is_some() && *arg != "--")
             && !args.iter().any(|arg| as_flag(arg) == Some(("args", None)))
         {
-            return Err(TEST.usage_error(format!("unknown flag {flag}: with -c, there is no test to pass it to")));
+            return Err(TEST.usage_error(format!(
+                "unknown flag {flag}: with -c, there is no test to pass it to"
+            )));
         }
 
         let for_test = Parser::<TestFlags>::new(TEST);
         let passed: Vec<_> = given.iter().filter(|(name, _)| for_test.knows(name)).collect();
         let test = &flags.test;
 
-        let timeout = test.timeout.as_deref().unwrap_or(if test.fuzz.is_some() { "0" } else { "10m0s" });
-        let limit = parse_duration(timeout)
-            .ok_or_else(|| TEST.usage_error(format!("invalid value {timeout:?} for flag -timeout")))?;
+        let timeout =
+            test.timeout.as_deref().unwrap_or(if test.fuzz.is_some() { "0" } else { "10m0s" });
+        let limit = parse_duration(timeout).ok_or_else(|| {
+            TEST.usage_error(format!("invalid value {timeout:?} for flag -timeout"))
+        })?;
 
-        let mut arguments = vec!["-test.paniconexit0".to_owned(), format!("-test.timeout={timeout}")];
+        let mut arguments =
+            vec!["-test.paniconexit0".to_owned(), format!("-test.timeout={timeout}")];
         let unchanged = passed.iter().filter(|(name, _)| name != "timeout" && name != "outputdir");
         arguments.extend(unchanged.map(|(name, value)| format!("-test.{name}={value}")));
         if test.needs_output_dir() {
@@ -200,7 +219,8 @@ impl Settings {
             arguments.push("-test.v=true".into());
         }
 
-        let wrapper = split_words(&flags.exec).ok_or_else(|| TEST.usage_error("-exec: unterminated quoted string"))?;
+        let wrapper = split_words(&flags.exec)
+            .ok_or_else(|| TEST.usage_error("-exec: unterminated quoted string"))?;
         let options = Options { print_packages: false, ..Options::new(&flags.build)? };
         let is_repeatable = !patterns.is_empty()
             && unknown.is_empty()
@@ -219,13 +239,16 @@ impl Settings {
     /// A flag that makes sense for only one package.
     pub fn single_package_flag(&self) -> Option<&'static str> {
         let test = &self.flags.test;
-        let mut flags = test.profiles().into_iter().chain([("trace", &test.trace), ("fuzz", &test.fuzz)]);
+        let mut flags =
+            test.profiles().into_iter().chain([("trace", &test.trace), ("fuzz", &test.fuzz)]);
         flags.find(|(_, value)| is_on(value)).map(|(name, _)| name)
     }
 
     pub fn keeps_executable(&self) -> bool {
         let flags = &self.flags;
-        flags.compile_only || !flags.output.is_empty() || flags.test.profiles().iter().any(|(_, file)| is_on(file))
+        flags.compile_only
+            || !flags.output.is_empty()
+            || flags.test.profiles().iter().any(|(_, file)| is_on(file))
     }
 
     /// Whether the output of a test that passes is shown.
@@ -239,17 +262,24 @@ impl Settings {
 
     /// Whether tests run one at a time, after the build, and print as they go.
     pub fn is_serial(&self, packages: usize) -> bool {
-        is_on(&self.flags.test.bench) || self.shows_passes() && (packages == 1 || self.options.threads == Some(1))
+        is_on(&self.flags.test.bench)
+            || self.shows_passes() && (packages == 1 || self.options.threads == Some(1))
     }
 }
 
 /// Splits the arguments into known flags, patterns, and what only the test can understand.
-fn sort_arguments(mut args: &[String], syntax: &Syntax<Flags>) -> (Vec<String>, Vec<String>, Vec<String>) {
+fn sort_arguments(
+    mut args: &[String],
+    syntax: &Syntax<Flags>,
+) -> (Vec<String>, Vec<String>, Vec<String>) {
     let (mut known, mut patterns, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
     let (mut patterns_ended, mut may_be_value) = (false, false);
     while let Some(arg) = args.split_off_first() {
         let flag = as_flag(arg).map(|(name, value)| {
-            (name.strip_prefix("test.").filter(|_| value != Some("test2json")).unwrap_or(name), value)
+            (
+                name.strip_prefix("test.").filter(|_| value != Some("test2json")).unwrap_or(name),
+                value,
+            )
         });
         let follows_unknown_flag = std::mem::take(&mut may_be_value);
         match flag {
@@ -277,13 +307,21 @@ fn sort_arguments(mut args: &[String], syntax: &Syntax<Flags>) -> (Vec<String>, 
 
 /// Reads Go's syntax, such as `1h30m`. A negative duration means none, as zero does.
 fn parse_duration(text: &str) -> Option<Duration> {
-    const UNITS: [(&str, f64); 7] =
-        [("ns", 1e-9), ("us", 1e-6), ("µs", 1e-6), ("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
+    const UNITS: [(&str, f64); 7] = [
+        ("ns", 1e-9),
+        ("us", 1e-6),
+        ("µs", 1e-6),
+        ("ms", 1e-3),
+        ("s", 1.0),
+        ("m", 60.0),
+        ("h", 3600.0),
+    ];
     let (mut rest, mut seconds) = (text.strip_prefix(['+', '-']).unwrap_or(text), 0.0);
     while rest != "0" || seconds != 0.0 {
         let (number, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.')?);
         let scale;
-        (rest, scale) = UNITS.iter().find_map(|&(unit, scale)| Some((after.strip_prefix(unit)?, scale)))?;
+        (rest, scale) =
+            UNITS.iter().find_map(|&(unit, scale)| Some((after.strip_prefix(unit)?, scale)))?;
         seconds += number.parse::<f64>().ok()? * scale;
         if rest.is_empty() {
             break;
@@ -298,15 +336,19 @@ mod tests {
 
     #[test]
     fn sorts_arguments() {
-        let args: Vec<_> = "-run X a b -mine 3 -test.short -args -v".split(' ').map(String::from).collect();
+        let args: Vec<_> =
+            "-run X a b -mine 3 -test.short -args -v".split(' ').map(String::from).collect();
         let (known, patterns, unknown) = sort_arguments(&args, &Syntax::new(TEST));
-        assert_eq!([known, patterns, unknown].map(|list| list.join(" ")), ["-run=X -short", "a b", "-mine 3 -v"]);
+        assert_eq!(
+            [known, patterns, unknown].map(|list| list.join(" ")),
+            ["-run=X -short", "a b", "-mine 3 -v"]
+        );
     }
 
     #[test]
     fn reads_durations() {
-        let seconds =
-            ["1h1.5m", "0", "-3s", "5", "", "1s0"].map(|text| parse_duration(text).map(|time| time.as_secs()));
+        let seconds = ["1h1.5m", "0", "-3s", "5", "", "1s0"]
+            .map(|text| parse_duration(text).map(|time| time.as_secs()));
         assert_eq!(seconds, [Some(3690), Some(0), Some(0), None, None, None]);
     }
 }

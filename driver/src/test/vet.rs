@@ -48,7 +48,9 @@ impl Checks {
     }
 
     fn need_facts_about(&self, package: &Package) -> bool {
-        self.goes_beyond_default || !package.location.is_standard || STANDARD_PRINTERS.contains(&package.path())
+        self.goes_beyond_default
+            || !package.location.is_standard
+            || STANDARD_PRINTERS.contains(&package.path())
     }
 
     /// Asks for the export data that vet reads in order to check `checked`.
@@ -102,7 +104,10 @@ impl<'a> Vet<'a> {
     /// The executable, which is built on first use.
     pub fn program(&self) -> Result<&str> {
         let build = || programs::path("vet", &self.builder.driver.env);
-        self.program.get_or_init(build).as_deref().map_err(|error| ToolError::failed(format!("building vet: {error}")))
+        self.program
+            .get_or_init(build)
+            .as_deref()
+            .map_err(|error| ToolError::failed(format!("building vet: {error}")))
     }
 
     /// Prints what vet finds in a package that has been compiled.
@@ -112,11 +117,13 @@ impl<'a> Vet<'a> {
 
     fn facts(&self, id: PackageId) -> Option<Key> {
         let is_wanted = self.checks.need_facts_about(&self.builder.graph[id]);
-        *self.facts[id.0].get_or_init(|| is_wanted.then(|| self.run(id, Purpose::Facts).ok()).flatten())
+        *self.facts[id.0]
+            .get_or_init(|| is_wanted.then(|| self.run(id, Purpose::Facts).ok()).flatten())
     }
 
     fn run(&self, id: PackageId, purpose: Purpose) -> Result<Key> {
-        let (builder, cache, package) = (self.builder, &self.builder.driver.cache, &self.builder.graph[id]);
+        let (builder, cache, package) =
+            (self.builder, &self.builder.driver.cache, &self.builder.graph[id]);
         let facts: BTreeMap<_, _> = builder
             .imports(id)
             .filter_map(|(_, import)| Some((builder.graph[import].path(), self.facts(import)?)))
@@ -126,16 +133,19 @@ impl<'a> Vet<'a> {
             .key(builder.package_key(id).unwrap_or_default())
             .list(&self.checks.flags)
             .flag(purpose == Purpose::Facts);
-        let key = builder.trusted(facts.values().fold(&mut hasher, |hasher, &facts| hasher.key(facts)).finish());
-        if let Some(record) =
-            cache.get(key).filter(|record| !builder.driver.options.rebuild && cache.open_file(record.content).is_some())
-        {
+        let key = builder
+            .trusted(facts.values().fold(&mut hasher, |hasher, &facts| hasher.key(facts)).finish());
+        if let Some(record) = cache.get(key).filter(|record| {
+            !builder.driver.options.rebuild && cache.open_file(record.content).is_some()
+        }) {
             return Ok(record.content);
         }
 
-        let dir = join(&builder.work_dir(id), if purpose == Purpose::Facts { "facts" } else { "vet" });
+        let dir =
+            join(&builder.work_dir(id), if purpose == Purpose::Facts { "facts" } else { "vet" });
         std::fs::create_dir_all(&dir).map_err(|error| ToolError::file(&dir, error))?;
-        self.context.write(join(&dir, "vet.cfg"), self.config(id, purpose, &facts, &dir)?.as_bytes())?;
+        self.context
+            .write(join(&dir, "vet.cfg"), self.config(id, purpose, &facts, &dir)?.as_bytes())?;
         let mut command = process::command(self.program()?, self.context);
         command
             .args(&self.checks.flags)
@@ -152,18 +162,29 @@ impl<'a> Vet<'a> {
             }
             return Err(ToolError::Reported);
         }
-        let content = cache.put_file(&self.context.read(join(&dir, "facts")).unwrap_or_default())?;
+        let content =
+            cache.put_file(&self.context.read(join(&dir, "facts")).unwrap_or_default())?;
         cache.put(key, &Record { content, ..Record::default() }).map(|()| content)
     }
 
-    fn config(&self, id: PackageId, purpose: Purpose, facts: &BTreeMap<&str, Key>, dir: &str) -> Result<String> {
+    fn config(
+        &self,
+        id: PackageId,
+        purpose: Purpose,
+        facts: &BTreeMap<&str, Key>,
+        dir: &str,
+    ) -> Result<String> {
         let (builder, graph) = (self.builder, self.builder.graph);
         let package = &graph[id];
         let files = |sources: &[std::sync::Arc<Source>]| {
             sources.iter().map(|source| builder.actual(package, source)).collect::<Vec<_>>()
         };
-        let imports = || package.imports.iter().map(|import| (import.written.as_str(), &graph[import.package]));
-        let archives = builder.imports(id).map(|(_, import)| Ok((graph[import].path(), builder.archive(import)?)));
+        let imports = || {
+            package.imports.iter().map(|import| (import.written.as_str(), &graph[import.package]))
+        };
+        let archives = builder
+            .imports(id)
+            .map(|(_, import)| Ok((graph[import].path(), builder.archive(import)?)));
         let module = package.location.module.as_deref();
         let config = json!({
             "ID": package.description(),

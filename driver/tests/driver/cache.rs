@@ -24,10 +24,13 @@ struct Values {
 fn write_package(sandbox: &Sandbox, index: usize, values: Values) {
     let Values { constant, inlined, generic, hidden, padding, blank_lines, escapes } = values;
     let (import, below, inner) = match index.checked_sub(1) {
-        Some(below) => (format!("import q \"m/p{below}\""), "q.C + q.Inlined() + q.Generic[T](x)", "q.S"),
+        Some(below) => {
+            (format!("import q \"m/p{below}\""), "q.C + q.Inlined() + q.Generic[T](x)", "q.S")
+        }
         None => (String::new(), "0", "int"),
     };
-    let (gap, leak) = ("\n".repeat(blank_lines as usize), if escapes % 2 == 1 { "sink = p" } else { "" });
+    let (gap, leak) =
+        ("\n".repeat(blank_lines as usize), if escapes % 2 == 1 { "sink = p" } else { "" });
     let text = format!(
         "package p{index}\n{import}\n{gap}const C = {constant}\ntype S struct {{ _ [{padding}]byte; In {inner}; N int }}\n\
          var sink *S\nfunc Inlined() int {{ var s S; return {inlined} + Hidden(&s) }}\n\
@@ -46,7 +49,9 @@ fn write_module(sandbox: &Sandbox) {
             "package main\nimport p \"m/p{last}\"\nfunc main() {{ println(p.C + p.Inlined() + p.Generic(\"\")) }}\n"
         ),
     );
-    (0..PACKAGES).for_each(|index| write_package(sandbox, index, Values { constant: 1, ..Values::default() }));
+    (0..PACKAGES).for_each(|index| {
+        write_package(sandbox, index, Values { constant: 1, ..Values::default() })
+    });
 }
 
 fn files_under(dir: &Path) -> Vec<PathBuf> {
@@ -74,17 +79,23 @@ fn random_edits_give_the_bytes_of_a_clean_build() {
     let (mut state, mut packages) =
         (0x9e37_79b9_7f4a_7c15_u64, [Values { constant: 1, ..Values::default() }; PACKAGES]);
     let mut random = |limit: u64| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (state >> 33) % limit
     };
     for _ in 0..30 {
         let index = random(PACKAGES as u64) as usize;
-        let Values { constant, inlined, generic, hidden, padding, blank_lines, escapes } = &mut packages[index];
-        *[constant, inlined, generic, hidden, padding, blank_lines, escapes][random(7) as usize] += 1 + 2 * random(5);
+        let Values { constant, inlined, generic, hidden, padding, blank_lines, escapes } =
+            &mut packages[index];
+        *[constant, inlined, generic, hidden, padding, blank_lines, escapes][random(7) as usize] +=
+            1 + 2 * random(5);
         write_package(&sandbox, index, packages[index]);
-        let sum: u64 =
-            packages.iter().map(|values| values.constant + values.inlined + values.generic + values.hidden).sum();
-        let script = "tuco build -o incremental; rm -rf clean ../fresh; cp -R ../runtime-only ../fresh
+        let sum: u64 = packages
+            .iter()
+            .map(|values| values.constant + values.inlined + values.generic + values.hidden)
+            .sum();
+        let script =
+            "tuco build -o incremental; rm -rf clean ../fresh; cp -R ../runtime-only ../fresh
             TUCOCACHE=$HOME/fresh tuco build -p 1 -o clean; cmp incremental clean; ./incremental";
         assert_eq!(sandbox.sh(script), format!("{sum}\n"));
     }
@@ -98,17 +109,27 @@ fn killed_and_concurrent_builds_and_damage_change_nothing() {
     sandbox.sh("tuco build -o expected");
     sandbox.cache = own;
     for delay in [20, 60, 150] {
-        let mut build = sandbox.command(TUCO).args(["build", "-o", "killed"]).stderr(Stdio::null()).spawn().unwrap();
+        let mut build = sandbox
+            .command(TUCO)
+            .args(["build", "-o", "killed"])
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         std::thread::sleep(Duration::from_millis(delay));
         build.kill().unwrap();
         build.wait().unwrap();
     }
-    sandbox.sh("tuco build -o a & tuco build -o b; wait $!; cmp a expected; cmp b expected; tuco run .");
+    sandbox.sh(
+        "tuco build -o a & tuco build -o b; wait $!; cmp a expected; cmp b expected; tuco run .",
+    );
 
     // Every archive and executable, and then every record.
     for (round, is_record) in [false, true].into_iter().enumerate() {
         let files = files_under(&sandbox.cache.join("entries"));
-        for (index, file) in files.iter().filter(|file| file.to_string_lossy().ends_with("-r") == is_record).enumerate()
+        for (index, file) in files
+            .iter()
+            .filter(|file| file.to_string_lossy().ends_with("-r") == is_record)
+            .enumerate()
         {
             let mut bytes = fs::read(file).unwrap();
             let middle = bytes.len() / 2;
@@ -119,7 +140,10 @@ fn killed_and_concurrent_builds_and_damage_change_nothing() {
             }
             fs::write(file, bytes).unwrap();
         }
-        assert_eq!(sandbox.sh(&format!("tuco build -o c{round}; cmp c{round} expected; tuco run .")), "4\n");
+        assert_eq!(
+            sandbox.sh(&format!("tuco build -o c{round}; cmp c{round} expected; tuco run .")),
+            "4\n"
+        );
     }
 }
 
@@ -137,8 +161,12 @@ fn a_full_disk_is_an_error_and_leaves_nothing_wrong() {
 fn the_cache_keeps_to_its_limit() {
     let sandbox = Sandbox::with_own_cache();
     write_module(&sandbox);
-    let size =
-        || files_under(&sandbox.cache.join("entries")).iter().map(|file| file.metadata().unwrap().len()).sum::<u64>();
+    let size = || {
+        files_under(&sandbox.cache.join("entries"))
+            .iter()
+            .map(|file| file.metadata().unwrap().len())
+            .sum::<u64>()
+    };
     sandbox.sh("tuco build");
     let limit = size() * 9 / 10;
     write_package(&sandbox, 0, Values::default());

@@ -20,9 +20,13 @@ struct Sandbox {
 impl Sandbox {
     /// Shares a cache with the other tests, so that the standard library is compiled once.
     fn new() -> Self {
-        let sandbox =
-            Self { home: TempDir::new().unwrap(), cache: Path::new(env!("CARGO_TARGET_TMPDIR")).join("tuco-cache") };
-        ["work", "bin", "tmp"].iter().for_each(|dir| fs::create_dir(sandbox.home.path().join(dir)).unwrap());
+        let sandbox = Self {
+            home: TempDir::new().unwrap(),
+            cache: Path::new(env!("CARGO_TARGET_TMPDIR")).join("tuco-cache"),
+        };
+        ["work", "bin", "tmp"]
+            .iter()
+            .for_each(|dir| fs::create_dir(sandbox.home.path().join(dir)).unwrap());
         std::os::unix::fs::symlink(TUCO, sandbox.home.path().join("bin/tuco")).unwrap();
         sandbox
     }
@@ -43,11 +47,20 @@ impl Sandbox {
 
     fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let (home, mut command) = (self.home.path(), Command::new(program));
-        command.current_dir(self.path(".")).env_clear().env("HOME", home).env("TMPDIR", home.join("tmp"));
+        command
+            .current_dir(self.path("."))
+            .env_clear()
+            .env("HOME", home)
+            .env("TMPDIR", home.join("tmp"));
         command.env("PATH", format!("{}/bin:{}", home.display(), std::env::var("PATH").unwrap()));
         command.env("GOROOT", tuco_tool::goroot::find().unwrap()).env("TUCOCACHE", &self.cache);
         command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
-        command.envs([("GOPROXY", "off"), ("GOSUMDB", "off"), ("GOFLAGS", "-modcacherw"), ("TUCOCACHELIMIT", "1G")]);
+        command.envs([
+            ("GOPROXY", "off"),
+            ("GOSUMDB", "off"),
+            ("GOFLAGS", "-modcacherw"),
+            ("TUCOCACHELIMIT", "1G"),
+        ]);
         command
     }
 
@@ -55,7 +68,8 @@ impl Sandbox {
     #[track_caller]
     fn sh(&self, script: &str) -> String {
         let output = self.command("sh").args(["-ec", script]).output().unwrap();
-        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        let (stdout, stderr) =
+            (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         assert!(output.status.success(), "{stdout}{stderr}");
         stderr.into_owned()
     }

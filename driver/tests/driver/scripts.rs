@@ -14,7 +14,9 @@ fn check(name: &str) {
         sandbox.write(name, &format!("{}\n", text.trim_matches('\n')));
     }
     let errors = sandbox.sh(&format!("{PRELUDE}\n{script}"));
-    if let Some((program, check)) = errors.lines().find_map(|line| line.strip_prefix("missing\t")?.split_once('\t')) {
+    if let Some((program, check)) =
+        errors.lines().find_map(|line| line.strip_prefix("missing\t")?.split_once('\t'))
+    {
         tuco_testkit::report_missing(program, check);
     }
 }

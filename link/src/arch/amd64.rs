@@ -31,7 +31,9 @@ fn relocate(site: Site, field: &mut [u8]) -> Result<(), Refusal> {
     let base = match site.kind {
         // The processor counts from the end of the instruction. The addend allows for what follows
         // the field.
-        RelocKind::Call | RelocKind::PcRel => site.target as i64 - (site.address + field.len() as u64) as i64,
+        RelocKind::Call | RelocKind::PcRel => {
+            site.target as i64 - (site.address + field.len() as u64) as i64
+        }
         RelocKind::TlsLe => TLS_OFFSET,
         _ => return Err(Refusal::Unsupported),
     };
@@ -50,5 +52,8 @@ fn describe_entry(encoding: Encoding) -> CommonInformationEntry {
 }
 
 fn describe_depth(frame: &mut FrameDescriptionEntry, pc: u32, depth: i32) {
-    frame.add_instruction(pc, CallFrameInstruction::CfaOffset(depth.saturating_add(RETURN_ADDRESS_SIZE)));
+    frame.add_instruction(
+        pc,
+        CallFrameInstruction::CfaOffset(depth.saturating_add(RETURN_ADDRESS_SIZE)),
+    );
 }

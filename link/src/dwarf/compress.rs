@@ -36,10 +36,14 @@ pub(super) fn section(parts: &[&[u8]], header: fn(u64) -> Vec<u8>) -> Vec<Vec<u8
     let chunks: Vec<_> = chunks.par_iter().map(|slices| deflate(slices)).collect();
 
     let header = header(chunks.iter().map(|chunk| chunk.input_size).sum());
-    let sum =
-        chunks.iter().fold(EMPTY_SUM, |sum, chunk| adler32_combine(sum, chunk.sum, chunk.input_size)).to_be_bytes();
+    let sum = chunks
+        .iter()
+        .fold(EMPTY_SUM, |sum, chunk| adler32_combine(sum, chunk.sum, chunk.input_size))
+        .to_be_bytes();
     let mut stream = vec![[&header[..], &ZLIB_HEADER].concat()];
-    stream.extend(chunks.into_iter().map(|chunk| chunk.blocks).chain([[&LAST_BLOCK[..], &sum].concat()]));
+    stream.extend(
+        chunks.into_iter().map(|chunk| chunk.blocks).chain([[&LAST_BLOCK[..], &sum].concat()]),
+    );
     stream
 }
 
@@ -54,9 +58,12 @@ fn deflate(slices: &[&[u8]]) -> Chunk {
     let (mut deflate, mut sum) = (Deflate::new(LEVEL, false, WINDOW_BITS), EMPTY_SUM);
     let mut blocks = vec![0; compress_bound(CHUNK_SIZE) + 64];
     for (index, slice) in slices.iter().enumerate() {
-        let flush = if index + 1 == slices.len() { DeflateFlush::SyncFlush } else { DeflateFlush::NoFlush };
+        let flush =
+            if index + 1 == slices.len() { DeflateFlush::SyncFlush } else { DeflateFlush::NoFlush };
         let written = deflate.total_out() as usize;
-        deflate.compress(slice, &mut blocks[written..], flush).expect("there is room for the worst case");
+        deflate
+            .compress(slice, &mut blocks[written..], flush)
+            .expect("there is room for the worst case");
         sum = adler32(sum, slice);
     }
     blocks.truncate(deflate.total_out() as usize);
@@ -70,15 +77,18 @@ mod tests {
 
     #[test]
     fn chunks_join_into_one_stream() {
-        let noise: Vec<_> =
-            (0..2 * CHUNK_SIZE as u64).map(|at| xxhash_rust::xxh3::xxh3_64(&at.to_le_bytes()) as u8).collect();
-        for parts in [&[][..], &[&b"a"[..], b"", b"bc"], &[&noise], &[b"x", &noise, &[7; 300_000]]] {
+        let noise: Vec<_> = (0..2 * CHUNK_SIZE as u64)
+            .map(|at| xxhash_rust::xxh3::xxh3_64(&at.to_le_bytes()) as u8)
+            .collect();
+        for parts in [&[][..], &[&b"a"[..], b"", b"bc"], &[&noise], &[b"x", &noise, &[7; 300_000]]]
+        {
             let compressed = section(parts, |size| size.to_le_bytes().into()).concat();
             let expected = parts.concat();
             let mut buffer = vec![0; expected.len() + 1];
             let (header, stream) = compressed.split_at(size_of::<u64>());
             assert_eq!(header, (expected.len() as u64).to_le_bytes());
-            let (inflated, status) = zlib_rs::decompress_slice(&mut buffer, stream, Default::default());
+            let (inflated, status) =
+                zlib_rs::decompress_slice(&mut buffer, stream, Default::default());
             assert!(status == zlib_rs::ReturnCode::Ok && *inflated == *expected);
         }
     }

@@ -33,7 +33,8 @@ const UNIT: Attributes = &[
     (DW_AT_producer, DW_FORM_string),
     (GO_PACKAGE_NAME, DW_FORM_string),
 ];
-const UNIT_LINES: Attributes = &[(DW_AT_comp_dir, DW_FORM_string), (DW_AT_stmt_list, DW_FORM_sec_offset)];
+const UNIT_LINES: Attributes =
+    &[(DW_AT_comp_dir, DW_FORM_string), (DW_AT_stmt_list, DW_FORM_sec_offset)];
 const FUNCTION: Attributes = &[
     (DW_AT_decl_file, DW_FORM_udata),
     (DW_AT_decl_line, DW_FORM_udata),
@@ -42,11 +43,16 @@ const FUNCTION: Attributes = &[
 ];
 const ORIGIN: Attributes = &[(DW_AT_abstract_origin, DW_FORM_ref4)];
 const CALL_SITE: Attributes = &[(DW_AT_call_file, DW_FORM_udata), (DW_AT_call_line, DW_FORM_udata)];
-const VARIABLE: Attributes =
-    &[(DW_AT_name, DW_FORM_string), (DW_AT_decl_line, DW_FORM_udata), (DW_AT_type, DW_FORM_ref_addr)];
+const VARIABLE: Attributes = &[
+    (DW_AT_name, DW_FORM_string),
+    (DW_AT_decl_line, DW_FORM_udata),
+    (DW_AT_type, DW_FORM_ref_addr),
+];
 const IS_RESULT: Attributes = &[(DW_AT_variable_parameter, DW_FORM_flag)];
-const GO_TYPE: Attributes = &[(DW_AT_name, DW_FORM_string), (GO_KIND, DW_FORM_data1), (GO_RUNTIME_TYPE, DW_FORM_addr)];
-const MEMBER: Attributes = &[(DW_AT_data_member_location, DW_FORM_udata), (GO_EMBEDDED_FIELD, DW_FORM_flag)];
+const GO_TYPE: Attributes =
+    &[(DW_AT_name, DW_FORM_string), (GO_KIND, DW_FORM_data1), (GO_RUNTIME_TYPE, DW_FORM_addr)];
+const MEMBER: Attributes =
+    &[(DW_AT_data_member_location, DW_FORM_udata), (GO_EMBEDDED_FIELD, DW_FORM_flag)];
 // For the entries in gc's objects.
 const FRAME: Attributes = &[(DW_AT_frame_base, DW_FORM_exprloc)];
 const FILE: Attributes = &[(DW_AT_decl_file, DW_FORM_udata)];
@@ -130,7 +136,11 @@ impl Kind {
 pub(super) fn abbreviations() -> Vec<u8> {
     let mut table = Vec::new();
     for (code, &(tag, children, attributes)) in (1..).zip(KINDS) {
-        let pairs = attributes.iter().copied().flatten().flat_map(|(attribute, form)| [attribute.0, form.0]);
+        let pairs = attributes
+            .iter()
+            .copied()
+            .flatten()
+            .flat_map(|(attribute, form)| [attribute.0, form.0]);
         for number in [code, tag.0, children.0.into()].into_iter().chain(pairs).chain([0, 0]) {
             push_unsigned(&mut table, number.into());
         }
@@ -169,8 +179,17 @@ impl Entries {
     /// Starts a unit, and its root entry up to the end of [`UNIT`].
     pub fn open(kind: Kind, path: &str, producer: &str, package_name: &[u8]) -> Self {
         let mut entries = Self::default();
-        entries.raw(&[0; 4]).raw(&ENCODING.version.to_le_bytes()).raw(&[DW_UT_compile.0, ENCODING.address_size]);
-        entries.raw(&[0; 4]).entry(kind).string(path).byte(DW_LANG_Go.0 as u8).string(producer).string(package_name);
+        entries
+            .raw(&[0; 4])
+            .raw(&ENCODING.version.to_le_bytes())
+            .raw(&[DW_UT_compile.0, ENCODING.address_size]);
+        entries
+            .raw(&[0; 4])
+            .entry(kind)
+            .string(path)
+            .byte(DW_LANG_Go.0 as u8)
+            .string(producer)
+            .string(package_name);
         entries
     }
 

@@ -22,8 +22,11 @@ pub(super) fn section(Linked { program, image, .. }: Linked<'_, '_>) -> Result<V
             let function = program.symbol(piece.id);
             let address = Address::Constant(image.start(group) + u64::from(piece.offset));
             let mut frame = FrameDescriptionEntry::new(address, piece.size);
-            let depths = program.aux(function, AuxKind::PcSp)?.map_or(&[][..], |table| table.data());
-            for (pcs, depth) in PcTableRuns::new(depths).filter(|(pcs, depth)| pcs.start > 0 || *depth != 0) {
+            let depths =
+                program.aux(function, AuxKind::PcSp)?.map_or(&[][..], |table| table.data());
+            for (pcs, depth) in
+                PcTableRuns::new(depths).filter(|(pcs, depth)| pcs.start > 0 || *depth != 0)
+            {
                 (arch.describe_depth)(&mut frame, pcs.start, depth.max(0));
             }
             table.add_fde(entry, frame);

@@ -55,9 +55,26 @@ pub(super) struct FunctionWriter<'w, 'p, 'a> {
 }
 
 impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
-    pub fn new(linked: Linked<'p, 'a>, unit: &'w mut Unit, lines: &'w mut Lines<'p, 'a>, start: u64) -> Self {
+    pub fn new(
+        linked: Linked<'p, 'a>,
+        unit: &'w mut Unit,
+        lines: &'w mut Lines<'p, 'a>,
+        start: u64,
+    ) -> Self {
         let (stretches, blocks, calls, nodes, expression, callees) = Default::default();
-        Self { linked, unit, lines, start, entry: 0, stretches, blocks, calls, nodes, expression, callees }
+        Self {
+            linked,
+            unit,
+            lines,
+            start,
+            entry: 0,
+            stretches,
+            blocks,
+            calls,
+            nodes,
+            expression,
+            callees,
+        }
     }
 
     pub fn write(
@@ -68,7 +85,9 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         record: Option<Function<'_>>,
     ) -> Result<()> {
         let info = self.linked.program.func_info(function)?.unwrap_or_default();
-        let body_pc = record.as_ref().map_or_else(|| self.frame_start(function), |record| Ok(Some(record.body_pc)))?;
+        let body_pc = record
+            .as_ref()
+            .map_or_else(|| self.frame_start(function), |record| Ok(Some(record.body_pc)))?;
         let variables = record.map(|record| record.variables).unwrap_or_default();
         self.entry = entry;
         read_stretches(self.linked, function, &mut self.stretches)?;
@@ -78,9 +97,14 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         self.find_blocks(&variables);
         self.build_tree().ok_or_else(|| function.corrupt("bad inline tree"))?;
 
-        let file = self.stretches.first().map_or(Ok(0), |first| self.lines.file_number(first.file))?;
+        let file =
+            self.stretches.first().map_or(Ok(0), |first| self.lines.file_number(first.file))?;
         let entries = self.unit.entries.entry(Kind::Function).string(function.name());
-        entries.address(self.start + u64::from(entry)).unsigned(size).unsigned(file).unsigned(info.start_line as u32);
+        entries
+            .address(self.start + u64::from(entry))
+            .unsigned(size)
+            .unsigned(file)
+            .unsigned(info.start_line as u32);
         entries.expression(&[DW_OP_call_frame_cfa.0]).byte((info.id == FuncId::WRAPPER).into());
         self.write_outer_variables(&variables, body_pc.unwrap_or(0), size);
         self.write_tree(function, &variables)
@@ -102,7 +126,11 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
 
     /// Without a record, the first move of SP is the best sign that the stack check is over.
     fn frame_start(&self, function: Symbol<'p, 'a>) -> Result<Option<u32>> {
-        let depths = self.linked.program.aux(function, AuxKind::PcSp)?.filter(|_| !function.object.is_assembly());
+        let depths = self
+            .linked
+            .program
+            .aux(function, AuxKind::PcSp)?
+            .filter(|_| !function.object.is_assembly());
         Ok(depths.and_then(|table| PcTableRuns::new(table.data()).nth(1)).map(|(pcs, _)| pcs.start))
     }
 
@@ -112,9 +140,15 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         let (mut by_end, mut names) = (FxHashMap::default(), FxHashSet::default());
         for (index, variable) in variables.iter().enumerate() {
             let Role::InBlock(last_line) = variable.role else { continue };
-            let block = by_end.get(&last_line).copied().filter(|&block| !names.contains(&(block, variable.name)));
+            let block = by_end
+                .get(&last_line)
+                .copied()
+                .filter(|&block| !names.contains(&(block, variable.name)));
             let block: usize = block.unwrap_or_else(|| {
-                self.blocks.push(Block { lines: variable.line..last_line.saturating_add(1), variables: Vec::new() });
+                self.blocks.push(Block {
+                    lines: variable.line..last_line.saturating_add(1),
+                    variables: Vec::new(),
+                });
                 self.blocks.len() - 1
             });
             by_end.insert(last_line, block);
@@ -148,7 +182,9 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
                 _ if node == ROOT => continue,
                 None => self.enclosing(node - 1, self.blocks[node - 1].lines.end - 1),
                 Some(call) if call.parent < 0 => self.block_at(call.line as u32),
-                Some(call) => Some(first_call + call.parent as usize).filter(|&parent| parent < node)?,
+                Some(call) => {
+                    Some(first_call + call.parent as usize).filter(|&parent| parent < node)?
+                }
             };
             self.nodes[node].parent = parent;
             self.nodes[parent].children.push(node);
@@ -194,13 +230,22 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         }
     }
 
-    fn write_node(&mut self, function: Symbol<'p, 'a>, node: usize, variables: &[Variable<'_>]) -> Result<()> {
+    fn write_node(
+        &mut self,
+        function: Symbol<'p, 'a>,
+        node: usize,
+        variables: &[Variable<'_>],
+    ) -> Result<()> {
         let is_whole = self.nodes[node].pcs.len() == 1;
         if let Some(call) = node.checked_sub(1 + self.blocks.len()).map(|call| self.calls[call]) {
             let callee = self.linked.program.target(function.object, call.callee)?.name();
-            let entries = self.unit.entries.entry(if is_whole { Kind::Call } else { Kind::ScatteredCall });
+            let entries =
+                self.unit.entries.entry(if is_whole { Kind::Call } else { Kind::ScatteredCall });
             self.callees.push((entries.offset(), callee));
-            entries.raw(&[0; 4]).unsigned(self.lines.file_number(call.file)?).unsigned(call.line as u32);
+            entries
+                .raw(&[0; 4])
+                .unsigned(self.lines.file_number(call.file)?)
+                .unsigned(call.line as u32);
             self.write_pcs(node);
         } else {
             self.unit.entries.entry(if is_whole { Kind::Block } else { Kind::ScatteredBlock });
@@ -215,7 +260,9 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
     fn write_pcs(&mut self, node: usize) {
         let Unit { entries, ranges, .. } = self.unit;
         if let [only] = &self.nodes[node].pcs[..] {
-            entries.address(self.start + u64::from(self.entry + only.start)).unsigned(only.end - only.start);
+            entries
+                .address(self.start + u64::from(self.entry + only.start))
+                .unsigned(only.end - only.start);
             return;
         }
         entries.refer(Target::Ranges(ranges.len() as u32));
@@ -230,21 +277,31 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         // Parameters are stored in their homes by code that has the function's own line.
         let first_line = self.stretches.first().map(|first| first.line);
         let next_line = self.stretches.iter().find(|stretch| Some(stretch.line) != first_line);
-        let at_home = next_line.map_or(0, |stretch| stretch.pcs.start).max(body_pc.saturating_add(1))..size;
-        let first_result = variables.iter().position(|variable| variable.role == Role::Result).unwrap_or(0);
+        let at_home =
+            next_line.map_or(0, |stretch| stretch.pcs.start).max(body_pc.saturating_add(1))..size;
+        let first_result =
+            variables.iter().position(|variable| variable.role == Role::Result).unwrap_or(0);
         for (index, variable) in variables.iter().enumerate() {
             match variable.role {
                 Role::InRegisters(_) | Role::OnStack(_) => {
                     self.start_parameter(Kind::MovingParameter, variable, "~p", index);
-                    self.write_parameter_locations(variable, 0..body_pc.saturating_add(1), at_home.clone());
+                    self.write_parameter_locations(
+                        variable,
+                        0..body_pc.saturating_add(1),
+                        at_home.clone(),
+                    );
                 }
-                Role::LostParameter => self.start_parameter(Kind::LostParameter, variable, "~p", index),
+                Role::LostParameter => {
+                    self.start_parameter(Kind::LostParameter, variable, "~p", index)
+                }
                 // Delve reads results after the return, so their place must not depend on the pc.
                 Role::Result if self.locate(&variable.home) => {
                     self.start_parameter(Kind::Parameter, variable, "~r", index - first_result);
                     self.unit.entries.expression(&self.expression);
                 }
-                Role::Result => self.start_parameter(Kind::LostParameter, variable, "~r", index - first_result),
+                Role::Result => {
+                    self.start_parameter(Kind::LostParameter, variable, "~r", index - first_result)
+                }
                 Role::Local => self.write_local(variable),
                 Role::InBlock(_) => {}
             }
@@ -252,16 +309,30 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
     }
 
     /// One without a name is called by `prefix` and its number, as with gc.
-    fn start_parameter(&mut self, kind: Kind, variable: &Variable<'_>, prefix: &str, number: usize) {
+    fn start_parameter(
+        &mut self,
+        kind: Kind,
+        variable: &Variable<'_>,
+        prefix: &str,
+        number: usize,
+    ) {
         let entries = self.unit.entries.entry(kind);
         match variable.name {
             [] => entries.raw(prefix.as_bytes()).string(number.to_string()),
             name => entries.string(name),
         };
-        entries.unsigned(variable.line).ty(variable.ty).byte((variable.role == Role::Result).into());
+        entries
+            .unsigned(variable.line)
+            .ty(variable.ty)
+            .byte((variable.role == Role::Result).into());
     }
 
-    fn write_parameter_locations(&mut self, variable: &Variable<'_>, on_entry: Range<u32>, at_home: Range<u32>) {
+    fn write_parameter_locations(
+        &mut self,
+        variable: &Variable<'_>,
+        on_entry: Range<u32>,
+        at_home: Range<u32>,
+    ) {
         self.unit.entries.refer(Target::Locations(self.unit.locations.len() as u32));
         match variable.role {
             Role::InRegisters(ref pieces) => self.locate_pieces(pieces),
@@ -279,7 +350,11 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
     fn end_locations(&mut self, home: &Home, start: u32) {
         if let Home::Parts(parts, stretches) = home {
             self.locate_parts(parts);
-            for pcs in stretches.iter().map(|&(from, to)| from.max(start)..to).filter(|pcs| !pcs.is_empty()) {
+            for pcs in stretches
+                .iter()
+                .map(|&(from, to)| from.max(start)..to)
+                .filter(|pcs| !pcs.is_empty())
+            {
                 self.add_location(pcs);
             }
         }
@@ -296,7 +371,12 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
 
     fn write_local(&mut self, variable: &Variable<'_>) {
         if let Home::Parts(..) = variable.home {
-            let entries = self.unit.entries.entry(Kind::MovingLocal).string(variable.name).unsigned(variable.line);
+            let entries = self
+                .unit
+                .entries
+                .entry(Kind::MovingLocal)
+                .string(variable.name)
+                .unsigned(variable.line);
             entries.ty(variable.ty).refer(Target::Locations(self.unit.locations.len() as u32));
             return self.end_locations(&variable.home, 0);
         }
@@ -333,7 +413,9 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
                     push_unsigned(expression, bits);
                 }
             }
-            expression.extend(matches!(part, Part::Address(_) | Part::Constant(_)).then_some(DW_OP_stack_value.0));
+            expression.extend(
+                matches!(part, Part::Address(_) | Part::Constant(_)).then_some(DW_OP_stack_value.0),
+            );
             if parts.len() > 1 {
                 expression.push(DW_OP_piece.0);
                 push_unsigned(expression, size.into());

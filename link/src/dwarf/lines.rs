@@ -37,7 +37,8 @@ pub(super) fn read_stretches<'a>(
     out: &mut Vec<Stretch>,
 ) -> Result<()> {
     let table = |kind| -> Result<_> {
-        Ok(PcTableRuns::new(linked.program.aux(function, kind)?.map_or(&[], |table| table.data())).peekable())
+        Ok(PcTableRuns::new(linked.program.aux(function, kind)?.map_or(&[], |table| table.data()))
+            .peekable())
     };
     let (mut files, mut lines, mut calls) =
         (table(AuxKind::PcFile)?, table(AuxKind::PcLine)?, table(AuxKind::PcInline)?);
@@ -88,11 +89,13 @@ impl<'p, 'a> Lines<'p, 'a> {
     }
 
     fn add_file(&mut self, index: u32) -> Result<(FileId, u32)> {
-        let name = self.object.file.file(index as usize).map_err(|error| self.object.error(error))?;
+        let name =
+            self.object.file.file(index as usize).map_err(|error| self.object.error(error))?;
         let path = self.linked.options.source_path(name);
         let [directory, name] = split(up_to_nul(&path)).map(|part| LineString::String(part.into()));
-        let program =
-            self.program.get_or_insert_with(|| new_program(Some(directory.clone()), name.clone(), self.start));
+        let program = self
+            .program
+            .get_or_insert_with(|| new_program(Some(directory.clone()), name.clone(), self.start));
         let directory = program.add_directory(directory);
         let id = program.add_file(name, directory, None);
         // The file is new, unless two of the object's have one name.
@@ -101,14 +104,23 @@ impl<'p, 'a> Lines<'p, 'a> {
     }
 
     /// Adds the rows of a function at `entry` bytes from the start. Breakpoints on the function go at `body_pc`.
-    pub fn add_function(&mut self, entry: u32, stretches: &[Stretch], body_pc: Option<u32>) -> Result<()> {
+    pub fn add_function(
+        &mut self,
+        entry: u32,
+        stretches: &[Stretch],
+        body_pc: Option<u32>,
+    ) -> Result<()> {
         let mut previous = None;
         for &Stretch { ref pcs, file, line, .. } in stretches {
             let (id, _) = self.file(file)?;
             let program = self.program.as_mut().expect("it has a file");
             let moved = previous.replace((file, line)) != Some((file, line));
             let body_pc = body_pc.filter(|pc| pcs.contains(pc));
-            for pc in Some(pcs.start).filter(|&pc| moved && body_pc != Some(pc)).into_iter().chain(body_pc) {
+            for pc in Some(pcs.start)
+                .filter(|&pc| moved && body_pc != Some(pc))
+                .into_iter()
+                .chain(body_pc)
+            {
                 let row = program.row();
                 (row.address_offset, row.file, row.line) = ((entry + pc).into(), id, line.into());
                 row.prologue_end = body_pc == Some(pc);
@@ -119,10 +131,14 @@ impl<'p, 'a> Lines<'p, 'a> {
     }
 
     pub fn finish(self, size: u32) -> Result<Vec<u8>> {
-        let mut program = self.program.unwrap_or_else(|| new_program(None, LineString::String("?".into()), self.start));
+        let mut program = self
+            .program
+            .unwrap_or_else(|| new_program(None, LineString::String("?".into()), self.start));
         program.end_sequence(size.into());
         let mut section = DebugLine(EndianVec::new(LittleEndian));
-        program.write(&mut section, ENCODING, &mut Default::default(), &mut Default::default()).map_err(unwritable)?;
+        program
+            .write(&mut section, ENCODING, &mut Default::default(), &mut Default::default())
+            .map_err(unwritable)?;
         Ok(section.0.into_vec())
     }
 }
@@ -135,10 +151,21 @@ pub(super) fn split(path: &[u8]) -> [&[u8]; 2] {
     }
 }
 
-fn new_program(first_directory: Option<LineString>, first_file: LineString, start: u64) -> LineProgram {
-    let encoding = LineEncoding { line_base: LINE_BASE, line_range: LINE_RANGE, ..LineEncoding::default() };
-    let mut program =
-        LineProgram::new(ENCODING, encoding, LineString::String(DIRECTORY.into()), first_directory, first_file, None);
+fn new_program(
+    first_directory: Option<LineString>,
+    first_file: LineString,
+    start: u64,
+) -> LineProgram {
+    let encoding =
+        LineEncoding { line_base: LINE_BASE, line_range: LINE_RANGE, ..LineEncoding::default() };
+    let mut program = LineProgram::new(
+        ENCODING,
+        encoding,
+        LineString::String(DIRECTORY.into()),
+        first_directory,
+        first_file,
+        None,
+    );
     program.begin_sequence(Some(Address::Constant(start)));
     program
 }

@@ -29,7 +29,8 @@ use crate::mark::Marks;
 use crate::options::Options;
 use crate::program::Program;
 
-const ENCODING: gimli::Encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version: 5, address_size: 8 };
+const ENCODING: gimli::Encoding =
+    gimli::Encoding { format: gimli::Format::Dwarf32, version: 5, address_size: 8 };
 /// The size of the header that opens each of `.debug_rnglists` and `.debug_loclists`.
 const LIST_HEADER_SIZE: usize = 12;
 
@@ -51,25 +52,39 @@ pub(crate) struct Linked<'p, 'a> {
 }
 
 /// `compression_header` makes what the format puts before a compressed section of so many bytes.
-pub(crate) fn build(linked: Linked<'_, '_>, compression_header: fn(u64) -> Vec<u8>) -> Result<Vec<Section>> {
+pub(crate) fn build(
+    linked: Linked<'_, '_>,
+    compression_header: fn(u64) -> Vec<u8>,
+) -> Result<Vec<Section>> {
     if linked.options.omit_dwarf {
         return Ok(Vec::new());
     }
 
     let finish = |name, parts: &[&[u8]]| {
         let is_compressed = linked.options.compress_dwarf;
-        let pieces = if is_compressed { compress::section(parts, compression_header) } else { vec![parts.concat()] };
+        let pieces = if is_compressed {
+            compress::section(parts, compression_header)
+        } else {
+            vec![parts.concat()]
+        };
         Section { name, pieces, is_compressed }
     };
     let records = linked.program.objects.par_iter().map(|object| Records::read(linked, object));
     let records = records.collect::<Result<Vec<_>>>()?;
     let (units, (frames, shared)) = rayon::join(
         || units(linked, &records),
-        || (frames::section(linked).map(|bytes| finish(".debug_frame", &[&bytes])), Shared::new(linked, &records)),
+        || {
+            (
+                frames::section(linked).map(|bytes| finish(".debug_frame", &[&bytes])),
+                Shared::new(linked, &records),
+            )
+        },
     );
     let (mut units, wanted_types): (Vec<_>, Vec<_>) = units?.into_iter().unzip();
-    let wanted_types = wanted_types.iter().chain(records.iter().flatten().map(|records| &records.wanted_types));
-    let mut entries: Vec<_> = units.iter_mut().map(|unit| std::mem::take(&mut unit.entries)).collect();
+    let wanted_types =
+        wanted_types.iter().chain(records.iter().flatten().map(|records| &records.wanted_types));
+    let mut entries: Vec<_> =
+        units.iter_mut().map(|unit| std::mem::take(&mut unit.entries)).collect();
     let lines: Vec<_> = units.iter().map(|unit| &unit.lines[..]).collect();
     let lists = |name, list: fn(&Unit) -> &[u8]| {
         let header = list_header(units.iter().map(|unit| list(unit).len()).sum());
@@ -77,33 +92,49 @@ pub(crate) fn build(linked: Linked<'_, '_>, compression_header: fn(u64) -> Vec<u
     };
     let (info, others) = rayon::join(
         || {
-            let shared = join(shared.with_gc_types(linked, wanted_types.flatten().copied())?, &mut entries, &units)?;
-            let parts: Vec<_> = [&shared].into_iter().chain(&entries).map(|unit| &unit.bytes[..]).collect();
+            let shared = join(
+                shared.with_gc_types(linked, wanted_types.flatten().copied())?,
+                &mut entries,
+                &units,
+            )?;
+            let parts: Vec<_> =
+                [&shared].into_iter().chain(&entries).map(|unit| &unit.bytes[..]).collect();
             Ok(finish(".debug_info", &parts))
         },
         || {
             let abbreviations = finish(".debug_abbrev", &[&entries::abbreviations()]);
-            let (ranges, locations) =
-                (lists(".debug_rnglists", |unit| &unit.ranges), lists(".debug_loclists", |unit| &unit.locations));
+            let (ranges, locations) = (
+                lists(".debug_rnglists", |unit| &unit.ranges),
+                lists(".debug_loclists", |unit| &unit.locations),
+            );
             [abbreviations, finish(".debug_line", &lines), ranges, locations]
         },
     );
-    Ok([info?, frames?].into_iter().chain(others).chain(gdb_script::section(linked, &records)).collect())
+    Ok([info?, frames?]
+        .into_iter()
+        .chain(others)
+        .chain(gdb_script::section(linked, &records))
+        .collect())
 }
 
 /// A unit for each stretch of an object's code, and for each object that has only data to describe.
-fn units<'a>(linked: Linked<'_, 'a>, records: &[Option<Records<'a>>]) -> Result<Vec<(Unit, gc::TypeNames<'a>)>> {
+fn units<'a>(
+    linked: Linked<'_, 'a>,
+    records: &[Option<Records<'a>>],
+) -> Result<Vec<(Unit, gc::TypeNames<'a>)>> {
     let Linked { program, image, .. } = linked;
     let mut has_unit = vec![false; program.objects.len()];
     let mut jobs = Vec::new();
     for &group in Group::Text.section().groups {
         let owner = |piece: &crate::layout::Piece| program.symbol(piece.id).object.number;
         for pieces in image[group].pieces.chunk_by(|a, b| owner(a) == owner(b)) {
-            let (object, code) = (owner(&pieces[0]), Code { group_start: image.start(group), pieces });
+            let (object, code) =
+                (owner(&pieces[0]), Code { group_start: image.start(group), pieces });
             jobs.push((object, code, !std::mem::replace(&mut has_unit[object], true)));
         }
     }
-    let has_data = |object: usize| records[object].as_ref().is_some_and(|records| !records.globals.is_empty());
+    let has_data =
+        |object: usize| records[object].as_ref().is_some_and(|records| !records.globals.is_empty());
     let without_code = (0..records.len()).filter(|&object| !has_unit[object] && has_data(object));
     jobs.extend(without_code.map(|object| (object, Code { group_start: 0, pieces: &[] }, true)));
     let build = |(object, code, with_data): (usize, _, _)| {
@@ -125,24 +156,34 @@ fn join(shared: Shared<'_>, entries: &mut [Entries], units: &[Unit]) -> Result<E
     });
     let starts: Vec<[u32; 4]> = starts.chain([[0; 4]]).collect();
     if ends.into_iter().any(|size| size > i32::MAX as usize) {
-        return Err(LinkError::new("too much debugging information (over 2 GiB in a section); link with -w"));
+        return Err(LinkError::new(
+            "too much debugging information (over 2 GiB in a section); link with -w",
+        ));
     }
-    entries.par_iter_mut().chain([&mut shared]).zip(starts).for_each(|(unit, [info, lines, ranges, locations])| {
-        unit.resolve(|target| match target {
-            Target::Entry(offset) => info + offset,
-            Target::Lines => lines,
-            Target::Ranges(offset) => ranges + offset,
-            Target::Locations(offset) => locations + offset,
-            Target::Type(key) => offsets[&key],
-        });
-    });
+    entries.par_iter_mut().chain([&mut shared]).zip(starts).for_each(
+        |(unit, [info, lines, ranges, locations])| {
+            unit.resolve(|target| match target {
+                Target::Entry(offset) => info + offset,
+                Target::Lines => lines,
+                Target::Ranges(offset) => ranges + offset,
+                Target::Locations(offset) => locations + offset,
+                Target::Type(key) => offsets[&key],
+            });
+        },
+    );
     Ok(shared)
 }
 
 /// Units refer to lists by offset, so one header without an index covers them all.
 fn list_header(size: usize) -> Vec<u8> {
     let length = (LIST_HEADER_SIZE - 4 + size) as u32;
-    [&length.to_le_bytes()[..], &ENCODING.version.to_le_bytes(), &[ENCODING.address_size, 0], &[0; 4]].concat()
+    [
+        &length.to_le_bytes()[..],
+        &ENCODING.version.to_le_bytes(),
+        &[ENCODING.address_size, 0],
+        &[0; 4],
+    ]
+    .concat()
 }
 
 /// A writer refuses only what its format cannot hold.

@@ -17,21 +17,33 @@ pub(super) struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub fn new(package: Package<'a>) -> Self {
-        Self { package, globals: Vec::new(), functions: FxHashMap::default(), wanted_types: Vec::new() }
+        Self {
+            package,
+            globals: Vec::new(),
+            functions: FxHashMap::default(),
+            wanted_types: Vec::new(),
+        }
     }
 
     /// `None` for assembly, and after `-dwarf=false`.
     pub fn read(linked: Linked<'_, 'a>, object: &Object<'a>) -> Result<Option<Self>> {
         let first = object.symbols(object.file.own_definitions()).next();
-        let Some(symbol) = first.filter(|symbol| symbol.name() == tuco_debuginfo::SYMBOL.as_bytes()) else {
+        let Some(symbol) =
+            first.filter(|symbol| symbol.name() == tuco_debuginfo::SYMBOL.as_bytes())
+        else {
             return super::gc::records(linked, object);
         };
         let package = Package::read(&mut symbol.data()).ok_or_else(|| malformed(symbol))?;
         let (mut globals, mut functions) = (Vec::new(), FxHashMap::default());
         for reloc in symbol.relocs().iter() {
             // A function's record fits only this object's copy of the code.
-            let described = object.symbol(object.file.index_of(reloc.target()).ok_or_else(|| malformed(symbol))?);
-            let id = if described.is_text() { described.id() } else { linked.program.canonical(described) };
+            let described = object
+                .symbol(object.file.index_of(reloc.target()).ok_or_else(|| malformed(symbol))?);
+            let id = if described.is_text() {
+                described.id()
+            } else {
+                linked.program.canonical(described)
+            };
             if linked.image.address(id).is_none() {
                 continue;
             }
@@ -47,7 +59,9 @@ impl<'a> Records<'a> {
 
     pub fn function(&self, function: Symbol<'_, '_>) -> Result<Option<Function<'a>>> {
         let record = self.functions.get(&function.id()).copied();
-        record.map(|mut record| Function::read(&mut record).ok_or_else(|| malformed(function))).transpose()
+        record
+            .map(|mut record| Function::read(&mut record).ok_or_else(|| malformed(function)))
+            .transpose()
     }
 }
 

@@ -18,7 +18,8 @@ use crate::group::Group;
 use crate::mark::Mark;
 
 /// Debuggers look these up by name.
-const ROOTS: [&str; 4] = ["runtime.g", "runtime.moduledata", "internal/abi.Type", "internal/abi.ITab"];
+const ROOTS: [&str; 4] =
+    ["runtime.g", "runtime.moduledata", "internal/abi.Type", "internal/abi.ITab"];
 /// What strings, slices, interfaces, channels and maps are described with.
 #[rustfmt::skip]
 const PARTS: [&str; 11] = [
@@ -26,7 +27,8 @@ const PARTS: [&str; 11] = [
     "internal/runtime/maps.groupsReference", "internal/runtime/maps.table", "internal/runtime/maps.Map",
 ];
 /// How the names of types without a name of their own begin.
-const LITERALS: [&str; 9] = ["*", "[", "map[", "chan ", "chan<- ", "<-chan ", "func(", "struct {", "interface {"];
+const LITERALS: [&str; 9] =
+    ["*", "[", "map[", "chan ", "chan<- ", "<-chan ", "func(", "struct {", "interface {"];
 
 pub(super) struct Shared<'a> {
     entries: Entries,
@@ -45,14 +47,19 @@ pub(super) struct Shared<'a> {
 impl<'a> Shared<'a> {
     pub fn new(linked: Linked<'_, 'a>, records: &[Option<Records<'a>>]) -> Self {
         let tables = || records.iter().flatten().map(|records| &records.package.types);
-        let mut recorded = FxHashMap::with_capacity_and_hasher(tables().map(Vec::len).sum(), Default::default());
+        let mut recorded =
+            FxHashMap::with_capacity_and_hasher(tables().map(Vec::len).sum(), Default::default());
         recorded.extend(tables().flatten().copied());
-        let (mut descriptors, mut roots) = (FxHashMap::default(), ROOTS.map(str::as_bytes).to_vec());
+        let (mut descriptors, mut roots) =
+            (FxHashMap::default(), ROOTS.map(str::as_bytes).to_vec());
         for piece in &linked.image[Group::Types].pieces {
             let symbol = linked.program.symbol(piece.id);
-            if let Some(name) = symbol.name().strip_prefix(b"type:").filter(|_| !symbol.is_hashed()) {
+            if let Some(name) = symbol.name().strip_prefix(b"type:").filter(|_| !symbol.is_hashed())
+            {
                 descriptors.insert(TypeKey::of(name), piece.offset);
-                roots.extend(linked.marks.get(piece.id).contains(Mark::IN_INTERFACE).then_some(name));
+                roots.extend(
+                    linked.marks.get(piece.id).contains(Mark::IN_INTERFACE).then_some(name),
+                );
             }
         }
         let entries = Entries::open(Kind::DataUnit, "go:shared", &producer(linked, None), b"");
@@ -61,7 +68,11 @@ impl<'a> Shared<'a> {
     }
 
     /// Adds the types that gc's entries name, if there are any.
-    pub fn with_gc_types(self, linked: Linked<'_, 'a>, names: impl Iterator<Item = &'a [u8]>) -> Result<Self> {
+    pub fn with_gc_types(
+        self,
+        linked: Linked<'_, 'a>,
+        names: impl Iterator<Item = &'a [u8]>,
+    ) -> Result<Self> {
         let mut names = names.peekable();
         if names.peek().is_none() {
             return Ok(self);
@@ -77,7 +88,8 @@ impl<'a> Shared<'a> {
 
     /// Writes all that `units` lead to, and gives the offset of each type.
     pub fn define_all(mut self, units: &[Entries]) -> Result<(Entries, FxHashMap<TypeKey, u32>)> {
-        let roots: Vec<_> = self.roots.iter().map(TypeKey::of).filter(|&key| self.is_real(key)).collect();
+        let roots: Vec<_> =
+            self.roots.iter().map(TypeKey::of).filter(|&key| self.is_real(key)).collect();
         for target in roots
             .into_iter()
             .map(Target::Type)
@@ -116,7 +128,9 @@ impl<'a> Shared<'a> {
     fn name_of(&self, key: TypeKey) -> Result<Vec<u8>> {
         // A record starts with the name.
         match self.recorded.get(&key).copied() {
-            Some(mut record) => <&[u8]>::read(&mut record).map(<[u8]>::to_vec).ok_or_else(malformed),
+            Some(mut record) => {
+                <&[u8]>::read(&mut record).map(<[u8]>::to_vec).ok_or_else(malformed)
+            }
             None => Ok(self.unrecorded(key).map_or(b"<unknown>".into(), |ty| ty.name.to_vec())),
         }
     }
@@ -148,7 +162,9 @@ impl<'a> Shared<'a> {
             _ = entries.entry(kind).string(&ty.name).byte(ty.kind).address(descriptor.into())
         };
         match ty.shape {
-            Shape::Basic if ty.kind == kind::UNSAFE_POINTER => start(&mut self.entries, Kind::UnsafePointer),
+            Shape::Basic if ty.kind == kind::UNSAFE_POINTER => {
+                start(&mut self.entries, Kind::UnsafePointer)
+            }
             Shape::Basic => {
                 start(&mut self.entries, Kind::Basic);
                 self.entries.unsigned(ty.size).byte(encoding(ty.kind).0);
@@ -159,7 +175,11 @@ impl<'a> Shared<'a> {
             }
             Shape::Interface(has_methods) => {
                 start(&mut self.entries, Kind::Interface);
-                self.entries.ty(TypeKey::of(if has_methods { "runtime.iface" } else { "runtime.eface" }));
+                self.entries.ty(TypeKey::of(if has_methods {
+                    "runtime.iface"
+                } else {
+                    "runtime.eface"
+                }));
             }
             Shape::Pointer(elem) => {
                 start(&mut self.entries, Kind::Pointer);
@@ -178,7 +198,11 @@ impl<'a> Shared<'a> {
             Shape::Array(elem, length) => {
                 start(&mut self.entries, Kind::Array);
                 self.entries.unsigned(ty.size).ty(elem);
-                self.entries.entry(Kind::Bounds).ty(TypeKey::of("uintptr")).unsigned(length).end_children();
+                self.entries
+                    .entry(Kind::Bounds)
+                    .ty(TypeKey::of("uintptr"))
+                    .unsigned(length)
+                    .end_children();
             }
             Shape::String => {
                 start(&mut self.entries, Kind::Struct);
@@ -203,8 +227,15 @@ impl<'a> Shared<'a> {
     /// The fields of a string or slice: a pointer to `elem`, and then integers.
     fn write_header(&mut self, pointer: &str, elem: TypeKey, counts: &[&str]) -> Result<()> {
         let counts = counts.iter().map(|&name| (name, TypeKey::of("int")));
-        for (word, (name, ty)) in (0..).zip([(pointer, self.pointer_to(elem)?)].into_iter().chain(counts)) {
-            self.write_field(&Field { name: name.as_bytes(), ty, offset: word * WORD, is_embedded: false });
+        for (word, (name, ty)) in
+            (0..).zip([(pointer, self.pointer_to(elem)?)].into_iter().chain(counts))
+        {
+            self.write_field(&Field {
+                name: name.as_bytes(),
+                ty,
+                offset: word * WORD,
+                is_embedded: false,
+            });
         }
         self.entries.end_children();
         Ok(())
@@ -217,20 +248,46 @@ impl<'a> Shared<'a> {
 
     fn channel_pointer(&mut self, elem: TypeKey) -> Result<TypeKey> {
         let (arguments, elem_pointer) = (self.name_of(elem)?, self.pointer_to(elem)?);
-        let waiter = self.specialize("runtime.sudog", "sudog", &arguments, &["elem"], elem_pointer)?;
+        let waiter =
+            self.specialize("runtime.sudog", "sudog", &arguments, &["elem"], elem_pointer)?;
         let waiter_pointer = self.pointer_to(waiter)?;
-        let queue = self.specialize("runtime.waitq", "waitq", &arguments, &["first", "last"], waiter_pointer)?;
-        let channel = self.specialize("runtime.hchan", "hchan", &arguments, &["recvq", "sendq"], queue)?;
+        let queue = self.specialize(
+            "runtime.waitq",
+            "waitq",
+            &arguments,
+            &["first", "last"],
+            waiter_pointer,
+        )?;
+        let channel =
+            self.specialize("runtime.hchan", "hchan", &arguments, &["recvq", "sendq"], queue)?;
         self.pointer_to(channel)
     }
 
     fn map_pointer(&mut self, key: TypeKey, elem: TypeKey, group: TypeKey) -> Result<TypeKey> {
-        let (arguments, group) = ([self.name_of(key)?, self.name_of(elem)?].join(&b','), self.pointer_to(group)?);
-        let groups =
-            self.specialize("internal/runtime/maps.groupsReference", "groupReference", &arguments, &["data"], group)?;
-        let table = self.specialize("internal/runtime/maps.table", "table", &arguments, &["groups"], groups)?;
+        let (arguments, group) =
+            ([self.name_of(key)?, self.name_of(elem)?].join(&b','), self.pointer_to(group)?);
+        let groups = self.specialize(
+            "internal/runtime/maps.groupsReference",
+            "groupReference",
+            &arguments,
+            &["data"],
+            group,
+        )?;
+        let table = self.specialize(
+            "internal/runtime/maps.table",
+            "table",
+            &arguments,
+            &["groups"],
+            groups,
+        )?;
         let directory = self.pointer_to(table).and_then(|pointer| self.pointer_to(pointer))?;
-        let map = self.specialize("internal/runtime/maps.Map", "map", &arguments, &["dirPtr"], directory)?;
+        let map = self.specialize(
+            "internal/runtime/maps.Map",
+            "map",
+            &arguments,
+            &["dirPtr"],
+            directory,
+        )?;
         self.pointer_to(map)
     }
 
@@ -243,12 +300,16 @@ impl<'a> Shared<'a> {
         changed: &[&str],
         ty: TypeKey,
     ) -> Result<TypeKey> {
-        let Some(mut copy) = self.lookup(TypeKey::of(pattern))? else { return Ok(TypeKey::UNKNOWN) };
+        let Some(mut copy) = self.lookup(TypeKey::of(pattern))? else {
+            return Ok(TypeKey::UNKNOWN);
+        };
         if let Shape::Struct(fields) = &mut copy.shape {
-            let is_changed = |field: &&mut Field<'_>| changed.iter().any(|name| name.as_bytes() == field.name);
+            let is_changed =
+                |field: &&mut Field<'_>| changed.iter().any(|name| name.as_bytes() == field.name);
             fields.iter_mut().filter(is_changed).for_each(|field| field.ty = ty);
         }
-        Ok(self.make(Type { name: [name.as_bytes(), b"<", arguments, b">"].concat().into(), ..copy }))
+        Ok(self
+            .make(Type { name: [name.as_bytes(), b"<", arguments, b">"].concat().into(), ..copy }))
     }
 
     fn pointer_to(&mut self, elem: TypeKey) -> Result<TypeKey> {

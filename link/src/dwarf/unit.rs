@@ -43,10 +43,15 @@ impl Unit {
         let package = records.map(|records| &records.package);
         let kind = if code.pieces.is_empty() { Kind::DataUnit } else { Kind::CodeUnit };
         let name = package.map_or(&[][..], |package| package.name);
-        let mut unit =
-            Self { entries: Entries::open(kind, object.package, &producer(linked, package), name), ..Self::default() };
+        let mut unit = Self {
+            entries: Entries::open(kind, object.package, &producer(linked, package), name),
+            ..Self::default()
+        };
         if let Some((first, last)) = code.pieces.first().zip(code.pieces.last()) {
-            let (start, size) = (code.group_start + u64::from(first.offset), last.offset + last.size - first.offset);
+            let (start, size) = (
+                code.group_start + u64::from(first.offset),
+                last.offset + last.size - first.offset,
+            );
             unit.entries.string(DIRECTORY).refer(Target::Lines).address(start).unsigned(size);
             if gc::describes(linked.program, linked.program.symbol(first.id))? {
                 wanted_types = gc::add_code(linked, object, code, start, &mut unit)?;
@@ -55,7 +60,8 @@ impl Unit {
                 let mut writer = FunctionWriter::new(linked, &mut unit, &mut lines, start);
                 for piece in code.pieces {
                     let function = linked.program.symbol(piece.id);
-                    let record = records.map(|records| records.function(function)).transpose()?.flatten();
+                    let record =
+                        records.map(|records| records.function(function)).transpose()?.flatten();
                     writer.write(function, piece.offset - first.offset, piece.size, record)?;
                 }
                 writer.finish();
@@ -69,15 +75,28 @@ impl Unit {
         Ok((unit, wanted_types))
     }
 
-    fn add_data(&mut self, Linked { program, image, .. }: Linked<'_, '_>, object: &Object<'_>, records: &Records<'_>) {
+    fn add_data(
+        &mut self,
+        Linked { program, image, .. }: Linked<'_, '_>,
+        object: &Object<'_>,
+        records: &Records<'_>,
+    ) {
         for &(id, ty) in &records.globals {
             let mut location = [DW_OP_addr.0; 9];
             location[1..].copy_from_slice(&image.address(id).unwrap_or(0).to_le_bytes());
-            self.entries.entry(Kind::Global).string(program.symbol(id).name()).ty(ty).expression(&location);
+            self.entries
+                .entry(Kind::Global)
+                .string(program.symbol(id).name())
+                .ty(ty)
+                .expression(&location);
         }
         let prefix = format!("{}.", path_to_prefix(object.package));
         for constant in &records.package.constants {
-            self.entries.entry(Kind::Constant).raw(prefix.as_bytes()).string(constant.name).ty(constant.ty);
+            self.entries
+                .entry(Kind::Constant)
+                .raw(prefix.as_bytes())
+                .string(constant.name)
+                .ty(constant.ty);
             self.entries.raw(Leb128::signed(constant.bits).bytes());
         }
     }
@@ -86,6 +105,7 @@ impl Unit {
 /// Delve takes the release, the calling convention and whether code is optimized from this, in gc's words.
 pub(super) fn producer(linked: Linked<'_, '_>, package: Option<&Package<'_>>) -> String {
     let flags = package.map(|package| [(package.is_optimized, " -N"), (package.is_inlined, " -l")]);
-    let flags: String = flags.into_iter().flatten().filter(|flag| !flag.0).map(|flag| flag.1).collect();
+    let flags: String =
+        flags.into_iter().flatten().filter(|flag| !flag.0).map(|flag| flag.1).collect();
     format!("Go cmd/compile {};{flags} regabi tuco", linked.program.version)
 }

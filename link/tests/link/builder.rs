@@ -4,8 +4,8 @@ use std::process::Command;
 
 use tempfile::TempDir;
 use tuco_obj::{
-    Abi, ContentKind, Definition, Function, Import, InlinedCall, ObjectFlags, ObjectHeader, PcTableBuilder, Reloc,
-    RelocKind, Sym, SymFlags, SymKind, Symbols, write_object,
+    Abi, ContentKind, Definition, Function, Import, InlinedCall, ObjectFlags, ObjectHeader,
+    PcTableBuilder, Reloc, RelocKind, Sym, SymFlags, SymKind, Symbols, write_object,
 };
 use tuco_tool::Context;
 
@@ -33,7 +33,10 @@ impl Package {
             path,
             symbols: Symbols::default(),
             definitions: Vec::new(),
-            imports: imports.iter().map(|&path| Import { path: path.into(), fingerprint: [0; 8] }).collect(),
+            imports: imports
+                .iter()
+                .map(|&path| Import { path: path.into(), fingerprint: [0; 8] })
+                .collect(),
             flags: ObjectFlags::empty(),
             header_line: tuco_platform::Configuration::default().header_line(),
             pkgdef: "tuco 1\n",
@@ -64,7 +67,12 @@ impl Package {
     }
 
     /// The frame is only claimed in the function's tables.
-    pub fn function_with_frame(&mut self, sym: Sym, frame: i32, steps: &[Step<'_>]) -> &mut Definition {
+    pub fn function_with_frame(
+        &mut self,
+        sym: Sym,
+        frame: i32,
+        steps: &[Step<'_>],
+    ) -> &mut Definition {
         let mut code = Definition::new(sym, SymKind::Text);
         for step in steps {
             let (opcode, kind, target): (&[u8], _, _) = match *step {
@@ -84,7 +92,10 @@ impl Package {
         code.function = Some(Box::new(Function {
             pcsp: table.finish(code.size as u32, &self.symbols),
             pcfile: vec![(0, self.symbols.file("file.go"))],
-            funcdata: vec![None, Some(self.symbols.content(ContentKind::Funcdata, &[1, 0, 0, 0, 0, 0, 0, 0]))],
+            funcdata: vec![
+                None,
+                Some(self.symbols.content(ContentKind::Funcdata, &[1, 0, 0, 0, 0, 0, 0, 0])),
+            ],
             ..Function::default()
         }));
         self.define(code)
@@ -95,12 +106,20 @@ impl Package {
         let symbols = &self.symbols;
         let encoded = |text: &str| {
             let is_exported = text.starts_with(char::is_uppercase);
-            symbols.content(ContentKind::TypeName, &[&[is_exported.into(), text.len() as u8], text.as_bytes()].concat())
+            symbols.content(
+                ContentKind::TypeName,
+                &[&[is_exported.into(), text.len() as u8], text.as_bytes()].concat(),
+            )
         };
-        let mut descriptor = Definition::new(symbols.data(&format!("type:{name}")), SymKind::Rodata);
+        let mut descriptor =
+            Definition::new(symbols.data(&format!("type:{name}")), SymKind::Rodata);
         descriptor.flags = SymFlags::DUPOK | SymFlags::TYPELINK;
         descriptor.write_bytes(0, [8u64, 8].map(u64::to_le_bytes).as_flattened());
-        descriptor.write_reloc(Reloc::addr(32, symbols.content(ContentKind::GcBits, &1u64.to_le_bytes()), 0));
+        descriptor.write_reloc(Reloc::addr(
+            32,
+            symbols.content(ContentKind::GcBits, &1u64.to_le_bytes()),
+            0,
+        ));
         descriptor.write_reloc(Reloc::section_offset(40, encoded(name)));
         for (method, start) in methods.iter().zip((48..).step_by(16)) {
             let code = symbols.func(&format!("{name}.{method}"));
@@ -116,7 +135,14 @@ impl Package {
     pub fn archive(&self) -> Vec<u8> {
         let Self { path: package, flags, header_line, imports, .. } = self;
         let is_main = *package == "main";
-        let header = ObjectHeader { header_line, package, is_main, flags: *flags, imports, ..ObjectHeader::default() };
+        let header = ObjectHeader {
+            header_line,
+            package,
+            is_main,
+            flags: *flags,
+            imports,
+            ..ObjectHeader::default()
+        };
         let object = write_object(&header, &self.symbols, &self.definitions).unwrap();
         tuco_pack::package_archive((header.text() + self.pkgdef).as_bytes(), &object)
     }
@@ -131,7 +157,11 @@ pub fn program_with_methods() -> [Package; 2] {
     let methods = ["called", "named", "Exported", "unused"];
     lib.go_type("lib.T", &methods);
     lib.go_type("lib.Unboxed", &["called"]);
-    for name in methods.map(|method| format!("lib.T.{method}")).iter().map(String::as_str).chain(["lib.Unboxed.called"])
+    for name in methods
+        .map(|method| format!("lib.T.{method}"))
+        .iter()
+        .map(String::as_str)
+        .chain(["lib.Unboxed.called"])
     {
         lib.function(name, &[]);
     }
@@ -140,7 +170,8 @@ pub fn program_with_methods() -> [Package; 2] {
     lib.data("lib.three", SymKind::NoptrData, &[3]);
 
     let mut main = Package::new("main", &["lib"]);
-    let marker = |kind, name, addend| Step::Mark(Reloc::marker(kind, main.symbols.data(name), addend));
+    let marker =
+        |kind, name, addend| Step::Mark(Reloc::marker(kind, main.symbols.data(name), addend));
     let steps = [
         Step::AddByte("lib.three"),
         marker(RelocKind::Keep, "type:lib.T", 0),
@@ -181,9 +212,11 @@ impl Workspace {
 
     /// Links `a.out`. Returns what was printed, or the error with the directory left out of file names.
     pub fn link(&self, flags: &str) -> Result<String, String> {
-        let args: Vec<_> = format!("-L . {flags} main.a").split_whitespace().map(String::from).collect();
+        let args: Vec<_> =
+            format!("-L . {flags} main.a").split_whitespace().map(String::from).collect();
         let dir = format!("{}/", self.context.dir().display());
-        tuco_link::run(&args, &self.context).map_err(|error| error.to_string().replace(&dir, "").replace("./", ""))?;
+        tuco_link::run(&args, &self.context)
+            .map_err(|error| error.to_string().replace(&dir, "").replace("./", ""))?;
         Ok(String::from_utf8_lossy(&self.context.stdout.take()).into_owned())
     }
 

@@ -10,7 +10,11 @@ fn refusal(flags: &str, change: impl FnOnce(&mut Package, &mut Package)) -> Stri
     change(&mut main, &mut lib);
     let workspace = Workspace::new(&[main, lib]);
     let error = workspace.link(flags).unwrap_err();
-    assert_eq!(std::fs::read_dir(workspace.context.dir()).unwrap().count(), 3, "output was left behind");
+    assert_eq!(
+        std::fs::read_dir(workspace.context.dir()).unwrap().count(),
+        3,
+        "output was left behind"
+    );
     error
 }
 
@@ -25,7 +29,8 @@ fn undefined_symbols() {
         lib.function_with_frame(lib.symbols.named("lib.asm", Abi::Abi0), 0, &[]);
         replace_main(main, &["lib.missing", "lib.inlined", "lib.asm"].map(Step::Call));
     });
-    let expected = "main.main: relocation target lib.asm not defined for ABIInternal (but is defined for ABI0)
+    let expected =
+        "main.main: relocation target lib.asm not defined for ABIInternal (but is defined for ABI0)
 main.main: relocation target lib.inlined not defined (it exists only inlined)
 main.main: relocation target lib.missing not defined";
     assert_eq!(error, expected);
@@ -38,7 +43,9 @@ main.main: relocation target lib.missing not defined";
 
 #[test]
 fn conflicting_definitions() {
-    let error = refusal("", |main, _| main.data("lib.three", SymKind::Rodata, &[1, 2]).flags = SymFlags::LINKNAME);
+    let error = refusal("", |main, _| {
+        main.data("lib.three", SymKind::Rodata, &[1, 2]).flags = SymFlags::LINKNAME
+    });
     let expected = "from main (type SRODATA size 2) and lib (type SNOPTRDATA size 1)";
     assert_eq!(error, format!("duplicated definition of symbol lib.three, {expected}"));
 }
@@ -53,8 +60,14 @@ fn linknames_into_the_standard_library() {
         replace_main(&mut main, &[Step::Call(name)]);
         Workspace::new(&[main, lib])
     };
-    assert_eq!(reach("lib.private", false).link("").unwrap_err(), "main: invalid reference to lib.private");
-    assert_eq!(reach("runtime.newcoro", true).link("").unwrap_err(), "main: invalid reference to runtime.newcoro");
+    assert_eq!(
+        reach("lib.private", false).link("").unwrap_err(),
+        "main: invalid reference to lib.private"
+    );
+    assert_eq!(
+        reach("runtime.newcoro", true).link("").unwrap_err(),
+        "main: invalid reference to runtime.newcoro"
+    );
     assert_eq!(reach("lib.opened", true).link(""), Ok(String::new()));
     assert_eq!(reach("lib.private", false).link("-checklinkname=0"), Ok(String::new()));
 }
@@ -63,7 +76,8 @@ fn linknames_into_the_standard_library() {
 fn nosplit_chains() {
     let chain = |frame, last: &[Step<'_>]| {
         let [mut main, mut lib] = program_with_methods();
-        lib.function_with_frame(lib.symbols.func("lib.f"), 400, &[Step::Call("lib.g")]).flags = SymFlags::NOSPLIT;
+        lib.function_with_frame(lib.symbols.func("lib.f"), 400, &[Step::Call("lib.g")]).flags =
+            SymFlags::NOSPLIT;
         lib.function_with_frame(lib.symbols.func("lib.g"), frame, last).flags = SymFlags::NOSPLIT;
         replace_main(&mut main, &[Step::Call("lib.f")]);
         Workspace::new(&[main, lib]).link("")
@@ -75,7 +89,9 @@ lib.f<1>
         grows 392 bytes
         8 bytes over limit";
     assert_eq!(chain(392, &[]).unwrap_err(), expected);
-    assert!(chain(376, &[Step::Call("lib.T.unused")]).unwrap_err().ends_with(" 8 bytes over limit"));
+    assert!(
+        chain(376, &[Step::Call("lib.T.unused")]).unwrap_err().ends_with(" 8 bytes over limit")
+    );
     assert!(chain(0, &[Step::Call("lib.f")]).unwrap_err().ends_with(" infinite cycle"));
 }
 
@@ -87,9 +103,16 @@ fn packages_that_do_not_belong_together() {
     );
     let other_level = refusal("", |_, lib| lib.header_line = lib.header_line.replace("=v1", "=v3"));
     assert!(other_level.starts_with("lib.a: linked object header mismatch"), "{other_level}");
-    let other_release = refusal("", |main, _| main.header_line = main.header_line.replace("go1.26.3", "go1.25.0"));
-    assert!(other_release.starts_with("main.a: cannot link objects with header"), "{other_release}");
-    assert!(refusal("", |main, _| main.imports[0].fingerprint[0] = 1).starts_with("fingerprint mismatch: lib has 0"));
+    let other_release =
+        refusal("", |main, _| main.header_line = main.header_line.replace("go1.26.3", "go1.25.0"));
+    assert!(
+        other_release.starts_with("main.a: cannot link objects with header"),
+        "{other_release}"
+    );
+    assert!(
+        refusal("", |main, _| main.imports[0].fingerprint[0] = 1)
+            .starts_with("fingerprint mismatch: lib has 0")
+    );
     assert_eq!(
         refusal("", |main, _| main.imports[0].path = "gone".into()),
         "cannot find package gone, which main imports"
@@ -108,7 +131,9 @@ fn variables() {
 main.text: cannot set with -X: not a var of type string (type:lib.T)";
     assert_eq!(not_strings, expected);
     let huge = refusal("", |main, _| {
-        ["a", "b"].into_iter().for_each(|name| main.data(name, SymKind::NoptrBss, &[]).size = 1 << 30);
+        ["a", "b"]
+            .into_iter()
+            .for_each(|name| main.data(name, SymKind::NoptrBss, &[]).size = 1 << 30);
         replace_main(main, &["a", "b"].map(Step::AddByte));
     });
     assert_eq!(huge, "too much data in section .noptrbss (over 2000000000 bytes)");
@@ -124,10 +149,16 @@ fn addresses_past_2_gib() {
         pointers.go_type = Some(string);
         replace_main(
             main,
-            &[Step::AddByte("b"), Step::Mark(Reloc::marker(RelocKind::Keep, main.symbols.data("a"), 0))],
+            &[
+                Step::AddByte("b"),
+                Step::Mark(Reloc::marker(RelocKind::Keep, main.symbols.data("a"), 0)),
+            ],
         );
     });
-    assert!(sum_of_sections.ends_with("below 2 GiB; the largest symbol is a (1200000000 bytes)"), "{sum_of_sections}");
+    assert!(
+        sum_of_sections.ends_with("below 2 GiB; the largest symbol is a (1200000000 bytes)"),
+        "{sum_of_sections}"
+    );
 
     for kind in [RelocKind::Addr, RelocKind::PcRel, RelocKind::Call] {
         let far = refusal("", |main, _| {
@@ -141,7 +172,10 @@ fn addresses_past_2_gib() {
 #[test]
 fn unsupported_modes() {
     assert_eq!(refusal("-buildmode=pie", |_, _| {}), "-buildmode=pie is not supported by tuco");
-    assert_eq!(refusal("-linkmode external", |_, _| {}), "-linkmode=external is not supported by tuco");
+    assert_eq!(
+        refusal("-linkmode external", |_, _| {}),
+        "-linkmode=external is not supported by tuco"
+    );
     assert_eq!(refusal("-race", |_, _| {}), "the race detector (-race) is not supported by tuco");
 }
 
@@ -158,15 +192,19 @@ fn damaged_archives() {
     };
     let mut refused = 0;
     for package in &packages {
-        let (file, intact) = (workspace.context.path(format!("{}.a", package.path)), package.archive());
+        let (file, intact) =
+            (workspace.context.path(format!("{}.a", package.path)), package.archive());
         for _ in 0..ROUNDS {
             let mut damaged = intact.clone();
             for _ in 0..=random(3) {
                 let at = random(damaged.len());
-                damaged[at] = [0, 0xff, damaged[at] ^ 1 << random(8), damaged[at].wrapping_add(1)][random(4)];
+                damaged[at] =
+                    [0, 0xff, damaged[at] ^ 1 << random(8), damaged[at].wrapping_add(1)][random(4)];
             }
             std::fs::remove_file(&file).and_then(|()| std::fs::write(&file, damaged)).unwrap();
-            refused += usize::from(workspace.link("-X main.text=x -dumpdep -sizes -debugnosplit").is_err());
+            refused += usize::from(
+                workspace.link("-X main.text=x -dumpdep -sizes -debugnosplit").is_err(),
+            );
             _ = std::fs::remove_file(workspace.context.path("a.out"));
         }
         std::fs::write(&file, intact).unwrap();

@@ -18,7 +18,11 @@ fn a_real_program_runs() {
     let goroot = tuco_tool::goroot::find().unwrap();
     let go = || {
         let mut go = Command::new(goroot.join("bin/go"));
-        go.env("GOROOT", &goroot).envs([("CGO_ENABLED", "0"), ("GOTOOLCHAIN", "local"), ("GOFLAGS", "")]);
+        go.env("GOROOT", &goroot).envs([
+            ("CGO_ENABLED", "0"),
+            ("GOTOOLCHAIN", "local"),
+            ("GOFLAGS", ""),
+        ]);
         go
     };
     if tuco_testkit::official("bin/go", "a program linked from gc's objects").is_none() {
@@ -34,7 +38,14 @@ fn a_real_program_runs() {
     let link = |name: &str, threads: &str| {
         let mut linker = Command::new(env!("CARGO_BIN_EXE_link"));
         linker.current_dir(&dir).env("RAYON_NUM_THREADS", threads).env("GOROOT", &goroot);
-        linker.args(["-importcfg=importcfg", "-buildid=a/b", "-X=main.unset=one", "-X=main.preset=", "-o", name]);
+        linker.args([
+            "-importcfg=importcfg",
+            "-buildid=a/b",
+            "-X=main.unset=one",
+            "-X=main.preset=",
+            "-o",
+            name,
+        ]);
         output(linker.arg(main_archive));
         dir.path().join(name)
     };
@@ -43,6 +54,7 @@ fn a_real_program_runs() {
     assert_eq!(output(Command::new(&program).env("GODEBUG", "fips140=on,gccheckmark=1")), "ok\n");
     assert!(output(go().arg("version").arg(&program)).contains(": go1.26"));
 
-    let listing = output(Command::new("objdump").args(["-l", "--disassemble=main.main"]).arg(&program));
+    let listing =
+        output(Command::new("objdump").args(["-l", "--disassemble=main.main"]).arg(&program));
     assert!(listing.contains("testdata/tables.go:"), "{listing}");
 }

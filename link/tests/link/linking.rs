@@ -8,7 +8,10 @@ use crate::builder::{Package, Step, Workspace, program_with_methods};
 fn symbols_starting(workspace: &Workspace, prefix: &str) -> Vec<String> {
     let bytes = workspace.context.read("a.out").unwrap();
     let file = object::File::parse(&*bytes).unwrap();
-    file.symbols().map(|symbol| symbol.name().unwrap().to_owned()).filter(|name| name.starts_with(prefix)).collect()
+    file.symbols()
+        .map(|symbol| symbol.name().unwrap().to_owned())
+        .filter(|name| name.starts_with(prefix))
+        .collect()
 }
 
 #[test]
@@ -22,15 +25,22 @@ fn the_strongest_definition_wins() {
     main.data("lib.declared", SymKind::NoptrData, &[1]).flags = SymFlags::LINKNAME;
     main.data("copy", SymKind::Rodata, &[2, 0]).flags = SymFlags::DUPOK;
     main.data("equal", SymKind::Rodata, &[100]).flags = SymFlags::DUPOK;
-    main.function("lib.instance", &["lib.declared", "copy", "equal"].map(Step::AddByte)).flags = SymFlags::DUPOK;
+    main.function("lib.instance", &["lib.declared", "copy", "equal"].map(Step::AddByte)).flags =
+        SymFlags::DUPOK;
     main.function("main.main", &[Step::Call("lib.instance")]);
     let workspace = Workspace::new(&[main, lib]);
     assert_eq!(workspace.exit_status(), 1 + 2 + 4);
 
     let bytes = workspace.context.read("a.out").unwrap();
-    assert_eq!(object::File::parse(&*bytes).unwrap().symbol_by_name("lib.declared").unwrap().size(), 64);
+    assert_eq!(
+        object::File::parse(&*bytes).unwrap().symbol_by_name("lib.declared").unwrap().size(),
+        64
+    );
     let differences = workspace.link("-strictdups=2").unwrap_err();
-    assert_eq!(differences.lines().last(), Some("duplicate symbol equal differs between lib and main"));
+    assert_eq!(
+        differences.lines().last(),
+        Some("duplicate symbol equal differs between lib and main")
+    );
 }
 
 #[test]
@@ -38,12 +48,18 @@ fn only_methods_that_may_be_called_are_kept() {
     let [mut main, lib] = program_with_methods();
     let workspace = Workspace::new(&program_with_methods());
     assert_eq!(workspace.exit_status(), 3);
-    assert_eq!(symbols_starting(&workspace, "lib."), ["lib.T.called", "lib.T.named", "lib..inittask", "lib.three"]);
+    assert_eq!(
+        symbols_starting(&workspace, "lib."),
+        ["lib.T.called", "lib.T.named", "lib..inittask", "lib.three"]
+    );
 
     main.definitions[0].flags = SymFlags::REFLECT_METHOD;
     let workspace = Workspace::new(&[main, lib]);
     workspace.link("").unwrap();
-    assert_eq!(symbols_starting(&workspace, "lib.T"), ["lib.T.called", "lib.T.named", "lib.T.Exported"]);
+    assert_eq!(
+        symbols_starting(&workspace, "lib.T"),
+        ["lib.T.called", "lib.T.named", "lib.T.Exported"]
+    );
 }
 
 #[test]
@@ -57,17 +73,25 @@ fn why_gives_the_chain_to_the_entry() {
 lib.T.unused is not in the executable: nothing live refers to it, or every call was inlined
 ";
     assert_eq!(workspace.link("-why lib.T.called -why lib.T.unused").unwrap(), expected);
-    assert_eq!(workspace.link("-why lib.typo").unwrap_err(), "-why: no package has a symbol named lib.typo");
+    assert_eq!(
+        workspace.link("-why lib.typo").unwrap_err(),
+        "-why: no package has a symbol named lib.typo"
+    );
     assert!(workspace.link("-dumpdep").unwrap().contains("\nmain.main -> lib.three\n"));
 }
 
 #[test]
 fn sizes_add_up() {
     let report = Workspace::new(&program_with_methods()).link("-sizes").unwrap();
-    let row = |line: &str| line.split_whitespace().take(6).map(|size| size.parse().unwrap()).collect::<Vec<u64>>();
+    let row = |line: &str| {
+        line.split_whitespace().take(6).map(|size| size.parse().unwrap()).collect::<Vec<u64>>()
+    };
     let mut rows: Vec<_> = report.lines().skip(1).map(row).collect();
     let total = rows.pop().unwrap();
-    assert_eq!((0..6).map(|column| rows.iter().map(|row| row[column]).sum()).collect::<Vec<u64>>(), total);
+    assert_eq!(
+        (0..6).map(|column| rows.iter().map(|row| row[column]).sum()).collect::<Vec<u64>>(),
+        total
+    );
     let lib = row(report.lines().find(|line| line.ends_with("  lib")).unwrap());
     assert_eq!((lib[1], lib[4]), (2, 17), "two one-byte methods; an init task and a byte");
 }
@@ -88,6 +112,9 @@ fn a_pipe_gets_the_same_bytes_as_a_file() {
     let mut linker = std::process::Command::new(env!("CARGO_BIN_EXE_link"));
     // The executable would record it, and the workspace has none.
     linker.env_remove("GOROOT");
-    let piped = linker.args(["-L", ".", "-o", "/dev/stdout", "main.a"]).current_dir(workspace.context.dir()).output();
+    let piped = linker
+        .args(["-L", ".", "-o", "/dev/stdout", "main.a"])
+        .current_dir(workspace.context.dir())
+        .output();
     assert!(piped.unwrap().stdout == workspace.context.read("a.out").unwrap());
 }

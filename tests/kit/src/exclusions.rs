@@ -31,10 +31,17 @@ impl Exclusions {
             }
 
             let fields: Vec<_> = line.split('\t').collect();
-            let is_complete = fields.len() >= 3 && fields.iter().all(|field| !field.trim().is_empty());
-            assert!(is_complete, "the exclusion {line:?} needs a name, a reason and the failure that it expects");
+            let is_complete =
+                fields.len() >= 3 && fields.iter().all(|field| !field.trim().is_empty());
+            assert!(
+                is_complete,
+                "the exclusion {line:?} needs a name, a reason and the failure that it expects"
+            );
             if applies {
-                let earlier = rows.insert(fields[0], Exclusion { reason: fields[1], expected: fields[2..].to_vec() });
+                let earlier = rows.insert(
+                    fields[0],
+                    Exclusion { reason: fields[1], expected: fields[2..].to_vec() },
+                );
                 assert!(earlier.is_none(), "{} is excluded twice", fields[0]);
             }
         }

@@ -34,12 +34,18 @@ pub fn has_program(program: &str, check: &str) -> bool {
 #[track_caller]
 pub fn report_missing(need: &str, check: &str) {
     let line = format!("not run, for want of {need}: {check}\n");
-    let is_ci = std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
+    let is_ci =
+        std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
     assert!(!is_ci, "{line}With CI set, every check must run.");
 
     // One write keeps the line whole beside other tests' lines. Unlike `eprint!`, it is not captured.
     let written = match std::env::var_os("TUCO_NOT_RUN") {
-        Some(log) => OpenOptions::new().append(true).create(true).open(log).unwrap().write_all(line.as_bytes()),
+        Some(log) => OpenOptions::new()
+            .append(true)
+            .create(true)
+            .open(log)
+            .unwrap()
+            .write_all(line.as_bytes()),
         None => std::io::stderr().write_all(line.as_bytes()),
     };
     written.unwrap();

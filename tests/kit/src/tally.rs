@@ -24,7 +24,9 @@ impl Selection<'_> {
     }
 
     pub fn pick<T>(&self, tests: Vec<T>, name: impl Fn(&T) -> &str) -> Vec<T> {
-        let is_named = |test: &T| self.names.is_empty() || self.names.iter().any(|part| name(test).contains(part));
+        let is_named = |test: &T| {
+            self.names.is_empty() || self.names.iter().any(|part| name(test).contains(part))
+        };
         tests.into_iter().filter(is_named).step_by(self.share).collect()
     }
 }
@@ -52,10 +54,14 @@ impl Tally {
 
         self.met.insert(name.into());
         let Err(why) = outcome else {
-            return self.failures.push((name.into(), format!("passes, but is excluded: {}", exclusion.reason)));
+            return self
+                .failures
+                .push((name.into(), format!("passes, but is excluded: {}", exclusion.reason)));
         };
         match exclusion.expected.iter().find(|text| !why.contains(**text)) {
-            Some(text) => self.failures.push((name.into(), format!("is excluded, but fails without {text:?}\n{why}"))),
+            Some(text) => self
+                .failures
+                .push((name.into(), format!("is excluded, but fails without {text:?}\n{why}"))),
             None => self.excluded += 1,
         }
     }
@@ -78,7 +84,8 @@ impl Tally {
     }
 
     pub fn report(&self, in_full: bool) -> String {
-        let (lines, columns) = if in_full { (usize::MAX, usize::MAX) } else { (BRIEF_LINES, BRIEF_COLUMNS) };
+        let (lines, columns) =
+            if in_full { (usize::MAX, usize::MAX) } else { (BRIEF_LINES, BRIEF_COLUMNS) };
         let mut report = String::new();
         for (name, why) in &self.failures {
             _ = writeln!(report, "FAIL {name}");
@@ -86,7 +93,13 @@ impl Tally {
                 _ = writeln!(report, "    {}", line.chars().take(columns).collect::<String>());
             }
         }
-        report + &format!("{} passed, {} failed, {} excluded\n", self.passed, self.failures.len(), self.excluded)
+        report
+            + &format!(
+                "{} passed, {} failed, {} excluded\n",
+                self.passed,
+                self.failures.len(),
+                self.excluded
+            )
     }
 }
 
@@ -94,7 +107,8 @@ impl Tally {
 mod tests {
     use super::*;
 
-    const LIST: &str = "# A comment.\na\tneeds cgo\timport\trefused\n[runtime=go]\nb\tneeds coverage\t-cover\n";
+    const LIST: &str =
+        "# A comment.\na\tneeds cgo\timport\trefused\n[runtime=go]\nb\tneeds coverage\t-cover\n";
 
     fn report_on(outcome: Outcome, runtime: &str) -> String {
         let exclusions = Exclusions::for_runtime(LIST, runtime);
@@ -106,8 +120,13 @@ mod tests {
 
     #[test]
     fn an_exclusion_covers_only_the_failure_that_it_states() {
-        assert_eq!(report_on(Err("import refused".into()), "tuco"), "0 passed, 0 failed, 1 excluded\n");
-        assert!(report_on(Err("import crashed".into()), "tuco").contains("fails without \"refused\""));
+        assert_eq!(
+            report_on(Err("import refused".into()), "tuco"),
+            "0 passed, 0 failed, 1 excluded\n"
+        );
+        assert!(
+            report_on(Err("import crashed".into()), "tuco").contains("fails without \"refused\"")
+        );
         assert!(report_on(Ok(()), "tuco").contains("passes, but is excluded"));
         assert!(report_on(Err("import refused".into()), "go").starts_with("FAIL b\n"));
     }

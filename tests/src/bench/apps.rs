@@ -13,7 +13,8 @@ const ROUNDS: usize = 7;
 
 pub(super) fn compare(bench: &Bench<'_>) -> Outcome {
     let mut rows = Vec::new();
-    for source in tuco_testkit::inputs(FOLDER, ".go").iter().filter(|path| !path.ends_with(COMMON)) {
+    for source in tuco_testkit::inputs(FOLDER, ".go").iter().filter(|path| !path.ends_with(COMMON))
+    {
         let name = source.file_stem().unwrap_or_default().to_string_lossy();
         let costs = time_app(bench, source).map_err(|why| format!("{name}: {why}"))?;
         bench.cost_row(&format!("App: {name}"), costs);
@@ -21,11 +22,18 @@ pub(super) fn compare(bench: &Bench<'_>) -> Outcome {
     }
 
     let wall: fn(Cost) -> f64 = |cost| cost.seconds;
-    let measures = [("time", wall), ("CPU", |cost| cost.cpu_seconds), ("memory", |cost| cost.peak_bytes as f64)];
+    let measures = [
+        ("time", wall),
+        ("CPU", |cost| cost.cpu_seconds),
+        ("memory", |cost| cost.peak_bytes as f64),
+    ];
     for (title, measure) in measures {
         let ratios: Vec<_> = rows.iter().map(|&[gc, tuco]| measure(gc) / measure(tuco)).collect();
         bench.summary_row(&format!("Apps' {title}, geometric mean"), geometric_mean(&ratios));
-        bench.summary_row(&format!("Apps' {title}, worst row"), ratios.into_iter().fold(f64::INFINITY, f64::min));
+        bench.summary_row(
+            &format!("Apps' {title}, worst row"),
+            ratios.into_iter().fold(f64::INFINITY, f64::min),
+        );
     }
     Ok(())
 }
@@ -36,7 +44,9 @@ fn time_app(bench: &Bench<'_>, source: &Path) -> Outcome<Pair<Cost>> {
     let rounds = bench.rounds(ROUNDS).map(|_| bench.each(run)).collect::<Outcome<Vec<_>>>()?;
 
     let (wanted, _) = &rounds[0][0];
-    if let Some((other, _)) = rounds.iter().flatten().find(|(printed, _)| printed != wanted || printed.is_empty()) {
+    if let Some((other, _)) =
+        rounds.iter().flatten().find(|(printed, _)| printed != wanted || printed.is_empty())
+    {
         return Err(format!("gc's build printed {wanted:?}, and another run {other:?}"));
     }
 
@@ -54,8 +64,13 @@ fn time_app(bench: &Bench<'_>, source: &Path) -> Outcome<Pair<Cost>> {
 
 fn build(toolchain: &Toolchain, source: &Path) -> Outcome {
     let mut build = go(toolchain, &["build", "-o", "app"]);
-    build.arg(source).arg(Path::new(FOLDER).join(COMMON)).env("GO111MODULE", "off").env("GOPATH", DEBIAN_GOPATH);
-    let hint = |why| format!("{why}scripts/setup-apps installs the packages that the programs need");
+    build
+        .arg(source)
+        .arg(Path::new(FOLDER).join(COMMON))
+        .env("GO111MODULE", "off")
+        .env("GOPATH", DEBIAN_GOPATH);
+    let hint =
+        |why| format!("{why}scripts/setup-apps installs the packages that the programs need");
     Finished::expect(&mut build).map(drop).map_err(hint)
 }
 

@@ -34,25 +34,37 @@ pub(super) fn standard_library(bench: &Bench<'_>) -> Outcome {
 pub(super) fn compiler(bench: &Bench<'_>) -> Outcome {
     bench.time("Build cmd/compile, std cached", 1, |toolchain| {
         Finished::expect(&mut with_cache(go(toolchain, &["build", "std"]), &own_cache(toolchain)))?;
-        Ok(with_cache(go(toolchain, &["build", "-o", "compiler", "cmd/compile"]), &own_cache(toolchain)))
+        Ok(with_cache(
+            go(toolchain, &["build", "-o", "compiler", "cmd/compile"]),
+            &own_cache(toolchain),
+        ))
     })
 }
 
 /// Both linkers get gc's objects.
 pub(super) fn link(bench: &Bench<'_>) -> Outcome {
     let gc = bench.toolchains[0];
-    let list =
-        ["list", "-export", "-deps", "-f", "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}", "cmd/go"];
+    let list = [
+        "list",
+        "-export",
+        "-deps",
+        "-f",
+        "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}",
+        "cmd/go",
+    ];
     let imports = String::from_utf8_lossy(&Finished::expect(&mut go(gc, &list))?).into_owned();
-    let main =
-        imports.lines().find_map(|line| line.strip_prefix("packagefile cmd/go=")).ok_or("cmd/go is not listed")?;
+    let main = imports
+        .lines()
+        .find_map(|line| line.strip_prefix("packagefile cmd/go="))
+        .ok_or("cmd/go is not listed")?;
     let link = |toolchain: &Toolchain, flag: &str| {
         write(&toolchain.scratch().join("importcfg"), &imports)?;
         _ = fs::remove_file(toolchain.scratch().join("linked"));
         let mut command = go(toolchain, &["tool", "link"]);
         if std::ptr::eq(toolchain, gc) {
             // `go tool` would add its own start-up to gc's time.
-            command = toolchain.unlimited_command(gc.goroot.join("pkg/tool/linux_amd64/link"), gc.scratch());
+            command = toolchain
+                .unlimited_command(gc.goroot.join("pkg/tool/linux_amd64/link"), gc.scratch());
         }
         command.args([flag, "-importcfg=importcfg", "-o", "linked", main]);
         Ok(command)
@@ -79,16 +91,23 @@ pub(super) fn edit(bench: &Bench<'_>) -> Outcome {
                 let source = fs::read(toolchain.goroot.join("src/go/printer").join(file));
                 write(&folder.join(file), source.map_err(|error| error.to_string())?)?;
             }
-            let calls =
-                index.checked_sub(1).map(|below| format!("import below \"chain/p{below}\"\n{}", step("below.Step()")));
-            write(&folder.join("step.go"), format!("package printer\n{}", calls.unwrap_or_else(|| step("0"))))?;
+            let calls = index
+                .checked_sub(1)
+                .map(|below| format!("import below \"chain/p{below}\"\n{}", step("below.Step()")));
+            write(
+                &folder.join("step.go"),
+                format!("package printer\n{}", calls.unwrap_or_else(|| step("0"))),
+            )?;
         }
         Finished::expect(&mut build(toolchain))
     })?;
     bench.time("Rebuild after an edit below ten packages", 5, |toolchain| {
         // No cache has seen this number.
         let number = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos().to_string();
-        write(&toolchain.scratch().join("chain/p0/step.go"), format!("package printer\n{}", step(&number)))?;
+        write(
+            &toolchain.scratch().join("chain/p0/step.go"),
+            format!("package printer\n{}", step(&number)),
+        )?;
         Ok(build(toolchain))
     })
 }
@@ -97,7 +116,10 @@ pub(super) fn sizes(bench: &Bench<'_>) -> Outcome {
     for program in ["hello.go", "cmd/gofmt", "cmd/go"] {
         let sizes = bench.each(|toolchain| {
             write(&toolchain.scratch().join("hello.go"), HELLO)?;
-            Finished::expect(&mut go(toolchain, &["build", "-ldflags=-s -w", "-o", "stripped", program]))?;
+            Finished::expect(&mut go(
+                toolchain,
+                &["build", "-ldflags=-s -w", "-o", "stripped", program],
+            ))?;
             file_size(&toolchain.scratch().join("stripped"))
         })?;
         bench.size_row(&format!("Size of {program}, stripped"), sizes);

@@ -53,13 +53,21 @@ pub(crate) struct Cost {
     pub peak_bytes: u64,
 }
 
-pub fn run(tuco: &Toolchain, selection: &Selection<'_>, rounds: Option<usize>, print: &dyn Fn(String)) -> Outcome {
-    let gc =
-        Toolchain::new(&tuco.goroot.join("bin/go")).map_err(|error| format!("the official Go is needed: {error}"))?;
+pub fn run(
+    tuco: &Toolchain,
+    selection: &Selection<'_>,
+    rounds: Option<usize>,
+    print: &dyn Fn(String),
+) -> Outcome {
+    let gc = Toolchain::new(&tuco.goroot.join("bin/go"))
+        .map_err(|error| format!("the official Go is needed: {error}"))?;
     let bench = Bench { toolchains: [&gc, tuco], rounds, print };
     let groups = selection.pick(GROUPS.to_vec(), |(name, _)| name);
     if groups.is_empty() {
-        return Err(format!("no such group; there are {}", GROUPS.map(|(name, _)| name).join(", ")));
+        return Err(format!(
+            "no such group; there are {}",
+            GROUPS.map(|(name, _)| name).join(", ")
+        ));
     }
 
     print("| Job | gc | tuco | gc / tuco |\n| --- | --- | --- | --- |\n".into());
@@ -76,7 +84,11 @@ impl Bench<'_> {
     }
 
     fn size_row(&self, job: &str, sizes: Pair<u64>) {
-        self.row(job, sizes.map(|size| format!("{} KB", size / 1000)), sizes[0] as f64 / sizes[1] as f64);
+        self.row(
+            job,
+            sizes.map(|size| format!("{} KB", size / 1000)),
+            sizes[0] as f64 / sizes[1] as f64,
+        );
     }
 
     fn each<T>(&self, mut work: impl FnMut(&Toolchain) -> Outcome<T>) -> Outcome<Pair<T>> {
@@ -84,21 +96,33 @@ impl Bench<'_> {
     }
 
     /// Times the command that `prepare` gives for each toolchain, `rounds` times over.
-    fn time(&self, job: &str, rounds: usize, mut prepare: impl FnMut(&Toolchain) -> Outcome<Command>) -> Outcome {
+    fn time(
+        &self,
+        job: &str,
+        rounds: usize,
+        mut prepare: impl FnMut(&Toolchain) -> Outcome<Command>,
+    ) -> Outcome {
         let costs = self
             .rounds(rounds)
             .map(|_| self.each(|toolchain| measure(&mut prepare(toolchain)?)))
             .collect::<Outcome<Vec<_>>>()?;
-        let best =
-            [0, 1].map(|side| costs.iter().map(|pair| pair[side]).min_by(|a, b| a.seconds.total_cmp(&b.seconds)));
+        let best = [0, 1].map(|side| {
+            costs.iter().map(|pair| pair[side]).min_by(|a, b| a.seconds.total_cmp(&b.seconds))
+        });
         let best = best.map(|cost| cost.expect("there is a round"));
         self.cost_row(job, best);
         Ok(())
     }
 
     fn cost_row(&self, job: &str, costs: Pair<Cost>) {
-        let shown = costs
-            .map(|cost| format!("{:.3} s ({:.2} s CPU, {} MB)", cost.seconds, cost.cpu_seconds, cost.peak_bytes >> 20));
+        let shown = costs.map(|cost| {
+            format!(
+                "{:.3} s ({:.2} s CPU, {} MB)",
+                cost.seconds,
+                cost.cpu_seconds,
+                cost.peak_bytes >> 20
+            )
+        });
         self.row(job, shown, costs[0].seconds / costs[1].seconds);
     }
 
@@ -122,7 +146,11 @@ pub(crate) fn measure(command: &mut Command) -> Outcome<Cost> {
 
 fn measure_into(command: &mut Command, stdout: Stdio) -> Outcome<Cost> {
     let start = Instant::now();
-    let used = command.stdout(stdout).spawn().and_then(|mut child| child.wait4()).map_err(|error| error.to_string())?;
+    let used = command
+        .stdout(stdout)
+        .spawn()
+        .and_then(|mut child| child.wait4())
+        .map_err(|error| error.to_string())?;
     let seconds = start.elapsed().as_secs_f64();
     if !used.status.success() {
         return Err(format!("{:?}: {}", command.get_args(), used.status));
@@ -143,7 +171,8 @@ fn go(toolchain: &Toolchain, args: &[&str]) -> Command {
 }
 
 fn write(path: &Path, text: impl AsRef<[u8]>) -> Outcome {
-    let written = fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, text));
+    let written =
+        fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, text));
     written.map_err(|error| format!("{}: {error}", path.display()))
 }
 

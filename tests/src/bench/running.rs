@@ -9,7 +9,8 @@ const ROUNDS: usize = 7;
 
 /// The standard library's own benchmarks, as listed in `benchmarks/std.tsv`.
 pub(super) fn library(bench: &Bench<'_>) -> Outcome {
-    let rows = include_str!("../../benchmarks/std.tsv").lines().filter(|line| !line.starts_with('#'));
+    let rows =
+        include_str!("../../benchmarks/std.tsv").lines().filter(|line| !line.starts_with('#'));
     let mut ratios = Vec::new();
     for (package, pattern) in rows.filter_map(|line| line.split_once('\t')) {
         let folder = bench.toolchains[0].goroot.join("src").join(package);
@@ -30,21 +31,36 @@ pub(super) fn loops(bench: &Bench<'_>) -> Outcome {
 
 fn our_own(bench: &Bench<'_>, title: &str, source: &str) -> Outcome {
     bench.each(|toolchain| write(&toolchain.scratch().join("own_test.go"), source))?;
-    let ratios = compare(bench, &format!("{title}:"), "own_test.go", bench.toolchains[0].scratch(), ".")?;
+    let ratios =
+        compare(bench, &format!("{title}:"), "own_test.go", bench.toolchains[0].scratch(), ".")?;
     bench.summary_row(&format!("{title}, geometric mean"), geometric_mean(&ratios));
     bench.summary_row(&format!("{title}, median"), median(ratios));
     Ok(())
 }
 
 /// Prints a row for each of a package's benchmarks that matches, and gives the ratios.
-fn compare(bench: &Bench<'_>, title: &str, package: &str, folder: &Path, pattern: &str) -> Outcome<Vec<f64>> {
+fn compare(
+    bench: &Bench<'_>,
+    title: &str,
+    package: &str,
+    folder: &Path,
+    pattern: &str,
+) -> Outcome<Vec<f64>> {
     let build = ["test", "-c", "-vet=off", "-ldflags=-w", "-o", "bench.test", package];
     bench.each(|toolchain| Finished::expect(&mut go(toolchain, &build)))?;
-    let rounds = bench.rounds(ROUNDS).map(|_| bench.each(|toolchain| nanoseconds(toolchain, folder, pattern)));
+    let rounds = bench
+        .rounds(ROUNDS)
+        .map(|_| bench.each(|toolchain| nanoseconds(toolchain, folder, pattern)));
     let rounds = rounds.collect::<Outcome<Vec<_>>>()?;
     let ratios = rounds[0][0].iter().enumerate().map(|(index, (name, _))| {
-        let best = [0, 1].map(|side| rounds.iter().map(|round| round[side][index].1).fold(f64::INFINITY, f64::min));
-        bench.row(&format!("{title} {name}"), best.map(|time| format!("{time:.0} ns")), best[0] / best[1]);
+        let best = [0, 1].map(|side| {
+            rounds.iter().map(|round| round[side][index].1).fold(f64::INFINITY, f64::min)
+        });
+        bench.row(
+            &format!("{title} {name}"),
+            best.map(|time| format!("{time:.0} ns")),
+            best[0] / best[1],
+        );
         best[0] / best[1]
     });
     Ok(ratios.collect())
@@ -60,23 +76,39 @@ fn nanoseconds(toolchain: &Toolchain, folder: &Path, pattern: &str) -> Outcome<V
         Some((words.next()?.to_owned(), words.last()?.parse().ok()?))
     };
     let times: Vec<_> = output.lines().filter_map(result).collect();
-    if times.is_empty() { Err(format!("{pattern}: no time in the output\n{output}")) } else { Ok(times) }
+    if times.is_empty() {
+        Err(format!("{pattern}: no time in the output\n{output}"))
+    } else {
+        Ok(times)
+    }
 }
 
 /// Go's compiler, built by each toolchain, compiles `net/http`.
 pub(super) fn real_work(bench: &Bench<'_>) -> Outcome {
     let gc = bench.toolchains[0];
-    let list = |args: &[&str]| Finished::expect(&mut go(gc, &[&["list"], args, &["net/http"]].concat()));
-    let mut imports =
-        list(&["-export", "-deps", "-f", "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}"])?;
-    imports.extend(list(&["-f", "{{range $from, $to := .ImportMap}}importmap {{$from}}={{$to}}\n{{end}}"])?);
+    let list =
+        |args: &[&str]| Finished::expect(&mut go(gc, &[&["list"], args, &["net/http"]].concat()));
+    let mut imports = list(&[
+        "-export",
+        "-deps",
+        "-f",
+        "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}",
+    ])?;
+    imports.extend(list(&[
+        "-f",
+        "{{range $from, $to := .ImportMap}}importmap {{$from}}={{$to}}\n{{end}}",
+    ])?);
     let files = String::from_utf8_lossy(&list(&["-f", "{{join .GoFiles \" \"}}"])?).into_owned();
     let config = gc.scratch().join("http.importcfg");
     std::fs::write(&config, imports).map_err(|error| error.to_string())?;
-    bench.each(|toolchain| Finished::expect(&mut go(toolchain, &["build", "-o", "compiler", "cmd/compile"])))?;
+    bench.each(|toolchain| {
+        Finished::expect(&mut go(toolchain, &["build", "-o", "compiler", "cmd/compile"]))
+    })?;
     bench.time("Go's compiler, built by each, compiles net/http", ROUNDS, |toolchain| {
-        let mut command =
-            toolchain.unlimited_command(toolchain.scratch().join("compiler"), &gc.goroot.join("src/net/http"));
+        let mut command = toolchain.unlimited_command(
+            toolchain.scratch().join("compiler"),
+            &gc.goroot.join("src/net/http"),
+        );
         command
             .args(["-std", "-p=net/http", "-importcfg"])
             .arg(&config)

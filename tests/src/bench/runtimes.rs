@@ -23,12 +23,16 @@ const WORKLOADS: [(&str, &str); 10] = [
 ];
 
 pub(super) fn compare(bench: &Bench<'_>) -> Outcome {
-    (bench.print)("\n| Job | Go's runtime | tuco's | Go's / tuco's |\n| --- | --- | --- | --- |\n".into());
+    (bench.print)(
+        "\n| Job | Go's runtime | tuco's | Go's / tuco's |\n| --- | --- | --- | --- |\n".into(),
+    );
     let programs = build(bench, include_str!("../../runtime/bench/main.go"))?;
     for (workload, job) in WORKLOADS {
         let rounds = if workload == "largeheap" { 1 } else { ROUNDS };
         let best = fastest(&programs, bench.rounds(rounds), |command| {
-            let output = String::from_utf8_lossy(&Finished::expect(command.arg(workload))?).trim().to_owned();
+            let output = String::from_utf8_lossy(&Finished::expect(command.arg(workload))?)
+                .trim()
+                .to_owned();
             let time = output.split(' ').next().and_then(|time| time.parse().ok());
             Ok((time.ok_or_else(|| format!("{workload}: no time in {output:?}"))?, output))
         })?;
@@ -40,7 +44,8 @@ pub(super) fn compare(bench: &Bench<'_>) -> Outcome {
         measure(command).map(|cost| (cost.seconds, format!("{:.0} µs", cost.seconds * 1e6)))
     })?;
     bench.row("Run hello", best.clone().map(|(_, shown)| shown), best[0].0 / best[1].0);
-    for (job, source) in [("Size of hello, stripped", HELLO), ("The same with `println`", PRINTLN)] {
+    for (job, source) in [("Size of hello, stripped", HELLO), ("The same with `println`", PRINTLN)]
+    {
         let programs = build(bench, source)?;
         bench.size_row(job, [file_size(&programs[0])?, file_size(&programs[1])?]);
     }
@@ -52,8 +57,11 @@ fn build(bench: &Bench<'_>, source: &str) -> Outcome<Pair<PathBuf>> {
     write(&tuco.scratch().join("program.go"), source)?;
     let [first, second] = ["go", "tuco"].map(|runtime| {
         let name = format!("on-{runtime}");
-        Finished::expect(&mut go(tuco, &["build", "-runtime", runtime, "-ldflags=-s -w", "-o", &name, "program.go"]))
-            .map(|_| tuco.scratch().join(name))
+        Finished::expect(&mut go(
+            tuco,
+            &["build", "-runtime", runtime, "-ldflags=-s -w", "-o", &name, "program.go"],
+        ))
+        .map(|_| tuco.scratch().join(name))
     });
     Ok([first?, second?])
 }

@@ -23,8 +23,11 @@ impl Recipe {
         if !header.filter_map(|line| line.strip_prefix("//go:build ")).all(holds) {
             return None;
         }
-        let lines = source.lines().filter(|line| !line.starts_with("//go:build") && !line.starts_with("// +build"));
-        let line = lines.map(|line| line.trim_start_matches("//").trim()).find(|line| !line.is_empty())?;
+        let lines = source
+            .lines()
+            .filter(|line| !line.starts_with("//go:build") && !line.starts_with("// +build"));
+        let line =
+            lines.map(|line| line.trim_start_matches("//").trim()).find(|line| !line.is_empty())?;
         let mut words = split_words(line).into_iter().peekable();
         let action = words.next().filter(|action| action != "skip")?;
         let expects_errors = action.starts_with("errorcheck") && action != "errorcheckandrundir";
@@ -37,7 +40,9 @@ impl Recipe {
                 "-godebug" => recipe.godebug = words.next(),
                 "-gomodversion" => recipe.module_version = words.next(),
                 "-goexperiment" => recipe.needs_experiment = words.next().is_some(),
-                "-ldflags" if recipe.action.ends_with("rundir") => recipe.link_flags = words.by_ref().collect(),
+                "-ldflags" if recipe.action.ends_with("rundir") => {
+                    recipe.link_flags = words.by_ref().collect()
+                }
                 _ => recipe.flags.push(word),
             }
         }
@@ -47,11 +52,18 @@ impl Recipe {
 
     /// False if it checks gc's own reports and code, or needs a sanitizer or an experiment.
     pub fn tests_the_language(&self) -> bool {
-        let has =
-            |names: &[&str]| self.flags.iter().any(|flag| names.contains(&flag.split('=').next().unwrap_or_default()));
+        let has = |names: &[&str]| {
+            self.flags
+                .iter()
+                .any(|flag| names.contains(&flag.split('=').next().unwrap_or_default()))
+        };
         let checks_internals = self.action.starts_with("errorcheck")
-            && (has(&["-m", "-live"]) || (!self.expects_errors && has(&["-d", "-wb", "-S", "-json"])));
-        !(self.action == "asmcheck" || checks_internals || self.needs_experiment || has(&["-race", "-msan", "-asan"]))
+            && (has(&["-m", "-live"])
+                || (!self.expects_errors && has(&["-d", "-wb", "-S", "-json"])));
+        !(self.action == "asmcheck"
+            || checks_internals
+            || self.needs_experiment
+            || has(&["-race", "-msan", "-asan"]))
     }
 }
 

@@ -87,7 +87,13 @@ impl<'a> Matrix<'a> {
     pub fn new(toolchain: &'a Toolchain) -> Outcome<Self> {
         let scratch = toolchain.scratch();
         let mut list = toolchain.command(toolchain.goroot.join("bin/go"), scratch);
-        list.args(["list", "-export", "-deps", "-f", "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}"]);
+        list.args([
+            "list",
+            "-export",
+            "-deps",
+            "-f",
+            "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}",
+        ]);
         let archives = Finished::expect(list.args(["sync/atomic", "time"]).env("GOAMD64", "v1"))?;
 
         let importcfg = scratch.join("gc-importcfg");
@@ -101,24 +107,29 @@ impl<'a> Matrix<'a> {
     }
 
     pub fn build(&self, cell: Cell, programs: &[Outline]) -> Outcome<Built> {
-        let dir = tempfile::tempdir_in(self.toolchain.scratch()).map_err(|error| error.to_string())?;
+        let dir =
+            tempfile::tempdir_in(self.toolchain.scratch()).map_err(|error| error.to_string())?;
         write(&dir.path().join("go.mod"), "module random\n\ngo 1.26\n")?;
 
         // For `x.s = append(x.s, x)`, gc's optimizer changes `x.s` before it reads `x`, though the
         // spec has arguments evaluated before the call. Slicing the result means the same, and
         // keeps that optimization away.
-        let text = if cell == GC { source(programs).replace(IN_PLACE, "[:]") } else { source(programs) };
+        let text =
+            if cell == GC { source(programs).replace(IN_PLACE, "[:]") } else { source(programs) };
         write(&dir.path().join("main.go"), text)?;
 
         match cell {
             Cell::Gc { .. } => self.build_with_gc(cell, dir.path())?,
             Cell::Tuco { runtime, level, .. } => {
-                let gcflags = [cell.compiler_flags().join(" "), self.toolchain.gcflags.join(" ")].join(" ");
+                let gcflags =
+                    [cell.compiler_flags().join(" "), self.toolchain.gcflags.join(" ")].join(" ");
                 let gcflags = format!("-gcflags=-d=check {gcflags}");
                 let mut build = self.toolchain.command("prlimit", dir.path());
                 build.arg(MEMORY_LIMIT).arg(&self.toolchain.go);
                 build.args(["build", "-p=1", &gcflags, "-ldflags=-w", "-o", "main"]);
-                build.envs([("TUCORUNTIME", runtime), ("GOAMD64", level)]).env("TUCOCACHE", &self.cache);
+                build
+                    .envs([("TUCORUNTIME", runtime), ("GOAMD64", level)])
+                    .env("TUCOCACHE", &self.cache);
                 Finished::expect(&mut build)?;
             }
         }
@@ -127,9 +138,13 @@ impl<'a> Matrix<'a> {
 
     fn build_with_gc(&self, cell: Cell, dir: &Path) -> Outcome {
         let tool = |name: &str| {
-            let mut command =
-                self.toolchain.command(self.toolchain.goroot.join("pkg/tool/linux_amd64").join(name), dir);
-            command.envs([("GOGC", "800"), ("GOAMD64", "v1")]).arg("-importcfg").arg(&self.importcfg);
+            let mut command = self
+                .toolchain
+                .command(self.toolchain.goroot.join("pkg/tool/linux_amd64").join(name), dir);
+            command
+                .envs([("GOGC", "800"), ("GOAMD64", "v1")])
+                .arg("-importcfg")
+                .arg(&self.importcfg);
             command
         };
 
@@ -147,10 +162,14 @@ impl<'a> Matrix<'a> {
             Err(failure) if programs.len() == 1 => vec![Err(failure)],
             Err(failure) => {
                 let halves = programs.chunks(programs.len().div_ceil(2));
-                let mut printed: Vec<_> = halves.flat_map(|half| self.build_and_run(cell, half)).collect();
+                let mut printed: Vec<_> =
+                    halves.flat_map(|half| self.build_and_run(cell, half)).collect();
                 if printed.iter().all(Result::is_ok) {
                     let (Failure::Build(why) | Failure::Run(why)) = failure;
-                    printed[0] = Err(Failure::Run(format!("only with the next {} seeds: {why}", programs.len() - 1)));
+                    printed[0] = Err(Failure::Run(format!(
+                        "only with the next {} seeds: {why}",
+                        programs.len() - 1
+                    )));
                 }
                 printed
             }
@@ -167,21 +186,30 @@ impl<'a> Matrix<'a> {
         let together = self.execute(built, None).map_err(Failure::Run)?;
         let mut outputs = sections(&together);
         if together.is_success {
-            return Ok(built.seeds.iter().map(|seed| Ok(outputs.remove(seed).unwrap_or_default())).collect());
+            return Ok(built
+                .seeds
+                .iter()
+                .map(|seed| Ok(outputs.remove(seed).unwrap_or_default()))
+                .collect());
         }
 
-        let (last, last_output) = outputs.pop_last().ok_or_else(|| Failure::Run(together.failure()))?;
+        let (last, last_output) =
+            outputs.pop_last().ok_or_else(|| Failure::Run(together.failure()))?;
         if built.seeds.len() == 1 {
             return Ok(vec![Err(Failure::Run(complaint(&together, &last_output)))]);
         }
 
         // One program may damage the heap and a later one crash, so the last to start is only a
         // suspect.
-        let mut printed: Vec<_> = built.seeds.iter().map(|&seed| self.run_alone(built, seed)).collect();
+        let mut printed: Vec<_> =
+            built.seeds.iter().map(|&seed| self.run_alone(built, seed)).collect();
         let suspect = built.seeds.iter().position(|&seed| seed == last).unwrap_or(0);
         if printed[..=suspect].iter().all(Result::is_ok) {
             let why = complaint(&together, &last_output);
-            printed[suspect] = Err(Failure::Run(format!("only when run after seed {} and on: {why}", built.seeds[0])));
+            printed[suspect] = Err(Failure::Run(format!(
+                "only when run after seed {} and on: {why}",
+                built.seeds[0]
+            )));
         }
         Ok(printed)
     }
@@ -189,13 +217,24 @@ impl<'a> Matrix<'a> {
     fn run_alone(&self, built: &Built, seed: u64) -> Printed {
         let finished = self.execute(built, Some(seed)).map_err(Failure::Run)?;
         let output = sections(&finished).remove(&seed).unwrap_or_default();
-        if finished.is_success { Ok(output) } else { Err(Failure::Run(complaint(&finished, &output))) }
+        if finished.is_success {
+            Ok(output)
+        } else {
+            Err(Failure::Run(complaint(&finished, &output)))
+        }
     }
 
     fn execute(&self, built: &Built, only: Option<u64>) -> Outcome<Finished> {
         let mut command = self.toolchain.unlimited_command("timeout", built.dir.path());
         let seconds = BASE_SECONDS + only.map_or(built.seeds.len(), |_| 1);
-        command.args(["--foreground", "--kill-after=1", &seconds.to_string(), "prlimit", MEMORY_LIMIT, "./main"]);
+        command.args([
+            "--foreground",
+            "--kill-after=1",
+            &seconds.to_string(),
+            "prlimit",
+            MEMORY_LIMIT,
+            "./main",
+        ]);
         command.env_remove("SEED").env_remove("STRESS");
         command.envs(only.map(|seed| ("SEED", seed.to_string())));
 
@@ -256,9 +295,14 @@ mod tests {
             "func run§() {}\nfunc init() { panic(\"in init\") }\n",
             "func run§() { println(9) }\n",
         ];
-        let programs: Vec<_> =
-            (0..).zip(texts).map(|(seed, text)| Outline { text: text.into(), ..generate(seed) }).collect();
-        let printed = matrix.build_and_run(Cell::Tuco { runtime: "tuco", level: "v1", is_optimized: true }, &programs);
+        let programs: Vec<_> = (0..)
+            .zip(texts)
+            .map(|(seed, text)| Outline { text: text.into(), ..generate(seed) })
+            .collect();
+        let printed = matrix.build_and_run(
+            Cell::Tuco { runtime: "tuco", level: "v1", is_optimized: true },
+            &programs,
+        );
 
         let summary = |printed: &Printed| match printed {
             Ok(output) => output.clone(),

@@ -45,8 +45,10 @@ pub fn run(toolchain: &Toolchain, seeds: Range<u64>, report: &dyn Fn(String)) ->
             tally.record(&format!("seed {seed}"), outcome, &exclusions);
         }
 
-        let failed: String =
-            tally.failures[earlier_failures..].iter().map(|(name, _)| format!(", {name} failed")).collect();
+        let failed: String = tally.failures[earlier_failures..]
+            .iter()
+            .map(|(name, _)| format!(", {name} failed"))
+            .collect();
         report(format!("done up to -seed {}{failed}\n", batch.end));
         if (index + 1).is_multiple_of(BUILDS_PER_CACHE) {
             matrix.empty_cache();
@@ -61,14 +63,22 @@ fn compare(matrix: &Matrix<'_>, programs: &[Outline]) -> Vec<Outcome> {
     let builds: Vec<_> = cells.par_iter().map(|&cell| matrix.build(cell, programs)).collect();
 
     // One at a time, as a program and its collector need a core each to disturb one another.
-    let columns: Vec<_> = cells.iter().zip(builds).map(|(&cell, built)| matrix.run(cell, programs, built)).collect();
+    let columns: Vec<_> =
+        cells.iter().zip(builds).map(|(&cell, built)| matrix.run(cell, programs, built)).collect();
 
     let verdict = |(index, program): (usize, &Outline)| {
-        let mut row: Vec<_> = cells.iter().zip(&columns).map(|(&cell, column)| (cell, column[index].clone())).collect();
+        let mut row: Vec<_> = cells
+            .iter()
+            .zip(&columns)
+            .map(|(&cell, column)| (cell, column[index].clone()))
+            .collect();
         if row[0].1.is_ok() && row.iter().all(|(_, printed)| *printed == row[0].1) {
             return Ok(());
         }
-        row.insert(1, (PLAIN_GC, matrix.build_and_run(PLAIN_GC, slice::from_ref(program)).remove(0)));
+        row.insert(
+            1,
+            (PLAIN_GC, matrix.build_and_run(PLAIN_GC, slice::from_ref(program)).remove(0)),
+        );
         Err(disagreement(&row))
     };
     programs.iter().enumerate().map(verdict).collect()
@@ -92,11 +102,15 @@ fn disagreement(row: &[(Cell, Printed)]) -> String {
 
     // A cell that failed says more than one that printed other numbers.
     let mut others = row.iter().filter(|(_, printed)| printed.is_err() || printed != optimized);
-    let (cell, printed) = others.clone().find(|(_, printed)| printed.is_err()).or(others.next()).unwrap_or(&row[0]);
+    let (cell, printed) =
+        others.clone().find(|(_, printed)| printed.is_err()).or(others.next()).unwrap_or(&row[0]);
     let detail = match (printed, optimized) {
         (Err(Failure::Build(why) | Failure::Run(why)), _) => why.clone(),
         (Ok(found), wanted) => {
-            let same = found.lines().zip(wanted.iter().flat_map(|text| text.lines())).take_while(|(a, b)| a == b);
+            let same = found
+                .lines()
+                .zip(wanted.iter().flat_map(|text| text.lines()))
+                .take_while(|(a, b)| a == b);
             format!("checksum {} is the first that differs", same.count() + 1)
         }
     };
@@ -104,7 +118,11 @@ fn disagreement(row: &[(Cell, Printed)]) -> String {
 }
 
 /// The source of a small program that gc and tuco disagree on as they do on this seed's.
-pub fn reduce_failure(toolchain: &Toolchain, seed: u64, report: &dyn Fn(String)) -> Outcome<String> {
+pub fn reduce_failure(
+    toolchain: &Toolchain,
+    seed: u64,
+    report: &dyn Fn(String),
+) -> Outcome<String> {
     let matrix = Matrix::new(toolchain)?;
     let program = generate(seed);
 
@@ -115,13 +133,17 @@ pub fn reduce_failure(toolchain: &Toolchain, seed: u64, report: &dyn Fn(String))
     report(format!("reducing seed {seed} in {cell}\n"));
 
     let reduced = reduce(program, |candidate| {
-        let still_fails = symptom(&matrix, cell, candidate, RUNS_PER_CANDIDATE) == Some(first_symptom);
+        let still_fails =
+            symptom(&matrix, cell, candidate, RUNS_PER_CANDIDATE) == Some(first_symptom);
         if still_fails {
             report(format!("{} bytes\n", candidate.declarations("").len()));
         }
         still_fails
     });
-    Ok(format!("// Reduced from seed {seed}, on which {cell} differs from gc.\n{}", source(&[reduced])))
+    Ok(format!(
+        "// Reduced from seed {seed}, on which {cell} differs from gc.\n{}",
+        source(&[reduced])
+    ))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -139,5 +161,7 @@ fn symptom(matrix: &Matrix<'_>, cell: Cell, program: &Outline, runs: usize) -> O
     wanted[0].as_ref().ok()?;
 
     let Ok(built) = built else { return Some(Symptom::DoesNotBuild) };
-    (0..runs).any(|_| matrix.run_built(&built).as_ref() != Ok(&wanted)).then_some(Symptom::RunsWrongly)
+    (0..runs)
+        .any(|_| matrix.run_built(&built).as_ref() != Ok(&wanted))
+        .then_some(Symptom::RunsWrongly)
 }

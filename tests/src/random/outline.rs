@@ -45,13 +45,15 @@ pub(super) fn mark(sort: &str, text: &str) -> String {
 }
 
 pub(super) fn unmarked(text: &str) -> String {
-    let pieces = text.split(OPEN).map(|piece| piece.split_once(AFTER_SORT).map_or(piece, |(_, rest)| rest));
+    let pieces =
+        text.split(OPEN).map(|piece| piece.split_once(AFTER_SORT).map_or(piece, |(_, rest)| rest));
     pieces.flat_map(|piece| piece.split(CLOSE)).collect()
 }
 
 /// The identifiers, keywords and numbers in Go text.
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|char: char| !char.is_ascii_alphanumeric() && char != '_').filter(|word| !word.is_empty())
+    text.split(|char: char| !char.is_ascii_alphanumeric() && char != '_')
+        .filter(|word| !word.is_empty())
 }
 
 impl Outline {
@@ -65,7 +67,9 @@ impl Outline {
                 starts.push(at);
             } else if char == CLOSE {
                 let start = starts.pop().expect("marks come in pairs");
-                let (sort, _) = self.text[start + OPEN.len_utf8()..].split_once(AFTER_SORT).expect("a part has a sort");
+                let (sort, _) = self.text[start + OPEN.len_utf8()..]
+                    .split_once(AFTER_SORT)
+                    .expect("a part has a sort");
                 parts.push(Part { sort, range: start..at + CLOSE.len_utf8() });
             }
         }

@@ -35,16 +35,24 @@ pub fn reduce(mut program: Outline, mut is_interesting: impl FnMut(&Outline) -> 
 }
 
 /// Tries once to simplify each part of the chosen sorts.
-fn sweep(program: &mut Outline, is_chosen: impl Fn(&str) -> bool, accepts: &mut impl FnMut(&Outline) -> bool) {
+fn sweep(
+    program: &mut Outline,
+    is_chosen: impl Fn(&str) -> bool,
+    accepts: &mut impl FnMut(&Outline) -> bool,
+) {
     // The parts that end after this have been tried.
     let mut limit = program.text.len();
 
     loop {
         let parts = program.parts();
-        let Some(part) = parts.iter().rfind(|part| part.range.end <= limit && is_chosen(part.sort)) else { return };
+        let Some(part) = parts.iter().rfind(|part| part.range.end <= limit && is_chosen(part.sort))
+        else {
+            return;
+        };
 
         let replacements = replacements(program, part, &parts);
-        let mut candidates = replacements.into_iter().filter_map(|text| replace(program, part, text));
+        let mut candidates =
+            replacements.into_iter().filter_map(|text| replace(program, part, text));
         match candidates.find(|candidate| accepts(candidate)) {
             Some(smaller) => {
                 limit = part.range.end + smaller.text.len() - program.text.len();
@@ -61,7 +69,11 @@ fn replacements<'a>(program: &'a Outline, part: &Part<'_>, parts: &[Part<'_>]) -
 
     // Only the outermost of the parts inside: the others get their turn if one of these is taken.
     let mut limit = part.range.end - 1;
-    for inner in parts.iter().rev().filter(|inner| inner.sort == part.sort && inner.range.start > part.range.start) {
+    for inner in parts
+        .iter()
+        .rev()
+        .filter(|inner| inner.sort == part.sort && inner.range.start > part.range.start)
+    {
         if inner.range.end <= limit {
             texts.push(&program.text[inner.range.clone()]);
             limit = inner.range.start;

@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use super::outline::{Outline, words};
 
 /// In these, a declaration uses only those before it.
-const LIBRARY: [&str; 3] = [include_str!("go/harness.go"), include_str!("go/values.go"), include_str!("go/kernels.go")];
+const LIBRARY: [&str; 3] =
+    [include_str!("go/harness.go"), include_str!("go/values.go"), include_str!("go/kernels.go")];
 
 const PACKAGES: [&str; 6] = ["runtime", "sync", "sync/atomic", "syscall", "time", "unsafe"];
 
@@ -25,7 +26,8 @@ pub fn source(programs: &[Outline]) -> String {
     let helpers = helpers_for(&declarations);
     let used: BTreeSet<_> = words(&declarations).chain(code_words(&helpers)).collect();
     let is_used = |path: &&str| path.rsplit('/').next().is_some_and(|name| used.contains(name));
-    let imports: String = PACKAGES.into_iter().filter(is_used).map(|path| format!("\t\"{path}\"\n")).collect();
+    let imports: String =
+        PACKAGES.into_iter().filter(is_used).map(|path| format!("\t\"{path}\"\n")).collect();
 
     format!("package main\n\nimport (\n{imports})\n{declarations}{helpers}")
 }
@@ -49,7 +51,10 @@ fn helpers_for(code: &str) -> String {
 
 /// Splits a file at each blank line that is outside all braces.
 fn declarations(file: &str) -> Vec<&str> {
-    let breaks = file.match_indices("\n\n").map(|(at, _)| at).filter(|&at| !file[at..].starts_with("\n\n\t"));
+    let breaks = file
+        .match_indices("\n\n")
+        .map(|(at, _)| at)
+        .filter(|&at| !file[at..].starts_with("\n\n\t"));
     let bounds: Vec<_> = [0].into_iter().chain(breaks).chain([file.len()]).collect();
     bounds.windows(2).map(|pair| &file[pair[0]..pair[1]]).collect()
 }

@@ -34,7 +34,11 @@ fn build(toolchain: &Toolchain, source: &str, name: &str, flags: &[&str]) -> Pat
     let mut flags: Vec<_> = flags.iter().map(|&flag| flag.to_owned()).collect();
     if let Some(rest) = flags.first().and_then(|flag| flag.strip_prefix("-toolexec=tuco")) {
         command = toolchain.command(toolchain.goroot.join("bin/go"), toolchain.scratch());
-        flags = vec!["build".into(), "-gcflags=-N".into(), format!("-toolexec={}{rest}", binary("tuco").display())];
+        flags = vec![
+            "build".into(),
+            "-gcflags=-N".into(),
+            format!("-toolexec={}{rest}", binary("tuco").display()),
+        ];
     }
     output(command.args(flags).arg("-o").arg(&program).arg(project_file(source)));
     program
@@ -43,7 +47,10 @@ fn build(toolchain: &Toolchain, source: &str, name: &str, flags: &[&str]) -> Pat
 fn debugger(toolchain: &Toolchain, tool: &str) -> Command {
     let mut command = toolchain.command(tool, toolchain.scratch());
     // A goroutine that is preempted at a breakpoint meets it again.
-    command.env("GODEBUG", "asyncpreemptoff=1").env("TERM", "dumb").env("XDG_CONFIG_HOME", toolchain.scratch());
+    command
+        .env("GODEBUG", "asyncpreemptoff=1")
+        .env("TERM", "dumb")
+        .env("XDG_CONFIG_HOME", toolchain.scratch());
     command
 }
 
@@ -68,14 +75,19 @@ fn run_scripts(tool: &str, prepare: fn(&mut Command, &Toolchain)) {
         let steps = steps.replace("$GOROOT", toolchain.goroot.to_str().unwrap());
         let commands: Vec<_> = steps.lines().filter_map(|line| line.strip_prefix("> ")).collect();
         fs::write(toolchain.scratch().join("commands"), commands.join("\n") + "\n").unwrap();
-        for runtime in RUNTIMES.into_iter().filter(|&runtime| runtime == "go" || flags.starts_with("-gcflags")) {
-            let program = build(&toolchain, PROGRAM, "program", &[flags, &format!("-runtime={runtime}")]);
+        for runtime in
+            RUNTIMES.into_iter().filter(|&runtime| runtime == "go" || flags.starts_with("-gcflags"))
+        {
+            let program =
+                build(&toolchain, PROGRAM, "program", &[flags, &format!("-runtime={runtime}")]);
             let mut command = debugger(&toolchain, tool);
             prepare(&mut command, &toolchain);
             let printed = output(command.arg(program));
             let mut rest = &printed[..];
             for wanted in steps.lines().filter(|line| !line.starts_with("> ")) {
-                let missing = || panic!("{} on {runtime}'s runtime lacks {wanted:?}:\n{printed}", path.display());
+                let missing = || {
+                    panic!("{} on {runtime}'s runtime lacks {wanted:?}:\n{printed}", path.display())
+                };
                 rest = rest.split_once(wanted).unwrap_or_else(missing).1;
             }
         }
@@ -92,7 +104,9 @@ fn gdb_follows_its_scripts() {
 
 #[test]
 fn delve_follows_its_scripts() {
-    run_scripts("dlv", |command, _| _ = command.args(["exec", "--allow-non-terminal-interactive", "--init=commands"]));
+    run_scripts("dlv", |command, _| {
+        _ = command.args(["exec", "--allow-non-terminal-interactive", "--init=commands"])
+    });
 }
 
 #[test]
@@ -101,28 +115,39 @@ fn binutils_read_it_without_warnings() {
     build(&toolchain, PROGRAM, "program", &["-runtime=tuco"]);
     let run = |line: &str| {
         let mut words = line.split(' ');
-        let finished = toolchain.command(words.next().unwrap(), toolchain.scratch()).args(words).output().unwrap();
+        let finished = toolchain
+            .command(words.next().unwrap(), toolchain.scratch())
+            .args(words)
+            .output()
+            .unwrap();
         assert!(finished.status.success(), "{line}");
         assert_eq!(String::from_utf8_lossy(&finished.stderr), "", "{line}");
         String::from_utf8_lossy(&finished.stdout).into_owned()
     };
     let everything = run("readelf --debug-dump program");
-    assert!(everything.contains("DW_TAG_inlined_subroutine") && !everything.contains("Unrecognized"));
+    assert!(
+        everything.contains("DW_TAG_inlined_subroutine") && !everything.contains("Unrecognized")
+    );
     run("readelf --debug-dump=info,abbrev,rawline,decodedline,frames,Ranges,loc program");
 
     let listing = run("objdump -l --disassemble=main.main program");
-    let (_, inlined) = listing.split_once(&with_line_numbers("program.go:@double\n")).expect(&listing);
+    let (_, inlined) =
+        listing.split_once(&with_line_numbers("program.go:@double\n")).expect(&listing);
     let address = inlined.trim_start().split(':').next().unwrap();
-    let calls =
-        with_line_numbers("main.double at program.go:@double\n (inlined by) main.main at program.go:@call-double\n");
+    let calls = with_line_numbers(
+        "main.double at program.go:@double\n (inlined by) main.main at program.go:@call-double\n",
+    );
     assert_eq!(run(&format!("addr2line -fips -e program {address}")), calls);
 
     // These name gdb's script, in a section that is not DWARF and that readelf does not know.
-    let from_gc =
-        official("bin/go", "readelf on gc's code, linked by tuco").map(|_| "-toolexec=tuco toolexec --only=link");
+    let from_gc = official("bin/go", "readelf on gc's code, linked by tuco")
+        .map(|_| "-toolexec=tuco toolexec --only=link");
     for flag in ["-gcflags=-N", "-runtime=go"].into_iter().chain(from_gc) {
         build(&toolchain, PROGRAM, "scripted", &[flag]);
-        assert!(run("readelf --string-dump=.debug_gdb_scripts scripted").contains(&gdb_script(&toolchain)));
+        assert!(
+            run("readelf --string-dump=.debug_gdb_scripts scripted")
+                .contains(&gdb_script(&toolchain))
+        );
         run("readelf --debug-dump=info,abbrev,rawline,decodedline,frames,Ranges,loc scripted");
     }
 

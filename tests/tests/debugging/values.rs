@@ -42,12 +42,15 @@ fn watch(toolchain: &Toolchain, flags: &[&str], step: &str) -> BTreeSet<Sighting
     let source = fs::read_to_string(project_file(SOURCE)).unwrap();
     let mut first_lines = HashMap::new();
     for (line, text) in (1..).zip(source.lines()).filter(|(_, text)| !text.starts_with("//")) {
-        text.split(|c: char| !c.is_alphanumeric()).for_each(|word| _ = first_lines.entry(word).or_insert(line));
+        text.split(|c: char| !c.is_alphanumeric())
+            .for_each(|word| _ = first_lines.entry(word).or_insert(line));
     }
     let program = build(toolchain, SOURCE, "values", flags);
     fs::write(toolchain.scratch().join("commands"), SESSION.replace("STEP", step)).unwrap();
     let mut gdb = debugger(toolchain, "gdb");
-    let printed = output(gdb.args(["-nx", "-batch", "-x", &gdb_script(toolchain), "-x", "commands"]).arg(program));
+    let printed = output(
+        gdb.args(["-nx", "-batch", "-x", &gdb_script(toolchain), "-x", "commands"]).arg(program),
+    );
 
     let (mut sightings, mut tick, mut line) = (BTreeSet::new(), 0, 0);
     for text in printed.lines() {
@@ -55,10 +58,16 @@ fn watch(toolchain: &Toolchain, flags: &[&str], step: &str) -> BTreeSet<Sighting
             tick = number.parse().unwrap();
         } else if text.starts_with('#') {
             line = text.rsplit(':').next().unwrap().parse().unwrap();
-        } else if let Some((name, value)) = text.split_once(" = ").filter(|_| !text.ends_with("<optimized out>"))
+        } else if let Some((name, value)) =
+            text.split_once(" = ").filter(|_| !text.ends_with("<optimized out>"))
             && let Some(&declared) = first_lines.get(name)
         {
-            sightings.insert(Sighting { name: name.into(), tick, is_declared: line > declared, value: value.into() });
+            sightings.insert(Sighting {
+                name: name.into(),
+                tick,
+                is_declared: line > declared,
+                value: value.into(),
+            });
         }
     }
     sightings
@@ -75,13 +84,18 @@ fn optimized_code_shows_right_values_or_none() {
         let shown = watch(&toolchain, &[&runtime], "nexti");
         // Outside its scope, a variable may show any value that it takes.
         let is_right = |seen: &Sighting| {
-            let always = || truth.iter().filter(|known| known.is_declared && known.name == seen.name);
+            let always =
+                || truth.iter().filter(|known| known.is_declared && known.name == seen.name);
             let is_in_scope = seen.is_declared && always().any(|known| known.tick == seen.tick);
-            always().any(|known| known.value == seen.value && (known.tick == seen.tick || !is_in_scope))
+            always()
+                .any(|known| known.value == seen.value && (known.tick == seen.tick || !is_in_scope))
         };
-        let wrong: Vec<_> = shown.iter().filter(|seen| !is_right(seen)).map(|seen| format!("{seen:?}")).collect();
+        let wrong: Vec<_> =
+            shown.iter().filter(|seen| !is_right(seen)).map(|seen| format!("{seen:?}")).collect();
         assert!(wrong.is_empty(), "wrong with {runtime}:\n{}", wrong.join("\n"));
-        for name in "start counter fresh pair built received early late passed list unused partly".split(' ') {
+        for name in "start counter fresh pair built received early late passed list unused partly"
+            .split(' ')
+        {
             assert!(shown.iter().any(|seen| seen.name == name), "{name} never shows");
         }
     }

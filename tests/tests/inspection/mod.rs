@@ -49,13 +49,19 @@ fn sh(toolchain: &Toolchain, script: &str) -> String {
 #[track_caller]
 fn assert_shows(printed: &str, expected: &str) {
     let numbers = Regex::new(r"\b(0x[0-9a-f]+|[0-9][0-9a-f]{2,})\b").unwrap();
-    let plain =
-        |line: &str| numbers.replace_all(&line.split_whitespace().collect::<Vec<_>>().join(" "), "N").into_owned();
+    let plain = |line: &str| {
+        numbers
+            .replace_all(&line.split_whitespace().collect::<Vec<_>>().join(" "), "N")
+            .into_owned()
+    };
     let mut lines = printed.lines().map(plain);
     for line in expected.lines().map(plain).filter(|line| !line.is_empty() && line != "…") {
         let parts: Vec<_> = line.split('…').map(|part| regex_lite::escape(part.trim())).collect();
         let pattern = Regex::new(&format!("^{}$", parts.join(".*"))).unwrap();
-        assert!(lines.any(|line| pattern.is_match(&line)), "no line `{line}` where it should be, in:\n{printed}");
+        assert!(
+            lines.any(|line| pattern.is_match(&line)),
+            "no line `{line}` where it should be, in:\n{printed}"
+        );
     }
 }
 
@@ -65,7 +71,10 @@ fn every_stage_is_printed_or_written() {
     for (stage, expected) in [
         ("tokens", "8:15 Int 1"),
         ("ast", "12:6 Func\n14:2 Range :="),
-        ("types", "size 16, align 8\noffset 8: total int\nconst limit untyped int = 8\n19:11 n * limit value int"),
+        (
+            "types",
+            "size 16, align 8\noffset 8: total int\nconst limit untyped int = 8\n19:11 n * limit value int",
+        ),
         ("ir", "func main.sum(list.…"),
         ("ssa", "main.sum, optimized:\nb0:"),
         ("asm", "FUNC \"main.sum\"<ABIInternal>(SB), …\nINLINE \"main.(*tally).add\"…\nRET"),
@@ -98,7 +107,8 @@ fn listings_have_the_layout_of_gc() {
 /// `scripts/suite assembly` checks all of std.
 #[test]
 fn exact_assembly_gives_the_same_objects() {
-    let selection = Selection { names: &["runtime", "reflect", "math", "unicode", "fmt"], share: 1 };
+    let selection =
+        Selection { names: &["runtime", "reflect", "math", "unicode", "fmt"], share: 1 };
     let tally = round_trip::run(&toolchain(), "fmt", &selection).unwrap();
     assert!(tally.is_success() && tally.passed >= selection.names.len(), "{}", tally.report(true));
 }
@@ -117,12 +127,21 @@ fn edited_assembly_links_and_runs() {
 fn a_build_says_why_and_how_long() {
     let toolchain = project();
     let build = |before: &str| sh(&toolchain, &format!("{before}\ntuco build -whyrebuilt"));
-    assert_shows(&build(""), "m/lib: the cache has no earlier build of it\nm: the cache has no earlier build of it");
+    assert_shows(
+        &build(""),
+        "m/lib: the cache has no earlier build of it\nm: the cache has no earlier build of it",
+    );
     assert_eq!(build(""), "");
-    assert_eq!(build("echo 'var New int' >> lib/lib.go"), "m/lib: file lib.go changed\nm: import m/lib changed\n");
+    assert_eq!(
+        build("echo 'var New int' >> lib/lib.go"),
+        "m/lib: file lib.go changed\nm: import m/lib changed\n"
+    );
     assert_eq!(build("rm uses.go"), "m: file uses.go was removed; import m/lib was removed\n");
     let printed = sh(&toolchain, "tuco build -whyrebuilt -buildtimes -gcflags=-B");
-    assert_shows(&printed, "m: -gcflags changed\n… ms in all\n… ms compiling 1 of them…\n… ms compile m");
+    assert_shows(
+        &printed,
+        "m: -gcflags changed\n… ms in all\n… ms compiling 1 of them…\n… ms compile m",
+    );
     assert_shows(&printed, "… ms link m");
 }
 
@@ -137,14 +156,26 @@ fn the_page_is_written_every_time_by_one_package() {
         ("m.sum", "m", "main.sum"),
         ("lib.Twice", "m/lib", "m/lib.Twice"),
     ] {
-        let printed =
-            sh(&toolchain, &format!("GOSSAFUNC='{name}' tuco build -v . ./lib; grep '<title>' ssa.html; rm ssa.html"));
-        assert_eq!(printed, format!("{package}\ndumped SSA for {symbol} to ./ssa.html\n<title>{symbol}</title>\n"));
+        let printed = sh(
+            &toolchain,
+            &format!(
+                "GOSSAFUNC='{name}' tuco build -v . ./lib; grep '<title>' ssa.html; rm ssa.html"
+            ),
+        );
+        assert_eq!(
+            printed,
+            format!("{package}\ndumped SSA for {symbol} to ./ssa.html\n<title>{symbol}</title>\n")
+        );
     }
-    let printed =
-        sh(&toolchain, "echo 'package p; import _ \"cmp\"' >p.go; GOSSAFUNC=f tuco tool compile p.go; rm p.go");
+    let printed = sh(
+        &toolchain,
+        "echo 'package p; import _ \"cmp\"' >p.go; GOSSAFUNC=f tuco tool compile p.go; rm p.go",
+    );
     assert_eq!(printed, "", "the build of a tool's imports looks for no function");
-    assert_shows(&sh(&toolchain, "GOSSAFUNC=absent tuco build; test ! -e ssa.html"), "…ssa.html was not written…");
+    assert_shows(
+        &sh(&toolchain, "GOSSAFUNC=absent tuco build; test ! -e ssa.html"),
+        "…ssa.html was not written…",
+    );
 }
 
 #[test]
@@ -161,16 +192,17 @@ fn clicks_in_the_page_light_every_column() {
          --disable-component-update --disable-sync --user-data-dir=profile {} --dump-dom probe.html",
         if is_root { "--no-sandbox" } else { "" }
     );
-    let expected =
-        "<title>main.sum;source,syntax tree,IR,start,…,machine code,assembly;true;0;true;true;true;true</title>";
+    let expected = "<title>main.sum;source,syntax tree,IR,start,…,machine code,assembly;true;0;true;true;true;true</title>";
     assert_shows(&sh(&toolchain, &script), expected);
 }
 
 /// Each `$` line of the page is run, and must print the lines below it.
 #[test]
 fn the_walkthrough_is_true() {
-    let (toolchain, page) = (toolchain(), fs::read_to_string(project_file("../docs/walkthrough.md")).unwrap());
-    fs::copy(project_file("../examples/hello/main.go"), toolchain.scratch().join("main.go")).unwrap();
+    let (toolchain, page) =
+        (toolchain(), fs::read_to_string(project_file("../docs/walkthrough.md")).unwrap());
+    fs::copy(project_file("../examples/hello/main.go"), toolchain.scratch().join("main.go"))
+        .unwrap();
     let sessions = page.split("```console").skip(1).map(|block| block.split_once("```").unwrap().0);
     let steps: Vec<_> = sessions.flat_map(|session| session.split("\n$ ").skip(1)).collect();
     assert!(steps.len() > 10);

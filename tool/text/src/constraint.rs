@@ -116,7 +116,8 @@ impl<'a> Parser<'a> {
             return if self.eat(")") { Ok(inner) } else { Err(ConstraintError::Unclosed) };
         }
 
-        let end = self.rest.find(|next: char| !next.is_alphanumeric() && next != '_' && next != '.');
+        let end =
+            self.rest.find(|next: char| !next.is_alphanumeric() && next != '_' && next != '.');
         let (tag, rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
         if tag.is_empty() {
             return Err(self.unexpected());
@@ -127,7 +128,9 @@ impl<'a> Parser<'a> {
 
     fn unexpected(&self) -> ConstraintError {
         let token = self.rest.split_whitespace().next();
-        token.map_or(ConstraintError::UnexpectedEnd, |token| ConstraintError::UnexpectedToken(token.into()))
+        token.map_or(ConstraintError::UnexpectedEnd, |token| {
+            ConstraintError::UnexpectedToken(token.into())
+        })
     }
 }
 
@@ -145,7 +148,11 @@ mod tests {
             ("!go1.22", None),
             ("!(!go1.23 || windows)", Some(23)),
         ] {
-            assert_eq!(Constraint::parse(expression).unwrap().minimum_release(), release, "{expression}");
+            assert_eq!(
+                Constraint::parse(expression).unwrap().minimum_release(),
+                release,
+                "{expression}"
+            );
         }
     }
 

@@ -4,8 +4,16 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 /// Escape letters, and the bytes that they stand for. The literal's own quote is one more.
-const ESCAPES: [(u8, u8); 8] =
-    [(b'a', 7), (b'b', 8), (b't', 9), (b'n', 10), (b'v', 11), (b'f', 12), (b'r', 13), (b'\\', b'\\')];
+const ESCAPES: [(u8, u8); 8] = [
+    (b'a', 7),
+    (b'b', 8),
+    (b't', 9),
+    (b'n', 10),
+    (b'v', 11),
+    (b'f', 12),
+    (b'r', 13),
+    (b'\\', b'\\'),
+];
 
 /// Spells `bytes` as a literal, the way that `strconv.Quote` does.
 pub fn quote(bytes: &[u8]) -> String {
@@ -56,7 +64,9 @@ pub fn unquote(literal: &(impl AsRef<[u8]> + ?Sized)) -> Option<Cow<'_, [u8]>> {
             b'"' | b'\n' => return None,
             b'\\' => match take_escape(&mut rest, b'"')? {
                 Escaped::Byte(byte) => bytes.push(byte),
-                Escaped::Char(letter) => bytes.extend_from_slice(letter.encode_utf8(&mut [0; 4]).as_bytes()),
+                Escaped::Char(letter) => {
+                    bytes.extend_from_slice(letter.encode_utf8(&mut [0; 4]).as_bytes())
+                }
             },
             _ => bytes.push(byte),
         }
@@ -68,7 +78,9 @@ pub fn unquote(literal: &(impl AsRef<[u8]> + ?Sized)) -> Option<Cow<'_, [u8]>> {
 pub fn rune_value(literal: &str) -> u32 {
     let value = match literal.strip_prefix("'\\") {
         Some(escape) => take_escape(&mut escape.as_bytes(), b'\''),
-        None => literal.chars().nth(1).filter(|first| !matches!(first, '\'' | '\n')).map(Escaped::Char),
+        None => {
+            literal.chars().nth(1).filter(|first| !matches!(first, '\'' | '\n')).map(Escaped::Char)
+        }
     };
     match value {
         Some(Escaped::Byte(byte)) => byte.into(),
@@ -92,7 +104,10 @@ fn take_escape(rest: &mut &[u8], quote: u8) -> Option<Escaped> {
         b'u' => char::from_u32(take_digits(rest, 4, 16)?).map(Escaped::Char),
         b'U' => char::from_u32(take_digits(rest, 8, 16)?).map(Escaped::Char),
         letter if letter == quote => Some(Escaped::Byte(quote)),
-        letter => ESCAPES.iter().find(|&&(known, _)| known == letter).map(|&(_, byte)| Escaped::Byte(byte)),
+        letter => ESCAPES
+            .iter()
+            .find(|&&(known, _)| known == letter)
+            .map(|&(_, byte)| Escaped::Byte(byte)),
     }
 }
 
@@ -116,7 +131,16 @@ mod tests {
 
     #[test]
     fn refuses_malformed_literals() {
-        for literal in [r#"""#, r#""a"b""#, r#""\""#, r#""\x1""#, r#""\400""#, r#""\ud800""#, r#""\q""#, "`a`b`"] {
+        for literal in [
+            r#"""#,
+            r#""a"b""#,
+            r#""\""#,
+            r#""\x1""#,
+            r#""\400""#,
+            r#""\ud800""#,
+            r#""\q""#,
+            "`a`b`",
+        ] {
             assert_eq!(unquote(literal), None, "{literal}");
         }
     }

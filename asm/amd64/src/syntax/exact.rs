@@ -44,7 +44,8 @@ fn symbolic(op: Mnemonic, tokens: &[Token], names: &Names) -> Parsed<Option<Oper
     }
 
     let written = Written::parse(&mut cursor)?;
-    let offset = written.offset.try_into().map_err(|_| format!("offset too large: {}", written.offset))?;
+    let offset =
+        written.offset.try_into().map_err(|_| format!("offset too large: {}", written.offset))?;
     let sym = names.resolve(&written);
     if is_immediate && cursor.rest.is_empty() {
         return Ok(Some(Operand::Absolute(sym, offset)));

@@ -11,9 +11,13 @@ pub fn is_jump(op: Mnemonic) -> bool {
     op.name().starts_with('J') || matches!(op, CALL | LOOP | LOOPEQ | LOOPNE | XBEGIN)
 }
 
-pub fn parse<'a>(source: Source<'_, 'a, Mnemonic>, scope: &Scope) -> Parsed<(Inst, Option<Target<'a>>)> {
+pub fn parse<'a>(
+    source: Source<'_, 'a, Mnemonic>,
+    scope: &Scope,
+) -> Parsed<(Inst, Option<Target<'a>>)> {
     let Source { op, suffix, operands, loc } = source;
-    let values = operands.iter().map(|tokens| operand::parse(scope, tokens)).collect::<Parsed<Vec<_>>>()?;
+    let values =
+        operands.iter().map(|tokens| operand::parse(scope, tokens)).collect::<Parsed<Vec<_>>>()?;
     let (mut inst, target) = build(op, &values, loc, scope)?;
 
     inst.suffix = Suffix::parse(suffix).ok_or_else(|| {
@@ -23,7 +27,12 @@ pub fn parse<'a>(source: Source<'_, 'a, Mnemonic>, scope: &Scope) -> Parsed<(Ins
     Ok((inst, target))
 }
 
-fn build<'a>(op: Mnemonic, values: &[Value<'a>], loc: Loc, scope: &Scope) -> Parsed<(Inst, Option<Target<'a>>)> {
+fn build<'a>(
+    op: Mnemonic,
+    values: &[Value<'a>],
+    loc: Loc,
+    scope: &Scope,
+) -> Parsed<(Inst, Option<Target<'a>>)> {
     let invalid = || format!("invalid instruction: {op} cannot take these operands");
     let mut operands = [Operand::Imm(0); Inst::MAX_OPERANDS];
     let operands = operands.get_mut(..values.len()).ok_or_else(invalid)?;
@@ -55,9 +64,11 @@ fn build<'a>(op: Mnemonic, values: &[Value<'a>], loc: Loc, scope: &Scope) -> Par
         {
             Inst::try_new(XORPS, &[to.into(), to.into()], loc)
         }
-        (CALL | JMP, [Operand::Reg(reg)]) if scope.uses_retpolines => {
-            Inst::try_new(op, &[scope.symbols.named(&format!("runtime.retpoline{reg}"), Abi::Abi0).into()], loc)
-        }
+        (CALL | JMP, [Operand::Reg(reg)]) if scope.uses_retpolines => Inst::try_new(
+            op,
+            &[scope.symbols.named(&format!("runtime.retpoline{reg}"), Abi::Abi0).into()],
+            loc,
+        ),
         (CALL | JMP, [Operand::Mem(_)]) if scope.uses_retpolines => {
             return Err(format!("non-retpoline-compatible: {op} through memory"));
         }
@@ -72,9 +83,9 @@ pub fn operand(op: Mnemonic, value: &Value, symbols: &Symbols) -> Parsed<Option<
         Value::Reg(reg) => Some(reg.into()),
         Value::Int(value) => Some(value.into()),
         Value::Float(value) => float(op, value, symbols).map(Operand::Mem),
-        Value::Range(first, last) => {
-            (first.bank() == last.bank() && first.number() + 3 == last.number()).then_some(Operand::Four(first))
-        }
+        Value::Range(first, last) => (first.bank() == last.bank()
+            && first.number() + 3 == last.number())
+        .then_some(Operand::Four(first)),
         Value::Memory(Address { mem: Mem { sym: Some(sym), base: Reg::NONE, .. }, offset })
             if is_jump(op) || op == RET =>
         {
@@ -87,9 +98,13 @@ pub fn operand(op: Mnemonic, value: &Value, symbols: &Symbols) -> Parsed<Option<
             Some(offset.into())
         }
         Value::Memory(address) => memory(op, address)?.map(Operand::Mem),
-        Value::Indirect(address) if address.mem.sym.is_none() || is_jump(op) => memory(op, address)?.map(Operand::Mem),
+        Value::Indirect(address) if address.mem.sym.is_none() || is_jump(op) => {
+            memory(op, address)?.map(Operand::Mem)
+        }
         Value::AddressOf(address) => memory(op, address)?.map(Operand::Addr),
-        Value::Label(name) => return Err(format!("illegal or missing addressing mode for symbol {name}")),
+        Value::Label(name) => {
+            return Err(format!("illegal or missing addressing mode for symbol {name}"));
+        }
         Value::Indirect(_) | Value::String(_) | Value::Relative(_) => None,
     })
 }
@@ -97,10 +112,16 @@ pub fn operand(op: Mnemonic, value: &Value, symbols: &Symbols) -> Parsed<Option<
 /// A float immediate becomes a constant in memory, of the width that the instruction reads.
 fn float(op: Mnemonic, value: f64, symbols: &Symbols) -> Option<Mem> {
     let sym = match op {
-        MOVSS | VMOVSS | ADDSS | SUBSS | MULSS | DIVSS | COMISS | UCOMISS => symbols.float32(value as f32),
-        FMOVF | FADDF | FSUBF | FSUBRF | FMULF | FDIVF | FDIVRF | FCOMF | FCOMFP => symbols.float32(value as f32),
+        MOVSS | VMOVSS | ADDSS | SUBSS | MULSS | DIVSS | COMISS | UCOMISS => {
+            symbols.float32(value as f32)
+        }
+        FMOVF | FADDF | FSUBF | FSUBRF | FMULF | FDIVF | FDIVRF | FCOMF | FCOMFP => {
+            symbols.float32(value as f32)
+        }
         MOVSD | VMOVSD | ADDSD | SUBSD | MULSD | DIVSD | COMISD | UCOMISD => symbols.float64(value),
-        FMOVD | FADDD | FSUBD | FSUBRD | FMULD | FDIVD | FDIVRD | FCOMD | FCOMDP => symbols.float64(value),
+        FMOVD | FADDD | FSUBD | FSUBRD | FMULD | FDIVD | FDIVRD | FCOMD | FCOMDP => {
+            symbols.float64(value)
+        }
         _ => return None,
     };
     Some(Mem::symbol(sym, 0))
@@ -112,7 +133,9 @@ pub fn use_accumulator_forms(insts: &mut [Inst]) -> bool {
     let mut found = false;
     for inst in insts {
         let operands = match (inst.op, inst.operand(0), inst.operand(1)) {
-            (CMPB, Some(Operand::Reg(Reg::AX)), Some(value @ Operand::Imm(_))) => [Reg::AL.into(), value],
+            (CMPB, Some(Operand::Reg(Reg::AX)), Some(value @ Operand::Imm(_))) => {
+                [Reg::AL.into(), value]
+            }
             (
                 ADDB | ORB | ADCB | SBBB | ANDB | SUBB | XORB | TESTB,
                 Some(value @ Operand::Imm(_)),
@@ -131,7 +154,9 @@ pub fn use_accumulator_forms(insts: &mut [Inst]) -> bool {
 fn memory(op: Mnemonic, Address { mut mem, offset }: Address) -> Parsed<Option<Mem>> {
     mem.offset = narrow(op, offset)?;
     Ok(match mem {
-        Mem { index: Reg::TLS, base, .. } if base.bank() == Bank::General => Some(Mem::at(Reg::TLS, mem.offset)),
+        Mem { index: Reg::TLS, base, .. } if base.bank() == Bank::General => {
+            Some(Mem::at(Reg::TLS, mem.offset))
+        }
         // Go's linker may place the program anywhere, so its assembler cannot index a global.
         Mem { sym: Some(_), base: Reg::NONE, index, .. } if index != Reg::NONE => None,
         _ => Some(mem),

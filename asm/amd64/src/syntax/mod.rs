@@ -37,13 +37,18 @@ impl Dialect for Amd64 {
             Value::Int(value) => Datum::Int(value),
             Value::Float(value) => Datum::Float(value),
             Value::String(bytes) => Datum::String(bytes),
-            Value::Memory(address) => address.global().map_or(Datum::Other, |(sym, offset)| Datum::Global(sym, offset)),
+            Value::Memory(address) => {
+                address.global().map_or(Datum::Other, |(sym, offset)| Datum::Global(sym, offset))
+            }
             Value::AddressOf(address) => Datum::AddressOf(address.global()),
             _ => Datum::Other,
         })
     }
 
-    fn parse<'a>(source: Source<'_, 'a, Mnemonic>, scope: &Scope) -> Parsed<(Inst, Option<Target<'a>>)> {
+    fn parse<'a>(
+        source: Source<'_, 'a, Mnemonic>,
+        scope: &Scope,
+    ) -> Parsed<(Inst, Option<Target<'a>>)> {
         instruction::parse(source, scope)
     }
 
@@ -61,7 +66,12 @@ impl Dialect for Amd64 {
         exact::parse(source, scope, names, label)
     }
 
-    fn write_exact(inst: &Inst, f: &mut Formatter, symbols: &Symbols, number: &dyn Fn(Label) -> usize) -> fmt::Result {
+    fn write_exact(
+        inst: &Inst,
+        f: &mut Formatter,
+        symbols: &Symbols,
+        number: &dyn Fn(Label) -> usize,
+    ) -> fmt::Result {
         print::instruction(f, inst, symbols, Spelling::Exact { number })
     }
 }

@@ -78,7 +78,9 @@ fn immediate<'a>(scope: &Scope, cursor: &mut Cursor<'_, 'a>) -> Parsed<Value<'a>
         return cursor.next().unquote().map(Value::String);
     }
     match location(scope, cursor)? {
-        Value::Memory(Address { mem, offset }) if mem == Mem::at(Reg::NONE, 0) => Ok(Value::Int(offset)),
+        Value::Memory(Address { mem, offset }) if mem == Mem::at(Reg::NONE, 0) => {
+            Ok(Value::Int(offset))
+        }
         Value::Memory(address) => Ok(Value::AddressOf(address)),
         Value::Label(name) => Err(format!("illegal or missing addressing mode for symbol {name}")),
         _ => Err("prefix $ not allowed for register".into()),
@@ -90,13 +92,20 @@ fn location<'a>(scope: &Scope, cursor: &mut Cursor<'_, 'a>) -> Parsed<Value<'a>>
     if is_register(first) {
         cursor.next();
         let reg = register(first).filter(|&reg| reg != Reg::ARGS);
-        return reg.map(Value::Reg).ok_or_else(|| format!("illegal use of pseudo-register {first}"));
+        return reg
+            .map(Value::Reg)
+            .ok_or_else(|| format!("illegal use of pseudo-register {first}"));
     }
     if at_symbol(cursor) {
-        return if cursor.rest.len() == 1 { Ok(Value::Label(cursor.next().text)) } else { symbolic(scope, cursor) };
+        return if cursor.rest.len() == 1 {
+            Ok(Value::Label(cursor.next().text))
+        } else {
+            symbolic(scope, cursor)
+        };
     }
 
-    let offset = if first.is("(") && is_register(cursor.peek_at(1)) { 0 } else { cursor.sum()? as i64 };
+    let offset =
+        if first.is("(") && is_register(cursor.peek_at(1)) { 0 } else { cursor.sum()? as i64 };
     let mut mem = Mem::at(Reg::NONE, 0);
     if cursor.peek().is("(") {
         match cursor.peek_at(1).text {
@@ -104,7 +113,9 @@ fn location<'a>(scope: &Scope, cursor: &mut Cursor<'_, 'a>) -> Parsed<Value<'a>>
                 cursor.rest = &cursor.rest[2..];
                 return cursor.expect(")").map(|()| Value::Relative(offset));
             }
-            name @ ("SB" | "FP") => return Err(format!("cannot reference {name} without a symbol")),
+            name @ ("SB" | "FP") => {
+                return Err(format!("cannot reference {name} without a symbol"));
+            }
             _ => {}
         }
         match scaled_register(cursor)? {
@@ -119,7 +130,8 @@ fn location<'a>(scope: &Scope, cursor: &mut Cursor<'_, 'a>) -> Parsed<Value<'a>>
 fn symbolic<'a>(scope: &Scope, cursor: &mut Cursor<'_, 'a>) -> Parsed<Value<'a>> {
     let symbol = scope.symbol_name(cursor)?;
     let name = &symbol.name;
-    let offset = if cursor.peek().is("+") || cursor.peek().is("-") { cursor.sum()? as i64 } else { 0 };
+    let offset =
+        if cursor.peek().is("+") || cursor.peek().is("-") { cursor.sum()? as i64 } else { 0 };
     if cursor.rest.is_empty() {
         return Err(format!("illegal or missing addressing mode for symbol {name}"));
     }
@@ -130,7 +142,9 @@ fn symbolic<'a>(scope: &Scope, cursor: &mut Cursor<'_, 'a>) -> Parsed<Value<'a>>
         "SB" => Reg::NONE,
         "FP" => Reg::ARGS,
         "SP" => Reg::LOCALS,
-        _ if is_register(token) => return Err(format!("expected pseudo-register after {name}; found {token}")),
+        _ if is_register(token) => {
+            return Err(format!("expected pseudo-register after {name}; found {token}"));
+        }
         _ => return Err(format!("expected pseudo-register; found {token}")),
     };
     cursor.expect(")")?;
@@ -145,14 +159,20 @@ pub fn scaled_register(cursor: &mut Cursor) -> Parsed<(Reg, Option<u8>)> {
     let token = cursor.next();
     let reg = match register(token).filter(|&reg| reg != Reg::ARGS) {
         Some(reg) => reg,
-        None if is_register(token) => return Err(format!("invalid instruction: {token} cannot be an index")),
+        None if is_register(token) => {
+            return Err(format!("invalid instruction: {token} cannot be an index"));
+        }
         None => return Err(format!("indirect through non-register {token}")),
     };
     let mut scale = None;
     if cursor.eat("*") {
         let text = cursor.next().text;
-        scale =
-            Some(text.parse().ok().filter(|scale| matches!(scale, 1 | 2 | 4 | 8)).ok_or(format!("bad scale: {text}"))?);
+        scale = Some(
+            text.parse()
+                .ok()
+                .filter(|scale| matches!(scale, 1 | 2 | 4 | 8))
+                .ok_or(format!("bad scale: {text}"))?,
+        );
     }
     cursor.expect(")").map(|()| (reg, scale))
 }
@@ -168,7 +188,8 @@ pub fn with_index(mem: Mem, cursor: &mut Cursor) -> Parsed<Mem> {
 fn register_range<'a>(cursor: &mut Cursor) -> Parsed<Value<'a>> {
     let mut end = |closer| {
         let token = cursor.next();
-        let reg = register(token).ok_or_else(|| format!("register list: expected a register, found {token}"))?;
+        let reg = register(token)
+            .ok_or_else(|| format!("register list: expected a register, found {token}"))?;
         cursor.expect(closer).map(|()| reg)
     };
     Ok(Value::Range(end("-")?, end("]")?))

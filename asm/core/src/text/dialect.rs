@@ -53,7 +53,10 @@ pub trait Dialect: Machine {
     fn datum(tokens: &[Token], scope: &Scope) -> Parsed<Datum>;
 
     /// Applies the shorthands of Go's language. A jump has any label until its [`Target`] is found.
-    fn parse<'a>(source: Source<'_, 'a, Op<Self>>, scope: &Scope) -> Parsed<(Self::Inst, Option<Target<'a>>)>;
+    fn parse<'a>(
+        source: Source<'_, 'a, Op<Self>>,
+        scope: &Scope,
+    ) -> Parsed<(Self::Inst, Option<Target<'a>>)>;
 
     /// Rewrites a function that `scratch` has just assembled, where Go's assembler would give other
     /// bytes. Returns whether it must be assembled again.

@@ -33,7 +33,8 @@ pub struct Written {
 
 impl Written {
     pub fn parse(cursor: &mut Cursor) -> Parsed<Self> {
-        let mut written = Self { name: text(cursor.next())?, abi: Abi::Abi0, is_file_local: false, offset: 0 };
+        let mut written =
+            Self { name: text(cursor.next())?, abi: Abi::Abi0, is_file_local: false, offset: 0 };
         while cursor.eat("<") {
             if cursor.peek().text == "ABIInternal" {
                 cursor.next();

@@ -37,11 +37,17 @@ impl<'t, 'a> Cursor<'t, 'a> {
     }
 
     pub fn expect(&mut self, punctuation: &str) -> Parsed<()> {
-        if self.eat(punctuation) { Ok(()) } else { Err(format!("expected '{punctuation}', found {}", self.peek())) }
+        if self.eat(punctuation) {
+            Ok(())
+        } else {
+            Err(format!("expected '{punctuation}', found {}", self.peek()))
+        }
     }
 
     pub fn expect_end(&self) -> Parsed<()> {
-        self.rest.first().map_or(Ok(()), |token| Err(format!("expected end of operand, found {token}")))
+        self.rest
+            .first()
+            .map_or(Ok(()), |token| Err(format!("expected end of operand, found {token}")))
     }
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
@@ -86,7 +92,9 @@ impl<'t, 'a> Cursor<'t, 'a> {
         let token = self.next();
         match (token.kind, token.text) {
             (Kind::Int, text) => integer(text),
-            (Kind::Char, text) => character(text).ok_or_else(|| format!("malformed character constant {text}")),
+            (Kind::Char, text) => {
+                character(text).ok_or_else(|| format!("malformed character constant {text}"))
+            }
             (_, "+") => self.nested(Self::unary),
             (_, "-") => self.nested(Self::unary).map(u64::wrapping_neg),
             (_, "~") => self.nested(Self::unary).map(|value| !value),
@@ -99,7 +107,9 @@ impl<'t, 'a> Cursor<'t, 'a> {
     pub fn float(&mut self) -> Parsed<f64> {
         let token = self.next();
         match (token.kind, token.text) {
-            (Kind::Float, text) => float(text).ok_or_else(|| format!("malformed floating-point constant {text}")),
+            (Kind::Float, text) => {
+                float(text).ok_or_else(|| format!("malformed floating-point constant {text}"))
+            }
             (_, "+") => self.nested(Self::float),
             (_, "-") => self.nested(Self::float).map(|value| -value),
             (_, "(") => self.nested(Self::float).and_then(|value| self.expect(")").map(|()| value)),
@@ -167,10 +177,12 @@ fn hex_float(text: &str) -> Option<f64> {
     let (mantissa, exponent) = text.split_once('p')?;
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let mantissa = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
-    let exponent = (i64::from(exponent.parse::<i32>().ok()?) - 4 * fraction.len() as i64).clamp(-1300, 1100);
+    let exponent =
+        (i64::from(exponent.parse::<i32>().ok()?) - 4 * fraction.len() as i64).clamp(-1300, 1100);
     // Halving is multiplying by 5 and moving the point.
     let factor = if exponent < 0 { 5 } else { 2 };
-    let mut digits: Vec<u8> = mantissa.to_string().bytes().rev().map(|digit| digit - b'0').collect();
+    let mut digits: Vec<u8> =
+        mantissa.to_string().bytes().rev().map(|digit| digit - b'0').collect();
     for _ in 0..exponent.abs() {
         let mut carry = 0;
         for digit in &mut digits {

@@ -52,8 +52,10 @@ impl FinalCode {
             text: from_fn(|f| D::write_exact(&placed.inst, f, symbols, &number)).to_string(),
             state: (!placed.inst.is_marker()).then_some((placed.inst.loc(), placed.depth)),
         });
-        let jump_tables =
-            function.jump_tables.iter().map(|table| (table.sym, table.targets.iter().copied().map(number).collect()));
+        let jump_tables = function
+            .jump_tables
+            .iter()
+            .map(|table| (table.sym, table.targets.iter().copied().map(number).collect()));
         Self {
             sym: function.sym,
             loc: function.loc,

@@ -47,7 +47,9 @@ impl Scope<'_> {
     pub fn symbol_name<'a>(&self, cursor: &mut Cursor<'_, 'a>) -> Parsed<SymbolName<'a>> {
         let token = cursor.next();
         let name = if token.kind == Kind::String {
-            String::from_utf8(token.unquote()?).map_err(|_| format!("symbol name {token} is not UTF-8"))?.into()
+            String::from_utf8(token.unquote()?)
+                .map_err(|_| format!("symbol name {token} is not UTF-8"))?
+                .into()
         } else if token.text.is_ascii() {
             token.text.into()
         } else {
@@ -68,9 +70,9 @@ impl Scope<'_> {
 
     fn abi(&self, selector: Token, name: &str) -> Parsed<Abi> {
         match selector.text {
-            _ if !self.allows_abi => {
-                Err(format!("ABI selector only permitted when compiling runtime, reference was to {name:?}"))
-            }
+            _ if !self.allows_abi => Err(format!(
+                "ABI selector only permitted when compiling runtime, reference was to {name:?}"
+            )),
             "ABI0" => Ok(Abi::Abi0),
             "ABIInternal" => Ok(Abi::Internal),
             other => Err(format!("malformed ABI selector {other:?} in reference to {name:?}")),

@@ -37,7 +37,9 @@ fn chunks(size: u64) -> impl Iterator<Item = (i32, u32)> {
     let size = size as u32;
     let step = if size == 0 { 1 } else { (1 << size.ilog2()).min(16) };
     let tail = (!size.is_multiple_of(step)).then(|| (size % step).next_power_of_two());
-    (0..size / step).map(move |nth| ((nth * step) as i32, step)).chain(tail.map(|tail| ((size - tail) as i32, tail)))
+    (0..size / step)
+        .map(move |nth| ((nth * step) as i32, step))
+        .chain(tail.map(|tail| ((size - tail) as i32, tail)))
 }
 
 fn shifted(mem: Mem, by: i32) -> Operand {
@@ -99,7 +101,9 @@ impl Emitter<'_> {
                     self.op(store_op(size), &[held, shifted(to, offset)]);
                 }
             }
-            BlockPlan::Unrolled => self.unrolled(0, size, |emitter, offset| vector(emitter, to, from, offset)),
+            BlockPlan::Unrolled => {
+                self.unrolled(0, size, |emitter, offset| vector(emitter, to, from, offset))
+            }
             BlockPlan::Loop => self.looped(size, scratch[1], |emitter, offset, indexed| {
                 vector(emitter, indexed(to), indexed(from), offset)
             }),
@@ -131,7 +135,10 @@ impl Emitter<'_> {
 
     fn zero_unrolled(&mut self, size: u64, to: Mem) {
         for (offset, size) in chunks(size) {
-            self.op(store_op(size), &[if size >= 8 { Reg::ZERO.operand() } else { 0.into() }, shifted(to, offset)]);
+            self.op(
+                store_op(size),
+                &[if size >= 8 { Reg::ZERO.operand() } else { 0.into() }, shifted(to, offset)],
+            );
         }
     }
 
@@ -153,7 +160,12 @@ impl Emitter<'_> {
 
     /// `body` handles sixteen bytes at an offset from addresses that it passes through its last
     /// argument.
-    fn looped(&mut self, size: u64, counter: Operand, mut body: impl FnMut(&mut Self, i32, &dyn Fn(Mem) -> Mem)) {
+    fn looped(
+        &mut self,
+        size: u64,
+        counter: Operand,
+        mut body: impl FnMut(&mut Self, i32, &dyn Fn(Mem) -> Mem),
+    ) {
         let whole = size as i32 / LOOP_STRIDE * LOOP_STRIDE;
         let again = self.out.new_label();
         self.op(Asm::XORL, &[counter, counter]);

@@ -44,8 +44,13 @@ impl Emitter<'_> {
         for &arg in &code.args[code.insts[index].args] {
             resolved.push(match arg {
                 Arg::Operand => match next() {
-                    mir::Operand { reg: Some(reg), vreg, .. } => reg.holding(code.vregs[vreg].ty).into(),
-                    spilled => self.spill_slot(Location::Stack(self.compiled.allocation.web[spilled.vreg])).0.into(),
+                    mir::Operand { reg: Some(reg), vreg, .. } => {
+                        reg.holding(code.vregs[vreg].ty).into()
+                    }
+                    spilled => self
+                        .spill_slot(Location::Stack(self.compiled.allocation.web[spilled.vreg]))
+                        .0
+                        .into(),
                 },
                 Arg::Modify => {
                     let from = next();
@@ -89,7 +94,9 @@ impl Emitter<'_> {
             Kind::TailCall(callee) => self.op(Asm::RET, &[callee.into()]),
             // Nothing else would stop a path that was thought impossible from running into the next
             // block.
-            Kind::Unreachable if self.out.function.body.last().is_none_or(|last| last.op != Asm::CALL) => {
+            Kind::Unreachable
+                if self.out.function.body.last().is_none_or(|last| last.op != Asm::CALL) =>
+            {
                 self.op(Asm::UD2, &[])
             }
             Kind::Nop | Kind::SlotInit(_) | Kind::SlotReady(_) => {}
@@ -154,8 +161,12 @@ impl Emitter<'_> {
     fn call(&mut self, index: usize, call: CallId, args: &[Operand]) {
         let call = &self.compiled.func.calls[call];
         match call.target {
-            CallTarget::Static(callee) => self.out.call(index, call.target, Asm::CALL, &[callee.into()]),
-            CallTarget::Indirect | CallTarget::Closure => self.out.call(index, call.target, Asm::CALL, args),
+            CallTarget::Static(callee) => {
+                self.out.call(index, call.target, Asm::CALL, &[callee.into()])
+            }
+            CallTarget::Indirect | CallTarget::Closure => {
+                self.out.call(index, call.target, Asm::CALL, args)
+            }
         }
         if call.abi == Abi::Abi0 {
             self.restore_reserved_registers();
@@ -167,8 +178,12 @@ impl Emitter<'_> {
         let lea = pick(wide, Asm::LEAL, Asm::LEAQ);
         match y {
             Operand::Imm(1) if x == sum => self.op(pick(wide, Asm::INCL, Asm::INCQ), &[sum.into()]),
-            Operand::Imm(-1) if x == sum => self.op(pick(wide, Asm::DECL, Asm::DECQ), &[sum.into()]),
-            Operand::Imm(128) if x == sum => self.op(pick(wide, Asm::SUBL, Asm::SUBQ), &[(-128).into(), sum.into()]),
+            Operand::Imm(-1) if x == sum => {
+                self.op(pick(wide, Asm::DECL, Asm::DECQ), &[sum.into()])
+            }
+            Operand::Imm(128) if x == sum => {
+                self.op(pick(wide, Asm::SUBL, Asm::SUBQ), &[(-128).into(), sum.into()])
+            }
             _ if x == sum => self.op(add, &[y, sum.into()]),
             Operand::Reg(y) if y == sum => self.op(add, &[x.into(), sum.into()]),
             Operand::Reg(y) => self.op(lea, &[Mem::indexed(x, y, 1, 0).into(), sum.into()]),

@@ -39,7 +39,14 @@ struct Emitter<'a> {
 pub(crate) fn run<'a>(out: Output<'a, Amd64>, scratch: &'a mut Scratch) {
     let compiled = out.compiled;
     let symbols = out.options.symbols;
-    tuco_backend::emit::run(&mut Emitter { out, compiled, code: compiled.code, symbols, scratch, pushed: 0 });
+    tuco_backend::emit::run(&mut Emitter {
+        out,
+        compiled,
+        code: compiled.code,
+        symbols,
+        scratch,
+        pushed: 0,
+    });
 }
 
 impl<'a> Expander<'a, Amd64> for Emitter<'a> {
@@ -53,14 +60,22 @@ impl<'a> Expander<'a, Amd64> for Emitter<'a> {
     fn list_spills(&mut self) {
         let params = &self.compiled.func.params;
         let spills = &mut self.out.function.spills;
-        if params.iter().zip((0..).step_by(8)).all(|(param, word)| param.home == word && !param.ty.is_float()) {
+        if params
+            .iter()
+            .zip((0..).step_by(8))
+            .all(|(param, word)| param.home == word && !param.ty.is_float())
+        {
             return spills.extend(x86::word_spills(params.len()));
         }
 
         let mut registers = Arguments::default();
         spills.extend(params.iter().map(|param| {
             let reg = registers.next(param.ty);
-            x86::Spill { op: moves::store_op(reg, param.ty.size()), reg: reg.machine(), offset: param.home as i32 }
+            x86::Spill {
+                op: moves::store_op(reg, param.ty.size()),
+                reg: reg.machine(),
+                offset: param.home as i32,
+            }
         }));
     }
 
@@ -68,7 +83,14 @@ impl<'a> Expander<'a, Amd64> for Emitter<'a> {
         self.expand(index);
     }
 
-    fn move_value(&mut self, vreg: VReg, from: Location, to: Location, via: Option<Reg>, keep_flags: bool) {
+    fn move_value(
+        &mut self,
+        vreg: VReg,
+        from: Location,
+        to: Location,
+        via: Option<Reg>,
+        keep_flags: bool,
+    ) {
         self.transfer(vreg, from, to, via, keep_flags);
     }
 
@@ -119,7 +141,10 @@ impl Emitter<'_> {
             Position::Arg(start) => Mem::arg(start.wrapping_add(offset)),
             Position::Local(start) => {
                 assert!(self.out.has_frame, "a local is used without the frame");
-                Mem::at(x86::Reg::SP, start.wrapping_add(offset).wrapping_add(self.compiled.frame.size + self.pushed))
+                Mem::at(
+                    x86::Reg::SP,
+                    start.wrapping_add(offset).wrapping_add(self.compiled.frame.size + self.pushed),
+                )
             }
         }
     }

@@ -11,7 +11,11 @@ use super::Emitter;
 use crate::reg::Amd64Reg;
 
 pub fn float_symbol(symbols: &Symbols, ty: Type, bits: u64) -> Sym {
-    if ty == Type::F32 { symbols.float32(f32::from_bits(bits as u32)) } else { symbols.float64(f64::from_bits(bits)) }
+    if ty == Type::F32 {
+        symbols.float32(f32::from_bits(bits as u32))
+    } else {
+        symbols.float64(f64::from_bits(bits))
+    }
 }
 
 /// Moves a float or a vector to or from memory.
@@ -82,7 +86,14 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn transfer(&mut self, vreg: VReg, from: Location, to: Location, via: Option<Reg>, keep_flags: bool) {
+    pub fn transfer(
+        &mut self,
+        vreg: VReg,
+        from: Location,
+        to: Location,
+        via: Option<Reg>,
+        keep_flags: bool,
+    ) {
         let data = self.code.vregs[vreg];
         match (from, to, data.constant.filter(|_| from == Location::Constant)) {
             (Location::Reg(from), Location::Reg(to), _) => self.copy(data.ty, from, to),
@@ -145,13 +156,18 @@ impl Emitter<'_> {
     pub fn make(&mut self, ty: Type, constant: Constant, to: Reg, keep_flags: bool) {
         let (op, source) = match constant {
             Constant::Bits(0) if to.is_float() => (Asm::XORPS, to.operand()),
-            Constant::Bits(bits) if to.is_float() => {
-                (load_op(to, ty.size()), Mem::symbol(float_symbol(self.symbols, ty, bits), 0).into())
-            }
+            Constant::Bits(bits) if to.is_float() => (
+                load_op(to, ty.size()),
+                Mem::symbol(float_symbol(self.symbols, ty, bits), 0).into(),
+            ),
             Constant::Bits(0) if !keep_flags => (Asm::XORL, to.operand()),
-            Constant::Bits(bits @ ..=0xffff_ffff) => (Asm::MOVL, Operand::Imm((bits as i32).into())),
+            Constant::Bits(bits @ ..=0xffff_ffff) => {
+                (Asm::MOVL, Operand::Imm((bits as i32).into()))
+            }
             Constant::Bits(bits) => (Asm::MOVQ, Operand::Imm(bits as i64)),
-            Constant::Address(Base::Sym(sym), offset) => (Asm::MOVL, Operand::Absolute(sym, offset)),
+            Constant::Address(Base::Sym(sym), offset) => {
+                (Asm::MOVL, Operand::Absolute(sym, offset))
+            }
             Constant::Address(base, offset) => (Asm::LEAQ, self.base_address(base, offset).into()),
         };
         self.op(op, &[source, to.operand()]);

@@ -54,10 +54,20 @@ impl Emitter<'_> {
             (Some((test, setters)), Operand::Reg(_), Operand::Imm(0)) => (test, [x, x], setters),
             _ => (op, [x, y], &[][..]),
         };
-        let earlier = self.out.function.body.iter().rev().take(REACH).find(|inst| !is_transparent(inst, &args));
+        let earlier = self
+            .out
+            .function
+            .body
+            .iter()
+            .rev()
+            .take(REACH)
+            .find(|inst| !is_transparent(inst, &args));
         let is_known = earlier.is_some_and(|earlier| {
             let repeats = earlier.op == op && earlier.operands().eq(args);
-            repeats || reads_only_zero_flag && setters.contains(&earlier.op) && earlier.operands().last() == Some(x)
+            repeats
+                || reads_only_zero_flag
+                    && setters.contains(&earlier.op)
+                    && earlier.operands().last() == Some(x)
         });
         if !is_known || args.iter().any(|arg| matches!(arg, Operand::Mem(_))) {
             self.op(op, &args);

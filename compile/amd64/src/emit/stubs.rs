@@ -50,11 +50,18 @@ impl Emitter<'_> {
     fn branch_to_stub(&mut self, cc: Cc, task: Task) {
         let mut recent = self.scratch.stubs.iter().rev().take(SHARING_REACH);
         let shared = recent
-            .find(|stub| (stub.loc, stub.has_frame, stub.task) == (self.out.loc, self.out.has_frame, task))
+            .find(|stub| {
+                (stub.loc, stub.has_frame, stub.task) == (self.out.loc, self.out.has_frame, task)
+            })
             .map(|stub| stub.label);
         let label = shared.unwrap_or_else(|| {
             let label = self.out.new_label();
-            self.scratch.stubs.push(Stub { label, loc: self.out.loc, has_frame: self.out.has_frame, task });
+            self.scratch.stubs.push(Stub {
+                label,
+                loc: self.out.loc,
+                has_frame: self.out.has_frame,
+                task,
+            });
             label
         });
         self.jump_if(cc, label);
@@ -141,17 +148,21 @@ impl Emitter<'_> {
             Operand::Reg(_) | Operand::Imm(0..=MAX_BOUNDS_CONSTANT) => operand,
             _ => {
                 let spare = if other == Reg::AX.operand() { Reg::CX } else { Reg::AX }.operand();
-                self.op(if matches!(operand, Operand::Imm(0..)) { Asm::MOVL } else { Asm::MOVQ }, &[operand, spare]);
+                self.op(
+                    if matches!(operand, Operand::Imm(0..)) { Asm::MOVL } else { Asm::MOVQ },
+                    &[operand, spare],
+                );
                 spare
             }
         };
         let y = describable(y, x);
         let x = describable(x, y);
-        let field = |operand, register_flag: i32, register_shift: u32, constant_shift: u32| match operand {
-            Operand::Reg(reg) => register_flag | i32::from(reg.number()) << register_shift,
-            Operand::Imm(constant) => (constant as i32) << constant_shift,
-            _ => unreachable!("it was made describable"),
-        };
+        let field =
+            |operand, register_flag: i32, register_shift: u32, constant_shift: u32| match operand {
+                Operand::Reg(reg) => register_flag | i32::from(reg.number()) << register_shift,
+                Operand::Imm(constant) => (constant as i32) << constant_shift,
+                _ => unreachable!("it was made describable"),
+            };
         let operands = field(x, 1 | i32::from(signed) << 2, 3, 2) | field(y, 2, 7, 7);
         self.out.pcdata(PCDATA_PANIC_BOUNDS, operands * BOUNDS_KINDS + kind as i32);
         self.call_runtime("runtime.panicBounds");
@@ -188,7 +199,9 @@ impl Emitter<'_> {
     /// `gcWriteBarrierN` points R11 at room for N pointers, and keeps the other general registers.
     fn record_pointers(&mut self, inst: usize, floats: RegSet) {
         let args = self.resolve(inst);
-        let [pointers @ .., scratch, buffer] = &args[..] else { unreachable!("a barrier has two scratch registers") };
+        let [pointers @ .., scratch, buffer] = &args[..] else {
+            unreachable!("a barrier has two scratch registers")
+        };
         if pointers.is_empty() {
             return;
         }
@@ -217,7 +230,9 @@ impl Emitter<'_> {
         let args = self.resolve(inst);
         if let [to, from] = args[..] {
             let in_use = [memory(from).base, memory(from).index];
-            let spare = [Reg::BX, Reg::AX, Reg::DX].into_iter().find(|reg| !in_use.contains(&reg.machine()));
+            let spare = [Reg::BX, Reg::AX, Reg::DX]
+                .into_iter()
+                .find(|reg| !in_use.contains(&reg.machine()));
             let spare = spare.expect("an address has two registers at most");
             self.op(Asm::LEAQ, &[to, spare.operand()]);
             self.op(Asm::LEAQ, &[from, Reg::CX.operand()]);

@@ -52,10 +52,17 @@ impl Selector<'_> {
     fn match_place(&self, mut pointer: Value, mut offset: i32, may_index: bool) -> Place {
         let mut index = None;
         for _ in 0..MAX_STEPS {
-            let (Op::AddPtr, &[base, step]) = (self.func[pointer].op, self.func.args(pointer)) else { break };
+            let (Op::AddPtr, &[base, step]) = (self.func[pointer].op, self.func.args(pointer))
+            else {
+                break;
+            };
             match self.func.as_const(step).and_then(|step| add_offset(offset, step)) {
                 Some(sum) => offset = sum,
-                None if may_index && index.is_none() && self.can_sink(pointer) && self.guarded_step(step).is_none() => {
+                None if may_index
+                    && index.is_none()
+                    && self.can_sink(pointer)
+                    && self.guarded_step(step).is_none() =>
+                {
                     index = Some(self.scaled(step, &mut offset));
                 }
                 None => break,
@@ -68,7 +75,9 @@ impl Selector<'_> {
             None => Place::based_on(pointer, offset),
         };
         match index {
-            Some((index, 1)) if self.factor_of_eighth(index).is_some() => place.indexed(Var::Eighth(index), 8),
+            Some((index, 1)) if self.factor_of_eighth(index).is_some() => {
+                place.indexed(Var::Eighth(index), 8)
+            }
             Some((index, scale)) => place.indexed(index, scale),
             None => place,
         }
@@ -92,9 +101,9 @@ impl Selector<'_> {
             (is_sign && self.facts[value].uses == 1).then_some(x)
         };
         match (self.func[step].op, self.func.args(step)) {
-            (Op::And, &[x, y]) if self.facts[step].uses == 1 => {
-                [(x, y), (y, x)].into_iter().find_map(|(mask, step)| Some((sign_of(mask, Op::Shr)?, Some(step))))
-            }
+            (Op::And, &[x, y]) if self.facts[step].uses == 1 => [(x, y), (y, x)]
+                .into_iter()
+                .find_map(|(mask, step)| Some((sign_of(mask, Op::Shr)?, Some(step)))),
             _ => Some((sign_of(step, Op::ShrU)?, None)),
         }
     }
@@ -110,7 +119,9 @@ impl Selector<'_> {
             let &[x, y] = self.func.args(term) else { break };
             let (Some(constant), true) = (self.immediate(y), self.can_sink(term)) else { break };
             match self.func[term].op {
-                Op::Shl if (0..4).contains(&constant) && scale << constant <= 8 => scale <<= constant,
+                Op::Shl if (0..4).contains(&constant) && scale << constant <= 8 => {
+                    scale <<= constant
+                }
                 Op::Mul if matches!(scale * constant, 2 | 4 | 8) => scale *= constant,
                 Op::Add if self.facts[term].uses == 1 && self.func[x].ty != Type::Ptr => {
                     let Some(sum) = add_offset(*offset, constant * scale) else { break };
@@ -139,16 +150,21 @@ impl Selector<'_> {
         let ty = self.func[value].ty;
         match self.func.as_const(value) {
             Some(0) if ty.is_float() => Part::Reserved(Reg::ZERO),
-            Some(bits) if ty.is_float() => {
-                Part::Mem(Place::at(Base::Sym(crate::emit::float_symbol(self.symbols, ty, bits as u64)), 0))
-            }
+            Some(bits) if ty.is_float() => Part::Mem(Place::at(
+                Base::Sym(crate::emit::float_symbol(self.symbols, ty, bits as u64)),
+                0,
+            )),
             _ => self.folded_load(value).map_or(read_any(value), Part::Mem),
         }
     }
 
     /// The same for an instruction that is at least 32 bits wide, whatever the value's type.
     pub fn register_or_word(&self, value: Value) -> Part {
-        if self.func[value].ty.size() < 4 { read_any(value) } else { self.register_or_memory(value) }
+        if self.func[value].ty.size() < 4 {
+            read_any(value)
+        } else {
+            self.register_or_memory(value)
+        }
     }
 
     /// The operands of a commutative operation, with second the one that best fits an immediate or

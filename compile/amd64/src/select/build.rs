@@ -114,7 +114,9 @@ impl Selector<'_> {
         };
         for &part in parts {
             match part {
-                Part::Operand(role, var, fixed) | Part::Implied(role, var, fixed) => add(self, role, var, fixed),
+                Part::Operand(role, var, fixed) | Part::Implied(role, var, fixed) => {
+                    add(self, role, var, fixed)
+                }
                 Part::Modify(from, to) => {
                     add(self, Role::Source, from, None);
                     add(self, Role::Write, to, None);

@@ -85,18 +85,26 @@ impl Selector<'_> {
         let (x, y) = self.commuted(x, y);
         let mask = self.func.as_const(y).map(|mask| ty.unsigned(mask));
         let bit = match mask {
-            Some(1) => self.absorb(x, Op::ShrU).filter(|&[_, count]| self.func.as_const(count).is_none()),
+            Some(1) => {
+                self.absorb(x, Op::ShrU).filter(|&[_, count]| self.func.as_const(count).is_none())
+            }
             _ => None,
         };
         let bit = bit.map(|[x, count]| (x, self.unmasked(count, ty)));
-        let bit = bit.or_else(|| [(x, y), (y, x)].into_iter().find_map(|(x, y)| Some((x, self.single_bit(y)?))));
+        let bit = bit.or_else(|| {
+            [(x, y), (y, x)].into_iter().find_map(|(x, y)| Some((x, self.single_bit(y)?)))
+        });
         let (op, parts) = match (bit.filter(|_| ty.size() >= 4), mask) {
             (Some((x, count)), _) => (either(ty, Asm::BTL, Asm::BTQ), [read(count), read(x)]),
-            (_, Some(mask @ ..=0xff)) => (Asm::TESTB, [Part::Imm((mask as i8).into()), self.register_or_memory(x)]),
+            (_, Some(mask @ ..=0xff)) => {
+                (Asm::TESTB, [Part::Imm((mask as i8).into()), self.register_or_memory(x)])
+            }
             (_, Some(mask @ ..=0xffff_ffff)) => {
                 (Asm::TESTL, [Part::Imm((mask as i32).into()), self.register_or_word(x)])
             }
-            (_, Some(mask)) if mask.is_power_of_two() => (Asm::BTQ, [Part::Imm(mask.trailing_zeros().into()), read(x)]),
+            (_, Some(mask)) if mask.is_power_of_two() => {
+                (Asm::BTQ, [Part::Imm(mask.trailing_zeros().into()), read(x)])
+            }
             _ => match self.immediate(y) {
                 Some(mask) => (Asm::TESTQ, [Part::Imm(mask), self.register_or_memory(x)]),
                 None => (sized(ty, TEST), [read(x), self.register_or_memory(y)]),
@@ -120,8 +128,12 @@ impl Selector<'_> {
             Cond::Lt | Cond::LtU => ((y, x), Cc::Above),
             Cond::Le | Cond::LeU => ((y, x), Cc::AboveEq),
         };
-        let right = if self.func.as_const(y) == Some(0) { Part::Reserved(Reg::ZERO) } else { read(y) };
-        self.emit(either(self.func[x].ty, Asm::UCOMISS, Asm::UCOMISD), &[self.register_or_memory(x), right]);
+        let right =
+            if self.func.as_const(y) == Some(0) { Part::Reserved(Reg::ZERO) } else { read(y) };
+        self.emit(
+            either(self.func[x].ty, Asm::UCOMISS, Asm::UCOMISD),
+            &[self.register_or_memory(x), right],
+        );
         cc
     }
 
@@ -140,7 +152,13 @@ impl Selector<'_> {
         let (first, second, join) = match cc {
             Cc::FloatEq => (Cc::Eq, Cc::Ordered, Asm::ANDL),
             Cc::FloatNe => (Cc::Ne, Cc::Unordered, Asm::ORL),
-            _ => return self.emit_with(cc.set(), Props::FLAGS_LIVE | Props::KEEPS_FLAGS, &[write(result)]),
+            _ => {
+                return self.emit_with(
+                    cc.set(),
+                    Props::FLAGS_LIVE | Props::KEEPS_FLAGS,
+                    &[write(result)],
+                );
+            }
         };
         let (x, y) = (self.temp(Type::BOOL), self.temp(Type::BOOL));
         self.set(first, x.into());
@@ -149,7 +167,9 @@ impl Selector<'_> {
     }
 
     pub fn choose(&mut self, value: Value) {
-        let &[condition, if_true, if_false] = self.func.args(value) else { unreachable!("Select has three operands") };
+        let &[condition, if_true, if_false] = self.func.args(value) else {
+            unreachable!("Select has three operands")
+        };
         let mut cc = self.condition(condition);
         if matches!(cc, Cc::FloatEq | Cc::FloatNe) {
             let boolean = self.temp(Type::BOOL);

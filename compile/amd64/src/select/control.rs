@@ -39,7 +39,9 @@ impl Selector<'_> {
         let mut parts = Parts::new();
         for &value in insts.iter().filter(|&&value| self.facts[value].needed) {
             match self.func[value].op {
-                Op::Param(nth) => parts.push(writes_in(Reg::argument(self.func[value].ty, nth), value)),
+                Op::Param(nth) => {
+                    parts.push(writes_in(Reg::argument(self.func[value].ty, nth), value))
+                }
                 Op::Context => parts.push(writes_in(Reg::CONTEXT, value)),
                 _ => {}
             }
@@ -65,13 +67,17 @@ impl Selector<'_> {
         let target = self.func.calls[call].target;
         let (leading, args) = args.split_at(target.leading_operands());
         let mut parts = Parts::new();
-        parts.extend(leading.first().map(|&code| self.folded_load(code).map_or(read(code), Part::Mem)));
+        parts.extend(
+            leading.first().map(|&code| self.folded_load(code).map_or(read(code), Part::Mem)),
+        );
         if target == CallTarget::Closure {
             parts.push(reads_in(Reg::CONTEXT, leading[1]));
         }
         self.pass(args, &mut parts);
         let results = self.needed_results(rest);
-        parts.extend(results.map(|(nth, value)| writes_in(Reg::argument(self.func[value].ty, nth), value)));
+        parts.extend(
+            results.map(|(nth, value)| writes_in(Reg::argument(self.func[value].ty, nth), value)),
+        );
         self.emit_kind(Kind::Call(call), Props::EFFECT, &parts);
     }
 
@@ -88,11 +94,14 @@ impl Selector<'_> {
     pub fn jump(&mut self, op: Op, args: &[Value]) {
         match op {
             Op::Branch(_) => {
-                let has_flags = self.previous == Some(args[0]) && self.func[args[0]].op == Op::AtomicCompareSwap;
+                let has_flags = self.previous == Some(args[0])
+                    && self.func[args[0]].op == Op::AtomicCompareSwap;
                 let cc = if has_flags { Cc::Eq } else { self.condition(args[0]) };
                 self.emit_kind(Kind::Branch(cc), Props::EFFECT | Props::FLAGS_LIVE, &[]);
             }
-            Op::JumpTable(table) => self.emit_kind(Kind::JumpTable(table), Props::EFFECT, &[read(args[0])]),
+            Op::JumpTable(table) => {
+                self.emit_kind(Kind::JumpTable(table), Props::EFFECT, &[read(args[0])])
+            }
             Op::Jump => self.emit_kind(Kind::Jump, Props::EFFECT, &[]),
             _ => self.emit_kind(Kind::Unreachable, Props::EFFECT, &[]),
         }
@@ -124,7 +133,9 @@ impl Selector<'_> {
                 Access::Blocks => break,
                 // A barrier reads memory only while the collector marks, so the store after it must
                 // check as well.
-                Access::Checks if matches!(self.code.insts[index].kind, Kind::Barrier { .. }) => barrier = Some(index),
+                Access::Checks if matches!(self.code.insts[index].kind, Kind::Barrier { .. }) => {
+                    barrier = Some(index)
+                }
                 Access::Checks => {
                     for index in barrier.into_iter().chain([index]) {
                         let inst = &mut self.code.insts[index];
@@ -141,8 +152,8 @@ impl Selector<'_> {
     fn access(&self, inst: &Inst, pointer: VReg) -> Access {
         // The position of a call or a check is seen in tracebacks, so it cannot be traded for
         // another.
-        let keeps_pos =
-            inst.props.contains(Props::CHECKS_NIL) || matches!(inst.kind, Kind::Call(_) | Kind::Bounds { .. });
+        let keeps_pos = inst.props.contains(Props::CHECKS_NIL)
+            || matches!(inst.kind, Kind::Call(_) | Kind::Bounds { .. });
         let extent = match inst.kind {
             _ if keeps_pos && !same_line(inst.pos, self.pos) => return Access::Blocks,
             Kind::Move(0) | Kind::Zero(0) | Kind::BulkBarrier(_) => return Access::Blocks,
@@ -156,7 +167,8 @@ impl Selector<'_> {
                 && address.base == Base::Operand
                 && !inst.props.contains(Props::ADDRESS_ONLY)
             {
-                let near = address.scale == 0 && (0..=NIL_PAGE - extent).contains(&address.offset.into());
+                let near =
+                    address.scale == 0 && (0..=NIL_PAGE - extent).contains(&address.offset.into());
                 if !near || operands[0].vreg != pointer && !self.is_independent(operands[0].vreg) {
                     return Access::Blocks;
                 }
@@ -182,7 +194,10 @@ impl Selector<'_> {
         let source = self.code.vregs[pointer].source;
         source.is_some_and(|value| {
             self.func[value].ty == Type::Ptr
-                && matches!(self.func[value].op, Op::Param(_) | Op::Context | Op::Load { .. } | Op::Result(_) | Op::Phi)
+                && matches!(
+                    self.func[value].op,
+                    Op::Param(_) | Op::Context | Op::Load { .. } | Op::Result(_) | Op::Phi
+                )
         })
     }
 }

@@ -31,7 +31,9 @@ pub fn gather(func: &Func, code: &Code, facts: &mut IdVec<Value, Facts>) {
     for (block, data) in code.blocks.iter() {
         memory_epoch += 1;
         call_epoch += 1;
-        let at_end = |&pred: &Block| (pred < block).then(|| facts[func.terminator(code.blocks[pred].source)].g_epoch);
+        let at_end = |&pred: &Block| {
+            (pred < block).then(|| facts[func.terminator(code.blocks[pred].source)].g_epoch)
+        };
         let inherited = data.preds.iter().map(at_end).reduce(|a, b| a.filter(|_| a == b));
         let mut g_epoch = inherited.flatten().unwrap_or(call_epoch);
         for &value in &func[data.source].insts {
@@ -53,7 +55,10 @@ pub fn gather(func: &Func, code: &Code, facts: &mut IdVec<Value, Facts>) {
 /// Offsets stay well inside 32 bits, since a frame offset or a symbol's address is added later.
 /// Linkers refuse a negative sum, and the lowest symbol is at 4 MiB.
 pub fn add_offset(offset: i32, more: i64) -> Option<i32> {
-    i64::from(offset).checked_add(more).filter(|sum| (-1 << 21..1 << 29).contains(sum)).map(|sum| sum as i32)
+    i64::from(offset)
+        .checked_add(more)
+        .filter(|sum| (-1 << 21..1 << 29).contains(sum))
+        .map(|sum| sum as i32)
 }
 
 impl Selector<'_> {
@@ -69,7 +74,11 @@ impl Selector<'_> {
                 None => {
                     let constant = self.constant(root);
                     self.facts[root].needed = constant.is_none();
-                    break self.code.vregs.push(VRegData { ty: self.func[root].ty, constant, source: Some(root) });
+                    break self.code.vregs.push(VRegData {
+                        ty: self.func[root].ty,
+                        constant,
+                        source: Some(root),
+                    });
                 }
             }
         };
@@ -88,7 +97,11 @@ impl Selector<'_> {
     }
 
     pub fn literal(&mut self, ty: Type, bits: i64) -> VReg {
-        self.code.vregs.push(VRegData { ty, constant: Some(Constant::Bits(ty.unsigned(bits))), source: None })
+        self.code.vregs.push(VRegData {
+            ty,
+            constant: Some(Constant::Bits(ty.unsigned(bits))),
+            source: None,
+        })
     }
 
     /// The operand whose register already holds `value`.
@@ -98,7 +111,8 @@ impl Selector<'_> {
         let from = &self.func[arg];
         let same = match inst.op {
             Op::Copy | Op::Truncate | Op::PtrCast => {
-                (inst.ty == Type::Ptr) == (from.ty == Type::Ptr) || matches!(from.op, Op::Const(_) | Op::SymAddr(_))
+                (inst.ty == Type::Ptr) == (from.ty == Type::Ptr)
+                    || matches!(from.op, Op::Const(_) | Op::SymAddr(_))
             }
             Op::ZeroExtend => self.is_zero_extended(arg),
             _ => false,
@@ -112,7 +126,10 @@ impl Selector<'_> {
             Op::Const(bits) => Some(Constant::Bits(inst.ty.unsigned(bits))),
             Op::AddPtr => {
                 let base = self.constant_base(self.func.arg(value, 0))?;
-                Some(Constant::Address(base, add_offset(0, self.func.as_const(self.func.arg(value, 1))?)?))
+                Some(Constant::Address(
+                    base,
+                    add_offset(0, self.func.as_const(self.func.arg(value, 1))?)?,
+                ))
             }
             _ => Some(Constant::Address(self.constant_base(value)?, 0)),
         }
@@ -136,12 +153,14 @@ impl Selector<'_> {
     /// Whether `value` is better computed as part of the current instruction than where it stands.
     pub fn can_sink(&self, value: Value) -> bool {
         let facts = &self.facts[value];
-        facts.call_epoch == self.here.call_epoch || facts.uses == 1 && facts.innermost == self.here.innermost
+        facts.call_epoch == self.here.call_epoch
+            || facts.uses == 1 && facts.innermost == self.here.innermost
     }
 
     /// The operands of `value`, if it is an `op` that can disappear into the current instruction.
     pub fn absorb<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
-        let matches = self.func[value].op == op && self.facts[value].uses == 1 && self.can_sink(value);
+        let matches =
+            self.func[value].op == op && self.facts[value].uses == 1 && self.can_sink(value);
         self.func.args(value).try_into().ok().filter(|_| matches)
     }
 
@@ -159,9 +178,19 @@ impl Selector<'_> {
             Op::ZeroExtend => self.func[args[0]].ty.bits(),
             Op::Copy | Op::Truncate if self.func[args[0]].ty != Type::Ptr => of(args[0]),
             _ if inst.ty.size() == 8 => 64,
-            Op::Const(_) | Op::Load { .. } | Op::AtomicLoad | Op::ShrU | Op::DivU | Op::RemU => inst.ty.bits(),
+            Op::Const(_) | Op::Load { .. } | Op::AtomicLoad | Op::ShrU | Op::DivU | Op::RemU => {
+                inst.ty.bits()
+            }
             Op::Phi if args.len() <= 4 => args.iter().map(|&arg| of(arg)).max().unwrap_or(64),
-            Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::And | Op::Or | Op::Xor | Op::Complement | Op::Select
+            Op::Add
+            | Op::Sub
+            | Op::Mul
+            | Op::Neg
+            | Op::And
+            | Op::Or
+            | Op::Xor
+            | Op::Complement
+            | Op::Select
                 if inst.ty == Type::I32 =>
             {
                 32

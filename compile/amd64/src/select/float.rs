@@ -33,8 +33,11 @@ impl Selector<'_> {
         let parts = [self.register_or_memory(x), write(value)];
         match self.func[value].op {
             Op::IntToFloat => {
-                let op =
-                    either(to, either(from, Asm::CVTSL2SS, Asm::CVTSQ2SS), either(from, Asm::CVTSL2SD, Asm::CVTSQ2SD));
+                let op = either(
+                    to,
+                    either(from, Asm::CVTSL2SS, Asm::CVTSQ2SS),
+                    either(from, Asm::CVTSL2SD, Asm::CVTSQ2SD),
+                );
                 self.emit_kind(Opcode::Cleared(op), Props::KEEPS_FLAGS, &parts);
             }
             Op::FloatToInt => {
@@ -47,7 +50,11 @@ impl Selector<'_> {
             }
             Op::FloatToFloat if from == to => self.copy(value, x),
             Op::FloatToFloat => {
-                self.emit_kind(Opcode::Cleared(either(to, Asm::CVTSD2SS, Asm::CVTSS2SD)), Props::KEEPS_FLAGS, &parts);
+                self.emit_kind(
+                    Opcode::Cleared(either(to, Asm::CVTSD2SS, Asm::CVTSS2SD)),
+                    Props::KEEPS_FLAGS,
+                    &parts,
+                );
             }
             _ if to.is_float() && matches!(parts[0], Part::Mem(_)) => {
                 self.emit_move(either(to, Asm::MOVSS, Asm::MOVSD), &parts)
@@ -75,7 +82,11 @@ impl Selector<'_> {
                     Rounding::TowardZero => 3,
                 };
                 let op = either(ty, Asm::ROUNDSS, Asm::ROUNDSD);
-                self.emit_kind(Opcode::Cleared(op), Props::KEEPS_FLAGS, &[Part::Imm(mode), operand, write(value)]);
+                self.emit_kind(
+                    Opcode::Cleared(op),
+                    Props::KEEPS_FLAGS,
+                    &[Part::Imm(mode), operand, write(value)],
+                );
             }
             _ => {
                 let op = either(ty, Asm::VFMADD231SS, Asm::VFMADD231SD);

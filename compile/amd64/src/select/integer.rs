@@ -41,7 +41,11 @@ impl Selector<'_> {
 
     /// `result = x op operand`.
     pub fn two_address(&mut self, op: Asm, commutes: bool, x: Value, operand: Part, result: Value) {
-        let props = if commutes && matches!(operand, Part::Operand(..)) { Props::COMMUTES } else { Props::empty() };
+        let props = if commutes && matches!(operand, Part::Operand(..)) {
+            Props::COMMUTES
+        } else {
+            Props::empty()
+        };
         self.emit_with(op, props, &[operand, modify(x, result)]);
     }
 
@@ -60,14 +64,26 @@ impl Selector<'_> {
             return self.load_address(ty, place, value);
         }
         match self.immediate(y).map_or_else(|| self.register_or_word(y), Part::Imm) {
-            memory @ Part::Mem(_) => self.two_address(either(ty, Asm::ADDL, Asm::ADDQ), false, x, memory, value),
-            y => self.emit_kind(Opcode::Add { wide: ty.size() == 8 }, Props::empty(), &[y, read_any(x), write(value)]),
+            memory @ Part::Mem(_) => {
+                self.two_address(either(ty, Asm::ADDL, Asm::ADDQ), false, x, memory, value)
+            }
+            y => self.emit_kind(
+                Opcode::Add { wide: ty.size() == 8 },
+                Props::empty(),
+                &[y, read_any(x), write(value)],
+            ),
         }
     }
 
     /// The pointer that is not chosen may be past its array, but no call comes while it is in a
     /// register.
-    fn advance_if_negative(&mut self, value: Value, pointer: Value, guard: Value, step: Option<Value>) {
+    fn advance_if_negative(
+        &mut self,
+        value: Value,
+        pointer: Value,
+        guard: Value,
+        step: Option<Value>,
+    ) {
         let (advanced, mut offset) = (self.temp(Type::I64), 0);
         let place = match step.map_or(Ok(1), |step| self.immediate(step).ok_or(step)) {
             Ok(step) => Place::based_on(pointer, step as i32),
@@ -79,7 +95,9 @@ impl Selector<'_> {
         self.load_address(Type::I64, place, advanced);
         let single = self.facts[guard].uses == 1;
         let parts = match (self.func[guard].op, self.func.args(guard)) {
-            (Op::Sub, &[x, y]) if single => [read(x), self.immediate(y).map_or(read_any(y), Part::Imm)],
+            (Op::Sub, &[x, y]) if single => {
+                [read(x), self.immediate(y).map_or(read_any(y), Part::Imm)]
+            }
             (Op::Neg, &[y]) if single => [read(self.literal(Type::I64, 0)), read_any(y)],
             _ => [read(guard), Part::Imm(0)],
         };
@@ -88,7 +106,8 @@ impl Selector<'_> {
     }
 
     pub fn multiply_to_eighth(&mut self, value: Value, eighth: VReg) {
-        let (x, factor) = (self.func.arg(value, 0), self.factor_of_eighth(value).expect("an address matched it"));
+        let (x, factor) =
+            (self.func.arg(value, 0), self.factor_of_eighth(value).expect("an address matched it"));
         self.load_address(Type::I64, Place::based_on(x, 0).indexed(x, factor - 1), eighth);
     }
 
@@ -103,8 +122,9 @@ impl Selector<'_> {
         }
         let (mut offset, mut terms) = (0, [x, y]);
         if let Some(constant) = self.immediate(y) {
-            terms =
-                self.absorb(x, Op::Add).filter(|terms| terms.iter().all(|&term| self.func.as_const(term).is_none()))?;
+            terms = self
+                .absorb(x, Op::Add)
+                .filter(|terms| terms.iter().all(|&term| self.func.as_const(term).is_none()))?;
             offset = add_offset(0, constant)?;
         }
         for (base, term) in [(terms[0], terms[1]), (terms[1], terms[0])] {
@@ -124,7 +144,13 @@ impl Selector<'_> {
                 let parts = [Part::Imm(-constant), read(x), write(value)];
                 self.emit_kind(Opcode::Add { wide: ty.size() == 8 }, Props::empty(), &parts);
             }
-            None => self.two_address(either(ty, Asm::SUBL, Asm::SUBQ), false, x, self.register_or_word(y), value),
+            None => self.two_address(
+                either(ty, Asm::SUBL, Asm::SUBQ),
+                false,
+                x,
+                self.register_or_word(y),
+                value,
+            ),
         }
     }
 
@@ -132,7 +158,13 @@ impl Selector<'_> {
         let (ty, x, y) = self.operands_of(value);
         let (x, y) = self.commuted(x, y);
         let Some(factor) = self.immediate(y) else {
-            return self.two_address(either(ty, Asm::IMULL, Asm::IMULQ), true, x, self.register_or_word(y), value);
+            return self.two_address(
+                either(ty, Asm::IMULL, Asm::IMULQ),
+                true,
+                x,
+                self.register_or_word(y),
+                value,
+            );
         };
         let (shift, shift_left) = (factor.trailing_zeros() % 64, either(ty, Asm::SHLL, Asm::SHLQ));
         match factor >> shift {
@@ -159,7 +191,8 @@ impl Selector<'_> {
         if ty.size() >= 4 || !signed && self.is_zero_extended(value) {
             return value.into();
         }
-        let (wider, forms) = (self.temp(Type::I32), if signed { SIGN_EXTEND_32 } else { ZERO_EXTEND });
+        let (wider, forms) =
+            (self.temp(Type::I32), if signed { SIGN_EXTEND_32 } else { ZERO_EXTEND });
         self.emit_move(sized(ty, forms), &[self.register_or_memory(value), write(wider)]);
         wider.into()
     }
@@ -169,16 +202,28 @@ impl Selector<'_> {
         let signed = matches!(op, Op::Div | Op::Rem);
         let (x, y) = (self.widened(x, signed), self.widened(y, signed));
         let unused = Var::from(self.temp(ty));
-        let (quotient, remainder) =
-            if matches!(op, Op::Div | Op::DivU) { (value.into(), unused) } else { (unused, value.into()) };
+        let (quotient, remainder) = if matches!(op, Op::Div | Op::DivU) {
+            (value.into(), unused)
+        } else {
+            (unused, value.into())
+        };
         if signed {
-            let parts =
-                [read(y), reads_in(Reg::AX, x), writes_in(Reg::AX, quotient), writes_early_in(Reg::DX, remainder)];
+            let parts = [
+                read(y),
+                reads_in(Reg::AX, x),
+                writes_in(Reg::AX, quotient),
+                writes_early_in(Reg::DX, remainder),
+            ];
             self.emit_kind(Opcode::Divide { wide: ty.size() == 8 }, Props::empty(), &parts);
         } else {
             let high = reads_in(Reg::DX, self.literal(ty, 0));
-            let parts =
-                [read_any(y), reads_in(Reg::AX, x), high, writes_in(Reg::AX, quotient), writes_in(Reg::DX, remainder)];
+            let parts = [
+                read_any(y),
+                reads_in(Reg::AX, x),
+                high,
+                writes_in(Reg::AX, quotient),
+                writes_in(Reg::DX, remainder),
+            ];
             self.emit(either(ty, Asm::DIVL, Asm::DIVQ), &parts);
         }
     }
@@ -197,7 +242,9 @@ impl Selector<'_> {
                     return self.emit_move(op, &[self.register_or_memory(x), write(value)]);
                 }
                 (Op::And, 0..=0xffff_ffff) => (narrow, Part::Imm((constant as i32).into())),
-                _ if i32::try_from(constant).is_ok() => (either(ty, narrow, wide), Part::Imm(constant)),
+                _ if i32::try_from(constant).is_ok() => {
+                    (either(ty, narrow, wide), Part::Imm(constant))
+                }
                 (Op::And, _) if constant.count_zeros() == 1 => (Asm::BTRQ, bit(!constant)),
                 (Op::Or, _) if constant.count_ones() == 1 => (Asm::BTSQ, bit(constant)),
                 (Op::Xor, _) if constant.count_ones() == 1 => (Asm::BTCQ, bit(constant)),
@@ -205,7 +252,8 @@ impl Selector<'_> {
             };
             return self.two_address(op, true, x, operand, value);
         }
-        if ty.size() < 4 || ![(x, y), (y, x)].into_iter().any(|(x, y)| self.bit_trick(value, x, y)) {
+        if ty.size() < 4 || ![(x, y), (y, x)].into_iter().any(|(x, y)| self.bit_trick(value, x, y))
+        {
             self.two_address(either(ty, narrow, wide), true, x, self.register_or_word(y), value);
         }
     }
@@ -220,15 +268,23 @@ impl Selector<'_> {
     /// `y`.
     fn bit_trick(&mut self, value: Value, x: Value, y: Value) -> bool {
         let (op, ty, bmi) = (self.func[value].op, self.func[value].ty, self.level >= 3);
-        let complemented = self.absorb(y, Op::Complement).map(|[inner]| inner).filter(|_| op == Op::And);
+        let complemented =
+            self.absorb(y, Op::Complement).map(|[inner]| inner).filter(|_| op == Op::And);
         let is_decrement = |[a, b]: [Value; 2]| a == x && self.func.as_const(b) == Some(-1);
         if let Some(count) = complemented.and_then(|inner| self.single_bit(inner)) {
             self.two_address(either(ty, Asm::BTRL, Asm::BTRQ), false, x, read(count), value);
         } else if let Some(count) = self.single_bit(y).filter(|_| op != Op::And) {
-            let op = if op == Op::Or { either(ty, Asm::BTSL, Asm::BTSQ) } else { either(ty, Asm::BTCL, Asm::BTCQ) };
+            let op = if op == Op::Or {
+                either(ty, Asm::BTSL, Asm::BTSQ)
+            } else {
+                either(ty, Asm::BTCL, Asm::BTCQ)
+            };
             self.two_address(op, false, x, read(count), value);
         } else if let Some(inner) = complemented.filter(|_| bmi) {
-            self.emit(either(ty, Asm::ANDNL, Asm::ANDNQ), &[self.register_or_word(x), read(inner), write(value)]);
+            self.emit(
+                either(ty, Asm::ANDNL, Asm::ANDNQ),
+                &[self.register_or_word(x), read(inner), write(value)],
+            );
         } else if bmi && op == Op::And && self.absorb(y, Op::Add).is_some_and(is_decrement) {
             self.emit(either(ty, Asm::BLSRL, Asm::BLSRQ), &[read_any(x), write(value)]);
         } else if bmi && op == Op::And && self.absorb(y, Op::Neg) == Some([x]) {
@@ -246,7 +302,10 @@ impl Selector<'_> {
             Op::Complement => self.emit_move(either(ty, Asm::NOTL, Asm::NOTQ), &[modify(x, value)]),
             _ if ty == Type::I16 => self.emit(Asm::ROLW, &[Part::Imm(8), modify(x, value)]),
             _ => match self.folded_load(x).filter(|_| self.level >= 3) {
-                Some(place) => self.emit_move(either(ty, Asm::MOVBEL, Asm::MOVBEQ), &[Part::Mem(place), write(value)]),
+                Some(place) => self.emit_move(
+                    either(ty, Asm::MOVBEL, Asm::MOVBEQ),
+                    &[Part::Mem(place), write(value)],
+                ),
                 None => self.emit_move(either(ty, Asm::BSWAPL, Asm::BSWAPQ), &[modify(x, value)]),
             },
         }
@@ -259,7 +318,11 @@ impl Selector<'_> {
         for _ in 0..4 {
             count = match (self.func[count].op, self.func.args(count)) {
                 _ if !self.can_sink(count) => break,
-                (Op::And, &[x, y]) if self.func.as_const(y).is_some_and(|bits| bits & mask == mask) => x,
+                (Op::And, &[x, y])
+                    if self.func.as_const(y).is_some_and(|bits| bits & mask == mask) =>
+                {
+                    x
+                }
                 (Op::ZeroExtend | Op::SignExtend, &[x]) => x,
                 _ => break,
             };
@@ -272,10 +335,16 @@ impl Selector<'_> {
         let (plain, three_address) = match op {
             Op::Shl => (either(ty, Asm::SHLL, Asm::SHLQ), Some(either(ty, Asm::SHLXL, Asm::SHLXQ))),
             Op::Shr => (either(ty, Asm::SARL, Asm::SARQ), Some(either(ty, Asm::SARXL, Asm::SARXQ))),
-            Op::ShrU => (either(ty, Asm::SHRL, Asm::SHRQ), Some(either(ty, Asm::SHRXL, Asm::SHRXQ))),
+            Op::ShrU => {
+                (either(ty, Asm::SHRL, Asm::SHRQ), Some(either(ty, Asm::SHRXL, Asm::SHRXQ)))
+            }
             _ => (sized(ty, [Asm::ROLB, Asm::ROLW, Asm::ROLL, Asm::ROLQ]), None),
         };
-        let x = if matches!(op, Op::Shr | Op::ShrU) { self.widened(x, op == Op::Shr) } else { x.into() };
+        let x = if matches!(op, Op::Shr | Op::ShrU) {
+            self.widened(x, op == Op::Shr)
+        } else {
+            x.into()
+        };
         if let Some(count) = self.func.as_const(count) {
             return match count & i64::from(ty.bits() - 1) {
                 1 if op == Op::Shl => {
@@ -291,7 +360,10 @@ impl Selector<'_> {
         let count = self.unmasked(count, ty);
         match three_address.filter(|_| self.level >= 3) {
             Some(op) => self.emit_move(op, &[read(count), read_any(x), write(value)]),
-            None => self.emit(plain, &[Part::Operand(Role::Read, count.into(), Some(Reg::CX)), modify(x, value)]),
+            None => self.emit(
+                plain,
+                &[Part::Operand(Role::Read, count.into(), Some(Reg::CX)), modify(x, value)],
+            ),
         }
     }
 
@@ -312,7 +384,9 @@ impl Selector<'_> {
         let (ty, operand) = (self.func[x].ty, self.register_or_memory(x));
         let (width, trailing) = (i64::from(ty.bits()), either(ty, Asm::TZCNTL, Asm::TZCNTQ));
         match (self.func[value].op, self.level >= 3) {
-            (Op::PopCount, _) => self.emit(either(ty, Asm::POPCNTL, Asm::POPCNTQ), &[operand, write(value)]),
+            (Op::PopCount, _) => {
+                self.emit(either(ty, Asm::POPCNTL, Asm::POPCNTQ), &[operand, write(value)])
+            }
             (Op::TrailingZeros, true) => self.emit(trailing, &[operand, write(value)]),
             (Op::TrailingZeros, false) => {
                 let if_zero = self.literal(Type::I64, width);

@@ -21,9 +21,17 @@ const STORE: Props = Props::EFFECT.union(Props::KEEPS_FLAGS);
 impl Selector<'_> {
     pub fn load(&mut self, value: Value, offset: i32) {
         let inst = &self.func[value];
-        let op = if inst.ty.is_integer() { sized(inst.ty, ZERO_EXTEND) } else { float_move(inst.ty.size()) };
+        let op = if inst.ty.is_integer() {
+            sized(inst.ty, ZERO_EXTEND)
+        } else {
+            float_move(inst.ty.size())
+        };
         let props = if inst.op == Op::AtomicLoad { STORE } else { Props::KEEPS_FLAGS };
-        self.emit_with(op, props, &[Part::Mem(self.place(self.func.arg(value, 0), offset)), write(value)]);
+        self.emit_with(
+            op,
+            props,
+            &[Part::Mem(self.place(self.func.arg(value, 0), offset)), write(value)],
+        );
     }
 
     pub fn store(&mut self, ty: Type, pointer: Value, offset: i32, value: Value) {
@@ -41,11 +49,14 @@ impl Selector<'_> {
         if constant == Some(0) && ty.size() == 8 {
             return self.store_zero_word(place);
         }
-        let swapped = self.absorb(value, Op::ByteSwap).filter(|_| self.level >= 3 && ty.size() >= 4);
+        let swapped =
+            self.absorb(value, Op::ByteSwap).filter(|_| self.level >= 3 && ty.size() >= 4);
         let (op, source) = match (constant, swapped) {
             (Some(bits), _) if i32::try_from(bits).is_ok() => (sized(ty, MOVE), Part::Imm(bits)),
             _ if !ty.is_integer() => (float_move(ty.size()), read(value)),
-            (_, Some([x])) if self.func[x].ty == ty => (either(ty, Asm::MOVBEL, Asm::MOVBEQ), read(x)),
+            (_, Some([x])) if self.func[x].ty == ty => {
+                (either(ty, Asm::MOVBEL, Asm::MOVBEQ), read(x))
+            }
             _ => (sized(ty, MOVE), self.encodable(value).unwrap_or(read(value))),
         };
         self.emit_with(op, STORE, &[source, place]);
@@ -61,9 +72,14 @@ impl Selector<'_> {
         else {
             return;
         };
-        let vregs = |inst: Inst| self.code.operands[inst.operands].iter().map(|operand| operand.vreg);
-        let neighbours = (ours.base, ours.scale, ours.offset.abs_diff(theirs.offset)) == (theirs.base, theirs.scale, 8);
-        if (next.kind, next.props) == (this.kind, STORE) && neighbours && vregs(next).eq(vregs(this)) {
+        let vregs =
+            |inst: Inst| self.code.operands[inst.operands].iter().map(|operand| operand.vreg);
+        let neighbours = (ours.base, ours.scale, ours.offset.abs_diff(theirs.offset))
+            == (theirs.base, theirs.scale, 8);
+        if (next.kind, next.props) == (this.kind, STORE)
+            && neighbours
+            && vregs(next).eq(vregs(this))
+        {
             let both = Address { offset: ours.offset.min(theirs.offset), ..ours };
             self.code.args[this.args].copy_from_slice(&[Arg::Reserved(Reg::ZERO), Arg::Mem(both)]);
             self.code.insts.pop();
@@ -73,7 +89,13 @@ impl Selector<'_> {
     }
 
     /// The operation and operand, if `value` is made from what the store overwrites.
-    fn update_in_place(&self, ty: Type, pointer: Value, offset: i32, value: Value) -> Option<(Asm, Part)> {
+    fn update_in_place(
+        &self,
+        ty: Type,
+        pointer: Value,
+        offset: i32,
+        value: Value,
+    ) -> Option<(Asm, Part)> {
         let op = self.func[value].op;
         let forms = update_forms(op).filter(|_| !ty.is_float() && !op.is_atomic())?;
         let [x, y] = self.absorb(value, op)?;
@@ -83,7 +105,8 @@ impl Selector<'_> {
                 && self.func.arg(old, 0) == pointer
                 && self.folded_load(old).is_some()
         };
-        let other = if is_old(x) { y } else { Some(x).filter(|_| op.is_commutative() && is_old(y))? };
+        let other =
+            if is_old(x) { y } else { Some(x).filter(|_| op.is_commutative() && is_old(y))? };
         Some((sized(ty, forms), self.immediate(other).map_or(read(other), Part::Imm)))
     }
 
@@ -116,19 +139,32 @@ impl Selector<'_> {
     }
 
     pub fn keep_alive(&mut self, value: Value) {
-        self.emit_kind(Kind::Nop, Props::KEEPS_FLAGS, &[Part::Implied(Role::Keep, value.into(), None)]);
+        self.emit_kind(
+            Kind::Nop,
+            Props::KEEPS_FLAGS,
+            &[Part::Implied(Role::Keep, value.into(), None)],
+        );
     }
 
     pub fn prefetch(&mut self, pointer: Value, temporal: bool) {
         let op = if temporal { Asm::PREFETCHT0 } else { Asm::PREFETCHNTA };
-        self.emit_with(op, Props::KEEPS_FLAGS | Props::ADDRESS_ONLY, &[Part::Mem(self.place(pointer, 0))]);
+        self.emit_with(
+            op,
+            Props::KEEPS_FLAGS | Props::ADDRESS_ONLY,
+            &[Part::Mem(self.place(pointer, 0))],
+        );
     }
 
     pub fn atomic(&mut self, value: Value) {
         let (op, args) = (self.func[value].op, self.func.args(value));
-        let (ty, place, used) = (self.func[args[1]].ty, Part::Mem(self.place(args[0], 0)), self.facts[value].needed);
+        let (ty, place, used) =
+            (self.func[args[1]].ty, Part::Mem(self.place(args[0], 0)), self.facts[value].needed);
         let operand = self.immediate(args[1]).map_or(read(args[1]), Part::Imm);
-        let old = if used && op != Op::AtomicCompareSwap { Var::from(value) } else { self.temp(ty).into() };
+        let old = if used && op != Op::AtomicCompareSwap {
+            Var::from(value)
+        } else {
+            self.temp(ty).into()
+        };
         match op {
             Op::AtomicSwap => {
                 let op = sized(ty, [Asm::XCHGB, Asm::XCHGW, Asm::XCHGL, Asm::XCHGQ]);
@@ -140,19 +176,29 @@ impl Selector<'_> {
             }
             Op::AtomicCompareSwap => {
                 let op = sized(ty, [Asm::CMPXCHGB, Asm::CMPXCHGW, Asm::CMPXCHGL, Asm::CMPXCHGQ]);
-                self.emit_locked(op, &[read(args[2]), place, reads_in(Reg::AX, args[1]), writes_in(Reg::AX, old)]);
+                self.emit_locked(
+                    op,
+                    &[read(args[2]), place, reads_in(Reg::AX, args[1]), writes_in(Reg::AX, old)],
+                );
                 if used {
                     self.set(Cc::Eq, value.into());
                 }
             }
             _ => {
-                let op = sized(ty, update_forms(op).or(update_forms(Op::Add)).expect("Add updates memory"));
+                let op = sized(
+                    ty,
+                    update_forms(op).or(update_forms(Op::Add)).expect("Add updates memory"),
+                );
                 if !used {
                     return self.emit_locked(op, &[operand, place]);
                 }
                 assert!(ty.size() >= 4, "a narrow atomic update gives no value");
                 let parts = [operand, place, self.scratch(ty, None), writes_early_in(Reg::AX, old)];
-                self.emit_kind(Opcode::AtomicUpdate { op, wide: ty.size() == 8 }, Props::EFFECT, &parts);
+                self.emit_kind(
+                    Opcode::AtomicUpdate { op, wide: ty.size() == 8 },
+                    Props::EFFECT,
+                    &parts,
+                );
             }
         }
     }
@@ -163,8 +209,11 @@ impl Selector<'_> {
 
     pub fn barrier(&mut self, (new, addresses): (&[Value], &[Value])) {
         // The collector need not hear of nil, or of the address of a global.
-        let mut parts: SmallVec<[Part; 10]> =
-            new.iter().filter(|&&value| self.encodable(value).is_none()).map(|&value| read_any(value)).collect();
+        let mut parts: SmallVec<[Part; 10]> = new
+            .iter()
+            .filter(|&&value| self.encodable(value).is_none())
+            .map(|&value| read_any(value))
+            .collect();
         let new = parts.len() as u8;
         for &address in addresses {
             // With an index each, eight addresses could need more registers than there are.
@@ -179,8 +228,10 @@ impl Selector<'_> {
     }
 
     pub fn bulk_barrier(&mut self, shape: ShapeId, pointers: &[Value]) {
-        let descriptor = self.func.shapes[shape].descriptor.expect("memory with pointers has a descriptor");
-        let parts: SmallVec<[Part; 2]> = pointers.iter().map(|&pointer| Part::Mem(self.place(pointer, 0))).collect();
+        let descriptor =
+            self.func.shapes[shape].descriptor.expect("memory with pointers has a descriptor");
+        let parts: SmallVec<[Part; 2]> =
+            pointers.iter().map(|&pointer| Part::Mem(self.place(pointer, 0))).collect();
         self.emit_kind(Kind::BulkBarrier(descriptor), Props::EFFECT, &parts);
     }
 

@@ -98,7 +98,10 @@ impl Selector<'_> {
         for &phi in func.phis(self.code.blocks[block].source) {
             if self.facts[phi].uses > 0 {
                 args.extend(func.args(phi).iter().map(|&arg| self.vreg(arg)));
-                phis.push(Phi { result: self.vreg(phi), args: self.code.phi_args.add(args.drain(..)) });
+                phis.push(Phi {
+                    result: self.vreg(phi),
+                    args: self.code.phi_args.add(args.drain(..)),
+                });
             }
         }
         self.code.blocks[block].phis = self.code.phis.add(phis.drain(..));
@@ -169,7 +172,11 @@ impl Selector<'_> {
             Op::SlotReady(slot) => self.mark(Kind::SlotReady(slot)),
             Op::KeepAlive => self.keep_alive(args[0]),
             Op::Prefetch { temporal } => self.prefetch(args[0], temporal),
-            Op::AtomicSwap | Op::AtomicAdd | Op::AtomicCompareSwap | Op::AtomicAnd | Op::AtomicOr => self.atomic(value),
+            Op::AtomicSwap
+            | Op::AtomicAdd
+            | Op::AtomicCompareSwap
+            | Op::AtomicAnd
+            | Op::AtomicOr => self.atomic(value),
             Op::Barrier { new } => self.barrier(args.split_at(new.into())),
             Op::BulkBarrier(shape) => self.bulk_barrier(shape, args),
             Op::BarrierEnd => self.barrier_end(),

@@ -22,7 +22,10 @@ pub fn vector_unit(level: u8, keeps_wide_vectors: bool) -> VectorUnit {
 
 /// Whether a few instructions do it, at a level where no single one does.
 fn is_composed(op: LaneOp, lane: Type) -> bool {
-    matches!((op, lane), (LaneOp::Mul | LaneOp::Total, Type::I32) | (LaneOp::Compare(Cond::Eq), Type::I64))
+    matches!(
+        (op, lane),
+        (LaneOp::Mul | LaneOp::Total, Type::I32) | (LaneOp::Compare(Cond::Eq), Type::I64)
+    )
 }
 
 /// The one instruction for an operation.
@@ -128,7 +131,9 @@ impl Selector<'_> {
         let ty = self.func[value].ty;
         match op {
             LaneOp::Splat => self.splat(value, lane, x),
-            LaneOp::Half(nth) => self.emit_move(Asm::VEXTRACTI128, &[Part::Imm(nth.into()), read(x), write(value)]),
+            LaneOp::Half(nth) => {
+                self.emit_move(Asm::VEXTRACTI128, &[Part::Imm(nth.into()), read(x), write(value)])
+            }
             LaneOp::Down(bytes) => self.lanewise(Asm::PSRLO, x, Part::Imm(bytes.into()), value),
             LaneOp::First => self.emit_move(Asm::MOVQ, &[read(x), write(value)]),
             LaneOp::Total => {
@@ -168,7 +173,9 @@ impl Selector<'_> {
             this.emit_move(asm, &parts(std::mem::replace(&mut first, next), next));
         };
         if !lane.is_float() {
-            step(self, if is_wide { Asm::VMOVQ } else { Asm::MOVQ }, &|from, to| vec![read(from), write(to)]);
+            step(self, if is_wide { Asm::VMOVQ } else { Asm::MOVQ }, &|from, to| {
+                vec![read(from), write(to)]
+            });
         }
         if !is_wide && lane == Type::I8 {
             step(self, Asm::PUNPCKLBW, &|from, to| vec![read(from), modify(from, to)]);
@@ -177,7 +184,10 @@ impl Selector<'_> {
             step(self, Asm::PSHUFLW, &|from, to| vec![Part::Imm(0), read(from), write(to)]);
         }
         if is_wide {
-            let broadcast = sized(lane, [Asm::VPBROADCASTB, Asm::VPBROADCASTW, Asm::VPBROADCASTD, Asm::VPBROADCASTQ]);
+            let broadcast = sized(
+                lane,
+                [Asm::VPBROADCASTB, Asm::VPBROADCASTW, Asm::VPBROADCASTD, Asm::VPBROADCASTQ],
+            );
             self.emit_move(broadcast, &[read(first), write(value)]);
         } else {
             self.shuffle(if lane.size() == 8 { 0b01_00_01_00 } else { 0 }, first, value);

@@ -21,7 +21,10 @@ pub struct PendingCarry {
 
 impl Selector<'_> {
     /// The `Result`s at the start of `rest` that something needs.
-    pub fn needed_results<'r>(&self, rest: &'r [Value]) -> impl Iterator<Item = (u8, Value)> + use<'_, 'r> {
+    pub fn needed_results<'r>(
+        &self,
+        rest: &'r [Value],
+    ) -> impl Iterator<Item = (u8, Value)> + use<'_, 'r> {
         let results = rest.iter().map_while(|&value| match self.func[value].op {
             Op::Result(nth) => Some((nth, value)),
             _ => None,
@@ -33,11 +36,16 @@ impl Selector<'_> {
         let (ty, x, y) = self.operands_of(value);
         let signed = self.func[value].op == Op::MulHigh;
         if ty.size() < 4 {
-            let (x, y, product) = (self.widened(x, signed), self.widened(y, signed), self.temp(Type::I32));
+            let (x, y, product) =
+                (self.widened(x, signed), self.widened(y, signed), self.temp(Type::I32));
             self.emit_with(Asm::IMULL, Props::COMMUTES, &[read_any(y), modify(x, product)]);
             return self.emit(Asm::SHRL, &[Part::Imm(ty.bits().into()), modify(product, value)]);
         }
-        let op = if signed { either(ty, Asm::IMULL, Asm::IMULQ) } else { either(ty, Asm::MULL, Asm::MULQ) };
+        let op = if signed {
+            either(ty, Asm::IMULL, Asm::IMULQ)
+        } else {
+            either(ty, Asm::MULL, Asm::MULQ)
+        };
         let low = self.temp(ty);
         self.full_product(op, x, y, [value.into(), low.into()]);
     }
@@ -47,8 +55,13 @@ impl Selector<'_> {
         let (x, y) = self.commuted(x, y);
         let (x, y) = if self.func.as_const(y).is_some() { (y, x) } else { (x, y) };
         let operand = self.register_or_memory(y);
-        let props = if matches!(operand, Part::Operand(..)) { Props::COMMUTES } else { Props::empty() };
-        self.emit_with(op, props, &[operand, reads_in(Reg::AX, x), writes_in(Reg::DX, high), writes_in(Reg::AX, low)]);
+        let props =
+            if matches!(operand, Part::Operand(..)) { Props::COMMUTES } else { Props::empty() };
+        self.emit_with(
+            op,
+            props,
+            &[operand, reads_in(Reg::AX, x), writes_in(Reg::DX, high), writes_in(Reg::AX, low)],
+        );
     }
 
     pub fn wide(&mut self, value: Value, rest: &[Value]) {
@@ -59,17 +72,30 @@ impl Selector<'_> {
         if needed == [None; 2] && !self.carries.iter().any(|carry| carry.producer == value) {
             return;
         }
-        let results = needed.map(|result| result.map_or_else(|| self.temp(Type::I64).into(), Var::from));
+        let results =
+            needed.map(|result| result.map_or_else(|| self.temp(Type::I64).into(), Var::from));
         match (self.func[value].op, self.func.args(value)) {
             (Op::MulWide, &[x, y]) if self.level >= 3 => {
                 let (x, y) = self.commuted(x, y);
-                let parts = [self.register_or_memory(y), write(results[1]), write(results[0]), reads_in(Reg::DX, x)];
+                let parts = [
+                    self.register_or_memory(y),
+                    write(results[1]),
+                    write(results[0]),
+                    reads_in(Reg::DX, x),
+                ];
                 self.emit_move(Asm::MULXQ, &parts);
             }
             (Op::MulWide, &[x, y]) => self.full_product(Asm::MULQ, x, y, results),
             (Op::DivWide, &[high, low, divisor]) => {
-                let (quotient, remainder) = (writes_in(Reg::AX, results[0]), writes_in(Reg::DX, results[1]));
-                let parts = [read_any(divisor), reads_in(Reg::DX, high), reads_in(Reg::AX, low), quotient, remainder];
+                let (quotient, remainder) =
+                    (writes_in(Reg::AX, results[0]), writes_in(Reg::DX, results[1]));
+                let parts = [
+                    read_any(divisor),
+                    reads_in(Reg::DX, high),
+                    reads_in(Reg::AX, low),
+                    quotient,
+                    remainder,
+                ];
                 self.emit(Asm::DIVQ, &parts);
             }
             _ => self.with_carry(value, results[0], needed[1]),
@@ -80,7 +106,11 @@ impl Selector<'_> {
         let (adds, args) = (self.func[value].op == Op::AddCarry, self.func.args(value));
         let (x, y) = if adds { self.commuted(args[0], args[1]) } else { (args[0], args[1]) };
         let operand = self.immediate(y).map_or_else(|| self.register_or_memory(y), Part::Imm);
-        let mut props = if adds && matches!(operand, Part::Operand(..)) { Props::COMMUTES } else { Props::empty() };
+        let mut props = if adds && matches!(operand, Part::Operand(..)) {
+            Props::COMMUTES
+        } else {
+            Props::empty()
+        };
         let start = self.code.insts.len();
         let (saves, chained) = self.settle_carries(value);
         let mut pending = None;
@@ -88,7 +118,10 @@ impl Selector<'_> {
             if adds { Asm::ADDQ } else { Asm::SUBQ }
         } else {
             pending = self.carry_producer(args[2]).map(|producer| (producer, self.temp(Type::I64)));
-            self.emit(Asm::BTL, &[Part::Imm(0), pending.map_or(read(args[2]), |(_, vreg)| read(vreg))]);
+            self.emit(
+                Asm::BTL,
+                &[Part::Imm(0), pending.map_or(read(args[2]), |(_, vreg)| read(vreg))],
+            );
             props |= Props::FLAGS_LIVE;
             if adds { Asm::ADCQ } else { Asm::SBBQ }
         };
@@ -109,9 +142,13 @@ impl Selector<'_> {
 
     /// The addition in this block whose carry `value` is.
     fn carry_producer(&self, value: Value) -> Option<Value> {
-        let (Op::Result(1), &[producer]) = (self.func[value].op, self.func.args(value)) else { return None };
+        let (Op::Result(1), &[producer]) = (self.func[value].op, self.func.args(value)) else {
+            return None;
+        };
         let carries = matches!(self.func[producer].op, Op::AddCarry | Op::SubBorrow);
-        (carries && self.facts[producer].call_epoch == self.here.call_epoch && self.carries.len() < 8)
+        (carries
+            && self.facts[producer].call_epoch == self.here.call_epoch
+            && self.carries.len() < 8)
             .then_some(producer)
     }
 
@@ -123,7 +160,8 @@ impl Selector<'_> {
             let between = &self.code.insts[carry.restore + 1..];
             if between.iter().all(|inst| inst.props.contains(Props::KEEPS_FLAGS)) {
                 let restore = &mut self.code.insts[carry.restore];
-                (restore.kind, restore.args, restore.operands) = (Kind::Nop, Default::default(), Default::default());
+                (restore.kind, restore.args, restore.operands) =
+                    (Kind::Nop, Default::default(), Default::default());
                 chained = carry.restore;
             } else {
                 saves.push(carry.vreg);

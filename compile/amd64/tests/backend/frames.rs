@@ -5,7 +5,9 @@ use tuco_asm_amd64::{Function, Instruction, Loc, Mnemonic, Operand};
 use tuco_backend::{FrameTooLarge, Listings, Options, Pipeline};
 use tuco_base::{Name, Names, Pos};
 use tuco_obj::{Abi, Symbols};
-use tuco_platform::frame::{FUNCDATA_ARGS_POINTER_MAPS, FUNCDATA_LOCALS_POINTER_MAPS, FUNCDATA_STACK_OBJECTS};
+use tuco_platform::frame::{
+    FUNCDATA_ARGS_POINTER_MAPS, FUNCDATA_LOCALS_POINTER_MAPS, FUNCDATA_STACK_OBJECTS,
+};
 use tuco_ssa::*;
 
 #[derive(Default)]
@@ -28,7 +30,11 @@ impl Case {
     }
 
     fn call(&mut self, args: &[Value]) -> Value {
-        let data = CallData { target: CallTarget::Static(self.symbols.func("g")), abi: Abi::Internal, args_size: 0 };
+        let data = CallData {
+            target: CallTarget::Static(self.symbols.func("g")),
+            abi: Abi::Internal,
+            args_size: 0,
+        };
         let call = self.builder.func.calls.push(data);
         let call = self.builder.push(Op::Call(call), Type::Void, args);
         self.builder.push(Op::Result(0), Type::Ptr, &[call])
@@ -39,7 +45,11 @@ impl Case {
         let pointers = [size as usize / 8 - 1].into_iter().collect();
         let data = SlotData { size, align: 8, pointers, home: SlotHome::Frame, pinned: false };
         let slot = self.builder.func.slots.push(data);
-        let shape = self.builder.func.shapes.push(Shape { size: size.into(), descriptor: None, pointers: 0 });
+        let shape = self.builder.func.shapes.push(Shape {
+            size: size.into(),
+            descriptor: None,
+            pointers: 0,
+        });
         let address = self.builder.push(Op::SlotAddr(slot), Type::Ptr, &[]);
         self.builder.push(Op::SlotInit(slot), Type::Void, &[]);
         self.builder.push(Op::Zero(shape), Type::Void, &[address]);
@@ -57,7 +67,9 @@ impl Case {
 
     fn funcdata(&self, function: &Function, index: usize) -> Option<&[u8]> {
         function.body.iter().find_map(|inst| match (inst.op, inst.operand(0)?, inst.operand(1)?) {
-            (Mnemonic::FUNCDATA, Operand::Imm(found), Operand::Mem(mem)) if found == index as i64 => {
+            (Mnemonic::FUNCDATA, Operand::Imm(found), Operand::Mem(mem))
+                if found == index as i64 =>
+            {
                 Some(self.symbols.content_of(mem.sym?)?.1)
             }
             _ => None,
@@ -72,8 +84,14 @@ fn maps_list_exactly_the_live_pointers() {
     case.call(&[kept]);
     let function = case.compile(&[first, number]).unwrap();
     // The maps of the entry, of panics, and of the two calls.
-    assert_eq!(case.funcdata(&function, FUNCDATA_ARGS_POINTER_MAPS).unwrap(), [4, 0, 0, 0, 3, 0, 0, 0, 0b101, 0, 1, 0]);
-    assert_eq!(case.funcdata(&function, FUNCDATA_LOCALS_POINTER_MAPS).unwrap(), [4, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1]);
+    assert_eq!(
+        case.funcdata(&function, FUNCDATA_ARGS_POINTER_MAPS).unwrap(),
+        [4, 0, 0, 0, 3, 0, 0, 0, 0b101, 0, 1, 0]
+    );
+    assert_eq!(
+        case.funcdata(&function, FUNCDATA_LOCALS_POINTER_MAPS).unwrap(),
+        [4, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1]
+    );
     assert_eq!(function.frame_size, 8);
 }
 
@@ -88,7 +106,10 @@ fn slots_share_room_unless_their_address_gets_out() {
         }
         let function = case.compile(&[]).unwrap();
         assert_eq!(function.frame_size, frame_size);
-        assert_eq!(case.funcdata(&function, FUNCDATA_STACK_OBJECTS).map(|records| records[0]), escapes.then_some(2));
+        assert_eq!(
+            case.funcdata(&function, FUNCDATA_STACK_OBJECTS).map(|records| records[0]),
+            escapes.then_some(2)
+        );
     }
 }
 
@@ -96,7 +117,8 @@ fn slots_share_room_unless_their_address_gets_out() {
 fn a_loop_that_seldom_calls_spills_only_when_it_does() {
     let (mut case, [limit]) = Case::new([Type::I64]);
     let [head, rare, latch, exit] = [(); 4].map(|()| case.builder.block());
-    let (counter, one) = (case.builder.variable(Type::I64), case.builder.push(Op::Const(1), Type::I64, &[]));
+    let (counter, one) =
+        (case.builder.variable(Type::I64), case.builder.push(Op::Const(1), Type::I64, &[]));
     case.builder.assign(counter, one);
     case.builder.enter_open(head);
     let old = case.builder.read(counter);
@@ -111,10 +133,15 @@ fn a_loop_that_seldom_calls_spills_only_when_it_does() {
     case.builder.branch(goes_on, Likely::Unknown, head, exit);
     case.builder.enter(exit);
     let function = case.compile(&[new]).unwrap();
-    let mut common_path =
-        function.body.iter().filter(|inst| !inst.is_marker()).take_while(|inst| inst.op != Mnemonic::RET);
-    let touches_frame = common_path
-        .any(|inst| inst.op == Mnemonic::FRAME || inst.operands().any(|operand| matches!(operand, Operand::Mem(_))));
+    let mut common_path = function
+        .body
+        .iter()
+        .filter(|inst| !inst.is_marker())
+        .take_while(|inst| inst.op != Mnemonic::RET);
+    let touches_frame = common_path.any(|inst| {
+        inst.op == Mnemonic::FRAME
+            || inst.operands().any(|operand| matches!(operand, Operand::Mem(_)))
+    });
     assert!(!touches_frame, "{}", case.backend.machine_code(&case.symbols));
 }
 
@@ -122,5 +149,8 @@ fn a_loop_that_seldom_calls_spills_only_when_it_does() {
 fn a_frame_of_a_gibibyte_is_refused() {
     let (mut case, []) = Case::new([]);
     case.slot(1 << 30);
-    assert_eq!(case.compile(&[]).unwrap_err().to_string(), "stack frame too large (>1GB): 1024 MB locals + 0 MB args");
+    assert_eq!(
+        case.compile(&[]).unwrap_err().to_string(),
+        "stack frame too large (>1GB): 1024 MB locals + 0 MB args"
+    );
 }

@@ -34,9 +34,15 @@ fn add(function: &mut Function, op: Mnemonic, operands: &[Operand]) {
 
 /// Overwrites every register that Go's calling convention allows, but those in `kept`.
 fn ruin(function: &mut Function, kept: impl Fn(Reg) -> bool) {
-    let general = (0..16).map(Reg::general).filter(|reg| ![Reg::SP, Reg::BP, Reg::R14].contains(reg));
-    general.filter(|&reg| !kept(reg)).for_each(|reg| add(function, MOVQ, &[(-7).into(), reg.into()]));
-    (0..15).map(Reg::xmm).filter(|&reg| !kept(reg)).for_each(|reg| add(function, PCMPEQB, &[reg.into(), reg.into()]));
+    let general =
+        (0..16).map(Reg::general).filter(|reg| ![Reg::SP, Reg::BP, Reg::R14].contains(reg));
+    general
+        .filter(|&reg| !kept(reg))
+        .for_each(|reg| add(function, MOVQ, &[(-7).into(), reg.into()]));
+    (0..15)
+        .map(Reg::xmm)
+        .filter(|&reg| !kept(reg))
+        .for_each(|reg| add(function, PCMPEQB, &[reg.into(), reg.into()]));
 }
 
 impl<'a> Program<'a> {
@@ -45,8 +51,18 @@ impl<'a> Program<'a> {
         add(&mut start, ADJSP, &[64.into()]);
         // A goroutine, and a flag that says the collector is marking.
         add(&mut start, MOVQ, &[Operand::Absolute(symbols.data("g"), 0), Reg::R14.into()]);
-        add(&mut start, MOVL, &[1.into(), Mem::symbol(symbols.data("runtime.writeBarrier"), 0).into()]);
-        let mut program = Self { symbols, image: vec![0; ARENAS], addresses: HashMap::new(), functions: vec![], start };
+        add(
+            &mut start,
+            MOVL,
+            &[1.into(), Mem::symbol(symbols.data("runtime.writeBarrier"), 0).into()],
+        );
+        let mut program = Self {
+            symbols,
+            image: vec![0; ARENAS],
+            addresses: HashMap::new(),
+            functions: vec![],
+            start,
+        };
         program.add_runtime();
         program
     }
@@ -67,7 +83,11 @@ impl<'a> Program<'a> {
         for count in 1..=8 {
             define(symbols.func(&format!("runtime.gcWriteBarrier{count}")), &|function| {
                 ruin(function, |reg| reg < Reg::X0);
-                add(function, MOVQ, &[Operand::Absolute(symbols.data("buffer"), 0), Reg::R11.into()]);
+                add(
+                    function,
+                    MOVQ,
+                    &[Operand::Absolute(symbols.data("buffer"), 0), Reg::R11.into()],
+                );
             });
         }
         for name in ["runtime.wbMove", "runtime.wbZero"] {
@@ -102,8 +122,10 @@ impl<'a> Program<'a> {
         add(start, MOVQ, &[Reg::AX.into(), Mem::symbol(self.symbols.data("saved"), 0).into()]);
         add(start, MOVQ, &[(-1).into(), Mem::at(Reg::R14, STACK_GUARD).into()]);
         // Narrow arguments come with rubbish above them.
-        let arguments = [(IMAGE + self.image.len() as u64) as i64, -256 + 1, -65536 + 2, (-1 << 32) + 3, 4];
-        for (bits, reg) in arguments.into_iter().zip([Reg::AX, Reg::BX, Reg::CX, Reg::DI, Reg::SI]) {
+        let arguments =
+            [(IMAGE + self.image.len() as u64) as i64, -256 + 1, -65536 + 2, (-1 << 32) + 3, 4];
+        for (bits, reg) in arguments.into_iter().zip([Reg::AX, Reg::BX, Reg::CX, Reg::DI, Reg::SI])
+        {
             add(start, MOVQ, &[bits.into(), reg.into()]);
         }
         add(start, CALL, &[function.sym.into()]);
@@ -135,7 +157,11 @@ impl<'a> Program<'a> {
             .write_all(&self.image)
             .unwrap();
         let output = std::process::Command::new(&path).output().unwrap();
-        assert!(output.status.success() && output.stdout.len() == size, "the program ended with {}", output.status);
+        assert!(
+            output.status.success() && output.stdout.len() == size,
+            "the program ended with {}",
+            output.status
+        );
         output.stdout
     }
 
@@ -150,24 +176,29 @@ impl<'a> Program<'a> {
     fn link(&mut self) {
         let (symbols, mut scratch) = (self.symbols, Scratch::default());
         let data = |name| Definition::with_data(symbols.data(name), SymKind::Data, vec![0; 64]);
-        let mut definitions = Vec::from(["closure", "g", "runtime.writeBarrier", "buffer", "saved"].map(data));
+        let mut definitions =
+            Vec::from(["closure", "g", "runtime.writeBarrier", "buffer", "saved"].map(data));
         definitions[0].write_reloc(Reloc::addr(0, symbols.func("callee"), 0));
         for function in self.functions.iter().chain([&self.start]) {
             let assembled = assemble(function, symbols, &mut scratch).unwrap();
             definitions.extend(assembled.jump_tables.into_iter().chain([assembled.text]));
         }
-        let starts: Vec<_> =
-            definitions.iter().map(|definition| self.place(definition.sym, &definition.data)).collect();
+        let starts: Vec<_> = definitions
+            .iter()
+            .map(|definition| self.place(definition.sym, &definition.data))
+            .collect();
         for (definition, start) in definitions.iter().zip(starts) {
             for reloc in &definition.relocs {
                 let Some(target) = reloc.target else { continue };
                 let known = self.addresses.get(&target).copied();
-                let target =
-                    known.unwrap_or_else(|| self.place(target, symbols.content_of(target).expect("a float").1));
+                let target = known.unwrap_or_else(|| {
+                    self.place(target, symbols.content_of(target).expect("a float").1)
+                });
                 let (at, size) = (start + u64::from(reloc.offset), usize::from(reloc.size));
-                let value =
-                    target as i64 + reloc.addend - if reloc.kind == RelocKind::Addr { 0 } else { at as i64 + 4 };
-                self.image[(at - IMAGE) as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
+                let value = target as i64 + reloc.addend
+                    - if reloc.kind == RelocKind::Addr { 0 } else { at as i64 + 4 };
+                self.image[(at - IMAGE) as usize..][..size]
+                    .copy_from_slice(&value.to_le_bytes()[..size]);
             }
         }
         self.write_headers();
@@ -178,7 +209,8 @@ impl<'a> Program<'a> {
         let (entry, size) = (self.addresses[&self.start.sym], self.image.len() as u64);
         let file = [0x01_0102_464c_457f, 0, 0x1_003e_0002, entry, 64, 0, 0x38_0040 << 32, 1];
         let segment = [7 << 32 | 1, 0, IMAGE, IMAGE, size, size, 4096];
-        let bytes: Vec<u8> = file.iter().chain(&segment).flat_map(|word| word.to_le_bytes()).collect();
+        let bytes: Vec<u8> =
+            file.iter().chain(&segment).flat_map(|word| word.to_le_bytes()).collect();
         self.image[..bytes.len()].copy_from_slice(&bytes);
     }
 }

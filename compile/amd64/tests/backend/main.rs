@@ -19,17 +19,22 @@ use tuco_ssa_testkit::arena::{self, ARENA_SIZE};
 use crate::machine::Program;
 
 fn compile(backend: &mut Pipeline<Amd64>, func: &Func, name: &str, options: &Options) -> Function {
-    let mut out = Function::new(options.symbols.func(name), Loc::new(options.symbols.file("random.go"), 1));
+    let mut out =
+        Function::new(options.symbols.func(name), Loc::new(options.symbols.file("random.go"), 1));
     backend.generate(func, options, &mut out).unwrap();
     out
 }
 
 /// The newest `GOAMD64` level whose instructions this machine can run.
 fn host_level() -> u8 {
-    let has_v3 =
-        is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("movbe") && is_x86_feature_detected!("fma");
+    let has_v3 = is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("movbe")
+        && is_x86_feature_detected!("fma");
     if !has_v3 {
-        tuco_testkit::report_missing("a processor with BMI2, MOVBE and FMA", "random functions with GOAMD64=v3");
+        tuco_testkit::report_missing(
+            "a processor with BMI2, MOVBE and FMA",
+            "random functions with GOAMD64=v3",
+        );
     }
     if has_v3 { 3 } else { 1 }
 }
@@ -41,8 +46,13 @@ fn check_batch(seeds: Range<u64>, statements: usize) {
     for seed in seeds {
         let mut random = Random(seed);
         let cpu_level = if seed % 2 == 0 { 1 } else { host_level() };
-        let options =
-            Options { symbols: &symbols, names: &names, cpu_level, check: statements < 1000, optimize: seed % 7 != 0 };
+        let options = Options {
+            symbols: &symbols,
+            names: &names,
+            cpu_level,
+            check: statements < 1000,
+            optimize: seed % 7 != 0,
+        };
         let arena = program.next_arena();
         let func = arena::function(&mut random, &symbols, arena, statements, cpu_level >= 3);
         tuco_ssa::verify(&func).unwrap();
@@ -51,7 +61,9 @@ fn check_batch(seeds: Range<u64>, statements: usize) {
         let expected = arena::run(&func, arena, memory);
         cases.push((seed, options, func, expected));
     }
-    for ((seed, options, func, expected), actual) in cases.into_iter().zip(program.run().chunks(ARENA_SIZE)) {
+    for ((seed, options, func, expected), actual) in
+        cases.into_iter().zip(program.run().chunks(ARENA_SIZE))
+    {
         if let Some(offset) = expected.iter().zip(actual).position(|(a, b)| a != b) {
             compile(&mut backend, &func, "failing", &options);
             panic!(

@@ -42,7 +42,8 @@ impl<M: Machine> Allocator<'_, M> {
                     break;
                 }
                 let block = self.live.block_at(found.at);
-                let remote = || self.code.blocks[block].frequency * TOO_RARE_TO_HINT < self.frequency;
+                let remote =
+                    || self.code.blocks[block].frequency * TOO_RARE_TO_HINT < self.frequency;
                 if block != self.block && (found.at > self.tables.first_call[block] || remote()) {
                     continue;
                 }
@@ -56,7 +57,9 @@ impl<M: Machine> Allocator<'_, M> {
                         }
                         None => {}
                     },
-                    Wish::Becomes(result) if !self.live.is_live_at(vreg, found.at + 1) => next = next.or(Some(result)),
+                    Wish::Becomes(result) if !self.live.is_live_at(vreg, found.at + 1) => {
+                        next = next.or(Some(result))
+                    }
                     _ => {}
                 }
             }
@@ -70,8 +73,9 @@ impl<M: Machine> Allocator<'_, M> {
 
     /// Of some free registers, the one least likely to be wanted for something else.
     pub fn least_wanted(&self, free: RegSet) -> Option<Reg> {
-        let reserved =
-            self.code.blocks[self.block].innermost.map_or(RegSet::EMPTY, |id| self.tables.loops[id].reserved);
+        let reserved = self.code.blocks[self.block]
+            .innermost
+            .map_or(RegSet::EMPTY, |id| self.tables.loops[id].reserved);
         let demanded = self.tables.demanded[self.point as usize / 2];
         free.preferably_without(reserved).preferably_without(demanded).first()
     }
@@ -125,7 +129,8 @@ impl<M: Machine> Allocator<'_, M> {
         if self.code.is_constant(vreg) {
             return !self.is_resident(vreg);
         }
-        let next = || self.live.uses_from(vreg, self.point + 1).first().map_or(Point::MAX, |next| next.at);
+        let next =
+            || self.live.uses_from(vreg, self.point + 1).first().map_or(Point::MAX, |next| next.at);
         self.next_call != Point::MAX && next() > self.next_call
     }
 
@@ -142,11 +147,24 @@ impl<M: Machine> Allocator<'_, M> {
     pub fn distance(&self, vreg: VReg) -> u64 {
         let is_warm = |found: &&Use| match found.wish {
             Wish::Nowhere => false,
-            Wish::Phi(phi) if self.live.def[phi] <= self.point && self.tables.facts[phi].phi_reg.is_none() => false,
-            _ => self.code.blocks[self.live.block_at(found.at)].frequency * TOO_RARE_TO_KEEP > self.frequency,
+            Wish::Phi(phi)
+                if self.live.def[phi] <= self.point && self.tables.facts[phi].phi_reg.is_none() =>
+            {
+                false
+            }
+            _ => {
+                self.code.blocks[self.live.block_at(found.at)].frequency * TOO_RARE_TO_KEEP
+                    > self.frequency
+            }
         };
-        let warm_use =
-            |from| self.live.uses_from(vreg, from).iter().take(HINT_REACH).find(is_warm).map(|found| found.at);
+        let warm_use = |from| {
+            self.live
+                .uses_from(vreg, from)
+                .iter()
+                .take(HINT_REACH)
+                .find(is_warm)
+                .map(|found| found.at)
+        };
         let next = warm_use(self.point).unwrap_or(Point::MAX);
         if next > self.next_call {
             return AFTER_CALL;
@@ -167,7 +185,8 @@ impl<M: Machine> Allocator<'_, M> {
     /// The odds that from the start of `block` the value is read before any call.
     pub fn chance_of_use(&self, vreg: VReg, block: Block) -> f32 {
         let whole = self.code.blocks[block].frequency;
-        let mut seen: SmallVec<[(VReg, Block, f32); SEARCH_REACH]> = smallvec![(vreg, block, whole)];
+        let mut seen: SmallVec<[(VReg, Block, f32); SEARCH_REACH]> =
+            smallvec![(vreg, block, whole)];
         let mut next = 0;
         let mut reached = 0.0;
         while let Some(&(vreg, block, reach)) = seen.get(next).filter(|_| reached < whole) {
@@ -196,7 +215,9 @@ impl<M: Machine> Allocator<'_, M> {
                     Wish::Phi(phi) if self.live.def[phi] == start => Some(phi),
                     _ => None,
                 });
-                let Some(vreg) = as_phi.or(Some(vreg).filter(|&vreg| self.live.is_live_in(vreg, start))) else {
+                let Some(vreg) =
+                    as_phi.or(Some(vreg).filter(|&vreg| self.live.is_live_in(vreg, start)))
+                else {
                     continue;
                 };
                 match seen.iter().position(|entry| entry.1 == edge.to) {

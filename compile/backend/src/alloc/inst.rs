@@ -104,7 +104,8 @@ impl<M: Machine> Allocator<'_, M> {
             return self.live.is_live_at(vreg, self.point + 1);
         }
         let end = self.code.blocks[self.block].end().min(self.next_call);
-        self.live.uses_from(vreg, self.point + 1).first().is_some_and(|next| next.at < end) || self.is_resident(vreg)
+        self.live.uses_from(vreg, self.point + 1).first().is_some_and(|next| next.at < end)
+            || self.is_resident(vreg)
     }
 
     /// Swaps the first two operands if the other is the better one to overwrite.
@@ -116,7 +117,9 @@ impl<M: Machine> Allocator<'_, M> {
                 None if self.code.is_constant(vreg) => Overwriting::Constant,
                 None => Overwriting::Spilled,
                 Some(_) if self.outlives_inst(vreg) => Overwriting::StillNeeded,
-                Some(_) if wanted.is_some_and(|reg| regs.contains(reg)) => Overwriting::DyingInPlace,
+                Some(_) if wanted.is_some_and(|reg| regs.contains(reg)) => {
+                    Overwriting::DyingInPlace
+                }
                 Some(_) => Overwriting::Dying,
             }
         };
@@ -132,7 +135,11 @@ impl<M: Machine> Allocator<'_, M> {
     fn fetch(&mut self, vreg: VReg, reg: Reg) {
         let from = self.locate(&self.state, vreg, None);
         self.out.steps.push(Step::Move { vreg, from, to: Location::Reg(reg), via: None });
-        self.state.assign(reg, vreg, matches!(from, Location::Reg(from) if self.state.dirty.contains(from)));
+        self.state.assign(
+            reg,
+            vreg,
+            matches!(from, Location::Reg(from) if self.state.dirty.contains(from)),
+        );
     }
 
     /// Empties a register, moving its value to another unless that one's value is needed sooner.
@@ -143,8 +150,12 @@ impl<M: Machine> Allocator<'_, M> {
         if !has_copy && (read_here || !self.is_expendable(reg)) {
             let has_room = !(others - self.state.used).is_empty();
             if has_room || read_here || self.victim(others | reg) != reg {
-                let to = self
-                    .obtain(self.hint(vreg, self.point + 1).0.filter(|&hint| !self.state.used.contains(hint)), others);
+                let to = self.obtain(
+                    self.hint(vreg, self.point + 1)
+                        .0
+                        .filter(|&hint| !self.state.used.contains(hint)),
+                    others,
+                );
                 self.fetch(vreg, to);
             }
         }
@@ -176,7 +187,8 @@ impl<M: Machine> Allocator<'_, M> {
 
     fn place_reads(&mut self, index: usize, operands: &mut [Operand], claims: &mut Claims) {
         let is_free_read = |operand: &Operand| {
-            matches!(operand.role, Role::Read | Role::ReadAny | Role::Source) && operand.fixed.is_none()
+            matches!(operand.role, Role::Read | Role::ReadAny | Role::Source)
+                && operand.fixed.is_none()
         };
         // Those already in registers come first, so that fetching the others does not evict them.
         let mut missing = false;
@@ -191,7 +203,8 @@ impl<M: Machine> Allocator<'_, M> {
         }
 
         let inst = &self.code.insts[index];
-        let mut reads_memory = self.code.args[inst.args].iter().any(|arg| matches!(arg, Arg::Mem(_)));
+        let mut reads_memory =
+            self.code.args[inst.args].iter().any(|arg| matches!(arg, Arg::Mem(_)));
         let is_barrier = matches!(inst.kind, Kind::Barrier { .. });
         for nth in (0..operands.len()).rev() {
             let Operand { vreg, role, reg: None, .. } = operands[nth] else { continue };
@@ -243,7 +256,9 @@ impl<M: Machine> Allocator<'_, M> {
 
     fn place_writes(&mut self, operands: &mut [Operand], mut claims: Claims) {
         for nth in 0..operands.len() {
-            let Operand { vreg, role: Role::Write, fixed: None, .. } = operands[nth] else { continue };
+            let Operand { vreg, role: Role::Write, fixed: None, .. } = operands[nth] else {
+                continue;
+            };
             let (hint, phi) = self.hint(vreg, self.point);
             let fixed_results = operands
                 .iter()
@@ -251,15 +266,23 @@ impl<M: Machine> Allocator<'_, M> {
                 .fold(RegSet::EMPTY, |all, operand| all | operand.fixed);
             let allowed = self.class(vreg) - claims.written - fixed_results;
             let reg = match nth.checked_sub(1).map(|before| operands[before]) {
-                Some(Operand { role: Role::Source, reg: Some(source), .. }) => {
-                    self.update_in(source, claims.fetched.contains(source), hint, allowed - claims.read)
-                }
+                Some(Operand { role: Role::Source, reg: Some(source), .. }) => self.update_in(
+                    source,
+                    claims.fetched.contains(source),
+                    hint,
+                    allowed - claims.read,
+                ),
                 _ => {
                     let just_freed = ((claims.read & allowed) - self.state.used).first();
                     let available = |&reg: &Reg| {
-                        allowed.contains(reg) && (!self.state.used.contains(reg) || self.is_expendable(reg))
+                        allowed.contains(reg)
+                            && (!self.state.used.contains(reg) || self.is_expendable(reg))
                     };
-                    self.obtain(hint.filter(available).or(just_freed.filter(|&reg| self.may_keep(reg, vreg))), allowed)
+                    self.obtain(
+                        hint.filter(available)
+                            .or(just_freed.filter(|&reg| self.may_keep(reg, vreg))),
+                        allowed,
+                    )
                 }
             };
             operands[nth].reg = Some(reg);
@@ -273,10 +296,16 @@ impl<M: Machine> Allocator<'_, M> {
     /// Whether a result can take over its operand's register without getting in the way of what is
     /// meant for it.
     fn may_keep(&self, reg: Reg, vreg: VReg) -> bool {
-        let short_lived = self.live.spans(vreg).last().is_none_or(|span| span.end <= self.point + 3);
-        let reserved =
-            self.code.blocks[self.block].innermost.is_some_and(|id| self.tables.loops[id].reserved.contains(reg));
-        let demanded = self.tables.demanded.get(self.point as usize / 2 + 1).is_some_and(|regs| regs.contains(reg));
+        let short_lived =
+            self.live.spans(vreg).last().is_none_or(|span| span.end <= self.point + 3);
+        let reserved = self.code.blocks[self.block]
+            .innermost
+            .is_some_and(|id| self.tables.loops[id].reserved.contains(reg));
+        let demanded = self
+            .tables
+            .demanded
+            .get(self.point as usize / 2 + 1)
+            .is_some_and(|regs| regs.contains(reg));
         short_lived || !reserved && !demanded
     }
 
@@ -286,7 +315,8 @@ impl<M: Machine> Allocator<'_, M> {
             return source;
         }
         let spare_copy = self.state.regs_of(self.state.holder(source)).len() > 1;
-        let crowded = || (others - self.state.used).is_empty() && self.victim(others | source) == source;
+        let crowded =
+            || (others - self.state.used).is_empty() && self.victim(others | source) == source;
         if spare_copy
             || fetched && !self.is_used_again(self.state.holder(source))
             || self.is_expendable(source)
@@ -323,8 +353,10 @@ impl<M: Machine> Allocator<'_, M> {
         // What is left locates the callee. It may already be among the arguments.
         for nth in 0..operands.len() {
             let Operand { vreg, reg: None, .. } = operands[nth] else { continue };
-            operands[nth].reg =
-                operands.iter().find_map(|other| other.reg.filter(|_| other.vreg == vreg)).or_else(|| {
+            operands[nth].reg = operands
+                .iter()
+                .find_map(|other| other.reg.filter(|_| other.vreg == vreg))
+                .or_else(|| {
                     let spare = (M::INTEGER - busy).preferably_without(self.state.used);
                     let reg = (self.state.regs_of(vreg) - busy).first().or(spare.first())?;
                     let from = self.locate(&self.state, vreg, Some(reg));

@@ -85,9 +85,12 @@ impl<M: Machine> Allocator<'_, M> {
         self.state = State::default();
 
         // Start from the predecessor that is busiest and brings the most.
-        let merit = |pred: Block| self.flow_from(pred) * (4 + self.tables.exits[pred].used.len()) as f32;
+        let merit =
+            |pred: Block| self.flow_from(pred) * (4 + self.tables.exits[pred].used.len()) as f32;
         let earlier = data.preds.iter().copied().enumerate().filter(|&(_, pred)| pred < self.block);
-        let Some((nth, primary)) = earlier.max_by(|a, b| merit(a.1).total_cmp(&merit(b.1))) else { return };
+        let Some((nth, primary)) = earlier.max_by(|a, b| merit(a.1).total_cmp(&merit(b.1))) else {
+            return;
+        };
         let from = self.tables.exits[primary];
         let mut candidates = std::mem::take(&mut self.tables.candidates);
         match self.code.loop_headed_by(self.block) {
@@ -106,13 +109,21 @@ impl<M: Machine> Allocator<'_, M> {
 
     /// Whether a value that arrives at the current block is of any more use.
     fn survives(&self, vreg: VReg) -> bool {
-        if self.code.is_constant(vreg) { self.is_resident(vreg) } else { self.live.is_live_in(vreg, self.point) }
+        if self.code.is_constant(vreg) {
+            self.is_resident(vreg)
+        } else {
+            self.live.is_live_in(vreg, self.point)
+        }
     }
 
     /// How often control comes to the current block from `pred`.
     fn flow_from(&self, pred: Block) -> f32 {
         let pred = &self.code.blocks[pred];
-        let edge = pred.edges().take(2).map(|edge| &self.code.edges[edge]).find(|edge| edge.to == self.block);
+        let edge = pred
+            .edges()
+            .take(2)
+            .map(|edge| &self.code.edges[edge])
+            .find(|edge| edge.to == self.block);
         edge.map_or(pred.frequency / pred.edges.len() as f32, |edge| edge.frequency)
     }
 
@@ -138,9 +149,12 @@ impl<M: Machine> Allocator<'_, M> {
                 continue;
             }
 
-            let lacking = self.flow_where(|_, exit| !exit.holds(reg, vreg) && exit.regs_of(vreg).is_empty());
+            let lacking =
+                self.flow_where(|_, exit| !exit.holds(reg, vreg) && exit.regs_of(vreg).is_empty());
             let unsaved = self.flow_where(|_, exit| exit.is_dirty(vreg));
-            let chance = || if self.code.is_constant(vreg) { 0.5 } else { self.chance_of_use(vreg, self.block) };
+            let chance = || {
+                if self.code.is_constant(vreg) { 0.5 } else { self.chance_of_use(vreg, self.block) }
+            };
             if lacking == 0.0 || lacking * 16.0 < unsaved || lacking < chance() * total * 0.9 {
                 candidates.push(Candidate { vreg, weight: 1.0, arrives_in, dirty: unsaved > 0.0 });
             }
@@ -149,19 +163,26 @@ impl<M: Machine> Allocator<'_, M> {
         for &phi in self.code.phis_of(self.block) {
             let vreg = phi.result;
             let is_stored = |nth, exit: &State<M>| {
-                self.out.web[self.phi_arg(phi, nth)] == self.out.web[vreg] && !exit.is_dirty(self.phi_arg(phi, nth))
+                self.out.web[self.phi_arg(phi, nth)] == self.out.web[vreg]
+                    && !exit.is_dirty(self.phi_arg(phi, nth))
             };
             let stored = self.flow_where(is_stored);
             if stored > 0.0 {
-                let loads = self
-                    .flow_where(|nth, exit| is_stored(nth, exit) && exit.regs_of(self.phi_arg(phi, nth)).is_empty());
+                let loads = self.flow_where(|nth, exit| {
+                    is_stored(nth, exit) && exit.regs_of(self.phi_arg(phi, nth)).is_empty()
+                });
                 let chance = self.chance_of_use(vreg, self.block);
                 if total - stored + chance * total < loads + (1.0 - chance) * total {
                     continue;
                 }
             }
             let arrives_in = from.regs_of(self.phi_arg(phi, primary));
-            candidates.push(Candidate { vreg, weight: 0.5, arrives_in, dirty: stored < 0.7 * total });
+            candidates.push(Candidate {
+                vreg,
+                weight: 0.5,
+                arrives_in,
+                dirty: stored < 0.7 * total,
+            });
         }
     }
 
@@ -185,7 +206,8 @@ impl<M: Machine> Allocator<'_, M> {
             }
 
             if frequency * UNCOMMON_IN_LOOP >= self.frequency {
-                trip.pressure = [0, 1].map(|class| trip.pressure[class].max(self.tables.pressure[block][0][class]));
+                trip.pressure = [0, 1]
+                    .map(|class| trip.pressure[class].max(self.tables.pressure[block][0][class]));
             }
             for index in code.blocks[block].insts() {
                 let kind = code.insts[index].kind;
@@ -194,7 +216,9 @@ impl<M: Machine> Allocator<'_, M> {
                     trip.fixed |= operand.fixed.filter(|_| !kind.passes_arguments());
                     let weight = match operand.role {
                         Role::Read | Role::ReadAny
-                            if code.is_constant(vreg) && operand.fixed.is_none() && data.height == 0 =>
+                            if code.is_constant(vreg)
+                                && operand.fixed.is_none()
+                                && data.height == 0 =>
                         {
                             CONSTANT_USE
                         }
@@ -205,7 +229,12 @@ impl<M: Machine> Allocator<'_, M> {
                     };
                     let facts = &mut self.tables.facts[vreg];
                     if facts.weight == 0.0 {
-                        candidates.push(Candidate { vreg, weight: 0.0, arrives_in: RegSet::EMPTY, dirty: false });
+                        candidates.push(Candidate {
+                            vreg,
+                            weight: 0.0,
+                            arrives_in: RegSet::EMPTY,
+                            dirty: false,
+                        });
                     }
                     facts.weight += weight * frequency / self.frequency;
                 }
@@ -235,7 +264,12 @@ impl<M: Machine> Allocator<'_, M> {
         for vreg in self.code.phis_of(self.block).iter().map(|phi| phi.result).chain(bystanders) {
             if self.tables.facts[vreg].weight == 0.0 {
                 self.tables.facts[vreg].weight = UNUSED;
-                candidates.push(Candidate { vreg, weight: 0.0, arrives_in: RegSet::EMPTY, dirty: false });
+                candidates.push(Candidate {
+                    vreg,
+                    weight: 0.0,
+                    arrives_in: RegSet::EMPTY,
+                    dirty: false,
+                });
             }
         }
         for phi in self.code.phis_of(self.block) {
@@ -270,8 +304,10 @@ impl<M: Machine> Allocator<'_, M> {
                     (_, false) => self.chance_of_use(vreg, self.block) > call_share,
                 };
             if pays {
-                let phi = self.code.phis_of(self.block).iter().find(|phi| is_phi && phi.result == vreg);
-                candidate.arrives_in = from.regs_of(phi.map_or(vreg, |&phi| self.phi_arg(phi, primary)));
+                let phi =
+                    self.code.phis_of(self.block).iter().find(|phi| is_phi && phi.result == vreg);
+                candidate.arrives_in =
+                    from.regs_of(phi.map_or(vreg, |&phi| self.phi_arg(phi, primary)));
                 candidate.dirty = is_phi || !stores_early && from.is_dirty(vreg);
                 *room -= 1;
             }

@@ -161,8 +161,17 @@ pub fn run<M: Machine>(
     out.edges.clear();
 
     let block = Block::new(0);
-    let mut allocator =
-        Allocator { code, live, out, tables, state: State::default(), block, point: 0, next_call: 0, frequency: 0.0 };
+    let mut allocator = Allocator {
+        code,
+        live,
+        out,
+        tables,
+        state: State::default(),
+        block,
+        point: 0,
+        next_call: 0,
+        frequency: 0.0,
+    };
     allocator.survey();
     for block in allocator.code.blocks.ids() {
         allocator.allocate_block(block);
@@ -182,16 +191,24 @@ impl<M: Machine> Allocator<'_, M> {
         tables.demanded.resize(code.insts.len(), RegSet::EMPTY);
         tables.first_call.reset(code.blocks.len(), Point::MAX);
         for (block, data) in code.blocks.iter().rev() {
-            let forward = data.edges().map(|edge| code.edges[edge]).filter(|edge| edge.to > block && !edge.cold);
-            let mut demanded =
-                forward.fold(RegSet::EMPTY, |all, edge| all | tables.demanded[code.blocks[edge.to].insts().start]);
+            let forward = data
+                .edges()
+                .map(|edge| code.edges[edge])
+                .filter(|edge| edge.to > block && !edge.cold);
+            let mut demanded = forward.fold(RegSet::EMPTY, |all, edge| {
+                all | tables.demanded[code.blocks[edge.to].insts().start]
+            });
             for index in data.insts().rev() {
                 let is_call = matches!(code.insts[index].kind, Kind::Call(_));
                 if is_call {
                     demanded = RegSet::EMPTY;
                     tables.first_call[block] = read_point(index);
                 }
-                for operand in code.operands_of(index).iter().filter(|operand| !(is_call && operand.role.writes())) {
+                for operand in code
+                    .operands_of(index)
+                    .iter()
+                    .filter(|operand| !(is_call && operand.role.writes()))
+                {
                     demanded |= operand.fixed;
                 }
                 tables.demanded[index] = demanded;
@@ -236,20 +253,25 @@ impl<M: Machine> Allocator<'_, M> {
         self.out.stored_at_def.clear();
         for (vreg, facts) in self.tables.facts.iter() {
             let def = || self.code.blocks[self.live.block_at(self.live.def[vreg])].frequency;
-            self.out.stored_at_def.push(facts.spill_cost > 0.0 && def() + STORE_SIZE_COST <= facts.spill_cost);
+            self.out
+                .stored_at_def
+                .push(facts.spill_cost > 0.0 && def() + STORE_SIZE_COST <= facts.spill_cost);
         }
     }
 
     /// Rewrites the steps with each value's stores in their final places.
     fn place_stores(&mut self) {
-        let planned = std::mem::replace(&mut self.out.steps, std::mem::take(&mut self.tables.planned));
+        let planned =
+            std::mem::replace(&mut self.out.steps, std::mem::take(&mut self.tables.planned));
         self.out.steps.clear();
         for block in self.code.blocks.ids() {
             let start = self.out.steps.len();
             let entry = &self.out.entries[block];
             for reg in entry.dirty.iter().filter(|_| !self.code.blocks[block].phis.is_empty()) {
                 let vreg = entry.holder(reg);
-                if self.live.def[vreg] == self.code.blocks[block].start() && self.out.stored_at_def[vreg] {
+                if self.live.def[vreg] == self.code.blocks[block].start()
+                    && self.out.stored_at_def[vreg]
+                {
                     self.out.steps.push(self.store(vreg, reg));
                 }
             }
@@ -284,7 +306,12 @@ impl<M: Machine> Allocator<'_, M> {
                     self.out.steps.push(step);
                     for operand in self.code.operands_of(index as usize) {
                         if operand.role.writes() && self.out.stored_at_def[operand.vreg] {
-                            self.out.steps.push(self.store(operand.vreg, operand.reg.expect("results have registers")));
+                            self.out.steps.push(
+                                self.store(
+                                    operand.vreg,
+                                    operand.reg.expect("results have registers"),
+                                ),
+                            );
                         }
                     }
                 }
@@ -294,7 +321,12 @@ impl<M: Machine> Allocator<'_, M> {
     }
 
     fn store(&self, vreg: VReg, reg: Reg) -> Step {
-        Step::Move { vreg, from: Location::Reg(reg), to: Location::Stack(self.out.web[vreg]), via: None }
+        Step::Move {
+            vreg,
+            from: Location::Reg(reg),
+            to: Location::Stack(self.out.web[vreg]),
+            via: None,
+        }
     }
 
     /// Where to fetch a live value from, best of all from `preferred`.

@@ -94,19 +94,27 @@ impl<M: Machine> ParallelMove<M> {
 
     fn perform(&self, Move { vreg, from, to }: Move, busy: RegSet, steps: &mut Vec<Step>) {
         let direct = matches!(from, Location::Reg(_)) || matches!(to, Location::Reg(_));
-        steps.push(Step::Move { vreg, from, to, via: if direct { None } else { self.spare(M::INTEGER - busy) } });
+        steps.push(Step::Move {
+            vreg,
+            from,
+            to,
+            via: if direct { None } else { self.spare(M::INTEGER - busy) },
+        });
     }
 
     /// Only cycles are left, so every source is read once. Copies one of them out of the way.
     fn break_cycle(&mut self, busy: RegSet, steps: &mut Vec<Step>) {
-        let index = self.pending.iter().position(|next| matches!(next.from, Location::Reg(_))).unwrap_or(0);
+        let index =
+            self.pending.iter().position(|next| matches!(next.from, Location::Reg(_))).unwrap_or(0);
         let Move { vreg, from, to } = self.pending[index];
-        let spare = if let Location::Reg(reg) = from { self.spare(M::class_of(reg) - busy) } else { None };
+        let spare =
+            if let Location::Reg(reg) = from { self.spare(M::class_of(reg) - busy) } else { None };
         if let (None, Location::Reg(a), Location::Reg(b)) = (spare, from, to)
             && M::SWAPPABLE.contains(a)
         {
             steps.push(Step::Swap(a, b));
-            let reader = self.pending.iter_mut().find(|next| next.from == to).expect("the cycle goes on");
+            let reader =
+                self.pending.iter_mut().find(|next| next.from == to).expect("the cycle goes on");
             reader.from = from;
             self.pending[index].from = to;
             return;

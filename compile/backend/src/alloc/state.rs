@@ -26,7 +26,10 @@ impl<M: Machine> State<M> {
 
     #[inline]
     pub fn regs_of(&self, vreg: VReg) -> RegSet {
-        self.used.iter().filter(|&reg| self.holder(reg) == vreg).fold(RegSet::EMPTY, |regs, reg| regs | reg)
+        self.used
+            .iter()
+            .filter(|&reg| self.holder(reg) == vreg)
+            .fold(RegSet::EMPTY, |regs, reg| regs | reg)
     }
 
     /// Whether the value is in a register, and perhaps not in its spill slot.

@@ -40,24 +40,34 @@ impl Webs {
         }
 
         self.edges.clear();
-        self.edges.extend(code.edges.ids().filter(|&edge| !code.blocks[code.edges[edge].to].phis.is_empty()));
+        self.edges.extend(
+            code.edges.ids().filter(|&edge| !code.blocks[code.edges[edge].to].phis.is_empty()),
+        );
         if self.edges.is_empty() {
             return;
         }
 
-        self.edges
-            .sort_unstable_by(|&a, &b| code.edges[b].frequency.total_cmp(&code.edges[a].frequency).then(a.cmp(&b)));
+        self.edges.sort_unstable_by(|&a, &b| {
+            code.edges[b].frequency.total_cmp(&code.edges[a].frequency).then(a.cmp(&b))
+        });
         self.list_of.reset(code.vregs.len(), None);
         let mut lists = 0;
         for (phi, arg) in self.edges.iter().flat_map(|&edge| code.phi_moves(edge)) {
             let a = find(web, phi);
             let b = find(web, arg);
-            let spans_of = |web: VReg| self.list_of[web].map_or(live.spans(web), |list| &self.spans[list as usize]);
-            if a == b || code.is_constant(arg) || stays_alone(arg) || overlap(spans_of(a), spans_of(b)) {
+            let spans_of = |web: VReg| {
+                self.list_of[web].map_or(live.spans(web), |list| &self.spans[list as usize])
+            };
+            if a == b
+                || code.is_constant(arg)
+                || stays_alone(arg)
+                || overlap(spans_of(a), spans_of(b))
+            {
                 continue;
             }
 
-            let (small, large) = if spans_of(a).len() < spans_of(b).len() { (a, b) } else { (b, a) };
+            let (small, large) =
+                if spans_of(a).len() < spans_of(b).len() { (a, b) } else { (b, a) };
             if spans_of(large).len() > MAX_SPANS {
                 continue;
             }
@@ -68,7 +78,10 @@ impl Webs {
                 lists as u32 - 1
             });
             let mut spans = std::mem::take(&mut self.spans[list as usize]);
-            merge_into(&mut spans, self.list_of[small].map_or(live.spans(small), |list| &self.spans[list as usize]));
+            merge_into(
+                &mut spans,
+                self.list_of[small].map_or(live.spans(small), |list| &self.spans[list as usize]),
+            );
             self.spans[list as usize] = spans;
             web[small] = large;
         }

@@ -55,7 +55,8 @@ impl<M: Machine> Output<'_, M> {
 
             // Nor does a barrier take a stack check, outside the runtime's long chains of calls
             // without one.
-            let may_grow = |inst: &Inst<M>| matches!(inst.kind, Kind::BulkBarrier(_) | Kind::Trap(..));
+            let may_grow =
+                |inst: &Inst<M>| matches!(inst.kind, Kind::BulkBarrier(_) | Kind::Trap(..));
             if self.may_preempt && !code.insts.iter().any(may_grow) {
                 flags |= TextFlags::NOSPLIT;
             }

@@ -31,7 +31,14 @@ pub trait Expander<'a, M: Machine> {
     fn inst(&mut self, index: usize);
 
     /// `via` is a free register, if there is one, for a move from memory to memory.
-    fn move_value(&mut self, vreg: VReg, from: Location, to: Location, via: Option<Reg>, keep_flags: bool);
+    fn move_value(
+        &mut self,
+        vreg: VReg,
+        from: Location,
+        to: Location,
+        via: Option<Reg>,
+        keep_flags: bool,
+    );
 
     /// Exchanges two of [`Machine::SWAPPABLE`].
     fn swap(&mut self, a: Reg, b: Reg);
@@ -88,7 +95,11 @@ pub fn run<'a, M: Machine>(expander: &mut impl Expander<'a, M>) {
 }
 
 /// Says whether it runs on into `next`, and by no jump.
-fn piece<'a, M: Machine>(expander: &mut impl Expander<'a, M>, piece: Piece, next: Option<Piece>) -> bool {
+fn piece<'a, M: Machine>(
+    expander: &mut impl Expander<'a, M>,
+    piece: Piece,
+    next: Option<Piece>,
+) -> bool {
     let Output { compiled, layout, .. } = *expander.output();
     let code = compiled.code;
     let allocation = compiled.allocation;
@@ -117,7 +128,8 @@ fn piece<'a, M: Machine>(expander: &mut impl Expander<'a, M>, piece: Piece, next
                 [false, false] => code.edges[no].frequency > code.edges[yes].frequency,
                 [yes_is_next, _] => yes_is_next,
             };
-            let (cond, taken, other) = if inverts { (M::negated(cond), no, yes) } else { (cond, yes, no) };
+            let (cond, taken, other) =
+                if inverts { (M::negated(cond), no, yes) } else { (cond, yes, no) };
 
             let label = expander.output().label(layout.targets[taken]);
             expander.jump_if(cond, label);
@@ -160,7 +172,8 @@ fn steps<'a, M: Machine>(expander: &mut impl Expander<'a, M>, range: Range<usize
         // move starts the line that needs it.
         let output = expander.output();
         let is_store = matches!(step, Step::Move { to: Location::Stack(_), .. });
-        let finishes = is_store || matches!(step, Step::Move { .. }) && output.just_called.is_some();
+        let finishes =
+            is_store || matches!(step, Step::Move { .. }) && output.just_called.is_some();
         if let Some(next) = next.filter(|_| nth == 0 || !finishes) {
             output.locate(next.pos);
         }
@@ -197,7 +210,11 @@ fn inst<'a, M: Machine>(expander: &mut impl Expander<'a, M>, index: usize) {
 }
 
 /// Says whether `to` comes next, and so needs no jump.
-fn jump<'a, M: Machine>(expander: &mut impl Expander<'a, M>, to: Piece, next: Option<Piece>) -> bool {
+fn jump<'a, M: Machine>(
+    expander: &mut impl Expander<'a, M>,
+    to: Piece,
+    next: Option<Piece>,
+) -> bool {
     let falls_through = Some(to) == next;
     if !falls_through {
         let label = expander.output().label(to);
@@ -212,8 +229,13 @@ fn jump_table<'a, M: Machine>(expander: &mut impl Expander<'a, M>, block: Block,
     let data = &compiled.code.blocks[block];
 
     let entries = compiled.func.tables[table].iter();
-    let targets = entries.map(|&nth| output.label(layout.targets[data.edge(nth as usize)])).collect();
-    let name = format!("{}.jump{}", options.symbols.name(output.function.sym), output.function.jump_tables.len());
+    let targets =
+        entries.map(|&nth| output.label(layout.targets[data.edge(nth as usize)])).collect();
+    let name = format!(
+        "{}.jump{}",
+        options.symbols.name(output.function.sym),
+        output.function.jump_tables.len()
+    );
     let sym = options.symbols.file_local(&name, Abi::Abi0);
     output.function.jump_tables.push(JumpTable { sym, targets });
 

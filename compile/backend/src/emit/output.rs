@@ -2,7 +2,9 @@
 
 use tuco_asm_core::{FrameChange, Function, Instruction, Label, Loc, Machine as _, Op, Operand};
 use tuco_base::Pos;
-use tuco_platform::frame::{PCDATA_STACK_MAP_INDEX, PCDATA_UNSAFE_POINT, UNSAFE_POINT_SAFE, UNSAFE_POINT_UNSAFE};
+use tuco_platform::frame::{
+    PCDATA_STACK_MAP_INDEX, PCDATA_UNSAFE_POINT, UNSAFE_POINT_SAFE, UNSAFE_POINT_UNSAFE,
+};
 use tuco_ssa::{CallTarget, FuncFlags};
 
 use super::Emitted;
@@ -80,7 +82,13 @@ impl<'a, M: Machine> Output<'a, M> {
     }
 
     /// Writes the call that instruction `index` of the machine IR makes, with its stack map.
-    pub fn call(&mut self, index: usize, target: CallTarget, op: Op<M::Asm>, operands: &[Operand<M::Asm>]) {
+    pub fn call(
+        &mut self,
+        index: usize,
+        target: CallTarget,
+        op: Op<M::Asm>,
+        operands: &[Operand<M::Asm>],
+    ) {
         let nth = self.compiled.live.calls_before(index);
         self.use_stack_map(self.compiled.maps.at_call(nth));
         self.op(op, operands);
@@ -108,7 +116,10 @@ impl<'a, M: Machine> Output<'a, M> {
 
     pub fn allow_preemption(&mut self, allowed: bool) {
         if self.may_preempt {
-            self.pcdata(PCDATA_UNSAFE_POINT, if allowed { UNSAFE_POINT_SAFE } else { UNSAFE_POINT_UNSAFE });
+            self.pcdata(
+                PCDATA_UNSAFE_POINT,
+                if allowed { UNSAFE_POINT_SAFE } else { UNSAFE_POINT_UNSAFE },
+            );
         }
     }
 
@@ -142,7 +153,11 @@ impl<'a, M: Machine> Output<'a, M> {
 
         if matches!(piece, Piece::Block(block) if self.layout.aligned[block]) {
             self.pad_return_address();
-            self.function.body.push(Instruction::pcalign(M::LOOP_ALIGNMENT, M::MAX_LOOP_PADDING, self.loc));
+            self.function.body.push(Instruction::pcalign(
+                M::LOOP_ALIGNMENT,
+                M::MAX_LOOP_PADDING,
+                self.loc,
+            ));
         }
 
         // A label that nothing jumps to would only stop the machine from looking back past it.
@@ -160,12 +175,15 @@ impl<'a, M: Machine> Output<'a, M> {
         }
 
         let files = &mut self.emitted.files;
-        let file = files.iter().find(|known| known.0 == pos.file).map(|known| known.1).unwrap_or_else(|| {
-            let file = self.options.symbols.file(self.options.names.text(pos.file));
-            files.truncate(REMEMBERED_FILES - 1);
-            files.push((pos.file, file));
-            file
-        });
+        let file =
+            files.iter().find(|known| known.0 == pos.file).map(|known| known.1).unwrap_or_else(
+                || {
+                    let file = self.options.symbols.file(self.options.names.text(pos.file));
+                    files.truncate(REMEMBERED_FILES - 1);
+                    files.push((pos.file, file));
+                    file
+                },
+            );
 
         let inline = pos.site.map_or(-1, |site| site.index() as i32);
         if inline != self.loc.inline {
@@ -178,8 +196,9 @@ impl<'a, M: Machine> Output<'a, M> {
     /// a return address must belong to the same inlined call as the one before it. The runtime's
     /// private functions never run them.
     fn pad_return_address(&mut self) {
-        let is_private =
-            |name: &str| name.strip_prefix("runtime.").is_some_and(|rest| rest.starts_with(char::is_lowercase));
+        let is_private = |name: &str| {
+            name.strip_prefix("runtime.").is_some_and(|rest| rest.starts_with(char::is_lowercase))
+        };
         match self.just_called.take() {
             None => {}
             Some(CallTarget::Static(callee)) if is_private(self.options.symbols.name(callee)) => {}

@@ -20,7 +20,14 @@ static FULL_TREE: LazyLock<PathBuf> = LazyLock::new(|| {
     }
     let tree = Path::new(env!("CARGO_TARGET_TMPDIR")).join("check-go");
     _ = std::fs::remove_dir_all(&tree);
-    assert!(Command::new(tuco_testkit::binary("tuco")).arg("dist").arg(&tree).status().unwrap().success());
+    assert!(
+        Command::new(tuco_testkit::binary("tuco"))
+            .arg("dist")
+            .arg(&tree)
+            .status()
+            .unwrap()
+            .success()
+    );
     tree
 });
 
@@ -34,15 +41,23 @@ pub struct Listed {
 
 /// The packages that match, after those that they depend on.
 pub fn list(patterns: &[&str]) -> Vec<Listed> {
-    const FORMAT: &str =
-        "{{.ImportPath}}\t{{.Dir}}\t{{join .GoFiles \" \"}}\t{{range $k, $v := .ImportMap}}{{$k}}={{$v}} {{end}}";
+    const FORMAT: &str = "{{.ImportPath}}\t{{.Dir}}\t{{join .GoFiles \" \"}}\t{{range $k, $v := .ImportMap}}{{$k}}={{$v}} {{end}}";
     let mut go = Command::new(FULL_TREE.join("bin/go"));
     go.env("GOROOT", &*FULL_TREE).env("TUCORUNTIME", "go");
-    go.args(["list", "-deps", "-pgo=off", "-f", FORMAT]).args(patterns).current_dir(FULL_TREE.join("src"));
-    let output = go.env("CGO_ENABLED", "0").env("GOTOOLCHAIN", "local").env("GOPROXY", "off").output().unwrap();
+    go.args(["list", "-deps", "-pgo=off", "-f", FORMAT])
+        .args(patterns)
+        .current_dir(FULL_TREE.join("src"));
+    let output = go
+        .env("CGO_ENABLED", "0")
+        .env("GOTOOLCHAIN", "local")
+        .env("GOPROXY", "off")
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let parse = |line: &str| {
-        let [path, dir, files, vendored] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("bad line {line}") };
+        let [path, dir, files, vendored] = line.split('\t').collect::<Vec<_>>()[..] else {
+            panic!("bad line {line}")
+        };
         let pairs = vendored.split(' ').filter_map(|pair| pair.split_once('='));
         Listed {
             path: path.into(),
@@ -51,7 +66,10 @@ pub fn list(patterns: &[&str]) -> Vec<Listed> {
         }
     };
     let packages = String::from_utf8(output.stdout).unwrap().lines().map(parse).collect::<Vec<_>>();
-    packages.into_iter().filter(|package| package.path != "unsafe" && !package.files.is_empty()).collect()
+    packages
+        .into_iter()
+        .filter(|package| package.path != "unsafe" && !package.files.is_empty())
+        .collect()
 }
 
 static STANDARD: LazyLock<Vec<Listed>> = LazyLock::new(|| list(&["std"]));
@@ -93,13 +111,23 @@ impl Library {
     }
 
     /// Checks sources, given as names and texts, as the package `path`.
-    pub fn check(&self, path: &str, sources: Vec<(String, Vec<u8>)>, go_version: Option<u32>) -> Outcome {
+    pub fn check(
+        &self,
+        path: &str,
+        sources: Vec<(String, Vec<u8>)>,
+        go_version: Option<u32>,
+    ) -> Outcome {
         self.check_with(path, sources, go_version, &FxHashMap::default())
     }
 
     pub fn check_listed(&self, package: &Listed) -> Outcome {
         let read = |file: &PathBuf| (file.display().to_string(), std::fs::read(file).unwrap());
-        self.check_with(&package.path, package.files.iter().map(read).collect(), None, &package.vendored)
+        self.check_with(
+            &package.path,
+            package.files.iter().map(read).collect(),
+            None,
+            &package.vendored,
+        )
     }
 
     fn check_with(
@@ -114,16 +142,20 @@ impl Library {
             let name = types.names.intern(&name);
             let name = SourceName { display: name, recorded: name };
             let (file, found) =
-                tuco_syntax::parse(FileId::new(files.len()), name, text, &types.names, &|name| name.to_owned());
+                tuco_syntax::parse(FileId::new(files.len()), name, text, &types.names, &|name| {
+                    name.to_owned()
+                });
             files.push(file);
             errors.extend(found);
         }
         let import = |path: &str| self.import(vendored.get(path).map_or(path, |path| path));
         let (package, start) = (types.package_at(types.names.intern(path)), Instant::now());
-        let checked = check_package(types, &files, &Config { package, go_version, import: &import });
+        let checked =
+            check_package(types, &files, &Config { package, go_version, import: &import });
         let checking_time = start.elapsed();
         let objects = checked.decls.iter().flat_map(|decl| &decl.objects);
-        let top_level = objects.filter(|&&object| types.lookup(package, types.object(object).name) == Some(object));
+        let top_level = objects
+            .filter(|&&object| types.lookup(package, types.object(object).name) == Some(object));
         let names = top_level.map(|&object| types.object(object).name).collect();
         self.members.0.lock().unwrap().insert(package, names);
         errors.extend(checked.diagnostics.iter().cloned());
@@ -133,7 +165,10 @@ impl Library {
     fn import(&self, path: &str) -> Result<PackageId, String> {
         let package = self.types.package_at(self.types.names.intern(path));
         if !self.members.0.lock().unwrap().contains_key(&package) {
-            let listed = STANDARD.iter().find(|listed| listed.path == path).ok_or("not in the standard library")?;
+            let listed = STANDARD
+                .iter()
+                .find(|listed| listed.path == path)
+                .ok_or("not in the standard library")?;
             assert_eq!(self.check_listed(listed).errors, [], "in {path}");
         }
         Ok(package)
@@ -142,10 +177,15 @@ impl Library {
     /// The error with its position and notes, as gc prints it.
     pub fn show(&self, files: &[File], error: &Diagnostic) -> String {
         let at = |(file, span): (FileId, tuco_syntax::Span)| {
-            format!("{}: ", files[file.index()].source.location(span.start).display(&self.types.names))
+            format!(
+                "{}: ",
+                files[file.index()].source.location(span.start).display(&self.types.names)
+            )
         };
-        let notes =
-            error.notes.iter().map(|note| format!("\n\t{}{}", note.place.map(at).unwrap_or_default(), note.message));
+        let notes = error
+            .notes
+            .iter()
+            .map(|note| format!("\n\t{}{}", note.place.map(at).unwrap_or_default(), note.message));
         at((error.file, error.span)) + &error.message + &notes.collect::<String>()
     }
 }

@@ -8,5 +8,9 @@ mod standard;
 
 /// Runs a test on threads with the stacks that the compiler gives the checker.
 fn with_large_stacks(test: impl FnOnce() + Send) {
-    rayon::ThreadPoolBuilder::new().stack_size(tuco_syntax::STACK_SIZE).build().unwrap().install(test);
+    rayon::ThreadPoolBuilder::new()
+        .stack_size(tuco_syntax::STACK_SIZE)
+        .build()
+        .unwrap()
+        .install(test);
 }

@@ -20,13 +20,17 @@ const ASSERT: &str = "(bool)(";
 
 #[test]
 fn own_files() {
-    crate::with_large_stacks(|| run_suite(&Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata"), &["errors"], ""));
+    crate::with_large_stacks(|| {
+        run_suite(&Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata"), &["errors"], "")
+    });
 }
 
 #[test]
 fn go_type_checker_suite() {
     let folders = ["check", "examples", "fixedbugs", "spec"];
-    crate::with_large_stacks(|| run_suite(&GOROOT.join("src/internal/types/testdata"), &folders, EXCLUSIONS));
+    crate::with_large_stacks(|| {
+        run_suite(&GOROOT.join("src/internal/types/testdata"), &folders, EXCLUSIONS)
+    });
 }
 
 /// A file that matches counts as one test, and so does each line that does not.
@@ -64,7 +68,8 @@ fn marks(file: usize, text: &str) -> Vec<Mark> {
     let mut marks = Vec::new();
     for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| text.contains("ERROR")) {
         // A mark inside another comment does not count.
-        let is_live = |found: &regex_lite::Captures| !text[..found.get(0).unwrap().start()].contains("//");
+        let is_live =
+            |found: &regex_lite::Captures| !text[..found.get(0).unwrap().start()].contains("//");
         for found in comment.captures_iter(text).filter(is_live) {
             let wanted = String::from_utf8(unquote(&found[2]).unwrap().into()).unwrap();
             // Go takes a brace literally unless it starts a count.
@@ -88,21 +93,26 @@ fn without_test_builtins(text: &str) -> String {
 /// The lines whose errors differ from their marks, and how.
 fn mismatches(library: &Library, name: &str, path: &Path) -> Vec<(u32, String)> {
     let paths = if path.is_dir() { inputs(path, "") } else { vec![path.to_owned()] };
-    let texts: Vec<_> =
-        paths.iter().map(|path| without_test_builtins(&std::fs::read_to_string(path).unwrap())).collect();
-    let version =
-        Regex::new(r"^//.* -lang=go1\.(\d+)").unwrap().captures(&texts[0]).map(|found| found[1].parse().unwrap());
-    let source =
-        |(path, text): (&PathBuf, &String)| (path.file_name().unwrap().display().to_string(), text.clone().into());
-    let outcome = library.check(name, paths.iter().zip(&texts).map(source).collect(), version);
-    let marks: Vec<_> = texts.iter().enumerate().flat_map(|(file, text)| marks(file, text)).collect();
-    let (mut mismatches, mut met) = (false_assertions(&outcome), BTreeSet::new());
-    for error in outcome
-        .errors
+    let texts: Vec<_> = paths
         .iter()
-        .filter(|error| !(error.message.starts_with(ASSERT) && error.message.ends_with("is not used")))
-    {
-        let line = outcome.files[error.file.index()].source.physical_location(error.span.start).line;
+        .map(|path| without_test_builtins(&std::fs::read_to_string(path).unwrap()))
+        .collect();
+    let version = Regex::new(r"^//.* -lang=go1\.(\d+)")
+        .unwrap()
+        .captures(&texts[0])
+        .map(|found| found[1].parse().unwrap());
+    let source = |(path, text): (&PathBuf, &String)| {
+        (path.file_name().unwrap().display().to_string(), text.clone().into())
+    };
+    let outcome = library.check(name, paths.iter().zip(&texts).map(source).collect(), version);
+    let marks: Vec<_> =
+        texts.iter().enumerate().flat_map(|(file, text)| marks(file, text)).collect();
+    let (mut mismatches, mut met) = (false_assertions(&outcome), BTreeSet::new());
+    for error in outcome.errors.iter().filter(|error| {
+        !(error.message.starts_with(ASSERT) && error.message.ends_with("is not used"))
+    }) {
+        let line =
+            outcome.files[error.file.index()].source.physical_location(error.span.start).line;
         let text = library.show(&outcome.files, error);
         // About branches the suite has another parser's wording, where we have gc's.
         let is_parsers = !outcome.checked.diagnostics.contains(error);
@@ -116,7 +126,8 @@ fn mismatches(library: &Library, name: &str, path: &Path) -> Vec<(u32, String)> 
         }
     }
     let unmet = marks.iter().enumerate().filter(|(index, _)| !met.contains(index));
-    mismatches.extend(unmet.map(|(_, mark)| (mark.line, format!("no error matches {}", mark.pattern))));
+    mismatches
+        .extend(unmet.map(|(_, mark)| (mark.line, format!("no error matches {}", mark.pattern))));
     mismatches
 }
 
@@ -124,13 +135,15 @@ fn false_assertions(outcome: &Outcome) -> Vec<(u32, String)> {
     let mut failures = Vec::new();
     for decl in &outcome.checked.decls {
         let file = &outcome.files[decl.file.index()];
-        let is_assertion =
-            |&expr: &ExprId| matches!(file[expr].kind, ExprKind::Call { .. }) && file.text(expr).starts_with(ASSERT);
+        let is_assertion = |&expr: &ExprId| {
+            matches!(file[expr].kind, ExprKind::Call { .. }) && file.text(expr).starts_with(ASSERT)
+        };
         let assertions = file[decl.decl].exprs.clone().map(ExprId::new).filter(is_assertion);
-        let untrue = assertions.filter(|&expr| decl.facts.constant(expr) == Some(&Constant::Bool(false)));
-        failures.extend(
-            untrue.map(|expr| (file.source.location(file[expr].pos).line, format!("{} is false", file.text(expr)))),
-        );
+        let untrue =
+            assertions.filter(|&expr| decl.facts.constant(expr) == Some(&Constant::Bool(false)));
+        failures.extend(untrue.map(|expr| {
+            (file.source.location(file[expr].pos).line, format!("{} is false", file.text(expr)))
+        }));
     }
     failures
 }

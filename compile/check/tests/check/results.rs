@@ -38,21 +38,26 @@ fn variables_are_initialized_in_the_order_of_the_spec() {
         func pair() (int, int) { return d, 0 }";
     let library = Library::new();
     let order = check(&library, source).checked.init_order;
-    let names =
-        order.iter().map(|step| step.variables.iter().map(|&it| library.types.object_name(it)).collect::<String>());
+    let names = order.iter().map(|step| {
+        step.variables.iter().map(|&it| library.types.object_name(it)).collect::<String>()
+    });
     assert_eq!(names.collect::<Vec<_>>(), ["d", "ab", "e", "f", "c"]);
 }
 
 #[test]
 fn untyped_operands_get_their_final_types() {
     let library = Library::new();
-    let outcome =
-        check(&library, "type B bool\nfunc f(s uint, p *int) (int8, B, any) { return 1.0<<s + 2, p == nil, 'x' }");
+    let outcome = check(
+        &library,
+        "type B bool\nfunc f(s uint, p *int) (int8, B, any) { return 1.0<<s + 2, p == nil, 'x' }",
+    );
     let (file, facts) = (&outcome.files[0], &outcome.checked.decls[1].facts);
     let body = (facts.locals.values()[1].ident.index()..file.exprs.len()).map(ExprId::new);
-    let values = body.filter(|&expr| file[expr].span.start as usize > file.source.text.find("return").unwrap());
-    let lines: Vec<_> =
-        values.map(|expr| format!("{}: {}", file.text(expr), library.types.display(facts[expr].ty))).collect();
+    let values = body
+        .filter(|&expr| file[expr].span.start as usize > file.source.text.find("return").unwrap());
+    let lines: Vec<_> = values
+        .map(|expr| format!("{}: {}", file.text(expr), library.types.display(facts[expr].ty)))
+        .collect();
     insta::assert_snapshot!(lines.join("\n"), @r"
     1.0: int8
     s: uint
@@ -69,11 +74,16 @@ fn untyped_operands_get_their_final_types() {
 #[test]
 fn a_local_type_is_distinct_in_each_instance() {
     let library = Library::new();
-    let outcome = check(&library, "func g() { type T int }\nfunc f[P any]() { type T struct{ x P } }");
+    let outcome =
+        check(&library, "func g() { type T int }\nfunc f[P any]() { type T struct{ x P } }");
     let (types, decl) = (&library.types, &outcome.checked.decls[1]);
     let (local, params) = (decl.facts.local_types[0], types.type_params(decl.objects[0]));
-    let [small, large] = [TypeId::INT8, TypeId::STRING].map(|arg| types.subst(types.type_of(local), params, &[arg]));
-    assert_eq!((types.object(local).ordinal, types.size_of(small), types.size_of(large)), (2, 1, 16));
+    let [small, large] =
+        [TypeId::INT8, TypeId::STRING].map(|arg| types.subst(types.type_of(local), params, &[arg]));
+    assert_eq!(
+        (types.object(local).ordinal, types.size_of(small), types.size_of(large)),
+        (2, 1, 16)
+    );
 }
 
 #[test]
@@ -87,7 +97,10 @@ fn spellings_of_one_type_have_one_id() {
     let decls = check(&library, source).checked.decls;
     let [a, b] = [2, 3].map(|number| library.types.type_of(decls[number].objects[0]));
     assert_eq!(a, b);
-    assert_eq!(library.types.display(a), "map[interface{}]interface{Close(); Read([]uint8) (int, error)}");
+    assert_eq!(
+        library.types.display(a),
+        "map[interface{}]interface{Close(); Read([]uint8) (int, error)}"
+    );
 }
 
 #[test]
@@ -104,7 +117,9 @@ fn method_sets_follow_embedding() {
     let library = Library::new();
     let decls = check(&library, source).checked.decls;
     let (types, ty) = (&library.types, library.types.type_of(decls[7].objects[0]));
-    let names = |ty| types.method_set(ty).iter().map(|entry| types.names.text(entry.name)).collect::<Vec<_>>();
+    let names = |ty| {
+        types.method_set(ty).iter().map(|entry| types.names.text(entry.name)).collect::<Vec<_>>()
+    };
     assert_eq!((names(ty), names(types.pointer(ty))), (vec!["C", "b"], vec!["C", "Z", "b"]));
 }
 
@@ -140,7 +155,11 @@ fn packages_of_one_name_are_told_apart() {
     library.check("one/a", source("package a; type X int; var V X"), None);
     library.check("two/a", source("package a; type X int"), None);
     library.check("b", source(r#"package b; import "two/a"; var V a.X"#), None);
-    let outcome = library.check("p", source(r#"package p; import ("one/a"; "b"); func f() { b.V = a.V }"#), None);
+    let outcome = library.check(
+        "p",
+        source(r#"package p; import ("one/a"; "b"); func f() { b.V = a.V }"#),
+        None,
+    );
     insta::assert_snapshot!(outcome.errors[0].message, @r#"cannot use a.V (variable of int type "one/a".X) as "two/a".X value in assignment"#);
 }
 
@@ -151,23 +170,43 @@ fn chain(count: usize, step: fn(usize, usize) -> String, last: &str) -> String {
 
 #[test]
 fn explosive_input_is_refused() {
-    let nested_calls =
-        format!("func f[T any](T) (_ struct{{ a, b T }}) {{ return }}\nvar _ = {}0{}", "f(".repeat(80), ")".repeat(80));
-    let doubling_alias_use = "type A80[T any] = []T\nfunc f[T any](A0[T]) {}\nfunc g() { f(A0[int]{}) }";
+    let nested_calls = format!(
+        "func f[T any](T) (_ struct{{ a, b T }}) {{ return }}\nvar _ = {}0{}",
+        "f(".repeat(80),
+        ")".repeat(80)
+    );
+    let doubling_alias_use =
+        "type A80[T any] = []T\nfunc f[T any](A0[T]) {}\nfunc g() { f(A0[int]{}) }";
     let cases = [
-        (chain(80, |a, b| format!("type A{a} = struct{{ x, y A{b} }}"), "type A80 = int"), "type is too complex"),
-        (nested_calls, "type is too complex"),
         (
-            chain(80, |a, b| format!("type A{a}[T any] = struct{{ x, y A{b}[T] }}"), doubling_alias_use),
+            chain(80, |a, b| format!("type A{a} = struct{{ x, y A{b} }}"), "type A80 = int"),
             "type is too complex",
         ),
-        (chain(80, |a, b| format!("const s{a} = s{b} + s{b}"), "const s80 = `a`"), "constant string is longer than"),
-        (chain(80, |a, b| format!("const c{a} = c{b} * c{b}"), "const c80 = 3"), "constant multiplication overflow"),
+        (nested_calls, "type is too complex"),
+        (
+            chain(
+                80,
+                |a, b| format!("type A{a}[T any] = struct{{ x, y A{b}[T] }}"),
+                doubling_alias_use,
+            ),
+            "type is too complex",
+        ),
+        (
+            chain(80, |a, b| format!("const s{a} = s{b} + s{b}"), "const s80 = `a`"),
+            "constant string is longer than",
+        ),
+        (
+            chain(80, |a, b| format!("const c{a} = c{b} * c{b}"), "const c80 = 3"),
+            "constant multiplication overflow",
+        ),
         (
             chain(80, |a, b| format!("const c{a} = c{b} * c{b}"), "const c80 = 3.1"),
             "constant result is not representable",
         ),
-        (chain(30_000, |a, b| format!("const c{a} = c{b}"), "const c30000 = 0"), "chain of declarations"),
+        (
+            chain(30_000, |a, b| format!("const c{a} = c{b}"), "const c30000 = 0"),
+            "chain of declarations",
+        ),
     ];
     for (source, expected) in cases {
         let found = errors(&source);

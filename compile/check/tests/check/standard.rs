@@ -33,7 +33,9 @@ fn check_all(patterns: &[&str]) {
                 .clone()
                 .map(ExprId::new)
                 .filter(|_| !matches!(file[decl.decl].kind, DeclKind::Const { .. }));
-            for expr in exprs.filter(|&expr| !operands_are_typed(&library.types, file, &decl.facts, expr)) {
+            for expr in
+                exprs.filter(|&expr| !operands_are_typed(&library.types, file, &decl.facts, expr))
+            {
                 let at = file.source.location(file[expr].pos).display(&library.types.names);
                 problems.push(format!("{at}: bad facts under {}", file.text(expr)));
             }
@@ -41,7 +43,12 @@ fn check_all(patterns: &[&str]) {
     }
     println!("checked {lines} lines in {time:.2?}");
     assert!(lines > 100_000);
-    assert!(problems.is_empty(), "{} problems:\n{}", problems.len(), problems[..problems.len().min(60)].join("\n"));
+    assert!(
+        problems.is_empty(),
+        "{} problems:\n{}",
+        problems.len(),
+        problems[..problems.len().min(60)].join("\n")
+    );
 }
 
 /// What the later stages rely on: an arithmetic operation and its operands have one type, and arguments have some type.
@@ -57,9 +64,13 @@ fn operands_are_typed(types: &Types, file: &File, facts: &Facts, expr: ExprId) -
         _ if matches!(facts[expr].mode, Mode::Constant | Mode::Invalid | Mode::Type) => true,
         ExprKind::Binary { op, left, right } => {
             let same = |operand: ExprId| facts[operand].ty == facts[expr].ty;
-            is_typed(left) && is_typed(right) && (op.is_comparison() || same(left) && (op.is_shift() || same(right)))
+            is_typed(left)
+                && is_typed(right)
+                && (op.is_comparison() || same(left) && (op.is_shift() || same(right)))
         }
-        ExprKind::Call { callee, args, .. } => is_typed(callee) && file[args].iter().all(|&arg| is_typed(arg)),
+        ExprKind::Call { callee, args, .. } => {
+            is_typed(callee) && file[args].iter().all(|&arg| is_typed(arg))
+        }
         _ => is_typed(expr),
     }
 }

@@ -102,9 +102,9 @@ impl Verifier<'_> {
     }
 
     fn block(&mut self, block: Block) -> Verdict {
-        self.body[block]
-            .iter()
-            .try_for_each(|&stmt| self.stmt(stmt).inspect_err(|_| _ = self.culprit.get_or_insert(stmt)))
+        self.body[block].iter().try_for_each(|&stmt| {
+            self.stmt(stmt).inspect_err(|_| _ = self.culprit.get_or_insert(stmt))
+        })
     }
 
     fn stmt(&mut self, stmt: StmtId) -> Verdict {
@@ -115,7 +115,9 @@ impl Verifier<'_> {
         each(|visit| body.for_each_target(stmt, visit), |label| self.jump(label))?;
         self.stmt_types(stmt)?;
         match body[stmt].kind {
-            StmtKind::Label { label, loops } => self.labels[label] = LabelState::Behind(self.proc, loops),
+            StmtKind::Label { label, loops } => {
+                self.labels[label] = LabelState::Behind(self.proc, loops)
+            }
             StmtKind::Block(inner) => self.block(inner)?,
             _ => body.blocks(stmt).into_iter().try_for_each(|block| self.scope(block))?,
         }
@@ -130,7 +132,9 @@ impl Verifier<'_> {
             LabelState::Behind(_, false) => {
                 Err(format!("{label} is reached from below, but does not say that it loops"))
             }
-            LabelState::Unseen | LabelState::Closed => Err(format!("{label} is not in an enclosing block")),
+            LabelState::Unseen | LabelState::Closed => {
+                Err(format!("{label} is not in an enclosing block"))
+            }
         }
     }
 
@@ -148,9 +152,10 @@ impl Verifier<'_> {
             ExprKind::Local(local) if !self.defined.contains(local.index()) => {
                 return Err(format!("{local} is not defined yet"));
             }
-            ExprKind::Local(local) => {
-                require(self.open_procs.contains(body[local].owner.index()), "a local is out of reach")?
-            }
+            ExprKind::Local(local) => require(
+                self.open_procs.contains(body[local].owner.index()),
+                "a local is out of reach",
+            )?,
             ExprKind::Closure(proc) => self.proc(proc)?,
             _ => {}
         }
@@ -160,7 +165,10 @@ impl Verifier<'_> {
 }
 
 /// Runs `check` on each item that `iterate` visits, up to the first failure.
-fn each<T>(iterate: impl FnOnce(&mut dyn FnMut(T)), mut check: impl FnMut(T) -> Verdict) -> Verdict {
+fn each<T>(
+    iterate: impl FnOnce(&mut dyn FnMut(T)),
+    mut check: impl FnMut(T) -> Verdict,
+) -> Verdict {
     let mut verdict = Ok(());
     iterate(&mut |item| {
         if verdict.is_ok() {

@@ -4,12 +4,17 @@ use tuco_base::List;
 use tuco_types::{Basic, Signature, TypeId, TypeKind};
 
 use super::{Verdict, Verifier, require};
-use crate::{BinaryOp, Builtin, Callee, Element, ExprId, ExprKind, LocalId, ProcId, SelectAction, StmtId, StmtKind};
+use crate::{
+    BinaryOp, Builtin, Callee, Element, ExprId, ExprKind, LocalId, ProcId, SelectAction, StmtId,
+    StmtKind,
+};
 
 impl<'a> Verifier<'a> {
     pub(super) fn well_formed(&self, ty: TypeId) -> Verdict {
         let types = self.program.types;
-        let is_value = !ty.is_untyped() && !types.has_invalid(ty) && !matches!(types.kind(ty), TypeKind::Tuple(_));
+        let is_value = !ty.is_untyped()
+            && !types.has_invalid(ty)
+            && !matches!(types.kind(ty), TypeKind::Tuple(_));
         if !is_value || types.canonical(ty) != ty {
             return Err(format!("{} is not the canonical type of a value", types.display(ty)));
         }
@@ -45,22 +50,36 @@ impl<'a> Verifier<'a> {
     fn wrong_kind(&self, expr: ExprId) -> Verdict {
         match self.core(expr) {
             TypeKind::TypeParam(_) => Ok(()),
-            _ => Err(format!("an operand cannot be a {}", self.program.types.display(self.body[expr].ty))),
+            _ => Err(format!(
+                "an operand cannot be a {}",
+                self.program.types.display(self.body[expr].ty)
+            )),
         }
     }
 
     fn is_basic(&self, expr: ExprId, test: fn(Basic) -> bool) -> Verdict {
-        if matches!(*self.core(expr), TypeKind::Basic(basic) if test(basic)) { Ok(()) } else { self.wrong_kind(expr) }
+        if matches!(*self.core(expr), TypeKind::Basic(basic) if test(basic)) {
+            Ok(())
+        } else {
+            self.wrong_kind(expr)
+        }
     }
 
     fn is_interface(&self, expr: ExprId) -> Verdict {
-        require(self.program.types.is_interface(self.body[expr].ty), "an operand is not an interface")
+        require(
+            self.program.types.is_interface(self.body[expr].ty),
+            "an operand is not an interface",
+        )
     }
 
     fn is_place(&self, expr: ExprId) -> bool {
         match self.body[expr].kind {
             ExprKind::Local(_) | ExprKind::Global(_) | ExprKind::Deref(_) => true,
-            ExprKind::Index(base, _) if matches!(self.core(base), TypeKind::Slice(_) | TypeKind::TypeParam(_)) => true,
+            ExprKind::Index(base, _)
+                if matches!(self.core(base), TypeKind::Slice(_) | TypeKind::TypeParam(_)) =>
+            {
+                true
+            }
             ExprKind::Field(base, _) | ExprKind::Index(base, _) => self.is_place(base),
             _ => false,
         }
@@ -70,42 +89,61 @@ impl<'a> Verifier<'a> {
         let body = self.body;
         match body[stmt].kind {
             StmtKind::Define(local, value) => self.has_type(value, body[local].ty),
-            StmtKind::Update(BinaryOp::Shl | BinaryOp::Shr, _, count) => self.is_basic(count, Basic::is_integer),
+            StmtKind::Update(BinaryOp::Shl | BinaryOp::Shr, _, count) => {
+                self.is_basic(count, Basic::is_integer)
+            }
             StmtKind::Assign(place, value) | StmtKind::Update(_, place, value) => {
-                require(self.is_place(place) || matches!(body[place].kind, ExprKind::MapIndex(..)), "not assignable")?;
+                require(
+                    self.is_place(place) || matches!(body[place].kind, ExprKind::MapIndex(..)),
+                    "not assignable",
+                )?;
                 self.has_type(value, body[place].ty)
             }
             StmtKind::CommaOk { value, source, .. } => {
                 use ExprKind::{Assert, MapIndex};
-                let has_ok =
-                    matches!(body[source].kind, MapIndex(..) | Assert(_) | ExprKind::Builtin(Builtin::Receive, _));
+                let has_ok = matches!(
+                    body[source].kind,
+                    MapIndex(..) | Assert(_) | ExprKind::Builtin(Builtin::Receive, _)
+                );
                 require(has_ok, "the source has no second value")?;
                 self.local_has_type(value, body[source].ty)
             }
-            StmtKind::Call { callee, args, results } => self.call_types(callee, &body[args], &body[results]),
+            StmtKind::Call { callee, args, results } => {
+                self.call_types(callee, &body[args], &body[results])
+            }
             StmtKind::Go(func) | StmtKind::Defer { func, .. } => {
                 self.has_type(func, self.program.types.func(&[], &[], false))
             }
             StmtKind::Return(values) => {
                 let results = &body[self.proc].results;
-                require(values.is_empty() || values.len() == results.len(), "wrong number of results")?;
-                body[values].iter().zip(results).try_for_each(|(&value, &result)| self.has_type(value, body[result].ty))
+                require(
+                    values.is_empty() || values.len() == results.len(),
+                    "wrong number of results",
+                )?;
+                body[values]
+                    .iter()
+                    .zip(results)
+                    .try_for_each(|(&value, &result)| self.has_type(value, body[result].ty))
             }
             StmtKind::If { cond, .. } => self.is_basic(cond, Basic::is_boolean),
             StmtKind::Switch { tag, cases, .. } => {
                 body[cases].iter().try_for_each(|case| self.has_type(case.value, body[tag].ty))
             }
             StmtKind::TypeSwitch { subject, .. } => self.is_interface(subject),
-            StmtKind::Select { cases, .. } => {
-                body[cases].iter().try_for_each(|case| match (self.core(case.channel), case.action) {
-                    (&TypeKind::Chan { elem, .. }, SelectAction::Send(value)) => self.has_type(value, elem),
+            StmtKind::Select { cases, .. } => body[cases].iter().try_for_each(|case| {
+                match (self.core(case.channel), case.action) {
+                    (&TypeKind::Chan { elem, .. }, SelectAction::Send(value)) => {
+                        self.has_type(value, elem)
+                    }
                     (&TypeKind::Chan { elem, .. }, SelectAction::Receive { value, .. }) => {
                         self.local_has_type(value, elem)
                     }
                     _ => self.wrong_kind(case.channel),
-                })
+                }
+            }),
+            StmtKind::Range { .. } | StmtKind::Eval(_) | StmtKind::Block(_) | StmtKind::Loop(_) => {
+                Ok(())
             }
-            StmtKind::Range { .. } | StmtKind::Eval(_) | StmtKind::Block(_) | StmtKind::Loop(_) => Ok(()),
             StmtKind::Label { .. } | StmtKind::Goto(_) => Ok(()),
         }
     }
@@ -127,7 +165,10 @@ impl<'a> Verifier<'a> {
         require(args.len() == signature.params.len(), "wrong number of arguments")?;
         require(results.len() == signature.results.len(), "wrong number of results")?;
         args.iter().zip(&signature.params).try_for_each(|(&arg, &ty)| self.has_type(arg, ty))?;
-        results.iter().zip(&signature.results).try_for_each(|(&result, &ty)| self.local_has_type(result, ty))
+        results
+            .iter()
+            .zip(&signature.results)
+            .try_for_each(|(&result, &ty)| self.local_has_type(result, ty))
     }
 
     pub(super) fn expr_types(&self, expr: ExprId) -> Verdict {
@@ -140,7 +181,9 @@ impl<'a> Verifier<'a> {
             ExprKind::String(_) => self.is_basic(expr, Basic::is_string),
             ExprKind::Local(local) => self.same(ty, body[local].ty),
             ExprKind::Global(object) => self.same(ty, types.type_of(object)),
-            ExprKind::Func(func) => self.is_function(expr, types.signature(self.program.signature(func))),
+            ExprKind::Func(func) => {
+                self.is_function(expr, types.signature(self.program.signature(func)))
+            }
             ExprKind::Closure(proc) => self.is_function(expr, &self.proc_signature(proc)),
             ExprKind::Unary(_, operand) => self.has_type(operand, ty),
             ExprKind::Binary(BinaryOp::Shl | BinaryOp::Shr, value, count) => {
@@ -150,28 +193,41 @@ impl<'a> Verifier<'a> {
                 self.has_type(right, body[left].ty).and(self.is_basic(expr, Basic::is_boolean))
             }
             ExprKind::Binary(_, left, right) => self.all_have_type(&[left, right], ty),
-            ExprKind::Concat(parts) => self.all_have_type(&body[parts], ty).and(self.is_basic(expr, Basic::is_string)),
+            ExprKind::Concat(parts) => {
+                self.all_have_type(&body[parts], ty).and(self.is_basic(expr, Basic::is_string))
+            }
             ExprKind::Deref(pointer) => self.points_to(pointer, expr),
             ExprKind::AddressOf(place) => {
                 require(self.is_place(place), "not addressable").and(self.points_to(expr, place))
             }
             ExprKind::New(value) => self.points_to(expr, value),
             ExprKind::Field(base, index) => match self.core(base) {
-                TypeKind::Struct(fields) => self.same(ty, fields.get(index as usize).ok_or("no such field")?.ty),
+                TypeKind::Struct(fields) => {
+                    self.same(ty, fields.get(index as usize).ok_or("no such field")?.ty)
+                }
                 _ => self.wrong_kind(base),
             },
-            ExprKind::Index(base, index) => self.is_basic(index, Basic::is_integer).and(match *self.core(base) {
-                TypeKind::Array { elem, .. } | TypeKind::Slice(elem) => self.same(ty, elem),
-                TypeKind::Basic(Basic::String) => self.same(ty, TypeId::BYTE),
-                _ => self.wrong_kind(base),
-            }),
+            ExprKind::Index(base, index) => {
+                self.is_basic(index, Basic::is_integer).and(match *self.core(base) {
+                    TypeKind::Array { elem, .. } | TypeKind::Slice(elem) => self.same(ty, elem),
+                    TypeKind::Basic(Basic::String) => self.same(ty, TypeId::BYTE),
+                    _ => self.wrong_kind(base),
+                })
+            }
             ExprKind::MapIndex(map, index) => match *self.core(map) {
                 TypeKind::Map { key, elem } => self.has_type(index, key).and(self.same(ty, elem)),
                 _ => self.wrong_kind(map),
             },
             ExprKind::Slice { operand, low, high, max } => {
-                [low, high, max].into_iter().flatten().try_for_each(|bound| self.is_basic(bound, Basic::is_integer))?;
-                if matches!(self.core(operand), TypeKind::Pointer(_)) { Ok(()) } else { self.has_type(operand, ty) }
+                [low, high, max]
+                    .into_iter()
+                    .flatten()
+                    .try_for_each(|bound| self.is_basic(bound, Basic::is_integer))?;
+                if matches!(self.core(operand), TypeKind::Pointer(_)) {
+                    Ok(())
+                } else {
+                    self.has_type(operand, ty)
+                }
             }
             ExprKind::Assert(operand) | ExprKind::Unbox(operand) => self.is_interface(operand),
             ExprKind::Composite(elements) | ExprKind::SliceLiteral { elements, .. } => {
@@ -196,7 +252,8 @@ impl<'a> Verifier<'a> {
     }
 
     fn proc_signature(&self, proc: ProcId) -> Signature {
-        let types_of = |locals: &[LocalId]| locals.iter().map(|&local| self.body[local].ty).collect();
+        let types_of =
+            |locals: &[LocalId]| locals.iter().map(|&local| self.body[local].ty).collect();
         Signature {
             params: types_of(&self.body[proc].params),
             results: types_of(&self.body[proc].results),
@@ -206,15 +263,24 @@ impl<'a> Verifier<'a> {
 
     fn is_function(&self, expr: ExprId, wanted: &Signature) -> Verdict {
         let TypeKind::Func(found) = self.core(expr) else { return self.wrong_kind(expr) };
-        require(found.params == wanted.params && found.results == wanted.results, "a function value has the wrong type")
+        require(
+            found.params == wanted.params && found.results == wanted.results,
+            "a function value has the wrong type",
+        )
     }
 
     fn element_types(&self, literal: ExprId, elements: List<Element>) -> Verdict {
         self.body[elements].iter().try_for_each(|&Element { index, value }| {
             let ty = match (self.core(literal), self.body[literal].kind) {
-                (TypeKind::Struct(fields), ExprKind::Composite(_)) => fields.get(index as usize).map(|field| field.ty),
-                (&TypeKind::Array { len, elem }, ExprKind::Composite(_)) => (index < len).then_some(elem),
-                (&TypeKind::Slice(elem), ExprKind::SliceLiteral { len, .. }) => (index < len.into()).then_some(elem),
+                (TypeKind::Struct(fields), ExprKind::Composite(_)) => {
+                    fields.get(index as usize).map(|field| field.ty)
+                }
+                (&TypeKind::Array { len, elem }, ExprKind::Composite(_)) => {
+                    (index < len).then_some(elem)
+                }
+                (&TypeKind::Slice(elem), ExprKind::SliceLiteral { len, .. }) => {
+                    (index < len.into()).then_some(elem)
+                }
                 _ => None,
             };
             self.has_type(value, ty.ok_or("a literal has no such element")?)
@@ -227,8 +293,12 @@ impl<'a> Verifier<'a> {
                 self.has_type(slice, ty).and(self.all_have_type(elements, elem))
             }
             (Builtin::AppendSlice, _, &[slice, _]) => self.has_type(slice, ty),
-            (Builtin::Delete, Some(&TypeKind::Map { key, .. }), &[_, index]) => self.has_type(index, key),
-            (Builtin::Send, Some(&TypeKind::Chan { elem, .. }), &[_, value]) => self.has_type(value, elem),
+            (Builtin::Delete, Some(&TypeKind::Map { key, .. }), &[_, index]) => {
+                self.has_type(index, key)
+            }
+            (Builtin::Send, Some(&TypeKind::Chan { elem, .. }), &[_, value]) => {
+                self.has_type(value, elem)
+            }
             (Builtin::Receive, Some(&TypeKind::Chan { elem, .. }), _) => self.same(ty, elem),
             (Builtin::Panic, ..) => self.all_have_type(args, TypeId::ANY),
             (Builtin::Min | Builtin::Max, ..) => self.all_have_type(args, ty),

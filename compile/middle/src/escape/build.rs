@@ -2,8 +2,8 @@
 
 use tuco_base::{BitSet, List, Name, Pos};
 use tuco_ir::{
-    Block, Body, Builtin, Callee, ExprId, ExprKind, FuncId, Intrinsic, LocalFlags, LocalId, MAX_FRAME_TEMPORARY,
-    Pragmas, ProcId, SelectAction, StmtId, StmtKind,
+    Block, Body, Builtin, Callee, ExprId, ExprKind, FuncId, Intrinsic, LocalFlags, LocalId,
+    MAX_FRAME_TEMPORARY, Pragmas, ProcId, SelectAction, StmtId, StmtKind,
 };
 use tuco_types::{Basic, TypeId, TypeKind, Types};
 
@@ -114,7 +114,9 @@ impl Builder<'_> {
                 self.connect(Flow::heap(PART_OF_HUGE_VALUE), LocationId::of(local));
             }
         }
-        proc.results.iter().for_each(|&result| self.graph.locations[LocationId::of(result)].born = 0);
+        proc.results
+            .iter()
+            .for_each(|&result| self.graph.locations[LocationId::of(result)].born = 0);
         self.block(proc.body);
         self.graph.extents[id].1 = self.regions.begun();
         self.regions.leave(depth);
@@ -150,7 +152,11 @@ impl Builder<'_> {
 
     fn define(&mut self, local: LocalId) {
         self.add_variable(local);
-        let limit = if self.body[local].name == Name::EMPTY { MAX_FRAME_TEMPORARY } else { MAX_STACK_VARIABLE };
+        let limit = if self.body[local].name == Name::EMPTY {
+            MAX_FRAME_TEMPORARY
+        } else {
+            MAX_STACK_VARIABLE
+        };
         if self.types.size_of(self.body[local].ty) > limit {
             self.graph.too_large.push(LocationId::of(local));
         }
@@ -216,7 +222,10 @@ impl Builder<'_> {
         use Builtin::{Append, AppendSlice, Copy, Receive};
         match self.body[stmt].kind {
             StmtKind::Define(_, value) => {
-                matches!(self.body[value].kind, ExprKind::Builtin(Append | AppendSlice | Copy | Receive, _))
+                matches!(
+                    self.body[value].kind,
+                    ExprKind::Builtin(Append | AppendSlice | Copy | Receive, _)
+                )
             }
             _ => true,
         }
@@ -230,7 +239,8 @@ impl Builder<'_> {
         match body[stmt].kind {
             StmtKind::Define(local, value) if is_unchanged(body, local) => {
                 self.named_value(Flow::to_local(Some(local)), value);
-                self.definitions[local.index()] = Some(Reading { expr: value, writes: self.writes });
+                self.definitions[local.index()] =
+                    Some(Reading { expr: value, writes: self.writes });
             }
             StmtKind::Define(local, value) => self.expr(Flow::to_local(Some(local)), value),
             StmtKind::Assign(place, value) => self.assign(place, value),
@@ -245,8 +255,12 @@ impl Builder<'_> {
                 self.expr(Flow::heap("started as a goroutine"), func);
             }
             StmtKind::Defer { func, frame } => {
-                let runs_once = frame.is_none() && self.regions.current() == self.graph.extents[self.proc].0;
-                self.expr(if runs_once { Flow::NOWHERE } else { Flow::heap("deferred in a loop") }, func);
+                let runs_once =
+                    frame.is_none() && self.regions.current() == self.graph.extents[self.proc].0;
+                self.expr(
+                    if runs_once { Flow::NOWHERE } else { Flow::heap("deferred in a loop") },
+                    func,
+                );
             }
             StmtKind::Return(values) => {
                 for (&result, &value) in body[self.proc].results.iter().zip(&body[values]) {
@@ -264,7 +278,11 @@ impl Builder<'_> {
                 let depth = self.regions.enter();
                 [key, value].into_iter().flatten().for_each(|local| self.define(local));
                 if value.is_some_and(|value| self.types.has_pointers(body[value].ty)) {
-                    self.connect(Flow::to_local(value).shift(i32::from(!is_array(self.types, body, subject))), held);
+                    self.connect(
+                        Flow::to_local(value)
+                            .shift(i32::from(!is_array(self.types, body, subject))),
+                        held,
+                    );
                 }
                 self.block(turn);
                 self.regions.leave(depth);
@@ -337,8 +355,11 @@ impl Builder<'_> {
         }
 
         let place = now(place);
-        match [place, value].map(|part| self.body[whole_place(self.types, self.body, part.expr)].kind) {
-            [ExprKind::Deref(a), ExprKind::Deref(b)] | [ExprKind::Index(a, _), ExprKind::Index(b, _)] => {
+        match [place, value]
+            .map(|part| self.body[whole_place(self.types, self.body, part.expr)].kind)
+        {
+            [ExprKind::Deref(a), ExprKind::Deref(b)]
+            | [ExprKind::Index(a, _), ExprKind::Index(b, _)] => {
                 self.same_value(place.of(a), value.of(b))
             }
             [ExprKind::Local(a), ExprKind::Local(b)] => a == b,
@@ -401,10 +422,14 @@ impl Builder<'_> {
     fn direct_call(&mut self, func: FuncId, args: List<ExprId>, results: &[Option<LocalId>]) {
         let (facts, args) = (self.middle.facts(func), &self.body[args]);
         let leaks = match facts.intrinsic {
-            Some(Intrinsic::EscapeNonString) if has_pointers_beyond_strings(self.types, self.body[args[0]].ty) => {
+            Some(Intrinsic::EscapeNonString)
+                if has_pointers_beyond_strings(self.types, self.body[args[0]].ty) =>
+            {
                 return self.expr(Flow::heap("passed to EscapeNonString"), args[0]);
             }
-            Some(Intrinsic::EscapeNonString | Intrinsic::FuncPcAbi0 | Intrinsic::FuncPcAbiInternal) => {
+            Some(
+                Intrinsic::EscapeNonString | Intrinsic::FuncPcAbi0 | Intrinsic::FuncPcAbiInternal,
+            ) => {
                 return self.expr(Flow::NOWHERE, args[0]);
             }
             _ => self.assumed.get(&func).unwrap_or_else(|| &self.middle.summary(func).leaks),
@@ -420,7 +445,11 @@ impl Builder<'_> {
                 flow.shift(derefs.into())
             }));
             if facts.pragmas.contains(Pragmas::UINTPTRESCAPES) {
-                self.system_argument(flow, Flow::heap("passed to a go:uintptrescapes function"), arg);
+                self.system_argument(
+                    flow,
+                    Flow::heap("passed to a go:uintptrescapes function"),
+                    arg,
+                );
             } else if facts.pragmas.intersects(Pragmas::UINTPTRKEEPALIVE | Pragmas::BODYLESS) {
                 self.system_argument(flow, Flow::MUTATOR, arg);
             } else {
@@ -433,12 +462,16 @@ impl Builder<'_> {
     fn system_argument(&mut self, flow: Flow, pointers: Flow, arg: ExprId) {
         let is = |expr: ExprId, basic| self.types.basic(self.body[expr].ty) == Some(basic);
         match self.body[arg].kind {
-            ExprKind::Convert(pointer) if is(arg, Basic::Uintptr) && is(pointer, Basic::UnsafePointer) => {
+            ExprKind::Convert(pointer)
+                if is(arg, Basic::Uintptr) && is(pointer, Basic::UnsafePointer) =>
+            {
                 self.expr(pointers, pointer);
             }
             ExprKind::SliceLiteral { elements, .. } => {
                 let array = self.allocate(flow, arg);
-                self.body[elements].iter().for_each(|element| self.system_argument(array, pointers, element.value));
+                self.body[elements]
+                    .iter()
+                    .for_each(|element| self.system_argument(array, pointers, element.value));
             }
             _ => self.expr(flow, arg),
         }
@@ -449,7 +482,9 @@ fn has_pointers_beyond_strings(types: &Types, ty: TypeId) -> bool {
     types.has_pointers(ty)
         && match types.underlying_kind(ty) {
             TypeKind::Basic(Basic::String) => false,
-            TypeKind::Struct(fields) => fields.iter().any(|field| has_pointers_beyond_strings(types, field.ty)),
+            TypeKind::Struct(fields) => {
+                fields.iter().any(|field| has_pointers_beyond_strings(types, field.ty))
+            }
             &TypeKind::Array { elem, .. } => has_pointers_beyond_strings(types, elem),
             _ => true,
         }

@@ -34,13 +34,18 @@ impl Builder<'_> {
             }
             ExprKind::Slice { operand, low, high, max } => {
                 self.expr(flow, operand);
-                [low, high, max].into_iter().flatten().for_each(|bound| self.expr(Flow::NOWHERE, bound));
+                [low, high, max]
+                    .into_iter()
+                    .flatten()
+                    .for_each(|bound| self.expr(Flow::NOWHERE, bound));
             }
             ExprKind::Convert(operand) => self.conversion(flow, expr, operand),
             ExprKind::Assert(interface) | ExprKind::Unbox(interface) => {
                 self.expr(flow.shift(i32::from(self.needs_box(ty))), interface);
             }
-            ExprKind::Composite(_) if self.is_huge(ty) => self.operands(Flow::heap(PART_OF_HUGE_VALUE), expr),
+            ExprKind::Composite(_) if self.is_huge(ty) => {
+                self.operands(Flow::heap(PART_OF_HUGE_VALUE), expr)
+            }
             ExprKind::Composite(_) => self.operands(flow, expr),
             ExprKind::SliceLiteral { .. } | ExprKind::New(_) => {
                 let memory = self.allocate(flow, expr);
@@ -66,7 +71,9 @@ impl Builder<'_> {
     /// Like `expr`, in a place where a closure's calls are all still seen: as a callee, or a definition.
     pub fn named_value(&mut self, flow: Flow, expr: ExprId) {
         match self.body[expr].kind {
-            ExprKind::Local(local) if flow.derefs < 0 || self.types.has_pointers(self.body[local].ty) => {
+            ExprKind::Local(local)
+                if flow.derefs < 0 || self.types.has_pointers(self.body[local].ty) =>
+            {
                 self.connect(flow, LocationId::of(local));
             }
             ExprKind::Closure(proc) => self.closure(flow, expr, proc),
@@ -94,16 +101,23 @@ impl Builder<'_> {
         let array = |len: u64| len.saturating_mul(types.size_of(types.elem(body[site].ty)));
         match body[site].kind {
             ExprKind::New(value) => types.size_of(body[value].ty),
-            ExprKind::Convert(value) if types.is_interface(body[site].ty) => types.size_of(body[value].ty),
+            ExprKind::Convert(value) if types.is_interface(body[site].ty) => {
+                types.size_of(body[value].ty)
+            }
             ExprKind::SliceLiteral { len, .. } => array(len.into()),
-            ExprKind::Builtin(Builtin::MakeSlice, args) => match body[body[args][args.len() - 1]].kind {
-                ExprKind::Int(capacity @ 0..) => array(capacity as u64),
-                ExprKind::Int(_) => u64::MAX,
-                _ => 0,
-            },
+            ExprKind::Builtin(Builtin::MakeSlice, args) => {
+                match body[body[args][args.len() - 1]].kind {
+                    ExprKind::Int(capacity @ 0..) => array(capacity as u64),
+                    ExprKind::Int(_) => u64::MAX,
+                    _ => 0,
+                }
+            }
             ExprKind::Closure(proc) => {
                 let held = body[proc].captures.iter().map(|&local| &body[local]);
-                held.map(|v| if v.flags.contains(LocalFlags::BY_REFERENCE) { 8 } else { types.size_of(v.ty) }).sum()
+                held.map(|v| {
+                    if v.flags.contains(LocalFlags::BY_REFERENCE) { 8 } else { types.size_of(v.ty) }
+                })
+                .sum()
             }
             _ => 0,
         }
@@ -135,7 +149,9 @@ impl Builder<'_> {
                 let boxed = self.allocate(flow, expr);
                 self.expr(boxed, operand);
             }
-            (Scalar(Basic::Uintptr), Scalar(Basic::UnsafePointer)) => self.address_arithmetic(flow, operand),
+            (Scalar(Basic::Uintptr), Scalar(Basic::UnsafePointer)) => {
+                self.address_arithmetic(flow, operand)
+            }
             (Scalar(Basic::String), Scalar(Basic::String)) => self.expr(flow, operand),
             (_, Scalar(Basic::String)) | (Scalar(Basic::String), Slice(_)) => {
                 self.allocate(flow, expr);
@@ -150,7 +166,9 @@ impl Builder<'_> {
     /// whatever was converted to `uintptr` in the same expression.
     pub fn address_arithmetic(&mut self, flow: Flow, expr: ExprId) {
         match self.body[expr].kind {
-            ExprKind::Convert(pointer) if self.types.basic(self.body[pointer].ty) == Some(Basic::UnsafePointer) => {
+            ExprKind::Convert(pointer)
+                if self.types.basic(self.body[pointer].ty) == Some(Basic::UnsafePointer) =>
+            {
                 self.expr(flow, pointer);
             }
             ExprKind::Binary(BinaryOp::Shl | BinaryOp::Shr, value, count) => {
@@ -171,11 +189,14 @@ impl Builder<'_> {
     /// disguise.
     pub fn header_of_data_field(&self, expr: ExprId) -> Option<ExprId> {
         let (types, body) = (self.types, self.body);
-        let (ExprKind::Field(header, 0), TypeId::UINTPTR) = (body[expr].kind, body[expr].ty) else { return None };
+        let (ExprKind::Field(header, 0), TypeId::UINTPTR) = (body[expr].kind, body[expr].ty) else {
+            return None;
+        };
         let ExprKind::Deref(pointer) = body[header].kind else { return None };
         let name = types.named(body[header].ty)?.object;
         let is_header = matches!(types.object_name(name), "SliceHeader" | "StringHeader");
-        (is_header && types.package_path(types.object(name).package?) == "reflect").then_some(pointer)
+        (is_header && types.package_path(types.object(name).package?) == "reflect")
+            .then_some(pointer)
     }
 
     fn builtin(&mut self, flow: Flow, expr: ExprId, builtin: Builtin, args: &[ExprId]) {
@@ -190,7 +211,11 @@ impl Builder<'_> {
                 for &arg in &args[1..] {
                     let is_element = builtin == Builtin::Append;
                     self.expr(
-                        if is_element { Flow::heap("appended to a slice") } else { self.copied_elements(arg) },
+                        if is_element {
+                            Flow::heap("appended to a slice")
+                        } else {
+                            self.copied_elements(arg)
+                        },
                         arg,
                     );
                 }
@@ -209,7 +234,11 @@ impl Builder<'_> {
             }
             Builtin::Clear => self.operands(Flow::MUTATOR, expr),
             Builtin::Panic => self.operands(Flow::heap("passed to panic"), expr),
-            Builtin::Max | Builtin::Min | Builtin::UnsafeAdd | Builtin::UnsafeSlice | Builtin::UnsafeString => {
+            Builtin::Max
+            | Builtin::Min
+            | Builtin::UnsafeAdd
+            | Builtin::UnsafeSlice
+            | Builtin::UnsafeString => {
                 self.operands(flow, expr);
             }
             Builtin::UnsafeSliceData | Builtin::UnsafeStringData => self.operands(flow, expr),
@@ -220,7 +249,9 @@ impl Builder<'_> {
     /// The flow of a slice or string whose elements are copied to memory that may be on the heap.
     fn copied_elements(&self, source: ExprId) -> Flow {
         match *self.types.underlying_kind(self.body[source].ty) {
-            TypeKind::Slice(elem) if self.types.has_pointers(elem) => Flow::heap("copied to another slice").shift(1),
+            TypeKind::Slice(elem) if self.types.has_pointers(elem) => {
+                Flow::heap("copied to another slice").shift(1)
+            }
             _ => Flow::NOWHERE,
         }
     }

@@ -90,35 +90,57 @@ pub(super) struct Solution {
 
 impl Graph {
     pub fn new(local_count: usize, proc_count: usize) -> Self {
-        let blank = Location { subject: Subject::None, proc: ProcId::ROOT, region: 0, born: 0, last_edge: None };
-        let (locations, extents) = (IdVec::filled(2 + local_count, blank), IdVec::filled(proc_count, (0, 0)));
+        let blank = Location {
+            subject: Subject::None,
+            proc: ProcId::ROOT,
+            region: 0,
+            born: 0,
+            last_edge: None,
+        };
+        let (locations, extents) =
+            (IdVec::filled(2 + local_count, blank), IdVec::filled(proc_count, (0, 0)));
         Self { locations, extents, ..Self::default() }
     }
 
     pub fn add_edge(&mut self, holder: LocationId, source: LocationId, derefs: i32) -> EdgeId {
         self.has_addresses |= derefs < 0;
         let previous = self.locations[holder].last_edge;
-        let edge = self.edges.push(Edge { source, derefs: derefs.clamp(-1, MAX_DEREFS) as i8, previous });
+        let edge =
+            self.edges.push(Edge { source, derefs: derefs.clamp(-1, MAX_DEREFS) as i8, previous });
         self.locations[holder].last_edge = Some(edge);
         edge
     }
 
     pub fn solve(&self, root: &Proc) -> Solution {
         let count = self.locations.len();
-        let mut search =
-            Search { graph: self, fewest: IdVec::filled(count, UNREACHED), reached: Vec::new(), stack: Vec::new() };
+        let mut search = Search {
+            graph: self,
+            fewest: IdVec::filled(count, UNREACHED),
+            reached: Vec::new(),
+            stack: Vec::new(),
+        };
         let mut causes = IdVec::filled(count, None);
         self.too_large.iter().for_each(|&location| causes[location] = Some(Cause::TooLarge));
         if self.has_addresses {
             self.find_outlived(&mut search, &mut causes);
         }
 
-        let escaped: Vec<_> = causes.iter().filter_map(|(id, cause)| Some((id, (*cause)?))).collect();
+        let escaped: Vec<_> =
+            causes.iter().filter_map(|(id, cause)| Some((id, (*cause)?))).collect();
         for edge in self.edges_into(LocationId::HEAP) {
-            search.follow(edge, 0, &mut |addressed| _ = causes[addressed].get_or_insert(Cause::Stored(edge)), |_| true);
+            search.follow(
+                edge,
+                0,
+                &mut |addressed| _ = causes[addressed].get_or_insert(Cause::Stored(edge)),
+                |_| true,
+            );
         }
         for (location, cause) in escaped {
-            search.start(location, |addressed| _ = causes[addressed].get_or_insert(cause), |_| true);
+            search.start(
+                location,
+                |addressed| _ = causes[addressed].get_or_insert(cause),
+                |_| true,
+            );
         }
         for &result in root.results.iter().skip(Leaks::MAX_RESULTS) {
             search.start(LocationId::of(result), |_| {}, |_| true);
@@ -127,7 +149,11 @@ impl Graph {
         search.finish(Sink::Heap, root, &mut leaks);
 
         let mut mutated = BitSet::default();
-        search.start(LocationId::MUTATOR, |addressed| _ = mutated.insert(addressed.index()), |_| true);
+        search.start(
+            LocationId::MUTATOR,
+            |addressed| _ = mutated.insert(addressed.index()),
+            |_| true,
+        );
         search.finish(Sink::Mutator, root, &mut leaks);
         for (index, &result) in root.results.iter().enumerate().take(Leaks::MAX_RESULTS) {
             search.start(LocationId::of(result), |_| {}, |_| true);
@@ -138,8 +164,13 @@ impl Graph {
 
     /// Finds the locations whose address is held by a result, by a variable of an enclosing procedure, or by one from
     /// outside their loop.
-    fn find_outlived(&self, search: &mut Search<'_>, causes: &mut IdVec<LocationId, Option<Cause>>) {
-        let mut holders: Vec<_> = self.holders.iter().filter(|&&id| self.locations[id].last_edge.is_some()).collect();
+    fn find_outlived(
+        &self,
+        search: &mut Search<'_>,
+        causes: &mut IdVec<LocationId, Option<Cause>>,
+    ) {
+        let mut holders: Vec<_> =
+            self.holders.iter().filter(|&&id| self.locations[id].last_edge.is_some()).collect();
         holders.sort_by_key(|&&id| (self.locations[id].proc, self.locations[id].born));
         for group in holders.chunk_by(|&&a, &&b| self.locations[a].proc == self.locations[b].proc) {
             for &&id in group {
@@ -150,14 +181,19 @@ impl Graph {
                     }
                 };
                 // An enclosing procedure's variables are older holders, with searches of their own.
-                search.start(id, note, |next| !self.encloses(self.locations[next].proc, holder.proc));
+                search
+                    .start(id, note, |next| !self.encloses(self.locations[next].proc, holder.proc));
             }
             search.reset();
         }
     }
 
     fn outlives(&self, holder: &Location, other: &Location) -> bool {
-        if holder.proc == other.proc { holder.born < other.region } else { self.encloses(holder.proc, other.proc) }
+        if holder.proc == other.proc {
+            holder.born < other.region
+        } else {
+            self.encloses(holder.proc, other.proc)
+        }
     }
 
     fn encloses(&self, outer: ProcId, inner: ProcId) -> bool {
@@ -181,7 +217,12 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Calls `addressed` with the locations whose address `holder` may get, skipping what earlier holders got.
-    fn start(&mut self, holder: LocationId, mut addressed: impl FnMut(LocationId), enter: impl Fn(LocationId) -> bool) {
+    fn start(
+        &mut self,
+        holder: LocationId,
+        mut addressed: impl FnMut(LocationId),
+        enter: impl Fn(LocationId) -> bool,
+    ) {
         self.reach(holder, 0);
         self.drain(&mut addressed, enter);
     }
@@ -198,10 +239,16 @@ impl Search<'_> {
         self.drain(addressed, enter);
     }
 
-    fn drain(&mut self, addressed: &mut impl FnMut(LocationId), enter: impl Fn(LocationId) -> bool) {
+    fn drain(
+        &mut self,
+        addressed: &mut impl FnMut(LocationId),
+        enter: impl Fn(LocationId) -> bool,
+    ) {
         while let Some(location) = self.stack.pop() {
             let graph = self.graph;
-            graph.edges_into(location).for_each(|edge| self.cross(edge, self.fewest[location], addressed, &enter));
+            graph
+                .edges_into(location)
+                .for_each(|edge| self.cross(edge, self.fewest[location], addressed, &enter));
         }
     }
 

@@ -42,7 +42,8 @@ impl Leaks {
     }
 
     pub fn flows(self) -> impl Iterator<Item = (Sink, u8)> {
-        let sinks = [Sink::Heap, Sink::Mutator].into_iter().chain((0..Self::MAX_RESULTS).map(Sink::Result));
+        let sinks =
+            [Sink::Heap, Sink::Mutator].into_iter().chain((0..Self::MAX_RESULTS).map(Sink::Result));
         sinks.zip(self.0).filter_map(|(sink, byte)| Some((sink, byte.checked_sub(1)?)))
     }
 }

@@ -30,8 +30,11 @@ use crate::{Inlined, Middle, components};
 type Assumed = FxHashMap<FuncId, Box<[u64]>>;
 
 pub(crate) fn run(middle: &Middle<'_>, funcs: Vec<Inlined>) {
-    let numbers: FxHashMap<FuncId, usize> = funcs.iter().map(|inlined| inlined.func).zip(0..).collect();
-    let calls = |inlined: &Inlined| inlined.callees.iter().filter_map(|callee| numbers.get(callee).copied()).collect();
+    let numbers: FxHashMap<FuncId, usize> =
+        funcs.iter().map(|inlined| inlined.func).zip(0..).collect();
+    let calls = |inlined: &Inlined| {
+        inlined.callees.iter().filter_map(|callee| numbers.get(callee).copied()).collect()
+    };
     let edges: Vec<Vec<usize>> = funcs.iter().map(calls).collect();
     let components = components::bottom_up(&edges);
     let mut component_of = vec![0; funcs.len()];
@@ -41,7 +44,10 @@ pub(crate) fn run(middle: &Middle<'_>, funcs: Vec<Inlined>) {
         members.iter().for_each(|&member| component_of[member] = index);
         let mut awaited = 0;
         for &callee in members.iter().flat_map(|&member| &edges[member]) {
-            if let Some(task) = tasks.get_mut(component_of[callee]).filter(|task| task.callers.last() != Some(&index)) {
+            if let Some(task) = tasks
+                .get_mut(component_of[callee])
+                .filter(|task| task.callers.last() != Some(&index))
+            {
                 task.callers.push(index);
                 awaited += 1;
             }
@@ -49,8 +55,11 @@ pub(crate) fn run(middle: &Middle<'_>, funcs: Vec<Inlined>) {
         let funcs = members.iter().filter_map(|&member| funcs[member].take()).collect();
         tasks.push(Task { state: Mutex::new((awaited, funcs)), callers: Vec::new() });
     }
-    let ready: Vec<usize> = (0..tasks.len()).filter(|&index| tasks[index].state.lock().0 == 0).collect();
-    rayon::scope(|scope| ready.into_par_iter().for_each(|index| run_task(middle, &tasks, index, scope)));
+    let ready: Vec<usize> =
+        (0..tasks.len()).filter(|&index| tasks[index].state.lock().0 == 0).collect();
+    rayon::scope(|scope| {
+        ready.into_par_iter().for_each(|index| run_task(middle, &tasks, index, scope))
+    });
 }
 
 /// One strongly connected component of the call graph.
@@ -79,7 +88,8 @@ fn analyze_component(middle: &Middle<'_>, mut funcs: Vec<Inlined>) {
         let (graph, solution) = analyze(middle, only, &Assumed::default());
         return finish(middle, funcs.remove(0), &graph, solution);
     }
-    let mut assumed: Assumed = funcs.iter().map(|f| (f.func, vec![0; f.body.root().params.len()].into())).collect();
+    let mut assumed: Assumed =
+        funcs.iter().map(|f| (f.func, vec![0; f.body.root().params.len()].into())).collect();
     let mut callers: FxHashMap<FuncId, Vec<usize>> = FxHashMap::default();
     for (index, inlined) in funcs.iter().enumerate() {
         for callee in inlined.callees.iter().filter(|callee| assumed.contains_key(callee)) {
@@ -93,7 +103,8 @@ fn analyze_component(middle: &Middle<'_>, mut funcs: Vec<Inlined>) {
     while let Some(&index) = stale.range(next..).next().or(stale.first()) {
         stale.remove(&index);
         next = index + 1;
-        let (func, (graph, solution)) = (funcs[index].func, analyze(middle, &funcs[index], &assumed));
+        let (func, (graph, solution)) =
+            (funcs[index].func, analyze(middle, &funcs[index], &assumed));
         if assumed[&func] != solution.leaks {
             assumed.insert(func, solution.leaks.clone());
             stale.extend(&callers[&func]);
@@ -111,14 +122,21 @@ fn analyze(middle: &Middle<'_>, inlined: &Inlined, assumed: &Assumed) -> (Graph,
     (graph, solution)
 }
 
-fn finish(middle: &Middle<'_>, Inlined { func, mut body, .. }: Inlined, graph: &Graph, solution: Solution) {
+fn finish(
+    middle: &Middle<'_>,
+    Inlined { func, mut body, .. }: Inlined,
+    graph: &Graph,
+    solution: Solution,
+) {
     report::run(middle, func, &body, graph, &solution);
     for (id, location) in graph.locations.iter() {
         match (location.subject, solution.causes[id].is_some()) {
             (Subject::Local(local), true) => body.locals[local].flags |= LocalFlags::HEAP,
             (Subject::Site(site), false) => {
                 body.on_stack.insert(site.index());
-                if !solution.mutated.contains(id.index()) && is_string_to_bytes(middle.program.types, &body, site) {
+                if !solution.mutated.contains(id.index())
+                    && is_string_to_bytes(middle.program.types, &body, site)
+                {
                     body.borrows_string.insert(site.index());
                 }
             }
@@ -138,7 +156,11 @@ fn is_string_to_bytes(types: &Types, body: &Body, site: ExprId) -> bool {
 
 /// What to assume of a function that is written in assembly or linked by name.
 pub(crate) fn leaks_without_body(middle: &Middle<'_>, func: FuncId) -> Box<[u64]> {
-    let sink = if middle.facts(func).pragmas.contains(Pragmas::NOESCAPE) { Sink::Mutator } else { Sink::Heap };
+    let sink = if middle.facts(func).pragmas.contains(Pragmas::NOESCAPE) {
+        Sink::Mutator
+    } else {
+        Sink::Heap
+    };
     let params = &middle.program.types.signature(middle.program.signature(func)).params;
     params.iter().map(|_| Leaks::NONE.with(sink, 0).bits()).collect()
 }

@@ -7,7 +7,13 @@ use super::graph::{Cause, Graph, LocationId, Solution, Subject};
 use super::leaks::{Leaks, Sink};
 use crate::{Middle, describe, outermost};
 
-pub(super) fn run(middle: &Middle<'_>, func: FuncId, body: &Body, graph: &Graph, solution: &Solution) {
+pub(super) fn run(
+    middle: &Middle<'_>,
+    func: FuncId,
+    body: &Body,
+    graph: &Graph,
+    solution: &Solution,
+) {
     let options = middle.options_for(func);
     let reporter = Reporter { middle, body, graph, solution };
     if options.runtime_package {
@@ -29,9 +35,13 @@ struct Reporter<'a> {
 impl Reporter<'_> {
     fn forbid_escapes(&self, func: FuncId) {
         let body = self.body;
-        for (_, location) in self.graph.locations.iter().filter(|&(id, _)| self.solution.causes[id].is_some()) {
+        for (_, location) in
+            self.graph.locations.iter().filter(|&(id, _)| self.solution.causes[id].is_some())
+        {
             let (pos, message) = match location.subject {
-                Subject::Local(local) => (body[local].pos, format!("{} escapes to heap", self.name(local))),
+                Subject::Local(local) => {
+                    (body[local].pos, format!("{} escapes to heap", self.name(local)))
+                }
                 Subject::Site(site) => match body[site].kind {
                     ExprKind::Closure(proc)
                         if !body[proc].captures.is_empty()
@@ -46,7 +56,8 @@ impl Reporter<'_> {
                 },
                 Subject::None => continue,
             };
-            let error = Diagnostic::new(outermost(body, pos), format!("{message}, not allowed in runtime"));
+            let error =
+                Diagnostic::new(outermost(body, pos), format!("{message}, not allowed in runtime"));
             self.middle.errors.lock().push(error);
         }
     }
@@ -60,11 +71,16 @@ impl Reporter<'_> {
                     (body[local].pos, format!("moved to heap: {}", self.name(local)))
                 }
                 Subject::Site(site) => {
-                    if matches!(body[site].kind, ExprKind::Closure(proc) if body[proc].kind == ProcKind::Wrapper) {
+                    if matches!(body[site].kind, ExprKind::Closure(proc) if body[proc].kind == ProcKind::Wrapper)
+                    {
                         continue;
                     }
-                    let verdict = if cause.is_some() { "escapes to heap" } else { "does not escape" };
-                    (body[site].pos, format!("{} {verdict}", describe::site(&self.middle.program, body, site)))
+                    let verdict =
+                        if cause.is_some() { "escapes to heap" } else { "does not escape" };
+                    (
+                        body[site].pos,
+                        format!("{} {verdict}", describe::site(&self.middle.program, body, site)),
+                    )
                 }
                 _ => continue,
             };
@@ -78,7 +94,9 @@ impl Reporter<'_> {
     fn explain(&self, location: LocationId, cause: Cause) -> String {
         let line = |pos: Pos| outermost(self.body, pos).line();
         match cause {
-            Cause::TooLarge if self.graph.too_large.contains(&location) => "too large for stack".to_owned(),
+            Cause::TooLarge if self.graph.too_large.contains(&location) => {
+                "too large for stack".to_owned()
+            }
             Cause::TooLarge => "held by something too large for stack".to_owned(),
             Cause::Stored(edge) => {
                 let notes = &self.graph.notes;
@@ -86,9 +104,15 @@ impl Reporter<'_> {
                 format!("{why} at line {}", line(pos))
             }
             Cause::OutlivedBy(holder) => match self.graph.locations[holder].subject {
-                Subject::Local(_) if self.graph.locations[holder].born == 0 => "returned".to_owned(),
+                Subject::Local(_) if self.graph.locations[holder].born == 0 => {
+                    "returned".to_owned()
+                }
                 Subject::Local(local) => {
-                    format!("outlived by {} from line {}", self.name(local), line(self.body[local].pos))
+                    format!(
+                        "outlived by {} from line {}",
+                        self.name(local),
+                        line(self.body[local].pos)
+                    )
                 }
                 _ => "outlived by what points to it".to_owned(),
             },
@@ -107,14 +131,18 @@ impl Reporter<'_> {
             let describe = |(sink, derefs)| match sink {
                 Sink::Heap if derefs == 0 => Some(format!("leaking param: {name}")),
                 Sink::Heap => Some(format!("leaking param content: {name}")),
-                Sink::Result(index) => {
-                    Some(format!("leaking param: {name} to result {} level={derefs}", self.result_name(index)))
-                }
+                Sink::Result(index) => Some(format!(
+                    "leaking param: {name} to result {} level={derefs}",
+                    self.result_name(index)
+                )),
                 Sink::Mutator => None,
             };
-            let mut messages: Vec<String> = Leaks::from_bits(bits).flows().filter_map(describe).collect();
+            let mut messages: Vec<String> =
+                Leaks::from_bits(bits).flows().filter_map(describe).collect();
             messages.extend(messages.is_empty().then(|| format!("{name} does not escape")));
-            messages.into_iter().for_each(|message| self.middle.remark(body, body[param].pos, message));
+            messages
+                .into_iter()
+                .for_each(|message| self.middle.remark(body, body[param].pos, message));
         }
     }
 

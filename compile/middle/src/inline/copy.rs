@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tuco_base::{InlineSite, List, Name, Pos};
 use tuco_ir::{
-    Block, Body, Builtin, Callee, Case, Element, Expr, ExprId, ExprKind, InlinedCall, Label, Local, LocalId,
+    Block, Body, Builtin, Callee, Case, Element, Expr, ExprId, ExprKind, InlinedCall, Label, Local,
+    LocalId,
 };
 use tuco_ir::{Proc, ProcId, SelectAction, SelectCase, StmtId, StmtKind, TypeCase};
 
@@ -19,9 +20,18 @@ pub(crate) struct Copied {
 }
 
 /// Copies `proc` of `from`, or of `to` itself, for use in `host`. A wrapper leaves no trace: all its code is at the call.
-pub(crate) fn copy_proc(from: Option<&Body>, proc: ProcId, to: &mut Body, host: ProcId, call: InlinedCall) -> Copied {
-    let placement =
-        if call.kind.is_wrapper() { Placement::At(call.call) } else { Placement::Under(to.inlined.push(call)) };
+pub(crate) fn copy_proc(
+    from: Option<&Body>,
+    proc: ProcId,
+    to: &mut Body,
+    host: ProcId,
+    call: InlinedCall,
+) -> Copied {
+    let placement = if call.kind.is_wrapper() {
+        Placement::At(call.call)
+    } else {
+        Placement::Under(to.inlined.push(call))
+    };
     let (procs, locals, labels, sites) = Default::default();
     let mut copier = Copier { from, to, placement, procs, locals, labels, sites };
     copier.procs.insert(proc, host);
@@ -31,8 +41,16 @@ pub(crate) fn copy_proc(from: Option<&Body>, proc: ProcId, to: &mut Body, host: 
 /// Makes a function of a closure that is self-contained.
 pub(crate) fn copy_out(from: &Body, proc: ProcId) -> Body {
     let (mut to, procs, locals, labels, sites) = Default::default();
-    let root = Copier { from: Some(from), to: &mut to, placement: Placement::Unchanged, procs, locals, labels, sites }
-        .closure(proc);
+    let root = Copier {
+        from: Some(from),
+        to: &mut to,
+        placement: Placement::Unchanged,
+        procs,
+        locals,
+        labels,
+        sites,
+    }
+    .closure(proc);
     to.procs[root].suffix = Name::EMPTY;
     to
 }
@@ -61,7 +79,11 @@ impl Copier<'_> {
     }
 
     /// Maps a list's items. They are read by index, as the source may be what grows.
-    fn map<T: Copy>(&mut self, list: List<T>, mut copy: impl FnMut(&mut Self, T) -> T) -> SmallVec<[T; 8]>
+    fn map<T: Copy>(
+        &mut self,
+        list: List<T>,
+        mut copy: impl FnMut(&mut Self, T) -> T,
+    ) -> SmallVec<[T; 8]>
     where
         Body: std::ops::Index<List<T>, Output = [T]>,
     {
@@ -70,15 +92,27 @@ impl Copier<'_> {
 
     fn parts(&mut self, proc: ProcId) -> Copied {
         let original = &self.source()[proc];
-        let mut copied =
-            Copied { params: original.params[..].into(), results: original.results[..].into(), block: original.body };
-        copied.params.iter_mut().chain(&mut copied.results).for_each(|local| *local = self.define(*local));
+        let mut copied = Copied {
+            params: original.params[..].into(),
+            results: original.results[..].into(),
+            block: original.body,
+        };
+        copied
+            .params
+            .iter_mut()
+            .chain(&mut copied.results)
+            .for_each(|local| *local = self.define(*local));
         copied.block = self.block(copied.block);
         copied
     }
 
     fn closure(&mut self, proc: ProcId) -> ProcId {
-        let empty = Proc { params: Vec::new(), results: Vec::new(), captures: Vec::new(), ..self.source()[proc] };
+        let empty = Proc {
+            params: Vec::new(),
+            results: Vec::new(),
+            captures: Vec::new(),
+            ..self.source()[proc]
+        };
         let copy = self.to.procs.push(empty);
         self.procs.insert(proc, copy);
         let outer = std::mem::replace(&mut self.placement, Placement::Unchanged);
@@ -138,9 +172,11 @@ impl Copier<'_> {
             Assign(place, value) => Assign(self.expr(place), self.expr(value)),
             Update(op, place, value) => Update(op, self.expr(place), self.expr(value)),
             Eval(value) => Eval(self.expr(value)),
-            CommaOk { value, ok, source } => {
-                CommaOk { source: self.expr(source), value: self.define_optional(value), ok: self.define_optional(ok) }
-            }
+            CommaOk { value, ok, source } => CommaOk {
+                source: self.expr(source),
+                value: self.define_optional(value),
+                ok: self.define_optional(ok),
+            },
             Call { callee, args, results } => {
                 let (callee, args) = (self.callee(callee), self.exprs(args));
                 let results = self.map(results, Self::define_optional);
@@ -150,9 +186,11 @@ impl Copier<'_> {
             Defer { func, frame } => Defer { func: self.expr(func), frame: self.optional(frame) },
             Return(values) => Return(self.exprs(values)),
             Block(body) => Block(self.block(body)),
-            If { cond, then, otherwise } => {
-                If { cond: self.expr(cond), then: self.block(then), otherwise: self.block(otherwise) }
-            }
+            If { cond, then, otherwise } => If {
+                cond: self.expr(cond),
+                then: self.block(then),
+                otherwise: self.block(otherwise),
+            },
             Loop(body) => Loop(self.block(body)),
             Range { subject, key, value, body } => Range {
                 subject: self.expr(subject),
@@ -161,11 +199,19 @@ impl Copier<'_> {
                 body: self.block(body),
             },
             Switch { tag, cases, default } => {
-                let cases = self.map(cases, |c, case| Case { value: c.expr(case.value), target: c.label(case.target) });
-                Switch { tag: self.expr(tag), cases: self.to.cases.add(cases), default: self.label(default) }
+                let cases = self.map(cases, |c, case| Case {
+                    value: c.expr(case.value),
+                    target: c.label(case.target),
+                });
+                Switch {
+                    tag: self.expr(tag),
+                    cases: self.to.cases.add(cases),
+                    default: self.label(default),
+                }
             }
             TypeSwitch { subject, cases, default } => {
-                let cases = self.map(cases, |c, case| TypeCase { target: c.label(case.target), ..case });
+                let cases =
+                    self.map(cases, |c, case| TypeCase { target: c.label(case.target), ..case });
                 TypeSwitch {
                     subject: self.expr(subject),
                     cases: self.to.type_cases.add(cases),
@@ -174,7 +220,10 @@ impl Copier<'_> {
             }
             Select { cases, default } => {
                 let cases = self.map(cases, Self::select_case);
-                Select { cases: self.to.select_cases.add(cases), default: default.map(|label| self.label(label)) }
+                Select {
+                    cases: self.to.select_cases.add(cases),
+                    default: default.map(|label| self.label(label)),
+                }
             }
             Label { label, loops } => Label { label: self.label(label), loops },
             Goto(label) => Goto(self.label(label)),
@@ -195,9 +244,10 @@ impl Copier<'_> {
         let channel = self.expr(case.channel);
         let action = match case.action {
             SelectAction::Send(value) => SelectAction::Send(self.expr(value)),
-            SelectAction::Receive { value, ok } => {
-                SelectAction::Receive { value: self.define_optional(value), ok: self.define_optional(ok) }
-            }
+            SelectAction::Receive { value, ok } => SelectAction::Receive {
+                value: self.define_optional(value),
+                ok: self.define_optional(ok),
+            },
         };
         SelectCase { channel, action, target: self.label(case.target), pos: self.pos(case.pos) }
     }
@@ -212,7 +262,8 @@ impl Copier<'_> {
     }
 
     fn elements(&mut self, list: List<Element>) -> List<Element> {
-        let elements = self.map(list, |copier, element| Element { value: copier.expr(element.value), ..element });
+        let elements = self
+            .map(list, |copier, element| Element { value: copier.expr(element.value), ..element });
         self.to.elements.add(elements)
     }
 
@@ -221,7 +272,9 @@ impl Copier<'_> {
         let Expr { kind, ty, pos } = self.source()[expr];
         let kind = match kind {
             Zero | Bool(_) | Int(_) | Float(_) | Exact(_) | Global(_) | Func(_) => kind,
-            String(text) => String(self.from.map_or(text, |from| self.to.bytes.add(from[text].iter().copied()))),
+            String(text) => {
+                String(self.from.map_or(text, |from| self.to.bytes.add(from[text].iter().copied())))
+            }
             Local(local) => Local(self.locals.get(&local).copied().unwrap_or(local)),
             Closure(proc) => Closure(self.closure(proc)),
             Unary(op, x) => Unary(op, self.expr(x)),

@@ -5,8 +5,8 @@
 
 use tuco_base::Name;
 use tuco_ir::{
-    BinaryOp, Block, Body, Builtin, Callee, ExprId, ExprKind, FuncId, Intrinsic, LocalId, ProcId, StmtId, StmtKind,
-    UnaryOp,
+    BinaryOp, Block, Body, Builtin, Callee, ExprId, ExprKind, FuncId, Intrinsic, LocalId, ProcId,
+    StmtId, StmtKind, UnaryOp,
 };
 use tuco_types::{Basic, TypeId, TypeKind};
 
@@ -50,7 +50,12 @@ impl Estimate {
     }
 
     /// The size of a procedure, with nothing added for its calls.
-    pub(super) fn without_calls(middle: &Middle<'_>, body: &Body, proc: ProcId, limit: u32) -> Self {
+    pub(super) fn without_calls(
+        middle: &Middle<'_>,
+        body: &Body,
+        proc: ProcId,
+        limit: u32,
+    ) -> Self {
         Meter::run(middle, body, proc, limit).estimate
     }
 }
@@ -69,8 +74,15 @@ struct Meter<'a> {
 
 impl<'a> Meter<'a> {
     fn run(middle: &'a Middle<'a>, body: &'a Body, proc: ProcId, limit: u32) -> Self {
-        let mut meter =
-            Self { middle, body, proc, limit, estimate: Estimate::default(), calls: 0, closures: Vec::new() };
+        let mut meter = Self {
+            middle,
+            body,
+            proc,
+            limit,
+            estimate: Estimate::default(),
+            calls: 0,
+            closures: Vec::new(),
+        };
         meter.block(body[proc].body);
         meter
     }
@@ -89,7 +101,9 @@ impl<'a> Meter<'a> {
             };
             // A type switch defines its variable once in each clause.
             if !matches!(value, Some(ExprKind::Unbox(_))) {
-                body.for_each_defined(stmt, |v| self.estimate.own += VARIABLE * u32::from(body[v].name != Name::EMPTY));
+                body.for_each_defined(stmt, |v| {
+                    self.estimate.own += VARIABLE * u32::from(body[v].name != Name::EMPTY)
+                });
             }
             if !matches!(value, Some(ExprKind::Zero)) {
                 body.for_each_expr(stmt, |expr| self.expr(expr));
@@ -101,13 +115,18 @@ impl<'a> Meter<'a> {
     fn stmt(&mut self, stmt: StmtId) -> u32 {
         match self.body[stmt].kind {
             StmtKind::Define(local, value) => {
-                self.closures.extend(matches!(self.body[value].kind, ExprKind::Closure(_)).then_some(local));
+                self.closures
+                    .extend(matches!(self.body[value].kind, ExprKind::Closure(_)).then_some(local));
                 0
             }
-            StmtKind::Eval(_) | StmtKind::Block(_) | StmtKind::Loop(_) | StmtKind::Label { .. } | StmtKind::Goto(_) => {
-                0
+            StmtKind::Eval(_)
+            | StmtKind::Block(_)
+            | StmtKind::Loop(_)
+            | StmtKind::Label { .. }
+            | StmtKind::Goto(_) => 0,
+            StmtKind::Assign(place, value) => {
+                u32::from(!self.is_temporary(place) && !self.is_temporary(value))
             }
-            StmtKind::Assign(place, value) => u32::from(!self.is_temporary(place) && !self.is_temporary(value)),
             StmtKind::If { cond, .. } => u32::from(!self.is_temporary(cond)),
             StmtKind::Go(_) => self.forbid("unhandled op GO"),
             StmtKind::Defer { .. } => self.forbid("unhandled op DEFER"),
@@ -125,7 +144,9 @@ impl<'a> Meter<'a> {
         match callee {
             Callee::Func(func) => {
                 let facts = self.middle.facts(func);
-                if let Some(Intrinsic::CallerPc | Intrinsic::CallerSp | Intrinsic::ClosurePointer) = facts.intrinsic {
+                if let Some(Intrinsic::CallerPc | Intrinsic::CallerSp | Intrinsic::ClosurePointer) =
+                    facts.intrinsic
+                {
                     return self.forbid("it looks at its own frame");
                 }
                 self.estimate.callees.extend(facts.fixed_charge.is_none().then_some(func));
@@ -154,14 +175,19 @@ impl<'a> Meter<'a> {
             ExprKind::New(value) if matches!(body[value].kind, ExprKind::Zero) => 0,
             ExprKind::Unary(UnaryOp::Not, _) | ExprKind::Unbox(_) => 0,
             ExprKind::AddressOf(place) => return self.address(place),
-            ExprKind::Convert(operand) => u32::from(!self.is_free_conversion(body[operand].ty, body[expr].ty)),
+            ExprKind::Convert(operand) => {
+                u32::from(!self.is_free_conversion(body[operand].ty, body[expr].ty))
+            }
             ExprKind::Builtin(Builtin::Recover, _) => self.forbid("call to recover"),
             ExprKind::Builtin(Builtin::DeferFrame, _) => self.forbid("defer call in range func"),
             ExprKind::Slice { operand, low, high, max } => {
                 let from_start = |&low: &ExprId| matches!(body[low].kind, ExprKind::Int(0));
                 let bounds = [low.filter(|low| !from_start(low)), high, max];
                 self.estimate.own += 1;
-                return [operand].into_iter().chain(bounds.into_iter().flatten()).for_each(|part| self.expr(part));
+                return [operand]
+                    .into_iter()
+                    .chain(bounds.into_iter().flatten())
+                    .for_each(|part| self.expr(part));
             }
             _ => 1,
         };

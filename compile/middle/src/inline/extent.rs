@@ -13,10 +13,16 @@ const MAX_LOCAL_BYTES: u64 = 128;
 
 pub(crate) fn measure(middle: &Middle<'_>, func: FuncId, body: &Body) -> Option<Extent> {
     let (types, root) = (middle.program.types, body.root());
-    let Estimate { own: size, callees, obstacle } = Estimate::without_calls(middle, body, ProcId::ROOT, MAX_SIZE);
-    let is_small =
-        size <= MAX_SIZE && body.locals.values().iter().all(|local| types.size_of(local.ty) <= MAX_LOCAL_BYTES);
-    if !is_small || obstacle.is_some() || body.procs.len() > 1 || callees.contains(&func) || appends_to_local(body) {
+    let Estimate { own: size, callees, obstacle } =
+        Estimate::without_calls(middle, body, ProcId::ROOT, MAX_SIZE);
+    let is_small = size <= MAX_SIZE
+        && body.locals.values().iter().all(|local| types.size_of(local.ty) <= MAX_LOCAL_BYTES);
+    if !is_small
+        || obstacle.is_some()
+        || body.procs.len() > 1
+        || callees.contains(&func)
+        || appends_to_local(body)
+    {
         return None;
     }
     let (mut has_loop, mut called_params, mut param_calls) = (false, 0, 0);
@@ -67,6 +73,7 @@ impl Middle<'_> {
 
     /// The extent as other packages see it. Few are shown, since an edit to such a body recompiles them.
     pub(crate) fn public_extent(&self, func: FuncId) -> Option<Extent> {
-        self.extent(func).filter(|extent| extent.called_params != 0 || self.facts(func).origin == Origin::Shared)
+        self.extent(func)
+            .filter(|extent| extent.called_params != 0 || self.facts(func).origin == Origin::Shared)
     }
 }

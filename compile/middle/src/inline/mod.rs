@@ -54,7 +54,9 @@ impl fmt::Display for Obstacle {
         match self {
             Self::NoBody => f.write_str("no function body"),
             Self::Forbidden(reason) => f.write_str(reason),
-            Self::TooCostly(cost) => write!(f, "function too complex: cost {cost} exceeds budget {BUDGET}"),
+            Self::TooCostly(cost) => {
+                write!(f, "function too complex: cost {cost} exceeds budget {BUDGET}")
+            }
         }
     }
 }
@@ -66,11 +68,14 @@ pub(crate) fn fixed_charge(types: &Types, func: ObjectId) -> Option<u32> {
         ObjectKind::Method { receiver, .. } => types.object_name(receiver),
         _ => "",
     };
-    let moves_integer = name.ends_with("Uint16") || name.ends_with("Uint32") || name.ends_with("Uint64");
+    let moves_integer =
+        name.ends_with("Uint16") || name.ends_with("Uint32") || name.ends_with("Uint64");
     match (types.package_path(object.package?), receiver, name) {
         ("internal/abi", "", "NoEscape") => Some(0),
         // These become one load or store.
-        ("encoding/binary", "littleEndian" | "bigEndian", _) | ("internal/byteorder", "", _) if moves_integer => {
+        ("encoding/binary", "littleEndian" | "bigEndian", _) | ("internal/byteorder", "", _)
+            if moves_integer =>
+        {
             Some(0)
         }
         _ => None,
@@ -78,12 +83,19 @@ pub(crate) fn fixed_charge(types: &Types, func: ObjectId) -> Option<u32> {
 }
 
 /// Looks for an obstacle outside the body.
-pub(crate) fn check_declaration(middle: &Middle<'_>, func: FuncId, options: Options) -> Result<(), Obstacle> {
+pub(crate) fn check_declaration(
+    middle: &Middle<'_>,
+    func: FuncId,
+    options: Options,
+) -> Result<(), Obstacle> {
     let pragmas = middle.facts(func).pragmas;
     let reason = match middle.program.funcs.key(func) {
         _ if !(options.inline && options.optimize) => Some("inlining is disabled"),
         FuncKey::Init(_) | FuncKey::InitVariables => Some("it initializes the package"),
-        _ => FRAME_PRAGMAS.iter().find(|&&(pragma, _)| pragmas.contains(pragma)).map(|&(_, reason)| reason),
+        _ => FRAME_PRAGMAS
+            .iter()
+            .find(|&&(pragma, _)| pragmas.contains(pragma))
+            .map(|&(_, reason)| reason),
     };
     reason.map_or(Ok(()), |reason| Err(Obstacle::Forbidden(reason)))
 }
@@ -114,9 +126,12 @@ pub(crate) fn estimate_function(middle: &Middle<'_>, body: &Body) -> Result<Esti
 /// The cost of a closure, if it is within the largest budget.
 pub(crate) fn closure_cost(middle: &Middle<'_>, body: &Body, proc: ProcId) -> Option<u32> {
     let estimate = Estimate::of(middle, body, proc, CALLED_ONCE_BUDGET);
-    let possible = estimate.obstacle.is_none() && !FRAME_PRAGMAS.iter().any(|&(p, _)| body[proc].pragmas.contains(p));
+    let possible = estimate.obstacle.is_none()
+        && !FRAME_PRAGMAS.iter().any(|&(p, _)| body[proc].pragmas.contains(p));
     let charge = |callee| middle.inline_cost(callee).unwrap_or(CALL);
-    possible.then(|| estimate.total(charge, CLOSURE_BUDGET)).filter(|&cost| cost <= CALLED_ONCE_BUDGET)
+    possible
+        .then(|| estimate.total(charge, CLOSURE_BUDGET))
+        .filter(|&cost| cost <= CALLED_ONCE_BUDGET)
 }
 
 pub(crate) fn is_big_caller(middle: &Middle<'_>, body: &Body, proc: ProcId) -> bool {
@@ -126,7 +141,10 @@ pub(crate) fn is_big_caller(middle: &Middle<'_>, body: &Body, proc: ProcId) -> b
 }
 
 pub(crate) fn remark_on_cost(middle: &Middle<'_>, func: FuncId, body: &Body, options: Options) {
-    if options.remark_level == 0 || !options.inline || !describe::is_declared_here(&middle.program, func) {
+    if options.remark_level == 0
+        || !options.inline
+        || !describe::is_declared_here(&middle.program, func)
+    {
         return;
     }
     let name = describe::func(&middle.program, func);
@@ -179,7 +197,8 @@ impl Middle<'_> {
     /// others' costs as given, so those others are settled first and the shared ones are then treated as it would.
     fn settle_costs(&self, root: FuncId) {
         for component in self.unsettled_components(&[root], |_| true) {
-            let (shared, own): (Vec<_>, Vec<_>) = component.iter().partition(|&&func| self.program.is_shared(func));
+            let (shared, own): (Vec<_>, Vec<_>) =
+                component.iter().partition(|&&func| self.program.is_shared(func));
             self.settle_together(&own);
             for cycle in self.unsettled_components(&shared, |func| self.program.is_shared(func)) {
                 self.settle_together(&cycle);
@@ -187,13 +206,19 @@ impl Middle<'_> {
         }
     }
 
-    fn unsettled_components(&self, roots: &[FuncId], follow: impl Fn(FuncId) -> bool) -> Vec<Vec<FuncId>> {
-        let mut funcs: Vec<FuncId> = roots.iter().copied().filter(|&func| self.settled_cost(func).is_none()).collect();
+    fn unsettled_components(
+        &self,
+        roots: &[FuncId],
+        follow: impl Fn(FuncId) -> bool,
+    ) -> Vec<Vec<FuncId>> {
+        let mut funcs: Vec<FuncId> =
+            roots.iter().copied().filter(|&func| self.settled_cost(func).is_none()).collect();
         let mut numbers: FxHashMap<FuncId, usize> = funcs.iter().copied().zip(0..).collect();
         let mut edges = Vec::new();
         while let Some(&func) = funcs.get(edges.len()) {
             let callees = self.source(func).estimate.iter().flat_map(|estimate| &estimate.callees);
-            let unsettled = callees.filter(|&&callee| follow(callee) && self.settled_cost(callee).is_none());
+            let unsettled =
+                callees.filter(|&&callee| follow(callee) && self.settled_cost(callee).is_none());
             let number = |&callee: &FuncId| {
                 *numbers.entry(callee).or_insert_with(|| {
                     funcs.push(callee);
@@ -203,7 +228,9 @@ impl Middle<'_> {
             edges.push(unsettled.map(number).collect());
         }
         let components = components::bottom_up(&edges).into_iter();
-        components.map(|component| component.into_iter().map(|number| funcs[number]).collect()).collect()
+        components
+            .map(|component| component.into_iter().map(|number| funcs[number]).collect())
+            .collect()
     }
 
     fn settle_together(&self, funcs: &[FuncId]) {

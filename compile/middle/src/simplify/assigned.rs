@@ -23,7 +23,9 @@ impl Simplifier<'_> {
         self.held_types = assignments.iter().map(|&(local, _)| (local, Held::Nil)).collect();
         let is_settled = (0..MAX_SWEEPS).any(|_| !self.sweep(&assignments));
         is_settled
-            && receivers.iter().any(|&receiver| matches!(self.held(receiver), Some(Held::NilOr(_) | Held::Exactly(_))))
+            && receivers.iter().any(|&receiver| {
+                matches!(self.held(receiver), Some(Held::NilOr(_) | Held::Exactly(_)))
+            })
     }
 
     fn comes_from_assigned_variable(&self, expr: ExprId) -> bool {
@@ -41,7 +43,8 @@ impl Simplifier<'_> {
 
     fn is_only_assigned(&self, local: LocalId) -> bool {
         let variable = self.body[local];
-        variable.flags & (LocalFlags::REASSIGNED | LocalFlags::ADDRESS_TAKEN) == LocalFlags::REASSIGNED
+        variable.flags & (LocalFlags::REASSIGNED | LocalFlags::ADDRESS_TAKEN)
+            == LocalFlags::REASSIGNED
             && self.types.is_interface(variable.ty)
     }
 

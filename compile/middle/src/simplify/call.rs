@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tuco_base::{BitSet, List, Name, Pos};
 use tuco_ir::{
-    Builtin, Callee, ExprId, ExprKind, FuncId, FuncKey, InlinedCall, Label, LocalFlags, LocalId, MethodName,
+    Builtin, Callee, ExprId, ExprKind, FuncId, FuncKey, InlinedCall, Label, LocalFlags, LocalId,
+    MethodName,
 };
 use tuco_ir::{ProcId, ProcKind, StmtId, StmtKind};
 use tuco_types::TypeId;
@@ -65,12 +66,27 @@ impl Simplifier<'_> {
         let defers_call = self.proc != ProcId::ROOT && self.body[self.proc].kind.is_wrapper();
         let inliner = &mut self.inliner;
         inliner.enabled = self.options.inline && !defers_call;
-        inliner.big_caller = inliner.enabled && inline::is_big_caller(self.middle, self.body, self.proc);
-        self.heat = if self.body[self.proc].kind == ProcKind::RangeBody { Heat::LOOP } else { Heat::default() };
-        inliner.lineage = inliner.closures.get(&self.proc).map(|closure| closure.lineage.clone()).unwrap_or_default();
+        inliner.big_caller =
+            inliner.enabled && inline::is_big_caller(self.middle, self.body, self.proc);
+        self.heat = if self.body[self.proc].kind == ProcKind::RangeBody {
+            Heat::LOOP
+        } else {
+            Heat::default()
+        };
+        inliner.lineage = inliner
+            .closures
+            .get(&self.proc)
+            .map(|closure| closure.lineage.clone())
+            .unwrap_or_default();
     }
 
-    pub(super) fn call(&mut self, stmt: StmtId, mut callee: Callee, mut args: List<ExprId>, results: Results) {
+    pub(super) fn call(
+        &mut self,
+        stmt: StmtId,
+        mut callee: Callee,
+        mut args: List<ExprId>,
+        results: Results,
+    ) {
         let pos = self.body[stmt].pos;
         let is_old = self.inliner.settled.contains(self.proc.index())
             && self.inliner.active.is_empty()
@@ -113,7 +129,10 @@ impl Simplifier<'_> {
         args: List<ExprId>,
         pos: Pos,
     ) -> Option<(Callee, List<ExprId>)> {
-        let ty = match (self.held(receiver).filter(|_| self.options.optimize)?, self.body[receiver].kind) {
+        let ty = match (
+            self.held(receiver).filter(|_| self.options.optimize)?,
+            self.body[receiver].kind,
+        ) {
             (Held::Exactly(ty), _) => ty,
             (Held::NilOr(ty), kind) => {
                 let local = match kind {
@@ -130,8 +149,10 @@ impl Simplifier<'_> {
         };
         let program = &self.middle.program;
         if self.options.remark_level > 0 {
-            let (receiver, method) = (describe::expr(program, self.body, receiver), self.types.names.text(name.name));
-            let message = format!("devirtualizing {receiver}.{method} to {}", describe::ty(program, ty));
+            let (receiver, method) =
+                (describe::expr(program, self.body, receiver), self.types.names.text(name.name));
+            let message =
+                format!("devirtualizing {receiver}.{method} to {}", describe::ty(program, ty));
             self.middle.remark(self.body, pos, message);
         }
         let value = self.body.add_expr(ExprKind::Unbox(receiver), ty, pos);
@@ -151,7 +172,9 @@ impl Simplifier<'_> {
     }
 
     fn has_room(&self) -> bool {
-        self.inliner.enabled && self.inliner.active.len() < MAX_DEPTH && self.inliner.copied_nodes < MAX_COPIED_NODES
+        self.inliner.enabled
+            && self.inliner.active.len() < MAX_DEPTH
+            && self.inliner.copied_nodes < MAX_COPIED_NODES
     }
 
     fn should_inline(&mut self, func: FuncId, args: List<ExprId>) -> bool {
@@ -160,7 +183,8 @@ impl Simplifier<'_> {
             return false;
         }
         let is_wrapper = || matches!(self.middle.program.funcs.key(func), FuncKey::Method(..));
-        let fits = |cost| !self.inliner.big_caller || cost <= inline::BIG_CALLER_BUDGET || is_wrapper();
+        let fits =
+            |cost| !self.inliner.big_caller || cost <= inline::BIG_CALLER_BUDGET || is_wrapper();
         let is_cheap = self.middle.inline_cost(func).is_ok_and(fits);
         (is_cheap || !self.inliner.big_caller && self.is_worth_more(func, args))
             && self.middle.source(func).body.is_some()
@@ -183,7 +207,8 @@ impl Simplifier<'_> {
             (true, false) => inline::CLOSURE_BUDGET,
             (true, true) => 2 * inline::BIG_CALLER_BUDGET,
         };
-        let cost = *closure.cost.get_or_insert_with(|| inline::closure_cost(self.middle, self.body, proc));
+        let cost =
+            *closure.cost.get_or_insert_with(|| inline::closure_cost(self.middle, self.body, proc));
         cost.is_some_and(|cost| cost <= budget)
     }
 
@@ -224,10 +249,16 @@ impl Simplifier<'_> {
             Target::Closure(proc) => (None, self.func, proc),
         };
         let original = &from.unwrap_or(self.body)[proc];
-        let call =
-            InlinedCall { callee, suffix: original.suffix, kind: original.kind, declared: original.pos, call: pos };
+        let call = InlinedCall {
+            callee,
+            suffix: original.suffix,
+            kind: original.kind,
+            declared: original.pos,
+            call: pos,
+        };
         if self.options.remark_level > 0 && !call.kind.is_wrapper() {
-            let (name, suffix) = (describe::func(&self.middle.program, callee), self.types.names.text(call.suffix));
+            let (name, suffix) =
+                (describe::func(&self.middle.program, callee), self.types.names.text(call.suffix));
             self.middle.remark(self.body, pos, format!("inlining call to {name}{suffix}"));
         }
         let (old_procs, old_exprs) = (self.body.procs.len(), self.body.exprs.len());
@@ -245,19 +276,24 @@ impl Simplifier<'_> {
     fn name_closures(&mut self, first: usize, target: Target, lineage: &Lineage) {
         let names = &self.types.names;
         if self.inliner.suffixes.is_empty() {
-            self.inliner.suffixes.extend(self.body.procs.values()[..first].iter().map(|proc| (proc.suffix, 1)));
+            self.inliner
+                .suffixes
+                .extend(self.body.procs.values()[..first].iter().map(|proc| (proc.suffix, 1)));
         }
         let mut prefix = names.text(self.body[self.proc].suffix).to_owned();
         if let Target::Func(func) = target {
             prefix = format!("{prefix}.{}", describe::short_func(&self.middle.program, func));
         }
         for proc in self.body.procs.ids().skip(first) {
-            self.inliner.closures.insert(proc, ClosureState { lineage: lineage.clone(), ..Default::default() });
+            self.inliner
+                .closures
+                .insert(proc, ClosureState { lineage: lineage.clone(), ..Default::default() });
             if matches!(self.body[proc].kind, ProcKind::MethodValue(_)) {
                 continue;
             }
             let old = names.text(self.body[proc].suffix);
-            let mut suffix = names.intern(&format!("{prefix}{}", old.strip_prefix(&prefix).unwrap_or(old)));
+            let mut suffix =
+                names.intern(&format!("{prefix}{}", old.strip_prefix(&prefix).unwrap_or(old)));
             while let Some(requests) = self.inliner.suffixes.get_mut(&suffix) {
                 *requests += 1;
                 suffix = names.intern(&format!("{}.{requests}", names.text(suffix)));
@@ -268,8 +304,14 @@ impl Simplifier<'_> {
     }
 
     /// Turns an inlined callee's returns into jumps to its end, and gives expressions for what it returns.
-    fn rewrite_returns(&mut self, returns: &[StmtId], results: &[LocalId], pos: Pos) -> SmallVec<[ExprId; 4]> {
-        let named = results.iter().any(|&result| self.body[result].flags.contains(LocalFlags::USED));
+    fn rewrite_returns(
+        &mut self,
+        returns: &[StmtId],
+        results: &[LocalId],
+        pos: Pos,
+    ) -> SmallVec<[ExprId; 4]> {
+        let named =
+            results.iter().any(|&result| self.body[result].flags.contains(LocalFlags::USED));
         let last = returns.last().copied().filter(|last| self.output.last() == Some(last));
         if let (Some(only), 1, false) = (last, returns.len(), named)
             && self.returned(only).len() == results.len()
@@ -297,21 +339,34 @@ impl Simplifier<'_> {
     }
 
     fn returned(&self, stmt: StmtId) -> SmallVec<[ExprId; 4]> {
-        let StmtKind::Return(values) = self.body[stmt].kind else { unreachable!("only returns are recorded") };
+        let StmtKind::Return(values) = self.body[stmt].kind else {
+            unreachable!("only returns are recorded")
+        };
         self.body[values].into()
     }
 
     fn note_held_types(&mut self, returns: &[StmtId], results: &[LocalId]) {
-        for (index, &result) in results.iter().enumerate().filter(|&(_, &r)| self.types.is_interface(self.body[r].ty)) {
-            let mut values = returns.iter().filter_map(|&stmt| self.returned(stmt).get(index).copied());
-            if let Some(held) = values.try_fold(Held::Nil, |held, value| held.join(self.held(value)?)) {
+        for (index, &result) in
+            results.iter().enumerate().filter(|&(_, &r)| self.types.is_interface(self.body[r].ty))
+        {
+            let mut values =
+                returns.iter().filter_map(|&stmt| self.returned(stmt).get(index).copied());
+            if let Some(held) =
+                values.try_fold(Held::Nil, |held, value| held.join(self.held(value)?))
+            {
                 self.held_types.insert(result, held);
             }
         }
     }
 
     /// `named` says that the values may mention the results, so that all must be evaluated before any is assigned.
-    fn rewrite_return(&mut self, stmt: StmtId, results: &[LocalId], named: bool, end: Option<Label>) {
+    fn rewrite_return(
+        &mut self,
+        stmt: StmtId,
+        results: &[LocalId],
+        named: bool,
+        end: Option<Label>,
+    ) {
         let (start, pos) = (self.output.len(), self.body[stmt].pos);
         let values = self.returned(stmt);
         if named && values.len() > 1 {
@@ -322,6 +377,7 @@ impl Simplifier<'_> {
             self.emit(StmtKind::Assign(place, value), pos);
         }
         end.into_iter().for_each(|label| self.emit(StmtKind::Goto(label), pos));
-        self.body.stmts[stmt].kind = StmtKind::Block(self.body.stmt_lists.add(self.output.drain(start..)));
+        self.body.stmts[stmt].kind =
+            StmtKind::Block(self.body.stmt_lists.add(self.output.drain(start..)));
     }
 }

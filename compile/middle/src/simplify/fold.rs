@@ -15,7 +15,9 @@ impl Simplifier<'_> {
     pub(super) fn fold(&mut self, expr: ExprId) {
         let Expr { kind, ty, pos } = self.body[expr];
         let folded = match kind {
-            ExprKind::Bool(_) | ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::String(_) => return,
+            ExprKind::Bool(_) | ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::String(_) => {
+                return;
+            }
             ExprKind::Global(_) | ExprKind::Func(_) => return,
             ExprKind::New(value) if matches!(self.body[value].kind, ExprKind::Zero) => return,
             ExprKind::Zero => self.types.basic(ty).and_then(zero_constant),
@@ -74,7 +76,9 @@ impl Simplifier<'_> {
             }
             ExprKind::Binary(op, left, right) => self.arithmetic(op, left, right, ty),
             // A variable that is reached only this way no longer needs an address.
-            ExprKind::Deref(pointer) if self.options.optimize && self.options.inline && self.is_stable(pointer) => {
+            ExprKind::Deref(pointer)
+                if self.options.optimize && self.options.inline && self.is_stable(pointer) =>
+            {
                 let ExprKind::AddressOf(place) = self.body[pointer].kind else { return None };
                 self.same_type(place, ty).inspect(|_| _ = self.were_indirect.insert(expr.index()))
             }
@@ -107,7 +111,9 @@ impl Simplifier<'_> {
             (ExprKind::Bool(truth), _) if truth == deciding => Some(ExprKind::Bool(truth)),
             (ExprKind::Bool(_), _) => self.same_type(right, ty),
             (_, ExprKind::Bool(truth)) if truth != deciding => self.same_type(left, ty),
-            (_, ExprKind::Bool(truth)) if is_pure(self.types, self.body, left) => Some(ExprKind::Bool(truth)),
+            (_, ExprKind::Bool(truth)) if is_pure(self.types, self.body, left) => {
+                Some(ExprKind::Bool(truth))
+            }
             _ => None,
         }
     }
@@ -120,7 +126,9 @@ impl Simplifier<'_> {
                 _ => return None,
             };
             let decidable = matches!(op, BinaryOp::Eq | BinaryOp::Ne);
-            let is_nil = self.known_nil(other).filter(|_| decidable && is_pure(self.types, self.body, other))?;
+            let is_nil = self
+                .known_nil(other)
+                .filter(|_| decidable && is_pure(self.types, self.body, other))?;
             return Some(is_nil == (op == BinaryOp::Eq));
         };
         Some(match op {
@@ -133,8 +141,17 @@ impl Simplifier<'_> {
         })
     }
 
-    fn arithmetic(&self, op: BinaryOp, left: ExprId, right: ExprId, ty: TypeId) -> Option<ExprKind> {
-        let (ExprKind::Int(a), ExprKind::Int(b)) = (self.body[left].kind, self.body[right].kind) else { return None };
+    fn arithmetic(
+        &self,
+        op: BinaryOp,
+        left: ExprId,
+        right: ExprId,
+        ty: TypeId,
+    ) -> Option<ExprKind> {
+        let (ExprKind::Int(a), ExprKind::Int(b)) = (self.body[left].kind, self.body[right].kind)
+        else {
+            return None;
+        };
         // In 128 bits, signed and unsigned operands need no separate rules.
         let widen = |value: i64, ty| match self.types.basic(ty) {
             Some(basic) if basic.is_signed() => i128::from(value),
@@ -163,15 +180,18 @@ impl Simplifier<'_> {
         let basic = self.types.basic(ty).filter(|basic| basic.is_integer())?;
         let spare = 64 - 8 * basic.size();
         let top = value << spare;
-        Some(ExprKind::Int(if basic.is_signed() { top >> spare } else { (top as u64 >> spare) as i64 }))
+        Some(ExprKind::Int(if basic.is_signed() {
+            top >> spare
+        } else {
+            (top as u64 >> spare) as i64
+        }))
     }
 
     fn conversion(&self, operand: ExprId, ty: TypeId) -> Option<ExprKind> {
         match (self.body[operand].kind, self.types.basic(ty)) {
             (ExprKind::Int(value), _) => self.integer(value, ty),
-            (kind @ ExprKind::Bool(_), Some(Basic::Bool)) | (kind @ ExprKind::String(_), Some(Basic::String)) => {
-                Some(kind)
-            }
+            (kind @ ExprKind::Bool(_), Some(Basic::Bool))
+            | (kind @ ExprKind::String(_), Some(Basic::String)) => Some(kind),
             // Converting a float to its own type still forbids fusing the operation that made it.
             (_, Some(basic)) if basic.is_float() || basic.is_complex() => None,
             _ => self.same_type(operand, ty),
@@ -186,8 +206,12 @@ impl Simplifier<'_> {
         let (mut expr, mut earlier) = (interface, false);
         let value = loop {
             match self.body[expr].kind {
-                ExprKind::Local(local) => (expr, earlier) = (self.definitions[local.index()]?, true),
-                ExprKind::Convert(operand) if self.types.is_interface(self.body[operand].ty) => expr = operand,
+                ExprKind::Local(local) => {
+                    (expr, earlier) = (self.definitions[local.index()]?, true)
+                }
+                ExprKind::Convert(operand) if self.types.is_interface(self.body[operand].ty) => {
+                    expr = operand
+                }
                 ExprKind::Convert(operand) => break operand,
                 _ => return None,
             }
@@ -195,7 +219,10 @@ impl Simplifier<'_> {
         match self.same_type(value, ty) {
             Some(_) if earlier => self.is_stable(value).then(|| self.duplicate(value, pos)),
             Some(kind) => Some(kind),
-            None if !earlier && self.types.is_interface(ty) && self.types.implements(self.body[value].ty, ty) => {
+            None if !earlier
+                && self.types.is_interface(ty)
+                && self.types.implements(self.body[value].ty, ty) =>
+            {
                 Some(ExprKind::Convert(value))
             }
             None => None,

@@ -62,10 +62,15 @@ impl Simplifier<'_> {
     /// Whether an expression is as cheap as a local, and has the same value wherever it is evaluated from here on.
     pub(super) fn is_stable(&self, expr: ExprId) -> bool {
         match self.body[expr].kind {
-            ExprKind::Bool(_) | ExprKind::Int(_) | ExprKind::Float(_) | ExprKind::String(_) | ExprKind::Func(_) => true,
-            ExprKind::Zero => {
-                !matches!(self.types.underlying_kind(self.body[expr].ty), TypeKind::Struct(_) | TypeKind::Array { .. })
-            }
+            ExprKind::Bool(_)
+            | ExprKind::Int(_)
+            | ExprKind::Float(_)
+            | ExprKind::String(_)
+            | ExprKind::Func(_) => true,
+            ExprKind::Zero => !matches!(
+                self.types.underlying_kind(self.body[expr].ty),
+                TypeKind::Struct(_) | TypeKind::Array { .. }
+            ),
             ExprKind::Local(local) => is_unchanged(self.body, local),
             ExprKind::AddressOf(mut place) => {
                 while let ExprKind::Field(outer, _) = self.body[place].kind {
@@ -110,7 +115,10 @@ impl Simplifier<'_> {
     pub(super) fn known_nil(&self, expr: ExprId) -> Option<bool> {
         match self.origin(expr) {
             ExprKind::Zero => Some(true),
-            ExprKind::Func(_) | ExprKind::Closure(_) | ExprKind::AddressOf(_) | ExprKind::New(_) => Some(false),
+            ExprKind::Func(_)
+            | ExprKind::Closure(_)
+            | ExprKind::AddressOf(_)
+            | ExprKind::New(_) => Some(false),
             ExprKind::SliceLiteral { .. } | ExprKind::MapLiteral(_) => Some(false),
             _ if self.types.is_interface(self.body[expr].ty) => match self.held(expr)? {
                 Held::Nil => Some(true),
@@ -135,7 +143,9 @@ impl Simplifier<'_> {
             ExprKind::Convert(operand) => self.held(operand),
             // An assertion that cannot hold panics, so the type that it would give is of no use.
             ExprKind::Assert(operand) | ExprKind::Unbox(operand) => match self.held(operand)? {
-                Held::Exactly(ty) | Held::NilOr(ty) if self.matches(ty, self.body[expr].ty) => Some(Held::Exactly(ty)),
+                Held::Exactly(ty) | Held::NilOr(ty) if self.matches(ty, self.body[expr].ty) => {
+                    Some(Held::Exactly(ty))
+                }
                 _ => None,
             },
             _ => None,
@@ -157,7 +167,12 @@ impl Simplifier<'_> {
         }
     }
 
-    pub(super) fn known_type_case(&self, subject: ExprId, cases: List<TypeCase>, default: Label) -> Option<Label> {
+    pub(super) fn known_type_case(
+        &self,
+        subject: ExprId,
+        cases: List<TypeCase>,
+        default: Label,
+    ) -> Option<Label> {
         let held = match self.held(subject)? {
             Held::Nil => None,
             Held::Exactly(ty) => Some(ty),

@@ -17,7 +17,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tuco_base::{BitSet, List, Pos};
 use tuco_ir::{
-    Block, Body, Builtin, Case, ExprId, ExprKind, FuncId, Label, LocalId, ProcId, ProcKind, StmtId, StmtKind,
+    Block, Body, Builtin, Case, ExprId, ExprKind, FuncId, Label, LocalId, ProcId, ProcKind, StmtId,
+    StmtKind,
 };
 use tuco_types::Types;
 
@@ -100,7 +101,9 @@ impl Simplifier<'_> {
     /// Notes that a procedure will be compiled.
     fn want(&mut self, proc: ProcId) {
         // Every copy of a method value's wrapper has one symbol, so they must all stay alike.
-        if !matches!(self.body[proc].kind, ProcKind::MethodValue(_)) && self.wanted.insert(proc.index()) {
+        if !matches!(self.body[proc].kind, ProcKind::MethodValue(_))
+            && self.wanted.insert(proc.index())
+        {
             self.waiting.push(proc);
         }
     }
@@ -183,9 +186,13 @@ impl Simplifier<'_> {
         let pos = self.body[stmt].pos;
         match self.body[stmt].kind {
             StmtKind::Define(local, value) => self.define(local, value),
-            StmtKind::Call { callee, args, results } => return self.call(stmt, callee, args, results),
+            StmtKind::Call { callee, args, results } => {
+                return self.call(stmt, callee, args, results);
+            }
             StmtKind::Return(_) if self.inliner.takes_return(stmt) => self.reachable = false,
-            StmtKind::If { cond, then, otherwise } => return self.branch(stmt, cond, then, otherwise),
+            StmtKind::If { cond, then, otherwise } => {
+                return self.branch(stmt, cond, then, otherwise);
+            }
             StmtKind::Loop(body) => {
                 self.body.stmts[stmt].kind = StmtKind::Loop(self.block(body, Heat::LOOP));
                 self.reachable = false;
@@ -223,15 +230,21 @@ impl Simplifier<'_> {
         if let Some(label) = target {
             self.body.stmts[stmt].kind = StmtKind::Goto(label);
         }
-        if let StmtKind::Switch { .. } | StmtKind::TypeSwitch { .. } | StmtKind::Select { .. } = self.body[stmt].kind {
+        if let StmtKind::Switch { .. } | StmtKind::TypeSwitch { .. } | StmtKind::Select { .. } =
+            self.body[stmt].kind
+        {
             self.heat = self.heat.under_condition();
         }
         self.body.for_each_target(stmt, |label| self.jumps[label.index()] += 1);
         self.reachable = match self.body[stmt].kind {
-            StmtKind::Eval(value) => {
-                !matches!(self.body[value].kind, ExprKind::Builtin(Builtin::Panic | Builtin::PanicRangeState, _))
-            }
-            StmtKind::Assign(..) | StmtKind::Update(..) | StmtKind::Go(_) | StmtKind::Defer { .. } => true,
+            StmtKind::Eval(value) => !matches!(
+                self.body[value].kind,
+                ExprKind::Builtin(Builtin::Panic | Builtin::PanicRangeState, _)
+            ),
+            StmtKind::Assign(..)
+            | StmtKind::Update(..)
+            | StmtKind::Go(_)
+            | StmtKind::Defer { .. } => true,
             _ => false,
         };
         self.output.push(stmt);
@@ -283,11 +296,14 @@ impl Simplifier<'_> {
         holds: bool,
         pos: Pos,
     ) {
-        let ExprKind::Assert(operand) = self.body[source].kind else { unreachable!("only assertions are decided") };
+        let ExprKind::Assert(operand) = self.body[source].kind else {
+            unreachable!("only assertions are decided")
+        };
         if !holds {
             self.emit(StmtKind::Eval(operand), pos);
         }
-        self.body.exprs[source].kind = if holds { ExprKind::Unbox(operand) } else { ExprKind::Zero };
+        self.body.exprs[source].kind =
+            if holds { ExprKind::Unbox(operand) } else { ExprKind::Zero };
         self.emit_definition(value, source, pos);
         if let Some(ok) = ok {
             let truth = self.body.add_expr(ExprKind::Bool(holds), self.body[ok].ty, pos);

@@ -2,7 +2,9 @@
 //! what it calls. Those are inlined, or go to a specialized copy of the callee.
 
 use tuco_base::List;
-use tuco_ir::{Block, Builtin, ExprId, ExprKind, FuncDecl, FuncId, FuncKey, Pragmas, ProcKind, StmtKind};
+use tuco_ir::{
+    Block, Builtin, ExprId, ExprKind, FuncDecl, FuncId, FuncKey, Pragmas, ProcKind, StmtKind,
+};
 
 use super::Simplifier;
 use super::known::Held;
@@ -35,7 +37,9 @@ impl Simplifier<'_> {
     pub(super) fn heat_of_arm(&self, arm: Block) -> Heat {
         match self.body[arm].last().map(|&last| self.body[last].kind) {
             Some(StmtKind::Return(_)) => Heat::default(),
-            Some(StmtKind::Eval(value)) if matches!(self.body[value].kind, ExprKind::Builtin(Builtin::Panic, _)) => {
+            Some(StmtKind::Eval(value))
+                if matches!(self.body[value].kind, ExprKind::Builtin(Builtin::Panic, _)) =>
+            {
                 Heat::default()
             }
             _ => self.heat.under_condition(),
@@ -45,7 +49,9 @@ impl Simplifier<'_> {
     /// The runtime counts on the frames that gc would give it.
     fn may_grow(&self) -> bool {
         let Self { options, body, proc, .. } = self;
-        options.optimize && !options.runtime_package && !body[*proc].pragmas.contains(Pragmas::NOSPLIT)
+        options.optimize
+            && !options.runtime_package
+            && !body[*proc].pragmas.contains(Pragmas::NOSPLIT)
     }
 
     /// Says whether to inline a call of a function that is over the budget, and books the room if so.
@@ -53,7 +59,8 @@ impl Simplifier<'_> {
         let in_loop = self.heat.conditions.and_then(|count| LOOP_SIZES.get(count).copied());
         let is_known = |&arg: &ExprId| {
             matches!(self.origin(arg), ExprKind::Func(_) | ExprKind::Closure(_))
-                || self.types.is_interface(self.body[arg].ty) && matches!(self.held(arg), Some(Held::Exactly(_)))
+                || self.types.is_interface(self.body[arg].ty)
+                    && matches!(self.held(arg), Some(Held::Exactly(_)))
         };
         let known_params = self.body[args].iter().zip(0..32).filter(|(arg, _)| is_known(arg));
         let known_params = known_params.fold(0u32, |params, (_, index)| params | 1 << index);
@@ -61,7 +68,8 @@ impl Simplifier<'_> {
             return false;
         }
         let is_own = self.middle.facts(self.func).origin == Origin::Own;
-        let extent = if is_own { self.middle.extent(func) } else { self.middle.public_extent(func) };
+        let extent =
+            if is_own { self.middle.extent(func) } else { self.middle.public_extent(func) };
         let Some(extent) = extent else { return false };
         let limit = match extent.called_params & known_params != 0 {
             true if extent.has_loop || in_loop.is_some() => REVEALING_SIZE,
@@ -99,8 +107,10 @@ impl Simplifier<'_> {
             ExprKind::Func(func) => func,
             // Each copy has literals of its own, so copies for those could go on without end.
             ExprKind::Closure(proc) if !self.is_specialized() => {
-                let is_small =
-                    || inline::closure_cost(self.middle, self.body, proc).is_some_and(|cost| cost <= inline::BUDGET);
+                let is_small = || {
+                    inline::closure_cost(self.middle, self.body, proc)
+                        .is_some_and(|cost| cost <= inline::BUDGET)
+                };
                 if self.body[proc].kind != ProcKind::Plain
                     || !is_small()
                     || !specialize::is_self_contained(self.body, proc)
@@ -108,7 +118,11 @@ impl Simplifier<'_> {
                     return None;
                 }
                 let signature = self.types.underlying(self.body[value].ty);
-                let key = FuncKey::Literal { owner: self.func, suffix: self.body[proc].suffix, signature };
+                let key = FuncKey::Literal {
+                    owner: self.func,
+                    suffix: self.body[proc].suffix,
+                    signature,
+                };
                 let id = self.middle.program.funcs.intern(key);
                 self.middle.declare(FuncDecl { id, body: Some(inline::copy_out(self.body, proc)) });
                 id

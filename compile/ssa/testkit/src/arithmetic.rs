@@ -62,7 +62,9 @@ fn compare<T: PartialOrd>(cond: Cond, x: T, y: T) -> bool {
 
 /// Rounding twice, from 64 bits to 32, changes nothing for any of these but `Fma`.
 fn compute_float(op: Op, ty: Type, from: Type, args: &[u64]) -> u64 {
-    let read = |bits: u64| if from == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) };
+    let read = |bits: u64| {
+        if from == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
+    };
     let [x, y, z] = [0, 1, 2].map(|nth| args.get(nth).copied().map_or(0.0, read));
 
     let result = match op {

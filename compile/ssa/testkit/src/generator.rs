@@ -3,7 +3,8 @@
 use tuco_base::{BitSet, Pos};
 use tuco_obj::{Abi, Sym, Symbols};
 use tuco_ssa::{
-    Builder, CallData, CallTarget, Cond, Func, Op, Shape, ShapeId, Slot, SlotData, SlotHome, Type, Value, Variable,
+    Builder, CallData, CallTarget, Cond, Func, Op, Shape, ShapeId, Slot, SlotData, SlotHome, Type,
+    Value, Variable,
 };
 
 use crate::Random;
@@ -52,7 +53,8 @@ impl<'a, P> Generator<'a, P> {
 
     /// Any variable of this type, if there is one.
     pub fn find_variable(&mut self, ty: Type) -> Option<Variable> {
-        let fitting: Vec<_> = self.variables.iter().filter(|pair| pair.1 == ty).map(|pair| pair.0).collect();
+        let fitting: Vec<_> =
+            self.variables.iter().filter(|pair| pair.1 == ty).map(|pair| pair.0).collect();
         (!fitting.is_empty()).then(|| self.random.pick(&fitting))
     }
 
@@ -88,7 +90,8 @@ impl<'a, P> Generator<'a, P> {
     }
 
     pub fn add_call(&mut self, target: CallTarget, args: &[Value]) -> Value {
-        let call = self.code.func.calls.push(CallData { target, abi: Abi::Internal, args_size: 16 });
+        let call =
+            self.code.func.calls.push(CallData { target, abi: Abi::Internal, args_size: 16 });
         self.effect(Op::Call(call), args)
     }
 }

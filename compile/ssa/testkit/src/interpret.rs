@@ -81,7 +81,8 @@ impl<W: World> Interpreter<'_, W> {
     fn cross(&mut self, from: Block, to: Block) {
         let phis = self.func.phis(to);
         let index = self.func.pred_index(to, from);
-        let incoming: Vec<u64> = phis.iter().map(|&phi| self.values[self.func.arg(phi, index)]).collect();
+        let incoming: Vec<u64> =
+            phis.iter().map(|&phi| self.values[self.func.arg(phi, index)]).collect();
         phis.iter().zip(incoming).for_each(|(&phi, bits)| self.values[phi] = bits);
     }
 
@@ -94,10 +95,14 @@ impl<W: World> Interpreter<'_, W> {
             match inst.op {
                 Op::Jump => return Continue(succs[0]),
                 Op::Branch(_) => return Continue(succs[1 - args[0] as usize]),
-                Op::JumpTable(table) => return Continue(succs[func.tables[table][args[0] as usize] as usize]),
+                Op::JumpTable(table) => {
+                    return Continue(succs[func.tables[table][args[0] as usize] as usize]);
+                }
                 Op::Return => return Break(End::Returned(args)),
                 Op::NilCheck | Op::Check(_) if args[0] == 0 => return Break(End::Panicked),
-                Op::BoundsCheck { kind, .. } if args[0] > args[1] || kind == Bounds::Index && args[0] == args[1] => {
+                Op::BoundsCheck { kind, .. }
+                    if args[0] > args[1] || kind == Bounds::Index && args[0] == args[1] =>
+                {
                     return Break(End::OutOfBounds(args));
                 }
                 op if inst.ty == Type::Void => self.effect(op, &args),
@@ -125,7 +130,9 @@ impl<W: World> Interpreter<'_, W> {
                 let target = self.func.calls[call].target;
                 self.results = self.world.call(target, &args[target.leading_operands()..]);
             }
-            Op::MulWide | Op::DivWide | Op::AddCarry | Op::SubBorrow => self.results.integers = compute_wide(op, args),
+            Op::MulWide | Op::DivWide | Op::AddCarry | Op::SubBorrow => {
+                self.results.integers = compute_wide(op, args)
+            }
             _ => {}
         }
     }
@@ -153,7 +160,9 @@ impl<W: World> Interpreter<'_, W> {
             Op::SlotAddr(slot) => self.world.slot(slot),
             Op::Result(_) if ty.is_float() => self.results.float,
             Op::Result(nth) => self.results.integers[usize::from(nth)],
-            Op::Load { offset } => self.world.load(args[0].wrapping_add(offset as u64), ty.size().into()),
+            Op::Load { offset } => {
+                self.world.load(args[0].wrapping_add(offset as u64), ty.size().into())
+            }
             Op::AtomicLoad => self.world.load(args[0], ty.size().into()),
             op if op.is_atomic() => self.atomic(op, func[func.arg(value, 1)].ty, args),
             op => compute(op, ty, func[func.arg(value, 0)].ty, args),

@@ -15,7 +15,13 @@ use crate::address::Region;
 /// Fewer trips than this do not repay the guards.
 const MIN_TRIPS: i64 = 4;
 
-pub(super) fn install(func: &mut Func, symbols: &Symbols, simple: &SimpleLoop, survey: &Survey, fast: FastLoop) {
+pub(super) fn install(
+    func: &mut Func,
+    symbols: &Symbols,
+    simple: &SimpleLoop,
+    survey: &Survey,
+    fast: FastLoop,
+) {
     let pos = func[func.terminator(simple.header)].pos;
     let outside = func[simple.header].preds[simple.entry];
     let (block, skipped) = (func.split_edge(outside, simple.header), func.add_block());
@@ -23,7 +29,8 @@ pub(super) fn install(func: &mut Func, symbols: &Symbols, simple: &SimpleLoop, s
     func[block].insts.clear();
     func[block].succs.clear();
     func[join].preds.clear();
-    let mut guards = Guards { func, symbols, survey, block, skipped, pos, firsts: Copies::default() };
+    let mut guards =
+        Guards { func, symbols, survey, block, skipped, pos, firsts: Copies::default() };
     let last = guards.replay(simple, fast.width.max(MIN_TRIPS));
     guards.protect_steady_loads(last);
     if let Some(bytes) = fast.vector_bytes {
@@ -38,14 +45,22 @@ pub(super) fn install(func: &mut Func, symbols: &Symbols, simple: &SimpleLoop, s
         let first = guards.firsts.get(phi);
         let advanced = match fast.results.iter().find(|result| result.0 == phi) {
             Some(&(_, result)) => guards.firsts.get(result),
-            None => guards.advanced(first, trips, survey.stride(phi).expect("the fast loop left only steady phis")),
+            None => guards.advanced(
+                first,
+                trips,
+                survey.stride(phi).expect("the fast loop left only steady phis"),
+            ),
         };
         phis.push(guards.func.add_inst(Op::Phi, guards.func[phi].ty, &[advanced, first], pos));
     }
     guards.jump(join);
     guards.block = skipped;
     guards.jump(join);
-    simple.phis.iter().zip(&phis).for_each(|(&phi, &merged)| func.args_mut(phi)[simple.entry] = merged);
+    simple
+        .phis
+        .iter()
+        .zip(&phis)
+        .for_each(|(&phi, &merged)| func.args_mut(phi)[simple.entry] = merged);
     func[join].insts.splice(..0, phis);
 }
 
@@ -98,7 +113,8 @@ impl Guards<'_> {
 
     /// Goes on in a new block if the comparison holds, and at `otherwise` if not.
     fn branch(&mut self, (cond, x, y): (Cond, Value, Value), likely: Likely, otherwise: Block) {
-        let (condition, next) = (self.emit(Op::Compare(cond), Type::BOOL, &[x, y]), self.func.add_block());
+        let (condition, next) =
+            (self.emit(Op::Compare(cond), Type::BOOL, &[x, y]), self.func.add_block());
         self.emit(Op::Branch(likely), Type::Void, &[condition]);
         self.func.add_edge(self.block, next);
         self.func.add_edge(self.block, otherwise);
@@ -147,7 +163,8 @@ impl Guards<'_> {
         let (room, speed) = self.survey.room(cond, x, y)?;
         let room = match room {
             Room::Between { low, high, gap } => {
-                let distance = self.emit(Op::Sub, Type::I64, &[self.firsts.get(high), self.firsts.get(low)]);
+                let distance =
+                    self.emit(Op::Sub, Type::I64, &[self.firsts.get(high), self.firsts.get(low)]);
                 self.with_constant(Op::Add, distance, -gap)
             }
             Room::Above(rising) => self.emit(Op::Complement, Type::I64, &[self.firsts.get(rising)]),
@@ -159,13 +176,19 @@ impl Guards<'_> {
     fn access(&self, value: Value) -> Option<Access> {
         let written = Region::written_by(self.func, self.symbols, value);
         let region = written.or_else(|| Region::read_by(self.func, self.symbols, value))?;
-        Some(Access { region, stride: self.survey.stride(region.base)?, is_store: written.is_some() })
+        Some(Access {
+            region,
+            stride: self.survey.stride(region.base)?,
+            is_store: written.is_some(),
+        })
     }
 
     /// The accesses, with those from one base merged.
     fn merged_accesses(&self, values: &[Value]) -> SmallVec<[Access; 4]> {
         let mut merged = SmallVec::<[Access; 4]>::new();
-        for access in values.iter().map(|&value| self.access(value).expect("the survey found it steady")) {
+        for access in
+            values.iter().map(|&value| self.access(value).expect("the survey found it steady"))
+        {
             match merged.iter_mut().find(|other| other.region.base == access.region.base) {
                 Some(Access { region, .. }) => {
                     (region.start, region.end) =
@@ -196,7 +219,8 @@ impl Guards<'_> {
                 if load.region.object.is_apart_from(store.region.object) {
                     continue;
                 }
-                let [load_size, store_size] = [load, store].map(|access| access.region.end - access.region.start);
+                let [load_size, store_size] =
+                    [load, store].map(|access| access.region.end - access.region.start);
                 let travel = self.with_constant(Op::Mul, last, store.stride.abs());
                 let mut distance = self.distance(store.region, load.region);
                 if store.stride < 0 {
@@ -213,12 +237,18 @@ impl Guards<'_> {
     /// touches, on some trip, what the first touches on a later one.
     fn protect_order(&mut self, simple: &SimpleLoop, vector_bytes: i64) {
         let accesses = simple.trip.iter().filter_map(|&value| self.access(value));
-        let accesses: SmallVec<[Access; 8]> = accesses.filter(|access| access.stride != 0).collect();
+        let accesses: SmallVec<[Access; 8]> =
+            accesses.filter(|access| access.stride != 0).collect();
         for (index, later) in accesses.iter().enumerate() {
-            for earlier in accesses[..index].iter().filter(|earlier| earlier.is_store || later.is_store) {
-                if earlier.region != later.region && !earlier.region.object.is_apart_from(later.region.object) {
+            for earlier in
+                accesses[..index].iter().filter(|earlier| earlier.is_store || later.is_store)
+            {
+                if earlier.region != later.region
+                    && !earlier.region.object.is_apart_from(later.region.object)
+                {
                     let distance = self.distance(earlier.region, later.region);
-                    let (beyond, limit) = (self.with_constant(Op::Add, distance, -1), self.int(vector_bytes - 1));
+                    let (beyond, limit) =
+                        (self.with_constant(Op::Add, distance, -1), self.int(vector_bytes - 1));
                     self.require(Cond::LeU, limit, beyond);
                 }
             }

@@ -20,7 +20,9 @@ pub(crate) struct Scratch {
 }
 
 pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Work {
-    if func.flags.contains(FuncFlags::NO_PREEMPT) || func.blocks.ids().all(|block| func.phis(block).is_empty()) {
+    if func.flags.contains(FuncFlags::NO_PREEMPT)
+        || func.blocks.ids().all(|block| func.phis(block).is_empty())
+    {
         return Work::empty();
     }
     let (dom, Scratch { loops, room, homes, moved }) = (&mut optimizer.dom, &mut optimizer.hoist);
@@ -37,7 +39,9 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
         }
     }
     for (block, id) in blocks() {
-        let Some(outside) = dom.idom(loops.loops[id].header).filter(|_| room[id] > 0) else { continue };
+        let Some(outside) = dom.idom(loops.loops[id].header).filter(|_| room[id] > 0) else {
+            continue;
+        };
         edit::retain(func, block, |func, value| {
             let leaves = room[id] > 0
                 && is_worth_moving(func, value)
@@ -60,5 +64,7 @@ fn is_worth_moving(func: &Func, value: Value) -> bool {
     let is_free = op.is_constant()
         || matches!(op, Op::Copy | Op::Truncate | Op::Compare(_) | Op::Not)
         || matches!(op, Op::Add | Op::Sub) && func.as_const(args[1]).is_some();
-    op.is_speculable() && !is_free && args.iter().chain([&value]).all(|&value| func[value].ty != Type::Ptr)
+    op.is_speculable()
+        && !is_free
+        && args.iter().chain([&value]).all(|&value| func[value].ty != Type::Ptr)
 }

@@ -24,10 +24,29 @@ pub(super) struct Lanes<'a> {
 }
 
 impl<'a> Lanes<'a> {
-    pub fn new(func: &'a mut Func, survey: &'a Survey, unit: VectorUnit, size: u32, simple: &SimpleLoop) -> Self {
+    pub fn new(
+        func: &'a mut Func,
+        survey: &'a Survey,
+        unit: VectorUnit,
+        size: u32,
+        simple: &SimpleLoop,
+    ) -> Self {
         let (pos, int) = (func[func.terminator(simple.header)].pos, Type::int(size.into()));
         let (setup_code, phis, code, splats, constants, vectors, masks) = Default::default();
-        Self { func, survey, unit, int, pos, setup_code, phis, code, splats, constants, vectors, masks }
+        Self {
+            func,
+            survey,
+            unit,
+            int,
+            pos,
+            setup_code,
+            phis,
+            code,
+            splats,
+            constants,
+            vectors,
+            masks,
+        }
     }
 
     /// Starts another copy of the body.
@@ -50,7 +69,8 @@ impl<'a> Lanes<'a> {
 
     /// The operation, if the machine has it.
     pub fn try_op(&mut self, op: LaneOp, lane: Type, args: &[Value]) -> Option<Value> {
-        (self.unit.has)(op, lane).then(|| self.emit(Op::Lanes(op, lane), self.func[args[0]].ty, args))
+        (self.unit.has)(op, lane)
+            .then(|| self.emit(Op::Lanes(op, lane), self.func[args[0]].ty, args))
     }
 
     pub fn bitwise(&mut self, op: LaneOp, x: Value, y: Value) -> Value {
@@ -85,7 +105,8 @@ impl<'a> Lanes<'a> {
     }
 
     fn blend(&mut self, mask: Value, yes: Value, no: Value) -> Value {
-        let (yes, no) = (self.bitwise(LaneOp::And, mask, yes), self.bitwise(LaneOp::AndNot, mask, no));
+        let (yes, no) =
+            (self.bitwise(LaneOp::And, mask, yes), self.bitwise(LaneOp::AndNot, mask, no));
         self.bitwise(LaneOp::Or, yes, no)
     }
 
@@ -97,9 +118,11 @@ impl<'a> Lanes<'a> {
         let address = self.emit(Op::AddPtr, self.func[base].ty, &[base, offset]);
         let vector = match self.func[access].op {
             Op::Load { offset } => self.emit(Op::Load { offset: offset + extra }, ty, &[address]),
-            Op::Store { offset, .. } => {
-                self.emit(Op::Store { ty, offset: offset + extra }, Type::Void, &[address, stored??])
-            }
+            Op::Store { offset, .. } => self.emit(
+                Op::Store { ty, offset: offset + extra },
+                Type::Void,
+                &[address, stored??],
+            ),
             _ => return None,
         };
         self.vectors.insert(access, vector);
@@ -138,8 +161,10 @@ impl<'a> Lanes<'a> {
             Op::Complement => return self.vector(first).map(|x| self.not(x)),
             Op::Neg => return self.vector(first).and_then(|x| self.negate(x, ty)),
             Op::Shl | Op::Shr | Op::ShrU | Op::RotateLeft => {
-                let count =
-                    self.func.as_const(self.func.arg(value, 1)).filter(|&n| (1..ty.bits().into()).contains(&n))?;
+                let count = self
+                    .func
+                    .as_const(self.func.arg(value, 1))
+                    .filter(|&n| (1..ty.bits().into()).contains(&n))?;
                 return self.vector(first).and_then(|x| self.shift(op, x, count as u8));
             }
             Op::IntToFloat if self.func[first].op == Op::SignExtend => {
@@ -151,8 +176,13 @@ impl<'a> Lanes<'a> {
             Op::Select => return self.select(value),
             _ => return None,
         };
-        let args =
-            self.func.args(value).to_vec().into_iter().map(|arg| self.vector(arg)).collect::<Option<Vec<_>>>()?;
+        let args = self
+            .func
+            .args(value)
+            .to_vec()
+            .into_iter()
+            .map(|arg| self.vector(arg))
+            .collect::<Option<Vec<_>>>()?;
         self.try_op(plain, ty, &args)
     }
 
@@ -174,8 +204,10 @@ impl<'a> Lanes<'a> {
             Op::ShrU => (LaneOp::ShrU(count), 0xff >> (count % 8)),
             Op::Shr => return self.try_op(LaneOp::Shr(count), self.int, &[x]),
             _ => {
-                let (left, right) =
-                    (self.shift(Op::Shl, x, count)?, self.shift(Op::ShrU, x, self.int.bits() as u8 - count)?);
+                let (left, right) = (
+                    self.shift(Op::Shl, x, count)?,
+                    self.shift(Op::ShrU, x, self.int.bits() as u8 - count)?,
+                );
                 return Some(self.bitwise(LaneOp::Or, left, right));
             }
         };
@@ -230,12 +262,15 @@ impl<'a> Lanes<'a> {
                 self.compare(cond, lane, x, y)?
             }
             (Op::Not, &[x]) => self.mask(x).map(|mask| self.not(mask))?,
-            (op @ (Op::And | Op::Or), &[x, y]) if is_test(self.func, x) && is_test(self.func, y) => {
+            (op @ (Op::And | Op::Or), &[x, y])
+                if is_test(self.func, x) && is_test(self.func, y) =>
+            {
                 let (x, y) = (self.mask(x)?, self.mask(y)?);
                 self.bitwise(if op == Op::And { LaneOp::And } else { LaneOp::Or }, x, y)
             }
             _ => {
-                let (booleans, zero) = (self.vector(condition)?, self.constant(self.unit.ty, Type::I64, 0));
+                let (booleans, zero) =
+                    (self.vector(condition)?, self.constant(self.unit.ty, Type::I64, 0));
                 self.compare(Cond::Ne, Type::BOOL, booleans, zero)?
             }
         };
@@ -251,7 +286,9 @@ impl<'a> Lanes<'a> {
                 let (x, y) = (self.flip_sign(x), self.flip_sign(y));
                 self.compare(Cond::Lt, lane, x, y)
             }
-            _ => self.compare(cond.negated_and_swapped(), lane, y, x).map(|opposite| self.not(opposite)),
+            _ => self
+                .compare(cond.negated_and_swapped(), lane, y, x)
+                .map(|opposite| self.not(opposite)),
         }
     }
 }
@@ -262,12 +299,17 @@ pub(super) fn is_test(func: &Func, value: Value) -> bool {
 
 /// The minimum or maximum that `value` is, with its operands.
 pub(super) fn as_extreme(func: &Func, value: Value) -> Option<(LaneOp, Value, Value)> {
-    let (Op::Select, &[condition, yes, no]) = (func[value].op, func.args(value)) else { return None };
+    let (Op::Select, &[condition, yes, no]) = (func[value].op, func.args(value)) else {
+        return None;
+    };
     let [least, most] = match func[condition].op {
         Op::Compare(Cond::Lt | Cond::Le) => [LaneOp::Min, LaneOp::Max],
         Op::Compare(Cond::LtU | Cond::LeU) => [LaneOp::MinU, LaneOp::MaxU],
         _ => return None,
     };
     let choices = [(least, [yes, no]), (most, [no, yes])];
-    choices.into_iter().find(|(_, compared)| func.args(condition) == compared).map(|(op, _)| (op, yes, no))
+    choices
+        .into_iter()
+        .find(|(_, compared)| func.args(condition) == compared)
+        .map(|(op, _)| (op, yes, no))
 }

@@ -34,7 +34,8 @@ pub(crate) fn accelerate(func: &mut Func, _: &mut Optimizer, options: &Options) 
         merged |= merge_entries(func, header);
         let Some(simple) = SimpleLoop::headed_by(func, header) else { continue };
         let Some(survey) = Survey::of(func, &simple) else { continue };
-        let vectorized = options.vectors.and_then(|unit| vector::build(func, &simple, &survey, unit));
+        let vectorized =
+            options.vectors.and_then(|unit| vector::build(func, &simple, &survey, unit));
         if let Some(fast) = vectorized.or_else(|| scalar::build(func, &simple, &survey)) {
             guards::install(func, options.symbols, &simple, &survey, fast);
             copied.add(&simple);
@@ -51,8 +52,9 @@ fn merge_entries(func: &mut Func, header: Block) -> bool {
             && func[block].succs[..] == [header]
             && !func[block].insts.iter().any(|&value| matches!(func[value].op, Op::Call(_)))
     };
-    let Some(back) =
-        Some(&func[header].preds).filter(|preds| preds.len() > 2).and_then(|preds| preds.iter().position(is_body))
+    let Some(back) = Some(&func[header].preds)
+        .filter(|preds| preds.len() > 2)
+        .and_then(|preds| preds.iter().position(is_body))
     else {
         return false;
     };
@@ -93,18 +95,33 @@ struct SimpleLoop {
 
 impl SimpleLoop {
     fn headed_by(func: &Func, header: Block) -> Option<Self> {
-        let (&[first_pred, _], &[yes, no]) = (&func[header].preds[..], &func[header].succs[..]) else { return None };
-        let is_body = |&block: &Block| func[block].preds[..] == [header] && func[block].succs[..] == [header];
+        let (&[first_pred, _], &[yes, no]) = (&func[header].preds[..], &func[header].succs[..])
+        else {
+            return None;
+        };
+        let is_body =
+            |&block: &Block| func[block].preds[..] == [header] && func[block].succs[..] == [header];
         let (body, branch) = ([yes, no].into_iter().find(is_body)?, func.terminator(header));
         let condition = matches!(func[branch].op, Op::Branch(_)).then(|| func.arg(branch, 0))?;
-        let (Op::Compare(cond), &[x, y]) = (func[condition].op, func.args(condition)) else { return None };
+        let (Op::Compare(cond), &[x, y]) = (func[condition].op, func.args(condition)) else {
+            return None;
+        };
         let phis = func.phis(header);
-        let trip = func[header].insts[phis.len()..].iter().chain(func[body].insts.split_last()?.1).copied();
+        let trip = func[header].insts[phis.len()..]
+            .iter()
+            .chain(func[body].insts.split_last()?.1)
+            .copied();
         let is_simple = |value: Value| {
             !func[value].op.is_atomic()
-                && !matches!(func[value].op, Op::Call(_) | Op::SlotInit(_) | Op::KeepAlive | Op::Phi)
+                && !matches!(
+                    func[value].op,
+                    Op::Call(_) | Op::SlotInit(_) | Op::KeepAlive | Op::Phi
+                )
         };
-        if func[x].ty.is_float() || trip.clone().nth(MAX_TRIP_SIZE).is_some() || !trip.clone().all(is_simple) {
+        if func[x].ty.is_float()
+            || trip.clone().nth(MAX_TRIP_SIZE).is_some()
+            || !trip.clone().all(is_simple)
+        {
             return None;
         }
         Some(Self {
@@ -184,7 +201,8 @@ impl Copies {
 
     /// Copies an instruction, for the caller to list.
     fn copy(&mut self, func: &mut Func, value: Value) -> Value {
-        let args: SmallVec<[Value; 4]> = func.args(value).iter().map(|&arg| self.get(arg)).collect();
+        let args: SmallVec<[Value; 4]> =
+            func.args(value).iter().map(|&arg| self.get(arg)).collect();
         let copy = func.add_inst(func[value].op, func[value].ty, &args, func[value].pos);
         self.set(value, copy);
         copy

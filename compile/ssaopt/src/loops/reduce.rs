@@ -38,9 +38,12 @@ fn path_to(func: &Func, value: Value, phi: Value, depth: u32) -> Option<Option<L
 impl Reduction {
     pub fn start(lanes: &mut Lanes, simple: &SimpleLoop, phi: Value) -> Option<Self> {
         let (ty, next) = (lanes.func[phi].ty, simple.next(lanes.func, phi));
-        let op =
-            as_extreme(lanes.func, next).map(|found| found.0).or_else(|| path_to(lanes.func, next, phi, MAX_DEPTH)?)?;
-        let widens = op == LaneOp::Add && ty.size() > lanes.int.size() && matches!(ty, Type::I32 | Type::I64);
+        let op = as_extreme(lanes.func, next)
+            .map(|found| found.0)
+            .or_else(|| path_to(lanes.func, next, phi, MAX_DEPTH)?)?;
+        let widens = op == LaneOp::Add
+            && ty.size() > lanes.int.size()
+            && matches!(ty, Type::I32 | Type::I64);
         if ty != lanes.int && !widens {
             return None;
         }
@@ -68,7 +71,9 @@ impl Reduction {
 
     fn combine(&self, lanes: &mut Lanes, x: Value, y: Value) -> Option<Value> {
         match self.op {
-            LaneOp::Add | LaneOp::And | LaneOp::Or | LaneOp::Xor => lanes.try_op(self.op, self.lane, &[x, y]),
+            LaneOp::Add | LaneOp::And | LaneOp::Or | LaneOp::Xor => {
+                lanes.try_op(self.op, self.lane, &[x, y])
+            }
             _ => lanes.extreme(self.op, x, y),
         }
     }
@@ -87,7 +92,8 @@ impl Reduction {
                 }
             }
             (scalar_op, &[x, y]) if op == self.op => {
-                let (rest, term) = if leads_back(&x) || scalar_op == Op::Sub { (x, y) } else { (y, x) };
+                let (rest, term) =
+                    if leads_back(&x) || scalar_op == Op::Sub { (x, y) } else { (y, x) };
                 self.follow(lanes, rest, mask)?;
                 let term = self.term(lanes, term, mask)?;
                 let op = if scalar_op == Op::Sub { LaneOp::Sub } else { op };
@@ -112,14 +118,20 @@ impl Reduction {
             _ => return None,
         };
         if let Some(mask) = mask {
-            let (op, mask) = if self.op == LaneOp::And { (LaneOp::Or, lanes.not(mask)) } else { (LaneOp::And, mask) };
+            let (op, mask) = if self.op == LaneOp::And {
+                (LaneOp::Or, lanes.not(mask))
+            } else {
+                (LaneOp::And, mask)
+            };
             vector = lanes.bitwise(op, vector, mask);
         }
         if self.lane == lanes.int {
             return Some(vector);
         }
         let high = match op {
-            Op::SignExtend => lanes.try_op(LaneOp::Shr(lanes.int.bits() as u8 - 1), lanes.int, &[vector])?,
+            Op::SignExtend => {
+                lanes.try_op(LaneOp::Shr(lanes.int.bits() as u8 - 1), lanes.int, &[vector])?
+            }
             _ => lanes.constant(lanes.unit.ty, Type::I64, 0),
         };
         lanes.try_op(LaneOp::Total, lanes.int, &[vector, high])
@@ -130,21 +142,31 @@ impl Reduction {
         if lanes.unit.ty == Type::V128 {
             return (self.accumulator, None);
         }
-        let mut half = |nth| lanes.emit(Op::Lanes(LaneOp::Half(nth), self.lane), Type::V128, &[self.accumulator]);
+        let mut half = |nth| {
+            lanes.emit(Op::Lanes(LaneOp::Half(nth), self.lane), Type::V128, &[self.accumulator])
+        };
         (half(0), Some(half(1)))
     }
 
     /// The original phi, and its value after the fast loop.
-    pub fn finish(&self, lanes: &mut Lanes, (mut vector, other): (Value, Option<Value>)) -> Option<(Value, Value)> {
+    pub fn finish(
+        &self,
+        lanes: &mut Lanes,
+        (mut vector, other): (Value, Option<Value>),
+    ) -> Option<(Value, Value)> {
         if let Some(other) = other {
             vector = self.combine(lanes, vector, other)?;
         }
-        for bytes in [8, 4, 2, 1].into_iter().filter(|&bytes| u32::from(bytes) >= self.lane.size()) {
-            let upper = lanes.emit(Op::Lanes(LaneOp::Down(bytes), self.lane), Type::V128, &[vector]);
+        for bytes in [8, 4, 2, 1].into_iter().filter(|&bytes| u32::from(bytes) >= self.lane.size())
+        {
+            let upper =
+                lanes.emit(Op::Lanes(LaneOp::Down(bytes), self.lane), Type::V128, &[vector]);
             vector = self.combine(lanes, vector, upper)?;
         }
-        let (mut total, ty) =
-            (lanes.emit(Op::Lanes(LaneOp::First, self.lane), self.lane, &[vector]), lanes.func[self.phi].ty);
+        let (mut total, ty) = (
+            lanes.emit(Op::Lanes(LaneOp::First, self.lane), self.lane, &[vector]),
+            lanes.func[self.phi].ty,
+        );
         if ty != self.lane {
             total = lanes.emit(Op::Truncate, ty, &[total]);
         }

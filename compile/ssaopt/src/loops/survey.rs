@@ -45,7 +45,8 @@ impl Survey {
     pub fn of(func: &Func, simple: &SimpleLoop) -> Option<Survey> {
         let hopeful = Self::assuming(func, simple, true);
         let moves_steadily = |&store: &Value| {
-            matches!(func[store].op, Op::Store { .. }) && hopeful.stride(func.arg(store, 0)).is_some_and(|s| s != 0)
+            matches!(func[store].op, Op::Store { .. })
+                && hopeful.stride(func.arg(store, 0)).is_some_and(|s| s != 0)
         };
         let is_sound = hopeful.steady_loads.is_empty()
             || hopeful.stores.iter().all(moves_steadily)
@@ -53,7 +54,8 @@ impl Survey {
         let survey = if is_sound { hopeful } else { Self::assuming(func, simple, false) };
         let (cond, x, y) = simple.test;
         let is_counted = matches!(survey.room(cond, x, y), Some((Room::Between { .. }, _)));
-        (is_counted && survey.demands.contains_key(&func.terminator(simple.header))).then_some(survey)
+        (is_counted && survey.demands.contains_key(&func.terminator(simple.header)))
+            .then_some(survey)
     }
 
     fn assuming(func: &Func, simple: &SimpleLoop, loads_are_steady: bool) -> Survey {
@@ -95,7 +97,8 @@ impl Survey {
         if args.iter().all(|&arg| self.is_invariant(arg)) {
             // Past a check that stays, an operation may owe its safety to that check, so the guards cannot do it.
             let may_be_early = op.is_pure() || loads_are_steady && matches!(op, Op::Load { .. });
-            return (op.is_speculable() || op == Op::AddPtr || may_be_early && !self.keeps_checks).then_some(0);
+            return (op.is_speculable() || op == Op::AddPtr || may_be_early && !self.keeps_checks)
+                .then_some(0);
         }
         let &[x, y] = args else { return None };
         let (x, constant, y) = (self.stride(x)?, func.as_const(y), self.stride(y)?);
@@ -114,11 +117,14 @@ impl Survey {
             (Op::BoundsCheck { kind: Bounds::Index, .. }, &[x, y]) => (Cond::LtU, x, y),
             (Op::BoundsCheck { .. }, &[x, y]) => (Cond::LeU, x, y),
             (_, &[x]) if self.is_invariant(x) => return Some(Demand::NotZero(x)),
-            (Op::Check(_), &[x]) if let Op::Compare(cond) = func[x].op => (cond, func.arg(x, 0), func.arg(x, 1)),
+            (Op::Check(_), &[x]) if let Op::Compare(cond) = func[x].op => {
+                (cond, func.arg(x, 0), func.arg(x, 1))
+            }
             _ => return None,
         };
         let is_fixed = self.is_invariant(x) && self.is_invariant(y);
-        let is_known = is_fixed || [x, y].map(|arg| func[arg].ty) == [Type::I64; 2] && self.room(cond, x, y).is_some();
+        let is_known = is_fixed
+            || [x, y].map(|arg| func[arg].ty) == [Type::I64; 2] && self.room(cond, x, y).is_some();
         is_known.then_some(Demand::Holds(cond, x, y))
     }
 

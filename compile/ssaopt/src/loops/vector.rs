@@ -12,13 +12,22 @@ const MAX_DOUBLED: usize = 24;
 /// Each pair of accesses may cost a guard.
 const MAX_ACCESSES: usize = 8;
 
-pub(super) fn build(func: &mut Func, simple: &SimpleLoop, survey: &Survey, unit: VectorUnit) -> Option<FastLoop> {
-    let moves = |value: &Value| matches!(func[*value].op, Op::Load { .. }) && !survey.is_invariant(*value);
-    let accesses = simple.trip.iter().copied().filter(|value| moves(value) || survey.stores.contains(value));
+pub(super) fn build(
+    func: &mut Func,
+    simple: &SimpleLoop,
+    survey: &Survey,
+    unit: VectorUnit,
+) -> Option<FastLoop> {
+    let moves =
+        |value: &Value| matches!(func[*value].op, Op::Load { .. }) && !survey.is_invariant(*value);
+    let accesses =
+        simple.trip.iter().copied().filter(|value| moves(value) || survey.stores.contains(value));
     let accesses: Vec<Value> = accesses.collect();
     let size = lane_size(func, survey, *accesses.first()?)?;
     let has_other_effect = |&value: &Value| {
-        func[value].op.has_effect() && !survey.demands.contains_key(&value) && !accesses.contains(&value)
+        func[value].op.has_effect()
+            && !survey.demands.contains_key(&value)
+            && !accesses.contains(&value)
     };
     if accesses.len() > MAX_ACCESSES
         || accesses.iter().any(|&access| lane_size(func, survey, access) != Some(size))
@@ -29,10 +38,13 @@ pub(super) fn build(func: &mut Func, simple: &SimpleLoop, survey: &Survey, unit:
 
     let mut lanes = Lanes::new(func, survey, unit, size, simple);
     let varying = simple.phis.iter().filter(|&&phi| survey.stride(phi).is_none());
-    let mut reductions = varying.map(|&phi| Reduction::start(&mut lanes, simple, phi)).collect::<Option<Vec<_>>>()?;
+    let mut reductions = varying
+        .map(|&phi| Reduction::start(&mut lanes, simple, phi))
+        .collect::<Option<Vec<_>>>()?;
     let zero = lanes.setup(Op::Const(0), Type::I64, &[]);
     let offset = lanes.phi(Type::I64);
-    let (bytes, copies) = (unit.ty.size() as i32, if simple.trip.len() <= MAX_DOUBLED { 2 } else { 1 });
+    let (bytes, copies) =
+        (unit.ty.size() as i32, if simple.trip.len() <= MAX_DOUBLED { 2 } else { 1 });
     for copy in 0..copies {
         lanes.forget_varying();
         for &access in &accesses {
@@ -49,7 +61,10 @@ pub(super) fn build(func: &mut Func, simple: &SimpleLoop, survey: &Survey, unit:
     if unit.ty == Type::V256 {
         lanes.emit(Op::EndWideVectors, Type::Void, &[]);
     }
-    let results = reductions.iter().zip(halves).map(|(reduction, halves)| reduction.finish(&mut lanes, halves));
+    let results = reductions
+        .iter()
+        .zip(halves)
+        .map(|(reduction, halves)| reduction.finish(&mut lanes, halves));
     let results = results.collect::<Option<_>>()?;
     Some(FastLoop {
         setup: lanes.setup_code,
@@ -70,6 +85,8 @@ fn lane_size(func: &Func, survey: &Survey, access: Value) -> Option<u32> {
         Op::Store { ty, .. } => ty,
         _ => return None,
     };
-    (ty != Type::Ptr && ty.size() <= 8 && survey.stride(func.arg(access, 0)) == Some(ty.size().into()))
-        .then_some(ty.size())
+    (ty != Type::Ptr
+        && ty.size() <= 8
+        && survey.stride(func.arg(access, 0)) == Some(ty.size().into()))
+    .then_some(ty.size())
 }

@@ -13,7 +13,8 @@ fn magic(divisor: u64, max: u64, mut shifts: RangeInclusive<u32>) -> Option<(u64
     shifts.find_map(|shift| {
         let multiplier = (1u128 << shift) / u128::from(divisor) + 1;
         let excess = multiplier * u128::from(divisor) - (1 << shift);
-        (excess * u128::from(max) < 1 << shift).then_some((u64::try_from(multiplier).ok()?, shift.into()))
+        (excess * u128::from(max) < 1 << shift)
+            .then_some((u64::try_from(multiplier).ok()?, shift.into()))
     })
 }
 
@@ -33,8 +34,8 @@ impl Simplifier<'_> {
         }
         let x = self.resize(Op::ZeroExtend, x, Type::I64);
         let least_shift = max.ilog2();
-        let narrow =
-            magic(divisor, max, least_shift..=63).filter(|(multiplier, _)| multiplier.checked_mul(max).is_some());
+        let narrow = magic(divisor, max, least_shift..=63)
+            .filter(|(multiplier, _)| multiplier.checked_mul(max).is_some());
         let quotient = if let Some((multiplier, shift)) = narrow {
             let product = self.multiply(Op::Mul, x, multiplier);
             self.shift(Op::ShrU, product, shift)
@@ -80,7 +81,8 @@ impl Simplifier<'_> {
     fn signed_magic_product(&mut self, x: Value, divisor: u64) -> Value {
         let ty = self.func[x].ty;
         let shifts = ty.bits()..=ty.bits() + divisor.ilog2();
-        let (multiplier, shift) = magic(divisor, 1 << (ty.bits() - 1), shifts).expect("the last shift always works");
+        let (multiplier, shift) =
+            magic(divisor, 1 << (ty.bits() - 1), shifts).expect("the last shift always works");
         if ty.bits() < 64 {
             let wide = self.resize(Op::SignExtend, x, Type::I64);
             let product = self.multiply(Op::Mul, wide, multiplier);

@@ -90,7 +90,10 @@ impl Facts {
             && least >= 0
         {
             let ty = func[value].ty;
-            return range.meet(Range::wrapped(ty, least, wide(self.stored(x).max) - wide(self.stored(y).min)), ty);
+            return range.meet(
+                Range::wrapped(ty, least, wide(self.stored(x).max) - wide(self.stored(y).min)),
+                ty,
+            );
         }
         range
     }
@@ -123,7 +126,9 @@ impl Facts {
             self.narrowed.push((value, old));
             self.known[value].range = range;
             (value, range) = match (func[value].op, func.args(value)) {
-                (Op::Add, &[x, y]) if func.as_const(y).is_some() => (x, range.minus(self.stored(y), ty)),
+                (Op::Add, &[x, y]) if func.as_const(y).is_some() => {
+                    (x, range.minus(self.stored(y), ty))
+                }
                 (Op::ZeroExtend, &[x]) => (x, Range::wrapped(func[x].ty, range.umin, range.umax)),
                 (Op::SignExtend, &[x]) => (x, Range::wrapped(func[x].ty, range.min, range.max)),
                 _ => return,
@@ -154,13 +159,18 @@ impl Facts {
         let (gap, ugap) = (i64::from(strict), u64::from(strict));
         let (for_x, for_y) = match cond {
             Cond::Eq => (b, a),
-            Cond::Ne => (b.constant().map_or(a, |c| a.without(c, ty)), a.constant().map_or(b, |c| b.without(c, ty))),
-            Cond::Lt | Cond::Le => {
-                (Range { max: b.max.saturating_sub(gap), ..a }, Range { min: a.min.saturating_add(gap), ..b })
-            }
-            Cond::LtU | Cond::LeU => {
-                (Range { umax: b.umax.saturating_sub(ugap), ..a }, Range { umin: a.umin.saturating_add(ugap), ..b })
-            }
+            Cond::Ne => (
+                b.constant().map_or(a, |c| a.without(c, ty)),
+                a.constant().map_or(b, |c| b.without(c, ty)),
+            ),
+            Cond::Lt | Cond::Le => (
+                Range { max: b.max.saturating_sub(gap), ..a },
+                Range { min: a.min.saturating_add(gap), ..b },
+            ),
+            Cond::LtU | Cond::LeU => (
+                Range { umax: b.umax.saturating_sub(ugap), ..a },
+                Range { umin: a.umin.saturating_add(ugap), ..b },
+            ),
         };
         self.narrow(func, x, for_x);
         self.narrow(func, y, for_y);
@@ -184,7 +194,9 @@ impl Facts {
     pub fn truth(&self, func: &Func, condition: Value) -> Option<bool> {
         match (self.stored(condition).constant(), func[condition].op, func.args(condition)) {
             (Some(constant), ..) => Some(constant != 0),
-            (None, Op::Compare(cond), &[x, y]) if !func[x].ty.is_float() => self.decide(func, cond, x, y),
+            (None, Op::Compare(cond), &[x, y]) if !func[x].ty.is_float() => {
+                self.decide(func, cond, x, y)
+            }
             _ => None,
         }
     }
@@ -209,7 +221,9 @@ impl Facts {
                     || noted(Cond::LtU)
                     || cond == Cond::LeU && noted(cond)
             }
-            Cond::Eq => self.at_most(func, x, y, 0) && self.at_most(func, y, x, 0) || noted_either_way(cond),
+            Cond::Eq => {
+                self.at_most(func, x, y, 0) && self.at_most(func, y, x, 0) || noted_either_way(cond)
+            }
             Cond::Ne => {
                 a.is_disjoint(b)
                     || noted_either_way(cond)
@@ -221,11 +235,15 @@ impl Facts {
 
     fn relations_from(&self, value: Value) -> impl Iterator<Item = &Relation> {
         let get = |index: Option<u32>| index.map(|index| &self.relations[index as usize]);
-        std::iter::successors(get(self.known[value].last_relation), move |relation| get(relation.previous))
+        std::iter::successors(get(self.known[value].last_relation), move |relation| {
+            get(relation.previous)
+        })
     }
 
     fn is_noted(&self, cond: Cond, x: Value, y: Value) -> bool {
-        self.relations_from(x).take(FUEL as usize).any(|known| known.to == y && known.kind == Kind::Holds(cond))
+        self.relations_from(x)
+            .take(FUEL as usize)
+            .any(|known| known.to == y && known.kind == Kind::Holds(cond))
     }
 
     fn relate(&mut self, from: Value, to: Value, kind: Kind) {
@@ -274,7 +292,16 @@ impl Facts {
         }
         let (target, target_offset) = self.base_and_offset(func, y);
         let least = self.range(func, y).min.into();
-        let mut search = Search { facts: self, func, target, target_offset, least, goal, best: i128::MAX, fuel: FUEL };
+        let mut search = Search {
+            facts: self,
+            func,
+            target,
+            target_offset,
+            least,
+            goal,
+            best: i128::MAX,
+            fuel: FUEL,
+        };
         search.climb(x, 0, 0);
         search.best
     }
@@ -336,7 +363,8 @@ impl Search<'_> {
             (Op::Rem, &[_, y]) => [if_natural(y, -1), None],
             (Op::Sub, &[x, y]) if range(y).min >= 0 => [if_natural(x, -wide(range(y).min)), None],
             (Op::Select, &[test, x, y]) => {
-                let is_minimum = matches!(func[test].op, Op::Compare(Cond::Lt | Cond::Le)) && func.args(test) == [x, y];
+                let is_minimum = matches!(func[test].op, Op::Compare(Cond::Lt | Cond::Le))
+                    && func.args(test) == [x, y];
                 [x, y].map(|bound| is_minimum.then_some((bound, 0)))
             }
             _ => [self.facts.exact_operand(func, value), None],

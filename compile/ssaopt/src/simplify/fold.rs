@@ -13,7 +13,9 @@ pub(super) fn fold(func: &Func, value: Value) -> Option<i64> {
     let from = func[first].ty;
     match op {
         Op::Bitcast => Some(x),
-        Op::PtrCast | Op::AddPtr => (ty != Type::Ptr || x == 0 && y == 0).then_some(x.wrapping_add(y)),
+        Op::PtrCast | Op::AddPtr => {
+            (ty != Type::Ptr || x == 0 && y == 0).then_some(x.wrapping_add(y))
+        }
         Op::IntToFloat if ty == Type::F32 => Some((x as f32).to_bits().into()),
         Op::IntToFloat => float_bits(ty, x as f64),
         _ if from.is_float() => fold_float(op, ty, float_value(from, x), float_value(from, y)),
@@ -80,7 +82,9 @@ pub(super) fn float_value(ty: Type, bits: i64) -> f64 {
 
 /// `None` for a NaN, whose sign and payload are the machine's to choose.
 fn float_bits(ty: Type, value: f64) -> Option<i64> {
-    (!value.is_nan()).then(|| if ty == Type::F32 { (value as f32).to_bits().into() } else { value.to_bits() as i64 })
+    (!value.is_nan()).then(|| {
+        if ty == Type::F32 { (value as f32).to_bits().into() } else { value.to_bits() as i64 }
+    })
 }
 
 /// The bits of `1 / x`, if `x` is a power of two far from the ends of the type's range.

@@ -89,7 +89,9 @@ impl Memory {
 
     /// On entry to a loop, where one instruction reads again and again.
     pub fn forget_racing_copies(&mut self, symbols: &Symbols) {
-        self.entries.retain(|entry| entry.source(&entry.region).is_none_or(|s| !is_open_to_races(s.object, symbols)));
+        self.entries.retain(|entry| {
+            entry.source(&entry.region).is_none_or(|s| !is_open_to_races(s.object, symbols))
+        });
     }
 
     pub fn leave(&mut self, block: Block) {
@@ -105,8 +107,9 @@ impl Memory {
 
     /// Forgets the regions, and the copies of regions, that `changes` accepts.
     fn forget(&mut self, changes: impl Fn(&Region) -> bool) {
-        self.entries
-            .retain(|entry| !changes(&entry.region) && !entry.source(&entry.region).is_some_and(|s| changes(&s)));
+        self.entries.retain(|entry| {
+            !changes(&entry.region) && !entry.source(&entry.region).is_some_and(|s| changes(&s))
+        });
     }
 
     /// After a call or an atomic operation.
@@ -117,12 +120,17 @@ impl Memory {
 
     pub fn forget_slot(&mut self, slot: Slot, leaks: &Leaks) {
         let is_shared = !leaks.is_private(Object::Slot(slot));
-        self.forget(|region| region.object == Object::Slot(slot) || is_shared && region.object == Object::Unknown);
+        self.forget(|region| {
+            region.object == Object::Slot(slot) || is_shared && region.object == Object::Unknown
+        });
         self.next_epoch();
     }
 
     pub fn add_zeroed_object(&mut self, base: Value) {
-        self.add(Region { object: Object::Fresh(base), base, start: 0, end: MAX_OFFSET }, Content::Zero);
+        self.add(
+            Region { object: Object::Fresh(base), base, start: 0, end: MAX_OFFSET },
+            Content::Zero,
+        );
     }
 
     fn add(&mut self, region: Region, content: Content) {
@@ -138,7 +146,9 @@ impl Memory {
 
     /// Forgets what a write changes. Of a zeroed or copied region around it, the two ends stay.
     fn overwrite(&mut self, written: &Region, leaks: &Leaks) {
-        let is_split = |entry: &&Entry| !matches!(entry.content, Content::Value(_)) && entry.region.covers(written);
+        let is_split = |entry: &&Entry| {
+            !matches!(entry.content, Content::Value(_)) && entry.region.covers(written)
+        };
         if let Some(&Entry { region, content }) = self.entries.iter().find(is_split) {
             self.entries.retain(|entry| entry.region != region);
             self.add(Region { end: written.start, ..region }, content);
@@ -171,9 +181,12 @@ impl Simplifier<'_> {
     pub(super) fn load(&mut self, load: Value) -> Option<Value> {
         self.fold_offset(load);
         let ty = self.func[load].ty;
-        let mut region = Region::read_by(self.func, self.options.symbols, load).filter(|_| !ty.is_vector())?;
+        let mut region =
+            Region::read_by(self.func, self.options.symbols, load).filter(|_| !ty.is_vector())?;
         let mut known = self.memory.find(&region);
-        if let Some(source) = known.and_then(|entry| entry.source(&region)).filter(|s| s.start.abs() < MAX_OFFSET) {
+        if let Some(source) =
+            known.and_then(|entry| entry.source(&region)).filter(|s| s.start.abs() < MAX_OFFSET)
+        {
             self.func.redefine(load, Op::Load { offset: source.start as i32 }, &[source.base]);
             (region, known) = (source, self.memory.find(&source));
         }
@@ -182,7 +195,10 @@ impl Simplifier<'_> {
             Some(Entry { content: Content::Value(whole), region: around }) => {
                 self.extract(whole, region.start - around.start, ty)
             }
-            _ => self.read_only_bits(&region).filter(|_| ty != Type::Ptr).map(|bits| self.constant(ty, bits)),
+            _ => self
+                .read_only_bits(&region)
+                .filter(|_| ty != Type::Ptr)
+                .map(|bits| self.constant(ty, bits)),
         };
         match found {
             None => self.memory.add(region, Content::Value(load)),
@@ -223,7 +239,8 @@ impl Simplifier<'_> {
             && let CallTarget::Static(callee) = self.func.calls[id].target
             && self.options.symbols.name(callee) == tuco_platform::runtime::Entry::memmove.symbol()
         {
-            let shape = self.func.shapes.push(Shape { size: size as u64, descriptor: None, pointers: 0 });
+            let shape =
+                self.func.shapes.push(Shape { size: size as u64, descriptor: None, pointers: 0 });
             self.func.redefine(call, Op::Move(shape), &[to, from]);
         }
     }
@@ -233,19 +250,23 @@ impl Simplifier<'_> {
         if let Op::Store { .. } = self.func[write].op {
             self.fold_offset(write);
         }
-        let region = Region::written_by(self.func, self.options.symbols, write).expect("it is a write");
+        let region =
+            Region::written_by(self.func, self.options.symbols, write).expect("it is a write");
         let content = match self.func[write].op {
             Op::Store { .. } => Content::Value(self.func.arg(write, 1)),
             Op::Move(shape) => self.moved_content(write, shape, &region),
             _ => Content::Zero,
         };
-        let is_needless = match (content, self.memory.find(&region).map(|entry| (entry.content, entry.region))) {
-            (Content::Copy { base, distance: 0, .. }, _) => base == region.base,
-            (Content::Zero, Some((Content::Zero, _))) => true,
-            (Content::Value(new), Some((Content::Zero, _))) => self.func.as_const(new) == Some(0),
-            (Content::Value(_), Some(old)) => old == (content, region),
-            _ => false,
-        };
+        let is_needless =
+            match (content, self.memory.find(&region).map(|entry| (entry.content, entry.region))) {
+                (Content::Copy { base, distance: 0, .. }, _) => base == region.base,
+                (Content::Zero, Some((Content::Zero, _))) => true,
+                (Content::Value(new), Some((Content::Zero, _))) => {
+                    self.func.as_const(new) == Some(0)
+                }
+                (Content::Value(_), Some(old)) => old == (content, region),
+                _ => false,
+            };
         if is_needless || region.start == region.end {
             return false;
         }
@@ -262,12 +283,14 @@ impl Simplifier<'_> {
         if original.object == Object::Args || original.may_overlap(copy, self.leaks) {
             return false;
         }
-        !is_open_to_races(original.object, self.options.symbols) || self.single_reads.holds_for(copy.object)
+        !is_open_to_races(original.object, self.options.symbols)
+            || self.single_reads.holds_for(copy.object)
     }
 
     /// What a move writes. A move of zeros becomes a `Zero`, and a move of a copy reads the original.
     fn moved_content(&mut self, write: Value, shape: ShapeId, to: &Region) -> Content {
-        let mut from = Region::read_by(self.func, self.options.symbols, write).expect("it is a move");
+        let mut from =
+            Region::read_by(self.func, self.options.symbols, write).expect("it is a move");
         let known = self.memory.find(&from);
         if known.is_some_and(|entry| entry.content == Content::Zero) {
             self.func.redefine(write, Op::Zero(shape), &[self.func.arg(write, 0)]);
@@ -275,10 +298,12 @@ impl Simplifier<'_> {
         }
         let Shape { size, descriptor, .. } = self.func.shapes[shape];
         if let Some(original) = known.and_then(|entry| entry.source(&from))
-            && (Shape::may_overlap(size, descriptor.is_some()) || !original.may_overlap(to, self.leaks))
+            && (Shape::may_overlap(size, descriptor.is_some())
+                || !original.may_overlap(to, self.leaks))
         {
             let offset = self.constant(Type::I64, original.start);
-            self.func.args_mut(write)[1] = self.make(Op::AddPtr, self.func[original.base].ty, &[original.base, offset]);
+            self.func.args_mut(write)[1] =
+                self.make(Op::AddPtr, self.func[original.base].ty, &[original.base, offset]);
             from = original;
         }
         Content::Copy { object: from.object, base: from.base, distance: from.start - to.start }

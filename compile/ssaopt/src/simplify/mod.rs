@@ -158,7 +158,8 @@ impl Simplifier<'_> {
         match self.dom.idom(block) {
             None => self.start_root(),
             Some(idom) => {
-                let is_cut_off = self.func[block].preds.iter().all(|&pred| self.dom.dominates(block, pred));
+                let is_cut_off =
+                    self.func[block].preds.iter().all(|&pred| self.dom.dominates(block, pred));
                 if is_cut_off || self.progress[idom] == Progress::Removed {
                     self.progress[block] = Progress::Removed;
                     return clean::remove_block(self.func, block);
@@ -222,11 +223,15 @@ impl Simplifier<'_> {
                 continue;
             }
             self.progress[succ] = Progress::Waiting { bounded_edges: bounded_edges + 1 };
-            let (index, checkpoint) = (self.func.pred_index(succ, self.block), self.facts.checkpoint());
+            let (index, checkpoint) =
+                (self.func.pred_index(succ, self.block), self.facts.checkpoint());
             self.assume_edge(self.block, succ);
             for &phi in self.func.phis(succ) {
                 let range = self.range(edit::resolve(self.func, self.func.arg(phi, index)));
-                self.facts.define(phi, if bounded_edges == 0 { range } else { range.join(self.facts.stored(phi)) });
+                self.facts.define(
+                    phi,
+                    if bounded_edges == 0 { range } else { range.join(self.facts.stored(phi)) },
+                );
             }
             self.facts.rewind(checkpoint);
         }
@@ -291,11 +296,15 @@ impl Simplifier<'_> {
             (Op::Store { .. } | Op::Move(_) | Op::Zero(_), _) => return !self.write(value),
             (Op::SlotInit(slot), _) => self.memory.forget_slot(slot, self.leaks),
             (op, _) if op.writes_memory() => self.memory.forget_shared(self.leaks),
-            (Op::NilCheck, &[pointer]) if is_offset_from_checked(func, pointer) || self.range(pointer).umin > 0 => {
+            (Op::NilCheck, &[pointer])
+                if is_offset_from_checked(func, pointer) || self.range(pointer).umin > 0 =>
+            {
                 return true;
             }
             (Op::NilCheck, &[pointer]) => self.facts.narrow(func, pointer, Range::NON_NIL),
-            (Op::Check(_), &[condition]) if self.facts.truth(func, condition) == Some(true) => return true,
+            (Op::Check(_), &[condition]) if self.facts.truth(func, condition) == Some(true) => {
+                return true;
+            }
             (Op::Check(_), &[condition]) => self.facts.assume(func, condition, true),
             (Op::BoundsCheck { kind, .. }, &[x, limit]) => {
                 let cond = if kind == Bounds::Index { Cond::LtU } else { Cond::LeU };
@@ -308,7 +317,9 @@ impl Simplifier<'_> {
             (Op::AssumeLength, &[length]) if self.facts.stored(length).min >= 0 => return true,
             (Op::AssumeLength, &[length, ref capacity @ ..]) => {
                 self.facts.narrow(func, length, Range::LENGTH);
-                capacity.iter().for_each(|&capacity| self.facts.learn(func, Cond::Le, length, capacity));
+                capacity
+                    .iter()
+                    .for_each(|&capacity| self.facts.learn(func, Cond::Le, length, capacity));
             }
             _ => {}
         }
@@ -327,9 +338,10 @@ impl Simplifier<'_> {
                 self.bound_by_test(condition);
                 self.facts.truth(self.func, condition).map(|truth| u32::from(!truth))
             }
-            (Op::JumpTable(table), &[index]) => {
-                self.range(index).constant().and_then(|index| self.func.tables[table].get(index as usize).copied())
-            }
+            (Op::JumpTable(table), &[index]) => self
+                .range(index)
+                .constant()
+                .and_then(|index| self.func.tables[table].get(index as usize).copied()),
             _ => None,
         };
         if let Some(taken) = taken {

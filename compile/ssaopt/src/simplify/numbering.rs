@@ -42,17 +42,29 @@ impl Numbering {
         self.room = self.entries.len() / 4 * 3;
     }
 
-    pub fn find(&self, func: &Func, dom: &Dominators, block: Block, key: Key) -> Result<Value, Vacancy> {
-        let operands = key.args.iter().fold(0u64, |sum, arg| sum.wrapping_add(FxBuildHasher.hash_one(arg)));
+    pub fn find(
+        &self,
+        func: &Func,
+        dom: &Dominators,
+        block: Block,
+        key: Key,
+    ) -> Result<Value, Vacancy> {
+        let operands =
+            key.args.iter().fold(0u64, |sum, arg| sum.wrapping_add(FxBuildHasher.hash_one(arg)));
         let mut index = FxBuildHasher.hash_one((key.op, key.ty, key.scope, operands)) as usize;
         loop {
             index &= self.entries.len() - 1;
-            let Some(entry) = self.entries[index].filter(|entry| dom.dominates(entry.block, block)) else {
+            let Some(entry) = self.entries[index].filter(|entry| dom.dominates(entry.block, block))
+            else {
                 return Err(Vacancy { index, scope: key.scope });
             };
-            if func[entry.value].op == key.op && func[entry.value].ty == key.ty && entry.scope == key.scope {
+            if func[entry.value].op == key.op
+                && func[entry.value].ty == key.ty
+                && entry.scope == key.scope
+            {
                 let args = func.args(entry.value);
-                if args == key.args || key.op.is_commutative() && args == [key.args[1], key.args[0]] {
+                if args == key.args || key.op.is_commutative() && args == [key.args[1], key.args[0]]
+                {
                     return Ok(entry.value);
                 }
             }

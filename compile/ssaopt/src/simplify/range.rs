@@ -20,7 +20,12 @@ impl Range {
     #[inline]
     pub fn full(ty: Type) -> Range {
         let unused = (64 - ty.bits()) % 64;
-        Range { min: i64::MIN >> unused, max: i64::MAX >> unused, umin: 0, umax: u64::MAX >> unused }
+        Range {
+            min: i64::MIN >> unused,
+            max: i64::MAX >> unused,
+            umin: 0,
+            umax: u64::MAX >> unused,
+        }
     }
 
     pub fn exactly(ty: Type, value: i64) -> Range {
@@ -53,7 +58,10 @@ impl Range {
     }
 
     pub fn is_disjoint(self, other: Range) -> bool {
-        self.max < other.min || other.max < self.min || self.umax < other.umin || other.umax < self.umin
+        self.max < other.min
+            || other.max < self.min
+            || self.umax < other.umin
+            || other.umax < self.umin
     }
 
     /// Both bounds at once. A contradiction, which only unreachable code has, leaves `self`.
@@ -80,20 +88,40 @@ impl Range {
             return self;
         }
         let unsigned = ty.unsigned(value);
-        let (min, max) = (self.min + i64::from(self.min == value), self.max - i64::from(self.max == value));
-        let (umin, umax) = (self.umin + u64::from(self.umin == unsigned), self.umax - u64::from(self.umax == unsigned));
+        let (min, max) =
+            (self.min + i64::from(self.min == value), self.max - i64::from(self.max == value));
+        let (umin, umax) = (
+            self.umin + u64::from(self.umin == unsigned),
+            self.umax - u64::from(self.umax == unsigned),
+        );
         Range { min, max, umin, umax }
     }
 
     /// The range of `self + other`.
     pub fn plus(self, other: Range, ty: Type) -> Range {
-        let signed = Range::wrapped(ty, wide(self.min) + wide(other.min), wide(self.max) + wide(other.max));
-        signed.meet(Range::wrapped(ty, wide(self.umin) + wide(other.umin), wide(self.umax) + wide(other.umax)), ty)
+        let signed =
+            Range::wrapped(ty, wide(self.min) + wide(other.min), wide(self.max) + wide(other.max));
+        signed.meet(
+            Range::wrapped(
+                ty,
+                wide(self.umin) + wide(other.umin),
+                wide(self.umax) + wide(other.umax),
+            ),
+            ty,
+        )
     }
 
     pub fn minus(self, other: Range, ty: Type) -> Range {
-        let signed = Range::wrapped(ty, wide(self.min) - wide(other.max), wide(self.max) - wide(other.min));
-        signed.meet(Range::wrapped(ty, wide(self.umin) - wide(other.umax), wide(self.umax) - wide(other.umin)), ty)
+        let signed =
+            Range::wrapped(ty, wide(self.min) - wide(other.max), wide(self.max) - wide(other.min));
+        signed.meet(
+            Range::wrapped(
+                ty,
+                wide(self.umin) - wide(other.umax),
+                wide(self.umax) - wide(other.umin),
+            ),
+            ty,
+        )
     }
 
     fn times(self, other: Range, ty: Type) -> Range {
@@ -119,7 +147,11 @@ impl Range {
             (Op::SymAddr(_) | Op::SlotAddr(_) | Op::ArgsAddr, _) => Range::NON_NIL,
             (Op::Compare(_) | Op::Not | Op::AtomicCompareSwap, _) => Range::BOOL,
             (Op::Select, &[_, yes, no]) => range_of(yes).join(range_of(no)),
-            (Op::AddPtr, &[base, _]) if func[base].op.is_constant() && func.as_const(base).is_none() => Range::NON_NIL,
+            (Op::AddPtr, &[base, _])
+                if func[base].op.is_constant() && func.as_const(base).is_none() =>
+            {
+                Range::NON_NIL
+            }
             _ if ty == Type::Ptr || !op.is_pure() => Range::full(ty),
             (_, &[x]) => Range::unary(op, ty, range_of(x), func[x].ty),
             (_, &[x, y]) => Range::binary(op, ty, range_of(x), range_of(y)),
@@ -158,12 +190,16 @@ impl Range {
                 x.times(Range::wrapped(Type::I64, 1i64 << y.umin, 1i64 << y.umax), ty)
             }
             Op::ShrU if is_count => Range::wrapped(ty, x.umin >> y.umax, x.umax >> y.umin),
-            Op::Shr if is_count => {
-                Range::wrapped(ty, (x.min >> y.umin).min(x.min >> y.umax), (x.max >> y.umin).max(x.max >> y.umax))
-            }
+            Op::Shr if is_count => Range::wrapped(
+                ty,
+                (x.min >> y.umin).min(x.min >> y.umax),
+                (x.max >> y.umin).max(x.max >> y.umax),
+            ),
             Op::DivU => Range::wrapped(ty, x.umin / y.umax.max(1), x.umax / y.umin.max(1)),
             Op::RemU => Range::wrapped(ty, 0, x.umax.min(y.umax.saturating_sub(1))),
-            Op::Div if y.min >= 0 => Range::wrapped(ty, (x.min / y.min.max(1)).min(0), (x.max / y.min.max(1)).max(0)),
+            Op::Div if y.min >= 0 => {
+                Range::wrapped(ty, (x.min / y.min.max(1)).min(0), (x.max / y.min.max(1)).max(0))
+            }
             Op::Rem => {
                 let limit = (wide(y.min).abs().max(wide(y.max).abs()) - 1).max(0);
                 Range::wrapped(ty, wide(x.min).clamp(-limit, 0), wide(x.max).clamp(0, limit))

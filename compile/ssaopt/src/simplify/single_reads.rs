@@ -47,7 +47,11 @@ impl SingleReads {
                 && self.single.contains(slot.index())
             {
                 let is_fixed = func[read.base].op == Op::SlotAddr(slot);
-                self.reads.push(if is_fixed { (slot, read.start, read.end) } else { (slot, i64::MIN, i64::MAX) });
+                self.reads.push(if is_fixed {
+                    (slot, read.start, read.end)
+                } else {
+                    (slot, i64::MIN, i64::MAX)
+                });
             }
         }
 
@@ -66,6 +70,7 @@ impl SingleReads {
     }
 
     pub fn note_removed_read(&mut self, object: Object) {
-        self.may_improve |= matches!(object, Object::Slot(slot) if self.repeated.contains(slot.index()));
+        self.may_improve |=
+            matches!(object, Object::Slot(slot) if self.repeated.contains(slot.index()));
     }
 }

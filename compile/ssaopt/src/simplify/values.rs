@@ -120,7 +120,10 @@ impl Simplifier<'_> {
     /// Gives `value` the range that its operation and type imply.
     pub(super) fn define(&mut self, value: Value) {
         let is_integer = self.func[value].ty.is_integer();
-        self.facts.define(value, if is_integer { self.facts.infer(self.func, value) } else { Range::ANY });
+        self.facts.define(
+            value,
+            if is_integer { self.facts.infer(self.func, value) } else { Range::ANY },
+        );
     }
 
     /// Whether the rule of this name, which applies, may be used.
@@ -166,7 +169,12 @@ impl Simplifier<'_> {
     /// Whether `value` is a cast from a `from`, and the stack cannot have moved since.
     pub(super) fn is_current_cast(&self, value: Value, from: Type) -> bool {
         let func = &*self.func;
-        let key = Key { op: Op::PtrCast, ty: func[value].ty, args: func.args(value), scope: self.memory.epoch };
+        let key = Key {
+            op: Op::PtrCast,
+            ty: func[value].ty,
+            args: func.args(value),
+            scope: self.memory.epoch,
+        };
         func[value].op == Op::PtrCast
             && self.operand_type(value) == from
             && self.numbering.find(func, self.dom, self.block, key).ok() == Some(value)
@@ -174,8 +182,11 @@ impl Simplifier<'_> {
 
     /// Other symbols may share an address if they are empty.
     pub(super) fn are_distinct_types(&self, a: Sym, b: Sym) -> bool {
-        let is_type =
-            |sym| ["type:", "go:itab."].iter().any(|&prefix| self.options.symbols.name(sym).starts_with(prefix));
+        let is_type = |sym| {
+            ["type:", "go:itab."]
+                .iter()
+                .any(|&prefix| self.options.symbols.name(sym).starts_with(prefix))
+        };
         a != b && is_type(a) && is_type(b)
     }
 }

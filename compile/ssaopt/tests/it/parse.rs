@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use tuco_base::Pos;
 use tuco_obj::{Abi, Symbols};
 use tuco_ssa::{
-    Block, Bounds, CallData, CallTarget, Cond, Func, Likely, Op, Shape, Slot, SlotData, SlotHome, Type, Value,
+    Block, Bounds, CallData, CallTarget, Cond, Func, Likely, Op, Shape, Slot, SlotData, SlotHome,
+    Type, Value,
 };
 
 #[rustfmt::skip]
@@ -17,11 +18,15 @@ const PLAIN_OPS: &[Op] = {
         Select, SignExtend, ZeroExtend, Truncate, PtrCast, AtomicLoad, NilCheck, AssumeLength, Jump, Return,
     ]
 };
-const TYPES: &[Type] = &[Type::I8, Type::I16, Type::I32, Type::I64, Type::Ptr, Type::F32, Type::F64];
+const TYPES: &[Type] =
+    &[Type::I8, Type::I16, Type::I32, Type::I64, Type::Ptr, Type::F32, Type::F64];
 const CONDS: &[Cond] = &[Cond::Eq, Cond::Ne, Cond::Lt, Cond::Le, Cond::LtU, Cond::LeU];
 
 fn named<T: Copy + std::fmt::Debug>(choices: &[T], name: &str) -> T {
-    *choices.iter().find(|choice| format!("{choice:?}") == name).unwrap_or_else(|| panic!("unknown name {name}"))
+    *choices
+        .iter()
+        .find(|choice| format!("{choice:?}") == name)
+        .unwrap_or_else(|| panic!("unknown name {name}"))
 }
 
 fn number(text: &str) -> i64 {
@@ -41,7 +46,9 @@ fn block(func: &mut Func, name: &str) -> Block {
 pub fn function(text: &str, symbols: &Symbols) -> Func {
     let (mut func, mut current) = (Func::default(), Block::ENTRY);
     let (mut names, mut operands) = (HashMap::<&str, Value>::new(), Vec::new());
-    for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("//")) {
+    for line in
+        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("//"))
+    {
         let words: Vec<&str> = line.split(' ').collect();
         if words[0].starts_with("slot") {
             let pointers = words[2..].iter().map(|word| number(word) as usize).collect();
@@ -51,9 +58,13 @@ pub fn function(text: &str, symbols: &Symbols) -> Func {
             current = block(&mut func, words[0]);
             func[current].preds = words.iter().skip(2).map(|name| block(&mut func, name)).collect();
         } else {
-            let (result, rest) = if words.get(1) == Some(&"=") { (words[0], &words[2..]) } else { ("", &words[..]) };
-            let (name, ty) = result.split_once(':').map_or((result, Type::Void), |(name, ty)| (name, named(TYPES, ty)));
-            let (op, mut lists) = (operation(&mut func, symbols, rest[0]), rest[1..].split(|&word| word == "->"));
+            let (result, rest) =
+                if words.get(1) == Some(&"=") { (words[0], &words[2..]) } else { ("", &words[..]) };
+            let (name, ty) = result
+                .split_once(':')
+                .map_or((result, Type::Void), |(name, ty)| (name, named(TYPES, ty)));
+            let (op, mut lists) =
+                (operation(&mut func, symbols, rest[0]), rest[1..].split(|&word| word == "->"));
             let value = func.add_inst(op, ty, &[], Pos::NONE);
             func[current].insts.push(value);
             names.insert(name, value);
@@ -81,16 +92,19 @@ fn operation(func: &mut Func, symbols: &Symbols, word: &str) -> Op {
         "Const" => Op::Const(number(first)),
         "Param" => Op::Param(number(first) as u8),
         "Result" => Op::Result(number(first) as u8),
-        "SymAddr" if first.starts_with('"') => Op::SymAddr(symbols.string(first.trim_matches('"').as_bytes())),
+        "SymAddr" if first.starts_with('"') => {
+            Op::SymAddr(symbols.string(first.trim_matches('"').as_bytes()))
+        }
         "SymAddr" => Op::SymAddr(symbols.data(first)),
         "SlotAddr" => Op::SlotAddr(Slot::new(number(first) as usize)),
         "SlotInit" => Op::SlotInit(Slot::new(number(first) as usize)),
         "Compare" => Op::Compare(named(CONDS, first)),
         "Load" => Op::Load { offset: number(first) as i32 },
         "Store" => Op::Store { ty: named(TYPES, first), offset: number(second) as i32 },
-        "BoundsCheck" => {
-            Op::BoundsCheck { kind: named(&[Bounds::Index, Bounds::SliceCap, Bounds::SliceLow], first), signed: true }
-        }
+        "BoundsCheck" => Op::BoundsCheck {
+            kind: named(&[Bounds::Index, Bounds::SliceCap, Bounds::SliceLow], first),
+            signed: true,
+        },
         "Branch" => Op::Branch(Likely::Unknown),
         "Call" => {
             let target = CallTarget::Static(symbols.func(first));

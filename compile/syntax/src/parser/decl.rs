@@ -6,7 +6,8 @@ use super::params::{Param, ParamList};
 use super::{Items, Parser};
 use crate::token::Kind;
 use crate::{
-    BinaryOp, Decl, DeclId, DeclKind, Expr, ExprId, ExprKind, Field, FuncDecl, LiteralKind, Span, StmtId, UnaryOp,
+    BinaryOp, Decl, DeclId, DeclKind, Expr, ExprId, ExprKind, Field, FuncDecl, LiteralKind, Span,
+    StmtId, UnaryOp,
 };
 
 const STARTS_DECLARATION: &[Kind] = &[Kind::Import, Kind::Const, Kind::Type, Kind::Var, Kind::Func];
@@ -56,11 +57,13 @@ impl Parser<'_> {
     fn package_clause(&mut self) -> bool {
         self.file.package_pos = self.offset();
         for directive in &self.scanner.directives {
-            if let Some(expression) = self.scanner.source.slice(directive.span).strip_prefix("go:build")
+            if let Some(expression) =
+                self.scanner.source.slice(directive.span).strip_prefix("go:build")
                 && expression.starts_with([' ', '\t'])
             {
-                self.file.go_version =
-                    tuco_text::Constraint::parse(expression).ok().and_then(|line| line.minimum_release());
+                self.file.go_version = tuco_text::Constraint::parse(expression)
+                    .ok()
+                    .and_then(|line| line.minimum_release());
             }
         }
         if !self.eat(Kind::Package) {
@@ -75,7 +78,9 @@ impl Parser<'_> {
 
     fn not_a_declaration(&mut self) {
         let last = self.file.top_level.last().map(|&decl| self.file[decl].kind);
-        if self.at(Kind::LBrace) && matches!(last, Some(DeclKind::Func(FuncDecl { body: None, .. }))) {
+        if self.at(Kind::LBrace)
+            && matches!(last, Some(DeclKind::Func(FuncDecl { body: None, .. })))
+        {
             self.syntax_error("unexpected semicolon or newline before {");
         } else {
             self.syntax_error("non-declaration statement outside function body");
@@ -224,7 +229,9 @@ impl Parser<'_> {
         }
         let first = match self.file[head].kind {
             ExprKind::Name(_) => (!self.at(Kind::RBracket)).then_some((head, None)),
-            _ => self.split_type_param(head, self.at(Kind::Comma)).map(|(name, constraint)| (name, Some(constraint))),
+            _ => self
+                .split_type_param(head, self.at(Kind::Comma))
+                .map(|(name, constraint)| (name, Some(constraint))),
         };
         let Some((name, ty)) = first else { return Err(self.finish_array_type(start, Some(head))) };
         let first = Param { name: Some(name), ty, pos: self.file[name].pos };
@@ -244,7 +251,11 @@ impl Parser<'_> {
             }
             ExprKind::Binary { op: BinaryOp::Or, left, right } => {
                 let (name, left) = self.split_type_param(left, certain || self.is_type(right))?;
-                (name, ExprKind::Binary { op: BinaryOp::Or, left, right }, self.file[left].span.start)
+                (
+                    name,
+                    ExprKind::Binary { op: BinaryOp::Or, left, right },
+                    self.file[left].span.start,
+                )
             }
             ExprKind::Call { callee, args, spread: false } if is_name(callee) => {
                 let [arg] = self.file[args] else { return None };
@@ -281,7 +292,10 @@ impl Parser<'_> {
             ty = self.signature(start);
         } else {
             (name, type_params) = (self.blank_at(self.offset()), List::EMPTY);
-            ty = self.add_expr(ExprKind::FuncType { params: List::EMPTY, results: List::EMPTY }, self.offset());
+            ty = self.add_expr(
+                ExprKind::FuncType { params: List::EMPTY, results: List::EMPTY },
+                self.offset(),
+            );
             self.expected(if is_method { "name" } else { "name or (" });
             self.skip_to(&[Kind::LBrace, Kind::Semi]);
         }

@@ -176,8 +176,11 @@ impl Parser<'_> {
             self.skip_to(&[Kind::Semi, Kind::RParen]);
             return None;
         }
-        let kind =
-            if self.eat(Kind::Type) { ExprKind::TypeGuard(base) } else { ExprKind::Assert { base, ty: self.ty() } };
+        let kind = if self.eat(Kind::Type) {
+            ExprKind::TypeGuard(base)
+        } else {
+            ExprKind::Assert { base, ty: self.ty() }
+        };
         self.expect(Kind::RParen);
         Some(kind)
     }
@@ -186,7 +189,11 @@ impl Parser<'_> {
         self.bump();
         let mut low = None;
         if !self.at(Kind::Colon) {
-            let first = if self.at(Kind::RBracket) { self.missing("operand", CLOSERS) } else { self.expr() };
+            let first = if self.at(Kind::RBracket) {
+                self.missing("operand", CLOSERS)
+            } else {
+                self.expr()
+            };
             if self.at(Kind::Comma) || self.at(Kind::RBracket) {
                 return ExprKind::Index { base, indices: self.more_type_args(first) };
             }
@@ -201,7 +208,11 @@ impl Parser<'_> {
         if self.at(Kind::Colon) {
             high = high.or_else(|| Some(self.missing_index("middle")));
             self.bump();
-            max = Some(if self.at(Kind::RBracket) { self.missing_index("final") } else { self.expr() });
+            max = Some(if self.at(Kind::RBracket) {
+                self.missing_index("final")
+            } else {
+                self.expr()
+            });
         }
         self.expect(Kind::RBracket);
         ExprKind::Slice { base, low, high, max, full: max.is_some() }
@@ -239,7 +250,12 @@ impl Parser<'_> {
     fn is_value(&self, expr: ExprId) -> bool {
         use ExprKind::*;
         match self.file[expr].kind {
-            Literal { .. } | Composite { .. } | FuncLit { .. } | Slice { .. } | Assert { .. } | TypeGuard(_) => true,
+            Literal { .. }
+            | Composite { .. }
+            | FuncLit { .. }
+            | Slice { .. }
+            | Assert { .. }
+            | TypeGuard(_) => true,
             Call { .. } | Binary { .. } => true,
             Unary { op, .. } => op != UnaryOp::Star,
             Paren(inner) => self.is_value(inner),

@@ -18,8 +18,8 @@ use crate::file::Lists;
 use crate::scanner::{Scanner, Trim};
 use crate::token::{Kind, KindSet};
 use crate::{
-    BinaryOp, Diagnostic, Directive, Expr, ExprId, ExprKind, File, FileId, Ident, Location, Source, SourceName, Span,
-    Stmt, StmtId, StmtKind,
+    BinaryOp, Diagnostic, Directive, Expr, ExprId, ExprKind, File, FileId, Ident, Location, Source,
+    SourceName, Span, Stmt, StmtId, StmtKind,
 };
 
 /// How deep expressions and statements may nest.
@@ -34,7 +34,13 @@ pub const MAX_CHAIN: u32 = 100_000;
 pub const STACK_SIZE: usize = 256 << 20;
 
 /// Parses one file. After an error the tree is still whole, with placeholders, but is fit only for finding more errors.
-pub fn parse(id: FileId, name: SourceName, bytes: Vec<u8>, names: &Names, trim: Trim<'_>) -> (File, Vec<Diagnostic>) {
+pub fn parse(
+    id: FileId,
+    name: SourceName,
+    bytes: Vec<u8>,
+    names: &Names,
+    trim: Trim<'_>,
+) -> (File, Vec<Diagnostic>) {
     let (mut source, mut errors) = Source::decode(id, name, bytes);
     let mut parser = Parser::new(Scanner::new(&source, names, trim));
     parser.source_file();
@@ -60,7 +66,22 @@ pub fn parse(id: FileId, name: SourceName, bytes: Vec<u8>, names: &Names, trim: 
 /// Inside a function, recovery never skips one of these.
 const STARTS_STATEMENT: KindSet = {
     use Kind::*;
-    KindSet::of(&[Break, Const, Continue, Defer, Fallthrough, For, Go, Goto, If, Return, Select, Switch, Type, Var])
+    KindSet::of(&[
+        Break,
+        Const,
+        Continue,
+        Defer,
+        Fallthrough,
+        For,
+        Go,
+        Goto,
+        If,
+        Return,
+        Select,
+        Switch,
+        Type,
+        Var,
+    ])
 };
 
 const CLOSERS: &[Kind] = &[Kind::RParen, Kind::RBracket, Kind::RBrace];
@@ -93,7 +114,13 @@ impl<'a> Parser<'a> {
     fn new(scanner: Scanner<'a>) -> Self {
         let Source { id, name, ref text, .. } = *scanner.source;
         let file = File {
-            source: Source { id, name, text: String::new(), line_starts: Vec::new(), line_directives: Vec::new() },
+            source: Source {
+                id,
+                name,
+                text: String::new(),
+                line_starts: Vec::new(),
+                line_directives: Vec::new(),
+            },
             package: Ident { name: Name::BLANK, span: Span::default() },
             can_check: true,
             package_pos: 0,
@@ -218,7 +245,8 @@ impl<'a> Parser<'a> {
     fn skip_to(&mut self, kinds: &[Kind]) {
         let stops = KindSet::of(kinds);
         let stops_here = |parser: &Self| {
-            stops.contains(parser.kind()) || parser.in_function && STARTS_STATEMENT.contains(parser.kind())
+            stops.contains(parser.kind())
+                || parser.in_function && STARTS_STATEMENT.contains(parser.kind())
         };
         while !self.at(Kind::Eof) && !stops_here(self) {
             self.bump();
@@ -228,11 +256,20 @@ impl<'a> Parser<'a> {
     /// Parses items up to and including `close`, and returns the offset where they ended.
     /// `item` says whether another may follow.
     #[inline]
-    fn delimited(&mut self, what: &str, separator: Kind, close: Kind, mut item: impl FnMut(&mut Self) -> bool) -> u32 {
+    fn delimited(
+        &mut self,
+        what: &str,
+        separator: Kind,
+        close: Kind,
+        mut item: impl FnMut(&mut Self) -> bool,
+    ) -> u32 {
         let mut more = true;
         while more && !self.at(close) && !self.at(Kind::Eof) {
             more = item(self);
-            if !self.eat(separator) && !self.at(close) && !self.recover_in_list(what, separator, close) {
+            if !self.eat(separator)
+                && !self.at(close)
+                && !self.recover_in_list(what, separator, close)
+            {
                 return self.offset();
             }
         }

@@ -83,8 +83,9 @@ impl Parser<'_> {
         let mut fields = if has_names || list == ParamList::TypeParams {
             self.named_params(&params, list, end)
         } else {
-            let unnamed =
-                |param: &Param| Some(Field { name: None, ty: param.ty.or(param.name)?, tag: None, pos: param.pos });
+            let unnamed = |param: &Param| {
+                Some(Field { name: None, ty: param.ty.or(param.name)?, tag: None, pos: param.pos })
+            };
             params.iter().filter_map(unnamed).collect()
         };
         self.check_variadic(&mut fields, list);
@@ -130,7 +131,8 @@ impl Parser<'_> {
         let (mut next_type, mut fault) = (None, None);
         for param in params.iter().rev() {
             next_type = param.ty.or(next_type);
-            let start = param.name.or(param.ty).map_or(param.pos, |first| self.file[first].span.start);
+            let start =
+                param.name.or(param.ty).map_or(param.pos, |first| self.file[first].span.start);
             if param.name.is_none() || next_type.is_none() {
                 fault = Some(start);
             }
@@ -159,7 +161,9 @@ impl Parser<'_> {
     /// Removes each `...` that is out of place, and reports the first.
     fn check_variadic(&mut self, fields: &mut [Field], list: ParamList) {
         let (checked, message) = match list {
-            ParamList::Params => (fields.len().saturating_sub(1), "can only use ... with final parameter"),
+            ParamList::Params => {
+                (fields.len().saturating_sub(1), "can only use ... with final parameter")
+            }
             _ => (fields.len(), "invalid use of ..."),
         };
         let mut message = Some(message);

@@ -4,7 +4,9 @@ use tuco_base::List;
 
 use super::{Items, MAX_COSTLY_NESTING, MAX_NESTING, Parser};
 use crate::token::Kind;
-use crate::{BranchKind, Clause, Expr, ExprId, ExprKind, Ident, Span, Stmt, StmtId, StmtKind, UnaryOp};
+use crate::{
+    BranchKind, Clause, Expr, ExprId, ExprKind, Ident, Span, Stmt, StmtId, StmtKind, UnaryOp,
+};
 
 /// The parts between an `if`, `for` or `switch` and its brace, as they are written.
 #[derive(Default)]
@@ -51,7 +53,10 @@ impl Parser<'_> {
     }
 
     fn nested_stmt(&mut self) -> Option<StmtId> {
-        self.nested_up_to(if self.at(Kind::For) { MAX_COSTLY_NESTING } else { MAX_NESTING }, Self::stmt)
+        self.nested_up_to(
+            if self.at(Kind::For) { MAX_COSTLY_NESTING } else { MAX_NESTING },
+            Self::stmt,
+        )
     }
 
     fn stmt(&mut self) -> Option<StmtId> {
@@ -81,13 +86,19 @@ impl Parser<'_> {
             Defer => StmtKind::Defer(self.deferred_call("defer")),
             Return => {
                 self.bump();
-                StmtKind::Return(if self.at(Semi) || self.at(RBrace) { List::EMPTY } else { self.expr_list() })
+                StmtKind::Return(if self.at(Semi) || self.at(RBrace) {
+                    List::EMPTY
+                } else {
+                    self.expr_list()
+                })
             }
             Semi => StmtKind::Empty,
             Name | Literal | Func | LParen | LBracket | Struct | Map | Chan | Interface => {
                 return self.simple_or_labeled();
             }
-            _ if self.unary_operator().is_some_and(|op| op != UnaryOp::Tilde) => return self.simple_or_labeled(),
+            _ if self.unary_operator().is_some_and(|op| op != UnaryOp::Tilde) => {
+                return self.simple_or_labeled();
+            }
             _ => return None,
         };
         Some(self.add_stmt(kind, start, start))
@@ -110,7 +121,11 @@ impl Parser<'_> {
         if stmt.is_none() {
             self.syntax_error_at(Span::at(colon), "missing statement after label");
         }
-        Some(self.add_stmt(StmtKind::Labeled { label: Ident { name, span }, stmt: stmt? }, span.start, colon))
+        Some(self.add_stmt(
+            StmtKind::Labeled { label: Ident { name, span }, stmt: stmt? },
+            span.start,
+            colon,
+        ))
     }
 
     fn add_simple(&mut self, first: ExprId) -> StmtId {
@@ -121,7 +136,11 @@ impl Parser<'_> {
     fn simple_stmt(&mut self, allow_range: bool) -> Stmt {
         if allow_range && self.at(Kind::Range) {
             let start = self.offset();
-            return Stmt { kind: self.range_clause(List::EMPTY, false), pos: start, span: self.span_from(start) };
+            return Stmt {
+                kind: self.range_clause(List::EMPTY, false),
+                pos: start,
+                span: self.span_from(start),
+            };
         }
         let first = self.expr();
         self.finish_simple_stmt(first, allow_range)
@@ -168,7 +187,8 @@ impl Parser<'_> {
     fn branch(&mut self, kind: BranchKind) -> StmtKind {
         self.has_branches = true;
         self.bump();
-        let has_label = kind == BranchKind::Goto || kind != BranchKind::Fallthrough && self.at(Kind::Name);
+        let has_label =
+            kind == BranchKind::Goto || kind != BranchKind::Fallthrough && self.at(Kind::Name);
         StmtKind::Branch { kind, label: has_label.then(|| self.ident()), target: None }
     }
 
@@ -177,7 +197,10 @@ impl Parser<'_> {
         let written = self.primary_expr();
         let call = self.file.unparen(written);
         if call != written {
-            self.error_at(self.file[written].span, format!("expression in {keyword} must not be parenthesized"));
+            self.error_at(
+                self.file[written].span,
+                format!("expression in {keyword} must not be parenthesized"),
+            );
         }
         call
     }
@@ -189,11 +212,15 @@ impl Parser<'_> {
         let mut header = Header::default();
         if !self.at(Kind::LBrace) && !self.at(Kind::Semi) {
             if self.eat(Kind::Var) {
-                self.syntax_error(&format!("var declaration not allowed in {keyword_text} initializer"));
+                self.syntax_error(&format!(
+                    "var declaration not allowed in {keyword_text} initializer"
+                ));
             }
             header.subject = Some(self.simple_stmt(keyword == Kind::For));
         }
-        if !self.at(Kind::LBrace) && !matches!(header.subject, Some(Stmt { kind: StmtKind::Range { .. }, .. })) {
+        if !self.at(Kind::LBrace)
+            && !matches!(header.subject, Some(Stmt { kind: StmtKind::Range { .. }, .. }))
+        {
             header.init = header.subject.take().map(|init| self.file.stmts.push(init));
             self.after_init(&mut header, keyword);
         }
@@ -226,7 +253,10 @@ impl Parser<'_> {
         if !self.at(Kind::LBrace) {
             let post = self.simple_stmt(false);
             if matches!(post.kind, StmtKind::Define { .. }) {
-                self.syntax_error_at(Span::at(post.pos), "cannot declare in post statement of for loop");
+                self.syntax_error_at(
+                    Span::at(post.pos),
+                    "cannot declare in post statement of for loop",
+                );
             }
             header.post = Some(self.file.stmts.push(post));
         }
@@ -240,14 +270,19 @@ impl Parser<'_> {
             [only] if matches!(self.file[only].kind, ExprKind::Binary { .. }) => {
                 format!("({})", text(self.file[only].span))
             }
-            ref exprs => exprs.iter().map(|&expr| text(self.file[expr].span)).collect::<Vec<_>>().join(", "),
+            ref exprs => {
+                exprs.iter().map(|&expr| text(self.file[expr].span)).collect::<Vec<_>>().join(", ")
+            }
         };
         let shown = match stmt.kind {
             StmtKind::Expr(expr) => return expr,
             StmtKind::Assign { lhs, rhs } => format!("assignment {} = {}", side(lhs), side(rhs)),
             _ => text(stmt.span).into(),
         };
-        self.syntax_error_at(Span::new(stmt.pos, stmt.span.end), &format!("cannot use {shown} as value"));
+        self.syntax_error_at(
+            Span::new(stmt.pos, stmt.span.end),
+            &format!("cannot use {shown} as value"),
+        );
         self.bad_expr()
     }
 
@@ -267,9 +302,8 @@ impl Parser<'_> {
         const MISSING: &str = "missing condition in if statement";
         match semicolon {
             Some((span, "semicolon")) => self.syntax_error_at(span, MISSING),
-            Some((span, found)) => {
-                self.syntax_error_at(span, &format!("unexpected {found}, expected {{ after if clause"))
-            }
+            Some((span, found)) => self
+                .syntax_error_at(span, &format!("unexpected {found}, expected {{ after if clause")),
             None if has_init => {}
             None => self.syntax_error(MISSING),
         }
@@ -288,8 +322,17 @@ impl Parser<'_> {
     /// ForStmt = "for" [ Condition | ForClause | RangeClause ] Block .
     fn for_stmt(&mut self) -> StmtKind {
         let Header { init, subject, post, .. } = self.header();
-        if let Some(Stmt { kind: StmtKind::Range { lhs, define, subject, range_pos, .. }, .. }) = subject {
-            return StmtKind::Range { lhs, define, subject, range_pos, body: self.block("for clause") };
+        if let Some(Stmt {
+            kind: StmtKind::Range { lhs, define, subject, range_pos, .. }, ..
+        }) = subject
+        {
+            return StmtKind::Range {
+                lhs,
+                define,
+                subject,
+                range_pos,
+                body: self.block("for clause"),
+            };
         }
         let cond = subject.map(|subject| self.condition(subject));
         StmtKind::For { init, cond, post, body: self.block("for clause") }
@@ -298,9 +341,16 @@ impl Parser<'_> {
     fn switch_stmt(&mut self) -> StmtKind {
         let Header { init, subject, .. } = self.header();
         if let Some((binding, guard)) = subject.and_then(|subject| self.binding_and_value(subject))
-            && let Expr { kind: ExprKind::TypeGuard(subject), pos: guard_pos, .. } = self.file[guard]
+            && let Expr { kind: ExprKind::TypeGuard(subject), pos: guard_pos, .. } =
+                self.file[guard]
         {
-            return StmtKind::TypeSwitch { init, binding, subject, guard_pos, clauses: self.clauses(Kind::Switch) };
+            return StmtKind::TypeSwitch {
+                init,
+                binding,
+                subject,
+                guard_pos,
+                clauses: self.clauses(Kind::Switch),
+            };
         }
         let tag = subject.map(|subject| self.condition(subject));
         StmtKind::Switch { init, tag, clauses: self.clauses(Kind::Switch) }
@@ -338,7 +388,10 @@ impl Parser<'_> {
         let (mut cases, mut comm) = (List::EMPTY, None);
         if !self.eat(Kind::Case) {
             if !self.eat(Kind::Default) {
-                self.missing("case or default or }", &[Kind::Colon, Kind::Case, Kind::Default, Kind::RBrace]);
+                self.missing(
+                    "case or default or }",
+                    &[Kind::Colon, Kind::Case, Kind::Default, Kind::RBrace],
+                );
             }
         } else if keyword == Kind::Select {
             let first = self.expr();

@@ -18,7 +18,9 @@ pub(super) enum Bracketed {
 impl Parser<'_> {
     pub(super) fn ty(&mut self) -> ExprId {
         use Kind::*;
-        self.optional_type().unwrap_or_else(|| self.missing("type", &[Comma, Colon, Semi, RParen, RBracket, RBrace]))
+        self.optional_type().unwrap_or_else(|| {
+            self.missing("type", &[Comma, Colon, Semi, RParen, RBracket, RBrace])
+        })
     }
 
     pub(super) fn optional_type(&mut self) -> Option<ExprId> {
@@ -26,7 +28,9 @@ impl Parser<'_> {
             let start = parser.offset();
             Some(match parser.kind() {
                 Kind::Name => parser.type_name(),
-                Kind::Operator if parser.at_operator(BinaryOp::Mul) => parser.prefixed(UnaryOp::Star, Self::ty),
+                Kind::Operator if parser.at_operator(BinaryOp::Mul) => {
+                    parser.prefixed(UnaryOp::Star, Self::ty)
+                }
                 Kind::Arrow | Kind::Chan => parser.chan_type(),
                 Kind::Func => parser.func_type(),
                 Kind::LBracket => {
@@ -34,8 +38,14 @@ impl Parser<'_> {
                     parser.array_or_slice_type(start)
                 }
                 Kind::Map => parser.map_type(),
-                Kind::Struct => parser.members("struct type", ExprKind::StructType, Self::field_decl),
-                Kind::Interface => parser.members("interface type", ExprKind::InterfaceType, Self::interface_element),
+                Kind::Struct => {
+                    parser.members("struct type", ExprKind::StructType, Self::field_decl)
+                }
+                Kind::Interface => parser.members(
+                    "interface type",
+                    ExprKind::InterfaceType,
+                    Self::interface_element,
+                ),
                 Kind::LParen => {
                     parser.bump();
                     let inner = parser.ty();
@@ -78,7 +88,11 @@ impl Parser<'_> {
         let pos = self.bump();
         let indices = self.bracketed(|parser| {
             let is_empty = parser.at(Kind::RBracket);
-            let first = if is_empty { parser.missing("type argument list", &[Kind::RBracket]) } else { parser.ty() };
+            let first = if is_empty {
+                parser.missing("type argument list", &[Kind::RBracket])
+            } else {
+                parser.ty()
+            };
             parser.more_type_args(first)
         });
         self.add_suffixed(ExprKind::Index { base, indices }, base, pos)
@@ -126,7 +140,9 @@ impl Parser<'_> {
         let is_list = self.at(Kind::Comma);
         let indices = self.bracketed(|parser| parser.more_type_args(first));
         if !is_list && let Some(elem) = self.optional_type() {
-            return Bracketed::Declares(self.add_expr(ExprKind::ArrayType { len: Some(first), elem }, start));
+            return Bracketed::Declares(
+                self.add_expr(ExprKind::ArrayType { len: Some(first), elem }, start),
+            );
         }
         Bracketed::Instance(self.add_suffixed(ExprKind::Index { base: name, indices }, name, start))
     }
@@ -196,14 +212,21 @@ impl Parser<'_> {
         if names.is_empty() {
             fields.push(Field { name: None, ty, tag, pos });
         }
-        fields.extend(names.into_iter().map(|name| Field { name: Some(name), ty, tag, pos: self.file[name].pos }));
+        fields.extend(names.into_iter().map(|name| Field {
+            name: Some(name),
+            ty,
+            tag,
+            pos: self.file[name].pos,
+        }));
     }
 
     /// A field that starts with a name. It declares none if it is embedded.
     fn field_with_name(&mut self) -> (Items<ExprId>, ExprId) {
         let name = self.name();
         match self.kind() {
-            Kind::Dot | Kind::Literal | Kind::Semi | Kind::RBrace => (Items::new(), self.finish_type_name(name)),
+            Kind::Dot | Kind::Literal | Kind::Semi | Kind::RBrace => {
+                (Items::new(), self.finish_type_name(name))
+            }
             Kind::LBracket => match self.bracket_after_name(name) {
                 Bracketed::Declares(ty) => (Items::from_slice(&[name]), ty),
                 Bracketed::Instance(ty) => (Items::new(), ty),
@@ -267,7 +290,10 @@ impl Parser<'_> {
                 if is_empty {
                     self.error_at(
                         close,
-                        format!("empty type {} list", if is_method { "parameter" } else { "argument" }),
+                        format!(
+                            "empty type {} list",
+                            if is_method { "parameter" } else { "argument" }
+                        ),
                     );
                 }
                 (!is_method).then_some(name)

@@ -17,7 +17,8 @@ impl<'a> Scanner<'a> {
         let before = &self.text[..start];
         if body.starts_with("go:") {
             let indented = before.trim_end_matches([' ', '\t', '\r']);
-            let alone = indented.ends_with('\n') || indented.is_empty() || indented == super::unicode::BOM;
+            let alone =
+                indented.ends_with('\n') || indented.is_empty() || indented == super::unicode::BOM;
             let span = Span::new(start as u32 + 2, (start + 2 + body.len()) as u32);
             self.directives.push(Directive { span, alone });
         } else if let Some(target) = body.strip_prefix("line ")
@@ -46,22 +47,35 @@ impl<'a> Scanner<'a> {
     fn line_directive(&mut self, target: &str, target_offset: usize, effect: usize) {
         let Some((front, last)) = target.rsplit_once(':') else { return };
         let number = |text: &str| text.parse::<u64>().ok().filter(|_| !text.starts_with('+'));
-        let in_range = |text: &str| number(text).filter(|number| (1..=MAX_POSITION).contains(number));
+        let in_range =
+            |text: &str| number(text).filter(|number| (1..=MAX_POSITION).contains(number));
         let last_offset = target_offset + front.len() + 1;
         let (file, line_text, column) = match front.rsplit_once(':') {
-            Some((file, line)) if number(line).is_some() && number(last).is_some() => match in_range(last) {
-                Some(column) => (file, line, column as u32),
-                None => return self.error(last_offset, format!("invalid column number: {last}")),
-            },
+            Some((file, line)) if number(line).is_some() && number(last).is_some() => {
+                match in_range(last) {
+                    Some(column) => (file, line, column as u32),
+                    None => {
+                        return self.error(last_offset, format!("invalid column number: {last}"));
+                    }
+                }
+            }
             _ => (front, last, 0),
         };
         let Some(line) = in_range(line_text) else {
-            return self.error(target_offset + file.len() + 1, format!("invalid line number: {line_text}"));
+            return self.error(
+                target_offset + file.len() + 1,
+                format!("invalid line number: {line_text}"),
+            );
         };
         let name = if file.is_empty() && column > 0 {
-            self.line_directives.last().map_or(self.source.name, |directive| directive.location.name)
+            self.line_directives
+                .last()
+                .map_or(self.source.name, |directive| directive.location.name)
         } else {
-            SourceName { display: self.names.intern(file), recorded: self.names.intern(&(self.trim)(file)) }
+            SourceName {
+                display: self.names.intern(file),
+                recorded: self.names.intern(&(self.trim)(file)),
+            }
         };
         let location = Location { name, line: line as u32, column };
         self.line_directives.push(LineDirective { offset: effect as u32, location });

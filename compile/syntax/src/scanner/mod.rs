@@ -18,7 +18,18 @@ pub type Trim<'a> = &'a (dyn Fn(&str) -> String + Sync);
 /// A newline after one of these ends the statement.
 const ENDS_STATEMENT: KindSet = {
     use Kind::*;
-    KindSet::of(&[Name, Literal, Break, Continue, Fallthrough, Return, IncDec, RParen, RBracket, RBrace])
+    KindSet::of(&[
+        Name,
+        Literal,
+        Break,
+        Continue,
+        Fallthrough,
+        Return,
+        IncDec,
+        RParen,
+        RBracket,
+        RBrace,
+    ])
 };
 
 const IS_WORD_BYTE: [bool; 256] = {
@@ -84,8 +95,9 @@ impl<'a> Scanner<'a> {
         let mut start;
         self.token.kind = loop {
             start = self.offset;
-            while bytes.get(start).is_some_and(|&b| matches!(b, b' ' | b'\t' | b'\r') || b == b'\n' && !ends_statement)
-            {
+            while bytes.get(start).is_some_and(|&b| {
+                matches!(b, b' ' | b'\t' | b'\r') || b == b'\n' && !ends_statement
+            }) {
                 start += 1;
             }
             self.token.start = start as u32;
@@ -120,7 +132,8 @@ impl<'a> Scanner<'a> {
     #[inline]
     fn word(&mut self, start: usize) -> Option<Kind> {
         let rest = &self.text.as_bytes()[start..];
-        self.offset = start + rest.iter().position(|&byte| !IS_WORD_BYTE[byte as usize]).unwrap_or(rest.len());
+        self.offset = start
+            + rest.iter().position(|&byte| !IS_WORD_BYTE[byte as usize]).unwrap_or(rest.len());
         if !self.peek().is_ascii() {
             return self.finish_unicode_word(start);
         }

@@ -46,7 +46,8 @@ impl Scanner<'_> {
             self.offset += usize::from(matches!(self.peek(), b'+' | b'-'));
             self.skip_digits(10);
         }
-        let number = Number { start, radix, mantissa, point, mantissa_end, has_exponent, end: self.offset };
+        let number =
+            Number { start, radix, mantissa, point, mantissa_end, has_exponent, end: self.offset };
         let kind = match self.eat(b'i') {
             true => LiteralKind::Imaginary,
             false if point.is_some() || has_exponent => LiteralKind::Float,
@@ -80,32 +81,46 @@ impl Number {
         }
         if !self.has_exponent {
             let needs_one = self.radix == 16 && self.point.is_some();
-            return needs_one.then(|| (self.end, "hexadecimal mantissa requires a 'p' exponent".into()));
+            return needs_one
+                .then(|| (self.end, "hexadecimal mantissa requires a 'p' exponent".into()));
         }
         let letter = char::from(bytes[self.mantissa_end]);
         let wanted = if letter.eq_ignore_ascii_case(&'e') { 10 } else { 16 };
         if self.radix != wanted {
-            return Some((self.mantissa_end, format!("'{letter}' exponent requires {} mantissa", radix_name(wanted))));
+            return Some((
+                self.mantissa_end,
+                format!("'{letter}' exponent requires {} mantissa", radix_name(wanted)),
+            ));
         }
         let has_digits = bytes[self.mantissa_end..self.end].iter().any(u8::is_ascii_digit);
         (!has_digits).then(|| (self.end, "exponent has no digits".into()))
     }
 
     fn digit_fault(&self, bytes: &[u8], kind: LiteralKind) -> Option<Fault> {
-        let is_old_octal = self.radix == 10 && bytes[self.start] == b'0' && kind == LiteralKind::Int;
+        let is_old_octal =
+            self.radix == 10 && bytes[self.start] == b'0' && kind == LiteralKind::Int;
         let radix = if is_old_octal { 8 } else { self.radix };
         let is_wrong = |byte: u8| byte.is_ascii_digit() && !is_digit(byte, radix);
         let offset = (self.mantissa..self.mantissa_end).find(|&offset| is_wrong(bytes[offset]))?;
-        Some((offset, format!("invalid digit '{}' in {} literal", char::from(bytes[offset]), radix_name(radix))))
+        Some((
+            offset,
+            format!(
+                "invalid digit '{}' in {} literal",
+                char::from(bytes[offset]),
+                radix_name(radix)
+            ),
+        ))
     }
 
     fn separator_fault(&self, bytes: &[u8]) -> Option<Fault> {
-        let digit_at = |offset: usize| offset < self.end && is_digit(bytes[offset], self.radix.max(10));
-        let offset = (self.mantissa..self.end).filter(|&offset| bytes[offset] == b'_').find(|&offset| {
-            let follows_digit = offset == self.mantissa || digit_at(offset - 1);
-            // Of two underscores in a row, the second is blamed.
-            !follows_digit || !(digit_at(offset + 1) || bytes.get(offset + 1) == Some(&b'_'))
-        })?;
+        let digit_at =
+            |offset: usize| offset < self.end && is_digit(bytes[offset], self.radix.max(10));
+        let offset =
+            (self.mantissa..self.end).filter(|&offset| bytes[offset] == b'_').find(|&offset| {
+                let follows_digit = offset == self.mantissa || digit_at(offset - 1);
+                // Of two underscores in a row, the second is blamed.
+                !follows_digit || !(digit_at(offset + 1) || bytes.get(offset + 1) == Some(&b'_'))
+            })?;
         Some((offset, "'_' must separate successive digits".into()))
     }
 }

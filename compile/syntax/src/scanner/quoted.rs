@@ -42,9 +42,15 @@ impl Scanner<'_> {
                     self.offset += char.len_utf8();
                     match char {
                         '\'' if count == 0 => {
-                            break Some((self.offset - 1, "empty rune literal or unescaped '".into()));
+                            break Some((
+                                self.offset - 1,
+                                "empty rune literal or unescaped '".into(),
+                            ));
                         }
-                        '\'' => break (count > 1).then(|| self.at_start("more than one character in rune literal")),
+                        '\'' => {
+                            break (count > 1)
+                                .then(|| self.at_start("more than one character in rune literal"));
+                        }
                         '\\' => fault = fault.or(self.escape(b'\'').err()),
                         _ => {}
                     }
@@ -76,7 +82,10 @@ impl Scanner<'_> {
         for char in self.text[self.offset..].chars().take(digit_count) {
             let Some(digit) = char.to_digit(radix) else {
                 let shown = if char == '"' { "'\"'".into() } else { format!("{char:?}") };
-                return Err((self.offset, format!("invalid character {shown} in {} escape", radix_name(radix))));
+                return Err((
+                    self.offset,
+                    format!("invalid character {shown} in {} escape", radix_name(radix)),
+                ));
             };
             value = value * radix + digit;
             self.offset += 1;
@@ -85,7 +94,10 @@ impl Scanner<'_> {
             return Err((self.offset, format!("octal escape value {value} > 255")));
         }
         if char::from_u32(value).is_none() {
-            return Err((self.offset, format!("escape is invalid Unicode code point {}", describe(value))));
+            return Err((
+                self.offset,
+                format!("escape is invalid Unicode code point {}", describe(value)),
+            ));
         }
         Ok(())
     }

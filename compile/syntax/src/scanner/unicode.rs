@@ -13,20 +13,27 @@ const MAX_FILE_SIZE: usize = 1 << 30;
 
 /// Whether an identifier starts with an upper-case letter.
 pub fn is_exported(name: &str) -> bool {
-    name.chars().next().is_some_and(|first| get_general_category(first) == GeneralCategory::UppercaseLetter)
+    name.chars()
+        .next()
+        .is_some_and(|first| get_general_category(first) == GeneralCategory::UppercaseLetter)
 }
 
 fn is_letter(char: char) -> bool {
     use GeneralCategory::*;
     let category = get_general_category(char);
     char == '_'
-        || matches!(category, UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter)
+        || matches!(
+            category,
+            UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter
+        )
 }
 
 fn is_printable(char: char) -> bool {
     use GeneralCategory::*;
     let category = get_general_category(char);
-    char == ' ' || !(char.is_whitespace() || matches!(category, Control | Format | Surrogate | PrivateUse | Unassigned))
+    char == ' '
+        || !(char.is_whitespace()
+            || matches!(category, Control | Format | Surrogate | PrivateUse | Unassigned))
 }
 
 /// A code point as `U+0041 'A'`.
@@ -48,14 +55,20 @@ impl Scanner<'_> {
         for char in self.text[self.offset..].chars() {
             if get_general_category(char) == GeneralCategory::DecimalNumber {
                 if self.offset == start {
-                    self.error(start, format!("identifier cannot begin with digit {}", describe(char.into())));
+                    self.error(
+                        start,
+                        format!("identifier cannot begin with digit {}", describe(char.into())),
+                    );
                 }
             } else if !is_letter(char) {
                 if char.is_ascii() {
                     break;
                 }
                 if !BOM.starts_with(char) {
-                    self.error(self.offset, format!("invalid character {} in identifier", describe(char.into())));
+                    self.error(
+                        self.offset,
+                        format!("invalid character {} in identifier", describe(char.into())),
+                    );
                 }
             }
             self.offset += char.len_utf8();
@@ -66,16 +79,24 @@ impl Scanner<'_> {
 
 impl Source {
     /// Validates a file's bytes and finds its lines.
-    pub(crate) fn decode(id: FileId, name: SourceName, mut bytes: Vec<u8>) -> (Self, Vec<Diagnostic>) {
+    pub(crate) fn decode(
+        id: FileId,
+        name: SourceName,
+        mut bytes: Vec<u8>,
+    ) -> (Self, Vec<Diagnostic>) {
         let error = |offset: usize, message| Diagnostic::new(id, Span::at(offset as u32), message);
         let mut errors = Vec::new();
         if bytes.len() > MAX_FILE_SIZE {
             errors.push(error(0, "source file is larger than 1 GiB"));
             bytes.clear();
         }
-        errors.extend(memchr::memchr_iter(0, &bytes).map(|offset| error(offset, "invalid NUL character")));
+        errors.extend(
+            memchr::memchr_iter(0, &bytes).map(|offset| error(offset, "invalid NUL character")),
+        );
         let late_marks = memchr::memmem::find_iter(&bytes, BOM).filter(|&offset| offset > 0);
-        errors.extend(late_marks.map(|offset| error(offset, "invalid BOM in the middle of the file")));
+        errors.extend(
+            late_marks.map(|offset| error(offset, "invalid BOM in the middle of the file")),
+        );
         let text = String::from_utf8(bytes).unwrap_or_else(|invalid| {
             let mut text = String::new();
             for chunk in invalid.as_bytes().utf8_chunks() {
@@ -87,7 +108,8 @@ impl Source {
             }
             text
         });
-        let after_newlines = memchr::memchr_iter(b'\n', text.as_bytes()).map(|offset| offset as u32 + 1);
+        let after_newlines =
+            memchr::memchr_iter(b'\n', text.as_bytes()).map(|offset| offset as u32 + 1);
         let line_starts = std::iter::once(0).chain(after_newlines).collect();
         (Self { id, name, text, line_starts, line_directives: Vec::new() }, errors)
     }

@@ -23,7 +23,9 @@ fn kind_of(code: u32) -> Option<Kind> {
         GcMovingParameter, GcParameter,
     ];
     match code {
-        3..=7 => Some([GcFunction, GcWrapper, GcAbstract, GcConcrete, GcConcreteWrapper][code as usize - 3]),
+        3..=7 => Some(
+            [GcFunction, GcWrapper, GcAbstract, GcConcrete, GcConcreteWrapper][code as usize - 3],
+        ),
         9 => Some(GcCall),
         12 => Some(ScatteredBlock),
         _ => FROM_32.get(code.checked_sub(32)? as usize).copied(),
@@ -56,7 +58,8 @@ impl<'p, 'a> Translator<'p, 'a> {
     pub fn write(&mut self, symbol: Symbol<'p, 'a>, entry: u32, unit: &mut Unit) -> Result<()> {
         self.entry = entry;
         let mut reader = Reader::new(self.program, symbol);
-        let is_abstract = reader.rest.first().and_then(|&code| kind_of(code.into())) == Some(Kind::GcAbstract);
+        let is_abstract =
+            reader.rest.first().and_then(|&code| kind_of(code.into())) == Some(Kind::GcAbstract);
         while !reader.rest.is_empty() {
             let (offset, code) = (reader.offset(), reader.number()?);
             if code == 0 {
@@ -73,7 +76,12 @@ impl<'p, 'a> Translator<'p, 'a> {
         Ok(())
     }
 
-    fn write_attributes(&mut self, kind: Kind, reader: &mut Reader<'p, 'a>, unit: &mut Unit) -> Result<()> {
+    fn write_attributes(
+        &mut self,
+        kind: Kind,
+        reader: &mut Reader<'p, 'a>,
+        unit: &mut Unit,
+    ) -> Result<()> {
         let mut name = &[][..];
         for (attribute, form) in kind.attributes() {
             let entries = &mut unit.entries;
@@ -89,7 +97,9 @@ impl<'p, 'a> Translator<'p, 'a> {
                     entries.address(self.start + u64::from(self.entry));
                 }
                 (DW_AT_decl_file | DW_AT_call_file, _) => {
-                    entries.unsigned(u32::from_le_bytes(reader.bytes(4)?.try_into().expect("it has four bytes")));
+                    entries.unsigned(u32::from_le_bytes(
+                        reader.bytes(4)?.try_into().expect("it has four bytes"),
+                    ));
                 }
                 (DW_AT_abstract_origin, _) => {
                     let (target, offset) = reader.reference()?;
@@ -99,7 +109,10 @@ impl<'p, 'a> Translator<'p, 'a> {
                 (DW_AT_type, _) => match reader.reference()? {
                     // A variable of a generic function has a type that the function's own entry defines.
                     (target, offset) if target.id() == reader.symbol.id() => {
-                        let offset = self.offsets.get(&(target.id(), offset)).ok_or_else(|| reader.malformed())?;
+                        let offset = self
+                            .offsets
+                            .get(&(target.id(), offset))
+                            .ok_or_else(|| reader.malformed())?;
                         entries.refer(Target::Entry(*offset));
                     }
                     (target, _) => {
@@ -109,11 +122,21 @@ impl<'p, 'a> Translator<'p, 'a> {
                 },
                 (DW_AT_ranges, _) => {
                     entries.refer(Target::Ranges(unit.ranges.len() as u32));
-                    copy_list(reader.follow(&mut self.ranges)?, self.entry, &mut unit.ranges, false)?;
+                    copy_list(
+                        reader.follow(&mut self.ranges)?,
+                        self.entry,
+                        &mut unit.ranges,
+                        false,
+                    )?;
                 }
                 (DW_AT_location, DW_FORM_sec_offset) => {
                     entries.refer(Target::Locations(unit.locations.len() as u32));
-                    copy_list(reader.follow(&mut self.locations)?, self.entry, &mut unit.locations, true)?;
+                    copy_list(
+                        reader.follow(&mut self.locations)?,
+                        self.entry,
+                        &mut unit.locations,
+                        true,
+                    )?;
                 }
                 (_, DW_FORM_exprloc) => {
                     let length = reader.byte()?;
@@ -133,7 +156,10 @@ impl<'p, 'a> Translator<'p, 'a> {
             if !self.offsets.contains_key(&(id, 0)) {
                 self.write(symbol, 0, unit)?;
             }
-            let offset = self.offsets.get(&(id, offset)).ok_or_else(|| symbol.corrupt("no such DWARF entry"))?;
+            let offset = self
+                .offsets
+                .get(&(id, offset))
+                .ok_or_else(|| symbol.corrupt("no such DWARF entry"))?;
             unit.entries.bytes[at as usize..][..4].copy_from_slice(&offset.to_le_bytes());
         }
         Ok(self.types.into_values().map(|(_, name)| name).collect())
@@ -141,7 +167,12 @@ impl<'p, 'a> Translator<'p, 'a> {
 }
 
 /// Both kinds of list start by naming the function, and use the same codes for that, for pairs and for the end.
-fn copy_list(reader: &mut Reader<'_, '_>, entry: u32, list: &mut Vec<u8>, has_expressions: bool) -> Result<()> {
+fn copy_list(
+    reader: &mut Reader<'_, '_>,
+    entry: u32,
+    list: &mut Vec<u8>,
+    has_expressions: bool,
+) -> Result<()> {
     loop {
         match DwLle(reader.byte()?) {
             code if code == DW_LLE_base_addressx => _ = reader.reference()?,

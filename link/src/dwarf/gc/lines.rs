@@ -18,9 +18,10 @@ const HEADER_LENGTH_AT: usize = 8;
 
 /// Starts a table. [`set_length`] at 0 ends it.
 pub(super) fn header(linked: Linked<'_, '_>, object: &Object<'_>) -> Result<Vec<u8>> {
+    let paths = (0..object.file.file_count())
+        .map(|index| object.file.file(index).map(|name| linked.options.source_path(name)));
     let paths =
-        (0..object.file.file_count()).map(|index| object.file.file(index).map(|name| linked.options.source_path(name)));
-    let paths = paths.collect::<std::result::Result<Vec<_>, _>>().map_err(|error| object.error(error))?;
+        paths.collect::<std::result::Result<Vec<_>, _>>().map_err(|error| object.error(error))?;
     let mut directories = vec![DIRECTORY.as_bytes()];
     let mut files = Entries::default();
     // gc counts from 1, so the first file is there twice.
@@ -31,8 +32,16 @@ pub(super) fn header(linked: Linked<'_, '_>, object: &Object<'_>) -> Result<Vec<
     }
     let (path, string) = (DW_LNCT_path.0 as u8, DW_FORM_string.0 as u8);
     let mut table = Entries::default();
-    table.raw(&[0; 4]).raw(&ENCODING.version.to_le_bytes()).raw(&[ENCODING.address_size, 0]).raw(&[0; 4]);
-    table.raw(&ENCODING_OF_ROWS).raw(&OPERAND_COUNTS).raw(&[1, path, string]).unsigned(directories.len() as u64);
+    table
+        .raw(&[0; 4])
+        .raw(&ENCODING.version.to_le_bytes())
+        .raw(&[ENCODING.address_size, 0])
+        .raw(&[0; 4]);
+    table
+        .raw(&ENCODING_OF_ROWS)
+        .raw(&OPERAND_COUNTS)
+        .raw(&[1, path, string])
+        .unsigned(directories.len() as u64);
     directories.iter().for_each(|directory| _ = table.string(directory));
     table.raw(&[2, path, string, DW_LNCT_directory_index.0 as u8, DW_FORM_udata.0 as u8]);
     table.unsigned((paths.len() + paths.len().min(1)) as u64).raw(&files.bytes);
@@ -56,7 +65,9 @@ pub(super) fn add_function<'a>(
     let start = table.len();
     table.extend_from_slice(rows.data());
     for reloc in rows.relocs().iter() {
-        let field = table[start..].get_mut(reloc.offset() as usize..).and_then(|rest| rest.first_chunk_mut());
+        let field = table[start..]
+            .get_mut(reloc.offset() as usize..)
+            .and_then(|rest| rest.first_chunk_mut());
         *field.ok_or_else(|| rows.corrupt("malformed line program"))? =
             address.wrapping_add_signed(reloc.addend()).to_le_bytes();
     }

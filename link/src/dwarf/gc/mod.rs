@@ -27,9 +27,13 @@ const PRODUCER_PREFIX: &[u8] = b"go:cuinfo.producer.";
 
 /// Whether gc has described the function, and in DWARF 5.
 pub(super) fn describes<'a>(program: &Program<'a>, function: Symbol<'_, 'a>) -> Result<bool> {
-    let indexes_text = |kind| (RelocKind::DwarfTextAddr1..=RelocKind::DwarfTextAddr4).contains(&kind);
-    let entry = program.aux(function, AuxKind::DwarfInfo)?.filter(|_| !function.object.is_assembly());
-    Ok(entry.is_some_and(|entry| entry.relocs().iter().any(|reloc| reloc.kind().is_some_and(indexes_text))))
+    let indexes_text =
+        |kind| (RelocKind::DwarfTextAddr1..=RelocKind::DwarfTextAddr4).contains(&kind);
+    let entry =
+        program.aux(function, AuxKind::DwarfInfo)?.filter(|_| !function.object.is_assembly());
+    Ok(entry.is_some_and(|entry| {
+        entry.relocs().iter().any(|reloc| reloc.kind().is_some_and(indexes_text))
+    }))
 }
 
 /// Writes the functions and the line table of a unit whose code begins at `start`.
@@ -43,7 +47,8 @@ pub(super) fn add_code<'a>(
     let (program, mut translator) = (linked.program, Translator::new(linked.program, start));
     unit.lines = lines::header(linked, object)?;
     for piece in code.pieces {
-        let (function, address) = (program.symbol(piece.id), code.group_start + u64::from(piece.offset));
+        let (function, address) =
+            (program.symbol(piece.id), code.group_start + u64::from(piece.offset));
         lines::add_function(program, function, address, &mut unit.lines)?;
         if let Some(entries) = program.aux(function, AuxKind::DwarfInfo)? {
             translator.write(entries, (address - start) as u32, unit)?;
@@ -54,19 +59,29 @@ pub(super) fn add_code<'a>(
 }
 
 /// The package's constants and live variables. `None` if the object has no DWARF of gc's.
-pub(super) fn records<'a>(linked: Linked<'_, 'a>, object: &Object<'a>) -> Result<Option<Records<'a>>> {
+pub(super) fn records<'a>(
+    linked: Linked<'_, 'a>,
+    object: &Object<'a>,
+) -> Result<Option<Records<'a>>> {
     let (program, file) = (linked.program, &object.file);
     let mut records = Records::new(Package::default());
     let mut has_dwarf = false;
-    for symbol in object.symbols(file.own_definitions()).chain(object.symbols(file.named_definitions())) {
+    for symbol in
+        object.symbols(file.own_definitions()).chain(object.symbols(file.named_definitions()))
+    {
         match symbol.record().kind() {
             Some(SymKind::DwarfUnitInfo) if symbol.name().starts_with(PRODUCER_PREFIX) => {
-                let has_flag = |flag: &[u8]| symbol.data().split(|&byte| byte == b' ').any(|word| word == flag);
-                (records.package.is_optimized, records.package.is_inlined) = (!has_flag(b"-N"), !has_flag(b"-l"));
+                let has_flag = |flag: &[u8]| {
+                    symbol.data().split(|&byte| byte == b' ').any(|word| word == flag)
+                };
+                (records.package.is_optimized, records.package.is_inlined) =
+                    (!has_flag(b"-N"), !has_flag(b"-l"));
                 has_dwarf = true;
             }
             Some(SymKind::DwarfUnitInfo) => records.package.name = symbol.data(),
-            Some(SymKind::DwarfConst) => read_constants(Reader::new(program, symbol), &mut records)?,
+            Some(SymKind::DwarfConst) => {
+                read_constants(Reader::new(program, symbol), &mut records)?
+            }
             Some(kind) if (SymKind::NoptrData..=SymKind::NoptrBss).contains(&kind) => {
                 let id = program.canonical(symbol);
                 if linked.image.address(id).is_some()

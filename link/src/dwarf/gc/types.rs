@@ -22,14 +22,23 @@ pub(in crate::dwarf) fn describe<'a, 'n>(
         if types.contains_key(&TypeKey::of(name)) {
             continue;
         }
-        let symbol = program.names.get(&[PREFIX, name].concat(), Abi::Abi0 as u16).map(|id| program.symbol(id));
+        let symbol = program
+            .names
+            .get(&[PREFIX, name].concat(), Abi::Abi0 as u16)
+            .map(|id| program.symbol(id));
         pending.extend(symbol.map(|symbol| Descriptor::new(program, symbol, symbol)).transpose()?);
         while let Some(descriptor) = pending.pop() {
             let name = name_of(descriptor);
-            if let std::collections::hash_map::Entry::Vacant(entry) = types.entry(TypeKey::of(name)) {
+            if let std::collections::hash_map::Entry::Vacant(entry) = types.entry(TypeKey::of(name))
+            {
                 let shape = shape(descriptor, &mut pending)?;
                 let name = name.strip_prefix(NO_ALGORITHMS).unwrap_or(name).into();
-                entry.insert(Type { name, kind: descriptor.kind(), size: descriptor.size(), shape });
+                entry.insert(Type {
+                    name,
+                    kind: descriptor.kind(),
+                    size: descriptor.size(),
+                    shape,
+                });
             }
         }
     }
@@ -40,7 +49,10 @@ fn name_of<'a>(descriptor: Descriptor<'_, 'a>) -> &'a [u8] {
     descriptor.symbol.name().strip_prefix(PREFIX).unwrap_or_default()
 }
 
-fn shape<'p, 'a>(descriptor: Descriptor<'p, 'a>, pending: &mut Vec<Descriptor<'p, 'a>>) -> Result<Shape<'a>> {
+fn shape<'p, 'a>(
+    descriptor: Descriptor<'p, 'a>,
+    pending: &mut Vec<Descriptor<'p, 'a>>,
+) -> Result<Shape<'a>> {
     let mut key = |part| {
         pending.push(part);
         TypeKey::of(name_of(part))

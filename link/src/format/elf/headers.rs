@@ -34,7 +34,9 @@ fn listed_sections(image: &Image) -> impl Iterator<Item = &'static Section> {
 
 /// The number of the section header that covers `group`.
 pub(super) fn section_index(image: &Image, group: Group) -> u16 {
-    listed_sections(image).position(|section| section.groups.contains(&group)).map_or(elf::SHN_ABS, |at| at as u16 + 1)
+    listed_sections(image)
+        .position(|section| section.groups.contains(&group))
+        .map_or(elf::SHN_ABS, |at| at as u16 + 1)
 }
 
 /// Everything in the file besides the image.
@@ -46,7 +48,8 @@ pub(super) fn frame(
     symbols: Option<SymbolTable>,
 ) -> Vec<Part> {
     let loaded_end = span(image, Section::is_in_file).end - BASE_ADDRESS;
-    let mut tail = Tail { parts: Vec::new(), end: loaded_end, headers: Vec::new(), names: Vec::new() };
+    let mut tail =
+        Tail { parts: Vec::new(), end: loaded_end, headers: Vec::new(), names: Vec::new() };
     tail.add_header("", SectionHeader::default());
     for section in listed_sections(image) {
         tail.add_header(format.section_name(section), SectionHeader::loaded(image, section));
@@ -63,7 +66,13 @@ pub(super) fn frame(
 
     let program_headers = program_headers(image, format.page_size);
     let section_headers_offset = tail.end.next_multiple_of(TABLE_ALIGN);
-    let header = file_header(format.machine, entry, program_headers.len(), section_headers_offset, tail.headers.len());
+    let header = file_header(
+        format.machine,
+        entry,
+        program_headers.len(),
+        section_headers_offset,
+        tail.headers.len(),
+    );
     tail.parts.push((section_headers_offset, bytes_of_slice(&tail.headers).to_vec()));
     tail.parts.push((0, [bytes_of(&header), bytes_of_slice(&program_headers)].concat()));
     tail.parts
@@ -142,13 +151,19 @@ impl Tail {
             entry_size: size_of::<Sym64<LE>>() as u64,
             ..Default::default()
         };
-        let pieces = [&symbols.locals, &symbols.globals].map(|symbols| bytes_of_slice(symbols).to_vec());
+        let pieces =
+            [&symbols.locals, &symbols.globals].map(|symbols| bytes_of_slice(symbols).to_vec());
         self.add_section(".symtab", header, pieces);
         self.add_section(".strtab", SectionHeader::strings(), [symbols.names]);
     }
 
     /// Adds a section that is not loaded.
-    fn add_section(&mut self, name: &str, header: SectionHeader, pieces: impl IntoIterator<Item = Vec<u8>>) {
+    fn add_section(
+        &mut self,
+        name: &str,
+        header: SectionHeader,
+        pieces: impl IntoIterator<Item = Vec<u8>>,
+    ) {
         let offset = self.end.next_multiple_of(header.align);
         self.end = offset;
         for piece in pieces {
@@ -178,7 +193,10 @@ impl Tail {
 
 /// The addresses from the first chosen section to the end of the last.
 fn span(image: &Image, is_chosen: impl Fn(&Section) -> bool) -> Range<u64> {
-    let ranges = SECTIONS.iter().filter(|section| is_chosen(section)).map(|section| image.section_range(section));
+    let ranges = SECTIONS
+        .iter()
+        .filter(|section| is_chosen(section))
+        .map(|section| image.section_range(section));
     ranges.reduce(|first, last| first.start..last.end).unwrap_or_default()
 }
 
@@ -199,7 +217,9 @@ fn program_headers(image: &Image, page_size: u64) -> Vec<ProgramHeader64<LE>> {
     if !notes.is_empty() {
         headers.push(header(elf::PT_NOTE, elf::PF_R, notes.clone(), notes.end, NOTE_ALIGN));
     }
-    for (segment, flags) in [(Segment::Code, elf::PF_X), (Segment::ReadOnly, 0), (Segment::Writable, elf::PF_W)] {
+    for (segment, flags) in
+        [(Segment::Code, elf::PF_X), (Segment::ReadOnly, 0), (Segment::Writable, elf::PF_W)]
+    {
         let mut memory = span(image, |section| section.segment == segment);
         if segment == Segment::Code {
             memory.start = BASE_ADDRESS;

@@ -52,8 +52,20 @@ impl Format for Elf {
     }
 
     fn add_build_ids(&self, layout: &mut Layout, options: &Options) {
-        add_note(layout, Group::GoBuildId, b"Go\0\0", GO_BUILD_ID_NOTE, options.build_id.as_bytes());
-        add_note(layout, Group::SystemBuildId, b"GNU\0", elf::NT_GNU_BUILD_ID, &options.gnu_build_id);
+        add_note(
+            layout,
+            Group::GoBuildId,
+            b"Go\0\0",
+            GO_BUILD_ID_NOTE,
+            options.build_id.as_bytes(),
+        );
+        add_note(
+            layout,
+            Group::SystemBuildId,
+            b"GNU\0",
+            elf::NT_GNU_BUILD_ID,
+            &options.gnu_build_id,
+        );
     }
 
     fn base_address(&self) -> u64 {

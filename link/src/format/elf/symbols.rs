@@ -19,10 +19,12 @@ pub(super) struct SymbolTable {
 impl SymbolTable {
     pub fn build(program: &Program<'_>, image: &Image) -> Self {
         // The first symbol and the first name stand for none.
-        let mut table = Self { locals: vec![Sym64::default()], globals: Vec::new(), names: vec![0] };
+        let mut table =
+            Self { locals: vec![Sym64::default()], globals: Vec::new(), names: vec![0] };
         table.add_file(b"go.go");
 
-        let sections: Vec<_> = Group::ALL.iter().map(|&group| section_index(image, group)).collect();
+        let sections: Vec<_> =
+            Group::ALL.iter().map(|&group| section_index(image, group)).collect();
         symtab::for_each(program, image, |entry| table.add(&entry, sections[entry.group as usize]));
         table
     }

@@ -38,7 +38,8 @@ impl Generator {
         let root = self.choose_any(&roots)?;
 
         let outer = std::mem::replace(&mut self.variables, vec![root.clone()]);
-        let text = if self.one_in(2) { self.guarded(Self::with_alias) } else { self.overlapping_stmt() };
+        let text =
+            if self.one_in(2) { self.guarded(Self::with_alias) } else { self.overlapping_stmt() };
         self.variables = outer;
 
         Some(format!("{}mix({})\n", text?, self.hash(root.ty, &root.name)))
@@ -51,7 +52,8 @@ impl Generator {
         let text = write(self);
         let guards = std::mem::replace(&mut self.context.guards, outer)?;
 
-        let header = if guards.is_empty() { String::new() } else { format!("if {} ", guards.join(" && ")) };
+        let header =
+            if guards.is_empty() { String::new() } else { format!("if {} ", guards.join(" && ")) };
         Some(format!("{header}{{\n{}}}\n", text?))
     }
 
@@ -59,7 +61,8 @@ impl Generator {
     fn with_alias(&mut self) -> Option<String> {
         let Place { text, ty, .. } = self.place_where(|_, _| true)?;
         let name = self.fresh("p");
-        let disguise = if self.one_in(2) { format!("if never {{\n{name} = nil\n}}\n") } else { String::new() };
+        let disguise =
+            if self.one_in(2) { format!("if never {{\n{name} = nil\n}}\n") } else { String::new() };
 
         self.variables.push(Variable { name: format!("(*{name})"), ty, read_only: false });
         Some(format!("{name} := &{text}\n_ = {name}\n{disguise}{}", self.overlapping_stmt()?))
@@ -102,7 +105,8 @@ impl Generator {
     /// too.
     fn tuple_assignment(&mut self) -> Option<String> {
         let count = 2 + self.below(2);
-        let targets = (0..count).map(|_| self.place_where(|_, _| true)).collect::<Option<Vec<_>>>()?;
+        let targets =
+            (0..count).map(|_| self.place_where(|_, _| true)).collect::<Option<Vec<_>>>()?;
 
         let types: Vec<_> = targets.iter().map(|target| target.ty).collect();
         let texts: Vec<_> = targets.into_iter().map(|target| target.text).collect();
@@ -110,7 +114,9 @@ impl Generator {
     }
 
     fn slice_place(&mut self) -> Option<(Place, TypeId)> {
-        let place = self.place_where(|this, it| matches!(this.types[it.ty].kind, Kind::Slice(_) | Kind::List(_)))?;
+        let place = self.place_where(|this, it| {
+            matches!(this.types[it.ty].kind, Kind::Slice(_) | Kind::List(_))
+        })?;
         let elem = self.types[place.ty].kind.element()?;
         Some((place, elem))
     }
@@ -156,7 +162,8 @@ impl Generator {
     /// All of an array or a slice as a slice, the type of its elements, and about how many there
     /// are.
     fn window(&mut self) -> Option<(String, TypeId, usize)> {
-        let place = self.place_where(|this, place| this.types[place.ty].kind.element().is_some())?;
+        let place =
+            self.place_where(|this, place| this.types[place.ty].kind.element().is_some())?;
         let kind = &self.types[place.ty].kind;
         let len = if let Kind::Array(len, _) | Kind::Padding(len, _) = *kind { len } else { 3 };
         Some((format!("{}[:]", place.text), kind.element()?, len))
@@ -164,7 +171,8 @@ impl Generator {
 
     fn overlapping_copy(&mut self) -> Option<String> {
         let (target, elem, _) = self.window()?;
-        let source = self.place_where(|this, place| this.types[place.ty].kind.element() == Some(elem))?.text;
+        let source =
+            self.place_where(|this, place| this.types[place.ty].kind.element() == Some(elem))?.text;
 
         let [to, from] = [(); 2].map(|()| self.choose(&[0, 0, 1, 2]));
         let [target_name, source_name] = [(); 2].map(|()| self.fresh("s"));
@@ -192,10 +200,15 @@ impl Generator {
     }
 
     fn table_store(&mut self) -> Option<String> {
-        let table = self.place_where(|this, place| matches!(this.types[place.ty].kind, Kind::Table(_)))?;
+        let table =
+            self.place_where(|this, place| matches!(this.types[place.ty].kind, Kind::Table(_)))?;
         let Kind::Table(elem) = self.types[table.ty].kind else { return None };
 
         let key = self.dynamic(INT, 1);
-        Some(format!("if {0} != nil {{\n{0}[{key}&3] = {1}\n}}\n", table.text, self.overlapping_value(elem)))
+        Some(format!(
+            "if {0} != nil {{\n{0}[{key}&3] = {1}\n}}\n",
+            table.text,
+            self.overlapping_value(elem)
+        ))
     }
 }

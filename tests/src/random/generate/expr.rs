@@ -18,7 +18,11 @@ pub(super) struct Place {
 }
 
 impl Generator {
-    pub(super) fn list(&mut self, types: &[TypeId], mut item: impl FnMut(&mut Self, TypeId) -> String) -> String {
+    pub(super) fn list(
+        &mut self,
+        types: &[TypeId],
+        mut item: impl FnMut(&mut Self, TypeId) -> String,
+    ) -> String {
         types.iter().map(|&ty| item(self, ty)).collect::<Vec<_>>().join(", ")
     }
 
@@ -50,7 +54,8 @@ impl Generator {
         if let Some(place) = self.place_where(|_, place| place.ty == ty) {
             return place.text;
         }
-        let is_integer = |this: &Self, ty: TypeId| matches!(this.types[ty].kind, Kind::Int { .. } | Kind::Param);
+        let is_integer =
+            |this: &Self, ty: TypeId| matches!(this.types[ty].kind, Kind::Int { .. } | Kind::Param);
         match self.place_where(|this, place| is_integer(this, ty) && is_integer(this, place.ty)) {
             Some(other) => format!("{}({})", self.types[ty].name, other.text),
             None if self.types[ty].kind.is_basic() => format!("id({})", self.literal(ty, 0)),
@@ -63,7 +68,8 @@ impl Generator {
         let place = (0..attempts).find_map(|_| self.walk(&test))?;
 
         if let Some(guards) = &mut self.context.guards {
-            let new: Vec<_> = place.guards.iter().filter(|guard| !guards.contains(guard)).cloned().collect();
+            let new: Vec<_> =
+                place.guards.iter().filter(|guard| !guards.contains(guard)).cloned().collect();
             guards.extend(new);
         }
         Some(place)
@@ -76,8 +82,12 @@ impl Generator {
         let variable = self.variables[index].clone();
 
         let mut found = None;
-        let mut next =
-            Some(Place { text: variable.name, ty: variable.ty, writable: !variable.read_only, guards: Vec::new() });
+        let mut next = Some(Place {
+            text: variable.name,
+            ty: variable.ty,
+            writable: !variable.read_only,
+            guards: Vec::new(),
+        });
         while let Some(place) = next {
             if test(self, &place) {
                 found = Some(place.clone());
@@ -100,7 +110,11 @@ impl Generator {
                 (format!("{text}.f{index}"), fields[index], writable)
             }
             Kind::Array(len, elem) | Kind::Padding(len, elem) => {
-                let index = if self.one_in(2) { self.below(len).to_string() } else { self.index_into(&text) };
+                let index = if self.one_in(2) {
+                    self.below(len).to_string()
+                } else {
+                    self.index_into(&text)
+                };
                 (format!("{text}[{index}]"), elem, writable)
             }
             Kind::Slice(elem) => (format!("{text}[{}]", self.index_into(&text)), elem, has_effects),
@@ -120,7 +134,12 @@ impl Generator {
 
     fn index_into(&mut self, sequence: &str) -> String {
         let is_integer = |ty: TypeId| matches!(self.types[ty].kind, Kind::Int { .. });
-        let numbers: Vec<_> = self.variables.iter().filter(|it| is_integer(it.ty)).map(|it| it.name.clone()).collect();
+        let numbers: Vec<_> = self
+            .variables
+            .iter()
+            .filter(|it| is_integer(it.ty))
+            .map(|it| it.name.clone())
+            .collect();
         match self.choose_any(&numbers) {
             Some(number) if !self.one_in(3) => format!("uint({number})%uint(len({sequence}))"),
             _ => self.choose(&["0".into(), format!("len({sequence})-1")]),
@@ -129,7 +148,8 @@ impl Generator {
 
     /// A function that the budget still allows a call of.
     pub(super) fn callee(&mut self, test: impl Fn(&Function) -> bool) -> Option<Function> {
-        let functions: Vec<_> = self.functions.iter().filter(|function| test(function)).cloned().collect();
+        let functions: Vec<_> =
+            self.functions.iter().filter(|function| test(function)).cloned().collect();
         let function = self.choose_any(&functions)?;
         self.spend(function.cost)?;
         Some(function)
@@ -153,9 +173,13 @@ impl Generator {
             },
             None => {
                 let function = self.callee(|it| {
-                    it.role == Role::Generic && is_integer || it.role == Role::Pure && it.results == [ty]
+                    it.role == Role::Generic && is_integer
+                        || it.role == Role::Pure && it.results == [ty]
                 })?;
-                (function.name, if function.role == Role::Generic { vec![ty; 3] } else { function.params })
+                (
+                    function.name,
+                    if function.role == Role::Generic { vec![ty; 3] } else { function.params },
+                )
             }
         };
         Some(format!("{callee}({})", self.list(&params, |this, ty| this.expr(ty, depth.min(1)))))
@@ -166,8 +190,14 @@ impl Generator {
         match self.below(4) {
             0 => format!("(box[{name}]{{1, {value}}}).get()"),
             1 => format!("last[{name}]({}, {value})", self.expr(ty, 0)),
-            2 if !matches!(self.types[ty].kind, Kind::Interface(_)) => format!("any({value}).({name})"),
-            _ => format!("pick[{name}]({}, {value}, {})", self.expr(BOOL, depth), self.expr(ty, depth)),
+            2 if !matches!(self.types[ty].kind, Kind::Interface(_)) => {
+                format!("any({value}).({name})")
+            }
+            _ => format!(
+                "pick[{name}]({}, {value}, {})",
+                self.expr(BOOL, depth),
+                self.expr(ty, depth)
+            ),
         }
     }
 
@@ -180,28 +210,49 @@ impl Generator {
                 0 => {
                     format!(
                         "{name}({})",
-                        self.dynamic_of(|kind| matches!(kind, Kind::Float { .. } | Kind::Int { .. }), depth)
+                        self.dynamic_of(
+                            |kind| matches!(kind, Kind::Float { .. } | Kind::Int { .. }),
+                            depth
+                        )
                     )
                 }
                 1 => format!("(-{})", self.dynamic(ty, depth)),
-                2 => format!("{}({}, {})", self.choose(&["min", "max"]), self.dynamic(ty, depth), self.expr(ty, depth)),
+                2 => format!(
+                    "{}({}, {})",
+                    self.choose(&["min", "max"]),
+                    self.dynamic(ty, depth),
+                    self.expr(ty, depth)
+                ),
                 // The conversion rounds, which forbids a fused multiply-add.
                 _ => format!("{name}{}", self.binary(ty, &["+", "-", "*", "/"], depth)),
             },
             Kind::String if self.one_in(3) => format!("string(rune({}))", self.dynamic(INT, depth)),
-            Kind::String if self.one_in(3) => format!("string([]byte({}))", self.dynamic(STRING, depth)),
+            Kind::String if self.one_in(3) => {
+                format!("string([]byte({}))", self.dynamic(STRING, depth))
+            }
             Kind::String => format!("clip{}", self.binary(ty, &["+"], depth)),
             Kind::Pointer(elem) | Kind::Optional(elem) => {
-                format!("({name})(&{})", self.place_where(|_, place| place.ty == elem && place.writable)?.text)
+                format!(
+                    "({name})(&{})",
+                    self.place_where(|_, place| place.ty == elem && place.writable)?.text
+                )
             }
             Kind::Slice(_) => {
                 let slice = self.place_where(|_, place| place.ty == ty)?.text;
                 let index = self.index_into(&slice);
-                if self.one_in(2) { format!("{slice}[{index}:]") } else { format!("{slice}[:{index}+1]") }
+                if self.one_in(2) {
+                    format!("{slice}[{index}:]")
+                } else {
+                    format!("{slice}[:{index}+1]")
+                }
             }
             Kind::List(_) if self.one_in(2) => {
                 let list = self.place_where(|_, place| place.ty == ty)?.text;
-                if self.one_in(2) { format!("{list}[len({list})/2:]") } else { format!("{list}[:len({list})/2]") }
+                if self.one_in(2) {
+                    format!("{list}[len({list})/2:]")
+                } else {
+                    format!("{list}[:len({list})/2]")
+                }
             }
             _ => self.literal(ty, depth),
         })
@@ -238,14 +289,27 @@ impl Generator {
         let name = self.types[ty].name.clone();
         Some(match self.below(16) {
             0 | 1 => {
-                format!("{name}({})", self.dynamic_of(|kind| matches!(kind, Kind::Int { .. } | Kind::Param), depth))
+                format!(
+                    "{name}({})",
+                    self.dynamic_of(|kind| matches!(kind, Kind::Int { .. } | Kind::Param), depth)
+                )
             }
             2 => format!("({}{})", self.choose(&["-", "^"]), self.dynamic(ty, depth)),
             3 | 4 => format!("({} {})", self.dynamic(ty, depth), self.division(ty, depth, "")),
             5 | 6 => {
-                format!("({} {} {})", self.dynamic(ty, depth), self.choose(&["<<", ">>"]), self.shift_count(depth))
+                format!(
+                    "({} {} {})",
+                    self.dynamic(ty, depth),
+                    self.choose(&["<<", ">>"]),
+                    self.shift_count(depth)
+                )
             }
-            7 => format!("{}({}, {})", self.choose(&["min", "max"]), self.dynamic(ty, depth), self.expr(ty, depth)),
+            7 => format!(
+                "{}({}, {})",
+                self.choose(&["min", "max"]),
+                self.dynamic(ty, depth),
+                self.expr(ty, depth)
+            ),
             8 => self.integer_from_other(&name, depth)?,
             9 => {
                 let Kind::Int { bits, .. } = self.types[ty].kind else { return None };
@@ -260,10 +324,13 @@ impl Generator {
         if self.one_in(3) {
             return Some(format!("truncate[{name}]({})", self.dynamic(FLOAT64, depth)));
         }
-        let place = self
-            .place_where(|this, it| matches!(this.types[it.ty].kind, Kind::Slice(_) | Kind::Map(..) | Kind::String))?;
+        let place = self.place_where(|this, it| {
+            matches!(this.types[it.ty].kind, Kind::Slice(_) | Kind::Map(..) | Kind::String)
+        })?;
         Some(match self.types[place.ty].kind.clone() {
-            Kind::Map(key, _) if self.one_in(2) => format!("{name}({}[{}])", place.text, self.expr(key, depth)),
+            Kind::Map(key, _) if self.one_in(2) => {
+                format!("{name}({}[{}])", place.text, self.expr(key, depth))
+            }
             _ => format!("{name}(len({}))", place.text),
         })
     }

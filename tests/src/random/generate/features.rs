@@ -33,7 +33,8 @@ impl Generator {
 
     /// One of the options whose feature the program has.
     pub(super) fn choose_enabled<T: Copy>(&mut self, options: &[(Feature, T)]) -> Option<T> {
-        let enabled: Vec<_> = options.iter().filter(|(feature, _)| self.has(*feature)).map(|&(_, it)| it).collect();
+        let enabled: Vec<_> =
+            options.iter().filter(|(feature, _)| self.has(*feature)).map(|&(_, it)| it).collect();
         self.choose_any(&enabled)
     }
 }

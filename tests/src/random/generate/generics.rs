@@ -50,11 +50,15 @@ impl Generator {
 
     fn self_passing(&mut self, name: &str, callee: &str) -> String {
         let call = self.choose(CALLS).replace("$A", self.choose(ARGUMENTS)).replace("$F", callee);
-        format!("\nfunc {name}[T any](n int, v T, f func(T) T) (r T) {{\nif n <= 0 {{\nreturn f(v)\n}}\n{call}\n}}\n")
+        format!(
+            "\nfunc {name}[T any](n int, v T, f func(T) T) (r T) {{\nif n <= 0 {{\nreturn f(v)\n}}\n{call}\n}}\n"
+        )
     }
 
     pub(super) fn self_passing_call(&mut self, ty: TypeId, depth: usize) -> Option<String> {
-        let name = self.choose_any(&self.self_passing.clone()).filter(|_| self.context.role != Role::Leaf)?;
+        let name = self
+            .choose_any(&self.self_passing.clone())
+            .filter(|_| self.context.role != Role::Leaf)?;
         self.spend(COST)?;
 
         let rounds = self.below(MAX_ROUNDS + 1);

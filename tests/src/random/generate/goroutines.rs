@@ -51,7 +51,9 @@ impl Generator {
     fn producer(&mut self, name: &str, ty: TypeId) -> String {
         let (header, _, value) = self.items(ty);
         let channel = self.channel(ty);
-        format!("{name} := {channel}\ngo func() {{\ndefer close({name})\n{header}{name} <- {value}\n}}\n}}()\n")
+        format!(
+            "{name} := {channel}\ngo func() {{\ndefer close({name})\n{header}{name} <- {value}\n}}\n}}()\n"
+        )
     }
 
     /// Two goroutines run statements in turn.

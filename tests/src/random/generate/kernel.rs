@@ -10,7 +10,8 @@ use super::outline::{DECLARATION, STATEMENT, mark};
 use super::types::{Kind, TypeId};
 
 /// Loops that stay within slices of the length `n`.
-const LONG_HEADERS: &[&str] = &["i := range a", "i := range a", "i := 1; i < n; i++", "i := len(a) - 1; i >= 0; i--"];
+const LONG_HEADERS: &[&str] =
+    &["i := range a", "i := range a", "i := 1; i < n; i++", "i := len(a) - 1; i >= 0; i--"];
 
 impl Generator {
     /// Gives the statements that run them.
@@ -29,15 +30,23 @@ impl Generator {
     }
 
     fn declare_kernel(&mut self) -> String {
-        let ty = self.choose(&self.types_where(|kind| matches!(kind, Kind::Int { .. } | Kind::Float { .. })));
+        let ty = self.choose(
+            &self.types_where(|kind| matches!(kind, Kind::Int { .. } | Kind::Float { .. })),
+        );
         let elem = self.types[ty].name.clone();
         let name = self.fresh_global("kernel");
 
-        let header = if self.context.stays_in_bounds { self.choose(LONG_HEADERS).into() } else { self.kernel_header() };
+        let header = if self.context.stays_in_bounds {
+            self.choose(LONG_HEADERS).into()
+        } else {
+            self.kernel_header()
+        };
         let wide = self.choose(&["int", "int", "uint64", "int32", "uint32"]);
         let count = self.choose(&[1, 1, 1, 2, 3]);
-        let body: String = (0..count).map(|_| mark(STATEMENT, &self.kernel_stmt(ty, wide))).collect();
-        let preamble = mark(STATEMENT, self.choose(&["", "", "b, c = b[:len(a)], c[:len(a)]\n", "c = a\n"]));
+        let body: String =
+            (0..count).map(|_| mark(STATEMENT, &self.kernel_stmt(ty, wide))).collect();
+        let preamble =
+            mark(STATEMENT, self.choose(&["", "", "b, c = b[:len(a)], c[:len(a)]\n", "c = a\n"]));
 
         let text = format!(
             "\nfunc {name}(a, b, c []{elem}, k {elem}, p *{elem}, n int) ({elem}, int) {{\n\
@@ -52,7 +61,10 @@ impl Generator {
             0 => format!("i := range {}", self.choose(&[1, 3, 4, 8, 9, 32, 33])),
             1 => "i := len(a) - 1; i >= 0; i--".into(),
             2 => format!("i := 0; i+1 < len(a); i += {}", self.choose(&[1, 2, 3])),
-            3 => format!("i := {} len(a); i++", self.choose(&["n; i <", "n; i <=", "min(n, len(a)); i !="])),
+            3 => format!(
+                "i := {} len(a); i++",
+                self.choose(&["n; i <", "n; i <=", "min(n, len(a)); i !="])
+            ),
             4 => format!("i := 1; i {} n; i++", self.choose(&["<", "<="])),
             5 => "i := 0; i < len(a) && i < len(b); i++".into(),
             _ => "i := range a".into(),
@@ -72,11 +84,15 @@ impl Generator {
     fn kernel_stmt(&mut self, ty: TypeId, wide: &str) -> String {
         let value = self.kernel_expr(ty, 2);
         let is_float = matches!(self.types[ty].kind, Kind::Float { .. });
-        let operator = self.choose(if is_float { &["+", "-"] } else { &["+", "+", "-", "^", "|", "&"] });
+        let operator =
+            self.choose(if is_float { &["+", "-"] } else { &["+", "+", "-", "^", "|", "&"] });
         match self.below(14) {
             0 | 1 => format!("own {operator}= {value}\n"),
             2 => format!("own = {}(own, {value})\n", self.choose(&["min", "max"])),
-            3 => format!("if v := {value}; v {} own {{\nown = v\n}}\n", self.choose(&["<", ">", ">="])),
+            3 => format!(
+                "if v := {value}; v {} own {{\nown = v\n}}\n",
+                self.choose(&["<", ">", ">="])
+            ),
             4 => format!("if {} {{\ntotal++\n}}\n", self.kernel_test(ty)),
             5 => format!("if v := {value}; {} {{\nown {operator}= v\n}}\n", self.kernel_test(ty)),
             6 if !is_float => format!("total {}= {wide}({value})\n", self.choose(&["+", "-"])),
@@ -104,12 +120,15 @@ impl Generator {
                 _ => self.kernel_element(),
             };
         };
-        let (x, y, name) = (self.kernel_expr(ty, depth), self.kernel_expr(ty, depth), self.types[ty].name.clone());
+        let (x, y, name) =
+            (self.kernel_expr(ty, depth), self.kernel_expr(ty, depth), self.types[ty].name.clone());
         match (self.below(10), self.types[ty].kind.clone()) {
             (0, _) => format!("{}({x}, {y})", self.choose(&["min", "max"])),
             (1, _) => format!("pick({}, {x}, {y})", self.kernel_test(ty)),
             (2, Kind::Float { .. }) => format!("(-{x})"),
-            (_, Kind::Float { .. }) => format!("{name}({x} {} {y})", self.choose(&["+", "-", "*", "/"])),
+            (_, Kind::Float { .. }) => {
+                format!("{name}({x} {} {y})", self.choose(&["+", "-", "*", "/"]))
+            }
             (2, _) => format!("({}{x})", self.choose(&["-", "^"])),
             (3, Kind::Int { bits, .. }) => {
                 format!("({x} {} {})", self.choose(&["<<", ">>"]), self.below(bits as usize + 1))

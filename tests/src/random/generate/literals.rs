@@ -4,7 +4,8 @@ use super::outline::mark;
 use super::types::{Kind, TypeId};
 use super::{Generator, Role};
 
-const STRINGS: &[&str] = &[r#""""#, r#""a""#, r#""ab""#, r#""héllo""#, r#""\xff\x00z""#, r#""0123456789abcdefg""#];
+const STRINGS: &[&str] =
+    &[r#""""#, r#""a""#, r#""ab""#, r#""héllo""#, r#""\xff\x00z""#, r#""0123456789abcdefg""#];
 const FLOATS: &[&str] = &["0", "1", "-1", "2", "0.5", "0.1", "-7.25", "1e10", "3e38", "1e-40"];
 
 impl Generator {
@@ -16,7 +17,10 @@ impl Generator {
         };
         let value = match self.below(4) {
             0 => self.bits().into(),
-            1 => (1 << self.choose(&[7, 8, 15, 16, 31, 32, 63, 64]).min(bits)) - self.below(3) as i128,
+            1 => {
+                (1 << self.choose(&[7, 8, 15, 16, 31, 32, 63, 64]).min(bits))
+                    - self.below(3) as i128
+            }
             2 => (1 << self.below(bits as usize)) + self.below(3) as i128 - 1,
             _ => self.below(12) as i128 - 2,
         };
@@ -32,7 +36,9 @@ impl Generator {
 
         match self.types[ty].kind.clone() {
             Kind::Bool => self.one_in(2).to_string(),
-            Kind::String if self.context.wants_heap => format!("heap({})", self.choose(&STRINGS[1..])),
+            Kind::String if self.context.wants_heap => {
+                format!("heap({})", self.choose(&STRINGS[1..]))
+            }
             Kind::String => self.choose(STRINGS).into(),
             Kind::Float { .. } => format!("{name}({})", self.choose(FLOATS)),
             Kind::Int { .. } | Kind::Param => format!("{name}({})", self.number(ty)),
@@ -41,19 +47,29 @@ impl Generator {
             Kind::Padding(len, elem) => {
                 let mut indices = vec![0, self.below(len), len - 1];
                 indices.dedup();
-                let elements: Vec<_> = indices.iter().map(|index| format!("{index}: {}", part(self, elem))).collect();
+                let elements: Vec<_> =
+                    indices.iter().map(|index| format!("{index}: {}", part(self, elem))).collect();
                 format!("({name}{{{}}})", elements.join(", "))
             }
             Kind::Slice(elem) => self.slice_literal(&name, elem, depth),
             Kind::Pointer(elem) => format!("{name}(new({}))", part(self, elem)),
-            Kind::Map(key, elem) => format!("({name}{{{}: {}}})", self.literal(key, 0), part(self, elem)),
+            Kind::Map(key, elem) => {
+                format!("({name}{{{}: {}}})", self.literal(key, 0), part(self, elem))
+            }
             Kind::Func(params, result) => {
-                format!("{name}(func{})", self.signature_and_body(Role::Leaf, &params, &[result], 0).0)
+                format!(
+                    "{name}(func{})",
+                    self.signature_and_body(Role::Leaf, &params, &[result], 0).0
+                )
             }
             Kind::Interface(structs) => {
                 let held = self.choose(&structs);
                 let value = part(self, held);
-                if self.one_in(2) { format!("{name}({value})") } else { format!("{name}(new({value}))") }
+                if self.one_in(2) {
+                    format!("{name}({value})")
+                } else {
+                    format!("{name}(new({value}))")
+                }
             }
             Kind::List(_) | Kind::Optional(_) | Kind::Table(_) => self.link_literal(ty, depth),
         }
@@ -71,7 +87,8 @@ impl Generator {
     fn slice_literal(&mut self, name: &str, elem: TypeId, depth: usize) -> String {
         let len = 1 + self.below(if self.types[elem].kind.is_basic() { 4 } else { 2 });
         let elements = self.list(&vec![elem; len], |this, ty| this.part_of_literal(ty, depth));
-        let cut = if self.one_in(3) { format!("[:{}]", 1 + self.below(len)) } else { String::new() };
+        let cut =
+            if self.one_in(3) { format!("[:{}]", 1 + self.below(len)) } else { String::new() };
         format!("({name}{{{elements}}}){cut}")
     }
 
@@ -108,8 +125,9 @@ impl Generator {
     /// except in a link.
     fn simplest_value(&self, ty: TypeId) -> String {
         let name = &self.types[ty].name;
-        let may_be_zero =
-            |kind: &Kind| kind.is_basic() || matches!(kind, Kind::List(_) | Kind::Optional(_) | Kind::Table(_));
+        let may_be_zero = |kind: &Kind| {
+            kind.is_basic() || matches!(kind, Kind::List(_) | Kind::Optional(_) | Kind::Table(_))
+        };
         let composite = |parts: &[TypeId]| {
             let values: Vec<_> = parts.iter().map(|&part| self.simplest_value(part)).collect();
             format!("({name}{{{}}})", values.join(", "))
@@ -121,15 +139,22 @@ impl Generator {
             Kind::Float { .. } | Kind::Int { .. } | Kind::Param => format!("{name}(1)"),
             Kind::List(_) | Kind::Optional(_) | Kind::Table(_) => format!("({name})(nil)"),
             Kind::Struct(ref fields) if !self.is_made_of(ty, may_be_zero) => composite(fields),
-            Kind::Array(len, elem) if !self.is_made_of(ty, may_be_zero) => composite(&vec![elem; len]),
+            Kind::Array(len, elem) if !self.is_made_of(ty, may_be_zero) => {
+                composite(&vec![elem; len])
+            }
             Kind::Struct(_) | Kind::Array(..) | Kind::Padding(..) | Kind::Map(..) => composite(&[]),
             Kind::Slice(elem) => composite(&[elem]),
             Kind::Pointer(elem) => format!("{name}(new({}))", self.simplest_value(elem)),
             Kind::Interface(ref structs) => format!("{name}({})", self.simplest_value(structs[0])),
             Kind::Func(ref params, result) => {
-                let params: Vec<_> = params.iter().map(|&param| self.types[param].name.as_str()).collect();
+                let params: Vec<_> =
+                    params.iter().map(|&param| self.types[param].name.as_str()).collect();
                 let value = self.simplest_value(result);
-                format!("{name}(func({}) {} {{ return {value} }})", params.join(", "), self.types[result].name)
+                format!(
+                    "{name}(func({}) {} {{ return {value} }})",
+                    params.join(", "),
+                    self.types[result].name
+                )
             }
         }
     }

@@ -174,7 +174,8 @@ impl Generator {
             let value = self.marked(ty, literal);
 
             let name = self.fresh_global("g");
-            self.out += &mark(DECLARATION, &format!("\nvar {name} {} = {value}\n", self.types[ty].name));
+            self.out +=
+                &mark(DECLARATION, &format!("\nvar {name} {} = {value}\n", self.types[ty].name));
             self.variables.push(Variable { name, ty, read_only: false });
         }
     }
@@ -202,8 +203,10 @@ impl Generator {
         self.variables.iter_mut().for_each(|variable| variable.read_only |= role != Role::Effects);
         let context = Context { role, results: results.into(), repeats: 1, ..Context::default() };
         let outer = std::mem::replace(&mut self.context, context);
-        let params: Vec<_> =
-            params.iter().map(|&ty| format!("{} {}", self.declare(ty, false), self.types[ty].name)).collect();
+        let params: Vec<_> = params
+            .iter()
+            .map(|&ty| format!("{} {}", self.declare(ty, false), self.types[ty].name))
+            .collect();
         let results: Vec<_> = results.iter().map(|&ty| self.types[ty].name.clone()).collect();
         let body = self.statements(size, 2) + &self.return_stmt();
         self.variables = variables;
@@ -219,10 +222,18 @@ impl Generator {
         let param_count = self.choose(&[1, 1, 2, 2, 3, 5, 14]);
         let result_count = self.choose(&[1, 1, 1, 2, 2, 3, 11]);
         let (params, results) = if is_generic {
-            self.types.push(Type { name: "T".into(), kind: Kind::Param, is_common: true, ..Type::default() });
+            self.types.push(Type {
+                name: "T".into(),
+                kind: Kind::Param,
+                is_common: true,
+                ..Type::default()
+            });
             (vec![self.types.len() - 1; 3], vec![self.types.len() - 1])
         } else {
-            (self.some_types(param_count), self.some_types(if role == Role::Pure { 1 } else { result_count }))
+            (
+                self.some_types(param_count),
+                self.some_types(if role == Role::Pure { 1 } else { result_count }),
+            )
         };
 
         let size = self.choose(&[0, 1, 2, 3]);
@@ -257,10 +268,15 @@ impl Generator {
 
         // The second call finds the variables as the first has left them.
         steps.extend(vec![self.declare_step(8); 2]);
-        steps.extend(self.variables.iter().map(|global| format!("mix({})\n", self.hash(global.ty, &global.name))));
+        steps.extend(
+            self.variables
+                .iter()
+                .map(|global| format!("mix({})\n", self.hash(global.ty, &global.name))),
+        );
         steps.extend(self.declare_kernels());
 
-        let body: String = steps.iter().map(|step| mark(STATEMENT, &format!("{step}println(sum)\n"))).collect();
+        let body: String =
+            steps.iter().map(|step| mark(STATEMENT, &format!("{step}println(sum)\n"))).collect();
         self.out += &format!("\nfunc run{SUFFIX}() {{\n{body}}}\n");
     }
 }

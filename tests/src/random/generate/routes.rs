@@ -31,7 +31,12 @@ const CARRIERS: &[(Needs, &str, &str, &str)] = &[
     // Captured, by value if it is small, and by reference.
     (Needs::Nothing, "func() $T", "c := func() $T { return v }", "c()"),
     (Needs::Nothing, "func() $T", "var w $T\nc := func() $T { return w }\nw = v", "c()"),
-    (Needs::Nothing, "func() func() $T", "c := func() func() $T { return func() $T { return v } }", "c()()"),
+    (
+        Needs::Nothing,
+        "func() func() $T",
+        "c := func() func() $T { return func() $T { return v } }",
+        "c()()",
+    ),
     // Bound as a receiver.
     (Needs::Methods, "func() $T", "c := v.self", "c()"),
     (Needs::Methods, "func() $T", "c := (&v).self", "c()"),
@@ -44,11 +49,26 @@ const CARRIERS: &[(Needs, &str, &str, &str)] = &[
     (Needs::Methods, "interface{ self() $T }", "c := interface{ self() $T }(&v)", "c.self()"),
     // Sent.
     (Needs::Channel, "chan $T", "c := make(chan $T, 2)\nc <- v", "<-c"),
-    (Needs::Channel, "chan $T", "c := make(chan $T, 1)\nselect {\ncase c <- v:\ncase <-chan int(nil):\n}", "<-c"),
+    (
+        Needs::Channel,
+        "chan $T",
+        "c := make(chan $T, 1)\nselect {\ncase c <- v:\ncase <-chan int(nil):\n}",
+        "<-c",
+    ),
     // Stored in a map, which may then grow.
     (Needs::Nothing, "map[string]$T", "c := map[string]$T{\"k\": v}", "c[\"k\"]"),
-    (Needs::Nothing, "map[int]$T", "c := map[int]$T{}\nc[9] = v\nfor i := range 9 {\nc[i] = c[-1]\n}", "c[9]"),
-    (Needs::Key, "map[$T]bool", "c := map[$T]bool{v: true}", "func() (k $T) {\nfor k = range c {\n}\nreturn\n}()"),
+    (
+        Needs::Nothing,
+        "map[int]$T",
+        "c := map[int]$T{}\nc[9] = v\nfor i := range 9 {\nc[i] = c[-1]\n}",
+        "c[9]",
+    ),
+    (
+        Needs::Key,
+        "map[$T]bool",
+        "c := map[$T]bool{v: true}",
+        "func() (k $T) {\nfor k = range c {\n}\nreturn\n}()",
+    ),
     // Stored in other objects.
     (Needs::Nothing, "*$T", "c := new(v)", "*c"),
     (Needs::Nothing, "*[2]$T", "c := &[2]$T{1: v}", "c[1]"),
@@ -61,7 +81,10 @@ const CARRIERS: &[(Needs, &str, &str, &str)] = &[
 const PASSAGES: &[(Needs, &str)] = &[
     (Needs::Nothing, "v := $V\ncollect()\nreturn v"),
     (Needs::Nothing, "r = $V\ndefer collect()\nreturn"),
-    (Needs::Nothing, "return id(func(_ int8, v $T, _ string) $T {\ncollect()\nreturn v\n})(1, $V, \"\")"),
+    (
+        Needs::Nothing,
+        "return id(func(_ int8, v $T, _ string) $T {\ncollect()\nreturn v\n})(1, $V, \"\")",
+    ),
     (Needs::Nothing, "for _, v := range each([]$T{$V}) {\ncollect()\nreturn v\n}\nreturn"),
     // Deferred: in line, in a record in the heap, as a receiver, and as what a panic carries.
     (Needs::Nothing, "defer func(v $T) { r = v }($V)\ncollect()\nreturn"),
@@ -144,7 +167,9 @@ impl Generator {
             Needs::Methods => matches!(self.types[ty].kind, Kind::Struct(_)),
             Needs::Concrete => !matches!(self.types[ty].kind, Kind::Interface(_)),
             Needs::Channel => self.size_of(ty) <= MAX_CHANNEL_ELEMENT,
-            Needs::Key => self.is_made_of(ty, |kind| kind.is_basic() || matches!(kind, Kind::Pointer(_))),
+            Needs::Key => {
+                self.is_made_of(ty, |kind| kind.is_basic() || matches!(kind, Kind::Pointer(_)))
+            }
         }
     }
 }

@@ -11,9 +11,9 @@ const WORD: usize = 8;
 const THRESHOLDS: &[usize] = &[
     48,   // Comparisons in line.
     64,   // Moves that may overlap; slots with a mask of one byte.
-    128,  // Captures by value; keys and elements that a map holds in place; variables split into fields.
-    192,  // Unrolled moves and clears.
-    512,  // Pointer masks of one word; objects without a header.
+    128, // Captures by value; keys and elements that a map holds in place; variables split into fields.
+    192, // Unrolled moves and clears.
+    512, // Pointer masks of one word; objects without a header.
     1024, // Boxes in the frame; the shared zero value of maps.
     2048, // Moves by a loop.
     4096, // Sparse static data; offsets at which a nil pointer faults; frames that are checked with care.
@@ -41,8 +41,11 @@ impl Generator {
         self.threshold_type = Some(ty);
 
         // This compiles only if we have the size right, and it tells the reader of a failure.
-        let check =
-            format!("\nvar _ [{}]bool = [unsafe.Sizeof({}{{}})]bool{{}}\n", self.size_of(ty), self.types[ty].name);
+        let check = format!(
+            "\nvar _ [{}]bool = [unsafe.Sizeof({}{{}})]bool{{}}\n",
+            self.size_of(ty),
+            self.types[ty].name
+        );
         self.out += &mark(DECLARATION, &check);
     }
 
@@ -54,7 +57,9 @@ impl Generator {
         let mut parts = self.choose(INTEGER_PARTS) - 1 + self.below(3);
         while parts > 0 {
             let field = if self.one_in(2) { self.pointer_field() } else { self.integer_type() };
-            let Some(rest) = parts.checked_sub(self.size_of(field).div_ceil(WORD)) else { continue };
+            let Some(rest) = parts.checked_sub(self.size_of(field).div_ceil(WORD)) else {
+                continue;
+            };
             let at = self.below(fields.len() + 1);
             fields.insert(at, field);
             parts = rest;
@@ -68,8 +73,10 @@ impl Generator {
         let size = self.choose(thresholds) + self.choose(&[0, 1, 2, 2, 3, 3, 4]) * WORD - 2 * WORD;
 
         let has_pointers = !self.one_in(8);
-        let [start, middle, end] = [(); 3].map(|()| (has_pointers && !self.one_in(5)).then(|| self.pointer_field()));
-        let taken: usize = [start, middle, end].into_iter().flatten().map(|field| self.size_of(field)).sum();
+        let [start, middle, end] =
+            [(); 3].map(|()| (has_pointers && !self.one_in(5)).then(|| self.pointer_field()));
+        let taken: usize =
+            [start, middle, end].into_iter().flatten().map(|field| self.size_of(field)).sum();
 
         let words = size.saturating_sub(taken) / WORD;
         let first_words = self.below(words + 1);
@@ -85,7 +92,8 @@ impl Generator {
     fn padding(&mut self, bytes: usize, may_have_pointers: bool) -> Option<TypeId> {
         // Hashing many kilobytes one byte at a time would be most of what a program does.
         let narrow = if bytes > 8192 { UINT32 } else { UINT8 };
-        let elem = self.choose(&[narrow, UINT64, INT, if may_have_pointers { STRING } else { narrow }]);
+        let elem =
+            self.choose(&[narrow, UINT64, INT, if may_have_pointers { STRING } else { narrow }]);
         let elem = if bytes.is_multiple_of(self.size_of(elem)) { elem } else { UINT8 };
 
         let len = bytes / self.size_of(elem);
@@ -95,7 +103,14 @@ impl Generator {
     /// A type of up to three words that points to the heap.
     fn pointer_field(&mut self) -> TypeId {
         let declared = self.types_where(|kind| {
-            matches!(kind, Kind::Pointer(_) | Kind::Slice(_) | Kind::Map(..) | Kind::Func(..) | Kind::Interface(_))
+            matches!(
+                kind,
+                Kind::Pointer(_)
+                    | Kind::Slice(_)
+                    | Kind::Map(..)
+                    | Kind::Func(..)
+                    | Kind::Interface(_)
+            )
         });
         match self.choose_any(&declared) {
             Some(ty) if self.one_in(2) => ty,
@@ -140,7 +155,8 @@ mod tests {
     #[test]
     fn sizes_fall_on_both_sides_of_every_threshold() {
         let size = |seed| {
-            let mut generator = Generator { random: seed, features: u64::MAX, ..Generator::default() };
+            let mut generator =
+                Generator { random: seed, features: u64::MAX, ..Generator::default() };
             generator.declare_types();
             generator.size_of(generator.threshold_type.unwrap())
         };

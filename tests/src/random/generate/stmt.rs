@@ -71,7 +71,10 @@ impl Generator {
 
     /// The inside of a block, whose scope began when there were `scope` variables.
     fn block_from(&mut self, scope: usize, depth: usize) -> String {
-        let uses: String = self.variables[scope..].iter().map(|variable| format!("_ = {}\n", variable.name)).collect();
+        let uses: String = self.variables[scope..]
+            .iter()
+            .map(|variable| format!("_ = {}\n", variable.name))
+            .collect();
         let count = 1 + self.below(2);
         let text = uses + &self.statements(count, depth) + &self.observations(1);
         self.variables.truncate(scope);
@@ -84,7 +87,10 @@ impl Generator {
 
     pub(super) fn return_stmt(&mut self) -> String {
         let observations = self.observations(3);
-        format!("{observations}return {}\n", self.list(&self.context.results.clone(), |this, ty| this.expr(ty, 2)))
+        format!(
+            "{observations}return {}\n",
+            self.list(&self.context.results.clone(), |this, ty| this.expr(ty, 2))
+        )
     }
 
     fn observations(&mut self, count: usize) -> String {
@@ -105,7 +111,9 @@ impl Generator {
     /// Any writable place, not always a whole variable.
     fn target(&mut self) -> Option<Place> {
         let wants_scalar = self.one_in(2);
-        self.place_where(|this, place| place.writable && (!wants_scalar || this.types[place.ty].kind.is_basic()))
+        self.place_where(|this, place| {
+            place.writable && (!wants_scalar || this.types[place.ty].kind.is_basic())
+        })
     }
 
     fn assignment(&mut self, _: usize) -> Option<String> {
@@ -114,13 +122,18 @@ impl Generator {
     }
 
     pub(super) fn update(&mut self, _: usize) -> Option<String> {
-        let target = self
-            .place_where(|this, it| it.writable && matches!(this.types[it.ty].kind, Kind::Int { .. } | Kind::Param))?;
+        let target = self.place_where(|this, it| {
+            it.writable && matches!(this.types[it.ty].kind, Kind::Int { .. } | Kind::Param)
+        })?;
         let operation = match self.below(6) {
             0 => self.choose(&["++", "--"]).into(),
             1 => self.division(target.ty, 2, "="),
             2 => format!("{}= {}", self.choose(&["<<", ">>"]), self.shift_count(1)),
-            _ => format!("{}= {}", self.choose(&["+", "-", "*", "^", "|", "&"]), self.expr(target.ty, 2)),
+            _ => format!(
+                "{}= {}",
+                self.choose(&["+", "-", "*", "^", "|", "&"]),
+                self.expr(target.ty, 2)
+            ),
         };
         Some(format!("{} {operation}\n", target.text))
     }
@@ -134,7 +147,9 @@ impl Generator {
 
     fn branch(&mut self, _: usize) -> Option<String> {
         let exit = match self.choose_any(&self.context.loops.clone()) {
-            Some(label) if !self.one_in(5) => format!("{} {label}\n", self.choose(&["break", "continue"])),
+            Some(label) if !self.one_in(5) => {
+                format!("{} {label}\n", self.choose(&["break", "continue"]))
+            }
             _ if self.one_in(4) => self.return_stmt(),
             _ => return None,
         };
@@ -143,14 +158,20 @@ impl Generator {
 
     fn if_stmt(&mut self, depth: usize) -> Option<String> {
         let text = format!("if {} {{\n{}}}", self.dynamic(BOOL, 3), self.block(depth));
-        Some(if self.one_in(2) { format!("{text} else {{\n{}}}\n", self.block(depth)) } else { text + "\n" })
+        Some(if self.one_in(2) {
+            format!("{text} else {{\n{}}}\n", self.block(depth))
+        } else {
+            text + "\n"
+        })
     }
 
     fn switch(&mut self, _: usize) -> Option<String> {
         let (ty, is_dense) = (self.integer_type(), self.one_in(2));
-        let values: BTreeSet<_> =
-            (0..9).map(|_| if is_dense { self.below(16) as i128 } else { self.number(ty) }).collect();
-        let mut text = format!("switch {}{} {{\n", self.dynamic(ty, 2), if is_dense { " % 17" } else { "" });
+        let values: BTreeSet<_> = (0..9)
+            .map(|_| if is_dense { self.below(16) as i128 } else { self.number(ty) })
+            .collect();
+        let mut text =
+            format!("switch {}{} {{\n", self.dynamic(ty, 2), if is_dense { " % 17" } else { "" });
         for group in Vec::from_iter(values.iter().map(i128::to_string)).chunks(3 + self.below(4)) {
             text += &format!("case {}:\n{}", group.join(", "), self.block(0));
             text += if self.one_in(4) { "fallthrough\n" } else { "" };
@@ -159,12 +180,16 @@ impl Generator {
     }
 
     fn type_switch(&mut self, depth: usize) -> Option<String> {
-        let subject = self.place_where(|this, place| matches!(this.types[place.ty].kind, Kind::Interface(_)))?;
+        let subject = self
+            .place_where(|this, place| matches!(this.types[place.ty].kind, Kind::Interface(_)))?;
         let Kind::Interface(structs) = self.types[subject.ty].kind.clone() else { return None };
         let (held, scope) = (self.choose(&structs), self.variables.len());
         let (name, ty) = (self.declare(held, false), self.types[held].name.clone());
         let (first, second) = (self.block_from(scope, depth), self.block(depth));
-        Some(format!("switch {name} := {}.(type) {{\ncase {ty}:\n{first}case *{ty}:\n{second}}}\n", subject.text))
+        Some(format!(
+            "switch {name} := {}.(type) {{\ncase {ty}:\n{first}case *{ty}:\n{second}}}\n",
+            subject.text
+        ))
     }
 
     /// A loop that starts with `header`, whose variables were declared from `scope` on.
@@ -183,10 +208,12 @@ impl Generator {
         let ty = self.choose(&self.types_where(|kind| matches!(kind, Kind::Int { .. })));
         let Kind::Int { bits, signed } = self.types[ty].kind else { return None };
         let lowest = if signed { -1i128 << (bits - 1) } else { 0 };
-        let (highest, turns, number) = (lowest + (1 << bits) - 1, 1 + self.below(5), self.number(ty));
+        let (highest, turns, number) =
+            (lowest + (1 << bits) - 1, 1 + self.below(5), self.number(ty));
         let low = self.choose(&[lowest, 0, number, highest]).min(highest - turns as i128);
         let high = low + turns as i128;
-        let (scope, i, name) = (self.variables.len(), self.declare(ty, true), self.types[ty].name.clone());
+        let (scope, i, name) =
+            (self.variables.len(), self.declare(ty, true), self.types[ty].name.clone());
         let header = match self.below(6) {
             0 => format!("{i} := {name}({high}); {i} > {low}; {i}--"),
             1 => format!("{i} := {name}({low}); {i} != {high}; {i}++"),
@@ -213,32 +240,53 @@ impl Generator {
         let (Place { text, .. }, elem) = self.sequence()?;
         let subject = self.choose(&[format!("each({text}[:])"), format!("{text}[:]"), text]);
         let scope = self.variables.len();
-        let header = format!("{}, {} := range {subject}", self.declare(INT, false), self.declare(elem, false));
+        let header = format!(
+            "{}, {} := range {subject}",
+            self.declare(INT, false),
+            self.declare(elem, false)
+        );
         Some(self.labeled_loop(&header, MAX_LEN, scope, depth))
     }
 
     fn call_stmt(&mut self, _: usize) -> Option<String> {
         let function = self.callee(|function| function.role == Role::Effects)?;
-        let call = format!("{}({})", function.name, self.list(&function.params, |this, ty| this.expr(ty, 1)));
+        let call = format!(
+            "{}({})",
+            function.name,
+            self.list(&function.params, |this, ty| this.expr(ty, 1))
+        );
         if self.one_in(5) {
             return Some(format!("defer {call}\n"));
         }
         let names: Vec<_> = function.results.iter().map(|&ty| self.declare(ty, false)).collect();
-        let uses = names.iter().zip(&function.results).map(|(name, &ty)| format!("mix({})\n", self.hash(ty, name)));
+        let uses = names
+            .iter()
+            .zip(&function.results)
+            .map(|(name, &ty)| format!("mix({})\n", self.hash(ty, name)));
         Some(format!("{} := {call}\n{}", names.join(", "), uses.collect::<String>()))
     }
 
     fn collection_update(&mut self, _: usize) -> Option<String> {
-        let Place { text, ty, .. } = self
-            .place_where(|this, it| it.writable && matches!(this.types[it.ty].kind, Kind::Slice(_) | Kind::Map(..)))?;
+        let Place { text, ty, .. } = self.place_where(|this, it| {
+            it.writable && matches!(this.types[it.ty].kind, Kind::Slice(_) | Kind::Map(..))
+        })?;
         let update = match (self.types[ty].kind.clone(), self.below(3)) {
-            (Kind::Map(key, _), 0) => return Some(format!("delete({text}, {})\n", self.expr(key, 1))),
+            (Kind::Map(key, _), 0) => {
+                return Some(format!("delete({text}, {})\n", self.expr(key, 1)));
+            }
             (Kind::Map(key, elem), _) => {
-                format!("{text}[{}] {} {}", self.expr(key, 1), self.choose(&["=", "+="]), self.expr(elem, 2))
+                format!(
+                    "{text}[{}] {} {}",
+                    self.expr(key, 1),
+                    self.choose(&["=", "+="]),
+                    self.expr(elem, 2)
+                )
             }
             (Kind::Slice(elem), 0) => {
                 let value = self.expr(elem, 2);
-                format!("{text} = append({text}[:len({text}):len({text})], {value})[:len({text})+1:len({text})+1]")
+                format!(
+                    "{text} = append({text}[:len({text}):len({text})], {value})[:len({text})+1:len({text})+1]"
+                )
             }
             (Kind::Slice(_), 1) => {
                 let name = self.types[ty].name.clone();
@@ -254,7 +302,8 @@ impl Generator {
 
     /// The inside of a function literal that may change the variables around it.
     pub(super) fn in_closure(&mut self, write: impl FnOnce(&mut Self) -> String) -> String {
-        let outer = (std::mem::take(&mut self.context.loops), std::mem::take(&mut self.context.results));
+        let outer =
+            (std::mem::take(&mut self.context.loops), std::mem::take(&mut self.context.results));
         let text = write(self);
         (self.context.loops, self.context.results) = outer;
         text
@@ -282,13 +331,24 @@ impl Generator {
         let [start, slack, offset] = [(); 3].map(|()| self.choose(&[0, 0, 0, 1, -1, 2]));
         let step = self.choose(&[1, 1, 2, 3]);
         let header = match self.below(4) {
-            0 => format!("i := len(s) - 1 + {start}; i {} {slack}; i -= {step}", self.choose(&[">", ">="])),
+            0 => format!(
+                "i := len(s) - 1 + {start}; i {} {slack}; i -= {step}",
+                self.choose(&[">", ">="])
+            ),
             1 => "i := range s".into(),
             2 => format!("i := {start}; i+{slack} < len(s); i += {step}"),
-            _ => format!("i := {start}; i {} len(s)-({slack}); i += {step}", self.choose(&["<", "<", "<="])),
+            _ => format!(
+                "i := {start}; i {} len(s)-({slack}); i += {step}",
+                self.choose(&["<", "<", "<="])
+            ),
         };
-        let extra =
-            self.choose(&["", "", "s = s[:len(s)-1]\n", "mix(uint64(len(s[i:])))\n", "if i < 0 {\ncontinue\n}\n"]);
+        let extra = self.choose(&[
+            "",
+            "",
+            "s = s[:len(s)-1]\n",
+            "mix(uint64(len(s[i:])))\n",
+            "if i < 0 {\ncontinue\n}\n",
+        ]);
         let observation = self.hash(elem, &format!("s[i+({offset})]"));
         Some(format!(
             "func() {{\ndefer caught()\ns := {text}[:]\nfor {header} {{\nmix({observation})\n{extra}}}\n}}()\n"

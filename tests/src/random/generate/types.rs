@@ -52,13 +52,19 @@ pub(super) enum Kind {
 
 impl Kind {
     pub fn is_basic(&self) -> bool {
-        matches!(self, Kind::Bool | Kind::String | Kind::Float { .. } | Kind::Int { .. } | Kind::Param)
+        matches!(
+            self,
+            Kind::Bool | Kind::String | Kind::Float { .. } | Kind::Int { .. } | Kind::Param
+        )
     }
 
     /// That of an array or a slice.
     pub fn element(&self) -> Option<TypeId> {
         match *self {
-            Kind::Array(_, elem) | Kind::Padding(_, elem) | Kind::Slice(elem) | Kind::List(elem) => Some(elem),
+            Kind::Array(_, elem)
+            | Kind::Padding(_, elem)
+            | Kind::Slice(elem)
+            | Kind::List(elem) => Some(elem),
             _ => None,
         }
     }
@@ -102,7 +108,12 @@ impl Generator {
     pub(super) fn declare_types(&mut self) {
         for (name, kind) in BASIC {
             let is_common = self.types.len() == INT || self.one_in(4);
-            self.types.push(Type { name: (*name).into(), kind: kind.clone(), is_common, ..Type::default() });
+            self.types.push(Type {
+                name: (*name).into(),
+                kind: kind.clone(),
+                is_common,
+                ..Type::default()
+            });
         }
 
         self.declare_random_types(2);
@@ -131,11 +142,14 @@ impl Generator {
             0 | 1 => Kind::Array(self.choose(&[1, 2, 3, 8]), self.any_type()),
             2..=4 => Kind::Slice(self.any_type()),
             5 => Kind::Pointer(self.any_type()),
-            6 | 7 if self.has(Feature::Collections) => {
-                Kind::Map(if self.one_in(3) { STRING } else { self.integer_type() }, self.integer_type())
-            }
+            6 | 7 if self.has(Feature::Collections) => Kind::Map(
+                if self.one_in(3) { STRING } else { self.integer_type() },
+                self.integer_type(),
+            ),
             8 if self.has(Feature::Closures) => Kind::Func(self.some_types(2), self.basic_type()),
-            9..=11 if self.has(Feature::Interfaces) && !structs.is_empty() => Kind::Interface(structs),
+            9..=11 if self.has(Feature::Interfaces) && !structs.is_empty() => {
+                Kind::Interface(structs)
+            }
             _ => {
                 let count = self.choose(&[0, 1, 2, 2, 3, 4, 7]);
                 Kind::Struct(self.some_types(count))
@@ -158,7 +172,9 @@ impl Generator {
         let mut fields: Vec<_> = (0..count).map(|_| self.basic_type()).collect();
 
         let holder = self.one_in(4).then(|| self.named_type(Kind::Struct(vec![INT, node])));
-        for target in [Some(holder.unwrap_or(node)), self.one_in(2).then_some(node)].into_iter().flatten() {
+        for target in
+            [Some(holder.unwrap_or(node)), self.one_in(2).then_some(node)].into_iter().flatten()
+        {
             let kind = self.link_to(target);
             let link = self.unnamed_type(kind);
             let at = self.below(fields.len() + 1);
@@ -170,7 +186,14 @@ impl Generator {
     }
 
     fn link_to(&mut self, target: TypeId) -> Kind {
-        self.choose(&[Kind::List, Kind::List, Kind::List, Kind::Optional, Kind::Optional, Kind::Table])(target)
+        self.choose(&[
+            Kind::List,
+            Kind::List,
+            Kind::List,
+            Kind::Optional,
+            Kind::Optional,
+            Kind::Table,
+        ])(target)
     }
 
     fn weight(&self, kind: &Kind) -> usize {
@@ -198,7 +221,11 @@ impl Generator {
 
     /// A type that only a field has, and that is spelled out wherever it is needed.
     pub(super) fn unnamed_type(&mut self, kind: Kind) -> TypeId {
-        let hasher = if matches!(kind, Kind::Padding(..)) { String::new() } else { self.fresh_global("hash") };
+        let hasher = if matches!(kind, Kind::Padding(..)) {
+            String::new()
+        } else {
+            self.fresh_global("hash")
+        };
         self.types.push(Type { name: self.definition(&kind), kind, hasher, is_common: false });
         self.types.len() - 1
     }
@@ -226,8 +253,10 @@ impl Generator {
             if is_common || matches!(kind, Kind::Struct(_)) {
                 definitions += &format!("\ntype {name} {}\n", self.definition(&kind));
             }
-            hashers +=
-                &format!("\nfunc {hasher}(v {name}, links int) (h uint64) {{\n{}return\n}}\n", self.hash_body(&kind));
+            hashers += &format!(
+                "\nfunc {hasher}(v {name}, links int) (h uint64) {{\n{}return\n}}\n",
+                self.hash_body(&kind)
+            );
             if matches!(kind, Kind::Struct(_)) {
                 methods += &self.methods(ty);
             }
@@ -248,7 +277,9 @@ impl Generator {
         if self.has(Feature::Routes) || self.has(Feature::Thresholds) {
             let directive = self.inlining_directive();
             methods.push(format!("\n{directive}func (v {name}) self() {name} {{ return v }}\n"));
-            methods.push(format!("\nfunc (v {name}) store(to *{name}, done chan bool) {{ *to = v; done <- true }}\n"));
+            methods.push(format!(
+                "\nfunc (v {name}) store(to *{name}, done chan bool) {{ *to = v; done <- true }}\n"
+            ));
         }
         methods.iter().map(|method| mark(DECLARATION, method)).collect()
     }
@@ -257,7 +288,8 @@ impl Generator {
         let name = |&ty: &TypeId| self.types[ty].name.as_str();
         match kind {
             Kind::Struct(fields) => {
-                let fields = fields.iter().enumerate().map(|(index, ty)| format!("f{index} {}\n", name(ty)));
+                let fields =
+                    fields.iter().enumerate().map(|(index, ty)| format!("f{index} {}\n", name(ty)));
                 format!("struct {{\n{}}}", fields.collect::<String>())
             }
             Kind::Array(len, elem) | Kind::Padding(len, elem) => format!("[{len}]{}", name(elem)),
@@ -266,7 +298,11 @@ impl Generator {
             Kind::Map(key, elem) => format!("map[{}]{}", name(key), name(elem)),
             Kind::Table(elem) => format!("map[int]{}", name(elem)),
             Kind::Func(params, result) => {
-                format!("func({}) {}", params.iter().map(name).collect::<Vec<_>>().join(", "), name(result))
+                format!(
+                    "func({}) {}",
+                    params.iter().map(name).collect::<Vec<_>>().join(", "),
+                    name(result)
+                )
             }
             _ => "interface{ method(int) int }".into(),
         }
@@ -278,7 +314,8 @@ impl Generator {
 
         let statements = match *kind {
             Kind::Struct(ref fields) => {
-                let step = |(index, &ty)| format!("h = h*31 + {}\n", part(ty, &format!("v.f{index}")));
+                let step =
+                    |(index, &ty)| format!("h = h*31 + {}\n", part(ty, &format!("v.f{index}")));
                 fields.iter().enumerate().map(step).collect()
             }
             Kind::Array(_, elem) | Kind::Slice(elem) => {
@@ -286,7 +323,11 @@ impl Generator {
             }
             Kind::Pointer(elem) => vec![format!("h = {}\n", part(elem, "*v"))],
             Kind::Map(key, elem) => {
-                vec![format!("for k, e := range v {{\nh += ({} + 1) * ({} + 3)\n}}\n", part(key, "k"), part(elem, "e"))]
+                vec![format!(
+                    "for k, e := range v {{\nh += ({} + 1) * ({} + 3)\n}}\n",
+                    part(key, "k"),
+                    part(elem, "e")
+                )]
             }
             Kind::List(elem) | Kind::Table(elem) => vec![
                 "h = uint64(len(v))\n".into(),
@@ -295,7 +336,9 @@ impl Generator {
                     linked(elem, "e")
                 ),
             ],
-            Kind::Optional(elem) => vec![format!("if v != nil && links > 0 {{\nh = 1 + {}\n}}\n", linked(elem, "*v"))],
+            Kind::Optional(elem) => {
+                vec![format!("if v != nil && links > 0 {{\nh = 1 + {}\n}}\n", linked(elem, "*v"))]
+            }
             Kind::Func(ref params, result) => {
                 let args = self.list(params, |this, ty| this.literal(ty, 0));
                 vec![format!("h = {}\n", self.hash(result, &format!("v({args})")))]
@@ -326,7 +369,11 @@ impl Generator {
     pub(super) fn types_where(&self, test: impl Fn(&Kind) -> bool) -> Vec<TypeId> {
         let matching = (0..self.types.len()).filter(|&ty| test(&self.types[ty].kind));
         let (common, rare): (Vec<_>, Vec<_>) = matching.partition(|&ty| self.types[ty].is_common);
-        if common.is_empty() { rare.into_iter().filter(|&ty| ty < BASIC.len()).collect() } else { common }
+        if common.is_empty() {
+            rare.into_iter().filter(|&ty| ty < BASIC.len()).collect()
+        } else {
+            common
+        }
     }
 
     pub(super) fn any_type(&mut self) -> TypeId {

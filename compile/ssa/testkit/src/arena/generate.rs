@@ -8,7 +8,8 @@ use super::{ARENA_SIZE, Arena, SLOT_SIZE};
 use crate::Random;
 use crate::generator::Generator;
 
-pub(super) const INTEGERS: [Type; 6] = [Type::I8, Type::I16, Type::I32, Type::I32, Type::I64, Type::I64];
+pub(super) const INTEGERS: [Type; 6] =
+    [Type::I8, Type::I16, Type::I32, Type::I32, Type::I64, Type::I64];
 /// Pointers stay in the first 256 bytes of the arena, large blocks lie after them, and results go
 /// at the end.
 const BLOCKS: i64 = 1024;
@@ -27,7 +28,13 @@ pub(super) struct Plan {
 }
 
 /// A function that leaves its variables at the end of `arena`.
-pub fn function(random: &mut Random, symbols: &Symbols, arena: Arena, statements: usize, has_fma: bool) -> Func {
+pub fn function(
+    random: &mut Random,
+    symbols: &Symbols,
+    arena: Arena,
+    statements: usize,
+    has_fma: bool,
+) -> Func {
     let calls = random.pick(&[0, 3, 20]);
     let panics = statements < 100 && random.below(2) == 0;
     let plan = Plan { arena, has_fma, calls, panics, loops: Vec::new() };
@@ -43,7 +50,9 @@ impl Generator<'_, Plan> {
     /// The harness passes the arena in the first integer register, and each other integer
     /// register's number in it.
     fn declare(&mut self) {
-        for (nth, ty) in [Type::Ptr, Type::I8, Type::I16, Type::I32, Type::I64].into_iter().enumerate() {
+        for (nth, ty) in
+            [Type::Ptr, Type::I8, Type::I16, Type::I32, Type::I64].into_iter().enumerate()
+        {
             self.code.func.params.push(RegisterParam { ty, home: nth as u32 * 8 });
             let param = self.code.push(Op::Param(nth as u8), ty, &[]);
             self.add_variable(param);
@@ -92,7 +101,11 @@ impl Generator<'_, Plan> {
 
     fn statements(&mut self, mut count: usize, depth: u32) {
         while count > 0 {
-            let inner = if depth < 4 && self.random.below(4) == 0 { self.random.below(count.min(30)) } else { 0 };
+            let inner = if depth < 4 && self.random.below(4) == 0 {
+                self.random.below(count.min(30))
+            } else {
+                0
+            };
             count -= inner + 1;
             match self.random.below(7) {
                 _ if inner == 0 => self.simple_statement(),
@@ -104,11 +117,14 @@ impl Generator<'_, Plan> {
     }
 
     fn branch(&mut self, yes: Block, no: Block) {
-        let (condition, likely) =
-            (self.condition(2), self.random.pick(&[Likely::Unknown, Likely::Unknown, Likely::True, Likely::False]));
+        let (condition, likely) = (
+            self.condition(2),
+            self.random.pick(&[Likely::Unknown, Likely::Unknown, Likely::True, Likely::False]),
+        );
         let condition = match self.random.below(16) {
             0 => {
-                let args = [self.address().0, self.masked(Type::I32, 1), self.expression(Type::I32, 0)];
+                let args =
+                    [self.address().0, self.masked(Type::I32, 1), self.expression(Type::I32, 0)];
                 self.code.push(Op::AtomicCompareSwap, Type::BOOL, &args)
             }
             _ => condition,
@@ -123,7 +139,9 @@ impl Generator<'_, Plan> {
         self.code.enter(yes);
         self.statements(count.div_ceil(2), depth);
         match self.plan.loops.last() {
-            Some(&targets) if self.random.below(4) == 0 => self.code.jump(self.random.pick(&targets)),
+            Some(&targets) if self.random.below(4) == 0 => {
+                self.code.jump(self.random.pick(&targets))
+            }
             _ => self.code.jump(join),
         }
         if no != join {
@@ -156,8 +174,10 @@ impl Generator<'_, Plan> {
             self.branch(head, body);
         }
         self.code.enter_open(head);
-        let (left, step, zero) = (self.code.read(counter), self.constant(Type::I64, -1), self.constant(Type::I64, 0));
-        let (fewer, more) = (self.code.push(Op::Add, Type::I64, &[left, step]), self.compare(Cond::Lt, zero, left));
+        let (left, step, zero) =
+            (self.code.read(counter), self.constant(Type::I64, -1), self.constant(Type::I64, 0));
+        let (fewer, more) =
+            (self.code.push(Op::Add, Type::I64, &[left, step]), self.compare(Cond::Lt, zero, left));
         self.code.assign(counter, fewer);
         self.code.branch(more, Likely::Unknown, body, exit);
         self.code.enter(body);
@@ -198,19 +218,24 @@ impl Generator<'_, Plan> {
     /// results.
     fn call(&mut self) {
         let (callee, mut args) = (self.symbols.func("callee"), Vec::new());
-        let target = self.random.pick(&[CallTarget::Static(callee), CallTarget::Indirect, CallTarget::Closure]);
+        let target = self.random.pick(&[
+            CallTarget::Static(callee),
+            CallTarget::Indirect,
+            CallTarget::Closure,
+        ]);
         if target != CallTarget::Static(callee) {
             let closure = self.code.push(Op::SymAddr(self.symbols.data("closure")), Type::Ptr, &[]);
             let closure = self.code.push(Op::Copy, Type::Ptr, &[closure]);
             args.push(self.code.push(Op::Load { offset: 0 }, Type::I64, &[closure]));
             args.extend((target == CallTarget::Closure).then_some(closure));
         }
-        let mut types = vec![self.random.pick(&INTEGERS), self.random.pick(&[Type::Ptr, Type::I64]), Type::F64];
+        let mut types =
+            vec![self.random.pick(&INTEGERS), self.random.pick(&[Type::Ptr, Type::I64]), Type::F64];
         types.extend((0..self.random.below(8)).map(|_| self.any_type()));
         args.extend(types.iter().map(|&ty| self.expression(ty, 0)));
         let call = self.add_call(target, &args);
-        for result in
-            [(0, types[1]), (1, types[0]), (0, Type::F64)].map(|(nth, ty)| self.code.push(Op::Result(nth), ty, &[call]))
+        for result in [(0, types[1]), (1, types[0]), (0, Type::F64)]
+            .map(|(nth, ty)| self.code.push(Op::Result(nth), ty, &[call]))
         {
             self.keep(result);
         }
@@ -229,7 +254,11 @@ impl Generator<'_, Plan> {
                 value = self.code.push(op, ty, &args);
             }
             2 if ty.size() >= 4 => {
-                value = self.code.push(Op::Bitcast, if ty == Type::I32 { Type::F32 } else { Type::F64 }, &[value])
+                value = self.code.push(
+                    Op::Bitcast,
+                    if ty == Type::I32 { Type::F32 } else { Type::F64 },
+                    &[value],
+                )
             }
             3 => {
                 value = self.constant(ty, 0);
@@ -247,8 +276,10 @@ impl Generator<'_, Plan> {
         let [mut to, mut from] = [(); 2].map(|()| self.address().0);
         if size > 64 {
             [to, from] = self.random.pick(&[[0, 1], [1, 0]]).map(|half| {
-                let (base, offset) =
-                    (self.expression(Type::Ptr, 1), self.constant(Type::I64, BLOCKS + half * (LARGEST_BLOCK + 256)));
+                let (base, offset) = (
+                    self.expression(Type::Ptr, 1),
+                    self.constant(Type::I64, BLOCKS + half * (LARGEST_BLOCK + 256)),
+                );
                 self.code.push(Op::AddPtr, Type::Ptr, &[base, offset])
             });
         }
@@ -268,7 +299,13 @@ impl Generator<'_, Plan> {
 
     fn atomic(&mut self) {
         let (ty, address) = (self.random.pick(&[Type::I32, Type::I64]), self.address().0);
-        let op = self.random.pick(&[Op::AtomicSwap, Op::AtomicAdd, Op::AtomicAnd, Op::AtomicOr, Op::AtomicCompareSwap]);
+        let op = self.random.pick(&[
+            Op::AtomicSwap,
+            Op::AtomicAdd,
+            Op::AtomicAnd,
+            Op::AtomicOr,
+            Op::AtomicCompareSwap,
+        ]);
         let operand = self.expression(ty, 1);
         let result = if op == Op::AtomicCompareSwap {
             let old = if self.random.below(2) == 0 {
@@ -287,7 +324,13 @@ impl Generator<'_, Plan> {
         let mut carry = self.masked(Type::I64, 1);
         for _ in 0..=self.random.below(4) {
             let (op, depth) = (
-                self.random.pick(&[Op::AddCarry, Op::AddCarry, Op::SubBorrow, Op::MulWide, Op::DivWide]),
+                self.random.pick(&[
+                    Op::AddCarry,
+                    Op::AddCarry,
+                    Op::SubBorrow,
+                    Op::MulWide,
+                    Op::DivWide,
+                ]),
                 self.random.below(2) as u32,
             );
             let [x, y] = [(); 2].map(|()| self.expression(Type::I64, depth));
@@ -297,7 +340,11 @@ impl Generator<'_, Plan> {
                     let two = self.constant(Type::I64, 2);
                     vec![carry, x, self.code.push(Op::Or, Type::I64, &[y, two])]
                 }
-                _ => vec![x, y, if self.random.below(6) == 0 { self.constant(Type::I64, 0) } else { carry }],
+                _ => vec![
+                    x,
+                    y,
+                    if self.random.below(6) == 0 { self.constant(Type::I64, 0) } else { carry },
+                ],
             };
             let inst = self.effect(op, &args);
             let results = [0, 1].map(|nth| self.code.push(Op::Result(nth), Type::I64, &[inst]));
@@ -316,7 +363,11 @@ impl Generator<'_, Plan> {
         } else {
             x
         };
-        let kind = if self.plan.panics && self.random.below(4) == 0 { Bounds::Index } else { Bounds::SliceCap };
+        let kind = if self.plan.panics && self.random.below(4) == 0 {
+            Bounds::Index
+        } else {
+            Bounds::SliceCap
+        };
         if self.random.below(3) > 0 {
             self.effect(Op::BoundsCheck { kind, signed: true }, &[x, y]);
         } else {

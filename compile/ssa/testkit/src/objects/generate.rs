@@ -10,7 +10,8 @@ use crate::Random;
 use crate::generator::Generator;
 
 const INTEGERS: &[Type] = &[I8, I16, I32, I64, I64, I64];
-const FIELDS: &[(Type, i32)] = &[(I64, 0), (I32, 8), (I8, 12), (I8, 13), (I16, 14), (I64, 16), (Ptr, 24)];
+const FIELDS: &[(Type, i32)] =
+    &[(I64, 0), (I32, 8), (I8, 12), (I8, 13), (I16, 14), (I64, 16), (Ptr, 24)];
 const SLOTS: usize = 4;
 
 #[derive(Default)]
@@ -27,14 +28,16 @@ pub fn function(random: &mut Random, symbols: &Symbols) -> Func {
     let depth = generator.random.below(4);
     (0..3).for_each(|_| generator.statements(depth));
 
-    let results: Vec<Value> = generator.variables.iter().map(|&(variable, _)| generator.code.read(variable)).collect();
+    let results: Vec<Value> =
+        generator.variables.iter().map(|&(variable, _)| generator.code.read(variable)).collect();
     generator.finish(&results)
 }
 
 impl Generator<'_, Plan> {
     fn prologue(&mut self) {
         let types = [I64, I64, I64, Ptr, Ptr];
-        let mut values: Vec<Value> = (0..).zip(types).map(|(n, ty)| self.code.push(Op::Param(n), ty, &[])).collect();
+        let mut values: Vec<Value> =
+            (0..).zip(types).map(|(n, ty)| self.code.push(Op::Param(n), ty, &[])).collect();
         for (index, ty) in [(0, I8), (1, I8), (2, I16), (0, I32), (1, I32)] {
             values.push(self.code.push(Op::Truncate, ty, &[values[index]]));
         }
@@ -55,8 +58,15 @@ impl Generator<'_, Plan> {
                 return self.code.read(variable);
             }
             Ptr => 0,
-            F32 => self.random.pick(&[0.0, -0.0, 2.0, 0.1, -4.0, 3e9, f32::INFINITY, f32::NAN]).to_bits().into(),
-            F64 => self.random.pick(&[0.0, -0.0, 2.0, 0.1, -4.0, 1e19, f64::INFINITY, f64::NAN]).to_bits() as i64,
+            F32 => self
+                .random
+                .pick(&[0.0, -0.0, 2.0, 0.1, -4.0, 3e9, f32::INFINITY, f32::NAN])
+                .to_bits()
+                .into(),
+            F64 => self
+                .random
+                .pick(&[0.0, -0.0, 2.0, 0.1, -4.0, 1e19, f64::INFINITY, f64::NAN])
+                .to_bits() as i64,
             _ => self.random.number(ty),
         };
         self.code.push(Op::Const(bits), ty, &[])
@@ -67,7 +77,8 @@ impl Generator<'_, Plan> {
         if depth == 0 {
             return self.leaf(ty);
         }
-        let (depth, other) = (self.random.below(depth).max(self.random.below(depth)), self.random.pick(INTEGERS));
+        let (depth, other) =
+            (self.random.below(depth).max(self.random.below(depth)), self.random.pick(INTEGERS));
         let (op, operands): (Op, &[Type]) = match (ty, self.random.below(16)) {
             (_, 0) => return self.load(ty),
             (Ptr, 1..5) => return self.object(true),
@@ -87,13 +98,21 @@ impl Generator<'_, Plan> {
             }
             (_, 10..13) => return self.chain(ty),
             (_, 6) => (self.random.pick(&[Neg, Complement, Copy, ByteSwap]), &[ty]),
-            (_, 7..10) if other.size() < ty.size() => (self.random.pick(&[SignExtend, ZeroExtend]), &[other]),
+            (_, 7..10) if other.size() < ty.size() => {
+                (self.random.pick(&[SignExtend, ZeroExtend]), &[other])
+            }
             (_, 7..10) if other.size() > ty.size() => (Truncate, &[other]),
-            (I64, 7) => (self.random.pick(&[TrailingZeros, BitLen, PopCount]), &[self.random.pick(&[I32, I64])]),
-            (I32 | I64, 8) => (self.random.pick(&[FloatToInt, Bitcast]), &[if ty == I32 { F32 } else { F64 }]),
+            (I64, 7) => (
+                self.random.pick(&[TrailingZeros, BitLen, PopCount]),
+                &[self.random.pick(&[I32, I64])],
+            ),
+            (I32 | I64, 8) => {
+                (self.random.pick(&[FloatToInt, Bitcast]), &[if ty == I32 { F32 } else { F64 }])
+            }
             _ => (self.random.pick(&[Add, Add, Add, Sub, Sub, Mul, And, And, Or, Xor]), &[ty, ty]),
         };
-        let args: Vec<Value> = operands.iter().map(|&operand| self.expression(operand, depth)).collect();
+        let args: Vec<Value> =
+            operands.iter().map(|&operand| self.expression(operand, depth)).collect();
         if op == PtrCast {
             let address = self.code.push(PtrCast, self.random.pick(&[I64, Ptr]), &args);
             return self.code.push(PtrCast, Ptr, &[address]);
@@ -104,15 +123,20 @@ impl Generator<'_, Plan> {
     /// A few operations of two kinds on two operands, so that the patterns of rules come up.
     fn chain(&mut self, ty: Type) -> Value {
         use Op::*;
-        let ops =
-            [(); 2].map(|()| self.random.pick(&[Add, Add, Sub, Sub, Mul, And, Or, Xor, RotateLeft, ByteSwap, Neg]));
+        let ops = [(); 2].map(|()| {
+            self.random.pick(&[Add, Add, Sub, Sub, Mul, And, Or, Xor, RotateLeft, ByteSwap, Neg])
+        });
         let mut values = vec![self.leaf(ty), self.leaf(ty)];
         for _ in 0..3 {
             let (op, bits) = (self.random.pick(&ops), self.random.number(ty));
             let choices = [self.constant(ty, bits), self.random.pick(&values)];
             let mut args = [values[values.len() - 1], self.random.pick(&choices)];
             args.swap(0, usize::from(self.random.below(4) == 0));
-            values.push(self.code.push(op, ty, &args[..if matches!(op, ByteSwap | Neg) { 1 } else { 2 }]));
+            values.push(self.code.push(
+                op,
+                ty,
+                &args[..if matches!(op, ByteSwap | Neg) { 1 } else { 2 }],
+            ));
         }
         values[values.len() - 1]
     }
@@ -126,8 +150,12 @@ impl Generator<'_, Plan> {
 
     fn shift(&mut self, ty: Type, depth: usize) -> Value {
         let (x, bits) = (self.expression(ty, depth), i64::from(ty.bits()));
-        let (op, known) = (self.random.pick(&[Op::Shl, Op::Shr, Op::ShrU]), self.random.pick(&[1, 3, 3, bits - 1]));
-        let count = if self.random.below(3) == 0 { self.leaf(I64) } else { self.constant(I64, known) };
+        let (op, known) = (
+            self.random.pick(&[Op::Shl, Op::Shr, Op::ShrU]),
+            self.random.pick(&[1, 3, 3, bits - 1]),
+        );
+        let count =
+            if self.random.below(3) == 0 { self.leaf(I64) } else { self.constant(I64, known) };
         let (shifted, width, zero) =
             (self.code.push(op, ty, &[x, count]), self.constant(I64, bits), self.constant(ty, 0));
         let fits = self.compare(Cond::LtU, count, width);
@@ -152,7 +180,8 @@ impl Generator<'_, Plan> {
                 let bit = self.random.below(2) as i64;
                 let mut args = [self.condition(depth - 1), self.constant(I8, bit)];
                 if self.random.below(2) == 0 {
-                    args = [args[0], self.leaf(I8)].map(|byte| self.code.push(Op::ZeroExtend, I32, &[byte]));
+                    args = [args[0], self.leaf(I8)]
+                        .map(|byte| self.code.push(Op::ZeroExtend, I32, &[byte]));
                 }
                 return self.code.push(Op::Compare(self.random.pick(&[Eq, Ne])), I8, &args);
             }
@@ -168,8 +197,10 @@ impl Generator<'_, Plan> {
 
     /// An inlined `&&` or `||`, which may also assign a variable on the way.
     fn short_circuit(&mut self, depth: usize) -> Value {
-        let (result, first, decided) = (self.code.variable(I8), self.condition(depth), self.random.below(2));
-        let early = if self.random.below(2) == 0 { first } else { self.constant(I8, decided as i64) };
+        let (result, first, decided) =
+            (self.code.variable(I8), self.condition(depth), self.random.below(2));
+        let early =
+            if self.random.below(2) == 0 { first } else { self.constant(I8, decided as i64) };
         self.code.assign(result, early);
         let ways = [self.code.block(), self.code.block()];
         self.code.branch(first, Likely::Unknown, ways[decided], ways[1 - decided]);
@@ -191,7 +222,11 @@ impl Generator<'_, Plan> {
                 self.effect(Op::NilCheck, &[pointer]);
                 pointer
             }
-            _ => self.code.push(Op::SlotAddr(Slot::new(self.random.below(if leaks { 1 } else { SLOTS }))), Ptr, &[]),
+            _ => self.code.push(
+                Op::SlotAddr(Slot::new(self.random.below(if leaks { 1 } else { SLOTS }))),
+                Ptr,
+                &[],
+            ),
         }
     }
 
@@ -199,7 +234,9 @@ impl Generator<'_, Plan> {
         let part = self.random.pick(&[0, offset / 2]);
         let [first, rest] = [part, offset - part].map(|bits| self.constant(I64, bits));
         let halfway = self.code.push(Op::AddPtr, Ptr, &[base, first]);
-        if self.random.below(8) > 0 || !matches!(self.code.func[base].op, Op::SymAddr(_) | Op::Param(_)) {
+        if self.random.below(8) > 0
+            || !matches!(self.code.func[base].op, Op::SymAddr(_) | Op::Param(_))
+        {
             return self.code.push(Op::AddPtr, Ptr, &[halfway, rest]);
         }
         let address = self.code.push(Op::PtrCast, I64, &[halfway]);
@@ -209,7 +246,8 @@ impl Generator<'_, Plan> {
 
     fn place(&mut self, ty: Type) -> (Value, i32) {
         let (base, room) = (self.object(false), POINTER_OFFSET as usize + 1 - ty.size() as usize);
-        let fields: Vec<i32> = FIELDS.iter().filter(|field| field.0 == ty).map(|field| field.1).collect();
+        let fields: Vec<i32> =
+            FIELDS.iter().filter(|field| field.0 == ty).map(|field| field.1).collect();
         match self.random.below(12) {
             0 if ty != Ptr => {
                 let (any, limit) = (self.leaf(I64), self.constant(I64, room as i64));
@@ -292,7 +330,8 @@ impl Generator<'_, Plan> {
     }
 
     fn bounds_check(&mut self) {
-        let (index, any, most) = (self.expression(I64, 1), self.leaf(I64), self.constant(I64, i64::MAX));
+        let (index, any, most) =
+            (self.expression(I64, 1), self.leaf(I64), self.constant(I64, i64::MAX));
         let length = self.code.push(Op::And, I64, &[any, most]);
         self.effect(Op::AssumeLength, &[length]);
         let kind = self.random.pick(&[Bounds::Index, Bounds::SliceLen]);
@@ -308,14 +347,16 @@ impl Generator<'_, Plan> {
         let mut whole = if is_load { self.constant(ty, 0) } else { self.leaf(ty) };
         for byte in 0..size {
             let offset = first + byte + i32::from(self.random.below(30) == 0);
-            let count = self.constant(I64, i64::from(8 * if is_big { size - 1 - byte } else { byte }));
+            let count =
+                self.constant(I64, i64::from(8 * if is_big { size - 1 - byte } else { byte }));
             if is_load {
                 let part = self.code.push(Op::Load { offset }, I8, &[base]);
                 let part = self.code.push(Op::ZeroExtend, ty, &[part]);
                 let part = self.code.push(Op::Shl, ty, &[part, count]);
                 whole = self.code.push(Op::Or, ty, &[whole, part]);
             } else {
-                let part = self.code.push(self.random.pick(&[Op::ShrU, Op::Shr]), ty, &[whole, count]);
+                let part =
+                    self.code.push(self.random.pick(&[Op::ShrU, Op::Shr]), ty, &[whole, count]);
                 let part = self.code.push(Op::Truncate, I8, &[part]);
                 self.effect(Op::Store { ty: I8, offset }, &[base, part]);
             }
@@ -334,7 +375,9 @@ impl Generator<'_, Plan> {
             match self.random.below(8) {
                 0 | 1 => {}
                 2 | 3 => self.assignment(),
-                4 if arm == yes && !self.plan.labels.is_empty() => self.code.jump(self.random.pick(&self.plan.labels)),
+                4 if arm == yes && !self.plan.labels.is_empty() => {
+                    self.code.jump(self.random.pick(&self.plan.labels))
+                }
                 _ => self.statements(depth),
             }
             self.code.jump(join);
@@ -352,8 +395,13 @@ impl Generator<'_, Plan> {
             .for_each(|(to, x)| self.code.assign(to, x));
         self.code.enter_open(header);
         let [first, limit] = bounds.map(|bound| self.code.read(bound));
-        let (step, current) = (self.random.pick(&[1, 1, 1, 3, 40, -1, -1, -5]), self.code.read(counter));
-        let (low, high) = if (step > 0) == (self.random.below(8) > 0) { (current, limit) } else { (limit, current) };
+        let (step, current) =
+            (self.random.pick(&[1, 1, 1, 3, 40, -1, -1, -5]), self.code.read(counter));
+        let (low, high) = if (step > 0) == (self.random.below(8) > 0) {
+            (current, limit)
+        } else {
+            (limit, current)
+        };
         let cond = self.random.pick(&[Cond::Lt, Cond::Le]);
         let goes_on = self.compare(cond, low, high);
         self.code.branch(goes_on, Likely::Unknown, body, exit);
@@ -364,7 +412,9 @@ impl Generator<'_, Plan> {
         self.code.assign(sum, new);
         self.plan.labels.extend([latch, exit]);
         self.statements(depth);
-        self.plan.labels.retain(|&label| label != latch && label != exit || self.random.below(8) == 0);
+        self.plan
+            .labels
+            .retain(|&label| label != latch && label != exit || self.random.below(8) == 0);
         self.code.enter_open(latch);
         let (current, step) = (self.code.read(counter), self.constant(ty, step));
         let next = self.code.push(Op::Add, ty, &[current, step]);

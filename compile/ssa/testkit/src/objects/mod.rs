@@ -40,7 +40,13 @@ struct Objects<'a> {
 }
 
 /// `None` if it takes more than `fuel` blocks.
-pub fn run(func: &Func, symbols: &Symbols, params: &[u64], has_barriers: bool, fuel: usize) -> Option<Behaviour> {
+pub fn run(
+    func: &Func,
+    symbols: &Symbols,
+    params: &[u64],
+    has_barriers: bool,
+    fuel: usize,
+) -> Option<Behaviour> {
     let byte = |at: u64| if at % OBJECT_SIZE < POINTER_OFFSET { (at * 73 + 11) as u8 } else { 0 };
     let mut world = Objects {
         symbols,
@@ -84,8 +90,12 @@ impl Objects<'_> {
     }
 
     fn observe_memory(&mut self) {
-        let bytes = self.shared.iter().flat_map(|&object| &self.memory[object as usize..][..OBJECT_SIZE as usize]);
-        self.trace.push(bytes.fold(0, |hash: u64, &byte| hash.wrapping_mul(1_000_003) ^ u64::from(byte)));
+        let bytes = self
+            .shared
+            .iter()
+            .flat_map(|&object| &self.memory[object as usize..][..OBJECT_SIZE as usize]);
+        self.trace
+            .push(bytes.fold(0, |hash: u64, &byte| hash.wrapping_mul(1_000_003) ^ u64::from(byte)));
     }
 }
 
@@ -109,7 +119,9 @@ impl World for Objects<'_> {
 
     fn call(&mut self, target: CallTarget, args: &[u64]) -> Results {
         let result = match target {
-            CallTarget::Static(sym) if self.symbols.name(sym) == "runtime.newobject" => self.allocate(),
+            CallTarget::Static(sym) if self.symbols.name(sym) == "runtime.newobject" => {
+                self.allocate()
+            }
             _ => self.observe(args),
         };
         Results { integers: [result, 0], float: 0 }
@@ -120,9 +132,13 @@ impl World for Objects<'_> {
     }
 
     fn before_store(&mut self, address: u64, bits: u64) {
-        if self.has_barriers && address % OBJECT_SIZE == POINTER_OFFSET && !STACK.contains(&address) {
+        if self.has_barriers && address % OBJECT_SIZE == POINTER_OFFSET && !STACK.contains(&address)
+        {
             for pointer in [self.load(address, 8), bits] {
-                assert!(pointer <= GLOBAL || self.recorded.contains(&pointer), "no barrier recorded {pointer}");
+                assert!(
+                    pointer <= GLOBAL || self.recorded.contains(&pointer),
+                    "no barrier recorded {pointer}"
+                );
             }
         }
     }
