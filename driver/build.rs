@@ -1,4 +1,5 @@
-//! Lists the files of `runtime/` for embedding, so that the one executable is all that an installation needs.
+//! Lists the files of `runtime/` for embedding, so that the one executable is all that an
+//! installation needs.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};

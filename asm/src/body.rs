@@ -7,8 +7,8 @@ use tuco_asm_core::{Function, Instruction, Label, Machine};
 use crate::diagnostic::{Diagnostics, Place};
 
 pub struct Body<'a, M: Machine> {
-    /// Until [`finish`](Self::finish) its body has no labels, so that `n(PC)` can count in it. Label `n` stands for
-    /// instruction `n`.
+    /// Until [`finish`](Self::finish) its body has no labels, so that `n(PC)` can count in it.
+    /// Label `n` stands for instruction `n`.
     pub function: Function<M>,
     labels: FxHashMap<&'a str, usize>,
     jumps: Vec<(usize, Target<'a>, Place<'a>)>,
@@ -61,9 +61,11 @@ impl<'a, M: Machine> Body<'a, M> {
     }
 }
 
-/// Points each jump at the end of the chain of `JMP`s that it starts. A jump into an endless chain is left alone.
+/// Points each jump at the end of the chain of `JMP`s that it starts. A jump into an endless chain
+/// is left alone.
 fn skip_jumps_to_jumps(insts: &mut [impl Instruction]) {
-    // For each `JMP` visited, where its chain ends. It is `None` while on the current path, and stays so in a cycle.
+    // For each `JMP` visited, where its chain ends. It is `None` while on the current path, and
+    // stays so in a cycle.
     let mut ends: FxHashMap<Label, Option<Label>> = FxHashMap::default();
     let mut path = Vec::new();
     for index in 0..insts.len() {

@@ -1,4 +1,5 @@
-//! Data symbols: `DATA` fills them in, and `GLOBL` gives them a size and a section. Either may come first.
+//! Data symbols: `DATA` fills them in, and `GLOBL` gives them a size and a section. Either may come
+//! first.
 
 use rustc_hash::FxHashMap;
 use tuco_asm_core::text::{Datum, Parsed};

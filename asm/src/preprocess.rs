@@ -1,5 +1,5 @@
-//! The preprocessor, which works on tokens: `#include`, `#define`, `#undef`, `#ifdef`, `#ifndef`, `#else`, `#endif` and
-//! `#line`. Any error here ends the file.
+//! The preprocessor, which works on tokens: `#include`, `#define`, `#undef`, `#ifdef`, `#ifndef`,
+//! `#else`, `#endif` and `#line`. Any error here ends the file.
 
 use std::path::Path;
 use std::rc::Rc;
@@ -15,7 +15,8 @@ use crate::lexer::Lexer;
 
 /// How deeply macros and included files may nest, together.
 const MAX_DEPTH: usize = 100;
-/// How many tokens macros may produce in one file, where an included file counts as a token for every four bytes.
+/// How many tokens macros may produce in one file, where an included file counts as a token for
+/// every four bytes.
 const MAX_EXPANSION: usize = 10_000_000;
 /// What an `#include` counts as at least, since opening a file costs more than a token.
 const INCLUDE_COST: usize = 1_000;
@@ -43,8 +44,8 @@ pub struct Setup<'a> {
     pub context: &'a Context,
     pub texts: &'a Texts,
     pub include_dirs: Vec<&'a str>,
-    /// The file that is included in place of each clean, absolute path. An empty name hides the path,
-    /// and all below it.
+    /// The file that is included in place of each clean, absolute path. An empty name hides the
+    /// path, and all below it.
     pub overlay: FxHashMap<&'a str, &'a str>,
     /// Names and their values.
     pub defines: Vec<(&'a str, &'a str)>,
@@ -77,7 +78,8 @@ enum Source<'a> {
 pub struct Preprocessor<'a> {
     setup: &'a Setup<'a>,
     main_dir: &'a Path,
-    /// An exhausted source stays until the next read, so that a macro which ends in itself counts as nested.
+    /// An exhausted source stays until the next read, so that a macro which ends in itself counts
+    /// as nested.
     sources: Vec<Source<'a>>,
     macros: FxHashMap<&'a str, Rc<Macro<'a>>>,
     /// Whether each enclosing conditional is in its chosen branch.

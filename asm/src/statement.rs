@@ -1,5 +1,5 @@
-//! Groups tokens into statements: a label, or a word with its suffixes and operands. Operands stay unparsed, since
-//! `-gensymabis` runs before the headers that they depend on exist.
+//! Groups tokens into statements: a label, or a word with its suffixes and operands. Operands stay
+//! unparsed, since `-gensymabis` runs before the headers that they depend on exist.
 
 use std::ops::Range;
 
@@ -28,7 +28,8 @@ impl<'a> Statement<'a> {
         D::mnemonic(self.word).ok_or_else(|| format!("unrecognized instruction {:?}", self.word))
     }
 
-    /// Reads tokens up to a separator, or through a label's colon. Returns false at the end of the input.
+    /// Reads tokens up to a separator, or through a label's colon. Returns false at the end of the
+    /// input.
     fn read(&mut self, input: &mut Preprocessor<'a>) -> Parsed<bool> {
         self.tokens.clear();
         self.is_label = false;
@@ -102,7 +103,8 @@ impl<'a> Statement<'a> {
     }
 }
 
-/// Calls `visit` on every well-formed statement, and reports its errors along with those of the others.
+/// Calls `visit` on every well-formed statement, and reports its errors along with those of the
+/// others.
 pub fn for_each<'a>(
     mut input: Preprocessor<'a>,
     diagnostics: &mut Diagnostics<'a>,

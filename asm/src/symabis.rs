@@ -1,4 +1,5 @@
-//! `-gensymabis`: tells the compiler which functions the assembly defines and mentions, and under which ABI.
+//! `-gensymabis`: tells the compiler which functions the assembly defines and mentions, and under
+//! which ABI.
 
 use std::fmt::Write;
 
@@ -22,7 +23,8 @@ pub fn describe<D: Dialect>(statement: &Statement, scope: &Scope, out: &mut Stri
     }
 }
 
-/// The symbol of an operand that could be a function's address. Anything else may use macros that do not exist yet.
+/// The symbol of an operand that could be a function's address. Anything else may use macros that
+/// do not exist yet.
 fn global<'a, D: Dialect>(tokens: &[Token<'a>], scope: &Scope) -> Option<SymbolName<'a>> {
     let mut cursor = Cursor::new(tokens);
     _ = cursor.eat("$") || cursor.eat("*");

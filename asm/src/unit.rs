@@ -16,7 +16,8 @@ use crate::data::Data;
 use crate::diagnostic::{Diagnostics, Place};
 use crate::statement::Statement;
 
-/// Two empty stack maps: an assembly function's arguments have one without its results and one with them.
+/// Two empty stack maps: an assembly function's arguments have one without its results and one with
+/// them.
 const NO_POINTERS: [u8; 8] = [2, 0, 0, 0, 0, 0, 0, 0];
 
 pub struct Unit<'a, D: Dialect> {
@@ -73,7 +74,8 @@ impl<'a, D: Dialect> Unit<'a, D> {
         }
     }
 
-    /// Stands in for a bad instruction, so that the labels and `n(PC)` around it cause no further errors.
+    /// Stands in for a bad instruction, so that the labels and `n(PC)` around it cause no further
+    /// errors.
     fn hold_place(&mut self, place: Place<'a>) {
         let nop = D::Inst::from_directive(Directive::Nop, self.loc(place));
         if let Some(body) = &mut self.body {
@@ -236,7 +238,8 @@ impl<'a, D: Dialect> Unit<'a, D> {
         }
     }
 
-    /// Expands the two names that `funcdata.h` uses, and refers to what the compiler derives from a Go prototype.
+    /// Expands the two names that `funcdata.h` uses, and refers to what the compiler derives from a
+    /// Go prototype.
     fn resolve_funcdata(&self, function: &mut Function<D>) {
         let Scope { symbols, package, .. } = self.scope;
         let name = symbols.name(function.sym);

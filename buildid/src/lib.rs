@@ -1,7 +1,8 @@
 //! Reads and rewrites build ids, and is the `buildid` tool.
 //!
-//! An id is a `/`-separated list of hashes. Its last part is the hash of the file itself with the id blanked, so a tool
-//! writes a provisional id and [`update`] then replaces that part wherever the id occurs.
+//! An id is a `/`-separated list of hashes. Its last part is the hash of the file itself with the
+//! id blanked, so a tool writes a provisional id and [`update`] then replaces that part wherever
+//! the id occurs.
 
 use std::io::Write;
 use std::ops::Range;

@@ -1,4 +1,5 @@
-//! What a package's Go code owes its assembly: wrappers between the two ABIs, and descriptions of arguments.
+//! What a package's Go code owes its assembly: wrappers between the two ABIs, and descriptions of
+//! arguments.
 
 use rustc_hash::FxHashSet;
 use tuco_base::Diagnostic;

@@ -1,4 +1,5 @@
-//! Compiles one Go package into an archive. This crate knows flags and files; the stages know neither.
+//! Compiles one Go package into an archive. This crate knows flags and files; the stages know
+//! neither.
 
 mod assembly;
 mod barriers;
@@ -48,7 +49,8 @@ pub trait Host: Sync {
         false
     }
 
-    /// Whether `-emit` prints its stage and carries on, instead of writing it where the archive would go.
+    /// Whether `-emit` prints its stage and carries on, instead of writing it where the archive
+    /// would go.
     fn needs_archive(&self) -> bool {
         false
     }
@@ -63,7 +65,8 @@ pub trait Host: Sync {
         save_page(function, html, context).map(|message| context.stdout.write(message))
     }
 
-    /// Called as soon as the export data exists, before any code is generated. The compilation may still fail.
+    /// Called as soon as the export data exists, before any code is generated. The compilation may
+    /// still fail.
     fn exported(&self, _data: &Written) {}
 
     /// Delivers the finished archive, which the command line calls `name`.
@@ -93,7 +96,8 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
     run_hosted(args, context, &Files)
 }
 
-/// Like [`run`]. On a thread of a rayon pool it uses that pool, whose stacks must be [`STACK_SIZE`], and ignores `-c`.
+/// Like [`run`]. On a thread of a rayon pool it uses that pool, whose stacks must be
+/// [`STACK_SIZE`], and ignores `-c`.
 pub fn run_hosted(args: &[String], context: &Context, host: &dyn Host) -> ToolResult {
     let Some(settings) = Settings::parse(args, context)? else { return Ok(()) };
     let compile = || {

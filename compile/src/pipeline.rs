@@ -58,7 +58,8 @@ fn compile_parsed(
     let Messages { settings, context, files, .. } = messages;
     let funcs = Funcs::default();
 
-    // Some of the parser's errors leave a tree that can be checked, so that the user gets both kinds at once.
+    // Some of the parser's errors leave a tree that can be checked, so that the user gets both
+    // kinds at once.
     if settings.emit.is_some() || !files.iter().all(|file| file.can_check) {
         messages.fail_on_source_errors(std::mem::take(&mut errors))?;
     }
@@ -157,7 +158,8 @@ struct Emitter<'a> {
 }
 
 impl Emitter<'_> {
-    /// Delivers the text of `stage` if that is the one asked for, and says whether the compilation is then over.
+    /// Delivers the text of `stage` if that is the one asked for, and says whether the compilation
+    /// is then over.
     fn ends_at(self, stage: Stage, text: impl FnOnce() -> String) -> Result<bool, ToolError> {
         if self.settings.emit != Some(stage) {
             return Ok(false);
@@ -284,7 +286,8 @@ impl Compilation<'_> {
         Emitter { settings: self.settings, context: self.context, host: self.host }
     }
 
-    /// The functions to compile, and among them those that initialize the package, in the order that they run.
+    /// The functions to compile, and among them those that initialize the package, in the order
+    /// that they run.
     fn without_empty_initializers(
         &self,
         middle: &Middle<'_>,

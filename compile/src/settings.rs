@@ -223,7 +223,8 @@ impl Settings {
                 .transpose()?,
             // The runtime's stack and write-barrier rules hold only for optimized code.
             optimize: is_runtime || !flags.no_optimization.is_set(),
-            // Pointers are checked by the rules of the function that converts them, so it must stay whole.
+            // Pointers are checked by the rules of the function that converts them, so it must stay
+            // whole.
             inline: flags.no_inlining != Count(1) && !debug.check_pointers,
             dwarf: flags.dwarf.unwrap_or(true),
             vet_data: flags.vetdata.unwrap_or(true),

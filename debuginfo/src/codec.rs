@@ -1,4 +1,5 @@
-//! The bytes of the records: fields in order, integers as varints, lists and strings after their lengths.
+//! The bytes of the records: fields in order, integers as varints, lists and strings after their
+//! lengths.
 
 use std::borrow::Cow;
 

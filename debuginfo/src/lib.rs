@@ -1,8 +1,10 @@
-//! What the compiler tells the linker about variables and types: the part of DWARF that pc tables cannot give.
+//! What the compiler tells the linker about variables and types: the part of DWARF that pc tables
+//! cannot give.
 //!
-//! It is one symbol, [`SYMBOL`], which comes first in its object and which nothing refers to, so it keeps nothing
-//! alive and Go's linker ignores it. Its bytes are a [`Package`] and then records. Each of its relocations leads from
-//! the offset of a record to the symbol described: a [`Function`] for code, a [`TypeKey`] for a variable.
+//! It is one symbol, [`SYMBOL`], which comes first in its object and which nothing refers to, so it
+//! keeps nothing alive and Go's linker ignores it. Its bytes are a [`Package`] and then records.
+//! Each of its relocations leads from the offset of a record to the symbol described: a
+//! [`Function`] for code, a [`TypeKey`] for a variable.
 
 mod codec;
 
@@ -34,7 +36,8 @@ pub struct Package<'a> {
     pub is_optimized: bool,
     pub is_inlined: bool,
     pub constants: Vec<Constant<'a>>,
-    /// Each is an encoded [`Type`]. A named type is in the package that declares it, any other wherever it is used.
+    /// Each is an encoded [`Type`]. A named type is in the package that declares it, any other
+    /// wherever it is used.
     pub types: Vec<(TypeKey, &'a [u8])>,
 }
 
@@ -121,14 +124,16 @@ pub struct Piece {
     pub size: u8,
 }
 
-/// Where a variable is while the body runs. Offsets are from the start of the caller's argument area.
+/// Where a variable is while the body runs. Offsets are from the start of the caller's argument
+/// area.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Home {
     Unknown,
     Frame(i32),
     /// The frame holds a pointer to it.
     Behind(i32),
-    /// Optimized code has it in parts, each with its size if there are several, and only from one pc up to another.
+    /// Optimized code has it in parts, each with its size if there are several, and only from one
+    /// pc up to another.
     Parts(SmallVec<[(Part, u8); 3]>, SmallVec<[(u32, u32); 3]>),
 }
 

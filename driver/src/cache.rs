@@ -1,7 +1,9 @@
-//! The build cache: small records named by the key of an action, and files named by the hash of their content.
+//! The build cache: small records named by the key of an action, and files named by the hash of
+//! their content.
 //!
-//! Everything is renamed into place and checked against its hash when read, so a crash, a full disk or damage can only
-//! lose an entry. Modification times say when an entry was last used, to within [`TOUCH_INTERVAL`].
+//! Everything is renamed into place and checked against its hash when read, so a crash, a full disk
+//! or damage can only lose an entry. Modification times say when an entry was last used, to within
+//! [`TOUCH_INTERVAL`].
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
@@ -185,7 +187,8 @@ impl Cache {
         })
     }
 
-    /// Adds to the running total of the cache's size, which spares most builds a walk over the entries.
+    /// Adds to the running total of the cache's size, which spares most builds a walk over the
+    /// entries.
     fn account(&self, added: u64) -> io::Result<()> {
         let mut file = open_for_update(&join(&self.dir, "size"))?;
         file.lock()?;
@@ -197,7 +200,8 @@ impl Cache {
         file.write_all(format!("{total:20}\n").as_bytes())
     }
 
-    /// If the cache is over its limit, removes the entries that were used longest ago. Returns the size that is left.
+    /// If the cache is over its limit, removes the entries that were used longest ago. Returns the
+    /// size that is left.
     fn trim(&self) -> io::Result<u64> {
         let mut entries = Vec::new();
         for shard in fs::read_dir(join(&self.dir, ENTRIES))?.flatten() {

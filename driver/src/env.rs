@@ -1,4 +1,5 @@
-//! Go's configuration variables. The environment wins over the file that `env -w` writes, and that over `go.env`.
+//! Go's configuration variables. The environment wins over the file that `env -w` writes, and that
+//! over `go.env`.
 
 use std::collections::BTreeMap;
 use std::fs;

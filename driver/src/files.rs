@@ -1,4 +1,5 @@
-//! The file system as a build sees it, with `-overlay` applied, and helpers for slash-separated paths.
+//! The file system as a build sees it, with `-overlay` applied, and helpers for slash-separated
+//! paths.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
@@ -28,7 +29,8 @@ pub(crate) enum Kind {
     Other,
 }
 
-/// Changes whenever a file is written, unless that is within one tick of the clock of its last change.
+/// Changes whenever a file is written, unless that is within one tick of the clock of its last
+/// change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Stamp {
     pub size: u64,
@@ -78,7 +80,8 @@ impl Files {
         self.replaced.keys().map(|path| (path.as_str(), self.actual(path)))
     }
 
-    /// The file on disk that holds the content of `path`. It is empty if the overlay hides the path.
+    /// The file on disk that holds the content of `path`. It is empty if the overlay hides the
+    /// path.
     pub fn actual<'a>(&'a self, path: &'a str) -> &'a str {
         if self.replaced.is_empty() {
             return path;
@@ -111,7 +114,8 @@ impl Files {
             || self.replaced_under(path).any(|(_, exists)| exists)
     }
 
-    /// The entries of a folder by name. A name that is not UTF-8 is given with U+FFFD, and cannot be opened.
+    /// The entries of a folder by name. A name that is not UTF-8 is given with U+FFFD, and cannot
+    /// be opened.
     pub fn list(&self, dir: &str) -> io::Result<Vec<(String, Kind)>> {
         let on_disk = match fs::read_dir(self.actual(dir)) {
             Ok(entries) => Some(entries),

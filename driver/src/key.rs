@@ -26,7 +26,8 @@ impl fmt::Display for Key {
     }
 }
 
-/// Makes a [`Key`] from a sequence of fields. Each carries its length, so different sequences never run together.
+/// Makes a [`Key`] from a sequence of fields. Each carries its length, so different sequences never
+/// run together.
 #[derive(Clone)]
 pub(crate) struct Hasher(Xxh3Default);
 

@@ -1,7 +1,8 @@
 //! A Go toolchain that is typed like go.
 //!
-//! A command (`command`, `test`) makes a `Driver` from its flags, asks `load` for a graph of packages, and hands the
-//! graph to `build`, which runs the tools in this process and keeps their results in the `cache`.
+//! A command (`command`, `test`) makes a `Driver` from its flags, asks `load` for a graph of
+//! packages, and hands the graph to `build`, which runs the tools in this process and keeps their
+//! results in the `cache`.
 
 mod build;
 mod cache;
@@ -24,7 +25,8 @@ use tuco_tool::{Context, ToolError, ToolResult};
 
 type Result<T> = std::result::Result<T, ToolError>;
 
-/// Runs the executable under the name `program`. In a shadow GOROOT it goes by the name of each tool.
+/// Runs the executable under the name `program`. In a shadow GOROOT it goes by the name of each
+/// tool.
 pub fn run(program: &str, args: &[String], context: &Context) -> ToolResult {
     if shadow::is_tool(program) {
         command::run_tool(program, args, context)

@@ -219,7 +219,8 @@ impl ToolFlags {
     }
 }
 
-/// Splits at spaces. A word that starts with a quote runs to the next such quote; there are no escapes.
+/// Splits at spaces. A word that starts with a quote runs to the next such quote; there are no
+/// escapes.
 pub(crate) fn split_words(text: &str) -> Option<Vec<String>> {
     let (mut words, mut rest) = (Vec::new(), text.trim_start());
     while let Some(first) = rest.chars().next() {
@@ -264,7 +265,8 @@ impl<F: Args> Syntax<F> {
         }
     }
 
-    /// Parses the flags that lead `args`, and returns what follows them. `None` means that `-help` was answered.
+    /// Parses the flags that lead `args`, and returns what follows them. `None` means that `-help`
+    /// was answered.
     pub fn parse<'a>(self, mut args: &'a [String], env: &Env) -> Result<Option<(F, &'a [String])>> {
         let mut flags = Vec::new();
         while let Some((name, value)) = args.first().and_then(|arg| as_flag(arg)) {
@@ -283,7 +285,8 @@ impl<F: Args> Syntax<F> {
         for word in words.ok_or_else(|| invalid("unterminated quoted string".into()))? {
             let (name, value) =
                 as_flag(&word).ok_or_else(|| invalid(format!("non-flag {word:?}")))?;
-            // Only a command that runs tests takes the flags of the test executable under their full names.
+            // Only a command that runs tests takes the flags of the test executable under their
+            // full names.
             let short_name = name.strip_prefix("test.").unwrap_or(name);
             let name = if self.knows("bench") { short_name } else { name };
             if !self.knows(name) {

@@ -65,7 +65,8 @@ fn resolve(written: Replacements, env: &Env) -> std::result::Result<Replacements
     Ok(replaced)
 }
 
-/// Visits the outer object. A field's name may be in any case, and a repeated field adds to the map.
+/// Visits the outer object. A field's name may be in any case, and a repeated field adds to the
+/// map.
 struct Fields;
 
 impl<'de> Visitor<'de> for Fields {

@@ -44,7 +44,8 @@ pub(crate) fn become_command(command: &mut Command) -> ToolError {
 pub(crate) fn spawn(command: &mut Command) -> Result<Child> {
     loop {
         match command.spawn() {
-            // A child that another thread forked while the executable was being written holds it open until it execs.
+            // A child that another thread forked while the executable was being written holds it
+            // open until it execs.
             Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy => {
                 std::thread::sleep(Duration::from_millis(2))
             }

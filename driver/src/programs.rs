@@ -66,9 +66,11 @@ pub(crate) fn path(name: &str, env: &Env) -> Result<String> {
     find_or_build(name, &Driver::new(host, Options::default())?)
 }
 
-/// Hands the whole command line to `cmd/go`, whose tools are then tuco's. Returns only if that fails.
+/// Hands the whole command line to `cmd/go`, whose tools are then tuco's. Returns only if that
+/// fails.
 pub(crate) fn become_go(subcommand: &str, args: &[String], env: &Env) -> ToolError {
-    // These compile packages, and would hand our compiler a `default.pgo`, which tuco's own builds ignore.
+    // These compile packages, and would hand our compiler a `default.pgo`, which tuco's own builds
+    // ignore.
     let mut env = env.clone();
     if matches!(subcommand, "vet" | "fix" | "list") {
         let flags = format!("-pgo=off {}", env.get("GOFLAGS").unwrap_or_default());
@@ -78,7 +80,8 @@ pub(crate) fn become_go(subcommand: &str, args: &[String], env: &Env) -> ToolErr
         .map_or_else(|error| error, |mut go| process::become_command(go.arg(subcommand).args(args)))
 }
 
-/// The Go tree is taken to be unchanging here, so that running a program needs no look at its sources.
+/// The Go tree is taken to be unchanging here, so that running a program needs no look at its
+/// sources.
 fn find_or_build(name: &str, driver: &Driver) -> Result<String> {
     let key = Hasher::new("cmd").key(driver.tools_key).text(&driver.env.goroot).text(name).finish();
     if let Some(path) = driver.cache.program(key, name) {

@@ -1,4 +1,5 @@
-//! Which package `runtime` programs are built with: Go's own, or tuco's, whose sources are part of this executable.
+//! Which package `runtime` programs are built with: Go's own, or tuco's, whose sources are part of
+//! this executable.
 
 use tuco_tool::ToolError;
 
@@ -11,7 +12,8 @@ use crate::key::Hasher;
 use crate::load::pattern::is_folder;
 use crate::options::Options;
 
-/// The variable that chooses when the flag does not. It reaches the builds that tests and `make.bash` start.
+/// The variable that chooses when the flag does not. It reaches the builds that tests and
+/// `make.bash` start.
 pub(crate) const VARIABLE: &str = "TUCORUNTIME";
 pub(crate) const DEFAULT: &str = "tuco";
 /// Loggers know the runtime's frames by this part of their paths.
@@ -54,7 +56,8 @@ pub(crate) fn advice(driver: &Driver, errors: &[u8]) -> &'static str {
     }
 }
 
-/// The files are real so that `-n`, tracebacks and debuggers have paths to show. Any that is damaged is written again.
+/// The files are real so that `-n`, tracebacks and debuggers have paths to show. Any that is
+/// damaged is written again.
 fn unpack(env: &Env, cache: &Cache) -> Result<String> {
     let mut hasher = Hasher::new("runtime");
     FILES.iter().for_each(|(name, content)| _ = hasher.text(name).text(content));

@@ -1,10 +1,10 @@
 //! The shadow GOROOT: Go's sources, with tuco in the place of every binary.
 //!
-//! Tests and Go's own `cmd` programs run with it as their `GOROOT` and first on their `PATH`. Otherwise a child `go`
-//! command would quietly be the official one.
+//! Tests and Go's own `cmd` programs run with it as their `GOROOT` and first on their `PATH`.
+//! Otherwise a child `go` command would quietly be the official one.
 //!
-//! Those programs also need the files that a source archive lacks, so its shadow has a completed copy of `src`. Links
-//! would not do: `cmd/go` follows none in a pattern, and embeds none.
+//! Those programs also need the files that a source archive lacks, so its shadow has a completed
+//! copy of `src`. Links would not do: `cmd/go` follows none in a pattern, and embeds none.
 
 use std::fs;
 use std::io;
@@ -36,7 +36,8 @@ pub(crate) fn origin(root: &Path) -> Option<PathBuf> {
     fs::read_link(root.join(ORIGIN)).ok()
 }
 
-/// The Go tree or shadow whose `bin/go` is running, unless `GOROOT` names another. Tests often start it with no variables.
+/// The Go tree or shadow whose `bin/go` is running, unless `GOROOT` names another. Tests often
+/// start it with no variables.
 pub(crate) fn own_root(context: &Context) -> Option<PathBuf> {
     if context.var("GOROOT").is_some() {
         return None;

@@ -25,7 +25,8 @@ impl LinkError {
         Self::new(format_args!("{}: {cause}", path.display()))
     }
 
-    /// Fails if there are any problems, listing them in an order that does not depend on thread timing.
+    /// Fails if there are any problems, listing them in an order that does not depend on thread
+    /// timing.
     pub fn check_all(mut problems: Vec<String>, list_all: bool) -> Result<()> {
         problems.sort_unstable();
         problems.dedup();

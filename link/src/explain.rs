@@ -1,4 +1,5 @@
-//! Answers questions about an executable: why a symbol is in it (`-why`, `-dumpdep`) and whose bytes it holds (`-sizes`).
+//! Answers questions about an executable: why a symbol is in it (`-why`, `-dumpdep`) and whose
+//! bytes it holds (`-sizes`).
 
 use std::cmp::Reverse;
 use std::fmt::Write;
@@ -107,8 +108,8 @@ fn column(group: Group) -> usize {
     }
 }
 
-/// A symbol that several packages define counts for the one whose copy was kept. `table_sizes` is each object's share
-/// of the function tables.
+/// A symbol that several packages define counts for the one whose copy was kept. `table_sizes` is
+/// each object's share of the function tables.
 pub(crate) fn print_sizes(
     program: &Program<'_>,
     image: &Image,

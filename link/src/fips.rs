@@ -1,4 +1,5 @@
-//! `go:fipsinfo`: where the FIPS 140 module's code and data are, and the sum that the module checks them against.
+//! `go:fipsinfo`: where the FIPS 140 module's code and data are, and the sum that the module checks
+//! them against.
 
 use sha2::{Digest, Sha256};
 

@@ -1,7 +1,8 @@
 //! Tells the collector which words of `.data` and `.bss` hold pointers.
 //!
-//! The runtime expands a *GC program* into one bit per word. An instruction is a count up to 127 followed by that many
-//! bits, or `0x80 n c` to repeat the last `n` bits `c` times; zero ends the program.
+//! The runtime expands a *GC program* into one bit per word. An instruction is a count up to 127
+//! followed by that many bits, or `0x80 n c` to repeat the last `n` bits `c` times; zero ends the
+//! program.
 
 use tuco_obj::format::AuxKind;
 use tuco_obj::varint;

@@ -1,4 +1,5 @@
-//! Orders package initialization as the spec does: among the packages whose imports are done, the first by name.
+//! Orders package initialization as the spec does: among the packages whose imports are done, the
+//! first by name.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

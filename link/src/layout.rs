@@ -1,7 +1,8 @@
 //! Gives every live symbol a place.
 //!
-//! A [`Layout`] knows offsets within groups, which is all that the runtime's tables need, and those tables are then
-//! appended to it. [`Layout::fix`] turns it into an [`Image`] with addresses. Nothing moves after that.
+//! A [`Layout`] knows offsets within groups, which is all that the runtime's tables need, and those
+//! tables are then appended to it. [`Layout::fix`] turns it into an [`Image`] with addresses.
+//! Nothing moves after that.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -24,7 +25,8 @@ use crate::variables::Variables;
 
 /// A symbol's place is kept in 32 bits, as a distance from the image's base, which may be anywhere.
 const MAX_IMAGE_SIZE: u64 = 1 << 32;
-/// Data that states no alignment gets that of its size, up to this, which suits vector loads in assembly.
+/// Data that states no alignment gets that of its size, up to this, which suits vector loads in
+/// assembly.
 const MAX_NATURAL_ALIGN: u32 = 32;
 const MAX_ALIGN: u32 = 1 << 20;
 
@@ -47,7 +49,8 @@ pub(crate) enum Encoding {
 /// Data that the linker makes up.
 #[derive(Default)]
 pub(crate) struct Generated {
-    /// A live input symbol of this name is replaced by it. Nameless data stays out of the symbol table.
+    /// A live input symbol of this name is replaced by it. Nameless data stays out of the symbol
+    /// table.
     pub name: Cow<'static, str>,
     /// Set by [`Layout::append`].
     pub offset: u64,
@@ -339,7 +342,8 @@ fn pack(
         .map(|members| &members.placed[group as usize][..])
         .collect::<Vec<_>>()
         .concat();
-    // Code keeps the order of the source. Data goes by falling alignment, which leaves little padding.
+    // Code keeps the order of the source. Data goes by falling alignment, which leaves little
+    // padding.
     if !group.is_text() {
         // Variables without a size share the address of `zerobase`, as those that `new` makes do.
         let zerobase = program.lookup("runtime.zerobase", tuco_obj::Abi::Abi0);

@@ -1,7 +1,7 @@
 //! Links Go archives, compiled by tuco or by gc, into a static executable.
 //!
-//! [`link`] is the whole pipeline. Each phase only reads what earlier ones produced, and none copies symbols out of
-//! the mapped inputs until the output is written.
+//! [`link`] is the whole pipeline. Each phase only reads what earlier ones produced, and none
+//! copies symbols out of the mapped inputs until the output is written.
 
 mod arch;
 mod descriptor;

@@ -1,11 +1,12 @@
-//! Keeps `//go:linkname` and assembly from reaching into the standard library, except where it allows them.
+//! Keeps `//go:linkname` and assembly from reaching into the standard library, except where it
+//! allows them.
 
 use tuco_obj::{ObjectFlags, SymFlags};
 
 use crate::program::{Object, Program, Symbol};
 
-/// Symbols that are open to one package alone, although their definitions are marked: the package, a common prefix of
-/// the names (`.` for the package's own), and the rest of each name.
+/// Symbols that are open to one package alone, although their definitions are marked: the package,
+/// a common prefix of the names (`.` for the package's own), and the rest of each name.
 const RESERVED: &[(&str, &str, &str)] = &[
     ("", "runtime.", "addmoduledata"),
     ("crypto/fips140", ".", "isBypassed setBypass unsetBypass"),
@@ -50,7 +51,8 @@ const RESERVED: &[(&str, &str, &str)] = &[
 
 /// Lists the references of `object` that are not allowed.
 pub(crate) fn check<'a>(program: &Program<'a>, object: &Object<'a>) -> Vec<String> {
-    // A linknamed variable without contents may be a reference, although it is recorded as a definition.
+    // A linknamed variable without contents may be a reference, although it is recorded as a
+    // definition.
     let variables = object.symbols(object.file.named_definitions()).filter(|symbol| {
         symbol.has(SymFlags::LINKNAME)
             && !symbol.is_text()

@@ -1,6 +1,7 @@
 //! Maps the main archive and everything that it imports, and checks that they belong together.
 //!
-//! Output: the packages, each after those that it imports and with `runtime` as early as that allows.
+//! Output: the packages, each after those that it imports and with `runtime` as early as that
+//! allows.
 
 use std::path::{Path, PathBuf};
 
@@ -172,7 +173,8 @@ impl<'a> Package<'a> {
     }
 }
 
-/// Orders the packages by a depth-first walk, which also makes the first error the same in every run.
+/// Orders the packages by a depth-first walk, which also makes the first error the same in every
+/// run.
 fn imports_first<'a>(
     mut loaded: FxHashMap<&'a str, Option<Result<Package<'a>>>>,
 ) -> Result<Vec<Package<'a>>> {
@@ -238,7 +240,8 @@ fn check_header_lines<'a>(packages: &[Package<'a>], options: &Options) -> Result
     }
 }
 
-/// The compilers name generic instances differently, and gc refers to symbols by their position in an object.
+/// The compilers name generic instances differently, and gc refers to symbols by their position in
+/// an object.
 fn check_one_compiler(packages: &[Package<'_>]) -> Result<()> {
     let compiled_by =
         |compiler| packages.iter().rfind(|package| package.compiler == Some(compiler));

@@ -2,9 +2,10 @@
 //!
 //! Input: the resolved program. Output: a [`Mark`] for each symbol.
 //!
-//! A method that only its type's descriptor mentions lives if the type is converted to an interface and live code
-//! calls an interface method of that name and type, names it to `reflect`, or may ask `reflect` for any exported
-//! method. The walk is breadth-first with each level in parallel; the result is a fixed point, whatever the order.
+//! A method that only its type's descriptor mentions lives if the type is converted to an interface
+//! and live code calls an interface method of that name and type, names it to `reflect`, or may ask
+//! `reflect` for any exported method. The walk is breadth-first with each level in parallel; the
+//! result is a fixed point, whatever the order.
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
@@ -204,7 +205,8 @@ impl<'p, 'a> Marker<'p, 'a> {
         symbols.iter().try_for_each(|&(id, in_interface)| self.visit(id, in_interface, found))
     }
 
-    /// Adds to a symbol's mark. A live symbol is visited once, and once more if it turns out to be in an interface.
+    /// Adds to a symbol's mark. A live symbol is visited once, and once more if it turns out to be
+    /// in an interface.
     #[inline]
     fn raise(&self, id: SymId, mark: Mark, reason: Reason, found: &mut Findings) {
         let cell = &self.marks[id.index()];

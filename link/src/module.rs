@@ -1,4 +1,5 @@
-//! `runtime.firstmoduledata`, through which the runtime finds every table, and the smaller tables that it points to.
+//! `runtime.firstmoduledata`, through which the runtime finds every table, and the smaller tables
+//! that it points to.
 
 use tuco_obj::SymFlags;
 

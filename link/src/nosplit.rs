@@ -1,4 +1,5 @@
-//! Checks that no chain of functions without stack checks can run past the space kept below the stack guard.
+//! Checks that no chain of functions without stack checks can run past the space kept below the
+//! stack guard.
 
 use std::fmt::Write;
 
@@ -101,7 +102,8 @@ impl<'a> Checker<'_, 'a> {
         symbol.has(SymFlags::NOSPLIT) && symbol.is_text() && Some(id) != self.morestack
     }
 
-    /// A depth-first walk. A function counts as unbounded while it is being walked, which is right if it recurs.
+    /// A depth-first walk. A function counts as unbounded while it is being walked, which is right
+    /// if it recurs.
     fn measure(&mut self, root: SymId) -> Result<()> {
         let mut pending = vec![(root, false)];
         while let Some((id, callees_done)) = pending.pop() {

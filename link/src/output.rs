@@ -1,7 +1,8 @@
 //! Writes the executable.
 //!
-//! The file is cut into disjoint runs. Each thread renders a run into a buffer that stays in its cache and writes it
-//! at its offset, so the whole file is never in memory, and long stretches of zeros are left as holes.
+//! The file is cut into disjoint runs. Each thread renders a run into a buffer that stays in its
+//! cache and writes it at its offset, so the whole file is never in memory, and long stretches of
+//! zeros are left as holes.
 
 use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;

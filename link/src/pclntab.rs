@@ -1,8 +1,9 @@
 //! Builds the table that leads from a pc to a function, its name, its source position and its
 //! stack maps.
 //!
-//! Layout has already placed the pc tables and funcdata of the inputs. This adds the names, one record per function,
-//! the inline trees and two indexes. Batches of functions are encoded in parallel, and then joined.
+//! Layout has already placed the pc tables and funcdata of the inputs. This adds the names, one
+//! record per function, the inline trees and two indexes. Batches of functions are encoded in
+//! parallel, and then joined.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -57,7 +58,8 @@ pub(crate) struct PclntabPlaces {
     pub function_index: (Place, usize),
 }
 
-/// The encoded form of consecutive functions. Offsets that depend on other batches are added once all are encoded.
+/// The encoded form of consecutive functions. Offsets that depend on other batches are added once
+/// all are encoded.
 #[derive(Default)]
 struct Batch {
     records: Vec<u32>,
@@ -446,7 +448,8 @@ fn trim(list: &[u32], absent: u32) -> &[u32] {
     &list[..list.iter().rposition(|&value| value != absent).map_or(0, |last| last + 1)]
 }
 
-/// For each bucket of text: the function at its start, then for each subbucket how many functions later that starts.
+/// For each bucket of text: the function at its start, then for each subbucket how many functions
+/// later that starts.
 fn buckets(functions: &[(SymId, u32)], text_size: u32) -> Vec<u8> {
     let mut bytes = Vec::new();
     let (mut current, mut bucket_first) = (0, 0);

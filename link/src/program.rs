@@ -1,7 +1,7 @@
 //! The loaded objects as one numbered set of symbols.
 //!
-//! Every symbol record of every object has an id, so nothing is copied to give it one. Records that name the same
-//! symbol lead to one *canonical* id, and later phases see only those.
+//! Every symbol record of every object has an id, so nothing is copied to give it one. Records that
+//! name the same symbol lead to one *canonical* id, and later phases see only those.
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
@@ -21,7 +21,8 @@ use crate::load::Inputs;
 use crate::ports::Port;
 use crate::resolve::NameTable;
 
-/// Each object's ids start at a multiple of this, so that a small table leads from an id to its object.
+/// Each object's ids start at a multiple of this, so that a small table leads from an id to its
+/// object.
 const ID_BLOCK: u32 = 64;
 
 /// A symbol. Ids follow the order of the inputs, so sorting by them is deterministic.
@@ -49,7 +50,8 @@ pub(crate) struct Object<'a> {
     first_id: u32,
     /// The ids of the own definitions of each package that this object refers into.
     package_ids: Vec<Range<u32>>,
-    /// The canonical id of each named definition and reference, or zero if it has not been looked up yet.
+    /// The canonical id of each named definition and reference, or zero if it has not been looked
+    /// up yet.
     bindings: Vec<AtomicU32>,
 }
 
@@ -95,7 +97,8 @@ impl<'a> Symbol<'_, 'a> {
         self.object.file.symbol(self.index)
     }
 
-    /// Resolution refuses a definition whose name is out of bounds. A reference with such a name is undefined.
+    /// Resolution refuses a definition whose name is out of bounds. A reference with such a name is
+    /// undefined.
     #[inline]
     pub fn name(self) -> &'a [u8] {
         self.object.file.name(self.record()).unwrap_or_default()
@@ -149,8 +152,9 @@ impl<'a> Symbol<'_, 'a> {
         self.object.file.aux(self.index)
     }
 
-    /// Starts loading what a visit will read. Objects are far larger than the caches, and in a loop over many symbols
-    /// these loads overlap, where those of the visits would each wait for the last.
+    /// Starts loading what a visit will read. Objects are far larger than the caches, and in a loop
+    /// over many symbols these loads overlap, where those of the visits would each wait for the
+    /// last.
     #[inline]
     pub fn prefetch(self) {
         black_box((
@@ -201,7 +205,8 @@ pub(crate) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    /// Numbers the symbols. Each is its own canonical symbol until [`crate::resolve`] says otherwise.
+    /// Numbers the symbols. Each is its own canonical symbol until [`crate::resolve`] says
+    /// otherwise.
     pub fn new(inputs: Inputs<'a>, port: &'static Port) -> Result<Self> {
         let mut objects = Vec::new();
         let mut block_objects = vec![0];
@@ -293,7 +298,8 @@ impl<'a> Program<'a> {
         }
     }
 
-    /// References are looked up on first use, since most are in dead code. Threads that race store the same id.
+    /// References are looked up on first use, since most are in dead code. Threads that race store
+    /// the same id.
     fn bind(&self, reference: Symbol<'_, '_>, binding: &AtomicU32) -> SymId {
         let id =
             self.names.get(reference.name(), reference.record().abi()).unwrap_or(reference.id());

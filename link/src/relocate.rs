@@ -51,8 +51,9 @@ pub(crate) struct Renderer<'p, 'a> {
 }
 
 impl<'a> Renderer<'_, 'a> {
-    /// Writes `pieces` into `out`, which is zeroed and starts at `out_offset` in `group`. References to undefined
-    /// symbols are added to `undefined`, so that all can be reported at once.
+    /// Writes `pieces` into `out`, which is zeroed and starts at `out_offset` in `group`.
+    /// References to undefined symbols are added to `undefined`, so that all can be reported at
+    /// once.
     pub fn render(
         self,
         group: Group,

@@ -1,10 +1,11 @@
 //! Decides which definition each name means.
 //!
-//! Input: the loaded packages. Output: a [`Program`] in which every record leads to its canonical symbol. A reference
-//! to a name that nothing defines stays its own symbol, and is an error only if live code needs its address.
+//! Input: the loaded packages. Output: a [`Program`] in which every record leads to its canonical
+//! symbol. A reference to a name that nothing defines stays its own symbol, and is an error only if
+//! live code needs its address.
 //!
-//! Objects hash their names in parallel, then each shard of the table merges its share in input order. Hashed symbols
-//! are left alone: most are dead, and layout merges the rest.
+//! Objects hash their names in parallel, then each shard of the table merges its share in input
+//! order. Hashed symbols are left alone: most are dead, and layout merges the rest.
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
@@ -22,7 +23,8 @@ use crate::program::{Extent, Object, Program, SymId, Symbol};
 
 const SHARDS: usize = 16;
 
-/// 96 bits of a hash of a name and an ABI. They stand for the name, which spares a visit to the other object.
+/// 96 bits of a hash of a name and an ABI. They stand for the name, which spares a visit to the
+/// other object.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Key([u32; 3]);
 
@@ -226,7 +228,8 @@ impl Merge {
             };
             let old = winners[at];
             if old.is_own && new.is_own && old.claim != Claim::Description {
-                // gc may give two of a package's own symbols one name. It refers to them by position.
+                // gc may give two of a package's own symbols one name. It refers to them by
+                // position.
                 continue;
             }
             if (old.claim, new.claim) == (Claim::Sole, Claim::Sole) {

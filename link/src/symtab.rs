@@ -69,7 +69,8 @@ pub(crate) fn for_each(program: &Program<'_>, image: &Image, mut visit: impl FnM
     }
 }
 
-/// Leaves out data that the compiler made up, except for floats and itabs, which help in reading disassembly.
+/// Leaves out data that the compiler made up, except for floats and itabs, which help in reading
+/// disassembly.
 fn is_listed(symbol: Symbol<'_, '_>) -> bool {
     let name = symbol.name();
     if symbol.is_hashed() {

@@ -1,4 +1,5 @@
-//! Variables that packages declare and the linker gives values: `-X` strings, the build's version, runtime switches.
+//! Variables that packages declare and the linker gives values: `-X` strings, the build's version,
+//! runtime switches.
 
 use std::collections::BTreeMap;
 
@@ -101,7 +102,8 @@ pub(crate) fn add_task_list(
     (layout.append(Group::NoptrData, 8, list), tasks.len())
 }
 
-/// What `go version -m` reads: a 32-byte header (pointer size 8, strings inline), then two counted strings.
+/// What `go version -m` reads: a 32-byte header (pointer size 8, strings inline), then two counted
+/// strings.
 fn build_info(values: &BTreeMap<String, Vec<u8>>) -> Vec<u8> {
     let mut bytes = b"\xff Go buildinf:\x08\x02".to_vec();
     bytes.resize(32, 0);

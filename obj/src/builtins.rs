@@ -1,4 +1,5 @@
-//! The runtime symbols that gc's objects refer to by number. Objects that tuco writes use names instead.
+//! The runtime symbols that gc's objects refer to by number. Objects that tuco writes use names
+//! instead.
 
 use crate::Abi;
 

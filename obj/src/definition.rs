@@ -43,7 +43,8 @@ impl Definition {
         }
     }
 
-    /// Stands for a function that exists only inlined, so that inline trees can name it. A real Dupok copy replaces it.
+    /// Stands for a function that exists only inlined, so that inline trees can name it. A real
+    /// Dupok copy replaces it.
     pub fn inlined_only(sym: Sym, id: FuncId, start_line: i32) -> Self {
         let function = Some(Box::new(Function { id, start_line, ..Function::default() }));
         Self { flags: SymFlags::DUPOK, function, ..Self::new(sym, SymKind::Text) }
@@ -106,7 +107,8 @@ impl Reloc {
     }
 }
 
-/// What the runtime needs to know about a function. Tables come from [`crate::PcTableBuilder`]; `None` is -1 throughout.
+/// What the runtime needs to know about a function. Tables come from [`crate::PcTableBuilder`];
+/// `None` is -1 throughout.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Function {
     /// Bytes of arguments and results, or [`crate::tuco_platform::frame::ARGS_SIZE_UNKNOWN`].
@@ -118,7 +120,8 @@ pub struct Function {
     /// The line of the `func` keyword or `TEXT` directive.
     pub start_line: i32,
     pub pcsp: Option<Sym>,
-    /// The file from each pc on, by rising pc and starting at 0. The writer encodes it, since it numbers the files.
+    /// The file from each pc on, by rising pc and starting at 0. The writer encodes it, since it
+    /// numbers the files.
     pub pcfile: Vec<(u32, FileId)>,
     pub pcline: Option<Sym>,
     /// Indexes into `inline_tree`.

@@ -4,7 +4,8 @@ use crate::SymKind;
 
 const MODULE: &str = "crypto/internal/fips140";
 
-/// Run-time support data is outside the module, since it is placed among others of its kind or changes as it is used.
+/// Run-time support data is outside the module, since it is placed among others of its kind or
+/// changes as it is used.
 const OUTSIDE_INFIXES: [&str; 3] = [".inittask", ".dict", ".typeAssert"];
 const OUTSIDE_SUFFIXES: [&str; 8] = [
     ".arginfo0",

@@ -1,4 +1,5 @@
-//! The numbers of the object format: blocks, record sizes, symbol kinds, flags and relocation kinds.
+//! The numbers of the object format: blocks, record sizes, symbol kinds, flags and relocation
+//! kinds.
 
 use std::fmt;
 
@@ -66,7 +67,8 @@ impl SymRef {
     pub const OWN: u32 = Self::NAMED - 4;
 }
 
-/// A calling convention. Symbols of equal name and different ABI are distinct; data is always [`Abi::Abi0`].
+/// A calling convention. Symbols of equal name and different ABI are distinct; data is always
+/// [`Abi::Abi0`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Abi {
     /// Arguments on the stack: the default for assembly.
@@ -183,11 +185,13 @@ numbered! {
         UseType = 22 "R_USETYPE",
         /// Marks the target type as converted to an interface.
         UseIface = 23 "R_USEIFACE",
-        /// Marks a call of the method whose `Imethod` lies at the addend in the target interface type.
+        /// Marks a call of the method whose `Imethod` lies at the addend in the target interface
+        /// type.
         UseIfaceMethod = 24 "R_USEIFACEMETHOD",
         /// Marks a use of every method whose name is the target's content.
         UseNamedMethod = 25 "R_USENAMEDMETHOD",
-        /// Like `AddrOff`, but -1 if the method is dead. Three in a row make a method: type, `ifn`, `tfn`.
+        /// Like `AddrOff`, but -1 if the method is dead. Three in a row make a method: type, `ifn`,
+        /// `tfn`.
         MethodOff = 26 "R_METHODOFF",
         /// Keeps the target alive.
         Keep = 27 "R_KEEP",
@@ -243,7 +247,8 @@ bitflags! {
         const DICT = 1 << 10;
         /// A package's `init`, whose weak calls to dead map initializers the linker redirects.
         const PKG_INIT = 1 << 11;
-        /// Named by a `//go:linkname` of this package. The writer sets it for assembly and for `main.main`.
+        /// Named by a `//go:linkname` of this package. The writer sets it for assembly and for
+        /// `main.main`.
         const LINKNAME = 1 << 12;
         const ABI_WRAPPER = 1 << 13;
     }

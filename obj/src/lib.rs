@@ -1,7 +1,7 @@
 //! Go's object format.
 //!
-//! A producer interns names in [`Symbols`], describes each symbol in a [`Definition`] (on any thread), and hands the
-//! definitions to [`write_object`] in the order that it wants them laid out.
+//! A producer interns names in [`Symbols`], describes each symbol in a [`Definition`] (on any
+//! thread), and hands the definitions to [`write_object`] in the order that it wants them laid out.
 
 mod builtins;
 mod definition;

@@ -8,7 +8,8 @@ pub const TUCO_HEADER_PREFIX: &str = "tuco ";
 /// The package path of an object compiled without `-p`.
 pub const UNLINKABLE_PACKAGE: &str = "<unlinkable>";
 
-/// Escapes an import path for use in symbol names, where the first dot after the last slash ends the path.
+/// Escapes an import path for use in symbol names, where the first dot after the last slash ends
+/// the path.
 pub fn path_to_prefix(path: &str) -> Cow<'_, str> {
     let last_element = path.rfind('/').map_or(0, |slash| slash + 1);
     let is_plain = |(at, byte): (usize, u8)| {

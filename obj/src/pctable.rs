@@ -1,16 +1,19 @@
-//! Tables from a pc to a value, as the runtime reads them: runs of (value change, length) varints, ended by a zero.
+//! Tables from a pc to a value, as the runtime reads them: runs of (value change, length) varints,
+//! ended by a zero.
 
 use crate::varint;
 
 use crate::{ContentKind, Sym, Symbols};
 
-/// Encodes one table after another, reusing its buffer. Until the first [`set`](Self::set) the value is -1.
+/// Encodes one table after another, reusing its buffer. Until the first [`set`](Self::set) the
+/// value is -1.
 #[derive(Clone, Debug)]
 pub struct PcTableBuilder {
     bytes: Vec<u8>,
     /// The value of the last run in `bytes`.
     written: i32,
-    /// The run before `current`, as (start, value). It is held back in case `current` turns out empty.
+    /// The run before `current`, as (start, value). It is held back in case `current` turns out
+    /// empty.
     previous: (u32, i32),
     current: (u32, i32),
 }
@@ -34,7 +37,8 @@ impl PcTableBuilder {
         }
     }
 
-    /// Ends the table of a function of `size` bytes and interns it. `None` stands for -1 throughout.
+    /// Ends the table of a function of `size` bytes and interns it. `None` stands for -1
+    /// throughout.
     pub fn finish(&mut self, size: u32, symbols: &Symbols) -> Option<Sym> {
         self.finish_with(size, |bytes| {
             (!bytes.is_empty()).then(|| symbols.content(ContentKind::PcTable, bytes))

@@ -1,7 +1,8 @@
 //! Reads an object in place, without copying or allocating.
 //!
-//! [`ObjectFile::parse`] checks the block structure. What would take a pass over the contents (string bounds, kinds,
-//! references) is checked when it is asked for, since a linker looks at a fraction of each object.
+//! [`ObjectFile::parse`] checks the block structure. What would take a pass over the contents
+//! (string bounds, kinds, references) is checked when it is asked for, since a linker looks at a
+//! fraction of each object.
 
 use std::ops::Range;
 
@@ -22,7 +23,8 @@ pub enum ReadError {
     Corrupt(&'static str),
 }
 
-/// An object. Its symbols are indexed in file order: own, short-hashed, hashed and named definitions, then references.
+/// An object. Its symbols are indexed in file order: own, short-hashed, hashed and named
+/// definitions, then references.
 #[derive(Clone, Debug)]
 pub struct ObjectFile<'a> {
     /// The lines before the binary part.
@@ -171,7 +173,8 @@ impl<'a> ObjectFile<'a> {
         self.imports.iter().map(|record| Ok((self.path(record)?, field(record, 8))))
     }
 
-    /// The packages whose own definitions this object refers to by index, as escaped paths. Entry 0 is unused.
+    /// The packages whose own definitions this object refers to by index, as escaped paths. Entry 0
+    /// is unused.
     pub fn packages(&self) -> impl Iterator<Item = Result<&'a str, ReadError>> {
         self.packages.iter().map(|record| self.path(record))
     }
@@ -217,7 +220,8 @@ impl<'a> ObjectFile<'a> {
         self.starts[3]..self.symbol_count()
     }
 
-    /// The index of a symbol that has a record in this object, if `target` is a valid reference to one.
+    /// The index of a symbol that has a record in this object, if `target` is a valid reference to
+    /// one.
     #[inline]
     pub fn index_of(&self, target: SymRef) -> Option<u32> {
         let (start, end) = match target.space {
@@ -241,7 +245,8 @@ impl<'a> ObjectFile<'a> {
         self.string(symbol.0)
     }
 
-    /// What a content-addressed definition merges by. Symbols of equal hash and size are interchangeable.
+    /// What a content-addressed definition merges by. Symbols of equal hash and size are
+    /// interchangeable.
     #[inline]
     pub fn content_hash(&self, index: u32) -> Option<u128> {
         match index.checked_sub(self.starts[1]) {

@@ -92,7 +92,8 @@ impl ContentKind {
 pub(crate) struct Entry {
     /// Identifies the symbol in every object: a hash of its name and ABI, or of its content.
     pub hash: u128,
-    /// No other object can mean this symbol: it is file-local, or content that points to such a symbol.
+    /// No other object can mean this symbol: it is file-local, or content that points to such a
+    /// symbol.
     pub private: bool,
     marks: AtomicU16,
     pub body: Body,
@@ -135,7 +136,8 @@ impl Symbols {
         self.intern_name(name, abi, true)
     }
 
-    /// A read-only symbol holding `bytes`. It needs no definition, and is written only if something refers to it.
+    /// A read-only symbol holding `bytes`. It needs no definition, and is written only if something
+    /// refers to it.
     pub fn content(&self, kind: ContentKind, bytes: &[u8]) -> Sym {
         self.content_with_relocs(kind, bytes, &[])
     }
@@ -181,7 +183,8 @@ impl Symbols {
         self.content(ContentKind::Constant, &value.to_le_bytes())
     }
 
-    /// Adds flags that hold whether this object defines `sym` or only refers to it: `LINKNAME`, `USED_IN_IFACE`.
+    /// Adds flags that hold whether this object defines `sym` or only refers to it: `LINKNAME`,
+    /// `USED_IN_IFACE`.
     pub fn mark(&self, sym: Sym, flags: SymFlags) {
         self.entry(sym).marks.fetch_or(flags.bits(), Ordering::Relaxed);
     }
@@ -231,7 +234,8 @@ impl Symbols {
         }
     }
 
-    /// A number that depends only on the symbol's name and ABI, or content. Sorting by it is deterministic.
+    /// A number that depends only on the symbol's name and ABI, or content. Sorting by it is
+    /// deterministic.
     pub fn stable_hash(&self, sym: Sym) -> u128 {
         self.entry(sym).hash
     }

@@ -1,7 +1,8 @@
 //! Turns definitions into the bytes of an object.
 //!
-//! Symbols and files are numbered in the order in which the definitions mention them, so the output does not depend on
-//! the order in which they were interned. Everything outside the object is referred to by name.
+//! Symbols and files are numbered in the order in which the definitions mention them, so the output
+//! does not depend on the order in which they were interned. Everything outside the object is
+//! referred to by name.
 
 use std::borrow::Cow;
 
@@ -41,7 +42,8 @@ pub struct ObjectHeader<'a> {
 }
 
 impl ObjectHeader<'_> {
-    /// The lines that open both members of a compiled package, up to but not including the blank line.
+    /// The lines that open both members of a compiled package, up to but not including the blank
+    /// line.
     pub fn text(&self) -> String {
         let mut text = self.header_line.to_owned();
         if !self.build_id.is_empty() {
@@ -64,7 +66,8 @@ pub enum WriteError {
     ObjectTooLarge,
 }
 
-/// Writes a whole object, text header included. Of several Dupok definitions of one symbol, the largest counts.
+/// Writes a whole object, text header included. Of several Dupok definitions of one symbol, the
+/// largest counts.
 pub fn write_object<'a>(
     header: &ObjectHeader<'_>,
     symbols: &'a Symbols,
@@ -239,7 +242,8 @@ impl<'a, 'h> Writer<'a, 'h> {
         }
     }
 
-    /// Linkers merge or check only the named space, so whatever another object may also define goes there.
+    /// Linkers merge or check only the named space, so whatever another object may also define goes
+    /// there.
     fn number_definitions(&mut self, definitions: &[&Definition]) {
         for definition in definitions {
             let flags = definition.flags | self.implied_flags(definition.sym);
@@ -353,7 +357,8 @@ impl<'a, 'h> Writer<'a, 'h> {
         for &sym in &function.funcdata {
             self.add_aux(AuxKind::Funcdata, sym);
         }
-        // Go's linker, unless it is given -w, panics on a function that has no DWARF entry of its own.
+        // Go's linker, unless it is given -w, panics on a function that has no DWARF entry of its
+        // own.
         self.pending.push(Pending::EmptyDwarfInfo);
         let index = self.own.next_index();
         self.add_aux_ref(AuxKind::DwarfInfo, SymRef { space: SymRef::OWN, index });
@@ -578,7 +583,8 @@ fn assemble(
     Ok(out)
 }
 
-/// Zero, then the sum after each item. A sum that wraps belongs to an object that is refused as too large.
+/// Zero, then the sum after each item. A sum that wraps belongs to an object that is refused as too
+/// large.
 fn running_totals(items: impl Iterator<Item = u32>) -> Vec<[u8; 4]> {
     let mut total = 0u32;
     let totals = items.map(|item| {

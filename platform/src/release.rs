@@ -17,7 +17,8 @@ pub struct Release {
     internal_abi_packages: &'static [&'static str],
 }
 
-/// An experiment's default. Only those that ask nothing of the tools but a build tag can be switched.
+/// An experiment's default. Only those that ask nothing of the tools but a build tag can be
+/// switched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Experiment {
     AlwaysOn,

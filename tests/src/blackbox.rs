@@ -1,7 +1,7 @@
 //! Runs, on our runtime, the files of Go's own runtime tests that treat it as a black box.
 //!
-//! An overlay puts our sources in the place of Go's. A file of tests that needs the insides of Go's runtime is
-//! excluded, and must fail to build when it is added to the others.
+//! An overlay puts our sources in the place of Go's. A file of tests that needs the insides of Go's
+//! runtime is excluded, and must fail to build when it is added to the others.
 
 use std::fs;
 use std::path::Path;
@@ -60,7 +60,8 @@ fn our_runtime(toolchain: &Toolchain) -> Outcome<Value> {
     serde_json::from_slice(&json).map_err(|error| format!("scripts/runtime-overlay: {error}"))
 }
 
-/// Writes an overlay that lets `files` of Go's tests show through `ours`, and gives the flag that names it.
+/// Writes an overlay that lets `files` of Go's tests show through `ours`, and gives the flag that
+/// names it.
 fn overlay_flag(
     toolchain: &Toolchain,
     ours: &Value,

@@ -1,4 +1,5 @@
-//! Builds Go itself with `make.bash`, started from the official Go and from tuco, and compares the results.
+//! Builds Go itself with `make.bash`, started from the official Go and from tuco, and compares the
+//! results.
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -1,6 +1,8 @@
-//! Checks that `go/importer` and x/tools read the same from our export data as from gc's, and that `vet` prints the same.
+//! Checks that `go/importer` and x/tools read the same from our export data as from gc's, and that
+//! `vet` prints the same.
 //!
-//! Each package counts as two tests. gc's work stays in its build cache, so a second run costs only tuco's.
+//! Each package counts as two tests. gc's work stays in its build cache, so a second run costs only
+//! tuco's.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -38,7 +40,8 @@ pub fn libraries(set: &str) -> Outcome<PathBuf> {
     }
 }
 
-/// A package's name for `selection` is its set, a colon and its path, as in `std:fmt`. `report` gets the counts as they come.
+/// A package's name for `selection` is its set, a colon and its path, as in `std:fmt`. `report`
+/// gets the counts as they come.
 pub fn run(
     toolchain: &Toolchain,
     selection: &Selection<'_>,

@@ -40,7 +40,8 @@ pub fn standard_library(toolchain: &Toolchain, selection: &Selection<'_>) -> Out
     Ok(tally)
 }
 
-/// Runs the tests of packages of the standard library. A test is called `path.TestName`, or `path.TestName/subtest`.
+/// Runs the tests of packages of the standard library. A test is called `path.TestName`, or
+/// `path.TestName/subtest`.
 ///
 /// An excluded test runs in a process of its own, where a crash takes no other test with it.
 pub(crate) fn run_packages(

@@ -1,4 +1,5 @@
-//! Runners for the suites that tuco is held to. Outside suites are read from where they are installed.
+//! Runners for the suites that tuco is held to. Outside suites are read from where they are
+//! installed.
 
 pub mod bench;
 pub mod blackbox;

@@ -1,5 +1,5 @@
-//! Checks that `asm` makes of `compile -emit=asm` the very object that `compile` makes: the same bytes, and so the same
-//! code, data, relocations and pc tables.
+//! Checks that `asm` makes of `compile -emit=asm` the very object that `compile` makes: the same
+//! bytes, and so the same code, data, relocations and pc tables.
 
 use rayon::prelude::*;
 

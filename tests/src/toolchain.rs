@@ -13,7 +13,8 @@ use crate::{Exclusions, Outcome};
 const TIME_LIMIT: &str = "300";
 
 pub struct Toolchain {
-    /// A link to the command under test, named `go` and first on the `PATH`, so that no test reaches gc by accident.
+    /// A link to the command under test, named `go` and first on the `PATH`, so that no test
+    /// reaches gc by accident.
     pub go: PathBuf,
     pub goroot: PathBuf,
     /// Extra flags for each compilation of a test's own code.

@@ -25,7 +25,8 @@ fn project_file(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path).canonicalize().unwrap()
 }
 
-/// Each program in `programs/` prints nothing and exits with 0 if it was compiled correctly, on either runtime.
+/// Each program in `programs/` prints nothing and exits with 0 if it was compiled correctly, on
+/// either runtime.
 #[test]
 fn programs_check_themselves() {
     let toolchain = toolchain();

@@ -27,7 +27,8 @@ impl Sink {
         Self::Buffer(Arc::default())
     }
 
-    /// Writes `text` in one piece. A closed pipe is no reason to stop a tool, so errors are dropped.
+    /// Writes `text` in one piece. A closed pipe is no reason to stop a tool, so errors are
+    /// dropped.
     pub fn write(&self, text: impl AsRef<[u8]>) {
         match self {
             Self::Stdout => {
@@ -72,7 +73,8 @@ impl Context {
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let env: BTreeMap<_, _> = vars.collect();
         let physical = std::env::current_dir().unwrap_or_default();
-        // As with Go's tools, $PWD is preferred, so recorded names keep the symbolic links that the user went through.
+        // As with Go's tools, $PWD is preferred, so recorded names keep the symbolic links that the
+        // user went through.
         let logical = env.get("PWD").map(PathBuf::from);
         let logical = logical.filter(|dir| {
             dir.is_absolute() && dir.canonicalize().is_ok_and(|real| real == physical)
@@ -137,7 +139,8 @@ impl Context {
         goroot::find_in(|name| self.var(name).map(Into::into))
     }
 
-    /// The Go version that the tools stand in for: that of the Go tree if there is one, as objects must agree with it.
+    /// The Go version that the tools stand in for: that of the Go tree if there is one, as objects
+    /// must agree with it.
     pub fn version(&self) -> &str {
         self.version.get_or_init(|| {
             self.goroot()
@@ -187,7 +190,8 @@ impl Context {
         })
     }
 
-    /// Identifies the running executable by its content, so that caches notice when the tools change.
+    /// Identifies the running executable by its content, so that caches notice when the tools
+    /// change.
     pub fn tool_id(&self) -> Result<&str, ToolError> {
         if let Some(id) = self.tool_id.get() {
             return Ok(id);

@@ -20,7 +20,8 @@ impl MappedFile {
         if file.metadata()?.is_dir() {
             return Err(io::ErrorKind::IsADirectory.into());
         }
-        // SAFETY: relies on nobody rewriting an input while a tool runs, which we cannot enforce. The map is read-only.
+        // SAFETY: relies on nobody rewriting an input while a tool runs, which we cannot enforce.
+        // The map is read-only.
         unsafe { Mmap::map(&file) }.map(Self)
     }
 }
@@ -40,7 +41,8 @@ impl Deref for MappedFile {
     }
 }
 
-/// A file that takes the place of its destination on [`commit`](Self::commit), and vanishes if dropped before.
+/// A file that takes the place of its destination on [`commit`](Self::commit), and vanishes if
+/// dropped before.
 #[derive(Debug)]
 pub struct OutputFile(Destination);
 

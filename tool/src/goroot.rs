@@ -24,7 +24,8 @@ pub fn find() -> Result<PathBuf, GorootError> {
     find_in(|name| std::env::var_os(name))
 }
 
-/// `$GOROOT`, else the tree of the first suitable `go` on the `PATH`, else `<user cache dir>/tuco/goenv/go`.
+/// `$GOROOT`, else the tree of the first suitable `go` on the `PATH`, else
+/// `<user cache dir>/tuco/goenv/go`.
 pub fn find_in(env: impl Fn(&str) -> Option<OsString>) -> Result<PathBuf, GorootError> {
     let env = |name| env(name).filter(|value| !value.is_empty());
     if let Some(root) = env("GOROOT") {

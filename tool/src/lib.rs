@@ -1,5 +1,5 @@
-//! What the command-line tools share. Each is a function `run(args, &Context) -> ToolResult`, which its binary
-//! calls through [`main`] and the driver calls directly.
+//! What the command-line tools share. Each is a function `run(args, &Context) -> ToolResult`, which
+//! its binary calls through [`main`] and the driver calls directly.
 
 mod context;
 mod files;

@@ -13,8 +13,9 @@ pub struct TrimPath {
 }
 
 impl TrimPath {
-    /// `flag` is a `;` list of `old=>new` or `old`. Files under `$GOROOT` that it leaves alone start with "$GOROOT",
-    /// which the linker expands. An `old` of `.` is the working directory, whose name may hold a `;`.
+    /// `flag` is a `;` list of `old=>new` or `old`. Files under `$GOROOT` that it leaves alone
+    /// start with "$GOROOT", which the linker expands. An `old` of `.` is the working directory,
+    /// whose name may hold a `;`.
     pub fn new(flag: &str, context: &Context) -> Self {
         let rewrites =
             flag.split(';').map(|rewrite| rewrite.rsplit_once("=>").unwrap_or((rewrite, "")));

@@ -1,4 +1,5 @@
-//! Turns one row of the table into `Form` literals: one for each scheme, vector length and use of a mask.
+//! Turns one row of the table into `Form` literals: one for each scheme, vector length and use of a
+//! mask.
 
 use crate::notation::{Row, Table};
 

@@ -1,4 +1,5 @@
-//! Reads the table files: expands families and name suffixes into one row per mnemonic and operand list.
+//! Reads the table files: expands families and name suffixes into one row per mnemonic and operand
+//! list.
 
 use std::collections::BTreeMap;
 

@@ -54,7 +54,8 @@ impl Encoder<'_> {
             in_memory,
         };
         if inst.op == Mnemonic::CALL && !form.has(flag::CALLEE) && !mem.is_pc_relative() {
-            // Tells the linker's nosplit check about an indirect call. Go's tools put the note after the REX prefix.
+            // Tells the linker's nosplit check about an indirect call. Go's tools put the note
+            // after the REX prefix.
             let offset = start + u32::from(extension_bits(&fields) != 0);
             self.code.relocs.push(Reloc {
                 offset,
@@ -112,7 +113,8 @@ impl Encoder<'_> {
         self.code.bytes.resize(self.code.bytes.len() + usize::from(size), 0);
     }
 
-    /// Plan 9 writes a segment as the base or the index. This moves it from the address into a prefix.
+    /// Plan 9 writes a segment as the base or the index. This moves it from the address into a
+    /// prefix.
     fn segment_prefix(&mut self, mem: &mut Mem) {
         for part in [&mut mem.base, &mut mem.index] {
             let segment = if *part == Reg::TLS { Reg::FS } else { *part };
@@ -138,7 +140,8 @@ impl Encoder<'_> {
             let bytes = places.map(
                 |(flag, place)| if form.has(flag) { register(inst, place) } else { Reg::NONE },
             );
-            // Numbers 4 to 7 mean AH to BH without a REX prefix, and the low bytes of SP to DI with one.
+            // Numbers 4 to 7 mean AH to BH without a REX prefix, and the low bytes of SP to DI with
+            // one.
             if bytes.iter().any(|reg| reg.number() >= 4 && reg.bank() != Bank::HighByte) {
                 rex |= 0x40;
             }
@@ -220,7 +223,8 @@ impl Encoder<'_> {
         };
         if mem.is_pc_relative() {
             self.code.bytes.push(reg | NO_BASE);
-            // The processor counts from the end of the instruction, and the linker from the end of the field.
+            // The processor counts from the end of the instruction, and the linker from the end of
+            // the field.
             return self.relocate(
                 RelocKind::PcRel,
                 4,

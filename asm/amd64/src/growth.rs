@@ -1,7 +1,9 @@
-//! Routines that save and reload register arguments around `morestack`, so that each function need not.
+//! Routines that save and reload register arguments around `morestack`, so that each function need
+//! not.
 //!
-//! They serve the usual case, where the first few integer registers have a word each at the start of the argument
-//! area. Each runs from the last register to the first, and a function enters it as far in as suits its arguments.
+//! They serve the usual case, where the first few integer registers have a word each at the start
+//! of the argument area. Each runs from the last register to the first, and a function enters it as
+//! far in as suits its arguments.
 
 use tuco_obj::{Abi, Symbols};
 

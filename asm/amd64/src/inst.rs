@@ -16,8 +16,8 @@ pub struct Mem {
     /// 1, 2, 4 or 8 when there is an index.
     pub scale: u8,
     pub offset: i32,
-    /// A global. Alone it is addressed relative to the pc; with a base or index, by its absolute 32-bit address.
-    /// With [`Reg::ARGS`] or [`Reg::LOCALS`] it only names the slot in listings.
+    /// A global. Alone it is addressed relative to the pc; with a base or index, by its absolute
+    /// 32-bit address. With [`Reg::ARGS`] or [`Reg::LOCALS`] it only names the slot in listings.
     pub sym: Option<Sym>,
 }
 
@@ -53,12 +53,15 @@ pub enum Operand {
     Imm(i64),
     /// For `CALL` and `JMP`, memory that holds the target.
     Mem(Mem),
-    /// `$sym(SB)` or `$name(FP)`: the address itself, which only `MOV` takes. It assembles as `LEA`.
+    /// `$sym(SB)` or `$name(FP)`: the address itself, which only `MOV` takes. It assembles as
+    /// `LEA`.
     Addr(Mem),
-    /// A symbol's absolute address plus an offset, as a 32-bit immediate. Programs are linked below 2 GiB.
+    /// A symbol's absolute address plus an offset, as a 32-bit immediate. Programs are linked below
+    /// 2 GiB.
     Absolute(Sym, i32),
     Label(Label),
-    /// A function and an offset into it: the direct target of `CALL` or `JMP`. With `RET`, a tail call.
+    /// A function and an offset into it: the direct target of `CALL` or `JMP`. With `RET`, a tail
+    /// call.
     Callee(Sym, i32),
     /// `[Z0-Z3]`: four registers, starting at this one.
     Four(Reg),

@@ -51,7 +51,8 @@ fn inlined_calls_get_parent_pcs() {
         callee: symbols.func("a.g"),
         parent_pc,
     };
-    // The first left no code, the second has an instruction at its position, and the third has none.
+    // The first left no code, the second has an instruction at its position, and the third has
+    // none.
     function.inline_tree = vec![call(-1, 11, 0), call(-1, 12, 0), call(1, 21, 0)];
     function.push(INCL, &[Reg::AX.into()], Loc { line: 31, inline: 2, ..loc });
     function.push(INCL, &[Reg::AX.into()], Loc { line: 12, ..loc });

@@ -12,7 +12,8 @@ bitflags! {
         const DUPOK = 2;
         /// No stack check.
         const NOSPLIT = 4;
-        /// Hidden from tracebacks and `recover`: its `FuncId` is `WRAPPER`. Other functions get theirs by name.
+        /// Hidden from tracebacks and `recover`: its `FuncId` is `WRAPPER`. Other functions get
+        /// theirs by name.
         const WRAPPER = 32;
         /// A closure, whose context register must survive `morestack`.
         const NEEDCTXT = 64;
@@ -23,7 +24,8 @@ bitflags! {
         const TOPFRAME = 2048;
         const ABIWRAPPER = 4096;
         const PKGINIT = 8192;
-        /// The body has its prologue and epilogues already, and says with `PCSP` how far SP has moved.
+        /// The body has its prologue and epilogues already, and says with `PCSP` how far SP has
+        /// moved.
         const FINAL = 1 << 24;
         /// `//go:systemstack`: the check uses `g.stackguard1` and calls `morestackc`.
         const SYSTEMSTACK = 1 << 16;
@@ -63,7 +65,8 @@ pub struct Function<M: Machine> {
     pub flags: TextFlags,
     /// Bytes of locals and outgoing arguments: a multiple of 8.
     pub frame_size: i32,
-    /// Bytes of stack arguments, results and spill space, or `tuco_platform::frame::ARGS_SIZE_UNKNOWN`.
+    /// Bytes of stack arguments, results and spill space, or
+    /// `tuco_platform::frame::ARGS_SIZE_UNKNOWN`.
     pub args_size: i32,
     /// The `func` keyword or `TEXT` directive, which is also the prologue's position.
     pub loc: Loc,

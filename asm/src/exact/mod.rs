@@ -1,7 +1,9 @@
-//! Exact assembly: a whole compiled object as text, which `compile -emit=asm` writes and `asm` reads back.
+//! Exact assembly: a whole compiled object as text, which `compile -emit=asm` writes and `asm`
+//! reads back.
 //!
-//! Go's assembly language cannot say all that a compiler does, and it rewrites what it is given. In a file that opens
-//! with `PACKAGE`, nothing is implied: see "Exact assembly" in `docs/assembler.md`.
+//! Go's assembly language cannot say all that a compiler does, and it rewrites what it is given. In
+//! a file that opens with `PACKAGE`, nothing is implied: see "Exact assembly" in
+//! `docs/assembler.md`.
 
 mod read;
 mod write;

@@ -1,4 +1,5 @@
-//! Reads exact assembly. `FUNC`, `SYMBOL` and `CONTENT` each open a block, which lasts until the next one.
+//! Reads exact assembly. `FUNC`, `SYMBOL` and `CONTENT` each open a block, which lasts until the
+//! next one.
 
 use bitflags::Flags;
 use rustc_hash::FxHashMap;

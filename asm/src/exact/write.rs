@@ -12,8 +12,8 @@ use super::CONTENT_KINDS;
 
 const BYTES_PER_LINE: usize = 32;
 
-/// The text from which `asm` makes the object that `tuco_obj::write_object` makes of the same arguments.
-/// `code` has every function that is not empty.
+/// The text from which `asm` makes the object that `tuco_obj::write_object` makes of the same
+/// arguments. `code` has every function that is not empty.
 pub fn write(
     header: &ObjectHeader<'_>,
     symbols: &Symbols,

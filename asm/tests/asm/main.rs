@@ -43,7 +43,8 @@ fn run_source(source: impl AsRef<[u8]>, args: &[&str]) -> Outcome {
     run(dir.path(), &[args, &["-trimpath", dir.path().to_str().unwrap(), "x.s"]].concat())
 }
 
-/// Compares the errors that `file` gets with its `// ERROR "text"` comments, and describes each difference.
+/// Compares the errors that `file` gets with its `// ERROR "text"` comments, and describes each
+/// difference.
 fn check_errors(dir: &Path, file: &str) -> Vec<String> {
     let outcome = run(dir, &["-e", file]);
     let source = std::fs::read_to_string(dir.join(file)).unwrap();
@@ -60,8 +61,8 @@ fn check_errors(dir: &Path, file: &str) -> Vec<String> {
     differences.collect()
 }
 
-/// Compares the bytes of each line of `file` with its `// hex` or `// hex or hex` comment. Returns how many lines have
-/// one, and a description of each difference.
+/// Compares the bytes of each line of `file` with its `// hex` or `// hex or hex` comment. Returns
+/// how many lines have one, and a description of each difference.
 fn check_encodings(dir: &Path, file: &str) -> (usize, Vec<String>) {
     let outcome = run(dir, &["-e", "-S", file]);
     if outcome.written.is_none() {

@@ -1,5 +1,5 @@
-//! Checks against the official tools: every `.s` file of the standard library must give the same symbols as with Go's
-//! assembler, and Go's linker must take our objects.
+//! Checks against the official tools: every `.s` file of the standard library must give the same
+//! symbols as with Go's assembler, and Go's linker must take our objects.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -36,7 +36,8 @@ fn output(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// A folder with the `go_asm.h` that gc writes for `package`. That takes a compilation, so it is kept between runs.
+/// A folder with the `go_asm.h` that gc writes for `package`. That takes a compilation, so it is
+/// kept between runs.
 fn header_dir(root: &Path, package: &str) -> PathBuf {
     let version = tuco_tool::goroot::version(root).unwrap();
     let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("go_asm").join(version).join(package);
@@ -95,7 +96,8 @@ fn describe_aux(object: &ObjectFile, kind: AuxKind, aux: SymRef) -> Option<Strin
     })
 }
 
-/// One line for each fact about each named symbol, in an order that does not depend on how the object is laid out.
+/// One line for each fact about each named symbol, in an order that does not depend on how the
+/// object is laid out.
 fn describe(bytes: &[u8]) -> Vec<String> {
     let object = &ObjectFile::parse(bytes).unwrap();
     let mut symbols = BTreeMap::new();

@@ -101,7 +101,8 @@ impl Checker<'_> {
         helps.then(|| "need type assertion".into())
     }
 
-    /// Between a type parameter and a type without a name, what holds for every specific type holds.
+    /// Between a type parameter and a type without a name, what holds for every specific type
+    /// holds.
     fn assignable_by_specifics(&mut self, from: TypeId, to: TypeId) -> Result<(), String> {
         let from_param = self.types.is_type_param(from);
         let (specifics, other) =
@@ -335,7 +336,8 @@ impl Checker<'_> {
         }
     }
 
-    /// The type of the variable that a name on the left of `:=` already denotes in this block, if any.
+    /// The type of the variable that a name on the left of `:=` already denotes in this block, if
+    /// any.
     fn redeclared(&mut self, expr: ExprId, earlier: &[ExprId]) -> Checking<Option<TypeId>> {
         let file = self.env.file;
         let Some(name) = file.name(expr) else {

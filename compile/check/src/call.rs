@@ -230,7 +230,8 @@ impl<'a> Checker<'a> {
     fn generic(&mut self, f: &Operand, others: &[Generic]) -> Generic<'a> {
         let (types, (function, given)) = (self.types, self.partial_instance(f));
         let declared = types.type_params(function);
-        // Inside the function itself its parameters are ordinary types, and so cannot also be the unknowns.
+        // Inside the function itself its parameters are ordinary types, and so cannot also be the
+        // unknowns.
         let is_recursive = self.index.globals[self.env.global].object == function;
         let copy = others.iter().filter(|other| other.function == function).count()
             + usize::from(is_recursive);
@@ -263,9 +264,11 @@ impl<'a> Checker<'a> {
         types.type_params(owner)
     }
 
-    /// Instantiates the callee and the generic functions among the arguments, all with one inference.
+    /// Instantiates the callee and the generic functions among the arguments, all with one
+    /// inference.
     fn infer_call(&mut self, site: CallSite, f: &mut Operand, values: &mut Operands) -> Checking {
-        // Before Go 1.21, an argument with some type arguments had to get the rest from its own constraints.
+        // Before Go 1.21, an argument with some type arguments had to get the rest from its own
+        // constraints.
         for x in values.iter_mut() {
             if let Ok(partial @ Operand { generic: true, meaning: Meaning::Instance(_), .. }) = x
                 && self.go_version() < 21
@@ -318,7 +321,8 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    /// Instantiates a generic operand outside a call, from its constraints and from where it is going.
+    /// Instantiates a generic operand outside a call, from its constraints and from where it is
+    /// going.
     #[cold]
     pub fn specialize(
         &mut self,

@@ -45,7 +45,8 @@ pub(crate) struct Checker<'a> {
     pub broken_out_of: FxHashSet<StmtId>,
     /// Types that are known to implement interfaces.
     pub implementations: FxHashSet<(TypeId, TypeId)>,
-    /// Stand-ins that own copies of generic functions' type parameters, by function and number of the copy.
+    /// Stand-ins that own copies of generic functions' type parameters, by function and number of
+    /// the copy.
     pub param_copies: FxHashMap<(ObjectId, usize), ObjectId>,
     /// The packages that messages about the current declaration have named.
     pub mentioned_packages: RefCell<FxHashSet<PackageId>>,
@@ -71,7 +72,8 @@ impl<'a> Env<'a> {
     }
 }
 
-/// A function literal at package level or in a type declaration. Its body waits until all objects have types.
+/// A function literal at package level or in a type declaration. Its body waits until all objects
+/// have types.
 pub(crate) struct PendingLiteral<'a> {
     pub env: Env<'a>,
     pub visible: Vec<Binding>,
@@ -145,7 +147,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Checks the function bodies in one top-level declaration, and gives its facts their final form.
+    /// Checks the function bodies in one top-level declaration, and gives its facts their final
+    /// form.
     pub fn check_bodies(
         &mut self,
         number: usize,

@@ -16,7 +16,8 @@ const IN_STRUCT: Context = Context::Text("struct literal");
 const IN_MAP: Context = Context::Text("map literal");
 
 impl Checker<'_> {
-    /// `implied` is the type that an enclosing literal expects, which stands in for a missing `written` one.
+    /// `implied` is the type that an enclosing literal expects, which stands in for a missing
+    /// `written` one.
     pub fn composite(
         &mut self,
         expr: ExprId,

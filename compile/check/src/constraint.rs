@@ -12,7 +12,8 @@ use crate::unfolding;
 
 const MOST_TERMS: usize = 100;
 
-/// An interface literal that contains itself. The spec allows that, but the type has no name to go by at run time.
+/// An interface literal that contains itself. The spec allows that, but the type has no name to go
+/// by at run time.
 pub(crate) struct InterfaceCycle {
     place: (FileId, Span),
     ty: TypeId,

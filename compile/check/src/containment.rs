@@ -1,7 +1,8 @@
 //! Finds types that contain themselves, and so would have no size.
 //!
-//! Each declared type is walked once, and leaves a summary: which of its type parameters it holds by value. An instance
-//! then contains the arguments at those places, so no instance is ever expanded, and endless expansions do no harm.
+//! Each declared type is walked once, and leaves a summary: which of its type parameters it holds
+//! by value. An instance then contains the arguments at those places, so no instance is ever
+//! expanded, and endless expansions do no harm.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -17,7 +18,8 @@ pub(crate) type Held = SmallVec<[TypeId; 2]>;
 #[derive(Default)]
 pub(crate) struct Containment {
     summaries: FxHashMap<ObjectId, Held>,
-    /// The names that the walk is inside, each with whether it is in the definition rather than an argument.
+    /// The names that the walk is inside, each with whether it is in the definition rather than an
+    /// argument.
     trail: Vec<(ObjectId, bool)>,
 }
 
@@ -36,7 +38,8 @@ impl Checker<'_> {
         }
     }
 
-    /// A generic type as declared is in no cycle, only its instances are. So the error is at the instance that it mentions.
+    /// A generic type as declared is in no cycle, only its instances are. So the error is at the
+    /// instance that it mentions.
     fn break_cycle(&mut self, mut cycle: Vec<ObjectId>) -> Reported {
         let (types, first) = (self.types, cycle[0]);
         types.set_type(first, TypeId::INVALID);
@@ -154,8 +157,9 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// The names through which `definition` would make `object` stand for itself. For a defined type that is a chain of
-    /// plain names. An alias has no identity of its own, so it may not occur anywhere in its own expansion.
+    /// The names through which `definition` would make `object` stand for itself. For a defined
+    /// type that is a chain of plain names. An alias has no identity of its own, so it may not
+    /// occur anywhere in its own expansion.
     pub fn cycle_of_names(&self, object: ObjectId, definition: TypeId) -> Option<Vec<ObjectId>> {
         let types = self.types;
         let (mut cycle, mut next) = (vec![object], Some(definition));

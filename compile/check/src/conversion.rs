@@ -61,7 +61,8 @@ impl Checker<'_> {
             );
         }
         if x.ty.is_untyped() {
-            // A constant such as the `'a'` in `T('a')` keeps its own type unless it is a value of every type in `T`.
+            // A constant such as the `'a'` in `T('a')` keeps its own type unless it is a value of
+            // every type in `T`.
             let is_direct = x.mode == Mode::Nil
                 || !self.types.is_interface(to) && (!x.is_constant() || self.fit(&x, to).is_ok());
             self.settle(x.expr, if is_direct { to } else { x.ty.spelled_default() });

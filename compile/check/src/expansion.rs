@@ -1,7 +1,9 @@
-//! Refuses generic code that would need endlessly many instances, such as an `f[T]` that calls `f[*T]`.
+//! Refuses generic code that would need endlessly many instances, such as an `f[T]` that calls
+//! `f[*T]`.
 //!
-//! Type parameters are the nodes of a graph, with an edge wherever one is used in an argument for another. An edge
-//! *grows* if the argument is more than the bare parameter. The instances are finite unless a cycle has such an edge.
+//! Type parameters are the nodes of a graph, with an edge wherever one is used in an argument for
+//! another. An edge *grows* if the argument is more than the bare parameter. The instances are
+//! finite unless a cycle has such an edge.
 
 use rustc_hash::FxHashMap;
 use tuco_syntax::{DeclKind, Diagnostic, FileId, Span};

@@ -69,7 +69,8 @@ impl Checker<'_> {
         Ok(x)
     }
 
-    /// Like `evaluate`, but it records nothing about the expression itself, whose type may be invalid or unfinished.
+    /// Like `evaluate`, but it records nothing about the expression itself, whose type may be
+    /// invalid or unfinished.
     pub fn dispatch(&mut self, expr: ExprId) -> Checking<Operand> {
         let file = self.env.file;
         match file[expr].kind {
@@ -151,7 +152,8 @@ impl Checker<'_> {
         }
     }
 
-    /// The values of a list in which a lone call may have several. Functions among them may be generic.
+    /// The values of a list in which a lone call may have several. Functions among them may be
+    /// generic.
     pub fn values(&mut self, exprs: &[ExprId]) -> Operands {
         let mut operands = smallvec![];
         for &expr in exprs {
@@ -169,8 +171,8 @@ impl Checker<'_> {
         operands
     }
 
-    /// Checks expressions whose place is in error, so that their variables and imports count as used.
-    /// It says whether all of them are valid.
+    /// Checks expressions whose place is in error, so that their variables and imports count as
+    /// used. It says whether all of them are valid.
     pub fn evaluate_for_uses(&mut self, exprs: &[ExprId]) -> bool {
         let file = self.env.file;
         let is_blank = |expr| file.name(file.unparen(expr)) == Some(tuco_base::Name::BLANK);

@@ -1,4 +1,5 @@
-//! What the checker learns about the expressions of one top-level declaration. All types here are canonical.
+//! What the checker learns about the expressions of one top-level declaration. All types here are
+//! canonical.
 
 use std::ops::Index;
 
@@ -25,7 +26,8 @@ pub struct Local {
 /// What kind of thing an expression is.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Mode {
-    /// It had an error, or has no meaning of its own: `_`, a package name, a key-value pair or a field name.
+    /// It had an error, or has no meaning of its own: `_`, a package name, a key-value pair or a
+    /// field name.
     Invalid,
     /// A call without results.
     NoValue,
@@ -48,7 +50,8 @@ pub enum Meaning {
     None,
     /// On an identifier that declares or uses the variable. A parameter named `_` has one too.
     Local(LocalId),
-    /// A package-level variable or plain function: on its identifier, or on the whole of `package.Name`.
+    /// A package-level variable or plain function: on its identifier, or on the whole of
+    /// `package.Name`.
     Object(ObjectId),
     /// On the identifier, on the whole of `unsafe.Name`, and on parentheses around them.
     Builtin(Builtin),
@@ -64,8 +67,9 @@ pub enum Meaning {
 
 #[derive(Clone, Copy, Debug)]
 pub struct ExprFacts {
-    /// Never untyped. A call has `VOID`, its one result or a tuple. A comma-ok form has the type of its first value.
-    /// A composite literal that elides `&T` has the pointer type, and a `...T` parameter its slice type.
+    /// Never untyped. A call has `VOID`, its one result or a tuple. A comma-ok form has the type of
+    /// its first value. A composite literal that elides `&T` has the pointer type, and a `...T`
+    /// parameter its slice type.
     pub ty: TypeId,
     pub mode: Mode,
     /// The map index, receive or assertion is used for two values.
@@ -140,13 +144,15 @@ impl Facts {
             .unwrap_or(ExprFacts::NONE)
     }
 
-    /// Whether a range statement must not evaluate its operand, because it needs only that array's constant length.
+    /// Whether a range statement must not evaluate its operand, because it needs only that array's
+    /// constant length.
     pub fn is_constant_range(&self, range: StmtId) -> bool {
         self.constant_ranges.binary_search(&range).is_ok()
     }
 
-    /// The value of a constant expression, in the form that its type calls for. If that type is a type parameter,
-    /// the value is still exact, and [`Constant::represent`] fits it to each type argument.
+    /// The value of a constant expression, in the form that its type calls for. If that type is a
+    /// type parameter, the value is still exact, and [`Constant::represent`] fits it to each type
+    /// argument.
     pub fn constant(&self, expr: ExprId) -> Option<&Constant> {
         match self[expr].meaning {
             Meaning::Constant(index) => Some(&self.constants[index as usize]),

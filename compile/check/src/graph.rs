@@ -24,7 +24,8 @@ impl Graph {
         self.successors[self.starts[node]..self.starts[node + 1]].iter().map(|&to| to as usize)
     }
 
-    /// For each node, one node of its component, the same for all members. This is Tarjan's algorithm.
+    /// For each node, one node of its component, the same for all members. This is Tarjan's
+    /// algorithm.
     pub fn components(&self) -> Vec<usize> {
         const NONE: usize = usize::MAX;
         let nodes = self.starts.len() - 1;
@@ -63,7 +64,8 @@ impl Graph {
         component
     }
 
-    /// The nodes after `from` on a shortest path to `to` that has at least one edge, and only nodes that `allowed` accepts.
+    /// The nodes after `from` on a shortest path to `to` that has at least one edge, and only nodes
+    /// that `allowed` accepts.
     pub fn path(
         &self,
         from: usize,

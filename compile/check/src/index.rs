@@ -1,4 +1,5 @@
-//! Lists what a package declares and imports, before any type is known. The checkers of all threads share the result.
+//! Lists what a package declares and imports, before any type is known. The checkers of all threads
+//! share the result.
 
 use std::collections::hash_map::Entry;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -20,7 +21,8 @@ use crate::{Config, ExprFacts, Facts, TopDecl};
 const NEWEST_VERSION: u32 = 26;
 /// A `//go:build` line cannot select a language older than this one.
 const OLDEST_FILE_VERSION: u32 = 21;
-/// Keeps the ordinals of local aliases apart from those of local defined types, which programs can see.
+/// Keeps the ordinals of local aliases apart from those of local defined types, which programs can
+/// see.
 const ALIAS_ORDINALS: u32 = 1 << 30;
 
 define_id! {
@@ -416,7 +418,8 @@ impl<'a> Builder<'a> {
         methods.into_iter().for_each(|(receiver, methods)| types.set_methods(receiver, &methods));
     }
 
-    /// The defined type that a receiver names, through any aliases, and whether a pointer is on the way.
+    /// The defined type that a receiver names, through any aliases, and whether a pointer is on the
+    /// way.
     fn receiver_base(&self, file: &File, receiver: &Receiver) -> Option<(ObjectId, bool)> {
         let (mut name, mut pointer) = (file.name(receiver.base)?, receiver.pointer);
         // A longer chain of aliases is a cycle.

@@ -1,4 +1,5 @@
-//! Type inference, in the spec's two phases: typed arguments and constraints first, then untyped constants.
+//! Type inference, in the spec's two phases: typed arguments and constraints first, then untyped
+//! constants.
 
 use tuco_syntax::{DeclKind, ExprId};
 use tuco_types::{Term, TypeId};
@@ -201,7 +202,8 @@ impl Unifier<'_, '_> {
         Ok(())
     }
 
-    /// A parameter that is still unknown takes the default type of the widest constant passed for it.
+    /// A parameter that is still unknown takes the default type of the widest constant passed for
+    /// it.
     fn apply_untyped(&mut self, equations: &[Equation]) -> Result<(), Failure> {
         let constants =
             || equations.iter().filter(|it| it.arg.is_untyped() && it.arg != TypeId::UNTYPED_NIL);
@@ -228,7 +230,8 @@ impl Unifier<'_, '_> {
         Ok(())
     }
 
-    /// Substitutes the solutions into one another. The error is the first unknown that has none, or only a cyclic one.
+    /// Substitutes the solutions into one another. The error is the first unknown that has none, or
+    /// only a cyclic one.
     fn solutions(&self) -> Result<TypeList, usize> {
         let (types, count) = (self.checker.types, self.params.len());
         let mut solved: TypeList = self.params.clone();

@@ -1,7 +1,8 @@
-//! The order of package-level initialization: always the earliest variable that depends on no uninitialized one.
+//! The order of package-level initialization: always the earliest variable that depends on no
+//! uninitialized one.
 //!
-//! Functions that call one another collapse into one node, which is ready as soon as all that it refers to is.
-//! That keeps the work linear in the number of references.
+//! Functions that call one another collapse into one node, which is ready as soon as all that it
+//! refers to is. That keeps the work linear in the number of references.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -82,7 +83,8 @@ fn schedule(index: &Index, graph: &Graph, components: &[usize]) -> Vec<usize> {
     order
 }
 
-/// Reports the cycles that a constant or variable is in, each at its first, and says whether there was any.
+/// Reports the cycles that a constant or variable is in, each at its first, and says whether there
+/// was any.
 fn report_cycles(
     index: &Index,
     graph: &Graph,

@@ -1,8 +1,9 @@
 //! The type checker: syntax trees in, facts about every expression out.
 //!
-//! It works in three steps. `index` lists what the package declares and imports. `resolve` then gives each
-//! package-level object its type, on demand and on one thread. Function bodies depend on nothing else, so they are
-//! checked last, in parallel. Messages have the wording and positions of gc's.
+//! It works in three steps. `index` lists what the package declares and imports. `resolve` then
+//! gives each package-level object its type, on demand and on one thread. Function bodies depend on
+//! nothing else, so they are checked last, in parallel. Messages have the wording and positions of
+//! gc's.
 
 #[macro_use]
 mod report;

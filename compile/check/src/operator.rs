@@ -130,7 +130,8 @@ impl Checker<'_> {
         }
     }
 
-    /// The constant that an operation yields, if it is in range. `operation` is empty or ends in a space.
+    /// The constant that an operation yields, if it is in range. `operation` is empty or ends in a
+    /// space.
     pub fn folded(
         &mut self,
         expr: ExprId,
@@ -168,7 +169,8 @@ impl Checker<'_> {
             let right = self.value(right);
             result = result.and_then(|x| {
                 let y = right?;
-                // A constant that is about to be folded is not recorded, so that a growing string has one owner.
+                // A constant that is about to be folded is not recorded, so that a growing string
+                // has one owner.
                 if x.expr != first && !(x.is_constant() && y.is_constant()) {
                     self.record(&x);
                 }
@@ -272,7 +274,8 @@ impl Checker<'_> {
         }
     }
 
-    /// Converts an untyped operand to the type of the other, unless they are too different for that to be meant.
+    /// Converts an untyped operand to the type of the other, unless they are too different for that
+    /// to be meant.
     pub fn match_types(&mut self, x: &mut Operand, y: &mut Operand) -> Checking {
         if !x.ty.is_untyped() && !y.ty.is_untyped() {
             return Ok(());

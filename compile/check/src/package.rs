@@ -14,8 +14,8 @@ pub struct Config<'a> {
     pub package: PackageId,
     /// The N of `-lang=go1.N`, or `None` for the newest language.
     pub go_version: Option<u32>,
-    /// Finds the package that an import path names, with its name set, or says why it cannot be imported.
-    /// It is called in source order, and never for `unsafe`.
+    /// Finds the package that an import path names, with its name set, or says why it cannot be
+    /// imported. It is called in source order, and never for `unsafe`.
     pub import: &'a (dyn Fn(&str) -> Result<PackageId, String> + Sync),
 }
 
@@ -51,8 +51,9 @@ pub struct Initializer {
     pub value: ExprId,
 }
 
-/// Checks the files of one package, of which there is at least one. The parser's errors are not repeated. A file's id is its index in `files`.
-/// It recurses as deeply as expressions nest and declarations refer to one another, so it needs large stacks.
+/// Checks the files of one package, of which there is at least one. The parser's errors are not
+/// repeated. A file's id is its index in `files`. It recurses as deeply as expressions nest and
+/// declarations refer to one another, so it needs large stacks.
 pub fn check_package(types: &Types, files: &[File], config: &Config) -> Checked {
     let (index, mut decls, diagnostics) = Index::build(types, files, config);
     let mut resolver = Checker::new(&index);

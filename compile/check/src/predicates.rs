@@ -94,7 +94,8 @@ impl<'a> Checker<'a> {
         self.types.kind(self.types.spelled_core_type(ty).unwrap_or(TypeId::INVALID))
     }
 
-    /// The element type of a channel that is not restricted to the direction `wrong`, or what it is instead.
+    /// The element type of a channel that is not restricted to the direction `wrong`, or what it is
+    /// instead.
     pub fn channel_elem(&self, ty: TypeId, wrong: ChanDir) -> Result<TypeId, String> {
         for specific in self.specifics(ty) {
             let what = match self.shape(specific) {

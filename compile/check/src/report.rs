@@ -177,7 +177,8 @@ impl Checker<'_> {
         Reported(())
     }
 
-    /// Gives up on something whose cause is reported elsewhere. Should nothing be, the package is still refused.
+    /// Gives up on something whose cause is reported elsewhere. Should nothing be, the package is
+    /// still refused.
     #[cold]
     pub fn follow_on(&mut self, place: impl Place) -> Reported {
         let diagnostic = self.diagnostic(place, "invalid cycle in declaration".into());
@@ -224,7 +225,8 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// A first pass finds the packages that are mentioned, so that the second can tell apart those of one name.
+    /// A first pass finds the packages that are mentioned, so that the second can tell apart those
+    /// of one name.
     pub fn show_all(&self, items: &[&dyn Show]) -> Vec<String> {
         let show = || items.iter().map(|item| item.show(self)).collect();
         let known = self.mentioned_packages.borrow().len();

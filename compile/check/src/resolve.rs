@@ -1,5 +1,5 @@
-//! Gives constants, variables and type names their types. Package-level ones are resolved at their first mention,
-//! which is also where cycles among declarations come to light.
+//! Gives constants, variables and type names their types. Package-level ones are resolved at their
+//! first mention, which is also where cycles among declarations come to light.
 
 use smallvec::{SmallVec, smallvec};
 use tuco_base::{IdVec, List};
@@ -137,7 +137,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Only initializers and function bodies count for the order of initialization; signatures do not.
+    /// Only initializers and function bodies count for the order of initialization; signatures do
+    /// not.
     #[inline]
     pub fn note_reference(&mut self, global: GlobalId) {
         let is_value = |kind| matches!(kind, Some(ObjectKind::Const | ObjectKind::Var));
@@ -153,7 +154,8 @@ impl<'a> Checker<'a> {
         path.iter().position(|&open| open == object).map_or(Ok(()), |start| self.judge_cycle(start))
     }
 
-    /// Makes sure that a method of this package has its signature, unless that is what is being worked out.
+    /// Makes sure that a method of this package has its signature, unless that is what is being
+    /// worked out.
     pub fn resolve_method(&mut self, method: ObjectId) {
         if self.is_resolving_globals()
             && let Some(&global) = self.index.by_object.get(&method)
@@ -165,7 +167,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Variables that share one expression, or one type and no expression, are resolved with the first of them.
+    /// Variables that share one expression, or one type and no expression, are resolved with the
+    /// first of them.
     pub fn leader(&self, id: GlobalId) -> GlobalId {
         let global = &self.index.globals[id];
         match global.position > 0 && self.index.shares_initializer(global) {
@@ -214,7 +217,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Decides whether the declarations from `start` to the end of the path may lead back to the first of them.
+    /// Decides whether the declarations from `start` to the end of the path may lead back to the
+    /// first of them.
     fn judge_cycle(&mut self, start: usize) -> Checking {
         let (types, cycle) = (self.types, &self.resolution.path[start..]);
         let kinds = || cycle.iter().rev().map(|&object| types.object(object).kind);
@@ -278,7 +282,8 @@ impl<'a> Checker<'a> {
         self.emit(diagnostic)
     }
 
-    /// The type and value of the constant at `position` in a spec. The value is unknown after an error.
+    /// The type and value of the constant at `position` in a spec. The value is unknown after an
+    /// error.
     fn constant_spec(&mut self, decl: DeclId, position: usize) -> (TypeId, Constant) {
         let file = self.env.file;
         let DeclKind::Const { names, iota, repeats, .. } = file[decl].kind else {
@@ -431,7 +436,8 @@ impl<'a> Checker<'a> {
     fn finish_types(&mut self) {
         let (types, recent) = (self.types, std::mem::take(&mut self.resolution.recent_types));
         recent.iter().for_each(|&object| self.check_containment(object));
-        // Aliases can double in size at each step, which would make every later walk over them endless.
+        // Aliases can double in size at each step, which would make every later walk over them
+        // endless.
         for &alias in
             recent.iter().rev().filter(|&&object| types.object(object).kind == ObjectKind::Alias)
         {

@@ -236,7 +236,8 @@ impl<'a> Checker<'a> {
         text.replacen("func", name, 1)
     }
 
-    /// Checks type arguments against their constraints. `written` holds the syntax of the first few.
+    /// Checks type arguments against their constraints. `written` holds the syntax of the first
+    /// few.
     pub fn verify_arguments(
         &mut self,
         at: Span,

@@ -66,7 +66,8 @@ pub(crate) struct Binding {
     pub ident: ExprId,
 }
 
-/// All open blocks inside a declaration, as one stack, so that a lookup takes one probe however deep they nest.
+/// All open blocks inside a declaration, as one stack, so that a lookup takes one probe however
+/// deep they nest.
 #[derive(Default)]
 pub(crate) struct Scopes {
     /// Each with the index of the binding that it shadows.
@@ -150,7 +151,8 @@ impl<'a> Checker<'a> {
         name != Name::BLANK
     }
 
-    /// Creates a variable without binding its name. It counts as used until `declare_variable` says otherwise.
+    /// Creates a variable without binding its name. It counts as used until `declare_variable` says
+    /// otherwise.
     pub fn new_local(&mut self, ident: ExprId, ty: TypeId) -> LocalId {
         let local =
             self.facts.locals.push(Local { name: self.name_of(ident), ty, ident, used: true });
@@ -301,7 +303,8 @@ impl<'a> Checker<'a> {
                 Operand::new(Mode::Variable, ty, expr).meaning(Meaning::Object(object))
             }
             ObjectKind::Func | ObjectKind::Method { .. } => {
-                // Inside its own signature, as in `unsafe.Sizeof(f)`, all that is known is that it is a function.
+                // Inside its own signature, as in `unsafe.Sizeof(f)`, all that is known is that it
+                // is a function.
                 let blank = || Signature {
                     type_params: types.type_params(object).into(),
                     ..Signature::default()

@@ -1,4 +1,5 @@
-//! Statements. The same walk decides whether each one is terminating. The parser has checked labels and branches.
+//! Statements. The same walk decides whether each one is terminating. The parser has checked labels
+//! and branches.
 
 use tuco_syntax::{
     BinaryOp, BranchKind, Clause, ExprId, ExprKind, Span, StmtId, StmtKind, UnaryOp,
@@ -10,7 +11,8 @@ use crate::checker::Checker;
 use crate::report::Checking;
 use crate::{Builtin, Meaning, Mode};
 
-/// Whether control can reach the end of a statement, by the spec's definition of a terminating statement.
+/// Whether control can reach the end of a statement, by the spec's definition of a terminating
+/// statement.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Ending {
     Open,
@@ -139,7 +141,8 @@ impl Checker<'_> {
 
     fn post_statement(&mut self, post: StmtId) {
         self.statement(post);
-        // The parser has refused a declaration here, so there is no need to add that its variables are unused.
+        // The parser has refused a declaration here, so there is no need to add that its variables
+        // are unused.
         if let StmtKind::Define { lhs, .. } = self.env.file[post].kind {
             self.evaluate_for_uses(&self.env.file[lhs]);
         }

@@ -158,7 +158,8 @@ impl<'a> Checker<'a> {
         Ok(Operand::new(Mode::Value, ty, expr))
     }
 
-    /// The common underlying type, where strings and byte slices may be mixed and then count as strings.
+    /// The common underlying type, where strings and byte slices may be mixed and then count as
+    /// strings.
     fn slicing_type(&mut self, x: &Operand) -> Checking<TypeId> {
         if !self.types.is_type_param(x.ty) {
             return Ok(x.ty);

@@ -7,7 +7,8 @@ use crate::checker::Checker;
 use crate::index::Index;
 use crate::selector::MemberName;
 
-/// The standard packages that are most often used without their import. Where two share a name, the likelier is here.
+/// The standard packages that are most often used without their import. Where two share a name, the
+/// likelier is here.
 const COMMON_PACKAGES: &str = "bufio bytes cmp compress/gzip container/heap container/list context crypto/sha256 \
     crypto/tls database/sql embed encoding/base64 encoding/binary encoding/csv encoding/hex encoding/json encoding/xml \
     errors flag fmt io io/fs iter log log/slog maps math math/big math/bits math/rand net net/http net/http/httptest \
@@ -71,7 +72,8 @@ impl Checker<'_> {
     }
 }
 
-/// A suggestion of the candidate nearest to `wanted`, if any is near enough: one slip for every three letters.
+/// A suggestion of the candidate nearest to `wanted`, if any is near enough: one slip for every
+/// three letters.
 pub(crate) fn closest<'a>(
     wanted: &str,
     candidates: impl IntoIterator<Item = &'a str>,

@@ -1,4 +1,5 @@
-//! Expressions that denote types. After an error the result is the invalid type, or has that as a part.
+//! Expressions that denote types. After an error the result is the invalid type, or has that as a
+//! part.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

@@ -55,8 +55,8 @@ impl Unfolding<'_> {
         if self.reached.insert(part) { self.walk(part) } else { Ok(()) }
     }
 
-    /// Stops the generic types that an interface embeds from making more instances, which the rest of
-    /// the checker would follow without end.
+    /// Stops the generic types that an interface embeds from making more instances, which the rest
+    /// of the checker would follow without end.
     fn invalidate_embedded(&self, ty: TypeId) {
         let types = self.types;
         match types.kind(types.unalias(ty)) {

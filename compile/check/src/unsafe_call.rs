@@ -56,7 +56,8 @@ impl Checker<'_> {
         Ok(Operand::new(Mode::Value, result, site.call))
     }
 
-    /// A number that depends on the layout of `ty`. It is a constant unless that depends on a type parameter.
+    /// A number that depends on the layout of `ty`. It is a constant unless that depends on a type
+    /// parameter.
     fn measurement(
         &mut self,
         call: ExprId,

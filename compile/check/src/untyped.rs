@@ -1,7 +1,8 @@
 //! Gives untyped operands the types that their contexts call for.
 //!
-//! An untyped operand is recorded as such when it is checked. Once its type is known, `settle` walks down the syntax
-//! and replaces the records. The walk is short, unless the operand is a comparison or shift that is not constant.
+//! An untyped operand is recorded as such when it is checked. Once its type is known, `settle`
+//! walks down the syntax and replaces the records. The walk is short, unless the operand is a
+//! comparison or shift that is not constant.
 
 use tuco_syntax::{ExprId, ExprKind};
 use tuco_types::{Basic, Constant, TypeId, TypeKind};
@@ -38,7 +39,8 @@ impl Checker<'_> {
         })
     }
 
-    /// The type, and the new value if any, that the untyped `x` would get where a `target` is needed.
+    /// The type, and the new value if any, that the untyped `x` would get where a `target` is
+    /// needed.
     pub fn fit(&self, x: &Operand, target: TypeId) -> Result<(TypeId, Option<Constant>), Misfit> {
         let unchanged = |fits: bool| if fits { Ok((target, None)) } else { Err(Misfit::WrongKind) };
         if target.is_untyped() {
@@ -99,7 +101,8 @@ impl Checker<'_> {
         }
     }
 
-    /// Gives the type `ty` to `expr`, if that is still untyped, and to the operands that take their type from it.
+    /// Gives the type `ty` to `expr`, if that is still untyped, and to the operands that take their
+    /// type from it.
     pub fn settle(&mut self, mut expr: ExprId, ty: TypeId) {
         loop {
             let facts = self.facts.get(expr);

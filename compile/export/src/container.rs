@@ -1,7 +1,8 @@
 //! gc's "unified IR" container, version 2.
 //!
-//! It is ten sections of elements. An element is a list of the other elements that it refers to, followed by varints.
-//! Go's importers never open the last section, so tuco's own table rides there as one element.
+//! It is ten sections of elements. An element is a list of the other elements that it refers to,
+//! followed by varints. Go's importers never open the last section, so tuco's own table rides there
+//! as one element.
 
 const VERSION: u32 = 2;
 
@@ -11,7 +12,8 @@ pub(crate) enum Section {
     Meta = 1,
     File = 2,
     Package = 3,
-    // An object has one element, at the same index, in each of `ObjectName`, `Object` and `Dictionary`.
+    // An object has one element, at the same index, in each of `ObjectName`, `Object` and
+    // `Dictionary`.
     ObjectName = 4,
     Type = 5,
     Object = 6,

@@ -30,7 +30,8 @@ impl<'a> Source<'a> {
         (tag, Decoder { source: *self, dependencies, reader, spelt_types, last_pos, funcs, body })
     }
 
-    /// The id of what a record names, which `decode` makes the first time. Threads that race get the same id.
+    /// The id of what a record names, which `decode` makes the first time. Threads that race get
+    /// the same id.
     fn resolve<I: Id>(&self, record: u32, decode: impl FnOnce(Decoder<'a>) -> I) -> I {
         let slot = &self.import.resolved[record as usize];
         if let Some(index) = slot.load(Ordering::Acquire).checked_sub(1) {

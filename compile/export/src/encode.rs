@@ -1,4 +1,5 @@
-//! Writes the records of this package's own declarations, and notes which other records they refer to.
+//! Writes the records of this package's own declarations, and notes which other records they refer
+//! to.
 
 use rustc_hash::FxHashMap;
 use tuco_base::{Name, Pos};
@@ -11,8 +12,8 @@ use crate::table::Key;
 use crate::wire::{Wire, put_bytes, zigzag};
 use crate::{Exports, source};
 
-/// Types below this number are predeclared, and stored as their number. It stands for a type that is spelt out next,
-/// and numbers above it for the types spelt out before.
+/// Types below this number are predeclared, and stored as their number. It stands for a type that
+/// is spelt out next, and numbers above it for the types spelt out before.
 pub(crate) const NEW_TYPE: usize = TypeId::SPELLED_ANY.index() + 1;
 
 /// Something that has a record.
@@ -152,7 +153,8 @@ impl<'a> Encoder<'a> {
 
     fn definition(&self, id: ObjectId) -> Definition {
         let (types, object) = (self.types, self.types.object(id));
-        // A local type may be spelt with local aliases, which have no names that would tell them apart.
+        // A local type may be spelt with local aliases, which have no names that would tell them
+        // apart.
         let spelling = |ty: Option<TypeId>| {
             let ty = ty.expect("the package has been checked");
             if object.ordinal == 0 { ty } else { types.canonical(ty) }

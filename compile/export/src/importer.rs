@@ -1,4 +1,5 @@
-//! The imports of one compilation, from which declarations and bodies are decoded when first asked for.
+//! The imports of one compilation, from which declarations and bodies are decoded when first asked
+//! for.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
@@ -47,7 +48,8 @@ impl Importer {
         importer
     }
 
-    /// Makes a direct import available, and returns the package that the data says it is. Nothing else is decoded.
+    /// Makes a direct import available, and returns the package that the data says it is. Nothing
+    /// else is decoded.
     pub fn add(&self, types: &Types, data: Arc<ExportData>) -> PackageId {
         let resolved = (0..data.table().len()).map(|_| AtomicU32::new(0)).collect();
         let number = self.imports.push_with(|number| Import { number, data, resolved });
@@ -71,7 +73,8 @@ impl Importer {
         self.find(types, object).map(|(import, record)| (import.data.table(), record))
     }
 
-    /// The notes on a record of `table`. Another import may have them, if that one was compiled without.
+    /// The notes on a record of `table`. Another import may have them, if that one was compiled
+    /// without.
     pub(crate) fn notes<'a>(&'a self, table: Table<'a>, record: u32) -> Option<&'a [u8]> {
         let key = table.key(record);
         let others =

@@ -1,7 +1,7 @@
 //! Traces the type of a variable that is declared without one back to where that type was written.
 //!
-//! In `var Open = os.Open` the parameters stand in package `os`. The checker knows the type but not that, so this
-//! follows the initializer once more.
+//! In `var Open = os.Open` the parameters stand in package `os`. The checker knows the type but not
+//! that, so this follows the initializer once more.
 
 use rustc_hash::FxHashSet;
 use tuco_base::{Name, Pos};
@@ -124,7 +124,8 @@ impl Surveyor<'_, '_> {
             return signature;
         }
 
-        // The receiver becomes the first parameter, and keeps its name only among others that have names.
+        // The receiver becomes the first parameter, and keeps its name only among others that have
+        // names.
         let method = self.types.signature(signature.ty);
         let has_names = matches!(self.types.kind(signature.ty), TypeKind::Func(spelled)
             if !method.params.is_empty() && spelled.names.first().is_some_and(|&name| name != Name::EMPTY));
@@ -147,14 +148,16 @@ impl Surveyor<'_, '_> {
         Some((self.atlas.notes(method).receiver.unwrap_or(unknown), signature))
     }
 
-    /// The place and the signature of a method that the interface declares, or else the first that it embeds.
+    /// The place and the signature of a method that the interface declares, or else the first that
+    /// it embeds.
     fn abstract_method(&mut self, owner: Placed, wanted: Method) -> Option<(Place, Placed)> {
         let is_wanted =
             |method: &Method| (method.name, method.package) == (wanted.name, wanted.package);
         let owner = self.atlas.underlying(owner);
         let TypeKind::Interface(interface) = self.types.kind(owner.ty) else { return None };
         let node = self.atlas.node(owner.places);
-        // The checker's facts list the embedded methods too, so a literal from an expression may not match its places.
+        // The checker's facts list the embedded methods too, so a literal from an expression may
+        // not match its places.
         if node.members.len() != interface.methods.len() {
             return None;
         }
@@ -233,7 +236,8 @@ impl Surveyor<'_, '_> {
         values.into_iter().enumerate().map(|(index, value)| (param(index), value)).collect()
     }
 
-    /// The signature of a generic function, whose type arguments are written in `expr` or are found in `passed`.
+    /// The signature of a generic function, whose type arguments are written in `expr` or are found
+    /// in `passed`.
     fn instantiated(
         &mut self,
         expr: ExprId,

@@ -1,8 +1,9 @@
 //! Export data: what a compiled package tells the packages that import it.
 //!
-//! It is a table of *records*, one for each declaration, package and file name, sorted by a hash of what they name. A
-//! record refers to others only by that key, so it means the same in every table: the writer copies the records of
-//! indirect imports without decoding them, and the reader decodes one record at a time, when it is first needed.
+//! It is a table of *records*, one for each declaration, package and file name, sorted by a hash of
+//! what they name. A record refers to others only by that key, so it means the same in every table:
+//! the writer copies the records of indirect imports without decoding them, and the reader decodes
+//! one record at a time, when it is first needed.
 
 mod container;
 mod decode;

@@ -1,6 +1,7 @@
 //! Stores the [`Notes`] of a declaration. Like a record, they have the same bytes in every table.
 //!
-//! A file or package is left out if it is the declaration's own, as nearly all are, and is otherwise spelt out.
+//! A file or package is left out if it is the declaration's own, as nearly all are, and is
+//! otherwise spelt out.
 
 use rustc_hash::FxHashMap;
 use tuco_base::{Name, Pos};

@@ -38,7 +38,8 @@ pub enum OpenError {
     Corrupt,
 }
 
-/// The checked export data of one package. It does not belong to a compilation, so many can share it.
+/// The checked export data of one package. It does not belong to a compilation, so many can share
+/// it.
 pub struct ExportData {
     bytes: Arc<dyn AsRef<[u8]> + Send + Sync>,
     table: Range<usize>,

@@ -1,8 +1,8 @@
 //! Where the parts of a declaration were written, which Go's tools show and no compiler needs.
 //!
-//! Types are interned, so a type cannot say where its fields, methods and parameters stand. Its [`Places`] say
-//! it: a tree that has the shape of one use of a spelled type. The [`Atlas`] holds these trees, and finds those of a
-//! declaration in the source or in an import's notes.
+//! Types are interned, so a type cannot say where its fields, methods and parameters stand. Its
+//! [`Places`] say it: a tree that has the shape of one use of a spelled type. The [`Atlas`] holds
+//! these trees, and finds those of a declaration in the source or in an import's notes.
 
 use std::rc::Rc;
 
@@ -29,7 +29,8 @@ pub(crate) struct Places(u32);
 
 #[derive(PartialEq, Eq, Hash, Default)]
 pub(crate) struct Node {
-    /// The fields of a struct, the methods of an interface, or the parameters and then the results of a function.
+    /// The fields of a struct, the methods of an interface, or the parameters and then the results
+    /// of a function.
     pub members: Vec<Place>,
     /// In the order of [`TypeKind::for_each_part`].
     pub parts: Vec<Places>,

@@ -1,6 +1,7 @@
 //! What a record holds, and how it is named.
 //!
-//! Every record begins with the number of records that it refers to, their keys, and a [`Tag`]. Then:
+//! Every record begins with the number of records that it refers to, their keys, and a [`Tag`].
+//! Then:
 //!
 //! | Tag | Contents |
 //! | --- | --- |
@@ -8,7 +9,8 @@
 //! | `File` | name |
 //! | `Object` | [`Head`], linkage, summary, [`Definition`], any body |
 //!
-//! The head and the definition have their sizes in front, so each part of an object can be decoded by itself.
+//! The head and the definition have their sizes in front, so each part of an object can be decoded
+//! by itself.
 
 use tuco_base::Name;
 use tuco_types::{Constant, ObjectId, ObjectKind, PackageId, TypeId};
@@ -40,7 +42,8 @@ pub(crate) struct Head {
 
 /// What it takes to define an object.
 pub(crate) struct Definition {
-    /// The type of a method's receiver, if that is spelt with an alias. It comes first, and can be read alone.
+    /// The type of a method's receiver, if that is spelt with an alias. It comes first, and can be
+    /// read alone.
     pub aliased_receiver: Option<TypeId>,
     /// Each type parameter, and its constraint.
     pub type_params: Vec<(TypeId, TypeId)>,

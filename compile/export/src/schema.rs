@@ -1,6 +1,8 @@
-//! How types, constants and the IR are stored. Each entry defines both directions, so they cannot disagree.
+//! How types, constants and the IR are stored. Each entry defines both directions, so they cannot
+//! disagree.
 //!
-//! A body is stored as a tree from its procedures down, which leaves out nodes that nothing refers to.
+//! A body is stored as a tree from its procedures down, which leaves out nodes that nothing refers
+//! to.
 
 use smallvec::SmallVec;
 use tuco_base::{IdVec, List, Name, Pos};
@@ -95,7 +97,8 @@ wire_as! {
     Label as usize: |id| id.index(), Label::new;
 }
 
-/// Leaves each type to the method of that name in the encoder and the decoder, which keep state for it.
+/// Leaves each type to the method of that name in the encoder and the decoder, which keep state for
+/// it.
 macro_rules! wire_by_method {
     ($($ty:ty => $method:ident,)*) => {$(
         impl Wire for $ty {
@@ -181,7 +184,8 @@ impl Wire for List<u8> {
 }
 
 impl Encoder<'_> {
-    /// Stores the current body, which is as it was built: nothing has been inlined into it or learnt about it.
+    /// Stores the current body, which is as it was built: nothing has been inlined into it or
+    /// learnt about it.
     pub fn whole_body(&mut self) {
         let body = self.body();
         debug_assert!(body.inlined.is_empty() && body.static_procs.is_empty());

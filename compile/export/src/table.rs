@@ -10,7 +10,8 @@
 //! checksum   u64
 //! ```
 //!
-//! All before the positions makes up the interface hash: no importer's output depends on where a declaration is.
+//! All before the positions makes up the interface hash: no importer's output depends on where a
+//! declaration is.
 
 use std::borrow::Cow;
 

@@ -1,8 +1,8 @@
 //! Describes a package's types in a [`Container`], for `go vet`, `go/importer` and x/tools.
 //!
-//! Those readers decode a declaration at its first mention, so they meet each type of a cycle before it is complete.
-//! What they can take is what gc writes: a defined type gives its underlying type, never the name that it is defined
-//! from, and the exported names come in sorted order.
+//! Those readers decode a declaration at its first mention, so they meet each type of a cycle
+//! before it is complete. What they can take is what gc writes: a defined type gives its underlying
+//! type, never the name that it is defined from, and the exported names come in sorted order.
 
 use rustc_hash::FxHashMap;
 use tuco_base::{Name, Pos};
@@ -169,7 +169,8 @@ impl Writer<'_> {
         Place { pos, package: Some(self.package), name: Name::EMPTY }
     }
 
-    /// The place of member number `index`. `owner` is the package of its name, if that is unexported.
+    /// The place of member number `index`. `owner` is the package of its name, if that is
+    /// unexported.
     fn place(&self, node: &Node, index: usize, owner: Option<PackageId>) -> Place {
         let place = node.members.get(index).copied().unwrap_or(self.at(Pos::NONE));
         Place { package: owner.or(place.package), ..place }

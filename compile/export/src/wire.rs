@@ -20,7 +20,8 @@ pub(crate) fn unzigzag(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)
 }
 
-/// The rest of a record. The table's checksum has held, so running off its end is our own bug, and panics.
+/// The rest of a record. The table's checksum has held, so running off its end is our own bug, and
+/// panics.
 pub(crate) struct Reader<'a>(pub &'a [u8]);
 
 impl<'a> Reader<'a> {
@@ -81,7 +82,8 @@ macro_rules! wire_as {
     )*};
 }
 
-/// Stores the listed fields of each struct in order. Those after the semicolon are not stored, and get the values given.
+/// Stores the listed fields of each struct in order. Those after the semicolon are not stored, and
+/// get the values given.
 macro_rules! wire_structs {
     ($($name:ident { $($field:ident),* $(; $($skipped:ident: $default:expr),*)? })*) => {$(
         impl Wire for $name {

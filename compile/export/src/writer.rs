@@ -1,4 +1,5 @@
-//! Gathers the records that a package's exported declarations reach: its own are encoded, and the rest copied.
+//! Gathers the records that a package's exported declarations reach: its own are encoded, and the
+//! rest copied.
 
 use rustc_hash::FxHashSet;
 use tuco_check::TopDecl;
@@ -17,14 +18,16 @@ pub struct Exports<'a> {
     /// The lines of `tuco_obj::ObjectHeader::text`.
     pub header: &'a str,
     pub files: &'a [File],
-    /// The top-level declarations in source order. Their facts are read only if `for_go_tools` is set.
+    /// The top-level declarations in source order. Their facts are read only if `for_go_tools` is
+    /// set.
     pub decls: &'a [TopDecl],
     /// The summary of one of the package's functions that is not generic.
     pub summary: &'a dyn Fn(FuncId) -> Summary,
     /// The body, as built, of one of the package's functions if that is generic or may be inlined.
     pub body: &'a dyn Fn(FuncId) -> Option<&'a Body>,
     pub has_init_task: bool,
-    /// Whether to add the types in the form that `go vet` and `go/importer` read. That decodes all that they reach.
+    /// Whether to add the types in the form that `go vet` and `go/importer` read. That decodes all
+    /// that they reach.
     pub for_go_tools: bool,
 }
 

@@ -32,10 +32,12 @@ pub struct Body {
     pub inlined: IdVec<InlineSite, InlinedCall>,
     /// Closures that static data refers to, and no expression does.
     pub static_procs: Vec<ProcId>,
-    /// The allocation sites that escape analysis keeps on the stack, by expression index. A site may reuse its memory
-    /// each time that it runs, except an `Append`, which may use its buffer only once in each call of its procedure.
+    /// The allocation sites that escape analysis keeps on the stack, by expression index. A site
+    /// may reuse its memory each time that it runs, except an `Append`, which may use its buffer
+    /// only once in each call of its procedure.
     pub on_stack: BitSet,
-    /// The conversions from a string to bytes that need no copy, as nothing writes or keeps the result.
+    /// The conversions from a string to bytes that need no copy, as nothing writes or keeps the
+    /// result.
     pub borrows_string: BitSet,
 
     pub bytes: ListPool<u8>,
@@ -51,7 +53,8 @@ pub struct Body {
 #[derive(Clone, Debug)]
 pub struct Proc {
     pub kind: ProcKind,
-    /// What follows the function's symbol name, unique in the body: `.func1`, `.func1.2`, `-range1`, `.gowrap1`.
+    /// What follows the function's symbol name, unique in the body: `.func1`, `.func1.2`,
+    /// `-range1`, `.gowrap1`.
     pub suffix: Name,
     pub pragmas: Pragmas,
     /// The receiver comes first. Unnamed and blank parameters have locals too.
@@ -73,10 +76,11 @@ pub enum ProcKind {
     Plain,
     /// The body of a range-over-func loop.
     RangeBody,
-    /// Generated to forward a call, as for `go`, `defer` and promoted methods. Tracebacks and `recover` skip it.
+    /// Generated to forward a call, as for `go`, `defer` and promoted methods. Tracebacks and
+    /// `recover` skip it.
     Wrapper,
-    /// The wrapper that binds a receiver to this method. Its only capture is a copy of the receiver, and its symbol
-    /// is the method's with `-fm`.
+    /// The wrapper that binds a receiver to this method. Its only capture is a copy of the
+    /// receiver, and its symbol is the method's with `-fm`.
     MethodValue(FuncId),
 }
 
@@ -106,7 +110,8 @@ bitflags! {
         const REASSIGNED = 1;
         /// An `AddressOf` points into it, or it is `BY_REFERENCE`.
         const ADDRESS_TAKEN = 1 << 1;
-        /// Closures hold its address. They hold a copy of any other capture, made when the closure is.
+        /// Closures hold its address. They hold a copy of any other capture, made when the closure
+        /// is.
         const BY_REFERENCE = 1 << 2;
         /// Each definition allocates it on the heap.
         const HEAP = 1 << 3;
@@ -164,7 +169,8 @@ impl Body {
         self.on_stack.contains(site.index())
     }
 
-    /// Whether two expressions in one statement certainly name the same place, or have the same value.
+    /// Whether two expressions in one statement certainly name the same place, or have the same
+    /// value.
     pub fn is_same(&self, a: ExprId, b: ExprId) -> bool {
         use ExprKind::*;
         self[a].ty == self[b].ty

@@ -16,7 +16,8 @@ pub struct Expr {
     pub pos: Pos,
 }
 
-/// A *place* is a `Local`, `Global` or `Deref`, an `Index` of a slice, or a `Field` or array `Index` of a place.
+/// A *place* is a `Local`, `Global` or `Deref`, an `Index` of a slice, or a `Field` or array
+/// `Index` of a place.
 #[derive(Clone, Copy, Debug)]
 pub enum ExprKind {
     /// The zero value of any type, `nil` included.
@@ -36,8 +37,9 @@ pub enum ExprKind {
     /// Allocation site, if it captures anything.
     Closure(ProcId),
     Unary(UnaryOp, ExprId),
-    /// Both operands have one type, except that a shift count is any integer. An interface is compared with a
-    /// concrete value by converting that value. Slices, maps and functions are compared with `Zero`.
+    /// Both operands have one type, except that a shift count is any integer. An interface is
+    /// compared with a concrete value by converting that value. Slices, maps and functions are
+    /// compared with `Zero`.
     Binary(BinaryOp, ExprId, ExprId),
     /// Joins two or more strings. Allocation site.
     Concat(List<ExprId>),
@@ -46,8 +48,9 @@ pub enum ExprKind {
     AddressOf(ExprId),
     /// A field of a struct, never of a pointer.
     Field(ExprId, u32),
-    /// An element of an array, slice or string, at an index of any integer type. While the operand's type is a type
-    /// parameter it may also be a pointer to an array, which instantiation dereferences.
+    /// An element of an array, slice or string, at an index of any integer type. While the
+    /// operand's type is a type parameter it may also be a pointer to an array, which instantiation
+    /// dereferences.
     Index(ExprId, ExprId),
     /// Reads a map; as the target of an assignment, writes it.
     MapIndex(ExprId, ExprId),
@@ -58,8 +61,8 @@ pub enum ExprKind {
         high: Option<ExprId>,
         max: Option<ExprId>,
     },
-    /// Any conversion, written or implied; the two types say which. Allocation site when it boxes a value in an
-    /// interface or converts to or from a string.
+    /// Any conversion, written or implied; the two types say which. Allocation site when it boxes a
+    /// value in an interface or converts to or from a string.
     Convert(ExprId),
     /// `x.(T)`.
     Assert(ExprId),
@@ -76,7 +79,8 @@ pub enum ExprKind {
     },
     /// Keys and values in turn. Allocation site.
     MapLiteral(List<ExprId>),
-    /// A pointer to a new variable with this value: `new(T)`, `new(v)` and `&T{...}`. Allocation site.
+    /// A pointer to a new variable with this value: `new(T)`, `new(v)` and `&T{...}`. Allocation
+    /// site.
     New(ExprId),
     /// One with side effects is always the whole value of its statement.
     Builtin(Builtin, List<ExprId>),
@@ -98,7 +102,8 @@ pub enum UnaryOp {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BinaryOp {
-    /// Adds numbers. On a type parameter it may also join strings, which instantiation turns into `Concat`.
+    /// Adds numbers. On a type parameter it may also join strings, which instantiation turns into
+    /// `Concat`.
     Add,
     Sub,
     Mul,
@@ -167,16 +172,19 @@ pub enum Builtin {
     UnsafeSliceData,
     UnsafeString,
     UnsafeStringData,
-    /// `unsafe.Sizeof` of an operand that is not evaluated. Like the next two, gone after instantiation.
+    /// `unsafe.Sizeof` of an operand that is not evaluated. Like the next two, gone after
+    /// instantiation.
     SizeOf,
     AlignOf,
-    /// `(selector, base)`, neither evaluated: the sum of the `Field` offsets from the selector down to the operand
-    /// that has the type of `base`.
+    /// `(selector, base)`, neither evaluated: the sum of the `Field` offsets from the selector down
+    /// to the operand that has the type of `base`.
     OffsetOf,
-    /// `(variable, its earlier value)`, of a type parameter: what an assigned element belongs to. That
-    /// is the variable if the type argument is an array, and else the value. Gone after instantiation.
+    /// `(variable, its earlier value)`, of a type parameter: what an assigned element belongs to.
+    /// That is the variable if the type argument is an array, and else the value. Gone after
+    /// instantiation.
     ElementHolder,
-    /// `()`: an `any` that lets range-over-func bodies defer in this function's frame (`runtime.deferrangefunc`).
+    /// `()`: an `any` that lets range-over-func bodies defer in this function's frame
+    /// (`runtime.deferrangefunc`).
     DeferFrame,
     /// `(state)`: reports an iterator that misused its yield function (`runtime.panicrangestate`).
     PanicRangeState,

@@ -7,7 +7,8 @@ use tuco_base::{Name, define_id};
 use tuco_types::{ObjectId, PackageId, TypeId};
 
 define_id! {
-    /// An interned [`FuncKey`]. Its number depends on thread timing, so output is never ordered by it.
+    /// An interned [`FuncKey`]. Its number depends on thread timing, so output is never ordered by
+    /// it.
     pub struct FuncId = "f"
 }
 
@@ -15,8 +16,9 @@ define_id! {
 pub enum FuncKey {
     /// A declared function or method, with arguments for its own or its receiver's type parameters.
     Declared(ObjectId, Box<[TypeId]>),
-    /// A method in the method set of a type that does not declare it with that very receiver: the method of an
-    /// interface or a type parameter, a promoted method, or a value method of a pointer. Its body is generated.
+    /// A method in the method set of a type that does not declare it with that very receiver: the
+    /// method of an interface or a type parameter, a promoted method, or a value method of a
+    /// pointer. Its body is generated.
     Method(TypeId, MethodName),
     /// Initializes the variables of the package being compiled.
     InitVariables,
@@ -24,7 +26,8 @@ pub enum FuncKey {
     Init(u32),
     /// A copy of an instance, for the calls that pass `callee` as its nth parameter.
     Specialized { instance: FuncId, param: u32, callee: FuncId },
-    /// A copy of a function literal in `owner` that captures nothing, for specialized instances to call.
+    /// A copy of a function literal in `owner` that captures nothing, for specialized instances to
+    /// call.
     Literal { owner: FuncId, suffix: Name, signature: TypeId },
 }
 
@@ -107,6 +110,7 @@ pub struct Summary {
     pub inline_cost: Option<u32>,
     /// Set if it may be inlined at the calls that are worth more than the usual budget.
     pub extent: Option<Extent>,
-    /// Where each parameter's pointers may flow, receiver first, in the encoding of escape analysis.
+    /// Where each parameter's pointers may flow, receiver first, in the encoding of escape
+    /// analysis.
     pub leaks: Box<[u64]>,
 }

@@ -9,11 +9,12 @@ use crate::{Body, FuncId, FuncKey, Funcs, Linkage, Summary};
 /// The declarations of the package being compiled, each list in source order.
 #[derive(Debug, Default)]
 pub struct Package {
-    /// Functions and methods, generic and bodyless ones too, but not blank ones. Then the `Init` functions, and
-    /// `InitVariables`, which assigns each variable in initialization order.
+    /// Functions and methods, generic and bodyless ones too, but not blank ones. Then the `Init`
+    /// functions, and `InitVariables`, which assigns each variable in initialization order.
     pub funcs: Vec<FuncDecl>,
     pub variables: Vec<ObjectId>,
-    /// The named types that it declares, local ones too, except those that depend on type parameters.
+    /// The named types that it declares, local ones too, except those that depend on type
+    /// parameters.
     pub types: Vec<TypeId>,
     /// Its direct imports, without `unsafe`.
     pub imports: Vec<PackageId>,
@@ -43,7 +44,8 @@ pub trait Imports: Sync {
     /// The summary of an imported function that is not generic.
     fn summary(&self, program: &Program<'_>, object: ObjectId) -> Summary;
 
-    /// The body of an imported function: as built if it is generic, and after inlining if it may be inlined.
+    /// The body of an imported function: as built if it is generic, and after inlining if it may be
+    /// inlined.
     fn body(&self, program: &Program<'_>, object: ObjectId) -> Option<Body>;
 }
 
@@ -67,7 +69,8 @@ impl Program<'_> {
         }
     }
 
-    /// Whether each package that needs it compiles a copy: instances, generated methods, and specialized code.
+    /// Whether each package that needs it compiles a copy: instances, generated methods, and
+    /// specialized code.
     pub fn is_shared(&self, func: FuncId) -> bool {
         match self.funcs.key(func) {
             FuncKey::Declared(_, type_args) => !type_args.is_empty(),

@@ -54,7 +54,8 @@ impl Program<'_> {
 }
 
 impl Body {
-    /// Shows the function `func`, whose body this is, and its live closures. `{:#}` adds line numbers.
+    /// Shows the function `func`, whose body this is, and its live closures. `{:#}` adds line
+    /// numbers.
     pub fn display<'a>(&'a self, program: &'a Program<'a>, func: FuncId) -> impl Display + 'a {
         let printer = Printer { body: self, program, name: program.display_func(func) };
         from_fn(move |f| self.live_procs().into_iter().try_for_each(|proc| printer.proc(f, proc)))

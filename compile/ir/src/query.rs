@@ -54,8 +54,9 @@ impl Program<'_> {
         }
     }
 
-    /// The type whose method set has the method of a `FuncKey::Method`. That is the receiver, unless it is `**T`: a
-    /// pointer to what is not in the heap is a scalar, so an interface boxes it and calls its methods through the box.
+    /// The type whose method set has the method of a `FuncKey::Method`. That is the receiver,
+    /// unless it is `**T`: a pointer to what is not in the heap is a scalar, so an interface boxes
+    /// it and calls its methods through the box.
     pub fn method_holder(&self, receiver: TypeId) -> TypeId {
         match *self.types.kind(receiver) {
             TypeKind::Pointer(elem) if matches!(self.types.kind(elem), TypeKind::Pointer(_)) => {

@@ -19,13 +19,15 @@ pub struct Stmt {
     pub pos: Pos,
 }
 
-/// To *define* a local is to make a new variable, each time that the statement runs. Every local other than a
-/// parameter or result has exactly one defining statement, which comes before its uses in the text and runs before
-/// them. Scopes are gone: a local may be used after the block that defines it.
+/// To *define* a local is to make a new variable, each time that the statement runs. Every local
+/// other than a parameter or result has exactly one defining statement, which comes before its uses
+/// in the text and runs before them. Scopes are gone: a local may be used after the block that
+/// defines it.
 #[derive(Clone, Copy, Debug)]
 pub enum StmtKind {
     Define(LocalId, ExprId),
-    /// `(place or MapIndex, value)`. The value is evaluated before the place is checked and written.
+    /// `(place or MapIndex, value)`. The value is evaluated before the place is checked and
+    /// written.
     Assign(ExprId, ExprId),
     /// `place op= value`, with the place evaluated once. `Add` also joins strings.
     Update(crate::BinaryOp, ExprId, ExprId),
@@ -37,8 +39,8 @@ pub enum StmtKind {
         ok: Option<LocalId>,
         source: ExprId,
     },
-    /// Defines one local for each result that is wanted; `results` has an entry for every result.
-    /// A conversion from `unsafe.Pointer` to `uintptr` in the source's argument list stays in `args`.
+    /// Defines one local for each result that is wanted; `results` has an entry for every result. A
+    /// conversion from `unsafe.Pointer` to `uintptr` in the source's argument list stays in `args`.
     Call {
         callee: Callee,
         args: List<ExprId>,
@@ -46,12 +48,14 @@ pub enum StmtKind {
     },
     /// Starts a `func()` in a new goroutine.
     Go(ExprId),
-    /// Defers a `func()`: in this procedure, or in the one that made `frame` with `Builtin::DeferFrame`.
+    /// Defers a `func()`: in this procedure, or in the one that made `frame` with
+    /// `Builtin::DeferFrame`.
     Defer {
         func: ExprId,
         frame: Option<ExprId>,
     },
-    /// Evaluates all values, assigns them to the results and leaves. Without values, the results stay as they are.
+    /// Evaluates all values, assigns them to the results and leaves. Without values, the results
+    /// stay as they are.
     Return(List<ExprId>),
     /// A sequence; inlining leaves one in place of a call.
     Block(Block),
@@ -62,15 +66,17 @@ pub enum StmtKind {
     },
     /// Repeats until a jump leaves it.
     Loop(Block),
-    /// Ranges over an integer, array, pointer to array, slice, string or map, defining `key` and `value` for each
-    /// turn. The subject is evaluated once; an array is copied first if `value` is wanted and the body may change it.
+    /// Ranges over an integer, array, pointer to array, slice, string or map, defining `key` and
+    /// `value` for each turn. The subject is evaluated once; an array is copied first if `value` is
+    /// wanted and the body may change it.
     Range {
         subject: ExprId,
         key: Option<LocalId>,
         value: Option<LocalId>,
         body: Block,
     },
-    /// Jumps by comparing an integer or string with distinct constants. Like the next two, it never falls through.
+    /// Jumps by comparing an integer or string with distinct constants. Like the next two, it never
+    /// falls through.
     Switch {
         tag: ExprId,
         cases: List<Case>,
@@ -112,7 +118,8 @@ pub struct Case {
 
 #[derive(Clone, Copy, Debug)]
 pub struct TypeCase {
-    /// `None` is `case nil`. After instantiation a type may appear twice, or be one that the subject cannot hold.
+    /// `None` is `case nil`. After instantiation a type may appear twice, or be one that the
+    /// subject cannot hold.
     pub ty: Option<TypeId>,
     pub target: Label,
 }

@@ -69,7 +69,8 @@ impl Builder<'_> {
         self.assign_all(targets, &values, pos);
     }
 
-    /// Assigns in parallel: all operands are read before anything that they might depend on is written.
+    /// Assigns in parallel: all operands are read before anything that they might depend on is
+    /// written.
     pub fn assign_all(&mut self, targets: &[Target], values: &[ExprId], pos: Pos) {
         let first_write = targets.iter().position(|target| matches!(target, Target::Place(_)));
         for (&target, &value) in
@@ -105,7 +106,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Saves both the address and the value of an indexed operand, for each instance to choose from.
+    /// Saves both the address and the value of an indexed operand, for each instance to choose
+    /// from.
     fn pin_element_holder(&mut self, base: ExprId) {
         let Expr { ty, pos, .. } = self.body[base];
         let original = self.body.exprs.push(self.body[base]);

@@ -258,7 +258,8 @@ impl<'a> Builder<'a> {
         self.body.use_local(local, pos)
     }
 
-    /// Adds a statement that evaluates all the expressions built so far. Inside an expression, call `settle` first.
+    /// Adds a statement that evaluates all the expressions built so far. Inside an expression, call
+    /// `settle` first.
     pub fn emit(&mut self, kind: StmtKind, pos: Pos) {
         use StmtKind::*;
         self.pending.clear();

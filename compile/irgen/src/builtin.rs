@@ -100,7 +100,8 @@ impl Builder<'_> {
         self.early(mark, pointer)
     }
 
-    /// A size, alignment or offset that depends on type parameters. A zero value stands in for the operand.
+    /// A size, alignment or offset that depends on type parameters. A zero value stands in for the
+    /// operand.
     fn layout_query(&mut self, source: Source, arg: ast::ExprId, pos: Pos) -> ExprId {
         let (facts, arg) = (self.facts(), self.file().unparen(arg));
         if source == Source::Offsetof

@@ -163,7 +163,8 @@ impl<'a> Builder<'a> {
         self.input.funcs.intern(FuncKey::Method(ty, self.method_name(member.target)))
     }
 
-    /// Builds a list of expressions, or one that has several values, converting each to the type wanted at its index.
+    /// Builds a list of expressions, or one that has several values, converting each to the type
+    /// wanted at its index.
     pub fn values(
         &mut self,
         exprs: &[ast::ExprId],
@@ -260,8 +261,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Evaluates an argument now, and lists the parts that it pinned. A pointer that is passed as a `uintptr` stays
-    /// a pointer until the call, even inside a variadic slice.
+    /// Evaluates an argument now, and lists the parts that it pinned. A pointer that is passed as a
+    /// `uintptr` stays a pointer until the call, even inside a variadic slice.
     pub fn pin_argument(&mut self, arg: ExprId, pinned: &mut Values) {
         let basic = |expr: ExprId| self.types.basic(self.body[expr].ty);
         match self.body[arg].kind {

@@ -1,4 +1,5 @@
-//! Procedures: function bodies and literals, and the wrappers behind method values, `go` and `defer`.
+//! Procedures: function bodies and literals, and the wrappers behind method values, `go` and
+//! `defer`.
 
 use tuco_base::{Name, Pos};
 use tuco_ir::{
@@ -66,7 +67,8 @@ impl<'a> Builder<'a> {
         self.proc = outer;
     }
 
-    /// Gives the current procedure unnamed parameters and results, and returns the parameters' values.
+    /// Gives the current procedure unnamed parameters and results, and returns the parameters'
+    /// values.
     pub fn unnamed_parameters(&mut self, ty: TypeId, pos: Pos) -> Values {
         let signature = self.types.signature(ty);
         let [params, results] = [&signature.params, &signature.results]
@@ -179,7 +181,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Evaluates the operands of a `go` or `defer` statement, and returns a `func()` that makes the call.
+    /// Evaluates the operands of a `go` or `defer` statement, and returns a `func()` that makes the
+    /// call.
     pub fn thunk(&mut self, call: ast::ExprId, separator: &str, pos: Pos) -> ExprId {
         let ty = self.types.func(&[], &[], false);
         let invocation = self.invocation(call);

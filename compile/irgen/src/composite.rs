@@ -85,7 +85,8 @@ impl Builder<'_> {
         self.body.elements.add(built)
     }
 
-    /// Like gc, inserts the static entries first, and evaluates each other entry before the calls of the next.
+    /// Like gc, inserts the static entries first, and evaluates each other entry before the calls
+    /// of the next.
     fn map_literal(
         &mut self,
         elements: &[ast::ExprId],
@@ -121,7 +122,8 @@ impl Builder<'_> {
         if is_dynamic { self.early(mark, literal) } else { literal }
     }
 
-    /// Whether the value is made of constants alone, and allocates nothing that the program could change.
+    /// Whether the value is made of constants alone, and allocates nothing that the program could
+    /// change.
     pub fn is_static(&self, expr: ExprId) -> bool {
         match self.body[expr].kind {
             ExprKind::Composite(elements) => {

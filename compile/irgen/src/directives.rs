@@ -40,7 +40,8 @@ const FUNCTION_DIRECTIVES: &[(&str, Pragmas, Audience)] = &[
     ("go:yeswritebarrierrec", Pragmas::YESWRITEBARRIERREC, Audience::Runtime),
 ];
 
-/// Meant for other tools or other targets. Outside the standard library, so is every unknown directive.
+/// Meant for other tools or other targets. Outside the standard library, so is every unknown
+/// directive.
 const IGNORED: &[&str] = &["go:fix", "go:generate", "go:wasmimport", "go:wasmexport"];
 
 const MISPLACED: &str = "misplaced compiler directive";

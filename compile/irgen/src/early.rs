@@ -1,4 +1,5 @@
-//! Operands that gc evaluates as soon as it meets them, mostly because its runtime wants their address.
+//! Operands that gc evaluates as soon as it meets them, mostly because its runtime wants their
+//! address.
 
 use tuco_ir::{Builtin, ExprId, ExprKind};
 use tuco_syntax as ast;
@@ -83,7 +84,8 @@ impl Builder<'_> {
         }
     }
 
-    /// In `m[k] = append(m[k], f())`, finds `m` and `k` before the statements of `f()`, which begin at `start`.
+    /// In `m[k] = append(m[k], f())`, finds `m` and `k` before the statements of `f()`, which begin
+    /// at `start`.
     pub fn choose_appended_entry_first(&mut self, place: ExprId, value: ExprId, start: usize) {
         let (
             ExprKind::MapIndex(map, key),

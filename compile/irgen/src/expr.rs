@@ -65,7 +65,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Builds what the checker has resolved completely: a constant, `nil`, a variable or a function.
+    /// Builds what the checker has resolved completely: a constant, `nil`, a variable or a
+    /// function.
     fn named_value(&mut self, expr: ast::ExprId, pos: Pos) -> Option<ExprId> {
         let (facts, funcs) = (self.facts(), self.input.funcs);
         let ty = facts[expr].ty;
@@ -161,7 +162,8 @@ impl Builder<'_> {
         let converted = self.add(ExprKind::Convert(value), ty, pos);
         match (from, to) {
             (TypeKind::Basic(Basic::String), TypeKind::Slice(_)) => self.early(mark, converted),
-            // An address that a call returned as a number must be a pointer again before the next call.
+            // An address that a call returned as a number must be a pointer again before the next
+            // call.
             (TypeKind::Basic(Basic::Uintptr), TypeKind::Basic(Basic::UnsafePointer))
                 if self.as_temp(value).is_some() =>
             {
@@ -246,7 +248,8 @@ impl Builder<'_> {
         }
     }
 
-    /// The key type, if `ty` is a map or a type parameter that allows only maps, which then share it.
+    /// The key type, if `ty` is a map or a type parameter that allows only maps, which then share
+    /// it.
     pub fn map_key_type(&self, ty: TypeId) -> Option<TypeId> {
         match *self.types.core_kind(ty) {
             TypeKind::Map { key, .. } => Some(key),
@@ -349,7 +352,8 @@ impl Builder<'_> {
         self.add(kind, ty, pos)
     }
 
-    /// `&&` or `||`. If a constant decides it, the result is a constant, so that dead branches are dropped.
+    /// `&&` or `||`. If a constant decides it, the result is a constant, so that dead branches are
+    /// dropped.
     fn logical(
         &mut self,
         mark: Mark,

@@ -1,7 +1,8 @@
 //! Turns a checked package into IR, making explicit all that Go leaves implicit.
 //!
 //! Input: syntax trees, and what the checker found out about them.
-//! Output: one [`Body`](tuco_ir::Body) for each function, with type parameters intact, or errors in directives.
+//! Output: one [`Body`](tuco_ir::Body) for each function, with type parameters intact, or errors in
+//! directives.
 //! Invariant: where the spec leaves the order of evaluation open, it is gc's (see `order.rs`).
 
 mod assign;

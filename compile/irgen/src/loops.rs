@@ -67,7 +67,8 @@ impl Builder<'_> {
             && types.object(object).package.is_some_and(|package| types.package_path(package) == "testing"))
     }
 
-    /// The variables of a three-clause loop for which it can matter that each iteration has its own.
+    /// The variables of a three-clause loop for which it can matter that each iteration has its
+    /// own.
     fn shared_loop_variables(&self, init: Option<ast::StmtId>) -> Vec<LocalId> {
         let Some(ast::StmtKind::Define { lhs, .. }) = init.map(|init| self.file()[init].kind)
         else {
@@ -80,8 +81,9 @@ impl Builder<'_> {
             .collect()
     }
 
-    /// Emits a loop in which each iteration works on copies of the `carried` variables. The spec has the post
-    /// statement act on the next iteration's copies, so it moves to the top and is skipped the first time.
+    /// Emits a loop in which each iteration works on copies of the `carried` variables. The spec
+    /// has the post statement act on the next iteration's copies, so it moves to the top and is
+    /// skipped the first time.
     fn loop_with_fresh_variables(
         &mut self,
         carried: &[LocalId],
@@ -174,7 +176,8 @@ impl Builder<'_> {
         self.place(done, self.closing_brace(body));
     }
 
-    /// An array whose elements are not wanted is only counted, and evaluated only if its length is not a constant.
+    /// An array whose elements are not wanted is only counted, and evaluated only if its length is
+    /// not a constant.
     fn range_subject(
         &mut self,
         stmt: ast::StmtId,

@@ -1,19 +1,24 @@
 //! The order of evaluation inside a statement.
 //!
-//! The spec orders calls, receives and logical operators, and leaves the rest open. Real code relies on gc's choice:
-//! 1. *Effects* (calls, receives, `append`, `copy`, `recover`) run in source order. Each becomes a statement at once.
-//! 2. *Early* operations (slicing, `len`, `make`, most assertions, `&&` and some more) keep their place among them.
+//! The spec orders calls, receives and logical operators, and leaves the rest open. Real code
+//! relies on gc's choice:
+//! 1. *Effects* (calls, receives, `append`, `copy`, `recover`) run in source order. Each becomes a
+//!    statement at once.
+//! 2. *Early* operations (slicing, `len`, `make`, most assertions, `&&` and some more) keep their
+//!    place among them.
 //! 3. Everything else, such as reading a variable or indexing, happens last.
 //!
-//! An early operation is pure, so it needs a statement of its own only if an effect follows it. Until then it stays
-//! in its tree and is listed in `pending`. An effect first moves the pending operations into temporaries.
+//! An early operation is pure, so it needs a statement of its own only if an effect follows it.
+//! Until then it stays in its tree and is listed in `pending`. An effect first moves the pending
+//! operations into temporaries.
 
 use tuco_base::Name;
 use tuco_ir::{Builtin, ExprId, ExprKind, LocalId, StmtKind};
 
 use crate::builder::Builder;
 
-/// Taken before an operation's operands are built. They are exactly the expressions from this id on.
+/// Taken before an operation's operands are built. They are exactly the expressions from this id
+/// on.
 #[derive(Clone, Copy)]
 pub(crate) struct Mark(pub ExprId);
 
@@ -52,7 +57,8 @@ impl Builder<'_> {
         }
     }
 
-    /// A temporary that holds the value that `expr` has now, and that the caller may read many times.
+    /// A temporary that holds the value that `expr` has now, and that the caller may read many
+    /// times.
     pub fn save(&mut self, expr: ExprId) -> LocalId {
         self.as_temp(expr).unwrap_or_else(|| self.define_temp(expr))
     }
@@ -93,8 +99,8 @@ impl Builder<'_> {
         }
     }
 
-    /// If `value` is the result of an `append` that has only just been emitted, takes that statement back.
-    /// Later stages do best with `s = append(s, x)` in one piece.
+    /// If `value` is the result of an `append` that has only just been emitted, takes that
+    /// statement back. Later stages do best with `s = append(s, x)` in one piece.
     pub fn rejoin_append(&mut self, value: ExprId) -> ExprId {
         if let Some(&last) = self.open.last()
             && let StmtKind::Define(temp, source) = self.body[last].kind

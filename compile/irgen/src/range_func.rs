@@ -1,8 +1,9 @@
 //! Ranging over a function: the loop's body becomes the closure that the function calls as `yield`.
 //!
-//! A branch or `return` that leaves the body records a number for where it is going and returns false. After the call,
-//! the number selects the same branch again, now one procedure further out. A state variable, whose values the runtime
-//! knows, catches an iterator that goes on after being told to stop, or that swallows the body's panic.
+//! A branch or `return` that leaves the body records a number for where it is going and returns
+//! false. After the call, the number selects the same branch again, now one procedure further out.
+//! A state variable, whose values the runtime knows, catches an iterator that goes on after being
+//! told to stop, or that swallows the body's panic.
 
 use tuco_base::{Name, Pos};
 use tuco_ir::{BinaryOp, Builtin, ExprId, ExprKind, Label, LocalId, ProcKind, StmtKind};
@@ -116,7 +117,8 @@ impl Builder<'_> {
         self.set_int(state, State::Exhausted as i64, pos);
     }
 
-    /// Emits a branch or a bare `return`, which may have to leave the bodies of range-over-func loops first.
+    /// Emits a branch or a bare `return`, which may have to leave the bodies of range-over-func
+    /// loops first.
     pub fn leave(&mut self, exit: Exit, pos: Pos) {
         match (exit, &mut self.loop_body) {
             (Exit::Return, None) => self.emit_return(&Values::new(), pos),

@@ -1,4 +1,5 @@
-//! Statements in general, `if`, and branches. Code that cannot run is dropped, as the runtime expects.
+//! Statements in general, `if`, and branches. Code that cannot run is dropped, as the runtime
+//! expects.
 
 use tuco_base::Pos;
 use tuco_ir::{Block, Builtin, ExprKind, Label, StmtKind};
@@ -109,7 +110,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Makes a label for each target of a `goto`, and returns the number of statements up to the last of them.
+    /// Makes a label for each target of a `goto`, and returns the number of statements up to the
+    /// last of them.
     fn declare_labels(&mut self, stmts: &[ast::StmtId]) -> usize {
         let mut count = 0;
         for (index, mut stmt) in stmts.iter().copied().enumerate() {

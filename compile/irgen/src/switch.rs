@@ -1,4 +1,5 @@
-//! `switch` and `select`: first the code that picks a clause, then each clause that can be picked, after its label.
+//! `switch` and `select`: first the code that picks a clause, then each clause that can be picked,
+//! after its label.
 
 use smallvec::SmallVec;
 use tuco_base::Pos;
@@ -37,7 +38,8 @@ impl<'a> Builder<'a> {
         Labels { clauses: labels, default, done }
     }
 
-    /// Emits the clauses. `prologue` emits what comes before the statements of the clause with a given index.
+    /// Emits the clauses. `prologue` emits what comes before the statements of the clause with a
+    /// given index.
     fn clause_bodies(
         &mut self,
         stmt: ast::StmtId,

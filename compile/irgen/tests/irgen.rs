@@ -1,4 +1,5 @@
-//! Each file in `cases/` is built and verified, and its IR or its errors are compared with a snapshot.
+//! Each file in `cases/` is built and verified, and its IR or its errors are compared with a
+//! snapshot.
 
 use std::fs;
 

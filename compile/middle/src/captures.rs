@@ -116,7 +116,8 @@ impl Finder<'_> {
             self.captures.push((proc, local));
             outermost_region = Some(region);
         }
-        // Earlier writes are over by now, unless a loop can bring them back without making a new variable.
+        // Earlier writes are over by now, unless a loop can bring them back without making a new
+        // variable.
         if let Some(region) = outermost_region
             && self.captured.insert(local.index())
             && region == self.defined_in[local]

@@ -3,8 +3,9 @@
 const UNVISITED: usize = 0;
 const FINISHED: usize = usize::MAX;
 
-/// The components of the graph in which node `n` points to `edges[n]`. Each comes after those that it reaches, and
-/// lists its nodes in the order that the search left them, which tends to put callees first.
+/// The components of the graph in which node `n` points to `edges[n]`. Each comes after those that
+/// it reaches, and lists its nodes in the order that the search left them, which tends to put
+/// callees first.
 pub(crate) fn bottom_up(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
     struct Visit {
         node: usize,

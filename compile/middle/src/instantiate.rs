@@ -1,8 +1,8 @@
 //! Makes an instance of a generic function.
 //!
 //! Input: a template and its type arguments.
-//! Output: a body without type parameters, in which what depended on them is resolved. The arenas are rewritten in
-//! place, so nothing walks the tree.
+//! Output: a body without type parameters, in which what depended on them is resolved. The arenas
+//! are rewritten in place, so nothing walks the tree.
 
 use rustc_hash::FxHashMap;
 use tuco_base::Pos;
@@ -149,7 +149,8 @@ fn constant(types: &Types, body: &mut Body, value: &Constant, ty: TypeId, pos: P
     let basic = types.basic(ty);
     let Some((basic, value)) = basic.and_then(|basic| Some((basic, value.represent(basic)?)))
     else {
-        // What is left is a string that becomes bytes or runes, or an integer that becomes a string.
+        // What is left is a string that becomes bytes or runes, or an integer that becomes a
+        // string.
         let (kind, from) = match value.as_bytes() {
             Some(text) => (ExprKind::String(body.bytes.add(text.iter().copied())), TypeId::STRING),
             None => (ExprKind::Int(value.to_i64().unwrap_or(-1)), TypeId::INT64),

@@ -1,12 +1,16 @@
-//! The middle end: from IR as built to IR that is ready for SSA. `docs/middle-end.md` explains the design.
+//! The middle end: from IR as built to IR that is ready for SSA. `docs/middle-end.md` explains the
+//! design.
 //!
 //! Each function goes through three stages:
-//! 1. Its *source* is fetched, instantiated or generated, and simplified. That is what callers inline.
-//! 2. Calls are devirtualized and inlined, and closures' captures are worked out. No function waits for another.
+//! 1. Its *source* is fetched, instantiated or generated, and simplified. That is what callers
+//!    inline.
+//! 2. Calls are devirtualized and inlined, and closures' captures are worked out. No function waits
+//!    for another.
 //! 3. Escape analysis runs bottom-up over the calls that remain.
 //!
-//! Invariant: the linker may keep any package's copy of an instance or wrapper, so what becomes of such a function
-//! depends only on its source and on what its callees export, never on options or on the order of work.
+//! Invariant: the linker may keep any package's copy of an instance or wrapper, so what becomes of
+//! such a function depends only on its source and on what its callees export, never on options or
+//! on the order of work.
 
 mod captures;
 mod components;
@@ -83,8 +87,9 @@ impl<'a> Middle<'a> {
         middle
     }
 
-    /// Finishes `roots`, and the instances and wrappers that they call. Imported, generic and finished functions are
-    /// skipped. Calls must not overlap, and if there are [`errors`](Self::errors) afterwards bodies may be missing.
+    /// Finishes `roots`, and the instances and wrappers that they call. Imported, generic and
+    /// finished functions are skipped. Calls must not overlap, and if there are
+    /// [`errors`](Self::errors) afterwards bodies may be missing.
     pub fn analyze(&self, roots: &[FuncId]) {
         let mut seen = FxHashSet::default();
         let mut is_new = |func: &FuncId| seen.insert(*func) && self.needs_analysis(*func);
@@ -117,7 +122,8 @@ impl<'a> Middle<'a> {
         })
     }
 
-    /// What importers need of a function's code: its template if it is generic, and its source if it may be inlined.
+    /// What importers need of a function's code: its template if it is generic, and its source if
+    /// it may be inlined.
     pub fn exported_body(&self, func: FuncId) -> Option<&Body> {
         match self.facts(func).origin {
             Origin::Generic(object) => self.template(object),

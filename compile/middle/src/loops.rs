@@ -1,8 +1,9 @@
 //! Tells a forward walk which loop it is in.
 //!
-//! A *region* is a procedure or a loop: code whose variables are made anew each time round. Regions are numbered as
-//! they begin, so something made when `n` regions had begun is older than any region whose number is above `n`.
-//! A loop made of `goto` lasts from its label to the last jump there, or until the loops that began inside it end.
+//! A *region* is a procedure or a loop: code whose variables are made anew each time round. Regions
+//! are numbered as they begin, so something made when `n` regions had begun is older than any
+//! region whose number is above `n`. A loop made of `goto` lasts from its label to the last jump
+//! there, or until the loops that began inside it end.
 
 use rustc_hash::FxHashMap;
 use tuco_ir::{Body, Label, StmtId, StmtKind};

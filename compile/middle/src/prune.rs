@@ -1,7 +1,7 @@
 //! Removes definitions that nothing uses, and records in each local's flags how it is used.
 //!
-//! One backward walk does both, since every use of a local comes after its definition. A closure that only a removed
-//! definition named is never entered, so it captures nothing.
+//! One backward walk does both, since every use of a local comes after its definition. A closure
+//! that only a removed definition named is never entered, so it captures nothing.
 
 use tuco_base::Name;
 use tuco_ir::{
@@ -10,7 +10,8 @@ use tuco_ir::{
 use tuco_ir::{StmtId, StmtKind};
 use tuco_types::{TypeKind, Types};
 
-/// Returns the functions that are still called directly. Named variables are removed only if `optimize` is set.
+/// Returns the functions that are still called directly. Named variables are removed only if
+/// `optimize` is set.
 pub(crate) fn run(types: &Types, body: &mut Body, optimize: bool) -> Vec<FuncId> {
     let flags = vec![LocalFlags::empty(); body.locals.len()];
     let mut usage = Usage { types, flags, proc: ProcId::ROOT, closures: Vec::new() };

@@ -52,7 +52,8 @@ pub(crate) enum Origin {
 
 /// A function as callers see it when they consider inlining it.
 pub(crate) struct Source {
-    /// Simplified, with nothing inlined. It is kept only if there is an estimate or an extent, or if it is imported.
+    /// Simplified, with nothing inlined. It is kept only if there is an estimate or an extent, or
+    /// if it is imported.
     pub body: Option<Body>,
     pub estimate: Result<Estimate, Obstacle>,
     pub extent: Option<Extent>,
@@ -112,7 +113,8 @@ impl Middle<'_> {
         self.slot(self.program.funcs.declared(generic)).template.get_or_init(load).as_deref()
     }
 
-    /// It depends on no other function's analysis, so threads that wait for each other here cannot deadlock.
+    /// It depends on no other function's analysis, so threads that wait for each other here cannot
+    /// deadlock.
     pub(crate) fn source(&self, func: FuncId) -> &Source {
         self.slot(func).source.get_or_init(|| Box::new(self.make_source(func)))
     }
@@ -136,7 +138,8 @@ impl Middle<'_> {
         prune::run(types, &mut body, options.optimize);
         let mut extent = None;
         let estimate = inline::check_declaration(self, func, options).and_then(|()| {
-            // Only an instance has much to lose by being simplified, so a large function need not be, twice.
+            // Only an instance has much to lose by being simplified, so a large function need not
+            // be, twice.
             if self.facts(func).origin == Origin::Own {
                 inline::check_size(self, &body)?;
             }

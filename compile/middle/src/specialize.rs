@@ -1,4 +1,5 @@
-//! Copies of instances in which a parameter is a known function, so that `slices.SortFunc` inlines its comparison.
+//! Copies of instances in which a parameter is a known function, so that `slices.SortFunc` inlines
+//! its comparison.
 //!
 //! Such a copy takes the same arguments as the instance, and is local to its object.
 
@@ -46,7 +47,8 @@ pub(crate) fn bind(program: &Program<'_>, mut body: Body, param: usize, callee: 
     body
 }
 
-/// Whether a function literal could stand alone: it captures nothing, and holds no closure or inlined code.
+/// Whether a function literal could stand alone: it captures nothing, and holds no closure or
+/// inlined code.
 pub(crate) fn is_self_contained(body: &Body, proc: ProcId) -> bool {
     let mut contained = true;
     body.walk_stmts(body[proc].body, &mut |stmt| contained &= body[stmt].pos.site.is_none());

@@ -1,5 +1,5 @@
-//! Generates the methods that a type has but does not declare: promoted methods, value methods of a pointer, and the
-//! methods of an interface as functions.
+//! Generates the methods that a type has but does not declare: promoted methods, value methods of a
+//! pointer, and the methods of an interface as functions.
 
 use tuco_base::{Name, Pos};
 use tuco_ir::{

@@ -1,8 +1,9 @@
 //! Runs the middle end on Go files that import nothing but `unsafe`.
 //!
-//! A file in `testdata/expect` opens with `// check:` and the kinds of message that it is about. A comment `// =>`
-//! lists, separated by `;`, exactly the messages of those kinds for its line. A file in `testdata/dump` has a snapshot
-//! of its `-m=2` remarks and of the functions whose names start with a capital.
+//! A file in `testdata/expect` opens with `// check:` and the kinds of message that it is about. A
+//! comment `// =>` lists, separated by `;`, exactly the messages of those kinds for its line. A
+//! file in `testdata/dump` has a snapshot of its `-m=2` remarks and of the functions whose names
+//! start with a capital.
 
 use std::fmt::Write;
 use std::path::Path;

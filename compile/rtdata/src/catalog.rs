@@ -13,8 +13,8 @@ use tuco_types::{ObjectId, TypeId, Types};
 use crate::image::Image;
 use crate::memo::Memo;
 
-/// Names functions, variables and run-time type data. Every type that it is given is canonical and has no type
-/// parameters.
+/// Names functions, variables and run-time type data. Every type that it is given is canonical and
+/// has no type parameters.
 pub struct Catalog<'a> {
     pub program: Program<'a>,
     pub symbols: &'a Symbols,
@@ -33,7 +33,8 @@ pub struct Catalog<'a> {
     pub(crate) form_names: Memo<TypeId, Arc<str>>,
     /// The initial values of this package's variables.
     pub(crate) images: Mutex<FxHashMap<ObjectId, Image>>,
-    /// The procedures that each fill one map variable, which the linker may drop together with the variable.
+    /// The procedures that each fill one map variable, which the linker may drop together with the
+    /// variable.
     pub(crate) map_initializers: Mutex<Vec<Sym>>,
     pub(crate) debts: Memo<Sym, Debt>,
     /// The types that a descriptor cannot hold.

@@ -14,15 +14,17 @@ pub enum Owed {
     Data(Definition),
     /// An instance or a generated method, which several packages may define.
     Func(FuncId),
-    /// The function [`Catalog::equal_symbol`] of this type: `func(p, q *T) bool`. Several packages may define it.
+    /// The function [`Catalog::equal_symbol`] of this type: `func(p, q *T) bool`. Several packages
+    /// may define it.
     Equal(TypeId),
-    /// The function [`Catalog::hash_symbol`] of this type: `func(p *T, seed uintptr) uintptr`. Likewise.
+    /// The function [`Catalog::hash_symbol`] of this type: `func(p *T, seed uintptr) uintptr`.
+    /// Likewise.
     Hash(TypeId),
 }
 
 impl Catalog<'_> {
-    /// Hands out the debt for `sym`, once. It is `None` for this package's declared functions, for what another
-    /// package defines, and for content.
+    /// Hands out the debt for `sym`, once. It is `None` for this package's declared functions, for
+    /// what another package defines, and for content.
     pub fn owed(&self, sym: Sym) -> Option<Owed> {
         let debt = std::mem::replace(self.debts.shard(&sym).get_mut(&sym)?, Debt::Paid);
         Some(match debt {
@@ -97,7 +99,8 @@ impl<'a> Collector<'a> {
         self.drain();
     }
 
-    /// The functions found since the last call; never [`Owed::Data`]. Compile them, and `follow` the results.
+    /// The functions found since the last call; never [`Owed::Data`]. Compile them, and `follow`
+    /// the results.
     pub fn take_code(&mut self) -> Vec<Owed> {
         std::mem::take(&mut self.code)
     }

@@ -1,7 +1,8 @@
 //! Chooses the functions that compare and hash values in memory.
 //!
-//! Each comparable type is reduced to its *form*: a type of the same size that keeps only what comparison sees. Plain
-//! memory becomes byte arrays, padding becomes blank fields, and names are gone. Types of one form share one function.
+//! Each comparable type is reduced to its *form*: a type of the same size that keeps only what
+//! comparison sees. Plain memory becomes byte arrays, padding becomes blank fields, and names are
+//! gone. Types of one form share one function.
 
 use std::sync::Arc;
 
@@ -36,7 +37,8 @@ const RUNTIME_FORMS: [(TypeId, &str); 7] = [
     (TypeId::ERROR, "inter"),
 ];
 
-/// A struct of more parts stays a field of its own, which keeps forms linear in the size of the declarations.
+/// A struct of more parts stays a field of its own, which keeps forms linear in the size of the
+/// declarations.
 const MAX_SPLICED_PARTS: usize = 8;
 const MAX_FORM_NAME: usize = 64;
 
@@ -159,7 +161,8 @@ impl Catalog<'_> {
         }
     }
 
-    /// Appends the offset and form of each compared field of a struct, joining runs of plain memory.
+    /// Appends the offset and form of each compared field of a struct, joining runs of plain
+    /// memory.
     fn add_parts(&self, ty: TypeId, base: u64, parts: &mut Vec<(u64, TypeId)>) {
         let types = self.types;
         for (field, offset) in types.fields(ty).iter().zip(types.field_offsets(ty)) {

@@ -1,4 +1,5 @@
-//! Describes types for debuggers. Unlike a descriptor, a description needs no methods and no other symbols.
+//! Describes types for debuggers. Unlike a descriptor, a description needs no methods and no other
+//! symbols.
 
 use tuco_debuginfo::{Field, Record, Shape, Type, TypeKey};
 use tuco_ir::Package;
@@ -7,7 +8,8 @@ use tuco_types::{Basic, TypeId, TypeKind};
 use crate::Catalog;
 use crate::descriptor::kind_number;
 
-/// Aliases can make a type whose name is far longer than the program. One of more nodes than this is not described.
+/// Aliases can make a type whose name is far longer than the program. One of more nodes than this
+/// is not described.
 const MAX_WEIGHT: u32 = 4096;
 
 impl Catalog<'_> {
@@ -24,8 +26,8 @@ impl Catalog<'_> {
         }
     }
 
-    /// The encoded descriptions that this object owes, in order of key: of the types that it declares, that its
-    /// records mention, or that it may put in an interface, and of their parts.
+    /// The encoded descriptions that this object owes, in order of key: of the types that it
+    /// declares, that its records mention, or that it may put in an interface, and of their parts.
     pub fn debug_types(&self, package: &Package) -> Vec<(TypeKey, Vec<u8>)> {
         let declared = package.types.iter().copied().filter(|&ty| self.can_have_values(ty));
         let mut pending =

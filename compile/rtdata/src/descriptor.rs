@@ -1,7 +1,8 @@
 //! Type descriptors and itabs, laid out as `internal/abi` declares them.
 //!
-//! A descriptor is `abi.Type`, the fields of its kind, an `UncommonType` if it has a name or methods, the kind's array
-//! (parameters, fields or interface methods), and last the table of methods.
+//! A descriptor is `abi.Type`, the fields of its kind, an `UncommonType` if it has a name or
+//! methods, the kind's array (parameters, fields or interface methods), and last the table of
+//! methods.
 
 use tuco_base::{Diagnostic, Name, Pos};
 use tuco_ir::MethodName;
@@ -36,7 +37,8 @@ impl<'a> Catalog<'a> {
         self.symbols.stable_hash(self.type_symbol(ty)) as u32
     }
 
-    /// The itab of a concrete type for a non-empty interface. If the type does not implement it, the itab says so.
+    /// The itab of a concrete type for a non-empty interface. If the type does not implement it,
+    /// the itab says so.
     pub fn itab_symbol(&self, concrete: TypeId, interface: TypeId) -> Sym {
         self.itab_symbols.get_or((concrete, interface), || {
             let name =
@@ -66,7 +68,8 @@ impl<'a> Catalog<'a> {
         self.home(ty).is_none_or(|path| path == self.own_path())
     }
 
-    /// The path of the one package that describes a type, or `None` if every package that uses it does.
+    /// The path of the one package that describes a type, or `None` if every package that uses it
+    /// does.
     fn home(&self, ty: TypeId) -> Option<&'a str> {
         let types = self.types;
         let is_predeclared =
@@ -120,8 +123,9 @@ impl<'a> Catalog<'a> {
         out.definition
     }
 
-    /// Describes an opaque type with the size, alignment and pointers of `ty`. Its kind has no parts, because Go's linker
-    /// ignores the mask of a struct or array and looks at the fields or elements.
+    /// Describes an opaque type with the size, alignment and pointers of `ty`. Its kind has no
+    /// parts, because Go's linker ignores the mask of a struct or array and looks at the fields or
+    /// elements.
     pub(crate) fn layout_descriptor(&self, sym: Sym, ty: TypeId) -> Definition {
         let mut out = Writer::new(self, sym);
         out.definition.flags = SymFlags::DUPOK;
@@ -290,7 +294,8 @@ impl<'a> Writer<'a> {
         let exported = named.is_some_and(|named| types.object(named.object).exported);
         self.offset(catalog.encoded_name(flags([(exported, name::EXPORTED)]), &name, b"", None));
 
-        // Without this link `reflect` looks the pointer type up by name, or else builds one that has no methods.
+        // Without this link `reflect` looks the pointer type up by name, or else builds one that
+        // has no methods.
         let links_pointer = known_flags & flag::NAMED != 0
             || matches!(types.kind(ty), TypeKind::Struct(_))
                 && !catalog.concrete_methods(types.pointer(ty)).is_empty();
@@ -367,7 +372,8 @@ impl<'a> Writer<'a> {
             (indirect(elem), 8),
         ];
         self.word(flags(bits).into());
-        // `reflect.MapOf` would build the unnamed type with another hasher, and values convert between the two.
+        // `reflect.MapOf` would build the unnamed type with another hasher, and values convert
+        // between the two.
         if types.underlying(ty) != ty {
             self.reloc(Reloc::marker(
                 RelocKind::Keep,

@@ -51,8 +51,8 @@ impl EmbedConfig {
 /// Reads the file at a path of the configuration.
 type ReadFile<'a> = &'a dyn Fn(&str) -> io::Result<Vec<u8>>;
 
-/// The name and path of each file, by directory and then base name, which is how `embed.FS` searches them.
-/// A directory has no path.
+/// The name and path of each file, by directory and then base name, which is how `embed.FS`
+/// searches them. A directory has no path.
 type Listing<'a> = BTreeMap<(&'a str, &'a str), (&'a str, Option<&'a str>)>;
 
 impl Catalog<'_> {

@@ -1,7 +1,7 @@
 //! Turns expressions into data.
 //!
-//! A read-only image must be wholly constant. The initial value of a variable may also point to new variables, and may
-//! leave parts for the package's `init` to fill in.
+//! A read-only image must be wholly constant. The initial value of a variable may also point to new
+//! variables, and may leave parts for the package's `init` to fill in.
 
 use std::cell::Cell;
 
@@ -16,7 +16,8 @@ use tuco_types::{Basic, Declaration, ObjectId, ObjectKind, TypeId, TypeKind};
 use crate::Catalog;
 use crate::image::Image;
 
-/// A read-only image larger than this must be mostly written out in the source, or clearing memory is cheaper.
+/// A read-only image larger than this must be mostly written out in the source, or clearing memory
+/// is cheaper.
 const MAX_SPARSE_BYTES: u64 = 4096;
 const MAX_BYTES_PER_LEAF: u64 = 256;
 /// Nested calls can double a string again and again, so long ones are joined at run time.
@@ -34,7 +35,8 @@ impl Catalog<'_> {
         self.constant_elements(body, body[*exprs.first()?].ty, exprs.len() as u64, elements)
     }
 
-    /// A read-only array of `len` values of type `elem`, from the wholly constant elements of a literal.
+    /// A read-only array of `len` values of type `elem`, from the wholly constant elements of a
+    /// literal.
     pub fn constant_elements(
         &self,
         body: &Body,

@@ -1,4 +1,5 @@
-//! The symbols of functions, closures and function values. The names are gc's, since the runtime parses them.
+//! The symbols of functions, closures and function values. The names are gc's, since the runtime
+//! parses them.
 
 use std::fmt::Write;
 
@@ -81,14 +82,15 @@ impl Catalog<'_> {
         name
     }
 
-    /// The symbol of a procedure in the body of `func`. All wrappers for one method value have the same symbol, in
-    /// every package, so it is defined once in an object and as Dupok.
+    /// The symbol of a procedure in the body of `func`. All wrappers for one method value have the
+    /// same symbol, in every package, so it is defined once in an object and as Dupok.
     pub fn proc_symbol(&self, func: FuncId, proc: &Proc) -> Sym {
         let suffix = self.types.names.text(proc.suffix);
         match proc.kind {
             ProcKind::MethodValue(method) => self.symbols.func(&(self.func_name(method) + "-fm")),
             _ if suffix.is_empty() => self.func_symbol(func),
-            // The linker may keep any copy of a shared function, and copies need not have the same closures.
+            // The linker may keep any copy of a shared function, and copies need not have the same
+            // closures.
             _ if self.program.is_shared(func) => {
                 self.symbols.file_local(&(self.func_name(func) + suffix), Abi::Internal)
             }
@@ -118,7 +120,8 @@ impl Catalog<'_> {
         METHOD_LOOKUPS.contains(&self.symbols.name(code))
     }
 
-    /// Linkers check flagged references against a list, so only the package that wrote the directive flags them.
+    /// Linkers check flagged references against a list, so only the package that wrote the
+    /// directive flags them.
     pub(crate) fn mark_own_linkname(&self, sym: Sym, object: ObjectId) {
         if self.program.own_linkage.get(&object).is_some_and(|linkage| linkage.linkname.is_some()) {
             self.symbols.mark(sym, SymFlags::LINKNAME);

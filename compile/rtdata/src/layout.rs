@@ -28,8 +28,8 @@ impl Catalog<'_> {
         self.symbols.content(ContentKind::GcBits, &bytes)
     }
 
-    /// Compares what a descriptor tells the collector with the type. `mask` is `None` if there are no
-    /// pointers, or if the runtime makes the mask.
+    /// Compares what a descriptor tells the collector with the type. `mask` is `None` if there are
+    /// no pointers, or if the runtime makes the mask.
     pub(crate) fn check_descriptor(&self, ty: TypeId, pointer_bytes: u64, mask: Option<Sym>) {
         let types = self.types;
         let last = pointer_bytes.checked_sub(WORD);
@@ -87,8 +87,9 @@ impl Catalog<'_> {
         self.owe_definition(Definition { flags: SymFlags::DUPOK, ..slot })
     }
 
-    /// A descriptor that is good only for allocating, copying and clearing values of the type. All types of one size,
-    /// alignment and pointer mask share it, and it keeps no names, methods or other types alive.
+    /// A descriptor that is good only for allocating, copying and clearing values of the type. All
+    /// types of one size, alignment and pointer mask share it, and it keeps no names, methods or
+    /// other types alive.
     pub fn layout_symbol(&self, ty: TypeId) -> Sym {
         if self.has_mask_on_demand(ty) {
             return self.type_symbol(ty);
@@ -121,7 +122,8 @@ impl Catalog<'_> {
         self.pair([("key", stored(key)), ("elem", stored(elem))])
     }
 
-    /// The fields belong to package unsafe, so that the struct differs from any that a program can declare.
+    /// The fields belong to package unsafe, so that the struct differs from any that a program can
+    /// declare.
     fn pair(&self, fields: [(&str, TypeId); 2]) -> TypeId {
         self.types
             .struct_of(fields.map(|(name, ty)| self.types.new_field(PackageId::UNSAFE, name, ty)))

@@ -1,8 +1,9 @@
 //! Symbol names, type descriptors and static data: everything in an object that is not code.
 //!
-//! Code generation asks a [`Catalog`], from any thread, for the symbols that it needs. Naming a symbol only records how
-//! to define it. A [`Collector`] then follows the relocations of what was really emitted, so dead code costs nothing and
-//! the order of the output does not depend on threads.
+//! Code generation asks a [`Catalog`], from any thread, for the symbols that it needs. Naming a
+//! symbol only records how to define it. A [`Collector`] then follows the relocations of what was
+//! really emitted, so dead code costs nothing and the order of the output does not depend on
+//! threads.
 
 mod asm_header;
 mod catalog;

@@ -1,4 +1,5 @@
-//! Writable records that the runtime updates: init tasks, and the caches of type assertions and switches.
+//! Writable records that the runtime updates: init tasks, and the caches of type assertions and
+//! switches.
 
 use tuco_obj::{Abi, Definition, Reloc, RelocKind, Sym, SymKind};
 use tuco_platform::layout::WORD;
@@ -8,8 +9,9 @@ use tuco_types::{PackageId, TypeId};
 use crate::Catalog;
 
 impl Catalog<'_> {
-    /// The record that has `funcs` run after the tasks of `imports`, which are the direct imports that have one.
-    /// As with gc, a package that has neither has no task, and does not hold up those that import it.
+    /// The record that has `funcs` run after the tasks of `imports`, which are the direct imports
+    /// that have one. As with gc, a package that has neither has no task, and does not hold up
+    /// those that import it.
     pub fn init_task(&self, imports: &[PackageId], funcs: &[Sym]) -> Option<Definition> {
         if imports.is_empty() && funcs.is_empty() && !matches!(self.own_path(), "main" | "runtime")
         {
@@ -33,7 +35,8 @@ impl Catalog<'_> {
         self.symbols.data(&(name + ".inittask"))
     }
 
-    /// An `abi.TypeAssert` for `runtime.typeAssert`. `site` tells apart the records of the procedure `owner`.
+    /// An `abi.TypeAssert` for `runtime.typeAssert`. `site` tells apart the records of the
+    /// procedure `owner`.
     pub fn type_assert_record(
         &self,
         owner: Sym,
@@ -47,7 +50,8 @@ impl Catalog<'_> {
         self.owe_cache_record(record)
     }
 
-    /// An `abi.InterfaceSwitch` for `runtime.interfaceSwitch`. `site` tells apart the records of the procedure `owner`.
+    /// An `abi.InterfaceSwitch` for `runtime.interfaceSwitch`. `site` tells apart the records of
+    /// the procedure `owner`.
     pub fn interface_switch_record(&self, owner: Sym, site: u32, interfaces: &[TypeId]) -> Sym {
         let mut record =
             self.cache_record(owner, "interfaceSwitch", site, EMPTY_INTERFACE_SWITCH_CACHE);

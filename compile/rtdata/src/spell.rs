@@ -1,4 +1,5 @@
-//! Spells types as gc does: for symbol names, where the text must identify the type, and for `reflect`.
+//! Spells types as gc does: for symbol names, where the text must identify the type, and for
+//! `reflect`.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -12,7 +13,8 @@ use crate::Catalog;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Style {
-    /// Unique in a program: import paths, the numbers of local types, and the packages of unexported fields.
+    /// Unique in a program: import paths, the numbers of local types, and the packages of
+    /// unexported fields.
     Link,
     /// What `reflect.Type.String` returns.
     Reflect,
@@ -38,7 +40,8 @@ impl Catalog<'_> {
         out.push('.');
     }
 
-    /// Writes `[A,B]`, or nothing if there are no arguments. A semicolon ends the first `outer_len` of them.
+    /// Writes `[A,B]`, or nothing if there are no arguments. A semicolon ends the first `outer_len`
+    /// of them.
     pub(crate) fn write_type_args(&self, out: &mut String, args: &[TypeId], outer_len: usize) {
         for (index, &arg) in args.iter().enumerate() {
             out.push(match index {
@@ -204,7 +207,8 @@ impl Speller<'_> {
         }
     }
 
-    /// Whether the type of an embedded field gives away the field's name, which through an alias it need not.
+    /// Whether the type of an embedded field gives away the field's name, which through an alias it
+    /// need not.
     fn is_named_after_type(&self, field: &Field) -> bool {
         let types = self.catalog.types;
         let base =

@@ -1,7 +1,8 @@
 //! Moves the initial values of package-level variables out of `init` and into data.
 //! Input: the body of `FuncKey::InitVariables`, as built.
 //! Output: the statements that must still run, and an image for each variable in the catalog.
-//! Invariant: at least what gc initializes statically is, since the runtime starts before its own `init` has run.
+//! Invariant: at least what gc initializes statically is, since the runtime starts before its own
+//! `init` has run.
 
 use std::borrow::Cow;
 
@@ -19,7 +20,8 @@ use crate::evaluate::{Evaluator, Leftover, Place, Root, Statics};
 use crate::image::Image;
 
 impl Catalog<'_> {
-    /// Rewrites `InitVariables` among the package's `funcs`. It runs once, before the middle end and any collector.
+    /// Rewrites `InitVariables` among the package's `funcs`. It runs once, before the middle end
+    /// and any collector.
     pub fn static_init(&self, funcs: &mut [FuncDecl]) {
         let init = self.program.funcs.intern(FuncKey::InitVariables);
         let Some(index) = funcs.iter().rposition(|func| func.id == init) else { return };
@@ -59,7 +61,8 @@ impl Catalog<'_> {
         body.procs[ProcId::ROOT].body = body.stmt_lists.add(kept.into_iter().flatten());
     }
 
-    /// Lets the linker drop the calls in the compiled `InitVariables` that fill maps which nothing uses.
+    /// Lets the linker drop the calls in the compiled `InitVariables` that fill maps which nothing
+    /// uses.
     pub fn weaken_map_initializers(&self, init: &mut Definition) {
         let initializers = self.map_initializers.lock();
         for reloc in init.relocs.iter_mut().filter(|reloc| reloc.kind == RelocKind::Call) {
@@ -69,7 +72,8 @@ impl Catalog<'_> {
     }
 }
 
-/// A function that does nothing but return one value, such as `errors.New`: its body, and that value.
+/// A function that does nothing but return one value, such as `errors.New`: its body, and that
+/// value.
 type Constructor<'a> = (Cow<'a, Body>, ExprId);
 
 struct Pass<'a> {
@@ -79,7 +83,8 @@ struct Pass<'a> {
     statics: Statics,
     /// The known values of temporaries that are used once.
     temporaries: FxHashMap<LocalId, Image>,
-    /// For each of those, the index of its statement in `kept`, and the other temporaries that the statement uses.
+    /// For each of those, the index of its statement in `kept`, and the other temporaries that the
+    /// statement uses.
     definitions: FxHashMap<LocalId, (usize, Vec<LocalId>)>,
     /// The package's own constructors, and what is known so far of other functions.
     constructors: FxHashMap<FuncId, Option<Constructor<'a>>>,
@@ -185,8 +190,9 @@ impl Pass<'_> {
 
     fn initialize(&mut self, variable: ObjectId, value: ExprId) -> bool {
         let (catalog, ty) = (self.catalog, self.body[value].ty);
-        // The FIPS module hashes its initialized data at start-up, by when some of its packages have already run. So
-        // that data holds no address, and `init` writes to it only for the sake of one, as with gc.
+        // The FIPS module hashes its initialized data at start-up, by when some of its packages
+        // have already run. So that data holds no address, and `init` writes to it only for the
+        // sake of one, as with gc.
         let mut evaluator = self.evaluator();
         evaluator.avoids_pointers = tuco_obj::is_fips_package(catalog.own_path());
         let may_leave_parts = !evaluator.avoids_pointers || catalog.types.has_pointers(ty);
@@ -230,7 +236,8 @@ impl Pass<'_> {
         })
     }
 
-    /// Moves the filling of a map into a procedure that only the variable keeps alive, and with it all that it refers to.
+    /// Moves the filling of a map into a procedure that only the variable keeps alive, and with it
+    /// all that it refers to.
     fn outline_map(&mut self, stmt: StmtId, variable: ObjectId, value: ExprId) -> bool {
         let (catalog, types) = (self.catalog, self.catalog.types);
         if !matches!(self.body[value].kind, ExprKind::MapLiteral(entries) if !entries.is_empty())

@@ -15,7 +15,8 @@ impl Catalog<'_> {
             self.write_object_name(&mut name, variable, &[]);
             let sym = self.symbols.data(&name);
             self.mark_own_linkname(sym, variable);
-            // A variable may be linknamed to the package's init task, which has a definition of its own.
+            // A variable may be linknamed to the package's init task, which has a definition of its
+            // own.
             let is_task =
                 name.ends_with("..inittask") && sym == self.init_task_symbol(self.program.package);
             if self.types.object(variable).package == Some(self.program.package) && !is_task {

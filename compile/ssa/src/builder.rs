@@ -1,6 +1,7 @@
-//! Builds SSA from code that assigns variables, after Braun et al., "Simple and Efficient Construction of Static
-//! Single Assignment Form". A read that its block cannot answer becomes a phi whose operands are found at the end,
-//! when every edge is known, so nothing recurses and blocks need no sealing.
+//! Builds SSA from code that assigns variables, after Braun et al., "Simple and Efficient
+//! Construction of Static Single Assignment Form". A read that its block cannot answer becomes a
+//! phi whose operands are found at the end, when every edge is known, so nothing recurses and
+//! blocks need no sealing.
 
 use rustc_hash::FxHashMap;
 use tuco_base::{BitSet, IdVec, Pos, define_id};
@@ -53,7 +54,8 @@ impl Builder {
         self.current.is_some()
     }
 
-    /// Goes on in `block`, whose predecessors are all known. Without any, what follows is unreachable.
+    /// Goes on in `block`, whose predecessors are all known. Without any, what follows is
+    /// unreachable.
     pub fn enter(&mut self, block: Block) {
         self.jump(block);
         self.current = (!self.func[block].preds.is_empty()).then_some(block);
@@ -190,8 +192,8 @@ impl Builder {
         value
     }
 
-    /// Finds the phis that merge one value with themselves. A phi is made after those that use it, so a backward
-    /// sweep settles most; the optimizer finds any that the last sweep leaves.
+    /// Finds the phis that merge one value with themselves. A phi is made after those that use it,
+    /// so a backward sweep settles most; the optimizer finds any that the last sweep leaves.
     fn find_trivial_phis(&mut self) -> bool {
         const SWEEPS: usize = 3;
         if self.phis.is_empty() {

@@ -64,7 +64,8 @@ impl Func {
         self[value].args = self.operands.add(args);
     }
 
-    /// Removes a predecessor and its phi operands; the last one takes its place. Leaves its successors alone.
+    /// Removes a predecessor and its phi operands; the last one takes its place. Leaves its
+    /// successors alone.
     pub fn remove_pred(&mut self, block: Block, index: usize) {
         self[block].preds.swap_remove(index);
         let last = self[block].preds.len();
@@ -103,7 +104,8 @@ impl Func {
         self[block].preds[index] = new;
     }
 
-    /// Puts a block that only jumps on an edge, and returns it. Both ends keep their order of edges.
+    /// Puts a block that only jumps on an edge, and returns it. Both ends keep their order of
+    /// edges.
     pub fn split_edge(&mut self, from: Block, to: Block) -> Block {
         let middle = self.add_block();
         let jump = self.add_inst(Op::Jump, Type::Void, &[], self[self.terminator(from)].pos);

@@ -1,6 +1,8 @@
-//! Block orders and the dominator tree, by Semi-NCA (Georgiadis, "Linear-Time Algorithms for Dominators", 2005).
+//! Block orders and the dominator tree, by Semi-NCA (Georgiadis, "Linear-Time Algorithms for
+//! Dominators", 2005).
 //!
-//! The entry and `Func::deferred_exit` are separate roots. The buffers are reused from one `compute` to the next.
+//! The entry and `Func::deferred_exit` are separate roots. The buffers are reused from one
+//! `compute` to the next.
 
 use tuco_base::IdVec;
 
@@ -20,7 +22,8 @@ struct Node {
     cursor: u32,
 }
 
-/// A block in depth-first order. Fields refer to other visits, and visit 0 is the parent of the roots.
+/// A block in depth-first order. Fields refer to other visits, and visit 0 is the parent of the
+/// roots.
 #[derive(Clone, Copy)]
 struct Visit {
     block: Block,
@@ -81,7 +84,8 @@ impl Dominators {
         }
     }
 
-    /// The reachable blocks in reverse postorder. First successors come first, and the deferred exit last.
+    /// The reachable blocks in reverse postorder. First successors come first, and the deferred
+    /// exit last.
     #[inline]
     pub fn rpo(&self) -> &[Block] {
         &self.rpo
@@ -92,7 +96,8 @@ impl Dominators {
         self.nodes[block].rpo as usize
     }
 
-    /// The dominator tree in preorder. As in `rpo`, a block follows each predecessor but those that close a cycle.
+    /// The dominator tree in preorder. As in `rpo`, a block follows each predecessor but those that
+    /// close a cycle.
     #[inline]
     pub fn preorder(&self) -> &[Block] {
         &self.preorder
@@ -159,7 +164,8 @@ impl Dominators {
         }
     }
 
-    /// The least semidominator among `visit` and its ancestors later than `limit`. Compresses the path.
+    /// The least semidominator among `visit` and its ancestors later than `limit`. Compresses the
+    /// path.
     fn least_semi_above(&mut self, visit: u32, limit: u32) -> u32 {
         if visit <= limit {
             return visit;

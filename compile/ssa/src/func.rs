@@ -35,20 +35,24 @@ pub struct Func {
     pub slots: IdVec<Slot, SlotData>,
     pub calls: IdVec<CallId, CallData>,
     pub shapes: IdVec<ShapeId, Shape>,
-    /// For each index of a jump table, the number of a successor. A block appears once among the successors.
+    /// For each index of a jump table, the number of a successor. A block appears once among the
+    /// successors.
     pub tables: IdVec<TableId, Vec<u32>>,
     /// The register parameters, in order, whether used or not.
     pub params: Vec<RegisterParam>,
-    /// The size of the caller's area for stack arguments, stack results and the homes of register parameters.
+    /// The size of the caller's area for stack arguments, stack results and the homes of register
+    /// parameters.
     pub args_size: u32,
     pub flags: FuncFlags,
-    /// In a function that defers: a second entry, without predecessors, which calls `runtime.deferreturn` and returns
-    /// the results from pinned slots. The runtime resumes at that call after a recovery, so the block is always
-    /// kept, uses no value of another block, and holds the only such call.
+    /// In a function that defers: a second entry, without predecessors, which calls
+    /// `runtime.deferreturn` and returns the results from pinned slots. The runtime resumes at that
+    /// call after a recovery, so the block is always kept, uses no value of another block, and
+    /// holds the only such call.
     pub deferred_exit: Option<Block>,
     pub open_defers: Option<OpenDefers>,
-    /// The values that debuggers show as variables. A pass that gives some of a value's executions to a copy of it
-    /// ends its watches, since what is left of the value no longer tells the whole truth.
+    /// The values that debuggers show as variables. A pass that gives some of a value's executions
+    /// to a copy of it ends its watches, since what is left of the value no longer tells the whole
+    /// truth.
     pub watches: IdVec<Watch, Option<Value>>,
     pub pos: Pos,
     /// The emptied instruction lists of earlier functions, for `add_block`.
@@ -95,8 +99,9 @@ pub struct SlotData {
     /// The words that hold pointers.
     pub pointers: BitSet,
     pub home: SlotHome,
-    /// Live at every call, and read or written behind the compiler's back by the runtime or a deferred call. Code at
-    /// the top of the function initializes it. It shares its room with no other slot.
+    /// Live at every call, and read or written behind the compiler's back by the runtime or a
+    /// deferred call. Code at the top of the function initializes it. It shares its room with no
+    /// other slot.
     pub pinned: bool,
 }
 
@@ -112,7 +117,8 @@ pub enum SlotHome {
 #[derive(Clone, Copy, Debug)]
 pub struct RegisterParam {
     pub ty: Type,
-    /// Where in the caller's argument area it is saved around `morestack`. The function may use that room freely.
+    /// Where in the caller's argument area it is saved around `morestack`. The function may use
+    /// that room freely.
     pub home: u32,
 }
 
@@ -146,8 +152,9 @@ pub struct Shape {
 impl Shape {
     pub const MAX_MASKED_SIZE: u64 = 64 * 8;
 
-    /// Whether the operands of a `Move` may overlap in part. A small one reads all before it writes,
-    /// but into vector registers, where the collector would miss the last copy of a pointer.
+    /// Whether the operands of a `Move` may overlap in part. A small one reads all before it
+    /// writes, but into vector registers, where the collector would miss the last copy of a
+    /// pointer.
     pub fn may_overlap(size: u64, has_pointers: bool) -> bool {
         size <= if has_pointers { 16 } else { 64 }
     }

@@ -2,7 +2,8 @@
 
 use crate::{Cond, Type};
 
-/// What [`Op::Lanes`](crate::Op::Lanes) does to each lane. A *mask* has lanes of all ones or all zeros.
+/// What [`Op::Lanes`](crate::Op::Lanes) does to each lane. A *mask* has lanes of all ones or all
+/// zeros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LaneOp {
     /// `(scalar)`, in every lane.
@@ -30,8 +31,8 @@ pub enum LaneOp {
     Compare(Cond),
     /// From signed integers of the same width.
     IntToFloat,
-    /// `(x, high)`: 64-bit lanes that add up to the sum of the lanes of x, each with that of `high` as its upper half.
-    /// For bytes, `high` is zero.
+    /// `(x, high)`: 64-bit lanes that add up to the sum of the lanes of x, each with that of `high`
+    /// as its upper half. For bytes, `high` is zero.
     Total,
     /// The `V128` that is the first or second half of a `V256`.
     Half(u8),
@@ -61,6 +62,7 @@ impl LaneOp {
 #[derive(Clone, Copy)]
 pub struct VectorUnit {
     pub ty: Type,
-    /// Whether it has an operation on lanes of a type. What `Total` and the bitwise operations need, it must have.
+    /// Whether it has an operation on lanes of a type. What `Total` and the bitwise operations
+    /// need, it must have.
     pub has: fn(LaneOp, Type) -> bool,
 }

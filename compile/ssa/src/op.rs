@@ -17,7 +17,8 @@ pub enum Type {
     Ptr,
     F32,
     F64,
-    /// Vectors, which never hold pointers and never live across a call. Their operations say what the lanes are.
+    /// Vectors, which never hold pointers and never live across a call. Their operations say what
+    /// the lanes are.
     V128,
     V256,
 }
@@ -113,8 +114,9 @@ pub enum Op {
     Const(i64),
     SymAddr(Sym),
     SlotAddr(Slot),
-    /// The start of the area where stack arguments are passed and stack results come back. No call comes between a
-    /// store here and the call that it is for, nor between a call and the loads of its results.
+    /// The start of the area where stack arguments are passed and stack results come back. No call
+    /// comes between a store here and the call that it is for, nor between a call and the loads of
+    /// its results.
     ArgsAddr,
 
     // Inputs. `Param` and `Context` lead the entry block.
@@ -130,7 +132,8 @@ pub enum Op {
     Phi,
     /// `(x)`.
     Copy,
-    /// `(instruction)`: the nth integer or float result, by type. Results directly follow their instruction.
+    /// `(instruction)`: the nth integer or float result, by type. Results directly follow their
+    /// instruction.
     Result(u8),
 
     // Arithmetic. The first five are for floats too.
@@ -212,7 +215,8 @@ pub enum Op {
         ty: Type,
         offset: i32,
     },
-    /// `(to, from)`, which are equal or disjoint, unless `Shape::may_overlap`. Never becomes a call.
+    /// `(to, from)`, which are equal or disjoint, unless `Shape::may_overlap`. Never becomes a
+    /// call.
     Move(ShapeId),
     /// `(address)`. Never becomes a call.
     Zero(ShapeId),
@@ -238,17 +242,20 @@ pub enum Op {
     AtomicOr,
 
     // Write barriers, which the last pass inserts.
-    /// `(new pointers..., addresses...)`, eight at most: if the collector is marking, records the first `new`
-    /// operands, and the words that the others point to. Nothing may preempt from here until `BarrierEnd`.
+    /// `(new pointers..., addresses...)`, eight at most: if the collector is marking, records the
+    /// first `new` operands, and the words that the others point to. Nothing may preempt from here
+    /// until `BarrierEnd`.
     Barrier {
         new: u8,
     },
-    /// `(to, from?)`: the same for a `Move` or, without `from`, a `Zero` of many pointers. If the collector is marking
-    /// it calls `wbMove` or `wbZero`, which neither move the stack nor stop for the collector.
+    /// `(to, from?)`: the same for a `Move` or, without `from`, a `Zero` of many pointers. If the
+    /// collector is marking it calls `wbMove` or `wbZero`, which neither move the stack nor stop
+    /// for the collector.
     BulkBarrier(ShapeId),
     BarrierEnd,
 
-    // Checks, which panic. Deferred calls may then read any memory but unpinned slots whose address is not taken.
+    // Checks, which panic. Deferred calls may then read any memory but unpinned slots whose address
+    // is not taken.
     /// `(pointer)`.
     NilCheck,
     /// `(x, y)`, both `I64` and compared unsigned. `signed` says how the panic prints x.
@@ -258,11 +265,12 @@ pub enum Op {
     },
     /// `(boolean)`: if it is false, calls a function without arguments that never returns.
     Check(Sym),
-    /// `(length, capacity?)`: a promise that 0 <= length <= capacity, which no back end sees. It keeps nothing alive.
+    /// `(length, capacity?)`: a promise that 0 <= length <= capacity, which no back end sees. It
+    /// keeps nothing alive.
     AssumeLength,
 
-    /// `(code address?, closure?, register arguments...)`: the leading operands are as `CallTarget` says. Arguments
-    /// take the integer or the float registers in turn, by type.
+    /// `(code address?, closure?, register arguments...)`: the leading operands are as `CallTarget`
+    /// says. Arguments take the integer or the float registers in turn, by type.
     Call(CallId),
 
     // Terminators. Exactly one ends each block.
@@ -273,7 +281,8 @@ pub enum Op {
     JumpTable(TableId),
     /// `(register results...)`.
     Return,
-    /// `(register arguments...)`: leaves the frame, and jumps to a function with the same stack arguments.
+    /// `(register arguments...)`: leaves the frame, and jumps to a function with the same stack
+    /// arguments.
     TailCall(Sym),
     /// Follows a call that never returns.
     Unreachable,

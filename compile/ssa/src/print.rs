@@ -1,6 +1,7 @@
 //! The textual form of a function, for dumps and tests.
 //!
-//! An instruction reads `v3:I64 = Load[8] v2`: value and type, operation, its parameters in brackets, operands.
+//! An instruction reads `v3:I64 = Load[8] v2`: value and type, operation, its parameters in
+//! brackets, operands.
 
 use std::fmt::{self, Display, Formatter};
 

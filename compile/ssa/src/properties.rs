@@ -127,7 +127,8 @@ impl Cond {
         }
     }
 
-    /// Compares integers in the form of `Type::wrap`, which keeps both the signed and the unsigned order.
+    /// Compares integers in the form of `Type::wrap`, which keeps both the signed and the unsigned
+    /// order.
     pub fn holds(self, x: i64, y: i64) -> bool {
         match self {
             Cond::Eq => x == y,

@@ -1,9 +1,11 @@
 //! Checks that a function is well formed. In its reachable blocks:
 //!
 //! - phis come first, results follow their instruction, and exactly one terminator comes last;
-//! - predecessors and successors mirror each other, without double edges, and no edge leads to a root;
+//! - predecessors and successors mirror each other, without double edges, and no edge leads to a
+//!   root;
 //! - an instruction is listed once, and its definition dominates its uses;
-//! - each operation has the number and types of operands that it needs, and constants are in their one form.
+//! - each operation has the number and types of operands that it needs, and constants are in their
+//!   one form.
 
 use tuco_base::IdVec;
 

@@ -1,4 +1,5 @@
-//! Checks dominators and loops against their definitions on small graphs, and that the verifier rejects bad SSA.
+//! Checks dominators and loops against their definitions on small graphs, and that the verifier
+//! rejects bad SSA.
 
 use tuco_base::Pos;
 use tuco_ssa::{Block, Builder, Dominators, Func, Likely, Loops, Op, Type, verify};

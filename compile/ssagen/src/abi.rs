@@ -14,7 +14,8 @@ use crate::repr::{Class, Reprs};
 pub(crate) struct Passed {
     pub ty: TypeId,
     pub in_registers: bool,
-    /// Its place in the argument area. A parameter in registers has a home there too; a result has none.
+    /// Its place in the argument area. A parameter in registers has a home there too; a result has
+    /// none.
     pub offset: u32,
 }
 
@@ -26,7 +27,8 @@ pub(crate) struct CallLayout {
 }
 
 impl CallLayout {
-    /// The area holds stack parameters, stack results and the homes of register parameters, each group word-aligned.
+    /// The area holds stack parameters, stack results and the homes of register parameters, each
+    /// group word-aligned.
     pub fn new(
         cx: &Context<'_>,
         reprs: &mut Reprs,
@@ -77,7 +79,8 @@ impl Area<'_> {
     }
 
     fn reserve(&mut self, ty: TypeId) -> u32 {
-        // An area this large makes a frame that the back end refuses, so the offsets need only not overflow.
+        // An area this large makes a frame that the back end refuses, so the offsets need only not
+        // overflow.
         const TOO_LARGE: u64 = 1 << 31;
         let repr = self.reprs.get(self.types, ty);
         let offset = self.end.next_multiple_of(repr.align.into());
@@ -98,7 +101,8 @@ pub(crate) fn assembly_args(cx: &Context<'_>, reprs: &mut Reprs, func: FuncId) -
     let (params, results) = (signature.params.iter().copied(), signature.results.iter().copied());
     let layout = CallLayout::new(cx, reprs, Abi::Abi0, params, results);
     let words = layout.size as usize / 8;
-    // The first map holds the parameters. The second, for code that has set its results, adds those.
+    // The first map holds the parameters. The second, for code that has set its results, adds
+    // those.
     let groups =
         &[&layout.params[..], &layout.results[..]][..if layout.results.is_empty() { 1 } else { 2 }];
     let mut stack_map = [groups.len() as u32, words as u32].map(u32::to_le_bytes).concat();

@@ -64,7 +64,8 @@ impl Lower<'_> {
             Addition::Copies(source) => {
                 let is_empty = self.compare_with(Cond::Eq, count, 0);
                 let zero = self.int(0);
-                // With nothing to add, the end of the slice may be the end of its array: no place to point at.
+                // With nothing to add, the end of the slice may be the end of its array: no place
+                // to point at.
                 let first = self.select(is_empty, zero, first);
                 let address = self.element(start, first, size);
                 let to = self.pointer_to(address);
@@ -75,8 +76,8 @@ impl Lower<'_> {
         result
     }
 
-    /// Whether a variable of this slice type can be part of a value of its element type, as `Kids` is
-    /// in `type Node struct { Kids []Node }`.
+    /// Whether a variable of this slice type can be part of a value of its element type, as `Kids`
+    /// is in `type Node struct { Kids []Node }`.
     pub(crate) fn may_lie_in_own_elements(&mut self, slice: TypeId) -> bool {
         let elem = self.repr(slice).elem;
         let elem_size = self.repr(elem).size;
@@ -135,13 +136,15 @@ impl Lower<'_> {
             this.call_runtime(Entry::growslice, &args)
         };
         let room = SMALL_BUFFER.checked_div(self.repr(elem).size).unwrap_or(0);
-        // As with gc, `append(s, t...)` keeps the runtime's rule for capacities, which `slices.Grow` and `reflect` share.
+        // As with gc, `append(s, t...)` keeps the runtime's rule for capacities, which
+        // `slices.Grow` and `reflect` share.
         let is_spread = matches!(self.body[site].kind, ExprKind::Builtin(Builtin::AppendSlice, _));
         let may_fit = !is_spread && self.known(count).is_some_and(|count| count as u64 <= room);
         if !(self.body.is_on_stack(site) && self.cx.options.optimize && may_fit && room > 0) {
             return on_heap(self);
         }
-        // A slice that starts empty and does not escape begins in the frame. The buffer serves once a call.
+        // A slice that starts empty and does not escape begins in the frame. The buffer serves once
+        // a call.
         let used = self.b.variable(Type::BOOL);
         let was_used = self.b.read(used);
         let (is_empty, is_free) =

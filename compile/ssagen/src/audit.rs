@@ -1,6 +1,6 @@
 //! Under `-d=check`, compares the pointer masks that lowering uses with their types, and each write
-//! with the mask of the slot or new object that it goes to. The second part also covers closures and
-//! the runtime's records, whose masks come from no type of the program's.
+//! with the mask of the slot or new object that it goes to. The second part also covers closures
+//! and the runtime's records, whose masks come from no type of the program's.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_ssa::{Op, Shape, Slot, Type, Value};

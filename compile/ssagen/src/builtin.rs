@@ -1,4 +1,5 @@
-//! Built-in operations: each is named here, and the larger ones are lowered with their data structure.
+//! Built-in operations: each is named here, and the larger ones are lowered with their data
+//! structure.
 
 use smallvec::smallvec;
 use tuco_ir::{Builtin, ExprId};

@@ -101,7 +101,8 @@ impl Lower<'_> {
         }
     }
 
-    /// The symbol that a direct call goes to: the function's own code, and not a wrapper, if that is known.
+    /// The symbol that a direct call goes to: the function's own code, and not a wrapper, if that
+    /// is known.
     pub(crate) fn entry_symbol(&self, func: FuncId) -> Sym {
         let sym = self.cx.catalog.func_symbol(func);
         if self.cx.abi0_functions.contains(&sym) { self.with_abi(sym, Abi::Abi0) } else { sym }
@@ -114,7 +115,8 @@ impl Lower<'_> {
         twin
     }
 
-    /// Evaluates the arguments. Gives the pointers that became `uintptr`s among them, if those must outlive the call.
+    /// Evaluates the arguments. Gives the pointers that became `uintptr`s among them, if those must
+    /// outlive the call.
     fn arguments(&mut self, callee: Callee, args: &[ExprId], operands: &mut Operands) -> Scalars {
         self.frame.hidden_pointers.clear();
         let program = self.cx.program;
@@ -217,7 +219,8 @@ impl Lower<'_> {
         }
         for (index, passed) in layout.results.iter().enumerate() {
             if !passed.in_registers && wanted(index) {
-                // Even a huge result is copied to the frame: a call of the allocator would overwrite it.
+                // Even a huge result is copied to the frame: a call of the allocator would
+                // overwrite it.
                 let result = Operand::Memory(self.argument_area().plus(passed.offset.into()));
                 results[index] = match self.read(passed.ty, result) {
                     large @ Operand::Memory(_) => {

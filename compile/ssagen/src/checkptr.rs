@@ -1,4 +1,5 @@
-//! `-d=checkptr`: has the runtime check each conversion that makes a pointer out of `unsafe.Pointer` or `uintptr`.
+//! `-d=checkptr`: has the runtime check each conversion that makes a pointer out of
+//! `unsafe.Pointer` or `uintptr`.
 
 use tuco_ir::{ExprId, ExprKind, FuncId, FuncKey, LocalId, Pragmas};
 use tuco_platform::runtime::Entry;

@@ -1,7 +1,9 @@
-//! Slices that are built up with `append` and then handed on, as in `var s []T; for ... { s = append(s, x) }; return s`.
+//! Slices that are built up with `append` and then handed on, as in
+//! `var s []T; for ... { s = append(s, x) }; return s`.
 //!
-//! Such a slice escapes, but until it is handed on nothing else refers to its elements. So it starts in the frame, and
-//! moves to the heap just before that one statement, which saves the first few reallocations.
+//! Such a slice escapes, but until it is handed on nothing else refers to its elements. So it
+//! starts in the frame, and moves to the heap just before that one statement, which saves the first
+//! few reallocations.
 
 use smallvec::{SmallVec, smallvec};
 use tuco_ir::{Block, Body, Builtin, ExprId, ExprKind, LocalFlags, LocalId, StmtId, StmtKind};
@@ -118,7 +120,8 @@ impl Search<'_> {
                     .for_each(|collector| collector.is_spoilt = true);
                 body[args].iter().for_each(|&arg| self.expr(arg, stmt, depth));
             }
-            // As with gc, a pointer to an element keeps the slice out of the frame, and so gives it the heap's capacities.
+            // As with gc, a pointer to an element keeps the slice out of the frame, and so gives it
+            // the heap's capacities.
             ExprKind::AddressOf(place) => body.walk_expr(place, &mut |inner| {
                 self.candidate(inner).into_iter().for_each(|collector| collector.is_spoilt = true);
             }),
@@ -150,7 +153,8 @@ impl Lower<'_> {
         (elem, SMALL_BUFFER / self.repr(elem).size)
     }
 
-    /// Runs before each statement: sets up the buffer of a collector that it defines, and moves one that it hands on.
+    /// Runs before each statement: sets up the buffer of a collector that it defines, and moves one
+    /// that it hands on.
     pub(crate) fn prepare_collectors(&mut self, stmt: StmtId) {
         for index in 0..self.frame.collectors.len() {
             let collector = self.frame.collectors[index];

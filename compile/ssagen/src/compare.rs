@@ -92,7 +92,8 @@ impl Lower<'_> {
         self.b.jump(yes);
     }
 
-    /// The concrete value that `expr` converts to an interface, if it can be compared without a panic.
+    /// The concrete value that `expr` converts to an interface, if it can be compared without a
+    /// panic.
     fn boxed_operand(&mut self, expr: ExprId) -> Option<ExprId> {
         let ExprKind::Convert(operand) = self.body[expr].kind else { return None };
         let ty = self.body[operand].ty;
@@ -168,8 +169,8 @@ impl Lower<'_> {
         }
     }
 
-    /// Before two structs' strings are read, compares their lengths and the numbers beside them. It stops at a field
-    /// whose comparison may panic, since that must happen in order.
+    /// Before two structs' strings are read, compares their lengths and the numbers beside them. It
+    /// stops at a field whose comparison may panic, since that must happen in order.
     pub(crate) fn require_alike(&mut self, ty: TypeId, x: &Operand, y: &Operand, no: Block) {
         let repr = self.repr(ty);
         let mut follows_string = false;

@@ -15,7 +15,8 @@ impl Lower<'_> {
         let (from, to) = (self.body[operand].ty, self.body[expr].ty);
         let (from_class, to_repr) = (self.repr(from).class, self.repr(to));
         match (from_class, to_repr.class) {
-            // The conversion rounds, so the operation that made the value is not fused with the next.
+            // The conversion rounds, so the operation that made the value is not fused with the
+            // next.
             (Float, Float) | (Complex, Complex)
                 if self.cx.configuration.has_fused_multiply_add() =>
             {
@@ -91,7 +92,8 @@ impl Lower<'_> {
             let wide = self.resize(value, Type::I64, signed);
             return self.push(Op::IntToFloat, ty, &[wide]);
         }
-        // With the top bit set, convert half the number. Its lowest bit stays, so that it rounds the same way.
+        // With the top bit set, convert half the number. Its lowest bit stays, so that it rounds
+        // the same way.
         let is_huge = self.compare_with(Cond::Lt, value, 0);
         let halved = |this: &mut Self| {
             let (half, odd) =

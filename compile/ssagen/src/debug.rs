@@ -1,8 +1,9 @@
 //! What debuggers see of variables.
 //!
-//! Without optimization, each source variable has a pinned slot that holds it, or a pointer to it. The slots are
-//! cleared on entry and kept up to date by the collector, so a variable is right wherever the procedure stops.
-//! With it, a variable is traced if it has a slot anyway, or keeps the values that it was defined with.
+//! Without optimization, each source variable has a pinned slot that holds it, or a pointer to it.
+//! The slots are cleared on entry and kept up to date by the collector, so a variable is right
+//! wherever the procedure stops. With it, a variable is traced if it has a slot anyway, or keeps
+//! the values that it was defined with.
 
 use smallvec::SmallVec;
 use tuco_base::Name;
@@ -17,11 +18,13 @@ use crate::call::RegisterCount;
 use crate::local::Storage;
 use crate::memory::Operand;
 
-// To get from the body of a range-over-func loop to the frame of its function, Delve matches these two variables.
+// To get from the body of a range-over-func loop to the frame of its function, Delve matches these
+// two variables.
 const BODY_CLOSURE: &str = ".closureptr";
 const PARENT_CLOSURE: &str = "#yield";
 
-/// Each closure looks through all the locals of its function, unless that would take more steps than this in all.
+/// Each closure looks through all the locals of its function, unless that would take more steps
+/// than this in all.
 const MAX_SEARCH: usize = 1 << 16;
 
 /// A variable of the source.
@@ -71,7 +74,8 @@ pub(crate) struct Windows {
 }
 
 impl Lower<'_> {
-    /// Whether variables are kept in the frame. A `nosplit` procedure has too little stack to spare.
+    /// Whether variables are kept in the frame. A `nosplit` procedure has too little stack to
+    /// spare.
     pub(crate) fn shows_variables(&self) -> bool {
         let proc = || &self.body[self.proc];
         !self.cx.options.optimize
@@ -142,7 +146,8 @@ impl Lower<'_> {
         self.frame.windows.slots.insert(local, window);
     }
 
-    /// Shows the closure of `proc` if that is a loop's body: in the body itself, or where it is made.
+    /// Shows the closure of `proc` if that is a loop's body: in the body itself, or where it is
+    /// made.
     pub(crate) fn show_closure(&mut self, proc: ProcId, ty: TypeId, closure: Value) {
         if self.body[proc].kind == ProcKind::RangeBody && self.shows_variables() {
             let name = if proc == self.proc { BODY_CLOSURE } else { PARENT_CLOSURE };
@@ -151,7 +156,8 @@ impl Lower<'_> {
         }
     }
 
-    /// Once the procedure is lowered, clears the slots before the instruction at `position` in the entry block.
+    /// Once the procedure is lowered, clears the slots before the instruction at `position` in the
+    /// entry block.
     pub(crate) fn clear_windows(&mut self, position: usize) {
         if self.frame.windows.uncleared.is_empty() {
             return;
@@ -219,8 +225,8 @@ impl Lower<'_> {
         variables
     }
 
-    /// A variable that was optimized away hides no other of its name, which a debugger would show in its stead. So
-    /// in optimized code none of them shows a value.
+    /// A variable that was optimized away hides no other of its name, which a debugger would show
+    /// in its stead. So in optimized code none of them shows a value.
     fn forget_namesakes(&self, variables: &mut [SourceVariable]) {
         let locals = self.body.locals.values();
         let is_searchable =

@@ -1,7 +1,8 @@
 //! `defer` and `go`.
 //!
-//! A few defer statements outside loops are open-coded: each stores its closure in the frame and sets a bit, and
-//! every return calls the closures directly. Others register a record with the runtime.
+//! A few defer statements outside loops are open-coded: each stores its closure in the frame and
+//! sets a bit, and every return calls the closures directly. Others register a record with the
+//! runtime.
 
 use tuco_ir::{Builtin, Callee, ExprId, ExprKind, Intrinsic, StmtId, StmtKind};
 use tuco_platform::layout::records::{DEFER_FUNC, DEFER_SIZE};

@@ -66,7 +66,8 @@ impl Lower<'_> {
         self.push(Op::SymAddr(self.cx.catalog.type_symbol(ty)), Type::I64, &[])
     }
 
-    /// A descriptor that serves only to allocate and copy values, and that all types of one layout share.
+    /// A descriptor that serves only to allocate and copy values, and that all types of one layout
+    /// share.
     pub(crate) fn layout_descriptor(&mut self, ty: TypeId) -> Value {
         self.push(Op::SymAddr(self.cx.catalog.layout_symbol(ty)), Type::I64, &[])
     }

@@ -1,4 +1,5 @@
-//! Functions that have no source: equality and hashing of composite types, and wrappers between the two ABIs.
+//! Functions that have no source: equality and hashing of composite types, and wrappers between the
+//! two ABIs.
 
 use smallvec::smallvec;
 use tuco_ir::FuncId;

@@ -13,8 +13,8 @@ use crate::emit::Scalars;
 use crate::memory::{Address, Operand};
 use crate::repr::Class;
 
-/// Where a type descriptor has its hash. The copy in an itab is no use: it is zero in those that the
-/// runtime builds.
+/// Where a type descriptor has its hash. The copy in an itab is no use: it is zero in those that
+/// the runtime builds.
 pub(crate) const HASH_OFFSET: u64 = descriptor::common::HASH as u64;
 const MAX_BOXED_IN_FRAME: u64 = 1024;
 
@@ -118,7 +118,8 @@ impl Lower<'_> {
         }
     }
 
-    /// Converts between interface types. The first word of the result is nil if the value lacks a method.
+    /// Converts between interface types. The first word of the result is nil if the value lacks a
+    /// method.
     pub(crate) fn change_interface(
         &mut self,
         from: TypeId,
@@ -137,8 +138,8 @@ impl Lower<'_> {
         smallvec![self.choose_one(is_set, Likely::True, convert, |_| words[0]), words[1]]
     }
 
-    /// The itab of a type for an interface. Probes this site's cache, an open-addressed table of (type, itab) that
-    /// the runtime replaces as it fills, and asks the runtime on a miss.
+    /// The itab of a type for an interface. Probes this site's cache, an open-addressed table of
+    /// (type, itab) that the runtime replaces as it fills, and asks the runtime on a miss.
     pub(crate) fn find_itab(&mut self, ty: Value, interface: TypeId, may_fail: bool) -> Value {
         self.frame.caches += 1;
         let record =
@@ -178,7 +179,8 @@ impl Lower<'_> {
 
     /// Whether an `interface` with this first word holds the concrete type `ty`.
     fn holds(&mut self, interface: TypeId, word: Value, ty: TypeId) -> Value {
-        // An instantiated assertion may name a type that lacks the interface's methods, and so has no itab.
+        // An instantiated assertion may name a type that lacks the interface's methods, and so has
+        // no itab.
         if !self.cx.program.types.implements(ty, interface) {
             return self.boolean(false);
         }

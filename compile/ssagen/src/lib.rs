@@ -1,8 +1,9 @@
 //! Lowers analyzed IR to SSA, one procedure at a time.
 //!
-//! This is where Go's data structures meet the runtime: maps, channels, interfaces and `defer` become calls, strings,
-//! slices and small structs become scalars, and calls get their registers and stack offsets. Every check that Go
-//! demands is emitted; the optimizer removes those that it can prove.
+//! This is where Go's data structures meet the runtime: maps, channels, interfaces and `defer`
+//! become calls, strings, slices and small structs become scalars, and calls get their registers
+//! and stack offsets. Every check that Go demands is emitted; the optimizer removes those that it
+//! can prove.
 
 #![allow(clippy::too_many_arguments)]
 
@@ -58,7 +59,8 @@ pub struct Context<'a> {
     pub program: Program<'a>,
     pub catalog: &'a Catalog<'a>,
     pub symbols: &'a Symbols,
-    /// The Go functions that this package's assembly defines with ABI0, which are called without their wrappers.
+    /// The Go functions that this package's assembly defines with ABI0, which are called without
+    /// their wrappers.
     pub abi0_functions: &'a FxHashSet<Sym>,
     pub configuration: &'a Configuration,
     pub options: Options,
@@ -112,7 +114,8 @@ pub struct Notes {
     pub variables: Vec<SourceVariable>,
 }
 
-/// Turns sources into SSA. A thread keeps one for a whole package, so buffers and type facts are reused.
+/// Turns sources into SSA. A thread keeps one for a whole package, so buffers and type facts are
+/// reused.
 #[derive(Default)]
 pub struct Generator {
     builder: Builder,
@@ -124,8 +127,8 @@ pub struct Generator {
 }
 
 impl Generator {
-    /// The SSA of `source`, which stays valid until the next call. `sym` is its symbol, and generated code is placed
-    /// at `generated`.
+    /// The SSA of `source`, which stays valid until the next call. `sym` is its symbol, and
+    /// generated code is placed at `generated`.
     pub fn generate(
         &mut self,
         cx: &Context<'_>,

@@ -1,4 +1,5 @@
-//! Struct, array and slice literals. Large ones are built where they will live, or copied from static data.
+//! Struct, array and slice literals. Large ones are built where they will live, or copied from
+//! static data.
 
 use smallvec::{SmallVec, smallvec};
 use tuco_base::List;
@@ -120,8 +121,8 @@ impl Lower<'_> {
         }
     }
 
-    /// `place = T{...}` for a large type with a few small values: reads them all, then writes the place
-    /// directly. Says whether it did.
+    /// `place = T{...}` for a large type with a few small values: reads them all, then writes the
+    /// place directly. Says whether it did.
     pub(crate) fn assign_literal(&mut self, place: ExprId, literal: ExprId) -> bool {
         let mut leaves = Leaves::default();
         if !self.collect_leaves(literal, 0, &mut leaves) {

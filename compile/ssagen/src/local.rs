@@ -24,7 +24,8 @@ pub(crate) enum Storage {
 #[derive(Default)]
 pub(crate) struct Locals {
     storage: IdVec<LocalId, Storage>,
-    /// The entries to reset. A body may have thousands of small procedures, and each touches few of its locals.
+    /// The entries to reset. A body may have thousands of small procedures, and each touches few of
+    /// its locals.
     touched: Vec<LocalId>,
     pub values: ListPool<Value>,
 }

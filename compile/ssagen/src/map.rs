@@ -144,7 +144,8 @@ impl Lower<'_> {
         self.write(ty, slot, value);
     }
 
-    /// Whether `value` is `append(map[key], ...)` of values that can be read after the key is added.
+    /// Whether `value` is `append(map[key], ...)` of values that can be read after the key is
+    /// added.
     fn appends_to_entry(&self, map: ExprId, key: ExprId, value: ExprId) -> bool {
         use ExprKind::*;
         let Builtin(self::Builtin::Append, args) = self.body[value].kind else { return false };
@@ -194,7 +195,8 @@ impl Lower<'_> {
         self.runtime_value(Entry::makemap, &[descriptor, hint, header])
     }
 
-    /// The header of a map that does not escape, with its first group beside it if the hint is small.
+    /// The header of a map that does not escape, with its first group beside it if the hint is
+    /// small.
     fn map_in_frame(&mut self, ty: TypeId, hint: Value) -> Value {
         let header = self.raw_slot(HEADER_SIZE, [HEADER_DIRECTORY as usize / 8]);
         let header = self.clear_slot(header);

@@ -26,7 +26,8 @@ impl Address {
     }
 }
 
-/// A Go value of some type. `Variables` and `Memory` are read when used, so they last only for their statement.
+/// A Go value of some type. `Variables` and `Memory` are read when used, so they last only for
+/// their statement.
 #[derive(Clone, Debug)]
 pub(crate) enum Operand {
     Zero,
@@ -174,7 +175,8 @@ impl Lower<'_> {
         }
     }
 
-    /// A hidden copy of a gigabyte is surely a mistake. It stays in the frame, to be refused as gc does.
+    /// A hidden copy of a gigabyte is surely a mistake. It stays in the frame, to be refused as gc
+    /// does.
     fn is_copied_to_heap(&mut self, ty: TypeId) -> bool {
         (MAX_FRAME_TEMPORARY + 1..1 << 30).contains(&self.repr(ty).size)
     }
@@ -191,8 +193,8 @@ impl Lower<'_> {
         copy
     }
 
-    /// A zero that nothing else refers to, and its address. A huge one is on the heap, which is safe
-    /// because escape analysis lets no value of that size point into the stack.
+    /// A zero that nothing else refers to, and its address. A huge one is on the heap, which is
+    /// safe because escape analysis lets no value of that size point into the stack.
     pub(crate) fn zeroed_temporary(&mut self, ty: TypeId) -> (Operand, Address) {
         if self.is_copied_to_heap(ty) {
             let address = self.allocate(ty, false);

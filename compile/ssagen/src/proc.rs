@@ -26,7 +26,8 @@ pub(crate) struct Frame {
     pub audit: Audit,
     /// The slot of each result that goes back on the stack.
     result_homes: SmallVec<[Option<Slot>; 3]>,
-    /// In a procedure that defers, the pinned slot of each result; that of a `HEAP` result holds a pointer to it.
+    /// In a procedure that defers, the pinned slot of each result; that of a `HEAP` result holds a
+    /// pointer to it.
     pinned_results: SmallVec<[Slot; 3]>,
     pub context: Option<Value>,
     pub defers: Defers,
@@ -36,7 +37,8 @@ pub(crate) struct Frame {
     pub marked: FxHashSet<Reloc>,
     /// The pointers that were turned into `uintptr`s since the arguments of a call began.
     pub hidden_pointers: Scalars,
-    /// The results of `reflect` methods that return pointers as `uintptr`s. Kept only when pointers are checked.
+    /// The results of `reflect` methods that return pointers as `uintptr`s. Kept only when pointers
+    /// are checked.
     pub reflected_addresses: Vec<LocalId>,
     /// How many type-assertion caches it has.
     pub caches: u32,
@@ -137,7 +139,8 @@ impl Lower<'_> {
         operands
     }
 
-    /// After a recovery the results are all that is left of the procedure's state, so they stay in the frame.
+    /// After a recovery the results are all that is left of the procedure's state, so they stay in
+    /// the frame.
     fn pin_results(&mut self) {
         if !self.frame.defers.any() {
             return;
@@ -178,7 +181,8 @@ impl Lower<'_> {
         }
         let results = &self.body[self.proc].results;
         let mut operands: Operands = values.iter().map(|&value| self.value(value)).collect();
-        // Deferred calls, closures that outlive the procedure, and debuggers can see result variables.
+        // Deferred calls, closures that outlive the procedure, and debuggers can see result
+        // variables.
         let (body, all_seen) = (self.body, self.frame.defers.any() || self.shows_variables());
         let is_seen = |local: LocalId| all_seen || body[local].flags.contains(LocalFlags::HEAP);
         if values.len() > 1 && results.iter().any(|&local| is_seen(local)) {

@@ -193,7 +193,8 @@ impl Lower<'_> {
             && !self.may_be_found_in_itself(subject)
     }
 
-    /// Whether the expression for a map looks something up in a map of that type, which may be itself.
+    /// Whether the expression for a map looks something up in a map of that type, which may be
+    /// itself.
     fn may_be_found_in_itself(&self, map: ExprId) -> bool {
         let underlying = |expr: ExprId| self.cx.program.types.underlying(self.body[expr].ty);
         let mut found = false;

@@ -1,4 +1,5 @@
-//! Notices code that looks methods up by reflection, which the linker must know before it drops any.
+//! Notices code that looks methods up by reflection, which the linker must know before it drops
+//! any.
 
 use tuco_base::Name;
 use tuco_ir::{ExprId, FuncId, FuncKey};

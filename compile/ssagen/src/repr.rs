@@ -1,4 +1,5 @@
-//! How each Go type is held: its scalar parts, and the layout facts that lowering asks for all the time.
+//! How each Go type is held: its scalar parts, and the layout facts that lowering asks for all the
+//! time.
 
 use tuco_base::{IdVec, List, ListPool};
 use tuco_ssa::Type;

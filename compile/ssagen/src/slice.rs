@@ -82,8 +82,8 @@ impl Lower<'_> {
         result
     }
 
-    /// Moves a pointer on by `count` elements, unless none are `left`: a pointer just past an object would keep its
-    /// neighbour alive.
+    /// Moves a pointer on by `count` elements, unless none are `left`: a pointer just past an
+    /// object would keep its neighbour alive.
     fn advance(&mut self, pointer: Value, count: Value, elem: TypeId, left: Value) -> Value {
         let size = self.repr(elem).size;
         if size == 0 {
@@ -189,7 +189,8 @@ impl Lower<'_> {
         });
     }
 
-    /// `unsafe.Slice` and `unsafe.String`: the length must be possible for memory that starts at the pointer.
+    /// `unsafe.Slice` and `unsafe.String`: the length must be possible for memory that starts at
+    /// the pointer.
     pub(crate) fn unsafe_sequence(&mut self, ty: TypeId, pointer: ExprId, len: ExprId) -> Scalars {
         let repr = self.repr(ty);
         let size = self.repr(repr.elem).size;
@@ -202,7 +203,8 @@ impl Lower<'_> {
         let not_negative = self.compare(Cond::Le, zero, len);
         self.check(not_negative, bad_len);
         let address = self.reinterpret(pointer, Type::I64);
-        // A nil pointer leaves no room at all. Elements without a size count as one byte for that test only.
+        // A nil pointer leaves no room at all. Elements without a size count as one byte for that
+        // test only.
         let room = self.unary(Op::Neg, address);
         let most = match size {
             0 => {

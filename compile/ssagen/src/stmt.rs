@@ -11,7 +11,8 @@ use crate::repr::Class;
 impl Lower<'_> {
     pub(crate) fn statements(&mut self, block: tuco_ir::Block) {
         for &stmt in &self.body[block] {
-            // Only a label, perhaps inside a sequence, can be reached other than from the statement before.
+            // Only a label, perhaps inside a sequence, can be reached other than from the statement
+            // before.
             if self.b.is_reachable()
                 || matches!(self.body[stmt].kind, StmtKind::Label { .. } | StmtKind::Block(_))
             {
@@ -126,7 +127,8 @@ impl Lower<'_> {
         self.write_place(ty, target, operand);
     }
 
-    /// Handles the assignments that need to write less than a whole new value, and says whether this was one.
+    /// Handles the assignments that need to write less than a whole new value, and says whether
+    /// this was one.
     fn assign_in_place(&mut self, place: ExprId, value: ExprId) -> bool {
         let ty = self.body[place].ty;
         match self.body[value].kind {

@@ -57,7 +57,8 @@ impl<'a> Lower<'a> {
     }
 
     fn concat_operands(&mut self, operands: List<ExprId>) -> SmallVec<[Scalars; 5]> {
-        // The runtime returns an operand itself if all others are empty, so borrowing needs one that is not.
+        // The runtime returns an operand itself if all others are empty, so borrowing needs one
+        // that is not.
         let operands = &self.body[operands];
         let copies = operands
             .iter()

@@ -149,8 +149,9 @@ impl<'a> Lower<'a> {
         }
     }
 
-    /// Chooses among strings of the subject's length whose first `known` bytes are the subject's too. Many are split by
-    /// the first byte that differs about as much as any, which keeps sorted cases together.
+    /// Chooses among strings of the subject's length whose first `known` bytes are the subject's
+    /// too. Many are split by the first byte that differs about as much as any, which keeps sorted
+    /// cases together.
     fn string_search(
         &mut self,
         pointer: Value,

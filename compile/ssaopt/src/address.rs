@@ -5,10 +5,12 @@ use tuco_obj::{Sym, Symbols};
 use tuco_platform::runtime::Entry;
 use tuco_ssa::{CallTarget, Func, Op, Slot, Type, Value};
 
-/// Offsets up to this size are folded into loads and stores; a frame offset can be added without overflow.
+/// Offsets up to this size are folded into loads and stores; a frame offset can be added without
+/// overflow.
 pub(crate) const MAX_OFFSET: i64 = 1 << 29;
 
-/// A slot counts as leaked if a longer chain of offsets starts at it, so `origin` finds every private slot.
+/// A slot counts as leaked if a longer chain of offsets starts at it, so `origin` finds every
+/// private slot.
 const MAX_PRIVATE_CHAIN: usize = 8;
 
 /// The object that an address points into.

@@ -1,9 +1,9 @@
 //! Inserts write barriers, and drops the hints that no back end needs.
 //!
-//! A barrier records the pointer that a store overwrites and the one that it writes. The first is left out where
-//! memory is still zero from the allocator, the second where it cannot point into the heap, and both on the stack.
-//! Stores with only pure instructions between them share a barrier. The runtime's `nowritebarrier` functions rely
-//! on there being none wherever gc has none.
+//! A barrier records the pointer that a store overwrites and the one that it writes. The first is
+//! left out where memory is still zero from the allocator, the second where it cannot point into
+//! the heap, and both on the stack. Stores with only pure instructions between them share a
+//! barrier. The runtime's `nowritebarrier` functions rely on there being none wherever gc has none.
 
 use smallvec::SmallVec;
 use tuco_base::{IdVec, Pos};

@@ -1,5 +1,5 @@
-//! Tidies the control-flow graph: removes unreachable blocks, trivial phis, copies and empty blocks, and joins a block
-//! to its only successor.
+//! Tidies the control-flow graph: removes unreachable blocks, trivial phis, copies and empty
+//! blocks, and joins a block to its only successor.
 
 use tuco_ssa::{Block, Dominators, Func, Op, Value};
 
@@ -56,7 +56,8 @@ pub(crate) fn remove_unreachable(func: &mut Func, dom: &mut Dominators) {
     }
 }
 
-/// Empties a block that nothing reaches. Its predecessors are unreachable too, and go in their own time.
+/// Empties a block that nothing reaches. Its predecessors are unreachable too, and go in their own
+/// time.
 pub(crate) fn remove_block(func: &mut Func, block: Block) {
     func[block].insts.clear();
     func[block].preds.clear();
@@ -77,7 +78,8 @@ pub(crate) fn add_pred_like(func: &mut Func, target: Block, pred: Block, model: 
     func[target].preds.push(pred);
 }
 
-/// Sends the predecessors of a block that only jumps straight to its target. Says whether a branch became needless.
+/// Sends the predecessors of a block that only jumps straight to its target. Says whether a branch
+/// became needless.
 fn bypass_if_empty(func: &mut Func, block: Block) -> bool {
     let [target] = func[block].succs[..] else { return false };
     // A hint tells a merge nothing.
@@ -136,8 +138,8 @@ fn absorb(func: &mut Func, block: Block, succ: Block) -> bool {
     phis > 0
 }
 
-/// Replaces each absorbed predecessor by the block that took it, which it has kept as its own predecessor.
-/// Doing so for one at a time would search a large merge once for each of its edges.
+/// Replaces each absorbed predecessor by the block that took it, which it has kept as its own
+/// predecessor. Doing so for one at a time would search a large merge once for each of its edges.
 fn redirect_absorbed(func: &mut Func, blocks: &[Block]) {
     for &block in blocks {
         for index in 0..func[block].preds.len() {

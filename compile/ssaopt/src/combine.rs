@@ -1,8 +1,9 @@
-//! Merges narrow accesses to neighbouring bytes into wide ones: loads that are shifted and or-ed together, stores of
-//! the pieces of one value, in either byte order, and stores of constants. Assumes a little-endian machine that
-//! allows unaligned access.
+//! Merges narrow accesses to neighbouring bytes into wide ones: loads that are shifted and or-ed
+//! together, stores of the pieces of one value, in either byte order, and stores of constants.
+//! Assumes a little-endian machine that allows unaligned access.
 //!
-//! The wide access takes the place of the last narrow one, by when every address has passed its checks.
+//! The wide access takes the place of the last narrow one, by when every address has passed its
+//! checks.
 
 use smallvec::SmallVec;
 use tuco_base::IdVec;
@@ -18,7 +19,8 @@ const MAX_RUN: usize = 32;
 pub(crate) struct Scratch {
     /// Empty until a tree of loads needs it.
     uses: IdVec<Value, u32>,
-    /// For each load: its place in its block, and a number that it shares with the loads that see the same memory.
+    /// For each load: its place in its block, and a number that it shares with the loads that see
+    /// the same memory.
     loads: IdVec<Value, (u32, u32)>,
     /// Places in the block, and the part of `new` that replaces the instruction there.
     edits: Vec<(usize, std::ops::Range<usize>)>,
@@ -293,8 +295,9 @@ impl Scratch {
         Some(())
     }
 
-    /// Makes one vector of two words that go from an element to another, if the second is stored at `place`. Other
-    /// pairs have often just been written, and a wide load would wait for both stores.
+    /// Makes one vector of two words that go from an element to another, if the second is stored at
+    /// `place`. Other pairs have often just been written, and a wide load would wait for both
+    /// stores.
     fn merge_copy(&mut self, func: &mut Func, block: Block, place: usize) -> Option<()> {
         let words_of_element = |func: &Func, pair: [Value; 2]| {
             let [low, high] = pair.map(|access| match (func[access].op, func[access].ty) {

@@ -1,6 +1,7 @@
 //! Removes writes that later writes in the same block cover before anything can read them.
 //!
-//! Every call and check counts as a read, so the collector and deferred calls see memory as the source left it.
+//! Every call and check counts as a read, so the collector and deferred calls see memory as the
+//! source left it.
 
 use smallvec::SmallVec;
 use tuco_ssa::{Func, Op};

@@ -1,10 +1,11 @@
-//! Replaces values without use lists: the old value becomes a `Copy` that no block lists, and a later sweep over the
-//! operands looks through it.
+//! Replaces values without use lists: the old value becomes a `Copy` that no block lists, and a
+//! later sweep over the operands looks through it.
 
 use smallvec::SmallVec;
 use tuco_ssa::{Block, Dominators, Func, Op, Type, Value};
 
-/// Whether `value` merely stands for another. A copy that changes the type hides or reveals a pointer, and does not.
+/// Whether `value` merely stands for another. A copy that changes the type hides or reveals a
+/// pointer, and does not.
 #[inline]
 pub(crate) fn is_alias(func: &Func, value: Value) -> bool {
     func[value].op == Op::Copy && func[func.arg(value, 0)].ty == func[value].ty
@@ -79,7 +80,8 @@ pub(crate) fn sole_operand(func: &Func, phi: Value) -> Option<Value> {
     (func[first].ty == func[phi].ty && operands.all(|operand| operand == first)).then_some(first)
 }
 
-/// The one value that a few phis pass round among themselves, as they do the state of an inlined range-over-func loop.
+/// The one value that a few phis pass round among themselves, as they do the state of an inlined
+/// range-over-func loop.
 fn sole_source(func: &Func, phi: Value) -> Option<Value> {
     let (mut web, mut source, mut next) = (SmallVec::<[Value; 6]>::from_slice(&[phi]), None, 0);
     while let Some(&member) = web.get(next) {
@@ -96,7 +98,8 @@ fn sole_source(func: &Func, phi: Value) -> Option<Value> {
     source.filter(|&source| func[source].ty == func[phi].ty)
 }
 
-/// Turns trivial phis into aliases, and says whether there were any. `dom` holds the present block order.
+/// Turns trivial phis into aliases, and says whether there were any. `dom` holds the present block
+/// order.
 pub(crate) fn alias_trivial_phis(func: &mut Func, dom: &Dominators) -> bool {
     /// Each sweep settles one more level of loop nesting.
     const MAX_SWEEPS: usize = 8;

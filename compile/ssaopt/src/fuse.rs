@@ -1,6 +1,7 @@
 //! Fuses a floating-point product into the sum that uses it, in the cases where gc does.
 //!
-//! A conversion of a float to its own type rounds, and so forbids that. Here it has done its job, and goes.
+//! A conversion of a float to its own type rounds, and so forbids that. Here it has done its job,
+//! and goes.
 
 use tuco_ssa::{Func, Op};
 

@@ -1,7 +1,8 @@
 //! Optimizes SSA, and inserts write barriers.
 //!
-//! Most of the work is one walk of the dominator tree, in `simplify`. Each pass says what work it has left for others,
-//! and a pass runs only if there is work for it, so a small function goes through few. See `docs/ssa.md`.
+//! Most of the work is one walk of the dominator tree, in `simplify`. Each pass says what work it
+//! has left for others, and a pass runs only if there is work for it, so a small function goes
+//! through few. See `docs/ssa.md`.
 
 mod address;
 mod barriers;
@@ -138,7 +139,8 @@ const PIPELINE: &[Pass] = &[
     BARRIERS,
 ];
 
-/// A function of more instructions than this outgrows the processor's caches, so that each pass costs twice as much.
+/// A function of more instructions than this outgrows the processor's caches, so that each pass
+/// costs twice as much.
 const MAX_FULLY_OPTIMIZED: usize = 150_000;
 const SHORT_PIPELINE: &[Pass] = &[UNREACHABLE, CLEAN, SIMPLIFY, DEAD_CODE, BARRIERS];
 

@@ -1,5 +1,6 @@
-//! Removes the frame slots that need not exist. A slot whose address never leaks is dropped if nothing reads it, and
-//! becomes SSA values if it is small and is accessed only at fixed offsets, in fields that do not overlap.
+//! Removes the frame slots that need not exist. A slot whose address never leaks is dropped if
+//! nothing reads it, and becomes SSA values if it is small and is accessed only at fixed offsets,
+//! in fields that do not overlap.
 //!
 //! A slot goes whole or not at all, so one that stays is still wholly written after its `SlotInit`.
 
@@ -90,7 +91,8 @@ fn byte_mask(start: i64, size: i64) -> u128 {
     ((1 << size) - 1) << start
 }
 
-/// Where `size` bytes at `address + offset` lie in their slot, if that is fixed and the slot is small.
+/// Where `size` bytes at `address + offset` lie in their slot, if that is fixed and the slot is
+/// small.
 fn fixed_offset(func: &Func, address: Value, offset: i32, size: u64) -> Option<i64> {
     let (base, start) = split_offset(func, address);
     let Op::SlotAddr(slot) = func[base].op else { return None };
@@ -210,7 +212,8 @@ impl Scratch {
                 }
             }
         }
-        // Their fields may differ. The source waits for a later round, when the move has become loads.
+        // Their fields may differ. The source waits for a later round, when the move has become
+        // loads.
         for &(to, from) in &self.copies {
             if self.plans[to].fate == Fate::Promote && self.plans[from].fate == Fate::Promote {
                 self.plans[from].fate = Fate::Keep;

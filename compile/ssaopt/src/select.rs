@@ -1,9 +1,10 @@
 //! Turns a branch whose arms only compute a value or two into `Select`.
 //!
-//! A branch stays if it is known to go one way, or if the value feeds the address of a load, which would then have to
-//! wait for the condition instead of being predicted. An address in a later trip round a loop counts only for a test
-//! of equality, which mostly goes one way; that of a binary search does not. Nor does any address count if the test
-//! orders two elements of one array, as a heap's does: no prediction is better than a guess there.
+//! A branch stays if it is known to go one way, or if the value feeds the address of a load, which
+//! would then have to wait for the condition instead of being predicted. An address in a later trip
+//! round a loop counts only for a test of equality, which mostly goes one way; that of a binary
+//! search does not. Nor does any address count if the test orders two elements of one array, as a
+//! heap's does: no prediction is better than a guess there.
 
 use tuco_base::BitSet;
 use tuco_ssa::{Block, Cond, Func, Likely, Op, Type, Value};
@@ -61,7 +62,8 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
     (Work::CLEAN | Work::SIMPLIFY | Work::SELECTS).when(changed)
 }
 
-/// Turns `c ? sum + x : sum` into `sum + (c ? x : 0)`, so that a loop's next trip waits only for the addition.
+/// Turns `c ? sum + x : sum` into `sum + (c ? x : 0)`, so that a loop's next trip waits only for
+/// the addition.
 pub(crate) fn shorten_sums(func: &mut Func, _: &mut Optimizer, _: &Options) -> Work {
     let mut changed = false;
     for block in func.blocks.ids() {
@@ -84,7 +86,8 @@ pub(crate) fn shorten_sums(func: &mut Func, _: &mut Optimizer, _: &Options) -> W
     Work::DEAD_CODE.when(changed)
 }
 
-/// The phi that a `Select` adds to if its condition holds, and what it adds, if the result goes back into that phi.
+/// The phi that a `Select` adds to if its condition holds, and what it adds, if the result goes
+/// back into that phi.
 fn conditional_sum(func: &Func, value: Value) -> Option<(Value, Value)> {
     let (Op::Select, &[_, more, sum]) = (func[value].op, func.args(value)) else { return None };
     let (Op::Add, Op::Phi, &[x, y]) = (func[more].op, func[sum].op, func.args(more)) else {
@@ -94,7 +97,8 @@ fn conditional_sum(func: &Func, value: Value) -> Option<(Value, Value)> {
     (func.args(sum).contains(&value) && func[term].ty == func[value].ty).then_some((sum, term))
 }
 
-/// Whether a condition is likely to go one way most of the time: a test of equality, unless of the lowest bit.
+/// Whether a condition is likely to go one way most of the time: a test of equality, unless of the
+/// lowest bit.
 fn is_lopsided(func: &Func, condition: Value) -> bool {
     let is_bit =
         |value: Value| func[value].op == Op::And && func.as_const(func.arg(value, 1)) == Some(1);
@@ -162,7 +166,8 @@ impl Diamond {
                 <= MAX_SPECULATED
     }
 
-    /// Whether a way brings a constant that the join branches on, as in `cmp.Compare(a, b) < 0`. `thread` does better.
+    /// Whether a way brings a constant that the join branches on, as in `cmp.Compare(a, b) < 0`.
+    /// `thread` does better.
     fn decides_a_branch(&self, func: &Func) -> bool {
         let branch = func.terminator(self.join);
         let Some(&condition) =

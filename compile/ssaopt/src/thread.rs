@@ -1,8 +1,9 @@
-//! Jump threading: an edge into a block that only merges values and branches on one of them goes straight to the
-//! successor that its value picks. Inlined `&&`, `||`, `v, ok` and `err != nil` all leave such blocks.
+//! Jump threading: an edge into a block that only merges values and branches on one of them goes
+//! straight to the successor that its value picks. Inlined `&&`, `||`, `v, ok` and `err != nil` all
+//! leave such blocks.
 //!
-//! Each threaded edge gets a block that defines the merged values anew, and their uses are then put back into SSA
-//! form. Loop headers are never bypassed, so no loop gains a second entry.
+//! Each threaded edge gets a block that defines the merged values anew, and their uses are then put
+//! back into SSA form. Loop headers are never bypassed, so no loop gains a second entry.
 
 use smallvec::SmallVec;
 use tuco_base::IdVec;
@@ -58,7 +59,8 @@ fn is_forward_merge(func: &Func, dom: &Dominators, block: Block) -> bool {
         && preds.iter().all(|&pred| dom.rpo_index(pred) < dom.rpo_index(block))
 }
 
-/// The phi that `block` branches on, directly or by comparing it with a constant, if that is all it does.
+/// The phi that `block` branches on, directly or by comparing it with a constant, if that is all it
+/// does.
 fn tested_phi(func: &Func, block: Block) -> Option<Value> {
     let phis = func.phis(block);
     if !(1..=MAX_PHIS).contains(&phis.len())
@@ -119,7 +121,8 @@ fn successor_taken(func: &Func, block: Block, index: usize) -> Option<usize> {
     Some(usize::from(!truth))
 }
 
-/// The conditions of the last few branches on the only way to the edge `from` to `to`, and how they came out.
+/// The conditions of the last few branches on the only way to the edge `from` to `to`, and how they
+/// came out.
 fn conditions_before(func: &Func, from: Block, to: Block) -> impl Iterator<Item = (Value, bool)> {
     let edge_before = |&(from, _): &(Block, Block)| match func[from].preds[..] {
         [pred] => Some((pred, from)),

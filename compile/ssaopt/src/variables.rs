@@ -1,7 +1,7 @@
 //! Puts values with several definitions back into SSA form, for the passes that make them.
 //!
-//! After Braun et al., "Simple and Efficient Construction of Static Single Assignment Form". All definitions are
-//! given first; reads then make phis on demand. Every block must be reachable.
+//! After Braun et al., "Simple and Efficient Construction of Static Single Assignment Form". All
+//! definitions are given first; reads then make phis on demand. Every block must be reachable.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -24,7 +24,8 @@ pub(crate) struct Variables {
 
 impl Variables {
     pub fn clear(&mut self) {
-        /// Clearing takes time in step with capacity, so one huge function must not tax all that follow.
+        /// Clearing takes time in step with capacity, so one huge function must not tax all that
+        /// follow.
         const KEPT: usize = 1024;
         self.types.clear();
         for table in [&mut self.at_end, &mut self.merges] {

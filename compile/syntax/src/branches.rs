@@ -1,7 +1,8 @@
-//! Checks the labels and branch statements of one function body, and records where each branch leads.
+//! Checks the labels and branch statements of one function body, and records where each branch
+//! leads.
 //!
-//! One walk resolves `break` and `continue` and notes every label and `goto`. Whether a `goto` is legal then
-//! follows from comparing source offsets.
+//! One walk resolves `break` and `continue` and notes every label and `goto`. Whether a `goto` is
+//! legal then follows from comparing source offsets.
 
 use rustc_hash::FxHashMap;
 use tuco_base::{List, Name, Names};

@@ -11,7 +11,8 @@ use crate::{
 /// Index it with any id or list of the tree: `file[expr]`, `file[args]`.
 pub struct File {
     pub source: Source,
-    /// Whether the errors, if any, are mild enough to go on and check types, as gc does unless one is a "syntax error".
+    /// Whether the errors, if any, are mild enough to go on and check types, as gc does unless one
+    /// is a "syntax error".
     pub can_check: bool,
     pub package: Ident,
     /// The offset of the keyword `package`.

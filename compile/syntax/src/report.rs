@@ -1,4 +1,5 @@
-//! Prints the errors of one compilation: in source order, without repeats, and with excerpts on a terminal.
+//! Prints the errors of one compilation: in source order, without repeats, and with excerpts on a
+//! terminal.
 
 use std::fmt::Write;
 
@@ -54,7 +55,8 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// Adds what the stages after the front end said. They know a place only as the binary records it.
+    /// Adds what the stages after the front end said. They know a place only as the binary records
+    /// it.
     pub fn add_late(&mut self, diagnostics: impl IntoIterator<Item = tuco_base::Diagnostic>) {
         for tuco_base::Diagnostic { pos, message } in diagnostics {
             let place = self.find(pos);

@@ -111,7 +111,8 @@ impl Source {
         }
     }
 
-    /// Like `pos`, but quick when offsets come close together. `hint` remembers the index of the last line.
+    /// Like `pos`, but quick when offsets come close together. `hint` remembers the index of the
+    /// last line.
     #[inline]
     pub fn pos_near(&self, offset: u32, hint: &Cell<usize>) -> Pos {
         if !self.line_directives.is_empty() {

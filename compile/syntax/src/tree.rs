@@ -1,8 +1,10 @@
-//! The nodes of the syntax tree. They live in a [`File`](crate::File), which their ids and lists index.
+//! The nodes of the syntax tree. They live in a [`File`](crate::File), which their ids and lists
+//! index.
 //!
-//! Types are expressions, and so is every identifier that declares or denotes an object, so one table
-//! indexed by [`ExprId`] can hold all that the checker learns. A node's children have smaller ids than it has.
-//! Each node has a `span` and a `pos`, the offset that gc attributes it to in line tables.
+//! Types are expressions, and so is every identifier that declares or denotes an object, so one
+//! table indexed by [`ExprId`] can hold all that the checker learns. A node's children have smaller
+//! ids than it has. Each node has a `span` and a `pos`, the offset that gc attributes it to in line
+//! tables.
 
 use std::ops::Range;
 
@@ -266,7 +268,8 @@ pub enum StmtKind {
         operand: ExprId,
     },
     /// The parser checks all labels and branches, `fallthrough` included; the checker need not.
-    /// `target` is the `Labeled` of a `goto`, or the loop, switch or select of a `break` or `continue`.
+    /// `target` is the `Labeled` of a `goto`, or the loop, switch or select of a `break` or
+    /// `continue`.
     Branch {
         kind: BranchKind,
         label: Option<Ident>,
@@ -302,7 +305,8 @@ pub enum StmtKind {
         tag: Option<ExprId>,
         clauses: List<Clause>,
     },
-    /// `binding` is the `Name` in `binding := subject.(type)`. `guard_pos` is the offset of that dot.
+    /// `binding` is the `Name` in `binding := subject.(type)`. `guard_pos` is the offset of that
+    /// dot.
     TypeSwitch {
         init: Option<StmtId>,
         binding: Option<ExprId>,
@@ -354,7 +358,8 @@ pub struct Decl {
     pub span: Span,
     /// The `//go:` comments that come before it.
     pub directives: List<Directive>,
-    /// The indexes of all the expressions inside it. Those of two top-level declarations do not overlap.
+    /// The indexes of all the expressions inside it. Those of two top-level declarations do not
+    /// overlap.
     pub exprs: Range<usize>,
     /// Likewise for statements.
     pub stmts: Range<usize>,
@@ -364,7 +369,8 @@ pub struct Decl {
 
 #[derive(Clone, Copy, Debug)]
 pub enum DeclKind {
-    /// `name` is a `Name`, which may be `.` or `_`. `path` is a string `Literal`, absent after a syntax error.
+    /// `name` is a `Name`, which may be `.` or `_`. `path` is a string `Literal`, absent after a
+    /// syntax error.
     Import {
         name: Option<ExprId>,
         path: Option<ExprId>,

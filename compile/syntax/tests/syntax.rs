@@ -147,7 +147,8 @@ fn deep_input_is_refused_at_the_limit() {
     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(check).unwrap().join().unwrap();
 }
 
-/// Splices random pieces of real files together. Whatever results must be listed and reported without a panic.
+/// Splices random pieces of real files together. Whatever results must be listed and reported
+/// without a panic.
 #[test]
 fn mutated_input_never_panics() {
     let mut seeds: Vec<_> =

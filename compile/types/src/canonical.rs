@@ -9,7 +9,8 @@ use crate::{Interface, Method, TypeId, TypeKind, Types};
 pub const MAX_INTERFACE_NESTING: usize = 1_000;
 
 impl Types {
-    /// The id shared by all types identical to `ty`. Every name that the type embeds or aliases must be defined.
+    /// The id shared by all types identical to `ty`. Every name that the type embeds or aliases
+    /// must be defined.
     #[inline]
     pub fn canonical(&self, ty: TypeId) -> TypeId {
         if ty <= TypeId::COMPARABLE {
@@ -23,8 +24,8 @@ impl Types {
         }
     }
 
-    /// `open` holds the interfaces being rebuilt. One that contains itself, or keeps growing, has no
-    /// finite form; the checker refuses it.
+    /// `open` holds the interfaces being rebuilt. One that contains itself, or keeps growing, has
+    /// no finite form; the checker refuses it.
     fn unspell(&self, ty: TypeId, open: &mut Vec<TypeId>) -> TypeId {
         let data = self.data(ty);
         if data.is_canonical || open.contains(&ty) || open.len() > MAX_INTERFACE_NESTING {
@@ -78,11 +79,13 @@ impl Types {
     }
 }
 
-/// A structural comparison. Unlike `canonical`, it caches nothing, so it is safe while declarations are incomplete.
+/// A structural comparison. Unlike `canonical`, it caches nothing, so it is safe while declarations
+/// are incomplete.
 struct Identity<'a> {
     types: &'a Types,
     ignore_tags: bool,
-    /// Pairs that are being compared or were found identical. This ends cycles, and keeps shared parts linear.
+    /// Pairs that are being compared or were found identical. This ends cycles, and keeps shared
+    /// parts linear.
     assumed: FxHashSet<(TypeId, TypeId)>,
     /// How many interfaces the comparison is inside.
     depth: usize,

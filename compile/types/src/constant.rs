@@ -10,8 +10,8 @@ use num_traits::ToPrimitive;
 
 use crate::{Basic, Real};
 
-/// The value of a constant. Once a constant has a type, its variant fits the type: an integer is `Int` or `BigInt`,
-/// a float is `Float` and a complex number `Complex`, both rounded to the type.
+/// The value of a constant. Once a constant has a type, its variant fits the type: an integer is
+/// `Int` or `BigInt`, a float is `Float` and a complex number `Complex`, both rounded to the type.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub enum Constant {
     /// The result of an error that has been reported.
@@ -216,7 +216,8 @@ impl Constant {
         }
     }
 
-    /// The value as a constant of the type `basic`, rounded if that is a float, or `None` if the type cannot hold it.
+    /// The value as a constant of the type `basic`, rounded if that is a float, or `None` if the
+    /// type cannot hold it.
     pub fn represent(&self, basic: Basic) -> Option<Constant> {
         let round = |real: &Real| match basic {
             Basic::Float32 | Basic::Complex64 => {
@@ -257,7 +258,8 @@ impl Constant {
         Constant::Int(0).apply(Arithmetic::Sub, self)
     }
 
-    /// `self op other`. A divisor must not be zero. Operands that do not suit the operator give `Unknown`.
+    /// `self op other`. A divisor must not be zero. Operands that do not suit the operator give
+    /// `Unknown`.
     pub fn apply(self, op: Arithmetic, other: &Constant) -> Constant {
         match (self, other) {
             (Constant::String(mut text), Constant::String(more)) if op == Arithmetic::Add => {
@@ -302,7 +304,8 @@ impl Constant {
         }
     }
 
-    /// Orders two constants of like kinds. Unequal booleans and complex numbers get some order other than `Equal`.
+    /// Orders two constants of like kinds. Unequal booleans and complex numbers get some order
+    /// other than `Equal`.
     pub fn compare(&self, other: &Constant) -> Option<Ordering> {
         Some(match (self, other) {
             (Constant::Bool(a), Constant::Bool(b)) => a.cmp(b),
@@ -402,7 +405,8 @@ impl fmt::Display for Constant {
 mod tests {
     use super::*;
 
-    /// Rust's own parser rounds correctly, so it is the oracle, from below the subnormals to beyond the largest value.
+    /// Rust's own parser rounds correctly, so it is the oracle, from below the subnormals to beyond
+    /// the largest value.
     #[test]
     fn decimal_literals_round_to_the_nearest_float() {
         let mut state = 0x9e37_79b9_7f4a_7c15_u64;

@@ -200,7 +200,8 @@ pub struct Signature {
     pub variadic: bool,
     /// Spelling: the names of the parameters and then of the results, or nothing.
     pub names: Box<[Name]>,
-    /// Spelling: the type parameters of a generic function. See [`Types::type_params`](crate::Types::type_params).
+    /// Spelling: the type parameters of a generic function. See
+    /// [`Types::type_params`](crate::Types::type_params).
     pub type_params: Box<[TypeId]>,
 }
 
@@ -223,7 +224,8 @@ pub struct Method {
     pub signature: TypeId,
 }
 
-/// A canonical interface lists all of its methods in the runtime's order, and embeds only what restricts its types.
+/// A canonical interface lists all of its methods in the runtime's order, and embeds only what
+/// restricts its types.
 #[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
 pub struct Interface {
     pub methods: Box<[Method]>,
@@ -249,7 +251,8 @@ pub struct Declared {
 }
 
 impl Declared {
-    /// The type arguments of the enclosing generic function or method. gc prints them before a semicolon.
+    /// The type arguments of the enclosing generic function or method. gc prints them before a
+    /// semicolon.
     pub fn outer_args(&self) -> &[TypeId] {
         &self.all_args[..self.outer_len as usize]
     }

@@ -1,4 +1,5 @@
-//! Sizes, alignments and pointer layout on 64-bit targets, as gc has them. The types must have no type parameters.
+//! Sizes, alignments and pointer layout on 64-bit targets, as gc has them. The types must have no
+//! type parameters.
 
 use std::sync::OnceLock;
 
@@ -11,7 +12,8 @@ pub(crate) struct Layout {
     size: u64,
     align: u64,
     offsets: Box<[u64]>,
-    /// Worked out apart, since it depends on what pointers point to, and the checker asks for sizes before it knows.
+    /// Worked out apart, since it depends on what pointers point to, and the checker asks for sizes
+    /// before it knows.
     pointer_bytes: OnceLock<u64>,
     small_mask: OnceLock<u64>,
 }
@@ -91,7 +93,8 @@ impl Types {
         self.pointer_bytes(ty) > 0
     }
 
-    /// Whether the type contains `internal/runtime/sys.NotInHeap`, so that pointers to it are scalars.
+    /// Whether the type contains `internal/runtime/sys.NotInHeap`, so that pointers to it are
+    /// scalars.
     pub fn is_not_in_heap(&self, ty: TypeId) -> bool {
         self.data(ty).not_in_heap.get_or_set(|| match self.underlying_kind(ty) {
             _ if self.is_magic(ty, "nih", &["internal/runtime/sys"]) => true,
@@ -144,7 +147,8 @@ impl Types {
     }
 
     fn struct_layout(&self, fields: &[Field]) -> Layout {
-        // The address of a last field of size zero would point at the next object in memory, and keep that alive.
+        // The address of a last field of size zero would point at the next object in memory, and
+        // keep that alive.
         let empty = |field: &Field| self.size_of(field.ty) == 0;
         let padded = fields.last().is_some_and(empty) && !fields.iter().all(empty);
         self.sequence_layout(fields.iter().map(|field| field.ty), u64::from(padded))

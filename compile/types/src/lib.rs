@@ -1,9 +1,10 @@
 //! The types, objects and constants of one compilation.
 //!
-//! Types are hash-consed. An id also records how the type was *spelled* (aliases, parameter names, embedded
-//! interfaces), which only the checker's messages and export data care about. [`Types::canonical`] drops the spelling:
-//! two canonical types are identical exactly when their ids are equal, and the parts of a canonical type are canonical.
-//! Every query returns canonical types unless its name starts with `spelled_` or its comment says otherwise.
+//! Types are hash-consed. An id also records how the type was *spelled* (aliases, parameter names,
+//! embedded interfaces), which only the checker's messages and export data care about.
+//! [`Types::canonical`] drops the spelling: two canonical types are identical exactly when their
+//! ids are equal, and the parts of a canonical type are canonical. Every query returns canonical
+//! types unless its name starts with `spelled_` or its comment says otherwise.
 
 mod canonical;
 mod constant;

@@ -1,4 +1,5 @@
-//! The types that the language allows, but that the runtime cannot have or the compiler cannot finish.
+//! The types that the language allows, but that the runtime cannot have or the compiler cannot
+//! finish.
 
 use std::sync::atomic::Ordering;
 
@@ -14,7 +15,8 @@ const MAX_CHANNEL_ELEMENT: u64 = u16::MAX as u64;
 const MAX_EXPANSIONS: u32 = 250_000;
 
 /// What a compilation unwinds with when it has expanded too many instances. A few lines can define
-/// exponentially many, and any stage may be the first to walk them: for a size, a descriptor or DWARF.
+/// exponentially many, and any stage may be the first to walk them: for a size, a descriptor or
+/// DWARF.
 pub struct TooManyInstances(pub Diagnostic);
 
 impl Types {

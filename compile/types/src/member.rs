@@ -7,7 +7,8 @@ use tuco_base::Name;
 use crate::store::cached;
 use crate::{Method, ObjectId, ObjectKind, PackageId, TypeId, TypeKind, Types};
 
-/// The indexes of the embedded fields to pass through, outermost first. Any of them may be a pointer to follow.
+/// The indexes of the embedded fields to pass through, outermost first. Any of them may be a
+/// pointer to follow.
 pub type Path = SmallVec<[u32; 4]>;
 
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -25,7 +26,8 @@ pub enum Target {
         index: u32,
         ty: TypeId,
     },
-    /// A declared method. `receiver` is the named type, never a pointer; its `args` are the method's type arguments.
+    /// A declared method. `receiver` is the named type, never a pointer; its `args` are the
+    /// method's type arguments.
     Method {
         object: ObjectId,
         receiver: TypeId,
@@ -87,7 +89,8 @@ impl NameIndex {
 }
 
 impl Types {
-    /// What `x.name` means in `package`, for an `x` of type `ty`. It finds a pointer method of a value too.
+    /// What `x.name` means in `package`, for an `x` of type `ty`. It finds a pointer method of a
+    /// value too.
     pub fn lookup_field_or_method(
         &self,
         ty: TypeId,
@@ -197,7 +200,8 @@ impl Types {
         result
     }
 
-    /// Shows `visit` the types embedded in `base`, a depth at a time and each type once, while it returns true.
+    /// Shows `visit` the types embedded in `base`, a depth at a time and each type once, while it
+    /// returns true.
     fn walk_embedded(
         &self,
         base: TypeId,
@@ -261,7 +265,8 @@ impl Types {
         }
     }
 
-    /// Whether the member is a method with a pointer receiver that was reached without passing a pointer.
+    /// Whether the member is a method with a pointer receiver that was reached without passing a
+    /// pointer.
     pub fn needs_address(&self, member: &Member) -> bool {
         let Target::Method { object, .. } = member.target else { return false };
         !member.indirect
@@ -302,7 +307,8 @@ impl Types {
         names
     }
 
-    /// Visits the type, or what it points to, and then every type that is embedded in it at any depth.
+    /// Visits the type, or what it points to, and then every type that is embedded in it at any
+    /// depth.
     pub fn for_each_embedded(&self, ty: TypeId, mut visit: impl FnMut(TypeId)) {
         let base = match *self.kind(self.spelled_underlying(ty)) {
             TypeKind::Pointer(elem) => elem,
@@ -315,7 +321,8 @@ impl Types {
         });
     }
 
-    /// The entry for one method in the method set of `ty`. `package` is `None` for an exported name.
+    /// The entry for one method in the method set of `ty`. `package` is `None` for an exported
+    /// name.
     pub fn find_method(
         &self,
         ty: TypeId,

@@ -1,8 +1,9 @@
-//! Packages and the things that they declare. A function's own variables and constants are not objects.
+//! Packages and the things that they declare. A function's own variables and constants are not
+//! objects.
 //!
-//! An object is *declared* first (name, kind, position) and *defined* later (type, value, methods), by the checker or,
-//! on first use, by the [`Loader`]. Declaring and defining are idempotent, so two threads may load the same object at
-//! once and nobody holds a lock meanwhile.
+//! An object is *declared* first (name, kind, position) and *defined* later (type, value, methods),
+//! by the checker or, on first use, by the [`Loader`]. Declaring and defining are idempotent, so
+//! two threads may load the same object at once and nobody holds a lock meanwhile.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -37,7 +38,8 @@ pub enum ObjectKind {
     Const,
     Var,
     Func,
-    /// A method of the defined type `receiver`. That of a generic type is one object for all instances.
+    /// A method of the defined type `receiver`. That of a generic type is one object for all
+    /// instances.
     Method {
         receiver: ObjectId,
         pointer: bool,
@@ -55,12 +57,15 @@ pub struct Declaration {
     pub package: Option<PackageId>,
     pub pos: Pos,
     pub kind: ObjectKind,
-    /// Tells apart objects of one name, and is 0 for all that have a name of their own in the package. A defined type
-    /// in a function has gc's `·N`, and `init` functions count from 1 in source order.
+    /// Tells apart objects of one name, and is 0 for all that have a name of their own in the
+    /// package. A defined type in a function has gc's `·N`, and `init` functions count from 1 in
+    /// source order.
     pub ordinal: u32,
-    /// For a type in a generic function or method: that function, whose type parameters it has implicitly.
+    /// For a type in a generic function or method: that function, whose type parameters it has
+    /// implicitly.
     pub outer: Option<ObjectId>,
-    /// For an imported object, whatever the loader needs to find it again. `None` in the package being compiled.
+    /// For an imported object, whatever the loader needs to find it again. `None` in the package
+    /// being compiled.
     pub token: Option<u64>,
 }
 
@@ -102,17 +107,20 @@ impl std::ops::Deref for Object {
     }
 }
 
-/// Decodes imported declarations on demand. Both methods may run on several threads at once, even for one object.
-/// They use the store's constructors, `lookup`, `declared_type` and setters, and none of its other queries.
+/// Decodes imported declarations on demand. Both methods may run on several threads at once, even
+/// for one object. They use the store's constructors, `lookup`, `declared_type` and setters, and
+/// none of its other queries.
 pub trait Loader: Send + Sync {
-    /// Declares the package-level object `name`, with a token, if `package` has one. It need not define it.
+    /// Declares the package-level object `name`, with a token, if `package` has one. It need not
+    /// define it.
     fn lookup(&self, types: &Types, package: PackageId, name: Name) -> Option<ObjectId>;
 
     /// Defines an object that was declared with a token: `set_type`, and as they apply `set_value`,
     /// `set_type_params`, `set_constraint` and `set_methods` (whose methods need only be declared).
     fn define(&self, types: &Types, object: ObjectId);
 
-    /// The names at the top level of `package`, in a fixed order. They serve dot imports and spelling suggestions.
+    /// The names at the top level of `package`, in a fixed order. They serve dot imports and
+    /// spelling suggestions.
     fn names(&self, types: &Types, package: PackageId) -> Vec<Name>;
 }
 
@@ -205,8 +213,9 @@ impl Types {
         object
     }
 
-    /// The type of a constant, variable, function or method (without its receiver), or the type that a type name
-    /// stands for. That of a generic function or method mentions its `type_params`.
+    /// The type of a constant, variable, function or method (without its receiver), or the type
+    /// that a type name stands for. That of a generic function or method mentions its
+    /// `type_params`.
     pub fn type_of(&self, object: ObjectId) -> TypeId {
         self.canonical(match self.object(object).kind {
             ObjectKind::Type | ObjectKind::Alias => self.declared_type(object),
@@ -220,7 +229,8 @@ impl Types {
         self.defined(object).ty.get()
     }
 
-    /// The `Named` or `Alias` type for a type name, without type arguments of its own. It does not load the object.
+    /// The `Named` or `Alias` type for a type name, without type arguments of its own. It does not
+    /// load the object.
     pub fn declared_type(&self, id: ObjectId) -> TypeId {
         let object = self.object(id);
         object.declared_type.get_or_set(|| {
@@ -268,7 +278,8 @@ impl Types {
         (object.exported || object.package == package).then_some(method)
     }
 
-    /// A method's receiver type, `T` or `*T`, with the method's own type parameters as type arguments.
+    /// A method's receiver type, `T` or `*T`, with the method's own type parameters as type
+    /// arguments.
     pub fn receiver_type(&self, method: ObjectId) -> Option<TypeId> {
         let ObjectKind::Method { receiver, pointer } = self.object(method).kind else {
             return None;
@@ -290,7 +301,8 @@ impl Types {
         data.behind.get()
     }
 
-    /// Sets the type of a value, or the right-hand side of a type declaration (which may be a name), as spelled.
+    /// Sets the type of a value, or the right-hand side of a type declaration (which may be a
+    /// name), as spelled.
     pub fn set_type(&self, object: ObjectId, ty: TypeId) {
         if self.object(object).ty.replace(ty).is_some_and(|old| old != ty) {
             self.redefined.store(true, Ordering::Release);

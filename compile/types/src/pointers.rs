@@ -7,7 +7,8 @@ use crate::{Basic, TypeId, TypeKind, Types};
 const MAX_SEARCHED_BLINDLY: u64 = 1 << 16;
 
 impl Types {
-    /// Panics unless `words`, in rising order, are exactly the words of `ty` that the collector must see.
+    /// Panics unless `words`, in rising order, are exactly the words of `ty` that the collector
+    /// must see.
     pub fn check_mask(&self, what: &str, ty: TypeId, words: impl Iterator<Item = usize>) {
         let mut actual = words.map(|word| word as u64 * 8);
         let mut from = 0;

@@ -16,7 +16,8 @@ impl Types {
         self.data(ty).has_invalid
     }
 
-    /// The number of nodes in the type when it is written out, saturating. It bounds the work of printing it.
+    /// The number of nodes in the type when it is written out, saturating. It bounds the work of
+    /// printing it.
     pub fn weight(&self, ty: TypeId) -> u32 {
         self.data(ty).weight
     }
@@ -89,7 +90,8 @@ impl Types {
         }))
     }
 
-    /// The underlying type or, for a type parameter, the underlying type that all types in its type set share.
+    /// The underlying type or, for a type parameter, the underlying type that all types in its type
+    /// set share.
     pub fn core_type(&self, ty: TypeId) -> Option<TypeId> {
         self.spelled_core_type(ty).map(|core| self.canonical(core))
     }
@@ -109,7 +111,8 @@ impl Types {
         each.try_fold(first, |core, next| self.common_underlying(core, next))
     }
 
-    /// The type that can stand for both of two underlying types: channels may differ if one goes both ways.
+    /// The type that can stand for both of two underlying types: channels may differ if one goes
+    /// both ways.
     pub fn common_underlying(&self, a: TypeId, b: TypeId) -> Option<TypeId> {
         match (self.kind(a), self.kind(b)) {
             (

@@ -1,4 +1,5 @@
-//! Real numbers for constant arithmetic: exact fractions while they stay small, and 512-bit floats beyond.
+//! Real numbers for constant arithmetic: exact fractions while they stay small, and 512-bit floats
+//! beyond.
 
 use std::cmp::Ordering;
 
@@ -11,8 +12,9 @@ const EXACT_BITS: i64 = 4096;
 /// The mantissa of any other number.
 const PRECISION: u64 = 512;
 
-/// `numerator / denominator * 2^exponent`, where both parts are odd and coprime, so equal numbers are equal structs.
-/// Keeping the power of two apart makes binary fractions cheap, and huge magnitudes small.
+/// `numerator / denominator * 2^exponent`, where both parts are odd and coprime, so equal numbers
+/// are equal structs. Keeping the power of two apart makes binary fractions cheap, and huge
+/// magnitudes small.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct Real {
     numerator: BigInt,
@@ -64,7 +66,8 @@ impl Real {
         exact.limited(true)
     }
 
-    /// Exact for the exponents that fractions can hold, and otherwise far more precise than the result needs.
+    /// Exact for the exponents that fractions can hold, and otherwise far more precise than the
+    /// result needs.
     fn power_of_five(power: u64) -> Self {
         if power <= EXACT_BITS as u64 {
             return Self::from_integer(BigInt::from(5).pow(power));
@@ -121,7 +124,8 @@ impl Real {
         Self::new(self.in_units(unit), BigInt::one(), unit)
     }
 
-    /// Rounds to `bits` of mantissa with no unit below `2^least`. The result is exact in an `f64`, or infinite.
+    /// Rounds to `bits` of mantissa with no unit below `2^least`. The result is exact in an `f64`,
+    /// or infinite.
     fn to_binary(&self, bits: i64, least: i64) -> f64 {
         let unit = (self.bit_length() - bits).max(least);
         let mantissa =

@@ -19,7 +19,8 @@ use crate::{
 
 const SHARDS: usize = 16;
 
-/// Every type, object, package and name of one compilation. It only grows, and any thread may add to it.
+/// Every type, object, package and name of one compilation. It only grows, and any thread may add
+/// to it.
 pub struct Types {
     pub names: Names,
     types: boxcar::Vec<TypeData>,
@@ -29,7 +30,8 @@ pub struct Types {
     pub(crate) packages: boxcar::Vec<Package>,
     pub(crate) packages_by_path: Mutex<FxHashMap<Name, PackageId>>,
     pub(crate) loader: OnceLock<Arc<dyn Loader>>,
-    /// The checker has replaced a definition to break an invalid cycle, so cached expansions may be stale.
+    /// The checker has replaced a definition to break an invalid cycle, so cached expansions may be
+    /// stale.
     pub(crate) redefined: AtomicBool,
     /// How many instances of generic types have been expanded.
     pub(crate) expansions: AtomicU32,
@@ -47,7 +49,8 @@ pub(crate) struct TypeData {
     /// The number of nodes in the type when it is written out, saturating.
     pub weight: u32,
     pub canonical: Slot,
-    /// The spelled underlying type of a named type, the target of an alias, or the constraint of a type parameter.
+    /// The spelled underlying type of a named type, the target of an alias, or the constraint of a
+    /// type parameter.
     pub behind: Slot,
     pointer: Slot,
     pub layout: OnceLock<Box<Layout>>,
@@ -180,7 +183,8 @@ impl Types {
         &self.data(ty).kind
     }
 
-    /// The one id for `kind`. The result is canonical if `kind` has no spelling and its parts are canonical.
+    /// The one id for `kind`. The result is canonical if `kind` has no spelling and its parts are
+    /// canonical.
     pub fn intern(&self, kind: TypeKind) -> TypeId {
         let hash = FxBuildHasher.hash_one(&kind) as u32;
         let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
@@ -271,7 +275,8 @@ impl Types {
         self.intern(TypeKind::Struct(fields.into_iter().collect()))
     }
 
-    /// A plain field for a struct that the compiler makes up. `package` counts only if the name is unexported.
+    /// A plain field for a struct that the compiler makes up. `package` counts only if the name is
+    /// unexported.
     pub fn new_field(&self, package: PackageId, name: &str, ty: TypeId) -> Field {
         let package = (!crate::is_exported(name)).then_some(package);
         Field { name: self.names.intern(name), package, ty, embedded: false, tag: Box::default() }
@@ -288,7 +293,8 @@ impl Types {
         self.intern(TypeKind::Tuple(parts.into()))
     }
 
-    /// The generic named type or alias `generic` with `args` as its own type arguments. Nothing is expanded or checked.
+    /// The generic named type or alias `generic` with `args` as its own type arguments. Nothing is
+    /// expanded or checked.
     pub fn instantiate(&self, generic: TypeId, args: &[TypeId]) -> TypeId {
         let with_args = |declared: &Declared| Declared {
             object: declared.object,

@@ -14,7 +14,8 @@ pub struct TypeSet {
     pub methods: Box<[Method]>,
     /// Disjoint terms, or `None` if any type may be in the set.
     pub terms: Option<Box<[Term]>>,
-    /// Only comparable types are in the set. It is false when there are terms, which have been filtered instead.
+    /// Only comparable types are in the set. It is false when there are terms, which have been
+    /// filtered instead.
     pub comparable: bool,
 }
 
@@ -60,14 +61,15 @@ impl Types {
         self.member_order((a.name, a.package), (b.name, b.package))
     }
 
-    /// The type set of an interface, or of a type parameter's constraint. While the checker has yet to define something
-    /// that it embeds, and for any other type, this is the set of all types.
+    /// The type set of an interface, or of a type parameter's constraint. While the checker has yet
+    /// to define something that it embeds, and for any other type, this is the set of all types.
     pub fn type_set(&self, ty: TypeId) -> &TypeSet {
         let bound = self.spelled_constraint(self.unalias(ty)).unwrap_or(ty);
         self.try_type_set(self.spelled_underlying(bound), &mut Vec::new()).unwrap_or(&EVERYTHING)
     }
 
-    /// `open` holds the named interfaces being expanded, to survive a cycle that the checker has yet to report.
+    /// `open` holds the named interfaces being expanded, to survive a cycle that the checker has
+    /// yet to report.
     fn try_type_set(&self, underlying: TypeId, open: &mut Vec<ObjectId>) -> Option<&TypeSet> {
         let data = self.data(underlying);
         if let Some(known) = data.type_set.get() {

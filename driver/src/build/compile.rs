@@ -20,7 +20,8 @@ use crate::files::{Stamp, base_name, join, read_stamped};
 use crate::key::{Hasher, Key};
 use crate::load::{Package, PackageId, Source};
 
-/// Standard packages with functions whose bodies are in the runtime, with no `go:linkname` on their side to say so.
+/// Standard packages with functions whose bodies are in the runtime, with no `go:linkname` on their
+/// side to say so.
 const INCOMPLETE: [&str; 10] = [
     "bytes",
     "internal/poll",
@@ -45,7 +46,8 @@ pub(super) struct Unit {
     /// Set as soon as importers may start. `None` in a dry run, unless the package is in the cache.
     interface: OnceLock<Option<Key>>,
     exports: OnceLock<Arc<ExportData>>,
-    /// The hash of the archive, and whether it came from the cache, whose copy may yet prove damaged.
+    /// The hash of the archive, and whether it came from the cache, whose copy may yet prove
+    /// damaged.
     archive: OnceLock<(Key, bool)>,
     /// The archive once it is known to be sound, or has been made again.
     checked: OnceLock<Option<(Key, Arc<MappedFile>)>>,
@@ -57,7 +59,8 @@ pub(super) enum Readers {
     Tuco,
     /// They need its types. Positions in other packages may be missing or out of date.
     TypeCheckers,
-    /// They may show any position, so its imports have these readers too, and a change to any of them counts.
+    /// They may show any position, so its imports have these readers too, and a change to any of
+    /// them counts.
     GoTools,
 }
 
@@ -87,7 +90,8 @@ fn hash_inputs(driver: &Driver, package: &Package) -> Key {
     hasher.finish()
 }
 
-/// The compiler's switches that the driver chooses. Both the command and its key take them from here.
+/// The compiler's switches that the driver chooses. Both the command and its key take them from
+/// here.
 fn switches(driver: &Driver, package: &Package) -> impl Iterator<Item = &'static str> {
     let is_standard = package.location.is_standard;
     let has_other_code = !package.folder.assembly.is_empty() || !package.folder.objects.is_empty();
@@ -140,7 +144,8 @@ impl Builder<'_> {
         imports.map(|import| (import.written.as_str(), import.package))
     }
 
-    /// Makes the archive or finds it in the cache. `release_importers` is called as soon as they can start.
+    /// Makes the archive or finds it in the cache. `release_importers` is called as soon as they
+    /// can start.
     pub(super) fn build_package(
         &self,
         id: PackageId,
@@ -203,7 +208,8 @@ impl Builder<'_> {
 
     fn compile(&self, id: PackageId, publish: &(dyn Fn(Key) + Sync)) -> Result<Key> {
         let (package, unit, steps) = (&self.graph[id], &self.units[id.0], self.steps(id));
-        // Opening may have to compile an import again, which must not happen inside this compilation.
+        // Opening may have to compile an import again, which must not happen inside this
+        // compilation.
         let imports = self
             .imports(id)
             .map(|(_, import)| Ok((self.archive_name(import), self.exports(import)?)));
@@ -299,7 +305,8 @@ impl Builder<'_> {
         Ok(unit.exports.get_or_init(|| Arc::new(exports)).clone())
     }
 
-    /// The finished archive, checked against its hash. If the cache has lost or damaged it, it is compiled again.
+    /// The finished archive, checked against its hash. If the cache has lost or damaged it, it is
+    /// compiled again.
     fn open_archive(&self, id: PackageId) -> Result<(Key, Arc<MappedFile>)> {
         let unit = &self.units[id.0];
         let open = |content| Some((content, Arc::new(self.driver.cache.open_file(content)?)));
@@ -417,7 +424,8 @@ impl Builder<'_> {
             args.extend(args!["-D", format!("{variable}_{value}")]);
         }
         if self.driver.options.overlay.is_some() {
-            // The assembler may not run in the package's folder, and opens included files by itself.
+            // The assembler may not run in the package's folder, and opens included files by
+            // itself.
             args.extend(args!["-I", package.dir()]);
             // Go's own headers are in no key, so, as with go, they cannot be replaced.
             let headers = env.include_dir();
@@ -434,7 +442,8 @@ impl Builder<'_> {
         args
     }
 
-    /// The tools' `-trimpath`, which hides overlays and the temporary folder, and under ours the package's folder too.
+    /// The tools' `-trimpath`, which hides overlays and the temporary folder, and under ours the
+    /// package's folder too.
     fn rewrites(&self, id: PackageId) -> String {
         let (package, mut rewrites) = (&self.graph[id], String::new());
         let recorded = recorded_dir(self.driver, package);

@@ -1,4 +1,5 @@
-//! A program's default `GODEBUG`: the behaviour of the Go release that its `go.mod` names, then explicit settings.
+//! A program's default `GODEBUG`: the behaviour of the Go release that its `go.mod` names, then
+//! explicit settings.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,5 @@
-//! The build information that `runtime/debug.ReadBuildInfo` and `go version -m` read from an executable.
+//! The build information that `runtime/debug.ReadBuildInfo` and `go version -m` read from an
+//! executable.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;

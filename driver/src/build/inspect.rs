@@ -32,7 +32,8 @@ impl Builder<'_> {
         self.driver.pool.install(|| ids.find(has_it))
     }
 
-    /// What the compiler of `id` is to look for. It knows a command as `main`, not by its import path.
+    /// What the compiler of `id` is to look for. It knows a command as `main`, not by its import
+    /// path.
     pub(super) fn wanted(&self, id: PackageId) -> Option<Wanted<'_>> {
         let wanted = Wanted(
             self.driver.env.context.var("GOSSAFUNC").filter(|_| self.inspected == Some(id))?,

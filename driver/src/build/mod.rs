@@ -1,5 +1,5 @@
-//! Builds a graph of packages. A package is compiled as soon as its imports' export data exists, and a program is
-//! linked as soon as its archives do.
+//! Builds a graph of packages. A package is compiled as soon as its imports' export data exists,
+//! and a program is linked as soon as its archives do.
 
 mod compile;
 pub(crate) mod events;
@@ -73,10 +73,12 @@ pub(crate) enum Format {
     OutputEvents,
 }
 
-/// Says that no more will be done for a goal, by its index, and where its executable is if it has one.
+/// Says that no more will be done for a goal, by its index, and where its executable is if it has
+/// one.
 pub(crate) type Settled<'a> = &'a (dyn Fn(usize, Option<String>) + Sync);
 
-/// Builds the only root of `graph`, which must be a command, and returns the path of the executable.
+/// Builds the only root of `graph`, which must be a command, and returns the path of the
+/// executable.
 pub(crate) fn program(driver: &Driver, graph: &Graph, destination: Destination) -> Result<String> {
     let builder = Builder::new(driver, graph)?;
     let Some(&main) = graph.roots.first() else {
@@ -135,7 +137,8 @@ impl<'a> Builder<'a> {
             .for_each(|id| self.readers[id.0] = Readers::GoTools);
     }
 
-    /// The same for tools that show no positions from export data. It compiles fewer packages again.
+    /// The same for tools that show no positions from export data. It compiles fewer packages
+    /// again.
     pub fn describe_types(&mut self, packages: impl IntoIterator<Item = PackageId>) {
         packages.into_iter().for_each(|id| self.readers[id.0] = Readers::TypeCheckers);
     }
@@ -144,14 +147,16 @@ impl<'a> Builder<'a> {
         self.interrupts.has_come()
     }
 
-    /// Builds `packages` and `programs`. A failure stops only what depends on it, and every error is printed.
+    /// Builds `packages` and `programs`. A failure stops only what depends on it, and every error
+    /// is printed.
     pub fn run(&self, packages: &[PackageId], programs: &[Program]) -> ToolResult {
         let goals =
             packages.iter().copied().map(Goal::Package).chain(programs.iter().map(Goal::Program));
         self.reach(&goals.collect::<Vec<_>>(), Order::Together, &|_, _| {})
     }
 
-    /// Builds the first goals first, so that their results can be used and shown while the others are built.
+    /// Builds the first goals first, so that their results can be used and shown while the others
+    /// are built.
     pub fn run_in_turn(&self, goals: &[Goal<'_>], settled: Settled<'_>) -> ToolResult {
         self.reach(goals, Order::InTurn, settled)
     }
@@ -181,7 +186,8 @@ impl<'a> Builder<'a> {
                 }
             }
         };
-        // A job that fails still releases those that wait for it, so that every goal is settled in its turn.
+        // A job that fails still releases those that wait for it, so that every goal is settled in
+        // its turn.
         let work = |job: usize| {
             match plan.jobs[job] {
                 Job::Compile(id) => {
@@ -276,7 +282,8 @@ impl<'a> Builder<'a> {
         self.salt.get_or_init(|| format!("{} {:?}", self.work, std::time::SystemTime::now()));
     }
 
-    /// `key`, unless a source was edited during the build: then one that no later build will look for.
+    /// `key`, unless a source was edited during the build: then one that no later build will look
+    /// for.
     pub fn trusted(&self, key: Key) -> Key {
         self.salt.get().map_or(key, |salt| Hasher::new("unrepeatable").key(key).text(salt).finish())
     }

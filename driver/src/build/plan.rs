@@ -35,7 +35,8 @@ pub(super) enum Order {
 #[derive(Clone, Copy)]
 pub(super) enum Job {
     Compile(PackageId),
-    /// Ends a goal, and links it if it is a program. It is sound if all its packages could be loaded.
+    /// Ends a goal, and links it if it is a program. It is sound if all its packages could be
+    /// loaded.
     Settle {
         goal: usize,
         is_sound: bool,

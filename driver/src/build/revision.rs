@@ -25,7 +25,8 @@ pub(crate) struct Revision {
 pub(crate) struct GitError(Arc<io::Error>);
 
 impl Revision {
-    /// `None` if there is nothing to record. As with `go`, the module and the working directory must share a repository.
+    /// `None` if there is nothing to record. As with `go`, the module and the working directory
+    /// must share a repository.
     pub fn read(driver: &Driver, module: &Module) -> Result<Option<Self>, GitError> {
         let (wanted, dir) = (driver.options.stamp_revision, driver.env.dir());
         let root = repository(&module.dir).filter(|&root| {

@@ -1,8 +1,8 @@
 //! Runs jobs on every thread of the pool, the most urgent first.
 //!
-//! Jobs never enter rayon's own queues. If they did, a thread that waits for part of one compilation could pick up a
-//! whole other one and stall the first. Each thread takes a job only when it has none, and otherwise helps with the
-//! parts of those that are running.
+//! Jobs never enter rayon's own queues. If they did, a thread that waits for part of one
+//! compilation could pick up a whole other one and stall the first. Each thread takes a job only
+//! when it has none, and otherwise helps with the parts of those that are running.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -11,7 +11,8 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use rayon::{ThreadPool, Yield};
 
-/// Rayon cannot wake a thread that waits for a job, so an idle one looks for parts to help with at these intervals.
+/// Rayon cannot wake a thread that waits for a job, so an idle one looks for parts to help with at
+/// these intervals.
 const SHORTEST_PAUSE: Duration = Duration::from_micros(40);
 const LONGEST_PAUSE: Duration = Duration::from_micros(640);
 
@@ -33,7 +34,8 @@ struct State {
 }
 
 impl Scheduler {
-    /// Adds a job that can start after `waits_for` calls of [`release`](Self::release), and returns its number.
+    /// Adds a job that can start after `waits_for` calls of [`release`](Self::release), and returns
+    /// its number.
     pub fn add(&mut self, urgency: Urgency, waits_for: usize) -> usize {
         let state = self.state.get_mut();
         let job = state.jobs.len();

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-/// Stands for the temporary folder in a dry run, which has none. No file name or argument can hold it.
+/// Stands for the temporary folder in a dry run, which has none. No file name or argument can hold
+/// it.
 pub(crate) const NO_WORK: &str = "\0";
 
 pub(crate) enum Step {

@@ -1,4 +1,5 @@
-//! `-whyrebuilt`. Each compilation leaves a list of what went into it, and the next one is compared with that.
+//! `-whyrebuilt`. Each compilation leaves a list of what went into it, and the next one is compared
+//! with that.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,5 @@
-//! `compile` and `link` as people type them, with no `-importcfg`. The packages that they import are built first.
+//! `compile` and `link` as people type them, with no `-importcfg`. The packages that they import
+//! are built first.
 
 use std::collections::BTreeMap;
 use std::io::IsTerminal;
@@ -118,7 +119,8 @@ fn imports_of(file: &[u8]) -> Vec<String> {
         .collect()
 }
 
-/// Builds those of `paths` that are in the standard library. The archives stay in the cache while the driver lives.
+/// Builds those of `paths` that are in the standard library. The archives stay in the cache while
+/// the driver lives.
 fn build_standard(mut paths: Vec<String>, context: &Context) -> Result<(Driver, Archives)> {
     let mut env = Env::new(context)?;
     let source = join(&env.goroot, "src");

@@ -101,7 +101,8 @@ pub(super) fn install(args: &[String], env: Env) -> ToolResult {
     })
 }
 
-/// Whether an argument is of the form `path@version`, for which only `cmd/go` can choose the other versions.
+/// Whether an argument is of the form `path@version`, for which only `cmd/go` can choose the other
+/// versions.
 pub(super) fn has_version(pattern: &str) -> bool {
     pattern.contains('@') && !load::pattern::is_folder(pattern) && !pattern.ends_with(".go")
 }

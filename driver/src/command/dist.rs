@@ -1,4 +1,5 @@
-//! `tuco dist`: a Go tree that stands alone and holds no official binary, as `GOROOT_BOOTSTRAP` needs.
+//! `tuco dist`: a Go tree that stands alone and holds no official binary, as `GOROOT_BOOTSTRAP`
+//! needs.
 
 use std::fs;
 use std::io;

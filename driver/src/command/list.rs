@@ -1,4 +1,5 @@
-//! `tuco list`. Plain listings are native. JSON, modules and the full template language are `cmd/go`'s.
+//! `tuco list`. Plain listings are native. JSON, modules and the full template language are
+//! `cmd/go`'s.
 
 use clap::Args;
 use tuco_tool::{Tool, ToolError, ToolResult};
@@ -94,7 +95,8 @@ struct Piece<'a> {
     content: std::result::Result<Field, &'a str>,
 }
 
-/// `None` unless the template has only text, the [`FIELDS`], and `{{if}}`s on them that are not nested.
+/// `None` unless the template has only text, the [`FIELDS`], and `{{if}}`s on them that are not
+/// nested.
 fn parse_template(mut rest: &str) -> Option<Vec<Piece<'_>>> {
     let field = |name: &str| FIELDS.iter().find(|field| field.0 == name).map(|field| field.1);
     let (mut pieces, mut condition) = (Vec::new(), None);

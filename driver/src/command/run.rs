@@ -65,7 +65,8 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     Err(ToolError::Reported)
 }
 
-/// A package that cannot be loaded, or has no sound package clause, is left to the build, which says what is wrong.
+/// A package that cannot be loaded, or has no sound package clause, is left to the build, which
+/// says what is wrong.
 fn may_be_command(package: &Package) -> bool {
     (package.is_command || package.folder.name.is_empty()) && package.has_code()
         || !package.errors.is_empty()

@@ -1,4 +1,5 @@
-//! Build constraints: `//go:build` lines, their older form, and suffixes such as `_linux` in file names.
+//! Build constraints: `//go:build` lines, their older form, and suffixes such as `_linux` in file
+//! names.
 
 use rustc_hash::FxHashSet;
 use tuco_platform::{Arch, Configuration, Target};

@@ -175,7 +175,8 @@ impl Search<'_> {
         self.files.is_file(&format!("{}/{dir}/go.mod", self.dir))
     }
 
-    /// Adds the files under a folder. As with Go, a folder with a bad name is left out, but such a file is an error.
+    /// Adds the files under a folder. As with Go, a folder with a bad name is left out, but such a
+    /// file is an error.
     fn walk(
         &self,
         dir: &str,

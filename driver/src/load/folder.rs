@@ -62,7 +62,8 @@ pub(crate) enum NameError {
     Collision(String, String),
 }
 
-/// Refuses, as Go does, names that a tool could take for flags or that some file systems cannot tell apart.
+/// Refuses, as Go does, names that a tool could take for flags or that some file systems cannot
+/// tell apart.
 pub(crate) fn check_names(names: &[&str]) -> Result<(), NameError> {
     let is_safe = |first: char| {
         !first.is_ascii() || first.is_ascii_alphanumeric() || matches!(first, '.' | '_')

@@ -115,7 +115,8 @@ impl Package {
         &self.location.path
     }
 
-    /// The import path of its folder: for an external test or a test's main package, that of the tested package.
+    /// The import path of its folder: for an external test or a test's main package, that of the
+    /// tested package.
     pub fn folder_path(&self) -> &str {
         let is_sibling =
             |tested: &&str| matches!(self.path().strip_prefix(tested), Some("_test" | ".test"));

@@ -1,4 +1,5 @@
-//! Reads what loading needs from a source file: constraints, the package clause, imports and `go:` directives.
+//! Reads what loading needs from a source file: constraints, the package clause, imports and `go:`
+//! directives.
 
 use super::lexer::{Kind, Lexer, Position, Positions, Token, string_value};
 
@@ -49,7 +50,8 @@ impl Header {
         lexer: &mut Lexer<'a>,
         positions: &mut Positions<'_>,
     ) -> Option<Token<'a>> {
-        // An old-style line counts only in the leading run of `//` comments, and only if a blank line follows it there.
+        // An old-style line counts only in the leading run of `//` comments, and only if a blank
+        // line follows it there.
         let (mut pending, mut in_leading_run, mut end) = (Vec::new(), true, 0);
         loop {
             let token = lexer.next();

@@ -1,4 +1,5 @@
-//! Splits Go source just finely enough to find imports, directives and test functions. Errors are left to the compiler.
+//! Splits Go source just finely enough to find imports, directives and test functions. Errors are
+//! left to the compiler.
 
 use memchr::{memchr, memchr3, memmem};
 

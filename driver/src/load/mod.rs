@@ -50,7 +50,8 @@ pub(crate) enum Tests {
     Without,
 }
 
-/// Loads the packages that `patterns` match, or that in the working directory, and all that they import.
+/// Loads the packages that `patterns` match, or that in the working directory, and all that they
+/// import.
 pub(crate) fn load(driver: &Driver, patterns: &[String], tests: Tests) -> Result<Graph> {
     let here = [".".to_owned()];
     let request =
@@ -138,7 +139,8 @@ impl<'a> Request<'a> {
         roots.retain(|&root| seen.insert(root));
         let test_imports: Vec<_> = roots.iter().map(|&root| orderer.visit_tests(root)).collect();
         if wants_all {
-            // Every package that has been visited so far is one that the main modules or their tests need.
+            // Every package that has been visited so far is one that the main modules or their
+            // tests need.
             let mut paths: Vec<_> =
                 orderer.graph.packages.iter().map(|package| package.path().to_owned()).collect();
             paths.sort_unstable();

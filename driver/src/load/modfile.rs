@@ -17,7 +17,8 @@ pub(crate) struct ModFile {
     /// The folders of a workspace.
     pub uses: Vec<String>,
     toolchain: Option<String>,
-    /// Whether a line was repeated, passed over or patched up, which only Go's own parser can judge.
+    /// Whether a line was repeated, passed over or patched up, which only Go's own parser can
+    /// judge.
     pub is_irregular: bool,
 }
 

@@ -1,7 +1,8 @@
 //! The build list: which version of each module is used, and where its files are.
 //!
-//! A tidy `go.mod` of Go 1.17 or later, or `vendor/modules.txt`, states the list outright. Whenever that is in doubt,
-//! or a module has yet to be downloaded, `cmd/go` is asked (see `solver`): there is no second version solver here.
+//! A tidy `go.mod` of Go 1.17 or later, or `vendor/modules.txt`, states the list outright. Whenever
+//! that is in doubt, or a module has yet to be downloaded, `cmd/go` is asked (see `solver`): there
+//! is no second version solver here.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -143,7 +144,8 @@ impl<'a> Modules<'a> {
         self.doubted.store(true, Ordering::Relaxed);
     }
 
-    /// Has `cmd/go` look at the manifests if they are not plainly right, unless it has accepted them already.
+    /// Has `cmd/go` look at the manifests if they are not plainly right, unless it has accepted
+    /// them already.
     fn doubt_unless(&self, is_plain: bool) {
         if !is_plain && !self.is_solved {
             self.doubt();
@@ -161,8 +163,9 @@ impl<'a> Modules<'a> {
         all.filter(|(path, _)| !mains.iter().any(|main| main.file.module == *path))
     }
 
-    /// The requirements, which are the whole list only in a lone module that is recent enough to state indirect
-    /// ones. In a workspace, even a module that provides no package can raise the version of another.
+    /// The requirements, which are the whole list only in a lone module that is recent enough to
+    /// state indirect ones. In a workspace, even a module that provides no package can raise the
+    /// version of another.
     fn stated(&self) -> Versions {
         let versions: Versions = self.requirements().cloned().collect();
         let is_whole = matches!(&self.workspace.modules[..], [main] if main.language() >= 17
@@ -191,7 +194,8 @@ impl<'a> Modules<'a> {
         };
         self.doubt_unless(vendor::is_current(&entries, top, self.workspace));
 
-        // An entry without packages may only record a `replace` line, for a version that is not used.
+        // An entry without packages may only record a `replace` line, for a version that is not
+        // used.
         let mut owners = FxHashMap::default();
         for entry in entries.into_iter().filter(|entry| !entry.packages.is_empty()) {
             let vendor::Entry { path, version, replacement, go, packages, .. } = entry;
@@ -326,7 +330,8 @@ impl<'a> Modules<'a> {
         })
     }
 
-    /// Whether the list has at least the versions that a dependency asks for, as it does if `go.mod` is tidy.
+    /// Whether the list has at least the versions that a dependency asks for, as it does if
+    /// `go.mod` is tidy.
     fn satisfies(&self, dependency: &ModFile) -> bool {
         let is_met = |(path, wanted): &(String, String)| match self.listed.get(path) {
             Some(listed) if !listed.version.is_empty() => {
@@ -339,7 +344,8 @@ impl<'a> Modules<'a> {
         !is_behind && dependency.requires.iter().all(is_met)
     }
 
-    /// The folder, `go.mod` and checksum of a module in the module cache, which must agree with `go.sum`.
+    /// The folder, `go.mod` and checksum of a module in the module cache, which must agree with
+    /// `go.sum`.
     fn open_download(
         &self,
         path: &str,

@@ -1,4 +1,5 @@
-//! Turns discovered packages into a [`Graph`]: puts them in order, finds cycles, and words each problem.
+//! Turns discovered packages into a [`Graph`]: puts them in order, finds cycles, and words each
+//! problem.
 
 use rustc_hash::FxHashMap;
 

@@ -20,7 +20,8 @@ pub(crate) fn is_wild(pattern: &str) -> bool {
     pattern.contains("...") || matches!(pattern, "std" | "cmd" | "all" | "work")
 }
 
-/// Matches a path against a pattern in which `...` is any text, but never reaches into a `vendor` folder.
+/// Matches a path against a pattern in which `...` is any text, but never reaches into a `vendor`
+/// folder.
 fn wildcard_matches(pattern: &str, path: &str) -> bool {
     if pattern.strip_suffix("/...").is_some_and(|exact| wildcard_matches(exact, path)) {
         return true;
@@ -49,8 +50,8 @@ pub(crate) fn matches(pattern: &str, package: &Package, env: &Env) -> bool {
 }
 
 impl Resolver<'_> {
-    /// The places that a pattern names. Those of a wild one may turn out to hold no package. For `all`, the caller
-    /// adds what they import.
+    /// The places that a pattern names. Those of a wild one may turn out to hold no package. For
+    /// `all`, the caller adds what they import.
     pub fn expand(&self, pattern: &str) -> Vec<Located> {
         match pattern {
             "std" => self.walk_standard("", |path| below(path, "cmd").is_none()),
@@ -127,7 +128,8 @@ impl Resolver<'_> {
         for (prefix, root) in trees {
             let dirs = self.walk(&root).into_iter().filter(|dir| !self.is_ignored(dir));
             let paths = dirs.map(|dir| join(&prefix, below(&dir, &root).unwrap_or_default()));
-            // A folder that no import could name is no match, but one that two modules have is an error.
+            // A folder that no import could name is no match, but one that two modules have is an
+            // error.
             let places =
                 paths.filter(|path| wildcard_matches(pattern, path)).map(|path| self.path(&path));
             found.extend(
@@ -157,7 +159,8 @@ impl Resolver<'_> {
             .collect()
     }
 
-    /// The folders with Go files at or under `top`, leaving out hidden ones, test data and other modules.
+    /// The folders with Go files at or under `top`, leaving out hidden ones, test data and other
+    /// modules.
     fn walk(&self, top: &str) -> Vec<String> {
         self.walk_into(top, |_| true)
     }

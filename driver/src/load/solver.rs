@@ -1,4 +1,5 @@
-//! Asks `cmd/go` for the build list. It also downloads what is missing and, under `-mod=mod`, updates `go.mod`.
+//! Asks `cmd/go` for the build list. It also downloads what is missing and, under `-mod=mod`,
+//! updates `go.mod`.
 
 use std::process::Stdio;
 
@@ -60,7 +61,8 @@ pub(crate) fn solve(
     Ok((workspace, versions))
 }
 
-/// Covers all that can change and that decides the versions, or whether `cmd/go` accepts the manifests.
+/// Covers all that can change and that decides the versions, or whether `cmd/go` accepts the
+/// manifests.
 fn key(driver: &Driver, workspace: &Workspace) -> Key {
     let mut hasher = Hasher::new("build list");
     hasher.key(driver.tools_key).list(&driver.options.module_mode).list(&driver.options.modfile);

@@ -1,7 +1,7 @@
 //! Says whether the manifests of a workspace are plainly in order.
 //!
-//! This is no validator, and words no errors. Whatever it does not vouch for goes to `cmd/go`, which
-//! accepts it or says what is wrong. So it may be stricter than Go, but never more lenient.
+//! This is no validator, and words no errors. Whatever it does not vouch for goes to `cmd/go`,
+//! which accepts it or says what is wrong. So it may be stricter than Go, but never more lenient.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

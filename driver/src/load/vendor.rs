@@ -1,4 +1,5 @@
-//! `vendor/modules.txt`: the modules in a vendor folder, and what the manifests said when it was made.
+//! `vendor/modules.txt`: the modules in a vendor folder, and what the manifests said when it was
+//! made.
 
 use rustc_hash::FxHashSet;
 
@@ -31,7 +32,8 @@ pub(crate) fn is_used(top: &Manifest, driver: &Driver) -> bool {
         {
             false
         }
-        // A workspace does not use a vendor folder that was made for one module, nor the other way round.
+        // A workspace does not use a vendor folder that was made for one module, nor the other way
+        // round.
         None => {
             let list = driver.files.read(&join(&top.dir, LIST)).unwrap_or_default();
             list.starts_with(b"## workspace") == top.file.module.is_empty()

@@ -13,7 +13,8 @@ pub(crate) fn language(go: Option<&str>) -> u32 {
     go.and_then(minor).unwrap_or(16)
 }
 
-/// The `1.N` at the start of a malformed version, such as `1.21-pre`. Go reads a dependency's `go` line so.
+/// The `1.N` at the start of a malformed version, such as `1.21-pre`. Go reads a dependency's `go`
+/// line so.
 pub(crate) fn leading_release(version: &str) -> Option<String> {
     let rest = version.trim_start_matches('v').strip_prefix("1.")?;
     let minor: u32 = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;

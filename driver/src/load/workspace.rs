@@ -87,7 +87,8 @@ impl Workspace {
         }
     }
 
-    /// The file whose `go` and `godebug` lines, and whose `vendor` folder, apply to the whole build.
+    /// The file whose `go` and `godebug` lines, and whose `vendor` folder, apply to the whole
+    /// build.
     pub fn top(&self) -> Option<&Manifest> {
         self.work.as_ref().or(self.modules.first())
     }
@@ -134,7 +135,8 @@ impl Manifest {
         clean_path(&join_unless_absolute(&self.dir, dir))
     }
 
-    /// The path and version that one of its `replace` lines leads to. A folder is absolute, and has no version.
+    /// The path and version that one of its `replace` lines leads to. A folder is absolute, and has
+    /// no version.
     pub fn target(&self, replace: &Replace) -> (String, String) {
         let Replace { new_path, new_version, .. } = replace;
         (

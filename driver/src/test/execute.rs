@@ -32,7 +32,8 @@ const REMARKS: [(&str, &str); 3] = [
 pub(super) struct Patience {
     /// When it is told to print its stacks and quit.
     quit_after: Duration,
-    /// How long it may then take, and how long a process that it left behind may hold on to its output.
+    /// How long it may then take, and how long a process that it left behind may hold on to its
+    /// output.
     linger: Duration,
 }
 
@@ -83,7 +84,8 @@ pub(super) fn execute(
     Ok(Finished { output, has_passed, elapsed: started.elapsed() })
 }
 
-/// The thread is not joined, since a process that the test left behind may keep it reading for ever.
+/// The thread is not joined, since a process that the test left behind may keep it reading for
+/// ever.
 fn read_chunks(mut reader: io::PipeReader) -> Receiver<Vec<u8>> {
     let (sender, receiver) = sync_channel(64);
     std::thread::spawn(move || {
@@ -95,7 +97,8 @@ fn read_chunks(mut reader: io::PipeReader) -> Receiver<Vec<u8>> {
     receiver
 }
 
-/// Waits for the child and the end of its output. The text is empty unless one of them had to be cut short.
+/// Waits for the child and the end of its output. The text is empty unless one of them had to be
+/// cut short.
 fn watch(
     child: &mut Child,
     chunks: &Receiver<Vec<u8>>,

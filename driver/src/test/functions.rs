@@ -27,7 +27,8 @@ pub(super) enum SignatureError {
 const ROLES: [(&str, &str, Role); 3] =
     [("Test", "T", Role::Test), ("Benchmark", "B", Role::Benchmark), ("Fuzz", "F", Role::Fuzz)];
 
-/// The functions that the test's main package must list, in order. Examples that state no output are not run.
+/// The functions that the test's main package must list, in order. Examples that state no output
+/// are not run.
 pub(super) fn find(source: &[u8]) -> Result<Vec<(String, Role)>, (Position, SignatureError)> {
     let (mut lexer, mut found, mut depth) = (Lexer::new(source), Vec::new(), 0);
     while let Some(token) = lexer.code() {
@@ -97,7 +98,8 @@ fn parameter_type<'a>(signature: &[&'a [u8]]) -> Option<&'a [u8]> {
     }
 }
 
-/// Reads the expected output from the last group of comments in a body. `lexer` is just inside the body.
+/// Reads the expected output from the last group of comments in a body. `lexer` is just inside the
+/// body.
 fn example(source: &[u8], lexer: Lexer<'_>) -> Option<Role> {
     let (mut group, mut depth, mut previous) = (Vec::new(), 1, None::<Token<'_>>);
     // A comment that shares its line with code is not continued by the next line.
@@ -129,7 +131,8 @@ fn example(source: &[u8], lexer: Lexer<'_>) -> Option<Role> {
         .then_some(Role::Example { output, is_unordered })
 }
 
-/// The text of a group of comments without markers, directives, trailing spaces or runs of blank lines.
+/// The text of a group of comments without markers, directives, trailing spaces or runs of blank
+/// lines.
 fn comment_text(group: &[String]) -> String {
     let bodies = group.iter().filter_map(|comment| match comment.strip_prefix("//") {
         Some(body) => (!is_directive(body)).then(|| body.strip_prefix(' ').unwrap_or(body)),

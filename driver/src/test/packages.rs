@@ -1,5 +1,6 @@
-//! Adds the packages of a test to the graph: the tested package with its test files, the external test, a generated
-//! main package, and a second copy of everything between them that imports the tested package.
+//! Adds the packages of a test to the graph: the tested package with its test files, the external
+//! test, a generated main package, and a second copy of everything between them that imports the
+//! tested package.
 
 use std::fmt::Write;
 use std::io;
@@ -173,7 +174,8 @@ impl Copies {
     }
 }
 
-/// The text of the main package. `own` are the tested package and the external test, where they exist.
+/// The text of the main package. `own` are the tested package and the external test, where they
+/// exist.
 fn main_source(
     driver: &Driver,
     graph: &Graph,

@@ -1,4 +1,5 @@
-//! Where the output of each package's test goes: straight out, into its turn, or through `cmd/test2json`.
+//! Where the output of each package's test goes: straight out, into its turn, or through
+//! `cmd/test2json`.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{ChildStdin, Command, Stdio};
@@ -10,7 +11,8 @@ use tuco_tool::ToolError;
 use crate::build::events;
 use crate::{Result, process};
 
-/// Starts a line that `test2json` is to take as the driver's or package testing's, and not as the test's own.
+/// Starts a line that `test2json` is to take as the driver's or package testing's, and not as the
+/// test's own.
 const MARKER: &str = "\x16";
 
 pub(super) enum Style {

@@ -1,4 +1,5 @@
-//! Cached test results. A test logs the variables and files that it looks at, and its result stands while they do.
+//! Cached test results. A test logs the variables and files that it looks at, and its result stands
+//! while they do.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -48,7 +49,8 @@ impl Results<'_> {
     pub fn put(&self, log: Vec<u8>, started: SystemTime, output: Vec<u8>) -> ToolResult {
         let Some(inputs) = self.observe(&log) else { return Ok(()) };
 
-        // The test may have seen a file as it was before a change, or before it was moved or removed.
+        // The test may have seen a file as it was before a change, or before it was moved or
+        // removed.
         let ways = inputs.paths.iter().flat_map(|path| self.stamps_on_way_to(path));
         if !inputs.stamps.iter().copied().chain(ways).all(|stamp| stamp.is_older_than(started)) {
             return Ok(());
@@ -75,7 +77,8 @@ impl Results<'_> {
             match action {
                 b"getenv" => self.add_variable(name, &mut inputs),
                 b"chdir" | b"stat" | b"open" => {
-                    // The path is not cleaned, since `..` after a link leads to the parent of its target.
+                    // The path is not cleaned, since `..` after a link leads to the parent of its
+                    // target.
                     let path = dir.join(name);
                     if seen.insert((action, path.clone())) && self.matters(&path, &real_roots) {
                         inputs.add_path(&path, action == b"open");

@@ -174,7 +174,8 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// The package that keeps a test from running, and the stage at which it does. The reason has been printed.
+    /// The package that keeps a test from running, and the stage at which it does. The reason has
+    /// been printed.
     fn obstacle(&self, subject: &Subject, ready: &Ready<'_>) -> Option<(PackageId, &'static str)> {
         let builder = self.builder;
         let first_unbuilt =
@@ -260,7 +261,8 @@ impl<'a> Runner<'a> {
         self.context.clone().with_dir(self.builder.tool_dir(package))
     }
 
-    /// A test of the Go tree finds itself in the shadow, so that `../../bin/go` is the go command that it is given.
+    /// A test of the Go tree finds itself in the shadow, so that `../../bin/go` is the go command
+    /// that it is given.
     fn shown_dir(&self, package: &Package) -> String {
         let in_tree = crate::files::below(package.dir(), &self.builder.driver.env.goroot);
         let shown = in_tree

@@ -1,4 +1,5 @@
-//! The command line of `tuco test`, in which flags for the build and for the test mix with package patterns.
+//! The command line of `tuco test`, in which flags for the build and for the test mix with package
+//! patterns.
 
 use std::time::Duration;
 

@@ -1,7 +1,8 @@
 //! The checks that run before a test, made by Go's `cmd/vet`.
 //!
-//! vet reads one package's source and its imports' export data, and passes facts from a package to its importers.
-//! The default checks need hardly any about the standard library, whose printing functions vet knows by name.
+//! vet reads one package's source and its imports' export data, and passes facts from a package to
+//! its importers. The default checks need hardly any about the standard library, whose printing
+//! functions vet knows by name.
 
 use std::collections::BTreeMap;
 use std::process::Stdio;
@@ -28,7 +29,8 @@ const STANDARD_PRINTERS: [&str; 2] = ["net/smtp", "net/textproto"];
 /// What `-vet` asks for.
 pub(super) struct Checks {
     flags: Vec<String>,
-    /// Other checks than the default ones show positions in imports, and need facts about the standard library.
+    /// Other checks than the default ones show positions in imports, and need facts about the
+    /// standard library.
     goes_beyond_default: bool,
 }
 

@@ -9,7 +9,8 @@ use crate::{Sandbox, TUCO};
 
 const PACKAGES: usize = 4;
 
-/// A chain of packages with something of each kind that an importer can depend on, and one that it cannot.
+/// A chain of packages with something of each kind that an importer can depend on, and one that it
+/// cannot.
 #[derive(Clone, Copy, Default)]
 struct Values {
     constant: u64,

@@ -1,4 +1,5 @@
-//! Each file in `tests/scripts` is a shell script, followed by the files that it starts with: `-- name --`, then text.
+//! Each file in `tests/scripts` is a shell script, followed by the files that it starts with:
+//! `-- name --`, then text.
 
 use crate::Sandbox;
 

@@ -1,6 +1,7 @@
 //! The kinds of entry in `.debug_info`, and a buffer that writes them.
 //!
-//! `gimli`'s own writer wants the tree of a whole program in memory. Here each unit goes straight to bytes.
+//! `gimli`'s own writer wants the tree of a whole program in memory. Here each unit goes straight
+//! to bytes.
 
 use gimli::constants::*;
 use tuco_debuginfo::{Record, TypeKey};
@@ -168,7 +169,8 @@ pub(super) enum Target {
     Locations(u32),
 }
 
-/// One unit of `.debug_info`. An entry is its kind and then its attributes, in the order of the table above.
+/// One unit of `.debug_info`. An entry is its kind and then its attributes, in the order of the
+/// table above.
 #[derive(Default)]
 pub(super) struct Entries {
     pub bytes: Vec<u8>,

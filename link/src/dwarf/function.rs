@@ -1,7 +1,7 @@
 //! The entries of a function: its variables, and the tree of its blocks and inlined calls.
 //!
-//! A block is known only by its lines, so its code is whatever has one of those lines, directly or through the call
-//! that it was inlined from.
+//! A block is known only by its lines, so its code is whatever has one of those lines, directly or
+//! through the call that it was inlined from.
 
 use std::ops::Range;
 
@@ -20,7 +20,8 @@ use super::unit::Unit;
 use crate::error::Result;
 use crate::program::Symbol;
 
-/// The node of the function itself. Those of its blocks follow, by first line, and then those of its inlined calls.
+/// The node of the function itself. Those of its blocks follow, by first line, and then those of
+/// its inlined calls.
 const ROOT: usize = 0;
 
 #[derive(Default)]
@@ -110,13 +111,15 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         self.write_tree(function, &variables)
     }
 
-    /// Names the inlined functions. Each unit has its own entries for them, or gdb would not find the calls by name.
+    /// Names the inlined functions. Each unit has its own entries for them, or gdb would not find
+    /// the calls by name.
     pub fn finish(self) {
         let (entries, mut offsets) = (&mut self.unit.entries, FxHashMap::default());
         for (at, name) in self.callees {
             let offset: u32 = *offsets.entry(name).or_insert_with(|| {
                 let offset = entries.offset();
-                // Without a linkage name, binutils call inlined code by the symbol that contains it.
+                // Without a linkage name, binutils call inlined code by the symbol that contains
+                // it.
                 entries.entry(Kind::Callee).string(name).string(name).byte(DW_INL_inlined.0);
                 offset
             });
@@ -170,7 +173,8 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         self.enclosing(self.blocks.partition_point(|block| block.lines.start <= line), line)
     }
 
-    /// Links the nodes and gives each its code. `None` means that a call is missing or comes before its parent.
+    /// Links the nodes and gives each its code. `None` means that a call is missing or comes before
+    /// its parent.
     fn build_tree(&mut self) -> Option<()> {
         let first_call = 1 + self.blocks.len();
         let count = first_call + self.calls.len();

@@ -1,7 +1,7 @@
 //! The section that makes gdb load Go's printers for slices, maps and goroutines.
 //!
-//! `readelf --debug-dump` fails on any program that has it, so an optimized program on tuco's runtime goes without.
-//! Go's runtime brings the script along, and its tests expect the section.
+//! `readelf --debug-dump` fails on any program that has it, so an optimized program on tuco's
+//! runtime goes without. Go's runtime brings the script along, and its tests expect the section.
 
 use tuco_obj::Abi;
 

@@ -103,7 +103,8 @@ impl<'p, 'a> Lines<'p, 'a> {
         Ok(*self.files[index as usize].insert((id, number as u32)))
     }
 
-    /// Adds the rows of a function at `entry` bytes from the start. Breakpoints on the function go at `body_pc`.
+    /// Adds the rows of a function at `entry` bytes from the start. Breakpoints on the function go
+    /// at `body_pc`.
     pub fn add_function(
         &mut self,
         entry: u32,

@@ -1,9 +1,9 @@
 //! Builds the DWARF 5 sections from the fixed layout.
 //!
-//! Lines, frames, functions and inlined calls come from the tables that the runtime needs anyway, so they serve any
-//! object. Variables and types come from the records that our compiler adds, and `gc/` keeps what gc's compiler says.
-//! The code of each object becomes a unit of its own, in parallel. One more unit holds the types, and then the
-//! references between all are filled in.
+//! Lines, frames, functions and inlined calls come from the tables that the runtime needs anyway,
+//! so they serve any object. Variables and types come from the records that our compiler adds, and
+//! `gc/` keeps what gc's compiler says. The code of each object becomes a unit of its own, in
+//! parallel. One more unit holds the types, and then the references between all are filled in.
 
 mod compress;
 mod entries;

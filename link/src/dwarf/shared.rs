@@ -1,7 +1,8 @@
 //! The unit that all others refer into for their types.
 //!
-//! Types take the forms that gdb's script and Delve expect of Go. Strings, slices and interfaces are structs. A map or
-//! channel points to a copy of the runtime's struct whose untyped pointers are given the types of what they lead to.
+//! Types take the forms that gdb's script and Delve expect of Go. Strings, slices and interfaces
+//! are structs. A map or channel points to a copy of the runtime's struct whose untyped pointers
+//! are given the types of what they lead to.
 
 use gimli::constants::*;
 use rustc_hash::FxHashMap;
@@ -291,7 +292,8 @@ impl<'a> Shared<'a> {
         self.pointer_to(map)
     }
 
-    /// A copy of the struct `pattern`, called `name<arguments>`, in which the `changed` fields have the type `ty`.
+    /// A copy of the struct `pattern`, called `name<arguments>`, in which the `changed` fields have
+    /// the type `ty`.
     fn specialize(
         &mut self,
         pattern: &str,

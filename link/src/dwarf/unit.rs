@@ -1,4 +1,5 @@
-//! The unit that describes a stretch of one object's code, and the object's variables and constants.
+//! The unit that describes a stretch of one object's code, and the object's variables and
+//! constants.
 
 use gimli::constants::DW_OP_addr;
 use gimli::leb128::write::Leb128;
@@ -102,7 +103,8 @@ impl Unit {
     }
 }
 
-/// Delve takes the release, the calling convention and whether code is optimized from this, in gc's words.
+/// Delve takes the release, the calling convention and whether code is optimized from this, in gc's
+/// words.
 pub(super) fn producer(linked: Linked<'_, '_>, package: Option<&Package<'_>>) -> String {
     let flags = package.map(|package| [(package.is_optimized, " -N"), (package.is_inlined, " -l")]);
     let flags: String =

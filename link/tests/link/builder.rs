@@ -1,4 +1,5 @@
-//! Builds tiny programs without a compiler. Their entry point calls `main.main`, and exits with its result.
+//! Builds tiny programs without a compiler. Their entry point calls `main.main`, and exits with its
+//! result.
 
 use std::process::Command;
 
@@ -101,7 +102,8 @@ impl Package {
         self.define(code)
     }
 
-    /// A descriptor of a pointer-sized type, followed by a record for each method. Returns the offset of the first.
+    /// A descriptor of a pointer-sized type, followed by a record for each method. Returns the
+    /// offset of the first.
     pub fn go_type(&mut self, name: &str, methods: &[&str]) -> i64 {
         let symbols = &self.symbols;
         let encoded = |text: &str| {
@@ -148,7 +150,8 @@ impl Package {
     }
 }
 
-/// A program with methods, an interface call, an inline tree, variables and init tasks. It exits with 3.
+/// A program with methods, an interface call, an inline tree, variables and init tasks. It exits
+/// with 3.
 pub fn program_with_methods() -> [Package; 2] {
     let mut lib = Package::new("lib", &[]);
     lib.go_type("func()", &[]);
@@ -210,7 +213,8 @@ impl Workspace {
         Self { context, _dir: dir }
     }
 
-    /// Links `a.out`. Returns what was printed, or the error with the directory left out of file names.
+    /// Links `a.out`. Returns what was printed, or the error with the directory left out of file
+    /// names.
     pub fn link(&self, flags: &str) -> Result<String, String> {
         let args: Vec<_> =
             format!("-L . {flags} main.a").split_whitespace().map(String::from).collect();
@@ -220,7 +224,8 @@ impl Workspace {
         Ok(String::from_utf8_lossy(&self.context.stdout.take()).into_owned())
     }
 
-    /// Links with the binary, since a file that this process writes may still be open in another test's child.
+    /// Links with the binary, since a file that this process writes may still be open in another
+    /// test's child.
     pub fn exit_status(&self) -> i32 {
         let linker = Command::new(env!("CARGO_BIN_EXE_link"))
             .args(["-L", ".", "main.a"])

@@ -179,7 +179,8 @@ fn unsupported_modes() {
     assert_eq!(refusal("-race", |_, _| {}), "the race detector (-race) is not supported by tuco");
 }
 
-/// Damage may go unnoticed, since much of an archive is never read, but it must not cause a panic or a hang.
+/// Damage may go unnoticed, since much of an archive is never read, but it must not cause a panic
+/// or a hang.
 #[test]
 fn damaged_archives() {
     const ROUNDS: usize = 2000;

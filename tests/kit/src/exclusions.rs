@@ -1,7 +1,8 @@
 //! The files in `tests/exclusions`.
 //!
-//! A row has a test's name, the reason that it cannot pass, and one or more texts that its failure must hold, with
-//! tabs between them. The rows after a line such as `[runtime=go]` apply only to programs on that runtime.
+//! A row has a test's name, the reason that it cannot pass, and one or more texts that its failure
+//! must hold, with tabs between them. The rows after a line such as `[runtime=go]` apply only to
+//! programs on that runtime.
 
 use std::collections::BTreeMap;
 

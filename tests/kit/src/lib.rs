@@ -1,5 +1,5 @@
-//! What every crate's tests share, so that none passes by not running: for want of a tool, for want of inputs, or
-//! behind an exclusion that hides another failure.
+//! What every crate's tests share, so that none passes by not running: for want of a tool, for want
+//! of inputs, or behind an exclusion that hides another failure.
 
 mod exclusions;
 mod needs;

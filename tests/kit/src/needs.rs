@@ -1,7 +1,7 @@
 //! Checks that need something which a machine may lack.
 //!
-//! With `CI` set, the lack fails the test. Otherwise it is noted in the file that `TUCO_NOT_RUN` names, which
-//! `scripts/test` prints at its end, or else on standard error.
+//! With `CI` set, the lack fails the test. Otherwise it is noted in the file that `TUCO_NOT_RUN`
+//! names, which `scripts/test` prints at its end, or else on standard error.
 
 use std::fs::OpenOptions;
 use std::io::Write;
@@ -38,7 +38,8 @@ pub fn report_missing(need: &str, check: &str) {
         std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()));
     assert!(!is_ci, "{line}With CI set, every check must run.");
 
-    // One write keeps the line whole beside other tests' lines. Unlike `eprint!`, it is not captured.
+    // One write keeps the line whole beside other tests' lines. Unlike `eprint!`, it is not
+    // captured.
     let written = match std::env::var_os("TUCO_NOT_RUN") {
         Some(log) => OpenOptions::new()
             .append(true)

@@ -42,7 +42,8 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Excluded tests run too. One that passes, or fails in another way, fails the suite, so that the list stays true.
+    /// Excluded tests run too. One that passes, or fails in another way, fails the suite, so that
+    /// the list stays true.
     pub fn record(&mut self, name: &str, outcome: Outcome, exclusions: &Exclusions) {
         let Some(exclusion) = exclusions.get(name) else {
             match outcome {

@@ -1,4 +1,5 @@
-//! Whole programs, from `benchmarks/apps`, built with default flags. Each is one file there, together with `common.go`.
+//! Whole programs, from `benchmarks/apps`, built with default flags. Each is one file there,
+//! together with `common.go`.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -38,7 +39,8 @@ pub(super) fn compare(bench: &Bench<'_>) -> Outcome {
     Ok(())
 }
 
-/// Each side's least time and CPU time, and its median peak of memory. Every run must print the same checksum.
+/// Each side's least time and CPU time, and its median peak of memory. Every run must print the
+/// same checksum.
 fn time_app(bench: &Bench<'_>, source: &Path) -> Outcome<Pair<Cost>> {
     bench.each(|toolchain| build(toolchain, source))?;
     let rounds = bench.rounds(ROUNDS).map(|_| bench.each(run)).collect::<Outcome<Vec<_>>>()?;

@@ -167,7 +167,8 @@ impl<'a> Run<'a> {
             .map(drop)
     }
 
-    /// Runs a command whose output must be that in the test's `.out` file, or nothing if there is none.
+    /// Runs a command whose output must be that in the test's `.out` file, or nothing if there is
+    /// none.
     fn compare(&self, command: &mut Command) -> Outcome {
         let (actual, expected) = (
             Finished::expect(command)?,

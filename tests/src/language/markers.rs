@@ -108,7 +108,8 @@ fn expectations(file: &Path) -> Outcome<Vec<(String, String)>> {
     Ok(found)
 }
 
-/// Go reads a brace that starts no count as itself, `\<` as `<`, and `[` in a class as itself; Rust does not.
+/// Go reads a brace that starts no count as itself, `\<` as `<`, and `[` in a class as itself; Rust
+/// does not.
 fn as_rust_pattern(pattern: &str) -> String {
     let token = Regex::new(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\{\d+(?:,\d*)?\}|[{}]")
         .expect("a valid pattern");

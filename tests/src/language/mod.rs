@@ -1,4 +1,5 @@
-//! The language tests in `$GOROOT/test`: all but those that look at gc's internals or need another build mode.
+//! The language tests in `$GOROOT/test`: all but those that look at gc's internals or need another
+//! build mode.
 
 mod actions;
 mod markers;

@@ -1,4 +1,5 @@
-//! The comment at the top of a test, which says how to run it, and the constraints that say whether to.
+//! The comment at the top of a test, which says how to run it, and the constraints that say whether
+//! to.
 
 #[derive(Debug, Default)]
 pub struct Recipe {

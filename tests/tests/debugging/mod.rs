@@ -1,8 +1,8 @@
 //! Drives gdb, Delve and binutils on `debugging/program.go`.
 //!
-//! A script's first line holds its `-gcflags`, or a `-toolexec` for the official command. Then a line that starts with
-//! `> ` is a command, and any other is text that the output must have, after the text before it. `@name` is the number
-//! of the line that ends in `// name`.
+//! A script's first line holds its `-gcflags`, or a `-toolexec` for the official command. Then a
+//! line that starts with `> ` is a command, and any other is text that the output must have, after
+//! the text before it. `@name` is the number of the line that ends in `// name`.
 
 mod values;
 
@@ -58,7 +58,8 @@ fn gdb_script(toolchain: &Toolchain) -> String {
     format!("{}/src/runtime/runtime-gdb.py", toolchain.goroot.display())
 }
 
-/// Runs each script whose name ends in `.tool`, on both runtimes. `prepare` passes the file of commands to the tool.
+/// Runs each script whose name ends in `.tool`, on both runtimes. `prepare` passes the file of
+/// commands to the tool.
 fn run_scripts(tool: &str, prepare: fn(&mut Command, &Toolchain)) {
     if !has_program(tool, &format!("the scripts in tests/debugging/*.{tool}")) {
         return;

@@ -1,4 +1,5 @@
-//! Checks each value that gdb shows in optimized code, at every instruction, against what it shows with `-N -l`.
+//! Checks each value that gdb shows in optimized code, at every instruction, against what it shows
+//! with `-N -l`.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;

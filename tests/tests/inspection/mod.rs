@@ -1,4 +1,5 @@
-//! The ways to look inside a build: dumps, exact assembly, `ssa.html`, the driver's reports and the walkthrough.
+//! The ways to look inside a build: dumps, exact assembly, `ssa.html`, the driver's reports and the
+//! walkthrough.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -44,8 +45,9 @@ fn sh(toolchain: &Toolchain, script: &str) -> String {
     output(toolchain.command("sh", toolchain.scratch()).args(["-ec", &script]))
 }
 
-/// Asserts that the lines of `expected` occur in `printed`, in order. Spacing is free, `…` stands for any text, and a
-/// number of three or more digits or in hexadecimal stands for any other, since sizes and addresses drift.
+/// Asserts that the lines of `expected` occur in `printed`, in order. Spacing is free, `…` stands
+/// for any text, and a number of three or more digits or in hexadecimal stands for any other, since
+/// sizes and addresses drift.
 #[track_caller]
 fn assert_shows(printed: &str, expected: &str) {
     let numbers = Regex::new(r"\b(0x[0-9a-f]+|[0-9][0-9a-f]{2,})\b").unwrap();

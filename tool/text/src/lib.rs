@@ -1,5 +1,5 @@
-//! The two small languages that Go's tools read outside programs as well as in them: string literals,
-//! and the expressions of `//go:build` lines.
+//! The two small languages that Go's tools read outside programs as well as in them: string
+//! literals, and the expressions of `//go:build` lines.
 
 mod constraint;
 mod literal;

@@ -81,7 +81,8 @@ impl<'t, 'a> Cursor<'t, 'a> {
         let mut value = self.unary()?;
         while let operator @ ("*" | "/" | "%" | "&" | "<<" | ">>") = self.peek().text {
             self.next();
-            // Go's assembler reads `a>>b&c` as `a>>(b&c)`, and the same source must give the same code.
+            // Go's assembler reads `a>>b&c` as `a>>(b&c)`, and the same source must give the same
+            // code.
             let right = if operator == ">>" { self.nested(Self::product)? } else { self.unary()? };
             value = multiply(operator, value, right)?;
         }

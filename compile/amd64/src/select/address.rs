@@ -138,8 +138,8 @@ impl Selector<'_> {
     pub fn folded_load(&self, value: Value) -> Option<Place> {
         let Op::Load { offset } = self.func[value].op else { return None };
         let facts = &self.facts[value];
-        // A later instruction may have looked through the one user, and asked for the load's register.
-        // Folding it as well would read twice, and racing code may not see two values.
+        // A later instruction may have looked through the one user, and asked for the load's
+        // register. Folding it as well would read twice, and racing code may not see two values.
         let has_one_reader = facts.uses == 1 && !facts.needed && !self.shared;
         let foldable = has_one_reader && facts.memory_epoch == self.here.memory_epoch;
         foldable.then(|| self.place(self.func.arg(value, 0), offset))

@@ -1,4 +1,5 @@
-//! Tests of the checker: on the standard library, on Go's suite of marked errors, and on files of our own.
+//! Tests of the checker: on the standard library, on Go's suite of marked errors, and on files of
+//! our own.
 
 mod library;
 mod marked;

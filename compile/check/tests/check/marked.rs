@@ -1,5 +1,6 @@
-//! Files whose comments mark the errors in them: `/* ERROR "part of the message" */`, or `ERRORx` for a pattern.
-//! A first line such as `// -lang=go1.20` sets the language version. A folder is one package.
+//! Files whose comments mark the errors in them: `/* ERROR "part of the message" */`, or `ERRORx`
+//! for a pattern. A first line such as `// -lang=go1.20` sets the language version. A folder is one
+//! package.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -84,7 +85,8 @@ fn marks(file: usize, text: &str) -> Vec<Mark> {
     marks
 }
 
-/// The text with the suite's own built-in functions taken out, and the tests of those functions cut off.
+/// The text with the suite's own built-in functions taken out, and the tests of those functions cut
+/// off.
 fn without_test_builtins(text: &str) -> String {
     let text = text.split("func assert1(").next().unwrap();
     Regex::new(r"\bassert( ?)\(").unwrap().replace_all(text, format!("$1{ASSERT}")).into()

@@ -1,4 +1,5 @@
-//! Programs with a word swapped for another must get a proper verdict: no panic, and no refusal without a cause.
+//! Programs with a word swapped for another must get a proper verdict: no panic, and no refusal
+//! without a cause.
 
 use regex_lite::Regex;
 

@@ -51,7 +51,8 @@ fn check_all(patterns: &[&str]) {
     );
 }
 
-/// What the later stages rely on: an arithmetic operation and its operands have one type, and arguments have some type.
+/// What the later stages rely on: an arithmetic operation and its operands have one type, and
+/// arguments have some type.
 fn operands_are_typed(types: &Types, file: &File, facts: &Facts, expr: ExprId) -> bool {
     let is_typed = |expr: ExprId| {
         let ty = facts[expr].ty;

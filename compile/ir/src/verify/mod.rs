@@ -1,9 +1,11 @@
 //! Checks that a body keeps the IR's rules:
 //! - Nodes form a tree, and each closure is made in one place.
-//! - A local is defined once, before its uses, by the procedure that owns it, and used only there or in its closures.
-//! - A label is placed once. A jump stays in its procedure, enters no `If`, `Loop` or `Range`, and goes backward only
-//!   to a label that says it loops.
-//! - Types are canonical and typed, and operands have the types that their users expect (`typing.rs`).
+//! - A local is defined once, before its uses, by the procedure that owns it, and used only there
+//!   or in its closures.
+//! - A label is placed once. A jump stays in its procedure, enters no `If`, `Loop` or `Range`, and
+//!   goes backward only to a label that says it loops.
+//! - Types are canonical and typed, and operands have the types that their users expect
+//!   (`typing.rs`).
 
 mod typing;
 

@@ -1,4 +1,5 @@
-//! The verifier's type rules. An operand whose type parameter has no core type is checked after instantiation.
+//! The verifier's type rules. An operand whose type parameter has no core type is checked after
+//! instantiation.
 
 use tuco_base::List;
 use tuco_types::{Basic, Signature, TypeId, TypeKind};

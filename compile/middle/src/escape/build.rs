@@ -315,7 +315,8 @@ impl Builder<'_> {
 
     /// Evaluates the target of an assignment, and says where the assigned value goes.
     fn place(&mut self, place: ExprId) -> Flow {
-        // Code that hides a variable's address from this analysis may count on what gc does with `p.f = x`.
+        // Code that hides a variable's address from this analysis may count on what gc does with
+        // `p.f = x`.
         if self.were_indirect.contains(place.index())
             && local_of(self.types, self.body, place)
                 .is_some_and(|v| self.body[v].flags.contains(LocalFlags::ADDRESS_TAKEN))
@@ -346,7 +347,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Whether an assignment such as `p.buf = p.buf[n:]` or `s[i] = s[j]` only moves pointers within one object.
+    /// Whether an assignment such as `p.buf = p.buf[n:]` or `s[i] = s[j]` only moves pointers
+    /// within one object.
     fn stays_in_same_object(&self, place: ExprId, value: ExprId) -> bool {
         let now = |expr| Reading { expr, writes: self.writes };
         let mut value = self.behind_temporary(now(value));
@@ -458,7 +460,8 @@ impl Builder<'_> {
         }
     }
 
-    /// An argument of a function that treats `uintptr(pointer)` as the pointer, and sends that to `pointers`.
+    /// An argument of a function that treats `uintptr(pointer)` as the pointer, and sends that to
+    /// `pointers`.
     fn system_argument(&mut self, flow: Flow, pointers: Flow, arg: ExprId) {
         let is = |expr: ExprId, basic| self.types.basic(self.body[expr].ty) == Some(basic);
         match self.body[arg].kind {

@@ -68,7 +68,8 @@ impl Builder<'_> {
         self.body.for_each_operand(expr, |operand| self.expr(flow, operand));
     }
 
-    /// Like `expr`, in a place where a closure's calls are all still seen: as a callee, or a definition.
+    /// Like `expr`, in a place where a closure's calls are all still seen: as a callee, or a
+    /// definition.
     pub fn named_value(&mut self, flow: Flow, expr: ExprId) {
         match self.body[expr].kind {
             ExprKind::Local(local)
@@ -85,7 +86,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Makes a location for an allocation site, sends its address to `flow`, and returns the flow into it.
+    /// Makes a location for an allocation site, sends its address to `flow`, and returns the flow
+    /// into it.
     pub fn allocate(&mut self, flow: Flow, site: ExprId) -> Flow {
         let location = self.add_location(Subject::Site(site));
         self.connect(flow.shift(-1), location);
@@ -95,7 +97,8 @@ impl Builder<'_> {
         Flow::to(location)
     }
 
-    /// The bytes that a site needs, or 0 if it makes do with a small buffer and falls back on the heap.
+    /// The bytes that a site needs, or 0 if it makes do with a small buffer and falls back on the
+    /// heap.
     fn allocation_size(&self, site: ExprId) -> u64 {
         let (types, body) = (self.types, self.body);
         let array = |len: u64| len.saturating_mul(types.size_of(types.elem(body[site].ty)));
@@ -162,8 +165,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Evaluates a `uintptr` that is about to become a pointer. By the rules of package `unsafe`, it points into
-    /// whatever was converted to `uintptr` in the same expression.
+    /// Evaluates a `uintptr` that is about to become a pointer. By the rules of package `unsafe`,
+    /// it points into whatever was converted to `uintptr` in the same expression.
     pub fn address_arithmetic(&mut self, flow: Flow, expr: ExprId) {
         match self.body[expr].kind {
             ExprKind::Convert(pointer)
@@ -185,8 +188,8 @@ impl Builder<'_> {
         }
     }
 
-    /// The `p` of `p.Data`, if that points to a `reflect.SliceHeader` or `StringHeader`, whose field is a pointer in
-    /// disguise.
+    /// The `p` of `p.Data`, if that points to a `reflect.SliceHeader` or `StringHeader`, whose
+    /// field is a pointer in disguise.
     pub fn header_of_data_field(&self, expr: ExprId) -> Option<ExprId> {
         let (types, body) = (self.types, self.body);
         let (ExprKind::Field(header, 0), TypeId::UINTPTR) = (body[expr].kind, body[expr].ty) else {

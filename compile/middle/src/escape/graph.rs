@@ -1,11 +1,12 @@
 //! The flow graph of one function, and the search that finds what escapes.
 //!
-//! A location is a variable or an allocation, with all its fields and elements as one. An edge says that one location
-//! is assigned another's address (-1 dereferences), value (0) or what that points to (1 or more).
+//! A location is a variable or an allocation, with all its fields and elements as one. An edge says
+//! that one location is assigned another's address (-1 dereferences), value (0) or what that points
+//! to (1 or more).
 //!
-//! A location escapes if its address reaches a holder that outlives it. Holders are searched from oldest to youngest,
-//! and a search stops wherever an older one got with as few dereferences. So each location is expanded a bounded
-//! number of times for each procedure that can see it.
+//! A location escapes if its address reaches a holder that outlives it. Holders are searched from
+//! oldest to youngest, and a search stops wherever an older one got with as few dereferences. So
+//! each location is expanded a bounded number of times for each procedure that can see it.
 
 use tuco_base::{BitSet, IdVec, Pos, define_id};
 use tuco_ir::{ExprId, LocalId, Proc, ProcId};
@@ -162,8 +163,8 @@ impl Graph {
         Solution { causes, mutated, leaks: leaks.into_iter().map(Leaks::bits).collect() }
     }
 
-    /// Finds the locations whose address is held by a result, by a variable of an enclosing procedure, or by one from
-    /// outside their loop.
+    /// Finds the locations whose address is held by a result, by a variable of an enclosing
+    /// procedure, or by one from outside their loop.
     fn find_outlived(
         &self,
         search: &mut Search<'_>,
@@ -216,7 +217,8 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Calls `addressed` with the locations whose address `holder` may get, skipping what earlier holders got.
+    /// Calls `addressed` with the locations whose address `holder` may get, skipping what earlier
+    /// holders got.
     fn start(
         &mut self,
         holder: LocationId,

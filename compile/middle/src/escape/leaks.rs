@@ -11,7 +11,8 @@ pub(super) enum Sink {
 
 /// For each sink, the fewest dereferences between the parameter and what gets there.
 ///
-/// One byte a sink holds that count plus one, or zero if nothing flows. This is what export data carries.
+/// One byte a sink holds that count plus one, or zero if nothing flows. This is what export data
+/// carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Leaks([u8; 8]);
 

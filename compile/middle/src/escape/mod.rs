@@ -1,12 +1,14 @@
 //! Escape analysis: decides which variables and allocations can live on the stack.
 //!
 //! Input: functions after inlining, with their captures known.
-//! Output: `LocalFlags::HEAP`, `Body::on_stack`, `Body::borrows_string` and each function's summary.
+//! Output: `LocalFlags::HEAP`, `Body::on_stack`, `Body::borrows_string` and each function's
+//! summary.
 //! Invariant: no pointer to the stack is stored in the heap, or outlives what it points to.
 //!
-//! A function is analyzed alone, against its callees' summaries. Those that call each other start from "nothing
-//! leaks" and are repeated until their summaries stop growing. The least fixed point does not depend on the order, nor
-//! on whether some of the functions were settled in another package.
+//! A function is analyzed alone, against its callees' summaries. Those that call each other start
+//! from "nothing leaks" and are repeated until their summaries stop growing. The least fixed point
+//! does not depend on the order, nor on whether some of the functions were settled in another
+//! package.
 
 mod build;
 mod expr;

@@ -1,4 +1,5 @@
-//! Turns the results of escape analysis into `-m` remarks, and into errors in the runtime's packages.
+//! Turns the results of escape analysis into `-m` remarks, and into errors in the runtime's
+//! packages.
 
 use tuco_base::{Diagnostic, Name, Pos};
 use tuco_ir::{Body, ExprKind, FuncId, LocalId, ProcKind};

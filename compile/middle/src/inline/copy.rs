@@ -1,6 +1,7 @@
 //! Copies a procedure into the middle of another, with new locals, labels and closures.
 //!
-//! The procedure may be a closure of the same body. The outer locals that it names then stay as they are.
+//! The procedure may be a closure of the same body. The outer locals that it names then stay as
+//! they are.
 //! Invariant: a position's inline sites lead up to the procedure that holds it, and no further.
 
 use rustc_hash::FxHashMap;
@@ -19,7 +20,8 @@ pub(crate) struct Copied {
     pub block: Block,
 }
 
-/// Copies `proc` of `from`, or of `to` itself, for use in `host`. A wrapper leaves no trace: all its code is at the call.
+/// Copies `proc` of `from`, or of `to` itself, for use in `host`. A wrapper leaves no trace: all
+/// its code is at the call.
 pub(crate) fn copy_proc(
     from: Option<&Body>,
     proc: ProcId,

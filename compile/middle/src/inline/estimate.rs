@@ -1,7 +1,7 @@
 //! Measures a procedure in gc's units: about one for each operation and operand in the source.
 //!
-//! What lowering to IR made explicit is free: temporaries, jumps, and the dereference in `p.f`. A closure costs the
-//! same whatever is in it.
+//! What lowering to IR made explicit is free: temporaries, jumps, and the dereference in `p.f`. A
+//! closure costs the same whatever is in it.
 
 use tuco_base::Name;
 use tuco_ir::{
@@ -38,8 +38,8 @@ impl Estimate {
         estimate
     }
 
-    /// The cost with `callees`. Where gc would find a callee just over the budget it charges for a plain call, so a
-    /// callee that we find just under must not push its caller over.
+    /// The cost with `callees`. Where gc would find a callee just over the budget it charges for a
+    /// plain call, so a callee that we find just under must not push its caller over.
     pub(super) fn total(&self, charge: impl Fn(FuncId) -> u32, budget: u32) -> u32 {
         let (mut exact, mut lenient) = (self.own, self.own);
         for cost in self.callees.iter().map(|&callee| charge(callee)) {

@@ -1,5 +1,5 @@
-//! Describes functions that are too costly to inline everywhere, for the calls where it would pay: those in loops, and
-//! those whose arguments tell the callee what it calls.
+//! Describes functions that are too costly to inline everywhere, for the calls where it would pay:
+//! those in loops, and those whose arguments tell the callee what it calls.
 
 use tuco_ir::{Body, Builtin, Callee, ExprKind, Extent, FuncId, LocalId, ProcId, StmtKind};
 
@@ -8,7 +8,8 @@ use crate::Middle;
 use crate::prune::is_unchanged;
 use crate::source::Origin;
 
-/// Larger locals would swell the caller's frame on every call, whether or not it reaches the callee.
+/// Larger locals would swell the caller's frame on every call, whether or not it reaches the
+/// callee.
 const MAX_LOCAL_BYTES: u64 = 128;
 
 pub(crate) fn measure(middle: &Middle<'_>, func: FuncId, body: &Body) -> Option<Extent> {
@@ -39,7 +40,8 @@ pub(crate) fn measure(middle: &Middle<'_>, func: FuncId, body: &Body) -> Option<
         }
         _ => {}
     });
-    // One that mostly calls other things, as `fmt.Fprintf` does, gains little from knowing its arguments.
+    // One that mostly calls other things, as `fmt.Fprintf` does, gains little from knowing its
+    // arguments.
     let gains = has_loop || param_calls >= callees.len();
     (gains && called_params != 0 || !has_loop).then_some(Extent {
         size: size + CALL_SIZE * callees.len() as u32,
@@ -51,7 +53,8 @@ pub(crate) fn measure(middle: &Middle<'_>, func: FuncId, body: &Body) -> Option<
 /// What a direct call adds to the size, since it may be inlined in turn.
 const CALL_SIZE: u32 = 15;
 
-/// Such an `append` has a buffer in the frame that serves once in each call of the function that it ends up in.
+/// Such an `append` has a buffer in the frame that serves once in each call of the function that it
+/// ends up in.
 fn appends_to_local(body: &Body) -> bool {
     body.exprs.values().iter().any(|expr| match expr.kind {
         ExprKind::Builtin(Builtin::Append, args) => {
@@ -71,7 +74,8 @@ impl Middle<'_> {
         }
     }
 
-    /// The extent as other packages see it. Few are shown, since an edit to such a body recompiles them.
+    /// The extent as other packages see it. Few are shown, since an edit to such a body recompiles
+    /// them.
     pub(crate) fn public_extent(&self, func: FuncId) -> Option<Extent> {
         self.extent(func)
             .filter(|extent| extent.called_params != 0 || self.facts(func).origin == Origin::Shared)

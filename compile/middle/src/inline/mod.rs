@@ -1,6 +1,7 @@
 //! Decides what may be inlined. The simplifier does the inlining.
 //!
-//! The budgets are gc's, and no construct costs more than it does there, because real code is tuned to what gc inlines.
+//! The budgets are gc's, and no construct costs more than it does there, because real code is tuned
+//! to what gc inlines.
 
 mod copy;
 mod estimate;
@@ -193,8 +194,9 @@ impl Middle<'_> {
 
     /// Settles the cost of `root` and of all that it depends on.
     ///
-    /// A call on a cycle is charged as a real call. An importer sees only the shared functions of a cycle, with the
-    /// others' costs as given, so those others are settled first and the shared ones are then treated as it would.
+    /// A call on a cycle is charged as a real call. An importer sees only the shared functions of a
+    /// cycle, with the others' costs as given, so those others are settled first and the shared
+    /// ones are then treated as it would.
     fn settle_costs(&self, root: FuncId) {
         for component in self.unsettled_components(&[root], |_| true) {
             let (shared, own): (Vec<_>, Vec<_>) =

@@ -1,6 +1,7 @@
 //! Finds the interface variables that are assigned more than once, but always with nil or one type.
 //!
-//! That is known only when all their assignments have been simplified, so the calls on them need a second walk.
+//! That is known only when all their assignments have been simplified, so the calls on them need a
+//! second walk.
 
 use rustc_hash::FxHashSet;
 use tuco_ir::{ExprId, ExprKind, LocalFlags, LocalId, ProcId, StmtKind};

@@ -1,4 +1,5 @@
-//! Finds out what a call calls, and replaces it with the callee's statements when that is worthwhile.
+//! Finds out what a call calls, and replaces it with the callee's statements when that is
+//! worthwhile.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -32,13 +33,15 @@ type Lineage = SmallVec<[Target; 4]>;
 
 #[derive(Default)]
 pub(super) struct Inliner {
-    /// The procedures that an earlier walk has been through, in which only newly devirtualized calls are inlined.
+    /// The procedures that an earlier walk has been through, in which only newly devirtualized
+    /// calls are inlined.
     pub settled: BitSet,
     enabled: bool,
     big_caller: bool,
     /// The inlined calls around the walk, each with its `Return` statements so far.
     active: Vec<(Target, SmallVec<[StmtId; 4]>)>,
-    /// The inlined procedures whose text the walk is in. Inlining one of them again would be recursion.
+    /// The inlined procedures whose text the walk is in. Inlining one of them again would be
+    /// recursion.
     lineage: Lineage,
     closures: FxHashMap<ProcId, ClosureState>,
     /// The suffixes in use, each with the number of times that it was asked for.
@@ -62,7 +65,8 @@ impl Inliner {
 
 impl Simplifier<'_> {
     pub(super) fn begin_inlining(&mut self) {
-        // The call in a `go` or `defer` wrapper stays: tracebacks name a goroutine or deferred call after it.
+        // The call in a `go` or `defer` wrapper stays: tracebacks name a goroutine or deferred call
+        // after it.
         let defers_call = self.proc != ProcId::ROOT && self.body[self.proc].kind.is_wrapper();
         let inliner = &mut self.inliner;
         inliner.enabled = self.options.inline && !defers_call;
@@ -303,7 +307,8 @@ impl Simplifier<'_> {
         }
     }
 
-    /// Turns an inlined callee's returns into jumps to its end, and gives expressions for what it returns.
+    /// Turns an inlined callee's returns into jumps to its end, and gives expressions for what it
+    /// returns.
     fn rewrite_returns(
         &mut self,
         returns: &[StmtId],
@@ -359,7 +364,8 @@ impl Simplifier<'_> {
         }
     }
 
-    /// `named` says that the values may mention the results, so that all must be evaluated before any is assigned.
+    /// `named` says that the values may mention the results, so that all must be evaluated before
+    /// any is assigned.
     fn rewrite_return(
         &mut self,
         stmt: StmtId,

@@ -1,7 +1,8 @@
-//! Rewrites expressions in place: locals become their stable values, and operations on constants their results.
+//! Rewrites expressions in place: locals become their stable values, and operations on constants
+//! their results.
 //!
-//! An operation that would panic is left alone. Floating-point arithmetic is left to SSA, as no branch or allocation
-//! waits on it.
+//! An operation that would panic is left alone. Floating-point arithmetic is left to SSA, as no
+//! branch or allocation waits on it.
 
 use smallvec::SmallVec;
 use tuco_base::{List, Pos};

@@ -59,7 +59,8 @@ impl Simplifier<'_> {
         }
     }
 
-    /// Whether an expression is as cheap as a local, and has the same value wherever it is evaluated from here on.
+    /// Whether an expression is as cheap as a local, and has the same value wherever it is
+    /// evaluated from here on.
     pub(super) fn is_stable(&self, expr: ExprId) -> bool {
         match self.body[expr].kind {
             ExprKind::Bool(_)

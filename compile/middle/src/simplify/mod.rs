@@ -2,8 +2,9 @@
 //!
 //! Input: a pruned body, whose flags say which locals never change.
 //! Output: an equivalent body that needs pruning again.
-//! Invariant: what the walk knows about a local holds wherever the local is used, because its one definition
-//! dominates its uses. So closures can wait until their turn, and one whose calls are all inlined never gets a turn.
+//! Invariant: what the walk knows about a local holds wherever the local is used, because its one
+//! definition dominates its uses. So closures can wait until their turn, and one whose calls are
+//! all inlined never gets a turn.
 
 mod assigned;
 mod call;
@@ -148,7 +149,8 @@ impl Simplifier<'_> {
         self.heat = heat;
     }
 
-    /// Adds a block's statements to the input, and returns the index there of its last looping label.
+    /// Adds a block's statements to the input, and returns the index there of its last looping
+    /// label.
     fn flatten(&mut self, block: Block) -> Option<usize> {
         let mut last_loop = None;
         for index in 0..block.len() {
@@ -167,8 +169,8 @@ impl Simplifier<'_> {
     }
 
     fn label(&mut self, stmt: StmtId, label: Label, loops: bool) {
-        // The enclosing statement is not in the output yet, so a jump just before it may look adjacent too. That is
-        // harmless: no jump enters a nested block.
+        // The enclosing statement is not in the output yet, so a jump just before it may look
+        // adjacent too. That is harmless: no jump enters a nested block.
         if let Some(&last) = self.output.last()
             && matches!(self.body[last].kind, StmtKind::Goto(target) if target == label)
         {

@@ -1,5 +1,5 @@
-//! Picks out the calls that are worth more than gc's budget: they are in a loop, or their arguments tell the callee
-//! what it calls. Those are inlined, or go to a specialized copy of the callee.
+//! Picks out the calls that are worth more than gc's budget: they are in a loop, or their arguments
+//! tell the callee what it calls. Those are inlined, or go to a specialized copy of the callee.
 
 use tuco_base::List;
 use tuco_ir::{
@@ -54,7 +54,8 @@ impl Simplifier<'_> {
             && !body[*proc].pragmas.contains(Pragmas::NOSPLIT)
     }
 
-    /// Says whether to inline a call of a function that is over the budget, and books the room if so.
+    /// Says whether to inline a call of a function that is over the budget, and books the room if
+    /// so.
     pub(super) fn is_worth_more(&mut self, func: FuncId, args: List<ExprId>) -> bool {
         let in_loop = self.heat.conditions.and_then(|count| LOOP_SIZES.get(count).copied());
         let is_known = |&arg: &ExprId| {
@@ -84,7 +85,8 @@ impl Simplifier<'_> {
     /// A copy of `func` for the first argument that is a function small enough to inline there.
     pub(super) fn specialized(&mut self, func: FuncId, args: List<ExprId>) -> Option<FuncId> {
         let funcs = self.middle.program.funcs;
-        // Other functions are shared with other objects, which could not name what is local to this one.
+        // Other functions are shared with other objects, which could not name what is local to this
+        // one.
         let is_local = self.middle.facts(self.func).origin == Origin::Own || self.is_specialized();
         if !is_local || !self.may_grow() || self.middle.facts(func).origin != Origin::Shared {
             return None;

@@ -1,7 +1,8 @@
 //! Puts a fast loop in front of the original, behind the guards that make it safe.
 //!
-//! The guards replay the steady part of the first trip in its own order, with a branch for each check, so they read
-//! only what that trip would. Any guard that fails leaves all the work to the original.
+//! The guards replay the steady part of the first trip in its own order, with a branch for each
+//! check, so they read only what that trip would. Any guard that fails leaves all the work to the
+//! original.
 
 use smallvec::SmallVec;
 use tuco_base::Pos;
@@ -203,7 +204,8 @@ impl Guards<'_> {
     /// How far `to` starts after `from`, on the first trip.
     fn distance(&mut self, from: Region, to: Region) -> Value {
         let [x, y] = [to.base, from.base].map(|base| self.firsts.get(base));
-        // Offsets from one pointer often differ by a constant, which decides the guard at compile time.
+        // Offsets from one pointer often differ by a constant, which decides the guard at compile
+        // time.
         let [x, y] = match [x, y].map(|address| (self.func[address].op, self.func.args(address))) {
             [(Op::AddPtr, &[p, i]), (Op::AddPtr, &[q, j])] if p == q => [i, j],
             _ => [x, y].map(|address| self.emit(Op::PtrCast, Type::I64, &[address])),
@@ -233,8 +235,8 @@ impl Guards<'_> {
         }
     }
 
-    /// A vector does one access for several trips before it does the next. That changes the result only if the next
-    /// touches, on some trip, what the first touches on a later one.
+    /// A vector does one access for several trips before it does the next. That changes the result
+    /// only if the next touches, on some trip, what the first touches on a later one.
     fn protect_order(&mut self, simple: &SimpleLoop, vector_bytes: i64) {
         let accesses = simple.trip.iter().filter_map(|&value| self.access(value));
         let accesses: SmallVec<[Access; 8]> =

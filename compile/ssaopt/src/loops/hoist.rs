@@ -1,5 +1,5 @@
-//! Moves arithmetic that does not change out of innermost loops. A loop that calls is left alone: reloading the result
-//! would cost as much as computing it.
+//! Moves arithmetic that does not change out of innermost loops. A loop that calls is left alone:
+//! reloading the result would cost as much as computing it.
 
 use tuco_base::IdVec;
 use tuco_ssa::{Func, FuncFlags, Loop, Loops, Op, Type, Value};
@@ -58,7 +58,8 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
     Work::empty()
 }
 
-/// Not what other instructions take in for nothing, nor what is worked out from a pointer, which a call may move.
+/// Not what other instructions take in for nothing, nor what is worked out from a pointer, which a
+/// call may move.
 fn is_worth_moving(func: &Func, value: Value) -> bool {
     let (op, args) = (func[value].op, func.args(value));
     let is_free = op.is_constant()

@@ -1,4 +1,5 @@
-//! Translates the scalar values of a trip to vectors. What the machine lacks is made of other operations, if possible.
+//! Translates the scalar values of a trip to vectors. What the machine lacks is made of other
+//! operations, if possible.
 
 use rustc_hash::FxHashMap;
 use tuco_base::Pos;
@@ -84,7 +85,8 @@ impl<'a> Lanes<'a> {
         *self.splats.entry(scalar).or_insert(vector)
     }
 
-    /// A vector of type `ty` with `bits` in each lane. One that is narrower than the loop's is made where it is used.
+    /// A vector of type `ty` with `bits` in each lane. One that is narrower than the loop's is made
+    /// where it is used.
     pub fn constant(&mut self, ty: Type, lane: Type, bits: i64) -> Value {
         let key = (ty, lane, lane.wrap(bits));
         let make = if ty == self.unit.ty { Self::setup } else { Self::emit };

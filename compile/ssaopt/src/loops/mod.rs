@@ -1,8 +1,9 @@
 //! Optimizes simple loops: those with one test at the top, one straight body and no call.
 //!
-//! A short loop with a constant count is unrolled. Any other may get a *fast loop* in front of it, which has no
-//! checks and may work on vectors. Guards work out how many trips are sure to pass their checks, and the fast loop
-//! takes those. The original then takes what is left, so it alone panics, and it alone gives values to later code.
+//! A short loop with a constant count is unrolled. Any other may get a *fast loop* in front of it,
+//! which has no checks and may work on vectors. Guards work out how many trips are sure to pass
+//! their checks, and the fast loop takes those. The original then takes what is left, so it alone
+//! panics, and it alone gives values to later code.
 
 mod guards;
 pub(crate) mod hoist;
@@ -45,7 +46,8 @@ pub(crate) fn accelerate(func: &mut Func, _: &mut Optimizer, options: &Options) 
     Work::NEW_LOOPS.when(changed) | Work::CLEAN.when(changed || merged)
 }
 
-/// Leads all the ways into a loop of one straight body through one new block, and says whether there were several.
+/// Leads all the ways into a loop of one straight body through one new block, and says whether
+/// there were several.
 fn merge_entries(func: &mut Func, header: Block) -> bool {
     let is_body = |&block: &Block| {
         func[block].preds[..] == [header]
@@ -151,7 +153,8 @@ impl SimpleLoop {
     }
 }
 
-/// Code that no block lists yet. In it, a value of the original loop stands for what that is on the first trip.
+/// Code that no block lists yet. In it, a value of the original loop stands for what that is on the
+/// first trip.
 struct FastLoop {
     setup: Vec<Value>,
     /// Each has the operands `(first, next)`.

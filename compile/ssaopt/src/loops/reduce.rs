@@ -1,5 +1,6 @@
-//! Integers that a loop accumulates: sums, counts, bitwise combinations, minimums and maximums. Each lane keeps its
-//! own, and they are combined at the end. Floats cannot be regrouped like that without changing the result.
+//! Integers that a loop accumulates: sums, counts, bitwise combinations, minimums and maximums.
+//! Each lane keeps its own, and they are combined at the end. Floats cannot be regrouped like that
+//! without changing the result.
 
 use tuco_ssa::{Func, LaneOp, Op, Type, Value};
 
@@ -13,7 +14,8 @@ pub(super) struct Reduction {
     phi: Value,
     next: Value,
     op: LaneOp,
-    /// The type of the accumulator's lanes: that of the loop's, or `I64` for a sum that is wider than its terms.
+    /// The type of the accumulator's lanes: that of the loop's, or `I64` for a sum that is wider
+    /// than its terms.
     lane: Type,
     vector_phi: Value,
     first: Value,

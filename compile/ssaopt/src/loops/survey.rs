@@ -1,5 +1,5 @@
-//! Finds the *steady* values of a loop, which change by a constant stride on each trip, and the checks that guards
-//! can do ahead of time because they look only at such values.
+//! Finds the *steady* values of a loop, which change by a constant stride on each trip, and the
+//! checks that guards can do ahead of time because they look only at such values.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -95,7 +95,8 @@ impl Survey {
     fn find_stride(&self, func: &Func, value: Value, loads_are_steady: bool) -> Option<i64> {
         let (op, args) = (func[value].op, func.args(value));
         if args.iter().all(|&arg| self.is_invariant(arg)) {
-            // Past a check that stays, an operation may owe its safety to that check, so the guards cannot do it.
+            // Past a check that stays, an operation may owe its safety to that check, so the guards
+            // cannot do it.
             let may_be_early = op.is_pure() || loads_are_steady && matches!(op, Op::Load { .. });
             return (op.is_speculable() || op == Op::AddPtr || may_be_early && !self.keeps_checks)
                 .then_some(0);

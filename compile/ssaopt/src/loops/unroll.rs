@@ -1,5 +1,5 @@
-//! Replaces a short loop with a constant count by copies of its body. Its indexes become constants, which lets small
-//! arrays live in registers.
+//! Replaces a short loop with a constant count by copies of its body. Its indexes become constants,
+//! which lets small arrays live in registers.
 
 use smallvec::SmallVec;
 use tuco_ssa::{Func, Value};

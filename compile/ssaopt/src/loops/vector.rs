@@ -1,4 +1,5 @@
-//! The fast loop that works on vectors. All its lanes have one size, and it walks up through each array without gaps.
+//! The fast loop that works on vectors. All its lanes have one size, and it walks up through each
+//! array without gaps.
 
 use tuco_ssa::{Func, Op, Type, Value, VectorUnit};
 

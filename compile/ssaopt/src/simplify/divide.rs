@@ -1,5 +1,5 @@
-//! Divides by constants with shifts and multiplications, after Granlund and Montgomery, "Division by Invariant
-//! Integers using Multiplication" (1994).
+//! Divides by constants with shifts and multiplications, after Granlund and Montgomery, "Division
+//! by Invariant Integers using Multiplication" (1994).
 
 use std::ops::RangeInclusive;
 
@@ -7,8 +7,8 @@ use tuco_ssa::{Cond, Op, Type, Value};
 
 use super::Simplifier;
 
-/// The first shift in `shifts`, with its multiplier, for which `x * multiplier >> shift` is `x / divisor` for every
-/// `x` up to `max`. The divisor is not a power of two.
+/// The first shift in `shifts`, with its multiplier, for which `x * multiplier >> shift` is
+/// `x / divisor` for every `x` up to `max`. The divisor is not a power of two.
 fn magic(divisor: u64, max: u64, mut shifts: RangeInclusive<u32>) -> Option<(u64, i64)> {
     shifts.find_map(|shift| {
         let multiplier = (1u128 << shift) / u128::from(divisor) + 1;
@@ -51,7 +51,8 @@ impl Simplifier<'_> {
         self.resize(Op::ZeroExtend, quotient, ty)
     }
 
-    /// The multiplier needs 65 bits, so `x` is added for the top one, in a way that cannot overflow.
+    /// The multiplier needs 65 bits, so `x` is added for the top one, in a way that cannot
+    /// overflow.
     fn divide_by_wide_magic(&mut self, x: Value, divisor: u64) -> Value {
         let multiplier = (1u128 << (65 + divisor.ilog2())) / u128::from(divisor) + 1;
         let high = self.multiply(Op::MulHighU, x, multiplier as u64);

@@ -1,8 +1,9 @@
-//! What is known about integers and pointers at one point of the dominator walk: a range for each value, and relations
-//! between pairs of them. What is learnt in a block is undone when the walk leaves its subtree.
+//! What is known about integers and pointers at one point of the dominator walk: a range for each
+//! value, and relations between pairs of them. What is learnt in a block is undone when the walk
+//! leaves its subtree.
 //!
-//! Relations speak of mathematical integers, read as signed. An addition counts as one only where ranges show that it
-//! cannot wrap.
+//! Relations speak of mathematical integers, read as signed. An addition counts as one only where
+//! ranges show that it cannot wrap.
 
 use tuco_base::IdVec;
 use tuco_ssa::{Cond, Func, Op, Type, Value};
@@ -307,7 +308,8 @@ impl Facts {
     }
 }
 
-/// Looks upwards from `x` for bounds on `x - y`, where `y` is `target + target_offset` and at least `least`.
+/// Looks upwards from `x` for bounds on `x - y`, where `y` is `target + target_offset` and at least
+/// `least`.
 struct Search<'a> {
     facts: &'a Facts,
     func: &'a Func,

@@ -1,6 +1,7 @@
-//! Bounds loop variables that only rise, or only fall, by their first value. The proof needs them not to wrap, which
-//! holds in two cases: a test in the loop stops them short of the end of their type, or they are 64 bits wide, start
-//! near zero and take small steps, so that wrapping would take 2^60 iterations.
+//! Bounds loop variables that only rise, or only fall, by their first value. The proof needs them
+//! not to wrap, which holds in two cases: a test in the loop stops them short of the end of their
+//! type, or they are 64 bits wide, start near zero and take small steps, so that wrapping would
+//! take 2^60 iterations.
 
 use tuco_ssa::{Block, Cond, Func, Op, Type, Value};
 
@@ -11,7 +12,8 @@ use crate::edit::resolve;
 const SMALL_STEP: i64 = 8;
 const NEAR_ZERO: i64 = 1 << 32;
 
-/// A phi that is `first` on entry to its loop, and then changes by `least` to `most` on each iteration.
+/// A phi that is `first` on entry to its loop, and then changes by `least` to `most` on each
+/// iteration.
 struct Induction {
     phi: Value,
     first: Value,
@@ -101,7 +103,8 @@ impl Simplifier<'_> {
         self.learn_direction(&variable);
     }
 
-    /// Bounds a phi that the branch ending the current block compares, if every iteration has to pass that test.
+    /// Bounds a phi that the branch ending the current block compares, if every iteration has to
+    /// pass that test.
     pub(super) fn bound_by_test(&mut self, condition: Value) {
         let (Op::Compare(cond @ (Cond::Lt | Cond::Le)), &[x, y]) =
             (self.func[condition].op, self.func.args(condition))

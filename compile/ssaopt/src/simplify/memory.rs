@@ -1,10 +1,13 @@
-//! What memory is known to hold at one point of the walk, and the loads and writes that this makes needless.
+//! What memory is known to hold at one point of the walk, and the loads and writes that this makes
+//! needless.
 //!
-//! Knowledge is a short list of regions. It flows along edges, meets at merges, enters only the loops that write
-//! nothing, and survives a call or an atomic operation only for slots whose address never leaks.
+//! Knowledge is a short list of regions. It flows along edges, meets at merges, enters only the
+//! loops that write nothing, and survives a call or an atomic operation only for slots whose
+//! address never leaks.
 //!
-//! The memory model lets no read see two values. So a read of a copy goes to the original only if no
-//! other goroutine can change that, or if it is the one read that those bytes of the copy ever get.
+//! The memory model lets no read see two values. So a read of a copy goes to the original only if
+//! no other goroutine can change that, or if it is the one read that those bytes of the copy ever
+//! get.
 
 use tuco_base::IdVec;
 use tuco_obj::Symbols;
@@ -58,7 +61,8 @@ struct Saved {
 #[derive(Default)]
 pub(super) struct Memory {
     entries: Vec<Entry>,
-    /// Stays the same as long as no call can have moved the stack, and no slot has begun a new life.
+    /// Stays the same as long as no call can have moved the stack, and no slot has begun a new
+    /// life.
     pub epoch: u32,
     last_epoch: u32,
     at_end: IdVec<Block, Saved>,
@@ -72,7 +76,8 @@ impl Memory {
         self.last_epoch = 0;
     }
 
-    /// Starts a block with what holds at the end of all of `preds`, or with nothing if there are none.
+    /// Starts a block with what holds at the end of all of `preds`, or with nothing if there are
+    /// none.
     pub fn enter(&mut self, mut preds: impl Iterator<Item = Block>) {
         self.entries.clear();
         let Some(first) = preds.next() else { return self.next_epoch() };
@@ -207,7 +212,8 @@ impl Simplifier<'_> {
         found
     }
 
-    /// The bytes of `whole` from `offset` on, as a `ty`. Pointers and integers are kept apart, since only one moves.
+    /// The bytes of `whole` from `offset` on, as a `ty`. Pointers and integers are kept apart,
+    /// since only one moves.
     fn extract(&mut self, whole: Value, offset: i64, ty: Type) -> Option<Value> {
         let from = self.func[whole].ty;
         if from == ty {
@@ -287,7 +293,8 @@ impl Simplifier<'_> {
             || self.single_reads.holds_for(copy.object)
     }
 
-    /// What a move writes. A move of zeros becomes a `Zero`, and a move of a copy reads the original.
+    /// What a move writes. A move of zeros becomes a `Zero`, and a move of a copy reads the
+    /// original.
     fn moved_content(&mut self, write: Value, shape: ShapeId, to: &Region) -> Content {
         let mut from =
             Region::read_by(self.func, self.options.symbols, write).expect("it is a move");

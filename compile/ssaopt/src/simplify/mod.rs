@@ -1,9 +1,9 @@
-//! One walk of the dominator tree that folds constants, applies the rewrite rules, shares common subexpressions,
-//! forwards stores to loads, and removes the checks and branches that facts decide. Each of these sees the others'
-//! results at once, so there is no iteration.
+//! One walk of the dominator tree that folds constants, applies the rewrite rules, shares common
+//! subexpressions, forwards stores to loads, and removes the checks and branches that facts decide.
+//! Each of these sees the others' results at once, so there is no iteration.
 //!
-//! Output: each constant exists once, in the entry block. Edges are removed but never added, so the dominator tree
-//! stays true, if not exact, throughout.
+//! Output: each constant exists once, in the entry block. Edges are removed but never added, so the
+//! dominator tree stays true, if not exact, throughout.
 //! Invariant: no instruction moves but constants, and a check that can fail stays where it was.
 
 #[macro_use]

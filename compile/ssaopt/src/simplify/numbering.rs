@@ -26,12 +26,13 @@ pub(super) struct Vacancy {
     scope: u32,
 }
 
-/// An open-addressed table that needs no removal: the walk never returns to a subtree, so an entry that does not
-/// dominate the current block is free, and so is every entry that was added after it.
+/// An open-addressed table that needs no removal: the walk never returns to a subtree, so an entry
+/// that does not dominate the current block is free, and so is every entry that was added after it.
 #[derive(Default)]
 pub(super) struct Numbering {
     entries: Vec<Option<Entry>>,
-    /// How many more entries may be added. It does not depend on hashes, which vary with thread timing.
+    /// How many more entries may be added. It does not depend on hashes, which vary with thread
+    /// timing.
     room: usize,
 }
 

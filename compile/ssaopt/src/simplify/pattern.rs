@@ -1,7 +1,7 @@
 //! The notation of the rule tables.
 //!
-//! A table is a `match` on the operation, whose arms list rules as `name(operand patterns) if guard => result;`.
-//! The first rule that applies wins.
+//! A table is a `match` on the operation, whose arms list rules as
+//! `name(operand patterns) if guard => result;`. The first rule that applies wins.
 //!
 //! | Form | As a pattern | As a result |
 //! | --- | --- | --- |
@@ -51,7 +51,8 @@ macro_rules! building {
     }};
 }
 
-/// Defines a function that applies a table to an instruction, and a constant that lists the rules' names.
+/// Defines a function that applies a table to an instruction, and a constant that lists the rules'
+/// names.
 macro_rules! rules {
     (
         $(#[$meta:meta])* fn $table:ident($s:ident, $value:ident, $ty:ident), $names:ident;

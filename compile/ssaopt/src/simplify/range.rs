@@ -134,7 +134,8 @@ impl Range {
         )
     }
 
-    /// The same numbers, cut or extended to `ty`. To be extended with zeros, they go through `wrapped` instead.
+    /// The same numbers, cut or extended to `ty`. To be extended with zeros, they go through
+    /// `wrapped` instead.
     fn truncated(self, ty: Type) -> Range {
         Range::wrapped(ty, self.min, self.max).meet(Range::wrapped(ty, self.umin, self.umax), ty)
     }

@@ -1,7 +1,8 @@
 //! The rewrite rules, in the notation of `pattern`.
 //!
-//! When a table is consulted the operands are simplified, not all of them are constants, and a constant operand of a
-//! commutative operation is the second. Whatever ranges can decide, such as `x * 0` or `x < x`, needs no rule.
+//! When a table is consulted the operands are simplified, not all of them are constants, and a
+//! constant operand of a commutative operation is the second. Whatever ranges can decide, such as
+//! `x * 0` or `x < x`, needs no rule.
 
 use tuco_ssa::Cond::*;
 use tuco_ssa::Type::I64;

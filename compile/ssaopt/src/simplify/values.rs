@@ -26,7 +26,8 @@ impl Simplifier<'_> {
         self.intern(Op::Const(bits), ty, None)
     }
 
-    /// A value for a pure operation: an existing one, a simpler one, or a new one in the current block.
+    /// A value for a pure operation: an existing one, a simpler one, or a new one in the current
+    /// block.
     pub(super) fn make(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         let value = self.func.add_inst(op, ty, args, self.pos);
         self.pure(value)
@@ -52,7 +53,8 @@ impl Simplifier<'_> {
         self.resize(Op::ZeroExtend, not, ty)
     }
 
-    /// What stands for `value`, whose operands are resolved. If that is itself, it is now in the current block.
+    /// What stands for `value`, whose operands are resolved. If that is itself, it is now in the
+    /// current block.
     pub(super) fn pure(&mut self, value: Value) -> Value {
         let (op, ty) = (self.func[value].op, self.func[value].ty);
         if let Some(bits) = fold::fold(self.func, value) {
@@ -98,7 +100,8 @@ impl Simplifier<'_> {
         let scope = match op {
             // Comparing again is cheaper than keeping the flags.
             Op::Compare(_) => self.block.index() as u32,
-            // Saved across a call, an `AddPtr` might point past an object or into a dead slot; the others go stale.
+            // Saved across a call, an `AddPtr` might point past an object or into a dead slot; the
+            // others go stale.
             Op::AddPtr | Op::PtrCast | Op::GetG => self.memory.epoch,
             _ => 0,
         };

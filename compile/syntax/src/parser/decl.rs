@@ -238,8 +238,9 @@ impl Parser<'_> {
         Ok(self.param_list(ParamList::TypeParams, Some(first)))
     }
 
-    /// Reads `P *C` or `P (C)`, perhaps followed by `| D`, as a name and a constraint. The spec prefers the reading as
-    /// an array length, so this happens only if a comma made it `certain` or some part can only be a type.
+    /// Reads `P *C` or `P (C)`, perhaps followed by `| D`, as a name and a constraint. The spec
+    /// prefers the reading as an array length, so this happens only if a comma made it `certain` or
+    /// some part can only be a type.
     fn split_type_param(&mut self, expr: ExprId, certain: bool) -> Option<(ExprId, ExprId)> {
         let Expr { kind, pos, span } = self.file[expr];
         let is_name = |expr| self.file.name(expr).is_some();

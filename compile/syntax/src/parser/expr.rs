@@ -84,7 +84,8 @@ impl Parser<'_> {
         self.add_expr(ExprKind::Unary { op, operand }, start)
     }
 
-    /// Makes the channel type after a `<-` receive-only. If it was read as `chan<- T`, that arrow moves on to `T`.
+    /// Makes the channel type after a `<-` receive-only. If it was read as `chan<- T`, that arrow
+    /// moves on to `T`.
     fn attach_arrow(&mut self, ty: ExprId) {
         let ExprKind::ChanType { dir, elem } = self.file[ty].kind else {
             // The printer needs the source, which the tree does not have yet.

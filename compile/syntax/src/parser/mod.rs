@@ -1,6 +1,7 @@
 //! A recursive-descent parser. This file holds its state, token handling and error recovery.
 //!
-//! After an error it skips to the same tokens as gc does, so that both report the same follow-on errors.
+//! After an error it skips to the same tokens as gc does, so that both report the same follow-on
+//! errors.
 
 mod decl;
 mod expr;
@@ -24,8 +25,8 @@ use crate::{
 
 /// How deep expressions and statements may nest.
 pub const MAX_NESTING: u32 = 10_000;
-/// How deep loops and types may nest. Their cost is quadratic: each level has a phi for every outer loop's variable,
-/// or a name that spells out every inner type.
+/// How deep loops and types may nest. Their cost is quadratic: each level has a phi for every outer
+/// loop's variable, or a name that spells out every inner type.
 pub const MAX_COSTLY_NESTING: u32 = 1_000;
 /// How long a chain such as `a + b + c` or `a.b().c` may be.
 pub const MAX_CHAIN: u32 = 100_000;
@@ -33,7 +34,8 @@ pub const MAX_CHAIN: u32 = 100_000;
 /// long chains of declarations, take under 100 MiB. Unused pages count only against `ulimit`.
 pub const STACK_SIZE: usize = 256 << 20;
 
-/// Parses one file. After an error the tree is still whole, with placeholders, but is fit only for finding more errors.
+/// Parses one file. After an error the tree is still whole, with placeholders, but is fit only for
+/// finding more errors.
 pub fn parse(
     id: FileId,
     name: SourceName,
@@ -98,7 +100,8 @@ struct Parser<'a> {
     /// A direct-mapped cache that spares most identifiers the shared table's lock.
     recent_names: Vec<(&'a str, Name)>,
     in_function: bool,
-    /// Directly in the header of an `if`, `for` or `switch`, where `T {` does not start a composite literal.
+    /// Directly in the header of an `if`, `for` or `switch`, where `T {` does not start a composite
+    /// literal.
     in_header: bool,
     /// Whether the current function has a label or a branch so far.
     has_branches: bool,

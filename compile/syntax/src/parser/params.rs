@@ -61,7 +61,8 @@ impl Parser<'_> {
         self.add_expr(ExprKind::FuncType { params, results }, start)
     }
 
-    /// The entries and closing bracket of a list. The caller may have parsed some or all of the `first` entry.
+    /// The entries and closing bracket of a list. The caller may have parsed some or all of the
+    /// `first` entry.
     pub(super) fn param_list(&mut self, list: ParamList, mut first: Option<Param>) -> List<Field> {
         let mut params = Items::new();
         if self.at(list.closer()) {
@@ -125,7 +126,8 @@ impl Parser<'_> {
         self.add_expr(ExprKind::DotsType(elem), start)
     }
 
-    /// Gives each name the next type in the list, and reports the first entry that lacks one of the two.
+    /// Gives each name the next type in the list, and reports the first entry that lacks one of the
+    /// two.
     fn named_params(&mut self, params: &[Param], list: ParamList, end: u32) -> Items<Field> {
         let mut fields = Items::new();
         let (mut next_type, mut fault) = (None, None);

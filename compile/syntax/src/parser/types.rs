@@ -278,7 +278,8 @@ impl Parser<'_> {
         elements.push(Field { name: method, ty, tag: None, pos });
     }
 
-    /// After `name[` in an interface: the embedded instance, or `None` for a method, whose type parameters are an error.
+    /// After `name[` in an interface: the embedded instance, or `None` for a method, whose type
+    /// parameters are an error.
     fn instance_or_generic_method(&mut self, name: ExprId) -> Option<ExprId> {
         let bracket = self.bump();
         let is_empty = self.at(Kind::RBracket);

@@ -43,7 +43,8 @@ impl<'a> Scanner<'a> {
         &rest[..length]
     }
 
-    /// Records that the byte at `effect` is at `target`, which is `file:line` or `file:line:column`.
+    /// Records that the byte at `effect` is at `target`, which is `file:line` or
+    /// `file:line:column`.
     fn line_directive(&mut self, target: &str, target_offset: usize, effect: usize) {
         let Some((front, last)) = target.rsplit_once(':') else { return };
         let number = |text: &str| text.parse::<u64>().ok().filter(|_| !text.starts_with('+'));

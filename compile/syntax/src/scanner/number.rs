@@ -1,4 +1,5 @@
-//! Numeric literals. One pass finds the parts of anything number-like; a second says what is wrong with them.
+//! Numeric literals. One pass finds the parts of anything number-like; a second says what is wrong
+//! with them.
 
 use super::{Fault, Scanner};
 use crate::LiteralKind;

@@ -45,7 +45,8 @@ pub(super) fn describe(code: u32) -> String {
 }
 
 impl Scanner<'_> {
-    /// Continues a word at a character that is not ASCII. Any such character joins the word, if only with an error.
+    /// Continues a word at a character that is not ASCII. Any such character joins the word, if
+    /// only with an error.
     #[cold]
     pub(super) fn finish_unicode_word(&mut self, start: usize) -> Option<Kind> {
         if self.text[start..].starts_with(BOM) {

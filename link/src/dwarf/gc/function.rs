@@ -1,5 +1,6 @@
-//! Translates the entries of gc's functions. Each of its abbreviations has a kind of ours with the same attributes,
-//! but with plain addresses where gc indexes `.debug_addr`, which GNU binutils misread.
+//! Translates the entries of gc's functions. Each of its abbreviations has a kind of ours with the
+//! same attributes, but with plain addresses where gc indexes `.debug_addr`, which GNU binutils
+//! misread.
 
 use gimli::constants::*;
 use rustc_hash::FxHashMap;
@@ -107,7 +108,8 @@ impl<'p, 'a> Translator<'p, 'a> {
                     entries.raw(&[0; 4]);
                 }
                 (DW_AT_type, _) => match reader.reference()? {
-                    // A variable of a generic function has a type that the function's own entry defines.
+                    // A variable of a generic function has a type that the function's own entry
+                    // defines.
                     (target, offset) if target.id() == reader.symbol.id() => {
                         let offset = self
                             .offsets
@@ -149,7 +151,8 @@ impl<'p, 'a> Translator<'p, 'a> {
         Ok(())
     }
 
-    /// Adds the descriptions of the functions that were inlined, and fills in the references to them.
+    /// Adds the descriptions of the functions that were inlined, and fills in the references to
+    /// them.
     pub fn finish(mut self, unit: &mut Unit) -> Result<TypeNames<'a>> {
         for (at, (id, offset)) in std::mem::take(&mut self.references) {
             let symbol = self.program.symbol(id);
@@ -166,7 +169,8 @@ impl<'p, 'a> Translator<'p, 'a> {
     }
 }
 
-/// Both kinds of list start by naming the function, and use the same codes for that, for pairs and for the end.
+/// Both kinds of list start by naming the function, and use the same codes for that, for pairs and
+/// for the end.
 fn copy_list(
     reader: &mut Reader<'_, '_>,
     entry: u32,

@@ -1,4 +1,5 @@
-//! A unit's line table: gc's own program for each function, behind a header that lists the files as it numbers them.
+//! A unit's line table: gc's own program for each function, behind a header that lists the files as
+//! it numbers them.
 
 use gimli::constants::*;
 use tuco_obj::format::AuxKind;
@@ -9,8 +10,9 @@ use crate::dwarf::{ENCODING, Linked};
 use crate::error::Result;
 use crate::program::{Object, Program, Symbol};
 
-/// The least instruction length, the operations in one, whether rows start as statements, and then how gc packs the
-/// steps of the line and the pc into one byte: the least step, the number of steps, and the first such code.
+/// The least instruction length, the operations in one, whether rows start as statements, and then
+/// how gc packs the steps of the line and the pc into one byte: the least step, the number of
+/// steps, and the first such code.
 const ENCODING_OF_ROWS: [u8; 6] = [1, 1, 1, -4i8 as u8, 10, 11];
 /// The number of operands of each code below that.
 const OPERAND_COUNTS: [u8; 10] = [0, 1, 1, 1, 1, 0, 0, 0, 1, 0];

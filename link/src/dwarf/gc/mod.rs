@@ -1,5 +1,6 @@
-//! Keeps the DWARF that gc's compiler puts in its objects: functions with their scopes and variables, line programs,
-//! package variables and constants. Types are not among that; `types.rs` makes them from their descriptors.
+//! Keeps the DWARF that gc's compiler puts in its objects: functions with their scopes and
+//! variables, line programs, package variables and constants. Types are not among that; `types.rs`
+//! makes them from their descriptors.
 
 mod function;
 mod lines;
@@ -188,7 +189,8 @@ impl<'p, 'a> Reader<'p, 'a> {
         Ok((target, reloc.addend() as u32))
     }
 
-    /// A reader of what a reference leads to. References mostly lead on from where the `last` such reader stopped.
+    /// A reader of what a reference leads to. References mostly lead on from where the `last` such
+    /// reader stopped.
     fn follow<'r>(&mut self, last: &'r mut Option<Self>) -> Result<&'r mut Self> {
         let (symbol, offset) = self.reference()?;
         last.take_if(|last| last.symbol.id() != symbol.id() || last.offset() > offset);

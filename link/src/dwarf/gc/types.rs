@@ -12,7 +12,8 @@ const PREFIX: &[u8] = b"type:";
 /// Marks a type that has no hash or equality function, and is no part of its name.
 const NO_ALGORITHMS: &[u8] = b"noalg.";
 
-/// The types with these names, and all that they are made of. A name without a descriptor is left out.
+/// The types with these names, and all that they are made of. A name without a descriptor is left
+/// out.
 pub(in crate::dwarf) fn describe<'a, 'n>(
     program: &Program<'a>,
     names: impl Iterator<Item = &'n [u8]>,
