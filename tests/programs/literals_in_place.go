@@ -19,7 +19,9 @@ type record struct {
 var one = 1
 
 //go:noinline
-func reset(r *record) { *r = record{last: r.name, inner: inner{words: [5]*int{3: r.inner.words[0], 1: nil}}} }
+func reset(r *record) {
+	*r = record{last: r.name, inner: inner{words: [5]*int{3: r.inner.words[0], 1: nil}}}
+}
 
 func main() {
 	debug.SetMaxStack(1 << 18)
