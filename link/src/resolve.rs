@@ -10,9 +10,8 @@
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rayon::prelude::*;
-use tuco_obj::{SymFlags, SymKind};
+use tuco_obj::{SymFlags, SymKind, tagged_hash};
 use tuco_tool::Context;
-use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::error::{LinkError, Result};
 use crate::linkname;
@@ -31,7 +30,7 @@ struct Key([u32; 3]);
 impl Key {
     #[inline]
     fn new(name: &[u8], abi: u16) -> Self {
-        let hash = xxh3_128_with_seed(name, abi.into());
+        let hash = tagged_hash(abi.into(), name);
         Self([hash as u32, (hash >> 32) as u32, (hash >> 64) as u32])
     }
 

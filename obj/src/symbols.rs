@@ -8,9 +8,8 @@ use std::sync::atomic::{AtomicU16, Ordering};
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use crate::{Abi, Reloc, SymFlags};
+use crate::{Abi, Reloc, SymFlags, tagged_hash};
 
 /// A symbol. Its number depends on thread timing, so it has no order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,9 +71,9 @@ impl ContentKind {
         }
     }
 
-    /// Seeds below 4 are those of names.
+    /// Tags below 4 are those of names.
     pub(crate) fn hash(self, bytes: &[u8]) -> u128 {
-        xxh3_128_with_seed(bytes, 4 + self as u64)
+        tagged_hash(4 + self as u64, bytes)
     }
 
     /// The alignment of a symbol of this kind and `size`.
@@ -159,7 +158,7 @@ impl Symbols {
                 ]));
             let words =
                 [hash, target.map_or(0, |target| target.hash), fields].map(u128::to_le_bytes);
-            hash = xxh3_128_with_seed(words.as_flattened(), u64::MAX);
+            hash = tagged_hash(u64::MAX, words.as_flattened());
         }
         self.intern(hash, private, || Body::Content {
             kind,
@@ -274,7 +273,7 @@ impl Symbols {
     }
 
     fn intern_name(&self, name: &str, abi: Abi, private: bool) -> Sym {
-        let hash = xxh3_128_with_seed(name.as_bytes(), abi as u64 | u64::from(private) << 1);
+        let hash = tagged_hash(abi as u64 | u64::from(private) << 1, name.as_bytes());
         self.intern(hash, private, || Body::Named { name: name.into(), abi })
     }
 

@@ -13,8 +13,8 @@
 //! by itself.
 
 use tuco_base::Name;
+use tuco_obj::tagged_hash;
 use tuco_types::{Constant, ObjectId, ObjectKind, PackageId, TypeId};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::table::Key;
 use crate::wire::Reader;
@@ -53,16 +53,16 @@ pub(crate) struct Definition {
 }
 
 pub(crate) fn package_key(path: &str) -> Key {
-    xxh3_64_with_seed(path.as_bytes(), Tag::Package as u64)
+    tagged_hash(Tag::Package as u64, path.as_bytes()) as Key
 }
 
 pub(crate) fn file_key(name: &str) -> Key {
-    xxh3_64_with_seed(name.as_bytes(), Tag::File as u64)
+    tagged_hash(Tag::File as u64, name.as_bytes()) as Key
 }
 
 /// `parent` is the key of the receiver for a method, and otherwise of the package.
 pub(crate) fn object_key(parent: Key, name: &str, ordinal: u32) -> Key {
-    xxh3_64_with_seed(name.as_bytes(), parent.wrapping_add(ordinal.into()))
+    tagged_hash(parent.wrapping_add(ordinal.into()), name.as_bytes()) as Key
 }
 
 /// Splits a record into the keys that it refers to and the rest, which starts with the tag.

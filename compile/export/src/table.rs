@@ -16,7 +16,8 @@
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
+use tuco_obj::tagged_hash;
+use xxhash_rust::xxh3::xxh3_128;
 
 const HEADER_SIZE: usize = 12;
 const CHECKSUM_SIZE: usize = 8;
@@ -79,7 +80,7 @@ fn slice_at<'a>(ends: &[[u8; 4]], slices: &'a [u8], index: u32) -> &'a [u8] {
 }
 
 fn checksum(interface_hash: u128, unhashed: &[u8]) -> [u8; CHECKSUM_SIZE] {
-    xxh3_64_with_seed(unhashed, interface_hash as u64).to_le_bytes()
+    (tagged_hash(interface_hash as u64, unhashed) as u64).to_le_bytes()
 }
 
 /// The interface hash of a table, or `None` if the table is damaged.
