@@ -135,6 +135,13 @@ impl Symbols {
         self.intern_name(name, abi, true)
     }
 
+    /// File-local data that belongs to the function `owner` alone. A file-local function may have
+    /// the name of a global one, so their parts are named apart.
+    pub fn part_of(&self, owner: Sym, suffix: &str) -> Sym {
+        let mark = if self.is_file_local(owner) { "..local" } else { "" };
+        self.file_local(&[self.name(owner), mark, suffix].concat(), Abi::Abi0)
+    }
+
     /// A read-only symbol holding `bytes`. It needs no definition, and is written only if something
     /// refers to it.
     pub fn content(&self, kind: ContentKind, bytes: &[u8]) -> Sym {

@@ -76,7 +76,14 @@ impl Catalog<'_> {
                 );
             }
             &FuncKey::Literal { owner, suffix, .. } => {
-                name = self.func_name(owner) + self.types.names.text(suffix)
+                name = self.func_name(owner);
+
+                // An instance's own literals are file-local too. The copy must not stand for one,
+                // since its callers rely on the analysis of its own body.
+                if let Some(end) = name.rfind(']') {
+                    name.insert_str(end, ";copy");
+                }
+                name += self.types.names.text(suffix);
             }
         }
         name

@@ -1,7 +1,7 @@
 //! Writable records that the runtime updates: init tasks, and the caches of type assertions and
 //! switches.
 
-use tuco_obj::{Abi, Definition, Reloc, RelocKind, Sym, SymKind};
+use tuco_obj::{Definition, Reloc, RelocKind, Sym, SymKind};
 use tuco_platform::layout::WORD;
 use tuco_platform::runtime::{EMPTY_INTERFACE_SWITCH_CACHE, EMPTY_TYPE_ASSERT_CACHE};
 use tuco_types::{PackageId, TypeId};
@@ -63,8 +63,8 @@ impl Catalog<'_> {
     }
 
     fn cache_record(&self, owner: Sym, kind: &str, site: u32, empty_cache: &str) -> Definition {
-        let name = format!("{}..{kind}.{site}", self.symbols.name(owner));
-        let mut record = Definition::new(self.symbols.file_local(&name, Abi::Abi0), SymKind::Data);
+        let sym = self.symbols.part_of(owner, &format!("..{kind}.{site}"));
+        let mut record = Definition::new(sym, SymKind::Data);
         record.write_reloc(Reloc::addr(0, self.symbols.data(empty_cache), 0));
         record
     }

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use tuco_asm_core::{FrameChange, JumpTable, Label};
 use tuco_base::{IdVec, Name};
-use tuco_obj::{Abi, FileId, Sym};
+use tuco_obj::{FileId, Sym};
 use tuco_ssa::TableId;
 
 pub use self::output::Output;
@@ -231,12 +231,8 @@ fn jump_table<'a, M: Machine>(expander: &mut impl Expander<'a, M>, block: Block,
     let entries = compiled.func.tables[table].iter();
     let targets =
         entries.map(|&nth| output.label(layout.targets[data.edge(nth as usize)])).collect();
-    let name = format!(
-        "{}.jump{}",
-        options.symbols.name(output.function.sym),
-        output.function.jump_tables.len()
-    );
-    let sym = options.symbols.file_local(&name, Abi::Abi0);
+    let suffix = format!(".jump{}", output.function.jump_tables.len());
+    let sym = options.symbols.part_of(output.function.sym, &suffix);
     output.function.jump_tables.push(JumpTable { sym, targets });
 
     let index = compiled.code.operands_of(data.insts().end - 1)[0];
