@@ -2,6 +2,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"runtime"
@@ -47,11 +48,20 @@ func wait(ready chan<- bool, quit chan int) {
 	<-quit
 }
 
+// awaitParking returns once wait is blocked. Its thread may be slow to get there on a busy machine.
+func awaitParking() {
+	stacks := make([]byte, 1<<16)
+	for !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("[chan receive")) {
+		runtime.Gosched()
+	}
+}
+
 func main() {
 	runtime.LockOSThread() // gdb steps through a thread, not a goroutine.
 	ready, quit := make(chan bool), make(chan int)
 	go wait(ready, quit)
 	<-ready
+	awaitParking()
 
 	point := Point{3, 4}
 	shape := Shape{Point: point, Name: "square", Corners: [2]Point{{1, 2}, {5, 6}}}
