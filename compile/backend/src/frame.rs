@@ -109,7 +109,22 @@ impl Frame {
         self.place_rooms(
             func,
             calls.map(|call| u64::from(call.args_size).next_multiple_of(8)).max().unwrap_or(0),
-        )
+        )?;
+        self.keep_objects_off_sp(func, live);
+        Ok(())
+    }
+
+    /// Go's record of a panic holds frames' SPs as pointers. The collector would follow one into a
+    /// stack object that starts there, even before it is initialized.
+    fn keep_objects_off_sp(&mut self, func: &Func, live: &Liveness) {
+        let starts_at_sp = |room: Room| self.rooms[room].position == Position::Local(-self.size);
+        let is_exposed = func.slots.iter().any(|(slot, data)| {
+            let is_object = !data.pointers.is_empty() && (data.pinned || live.escapes[slot]);
+            is_object && self.slot_rooms[slot].is_some_and(starts_at_sp)
+        });
+        if is_exposed {
+            self.size += 8;
+        }
     }
 
     pub fn web(&self, web: VReg) -> RoomData {
