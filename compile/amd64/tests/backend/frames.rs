@@ -97,7 +97,8 @@ fn maps_list_exactly_the_live_pointers() {
 
 #[test]
 fn slots_share_room_unless_their_address_gets_out() {
-    for (escapes, frame_size) in [(false, 32), (true, 64)] {
+    // The second has a word more, which keeps its stack objects off SP.
+    for (escapes, frame_size) in [(false, 32), (true, 72)] {
         let (mut case, []) = Case::new([]);
         for _ in 0..2 {
             let address = case.slot(32);
