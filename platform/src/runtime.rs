@@ -221,4 +221,3 @@ pub const ZERO_BASE: &str = "runtime.zerobase";
 /// The numbers from 0 to 255, for interfaces to point at.
 pub const SMALL_NUMBERS: &str = "runtime.staticuint64s";
 pub const EMPTY_TYPE_ASSERT_CACHE: &str = "runtime.emptyTypeAssertCache";
-pub const EMPTY_INTERFACE_SWITCH_CACHE: &str = "runtime.emptyInterfaceSwitchCache";

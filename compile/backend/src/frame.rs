@@ -118,11 +118,8 @@ impl Frame {
     /// stack object that starts there, even before it is initialized.
     fn keep_objects_off_sp(&mut self, func: &Func, live: &Liveness) {
         let starts_at_sp = |room: Room| self.rooms[room].position == Position::Local(-self.size);
-        let is_exposed = func.slots.iter().any(|(slot, data)| {
-            let is_object = !data.pointers.is_empty() && (data.pinned || live.escapes[slot]);
-            is_object && self.slot_rooms[slot].is_some_and(starts_at_sp)
-        });
-        if is_exposed {
+        let mut objects = func.slots.ids().filter(|&slot| live.is_stack_object(func, slot));
+        if objects.any(|slot| self.slot_rooms[slot].is_some_and(starts_at_sp)) {
             self.size += 8;
         }
     }

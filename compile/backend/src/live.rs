@@ -100,6 +100,11 @@ pub struct Liveness {
 }
 
 impl Liveness {
+    /// Whether the collector may reach a slot through a pointer, and then has to scan it.
+    pub fn is_stack_object(&self, func: &Func, slot: Slot) -> bool {
+        self.escapes[slot] && !func.slots[slot].pointers.is_empty()
+    }
+
     pub fn compute(&mut self, func: &Func, code: &Code<impl Machine>) {
         self.spans.clear();
         self.calls.clear();

@@ -258,8 +258,7 @@ pub fn stack_objects(
     frame: &Frame,
     symbols: &Symbols,
 ) -> Option<Sym> {
-    let objects =
-        func.slots.iter().filter(|&(slot, data)| live.escapes[slot] && !data.pointers.is_empty());
+    let objects = func.slots.iter().filter(|&(slot, _)| live.is_stack_object(func, slot));
     let mut objects: Vec<_> = objects.map(|(slot, data)| (frame.slot(slot), data)).collect();
     if objects.is_empty() {
         return None;

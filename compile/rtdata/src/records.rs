@@ -1,9 +1,8 @@
-//! Writable records that the runtime updates: init tasks, and the caches of type assertions and
-//! switches.
+//! Writable records that the runtime updates: init tasks, and the caches of type assertions.
 
 use tuco_obj::{Definition, Reloc, RelocKind, Sym, SymKind};
 use tuco_platform::layout::WORD;
-use tuco_platform::runtime::{EMPTY_INTERFACE_SWITCH_CACHE, EMPTY_TYPE_ASSERT_CACHE};
+use tuco_platform::runtime::EMPTY_TYPE_ASSERT_CACHE;
 use tuco_types::{PackageId, TypeId};
 
 use crate::Catalog;
@@ -44,33 +43,13 @@ impl Catalog<'_> {
         interface: TypeId,
         can_fail: bool,
     ) -> Sym {
-        let mut record = self.cache_record(owner, "typeAssert", site, EMPTY_TYPE_ASSERT_CACHE);
+        let sym = self.symbols.part_of(owner, &format!("..typeAssert.{site}"));
+        let mut record = Definition::new(sym, SymKind::Data);
+        record.write_reloc(Reloc::addr(0, self.symbols.data(EMPTY_TYPE_ASSERT_CACHE), 0));
         record.write_reloc(Reloc::addr(WORD as u32, self.type_symbol(interface), 0));
         record.write_bytes(2 * WORD as usize, &u64::from(can_fail).to_le_bytes());
-        self.owe_cache_record(record)
-    }
 
-    /// An `abi.InterfaceSwitch` for `runtime.interfaceSwitch`. `site` tells apart the records of
-    /// the procedure `owner`.
-    pub fn interface_switch_record(&self, owner: Sym, site: u32, interfaces: &[TypeId]) -> Sym {
-        let mut record =
-            self.cache_record(owner, "interfaceSwitch", site, EMPTY_INTERFACE_SWITCH_CACHE);
-        record.write_bytes(WORD as usize, &(interfaces.len() as u64).to_le_bytes());
-        for &interface in interfaces {
-            record.write_reloc(Reloc::addr(record.size as u32, self.type_symbol(interface), 0));
-        }
-        self.owe_cache_record(record)
-    }
-
-    fn cache_record(&self, owner: Sym, kind: &str, site: u32, empty_cache: &str) -> Definition {
-        let sym = self.symbols.part_of(owner, &format!("..{kind}.{site}"));
-        let mut record = Definition::new(sym, SymKind::Data);
-        record.write_reloc(Reloc::addr(0, self.symbols.data(empty_cache), 0));
-        record
-    }
-
-    /// Only the first word, the cache, ever points into the heap.
-    fn owe_cache_record(&self, record: Definition) -> Sym {
+        // Only the first word, the cache, ever points into the heap.
         let go_type = Some(self.type_symbol(TypeId::UNSAFE_POINTER));
         self.owe_definition(Definition { go_type, align: WORD as u32, ..record })
     }
