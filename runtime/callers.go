@@ -107,18 +107,33 @@ func callReturningTo(pc uintptr) call {
 	return innermostCall(fn, max(pc-1, fn.entry()))
 }
 
-// splitTypeArguments cuts a function's name around its outermost square brackets, if it has any.
-func splitTypeArguments(name string) (before, after string, found bool) {
-	open, end := bytealg.IndexByteString(name, '['), bytealg.LastIndexByteString(name, ']')
-	if open < 0 || end < open {
+// cutTypeArguments cuts a function's name around its first list of type arguments, if it has any.
+// Only a generic method of a generic type has a second list.
+func cutTypeArguments(name string) (before, after string, found bool) {
+	open, last := bytealg.IndexByteString(name, '['), bytealg.LastIndexByteString(name, ']')
+	if open < 0 || last < open {
 		return name, "", false
 	}
-	return name[:open], name[end+1:], true
+
+	depth := 0
+	for i := open; hasGenericMethods && i < last; i++ {
+		switch name[i] {
+		case '[':
+			depth++
+		case ']':
+			depth--
+		}
+		// A struct's tag may hold a stray bracket, so the list ends early only if another follows.
+		if depth == 0 && bytealg.IndexByteString(name[i:], '[') >= 0 {
+			return name[:open], name[i+1:], true
+		}
+	}
+	return name[:open], name[last+1:], true
 }
 
 func printableName(name string) string {
-	if before, after, found := splitTypeArguments(name); found {
-		return before + "[...]" + after
+	if before, after, found := cutTypeArguments(name); found {
+		return before + "[...]" + printableName(after)
 	}
 	return name
 }

@@ -40,7 +40,7 @@ func (e errorAddressString) Addr() uintptr { return e.addr }
 type PanicNilError struct{ _ [0]*PanicNilError }
 
 func (*PanicNilError) RuntimeError() {}
-func (*PanicNilError) Error() string { return "panic called with nil argument" }
+func (*PanicNilError) Error() string { return panicNilPrefix + "panic called with nil argument" }
 
 // A TypeAssertionError describes a failed type assertion.
 type TypeAssertionError struct {

@@ -1,14 +1,14 @@
 // Hashing and comparing values, for maps and ==.
 //
-// Memory is hashed by folding 128-bit products, in the manner of wyhash, with keys that are chosen
-// at random for each process.
+// Hashes fold 128-bit products, with keys that are chosen at random for each process. Plain memory
+// is left to hash_go*.go.
 
 package runtime
 
 import (
 	"internal/abi"
-	"internal/runtime/math"
 	"internal/runtime/sys"
+	"math/bits"
 	"unsafe"
 )
 
@@ -16,7 +16,7 @@ var hashKeys [4]uintptr
 
 //go:nosplit
 func fold(a, b uintptr) uintptr {
-	high, low := math.Mul64(uint64(a), uint64(b))
+	high, low := bits.Mul64(uint64(a), uint64(b))
 	return uintptr(high ^ low)
 }
 
@@ -30,50 +30,10 @@ func finishHash(a, b, seed, size uintptr) uintptr {
 	return fold(fold(a^hashKeys[1], b^seed^hashKeys[0]), hashKeys[2]^size)
 }
 
-//go:linkname memhash
-func memhash(p unsafe.Pointer, seed, size uintptr) uintptr {
-	var a, b uintptr
-	switch {
-	case size > 16:
-		offset := uintptr(0)
-		if size > 48 {
-			second, third := seed, seed
-			for ; size-offset > 48; offset += 48 {
-				seed = fold(load64(p, offset)^hashKeys[1], load64(p, offset+8)^hashKeys[0]^seed)
-				second = fold(load64(p, offset+16)^hashKeys[2], load64(p, offset+24)^hashKeys[0]^second)
-				third = fold(load64(p, offset+32)^hashKeys[3], load64(p, offset+40)^hashKeys[0]^third)
-			}
-			seed ^= second ^ third
-		}
-		for ; size-offset > 16; offset += 16 {
-			seed = fold(load64(p, offset)^hashKeys[1], load64(p, offset+8)^hashKeys[0]^seed)
-		}
-		a, b = load64(p, size-16), load64(p, size-8)
-	case size >= 8:
-		a, b = load64(p, 0), load64(p, size-8)
-	case size >= 4:
-		a, b = load32(p, 0), load32(p, size-4)
-	case size > 0:
-		bytes := (*[3]byte)(p)
-		a = uintptr(bytes[0]) | uintptr(bytes[size/2])<<8 | uintptr(bytes[size-1])<<16
-	}
-	return finishHash(a, b, seed, size)
-}
-
 func memhash0(_ unsafe.Pointer, seed uintptr) uintptr   { return seed }
 func memhash8(p unsafe.Pointer, seed uintptr) uintptr   { return memhash(p, seed, 1) }
 func memhash16(p unsafe.Pointer, seed uintptr) uintptr  { return memhash(p, seed, 2) }
 func memhash128(p unsafe.Pointer, seed uintptr) uintptr { return memhash(p, seed, 16) }
-
-//go:linkname memhash32
-func memhash32(p unsafe.Pointer, seed uintptr) uintptr {
-	return finishHash(load32(p, 0), load32(p, 0), seed, 4)
-}
-
-//go:linkname memhash64
-func memhash64(p unsafe.Pointer, seed uintptr) uintptr {
-	return finishHash(load64(p, 0), load64(p, 0), seed, 8)
-}
 
 // memhash_varlen is called as a closure that holds the size.
 //
@@ -91,13 +51,13 @@ func stringHash(s string, seed uintptr) uintptr {
 }
 
 func hashFloat(f float64, seed uintptr) uintptr {
-	bits := *(*uintptr)(unsafe.Pointer(&f))
+	word := *(*uintptr)(unsafe.Pointer(&f))
 	if f == 0 {
-		bits = 0 // the two zeroes are equal
+		word = 0 // the two zeroes are equal
 	} else if f != f {
-		bits = uintptr(cheaprand64()) // NaNs never are, so spread them out
+		word = uintptr(cheaprand64()) // NaNs never are, so spread them out
 	}
-	return finishHash(bits, bits, seed, 8)
+	return finishHash(word, word, seed, 8)
 }
 
 func f32hash(p unsafe.Pointer, seed uintptr) uintptr { return hashFloat(float64(*(*float32)(p)), seed) }
@@ -139,6 +99,13 @@ func hashBoxed(t *_type, data *unsafe.Pointer, seed uintptr) uintptr {
 //go:linkname typehash
 func typehash(t *_type, p unsafe.Pointer, seed uintptr) uintptr {
 	if t.TFlag&abi.TFlagRegularMemory != 0 {
+		// Compiled code may use a map whose type reflect made, and then hashes words in this way.
+		switch t.Size_ {
+		case 4:
+			return memhash32(p, seed)
+		case 8:
+			return memhash64(p, seed)
+		}
 		return memhash(p, seed, t.Size_)
 	}
 	switch t.Kind() {

@@ -32,25 +32,35 @@ func insertItab(table uintptr, tab *abi.ITab) {
 	}
 }
 
-// growItabs makes room for one more. The first call adds the tables that the compiler made.
-func growItabs() {
-	old, size := itabs.table, uintptr(64)
-	known := firstmoduledata.itablinks
-	if old == 0 {
-		itabs.count = uintptr(len(known))
-	} else if known = unsafe.Slice((**abi.ITab)(pointerTo(old+wordSize)), *wordAt(old)+1); 2*itabs.count < *wordAt(old) {
+// eachItab visits the tables that the compiler made, and any that have been made since.
+func eachItab(visit func(*abi.ITab)) {
+	table := itabs.table
+	if table == 0 {
+		eachLinkedItab(visit)
 		return
 	}
+	for _, tab := range unsafe.Slice((**abi.ITab)(pointerTo(table+wordSize)), *wordAt(table)+1) {
+		if tab != nil {
+			visit(tab)
+		}
+	}
+}
+
+// growItabs makes room for one more. The first call adds the tables that the compiler made.
+func growItabs() {
+	if itabs.table == 0 {
+		eachLinkedItab(func(*abi.ITab) { itabs.count++ })
+	} else if 2*itabs.count < *wordAt(itabs.table) {
+		return
+	}
+
+	size := uintptr(64)
 	for size < 3*itabs.count {
 		size *= 2
 	}
 	table := uintptr(allocateMetadata((1 + size) * wordSize))
 	*wordAt(table) = size - 1
-	for _, tab := range known {
-		if tab != nil {
-			insertItab(table, tab)
-		}
-	}
+	eachItab(func(tab *abi.ITab) { insertItab(table, tab) })
 	atomic.Storeuintptr(&itabs.table, table)
 }
 

@@ -286,7 +286,7 @@ func dieFromSignal(sig uint32) {
 	setSignalAction(sig, actionDefault)
 	setSignalMask(allSignals &^ signalBit(sig))
 	signalThread(getg().m, sig)
-	exit(2) // the first process of a namespace is immune
+	exit(immuneExitStatus(sig)) // the first process of a namespace is immune
 }
 
 //go:linkname os_sigpipe os.sigpipe

@@ -123,6 +123,7 @@ type deferCursor struct {
 	depth                  uintptr
 	flagsDepth, slotsDepth uintptr // if it is open-coded
 	nextPC, nextDepth      uintptr // its caller; nextPC is 0 at the end
+	interrupted            uintptr // the depth of the record of the next panic further out, or 0
 }
 
 // advance moves to the next frame that has deferred calls, or just the next frame if once is set.
@@ -130,6 +131,10 @@ func (c *deferCursor) advance(gp *g, once bool) (found bool) {
 	systemstack(func() {
 		var f frame
 		for f.start(gp.stack, c.nextPC, gp.stack.hi-c.nextDepth, false); f.fn != nil && !found; f.next() {
+			if c.overtake(gp, f.sp) {
+				found = true
+				return
+			}
 			c.fn, c.depth, c.flagsDepth = f.fn, gp.depthOf(f.sp), 0
 			found = once || gp._defer != nil && gp._defer.sp == f.sp
 			if info := f.fn.funcdata(abi.FUNCDATA_OpenCodedDeferInfo); info != 0 {
@@ -148,6 +153,20 @@ func (c *deferCursor) advance(gp *g, once bool) (found bool) {
 		}
 	})
 	return found
+}
+
+// overtake takes the place of an interrupted panic, if the frame at sp started it. Nothing is left
+// in the frames that it has passed, and to pass them again would make nested panics quadratic.
+func (c *deferCursor) overtake(gp *g, sp uintptr) bool {
+	if c.interrupted == 0 {
+		return false
+	}
+	older := (*_panic)(pointerTo(gp.stack.hi - c.interrupted))
+	if older.origin != gp.depthOf(sp) {
+		return false
+	}
+	*c = older.cursor
+	return true
 }
 
 func (c *deferCursor) popOpenCoded(gp *g) (fn func(), ok bool) {
@@ -190,6 +209,9 @@ var panicking atomic.Int32
 func (p *_panic) begin(gp *g, pc, depth uintptr) {
 	p.origin, p.cursor.nextPC, p.cursor.nextDepth = depth, pc, depth
 	p.link = gp._panic
+	if p.link != nil {
+		p.cursor.interrupted = gp.depthOf(addressOf(p.link))
+	}
 	gp.setPanic(p)
 }
 

@@ -5,6 +5,7 @@ package runtime
 
 import (
 	"internal/strconv"
+	"internal/stringslite"
 	"unsafe"
 )
 
@@ -149,8 +150,8 @@ func printquoted(s string) {
 			printstring(`\t`)
 		case r == '"' || r == '\\':
 			print(`\`, s[i:i+1])
-		case r < ' ':
-			escape(`\x`, r, 2)
+		case r < ' ', r == '\uFFFD' && !stringslite.HasPrefix(s[i:], "\uFFFD"):
+			escape(`\x`, rune(s[i]), 2)
 		case r <= '~':
 			printstring(s[i : i+1])
 		case r <= 0xffff:

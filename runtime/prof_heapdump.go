@@ -113,20 +113,13 @@ func flagOf(b bool) uintptr {
 }
 
 func (d *heapDump) itabs() {
-	known := firstmoduledata.itablinks
-	if table := itabs.table; table != 0 {
-		known = unsafe.Slice((**abi.ITab)(pointerTo(table+wordSize)), *wordAt(table)+1)
-	}
-	for _, tab := range known {
-		if tab == nil {
-			continue
-		}
+	eachItab(func(tab *abi.ITab) {
 		t := tab.Type
 		d.numbers(dumpType, addressOf(t), t.Size_)
 		d.text(typeString(t))
 		d.numbers(flagOf(!t.IsDirectIface() || t.Pointers()))
 		d.numbers(dumpItab, addressOf(tab), addressOf(t))
-	}
+	})
 }
 
 func (d *heapDump) spans() {

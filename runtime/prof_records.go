@@ -56,7 +56,8 @@ func exportDelay(r profilerecord.BlockProfileRecord) BlockProfileRecord {
 }
 
 func exportHeap(r profilerecord.MemProfileRecord) MemProfileRecord {
-	return MemProfileRecord{r.AllocBytes, r.FreeBytes, r.AllocObjects, r.FreeObjects, truncated(r.Stack).Stack0}
+	allocated := allocatedBytes(&r)
+	return MemProfileRecord{allocated, allocated - r.InUseBytes(), r.AllocObjects, r.FreeObjects, truncated(r.Stack).Stack0}
 }
 
 // MemProfile reads the heap profile as of the last collection. It includes stacks whose objects

@@ -220,9 +220,9 @@ func memProfileInternal(includeFreed bool) (records []profilerecord.MemProfileRe
 			allocs = b.sampled.Load()
 		}
 		if includeFreed || allocs != frees {
-			records = append(records, profilerecord.MemProfileRecord{
-				AllocBytes: allocs * size, FreeBytes: frees * size, AllocObjects: allocs, FreeObjects: frees, Stack: b.stack(),
-			})
+			record := profilerecord.MemProfileRecord{AllocObjects: allocs, FreeObjects: frees, Stack: b.stack()}
+			setObjectSize(&record, size)
+			records = append(records, record)
 		}
 	}
 	return records

@@ -20,7 +20,7 @@ func seedRandom(kernelBytes uintptr) {
 	}
 	seedSource.state.Init64(seed)
 	for i := range hashKeys {
-		hashKeys[i] = uintptr(bootstrapRandom())
+		hashKeys[i] = uintptr(bootstrapRand())
 	}
 }
 
@@ -33,7 +33,8 @@ func nextRandom(state *chacha8rand.State) uint64 {
 	}
 }
 
-func bootstrapRandom() uint64 {
+//go:linkname bootstrapRand
+func bootstrapRand() uint64 {
 	seedSource.lock.lock()
 	x := nextRandom(&seedSource.state)
 	seedSource.lock.unlock()
@@ -45,7 +46,7 @@ func rand() uint64 {
 	mp := pin()
 	if !mp.seeded {
 		mp.seeded = true
-		mp.random.Init64([4]uint64{bootstrapRandom(), bootstrapRandom(), bootstrapRandom(), bootstrapRandom()})
+		mp.random.Init64([4]uint64{bootstrapRand(), bootstrapRand(), bootstrapRand(), bootstrapRand()})
 	}
 	x := nextRandom(&mp.random)
 	unpin(mp)

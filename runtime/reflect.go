@@ -12,7 +12,7 @@ import (
 
 //go:linkname reflect_typelinks reflect.typelinks
 func reflect_typelinks() ([]unsafe.Pointer, [][]int32) {
-	return []unsafe.Pointer{pointerTo(firstmoduledata.types)}, [][]int32{firstmoduledata.typelinks}
+	return []unsafe.Pointer{pointerTo(firstmoduledata.types)}, [][]int32{linkedTypeOffsets()}
 }
 
 //go:linkname reflect_resolveNameOff reflect.resolveNameOff

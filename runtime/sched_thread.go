@@ -39,7 +39,7 @@ func newSystemG(mp *m, size uintptr) *g {
 }
 
 func registerFirstThread() {
-	m0.self, m0.cheapState = &m0, bootstrapRandom()
+	m0.self, m0.cheapState = &m0, bootstrapRand()
 	m0.gsignal, m0.registers = newSystemG(&m0, signalStackSize()), newRegisters()
 	threads.all, threads.count, threads.limit = &m0, 1, 10000
 	sched.awake = 1
@@ -60,7 +60,7 @@ func newThread() *m {
 	threads.lastID++
 	mp.id = threads.lastID
 	threads.lock.unlock()
-	mp.tls, mp.self, mp.cheapState = mp.g0, mp, bootstrapRandom()
+	mp.tls, mp.self, mp.cheapState = mp.g0, mp, bootstrapRand()
 	mp.pins, mp.preemptSent, mp.lockedExternal = 0, 0, 0
 	return mp
 }

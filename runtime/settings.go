@@ -57,19 +57,29 @@ func parseCount(s string) (int64, bool) {
 
 func itoa(n int64) string { return strconv.FormatInt(n, 10) }
 
-// setting returns the last value that GODEBUG, or else the program's defaults, give to name.
-func setting(godebug, name string, value int32) int32 {
+// eachSetting visits the program's default settings, and then those of GODEBUG.
+func eachSetting(godebug string, visit func(name, value string)) {
 	for _, list := range [...]string{godebugDefault, godebug} {
 		for list != "" {
 			var field string
 			field, list, _ = stringslite.Cut(list, ",")
-			if key, text, _ := stringslite.Cut(field, "="); key == name {
-				if n, ok := parseCount(text); ok {
-					value = int32(min(n, 1<<31-1))
-				}
+			if name, value, found := stringslite.Cut(field, "="); found {
+				visit(name, value)
 			}
 		}
 	}
+}
+
+// setting returns the last number that is given to name, or else value.
+func setting(godebug, name string, value int32) int32 {
+	eachSetting(godebug, func(key, text string) {
+		if key != name {
+			return
+		}
+		if n, ok := parseCount(text); ok {
+			value = int32(min(n, 1<<31-1))
+		}
+	})
 	return value
 }
 
@@ -106,8 +116,10 @@ func privileged() bool { return auxValue(auxSecure) != 0 }
 
 func readLiveSettings(godebug string) {
 	debug.panicnil = setting(godebug, "panicnil", 0)
-	debug.asynctimerchan = setting(godebug, "asynctimerchan", 0)
-	debug.tracebacklabels = setting(godebug, "tracebacklabels", 0)
+	debug.tracebacklabels = setting(godebug, "tracebacklabels", defaultTracebackLabels)
+	if hasAsyncTimers {
+		debug.asynctimerchan = setting(godebug, "asynctimerchan", 0)
+	}
 }
 
 // parseByteCount parses GOMEMLIMIT's syntax, such as 512MiB.

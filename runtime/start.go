@@ -88,6 +88,7 @@ func schedinit() {
 	resizeProcessors(initialProcs())
 	m0.acquire(takeIdleProcessor())
 	detectFeatures()
+	initMemoryHash()
 }
 
 func startMainGoroutine() {
@@ -126,6 +127,7 @@ func main() {
 	}
 	exithook.Gosched, exithook.Goid, exithook.Throw = Gosched, currentGoid, throw
 	runInitTasks(runtime_inittasks)
+	refuseRemovedSettings()
 	runInitTasks(firstmoduledata.inittasks)
 
 	mp.lockedInternal--

@@ -13,7 +13,8 @@ const pclntabMagic = abi.CurrentPCLnTabMagic
 
 type pcHeader struct{ magic abi.PCLnTabMagic }
 
-// The linker fills moduledata by position. Fields that we do not use are left unnamed.
+// The linker fills moduledata by position. Fields that we do not use are left unnamed, and those
+// that the Go release lacks have empty types (release_go*.go).
 type moduledata struct {
 	_           sys.NotInHeap
 	pcHeader    *pcHeader
@@ -25,17 +26,20 @@ type moduledata struct {
 	ftab        []struct{ entry, record uint32 }
 	findfunctab uintptr
 
-	minpc, maxpc, text, etext     uintptr
-	_, _, data, edata, bss, ebss  uintptr
-	_, _, covctrs, ecovctrs, end  uintptr
-	gcdata, gcbss                 uintptr
-	types, etypes, rodata, gofunc uintptr
-	_                             [4]uintptr
-	typelinks                     []int32
-	itablinks                     []*abi.ITab
-	_                             [8]uintptr
-	inittasks                     []*initTask
-	_                             [10]uintptr
+	minpc, maxpc, text, etext    uintptr
+	_, _, data, edata, bss, ebss uintptr
+	_, _, covctrs, ecovctrs, end uintptr
+	gcdata, gcbss                uintptr
+	types                        uintptr
+	linkedTypes                  typeRange
+	etypes                       uintptr
+	linkedItabs                  itabRange
+	rodata, gofunc               uintptr
+	_                            [4]uintptr
+	links                        linkTables
+	_                            [8]uintptr
+	inittasks                    []*initTask
+	_                            [10]uintptr
 
 	// These stay nil. Delve looks for them, and for etext.
 	typemap map[int32]*abi.Type

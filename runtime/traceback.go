@@ -121,15 +121,30 @@ func printHeader(gp *g) {
 	if gp.bubble != nil {
 		print(", synctest bubble ", gp.bubble.id)
 	}
-	if set := (*label.Set)(gp.labels); set != nil && len(set.List) > 0 && debug.tracebacklabels == 1 {
-		separator := " labels:{"
-		for _, l := range set.List {
-			print(separator, quoted(l.Key), ": ", quoted(l.Value))
-			separator = ", "
-		}
-		print("}")
+
+	var labels []label.Label
+	if set := (*label.Set)(gp.labels); set != nil && debug.tracebacklabels == 1 {
+		labels = set.List
 	}
-	print("]:\n")
+	endHeader(labels)
+	print(":\n")
+}
+
+// printLabels prints a goroutine's profiler labels, if it has any.
+func printLabels(prefix string, labels []label.Label, printText func(string)) {
+	if len(labels) == 0 {
+		return
+	}
+	print(prefix, "{")
+	for i, l := range labels {
+		if i > 0 {
+			print(", ")
+		}
+		printText(l.Key)
+		print(": ")
+		printText(l.Value)
+	}
+	print("}")
 }
 
 func printOrigin(gp *g) {
@@ -220,9 +235,14 @@ func printName(name string) {
 	if name == "runtime.gopanic" {
 		name = "panic"
 	}
-	before, after, generic := splitTypeArguments(name)
-	if print(before); generic {
-		print("[...]", after)
+	for {
+		before, after, generic := cutTypeArguments(name)
+		print(before)
+		if !generic {
+			return
+		}
+		print("[...]")
+		name = after
 	}
 }
 
