@@ -128,6 +128,8 @@ pub(crate) struct Options {
     pub writable_module_cache: bool,
     pub overlay: Option<String>,
     pub runtime: Option<String>,
+    /// No flag sets this, but a look at the packages: see `runtime`.
+    pub packages_need_go_runtime: bool,
     pub gcflags: ToolFlags,
     pub asmflags: ToolFlags,
     pub ldflags: ToolFlags,
@@ -177,6 +179,7 @@ impl Options {
             writable_module_cache: flags.modcacherw,
             overlay: given(&flags.overlay),
             runtime: given(&flags.runtime),
+            packages_need_go_runtime: false,
             gcflags: ToolFlags::new("gcflags", &flags.gcflags)?,
             asmflags: ToolFlags::new("asmflags", &flags.asmflags)?,
             ldflags: ToolFlags::new("ldflags", &flags.ldflags)?,

@@ -8,7 +8,9 @@ use tuco_text::quote;
 
 use super::revision::Revision;
 use crate::driver::Driver;
+use crate::load::pattern::is_folder;
 use crate::load::{Graph, Module, Package, PackageId};
+use crate::runtime;
 
 /// Readers find the text between these.
 const START: [u8; 16] = 0x3077af0c9274080241e1c107e6d618e6_u128.to_be_bytes();
@@ -86,6 +88,10 @@ impl BuildInfo<'_> {
             ("GOOS", configuration.target.os.into()),
             (level_variable, level.into()),
         ];
+        // A folder's path would make the executable depend on where it was built.
+        let runtime = runtime::choice(&self.driver.env, options);
+        let runtime = if is_folder(&runtime) { "custom".into() } else { runtime };
+        settings.extend([("tuco", env!("CARGO_PKG_VERSION").into()), ("tuco.runtime", runtime)]);
         if let Some(Revision { commit, time, is_modified, .. }) = self.revision {
             settings.extend([
                 ("vcs", "git".into()),

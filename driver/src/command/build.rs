@@ -3,15 +3,17 @@
 use std::path::Path;
 
 use clap::Args;
+use rustc_hash::FxHashSet;
 use tuco_tool::{Tool, ToolError, ToolResult};
 
+use super::versioned;
 use crate::build::{self, Builder, Destination, Format};
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::{below, join};
-use crate::load::{self, Graph, Package, Tests};
+use crate::load::{self, Graph, Package, PackageId, Tests};
 use crate::options::{BuildFlags, Options, Syntax};
-use crate::{Result, programs};
+use crate::{Result, runtime};
 
 const BUILD: Tool = Tool {
     name: "tuco build",
@@ -54,10 +56,12 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
     let env = &driver.env;
     let path = env.absolute(&output);
     match (output.as_str(), &graph.roots[..]) {
-        ("", [_]) => make(&driver, &graph, &flags, |main| {
+        ("", [_]) => make(&driver, &graph, patterns, &flags, |main| {
             Ok(Destination::File(env.absolute(main.executable_name())))
         }),
-        ("" | "/dev/null", _) => make(&driver, &graph, &flags, |_| Ok(Destination::Nowhere)),
+        ("" | "/dev/null", _) => {
+            make(&driver, &graph, patterns, &flags, |_| Ok(Destination::Nowhere))
+        }
         _ if output.ends_with('/') || Path::new(&path).is_dir() => {
             if graph.errors.is_empty()
                 && !graph
@@ -67,7 +71,7 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
             {
                 return Err(ToolError::failed("no main packages to build"));
             }
-            make(&driver, &graph, &flags, |main| {
+            make(&driver, &graph, patterns, &flags, |main| {
                 Ok(Destination::File(join(&path, main.executable_name())))
             })
         }
@@ -80,7 +84,9 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
             build::install(&path, &env.context.read(builder.archive(root)?)?, 0o666)
         }
         (_, []) if graph.errors.is_empty() => Err(ToolError::failed("no packages to build")),
-        (_, [] | [_]) => make(&driver, &graph, &flags, |_| Ok(Destination::File(path.clone()))),
+        (_, [] | [_]) => {
+            make(&driver, &graph, patterns, &flags, |_| Ok(Destination::File(path.clone())))
+        }
         _ => Err(ToolError::failed(format!(
             "cannot write multiple packages to non-directory {output}"
         ))),
@@ -91,20 +97,19 @@ pub(super) fn install(args: &[String], env: Env) -> ToolResult {
     let Some((flags, patterns)) = Syntax::<SharedFlags>::new(INSTALL).parse(args, &env)? else {
         return Ok(());
     };
-    if patterns.iter().any(|pattern| has_version(pattern)) {
-        return Err(programs::become_go("install", args, &env));
+    let options = Options::new(&flags.build)?;
+    if patterns.iter().any(|pattern| versioned::has_version(pattern)) {
+        let fetched = versioned::fetch(&env, options, patterns)?;
+        return install_packages(&fetched.driver, &fetched.patterns, &flags);
     }
-    let driver = Driver::new(env, Options::new(&flags.build)?)?;
-    let graph = load::load(&driver, patterns, Tests::Without)?;
-    make(&driver, &graph, &flags, |main| {
-        Ok(Destination::File(join(&install_dir(&driver.env, main)?, main.executable_name())))
-    })
+    install_packages(&Driver::new(env, options)?, patterns, &flags)
 }
 
-/// Whether an argument is of the form `path@version`, for which only `cmd/go` can choose the other
-/// versions.
-pub(super) fn has_version(pattern: &str) -> bool {
-    pattern.contains('@') && !load::pattern::is_folder(pattern) && !pattern.ends_with(".go")
+fn install_packages(driver: &Driver, patterns: &[String], flags: &SharedFlags) -> ToolResult {
+    let graph = load::load(driver, patterns, Tests::Without)?;
+    make(driver, &graph, patterns, flags, |main| {
+        Ok(Destination::File(join(&install_dir(&driver.env, main)?, main.executable_name())))
+    })
 }
 
 /// Go's own commands go here too: the Go tree is never written to.
@@ -129,16 +134,47 @@ fn builder<'a>(driver: &'a Driver, graph: &'a Graph, flags: &SharedFlags) -> Res
     Ok(builder)
 }
 
-/// Builds the roots, and links those that are commands.
+/// Builds the roots, and links those that are commands. Each command gets the runtime that it would
+/// if it were built alone.
 fn make(
     driver: &Driver,
     graph: &Graph,
+    patterns: &[String],
+    flags: &SharedFlags,
+    destination: impl Fn(&Package) -> Result<Destination>,
+) -> ToolResult {
+    let on_go = runtime::roots_that_need_go(driver, graph);
+    if on_go.is_empty() {
+        return make_roots(driver, graph, &graph.roots, flags, &destination);
+    }
+
+    let mut on_ours = graph.roots.clone();
+    on_ours.retain(|root| !on_go.contains(root));
+    let mut result = Ok(());
+    if on_ours.iter().any(|&root| graph[root].is_command) {
+        result = make_roots(driver, graph, &on_ours, flags, &destination);
+    } else {
+        // Libraries need not be compiled over both.
+        on_ours.clear();
+    }
+
+    let done: FxHashSet<_> = on_ours.iter().map(|&root| graph[root].path()).collect();
+    let (driver, graph) = runtime::reload_with_go(driver, patterns, Tests::Without)?;
+    let mut rest = graph.roots.clone();
+    rest.retain(|&root| !done.contains(graph[root].path()));
+    result.and(make_roots(&driver, &graph, &rest, flags, &destination))
+}
+
+fn make_roots(
+    driver: &Driver,
+    graph: &Graph,
+    roots: &[PackageId],
     flags: &SharedFlags,
     destination: impl Fn(&Package) -> Result<Destination>,
 ) -> ToolResult {
     let builder = builder(driver, graph, flags)?;
     let mut programs = Vec::new();
-    for &root in &graph.roots {
+    for &root in roots {
         let package = &graph[root];
         if package.go.is_empty() && package.errors.is_empty() && !graph.is_wild {
             return Err(ToolError::failed(format!(
@@ -151,5 +187,5 @@ fn make(
             programs.push(builder.program(root, destination(package)?).map_err(ToolError::failed)?);
         }
     }
-    builder.run(&graph.roots, &programs)
+    builder.run(roots, &programs)
 }

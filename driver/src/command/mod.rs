@@ -8,6 +8,7 @@ mod env;
 mod list;
 mod run;
 mod tool;
+mod versioned;
 
 use tuco_tool::{Context, ToolError, ToolResult};
 

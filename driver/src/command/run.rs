@@ -3,13 +3,14 @@
 use clap::Args;
 use tuco_tool::{Tool, ToolError, ToolResult};
 
+use super::versioned;
 use crate::build::script::{NO_WORK, Shell};
 use crate::build::{self, Destination};
 use crate::driver::Driver;
 use crate::env::Env;
-use crate::load::{self, Package, Tests};
+use crate::load::{Package, Tests};
 use crate::options::{BuildFlags, Options, Syntax, split_words};
-use crate::{Result, process, programs};
+use crate::{Result, process, runtime};
 
 const RUN: Tool = Tool {
     name: "tuco run",
@@ -37,13 +38,15 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     if let Some(test) = patterns.iter().find(|name| name.ends_with("_test.go")) {
         return Err(ToolError::failed(format!("cannot run *_test.go files ({test})")));
     }
-    if super::build::has_version(&patterns[0]) {
-        return Err(programs::become_go("run", args, &env));
-    }
     let mut line = split_words(&flags.exec)
         .ok_or_else(|| RUN.usage_error("-exec: unterminated quoted string"))?;
     let options = Options::new(&flags.build)?;
-    line.push(executable(&Driver::new(env.clone(), options.clone())?, patterns)?);
+    line.push(if versioned::has_version(&patterns[0]) {
+        let fetched = versioned::fetch(&env, options.clone(), patterns)?;
+        executable(fetched.driver, &fetched.patterns)?
+    } else {
+        executable(Driver::new(env.clone(), options.clone())?, patterns)?
+    });
     line.extend_from_slice(arguments);
     if options.print_commands {
         env.context.stderr.write(Shell { work: NO_WORK, tuco: "" }.words(&line) + "\n");
@@ -73,8 +76,8 @@ fn may_be_command(package: &Package) -> bool {
 }
 
 /// Builds the one command that `patterns` name into the cache.
-pub(super) fn executable(driver: &Driver, patterns: &[String]) -> Result<String> {
-    let graph = load::load(driver, patterns, Tests::Without)?;
+pub(super) fn executable(driver: Driver, patterns: &[String]) -> Result<String> {
+    let (driver, graph) = runtime::load(driver, patterns, Tests::Without)?;
     let name = match graph.roots[..] {
         [] => "",
         [root] if may_be_command(&graph[root]) => graph[root].executable_name(),
@@ -91,5 +94,5 @@ pub(super) fn executable(driver: &Driver, patterns: &[String]) -> Result<String>
             )));
         }
     };
-    build::program(driver, &graph, Destination::Cache(name.into()))
+    build::program(&driver, &graph, Destination::Cache(name.into()))
 }

@@ -125,10 +125,10 @@ fn command(name: &str, env: &Env, options: Options) -> Result<std::process::Comm
     let is_named = |path: &String| path == name || crate::load::command_name(path) == name;
     match &declared_tools(&driver)?.into_iter().filter(is_named).collect::<Vec<_>>()[..] {
         [] => Err(ToolError::Usage(format!("no such tool {name:?}"))),
-        one @ [_] => Ok(process::command(
-            &super::run::executable(&driver, one)?,
-            &shadow::context(env, &driver.cache)?,
-        )),
+        one @ [_] => {
+            let context = shadow::context(env, &driver.cache)?;
+            Ok(process::command(&super::run::executable(driver, one)?, &context))
+        }
         many => Err(ToolError::failed(format!(
             "tool {name:?} is ambiguous; choose one of:\n\t{}",
             many.join("\n\t")

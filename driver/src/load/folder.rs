@@ -198,7 +198,9 @@ impl Scanner<'_> {
 
     fn scan_file(&self, name: &str) -> Scanned {
         let (mut source, bytes) = Source::read(self.files, self.dir, name)?;
-        if !name.ends_with(".syso") {
+        if name.ends_with(".s") {
+            source.header = Header::read_assembly(&bytes);
+        } else if !name.ends_with(".syso") {
             source.header = Header::read(&bytes);
         }
         let allowed = self.tags.map_or(Ok(true), |tags| tags.allow(&source.header));

@@ -1,6 +1,8 @@
 //! Reads what loading needs from a source file: constraints, the package clause, imports and `go:`
 //! directives.
 
+use memchr::memmem;
+
 use super::lexer::{Kind, Lexer, Position, Positions, Token, string_value};
 
 /// A piece of text and where it was written.
@@ -19,6 +21,8 @@ pub(crate) struct Header {
     pub debug: Vec<Placed>,
     /// The patterns of `//go:embed`.
     pub embeds: Vec<Placed>,
+    /// The symbols of other packages that `//go:linkname` lines or assembly name.
+    pub links: Vec<String>,
 }
 
 impl Header {
@@ -32,11 +36,41 @@ impl Header {
         {
             header.package = name.owned_text();
             header.read_imports(&mut lexer.clone(), &mut positions);
+            if header.imports("unsafe") {
+                header.read_linknames(source);
+            }
             if header.imports("embed") {
                 header.read_embeds(lexer, &mut Positions::new(source));
             }
         }
         header
+    }
+
+    /// An assembly file yields its constraints, and the names of the form `package·name` in it.
+    pub fn read_assembly(source: &[u8]) -> Self {
+        const DOT: &str = "·";
+        let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+        let mut header = Self::read(source);
+        for dot in memmem::find_iter(source, DOT) {
+            let (before, after) = (&source[..dot], &source[dot + DOT.len()..]);
+            let package = &before[dot - before.iter().rev().take_while(is_in_name).count()..];
+            let (name, rest) = after.split_at(after.iter().take_while(is_in_name).count());
+            // A comment may mention a symbol, but an operand goes on to give its base register.
+            let is_operand = matches!(rest.first(), Some(b'(' | b'+'));
+            let line = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+            if is_operand && !package.is_empty() && memmem::find(line, b"//").is_none() {
+                header.links.push(String::from_utf8_lossy(&[package, name].join(&b'.')).into());
+            }
+        }
+        header
+    }
+
+    fn read_linknames(&mut self, source: &[u8]) {
+        for start in memmem::find_iter(source, "\n//go:linkname ") {
+            let line = source[start + 1..].split(|&byte| byte == b'\n').next().unwrap_or_default();
+            let line = String::from_utf8_lossy(line);
+            self.links.extend(line.split_whitespace().nth(2).map(Into::into));
+        }
     }
 
     pub fn imports(&self, path: &str) -> bool {

@@ -23,6 +23,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use tuco_tool::ToolError;
 
+pub(crate) use constraint::Tags;
 pub(crate) use embed::{EmbedError, Embeds};
 pub(crate) use folder::Source;
 pub(crate) use graph::{Graph, Import, Package, PackageId, command_name};
@@ -53,6 +54,24 @@ pub(crate) enum Tests {
 /// Loads the packages that `patterns` match, or that in the working directory, and all that they
 /// import.
 pub(crate) fn load(driver: &Driver, patterns: &[String], tests: Tests) -> Result<Graph> {
+    let (graph, unmatched) = load_quietly(driver, patterns, tests)?;
+    for pattern in unmatched {
+        driver.warn(format!("tuco: warning: {pattern:?} matched no packages\n"));
+    }
+    Ok(graph)
+}
+
+/// Loads the same patterns for another driver, without repeating the warnings.
+pub(crate) fn reload(driver: &Driver, patterns: &[String], tests: Tests) -> Result<Graph> {
+    load_quietly(driver, patterns, tests).map(|(graph, _)| graph)
+}
+
+/// Also returns the patterns that match nothing.
+fn load_quietly(
+    driver: &Driver,
+    patterns: &[String],
+    tests: Tests,
+) -> Result<(Graph, Vec<String>)> {
     let here = [".".to_owned()];
     let request =
         Request { driver, patterns: if patterns.is_empty() { &here } else { patterns }, tests };
@@ -66,10 +85,8 @@ pub(crate) fn load(driver: &Driver, patterns: &[String], tests: Tests) -> Result
         (workspace, versions) = solver::solve(driver, request.patterns, tests)?;
         (loaded, _) = request.attempt(&workspace, Some(&versions))?;
     }
-    for pattern in loaded.unmatched {
-        driver.warn(format!("tuco: warning: {pattern:?} matched no packages\n"));
-    }
-    Ok(Graph { workspace, ..loaded.graph })
+    let unmatched = loaded.unmatched.into_iter().map(Into::into).collect();
+    Ok((Graph { workspace, ..loaded.graph }, unmatched))
 }
 
 struct Request<'a> {

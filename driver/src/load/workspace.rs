@@ -120,7 +120,7 @@ pub(crate) fn real(path: &str) -> String {
 }
 
 impl Manifest {
-    fn read(dir: &str, path: &str, driver: &Driver) -> Result<Self> {
+    pub fn read(dir: &str, path: &str, driver: &Driver) -> Result<Self> {
         let name = shorten(path, &driver.env.dir());
         let text = driver.files.read(path).map_err(|error| ToolError::file(&name, error))?;
         let file = ModFile::parse(&text, Strictness::Strict);

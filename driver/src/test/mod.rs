@@ -28,7 +28,7 @@ use crate::{Result, programs, runtime, shadow};
 pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     let Some(settings) = Settings::parse(args, &env)? else { return Ok(()) };
     let driver = Driver::new(env, settings.options.clone())?;
-    let mut graph = load::load(&driver, &settings.patterns, Tests::With)?;
+    let (driver, mut graph) = runtime::load(driver, &settings.patterns, Tests::With)?;
     if graph.roots.is_empty() && graph.errors.is_empty() {
         return Err(ToolError::failed("no packages to test"));
     }
@@ -49,8 +49,10 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
         checks.prepare(&mut builder, &checked);
     }
 
-    let context = shadow::context(&driver.env, &driver.cache)?
-        .with_var(runtime::VARIABLE, runtime::choice(&driver.env, &driver.options));
+    let mut context = shadow::context(&driver.env, &driver.cache)?;
+    if let Some(requested) = runtime::requested(&driver.env, &driver.options) {
+        context = context.with_var(runtime::VARIABLE, requested);
+    }
     let print = |text: &[u8]| builder.progress.print(stdout, text);
     let style = match () {
         () if is_json && !driver.options.dry_run => {
