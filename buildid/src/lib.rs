@@ -4,6 +4,8 @@
 //! id blanked, so a tool writes a provisional id and [`update`] then replaces that part wherever
 //! the id occurs.
 
+mod elf;
+
 use std::io::Write;
 use std::ops::Range;
 use std::os::unix::fs::PermissionsExt;
@@ -11,7 +13,6 @@ use std::os::unix::fs::PermissionsExt;
 use base64::Engine;
 use clap::Args;
 use memchr::memmem;
-use object::{Object, ObjectSection};
 use sha2::{Digest, Sha256};
 use tuco_tool::{Context, OutputFile, Tool, ToolError, ToolResult};
 
@@ -28,8 +29,38 @@ struct Flags {
     write: bool,
 }
 
-/// The size of an ELF note's header with a name of four bytes.
-const NOTE_HEADER_SIZE: usize = 16;
+#[derive(Debug, thiserror::Error)]
+pub enum BuildIdError {
+    #[error("not a Go archive, object or executable")]
+    UnknownFormat,
+    #[error(transparent)]
+    Archive(tuco_pack::ArchiveError),
+    #[error("corrupt executable: {0}")]
+    Executable(#[from] object::Error),
+    #[error("malformed build id")]
+    Malformed,
+    #[error("build id {0:?} has no content part to replace")]
+    NoContentPart(String),
+    #[error("build id length mismatch {old:?} vs {new:?}")]
+    Length { old: String, new: String },
+}
+
+type Result<T> = std::result::Result<T, BuildIdError>;
+
+/// A format of executables.
+struct Format {
+    recognizes: fn(&[u8]) -> bool,
+    read: fn(&[u8]) -> Result<Vec<u8>>,
+    /// Where the file has another id that follows from Go's, and so must not be hashed.
+    derived_id: fn(&[u8]) -> Result<Option<Range<usize>>>,
+}
+
+const FORMATS: &[Format] =
+    &[Format { recognizes: elf::recognizes, read: elf::read, derived_id: elf::derived_id }];
+
+fn format_of(file: &[u8]) -> Option<&'static Format> {
+    FORMATS.iter().find(|format| (format.recognizes)(file))
+}
 
 /// Runs `buildid` with `args`, which exclude the program's name.
 pub fn run(args: &[String], context: &Context) -> ToolResult {
@@ -53,51 +84,27 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
 }
 
 /// The id of an archive, object or executable, which is empty if it has none.
-pub fn read(file: &[u8]) -> Result<String, String> {
-    let id = if file.starts_with(&object::elf::ELFMAG) {
-        read_note(file)?
+pub fn read(file: &[u8]) -> Result<String> {
+    let id = if let Some(format) = format_of(file) {
+        (format.read)(file)?
     } else if file.starts_with(b"go object ") {
         read_header(file)?
     } else {
         let members = tuco_pack::members(file).map_err(|error| match error {
-            tuco_pack::ArchiveError::NotArchive => {
-                "not a Go archive, object or executable".to_owned()
-            }
-            damage => damage.to_string(),
+            tuco_pack::ArchiveError::NotArchive => BuildIdError::UnknownFormat,
+            damage => BuildIdError::Archive(damage),
         })?;
         read_header(members.first().map_or(&[], |member| member.data))?
     };
-    String::from_utf8(id).map_err(|_| "malformed build id".into())
+    String::from_utf8(id).map_err(|_| BuildIdError::Malformed)
 }
 
-fn read_header(text: &[u8]) -> Result<Vec<u8>, String> {
-    match text.split(|&byte| byte == b'\n').nth(1).and_then(|line| line.strip_prefix(b"build id "))
-    {
-        Some(literal) => {
-            tuco_text::unquote(literal).map(Into::into).ok_or_else(|| "malformed build id".into())
-        }
+fn read_header(text: &[u8]) -> Result<Vec<u8>> {
+    let second_line = text.split(|&byte| byte == b'\n').nth(1);
+    match second_line.and_then(|line| line.strip_prefix(b"build id ")) {
+        Some(literal) => tuco_text::unquote(literal).map(Into::into).ok_or(BuildIdError::Malformed),
         None => Ok(Vec::new()),
     }
-}
-
-fn read_note(file: &[u8]) -> Result<Vec<u8>, String> {
-    let Some(note) = section_range(file, ".note.go.buildid")? else { return Ok(Vec::new()) };
-    let note = &file[note];
-    let size =
-        note.get(4..).and_then(<[u8]>::first_chunk).map(|&size| u32::from_le_bytes(size) as usize);
-    let id = size.and_then(|size| note.get(NOTE_HEADER_SIZE..)?.get(..size));
-    id.map(<[u8]>::to_vec).ok_or_else(|| "malformed build id note".into())
-}
-
-fn section_range(file: &[u8], name: &str) -> Result<Option<Range<usize>>, String> {
-    let corrupt = |error| format!("corrupt executable: {error}");
-    let elf = object::File::parse(file).map_err(corrupt)?;
-    let Some(section) = elf.section_by_name(name) else { return Ok(None) };
-    let size = section.data().map_err(corrupt)?.len();
-    Ok(section
-        .file_range()
-        .filter(|_| size > 0)
-        .map(|(start, _)| start as usize..start as usize + size))
 }
 
 /// Spells a hash as one part of an id.
@@ -106,25 +113,21 @@ pub fn hash_to_string(hash: &[u8; 32]) -> String {
 }
 
 /// Replaces the last part of the file's id with the hash of its content, and returns the new id.
-pub fn update(file: &mut [u8]) -> Result<String, String> {
+pub fn update(file: &mut [u8]) -> Result<String> {
     let id = read(file)?;
     let Some((actions, _)) = id.rsplit_once('/') else {
-        return Err(format!("build id {id:?} has no content part to replace"));
+        return Err(BuildIdError::NoContentPart(id));
     };
+
     let copies: Vec<_> =
         memmem::find_iter(file, &id).map(|start| start..start + id.len()).collect();
-    // The GNU build id is derived from the provisional id, so it is blanked too.
-    let gnu_note = if file.starts_with(&object::elf::ELFMAG) {
-        section_range(file, ".note.gnu.build-id")?
-    } else {
-        None
-    };
-    let gnu_id = gnu_note.map(|note| note.end.min(note.start + NOTE_HEADER_SIZE)..note.end);
-    let hash = hash_blanking(file, copies.iter().cloned().chain(gnu_id).collect());
+    let derived = format_of(file).map_or(Ok(None), |format| (format.derived_id)(file))?;
+    let hash = hash_blanking(file, copies.iter().cloned().chain(derived).collect());
     let new_id = format!("{actions}/{}", hash_to_string(&hash));
     if new_id.len() != id.len() {
-        return Err(format!("build id length mismatch {id:?} vs {new_id:?}"));
+        return Err(BuildIdError::Length { old: id, new: new_id });
     }
+
     copies.into_iter().for_each(|copy| file[copy].copy_from_slice(new_id.as_bytes()));
     Ok(new_id)
 }
@@ -166,14 +169,18 @@ mod tests {
     #[test]
     fn refuses_ids_that_it_cannot_update() {
         assert_eq!(
-            update(&mut archive("plain", "")).unwrap_err(),
+            update(&mut archive("plain", "")).unwrap_err().to_string(),
             "build id \"plain\" has no content part to replace"
         );
         assert!(
             update(&mut archive("a/short", ""))
                 .unwrap_err()
+                .to_string()
                 .starts_with("build id length mismatch")
         );
-        assert_eq!(read(b"text").unwrap_err(), "not a Go archive, object or executable");
+        assert_eq!(
+            read(b"text").unwrap_err().to_string(),
+            "not a Go archive, object or executable"
+        );
     }
 }

@@ -86,7 +86,11 @@ impl ArchiveWriter {
     }
 
     pub fn add(&mut self, name: &str, data: &[u8]) {
-        let name = &name[..name.floor_char_boundary(NAME_SIZE)];
+        // Go's linker knows a system object by its extension.
+        let (stem, extension) =
+            name.strip_suffix(".syso").map_or((name, ""), |stem| (stem, ".syso"));
+        let name =
+            [&stem[..stem.floor_char_boundary(NAME_SIZE - extension.len())], extension].concat();
         let padding = NAME_SIZE - name.len();
         self.0.reserve(size_of::<Header>() + data.len() + 1);
         _ = writeln!(

@@ -23,8 +23,8 @@ impl ImportCfg {
             .map_err(|(line, problem)| ToolError::failed(format!("{name}:{line}: {problem}")))
     }
 
-    /// Parses `text`, taking relative files from `dir`. An error is a line number and a message.
-    pub fn parse(text: &[u8], dir: &Path) -> Result<Self, (usize, String)> {
+    /// Parses `text`, taking relative files from `dir`. An error comes with its line number.
+    pub fn parse(text: &[u8], dir: &Path) -> Result<Self, (usize, LineError)> {
         let mut config = Self::default();
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         for (index, line) in text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).enumerate() {
@@ -40,14 +40,14 @@ impl ImportCfg {
         self.import_map.get(path).map_or(path, String::as_str)
     }
 
-    fn add_line(&mut self, line: &[u8], dir: &Path) -> Result<(), String> {
-        let line = str::from_utf8(line).map_err(|_| "invalid UTF-8")?;
+    fn add_line(&mut self, line: &[u8], dir: &Path) -> Result<(), LineError> {
+        let line = str::from_utf8(line).map_err(|_| LineError::NotUtf8)?;
         let (verb, rest) =
             line.split_once(' ').map_or((line, ""), |(verb, rest)| (verb, rest.trim_ascii()));
         let pair = |syntax| {
             let pair =
                 rest.split_once('=').filter(|(key, value)| !key.is_empty() && !value.is_empty());
-            pair.ok_or_else(|| format!("invalid {verb}: syntax is \"{verb} {syntax}\""))
+            pair.ok_or_else(|| LineError::NoPair { verb: verb.into(), syntax })
         };
         match verb {
             "packagefile" => {
@@ -59,17 +59,28 @@ impl ImportCfg {
                 self.import_map.insert(written.into(), real.into());
             }
             "modinfo" => {
-                self.modinfo = Some(
-                    tuco_text::unquote(rest).ok_or("invalid modinfo: bad quoting")?.into_owned(),
-                )
+                let info = tuco_text::unquote(rest).ok_or(LineError::ModinfoQuoting)?;
+                self.modinfo = Some(info.into_owned());
             }
-            "packageshlib" => {
-                return Err("shared libraries (packageshlib) are not supported".into());
-            }
-            _ => return Err(format!("unknown directive {verb:?}")),
+            "packageshlib" => return Err(LineError::SharedLibrary),
+            _ => return Err(LineError::UnknownDirective(verb.into())),
         }
         Ok(())
     }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LineError {
+    #[error("invalid UTF-8")]
+    NotUtf8,
+    #[error("invalid {verb}: syntax is \"{verb} {syntax}\"")]
+    NoPair { verb: String, syntax: &'static str },
+    #[error("invalid modinfo: bad quoting")]
+    ModinfoQuoting,
+    #[error("shared libraries (packageshlib) are not supported")]
+    SharedLibrary,
+    #[error("unknown directive {0:?}")]
+    UnknownDirective(String),
 }
 
 #[cfg(test)]
@@ -100,9 +111,9 @@ mod tests {
 
     #[test]
     fn names_the_bad_line() {
-        let error = ImportCfg::parse(b"\npackagefile a=\n", Path::new("/")).unwrap_err();
+        let (line, error) = ImportCfg::parse(b"\npackagefile a=\n", Path::new("/")).unwrap_err();
         assert_eq!(
-            error,
+            (line, error.to_string()),
             (2, "invalid packagefile: syntax is \"packagefile path=filename\"".into())
         );
     }
