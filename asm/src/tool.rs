@@ -49,6 +49,9 @@ pub(crate) struct Flags {
     /// the import path of the package, which a leading · stands for
     #[arg(long = "p", value_name = "path")]
     package: Option<String>,
+    /// the package is part of the standard library
+    #[arg(long)]
+    std: bool,
     /// Spectre mitigations: ret or all
     #[arg(long, value_name = "list")]
     spectre: String,
@@ -78,10 +81,32 @@ pub(crate) struct Flags {
 pub fn run(args: &[String], context: &Context) -> ToolResult {
     let Some(line) = TOOL.parse(args, context)? else { return Ok(()) };
     let configuration = context.configuration()?;
+    if context.only_checks() {
+        return write_nothing(&line, &configuration, context);
+    }
     let goarch = configuration.target.arch.name;
     let assemble =
         machines::find(goarch).ok_or_else(|| ToolError::unsupported(format!("GOARCH={goarch}")))?;
     assemble(&line, &configuration, context)
+}
+
+/// Writes the output of a source with nothing in it. Assembly has no bearing on export data.
+fn write_nothing(
+    line: &CommandLine<Flags>,
+    configuration: &Configuration,
+    context: &Context,
+) -> ToolResult {
+    let output = output_name(&line.flags, &line.operands)?;
+    if line.flags.gensymabis {
+        return context.write(output, &[]);
+    }
+    let header = ObjectHeader {
+        header_line: &configuration.header_line(),
+        flags: ObjectFlags::FROM_ASSEMBLY | ObjectFlags::UNLINKABLE,
+        ..ObjectHeader::default()
+    };
+    let object = write_object(&header, &Symbols::default(), []).map_err(ToolError::failed)?;
+    context.write(output, &object)
 }
 
 /// Does what the flags ask, in one machine's dialect.
@@ -159,6 +184,7 @@ pub(crate) fn assemble<D: Dialect>(
     let (definitions, listing) = unit.finish();
     context.stdout.write(listing.unwrap_or_default());
     let mut flags = ObjectFlags::FROM_ASSEMBLY;
+    flags.set(ObjectFlags::STD, line.flags.std);
     flags.set(ObjectFlags::UNLINKABLE, package == tuco_obj::UNLINKABLE_PACKAGE);
     let header =
         ObjectHeader { header_line: &header_line, package, flags, ..ObjectHeader::default() };

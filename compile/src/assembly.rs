@@ -14,6 +14,8 @@ pub(crate) struct SymAbis {
     pub defined_abi0: FxHashSet<Sym>,
     defined_internal: FxHashSet<Sym>,
     used_abi0: FxHashSet<Sym>,
+    /// The functions that C calls. It wants their own code, so they get no wrapper.
+    pub exported_to_c: FxHashSet<Sym>,
 }
 
 impl SymAbis {
@@ -54,7 +56,9 @@ impl SymAbis {
             return Err(Diagnostic::new(types.object(object).pos, message));
         }
         // Assembly in any package may call a function that has a linkname.
-        let is_open = linkage.linkname.is_some() && (has_body || in_assembly);
+        let is_open = linkage.linkname.is_some()
+            && (has_body || in_assembly)
+            && !self.exported_to_c.contains(&sym);
         Ok(if self.defined_abi0.contains(&sym) {
             Some(Abi::Internal)
         } else {

@@ -3,6 +3,8 @@
 
 mod assembly;
 mod barriers;
+mod cgo;
+mod checked;
 mod codegen;
 mod debug;
 mod imports;

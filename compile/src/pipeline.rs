@@ -19,16 +19,16 @@ use tuco_types::{TooManyInstances, Types};
 use crate::Host;
 use crate::assembly::SymAbis;
 use crate::codegen::{Codegen, Output};
-use crate::debug;
 use crate::imports::Imports;
 use crate::inspect::dump_types;
 use crate::messages::Messages;
 use crate::settings::{Settings, Stage};
 use crate::worker::Shared;
+use crate::{cgo, debug};
 
 pub(crate) fn compile(settings: &Settings, context: &Context, host: &dyn Host) -> ToolResult {
     let header_line = settings.configuration.header_line();
-    let types = Types::new();
+    let types = Types::with_word_size(settings.configuration.target.arch.word_size);
     let (files, errors) = parse(settings, context, &types)?;
     let messages = Messages {
         settings,
@@ -80,6 +80,11 @@ fn compile_parsed(
     if emitter.ends_at(Stage::Types, || dump_types(types, files, &checked))? {
         return Ok(());
     }
+    if !settings.configuration.target.is_built() {
+        let archive = crate::checked::archive(types, &checked, &imports.importer, messages)?;
+        return host.finished(&output_name(settings), archive, context);
+    }
+
     let options = tuco_irgen::Options {
         complete: settings.flags.complete,
         std: settings.flags.std,
@@ -255,11 +260,14 @@ impl Compilation<'_> {
             .symabis
             .as_deref()
             .map(|file| SymAbis::read(file, self.context, &symbols));
-        let abis = abis.transpose()?.unwrap_or_default();
+        let mut abis = abis.transpose()?.unwrap_or_default();
+        let for_c = package.cgo_directives.iter().filter_map(|words| cgo::exported_symbol(words));
+        abis.exported_to_c = for_c.map(|name| symbols.func(name)).collect();
         let output = Codegen::new(self.shared(&catalog, &symbols, &abis), &middle)
             .run(&package, &funcs, &abis, init_task);
         self.messages.print_remarks(middle.remarks());
-        self.write(output, &exported, &catalog, &package)
+        let cgo_directives = cgo::header_line(&package.cgo_directives, &funcs, &catalog, &abis);
+        self.write(output, &exported, &catalog, &package, &cgo_directives)
     }
 
     fn is_generic(&self, func: FuncId) -> bool {
@@ -358,6 +366,7 @@ impl Compilation<'_> {
         exported: &Written,
         catalog: &Catalog<'_>,
         package: &Package,
+        cgo_directives: &str,
     ) -> ToolResult {
         let Self { settings, context, program, .. } = *self;
         context.stdout.write(&output.listing);
@@ -365,7 +374,11 @@ impl Compilation<'_> {
         output
             .page
             .map_or(Ok(()), |page| self.host.page(&page.function, &page.to_string(), context))?;
-        let header = ObjectHeader { fingerprint: exported.fingerprint, ..self.header.clone() };
+        let header = ObjectHeader {
+            fingerprint: exported.fingerprint,
+            cgo_directives,
+            ..self.header.clone()
+        };
         let objects: Vec<_> = self.decls.iter().flat_map(|decl| &decl.objects).copied().collect();
         let debug_info = settings
             .dwarf

@@ -39,6 +39,8 @@ pub struct ObjectHeader<'a> {
     pub flags: ObjectFlags,
     pub fingerprint: Fingerprint,
     pub imports: &'a [Import],
+    /// The package's `//go:cgo_` directives as a line of JSON, or nothing.
+    pub cgo_directives: &'a str,
 }
 
 impl ObjectHeader<'_> {
@@ -562,11 +564,16 @@ fn assemble(
         flags |= ObjectFlags::UNLINKABLE;
     }
     let mut out = header.text().into_bytes();
-    out.extend_from_slice(if flags.contains(ObjectFlags::FROM_ASSEMBLY) {
-        b"!\n"
-    } else {
-        b"\n\n!\n"
-    });
+    if !flags.contains(ObjectFlags::FROM_ASSEMBLY) {
+        out.push(b'\n');
+        if !header.cgo_directives.is_empty() {
+            // Go's linker finds them in the second section between `$$` lines.
+            let sections = ["\n$$\n\n$$\n\n\n$$  // cgo\n", header.cgo_directives, "\n\n$$\n\n"];
+            out.extend_from_slice(sections.concat().as_bytes());
+        }
+        out.push(b'\n');
+    }
+    out.extend_from_slice(b"!\n");
     out.extend_from_slice(MAGIC);
     out.extend_from_slice(&header.fingerprint);
     out.extend_from_slice(&flags.bits().to_le_bytes());

@@ -1,13 +1,16 @@
 //! What tuco knows about targets and Go releases, and what the compiler, the linker and the runtime
 //! agree on. It is all data: a new target or release starts as a row here.
 
+mod checked;
 mod configuration;
 pub mod frame;
+mod go_command;
 pub mod layout;
 mod release;
 pub mod runtime;
 mod target;
 
 pub use configuration::Configuration;
+pub use go_command::GoCommand;
 pub use release::{Experiment, Release};
 pub use target::{Arch, Feature, Target};

@@ -1,5 +1,7 @@
 //! The Go releases whose language and standard library tuco implements.
 
+use crate::GoCommand;
+
 /// What differs from one Go release to the next.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Release {
@@ -9,6 +11,7 @@ pub struct Release {
     pub minor: u32,
     /// The version that the tools claim when no `GOROOT` names another patch.
     pub version: &'static str,
+    pub go_command: GoCommand,
     /// In the order of an object's header.
     experiments: &'static [(&'static str, Experiment)],
     /// The standard packages that are compiled under the runtime's rules.
@@ -31,6 +34,7 @@ const GO_1_26: Release = Release {
     name: "go1.26",
     minor: 26,
     version: "go1.26.3",
+    go_command: GoCommand::GO_1_26,
     experiments: &[
         ("regabiwrappers", Experiment::AlwaysOn),
         ("regabiargs", Experiment::AlwaysOn),

@@ -4,6 +4,8 @@
 #[derive(Debug, PartialEq, Eq)]
 pub struct Arch {
     pub name: &'static str,
+    /// The size of `int` and of a pointer. No basic type is aligned to more.
+    pub word_size: u64,
     /// The variable that says how new a processor the code may need.
     pub level_variable: &'static str,
     /// Its values, oldest first. A *level* counts these from 1, and the first is the default.
@@ -30,8 +32,9 @@ pub struct Feature {
     pub flag: &'static str,
 }
 
-const AMD64: Arch = Arch {
+pub(crate) const AMD64: Arch = Arch {
     name: "amd64",
+    word_size: 8,
     level_variable: "GOAMD64",
     levels: &["v1", "v2", "v3", "v4"],
     func_align: 32,
@@ -75,7 +78,7 @@ impl Arch {
     }
 }
 
-/// A system that tuco builds programs for: a pair of `GOOS` and `GOARCH`.
+/// A system that Go programs run on: a pair of `GOOS` and `GOARCH`.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Target {
     pub os: &'static str,
@@ -87,6 +90,7 @@ pub struct Target {
 const LINUX_AMD64: Target = Target { os: "linux", arch: &AMD64, is_unix: true };
 
 impl Target {
+    /// Those that tuco builds programs for.
     pub const ALL: &[&Target] = &[&LINUX_AMD64];
     /// Where tuco itself runs, and what it builds for by default.
     pub const HOST: &Target = &LINUX_AMD64;

@@ -60,6 +60,10 @@ pub struct Context {
 }
 
 impl Context {
+    /// Set for the tools by a command that needs only export data, such as `vet`. They then accept
+    /// every target that Go has.
+    pub const CHECK_VARIABLE: &str = "TUCOCHECKONLY";
+
     /// A context with an empty environment, whose two streams go to one buffer.
     pub fn new(dir: impl Into<PathBuf>) -> Self {
         let output = Sink::buffer();
@@ -149,6 +153,18 @@ impl Context {
         })
     }
 
+    /// The release of [`version`](Self::version).
+    pub fn release(&self) -> &'static Release {
+        Release::of(self.version()).expect("a tree of another release is passed over")
+    }
+
+    /// Whether the tools are to check code and write its export data, for a target that they make
+    /// no code for.
+    pub fn only_checks(&self) -> bool {
+        self.var(Self::CHECK_VARIABLE).is_some()
+            && self.target().is_ok_and(|target| !target.is_built())
+    }
+
     /// The variables that [`configuration`](Self::configuration) reads, beside those that find Go.
     pub fn configuration_variables() -> impl Iterator<Item = &'static str> {
         let levels = Target::ALL.iter().map(|target| target.arch.level_variable);
@@ -159,7 +175,7 @@ impl Context {
     pub fn configuration(&self) -> Result<Configuration, ToolError> {
         let target = self.target()?;
         let version = self.version();
-        let release = Release::of(version).expect("a tree of another release is passed over");
+        let release = self.release();
 
         let experiments = release.experiments(self.var("GOEXPERIMENT").unwrap_or_default());
         let experiments = experiments
@@ -168,6 +184,7 @@ impl Context {
         let arch = target.arch;
         let level = self
             .var(arch.level_variable)
+            .filter(|_| target.is_built())
             .map_or(Some(1), |name| arch.level(name))
             .ok_or_else(|| {
                 ToolError::failed(format!(
@@ -182,7 +199,10 @@ impl Context {
     fn target(&self) -> Result<&'static Target, ToolError> {
         let os = self.var("GOOS").unwrap_or(Target::HOST.os);
         let arch = self.var("GOARCH").unwrap_or(Target::HOST.arch.name);
-        Target::find(os, arch).ok_or_else(|| {
+        let is_allowed =
+            |target: &&Target| target.is_built() || self.var(Self::CHECK_VARIABLE).is_some();
+        let found = Target::ports().find(|target| target.os == os && target.arch.name == arch);
+        found.filter(is_allowed).ok_or_else(|| {
             match Target::ALL.iter().any(|target| target.os == os) {
                 true => ToolError::unsupported(format_args!("GOARCH={arch}")),
                 false => ToolError::unsupported(format_args!("GOOS={os}")),

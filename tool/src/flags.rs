@@ -20,9 +20,7 @@ use clap::builder::BoolishValueParser;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, Args, Command};
 
-use crate::{Context, ToolError};
-
-const MAX_RESPONSE_FILE_DEPTH: usize = 32;
+use crate::{Context, ToolError, response};
 
 /// The heading that marks a flag as refused. It is never printed.
 const REFUSED: &str = "refused";
@@ -269,14 +267,17 @@ impl<F: Args> Parser<F> {
     ) -> Result<Option<CommandLine<F>>, ToolError> {
         let Self { tool, command, .. } = self;
         let mut expanded = Vec::with_capacity(args.len());
-        expand_response_files(args, context, 0, &mut expanded)?;
+        response::expand(args, context, 0, &mut expanded)?;
 
         let mut rest = &expanded[..];
         let mut slots: Vec<_> = command.get_arguments().map(Slot::new).collect();
         if !tool.read_flags(&mut rest, &mut slots, context)? {
             return Ok(None);
         }
-        slots.iter().try_for_each(Slot::check_support)?;
+        // What a tool refuses is a kind of code, which does not matter where none is made.
+        if !context.only_checks() {
+            slots.iter().try_for_each(Slot::check_support)?;
+        }
         let given: Vec<_> = slots.into_iter().flat_map(Slot::into_pairs).collect();
         let operands = expanded.split_off(expanded.len() - rest.len());
 
@@ -369,33 +370,6 @@ impl<'a> Slot<'a> {
     }
 }
 
-/// A response file holds one argument per line, with `\\` and `\n` escapes.
-fn expand_response_files(
-    args: &[String],
-    context: &Context,
-    depth: usize,
-    out: &mut Vec<String>,
-) -> Result<(), ToolError> {
-    for arg in args {
-        let Some(name) = arg.strip_prefix('@') else {
-            out.push(arg.clone());
-            continue;
-        };
-        if depth == MAX_RESPONSE_FILE_DEPTH {
-            return Err(ToolError::file(name, "response files nested too deeply"));
-        }
-        let text = String::from_utf8(context.read(name)?)
-            .map_err(|_| ToolError::file(name, "invalid UTF-8"))?;
-        let decode = |line: &str| {
-            line.split("\\\\").map(|part| part.replace("\\n", "\n")).collect::<Vec<_>>().join("\\")
-        };
-        let lines: Vec<_> =
-            text.trim_start_matches('\u{feff}').trim().lines().map(decode).collect();
-        expand_response_files(&lines, context, depth + 1, out)?;
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -451,8 +425,8 @@ mod tests {
     fn reads_response_files() {
         let dir = tempfile::tempdir().unwrap();
         let context = Context::new(dir.path());
-        context.write("args", b"-o\r\na b\\\\n\\nc\r\n").unwrap();
-        assert_eq!(parse("@args", &context).unwrap().unwrap().flags.outputs, ["a b\\n\nc"]);
+        context.write("args", b"-o\r\nfile\r\n").unwrap();
+        assert_eq!(parse("@args", &context).unwrap().unwrap().flags.outputs, ["file"]);
         context.write("loop", b"@loop").unwrap();
         assert_eq!(
             parse("@loop", &context).unwrap_err().to_string(),

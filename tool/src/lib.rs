@@ -6,6 +6,7 @@ mod files;
 mod flags;
 pub mod goroot;
 pub mod importcfg;
+mod response;
 mod trimpath;
 
 use std::fmt::Display;

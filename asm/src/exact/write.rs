@@ -61,6 +61,9 @@ impl<'a> Writer<'a, '_> {
             quote(header.package.as_bytes()),
             flags(names)
         )?;
+        if !header.cgo_directives.is_empty() {
+            writeln!(self.f, "CGO {}", quote(header.cgo_directives.as_bytes()))?;
+        }
         if !header.build_id.is_empty() {
             writeln!(self.f, "BUILDID {}", quote(header.build_id.as_bytes()))?;
         }

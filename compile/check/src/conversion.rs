@@ -82,7 +82,7 @@ impl Checker<'_> {
                 letter.unwrap_or(char::REPLACEMENT_CHARACTER).to_string(),
             ));
         }
-        x.value.represent(basic)
+        x.value.represent(self.types.sized(basic))
     }
 
     fn constant_suits_specifics(&self, x: &Operand, param: TypeId) -> Result<(), String> {

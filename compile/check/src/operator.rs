@@ -72,7 +72,8 @@ impl Checker<'_> {
             UnaryOp::Not => Constant::Bool(x.value == Constant::Bool(false)),
             UnaryOp::Complement => match self.types.basic(x.ty) {
                 Some(basic) if basic.is_unsigned() => {
-                    x.value.apply(Arithmetic::Xor, &(u64::MAX >> (64 - 8 * basic.size())).into())
+                    let all_bits = u64::MAX >> (64 - 8 * self.types.sized(basic).size());
+                    x.value.apply(Arithmetic::Xor, &all_bits.into())
                 }
                 _ => x.value.apply(Arithmetic::Xor, &Constant::Int(-1)),
             },

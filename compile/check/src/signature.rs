@@ -157,7 +157,11 @@ impl<'a> Checker<'a> {
             TypeKind::Pointer(elem) => elem,
             _ => ty,
         };
-        let is_own = |object| types.object(object).package == Some(self.index.package);
+        // cgo declares C's types in each package that uses them, but they are not the package's.
+        let is_own = |object| {
+            types.object(object).package == Some(self.index.package)
+                && !types.object_name(object).starts_with("_Ctype_")
+        };
         match types.kind(types.unalias(base)) {
             TypeKind::Basic(Basic::Invalid) => {}
             TypeKind::Named(named) if is_own(named.object) => {

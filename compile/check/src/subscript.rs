@@ -107,7 +107,7 @@ impl<'a> Checker<'a> {
         if !self.all_basic(x.ty, Basic::is_integer) {
             bail!(self, x.expr, "invalid argument: {what} {} must be integer", x);
         }
-        if x.is_constant() && x.value.to_i64().is_none() {
+        if x.is_constant() && x.value.represent(self.types.sized(Basic::Int)).is_none() {
             bail!(self, x.expr, "invalid argument: {what} {} overflows int", x);
         }
         Ok(())

@@ -199,7 +199,8 @@ impl<'a> Checker<'a> {
         let x = self.value(expr)?;
         self.require_known(&x)?;
         let is_integer = self.is_basic(x.ty, Basic::is_integer);
-        match x.value.to_i64().and_then(|len| u64::try_from(len).ok()) {
+        let as_int = x.value.represent(self.types.sized(Basic::Int));
+        match as_int.and_then(|len| len.to_u64()) {
             _ if x.mode != Mode::Constant => {
                 bail!(self, expr, "array length {} must be constant", x)
             }

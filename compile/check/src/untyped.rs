@@ -30,7 +30,7 @@ impl Checker<'_> {
     /// The constant `x` as a value of a basic type.
     #[inline]
     pub fn represent(&self, x: &Operand, basic: Basic) -> Result<Constant, Misfit> {
-        x.value.represent(basic).ok_or_else(|| match self.types.basic(x.ty) {
+        x.value.represent(self.types.sized(basic)).ok_or_else(|| match self.types.basic(x.ty) {
             Some(from) if from.is_numeric() && basic.is_integer() && !from.is_integer() => {
                 Misfit::Truncated
             }

@@ -19,6 +19,9 @@ pub struct Package {
     /// Its direct imports, without `unsafe`.
     pub imports: Vec<PackageId>,
     pub embeds: Vec<Embed>,
+    /// The `//go:cgo_` directives for the linker: each a verb, such as `cgo_ldflag`, and its
+    /// arguments without their quotes.
+    pub cgo_directives: Vec<Vec<String>>,
     /// An entry for each object that has directives or lacks a body.
     pub linkage: FxHashMap<ObjectId, Linkage>,
 }

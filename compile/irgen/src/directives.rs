@@ -6,6 +6,7 @@ use tuco_ir::{Embed, Package, Pragmas};
 use tuco_syntax::{DeclId, DeclKind, Diagnostic, Directive, File, FuncDecl, Span};
 use tuco_types::{ObjectId, ObjectKind};
 
+use crate::cgo::{self, Origin};
 use crate::{Input, Options};
 
 /// Who may use a directive.
@@ -62,7 +63,7 @@ struct Found {
     patterns: Vec<(String, Span)>,
 }
 
-/// Fills in the package's `linkage` and `embeds`, and returns the errors.
+/// Fills in the package's `linkage`, `embeds` and `cgo_directives`, and returns the errors.
 pub(crate) fn apply(
     input: Input<'_>,
     options: &Options<'_>,
@@ -146,7 +147,7 @@ impl Reader<'_, '_> {
                 continue;
             }
             if verb.starts_with("go:cgo_") {
-                self.cgo(verb, text, span);
+                self.cgo(text, span);
             }
             match (verb, FUNCTION_DIRECTIVES.iter().find(|(name, ..)| *name == verb)) {
                 (_, Some(&(_, pragmas, audience))) => {
@@ -191,20 +192,18 @@ impl Reader<'_, '_> {
         self.error(span, format!("//{verb} {refusal}"));
     }
 
-    /// The standard library's own cgo directives do not matter to a static program.
-    fn cgo(&mut self, verb: &str, text: &str, span: Span) {
-        if self.options.std {
-            return;
-        }
-        let path = self.input.types.names.text(self.file.source.name.recorded);
-        let is_generated = path.rsplit('/').next().is_some_and(|name| name.starts_with("_cgo_"));
-        if is_generated || verb == "go:cgo_import_dynamic" && text.split_whitespace().count() >= 4 {
-            self.error(
-                span,
-                format!("//{verb} is not supported: tuco has no cgo or dynamic linking"),
-            );
-        } else {
-            self.error(span, format!("//{text} only allowed in cgo-generated code"));
+    fn cgo(&mut self, text: &str, span: Span) {
+        // The file's real name counts, which no `//line` can change. Builds leave out a user's
+        // files whose names start with `_`.
+        let path = self.input.types.names.text(self.file.source.name.display);
+        let origin = match path.rsplit('/').next() {
+            Some(name) if name.starts_with("_cgo_") => Origin::Cgo,
+            _ if self.options.std => Origin::Std,
+            _ => Origin::User,
+        };
+        match cgo::parse(text, origin) {
+            Ok(words) => self.package.cgo_directives.extend(words),
+            Err(error) => self.error(span, error.to_string()),
         }
     }
 

@@ -9,6 +9,7 @@ mod assign;
 mod builder;
 mod builtin;
 mod call;
+mod cgo;
 mod closure;
 mod composite;
 mod directives;

@@ -1,6 +1,6 @@
 //! Refuses types that the language allows but the runtime cannot have.
 
-use tuco_check::{Mode, TopDecl};
+use tuco_check::{Builtin, Meaning, Mode, TopDecl};
 use tuco_syntax::{Diagnostic, ExprId, ExprKind, File};
 use tuco_types::{TypeId, TypeKind, Types};
 
@@ -19,14 +19,42 @@ pub(crate) fn check(input: Input<'_>, decl: &TopDecl) -> Vec<Diagnostic> {
             (_, ExprKind::Composite { elements, .. }) => {
                 literal_fault(types, file, decl, facts.ty, &file[elements])
             }
+            (_, ExprKind::Call { callee, .. }) if decl.facts[callee].mode == Mode::Builtin => {
+                allocation_fault(types, decl.facts[callee].meaning, facts.ty)
+            }
             _ => {
                 decl.facts.instance(expr).and_then(|instance| types.argument_fault(&instance.args))
             }
         };
         Some(Diagnostic::new(decl.file, file[expr].span, message?))
     };
+    let check_local = |local: &tuco_check::Local| {
+        let is_unallocatable = !types.has_type_params(local.ty) && types.is_not_in_heap(local.ty);
+        is_unallocatable.then(|| {
+            let ty = types.display(local.ty);
+            let message =
+                format!("{ty} is incomplete (or unallocatable); stack allocation disallowed");
+            Diagnostic::new(decl.file, file[local.ident].span, message)
+        })
+    };
+
     // The innermost fault is the one to report: the types around it only inherit it.
-    file[decl.decl].exprs.clone().map(ExprId::new).find_map(check_expr).into_iter().collect()
+    let in_exprs = file[decl.decl].exprs.clone().map(ExprId::new).find_map(check_expr);
+    in_exprs.into_iter().chain(decl.facts.locals.values().iter().filter_map(check_local)).collect()
+}
+
+/// Go does not know the size of an incomplete C type. `result` is the type of the call.
+fn allocation_fault(types: &Types, callee: Meaning, result: TypeId) -> Option<String> {
+    let Meaning::Builtin(Builtin::New | Builtin::Make | Builtin::Append) = callee else {
+        return None;
+    };
+    let &(TypeKind::Pointer(elem) | TypeKind::Slice(elem)) = types.core_kind(result) else {
+        return None;
+    };
+    (!types.has_type_params(elem) && types.is_not_in_heap(elem)).then(|| {
+        let elem = types.display(elem);
+        format!("{elem} can't be allocated in Go; it is incomplete (or unallocatable)")
+    })
 }
 
 fn literal_fault(

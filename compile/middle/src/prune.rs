@@ -113,6 +113,13 @@ impl Pruner<'_, '_> {
         for &result in &self.body[proc].results {
             self.usage.flags[result.index()] |= LocalFlags::REASSIGNED;
         }
+        // C reaches every parameter and result from the address of the first.
+        let signature = &self.body[proc];
+        if signature.pragmas.contains(tuco_ir::Pragmas::CGO_UNSAFE_ARGS) {
+            for &local in signature.params.iter().chain(&signature.results) {
+                self.usage.flags[local.index()] |= LocalFlags::ADDRESS_TAKEN | LocalFlags::USED;
+            }
+        }
         self.body.procs[proc].body = self.block(self.body[proc].body);
         self.usage.proc = outer;
     }

@@ -13,6 +13,7 @@ mod arith;
 mod audit;
 mod builtin;
 mod call;
+mod cgo;
 mod chan;
 mod checkptr;
 mod closure;

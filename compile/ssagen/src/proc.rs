@@ -72,10 +72,14 @@ impl Lower<'_> {
         if let Some(context) = self.frame.context {
             self.show_closure(self.proc, TypeId::UNSAFE_POINTER, context);
         }
-        for (&local, param) in proc.params.iter().zip(params) {
-            self.define(local, param);
+        if proc.pragmas.contains(Pragmas::CGO_UNSAFE_ARGS) {
+            self.define_argument_block(params);
+        } else {
+            for (&local, param) in proc.params.iter().zip(params) {
+                self.define(local, param);
+            }
+            self.define_results();
         }
-        self.define_results();
         if self.proc == tuco_ir::ProcId::ROOT {
             body.inlined
                 .values()

@@ -22,7 +22,8 @@ macro_rules! basic_types {
                 match self { $(Basic::$variant => $name),* }
             }
 
-            /// The size in bytes, or 0 for an untyped kind.
+            /// The size in bytes with words of 8, or 0 for an untyped kind. See
+            /// [`Types::sized`](crate::Types::sized).
             pub fn size(self) -> u64 {
                 match self { $(Basic::$variant => $size),* }
             }

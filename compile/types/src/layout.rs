@@ -1,5 +1,4 @@
-//! Sizes, alignments and pointer layout on 64-bit targets, as gc has them. The types must have no
-//! type parameters.
+//! Sizes, alignments and pointer layout as gc has them. The types must have no type parameters.
 
 use std::sync::OnceLock;
 
@@ -30,6 +29,16 @@ impl Types {
     #[inline]
     pub fn align_of(&self, ty: TypeId) -> u64 {
         self.layout(ty).align
+    }
+
+    /// The type that has the range of `basic` on the target, whatever the size of a word.
+    #[inline]
+    pub fn sized(&self, basic: Basic) -> Basic {
+        match basic {
+            Basic::Int if self.word_size == 4 => Basic::Int32,
+            Basic::Uint | Basic::Uintptr if self.word_size == 4 => Basic::Uint32,
+            _ => basic,
+        }
     }
 
     /// The offset of each field of a struct, or of each part of a tuple.
@@ -118,18 +127,20 @@ impl Types {
     }
 
     fn compute_layout(&self, ty: TypeId) -> Layout {
+        let word = self.word_size;
         let (size, align) = match self.kind(self.spelled_underlying(ty)) {
             _ if self.is_magic(ty, "align64", &["sync/atomic", "internal/runtime/atomic"]) => {
                 (0, 8)
             }
             TypeKind::Basic(Basic::Complex64) => (8, 4),
-            TypeKind::Basic(basic) => (basic.size(), basic.size().clamp(1, WORD)),
-            TypeKind::Pointer(_)
+            TypeKind::Basic(Basic::String) | TypeKind::Interface(_) => (2 * word, word),
+            TypeKind::Basic(Basic::Int | Basic::Uint | Basic::Uintptr | Basic::UnsafePointer)
+            | TypeKind::Pointer(_)
             | TypeKind::Map { .. }
             | TypeKind::Chan { .. }
-            | TypeKind::Func(_) => (WORD, WORD),
-            TypeKind::Interface(_) => (2 * WORD, WORD),
-            TypeKind::Slice(_) => (3 * WORD, WORD),
+            | TypeKind::Func(_) => (word, word),
+            TypeKind::Basic(basic) => (basic.size(), basic.size().clamp(1, word)),
+            TypeKind::Slice(_) => (3 * word, word),
             &TypeKind::Array { len, elem } => {
                 (self.size_of(elem).saturating_mul(len).min(Self::OVERSIZE), self.align_of(elem))
             }

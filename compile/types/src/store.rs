@@ -23,6 +23,8 @@ const SHARDS: usize = 16;
 /// to it.
 pub struct Types {
     pub names: Names,
+    /// The size of `int` and of a pointer.
+    pub(crate) word_size: u64,
     types: boxcar::Vec<TypeData>,
     shards: [Mutex<HashTable<(TypeId, u32)>>; SHARDS],
     pub(crate) objects: boxcar::Vec<Object>,
@@ -121,8 +123,14 @@ impl Default for Types {
 
 impl Types {
     pub fn new() -> Self {
+        Self::with_word_size(tuco_platform::layout::WORD)
+    }
+
+    /// Types for a machine with words of 4 or 8 bytes. Pointer masks are known only for 8.
+    pub fn with_word_size(word_size: u64) -> Self {
         let types = Self {
             names: Names::default(),
+            word_size,
             types: boxcar::Vec::new(),
             shards: Default::default(),
             objects: boxcar::Vec::new(),

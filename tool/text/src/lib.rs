@@ -6,3 +6,9 @@ mod literal;
 
 pub use constraint::{Constraint, ConstraintError};
 pub use literal::{quote, rune_value, unquote};
+
+/// Whether a program that is given `text` as an argument cannot take it for a flag or a response
+/// file.
+pub fn is_safe_argument(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_ascii() || c.is_ascii_alphanumeric() || "._/".contains(c))
+}

@@ -1,0 +1,55 @@
+//! `//go:cgo_unsafe_args`: C is given the address of the first parameter, and expects the others
+//! and the results after it, where ABI0 would put them.
+//!
+//! gc compiles such a function with ABI0. Here it keeps the register ABI, and its parameters and
+//! results live in one slot with that layout, so callers need no wrapper.
+
+use tuco_base::Diagnostic;
+use tuco_ir::LocalFlags;
+use tuco_types::{Field, TypeId};
+
+use crate::Lower;
+use crate::call::Operands;
+use crate::local::Storage;
+
+impl Lower<'_> {
+    /// Defines the parameters and the results.
+    pub(crate) fn define_argument_block(&mut self, params: Operands) {
+        let body = self.body;
+        let proc = &body[self.proc];
+        let mut locals = proc.params.iter().chain(&proc.results);
+        if locals.any(|&local| body[local].flags.contains(LocalFlags::HEAP))
+            || self.frame.defers.any()
+        {
+            let message = "go:cgo_unsafe_args is not supported by tuco in a function that defers, \
+                           or whose parameters or results move to the heap";
+            self.notes.errors.push(Diagnostic::new(proc.pos, message));
+        }
+
+        // The results start at a word.
+        let types = self.cx.program.types;
+        let gap = types.array(0, TypeId::UINTPTR);
+        let param_types = proc.params.iter().map(|&local| body[local].ty);
+        let result_types = proc.results.iter().map(|&local| body[local].ty);
+        let parts = param_types.chain([gap]).chain(result_types).chain([TypeId::UINTPTR]);
+        let block = types.struct_of(parts.enumerate().map(|(index, ty)| Field {
+            name: types.names.intern(&format!("F{index}")),
+            package: None,
+            ty,
+            embedded: false,
+            tag: Box::default(),
+        }));
+        let (param_offsets, rest) = types.field_offsets(block).split_at(proc.params.len());
+
+        // C may call back into Go, and the collector must then see every pointer in the slot.
+        let slot = self.pinned_slot(block);
+        let start = self.slot_address(slot);
+        for ((&local, &offset), value) in proc.params.iter().zip(param_offsets).zip(params) {
+            self.write(body[local].ty, start.plus(offset), value);
+            self.bind_local(local, Storage::Behind(start.plus(offset)));
+        }
+        for (&local, &offset) in proc.results.iter().zip(&rest[1..]) {
+            self.bind_local(local, Storage::Behind(start.plus(offset)));
+        }
+    }
+}
