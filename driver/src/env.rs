@@ -3,14 +3,18 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use tuco_platform::Release;
 use tuco_tool::clean_path;
-use tuco_tool::goroot;
+use tuco_tool::goroot::{self, GorootError};
 use tuco_tool::{Context, ToolError, ToolResult};
 
-use crate::load::version;
 use crate::{Result, shadow};
+
+/// What the `go.env` of Go's own releases says.
+const GO_DEFAULTS: &str =
+    "GOPROXY=https://proxy.golang.org,direct\nGOSUMDB=sum.golang.org\nGOTOOLCHAIN=auto";
 
 #[derive(Clone)]
 pub(crate) struct Env {
@@ -24,24 +28,39 @@ pub(crate) struct Env {
 
 impl Env {
     pub fn new(context: &Context) -> Result<Self> {
-        let found = shadow::own_root(context)
-            .map_or_else(|| context.goroot().map_err(ToolError::failed), Ok)?;
-        let root = shadow::origin(&found).unwrap_or(found);
-        let version = goroot::version(&root).map_err(ToolError::failed)?;
+        Self::with_tree(context, &Self::find_tree(context).map_err(ToolError::failed)?)
+    }
+
+    pub fn find_tree(context: &Context) -> std::result::Result<PathBuf, GorootError> {
+        let found = shadow::own_root(context).map_or_else(|| context.goroot(), Ok)?;
+        Ok(shadow::origin(&found).unwrap_or(found))
+    }
+
+    pub fn with_tree(context: &Context, root: &Path) -> Result<Self> {
+        let version = goroot::version(root).map_err(ToolError::failed)?;
         let goroot = clean_path(&context.path(root).to_string_lossy());
+        let defaults = fs::read_to_string(format!("{goroot}/go.env")).unwrap_or_default();
+        Ok(Self::configure(context, goroot, version, &defaults))
+    }
+
+    /// The settings of a machine that has no Go tree, which serve only to get one.
+    pub fn without_tree(context: &Context, version: &str) -> Self {
+        Self::configure(context, String::new(), version.into(), GO_DEFAULTS)
+    }
+
+    fn configure(context: &Context, goroot: String, version: String, defaults: &str) -> Self {
         let mut env =
             Self { context: context.clone(), goroot, version, configured: BTreeMap::new() };
-        for file in [Some(format!("{}/go.env", env.goroot)), env.user_file()].into_iter().flatten()
-        {
-            let text = fs::read_to_string(file).unwrap_or_default();
-            let settings = text
-                .lines()
-                .filter(|line| !line.starts_with('#'))
-                .filter_map(|line| line.split_once('='));
-            env.configured
-                .extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        }
-        Ok(env)
+        let saved = env.user_file().and_then(|file| fs::read_to_string(file).ok());
+        let lines = defaults.lines().chain(saved.iter().flat_map(|text| text.lines()));
+        let settings =
+            lines.filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once('='));
+        env.configured.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        env
+    }
+
+    pub fn release(&self) -> &'static Release {
+        Release::of(&self.version).expect("a tree of another release is refused")
     }
 
     /// A variable's value, unless it is unset or empty everywhere.
@@ -115,6 +134,7 @@ impl Env {
     /// The context that the tools run in.
     pub fn for_tools(&self) -> Context {
         let context = self.context.clone().with_var("GOROOT", &self.goroot);
+        let context = context.with_var(Context::CHECK_VARIABLE, "");
         let names = Context::configuration_variables();
         names.fold(context, |context, name| {
             context.with_var(name, self.get(name).unwrap_or_default())
@@ -127,33 +147,9 @@ impl Env {
         if self.get("CGO_ENABLED") == Some("1") {
             return Err(ToolError::unsupported("cgo (CGO_ENABLED=1)"));
         }
-        self.check_toolchain()?;
         match self.get("GOFIPS140") {
             None | Some("off") => Ok(()),
             Some(value) => Err(ToolError::unsupported(format_args!("GOFIPS140={value}"))),
         }
-    }
-
-    /// Refuses a `GOTOOLCHAIN` that asks for another release than the Go tree's.
-    fn check_toolchain(&self) -> ToolResult {
-        let setting = self.get("GOTOOLCHAIN").unwrap_or("local");
-        let order =
-            |name: &str| version::go_order(name.strip_prefix("go")?.split([' ', '-']).next()?);
-        let is_met = match setting.split_once('+') {
-            Some(("local", _)) => true,
-            // With `+auto` or `+path`, the name is only the least that will do.
-            Some((least, _)) => order(least).is_some() && order(least) <= order(&self.version),
-            None => {
-                matches!(setting, "local" | "auto" | "path")
-                    || order(setting) == order(&self.version)
-            }
-        };
-        let problem = || {
-            format!(
-                "GOTOOLCHAIN={setting}: tuco downloads no toolchain, and GOROOT has {}",
-                self.version
-            )
-        };
-        if is_met { Ok(()) } else { Err(ToolError::failed(problem())) }
     }
 }

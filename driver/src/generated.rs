@@ -1,8 +1,10 @@
 //! The source files that Go's `make.bash` would write, for a Go tree that is a plain source
 //! archive.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use tuco_platform::Target;
 use tuco_text::quote;
 use tuco_tool::ToolError;
 
@@ -14,15 +16,7 @@ use crate::key::Hasher;
 
 const BUILD_CONFIGURATION: &str = "src/internal/buildcfg/zbootstrap.go";
 
-const DEFAULTS: [(&str, &str); 13] = [
-    ("DefaultGO386", "sse2"),
-    ("DefaultGOAMD64", "v1"),
-    ("DefaultGOARM", "7"),
-    ("DefaultGOARM64", "v8.0"),
-    ("DefaultGOMIPS", "hardfloat"),
-    ("DefaultGOMIPS64", "hardfloat"),
-    ("DefaultGOPPC64", "power8"),
-    ("DefaultGORISCV64", "rva20u64"),
+const DEFAULTS: [(&str, &str); 5] = [
     ("DefaultGOFIPS140", "off"),
     ("DefaultCGO_ENABLED", "0"),
     ("defaultGOEXPERIMENT", ""),
@@ -77,14 +71,20 @@ pub(crate) fn complete(copy: &str, env: &Env) -> Result<()> {
 }
 
 fn build_configuration(env: &Env) -> Result<String> {
-    let host = tuco_platform::Target::HOST;
+    let host = Target::HOST;
     let target = [
         ("version", env.version.as_str()),
         ("defaultGOOS", host.os),
         ("defaultGOARCH", host.arch.name),
     ];
-    let constants =
-        DEFAULTS.iter().chain(&target).map(|(name, value)| format!("const {name} = {value:?}\n"));
+    let machines =
+        Target::ports().map(|target| target.arch).filter(|arch| !arch.levels[0].is_empty());
+    let levels: BTreeMap<_, _> =
+        machines.map(|arch| (format!("Default{}", arch.level_variable), arch.levels[0])).collect();
+
+    let levels = levels.iter().map(|(name, &value)| (name.as_str(), value));
+    let constants = levels.chain(DEFAULTS).chain(target);
+    let constants = constants.map(|(name, value)| format!("const {name} = {value:?}\n"));
     Ok(format!("package buildcfg\n\n{}", constants.collect::<String>()))
 }
 

@@ -20,6 +20,7 @@ mod programs;
 mod runtime;
 mod shadow;
 mod test;
+mod toolchain;
 
 use tuco_tool::{Context, ToolError, ToolResult};
 

@@ -1,7 +1,9 @@
 //! Starts other programs.
 
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -33,6 +35,18 @@ pub(crate) fn command(program: &str, context: &Context) -> Command {
     let mut command = Command::new(program);
     command.envs(context.vars()).env("PWD", context.dir()).current_dir(context.dir());
     command
+}
+
+/// The file that a command's name stands for. As with go, the working directory is never searched.
+pub(crate) fn find(name: &str, context: &Context) -> Option<PathBuf> {
+    let is_program = |path: &PathBuf| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    if name.contains('/') {
+        return Some(context.path(name)).filter(is_program);
+    }
+    let dirs = context.var("PATH")?.split(':').filter(|dir| dir.starts_with('/'));
+    dirs.map(|dir| Path::new(dir).join(name)).find(is_program)
 }
 
 /// Replaces this process with `command`, or returns why it cannot.

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use tuco_tool::ToolError;
+use tuco_tool::{Context, ToolError};
 
 use crate::build::{self, Destination};
 use crate::cache::Cache;
@@ -11,7 +11,7 @@ use crate::env::Env;
 use crate::files::join;
 use crate::key::Hasher;
 use crate::options::{Options, as_flag};
-use crate::{Result, load, process, runtime, shadow};
+use crate::{Result, load, process, runtime, shadow, toolchain};
 
 /// Whether the Go tree has the source of a program of this name.
 pub(crate) fn exists(name: &str, env: &Env) -> bool {
@@ -63,7 +63,7 @@ pub(crate) fn path(name: &str, env: &Env) -> Result<String> {
         .iter()
         .chain(&modules)
         .fold(host.context, |context, &(name, value)| context.with_var(name, value));
-    find_or_build(name, &Driver::new(host, Options::default())?)
+    find_or_build(name, &mut Driver::new(host, Options::default())?)
 }
 
 /// Hands the whole command line to `cmd/go`, whose tools are then tuco's. Returns only if that
@@ -75,6 +75,8 @@ pub(crate) fn become_go(subcommand: &str, args: &[String], env: &Env) -> ToolErr
     if matches!(subcommand, "vet" | "fix" | "list") {
         let flags = format!("-pgo=off {}", env.get("GOFLAGS").unwrap_or_default());
         env.context = env.context.with_var("GOFLAGS", flags);
+        // They read only export data, so any target will do.
+        env.context = env.context.with_var(Context::CHECK_VARIABLE, "1");
     }
     command("go", &env)
         .map_or_else(|error| error, |mut go| process::become_command(go.arg(subcommand).args(args)))
@@ -82,7 +84,7 @@ pub(crate) fn become_go(subcommand: &str, args: &[String], env: &Env) -> ToolErr
 
 /// The Go tree is taken to be unchanging here, so that running a program needs no look at its
 /// sources.
-fn find_or_build(name: &str, driver: &Driver) -> Result<String> {
+fn find_or_build(name: &str, driver: &mut Driver) -> Result<String> {
     let key = Hasher::new("cmd").key(driver.tools_key).text(&driver.env.goroot).text(name).finish();
     if let Some(path) = driver.cache.program(key, name) {
         return Ok(path);
@@ -90,6 +92,9 @@ fn find_or_build(name: &str, driver: &Driver) -> Result<String> {
     let _only_builder = driver.cache.lock(key)?;
     if let Some(path) = driver.cache.program(key, name) {
         return Ok(path);
+    }
+    if name == "go" {
+        toolchain::keep_switches_in_tuco(driver)?;
     }
     let graph = load::load(driver, &[format!("cmd/{name}")], load::Tests::Without)?;
     let path = build::program(driver, &graph, Destination::Cache(name.into()))?;

@@ -82,10 +82,7 @@ pub(crate) fn context(env: &Env, cache: &Cache) -> Result<Context> {
         .join(":");
     let context = env.context.clone().with_var("PATH", path).with_var("GOROOT", root);
     // Tests often give their children another HOME.
-    Ok(context
-        .with_var("TUCOCACHE", env.cache_dir()?)
-        .with_var("GOTOOLCHAIN", "local")
-        .with_var("CGO_ENABLED", "0"))
+    Ok(context.with_var("TUCOCACHE", env.cache_dir()?).with_var("CGO_ENABLED", "0"))
 }
 
 fn link_tree(dir: &Path, env: &Env, executable: &str) -> io::Result<()> {

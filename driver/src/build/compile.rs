@@ -74,7 +74,7 @@ fn hash_inputs(driver: &Driver, package: &Package) -> Key {
     hasher.key(driver.tools_key).text(package.path()).flag(package.is_command);
     switches(driver, package).for_each(|switch| _ = hasher.text(switch));
     hasher
-        .text(package.language().to_le_bytes())
+        .text(package.language(driver.configuration.release).to_le_bytes())
         .text(package.test_main.as_deref().unwrap_or_default());
     let flags =
         [&options.gcflags, &options.asmflags].map(|flags| flags_for(flags, package, &driver.env));
@@ -398,7 +398,7 @@ impl Builder<'_> {
             "-p",
             symbol_path(package)
         ];
-        args.push(format!("-lang=go1.{}", package.language()));
+        args.push(format!("-lang=go1.{}", package.language(self.driver.configuration.release)));
         args.extend(switches(self.driver, package).map(Into::into));
         args.extend((self.readers[id.0] == Readers::Tuco).then(|| "-vetdata=false".into()));
         args.extend_from_slice(flags_for(&self.driver.options.gcflags, package, env));
@@ -417,6 +417,7 @@ impl Builder<'_> {
             "-I",
             env.include_dir()
         ];
+        args.extend(package.location.is_standard.then(|| "-std".into()));
         let configuration = &self.driver.configuration;
         let target =
             [("GOOS", configuration.target.os), ("GOARCH", configuration.target.arch.name)];

@@ -21,6 +21,8 @@ pub(crate) enum GodebugError {
     Repeated { place: String, name: String },
     #[error("{place}: unknown //go:debug setting {name:?}")]
     Unknown { place: String, name: String },
+    #[error("{place}: removed GODEBUG {name:?} set to old value {value:?}")]
+    Removed { place: String, name: String, value: String },
     #[error("{place}: value for default= must be goVERSION")]
     BadDefault { place: String },
     #[error("{place}: default={value} too new (tuco is building with {own})")]
@@ -63,11 +65,12 @@ pub(crate) fn default(
             explicit.push((name, value, place));
         }
     }
+    let own = driver.configuration.release;
     let mut release = top.map_or(
-        if graph.workspace.uses_gopath { version::language(None) } else { version::OWN_MINOR },
+        if graph.workspace.uses_gopath { own.go_command.gopath_godebug } else { own.minor },
         |top| top.language(),
     );
-    if explicit.is_empty() && release >= version::OWN_MINOR {
+    if explicit.is_empty() && release >= own.minor {
         return Ok(String::new());
     }
 
@@ -81,13 +84,22 @@ pub(crate) fn default(
                 .strip_prefix("go")
                 .and_then(version::minor)
                 .ok_or_else(|| GodebugError::BadDefault { place: place.clone() })?;
-            if release > version::OWN_MINOR {
+            if release > own.minor {
                 return Err(GodebugError::DefaultTooNew {
                     place,
                     value: value.into(),
                     own: driver.env.version.clone(),
                 });
             }
+        } else if let Some(row) = rows().find(|row| is_removed(row, name)) {
+            if asks_for_old_behaviour(row, value) {
+                return Err(GodebugError::Removed {
+                    place,
+                    name: name.into(),
+                    value: value.into(),
+                });
+            }
+            settings.insert(name, value);
         } else if !rows().any(|row| field(row, "Name") == Some(name))
             || value.contains([',', ' ', '\t'])
         {
@@ -104,6 +116,15 @@ pub(crate) fn default(
             .or_insert(field(row, "Old").unwrap_or_default());
     }
     Ok(settings.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(","))
+}
+
+fn is_removed(row: &str, name: &str) -> bool {
+    field(row, "Name") == Some(name) && field(row, "Removed").is_some()
+}
+
+/// A removed setting's row lists its old values in a comment. If it has none, no value is allowed.
+fn asks_for_old_behaviour(row: &str, value: &str) -> bool {
+    row.split_once("// Old:").is_none_or(|(_, values)| values.contains(&format!("{value:?}")))
 }
 
 fn field<'a>(row: &'a str, name: &str) -> Option<&'a str> {

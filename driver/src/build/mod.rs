@@ -168,7 +168,7 @@ impl<'a> Builder<'a> {
         if self.driver.options.print_commands {
             let goroot = script::quote(&self.driver.env.goroot);
             let (variable, level) = self.driver.configuration.level_setting();
-            self.print(format!("export GOROOT={goroot} {variable}={level}\n"));
+            self.print(format!("export GOROOT={goroot} GOTOOLCHAIN=local {variable}={level}\n"));
         }
 
         let plan = Plan::new(self, &wanted, goals, order);

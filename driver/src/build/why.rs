@@ -67,7 +67,7 @@ impl Builder<'_> {
             ("-gcflags", flags(&options.gcflags)),
             ("-asmflags", flags(&options.asmflags)),
             ("-trimpath", format!("{} {}", options.trimpath, recorded_dir(driver, package))),
-            ("the language version", package.language().to_string()),
+            ("the language version", package.language(driver.configuration.release).to_string()),
             (
                 "the list of tests",
                 Key::of(package.test_main.as_deref().unwrap_or_default().as_bytes()).to_string(),

@@ -55,7 +55,7 @@ struct VersionFlags {
 }
 
 /// Settings whose defaults are constant.
-const DEFAULTS: [(&str, &str); 26] = [
+const DEFAULTS: &[(&str, &str)] = &[
     ("CGO_ENABLED", "0"),
     ("GO111MODULE", ""),
     (Target::HOST.arch.level_variable, Target::HOST.arch.levels[0]),
@@ -77,6 +77,7 @@ const DEFAULTS: [(&str, &str); 26] = [
     ("GOPROXY", ""),
     ("GOSUMDB", ""),
     ("GOTMPDIR", ""),
+    ("GOTOOLCHAIN", ""),
     ("GOVCS", ""),
     ("CC", "gcc"),
     ("CXX", "g++"),
@@ -91,7 +92,9 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     };
     let mut settings = settings(&env)?;
     let names: Vec<_> = operands.iter().map(String::as_str).collect();
-    if flags.write
+    // The other settings of another target are for `cmd/go` to know.
+    if env.for_tools().configuration().is_err()
+        || flags.write
         || flags.unset
         || flags.changed
         || !names.iter().all(|name| settings.contains_key(name))
@@ -120,6 +123,9 @@ fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
     for name in ["GONOPROXY", "GONOSUMDB"] {
         settings.extend(env.get(name).or(env.get("GOPRIVATE")).map(|value| (name, value.into())));
     }
+    if env.release().go_command.shows_default_gobin && env.get("GOBIN").is_none() {
+        settings.extend(env.gopath().first().map(|root| ("GOBIN", join(root, "bin"))));
+    }
     let (files, shadow) = (Files::default(), shadow::root(env, &Cache::open(env)?)?);
     let go_mod = match env.get("GO111MODULE") {
         Some("off") => None,
@@ -137,7 +143,6 @@ fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
         ("GOPATH", env.gopath().join(":")),
         // Inside a shadow, its `bin/go` must be the one that is found.
         ("GOROOT", env.context.var("GOROOT").unwrap_or(&env.goroot).into()),
-        ("GOTOOLCHAIN", "local".into()),
         ("GOTOOLDIR", join(&shadow, &shadow::tool_dir())),
         ("GOVERSION", env.version.clone()),
         (

@@ -16,6 +16,7 @@ pub(crate) use self::tool::{own_tool, run_tool};
 use crate::env::Env;
 use crate::options::as_flag;
 use crate::programs;
+use crate::toolchain::{self, Need};
 
 enum Handler {
     Native(fn(&[String], Env) -> ToolResult),
@@ -53,6 +54,11 @@ pub(crate) fn run(args: &[String], context: &Context) -> ToolResult {
     let Some((name, rest)) = args.split_first() else {
         return Err(ToolError::Usage(format!("no command given\n\n{}", help())));
     };
+    let context = match tree_needed(name, rest) {
+        Some(need) => toolchain::select(context, need)?,
+        None => context,
+    };
+
     let handler = |name: &str| {
         COMMANDS.iter().find(|command| command.0 == name).map(|(_, _, handler)| handler)
     };
@@ -74,6 +80,26 @@ pub(crate) fn run(args: &[String], context: &Context) -> ToolResult {
         ("-V" | "-version" | "--version", _, _) => env::version(&[], &context),
         _ => Err(ToolError::Usage(format!("unknown command {name:?}\nRun 'tuco help' for usage."))),
     }
+}
+
+/// `None` for a command that is answered without a Go tree, or is told which to use.
+fn tree_needed(name: &str, args: &[String]) -> Option<Need> {
+    let args: Vec<_> = args.iter().map(String::as_str).collect();
+    let is_command = |name: &str| COMMANDS.iter().any(|command| command.0 == name);
+    let has_sources = args.iter().any(|arg| arg.ends_with(".go"));
+    Some(match (name, &args[..]) {
+        ("toolexec", _) => return None,
+        (_, ["-help"]) | ("help", [_, ..]) | ("env", ["GOTOOLCHAIN" | "GOMOD" | "GOWORK"]) => {
+            Need::Any
+        }
+        ("env", ["-w", setting]) if setting.starts_with("GOTOOLCHAIN=") => Need::Any,
+        ("version", []) => Need::ChosenIfInstalled,
+        ("tool", [tool, ..]) if own_tool(tool).is_some() && *tool != "link" && !has_sources => {
+            Need::ChosenIfInstalled
+        }
+        _ if is_command(name) => Need::Chosen,
+        _ => return None,
+    })
 }
 
 /// Applies and removes a `-C dir` that comes before the command's name or right after it.

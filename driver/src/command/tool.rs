@@ -8,6 +8,7 @@ use crate::build::script::quote;
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::base_name;
+use crate::load::command_name;
 use crate::load::workspace::Workspace;
 use crate::options::{BuildFlags, Options, Syntax, as_flag};
 use crate::{Result, process, programs, shadow};
@@ -64,11 +65,25 @@ pub(super) fn run(args: &[String], context: &Context) -> ToolResult {
     let options =
         Options { dry_run: false, print_commands: flags.print_commands, ..Options::new(&flags)? };
     let [name, args @ ..] = rest else {
-        let declared = declared_tools(&Driver::new(env, options)?)?;
+        let with_aliases = env.release().go_command.lists_tool_aliases;
+        let mut declared = declared_tools(&Driver::new(env, options)?)?;
+        declared.sort_unstable();
         let mut names: Vec<_> =
             shadow::OWN_TOOLS.iter().chain(&GO_TOOLS).map(|name| format!("{name}\n")).collect();
         names.sort_unstable();
-        names.extend(declared.into_iter().map(|path| path + "\n"));
+
+        let line = |path: &String| {
+            let alias = command_name(path);
+            let is_clear = !names.contains(&format!("{alias}\n"))
+                && declared.iter().all(|other| other == path || command_name(other) != alias);
+            if with_aliases && is_clear {
+                format!("{alias} ({path})\n")
+            } else {
+                format!("{path}\n")
+            }
+        };
+        let declared_lines: Vec<_> = declared.iter().map(line).collect();
+        names.extend(declared_lines);
         context.stdout.write(names.concat());
         return Ok(());
     };
@@ -122,7 +137,7 @@ fn command(name: &str, env: &Env, options: Options) -> Result<std::process::Comm
         return programs::command(name, env);
     }
     let driver = Driver::new(env.clone(), options)?;
-    let is_named = |path: &String| path == name || crate::load::command_name(path) == name;
+    let is_named = |path: &String| path == name || command_name(path) == name;
     match &declared_tools(&driver)?.into_iter().filter(is_named).collect::<Vec<_>>()[..] {
         [] => Err(ToolError::Usage(format!("no such tool {name:?}"))),
         one @ [_] => {

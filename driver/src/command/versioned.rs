@@ -14,6 +14,7 @@ use crate::files::join;
 use crate::load::workspace::Manifest;
 use crate::load::{self, Graph, Module, Tests, pattern};
 use crate::options::Options;
+use crate::toolchain::{self, Need};
 use crate::{Result, process, programs};
 
 /// No module can depend on this one, since its path has no dot.
@@ -51,7 +52,10 @@ pub(super) fn fetch(env: &Env, mut options: Options, arguments: &[String]) -> Re
     let mut env = env.clone();
     env.context = env.context.with_dir(dir).with_var("GO111MODULE", "on").with_var("GOWORK", "off");
 
-    download(&env, &options, arguments)?;
+    if let Some(version) = download(&env, &options, arguments)? {
+        let context = env.context.with_var("GOTOOLCHAIN", version);
+        env = Env::new(&toolchain::select(context, Need::Chosen)?)?;
+    }
     let driver = Driver::new(env, options)?;
     let graph = load::reload(&driver, &patterns, Tests::Without)?;
     let commands = commands(&driver, &graph, &patterns, &arguments[0])?;
@@ -75,7 +79,8 @@ fn without_versions(arguments: &[String]) -> Result<Vec<String>> {
     arguments.iter().map(without_version).collect()
 }
 
-fn download(env: &Env, options: &Options, arguments: &[String]) -> ToolResult {
+/// Returns the Go version that `cmd/go` switched to, if the packages need a later one.
+fn download(env: &Env, options: &Options, arguments: &[String]) -> Result<Option<String>> {
     let mut go = programs::command("go", env)?;
     go.arg("get").args(options.writable_module_cache.then_some("-modcacherw")).arg("--");
     go.args(arguments).stdin(Stdio::null()).stderr(Stdio::piped());
@@ -86,7 +91,11 @@ fn download(env: &Env, options: &Options, arguments: &[String]) -> ToolResult {
     let printed = String::from_utf8_lossy(&output.stderr);
     let news: String = printed.split_inclusive('\n').filter(|line| !is_edit(line)).collect();
     env.context.stderr.write(news);
-    if output.status.success() { Ok(()) } else { Err(ToolError::Reported) }
+    if !output.status.success() {
+        return Err(ToolError::Reported);
+    }
+    let switch = printed.lines().rev().find_map(|line| line.split_once("; switching to "));
+    Ok(switch.map(|(_, version)| version.into()))
 }
 
 /// The commands among the roots. They must come from one module, which the scratch module then

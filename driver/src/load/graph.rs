@@ -3,10 +3,11 @@
 use std::ops::Index;
 use std::sync::Arc;
 
+use tuco_platform::Release;
+
 use super::embed::Embeds;
 use super::folder::{Folder, Source, Sources};
 use super::resolve::{COMMAND_LINE, Location};
-use super::version::OWN_MINOR;
 use super::workspace::Workspace;
 use crate::files::{base_name, parent};
 
@@ -141,12 +142,12 @@ impl Package {
     }
 
     /// The N of the Go 1.N that it is written in.
-    pub fn language(&self) -> u32 {
+    pub fn language(&self, release: &Release) -> u32 {
         self.location
             .module
             .as_ref()
             .filter(|_| self.test_main.is_none())
-            .map_or(OWN_MINOR, |module| module.language)
+            .map_or(release.minor, |module| module.language)
     }
 
     /// Every file that compiling it reads.

@@ -28,7 +28,7 @@ pub(crate) use embed::{EmbedError, Embeds};
 pub(crate) use folder::Source;
 pub(crate) use graph::{Graph, Import, Package, PackageId, command_name};
 pub(crate) use header::Header;
-pub(crate) use modules::Module;
+pub(crate) use modules::{Module, escape};
 pub(crate) use resolve::{COMMAND_LINE, Location};
 
 use self::discover::Discovery;

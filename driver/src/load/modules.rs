@@ -413,7 +413,7 @@ impl<'a> Modules<'a> {
 }
 
 /// The module cache spells `A` as `!a`, for file systems that ignore case.
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     text.chars()
         .flat_map(|c| {
             c.is_ascii_uppercase().then_some('!').into_iter().chain([c.to_ascii_lowercase()])

@@ -1,8 +1,5 @@
 //! Orders Go versions, such as `1.21rc1`, and module versions, such as `v1.2.3-pre`.
 
-/// The N of the Go 1.N that tuco implements.
-pub(crate) const OWN_MINOR: u32 = tuco_platform::Release::DEFAULT.minor;
-
 /// The N of `1.N`, `1.N.2` or `1.Nrc1`.
 pub(crate) fn minor(version: &str) -> Option<u32> {
     go_order(version).map(|(minor, ..)| minor)

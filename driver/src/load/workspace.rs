@@ -157,11 +157,12 @@ impl Manifest {
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{who} requires go >= {wanted} (tuco is building with go {own})")]
+#[error("{who} requires go >= {wanted} (running go {own}; GOTOOLCHAIN={setting})")]
 pub(crate) struct NeedsLaterGo {
     who: String,
     wanted: String,
     own: String,
+    setting: String,
 }
 
 /// Refuses a module that needs a later Go than the tree's.
@@ -174,7 +175,12 @@ pub(crate) fn check_go_version(
     match go
         .filter(|go| version::go_order(own).is_some_and(|own| version::go_order(go) > Some(own)))
     {
-        Some(go) => Err(NeedsLaterGo { who: who.into(), wanted: go.into(), own: own.into() }),
+        Some(go) => Err(NeedsLaterGo {
+            who: who.into(),
+            wanted: go.into(),
+            own: own.into(),
+            setting: env.get("GOTOOLCHAIN").unwrap_or("local").into(),
+        }),
         None => Ok(()),
     }
 }

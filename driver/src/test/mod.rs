@@ -42,7 +42,8 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     let mut builder = Builder::new(&driver, &graph)?;
     builder.format = if is_json { Format::OutputEvents } else { Format::Text };
     let (subjects, programs) = plan(&builder, &settings, prepared)?;
-    let checks = Checks::new(&settings.flags.vet).filter(|_| !driver.options.dry_run);
+    let checks = Checks::new(&settings.flags.vet, driver.configuration.release)
+        .filter(|_| !driver.options.dry_run);
     if let Some(checks) = &checks {
         let checked: Vec<_> =
             subjects.iter().flat_map(|subject| &subject.checked).copied().collect();

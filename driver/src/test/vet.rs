@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashSet;
 use serde_json::json;
+use tuco_platform::Release;
 use tuco_tool::{Context, ToolError, ToolResult};
 
 use crate::build::Builder;
@@ -18,10 +19,6 @@ use crate::files::join;
 use crate::key::{Hasher, Key};
 use crate::load::{Package, PackageId, Source};
 use crate::{Result, process, programs};
-
-/// The checks that are sure enough to fail a test.
-const DEFAULT_CHECKS: &str =
-    "atomic,bools,buildtag,directive,errorsas,ifaceassert,nilfunc,printf,slog,stringintconv,tests";
 
 /// The standard packages that offer printing functions which vet does not know by name.
 const STANDARD_PRINTERS: [&str; 2] = ["net/smtp", "net/textproto"];
@@ -36,12 +33,13 @@ pub(super) struct Checks {
 
 impl Checks {
     /// `None` if vet is off.
-    pub fn new(list: &str) -> Option<Self> {
-        let is_default = |check: &str| DEFAULT_CHECKS.split(',').any(|default| default == check);
+    pub fn new(list: &str, release: &Release) -> Option<Self> {
+        let defaults = release.go_command.test_checks;
+        let is_default = |check: &str| defaults.split(',').any(|default| default == check);
         match list {
             "off" => None,
             "all" => Some(Self { flags: Vec::new(), goes_beyond_default: true }),
-            "" => Self::new(DEFAULT_CHECKS),
+            "" => Self::new(defaults, release),
             _ => Some(Self {
                 flags: list.split(',').map(|check| format!("-{check}")).collect(),
                 goes_beyond_default: !list.split(',').all(is_default),
@@ -193,11 +191,19 @@ impl<'a> Vet<'a> {
             "Compiler": "gc",
             "Dir": package.dir(),
             "ImportPath": package.path(),
-            "GoVersion": format!("go1.{}", package.language()),
+            "GoVersion": format!("go1.{}", package.language(builder.driver.configuration.release)),
             "GoFiles": files(&package.go),
             "NonGoFiles": files(&package.folder.assembly),
             "ModulePath": module.map_or("", |module| &module.path),
             "ModuleVersion": module.map_or("", |module| &module.version),
+            // Go 1.27 reads this in place of the two above.
+            "Module": module.map(|module| json!({
+                "Path": module.path,
+                "Version": module.version,
+                "Main": module.is_main,
+                "Dir": module.dir,
+                "GoVersion": format!("1.{}", module.language),
+            })),
             "ImportMap": imports().map(|(written, import)| (written, import.path())).collect::<BTreeMap<_, _>>(),
             "Standard": imports().map(|(_, import)| (import.path(), import.location.is_standard)).collect::<BTreeMap<_, _>>(),
             "PackageFile": archives.collect::<Result<BTreeMap<_, _>>>()?,
