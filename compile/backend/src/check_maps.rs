@@ -73,7 +73,7 @@ impl<M: Machine> Checker<'_, M> {
         let Compiled { func, frame, live, .. } = self.compiled;
         let is_live = |&&slot: &&Slot| {
             let spans = live.slot_spans(slot);
-            func.slots[slot].pinned
+            live.is_always_scanned(func, slot)
                 || covers(spans, read_point(call)) && covers(spans, write_point(call))
         };
 

@@ -105,6 +105,14 @@ impl Liveness {
         self.escapes[slot] && !func.slots[slot].pointers.is_empty()
     }
 
+    /// Whether every map lists a slot. Go's record of a panic points to the first argument of
+    /// frames, so the collector may reach a stack object there at any time.
+    pub fn is_always_scanned(&self, func: &Func, slot: Slot) -> bool {
+        let data = &func.slots[slot];
+        let is_first_argument = matches!(data.home, SlotHome::Param(0) | SlotHome::Result(0));
+        data.pinned || is_first_argument && self.is_stack_object(func, slot)
+    }
+
     pub fn compute(&mut self, func: &Func, code: &Code<impl Machine>) {
         self.spans.clear();
         self.calls.clear();

@@ -88,7 +88,7 @@ pub fn needs_zeroing(func: &Func, live: &Liveness, slot: Slot) -> bool {
     !data.pinned
         && !matches!(data.home, SlotHome::Param(_))
         && !data.pointers.is_empty()
-        && covers(live.slot_spans(slot), 0)
+        && (covers(live.slot_spans(slot), 0) || live.is_always_scanned(func, slot))
 }
 
 impl StackMaps {
@@ -177,12 +177,13 @@ impl StackMaps {
         }
 
         for (item, (slot, data)) in (first_slot..).zip(slots()) {
+            let is_always_scanned = live.is_always_scanned(func, slot);
             if matches!(data.home, SlotHome::Param(_))
-                && (data.pinned || covers(live.slot_spans(slot), 0))
+                && (is_always_scanned || covers(live.slot_spans(slot), 0))
             {
                 mark(item, ENTRY_ROW);
             }
-            if data.pinned {
+            if is_always_scanned {
                 (PANIC_ROW..row_count).for_each(|row| mark(item, row));
             } else {
                 live.slot_spans(slot).iter().flat_map(rows_across).for_each(|row| mark(item, row));
