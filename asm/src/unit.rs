@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_asm_core::text::{Cursor, Datum, Dialect, Kind, Parsed, Scope, Source, Token, integer};
 use tuco_asm_core::{Directive, Function, Instruction, Loc, Scratch, TextFlags, assemble, listing};
 use tuco_obj::{Abi, ContentKind, Definition, FileId, Sym, Symbols};
+use tuco_platform::Release;
 use tuco_platform::frame::{
     ARGS_SIZE_UNKNOWN, FUNCDATA_ARG_INFO, FUNCDATA_ARGS_POINTER_MAPS, FUNCDATA_LOCALS_POINTER_MAPS,
 };
@@ -304,7 +305,8 @@ fn bind_builtins(definitions: &mut [Definition], defined: &FxHashSet<Sym>, symbo
         {
             continue;
         }
-        if tuco_obj::builtins().any(|(builtin, abi)| abi == Abi::Abi0 && builtin == name) {
+        let mut builtins = Release::ALL.iter().flat_map(|release| tuco_obj::builtins(release));
+        if builtins.any(|(builtin, abi)| abi == Abi::Abi0 && builtin == name) {
             *target = symbols.named(name, Abi::Abi0);
         }
     }

@@ -13,7 +13,7 @@ use tuco_obj::{ObjectFlags, ObjectHeader, Symbols};
 use tuco_rtdata::{Catalog, EmbedConfig};
 use tuco_syntax::{File, FileId, SourceName};
 use tuco_tool::TrimPath;
-use tuco_tool::{Context, ToolError, ToolResult};
+use tuco_tool::{Context, ToolError, ToolResult, clean_path};
 use tuco_types::{TooManyInstances, Types};
 
 use crate::Host;
@@ -135,18 +135,22 @@ fn parse(
     types: &Types,
 ) -> Result<(Vec<File>, Vec<tuco_syntax::Diagnostic>), ToolError> {
     let trim = TrimPath::new(&settings.flags.trimpath, context);
+    let release = settings.configuration.release;
     let parse_one = |(index, name): (usize, &str)| {
         let source_name = SourceName {
             display: types.names.intern(name),
             recorded: types.names.intern(&trim.apply(name)),
         };
-        Ok(tuco_syntax::parse(
-            FileId::new(index),
-            source_name,
-            context.read(name)?,
-            &types.names,
-            &|name| trim.rewrite(name),
-        ))
+        let locate = |file: &str| match Path::new(name).parent() {
+            Some(folder) if release.resolves_line_directives && !file.is_empty() => {
+                clean_path(&folder.join(file).to_string_lossy())
+            }
+            _ => file.to_owned(),
+        };
+        let options =
+            tuco_syntax::Options { release, locate: &locate, trim: &|file| trim.rewrite(file) };
+        let text = context.read(name)?;
+        Ok(tuco_syntax::parse(FileId::new(index), source_name, text, &types.names, options))
     };
     let parsed: Vec<Result<_, ToolError>> =
         settings.files.par_iter().map(String::as_str).enumerate().map(parse_one).collect();
@@ -189,6 +193,7 @@ fn check(settings: &Settings, types: &Types, files: &[File], imports: &Imports<'
     }));
     let config = tuco_check::Config {
         package,
+        release: settings.configuration.release,
         go_version: settings.language,
         import: &|path| imports.import(path),
     };
@@ -217,7 +222,7 @@ struct Compilation<'a> {
 impl Compilation<'_> {
     fn run(self, mut package: Package) -> ToolResult {
         let (settings, program, symbols) = (self.settings, self.program, Symbols::default());
-        let mut catalog = Catalog::new(program, &symbols);
+        let mut catalog = Catalog::new(program, &symbols, settings.configuration.release);
         catalog.checks_masks = settings.debug.verify;
         self.initialize_statically(&catalog, &mut package)?;
         let funcs: Vec<_> = package
@@ -230,6 +235,7 @@ impl Compilation<'_> {
             optimize: settings.optimize,
             inline: settings.inline,
             runtime_package: settings.is_runtime,
+            keeps_closure_names: settings.configuration.release.keeps_closure_names,
             remark_level: settings.flags.remarks.0.clamp(0, 9) as u8,
         };
         let middle = Middle::new(program, std::mem::take(&mut package.funcs), options);
@@ -324,6 +330,7 @@ impl Compilation<'_> {
             body: &|func| middle.exported_body(func),
             has_init_task,
             for_go_tools: self.settings.vet_data,
+            release: self.settings.configuration.release,
         };
         tuco_export::write(self.program, &self.imports.importer, &exports)
     }

@@ -47,7 +47,7 @@ plan! {
     GoBuildId     Code:     GoBuildId;
     SystemBuildId Code:     SystemBuildId;
     Text          Code:     Text, TextFips;
-    Rodata        ReadOnly: Types, Strings, Rodata, RodataFips;
+    Rodata        ReadOnly: Types, Itabs, Strings, Rodata, RodataFips;
     Pclntab       ReadOnly: PclnHeader, Names, PcTables, Functions, Funcdata, FindFunc;
     Typelinks     ReadOnly: Typelinks;
     Itablinks     ReadOnly: Itablinks;

@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_obj::format::MAX_SYMBOL_SIZE;
 use tuco_obj::{Abi, SymFlags, SymKind};
 
+use crate::descriptor::Descriptor;
 use crate::error::{LinkError, Result};
 use crate::format::Placement;
 use crate::group::{Group, MARKERS, Place, SECTIONS, Section};
@@ -312,6 +313,7 @@ fn group(symbol: Symbol<'_, '_>, mark: Mark) -> Result<Group> {
         SymKind::TextFips => Group::TextFips,
         _ if mark.contains(Mark::FUNCDATA) => Group::Funcdata,
         SymKind::Rodata if symbol.name().starts_with(b"type:") => Group::Types,
+        SymKind::Rodata if symbol.has(SymFlags::ITAB) => Group::Itabs,
         SymKind::Rodata if symbol.name().starts_with(b"go:string.") => Group::Strings,
         SymKind::Rodata => Group::Rodata,
         SymKind::RodataFips => Group::RodataFips,
@@ -350,6 +352,9 @@ fn pack(
         let rank = |member: &Member| (member.extent.size > 0, Some(member.id) != zerobase);
         members.sort_by_key(|member| (rank(member), Reverse(member.extent.align)));
     }
+    if group == Group::Types {
+        lead_with_linked_types(program, &mut members)?;
+    }
     // The runtime reads an offset of zero to a type, name or pc table as "none".
     let reserved = matches!(group, Group::Types | Group::PcTables).into();
     let mut contents = Contents {
@@ -382,6 +387,20 @@ fn pack(
         }
     }
     Ok(contents)
+}
+
+/// Puts first the types that `reflect` looks up, sorted by the string that it searches for.
+fn lead_with_linked_types(program: &Program<'_>, members: &mut Vec<Member>) -> Result<()> {
+    let is_linked = |member: &mut Member| program.symbol(member.id).has(SymFlags::TYPELINK);
+    let with_string = |member: Member| {
+        let symbol = program.symbol(member.id);
+        Ok((Descriptor::new(program, symbol, symbol)?.string()?, member))
+    };
+    let linked = members.extract_if(.., is_linked).map(with_string);
+    let mut linked = linked.collect::<Result<Vec<_>>>()?;
+    linked.sort_unstable_by_key(|&(string, member)| (string, member.id));
+    members.splice(..0, linked.into_iter().map(|(_, member)| member));
+    Ok(())
 }
 
 /// A layout with addresses.

@@ -51,16 +51,18 @@ const RESERVED: &[(&str, &str, &str)] = &[
 
 /// Lists the references of `object` that are not allowed.
 pub(crate) fn check<'a>(program: &Program<'a>, object: &Object<'a>) -> Vec<String> {
+    let marks = (SymFlags::LINKNAME | SymFlags::LINKNAME_STD).stored_by(program.release);
+
     // A linknamed variable without contents may be a reference, although it is recorded as a
     // definition.
     let variables = object.symbols(object.file.named_definitions()).filter(|symbol| {
-        symbol.has(SymFlags::LINKNAME)
+        symbol.has(marks)
             && !symbol.is_text()
             && symbol.data().is_empty()
             && symbol.name().contains(&b'.')
     });
     let references =
-        object.symbols(object.file.references()).filter(|symbol| symbol.has(SymFlags::LINKNAME));
+        object.symbols(object.file.references()).filter(|symbol| object.is_assembly() || symbol.has(marks));
     let refused = variables.chain(references).filter(|&symbol| !is_allowed(program, symbol));
     refused.map(|symbol| format!("{}: invalid reference to {symbol}", object.package)).collect()
 }
@@ -72,10 +74,14 @@ fn is_allowed(program: &Program<'_>, reference: Symbol<'_, '_>) -> bool {
     {
         return false;
     }
+
+    let mut openings = SymFlags::LINKNAME | SymFlags::ABI_WRAPPER;
+    openings.set(SymFlags::LINKNAME_STD, reference.object.file.flags.contains(ObjectFlags::STD));
     let definition = program.symbol(program.canonical(reference));
     definition.object.package == package
         || !definition.object.file.flags.contains(ObjectFlags::STD)
-        || definition.has(SymFlags::LINKNAME | SymFlags::ABI_WRAPPER)
+        || definition.object.is_assembly()
+        || definition.has(openings.stored_by(program.release))
 }
 
 fn reserved_for(name: &str) -> Option<&'static str> {

@@ -2,12 +2,12 @@
 //! that it points to.
 
 use tuco_obj::SymFlags;
+use tuco_platform::TypeListing;
 
-use crate::descriptor::Descriptor;
 use crate::error::Result;
 use crate::group::{Group, Place};
 use crate::inittask::InitOrder;
-use crate::layout::{Generated, Layout};
+use crate::layout::{Generated, Layout, Piece};
 use crate::pclntab::PclntabPlaces;
 use crate::program::Program;
 use crate::{gcprog, variables};
@@ -15,38 +15,24 @@ use crate::{gcprog, variables};
 pub(crate) const FIRST_MODULE: &str = "runtime.firstmoduledata";
 pub(crate) const LAST_MODULE: &str = "runtime.lastmoduledatap";
 
-/// The size of `runtime.moduledata`.
-const MODULE_SIZE: usize = 592;
+/// The bytes of `runtime.moduledata` after `hasmain`, which the runtime fills in.
+const MODULE_TAIL_SIZE: usize = 48;
 
 pub(crate) struct Tables {
-    typelinks: Generated,
-    itablinks: Generated,
+    listing: TypeListing,
+    /// The types that `reflect` looks up, which lead their group.
+    linked_types: Vec<Piece>,
     data_pointers: Vec<u8>,
     bss_pointers: Vec<u8>,
 }
 
 impl Tables {
     pub fn build(program: &Program<'_>, layout: &Layout) -> Result<Self> {
-        let mut types = Vec::new();
-        let mut itablinks = Generated::new("runtime.itablink", Vec::new());
-        for piece in [Group::Types, Group::Rodata, Group::RodataFips]
-            .iter()
-            .flat_map(|&group| &layout[group].pieces)
-        {
-            let symbol = program.symbol(piece.id);
-            if symbol.has(SymFlags::TYPELINK) {
-                types.push((Descriptor::new(program, symbol, symbol)?.string()?, piece.id));
-            } else if symbol.has(SymFlags::ITAB) {
-                itablinks.pointer(Place::Symbol(piece.id));
-            }
-        }
-        // `reflect` searches these by string.
-        types.sort_unstable();
-        let mut typelinks = Generated::new("runtime.typelink", Vec::new());
-        types.into_iter().for_each(|(_, id)| typelinks.section_offset(Place::Symbol(id)));
+        let types = layout[Group::Types].pieces.iter().copied();
+        let is_linked = |piece: &Piece| program.symbol(piece.id).has(SymFlags::TYPELINK);
         Ok(Self {
-            typelinks,
-            itablinks,
+            listing: program.release.type_listing,
+            linked_types: types.take_while(is_linked).collect(),
             data_pointers: gcprog::describe(program, layout, Group::Data.section().groups)?,
             bss_pointers: gcprog::describe(program, layout, Group::Bss.section().groups)?,
         })
@@ -85,15 +71,19 @@ impl Tables {
             Generated::new("runtime.gcbss", self.bss_pointers),
         ));
         let rodata = Place::start(Group::Types);
-        for place in [
-            rodata,
-            Place::End(Group::RodataFips),
-            rodata,
-            Place::start(Group::Funcdata),
-            Place::End(Group::FindFunc),
-        ] {
-            module.pointer(place);
+        let is_in_rows = self.listing == TypeListing::Rows;
+        module.pointer(rodata);
+        if is_in_rows {
+            module.word(self.linked_types.last().map_or(0, |last| last.offset + last.size).into());
         }
+        module.pointer(Place::End(Group::RodataFips));
+        if is_in_rows {
+            module.word(layout.offset_in_section(Group::Itabs));
+            module.word(layout[Group::Itabs].size);
+        }
+        module.pointer(rodata);
+        module.pointer(Place::start(Group::Funcdata));
+        module.pointer(Place::End(Group::FindFunc));
 
         let mut text_sections = Generated::new("runtime.textsectionmap", Vec::new());
         text_sections.word(0);
@@ -101,11 +91,9 @@ impl Tables {
             .word(layout.offset_in_section(Group::TextFips) + layout[Group::TextFips].size);
         text_sections.pointer(text);
         module.slice((layout.append(Group::Rodata, 8, text_sections), 1));
-        for (group, align, links) in
-            [(Group::Typelinks, 4, self.typelinks), (Group::Itablinks, 8, self.itablinks)]
-        {
-            let count = links.fields.len();
-            module.slice((layout.append(group, align, links), count));
+        if !is_in_rows {
+            module.slice(add_typelinks(layout, &self.linked_types));
+            module.slice(add_itablinks(layout));
         }
         // Two slices and a string that only plugins use.
         (0..8).for_each(|_| module.word(0));
@@ -113,10 +101,23 @@ impl Tables {
         // A string and a slice that only shared libraries use, then `hasmain`.
         (0..5).for_each(|_| module.word(0));
         module.word(1);
-        module.bytes.resize(MODULE_SIZE, 0);
+        module.bytes.extend([0; MODULE_TAIL_SIZE]);
 
         let mut last_module = Generated::new(LAST_MODULE, Vec::new());
         last_module.pointer(layout.append(Group::Module, 32, module));
         layout.append(Group::NoptrData, 8, last_module);
     }
+}
+
+fn add_typelinks(layout: &mut Layout, types: &[Piece]) -> (Place, usize) {
+    let mut links = Generated::new("runtime.typelink", Vec::new());
+    types.iter().for_each(|piece| links.section_offset(Place::Symbol(piece.id)));
+    (layout.append(Group::Typelinks, 4, links), types.len())
+}
+
+fn add_itablinks(layout: &mut Layout) -> (Place, usize) {
+    let mut links = Generated::new("runtime.itablink", Vec::new());
+    layout[Group::Itabs].pieces.iter().for_each(|piece| links.pointer(Place::Symbol(piece.id)));
+    let count = links.fields.len();
+    (layout.append(Group::Itablinks, 8, links), count)
 }

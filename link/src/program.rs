@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use tuco_obj::format::{AuxKind, SymRef};
 use tuco_obj::read::{FuncInfo, ObjectFile, RelocRecord, Relocs, SymbolRecord};
 use tuco_obj::{Abi, ObjectFlags, SymFlags, SymKind};
+use tuco_platform::Release;
 
 use crate::error::{LinkError, Result};
 use crate::load::Inputs;
@@ -192,6 +193,7 @@ pub(crate) struct Program<'a> {
     pub objects: Vec<Object<'a>>,
     /// The Go version that the objects were compiled for.
     pub version: &'a str,
+    pub release: &'static Release,
     /// The object of each block of ids.
     block_objects: Vec<u32>,
     /// The few own definitions that gave way to another, such as variables that assembly fills in.
@@ -258,6 +260,7 @@ impl<'a> Program<'a> {
             port,
             objects,
             version: inputs.version,
+            release: Release::of(inputs.version).unwrap_or(Release::DEFAULT),
             displaced: FxHashMap::default(),
             block_objects,
             names: NameTable::default(),
@@ -334,7 +337,7 @@ impl<'a> Program<'a> {
                 ids.map(|ids| self.unless_displaced(SymId::new(ids.start + target.index)))
             }
         };
-        id.map(Some).ok_or_else(|| bad_reference(object, target))
+        id.map(Some).ok_or_else(|| bad_reference(self.release, object, target))
     }
 
     /// Like [`resolve`](Self::resolve), where nil is not allowed.
@@ -342,7 +345,7 @@ impl<'a> Program<'a> {
     pub fn target(&self, object: &Object<'a>, target: SymRef) -> Result<Symbol<'_, 'a>> {
         self.resolve(object, target)?
             .map(|id| self.symbol(id))
-            .ok_or_else(|| bad_reference(object, target))
+            .ok_or_else(|| bad_reference(self.release, object, target))
     }
 
     /// The first symbol that describes `symbol` in the role `kind`.
@@ -384,8 +387,8 @@ impl<'a> Program<'a> {
 }
 
 #[cold]
-fn bad_reference(object: &Object<'_>, target: SymRef) -> LinkError {
-    match tuco_obj::builtins()
+fn bad_reference(release: &'static Release, object: &Object<'_>, target: SymRef) -> LinkError {
+    match tuco_obj::builtins(release)
         .nth(target.index as usize)
         .filter(|_| target.space == SymRef::BUILTIN)
     {

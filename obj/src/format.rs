@@ -4,6 +4,7 @@
 use std::fmt;
 
 use bitflags::bitflags;
+use tuco_platform::Release;
 
 /// Opens the binary part of an object.
 pub const MAGIC: &[u8; 8] = b"\0go120ld";
@@ -250,7 +251,22 @@ bitflags! {
         /// Named by a `//go:linkname` of this package. The writer sets it for assembly and for
         /// `main.main`.
         const LINKNAME = 1 << 12;
-        const ABI_WRAPPER = 1 << 13;
+        /// Named by a `//go:linknamestd`, and so open to the standard library alone.
+        const LINKNAME_STD = 1 << 13;
+        const ABI_WRAPPER = 1 << 14;
+    }
+}
+
+impl SymFlags {
+    /// The bits that stand for these flags in the objects of a release. Before `LINKNAME_STD`
+    /// existed, `ABI_WRAPPER` had its bit.
+    pub fn stored_by(self, release: &Release) -> Self {
+        if release.has_std_linknames {
+            return self;
+        }
+        let mut stored = self - Self::ABI_WRAPPER;
+        stored.set(Self::LINKNAME_STD, self.contains(Self::ABI_WRAPPER));
+        stored
     }
 }
 

@@ -11,6 +11,9 @@ use rustc_hash::FxHashMap;
 
 use crate::{Abi, Reloc, SymFlags, tagged_hash};
 
+/// Stands between the name of a [namesake](Symbols::namesake) and its hash.
+const NAMESAKE_MARK: char = '#';
+
 /// A symbol. Its number depends on thread timing, so it has no order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sym(NonZeroU32);
@@ -133,6 +136,22 @@ impl Symbols {
     /// A symbol that only this object can see: `name<>` in assembly.
     pub fn file_local(&self, name: &str, abi: Abi) -> Sym {
         self.intern_name(name, abi, true)
+    }
+
+    /// One of several file-local functions that the object calls `name`. Until it is written,
+    /// `identity` tells them apart.
+    pub fn namesake(&self, name: &str, identity: &str) -> Sym {
+        let hash = xxhash_rust::xxh3::xxh3_128(identity.as_bytes());
+        self.file_local(&format!("{name}{NAMESAKE_MARK}{hash:032x}"), Abi::Internal)
+    }
+
+    /// The name that an object gives `sym`.
+    pub(crate) fn written_name(&self, sym: Sym) -> &str {
+        let name = self.name(sym);
+        match name.rsplit_once(NAMESAKE_MARK).filter(|_| self.is_file_local(sym)) {
+            Some((shared, hash)) if hash.len() == 32 => shared,
+            _ => name,
+        }
     }
 
     /// File-local data that belongs to the function `owner` alone. A file-local function may have

@@ -8,6 +8,8 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+use tuco_platform::{Configuration, Release};
+
 use crate::format::{
     AUX_SIZE, AuxKind, BLOCK_COUNT, Block, FILE_LOCAL_ABI, HEADER_SIZE, MAGIC, MAX_SYMBOL_SIZE,
     RELOC_SIZE, SYMBOL_SIZE, SymRef, WEAK_RELOC,
@@ -220,6 +222,7 @@ struct Writer<'a, 'h> {
     files: Vec<StringRef>,
     file_tables: FxHashMap<Vec<u8>, SymRef>,
     table_builder: PcTableBuilder,
+    release: &'static Release,
 }
 
 impl<'a, 'h> Writer<'a, 'h> {
@@ -241,6 +244,7 @@ impl<'a, 'h> Writer<'a, 'h> {
             files: Vec::new(),
             file_tables: FxHashMap::default(),
             table_builder: PcTableBuilder::default(),
+            release: Configuration::release_in(header.header_line),
         }
     }
 
@@ -249,7 +253,7 @@ impl<'a, 'h> Writer<'a, 'h> {
     fn number_definitions(&mut self, definitions: &[&Definition]) {
         for definition in definitions {
             let flags = definition.flags | self.implied_flags(definition.sym);
-            let is_shared = flags.intersects(SymFlags::DUPOK | SymFlags::LINKNAME);
+            let is_shared = flags.intersects(SymFlags::DUPOK | SymFlags::LINKNAME | SymFlags::LINKNAME_STD);
             self.refs[definition.sym.index()] =
                 if is_shared && !self.symbols.is_file_local(definition.sym) {
                     SymRef { space: SymRef::NAMED, index: self.named.next_index() }
@@ -276,8 +280,9 @@ impl<'a, 'h> Writer<'a, 'h> {
         } else {
             self.symbols.abi(sym) as u16
         };
-        let name = self.string(self.symbols.name(sym));
-        Record { name, abi, kind: SymKind::None, flags: self.implied_flags(sym), size: 0, align: 0 }
+        let name = self.string(self.symbols.written_name(sym));
+        let flags = self.implied_flags(sym).stored_by(self.release);
+        Record { name, abi, kind: SymKind::None, flags, size: 0, align: 0 }
     }
 
     fn add_definition(&mut self, definition: &'a Definition) {
@@ -291,7 +296,7 @@ impl<'a, 'h> Writer<'a, 'h> {
         );
         record.size = size_of_definition(definition) as u32;
         record.align = definition.align;
-        record.flags |= definition.flags;
+        record.flags |= definition.flags.stored_by(self.release);
         if definition.kind == SymKind::Rodata {
             if name.strip_prefix("type:").is_some_and(|rest| !rest.starts_with('.')) {
                 record.flags |= SymFlags::GO_TYPE;

@@ -68,6 +68,11 @@ impl Configuration {
         header_fields(line).map_or("", |[_, _, version, ..]| version)
     }
 
+    /// The release that a header line names, or the default if tuco does not support that.
+    pub fn release_in(line: &str) -> &'static Release {
+        Release::of(Self::version_in(line)).unwrap_or(Release::DEFAULT)
+    }
+
     /// The build tags that it satisfies.
     pub fn tags(&self) -> impl Iterator<Item = String> {
         let Target { os, arch, is_unix } = *self.target;

@@ -12,5 +12,5 @@ mod target;
 
 pub use configuration::Configuration;
 pub use go_command::GoCommand;
-pub use release::{Experiment, Release};
+pub use release::{Experiment, Release, TypeListing};
 pub use target::{Arch, Feature, Target};

@@ -12,12 +12,37 @@ pub struct Release {
     /// The version that the tools claim when no `GOROOT` names another patch.
     pub version: &'static str,
     pub go_command: GoCommand,
+    /// The major version of Unicode, which says what a letter is.
+    pub unicode_version: u32,
+    /// Whether a relative name in a `//line` directive starts from the folder of its file.
+    pub resolves_line_directives: bool,
+    /// Whether `//go:linknamestd` exists, and has a flag in objects.
+    pub has_std_linknames: bool,
+    /// Whether a closure has the same name wherever the function that holds it is inlined.
+    pub keeps_closure_names: bool,
+    /// Whether a map's descriptor gives the offset and stride of keys and of elements.
+    pub has_map_strides: bool,
+    pub type_listing: TypeListing,
+    /// The version of the "unified IR" that its importers read.
+    pub export_version: u32,
+    /// The names in package `runtime` that gc's objects refer to by number, in that order. `<0>`
+    /// marks data and assembly.
+    pub builtins: &'static str,
     /// In the order of an object's header.
     experiments: &'static [(&'static str, Experiment)],
     /// The standard packages that are compiled under the runtime's rules.
     runtime_packages: &'static [&'static str],
     /// Those whose assembly may write `<ABIInternal>`.
     internal_abi_packages: &'static [&'static str],
+}
+
+/// How the runtime finds the itabs, and the types that `reflect` can build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TypeListing {
+    /// Through the tables `typelinks` and `itablinks`.
+    Tables,
+    /// It steps from one to the next by their sizes.
+    Rows,
 }
 
 /// An experiment's default. Only those that ask nothing of the tools but a build tag can be
@@ -35,6 +60,14 @@ const GO_1_26: Release = Release {
     minor: 26,
     version: "go1.26.3",
     go_command: GoCommand::GO_1_26,
+    unicode_version: 15,
+    resolves_line_directives: false,
+    has_std_linknames: false,
+    keeps_closure_names: false,
+    has_map_strides: false,
+    type_listing: TypeListing::Tables,
+    export_version: 2,
+    builtins: include_str!("builtins/go1.26.txt"),
     experiments: &[
         ("regabiwrappers", Experiment::AlwaysOn),
         ("regabiargs", Experiment::AlwaysOn),
@@ -95,9 +128,59 @@ const GO_1_26: Release = Release {
     ],
 };
 
+const GO_1_27: Release = Release {
+    name: "go1.27",
+    minor: 27,
+    version: "go1.27.5",
+    go_command: GoCommand::GO_1_27,
+    unicode_version: 17,
+    resolves_line_directives: true,
+    has_std_linknames: true,
+    keeps_closure_names: true,
+    has_map_strides: true,
+    type_listing: TypeListing::Rows,
+    export_version: 5,
+    builtins: include_str!("builtins/go1.27.txt"),
+    experiments: &[
+        ("regabiwrappers", Experiment::AlwaysOn),
+        ("regabiargs", Experiment::AlwaysOn),
+        ("heapminimum512kib", Experiment::Off),
+        ("dwarf5", Experiment::On),
+        ("jsonv2", Experiment::On),
+        ("greenteagc", Experiment::On),
+        ("randomizedheapbase64", Experiment::On),
+        ("sizespecializedmalloc", Experiment::On),
+        ("arenas", Experiment::AlwaysOff),
+        ("boringcrypto", Experiment::AlwaysOff),
+        ("cgocheck2", Experiment::AlwaysOff),
+        ("fieldtrack", Experiment::AlwaysOff),
+        ("loopvar", Experiment::AlwaysOff),
+        ("mapsplitgroup", Experiment::AlwaysOff),
+        ("newinliner", Experiment::AlwaysOff),
+        ("preemptibleloops", Experiment::AlwaysOff),
+        ("runtimefreegc", Experiment::AlwaysOff),
+        ("runtimesecret", Experiment::AlwaysOff),
+        ("simd", Experiment::AlwaysOff),
+        ("staticlockranking", Experiment::AlwaysOff),
+    ],
+    runtime_packages: GO_1_26.runtime_packages,
+    internal_abi_packages: &[
+        "internal/bytealg",
+        "internal/chacha8rand",
+        "internal/runtime/maps",
+        "internal/runtime/startlinetest",
+        "internal/runtime/syscall/linux",
+        "internal/runtime/syscall/windows",
+        "reflect",
+        "runtime",
+        "syscall",
+    ],
+};
+
 impl Release {
     /// Oldest first.
-    pub const ALL: &[&Release] = &[&GO_1_26];
+    pub const ALL: &[&Release] = &[&GO_1_26, &GO_1_27];
+    pub const NEWEST: &Release = Self::ALL[Self::ALL.len() - 1];
     /// The one that the tools stand in for when there is no Go tree.
     pub const DEFAULT: &Release = &GO_1_26;
 

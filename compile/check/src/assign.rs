@@ -7,6 +7,7 @@ use tuco_types::{ChanDir, TypeId, TypeKind};
 
 use crate::checker::Checker;
 use crate::expr::{Operand, Operands};
+use crate::instance::Goal;
 use crate::report::{Checking, Show, counted};
 use crate::satisfy::Relation;
 use crate::scope::Entity;
@@ -130,6 +131,9 @@ impl Checker<'_> {
     }
 
     fn assign_other_type(&mut self, x: &mut Operand, target: TypeId, context: Context) -> Checking {
+        if x.generic {
+            *x = self.specialize(x.clone(), Some(Goal { ty: target, name: context.show(self) }))?;
+        }
         if x.ty.is_untyped() && !self.is_erroneous(target) {
             let boxed = x.mode != Mode::Nil && self.types.is_interface(target);
             let ty = if boxed { x.ty.spelled_default() } else { target };
@@ -164,8 +168,19 @@ impl Checker<'_> {
         target: TypeId,
         context: Context,
     ) -> Checking<Operand> {
-        let mut x = self.value(expr)?;
+        let mut x = self.assigned_value(expr)?;
         self.assign(&mut x, target, context).map(|()| x)
+    }
+
+    /// One value that is about to be assigned or converted. Since Go 1.27 it may be a generic
+    /// function, which gets its type arguments from that.
+    #[inline]
+    pub fn assigned_value(&mut self, expr: ExprId) -> Checking<Operand> {
+        let mut x = self.evaluate(expr)?;
+        if x.generic && (x.mode == Mode::Type || !self.is_release_since(27)) {
+            x = self.specialize(x, None)?;
+        }
+        self.require_one_value(&x).map(|()| x)
     }
 
     pub fn store(&mut self, destination: &mut Destination, x: Checking<Operand>, context: Context) {
@@ -174,7 +189,8 @@ impl Checker<'_> {
                 return Ok(());
             }
             if x.generic {
-                x = self.specialize(x, Some(*destination))?;
+                let name = destination.expr.map_or("result variable".into(), |it| it.show(self));
+                x = self.specialize(x, destination.ty.map(|ty| Goal { ty, name }))?;
             }
             if let Some(ty) = destination.ty {
                 return self.assign(&mut x, ty, context);
@@ -221,7 +237,18 @@ impl Checker<'_> {
         if values.len() != destinations.len() {
             return self.report_count(destinations, exprs, &values, context);
         }
-        for (destination, x) in destinations.iter_mut().zip(values) {
+
+        let context = match context {
+            Context::Text("assignment") if values.len() > 1 && self.is_release_since(27) => {
+                Context::Text("multiple assignment")
+            }
+            _ => context,
+        };
+        let is_spread = exprs.len() < values.len() && self.is_release_since(27);
+        for (position, (destination, mut x)) in destinations.iter_mut().zip(values).enumerate() {
+            if let (true, Ok(x)) = (is_spread, &mut x) {
+                x.part = Some(position as u32);
+            }
             self.store(destination, x, context);
         }
     }

@@ -1,26 +1,16 @@
-//! Calls, and the instantiation of generic functions.
+//! Calls.
 
 use smallvec::SmallVec;
-use tuco_syntax::{ExprId, ExprKind, Span};
-use tuco_types::{Declaration, ObjectId, Signature, TypeId, TypeKind};
+use tuco_syntax::ExprId;
+use tuco_types::{Signature, TypeId, TypeKind};
 
-use crate::assign::{Context, Destination};
-use crate::checker::{Checker, HEAVIEST_TYPE};
+use crate::assign::Context;
+use crate::checker::Checker;
 use crate::expr::{Operand, Operands};
 use crate::infer::{Equation, Source};
-use crate::report::{Checking, Reported, Show};
-use crate::type_expr::TypeList;
-use crate::{Instance, Meaning, Mode};
-
-/// A generic function whose type arguments are to be inferred.
-pub(crate) struct Generic<'a> {
-    pub function: ObjectId,
-    /// Its type parameters, or copies of them where those could be confused with others.
-    pub params: &'a [TypeId],
-    pub given: TypeList,
-    /// Its signature in terms of `params`.
-    pub ty: TypeId,
-}
+use crate::instance::Generic;
+use crate::report::{Checking, Reported};
+use crate::{Meaning, Mode};
 
 /// The parts of a call that its arguments are checked against.
 #[derive(Clone, Copy)]
@@ -151,127 +141,15 @@ impl<'a> Checker<'a> {
         )
     }
 
-    /// The function behind a generic operand, and the type arguments that it has so far.
-    fn partial_instance(&self, x: &Operand) -> (ObjectId, TypeList) {
-        match x.meaning {
-            Meaning::Object(function) => (function, TypeList::new()),
-            Meaning::Instance(index) => {
-                let instance = &self.facts.instances[index as usize];
-                (instance.function, instance.args[..].into())
-            }
-            _ => unreachable!("only a declared function is generic"),
-        }
-    }
-
-    /// `f[written]`, which is still generic if arguments are missing.
-    pub fn supply_type_arguments(
-        &mut self,
-        expr: ExprId,
-        f: Operand,
-        written: &'a [ExprId],
-    ) -> Checking<Operand> {
-        let Meaning::Object(function) = f.meaning else { return self.specialize(f, None) };
-        let _ = self.require_version(self.operator_span(expr), 18, "function instantiation");
-        let (args, want) = (self.type_list(written)?, self.types.type_params(function).len());
-        if let Some(&extra) = written.get(want) {
-            bail!(self, extra, "got {} type arguments but want {want}", args.len());
-        }
-        let f = Operand { expr, ..f };
-        if args.len() == want {
-            return self.instantiate_function(f, args, self.operator_span(expr));
-        }
-        self.facts.instances.push(Instance { function, args: args[..].into() });
-        Ok(f.meaning(Meaning::Instance(self.facts.instances.len() as u32 - 1)))
-    }
-
-    fn instantiate_function(&mut self, f: Operand, args: TypeList, at: Span) -> Checking<Operand> {
-        let (types, (function, _)) = (self.types, self.partial_instance(&f));
-        if args.iter().any(|&arg| types.weight(arg) > HEAVIEST_TYPE) {
-            return Err(self.refuse_heavy_type(f.expr));
-        }
-        let params = types.type_params(function);
-        let ty = self.instantiated_signature(f.ty, params, &args);
-        let instance = Instance { function, args: args[..].into() };
-        let index = match f.meaning {
-            Meaning::Instance(index) => {
-                self.facts.instances[index as usize] = instance;
-                index
-            }
-            _ => {
-                self.facts.instances.push(instance);
-                self.facts.instances.len() as u32 - 1
-            }
-        };
-        let mut written = &[][..];
-        if let ExprKind::Index { base, indices } = self.kind_of(f.expr) {
-            self.record_as(base, Mode::Value, ty, Meaning::Instance(index));
-            written = &self.env.file[indices];
-        }
-        self.verify_arguments(at, params, args, written);
-        self.accept(Operand::new(Mode::Value, ty, f.expr).meaning(Meaning::Instance(index)))
-    }
-
-    /// The signature with `args` in place of `params`, and no longer generic.
-    fn instantiated_signature(
-        &self,
-        generic: TypeId,
-        params: &[TypeId],
-        args: &[TypeId],
-    ) -> TypeId {
-        let mut kind =
-            self.types.kind(generic).map_parts(|part| self.types.spelled_subst(part, params, args));
-        if let TypeKind::Func(signature) = &mut kind {
-            signature.type_params = Box::default();
-        }
-        self.types.intern(kind)
-    }
-
-    /// Prepares a generic function for an inference in which `others` take part too.
-    fn generic(&mut self, f: &Operand, others: &[Generic]) -> Generic<'a> {
-        let (types, (function, given)) = (self.types, self.partial_instance(f));
-        let declared = types.type_params(function);
-        // Inside the function itself its parameters are ordinary types, and so cannot also be the
-        // unknowns.
-        let is_recursive = self.index.globals[self.env.global].object == function;
-        let copy = others.iter().filter(|other| other.function == function).count()
-            + usize::from(is_recursive);
-        let params = if copy == 0 { declared } else { self.copy_type_params(function, copy) };
-        Generic {
-            function,
-            params,
-            given,
-            ty: if copy == 0 { f.ty } else { self.instantiated_signature(f.ty, declared, params) },
-        }
-    }
-
-    fn copy_type_params(&mut self, function: ObjectId, copy: usize) -> &'a [TypeId] {
-        let (types, declared) = (self.types, self.types.type_params(function));
-        let owner = *self.param_copies.entry((function, copy)).or_insert_with(|| {
-            let owner =
-                types.declare_unlisted(Declaration { token: None, ..**types.object(function) });
-            let rename = |&param: &TypeId| match types.kind(param) {
-                TypeKind::TypeParam(param) => types.type_param(owner, param.index, param.name),
-                _ => param,
-            };
-            let params: TypeList = declared.iter().map(rename).collect();
-            for (&param, &original) in params.iter().zip(declared) {
-                let constraint = types.spelled_constraint(original).unwrap_or(TypeId::INVALID);
-                types.set_constraint(param, types.spelled_subst(constraint, declared, &params));
-            }
-            types.set_type_params(owner, &params);
-            owner
-        });
-        types.type_params(owner)
-    }
-
     /// Instantiates the callee and the generic functions among the arguments, all with one
     /// inference.
     fn infer_call(&mut self, site: CallSite, f: &mut Operand, values: &mut Operands) -> Checking {
         // Before Go 1.21, an argument with some type arguments had to get the rest from its own
         // constraints.
         for x in values.iter_mut() {
-            if let Ok(partial @ Operand { generic: true, meaning: Meaning::Instance(_), .. }) = x
+            if let Ok(partial @ Operand { generic: true, .. }) = x
                 && self.go_version() < 21
+                && self.has_written_arguments(partial)
             {
                 *x = self.specialize(partial.clone(), None);
             }
@@ -319,41 +197,5 @@ impl<'a> Checker<'a> {
             *x = self.instantiate_function(x.clone(), own.into(), at)?;
         }
         Ok(())
-    }
-
-    /// Instantiates a generic operand outside a call, from its constraints and from where it is
-    /// going.
-    #[cold]
-    pub fn specialize(
-        &mut self,
-        x: Operand,
-        destination: Option<Destination>,
-    ) -> Checking<Operand> {
-        let target = destination.and_then(|destination| destination.ty).map(|ty| self.under(ty));
-        let target = target.filter(|&ty| matches!(self.types.kind(ty), TypeKind::Func(_)));
-        let is_partial = matches!(x.meaning, Meaning::Instance(_));
-        if x.mode == Mode::Type || target.is_none() && !is_partial {
-            let what = if x.mode == Mode::Type { "type" } else { "function" };
-            bail!(self, x.expr, "cannot use generic {what} {} without instantiation", x.expr);
-        }
-        let (generic, at) = (self.generic(&x, &[]), self.operator_span(x.expr));
-        let equation = target.map(|target| {
-            let how = if is_partial { "partially" } else { "implicitly" };
-            let _ = self.require_version(at, 18, "function instantiation").and_then(|()| {
-                self.require_version(at, 21, &format!("{how} instantiated function in assignment"))
-            });
-            let name = destination
-                .and_then(|destination| destination.expr)
-                .map_or("result variable".into(), |expr| expr.show(self));
-            Equation {
-                param: self.instantiated_signature(generic.ty, &[], &[]),
-                arg: target,
-                source: Source::Destination(name),
-            }
-        });
-        let args = self
-            .infer(&[generic], equation.as_slice())
-            .map_err(|failure| error!(self, at, "{}", failure.message))?;
-        self.instantiate_function(x, args, at)
     }
 }

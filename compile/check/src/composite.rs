@@ -1,18 +1,16 @@
 //! Composite literals.
 
 use rustc_hash::FxHashSet;
-use tuco_base::{BitSet, Name};
-use tuco_syntax::{ExprId, ExprKind, Span};
-use tuco_types::{Field, TypeId, TypeKind};
+use tuco_syntax::{ExprId, ExprKind};
+use tuco_types::{TypeId, TypeKind};
 
+use crate::Mode;
 use crate::assign::Context;
 use crate::checker::Checker;
 use crate::expr::Operand;
 use crate::report::Checking;
-use crate::selector::{Likeness, MemberName};
-use crate::{Meaning, Mode};
+use crate::struct_literal::IN_STRUCT;
 
-const IN_STRUCT: Context = Context::Text("struct literal");
 const IN_MAP: Context = Context::Text("map literal");
 
 impl Checker<'_> {
@@ -72,7 +70,7 @@ impl Checker<'_> {
         }
     }
 
-    fn key_and_value(&self, element: ExprId) -> (Option<ExprId>, ExprId) {
+    pub fn key_and_value(&self, element: ExprId) -> (Option<ExprId>, ExprId) {
         match self.kind_of(element) {
             ExprKind::KeyValue { key, value } => (Some(key), value),
             _ => (None, element),
@@ -88,120 +86,6 @@ impl Checker<'_> {
             }
             _ => self.assign_expr(expr, ty, context),
         }
-    }
-
-    fn struct_elements(
-        &mut self,
-        literal: ExprId,
-        ty: TypeId,
-        fields: &[Field],
-        elements: &[ExprId],
-    ) {
-        let Some(&first) = elements.first() else { return };
-        let is_keyed = self.key_and_value(first).0.is_some();
-        let (mut given, mut previous) = (BitSet::default(), 0);
-        for (position, &element) in elements.iter().enumerate() {
-            let (key, value) = self.key_and_value(element);
-            if key.is_some() != is_keyed {
-                error!(
-                    self,
-                    element, "mixture of field:value and value elements in struct literal"
-                );
-                continue;
-            }
-            let x = self.value(value);
-            let index = match key {
-                Some(key) => self.keyed_field(ty, fields, key, previous),
-                None if position < fields.len() => {
-                    self.positional_field(ty, fields, position, value)
-                }
-                None => {
-                    error!(self, value, "too many values in struct literal of type {}", ty);
-                    return;
-                }
-            };
-            let Ok(index) = index else { continue };
-            let _ = x.and_then(|mut x| self.assign(&mut x, fields[index].ty, IN_STRUCT));
-            if is_keyed && !given.insert(index) {
-                error!(
-                    self,
-                    element, "duplicate field name {} in struct literal", fields[index].name
-                );
-            }
-            previous = index;
-        }
-        if !is_keyed && elements.len() < fields.len() {
-            let end = self.env.file[literal].span.end;
-            error!(
-                self,
-                Span::new(end - 1, end),
-                "too few values in struct literal of type {}",
-                ty
-            );
-        }
-    }
-
-    fn is_accessible(&self, field: &Field) -> bool {
-        field.package.is_none_or(|package| package == self.index.package)
-    }
-
-    fn positional_field(
-        &mut self,
-        ty: TypeId,
-        fields: &[Field],
-        index: usize,
-        value: ExprId,
-    ) -> Checking<usize> {
-        if !self.is_accessible(&fields[index]) {
-            let name = fields[index].name;
-            bail!(
-                self,
-                value,
-                "implicit assignment to unexported field {} in struct literal of type {}",
-                name,
-                ty
-            );
-        }
-        Ok(index)
-    }
-
-    /// The search starts at the `previous` field, since keys tend to come in order.
-    fn keyed_field(
-        &mut self,
-        ty: TypeId,
-        fields: &[Field],
-        key: ExprId,
-        previous: usize,
-    ) -> Checking<usize> {
-        let Some(name) = self.env.file.name(key) else {
-            bail!(self, key, "invalid field name {} in struct literal", key)
-        };
-        let is_named = |&index: &usize| {
-            fields[index].name == name && name != Name::BLANK && self.is_accessible(&fields[index])
-        };
-        if let Some(index) = (previous..fields.len()).chain(0..previous).find(is_named) {
-            self.record_as(key, Mode::Invalid, fields[index].ty, Meaning::Field(index as u32));
-            return Ok(index);
-        }
-        let (members, unknown) = (
-            fields.iter().map(MemberName::from),
-            text!(self, "unknown field {} in struct literal of type {}", name, ty),
-        );
-        let alike = self.find_ignoring_case(name, members.clone());
-        let mut diagnostic = self.diagnostic(key, unknown.clone());
-        match alike.and_then(|alike| Some((self.likeness(ty, name, alike)?, alike.name))) {
-            Some((Likeness::OtherCase, other)) => {
-                diagnostic.message += &text!(self, ", but does have {}", other)
-            }
-            Some((Likeness::Unexported, other)) => {
-                diagnostic.message += &text!(self, ", but does have unexported {}", other)
-            }
-            Some((Likeness::Private, _)) => {
-                diagnostic.message = unknown.replacen("unknown", "cannot refer to unexported", 1)
-            }
-            None => diagnostic.help = self.suggest_member(name, members),
-        }
-        Err(self.emit(diagnostic))
     }
 
     /// The elements of an array or slice. It returns the length that they need.

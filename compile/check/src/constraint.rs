@@ -33,31 +33,45 @@ pub(crate) fn interface_cycle_errors(mut cycles: Vec<InterfaceCycle>) -> Vec<Dia
     cycles.iter().map(|cycle| Diagnostic::new(cycle.place.0, cycle.place.1, MESSAGE)).collect()
 }
 
+pub(crate) fn type_param_idents(fields: &[Field]) -> impl Iterator<Item = ExprId> {
+    fields.iter().map(|field| field.name.unwrap_or(field.ty))
+}
+
 impl<'a> Checker<'a> {
-    /// Declares the type parameters of `owner` in the current block, without constraints.
-    pub fn introduce_type_params(
+    /// Gives `owner` the type parameters of its receiver, and then those in `fields`. They are not
+    /// yet in scope, and have no constraints.
+    pub fn create_type_params(
         &mut self,
         owner: ObjectId,
-        idents: impl Iterator<Item = ExprId>,
+        of_receiver: &[ExprId],
+        fields: &[Field],
     ) -> &'a [TypeId] {
-        let introduce = |(index, ident)| {
-            let param = self.types.type_param(owner, index as u32, self.name_of(ident));
-            self.declare(ident, Entity::Type(param));
-            self.record_type(ident, param)
-        };
-        let params: TypeList = idents.enumerate().map(introduce).collect();
+        let idents = of_receiver.iter().copied().chain(type_param_idents(fields));
+        let create = |(ident, index)| self.types.type_param(owner, index, self.name_of(ident));
+        let params: TypeList = idents.zip(0..).map(create).collect();
+        if params.is_empty() {
+            return &[];
+        }
         self.types.set_type_params(owner, &params);
         self.types.type_params(owner)
     }
 
-    pub fn declare_type_params(&mut self, owner: ObjectId, fields: &[Field]) -> &'a [TypeId] {
-        if fields.is_empty() {
-            return &[];
+    /// Declares type parameters in the current block.
+    pub fn introduce_type_params(
+        &mut self,
+        idents: impl Iterator<Item = ExprId>,
+        params: &[TypeId],
+    ) {
+        for (ident, &param) in idents.zip(params) {
+            self.declare(ident, Entity::Type(param));
+            self.record_type(ident, param);
         }
-        let params = self.introduce_type_params(
-            owner,
-            fields.iter().map(|field| field.name.unwrap_or(field.ty)),
-        );
+    }
+
+    /// Declares type parameters in the current block, and gives them their constraints.
+    pub fn declare_type_params(&mut self, fields: &[Field], params: &[TypeId]) {
+        self.introduce_type_params(type_param_idents(fields), params);
+
         let outer = std::mem::replace(&mut self.env.in_type_params, true);
         let mut rest = params.iter();
         for group in fields.chunk_by(|a, b| a.ty == b.ty) {
@@ -67,7 +81,6 @@ impl<'a> Checker<'a> {
                 .for_each(|&param| self.types.set_constraint(param, constraint));
         }
         self.env.in_type_params = outer;
-        params
     }
 
     /// Anything that is not known to be an interface is wrapped in one.

@@ -7,6 +7,7 @@ use crate::Mode;
 use crate::assign::because;
 use crate::checker::Checker;
 use crate::expr::Operand;
+use crate::instance::Goal;
 use crate::report::Checking;
 
 impl Checker<'_> {
@@ -17,14 +18,17 @@ impl Checker<'_> {
         args: &[ExprId],
         spread: bool,
     ) -> Checking<Operand> {
-        let x = match *args {
+        let mut x = match *args {
             [] => bail!(self, call, "missing argument in conversion to {}", to),
-            [arg] => self.value(arg)?,
+            [arg] => self.assigned_value(arg)?,
             [.., last] => {
                 self.evaluate_for_uses(args);
                 bail!(self, last, "too many arguments in conversion to {}", to);
             }
         };
+        if x.generic {
+            x = self.specialize(x, Some(Goal { ty: to, name: "conversion".into() }))?;
+        }
         if self.types.is_interface(to) && !self.types.type_set(to).is_method_set() {
             let why = "contains specific type constraints or is comparable";
             bail!(self, call, "cannot use interface {} in conversion ({why})", to);

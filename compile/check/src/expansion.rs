@@ -29,12 +29,16 @@ impl Checker<'_> {
     }
 }
 
-/// A type parameter's owner and index. Those of a method count as its receiver type's.
+/// A type parameter's owner, and its index in the list that follows the owner's name. Those of a
+/// receiver count as its type's.
 fn node_of(types: &Types, ty: TypeId) -> Option<(ObjectId, u32)> {
     let TypeKind::TypeParam(param) = types.kind(ty) else { return None };
-    match types.object(param.owner).kind {
-        ObjectKind::Method { receiver, .. } => Some((receiver, param.index)),
-        _ => Some((param.owner, param.index)),
+    let ObjectKind::Method { receiver, .. } = types.object(param.owner).kind else {
+        return Some((param.owner, param.index));
+    };
+    match param.index.checked_sub(types.type_params(receiver).len() as u32) {
+        Some(index) => Some((param.owner, index)),
+        None => Some((receiver, param.index)),
     }
 }
 

@@ -23,6 +23,8 @@ pub(crate) struct Operand {
     pub meaning: Meaning,
     /// A type or function that still lacks type arguments.
     pub generic: bool,
+    /// Which of the expression's several values it is, if messages should say so.
+    pub part: Option<u32>,
 }
 
 pub(crate) type Operands = SmallVec<[Checking<Operand>; 4]>;
@@ -30,12 +32,12 @@ pub(crate) type Operands = SmallVec<[Checking<Operand>; 4]>;
 impl Operand {
     #[inline]
     pub fn new(mode: Mode, ty: TypeId, expr: ExprId) -> Self {
-        Self { mode, ty, expr, value: Constant::Unknown, meaning: Meaning::None, generic: false }
+        Self { mode, ty, expr, value: Constant::Unknown, meaning: Meaning::None, generic: false, part: None }
     }
 
     #[inline]
     pub fn constant(ty: TypeId, value: Constant, expr: ExprId) -> Self {
-        Self { mode: Mode::Constant, ty, expr, value, meaning: Meaning::None, generic: false }
+        Self { mode: Mode::Constant, ty, expr, value, meaning: Meaning::None, generic: false, part: None }
     }
 
     #[inline]

@@ -55,7 +55,8 @@ pub enum Meaning {
     Object(ObjectId),
     /// On the identifier, on the whole of `unsafe.Name`, and on parentheses around them.
     Builtin(Builtin),
-    /// The index of the field that a key in a struct literal names.
+    /// The index of the field that a key in a struct literal names. A promoted field is a
+    /// `Selection`.
     Field(u32),
     /// See [`Facts::constant`].
     Constant(u32),
@@ -92,11 +93,24 @@ pub struct Selection {
     pub member: Member,
 }
 
-/// A generic function with all of its type arguments, written or inferred.
+/// A generic function or method with all of its type arguments, written or inferred.
 #[derive(Clone, Debug)]
 pub struct Instance {
     pub function: ObjectId,
+    /// Those of a method's receiver come first.
     pub args: Box<[TypeId]>,
+    pub method: Option<GenericMethod>,
+}
+
+/// How a generic method was selected.
+#[derive(Clone, Copy, Debug)]
+pub struct GenericMethod {
+    /// The operand of the selector: a value, or a type in a method expression.
+    pub base: ExprId,
+    /// See [`Facts::selection_of`].
+    pub(crate) selection: u32,
+    /// In a method expression, the type of the first parameter.
+    pub(crate) receiver: Option<TypeId>,
 }
 
 /// Index it with any `ExprId` of the declaration.
@@ -160,7 +174,7 @@ impl Facts {
         }
     }
 
-    /// What a selector selects, unless it is a qualified identifier.
+    /// What a selector selects, unless it is a qualified identifier or a generic method.
     pub fn selection(&self, expr: ExprId) -> Option<&Selection> {
         match self[expr].meaning {
             Meaning::Selection(index) => Some(&self.selections[index as usize]),
@@ -168,7 +182,11 @@ impl Facts {
         }
     }
 
-    /// The instance that `f`, `package.F`, `f[T]`, or any of them in parentheses, denotes.
+    pub fn selection_of(&self, method: GenericMethod) -> &Selection {
+        &self.selections[method.selection as usize]
+    }
+
+    /// The instance that `f`, `package.F`, `x.M`, `f[T]`, or any of them in parentheses, denotes.
     pub fn instance(&self, expr: ExprId) -> Option<&Instance> {
         match self[expr].meaning {
             Meaning::Instance(index) => Some(&self.instances[index as usize]),

@@ -17,8 +17,6 @@ use crate::scope::{Entity, predeclared};
 use crate::signature::Receiver;
 use crate::{Config, ExprFacts, Facts, TopDecl};
 
-/// The N of the newest language version, `go1.N`.
-const NEWEST_VERSION: u32 = 26;
 /// A `//go:build` line cannot select a language older than this one.
 const OLDEST_FILE_VERSION: u32 = 21;
 /// Keeps the ordinals of local aliases apart from those of local defined types, which programs can
@@ -79,6 +77,8 @@ pub(crate) struct Index<'a> {
     pub files: &'a [File],
     pub package: PackageId,
     pub go_version: u32,
+    /// The N of the release, `go1.N`.
+    pub newest_version: u32,
     pub globals: IdVec<GlobalId, Global>,
     /// For each top-level declaration.
     pub first_globals: Vec<GlobalId>,
@@ -103,7 +103,8 @@ impl<'a> Index<'a> {
             types,
             files,
             package: config.package,
-            go_version: config.go_version.unwrap_or(NEWEST_VERSION),
+            go_version: config.go_version.unwrap_or(config.release.minor),
+            newest_version: config.release.minor,
             globals: IdVec::new(),
             first_globals: Vec::new(),
             by_name: FxHashMap::default(),
@@ -218,7 +219,7 @@ impl<'a> Builder<'a> {
             .go_version
             .map_or(self.index.go_version, |version| version.max(OLDEST_FILE_VERSION));
         self.index.file_scopes.push(FileScope { go_version, ..FileScope::default() });
-        if go_version > NEWEST_VERSION {
+        if go_version > self.index.newest_version {
             self.error(
                 file,
                 file.package.span,

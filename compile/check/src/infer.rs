@@ -4,8 +4,8 @@
 use tuco_syntax::{DeclKind, ExprId};
 use tuco_types::{Term, TypeId};
 
-use crate::call::Generic;
 use crate::checker::{Checker, HEAVIEST_TYPE};
+use crate::instance::Generic;
 use crate::report::Show;
 use crate::satisfy::Lack;
 use crate::type_expr::TypeList;
@@ -90,12 +90,9 @@ impl Checker<'_> {
         let written = self.index.origin(generic.function).and_then(|origin| {
             let file = self.index.file(origin.file);
             let DeclKind::Func(function) = file[origin.decl].kind else { return None };
-            Some(
-                file.source
-                    .location(file[function.type_params][index].pos)
-                    .display(names)
-                    .to_string(),
-            )
+            let own = index.checked_sub(self.types.receiver_param_count(generic.function))?;
+            let field = file[function.type_params].get(own)?;
+            Some(file.source.location(field.pos).display(names).to_string())
         });
         let pos = self.types.object(generic.function).pos;
         written

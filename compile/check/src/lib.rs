@@ -24,6 +24,7 @@ mod graph;
 mod index;
 mod infer;
 mod init_order;
+mod instance;
 mod operator;
 mod package;
 mod predicates;
@@ -34,6 +35,7 @@ mod scope;
 mod selector;
 mod signature;
 mod stmt;
+mod struct_literal;
 mod subscript;
 mod suggest;
 mod switch;
@@ -45,6 +47,6 @@ mod untyped;
 
 pub use builtin::Builtin;
 pub use facts::{
-    ExprFacts, Facts, Instance, Local, LocalId, Meaning, Mode, Selection, SelectionKind,
+    ExprFacts, Facts, GenericMethod, Instance, Local, LocalId, Meaning, Mode, Selection, SelectionKind,
 };
 pub use package::{Checked, Config, Initializer, TopDecl, check_package};

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use smallvec::SmallVec;
+use tuco_platform::Release;
 use tuco_syntax::{DeclId, Diagnostic, ExprId, File, FileId};
 use tuco_types::{ObjectId, PackageId, Types};
 
@@ -12,6 +13,8 @@ use crate::{Facts, expansion, init_order, suggest};
 pub struct Config<'a> {
     /// The package being compiled, from `Types::package_at`.
     pub package: PackageId,
+    /// Gives the newest language, and the wording of messages.
+    pub release: &'static Release,
     /// The N of `-lang=go1.N`, or `None` for the newest language.
     pub go_version: Option<u32>,
     /// Finds the package that an import path names, with its name set, or says why it cannot be
@@ -22,6 +25,7 @@ pub struct Config<'a> {
 /// Nothing but `diagnostics` is meaningful unless that is empty.
 pub struct Checked {
     pub package: PackageId,
+    pub release: &'static Release,
     /// In source order.
     pub diagnostics: Vec<Diagnostic>,
     /// The packages imported directly, each once, in source order, without `unsafe`.
@@ -80,6 +84,7 @@ pub fn check_package(types: &Types, files: &[File], config: &Config) -> Checked 
     let go_versions = index.file_scopes.iter().map(|scope| scope.go_version).collect();
     Checked {
         package: config.package,
+        release: config.release,
         diagnostics,
         imports: index.imported_packages(),
         go_versions,

@@ -128,14 +128,22 @@ impl Checker<'_> {
             TypeKind::Chan { elem, .. } => Ok(smallvec![elem]),
             TypeKind::Func(ref signature) => {
                 since(23)?;
-                self.function_yields(signature)
-                    .map_err(|why| format!("func must be func(yield func(...) bool): {why}"))
+                let (yields, callback) = self
+                    .function_yields(signature)
+                    .map_err(|why| format!("func must be func(yield func(...) bool): {why}"))?;
+                match self.shape(callback) {
+                    TypeKind::Func(it) if it.variadic && self.is_release_since(27) => {
+                        Err(text!(self, "yield func of type {} cannot be variadic", callback))
+                    }
+                    _ => Ok(yields),
+                }
             }
             _ => Err(String::new()),
         }
     }
 
-    fn function_yields(&self, signature: &Signature) -> Result<Yields, String> {
+    /// It gives the type of `yield` too.
+    fn function_yields(&self, signature: &Signature) -> Result<(Yields, TypeId), String> {
         let [param] = *signature.params else { return Err("wrong argument count".into()) };
         if !signature.results.is_empty() {
             return Err("unexpected results".into());
@@ -147,7 +155,7 @@ impl Checker<'_> {
         Err(match *callback.results {
             _ if callback.params.len() > 2 => "yield func has too many parameters".into(),
             [result] if self.types.identical(result, TypeId::BOOL) => {
-                return Ok(callback.params[..].into());
+                return Ok((callback.params[..].into(), self.under(common)));
             }
             [result] if self.is_basic(result, Basic::is_boolean) => {
                 "yield func returns user-defined boolean, not bool".into()

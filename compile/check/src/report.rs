@@ -115,7 +115,12 @@ impl Show for Term {
 
 impl Show for Operand {
     fn show(&self, checker: &Checker) -> String {
-        let source = self.expr.show(checker);
+        let is_call = || matches!(checker.types.kind(checker.facts.get(self.expr).ty), TypeKind::Tuple(_));
+        let source = match self.part {
+            Some(part) if is_call() => format!("{} function result", ordinal(part + 1)),
+            Some(1) => "ok value of (comma, ok) expression".into(),
+            _ => self.expr.show(checker),
+        };
         let mode = match self.mode {
             Mode::Nil if self.ty.is_untyped() => return "nil".into(),
             Mode::Nil => return text!(checker, "nil (of type {})", self.ty),
@@ -135,6 +140,12 @@ impl Show for Operand {
         }
         format!("{source} ({mode} of {})", checker.describe_type(self.ty))
     }
+}
+
+/// As gc spells it, which has `21th`.
+fn ordinal(number: u32) -> String {
+    let ending = ["st", "nd", "rd"].get(number as usize - 1).unwrap_or(&"th");
+    format!("{number}{ending}")
 }
 
 /// `1 value`, `2 values`.
@@ -214,6 +225,12 @@ impl Checker<'_> {
 
     pub fn go_version(&self) -> u32 {
         self.index.file_scopes[self.env.file.source.id.index()].go_version
+    }
+
+    /// Whether the release is `go1.N` or later. gc's wording, and a few of its rules, change with
+    /// the release, whatever the language version is.
+    pub fn is_release_since(&self, minor: u32) -> bool {
+        self.index.newest_version >= minor
     }
 
     /// Reports a feature that the file's language version is too old for.

@@ -404,7 +404,8 @@ impl<'a> Checker<'a> {
         self.resolution.open_types += 1;
         self.resolution.recent_types.push(object);
         let mut ty = self.in_block(|this| {
-            this.declare_type_params(object, &file[params]);
+            let created = this.create_type_params(object, &[], &file[params]);
+            this.declare_type_params(&file[params], created);
             this.ty(rhs)
         });
         if types.is_type_param(ty)

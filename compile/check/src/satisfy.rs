@@ -132,7 +132,13 @@ impl<'a> Checker<'a> {
             Lookup::Found(member) if self.types.needs_address(&member) => {
                 Err(Lack::PointerReceiver)
             }
-            Lookup::Found(member) => Ok(self.member_type(member.target)),
+            Lookup::Found(member) => {
+                let signature = self.member_type(member.target);
+                match self.types.is_generic_method(member.target) {
+                    true => Err(Lack::WrongType(signature)),
+                    false => Ok(signature),
+                }
+            }
         }
     }
 
@@ -238,16 +244,18 @@ impl<'a> Checker<'a> {
 
     /// Checks type arguments against their constraints. `written` holds the syntax of the first
     /// few.
+    /// The arguments before `first` are a receiver's, which have been verified.
     pub fn verify_arguments(
         &mut self,
         at: Span,
         params: &'a [TypeId],
         args: TypeList,
+        first: usize,
         written: &'a [ExprId],
     ) {
         self.when_complete(move |this| {
             let types = this.types;
-            for (index, (&param, &arg)) in params.iter().zip(&args).enumerate() {
+            for (index, (&param, &arg)) in params.iter().zip(&args).skip(first).enumerate() {
                 let at = written.get(index).map_or(at, |&expr| this.env.file[expr].span);
                 let constraint = types.spelled_constraint(param).unwrap_or(TypeId::INVALID);
                 if let Err(why) = this.implements(

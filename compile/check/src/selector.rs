@@ -108,6 +108,10 @@ impl Checker<'_> {
             self.note_reference(global);
         }
         let (kind, mode, ty) = match (member.target, x.mode) {
+            (Target::Field { .. }, Mode::Type) if self.is_release_since(27) => {
+                let rule = text!(self, "operand for field selector {} must be value", ident.name);
+                bail!(self, base, "{rule} of type {}", x.ty)
+            }
             (Target::Field { .. }, Mode::Type) => {
                 bail!(
                     self,
@@ -129,7 +133,11 @@ impl Checker<'_> {
             ),
             _ => (SelectionKind::MethodValue, Mode::Value, ty),
         };
-        Ok(Operand::new(mode, ty, expr).meaning(self.note_selection(kind, member)))
+        let selected = Operand::new(mode, ty, expr);
+        if self.types.is_generic_method(member.target) {
+            return Ok(self.generic_method(selected, &x, Selection { kind, member }));
+        }
+        Ok(selected.meaning(self.note_selection(kind, member)))
     }
 
     pub fn note_selection(&mut self, kind: SelectionKind, member: Member) -> Meaning {
@@ -138,7 +146,7 @@ impl Checker<'_> {
     }
 
     /// The signature of a method expression.
-    fn with_receiver(&self, receiver: TypeId, target: Target, method: TypeId) -> TypeId {
+    pub fn with_receiver(&self, receiver: TypeId, target: Target, method: TypeId) -> TypeId {
         let TypeKind::Func(signature) = self.types.kind(method) else { return TypeId::INVALID };
         let params = [&[receiver], &*signature.params].concat().into();
         let name = match signature.names.first() {

@@ -1,11 +1,11 @@
 //! Function types, receivers, and the start and end of a function body.
 
-use smallvec::SmallVec;
 use tuco_base::Name;
 use tuco_syntax::{ExprId, ExprKind, Field, File, FuncDecl, Span, StmtId, UnaryOp};
 use tuco_types::{Basic, ObjectId, Signature, TypeId, TypeKind};
 
 use crate::checker::{Checker, PendingLiteral};
+use crate::constraint::type_param_idents;
 use crate::expr::Operand;
 use crate::report::{Checking, counted};
 use crate::scope::{Binding, Entity};
@@ -29,6 +29,11 @@ impl<'a> Receiver<'a> {
             _ => Self { pointer, base: named, params: &[] },
         }
     }
+}
+
+/// The type parameters that a method's receiver declares.
+fn receiver_params<'a>(file: &'a File, function: &FuncDecl) -> &'a [ExprId] {
+    function.receiver.map_or(&[], |field| Receiver::of(file, field.ty).params)
 }
 
 impl<'a> Checker<'a> {
@@ -99,16 +104,19 @@ impl<'a> Checker<'a> {
     pub fn function_signature(&mut self, object: ObjectId, function: &FuncDecl) {
         let file = self.env.file;
         let written_params = &file[function.type_params];
-        let type_params = match function.receiver {
+        let receiver_idents = receiver_params(file, function);
+        let params = self.create_type_params(object, receiver_idents, written_params);
+        let (of_receiver, type_params) = params.split_at(receiver_idents.len());
+        match function.receiver {
             Some(field) => {
-                let _ = self.receiver(object, field.ty).map(|ty| self.record_type(field.ty, ty));
-                &[]
+                let receiver = self.receiver(of_receiver, field.ty);
+                let _ = receiver.map(|ty| self.record_type(field.ty, ty));
+                self.check_generic_method(function);
             }
-            None => {
-                self.check_special_function(function);
-                self.declare_type_params(object, written_params)
-            }
-        };
+            None => self.check_special_function(function),
+        }
+        self.declare_type_params(written_params, type_params);
+
         let ty = self.func_type(
             function.ty,
             type_params,
@@ -119,14 +127,25 @@ impl<'a> Checker<'a> {
         self.define(object, ty);
     }
 
+    fn check_generic_method(&mut self, function: &FuncDecl) {
+        let Some(first) = type_param_idents(&self.env.file[function.type_params]).next() else {
+            return;
+        };
+        // Before, the parser has refused it.
+        if self.is_release_since(27) {
+            let _ = self.require_version(first, 27, "generic method");
+            if function.body.is_none() {
+                error!(self, function.name, "generic function is missing function body");
+            }
+        }
+    }
+
     fn check_special_function(&mut self, function: &FuncDecl) {
         let (file, names) = (self.env.file, &self.types.names);
         let name = names.text(self.name_of(function.name));
         let is_entry_point =
             name == "init" || name == "main" && names.text(file.package.name) == "main";
-        if let Some(first) =
-            file[function.type_params].first().map(|field| field.name.unwrap_or(field.ty))
-        {
+        if let Some(first) = type_param_idents(&file[function.type_params]).next() {
             if is_entry_point {
                 error!(self, first, "func {name} must have no type parameters");
             } else {
@@ -145,12 +164,12 @@ impl<'a> Checker<'a> {
     }
 
     /// The receiver's type. It declares the receiver's type parameters in the current block.
-    fn receiver(&mut self, method: ObjectId, expr: ExprId) -> Checking<TypeId> {
+    fn receiver(&mut self, params: &[TypeId], expr: ExprId) -> Checking<TypeId> {
         let written = Receiver::of(self.env.file, expr);
         let ty = if written.params.is_empty() {
             self.plain_receiver(expr, written.base)?
         } else {
-            self.generic_receiver(method, &written)?
+            self.generic_receiver(params, &written)?
         };
         let types = self.types;
         let base = match *types.kind(types.unalias(ty)) {
@@ -199,14 +218,14 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn generic_receiver(&mut self, method: ObjectId, written: &Receiver) -> Checking<TypeId> {
+    fn generic_receiver(&mut self, params: &[TypeId], written: &Receiver) -> Checking<TypeId> {
         let (types, base) = (self.types, self.type_operand(written.base));
         let file = self.env.file;
         for &param in written.params.iter().filter(|&&param| file.name(param).is_none()) {
             error!(self, param, "receiver type parameter {} must be an identifier", param);
         }
-        let (params, base) =
-            (self.introduce_type_params(method, written.params.iter().copied()), base?);
+        self.introduce_type_params(written.params.iter().copied(), params);
+        let base = base?;
         let declared = match types.kind(base.ty) {
             TypeKind::Named(named) if base.generic => types.type_params(named.object),
             _ if base.generic => bail!(
@@ -238,15 +257,10 @@ impl<'a> Checker<'a> {
     pub fn declared_function_body(&mut self, object: ObjectId, function: &FuncDecl) {
         let (types, file) = (self.types, self.env.file);
         let TypeKind::Func(signature) = types.kind(self.facts.get(function.ty).ty) else { return };
-        let idents: SmallVec<[ExprId; 4]> = match function.receiver {
-            Some(field) => Receiver::of(file, field.ty).params.into(),
-            None => file[function.type_params]
-                .iter()
-                .map(|field| field.name.unwrap_or(field.ty))
-                .collect(),
-        };
+        let of_receiver = receiver_params(file, function).iter().copied();
+        let idents = of_receiver.chain(type_param_idents(&file[function.type_params]));
         self.in_block(|this| {
-            for (ident, &param) in idents.into_iter().zip(types.type_params(object)) {
+            for (ident, &param) in idents.zip(types.type_params(object)) {
                 this.bind_again(ident, Entity::Type(param));
             }
             if let Some(field) = function.receiver {

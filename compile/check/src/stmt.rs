@@ -111,7 +111,7 @@ impl Checker<'_> {
                 self.require_settable(&x)?;
             }
             StmtKind::Send { chan, value } => {
-                let (channel, x) = (self.value(chan), self.value(value));
+                let (channel, x) = (self.value(chan), self.assigned_value(value));
                 let (channel, mut x) = (channel?, x?);
                 let elem = self.channel_operand(stmt, &channel, ChanDir::Receive)?;
                 self.assign(&mut x, elem, Context::Text("send"))?;

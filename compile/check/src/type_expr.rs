@@ -181,7 +181,7 @@ impl<'a> Checker<'a> {
             };
         }
         let instance = types.instantiate(generic.ty, &args);
-        self.verify_arguments(at, params, args, written);
+        self.verify_arguments(at, params, args, 0, written);
         Ok(instance)
     }
 

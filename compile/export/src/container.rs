@@ -1,10 +1,8 @@
-//! gc's "unified IR" container, version 2.
+//! gc's "unified IR" container.
 //!
 //! It is ten sections of elements. An element is a list of the other elements that it refers to,
 //! followed by varints. Go's importers never open the last section, so tuco's own table rides there
 //! as one element.
-
-const VERSION: u32 = 2;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Section {
@@ -23,17 +21,21 @@ pub(crate) enum Section {
 /// All but the last section.
 const SECTIONS: usize = 9;
 
-#[derive(Default)]
 pub(crate) struct Container {
+    version: u32,
     /// The bytes of each section, and where each of its elements ends.
     sections: [(Vec<u8>, Vec<usize>); SECTIONS],
 }
 
 impl Container {
+    pub fn new(version: u32) -> Self {
+        Self { version, sections: Default::default() }
+    }
+
     /// Writes all but the one element of the last section, which will take `last_size` bytes.
     pub fn write(&self, out: &mut Vec<u8>, last_size: usize) {
         let mut put = |word: usize| out.extend_from_slice(&(word as u32).to_le_bytes());
-        put(VERSION as usize);
+        put(self.version as usize);
         put(0);
         let mut count = 0;
         for added in self.sections.iter().map(|(_, ends)| ends.len()).chain([1]) {

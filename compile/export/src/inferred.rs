@@ -31,6 +31,9 @@ impl Surveyor<'_, '_> {
             return self.denoted(expr);
         }
         if let Some(instance) = self.facts.instance(expr) {
+            if self.is_method_expr(instance) {
+                return Placed::nowhere(facts.ty);
+            }
             return self.instantiated(expr, instance, &[]);
         }
         if let Meaning::Object(object) = facts.meaning {
@@ -176,7 +179,7 @@ impl Surveyor<'_, '_> {
         let function = match self.facts[callee].meaning {
             _ if self.facts[callee].mode == Mode::Type => return self.denoted(callee),
             Meaning::Builtin(builtin) => return self.builtin(builtin, args, ty),
-            _ if let Some(instance) = self.facts.instance(callee) => {
+            _ if let Some(instance) = self.facts.instance(callee) && !self.is_method_expr(instance) => {
                 let passed = self.arguments(instance.function, args, spread);
                 self.instantiated(callee, instance, &passed)
             }
@@ -209,6 +212,12 @@ impl Surveyor<'_, '_> {
             }
             _ => Placed::nowhere(ty),
         }
+    }
+
+    /// Its parameters are not those of its declaration, so their places are not followed.
+    fn is_method_expr(&self, instance: &Instance) -> bool {
+        let selection = instance.method.map(|method| self.facts.selection_of(method));
+        selection.is_some_and(|selection| selection.kind == SelectionKind::MethodExpr)
     }
 
     /// The type of each argument of a generic function, after that of its parameter.
@@ -250,7 +259,8 @@ impl Surveyor<'_, '_> {
             matched: FxHashSet::default(),
         };
         if let ExprKind::Index { indices, .. } = self.file[self.file.unparen(expr)].kind {
-            for (slot, &written) in search.found.iter_mut().zip(&self.file[indices]) {
+            let first = self.types.receiver_param_count(instance.function);
+            for (slot, &written) in search.found[first..].iter_mut().zip(&self.file[indices]) {
                 *slot = Some(self.denoted(written));
             }
         }

@@ -32,7 +32,7 @@ wire_structs! {
     Declared { object, outer_len, all_args }
     TypeParam { owner, index, name }
 
-    Proc { kind, suffix, pragmas, params, results, pos, body, end; captures: Vec::new() }
+    Proc { kind, suffix, pragmas, params, results, pos, body, end; captures: Vec::new(), original: None }
     Local { name, ty, pos, scope_lines, owner; flags: LocalFlags::empty() }
     Stmt { pos, kind }
     Expr { pos, ty, kind }

@@ -97,13 +97,13 @@ impl Surveyor<'_, '_> {
             }
             DeclKind::Var { values, .. } => (Vec::new(), self.initializer(&file[values], index)),
             DeclKind::Type { type_params, ty, .. } => {
-                (self.type_params(object, &file[type_params]), self.written(ty))
+                (self.type_params(self.types.type_params(object), &file[type_params]), self.written(ty))
             }
             DeclKind::Func(function) => {
-                let type_params = match function.receiver {
-                    Some(receiver) => self.receiver_type_params(receiver.ty),
-                    None => self.type_params(object, &file[function.type_params]),
-                };
+                let mut type_params =
+                    function.receiver.map_or_else(Vec::new, |it| self.receiver_type_params(it.ty));
+                let own = self.types.own_type_params(object);
+                type_params.extend(self.type_params(own, &file[function.type_params]));
                 (type_params, self.written(function.ty))
             }
             _ => Default::default(),
@@ -129,7 +129,7 @@ impl Surveyor<'_, '_> {
         file[indices].iter().map(|&name| (self.pos(file[name].pos), Places::default())).collect()
     }
 
-    fn type_params(&mut self, owner: ObjectId, fields: &[Field]) -> Vec<(Pos, Places)> {
+    fn type_params(&mut self, params: &[TypeId], fields: &[Field]) -> Vec<(Pos, Places)> {
         let types = self.types;
         let param = |(field, &param): (&Field, &TypeId)| {
             let written = self.term_list(field.ty);
@@ -141,7 +141,7 @@ impl Surveyor<'_, '_> {
                 if is_wrapped { self.atlas.intern(Vec::new(), vec![written]) } else { written };
             (self.pos(self.start_of(field)), constraint)
         };
-        fields.iter().zip(types.type_params(owner)).map(param).collect()
+        fields.iter().zip(params).map(param).collect()
     }
 
     /// The places in an expression that denotes a type.

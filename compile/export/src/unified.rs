@@ -19,6 +19,11 @@ use crate::wire::zigzag;
 /// Past this power of two, `go/constant` no longer holds a number as a fraction.
 const MAX_FRACTION_EXPONENT: u64 = 4096;
 
+/// The first version in which a generic method is an object of its own.
+const GENERIC_METHODS: u32 = 4;
+/// The first in which each method says where it stands among those of its type.
+const METHOD_ORDER: u32 = 5;
+
 enum TypeCode {
     Basic,
     Named,
@@ -57,6 +62,7 @@ pub(crate) fn describe<'a>(
     atlas: Atlas<'a>,
     aliased_receivers: &'a FxHashMap<ObjectId, TypeId>,
     mut roots: Vec<ObjectId>,
+    version: u32,
 ) -> Container {
     let types = atlas.types;
     let package = atlas.package;
@@ -65,7 +71,8 @@ pub(crate) fn describe<'a>(
         atlas,
         aliased_receivers,
         package,
-        container: Container::default(),
+        version,
+        container: Container::new(version),
         seen: Seen::default(),
     };
     roots.sort_unstable_by_key(|&object| types.object_name(object));
@@ -92,6 +99,7 @@ struct Writer<'a> {
     aliased_receivers: &'a FxHashMap<ObjectId, TypeId>,
     /// The package of the object being written, which gets the members whose places are unknown.
     package: PackageId,
+    version: u32,
     container: Container,
     seen: Seen,
 }
@@ -176,13 +184,17 @@ impl Writer<'_> {
         Place { package: owner.or(place.package), ..place }
     }
 
-    fn object(&mut self, to: &mut Element, object: ObjectId, args: &[Placed]) {
+    fn refer_to_object(&mut self, to: &mut Element, object: ObjectId) {
         let Seen { objects, object_queue, .. } = &mut self.seen;
         let index = *objects.entry(object).or_insert_with(|| {
             object_queue.push(object);
             object_queue.len() - 1
         });
         to.refer(Section::Object, index);
+    }
+
+    fn object(&mut self, to: &mut Element, object: ObjectId, args: &[Placed]) {
+        self.refer_to_object(to, object);
         to.number(args.len());
         args.iter().for_each(|&arg| self.ty(to, arg));
     }
@@ -198,12 +210,24 @@ impl Writer<'_> {
             ObjectCode::Predeclared
         };
         self.package(&mut name, object.package);
-        self.name(&mut name, object.name);
+        let mut receiver_params = 0;
+        if let ObjectKind::Method { receiver, pointer } = object.kind {
+            // The dot keeps it out of the package's scope.
+            let receiver = self.types.object_name(receiver);
+            let receiver = if pointer { format!("(*{receiver})") } else { receiver.to_owned() };
+            self.bytes(&mut name, format!("{receiver}.{}", self.types.object_name(id)).as_bytes());
+            receiver_params = self.types.receiver_param_count(id);
+        } else {
+            self.name(&mut name, object.name);
+        }
         name.number(code as usize);
 
         let param_count = self.types.type_params(id).len();
         dictionary.number(0);
-        dictionary.number(param_count);
+        if self.version >= GENERIC_METHODS {
+            dictionary.number(receiver_params);
+        }
+        dictionary.number(param_count - receiver_params);
         for index in 0..param_count {
             let constraint = self.constraint(id, index);
             self.ty(&mut dictionary, constraint);
@@ -247,9 +271,17 @@ impl Writer<'_> {
         let definition = self.atlas.definition(id);
         let pos = self.atlas.notes(id).pos;
         self.pos(to, pos);
-        self.type_param_names(to, id);
+        let kind = types.object(id).kind;
+        if let ObjectKind::Method { receiver, .. } = kind {
+            self.generic_method(to, id, receiver);
+        } else {
+            if kind == ObjectKind::Func && self.version >= GENERIC_METHODS {
+                to.flag(false);
+            }
+            self.type_param_names(to, id, types.type_params(id));
+        }
 
-        match types.object(id).kind {
+        match kind {
             ObjectKind::Func | ObjectKind::Method { .. } => {
                 self.signature(to, definition);
                 ObjectCode::Func
@@ -270,16 +302,15 @@ impl Writer<'_> {
             ObjectKind::Type => {
                 let underlying = self.atlas.underlying(definition);
                 self.ty(to, underlying);
-                to.number(types.declared_methods(id).len());
-                types.declared_methods(id).iter().for_each(|&method| self.method(to, method));
+                self.methods(to, id);
                 ObjectCode::Type
             }
         }
     }
 
-    fn type_param_names(&mut self, to: &mut Element, owner: ObjectId) {
+    fn type_param_names(&mut self, to: &mut Element, owner: ObjectId, params: &[TypeId]) {
         let notes = self.atlas.notes(owner);
-        for &param in self.types.type_params(owner) {
+        for &param in params {
             if let TypeKind::TypeParam(param) = self.types.kind(param) {
                 let pos =
                     notes.type_params.get(param.index as usize).map_or(notes.pos, |&(pos, _)| pos);
@@ -288,25 +319,61 @@ impl Writer<'_> {
         }
     }
 
-    fn method(&mut self, to: &mut Element, id: ObjectId) {
+    fn methods(&mut self, to: &mut Element, owner: ObjectId) {
         let types = self.types;
-        let notes = self.atlas.notes(id);
-        self.member(to, self.at(notes.pos), types.object(id).name);
-        self.type_param_names(to, id);
+        let methods = types.declared_methods(owner).iter().copied().enumerate();
+        let (plain, generic): (Vec<_>, Vec<_>) =
+            methods.partition(|&(_, method)| types.own_type_params(method).is_empty());
 
-        let aliased = self
-            .aliased_receivers
-            .get(&id)
-            .copied()
-            .or_else(|| self.atlas.importer.aliased_receiver(types, id));
-        let receiver = aliased.or_else(|| types.receiver_type(id)).unwrap_or(TypeId::INVALID);
-        self.member(to, notes.receiver.unwrap_or(self.at(notes.pos)), Name::EMPTY);
-        self.ty(to, Placed::nowhere(receiver));
+        to.number(plain.len());
+        for (position, method) in plain {
+            if self.version >= METHOD_ORDER {
+                to.number(position);
+            }
+            self.method(to, method);
+        }
+
+        if self.version >= GENERIC_METHODS {
+            to.number(generic.len());
+            generic.into_iter().for_each(|(_, method)| self.refer_to_object(to, method));
+        }
+    }
+
+    fn method(&mut self, to: &mut Element, id: ObjectId) {
+        let pos = self.atlas.notes(id).pos;
+        self.member(to, self.at(pos), self.types.object(id).name);
+        self.type_param_names(to, id, self.types.type_params(id));
+        self.receiver(to, id);
 
         let signature = self.atlas.definition(id);
         self.signature(to, signature);
         // The readers skip this second position.
         self.pos(to, Pos::NONE);
+    }
+
+    /// What stands between the position and the signature of a generic method of `owner`.
+    fn generic_method(&mut self, to: &mut Element, id: ObjectId, owner: ObjectId) {
+        let types = self.types;
+        let (of_receiver, own) = types.split_type_args(id, types.type_params(id));
+        to.flag(true);
+        self.package(to, Some(self.package));
+        self.name(to, types.object(id).name);
+        self.type_param_names(to, id, of_receiver);
+        self.receiver(to, id);
+        if self.version >= METHOD_ORDER {
+            to.number(types.declared_methods(owner).iter().take_while(|&&it| it != id).count());
+        }
+        self.type_param_names(to, id, own);
+    }
+
+    fn receiver(&mut self, to: &mut Element, method: ObjectId) {
+        let types = self.types;
+        let notes = self.atlas.notes(method);
+        let aliased = self.aliased_receivers.get(&method).copied();
+        let aliased = aliased.or_else(|| self.atlas.importer.aliased_receiver(types, method));
+        let receiver = aliased.or_else(|| types.receiver_type(method)).unwrap_or(TypeId::INVALID);
+        self.member(to, notes.receiver.unwrap_or(self.at(notes.pos)), Name::EMPTY);
+        self.ty(to, Placed::nowhere(receiver));
     }
 
     fn signature(&mut self, to: &mut Element, func: Placed) {

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use tuco_check::TopDecl;
 use tuco_ir::{Body, FuncId, Program, Summary};
 use tuco_obj::Fingerprint;
+use tuco_platform::Release;
 use tuco_syntax::File;
 use tuco_types::{ObjectId, ObjectKind};
 
@@ -29,6 +30,8 @@ pub struct Exports<'a> {
     /// Whether to add the types in the form that `go vet` and `go/importer` read. That decodes all
     /// that they reach.
     pub for_go_tools: bool,
+    /// Whose tools those are.
+    pub release: &'static Release,
 }
 
 pub struct Written {
@@ -96,7 +99,8 @@ pub fn write<'a>(
     let (table, interface_hash) =
         table::build(rows, &gathered.notes, encoder.key(own_package), exports.has_init_task);
     let fingerprint = pkgdef::fingerprint(interface_hash);
-    let container = atlas.map(|atlas| unified::describe(atlas, &encoder.aliased_receivers, roots));
+    let version = exports.release.export_version;
+    let container = atlas.map(|atlas| unified::describe(atlas, &encoder.aliased_receivers, roots, version));
     Written {
         pkgdef: pkgdef::assemble(exports.header, container, &table, fingerprint),
         fingerprint,

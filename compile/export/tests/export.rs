@@ -3,6 +3,7 @@
 use std::process::Command;
 use std::sync::Arc;
 
+use tuco_platform::Release;
 use tuco_check::TopDecl;
 use tuco_export::{ExportData, Exports, Importer, OpenError};
 use tuco_ir::{FuncId, FuncKey, Funcs, Imports, Package, Pragmas, Program, Summary};
@@ -32,11 +33,11 @@ impl Compilation {
         let name = types.names.intern("source.go");
         let name = SourceName { display: name, recorded: name };
         let (file, errors) =
-            tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, &str::to_owned);
+            tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, tuco_syntax::Options::new(Release::DEFAULT));
         assert!(errors.is_empty(), "{errors:?}");
         let (files, id) = ([file], types.package_at(types.names.intern(path)));
         let import = |_: &str| Ok(importer.add(&types, Arc::new(open(import).unwrap())));
-        let config = tuco_check::Config { package: id, go_version: None, import: &import };
+        let config = tuco_check::Config { release: Release::DEFAULT, package: id, go_version: None, import: &import };
         let checked = tuco_check::check_package(&types, &files, &config);
         assert!(checked.diagnostics.is_empty(), "{:?}", checked.diagnostics);
         let options = tuco_irgen::Options {
@@ -61,7 +62,7 @@ impl Compilation {
         self.export_for(true)
     }
 
-    fn export_for(&self, for_go_tools: bool) -> Vec<u8> {
+    fn export_for(&self, release: Release::DEFAULT, for_go_tools: bool) -> Vec<u8> {
         let program = self.program();
         let body = |func: FuncId| {
             let decl = self.package.funcs.iter().find(|decl| decl.id == func)?;

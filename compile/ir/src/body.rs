@@ -56,6 +56,8 @@ pub struct Proc {
     /// What follows the function's symbol name, unique in the body: `.func1`, `.func1.2`,
     /// `-range1`, `.gowrap1`.
     pub suffix: Name,
+    /// For an inlined copy of a closure that keeps its name, the function and suffix that give it.
+    pub original: Option<(FuncId, Name)>,
     pub pragmas: Pragmas,
     /// The receiver comes first. Unnamed and blank parameters have locals too.
     pub params: Vec<LocalId>,

@@ -14,7 +14,8 @@ define_id! {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum FuncKey {
-    /// A declared function or method, with arguments for its own or its receiver's type parameters.
+    /// A declared function or method, with arguments for its receiver's type parameters and then
+    /// for its own.
     Declared(ObjectId, Box<[TypeId]>),
     /// A method in the method set of a type that does not declare it with that very receiver: the
     /// method of an interface or a type parameter, a promoted method, or a value method of a
@@ -81,6 +82,8 @@ bitflags! {
         const UINTPTRKEEPALIVE = 1 << 8;
         const CGO_UNSAFE_ARGS = 1 << 9;
         const NOCHECKPTR = 1 << 11;
+        /// Its linkname comes from `//go:linknamestd`. A variable may have this too.
+        const LINKNAME_STD = 1 << 15;
         /// Not a directive: the declaration has no body.
         const BODYLESS = 1 << 10;
     }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use tuco_base::Pos;
-use tuco_check::{Meaning, Mode, SelectionKind};
+use tuco_check::{Instance, Meaning, Mode, Selection, SelectionKind};
 use tuco_ir::{
     Builtin, Callee, Element, ExprId, ExprKind, FuncId, FuncKey, LocalId, MethodName, StmtKind,
 };
@@ -80,7 +80,15 @@ impl<'a> Builder<'a> {
                 .filter(|selection| selection.kind == SelectionKind::MethodValue)
         {
             let receiver = self.receiver(base, &selection.member, self.expr_pos(callee));
-            return self.method_call(receiver, selection.member.target, signature, pos);
+            let target = selection.member.target;
+            return self.method_call(receiver, target, self.method_func(target), signature, pos);
+        }
+        if let Some(instance @ &Instance { method: Some(method), .. }) = facts.instance(callee)
+            && let Selection { kind: SelectionKind::MethodValue, member } = facts.selection_of(method)
+        {
+            let receiver = self.receiver(method.base, member, self.expr_pos(callee));
+            let func = self.instance_func(instance);
+            return self.method_call(receiver, member.target, func, signature, pos);
         }
         let value = self.expr(callee);
         let callee = if let ExprKind::Func(func) = self.body[value].kind {
@@ -94,6 +102,11 @@ impl<'a> Builder<'a> {
     /// Builds `base`, and from it the value that the method takes as its receiver.
     pub fn receiver(&mut self, base: ast::ExprId, member: &Member, pos: Pos) -> ExprId {
         let base = self.expr(base);
+        self.receiver_in(base, member, pos)
+    }
+
+    /// The value that a method of `base` takes as its receiver.
+    pub fn receiver_in(&mut self, base: ExprId, member: &Member, pos: Pos) -> ExprId {
         let value = self.follow_path(base, &member.path, pos);
         let wanted = self.receiver_type(member.target);
         if self.body[value].ty == wanted {
@@ -103,7 +116,7 @@ impl<'a> Builder<'a> {
         if self.body[variable].ty == wanted { variable } else { self.address_of(variable, pos) }
     }
 
-    fn receiver_type(&self, target: Target) -> TypeId {
+    pub fn receiver_type(&self, target: Target) -> TypeId {
         match target {
             Target::Method { object, receiver } => match self.types.object(object).kind {
                 ObjectKind::Method { pointer: true, .. } => self.types.pointer(receiver),
@@ -118,12 +131,13 @@ impl<'a> Builder<'a> {
         &mut self,
         receiver: ExprId,
         target: Target,
+        method: FuncId,
         signature: &'a Signature,
         pos: Pos,
     ) -> Call<'a> {
         let (callee, args) = match self.types.is_interface(self.body[receiver].ty) {
             true => (Callee::Interface(receiver, self.method_name(target)), Values::new()),
-            false => (Callee::Func(self.method_func(target)), Values::from_slice(&[receiver])),
+            false => (Callee::Func(method), Values::from_slice(&[receiver])),
         };
         Call { callee, args, signature, pos }
     }
@@ -153,6 +167,10 @@ impl<'a> Builder<'a> {
             ),
             _ => FuncKey::Method(self.receiver_type(target), self.method_name(target)),
         })
+    }
+
+    pub fn instance_func(&self, instance: &Instance) -> FuncId {
+        self.input.funcs.intern(FuncKey::Declared(instance.function, instance.args.clone()))
     }
 
     /// `T.Method`.

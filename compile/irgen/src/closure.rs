@@ -3,7 +3,7 @@
 
 use tuco_base::{Name, Pos};
 use tuco_ir::{
-    Block, Builtin, Callee, ExprId, ExprKind, LocalId, Pragmas, Proc, ProcId, ProcKind, StmtKind,
+    Block, Builtin, Callee, ExprId, ExprKind, FuncId, LocalId, Pragmas, Proc, ProcId, ProcKind, StmtKind,
 };
 use tuco_syntax as ast;
 use tuco_types::{Member, TypeId};
@@ -41,6 +41,7 @@ impl<'a> Builder<'a> {
         self.body.procs.push(Proc {
             kind,
             suffix,
+            original: None,
             pragmas: Pragmas::empty(),
             params,
             results,
@@ -143,6 +144,7 @@ impl<'a> Builder<'a> {
         &mut self,
         base: ast::ExprId,
         member: &Member,
+        method: FuncId,
         ty: TypeId,
         pos: Pos,
     ) -> ExprId {
@@ -154,20 +156,49 @@ impl<'a> Builder<'a> {
         let (suffix, generated) =
             (self.next_suffix(Family::MethodValue, "-fm"), self.generated_pos());
         let proc = self.add_proc(
-            ProcKind::MethodValue(self.method_func(member.target)),
+            ProcKind::MethodValue(method),
             suffix,
             generated,
             generated,
         );
         self.wrapper(proc, ty, pos, |this| {
             let receiver = this.read(receiver, generated);
-            let mut call =
-                this.method_call(receiver, member.target, this.types.signature(ty), generated);
+            let signature = this.types.signature(ty);
+            let mut call = this.method_call(receiver, member.target, method, signature, generated);
             call.args.extend(this.unnamed_parameters(ty, generated));
-            let results = this.emit_call(call, Results::Wanted);
-            let results = this.list(&results);
-            this.emit(StmtKind::Return(results), generated);
+            this.return_call(call);
         })
+    }
+
+    /// `T.Method[args]`. No method set has a generic method, so there is no wrapper to name where
+    /// the method is not declared with the receiver `T`. A closure does that work.
+    pub fn generic_method_expr(
+        &mut self,
+        member: &Member,
+        method: FuncId,
+        ty: TypeId,
+        pos: Pos,
+    ) -> ExprId {
+        let signature = self.types.signature(ty);
+        if signature.params[0] == self.receiver_type(member.target) && member.path.is_empty() {
+            return self.add(ExprKind::Func(method), ty, pos);
+        }
+
+        let suffix = self.next_suffix(Family::MethodValue, ".wrap");
+        let generated = self.generated_pos();
+        let proc = self.add_proc(ProcKind::Wrapper, suffix, generated, generated);
+        self.wrapper(proc, ty, pos, |this| {
+            let mut args = this.unnamed_parameters(ty, generated);
+            args[0] = this.receiver_in(args[0], member, generated);
+            this.return_call(Call { callee: Callee::Func(method), args, signature, pos: generated });
+        })
+    }
+
+    fn return_call(&mut self, call: Call<'a>) {
+        let pos = call.pos;
+        let results = self.emit_call(call, Results::Wanted);
+        let results = self.list(&results);
+        self.emit(StmtKind::Return(results), pos);
     }
 
     /// Selecting a method of a nil interface panics at once, even if the call comes later.

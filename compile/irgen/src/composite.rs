@@ -5,7 +5,7 @@ use tuco_base::{List, Name, Pos};
 use tuco_check::Meaning;
 use tuco_ir::{Element, ExprId, ExprKind};
 use tuco_syntax as ast;
-use tuco_types::{Field, TypeId, TypeKind};
+use tuco_types::{Field, Target, TypeId, TypeKind};
 
 use crate::builder::Builder;
 
@@ -56,8 +56,17 @@ impl Builder<'_> {
 
     fn struct_elements(&mut self, elements: &[ast::ExprId], fields: &[Field]) -> List<Element> {
         let mut built = Elements::new();
+        let mut promoted = Vec::new();
         for (position, &element) in elements.iter().enumerate() {
             let (key, value) = self.key_and_value(element);
+            if let Some(selection) = key.and_then(|key| self.facts().selection(key))
+                && let Target::Field { index, ty } = selection.member.target
+            {
+                let element = Element { index: index.into(), value: self.expr_as(value, ty) };
+                promoted.push((&selection.member.path[..], element));
+                continue;
+            }
+
             let index = match key.map(|key| self.facts()[key].meaning) {
                 Some(Meaning::Field(index)) => index as usize,
                 _ => position,
@@ -71,7 +80,35 @@ impl Builder<'_> {
                 self.discard(value);
             }
         }
+
+        promoted.sort_by_key(|&(path, _)| path);
+        self.add_embedded_literals(&promoted, 0, fields, &mut built);
         self.body.elements.add(built)
+    }
+
+    /// Adds the elements of a struct that lies `depth` embedded fields down. `promoted` has the
+    /// values that it holds, each after the path to its own struct, and is sorted by those paths.
+    fn add_embedded_literals(
+        &mut self,
+        promoted: &[(&[u32], Element)],
+        depth: usize,
+        fields: &[Field],
+        built: &mut Elements,
+    ) {
+        for group in promoted.chunk_by(|a, b| a.0.get(depth) == b.0.get(depth)) {
+            let (path, first) = group[0];
+            let Some(&index) = path.get(depth) else {
+                built.extend(group.iter().map(|&(_, element)| element));
+                continue;
+            };
+
+            let ty = fields[index as usize].ty;
+            let mut inner = Elements::new();
+            self.add_embedded_literals(group, depth + 1, self.types.fields(ty), &mut inner);
+            let kind = ExprKind::Composite(self.body.elements.add(inner));
+            let value = self.add(kind, ty, self.body[first.value].pos);
+            built.push(Element { index: index.into(), value });
+        }
     }
 
     fn indexed_elements(&mut self, elements: &[ast::ExprId], elem: TypeId) -> List<Element> {

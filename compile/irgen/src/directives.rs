@@ -128,7 +128,7 @@ impl Reader<'_, '_> {
         match (decl.kind, object) {
             (DeclKind::Func(func), Some(object)) if !pragmas.is_empty() => {
                 self.check_pragmas(pragmas, func.body.is_some(), Span::at(decl.pos));
-                self.package.linkage.entry(object).or_default().pragmas = pragmas;
+                self.package.linkage.entry(object).or_default().pragmas |= pragmas;
             }
             (DeclKind::Var { names, values, .. }, _) if !patterns.is_empty() => {
                 self.embed(object, names.len(), !values.is_empty(), patterns);
@@ -158,7 +158,10 @@ impl Reader<'_, '_> {
                     }
                 }
                 ("go:build", _) if site != Site::PackageClause => self.error(span, MISPLACED),
-                ("go:linkname", _) if verb != text => self.linkname(args, span),
+                ("go:linkname", _) if verb != text => self.linkname(verb, args, span),
+                ("go:linknamestd", _) if verb != text && self.input.checked.release.has_std_linknames => {
+                    self.linkname(verb, args, span)
+                }
                 ("go:embed", _) => match embed_patterns(args) {
                     Err(rest) => {
                         self.error(span, format!("invalid quoted string in //go:embed: {rest}"))
@@ -233,19 +236,19 @@ impl Reader<'_, '_> {
         }
     }
 
-    fn linkname(&mut self, args: &str, span: Span) {
+    fn linkname(&mut self, verb: &str, args: &str, span: Span) {
         let types = self.input.types;
         let (local, symbol) = match args.split_whitespace().collect::<Vec<_>>()[..] {
             [local] => (local, format!("{}.{local}", self.options.symbol_prefix)),
             [local, symbol] => (local, symbol.into()),
-            _ => return self.error(span, "usage: //go:linkname localname [linkname]"),
+            _ => return self.error(span, format!("usage: //{verb} localname [linkname]")),
         };
         if !self.imports("unsafe") {
             return self
-                .error(span, "//go:linkname only allowed in Go files that import \"unsafe\"");
+                .error(span, format!("//{verb} only allowed in Go files that import \"unsafe\""));
         }
         if symbol.contains('[') && symbol.contains(']') {
-            return self.error(span, "//go:linkname reference of an instantiation is not allowed");
+            return self.error(span, format!("//{verb} reference of an instantiation is not allowed"));
         }
         let object = types.lookup(self.input.checked.package, types.names.intern(local));
         match object.filter(|&object| {
@@ -253,12 +256,13 @@ impl Reader<'_, '_> {
         }) {
             Some(object) => {
                 let linkage = self.package.linkage.entry(object).or_default();
+                linkage.pragmas.set(Pragmas::LINKNAME_STD, verb == "go:linknamestd");
                 if linkage.linkname.replace(types.names.intern(&symbol)).is_some() {
-                    self.error(span, format!("duplicate //go:linkname for {local}"));
+                    self.error(span, format!("duplicate //{verb} for {local}"));
                 }
             }
             None if self.allows_version(18) => {
-                self.error(span, "//go:linkname must refer to declared function or variable")
+                self.error(span, format!("//{verb} must refer to declared function or variable"))
             }
             None => {}
         }

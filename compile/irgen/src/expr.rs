@@ -1,8 +1,8 @@
 //! Expressions other than calls, composite literals and closures.
 
 use tuco_base::Pos;
-use tuco_check::{Meaning, Mode, SelectionKind};
-use tuco_ir::{BinaryOp, Builtin, ExprId, ExprKind, FuncKey, StmtKind, UnaryOp};
+use tuco_check::{GenericMethod, Meaning, Mode, SelectionKind};
+use tuco_ir::{BinaryOp, Builtin, ExprId, ExprKind, FuncId, StmtKind, UnaryOp};
 use tuco_syntax as ast;
 use tuco_types::{Basic, ChanDir, Constant, ObjectKind, Target, TypeId, TypeKind};
 
@@ -79,9 +79,11 @@ impl Builder<'_> {
             Meaning::Object(object) => ExprKind::Func(funcs.declared(object)),
             Meaning::Instance(_) => {
                 let instance = facts.instance(expr)?;
-                ExprKind::Func(
-                    funcs.intern(FuncKey::Declared(instance.function, instance.args.clone())),
-                )
+                let func = self.instance_func(instance);
+                match instance.method {
+                    Some(method) => return Some(self.generic_method(method, func, ty, pos)),
+                    None => ExprKind::Func(func),
+                }
             }
             _ if facts[expr].mode == Mode::Nil => ExprKind::Zero,
             _ => return None,
@@ -186,7 +188,19 @@ impl Builder<'_> {
                 let method = self.method_of(facts[base].ty, &selection.member);
                 self.add(ExprKind::Func(method), facts[expr].ty, pos)
             }
-            _ => self.method_value(base, &selection.member, facts[expr].ty, pos),
+            (_, target) => {
+                let method = self.method_func(target);
+                self.method_value(base, &selection.member, method, facts[expr].ty, pos)
+            }
+        }
+    }
+
+    /// The instance `func` of a generic method, as a value.
+    fn generic_method(&mut self, method: GenericMethod, func: FuncId, ty: TypeId, pos: Pos) -> ExprId {
+        let selection = self.facts().selection_of(method);
+        match selection.kind {
+            SelectionKind::MethodExpr => self.generic_method_expr(&selection.member, func, ty, pos),
+            _ => self.method_value(method.base, &selection.member, func, ty, pos),
         }
     }
 

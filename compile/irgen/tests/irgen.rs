@@ -3,6 +3,7 @@
 
 use std::fs;
 
+use tuco_platform::Release;
 use tuco_ir::{Body, Funcs, Imports, Linkage, Program, Summary};
 use tuco_syntax::{FileId, Report, SourceName, Style};
 use tuco_types::{ObjectId, Types};
@@ -27,10 +28,10 @@ fn listing(name: &str, source: Vec<u8>) -> String {
     let (types, funcs) = (Types::new(), Funcs::default());
     let name = SourceName { display: types.names.intern(name), recorded: types.names.intern(name) };
     let (file, errors) =
-        tuco_syntax::parse(FileId::new(0), name, source, &types.names, &str::to_owned);
+        tuco_syntax::parse(FileId::new(0), name, source, &types.names, tuco_syntax::Options::new(Release::DEFAULT));
     assert_eq!(errors, []);
     let (files, package) = ([file], types.package_at(types.names.intern("p")));
-    let config = tuco_check::Config {
+    let config = tuco_check::Config { release: Release::DEFAULT,
         package,
         go_version: None,
         import: &|_| Err("no imports here".into()),

@@ -46,10 +46,13 @@ pub(crate) fn short_func(program: &Program<'_>, func: FuncId) -> String {
 pub(crate) fn func(program: &Program<'_>, func: FuncId) -> String {
     match *program.funcs.key(func) {
         FuncKey::Declared(object, ref args) => {
-            let args: Vec<String> = args.iter().map(|&arg| ty(program, arg)).collect();
-            let args =
-                if args.is_empty() { String::new() } else { format!("[{}]", args.join(",")) };
-            qualified(program, object, &declared(program.types, object, &args))
+            let bracketed = |args: &[TypeId]| {
+                let args: Vec<String> = args.iter().map(|&arg| ty(program, arg)).collect();
+                if args.is_empty() { String::new() } else { format!("[{}]", args.join(",")) }
+            };
+            let (receiver_args, own_args) = program.types.split_type_args(object, args);
+            let name = declared(program.types, object, &bracketed(receiver_args));
+            qualified(program, object, &(name + &bracketed(own_args)))
         }
         FuncKey::Method(receiver, _) => {
             format!("{}.{}", ty(program, receiver), short_func(program, func))
@@ -58,6 +61,7 @@ pub(crate) fn func(program: &Program<'_>, func: FuncId) -> String {
     }
 }
 
+/// `args` are those of a method's receiver.
 fn declared(types: &Types, object: ObjectId, args: &str) -> String {
     let name = types.object_name(object);
     match types.object(object).kind {
@@ -67,7 +71,7 @@ fn declared(types: &Types, object: ObjectId, args: &str) -> String {
         ObjectKind::Method { receiver, .. } => {
             format!("{}{args}.{name}", types.object_name(receiver))
         }
-        _ => format!("{name}{args}"),
+        _ => name.to_owned(),
     }
 }
 

@@ -43,6 +43,8 @@ pub struct Options {
     pub inline: bool,
     /// Makes it an error for a variable or closure to escape.
     pub runtime_package: bool,
+    /// Whether a closure has the same name wherever the function that holds it is inlined.
+    pub keeps_closure_names: bool,
     /// The count of `-m` flags.
     pub remark_level: u8,
 }

@@ -65,6 +65,7 @@ pub(crate) fn build(program: &Program<'_>, receiver_ty: TypeId, name: MethodName
     body.procs.push(Proc {
         kind: ProcKind::Wrapper,
         suffix: Name::EMPTY,
+        original: None,
         pragmas: Pragmas::empty(),
         params,
         results,

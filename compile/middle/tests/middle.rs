@@ -8,6 +8,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use tuco_platform::Release;
 use tuco_base::Diagnostic;
 use tuco_ir::{Body, FuncKey, Funcs, Imports, Linkage, Program, Summary};
 use tuco_middle::{Middle, Options};
@@ -41,13 +42,13 @@ fn compile(source: &str, options: Options) -> Outcome {
     let (name, package) = (types.names.intern("p.go"), types.package_at(types.names.intern("p")));
     let name = SourceName { display: name, recorded: name };
     let (file, errors) =
-        tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, &str::to_owned);
+        tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, tuco_syntax::Options::new(Release::DEFAULT));
     assert_eq!(errors.first().map(|error| &error.message), None);
     let (files, import) = ([file], |path: &str| Err(format!("tests cannot import {path}")));
     let checked = tuco_check::check_package(
         &types,
         &files,
-        &tuco_check::Config { package, go_version: None, import: &import },
+        &tuco_check::Config { release: Release::DEFAULT, package, go_version: None, import: &import },
     );
     assert_eq!(checked.diagnostics.first().map(|error| &error.message), None);
     let built = tuco_irgen::generate(&types, &funcs, &files, &checked, &Default::default());
@@ -77,7 +78,7 @@ fn compile(source: &str, options: Options) -> Outcome {
 }
 
 const OPTIMIZED: Options =
-    Options { optimize: true, inline: true, runtime_package: false, remark_level: 1 };
+    Options { optimize: true, inline: true, runtime_package: false, keeps_closure_names: false, remark_level: 1 };
 
 fn sources(folder: &str) -> impl Iterator<Item = (String, String)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/testdata").join(folder);

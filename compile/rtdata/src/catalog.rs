@@ -8,6 +8,7 @@ use tuco_base::Diagnostic;
 use tuco_debuginfo::TypeKey;
 use tuco_ir::{FuncId, Program};
 use tuco_obj::{Definition, Sym, Symbols};
+use tuco_platform::Release;
 use tuco_types::{ObjectId, TypeId, Types};
 
 use crate::image::Image;
@@ -18,6 +19,7 @@ use crate::memo::Memo;
 pub struct Catalog<'a> {
     pub program: Program<'a>,
     pub symbols: &'a Symbols,
+    pub release: &'static Release,
     /// Whether to compare each pointer mask with its type.
     pub checks_masks: bool,
     pub(crate) types: &'a Types,
@@ -54,10 +56,11 @@ pub(crate) enum Debt {
 }
 
 impl<'a> Catalog<'a> {
-    pub fn new(program: Program<'a>, symbols: &'a Symbols) -> Self {
+    pub fn new(program: Program<'a>, symbols: &'a Symbols, release: &'static Release) -> Self {
         Self {
             program,
             symbols,
+            release,
             checks_masks: false,
             types: program.types,
             link_names: Memo::default(),

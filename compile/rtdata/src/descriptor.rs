@@ -357,8 +357,17 @@ impl<'a> Writer<'a> {
         self.pointer(Some(catalog.layout_symbol(group)));
         self.pointer(Some(catalog.hash_closure(key)));
         self.word(types.size_of(group));
-        self.word(types.size_of(slot));
-        self.word(types.field_offsets(slot)[1]);
+        let stride = types.size_of(slot);
+        let elem_offset = types.field_offsets(slot)[1];
+        if catalog.release.has_map_strides {
+            let first_slot = types.field_offsets(group)[1];
+            self.word(first_slot);
+            self.word(stride);
+            self.word(first_slot + elem_offset);
+        }
+        self.word(stride);
+        self.word(elem_offset);
+
         // Equal floats may differ in sign, and equal strings in how much memory they hold on to.
         let updates_key = catalog.has_leaf(key, |leaf| match leaf {
             TypeKind::Basic(basic) => basic.is_float() || basic.is_complex() || basic.is_string(),

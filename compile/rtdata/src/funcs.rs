@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use tuco_ir::{FuncId, FuncKey, MethodName, Proc, ProcKind};
+use tuco_ir::{FuncId, FuncKey, MethodName, Pragmas, Proc, ProcKind};
 use tuco_obj::{Abi, Definition, Reloc, Sym, SymFlags, SymKind};
 use tuco_types::{ObjectId, ObjectKind, TypeId, TypeKind};
 
@@ -96,6 +96,10 @@ impl Catalog<'_> {
         match proc.kind {
             ProcKind::MethodValue(method) => self.symbols.func(&(self.func_name(method) + "-fm")),
             _ if suffix.is_empty() => self.func_symbol(func),
+            _ if let Some((owner, original)) = proc.original => {
+                let name = self.func_name(owner) + self.types.names.text(original);
+                self.symbols.namesake(&name, &(self.func_name(func) + suffix))
+            }
             // The linker may keep any copy of a shared function, and copies need not have the same
             // closures.
             _ if self.program.is_shared(func) => {
@@ -130,7 +134,10 @@ impl Catalog<'_> {
     /// Linkers check flagged references against a list, so only the package that wrote the
     /// directive flags them.
     pub(crate) fn mark_own_linkname(&self, sym: Sym, object: ObjectId) {
-        if self.program.own_linkage.get(&object).is_some_and(|linkage| linkage.linkname.is_some()) {
+        let Some(linkage) = self.program.own_linkage.get(&object) else { return };
+        if linkage.pragmas.contains(Pragmas::LINKNAME_STD) {
+            self.symbols.mark(sym, SymFlags::LINKNAME_STD);
+        } else if linkage.linkname.is_some() {
             self.symbols.mark(sym, SymFlags::LINKNAME);
         }
     }
@@ -142,9 +149,11 @@ impl Catalog<'_> {
         if let Some(linkname) = self.program.linkage(id).linkname.filter(|_| args.is_empty()) {
             out.push_str(types.names.text(linkname));
         } else if let ObjectKind::Method { receiver, pointer } = object.kind {
-            let base = types.instantiate(types.declared_type(receiver), args);
+            let (receiver_args, own_args) = types.split_type_args(id, args);
+            let base = types.instantiate(types.declared_type(receiver), receiver_args);
             let receiver = if pointer { types.pointer(base) } else { base };
             self.write_method_name(out, receiver, MethodName { name: object.name, package: None });
+            self.write_type_args(out, own_args, 0);
         } else {
             object.package.into_iter().for_each(|package| self.write_prefix(out, package));
             out.push_str(types.names.text(object.name));

@@ -250,6 +250,7 @@ impl Pass<'_> {
         let proc = Proc {
             kind: ProcKind::Plain,
             suffix: types.names.intern(&format!(".map.init.{}", initializers.len())),
+            original: None,
             pragmas: Pragmas::NOINLINE,
             params: Vec::new(),
             results: Vec::new(),

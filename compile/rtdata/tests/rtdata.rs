@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::io;
 use std::sync::Arc;
 
+use tuco_platform::Release;
 use tuco_check::TopDecl;
 use tuco_export::{ExportData, Exports, Importer};
 use tuco_ir::{FuncDecl, FuncKey, Funcs, Package, Program, Summary};
@@ -27,11 +28,11 @@ fn build<R>(path: &str, source: &str, then: impl FnOnce(Built<'_>) -> R) -> R {
     let name = types.names.intern("source.go");
     let name = SourceName { display: name, recorded: name };
     let (file, errors) =
-        tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, &str::to_owned);
+        tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, tuco_syntax::Options::new(Release::DEFAULT));
     assert!(errors.is_empty(), "{errors:?}");
     let (files, id) = ([file], types.package_at(types.names.intern(path)));
     let import = |path: &str| Ok(importer.add(types, library(path)));
-    let config = tuco_check::Config { package: id, go_version: None, import: &import };
+    let config = tuco_check::Config { release: Release::DEFAULT, package: id, go_version: None, import: &import };
     let checked = tuco_check::check_package(types, &files, &config);
     assert!(checked.diagnostics.is_empty(), "{:?}", checked.diagnostics);
     let options = tuco_irgen::Options {
@@ -105,7 +106,7 @@ fn show(definition: &Definition, symbols: &Symbols) -> String {
 fn listing(source: &str) -> String {
     build("main", source, |Built { program, package, .. }| {
         let symbols = Symbols::default();
-        let catalog = Catalog::new(program, &symbols);
+        let catalog = Catalog::new(program, &symbols, Release::DEFAULT);
         let init = program.funcs.intern(FuncKey::InitVariables);
         let mut funcs: Vec<_> = package
             .funcs
@@ -172,7 +173,7 @@ fn embedding() {
             format!("package main\nimport _ \"embed\"\n//go:embed {pattern}\nvar v {ty}\n");
         build("main", &source, |Built { program, package, .. }| {
             let symbols = Symbols::default();
-            let catalog = Catalog::new(program, &symbols);
+            let catalog = Catalog::new(program, &symbols, Release::DEFAULT);
             let result = catalog.embed(&package.embeds[0], Some(&config), &read);
             result.map_or_else(
                 |error| error.message,

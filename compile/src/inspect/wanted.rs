@@ -23,7 +23,8 @@ impl<'a> Wanted<'a> {
     pub fn is_declared_in(self, source: Vec<u8>) -> bool {
         let (names, wanted) = (Names::default(), without_type_args(self.0));
         let name = SourceName { display: names.intern(""), recorded: names.intern("") };
-        let (file, _) = tuco_syntax::parse(FileId::new(0), name, source, &names, &str::to_owned);
+        let options = tuco_syntax::Options::new(tuco_platform::Release::NEWEST);
+        let (file, _) = tuco_syntax::parse(FileId::new(0), name, source, &names, options);
         let holds = |name: &str| {
             wanted
                 .strip_prefix(name)

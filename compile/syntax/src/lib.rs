@@ -18,7 +18,7 @@ pub use dump::{dump_tokens, dump_tree};
 pub use file::File;
 pub use parser::{MAX_CHAIN, MAX_COSTLY_NESTING, MAX_NESTING, STACK_SIZE, parse};
 pub use report::{Report, Style};
-pub use scanner::{Trim, is_exported};
+pub use scanner::Options;
 pub use source::{FileId, Location, Source, SourceName, Span};
 pub use tree::*;
 pub use visit::Node;

@@ -27,7 +27,7 @@ pub enum Target {
         ty: TypeId,
     },
     /// A declared method. `receiver` is the named type, never a pointer; its `args` are the
-    /// method's type arguments.
+    /// method's first type arguments.
     Method {
         object: ObjectId,
         receiver: TypeId,
@@ -273,13 +273,19 @@ impl Types {
             && matches!(self.object(object).kind, ObjectKind::Method { pointer: true, .. })
     }
 
-    /// The method set of a type, in the runtime's order.
+    /// Whether the member is a method with type parameters of its own.
+    pub fn is_generic_method(&self, target: Target) -> bool {
+        matches!(target, Target::Method { object, .. } if !self.own_type_params(object).is_empty())
+    }
+
+    /// The method set of a type, in the runtime's order. Generic methods are left out, since no
+    /// interface has one.
     pub fn method_set(&self, ty: TypeId) -> &[MethodEntry] {
         cached::<Box<[_]>>(&self.data(ty).method_set, || {
             let entry = |(name, package)| {
                 let member = self.lookup_field_or_method(ty, package, name)?;
                 let is_method =
-                    !matches!(member.target, Target::Field { .. }) && !self.needs_address(&member);
+                    !matches!(member.target, Target::Field { .. }) && !self.needs_address(&member) && !self.is_generic_method(member.target);
                 let signature =
                     is_method.then(|| self.canonical(self.spelled_member_type(member.target)))?;
                 Some(MethodEntry { name, package, signature, member })

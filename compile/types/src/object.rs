@@ -245,10 +245,35 @@ impl Types {
         })
     }
 
-    /// The type parameters of a function or type, or the receiver type parameters of a method.
+    /// The type parameters of a function or type. A method has its receiver's, and then its own.
     #[inline]
     pub fn type_params(&self, object: ObjectId) -> &[TypeId] {
         self.defined(object).type_params.get().map_or(&[], |params| params)
+    }
+
+    /// The type parameters that follow the name of a function or method.
+    pub fn own_type_params(&self, function: ObjectId) -> &[TypeId] {
+        match self.spelled_definition(function).map(|ty| self.kind(ty)) {
+            Some(TypeKind::Func(signature)) => &signature.type_params,
+            _ => &[],
+        }
+    }
+
+    /// How many of the `type_params` of a function or method belong to its receiver.
+    pub fn receiver_param_count(&self, function: ObjectId) -> usize {
+        self.type_params(function).len() - self.own_type_params(function).len()
+    }
+
+    /// Splits the type arguments of a function or method into its receiver's and its own.
+    pub fn split_type_args<'a>(
+        &self,
+        function: ObjectId,
+        args: &'a [TypeId],
+    ) -> (&'a [TypeId], &'a [TypeId]) {
+        if args.is_empty() {
+            return (args, args);
+        }
+        args.split_at(self.receiver_param_count(function).min(args.len()))
     }
 
     /// The implicit type parameters of a type that is declared in a generic function.
@@ -278,13 +303,14 @@ impl Types {
         (object.exported || object.package == package).then_some(method)
     }
 
-    /// A method's receiver type, `T` or `*T`, with the method's own type parameters as type
+    /// A method's receiver type, `T` or `*T`, with the parameters that it declares as type
     /// arguments.
     pub fn receiver_type(&self, method: ObjectId) -> Option<TypeId> {
         let ObjectKind::Method { receiver, pointer } = self.object(method).kind else {
             return None;
         };
-        let base = self.instantiate(self.declared_type(receiver), self.type_params(method));
+        let (params, _) = self.split_type_args(method, self.type_params(method));
+        let base = self.instantiate(self.declared_type(receiver), params);
         Some(if pointer { self.pointer(base) } else { base })
     }
 

@@ -253,9 +253,10 @@ impl Simplifier<'_> {
             Target::Closure(proc) => (None, self.func, proc),
         };
         let original = &from.unwrap_or(self.body)[proc];
+        let (callee, suffix) = original.original.unwrap_or((callee, original.suffix));
         let call = InlinedCall {
             callee,
-            suffix: original.suffix,
+            suffix,
             kind: original.kind,
             declared: original.pos,
             call: pos,
@@ -295,6 +296,12 @@ impl Simplifier<'_> {
             if matches!(self.body[proc].kind, ProcKind::MethodValue(_)) {
                 continue;
             }
+            if self.options.keeps_closure_names {
+                let owner = if let Target::Func(func) = target { func } else { self.func };
+                let copy = &mut self.body.procs[proc];
+                copy.original.get_or_insert((owner, copy.suffix));
+            }
+
             let old = names.text(self.body[proc].suffix);
             let mut suffix =
                 names.intern(&format!("{prefix}{}", old.strip_prefix(&prefix).unwrap_or(old)));

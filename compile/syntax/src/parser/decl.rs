@@ -289,7 +289,8 @@ impl Parser<'_> {
         if self.at(Kind::Name) {
             name = self.name();
             let start = self.offset();
-            type_params = self.type_params(is_method.then_some("method"));
+            let allows_params = !is_method || self.scanner.options.release.minor >= 27;
+            type_params = self.type_params((!allows_params).then_some("method"));
             ty = self.signature(start);
         } else {
             (name, type_params) = (self.blank_at(self.offset()), List::EMPTY);

@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 use tuco_base::{IdVec, List, Name, Names};
 
 use crate::file::Lists;
-use crate::scanner::{Scanner, Trim};
+use crate::scanner::{Options, Scanner};
 use crate::token::{Kind, KindSet};
 use crate::{
     BinaryOp, Diagnostic, Directive, Expr, ExprId, ExprKind, File, FileId, Ident, Location, Source,
@@ -41,10 +41,10 @@ pub fn parse(
     name: SourceName,
     bytes: Vec<u8>,
     names: &Names,
-    trim: Trim<'_>,
+    options: Options<'_>,
 ) -> (File, Vec<Diagnostic>) {
     let (mut source, mut errors) = Source::decode(id, name, bytes);
-    let mut parser = Parser::new(Scanner::new(&source, names, trim));
+    let mut parser = Parser::new(Scanner::new(&source, names, options));
     parser.source_file();
     let Parser { mut file, scanner, bodies, .. } = parser;
     errors.extend(scanner.errors);

@@ -73,9 +73,10 @@ impl<'a> Scanner<'a> {
                 .last()
                 .map_or(self.source.name, |directive| directive.location.name)
         } else {
+            let file = (self.options.locate)(file);
             SourceName {
-                display: self.names.intern(file),
-                recorded: self.names.intern(&(self.trim)(file)),
+                display: self.names.intern(&file),
+                recorded: self.names.intern(&(self.options.trim)(&file)),
             }
         };
         let location = Location { name, line: line as u32, column };

@@ -6,14 +6,28 @@ mod quoted;
 mod unicode;
 
 use tuco_base::Names;
+use tuco_platform::Release;
 
-pub use self::unicode::is_exported;
 use crate::source::LineDirective;
 use crate::token::{Kind, KindSet, Token};
 use crate::{BinaryOp, Diagnostic, Directive, LiteralKind, Source, Span};
 
-/// Turns the file name in a line directive into the name that the binary records.
-pub type Trim<'a> = &'a (dyn Fn(&str) -> String + Sync);
+/// What reading a file depends on, beside its text.
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub release: &'static Release,
+    /// Turns the file name in a line directive into the one that messages show.
+    pub locate: &'a (dyn Fn(&str) -> String + Sync),
+    /// Turns that into the name that the binary records.
+    pub trim: &'a (dyn Fn(&str) -> String + Sync),
+}
+
+impl Options<'_> {
+    /// Names in line directives stay as they are written.
+    pub fn new(release: &'static Release) -> Self {
+        Self { release, locate: &str::to_owned, trim: &str::to_owned }
+    }
+}
 
 /// A newline after one of these ends the statement.
 const ENDS_STATEMENT: KindSet = {
@@ -45,7 +59,7 @@ const IS_WORD_BYTE: [bool; 256] = {
 pub(crate) struct Scanner<'a> {
     pub source: &'a Source,
     pub names: &'a Names,
-    trim: Trim<'a>,
+    pub options: Options<'a>,
     text: &'a str,
     offset: usize,
     pub token: Token,
@@ -57,12 +71,12 @@ pub(crate) struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     /// Starts before the first token.
-    pub fn new(source: &'a Source, names: &'a Names, trim: Trim<'a>) -> Self {
+    pub fn new(source: &'a Source, names: &'a Names, options: Options<'a>) -> Self {
         let text = source.text.as_str();
         Self {
             source,
             names,
-            trim,
+            options,
             text,
             offset: text.len() - text.strip_prefix(unicode::BOM).unwrap_or(text).len(),
             token: Token {

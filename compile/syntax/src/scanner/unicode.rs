@@ -1,6 +1,8 @@
 //! Characters beyond ASCII: in identifiers, in messages, and as bytes to validate.
 
+use tuco_platform::Release;
 use unicode_general_category::{GeneralCategory, get_general_category};
+use unicode_properties::{self as newer, UnicodeGeneralCategory};
 
 use super::Scanner;
 use crate::token::Kind;
@@ -11,21 +13,37 @@ pub(super) const BOM: &str = "\u{feff}";
 /// Offsets are 32 bits wide.
 const MAX_FILE_SIZE: usize = 1 << 30;
 
-/// Whether an identifier starts with an upper-case letter.
-pub fn is_exported(name: &str) -> bool {
-    name.chars()
-        .next()
-        .is_some_and(|first| get_general_category(first) == GeneralCategory::UppercaseLetter)
+/// What a character may be in an identifier.
+#[derive(PartialEq, Eq)]
+enum Class {
+    Letter,
+    Digit,
+    Other,
 }
 
-fn is_letter(char: char) -> bool {
+fn class_of(char: char, release: &Release) -> Class {
     use GeneralCategory::*;
-    let category = get_general_category(char);
-    char == '_'
-        || matches!(
-            category,
-            UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter
-        )
+    match get_general_category(char) {
+        _ if char == '_' => Class::Letter,
+        UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter => {
+            Class::Letter
+        }
+        DecimalNumber => Class::Digit,
+        Unassigned if u64::from(release.unicode_version) >= newer::UNICODE_VERSION.0 => {
+            newer_class_of(char)
+        }
+        _ => Class::Other,
+    }
+}
+
+fn newer_class_of(char: char) -> Class {
+    if char.general_category_group() == newer::GeneralCategoryGroup::Letter {
+        Class::Letter
+    } else if char.general_category() == newer::GeneralCategory::DecimalNumber {
+        Class::Digit
+    } else {
+        Class::Other
+    }
 }
 
 fn is_printable(char: char) -> bool {
@@ -54,14 +72,15 @@ impl Scanner<'_> {
             return None;
         }
         for char in self.text[self.offset..].chars() {
-            if get_general_category(char) == GeneralCategory::DecimalNumber {
+            let class = class_of(char, self.options.release);
+            if class == Class::Digit {
                 if self.offset == start {
                     self.error(
                         start,
                         format!("identifier cannot begin with digit {}", describe(char.into())),
                     );
                 }
-            } else if !is_letter(char) {
+            } else if class == Class::Other {
                 if char.is_ascii() {
                     break;
                 }
