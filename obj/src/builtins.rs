@@ -24,9 +24,8 @@ pub fn builtins(release: &'static Release) -> impl Iterator<Item = (String, Abi)
 mod tests {
     #[test]
     fn agrees_with_the_go_tree() {
-        let root = tuco_tool::goroot::find().unwrap();
-        let release = super::Release::of(&tuco_tool::goroot::version(&root).unwrap()).unwrap();
-        let list = root.join("src/cmd/internal/goobj/builtinlist.go");
+        let release = tuco_testkit::release();
+        let list = tuco_tool::goroot::find().unwrap().join("src/cmd/internal/goobj/builtinlist.go");
         let list = std::fs::read_to_string(list).unwrap();
         let theirs: Vec<_> =
             list.lines().map(str::trim).filter(|line| line.starts_with("{\"")).collect();

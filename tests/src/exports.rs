@@ -60,6 +60,10 @@ pub fn run(
         in_goroot("std"),
         in_goroot("cmd"),
     ];
+    if toolchain.release.minor >= 27 {
+        let dir = Path::new(OWN_FILES).join("go1.27");
+        sets.push(Set { name: "newer", dir, module: "newer/", pattern: "./...", gopath: None });
+    }
     let names_a_set =
         |name: &&str| sets.iter().any(|set| name.starts_with(&format!("{}:", set.name)));
     if selection.names.is_empty() || !selection.names.iter().all(names_a_set) {
@@ -144,6 +148,9 @@ impl Comparison<'_> {
         let mut command = self.toolchain.unlimited_command(go, &self.set.dir);
         command.arg(subcommand);
         if let Some(gopath) = &self.set.gopath {
+            // Some of these do not compile. gc would stop at the first ten errors that it finds,
+            // and tuco at the first ten in the source, so all errors are compared.
+            command.arg("-gcflags=all=-e");
             command.env("GOPATH", gopath).env("GO111MODULE", "off");
         }
         command

@@ -90,7 +90,7 @@ fn run(args: &[String], context: &Context) -> ToolResult {
         "bootstrap" => bootstrap::run(&toolchain, &selection, &|line| context.stdout.write(line)),
         "program" => {
             let programs: Vec<_> =
-                (seed..).take(flags.count.unwrap_or(1) as usize).map(random::generate).collect();
+                (seed..).take(flags.count.unwrap_or(1) as usize).map(|seed| random::generate(seed, toolchain.release)).collect();
             context.stdout.write(random::source(&programs));
             return Ok(());
         }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
+use tuco_platform::Release;
 
 use crate::{Exclusions, Outcome};
 
@@ -17,6 +18,7 @@ pub struct Toolchain {
     /// reaches gc by accident.
     pub go: PathBuf,
     pub goroot: PathBuf,
+    pub release: &'static Release,
     /// Extra flags for each compilation of a test's own code.
     pub gcflags: Vec<String>,
     scratch: TempDir,
@@ -38,7 +40,7 @@ impl Toolchain {
         let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
         let go = scratch.path().join("go");
         std::os::unix::fs::symlink(command, &go).map_err(|error| error.to_string())?;
-        Ok(Self { go, goroot, gcflags: Vec::new(), scratch })
+        Ok(Self { go, goroot, release: tuco_testkit::release(), gcflags: Vec::new(), scratch })
     }
 
     /// A folder that lasts as long as the toolchain.

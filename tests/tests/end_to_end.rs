@@ -26,11 +26,15 @@ fn project_file(path: &str) -> PathBuf {
 }
 
 /// Each program in `programs/` prints nothing and exits with 0 if it was compiled correctly, on
-/// either runtime.
+/// either runtime. Those in `programs/go1.27/` need that release.
 #[test]
 fn programs_check_themselves() {
     let toolchain = toolchain();
-    let sources = inputs(project_file("programs"), "");
+    let mut sources = inputs(project_file("programs"), "");
+    sources.retain(|source| !source.ends_with("go1.27"));
+    if toolchain.release.minor >= 27 {
+        sources.extend(inputs(project_file("programs/go1.27"), ".go"));
+    }
     output(&mut toolchain.go(toolchain.scratch(), ["build", "std"]));
     let check = |source: &PathBuf, runtime: &str| {
         let program = toolchain.scratch().join(source.file_stem().unwrap());
@@ -95,7 +99,10 @@ fn go_tools_read_the_same_as_from_gc() {
         return report_missing("x/tools (scripts/setup-libraries tools)", CHECK);
     }
 
-    let names = ["cases:", "std:encoding/json", "std:go/ast", "std:slices", "std:sync"];
+    let mut names = vec!["cases:", "std:encoding/json", "std:go/ast", "std:slices", "std:sync"];
+    if tuco_testkit::release().minor >= 27 {
+        names.push("newer:");
+    }
     let summary = std::cell::RefCell::new(String::new());
     let report = |line: String| summary.borrow_mut().push_str(&line);
     let tally =
@@ -104,6 +111,39 @@ fn go_tools_read_the_same_as_from_gc() {
     // Neither side may agree with the other by having failed to look.
     let summary = summary.into_inner();
     assert!(summary.contains("cases: go vet checks 5, and prints 5 lines\n"), "{summary}");
+}
+
+#[test]
+fn a_module_gets_its_own_language() {
+    let toolchain = toolchain();
+    let dir = &toolchain.scratch().join("m");
+    let source = "package m\ntype I struct{ x int }\ntype O struct{ I }\n";
+    fs::create_dir(dir).unwrap();
+    fs::write(dir.join("go.mod"), "module m\ngo 1.26\n").unwrap();
+
+    // Each has the message of Go 1.26, and then that of the later releases.
+    let newer = "requires go1.27 or later (-lang was set to go1.26; check go.mod)";
+    for (addition, messages) in [
+        (
+            "func (O) M[T any]() {}",
+            [
+                "4:11: syntax error: method must have no type parameters".into(),
+                format!("4:12: generic method {newer}"),
+            ],
+        ),
+        (
+            "var _ = O{x: 1}",
+            [
+                "4:11: unknown field x in struct literal of type O".into(),
+                format!("4:11: use of promoted field I.x in struct literal of type O {newer}"),
+            ],
+        ),
+    ] {
+        fs::write(dir.join("m.go"), [source, addition].concat()).unwrap();
+        let finished = Finished::run(&mut toolchain.go(dir, ["build"])).unwrap();
+        let message = &messages[usize::from(toolchain.release.minor > 26)];
+        assert_eq!(String::from_utf8_lossy(&finished.output), format!("# m\n./m.go:{message}\n"));
+    }
 }
 
 #[test]
@@ -244,7 +284,7 @@ fn a_random_program_is_reduced_to_what_matters() {
             .is_success
     };
     let program = (0..)
-        .map(random::generate)
+        .map(|seed| random::generate(seed, toolchain.release))
         .find(|program| selects(program) && own_lines(program) > 200)
         .unwrap();
 

@@ -1,10 +1,14 @@
 //! The files in `tests/exclusions`.
 //!
 //! A row has a test's name, the reason that it cannot pass, and one or more texts that its failure
-//! must hold, with tabs between them. The rows after a line such as `[runtime=go]` apply only to
-//! programs on that runtime.
+//! must hold, with tabs between them. The rows after a line such as `[runtime=go]` or
+//! `[go1.27 runtime=go]` apply only where each of its words does.
 
 use std::collections::BTreeMap;
+
+use tuco_platform::Release;
+
+use crate::release;
 
 #[derive(Default)]
 pub struct Exclusions(BTreeMap<&'static str, Exclusion>);
@@ -15,19 +19,23 @@ pub(crate) struct Exclusion {
 }
 
 impl Exclusions {
-    /// The rows that apply to any runtime.
+    /// The rows that apply to the release in `GOROOT`, on any runtime.
     pub fn parse(list: &'static str) -> Self {
         Self::for_runtime(list, "")
     }
 
-    /// The rows that apply to `runtime`, which is `go` or `tuco`.
+    /// The rows that apply to the release in `GOROOT` on `runtime`, which is `go` or `tuco`.
     pub fn for_runtime(list: &'static str, runtime: &str) -> Self {
+        let holds = |word: &str| match word.strip_prefix("runtime=") {
+            Some(named @ ("go" | "tuco")) => named == runtime,
+            _ => Release::of(word).expect("a section names releases and runtimes") == release(),
+        };
+
         let mut rows = BTreeMap::new();
         let mut applies = true;
         for line in list.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            if let Some(section) = line.strip_prefix("[runtime=") {
-                assert!(["go]", "tuco]"].contains(&section), "{line} names no runtime");
-                applies = section.strip_suffix(']') == Some(runtime);
+            if let Some(section) = line.strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
+                applies = section.split(' ').all(holds);
                 continue;
             }
 

@@ -7,12 +7,21 @@ mod tally;
 
 use std::path::{Path, PathBuf};
 
+use tuco_platform::Release;
+use tuco_tool::goroot;
+
 pub use exclusions::Exclusions;
 pub use needs::{has_program, official, report_missing};
 pub use tally::{Selection, Tally};
 
 /// A failed test, or a suite that could not start: the text says why.
 pub type Outcome<T = ()> = Result<T, String>;
+
+/// The release of the Go tree that the tests run with.
+pub fn release() -> &'static Release {
+    let version = goroot::find().and_then(|root| goroot::version(&root)).unwrap();
+    Release::of(&version).expect("the tree is of a supported release")
+}
 
 /// The paths in `folder` whose names end in `suffix`, sorted. There must be at least one.
 #[track_caller]

@@ -9,6 +9,7 @@ use std::fs;
 use std::path::Path;
 
 use rayon::prelude::*;
+use tuco_platform::Configuration;
 
 use crate::{Finished, Outcome, Selection, Tally, Toolchain};
 use recipe::Recipe;
@@ -74,6 +75,11 @@ pub fn run(
 }
 
 fn find_tests(root: &Path) -> std::io::Result<Vec<Test>> {
+    let release = tuco_testkit::release();
+    let experiments = release.experiments("").expect("no experiment is asked for");
+    let tags: Vec<_> =
+        Configuration { release, experiments, ..Configuration::default() }.tags().collect();
+
     let mut tests = Vec::new();
     for folder in FOLDERS {
         for path in files_with_extension(&root.join(folder), "go")? {
@@ -81,7 +87,7 @@ fn find_tests(root: &Path) -> std::io::Result<Vec<Test>> {
                 .join(path.file_name().unwrap_or_default())
                 .to_string_lossy()
                 .into_owned();
-            let recipe = Recipe::read(&String::from_utf8_lossy(&fs::read(&path)?));
+            let recipe = Recipe::read(&String::from_utf8_lossy(&fs::read(&path)?), &tags);
             tests.extend(
                 recipe.filter(Recipe::tests_the_language).map(|recipe| Test { name, recipe }),
             );

@@ -19,9 +19,9 @@ pub struct Recipe {
 
 impl Recipe {
     /// `None` if the test is not for this platform, or says to skip it.
-    pub fn read(source: &str) -> Option<Self> {
+    pub fn read(source: &str, tags: &[String]) -> Option<Self> {
         let header = source.lines().take_while(|line| !line.starts_with("package"));
-        if !header.filter_map(|line| line.strip_prefix("//go:build ")).all(holds) {
+        if !header.filter_map(|line| line.strip_prefix("//go:build ")).all(|line| holds(line, tags)) {
             return None;
         }
         let lines = source
@@ -84,8 +84,7 @@ fn split_words(line: &str) -> Vec<String> {
 }
 
 /// Evaluates a build constraint as Go's own runner does, which adds one tag.
-fn holds(constraint: &str) -> bool {
-    let tags: Vec<String> = tuco_platform::Configuration::default().tags().collect();
+fn holds(constraint: &str, tags: &[String]) -> bool {
     let is_set = |tag: &str| tag == "test_run" || tags.iter().any(|known| known == tag);
     tuco_text::Constraint::parse(constraint).is_ok_and(|constraint| constraint.holds(&is_set))
 }

@@ -109,7 +109,7 @@ impl<'a> Matrix<'a> {
     pub fn build(&self, cell: Cell, programs: &[Outline]) -> Outcome<Built> {
         let dir =
             tempfile::tempdir_in(self.toolchain.scratch()).map_err(|error| error.to_string())?;
-        write(&dir.path().join("go.mod"), "module random\n\ngo 1.26\n")?;
+        write(&dir.path().join("go.mod"), &format!("module random\n\ngo 1.{}\n", self.toolchain.release.minor))?;
 
         // For `x.s = append(x.s, x)`, gc's optimizer changes `x.s` before it reads `x`, though the
         // spec has arguments evaluated before the call. Slicing the result means the same, and
@@ -297,7 +297,7 @@ mod tests {
         ];
         let programs: Vec<_> = (0..)
             .zip(texts)
-            .map(|(seed, text)| Outline { text: text.into(), ..generate(seed) })
+            .map(|(seed, text)| Outline { text: text.into(), ..generate(seed, toolchain.release) })
             .collect();
         let printed = matrix.build_and_run(
             Cell::Tuco { runtime: "tuco", level: "v1", is_optimized: true },

@@ -38,7 +38,7 @@ pub fn run(toolchain: &Toolchain, seeds: Range<u64>, report: &dyn Fn(String)) ->
 
     for (index, first) in seeds.clone().step_by(PROGRAMS_PER_BUILD).enumerate() {
         let batch = first..seeds.end.min(first.saturating_add(PROGRAMS_PER_BUILD as u64));
-        let programs: Vec<_> = batch.clone().map(generate).collect();
+        let programs: Vec<_> = batch.clone().map(|seed| generate(seed, toolchain.release)).collect();
 
         let earlier_failures = tally.failures.len();
         for (seed, outcome) in batch.clone().zip(compare(&matrix, &programs)) {
@@ -124,7 +124,7 @@ pub fn reduce_failure(
     report: &dyn Fn(String),
 ) -> Outcome<String> {
     let matrix = Matrix::new(toolchain)?;
-    let program = generate(seed);
+    let program = generate(seed, toolchain.release);
 
     let symptoms = |cell| Some((cell, symptom(&matrix, cell, &program, RUNS_TO_REPRODUCE)?));
     let found = Cell::all_of_tuco().into_iter().find_map(symptoms);

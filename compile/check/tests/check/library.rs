@@ -8,10 +8,12 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 use tuco_base::Name;
 use tuco_check::{Checked, Config, check_package};
-use tuco_syntax::{Diagnostic, File, FileId, SourceName};
+use tuco_platform::Release;
+use tuco_syntax::{Diagnostic, File, FileId, Options, SourceName};
 use tuco_types::{Loader, ObjectId, PackageId, Types};
 
 pub static GOROOT: LazyLock<PathBuf> = LazyLock::new(|| tuco_tool::goroot::find().unwrap());
+static RELEASE: LazyLock<&Release> = LazyLock::new(tuco_testkit::release);
 
 /// A Go tree with a `bin/go` and the generated sources. `tuco dist` makes one of a source archive.
 static FULL_TREE: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -142,16 +144,14 @@ impl Library {
             let name = types.names.intern(&name);
             let name = SourceName { display: name, recorded: name };
             let (file, found) =
-                tuco_syntax::parse(FileId::new(files.len()), name, text, &types.names, &|name| {
-                    name.to_owned()
-                });
+                tuco_syntax::parse(FileId::new(files.len()), name, text, &types.names, Options::new(*RELEASE));
             files.push(file);
             errors.extend(found);
         }
         let import = |path: &str| self.import(vendored.get(path).map_or(path, |path| path));
         let (package, start) = (types.package_at(types.names.intern(path)), Instant::now());
         let checked =
-            check_package(types, &files, &Config { package, go_version, import: &import });
+            check_package(types, &files, &Config { package, release: *RELEASE, go_version, import: &import });
         let checking_time = start.elapsed();
         let objects = checked.decls.iter().flat_map(|decl| &decl.objects);
         let top_level = objects

@@ -42,6 +42,9 @@ impl Generator {
             0..=2 => None,
             3 | 4 => self.call(ty, depth),
             5 if self.has(Feature::Generics) => Some(self.generic_identity(ty, depth)),
+            6 | 7 if self.language >= 27 && self.has(Feature::Generics) && self.one_in(2) => {
+                Some(self.method_identity(ty, depth))
+            }
             6 if self.one_in(2) => self.self_passing_call(ty, depth),
             7..=10 if !self.has(Feature::Arithmetic) => None,
             _ => self.operation(ty, depth),

@@ -18,12 +18,15 @@ mod generics;
 mod goroutines;
 mod kernel;
 mod literals;
+mod methods;
 mod routes;
 mod sizes;
 mod stmt;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
+
+use tuco_platform::Release;
 
 use self::features::Feature;
 use self::types::{Kind, Type, TypeId};
@@ -32,9 +35,9 @@ use super::outline::{self, DECLARATION, Outline, STATEMENT, SUFFIX, mark};
 /// How many statements a function may run before it stops calling others.
 const BUDGET: usize = 2000;
 
-/// A program that prints a checksum after each of its steps.
-pub fn generate(seed: u64) -> Outline {
-    let mut generator = Generator { random: seed, ..Generator::default() };
+/// A program in the language of `release` that prints a checksum after each of its steps.
+pub fn generate(seed: u64, release: &Release) -> Outline {
+    let mut generator = Generator { random: seed, language: release.minor, ..Generator::default() };
     generator.features = generator.bits();
 
     generator.declare_types();
@@ -97,6 +100,8 @@ struct Context {
 #[derive(Default)]
 struct Generator {
     random: u64,
+    /// The N of `go1.N`.
+    language: u32,
     /// A bit for each [`Feature`].
     features: u64,
     names: BTreeSet<String>,
