@@ -61,8 +61,9 @@ pub(crate) fn check<'a>(program: &Program<'a>, object: &Object<'a>) -> Vec<Strin
             && symbol.data().is_empty()
             && symbol.name().contains(&b'.')
     });
-    let references =
-        object.symbols(object.file.references()).filter(|symbol| object.is_assembly() || symbol.has(marks));
+    let references = object
+        .symbols(object.file.references())
+        .filter(|symbol| object.is_assembly() || symbol.has(marks));
     let refused = variables.chain(references).filter(|&symbol| !is_allowed(program, symbol));
     refused.map(|symbol| format!("{}: invalid reference to {symbol}", object.package)).collect()
 }

@@ -106,7 +106,8 @@ pub(crate) fn resolve<'a>(
         program.displaced.extend(merge.displaced);
         problems.extend(merge.problems);
     }
-    program.builtins = tuco_obj::builtins(program.release).map(|(name, abi)| program.lookup(&name, abi)).collect();
+    program.builtins =
+        tuco_obj::builtins(program.release).map(|(name, abi)| program.lookup(&name, abi)).collect();
 
     let flagged =
         program.objects.par_iter().map(|object| flagged_references(&program, object, options));

@@ -29,8 +29,9 @@ mod tests {
         let list = std::fs::read_to_string(list).unwrap();
         let theirs: Vec<_> =
             list.lines().map(str::trim).filter(|line| line.starts_with("{\"")).collect();
-        let ours: Vec<_> =
-            super::builtins(release).map(|(name, abi)| format!("{{{name:?}, {}}},", abi as u8)).collect();
+        let ours: Vec<_> = super::builtins(release)
+            .map(|(name, abi)| format!("{{{name:?}, {}}},", abi as u8))
+            .collect();
         assert_eq!(ours, theirs);
     }
 }

@@ -253,7 +253,8 @@ impl<'a, 'h> Writer<'a, 'h> {
     fn number_definitions(&mut self, definitions: &[&Definition]) {
         for definition in definitions {
             let flags = definition.flags | self.implied_flags(definition.sym);
-            let is_shared = flags.intersects(SymFlags::DUPOK | SymFlags::LINKNAME | SymFlags::LINKNAME_STD);
+            let is_shared =
+                flags.intersects(SymFlags::DUPOK | SymFlags::LINKNAME | SymFlags::LINKNAME_STD);
             self.refs[definition.sym.index()] =
                 if is_shared && !self.symbols.is_file_local(definition.sym) {
                     SymRef { space: SymRef::NAMED, index: self.named.next_index() }

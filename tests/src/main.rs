@@ -89,8 +89,10 @@ fn run(args: &[String], context: &Context) -> ToolResult {
         "scaling" => scaling::run(&toolchain, &selection, &|row| context.stdout.write(row)),
         "bootstrap" => bootstrap::run(&toolchain, &selection, &|line| context.stdout.write(line)),
         "program" => {
-            let programs: Vec<_> =
-                (seed..).take(flags.count.unwrap_or(1) as usize).map(|seed| random::generate(seed, toolchain.release)).collect();
+            let programs: Vec<_> = (seed..)
+                .take(flags.count.unwrap_or(1) as usize)
+                .map(|seed| random::generate(seed, toolchain.release))
+                .collect();
             context.stdout.write(random::source(&programs));
             return Ok(());
         }

@@ -66,7 +66,8 @@ fn target(object: &ObjectFile, target: SymRef) -> String {
         }
         Some(index) => name(object, index),
         None if target.space == SymRef::BUILTIN => {
-            let (name, abi) = tuco_obj::builtins(tuco_testkit::release()).nth(target.index as usize).unwrap();
+            let (name, abi) =
+                tuco_obj::builtins(tuco_testkit::release()).nth(target.index as usize).unwrap();
             format!("{name}<{}>", abi as u16)
         }
         None => format!("{target:?}"),

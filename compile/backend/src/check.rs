@@ -263,10 +263,9 @@ impl<M: Machine> Checker<'_, M> {
         for (room, data) in frame.rooms.iter() {
             let is_slot = || {
                 of_slots.contains(&data.position)
-                    || func
-                        .slots
-                        .iter()
-                        .any(|(slot, data)| data.pinned && frame.slot_rooms[slot] == Some(room))
+                    || func.slots.iter().any(|(slot, _)| {
+                        live.is_always_scanned(func, slot) && frame.slot_rooms[slot] == Some(room)
+                    })
             };
             let place = Place::Frame(data.position);
             if maps.has_pointer(map, data.position) {

@@ -32,12 +32,28 @@ pub(crate) type Operands = SmallVec<[Checking<Operand>; 4]>;
 impl Operand {
     #[inline]
     pub fn new(mode: Mode, ty: TypeId, expr: ExprId) -> Self {
-        Self { mode, ty, expr, value: Constant::Unknown, meaning: Meaning::None, generic: false, part: None }
+        Self {
+            mode,
+            ty,
+            expr,
+            value: Constant::Unknown,
+            meaning: Meaning::None,
+            generic: false,
+            part: None,
+        }
     }
 
     #[inline]
     pub fn constant(ty: TypeId, value: Constant, expr: ExprId) -> Self {
-        Self { mode: Mode::Constant, ty, expr, value, meaning: Meaning::None, generic: false, part: None }
+        Self {
+            mode: Mode::Constant,
+            ty,
+            expr,
+            value,
+            meaning: Meaning::None,
+            generic: false,
+            part: None,
+        }
     }
 
     #[inline]

@@ -47,6 +47,7 @@ mod untyped;
 
 pub use builtin::Builtin;
 pub use facts::{
-    ExprFacts, Facts, GenericMethod, Instance, Local, LocalId, Meaning, Mode, Selection, SelectionKind,
+    ExprFacts, Facts, GenericMethod, Instance, Local, LocalId, Meaning, Mode, Selection,
+    SelectionKind,
 };
 pub use package::{Checked, Config, Initializer, TopDecl, check_package};

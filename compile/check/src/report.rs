@@ -115,7 +115,8 @@ impl Show for Term {
 
 impl Show for Operand {
     fn show(&self, checker: &Checker) -> String {
-        let is_call = || matches!(checker.types.kind(checker.facts.get(self.expr).ty), TypeKind::Tuple(_));
+        let is_call =
+            || matches!(checker.types.kind(checker.facts.get(self.expr).ty), TypeKind::Tuple(_));
         let source = match self.part {
             Some(part) if is_call() => format!("{} function result", ordinal(part + 1)),
             Some(1) => "ok value of (comma, ok) expression".into(),

@@ -179,7 +179,9 @@ impl Surveyor<'_, '_> {
         let function = match self.facts[callee].meaning {
             _ if self.facts[callee].mode == Mode::Type => return self.denoted(callee),
             Meaning::Builtin(builtin) => return self.builtin(builtin, args, ty),
-            _ if let Some(instance) = self.facts.instance(callee) && !self.is_method_expr(instance) => {
+            _ if let Some(instance) = self.facts.instance(callee)
+                && !self.is_method_expr(instance) =>
+            {
                 let passed = self.arguments(instance.function, args, spread);
                 self.instantiated(callee, instance, &passed)
             }

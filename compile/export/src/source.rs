@@ -96,9 +96,10 @@ impl Surveyor<'_, '_> {
                 (Vec::new(), self.written(ty))
             }
             DeclKind::Var { values, .. } => (Vec::new(), self.initializer(&file[values], index)),
-            DeclKind::Type { type_params, ty, .. } => {
-                (self.type_params(self.types.type_params(object), &file[type_params]), self.written(ty))
-            }
+            DeclKind::Type { type_params, ty, .. } => (
+                self.type_params(self.types.type_params(object), &file[type_params]),
+                self.written(ty),
+            ),
             DeclKind::Func(function) => {
                 let mut type_params =
                     function.receiver.map_or_else(Vec::new, |it| self.receiver_type_params(it.ty));

@@ -100,7 +100,8 @@ pub fn write<'a>(
         table::build(rows, &gathered.notes, encoder.key(own_package), exports.has_init_task);
     let fingerprint = pkgdef::fingerprint(interface_hash);
     let version = exports.release.export_version;
-    let container = atlas.map(|atlas| unified::describe(atlas, &encoder.aliased_receivers, roots, version));
+    let container =
+        atlas.map(|atlas| unified::describe(atlas, &encoder.aliased_receivers, roots, version));
     Written {
         pkgdef: pkgdef::assemble(exports.header, container, &table, fingerprint),
         fingerprint,

@@ -3,10 +3,10 @@
 use std::process::Command;
 use std::sync::Arc;
 
-use tuco_platform::Release;
 use tuco_check::TopDecl;
 use tuco_export::{ExportData, Exports, Importer, OpenError};
 use tuco_ir::{FuncId, FuncKey, Funcs, Imports, Package, Pragmas, Program, Summary};
+use tuco_platform::Release;
 use tuco_syntax::{File, FileId, SourceName};
 use tuco_types::{ObjectId, PackageId, Types};
 
@@ -32,12 +32,22 @@ impl Compilation {
         let importer = Importer::install(&types);
         let name = types.names.intern("source.go");
         let name = SourceName { display: name, recorded: name };
-        let (file, errors) =
-            tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, tuco_syntax::Options::new(Release::DEFAULT));
+        let (file, errors) = tuco_syntax::parse(
+            FileId::new(0),
+            name,
+            source.into(),
+            &types.names,
+            tuco_syntax::Options::new(Release::DEFAULT),
+        );
         assert!(errors.is_empty(), "{errors:?}");
         let (files, id) = ([file], types.package_at(types.names.intern(path)));
         let import = |_: &str| Ok(importer.add(&types, Arc::new(open(import).unwrap())));
-        let config = tuco_check::Config { release: Release::DEFAULT, package: id, go_version: None, import: &import };
+        let config = tuco_check::Config {
+            release: Release::DEFAULT,
+            package: id,
+            go_version: None,
+            import: &import,
+        };
         let checked = tuco_check::check_package(&types, &files, &config);
         assert!(checked.diagnostics.is_empty(), "{:?}", checked.diagnostics);
         let options = tuco_irgen::Options {

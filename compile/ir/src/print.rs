@@ -20,10 +20,13 @@ impl Program<'_> {
             FuncKey::Declared(object, ref args) => match types.receiver_type(object) {
                 Some(receiver) => {
                     let receiver = types.subst(receiver, types.type_params(object), args);
-                    let name = format!("({}).{}", types.display(receiver), types.object_name(object));
+                    let name =
+                        format!("({}).{}", types.display(receiver), types.object_name(object));
                     match types.split_type_args(object, args).1 {
                         [] => name,
-                        own => format!("{name}[{}]", commas(own.iter().map(|&arg| types.display(arg)))),
+                        own => {
+                            format!("{name}[{}]", commas(own.iter().map(|&arg| types.display(arg))))
+                        }
                     }
                 }
                 None if args.is_empty() => self.qualified(object),

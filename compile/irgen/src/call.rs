@@ -84,7 +84,8 @@ impl<'a> Builder<'a> {
             return self.method_call(receiver, target, self.method_func(target), signature, pos);
         }
         if let Some(instance @ &Instance { method: Some(method), .. }) = facts.instance(callee)
-            && let Selection { kind: SelectionKind::MethodValue, member } = facts.selection_of(method)
+            && let Selection { kind: SelectionKind::MethodValue, member } =
+                facts.selection_of(method)
         {
             let receiver = self.receiver(method.base, member, self.expr_pos(callee));
             let func = self.instance_func(instance);

@@ -3,7 +3,8 @@
 
 use tuco_base::{Name, Pos};
 use tuco_ir::{
-    Block, Builtin, Callee, ExprId, ExprKind, FuncId, LocalId, Pragmas, Proc, ProcId, ProcKind, StmtKind,
+    Block, Builtin, Callee, ExprId, ExprKind, FuncId, LocalId, Pragmas, Proc, ProcId, ProcKind,
+    StmtKind,
 };
 use tuco_syntax as ast;
 use tuco_types::{Member, TypeId};
@@ -155,12 +156,7 @@ impl<'a> Builder<'a> {
         self.check_interface(receiver, pos);
         let (suffix, generated) =
             (self.next_suffix(Family::MethodValue, "-fm"), self.generated_pos());
-        let proc = self.add_proc(
-            ProcKind::MethodValue(method),
-            suffix,
-            generated,
-            generated,
-        );
+        let proc = self.add_proc(ProcKind::MethodValue(method), suffix, generated, generated);
         self.wrapper(proc, ty, pos, |this| {
             let receiver = this.read(receiver, generated);
             let signature = this.types.signature(ty);
@@ -190,7 +186,12 @@ impl<'a> Builder<'a> {
         self.wrapper(proc, ty, pos, |this| {
             let mut args = this.unnamed_parameters(ty, generated);
             args[0] = this.receiver_in(args[0], member, generated);
-            this.return_call(Call { callee: Callee::Func(method), args, signature, pos: generated });
+            this.return_call(Call {
+                callee: Callee::Func(method),
+                args,
+                signature,
+                pos: generated,
+            });
         })
     }
 

@@ -159,7 +159,9 @@ impl Reader<'_, '_> {
                 }
                 ("go:build", _) if site != Site::PackageClause => self.error(span, MISPLACED),
                 ("go:linkname", _) if verb != text => self.linkname(verb, args, span),
-                ("go:linknamestd", _) if verb != text && self.input.checked.release.has_std_linknames => {
+                ("go:linknamestd", _)
+                    if verb != text && self.input.checked.release.has_std_linknames =>
+                {
                     self.linkname(verb, args, span)
                 }
                 ("go:embed", _) => match embed_patterns(args) {
@@ -248,7 +250,8 @@ impl Reader<'_, '_> {
                 .error(span, format!("//{verb} only allowed in Go files that import \"unsafe\""));
         }
         if symbol.contains('[') && symbol.contains(']') {
-            return self.error(span, format!("//{verb} reference of an instantiation is not allowed"));
+            return self
+                .error(span, format!("//{verb} reference of an instantiation is not allowed"));
         }
         let object = types.lookup(self.input.checked.package, types.names.intern(local));
         match object.filter(|&object| {

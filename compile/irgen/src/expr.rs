@@ -196,7 +196,13 @@ impl Builder<'_> {
     }
 
     /// The instance `func` of a generic method, as a value.
-    fn generic_method(&mut self, method: GenericMethod, func: FuncId, ty: TypeId, pos: Pos) -> ExprId {
+    fn generic_method(
+        &mut self,
+        method: GenericMethod,
+        func: FuncId,
+        ty: TypeId,
+        pos: Pos,
+    ) -> ExprId {
         let selection = self.facts().selection_of(method);
         match selection.kind {
             SelectionKind::MethodExpr => self.generic_method_expr(&selection.member, func, ty, pos),

@@ -3,8 +3,8 @@
 
 use std::fs;
 
-use tuco_platform::Release;
 use tuco_ir::{Body, Funcs, Imports, Linkage, Program, Summary};
+use tuco_platform::Release;
 use tuco_syntax::{FileId, Report, SourceName, Style};
 use tuco_types::{ObjectId, Types};
 
@@ -27,11 +27,17 @@ impl Imports for NoImports {
 fn listing(name: &str, source: Vec<u8>) -> String {
     let (types, funcs) = (Types::new(), Funcs::default());
     let name = SourceName { display: types.names.intern(name), recorded: types.names.intern(name) };
-    let (file, errors) =
-        tuco_syntax::parse(FileId::new(0), name, source, &types.names, tuco_syntax::Options::new(Release::DEFAULT));
+    let (file, errors) = tuco_syntax::parse(
+        FileId::new(0),
+        name,
+        source,
+        &types.names,
+        tuco_syntax::Options::new(Release::DEFAULT),
+    );
     assert_eq!(errors, []);
     let (files, package) = ([file], types.package_at(types.names.intern("p")));
-    let config = tuco_check::Config { release: Release::DEFAULT,
+    let config = tuco_check::Config {
+        release: Release::DEFAULT,
         package,
         go_version: None,
         import: &|_| Err("no imports here".into()),

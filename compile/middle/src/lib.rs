@@ -171,7 +171,13 @@ impl<'a> Middle<'a> {
         } else {
             0
         };
-        Options { optimize: true, inline: true, runtime_package: false, keeps_closure_names: false, remark_level }
+        Options {
+            optimize: true,
+            inline: true,
+            runtime_package: false,
+            keeps_closure_names: false,
+            remark_level,
+        }
     }
 
     fn remark(&self, body: &Body, pos: Pos, message: String) {

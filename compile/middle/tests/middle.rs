@@ -8,10 +8,10 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use tuco_platform::Release;
 use tuco_base::Diagnostic;
 use tuco_ir::{Body, FuncKey, Funcs, Imports, Linkage, Program, Summary};
 use tuco_middle::{Middle, Options};
+use tuco_platform::Release;
 use tuco_syntax::{FileId, SourceName};
 use tuco_types::{ObjectId, Types};
 
@@ -41,14 +41,24 @@ fn compile(source: &str, options: Options) -> Outcome {
     let (types, funcs) = (Types::new(), Funcs::default());
     let (name, package) = (types.names.intern("p.go"), types.package_at(types.names.intern("p")));
     let name = SourceName { display: name, recorded: name };
-    let (file, errors) =
-        tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, tuco_syntax::Options::new(Release::DEFAULT));
+    let (file, errors) = tuco_syntax::parse(
+        FileId::new(0),
+        name,
+        source.into(),
+        &types.names,
+        tuco_syntax::Options::new(Release::DEFAULT),
+    );
     assert_eq!(errors.first().map(|error| &error.message), None);
     let (files, import) = ([file], |path: &str| Err(format!("tests cannot import {path}")));
     let checked = tuco_check::check_package(
         &types,
         &files,
-        &tuco_check::Config { release: Release::DEFAULT, package, go_version: None, import: &import },
+        &tuco_check::Config {
+            release: Release::DEFAULT,
+            package,
+            go_version: None,
+            import: &import,
+        },
     );
     assert_eq!(checked.diagnostics.first().map(|error| &error.message), None);
     let built = tuco_irgen::generate(&types, &funcs, &files, &checked, &Default::default());
@@ -77,8 +87,13 @@ fn compile(source: &str, options: Options) -> Outcome {
     Outcome { messages: [middle.errors(), middle.remarks()].concat(), dump }
 }
 
-const OPTIMIZED: Options =
-    Options { optimize: true, inline: true, runtime_package: false, keeps_closure_names: false, remark_level: 1 };
+const OPTIMIZED: Options = Options {
+    optimize: true,
+    inline: true,
+    runtime_package: false,
+    keeps_closure_names: false,
+    remark_level: 1,
+};
 
 fn sources(folder: &str) -> impl Iterator<Item = (String, String)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/testdata").join(folder);

@@ -4,11 +4,11 @@ use std::fmt::Write;
 use std::io;
 use std::sync::Arc;
 
-use tuco_platform::Release;
 use tuco_check::TopDecl;
 use tuco_export::{ExportData, Exports, Importer};
 use tuco_ir::{FuncDecl, FuncKey, Funcs, Package, Program, Summary};
 use tuco_obj::{Definition, Symbols};
+use tuco_platform::Release;
 use tuco_rtdata::{Catalog, Collector, EmbedConfig, Owed};
 use tuco_syntax::{File, FileId, SourceName};
 use tuco_types::Types;
@@ -27,12 +27,22 @@ fn build<R>(path: &str, source: &str, then: impl FnOnce(Built<'_>) -> R) -> R {
     let importer = &*Importer::install(types);
     let name = types.names.intern("source.go");
     let name = SourceName { display: name, recorded: name };
-    let (file, errors) =
-        tuco_syntax::parse(FileId::new(0), name, source.into(), &types.names, tuco_syntax::Options::new(Release::DEFAULT));
+    let (file, errors) = tuco_syntax::parse(
+        FileId::new(0),
+        name,
+        source.into(),
+        &types.names,
+        tuco_syntax::Options::new(Release::DEFAULT),
+    );
     assert!(errors.is_empty(), "{errors:?}");
     let (files, id) = ([file], types.package_at(types.names.intern(path)));
     let import = |path: &str| Ok(importer.add(types, library(path)));
-    let config = tuco_check::Config { release: Release::DEFAULT, package: id, go_version: None, import: &import };
+    let config = tuco_check::Config {
+        release: Release::DEFAULT,
+        package: id,
+        go_version: None,
+        import: &import,
+    };
     let checked = tuco_check::check_package(types, &files, &config);
     assert!(checked.diagnostics.is_empty(), "{:?}", checked.diagnostics);
     let options = tuco_irgen::Options {

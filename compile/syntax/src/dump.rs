@@ -11,7 +11,8 @@ use crate::{ChanDir, DeclKind, ExprId, ExprKind, File, Node, Source, StmtId, Stm
 /// One line for each token: its place, its kind and its text.
 pub fn dump_tokens(source: &Source, names: &Names) -> String {
     let mut out = String::new();
-    let mut scanner = Scanner::new(source, names, crate::Options::new(tuco_platform::Release::NEWEST));
+    let mut scanner =
+        Scanner::new(source, names, crate::Options::new(tuco_platform::Release::NEWEST));
     while scanner.token.kind != Kind::Eof {
         scanner.advance();
         let (token, text) = (scanner.token, scanner.token_text());

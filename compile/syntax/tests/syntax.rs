@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tuco_platform::Release;
 use tuco_base::Names;
+use tuco_platform::Release;
 use tuco_syntax::{
     Diagnostic, File, FileId, MAX_CHAIN, MAX_COSTLY_NESTING, MAX_NESTING, Report, STACK_SIZE,
     SourceName, Span, Style,
@@ -13,7 +13,13 @@ use tuco_testkit::inputs;
 
 fn parse(path: &str, text: impl Into<Vec<u8>>, names: &Names) -> (File, Vec<Diagnostic>) {
     let name = SourceName { display: names.intern(path), recorded: names.intern(path) };
-    tuco_syntax::parse(FileId::new(0), name, text.into(), names, tuco_syntax::Options::new(Release::DEFAULT))
+    tuco_syntax::parse(
+        FileId::new(0),
+        name,
+        text.into(),
+        names,
+        tuco_syntax::Options::new(Release::DEFAULT),
+    )
 }
 
 fn render(file: File, errors: Vec<Diagnostic>, names: &Names, style: Style) -> String {

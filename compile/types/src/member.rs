@@ -284,8 +284,9 @@ impl Types {
         cached::<Box<[_]>>(&self.data(ty).method_set, || {
             let entry = |(name, package)| {
                 let member = self.lookup_field_or_method(ty, package, name)?;
-                let is_method =
-                    !matches!(member.target, Target::Field { .. }) && !self.needs_address(&member) && !self.is_generic_method(member.target);
+                let is_method = !matches!(member.target, Target::Field { .. })
+                    && !self.needs_address(&member)
+                    && !self.is_generic_method(member.target);
                 let signature =
                     is_method.then(|| self.canonical(self.spelled_member_type(member.target)))?;
                 Some(MethodEntry { name, package, signature, member })

@@ -21,7 +21,8 @@ impl Recipe {
     /// `None` if the test is not for this platform, or says to skip it.
     pub fn read(source: &str, tags: &[String]) -> Option<Self> {
         let header = source.lines().take_while(|line| !line.starts_with("package"));
-        if !header.filter_map(|line| line.strip_prefix("//go:build ")).all(|line| holds(line, tags)) {
+        if !header.filter_map(|line| line.strip_prefix("//go:build ")).all(|line| holds(line, tags))
+        {
             return None;
         }
         let lines = source

@@ -109,7 +109,10 @@ impl<'a> Matrix<'a> {
     pub fn build(&self, cell: Cell, programs: &[Outline]) -> Outcome<Built> {
         let dir =
             tempfile::tempdir_in(self.toolchain.scratch()).map_err(|error| error.to_string())?;
-        write(&dir.path().join("go.mod"), &format!("module random\n\ngo 1.{}\n", self.toolchain.release.minor))?;
+        write(
+            &dir.path().join("go.mod"),
+            &format!("module random\n\ngo 1.{}\n", self.toolchain.release.minor),
+        )?;
 
         // For `x.s = append(x.s, x)`, gc's optimizer changes `x.s` before it reads `x`, though the
         // spec has arguments evaluated before the call. Slicing the result means the same, and

@@ -38,7 +38,8 @@ pub fn run(toolchain: &Toolchain, seeds: Range<u64>, report: &dyn Fn(String)) ->
 
     for (index, first) in seeds.clone().step_by(PROGRAMS_PER_BUILD).enumerate() {
         let batch = first..seeds.end.min(first.saturating_add(PROGRAMS_PER_BUILD as u64));
-        let programs: Vec<_> = batch.clone().map(|seed| generate(seed, toolchain.release)).collect();
+        let programs: Vec<_> =
+            batch.clone().map(|seed| generate(seed, toolchain.release)).collect();
 
         let earlier_failures = tally.failures.len();
         for (seed, outcome) in batch.clone().zip(compare(&matrix, &programs)) {

@@ -6,8 +6,12 @@ use std::collections::BTreeSet;
 use super::outline::{Outline, words};
 
 /// In these, a declaration uses only those before it.
-const LIBRARY: [&str; 4] =
-    [include_str!("go/harness.go"), include_str!("go/values.go"), include_str!("go/kernels.go"), include_str!("go/methods.go")];
+const LIBRARY: [&str; 4] = [
+    include_str!("go/harness.go"),
+    include_str!("go/values.go"),
+    include_str!("go/kernels.go"),
+    include_str!("go/methods.go"),
+];
 
 const PACKAGES: [&str; 6] = ["runtime", "sync", "sync/atomic", "syscall", "time", "unsafe"];
 

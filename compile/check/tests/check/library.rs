@@ -143,15 +143,23 @@ impl Library {
         for (name, text) in sources {
             let name = types.names.intern(&name);
             let name = SourceName { display: name, recorded: name };
-            let (file, found) =
-                tuco_syntax::parse(FileId::new(files.len()), name, text, &types.names, Options::new(*RELEASE));
+            let (file, found) = tuco_syntax::parse(
+                FileId::new(files.len()),
+                name,
+                text,
+                &types.names,
+                Options::new(*RELEASE),
+            );
             files.push(file);
             errors.extend(found);
         }
         let import = |path: &str| self.import(vendored.get(path).map_or(path, |path| path));
         let (package, start) = (types.package_at(types.names.intern(path)), Instant::now());
-        let checked =
-            check_package(types, &files, &Config { package, release: *RELEASE, go_version, import: &import });
+        let checked = check_package(
+            types,
+            &files,
+            &Config { package, release: *RELEASE, go_version, import: &import },
+        );
         let checking_time = start.elapsed();
         let objects = checked.decls.iter().flat_map(|decl| &decl.objects);
         let top_level = objects

@@ -254,13 +254,8 @@ impl Simplifier<'_> {
         };
         let original = &from.unwrap_or(self.body)[proc];
         let (callee, suffix) = original.original.unwrap_or((callee, original.suffix));
-        let call = InlinedCall {
-            callee,
-            suffix,
-            kind: original.kind,
-            declared: original.pos,
-            call: pos,
-        };
+        let call =
+            InlinedCall { callee, suffix, kind: original.kind, declared: original.pos, call: pos };
         if self.options.remark_level > 0 && !call.kind.is_wrapper() {
             let (name, suffix) =
                 (describe::func(&self.middle.program, callee), self.types.names.text(call.suffix));

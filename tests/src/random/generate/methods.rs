@@ -30,8 +30,9 @@ impl Generator {
 
         // The values go in last and in one pass, since their strings may hold anything.
         let template = self.choose(IDENTITIES);
-        let typed =
-            template.replace("$T", &self.types[ty].name).replace("$U", &self.types[other_type].name);
+        let typed = template
+            .replace("$T", &self.types[ty].name)
+            .replace("$U", &self.types[other_type].name);
         let parts: Vec<_> = typed.split("$V").map(|part| part.replace("$W", &other)).collect();
         parts.join(&value)
     }
