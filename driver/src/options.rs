@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use clap::Args;
+pub(crate) use tuco_text::split_words;
 use tuco_tool::{CommandLine, Parser, Refuse, Tool, ToolError, check_choice};
 
 use crate::Result;
@@ -220,21 +221,6 @@ impl ToolFlags {
         }
         values
     }
-}
-
-/// Splits at spaces. A word that starts with a quote runs to the next such quote; there are no
-/// escapes.
-pub(crate) fn split_words(text: &str) -> Option<Vec<String>> {
-    let (mut words, mut rest) = (Vec::new(), text.trim_start());
-    while let Some(first) = rest.chars().next() {
-        let (word, after) = match first {
-            '"' | '\'' => rest[1..].split_once(first)?,
-            _ => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
-        };
-        words.push(word.to_owned());
-        rest = after.trim_start();
-    }
-    Some(words)
 }
 
 /// The command line of a command whose flags `F` include the [`BuildFlags`].

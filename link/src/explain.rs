@@ -55,7 +55,7 @@ pub(crate) fn print_reasons(
 
 fn keeper(reason: Reason) -> Option<SymId> {
     match reason {
-        Reason::Entry | Reason::InitTask | Reason::Fallback => None,
+        Reason::Entry | Reason::Exported | Reason::InitTask | Reason::Fallback => None,
         Reason::Referenced(id)
         | Reason::InterfaceMethod(id)
         | Reason::NamedMethod(id)
@@ -75,6 +75,7 @@ fn write_chain(
         let name = |id| program.symbol(id);
         _ = match reason {
             Reason::Entry => writeln!(text, "  is where the program starts"),
+            Reason::Exported => writeln!(text, "  may be used by C"),
             Reason::InitTask => writeln!(text, "  initializes an imported package"),
             Reason::Fallback => writeln!(text, "  stands in for code that was dropped"),
             Reason::Referenced(user) => writeln!(text, "  is used by {}", name(user)),
@@ -102,7 +103,7 @@ fn column(group: Group) -> usize {
     match group.section().segment {
         Segment::Code => 0,
         Segment::ReadOnly if group.section() == Group::PcTables.section() => 2,
-        Segment::ReadOnly => 1,
+        Segment::ReadOnly | Segment::Protected => 1,
         Segment::Writable if group.is_in_file() => 3,
         Segment::Writable => 4,
     }

@@ -6,6 +6,8 @@
 pub(crate) enum Segment {
     Code,
     ReadOnly,
+    /// Read-only once the system's loader has filled it in.
+    Protected,
     Writable,
 }
 
@@ -20,7 +22,15 @@ pub(crate) struct Section {
 impl Section {
     /// The others start as zeros.
     pub fn is_in_file(&self) -> bool {
-        !matches!(self.id, SectionId::Bss | SectionId::NoptrBss)
+        use SectionId::*;
+        !matches!(self.id, Bss | NoptrBss | NativeBss | ThreadLocal)
+    }
+
+    /// Whether the file leaves it out if it is empty. Tools expect all of Go's own.
+    pub fn is_optional(&self) -> bool {
+        use SectionId::*;
+        let is_data = matches!(self.id, NoptrData | Data | Bss | NoptrBss);
+        !is_data && !matches!(self.id, Text | Rodata | Typelinks | Itablinks)
     }
 }
 
@@ -30,7 +40,7 @@ macro_rules! plan {
         pub(crate) enum SectionId { $($id,)+ }
 
         /// Symbols that lie side by side, in address order.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(crate) enum Group { $($($(#[$doc])* $group,)+)+ }
 
         impl Group {
@@ -46,18 +56,38 @@ macro_rules! plan {
 plan! {
     GoBuildId     Code:     GoBuildId;
     SystemBuildId Code:     SystemBuildId;
+    LoaderPath    Code:     LoaderPath;
     Text          Code:     Text, TextFips;
+    NativeText    Code:     NativeText;
+    Stubs         Code:     Stubs;
     Rodata        ReadOnly: Types, Itabs, Strings, Rodata, RodataFips;
     Pclntab       ReadOnly: PclnHeader, Names, PcTables, Functions, Funcdata, FindFunc;
     Typelinks     ReadOnly: Typelinks;
     Itablinks     ReadOnly: Itablinks;
+
+    // Only programs with C or shared libraries have these.
+    NativeFrames   ReadOnly:  NativeFrames;
+    SymbolHash     ReadOnly:  SymbolHash;
+    LoaderSymbols  ReadOnly:  LoaderSymbols;
+    LoaderNames    ReadOnly:  LoaderNames;
+    SymbolVersions ReadOnly:  SymbolVersions;
+    NeededVersions ReadOnly:  NeededVersions;
+    LoaderFixups   ReadOnly:  LoaderFixups;
+    NativeRodata   Protected: NativeRodata;
+    Constructors   Protected: Constructors;
+    LoaderIndex    Protected: LoaderIndex;
+    Slots          Protected: Slots;
+    ThreadLocal    Protected: ThreadLocal;
+
     BuildInfo     Writable: BuildInfo;
     FipsInfo      Writable: FipsInfo;
     Module        Writable: Module;
+    NativeData    Writable: NativeData;
     NoptrData     Writable: NoptrData, NoptrDataFips;
     Data          Writable: Data, DataFips;
     Bss           Writable: Bss;
     NoptrBss      Writable: NoptrBss, Counters;
+    NativeBss     Writable: NativeBss;
 }
 
 impl Group {
@@ -71,7 +101,7 @@ impl Group {
     }
 
     pub fn is_text(self) -> bool {
-        matches!(self, Self::Text | Self::TextFips)
+        matches!(self, Self::Text | Self::TextFips | Self::NativeText | Self::Stubs)
     }
 
     pub fn is_in_file(self) -> bool {
@@ -80,12 +110,14 @@ impl Group {
 }
 
 /// A position that is known before addresses are.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Place {
     At(Group, u64),
     End(Group),
     /// A symbol of the inputs.
     Symbol(crate::program::SymId),
+    /// One of the linkage's imports, whose address only the system's loader will know.
+    Import(u32),
 }
 
 impl Place {

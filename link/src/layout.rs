@@ -16,8 +16,10 @@ use tuco_obj::{Abi, SymFlags, SymKind};
 
 use crate::descriptor::Descriptor;
 use crate::error::{LinkError, Result};
+use crate::fixup::FixupKind;
 use crate::format::Placement;
 use crate::group::{Group, MARKERS, Place, SECTIONS, Section};
+use crate::linkage::{self, Linkage};
 use crate::mark::{Mark, Marks};
 use crate::options::Options;
 use crate::ports::Port;
@@ -29,7 +31,7 @@ const MAX_IMAGE_SIZE: u64 = 1 << 32;
 /// Data that states no alignment gets that of its size, up to this, which suits vector loads in
 /// assembly.
 const MAX_NATURAL_ALIGN: u32 = 32;
-const MAX_ALIGN: u32 = 1 << 20;
+pub(crate) const MAX_ALIGN: u32 = 1 << 20;
 
 /// An input symbol in its group.
 #[derive(Clone, Copy)]
@@ -45,6 +47,17 @@ pub(crate) enum Encoding {
     Address,
     /// 32 bits, from the start of the place's section.
     SectionOffset,
+    /// The address that the image gives it, even if the program is loaded elsewhere.
+    LinkedAddress,
+    /// As a C compiler asks, with an addend.
+    Native(FixupKind, i64),
+}
+
+impl Encoding {
+    /// Whether the field must follow its place when the program moves.
+    pub fn is_pointer(self) -> bool {
+        matches!(self, Self::Address | Self::Native(FixupKind::Address, _))
+    }
 }
 
 /// Data that the linker makes up.
@@ -53,7 +66,7 @@ pub(crate) struct Generated {
     /// A live input symbol of this name is replaced by it. Nameless data stays out of the symbol
     /// table.
     pub name: Cow<'static, str>,
-    /// Set by [`Layout::append`].
+    /// Set by [`Layout::put`].
     pub offset: u64,
     pub bytes: Vec<u8>,
     pub fields: Vec<(usize, Encoding, Place)>,
@@ -102,6 +115,7 @@ pub(crate) struct Layout {
     offsets: Vec<AtomicU32>,
     /// Live symbols that the inputs do not define, or whose definitions the linker replaces.
     unplaced: Vec<SymId>,
+    pub linkage: Linkage,
 }
 
 impl Index<Group> for Layout {
@@ -120,7 +134,6 @@ struct Member {
 }
 
 /// The live symbols of one object.
-#[derive(Default)]
 struct Members {
     /// By group.
     placed: [Vec<Member>; Group::COUNT],
@@ -135,7 +148,8 @@ impl Layout {
         options: &Options,
     ) -> Result<Self> {
         let names = MARKERS.iter().map(|marker| marker.0).chain(variables.names());
-        let replaced = names.filter_map(|name| program.lookup(name, Abi::Abi0)).collect();
+        let replaced = names.filter_map(|name| program.lookup(name, Abi::Abi0));
+        let replaced = replaced.chain(linkage::placeholders(program)).collect();
         let sorter = Sorter { program, marks, replaced, func_align: options.func_align };
         let (members, offsets) = rayon::join(
             || {
@@ -157,7 +171,12 @@ impl Layout {
             groups,
             offsets,
             unplaced: members.into_iter().flat_map(|members| members.unplaced).collect(),
+            linkage: Linkage::default(),
         })
+    }
+
+    pub fn unplaced(&self) -> &[SymId] {
+        &self.unplaced
     }
 
     /// The offset of a live symbol in its group.
@@ -176,12 +195,23 @@ impl Layout {
 
     /// Adds generated data at the end of a group, and returns its place.
     pub fn append(&mut self, group: Group, align: u64, data: Generated) -> Place {
+        let offset = self.reserve(group, align, data.bytes.len() as u64);
+        self.put(group, offset, data);
+        Place::At(group, offset)
+    }
+
+    /// Adds zeros at the end of a group, and returns their offset.
+    pub fn reserve(&mut self, group: Group, align: u64, size: u64) -> u64 {
         let contents = &mut self.groups[group as usize];
         let offset = contents.size.next_multiple_of(align);
-        contents.size = offset + data.bytes.len() as u64;
+        contents.size = offset + size;
         contents.align = contents.align.max(align);
-        contents.generated.push(Generated { offset, ..data });
-        Place::At(group, offset)
+        offset
+    }
+
+    /// Fills room that was reserved.
+    pub fn put(&mut self, group: Group, offset: u64, data: Generated) {
+        self.groups[group as usize].generated.push(Generated { offset, ..data });
     }
 
     /// Assigns addresses and file offsets, where the format wants them.
@@ -194,7 +224,9 @@ impl Layout {
 
         let Port { arch, format, .. } = program.port;
         let mut starts = [Placement::default(); Group::COUNT];
-        for (section, start) in SECTIONS.iter().zip(format.place_sections(&self)) {
+        for (section, start) in
+            SECTIONS.iter().zip(format.place_sections(&self, program.mode.product))
+        {
             for &group in section.groups {
                 let offset = self.offset_in_section(group);
                 starts[group as usize] = Placement {
@@ -257,7 +289,8 @@ struct Sorter<'p, 'a> {
 
 impl Sorter<'_, '_> {
     fn members(&self, object: &Object<'_>) -> Result<Members> {
-        let mut members = Members::default();
+        let mut members =
+            Members { placed: [const { Vec::new() }; Group::COUNT], unplaced: Vec::new() };
         for symbol in object.all_symbols() {
             let (id, mark) = (symbol.id(), self.marks.get(symbol.id()));
             if !mark.intersects(Mark::LIVE | Mark::PC_TABLE) {
@@ -438,6 +471,13 @@ impl Image {
                 self.set_address(id, self.address_of(place));
             }
         }
+        for &(id, place) in &self.linkage().defined_in_c {
+            self.set_address(id, self.address_of(place));
+        }
+    }
+
+    pub fn linkage(&self) -> &Linkage {
+        &self.layout.linkage
     }
 
     fn set_address(&self, id: SymId, address: u64) {
@@ -456,6 +496,7 @@ impl Image {
             Place::At(group, offset) => self.start(group) + offset,
             Place::End(group) => self.start(group) + self[group].size,
             Place::Symbol(id) => self.address(id).unwrap_or(0),
+            Place::Import(_) => 0,
         }
     }
 

@@ -1,23 +1,29 @@
-//! Links Go archives, compiled by tuco or by gc, into a static executable.
+//! Links Go archives, compiled by tuco or by gc, into an executable or a library for C.
 //!
 //! [`link`] is the whole pipeline. Each phase only reads what earlier ones produced, and none
 //! copies symbols out of the mapped inputs until the output is written.
 
 mod arch;
+mod cgo;
 mod descriptor;
 mod dwarf;
 mod error;
 mod explain;
+mod external;
 mod fips;
+mod fixup;
 mod format;
 mod gcprog;
 mod group;
 mod inittask;
 mod layout;
+mod linkage;
 mod linkname;
 mod load;
 mod mark;
+mod mode;
 mod module;
+mod native;
 mod nosplit;
 mod options;
 mod output;
@@ -34,7 +40,10 @@ use std::time::Instant;
 use tuco_tool::{Context, MappedFile, ToolError, ToolResult};
 
 use crate::error::Result;
+use crate::external::Scratch;
 use crate::layout::Layout;
+use crate::mode::Product;
+use crate::native::Natives;
 use crate::options::Options;
 use crate::ports::Port;
 
@@ -67,13 +76,20 @@ fn link(
     let program = resolve::resolve(inputs, port, options, context)?;
     finished("resolve");
     let init_order = inittask::schedule(&program)?;
-    let marks = mark::mark(&program, &init_order, options)?;
+    let natives = Natives::read(&program)?;
+    let marks = mark::mark(&program, &init_order, &natives.roots(&program), options)?;
     explain::print_reasons(&program, &marks, options, context)?;
     finished("mark");
 
     let variables = variables::choose(&program, &marks, &init_order, options)?;
     let mut layout = Layout::new(&program, &marks, &variables, options)?;
     variables.add_to(&mut layout);
+    let is_external = program.mode.product == Product::Object;
+    if is_external {
+        linkage::defer(&program, &marks, &mut layout);
+    } else {
+        native::link(&program, natives, &mut layout, archives, options, context)?;
+    }
     finished("lay out");
     let (pclntab, (nosplit, module)) = rayon::join(
         || pclntab::build(&program, &layout, options),
@@ -90,13 +106,22 @@ fn link(
     let pclntab = pclntab.add_to(&mut layout);
     module?.add_to(&mut layout, &pclntab, &init_order);
     fips::add_info(&mut layout);
-    port.format.add_build_ids(&mut layout, options);
+    port.format.add_tables(&program, &mut layout, options)?;
     finished("build the runtime's tables");
 
     let mut image = layout.fix(&program)?;
-    fips::seal(&program, &marks, &mut image, options)?;
-    output::write(&program, &marks, &image, options)?;
-    finished("write, and build DWARF");
+    if is_external {
+        let scratch = Scratch::new(options, context)?;
+        output::write(&program, &marks, &image, &scratch.go_object(), options)?;
+        finished("write, and build DWARF");
+        external::finish(&program, &scratch, options, context)?;
+        fips::seal_output(&program, &image, options)?;
+        finished("run the external linker");
+    } else {
+        fips::seal(&program, &marks, &mut image, options)?;
+        output::write(&program, &marks, &image, &options.output, options)?;
+        finished("write, and build DWARF");
+    }
     if options.print_sizes {
         explain::print_sizes(&program, &image, &table_sizes, context);
     }

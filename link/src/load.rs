@@ -13,12 +13,18 @@ use tuco_pack::PKGDEF_MEMBER;
 use tuco_platform::Configuration;
 use tuco_tool::MappedFile;
 
+use crate::cgo::Directives;
 use crate::error::{LinkError, Result};
+use crate::mode::{self, CGO_RUNTIME, Mode, RACE_RUNTIME};
+use crate::native::object::Member;
 use crate::options::{Options, Search};
 use crate::ports;
 
 const MAIN: &str = "main";
 const RUNTIME: &str = "runtime";
+/// Empty members by which the go command tells about a package's C.
+const UNKNOWN_IMPORTS_MEMBER: &str = "dynimportfail";
+const UNUSUAL_FLAGS_MEMBER: &str = "preferlinkext";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Compiler {
@@ -26,11 +32,17 @@ enum Compiler {
     Tuco,
 }
 
+#[derive(Default)]
 pub(crate) struct Package<'a> {
     pub path: &'a str,
     pub file: PathBuf,
     /// Never empty.
     pub objects: Vec<ObjectFile<'a>>,
+    pub native_members: Vec<Member<'a>>,
+    /// Whether cgo failed to list what the package's C takes from shared libraries.
+    pub has_unknown_imports: bool,
+    /// Whether its C was compiled with flags that may need an external linker, such as `-flto`.
+    pub has_unusual_flags: bool,
     imports: Vec<(&'a str, Fingerprint)>,
     /// Unknown for an archive without export data.
     compiler: Option<Compiler>,
@@ -50,6 +62,8 @@ pub(crate) struct Inputs<'a> {
     pub packages: Vec<Package<'a>>,
     /// The Go version that the objects were compiled for.
     pub version: &'a str,
+    pub mode: Mode,
+    pub cgo: Directives,
 }
 
 /// Loads the program. `archives` keeps the mappings alive.
@@ -59,12 +73,25 @@ pub(crate) fn load<'a>(
 ) -> Result<Inputs<'a>> {
     let loader =
         Loader { options, archives, requested: Mutex::default(), loaded: Mutex::default() };
-    rayon::scope(|scope| [MAIN, RUNTIME].into_iter().for_each(|path| loader.request(path, scope)));
-    let packages = imports_first(loader.loaded.into_inner())?;
+    let mut roots = vec![RUNTIME];
+    roots.extend(options.race.then_some(RACE_RUNTIME));
+    loader.load_all(&[&[MAIN], &roots[..]].concat());
+
+    // Under C's start-up code, threads should be C's too.
+    let is_external = loader.is_external()?;
+    if is_external && loader.locate(CGO_RUNTIME).is_some() {
+        loader.load_all(&[CGO_RUNTIME]);
+        roots.push(CGO_RUNTIME);
+    }
+    roots.push(MAIN);
+
+    let packages = imports_first(&roots, loader.loaded.into_inner())?;
     let version = check_header_lines(&packages, options)?;
     check_one_compiler(&packages)?;
     check_fingerprints(&packages)?;
-    Ok(Inputs { packages, version })
+    let cgo = Directives::read(&packages)?;
+    let mode = Mode::new(is_external, &packages, &cgo, options)?;
+    Ok(Inputs { packages, version, mode, cgo })
 }
 
 struct Loader<'a, 'o> {
@@ -76,6 +103,16 @@ struct Loader<'a, 'o> {
 }
 
 impl<'a> Loader<'a, '_> {
+    fn load_all(&self, paths: &[&'a str]) {
+        rayon::scope(|scope| paths.iter().for_each(|path| self.request(path, scope)));
+    }
+
+    fn is_external(&self) -> Result<bool> {
+        let loaded = self.loaded.lock();
+        let packages: Vec<_> = loaded.values().flatten().flatten().collect();
+        mode::is_external(&packages, self.options)
+    }
+
     fn request<'s>(&'s self, path: &'a str, scope: &rayon::Scope<'s>) {
         if !self.requested.lock().insert(path) {
             return;
@@ -108,8 +145,7 @@ impl<'a> Loader<'a, '_> {
             LinkError::new(format_args!("cannot open file {}: {error}", name.display()))
         })?;
         let bytes: &'a [u8] = &self.archives[self.archives.push(mapping)];
-        let mut package =
-            Package { path, file, objects: Vec::new(), imports: Vec::new(), compiler: None };
+        let mut package = Package { path, file, ..Package::default() };
         if bytes.starts_with(read::TEXT_MAGIC) {
             package.add_object(bytes).map_err(|problem| LinkError::file(&package.file, problem))?;
         } else {
@@ -140,7 +176,14 @@ impl<'a> Package<'a> {
                 let is_ours =
                     lines.any(|line| line.starts_with(tuco_obj::TUCO_HEADER_PREFIX.as_bytes()));
                 self.compiler = Some(if is_ours { Compiler::Tuco } else { Compiler::Gc });
-            } else if is_object {
+            } else if member.name == UNKNOWN_IMPORTS_MEMBER {
+                self.has_unknown_imports = true;
+            } else if member.name == UNUSUAL_FLAGS_MEMBER {
+                self.has_unusual_flags = true;
+            } else if is_object && is_native(member.data) {
+                let (archive, name) = (self.file.clone(), member.name.into());
+                self.native_members.push(Member { archive, name, bytes: member.data });
+            } else if is_object && !ports::is_object_for_other_system(member.data) {
                 self.add_object(member.data)
                     .map_err(|problem| format!("{}: {problem}", member.name))?;
             }
@@ -149,21 +192,12 @@ impl<'a> Package<'a> {
     }
 
     fn add_object(&mut self, bytes: &'a [u8]) -> std::result::Result<(), String> {
-        if ports::is_native_object(bytes) {
-            return Err("native objects (cgo or .syso files) are not supported by tuco".into());
-        }
         let object = ObjectFile::parse(bytes).map_err(|error| error.to_string())?;
         if object.flags.contains(ObjectFlags::UNLINKABLE) {
             return Err(format!(
                 "unlinkable object (from package {}) - compiler requires -p flag",
                 self.path
             ));
-        }
-        if object.flags.contains(ObjectFlags::SHARED) {
-            return Err("position-independent code (-shared) is not supported by tuco".into());
-        }
-        if memchr::memmem::find(object.text, b"\"cgo_import_dynamic\"").is_some() {
-            return Err("dynamic linking (cgo) is not supported by tuco".into());
         }
         for import in object.imports() {
             self.imports.push(import.map_err(|error| error.to_string())?);
@@ -173,9 +207,15 @@ impl<'a> Package<'a> {
     }
 }
 
+/// With `-flto`, clang writes LLVM's bitcode in place of an object.
+fn is_native(bytes: &[u8]) -> bool {
+    ports::is_native_object(bytes) || bytes.starts_with(b"BC\xc0\xde")
+}
+
 /// Orders the packages by a depth-first walk, which also makes the first error the same in every
 /// run.
 fn imports_first<'a>(
+    roots: &[&'a str],
     mut loaded: FxHashMap<&'a str, Option<Result<Package<'a>>>>,
 ) -> Result<Vec<Package<'a>>> {
     // A bad main archive explains more than anything else that is wrong.
@@ -183,7 +223,7 @@ fn imports_first<'a>(
         return Err(LinkError::new(error));
     }
     let mut ordered = Vec::with_capacity(loaded.len());
-    let mut roots = [RUNTIME, MAIN].into_iter();
+    let mut roots = roots.iter().copied();
     let mut open: Vec<(Package<'a>, usize)> = Vec::new();
     loop {
         let next = match open.last_mut() {
@@ -195,7 +235,8 @@ fn imports_first<'a>(
         match next.map(|path| (path, loaded.remove(path))) {
             Some((_, Some(Some(package)))) => open.push((package?, 0)),
             Some((path, Some(None))) => {
-                let importer = open.last().map_or("every program", |(package, _)| package.path);
+                let root = if path == RACE_RUNTIME { "-race" } else { "every program" };
+                let importer = open.last().map_or(root, |(package, _)| package.path);
                 return Err(LinkError::new(format_args!(
                     "cannot find package {path}, which {importer} imports"
                 )));

@@ -20,6 +20,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::descriptor::Descriptor;
 use crate::error::{LinkError, Result};
 use crate::inittask::InitOrder;
+use crate::linkage::C_ENTRY;
+use crate::mode::Product;
 use crate::options::Options;
 use crate::program::{Program, SymId, Symbol};
 
@@ -41,6 +43,8 @@ bitflags! {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reason {
     Entry,
+    /// Code outside Go may use it.
+    Exported,
     InitTask,
     /// The linker points dead references at it.
     Fallback,
@@ -112,13 +116,17 @@ impl Findings {
 pub(crate) fn mark(
     program: &Program<'_>,
     init_order: &InitOrder,
+    exported: &[SymId],
     options: &Options,
 ) -> Result<Marks> {
     let function = |name| program.lookup(name, Abi::Internal);
-    let entry = program.lookup(&options.entry, Abi::Abi0).or_else(|| function(&options.entry));
+    let is_started_by_c =
+        program.mode.product == Product::Object && !program.mode.build.is_library();
+    let entry_name = if is_started_by_c { C_ENTRY } else { &options.entry };
+    let entry = program.lookup(entry_name, Abi::Abi0).or_else(|| function(entry_name));
     let entry = entry.filter(|&id| program.symbol(id).is_defined() && program.symbol(id).is_text());
-    let entry = entry
-        .ok_or_else(|| LinkError::new(format_args!("missing entry symbol {:?}", options.entry)))?;
+    let entry =
+        entry.ok_or_else(|| LinkError::new(format_args!("missing entry symbol {entry_name:?}")))?;
     let (unreachable_method, empty_function) =
         (function("runtime.unreachableMethod"), function("runtime.mapinitnoop"));
 
@@ -131,6 +139,7 @@ pub(crate) fn mark(
         .iter()
         .for_each(|&id| marker.raise(id, Mark::IN_INTERFACE, Reason::Entry, &mut found));
     marker.raise(entry, Mark::LIVE, Reason::Entry, &mut found);
+    exported.iter().for_each(|&id| marker.raise(id, Mark::LIVE, Reason::Exported, &mut found));
     for &task in init_order.runtime.iter().chain(&init_order.main) {
         marker.raise(task, Mark::LIVE, Reason::InitTask, &mut found);
     }

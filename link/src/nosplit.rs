@@ -58,12 +58,14 @@ pub(crate) fn check(
     context: &Context,
 ) -> Result<()> {
     let call_size = program.port.arch.call_size;
+    // Instrumented frames are larger, so the runtime keeps twice the room for them.
+    let reserved = STACK_NOSPLIT as i64 * if options.race { 2 } else { 1 };
     let mut checker = Checker {
         program,
         morestack: program.lookup("runtime.morestack", Abi::Abi0),
         call_size,
         // The first function of a chain has been called already.
-        limit: STACK_NOSPLIT as i64 - call_size,
+        limit: reserved - call_size,
         nodes: FxHashMap::default(),
     };
 

@@ -11,9 +11,11 @@ use tuco_platform::Target;
 use tuco_tool::importcfg::ImportCfg;
 use tuco_tool::{CommandLine, Context, Count, Refuse, Tool, ToolError, check_choice};
 
+use crate::mode::{BuildMode, LinkMode};
+
 const TOOL: Tool = Tool {
     name: "link",
-    about: "Links a main package and everything that it imports into an executable.",
+    about: "Links a main package and everything that it imports into an executable or a library.",
     usage: "[flags] main.a",
 };
 
@@ -86,41 +88,58 @@ struct Flags {
     #[arg(long = "v")]
     verbose: Count,
 
-    #[arg(long, hide = true)]
+    /// write an exe (default), a pie, a c-archive or a c-shared
+    #[arg(long, value_name = "mode")]
     buildmode: String,
-    #[arg(long, hide = true)]
+    /// finish with the C compiler's linker: auto (default), internal or external
+    #[arg(long, value_name = "mode")]
     linkmode: String,
+    /// link the race detector
+    #[arg(long)]
+    race: bool,
+    /// use path as the dynamic loader
+    #[arg(long = "I", value_name = "path")]
+    loader: Option<String>,
+    /// have the dynamic loader look for libraries in dirs, separated by colons
+    #[arg(long = "r", value_name = "dirs")]
+    library_path: Option<String>,
+    /// fail if the program would need the dynamic loader
+    #[arg(long = "d")]
+    forbids_loader: bool,
+    /// link externally with command (default gcc)
+    #[arg(long, value_name = "command")]
+    extld: String,
+    /// pass flags to the external linker
+    #[arg(long, value_name = "flags")]
+    extldflags: String,
+    /// make a c-archive with program (default ar)
+    #[arg(long, value_name = "program")]
+    extar: Option<String>,
+    /// take the C compiler's support routines from file, or from none
+    #[arg(long, value_name = "file")]
+    libgcc: Option<String>,
+    /// keep the external linker's inputs in dir
+    #[arg(long, value_name = "dir")]
+    tmpdir: Option<String>,
+    /// bind shared libraries' functions at start-up, as an internal link always does
+    #[arg(long)]
+    bindnow: bool,
+
     #[arg(long = "H", hide = true)]
     header_type: String,
     #[arg(long, hide = true)]
     installsuffix: Option<String>,
 
-    // These only matter to modes that are refused, or never did anything.
-    #[arg(long, hide = true)]
-    _extld: Option<String>,
-    #[arg(long, hide = true)]
-    _extldflags: Option<String>,
-    #[arg(long, hide = true)]
-    _extar: Option<String>,
-    #[arg(long, hide = true)]
-    _libgcc: Option<String>,
-    #[arg(long, hide = true)]
-    _tmpdir: Option<String>,
-    #[arg(long, hide = true)]
-    _bindnow: bool,
+    // These only matter to other systems, or never did anything.
     #[arg(long, hide = true)]
     _aslr: bool,
     #[arg(long, hide = true)]
     _a: bool,
     #[arg(long, hide = true)]
-    _d: bool,
-    #[arg(long, hide = true)]
     _g: bool,
     #[arg(long, hide = true)]
     _n: bool,
 
-    #[arg(long, refuse = "the race detector")]
-    _race: bool,
     #[arg(long, refuse = "the memory sanitizer")]
     _msan: bool,
     #[arg(long, refuse = "the address sanitizer")]
@@ -131,10 +150,6 @@ struct Flags {
     _call_graph: bool,
     #[arg(long, refuse = "building a plugin")]
     _pluginpath: Option<String>,
-    #[arg(long = "I", refuse = "dynamic linking")]
-    _interpreter: Option<String>,
-    #[arg(long = "r", refuse = "dynamic linking")]
-    _rpath: Option<String>,
     #[arg(long = "k", refuse = "field tracking")]
     _tracked: Option<String>,
     #[arg(long = "T", refuse = "choosing the text address")]
@@ -153,6 +168,19 @@ pub(crate) enum Search {
     Directories(Vec<PathBuf>),
 }
 
+/// What concerns the C compiler and its tools.
+pub(crate) struct External {
+    /// A program and its first arguments.
+    pub compiler: Vec<String>,
+    pub flags: Vec<String>,
+    pub archiver: Option<String>,
+    pub libgcc: Option<String>,
+    pub scratch: Option<PathBuf>,
+    pub binds_now: bool,
+    /// Whether the linker must not make up a build id of its own.
+    pub omits_build_id: bool,
+}
+
 pub(crate) struct Options {
     /// The working directory, which messages leave out of file names.
     pub dir: PathBuf,
@@ -163,6 +191,14 @@ pub(crate) struct Options {
     pub strings: BTreeMap<String, Vec<u8>>,
     /// What `$GOROOT` in file names stands for.
     pub goroot: Option<String>,
+    pub build_mode: BuildMode,
+    pub link_mode: LinkMode,
+    pub race: bool,
+    pub loader: Option<String>,
+    pub library_path: Option<String>,
+    pub forbids_loader: bool,
+    pub external: External,
+    /// Where the program or library starts, unless C's start-up code runs first.
     pub entry: String,
     pub build_id: String,
     pub gnu_build_id: Vec<u8>,
@@ -192,8 +228,8 @@ impl Options {
             return Err(TOOL.usage_error("expected one main archive"));
         };
         let target = context.configuration()?.target;
-        check_choice("buildmode", &flags.buildmode, &["exe"])?;
-        check_choice("linkmode", &flags.linkmode, &["auto", "internal"])?;
+        let build_mode = build_mode(&flags)?;
+        let entry_suffix = if build_mode.is_library() { "_lib" } else { "" };
         check_choice("H", &flags.header_type, &[Target::HOST.os])?;
 
         let config =
@@ -211,7 +247,14 @@ impl Options {
             ),
             strings,
             goroot: context.var("GOROOT").map(|root| root.trim_end_matches('/').into()),
-            entry: or(&flags.entry, &target.entry_symbol()),
+            build_mode,
+            link_mode: link_mode(&flags, context)?,
+            race: flags.race,
+            loader: given(&flags.loader),
+            library_path: given(&flags.library_path),
+            forbids_loader: flags.forbids_loader,
+            external: external(&flags, context)?,
+            entry: or(&flags.entry, &(target.entry_symbol() + entry_suffix)),
             build_id: flags.buildid.clone(),
             gnu_build_id: gnu_build_id(&flags)?,
             strip_symbols: flags.strip,
@@ -240,9 +283,49 @@ impl Options {
     }
 }
 
+fn given(value: &Option<String>) -> Option<String> {
+    value.clone().filter(|value| !value.is_empty())
+}
+
+fn build_mode(flags: &Flags) -> Result<BuildMode, ToolError> {
+    check_choice("buildmode", &flags.buildmode, &BuildMode::NAMES.map(|(name, _)| name))?;
+    let named = BuildMode::NAMES.into_iter().find(|&(name, _)| name == flags.buildmode);
+    Ok(named.map_or(BuildMode::Exe, |(_, mode)| mode))
+}
+
+fn link_mode(flags: &Flags, context: &Context) -> Result<LinkMode, ToolError> {
+    match (flags.linkmode.as_str(), context.var("GO_EXTLINK_ENABLED")) {
+        ("internal", _) | ("" | "auto", Some("0")) => Ok(LinkMode::Internal),
+        ("external", _) | ("" | "auto", Some("1")) => Ok(LinkMode::External),
+        ("" | "auto", _) => Ok(LinkMode::Auto),
+        (other, _) => Err(ToolError::Usage(format!("invalid linkmode: {other:?}"))),
+    }
+}
+
+fn external(flags: &Flags, context: &Context) -> Result<External, ToolError> {
+    let words = |flag: &str, text: &str| {
+        let unterminated = || ToolError::Usage(format!("-{flag}: unterminated quoted string"));
+        tuco_text::split_words(text).ok_or_else(unterminated)
+    };
+    let mut compiler = words("extld", &flags.extld)?;
+    if compiler.is_empty() {
+        compiler.push("gcc".into());
+    }
+
+    Ok(External {
+        compiler,
+        flags: words("extldflags", &flags.extldflags)?,
+        archiver: given(&flags.extar),
+        libgcc: given(&flags.libgcc),
+        scratch: given(&flags.tmpdir).map(|dir| context.path(dir)),
+        binds_now: flags.bindnow,
+        omits_build_id: flags.gnu_note == "none",
+    })
+}
+
 fn directories(flags: &Flags, target: &Target, context: &Context) -> Search {
-    let suffix =
-        flags.installsuffix.as_ref().map(|suffix| format!("_{suffix}")).unwrap_or_default();
+    let suffix = flags.installsuffix.as_deref().or(flags.race.then_some("race"));
+    let suffix = suffix.map(|suffix| format!("_{suffix}")).unwrap_or_default();
     let installed =
         context.goroot().map(|root| root.join(format!("pkg/{}{suffix}", target.folder())));
     Search::Directories(

@@ -1,4 +1,4 @@
-//! Writes the executable.
+//! Writes the executable, or the object for an external linker.
 //!
 //! The file is cut into disjoint runs. Each thread renders a run into a buffer that stays in its
 //! cache and writes it at its offset, so the whole file is never in memory, and long stretches of
@@ -6,6 +6,7 @@
 
 use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 use rayon::prelude::*;
 use tuco_tool::OutputFile;
@@ -16,9 +17,10 @@ use crate::format::Part;
 use crate::group::Group;
 use crate::layout::{Generated, Image, Piece};
 use crate::mark::Marks;
+use crate::mode::Product;
 use crate::options::Options;
 use crate::program::Program;
-use crate::relocate::Renderer;
+use crate::relocate::{Loose, Renderer};
 
 /// A run ends once it is about this long.
 const RUN_SIZE: u32 = 128 << 10;
@@ -27,7 +29,7 @@ const MIN_HOLE_SIZE: u32 = 4096;
 
 enum Source<'i> {
     Pieces(Group, &'i [Piece]),
-    Generated(&'i Generated),
+    Generated(Group, &'i Generated),
 }
 
 struct Run<'i> {
@@ -40,11 +42,14 @@ pub(crate) fn write(
     program: &Program<'_>,
     marks: &Marks,
     image: &Image,
+    path: &Path,
     options: &Options,
 ) -> Result<()> {
     let renderer = Renderer { program, marks, image };
-    let failed = |error| LinkError::file(&options.output, error);
-    let output = OutputFile::create(&options.output, 0o777).map_err(failed)?;
+    let failed = |error| LinkError::file(path, error);
+    let product = program.mode.product;
+    let permissions = if product == Product::Object { 0o666 } else { 0o777 };
+    let output = OutputFile::create(path, permissions).map_err(failed)?;
     let runs = cut_into_runs(program, image);
     // What cannot be written at an offset is kept, and written in order at the end.
     let kept = parking_lot::Mutex::new(Vec::new());
@@ -55,27 +60,38 @@ pub(crate) fn write(
             Ok(())
         }
     };
-    let write_frame = || {
-        let parts = program.port.format.frame(Linked { program, marks, image, options })?;
-        parts.iter().try_for_each(|(offset, bytes)| emit(*offset, bytes))
-    };
+    let emit_all = |parts: Vec<Part>| parts.iter().try_for_each(|(at, bytes)| emit(*at, bytes));
     let write_run = |buffer: &mut Vec<u8>, run: &Run<'_>| {
-        let mut undefined = Vec::new();
+        let mut loose = Loose::default();
         buffer.clear();
         buffer.resize(run.length, 0);
         match run.source {
             Source::Pieces(group, pieces) => {
-                renderer.render(group, pieces, pieces[0].offset, buffer, &mut undefined)?
+                renderer.render(group, pieces, pieces[0].offset, buffer, &mut loose)?
             }
-            Source::Generated(data) => renderer.render_generated(data, buffer),
+            Source::Generated(group, data) => {
+                renderer.render_generated(group, data, buffer, &mut loose)?
+            }
         }
-        emit(run.file_offset, buffer).map(|()| undefined)
+        emit(run.file_offset, buffer).map(|()| (loose.undefined, loose.fixups))
     };
-    let (frame, undefined) = rayon::join(write_frame, || {
-        runs.par_iter().map_init(Vec::new, write_run).collect::<Result<Vec<_>>>()
-    });
-    LinkError::check_all(undefined?.concat(), options.all_errors)?;
+
+    // An executable's frame does not depend on the runs, so it is made beside them.
+    let linked = Linked { program, marks, image, options };
+    let format = program.port.format;
+    let (frame, loose) = rayon::join(
+        || if product == Product::Object { Ok(()) } else { emit_all(format.frame(linked)?) },
+        || runs.par_iter().map_init(Vec::new, write_run).collect::<Result<(Vec<_>, Vec<_>)>>(),
+    );
+    let (undefined, fixups) = loose?;
+    LinkError::check_all(undefined.concat(), options.all_errors)?;
     frame?;
+
+    match product {
+        Product::Static => {}
+        Product::Dynamic => emit_all(format.loader_tables(linked, &fixups.concat()))?,
+        Product::Object => emit_all(format.frame_object(linked, &fixups.concat())?)?,
+    }
     write_in_order(output.file(), kept.into_inner()).and_then(|()| output.commit()).map_err(failed)
 }
 
@@ -104,7 +120,7 @@ fn cut_into_runs<'i>(program: &Program<'_>, image: &'i Image) -> Vec<Run<'i>> {
         runs.extend(image[group].generated.iter().map(|data| Run {
             file_offset: group_offset + data.offset,
             length: data.bytes.len(),
-            source: Source::Generated(data),
+            source: Source::Generated(group, data),
         }));
     }
     runs

@@ -1,10 +1,11 @@
 //! The machine and the file format of each system that can be linked for. Outside their own files,
 //! only this table names them.
 
-use object::elf::EM_X86_64;
+use object::elf;
 use tuco_platform::Target;
 
 use crate::arch::{Arch, amd64};
+use crate::fixup::FixupKind;
 use crate::format::Format;
 use crate::format::elf::Elf;
 
@@ -13,17 +14,48 @@ pub(crate) struct Port {
     goarch: &'static str,
     pub arch: &'static Arch,
     pub format: &'static dyn Format,
+    /// They make a C compiler link for this system.
+    pub compiler_flags: &'static [&'static str],
 }
 
 static PORTS: [Port; 1] = [Port {
     goos: "linux",
     goarch: "amd64",
     arch: &amd64::ARCH,
-    format: &Elf { machine: EM_X86_64, page_size: 4096 },
+    format: &Elf {
+        machine: elf::EM_X86_64,
+        page_size: 4096,
+        loaders: &["/lib64/ld-linux-x86-64.so.2", "/lib/ld-musl-x86_64.so.1"],
+        fixups: &[
+            (FixupKind::Address, elf::R_X86_64_64),
+            (FixupKind::Address32, elf::R_X86_64_32),
+            (FixupKind::SignedAddress32, elf::R_X86_64_32S),
+            (FixupKind::Distance32, elf::R_X86_64_PC32),
+            (FixupKind::Distance64, elf::R_X86_64_PC64),
+            (FixupKind::Call, elf::R_X86_64_PLT32),
+            (FixupKind::SlotDistance, elf::R_X86_64_GOTPCREL),
+            (FixupKind::LooseSlotDistance, elf::R_X86_64_GOTPCRELX),
+            (FixupKind::LooseSlotDistance, elf::R_X86_64_REX_GOTPCRELX),
+            (FixupKind::ThreadOffset, elf::R_X86_64_TPOFF32),
+            (FixupKind::ThreadSlotDistance, elf::R_X86_64_GOTTPOFF),
+            (FixupKind::Rebase, elf::R_X86_64_RELATIVE),
+            (FixupKind::FillSlot, elf::R_X86_64_GLOB_DAT),
+        ],
+    },
+    compiler_flags: &["-m64"],
 }];
 
 pub(crate) fn find(target: &Target) -> Option<&'static Port> {
     PORTS.iter().find(|port| port.goos == target.os && port.goarch == target.arch.name)
+}
+
+/// Whether `bytes` are an object for Windows or macOS. Projects keep Windows icons in `.syso` files
+/// whose names do not limit them to that system, and nothing here can use those.
+pub(crate) fn is_object_for_other_system(bytes: &[u8]) -> bool {
+    const COFF_MACHINES: [u16; 4] = [0x014c, 0x01c4, 0x8664, 0xaa64];
+    const MACH_O_MAGIC: u32 = 0xfeed_facf;
+    COFF_MACHINES.iter().any(|machine| bytes.starts_with(&machine.to_le_bytes()))
+        || bytes.starts_with(&MACH_O_MAGIC.to_le_bytes())
 }
 
 /// Whether `bytes` are a C compiler's object, for any of the systems.

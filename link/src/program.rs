@@ -17,8 +17,11 @@ use tuco_obj::read::{FuncInfo, ObjectFile, RelocRecord, Relocs, SymbolRecord};
 use tuco_obj::{Abi, ObjectFlags, SymFlags, SymKind};
 use tuco_platform::Release;
 
+use crate::cgo::Directives;
 use crate::error::{LinkError, Result};
 use crate::load::Inputs;
+use crate::mode::Mode;
+use crate::native::object::Member;
 use crate::ports::Port;
 use crate::resolve::NameTable;
 
@@ -190,7 +193,11 @@ pub(crate) struct Extent {
 
 pub(crate) struct Program<'a> {
     pub port: &'static Port,
+    pub mode: Mode,
     pub objects: Vec<Object<'a>>,
+    /// C's objects, in the order of their packages.
+    pub native_members: Vec<Member<'a>>,
+    pub cgo: Directives,
     /// The Go version that the objects were compiled for.
     pub version: &'a str,
     pub release: &'static Release,
@@ -211,10 +218,12 @@ impl<'a> Program<'a> {
     /// otherwise.
     pub fn new(inputs: Inputs<'a>, port: &'static Port) -> Result<Self> {
         let mut objects = Vec::new();
+        let mut native_members = Vec::new();
         let mut block_objects = vec![0];
         let mut package_ids = FxHashMap::default();
         for package in inputs.packages {
             let compiled = objects.len() + package.compiled_object();
+            native_members.extend(package.native_members);
             for file in package.objects {
                 let (number, first_id) = (objects.len(), block_objects.len() as u32 * ID_BLOCK);
                 if first_id.checked_add(file.symbol_count() + ID_BLOCK).is_none() {
@@ -258,7 +267,10 @@ impl<'a> Program<'a> {
         }
         Ok(Self {
             port,
+            mode: inputs.mode,
             objects,
+            native_members,
+            cgo: inputs.cgo,
             version: inputs.version,
             release: Release::of(inputs.version).unwrap_or(Release::DEFAULT),
             displaced: FxHashMap::default(),

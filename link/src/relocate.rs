@@ -4,9 +4,12 @@ use tuco_obj::RelocKind;
 use tuco_obj::read::RelocRecord;
 
 use crate::error::{LinkError, Result};
-use crate::group::Group;
+use crate::fixup::{Fixup, FixupKind, Target};
+use crate::group::{Group, Place};
 use crate::layout::{Encoding, Generated, Image, Piece};
+use crate::linkage::Imported;
 use crate::mark::Marks;
+use crate::mode::Product;
 use crate::program::{Program, SymId, Symbol};
 
 /// A relocation, with the addresses that it needs.
@@ -26,6 +29,10 @@ pub(crate) enum Refusal {
     BadSize,
     /// The value does not fit.
     Overflow(i64),
+    /// It ties the program to one address.
+    Immovable,
+    /// It needs an address that only the system's loader knows.
+    Imported,
 }
 
 /// How the bytes that a relocation covers will be read.
@@ -40,7 +47,16 @@ enum Referent {
     Address(u64),
     /// The target is dead, and this stands for the offset that it would have had.
     Sentinel(i64),
+    Imported(Imported),
     Undefined(SymId),
+}
+
+/// What rendering leaves open.
+#[derive(Default)]
+pub(crate) struct Loose {
+    /// References to undefined symbols, so that all can be reported at once.
+    pub undefined: Vec<String>,
+    pub fixups: Vec<Fixup>,
 }
 
 #[derive(Clone, Copy)]
@@ -52,21 +68,19 @@ pub(crate) struct Renderer<'p, 'a> {
 
 impl<'a> Renderer<'_, 'a> {
     /// Writes `pieces` into `out`, which is zeroed and starts at `out_offset` in `group`.
-    /// References to undefined symbols are added to `undefined`, so that all can be reported at
-    /// once.
     pub fn render(
         self,
         group: Group,
         pieces: &[Piece],
         out_offset: u32,
         out: &mut [u8],
-        undefined: &mut Vec<String>,
+        loose: &mut Loose,
     ) -> Result<()> {
         if group.is_text() {
             out.fill(self.program.port.arch.code_padding);
         }
-        let is_signed = group.is_text() && self.program.port.arch.has_signed_addresses;
-        let reading = if is_signed { Reading::Signed } else { Reading::SignedOrUnsigned };
+        let reading = self.reading(group);
+        let is_static = self.program.mode.product == Product::Static;
 
         pieces.iter().for_each(|piece| self.program.symbol(piece.id).prefetch());
         for piece in pieces {
@@ -85,19 +99,32 @@ impl<'a> Renderer<'_, 'a> {
                     return Err(explain(Refusal::Unsupported, symbol, reloc));
                 };
 
+                let address = address + start as u64;
+                let site = |target| Site { kind, address, target, addend: reloc.addend() };
                 let applied = match self.referent(kind, target) {
-                    Referent::Address(target_address) => {
-                        let site = Site {
-                            kind,
-                            address: address + start as u64,
-                            target: target_address,
-                            addend: reloc.addend(),
-                        };
-                        self.apply(site, target, reading, field)
+                    _ if matches!(kind, RelocKind::TlsLe | RelocKind::TlsIe) => {
+                        let size = field.len();
+                        self.apply_thread_local(site(0), &mut bytes[..start + size], size, loose)
                     }
+                    Referent::Address(place) if is_static || target.is_none() => {
+                        self.apply(site(place), target, reading, field)
+                    }
+                    Referent::Address(place) => self
+                        .fixup(group, site(place), field.len(), Target::Address(place))
+                        .map(|fixup| loose.fixups.extend(fixup))
+                        .and_then(|()| self.apply(site(place), target, reading, field)),
+                    Referent::Imported(Imported { stub: Some(stub), .. })
+                        if kind == self.program.port.arch.direct_call =>
+                    {
+                        self.apply(site(self.image.address_of(stub)), target, reading, field)
+                    }
+                    Referent::Imported(Imported { index, .. }) => self
+                        .fixup(group, site(0), field.len(), Target::Import(index))
+                        .map(|fixup| loose.fixups.extend(fixup)),
                     Referent::Sentinel(value) => store(field, value, reading),
                     Referent::Undefined(id) => {
-                        undefined.push(self.program.undefined(symbol, self.program.symbol(id)));
+                        let message = self.program.undefined(symbol, self.program.symbol(id));
+                        loose.undefined.push(message);
                         continue;
                     }
                 };
@@ -107,19 +134,73 @@ impl<'a> Renderer<'_, 'a> {
         Ok(())
     }
 
-    /// The bytes of generated data.
-    pub fn render_generated(self, data: &Generated, out: &mut [u8]) {
+    /// The bytes of generated data in `group`.
+    pub fn render_generated(
+        self,
+        group: Group,
+        data: &Generated,
+        out: &mut [u8],
+        loose: &mut Loose,
+    ) -> Result<()> {
         out.copy_from_slice(&data.bytes);
         for &(at, encoding, place) in &data.fields {
-            let address = self.image.address_of(place);
-            match encoding {
-                Encoding::Address => out[at..at + 8].copy_from_slice(&address.to_le_bytes()),
+            let address = self.image.start(group) + data.offset + at as u64;
+            let target = self.image.address_of(place);
+            let (kind, addend) = match encoding {
+                Encoding::Address | Encoding::LinkedAddress => (FixupKind::Address, 0),
+                Encoding::Native(kind, addend) => (kind, addend),
                 Encoding::SectionOffset => {
-                    out[at..at + 4].copy_from_slice(
-                        &(self.image.offset_in_section(address) as u32).to_le_bytes(),
-                    );
+                    let offset = self.image.offset_in_section(target) as u32;
+                    out[at..at + 4].copy_from_slice(&offset.to_le_bytes());
+                    continue;
                 }
+            };
+
+            let (base, reading) = match kind {
+                FixupKind::Address | FixupKind::Address32 => (target, Reading::SignedOrUnsigned),
+                FixupKind::SignedAddress32 => (target, Reading::Signed),
+                _ => (target.wrapping_sub(address), Reading::Signed),
+            };
+            store(&mut out[at..at + kind.size()], addend.wrapping_add_unsigned(base), reading)
+                .map_err(|_| {
+                    LinkError::new(format_args!("C's relocation at {address:#x} overflows"))
+                })?;
+
+            let target = match place {
+                Place::Import(import) => Target::Import(import),
+                _ => Target::Address(target),
+            };
+            if encoding.is_pointer() && self.is_deferred(target) {
+                loose.fixups.push(Fixup { address, kind, target, addend });
             }
+        }
+        Ok(())
+    }
+
+    /// How an address in `group` will be read.
+    pub fn reading(self, group: Group) -> Reading {
+        let is_signed = group.is_text() && self.program.port.arch.has_signed_addresses;
+        if is_signed { Reading::Signed } else { Reading::SignedOrUnsigned }
+    }
+
+    /// Applies a reference to `g`, whose field is the last `size` bytes of `code`.
+    fn apply_thread_local(
+        self,
+        site: Site,
+        code: &mut [u8],
+        size: usize,
+        loose: &mut Loose,
+    ) -> std::result::Result<(), Refusal> {
+        let arch = self.program.port.arch;
+        if self.program.mode.defers_thread_offset {
+            let fixup = self.fixup(Group::Text, site, size, Target::ThreadLocal)?;
+            loose.fixups.extend(fixup);
+            Ok(())
+        } else if site.kind == RelocKind::TlsIe {
+            (arch.fix_thread_offset)(code)
+        } else {
+            let start = code.len() - size;
+            (arch.relocate)(site, &mut code[start..])
         }
     }
 
@@ -130,9 +211,11 @@ impl<'a> Renderer<'_, 'a> {
             return Referent::Address(address);
         }
 
+        if let Some(&imported) = self.image.linkage().imported.get(&id) {
+            return Referent::Imported(imported);
+        }
+
         let stand_in = match kind {
-            // The slot for `g` lies in no section.
-            RelocKind::TlsLe => return Referent::Address(0),
             _ if self.marks.is_live(id) => return Referent::Undefined(id),
             RelocKind::MethodOff => return Referent::Sentinel(-1),
             RelocKind::AddrOff => return Referent::Sentinel(0),
@@ -197,6 +280,15 @@ fn explain(refusal: Refusal, symbol: Symbol<'_, '_>, reloc: RelocRecord<'_>) -> 
         Refusal::Overflow(value) => {
             format!("at {} is too big for {size} bytes: {value:#x}", reloc.offset())
         }
+        Refusal::Immovable => format!(
+            "at {} holds an absolute address, which this build mode forbids; compile with -shared",
+            reloc.offset()
+        ),
+        Refusal::Imported => format!(
+            "at {} needs the address of a shared library's symbol, which only a call or a \
+             variable's initial value can have",
+            reloc.offset()
+        ),
         Refusal::Unsupported => {
             let name = reloc
                 .kind()

@@ -11,6 +11,7 @@ use crate::group::{Group, Place};
 use crate::inittask::InitOrder;
 use crate::layout::{Generated, Layout};
 use crate::mark::Marks;
+use crate::mode::BuildMode;
 use crate::options::Options;
 use crate::program::{Program, SymId};
 use crate::{fips, module};
@@ -18,15 +19,14 @@ use crate::{fips, module};
 const VERSION: &str = "runtime.buildVersion";
 const MODULE_INFO: &str = "runtime.modinfo";
 const RUNTIME_TASKS: &str = "runtime.runtime_inittasks";
-const NO_MEMORY_PROFILE: &str = "runtime.disableMemoryProfiling";
 
 pub(crate) struct Variables {
     /// The live string variables to set.
     strings: BTreeMap<String, Vec<u8>>,
     build_info: Vec<u8>,
     runtime_tasks: Vec<SymId>,
-    /// Whether nothing can ask for a memory profile, so the runtime need not sample allocations.
-    no_memory_profile: bool,
+    /// The runtime's booleans to set.
+    switches: Vec<&'static str>,
 }
 
 pub(crate) fn choose(
@@ -54,7 +54,15 @@ pub(crate) fn choose(
     let reads_profile = program.lookup("runtime.memProfileInternal", Abi::Internal);
     let no_memory_profile =
         reads_profile.is_some_and(|id| program.symbol(id).is_defined() && !marks.is_live(id));
-    Ok(Variables { strings, build_info, runtime_tasks: init.runtime.clone(), no_memory_profile })
+
+    let switches = [
+        // Nothing can ask for a memory profile, so the runtime need not sample allocations.
+        ("runtime.disableMemoryProfiling", no_memory_profile),
+        ("runtime.isarchive", program.mode.build == BuildMode::CArchive),
+        ("runtime.islibrary", program.mode.build == BuildMode::CShared),
+    ];
+    let switches = switches.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect();
+    Ok(Variables { strings, build_info, runtime_tasks: init.runtime.clone(), switches })
 }
 
 impl Variables {
@@ -63,7 +71,7 @@ impl Variables {
         let always = [RUNTIME_TASKS, module::FIRST_MODULE, module::LAST_MODULE, fips::INFO];
         always
             .into_iter()
-            .chain(self.no_memory_profile.then_some(NO_MEMORY_PROFILE))
+            .chain(self.switches.iter().copied())
             .chain(self.strings.keys().map(String::as_str))
     }
 
@@ -84,8 +92,8 @@ impl Variables {
         let mut tasks = Generated::new(RUNTIME_TASKS, Vec::new());
         tasks.slice(add_task_list(layout, "go:runtime.inittasks", &self.runtime_tasks));
         layout.append(Group::NoptrData, 8, tasks);
-        if self.no_memory_profile {
-            layout.append(Group::NoptrData, 1, Generated::new(NO_MEMORY_PROFILE, vec![1]));
+        for name in self.switches {
+            layout.append(Group::NoptrData, 1, Generated::new(name, vec![1]));
         }
         layout.append(Group::BuildInfo, 16, Generated::new("go:buildinfo", self.build_info));
     }

@@ -5,12 +5,18 @@ use gimli::{Encoding, X86_64};
 use tuco_obj::RelocKind;
 
 use super::Arch;
+use crate::fixup::FixupKind;
+use crate::group::Place;
+use crate::layout::{Encoding as FieldEncoding, Generated};
 use crate::relocate::{Reading, Refusal, Site, store};
 
 const RETURN_ADDRESS_SIZE: i32 = 8;
 /// Where `g` is, relative to the thread pointer.
 const TLS_OFFSET: i64 = -8;
 const INT3: u8 = 0xcc;
+const MOV_FROM_MEMORY: u8 = 0x8b;
+const MOV_IMMEDIATE: u8 = 0xc7;
+const LEA: u8 = 0x8d;
 
 pub(crate) static ARCH: Arch = Arch {
     call_size: RETURN_ADDRESS_SIZE as i64,
@@ -23,6 +29,10 @@ pub(crate) static ARCH: Arch = Arch {
     address_limit: 1 << 31,
     has_signed_addresses: true,
     relocate,
+    defer,
+    fix_thread_offset,
+    drop_slot,
+    stub,
     describe_entry,
     describe_depth,
 };
@@ -38,6 +48,48 @@ fn relocate(site: Site, field: &mut [u8]) -> Result<(), Refusal> {
         _ => return Err(Refusal::Unsupported),
     };
     store(field, base.wrapping_add(site.addend), Reading::Signed)
+}
+
+fn defer(site: Site, size: usize) -> Result<(FixupKind, i64), Refusal> {
+    let from_field = site.addend.wrapping_sub(size as i64);
+    match site.kind {
+        _ if size != 4 => Err(Refusal::BadSize),
+        RelocKind::Call => Ok((FixupKind::Call, from_field)),
+        RelocKind::PcRel => Ok((FixupKind::Distance32, from_field)),
+        RelocKind::TlsLe => Ok((FixupKind::ThreadOffset, site.addend)),
+        // Here the assembler's addend counts from the field already.
+        RelocKind::TlsIe => Ok((FixupKind::ThreadSlotDistance, site.addend)),
+        _ => Err(Refusal::Unsupported),
+    }
+}
+
+/// Turns `MOVQ slot(IP), reg` into `MOVQ $offset, reg`.
+fn fix_thread_offset(code: &mut [u8]) -> Result<(), Refusal> {
+    const REX_R: u8 = 0b100;
+    const REGISTER_OPERAND: u8 = 0xc0;
+    let Some([rex, opcode @ MOV_FROM_MEMORY, modrm, field @ ..]) = code.last_chunk_mut::<7>()
+    else {
+        return Err(Refusal::Unsupported);
+    };
+
+    // The register moves to the other operand, and so its fourth bit from REX.R to REX.B.
+    *rex = *rex & !REX_R | (*rex & REX_R) >> 2;
+    *opcode = MOV_IMMEDIATE;
+    *modrm = REGISTER_OPERAND | *modrm >> 3 & 7;
+    store(field, TLS_OFFSET, Reading::Signed)
+}
+
+fn drop_slot(code: &mut [u8]) -> bool {
+    let [.., opcode @ MOV_FROM_MEMORY, _modrm] = code else { return false };
+    *opcode = LEA;
+    true
+}
+
+/// `JMP *slot(IP)` and a two-byte `NOP`, which disassemblers know as a stub.
+fn stub(slot: Place) -> Generated {
+    let mut stub = Generated::new("", vec![0xff, 0x25, 0, 0, 0, 0, 0x66, 0x90]);
+    stub.fields.push((2, FieldEncoding::Native(FixupKind::Distance32, -4), slot));
+    stub
 }
 
 fn describe_entry(encoding: Encoding) -> CommonInformationEntry {

@@ -6,6 +6,9 @@ use gimli::Encoding;
 use gimli::write::{CommonInformationEntry, FrameDescriptionEntry};
 use tuco_obj::RelocKind;
 
+use crate::fixup::FixupKind;
+use crate::group::Place;
+use crate::layout::Generated;
 use crate::relocate::{Refusal, Site};
 
 pub(crate) struct Arch {
@@ -25,6 +28,16 @@ pub(crate) struct Arch {
     pub has_signed_addresses: bool,
     /// Applies a relocation of a kind that not every machine has, to the bytes that it covers.
     pub relocate: fn(Site, &mut [u8]) -> Result<(), Refusal>,
+    /// The kind and addend with which an external linker does the same to a field of so many bytes.
+    pub defer: fn(Site, usize) -> Result<(FixupKind, i64), Refusal>,
+    /// Makes code that loads `g`'s offset from a slot use the constant that the offset is in an
+    /// executable. The relocation's field ends the bytes given.
+    pub fix_thread_offset: fn(&mut [u8]) -> Result<(), Refusal>,
+    /// If it can, makes code that loads an address from a slot compute that address. The bytes
+    /// given end where the relocation's field starts.
+    pub drop_slot: fn(&mut [u8]) -> bool,
+    /// Code that jumps to the address in a slot. It is aligned to its size.
+    pub stub: fn(Place) -> Generated,
     /// For `.debug_frame`: how to find the caller from a function's first instruction.
     pub describe_entry: fn(Encoding) -> CommonInformationEntry,
     /// The same from a pc on, where SP is `depth` bytes from where it was on entry.

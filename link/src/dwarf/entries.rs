@@ -3,6 +3,7 @@
 //! `gimli`'s own writer wants the tree of a whole program in memory. Here each unit goes straight
 //! to bytes.
 
+use gimli::SectionId;
 use gimli::constants::*;
 use tuco_debuginfo::{Record, TypeKey};
 
@@ -16,6 +17,9 @@ const GO_RUNTIME_TYPE: DwAt = DwAt(0x2904);
 const GO_PACKAGE_NAME: DwAt = DwAt(0x2905);
 const GO_DICTIONARY_INDEX: DwAt = DwAt(0x2906);
 const GO_CLOSURE_OFFSET: DwAt = DwAt(0x2907);
+
+/// Where a unit's header has the offset of its abbreviations.
+pub(super) const ABBREVIATIONS_AT: u32 = 8;
 
 type Attributes = &'static [(DwAt, DwForm)];
 
@@ -169,12 +173,25 @@ pub(super) enum Target {
     Locations(u32),
 }
 
+impl Target {
+    pub fn section(self) -> SectionId {
+        match self {
+            Self::Type(_) | Self::Entry(_) => SectionId::DebugInfo,
+            Self::Lines => SectionId::DebugLine,
+            Self::Ranges(_) => SectionId::DebugRngLists,
+            Self::Locations(_) => SectionId::DebugLocLists,
+        }
+    }
+}
+
 /// One unit of `.debug_info`. An entry is its kind and then its attributes, in the order of the
 /// table above.
 #[derive(Default)]
 pub(super) struct Entries {
     pub bytes: Vec<u8>,
     pub references: Vec<(u32, Target)>,
+    /// Where `bytes` holds addresses.
+    pub addresses: Vec<u32>,
 }
 
 impl Entries {
@@ -245,6 +262,7 @@ impl Entries {
 
     #[inline]
     pub fn address(&mut self, address: u64) -> &mut Self {
+        self.addresses.push(self.offset());
         self.raw(&address.to_le_bytes())
     }
 

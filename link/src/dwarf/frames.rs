@@ -2,16 +2,17 @@
 //!
 //! The outermost frame is not marked as having no caller, since Delve takes that for an error.
 
-use gimli::write::{Address, DebugFrame, EndianVec, FrameDescriptionEntry, FrameTable};
-use gimli::{Encoding, LittleEndian};
+use gimli::Encoding;
+use gimli::write::{Address, DebugFrame, FrameDescriptionEntry, FrameTable};
 use tuco_obj::PcTableRuns;
 use tuco_obj::format::AuxKind;
 
+use super::fields::{Fields, Recorder};
 use super::{ENCODING, Linked, unwritable};
 use crate::error::Result;
 use crate::group::Group;
 
-pub(super) fn section(Linked { program, image, .. }: Linked<'_, '_>) -> Result<Vec<u8>> {
+pub(super) fn section(Linked { program, image, .. }: Linked<'_, '_>) -> Result<(Vec<u8>, Fields)> {
     let arch = program.port.arch;
     let mut table = FrameTable::default();
     // This section has versions of its own, and Delve reads up to 3.
@@ -33,7 +34,7 @@ pub(super) fn section(Linked { program, image, .. }: Linked<'_, '_>) -> Result<V
         }
     }
 
-    let mut section = DebugFrame(EndianVec::new(LittleEndian));
+    let mut section = DebugFrame(Recorder::new());
     table.write_debug_frame(&mut section).map_err(unwritable)?;
-    Ok(section.0.into_vec())
+    Ok(section.0.finish())
 }

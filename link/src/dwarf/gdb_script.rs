@@ -18,7 +18,8 @@ pub(super) fn section(linked: Linked<'_, '_>, records: &[Option<Records<'_>>]) -
     let is_for_debugging = records.iter().flatten().any(|records| !records.package.is_optimized);
     (is_for_debugging || has_runtime_from(linked, &folder)).then(|| {
         let bytes = [&[PYTHON_FILE], folder.as_bytes(), b"runtime-gdb.py\0"].concat();
-        Section { name: ".debug_gdb_scripts", pieces: vec![bytes], is_compressed: false }
+        let fields = Default::default();
+        Section { name: ".debug_gdb_scripts", pieces: vec![bytes], is_compressed: false, fields }
     })
 }
 

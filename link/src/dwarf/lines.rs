@@ -3,12 +3,13 @@
 use std::iter::Peekable;
 use std::ops::Range;
 
-use gimli::write::{Address, DebugLine, EndianVec, FileId, LineProgram, LineString};
-use gimli::{LineEncoding, LittleEndian};
+use gimli::LineEncoding;
+use gimli::write::{Address, DebugLine, FileId, LineProgram, LineString};
 use tuco_obj::PcTableRuns;
 use tuco_obj::format::AuxKind;
 
 use super::entries::up_to_nul;
+use super::fields::Recorder;
 use super::{ENCODING, Linked, unwritable};
 use crate::error::Result;
 use crate::program::{Object, Symbol};
@@ -131,16 +132,18 @@ impl<'p, 'a> Lines<'p, 'a> {
         Ok(())
     }
 
-    pub fn finish(self, size: u32) -> Result<Vec<u8>> {
+    /// The table, and where it holds addresses.
+    pub fn finish(self, size: u32) -> Result<(Vec<u8>, Vec<u32>)> {
         let mut program = self
             .program
             .unwrap_or_else(|| new_program(None, LineString::String("?".into()), self.start));
         program.end_sequence(size.into());
-        let mut section = DebugLine(EndianVec::new(LittleEndian));
+        let mut section = DebugLine(Recorder::new());
         program
             .write(&mut section, ENCODING, &mut Default::default(), &mut Default::default())
             .map_err(unwritable)?;
-        Ok(section.0.into_vec())
+        let (bytes, fields) = section.0.finish();
+        Ok((bytes, fields.addresses))
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod compress;
 mod entries;
+mod fields;
 mod frames;
 mod function;
 mod gc;
@@ -16,9 +17,11 @@ mod records;
 mod shared;
 mod unit;
 
+use gimli::SectionId;
 use rayon::prelude::*;
 
 use self::entries::{Entries, Target};
+use self::fields::Fields;
 use self::records::Records;
 use self::shared::Shared;
 use self::unit::{Code, Unit};
@@ -26,6 +29,7 @@ use crate::error::{LinkError, Result};
 use crate::group::Group;
 use crate::layout::Image;
 use crate::mark::Marks;
+use crate::mode::Product;
 use crate::options::Options;
 use crate::program::Program;
 
@@ -40,6 +44,8 @@ pub(crate) struct Section {
     /// They lie one after another.
     pub pieces: Vec<Vec<u8>>,
     pub is_compressed: bool,
+    /// Complete only in an object, whose sections are one piece each.
+    pub fields: Fields,
 }
 
 /// What the sections describe.
@@ -60,14 +66,16 @@ pub(crate) fn build(
         return Ok(Vec::new());
     }
 
+    // An external linker has to change the sections, so it is the one to compress them.
+    let is_object = linked.program.mode.product == Product::Object;
     let finish = |name, parts: &[&[u8]]| {
-        let is_compressed = linked.options.compress_dwarf;
+        let is_compressed = linked.options.compress_dwarf && !is_object;
         let pieces = if is_compressed {
             compress::section(parts, compression_header)
         } else {
             vec![parts.concat()]
         };
-        Section { name, pieces, is_compressed }
+        Section { name, pieces, is_compressed, fields: Fields::default() }
     };
     let records = linked.program.objects.par_iter().map(|object| Records::read(linked, object));
     let records = records.collect::<Result<Vec<_>>>()?;
@@ -75,7 +83,8 @@ pub(crate) fn build(
         || units(linked, &records),
         || {
             (
-                frames::section(linked).map(|bytes| finish(".debug_frame", &[&bytes])),
+                frames::section(linked)
+                    .map(|(bytes, fields)| Section { fields, ..finish(".debug_frame", &[&bytes]) }),
                 Shared::new(linked, &records),
             )
         },
@@ -97,9 +106,10 @@ pub(crate) fn build(
                 &mut entries,
                 &units,
             )?;
-            let parts: Vec<_> =
-                [&shared].into_iter().chain(&entries).map(|unit| &unit.bytes[..]).collect();
-            Ok(finish(".debug_info", &parts))
+            let all: Vec<_> = [&shared].into_iter().chain(&entries).collect();
+            let parts: Vec<_> = all.iter().map(|unit| &unit.bytes[..]).collect();
+            let fields = if is_object { info_fields(&all) } else { Fields::default() };
+            Ok(Section { fields, ..finish(".debug_info", &parts) })
         },
         || {
             let abbreviations = finish(".debug_abbrev", &[&entries::abbreviations()]);
@@ -107,7 +117,8 @@ pub(crate) fn build(
                 lists(".debug_rnglists", |unit| &unit.ranges),
                 lists(".debug_loclists", |unit| &unit.locations),
             );
-            [abbreviations, finish(".debug_line", &lines), ranges, locations]
+            let fields = if is_object { line_fields(&units) } else { Fields::default() };
+            [abbreviations, Section { fields, ..finish(".debug_line", &lines) }, ranges, locations]
         },
     );
     Ok([info?, frames?]
@@ -172,6 +183,28 @@ fn join(shared: Shared<'_>, entries: &mut [Entries], units: &[Unit]) -> Result<E
         },
     );
     Ok(shared)
+}
+
+fn info_fields(units: &[&Entries]) -> Fields {
+    let mut fields = Fields::default();
+    let mut start = 0;
+    for unit in units {
+        fields.offsets.push((start + entries::ABBREVIATIONS_AT, SectionId::DebugAbbrev));
+        fields.offsets.extend(unit.references.iter().map(|(at, to)| (start + at, to.section())));
+        fields.addresses.extend(unit.addresses.iter().map(|at| start + at));
+        start += unit.offset();
+    }
+    fields
+}
+
+fn line_fields(units: &[Unit]) -> Fields {
+    let mut fields = Fields::default();
+    let mut start = 0;
+    for unit in units {
+        fields.addresses.extend(unit.line_addresses.iter().map(|at| start + at));
+        start += unit.lines.len() as u32;
+    }
+    fields
 }
 
 /// Units refer to lists by offset, so one header without an index covers them all.

@@ -160,7 +160,9 @@ impl<'a> Shared<'a> {
     fn write_shape(&mut self, key: TypeKey, ty: &Type<'a>) -> Result<()> {
         let descriptor = self.descriptors.get(&key).copied().unwrap_or(0);
         let start = |entries: &mut Entries, kind| {
-            _ = entries.entry(kind).string(&ty.name).byte(ty.kind).address(descriptor.into())
+            // This has the form of an address, but is an offset from the first descriptor.
+            let offset = u64::from(descriptor).to_le_bytes();
+            entries.entry(kind).string(&ty.name).byte(ty.kind).raw(&offset);
         };
         match ty.shape {
             Shape::Basic if ty.kind == kind::UNSAFE_POINTER => {

@@ -10,7 +10,7 @@ use super::entries::{Entries, Kind, Target};
 use super::function::FunctionWriter;
 use super::lines::{DIRECTORY, Lines};
 use super::records::Records;
-use super::{Linked, gc};
+use super::{ENCODING, Linked, gc};
 use crate::error::Result;
 use crate::layout::Piece;
 use crate::program::Object;
@@ -27,6 +27,8 @@ pub(super) struct Code<'p> {
 pub(super) struct Unit {
     pub entries: Entries,
     pub lines: Vec<u8>,
+    /// Where `lines` holds addresses.
+    pub line_addresses: Vec<u32>,
     pub ranges: Vec<u8>,
     pub locations: Vec<u8>,
 }
@@ -66,7 +68,7 @@ impl Unit {
                     writer.write(function, piece.offset - first.offset, piece.size, record)?;
                 }
                 writer.finish();
-                unit.lines = lines.finish(size)?;
+                (unit.lines, unit.line_addresses) = lines.finish(size)?;
             }
         }
         if let Some(records) = records.filter(|_| with_data) {
@@ -83,13 +85,10 @@ impl Unit {
         records: &Records<'_>,
     ) {
         for &(id, ty) in &records.globals {
-            let mut location = [DW_OP_addr.0; 9];
-            location[1..].copy_from_slice(&image.address(id).unwrap_or(0).to_le_bytes());
-            self.entries
-                .entry(Kind::Global)
-                .string(program.symbol(id).name())
-                .ty(ty)
-                .expression(&location);
+            self.entries.entry(Kind::Global).string(program.symbol(id).name()).ty(ty);
+            let expression_size = 1 + ENCODING.address_size;
+            let address = image.address(id).unwrap_or(0);
+            self.entries.byte(expression_size).byte(DW_OP_addr.0).address(address);
         }
         let prefix = format!("{}.", path_to_prefix(object.package));
         for constant in &records.package.constants {

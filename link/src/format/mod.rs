@@ -4,9 +4,13 @@ pub(crate) mod elf;
 
 use crate::dwarf::Linked;
 use crate::error::Result;
+use crate::fixup::Fixup;
 use crate::group::Section;
 use crate::layout::Layout;
+use crate::mode::Product;
+use crate::native;
 use crate::options::Options;
+use crate::program::Program;
 
 /// Where the first byte of a section or a group lies.
 #[derive(Clone, Copy, Default)]
@@ -22,17 +26,33 @@ pub(crate) trait Format: Sync {
     /// Whether `bytes` are a C compiler's object in this format.
     fn is_native_object(&self, bytes: &[u8]) -> bool;
 
+    fn read_native_object<'a>(
+        &self,
+        bytes: &'a [u8],
+    ) -> std::result::Result<native::object::Object<'a>, String>;
+
     fn section_name(&self, section: &Section) -> &'static str;
 
-    /// Fills the two sections for build ids.
-    fn add_build_ids(&self, layout: &mut Layout, options: &Options);
+    /// Completes the layout with the build ids, and with what the system's loader reads.
+    fn add_tables(
+        &self,
+        program: &Program<'_>,
+        layout: &mut Layout,
+        options: &Options,
+    ) -> Result<()>;
 
     /// An address that lies below every section.
     fn base_address(&self) -> u64;
 
     /// Places each of [`SECTIONS`](crate::group::SECTIONS), at rising addresses.
-    fn place_sections(&self, layout: &Layout) -> Vec<Placement>;
+    fn place_sections(&self, layout: &Layout, product: Product) -> Vec<Placement>;
 
-    /// Everything in the file besides those sections: the headers, the symbol table and DWARF.
+    /// What an executable has besides those sections: the headers, the symbol table and DWARF.
     fn frame(&self, linked: Linked<'_, '_>) -> Result<Vec<Part>>;
+
+    /// The loader's tables that could not be made before the sections were rendered.
+    fn loader_tables(&self, linked: Linked<'_, '_>, fixups: &[Fixup]) -> Vec<Part>;
+
+    /// Like [`frame`](Self::frame), for an object. `fixups` are in the order of their sections.
+    fn frame_object(&self, linked: Linked<'_, '_>, fixups: &[Fixup]) -> Result<Vec<Part>>;
 }

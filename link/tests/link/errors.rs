@@ -171,12 +171,14 @@ fn addresses_past_2_gib() {
 
 #[test]
 fn unsupported_modes() {
-    assert_eq!(refusal("-buildmode=pie", |_, _| {}), "-buildmode=pie is not supported by tuco");
     assert_eq!(
-        refusal("-linkmode external", |_, _| {}),
-        "-linkmode=external is not supported by tuco"
+        refusal("-buildmode=shared", |_, _| {}),
+        "-buildmode=shared is not supported by tuco"
     );
-    assert_eq!(refusal("-race", |_, _| {}), "the race detector (-race) is not supported by tuco");
+    assert_eq!(
+        refusal("-msan", |_, _| {}),
+        "the memory sanitizer (-msan) is not supported by tuco"
+    );
 }
 
 /// Damage may go unnoticed, since much of an archive is never read, but it must not cause a panic

@@ -1,11 +1,13 @@
-//! The two small languages that Go's tools read outside programs as well as in them: string
-//! literals, and the expressions of `//go:build` lines.
+//! The small languages that Go's tools read outside programs as well as in them: string
+//! literals, the expressions of `//go:build` lines, and lists of quoted words.
 
 mod constraint;
 mod literal;
+mod words;
 
 pub use constraint::{Constraint, ConstraintError};
 pub use literal::{quote, rune_value, unquote};
+pub use words::split_words;
 
 /// Whether a program that is given `text` as an argument cannot take it for a flag or a response
 /// file.

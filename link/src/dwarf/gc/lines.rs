@@ -6,6 +6,7 @@ use tuco_obj::format::AuxKind;
 
 use crate::dwarf::entries::{Entries, up_to_nul};
 use crate::dwarf::lines::{DIRECTORY, split};
+use crate::dwarf::unit::Unit;
 use crate::dwarf::{ENCODING, Linked};
 use crate::error::Result;
 use crate::program::{Object, Program, Symbol};
@@ -61,7 +62,7 @@ pub(super) fn add_function<'a>(
     program: &Program<'a>,
     function: Symbol<'_, 'a>,
     address: u64,
-    table: &mut Vec<u8>,
+    Unit { lines: table, line_addresses, .. }: &mut Unit,
 ) -> Result<()> {
     let Some(rows) = program.aux(function, AuxKind::DwarfLines)? else { return Ok(()) };
     let start = table.len();
@@ -72,6 +73,7 @@ pub(super) fn add_function<'a>(
             .and_then(|rest| rest.first_chunk_mut());
         *field.ok_or_else(|| rows.corrupt("malformed line program"))? =
             address.wrapping_add_signed(reloc.addend()).to_le_bytes();
+        line_addresses.push(start as u32 + reloc.offset());
     }
     Ok(())
 }

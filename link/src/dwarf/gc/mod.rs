@@ -50,7 +50,7 @@ pub(super) fn add_code<'a>(
     for piece in code.pieces {
         let (function, address) =
             (program.symbol(piece.id), code.group_start + u64::from(piece.offset));
-        lines::add_function(program, function, address, &mut unit.lines)?;
+        lines::add_function(program, function, address, unit)?;
         if let Some(entries) = program.aux(function, AuxKind::DwarfInfo)? {
             translator.write(entries, (address - start) as u32, unit)?;
         }

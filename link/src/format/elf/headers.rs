@@ -1,109 +1,93 @@
-//! The framing around the image: the file's and the program's headers in front; the sections that
-//! are not loaded, and the section headers, behind.
+//! The framing around the image: the file's header in front; the sections that are not loaded, and
+//! the section headers, behind.
 
-use std::ops::Range;
-
-use object::elf::{self, FileHeader64, Ident, ProgramHeader64, SectionHeader64, Sym64};
+use object::elf::{
+    self, Dyn64, FileHeader64, Ident, ProgramHeader64, Rela64, SectionHeader64, Sym64,
+};
 use object::{LittleEndian as LE, U16, U32, U64, bytes_of, bytes_of_slice};
 
+use super::segments::{self, PROGRAM_HEADER_SIZE};
 use super::symbols::SymbolTable;
-use super::{BASE_ADDRESS, Elf, NOTE_ALIGN};
+use super::{BASE_ADDRESS, Elf, TABLE_ALIGN, dynamic};
 use crate::dwarf;
-use crate::format::{Format, Part};
+use crate::format::Part;
 use crate::group::{Group, SECTIONS, Section, SectionId, Segment};
 use crate::layout::Image;
 
-const FILE_HEADER_SIZE: u64 = size_of::<FileHeader64<LE>>() as u64;
-/// The headers themselves, the notes, three loads and the stack.
-const MAX_PROGRAM_HEADERS: u64 = 6;
-const PROGRAM_HEADER_SIZE: u64 = size_of::<ProgramHeader64<LE>>() as u64;
-/// The room for what lies in front.
-pub(super) const SIZE: u64 = FILE_HEADER_SIZE + MAX_PROGRAM_HEADERS * PROGRAM_HEADER_SIZE;
+pub(super) const FILE_HEADER_SIZE: u64 = size_of::<FileHeader64<LE>>() as u64;
 
-/// Of the structures in the file, whose widest fields have 64 bits.
-const TABLE_ALIGN: u64 = 8;
-
-fn is_note(section: &Section) -> bool {
+pub(super) fn is_note(section: &Section) -> bool {
     matches!(section.id, SectionId::GoBuildId | SectionId::SystemBuildId)
 }
 
-/// The loaded sections that get a header: all but absent notes.
-fn listed_sections(image: &Image) -> impl Iterator<Item = &'static Section> {
-    SECTIONS.iter().filter(|section| !is_note(section) || !image.section_range(section).is_empty())
-}
+/// The loaded sections that get a header, with their addresses. The headers count from 1.
+pub(super) struct Sections(pub Vec<(&'static Section, u64)>);
 
-/// The number of the section header that covers `group`.
-pub(super) fn section_index(image: &Image, group: Group) -> u16 {
-    listed_sections(image)
-        .position(|section| section.groups.contains(&group))
-        .map_or(elf::SHN_ABS, |at| at as u16 + 1)
-}
+impl Sections {
+    pub fn new(image: &Image) -> Self {
+        let listed = SECTIONS
+            .iter()
+            .filter(|section| !section.is_optional() || !image.section_range(section).is_empty());
+        Self(listed.map(|section| (section, image.section_range(section).start)).collect())
+    }
 
-/// Everything in the file besides the image.
-pub(super) fn frame(
-    format: &Elf,
-    image: &Image,
-    entry: u64,
-    dwarf: Vec<dwarf::Section>,
-    symbols: Option<SymbolTable>,
-) -> Vec<Part> {
-    let loaded_end = span(image, Section::is_in_file).end - BASE_ADDRESS;
-    let mut tail =
-        Tail { parts: Vec::new(), end: loaded_end, headers: Vec::new(), names: Vec::new() };
-    tail.add_header("", SectionHeader::default());
-    for section in listed_sections(image) {
-        tail.add_header(format.section_name(section), SectionHeader::loaded(image, section));
+    /// The number of the header that covers `group`.
+    pub fn number_of(&self, group: Group) -> u16 {
+        let position = self.0.iter().position(|(section, _)| section.groups.contains(&group));
+        position.map_or(elf::SHN_ABS, |at| at as u16 + 1)
     }
-    for section in dwarf {
-        tail.add_dwarf(section);
-    }
-    if let Some(symbols) = symbols {
-        tail.add_symbols(symbols);
-    }
-    // This table holds its own name.
-    let names = [&tail.names[..], b".shstrtab\0"].concat();
-    tail.add_section(".shstrtab", SectionHeader::strings(), [names]);
 
-    let program_headers = program_headers(image, format.page_size);
-    let section_headers_offset = tail.end.next_multiple_of(TABLE_ALIGN);
-    let header = file_header(
-        format.machine,
-        entry,
-        program_headers.len(),
-        section_headers_offset,
-        tail.headers.len(),
-    );
-    tail.parts.push((section_headers_offset, bytes_of_slice(&tail.headers).to_vec()));
-    tail.parts.push((0, [bytes_of(&header), bytes_of_slice(&program_headers)].concat()));
-    tail.parts
+    /// The number of the last header that starts at or below `address`, its section, and that
+    /// start.
+    pub fn at(&self, address: u64) -> (u16, &'static Section, u64) {
+        let number = self.0.partition_point(|&(_, start)| start <= address).max(1);
+        let (section, start) = self.0[number - 1];
+        (number as u16, section, start)
+    }
 }
 
 #[derive(Default)]
-struct SectionHeader {
-    kind: u32,
-    flags: u32,
-    address: u64,
-    offset: u64,
-    size: u64,
-    link: u32,
-    info: u32,
-    align: u64,
-    entry_size: u64,
+pub(super) struct SectionHeader {
+    pub kind: u32,
+    pub flags: u32,
+    pub address: u64,
+    pub offset: u64,
+    pub size: u64,
+    pub link: u32,
+    pub info: u32,
+    pub align: u64,
+    pub entry_size: u64,
 }
 
 impl SectionHeader {
-    fn loaded(image: &Image, section: &Section) -> Self {
-        let kind = if is_note(section) {
-            elf::SHT_NOTE
-        } else if section.is_in_file() {
-            elf::SHT_PROGBITS
-        } else {
-            elf::SHT_NOBITS
+    pub fn loaded(image: &Image, sections: &Sections, section: &Section) -> Self {
+        let number_of = |group| u32::from(sections.number_of(group));
+        let names = number_of(Group::LoaderNames);
+        let symbols = number_of(Group::LoaderSymbols);
+        let (kind, link, entry_size) = match section.id {
+            _ if is_note(section) => (elf::SHT_NOTE, 0, 0),
+            _ if !section.is_in_file() => (elf::SHT_NOBITS, 0, 0),
+            SectionId::SymbolHash => (elf::SHT_HASH, symbols, size_of::<u32>()),
+            SectionId::LoaderSymbols => (elf::SHT_DYNSYM, names, size_of::<Sym64<LE>>()),
+            SectionId::LoaderNames => (elf::SHT_STRTAB, 0, 0),
+            SectionId::SymbolVersions => (elf::SHT_GNU_VERSYM, symbols, size_of::<u16>()),
+            SectionId::NeededVersions => (elf::SHT_GNU_VERNEED, names, 0),
+            SectionId::LoaderFixups => (elf::SHT_RELA, symbols, size_of::<Rela64<LE>>()),
+            SectionId::LoaderIndex => (elf::SHT_DYNAMIC, names, size_of::<Dyn64<LE>>()),
+            SectionId::Constructors => (elf::SHT_INIT_ARRAY, 0, size_of::<u64>()),
+            _ => (elf::SHT_PROGBITS, 0, 0),
+        };
+        let info = match section.id {
+            // Only the symbol that stands for none is local.
+            SectionId::LoaderSymbols => 1,
+            SectionId::NeededVersions => dynamic::versions(image.linkage()).len() as u32,
+            _ => 0,
         };
         let access = match section.segment {
-            Segment::Code if !is_note(section) => elf::SHF_EXECINSTR,
+            _ if section.id == SectionId::ThreadLocal => elf::SHF_WRITE | elf::SHF_TLS,
+            Segment::Code if section.groups[0].is_text() => elf::SHF_EXECINSTR,
             Segment::Code | Segment::ReadOnly => 0,
-            Segment::Writable => elf::SHF_WRITE,
+            Segment::Protected | Segment::Writable => elf::SHF_WRITE,
         };
 
         let addresses = image.section_range(section);
@@ -113,18 +97,21 @@ impl SectionHeader {
             address: addresses.start,
             offset: image.file_offset(section.groups[0]),
             size: addresses.end - addresses.start,
+            link,
+            info,
             align: image.section_align(section),
-            ..Self::default()
+            entry_size: entry_size as u64,
         }
     }
 
-    fn strings() -> Self {
-        Self { kind: elf::SHT_STRTAB, align: 1, ..Self::default() }
+    /// For bytes that are not loaded.
+    pub fn unaligned(kind: u32) -> Self {
+        Self { kind, align: 1, ..Self::default() }
     }
 }
 
 /// What follows the loaded part of the file.
-struct Tail {
+pub(super) struct Tail {
     parts: Vec<Part>,
     end: u64,
     headers: Vec<SectionHeader64<LE>>,
@@ -132,8 +119,20 @@ struct Tail {
 }
 
 impl Tail {
-    fn add_dwarf(&mut self, section: dwarf::Section) {
-        let mut header = SectionHeader { kind: elf::SHT_PROGBITS, align: 1, ..Default::default() };
+    pub fn new(image: &Image) -> Self {
+        let end = segments::span(image, Section::is_in_file).end - BASE_ADDRESS;
+        let mut tail = Self { parts: Vec::new(), end, headers: Vec::new(), names: Vec::new() };
+        tail.add_header("", SectionHeader::default());
+        tail
+    }
+
+    /// The number that the next section gets.
+    pub fn next_number(&self) -> u32 {
+        self.headers.len() as u32
+    }
+
+    pub fn add_dwarf(&mut self, section: dwarf::Section) {
+        let mut header = SectionHeader::unaligned(elf::SHT_PROGBITS);
         if section.is_compressed {
             header.flags = elf::SHF_COMPRESSED;
             header.align = TABLE_ALIGN;
@@ -141,11 +140,11 @@ impl Tail {
         self.add_section(section.name, header, section.pieces);
     }
 
-    fn add_symbols(&mut self, symbols: SymbolTable) {
+    pub fn add_symbols(&mut self, symbols: SymbolTable) {
         let header = SectionHeader {
             kind: elf::SHT_SYMTAB,
             // The names are in the next section.
-            link: self.headers.len() as u32 + 1,
+            link: self.next_number() + 1,
             info: symbols.locals.len() as u32,
             align: TABLE_ALIGN,
             entry_size: size_of::<Sym64<LE>>() as u64,
@@ -154,11 +153,11 @@ impl Tail {
         let pieces =
             [&symbols.locals, &symbols.globals].map(|symbols| bytes_of_slice(symbols).to_vec());
         self.add_section(".symtab", header, pieces);
-        self.add_section(".strtab", SectionHeader::strings(), [symbols.names]);
+        self.add_section(".strtab", SectionHeader::unaligned(elf::SHT_STRTAB), [symbols.names]);
     }
 
     /// Adds a section that is not loaded.
-    fn add_section(
+    pub fn add_section(
         &mut self,
         name: &str,
         header: SectionHeader,
@@ -174,7 +173,7 @@ impl Tail {
         self.add_header(name, SectionHeader { offset, size: self.end - offset, ..header });
     }
 
-    fn add_header(&mut self, name: &str, header: SectionHeader) {
+    pub fn add_header(&mut self, name: &str, header: SectionHeader) {
         self.headers.push(SectionHeader64 {
             sh_name: U32::new(LE, self.names.len() as u32),
             sh_type: U32::new(LE, header.kind),
@@ -189,83 +188,49 @@ impl Tail {
         });
         self.names.extend(name.bytes().chain([0]));
     }
-}
 
-/// The addresses from the first chosen section to the end of the last.
-fn span(image: &Image, is_chosen: impl Fn(&Section) -> bool) -> Range<u64> {
-    let ranges = SECTIONS
-        .iter()
-        .filter(|section| is_chosen(section))
-        .map(|section| image.section_range(section));
-    ranges.reduce(|first, last| first.start..last.end).unwrap_or_default()
-}
+    /// Everything in the file besides the image. `kind` is an `ET_*` number.
+    pub fn finish(
+        mut self,
+        format: &Elf,
+        kind: u16,
+        entry: u64,
+        program_headers: &[ProgramHeader64<LE>],
+    ) -> Vec<Part> {
+        // This table holds its own name, and is the last section.
+        let names = [&self.names[..], b".shstrtab\0"].concat();
+        self.add_section(".shstrtab", SectionHeader::unaligned(elf::SHT_STRTAB), [names]);
 
-fn program_headers(image: &Image, page_size: u64) -> Vec<ProgramHeader64<LE>> {
-    let header = |kind, flags, memory: Range<u64>, file_end: u64, align| ProgramHeader64 {
-        p_type: U32::new(LE, kind),
-        p_flags: U32::new(LE, flags),
-        p_offset: U64::new(LE, memory.start.saturating_sub(BASE_ADDRESS)),
-        p_vaddr: U64::new(LE, memory.start),
-        p_paddr: U64::new(LE, memory.start),
-        p_filesz: U64::new(LE, file_end - memory.start),
-        p_memsz: U64::new(LE, memory.end - memory.start),
-        p_align: U64::new(LE, align),
-    };
+        let section_count = self.headers.len() as u16;
+        let section_headers_offset = self.end.next_multiple_of(TABLE_ALIGN);
+        let if_mapped = |value: u64| if program_headers.is_empty() { 0 } else { value };
+        let header = FileHeader64 {
+            e_ident: Ident {
+                magic: elf::ELFMAG,
+                class: elf::ELFCLASS64,
+                data: elf::ELFDATA2LSB,
+                version: elf::EV_CURRENT,
+                os_abi: elf::ELFOSABI_NONE,
+                abi_version: 0,
+                padding: [0; 7],
+            },
+            e_type: U16::new(LE, kind),
+            e_machine: U16::new(LE, format.machine),
+            e_version: U32::new(LE, elf::EV_CURRENT.into()),
+            e_entry: U64::new(LE, entry),
+            e_phoff: U64::new(LE, if_mapped(FILE_HEADER_SIZE)),
+            e_shoff: U64::new(LE, section_headers_offset),
+            e_flags: U32::new(LE, 0),
+            e_ehsize: U16::new(LE, FILE_HEADER_SIZE as u16),
+            e_phentsize: U16::new(LE, if_mapped(PROGRAM_HEADER_SIZE) as u16),
+            e_phnum: U16::new(LE, program_headers.len() as u16),
+            e_shentsize: U16::new(LE, size_of::<SectionHeader64<LE>>() as u16),
+            e_shnum: U16::new(LE, section_count),
+            e_shstrndx: U16::new(LE, section_count - 1),
+        };
 
-    let mut headers = Vec::new();
-    let notes = span(image, is_note);
-    if !notes.is_empty() {
-        headers.push(header(elf::PT_NOTE, elf::PF_R, notes.clone(), notes.end, NOTE_ALIGN));
-    }
-    for (segment, flags) in
-        [(Segment::Code, elf::PF_X), (Segment::ReadOnly, 0), (Segment::Writable, elf::PF_W)]
-    {
-        let mut memory = span(image, |section| section.segment == segment);
-        if segment == Segment::Code {
-            memory.start = BASE_ADDRESS;
-        }
-        let stored = span(image, |section| section.segment == segment && section.is_in_file());
-        headers.push(header(elf::PT_LOAD, elf::PF_R | flags, memory, stored.end, page_size));
-    }
-    headers.push(header(elf::PT_GNU_STACK, elf::PF_R | elf::PF_W, 0..0, 0, 8));
-
-    // The entry that describes this table must come first.
-    let start = BASE_ADDRESS + FILE_HEADER_SIZE;
-    let end = start + (headers.len() as u64 + 1) * PROGRAM_HEADER_SIZE;
-    headers.insert(0, header(elf::PT_PHDR, elf::PF_R, start..end, end, TABLE_ALIGN));
-    headers
-}
-
-/// The table of section names is the last section.
-fn file_header(
-    machine: u16,
-    entry: u64,
-    program_headers: usize,
-    section_headers_offset: u64,
-    sections: usize,
-) -> FileHeader64<LE> {
-    FileHeader64 {
-        e_ident: Ident {
-            magic: elf::ELFMAG,
-            class: elf::ELFCLASS64,
-            data: elf::ELFDATA2LSB,
-            version: elf::EV_CURRENT,
-            os_abi: elf::ELFOSABI_NONE,
-            abi_version: 0,
-            padding: [0; 7],
-        },
-        e_type: U16::new(LE, elf::ET_EXEC),
-        e_machine: U16::new(LE, machine),
-        e_version: U32::new(LE, elf::EV_CURRENT.into()),
-        e_entry: U64::new(LE, entry),
-        e_phoff: U64::new(LE, FILE_HEADER_SIZE),
-        e_shoff: U64::new(LE, section_headers_offset),
-        e_flags: U32::new(LE, 0),
-        e_ehsize: U16::new(LE, FILE_HEADER_SIZE as u16),
-        e_phentsize: U16::new(LE, PROGRAM_HEADER_SIZE as u16),
-        e_phnum: U16::new(LE, program_headers as u16),
-        e_shentsize: U16::new(LE, size_of::<SectionHeader64<LE>>() as u16),
-        e_shnum: U16::new(LE, sections as u16),
-        e_shstrndx: U16::new(LE, sections as u16 - 1),
+        self.parts.push((section_headers_offset, bytes_of_slice(&self.headers).to_vec()));
+        self.parts.push((0, [bytes_of(&header), bytes_of_slice(program_headers)].concat()));
+        self.parts
     }
 }

@@ -1,29 +1,55 @@
-//! A static ELF executable. The whole file is mapped at one base, up to the zeroed sections.
+//! ELF executables and objects. The whole of an executable is mapped at one base, up to the zeroed
+//! sections.
 
+mod dynamic;
 mod headers;
+mod reader;
+mod relocatable;
+mod segments;
 mod symbols;
 
 use object::elf::{self, CompressionHeader64};
 use object::{LittleEndian as LE, U32, U64, bytes_of};
 
+use self::headers::{SectionHeader, Sections, Tail};
 use self::symbols::SymbolTable;
 use super::{Format, Part, Placement};
 use crate::dwarf::{self, Linked};
 use crate::error::Result;
+use crate::fixup::{Fixup, FixupKind};
 use crate::group::{Group, SECTIONS, Section, SectionId};
 use crate::layout::{Generated, Layout};
+use crate::mode::Product;
+use crate::native;
 use crate::options::Options;
+use crate::program::Program;
 
 /// Where the start of the file is mapped.
 const BASE_ADDRESS: u64 = 0x40_0000;
 const GO_BUILD_ID_NOTE: u32 = 4;
 const NOTE_ALIGN: u64 = 4;
+/// Of the structures in the file, whose widest fields have 64 bits.
+const TABLE_ALIGN: u64 = 8;
 
 pub(crate) struct Elf {
     /// An `EM_*` number.
     pub machine: u16,
     /// The largest page that a kernel for the machine may use.
     pub page_size: u64,
+    /// Where C libraries install their dynamic loaders, the most common first.
+    pub loaders: &'static [&'static str],
+    /// The machine's number for every kind of relocation.
+    pub fixups: &'static [(FixupKind, u32)],
+}
+
+impl Elf {
+    fn fixup_kind(&self, number: u32) -> Option<FixupKind> {
+        self.fixups.iter().find(|row| row.1 == number).map(|row| row.0)
+    }
+
+    fn fixup_number(&self, kind: FixupKind) -> u32 {
+        self.fixups.iter().find(|row| row.0 == kind).expect("the port numbers every kind").1
+    }
 }
 
 impl Format for Elf {
@@ -31,7 +57,14 @@ impl Format for Elf {
         bytes.starts_with(&elf::ELFMAG)
     }
 
-    /// They are the official linker's, by which tools find Go's tables.
+    fn read_native_object<'a>(
+        &self,
+        bytes: &'a [u8],
+    ) -> std::result::Result<native::object::Object<'a>, String> {
+        reader::read(self, bytes).map_err(|problem| problem.to_string())
+    }
+
+    /// Those of Go's sections are the official linker's, by which tools find Go's tables.
     fn section_name(&self, section: &Section) -> &'static str {
         match section.id {
             SectionId::GoBuildId => ".note.go.buildid",
@@ -48,10 +81,33 @@ impl Format for Elf {
             SectionId::Data => ".data",
             SectionId::Bss => ".bss",
             SectionId::NoptrBss => ".noptrbss",
+            SectionId::NativeText => ".text.native",
+            SectionId::NativeRodata => ".rodata.native",
+            SectionId::NativeData => ".data.native",
+            SectionId::NativeBss => ".bss.native",
+            SectionId::NativeFrames => ".eh_frame",
+            SectionId::Stubs => ".plt.got",
+            SectionId::Slots => ".got",
+            SectionId::ThreadLocal => ".tbss",
+            SectionId::Constructors => ".init_array",
+            SectionId::LoaderPath => ".interp",
+            SectionId::SymbolHash => ".hash",
+            SectionId::LoaderSymbols => ".dynsym",
+            SectionId::LoaderNames => ".dynstr",
+            SectionId::SymbolVersions => ".gnu.version",
+            SectionId::NeededVersions => ".gnu.version_r",
+            SectionId::LoaderFixups => ".rela.dyn",
+            SectionId::LoaderIndex => ".dynamic",
         }
     }
 
-    fn add_build_ids(&self, layout: &mut Layout, options: &Options) {
+    fn add_tables(
+        &self,
+        program: &Program<'_>,
+        layout: &mut Layout,
+        options: &Options,
+    ) -> Result<()> {
+        let product = program.mode.product;
         add_note(
             layout,
             Group::GoBuildId,
@@ -59,32 +115,37 @@ impl Format for Elf {
             GO_BUILD_ID_NOTE,
             options.build_id.as_bytes(),
         );
-        add_note(
-            layout,
-            Group::SystemBuildId,
-            b"GNU\0",
-            elf::NT_GNU_BUILD_ID,
-            &options.gnu_build_id,
-        );
+        // An external linker writes this note itself.
+        if product != Product::Object {
+            let id = &options.gnu_build_id;
+            add_note(layout, Group::SystemBuildId, b"GNU\0", elf::NT_GNU_BUILD_ID, id);
+        }
+        if product == Product::Dynamic {
+            dynamic::add_tables(self, program, layout, options)?;
+        }
+        Ok(())
     }
 
     fn base_address(&self) -> u64 {
         BASE_ADDRESS
     }
 
-    fn place_sections(&self, layout: &Layout) -> Vec<Placement> {
+    fn place_sections(&self, layout: &Layout, product: Product) -> Vec<Placement> {
         let mut placements = Vec::new();
-        let mut end = BASE_ADDRESS + headers::SIZE;
-        let mut segment = SECTIONS[0].segment;
+        let mut end = BASE_ADDRESS + segments::front_size(product);
+        let mut previous = SECTIONS[0].segment;
+        // In an object, even the address that ends a section must tell which section is meant.
+        let gap = u64::from(product == Product::Object);
         for section in SECTIONS {
             // The notes share the headers' page, and code starts on the next.
-            let starts_page = section.id == SectionId::Text || section.segment != segment;
+            let segment = segments::segment_of(section, product, &layout.linkage);
+            let starts_page = section.id == SectionId::Text || segment != previous;
             let least_align = if starts_page { self.page_size } else { 1 };
             let address = end.next_multiple_of(layout.section_align(section).max(least_align));
             placements.push(Placement { address, file_offset: address - BASE_ADDRESS });
 
-            end = address + layout.section_size(section);
-            segment = section.segment;
+            end = address + layout.section_size(section) + gap;
+            previous = segment;
         }
         placements
     }
@@ -93,10 +154,34 @@ impl Format for Elf {
         let Linked { program, marks, image, options } = linked;
         let (dwarf, symbols) = rayon::join(
             || dwarf::build(linked, compression_header),
-            || (!options.strip_symbols).then(|| SymbolTable::build(program, image)),
+            || (!options.strip_symbols).then(|| SymbolTable::of_executable(program, image)),
         );
+
+        let sections = Sections::new(image);
+        let mut tail = Tail::new(image);
+        for &(section, _) in &sections.0 {
+            let header = SectionHeader::loaded(image, &sections, section);
+            tail.add_header(self.section_name(section), header);
+        }
+        for section in dwarf? {
+            tail.add_dwarf(section);
+        }
+        if let Some(symbols) = symbols {
+            tail.add_symbols(symbols);
+        }
+
+        let kind = if program.mode.build.is_movable() { elf::ET_DYN } else { elf::ET_EXEC };
         let entry = image.address(marks.entry).unwrap_or(0);
-        Ok(headers::frame(self, image, entry, dwarf?, symbols))
+        let segments = segments::program_headers(image, program.mode.product, self.page_size);
+        Ok(tail.finish(self, kind, entry, &segments))
+    }
+
+    fn loader_tables(&self, linked: Linked<'_, '_>, fixups: &[Fixup]) -> Vec<Part> {
+        dynamic::late_tables(self, linked, fixups)
+    }
+
+    fn frame_object(&self, linked: Linked<'_, '_>, fixups: &[Fixup]) -> Result<Vec<Part>> {
+        Ok(relocatable::frame(self, linked, dwarf::build(linked, compression_header)?, fixups))
     }
 }
 

@@ -1,0 +1,200 @@
+//! Relocations in the system's terms: those that C's objects ask of us, and those that we leave to
+//! the external linker or to the system's loader.
+
+use std::iter::Sum;
+
+use rayon::prelude::*;
+use tuco_obj::RelocKind;
+use tuco_platform::layout::WORD;
+
+use crate::error::Result;
+use crate::group::{Group, Place};
+use crate::layout::{Generated, Layout, Piece};
+use crate::mode::Product;
+use crate::program::Program;
+use crate::relocate::{Reading, Refusal, Renderer, Site};
+
+/// What a field is to hold. The addend is added to each, and a distance counts from the field's
+/// first byte.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FixupKind {
+    Address,
+    Address32,
+    SignedAddress32,
+    Distance32,
+    Distance64,
+    /// The distance to a function, or to a stub that jumps to it.
+    Call,
+    /// The distance to a slot that holds the address.
+    SlotDistance,
+    /// The same, in an instruction that may be changed to need no slot.
+    LooseSlotDistance,
+    /// An offset from the thread pointer.
+    ThreadOffset,
+    /// The distance to a slot that holds such an offset.
+    ThreadSlotDistance,
+    /// For the loader: the addend, moved as far as the program was.
+    Rebase,
+    /// For the loader: an import's address, in a slot.
+    FillSlot,
+}
+
+impl FixupKind {
+    pub fn size(self) -> usize {
+        match self {
+            Self::Address | Self::Distance64 | Self::Rebase | Self::FillSlot => WORD as usize,
+            _ => 4,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    /// Something in the image.
+    Address(u64),
+    Import(u32),
+    /// The word that holds `g`.
+    ThreadLocal,
+}
+
+/// A field that is left to the next stage.
+#[derive(Clone, Copy)]
+pub(crate) struct Fixup {
+    pub address: u64,
+    pub kind: FixupKind,
+    pub target: Target,
+    pub addend: i64,
+}
+
+impl Renderer<'_, '_> {
+    /// What the next stage must do about a relocation of `size` bytes in `group`, if anything.
+    pub fn fixup(
+        self,
+        group: Group,
+        site: Site,
+        size: usize,
+        target: Target,
+    ) -> std::result::Result<Option<Fixup>, Refusal> {
+        let mode = self.program.mode;
+        let fixup = |kind, addend| Fixup { address: site.address, kind, target, addend };
+        let is_pointer = size == WORD as usize && !group.is_text();
+        let is_inside = matches!(target, Target::Address(_));
+
+        match site.kind {
+            RelocKind::Addr if is_pointer => {
+                Ok(self.is_deferred(target).then(|| fixup(FixupKind::Address, site.addend)))
+            }
+            RelocKind::Addr if mode.build.is_movable() => Err(Refusal::Immovable),
+            _ if mode.product != Product::Object => {
+                if is_inside {
+                    Ok(None)
+                } else {
+                    Err(Refusal::Imported)
+                }
+            }
+            RelocKind::Addr => {
+                let kind = match (size, self.reading(group)) {
+                    (8, _) => FixupKind::Address,
+                    (4, Reading::Signed) => FixupKind::SignedAddress32,
+                    (4, Reading::SignedOrUnsigned) => FixupKind::Address32,
+                    _ => return Err(Refusal::BadSize),
+                };
+                Ok(Some(fixup(kind, site.addend)))
+            }
+            RelocKind::AddrOff | RelocKind::MethodOff | RelocKind::Size | RelocKind::Const => {
+                if is_inside {
+                    Ok(None)
+                } else {
+                    Err(Refusal::Imported)
+                }
+            }
+            // The external linker moves each section as a whole.
+            _ if is_inside && group.is_text() && self.is_code(site.target) => Ok(None),
+            _ => {
+                let (kind, addend) = (self.program.port.arch.defer)(site, size)?;
+                Ok(Some(fixup(kind, addend)))
+            }
+        }
+    }
+
+    /// Whether the next stage fills in pointers to `target`.
+    pub fn is_deferred(self, target: Target) -> bool {
+        let mode = self.program.mode;
+        mode.build.is_movable()
+            || mode.product == Product::Object
+            || !matches!(target, Target::Address(_))
+    }
+
+    fn is_code(self, address: u64) -> bool {
+        let code =
+            self.image.start(Group::Text)..=self.image.address_of(Place::End(Group::TextFips));
+        code.contains(&address)
+    }
+}
+
+/// How many pointers the system's loader fills in.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Count {
+    /// Those into the program.
+    pub rebased: usize,
+    /// Those to imports.
+    pub bound: usize,
+}
+
+impl Count {
+    pub fn total(self) -> usize {
+        self.rebased + self.bound
+    }
+
+    fn add(&mut self, program: &Program<'_>, is_import: bool) {
+        if is_import {
+            self.bound += 1;
+        } else if program.mode.build.is_movable() {
+            self.rebased += 1;
+        }
+    }
+}
+
+impl Sum for Count {
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        counts.fold(Self::default(), |sum, count| Self {
+            rebased: sum.rebased + count.rebased,
+            bound: sum.bound + count.bound,
+        })
+    }
+}
+
+/// Counts the fixups that rendering `group` will yield in a dynamic executable. Their table lies in
+/// the image, so its size is needed before any address is known.
+pub(crate) fn count(program: &Program<'_>, layout: &Layout, group: Group) -> Result<Count> {
+    let generated = layout[group].generated.iter().map(|data| count_generated(program, data)).sum();
+    let has_any = program.mode.build.is_movable() || !layout.linkage.imported.is_empty();
+    if !has_any || group.is_text() || group == Group::PcTables {
+        return Ok(generated);
+    }
+
+    let pieces = layout[group].pieces.par_iter().map(|piece| count_piece(program, layout, piece));
+    Ok([generated, pieces.sum::<Result<Count>>()?].into_iter().sum())
+}
+
+fn count_generated(program: &Program<'_>, data: &Generated) -> Count {
+    let mut count = Count::default();
+    for (_, _, place) in data.fields.iter().filter(|(_, encoding, _)| encoding.is_pointer()) {
+        count.add(program, matches!(place, Place::Import(_)));
+    }
+    count
+}
+
+fn count_piece(program: &Program<'_>, layout: &Layout, piece: &Piece) -> Result<Count> {
+    let symbol = program.symbol(piece.id);
+    let mut count = Count::default();
+    for reloc in symbol.relocs().iter() {
+        if reloc.kind() == Some(RelocKind::Addr)
+            && u64::from(reloc.size()) == WORD
+            && let Some(target) = program.resolve(symbol.object, reloc.target())?
+        {
+            count.add(program, layout.linkage.imported.contains_key(&target));
+        }
+    }
+    Ok(count)
+}
