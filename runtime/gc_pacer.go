@@ -3,7 +3,7 @@
 
 package runtime
 
-import _ "unsafe" // for go:linkname
+import "unsafe"
 
 const (
 	minHeapGoal = 4 << 20 // at GOGC=100
@@ -27,6 +27,7 @@ type pacerState struct {
 	// What the last cycle found.
 	marked, live        uintptr // live adds what was born during marking, much of which is garbage
 	scanned, stackBytes uintptr
+	stacks              uintptr
 	runway              uintptr // allocation that unassisted marking would have needed
 	tookLong            bool
 
@@ -58,7 +59,9 @@ func initPacer() {
 func (p *pacerState) setGoal() {
 	p.goal = maxInt64
 	if percent := uintptr(p.percent); p.percent >= 0 {
-		growth := min(float64(p.marked+p.stackBytes+globalBytes())*float64(percent)/100, maxAlloc)
+		// Goroutines' records are outside the heap, but are scanned, and Go counts them.
+		live := p.marked + p.stackBytes + p.stacks*unsafe.Sizeof(g{}) + globalBytes()
+		growth := min(float64(live)*float64(percent)/100, maxAlloc)
 		p.goal = max(p.live+max(uintptr(growth), minHeapGrowth), minHeapGoal*percent/100)
 	}
 	if p.limit != maxInt64 {
@@ -98,7 +101,8 @@ func (p *pacerState) endCycle() {
 	p.tookLong = concurrent && gc.started%8 != 0 && work.scanned.Load() > p.scanned/2
 	p.scanned, p.stackBytes = work.scanned.Load(), work.stackBytes.Load()
 	p.runway = uintptr(min(1.1*float64(during)*float64(p.scanned)/float64(gc.bySchedule.Load()+1), maxAlloc))
-	adaptStackSize(p.stackBytes / max(work.stacks.Load(), 1))
+	p.stacks = work.stacks.Load()
+	adaptStackSize(p.stackBytes / max(p.stacks, 1))
 
 	p.limitCollectorTime()
 	if p.setGoal(); p.goal == p.live+p.minGrowth {
@@ -155,7 +159,7 @@ func paceAllocation(size uintptr) {
 
 // debt returns how many bytes a goroutine must scan before it may allocate size more.
 func (p *pacerState) debt(size uintptr) uintptr {
-	const minAssist, lateRatio = 32 << 10, 8
+	const minAssist, lateRatio = 16 << 10, 8
 	if debug.gcstress != 0 {
 		return size // keep the barrier on for long
 	}
@@ -208,6 +212,7 @@ func debug_setMemoryLimit(limit int64) (previous int64) {
 //go:linkname debug_freeOSMemory runtime/debug.freeOSMemory
 func debug_freeOSMemory() {
 	GC()
+	systemstack(abandonPreparedSteps)
 	// The goroutine cannot be preempted on the system stack, so it goes there a step at a time.
 	for left := heap.dirtyPages; left > 0 && heap.dirtyTop > 0; left -= min(left, stepPages) {
 		releaseStep()

@@ -5,6 +5,7 @@ package runtime
 import (
 	"internal/abi"
 	"internal/runtime/atomic"
+	"internal/runtime/sys"
 	"unsafe"
 )
 
@@ -87,7 +88,9 @@ func (k *marker) scanRoot() bool {
 	case job < roots.end-1:
 		first := (job - roots.specialsEnd) * goroutinesPerJob
 		inUse := goroutinesInUse()
-		for i, gp := range everyG()[first:min(first+goroutinesPerJob, roots.goroutines)] {
+		batch := everyG()[first:min(first+goroutinesPerJob, roots.goroutines)]
+		prefetchGoroutines(batch)
+		for i, gp := range batch {
 			if !inUse.has(int(first) + i) {
 				continue // if it is reused in this cycle, newGoroutine stamps it
 			}
@@ -104,6 +107,23 @@ func (k *marker) scanRoot() bool {
 		k.scanQueue(&cleanups)
 	}
 	return true
+}
+
+// prefetchGoroutines overlaps the cache misses of a batch. A blocked goroutine is seldom cached,
+// and its scan would otherwise wait for each frame in turn.
+func prefetchGoroutines(batch []*g) {
+	const topBytes = 8 * cacheLine
+	for _, gp := range batch {
+		for offset := uintptr(0); offset < unsafe.Sizeof(g{}); offset += cacheLine {
+			sys.Prefetch(uintptr(unsafe.Pointer(gp)) + offset)
+		}
+	}
+	// A goroutine that is running has no use for this, but no address makes a prefetch fault.
+	for _, gp := range batch {
+		for addr, end := gp.sched.sp, min(gp.stack.hi, gp.sched.sp+topBytes); addr < end; addr += cacheLine {
+			sys.Prefetch(addr)
+		}
+	}
 }
 
 func (k *marker) scanGlobals(start, end, mask, job uintptr) {

@@ -1,16 +1,147 @@
 // Huge pages make a large heap much cheaper to fault in and to mark, but make untouched memory
 // resident. So a step of the heap gets them only if the program filled the step before it.
+//
+// Whoever first touches one waits while the kernel clears it, so the monitor does that ahead of a
+// growing heap. The wait is far longer if the kernel must compact memory, or a hypervisor supply it.
+// Small pages are then the cheaper, and the heap goes back to them for a while.
 
 package runtime
 
-// maxHugeRun is the longest run of pages that may open a step with huge pages. Earlier objects say
-// little about whether the program will fill a larger one.
-const maxHugeRun = stepPages / 4
+import "internal/runtime/atomic"
+
+const (
+	// maxHugeRun is the longest run of pages that may open a step with huge pages. Earlier objects
+	// say little about whether the program will fill a larger one.
+	maxHugeRun = stepPages / 4
+
+	// slowHugeFault is about what the same memory costs in small pages.
+	slowHugeFault = millisecond
+	maxRestSteps  = 32
+	maxStepsAhead = 4
+)
 
 var hugePages struct {
 	lock    mutex
 	seams   int    // places where the advice changes
 	revisit uint32 // the page where restoreHugePages goes on
+
+	// These only guide guesses, so it does no harm if threads race over them.
+	fullSteps atomic.Uint32 // how many in a row the program has filled
+	resting   atomic.Int32  // steps that are still to get small pages
+	lastRest  atomic.Int32
+
+	wanted   atomic.Uint32 // the first page of a step for the monitor to prepare, or 0
+	prepared atomic.Uint64 // the pageRange that it last prepared
+	wasUsed  atomic.Bool   // a step has been opened since its last chores
+}
+
+// openStep chooses the pages of an empty step, when the given page of it has been taken.
+// previous is a page of the step that was opened before.
+func openStep(page, previous uint32) {
+	h := &hugePages
+	h.wasUsed.Store(true)
+	if debug.disablethp != 0 || !looksFull(previous) {
+		h.fullSteps.Store(0)
+		return
+	}
+	h.fullSteps.Add(1)
+
+	prepared := pageRange(h.prepared.Load())
+	if page < prepared.first() || prepared.end() <= page {
+		if h.resting.Load() > 0 {
+			h.resting.Add(-1)
+			adviseStep(page, adviseNoHugePage) // restoreHugePages will come to it
+			return
+		}
+		if !faultHugePage(page) {
+			return
+		}
+	}
+
+	next := page/stepPages*stepPages + stepPages
+	isNextPrepared := prepared.first() <= next && next < prepared.end()
+	if !isNextPrepared && h.resting.Load() <= 0 && willNeedSteps(1) {
+		h.wanted.Store(next)
+		monitor.wake.signal()
+	}
+}
+
+// willNeedSteps guesses whether n new steps will be in use, after the open one, by the next cycle.
+func willNeedSteps(n uintptr) bool {
+	return heap.dirtyPages < stepPages && heap.allocated.Load()+(n+1)*heapStep < pacer.goal
+}
+
+// faultHugePage makes the huge page around a page resident, and reports whether that was quick.
+func faultHugePage(page uint32) (quick bool) {
+	h := &hugePages
+	adviseStep(page, adviseHugePage)
+	start := threadTime()
+	atomic.Xadduintptr(wordAt(pageAddress(page)), 0) // the page may be in use by now
+	if threadTime()-start < slowHugeFault {
+		h.lastRest.Store(h.lastRest.Load() / 2)
+		return true
+	}
+
+	adviseStep(page, adviseNoHugePage)
+	rest := min(max(2*h.lastRest.Load(), 2), maxRestSteps)
+	h.lastRest.Store(rest)
+	h.resting.Store(rest)
+	return false
+}
+
+// prepareSteps is the monitor's answer to openStep. The longer the program has been filling steps,
+// the more it prepares at once, so that little is wasted if the program stops.
+func prepareSteps() {
+	h := &hugePages
+	first := h.wanted.Swap(0)
+	if first == 0 {
+		return
+	}
+
+	abandonPreparedSteps() // the heap may have gone on elsewhere
+	steps := min(max(h.fullSteps.Load()/4, 1), maxStepsAhead)
+	for n := uint32(1); n <= steps && willNeedSteps(uintptr(n)) && !world.stopping.Load(); n++ {
+		page := first + (n-1)*stepPages
+		if size := heap.size; uintptr(page) == size>>pageShift && !growHeap(1, size) {
+			return
+		}
+		if uintptr(page) >= heap.size>>pageShift || stepOf(page).zero != stepPages {
+			return
+		}
+
+		h.prepared.Store(uint64(pagesFrom(first, page+stepPages)))
+		for offset := uint32(0); offset < stepPages; offset += hugePageSize >> pageShift {
+			if !faultHugePage(page + offset) {
+				return
+			}
+		}
+	}
+}
+
+// expirePreparedSteps is one of the monitor's chores.
+func expirePreparedSteps() {
+	if !hugePages.wasUsed.Load() {
+		abandonPreparedSteps()
+	}
+	hugePages.wasUsed.Store(false)
+}
+
+// abandonPreparedSteps counts the steps that the heap has stopped short of as dirty, so that they
+// are returned like any other spare memory. It runs on the system stack.
+func abandonPreparedSteps() {
+	prepared := pageRange(hugePages.prepared.Swap(0))
+	heap.lock.lock()
+	for first := prepared.first(); first < prepared.end(); first += stepPages {
+		if s := stepOf(first); s.zero == stepPages {
+			for i := range uint32(stepPages) {
+				pageAt(first + i).state = pageDirty
+			}
+			s.zero, s.dirty = 0, stepPages
+			heap.dirtyPages += stepPages
+			heap.dirtyTop = max(heap.dirtyTop, first+stepPages)
+		}
+	}
+	heap.lock.unlock()
 }
 
 // looksFull samples the step that a page is in, and reports whether most of it was written to.
@@ -46,7 +177,7 @@ func adviseStep(page, advice uint32) {
 	// Each seam splits a mapping, and a process may have only about 65,000 of those.
 	const maxSeams = 8192
 	s := stepOf(page)
-	if debug.disablethp != 0 || s.advice == advice || s.advice == 0 && advice == adviseNoHugePage {
+	if debug.disablethp != 0 || s.advice == advice {
 		return
 	}
 
@@ -73,8 +204,8 @@ func seamsAround(page, advice uint32) (n int) {
 	return n
 }
 
-// restoreHugePages looks at some of the steps that lost their huge pages to a release, and gives
-// them back to those that are full again. The monitor calls it.
+// restoreHugePages looks at some of the steps that were denied huge pages, or lost them to a
+// release, and gives them to those that are full. The monitor calls it.
 func restoreHugePages() {
 	pages, budget := uint32(heap.size>>pageShift), 64
 	for left := pages / stepPages; left > 0 && budget > 0; left-- {

@@ -160,7 +160,9 @@ func takePages(least, most uint32, mayGrow bool) pageRange {
 		if !mayGrow {
 			return 0
 		}
-		growHeap(uintptr(least), size)
+		if !growHeap(uintptr(least), size) {
+			outOfMemory(uintptr(least) << pageShift)
+		}
 		heap.lock.lock()
 	}
 
@@ -182,8 +184,8 @@ func takePages(least, most uint32, mayGrow bool) pageRange {
 	if first < releasing.end() && releasing.first() < end {
 		awaitRelease(releasing)
 	}
-	if opens && looksFull(previous) {
-		adviseStep(end-1, adviseHugePage)
+	if opens {
+		openStep(end-1, previous)
 	}
 	if fresh > 0 && heap.dirtyPages > 0 {
 		tradeHoles(fresh)

@@ -57,7 +57,8 @@ func releasePages(n uintptr) (spent int64) {
 			break
 		}
 
-		// An empty step has no use for its part of the largest table either.
+		// An empty step goes whole, as huge pages make unused parts resident too. Nor has it any
+		// use for its part of the largest table.
 		held, empty := run, stepOf(run.first()).zero == stepPages
 		if empty {
 			first := run.first() / stepPages * stepPages
@@ -66,8 +67,10 @@ func releasePages(n uintptr) (spent int64) {
 		heap.releasing.Store(uint64(held))
 		heap.lock.unlock()
 
-		adviseStep(run.first(), adviseNoHugePage) // or the kernel would fill the hole in again
-		discardMemory(pageAddress(run.first()), uintptr(run.count())<<pageShift)
+		if stepOf(run.first()).advice == adviseHugePage {
+			adviseStep(run.first(), adviseNoHugePage) // or the kernel would fill the hole in again
+		}
+		discardMemory(pageAddress(held.first()), uintptr(held.count())<<pageShift)
 		if empty && osPageSize <= heapStep/shapesScale {
 			discardMemory(shapeCell(pageAddress(held.first())), heapStep/shapesScale)
 		}

@@ -77,17 +77,19 @@ func extendTables(size uintptr) bool {
 }
 
 // growHeap adds an extent of at least n pages, unless the heap has grown since it had size old.
-func growHeap(n, old uintptr) {
+// It fails if the system has no more memory.
+func growHeap(n, old uintptr) (ok bool) {
 	growth.lock.lock()
 	if heap.size != old {
 		growth.lock.unlock()
-		return
+		return true
 	}
 
 	size := alignUp((n+1)<<pageShift, heapStep)
-	start := mapSteps(old, size)
-	if !extendTables(start + size) {
-		outOfMemory(n << pageShift)
+	start, mapped := mapSteps(old, size)
+	if !mapped || !extendTables(start+size) {
+		growth.lock.unlock()
+		return false
 	}
 	for offset := start; offset < start+size; offset += heapStep {
 		stepOf(uint32(offset >> pageShift)).zero = stepPages
@@ -108,22 +110,22 @@ func growHeap(n, old uintptr) {
 	addExtent(first, uint32(heap.size>>pageShift)-first)
 	heap.lock.unlock()
 	growth.lock.unlock()
+	return true
 }
 
 // mapSteps maps size bytes of heap at the given offset, or after whatever is in the way there, and
 // returns the offset. The tables say of a hole what they say of free pages: that no span is there.
-func mapSteps(offset, size uintptr) uintptr {
+func mapSteps(offset, size uintptr) (start uintptr, ok bool) {
 	for ; offset+size <= maxHeapSize; offset += heapStep {
 		ok, occupied := mapAt(heap.base+offset, size)
 		if ok {
-			return offset
+			return offset, true
 		}
 		if !occupied {
 			break
 		}
 	}
-	outOfMemory(size)
-	return 0
+	return 0, false
 }
 
 // mappedHeapBytes is the size of the heap without its holes.

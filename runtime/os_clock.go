@@ -23,6 +23,13 @@ func nanotime() int64 {
 //go:nosplit
 func nanotime1() int64 { return nanotime() }
 
+// threadTime is the processor time that the thread has used.
+func threadTime() int64 {
+	const threadCPU = 3
+	sec, nsec := readClock(threadCPU)
+	return sec*second + nsec
+}
+
 //go:linkname walltime
 func walltime() (sec int64, nsec int32) {
 	const realtime = 0

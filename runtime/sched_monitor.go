@@ -77,6 +77,7 @@ func runMonitor() {
 			monitor.lastChores = now
 			startChores(now)
 		}
+		prepareSteps()
 		releaseGradually()
 		if debug.schedtrace != 0 && now >= monitor.nextTrace {
 			monitor.nextTrace = now + int64(debug.schedtrace)*millisecond
@@ -101,7 +102,7 @@ func sleepWhileAllIdle(lastSleep int64) {
 	if !dormant {
 		return
 	}
-	if surplusPages() > 0 {
+	if surplusPages() > 0 || hugePages.prepared.Load() != 0 {
 		monitor.wake.waitFor(second)
 	} else {
 		monitor.wake.waitFor(forcedGCPeriod / 2)
@@ -176,6 +177,7 @@ func superviseProcessors(now int64) (retook bool) {
 // startChores runs once a second. Work that needs a goroutine is left for the next processor that
 // enters the scheduler.
 func startChores(now int64) {
+	expirePreparedSteps()
 	monitor.toRelease = surplusPages() / 2
 	restoreHugePages()
 	if collectionOverdue(now) || procsOutdated() {

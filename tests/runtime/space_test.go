@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 	"unsafe"
 )
 
@@ -124,6 +125,22 @@ func wantsHugePages(addr uintptr) bool {
 	return false
 }
 
+func TestMemoryPreparedAheadIsReleased(t *testing.T) {
+	if !inOwnProcess(t, "GOGC=off") {
+		return
+	}
+	debug.FreeOSMemory()
+	_, before := footprint(t)
+	for size := 80 << 20; size < 96<<20; size += 4 << 20 { // so that some stop far short of it
+		fillHeap(size)
+		time.Sleep(20 * time.Millisecond)
+		debug.FreeOSMemory()
+		if _, after := footprint(t); after > before+8<<20 {
+			t.Errorf("%d MB more are resident after a heap of %d", (after-before)>>20, size>>20)
+		}
+	}
+}
+
 func TestHugePagesReturnAfterARelease(t *testing.T) {
 	if hugePageMode() == "" {
 		t.Skip("the kernel has no huge pages")
@@ -134,8 +151,12 @@ func TestHugePagesReturnAfterARelease(t *testing.T) {
 	for round := range 2 {
 		buffers := fillHeap(64 << 20)
 		middle := addressOf(buffers[len(buffers)/2])
-		if !wantsHugePages(middle) {
-			t.Errorf("round %d: a full heap has small pages", round)
+		// Where they are slow to come by, they are asked for only once the heap is full.
+		for tries := 0; !wantsHugePages(middle); tries++ {
+			if tries == 3000 {
+				t.Fatalf("round %d: a full heap has small pages", round)
+			}
+			time.Sleep(10 * time.Millisecond)
 		}
 		runtime.KeepAlive(buffers)
 
