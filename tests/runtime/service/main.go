@@ -1,6 +1,6 @@
 // Service runs a load shaped like a server's, and prints its CPU time, its peak memory, its memory
-// after a lull, and the 99.9th percentile of its requests' times. scripts/runtime-service runs the
-// loads on both runtimes.
+// after a lull, and the 99.9th percentile of its requests' times. loads.txt lists the loads, which
+// "scripts/suite bench service" runs on both runtimes, and scripts/runtime-soak for an hour on ours.
 package main
 
 import (
@@ -22,10 +22,9 @@ var (
 	liveMB      = flag.Int("live", 64, "megabytes of records in the cache")
 	requests    = flag.Int("requests", 200_000, "requests in each burst")
 	bursts      = flag.Int("bursts", 1, "bursts, each followed by a lull")
-	lull        = flag.Duration("lull", 3*time.Second, "the length of a lull")
+	lull        = flag.Duration("lull", 3*time.Second, "the length of the last lull; the others have a third of it")
 	connections = flag.Int("connections", 0, "idle connections, with a buffer for each direction")
 	goroutines  = flag.Int("goroutines", 0, "goroutines that each burst holds until it ends")
-	verbose     = flag.Bool("v", false, "print the memory after each lull, to look for growth")
 )
 
 func check(err error) {
@@ -122,6 +121,16 @@ func residentMB() int {
 	return pages * os.Getpagesize() >> 20
 }
 
+func usage() (used syscall.Rusage) {
+	check(syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return used
+}
+
+func cpuTime() time.Duration {
+	used := usage()
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
+}
+
 func main() {
 	flag.Parse()
 	connect()
@@ -130,17 +139,19 @@ func main() {
 		cache[i].Store(newRecord(i))
 	}
 
-	var slowest time.Duration
-	for range *bursts {
-		slowest = max(slowest, burst())
-		time.Sleep(*lull)
-		if *verbose {
-			fmt.Println(residentMB(), "MB")
-		}
+	if *soakTime != 0 {
+		soak()
+		return
 	}
 
-	var usage syscall.Rusage
-	check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	cpu := time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	fmt.Printf("%.2f s, peak %d MB, idle %d MB, %d µs\n", cpu.Seconds(), usage.Maxrss>>10, residentMB(), slowest.Microseconds())
+	var slowest time.Duration
+	for i := range *bursts {
+		if i > 0 {
+			time.Sleep(*lull / 3)
+		}
+		slowest = max(slowest, burst())
+	}
+	time.Sleep(*lull)
+	fmt.Printf("%d ms, peak %d MB, idle %d MB, %d µs\n",
+		cpuTime().Milliseconds(), usage().Maxrss>>10, residentMB(), slowest.Microseconds())
 }

@@ -4,6 +4,7 @@ mod apps;
 mod building;
 mod running;
 mod runtimes;
+mod service;
 
 use std::fs;
 use std::path::Path;
@@ -22,7 +23,7 @@ type Pair<T> = [T; 2];
 /// Measures one or more rows, and prints them as it goes.
 type Group = fn(&Bench<'_>) -> Outcome;
 
-const GROUPS: [(&str, Group); 12] = [
+const GROUPS: [(&str, Group); 13] = [
     ("hello", building::hello),
     ("std", building::standard_library),
     ("compiler", building::compiler),
@@ -35,6 +36,7 @@ const GROUPS: [(&str, Group); 12] = [
     ("loops", running::loops),
     ("work", running::real_work),
     ("runtime", runtimes::compare),
+    ("service", service::compare),
 ];
 
 struct Bench<'a> {
