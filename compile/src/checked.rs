@@ -40,7 +40,7 @@ pub(crate) fn archive(
         body: &|_| None,
         has_init_task: false,
         for_go_tools: settings.vet_data,
-        release: settings.configuration.release,
+        version: settings.configuration.export_version(),
     };
     let exported = tuco_export::write(program, importer, &exports);
     let object =

@@ -330,7 +330,7 @@ impl Compilation<'_> {
             body: &|func| middle.exported_body(func),
             has_init_task,
             for_go_tools: self.settings.vet_data,
-            release: self.settings.configuration.release,
+            version: self.settings.configuration.export_version(),
         };
         tuco_export::write(self.program, &self.imports.importer, &exports)
     }

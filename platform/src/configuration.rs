@@ -85,6 +85,15 @@ impl Configuration {
         fixed.chain(releases).chain(levels).chain(experiments)
     }
 
+    /// The version of the "unified IR" that this patch's importers read.
+    pub fn export_version(&self) -> u32 {
+        let after_release = self.version.split('.').nth(2).unwrap_or_default();
+        let mut numbers = after_release.split(|next: char| !next.is_ascii_digit());
+        let patch: u32 = numbers.next().and_then(|digits| digits.parse().ok()).unwrap_or(0);
+        let row = self.release.export_versions.iter().rfind(|&&(first, _)| first <= patch);
+        row.expect("the first row is for patch 0").1
+    }
+
     pub fn has_fused_multiply_add(&self) -> bool {
         self.level >= self.target.arch.fused_multiply_add.level
     }
@@ -106,6 +115,18 @@ fn header_fields(line: &str) -> Option<[&str; 5]> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_export_version_follows_the_patch() {
+        for (version, expected) in
+            [("go1.26.9", 2), ("go1.27rc1", 4), ("go1.27.1", 4), ("go1.27.12 (Packager 1.0)", 5)]
+        {
+            let release = Release::of(version).unwrap();
+            let configuration =
+                Configuration { release, version: version.into(), ..Configuration::default() };
+            assert_eq!(configuration.export_version(), expected, "{version}");
+        }
+    }
 
     #[test]
     fn a_header_line_is_read_back() {

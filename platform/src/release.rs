@@ -23,8 +23,9 @@ pub struct Release {
     /// Whether a map's descriptor gives the offset and stride of keys and of elements.
     pub has_map_strides: bool,
     pub type_listing: TypeListing,
-    /// The version of the "unified IR" that its importers read.
-    pub export_version: u32,
+    /// Patches, oldest first, each with the version of the "unified IR" that the importers read
+    /// from then on.
+    pub(crate) export_versions: &'static [(u32, u32)],
     /// The names in package `runtime` that gc's objects refer to by number, in that order. `<0>`
     /// marks data and assembly.
     pub builtins: &'static str,
@@ -66,7 +67,7 @@ const GO_1_26: Release = Release {
     keeps_closure_names: false,
     has_map_strides: false,
     type_listing: TypeListing::Tables,
-    export_version: 2,
+    export_versions: &[(0, 2)],
     builtins: include_str!("builtins/go1.26.txt"),
     experiments: &[
         ("regabiwrappers", Experiment::AlwaysOn),
@@ -139,7 +140,7 @@ const GO_1_27: Release = Release {
     keeps_closure_names: true,
     has_map_strides: true,
     type_listing: TypeListing::Rows,
-    export_version: 5,
+    export_versions: &[(0, 4), (4, 5)],
     builtins: include_str!("builtins/go1.27.txt"),
     experiments: &[
         ("regabiwrappers", Experiment::AlwaysOn),

@@ -5,7 +5,6 @@ use rustc_hash::FxHashSet;
 use tuco_check::TopDecl;
 use tuco_ir::{Body, FuncId, Program, Summary};
 use tuco_obj::Fingerprint;
-use tuco_platform::Release;
 use tuco_syntax::File;
 use tuco_types::{ObjectId, ObjectKind};
 
@@ -30,8 +29,8 @@ pub struct Exports<'a> {
     /// Whether to add the types in the form that `go vet` and `go/importer` read. That decodes all
     /// that they reach.
     pub for_go_tools: bool,
-    /// Whose tools those are.
-    pub release: &'static Release,
+    /// The version of that form.
+    pub version: u32,
 }
 
 pub struct Written {
@@ -99,7 +98,7 @@ pub fn write<'a>(
     let (table, interface_hash) =
         table::build(rows, &gathered.notes, encoder.key(own_package), exports.has_init_task);
     let fingerprint = pkgdef::fingerprint(interface_hash);
-    let version = exports.release.export_version;
+    let version = exports.version;
     let container =
         atlas.map(|atlas| unified::describe(atlas, &encoder.aliased_receivers, roots, version));
     Written {

@@ -72,7 +72,7 @@ impl Compilation {
         self.export_for(true)
     }
 
-    fn export_for(&self, release: Release::DEFAULT, for_go_tools: bool) -> Vec<u8> {
+    fn export_for(&self, for_go_tools: bool) -> Vec<u8> {
         let program = self.program();
         let body = |func: FuncId| {
             let decl = self.package.funcs.iter().find(|decl| decl.id == func)?;
@@ -88,6 +88,7 @@ impl Compilation {
             body: &body,
             has_init_task: true,
             for_go_tools,
+            version: 2,
         };
         tuco_export::write(program, &self.importer, &exports).pkgdef
     }

@@ -73,6 +73,7 @@ fn library(path: &str) -> Arc<ExportData> {
                 body,
                 has_init_task: false,
                 for_go_tools: false,
+                version: 2,
             };
             Arc::new(
                 ExportData::from_pkgdef(Arc::new(
