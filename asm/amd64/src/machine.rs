@@ -80,10 +80,10 @@ impl Machine for Amd64 {
     }
 }
 
-/// What ends the epilogue of a `RET`. With a callee, that is a tail call.
+/// What ends the epilogue of a `RET`. With a callee or a register, that is a tail call.
 fn exit(ret: &Inst) -> Inst {
     match ret.operand(0) {
-        Some(Operand::Callee(..)) => Inst { op: JMP, ..*ret },
+        Some(Operand::Callee(..) | Operand::Reg(_)) => Inst { op: JMP, ..*ret },
         _ => *ret,
     }
 }

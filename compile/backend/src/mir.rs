@@ -155,7 +155,8 @@ pub enum Kind<M: Machine> {
     /// `(index)`.
     JumpTable(TableId),
     Return,
-    TailCall(Sym),
+    /// With no symbol, its first operand holds the address.
+    TailCall(Option<Sym>),
     Unreachable,
 }
 

@@ -102,7 +102,7 @@ impl<M: Machine> Listing<'_, M> {
         match inst.kind {
             Kind::Own(op) => write!(f, "{op}")?,
             Kind::BulkBarrier(sym) => write!(f, "BulkBarrier({})", self.symbols.display_name(sym))?,
-            Kind::TailCall(sym) => write!(f, "TailCall({})", self.symbols.display_name(sym))?,
+            Kind::TailCall(Some(sym)) => write!(f, "TailCall({})", self.symbols.display_name(sym))?,
             Kind::Trap(cc, sym) => write!(f, "Trap({cc:?}, {})", self.symbols.display_name(sym))?,
             kind => write!(f, "{kind:?}")?,
         }

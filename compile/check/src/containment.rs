@@ -18,13 +18,26 @@ pub(crate) type Held = SmallVec<[TypeId; 2]>;
 #[derive(Default)]
 pub(crate) struct Containment {
     summaries: FxHashMap<ObjectId, Held>,
-    /// The names that the walk is inside, each with whether it is in the definition rather than an
-    /// argument.
-    trail: Vec<(ObjectId, bool)>,
+    /// The names that the walk is inside.
+    trail: Vec<Step>,
+}
+
+/// A name in a cycle.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Step {
+    pub object: ObjectId,
+    /// Set if the way leads through an argument of this instance, and not through the definition.
+    pub instance: Option<TypeId>,
+}
+
+impl From<ObjectId> for Step {
+    fn from(object: ObjectId) -> Self {
+        Self { object, instance: None }
+    }
 }
 
 enum Problem {
-    Cycle(Vec<ObjectId>),
+    Cycle(Vec<Step>),
     /// The walk reached a type whose declaration is still being checked.
     Unfinished(ObjectId),
 }
@@ -40,14 +53,15 @@ impl Checker<'_> {
 
     /// A generic type as declared is in no cycle, only its instances are. So the error is at the
     /// instance that it mentions.
-    fn break_cycle(&mut self, mut cycle: Vec<ObjectId>) -> Reported {
-        let (types, first) = (self.types, cycle[0]);
+    fn break_cycle(&mut self, mut cycle: Vec<Step>) -> Reported {
+        let (types, first) = (self.types, cycle[0].object);
         types.set_type(first, TypeId::INVALID);
         let mention =
             self.index.origin(first).filter(|_| !types.type_params(first).is_empty()).and_then(
                 |origin| {
                     cycle.rotate_left(1);
-                    let (file, name) = (self.index.file(origin.file), types.object(cycle[0]).name);
+                    let (file, name) =
+                        (self.index.file(origin.file), types.object(cycle[0].object).name);
                     let base = |expr| {
                         if let ExprKind::Index { base, .. } = file[ExprId::new(expr)].kind {
                             Some(base)
@@ -63,7 +77,7 @@ impl Checker<'_> {
                     Some((origin.file, file[base].span))
                 },
             );
-        self.report_cycle(&cycle, mention)
+        self.report_steps(&cycle, mention)
     }
 
     /// An expression inside a type declaration may not have a type whose size is not known yet.
@@ -83,7 +97,7 @@ impl Checker<'_> {
                     .containment
                     .trail
                     .iter()
-                    .map(|&(name, _)| name)
+                    .map(|step| step.object)
                     .filter(|&name| name != object);
                 Err(self.report_cycle_from_first(
                     path[start..].iter().copied().chain(through).collect(),
@@ -103,15 +117,15 @@ impl Checker<'_> {
         if is_checked && declaration.outer.is_none() && types.type_params(object).is_empty() {
             return Ok(Held::new());
         }
-        if let Some(start) = trail.iter().position(|&entry| entry == (object, true)) {
-            let names = trail[start..].iter().map(|&(name, _)| name);
-            let defined: Vec<_> =
-                names.clone().filter(|&name| types.object(name).kind == ObjectKind::Type).collect();
-            return Err(Problem::Cycle(if defined.is_empty() { names.collect() } else { defined }));
+        if let Some(start) = trail.iter().position(|&step| step == object.into()) {
+            let steps = trail[start..].iter().copied();
+            let is_defined = |step: &Step| types.object(step.object).kind == ObjectKind::Type;
+            let defined: Vec<_> = steps.clone().filter(is_defined).collect();
+            return Err(Problem::Cycle(if defined.is_empty() { steps.collect() } else { defined }));
         }
         let definition = types.spelled_definition(object).ok_or(Problem::Unfinished(object))?;
         let mut held = Held::new();
-        self.containment.trail.push((object, true));
+        self.containment.trail.push(object.into());
         self.walk_contents(definition, &mut held)?;
         self.containment.trail.pop();
         self.containment.summaries.insert(object, held.clone());
@@ -132,7 +146,7 @@ impl Checker<'_> {
                 terms.iter().try_for_each(|term| self.walk_contents(term.ty, held))
             }
             TypeKind::Named(declared) | TypeKind::Alias(declared) => {
-                self.walk_arguments(declared, held)
+                self.walk_arguments(ty, declared, held)
             }
             TypeKind::TypeParam(_) if !held.contains(&ty) => {
                 held.push(ty);
@@ -142,14 +156,19 @@ impl Checker<'_> {
         }
     }
 
-    fn walk_arguments(&mut self, declared: &Declared, held: &mut Held) -> Result<(), Problem> {
+    fn walk_arguments(
+        &mut self,
+        ty: TypeId,
+        declared: &Declared,
+        held: &mut Held,
+    ) -> Result<(), Problem> {
         let (types, inner) = (self.types, self.summarize(declared.object)?);
         if inner.is_empty() {
             return Ok(());
         }
         let params =
             types.outer_params(declared.object).iter().chain(types.type_params(declared.object));
-        self.containment.trail.push((declared.object, false));
+        self.containment.trail.push(Step { object: declared.object, instance: Some(ty) });
         for (_, &arg) in params.zip(&declared.all_args).filter(|(param, _)| inner.contains(param)) {
             self.walk_contents(arg, held)?;
         }

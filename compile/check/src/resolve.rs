@@ -8,6 +8,7 @@ use tuco_types::{Constant, ObjectId, ObjectKind, TypeId, TypeKind};
 
 use crate::assign::{Context, Destination};
 use crate::checker::{Checker, Env, HEAVIEST_TYPE, PendingLiteral, heavy_type_error};
+use crate::containment::Step;
 use crate::index::GlobalId;
 use crate::report::{Checking, Reported};
 use crate::scope::Entity;
@@ -250,21 +251,28 @@ impl<'a> Checker<'a> {
 
     /// The error is at the first member's declaration, unless `at` is given.
     pub fn report_cycle(&mut self, cycle: &[ObjectId], at: Option<(FileId, Span)>) -> Reported {
+        let steps: Vec<_> = cycle.iter().copied().map(Step::from).collect();
+        self.report_steps(&steps, at)
+    }
+
+    pub fn report_steps(&mut self, cycle: &[Step], at: Option<(FileId, Span)>) -> Reported {
         let types = self.types;
-        let name = |object: ObjectId| match types
-            .object(object)
-            .package
-            .map(|package| self.qualifier(package))
-        {
-            Some(qualifier) if !qualifier.is_empty() => {
-                format!("{qualifier}.{}", types.object_name(object))
+        let name = |Step { object, instance }| {
+            if let Some(instance) = instance.filter(|_| self.is_release_since(27)) {
+                return text!(self, "{}", instance);
             }
-            _ => types.object_name(object).to_owned(),
+            match types.object(object).package.map(|package| self.qualifier(package)) {
+                Some(qualifier) if !qualifier.is_empty() => {
+                    format!("{qualifier}.{}", types.object_name(object))
+                }
+                _ => types.object_name(object).to_owned(),
+            }
         };
-        let place = |object| self.index.origin(object).map(|origin| (origin.file, origin.name));
+        let place =
+            |step: Step| self.index.origin(step.object).map(|origin| (origin.file, origin.name));
         let first = name(cycle[0]);
         let message = match (
-            matches!(types.object(cycle[0]).kind, ObjectKind::Type | ObjectKind::Alias),
+            matches!(types.object(cycle[0].object).kind, ObjectKind::Type | ObjectKind::Alias),
             cycle.len(),
         ) {
             (true, 1) => format!("invalid recursive type: {first} refers to itself"),

@@ -284,6 +284,8 @@ pub enum Op {
     /// `(register arguments...)`: leaves the frame, and jumps to a function with the same stack
     /// arguments.
     TailCall(Sym),
+    /// `(I64 code, register arguments...)`: the same, to the function at an address.
+    IndirectTailCall,
     /// Follows a call that never returns.
     Unreachable,
 }

@@ -6,7 +6,10 @@ impl Op {
     #[inline]
     pub fn is_terminator(self) -> bool {
         use Op::*;
-        matches!(self, Jump | Branch(_) | JumpTable(_) | Return | TailCall(_) | Unreachable)
+        matches!(
+            self,
+            Jump | Branch(_) | JumpTable(_) | Return | TailCall(_) | IndirectTailCall | Unreachable
+        )
     }
 
     /// Has no operands, and gives the same value wherever it is computed.
@@ -89,7 +92,7 @@ impl Op {
         self.is_atomic()
             || self.is_check()
             || matches!(self, Load { .. } | Move(_) | Barrier { .. } | BulkBarrier(_) | Call(_))
-            || matches!(self, Return | TailCall(_))
+            || matches!(self, Return | TailCall(_) | IndirectTailCall)
     }
 
     /// An atomic load counts, since other threads' writes become visible there.

@@ -154,6 +154,7 @@ fn is_well_typed(func: &Func, value: Value, args: &[Type]) -> bool {
             void && words() && (usize::from(new).max(1)..=8).contains(&args.len())
         }
         (Check(_) | Branch(_), [Type::I8]) | (KeepAlive, [_]) | (Return | TailCall(_), _) => void,
+        (IndirectTailCall, [Type::I64, ..]) => void,
         (SlotInit(_) | SlotReady(_) | BarrierEnd | EndWideVectors | Jump | Unreachable, []) => void,
         (Call(call), _) => void && args.len() >= func.calls[call].target.leading_operands(),
         _ => false,

@@ -7,7 +7,7 @@ use tuco_platform::layout::WORD;
 use tuco_platform::layout::descriptor::ITAB_METHODS;
 use tuco_platform::runtime::{Entry, Scalar};
 use tuco_ssa::{CallData, CallTarget, Op, Type, Value};
-use tuco_types::TypeId;
+use tuco_types::{TypeId, TypeKind};
 
 use crate::Lower;
 use crate::abi::CallLayout;
@@ -78,6 +78,12 @@ impl Lower<'_> {
             _ => Abi::Internal,
         };
         let layout = CallLayout::new(self.cx, self.reprs, abi, params, result_types);
+        if let Destination::Method { itab, index } = destination
+            && self.only_forwards(&layout)
+        {
+            return self.jump_to_method(itab, index, &layout, operands);
+        }
+
         let values = self.call(destination, &layout, operands, |index| results[index].is_some());
         for pointer in kept_alive {
             self.effect(Op::KeepAlive, &[pointer]);
@@ -89,6 +95,34 @@ impl Lower<'_> {
         {
             self.b.terminate(Op::Unreachable, &[], &[]);
         }
+    }
+
+    /// Whether this is the wrapper of a method that an embedded interface has, and its one call
+    /// takes the registers and the argument area that the wrapper was given.
+    fn only_forwards(&self, call: &CallLayout) -> bool {
+        let program = self.cx.program;
+        let Some(&FuncKey::Method(receiver, _)) = self.func.map(|func| program.funcs.key(func))
+        else {
+            return false;
+        };
+        self.cx.options.optimize
+            && self.body.inlined.is_empty()
+            && matches!(program.types.kind(receiver), TypeKind::Pointer(_))
+            && call.params.iter().chain(&call.results).all(|passed| passed.in_registers)
+    }
+
+    /// A tail call, so that a long chain of such wrappers takes no stack.
+    fn jump_to_method(&mut self, itab: Value, index: u64, layout: &CallLayout, args: Operands) {
+        let mut operands: Scalars = smallvec![self.method_code(itab, index)];
+        for (param, arg) in layout.params.iter().zip(args) {
+            operands.extend(self.parts(param.ty, arg));
+        }
+        self.b.terminate(Op::IndirectTailCall, &operands, &[]);
+    }
+
+    fn method_code(&mut self, itab: Value, index: u64) -> Value {
+        self.nil_check(itab);
+        self.load(Type::I64, Address::at(itab).plus(u64::from(ITAB_METHODS) + WORD * index))
     }
 
     /// A type with the function's results. Unlike its full signature, this is rarely a new type.
@@ -180,12 +214,7 @@ impl Lower<'_> {
                 (CallTarget::Static(sym), self.cx.symbols.abi(sym), smallvec![])
             }
             Destination::Method { itab, index } => {
-                self.nil_check(itab);
-                let code = self.load(
-                    Type::I64,
-                    Address::at(itab).plus(u64::from(ITAB_METHODS) + WORD * index),
-                );
-                (CallTarget::Indirect, Abi::Internal, smallvec![code])
+                (CallTarget::Indirect, Abi::Internal, smallvec![self.method_code(itab, index)])
             }
             Destination::Closure(closure) => {
                 self.nil_check(closure);

@@ -30,7 +30,7 @@ impl Lower<'_> {
             match self.string_bytes(arg).filter(|_| self.body[arg].ty == TypeId::STRING) {
                 Some(bytes) => add_text(&mut pieces, bytes),
                 None if matches!(self.class_of(arg), Class::Struct | Class::Array) => {
-                    self.refuse_to_print(arg)
+                    self.refuse_to_print(arg, as_line)
                 }
                 None => pieces.push(Piece::Value(self.body[arg].ty, self.scalars(arg))),
             }
@@ -58,11 +58,12 @@ impl Lower<'_> {
     }
 
     /// Only now is the type known in an instance.
-    fn refuse_to_print(&mut self, arg: ExprId) {
+    fn refuse_to_print(&mut self, arg: ExprId, as_line: bool) {
         let ty = self.cx.program.types.display(self.body[arg].ty);
-        self.notes
-            .errors
-            .push(Diagnostic::new(self.b.pos, format!("illegal types for operand: print\n\t{ty}")));
+        let is_named = as_line && self.cx.catalog.release.minor >= 27;
+        let builtin = if is_named { "println" } else { "print" };
+        let message = format!("illegal types for operand: {builtin}\n\t{ty}");
+        self.notes.errors.push(Diagnostic::new(self.b.pos, message));
     }
 
     fn printer(&mut self, ty: TypeId) -> Entry {

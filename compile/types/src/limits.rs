@@ -11,6 +11,8 @@ use crate::{ObjectId, TypeId, TypeKind, Types};
 const ADDRESS_SPACE: u64 = 1 << 50;
 /// The runtime keeps the size of a channel's element in 16 bits.
 const MAX_CHANNEL_ELEMENT: u64 = u16::MAX as u64;
+/// As with gc. A larger key or element could not be made: its zero value alone fills the image.
+const MAX_MAP_PART: u64 = i32::MAX as u64;
 /// The most instances of generic types that one compilation may expand.
 const MAX_EXPANSIONS: u32 = 250_000;
 
@@ -56,6 +58,12 @@ impl Types {
             }
             TypeKind::Map { elem, .. } if self.is_not_in_heap(elem) => {
                 "incomplete (or unallocatable) map value not allowed"
+            }
+            TypeKind::Map { elem, .. } if self.size_of(elem) > MAX_MAP_PART => {
+                "map element type too large"
+            }
+            TypeKind::Map { key, .. } if self.size_of(key) > MAX_MAP_PART => {
+                "map key type too large"
             }
             TypeKind::Named(ref declared) => return self.argument_fault(declared.args()),
             _ => return None,

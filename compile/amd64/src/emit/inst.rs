@@ -91,7 +91,8 @@ impl Emitter<'_> {
             Kind::Trap(cc, panic) => self.trap(cc, panic),
             Kind::Call(call) => self.call(index, call, &args),
             Kind::Return => self.op(Asm::RET, &[]),
-            Kind::TailCall(callee) => self.op(Asm::RET, &[callee.into()]),
+            Kind::TailCall(Some(callee)) => self.op(Asm::RET, &[callee.into()]),
+            Kind::TailCall(None) => self.op(Asm::RET, &[Reg::CONTEXT.operand()]),
             // Nothing else would stop a path that was thought impossible from running into the next
             // block.
             Kind::Unreachable

@@ -81,14 +81,20 @@ impl Selector<'_> {
         self.emit_kind(Kind::Call(call), Props::EFFECT, &parts);
     }
 
-    pub fn leave(&mut self, op: Op, args: &[Value]) {
+    pub fn leave(&mut self, op: Op, mut args: &[Value]) {
         let mut parts = Parts::new();
+        let kind = match op {
+            Op::TailCall(sym) => Kind::TailCall(Some(sym)),
+            Op::IndirectTailCall => {
+                // The callee is no closure, so this register is free.
+                parts.push(reads_in(Reg::CONTEXT, args[0]));
+                args = &args[1..];
+                Kind::TailCall(None)
+            }
+            _ => Kind::Return,
+        };
         self.pass(args, &mut parts);
-        self.emit_kind(
-            if let Op::TailCall(sym) = op { Kind::TailCall(sym) } else { Kind::Return },
-            Props::EFFECT,
-            &parts,
-        );
+        self.emit_kind(kind, Props::EFFECT, &parts);
     }
 
     pub fn jump(&mut self, op: Op, args: &[Value]) {

@@ -186,7 +186,7 @@ impl Selector<'_> {
             Op::Check(panic) => self.check(args[0], panic),
             Op::Call(call) => self.call(call, args, rest),
             Op::Jump | Op::Branch(_) | Op::JumpTable(_) | Op::Unreachable => self.jump(op, args),
-            Op::Return | Op::TailCall(_) => self.leave(op, args),
+            Op::Return | Op::TailCall(_) | Op::IndirectTailCall => self.leave(op, args),
         }
     }
 }
