@@ -164,7 +164,7 @@ impl Checker<'_> {
             Lookup::Found(member) if self.is_release_since(27) => {
                 self.promoted_field(ty, unnamed, key, member)
             }
-            _ => Err(self.unknown_field(ty, fields, key)),
+            _ => Err(self.unknown_field(ty, unnamed, fields, key)),
         }
     }
 
@@ -208,11 +208,14 @@ impl Checker<'_> {
     }
 
     #[cold]
-    fn unknown_field(&mut self, ty: TypeId, fields: &[Field], key: ExprId) -> Reported {
+    fn unknown_field(&mut self, ty: TypeId, unnamed: TypeId, fields: &[Field], key: ExprId) -> Reported {
         let name = self.name_of(key);
         let members = fields.iter().map(MemberName::from);
         let unknown = text!(self, "unknown field {} in struct literal of type {}", name, ty);
-        let alike = self.find_ignoring_case(name, members.clone());
+        let alike = match self.is_release_since(27) {
+            true => self.member_ignoring_case(unnamed, name).filter(|alike| !alike.is_method),
+            false => self.find_ignoring_case(name, members.clone()),
+        };
 
         let mut diagnostic = self.diagnostic(key, unknown.clone());
         match alike.and_then(|alike| Some((self.likeness(ty, name, alike)?, alike.name))) {
