@@ -208,7 +208,13 @@ impl Checker<'_> {
     }
 
     #[cold]
-    fn unknown_field(&mut self, ty: TypeId, unnamed: TypeId, fields: &[Field], key: ExprId) -> Reported {
+    fn unknown_field(
+        &mut self,
+        ty: TypeId,
+        unnamed: TypeId,
+        fields: &[Field],
+        key: ExprId,
+    ) -> Reported {
         let name = self.name_of(key);
         let members = fields.iter().map(MemberName::from);
         let unknown = text!(self, "unknown field {} in struct literal of type {}", name, ty);
