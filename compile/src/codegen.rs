@@ -16,6 +16,7 @@ use tuco_ssagen::Source;
 
 use crate::assembly::{self, SymAbis};
 use crate::barriers::{self, BarrierFacts};
+use crate::coverage::Initializer;
 use crate::inspect::Page;
 use crate::worker::{Compiled, Job, Shared, Worker};
 
@@ -65,6 +66,13 @@ impl<'a> Codegen<'a> {
             barriers: Vec::new(),
             output: Output::default(),
         }
+    }
+
+    pub fn with_initializers(mut self, initializers: &[Initializer]) -> Self {
+        initializers
+            .iter()
+            .for_each(|&(sym, source)| self.add_job(source, sym, TextFlags::empty()));
+        self
     }
 
     /// `funcs` are the package's own functions that are not generic, and are analyzed.

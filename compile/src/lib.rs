@@ -6,6 +6,7 @@ mod barriers;
 mod cgo;
 mod checked;
 mod codegen;
+mod coverage;
 mod debug;
 mod imports;
 mod inspect;
@@ -13,6 +14,7 @@ mod machines;
 mod messages;
 mod pipeline;
 mod settings;
+mod unchanging;
 mod worker;
 
 use std::any::Any;

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::Path;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use tuco_base::Pos;
 use tuco_check::{Checked, Facts, TopDecl};
 use tuco_export::{Exports, Written};
@@ -14,17 +15,18 @@ use tuco_rtdata::{Catalog, EmbedConfig};
 use tuco_syntax::{File, FileId, SourceName};
 use tuco_tool::TrimPath;
 use tuco_tool::{Context, ToolError, ToolResult, clean_path};
-use tuco_types::{TooManyInstances, Types};
+use tuco_types::{ObjectId, TooManyInstances, Types};
 
 use crate::Host;
 use crate::assembly::SymAbis;
 use crate::codegen::{Codegen, Output};
+use crate::coverage::Coverage;
 use crate::imports::Imports;
 use crate::inspect::dump_types;
 use crate::messages::Messages;
 use crate::settings::{Settings, Stage};
 use crate::worker::Shared;
-use crate::{cgo, debug};
+use crate::{cgo, debug, unchanging};
 
 pub(crate) fn compile(settings: &Settings, context: &Context, host: &dyn Host) -> ToolResult {
     let header_line = settings.configuration.header_line();
@@ -95,6 +97,10 @@ fn compile_parsed(
     let generated = tuco_irgen::generate(types, &funcs, files, &checked, &options);
     let mut package = generated.map_err(|errors| messages.report_source_errors(errors))?;
 
+    let config = settings.flags.coveragecfg.as_deref();
+    let coverage =
+        config.map(|file| Coverage::read(file, context, types, &mut package)).transpose()?;
+
     let linkage = std::mem::take(&mut package.linkage);
     let program = Program {
         types,
@@ -125,6 +131,7 @@ fn compile_parsed(
         program,
         decls: &checked.decls,
         header,
+        coverage,
     }
     .run(package)
 }
@@ -217,6 +224,7 @@ struct Compilation<'a> {
     program: Program<'a>,
     decls: &'a [TopDecl],
     header: ObjectHeader<'a>,
+    coverage: Option<Coverage>,
 }
 
 impl Compilation<'_> {
@@ -224,7 +232,7 @@ impl Compilation<'_> {
         let (settings, program, symbols) = (self.settings, self.program, Symbols::default());
         let mut catalog = Catalog::new(program, &symbols, settings.configuration.release);
         catalog.checks_masks = settings.debug.verify;
-        self.initialize_statically(&catalog, &mut package)?;
+        let unchanging = self.initialize_statically(&catalog, &mut package)?;
         let funcs: Vec<_> = package
             .funcs
             .iter()
@@ -237,6 +245,7 @@ impl Compilation<'_> {
             runtime_package: settings.is_runtime,
             keeps_closure_names: settings.configuration.release.keeps_closure_names,
             remark_level: settings.flags.remarks.0.clamp(0, 9) as u8,
+            race: settings.flags.race.then_some(settings.configuration.release),
         };
         let middle = Middle::new(program, std::mem::take(&mut package.funcs), options);
         middle.analyze(&funcs);
@@ -254,8 +263,12 @@ impl Compilation<'_> {
         }
 
         let (funcs, initializers) = self.without_empty_initializers(&middle, funcs);
-        let initializers: Vec<_> =
-            initializers.into_iter().map(|func| catalog.func_symbol(func)).collect();
+        let added = self.coverage.iter();
+        let added: Vec<_> = added
+            .flat_map(|coverage| coverage.initializers(self.header.package, &symbols))
+            .collect();
+        let own = initializers.into_iter().map(|func| catalog.func_symbol(func));
+        let initializers: Vec<_> = added.iter().map(|&(sym, _)| sym).chain(own).collect();
         let init_task =
             catalog.init_task(&self.imports.with_init_tasks(&package.imports), &initializers);
         let exported = self.export(&middle, init_task.is_some());
@@ -269,7 +282,8 @@ impl Compilation<'_> {
         let mut abis = abis.transpose()?.unwrap_or_default();
         let for_c = package.cgo_directives.iter().filter_map(|words| cgo::exported_symbol(words));
         abis.exported_to_c = for_c.map(|name| symbols.func(name)).collect();
-        let output = Codegen::new(self.shared(&catalog, &symbols, &abis), &middle)
+        let output = Codegen::new(self.shared(&catalog, &symbols, &abis, &unchanging), &middle)
+            .with_initializers(&added)
             .run(&package, &funcs, &abis, init_task);
         self.messages.print_remarks(middle.remarks());
         let cgo_directives = cgo::header_line(&package.cgo_directives, &funcs, &catalog, &abis);
@@ -280,7 +294,12 @@ impl Compilation<'_> {
         matches!(*self.program.funcs.key(func), FuncKey::Declared(object, _) if !self.program.types.type_params(object).is_empty())
     }
 
-    fn initialize_statically(&self, catalog: &Catalog<'_>, package: &mut Package) -> ToolResult {
+    /// Under `-race`, returns the variables that never change afterwards.
+    fn initialize_statically(
+        &self,
+        catalog: &Catalog<'_>,
+        package: &mut Package,
+    ) -> Result<FxHashSet<ObjectId>, ToolError> {
         let read_config = |file| {
             EmbedConfig::parse(&self.context.read(file)?)
                 .map_err(|error| ToolError::file(file, error))
@@ -292,8 +311,17 @@ impl Compilation<'_> {
             .iter()
             .filter_map(|embed| catalog.embed(embed, config.as_ref(), &read).err());
         self.messages.fail_on_errors(errors.collect())?;
+
+        // Assembly may write any variable.
+        let flags = &self.settings.flags;
+        if !flags.race || flags.symabis.is_some() {
+            catalog.static_init(&mut package.funcs);
+            return Ok(FxHashSet::default());
+        }
+        let mut variables = unchanging::private_variables(self.program, package);
         catalog.static_init(&mut package.funcs);
-        Ok(())
+        unchanging::exclude_assigned(self.program, package, &mut variables);
+        Ok(variables)
     }
 
     fn emitter(&self) -> Emitter<'_> {
@@ -340,6 +368,7 @@ impl Compilation<'_> {
         catalog: &'a Catalog<'a>,
         symbols: &'a Symbols,
         abis: &'a SymAbis,
+        unchanging: &'a FxHashSet<ObjectId>,
     ) -> Shared<'a> {
         let Self { settings, program, .. } = *self;
         let options = tuco_ssagen::Options {
@@ -348,6 +377,8 @@ impl Compilation<'_> {
             check_bounds: !settings.flags.no_bounds_checks.is_set(),
             runtime_package: settings.is_runtime,
             check_pointers: settings.debug.check_pointers,
+            count_edges: settings.debug.count_edges,
+            race: settings.flags.race,
             entry_hook: settings.debug.entry_hook.as_deref().map(|hook| symbols.func(hook)),
         };
         let cx = tuco_ssagen::Context {
@@ -355,6 +386,7 @@ impl Compilation<'_> {
             catalog,
             symbols,
             abi0_functions: &abis.defined_abi0,
+            unchanging,
             configuration: &settings.configuration,
             options,
         };

@@ -66,6 +66,15 @@ pub(crate) struct Flags {
     /// use vectors of over 128 bits where the target has them; only for tuco's runtime
     #[arg(long)]
     pub widevectors: bool,
+    /// read what cmd/cover has added to the source from this file
+    #[arg(long, value_name = "file")]
+    pub coveragecfg: Option<String>,
+    /// report memory accesses to the race detector
+    #[arg(long)]
+    pub race: bool,
+    /// with -race, call the shortcuts that the tuco command adds to the runtime
+    #[arg(long)]
+    pub raceshortcuts: bool,
     /// use this many threads (default: one for each core)
     #[arg(long = "c")]
     pub threads: Count,
@@ -96,7 +105,7 @@ pub(crate) struct Flags {
     /// include the types that go vet reads (default true)
     #[arg(long)]
     pub vetdata: Option<bool>,
-    /// debug: check (verify each stage), off=PASS, dump=FUNC, bisect=BITS, checkptr
+    /// debug: check (verify each stage), off=PASS, dump=FUNC, bisect=BITS, checkptr, libfuzzer
     #[arg(long = "d", value_name = "list")]
     pub debug: Vec<String>,
     /// the package is part of the runtime
@@ -121,8 +130,6 @@ pub(crate) struct Flags {
     #[arg(long, hide = true)]
     _h: Count,
 
-    #[arg(long, refuse = "the race detector")]
-    _race: bool,
     #[arg(long, refuse = "the memory sanitizer")]
     _msan: bool,
     #[arg(long, refuse = "the address sanitizer")]
@@ -133,8 +140,6 @@ pub(crate) struct Flags {
     _dynlink: bool,
     #[arg(long, refuse = "dynamic linking")]
     _linkshared: bool,
-    #[arg(long, refuse = "coverage")]
-    _coveragecfg: Option<String>,
     #[arg(long, refuse = "profile-guided optimization")]
     _pgoprofile: Option<String>,
     #[arg(long, refuse = "Spectre mitigation")]
@@ -163,6 +168,8 @@ pub(crate) struct Debugging {
     pub bisect: String,
     /// Checks at run time that conversions of `unsafe.Pointer` are valid.
     pub check_pointers: bool,
+    /// Counts branches for a fuzzer.
+    pub count_edges: bool,
     /// A function to call on entry to each function that may grow its stack.
     pub entry_hook: Option<String>,
 }
@@ -215,6 +222,7 @@ impl Settings {
         let is_runtime = flags.runtime || (flags.std && release.is_runtime_package(&package));
         let mut debug = debugging(&flags)?;
         debug.check_pointers &= !is_runtime;
+        debug.count_edges &= !is_runtime;
         Ok(Some(Self {
             language: flags
                 .lang
@@ -224,8 +232,8 @@ impl Settings {
             // The runtime's stack and write-barrier rules hold only for optimized code.
             optimize: is_runtime || !flags.no_optimization.is_set(),
             // Pointers are checked by the rules of the function that converts them, so it must stay
-            // whole.
-            inline: flags.no_inlining != Count(1) && !debug.check_pointers,
+            // whole, unless all packages are checked.
+            inline: flags.no_inlining != Count(1) && (flags.race || !debug.check_pointers),
             dwarf: flags.dwarf.unwrap_or(true),
             vet_data: flags.vetdata.unwrap_or(true),
             keeps_wide_vectors: flags.widevectors,
@@ -274,7 +282,7 @@ fn stage(name: &str) -> Result<Stage, ToolError> {
 }
 
 fn debugging(flags: &Flags) -> Result<Debugging, ToolError> {
-    let mut debug = Debugging::default();
+    let mut debug = Debugging { check_pointers: flags.race, ..Debugging::default() };
     for option in
         flags.debug.iter().flat_map(|list| list.split(',')).filter(|option| !option.is_empty())
     {
@@ -298,6 +306,7 @@ fn debugging(flags: &Flags) -> Result<Debugging, ToolError> {
             // Emulated floating point gives the same results, and every target has the hardware.
             ("softfloat", _) => {}
             ("checkptr", "" | "0" | "1") => debug.check_pointers = option != "checkptr=0",
+            ("libfuzzer", "" | "0" | "1") => debug.count_edges = option != "libfuzzer=0",
             ("maymorestack", hook) => debug.entry_hook = Some(hook.into()),
             _ => return Err(ToolError::unsupported(format!("-d={option}"))),
         }

@@ -8,6 +8,7 @@ use tuco_backend::{Backend, FrameTooLarge, Heading};
 use tuco_base::{Diagnostic, InlineSite, Name, Pos};
 use tuco_ir::{Body, Pragmas};
 use tuco_obj::{Abi, Definition, FileId, FuncId, InlinedCall, Sym, SymFlags};
+use tuco_platform::race::Routines;
 use tuco_ssa::Func;
 use tuco_ssagen::{Generator, Source};
 use tuco_types::TooManyInstances;
@@ -109,6 +110,8 @@ impl Worker {
         };
         let is_chosen = debug.bisect.is_empty()
             || format!("{:0128b}", symbols.stable_hash(job.sym)).ends_with(&debug.bisect);
+        let routines =
+            if settings.flags.raceshortcuts { &Routines::SHORTCUTS } else { &Routines::PLAIN };
         let options = tuco_ssaopt::Options {
             name,
             optimize: settings.optimize && is_chosen,
@@ -116,6 +119,7 @@ impl Worker {
                 .backend
                 .vector_unit(settings.configuration.level, settings.keeps_wide_vectors),
             has_fma: settings.configuration.has_fused_multiply_add(),
+            race: notes.is_raced.then_some(routines),
             verify: debug.verify,
             disabled: &debug.disabled_passes,
             observer: observer.is_some().then_some(&after_pass),

@@ -86,7 +86,7 @@ plan! {
     NoptrData     Writable: NoptrData, NoptrDataFips;
     Data          Writable: Data, DataFips;
     Bss           Writable: Bss;
-    NoptrBss      Writable: NoptrBss, Counters;
+    NoptrBss      Writable: NoptrBss, Counters, EdgeCounters;
     NativeBss     Writable: NativeBss;
 }
 
@@ -154,5 +154,7 @@ pub(crate) const MARKERS: &[(&str, Place)] = &[
     ("runtime.covctrs", Place::start(Group::Counters)),
     ("runtime.ecovctrs", Place::End(Group::Counters)),
     ("runtime.enoptrbss", Place::End(Group::Counters)),
-    ("runtime.end", Place::End(Group::Counters)),
+    ("internal/fuzz._counters", Place::start(Group::EdgeCounters)),
+    ("internal/fuzz._ecounters", Place::End(Group::EdgeCounters)),
+    ("runtime.end", Place::End(Group::EdgeCounters)),
 ];

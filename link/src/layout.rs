@@ -352,6 +352,7 @@ fn group(symbol: Symbol<'_, '_>, mark: Mark) -> Result<Group> {
         SymKind::RodataFips => Group::RodataFips,
         SymKind::NoptrBss | SymKind::CoverageAuxVar if is_zero() => Group::NoptrBss,
         SymKind::CoverageCounter if is_zero() => Group::Counters,
+        SymKind::FuzzCounter if is_zero() => Group::EdgeCounters,
         SymKind::NoptrData | SymKind::NoptrBss | SymKind::CoverageAuxVar => Group::NoptrData,
         SymKind::NoptrDataFips => Group::NoptrDataFips,
         SymKind::Bss if is_zero() => Group::Bss,

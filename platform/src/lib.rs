@@ -3,9 +3,11 @@
 
 mod checked;
 mod configuration;
+pub mod coverage;
 pub mod frame;
 mod go_command;
 pub mod layout;
+pub mod race;
 mod release;
 pub mod runtime;
 mod target;

@@ -86,6 +86,9 @@ bitflags! {
         const LINKNAME_STD = 1 << 15;
         /// Not a directive: the declaration has no body.
         const BODYLESS = 1 << 10;
+        const NORACE = 1 << 14;
+        /// Not a directive: a variable in which `cmd/cover` keeps counters or the package's id.
+        const COVERAGE = 1 << 15;
     }
 }
 

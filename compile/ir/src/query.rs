@@ -2,7 +2,7 @@
 
 use tuco_types::{ObjectKind, Target, TypeId, TypeKind};
 
-use crate::{FuncId, FuncKey, Intrinsic, MethodName, Pragmas, Program};
+use crate::{Body, ExprId, ExprKind, FuncId, FuncKey, Intrinsic, MethodName, Pragmas, Program};
 
 impl Program<'_> {
     /// The method in the method set of `receiver`, as a function that takes the receiver first.
@@ -72,6 +72,37 @@ impl Program<'_> {
         let object = self.types.object(id);
         let package = object.package.filter(|_| object.kind == ObjectKind::Func)?;
         Some((self.types.package_path(package), self.types.names.text(object.name)))
+    }
+
+    /// The path of the package that a function's text belongs to, wherever it is compiled.
+    pub fn home(&self, func: FuncId) -> &str {
+        let types = self.types;
+        let object = match *self.funcs.key(func) {
+            FuncKey::Specialized { instance: original, .. }
+            | FuncKey::Literal { owner: original, .. } => return self.home(original),
+            FuncKey::Declared(object, _) => Some(object),
+            FuncKey::Method(receiver, _) => {
+                let base = match *types.kind(receiver) {
+                    TypeKind::Pointer(base) => base,
+                    _ => receiver,
+                };
+                types.named(base).map(|named| named.object)
+            }
+            FuncKey::InitVariables | FuncKey::Init(_) => None,
+        };
+        let package = object.and_then(|object| types.object(object).package);
+        types.package_path(package.unwrap_or(self.package))
+    }
+
+    /// Whether an expression is one of `cmd/cover`'s counters, or the address of one.
+    pub fn is_coverage_counter(&self, body: &Body, expr: ExprId) -> bool {
+        match body[expr].kind {
+            ExprKind::AddressOf(place) => self.is_coverage_counter(body, place),
+            ExprKind::Index(array, _) if let ExprKind::Global(variable) = body[array].kind => {
+                self.linkage(variable).pragmas.contains(Pragmas::COVERAGE)
+            }
+            _ => false,
+        }
     }
 
     pub fn intrinsic(&self, func: FuncId) -> Option<Intrinsic> {

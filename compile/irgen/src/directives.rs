@@ -21,7 +21,7 @@ const FUNCTION_DIRECTIVES: &[(&str, Pragmas, Audience)] = &[
     ("go:noinline", Pragmas::NOINLINE, Audience::Anyone),
     ("go:nosplit", Pragmas::NOSPLIT, Audience::Anyone),
     ("go:noescape", Pragmas::NOESCAPE, Audience::Anyone),
-    ("go:norace", Pragmas::empty(), Audience::Anyone),
+    ("go:norace", Pragmas::NORACE, Audience::Anyone),
     ("go:nocheckptr", Pragmas::NOCHECKPTR, Audience::Anyone),
     ("go:registerparams", Pragmas::empty(), Audience::Anyone),
     ("go:cgo_unsafe_args", Pragmas::CGO_UNSAFE_ARGS, Audience::Anyone),

@@ -32,6 +32,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tuco_base::{BitSet, Diagnostic, Pos};
 use tuco_ir::{Body, FuncDecl, FuncId, Program, Summary};
+use tuco_platform::Release;
 
 use crate::source::{Origin, Slot};
 
@@ -47,6 +48,8 @@ pub struct Options {
     pub keeps_closure_names: bool,
     /// The count of `-m` flags.
     pub remark_level: u8,
+    /// Under `-race`, the release, which says whose accesses the detector sees.
+    pub race: Option<&'static Release>,
 }
 
 /// The functions of one compilation, in all their stages. Queries may come from any thread.
@@ -157,9 +160,22 @@ impl<'a> Middle<'a> {
         let options = self.options_for(func);
         inline::remark_on_cost(self, func, &body, options);
         let were_indirect = simplify::run(self, func, &mut body, options);
-        let callees = prune::run(self.program.types, &mut body, options.optimize);
+        let callees = self.prune(func, &mut body, options.optimize);
         captures::run(self.program.types, &mut body);
         Some(Inlined { func, body, callees, were_indirect })
+    }
+
+    fn prune(&self, func: FuncId, body: &mut Body, optimize: bool) -> Vec<FuncId> {
+        if self.options.race.is_some() && !self.hides_accesses(func) {
+            prune::run_for_race_detector(self.program.types, body, optimize)
+        } else {
+            prune::run(self.program.types, body, optimize)
+        }
+    }
+
+    /// Whether the race detector is on, and must not see what a function does.
+    fn hides_accesses(&self, func: FuncId) -> bool {
+        self.options.race.is_some_and(|release| release.hides_accesses(self.program.home(func)))
     }
 
     fn options_for(&self, func: FuncId) -> Options {
@@ -177,6 +193,7 @@ impl<'a> Middle<'a> {
             runtime_package: false,
             keeps_closure_names: false,
             remark_level,
+            race: self.options.race,
         }
     }
 

@@ -13,9 +13,27 @@ use tuco_types::{TypeKind, Types};
 /// Returns the functions that are still called directly. Named variables are removed only if
 /// `optimize` is set.
 pub(crate) fn run(types: &Types, body: &mut Body, optimize: bool) -> Vec<FuncId> {
+    prune(types, body, optimize, Reads::Removable)
+}
+
+/// Like [`run`], but keeps each read that may race, even if its value is not used.
+pub(crate) fn run_for_race_detector(types: &Types, body: &mut Body, optimize: bool) -> Vec<FuncId> {
+    // Which locals are shared is known only after a walk, so the first takes all to be.
+    body.locals.values_mut().iter_mut().for_each(|local| local.flags = LocalFlags::ADDRESS_TAKEN);
+    prune(types, body, optimize, Reads::Watched);
+    prune(types, body, optimize, Reads::Watched)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reads {
+    Removable,
+    Watched,
+}
+
+fn prune(types: &Types, body: &mut Body, optimize: bool, reads: Reads) -> Vec<FuncId> {
     let flags = vec![LocalFlags::empty(); body.locals.len()];
     let mut usage = Usage { types, flags, proc: ProcId::ROOT, closures: Vec::new() };
-    let mut pruner = Pruner { body, usage: &mut usage, optimize, callees: Vec::new() };
+    let mut pruner = Pruner { body, usage: &mut usage, optimize, reads, callees: Vec::new() };
     for index in 0..pruner.body.static_procs.len() {
         pruner.proc(pruner.body.static_procs[index]);
     }
@@ -84,6 +102,24 @@ pub(crate) fn is_pure(types: &Types, body: &Body, expr: ExprId) -> bool {
     pure
 }
 
+/// Whether a pure expression reads a variable that another goroutine may write.
+fn may_race(body: &Body, expr: ExprId) -> bool {
+    match body[expr].kind {
+        ExprKind::Global(_) => true,
+        ExprKind::Local(local) => {
+            let flags = body[local].flags;
+            flags.contains(LocalFlags::ADDRESS_TAKEN)
+                || flags.contains(LocalFlags::CAPTURED | LocalFlags::REASSIGNED)
+        }
+        ExprKind::AddressOf(_) => false,
+        _ => {
+            let mut races = false;
+            body.for_each_operand(expr, |operand| races = races || may_race(body, operand));
+            races
+        }
+    }
+}
+
 fn is_pure_builtin(builtin: Builtin) -> bool {
     use Builtin::*;
     matches!(
@@ -104,6 +140,7 @@ struct Pruner<'a, 't> {
     body: &'a mut Body,
     usage: &'a mut Usage<'t>,
     optimize: bool,
+    reads: Reads,
     callees: Vec<FuncId>,
 }
 
@@ -139,13 +176,12 @@ impl Pruner<'_, '_> {
 
     /// Prunes the inside of a statement, and says whether any of it is needed.
     fn trim(&mut self, stmt: StmtId) -> bool {
-        let types = self.usage.types;
         let mut kind = self.body[stmt].kind;
         match &mut kind {
             StmtKind::Define(local, value) => {
-                return self.is_needed(*local) || !is_pure(types, self.body, *value);
+                return self.is_needed(*local) || !self.is_idle(*value);
             }
-            StmtKind::Eval(value) => return !is_pure(types, self.body, *value),
+            StmtKind::Eval(value) => return !self.is_idle(*value),
             StmtKind::Call { results, .. } => {
                 for index in 0..results.len() {
                     self.body.result_lists[*results][index] =
@@ -154,7 +190,7 @@ impl Pruner<'_, '_> {
             }
             StmtKind::If { cond, then, otherwise } => {
                 (*otherwise, *then) = (self.block(*otherwise), self.block(*then));
-                if then.is_empty() && otherwise.is_empty() && is_pure(types, self.body, *cond) {
+                if then.is_empty() && otherwise.is_empty() && self.is_idle(*cond) {
                     return false;
                 }
             }
@@ -167,6 +203,12 @@ impl Pruner<'_, '_> {
         }
         self.body.stmts[stmt].kind = kind;
         true
+    }
+
+    /// Whether nobody could tell if an expression were not evaluated.
+    fn is_idle(&self, expr: ExprId) -> bool {
+        is_pure(self.usage.types, self.body, expr)
+            && (self.reads == Reads::Removable || !may_race(self.body, expr))
     }
 
     fn is_needed(&self, local: LocalId) -> bool {

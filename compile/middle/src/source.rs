@@ -9,7 +9,7 @@ use tuco_ir::{Body, Expr, Extent, FuncDecl, FuncId, FuncKey, Intrinsic, Pragmas,
 use tuco_types::{ObjectId, TypeId};
 
 use crate::inline::{self, Estimate, Obstacle};
-use crate::{Middle, Options, instantiate, prune, simplify, specialize, wrapper};
+use crate::{Middle, Options, instantiate, simplify, specialize, wrapper};
 
 /// The most nodes in a type argument, written out as symbol names need it.
 const MAX_TYPE_ARGUMENT: u32 = 100_000;
@@ -128,14 +128,14 @@ impl Middle<'_> {
     }
 
     fn make_source(&self, func: FuncId) -> Source {
-        let (types, options) = (self.program.types, self.options_for(func));
+        let options = self.options_for(func);
         let unmeasured = |body| Source { body, estimate: Err(Obstacle::NoBody), extent: None };
         let Some(mut body) = self.fetch(func) else { return unmeasured(None) };
         if let Origin::Imported(_) = self.facts(func).origin {
-            prune::run(types, &mut body, true);
+            self.prune(func, &mut body, true);
             return unmeasured(Some(body));
         }
-        prune::run(types, &mut body, options.optimize);
+        self.prune(func, &mut body, options.optimize);
         let mut extent = None;
         let estimate = inline::check_declaration(self, func, options).and_then(|()| {
             // Only an instance has much to lose by being simplified, so a large function need not
@@ -144,7 +144,7 @@ impl Middle<'_> {
                 inline::check_size(self, &body)?;
             }
             simplify::run(self, func, &mut body, Options { inline: false, ..options });
-            prune::run(types, &mut body, options.optimize);
+            self.prune(func, &mut body, options.optimize);
             let estimate = inline::estimate_function(self, &body);
             let is_cheap = estimate.as_ref().is_ok_and(|estimate| estimate.callees.is_empty());
             if !is_cheap && !options.runtime_package {

@@ -93,6 +93,7 @@ const OPTIMIZED: Options = Options {
     runtime_package: false,
     keeps_closure_names: false,
     remark_level: 1,
+    race: None,
 };
 
 fn sources(folder: &str) -> impl Iterator<Item = (String, String)> {

@@ -34,6 +34,12 @@ impl Catalog<'_> {
         self.symbols.data(&(name + ".inittask"))
     }
 
+    /// Defines `sym` as this many of the bytes that a fuzzer watches.
+    pub fn define_edge_counters(&self, sym: Sym, count: u64) {
+        let counters = Definition::new(sym, SymKind::FuzzCounter);
+        self.owe_definition(Definition { size: count, align: 1, ..counters });
+    }
+
     /// An `abi.TypeAssert` for `runtime.typeAssert`. `site` tells apart the records of the
     /// procedure `owner`.
     pub fn type_assert_record(

@@ -1,7 +1,8 @@
 //! Package-level variables, and the unnamed ones that their initial values point to.
 
+use tuco_ir::Pragmas;
 use tuco_obj::{Abi, Definition, Sym, SymKind};
-use tuco_types::{ObjectId, TypeId};
+use tuco_types::{ObjectId, TypeId, TypeKind};
 
 use crate::Catalog;
 use crate::catalog::Debt;
@@ -30,7 +31,17 @@ impl Catalog<'_> {
     pub(crate) fn variable(&self, sym: Sym, variable: ObjectId) -> Definition {
         let ty = self.types.type_of(variable);
         let image = self.images.lock().remove(&variable).unwrap_or_default();
-        Definition { go_type: Some(self.type_symbol(ty)), ..self.writable(sym, ty, image) }
+        let definition = self.writable(sym, ty, image);
+        if !self.program.linkage(variable).pragmas.contains(Pragmas::COVERAGE) {
+            return Definition { go_type: Some(self.type_symbol(ty)), ..definition };
+        }
+
+        // The runtime reads all the arrays of counters as one.
+        let kind = match self.types.kind(ty) {
+            TypeKind::Array { .. } => SymKind::CoverageCounter,
+            _ => SymKind::CoverageAuxVar,
+        };
+        Definition { kind, align: self.types.align_of(ty) as u32, ..definition }
     }
 
     /// A writable variable that only this object can name. `suffix` follows the package's prefix.

@@ -241,6 +241,12 @@ pub enum Op {
     AtomicAnd,
     AtomicOr,
 
+    /// `(address, size?)`: tells the race detector of an access, which without a size is known by
+    /// its first byte. It stays even if the access goes, and no back end sees it.
+    RaceCheck {
+        writes: bool,
+    },
+
     // Write barriers, which the last pass inserts.
     /// `(new pointers..., addresses...)`, eight at most: if the collector is marking, records the
     /// first `new` operands, and the words that the others point to. Nothing may preempt from here

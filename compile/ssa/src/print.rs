@@ -90,6 +90,8 @@ impl FuncDisplay<'_> {
             Op::Zero(shape) => self.shaped(f, "Zero", shape),
             Op::BulkBarrier(shape) => self.shaped(f, "BulkBarrier", shape),
             Op::Lanes(op, lane) => write!(f, "Lanes[{op:?},{lane:?}]"),
+            Op::RaceCheck { writes: false } => f.write_str("RaceCheck[read]"),
+            Op::RaceCheck { writes: true } => f.write_str("RaceCheck[write]"),
             Op::Prefetch { temporal } => write!(f, "Prefetch[{temporal}]"),
             Op::Barrier { new } => write!(f, "Barrier[{new}]"),
             Op::BoundsCheck { kind, signed: true } => write!(f, "BoundsCheck[{kind:?}]"),

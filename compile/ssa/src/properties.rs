@@ -112,7 +112,7 @@ impl Op {
         self.writes_memory()
             || self.is_check()
             || self.is_terminator()
-            || matches!(self, Barrier { .. } | BulkBarrier(_) | BarrierEnd)
+            || matches!(self, Barrier { .. } | BulkBarrier(_) | BarrierEnd | RaceCheck { .. })
             || matches!(self, KeepAlive | SlotReady(_) | Prefetch { .. } | EndWideVectors)
     }
 }

@@ -146,9 +146,8 @@ fn is_well_typed(func: &Func, value: Value, args: &[Type]) -> bool {
         (AtomicCompareSwap, &[address, old, new]) => {
             ty == Type::BOOL && word(address) && old.is_like(new)
         }
-        (Move(_) | BoundsCheck { .. }, [_, _]) | (BulkBarrier(_) | AssumeLength, [_] | [_, _]) => {
-            void && words()
-        }
+        (Move(_) | BoundsCheck { .. }, [_, _])
+        | (BulkBarrier(_) | AssumeLength | RaceCheck { .. }, [_] | [_, _]) => void && words(),
         (Zero(_) | Prefetch { .. } | NilCheck | JumpTable(_), [_]) => void && words(),
         (Barrier { new }, _) => {
             void && words() && (usize::from(new).max(1)..=8).contains(&args.len())

@@ -56,7 +56,7 @@ impl Lower<'_> {
         let (start, first) = (Address::at(result[0]), self.binary(Op::Sub, result[1], count));
         match addition {
             Addition::Elements(values) => {
-                let address = self.element(start, first, size);
+                let address = self.element(self.shared(start), first, size);
                 for (index, value) in values.into_iter().enumerate() {
                     self.write(elem, address.plus(index as u64 * size), value);
                 }
@@ -69,6 +69,7 @@ impl Lower<'_> {
                 let first = self.select(is_empty, zero, first);
                 let address = self.element(start, first, size);
                 let to = self.pointer_to(address);
+                self.check_copy(elem, to, source, count, self.body[args][1]);
                 self.move_elements(elem, to, source, count);
             }
             Addition::Zeros => self.clear_elements(elem, result[0], first, count),

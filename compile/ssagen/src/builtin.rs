@@ -4,7 +4,8 @@
 use smallvec::smallvec;
 use tuco_ir::{Builtin, ExprId};
 use tuco_platform::runtime::Entry;
-use tuco_ssa::{Cond, Likely, Op, Type, Value};
+use tuco_ssa::{Cond, Likely, Op, Value};
+use tuco_types::TypeId;
 
 use crate::Lower;
 use crate::memory::{Address, Operand};
@@ -126,7 +127,9 @@ impl Lower<'_> {
                     is_nil,
                     Likely::False,
                     |this| this.int(0),
-                    |this| this.load(Type::I64, Address::at(map)),
+                    |this| {
+                        this.part(TypeId::INT, &Operand::Memory(this.shared(Address::at(map))), 0)
+                    },
                 )
             }
             (Class::Chan, _) => {

@@ -48,7 +48,9 @@ impl Lower<'_> {
         let mut receiver = None;
         let (signature, destination) = match callee {
             Callee::Func(func) => {
-                if let Some(intrinsic) = program.intrinsic(func) {
+                if let Some(intrinsic) = program.intrinsic(func)
+                    && !self.synchronizes_for_detector(func, args)
+                {
                     return self.intrinsic(intrinsic, func, args, results);
                 }
                 self.note_reflection(func, args.get(1).copied());

@@ -122,11 +122,12 @@ impl Lower<'_> {
             self.store(Type::Ptr, records.plus(offset + 8), case.element);
         }
         let sends = cases.iter().filter(|case| case.is_send()).count() as i64;
-        let (nil, blocks) = (self.nil(), self.boolean(default.is_none()));
+        let pcs = self.select_case_pcs(cases.iter().map(|ready| ready.case.pos));
+        let blocks = self.boolean(default.is_none());
         let args = [
             records.base,
             order.base,
-            nil,
+            pcs,
             self.int(sends),
             self.int(count as i64 - sends),
             blocks,

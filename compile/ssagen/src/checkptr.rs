@@ -10,9 +10,24 @@ use crate::Lower;
 use crate::repr::Class;
 
 impl Lower<'_> {
-    /// Code from other packages was not necessarily written to pass the checks.
     pub(crate) fn checks_pointers(&self) -> bool {
+        const EXEMPT: Pragmas = Pragmas::NOCHECKPTR.union(Pragmas::NOSPLIT);
         let program = self.cx.program;
+        if !self.cx.options.check_pointers || self.body[self.proc].pragmas.intersects(EXEMPT) {
+            return false;
+        }
+
+        if self.cx.options.race {
+            let release = self.cx.configuration.release;
+            let is_exempt = |func| {
+                release.is_runtime_package(program.home(func))
+                    || program.pragmas(func).intersects(EXEMPT)
+            };
+            return self.func.is_some()
+                && !self.func.into_iter().chain(self.inlined_func()).any(is_exempt);
+        }
+
+        // Only -race checks all packages. Without it, others need not pass the checks.
         let is_own = |func: FuncId| match *program.funcs.key(func) {
             FuncKey::Declared(object, _) => {
                 program.types.object(object).package == Some(program.package)
@@ -20,10 +35,7 @@ impl Lower<'_> {
             FuncKey::Specialized { .. } => false,
             _ => true,
         };
-        self.cx.options.check_pointers
-            && self.b.pos.site.is_none()
-            && self.func.is_some_and(is_own)
-            && !self.body[self.proc].pragmas.intersects(Pragmas::NOCHECKPTR | Pragmas::NOSPLIT)
+        self.b.pos.site.is_none() && self.func.is_some_and(is_own)
     }
 
     pub(crate) fn note_reflected_address(&mut self, callee: FuncId, results: &[Option<LocalId>]) {

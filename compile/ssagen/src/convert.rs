@@ -36,7 +36,10 @@ impl Lower<'_> {
                 Operand::Scalars(self.make_string(expr, operand))
             }
             (String, Slice) => Operand::Scalars(self.string_to_slice(expr, operand)),
-            (Slice, Array) => Operand::Memory(Address::at(self.slice_to_array(operand, to))),
+            (Slice, Array) => {
+                let elements = Address::at(self.slice_to_array(operand, to));
+                Operand::Memory(self.shared(elements))
+            }
             (Slice, Pointer) => self.slice_to_array(operand, to_repr.elem).into(),
             (Signed | Unsigned | Float | Complex, Complex) => {
                 let (values, ty) = (self.scalars(operand), self.scalar_type(to));

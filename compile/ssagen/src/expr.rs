@@ -18,18 +18,18 @@ impl Lower<'_> {
     }
 
     pub(crate) fn part_of(&mut self, expr: ExprId, index: usize) -> Value {
-        let operand = self.locate(expr);
+        let operand = self.locate_to_read(expr);
         self.part(self.body[expr].ty, &operand, index)
     }
 
     pub(crate) fn scalars(&mut self, expr: ExprId) -> Scalars {
-        let operand = self.locate(expr);
+        let operand = self.locate_to_read(expr);
         self.parts(self.body[expr].ty, operand)
     }
 
     /// The value of an expression; a large one is not copied.
     pub(crate) fn value(&mut self, expr: ExprId) -> Operand {
-        match self.locate(expr) {
+        match self.locate_to_read(expr) {
             Operand::Zero => Operand::Zero,
             operand => self.read(self.body[expr].ty, operand),
         }
@@ -82,9 +82,7 @@ impl Lower<'_> {
             ExprKind::String(bytes) => Operand::Scalars(self.string_constant(&self.body[bytes])),
             ExprKind::Exact(_) => panic!("a constant of a type parameter survived instantiation"),
             ExprKind::Local(local) => self.locate_local(local),
-            ExprKind::Global(object) => {
-                Operand::Memory(Address::at(self.symbol(self.cx.catalog.global_symbol(object))))
-            }
+            ExprKind::Global(object) => Operand::Memory(self.global(object)),
             ExprKind::Func(func) => self.func_value(func).into(),
             ExprKind::Closure(proc) => self.closure(expr, proc).into(),
             ExprKind::Unary(op, operand) => self.unary_expr(op, operand),
@@ -93,7 +91,7 @@ impl Lower<'_> {
             ExprKind::Deref(pointer) => {
                 let pointer = self.scalar(pointer);
                 self.nil_check(pointer);
-                Operand::Memory(Address::at(pointer))
+                Operand::Memory(self.shared(Address::at(pointer)))
             }
             ExprKind::AddressOf(place) => {
                 let address = self.address_of(place);
@@ -182,7 +180,8 @@ impl Lower<'_> {
         let (signed, index) = (self.is_signed(index), self.word(index));
         self.bounds_check(Bounds::Index, signed, index, len);
         let start = match (start, sequence) {
-            (Some(pointer), _) => Address::at(pointer),
+            (Some(pointer), _) if repr.class == Class::String => Address::at(pointer),
+            (Some(pointer), _) => self.shared(Address::at(pointer)),
             (None, sequence @ (Operand::Memory(_) | Operand::Temporary(_))) => {
                 self.in_memory(ty, sequence)
             }
@@ -238,6 +237,7 @@ impl Lower<'_> {
             _ => self.condition(left, done, more),
         }
         self.b.enter(more);
+        self.count_edge();
         let value = self.scalar(right);
         self.b.assign(result, value);
         self.b.enter(done);
@@ -258,6 +258,7 @@ impl Lower<'_> {
                     _ => this.condition(left, yes, more),
                 }
                 this.b.enter(more);
+                this.count_edge();
                 this.condition(right, yes, no);
             }
             ExprKind::Binary(BinaryOp::Eq, left, right) => {

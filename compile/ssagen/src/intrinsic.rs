@@ -25,6 +25,11 @@ impl Lower<'_> {
             Intrinsic::FuncPcAbiInternal => smallvec![self.code_address(args[0], Abi::Internal)],
             Intrinsic::EscapeNonString => return drop(self.locate(args[0])),
             Intrinsic::KeepAlive => return self.keep_alive(self.unboxed(args[0])),
+            // These only label a function's counters, always with the same values.
+            Intrinsic::AtomicStore if self.cx.program.is_coverage_counter(self.body, args[0]) => {
+                let (address, value) = (self.scalar(args[0]), self.scalar(args[1]));
+                return self.store(self.type_of(value), Address::at(address), value);
+            }
             _ => {
                 let args: Scalars = args.iter().map(|&arg| self.scalar(arg)).collect();
                 let result = results

@@ -20,8 +20,10 @@ mod closure;
 mod collecting;
 mod compare;
 mod convert;
+mod coverage;
 mod debug;
 mod defer;
+mod edges;
 mod emit;
 mod expr;
 mod generated;
@@ -33,6 +35,7 @@ mod map;
 mod memory;
 mod print;
 mod proc;
+mod race;
 mod range;
 mod reflection;
 mod repr;
@@ -49,9 +52,10 @@ use tuco_platform::Configuration;
 use tuco_platform::runtime::Entry;
 use tuco_rtdata::Catalog;
 use tuco_ssa::{Block, Builder, Func};
-use tuco_types::TypeId;
+use tuco_types::{ObjectId, TypeId};
 
 pub use abi::AssemblyArgs;
+pub use coverage::CoveredPackage;
 pub use debug::{Place, RegisterPart, SourceVariable};
 
 /// What all procedures of a package share.
@@ -63,6 +67,8 @@ pub struct Context<'a> {
     /// The Go functions that this package's assembly defines with ABI0, which are called without
     /// their wrappers.
     pub abi0_functions: &'a FxHashSet<Sym>,
+    /// Under `-race`, the package's variables that keep their static values.
+    pub unchanging: &'a FxHashSet<ObjectId>,
     pub configuration: &'a Configuration,
     pub options: Options,
 }
@@ -77,6 +83,10 @@ pub struct Options {
     pub runtime_package: bool,
     /// `-d=checkptr`.
     pub check_pointers: bool,
+    /// `-d=libfuzzer`.
+    pub count_edges: bool,
+    /// `-race`.
+    pub race: bool,
     /// `-d=maymorestack`: called on entry to each procedure that may grow its stack.
     pub entry_hook: Option<Sym>,
 }
@@ -98,6 +108,12 @@ pub enum Source<'a> {
         func: FuncId,
         abi: Abi,
     },
+    /// The first initializer of a covered package.
+    RegisterCoverage(CoveredPackage),
+    /// The initializer of a covered program.
+    StartCoverage {
+        is_test: bool,
+    },
 }
 
 /// What the linker and the runtime must be told about the code, beside its instructions.
@@ -107,6 +123,8 @@ pub struct Notes {
     pub markers: Vec<Reloc>,
     /// It may find any exported method by reflection.
     pub reflects_methods: bool,
+    /// The race detector watches it.
+    pub is_raced: bool,
     /// How tracebacks print the arguments.
     pub arg_info: Option<Sym>,
     /// Misuses that only show once the ABIs and an instance's types are known.
@@ -163,6 +181,8 @@ impl Generator {
             Source::Equal(ty) => lower.equal_function(ty),
             Source::Hash(ty) => lower.hash_function(ty),
             Source::AbiWrapper { func, abi } => lower.abi_wrapper(func, abi),
+            Source::RegisterCoverage(package) => lower.register_coverage(&package),
+            Source::StartCoverage { is_test } => lower.start_coverage(is_test),
         }
         lower.audit_reprs();
         let notes = lower.notes;

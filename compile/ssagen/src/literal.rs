@@ -10,6 +10,7 @@ use crate::Lower;
 use crate::emit::Scalars;
 use crate::local::Storage;
 use crate::memory::{Address, Operand};
+use crate::race::Access;
 use crate::repr::Class;
 
 /// With this many constant elements, a copy from static data is smaller than the stores.
@@ -105,7 +106,7 @@ impl Lower<'_> {
         for element in &self.body[elements] {
             match self.element_offset(ty, element) {
                 Some(offset) => self.initialize(to.plus(offset), element.value),
-                None => _ = self.locate(element.value),
+                None => _ = self.locate_to_read(element.value),
             }
         }
     }
@@ -143,6 +144,8 @@ impl Lower<'_> {
         let values: SmallVec<[Scalars; MAX_HELD_LEAVES]> =
             leaves.values.iter().map(|&(_, leaf)| self.scalars(leaf)).collect();
         let to = self.address_of(place);
+        self.check_access(Access::Write, ty, to);
+        let to = Address { is_shared: false, ..to };
         if clears_whole {
             self.zero(ty, to);
         } else {

@@ -61,6 +61,9 @@ impl Lower<'_> {
             Storage::Fixed(values) => Operand::Scalars(self.locals.values[values].into()),
             Storage::Variables(first) => Operand::Variables(first),
             Storage::Slot(slot) => Operand::Memory(self.slot_address(slot)),
+            Storage::Behind(address) if self.body[local].flags.contains(LocalFlags::HEAP) => {
+                Operand::Memory(self.shared(address))
+            }
             Storage::Behind(address) => Operand::Memory(address),
         }
     }
@@ -87,7 +90,7 @@ impl Lower<'_> {
             self.initialize(address, value);
             self.bind_local(local, Storage::Behind(address));
         } else {
-            let operand = self.locate(value);
+            let operand = self.locate_to_read(value);
             self.define(local, operand);
         }
     }

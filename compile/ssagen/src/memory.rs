@@ -9,16 +9,19 @@ use tuco_types::TypeId;
 
 use crate::Lower;
 use crate::emit::Scalars;
+use crate::race::Access;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Address {
     pub base: Value,
     pub offset: i64,
+    /// Whether the race detector must hear of accesses. See `race.rs`.
+    pub is_shared: bool,
 }
 
 impl Address {
     pub fn at(base: Value) -> Self {
-        Self { base, offset: 0 }
+        Self { base, offset: 0, is_shared: false }
     }
 
     pub fn plus(self, offset: u64) -> Self {
@@ -61,7 +64,7 @@ impl Lower<'_> {
             _ if size == 0 => start,
             _ => {
                 let (base, offset) = (self.pointer_to(start), self.scale(index, size));
-                Address::at(self.binary(Op::AddPtr, base, offset))
+                Address { base: self.binary(Op::AddPtr, base, offset), offset: 0, ..start }
             }
         }
     }
@@ -93,7 +96,10 @@ impl Lower<'_> {
             Operand::Zero => self.constant(part.ty, 0),
             Operand::Scalars(ref values) => values[index],
             Operand::Variables(first) => self.b.read(Variable::new(first.index() + index)),
-            Operand::Memory(address) => self.load(part.ty, address.plus(part.offset.into())),
+            Operand::Memory(address) => {
+                self.check_access(Access::Read, ty, address);
+                self.load(part.ty, address.plus(part.offset.into()))
+            }
             Operand::Temporary(slot) => {
                 let address = self.slot_address(slot);
                 self.load(part.ty, address.plus(part.offset.into()))
@@ -102,9 +108,9 @@ impl Lower<'_> {
     }
 
     pub(crate) fn parts(&mut self, ty: TypeId, operand: Operand) -> Scalars {
-        match operand {
+        match self.check_read(ty, operand) {
             Operand::Scalars(values) => values,
-            _ => (0..self.repr(ty).part_count())
+            operand => (0..self.repr(ty).part_count())
                 .map(|index| self.part(ty, &operand, index))
                 .collect(),
         }
@@ -125,6 +131,8 @@ impl Lower<'_> {
 
     pub(crate) fn write(&mut self, ty: TypeId, to: Address, operand: Operand) {
         let repr = self.repr(ty);
+        let operand = self.check_read(ty, operand);
+        self.check_access(Access::Write, ty, to);
         match operand {
             _ if repr.size == 0 => {}
             Operand::Zero if repr.size > 8 || !repr.is_scalar() => self.zero(ty, to),

@@ -14,6 +14,7 @@ use crate::call::{Operands, RegisterCount};
 use crate::collecting::Collectors;
 use crate::debug::Windows;
 use crate::defer::Defers;
+use crate::edges::Edges;
 use crate::emit::Scalars;
 use crate::local::Storage;
 use crate::memory::{Address, Operand};
@@ -42,6 +43,7 @@ pub(crate) struct Frame {
     pub reflected_addresses: Vec<LocalId>,
     /// How many type-assertion caches it has.
     pub caches: u32,
+    pub edges: Option<Edges>,
 }
 
 impl Lower<'_> {
@@ -53,6 +55,7 @@ impl Lower<'_> {
         flags.set(FuncFlags::NOSPLIT, is_nosplit);
         flags.set(FuncFlags::SYSTEMSTACK, proc.pragmas.contains(Pragmas::SYSTEMSTACK));
         flags.set(FuncFlags::NO_PREEMPT, is_nosplit || self.cx.options.runtime_package);
+        self.notes.is_raced = self.is_raced();
         let survey = self.survey();
         if !proc.captures.is_empty() || survey.reads_closure_pointer {
             self.b.func.flags |= FuncFlags::NEEDS_CONTEXT;
@@ -89,7 +92,9 @@ impl Lower<'_> {
         if let Some(hook) = self.cx.options.entry_hook.filter(|_| !is_nosplit) {
             self.call_symbol(hook, &[], &[]);
         }
+        self.start_edges();
         self.statements(proc.body);
+        self.finish_edges();
         self.b.pos = proc.end;
         self.return_statement(&[]);
         self.finish_defers();
@@ -214,7 +219,10 @@ impl Lower<'_> {
         let results = self.body[self.proc].results.iter().enumerate().map(|(index, &local)| {
             let address = self.slot_address(self.frame.pinned_results[index]);
             match self.body[local].flags.contains(LocalFlags::HEAP) {
-                true => Operand::Memory(Address::at(self.load(Type::Ptr, address))),
+                true => {
+                    let variable = Address::at(self.load(Type::Ptr, address));
+                    Operand::Memory(self.shared(variable))
+                }
                 false => Operand::Memory(address),
             }
         });

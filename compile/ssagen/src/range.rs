@@ -45,6 +45,7 @@ impl Lower<'_> {
     }
 
     fn take_turn(&mut self, turn: Turn, key: Operand, value: Operand) {
+        self.count_edge();
         self.define_if_wanted(turn.key, key);
         self.define_if_wanted(turn.value, value);
         self.loop_body(turn.body);
@@ -80,7 +81,7 @@ impl Lower<'_> {
         let repr = self.repr(ty);
         if repr.class == Class::Slice {
             let slice = self.source_elements(subject);
-            return (repr.elem, Some(Address::at(slice[0])), slice[1]);
+            return (repr.elem, Some(self.shared(Address::at(slice[0]))), slice[1]);
         }
         let array = if repr.class == Class::Pointer { self.repr(repr.elem) } else { repr };
         let operand = self.locate(subject);
@@ -90,7 +91,7 @@ impl Lower<'_> {
                 if array.len > 0 {
                     self.nil_check(pointer);
                 }
-                return Address::at(pointer);
+                return self.shared(Address::at(pointer));
             }
             let operand =
                 if self.never_changes(subject) { operand } else { self.snapshot(ty, operand) };
@@ -114,8 +115,9 @@ impl Lower<'_> {
         let kinds = self.body[turn.body].iter().map(|&stmt| self.body[stmt].kind);
         let mut kinds = kinds.filter(|kind| !matches!(kind, StmtKind::Label { .. }));
         let found = (turn.key?, kinds.next()?);
-        (kinds.next().is_none() && turn.value.is_none() && self.cx.options.optimize)
-            .then_some(found)
+        // The report of a race names the statement's own line.
+        let may_replace = self.cx.options.optimize && !self.notes.is_raced;
+        (kinds.next().is_none() && turn.value.is_none() && may_replace).then_some(found)
     }
 
     fn is_local(&self, expr: ExprId, local: LocalId) -> bool {

@@ -9,6 +9,7 @@ use tuco_types::TypeId;
 use crate::Lower;
 use crate::emit::Scalars;
 use crate::memory::Address;
+use crate::race::Access;
 use crate::repr::Class;
 
 /// The most that an allocation without a name may take in a frame.
@@ -144,13 +145,33 @@ impl Lower<'_> {
         }
     }
 
-    pub(crate) fn copy(&mut self, to: ExprId, from: ExprId) -> Value {
+    pub(crate) fn copy(&mut self, to: ExprId, source: ExprId) -> Value {
         let elem = self.repr(self.body[to].ty).elem;
-        let (to, from) = (self.scalars(to), self.source_elements(from));
+        let (to, from) = (self.scalars(to), self.source_elements(source));
         let is_shorter = self.compare(Cond::Lt, from[1], to[1]);
         let count = self.select(is_shorter, from[1], to[1]);
+        self.check_copy(elem, to[0], from[0], count, source);
         self.move_elements(elem, to[0], from[0], count);
         count
+    }
+
+    /// Tells the race detector of a copy from the slice or string `source`. The runtime does so
+    /// itself for elements with pointers.
+    pub(crate) fn check_copy(
+        &mut self,
+        elem: TypeId,
+        to: Value,
+        from: Value,
+        count: Value,
+        source: ExprId,
+    ) {
+        if self.repr(elem).has_pointers {
+            return;
+        }
+        if self.class_of(source) == Class::Slice {
+            self.check_elements(Access::Read, elem, from, count);
+        }
+        self.check_elements(Access::Write, elem, to, count);
     }
 
     /// Copies `count` elements between arrays that may overlap.
@@ -185,6 +206,7 @@ impl Lower<'_> {
         self.when(any, Likely::True, |this| {
             let address = this.element(Address::at(start), first, repr.size);
             let args = [this.pointer_to(address), this.scale(count, repr.size)];
+            this.check_elements(Access::Write, elem, args[0], count);
             this.call_runtime(function, &args);
         });
     }

@@ -6,6 +6,7 @@ use tuco_types::TypeId;
 
 use crate::Lower;
 use crate::memory::Operand;
+use crate::race::Access;
 use crate::repr::Class;
 
 impl Lower<'_> {
@@ -31,7 +32,7 @@ impl Lower<'_> {
             StmtKind::Define(local, value) => self.define_as(local, value),
             StmtKind::Assign(place, value) => self.assign(place, value),
             StmtKind::Update(op, place, value) => self.update(op, place, value),
-            StmtKind::Eval(expr) => _ = self.locate(expr),
+            StmtKind::Eval(expr) => _ = self.locate_to_read(expr),
             StmtKind::CommaOk { value, ok, source } => self.comma_ok(value, ok, source),
             StmtKind::Call { callee, args, results } => {
                 self.call_statement(callee, &body[args], &body[results])
@@ -60,6 +61,7 @@ impl Lower<'_> {
             }
             StmtKind::Goto(label) => self.goto(label),
         }
+        self.count_cases(stmt);
     }
 
     pub(crate) fn loop_body(&mut self, block: tuco_ir::Block) {
@@ -79,7 +81,9 @@ impl Lower<'_> {
 
     fn if_statement(&mut self, cond: ExprId, then: tuco_ir::Block, otherwise: tuco_ir::Block) {
         let done = self.b.block();
+        let pos = self.b.pos;
         let arms = [then, otherwise].map(|arm| match self.body[arm] {
+            _ if self.counts_edges() => (self.b.block(), Some(arm)),
             [] => (done, None),
             [only]
                 if let StmtKind::Goto(label) = self.body[only].kind
@@ -93,6 +97,10 @@ impl Lower<'_> {
         for (block, arm) in arms {
             if let Some(arm) = arm {
                 self.b.enter(block);
+                if self.frame.edges.is_some() {
+                    self.b.pos = pos;
+                    self.count_edge();
+                }
                 self.statements(arm);
                 self.b.jump(done);
             }
@@ -120,6 +128,7 @@ impl Lower<'_> {
             && !Shape::may_overlap(repr.size, repr.has_pointers)
             && (is_deref(place) || is_deref(value))
         {
+            self.check_access(Access::Write, ty, *to);
             let (to, from, len) =
                 (self.pointer_to(*to), self.pointer_to(*from), self.int(repr.len as i64));
             return self.move_elements(repr.elem, to, from, len);
@@ -139,13 +148,15 @@ impl Lower<'_> {
                     && !self.may_lie_in_own_elements(ty) =>
             {
                 let home = self.address_of(place);
-                let slice = self.parts(ty, Operand::Memory(home));
+                let slice = self.parts(ty, Operand::Memory(home).unwatched());
                 self.at(value, |this| this.append(value, slice, Some(home)));
+                self.check_access(Access::Write, ty, home);
             }
             ExprKind::Slice { operand, low: None, max: None, .. }
                 if self.body.is_same(place, operand) && self.is_in_memory(place) =>
             {
                 let (len, home) = (self.part_of(value, 1), self.address_of(place));
+                self.check_access(Access::Write, ty, home);
                 self.store(tuco_ssa::Type::I64, home.plus(8), len);
             }
             ExprKind::Composite(_) if !self.repr(ty).is_scalar() => {
@@ -188,7 +199,8 @@ impl Lower<'_> {
             return self.map_update(op, map, key, value);
         }
         let target = self.locate_place(place);
-        let old = self.parts(ty, target.clone());
+        // Whatever races with the read races with the write.
+        let old = self.parts(ty, target.clone().unwatched());
         let new = self.arithmetic(op, ty, &old, value);
         self.write_place(ty, target, Operand::Scalars(new));
     }

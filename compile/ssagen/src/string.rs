@@ -11,6 +11,7 @@ use tuco_types::TypeId;
 use crate::Lower;
 use crate::emit::Scalars;
 use crate::memory::Address;
+use crate::race::Access;
 use crate::repr::Class;
 
 impl<'a> Lower<'a> {
@@ -37,7 +38,13 @@ impl<'a> Lower<'a> {
     /// A string that is looked at and then forgotten, so that `string(bytes)` needs no copy.
     pub(crate) fn borrowed_string(&mut self, expr: ExprId) -> Scalars {
         match self.converted_from(expr, Class::Slice) {
-            Some(slice) if self.holds_bytes(slice) => self.scalars(slice)[..2].into(),
+            Some(slice) if self.holds_bytes(slice) => {
+                let bytes = self.scalars(slice);
+                self.at(expr, |this| {
+                    this.check_elements(Access::Read, TypeId::UINT8, bytes[0], bytes[1])
+                });
+                bytes[..2].into()
+            }
             _ => self.scalars(expr),
         }
     }

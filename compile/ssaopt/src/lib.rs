@@ -14,6 +14,7 @@ mod edit;
 mod fuse;
 mod loops;
 mod promote;
+mod races;
 mod select;
 mod simplify;
 mod thread;
@@ -22,6 +23,7 @@ mod variables;
 use bitflags::bitflags;
 use tuco_base::Pos;
 use tuco_obj::Symbols;
+use tuco_platform::race::Routines;
 use tuco_ssa::{Dominators, Func, VectorUnit};
 
 /// Is told the name of a pass, and shown the function as that pass left it.
@@ -37,6 +39,8 @@ pub struct Options<'a> {
     pub vectors: Option<VectorUnit>,
     /// Whether the machine can multiply and add with one rounding.
     pub has_fma: bool,
+    /// Set if the race detector watches the function.
+    pub race: Option<&'a Routines>,
     /// Verifies the input, and the result of each pass.
     pub verify: bool,
     /// The names of passes, and of rewrite rules, to leave out.
@@ -54,6 +58,7 @@ impl<'a> Options<'a> {
             optimize: true,
             vectors: None,
             has_fma: false,
+            race: None,
             verify: false,
             disabled: &[],
             observer: None,
@@ -96,6 +101,8 @@ impl Work {
 enum When {
     /// Even without optimization.
     Required,
+    /// Likewise, but only for the race detector.
+    Raced,
     Always,
     /// If an earlier pass has left this work.
     Pending(Work),
@@ -127,6 +134,7 @@ const SIMPLIFY_GUARDS: Pass = Pass { when: When::Pending(Work::NEW_LOOPS), ..SIM
 const HOIST: Pass = Pass { name: "hoist", when: When::Always, run: loops::hoist::run };
 const SUMS: Pass =
     Pass { name: "sums", when: When::Pending(Work::SELECTS), run: select::shorten_sums };
+const RACES: Pass = Pass { name: "races", when: When::Raced, run: races::run };
 const BARRIERS: Pass = Pass { name: "barriers", when: When::Required, run: barriers::run };
 
 #[rustfmt::skip]
@@ -134,7 +142,7 @@ const PIPELINE: &[Pass] = &[
     UNREACHABLE, CLEAN,
     SIMPLIFY, DEAD_CODE, CLEAN, PROMOTE, THREAD, DEAD_CODE, CLEAN, SELECT, CLEAN, UNROLL, CLEAN,
     SIMPLIFY, DEAD_CODE, CLEAN, SELECT, CLEAN, UNROLL, CLEAN, PROMOTE, THREAD,
-    SIMPLIFY, DEAD_STORES, DEAD_CODE, COMBINE, FUSE, DEAD_CODE, CLEAN, DEAD_CODE,
+    SIMPLIFY, DEAD_STORES, RACES, DEAD_CODE, COMBINE, FUSE, DEAD_CODE, CLEAN, DEAD_CODE,
     FAST_LOOPS, SIMPLIFY_GUARDS, DEAD_CODE, CLEAN, SUMS, DEAD_CODE, HOIST,
     BARRIERS,
 ];
@@ -142,7 +150,7 @@ const PIPELINE: &[Pass] = &[
 /// A function of more instructions than this outgrows the processor's caches, so that each pass
 /// costs twice as much.
 const MAX_FULLY_OPTIMIZED: usize = 150_000;
-const SHORT_PIPELINE: &[Pass] = &[UNREACHABLE, CLEAN, SIMPLIFY, DEAD_CODE, BARRIERS];
+const SHORT_PIPELINE: &[Pass] = &[UNREACHABLE, CLEAN, SIMPLIFY, RACES, DEAD_CODE, BARRIERS];
 
 /// The names of the passes in order, with repeats.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
@@ -179,6 +187,8 @@ impl Optimizer {
         {
             match pass.when {
                 When::Required => {}
+                When::Raced if options.race.is_some() => {}
+                When::Raced => continue,
                 _ if !options.optimize || options.disables(pass.name) => continue,
                 When::Always => {}
                 When::Pending(work) if pending.contains(work) => pending.remove(work),

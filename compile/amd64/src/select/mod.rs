@@ -181,6 +181,7 @@ impl Selector<'_> {
             Op::BulkBarrier(shape) => self.bulk_barrier(shape, args),
             Op::BarrierEnd => self.barrier_end(),
 
+            Op::RaceCheck { .. } => unreachable!("the optimizer turns it into a call"),
             Op::NilCheck => self.nil_check(args[0]),
             Op::BoundsCheck { kind, signed } => self.bounds_check(kind, signed, args[0], args[1]),
             Op::Check(panic) => self.check(args[0], panic),

@@ -93,6 +93,9 @@ impl<'a> Meter<'a> {
             if self.estimate.own > self.limit {
                 return;
             }
+            if self.counts_coverage(stmt) {
+                continue;
+            }
             let cost = self.stmt(stmt);
             self.estimate.own += cost;
             let value = match body[stmt].kind {
@@ -110,6 +113,16 @@ impl<'a> Meter<'a> {
             }
             body.blocks(stmt).into_iter().for_each(|inner| self.block(inner));
         }
+    }
+
+    /// Such statements are free, so that coverage changes neither inlining nor allocation.
+    fn counts_coverage(&self, stmt: StmtId) -> bool {
+        let target = match self.body[stmt].kind {
+            StmtKind::Assign(place, _) | StmtKind::Update(_, place, _) => place,
+            StmtKind::Call { args, .. } if let [address, _] = self.body[args] => address,
+            _ => return false,
+        };
+        self.middle.program.is_coverage_counter(self.body, target)
     }
 
     fn stmt(&mut self, stmt: StmtId) -> u32 {

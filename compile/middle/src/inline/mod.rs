@@ -93,6 +93,12 @@ pub(crate) fn check_declaration(
     let reason = match middle.program.funcs.key(func) {
         _ if !(options.inline && options.optimize) => Some("inlining is disabled"),
         FuncKey::Init(_) | FuncKey::InitVariables => Some("it initializes the package"),
+        _ if options.race.is_some()
+            && !options.runtime_package
+            && pragmas.intersects(Pragmas::NORACE | Pragmas::NOCHECKPTR) =>
+        {
+            Some("marked go:norace or go:nocheckptr, under -race")
+        }
         _ => FRAME_PRAGMAS
             .iter()
             .find(|&&(pragma, _)| pragmas.contains(pragma))

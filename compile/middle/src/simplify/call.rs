@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tuco_base::{BitSet, List, Name, Pos};
 use tuco_ir::{
-    Builtin, Callee, ExprId, ExprKind, FuncId, FuncKey, InlinedCall, Label, LocalFlags, LocalId,
-    MethodName,
+    Body, Builtin, Callee, ExprId, ExprKind, FuncId, FuncKey, InlinedCall, Label, LocalFlags,
+    LocalId, MethodName,
 };
 use tuco_ir::{ProcId, ProcKind, StmtId, StmtKind};
 use tuco_types::TypeId;
@@ -191,7 +191,15 @@ impl Simplifier<'_> {
             |cost| !self.inliner.big_caller || cost <= inline::BIG_CALLER_BUDGET || is_wrapper();
         let is_cheap = self.middle.inline_cost(func).is_ok_and(fits);
         (is_cheap || !self.inliner.big_caller && self.is_worth_more(func, args))
-            && self.middle.source(func).body.is_some()
+            && self.middle.source(func).body.as_ref().is_some_and(|body| self.may_adopt(func, body))
+    }
+
+    /// The race detector tells inlined statements by their callee, but would take the callee's
+    /// closures for the caller's own.
+    fn may_adopt(&self, callee: FuncId, body: &Body) -> bool {
+        body.procs.len() == 1
+            || !self.middle.hides_accesses(callee)
+            || self.middle.hides_accesses(self.func)
     }
 
     fn should_inline_closure(&mut self, proc: ProcId, callee: ExprId) -> bool {

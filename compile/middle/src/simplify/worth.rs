@@ -91,6 +91,10 @@ impl Simplifier<'_> {
         if !is_local || !self.may_grow() || self.middle.facts(func).origin != Origin::Shared {
             return None;
         }
+        // The copy would hide the accesses of the function that it takes in.
+        if self.middle.hides_accesses(func) {
+            return None;
+        }
         let (param, callee) = (0..args.len()).find_map(|param| {
             let arg = self.body[args][param];
             let is_function = matches!(self.origin(arg), ExprKind::Func(_) | ExprKind::Closure(_));

@@ -29,7 +29,7 @@ use self::numbering::Numbering;
 use self::range::Range;
 use self::single_reads::SingleReads;
 use crate::address::{self, Allocation, Leaks};
-use crate::{Optimizer, Options, Work, clean, edit};
+use crate::{Optimizer, Options, Work, clean, edit, races};
 
 /// Knowledge is carried into a merge of at most this many edges.
 const MAX_MERGED: usize = 8;
@@ -294,6 +294,9 @@ impl Simplifier<'_> {
         let func = &*self.func;
         match (func[value].op, func.args(value)) {
             (Op::Store { .. } | Op::Move(_) | Op::Zero(_), _) => return !self.write(value),
+            (Op::RaceCheck { .. }, &[address, ..]) => {
+                return races::is_safe(func, self.options.symbols, address);
+            }
             (Op::SlotInit(slot), _) => self.memory.forget_slot(slot, self.leaks),
             (op, _) if op.writes_memory() => self.memory.forget_shared(self.leaks),
             (Op::NilCheck, &[pointer])
