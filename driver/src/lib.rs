@@ -7,6 +7,7 @@
 mod build;
 mod cache;
 mod command;
+mod coverage;
 mod driver;
 mod env;
 mod files;

@@ -7,6 +7,7 @@ pub(crate) use tuco_text::split_words;
 use tuco_tool::{CommandLine, Parser, Refuse, Tool, ToolError, check_choice};
 
 use crate::Result;
+use crate::coverage::Coverage;
 use crate::env::Env;
 
 #[derive(Args)]
@@ -68,6 +69,15 @@ pub(crate) struct BuildFlags {
     /// record the Git revision: true, false or auto
     #[arg(long, value_name = "when")]
     buildvcs: String,
+    /// count the statements that run
+    #[arg(long)]
+    pub cover: bool,
+    /// how to count: set, count or atomic; implies -cover
+    #[arg(long, value_name = "mode")]
+    covermode: Option<String>,
+    /// cover the packages that match these patterns, separated by commas; implies -cover
+    #[arg(long, value_name = "list")]
+    coverpkg: Option<String>,
     /// build with this package runtime: go, tuco, or that in a folder
     #[arg(long, value_name = "which")]
     runtime: String,
@@ -95,12 +105,6 @@ pub(crate) struct BuildFlags {
     _asan: bool,
     #[arg(long, refuse = "dynamic linking")]
     _linkshared: bool,
-    #[arg(long, refuse = "coverage")]
-    _cover: bool,
-    #[arg(long, refuse = "coverage")]
-    _covermode: Option<String>,
-    #[arg(long, refuse = "coverage")]
-    _coverpkg: Option<String>,
 }
 
 /// The flags of go's commands that some of ours lack. `GOFLAGS` may hold them, but no others.
@@ -131,6 +135,7 @@ pub(crate) struct Options {
     pub runtime: Option<String>,
     /// No flag sets this, but a look at the packages: see `runtime`.
     pub packages_need_go_runtime: bool,
+    pub coverage: Option<Coverage>,
     pub gcflags: ToolFlags,
     pub asmflags: ToolFlags,
     pub ldflags: ToolFlags,
@@ -158,6 +163,10 @@ impl Options {
             return Err(ToolError::Usage("-C flag must be first flag on command line".into()));
         }
 
+        let lists = [&flags.covermode, &flags.coverpkg];
+        let is_covered = flags.cover || lists.iter().any(|list| list.is_some());
+        let [mode, patterns] = lists.map(|list| list.as_deref().unwrap_or_default());
+
         let given = |value: &str| (!value.is_empty()).then(|| value.to_owned());
         Ok(Self {
             rebuild: flags.rebuild,
@@ -181,6 +190,7 @@ impl Options {
             overlay: given(&flags.overlay),
             runtime: given(&flags.runtime),
             packages_need_go_runtime: false,
+            coverage: is_covered.then(|| Coverage::new(mode, patterns)).transpose()?,
             gcflags: ToolFlags::new("gcflags", &flags.gcflags)?,
             asmflags: ToolFlags::new("asmflags", &flags.asmflags)?,
             ldflags: ToolFlags::new("ldflags", &flags.ldflags)?,

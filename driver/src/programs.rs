@@ -1,8 +1,10 @@
 //! Go's own `cmd` programs, which tuco compiles on first use and keeps in its cache.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use tuco_tool::{Context, ToolError};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use tuco_tool::{Context, ToolError, ToolResult};
 
 use crate::build::{self, Destination};
 use crate::cache::Cache;
@@ -64,6 +66,42 @@ pub(crate) fn path(name: &str, env: &Env) -> Result<String> {
         .chain(&modules)
         .fold(host.context, |context, &(name, value)| context.with_var(name, value));
     find_or_build(name, &mut Driver::new(host, Options::default())?)
+}
+
+/// The programs that the steps of one build run, each looked up once.
+pub(crate) struct GoTools<'a> {
+    env: &'a Env,
+    paths: Mutex<FxHashMap<&'static str, String>>,
+}
+
+impl<'a> GoTools<'a> {
+    pub fn new(env: &'a Env) -> Self {
+        Self { env, paths: Mutex::default() }
+    }
+
+    pub fn path(&self, name: &'static str) -> Result<String> {
+        if let Some(path) = self.paths.lock().get(name) {
+            return Ok(path.clone());
+        }
+        let found = path(name, self.env)
+            .map_err(|error| ToolError::failed(format!("building {name}: {error}")))?;
+        self.paths.lock().insert(name, found.clone());
+        Ok(found)
+    }
+
+    /// Runs a program to its end, and passes on what it prints.
+    pub fn run(&self, name: &'static str, args: &[String], context: &Context) -> ToolResult {
+        let mut command = process::command(&self.path(name)?, context);
+        command.args(args).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let output = process::spawn(&mut command)?.wait_with_output().map_err(ToolError::failed)?;
+        context.stdout.write(&output.stdout);
+        context.stderr.write(&output.stderr);
+        match output.status {
+            status if status.success() => Ok(()),
+            status if output.stderr.is_empty() => Err(ToolError::failed(process::describe(status))),
+            _ => Err(ToolError::Reported),
+        }
+    }
 }
 
 /// Hands the whole command line to `cmd/go`, whose tools are then tuco's. Returns only if that

@@ -10,6 +10,7 @@ use tuco_compile::{ExportData, Host, Wanted, Written};
 use tuco_pack::ArchiveWriter;
 use tuco_tool::{Context, MappedFile, ToolError, ToolResult};
 
+use super::cover::is_named_by_folder;
 use super::script::{Step, args};
 use super::times::Activity;
 use super::{Builder, flags_for};
@@ -81,6 +82,9 @@ fn hash_inputs(driver: &Driver, package: &Package) -> Key {
     hasher.list(flags[0]).list(flags[1]).flag(options.trimpath).text(recorded_dir(driver, package));
     // Flags can make the tools print the real names of files.
     hasher.text(if flags.iter().all(|flags| flags.is_empty()) { "" } else { package.dir() });
+    if let Some(mode) = package.cover {
+        hasher.text(mode.name()).text(if is_named_by_folder(package) { package.dir() } else { "" });
+    }
     package.sources().for_each(|source| _ = hasher.text(&source.name).key(source.content));
     package
         .embeds
@@ -99,6 +103,7 @@ fn switches(driver: &Driver, package: &Package) -> impl Iterator<Item = &'static
         ("-std", is_standard),
         ("-complete", !(has_other_code || is_standard && INCOMPLETE.contains(&package.path()))),
         ("-nolocalimports", true),
+        ("-d=libfuzzer", package.counts_edges),
         ("-widevectors", crate::runtime::allows_wide_vectors(driver)),
     ];
     all.into_iter().filter_map(|(switch, is_on)| is_on.then_some(switch))
@@ -258,7 +263,7 @@ impl Builder<'_> {
     }
 
     /// Whether the files that were compiled are still those that were hashed.
-    fn is_as_loaded(&self, package: &Package) -> bool {
+    pub(super) fn is_as_loaded(&self, package: &Package) -> bool {
         let is_same = |source: &Source| {
             let path = self.actual(package, source);
             if source.stamp.is_older_than(self.driver.before_reading) {
@@ -351,6 +356,7 @@ impl Builder<'_> {
         };
         let (assembly, mut sources) = (actual(&package.folder.assembly), actual(&package.go));
         let (mut steps, mut compile) = (vec![Step::MakeDir(dir.clone())], self.compile_args(id));
+        compile.extend(self.cover(id, &mut sources, &mut steps));
         if let Some(text) = &package.test_main {
             steps.push(Step::Write { path: file(TEST_MAIN), text: text.clone() });
             sources.push(file(TEST_MAIN));
@@ -509,7 +515,7 @@ impl Compilation<'_> {
                 ("compile", tuco_compile::run_hosted(args, context, self))
             }
             Step::Run("pack", args) => ("pack", self.append(&args[2..], context)),
-            _ => return super::perform(step, context),
+            _ => return self.builder.perform(step, context),
         };
         super::reported(tool, result, context)
     }

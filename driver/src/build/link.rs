@@ -147,7 +147,7 @@ impl Builder<'_> {
         let context = self.driver.tools.clone().with_var("GOROOT", self.linked_goroot()).captured();
         let steps = self.link_steps(program, key, &linked, |id| self.archive(id))?;
         let start = std::time::Instant::now();
-        let result = steps.iter().try_for_each(|step| super::perform(step, &context));
+        let result = steps.iter().try_for_each(|step| self.perform(step, &context));
         self.times.record(
             super::times::Activity::Link,
             self.graph[program.main].description(),

@@ -2,6 +2,7 @@
 //! and a program is linked as soon as its archives do.
 
 mod compile;
+mod cover;
 pub(crate) mod events;
 mod godebug;
 mod info;
@@ -25,6 +26,7 @@ use tempfile::TempDir;
 use tuco_tool::{Context, ToolError, ToolResult};
 
 use self::compile::{Readers, Unit};
+pub(crate) use self::cover::Description;
 pub(crate) use self::link::{Destination, Program, ProgramError, install};
 pub(crate) use self::plan::Goal;
 use self::plan::{Job, Order, Plan};
@@ -38,6 +40,7 @@ use crate::files::shorten;
 use crate::key::{Hasher, Key};
 use crate::load::{Graph, Package, PackageId, pattern};
 use crate::options::ToolFlags;
+use crate::programs::GoTools;
 use crate::{Result, process};
 
 pub(crate) struct Builder<'a> {
@@ -47,6 +50,7 @@ pub(crate) struct Builder<'a> {
     /// The temporary folder.
     pub work: String,
     pub format: Format,
+    go_tools: GoTools<'a>,
     /// Who reads each package's export data.
     readers: Vec<Readers>,
     units: Vec<Unit>,
@@ -110,6 +114,7 @@ impl<'a> Builder<'a> {
                 .as_ref()
                 .map_or(NO_WORK.into(), |folder| folder.path().to_string_lossy().into_owned()),
             format: Format::Text,
+            go_tools: GoTools::new(&driver.env),
             readers: vec![Readers::Tuco; graph.packages.len()],
             interrupts: process::Interrupts::catch()?,
             units: graph.packages.iter().map(|_| Unit::default()).collect(),
@@ -169,6 +174,10 @@ impl<'a> Builder<'a> {
             let goroot = script::quote(&self.driver.env.goroot);
             let (variable, level) = self.driver.configuration.level_setting();
             self.print(format!("export GOROOT={goroot} GOTOOLCHAIN=local {variable}={level}\n"));
+        }
+
+        if wanted.iter().any(|&id| graph[id].cover.is_some()) {
+            self.prepare_cover()?;
         }
 
         let plan = Plan::new(self, &wanted, goals, order);
@@ -278,6 +287,23 @@ impl<'a> Builder<'a> {
         format!("{}/b{:03}", self.work, self.numbers[id.0])
     }
 
+    pub fn perform(&self, step: &Step, context: &Context) -> ToolResult {
+        let in_file = |path: &String, result: std::io::Result<()>| {
+            reported("tuco", result.map_err(|error| ToolError::file(path, error)), context)
+        };
+        match step {
+            Step::MakeDir(dir) => in_file(dir, std::fs::create_dir_all(dir)),
+            Step::Write { path, text } => in_file(path, std::fs::write(path, text)),
+            Step::Run(name, args) => {
+                let result = match crate::command::own_tool(name) {
+                    Some(run) => run(args, context),
+                    None => self.go_tools.run(name, args, context),
+                };
+                reported(name, result, context)
+            }
+        }
+    }
+
     fn distrust_keys(&self) {
         self.salt.get_or_init(|| format!("{} {:?}", self.work, std::time::SystemTime::now()));
     }
@@ -305,26 +331,6 @@ fn flags_for<'f>(flags: &'f ToolFlags, package: &Package, env: &Env) -> &'f [Str
         rule.as_ref().map_or(package.is_named, |rule| pattern::matches(rule, package, env))
     };
     flags.rules.iter().rfind(|(rule, _)| applies(rule)).map_or(&[], |(_, words)| words)
-}
-
-fn perform(step: &Step, context: &Context) -> ToolResult {
-    match step {
-        Step::MakeDir(dir) => reported(
-            "tuco",
-            std::fs::create_dir_all(dir).map_err(|error| ToolError::file(dir, error)),
-            context,
-        ),
-        Step::Write { path, text } => reported(
-            "tuco",
-            std::fs::write(path, text).map_err(|error| ToolError::file(path, error)),
-            context,
-        ),
-        Step::Run(name, args) => reported(
-            name,
-            crate::command::own_tool(name).expect("steps run our tools")(args, context),
-            context,
-        ),
-    }
 }
 
 /// Prints a tool's error with the rest of its output.

@@ -16,6 +16,13 @@ pub(crate) enum Step {
     Run(&'static str, Vec<String>),
 }
 
+impl Step {
+    pub fn write_json(path: String, value: &serde_json::Value) -> Self {
+        // JSON has spelled the stand-in for the temporary folder as an escape.
+        Self::Write { path, text: format!("{value}\n").replace("\\u0000", NO_WORK) }
+    }
+}
+
 /// Spells steps as lines for `sh`.
 pub(crate) struct Shell<'a> {
     /// The folder that is spelled `$WORK`.

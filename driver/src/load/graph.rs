@@ -9,6 +9,7 @@ use super::embed::Embeds;
 use super::folder::{Folder, Source, Sources};
 use super::resolve::{COMMAND_LINE, Location};
 use super::workspace::Workspace;
+use crate::coverage::Mode;
 use crate::files::{base_name, parent};
 
 /// An index into [`Graph::packages`].
@@ -37,6 +38,10 @@ pub(crate) struct Package {
     pub is_named: bool,
     /// The import path of the package whose test this one is compiled for.
     pub for_test: Option<String>,
+    /// Set if `cmd/cover` rewrites it.
+    pub cover: Option<Mode>,
+    /// Whether it is compiled to guide a fuzzer.
+    pub counts_edges: bool,
     /// Why it cannot be built.
     pub errors: Vec<String>,
 }

@@ -36,9 +36,9 @@ use self::modules::{Modules, Versions};
 use self::order::Orderer;
 use self::resolve::Resolver;
 use self::workspace::Workspace;
-use crate::Result;
 use crate::driver::Driver;
 use crate::files::{base_name, parent};
+use crate::{Result, coverage};
 
 /// What the generated main package of a test imports.
 pub(crate) const TEST_MAIN_IMPORTS: [&str; 4] =
@@ -54,10 +54,8 @@ pub(crate) enum Tests {
 /// Loads the packages that `patterns` match, or that in the working directory, and all that they
 /// import.
 pub(crate) fn load(driver: &Driver, patterns: &[String], tests: Tests) -> Result<Graph> {
-    let (graph, unmatched) = load_quietly(driver, patterns, tests)?;
-    for pattern in unmatched {
-        driver.warn(format!("tuco: warning: {pattern:?} matched no packages\n"));
-    }
+    let (graph, warnings) = load_quietly(driver, patterns, tests)?;
+    warnings.iter().for_each(|warning| driver.warn(warning));
     Ok(graph)
 }
 
@@ -66,7 +64,7 @@ pub(crate) fn reload(driver: &Driver, patterns: &[String], tests: Tests) -> Resu
     load_quietly(driver, patterns, tests).map(|(graph, _)| graph)
 }
 
-/// Also returns the patterns that match nothing.
+/// Also returns a warning for each pattern that matches nothing.
 fn load_quietly(
     driver: &Driver,
     patterns: &[String],
@@ -85,8 +83,17 @@ fn load_quietly(
         (workspace, versions) = solver::solve(driver, request.patterns, tests)?;
         (loaded, _) = request.attempt(&workspace, Some(&versions))?;
     }
-    let unmatched = loaded.unmatched.into_iter().map(Into::into).collect();
-    Ok((Graph { workspace, ..loaded.graph }, unmatched))
+    let mut graph = Graph { workspace, ..loaded.graph };
+
+    let warn = |pattern| format!("tuco: warning: {pattern:?} matched no packages\n");
+    let mut warnings: Vec<_> = loaded.unmatched.into_iter().map(warn).collect();
+    if let Some(coverage) = &driver.options.coverage {
+        let verb = if tests == Tests::With { "tested" } else { "built" };
+        warnings.extend(coverage.select(driver, &mut graph, tests).into_iter().map(|pattern| {
+            format!("warning: no packages being {verb} depend on matches for pattern {pattern}\n")
+        }));
+    }
+    Ok((graph, warnings))
 }
 
 struct Request<'a> {
@@ -133,8 +140,11 @@ impl<'a> Request<'a> {
             &matched.iter().flat_map(|(_, places)| places).cloned().collect::<Vec<_>>(),
             tests,
         );
+        let is_covered = self.driver.options.coverage.is_some();
+        let for_coverage = || coverage::IMPLIED_IMPORTS.iter().filter(|_| is_covered);
         let implied = || {
-            ["runtime"].iter().chain(TEST_MAIN_IMPORTS.iter().filter(|_| self.tests == Tests::With))
+            let for_tests = TEST_MAIN_IMPORTS.iter().filter(|_| self.tests == Tests::With);
+            ["runtime"].iter().chain(for_tests).chain(for_coverage())
         };
         discovery.read(
             &implied()
@@ -146,6 +156,7 @@ impl<'a> Request<'a> {
 
         let found = discovery.finish();
         let mut orderer = Orderer::new(&found, self.driver.env.dir());
+        for_coverage().filter(|_| !wants_all).for_each(|path| _ = orderer.visit(path));
         let (mut roots, mut unmatched) = (Vec::new(), Vec::new());
         for (pattern, mut places) in matched {
             places.retain(|place| !pattern::is_wild(pattern) || is_listed(&found[&place.path]));

@@ -49,6 +49,11 @@ pub(crate) fn matches(pattern: &str, package: &Package, env: &Env) -> bool {
     }
 }
 
+/// The same for the standard package at `path`, before it is loaded.
+pub(crate) fn matches_standard(pattern: &str, path: &str) -> bool {
+    matches!(pattern, "all" | "std") || wildcard_matches(pattern, path)
+}
+
 impl Resolver<'_> {
     /// The places that a pattern names. Those of a wild one may turn out to hold no package. For
     /// `all`, the caller adds what they import.

@@ -12,6 +12,7 @@ use tuco_tool::ToolError;
 use self::private::PrivateSymbols;
 use crate::Result;
 use crate::cache::{Cache, Record};
+use crate::coverage::Coverage;
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::join;
@@ -44,7 +45,9 @@ pub(crate) fn choice(env: &Env, options: &Options) -> String {
 /// Whether all that is built with these options takes Go's runtime.
 fn flags_need_go(options: &Options) -> bool {
     // Only Go's runtime has the playground's clock.
-    options.packages_need_go_runtime || options.tags.iter().any(|tag| tag == "faketime")
+    options.packages_need_go_runtime
+        || options.tags.iter().any(|tag| tag == "faketime")
+        || options.coverage.as_ref().is_some_and(Coverage::includes_runtime)
 }
 
 /// Why a package, and so every program that it is part of, takes Go's runtime.

@@ -1,5 +1,6 @@
 //! `tuco test`. Each test starts as soon as it is linked, while the others are still being built.
 
+mod coverage;
 mod execute;
 mod functions;
 mod packages;
@@ -13,6 +14,7 @@ use std::path::Path;
 
 use tuco_tool::{ToolError, ToolResult};
 
+use self::coverage::Profiles;
 use self::packages::{SetupError, TestPackages};
 use self::report::{Reporter, Style};
 use self::runner::{Runner, Subject, Task};
@@ -34,6 +36,10 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     }
     if let Some(flag) = settings.single_package_flag().filter(|_| graph.roots.len() > 1) {
         return Err(ToolError::failed(format!("cannot use -{flag} flag with multiple packages")));
+    }
+    if settings.is_fuzzing() {
+        check_fuzzable(&graph)?;
+        crate::coverage::guide_fuzzing(&driver, &mut graph);
     }
     let prepared: Vec<_> =
         (0..graph.roots.len()).map(|index| prepare(&driver, &mut graph, index)).collect();
@@ -64,13 +70,24 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     };
     let vet = checks.as_ref().map(|checks| Vet::new(&builder, checks, &context));
     let reporter = Reporter::new(style, subjects.len(), &print);
-    let result =
-        Runner::new(&builder, &settings, &context, vet, reporter).run(&subjects, &programs);
+    let profiles = Profiles::new(&builder, &settings, &subjects)?;
+    let runner = Runner::new(&builder, &settings, &context, vet, profiles.as_ref(), reporter);
+    let result = runner.run(&subjects, &programs);
+    profiles.iter().try_for_each(Profiles::write)?;
     if result.is_err() && !is_json && !settings.patterns.is_empty() && !settings.flags.compile_only
     {
         print(b"FAIL\n");
     }
     result
+}
+
+/// The fuzzer writes failing inputs into the package's folder, which would spoil the module cache.
+fn check_fuzzable(graph: &Graph) -> ToolResult {
+    let mut modules = graph.roots.iter().filter_map(|&root| graph[root].location.module.as_ref());
+    if modules.any(|module| !module.is_main) {
+        return Err(ToolError::failed("cannot use -fuzz flag on package outside the main module"));
+    }
+    Ok(())
 }
 
 /// The packages of the test of one root, if it has test files.

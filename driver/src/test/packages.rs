@@ -11,6 +11,7 @@ use tuco_text::quote;
 
 use super::functions::{self, Role, SignatureError};
 use crate::build::ProgramError;
+use crate::coverage;
 use crate::driver::Driver;
 use crate::files::{join, shorten};
 use crate::load::lexer::Position;
@@ -76,11 +77,14 @@ pub(super) fn add(
         }),
         for_test: plain.for_test.clone(),
         is_named: true,
+        counts_edges: plain.counts_edges && suffix == "_test",
         ..Package::default()
     };
 
     let mut copies = Copies::default();
-    if !folder.tests.is_empty() || graph[root].is_command {
+    let coverage = driver.options.coverage.as_ref();
+    let own_mode = coverage.filter(|coverage| coverage.is_local()).map(|coverage| coverage.mode);
+    if !folder.tests.is_empty() || graph[root].is_command || own_mode.is_some() {
         check_for_cycle(graph, root, &imports.internal)?;
         let mut merged = Package { go: [&folder.go[..], &folder.tests].concat(), ..plain.clone() };
         merged.imports.extend(
@@ -90,10 +94,13 @@ pub(super) fn add(
                 .filter(|new| !plain.imports.iter().any(|old| old.written == new.written)),
         );
         merged.embeds = embeds(&merged.go)?;
-        copies.0.insert(root, graph.add(merged));
+        let merged = graph.add(merged);
+        own_mode.into_iter().for_each(|mode| coverage::cover(driver, graph, merged, mode));
+        copies.0.insert(root, merged);
     }
     let mut main_imports: Vec<_> = TEST_MAIN_IMPORTS
         .iter()
+        .chain(coverage.map(|_| &coverage::FOR_TESTS))
         .map(|path| import(graph, graph.standard(path).expect("it was loaded")))
         .collect();
     copies.copy_importers(graph, imports.external.iter().chain(&main_imports), &plain.for_test);
@@ -210,6 +217,11 @@ fn main_source(
             _ = writeln!(lists[list], "\t\t{{\"{name}\", {alias}.{name}{extra}}},");
         }
     }
+    let mut prologue = String::new();
+    if let Some(coverage) = &driver.options.coverage {
+        _ = writeln!(imports, "\tcfile \"{}\"", coverage::FOR_TESTS);
+        prologue = super::coverage::main_prologue(coverage, graph, tested);
+    }
     let (reflect, run) = match test_main {
         // A TestMain that returns leaves the result of Run in this field.
         Some(function) => (
@@ -233,7 +245,7 @@ fn main_source(
          import (\n\t\"os\"\n\t{reflect}\"reflect\"\n\t\"testing\"\n\t\"testing/internal/testdeps\"\n\n{imports})\n\n\
          var (\n\ttests = []testing.InternalTest{{\n{tests}\t}}\n\tbenchmarks = []testing.InternalBenchmark{{\n{benchmarks}\t}}\n\
          \tfuzzTargets = []testing.InternalFuzzTarget{{\n{fuzz}\t}}\n\texamples = []testing.InternalExample{{\n{examples}\t}}\n)\n\n\
-         func main() {{\n\ttestdeps.ImportPath, testdeps.ModulePath = {path}, {module}\n\
+         func main() {{\n{prologue}\ttestdeps.ImportPath, testdeps.ModulePath = {path}, {module}\n\
          \tm := testing.MainStart(testdeps.TestDeps{{}}, tests, benchmarks, fuzzTargets, examples)\n\t{run}\n}}\n"
     ))
 }

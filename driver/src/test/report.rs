@@ -37,6 +37,8 @@ pub(super) enum Verdict {
     Failed(String),
     NotBuilt(&'static str),
     NoTests,
+    /// It has no tests, and has said that none of its statements ran.
+    Uncovered,
     /// There is nothing to say, as with `-c`.
     Silent,
 }
@@ -52,7 +54,7 @@ impl Verdict {
             Self::Failed(time) => format!("FAIL\t{path}\t{time}\n"),
             Self::NotBuilt(stage) => format!("FAIL\t{path} [{stage} failed]\n"),
             Self::NoTests => format!("?   \t{path}\t[no test files]\n"),
-            Self::Silent => String::new(),
+            Self::Uncovered | Self::Silent => String::new(),
         }
     }
 }
@@ -112,7 +114,7 @@ impl<'a> Reporter<'a> {
         // The converter goes by the text alone, while the exit status has the last word.
         let mut last = last.unwrap_or_else(|| json!({ "Package": path, "Elapsed": 0 }));
         last["Action"] = match verdict {
-            Verdict::Passed(_) => "pass",
+            Verdict::Passed(_) | Verdict::Uncovered => "pass",
             Verdict::Failed(_) | Verdict::NotBuilt(_) => "fail",
             Verdict::NoTests | Verdict::Silent => "skip",
         }

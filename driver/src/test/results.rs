@@ -30,6 +30,13 @@ pub(super) struct Results<'a> {
     pub roots: &'a [&'a str],
 }
 
+/// What a test that passed has left behind.
+pub(super) struct Outcome {
+    pub output: Vec<u8>,
+    /// Its part of the coverage profile.
+    pub profile: Vec<u8>,
+}
+
 /// The present state of what a log mentions.
 struct Inputs {
     hasher: Hasher,
@@ -40,13 +47,17 @@ struct Inputs {
 }
 
 impl Results<'_> {
-    /// What the test printed when it last passed.
-    pub fn get(&self) -> Option<Vec<u8>> {
+    /// What the test left when it last passed.
+    pub fn get(&self) -> Option<Outcome> {
         let inputs = self.observe(&self.cache.get(self.key)?.output)?;
-        self.cache.get(inputs.hasher.finish()).map(|record| record.output)
+        let Record { content, output, .. } = self.cache.get(inputs.hasher.finish())?;
+        let has_profile = content != Key::default();
+        let profile =
+            if has_profile { self.cache.open_file(content)?.to_vec() } else { Vec::new() };
+        Some(Outcome { output, profile })
     }
 
-    pub fn put(&self, log: Vec<u8>, started: SystemTime, output: Vec<u8>) -> ToolResult {
+    pub fn put(&self, log: Vec<u8>, started: SystemTime, outcome: Outcome) -> ToolResult {
         let Some(inputs) = self.observe(&log) else { return Ok(()) };
 
         // The test may have seen a file as it was before a change, or before it was moved or
@@ -55,7 +66,10 @@ impl Results<'_> {
         if !inputs.stamps.iter().copied().chain(ways).all(|stamp| stamp.is_older_than(started)) {
             return Ok(());
         }
-        self.cache.put(inputs.hasher.finish(), &Record { output, ..Record::default() })?;
+        let Outcome { output, profile } = outcome;
+        let content =
+            if profile.is_empty() { Key::default() } else { self.cache.put_file(&profile)? };
+        self.cache.put(inputs.hasher.finish(), &Record { content, output, ..Record::default() })?;
         self.cache.put(self.key, &Record { output: log, ..Record::default() })
     }
 

@@ -7,9 +7,10 @@ use std::time::SystemTime;
 use parking_lot::Mutex;
 use tuco_tool::{Context, ToolError, ToolResult};
 
+use super::coverage::{self, Profiles};
 use super::execute::{execute, remark};
 use super::report::{Reporter, Verdict};
-use super::results::Results;
+use super::results::{Outcome, Results};
 use super::settings::Settings;
 use super::vet::Vet;
 use crate::build::script::args;
@@ -37,8 +38,8 @@ pub(super) enum Task {
 
 /// What is known of a subject's test when its turn comes.
 enum Ready<'p> {
-    /// The output of an earlier run.
-    Cached(Vec<u8>),
+    /// What an earlier run left.
+    Cached(Outcome),
     Linked(&'p Program, String),
     NotLinked(&'p Program),
     /// There is no test.
@@ -51,6 +52,7 @@ pub(super) struct Runner<'a> {
     /// What tests run in, but for the folder.
     context: &'a Context,
     vet: Option<Vet<'a>>,
+    profiles: Option<&'a Profiles<'a>>,
     reporter: Reporter<'a>,
     has_failed: AtomicBool,
 }
@@ -61,9 +63,18 @@ impl<'a> Runner<'a> {
         settings: &'a Settings,
         context: &'a Context,
         vet: Option<Vet<'a>>,
+        profiles: Option<&'a Profiles<'a>>,
         reporter: Reporter<'a>,
     ) -> Self {
-        Self { builder, settings, context, vet, reporter, has_failed: AtomicBool::new(false) }
+        Self {
+            builder,
+            settings,
+            context,
+            vet,
+            profiles,
+            reporter,
+            has_failed: AtomicBool::new(false),
+        }
     }
 
     /// `programs` has one entry for each subject that has a test.
@@ -76,7 +87,7 @@ impl<'a> Runner<'a> {
                     let program = programs.next().expect("each test has a program");
                     match self.with_results(subject, program.key, |results| results.get()).flatten()
                     {
-                        Some(output) => early.push((index, Ready::Cached(output))),
+                        Some(outcome) => early.push((index, Ready::Cached(outcome))),
                         None => wanted.push((index, Goal::Program(program))),
                     }
                 }
@@ -149,15 +160,13 @@ impl<'a> Runner<'a> {
             &mut |show| match (obstacle, ready) {
                 (Some((_, stage)), _) => Verdict::NotBuilt(stage),
                 _ if is_abandoned => Verdict::Silent,
-                (_, Ready::Cached(output)) => self.passed(output, "(cached)", show),
+                (_, Ready::Cached(outcome)) => self.replay(index, outcome, show),
                 (_, Ready::Linked(..)) if flags.compile_only => Verdict::Silent,
                 (_, Ready::Linked(program, path)) => {
-                    self.test(subject, program, path, show).unwrap_or_else(|error| {
-                        show(format!("tuco: {error}\n").as_bytes());
-                        Verdict::Failed("0.000s".into())
-                    })
+                    let verdict = self.test(index, subject, program, path, show);
+                    verdict.unwrap_or_else(|error| fail(&error, show))
                 }
-                _ => Verdict::NoTests,
+                _ => self.untested(index, subject, show).unwrap_or_else(|error| fail(&error, show)),
             },
         );
         if verdict
@@ -205,6 +214,7 @@ impl<'a> Runner<'a> {
 
     fn test(
         &self,
+        index: usize,
         subject: &Subject,
         program: &Program,
         path: &str,
@@ -222,6 +232,9 @@ impl<'a> Runner<'a> {
                 package.path()
             ));
         }
+        if let Some(profiles) = self.profiles {
+            line.extend(profiles.prepare(subject.package)?);
+        }
         line.extend_from_slice(&settings.arguments);
         if builder.driver.options.print_commands {
             let shell = builder.shell();
@@ -233,6 +246,8 @@ impl<'a> Runner<'a> {
 
         let mut command = process::command(&line[0], &self.context_for(package));
         command.args(&line[1..]).env("PWD", self.shown_dir(package));
+        // The programs that a test builds and runs add to its coverage.
+        command.envs(self.profiles.map(|profiles| ("GOCOVERDIR", profiles.dir(subject.package))));
         let (started, is_live) = (SystemTime::now(), settings.shows_passes());
         let finished = execute(command, settings.patience, |chunk| {
             if is_live {
@@ -240,21 +255,42 @@ impl<'a> Runner<'a> {
             }
         })?;
         let time = format!("{:.3}s", finished.elapsed.as_secs_f64());
+        let profile = self.profiles.map_or(Vec::new(), |profiles| profiles.read(subject.package));
+        self.profiles.iter().for_each(|profiles| profiles.add(index, profile.clone()));
         if !finished.has_passed {
             show(if is_live { &[] } else { &finished.output });
             return Ok(Verdict::Failed(time));
         }
-        let verdict = Verdict::Passed(time + remark(&finished.output));
+        let verdict = self.passed(&time, &finished.output);
+        let outcome = Outcome { output: finished.output, profile };
         let save = |results: Results<'_>| {
-            results.put(std::fs::read(&log).unwrap_or_default(), started, finished.output)
+            results.put(std::fs::read(&log).unwrap_or_default(), started, outcome)
         };
         self.with_results(subject, builder.trusted(program.key), save).transpose()?;
         Ok(verdict)
     }
 
-    fn passed(&self, output: &[u8], time: &str, show: &mut dyn FnMut(&[u8])) -> Verdict {
-        show(if self.settings.shows_passes() { output } else { &[] });
-        Verdict::Passed(format!("{time}{}", remark(output)))
+    fn replay(&self, index: usize, outcome: &Outcome, show: &mut dyn FnMut(&[u8])) -> Verdict {
+        show(if self.settings.shows_passes() { &outcome.output } else { &[] });
+        self.profiles.iter().for_each(|profiles| profiles.add(index, outcome.profile.clone()));
+        self.passed("(cached)", &outcome.output)
+    }
+
+    fn passed(&self, time: &str, output: &[u8]) -> Verdict {
+        let coverage = self.settings.sums_up_coverage().then(|| coverage::remark(output));
+        Verdict::Passed(format!("{time}{}{}", coverage.unwrap_or_default(), remark(output)))
+    }
+
+    fn untested(
+        &self,
+        index: usize,
+        subject: &Subject,
+        show: &mut dyn FnMut(&[u8]),
+    ) -> Result<Verdict> {
+        let added = self.profiles.map(|profiles| profiles.add_untested(index, subject.package));
+        let Some(line) = added.transpose()?.flatten() else { return Ok(Verdict::NoTests) };
+        show(&line);
+        Ok(Verdict::Uncovered)
     }
 
     fn context_for(&self, package: &Package) -> Context {
@@ -300,6 +336,7 @@ impl<'a> Runner<'a> {
             .list(&self.settings.arguments)
             .text(&self.settings.flags.vet)
             .text(package.dir());
+        self.profiles.iter().for_each(|profiles| profiles.hash(&mut hasher));
         let key = hasher.text(driver.cache.test_epoch()).finish();
         let mains = self.builder.graph.workspace.modules.iter().map(|main| main.dir.as_str());
         let roots: Vec<_> = mains.chain([root.as_str()]).collect();
@@ -310,4 +347,9 @@ impl<'a> Runner<'a> {
             roots: &roots,
         }))
     }
+}
+
+fn fail(error: &ToolError, show: &mut dyn FnMut(&[u8])) -> Verdict {
+    show(format!("tuco: {error}\n").as_bytes());
+    Verdict::Failed("0.000s".into())
 }

@@ -4,11 +4,12 @@
 use std::time::Duration;
 
 use clap::Args;
-use tuco_tool::{CommandLine, Parser, Refuse, Tool};
+use tuco_tool::{CommandLine, Parser, Tool, ToolError};
 
 use super::execute::Patience;
 use crate::Result;
 use crate::env::Env;
+use crate::files::join_unless_absolute;
 use crate::options::{BuildFlags, Options, Syntax, as_flag, split_words};
 
 const TEST: Tool = Tool {
@@ -34,8 +35,9 @@ pub(super) struct Flags {
     /// run the test executable through this command
     #[arg(long, value_name = "command")]
     pub exec: String,
-    #[arg(long, refuse = "coverage")]
-    _coverprofile: Option<String>,
+    /// write a coverage profile of all the tests; implies -cover
+    #[arg(long, value_name = "file")]
+    coverprofile: Option<String>,
     #[command(flatten)]
     pub test: TestFlags,
     #[command(flatten)]
@@ -90,7 +92,7 @@ pub(super) struct TestFlags {
     /// print the allocations of benchmarks
     #[arg(long)]
     _benchmem: bool,
-    /// fuzz the target that matches, with no guidance by coverage
+    /// fuzz the target that matches
     #[arg(long, value_name = "regexp")]
     fuzz: Option<String>,
     /// fuzz for this long, or Nx times
@@ -153,7 +155,7 @@ fn is_on(value: &Option<String>) -> bool {
 }
 
 /// The flags under which a passing result may be reused.
-const REPEATABLE: [&str; 10] = [
+const REPEATABLE: [&str; 11] = [
     "run",
     "skip",
     "list",
@@ -164,6 +166,7 @@ const REPEATABLE: [&str; 10] = [
     "cpu",
     "fullpath",
     "benchtime",
+    "outputdir",
 ];
 
 pub(super) struct Settings {
@@ -174,6 +177,8 @@ pub(super) struct Settings {
     pub arguments: Vec<String>,
     /// The command that runs it, if any.
     pub wrapper: Vec<String>,
+    /// The absolute path of the coverage profile.
+    pub profile: Option<String>,
     pub is_repeatable: bool,
     pub patience: Option<Patience>,
 }
@@ -183,7 +188,7 @@ impl Settings {
     pub fn parse(args: &[String], env: &Env) -> Result<Option<Self>> {
         let syntax = Syntax::new(TEST);
         let (known, patterns, unknown) = sort_arguments(args, &syntax);
-        let Some(CommandLine { flags, given, .. }) = syntax.parse_flags(known, env)? else {
+        let Some(CommandLine { mut flags, given, .. }) = syntax.parse_flags(known, env)? else {
             return Ok(None);
         };
         if let Some(flag) = unknown
@@ -194,6 +199,11 @@ impl Settings {
             return Err(TEST.usage_error(format!(
                 "unknown flag {flag}: with -c, there is no test to pass it to"
             )));
+        }
+
+        flags.build.cover |= flags.coverprofile.is_some();
+        if is_on(&flags.coverprofile) && is_on(&flags.test.fuzz) {
+            return Err(ToolError::failed("cannot use -coverprofile flag with -fuzz flag"));
         }
 
         let for_test = Parser::<TestFlags>::new(TEST);
@@ -210,10 +220,12 @@ impl Settings {
             vec!["-test.paniconexit0".to_owned(), format!("-test.timeout={timeout}")];
         let unchanged = passed.iter().filter(|(name, _)| name != "timeout" && name != "outputdir");
         arguments.extend(unchanged.map(|(name, value)| format!("-test.{name}={value}")));
+        let output_dir = env.absolute(test.outputdir.as_deref().unwrap_or_default());
         if test.needs_output_dir() {
-            let dir = env.absolute(test.outputdir.as_deref().unwrap_or_default());
-            arguments.push(format!("-test.outputdir={dir}"));
+            arguments.push(format!("-test.outputdir={output_dir}"));
         }
+        let profile = flags.coverprofile.as_deref().filter(|file| !file.is_empty());
+        let profile = profile.map(|file| join_unless_absolute(&output_dir, file));
         if flags.json {
             arguments.push("-test.v=test2json".into());
         } else if flags.build.verbose {
@@ -230,7 +242,16 @@ impl Settings {
         arguments.extend(unknown);
         let is_timed = !limit.is_zero() && test.bench.is_none() && test.fuzz.is_none();
         let patience = is_timed.then(|| Patience::new(limit));
-        Ok(Some(Self { flags, options, patterns, arguments, wrapper, is_repeatable, patience }))
+        Ok(Some(Self {
+            flags,
+            options,
+            patterns,
+            arguments,
+            wrapper,
+            profile,
+            is_repeatable,
+            patience,
+        }))
     }
 
     pub fn is_fuzzing(&self) -> bool {
@@ -259,6 +280,15 @@ impl Settings {
             || build.verbose
             || *json
             || [&test.list, &test.bench, &test.fuzz].into_iter().any(is_on)
+    }
+
+    /// Whether the line of a test that passed repeats its coverage.
+    pub fn sums_up_coverage(&self) -> bool {
+        let test = &self.flags.test;
+        self.options.coverage.is_some()
+            && !self.patterns.is_empty()
+            && !is_on(&test.bench)
+            && !is_on(&test.fuzz)
     }
 
     /// Whether tests run one at a time, after the build, and print as they go.

@@ -12,7 +12,7 @@ fn own_cache(toolchain: &Toolchain) -> PathBuf {
     toolchain.scratch().join("cache")
 }
 
-fn empty_cache(toolchain: &Toolchain) -> PathBuf {
+pub(super) fn empty_cache(toolchain: &Toolchain) -> PathBuf {
     _ = fs::remove_dir_all(own_cache(toolchain));
     own_cache(toolchain)
 }

@@ -2,6 +2,7 @@
 
 mod apps;
 mod building;
+mod instrumented;
 mod running;
 mod runtimes;
 mod service;
@@ -23,7 +24,7 @@ type Pair<T> = [T; 2];
 /// Measures one or more rows, and prints them as it goes.
 type Group = fn(&Bench<'_>) -> Outcome;
 
-const GROUPS: [(&str, Group); 13] = [
+const GROUPS: [(&str, Group); 15] = [
     ("hello", building::hello),
     ("std", building::standard_library),
     ("compiler", building::compiler),
@@ -35,6 +36,8 @@ const GROUPS: [(&str, Group); 13] = [
     ("generics", running::generics),
     ("loops", running::loops),
     ("work", running::real_work),
+    ("coverage", instrumented::coverage),
+    ("fuzz", instrumented::fuzzing),
     ("runtime", runtimes::compare),
     ("service", service::compare),
 ];

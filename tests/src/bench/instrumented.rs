@@ -1,0 +1,76 @@
+//! What coverage costs, and how fast the fuzzer runs.
+
+use std::fs;
+use std::process::Command;
+
+use super::building::empty_cache;
+use super::{Bench, go, measure, with_cache, write};
+use crate::{Finished, Outcome, Toolchain};
+
+const PACKAGE: &str = "encoding/json";
+const FUZZ_TARGET: &str = include_str!("../../benchmarks/fuzz/json_test.go");
+const FUZZ_RUNS: u32 = 200_000;
+
+pub(super) fn coverage(bench: &Bench<'_>) -> Outcome {
+    cold_test_build(bench, &["-cover"])?;
+
+    let modes = ["set", "count", "atomic"];
+    let run = |toolchain: &Toolchain, name: &str| {
+        let dir = toolchain.goroot.join("src").join(PACKAGE);
+        let mut command = toolchain.unlimited_command(toolchain.scratch().join(name), &dir);
+        command.args(["-test.run=^$", "-test.bench=^BenchmarkCode(De|En)coder$"]);
+        command.args(["-test.benchtime=30x", "-test.cpu=1"]);
+        command
+    };
+    let build = |toolchain: &Toolchain, name: &str, flag: &str| {
+        Finished::expect(&mut go(toolchain, &["test", "-c", "-o", name, flag, PACKAGE]))
+    };
+
+    bench.each(|toolchain| build(toolchain, "plain", "-cover=false"))?;
+    bench.time("Encode and decode JSON", 5, |toolchain| Ok(run(toolchain, "plain")))?;
+    for mode in modes {
+        bench.each(|toolchain| build(toolchain, mode, &format!("-covermode={mode}")))?;
+        let job = format!("The same with `-covermode={mode}`");
+        bench.time(&job, 5, |toolchain| Ok(run(toolchain, mode)))?;
+    }
+    Ok(())
+}
+
+/// For tuco this includes compiling Go's programs that the build runs.
+fn cold_test_build(bench: &Bench<'_>, flags: &[&str]) -> Outcome {
+    let job = format!("`test -c {} {PACKAGE}`, empty cache", flags.join(" "));
+    bench.time(&job, 1, |toolchain| {
+        _ = fs::remove_file(toolchain.scratch().join("json.test"));
+        let args = [&["test", "-c", "-vet=off"], flags, &[PACKAGE]].concat();
+        Ok(with_cache(go(toolchain, &args), &empty_cache(toolchain)))
+    })
+}
+
+pub(super) fn fuzzing(bench: &Bench<'_>) -> Outcome {
+    bench.each(|toolchain| {
+        write(&toolchain.scratch().join("json_test.go"), FUZZ_TARGET)?;
+        let args = ["test", "-c", "-fuzz=.", "-o", "fuzzer", "json_test.go"];
+        Finished::expect(&mut go(toolchain, &args))
+    })?;
+
+    let mut best = [0.0_f64; 2];
+    for _ in bench.rounds(3) {
+        let costs = bench.each(|toolchain| measure(&mut fuzzer(toolchain)))?;
+        for (best, cost) in best.iter_mut().zip(costs) {
+            *best = best.max(f64::from(FUZZ_RUNS) / cost.seconds);
+        }
+    }
+    let shown = best.map(|rate| format!("{rate:.0} runs/s"));
+    bench.row("Fuzz a JSON decoder, one worker", shown, best[1] / best[0]);
+    Ok(())
+}
+
+/// Each run starts without the inputs that earlier ones have found.
+fn fuzzer(toolchain: &Toolchain) -> Command {
+    let dir = toolchain.scratch();
+    _ = fs::remove_dir_all(dir.join("inputs"));
+    let mut command = toolchain.unlimited_command(dir.join("fuzzer"), dir);
+    command.args(["-test.fuzz=.", "-test.fuzzcachedir=inputs", "-test.parallel=1"]);
+    command.arg(format!("-test.fuzztime={FUZZ_RUNS}x"));
+    command
+}
