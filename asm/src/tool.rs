@@ -52,6 +52,9 @@ pub(crate) struct Flags {
     /// the package is part of the standard library
     #[arg(long)]
     std: bool,
+    /// make code that runs at any address, and in a shared library
+    #[arg(long)]
+    shared: bool,
     /// Spectre mitigations: ret or all
     #[arg(long, value_name = "list")]
     spectre: String,
@@ -69,8 +72,6 @@ pub(crate) struct Flags {
     #[arg(long = "d", hide = true)]
     debug_settings: Vec<String>,
 
-    #[arg(long, refuse = "position-independent code")]
-    _shared: bool,
     #[arg(long, refuse = "dynamic linking")]
     _dynlink: bool,
     #[arg(long, refuse = "linking against shared libraries")]
@@ -124,7 +125,13 @@ pub(crate) fn assemble<D: Dialect>(
 
     let symbols = Symbols::default();
     let prefix = tuco_obj::path_to_prefix(package);
-    let scope = Scope { symbols: &symbols, package: &prefix, allows_abi, uses_retpolines: false };
+    let scope = Scope {
+        symbols: &symbols,
+        package: &prefix,
+        allows_abi,
+        uses_retpolines: false,
+        is_movable: flags.shared,
+    };
 
     let texts = Texts::default();
     let mut defines =
@@ -184,6 +191,7 @@ pub(crate) fn assemble<D: Dialect>(
     let (definitions, listing) = unit.finish();
     context.stdout.write(listing.unwrap_or_default());
     let mut flags = ObjectFlags::FROM_ASSEMBLY;
+    flags.set(ObjectFlags::SHARED, line.flags.shared);
     flags.set(ObjectFlags::STD, line.flags.std);
     flags.set(ObjectFlags::UNLINKABLE, package == tuco_obj::UNLINKABLE_PACKAGE);
     let header =

@@ -75,6 +75,9 @@ pub(crate) struct Flags {
     /// with -race, call the shortcuts that the tuco command adds to the runtime
     #[arg(long)]
     pub raceshortcuts: bool,
+    /// make code that runs at any address, and in a shared library
+    #[arg(long)]
+    pub shared: bool,
     /// use this many threads (default: one for each core)
     #[arg(long = "c")]
     pub threads: Count,
@@ -134,8 +137,6 @@ pub(crate) struct Flags {
     _msan: bool,
     #[arg(long, refuse = "the address sanitizer")]
     _asan: bool,
-    #[arg(long, refuse = "position-independent code")]
-    _shared: bool,
     #[arg(long, refuse = "dynamic linking")]
     _dynlink: bool,
     #[arg(long, refuse = "dynamic linking")]

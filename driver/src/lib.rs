@@ -5,6 +5,7 @@
 //! results in the `cache`.
 
 mod build;
+mod build_mode;
 mod cache;
 mod command;
 mod coverage;

@@ -7,6 +7,7 @@ pub(crate) use tuco_text::split_words;
 use tuco_tool::{CommandLine, Parser, Refuse, Tool, ToolError, check_choice};
 
 use crate::Result;
+use crate::build_mode::BuildMode;
 use crate::coverage::Coverage;
 use crate::env::Env;
 
@@ -82,7 +83,8 @@ pub(crate) struct BuildFlags {
     #[arg(long, value_name = "which")]
     runtime: String,
 
-    #[arg(long, hide = true)]
+    /// link commands as an exe (default) or a pie
+    #[arg(long, value_name = "mode")]
     buildmode: String,
     #[arg(long, hide = true)]
     compiler: String,
@@ -128,6 +130,7 @@ pub(crate) struct Options {
     pub threads: Option<usize>,
     pub tags: Vec<String>,
     pub trimpath: bool,
+    pub build_mode: BuildMode,
     pub module_mode: Option<String>,
     pub modfile: Option<String>,
     pub writable_module_cache: bool,
@@ -154,7 +157,6 @@ pub(crate) struct ToolFlags {
 
 impl Options {
     pub fn new(flags: &BuildFlags) -> Result<Self> {
-        check_choice("buildmode", &flags.buildmode, &["default", "exe"])?;
         check_choice("compiler", &flags.compiler, &["gc"])?;
         check_choice("pgo", &flags.pgo, &["auto", "off"])?;
         check_choice("mod", &flags.module_mode, &["readonly", "vendor", "mod"])?;
@@ -176,6 +178,7 @@ impl Options {
             says_why: flags.whyrebuilt,
             says_times: flags.buildtimes,
             keep_work: flags.work,
+            build_mode: BuildMode::parse(&flags.buildmode)?,
             threads: flags.threads.map(|threads| threads.get().min(1024)),
             tags: flags
                 .tags

@@ -180,6 +180,7 @@ numbered! {
         PcRel = 14 "R_PCREL",
         /// The offset of `g` in thread-local storage. It has no target.
         TlsLe = 15 "R_TLS_LE",
+        /// The distance to a slot that holds that offset, from the start of the field.
         TlsIe = 16 "R_TLS_IE",
         UseField = 21 "R_USEFIELD",
         /// Keeps a type for DWARF only.
@@ -274,6 +275,7 @@ bitflags! {
     /// Flags of a whole object.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct ObjectFlags: u32 {
+        /// Position-independent.
         const SHARED = 1 << 0;
         const FROM_ASSEMBLY = 1 << 2;
         /// Compiled without `-p`.

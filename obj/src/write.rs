@@ -17,7 +17,7 @@ use crate::format::{
 use crate::symbols::Body;
 use crate::{
     ContentKind, Definition, FileId, Fingerprint, Function, ObjectFlags, PcTableBuilder, Reloc,
-    Sym, SymFlags, SymKind, Symbols, fips,
+    RelocKind, Sym, SymFlags, SymKind, Symbols, fips,
 };
 
 /// A package that must be linked with this one.
@@ -289,12 +289,17 @@ impl<'a, 'h> Writer<'a, 'h> {
     fn add_definition(&mut self, definition: &'a Definition) {
         let name = self.symbols.name(definition.sym);
         let mut record = self.named_record(definition.sym);
-        record.kind = fips::refine_kind(
-            definition.kind,
-            name,
-            record.abi == FILE_LOCAL_ABI,
-            self.header.package,
-        );
+        // The loader changes the pointers in a position-independent program, so the FIPS module's
+        // sum cannot cover them. They are those of jump tables.
+        let is_changed_by_loader = self.header.flags.contains(ObjectFlags::SHARED)
+            && definition.kind == SymKind::Rodata
+            && definition.relocs.iter().any(|reloc| reloc.kind == RelocKind::Addr);
+        let is_file_local = record.abi == FILE_LOCAL_ABI;
+        record.kind = if is_changed_by_loader {
+            definition.kind
+        } else {
+            fips::refine_kind(definition.kind, name, is_file_local, self.header.package)
+        };
         record.size = size_of_definition(definition) as u32;
         record.align = definition.align;
         record.flags |= definition.flags.stored_by(self.release);

@@ -1,5 +1,6 @@
 //! Builds and runs Go programs with the binaries that `cargo test` has just built.
 
+mod build_modes;
 mod debugging;
 mod inspection;
 mod refusals;

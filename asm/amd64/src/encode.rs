@@ -100,6 +100,18 @@ impl Encoder<'_> {
         Ok(())
     }
 
+    /// `MOVQ TLS, to`: loads `g`'s offset from the thread pointer, out of a slot that the linker
+    /// makes. Linkers know these very bytes, and put a constant in their place if they can.
+    pub fn load_thread_offset(&mut self, to: Reg) {
+        const REX_W: u8 = 0x48;
+        const MOV_FROM_MEMORY: u8 = 0x8b;
+        const PC_RELATIVE: u8 = 5;
+        let number = to.number();
+        let modrm = (number & 7) << 3 | PC_RELATIVE;
+        self.code.bytes.extend([REX_W | number >> 3 << 2, MOV_FROM_MEMORY, modrm]);
+        self.relocate(RelocKind::TlsIe, 4, None, -4);
+    }
+
     /// Adds a relocation and the zeroed field that it patches.
     fn relocate(&mut self, kind: RelocKind, size: u8, target: Option<tuco_obj::Sym>, addend: i64) {
         self.code.relocs.push(Reloc {

@@ -7,7 +7,7 @@ use crate::encode::{Encoder, check_gather};
 use crate::form::{Form, flag};
 use crate::inst::slot;
 use crate::jump::{self, Jump};
-use crate::{Function, Inst, Label, Loc, Operand, Reg, frame};
+use crate::{Bank, Function, Inst, Label, Loc, Mem, Operand, Reg, frame};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Amd64;
@@ -30,6 +30,9 @@ impl Machine for Amd64 {
         let pushed = match inst.op {
             ADJSP => return adjust_sp(asm, inst),
             RET => return asm.epilogue(&exit(inst)),
+            MOVQ if inst.mem.base == Reg::TLS && asm.function.is_movable => {
+                return load_thread_local(asm, inst);
+            }
             PUSHQ | PUSHFQ => 8,
             PUSHW | PUSHFW => 2,
             POPQ | POPFQ => -8,
@@ -98,10 +101,22 @@ fn adjust_sp(asm: &mut Assembler, inst: &Inst) {
     }
 }
 
+/// In a shared library the offset from the thread pointer is not a constant, so `MOVQ (TLS), reg`
+/// first loads it.
+fn load_thread_local(asm: &mut Assembler, inst: &Inst) {
+    let to = match inst.operand(1) {
+        Some(Operand::Reg(to)) if to.bank() == Bank::General => to,
+        _ => return encode(asm, inst),
+    };
+    let from = Mem { index: Reg::FS, scale: 1, ..Mem::at(to, inst.mem.offset) };
+    encode(asm, &Inst::new(MOVQ, &[Reg::TLS.into(), to.into()], inst.loc));
+    encode(asm, &Inst::new(MOVQ, &[from.into(), to.into()], inst.loc));
+}
+
 /// Emits a machine instruction as it stands.
 pub(crate) fn encode(asm: &mut Assembler, inst: &Inst) {
     asm.record(inst);
-    let Some(form) = Form::find(inst) else { return refuse_formless(asm, inst) };
+    let Some(form) = Form::find(inst) else { return encode_formless(asm, inst) };
     let Some(mem) = frame::resolve(asm, inst.mem) else {
         return asm.refuse(inst, "offset too large");
     };
@@ -116,7 +131,14 @@ pub(crate) fn encode(asm: &mut Assembler, inst: &Inst) {
 }
 
 #[cold]
-fn refuse_formless(asm: &mut Assembler, inst: &Inst) {
+fn encode_formless(asm: &mut Assembler, inst: &Inst) {
+    if let (MOVQ, Some(Operand::Reg(Reg::TLS)), Some(Operand::Reg(to)), None) =
+        (inst.op, inst.operand(0), inst.operand(1), inst.operand(2))
+        && to.bank() == Bank::General
+    {
+        return Encoder { code: asm.code() }.load_thread_offset(to);
+    }
+
     let is_gather = Form::all(inst.op).iter().any(|form| form.has(flag::GATHER));
     match check_gather(inst) {
         Err(reason) if is_gather => asm.refuse(inst, reason),

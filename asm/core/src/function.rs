@@ -63,6 +63,9 @@ pub struct Function<M: Machine> {
     /// Its ABI decides whether the stack check finds `g` in its register.
     pub sym: Sym,
     pub flags: TextFlags,
+    /// Whether it may be part of a shared library, where only the loader knows `g`'s offset in a
+    /// thread's storage.
+    pub is_movable: bool,
     /// Bytes of locals and outgoing arguments: a multiple of 8.
     pub frame_size: i32,
     /// Bytes of stack arguments, results and spill space, or
@@ -86,6 +89,7 @@ impl<M: Machine> Function<M> {
         Self {
             sym,
             flags: TextFlags::empty(),
+            is_movable: false,
             frame_size: 0,
             args_size: 0,
             loc,

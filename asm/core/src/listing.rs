@@ -112,7 +112,8 @@ fn write_contents(f: &mut Formatter, definition: &Definition, symbols: &Symbols)
     let mut relocs = definition.relocs.clone();
     relocs.sort_by_key(|reloc| reloc.offset);
     for reloc in relocs {
-        let nameless = if reloc.kind == RelocKind::TlsLe { "TLS" } else { "" };
+        let nameless =
+            if matches!(reloc.kind, RelocKind::TlsLe | RelocKind::TlsIe) { "TLS" } else { "" };
         let target = reloc.target.map_or(nameless.into(), |sym| symbols.display_name(sym));
         let kind = if reloc.weak {
             reloc.kind.name().replacen("R_", "R_WEAK", 1)

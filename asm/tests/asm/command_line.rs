@@ -89,10 +89,18 @@ fn errors_stop_at_ten() {
 
 #[test]
 fn missing_features_are_named() {
-    assert!(run_source("", &["-shared"]).printed.contains("position-independent code"));
+    assert!(run_source("", &["-dynlink"]).printed.contains("dynamic linking"));
     assert!(
         run_source("", &["-d=maymorestack=f"])
             .printed
             .contains("-d=maymorestack=f is not supported")
     );
+}
+
+/// In a shared library only the loader knows where `g` is, and linkers know just these sequences.
+#[test]
+fn shared_code_loads_the_offset_of_g() {
+    let source = "TEXT ·f(SB), 4, $0\n\tMOVQ TLS, CX\n\tMOVQ AX, 0(CX)(TLS*1)\n\tMOVQ (TLS), R14\n";
+    let listing = run_source(source, &["-S", "-shared", "-p", "p"]).printed;
+    insta::assert_snapshot!(listing);
 }

@@ -96,6 +96,8 @@ pub struct Options<'a> {
     /// Which of the machine's optional instructions may be used. The machine says what each level
     /// has.
     pub cpu_level: u8,
+    /// Whether the code must run at any address, and in a shared library.
+    pub is_movable: bool,
     /// Check the register allocation and the stack maps, and panic if they are wrong.
     pub check: bool,
     /// When false, blocks keep their order and their jumps, for the sake of debuggers.

@@ -104,6 +104,7 @@ fn switches(driver: &Driver, package: &Package) -> impl Iterator<Item = &'static
         ("-complete", !(has_other_code || is_standard && INCOMPLETE.contains(&package.path()))),
         ("-nolocalimports", true),
         ("-d=libfuzzer", package.counts_edges),
+        ("-shared", driver.options.build_mode.is_movable()),
         ("-widevectors", crate::runtime::allows_wide_vectors(driver)),
     ];
     all.into_iter().filter_map(|(switch, is_on)| is_on.then_some(switch))
@@ -424,6 +425,7 @@ impl Builder<'_> {
             env.include_dir()
         ];
         args.extend(package.location.is_standard.then(|| "-std".into()));
+        args.extend(self.driver.options.build_mode.is_movable().then(|| "-shared".into()));
         let configuration = &self.driver.configuration;
         let target =
             [("GOOS", configuration.target.os), ("GOARCH", configuration.target.arch.name)];

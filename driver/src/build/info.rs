@@ -70,7 +70,7 @@ impl BuildInfo<'_> {
         let (level_variable, level) = configuration.level_setting();
         let mut settings = vec![
             ("-asmflags", options.asmflags.written.clone()),
-            ("-buildmode", "exe".into()),
+            ("-buildmode", options.build_mode.name().into()),
             // Tools read this as the ABI and the runtime's layout, which are gc's.
             ("-compiler", "gc".into()),
             ("-gcflags", options.gcflags.written.clone()),

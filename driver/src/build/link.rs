@@ -96,7 +96,11 @@ impl Builder<'_> {
         .encode();
 
         let mut hasher = Hasher::new("link");
-        hasher.list(&flags).text(&info).text(self.linked_goroot());
+        hasher
+            .text(driver.options.build_mode.name())
+            .list(&flags)
+            .text(&info)
+            .text(self.linked_goroot());
         // The graph's order depends on what else is being built.
         let mut inputs: Vec<_> =
             packages.iter().map(|&id| self.inputs(id).0.to_le_bytes()).collect();
@@ -201,7 +205,7 @@ impl Builder<'_> {
             linked,
             "-importcfg",
             &path,
-            "-buildmode=exe",
+            format!("-buildmode={}", self.driver.options.build_mode.name()),
             format!("-buildid={0}/{0}", key.to_build_id())
         ];
         let link =

@@ -12,6 +12,7 @@ use tuco_tool::Context;
 
 pub enum Step<'a> {
     Call(&'a str),
+    CallC(&'a str),
     /// Adds the first byte of a symbol to the result.
     AddByte(&'a str),
     Mark(Reloc),
@@ -26,6 +27,10 @@ pub struct Package {
     pub header_line: String,
     /// What follows the header line in `__.PKGDEF`.
     pub pkgdef: &'static str,
+    /// In JSON.
+    pub cgo_directives: &'static str,
+    /// The names and contents of the archive's further members.
+    pub members: Vec<(String, Vec<u8>)>,
 }
 
 impl Package {
@@ -41,6 +46,8 @@ impl Package {
             flags: ObjectFlags::empty(),
             header_line: tuco_platform::Configuration::default().header_line(),
             pkgdef: "tuco 1\n",
+            cgo_directives: "",
+            members: Vec::new(),
         }
     }
 
@@ -51,6 +58,8 @@ impl Package {
         // MOVL AX, DI; MOVL $60, AX; SYSCALL. The kernel starts a process with AX zero.
         entry.write_bytes(entry.data.len() - 1, &[0x89, 0xc7, 0xb8, 60, 0, 0, 0, 0x0f, 0x05]);
         runtime.function("runtime.unreachableMethod", &[]);
+        let c_entry = runtime.symbols.named("main", Abi::Abi0);
+        runtime.function_with_frame(c_entry, 0, &[Step::Call("main.main")]);
         runtime
     }
 
@@ -78,6 +87,7 @@ impl Package {
         for step in steps {
             let (opcode, kind, target): (&[u8], _, _) = match *step {
                 Step::Call(name) => (&[0xe8], RelocKind::Call, self.symbols.func(name)),
+                Step::CallC(name) => (&[0xe8], RelocKind::Call, self.symbols.data(name)),
                 Step::AddByte(name) => (&[0x02, 0x05], RelocKind::PcRel, self.symbols.data(name)),
                 Step::Mark(reloc) => {
                     code.relocs.push(reloc);
@@ -143,10 +153,15 @@ impl Package {
             is_main,
             flags: *flags,
             imports,
+            cgo_directives: self.cgo_directives,
             ..ObjectHeader::default()
         };
         let object = write_object(&header, &self.symbols, &self.definitions).unwrap();
-        tuco_pack::package_archive((header.text() + self.pkgdef).as_bytes(), &object)
+        let archive = tuco_pack::package_archive((header.text() + self.pkgdef).as_bytes(), &object);
+
+        let mut archive = tuco_pack::ArchiveWriter::extending(archive).unwrap();
+        self.members.iter().for_each(|(name, bytes)| archive.add(name, bytes));
+        archive.finish()
     }
 }
 
@@ -197,6 +212,23 @@ pub fn program_with_methods() -> [Package; 2] {
     [main, lib]
 }
 
+/// A copy of `intact` with up to three bytes changed.
+pub fn damage(intact: &[u8], seed: u64) -> Vec<u8> {
+    let mut state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mut random = |bound: usize| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (state >> 33) as usize % bound
+    };
+
+    let mut damaged = intact.to_vec();
+    for _ in 0..=random(3) {
+        let at = random(damaged.len());
+        let byte = damaged[at];
+        damaged[at] = [0, 0xff, byte ^ 1 << random(8), byte.wrapping_add(1)][random(4)];
+    }
+    damaged
+}
+
 /// A directory of archives, one for each package and one for the runtime.
 pub struct Workspace {
     pub context: Context,
@@ -208,7 +240,9 @@ impl Workspace {
         let dir = tempfile::tempdir().unwrap();
         let context = Context::new(dir.path());
         for package in [&Package::runtime()].into_iter().chain(packages) {
-            context.write(format!("{}.a", package.path), &package.archive()).unwrap();
+            let path = context.path(format!("{}.a", package.path));
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            context.write(path, &package.archive()).unwrap();
         }
         Self { context, _dir: dir }
     }
@@ -216,18 +250,27 @@ impl Workspace {
     /// Links `a.out`. Returns what was printed, or the error with the directory left out of file
     /// names.
     pub fn link(&self, flags: &str) -> Result<String, String> {
-        let args: Vec<_> =
-            format!("-L . {flags} main.a").split_whitespace().map(String::from).collect();
+        self.link_with(&flags.split_whitespace().collect::<Vec<_>>())
+    }
+
+    pub fn link_with(&self, flags: &[&str]) -> Result<String, String> {
+        let args = [&["-L", "."], flags, &["main.a"]].concat();
+        let args: Vec<_> = args.into_iter().map(String::from).collect();
         let dir = format!("{}/", self.context.dir().display());
         tuco_link::run(&args, &self.context)
             .map_err(|error| error.to_string().replace(&dir, "").replace("./", ""))?;
         Ok(String::from_utf8_lossy(&self.context.stdout.take()).into_owned())
     }
 
+    pub fn exit_status(&self) -> i32 {
+        self.exit_status_with(&[])
+    }
+
     /// Links with the binary, since a file that this process writes may still be open in another
     /// test's child.
-    pub fn exit_status(&self) -> i32 {
+    pub fn exit_status_with(&self, flags: &[&str]) -> i32 {
         let linker = Command::new(env!("CARGO_BIN_EXE_link"))
+            .args(flags)
             .args(["-L", ".", "main.a"])
             .current_dir(self.context.dir())
             .status();

@@ -2,7 +2,7 @@
 
 use tuco_obj::{Abi, ObjectFlags, Reloc, RelocKind, SymFlags, SymKind};
 
-use crate::builder::{Package, Step, Workspace, program_with_methods};
+use crate::builder::{Package, Step, Workspace, damage, program_with_methods};
 
 /// Links the sample program after `change`, and returns the error.
 fn refusal(flags: &str, change: impl FnOnce(&mut Package, &mut Package)) -> String {
@@ -188,22 +188,12 @@ fn damaged_archives() {
     const ROUNDS: usize = 2000;
     let packages = program_with_methods();
     let workspace = Workspace::new(&packages);
-    let mut state = 0x9e37_79b9_7f4a_7c15_u64;
-    let mut random = |bound: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as usize % bound
-    };
     let mut refused = 0;
     for package in &packages {
         let (file, intact) =
             (workspace.context.path(format!("{}.a", package.path)), package.archive());
-        for _ in 0..ROUNDS {
-            let mut damaged = intact.clone();
-            for _ in 0..=random(3) {
-                let at = random(damaged.len());
-                damaged[at] =
-                    [0, 0xff, damaged[at] ^ 1 << random(8), damaged[at].wrapping_add(1)][random(4)];
-            }
+        for seed in 0..ROUNDS {
+            let damaged = damage(&intact, seed as u64);
             std::fs::remove_file(&file).and_then(|()| std::fs::write(&file, damaged)).unwrap();
             refused += usize::from(
                 workspace.link("-X main.text=x -dumpdep -sizes -debugnosplit").is_err(),

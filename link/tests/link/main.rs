@@ -4,3 +4,4 @@ mod builder;
 mod errors;
 mod gc_objects;
 mod linking;
+mod native;

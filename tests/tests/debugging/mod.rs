@@ -17,6 +17,8 @@ use tuco_tests::Toolchain;
 use crate::{binary, output, project_file, toolchain};
 
 const RUNTIMES: [&str; 2] = ["go", "tuco"];
+/// A script that sets no compiler flags runs with each of these, and others once for each runtime.
+const VARIANTS: [&[&str]; 3] = [&["-runtime=go"], &["-runtime=tuco"], &["-buildmode=pie"]];
 const PROGRAM: &str = "debugging/program.go";
 
 fn with_line_numbers(text: &str) -> String {
@@ -76,19 +78,20 @@ fn run_scripts(tool: &str, prepare: fn(&mut Command, &Toolchain)) {
         let steps = steps.replace("$GOROOT", toolchain.goroot.to_str().unwrap());
         let commands: Vec<_> = steps.lines().filter_map(|line| line.strip_prefix("> ")).collect();
         fs::write(toolchain.scratch().join("commands"), commands.join("\n") + "\n").unwrap();
-        for runtime in
-            RUNTIMES.into_iter().filter(|&runtime| runtime == "go" || flags.starts_with("-gcflags"))
-        {
-            let program =
-                build(&toolchain, PROGRAM, "program", &[flags, &format!("-runtime={runtime}")]);
+        let variants = match flags {
+            "-gcflags=" => &VARIANTS[..],
+            _ if flags.starts_with("-gcflags") => &VARIANTS[..RUNTIMES.len()],
+            _ => &VARIANTS[..1],
+        };
+        for variant in variants {
+            let program = build(&toolchain, PROGRAM, "program", &[&[flags], *variant].concat());
             let mut command = debugger(&toolchain, tool);
             prepare(&mut command, &toolchain);
             let printed = output(command.arg(program));
             let mut rest = &printed[..];
             for wanted in steps.lines().filter(|line| !line.starts_with("> ")) {
-                let missing = || {
-                    panic!("{} on {runtime}'s runtime lacks {wanted:?}:\n{printed}", path.display())
-                };
+                let missing =
+                    || panic!("{} with {variant:?} lacks {wanted:?}:\n{printed}", path.display());
                 rest = rest.split_once(wanted).unwrap_or_else(missing).1;
             }
         }

@@ -47,14 +47,24 @@ fn build<'a>(
                 target = Some(Target::Relative(distance));
                 Label(0).into()
             }
+            Value::Memory(Address { mem: mem @ Mem { index: Reg::TLS, .. }, offset })
+                if scope.is_movable =>
+            {
+                Mem { index: Reg::FS, offset: narrow(op, offset)?, ..mem }.into()
+            }
             _ => operand(op, value, scope.symbols)?.ok_or_else(invalid)?,
         };
     }
 
     let inst = match (op, &*operands) {
-        // The two-instruction way to reach thread-local storage needs only its second on Linux.
+        // The two-instruction way to reach thread-local storage needs only its second, unless the
+        // code may be in a shared library.
         (MOVQ | MOVL, [Operand::Reg(Reg::TLS), Operand::Reg(to)]) if to.bank() == Bank::General => {
-            Inst::try_new(NOP, &[], loc)
+            if scope.is_movable {
+                Inst::try_new(MOVQ, operands, loc)
+            } else {
+                Inst::try_new(NOP, &[], loc)
+            }
         }
         (MOVQ, &[Operand::Addr(mem), to]) => Inst::try_new(LEAQ, &[mem.into(), to], loc),
         (MOVL, &[Operand::Addr(mem), to]) => Inst::try_new(LEAL, &[mem.into(), to], loc),

@@ -21,6 +21,8 @@ pub struct Scope<'a> {
     pub allows_abi: bool,
     /// `-spectre=ret`: indirect calls and jumps go through the runtime.
     pub uses_retpolines: bool,
+    /// `-shared`: the code must run at any address, and in a shared library.
+    pub is_movable: bool,
 }
 
 /// Whether the operand continues with a symbol. One that Plan 9 syntax cannot spell may be written

@@ -118,8 +118,15 @@ impl<'a> Expander<'a, Amd64> for Emitter<'a> {
         }
     }
 
-    fn jump_through(&mut self, table: Sym, index: Reg) {
-        let entry = Mem { sym: Some(table), ..Mem::indexed(x86::Reg::NONE, index.machine(), 8, 0) };
+    fn jump_through(&mut self, table: Sym, index: Reg, scratch: Option<Reg>) {
+        let entry = |base| Mem::indexed(base, index.machine(), 8, 0);
+        let entry = match scratch {
+            Some(base) => {
+                self.load_symbol_address(table, 0, base);
+                entry(base.machine())
+            }
+            None => Mem { sym: Some(table), ..entry(x86::Reg::NONE) },
+        };
         self.op(Asm::JMP, &[entry.into()]);
     }
 

@@ -109,7 +109,9 @@ impl Emitter<'_> {
             (_, _, Some(Constant::Bits(bits))) if i32::try_from(bits as i64).is_ok() => {
                 self.op(Asm::MOVQ, &[Operand::Imm(bits as i64), self.spill_slot(to).0.into()]);
             }
-            (_, _, Some(Constant::Address(Base::Sym(sym), offset))) => {
+            (_, _, Some(Constant::Address(Base::Sym(sym), offset)))
+                if !self.out.options.is_movable =>
+            {
                 self.op(Asm::MOVQ, &[Operand::Absolute(sym, offset), self.spill_slot(to).0.into()]);
             }
             _ => {
@@ -166,10 +168,18 @@ impl Emitter<'_> {
             }
             Constant::Bits(bits) => (Asm::MOVQ, Operand::Imm(bits as i64)),
             Constant::Address(Base::Sym(sym), offset) => {
-                (Asm::MOVL, Operand::Absolute(sym, offset))
+                return self.load_symbol_address(sym, offset, to);
             }
             Constant::Address(base, offset) => (Asm::LEAQ, self.base_address(base, offset).into()),
         };
         self.op(op, &[source, to.operand()]);
+    }
+
+    pub fn load_symbol_address(&mut self, sym: Sym, offset: i32, to: Reg) {
+        if self.out.options.is_movable {
+            self.op(Asm::LEAQ, &[Mem::symbol(sym, offset).into(), to.operand()]);
+        } else {
+            self.op(Asm::MOVL, &[Operand::Absolute(sym, offset), to.operand()]);
+        }
     }
 }

@@ -241,7 +241,7 @@ impl Emitter<'_> {
             self.op(Asm::LEAQ, &[args[0], Reg::BX.operand()]);
         }
 
-        self.op(Asm::MOVL, &[Operand::Absolute(descriptor, 0), Reg::AX.operand()]);
+        self.load_symbol_address(descriptor, 0, Reg::AX);
         self.call_runtime(if args.len() == 2 { "runtime.wbMove" } else { "runtime.wbZero" });
         self.restore(preserved, ARGUMENT_HOMES);
     }

@@ -49,6 +49,13 @@ impl Selector<'_> {
         self.match_place(pointer, 0, false)
     }
 
+    /// A place to which the expansion may add an index.
+    pub fn indexable_place(&self, pointer: Value) -> Place {
+        let place = self.unindexed_place(pointer);
+        let is_symbol = matches!(place.address.base, Base::Sym(_));
+        if self.is_movable && is_symbol { Place::based_on(pointer, 0) } else { place }
+    }
+
     fn match_place(&self, mut pointer: Value, mut offset: i32, may_index: bool) -> Place {
         let mut index = None;
         for _ in 0..MAX_STEPS {
@@ -70,6 +77,9 @@ impl Selector<'_> {
             pointer = base;
         }
         let place = match self.constant_base(pointer) {
+            Some(Base::Sym(_)) if self.is_movable && index.is_some() => {
+                Place::based_on(pointer, offset)
+            }
             Some(base) => Place::at(base, offset),
             None if self.is_current_g(pointer) => Place::at(Base::G, offset),
             None => Place::based_on(pointer, offset),

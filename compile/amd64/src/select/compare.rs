@@ -58,10 +58,11 @@ impl Selector<'_> {
         cc
     }
 
-    /// The value as an immediate, which may be a symbol's address: programs are linked in the low 2
-    /// GB.
+    /// The value as an immediate, which may be a symbol's address: a program that cannot move is
+    /// linked in the low 2 GB.
     pub fn encodable(&self, value: Value) -> Option<Part> {
         match self.constant(value)? {
+            Constant::Address(Base::Sym(_), _) if self.is_movable => None,
             Constant::Address(Base::Sym(sym), offset) => Some(Part::Sym(sym, offset)),
             _ => self.immediate(value).map(Part::Imm),
         }

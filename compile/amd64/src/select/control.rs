@@ -105,6 +105,14 @@ impl Selector<'_> {
                 let cc = if has_flags { Cc::Eq } else { self.condition(args[0]) };
                 self.emit_kind(Kind::Branch(cc), Props::EFFECT | Props::FLAGS_LIVE, &[]);
             }
+            Op::JumpTable(table) if self.is_movable => {
+                let table_address = self.scratch(Type::I64, None);
+                self.emit_kind(
+                    Kind::JumpTable(table),
+                    Props::EFFECT,
+                    &[read(args[0]), table_address],
+                )
+            }
             Op::JumpTable(table) => {
                 self.emit_kind(Kind::JumpTable(table), Props::EFFECT, &[read(args[0])])
             }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_backend::Reg;
-use tuco_backend::mir::{Address, Arg, Props, Role};
+use tuco_backend::mir::{Address, Arg, Base, Constant, Props, Role};
 use tuco_ssa::{Op, ShapeId, Type, Value};
 
 use super::Selector;
@@ -122,7 +122,7 @@ impl Selector<'_> {
         let mut parts = SmallVec::<[Part; 6]>::new();
         for &pointer in pointers {
             parts.push(Part::Mem(if plan == BlockPlan::Loop {
-                self.unindexed_place(pointer)
+                self.indexable_place(pointer)
             } else {
                 self.place(pointer, 0)
             }));
@@ -209,11 +209,12 @@ impl Selector<'_> {
 
     pub fn barrier(&mut self, (new, addresses): (&[Value], &[Value])) {
         // The collector need not hear of nil, or of the address of a global.
-        let mut parts: SmallVec<[Part; 10]> = new
-            .iter()
-            .filter(|&&value| self.encodable(value).is_none())
-            .map(|&value| read_any(value))
-            .collect();
+        let is_static = |value| {
+            matches!(self.constant(value), Some(Constant::Address(Base::Sym(_), _)))
+                || self.immediate(value).is_some()
+        };
+        let mut parts: SmallVec<[Part; 10]> =
+            new.iter().filter(|&&value| !is_static(value)).map(|&value| read_any(value)).collect();
         let new = parts.len() as u8;
         for &address in addresses {
             // With an index each, eight addresses could need more registers than there are.

@@ -50,6 +50,7 @@ pub fn run(func: &Func, options: &Options, code: &mut Code, scratch: &mut Scratc
         code,
         symbols: options.symbols,
         level: options.cpu_level,
+        is_movable: options.is_movable,
         facts: &mut scratch.facts,
         carries: &mut scratch.carries,
         here: Facts::default(),
@@ -78,6 +79,8 @@ struct Selector<'a> {
     symbols: &'a Symbols,
     /// `GOAMD64`.
     level: u8,
+    /// If so, a symbol is reached only by its distance from the instruction, which takes no index.
+    is_movable: bool,
     facts: &'a mut IdVec<Value, Facts>,
     carries: &'a mut Vec<PendingCarry>,
     /// The facts and position of the instruction being selected.

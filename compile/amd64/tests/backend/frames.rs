@@ -61,7 +61,14 @@ impl Case {
         self.builder.finish();
         let (symbols, names) = (&self.symbols, &Names::default());
         let mut out = Function::new(symbols.func("f"), Loc::new(symbols.file("f.go"), 1));
-        let options = Options { symbols, names, cpu_level: 1, check: true, optimize: true };
+        let options = Options {
+            symbols,
+            names,
+            cpu_level: 1,
+            is_movable: false,
+            check: true,
+            optimize: true,
+        };
         self.backend.generate(&self.builder.func, &options, &mut out).map(|()| out)
     }
 

@@ -47,7 +47,8 @@ pub trait Expander<'a, M: Machine> {
 
     fn jump_if(&mut self, cond: M::Cond, label: Label);
 
-    fn jump_through(&mut self, table: Sym, index: Reg);
+    /// `scratch` is the register that the selector asked for after the index, if any.
+    fn jump_through(&mut self, table: Sym, index: Reg, scratch: Option<Reg>);
 
     /// Writes the rare paths that were put off until after the body.
     fn stubs(&mut self);
@@ -235,6 +236,7 @@ fn jump_table<'a, M: Machine>(expander: &mut impl Expander<'a, M>, block: Block,
     let sym = options.symbols.part_of(output.function.sym, &suffix);
     output.function.jump_tables.push(JumpTable { sym, targets });
 
-    let index = compiled.code.operands_of(data.insts().end - 1)[0];
-    expander.jump_through(sym, index.reg.expect("an index has a register"));
+    let operands = compiled.code.operands_of(data.insts().end - 1);
+    let index = operands[0].reg.expect("an index has a register");
+    expander.jump_through(sym, index, operands.get(1).and_then(|scratch| scratch.reg));
 }
