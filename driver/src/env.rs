@@ -10,7 +10,7 @@ use tuco_tool::clean_path;
 use tuco_tool::goroot::{self, GorootError};
 use tuco_tool::{Context, ToolError, ToolResult};
 
-use crate::{Result, shadow};
+use crate::{Result, cgo, shadow};
 
 /// What the `go.env` of Go's own releases says.
 const GO_DEFAULTS: &str =
@@ -69,6 +69,16 @@ impl Env {
             .var(name)
             .or(self.configured.get(name).map(String::as_str))
             .filter(|value| !value.is_empty())
+    }
+
+    /// Unlike go, tuco leaves cgo off unless it is asked for.
+    pub fn uses_cgo(&self) -> bool {
+        self.get("CGO_ENABLED") == Some("1")
+    }
+
+    /// The value of `CGO_ENABLED` that says the same to a go command.
+    pub fn cgo_setting(&self) -> &'static str {
+        if self.uses_cgo() { "1" } else { "0" }
     }
 
     pub fn dir(&self) -> String {
@@ -135,6 +145,8 @@ impl Env {
     pub fn for_tools(&self) -> Context {
         let context = self.context.clone().with_var("GOROOT", &self.goroot);
         let context = context.with_var(Context::CHECK_VARIABLE, "");
+        let context = cgo::tool_settings(self)
+            .fold(context, |context, (name, value)| context.with_var(name, value));
         let names = Context::configuration_variables();
         names.fold(context, |context, name| {
             context.with_var(name, self.get(name).unwrap_or_default())
@@ -144,9 +156,6 @@ impl Env {
     /// Refuses settings that ask for a kind of build that tuco cannot make.
     pub fn check_target(&self) -> ToolResult {
         self.for_tools().configuration()?;
-        if self.get("CGO_ENABLED") == Some("1") {
-            return Err(ToolError::unsupported("cgo (CGO_ENABLED=1)"));
-        }
         match self.get("GOFIPS140") {
             None | Some("off") => Ok(()),
             Some(value) => Err(ToolError::unsupported(format_args!("GOFIPS140={value}"))),

@@ -7,6 +7,7 @@
 mod build;
 mod build_mode;
 mod cache;
+mod cgo;
 mod command;
 mod coverage;
 mod driver;

@@ -4,7 +4,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -65,6 +65,19 @@ pub(crate) fn spawn(command: &mut Command) -> Result<Child> {
             }
             result => return result.map_err(|error| ToolError::file(command.get_program(), error)),
         }
+    }
+}
+
+/// Runs a command to its end, and passes on what it prints.
+pub(crate) fn finish(mut command: Command, args: &[String], context: &Context) -> Result<()> {
+    command.args(args).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let output = spawn(&mut command)?.wait_with_output().map_err(ToolError::failed)?;
+    context.stdout.write(&output.stdout);
+    context.stderr.write(&output.stderr);
+    match output.status {
+        status if status.success() => Ok(()),
+        status if output.stderr.is_empty() => Err(ToolError::failed(describe(status))),
+        _ => Err(ToolError::Reported),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Go's own `cmd` programs, which tuco compiles on first use and keeps in its cache.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -91,16 +91,7 @@ impl<'a> GoTools<'a> {
 
     /// Runs a program to its end, and passes on what it prints.
     pub fn run(&self, name: &'static str, args: &[String], context: &Context) -> ToolResult {
-        let mut command = process::command(&self.path(name)?, context);
-        command.args(args).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let output = process::spawn(&mut command)?.wait_with_output().map_err(ToolError::failed)?;
-        context.stdout.write(&output.stdout);
-        context.stderr.write(&output.stderr);
-        match output.status {
-            status if status.success() => Ok(()),
-            status if output.stderr.is_empty() => Err(ToolError::failed(process::describe(status))),
-            _ => Err(ToolError::Reported),
-        }
+        process::finish(process::command(&self.path(name)?, context), args, context)
     }
 }
 

@@ -17,12 +17,12 @@ use crate::cache::Cache;
 use crate::env::Env;
 use crate::files::join;
 use crate::key::Hasher;
-use crate::{Result, generated, process};
+use crate::{Result, cgo, generated, process};
 
 /// The tools that are part of this executable.
 pub(crate) const OWN_TOOLS: [&str; 5] = ["asm", "buildid", "compile", "link", "pack"];
 /// The programs from Go's `cmd` that the go command expects in the tool folder.
-const GO_TOOLS: [&str; 4] = ["cover", "fix", "preprofile", "vet"];
+const GO_TOOLS: [&str; 5] = ["cgo", "cover", "fix", "preprofile", "vet"];
 /// A link to the tree that a shadow is of.
 const ORIGIN: &str = "tuco-origin";
 
@@ -81,8 +81,10 @@ pub(crate) fn context(env: &Env, cache: &Cache) -> Result<Context> {
         .collect::<Vec<_>>()
         .join(":");
     let context = env.context.clone().with_var("PATH", path).with_var("GOROOT", root);
+    let context = cgo::compiler_settings(env)
+        .fold(context, |context, (name, value)| context.with_var(name, value));
     // Tests often give their children another HOME.
-    Ok(context.with_var("TUCOCACHE", env.cache_dir()?).with_var("CGO_ENABLED", "0"))
+    Ok(context.with_var("TUCOCACHE", env.cache_dir()?).with_var("CGO_ENABLED", env.cgo_setting()))
 }
 
 fn link_tree(dir: &Path, env: &Env, executable: &str) -> io::Result<()> {

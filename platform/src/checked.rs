@@ -23,6 +23,7 @@ const fn machine(
         rounding: ABSENT,
         fused_multiply_add: ABSENT,
         wide_vector_level: None,
+        c_flags: &[],
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Arch {
     pub fused_multiply_add: Feature,
     /// The level that has vectors of more than 128 bits, if any does.
     pub wide_vector_level: Option<u8>,
+    /// What makes a C compiler produce code for it.
+    pub c_flags: &'static [&'static str],
 }
 
 /// An instruction that older processors lack.
@@ -44,6 +46,7 @@ pub(crate) const AMD64: Arch = Arch {
     rounding: Feature { level: 2, flag: "runtime.x86HasSSE41" },
     fused_multiply_add: Feature { level: 3, flag: "runtime.x86HasFMA" },
     wide_vector_level: Some(3),
+    c_flags: &["-m64"],
 };
 
 impl Arch {

@@ -16,6 +16,7 @@ use super::times::Activity;
 use super::{Builder, flags_for};
 use crate::Result;
 use crate::cache::Record;
+use crate::cgo::{CgoError, Recipe};
 use crate::driver::Driver;
 use crate::files::{Stamp, base_name, join, read_stamped};
 use crate::key::{Hasher, Key};
@@ -42,6 +43,7 @@ const TEST_MAIN: &str = "_testmain.go";
 pub(super) struct Unit {
     /// A hash of all that goes into it, imports aside.
     inputs: OnceLock<Key>,
+    pub recipe: OnceLock<std::result::Result<Recipe, CgoError>>,
     /// A hash of the inputs of it and of all that it imports, directly or not.
     lineage: OnceLock<Key>,
     /// Set as soon as importers may start. `None` in a dry run, unless the package is in the cache.
@@ -98,7 +100,9 @@ fn hash_inputs(driver: &Driver, package: &Package) -> Key {
 /// here.
 fn switches(driver: &Driver, package: &Package) -> impl Iterator<Item = &'static str> {
     let is_standard = package.location.is_standard;
-    let has_other_code = !package.folder.assembly.is_empty() || !package.folder.objects.is_empty();
+    let has_other_code = !package.folder.assembly.is_empty()
+        || !package.folder.objects.is_empty()
+        || package.folder.uses_cgo();
     let all = [
         ("-std", is_standard),
         ("-complete", !(has_other_code || is_standard && INCOMPLETE.contains(&package.path()))),
@@ -130,7 +134,17 @@ pub(super) fn recorded_dir(driver: &Driver, package: &Package) -> String {
 
 impl Builder<'_> {
     pub(super) fn inputs(&self, id: PackageId) -> Key {
-        *self.units[id.0].inputs.get_or_init(|| hash_inputs(self.driver, &self.graph[id]))
+        *self.units[id.0].inputs.get_or_init(|| {
+            let own = hash_inputs(self.driver, &self.graph[id]);
+            match self.recipe(id) {
+                Ok(None) => own,
+                // Nothing is ever kept under the key of a package that has no recipe.
+                recipe => {
+                    let key = recipe.ok().flatten().map(|recipe| recipe.key);
+                    Hasher::new("cgo package").key(own).key(key.unwrap_or_default()).finish()
+                }
+            }
+        })
     }
 
     fn lineage(&self, id: PackageId) -> Key {
@@ -170,7 +184,7 @@ impl Builder<'_> {
             _ = unit.archive.set((record.content, true));
             publish(Some(record.interface));
         } else if options.dry_run {
-            self.announce(id, &self.steps(id));
+            self.announce(id, &self.steps(id)?);
             publish(None);
         } else {
             _ = unit.archive.set((self.compile(id, &|interface| publish(Some(interface)))?, false));
@@ -213,7 +227,7 @@ impl Builder<'_> {
     }
 
     fn compile(&self, id: PackageId, publish: &(dyn Fn(Key) + Sync)) -> Result<Key> {
-        let (package, unit, steps) = (&self.graph[id], &self.units[id.0], self.steps(id));
+        let (package, unit, steps) = (&self.graph[id], &self.units[id.0], self.steps(id)?);
         // Opening may have to compile an import again, which must not happen inside this
         // compilation.
         let imports = self
@@ -233,7 +247,7 @@ impl Builder<'_> {
         let result = steps.iter().try_for_each(|step| host.perform(step, &context));
         if let (Err(_), Some(file)) = (&result, &package.folder.cgo_file) {
             context.stdout.write(format!(
-                "note: {file} was left out because it imports \"C\": cgo is not supported by tuco\n"
+                "note: {file} was left out because it imports \"C\": cgo is off; set CGO_ENABLED=1\n"
             ));
         }
         self.times.record(Activity::Compile, package.description(), start);
@@ -254,7 +268,7 @@ impl Builder<'_> {
             interface: Key(exports.interface_hash()),
             output,
         };
-        match self.package_key(id).filter(|_| self.is_as_loaded(package)) {
+        match self.package_key(id).filter(|_| self.is_as_loaded(id)) {
             Some(key) => {
                 cache.put(key, &record).and_then(|()| self.remember_ingredients(id, key))?
             }
@@ -264,7 +278,8 @@ impl Builder<'_> {
     }
 
     /// Whether the files that were compiled are still those that were hashed.
-    pub(super) fn is_as_loaded(&self, package: &Package) -> bool {
+    pub(super) fn is_as_loaded(&self, id: PackageId) -> bool {
+        let package = &self.graph[id];
         let is_same = |source: &Source| {
             let path = self.actual(package, source);
             if source.stamp.is_older_than(self.driver.before_reading) {
@@ -274,7 +289,8 @@ impl Builder<'_> {
             read_stamped(&path)
                 .is_ok_and(|(bytes, now)| now == source.stamp && Key::of(&bytes) == source.content)
         };
-        package.sources().all(is_same)
+        let headers = self.recipe(id).into_iter().flatten().flat_map(|recipe| &recipe.files);
+        package.sources().chain(headers.map(|header| &**header)).all(is_same)
     }
 
     fn announce(&self, id: PackageId, steps: &[Step]) {
@@ -349,7 +365,7 @@ impl Builder<'_> {
         self.driver.files.locate(package.dir(), &source.name)
     }
 
-    fn steps(&self, id: PackageId) -> Vec<Step> {
+    fn steps(&self, id: PackageId) -> Result<Vec<Step>> {
         let (package, dir) = (&self.graph[id], self.work_dir(id));
         let file = |name: &str| join(&dir, name);
         let actual = |sources: &[Arc<Source>]| {
@@ -358,6 +374,7 @@ impl Builder<'_> {
         let (assembly, mut sources) = (actual(&package.folder.assembly), actual(&package.go));
         let (mut steps, mut compile) = (vec![Step::MakeDir(dir.clone())], self.compile_args(id));
         compile.extend(self.cover(id, &mut sources, &mut steps));
+        let add_foreign_objects = self.cgo(id, &mut sources, &mut steps)?;
         if let Some(text) = &package.test_main {
             steps.push(Step::Write { path: file(TEST_MAIN), text: text.clone() });
             sources.push(file(TEST_MAIN));
@@ -392,7 +409,8 @@ impl Builder<'_> {
             (!members.is_empty())
                 .then(|| Step::Run("pack", [args!["r", file("_pkg_.a")], members].concat())),
         );
-        steps
+        steps.extend(add_foreign_objects);
+        Ok(steps)
     }
 
     fn compile_args(&self, id: PackageId) -> Vec<String> {
@@ -514,7 +532,11 @@ impl Compilation<'_> {
     fn perform(&self, step: &Step, context: &Context) -> ToolResult {
         let (tool, result) = match step {
             Step::Run("compile", args) => {
-                ("compile", tuco_compile::run_hosted(args, context, self))
+                let checked = self.builder.check_generated(self.id, context);
+                ("compile", checked.and_then(|()| tuco_compile::run_hosted(args, context, self)))
+            }
+            Step::IfPresent { .. } => {
+                return step.branch().iter().try_for_each(|step| self.perform(step, context));
             }
             Step::Run("pack", args) => ("pack", self.append(&args[2..], context)),
             _ => return self.builder.perform(step, context),

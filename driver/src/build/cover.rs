@@ -129,7 +129,7 @@ impl Builder<'_> {
                 return Ok(None);
             }
             let record = Record { output: context.read(&path)?, ..Record::default() };
-            if self.is_as_loaded(package) {
+            if self.is_as_loaded(id) {
                 driver.cache.put(key, &record)?;
             }
             record.output

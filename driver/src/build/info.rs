@@ -16,6 +16,9 @@ use crate::runtime;
 const START: [u8; 16] = 0x3077af0c9274080241e1c107e6d618e6_u128.to_be_bytes();
 const END: [u8; 16] = 0xf932433186182072008242104116d8f2_u128.to_be_bytes();
 
+/// These are recorded even if they are empty.
+const CGO_FLAGS: [&str; 4] = ["CGO_CFLAGS", "CGO_CPPFLAGS", "CGO_CXXFLAGS", "CGO_LDFLAGS"];
+
 pub(crate) struct BuildInfo<'a> {
     pub driver: &'a Driver,
     pub graph: &'a Graph,
@@ -52,7 +55,9 @@ impl BuildInfo<'_> {
         {
             describe("dep", module, &module.version, &mut text);
         }
-        for (name, value) in self.settings().into_iter().filter(|(_, value)| !value.is_empty()) {
+        let is_recorded =
+            |(name, value): &(&str, String)| !value.is_empty() || CGO_FLAGS.contains(name);
+        for (name, value) in self.settings().into_iter().filter(is_recorded) {
             let value = value.replace('\n', " ");
             let needs_quotes = value.contains([' ', '\t', '\r', '\n', '"', '`']);
             _ = writeln!(
@@ -83,12 +88,19 @@ impl BuildInfo<'_> {
             ("-tags", options.tags.join(",")),
             ("-trimpath", if options.trimpath { "true".into() } else { String::new() }),
             ("DefaultGODEBUG", self.godebug.into()),
-            ("CGO_ENABLED", "0".into()),
+            ("CGO_ENABLED", self.driver.env.cgo_setting().into()),
+        ];
+        // These often hold paths too.
+        if self.driver.env.uses_cgo() && !options.trimpath {
+            let value = |name| self.driver.env.get(name).unwrap_or_default().into();
+            settings.extend(CGO_FLAGS.map(|name| (name, value(name))));
+        }
+        settings.extend([
             ("GOARCH", configuration.target.arch.name.into()),
             ("GOEXPERIMENT", self.driver.env.get("GOEXPERIMENT").unwrap_or_default().into()),
             ("GOOS", configuration.target.os.into()),
             (level_variable, level.into()),
-        ];
+        ]);
         // A folder's path would make the executable depend on where it was built.
         let runtime = runtime::choice(&self.driver.env, options);
         let runtime = if is_folder(&runtime) { "custom".into() } else { runtime };

@@ -15,6 +15,7 @@ use super::revision::{GitError, Revision};
 use super::script::{Step, args};
 use super::{Builder, flags_for};
 use crate::cache::Record;
+use crate::cgo::{self, Language};
 use crate::files::{join, parent};
 use crate::key::{Hasher, Key};
 use crate::load::{Package, PackageId};
@@ -52,6 +53,12 @@ pub(crate) enum ProgramError {
     Godebug(#[from] GodebugError),
     #[error(transparent)]
     Revision(#[from] GitError),
+    #[error("-linkmode=external requires external (cgo) linking, but cgo is not enabled")]
+    ExternalWithoutCgo,
+    #[error(
+        "cgo on tuco's runtime is not supported by tuco: leave out -runtime, or say -runtime=go"
+    )]
+    CgoOnOurRuntime,
 }
 
 impl Builder<'_> {
@@ -65,6 +72,8 @@ impl Builder<'_> {
         // A test always imports the runtime, and perhaps a copy of its own.
         let runtime = graph.standard("runtime").filter(|_| package.test_main.is_none());
         let mut packages = graph.closure([main].into_iter().chain(runtime));
+        let own_flags = flags_for(&driver.options.ldflags, package, &driver.env);
+        let linker = self.bridge_to_c(own_flags, &mut packages)?;
         packages.retain(|&id| graph[id].has_code() || !graph[id].errors.is_empty());
 
         let is_test = package.test_main.is_some();
@@ -78,7 +87,8 @@ impl Builder<'_> {
         flags.extend(is_test.then(|| "-X=testing.testBinary=1".into()));
         // Nobody opens a debugger on an executable that is only run.
         flags.extend((!matches!(destination, Destination::File(_))).then(|| "-w".into()));
-        flags.extend_from_slice(flags_for(&driver.options.ldflags, package, &driver.env));
+        flags.extend(linker.map(|command| format!("-extld={command}")));
+        flags.extend_from_slice(own_flags);
 
         let is_stamped = driver
             .options
@@ -106,6 +116,33 @@ impl Builder<'_> {
             packages.iter().map(|&id| self.inputs(id).0.to_le_bytes()).collect();
         inputs.sort_unstable();
         Ok(Program { main, destination, key: hasher.list(inputs).finish(), packages, flags, info })
+    }
+
+    /// Adds `runtime/cgo` to a program that the C linker is to link. If the program has that
+    /// package, returns the command that is its C linker.
+    fn bridge_to_c(
+        &self,
+        flags: &[String],
+        packages: &mut Vec<PackageId>,
+    ) -> std::result::Result<Option<&str>, ProgramError> {
+        let Self { driver, graph, .. } = *self;
+        if cgo::links_externally(flags) {
+            let bridge = graph.standard(cgo::RUNTIME).ok_or(ProgramError::ExternalWithoutCgo)?;
+            // A test may have copies of its own.
+            let mut added = graph.closure([bridge]);
+            added.retain(|&new| packages.iter().all(|&old| graph[old].path() != graph[new].path()));
+            packages.extend(added);
+        }
+
+        let mut linked = packages.iter().map(|&id| &graph[id]);
+        if !linked.clone().any(|package| package.path() == cgo::RUNTIME) {
+            return Ok(None);
+        }
+        if runtime::choice(&driver.env, &driver.options) == runtime::DEFAULT {
+            return Err(ProgramError::CgoOnOurRuntime);
+        }
+        let has_cxx = linked.any(|package| package.folder.has(Language::Cxx));
+        Ok(Some(if has_cxx { Language::Cxx } else { Language::C }.command(&driver.env)))
     }
 
     fn revision(&self, package: &Package) -> std::result::Result<Option<Revision>, GitError> {

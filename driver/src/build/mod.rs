@@ -1,6 +1,7 @@
 //! Builds a graph of packages. A package is compiled as soon as its imports' export data exists,
 //! and a program is linked as soon as its archives do.
 
+mod cgo;
 mod compile;
 mod cover;
 pub(crate) mod events;
@@ -21,6 +22,7 @@ use std::sync::{Once, OnceLock};
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tempfile::TempDir;
 use tuco_tool::{Context, ToolError, ToolResult};
@@ -54,6 +56,7 @@ pub(crate) struct Builder<'a> {
     /// Who reads each package's export data.
     readers: Vec<Readers>,
     units: Vec<Unit>,
+    cgo: crate::cgo::Shared,
     /// The N of each package's `$WORK/bN`.
     numbers: Vec<usize>,
     revisions: Mutex<FxHashMap<String, std::result::Result<Option<Revision>, GitError>>>,
@@ -118,6 +121,7 @@ impl<'a> Builder<'a> {
             readers: vec![Readers::Tuco; graph.packages.len()],
             interrupts: process::Interrupts::catch()?,
             units: graph.packages.iter().map(|_| Unit::default()).collect(),
+            cgo: Default::default(),
             numbers: number(graph),
             revisions: Mutex::default(),
             salt: OnceLock::new(),
@@ -173,7 +177,15 @@ impl<'a> Builder<'a> {
         if self.driver.options.print_commands {
             let goroot = script::quote(&self.driver.env.goroot);
             let (variable, level) = self.driver.configuration.level_setting();
-            self.print(format!("export GOROOT={goroot} GOTOOLCHAIN=local {variable}={level}\n"));
+            let for_cgo = crate::cgo::tool_settings(&self.driver.env);
+            let for_cgo: String =
+                for_cgo.map(|(name, value)| format!(" {name}={}", script::quote(value))).collect();
+            self.print(format!(
+                "export GOROOT={goroot} GOTOOLCHAIN=local {variable}={level}{for_cgo}\n"
+            ));
+        }
+        if !self.driver.options.dry_run && wanted.iter().any(|&id| graph[id].folder.uses_cgo()) {
+            self.go_tools.path("cgo")?;
         }
 
         if wanted.iter().any(|&id| graph[id].cover.is_some()) {
@@ -267,6 +279,7 @@ impl<'a> Builder<'a> {
             format!("{}/", shorten(package.dir(), &self.driver.env.dir())),
         );
         let text = String::from_utf8_lossy(output).replace(&self.work, "$WORK");
+        let text = if package.folder.uses_cgo() { cgo::as_written(&text) } else { text };
         let text = format!(
             "# {}\n{}",
             package.description(),
@@ -301,7 +314,39 @@ impl<'a> Builder<'a> {
                 };
                 reported(name, result, context)
             }
+            Step::Program(words) => {
+                let command = process::command(&words[0], context);
+                reported(&words[0], process::finish(command, &words[1..], context), context)
+            }
+            Step::Attempt { dir, words, on_failure } => {
+                let quiet = context.clone().with_dir(dir).captured();
+                let result =
+                    process::finish(process::command(&words[0], &quiet), &words[1..], &quiet);
+                result.or_else(|_| in_file(on_failure, std::fs::write(on_failure, "")))
+            }
+            Step::IfPresent { .. } => {
+                step.branch().iter().try_for_each(|step| self.perform(step, context))
+            }
+            Step::Together(steps) => self.perform_together(steps, context),
+            Step::Cached(cached) => reported("tuco", self.perform_cached(cached, context), context),
         }
+    }
+
+    /// What the steps print appears in their order.
+    fn perform_together(&self, steps: &[Step], context: &Context) -> ToolResult {
+        let perform = |step| {
+            let own = context.clone().captured();
+            let result = if self.is_interrupted() {
+                Err(ToolError::Reported)
+            } else {
+                self.perform(step, &own)
+            };
+            (result, own.stdout.take())
+        };
+        let (results, outputs): (Vec<_>, Vec<_>) =
+            steps.par_iter().with_max_len(1).map(perform).unzip();
+        context.stdout.write(outputs.concat());
+        results.into_iter().collect()
     }
 
     fn distrust_keys(&self) {

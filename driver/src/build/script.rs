@@ -2,6 +2,9 @@
 
 use std::fmt::Write;
 
+use crate::key::Key;
+use crate::load::PackageId;
+
 /// Stands for the temporary folder in a dry run, which has none. No file name or argument can hold
 /// it.
 pub(crate) const NO_WORK: &str = "\0";
@@ -14,6 +17,42 @@ pub(crate) enum Step {
     },
     /// A tool's name and arguments.
     Run(&'static str, Vec<String>),
+    /// The command line of a program that is not Go's, such as the C compiler.
+    Program(Vec<String>),
+    /// The same for one that may fail, which shows only as an empty file.
+    Attempt {
+        dir: String,
+        words: Vec<String>,
+        on_failure: String,
+    },
+    IfPresent {
+        path: String,
+        then: Vec<Step>,
+        otherwise: Vec<Step>,
+    },
+    /// Steps that may run at the same time.
+    Together(Vec<Step>),
+    Cached(Cached),
+}
+
+/// Steps whose outputs are kept in the cache, apart from their package's archive.
+pub(crate) struct Cached {
+    pub package: PackageId,
+    pub key: Key,
+    /// The files that they may write.
+    pub outputs: Vec<String>,
+    pub steps: Vec<Step>,
+}
+
+impl Step {
+    /// The steps that a condition now leads to.
+    pub fn branch(&self) -> &[Step] {
+        match self {
+            Self::IfPresent { path, then, .. } if std::path::Path::new(path).exists() => then,
+            Self::IfPresent { otherwise, .. } => otherwise,
+            _ => std::slice::from_ref(self),
+        }
+    }
 }
 
 impl Step {
@@ -46,6 +85,27 @@ impl Shell<'_> {
                         _ = write!(script, "{name}={} ", self.word(value))
                     });
                     writeln!(script, "{} tool {tool} {}", self.word(self.tuco), self.words(args))
+                }
+                Step::Program(words) => writeln!(script, "{}", self.words(words)),
+                Step::Attempt { dir, words, on_failure } => {
+                    let [dir, marker] = [dir, on_failure].map(|path| self.word(path));
+                    let line = self.words(words);
+                    writeln!(script, "(cd {dir} && {line}) >/dev/null 2>&1 || : >{marker}")
+                }
+                Step::IfPresent { path, then, otherwise } => {
+                    _ = write!(
+                        script,
+                        "if [ -e {} ]; then\n{}",
+                        self.word(path),
+                        self.steps(then, variables)
+                    );
+                    if !otherwise.is_empty() {
+                        _ = write!(script, "else\n{}", self.steps(otherwise, variables));
+                    }
+                    writeln!(script, "fi")
+                }
+                Step::Together(steps) | Step::Cached(Cached { steps, .. }) => {
+                    write!(script, "{}", self.steps(steps, variables))
                 }
             };
         }

@@ -62,6 +62,7 @@ impl Builder<'_> {
     fn ingredients(&self, id: PackageId) -> Ingredients {
         let (package, driver, options) = (&self.graph[id], self.driver, &self.driver.options);
         let flags = |flags| format!("{:?}", flags_for(flags, package, &driver.env));
+        let recipe = self.recipe(id).ok().flatten();
         let settings = [
             ("tuco or its target", driver.tools_key.to_string()),
             ("-gcflags", flags(&options.gcflags)),
@@ -73,6 +74,10 @@ impl Builder<'_> {
                 Key::of(package.test_main.as_deref().unwrap_or_default().as_bytes()).to_string(),
             ),
             ("the need for vet's export data", format!("{:?}", self.readers[id.0])),
+            (
+                "the C compiler, its flags or a header",
+                recipe.map(|recipe| recipe.key.to_string()).unwrap_or_default(),
+            ),
         ];
         let files = package
             .sources()

@@ -1,13 +1,15 @@
 //! `tuco list`. Plain listings are native. JSON, modules and the full template language are
 //! `cmd/go`'s.
 
+use std::collections::BTreeSet;
+
 use clap::Args;
 use tuco_tool::{Tool, ToolError, ToolResult};
 
 use crate::build::Builder;
 use crate::driver::Driver;
 use crate::env::Env;
-use crate::load::{self, Graph, Package, PackageId, Tests};
+use crate::load::{self, Graph, Package, PackageId, Source, Tests};
 use crate::options::{BuildFlags, Options, Syntax, split_words};
 use crate::{Result, programs};
 
@@ -63,7 +65,7 @@ struct Entry<'a> {
 /// The text of a field, and whether `if` takes it as true.
 type Field = fn(&Entry<'_>) -> (String, bool);
 
-const FIELDS: [(&str, Field); 7] = [
+const FIELDS: [(&str, Field); 8] = [
     (".ImportPath", |entry| text(entry.graph[entry.id].path())),
     (".Dir", |entry| text(entry.graph[entry.id].dir())),
     (".Name", |entry| text(&entry.graph[entry.id].folder.name)),
@@ -74,11 +76,29 @@ const FIELDS: [(&str, Field); 7] = [
             entry.graph[entry.id].location.is_standard,
         )
     }),
-    (".GoFiles", |entry| list(entry.graph[entry.id].go.iter().map(|source| source.name.as_str()))),
-    (".Imports", |entry| {
-        list(entry.graph[entry.id].imports.iter().map(|import| entry.graph[import.package].path()))
-    }),
+    (".GoFiles", |entry| list(entry.files(|source| !source.is_cgo()))),
+    (".CgoFiles", |entry| list(entry.files(Source::is_cgo))),
+    (".Imports", |entry| list(entry.imports().into_iter())),
 ];
+
+impl Entry<'_> {
+    fn files(&self, is_wanted: fn(&Source) -> bool) -> impl Iterator<Item = &str> {
+        let sources = self.graph[self.id].go.iter().filter(move |source| is_wanted(source));
+        sources.map(|source| source.name.as_str())
+    }
+
+    /// Those that the files have, without those that the build adds.
+    fn imports(&self) -> Vec<&str> {
+        let package = &self.graph[self.id];
+        let written = package.go.iter().flat_map(|source| &source.header.imports);
+        let written: BTreeSet<_> = written.map(|(path, _)| path.as_str()).collect();
+        let resolve = |path| {
+            let import = package.imports.iter().find(|import| import.written == path);
+            import.map_or(path, |import| self.graph[import.package].path())
+        };
+        written.into_iter().map(resolve).collect()
+    }
+}
 
 fn text(value: &str) -> (String, bool) {
     (value.into(), !value.is_empty())

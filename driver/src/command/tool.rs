@@ -174,9 +174,6 @@ pub(super) fn toolexec(args: &[String], context: &Context) -> ToolResult {
         Some(run) if only.is_empty() || only.contains(&name) => {
             run(args, context).map_err(|error| as_tool(name, &error, context))
         }
-        None if name == "cgo" && only.is_empty() && args != ["-V=full"] => {
-            Err(ToolError::unsupported("cgo (set CGO_ENABLED=0)"))
-        }
         _ => Err(process::become_command(process::command(path, context).args(args))),
     }
 }

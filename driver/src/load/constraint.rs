@@ -52,6 +52,15 @@ impl Tags {
         }
     }
 
+    /// Evaluates one condition of a `#cgo` line, which may be in either syntax.
+    pub fn allow_term(&self, term: &str) -> bool {
+        if term.contains(['&', '|', '(', ')']) {
+            self.evaluate(term).unwrap_or(false)
+        } else {
+            self.allow_old_line(term)
+        }
+    }
+
     fn has(&self, tag: &str) -> bool {
         self.satisfied.contains(tag)
     }

@@ -39,9 +39,11 @@ pub(crate) struct Discovery<'a> {
 impl<'a> Discovery<'a> {
     pub fn new(resolver: &'a Resolver<'a>) -> Self {
         let driver = resolver.driver;
+        let mut tags = driver.options.tags.clone();
+        tags.extend(driver.env.uses_cgo().then(|| "cgo".into()));
         Self {
             resolver,
-            tags: Tags::new(&driver.options.tags, &driver.configuration),
+            tags: Tags::new(&tags, &driver.configuration),
             include_dirs: driver.options.asmflags.values_of("I"),
             found: Mutex::default(),
         }
@@ -58,7 +60,7 @@ impl<'a> Discovery<'a> {
 
     /// Reads a package that consists of the named files, and what it imports.
     pub fn read_files(&self, location: Arc<Location>, names: &[&str], tests: Tests) {
-        let scanner = Scanner { tags: None, ..self.scanner(&location.dir) };
+        let scanner = Scanner { obeys_constraints: false, ..self.scanner(&location.dir) };
         let folder = scanner.scan(names, tests);
         rayon::scope(|scope| self.record(location, folder, scope));
     }
@@ -74,7 +76,9 @@ impl<'a> Discovery<'a> {
     fn scanner<'s>(&'s self, dir: &'s str) -> Scanner<'s> {
         Scanner {
             files: &self.resolver.driver.files,
-            tags: Some(&self.tags),
+            tags: &self.tags,
+            obeys_constraints: true,
+            uses_cgo: self.resolver.driver.env.uses_cgo(),
             include_dirs: &self.include_dirs,
             dir,
         }
@@ -108,14 +112,22 @@ impl<'a> Discovery<'a> {
     }
 
     fn imports(&self, importer: &Location, sources: &[Arc<Source>]) -> Vec<FoundImport> {
-        let mut mentions: Vec<_> = sources
-            .iter()
-            .flat_map(|source| source.header.imports.iter().map(move |import| (import, source)))
-            .collect();
-        mentions.sort_by_key(|((written, _), _)| written);
-        mentions.dedup_by_key(|((written, _), _)| written);
-        let resolve = |((written, position), source): (&(String, _), &Arc<Source>)| FoundImport {
-            written: written.clone(),
+        let mut mentions = Vec::new();
+        for source in sources {
+            for (written, position) in &source.header.imports {
+                match written.as_str() {
+                    "C" => mentions.extend(
+                        importer.cgo_imports().iter().map(|&path| (path, position, source)),
+                    ),
+                    path => mentions.push((path, position, source)),
+                }
+            }
+        }
+        mentions.sort_by_key(|&(written, ..)| written);
+        mentions.dedup_by_key(|&mut (written, ..)| written);
+
+        let resolve = |(written, position, source): (&str, _, &Arc<Source>)| FoundImport {
+            written: written.into(),
             position: format!("{}:{position}", join(&importer.dir, &source.name)),
             target: self.resolver.import(importer, written),
         };

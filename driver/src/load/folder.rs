@@ -6,9 +6,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Tests;
 use super::constraint::{BuildLineError, Tags};
 use super::header::Header;
+use super::{Tests, cgo};
+use crate::cgo::Language;
 use crate::files::{Files, Kind, Stamp, join, join_unless_absolute, read_stamped};
 use crate::key::Key;
 
@@ -34,6 +35,10 @@ pub(crate) enum SourceError {
 }
 
 impl Source {
+    pub fn is_cgo(&self) -> bool {
+        self.header.imports("C")
+    }
+
     pub fn read(files: &Files, dir: &str, name: &str) -> Result<(Self, Vec<u8>), SourceError> {
         let (bytes, stamp) = read_stamped(&files.locate(dir, name)).map_err(|error| {
             let path = join(dir, name);
@@ -52,7 +57,12 @@ impl Source {
 
 pub(crate) type Sources = Vec<Arc<Source>>;
 
-const FORTRAN_EXTENSIONS: [&str; 4] = ["f", "F", "for", "f90"];
+const HEADER_EXTENSIONS: [&str; 4] = ["h", "hh", "hpp", "hxx"];
+const SWIG_EXTENSIONS: [&str; 2] = ["swig", "swigcxx"];
+
+fn extension(name: &str) -> &str {
+    name.rsplit_once('.').map_or("", |(_, extension)| extension)
+}
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum NameError {
@@ -98,10 +108,13 @@ pub(crate) struct Folder {
     pub includes: Sources,
     /// `.syso` files.
     pub objects: Sources,
-    /// A file that was passed over because it needs cgo.
+    /// What the C compiler and its like compile: see [`Language`].
+    pub foreign: Sources,
+    /// The headers beside those. They are read only with cgo on.
+    pub headers: Sources,
+    pub cgo_lines: cgo::Lines,
+    /// A file that was passed over because cgo is off.
     pub cgo_file: Option<String>,
-    /// A file that only cgo could compile. Unlike one in C, it is an error without cgo.
-    pub fortran_file: Option<String>,
     /// Whether constraints excluded a Go file.
     pub has_excluded: bool,
     /// Whether there are test files, even if they were not read.
@@ -113,8 +126,10 @@ pub(crate) struct Folder {
 
 pub(crate) struct Scanner<'a> {
     pub files: &'a Files,
-    /// `None` for files that were named on the command line, to which constraints do not apply.
-    pub tags: Option<&'a Tags>,
+    pub tags: &'a Tags,
+    /// Not so for files that were named on the command line.
+    pub obeys_constraints: bool,
+    pub uses_cgo: bool,
     /// Where `-asmflags` may make the assembler look for included files.
     pub include_dirs: &'a [&'a str],
     pub dir: &'a str,
@@ -162,14 +177,12 @@ impl Scanner<'_> {
         let mut sources = Vec::new();
         let mut wanted = Vec::new();
         for &name in names.iter().filter(|name| !name.starts_with(['_', '.'])) {
-            let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-            if !matches!(extension, "go" | "s" | "syso") && !FORTRAN_EXTENSIONS.contains(&extension)
-            {
+            if !self.is_source(name) {
                 continue;
             }
             sources.push(name);
-            if self.tags.is_some_and(|tags| !tags.allow_name(name)) {
-                folder.has_excluded |= extension == "go";
+            if self.obeys_constraints && !self.tags.allow_name(name) {
+                folder.has_excluded |= name.ends_with(".go");
             } else {
                 let is_test = name.ends_with("_test.go");
                 folder.has_tests |= is_test;
@@ -183,7 +196,10 @@ impl Scanner<'_> {
             match result {
                 Ok(Some((source, includes))) => {
                     included.extend(includes);
-                    folder.add(source, self.dir);
+                    if source.is_cgo() && self.uses_cgo {
+                        self.read_cgo_lines(&source, &mut folder);
+                    }
+                    folder.add(source, self);
                 }
                 Ok(None) => folder.has_excluded |= name.ends_with(".go"),
                 Err(error) => folder.errors.push(error.to_string()),
@@ -193,7 +209,28 @@ impl Scanner<'_> {
             folder.errors.push(format!("{}: {problem}", self.dir));
         }
         self.add_includes(included, &mut folder.includes);
+        folder.share_out_assembly(self.dir);
         folder
+    }
+
+    /// As with go, Fortran is an error even with cgo off, where C is passed over.
+    fn is_source(&self, name: &str) -> bool {
+        let extension = extension(name);
+        match Language::of(name) {
+            _ if matches!(extension, "go" | "s" | "syso") => true,
+            Some(language) => self.uses_cgo || language == Language::Fortran,
+            None => {
+                self.uses_cgo
+                    && (HEADER_EXTENSIONS.contains(&extension)
+                        || SWIG_EXTENSIONS.contains(&extension))
+            }
+        }
+    }
+
+    fn read_cgo_lines(&self, source: &Source, folder: &mut Folder) {
+        if let Err(problem) = folder.cgo_lines.read(&source.header.preamble, self.dir, self.tags) {
+            folder.errors.push(format!("{}: {problem}", join(self.dir, &source.name)));
+        }
     }
 
     fn scan_file(&self, name: &str) -> Scanned {
@@ -203,7 +240,8 @@ impl Scanner<'_> {
         } else if !name.ends_with(".syso") {
             source.header = Header::read(&bytes);
         }
-        let allowed = self.tags.map_or(Ok(true), |tags| tags.allow(&source.header));
+        let allowed =
+            if self.obeys_constraints { self.tags.allow(&source.header) } else { Ok(true) };
         let allowed = allowed
             .map_err(|cause| SourceError::BuildLine { path: join(self.dir, name), cause })?;
         Ok(allowed
@@ -242,21 +280,50 @@ impl Folder {
         !(self.named_by.is_empty() && self.errors.is_empty())
     }
 
-    fn add(&mut self, source: Source, dir: &str) {
-        let list = match source.name.rsplit('.').next() {
-            Some("s") => &mut self.assembly,
-            Some("syso") => &mut self.objects,
-            Some(extension) if FORTRAN_EXTENSIONS.contains(&extension) => {
-                return self.fortran_file = Some(source.name);
+    pub fn uses_cgo(&self) -> bool {
+        self.go.iter().any(|source| source.is_cgo())
+    }
+
+    pub fn has(&self, language: Language) -> bool {
+        self.foreign.iter().any(|source| Language::of(&source.name) == Some(language))
+    }
+
+    /// With cgo, assembly is the C compiler's. Only the bridge between the two has both kinds.
+    fn share_out_assembly(&mut self, dir: &str) {
+        if !self.uses_cgo() {
+            return self.foreign.retain(|source| !matches!(extension(&source.name), "S" | "sx"));
+        }
+        if dir.strip_suffix(crate::cgo::RUNTIME).is_some_and(|top| top.ends_with("/src/")) {
+            return;
+        }
+        for source in std::mem::take(&mut self.assembly) {
+            if source.header.is_go_assembly {
+                self.errors
+                    .push(format!("{dir}: package using cgo has Go assembly file {}", source.name));
+            }
+            self.foreign.push(source);
+        }
+    }
+
+    fn add(&mut self, source: Source, scanner: &Scanner<'_>) {
+        let dir = scanner.dir;
+        let list = match extension(&source.name) {
+            "s" => &mut self.assembly,
+            "syso" => &mut self.objects,
+            _ if Language::of(&source.name).is_some() => &mut self.foreign,
+            other if HEADER_EXTENSIONS.contains(&other) => &mut self.headers,
+            other if SWIG_EXTENSIONS.contains(&other) => {
+                let path = join(dir, &source.name);
+                return self.errors.push(format!("{path}: SWIG is not supported by tuco"));
             }
             _ if source.header.package == "documentation" => return,
-            _ if source.header.imports("C") && source.name.ends_with("_test.go") => {
+            _ if source.is_cgo() && source.name.ends_with("_test.go") => {
                 return self.errors.push(format!(
                     "{}: use of cgo in test not supported",
                     join(dir, &source.name)
                 ));
             }
-            _ if source.header.imports("C") => return self.cgo_file = Some(source.name),
+            _ if source.is_cgo() && !scanner.uses_cgo => return self.cgo_file = Some(source.name),
             _ => {
                 let (is_test, package) =
                     (source.name.ends_with("_test.go"), source.header.package.as_str());

@@ -155,10 +155,10 @@ impl Package {
             .map_or(release.minor, |module| module.language)
     }
 
-    /// Every file that compiling it reads.
+    /// Every file that compiling it reads, but for the headers of C.
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
-        let Folder { assembly, includes, objects, .. } = &*self.folder;
-        [&self.go, assembly, includes, objects, &self.embeds.files]
+        let Folder { assembly, includes, objects, foreign, .. } = &*self.folder;
+        [&self.go, assembly, includes, objects, foreign, &self.embeds.files]
             .into_iter()
             .flatten()
             .map(|source| &**source)

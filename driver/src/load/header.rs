@@ -23,6 +23,10 @@ pub(crate) struct Header {
     pub embeds: Vec<Placed>,
     /// The symbols of other packages that `//go:linkname` lines or assembly name.
     pub links: Vec<String>,
+    /// The C that comes before `import "C"`.
+    pub preamble: String,
+    /// Whether it is an assembly file that has Go's words for defining a symbol.
+    pub is_go_assembly: bool,
 }
 
 impl Header {
@@ -39,6 +43,9 @@ impl Header {
             if header.imports("unsafe") {
                 header.read_linknames(source);
             }
+            if header.imports("C") {
+                header.preamble = super::cgo::preamble(source);
+            }
             if header.imports("embed") {
                 header.read_embeds(lexer, &mut Positions::new(source));
             }
@@ -51,6 +58,10 @@ impl Header {
         const DOT: &str = "·";
         let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
         let mut header = Self::read(source);
+        let defines = |line: &[u8]| {
+            [&b"TEXT"[..], b"DATA", b"GLOBL"].iter().any(|word| line.starts_with(word))
+        };
+        header.is_go_assembly = source.split(|&byte| byte == b'\n').any(defines);
         for dot in memmem::find_iter(source, DOT) {
             let (before, after) = (&source[..dot], &source[dot + DOT.len()..]);
             let package = &before[dot - before.iter().rev().take_while(is_in_name).count()..];

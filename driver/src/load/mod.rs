@@ -1,5 +1,6 @@
 //! Loads packages: from patterns on a command line to a [`Graph`].
 
+pub(crate) mod cgo;
 mod constraint;
 mod discover;
 mod embed;
@@ -25,7 +26,7 @@ use tuco_tool::ToolError;
 
 pub(crate) use constraint::Tags;
 pub(crate) use embed::{EmbedError, Embeds};
-pub(crate) use folder::Source;
+pub(crate) use folder::{Folder, Source};
 pub(crate) use graph::{Graph, Import, Package, PackageId, command_name};
 pub(crate) use header::Header;
 pub(crate) use modules::{Module, escape};
@@ -142,9 +143,12 @@ impl<'a> Request<'a> {
         );
         let is_covered = self.driver.options.coverage.is_some();
         let for_coverage = || coverage::IMPLIED_IMPORTS.iter().filter(|_| is_covered);
+        let needs_bridge =
+            self.driver.env.uses_cgo() && crate::cgo::is_implied(&self.driver.options);
         let implied = || {
             let for_tests = TEST_MAIN_IMPORTS.iter().filter(|_| self.tests == Tests::With);
-            ["runtime"].iter().chain(for_tests).chain(for_coverage())
+            let for_linker = needs_bridge.then_some(&crate::cgo::RUNTIME);
+            ["runtime"].iter().chain(for_linker).chain(for_tests).chain(for_coverage())
         };
         discovery.read(
             &implied()

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::discover::{Found, FoundImport};
 use super::graph::{Graph, Import, Package, PackageId, TestImports};
 use super::resolve::ResolveError;
+use crate::cgo::Language;
 use crate::files::{join, shorten};
 
 /// `place` is where the import is written.
@@ -146,7 +147,7 @@ impl<'a> Orderer<'a> {
             let problem = match &folder.cgo_file {
                 Some(file) => {
                     format!(
-                        "{} imports \"C\": cgo is not supported by tuco",
+                        "{} imports \"C\": cgo is off; set CGO_ENABLED=1",
                         shorten(&join(dir, file), &self.dir)
                     )
                 }
@@ -156,10 +157,12 @@ impl<'a> Orderer<'a> {
                 None => format!("no Go files in {dir}"),
             };
             errors.push(format!("{}: {problem}", self.chain()));
-        } else if let Some(file) = &folder.fortran_file {
+        } else if let Some(file) = folder.foreign.first().filter(|_| !folder.uses_cgo()) {
             errors.push(format!(
-                "{}: Fortran source files not allowed when not using cgo: {file}",
-                self.chain()
+                "{}: {} source files not allowed when not using cgo: {}",
+                self.chain(),
+                Language::of(&file.name).unwrap_or(Language::C).name(),
+                file.name
             ));
         }
         errors

@@ -98,7 +98,7 @@ impl Resolver<'_> {
             .into_iter()
             .filter(|dir| wildcard_matches(pattern, dir) && !self.is_ignored(dir));
         dirs.map(|dir| self.folder(&dir))
-            .filter(|found| !found.as_ref().is_ok_and(|found| is_pseudo(found)))
+            .filter(|found| !found.as_ref().is_ok_and(|found| self.is_pseudo(found)))
             .collect()
     }
 
@@ -158,7 +158,7 @@ impl Resolver<'_> {
         paths
             .into_iter()
             .map(|path| self.in_standard(path))
-            .filter(|found| !is_pseudo(found))
+            .filter(|found| !self.is_pseudo(found))
             .map(Arc::new)
             .map(Ok)
             .collect()
@@ -198,6 +198,13 @@ impl Resolver<'_> {
         has_go.then(|| dir.to_owned()).into_iter().chain(children).collect()
     }
 
+    /// Whether a folder of GOROOT holds Go files but nothing to build.
+    fn is_pseudo(&self, location: &Location) -> bool {
+        let path = location.path.as_str();
+        let is_unused = path == crate::cgo::RUNTIME && !self.driver.env.uses_cgo();
+        location.is_standard && (is_unused || matches!(path, "" | "builtin"))
+    }
+
     /// Whether an `ignore` line of a main module covers the folder.
     fn is_ignored(&self, dir: &str) -> bool {
         self.workspace.modules.iter().any(|main| {
@@ -217,11 +224,6 @@ impl Resolver<'_> {
 /// The folder or path under which all matches lie.
 fn fixed_prefix(pattern: &str) -> &str {
     parent(&pattern[..pattern.find("...").unwrap_or(pattern.len())])
-}
-
-/// Folders of GOROOT that hold Go files but nothing to build.
-fn is_pseudo(location: &Location) -> bool {
-    location.is_standard && matches!(location.path.as_str(), "" | "builtin" | "runtime/cgo")
 }
 
 #[cfg(test)]

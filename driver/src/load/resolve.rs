@@ -11,6 +11,7 @@ use super::modfile::{ModFile, Strictness};
 use super::modules::{Module, ModuleError, Modules};
 use super::pattern::is_folder;
 use super::workspace::{Workspace, real};
+use crate::cgo;
 use crate::driver::Driver;
 use crate::files::{ancestors, base_name, below, join, parent};
 
@@ -25,6 +26,18 @@ pub(crate) struct Location {
     /// Whether it is in GOROOT.
     pub is_standard: bool,
     pub module: Option<Arc<Module>>,
+}
+
+impl Location {
+    /// What the code that cgo writes for this package imports.
+    pub fn cgo_imports(&self) -> &'static [&'static str] {
+        match self.path.as_str() {
+            cgo::RUNTIME => &["unsafe"],
+            // Package syscall depends on these.
+            "runtime/race" | "runtime/msan" | "runtime/asan" => &["unsafe", cgo::RUNTIME],
+            _ => &["unsafe", cgo::RUNTIME, "syscall"],
+        }
+    }
 }
 
 pub(crate) type Located = Result<Arc<Location>, ResolveError>;

@@ -46,6 +46,7 @@ pub(crate) fn choice(env: &Env, options: &Options) -> String {
 fn flags_need_go(options: &Options) -> bool {
     // Only Go's runtime has the playground's clock.
     options.packages_need_go_runtime
+        || crate::cgo::is_implied(options)
         || options.tags.iter().any(|tag| tag == "faketime")
         || options.coverage.as_ref().is_some_and(Coverage::includes_runtime)
 }
@@ -54,9 +55,14 @@ fn flags_need_go(options: &Options) -> bool {
 enum Need<'a> {
     /// It names a private symbol that ours does not offer.
     Symbol(&'a str),
+    /// It is the bridge to C, which every package with cgo imports.
+    Cgo,
 }
 
 fn package_needs_go<'a>(package: &'a Package, private: &PrivateSymbols<'_>) -> Option<Need<'a>> {
+    if package.path() == crate::cgo::RUNTIME {
+        return Some(Need::Cgo);
+    }
     private.first_named_by(package).map(Need::Symbol)
 }
 

@@ -192,8 +192,8 @@ impl<'a> Vet<'a> {
             "Dir": package.dir(),
             "ImportPath": package.path(),
             "GoVersion": format!("go1.{}", package.language(builder.driver.configuration.release)),
-            "GoFiles": files(&package.go),
-            "NonGoFiles": files(&package.folder.assembly),
+            "GoFiles": builder.files_for_vet(id, dir)?,
+            "NonGoFiles": files(&[&package.folder.assembly[..], &package.folder.foreign].concat()),
             "ModulePath": module.map_or("", |module| &module.path),
             "ModuleVersion": module.map_or("", |module| &module.version),
             // Go 1.27 reads this in place of the two above.
