@@ -40,6 +40,12 @@ func searchForLeaks() {
 			}
 		}
 	}
+
+	// A server's main function often ends in an empty select. That is no leak, though it wakes nobody.
+	if first := everyG()[0]; first.goid == 1 && first.leaked && first.waitreason == waitEmptySelect {
+		first.leaked = false
+		leaks.count--
+	}
 	leaks.search = nil
 }
 

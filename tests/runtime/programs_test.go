@@ -133,7 +133,7 @@ func TestDebugTraces(t *testing.T) {
 			`4 MB goal, 0 MB stacks, 0 MB globals, \d+ P \(forced\)\n$`},
 		{"schedtrace=1", "collect", `^SCHED \d+ms: gomaxprocs=\d+ idleprocs=\d+ threads=\d+ spinningthreads=\d+ ` +
 			`needspinning=0 idlethreads=\d+ runqueue=\d+ \[( \d+)+ \] schedticks=\[( \d+)+ \]\n`},
-		{"inittrace=1", "collect", `\ninit internal/godebug @# ms, # ms clock, [1-9]\d* bytes, [1-9]\d* allocs\n`},
+		{"inittrace=1", "collect", `\ninit os @# ms, # ms clock, [1-9]\d* bytes, [1-9]\d* allocs\n`},
 		{"tracebackancestors=1", "grandchild", `\n\[originating from goroutine 2\]:\nmain\.\S+\(\.\.\.\)` + place +
 			`created by main\.\S+` + place + `$`},
 		{"tracebackancestors=5", "grandchild", `(?s)goroutine 2\]:.*\n\[originating from goroutine 1\]:\n.*main\.main\(\.\.\.\)` + place + `$`},

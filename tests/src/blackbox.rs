@@ -10,13 +10,13 @@ use std::process::Command;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::{Exclusions, Finished, Outcome, Selection, Tally, Toolchain, go_test};
+use crate::{Finished, Outcome, Selection, Tally, Toolchain, go_test};
 
 const PROJECT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 /// The selection's names choose among the tests and the excluded files.
 pub fn run(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
-    let exclusions = Exclusions::parse(include_str!("../exclusions/blackbox.tsv"));
+    let exclusions = toolchain.exclusions(include_str!("../exclusions/blackbox.tsv"))?;
     let is_excluded = |file: &&str| exclusions.names().any(|name| name == *file);
     let mut list = toolchain
         .go(toolchain.scratch(), ["list", "-f", "{{.TestGoFiles}} {{.XTestGoFiles}}", "runtime"]);

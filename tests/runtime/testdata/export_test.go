@@ -1,5 +1,5 @@
 // The private names that Go's black-box runtime tests mention, in terms of our runtime.
-// scripts/runtime-blackbox adds this file to the package.
+// "scripts/suite blackbox" adds this file to the package.
 
 package runtime
 
@@ -17,6 +17,7 @@ const (
 var (
 	Goid                        = currentGoid
 	Nanotime                    = nanotime
+	MallocGC                    = mallocgc
 	MemHash                     = memhash
 	ParseByteCount              = parseByteCount
 	BlockUntilEmptyCleanupQueue = awaitCleanups
@@ -32,12 +33,24 @@ func SetTracebackEnv(level string) {
 	tracebackMode = tracebackFloor
 }
 
-// Only tests that tests/exclusions/blackbox.tsv lists call these.
+func FuncNamePiecesForPrint(name string) (start, first, middle, second, end string) {
+	start, middle, found := cutTypeArguments(name)
+	if found {
+		first = "[...]"
+	}
+	if middle, end, found = cutTypeArguments(middle); found {
+		second = "[...]"
+	}
+	return start, first, middle, second, end
+}
+
+// Only tests that tests/exclusions/blackbox.tsv lists, or that skip themselves, call these.
 var (
 	FPCallers                         func([]uintptr) int
 	G0StackOverflow                   func()
 	GostringW                         func([]uint16) string
 	PanicForTesting                   func([]byte, int) byte
 	ShrinkStackAndVerifyFramePointers func()
+	StackPoisonCopy                   func() interface{ Restore() }
 	TracebackSystemstack              func([]uintptr, int) int
 )
