@@ -1,12 +1,16 @@
 // The wrapper of a method that an embedded interface has passes on every argument and result, and
-// keeps the arguments alive and up to date while the stack grows.
+// takes no stack.
 package main
 
-import "runtime"
+import (
+	"runtime"
+	"runtime/debug"
+)
 
 type summer interface {
 	sum(a *int, b float64, c string, d ...int) (int, float64)
 	large(values [20]int) [20]int
+	mixed(_ struct{}, pair [2]*int, last byte) ([2]*int, byte)
 	rescue()
 }
 
@@ -21,6 +25,11 @@ func (b *base) sum(a *int, f float64, c string, d ...int) (int, float64) {
 func (b *base) large(values [20]int) [20]int {
 	values[19] += b.start
 	return values
+}
+
+func (*base) mixed(_ struct{}, pair [2]*int, last byte) ([2]*int, byte) {
+	runtime.GC()
+	return [2]*int{pair[1], pair[0]}, last + 1
 }
 
 func (*base) rescue() { recover() }
@@ -38,7 +47,8 @@ func panics(chain summer) (panicked bool) {
 
 func main() {
 	var chain summer = &base{1000}
-	for range 1000 {
+	debug.SetMaxStack(1 << 20)
+	for range 100_000 {
 		chain = &link{summer: chain}
 	}
 
@@ -47,6 +57,9 @@ func main() {
 	}
 	if chain.large([20]int{19: 5})[19] != 1005 {
 		println("wrong array")
+	}
+	if pair, last := chain.mixed(struct{}{}, [2]*int{new(1), new(2)}, 7); *pair[0] != 2 || last != 8 {
+		println("wrong pair")
 	}
 	if !panics(&link{}) || !panics((*link)(nil)) {
 		println("no panic")

@@ -81,7 +81,7 @@ impl Lower<'_> {
         };
         let layout = CallLayout::new(self.cx, self.reprs, abi, params, result_types);
         if let Destination::Method { itab, index } = destination
-            && self.only_forwards(&layout)
+            && self.only_forwards()
         {
             return self.jump_to_method(itab, index, &layout, operands);
         }
@@ -101,7 +101,7 @@ impl Lower<'_> {
 
     /// Whether this is the wrapper of a method that an embedded interface has, and its one call
     /// takes the registers and the argument area that the wrapper was given.
-    fn only_forwards(&self, call: &CallLayout) -> bool {
+    fn only_forwards(&self) -> bool {
         let program = self.cx.program;
         let Some(&FuncKey::Method(receiver, _)) = self.func.map(|func| program.funcs.key(func))
         else {
@@ -110,13 +110,13 @@ impl Lower<'_> {
         self.cx.options.optimize
             && self.body.inlined.is_empty()
             && matches!(program.types.kind(receiver), TypeKind::Pointer(_))
-            && call.params.iter().chain(&call.results).all(|passed| passed.in_registers)
     }
 
-    /// A tail call, so that a long chain of such wrappers takes no stack.
+    /// A tail call, so that a long chain of such wrappers takes no stack. What is passed in memory
+    /// stays where the caller put it.
     fn jump_to_method(&mut self, itab: Value, index: u64, layout: &CallLayout, args: Operands) {
         let mut operands: Scalars = smallvec![self.method_code(itab, index)];
-        for (param, arg) in layout.params.iter().zip(args) {
+        for (param, arg) in layout.params.iter().zip(args).filter(|(param, _)| param.in_registers) {
             operands.extend(self.parts(param.ty, arg));
         }
         self.b.terminate(Op::IndirectTailCall, &operands, &[]);

@@ -45,7 +45,12 @@ enum DownloadError {
 pub(super) fn sources(name: &str, env: &Env) -> crate::Result<String> {
     let caches = env.user_dir("XDG_CACHE_HOME", ".cache");
     let home = caches.map_or_else(|| env.cache_dir(), |dir| Ok(join(&dir, "tuco")))?;
-    let root = format!("{home}/toolchains/{name}");
+    let mut root = format!("{home}/toolchains/{name}");
+
+    // A tree that no database has vouched for must not serve a later run that asks one.
+    if env.get("GOSUMDB") == Some("off") && !Path::new(&root).is_dir() {
+        root += "-unchecked";
+    }
     if !Path::new(&root).is_dir() {
         env.context.stderr.write(format!("tuco: downloading the sources of {name}\n"));
         download(&module_version(name), &root, env).map_err(|error| {

@@ -26,6 +26,8 @@ use crate::{Result, process, programs};
 const MODULE: &str = "golang.org/toolchain";
 /// Names the version that `cmd/go` has switched to, which is then not chosen again.
 const SWITCHED: &str = "GOTOOLCHAIN_INTERNAL_SWITCH_VERSION";
+/// The file that a wrapper from `golang.org/dl` writes once its tree is whole.
+const UNPACKED: &str = ".unpacked-success";
 
 /// How much of a Go tree a command needs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,6 +91,7 @@ fn on_path(name: &str, context: &Context) -> Result<Option<String>> {
     let Some(command) = process::find(name, context) else { return Ok(None) };
     let linked = command.canonicalize().ok().and_then(|go| Some(go.parent()?.parent()?.to_owned()));
     let wrapped = context.var("HOME").map(|home| PathBuf::from(format!("{home}/sdk/{name}")));
+    let wrapped = wrapped.filter(|root| root.join(UNPACKED).exists());
     let root = linked.into_iter().chain(wrapped).find(|root| goroot::version(root).is_ok());
     let root = root.ok_or_else(|| {
         ToolError::file(&command, "cannot find the Go sources that belong to this command")
@@ -101,7 +104,8 @@ fn module_version(name: &str) -> String {
     format!("v0.0.1-{name}.{}-{}", Target::HOST.os, Target::HOST.arch.name)
 }
 
-/// Has `cmd/go` put a version in the module cache and verify it, unless it has done so before.
+/// Has `cmd/go` put a version in the module cache and verify it, unless it has done so before
+/// against the same database.
 fn download(name: &str, env: &Env) -> Result<String> {
     let modules = env.module_cache();
     let modules =
@@ -115,7 +119,8 @@ fn download(name: &str, env: &Env) -> Result<String> {
         let is_whole = Path::new(&join(&root, "src/go.mod")).is_file()
             && !Path::new(&record("partial")).exists();
         let sum = std::fs::read(record("ziphash")).ok().filter(|_| is_whole)?;
-        Some(Hasher::new("verified toolchain").text(&root).text(sum).finish())
+        let database = env.get("GOSUMDB").unwrap_or_default();
+        Some(Hasher::new("verified toolchain").text(&root).text(sum).text(database).finish())
     };
     let cache = Cache::open(env)?;
     if verified_key().is_some_and(|key| cache.get(key).is_some()) {
