@@ -108,6 +108,7 @@ impl Lower<'_> {
             return false;
         };
         self.cx.options.optimize
+            && !self.notes.is_raced
             && self.body.inlined.is_empty()
             && matches!(program.types.kind(receiver), TypeKind::Pointer(_))
     }
