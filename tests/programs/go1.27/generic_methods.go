@@ -82,6 +82,9 @@ func main() {
 	check("a bound receiver is a copy", len(bound(strconv.Itoa)) == 4)
 	check("in a generic function", viaParameter("x") == "x")
 
+	inferred := []func(func(int) string) list[string]{list[int]{5}.Map}
+	check("inferred in a literal", inferred[0](strconv.Itoa)[0] == "5")
+
 	number, text := list[int]{7}.swap(3, list[string]{"s"})
 	check("recursion", number == 7 && text == "s")
 	check("local types", numbers.local[int]() == numbers.local[int]())

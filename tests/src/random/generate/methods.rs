@@ -17,7 +17,8 @@ const IDENTITIES: &[&str] = &[
     "former((carrier[$T]{held: $V}).trade[$U](3, $W))",
     "(twiceWrapped[$T]{tag: 1, after: new(int), held: $V, count: 4}).held",
     "(twiceWrapped[$T]{before: \"b\", carrier: carrier[$T]{held: $V}}).held",
-    "([]func($T) $T{(carrier[$U]{held: $W}).second})[0]($V)",
+    // gc 1.27.5 crashes if it has to infer this method's type argument.
+    "([]func($T) $T{(carrier[$U]{held: $W}).second[$T]})[0]($V)",
     "(struct{ f func($T, $U) $T }{f: former}).f($V, $W)",
     "(func($T) $T)(id)($V)",
 ];

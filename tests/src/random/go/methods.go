@@ -15,11 +15,11 @@ func (c carrier[T]) second[U any](other U) U {
 	return any(pair{c.held, other}).(pair).second
 }
 
-// Trades its type arguments each time that it calls itself.
 func (c carrier[T]) trade[U any](rounds int, other U) (T, U) {
 	if rounds == 0 {
 		return c.held, other
 	}
+	// The type arguments change places.
 	theirs, ours := carrier[U]{held: other}.trade(rounds-1, c.held)
 	return ours, theirs
 }
