@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use tuco_check::TopDecl;
 use tuco_export::{ExportData, Exports, Importer, OpenError};
+use tuco_front_testkit::{Built, Source};
 use tuco_ir::{FuncId, FuncKey, Funcs, Imports, Package, Pragmas, Program, Summary};
-use tuco_platform::Release;
-use tuco_syntax::{File, FileId, SourceName};
+use tuco_syntax::File;
 use tuco_types::{ObjectId, PackageId, Types};
 
 const BASE_PATH: &str = "example.com/base";
@@ -30,36 +30,12 @@ impl Compilation {
     fn new(path: &str, source: &str, import: &[u8]) -> Self {
         let (types, funcs) = (Types::new(), Funcs::default());
         let importer = Importer::install(&types);
-        let name = types.names.intern("source.go");
-        let name = SourceName { display: name, recorded: name };
-        let (file, errors) = tuco_syntax::parse(
-            FileId::new(0),
-            name,
-            source.into(),
-            &types.names,
-            tuco_syntax::Options::new(Release::DEFAULT),
-        );
-        assert!(errors.is_empty(), "{errors:?}");
-        let (files, id) = ([file], types.package_at(types.names.intern(path)));
-        let import = |_: &str| Ok(importer.add(&types, Arc::new(open(import).unwrap())));
-        let config = tuco_check::Config {
-            release: Release::DEFAULT,
-            package: id,
-            go_version: None,
-            import: &import,
-        };
-        let checked = tuco_check::check_package(&types, &files, &config);
-        assert!(checked.diagnostics.is_empty(), "{:?}", checked.diagnostics);
-        let options = tuco_irgen::Options {
-            complete: true,
-            std: false,
-            runtime: false,
-            go_version: None,
-            symbol_prefix: path,
-        };
-        let package = tuco_irgen::generate(&types, &funcs, &files, &checked, &options).unwrap();
-        let objects = checked.decls.iter().flat_map(|decl| decl.objects.clone()).collect();
-        Self { types, funcs, importer, id, files, decls: checked.decls, objects, package }
+        let import = |_: &str| importer.add(&types, Arc::new(open(import).unwrap()));
+        let source =
+            Source { path, file_name: "source.go", text: source.as_bytes(), is_complete: true };
+        let Built { id, files, decls, package } = source.build(&types, &funcs, &import).unwrap();
+        let objects = decls.iter().flat_map(|decl| decl.objects.clone()).collect();
+        Self { types, funcs, importer, id, files, decls, objects, package }
     }
 
     fn program(&self) -> Program<'_> {

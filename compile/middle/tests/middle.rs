@@ -9,27 +9,10 @@ use std::fmt::Write;
 use std::path::Path;
 
 use tuco_base::Diagnostic;
-use tuco_ir::{Body, FuncKey, Funcs, Imports, Linkage, Program, Summary};
+use tuco_front_testkit::{Built, NoImports, Source};
+use tuco_ir::{FuncKey, Funcs, Program};
 use tuco_middle::{Middle, Options};
-use tuco_platform::Release;
-use tuco_syntax::{FileId, SourceName};
-use tuco_types::{ObjectId, Types};
-
-struct NoImports;
-
-impl Imports for NoImports {
-    fn linkage(&self, _: &Program<'_>, _: ObjectId) -> Linkage {
-        Linkage::default()
-    }
-
-    fn summary(&self, _: &Program<'_>, _: ObjectId) -> Summary {
-        unreachable!("nothing is imported")
-    }
-
-    fn body(&self, _: &Program<'_>, _: ObjectId) -> Option<Body> {
-        None
-    }
-}
+use tuco_types::Types;
 
 struct Outcome {
     /// Errors, and then remarks.
@@ -39,30 +22,10 @@ struct Outcome {
 
 fn compile(source: &str, options: Options) -> Outcome {
     let (types, funcs) = (Types::new(), Funcs::default());
-    let (name, package) = (types.names.intern("p.go"), types.package_at(types.names.intern("p")));
-    let name = SourceName { display: name, recorded: name };
-    let (file, errors) = tuco_syntax::parse(
-        FileId::new(0),
-        name,
-        source.into(),
-        &types.names,
-        tuco_syntax::Options::new(Release::DEFAULT),
-    );
-    assert_eq!(errors.first().map(|error| &error.message), None);
-    let (files, import) = ([file], |path: &str| Err(format!("tests cannot import {path}")));
-    let checked = tuco_check::check_package(
-        &types,
-        &files,
-        &tuco_check::Config {
-            release: Release::DEFAULT,
-            package,
-            go_version: None,
-            import: &import,
-        },
-    );
-    assert_eq!(checked.diagnostics.first().map(|error| &error.message), None);
-    let built = tuco_irgen::generate(&types, &funcs, &files, &checked, &Default::default());
-    let built = built.unwrap_or_else(|errors| panic!("{}", errors[0].message));
+    let source =
+        Source { path: "p", file_name: "p.go", text: source.as_bytes(), is_complete: false };
+    let Built { id: package, package: built, .. } =
+        source.build(&types, &funcs, &NoImports::find).unwrap();
 
     let program = Program {
         types: &types,

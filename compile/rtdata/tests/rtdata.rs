@@ -4,85 +4,60 @@ use std::fmt::Write;
 use std::io;
 use std::sync::Arc;
 
-use tuco_check::TopDecl;
 use tuco_export::{ExportData, Exports, Importer};
+use tuco_front_testkit::Source;
 use tuco_ir::{FuncDecl, FuncKey, Funcs, Package, Program, Summary};
 use tuco_obj::{Definition, Symbols};
 use tuco_platform::Release;
 use tuco_rtdata::{Catalog, Collector, EmbedConfig, Owed};
-use tuco_syntax::{File, FileId, SourceName};
 use tuco_types::Types;
 
 struct Built<'a> {
     program: Program<'a>,
     importer: &'a Importer,
     package: &'a Package,
-    files: &'a [File],
-    decls: &'a [TopDecl],
+    front: &'a tuco_front_testkit::Built,
 }
 
 /// Builds the IR of a package. Whatever it imports is `data/lib.go`, under that path.
 fn build<R>(path: &str, source: &str, then: impl FnOnce(Built<'_>) -> R) -> R {
     let (types, funcs) = (&Types::new(), &Funcs::default());
     let importer = &*Importer::install(types);
-    let name = types.names.intern("source.go");
-    let name = SourceName { display: name, recorded: name };
-    let (file, errors) = tuco_syntax::parse(
-        FileId::new(0),
-        name,
-        source.into(),
-        &types.names,
-        tuco_syntax::Options::new(Release::DEFAULT),
-    );
-    assert!(errors.is_empty(), "{errors:?}");
-    let (files, id) = ([file], types.package_at(types.names.intern(path)));
-    let import = |path: &str| Ok(importer.add(types, library(path)));
-    let config = tuco_check::Config {
-        release: Release::DEFAULT,
-        package: id,
-        go_version: None,
-        import: &import,
+    let source =
+        Source { path, file_name: "source.go", text: source.as_bytes(), is_complete: true };
+    let front = &source.build(types, funcs, &|path| importer.add(types, library(path))).unwrap();
+    let package = &front.package;
+    let program = Program {
+        types,
+        funcs,
+        package: front.id,
+        own_linkage: &package.linkage,
+        imports: importer,
     };
-    let checked = tuco_check::check_package(types, &files, &config);
-    assert!(checked.diagnostics.is_empty(), "{:?}", checked.diagnostics);
-    let options = tuco_irgen::Options {
-        complete: true,
-        std: false,
-        runtime: false,
-        go_version: None,
-        symbol_prefix: path,
-    };
-    let package = &tuco_irgen::generate(types, funcs, &files, &checked, &options).unwrap();
-    let program =
-        Program { types, funcs, package: id, own_linkage: &package.linkage, imports: importer };
-    then(Built { program, importer, package, files: &files, decls: &checked.decls })
+    then(Built { program, importer, package, front })
 }
 
 fn library(path: &str) -> Arc<ExportData> {
-    build(
-        path,
-        include_str!("data/lib.go"),
-        |Built { program, importer, package, files, decls }| {
-            let body = &|func| package.funcs.iter().find(|decl| decl.id == func)?.body.as_ref();
-            let (header, summary) = ("go object linux amd64\n", &|_| Summary::default());
-            let exports = Exports {
-                header,
-                files,
-                decls,
-                summary,
-                body,
-                has_init_task: false,
-                for_go_tools: false,
-                version: 2,
-            };
-            Arc::new(
-                ExportData::from_pkgdef(Arc::new(
-                    tuco_export::write(program, importer, &exports).pkgdef,
-                ))
-                .unwrap(),
-            )
-        },
-    )
+    build(path, include_str!("data/lib.go"), |Built { program, importer, package, front }| {
+        let body = &|func| package.funcs.iter().find(|decl| decl.id == func)?.body.as_ref();
+        let (header, summary) = ("go object linux amd64\n", &|_| Summary::default());
+        let exports = Exports {
+            header,
+            files: &front.files,
+            decls: &front.decls,
+            summary,
+            body,
+            has_init_task: false,
+            for_go_tools: false,
+            version: 2,
+        };
+        Arc::new(
+            ExportData::from_pkgdef(Arc::new(
+                tuco_export::write(program, importer, &exports).pkgdef,
+            ))
+            .unwrap(),
+        )
+    })
 }
 
 fn collect<'a>(catalog: &'a Catalog<'a>, package: &Package) -> (Vec<Owed>, Vec<Definition>) {
@@ -157,7 +132,8 @@ fn names() {
 fn asm_header() {
     let source = "package p; const a, b, c, _ = 1 << 70, \"x\\n\", 1.5, 0; type t struct { x byte; _, y int32 }; type g[T any] struct{}";
     let header = build("p", source, |built| {
-        let objects: Vec<_> = built.decls.iter().flat_map(|decl| decl.objects.clone()).collect();
+        let objects: Vec<_> =
+            built.front.decls.iter().flat_map(|decl| decl.objects.clone()).collect();
         tuco_rtdata::asm_header(built.program.types, built.program.package, &objects)
     });
     insta::assert_snapshot!(header, @r#"

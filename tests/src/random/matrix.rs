@@ -111,7 +111,7 @@ impl<'a> Matrix<'a> {
             tempfile::tempdir_in(self.toolchain.scratch()).map_err(|error| error.to_string())?;
         write(
             &dir.path().join("go.mod"),
-            &format!("module random\n\ngo 1.{}\n", self.toolchain.release.minor),
+            format!("module random\n\ngo 1.{}\n", self.toolchain.release.minor),
         )?;
 
         // For `x.s = append(x.s, x)`, gc's optimizer changes `x.s` before it reads `x`, though the
