@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use clap::Args;
+use tuco_asm_core::Addressing;
 use tuco_asm_core::text::{Dialect, Kind, Parsed, Scope};
 use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, write_object};
 use tuco_platform::Configuration;
@@ -55,6 +56,9 @@ pub(crate) struct Flags {
     /// make code that runs at any address, and in a shared library
     #[arg(long)]
     shared: bool,
+    /// like -shared, for a plugin: accesses to globals overwrite a register
+    #[arg(long)]
+    dynlink: bool,
     /// Spectre mitigations: ret or all
     #[arg(long, value_name = "list")]
     spectre: String,
@@ -72,8 +76,6 @@ pub(crate) struct Flags {
     #[arg(long = "d", hide = true)]
     debug_settings: Vec<String>,
 
-    #[arg(long, refuse = "dynamic linking")]
-    _dynlink: bool,
     #[arg(long, refuse = "linking against shared libraries")]
     _linkshared: bool,
 }
@@ -130,7 +132,7 @@ pub(crate) fn assemble<D: Dialect>(
         package: &prefix,
         allows_abi,
         uses_retpolines: false,
-        is_movable: flags.shared,
+        addressing: Addressing::from_flags(flags.shared, flags.dynlink),
     };
 
     let texts = Texts::default();
@@ -191,7 +193,7 @@ pub(crate) fn assemble<D: Dialect>(
     let (definitions, listing) = unit.finish();
     context.stdout.write(listing.unwrap_or_default());
     let mut flags = ObjectFlags::FROM_ASSEMBLY;
-    flags.set(ObjectFlags::SHARED, line.flags.shared);
+    flags.set(ObjectFlags::SHARED, scope.addressing.is_movable());
     flags.set(ObjectFlags::STD, line.flags.std);
     flags.set(ObjectFlags::UNLINKABLE, package == tuco_obj::UNLINKABLE_PACKAGE);
     let header =

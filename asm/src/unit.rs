@@ -153,7 +153,7 @@ impl<'a, D: Dialect> Unit<'a, D> {
             frame_sizes(sizes).map_err(|problem| format!("TEXT {name}: {problem}"))?;
         self.body = Some(Body::new(Function {
             flags,
-            is_movable: self.scope.is_movable,
+            addressing: self.scope.addressing,
             frame_size,
             args_size,
             ..Function::new(sym, self.loc(place))

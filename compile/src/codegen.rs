@@ -95,6 +95,10 @@ impl<'a> Codegen<'a> {
             .into_iter()
             .for_each(|sym| self.collector.require(sym));
         init_task.into_iter().for_each(|task| self.add_definition(task));
+        if self.is_plugin() {
+            let tables = self.shared.cx.catalog.plugin_tables(package, funcs);
+            tables.into_iter().for_each(|table| self.add_definition(table));
+        }
         if self.shared.settings.package == "runtime" {
             self.add_growth_routines();
         }
@@ -107,6 +111,13 @@ impl<'a> Codegen<'a> {
             }
             self.add_owed(&owed);
         }
+    }
+
+    /// Whether this is the main package of a plugin.
+    fn is_plugin(&self) -> bool {
+        let program = self.shared.cx.program;
+        let name = program.types.names.text(program.types.package_name(program.package));
+        self.shared.settings.addressing == tuco_backend::Addressing::Indirect && name == "main"
     }
 
     /// Every package's functions call these when they run out of stack.

@@ -209,7 +209,7 @@ fn check(settings: &Settings, types: &Types, files: &[File], imports: &Imports<'
 
 fn object_flags(settings: &Settings, path: &str) -> ObjectFlags {
     let mut flags = ObjectFlags::empty();
-    flags.set(ObjectFlags::SHARED, settings.flags.shared);
+    flags.set(ObjectFlags::SHARED, settings.addressing.is_movable());
     flags.set(ObjectFlags::STD, settings.flags.std);
     flags.set(ObjectFlags::UNLINKABLE, path == tuco_obj::UNLINKABLE_PACKAGE);
     flags

@@ -1,6 +1,7 @@
 //! The `compile` command line.
 
 use clap::Args;
+use tuco_backend::Addressing;
 use tuco_platform::{Configuration, Release};
 use tuco_tool::{CommandLine, Context, Count, Refuse, Tool, ToolError};
 
@@ -77,7 +78,10 @@ pub(crate) struct Flags {
     pub raceshortcuts: bool,
     /// make code that runs at any address, and in a shared library
     #[arg(long)]
-    pub shared: bool,
+    shared: bool,
+    /// like -shared, for a plugin
+    #[arg(long)]
+    dynlink: bool,
     /// use this many threads (default: one for each core)
     #[arg(long = "c")]
     pub threads: Count,
@@ -138,8 +142,6 @@ pub(crate) struct Flags {
     #[arg(long, refuse = "the address sanitizer")]
     _asan: bool,
     #[arg(long, refuse = "dynamic linking")]
-    _dynlink: bool,
-    #[arg(long, refuse = "dynamic linking")]
     _linkshared: bool,
     #[arg(long, refuse = "profile-guided optimization")]
     _pgoprofile: Option<String>,
@@ -192,6 +194,7 @@ pub(crate) struct Settings {
     /// Whether a goroutine keeps all 256 bits of its vector registers when it is preempted. Go's
     /// runtime saves only the low 128.
     pub keeps_wide_vectors: bool,
+    pub addressing: Addressing,
     pub lists_assembly: bool,
     pub emit: Option<Stage>,
     pub debug: Debugging,
@@ -238,6 +241,7 @@ impl Settings {
             dwarf: flags.dwarf.unwrap_or(true),
             vet_data: flags.vetdata.unwrap_or(true),
             keeps_wide_vectors: flags.widevectors,
+            addressing: Addressing::from_flags(flags.shared, flags.dynlink),
             lists_assembly: flags.list.is_set(),
             emit: flags.emit.as_deref().map(stage).transpose()?,
             configuration,

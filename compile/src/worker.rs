@@ -154,7 +154,7 @@ impl Worker {
             symbols,
             names,
             cpu_level: settings.configuration.level,
-            is_movable: settings.flags.shared,
+            addressing: settings.addressing,
             check: debug.verify,
             optimize: settings.optimize,
         };

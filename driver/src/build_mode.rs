@@ -9,10 +9,13 @@ pub(crate) enum BuildMode {
     #[default]
     Exe,
     Pie,
+    CArchive,
+    CShared,
+    Plugin,
 }
 
 impl BuildMode {
-    const ALL: [Self; 2] = [Self::Exe, Self::Pie];
+    const ALL: [Self; 5] = [Self::Exe, Self::Pie, Self::CArchive, Self::CShared, Self::Plugin];
 
     pub fn parse(flag: &str) -> Result<Self> {
         if flag != "default" {
@@ -26,11 +29,39 @@ impl BuildMode {
         match self {
             Self::Exe => "exe",
             Self::Pie => "pie",
+            Self::CArchive => "c-archive",
+            Self::CShared => "c-shared",
+            Self::Plugin => "plugin",
         }
     }
 
-    /// Whether all code must be position-independent.
-    pub fn is_movable(self) -> bool {
-        self != Self::Exe
+    /// What the compiler and the assembler are told, for every package.
+    pub fn code_flag(self) -> Option<&'static str> {
+        match self {
+            Self::Exe => None,
+            Self::Pie | Self::CArchive | Self::CShared => Some("-shared"),
+            Self::Plugin => Some("-dynlink"),
+        }
+    }
+
+    /// Whether another program loads or links the result. That takes cgo.
+    pub fn is_library(self) -> bool {
+        !matches!(self, Self::Exe | Self::Pie)
+    }
+
+    /// Whether a header goes with the result.
+    pub fn is_for_c(self) -> bool {
+        matches!(self, Self::CArchive | Self::CShared)
+    }
+
+    /// The name of the result where the user gives none. As with go, a shared library for C gets no
+    /// suffix.
+    pub fn file_name(self, command: &str) -> String {
+        let suffix = match self {
+            Self::CArchive => ".a",
+            Self::Plugin => ".so",
+            Self::Exe | Self::Pie | Self::CShared => "",
+        };
+        [command, suffix].concat()
     }
 }

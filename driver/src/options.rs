@@ -83,7 +83,7 @@ pub(crate) struct BuildFlags {
     #[arg(long, value_name = "which")]
     runtime: String,
 
-    /// link commands as an exe (default) or a pie
+    /// link commands as an exe (default), a pie, a c-archive, a c-shared or a plugin
     #[arg(long, value_name = "mode")]
     buildmode: String,
     #[arg(long, hide = true)]
@@ -91,7 +91,7 @@ pub(crate) struct BuildFlags {
     #[arg(long, hide = true)]
     pgo: String,
     #[arg(long, hide = true)]
-    _installsuffix: Option<String>,
+    installsuffix: String,
     #[arg(long, hide = true)]
     _gccgoflags: Option<String>,
 
@@ -131,6 +131,8 @@ pub(crate) struct Options {
     pub tags: Vec<String>,
     pub trimpath: bool,
     pub build_mode: BuildMode,
+    /// Part of the name of the folder that libraries are installed in.
+    pub install_suffix: String,
     pub module_mode: Option<String>,
     pub modfile: Option<String>,
     pub writable_module_cache: bool,
@@ -178,6 +180,7 @@ impl Options {
             says_why: flags.whyrebuilt,
             says_times: flags.buildtimes,
             keep_work: flags.work,
+            install_suffix: flags.installsuffix.clone(),
             build_mode: BuildMode::parse(&flags.buildmode)?,
             threads: flags.threads.map(|threads| threads.get().min(1024)),
             tags: flags

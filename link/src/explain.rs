@@ -75,7 +75,7 @@ fn write_chain(
         let name = |id| program.symbol(id);
         _ = match reason {
             Reason::Entry => writeln!(text, "  is where the program starts"),
-            Reason::Exported => writeln!(text, "  may be used by C"),
+            Reason::Exported => writeln!(text, "  may be used by C or by a plugin"),
             Reason::InitTask => writeln!(text, "  initializes an imported package"),
             Reason::Fallback => writeln!(text, "  stands in for code that was dropped"),
             Reason::Referenced(user) => writeln!(text, "  is used by {}", name(user)),

@@ -166,15 +166,20 @@ fn required_flags(program: &Program<'_>, options: &Options) -> Vec<String> {
         BuildMode::Pie => &["-pie", "-Wl,-z,relro"],
         // Go's threads cannot be stopped, so the library must never be unloaded.
         BuildMode::CShared => &["-shared", "-Wl,-z,relro", "-Wl,-z,nodelete", "-Wl,-Bsymbolic"],
+        BuildMode::Plugin => &["-shared", "-Wl,-z,relro"],
     });
-    if options.external.binds_now {
+    // Binding a function at its first call would take more stack than a goroutine has.
+    if options.external.binds_now || program.mode.shares_symbols {
         flags.push("-Wl,-z,now");
+    }
+    let is_static = user_flags(program, options).any(|flag| flag.starts_with("-static"));
+    if program.mode.shares_symbols && !is_static {
+        flags.push("-rdynamic");
     }
 
     if let Some(path) = &options.library_path {
         flags.extend([TO_LINKER, "-rpath", TO_LINKER, path]);
     }
-    let is_static = user_flags(program, options).any(|flag| flag.starts_with("-static"));
     if let Some(path) = options.loader.as_ref().filter(|_| !is_static) {
         flags.extend([TO_LINKER, "--dynamic-linker", TO_LINKER, path]);
     }

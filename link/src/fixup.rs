@@ -10,8 +10,8 @@ use tuco_platform::layout::WORD;
 use crate::error::Result;
 use crate::group::{Group, Place};
 use crate::layout::{Generated, Layout, Piece};
-use crate::mode::Product;
-use crate::program::Program;
+use crate::mode::{BuildMode, Product};
+use crate::program::{Program, SymId};
 use crate::relocate::{Reading, Refusal, Renderer, Site};
 
 /// What a field is to hold. The addend is added to each, and a distance counts from the field's
@@ -53,6 +53,8 @@ pub(crate) enum Target {
     /// Something in the image.
     Address(u64),
     Import(u32),
+    /// Something in the image that another module's copy may replace.
+    Export(u32),
     /// The word that holds `g`.
     ThreadLocal,
 }
@@ -84,7 +86,10 @@ impl Renderer<'_, '_> {
             RelocKind::Addr if is_pointer => {
                 Ok(self.is_deferred(target).then(|| fixup(FixupKind::Address, site.addend)))
             }
-            RelocKind::Addr if mode.build.is_movable() => Err(Refusal::Immovable),
+            // Whether an archive must be able to move is up to the program that takes it in.
+            RelocKind::Addr if mode.build.is_movable() && mode.build != BuildMode::CArchive => {
+                Err(Refusal::Immovable)
+            }
             _ if mode.product != Product::Object => {
                 if is_inside {
                     Ok(None)
@@ -115,6 +120,26 @@ impl Renderer<'_, '_> {
                 Ok(Some(fixup(kind, addend)))
             }
         }
+    }
+
+    /// How the next stage is to find the symbol that a relocation names.
+    pub fn target_of(self, id: SymId, site: Site) -> Target {
+        let Some(&export) = self.image.linkage().replaceable.get(&id) else {
+            return Target::Address(site.target);
+        };
+        let is_replaceable = match site.kind {
+            // A jump table belongs to this very copy of its function.
+            RelocKind::Addr => site.addend == 0 || !self.program.symbol(id).is_text(),
+            RelocKind::GotPcRel => true,
+            kind => kind == self.program.port.arch.direct_call,
+        };
+        if is_replaceable { Target::Export(export) } else { Target::Address(site.target) }
+    }
+
+    /// Whether only the loader knows the address of a symbol, so that code must load it.
+    pub fn needs_slot(self, id: SymId) -> bool {
+        let linkage = self.image.linkage();
+        linkage.replaceable.contains_key(&id) || linkage.imported.contains_key(&id)
     }
 
     /// Whether the next stage fills in pointers to `target`.

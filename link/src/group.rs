@@ -118,6 +118,8 @@ pub(crate) enum Place {
     Symbol(crate::program::SymId),
     /// One of the linkage's imports, whose address only the system's loader will know.
     Import(u32),
+    /// One of its exports, or whichever module's copy the loader puts in its stead.
+    Export(u32),
 }
 
 impl Place {

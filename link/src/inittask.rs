@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use tuco_obj::{Abi, RelocKind};
 
 use crate::error::{LinkError, Result};
+use crate::options::Options;
 use crate::program::{Program, SymId};
 
 /// The size of an `initTask` with no functions.
@@ -20,10 +21,10 @@ pub(crate) struct InitOrder {
     pub main: Vec<SymId>,
 }
 
-pub(crate) fn schedule(program: &Program<'_>) -> Result<InitOrder> {
+pub(crate) fn schedule(program: &Program<'_>, options: &Options) -> Result<InitOrder> {
     Ok(InitOrder {
         runtime: schedule_from(program, "runtime..inittask")?,
-        main: schedule_from(program, "main..inittask")?,
+        main: schedule_from(program, &format!("{}..inittask", options.main_prefix))?,
     })
 }
 

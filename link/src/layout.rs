@@ -91,9 +91,13 @@ impl Generated {
         self.bytes.extend_from_slice(&[0; 4]);
     }
 
-    pub fn slice(&mut self, (start, length): (Place, usize)) {
+    pub fn string(&mut self, (start, length): (Place, usize)) {
         self.pointer(start);
         self.word(length as u64);
+    }
+
+    pub fn slice(&mut self, (start, length): (Place, usize)) {
+        self.string((start, length));
         self.word(length as u64);
     }
 }
@@ -497,7 +501,7 @@ impl Image {
             Place::At(group, offset) => self.start(group) + offset,
             Place::End(group) => self.start(group) + self[group].size,
             Place::Symbol(id) => self.address(id).unwrap_or(0),
-            Place::Import(_) => 0,
+            Place::Import(_) | Place::Export(_) => 0,
         }
     }
 

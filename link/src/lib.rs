@@ -1,4 +1,4 @@
-//! Links Go archives, compiled by tuco or by gc, into an executable or a library for C.
+//! Links Go archives, compiled by tuco or by gc, into an executable, a plugin or a library for C.
 //!
 //! [`link`] is the whole pipeline. Each phase only reads what earlier ones produced, and none
 //! copies symbols out of the mapped inputs until the output is written.
@@ -28,6 +28,7 @@ mod nosplit;
 mod options;
 mod output;
 mod pclntab;
+mod plugin;
 mod ports;
 mod program;
 mod relocate;
@@ -75,9 +76,10 @@ fn link(
     finished("load");
     let program = resolve::resolve(inputs, port, options, context)?;
     finished("resolve");
-    let init_order = inittask::schedule(&program)?;
+    let init_order = inittask::schedule(&program, options)?;
     let natives = Natives::read(&program)?;
-    let marks = mark::mark(&program, &init_order, &natives.roots(&program), options)?;
+    let roots = [natives.roots(&program), plugin::roots(&program)].concat();
+    let marks = mark::mark(&program, &init_order, &roots, options)?;
     explain::print_reasons(&program, &marks, options, context)?;
     finished("mark");
 
@@ -90,6 +92,7 @@ fn link(
     } else {
         native::link(&program, natives, &mut layout, archives, options, context)?;
     }
+    let plugin = plugin::share(&program, &marks, &mut layout, options);
     finished("lay out");
     let (pclntab, (nosplit, module)) = rayon::join(
         || pclntab::build(&program, &layout, options),
@@ -104,7 +107,7 @@ fn link(
     let mut pclntab = pclntab?;
     let table_sizes = std::mem::take(&mut pclntab.sizes_by_object);
     let pclntab = pclntab.add_to(&mut layout);
-    module?.add_to(&mut layout, &pclntab, &init_order);
+    module?.add_to(&mut layout, &pclntab, &init_order, plugin);
     fips::add_info(&mut layout);
     port.format.add_tables(&program, &mut layout, options)?;
     finished("build the runtime's tables");

@@ -12,11 +12,12 @@ use crate::cgo::{self, Export};
 use crate::group::{Group, Place};
 use crate::layout::{Generated, Layout};
 use crate::mark::Marks;
-use crate::mode::{Mode, Product};
+use crate::mode::{BuildMode, Mode, Product};
 use crate::program::{Program, SymId, Symbol};
 
 /// Where C's start-up code enters a program.
 pub(crate) const C_ENTRY: &str = "main";
+const HOST_MAIN: &str = "main.main";
 
 #[derive(Default)]
 pub(crate) struct Linkage {
@@ -28,6 +29,8 @@ pub(crate) struct Linkage {
     pub defined_in_c: Vec<(SymId, Place)>,
     /// What the external linker, or else the system's loader, may look up.
     pub exports: Vec<Named>,
+    /// In a plugin, the position among those of each symbol that another module's may replace.
+    pub replaceable: FxHashMap<SymId, u32>,
     /// For the symbol table.
     pub native_symbols: Vec<Named>,
     /// Whether the system's loader writes to Go's constants.
@@ -67,7 +70,7 @@ pub(crate) fn placeholders<'p>(program: &'p Program<'_>) -> impl Iterator<Item =
     declared.filter(|&id| is_placeholder(program, program.symbol(id)))
 }
 
-fn is_placeholder(program: &Program<'_>, symbol: Symbol<'_, '_>) -> bool {
+pub(crate) fn is_placeholder(program: &Program<'_>, symbol: Symbol<'_, '_>) -> bool {
     let name = symbol.text_name();
     let is_empty = !symbol.is_text() && symbol.data().is_empty();
     program.cgo.static_imports.contains(&*name)
@@ -111,7 +114,10 @@ pub(crate) fn open_references<'p, 'a>(
     let is_open = |symbol: &Symbol<'_, '_>| {
         let record = symbol.record();
         let is_global = record.abi() == Abi::Abi0 as u16 && !record.is_file_local();
-        is_global && (!symbol.is_defined() || is_placeholder(program, *symbol))
+        // A plugin's copy of the runtime calls it, but only the program has it.
+        let is_hosts =
+            program.mode.build == BuildMode::Plugin && symbol.name() == HOST_MAIN.as_bytes();
+        is_hosts || is_global && (!symbol.is_defined() || is_placeholder(program, *symbol))
     };
     layout.unplaced().iter().map(|&id| program.symbol(id)).filter(is_open).collect()
 }
@@ -124,6 +130,7 @@ pub(crate) fn defer(program: &Program<'_>, marks: &Marks, layout: &mut Layout) {
         let name = symbol.text_name();
         let name = match program.cgo.dynamic_imports.get(&*name) {
             Some(import) => import.name.clone(),
+            None if name == HOST_MAIN => name.into_owned(),
             // We can say more about a missing symbol of Go's, whose name has a package or a kind.
             None if name.contains(['.', ':']) && !is_placeholder(program, symbol) => continue,
             None => name.into_owned(),
@@ -143,10 +150,15 @@ pub(crate) fn defer(program: &Program<'_>, marks: &Marks, layout: &mut Layout) {
     }
     layout.linkage = linkage;
 
-    // A library starts the runtime when it is loaded.
+    // When it is loaded, a library for C starts the runtime, and a plugin announces its module.
     if program.mode.build.is_library() {
+        let mut start = Place::Symbol(marks.entry);
+        if program.mode.build == BuildMode::Plugin {
+            let call = (program.port.arch.pass_address)(Place::start(Group::Module), start);
+            start = layout.append(Group::NativeText, WORD, call);
+        }
         let mut constructors = Generated::default();
-        constructors.pointer(Place::Symbol(marks.entry));
+        constructors.pointer(start);
         layout.append(Group::Constructors, WORD, constructors);
     }
     if program.mode.defers_thread_offset {

@@ -43,7 +43,7 @@ bitflags! {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reason {
     Entry,
-    /// Code outside Go may use it.
+    /// C or another module may use it.
     Exported,
     InitTask,
     /// The linker points dead references at it.
@@ -180,6 +180,10 @@ impl<'p, 'a> Marker<'p, 'a> {
                     _ if method_names.contains(&method.name) => {
                         Reason::NamedMethod(method.receiver)
                     }
+                    // Another module may call any method.
+                    _ if self.program.mode.shares_symbols => {
+                        Reason::InterfaceMethod(method.receiver)
+                    }
                     Some(function) if method.is_exported => {
                         Reason::ReflectedMethod(method.receiver, function)
                     }
@@ -234,6 +238,7 @@ impl<'p, 'a> Marker<'p, 'a> {
 
     fn visit(&self, id: SymId, in_interface: bool, found: &mut Findings) -> Result<()> {
         let symbol = self.program.symbol(id);
+        let in_interface = in_interface || self.program.mode.shares_symbols;
         let in_interface = in_interface && symbol.has(SymFlags::GO_TYPE);
         let mut relocs = symbol.relocs().iter();
         while let Some(reloc) = relocs.next() {

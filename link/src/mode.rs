@@ -20,14 +20,16 @@ pub(crate) enum BuildMode {
     Pie,
     CArchive,
     CShared,
+    Plugin,
 }
 
 impl BuildMode {
-    pub const NAMES: [(&str, Self); 4] = [
+    pub const NAMES: [(&str, Self); 5] = [
         ("exe", Self::Exe),
         ("pie", Self::Pie),
         ("c-archive", Self::CArchive),
         ("c-shared", Self::CShared),
+        ("plugin", Self::Plugin),
     ];
 
     /// Whether the result must run at any address.
@@ -36,7 +38,7 @@ impl BuildMode {
     }
 
     pub fn is_library(self) -> bool {
-        matches!(self, Self::CArchive | Self::CShared)
+        matches!(self, Self::CArchive | Self::CShared | Self::Plugin)
     }
 }
 
@@ -66,6 +68,8 @@ pub(crate) struct Mode {
     /// Whether the external linker chooses where in a thread's storage `g` lies. Otherwise it is
     /// where Go's own start-up code puts it.
     pub defers_thread_offset: bool,
+    /// Whether it is a plugin, or may load one.
+    pub shares_symbols: bool,
 }
 
 impl Mode {
@@ -79,7 +83,7 @@ impl Mode {
         let build = options.build_mode;
         if build.is_library() && !has_cgo {
             return Err(LinkError::new(format_args!(
-                "cannot find package {CGO_RUNTIME}, which a library for C needs"
+                "cannot find package {CGO_RUNTIME}, which a library needs"
             )));
         }
 
@@ -93,7 +97,10 @@ impl Mode {
         if product == Product::Dynamic && options.forbids_loader {
             return Err(LinkError::new("cannot use -d: the program needs the dynamic loader"));
         }
-        Ok(Self { build, product, defers_thread_offset: is_external && has_cgo })
+        let defers_thread_offset = is_external && has_cgo;
+        let uses_plugins = packages.iter().any(|package| package.path == "plugin");
+        let shares_symbols = build == BuildMode::Plugin || uses_plugins && defers_thread_offset;
+        Ok(Self { build, product, defers_thread_offset, shares_symbols })
     }
 }
 
@@ -101,7 +108,7 @@ impl Mode {
 pub(crate) fn is_external(packages: &[&Package<'_>], options: &Options) -> Result<bool> {
     let opaque = packages.iter().filter(|package| package.has_unknown_imports);
     let need = if options.build_mode.is_library() {
-        Some("it is a library for C".to_owned())
+        Some("the build mode makes a library".to_owned())
     } else {
         let path = opaque.map(|package| package.path).min();
         path.map(|path| format!("cgo could not tell which libraries {path} needs"))

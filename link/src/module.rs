@@ -10,7 +10,7 @@ use crate::inittask::InitOrder;
 use crate::layout::{Generated, Layout, Piece};
 use crate::pclntab::PclntabPlaces;
 use crate::program::Program;
-use crate::{gcprog, variables};
+use crate::{gcprog, plugin, variables};
 
 pub(crate) const FIRST_MODULE: &str = "runtime.firstmoduledata";
 pub(crate) const LAST_MODULE: &str = "runtime.lastmoduledatap";
@@ -39,7 +39,13 @@ impl Tables {
     }
 
     /// The fields follow `runtime.moduledata`.
-    pub fn add_to(self, layout: &mut Layout, pclntab: &PclntabPlaces, init_order: &InitOrder) {
+    pub fn add_to(
+        self,
+        layout: &mut Layout,
+        pclntab: &PclntabPlaces,
+        init_order: &InitOrder,
+        plugin: Option<plugin::Tables>,
+    ) {
         let text = Place::start(Group::Text);
         let mut module = Generated::new(FIRST_MODULE, Vec::new());
         module.pointer(Place::start(Group::PclnHeader));
@@ -95,12 +101,17 @@ impl Tables {
             module.slice(add_typelinks(layout, &self.linked_types));
             module.slice(add_itablinks(layout));
         }
-        // Two slices and a string that only plugins use.
-        (0..8).for_each(|_| module.word(0));
+        if let Some(plugin) = &plugin {
+            module.slice(plugin.offers);
+            module.string(plugin.path);
+            module.slice(plugin.package_hashes);
+        } else {
+            (0..8).for_each(|_| module.word(0));
+        }
         module.slice(variables::add_task_list(layout, "go:main.inittasks", &init_order.main));
         // A string and a slice that only shared libraries use, then `hasmain`.
         (0..5).for_each(|_| module.word(0));
-        module.word(1);
+        module.word(plugin.is_none().into());
         module.bytes.extend([0; MODULE_TAIL_SIZE]);
 
         let mut last_module = Generated::new(LAST_MODULE, Vec::new());

@@ -88,12 +88,15 @@ struct Flags {
     #[arg(long = "v")]
     verbose: Count,
 
-    /// write an exe (default), a pie, a c-archive or a c-shared
+    /// write an exe (default), a pie, a c-archive, a c-shared or a plugin
     #[arg(long, value_name = "mode")]
     buildmode: String,
     /// finish with the C compiler's linker: auto (default), internal or external
     #[arg(long, value_name = "mode")]
     linkmode: String,
+    /// the path that the plugin's main package was compiled with
+    #[arg(long, value_name = "path")]
+    pluginpath: String,
     /// link the race detector
     #[arg(long)]
     race: bool,
@@ -148,8 +151,6 @@ struct Flags {
     _linkshared: bool,
     #[arg(long = "c", refuse = "the call graph listing")]
     _call_graph: bool,
-    #[arg(long, refuse = "building a plugin")]
-    _pluginpath: Option<String>,
     #[arg(long = "k", refuse = "field tracking")]
     _tracked: Option<String>,
     #[arg(long = "T", refuse = "choosing the text address")]
@@ -192,6 +193,8 @@ pub(crate) struct Options {
     /// What `$GOROOT` in file names stands for.
     pub goroot: Option<String>,
     pub build_mode: BuildMode,
+    /// How the names of the main package's symbols start, without the dot.
+    pub main_prefix: String,
     pub link_mode: LinkMode,
     pub race: bool,
     pub loader: Option<String>,
@@ -229,12 +232,17 @@ impl Options {
         };
         let target = context.configuration()?.target;
         let build_mode = build_mode(&flags)?;
-        let entry_suffix = if build_mode.is_library() { "_lib" } else { "" };
+        let entry = match build_mode {
+            BuildMode::Exe | BuildMode::Pie => target.entry_symbol(),
+            BuildMode::CArchive | BuildMode::CShared => target.entry_symbol() + "_lib",
+            BuildMode::Plugin => "runtime.addmoduledata".into(),
+        };
         check_choice("H", &flags.header_type, &[Target::HOST.os])?;
 
         let config =
             flags.importcfg.as_deref().map(|name| ImportCfg::read(name, context)).transpose()?;
-        let strings = strings(&flags, config.as_ref(), context)?;
+        let main_prefix = main_prefix(&flags, build_mode)?;
+        let strings = strings(&flags, config.as_ref(), &main_prefix, context)?;
         let or =
             |value: &str, default: &str| if value.is_empty() { default } else { value }.to_owned();
         Ok(Some(Self {
@@ -248,13 +256,14 @@ impl Options {
             strings,
             goroot: context.var("GOROOT").map(|root| root.trim_end_matches('/').into()),
             build_mode,
+            main_prefix,
             link_mode: link_mode(&flags, context)?,
             race: flags.race,
             loader: given(&flags.loader),
             library_path: given(&flags.library_path),
             forbids_loader: flags.forbids_loader,
             external: external(&flags, context)?,
-            entry: or(&flags.entry, &(target.entry_symbol() + entry_suffix)),
+            entry: or(&flags.entry, &entry),
             build_id: flags.buildid.clone(),
             gnu_build_id: gnu_build_id(&flags)?,
             strip_symbols: flags.strip,
@@ -291,6 +300,14 @@ fn build_mode(flags: &Flags) -> Result<BuildMode, ToolError> {
     check_choice("buildmode", &flags.buildmode, &BuildMode::NAMES.map(|(name, _)| name))?;
     let named = BuildMode::NAMES.into_iter().find(|&(name, _)| name == flags.buildmode);
     Ok(named.map_or(BuildMode::Exe, |(_, mode)| mode))
+}
+
+fn main_prefix(flags: &Flags, mode: BuildMode) -> Result<String, ToolError> {
+    match flags.pluginpath.as_str() {
+        _ if mode != BuildMode::Plugin => Ok("main".into()),
+        "" => Err(ToolError::Usage("-buildmode=plugin requires -pluginpath".into())),
+        path => Ok(tuco_obj::path_to_prefix(path).to_string()),
+    }
 }
 
 fn link_mode(flags: &Flags, context: &Context) -> Result<LinkMode, ToolError> {
@@ -336,6 +353,7 @@ fn directories(flags: &Flags, target: &Target, context: &Context) -> Search {
 fn strings(
     flags: &Flags,
     config: Option<&ImportCfg>,
+    main_prefix: &str,
     context: &Context,
 ) -> Result<BTreeMap<String, Vec<u8>>, ToolError> {
     let mut strings = BTreeMap::new();
@@ -354,7 +372,9 @@ fn strings(
                 "-X flag requires argument of the form importpath.name=value".into(),
             ));
         };
-        strings.insert(format!("{}.{name}", tuco_obj::path_to_prefix(path)), value.into());
+        let prefix =
+            if path == "main" { main_prefix.into() } else { tuco_obj::path_to_prefix(path) };
+        strings.insert(format!("{prefix}.{name}"), value.into());
     }
     Ok(strings)
 }

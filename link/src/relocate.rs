@@ -91,28 +91,33 @@ impl<'a> Renderer<'_, 'a> {
             for reloc in symbol.relocs().iter().filter(|reloc| reloc.size() > 0) {
                 let target = self.program.resolve(symbol.object, reloc.target())?;
                 let start = reloc.offset() as usize;
-                let field = bytes.get_mut(start..start + usize::from(reloc.size()));
-                let field = field.ok_or_else(|| {
-                    symbol.corrupt(format_args!("relocation at {start} is out of bounds"))
-                })?;
-                let Some(kind) = reloc.kind() else {
+                let end = start + usize::from(reloc.size());
+                if end > bytes.len() {
+                    return Err(
+                        symbol.corrupt(format_args!("relocation at {start} is out of bounds"))
+                    );
+                }
+                let Some(mut kind) = reloc.kind() else {
                     return Err(explain(Refusal::Unsupported, symbol, reloc));
                 };
+                if kind == RelocKind::GotPcRel
+                    && !target.is_some_and(|id| self.needs_slot(id))
+                    && (self.program.port.arch.drop_slot)(&mut bytes[..start])
+                {
+                    kind = RelocKind::PcRel;
+                }
 
+                let field = &mut bytes[start..end];
                 let address = address + start as u64;
                 let site = |target| Site { kind, address, target, addend: reloc.addend() };
                 let applied = match self.referent(kind, target) {
                     _ if matches!(kind, RelocKind::TlsLe | RelocKind::TlsIe) => {
-                        let size = field.len();
-                        self.apply_thread_local(site(0), &mut bytes[..start + size], size, loose)
+                        self.apply_thread_local(site(0), &mut bytes[..end], end - start, loose)
                     }
-                    Referent::Address(place) if is_static || target.is_none() => {
-                        self.apply(site(place), target, reading, field)
-                    }
-                    Referent::Address(place) => self
-                        .fixup(group, site(place), field.len(), Target::Address(place))
-                        .map(|fixup| loose.fixups.extend(fixup))
-                        .and_then(|()| self.apply(site(place), target, reading, field)),
+                    Referent::Address(place) => match target.filter(|_| !is_static) {
+                        Some(id) => self.apply_or_defer(group, site(place), id, field, loose),
+                        None => self.apply(site(place), target, reading, field),
+                    },
                     Referent::Imported(Imported { stub: Some(stub), .. })
                         if kind == self.program.port.arch.direct_call =>
                     {
@@ -168,9 +173,14 @@ impl<'a> Renderer<'_, 'a> {
 
             let target = match place {
                 Place::Import(import) => Target::Import(import),
+                Place::Export(export) => Target::Export(export),
+                Place::Symbol(id) if encoding.is_pointer() => {
+                    self.target_of(id, Site { kind: RelocKind::Addr, address, target, addend })
+                }
                 _ => Target::Address(target),
             };
-            if encoding.is_pointer() && self.is_deferred(target) {
+            let is_in_object = self.program.mode.product == Product::Object;
+            if is_in_object || encoding.is_pointer() && self.is_deferred(target) {
                 loose.fixups.push(Fixup { address, kind, target, addend });
             }
         }
@@ -181,6 +191,24 @@ impl<'a> Renderer<'_, 'a> {
     pub fn reading(self, group: Group) -> Reading {
         let is_signed = group.is_text() && self.program.port.arch.has_signed_addresses;
         if is_signed { Reading::Signed } else { Reading::SignedOrUnsigned }
+    }
+
+    /// Applies a relocation to one of the program's own symbols, and notes what the next stage
+    /// must still do about it.
+    fn apply_or_defer(
+        self,
+        group: Group,
+        site: Site,
+        id: SymId,
+        field: &mut [u8],
+        loose: &mut Loose,
+    ) -> std::result::Result<(), Refusal> {
+        let target = self.target_of(id, site);
+        loose.fixups.extend(self.fixup(group, site, field.len(), target)?);
+        match target {
+            Target::Address(_) => self.apply(site, Some(id), self.reading(group), field),
+            _ => Ok(()),
+        }
     }
 
     /// Applies a reference to `g`, whose field is the last `size` bytes of `code`.

@@ -52,8 +52,8 @@ pub(crate) fn choose(
     LinkError::check_all(problems, options.all_errors)?;
     // A function that exists only inlined is never live, but its code may be.
     let reads_profile = program.lookup("runtime.memProfileInternal", Abi::Internal);
-    let no_memory_profile =
-        reads_profile.is_some_and(|id| program.symbol(id).is_defined() && !marks.is_live(id));
+    let no_memory_profile = !program.mode.shares_symbols
+        && reads_profile.is_some_and(|id| program.symbol(id).is_defined() && !marks.is_live(id));
 
     let switches = [
         // Nothing can ask for a memory profile, so the runtime need not sample allocations.

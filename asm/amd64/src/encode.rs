@@ -103,13 +103,24 @@ impl Encoder<'_> {
     /// `MOVQ TLS, to`: loads `g`'s offset from the thread pointer, out of a slot that the linker
     /// makes. Linkers know these very bytes, and put a constant in their place if they can.
     pub fn load_thread_offset(&mut self, to: Reg) {
+        self.start_pc_relative_load(to);
+        self.relocate(RelocKind::TlsIe, 4, None, -4);
+    }
+
+    /// Loads the address of `sym` out of such a slot.
+    pub fn load_slot(&mut self, sym: tuco_obj::Sym, to: Reg) {
+        self.start_pc_relative_load(to);
+        self.relocate(RelocKind::GotPcRel, 4, Some(sym), 0);
+    }
+
+    /// All of `MOVQ distance(IP), to` but the distance.
+    fn start_pc_relative_load(&mut self, to: Reg) {
         const REX_W: u8 = 0x48;
         const MOV_FROM_MEMORY: u8 = 0x8b;
         const PC_RELATIVE: u8 = 5;
         let number = to.number();
         let modrm = (number & 7) << 3 | PC_RELATIVE;
         self.code.bytes.extend([REX_W | number >> 3 << 2, MOV_FROM_MEMORY, modrm]);
-        self.relocate(RelocKind::TlsIe, 4, None, -4);
     }
 
     /// Adds a relocation and the zeroed field that it patches.

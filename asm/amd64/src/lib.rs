@@ -7,6 +7,7 @@ mod encode;
 mod form;
 mod frame;
 mod growth;
+mod indirect;
 mod inst;
 mod jump;
 mod machine;

@@ -1,13 +1,13 @@
 //! Answers the assembler: follows SP through each instruction, and hands it to the encoder.
 
-use tuco_asm_core::{MAX_FRAME_SIZE, Machine};
+use tuco_asm_core::{Addressing, MAX_FRAME_SIZE, Machine};
 
 use crate::Mnemonic::*;
 use crate::encode::{Encoder, check_gather};
 use crate::form::{Form, flag};
 use crate::inst::slot;
 use crate::jump::{self, Jump};
-use crate::{Bank, Function, Inst, Label, Loc, Mem, Operand, Reg, frame};
+use crate::{Bank, Function, Inst, Label, Loc, Mem, Operand, Reg, frame, indirect};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Amd64;
@@ -30,7 +30,7 @@ impl Machine for Amd64 {
         let pushed = match inst.op {
             ADJSP => return adjust_sp(asm, inst),
             RET => return asm.epilogue(&exit(inst)),
-            MOVQ if inst.mem.base == Reg::TLS && asm.function.is_movable => {
+            MOVQ if inst.mem.base == Reg::TLS && asm.function.addressing.is_movable() => {
                 return load_thread_local(asm, inst);
             }
             PUSHQ | PUSHFQ => 8,
@@ -117,11 +117,15 @@ fn load_thread_local(asm: &mut Assembler, inst: &Inst) {
 pub(crate) fn encode(asm: &mut Assembler, inst: &Inst) {
     asm.record(inst);
     let Some(form) = Form::find(inst) else { return encode_formless(asm, inst) };
-    let Some(mem) = frame::resolve(asm, inst.mem) else {
+    let Some(mut mem) = frame::resolve(asm, inst.mem) else {
         return asm.refuse(inst, "offset too large");
     };
     if form.has(flag::JUMP) {
         return asm.add_jump(Jump(form), Label(mem.offset as u32));
+    }
+    if asm.function.addressing == Addressing::Indirect && !form.has(flag::CALLEE) {
+        let Some(through_register) = indirect::load_address(asm, inst, mem) else { return };
+        mem = through_register;
     }
 
     let encoded = Encoder { code: asm.code() }.encode(inst, form, mem);

@@ -37,6 +37,33 @@ bitflags! {
     }
 }
 
+/// How code reaches symbols, and the thread's `g`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Addressing {
+    /// The program lies where it was linked.
+    #[default]
+    Fixed,
+    /// `-shared`: the code may be loaded anywhere, and as part of a shared library.
+    Relative,
+    /// `-dynlink`: besides, another module's copy of a symbol may replace this one's.
+    Indirect,
+}
+
+impl Addressing {
+    pub fn from_flags(shared: bool, dynlink: bool) -> Self {
+        match (shared, dynlink) {
+            (_, true) => Self::Indirect,
+            (true, false) => Self::Relative,
+            (false, false) => Self::Fixed,
+        }
+    }
+
+    #[inline]
+    pub fn is_movable(self) -> bool {
+        self != Self::Fixed
+    }
+}
+
 /// A register argument, which must be saved in the caller's frame while `morestack` runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Spill<M: Machine> {
@@ -63,9 +90,7 @@ pub struct Function<M: Machine> {
     /// Its ABI decides whether the stack check finds `g` in its register.
     pub sym: Sym,
     pub flags: TextFlags,
-    /// Whether it may be part of a shared library, where only the loader knows `g`'s offset in a
-    /// thread's storage.
-    pub is_movable: bool,
+    pub addressing: Addressing,
     /// Bytes of locals and outgoing arguments: a multiple of 8.
     pub frame_size: i32,
     /// Bytes of stack arguments, results and spill space, or
@@ -89,7 +114,7 @@ impl<M: Machine> Function<M> {
         Self {
             sym,
             flags: TextFlags::empty(),
-            is_movable: false,
+            addressing: Addressing::Fixed,
             frame_size: 0,
             args_size: 0,
             loc,

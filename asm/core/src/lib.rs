@@ -16,6 +16,6 @@ pub mod text;
 
 pub use assemble::{Assembled, Assembler, Code, Error, Placed, Scratch, assemble};
 pub use frame::{Frame, MAX_FRAME_SIZE};
-pub use function::{Function, JumpTable, Spill, TextFlags};
+pub use function::{Addressing, Function, JumpTable, Spill, TextFlags};
 pub use instruction::{Directive, FrameChange, Instruction, Label, Loc};
 pub use machine::{Jump, Machine, Op, Operand};

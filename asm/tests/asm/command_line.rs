@@ -89,7 +89,7 @@ fn errors_stop_at_ten() {
 
 #[test]
 fn missing_features_are_named() {
-    assert!(run_source("", &["-dynlink"]).printed.contains("dynamic linking"));
+    assert!(run_source("", &["-linkshared"]).printed.contains("against shared libraries"));
     assert!(
         run_source("", &["-d=maymorestack=f"])
             .printed
@@ -103,4 +103,22 @@ fn shared_code_loads_the_offset_of_g() {
     let source = "TEXT ·f(SB), 4, $0\n\tMOVQ TLS, CX\n\tMOVQ AX, 0(CX)(TLS*1)\n\tMOVQ (TLS), R14\n";
     let listing = run_source(source, &["-S", "-shared", "-p", "p"]).printed;
     insta::assert_snapshot!(listing);
+}
+
+#[test]
+fn a_plugin_loads_the_addresses_of_globals() {
+    let assemble = |body: &str| {
+        let source = format!("TEXT ·f(SB), 4, $0\n{}\n", body.replace("; ", "\n"));
+        run_source(source, &["-S", "-dynlink", "-p", "p"]).printed
+    };
+    let accesses = "LEAQ ·v+8(SB), AX; LOCK; ADDQ BX, ·v(SB); MOVQ own<>(SB), R15; MOVQ R15, CX";
+    insta::assert_snapshot!(assemble(&format!("{accesses}; CALL ·g(SB)")));
+
+    for (body, line) in
+        [("MOVQ R15, ·v(SB)", 2), ("again: INCQ R15; CMPQ ·v(SB), $0; JNE again; RET", 2)]
+    {
+        let printed = assemble(body);
+        assert!(printed.contains(&format!("x.s:{line}: ")), "{printed}");
+        assert!(printed.contains("overwrites R15"), "{printed}");
+    }
 }

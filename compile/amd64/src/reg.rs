@@ -29,6 +29,8 @@ pub trait Amd64Reg: Into<Reg> + Copy {
     const CONTEXT: Reg = Self::DX;
     /// R14 holds the running goroutine.
     const G: Reg = Reg::new(14);
+    /// With `-dynlink`, the assembler loads the addresses of globals into R15.
+    const SLOT_SCRATCH: Reg = Reg::new(15);
     /// X15 holds sixteen zero bytes.
     const ZERO: Reg = Reg::new(FIRST_VECTOR + 15);
 

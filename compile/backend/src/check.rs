@@ -212,7 +212,7 @@ impl<M: Machine> Checker<'_, M> {
     fn operand(&mut self, index: usize, operands: &[Operand], nth: usize) {
         let Operand { vreg, role, fixed, reg } = operands[nth];
         let complaint = |what: &str| format!("{vreg} in instruction {index} {what}");
-        let class = M::class_for(self.compiled.code.vregs[vreg].ty);
+        let class = M::class_for(self.compiled.code.vregs[vreg].ty) - self.compiled.code.withheld;
         let fits =
             reg.map_or(matches!(role, Role::ReadAny | Role::Keep), |reg| class.contains(reg));
         self.demand(fits && (fixed.is_none() || fixed == reg), || {

@@ -35,6 +35,7 @@ pub use self::machine::{Machine, Opcode};
 pub use self::pipeline::{Compiled, Pipeline};
 pub use self::reg::{Arguments, Holders, Reg, RegSet};
 pub use self::whereabouts::Whereabouts;
+pub use tuco_asm_core::Addressing;
 
 /// One thread's way from SSA to machine code, whatever the machine.
 ///
@@ -96,8 +97,7 @@ pub struct Options<'a> {
     /// Which of the machine's optional instructions may be used. The machine says what each level
     /// has.
     pub cpu_level: u8,
-    /// Whether the code must run at any address, and in a shared library.
-    pub is_movable: bool,
+    pub addressing: Addressing,
     /// Check the register allocation and the stack maps, and panic if they are wrong.
     pub check: bool,
     /// When false, blocks keep their order and their jumps, for the sake of debuggers.

@@ -15,7 +15,7 @@ use tuco_obj::Sym;
 use tuco_ssa::{self as ssa, Bounds, CallId, Slot, TableId, Type};
 
 use crate::Machine;
-use crate::reg::Reg;
+use crate::reg::{Reg, RegSet};
 
 define_id!(pub struct VReg = "r");
 define_id!(pub struct Block = "b");
@@ -49,6 +49,8 @@ pub struct Code<M: Machine> {
     pub args: ListPool<Arg>,
     pub phis: ListPool<Phi>,
     pub phi_args: ListPool<VReg>,
+    /// Registers of the machine's classes that this function may not use. Selection sets them.
+    pub withheld: RegSet,
 }
 
 #[derive(Clone)]

@@ -128,9 +128,9 @@ impl<M: Machine> Backend for Pipeline<M> {
         // The last function's buffer serves again.
         let mut body = self.function.take().map(|last| last.body).unwrap_or_default();
         body.clear();
-        let is_movable = options.is_movable;
+        let addressing = options.addressing;
         let mut function =
-            Function::<M::Asm> { flags, is_movable, body, inline_tree, ..Function::new(sym, loc) };
+            Function::<M::Asm> { flags, addressing, body, inline_tree, ..Function::new(sym, loc) };
 
         self.body_start = Some(function.new_label()).filter(|_| marks_body);
         if let Some(label) = self.body_start {

@@ -154,7 +154,13 @@ impl<'a> Catalog<'a> {
     }
 
     /// An `abi.Name`.
-    fn encoded_name(&self, bits: u8, name: &str, tag: &[u8], package: Option<PackageId>) -> Sym {
+    pub(crate) fn encoded_name(
+        &self,
+        bits: u8,
+        name: &str,
+        tag: &[u8],
+        package: Option<PackageId>,
+    ) -> Sym {
         let mut bytes = Vec::with_capacity(name.len() + tag.len() + 12);
         bytes.push(
             bits | flags([

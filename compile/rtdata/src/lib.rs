@@ -17,6 +17,7 @@ mod funcs;
 mod image;
 mod layout;
 mod memo;
+mod plugin;
 mod records;
 mod spell;
 mod static_init;

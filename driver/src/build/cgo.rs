@@ -21,6 +21,8 @@ use crate::load::PackageId;
 
 const TYPES: &str = "_cgo_gotypes.go";
 const DYNAMIC_IMPORTS: &str = "_cgo_import.go";
+/// The header that goes with a library for C. cgo writes it only if the package exports something.
+const EXPORT_HEADER: &str = "_cgo_install.h";
 /// Empty members of an archive, which make the linker hand the program to the C linker.
 const PREFERS_EXTERNAL: &str = "preferlinkext";
 const TRIAL_FAILED: &str = "dynimportfail";
@@ -87,18 +89,57 @@ impl Builder<'_> {
 
     /// The Go files of a package as vet is to see them. cgo's are written into `dir`.
     pub fn files_for_vet(&self, id: PackageId, dir: &str) -> Result<Vec<String>> {
+        let mut steps = Vec::new();
+        let sources = self.generate_again(id, dir, &mut steps)?;
+        self.perform_quietly(id, &steps).map(|()| sources)
+    }
+
+    /// Puts the header of what a main package exports beside its library.
+    pub(super) fn install_header(&self, id: PackageId, library: &str) -> ToolResult {
+        let package = &self.graph[id];
+        if !package.folder.uses_cgo() {
+            return Ok(());
+        }
+
+        let dir = join(&self.work_dir(id), "header");
+        let mut steps = vec![Step::MakeDir(dir.clone())];
+        self.generate_again(id, &dir, &mut steps)?;
+        let path = join(&dir, EXPORT_HEADER);
+        let header = Path::new(library).with_extension("h");
+        let then = vec![Step::Program(args!["cp", &path, header.to_string_lossy()])];
+        steps.push(Step::IfPresent { path, then, otherwise: Vec::new() });
+
+        if self.driver.options.print_commands {
+            let shell = self.shell();
+            let folder = shell.word(&self.tool_dir(package));
+            self.print(format!("cd {folder}\n{}", shell.steps(&steps, &[])));
+        }
+        if self.driver.options.dry_run { Ok(()) } else { self.perform_quietly(id, &steps) }
+    }
+
+    /// Adds the steps that write cgo's outputs into `dir`, for a package whose archive may have come
+    /// from the cache. Returns the Go files that the compiler sees.
+    fn generate_again(
+        &self,
+        id: PackageId,
+        dir: &str,
+        steps: &mut Vec<Step>,
+    ) -> Result<Vec<String>> {
         let package = &self.graph[id];
         let mut sources = package.go.iter().map(|source| self.actual(package, source)).collect();
-        let Some(recipe) = self.recipe(id)? else { return Ok(sources) };
+        if let Some(recipe) = self.recipe(id)? {
+            let writer = Writer { builder: self, id, recipe, dir };
+            writer.copy_overlaid(steps);
+            writer.generate(&mut sources, steps);
+        }
+        Ok(sources)
+    }
 
-        let writer = Writer { builder: self, id, recipe, dir };
-        let mut steps = Vec::new();
-        writer.copy_overlaid(&mut steps);
-        writer.generate(&mut sources, &mut steps);
-        // Compiling the package has shown any warnings.
-        let context = self.driver.tools.clone().with_dir(self.tool_dir(package)).captured();
+    /// Compiling the package has shown any warnings.
+    fn perform_quietly(&self, id: PackageId, steps: &[Step]) -> ToolResult {
+        let context = self.driver.tools.clone().with_dir(self.tool_dir(&self.graph[id])).captured();
         let result = steps.iter().try_for_each(|step| self.perform(step, &context));
-        result.inspect_err(|_| self.report(id, &context.stdout.take())).map(|()| sources)
+        result.inspect_err(|_| self.report(id, &context.stdout.take()))
     }
 
     pub(super) fn check_generated(&self, id: PackageId, context: &Context) -> ToolResult {
@@ -216,6 +257,11 @@ impl Writer<'_> {
         outputs.extend_from_slice(&c_files);
 
         let mut args = args!["-objdir", format!("{}/", self.dir), "-importpath", package.path()];
+        if package.is_command && self.builder.driver.options.build_mode.is_for_c() {
+            hasher.text(EXPORT_HEADER);
+            args.push(format!("-exportheader={}", self.file(EXPORT_HEADER)));
+            outputs.push(self.file(EXPORT_HEADER));
+        }
         let implied = package.location.cgo_imports();
         args.extend((!implied.contains(&cgo::RUNTIME)).then(|| "-import_runtime_cgo=false".into()));
         args.extend((!implied.contains(&"syscall")).then(|| "-import_syscall=false".into()));

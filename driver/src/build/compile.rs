@@ -15,6 +15,7 @@ use super::script::{Step, args};
 use super::times::Activity;
 use super::{Builder, flags_for};
 use crate::Result;
+use crate::build_mode::BuildMode;
 use crate::cache::Record;
 use crate::cgo::{CgoError, Recipe};
 use crate::driver::Driver;
@@ -108,10 +109,10 @@ fn switches(driver: &Driver, package: &Package) -> impl Iterator<Item = &'static
         ("-complete", !(has_other_code || is_standard && INCOMPLETE.contains(&package.path()))),
         ("-nolocalimports", true),
         ("-d=libfuzzer", package.counts_edges),
-        ("-shared", driver.options.build_mode.is_movable()),
         ("-widevectors", crate::runtime::allows_wide_vectors(driver)),
     ];
-    all.into_iter().filter_map(|(switch, is_on)| is_on.then_some(switch))
+    let chosen = all.into_iter().filter_map(|(switch, is_on)| is_on.then_some(switch));
+    chosen.chain(driver.options.build_mode.code_flag())
 }
 
 /// What the executable calls the package's folder.
@@ -421,7 +422,7 @@ impl Builder<'_> {
             "-trimpath",
             self.rewrites(id),
             "-p",
-            symbol_path(package)
+            symbol_path(self.driver, package)
         ];
         args.push(format!("-lang=go1.{}", package.language(self.driver.configuration.release)));
         args.extend(switches(self.driver, package).map(Into::into));
@@ -434,7 +435,7 @@ impl Builder<'_> {
         let (package, env) = (&self.graph[id], &self.driver.env);
         let mut args = args![
             "-p",
-            symbol_path(package),
+            symbol_path(self.driver, package),
             "-trimpath",
             self.rewrites(id),
             "-I",
@@ -443,7 +444,7 @@ impl Builder<'_> {
             env.include_dir()
         ];
         args.extend(package.location.is_standard.then(|| "-std".into()));
-        args.extend(self.driver.options.build_mode.is_movable().then(|| "-shared".into()));
+        args.extend(self.driver.options.build_mode.code_flag().map(String::from));
         let configuration = &self.driver.configuration;
         let target =
             [("GOOS", configuration.target.os), ("GOARCH", configuration.target.arch.name)];
@@ -514,8 +515,15 @@ impl Builder<'_> {
 }
 
 /// The path that prefixes the package's symbols.
-pub(super) fn symbol_path(package: &Package) -> &str {
-    if package.is_command { "main" } else { package.path() }
+pub(super) fn symbol_path(driver: &Driver, package: &Package) -> String {
+    match (package.is_command, driver.options.build_mode) {
+        // The program has the name `main`, and no two plugins may share one.
+        (true, BuildMode::Plugin) if package.path() == crate::load::COMMAND_LINE => {
+            format!("plugin/unnamed-{}", hash_inputs(driver, package))
+        }
+        (false, _) | (true, BuildMode::Plugin) => package.path().into(),
+        (true, _) => "main".into(),
+    }
 }
 
 /// Performs a package's steps. Imports come from memory, and the archive stays there.

@@ -18,8 +18,8 @@ impl Builder<'_> {
         };
         let has_it = |id: &PackageId| {
             let package = &self.graph[*id];
-            let qualified = [package.path(), super::compile::symbol_path(package)]
-                .map(|path| Wanted(name).within(path));
+            let symbol_path = super::compile::symbol_path(self.driver, package);
+            let qualified = [package.path(), &symbol_path].map(|path| Wanted(name).within(path));
             let plain = package.is_named.then_some(Wanted(name));
             qualified.into_iter().chain([plain]).flatten().any(|wanted| declares(package, wanted))
         };

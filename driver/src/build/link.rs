@@ -14,11 +14,13 @@ use super::info::BuildInfo;
 use super::revision::{GitError, Revision};
 use super::script::{Step, args};
 use super::{Builder, flags_for};
+use crate::build_mode::BuildMode;
 use crate::cache::Record;
 use crate::cgo::{self, Language};
 use crate::files::{join, parent};
 use crate::key::{Hasher, Key};
 use crate::load::{Package, PackageId};
+use crate::options::as_flag;
 use crate::{Result, runtime};
 
 /// Where an executable goes.
@@ -53,8 +55,10 @@ pub(crate) enum ProgramError {
     Godebug(#[from] GodebugError),
     #[error(transparent)]
     Revision(#[from] GitError),
-    #[error("-linkmode=external requires external (cgo) linking, but cgo is not enabled")]
-    ExternalWithoutCgo,
+    #[error("{0} requires external (cgo) linking, but cgo is not enabled: set CGO_ENABLED=1")]
+    ExternalWithoutCgo(String),
+    #[error("-buildmode={0} makes a library, which cannot be run")]
+    NotRunnable(&'static str),
     #[error(
         "cgo on tuco's runtime is not supported by tuco: leave out -runtime, or say -runtime=go"
     )]
@@ -69,6 +73,12 @@ impl Builder<'_> {
     ) -> std::result::Result<Program, ProgramError> {
         let Self { driver, graph, .. } = *self;
         let package = &graph[main];
+        let mode = driver.options.build_mode;
+        if mode.is_library() && matches!(destination, Destination::Cache(_) | Destination::Work(_))
+        {
+            return Err(ProgramError::NotRunnable(mode.name()));
+        }
+
         // A test always imports the runtime, and perhaps a copy of its own.
         let runtime = graph.standard("runtime").filter(|_| package.test_main.is_none());
         let mut packages = graph.closure([main].into_iter().chain(runtime));
@@ -88,6 +98,9 @@ impl Builder<'_> {
         // Nobody opens a debugger on an executable that is only run.
         flags.extend((!matches!(destination, Destination::File(_))).then(|| "-w".into()));
         flags.extend(linker.map(|command| format!("-extld={command}")));
+        if mode == BuildMode::Plugin {
+            flags.push(format!("-pluginpath={}", super::compile::symbol_path(driver, package)));
+        }
         flags.extend_from_slice(own_flags);
 
         let is_stamped = driver
@@ -106,11 +119,7 @@ impl Builder<'_> {
         .encode();
 
         let mut hasher = Hasher::new("link");
-        hasher
-            .text(driver.options.build_mode.name())
-            .list(&flags)
-            .text(&info)
-            .text(self.linked_goroot());
+        hasher.text(mode.name()).list(&flags).text(&info).text(self.linked_goroot());
         // The graph's order depends on what else is being built.
         let mut inputs: Vec<_> =
             packages.iter().map(|&id| self.inputs(id).0.to_le_bytes()).collect();
@@ -126,8 +135,12 @@ impl Builder<'_> {
         packages: &mut Vec<PackageId>,
     ) -> std::result::Result<Option<&str>, ProgramError> {
         let Self { driver, graph, .. } = *self;
-        if cgo::links_externally(flags) {
-            let bridge = graph.standard(cgo::RUNTIME).ok_or(ProgramError::ExternalWithoutCgo)?;
+        let mode = driver.options.build_mode;
+        let for_library = mode.is_library().then(|| format!("-buildmode={}", mode.name()));
+        let on_request = cgo::links_externally(flags).then(|| "-linkmode=external".into());
+        if let Some(flag) = for_library.or(on_request) {
+            let bridge =
+                graph.standard(cgo::RUNTIME).ok_or(ProgramError::ExternalWithoutCgo(flag))?;
             // A test may have copies of its own.
             let mut added = graph.closure([bridge]);
             added.retain(|&new| packages.iter().all(|&old| graph[old].path() != graph[new].path()));
@@ -163,6 +176,16 @@ impl Builder<'_> {
 
     /// Returns the path of the executable, which is empty if it goes nowhere.
     pub(super) fn build_program(&self, program: &Program) -> Result<String> {
+        let path = self.link(program)?;
+        if let Destination::File(library) = &program.destination
+            && self.driver.options.build_mode.is_for_c()
+        {
+            self.install_header(program.main, library)?;
+        }
+        Ok(path)
+    }
+
+    fn link(&self, program: &Program) -> Result<String> {
         if let Some(path) = self.up_to_date(program).filter(|_| !self.driver.options.rebuild) {
             if matches!(program.destination, Destination::File(_)) && !self.driver.options.dry_run {
                 // So that make sees it as rebuilt. Somebody else's file is up to date all the same.
@@ -261,7 +284,7 @@ impl Builder<'_> {
         );
         if let Destination::File(path) = &program.destination {
             let mut steps = Vec::from_iter(
-                has_own_id(program).then(|| Step::Run("buildid", args!["-w", linked])),
+                self.has_own_id(program).then(|| Step::Run("buildid", args!["-w", linked])),
             );
             steps.extend(
                 (!Path::new(parent(path)).is_dir()).then(|| Step::MakeDir(parent(path).into())),
@@ -294,11 +317,13 @@ impl Builder<'_> {
             Destination::Cache(name) => cache.put_program(key, name, &context.read(&linked)?)?,
             Destination::File(path) => {
                 let mut bytes = context.read(&linked)?;
-                if has_own_id(program) {
+                if self.has_own_id(program) {
                     tuco_buildid::update(&mut bytes)
                         .map_err(|problem| ToolError::file(path, problem))?;
                 }
-                install(path, &bytes, 0o777).map(|()| path.clone())?
+                let permissions =
+                    if self.driver.options.build_mode.is_library() { 0o666 } else { 0o777 };
+                install(path, &bytes, permissions).map(|()| path.clone())?
             }
         };
         if !self.driver.options.keep_work {
@@ -306,18 +331,17 @@ impl Builder<'_> {
         }
         Ok(path)
     }
+
+    /// Whether the result has a build id to update: the driver's, and not one from `-ldflags`. An
+    /// archive for C has no place for one.
+    fn has_own_id(&self, program: &Program) -> bool {
+        let sets_id = |flag: &String| as_flag(flag).is_some_and(|(name, _)| name == "buildid");
+        self.driver.options.build_mode != BuildMode::CArchive && !program.flags.iter().any(sets_id)
+    }
 }
 
 fn links_key(program: Key) -> Key {
     Hasher::new("links").key(program).finish()
-}
-
-/// Whether the build id is the driver's, and not one from `-ldflags`.
-fn has_own_id(program: &Program) -> bool {
-    !program
-        .flags
-        .iter()
-        .any(|flag| crate::options::as_flag(flag).is_some_and(|(name, _)| name == "buildid"))
 }
 
 /// Puts an output in its place, but never over something that a build did not make.

@@ -155,5 +155,6 @@ pub(crate) fn links_externally(flags: &[String]) -> bool {
 
 /// Whether some program may need [`RUNTIME`] without importing it.
 pub(crate) fn is_implied(options: &Options) -> bool {
-    options.ldflags.rules.iter().any(|(_, flags)| links_externally(flags))
+    options.build_mode.is_library()
+        || options.ldflags.rules.iter().any(|(_, flags)| links_externally(flags))
 }

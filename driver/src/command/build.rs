@@ -55,9 +55,11 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
     let graph = load::load(&driver, patterns, Tests::Without)?;
     let env = &driver.env;
     let path = env.absolute(&output);
+    let name = |main: &Package| driver.options.build_mode.file_name(main.executable_name());
+    check_one_library(&driver, &graph)?;
     match (output.as_str(), &graph.roots[..]) {
         ("", [_]) => make(&driver, &graph, patterns, &flags, |main| {
-            Ok(Destination::File(env.absolute(main.executable_name())))
+            Ok(Destination::File(env.absolute(&name(main))))
         }),
         ("" | "/dev/null", _) => {
             make(&driver, &graph, patterns, &flags, |_| Ok(Destination::Nowhere))
@@ -72,7 +74,7 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
                 return Err(ToolError::failed("no main packages to build"));
             }
             make(&driver, &graph, patterns, &flags, |main| {
-                Ok(Destination::File(join(&path, main.executable_name())))
+                Ok(Destination::File(join(&path, &name(main))))
             })
         }
         (_, &[root])
@@ -107,23 +109,58 @@ pub(super) fn install(args: &[String], env: Env) -> ToolResult {
 
 fn install_packages(driver: &Driver, patterns: &[String], flags: &SharedFlags) -> ToolResult {
     let graph = load::load(driver, patterns, Tests::Without)?;
+    check_one_library(driver, &graph)?;
     make(driver, &graph, patterns, flags, |main| {
-        Ok(Destination::File(join(&install_dir(&driver.env, main)?, main.executable_name())))
+        Ok(Destination::File(match driver.options.build_mode.is_library() {
+            true => library_path(driver, main)?,
+            false => join(&install_dir(&driver.env, main)?, main.executable_name()),
+        }))
     })
+}
+
+fn check_one_library(driver: &Driver, graph: &Graph) -> ToolResult {
+    let mode = driver.options.build_mode;
+    // A package with errors is reported for those.
+    let is_one = matches!(graph.roots[..], [root] if graph[root].is_command || !graph[root].errors.is_empty());
+    if mode.is_library() && !is_one && graph.errors.is_empty() {
+        let mode = mode.name();
+        return Err(ToolError::failed(format!(
+            "-buildmode={mode} requires exactly one main package"
+        )));
+    }
+    Ok(())
+}
+
+/// The entry of `GOPATH` that holds a package which is in no module.
+fn own_root(env: &Env, package: &Package) -> Option<String> {
+    let holds = |root: &String| below(package.dir(), &join(root, "src")).is_some();
+    env.gopath().into_iter().find(holds).filter(|_| package.location.module.is_none())
+}
+
+/// As with go, only a library in `GOPATH` has a place to be installed in.
+fn library_path(driver: &Driver, main: &Package) -> Result<String> {
+    let Some(root) = own_root(&driver.env, main) else {
+        let problem =
+            format!("no install location for {} outside GOPATH: use build -o", main.dir());
+        return Err(ToolError::failed(problem));
+    };
+
+    let Options { build_mode, install_suffix, .. } = &driver.options;
+    let target = driver.configuration.target.folder();
+    let code = build_mode.code_flag().unwrap_or_default().trim_start_matches('-');
+    let mut words = vec![&*target, install_suffix, code];
+    words.retain(|word| !word.is_empty());
+    Ok(format!("{root}/pkg/{}/{}.a", words.join("_"), main.path()))
 }
 
 /// Go's own commands go here too: the Go tree is never written to.
 fn install_dir(env: &Env, main: &Package) -> Result<String> {
-    let gopath = env.gopath();
-    let own_root = gopath.iter().find(|root| {
-        main.location.module.is_none() && below(main.dir(), &join(root, "src")).is_some()
-    });
     match env.get("GOBIN") {
         Some(dir) if dir.starts_with('/') => Ok(tuco_tool::clean_path(dir)),
         Some(_) => Err(ToolError::failed("cannot install, GOBIN must be an absolute path")),
-        None => own_root
-            .or(gopath.first())
-            .map(|root| join(root, "bin"))
+        None => own_root(env, main)
+            .or(env.gopath().into_iter().next())
+            .map(|root| join(&root, "bin"))
             .ok_or_else(|| ToolError::failed("no install location: set GOBIN")),
     }
 }

@@ -17,6 +17,8 @@ const INT3: u8 = 0xcc;
 const MOV_FROM_MEMORY: u8 = 0x8b;
 const MOV_IMMEDIATE: u8 = 0xc7;
 const LEA: u8 = 0x8d;
+/// A distance that ends its instruction.
+const DISPLACEMENT: FieldEncoding = FieldEncoding::Native(FixupKind::Distance32, -4);
 
 pub(crate) static ARCH: Arch = Arch {
     call_size: RETURN_ADDRESS_SIZE as i64,
@@ -33,6 +35,7 @@ pub(crate) static ARCH: Arch = Arch {
     fix_thread_offset,
     drop_slot,
     stub,
+    pass_address,
     describe_entry,
     describe_depth,
 };
@@ -56,6 +59,7 @@ fn defer(site: Site, size: usize) -> Result<(FixupKind, i64), Refusal> {
         _ if size != 4 => Err(Refusal::BadSize),
         RelocKind::Call => Ok((FixupKind::Call, from_field)),
         RelocKind::PcRel => Ok((FixupKind::Distance32, from_field)),
+        RelocKind::GotPcRel => Ok((FixupKind::SlotDistance, from_field)),
         RelocKind::TlsLe => Ok((FixupKind::ThreadOffset, site.addend)),
         // Here the assembler's addend counts from the field already.
         RelocKind::TlsIe => Ok((FixupKind::ThreadSlotDistance, site.addend)),
@@ -88,8 +92,15 @@ fn drop_slot(code: &mut [u8]) -> bool {
 /// `JMP *slot(IP)` and a two-byte `NOP`, which disassemblers know as a stub.
 fn stub(slot: Place) -> Generated {
     let mut stub = Generated::new("", vec![0xff, 0x25, 0, 0, 0, 0, 0x66, 0x90]);
-    stub.fields.push((2, FieldEncoding::Native(FixupKind::Distance32, -4), slot));
+    stub.fields.push((2, DISPLACEMENT, slot));
     stub
+}
+
+/// `LEAQ argument(IP), DI` and `JMP function`.
+fn pass_address(argument: Place, function: Place) -> Generated {
+    let mut code = Generated::new("", vec![0x48, LEA, 0x3d, 0, 0, 0, 0, 0xe9, 0, 0, 0, 0]);
+    code.fields.extend([(3, DISPLACEMENT, argument), (8, DISPLACEMENT, function)]);
+    code
 }
 
 fn describe_entry(encoding: Encoding) -> CommonInformationEntry {

@@ -38,6 +38,8 @@ pub(crate) struct Arch {
     pub drop_slot: fn(&mut [u8]) -> bool,
     /// Code that jumps to the address in a slot. It is aligned to its size.
     pub stub: fn(Place) -> Generated,
+    /// Code that jumps to the second place, with the first as its argument in C's convention.
+    pub pass_address: fn(Place, Place) -> Generated,
     /// For `.debug_frame`: how to find the caller from a function's first instruction.
     pub describe_entry: fn(Encoding) -> CommonInformationEntry,
     /// The same from a pc on, where SP is `depth` bytes from where it was on entry.

@@ -1,4 +1,4 @@
-//! Builds the programs in `build_modes/` as PIEs and as libraries for C.
+//! Builds `build_modes/pie.go` as a PIE. The driver's scripts cover the modes that need cgo.
 
 use crate::{output, project_file, toolchain};
 

@@ -48,7 +48,7 @@ fn build<'a>(
                 Label(0).into()
             }
             Value::Memory(Address { mem: mem @ Mem { index: Reg::TLS, .. }, offset })
-                if scope.is_movable =>
+                if scope.addressing.is_movable() =>
             {
                 Mem { index: Reg::FS, offset: narrow(op, offset)?, ..mem }.into()
             }
@@ -60,7 +60,7 @@ fn build<'a>(
         // The two-instruction way to reach thread-local storage needs only its second, unless the
         // code may be in a shared library.
         (MOVQ | MOVL, [Operand::Reg(Reg::TLS), Operand::Reg(to)]) if to.bank() == Bank::General => {
-            if scope.is_movable {
+            if scope.addressing.is_movable() {
                 Inst::try_new(MOVQ, operands, loc)
             } else {
                 Inst::try_new(NOP, &[], loc)

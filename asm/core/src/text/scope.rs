@@ -21,8 +21,7 @@ pub struct Scope<'a> {
     pub allows_abi: bool,
     /// `-spectre=ret`: indirect calls and jumps go through the runtime.
     pub uses_retpolines: bool,
-    /// `-shared`: the code must run at any address, and in a shared library.
-    pub is_movable: bool,
+    pub addressing: crate::Addressing,
 }
 
 /// Whether the operand continues with a symbol. One that Plan 9 syntax cannot spell may be written

@@ -110,7 +110,7 @@ impl Emitter<'_> {
                 self.op(Asm::MOVQ, &[Operand::Imm(bits as i64), self.spill_slot(to).0.into()]);
             }
             (_, _, Some(Constant::Address(Base::Sym(sym), offset)))
-                if !self.out.options.is_movable =>
+                if !self.out.options.addressing.is_movable() =>
             {
                 self.op(Asm::MOVQ, &[Operand::Absolute(sym, offset), self.spill_slot(to).0.into()]);
             }
@@ -176,7 +176,7 @@ impl Emitter<'_> {
     }
 
     pub fn load_symbol_address(&mut self, sym: Sym, offset: i32, to: Reg) {
-        if self.out.options.is_movable {
+        if self.out.options.addressing.is_movable() {
             self.op(Asm::LEAQ, &[Mem::symbol(sym, offset).into(), to.operand()]);
         } else {
             self.op(Asm::MOVL, &[Operand::Absolute(sym, offset), to.operand()]);

@@ -17,8 +17,8 @@ mod memory;
 mod vector;
 mod wide;
 
-use tuco_backend::Options;
 use tuco_backend::mir::{Block, Phi, VReg};
+use tuco_backend::{Addressing, Options, Reg, RegSet};
 use tuco_base::{IdVec, Pos};
 use tuco_obj::Symbols;
 use tuco_ssa::{Func, Op, Value};
@@ -26,6 +26,7 @@ use tuco_ssa::{Func, Op, Value};
 use self::facts::Facts;
 pub use self::vector::vector_unit;
 use self::wide::PendingCarry;
+use crate::reg::Amd64Reg;
 use crate::{Code, Kind};
 
 #[derive(Default)]
@@ -44,13 +45,16 @@ impl Scratch {
 }
 
 pub fn run(func: &Func, options: &Options, code: &mut Code, scratch: &mut Scratch) {
+    let is_indirect = options.addressing == Addressing::Indirect;
+    code.withheld = if is_indirect { Reg::SLOT_SCRATCH.into() } else { RegSet::EMPTY };
+
     facts::gather(func, code, &mut scratch.facts);
     let mut selector = Selector {
         func,
         code,
         symbols: options.symbols,
         level: options.cpu_level,
-        is_movable: options.is_movable,
+        is_movable: options.addressing.is_movable(),
         facts: &mut scratch.facts,
         carries: &mut scratch.carries,
         here: Facts::default(),

@@ -65,7 +65,7 @@ impl Case {
             symbols,
             names,
             cpu_level: 1,
-            is_movable: false,
+            addressing: Default::default(),
             check: true,
             optimize: true,
         };

@@ -24,7 +24,7 @@ const TOO_RARE_TO_KEEP: f32 = 16.0;
 
 impl<M: Machine> Allocator<'_, M> {
     pub fn class(&self, vreg: VReg) -> RegSet {
-        M::class_for(self.code.vregs[vreg].ty)
+        M::class_for(self.code.vregs[vreg].ty) - self.code.withheld
     }
 
     pub fn is_phi_of(&self, vreg: VReg, start: Point) -> bool {

@@ -64,6 +64,6 @@ impl<M: Machine> Allocator<'_, M> {
             }
         }
 
-        self.tables.moves.resolve(to.used, &mut self.out.steps);
+        self.tables.moves.resolve(to.used | self.code.withheld, &mut self.out.steps);
     }
 }

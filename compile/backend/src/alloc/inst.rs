@@ -145,7 +145,7 @@ impl<M: Machine> Allocator<'_, M> {
     /// Empties a register, moving its value to another unless that one's value is needed sooner.
     fn vacate(&mut self, reg: Reg, claims: Claims, read_here: bool) {
         let vreg = self.state.holder(reg);
-        let others = M::class_of(reg) - claims.all();
+        let others = M::class_of(reg) - self.code.withheld - claims.all();
         let has_copy = !(self.state.regs_of(vreg) - claims.fixed).is_empty();
         if !has_copy && (read_here || !self.is_expendable(reg)) {
             let has_room = !(others - self.state.used).is_empty();
@@ -357,7 +357,8 @@ impl<M: Machine> Allocator<'_, M> {
                 .iter()
                 .find_map(|other| other.reg.filter(|_| other.vreg == vreg))
                 .or_else(|| {
-                    let spare = (M::INTEGER - busy).preferably_without(self.state.used);
+                    let spare = (M::INTEGER - self.code.withheld - busy)
+                        .preferably_without(self.state.used);
                     let reg = (self.state.regs_of(vreg) - busy).first().or(spare.first())?;
                     let from = self.locate(&self.state, vreg, Some(reg));
                     self.tables.moves.add(vreg, from, Location::Reg(reg));
@@ -366,7 +367,7 @@ impl<M: Machine> Allocator<'_, M> {
                 });
         }
 
-        self.tables.moves.resolve(busy, &mut self.out.steps);
+        self.tables.moves.resolve(busy | self.code.withheld, &mut self.out.steps);
         self.state.release(self.state.used);
         self.finish(index, &operands);
 

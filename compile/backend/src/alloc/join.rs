@@ -283,7 +283,8 @@ impl<M: Machine> Allocator<'_, M> {
         candidates.sort_unstable_by(|a, b| b.weight.total_cmp(&a.weight).then(a.vreg.cmp(&b.vreg)));
 
         // The values made inside the loop need registers too.
-        let mut room = [M::INTEGER, M::FLOAT].map(|class| class.len() as i32);
+        let mut room =
+            [M::INTEGER, M::FLOAT].map(|class| (class - self.code.withheld).len() as i32);
         for (class, room) in room.iter_mut().enumerate() {
             let temporaries = trip.pressure[class] - self.tables.pressure[self.block][1][class];
             *room = (*room - temporaries.max(1)).max(MIN_RESIDENTS);

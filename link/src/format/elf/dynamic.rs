@@ -255,7 +255,7 @@ fn fixup_table(format: &Elf, image: &Image, fixups: &[Fixup]) -> Vec<u8> {
                 let kind = if is_slot { FixupKind::FillSlot } else { FixupKind::Address };
                 bound.push(fixup_record(format, address, kind, import + 1, addend));
             }
-            Target::ThreadLocal => unreachable!("an executable's own thread storage is fixed"),
+            Target::Export(_) | Target::ThreadLocal => unreachable!("only objects have those"),
         }
     }
     [bytes_of_slice(&rebased), bytes_of_slice(&bound)].concat()

@@ -91,6 +91,7 @@ struct Numbering<'s> {
     dwarf_names: &'s [&'s str],
     thread_local: u32,
     first_import: u32,
+    first_export: u32,
 }
 
 impl<'s> Numbering<'s> {
@@ -119,17 +120,21 @@ impl<'s> Numbering<'s> {
             let section = sections.number_of(Group::ThreadLocal);
             let word =
                 Description { kind: elf::STT_TLS, section, size: WORD, ..Default::default() };
-            table.add(THREAD_LOCAL_NAME, word);
+            // All modules must agree on where `g` is.
+            let binding =
+                if program.mode.shares_symbols { elf::STB_GLOBAL } else { elf::STB_LOCAL };
+            table.add(THREAD_LOCAL_NAME, Description { binding, ..word });
         }
 
-        let first_import = table.locals.len() as u32;
+        let first_import = (table.locals.len() + table.globals.len()) as u32;
+        let first_export = first_import + image.linkage().imports.len() as u32;
         for import in &image.linkage().imports {
             table.add(import.symbol.name.as_bytes(), Description::of_import(import));
         }
         for export in &image.linkage().exports {
             table.add(&export.name, in_section(Description::of(export, image, sections)));
         }
-        (table, Self { format, sections, dwarf_names, thread_local, first_import })
+        (table, Self { format, sections, dwarf_names, thread_local, first_import, first_export })
     }
 
     /// `start` is the address of the section that holds the field.
@@ -140,6 +145,7 @@ impl<'s> Numbering<'s> {
                 (number.into(), address.wrapping_sub(start))
             }
             Target::Import(import) => (self.first_import + import, 0),
+            Target::Export(export) => (self.first_export + export, 0),
             Target::ThreadLocal => (self.thread_local, 0),
         };
         let addend = fixup.addend.wrapping_add_unsigned(offset);
