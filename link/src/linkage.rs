@@ -150,6 +150,11 @@ pub(crate) fn defer(program: &Program<'_>, marks: &Marks, layout: &mut Layout) {
     }
     layout.linkage = linkage;
 
+    // Only tools read the build information, so `--gc-sections` would drop it.
+    let mut anchor = Generated::default();
+    anchor.pointer(Place::start(Group::BuildInfo));
+    layout.append(Group::NoptrData, WORD, anchor);
+
     // When it is loaded, a library for C starts the runtime, and a plugin announces its module.
     if program.mode.build.is_library() {
         let mut start = Place::Symbol(marks.entry);

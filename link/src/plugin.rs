@@ -17,7 +17,7 @@ use crate::mode::BuildMode;
 use crate::options::Options;
 use crate::program::{Object, Program, SymId, Symbol};
 
-/// The compiler's table of the name and type of all that a plugin offers, in two 32-bit offsets each.
+/// The compiler's table of all that a plugin offers: the 32-bit offsets of each name and type.
 const OFFERS: &str = "go:plugin.tabs";
 const OFFER_SIZE: u32 = 8;
 /// It points to each of those.

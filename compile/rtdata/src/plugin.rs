@@ -8,7 +8,7 @@ use crate::Catalog;
 
 impl Catalog<'_> {
     /// The name and type of each exported function and variable, and a list that keeps them alive.
-    /// A variable is offered as a pointer. `funcs` are the package's functions that are not generic.
+    /// A variable is offered as a pointer. `funcs` leaves out generic functions.
     pub fn plugin_tables(&self, package: &Package, funcs: &[FuncId]) -> [Definition; 2] {
         let types = self.types;
         let mut offers = Vec::new();

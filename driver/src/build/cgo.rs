@@ -117,8 +117,8 @@ impl Builder<'_> {
         if self.driver.options.dry_run { Ok(()) } else { self.perform_quietly(id, &steps) }
     }
 
-    /// Adds the steps that write cgo's outputs into `dir`, for a package whose archive may have come
-    /// from the cache. Returns the Go files that the compiler sees.
+    /// Adds the steps that write cgo's outputs into `dir`, for a package whose archive may have
+    /// come from the cache. Returns the Go files that the compiler sees.
     fn generate_again(
         &self,
         id: PackageId,

@@ -121,7 +121,8 @@ fn install_packages(driver: &Driver, patterns: &[String], flags: &SharedFlags) -
 fn check_one_library(driver: &Driver, graph: &Graph) -> ToolResult {
     let mode = driver.options.build_mode;
     // A package with errors is reported for those.
-    let is_one = matches!(graph.roots[..], [root] if graph[root].is_command || !graph[root].errors.is_empty());
+    let may_be_main = |root: PackageId| graph[root].is_command || !graph[root].errors.is_empty();
+    let is_one = matches!(graph.roots[..], [root] if may_be_main(root));
     if mode.is_library() && !is_one && graph.errors.is_empty() {
         let mode = mode.name();
         return Err(ToolError::failed(format!(
