@@ -377,6 +377,7 @@ impl Compilation<'_> {
             list_variables: settings.dwarf,
             check_bounds: !settings.flags.no_bounds_checks.is_set(),
             runtime_package: settings.is_runtime,
+            check_cgo_writes: settings.configuration.checks_cgo_writes() && !settings.is_runtime,
             check_pointers: settings.debug.check_pointers,
             count_edges: settings.debug.count_edges,
             race: settings.flags.race,

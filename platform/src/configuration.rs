@@ -94,6 +94,11 @@ impl Configuration {
         row.expect("the first row is for patch 0").1
     }
 
+    /// Whether each write of a pointer is checked against cgo's rules.
+    pub fn checks_cgo_writes(&self) -> bool {
+        self.experiments.contains(&"cgocheck2")
+    }
+
     pub fn has_fused_multiply_add(&self) -> bool {
         self.level >= self.target.arch.fused_multiply_add.level
     }

@@ -46,8 +46,8 @@ pub enum TypeListing {
     Rows,
 }
 
-/// An experiment's default. Only those that ask nothing of the tools but a build tag can be
-/// switched.
+/// An experiment's default. Only those that the tools implement, or that ask nothing of them but a
+/// build tag, can be switched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Experiment {
     AlwaysOn,
@@ -73,6 +73,7 @@ const GO_1_26: Release = Release {
         ("regabiwrappers", Experiment::AlwaysOn),
         ("regabiargs", Experiment::AlwaysOn),
         ("heapminimum512kib", Experiment::Off),
+        ("cgocheck2", Experiment::Off),
         ("dwarf5", Experiment::On),
         ("jsonv2", Experiment::Off),
         ("greenteagc", Experiment::On),
@@ -80,7 +81,6 @@ const GO_1_26: Release = Release {
         ("goroutineleakprofile", Experiment::Off),
         ("arenas", Experiment::AlwaysOff),
         ("boringcrypto", Experiment::AlwaysOff),
-        ("cgocheck2", Experiment::AlwaysOff),
         ("fieldtrack", Experiment::AlwaysOff),
         ("loopvar", Experiment::AlwaysOff),
         ("newinliner", Experiment::AlwaysOff),
@@ -146,6 +146,7 @@ const GO_1_27: Release = Release {
         ("regabiwrappers", Experiment::AlwaysOn),
         ("regabiargs", Experiment::AlwaysOn),
         ("heapminimum512kib", Experiment::Off),
+        ("cgocheck2", Experiment::Off),
         ("dwarf5", Experiment::On),
         ("jsonv2", Experiment::On),
         ("greenteagc", Experiment::On),
@@ -153,7 +154,6 @@ const GO_1_27: Release = Release {
         ("sizespecializedmalloc", Experiment::On),
         ("arenas", Experiment::AlwaysOff),
         ("boringcrypto", Experiment::AlwaysOff),
-        ("cgocheck2", Experiment::AlwaysOff),
         ("fieldtrack", Experiment::AlwaysOff),
         ("loopvar", Experiment::AlwaysOff),
         ("mapsplitgroup", Experiment::AlwaysOff),

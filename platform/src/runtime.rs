@@ -214,6 +214,10 @@ entry_points! {
     checkptrArithmetic(Pointer, Pointer, Int, Int);
     unsafeslicecheckptr(Descriptor, Pointer, Int);
     unsafestringcheckptr(Pointer, Int);
+
+    // Checks of what is written to C's memory.
+    cgoCheckPtrWrite(Pointer, Pointer);
+    cgoCheckMemmove(Descriptor, Pointer, Pointer);
 }
 
 /// The address of everything that has no size.

@@ -1,19 +1,22 @@
-//! `//go:cgo_unsafe_args`: C is given the address of the first parameter, and expects the others
-//! and the results after it, where ABI0 would put them.
-//!
-//! gc compiles such a function with ABI0. Here it keeps the register ABI, and its parameters and
-//! results live in one slot with that layout, so callers need no wrapper.
+//! What cgo asks of lowering: arguments that C can find, and checks of writes to C's memory.
 
 use tuco_base::Diagnostic;
 use tuco_ir::LocalFlags;
+use tuco_platform::runtime::Entry;
+use tuco_ssa::{Op, Type, Value};
 use tuco_types::{Field, TypeId};
 
 use crate::Lower;
 use crate::call::Operands;
 use crate::local::Storage;
+use crate::memory::Address;
 
 impl Lower<'_> {
-    /// Defines the parameters and the results.
+    /// Defines the parameters and the results under `//go:cgo_unsafe_args`. C is given the address
+    /// of the first, and expects the others where ABI0 would put them.
+    ///
+    /// gc compiles such a function with ABI0. Here it keeps the register ABI, and they live in one
+    /// slot with that layout, so callers need no wrapper.
     pub(crate) fn define_argument_block(&mut self, params: Operands) {
         let body = self.body;
         let proc = &body[self.proc];
@@ -51,5 +54,35 @@ impl Lower<'_> {
         for (&local, &offset) in proc.results.iter().zip(&rest[1..]) {
             self.bind_local(local, Storage::Behind(start.plus(offset)));
         }
+    }
+
+    /// Has the runtime refuse a Go pointer among `values` if `to` is C's memory.
+    pub(crate) fn check_parts_for_c(&mut self, ty: TypeId, to: Address, values: &[Value]) {
+        if !self.is_checked_for_c(ty, to) {
+            return;
+        }
+        let repr = self.repr(ty);
+        for (index, &value) in values.iter().enumerate() {
+            let part = self.reprs.parts(&repr)[index];
+            if part.ty == Type::Ptr {
+                let place = self.pointer_to(to.plus(part.offset.into()));
+                self.call_runtime(Entry::cgoCheckPtrWrite, &[place, value]);
+            }
+        }
+    }
+
+    /// The same for a value that is copied from memory.
+    pub(crate) fn check_copy_for_c(&mut self, ty: TypeId, to: Address, from: Address) {
+        if self.is_checked_for_c(ty, to) {
+            let args = [self.layout_descriptor(ty), self.pointer_to(to), self.pointer_to(from)];
+            self.call_runtime(Entry::cgoCheckMemmove, &args);
+        }
+    }
+
+    /// No call may come between the start of a slot's life and the writes that fill it.
+    fn is_checked_for_c(&mut self, ty: TypeId, to: Address) -> bool {
+        self.cx.options.check_cgo_writes
+            && self.repr(ty).has_pointers
+            && !matches!(self.b.func[to.base].op, Op::SlotAddr(_) | Op::SymAddr(_))
     }
 }

@@ -83,6 +83,8 @@ pub struct Options {
     pub runtime_package: bool,
     /// `-d=checkptr`.
     pub check_pointers: bool,
+    /// `GOEXPERIMENT=cgocheck2`.
+    pub check_cgo_writes: bool,
     /// `-d=libfuzzer`.
     pub count_edges: bool,
     /// `-race`.

@@ -140,11 +140,13 @@ impl Lower<'_> {
                 self.audit_move(ty, to);
                 let from = self.in_memory(ty, operand);
                 let args = [self.pointer_to(to), self.pointer_to(from)];
+                self.check_copy_for_c(ty, to, from);
                 let shape = self.shape(ty);
                 self.effect(Op::Move(shape), &args);
             }
             _ => {
                 let values = self.parts(ty, operand);
+                self.check_parts_for_c(ty, to, &values);
                 // Pointers go last and together, so that they share a write barrier.
                 for pointers in [false, true] {
                     for (index, &value) in values.iter().enumerate() {

@@ -35,8 +35,19 @@ struct ToolexecFlags {
 }
 
 /// The programs in Go's `cmd` that are listed as tools.
-const GO_TOOLS: [&str; 10] =
-    ["addr2line", "covdata", "cover", "fix", "nm", "objdump", "pprof", "test2json", "trace", "vet"];
+const GO_TOOLS: [&str; 11] = [
+    "addr2line",
+    "cgo",
+    "covdata",
+    "cover",
+    "fix",
+    "nm",
+    "objdump",
+    "pprof",
+    "test2json",
+    "trace",
+    "vet",
+];
 
 /// The entry point of a tool that is part of this executable.
 pub(crate) fn own_tool(name: &str) -> Option<fn(&[String], &Context) -> ToolResult> {
