@@ -39,8 +39,14 @@ pub(crate) fn check(input: Input<'_>, decl: &TopDecl) -> Vec<Diagnostic> {
     };
 
     // The innermost fault is the one to report: the types around it only inherit it.
-    let in_exprs = file[decl.decl].exprs.clone().map(ExprId::new).find_map(check_expr);
-    in_exprs.into_iter().chain(decl.facts.locals.values().iter().filter_map(check_local)).collect()
+    let mut faults: Vec<Diagnostic> = Vec::new();
+    for fault in file[decl.decl].exprs.clone().map(ExprId::new).filter_map(check_expr) {
+        if faults.last().is_none_or(|last| last.span.end <= fault.span.start) {
+            faults.push(fault);
+        }
+    }
+    faults.extend(decl.facts.locals.values().iter().filter_map(check_local));
+    faults
 }
 
 /// Go does not know the size of an incomplete C type. `result` is the type of the call.

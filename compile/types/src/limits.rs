@@ -76,7 +76,7 @@ impl Types {
             args.iter().find(|&&arg| !self.has_type_params(arg) && self.is_not_in_heap(arg))?;
         Some(format!(
             "cannot use incomplete (or unallocatable) type as a type argument: {}",
-            self.display(arg)
+            self.display_with(arg, &|package| self.package_path(package).into())
         ))
     }
 }
