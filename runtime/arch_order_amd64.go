@@ -13,3 +13,8 @@ func storeRelease[T any](slot *T, value T) { *slot = value }
 //
 //go:nosplit
 func publishObject() {}
+
+// publishStores keeps all earlier stores ahead of all later ones.
+//
+//go:nosplit
+func publishStores() {}

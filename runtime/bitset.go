@@ -13,8 +13,8 @@ func (b bitset) add(i int)      { atomic.Or64(&b[i/64], 1<<(i&63)) }
 func (b bitset) remove(i int)   { atomic.And64(&b[i/64], ^(uint64(1) << (i & 63))) }
 
 // set and unset are cheaper, for a bitset that one thread at a time changes.
-func (b bitset) set(i uint32)   { b[i/64] |= 1 << (i % 64) }
-func (b bitset) unset(i uint32) { b[i/64] &^= 1 << (i % 64) }
+func (b bitset) set(i uint32)   { storeRelease(&b[i/64], b[i/64]|1<<(i%64)) }
+func (b bitset) unset(i uint32) { storeRelease(&b[i/64], b[i/64]&^(1<<(i%64))) }
 
 // next returns the least member that is not below from, or -1.
 func (b bitset) next(from int) int {

@@ -117,6 +117,7 @@ func (s *span) sweepSpecials() {
 			switch sp.kind {
 			case specialWeak:
 				atomic.Storeuintptr(wordAt(sp.data), 0)
+				publishStores() // weak_makeStrong counts on seeing this before any change to the span
 			case specialFinalizer:
 				*mark |= gc.color
 			case specialProfile:

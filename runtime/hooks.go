@@ -66,7 +66,7 @@ func debug_setMaxStack(size int) (previous int) {
 //go:linkname debug_setPanicOnFault runtime/debug.setPanicOnFault
 func debug_setPanicOnFault(enabled bool) (previous bool) {
 	gp := getg()
-	previous, gp.panicOnFault = gp.panicOnFault, enabled
+	previous, gp.paniconfault = gp.paniconfault, enabled
 	return previous
 }
 

@@ -7,7 +7,10 @@
 
 package runtime
 
-import "internal/runtime/atomic"
+import (
+	"internal/abi"
+	"internal/runtime/atomic"
+)
 
 const (
 	// maxHugeRun is the longest run of pages that may open a step with huge pages. Earlier objects
@@ -76,7 +79,7 @@ func faultHugePage(page uint32) (quick bool) {
 	h := &hugePages
 	adviseStep(page, adviseHugePage)
 	start := threadTime()
-	atomic.Xadduintptr(wordAt(pageAddress(page)), 0) // the page may be in use by now
+	touchWord(pageAddress(page)) // the page may be in use by now
 	if threadTime()-start < slowHugeFault {
 		h.lastRest.Store(h.lastRest.Load() / 2)
 		return true
@@ -165,10 +168,28 @@ func looksFull(page uint32) bool {
 
 func isBlank(start, size uintptr) bool {
 	for addr := start; addr < start+size; addr += wordSize {
-		if *wordAt(addr) != 0 {
+		if peekWord(addr) != 0 {
 			return false
 		}
 	}
+	return true
+}
+
+// peekWord reads a word of the heap. It gives 1 if the program has protected the page.
+func peekWord(addr uintptr) uintptr
+
+// touchWord writes to a word of the heap without changing it, unless the page is protected.
+func touchWord(addr uintptr)
+
+func probeFailed() uintptr
+
+// skipFailedProbe reports whether a fault was in peekWord or touchWord, and if so makes that return.
+func skipFailedProbe(context *signalContext) bool {
+	pc := context.rip
+	if pc != abi.FuncPCABIInternal(peekWord) && pc != abi.FuncPCABIInternal(touchWord) {
+		return false
+	}
+	context.rip = abi.FuncPCABIInternal(probeFailed)
 	return true
 }
 

@@ -88,6 +88,7 @@ func mallocgc(size uintptr, t *_type, zero bool) unsafe.Pointer {
 		publishObject()
 	} else if zero && slot > maxMaskSize {
 		memclrNoHeapPointers(pointerTo(addr), slot)
+		publishObject()
 	}
 	return pointerTo(addr)
 }

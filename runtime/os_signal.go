@@ -208,6 +208,9 @@ func handleSignal(sig uint32, info *signalInfo, context *signalContext, gp *g) {
 	}
 
 	if faultSignals.has(sig) && !info.fromProcess() {
+		if panicSignals.has(sig) && skipFailedProbe(context) {
+			return
+		}
 		if panicSignals.has(sig) && gp == mp.curg && gp.status() == gRunning && gp.stack.contains(context.rsp) {
 			raiseFault(gp, sig, info, context)
 			return
@@ -247,7 +250,7 @@ func sigpanic() {
 		panic(errorString("floating point error"))
 	case f.addr < minOSPageSize && f.code != generalProtection:
 		panicmem()
-	case gp.panicOnFault:
+	case gp.paniconfault:
 		panic(errorAddressString{f.addr})
 	}
 	print("unexpected fault address ", hex(gp.fault.addr), "\n")

@@ -64,7 +64,7 @@ type g struct {
 	preempt      bool // it has been asked to stop
 	system       bool // it belongs to the runtime
 	leaked       bool // as the last search found
-	panicOnFault bool
+	paniconfault bool
 	resumedOpen  bool // a recovery left open-coded defers for deferreturn
 	readies      uint8
 	fipsState    uint8
@@ -461,7 +461,7 @@ func destroy(gp *g) {
 	gp._panic, gp._defer = nil, nil
 	gp.labels, gp.bubble, gp.timer, gp.coro = nil, nil, nil, nil // nothing scans a dead goroutine
 	gp.ancestors, gp.leaked = nil, false
-	gp.panicOnFault, gp.fipsState, gp.fault.signal = false, 0, 0
+	gp.paniconfault, gp.fipsState, gp.fault.signal = false, 0, 0
 	mp.p.retireG(gp)
 }
 

@@ -12,6 +12,8 @@ import (
 
 //go:linkname reflect_typelinks reflect.typelinks
 func reflect_typelinks() ([]unsafe.Pointer, [][]int32) {
+	// Libraries of goroutine-local storage look for this type in the list, and then for its fields.
+	KeepAlive(abi.TypeFor[*g]())
 	return []unsafe.Pointer{pointerTo(firstmoduledata.types)}, [][]int32{linkedTypeOffsets()}
 }
 

@@ -67,7 +67,8 @@ func execute(gp *g) {
 	if gp.registers != nil {
 		mp.takeRegisters(gp)
 	}
-	mp.curg, gp.m = gp, mp
+	gp.m = mp
+	storeRelease(&mp.curg, gp)
 	gp.setStatus(gRunning)
 	gp.waitsince, gp.syscallsp = 0, 0
 	gp.preempt = false

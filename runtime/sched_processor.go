@@ -19,7 +19,8 @@ var (
 func everyP() []*p { return allp[:allpCount.Load()] }
 
 func (mp *m) acquire(pp *p) {
-	mp.p, pp.m = pp, mp
+	mp.p = pp
+	storeRelease(&pp.m, mp)
 	trace(processorStarts, nil, 0)
 }
 
@@ -66,7 +67,8 @@ func takeIdleProcessor() *p {
 }
 
 func putIdleProcessor(pp *p) {
-	pp.status, pp.m, pp.idleSince = pIdle, nil, nanotime()
+	pp.m, pp.idleSince = nil, nanotime()
+	storeRelease(&pp.status, pIdle) // a pause goes ahead on seeing this
 	if pp.queue.empty() {
 		sched.active.bits().remove(int(pp.id))
 	}

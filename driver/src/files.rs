@@ -80,6 +80,11 @@ impl Files {
         self.replaced.keys().map(|path| (path.as_str(), self.actual(path)))
     }
 
+    /// Whether the overlay adds, replaces or hides a file directly in `dir`.
+    pub fn changes_folder(&self, dir: &str) -> bool {
+        self.replaced.keys().any(|path| parent(path) == dir)
+    }
+
     /// The file on disk that holds the content of `path`. It is empty if the overlay hides the
     /// path.
     pub fn actual<'a>(&'a self, path: &'a str) -> &'a str {

@@ -73,12 +73,19 @@ impl Header {
                 header.links.push(String::from_utf8_lossy(&[package, name].join(&b'.')).into());
             }
         }
+        if reads_thread_record(source) {
+            header.links.push(THREAD_RECORD.into());
+        }
         header
     }
 
     fn read_linknames(&mut self, source: &[u8]) {
-        for start in memmem::find_iter(source, "\n//go:linkname ") {
-            let line = source[start + 1..].split(|&byte| byte == b'\n').next().unwrap_or_default();
+        for start in memmem::find_iter(source, "//go:linkname ") {
+            // In a group of declarations the directive is indented.
+            if !starts_line(source, start) {
+                continue;
+            }
+            let line = source[start..].split(|&byte| byte == b'\n').next().unwrap_or_default();
             let line = String::from_utf8_lossy(line);
             self.links.extend(line.split_whitespace().nth(2).map(Into::into));
         }
@@ -167,6 +174,20 @@ fn directive(text: &[u8], name: &str) -> Option<String> {
         .strip_prefix(name.as_bytes())
         .filter(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))?;
     Some(String::from_utf8_lossy(rest.trim_ascii()).into_owned())
+}
+
+/// Stands among a file's links for the fields of the runtime's record of a thread.
+pub(crate) const THREAD_RECORD: &str = "g.m";
+
+/// Whether assembly seems to load `g` and follow its field `m`, which is at offset 48 in Go's.
+fn reads_thread_record(source: &[u8]) -> bool {
+    let has_any =
+        |texts: &[&str]| texts.iter().any(|text| memmem::find(source, text.as_bytes()).is_some());
+    has_any(&["(TLS)", "(TLS*1)"]) && has_any(&[" 48(", "\t48(", "0x30(", "g_m("])
+}
+
+fn starts_line(source: &[u8], offset: usize) -> bool {
+    source[..offset].iter().rfind(|byte| !b" \t".contains(byte)) == Some(&b'\n')
 }
 
 #[cfg(test)]

@@ -28,7 +28,7 @@ pub(crate) use constraint::Tags;
 pub(crate) use embed::{EmbedError, Embeds};
 pub(crate) use folder::{Folder, Source};
 pub(crate) use graph::{Graph, Import, Package, PackageId, command_name};
-pub(crate) use header::Header;
+pub(crate) use header::{Header, THREAD_RECORD};
 pub(crate) use modules::{Module, escape};
 pub(crate) use resolve::{COMMAND_LINE, Location};
 

@@ -100,6 +100,11 @@ pub(crate) fn roots_that_need_go(driver: &Driver, graph: &Graph) -> Vec<PackageI
         return Vec::new();
     }
 
+    // Whoever patches Go's runtime means that one.
+    if driver.files.changes_folder(&join(&driver.env.goroot, IN_TREE)) {
+        return graph.roots.clone();
+    }
+
     // For each package, the one at fault. The graph has every package after its imports.
     let private = PrivateSymbols::new(driver);
     let needs: Vec<_> =

@@ -13,7 +13,7 @@ use crate::cache::Record;
 use crate::driver::Driver;
 use crate::files::join;
 use crate::key::Hasher;
-use crate::load::{Header, Package, Tags};
+use crate::load::{Header, Package, THREAD_RECORD, Tags};
 
 pub(super) struct PrivateSymbols<'a> {
     driver: &'a Driver,
@@ -34,7 +34,7 @@ impl<'a> PrivateSymbols<'a> {
         let folder = &package.folder;
         let tests = folder.tests.iter().chain(&folder.external_tests).map(|source| &**source);
         let mut names = package.sources().chain(tests).flat_map(|source| &source.header.links);
-        names.find(|name| self.contains(name)).map(String::as_str)
+        names.find(|&name| name == THREAD_RECORD || self.contains(name)).map(String::as_str)
     }
 
     fn contains(&self, name: &str) -> bool {
