@@ -32,9 +32,19 @@ pub(crate) fn run(types: &Types, body: &mut Body) {
     };
     body.static_procs.iter().chain(&[ProcId::ROOT]).for_each(|&proc| finder.proc(proc));
     let Finder { changed, captures, .. } = finder;
+
+    // All wrappers of one method value have one symbol, and it expects a copy of the receiver. So
+    // any other closure that inlining has given the same variable takes a copy too.
+    let is_bound = |proc: ProcId| matches!(body[proc].kind, ProcKind::MethodValue(_));
+    let receivers: BitSet = captures
+        .iter()
+        .filter(|&&(proc, _)| is_bound(proc))
+        .map(|(_, local)| local.index())
+        .collect();
+
     for (proc, local) in captures {
         body.procs[proc].captures.push(local);
-        let is_receiver = matches!(body[proc].kind, ProcKind::MethodValue(_));
+        let is_receiver = receivers.contains(local.index());
         let variable = &mut body.locals[local];
         let may_change =
             changed.contains(local.index()) || variable.flags.contains(LocalFlags::ADDRESS_TAKEN);

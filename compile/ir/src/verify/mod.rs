@@ -12,7 +12,10 @@ mod typing;
 use tuco_base::{BitSet, IdVec};
 
 use crate::print::Printer;
-use crate::{Block, Body, ExprId, ExprKind, Label, LocalId, ProcId, Program, StmtId, StmtKind};
+use crate::{
+    Block, Body, ExprId, ExprKind, Label, LocalFlags, LocalId, ProcId, ProcKind, Program, StmtId,
+    StmtKind,
+};
 
 type Verdict = Result<(), String>;
 
@@ -73,6 +76,11 @@ impl Verifier<'_> {
         require(self.seen_procs.insert(id.index()), "a closure is made in two places")?;
         let (proc, outer) = (&self.body[id], std::mem::replace(&mut self.proc, id));
         self.open_procs.insert(id.index());
+        if let ProcKind::MethodValue(_) = proc.kind {
+            let is_copy =
+                |&local: &LocalId| !self.body[local].flags.contains(LocalFlags::BY_REFERENCE);
+            require(proc.captures.iter().all(is_copy), "a bound receiver is not a copy")?;
+        }
         proc.params.iter().chain(&proc.results).try_for_each(|&local| self.define(local))?;
         self.scope(proc.body)?;
         self.open_procs.remove(id.index());
