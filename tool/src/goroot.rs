@@ -86,8 +86,7 @@ mod tests {
         });
         assert_eq!(found.unwrap(), cached);
         let refused = find_in(|name| (name == "GOROOT").then(|| old.clone().into()));
-        assert!(
-            refused.unwrap_err().to_string().ends_with("holds go1.19.8; only go1.26 is supported")
-        );
+        let ending = format!("holds go1.19.8; only {} is supported", Release::names());
+        assert!(refused.unwrap_err().to_string().ends_with(&ending));
     }
 }
