@@ -1,7 +1,7 @@
 //! Which packages count their statements for `-cover`, and their branches for `-fuzz`.
 
 use rustc_hash::FxHashSet;
-use tuco_tool::check_choice;
+use tuco_tool::{ToolError, check_choice};
 
 use crate::driver::Driver;
 use crate::load::{Graph, Import, Package, PackageId, Tests, pattern};
@@ -45,10 +45,18 @@ pub(crate) struct Coverage {
 }
 
 impl Coverage {
-    pub fn new(mode: &str, patterns: &str) -> Result<Self> {
+    pub fn new(mode: &str, patterns: &str, is_raced: bool) -> Result<Self> {
         let modes = [Mode::Set, Mode::Count, Mode::Atomic];
         check_choice("covermode", mode, &modes.map(Mode::name))?;
-        let mode = modes.into_iter().find(|known| known.name() == mode).unwrap_or(Mode::Set);
+        let default = if is_raced { Mode::Atomic } else { Mode::Set };
+        let mode = modes.into_iter().find(|known| known.name() == mode).unwrap_or(default);
+        if is_raced && mode != Mode::Atomic {
+            let name = mode.name();
+            return Err(ToolError::failed(format!(
+                "-covermode must be \"atomic\", not {name:?}, when -race is enabled"
+            )));
+        }
+
         let patterns = patterns.split(',').filter(|pattern| !pattern.is_empty());
         Ok(Self { mode, patterns: patterns.map(Into::into).collect() })
     }
@@ -98,6 +106,12 @@ pub(crate) fn cover(driver: &Driver, graph: &mut Graph, id: PackageId, mode: Mod
     if !is_coverable(driver, package) {
         return;
     }
+    // As with go, the packages that run the race detector are not counted.
+    let runs_detector = driver.options.race
+        && package.location.is_standard
+        && driver.configuration.release.is_runtime_package(package.path());
+    let mode = if runs_detector { Mode::RegisterOnly } else { mode };
+
     let needs = [(ATOMIC, mode == Mode::Atomic), (FOR_COMMANDS, package.folder.name == "main")];
     let is_new = |path: &str| {
         path != package.path() && !package.imports.iter().any(|import| import.written == path)

@@ -11,7 +11,7 @@ use crate::env::Env;
 use crate::files::{Files, join};
 use crate::key::{Hasher, Key};
 use crate::options::Options;
-use crate::{Result, generated, overlay, runtime};
+use crate::{Result, generated, overlay, race, runtime};
 
 pub(crate) struct Driver {
     pub env: Env,
@@ -31,12 +31,14 @@ pub(crate) struct Driver {
     pub before_reading: SystemTime,
     /// Where the sources of package `runtime` are.
     pub runtime_dir: String,
+    pub has_race_shortcuts: bool,
 }
 
 impl Driver {
     pub fn new(env: Env, options: Options) -> Result<Self> {
         let started = Instant::now();
         env.check_target()?;
+        let env = if options.race { race::prepare(env, &options)? } else { env };
         let cache = Cache::open(&env)?;
         let replaced =
             options.overlay.as_ref().map(|name| overlay::read(name, &env)).transpose()?;
@@ -47,6 +49,8 @@ impl Driver {
         let runtime_dir = runtime::folder(&env, &options, &cache)?;
         let tools = env.for_tools();
         let configuration = tools.configuration()?;
+        let has_race_shortcuts = options.race
+            && race::add_shortcuts(&env, &configuration, &runtime_dir, &mut files, &cache)?;
         let tools_key =
             Hasher::new("tools").text(tools.tool_id()?).text(configuration.header_line()).finish();
         let pool = ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0));
@@ -63,6 +67,7 @@ impl Driver {
             tools,
             tools_key,
             runtime_dir,
+            has_race_shortcuts,
         })
     }
 

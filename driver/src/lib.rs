@@ -20,6 +20,7 @@ mod options;
 mod overlay;
 mod process;
 mod programs;
+mod race;
 mod runtime;
 mod shadow;
 mod test;

@@ -70,6 +70,9 @@ pub(crate) struct BuildFlags {
     /// record the Git revision: true, false or auto
     #[arg(long, value_name = "when")]
     buildvcs: String,
+    /// report data races as the program runs
+    #[arg(long)]
+    race: bool,
     /// count the statements that run
     #[arg(long)]
     pub cover: bool,
@@ -92,15 +95,14 @@ pub(crate) struct BuildFlags {
     pgo: String,
     #[arg(long, hide = true)]
     installsuffix: String,
+    // Packages are kept only in the cache.
+    #[arg(long, hide = true)]
+    _pkgdir: Option<String>,
     #[arg(long, hide = true)]
     _gccgoflags: Option<String>,
 
     #[arg(long, refuse = "running the tools through another program")]
     _toolexec: Option<String>,
-    #[arg(long, refuse = "a folder of installed packages")]
-    _pkgdir: Option<String>,
-    #[arg(long, refuse = "the race detector")]
-    _race: bool,
     #[arg(long, refuse = "the memory sanitizer")]
     _msan: bool,
     #[arg(long, refuse = "the address sanitizer")]
@@ -140,6 +142,7 @@ pub(crate) struct Options {
     pub runtime: Option<String>,
     /// No flag sets this, but a look at the packages: see `runtime`.
     pub packages_need_go_runtime: bool,
+    pub race: bool,
     pub coverage: Option<Coverage>,
     pub gcflags: ToolFlags,
     pub asmflags: ToolFlags,
@@ -196,7 +199,8 @@ impl Options {
             overlay: given(&flags.overlay),
             runtime: given(&flags.runtime),
             packages_need_go_runtime: false,
-            coverage: is_covered.then(|| Coverage::new(mode, patterns)).transpose()?,
+            race: flags.race,
+            coverage: is_covered.then(|| Coverage::new(mode, patterns, flags.race)).transpose()?,
             gcflags: ToolFlags::new("gcflags", &flags.gcflags)?,
             asmflags: ToolFlags::new("asmflags", &flags.asmflags)?,
             ldflags: ToolFlags::new("ldflags", &flags.ldflags)?,

@@ -29,8 +29,7 @@ struct Test {
 
 /// The `-short` tests of the standard library. Each top-level test counts as one.
 pub fn standard_library(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
-    let listed = Finished::expect(&mut toolchain.go(toolchain.scratch(), ["list", "std"]))?;
-    let listed = String::from_utf8_lossy(&listed);
+    let listed = list_standard(toolchain)?;
     let paths = selection.pick(listed.lines().collect(), |path| path);
     let exclusions = toolchain.exclusions(include_str!("../exclusions/std.tsv"))?;
     let mut tally = run_packages(toolchain, &paths, &exclusions, &|_| {})?;
@@ -38,6 +37,20 @@ pub fn standard_library(toolchain: &Toolchain, selection: &Selection<'_>) -> Out
         tally.expect_all(&exclusions);
     }
     Ok(tally)
+}
+
+/// The same under `-race`, where any report fails a test. `runtime/race` has the cases that must
+/// be reported.
+pub fn with_race_detector(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
+    let listed = list_standard(toolchain)?;
+    let paths = selection.pick(listed.lines().collect(), |path| path);
+    let exclusions = Exclusions::for_runtime(include_str!("../exclusions/std.tsv"), "go");
+    run_packages(toolchain, &paths, &exclusions, &|go| _ = go.arg("-race").env("CGO_ENABLED", "1"))
+}
+
+fn list_standard(toolchain: &Toolchain) -> Outcome<String> {
+    let listed = Finished::expect(&mut toolchain.go(toolchain.scratch(), ["list", "std"]))?;
+    Ok(String::from_utf8_lossy(&listed).into())
 }
 
 /// Runs the tests of packages of the standard library. A test is called `path.TestName`, or

@@ -16,6 +16,7 @@ const TOOL: Tool = Tool {
 
   language  the language tests in $GOROOT/test
   std       the standard library's own tests, with -short
+  race      the same with -race, and so the race detector's own tests too
   blackbox  the tests of Go's runtime that need none of its insides, on our runtime
   corpus    the tests of the third-party libraries in tests/corpus.tsv
   assembly  that asm makes of compile -emit=asm the same object, for each package of std
@@ -78,6 +79,7 @@ fn run(args: &[String], context: &Context) -> ToolResult {
     let tally = match *suite {
         "language" => language::run(&toolchain, &selection, flags.action.as_deref()),
         "std" => go_test::standard_library(&toolchain, &selection),
+        "race" => go_test::with_race_detector(&toolchain, &selection),
         "blackbox" => blackbox::run(&toolchain, &selection),
         "assembly" => round_trip::run(&toolchain, "std", &selection),
         "exports" => exports::run(&toolchain, &selection, &|line| context.stdout.write(line)),

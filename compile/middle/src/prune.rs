@@ -102,9 +102,16 @@ pub(crate) fn is_pure(types: &Types, body: &Body, expr: ExprId) -> bool {
     pure
 }
 
-/// Whether a pure expression reads a variable that another goroutine may write.
-fn may_race(body: &Body, expr: ExprId) -> bool {
+/// Whether a pure expression reads memory that another goroutine may write.
+pub(crate) fn may_race(types: &Types, body: &Body, expr: ExprId) -> bool {
+    let kind_of = |operand: ExprId| types.underlying_kind(body[operand].ty);
     match body[expr].kind {
+        ExprKind::Builtin(Builtin::Len, args)
+            if let TypeKind::Map { .. } = kind_of(body[args][0]) =>
+        {
+            true
+        }
+        ExprKind::Convert(operand) if let TypeKind::Slice(_) = kind_of(operand) => true,
         ExprKind::Global(_) => true,
         ExprKind::Local(local) => {
             let flags = body[local].flags;
@@ -114,7 +121,7 @@ fn may_race(body: &Body, expr: ExprId) -> bool {
         ExprKind::AddressOf(_) => false,
         _ => {
             let mut races = false;
-            body.for_each_operand(expr, |operand| races = races || may_race(body, operand));
+            body.for_each_operand(expr, |operand| races = races || may_race(types, body, operand));
             races
         }
     }
@@ -208,7 +215,7 @@ impl Pruner<'_, '_> {
     /// Whether nobody could tell if an expression were not evaluated.
     fn is_idle(&self, expr: ExprId) -> bool {
         is_pure(self.usage.types, self.body, expr)
-            && (self.reads == Reads::Removable || !may_race(self.body, expr))
+            && (self.reads == Reads::Removable || !may_race(self.usage.types, self.body, expr))
     }
 
     fn is_needed(&self, local: LocalId) -> bool {

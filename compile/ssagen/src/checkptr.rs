@@ -52,6 +52,7 @@ impl Lower<'_> {
         let types = self.cx.program.types;
         let known = self.frame.hidden_pointers.len();
         let (value, ty) = (self.scalar(operand), self.scalar_type(to));
+        self.exempt_from_audit(value);
         let pointer = self.reinterpret(value, ty);
         if self.class_of(operand) == Class::Unsigned {
             if !self.is_address_from_reflect(operand) {

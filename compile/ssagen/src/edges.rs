@@ -74,8 +74,8 @@ impl Lower<'_> {
         let (sym, index) = (edges.sym, edges.count);
         edges.count += 1;
 
-        // After 255 comes 1, so an edge that was taken never looks as if it was not. This is
-        // "NeverZero", from Fioraldi et al., "AFL++: Combining Incremental Steps of Fuzzing Research".
+        // After 255 comes 1, so an edge that was taken never looks as if it was not. This is the
+        // "NeverZero" rule of the fuzzer AFL++.
         let counter = Address::at(self.symbol(sym)).plus(index);
         let old = self.load(Type::I8, counter);
         let wraps = self.compare_with(Cond::Eq, old, -1);

@@ -201,9 +201,13 @@ impl Lower<'_> {
                 .map(|(&local, value)| self.snapshot(body[local].ty, value))
                 .collect();
         }
-        for (&local, value) in results.iter().zip(&operands).filter(|&(&local, _)| is_seen(local)) {
-            let place = self.locate_local(local);
-            self.write_place(body[local].ty, place, value.clone());
+        for ((&local, value), &expr) in results.iter().zip(&operands).zip(values) {
+            // To the race detector, as with gc, a result that returns itself is not written.
+            let is_unchanged = self.notes.is_raced && self.is_local(expr, local);
+            if is_seen(local) && !is_unchanged {
+                let place = self.locate_local(local);
+                self.write_place(body[local].ty, place, value.clone());
+            }
         }
         if self.frame.defers.any() {
             self.run_defers();

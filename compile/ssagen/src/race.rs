@@ -85,10 +85,9 @@ impl Lower<'_> {
     /// Checks a read of an operand, and gives one that needs no further check.
     #[inline]
     pub(crate) fn check_read(&mut self, ty: TypeId, operand: Operand) -> Operand {
-        if let Operand::Memory(address) = operand {
-            self.check_access(Access::Read, ty, address);
-        }
-        operand.unwatched()
+        let Operand::Memory(address) = operand else { return operand };
+        self.check_access(Access::Read, ty, address);
+        Operand::Memory(Address { is_shared: false, ..address })
     }
 
     #[inline]
@@ -154,16 +153,5 @@ impl Lower<'_> {
         }
         self.b.pos = statement;
         pcs.base
-    }
-}
-
-impl Operand {
-    /// The same operand, with its accesses hidden from the detector.
-    #[inline]
-    pub(crate) fn unwatched(self) -> Self {
-        match self {
-            Self::Memory(address) => Self::Memory(Address { is_shared: false, ..address }),
-            other => other,
-        }
     }
 }

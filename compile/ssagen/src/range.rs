@@ -120,7 +120,7 @@ impl Lower<'_> {
         (kinds.next().is_none() && turn.value.is_none() && may_replace).then_some(found)
     }
 
-    fn is_local(&self, expr: ExprId, local: LocalId) -> bool {
+    pub(crate) fn is_local(&self, expr: ExprId, local: LocalId) -> bool {
         matches!(self.body[expr].kind, ExprKind::Local(other) if other == local)
     }
 

@@ -113,6 +113,11 @@ impl Lower<'_> {
         if let ExprKind::MapIndex(map, key) = self.body[place].kind {
             return self.map_assign(map, key, value);
         }
+        // An inlined `return result` comes to this. As with gc, it is no write.
+        if self.notes.is_raced && self.is_same_local(place, value) {
+            self.value(value);
+            return;
+        }
         if self.assign_in_place(place, value) {
             return;
         }
@@ -136,6 +141,10 @@ impl Lower<'_> {
         self.write_place(ty, target, operand);
     }
 
+    fn is_same_local(&self, a: ExprId, b: ExprId) -> bool {
+        matches!(self.body[a].kind, ExprKind::Local(local) if self.is_local(b, local))
+    }
+
     /// Handles the assignments that need to write less than a whole new value, and says whether
     /// this was one.
     fn assign_in_place(&mut self, place: ExprId, value: ExprId) -> bool {
@@ -148,7 +157,7 @@ impl Lower<'_> {
                     && !self.may_lie_in_own_elements(ty) =>
             {
                 let home = self.address_of(place);
-                let slice = self.parts(ty, Operand::Memory(home).unwatched());
+                let slice = self.parts(ty, Operand::Memory(home));
                 self.at(value, |this| this.append(value, slice, Some(home)));
                 self.check_access(Access::Write, ty, home);
             }
@@ -199,8 +208,7 @@ impl Lower<'_> {
             return self.map_update(op, map, key, value);
         }
         let target = self.locate_place(place);
-        // Whatever races with the read races with the write.
-        let old = self.parts(ty, target.clone().unwatched());
+        let old = self.parts(ty, target.clone());
         let new = self.arithmetic(op, ty, &old, value);
         self.write_place(ty, target, Operand::Scalars(new));
     }

@@ -137,7 +137,8 @@ fn visit(func: &Func, symbols: &Symbols, value: Value, known: &mut Knowledge) ->
 
 impl Known {
     fn covers(&self, later: &Region, later_writes: bool) -> bool {
-        matches!(*self, Self::Access { region, writes } if region.covers(later) && writes >= later_writes)
+        let Self::Access { region, writes } = *self else { return false };
+        region.covers(later) && (writes || !later_writes)
     }
 }
 

@@ -109,6 +109,8 @@ fn switches(driver: &Driver, package: &Package) -> impl Iterator<Item = &'static
         ("-complete", !(has_other_code || is_standard && INCOMPLETE.contains(&package.path()))),
         ("-nolocalimports", true),
         ("-d=libfuzzer", package.counts_edges),
+        ("-race", driver.options.race),
+        ("-raceshortcuts", driver.has_race_shortcuts),
         ("-widevectors", crate::runtime::allows_wide_vectors(driver)),
     ];
     let chosen = all.into_iter().filter_map(|(switch, is_on)| is_on.then_some(switch));

@@ -85,6 +85,7 @@ impl BuildInfo<'_> {
                 if options.trimpath { String::new() } else { options.ldflags.written.clone() },
             ),
             ("-cover", if options.coverage.is_some() { "true".into() } else { String::new() }),
+            ("-race", if options.race { "true".into() } else { String::new() }),
             ("-tags", options.tags.join(",")),
             ("-trimpath", if options.trimpath { "true".into() } else { String::new() }),
             ("DefaultGODEBUG", self.godebug.into()),

@@ -21,7 +21,7 @@ use crate::files::{join, parent};
 use crate::key::{Hasher, Key};
 use crate::load::{Package, PackageId};
 use crate::options::as_flag;
-use crate::{Result, runtime};
+use crate::{Result, race, runtime};
 
 /// Where an executable goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,9 +79,11 @@ impl Builder<'_> {
             return Err(ProgramError::NotRunnable(mode.name()));
         }
 
-        // A test always imports the runtime, and perhaps a copy of its own.
-        let runtime = graph.standard("runtime").filter(|_| package.test_main.is_none());
-        let mut packages = graph.closure([main].into_iter().chain(runtime));
+        // A test always imports these, and perhaps copies of its own.
+        let implied = ["runtime"].into_iter().chain(driver.options.race.then_some(race::PACKAGE));
+        let implied = implied.filter(|_| package.test_main.is_none());
+        let mut packages =
+            graph.closure(implied.filter_map(|path| graph.standard(path)).chain([main]));
         let own_flags = flags_for(&driver.options.ldflags, package, &driver.env);
         let linker = self.bridge_to_c(own_flags, &mut packages)?;
         packages.retain(|&id| graph[id].has_code() || !graph[id].errors.is_empty());
@@ -95,6 +97,7 @@ impl Builder<'_> {
             (!godebug.is_empty()).then(|| format!("-X=runtime.godebugDefault={godebug}")),
         );
         flags.extend(is_test.then(|| "-X=testing.testBinary=1".into()));
+        flags.extend(driver.options.race.then(|| "-race".into()));
         // Nobody opens a debugger on an executable that is only run.
         flags.extend((!matches!(destination, Destination::File(_))).then(|| "-w".into()));
         flags.extend(linker.map(|command| format!("-extld={command}")));

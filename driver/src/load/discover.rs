@@ -41,6 +41,7 @@ impl<'a> Discovery<'a> {
         let driver = resolver.driver;
         let mut tags = driver.options.tags.clone();
         tags.extend(driver.env.uses_cgo().then(|| "cgo".into()));
+        tags.extend(driver.options.race.then(|| "race".into()));
         Self {
             resolver,
             tags: Tags::new(&tags, &driver.configuration),

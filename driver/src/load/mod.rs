@@ -39,7 +39,7 @@ use self::resolve::Resolver;
 use self::workspace::Workspace;
 use crate::driver::Driver;
 use crate::files::{base_name, parent};
-use crate::{Result, coverage};
+use crate::{Result, coverage, race};
 
 /// What the generated main package of a test imports.
 pub(crate) const TEST_MAIN_IMPORTS: [&str; 4] =
@@ -147,7 +147,8 @@ impl<'a> Request<'a> {
             self.driver.env.uses_cgo() && crate::cgo::is_implied(&self.driver.options);
         let implied = || {
             let for_tests = TEST_MAIN_IMPORTS.iter().filter(|_| self.tests == Tests::With);
-            let for_linker = needs_bridge.then_some(&crate::cgo::RUNTIME);
+            let for_linker = needs_bridge.then_some(&crate::cgo::RUNTIME).into_iter();
+            let for_linker = for_linker.chain(self.driver.options.race.then_some(&race::PACKAGE));
             ["runtime"].iter().chain(for_linker).chain(for_tests).chain(for_coverage())
         };
         discovery.read(

@@ -52,6 +52,7 @@ fn checks_cgo_writes(env: &Env) -> bool {
 fn flags_need_go(options: &Options) -> bool {
     // Only Go's runtime has the playground's clock.
     options.packages_need_go_runtime
+        || options.race
         || crate::cgo::is_implied(options)
         || options.tags.iter().any(|tag| tag == "faketime")
         || options.coverage.as_ref().is_some_and(Coverage::includes_runtime)

@@ -11,13 +11,13 @@ use tuco_text::quote;
 
 use super::functions::{self, Role, SignatureError};
 use crate::build::ProgramError;
-use crate::coverage;
 use crate::driver::Driver;
 use crate::files::{join, shorten};
 use crate::load::lexer::Position;
 use crate::load::{
     EmbedError, Embeds, Graph, Import, Location, Package, PackageId, Source, TEST_MAIN_IMPORTS,
 };
+use crate::{coverage, race};
 
 /// The names under which the main package imports the tested package and the external test.
 const ALIASES: [&str; 2] = ["internal", "external"];
@@ -101,6 +101,7 @@ pub(super) fn add(
     let mut main_imports: Vec<_> = TEST_MAIN_IMPORTS
         .iter()
         .chain(coverage.map(|_| &coverage::FOR_TESTS))
+        .chain(driver.options.race.then_some(&race::PACKAGE))
         .map(|path| import(graph, graph.standard(path).expect("it was loaded")))
         .collect();
     copies.copy_importers(graph, imports.external.iter().chain(&main_imports), &plain.for_test);

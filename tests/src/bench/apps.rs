@@ -11,14 +11,24 @@ use crate::{Finished, Outcome, Toolchain};
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benchmarks/apps");
 const COMMON: &str = "common.go";
 const ROUNDS: usize = 7;
+/// The programs then take ten times as long.
+const RACE_ROUNDS: usize = 2;
 
-pub(super) fn compare(bench: &Bench<'_>) -> Outcome {
+/// How the programs are built and run.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mode {
+    Default,
+    Race,
+}
+
+pub(super) fn compare(bench: &Bench<'_>, mode: Mode) -> Outcome {
+    let flag = if mode == Mode::Race { " with `-race`" } else { "" };
     let mut rows = Vec::new();
     for source in tuco_testkit::inputs(FOLDER, ".go").iter().filter(|path| !path.ends_with(COMMON))
     {
         let name = source.file_stem().unwrap_or_default().to_string_lossy();
-        let costs = time_app(bench, source).map_err(|why| format!("{name}: {why}"))?;
-        bench.cost_row(&format!("App: {name}"), costs);
+        let costs = time_app(bench, source, mode).map_err(|why| format!("{name}: {why}"))?;
+        bench.cost_row(&format!("App{flag}: {name}"), costs);
         rows.push(costs);
     }
 
@@ -30,9 +40,9 @@ pub(super) fn compare(bench: &Bench<'_>) -> Outcome {
     ];
     for (title, measure) in measures {
         let ratios: Vec<_> = rows.iter().map(|&[gc, tuco]| measure(gc) / measure(tuco)).collect();
-        bench.summary_row(&format!("Apps' {title}, geometric mean"), geometric_mean(&ratios));
+        bench.summary_row(&format!("Apps' {title}{flag}, geometric mean"), geometric_mean(&ratios));
         bench.summary_row(
-            &format!("Apps' {title}, worst row"),
+            &format!("Apps' {title}{flag}, worst row"),
             ratios.into_iter().fold(f64::INFINITY, f64::min),
         );
     }
@@ -41,9 +51,10 @@ pub(super) fn compare(bench: &Bench<'_>) -> Outcome {
 
 /// Each side's least time and CPU time, and its median peak of memory. Every run must print the
 /// same checksum.
-fn time_app(bench: &Bench<'_>, source: &Path) -> Outcome<Pair<Cost>> {
-    bench.each(|toolchain| build(toolchain, source))?;
-    let rounds = bench.rounds(ROUNDS).map(|_| bench.each(run)).collect::<Outcome<Vec<_>>>()?;
+fn time_app(bench: &Bench<'_>, source: &Path, mode: Mode) -> Outcome<Pair<Cost>> {
+    bench.each(|toolchain| build(toolchain, source, mode))?;
+    let rounds = if mode == Mode::Race { RACE_ROUNDS } else { ROUNDS };
+    let rounds = bench.rounds(rounds).map(|_| bench.each(run)).collect::<Outcome<Vec<_>>>()?;
 
     let (wanted, _) = &rounds[0][0];
     if let Some((other, _)) =
@@ -64,8 +75,13 @@ fn time_app(bench: &Bench<'_>, source: &Path) -> Outcome<Pair<Cost>> {
     }))
 }
 
-fn build(toolchain: &Toolchain, source: &Path) -> Outcome {
+fn build(toolchain: &Toolchain, source: &Path, mode: Mode) -> Outcome {
     let mut build = go(toolchain, &["build", "-o", "app"]);
+    if mode == Mode::Race {
+        // This library fails the checks of unsafe pointers, with gc too.
+        let unchecked = "-gcflags=github.com/yuin/gopher-lua=-d=checkptr=0";
+        build.args(["-race", unchecked]).env("CGO_ENABLED", "1");
+    }
     build
         .arg(source)
         .arg(Path::new(FOLDER).join(COMMON))
@@ -81,6 +97,8 @@ fn run(toolchain: &Toolchain) -> Outcome<(String, Cost)> {
     let output = dir.join("app.out");
     let describe = |error: std::io::Error| format!("{}: {error}", output.display());
     let stdout = File::create(&output).map_err(describe)?;
-    let cost = measure_into(&mut toolchain.unlimited_command(dir.join("app"), dir), stdout.into())?;
+    let mut app = toolchain.unlimited_command(dir.join("app"), dir);
+    // The race detector would wait a second before the program exits.
+    let cost = measure_into(app.env("GORACE", "atexit_sleep_ms=0"), stdout.into())?;
     Ok((fs::read_to_string(&output).map_err(describe)?, cost))
 }

@@ -1,10 +1,10 @@
-//! What coverage costs, and how fast the fuzzer runs.
+//! What coverage and the race detector cost, and how fast the fuzzer runs.
 
 use std::fs;
 use std::process::Command;
 
 use super::building::empty_cache;
-use super::{Bench, go, measure, with_cache, write};
+use super::{Bench, apps, go, measure, with_cache, write};
 use crate::{Finished, Outcome, Toolchain};
 
 const PACKAGE: &str = "encoding/json";
@@ -36,13 +36,20 @@ pub(super) fn coverage(bench: &Bench<'_>) -> Outcome {
     Ok(())
 }
 
-/// For tuco this includes compiling Go's programs that the build runs.
+pub(super) fn race(bench: &Bench<'_>) -> Outcome {
+    cold_test_build(bench, &["-race", "-cover"])?;
+    apps::compare(bench, apps::Mode::Race)
+}
+
+/// This includes the C compiler's time, and for tuco that of compiling `cmd/cover` and `cmd/cgo`.
 fn cold_test_build(bench: &Bench<'_>, flags: &[&str]) -> Outcome {
     let job = format!("`test -c {} {PACKAGE}`, empty cache", flags.join(" "));
     bench.time(&job, 1, |toolchain| {
         _ = fs::remove_file(toolchain.scratch().join("json.test"));
         let args = [&["test", "-c", "-vet=off"], flags, &[PACKAGE]].concat();
-        Ok(with_cache(go(toolchain, &args), &empty_cache(toolchain)))
+        let mut command = with_cache(go(toolchain, &args), &empty_cache(toolchain));
+        command.envs(flags.contains(&"-race").then_some(("CGO_ENABLED", "1")));
+        Ok(command)
     })
 }
 

@@ -24,20 +24,21 @@ type Pair<T> = [T; 2];
 /// Measures one or more rows, and prints them as it goes.
 type Group = fn(&Bench<'_>) -> Outcome;
 
-const GROUPS: [(&str, Group); 15] = [
+const GROUPS: [(&str, Group); 16] = [
     ("hello", building::hello),
     ("std", building::standard_library),
     ("compiler", building::compiler),
     ("link", building::link),
     ("edit", building::edit),
     ("size", building::sizes),
-    ("apps", apps::compare),
+    ("apps", |bench| apps::compare(bench, apps::Mode::Default)),
     ("library", running::library),
     ("generics", running::generics),
     ("loops", running::loops),
     ("work", running::real_work),
     ("coverage", instrumented::coverage),
     ("fuzz", instrumented::fuzzing),
+    ("race", instrumented::race),
     ("runtime", runtimes::compare),
     ("service", service::compare),
 ];

@@ -187,6 +187,10 @@ impl Simplifier<'_> {
             return false;
         }
         let is_wrapper = || matches!(self.middle.program.funcs.key(func), FuncKey::Method(..));
+        // The report of a race shows a wrapper only if it has a frame, as it does with gc.
+        if self.options.race.is_some() && is_wrapper() {
+            return false;
+        }
         let fits =
             |cost| !self.inliner.big_caller || cost <= inline::BIG_CALLER_BUDGET || is_wrapper();
         let is_cheap = self.middle.inline_cost(func).is_ok_and(fits);

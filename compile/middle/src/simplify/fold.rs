@@ -10,7 +10,7 @@ use tuco_ir::{BinaryOp, Builtin, Expr, ExprId, ExprKind, UnaryOp};
 use tuco_types::{Basic, TypeId};
 
 use super::Simplifier;
-use crate::prune::is_pure;
+use crate::prune::{is_pure, may_race};
 
 impl Simplifier<'_> {
     pub(super) fn fold(&mut self, expr: ExprId) {
@@ -112,11 +112,14 @@ impl Simplifier<'_> {
             (ExprKind::Bool(truth), _) if truth == deciding => Some(ExprKind::Bool(truth)),
             (ExprKind::Bool(_), _) => self.same_type(right, ty),
             (_, ExprKind::Bool(truth)) if truth != deciding => self.same_type(left, ty),
-            (_, ExprKind::Bool(truth)) if is_pure(self.types, self.body, left) => {
-                Some(ExprKind::Bool(truth))
-            }
+            (_, ExprKind::Bool(truth)) if self.may_drop(left) => Some(ExprKind::Bool(truth)),
             _ => None,
         }
+    }
+
+    fn may_drop(&self, expr: ExprId) -> bool {
+        is_pure(self.types, self.body, expr)
+            && !(self.options.race.is_some() && may_race(self.types, self.body, expr))
     }
 
     fn comparison(&self, op: BinaryOp, left: ExprId, right: ExprId) -> Option<bool> {
