@@ -111,7 +111,7 @@ impl Builder<'_> {
 
         if self.driver.options.print_commands {
             let shell = self.shell();
-            let folder = shell.word(&self.tool_dir(package));
+            let folder = shell.word(self.tool_dir(package));
             self.print(format!("cd {folder}\n{}", shell.steps(&steps, &[])));
         }
         if self.driver.options.dry_run { Ok(()) } else { self.perform_quietly(id, &steps) }
