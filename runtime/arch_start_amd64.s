@@ -75,6 +75,11 @@ TEXT _rt0_amd64_linux(SB), NOSPLIT|NOFRAME, $0
 	MOVQ	SP, R12
 	JMP	·rt0_go(SB)
 
+// The C library calls main if the C linker made the program. argc is still just below argv.
+TEXT main(SB), NOSPLIT|NOFRAME, $0
+	LEAQ	-8(SI), R12
+	JMP	·rt0_go(SB)
+
 // rt0_go turns the first thread into m0, with the kernel's stack as its g0, and starts Go.
 TEXT ·rt0_go(SB), NOSPLIT|NOFRAME|TOPFRAME, $0
 	SUBQ	$32, SP
@@ -98,14 +103,23 @@ TEXT ·rt0_go(SB), NOSPLIT|NOFRAME|TOPFRAME, $0
 	MOVQ	BX, g_m(R14)
 	MOVQ	R14, m_g0(BX)
 	MOVQ	R14, m_tls(BX)
-	XORPS	X15, X15
+#ifndef const_iscgo
+	CMPB	·iscgo(SB), $0
+	JEQ	alone
+	CALL	·shareFirstThread(SB)
+	MOVQ	R12, 16(SP)
+	JMP	start
+#endif
 
+alone:
 	// Assembly outside the runtime finds g at -8(FS).
 	MOVL	$0x1002, DI // ARCH_SET_FS
 	LEAQ	(m_tls+8)(BX), SI
 	MOVL	$const_sysArchPrctl, AX
 	SYSCALL
 
+start:
+	XORPS	X15, X15
 	CALL	·check<ABIInternal>(SB)
 	MOVQ	16(SP), AX
 	CALL	·args<ABIInternal>(SB)

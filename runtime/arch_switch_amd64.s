@@ -4,6 +4,11 @@
 #include "funcdata.h"
 #include "textflag.h"
 
+// SET_G makes gp the thread's g. The slot is m.tls, or is in C's thread-local storage.
+#define SET_G(gp, tmp) \
+	MOVQ	TLS, tmp; \
+	MOVQ	gp, 0(tmp)(TLS*1)
+
 // SAVE_PLACE records in g.sched how to return to the caller of the current frameless function.
 #define SAVE_PLACE(tmp) \
 	MOVQ	0(SP), tmp; \
@@ -12,16 +17,15 @@
 	MOVQ	tmp, (g_sched+gobuf_sp)(R14); \
 	MOVQ	BP, (g_sched+gobuf_bp)(R14)
 
-// ENTER_G0 makes the g0 of thread mp current, on an empty stack.
+// ENTER_G0 makes the g0 of thread mp current, on an empty stack. It overwrites mp.
 #define ENTER_G0(mp) \
 	MOVQ	m_g0(mp), R14; \
-	MOVQ	R14, m_tls(mp); \
+	SET_G(R14, mp); \
 	MOVQ	(g_sched+gobuf_sp)(R14), SP
 
 // func gogo(gp *g)
 TEXT ·gogo<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-8
-	MOVQ	g_m(AX), BX
-	MOVQ	AX, m_tls(BX)
+	SET_G(AX, BX)
 	MOVQ	AX, R14
 	MOVQ	(g_sched+gobuf_sp)(AX), SP
 	MOVQ	(g_sched+gobuf_bp)(AX), BP
@@ -57,7 +61,7 @@ switch:
 	CALL	AX
 	MOVQ	g_m(R14), BX
 	MOVQ	m_curg(BX), R14
-	MOVQ	R14, m_tls(BX)
+	SET_G(R14, BX)
 	MOVQ	(g_sched+gobuf_sp)(R14), CX
 	LEAQ	-8(CX), SP
 	RET

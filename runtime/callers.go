@@ -59,7 +59,8 @@ type Frame struct {
 // Frames iterates over the calls that a list of return addresses stands for.
 type Frames struct {
 	pcs     []uintptr
-	pending call // an inlined call's caller, which pcs leaves out
+	pending call     // an inlined call's caller, which pcs leaves out
+	inC     *cSymbol // if more calls were inlined at pcs[0], in C
 }
 
 // CallersFrames prepares to describe the addresses that Callers returned.
@@ -68,6 +69,11 @@ func CallersFrames(callers []uintptr) *Frames { return &Frames{pcs: callers} }
 
 // Next returns the next call, and whether there are more after it.
 func (ci *Frames) Next() (frame Frame, more bool) {
+	if describesC() {
+		if frame, ok := ci.nextInC(); ok {
+			return frame, len(ci.pcs) > 0
+		}
+	}
 	c := ci.pending
 	if ci.pending = (call{}); c.fn == nil {
 		if !ci.skipUnknown() {
@@ -94,9 +100,9 @@ func (ci *Frames) Next() (frame Frame, more bool) {
 	return frame, ci.skipUnknown()
 }
 
-// skipUnknown drops addresses that are not in Go code, and reports whether any are left.
+// skipUnknown drops addresses that nothing describes, and reports whether any are left.
 func (ci *Frames) skipUnknown() bool {
-	for len(ci.pcs) > 0 && findFunc(ci.pcs[0]) == nil {
+	for len(ci.pcs) > 0 && findFunc(ci.pcs[0]) == nil && !describesC() {
 		ci.pcs = ci.pcs[1:]
 	}
 	return len(ci.pcs) > 0

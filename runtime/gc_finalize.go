@@ -287,7 +287,7 @@ func unique_awaitCleanups(timeout int64) bool { return awaitCleanups(timeout) }
 func sync_awaitCleanups(timeout int64) bool { return awaitCleanups(timeout) }
 
 // A Pinner keeps objects alive and in place until Unpin. Heap objects never move, so it only has to
-// hold them.
+// hold them, and to tell cgo's checks.
 type Pinner struct{ pinned *[]any }
 
 // Pin pins the object that pointer points into.
@@ -303,11 +303,17 @@ func (p *Pinner) Pin(pointer any) {
 		p.pinned = new([]any)
 	}
 	*p.pinned = append(*p.pinned, pointer)
+	if iscgo {
+		addPin(uintptr(efaceOf(&pointer).data))
+	}
 }
 
 // Unpin releases every object that p has pinned.
 func (p *Pinner) Unpin() {
 	if p.pinned != nil {
+		if iscgo {
+			removePins(*p.pinned)
+		}
 		clear(*p.pinned)
 		*p.pinned = (*p.pinned)[:0]
 	}

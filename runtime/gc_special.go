@@ -17,6 +17,7 @@ const (
 	specialCleanup                      // fn points to the call to make, and id tells it from others
 	specialProfile                      // id is the address of the bucket
 	specialBubble                       // id is the synctest bubble's
+	specialPin                          // data is the object, which therefore never dies
 )
 
 type special struct {

@@ -96,22 +96,7 @@ func coverage_getCovCounterList() []rtcov.CovCounterBlob {
 	return []rtcov.CovCounterBlob{{Counters: (*uint32)(pointerTo(md.covctrs)), Len: uint64(md.ecovctrs-md.covctrs) / 4}}
 }
 
-// Package syscall calls this only if cgo has given it the address of a C function.
-//
-//go:linkname syscall_cgocaller syscall.cgocaller
-func syscall_cgocaller(unsafe.Pointer, ...uintptr) uintptr { panic(needsGoRuntime("calling C")) }
-
 // go4.org/unsafe/assume-no-moving-gc asks this.
 //
 //go:linkname heapObjectsCanMove
 func heapObjectsCanMove() bool { return false }
-
-// NumCgoCall returns the number of calls to C, of which there are none.
-func NumCgoCall() int64 { return 0 }
-
-// SetCgoTraceback registers functions that describe C frames, of which there are none.
-func SetCgoTraceback(version int, traceback, context, symbolizer unsafe.Pointer) {
-	if version != 0 {
-		panic("unsupported version")
-	}
-}

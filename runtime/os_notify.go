@@ -4,7 +4,6 @@
 package runtime
 
 import (
-	"internal/abi"
 	"internal/runtime/atomic"
 	_ "unsafe" // for go:linkname
 )
@@ -67,7 +66,7 @@ func setHandler(sig uint32, action uintptr) uintptr {
 	if !adjustable(sig) {
 		return actionDefault
 	}
-	changeSet(&signals.handled, sig, action > actionIgnore)
+	changeSet(&signals.handled, sig, action == signalEntry())
 	return setSignalAction(sig, action)
 }
 
@@ -77,9 +76,12 @@ func signal_enable(sig uint32) {
 		return
 	}
 	changeSet(&signals.wanted, sig, true)
+	if inLibrary() && adjustable(sig) && !sigset(signals.handled.Load()).has(sig) {
+		replacedHandlers[sig] = currentAction(sig).handler
+	}
 	ignoredByProgram := sigset(signals.ignored.Load()).has(sig)
 	changeSet(&signals.ignored, sig, false)
-	if setHandler(sig, abi.FuncPCABIInternal(sigtramp)) == actionIgnore && !ignoredByProgram {
+	if setHandler(sig, signalEntry()) == actionIgnore && !ignoredByProgram {
 		signals.startIgnored |= signalBit(sig) // a job signal, which start-up left alone
 	}
 	updateInheritedMask(sig)
@@ -93,6 +95,8 @@ func signal_disable(sig uint32) {
 	changeSet(&signals.wanted, sig, false)
 	switch {
 	case !sigset(signals.handled.Load()).has(sig): // there is no Notify to undo
+	case inLibrary() && !librarySignals.has(sig):
+		setHandler(sig, replacedHandlers[sig])
 	case signals.startIgnored.has(sig):
 		setHandler(sig, actionIgnore)
 	case jobSignals.has(sig):
@@ -121,7 +125,7 @@ func signal_ignored(sig uint32) bool {
 // updateInheritedMask deals with a signal that the process was started with blocked. While the
 // program listens for it, the monitor's thread lets it in.
 func updateInheritedMask(sig uint32) {
-	if (signals.inheritedMask &^ neededSignals).has(sig) {
+	if (signals.inheritedMask &^ admittedSignals()).has(sig) {
 		systemstack(ensureMonitor)
 		monitor.maskChanged.Store(true)
 		for monitor.wake.signal(); monitor.maskChanged.Load(); {
@@ -133,7 +137,7 @@ func updateInheritedMask(sig uint32) {
 // admitWantedSignals runs on the monitor's thread.
 func admitWantedSignals() {
 	if monitor.maskChanged.Load() {
-		setSignalMask(signals.inheritedMask &^ neededSignals &^ sigset(signals.wanted.Load()))
+		setSignalMask(signals.inheritedMask &^ admittedSignals() &^ sigset(signals.wanted.Load()))
 		monitor.maskChanged.Store(false)
 	}
 }

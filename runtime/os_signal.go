@@ -86,15 +86,24 @@ const (
 func sigtramp()
 func sigreturn__sigaction()
 
+// signalEntry returns the address of our handler.
+func signalEntry() uintptr {
+	if iscgo {
+		return abi.FuncPCABIInternal(cgoSigtramp)
+	}
+	return abi.FuncPCABIInternal(sigtramp)
+}
+
+type sigaction struct {
+	handler, flags, restorer uintptr
+	mask                     sigset
+}
+
 // setSignalAction returns the previous action.
 //
 //go:nosplit
 func setSignalAction(sig uint32, action uintptr) uintptr {
 	const flags = 0x4 | 0x4000000 | 0x8000000 | 0x10000000 // SIGINFO, RESTORER, ONSTACK, RESTART
-	type sigaction struct {
-		handler, flags, restorer uintptr
-		mask                     sigset
-	}
 	next := sigaction{action, flags, abi.FuncPCABIInternal(sigreturn__sigaction), allSignals}
 	var previous sigaction
 	syscall6(sysSigaction, uintptr(sig), addressOf(&next), addressOf(&previous), unsafe.Sizeof(next.mask), 0, 0)
@@ -117,12 +126,15 @@ func signalThread(mp *m, sig uint32) {
 func installSignalHandlers() {
 	signals.inheritedMask = setSignalMask(allSignals)
 	handled := ^(jobSignals | foreignSignals)
+	if iscgo {
+		handled &= prepareSignalsForC()
+	}
 	for sig := uint32(1); sig < sigCount; sig++ {
 		if !handled.has(sig) {
 			continue
 		}
 		// nohup, and shells that start a job in the background, rely on these staying ignored.
-		if setSignalAction(sig, abi.FuncPCABIInternal(sigtramp)) == actionIgnore && sig <= sigINT {
+		if setSignalAction(sig, signalEntry()) == actionIgnore && sig <= sigINT {
 			setSignalAction(sig, actionIgnore)
 			signals.startIgnored |= signalBit(sig)
 		}
@@ -131,12 +143,20 @@ func installSignalHandlers() {
 	signals.ignored.Store(uint64(signals.startIgnored))
 }
 
+// admittedSignals returns those that no thread may block while it runs Go.
+func admittedSignals() sigset {
+	if inLibrary() {
+		return neededSignals &^ (killSignals | dumpSignals&^faultSignals) // the program's business
+	}
+	return neededSignals
+}
+
 // enableSignals gives the thread its signal stack, and lets signals in.
 func enableSignals(mp *m) {
 	s := mp.gsignal.stack
 	description := [3]uintptr{s.lo, 0, s.size()}
 	syscall3(sysSigaltstack, addressOf(&description), 0, 0)
-	setSignalMask(signals.inheritedMask &^ neededSignals)
+	setSignalMask(signals.inheritedMask &^ admittedSignals())
 }
 
 type signalInfo struct {
@@ -270,6 +290,9 @@ func crashOnSignal(gp *g, sig uint32, info *signalInfo, context *signalContext) 
 		print(" addr=", hex(info.addr))
 	}
 	print("\n")
+	if gp.runsC(context) {
+		print("signal arrived during cgo execution\n")
+	}
 	if sig == sigILL && !info.fromProcess() {
 		// The next page may not be mapped.
 		print("instruction bytes:")
@@ -286,9 +309,13 @@ func crashOnSignal(gp *g, sig uint32, info *signalInfo, context *signalContext) 
 
 // dieFromSignal ends the process so that its parent sees the signal as the cause.
 func dieFromSignal(sig uint32) {
-	setSignalAction(sig, actionDefault)
-	setSignalMask(allSignals &^ signalBit(sig))
-	signalThread(getg().m, sig)
+	if iscgo {
+		dieAmongC(sig)
+	} else {
+		setSignalAction(sig, actionDefault)
+		setSignalMask(allSignals &^ signalBit(sig))
+		signalThread(getg().m, sig)
+	}
 	exit(immuneExitStatus(sig)) // the first process of a namespace is immune
 }
 

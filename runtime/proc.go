@@ -69,6 +69,7 @@ type g struct {
 	readies      uint8
 	fipsState    uint8
 	fipsBypass   bool
+	noCallback   bool // its call of C has promised not to call Go
 
 	trace goroutineTrace
 
@@ -97,7 +98,7 @@ func (gp *g) setStatus(status uint32) { storeRelease(&gp.atomicstatus.value, sta
 
 type m struct {
 	_       sys.NotInHeap
-	tls     *g // FS points just past this
+	tls     *g // FS points just past this, unless C is linked
 	self    *m
 	g0      *g // the system stack
 	gsignal *g // the signal stack
@@ -140,6 +141,7 @@ type m struct {
 	random     chacha8rand.State
 	frames     frameCache
 	trace      *traceWriter
+	cgo        cgoThread
 }
 
 // A processor's status, guarded by sched.lock.
@@ -185,6 +187,8 @@ type p struct {
 	sweepClass  int      // where it last found a span to sweep
 	marker      marker
 	barrier     barrierBuffer
+
+	cgoCalls int64
 }
 
 // A gQueue is a first-in, first-out list of goroutines.

@@ -92,6 +92,9 @@ func setSampleInterval(interval int64) {
 	if sampleTimers.perProcess {
 		setProcessTimer(0)
 	}
+	if iscgo {
+		sampleStrayThreads(interval)
+	}
 	sampleTimers.interval = interval
 	for mp := threads.all; mp != nil; mp = mp.nextAll {
 		mp.startSampleTimer()
@@ -100,11 +103,15 @@ func setSampleInterval(interval int64) {
 }
 
 func setProcessTimer(interval int64) {
+	armProcessTimer(interval)
+	sampleTimers.perProcess = interval != 0
+}
+
+func armProcessTimer(interval int64) {
 	const processCPUTime = 2
 	seconds, microseconds := interval/second, interval%second/microsecond
 	setting := [4]int64{seconds, microseconds, seconds, microseconds}
 	syscall3(sysSetitimer, processCPUTime, addressOf(&setting), 0)
-	sampleTimers.perProcess = interval != 0
 }
 
 func (mp *m) startSampleTimer() {
@@ -148,8 +155,15 @@ func sampleCPU(gp *g, info *signalInfo, context *signalContext) {
 	var pcs [64]uintptr
 	var f frame
 	var labels unsafe.Pointer
-	mp := gp.m
+	mp, n := gp.m, 0
 	switch {
+	case iscgo && (gp.runsC(context) || mp.isStray()):
+		if n = collectC(0, addressOf(context), pcs[:]); n == 0 {
+			pcs[0], n = context.rip+1, 1
+		}
+		if !mp.isStray() {
+			f.startAt(gp)
+		}
 	case gp == mp.curg && mp.clockSP != 0:
 		f.start(gp.stack, *wordAt(mp.clockSP), mp.clockSP+wordSize, false)
 	case context.rip == abi.FuncPCABIInternal(saveVectors):
@@ -158,7 +172,7 @@ func sampleCPU(gp *g, info *signalInfo, context *signalContext) {
 	default:
 		f.start(gp.stack, context.rip, context.rsp, true)
 	}
-	n := f.collect(0, pcs[:])
+	n += f.collect(0, pcs[n:])
 	if user := mp.curg; user != nil {
 		// Work on the system stack is charged to the goroutine that asked for it.
 		if labels = user.labels; user != gp {

@@ -121,7 +121,7 @@ func (r *metricReport) fill() {
 		r.fillCPU()
 	}
 	r.fillScheduler()
-	r.count("/cgo/go-to-c-calls:calls", 0)
+	r.count("/cgo/go-to-c-calls:calls", uint64(NumCgoCall()))
 	if !r.wants("/godebug/") {
 		return
 	}
@@ -242,7 +242,9 @@ func (r *metricReport) fillScheduler() {
 	var byStatus [gDead + 1]uint64
 	if r.wants("/sched/goroutines/") {
 		for gp := nextG(nil); gp != nil; gp = nextG(gp) {
-			byStatus[gp.status()]++
+			if !iscgo || !gp.awaitsForeignCall() {
+				byStatus[gp.status()]++
+			}
 		}
 	}
 

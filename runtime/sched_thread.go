@@ -68,8 +68,12 @@ func newThread() *m {
 // launch starts a thread. A thread that a goroutine has locked may be in a state that must not be
 // inherited, such as another namespace, so it leaves the job to the monitor.
 func launch(mp *m) {
-	if getg().m.lockedExternal != 0 {
+	if self := getg().m; self.lockedExternal != 0 || self.cgo.foreign {
 		requestLaunch(mp)
+		return
+	}
+	if iscgo {
+		launchPthread(mp)
 		return
 	}
 	const flags = 0x100 | 0x200 | 0x400 | 0x800 | 0x10000 | 0x40000 | // share all that threads share
@@ -123,6 +127,9 @@ func exitThread() {
 	threads.count--
 	mp.next, threads.retired = threads.retired, mp
 	threads.lock.unlock()
+	if iscgo {
+		returnThreadToC(mp)
+	}
 	syscall3(sysExitThread, 0, 0, 0)
 }
 
@@ -176,8 +183,10 @@ func UnlockOSThread() {
 	unpin(mp)
 }
 
+//go:nosplit
 func (mp *m) bind(gp *g) { mp.lockedg, gp.lockedm = gp, mp }
 
+//go:nosplit
 func (mp *m) unbindIfUnlocked() {
 	if mp.lockedInternal == 0 && mp.lockedExternal == 0 {
 		mp.lockedg, mp.curg.lockedm = nil, nil
@@ -212,6 +221,11 @@ func entersyscall() {
 	gp := getg()
 	gp.syscallsp, gp.syscallpc = sys.GetCallerSP(), sys.GetCallerPC()
 	trace(syscallBegins, gp, 0)
+	gp.offerProcessor()
+}
+
+//go:nosplit
+func (gp *g) offerProcessor() {
 	gp.setStatus(gSyscall)
 	pp := gp.m.p
 	pp.syscalls++

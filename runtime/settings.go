@@ -107,6 +107,9 @@ func readSettings() {
 	if !privileged() {
 		tracebackFloor = parseTraceback(getenv("GOTRACEBACK"))
 	}
+	if inLibrary() {
+		tracebackFloor |= traceAbort // a C program does not expect a library to exit
+	}
 	tracebackMode = tracebackFloor
 }
 
@@ -179,6 +182,11 @@ func (s countedSetting) IncNonDefault() {
 
 //go:linkname syscall_runtimeSetenv syscall.runtimeSetenv
 func syscall_runtimeSetenv(key, value string) {
+	changeCEnvironment(_cgo_setenv, key, value)
+	noteVariable(key, value)
+}
+
+func noteVariable(key, value string) {
 	if key != "GODEBUG" {
 		return
 	}
@@ -192,7 +200,13 @@ func syscall_runtimeSetenv(key, value string) {
 }
 
 //go:linkname syscall_runtimeUnsetenv syscall.runtimeUnsetenv
-func syscall_runtimeUnsetenv(key string) { syscall_runtimeSetenv(key, "") }
+func syscall_runtimeUnsetenv(key string) {
+	changeCEnvironment(_cgo_unsetenv, key, "")
+	noteVariable(key, "")
+}
 
 //go:linkname syscall_runtimeClearenv syscall.runtimeClearenv
-func syscall_runtimeClearenv(map[string]int) { syscall_runtimeSetenv("GODEBUG", "") }
+func syscall_runtimeClearenv(map[string]int) {
+	changeCEnvironment(_cgo_clearenv, "", "")
+	noteVariable("GODEBUG", "")
+}

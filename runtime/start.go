@@ -50,6 +50,12 @@ func args(top *uintptr) {
 	}
 	envp = unsafe.Slice((**byte)(pointerTo(env)), (aux-env)/wordSize)
 	aux += wordSize
+	if iscgo {
+		argv, envp = snapshot(argv), snapshot(envp)
+		for *wordAt(aux) == 0 {
+			aux += wordSize // C has removed a variable
+		}
+	}
 	n := uintptr(0)
 	for *wordAt(aux + n*wordSize) != 0 {
 		n += 2
@@ -61,12 +67,17 @@ func args(top *uintptr) {
 func osinit() {
 	m0.procid = uint64(syscall3(sysGettid, 0, 0, 0))
 	processID = uintptr(m0.procid)
+	if inLibrary() {
+		processID = uintptr(syscall3(sysGetpid, 0, 0, 0))
+	}
 	osPageSize = max(auxValue(auxPageSize), minOSPageSize)
 	findVDSOFunctions(auxValue(auxVDSO))
 	startTime = nanotime()
 	numCPU = countCPUs()
 	seedRandom(auxValue(auxRandom))
-	reopenStandardFiles()
+	if !inLibrary() {
+		reopenStandardFiles()
+	}
 }
 
 // detectFeatures needs the allocator, which until then uses only the baseline instructions.
@@ -99,6 +110,10 @@ func startMainGoroutine() {
 // mstart is where every thread, the first included, enters the scheduler.
 func mstart() {
 	mp := getg().m
+	if inLibrary() && !mp.cgo.launched {
+		setSignalMask(signals.inheritedMask)
+		leaveConstructor()
+	}
 	enableSignals(mp)
 	if mp == monitor.thread {
 		runMonitor()
@@ -128,11 +143,20 @@ func main() {
 	exithook.Gosched, exithook.Goid, exithook.Throw = Gosched, currentGoid, throw
 	runInitTasks(runtime_inittasks)
 	refuseRemovedSettings()
+	if iscgo {
+		startCgo()
+	}
 	runInitTasks(firstmoduledata.inittasks)
+	if iscgo {
+		admitForeignThreads()
+	}
 
 	mp.lockedInternal--
 	mp.unbindIfUnlocked()
 
+	if inLibrary() {
+		return
+	}
 	mainMain := main_main // an indirect call, as the linker places main.main
 	mainMain()
 

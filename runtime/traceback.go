@@ -88,6 +88,11 @@ func printOtherGoroutines(current *g) {
 
 func printGoroutine(gp *g, f *frame) {
 	printHeader(gp)
+	if context := getg().m.crashContext; iscgo && context != 0 && gp == getg().m.curg {
+		if gp.runsC((*signalContext)(pointerTo(context))) {
+			printCFrames(0, context)
+		}
+	}
 	printStack(f)
 	printOrigin(gp)
 }
@@ -203,6 +208,9 @@ func printCalls(f frame, everything bool, first, end int) (n int) {
 				f.printCall(c)
 			}
 			n++
+		}
+		if iscgo && first <= n && n < end && f.cContext() != 0 {
+			printCFrames(f.cContext(), 0)
 		}
 	}
 	if end != 0 && f.fn == nil && findFunc(f.pc) == nil {

@@ -212,6 +212,9 @@ func (f *frame) collect(skip int, pcs []uintptr) (n int) {
 			}
 			callee = c.source().funcID
 		}
+		if iscgo && n > 0 && f.cContext() != 0 {
+			n += collectC(f.cContext(), 0, pcs[n:])
+		}
 	}
 	return n
 }

@@ -59,10 +59,8 @@ pub(crate) enum ProgramError {
     ExternalWithoutCgo(String),
     #[error("-buildmode={0} makes a library, which cannot be run")]
     NotRunnable(&'static str),
-    #[error(
-        "cgo on tuco's runtime is not supported by tuco: leave out -runtime, or say -runtime=go"
-    )]
-    CgoOnOurRuntime,
+    #[error("plugins need Go's runtime: leave out -runtime and TUCORUNTIME, or say -runtime=go")]
+    PluginsOnOurRuntime,
 }
 
 impl Builder<'_> {
@@ -154,8 +152,9 @@ impl Builder<'_> {
         if !linked.clone().any(|package| package.path() == cgo::RUNTIME) {
             return Ok(None);
         }
-        if runtime::choice(&driver.env, &driver.options) == runtime::DEFAULT {
-            return Err(ProgramError::CgoOnOurRuntime);
+        let has_plugins = mode == BuildMode::Plugin || linked.clone().any(runtime::loads_plugins);
+        if has_plugins && runtime::choice(&driver.env, &driver.options) == runtime::DEFAULT {
+            return Err(ProgramError::PluginsOnOurRuntime);
         }
         let has_cxx = linked.any(|package| package.folder.has(Language::Cxx));
         Ok(Some(if has_cxx { Language::Cxx } else { Language::C }.command(&driver.env)))

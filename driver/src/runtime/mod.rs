@@ -53,7 +53,7 @@ fn flags_need_go(options: &Options) -> bool {
     // Only Go's runtime has the playground's clock.
     options.packages_need_go_runtime
         || options.race
-        || crate::cgo::is_implied(options)
+        || options.build_mode.is_library()
         || options.tags.iter().any(|tag| tag == "faketime")
         || options.coverage.as_ref().is_some_and(Coverage::includes_runtime)
 }
@@ -62,13 +62,18 @@ fn flags_need_go(options: &Options) -> bool {
 enum Need<'a> {
     /// It names a private symbol that ours does not offer.
     Symbol(&'a str),
-    /// It is the bridge to C, which every package with cgo imports.
-    Cgo,
+    /// It is package `plugin`.
+    Plugins,
+}
+
+/// Without cgo, package `plugin` only reports that it cannot.
+pub(crate) fn loads_plugins(package: &Package) -> bool {
+    package.path() == "plugin" && package.sources().any(|source| source.is_cgo())
 }
 
 fn package_needs_go<'a>(package: &'a Package, private: &PrivateSymbols<'_>) -> Option<Need<'a>> {
-    if package.path() == crate::cgo::RUNTIME {
-        return Some(Need::Cgo);
+    if loads_plugins(package) {
+        return Some(Need::Plugins);
     }
     private.first_named_by(package).map(Need::Symbol)
 }

@@ -51,7 +51,8 @@ impl<'a> PrivateSymbols<'a> {
         }
 
         let mut ours = Symbols::default();
-        for (name, source) in FILES {
+        // What ours has for cgo is there for `runtime/cgo`, and not for packages that imitate it.
+        for (name, source) in FILES.iter().filter(|(name, _)| !name.contains("cgo")) {
             ours.read(name, source);
         }
         let mut theirs = Symbols::default();

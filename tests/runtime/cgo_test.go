@@ -1,0 +1,54 @@
+package runtime_test
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func useCgo(t *testing.T) {
+	if _, err := exec.LookPath("gcc"); err != nil {
+		t.Skip(err)
+	}
+	t.Setenv("CGO_ENABLED", "1")
+	t.Setenv("CC", "gcc")
+}
+
+func TestLibraryForC(t *testing.T) {
+	useCgo(t)
+	archive, host := build(t, "library", "-buildmode=c-archive"), filepath.Join(t.TempDir(), "host")
+	run(t, "gcc", "-o", host, "testdata/host.c", archive, "-lpthread")
+	if got, want := run(t, host, "word"), "argument 4, recovered 1, signal 1, handled 1\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestCgo(t *testing.T) {
+	useCgo(t)
+	program := build(t, "withc")
+
+	for check, wanted := range map[string][]string{
+		"fault":         {"SIGSEGV", "signal arrived during cgo execution", "main._Cfunc_fault", "exit status 2"},
+		"foreign-fault": {"signal: segmentation fault"},
+		"foreign-exit":  {"runtime.Goexit called in a thread that was not created by Go runtime"},
+		"traced-fault":  {"[syscall]:\ninlined\n"},
+	} {
+		output, err := exec.Command(program, check).CombinedOutput()
+		for _, want := range wanted {
+			if got := fmt.Sprint(string(output), err); !strings.Contains(got, want) {
+				t.Errorf("%s: no %q in:\n%s", check, want, got)
+			}
+		}
+	}
+
+	t.Setenv("HANDLE_FAULTS", "1")
+	t.Setenv("GODEBUG", "gcverify=1")
+	for _, processors := range []string{"1", "4"} {
+		t.Setenv("GOMAXPROCS", processors)
+		for _, check := range []string{"calls", "nesting", "panics", "threads", "pointers", "signals", "traceback"} {
+			run(t, program, check)
+		}
+	}
+}

@@ -1,0 +1,15 @@
+int add(int a, int b);
+int failWith(int code);
+int descend(int depth);
+void callOnThreads(int threads, int calls);
+void callOnSmallStack(void);
+void callPanicky(void);
+void callRepeatedly(int calls);
+void look(void *p);
+void fault(void);
+void onThread(void (*f)(void));
+void raiseUser1(void);
+int survivesFault(void);
+void noteContext(void *);
+void listFrames(void *);
+void describe(void *);
