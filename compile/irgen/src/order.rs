@@ -93,8 +93,7 @@ impl Builder<'_> {
     /// Evaluates `expr` for its panics alone.
     pub fn discard(&mut self, expr: ExprId) {
         // Even a plain read of a variable matters to the race detector.
-        let is_temporary = matches!(self.body[expr].kind, ExprKind::Local(local) if self.body[local].name == Name::EMPTY);
-        if !self.is_constant(expr) && !is_temporary {
+        if !self.is_constant(expr) && self.as_temp(expr).is_none() {
             self.emit(StmtKind::Eval(expr), self.body[expr].pos);
         }
     }
