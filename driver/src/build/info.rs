@@ -73,7 +73,13 @@ impl BuildInfo<'_> {
         let options = &self.driver.options;
         let configuration = &self.driver.configuration;
         let (level_variable, level) = configuration.level_setting();
+        // A folder's path would make the executable depend on where it was built.
+        let runtime = runtime::choice(&self.driver.env, options);
+        let runtime = if is_folder(&runtime) { "custom".into() } else { runtime };
         let mut settings = vec![
+            // Ours come first, so that the rest ends as go's does.
+            ("tuco", env!("CARGO_PKG_VERSION").into()),
+            ("tuco.runtime", runtime),
             ("-asmflags", options.asmflags.written.clone()),
             ("-buildmode", options.build_mode.name().into()),
             // Tools read this as the ABI and the runtime's layout, which are gc's.
@@ -102,10 +108,6 @@ impl BuildInfo<'_> {
             ("GOOS", configuration.target.os.into()),
             (level_variable, level.into()),
         ]);
-        // A folder's path would make the executable depend on where it was built.
-        let runtime = runtime::choice(&self.driver.env, options);
-        let runtime = if is_folder(&runtime) { "custom".into() } else { runtime };
-        settings.extend([("tuco", env!("CARGO_PKG_VERSION").into()), ("tuco.runtime", runtime)]);
         if let Some(Revision { commit, time, is_modified, .. }) = self.revision {
             settings.extend([
                 ("vcs", "git".into()),
