@@ -50,7 +50,8 @@ func TestAddressSpaceGrowsWithTheHeap(t *testing.T) {
 }
 
 func TestHeapGrowsAroundAnotherMapping(t *testing.T) {
-	if !inOwnProcess(t, "GODEBUG=gcverify=1") {
+	// With huge pages the monitor may grow the heap ahead of need, which counts as released too.
+	if !inOwnProcess(t, "GODEBUG=gcverify=1,disablethp=1") {
 		return
 	}
 	const size = 5 << 20
