@@ -38,7 +38,9 @@ impl Driver {
     pub fn new(env: Env, options: Options) -> Result<Self> {
         let started = Instant::now();
         env.check_target()?;
-        let env = if options.race { race::prepare(env, &options)? } else { env };
+        if options.race {
+            race::check(&env, &options)?;
+        }
         let cache = Cache::open(&env)?;
         let replaced =
             options.overlay.as_ref().map(|name| overlay::read(name, &env)).transpose()?;

@@ -4,13 +4,14 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use tuco_platform::Release;
+use tuco_platform::{Release, Target};
 use tuco_tool::clean_path;
 use tuco_tool::goroot::{self, GorootError};
 use tuco_tool::{Context, ToolError, ToolResult};
 
-use crate::{Result, cgo, shadow};
+use crate::{Result, cgo, process, shadow};
 
 /// What the `go.env` of Go's own releases says.
 const GO_DEFAULTS: &str =
@@ -24,6 +25,7 @@ pub(crate) struct Env {
     pub goroot: String,
     pub version: String,
     configured: BTreeMap<String, String>,
+    has_c_compiler: OnceLock<bool>,
 }
 
 impl Env {
@@ -49,8 +51,13 @@ impl Env {
     }
 
     fn configure(context: &Context, goroot: String, version: String, defaults: &str) -> Self {
-        let mut env =
-            Self { context: context.clone(), goroot, version, configured: BTreeMap::new() };
+        let mut env = Self {
+            context: context.clone(),
+            goroot,
+            version,
+            configured: BTreeMap::new(),
+            has_c_compiler: OnceLock::new(),
+        };
         let saved = env.user_file().and_then(|file| fs::read_to_string(file).ok());
         let lines = defaults.lines().chain(saved.iter().flat_map(|text| text.lines()));
         let settings =
@@ -71,9 +78,25 @@ impl Env {
             .filter(|value| !value.is_empty())
     }
 
-    /// Unlike go, tuco leaves cgo off unless it is asked for.
+    /// As with go, cgo is on by default if the program is for this machine, and a C compiler is
+    /// named or can be found.
     pub fn uses_cgo(&self) -> bool {
-        self.get("CGO_ENABLED") == Some("1")
+        match self.get("CGO_ENABLED") {
+            Some("0") => false,
+            Some("1") => true,
+            _ => self.builds_for_host() && *self.has_c_compiler.get_or_init(|| self.find_c()),
+        }
+    }
+
+    fn builds_for_host(&self) -> bool {
+        let host = [("GOOS", Target::HOST.os), ("GOARCH", Target::HOST.arch.name)];
+        host.iter().all(|&(name, own)| self.get(name).is_none_or(|value| value == own))
+    }
+
+    fn find_c(&self) -> bool {
+        let language = cgo::Language::C;
+        self.get(language.variable()).is_some()
+            || process::find(language.command(self), &self.context).is_some()
     }
 
     /// The value of `CGO_ENABLED` that says the same to a go command.

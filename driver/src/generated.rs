@@ -18,7 +18,7 @@ const BUILD_CONFIGURATION: &str = "src/internal/buildcfg/zbootstrap.go";
 
 const DEFAULTS: [(&str, &str); 5] = [
     ("DefaultGOFIPS140", "off"),
-    ("DefaultCGO_ENABLED", "0"),
+    ("DefaultCGO_ENABLED", ""),
     ("defaultGOEXPERIMENT", ""),
     ("defaultGO_EXTLINK_ENABLED", ""),
     ("defaultGO_LDSO", ""),

@@ -5,7 +5,6 @@
 //! results in the `cache`.
 
 mod build;
-mod build_mode;
 mod cache;
 mod cgo;
 mod command;

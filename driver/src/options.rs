@@ -4,10 +4,9 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 pub(crate) use tuco_text::split_words;
-use tuco_tool::{CommandLine, Parser, Refuse, Tool, ToolError, check_choice};
+use tuco_tool::{BuildMode, CommandLine, Parser, Refuse, Tool, ToolError, check_choice};
 
 use crate::Result;
-use crate::build_mode::BuildMode;
 use crate::coverage::Coverage;
 use crate::env::Env;
 

@@ -9,10 +9,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use tempfile::TempDir;
-use tuco_tool::Context;
+use tuco_tool::{BuildMode, Context};
 
 use crate::error::{LinkError, Result};
-use crate::mode::BuildMode;
 use crate::options::Options;
 use crate::program::Program;
 

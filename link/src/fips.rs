@@ -7,13 +7,12 @@ use std::os::unix::fs::FileExt;
 use object::{Object, ObjectSection, ObjectSegment};
 use sha2::{Digest, Sha256};
 use tuco_platform::layout::WORD;
-use tuco_tool::MappedFile;
+use tuco_tool::{BuildMode, MappedFile};
 
 use crate::error::{LinkError, Result};
 use crate::group::{Group, Place};
 use crate::layout::{Generated, Image, Layout};
 use crate::mark::Marks;
-use crate::mode::BuildMode;
 use crate::options::Options;
 use crate::program::Program;
 use crate::relocate::{Loose, Renderer};

@@ -6,11 +6,12 @@ use std::iter::Sum;
 use rayon::prelude::*;
 use tuco_obj::RelocKind;
 use tuco_platform::layout::WORD;
+use tuco_tool::BuildMode;
 
 use crate::error::Result;
 use crate::group::{Group, Place};
 use crate::layout::{Generated, Layout, Piece};
-use crate::mode::{BuildMode, Product};
+use crate::mode::Product;
 use crate::program::{Program, SymId};
 use crate::relocate::{Reading, Refusal, Renderer, Site};
 

@@ -7,12 +7,13 @@
 use rustc_hash::FxHashMap;
 use tuco_obj::Abi;
 use tuco_platform::layout::WORD;
+use tuco_tool::BuildMode;
 
 use crate::cgo::{self, Export};
 use crate::group::{Group, Place};
 use crate::layout::{Generated, Layout};
 use crate::mark::Marks;
-use crate::mode::{BuildMode, Mode, Product};
+use crate::mode::{Mode, Product};
 use crate::program::{Program, SymId, Symbol};
 
 /// Where C's start-up code enters a program.

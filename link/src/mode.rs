@@ -1,5 +1,7 @@
 //! Decides what kind of file to write, and whether the C compiler's linker finishes it.
 
+use tuco_tool::BuildMode;
+
 use crate::cgo::Directives;
 use crate::error::{LinkError, Result};
 use crate::load::Package;
@@ -12,35 +14,6 @@ pub(crate) const RACE_RUNTIME: &str = "runtime/race";
 /// The packages whose C is known to need no more than [`crate::native`] does, with those below
 /// them.
 const SIMPLE_PACKAGES: [&str; 4] = ["net", "os/user", CGO_RUNTIME, RACE_RUNTIME];
-
-/// `-buildmode`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum BuildMode {
-    Exe,
-    Pie,
-    CArchive,
-    CShared,
-    Plugin,
-}
-
-impl BuildMode {
-    pub const NAMES: [(&str, Self); 5] = [
-        ("exe", Self::Exe),
-        ("pie", Self::Pie),
-        ("c-archive", Self::CArchive),
-        ("c-shared", Self::CShared),
-        ("plugin", Self::Plugin),
-    ];
-
-    /// Whether the result must run at any address.
-    pub fn is_movable(self) -> bool {
-        self != Self::Exe
-    }
-
-    pub fn is_library(self) -> bool {
-        matches!(self, Self::CArchive | Self::CShared | Self::Plugin)
-    }
-}
 
 /// `-linkmode`.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 use tuco_platform::Target;
 use tuco_tool::importcfg::ImportCfg;
-use tuco_tool::{CommandLine, Context, Count, Refuse, Tool, ToolError, check_choice};
+use tuco_tool::{BuildMode, CommandLine, Context, Count, Refuse, Tool, ToolError, check_choice};
 
-use crate::mode::{BuildMode, LinkMode};
+use crate::mode::LinkMode;
 
 const TOOL: Tool = Tool {
     name: "link",
@@ -231,7 +231,7 @@ impl Options {
             return Err(TOOL.usage_error("expected one main archive"));
         };
         let target = context.configuration()?.target;
-        let build_mode = build_mode(&flags)?;
+        let build_mode = BuildMode::parse(&flags.buildmode)?;
         let entry = match build_mode {
             BuildMode::Exe | BuildMode::Pie => target.entry_symbol(),
             BuildMode::CArchive | BuildMode::CShared => target.entry_symbol() + "_lib",
@@ -294,12 +294,6 @@ impl Options {
 
 fn given(value: &Option<String>) -> Option<String> {
     value.clone().filter(|value| !value.is_empty())
-}
-
-fn build_mode(flags: &Flags) -> Result<BuildMode, ToolError> {
-    check_choice("buildmode", &flags.buildmode, &BuildMode::NAMES.map(|(name, _)| name))?;
-    let named = BuildMode::NAMES.into_iter().find(|&(name, _)| name == flags.buildmode);
-    Ok(named.map_or(BuildMode::Exe, |(_, mode)| mode))
 }
 
 fn main_prefix(flags: &Flags, mode: BuildMode) -> Result<String, ToolError> {

@@ -7,13 +7,13 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_obj::{Abi, SymFlags, SymKind};
 use tuco_platform::layout::WORD;
+use tuco_tool::BuildMode;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::group::{Group, Place};
 use crate::layout::{Generated, Layout};
 use crate::linkage::{self, Named};
 use crate::mark::Marks;
-use crate::mode::BuildMode;
 use crate::options::Options;
 use crate::program::{Object, Program, SymId, Symbol};
 

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use tuco_obj::Abi;
 use tuco_obj::format::AuxKind;
+use tuco_tool::BuildMode;
 
 use crate::error::{LinkError, Result};
 use crate::group::{Group, Place};
 use crate::inittask::InitOrder;
 use crate::layout::{Generated, Layout};
 use crate::mark::Marks;
-use crate::mode::BuildMode;
 use crate::options::Options;
 use crate::program::{Program, SymId};
 use crate::{fips, module};

@@ -1,6 +1,7 @@
 //! What the command-line tools share. Each is a function `run(args, &Context) -> ToolResult`, which
 //! its binary calls through [`main`] and the driver calls directly.
 
+mod build_mode;
 mod context;
 mod files;
 mod flags;
@@ -13,6 +14,7 @@ use std::fmt::Display;
 use std::path::Path;
 use std::process::ExitCode;
 
+pub use build_mode::BuildMode;
 pub use context::{Context, Sink};
 pub use files::{MappedFile, OutputFile, write_atomically};
 pub use flags::{CommandLine, Count, Parser, Refuse, Tool, check_choice};

@@ -191,9 +191,8 @@ impl<'a> Middle<'a> {
             optimize: true,
             inline: true,
             runtime_package: false,
-            keeps_closure_names: false,
             remark_level,
-            race: self.options.race,
+            ..self.options
         }
     }
 

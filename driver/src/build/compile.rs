@@ -8,14 +8,13 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use tuco_compile::{ExportData, Host, Wanted, Written};
 use tuco_pack::ArchiveWriter;
-use tuco_tool::{Context, MappedFile, ToolError, ToolResult};
+use tuco_tool::{BuildMode, Context, MappedFile, ToolError, ToolResult};
 
 use super::cover::is_named_by_folder;
 use super::script::{Step, args};
 use super::times::Activity;
 use super::{Builder, flags_for};
 use crate::Result;
-use crate::build_mode::BuildMode;
 use crate::cache::Record;
 use crate::cgo::{CgoError, Recipe};
 use crate::driver::Driver;

@@ -7,14 +7,13 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use tuco_text::quote;
-use tuco_tool::{MappedFile, OutputFile, ToolError, ToolResult};
+use tuco_tool::{BuildMode, MappedFile, OutputFile, ToolError, ToolResult};
 
 use super::godebug::{self, GodebugError};
 use super::info::BuildInfo;
 use super::revision::{GitError, Revision};
 use super::script::{Step, args};
 use super::{Builder, flags_for};
-use crate::build_mode::BuildMode;
 use crate::cache::Record;
 use crate::cgo::{self, Language};
 use crate::files::{join, parent};

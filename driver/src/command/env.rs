@@ -56,7 +56,6 @@ struct VersionFlags {
 
 /// Settings whose defaults are constant.
 const DEFAULTS: &[(&str, &str)] = &[
-    ("CGO_ENABLED", "0"),
     ("GO111MODULE", ""),
     (Target::HOST.arch.level_variable, Target::HOST.arch.levels[0]),
     ("GOARCH", Target::HOST.arch.name),
@@ -133,6 +132,7 @@ fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
     };
     let go_cache = || Some(join(&env.user_dir("XDG_CACHE_HOME", ".cache")?, "go-build"));
     settings.extend([
+        ("CGO_ENABLED", env.cgo_setting().into()),
         (
             "GOCACHE",
             env.get("GOCACHE").map(Into::into).or_else(go_cache).unwrap_or_else(|| "off".into()),

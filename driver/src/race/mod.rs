@@ -2,9 +2,8 @@
 
 use sha2::{Digest, Sha256};
 use tuco_platform::Configuration;
-use tuco_tool::ToolError;
+use tuco_tool::{BuildMode, ToolError, ToolResult};
 
-use crate::build_mode::BuildMode;
 use crate::cache::Cache;
 use crate::env::Env;
 use crate::files::{Files, join};
@@ -23,17 +22,16 @@ const KNOWN_DETECTORS: [&str; 2] = [
     "083103cc65c7fe5e3acdbcb5a51a1edef19fcfbc120551630ccba4ca8a5cc900",
 ];
 
-/// Refuses what cannot go with the detector, and turns on cgo, through which it reaches libc.
-pub(crate) fn prepare(mut env: Env, options: &Options) -> Result<Env> {
-    let problem = if env.get("CGO_ENABLED") == Some("0") {
+/// Refuses what cannot go with the detector. It reaches libc through cgo.
+pub(crate) fn check(env: &Env, options: &Options) -> ToolResult {
+    let problem = if !env.uses_cgo() {
         "-race requires cgo; enable cgo by setting CGO_ENABLED=1"
-    } else if runtime::choice(&env, options) == runtime::DEFAULT {
+    } else if runtime::choice(env, options) == runtime::DEFAULT {
         "-race needs Go's runtime: leave out -runtime and TUCORUNTIME, or say -runtime=go"
     } else if options.build_mode == BuildMode::Pie {
         "-buildmode=pie not supported when -race is enabled"
     } else {
-        env.context = env.context.with_var("CGO_ENABLED", "1");
-        return Ok(env);
+        return Ok(());
     };
     Err(ToolError::failed(problem))
 }

@@ -1,11 +1,9 @@
 //! `-buildmode`: what a command is linked into.
 
-use tuco_tool::check_choice;
-
-use crate::Result;
+use crate::{ToolError, check_choice};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum BuildMode {
+pub enum BuildMode {
     #[default]
     Exe,
     Pie,
@@ -17,7 +15,7 @@ pub(crate) enum BuildMode {
 impl BuildMode {
     const ALL: [Self; 5] = [Self::Exe, Self::Pie, Self::CArchive, Self::CShared, Self::Plugin];
 
-    pub fn parse(flag: &str) -> Result<Self> {
+    pub fn parse(flag: &str) -> Result<Self, ToolError> {
         if flag != "default" {
             check_choice("buildmode", flag, &Self::ALL.map(Self::name))?;
         }
@@ -42,6 +40,11 @@ impl BuildMode {
             Self::Pie | Self::CArchive | Self::CShared => Some("-shared"),
             Self::Plugin => Some("-dynlink"),
         }
+    }
+
+    /// Whether the result must run at any address.
+    pub fn is_movable(self) -> bool {
+        self != Self::Exe
     }
 
     /// Whether another program loads or links the result. That takes cgo.
