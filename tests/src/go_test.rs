@@ -1,7 +1,7 @@
 //! Suites that `go test` runs: the standard library's, and those of third-party libraries.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rayon::prelude::*;
@@ -11,6 +11,8 @@ use crate::{Exclusions, Finished, Outcome, Selection, Tally, Toolchain};
 
 /// Where Debian installs Go libraries.
 pub(crate) const DEBIAN_GOPATH: &str = "/usr/share/gocode";
+
+pub(crate) const CORPUS: &str = include_str!("../corpus.tsv");
 
 /// How a package's tests went.
 #[derive(Default)]
@@ -45,10 +47,10 @@ pub fn with_race_detector(toolchain: &Toolchain, selection: &Selection<'_>) -> O
     let listed = list_standard(toolchain)?;
     let paths = selection.pick(listed.lines().collect(), |path| path);
     let exclusions = Exclusions::for_runtime(include_str!("../exclusions/std.tsv"), "go");
-    run_packages(toolchain, &paths, &exclusions, &|go| _ = go.arg("-race").env("CGO_ENABLED", "1"))
+    run_packages(toolchain, &paths, &exclusions, &|go| _ = go.arg("-race"))
 }
 
-fn list_standard(toolchain: &Toolchain) -> Outcome<String> {
+pub(crate) fn list_standard(toolchain: &Toolchain) -> Outcome<String> {
     let listed = Finished::expect(&mut toolchain.go(toolchain.scratch(), ["list", "std"]))?;
     Ok(String::from_utf8_lossy(&listed).into())
 }
@@ -132,22 +134,42 @@ fn run_alone(
     }
 }
 
-/// The libraries in `corpus.tsv`. An import path passes if as many of its tests do as with gc.
+/// The libraries in `corpus.tsv`.
 pub fn corpus(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
-    let rows = include_str!("../corpus.tsv").lines().filter(|line| !line.starts_with('#'));
+    libraries(toolchain, CORPUS, selection)
+}
+
+/// The import paths in a table of libraries, each with the number of its tests that pass with gc.
+pub(crate) fn read_libraries<'a>(
+    table: &'a str,
+    selection: &Selection<'_>,
+) -> Outcome<Vec<(&'a str, &'a str)>> {
+    let rows = table.lines().filter(|line| !line.starts_with('#'));
     let rows: Vec<Vec<&str>> = rows.map(|line| line.split('\t').collect()).collect();
     let wanted = rows.iter().flat_map(|row| row[1].split(' ').zip(row[3].split(' ')));
     let wanted = selection.pick(wanted.collect(), |(path, _)| path);
-    if !wanted.iter().all(|(path, _)| Path::new(DEBIAN_GOPATH).join("src").join(path).exists()) {
-        let packages: Vec<_> = rows.iter().map(|row| row[0]).collect();
-        return Err(format!(
-            "first run: apt-get install --no-install-recommends {}",
-            packages.join(" ")
-        ));
+    if wanted.iter().all(|(path, _)| Path::new(DEBIAN_GOPATH).join("src").join(path).exists()) {
+        return Ok(wanted);
     }
-    // Tests may write into their folders.
+    let packages: Vec<_> = rows.iter().map(|row| row[0]).collect();
+    Err(format!("first run: apt-get install --no-install-recommends {}", packages.join(" ")))
+}
+
+/// Tests may write into their folders, so they run in a copy of Debian's libraries.
+pub(crate) fn copy_libraries(toolchain: &Toolchain) -> Outcome<PathBuf> {
     let gopath = toolchain.scratch().join("gopath");
     Finished::expect(Command::new("cp").args(["-a", DEBIAN_GOPATH]).arg(&gopath))?;
+    Ok(gopath)
+}
+
+/// An import path passes if as many of its tests do as with gc.
+pub(crate) fn libraries(
+    toolchain: &Toolchain,
+    table: &str,
+    selection: &Selection<'_>,
+) -> Outcome<Tally> {
+    let wanted = read_libraries(table, selection)?;
+    let gopath = copy_libraries(toolchain)?;
     let paths: Vec<_> = wanted.iter().map(|&(path, _)| path).collect();
     let mut packages = run_tests(toolchain, &gopath, &paths, |go| {
         _ = go.env("GOPATH", &gopath).env("GO111MODULE", "off")
@@ -168,7 +190,7 @@ pub fn corpus(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally
     Ok(tally)
 }
 
-fn test_command(toolchain: &Toolchain, dir: &Path) -> Command {
+pub(crate) fn test_command(toolchain: &Toolchain, dir: &Path) -> Command {
     let mut go = toolchain.unlimited_command(&toolchain.go, dir);
     go.args(["test", "-short", "-vet=off", "-count=1"]);
     if !toolchain.gcflags.is_empty() {

@@ -4,6 +4,8 @@
 pub mod bench;
 pub mod blackbox;
 pub mod bootstrap;
+pub mod cgo;
+pub mod coverage;
 pub mod exports;
 pub mod go_test;
 pub mod language;

@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use clap::Args;
 use tuco_tests::{
-    Selection, Toolchain, bench, blackbox, bootstrap, exports, go_test, language, random,
-    round_trip, scaling,
+    Selection, Toolchain, bench, blackbox, bootstrap, cgo, coverage, exports, go_test, language,
+    random, round_trip, scaling,
 };
 use tuco_tool::{CommandLine, Context, Tool, ToolError, ToolResult};
 
@@ -17,6 +17,8 @@ const TOOL: Tool = Tool {
   language  the language tests in $GOROOT/test
   std       the standard library's own tests, with -short
   race      the same with -race, and so the race detector's own tests too
+  cgo       the tests of Go's cgo and build modes, and those of libraries in tests/cgo.tsv
+  coverage  the profiles of std's and the corpus's tests, which must be the same as gc's
   blackbox  the tests of Go's runtime that need none of its insides, on our runtime
   corpus    the tests of the third-party libraries in tests/corpus.tsv
   assembly  that asm makes of compile -emit=asm the same object, for each package of std
@@ -74,12 +76,19 @@ fn run(args: &[String], context: &Context) -> ToolResult {
     let mut toolchain = Toolchain::new(&flags.tuco.map_or(beside, |file| context.path(file)))
         .map_err(ToolError::failed)?;
     toolchain.gcflags = flags.gcflags.split_whitespace().map(str::to_owned).collect();
+    toolchain.uses_cgo = match *suite {
+        "race" | "cgo" => true,
+        "language" | "std" => context.var("CGO_ENABLED") != Some("0"),
+        _ => false,
+    };
     let selection = Selection { names, share: flags.share.unwrap_or(1).max(1) };
     let seed = flags.seed.unwrap_or(0);
     let tally = match *suite {
         "language" => language::run(&toolchain, &selection, flags.action.as_deref()),
         "std" => go_test::standard_library(&toolchain, &selection),
         "race" => go_test::with_race_detector(&toolchain, &selection),
+        "cgo" => cgo::run(&toolchain, &selection),
+        "coverage" => coverage::run(&toolchain, &selection),
         "blackbox" => blackbox::run(&toolchain, &selection),
         "assembly" => round_trip::run(&toolchain, "std", &selection),
         "exports" => exports::run(&toolchain, &selection, &|line| context.stdout.write(line)),

@@ -21,6 +21,8 @@ pub struct Toolchain {
     pub release: &'static Release,
     /// Extra flags for each compilation of a test's own code.
     pub gcflags: Vec<String>,
+    /// Off at first, so that neither side of a comparison waits for a C compiler.
+    pub uses_cgo: bool,
     scratch: TempDir,
 }
 
@@ -40,7 +42,21 @@ impl Toolchain {
         let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
         let go = scratch.path().join("go");
         std::os::unix::fs::symlink(command, &go).map_err(|error| error.to_string())?;
-        Ok(Self { go, goroot, release: tuco_testkit::release(), gcflags: Vec::new(), scratch })
+        Ok(Self {
+            go,
+            goroot,
+            release: tuco_testkit::release(),
+            gcflags: Vec::new(),
+            uses_cgo: false,
+            scratch,
+        })
+    }
+
+    /// gc, from the same Go tree and with the same settings.
+    pub fn official(&self) -> Outcome<Self> {
+        let gc = Self::new(&self.goroot.join("bin/go"));
+        let gc = gc.map_err(|error| format!("the official Go is needed: {error}"))?;
+        Ok(Self { uses_cgo: self.uses_cgo, ..gc })
     }
 
     /// A folder that lasts as long as the toolchain.
@@ -71,7 +87,11 @@ impl Toolchain {
             ("GOENV", "off"),
             ("GOPROXY", "off"),
             ("GOTOOLCHAIN", "local"),
-            ("CGO_ENABLED", "0"),
+            ("GOSUMDB", "off"),
+            ("CGO_ENABLED", if self.uses_cgo { "1" } else { "0" }),
+            // A packager's build of Go may have other defaults.
+            ("CC", "gcc"),
+            ("CXX", "g++"),
         ]);
         command
     }

@@ -73,6 +73,13 @@ impl Tally {
         crate::report_missing("something on this machine", &format!("the excluded test {name}"));
     }
 
+    pub fn add(&mut self, other: Self) {
+        self.passed += other.passed;
+        self.excluded += other.excluded;
+        self.failures.extend(other.failures);
+        self.met.extend(other.met);
+    }
+
     /// Ends a run of a whole suite, in which every excluded test must have turned up.
     pub fn expect_all(&mut self, exclusions: &Exclusions) {
         for name in exclusions.names().filter(|name| !self.met.contains(*name)) {

@@ -19,10 +19,42 @@ const RACE_ROUNDS: usize = 2;
 pub(super) enum Mode {
     Default,
     Race,
+    /// Both sides are tuco's: an executable at a fixed address, and a position-independent one.
+    Pie,
+}
+
+/// One of the two builds of a program.
+struct Side<'a> {
+    toolchain: &'a Toolchain,
+    executable: &'static str,
+    flags: &'static [&'static str],
+}
+
+impl Mode {
+    fn sides<'a>(self, bench: &Bench<'a>) -> Pair<Side<'a>> {
+        // That library fails the checks of unsafe pointers, with gc too.
+        const RACE: &[&str] = &["-race", "-gcflags=github.com/yuin/gopher-lua=-d=checkptr=0"];
+        let [gc, tuco] = bench.toolchains;
+        let side = |toolchain, executable, flags| Side { toolchain, executable, flags };
+        match self {
+            Self::Default => [side(gc, "app", &[][..]), side(tuco, "app", &[])],
+            Self::Race => [side(gc, "app", RACE), side(tuco, "app", RACE)],
+            Self::Pie => [side(tuco, "app", &[]), side(tuco, "pie", &["-buildmode=pie"])],
+        }
+    }
 }
 
 pub(super) fn compare(bench: &Bench<'_>, mode: Mode) -> Outcome {
-    let flag = if mode == Mode::Race { " with `-race`" } else { "" };
+    let flag = match mode {
+        Mode::Default => "",
+        Mode::Race => " with `-race`",
+        Mode::Pie => {
+            (bench.print)(
+                "\n| Job | tuco | As a PIE | tuco / PIE |\n| --- | --- | --- | --- |\n".into(),
+            );
+            " as a PIE"
+        }
+    };
     let mut rows = Vec::new();
     for source in tuco_testkit::inputs(FOLDER, ".go").iter().filter(|path| !path.ends_with(COMMON))
     {
@@ -52,15 +84,17 @@ pub(super) fn compare(bench: &Bench<'_>, mode: Mode) -> Outcome {
 /// Each side's least time and CPU time, and its median peak of memory. Every run must print the
 /// same checksum.
 fn time_app(bench: &Bench<'_>, source: &Path, mode: Mode) -> Outcome<Pair<Cost>> {
-    bench.each(|toolchain| build(toolchain, source, mode))?;
+    let sides = mode.sides(bench);
+    sides.iter().try_for_each(|side| build(side, source))?;
     let rounds = if mode == Mode::Race { RACE_ROUNDS } else { ROUNDS };
-    let rounds = bench.rounds(rounds).map(|_| bench.each(run)).collect::<Outcome<Vec<_>>>()?;
+    let rounds = bench.rounds(rounds).map(|_| Ok([run(&sides[0])?, run(&sides[1])?]));
+    let rounds = rounds.collect::<Outcome<Vec<_>>>()?;
 
     let (wanted, _) = &rounds[0][0];
     if let Some((other, _)) =
         rounds.iter().flatten().find(|(printed, _)| printed != wanted || printed.is_empty())
     {
-        return Err(format!("gc's build printed {wanted:?}, and another run {other:?}"));
+        return Err(format!("the first run printed {wanted:?}, and another run {other:?}"));
     }
 
     Ok([0, 1].map(|side| {
@@ -75,13 +109,9 @@ fn time_app(bench: &Bench<'_>, source: &Path, mode: Mode) -> Outcome<Pair<Cost>>
     }))
 }
 
-fn build(toolchain: &Toolchain, source: &Path, mode: Mode) -> Outcome {
-    let mut build = go(toolchain, &["build", "-o", "app"]);
-    if mode == Mode::Race {
-        // This library fails the checks of unsafe pointers, with gc too.
-        let unchecked = "-gcflags=github.com/yuin/gopher-lua=-d=checkptr=0";
-        build.args(["-race", unchecked]).env("CGO_ENABLED", "1");
-    }
+fn build(side: &Side<'_>, source: &Path) -> Outcome {
+    let mut build = go(side.toolchain, &[&["build", "-o", side.executable], side.flags].concat());
+    build.envs(side.flags.contains(&"-race").then_some(("CGO_ENABLED", "1")));
     build
         .arg(source)
         .arg(Path::new(FOLDER).join(COMMON))
@@ -92,12 +122,13 @@ fn build(toolchain: &Toolchain, source: &Path, mode: Mode) -> Outcome {
     Finished::expect(&mut build).map(drop).map_err(hint)
 }
 
-fn run(toolchain: &Toolchain) -> Outcome<(String, Cost)> {
+fn run(side: &Side<'_>) -> Outcome<(String, Cost)> {
+    let toolchain = side.toolchain;
     let dir = toolchain.scratch();
     let output = dir.join("app.out");
     let describe = |error: std::io::Error| format!("{}: {error}", output.display());
     let stdout = File::create(&output).map_err(describe)?;
-    let mut app = toolchain.unlimited_command(dir.join("app"), dir);
+    let mut app = toolchain.unlimited_command(dir.join(side.executable), dir);
     // The race detector would wait a second before the program exits.
     let cost = measure_into(app.env("GORACE", "atexit_sleep_ms=0"), stdout.into())?;
     Ok((fs::read_to_string(&output).map_err(describe)?, cost))

@@ -4,11 +4,13 @@ use std::fs;
 use std::process::Command;
 
 use super::building::empty_cache;
-use super::{Bench, apps, go, measure, with_cache, write};
+use super::{Bench, Cost, apps, go, measure, with_cache, write};
 use crate::{Finished, Outcome, Toolchain};
 
 const PACKAGE: &str = "encoding/json";
 const FUZZ_TARGET: &str = include_str!("../../benchmarks/fuzz/json_test.go");
+const TIMED_GCC: &str =
+    "#!/bin/bash\ngcc \"$@\"\nstatus=$?\nLC_ALL=C times >>\"$0.log\"\nexit $status\n";
 const FUZZ_RUNS: u32 = 200_000;
 
 pub(super) fn coverage(bench: &Bench<'_>) -> Outcome {
@@ -41,16 +43,48 @@ pub(super) fn race(bench: &Bench<'_>) -> Outcome {
     apps::compare(bench, apps::Mode::Race)
 }
 
-/// This includes the C compiler's time, and for tuco that of compiling `cmd/cover` and `cmd/cgo`.
+/// For tuco, this includes compiling `cmd/cover` and `cmd/cgo`. A second row leaves out the C
+/// compiler, as if its CPU time had been spread over all cores.
 fn cold_test_build(bench: &Bench<'_>, flags: &[&str]) -> Outcome {
-    let job = format!("`test -c {} {PACKAGE}`, empty cache", flags.join(" "));
-    bench.time(&job, 1, |toolchain| {
+    let uses_cgo = flags.contains(&"-race");
+    let costs = bench.each(|toolchain| {
+        let script = toolchain.scratch().join("timed-gcc");
+        let log = script.with_extension("log");
+        write(&script, TIMED_GCC)?;
+        write(&log, "")?;
         _ = fs::remove_file(toolchain.scratch().join("json.test"));
+
         let args = [&["test", "-c", "-vet=off"], flags, &[PACKAGE]].concat();
         let mut command = with_cache(go(toolchain, &args), &empty_cache(toolchain));
-        command.envs(flags.contains(&"-race").then_some(("CGO_ENABLED", "1")));
-        Ok(command)
-    })
+        if uses_cgo {
+            Finished::expect(Command::new("chmod").arg("+x").arg(&script))?;
+            command.env("CGO_ENABLED", "1").env("CC", &script);
+        }
+        let cost = measure(&mut command)?;
+        Ok((cost, seconds_in(&fs::read_to_string(log).map_err(|error| error.to_string())?)))
+    })?;
+
+    let job = format!("`test -c {} {PACKAGE}`, empty cache", flags.join(" "));
+    bench.cost_row(&job, costs.map(|(cost, _)| cost));
+    if uses_cgo {
+        let cores = rayon::current_num_threads() as f64;
+        let without = |(cost, in_c): (Cost, f64)| Cost {
+            seconds: cost.seconds - in_c / cores,
+            cpu_seconds: cost.cpu_seconds - in_c,
+            ..cost
+        };
+        bench.cost_row("The same without the C compiler's time", costs.map(without));
+    }
+    Ok(())
+}
+
+/// The sum of what the shell's `times` printed, in words such as `0m0.012s`.
+fn seconds_in(log: &str) -> f64 {
+    let seconds = |word: &str| {
+        let (minutes, seconds) = word.strip_suffix('s')?.split_once('m')?;
+        Some(60.0 * minutes.parse::<f64>().ok()? + seconds.parse::<f64>().ok()?)
+    };
+    log.split_whitespace().filter_map(seconds).sum()
 }
 
 pub(super) fn fuzzing(bench: &Bench<'_>) -> Outcome {

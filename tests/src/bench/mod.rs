@@ -24,7 +24,7 @@ type Pair<T> = [T; 2];
 /// Measures one or more rows, and prints them as it goes.
 type Group = fn(&Bench<'_>) -> Outcome;
 
-const GROUPS: [(&str, Group); 16] = [
+const GROUPS: [(&str, Group); 18] = [
     ("hello", building::hello),
     ("std", building::standard_library),
     ("compiler", building::compiler),
@@ -39,6 +39,8 @@ const GROUPS: [(&str, Group); 16] = [
     ("coverage", instrumented::coverage),
     ("fuzz", instrumented::fuzzing),
     ("race", instrumented::race),
+    ("cgo", running::cgo),
+    ("pie", |bench| apps::compare(bench, apps::Mode::Pie)),
     ("runtime", runtimes::compare),
     ("service", service::compare),
 ];
@@ -65,8 +67,7 @@ pub fn run(
     rounds: Option<usize>,
     print: &dyn Fn(String),
 ) -> Outcome {
-    let gc = Toolchain::new(&tuco.goroot.join("bin/go"))
-        .map_err(|error| format!("the official Go is needed: {error}"))?;
+    let gc = tuco.official()?;
     let bench = Bench { toolchains: [&gc, tuco], rounds, print };
     let groups = selection.pick(GROUPS.to_vec(), |(name, _)| name);
     if groups.is_empty() {

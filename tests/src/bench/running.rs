@@ -29,6 +29,23 @@ pub(super) fn loops(bench: &Bench<'_>) -> Outcome {
     our_own(bench, "Loops", include_str!("../../benchmarks/loops_test.go"))
 }
 
+/// Calls between Go and C.
+pub(super) fn cgo(bench: &Bench<'_>) -> Outcome {
+    let files = [
+        ("go.mod", "module calls\ngo 1.26\n"),
+        ("calls.go", include_str!("../../benchmarks/cgo/calls.go")),
+        ("calls.c", include_str!("../../benchmarks/cgo/calls.c")),
+        ("calls_test.go", include_str!("../../benchmarks/cgo/calls_test.go")),
+    ];
+    bench.each(|toolchain| {
+        let folder = toolchain.scratch().join("calls");
+        files.iter().try_for_each(|(name, text)| write(&folder.join(name), text))?;
+        let mut build = go(toolchain, &["test", "-C", "calls", "-c", "-o", "../bench.test"]);
+        Finished::expect(build.env("CGO_ENABLED", "1"))
+    })?;
+    compare_built(bench, "cgo:", bench.toolchains[0].scratch(), ".").map(drop)
+}
+
 fn our_own(bench: &Bench<'_>, title: &str, source: &str) -> Outcome {
     bench.each(|toolchain| write(&toolchain.scratch().join("own_test.go"), source))?;
     let ratios =
@@ -48,6 +65,15 @@ fn compare(
 ) -> Outcome<Vec<f64>> {
     let build = ["test", "-c", "-vet=off", "-ldflags=-w", "-o", "bench.test", package];
     bench.each(|toolchain| Finished::expect(&mut go(toolchain, &build)))?;
+    compare_built(bench, title, folder, pattern)
+}
+
+fn compare_built(
+    bench: &Bench<'_>,
+    title: &str,
+    folder: &Path,
+    pattern: &str,
+) -> Outcome<Vec<f64>> {
     let rounds = bench
         .rounds(ROUNDS)
         .map(|_| bench.each(|toolchain| nanoseconds(toolchain, folder, pattern)));
@@ -58,7 +84,7 @@ fn compare(
         });
         bench.row(
             &format!("{title} {name}"),
-            best.map(|time| format!("{time:.0} ns")),
+            best.map(|time| format!("{time:.*} ns", usize::from(time < 100.0))),
             best[0] / best[1],
         );
         best[0] / best[1]

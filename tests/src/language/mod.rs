@@ -1,5 +1,5 @@
-//! The language tests in `$GOROOT/test`: all but those that look at gc's internals or need another
-//! build mode.
+//! The language tests in `$GOROOT/test`: all but those that look at gc's internals or need a
+//! sanitizer or an experiment.
 
 mod actions;
 mod markers;
@@ -44,7 +44,8 @@ pub fn run(
     action: Option<&str>,
 ) -> Outcome<Tally> {
     let root = toolchain.goroot.join("test");
-    let mut tests = find_tests(&root).map_err(|error| format!("{}: {error}", root.display()))?;
+    let mut tests = find_tests(&root, toolchain.uses_cgo)
+        .map_err(|error| format!("{}: {error}", root.display()))?;
     tests.retain(|test| action.is_none_or(|action| test.recipe.action == action));
     let tests = selection.pick(tests, |test| &test.name);
 
@@ -74,11 +75,12 @@ pub fn run(
     Ok(tally)
 }
 
-fn find_tests(root: &Path) -> std::io::Result<Vec<Test>> {
+fn find_tests(root: &Path, uses_cgo: bool) -> std::io::Result<Vec<Test>> {
     let release = tuco_testkit::release();
     let experiments = release.experiments("").expect("no experiment is asked for");
-    let tags: Vec<_> =
+    let mut tags: Vec<_> =
         Configuration { release, experiments, ..Configuration::default() }.tags().collect();
+    tags.extend(uses_cgo.then(|| "cgo".into()));
 
     let mut tests = Vec::new();
     for folder in FOLDERS {
@@ -89,7 +91,9 @@ fn find_tests(root: &Path) -> std::io::Result<Vec<Test>> {
                 .into_owned();
             let recipe = Recipe::read(&String::from_utf8_lossy(&fs::read(&path)?), &tags);
             tests.extend(
-                recipe.filter(Recipe::tests_the_language).map(|recipe| Test { name, recipe }),
+                recipe
+                    .filter(|recipe| recipe.tests_the_language(uses_cgo))
+                    .map(|recipe| Test { name, recipe }),
             );
         }
     }

@@ -53,7 +53,7 @@ impl Recipe {
     }
 
     /// False if it checks gc's own reports and code, or needs a sanitizer or an experiment.
-    pub fn tests_the_language(&self) -> bool {
+    pub fn tests_the_language(&self, uses_cgo: bool) -> bool {
         let has = |names: &[&str]| {
             self.flags
                 .iter()
@@ -65,7 +65,8 @@ impl Recipe {
         !(self.action == "asmcheck"
             || checks_internals
             || self.needs_experiment
-            || has(&["-race", "-msan", "-asan"]))
+            || has(&["-msan", "-asan"])
+            || (has(&["-race"]) && !uses_cgo))
     }
 }
 

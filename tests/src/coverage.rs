@@ -1,0 +1,92 @@
+//! Compares the coverage profiles of each package's tests with gc's.
+//!
+//! Both must list the same blocks, and mark the same ones as run. Many tests take paths by chance,
+//! so a block on which the two differ counts only if each side stays with its answer in every one
+//! of several runs.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use crate::go_test::{CORPUS, copy_libraries, list_standard, read_libraries, test_command};
+use crate::{Finished, Outcome, Selection, Tally, Toolchain};
+
+const MOST_RUNS: usize = 8;
+
+/// For each block, by its position and its number of statements, whether it ran.
+type Profile = BTreeMap<String, bool>;
+
+/// One toolchain, with its own copy of the third-party libraries.
+struct Side<'a> {
+    toolchain: &'a Toolchain,
+    gopath: PathBuf,
+}
+
+pub fn run(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
+    let gc = toolchain.official()?;
+    let side = |toolchain| copy_libraries(toolchain).map(|gopath| Side { toolchain, gopath });
+    let sides = [side(&gc)?, side(toolchain)?];
+
+    // Our runtime is never covered, and what lies below it is driven by it as much as by a test.
+    let standard = list_standard(toolchain)?;
+    let standard = standard.lines().filter(|path| !path.contains("runtime"));
+    let mut paths = selection.pick(standard.collect(), |path| path);
+    paths.extend(read_libraries(CORPUS, selection)?.iter().map(|&(path, _)| path));
+
+    let outcomes: Vec<_> =
+        paths.par_iter().with_max_len(1).map(|path| compare(&sides, path)).collect();
+    let exclusions = toolchain.exclusions(include_str!("../exclusions/coverage.tsv"))?;
+    let mut tally = Tally::default();
+    for (path, outcome) in paths.iter().zip(outcomes) {
+        tally.record(path, outcome, &exclusions);
+    }
+    if selection.is_all() {
+        tally.expect_all(&exclusions);
+    }
+    Ok(tally)
+}
+
+fn compare(sides: &[Side<'_>; 2], path: &str) -> Outcome {
+    let profiles = || Outcome::Ok([sides[0].profile(path)?, sides[1].profile(path)?]);
+    let [gc, tuco] = profiles()?;
+    if !gc.keys().eq(tuco.keys()) {
+        return Err(format!("gc has {} blocks, and tuco {} that differ", gc.len(), tuco.len()));
+    }
+
+    let mut disputed: Vec<_> =
+        gc.iter().filter(|&(block, has_run)| tuco[block] != *has_run).collect();
+    for _ in 1..MOST_RUNS {
+        if disputed.is_empty() {
+            break;
+        }
+        let [gc, tuco] = profiles()?;
+        disputed.retain(|&(block, has_run)| gc[block] == *has_run && tuco[block] != *has_run);
+    }
+
+    let describe = |&(block, &has_run): &(&String, &bool)| {
+        format!("{block} runs only with {}\n", if has_run { "gc" } else { "tuco" })
+    };
+    if disputed.is_empty() { Ok(()) } else { Err(disputed.iter().map(describe).collect()) }
+}
+
+impl Side<'_> {
+    /// A test that fails still writes its profile. The other suites report the failure.
+    fn profile(&self, path: &str) -> Outcome<Profile> {
+        let file = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
+        let mut go = test_command(self.toolchain, &self.gopath);
+        if !self.toolchain.goroot.join("src").join(path).is_dir() {
+            go.env("GOPATH", &self.gopath).env("GO111MODULE", "off");
+        }
+        let finished = Finished::run(go.arg("-coverprofile").arg(file.path()).arg(path))?;
+        read(file.path()).ok_or_else(|| finished.failure())
+    }
+}
+
+fn read(file: &Path) -> Option<Profile> {
+    let text = fs::read_to_string(file).ok()?;
+    let blocks = text.strip_prefix("mode: set\n")?.lines();
+    let entry = |(block, count): (&str, &str)| (block.to_owned(), count != "0");
+    blocks.map(|line| line.rsplit_once(' ').map(entry)).collect()
+}
