@@ -70,6 +70,9 @@ fn skip_jumps_to_jumps(insts: &mut [impl Instruction]) {
     let mut path = Vec::new();
     for index in 0..insts.len() {
         let Some(mut label) = insts[index].target() else { continue };
+        if insts[index].takes_address() {
+            continue;
+        }
         let end = loop {
             let inst = &insts[label.0 as usize];
             let Some(next) = inst.target().filter(|_| inst.is_unconditional_jump()) else {

@@ -2,7 +2,7 @@
 //! first.
 
 use rustc_hash::FxHashMap;
-use tuco_asm_core::text::{Datum, Parsed};
+use tuco_asm_core::text::{Datum, Declaration, Parsed};
 use tuco_obj::format::MAX_SYMBOL_SIZE;
 use tuco_obj::{Definition, Reloc, Sym, SymFlags, SymKind, Symbols};
 
@@ -84,6 +84,13 @@ impl Data {
             .ok_or(format!("bad GLOBL size {size}"))?;
         self.declared.push((sym, flags, size));
         Ok(())
+    }
+
+    pub fn declarations(&self) -> FxHashMap<Sym, Declaration> {
+        let describe = |&(sym, flags, size): &(Sym, i64, u64)| {
+            (sym, Declaration { size, is_thread_local: flags & TLSBSS != 0 })
+        };
+        self.declared.iter().map(describe).collect()
     }
 
     /// As in Go, `DATA` without a `GLOBL` defines nothing.

@@ -130,6 +130,7 @@ pub(crate) fn assemble<D: Dialect>(
     let scope = Scope {
         symbols: &symbols,
         package: &prefix,
+        release: configuration.release,
         allows_abi,
         uses_retpolines: false,
         addressing: Addressing::from_flags(flags.shared, flags.dynlink),
@@ -179,7 +180,7 @@ pub(crate) fn assemble<D: Dialect>(
                 None => unit.add(statement, diagnostics),
             }
         })?;
-        unit.end_function(&mut diagnostics);
+        unit.end_file(&mut diagnostics);
         exact.iter_mut().for_each(|reader| reader.end_block(&mut diagnostics));
         check(file, &diagnostics, context)?;
     }

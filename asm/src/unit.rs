@@ -27,6 +27,8 @@ pub struct Unit<'a, D: Dialect> {
     files: FxHashMap<&'a str, FileId>,
     defined: FxHashSet<Sym>,
     body: Option<Body<'a, D>>,
+    /// They wait for the end of the file, which may still declare the data that they use.
+    waiting: Vec<Function<D>>,
     /// Whether the latest instruction was a jump or a call. Directives do not count.
     follows_jump: bool,
     functions: Vec<Definition>,
@@ -44,6 +46,7 @@ impl<'a, D: Dialect> Unit<'a, D> {
             files: FxHashMap::default(),
             defined: FxHashSet::default(),
             body: None,
+            waiting: Vec::new(),
             follows_jump: false,
             functions: Vec::new(),
             data: Data::default(),
@@ -200,10 +203,20 @@ impl<'a, D: Dialect> Unit<'a, D> {
         Ok(())
     }
 
-    pub fn end_function(&mut self, diagnostics: &mut Diagnostics<'a>) {
-        let Some(mut function) = self.body.take().and_then(|body| body.finish(diagnostics)) else {
-            return;
-        };
+    fn end_function(&mut self, diagnostics: &mut Diagnostics<'a>) {
+        self.waiting.extend(self.body.take().and_then(|body| body.finish(diagnostics)));
+    }
+
+    pub fn end_file(&mut self, diagnostics: &mut Diagnostics<'a>) {
+        self.end_function(diagnostics);
+        let declarations = self.data.declarations();
+        for mut function in std::mem::take(&mut self.waiting) {
+            D::bind_data(&mut function, self.scope, |sym| declarations.get(&sym).copied());
+            self.assemble(function, diagnostics);
+        }
+    }
+
+    fn assemble(&mut self, mut function: Function<D>, diagnostics: &mut Diagnostics<'a>) {
         self.resolve_funcdata(&mut function);
         let symbols = self.scope.symbols;
         let mut result = assemble(&function, symbols, &mut self.scratch);

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_obj::format::AuxKind;
-use tuco_obj::{Abi, PcTableRuns, RelocKind, SymFlags};
+use tuco_obj::{Abi, RelocKind, SymFlags};
 use tuco_platform::frame::STACK_NOSPLIT;
 use tuco_tool::Context;
 
@@ -131,11 +131,10 @@ impl<'a> Checker<'_, 'a> {
     }
 
     fn edges(&self, function: Symbol<'_, 'a>) -> Result<Vec<Edge>> {
-        let table = self.program.aux(function, AuxKind::PcSp)?.map_or(&[][..], Symbol::data);
         let mut relocs = function.relocs().iter().peekable();
         let mut edges = Vec::new();
         let mut frame = 0;
-        for (pcs, depth) in PcTableRuns::new(table) {
+        for (pcs, depth) in self.program.pc_table(function, AuxKind::PcSp)? {
             frame = frame.max(depth.into());
             while let Some(reloc) = relocs.next_if(|reloc| reloc.offset() < pcs.end) {
                 let callee = match reloc.kind() {

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use rustc_hash::FxHashMap;
 use tuco_obj::format::{AuxKind, SymRef};
 use tuco_obj::read::{FuncInfo, ObjectFile, RelocRecord, Relocs, SymbolRecord};
-use tuco_obj::{Abi, ObjectFlags, SymFlags, SymKind};
+use tuco_obj::{Abi, ObjectFlags, PcTableRuns, SymFlags, SymKind};
 use tuco_platform::Release;
 
 use crate::cgo::Directives;
@@ -367,6 +367,12 @@ impl<'a> Program<'a> {
             return Ok(None);
         };
         Ok(self.resolve(symbol.object, target)?.map(|id| self.symbol(id)))
+    }
+
+    /// The runs of one of a function's pc tables, which are none if it lacks that table.
+    pub fn pc_table(&self, function: Symbol<'_, 'a>, kind: AuxKind) -> Result<PcTableRuns<'a>> {
+        let bytes = self.aux(function, kind)?.map_or(&[][..], Symbol::data);
+        Ok(PcTableRuns::new(bytes, self.port.arch.pc_quantum.into()))
     }
 
     #[inline]

@@ -166,12 +166,16 @@ numbered! {
     RelocKind: u16 {
         /// The target's address.
         Addr = 1 "R_ADDR",
+        /// The target's page and its offset in that, in an `ADRP` and an `ADD`.
+        AddrArm64 = 3 "R_ADDRARM64",
         /// The target's offset in its section.
         AddrOff = 5 "R_ADDROFF",
         /// The target's size.
         Size = 6 "R_SIZE",
         /// The displacement of a direct call or tail call, from the end of the field.
         Call = 7 "R_CALL",
+        /// The same in a `B` or a `BL`, from its start.
+        CallArm64 = 9 "R_CALLARM64",
         /// Marks an indirect call for the nosplit check. It has no target.
         CallInd = 10 "R_CALLIND",
         /// The addend alone.
@@ -199,6 +203,15 @@ numbered! {
         Keep = 27 "R_KEEP",
         GotPcRel = 29 "R_GOTPCREL",
         DwarfSecRef = 31 "R_DWARFSECREF",
+        /// The offset of `g` in thread-local storage, in a `MOVZ`.
+        Arm64TlsLe = 32 "R_ARM64_TLS_LE",
+        /// A slot that holds that offset, in an `ADRP` and a load.
+        Arm64TlsIe = 33 "R_ARM64_TLS_IE",
+        /// Like `AddrArm64`, where a load or store of so many bits follows the `ADRP`.
+        Arm64Access8 = 37 "R_ARM64_PCREL_LDST8",
+        Arm64Access16 = 38 "R_ARM64_PCREL_LDST16",
+        Arm64Access32 = 39 "R_ARM64_PCREL_LDST32",
+        Arm64Access64 = 40 "R_ARM64_PCREL_LDST64",
         AddrUnitOff = 95 "R_ADDRCUOFF",
         /// The target init task runs before this one.
         InitOrder = 99 "R_INITORDER",
@@ -206,6 +219,19 @@ numbered! {
         DwarfTextAddr2 = 101 "R_DWTXTADDR_U2",
         DwarfTextAddr3 = 102 "R_DWTXTADDR_U3",
         DwarfTextAddr4 = 103 "R_DWTXTADDR_U4",
+    }
+}
+
+impl RelocKind {
+    /// Whether it is a direct call or tail call, on any machine.
+    pub fn is_call(self) -> bool {
+        matches!(self, Self::Call | Self::CallArm64)
+    }
+
+    /// Whether it stands for `g`'s place in thread-local storage, whatever its target.
+    #[inline]
+    pub fn is_thread_local(self) -> bool {
+        matches!(self, Self::TlsLe | Self::TlsIe | Self::Arm64TlsLe | Self::Arm64TlsIe)
     }
 }
 

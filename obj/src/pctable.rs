@@ -6,7 +6,7 @@ use crate::varint;
 use crate::{ContentKind, Sym, Symbols};
 
 /// Encodes one table after another, reusing its buffer. Until the first [`set`](Self::set) the
-/// value is -1.
+/// value is -1. Its pcs and sizes count in the machine's `pc_quantum`.
 #[derive(Clone, Debug)]
 pub struct PcTableBuilder {
     bytes: Vec<u8>,
@@ -83,13 +83,15 @@ impl PcTableBuilder {
 #[derive(Clone, Debug)]
 pub struct PcTableRuns<'a> {
     bytes: &'a [u8],
+    quantum: u32,
     pc: u32,
     value: i32,
 }
 
 impl<'a> PcTableRuns<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, pc: 0, value: -1 }
+    /// The table counts in units of `quantum` bytes, and the ranges in bytes.
+    pub fn new(bytes: &'a [u8], quantum: u32) -> Self {
+        Self { bytes, quantum, pc: 0, value: -1 }
     }
 
     fn varint(&mut self) -> Option<u32> {
@@ -107,7 +109,7 @@ impl Iterator for PcTableRuns<'_> {
         }
         self.value = self.value.wrapping_add((change >> 1) as i32 ^ -((change & 1) as i32));
         let start = self.pc;
-        self.pc = start.checked_add(self.varint()?)?;
+        self.pc = start.checked_add(self.varint()?.checked_mul(self.quantum)?)?;
         Some((start..self.pc, self.value))
     }
 }
@@ -137,7 +139,8 @@ mod tests {
     #[test]
     fn decodes_what_it_encodes() {
         let bytes = encode(&[(3, -2), (5, 100_000), (900, -1)], 1000);
-        let runs: Vec<_> = PcTableRuns::new(&bytes).collect();
+        let runs: Vec<_> = PcTableRuns::new(&bytes, 1).collect();
         assert_eq!(runs, [(0..3, -1), (3..5, -2), (5..900, 100_000), (900..1000, -1)]);
+        assert_eq!(PcTableRuns::new(&bytes, 4).nth(1), Some((12..20, -2)));
     }
 }

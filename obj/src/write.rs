@@ -223,6 +223,7 @@ struct Writer<'a, 'h> {
     file_tables: FxHashMap<Vec<u8>, SymRef>,
     table_builder: PcTableBuilder,
     release: &'static Release,
+    pc_quantum: u32,
 }
 
 impl<'a, 'h> Writer<'a, 'h> {
@@ -245,6 +246,7 @@ impl<'a, 'h> Writer<'a, 'h> {
             file_tables: FxHashMap::default(),
             table_builder: PcTableBuilder::default(),
             release: Configuration::release_in(header.header_line),
+            pc_quantum: Configuration::target_in(header.header_line).arch.pc_quantum,
         }
     }
 
@@ -432,9 +434,9 @@ impl<'a, 'h> Writer<'a, 'h> {
     fn file_table(&mut self, changes: &[(u32, FileId)], size: u32) -> SymRef {
         for &(pc, file) in changes {
             let number = self.file_number(file);
-            self.table_builder.set(pc, number as i32);
+            self.table_builder.set(pc / self.pc_quantum, number as i32);
         }
-        self.table_builder.finish_with(size, |bytes| {
+        self.table_builder.finish_with(size / self.pc_quantum, |bytes| {
             if let Some(&known) = self.file_tables.get(bytes) {
                 return known;
             }

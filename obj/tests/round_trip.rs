@@ -56,10 +56,10 @@ fn functions_and_data_survive() {
         (info.args, call.line, name(object.index_of(call.callee).unwrap())),
         (16, 8, &b"q.G"[..])
     );
-    let files = PcTableRuns::new(aux(AuxKind::PcFile))
+    let files = PcTableRuns::new(aux(AuxKind::PcFile), 1)
         .map(|(pcs, file)| (pcs, object.file(file as usize).unwrap()));
     assert_eq!(files.collect::<Vec<_>>(), [(0..2, &b"outer.go"[..]), (2..4, b"inner.go")]);
-    assert_eq!(PcTableRuns::new(aux(AuxKind::PcLine)).collect::<Vec<_>>(), [(0..4, 7)]);
+    assert_eq!(PcTableRuns::new(aux(AuxKind::PcLine), 1).collect::<Vec<_>>(), [(0..4, 7)]);
 
     let [text, outside] = object.relocs(1).iter().collect::<Vec<_>>()[..] else {
         panic!("expected two relocations")

@@ -1,6 +1,6 @@
 //! The targets that tuco can check code for, and write export data for, but cannot build for.
 
-use crate::{Arch, Feature, Target};
+use crate::{Arch, Feature, LevelMacro, Target};
 
 /// A machine without a back end. Of its levels only the default is listed, since no type depends on
 /// them.
@@ -16,12 +16,17 @@ const fn machine(
         word_size,
         level_variable,
         levels,
+        version_gaps: &[],
+        level_macro: LevelMacro::Named,
         func_align: 1,
+        pc_quantum: 1,
         integer_argument_registers: 0,
         float_argument_registers: 0,
         population_count: ABSENT,
         rounding: ABSENT,
         fused_multiply_add: ABSENT,
+        has_wide_division: false,
+        converts_unsigned: false,
         wide_vector_level: None,
         c_flags: &[],
     }
@@ -29,7 +34,7 @@ const fn machine(
 
 const AMD64: &Arch = &crate::target::AMD64;
 const ARM: &Arch = &machine("arm", 4, "GOARM", &["7"]);
-const ARM64: &Arch = &machine("arm64", 8, "GOARM64", &["v8.0"]);
+const ARM64: &Arch = &crate::target::ARM64;
 const I386: &Arch = &machine("386", 4, "GO386", &["sse2"]);
 const LOONG64: &Arch = &machine("loong64", 8, "", &[""]);
 const MIPS: &Arch = &machine("mips", 4, "GOMIPS", &["hardfloat"]);
@@ -45,7 +50,7 @@ const WASM: &Arch = &machine("wasm", 8, "GOWASM", &[""]);
 /// A row for each system: its name, whether it is a Unix, and its machines.
 macro_rules! targets {
     ($($os:literal $is_unix:literal: $($arch:ident)*;)*) => {
-        &[$($(&Target { os: $os, arch: $arch, is_unix: $is_unix },)*)*]
+        &[$($(&Target { os: $os, arch: $arch, is_unix: $is_unix, abilities: &[] },)*)*]
     };
 }
 

@@ -1,6 +1,6 @@
 //! What one build is for.
 
-use crate::{Release, Target};
+use crate::{LevelMacro, Release, Target};
 
 /// Everything that the objects of one program must agree on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +34,17 @@ impl Configuration {
     pub fn level_setting(&self) -> (&'static str, &'static str) {
         let arch = self.target.arch;
         (arch.level_variable, arch.level_name(self.level))
+    }
+
+    /// The macros that tell assembly what it is for.
+    pub fn assembly_macros(&self) -> Vec<String> {
+        let Target { os, arch, .. } = self.target;
+        let (variable, value) = self.level_setting();
+        let level = match arch.level_macro {
+            LevelMacro::Named => Some(format!("{variable}_{value}")),
+            LevelMacro::Since(least, name) => (self.level >= least).then(|| name.into()),
+        };
+        [format!("GOOS_{os}"), format!("GOARCH_{}", arch.name)].into_iter().chain(level).collect()
     }
 
     /// The first line of every object and of `__.PKGDEF`, with its newline.
@@ -73,14 +84,20 @@ impl Configuration {
         Release::of(Self::version_in(line)).unwrap_or(Release::DEFAULT)
     }
 
+    /// The target that a header line names, or the host if it names none.
+    pub fn target_in(line: &str) -> &'static Target {
+        let found = header_fields(line).and_then(|[os, arch, ..]| Target::find(os, arch));
+        found.unwrap_or(Target::HOST)
+    }
+
     /// The build tags that it satisfies.
     pub fn tags(&self) -> impl Iterator<Item = String> {
-        let Target { os, arch, is_unix } = *self.target;
+        let Target { os, arch, is_unix, .. } = *self.target;
         let fixed =
             [os, arch.name, "gc"].into_iter().chain(is_unix.then_some("unix")).map(String::from);
         let releases = (1..=self.release.minor).map(|minor| format!("go1.{minor}"));
-        let levels =
-            (1..=self.level).map(|level| format!("{}.{}", arch.name, arch.level_name(level)));
+        let versions = arch.versions(self.level).into_iter();
+        let levels = versions.map(|version| format!("{}.{version}", arch.name));
         let experiments = self.experiments.iter().map(|name| format!("goexperiment.{name}"));
         fixed.chain(releases).chain(levels).chain(experiments)
     }

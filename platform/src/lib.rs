@@ -15,4 +15,4 @@ mod target;
 pub use configuration::Configuration;
 pub use go_command::GoCommand;
 pub use release::{Experiment, Release, TypeListing};
-pub use target::{Arch, Feature, Target};
+pub use target::{Ability, Arch, Feature, LevelMacro, Target};

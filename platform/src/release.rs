@@ -23,6 +23,8 @@ pub struct Release {
     /// Whether a map's descriptor gives the offset and stride of keys and of elements.
     pub has_map_strides: bool,
     pub type_listing: TypeListing,
+    /// Whether its assembler for arm64 expands far offsets and globals as Go 1.26's does.
+    pub has_old_arm64_expansions: bool,
     /// Patches, oldest first, each with the version of the "unified IR" that the importers read
     /// from then on.
     pub(crate) export_versions: &'static [(u32, u32)],
@@ -67,6 +69,7 @@ const GO_1_26: Release = Release {
     keeps_closure_names: false,
     has_map_strides: false,
     type_listing: TypeListing::Tables,
+    has_old_arm64_expansions: true,
     export_versions: &[(0, 2)],
     builtins: include_str!("builtins/go1.26.txt"),
     experiments: &[
@@ -140,6 +143,7 @@ const GO_1_27: Release = Release {
     keeps_closure_names: true,
     has_map_strides: true,
     type_listing: TypeListing::Rows,
+    has_old_arm64_expansions: false,
     export_versions: &[(0, 4), (4, 5)],
     builtins: include_str!("builtins/go1.27.txt"),
     experiments: &[

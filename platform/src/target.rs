@@ -9,9 +9,15 @@ pub struct Arch {
     /// The variable that says how new a processor the code may need.
     pub level_variable: &'static str,
     /// Its values, oldest first. A *level* counts these from 1, and the first is the default.
+    /// Options follow a comma, and each value has all those that its version implies.
     pub levels: &'static [&'static str],
+    /// The versions that do not include every earlier one, each with those that it lacks.
+    pub version_gaps: &'static [(&'static str, &'static [&'static str])],
+    pub level_macro: LevelMacro,
     /// Functions start at multiples of this.
     pub func_align: u32,
+    /// The size of the shortest instruction, in which pc tables count.
+    pub pc_quantum: u32,
     /// How many registers of each kind Go's internal ABI passes arguments in.
     pub integer_argument_registers: usize,
     pub float_argument_registers: usize,
@@ -19,10 +25,23 @@ pub struct Arch {
     /// Rounding a float to an integral value.
     pub rounding: Feature,
     pub fused_multiply_add: Feature,
+    /// Whether it divides two words by one.
+    pub has_wide_division: bool,
+    /// Whether it converts between floats and unsigned words.
+    pub converts_unsigned: bool,
     /// The level that has vectors of more than 128 bits, if any does.
     pub wide_vector_level: Option<u8>,
     /// What makes a C compiler produce code for it.
     pub c_flags: &'static [&'static str],
+}
+
+/// The macro by which assembly learns the level.
+#[derive(Debug, PartialEq, Eq)]
+pub enum LevelMacro {
+    /// The variable and its value, such as `GOAMD64_v2`.
+    Named,
+    /// This one, from a level on.
+    Since(u8, &'static str),
 }
 
 /// An instruction that older processors lack.
@@ -34,22 +53,75 @@ pub struct Feature {
     pub flag: &'static str,
 }
 
+impl Feature {
+    const ALWAYS: Feature = Feature { level: 1, flag: "" };
+}
+
 pub(crate) const AMD64: Arch = Arch {
     name: "amd64",
     word_size: 8,
     level_variable: "GOAMD64",
     levels: &["v1", "v2", "v3", "v4"],
+    version_gaps: &[],
+    level_macro: LevelMacro::Named,
     func_align: 32,
+    pc_quantum: 1,
     integer_argument_registers: 9,
     float_argument_registers: 15,
     population_count: Feature { level: 2, flag: "runtime.x86HasPOPCNT" },
     rounding: Feature { level: 2, flag: "runtime.x86HasSSE41" },
     fused_multiply_add: Feature { level: 3, flag: "runtime.x86HasFMA" },
+    has_wide_division: true,
+    converts_unsigned: false,
     wide_vector_level: Some(3),
     c_flags: &["-m64"],
 };
 
+/// The values of `GOARM64`. Every version after the first has the atomic instructions, `lse`.
+macro_rules! arm64_levels {
+    ($first:literal $($later:literal)*) => {
+        &[
+            $first,
+            concat!($first, ",crypto"),
+            concat!($first, ",lse"),
+            concat!($first, ",lse,crypto"),
+            $(concat!($later, ",lse"), concat!($later, ",lse,crypto"),)*
+        ]
+    };
+}
+
+pub(crate) const ARM64: Arch = Arch {
+    name: "arm64",
+    word_size: 8,
+    level_variable: "GOARM64",
+    levels: arm64_levels!(
+        "v8.0" "v8.1" "v8.2" "v8.3" "v8.4" "v8.5" "v8.6" "v8.7" "v8.8" "v8.9"
+        "v9.0" "v9.1" "v9.2" "v9.3" "v9.4" "v9.5"
+    ),
+    version_gaps: &[
+        ("v9.0", &["v8.6", "v8.7", "v8.8", "v8.9"]),
+        ("v9.1", &["v8.7", "v8.8", "v8.9"]),
+        ("v9.2", &["v8.8", "v8.9"]),
+        ("v9.3", &["v8.9"]),
+    ],
+    level_macro: LevelMacro::Since(Arch::ARM64_ATOMICS.level, "GOARM64_LSE"),
+    func_align: 16,
+    pc_quantum: 4,
+    integer_argument_registers: 16,
+    float_argument_registers: 16,
+    population_count: Feature::ALWAYS,
+    rounding: Feature::ALWAYS,
+    fused_multiply_add: Feature::ALWAYS,
+    has_wide_division: false,
+    converts_unsigned: true,
+    wide_vector_level: None,
+    c_flags: &[],
+};
+
 impl Arch {
+    /// The instructions that update memory atomically, without a loop.
+    pub const ARM64_ATOMICS: Feature = Feature { level: 3, flag: "runtime.arm64HasATOMICS" };
+
     /// Every value of `GOARCH` that Go reserves as a suffix of file names.
     #[rustfmt::skip]
     pub const KNOWN_NAMES: &[&str] = &[
@@ -73,12 +145,41 @@ impl Arch {
 
     /// The level that a value of [`level_variable`](Self::level_variable) stands for.
     pub fn level(&self, name: &str) -> Option<u8> {
-        self.levels.iter().position(|&level| level == name).map(|index| index as u8 + 1)
+        let (version, options) = split_level(name);
+        let fits = |level: &&str| {
+            let (known, implied) = split_level(level);
+            known == version && options.clone().all(|option| implied.clone().any(|it| it == option))
+        };
+        self.levels.iter().position(fits).map(|index| index as u8 + 1)
+    }
+
+    /// The versions, without their options, that a level includes.
+    pub fn versions(&self, level: u8) -> Vec<&'static str> {
+        let up_to_it = self.levels[..usize::from(level)].iter();
+        let mut versions: Vec<_> = up_to_it.map(|name| split_level(name).0).collect();
+        versions.dedup();
+
+        let gap = self.version_gaps.iter().find(|gap| versions.last() == Some(&gap.0));
+        versions.retain(|version| gap.is_none_or(|gap| !gap.1.contains(version)));
+        versions
     }
 
     pub fn level_name(&self, level: u8) -> &'static str {
         self.levels[usize::from(level) - 1]
     }
+}
+
+fn split_level(name: &str) -> (&str, impl Iterator<Item = &str> + Clone) {
+    let mut parts = name.split(',');
+    (parts.next().unwrap_or_default(), parts)
+}
+
+/// Something that tuco does not have for every target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ability {
+    OwnRuntime,
+    RaceDetector,
+    Plugins,
 }
 
 /// A system that Go programs run on: a pair of `GOOS` and `GOARCH`.
@@ -88,9 +189,15 @@ pub struct Target {
     pub arch: &'static Arch,
     /// Whether it satisfies the build tag `unix`.
     pub is_unix: bool,
+    pub(crate) abilities: &'static [Ability],
 }
 
-const LINUX_AMD64: Target = Target { os: "linux", arch: &AMD64, is_unix: true };
+const LINUX_AMD64: Target = Target {
+    os: "linux",
+    arch: &AMD64,
+    is_unix: true,
+    abilities: &[Ability::OwnRuntime, Ability::RaceDetector, Ability::Plugins],
+};
 
 impl Target {
     /// Those that tuco builds programs for.
@@ -109,6 +216,10 @@ impl Target {
         Self::ALL.iter().copied().find(|target| target.os == os && target.arch.name == arch)
     }
 
+    pub fn has(&self, ability: Ability) -> bool {
+        self.abilities.contains(&ability)
+    }
+
     /// The name of its folders under `$GOROOT/pkg`.
     pub fn folder(&self) -> String {
         format!("{}_{}", self.os, self.arch.name)
@@ -117,5 +228,34 @@ impl Target {
     /// The symbol at which an executable starts.
     pub fn entry_symbol(&self) -> String {
         format!("_rt0_{}_{}", self.arch.name, self.os)
+    }
+}
+
+impl std::fmt::Display for Target {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}/{}", self.os, self.arch.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_level_takes_options_in_any_order() {
+        let name = |value| ARM64.level(value).map(|level| ARM64.level_name(level));
+        assert_eq!(name("v8.0"), Some("v8.0"));
+        assert_eq!(name("v8.0,crypto,lse"), Some("v8.0,lse,crypto"));
+        assert_eq!(name("v8.1"), Some("v8.1,lse"));
+        assert_eq!([name("v8"), name("v9.6"), name("v8.0,sve"), name("v8.0,")], [None; 4]);
+        assert_eq!(ARM64.level("v8.0,lse"), Some(Arch::ARM64_ATOMICS.level));
+        assert_eq!(AMD64.level("v3,lse"), None);
+    }
+
+    #[test]
+    fn a_version_includes_only_what_it_builds_on() {
+        let versions = ARM64.versions(ARM64.level("v9.1").unwrap()).join(" ");
+        assert_eq!(versions, "v8.0 v8.1 v8.2 v8.3 v8.4 v8.5 v8.6 v9.0 v9.1");
+        assert_eq!(AMD64.versions(2), ["v1", "v2"]);
     }
 }

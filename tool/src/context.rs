@@ -190,7 +190,7 @@ impl Context {
                 ToolError::failed(format!(
                     "invalid {}: must be {}",
                     arch.level_variable,
-                    arch.levels.join(", ")
+                    arch.versions(arch.levels.len() as u8).join(", ")
                 ))
             })?;
         Ok(Configuration { target, level, release, version: version.into(), experiments })

@@ -1,7 +1,7 @@
 //! Turns one row of the table into `Form` literals: one for each scheme, vector length and use of a
 //! mask.
 
-use crate::notation::{Row, Table};
+use tuco_asm_table::{Row, Table};
 
 pub struct Form {
     pub is_evex: bool,

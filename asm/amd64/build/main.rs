@@ -1,44 +1,16 @@
 //! Expands the files in `table/` into the `Mnemonic` enum and the encoder's forms.
 
 mod encoding;
-mod notation;
 
 use std::fmt::Write;
-use std::path::Path;
-use std::{env, fs};
 
-use notation::Table;
+use tuco_asm_table::Table;
 
 const FILES: [&str; 7] =
     ["classes", "integer", "x87", "sse", "avx_float", "avx_integer", "avx_move"];
 
 fn main() {
-    let mut table = Table::default();
-    for name in FILES {
-        let path = format!("table/{name}.txt");
-        println!("cargo::rerun-if-changed={path}");
-        table.read(&fs::read_to_string(&path).expect(&path));
-    }
-    let folder = env::var("OUT_DIR").expect("cargo sets OUT_DIR");
-    for (name, text) in [("mnemonics.rs", mnemonics(&table)), ("forms.rs", forms(&table))] {
-        fs::write(Path::new(&folder).join(name), text).expect(name);
-    }
-}
-
-fn mnemonics(table: &Table) -> String {
-    let names: Vec<&str> = table.mnemonics.keys().map(String::as_str).collect();
-    let mut spellings: Vec<(&str, &str)> = names.iter().map(|&name| (name, name)).collect();
-    spellings.extend(table.aliases.iter().map(|(alias, name)| (alias.as_str(), name.as_str())));
-    spellings.sort_unstable();
-    let mut out = String::from("/// An instruction's name in Go's assembly language.\n");
-    out += "#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]\n#[repr(u16)]\n";
-    writeln!(out, "pub enum Mnemonic {{ {} }}", names.join(",\n")).unwrap();
-    writeln!(out, "static NAMES: &[&str] = &{names:?};").unwrap();
-    out += "static SPELLINGS: &[(&str, Mnemonic)] = &[\n";
-    for (spelling, name) in spellings {
-        writeln!(out, "({spelling:?}, Mnemonic::{name}),").unwrap();
-    }
-    out + "];\n"
+    tuco_asm_table::build(&FILES, forms);
 }
 
 fn forms(table: &Table) -> String {

@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Formatter};
 
+use tuco_asm_core::listing::Spelling;
 use tuco_asm_core::{Directive, FrameChange, Instruction, Label, Loc};
 use tuco_obj::{Sym, Symbols};
 
-use crate::print::Spelling;
 use crate::{Mnemonic, Reg};
 
 /// The address `sym + offset + base + index*scale`.

@@ -18,8 +18,12 @@ impl Machine for Amd64 {
     type Inst = Inst;
     type Reg = Reg;
     type Jump = Jump;
+    type Notes = ();
 
     const CALL_SIZE: i32 = frame::RETURN_ADDRESS_SIZE;
+    const PC_QUANTUM: u32 = 1;
+    const SIZE_UNIT: usize = 1;
+    const LIMITS_PREEMPTION: bool = false;
 
     fn saved_size(function: &Function, has_call: bool) -> i32 {
         frame::saved_size(function, has_call)

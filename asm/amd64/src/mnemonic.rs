@@ -1,33 +1,6 @@
 //! The names of instructions, which the build script collects from `table/`.
 
-use std::fmt;
-
 include!(concat!(env!("OUT_DIR"), "/mnemonics.rs"));
-
-impl Mnemonic {
-    /// Finds a mnemonic by its name or an alias.
-    pub fn parse(name: &str) -> Option<Mnemonic> {
-        SPELLINGS
-            .binary_search_by_key(&name, |spelling| spelling.0)
-            .ok()
-            .map(|index| SPELLINGS[index].1)
-    }
-
-    pub fn name(self) -> &'static str {
-        NAMES[self as usize]
-    }
-
-    /// Every spelling that [`parse`](Self::parse) takes.
-    pub fn spellings() -> impl Iterator<Item = (&'static str, Mnemonic)> {
-        SPELLINGS.iter().copied()
-    }
-}
-
-impl fmt::Display for Mnemonic {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
 
 macro_rules! conditions {
     ($($(#[$doc:meta])* $name:ident: $jump:ident $set:ident $move32:ident $move64:ident,)*) => {

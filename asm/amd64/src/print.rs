@@ -2,18 +2,10 @@
 
 use std::fmt::{self, Display, Formatter, from_fn};
 
-use tuco_asm_core::text::exact;
+use tuco_asm_core::listing::Spelling;
 use tuco_obj::{Sym, Symbols};
 
-use crate::{Inst, Label, Mem, Mnemonic, Operand, Reg, listing};
-
-#[derive(Clone, Copy)]
-pub(crate) enum Spelling<'a> {
-    /// As `go tool asm -S` has it. A label is its pc, if that is known.
-    Listing { pc: &'a dyn Fn(Label) -> Option<u32> },
-    /// So that it can be read back.
-    Exact { number: &'a dyn Fn(Label) -> usize },
-}
+use crate::{Inst, Mem, Mnemonic, Operand, Reg};
 
 pub(crate) fn instruction(
     f: &mut Formatter,
@@ -36,10 +28,6 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn is_exact(&self) -> bool {
-        matches!(self.spelling, Spelling::Exact { .. })
-    }
-
     fn operand(&self, f: &mut Formatter, op: Mnemonic, operand: Operand) -> fmt::Result {
         match operand {
             Operand::Reg(reg) => write!(f, "{reg}"),
@@ -49,7 +37,7 @@ impl Printer<'_> {
             Operand::Addr(mem) => write!(f, "${}", self.address(mem)),
             Operand::Absolute(sym, offset) => write!(f, "${}", self.symbol(sym, offset)),
             Operand::Callee(sym, offset) => write!(f, "{}(SB)", self.symbol(sym, offset)),
-            Operand::Label(label) => self.label(f, label),
+            Operand::Label(label) => self.spelling.label(f, label),
             Operand::Four(first) => write!(f, "[{first}-{}]", Reg(first.0 + 3)),
         }
     }
@@ -57,30 +45,17 @@ impl Printer<'_> {
     /// A listing marks a jump through memory only where it would look like a direct one.
     fn has_star(&self, op: Mnemonic, mem: Mem) -> bool {
         let looks_direct = mem.base == Reg::NONE && mem.sym.is_some();
-        matches!(op, Mnemonic::CALL | Mnemonic::JMP) && (looks_direct || self.is_exact())
-    }
-
-    fn label(&self, f: &mut Formatter, label: Label) -> fmt::Result {
-        match self.spelling {
-            Spelling::Exact { number } => write!(f, "L{}", number(label)),
-            Spelling::Listing { pc } => match pc(label) {
-                Some(pc) => write!(f, "{pc}"),
-                None => write!(f, "L{}", label.0),
-            },
-        }
+        matches!(op, Mnemonic::CALL | Mnemonic::JMP) && (looks_direct || self.spelling.is_exact())
     }
 
     fn symbol(&self, sym: Sym, offset: i32) -> impl Display {
-        from_fn(move |f| match self.spelling {
-            Spelling::Exact { .. } => exact::symbol(sym, offset.into(), self.symbols).fmt(f),
-            Spelling::Listing { .. } => listing::symbol(sym, offset, self.symbols).fmt(f),
-        })
+        self.spelling.symbol(sym, offset, self.symbols)
     }
 
     fn address(&self, mem: Mem) -> impl Display {
         from_fn(move |f| {
             match (mem.sym, mem.base) {
-                (_, Reg::ARGS) if self.is_exact() => write!(f, "arg{:+}(FP)", mem.offset),
+                (_, Reg::ARGS) if self.spelling.is_exact() => write!(f, "arg{:+}(FP)", mem.offset),
                 (Some(sym), Reg::NONE) => write!(f, "{}(SB)", self.symbol(sym, mem.offset)),
                 (Some(sym), base) => write!(f, "{}({base})", self.symbol(sym, mem.offset)),
                 // Without a name, `(SP)` would mean the hardware register.

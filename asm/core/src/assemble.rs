@@ -38,6 +38,15 @@ pub struct Code {
     pub relocs: Vec<Reloc>,
 }
 
+/// What a signal that stops a goroutine within an instruction may do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Preemption {
+    Resumes,
+    /// It must start the instruction again, since it loses a register that the expansion uses.
+    Restarts,
+    Never,
+}
+
 /// An instruction of the finished function.
 #[derive(Clone, Copy)]
 pub struct Placed<M: Machine> {
@@ -46,6 +55,7 @@ pub struct Placed<M: Machine> {
     /// Before it runs, how far SP is from where it was on entry.
     pub depth: i32,
     pub(crate) point: Point,
+    pub(crate) preemption: Preemption,
 }
 
 /// Buffers that one thread reuses. They also describe the last function assembled.
@@ -117,6 +127,7 @@ pub fn assemble<M: Machine>(
         align: 0,
         padding: 0,
         writes_sp: false,
+        notes: M::Notes::default(),
         funcdata: Vec::new(),
         errors: Vec::new(),
     };
@@ -137,6 +148,7 @@ pub struct Assembler<'a, M: Machine> {
     pub depth: i32,
     /// Whether SP has changed in a way that tracebacks cannot follow.
     pub writes_sp: bool,
+    pub notes: M::Notes,
     pub(crate) scratch: &'a mut Scratch<M>,
     /// The position of the last instruction that had one.
     loc: Loc,
@@ -178,6 +190,7 @@ impl<M: Machine> Assembler<'_, M> {
         if self.frame.has_check {
             self.grow_stack();
         }
+        M::end_function(self);
     }
 
     fn note_body_point(&mut self) {
@@ -220,7 +233,23 @@ impl<M: Machine> Assembler<'_, M> {
         }
 
         let point = self.scratch.layout.here(&self.scratch.code);
-        self.scratch.insts.push(Placed { inst, depth: self.depth, point });
+        let preemption = Preemption::Resumes;
+        self.scratch.insts.push(Placed { inst, depth: self.depth, point, preemption });
+    }
+
+    /// The instruction or directive that was recorded last.
+    pub fn last(&self) -> Option<&M::Inst> {
+        self.scratch.insts.last().map(|placed| &placed.inst)
+    }
+
+    /// Applies to the instruction last recorded.
+    pub fn limit_preemption(&mut self, preemption: Preemption) {
+        self.scratch.insts.last_mut().expect("an instruction is recorded").preemption = preemption;
+    }
+
+    /// A label beside the function's own.
+    pub fn new_label(&mut self) -> Label {
+        self.scratch.layout.new_label()
     }
 
     /// Where the bytes of the instruction last recorded go.
@@ -328,7 +357,8 @@ impl<M: Machine> Assembler<'_, M> {
 
         self.scratch.layout.relax();
         let spliced = self.scratch.layout.splice(&self.scratch.code);
-        let code = spliced.map_err(|(place, reason)| self.refuse_at(place, reason)).ok()?;
+        let mut code = spliced.map_err(|(place, reason)| self.refuse_at(place, reason)).ok()?;
+        code.bytes.resize(code.bytes.len().next_multiple_of(M::SIZE_UNIT), 0);
 
         let mut info = self.runtime_info();
         self.scratch.fill_tables(&mut info, function, code.bytes.len() as u32, self.symbols);
@@ -355,7 +385,7 @@ impl<M: Machine> Assembler<'_, M> {
         flags.set(FuncFlags::SP_WRITE, self.writes_sp);
         Box::new(tuco_obj::Function {
             args: args_size,
-            locals: frame_size + self.frame.saved,
+            locals: frame_size + self.frame.saved - self.frame.uncounted,
             id: FuncId::of(
                 self.symbols.name(sym),
                 text_flags.intersects(TextFlags::WRAPPER | TextFlags::ABIWRAPPER),
@@ -368,7 +398,7 @@ impl<M: Machine> Assembler<'_, M> {
     }
 
     fn symbol_flags(&self) -> SymFlags {
-        let mut flags = if self.frame.has_check { SymFlags::empty() } else { SymFlags::NOSPLIT };
+        let mut flags = self.frame.flags;
         for (text_flag, flag) in [
             (TextFlags::DUPOK, SymFlags::DUPOK),
             (TextFlags::REFLECTMETHOD, SymFlags::REFLECT_METHOD),

@@ -1,7 +1,7 @@
 //! Decides what surrounds a function's body: the stack check, the frame, and the call of
 //! `morestack`. The machine supplies the instructions.
 
-use tuco_obj::Symbols;
+use tuco_obj::{SymFlags, Symbols};
 use tuco_platform::frame::{
     PCDATA_STACK_MAP_INDEX, PCDATA_UNSAFE_POINT, STACK_SMALL, UNSAFE_POINT_UNSAFE,
 };
@@ -27,7 +27,11 @@ pub struct Frame {
     pub locals: i32,
     /// The bytes that the prologue saves besides, such as the frame pointer.
     pub saved: i32,
-    pub(crate) has_check: bool,
+    /// Those of them that the object does not count among the locals.
+    pub uncounted: i32,
+    pub has_check: bool,
+    /// What the object says of the function because of its frame.
+    pub flags: SymFlags,
 }
 
 impl Frame {
@@ -43,7 +47,11 @@ impl Frame {
         };
         let fits_below_guard = deepest < STACK_SMALL && calls.all(is_light);
         let has_check = !function.flags.contains(TextFlags::NOSPLIT) && !fits_below_guard;
-        Frame { locals, saved, has_check }
+        let flags = if has_check { SymFlags::empty() } else { SymFlags::NOSPLIT };
+
+        let mut frame = Frame { locals, saved, uncounted: 0, has_check, flags };
+        M::revise_frame(function, has_call, &mut frame);
+        frame
     }
 
     pub fn size(self) -> i32 {

@@ -101,6 +101,11 @@ pub trait Instruction: Copy + Eq + Debug + Send + Sync {
 
     fn is_unconditional_jump(&self) -> bool;
 
+    /// Whether it takes the address of its [`target`](Self::target), and does not go there.
+    fn takes_address(&self) -> bool {
+        false
+    }
+
     /// Prints it as `go tool asm -S` does. A label is shown as its pc, if `pc` knows that.
     fn write(
         &self,

@@ -54,6 +54,11 @@ impl<M: Machine> Layout<M> {
         self.labels.resize(label_count as usize, None);
     }
 
+    pub fn new_label(&mut self) -> Label {
+        self.labels.push(None);
+        Label(self.labels.len() as u32 - 1)
+    }
+
     /// The end of what has been emitted so far.
     #[inline]
     pub fn here(&self, code: &Code) -> Point {

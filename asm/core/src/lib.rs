@@ -14,7 +14,7 @@ mod machine;
 mod tables;
 pub mod text;
 
-pub use assemble::{Assembled, Assembler, Code, Error, Placed, Scratch, assemble};
+pub use assemble::{Assembled, Assembler, Code, Error, Placed, Preemption, Scratch, assemble};
 pub use frame::{Frame, MAX_FRAME_SIZE};
 pub use function::{Addressing, Function, JumpTable, Spill, TextFlags};
 pub use instruction::{Directive, FrameChange, Instruction, Label, Loc};

@@ -2,10 +2,43 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use tuco_obj::{Abi, Definition, FuncFlags, RelocKind, Sym, SymFlags, Symbols};
+use tuco_obj::{Abi, Definition, FuncFlags, Sym, SymFlags, Symbols};
 use tuco_platform::frame::ARGS_SIZE_UNKNOWN;
 
-use crate::{Function, Instruction, Loc, Machine, Scratch, TextFlags};
+use crate::text::exact;
+use crate::{Function, Instruction, Label, Loc, Machine, Scratch, TextFlags};
+
+/// How a machine is to print the labels and symbols among operands.
+#[derive(Clone, Copy)]
+pub enum Spelling<'a> {
+    /// As `go tool asm -S` has it. A label is its pc, if that is known.
+    Listing { pc: &'a dyn Fn(Label) -> Option<u32> },
+    /// So that it can be read back.
+    Exact { number: &'a dyn Fn(Label) -> usize },
+}
+
+impl Spelling<'_> {
+    pub fn is_exact(self) -> bool {
+        matches!(self, Spelling::Exact { .. })
+    }
+
+    pub fn label(self, f: &mut Formatter, label: Label) -> fmt::Result {
+        match self {
+            Spelling::Exact { number } => write!(f, "L{}", number(label)),
+            Spelling::Listing { pc } => match pc(label) {
+                Some(pc) => write!(f, "{pc}"),
+                None => write!(f, "L{}", label.0),
+            },
+        }
+    }
+
+    pub fn symbol(self, sym: Sym, offset: i32, symbols: &Symbols) -> impl Display {
+        fmt::from_fn(move |f| match self {
+            Spelling::Exact { .. } => exact::symbol(sym, offset.into(), symbols).fmt(f),
+            Spelling::Listing { .. } => symbol(sym, offset, symbols).fmt(f),
+        })
+    }
+}
 
 /// One instruction, with labels shown as `L1`.
 pub fn instruction(inst: &impl Instruction, symbols: &Symbols) -> impl Display {
@@ -112,8 +145,7 @@ fn write_contents(f: &mut Formatter, definition: &Definition, symbols: &Symbols)
     let mut relocs = definition.relocs.clone();
     relocs.sort_by_key(|reloc| reloc.offset);
     for reloc in relocs {
-        let nameless =
-            if matches!(reloc.kind, RelocKind::TlsLe | RelocKind::TlsIe) { "TLS" } else { "" };
+        let nameless = if reloc.kind.is_thread_local() { "TLS" } else { "" };
         let target = reloc.target.map_or(nameless.into(), |sym| symbols.display_name(sym));
         let kind = if reloc.weak {
             reloc.kind.name().replacen("R_", "R_WEAK", 1)

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use crate::{Assembler, Function, Instruction, Label, Loc};
+use crate::{Assembler, Frame, Function, Instruction, Label, Loc};
 
 /// The mnemonics of a machine.
 pub type Op<M> = <<M as Machine>::Inst as Instruction>::Op;
@@ -13,12 +13,23 @@ pub trait Machine: Copy + Default + Debug + Eq + Send + Sync + 'static {
     type Inst: Instruction;
     type Reg: Copy + Eq + Debug + Send + Sync;
     type Jump: Jump;
+    /// What it must remember from one instruction of a function to the next.
+    type Notes: Default + Send;
 
     /// The bytes that a call instruction itself puts on the stack.
     const CALL_SIZE: i32;
+    /// The size of the shortest instruction, in which pc tables count.
+    const PC_QUANTUM: u32;
+    /// A function's code is filled up with zeros to a multiple of this.
+    const SIZE_UNIT: usize;
+    /// Whether it ever calls [`Assembler::limit_preemption`].
+    const LIMITS_PREEMPTION: bool;
 
     /// The bytes that the prologue puts on the stack besides the locals.
     fn saved_size(function: &Function<Self>, has_call: bool) -> i32;
+
+    /// Changes a plan where the machine's rules differ from the usual ones.
+    fn revise_frame(_function: &Function<Self>, _has_call: bool, _frame: &mut Frame) {}
 
     /// Emits an instruction of a body that is not final: expands it, and notes how it moves SP.
     fn emit(assembler: &mut Assembler<Self>, inst: &Self::Inst);
@@ -35,6 +46,9 @@ pub trait Machine: Copy + Default + Debug + Eq + Send + Sync + 'static {
     fn enter_frame(assembler: &mut Assembler<Self>, loc: Loc);
 
     fn leave_frame(assembler: &mut Assembler<Self>, loc: Loc);
+
+    /// Emits what follows all the rest, such as constants.
+    fn end_function(_assembler: &mut Assembler<Self>) {}
 
     /// The shortest instruction that does nothing.
     fn no_op(loc: Loc) -> Self::Inst;
@@ -55,6 +69,7 @@ pub trait Jump: Copy + Send + Sync {
     /// Whether the short form goes that far.
     fn reaches(self, distance: i64) -> bool;
 
-    /// Appends [`size`](Self::size) bytes, or says why the label is out of reach.
+    /// Appends [`size`](Self::size) bytes to those of the function so far, or says why the label
+    /// is out of reach.
     fn write(self, is_long: bool, distance: i32, bytes: &mut Vec<u8>) -> Result<(), &'static str>;
 }

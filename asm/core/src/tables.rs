@@ -3,8 +3,14 @@
 
 use rustc_hash::FxHashMap;
 use tuco_obj::{InlinedCall, PcTableBuilder, Symbols};
+use tuco_platform::frame::{
+    PCDATA_UNSAFE_POINT, UNSAFE_POINT_RESTART_1, UNSAFE_POINT_RESTART_2, UNSAFE_POINT_SAFE,
+    UNSAFE_POINT_UNSAFE,
+};
 
-use crate::{Assembler, Directive, Function, Instruction, Loc, Machine, Placed, Scratch};
+use crate::{
+    Assembler, Directive, Function, Instruction, Loc, Machine, Placed, Preemption, Scratch,
+};
 
 #[derive(Default)]
 pub(crate) struct Tables {
@@ -16,6 +22,28 @@ pub(crate) struct Tables {
     renumbered: Vec<i32>,
     /// For the position of each such call, an instruction that has it.
     anchors: FxHashMap<Loc, Option<usize>>,
+}
+
+/// Works out each instruction's value in the table of unsafe points.
+struct UnsafePoints {
+    /// What `PCDATA` last said.
+    stated: i32,
+    /// The two values for a restart take turns, so that neighbours stay apart.
+    restart: i32,
+}
+
+impl UnsafePoints {
+    fn value(&mut self, preemption: Preemption) -> i32 {
+        match preemption {
+            _ if self.stated == UNSAFE_POINT_UNSAFE => self.stated,
+            Preemption::Resumes => self.stated,
+            Preemption::Never => UNSAFE_POINT_UNSAFE,
+            Preemption::Restarts => {
+                self.restart = UNSAFE_POINT_RESTART_1 + UNSAFE_POINT_RESTART_2 - self.restart;
+                self.restart
+            }
+        }
+    }
 }
 
 fn position(call: &InlinedCall) -> Loc {
@@ -95,21 +123,32 @@ impl<M: Machine> Scratch<M> {
     ) {
         let Scratch { insts, layout, tables, .. } = self;
         let renumber = |index: i32| tables.renumbered.get(index as usize).copied().unwrap_or(-1);
-        let mut pcdata_count = 0;
+        let mut pcdata_count = if M::LIMITS_PREEMPTION { PCDATA_UNSAFE_POINT + 1 } else { 0 };
+        tables.pcdata.resize_with(tables.pcdata.len().max(pcdata_count), Default::default);
+        let mut points =
+            UnsafePoints { stated: UNSAFE_POINT_SAFE, restart: UNSAFE_POINT_RESTART_2 };
+        let size = size / M::PC_QUANTUM;
         for placed in insts.iter() {
-            let pc = layout.pc(placed.point);
+            let offset = layout.pc(placed.point);
+            let pc = offset / M::PC_QUANTUM;
             let inst = &placed.inst;
             if let Some(Directive::PcData { table, value }) = inst.directive() {
                 let table = table as usize;
                 pcdata_count = pcdata_count.max(table + 1);
                 tables.pcdata.resize_with(tables.pcdata.len().max(pcdata_count), Default::default);
                 tables.pcdata[table].set(pc, value);
+                if M::LIMITS_PREEMPTION && table == PCDATA_UNSAFE_POINT {
+                    points.stated = value;
+                }
             } else if !inst.is_marker() {
+                if M::LIMITS_PREEMPTION {
+                    tables.pcdata[PCDATA_UNSAFE_POINT].set(pc, points.value(placed.preemption));
+                }
                 tables.depth.set(pc, placed.depth);
                 tables.line.set(pc, inst.loc().line as i32);
                 tables.inline.set(pc, renumber(inst.loc().inline));
                 if info.pcfile.last().is_none_or(|&(_, file)| file != inst.loc().file) {
-                    info.pcfile.push((pc, inst.loc().file));
+                    info.pcfile.push((offset, inst.loc().file));
                 }
             }
         }

@@ -299,8 +299,8 @@ impl<'a, D: Dialect> Reader<'a, D> {
             (stated.flags, stated.align.max(text.align), stated.go_type);
         text.function.iter_mut().for_each(|info| info.flags = code.flags);
         for reloc in &mut text.relocs {
-            reloc.weak = reloc.kind == RelocKind::Call
-                && reloc.target.is_some_and(|sym| code.weak.contains(&sym));
+            reloc.weak =
+                reloc.kind.is_call() && reloc.target.is_some_and(|sym| code.weak.contains(&sym));
         }
         text.relocs.extend(stated.relocs);
         check_relocs(&text)?;

@@ -76,7 +76,7 @@ fn target(object: &ObjectFile, target: SymRef) -> String {
 
 fn describe_aux(object: &ObjectFile, kind: AuxKind, aux: SymRef) -> Option<String> {
     let bytes = object.index_of(aux).map_or(&[][..], |index| object.data(index));
-    let runs = PcTableRuns::new(bytes);
+    let runs = PcTableRuns::new(bytes, 1);
     let file = |index: i32| String::from_utf8_lossy(object.file(index as usize).unwrap());
     Some(match kind {
         AuxKind::FuncInfo => {

@@ -12,6 +12,7 @@ use std::fmt::Display;
 use tuco_asm_amd64::{Function, Loc};
 use tuco_backend::emit::Output;
 use tuco_backend::mir::VReg;
+use tuco_backend::select::Scratch;
 use tuco_backend::{Backend, Holders, Machine, Options, Pipeline, Reg, RegSet};
 use tuco_obj::Symbols;
 use tuco_ssa::{Func, Type, Value, VectorUnit};
@@ -37,11 +38,13 @@ impl Machine for Amd64 {
     type Opcode = opcode::Opcode;
     type Cond = cc::Cc;
     type Holders = Holders<{ reg::COUNT as usize }>;
-    type Selector = select::Scratch;
+    type Selector = Scratch;
     type Emitter = emit::Scratch;
 
     const INTEGER: RegSet = reg::INTEGER;
     const FLOAT: RegSet = reg::FLOAT;
+    const CONTEXT: Reg = Reg::CONTEXT;
+    const EXTENDS_BOOLEANS: bool = false;
     const SWAPPABLE: RegSet = reg::INTEGER;
     const KEPT_BY_BARRIER: RegSet = reg::INTEGER;
     /// The saved frame pointer and the return address.
@@ -62,11 +65,11 @@ impl Machine for Amd64 {
         reg::dwarf_number(reg)
     }
 
-    fn select(func: &Func, options: &Options, code: &mut Code, selector: &mut select::Scratch) {
+    fn select(func: &Func, options: &Options, code: &mut Code, selector: &mut Scratch) {
         select::run(func, options, code, selector);
     }
 
-    fn vreg_of(selector: &select::Scratch, value: Value) -> Option<VReg> {
+    fn vreg_of(selector: &Scratch, value: Value) -> Option<VReg> {
         selector.vreg_of(value)
     }
 

@@ -146,9 +146,14 @@ impl Layout {
                     false
                 }
                 (Kind::Return, [_]) => true,
-                (Kind::Branch(_), [test, _]) => {
-                    matches!(test.kind, Kind::Own(op) if op.is_plain())
-                        && self.successors(code, target).any(|after| Some(&after) == next)
+                // Some machines have branches that test a register themselves.
+                (Kind::Branch(_), [test @ .., branch]) => {
+                    let is_short = match test {
+                        [] => !branch.operands.is_empty(),
+                        [test] => matches!(test.kind, Kind::Own(op) if op.is_plain()),
+                        _ => false,
+                    };
+                    is_short && self.successors(code, target).any(|after| Some(&after) == next)
                 }
                 _ => false,
             };

@@ -19,6 +19,7 @@ mod order;
 mod pipeline;
 mod print;
 mod reg;
+pub mod select;
 mod settled;
 mod whereabouts;
 mod wrap;

@@ -31,6 +31,10 @@ pub trait Machine: Copy + Debug + Default + Eq + Send + 'static {
     const INTEGER: RegSet;
     /// Those for floats and vectors.
     const FLOAT: RegSet;
+    /// Holds the closure on entry to its code.
+    const CONTEXT: Reg;
+    /// Whether a comparison clears the register's bits above its boolean.
+    const EXTENDS_BOOLEANS: bool;
     /// Those that can be exchanged with another of their class, without a third.
     const SWAPPABLE: RegSet;
     /// Those that the runtime's `gcWriteBarrier` leaves alone.

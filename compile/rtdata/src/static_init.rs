@@ -65,7 +65,7 @@ impl Catalog<'_> {
     /// uses.
     pub fn weaken_map_initializers(&self, init: &mut Definition) {
         let initializers = self.map_initializers.lock();
-        for reloc in init.relocs.iter_mut().filter(|reloc| reloc.kind == RelocKind::Call) {
+        for reloc in init.relocs.iter_mut().filter(|reloc| reloc.kind.is_call()) {
             reloc.weak |= reloc.target.is_some_and(|target| initializers.contains(&target));
         }
         init.flags |= SymFlags::PKG_INIT;

@@ -174,8 +174,11 @@ pub enum Op {
     Truncate,
     /// From `I32` or `I64`, signed.
     IntToFloat,
-    /// To `I32` or `I64`, signed. Out of range gives the most negative number.
+    /// To `I32` or `I64`, signed. Out of range, the machine decides.
     FloatToInt,
+    /// The same two for an unsigned `I64`, on machines that have them.
+    UnsignedToFloat,
+    FloatToUnsigned,
     FloatToFloat,
     /// Between an integer and a float of one width.
     Bitcast,
@@ -231,7 +234,7 @@ pub enum Op {
     },
     /// Atomic operations never have write barriers, and no memory access moves across one.
     AtomicLoad,
-    /// `(address, value)`; gives the old value. Also serves as the atomic store.
+    /// `(address, value)`; gives the old value. If its type is `Void`, it is an atomic store.
     AtomicSwap,
     /// `(address, delta)`; gives the old value.
     AtomicAdd,

@@ -43,6 +43,8 @@ impl Op {
                     | Truncate
                     | IntToFloat
                     | FloatToInt
+                    | UnsignedToFloat
+                    | FloatToUnsigned
                     | FloatToFloat
                     | Bitcast
             )

@@ -132,6 +132,8 @@ fn is_well_typed(func: &Func, value: Value, args: &[Type]) -> bool {
         (SignExtend | ZeroExtend, &[x]) => int(ty) && int(x) && x.size() < ty.size(),
         (Truncate, &[x]) => int(ty) && int(x) && x.size() > ty.size(),
         (IntToFloat, &[x]) => ty.is_float() && int(x) && x.size() >= 4,
+        (UnsignedToFloat, &[x]) => ty.is_float() && x == Type::I64,
+        (FloatToUnsigned, &[x]) => x.is_float() && ty == Type::I64,
         (FloatToInt, &[x]) => x.is_float() && int(ty) && ty.size() >= 4,
         (FloatToFloat, &[x]) => x.is_float() && ty.is_float(),
         (Bitcast, &[x]) => x.size() == ty.size() && x.is_float() != ty.is_float(),

@@ -95,6 +95,10 @@ impl Lower<'_> {
             let wide = self.resize(value, Type::I64, signed);
             return self.push(Op::IntToFloat, ty, &[wide]);
         }
+        if self.cx.configuration.target.arch.converts_unsigned {
+            return self.push(Op::UnsignedToFloat, ty, &[value]);
+        }
+
         // With the top bit set, convert half the number. Its lowest bit stays, so that it rounds
         // the same way.
         let is_huge = self.compare_with(Cond::Lt, value, 0);
@@ -118,6 +122,10 @@ impl Lower<'_> {
             let wide = self.push(Op::FloatToInt, via, &[value]);
             return self.resize(wide, ty, signed);
         }
+        if self.cx.configuration.target.arch.converts_unsigned {
+            return self.push(Op::FloatToUnsigned, ty, &[value]);
+        }
+
         let limit = self.float(self.type_of(value), -(i64::MIN as f64));
         let is_small = self.compare(Cond::Lt, value, limit);
         let above_limit = |this: &mut Self| {

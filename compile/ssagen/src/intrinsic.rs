@@ -136,6 +136,10 @@ impl Lower<'_> {
             Add64 => return self.wide(Op::AddCarry, args),
             Sub64 => return self.wide(Op::SubBorrow, args),
             Mul64 => return self.wide(Op::MulWide, args),
+            Div64 if !arch.has_wide_division => {
+                let in_go = self.cx.catalog.func_symbol(func);
+                return self.call_symbol(in_go, args, &[Type::I64; 2]);
+            }
             Div64 => {
                 self.check_divisor(args[2]);
                 let fits = self.compare(Cond::LtU, args[0], args[2]);
@@ -174,6 +178,7 @@ impl Lower<'_> {
             Intrinsic::AtomicCompareSwap => self.push(Op::AtomicCompareSwap, Type::BOOL, args),
             Intrinsic::AtomicAnd => self.push(Op::AtomicAnd, result.unwrap_or(Type::Void), args),
             Intrinsic::AtomicOr => self.push(Op::AtomicOr, result.unwrap_or(Type::Void), args),
+            Intrinsic::AtomicStore => self.push(Op::AtomicSwap, Type::Void, args),
             _ => self.push(Op::AtomicSwap, operand, args),
         }
     }

@@ -446,11 +446,8 @@ impl Builder<'_> {
         ];
         args.extend(package.location.is_standard.then(|| "-std".into()));
         args.extend(self.driver.options.build_mode.code_flag().map(String::from));
-        let configuration = &self.driver.configuration;
-        let target =
-            [("GOOS", configuration.target.os), ("GOARCH", configuration.target.arch.name)];
-        for (variable, value) in target.into_iter().chain([configuration.level_setting()]) {
-            args.extend(args!["-D", format!("{variable}_{value}")]);
+        for name in self.driver.configuration.assembly_macros() {
+            args.extend(args!["-D", name]);
         }
         if self.driver.options.overlay.is_some() {
             // The assembler may not run in the package's folder, and opens included files by

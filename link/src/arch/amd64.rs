@@ -26,6 +26,7 @@ pub(crate) static ARCH: Arch = Arch {
     // The opcode is one byte long.
     direct_call_offset: 1,
     pc_quantum: 1,
+    arguments_offset: 0,
     code_padding: INT3,
     // Compiled code holds addresses in 32 signed bits.
     address_limit: 1 << 31,

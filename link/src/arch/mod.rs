@@ -20,6 +20,8 @@ pub(crate) struct Arch {
     pub direct_call_offset: u32,
     /// The size of the shortest instruction, in which pc tables count.
     pub pc_quantum: u8,
+    /// How far above the caller's SP the first stack argument lies.
+    pub arguments_offset: u8,
     /// Fills the gaps between functions, and should fault if it is run.
     pub code_padding: u8,
     /// Even the end of the last symbol must lie below this address.

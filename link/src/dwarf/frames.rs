@@ -4,7 +4,6 @@
 
 use gimli::Encoding;
 use gimli::write::{Address, DebugFrame, FrameDescriptionEntry, FrameTable};
-use tuco_obj::PcTableRuns;
 use tuco_obj::format::AuxKind;
 
 use super::fields::{Fields, Recorder};
@@ -23,11 +22,8 @@ pub(super) fn section(Linked { program, image, .. }: Linked<'_, '_>) -> Result<(
             let function = program.symbol(piece.id);
             let address = Address::Constant(image.start(group) + u64::from(piece.offset));
             let mut frame = FrameDescriptionEntry::new(address, piece.size);
-            let depths =
-                program.aux(function, AuxKind::PcSp)?.map_or(&[][..], |table| table.data());
-            for (pcs, depth) in
-                PcTableRuns::new(depths).filter(|(pcs, depth)| pcs.start > 0 || *depth != 0)
-            {
+            let depths = program.pc_table(function, AuxKind::PcSp)?;
+            for (pcs, depth) in depths.filter(|(pcs, depth)| pcs.start > 0 || *depth != 0) {
                 (arch.describe_depth)(&mut frame, pcs.start, depth.max(0));
             }
             table.add_fde(entry, frame);

@@ -9,9 +9,9 @@ use gimli::constants::*;
 use gimli::leb128::write::Leb128;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_debuginfo::{Function, Home, Part, Piece, Role, Variable};
+use tuco_obj::FuncId;
 use tuco_obj::format::AuxKind;
 use tuco_obj::read::InlineNode;
-use tuco_obj::{FuncId, PcTableRuns};
 
 use super::Linked;
 use super::entries::{Kind, Target, push_unsigned};
@@ -106,7 +106,11 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
             .unsigned(size)
             .unsigned(file)
             .unsigned(info.start_line as u32);
-        entries.expression(&[DW_OP_call_frame_cfa.0]).byte((info.id == FuncId::WRAPPER).into());
+        // The compiler counts offsets in the frame from the first stack argument.
+        let to_arguments = self.linked.program.port.arch.arguments_offset;
+        let base = [DW_OP_call_frame_cfa.0, DW_OP_plus_uconst.0, to_arguments];
+        let base = if to_arguments == 0 { &base[..1] } else { &base };
+        entries.expression(base).byte((info.id == FuncId::WRAPPER).into());
         self.write_outer_variables(&variables, body_pc.unwrap_or(0), size);
         self.write_tree(function, &variables)
     }
@@ -129,12 +133,8 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
 
     /// Without a record, the first move of SP is the best sign that the stack check is over.
     fn frame_start(&self, function: Symbol<'p, 'a>) -> Result<Option<u32>> {
-        let depths = self
-            .linked
-            .program
-            .aux(function, AuxKind::PcSp)?
-            .filter(|_| !function.object.is_assembly());
-        Ok(depths.and_then(|table| PcTableRuns::new(table.data()).nth(1)).map(|(pcs, _)| pcs.start))
+        let mut depths = self.linked.program.pc_table(function, AuxKind::PcSp)?;
+        Ok(depths.nth(1).filter(|_| !function.object.is_assembly()).map(|(pcs, _)| pcs.start))
     }
 
     /// Variables whose scopes end on one line share a block, unless one shadows another.

@@ -37,10 +37,7 @@ pub(super) fn read_stretches<'a>(
     function: Symbol<'_, 'a>,
     out: &mut Vec<Stretch>,
 ) -> Result<()> {
-    let table = |kind| -> Result<_> {
-        Ok(PcTableRuns::new(linked.program.aux(function, kind)?.map_or(&[], |table| table.data()))
-            .peekable())
-    };
+    let table = |kind| linked.program.pc_table(function, kind).map(Iterator::peekable);
     let (mut files, mut lines, mut calls) =
         (table(AuxKind::PcFile)?, table(AuxKind::PcLine)?, table(AuxKind::PcInline)?);
     out.clear();

@@ -6,13 +6,13 @@ mod operand;
 
 use std::fmt::{self, Formatter};
 
+use tuco_asm_core::listing::Spelling;
 use tuco_asm_core::text::exact::Names;
 use tuco_asm_core::text::{Datum, Dialect, Parsed, Scope, Source, Target, Token};
 use tuco_obj::Symbols;
 
 use self::operand::Value;
-use crate::print::{self, Spelling};
-use crate::{Amd64, Function, Inst, Label, Mnemonic, Scratch};
+use crate::{Amd64, Function, Inst, Label, Mnemonic, Scratch, print};
 
 impl Dialect for Amd64 {
     fn is_register(token: Token) -> bool {

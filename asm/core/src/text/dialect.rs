@@ -37,6 +37,13 @@ pub enum Datum {
     Other,
 }
 
+/// What `GLOBL` says of a symbol.
+#[derive(Clone, Copy)]
+pub struct Declaration {
+    pub size: u64,
+    pub is_thread_local: bool,
+}
+
 /// A machine's mnemonics and operands, as Go's assembly language and exact assembly spell them.
 pub trait Dialect: Machine {
     /// Pseudo-registers count, so any other name is a symbol or a label.
@@ -57,6 +64,14 @@ pub trait Dialect: Machine {
         source: Source<'_, 'a, Op<Self>>,
         scope: &Scope,
     ) -> Parsed<(Self::Inst, Option<Target<'a>>)>;
+
+    /// Notes in a function's instructions what the whole file declares of the symbols that they use.
+    fn bind_data(
+        _function: &mut Function<Self>,
+        _scope: &Scope,
+        _declaration: impl Fn(Sym) -> Option<Declaration>,
+    ) {
+    }
 
     /// Rewrites a function that `scratch` has just assembled, where Go's assembler would give other
     /// bytes. Returns whether it must be assembled again.

@@ -8,7 +8,7 @@ mod final_code;
 mod scope;
 mod token;
 
-pub use dialect::{Datum, Dialect, Source, Target};
+pub use dialect::{Datum, Declaration, Dialect, Source, Target};
 pub use expr::{Cursor, integer};
 pub use final_code::{FinalCode, FinalInst};
 pub use scope::{Scope, SymbolName, at_symbol};

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use tuco_obj::{Abi, Sym, Symbols};
+use tuco_platform::Release;
 
 use super::{Cursor, Dialect, Kind, Parsed, Token};
 
@@ -18,6 +19,7 @@ pub struct Scope<'a> {
     pub symbols: &'a Symbols,
     /// The package's path as it appears in symbol names.
     pub package: &'a str,
+    pub release: &'static Release,
     pub allows_abi: bool,
     /// `-spectre=ret`: indirect calls and jumps go through the runtime.
     pub uses_retpolines: bool,

@@ -6,6 +6,7 @@
 use smallvec::SmallVec;
 use tuco_asm_amd64::{Mem, Mnemonic as Asm, Operand};
 use tuco_backend::Reg;
+use tuco_backend::emit::chunks;
 use tuco_backend::mir::Constant;
 use tuco_ssa::Type;
 
@@ -29,17 +30,6 @@ pub enum BlockPlan {
     /// Its addresses must leave the index free.
     Loop,
     Repeat,
-}
-
-/// The offsets and sizes of the accesses that cover `size` bytes. The last may overlap the one
-/// before.
-fn chunks(size: u64) -> impl Iterator<Item = (i32, u32)> {
-    let size = size as u32;
-    let step = if size == 0 { 1 } else { (1 << size.ilog2()).min(16) };
-    let tail = (!size.is_multiple_of(step)).then(|| (size % step).next_power_of_two());
-    (0..size / step)
-        .map(move |nth| ((nth * step) as i32, step))
-        .chain(tail.map(|tail| ((size - tail) as i32, tail)))
 }
 
 fn shifted(mem: Mem, by: i32) -> Operand {

@@ -8,6 +8,7 @@ mod stubs;
 
 use tuco_asm_amd64::{self as x86, Label, Mem, Mnemonic as Asm, Operand};
 use tuco_backend::alloc::Location;
+use tuco_backend::emit::stubs::Stub;
 use tuco_backend::emit::{Expander, Output};
 use tuco_backend::frame::Position;
 use tuco_backend::mir::VReg;
@@ -15,15 +16,15 @@ use tuco_backend::{Compiled, Reg};
 use tuco_obj::{Sym, Symbols};
 
 pub use self::block::BlockPlan;
-pub use self::moves::{float_move, float_symbol};
-use self::stubs::Stub;
+pub use self::moves::float_move;
+use self::stubs::Task;
 use crate::cc::Cc;
 use crate::reg::Amd64Reg;
 use crate::{Amd64, Arguments, Code};
 
 #[derive(Default)]
 pub struct Scratch {
-    stubs: Vec<Stub>,
+    stubs: Vec<Stub<Task>>,
 }
 
 struct Emitter<'a> {

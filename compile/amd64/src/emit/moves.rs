@@ -3,20 +3,13 @@
 use tuco_asm_amd64::{self as x86, Mem, Mnemonic as Asm, Operand};
 use tuco_backend::Reg;
 use tuco_backend::alloc::Location;
+use tuco_backend::emit::float_symbol;
 use tuco_backend::mir::{Base, Constant, VReg};
-use tuco_obj::{Sym, Symbols};
+use tuco_obj::Sym;
 use tuco_ssa::Type;
 
 use super::Emitter;
 use crate::reg::Amd64Reg;
-
-pub fn float_symbol(symbols: &Symbols, ty: Type, bits: u64) -> Sym {
-    if ty == Type::F32 {
-        symbols.float32(f32::from_bits(bits as u32))
-    } else {
-        symbols.float64(f64::from_bits(bits))
-    }
-}
 
 /// Moves a float or a vector to or from memory.
 pub fn float_move(size: u32) -> Asm {

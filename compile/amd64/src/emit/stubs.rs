@@ -1,11 +1,11 @@
 //! Rare paths, which are gathered after the body: panics, write barriers and division by -1.
 
-use tuco_asm_amd64::{self as x86, Label, Loc, Mem, Mnemonic as Asm, Operand};
+use tuco_asm_amd64::{self as x86, Label, Mem, Mnemonic as Asm, Operand};
 use tuco_backend::emit::Expander;
+use tuco_backend::emit::stubs::{Bound, MAX_BOUNDS_CONSTANT, Stub, WRITE_BARRIERS};
 use tuco_backend::mir::Props;
 use tuco_backend::{Reg, RegSet};
 use tuco_obj::Sym;
-use tuco_platform::frame::PCDATA_PANIC_BOUNDS;
 use tuco_ssa::{Bounds, Type};
 
 use super::Emitter;
@@ -14,32 +14,8 @@ use crate::Kind;
 use crate::cc::Cc;
 use crate::reg::{Amd64Reg, FLOAT, INTEGER};
 
-/// How far back to look for an equal panic to share.
-const SHARING_REACH: usize = 8;
-/// The largest operand that `PCDATA_PanicBounds` can hold as a constant, and its number of kinds.
-const MAX_BOUNDS_CONSTANT: i64 = 31;
-const BOUNDS_KINDS: i32 = 9;
-
-const WRITE_BARRIERS: [&str; 8] = [
-    "runtime.gcWriteBarrier1",
-    "runtime.gcWriteBarrier2",
-    "runtime.gcWriteBarrier3",
-    "runtime.gcWriteBarrier4",
-    "runtime.gcWriteBarrier5",
-    "runtime.gcWriteBarrier6",
-    "runtime.gcWriteBarrier7",
-    "runtime.gcWriteBarrier8",
-];
-
-pub struct Stub {
-    label: Label,
-    loc: Loc,
-    has_frame: bool,
-    task: Task,
-}
-
 #[derive(Clone, Copy, PartialEq)]
-enum Task {
+pub enum Task {
     Bounds { kind: Bounds, signed: bool, x: Operand, y: Operand },
     Trap(Sym),
     Negate { op: Asm, back: Label },
@@ -48,22 +24,7 @@ enum Task {
 
 impl Emitter<'_> {
     fn branch_to_stub(&mut self, cc: Cc, task: Task) {
-        let mut recent = self.scratch.stubs.iter().rev().take(SHARING_REACH);
-        let shared = recent
-            .find(|stub| {
-                (stub.loc, stub.has_frame, stub.task) == (self.out.loc, self.out.has_frame, task)
-            })
-            .map(|stub| stub.label);
-        let label = shared.unwrap_or_else(|| {
-            let label = self.out.new_label();
-            self.scratch.stubs.push(Stub {
-                label,
-                loc: self.out.loc,
-                has_frame: self.out.has_frame,
-                task,
-            });
-            label
-        });
+        let label = self.out.stub_for(&mut self.scratch.stubs, task);
         self.jump_if(cc, label);
     }
 
@@ -105,7 +66,7 @@ impl Emitter<'_> {
         }
         let mut stubs = std::mem::take(&mut self.scratch.stubs);
         self.out.use_stack_map(self.compiled.maps.at_panic());
-        let is_barrier = |stub: &&Stub| matches!(stub.task, Task::Barrier { .. });
+        let is_barrier = |stub: &&Stub<Task>| matches!(stub.task, Task::Barrier { .. });
         stubs.iter().filter(|stub| !is_barrier(stub)).for_each(|stub| self.stub(stub));
         if stubs.iter().any(|stub| is_barrier(&stub)) {
             self.out.allow_preemption(false);
@@ -115,10 +76,8 @@ impl Emitter<'_> {
         self.scratch.stubs = stubs;
     }
 
-    fn stub(&mut self, stub: &Stub) {
-        self.out.expect_frame(stub.has_frame);
-        self.out.loc = stub.loc;
-        self.out.bind(stub.label);
+    fn stub(&mut self, stub: &Stub<Task>) {
+        self.out.start_stub(stub);
         match stub.task {
             Task::Bounds { kind, signed, x, y } => self.panic_bounds(kind, signed, x, y),
             Task::Trap(panic) => self.op(Asm::CALL, &[panic.into()]),
@@ -157,14 +116,11 @@ impl Emitter<'_> {
         };
         let y = describable(y, x);
         let x = describable(x, y);
-        let field =
-            |operand, register_flag: i32, register_shift: u32, constant_shift: u32| match operand {
-                Operand::Reg(reg) => register_flag | i32::from(reg.number()) << register_shift,
-                Operand::Imm(constant) => (constant as i32) << constant_shift,
-                _ => unreachable!("it was made describable"),
-            };
-        let operands = field(x, 1 | i32::from(signed) << 2, 3, 2) | field(y, 2, 7, 7);
-        self.out.pcdata(PCDATA_PANIC_BOUNDS, operands * BOUNDS_KINDS + kind as i32);
+        let [x, y] = [x, y].map(|operand| match operand {
+            Operand::Imm(constant) => Bound::Constant(constant),
+            _ => Bound::Register(register(operand).number()),
+        });
+        self.out.describe_bounds(kind, signed, x, y);
         self.call_runtime("runtime.panicBounds");
     }
 

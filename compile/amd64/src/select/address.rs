@@ -1,40 +1,14 @@
 //! Matches address arithmetic to addressing modes, and loads to memory operands.
 
 use tuco_backend::Reg;
-use tuco_backend::mir::{Address, Base};
+use tuco_backend::emit::float_symbol;
+use tuco_backend::mir::Base;
+use tuco_backend::select::add_offset;
 use tuco_ssa::{Op, Type, Value};
 
 use super::Selector;
-use super::build::{Part, Var, read_any};
-use super::facts::add_offset;
+use super::build::{Part, Place, Var, read_any};
 use crate::reg::Amd64Reg;
-
-/// An address together with the values in it.
-#[derive(Clone, Copy)]
-pub struct Place {
-    pub address: Address,
-    pub base: Option<Var>,
-    pub index: Option<Var>,
-}
-
-impl Place {
-    pub fn at(base: Base, offset: i32) -> Place {
-        Place { address: Address { base, scale: 0, offset }, base: None, index: None }
-    }
-
-    pub fn based_on(base: impl Into<Var>, offset: i32) -> Place {
-        Place { base: Some(base.into()), ..Place::at(Base::Operand, offset) }
-    }
-
-    pub fn indexed(mut self, index: impl Into<Var>, scale: u8) -> Place {
-        (self.index, self.address.scale) = (Some(index.into()), scale);
-        self
-    }
-
-    pub fn vars(self) -> impl Iterator<Item = Var> {
-        self.base.into_iter().chain(self.index)
-    }
-}
 
 /// How far to follow a chain of additions.
 const MAX_STEPS: usize = 6;
@@ -86,7 +60,7 @@ impl Selector<'_> {
         };
         match index {
             Some((index, 1)) if self.factor_of_eighth(index).is_some() => {
-                place.indexed(Var::Eighth(index), 8)
+                place.indexed(Var::Derived(index), 8)
             }
             Some((index, scale)) => place.indexed(index, scale),
             None => place,
@@ -118,10 +92,6 @@ impl Selector<'_> {
         }
     }
 
-    fn is_current_g(&self, value: Value) -> bool {
-        self.func[value].op == Op::GetG && self.facts[value].g_epoch == self.here.g_epoch
-    }
-
     /// Splits `term` into an index, a scale, and a constant that is added to `offset`.
     pub fn scaled(&self, mut term: Value, offset: &mut i32) -> (Value, u8) {
         let mut scale = 1;
@@ -146,13 +116,7 @@ impl Selector<'_> {
 
     /// Where `value` is loaded from, if the load can become part of the current instruction.
     pub fn folded_load(&self, value: Value) -> Option<Place> {
-        let Op::Load { offset } = self.func[value].op else { return None };
-        let facts = &self.facts[value];
-        // A later instruction may have looked through the one user, and asked for the load's
-        // register. Folding it as well would read twice, and racing code may not see two values.
-        let has_one_reader = facts.uses == 1 && !facts.needed && !self.shared;
-        let foldable = has_one_reader && facts.memory_epoch == self.here.memory_epoch;
-        foldable.then(|| self.place(self.func.arg(value, 0), offset))
+        self.foldable_load(value).map(|(pointer, offset)| self.place(pointer, offset))
     }
 
     /// `value` as the operand of an instruction of its exact width that can read memory.
@@ -160,10 +124,9 @@ impl Selector<'_> {
         let ty = self.func[value].ty;
         match self.func.as_const(value) {
             Some(0) if ty.is_float() => Part::Reserved(Reg::ZERO),
-            Some(bits) if ty.is_float() => Part::Mem(Place::at(
-                Base::Sym(crate::emit::float_symbol(self.symbols, ty, bits as u64)),
-                0,
-            )),
+            Some(bits) if ty.is_float() => {
+                Part::Mem(Place::at(Base::Sym(float_symbol(self.symbols, ty, bits as u64)), 0))
+            }
             _ => self.folded_load(value).map_or(read_any(value), Part::Mem),
         }
     }

@@ -3,13 +3,11 @@
 use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_backend::Reg;
 use tuco_backend::mir::{Base, Props, Role, VReg};
+use tuco_backend::select::add_offset;
 use tuco_ssa::{Op, Type, Value};
 
 use super::Selector;
-use super::address::Place;
 use super::build::*;
-use super::facts::add_offset;
-use crate::Kind;
 use crate::cc::Cc;
 use crate::opcode::Opcode;
 use crate::reg::Amd64Reg;
@@ -31,14 +29,6 @@ const SIGN_EXTEND_32: [Asm; 4] = [Asm::MOVBLSX, Asm::MOVWLSX, Asm::MOVL, Asm::MO
 const SIGN_EXTEND_64: [Asm; 4] = [Asm::MOVBQSX, Asm::MOVWQSX, Asm::MOVLQSX, Asm::MOVQ];
 
 impl Selector<'_> {
-    pub fn operands_of(&self, value: Value) -> (Type, Value, Value) {
-        (self.func[value].ty, self.func.arg(value, 0), self.func.arg(value, 1))
-    }
-
-    pub fn copy(&mut self, value: Value, from: Value) {
-        self.emit_kind(Kind::Nop, Props::KEEPS_FLAGS, &[modify(from, value)]);
-    }
-
     /// `result = x op operand`.
     pub fn two_address(&mut self, op: Asm, commutes: bool, x: Value, operand: Part, result: Value) {
         let props = if commutes && matches!(operand, Part::Operand(..)) {
@@ -309,25 +299,6 @@ impl Selector<'_> {
                 None => self.emit_move(either(ty, Asm::BSWAPL, Asm::BSWAPQ), &[modify(x, value)]),
             },
         }
-    }
-
-    /// Strips from a shift count what the hardware does anyway: it reads only the low five or six
-    /// bits.
-    pub fn unmasked(&self, mut count: Value, shifted: Type) -> Value {
-        let mask = if shifted.size() == 8 { 63 } else { 31 };
-        for _ in 0..4 {
-            count = match (self.func[count].op, self.func.args(count)) {
-                _ if !self.can_sink(count) => break,
-                (Op::And, &[x, y])
-                    if self.func.as_const(y).is_some_and(|bits| bits & mask == mask) =>
-                {
-                    x
-                }
-                (Op::ZeroExtend | Op::SignExtend, &[x]) => x,
-                _ => break,
-            };
-        }
-        count
     }
 
     pub fn shift(&mut self, value: Value) {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_backend::Reg;
-use tuco_backend::mir::{Address, Arg, Base, Constant, Props, Role};
+use tuco_backend::mir::{Address, Arg, Props};
 use tuco_ssa::{Op, ShapeId, Type, Value};
 
 use super::Selector;
@@ -133,19 +133,6 @@ impl Selector<'_> {
         self.emit_kind(kind, Props::EFFECT, &parts);
     }
 
-    /// An instruction that makes no code.
-    pub fn mark(&mut self, kind: Kind) {
-        self.emit_kind(kind, Props::KEEPS_FLAGS, &[]);
-    }
-
-    pub fn keep_alive(&mut self, value: Value) {
-        self.emit_kind(
-            Kind::Nop,
-            Props::KEEPS_FLAGS,
-            &[Part::Implied(Role::Keep, value.into(), None)],
-        );
-    }
-
     pub fn prefetch(&mut self, pointer: Value, temporal: bool) {
         let op = if temporal { Asm::PREFETCHT0 } else { Asm::PREFETCHNTA };
         self.emit_with(
@@ -208,13 +195,7 @@ impl Selector<'_> {
     }
 
     pub fn barrier(&mut self, (new, addresses): (&[Value], &[Value])) {
-        // The collector need not hear of nil, or of the address of a global.
-        let is_static = |value| {
-            matches!(self.constant(value), Some(Constant::Address(Base::Sym(_), _)))
-                || self.immediate(value).is_some()
-        };
-        let mut parts: SmallVec<[Part; 10]> =
-            new.iter().filter(|&&value| !is_static(value)).map(|&value| read_any(value)).collect();
+        let mut parts = self.recorded_pointers(new);
         let new = parts.len() as u8;
         for &address in addresses {
             // With an index each, eight addresses could need more registers than there are.

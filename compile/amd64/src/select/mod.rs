@@ -1,146 +1,58 @@
-//! Instruction selection.
-//!
-//! Input: SSA, and the ordered blocks of the machine IR. Output: their instructions and phis.
-//!
-//! The function is walked backwards. An instruction is selected only if it has an effect or
-//! something already selected asked for its value, so whatever was folded into all of its users
-//! simply never comes up.
+//! Instruction selection for amd64. `tuco_backend::select` walks the function.
 
 mod address;
 mod build;
 mod compare;
 mod control;
-mod facts;
 mod float;
 mod integer;
 mod memory;
 mod vector;
 mod wide;
 
-use tuco_backend::mir::{Block, Phi, VReg};
+use std::ops::{Deref, DerefMut};
+
+use tuco_backend::mir::VReg;
+use tuco_backend::select::{self as shared, Scratch, Select};
 use tuco_backend::{Addressing, Options, Reg, RegSet};
-use tuco_base::{IdVec, Pos};
-use tuco_obj::Symbols;
 use tuco_ssa::{Func, Op, Value};
 
-use self::facts::Facts;
 pub use self::vector::vector_unit;
-use self::wide::PendingCarry;
 use crate::reg::Amd64Reg;
-use crate::{Code, Kind};
-
-#[derive(Default)]
-pub struct Scratch {
-    facts: IdVec<Value, Facts>,
-    carries: Vec<PendingCarry>,
-    phis: Vec<Phi>,
-    vregs: Vec<VReg>,
-}
-
-impl Scratch {
-    /// The register that the last function keeps `value` in.
-    pub fn vreg_of(&self, value: Value) -> Option<VReg> {
-        self.facts[value].vreg
-    }
-}
+use crate::{Amd64, Code, Kind};
 
 pub fn run(func: &Func, options: &Options, code: &mut Code, scratch: &mut Scratch) {
     let is_indirect = options.addressing == Addressing::Indirect;
     code.withheld = if is_indirect { Reg::SLOT_SCRATCH.into() } else { RegSet::EMPTY };
+    shared::run(&mut Selector(shared::Selector::new(func, options, code, scratch)));
+}
 
-    facts::gather(func, code, &mut scratch.facts);
-    let mut selector = Selector {
-        func,
-        code,
-        symbols: options.symbols,
-        level: options.cpu_level,
-        is_movable: options.addressing.is_movable(),
-        facts: &mut scratch.facts,
-        carries: &mut scratch.carries,
-        here: Facts::default(),
-        pos: func.pos,
-        previous: None,
-        block_end: 0,
-        shared: false,
-    };
-    for block in selector.code.blocks.ids() {
-        selector.select_phis(block, &mut scratch.phis, &mut scratch.vregs);
-    }
-    for block in selector.code.blocks.ids().rev() {
-        selector.select_block(block);
-    }
-    code.insts.reverse();
-    let count = code.insts.len() as u32;
-    for block in code.blocks.values_mut() {
-        block.insts = count - block.insts.end..count - block.insts.start;
+/// Where code is movable, a symbol is reached only by its distance from the instruction, which takes
+/// no index.
+struct Selector<'a>(shared::Selector<'a, Amd64>);
+
+impl<'a> Deref for Selector<'a> {
+    type Target = shared::Selector<'a, Amd64>;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        &self.0
     }
 }
 
-struct Selector<'a> {
-    func: &'a Func,
-    /// Its instructions are in reverse order until selection is over.
-    code: &'a mut Code,
-    symbols: &'a Symbols,
-    /// `GOAMD64`.
-    level: u8,
-    /// If so, a symbol is reached only by its distance from the instruction, which takes no index.
-    is_movable: bool,
-    facts: &'a mut IdVec<Value, Facts>,
-    carries: &'a mut Vec<PendingCarry>,
-    /// The facts and position of the instruction being selected.
-    here: Facts,
-    pos: Pos,
-    /// The instruction just before it.
-    previous: Option<Value>,
-    /// Where in `code.insts` the current block's terminator is.
-    block_end: usize,
-    /// A pattern has looked through a value with other users, so a load folded into it could run
-    /// twice.
-    shared: bool,
+impl DerefMut for Selector<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
 }
 
-impl Selector<'_> {
-    fn select_phis(&mut self, block: Block, phis: &mut Vec<Phi>, args: &mut Vec<VReg>) {
-        let func = self.func;
-        for &phi in func.phis(self.code.blocks[block].source) {
-            if self.facts[phi].uses > 0 {
-                args.extend(func.args(phi).iter().map(|&arg| self.vreg(arg)));
-                phis.push(Phi {
-                    result: self.vreg(phi),
-                    args: self.code.phi_args.add(args.drain(..)),
-                });
-            }
-        }
-        self.code.blocks[block].phis = self.code.phis.add(phis.drain(..));
+impl<'a> Select<'a, Amd64> for Selector<'a> {
+    /// What is derived is an eighth of a product, for an address to scale.
+    fn derive(&mut self, value: Value, vreg: VReg) {
+        self.multiply_to_eighth(value, vreg);
     }
 
-    fn select_block(&mut self, block: Block) {
-        let insts = &self.func[self.code.blocks[block].source].insts;
-        self.block_end = self.code.insts.len();
-        for (index, &value) in insts.iter().enumerate().rev() {
-            let inst = &self.func[value];
-            let facts = self.facts[value];
-            let is_selected = facts.needed || inst.op.has_effect() || inst.op.has_results();
-            if is_selected || facts.eighth.is_some() {
-                (self.here, self.pos, self.shared) = (facts, inst.pos, false);
-                self.previous = insts[..index].last().copied();
-                let start = self.code.insts.len();
-                if let Some(eighth) = facts.eighth {
-                    self.multiply_to_eighth(value, eighth);
-                }
-                if is_selected {
-                    self.select(value, &insts[index + 1..]);
-                }
-                self.code.insts[start..].reverse();
-            }
-        }
-        if block.index() == 0 {
-            self.entry(insts);
-        }
-        self.code.blocks[block].insts = self.block_end as u32..self.code.insts.len() as u32;
-    }
-
-    /// `rest` is what follows `value` in its block.
     fn select(&mut self, value: Value, rest: &[Value]) {
         let (op, ty, args) = (self.func[value].op, self.func[value].ty, self.func.args(value));
         match op {
@@ -188,6 +100,7 @@ impl Selector<'_> {
             Op::BulkBarrier(shape) => self.bulk_barrier(shape, args),
             Op::BarrierEnd => self.barrier_end(),
 
+            Op::UnsignedToFloat | Op::FloatToUnsigned => unreachable!("amd64 lacks {op:?}"),
             Op::RaceCheck { .. } => unreachable!("the optimizer turns it into a call"),
             Op::NilCheck => self.nil_check(args[0]),
             Op::BoundsCheck { kind, signed } => self.bounds_check(kind, signed, args[0], args[1]),

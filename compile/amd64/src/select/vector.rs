@@ -114,7 +114,7 @@ impl Selector<'_> {
         let result = result.into();
         let ty = match result {
             Var::Temp(vreg) => self.code.vregs[vreg].ty,
-            Var::Value(value) | Var::Eighth(value) => self.func[value].ty,
+            Var::Value(value) | Var::Derived(value) => self.func[value].ty,
         };
         match ty {
             Type::V256 => self.emit_move(asm, &[operand, read(x), write(result)]),

@@ -2,36 +2,14 @@
 
 use tuco_asm_amd64::Mnemonic as Asm;
 use tuco_backend::Reg;
-use tuco_backend::mir::{Props, VReg};
+use tuco_backend::mir::Props;
 use tuco_ssa::{Op, Type, Value};
 
 use super::Selector;
 use super::build::*;
-use crate::Kind;
 use crate::reg::Amd64Reg;
 
-/// An instruction that puts a carry back in the flags, selected before the addition that makes the
-/// carry.
-pub struct PendingCarry {
-    producer: Value,
-    /// Where in the reversed instructions it is.
-    restore: usize,
-    vreg: VReg,
-}
-
 impl Selector<'_> {
-    /// The `Result`s at the start of `rest` that something needs.
-    pub fn needed_results<'r>(
-        &self,
-        rest: &'r [Value],
-    ) -> impl Iterator<Item = (u8, Value)> + use<'_, 'r> {
-        let results = rest.iter().map_while(|&value| match self.func[value].op {
-            Op::Result(nth) => Some((nth, value)),
-            _ => None,
-        });
-        results.filter(|&(_, value)| self.facts[value].needed)
-    }
-
     pub fn multiply_high(&mut self, value: Value) {
         let (ty, x, y) = self.operands_of(value);
         let signed = self.func[value].op == Op::MulHigh;
@@ -65,13 +43,7 @@ impl Selector<'_> {
     }
 
     pub fn wide(&mut self, value: Value, rest: &[Value]) {
-        let mut needed = [None; 2];
-        for (nth, result) in self.needed_results(rest) {
-            needed[usize::from(nth)] = Some(result);
-        }
-        if needed == [None; 2] && !self.carries.iter().any(|carry| carry.producer == value) {
-            return;
-        }
+        let Some(needed) = self.wanted_results(value, rest) else { return };
         let results =
             needed.map(|result| result.map_or_else(|| self.temp(Type::I64).into(), Var::from));
         match (self.func[value].op, self.func.args(value)) {
@@ -135,38 +107,7 @@ impl Selector<'_> {
             inst.props |= Props::FLAGS_LIVE;
         }
         if let Some((producer, vreg)) = pending {
-            // These instructions are about to be reversed, which puts the first one last.
-            self.carries.push(PendingCarry { producer, restore: self.code.insts.len() - 1, vreg });
+            self.await_carry(producer, vreg);
         }
-    }
-
-    /// The addition in this block whose carry `value` is.
-    fn carry_producer(&self, value: Value) -> Option<Value> {
-        let (Op::Result(1), &[producer]) = (self.func[value].op, self.func.args(value)) else {
-            return None;
-        };
-        let carries = matches!(self.func[producer].op, Op::AddCarry | Op::SubBorrow);
-        (carries
-            && self.facts[producer].call_epoch == self.here.call_epoch
-            && self.carries.len() < 8)
-            .then_some(producer)
-    }
-
-    /// Drops the restore of this producer's carry if the flags last until then. Gives the registers
-    /// that the other restores read, and the instruction as far as which the flags are now live.
-    fn settle_carries(&mut self, producer: Value) -> (smallvec::SmallVec<[VReg; 2]>, usize) {
-        let (mut saves, mut chained) = (smallvec::SmallVec::new(), self.code.insts.len());
-        for carry in self.carries.extract_if(.., |carry| carry.producer == producer) {
-            let between = &self.code.insts[carry.restore + 1..];
-            if between.iter().all(|inst| inst.props.contains(Props::KEEPS_FLAGS)) {
-                let restore = &mut self.code.insts[carry.restore];
-                (restore.kind, restore.args, restore.operands) =
-                    (Kind::Nop, Default::default(), Default::default());
-                chained = carry.restore;
-            } else {
-                saves.push(carry.vreg);
-            }
-        }
-        (saves, chained)
     }
 }

@@ -6,13 +6,14 @@
 
 mod describe;
 mod output;
+pub mod stubs;
 
 use std::ops::Range;
 
 use tuco_asm_core::{FrameChange, JumpTable, Label};
 use tuco_base::{IdVec, Name};
-use tuco_obj::{FileId, Sym};
-use tuco_ssa::TableId;
+use tuco_obj::{FileId, Sym, Symbols};
+use tuco_ssa::{TableId, Type};
 
 pub use self::output::Output;
 use crate::alloc::{Location, Step};
@@ -239,4 +240,24 @@ fn jump_table<'a, M: Machine>(expander: &mut impl Expander<'a, M>, block: Block,
     let operands = compiled.code.operands_of(data.insts().end - 1);
     let index = operands[0].reg.expect("an index has a register");
     expander.jump_through(sym, index, operands.get(1).and_then(|scratch| scratch.reg));
+}
+
+/// The offsets and sizes of the accesses that cover `size` bytes. The last may overlap the one
+/// before.
+pub fn chunks(size: u64) -> impl Iterator<Item = (i32, u32)> {
+    let size = size as u32;
+    let step = if size == 0 { 1 } else { (1 << size.ilog2()).min(16) };
+    let tail = (!size.is_multiple_of(step)).then(|| (size % step).next_power_of_two());
+    (0..size / step)
+        .map(move |nth| ((nth * step) as i32, step))
+        .chain(tail.map(|tail| ((size - tail) as i32, tail)))
+}
+
+/// The constant in memory that has these bits.
+pub fn float_symbol(symbols: &Symbols, ty: Type, bits: u64) -> Sym {
+    if ty == Type::F32 {
+        symbols.float32(f32::from_bits(bits as u32))
+    } else {
+        symbols.float64(f64::from_bits(bits))
+    }
 }

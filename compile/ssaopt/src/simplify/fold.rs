@@ -18,6 +18,8 @@ pub(super) fn fold(func: &Func, value: Value) -> Option<i64> {
         }
         Op::IntToFloat if ty == Type::F32 => Some((x as f32).to_bits().into()),
         Op::IntToFloat => float_bits(ty, x as f64),
+        Op::UnsignedToFloat if ty == Type::F32 => Some((x as u64 as f32).to_bits().into()),
+        Op::UnsignedToFloat => float_bits(ty, x as u64 as f64),
         _ if from.is_float() => fold_float(op, ty, float_value(from, x), float_value(from, y)),
         _ => fold_integer(op, from, x, y),
     }

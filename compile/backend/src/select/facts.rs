@@ -1,12 +1,12 @@
 //! What the selector knows about each value: who uses it, what may be folded, and which need no
 //! instruction.
 
-use tuco_backend::mir::{Base, Block, Constant, Loop, VReg, VRegData};
 use tuco_base::IdVec;
 use tuco_ssa::{Func, Op, Type, Value};
 
 use super::Selector;
-use crate::Code;
+use crate::Machine;
+use crate::mir::{Base, Block, Code, Constant, Loop, VReg, VRegData};
 
 #[derive(Clone, Copy, Default)]
 pub struct Facts {
@@ -21,11 +21,11 @@ pub struct Facts {
     pub vreg: Option<VReg>,
     /// An instruction must be selected to compute `vreg`.
     pub needed: bool,
-    /// A register that must hold an eighth of the value, for an address to scale.
-    pub eighth: Option<VReg>,
+    /// A register for something that the machine makes of the same operands, where the value stands.
+    pub derived: Option<VReg>,
 }
 
-pub fn gather(func: &Func, code: &Code, facts: &mut IdVec<Value, Facts>) {
+pub(super) fn gather(func: &Func, code: &Code<impl Machine>, facts: &mut IdVec<Value, Facts>) {
     facts.reset(func.insts.len(), Facts::default());
     let (mut memory_epoch, mut call_epoch) = (0, 0);
     for (block, data) in code.blocks.iter() {
@@ -54,6 +54,7 @@ pub fn gather(func: &Func, code: &Code, facts: &mut IdVec<Value, Facts>) {
 
 /// Offsets stay well inside 32 bits, since a frame offset or a symbol's address is added later.
 /// Linkers refuse a negative sum, and the lowest symbol is at 4 MiB.
+#[inline]
 pub fn add_offset(offset: i32, more: i64) -> Option<i32> {
     i64::from(offset)
         .checked_add(more)
@@ -61,7 +62,7 @@ pub fn add_offset(offset: i32, more: i64) -> Option<i32> {
         .map(|sum| sum as i32)
 }
 
-impl Selector<'_> {
+impl<M: Machine> Selector<'_, M> {
     /// The register of `value`, which will now be computed.
     pub fn vreg(&mut self, value: Value) -> VReg {
         let mut root = value;
@@ -87,9 +88,9 @@ impl Selector<'_> {
         vreg
     }
 
-    pub fn eighth(&mut self, value: Value) -> VReg {
-        let vreg = self.facts[value].eighth.unwrap_or_else(|| self.temp(Type::I64));
-        *self.facts[value].eighth.insert(vreg)
+    pub(super) fn derived(&mut self, value: Value) -> VReg {
+        let vreg = self.facts[value].derived.unwrap_or_else(|| self.temp(Type::I64));
+        *self.facts[value].derived.insert(vreg)
     }
 
     pub fn temp(&mut self, ty: Type) -> VReg {
@@ -145,11 +146,6 @@ impl Selector<'_> {
         }
     }
 
-    /// The value as an instruction's 32-bit immediate.
-    pub fn immediate(&self, value: Value) -> Option<i64> {
-        self.func.as_const(value).filter(|&bits| i32::try_from(bits).is_ok())
-    }
-
     /// Whether `value` is better computed as part of the current instruction than where it stands.
     pub fn can_sink(&self, value: Value) -> bool {
         let facts = &self.facts[value];
@@ -164,13 +160,52 @@ impl Selector<'_> {
         self.func.args(value).try_into().ok().filter(|_| matches)
     }
 
+    /// The address and offset that `value` is loaded from, if the load can become part of the
+    /// current instruction.
+    pub fn foldable_load(&self, value: Value) -> Option<(Value, i32)> {
+        let Op::Load { offset } = self.func[value].op else { return None };
+        let facts = &self.facts[value];
+        // A later instruction may have looked through the one user, and asked for the load's
+        // register. Folding it as well would read twice, and racing code may not see two values.
+        let has_one_reader = facts.uses == 1 && !facts.needed && !self.shared;
+        let foldable = has_one_reader && facts.memory_epoch == self.here.memory_epoch;
+        foldable.then(|| (self.func.arg(value, 0), offset))
+    }
+
+    pub fn is_current_g(&self, value: Value) -> bool {
+        self.func[value].op == Op::GetG && self.facts[value].g_epoch == self.here.g_epoch
+    }
+
+    pub fn operands_of(&self, value: Value) -> (Type, Value, Value) {
+        (self.func[value].ty, self.func.arg(value, 0), self.func.arg(value, 1))
+    }
+
+    /// Strips from a shift count what the hardware does anyway: it reads only the low five or six
+    /// bits.
+    pub fn unmasked(&self, mut count: Value, shifted: Type) -> Value {
+        let mask = if shifted.size() == 8 { 63 } else { 31 };
+        for _ in 0..4 {
+            count = match (self.func[count].op, self.func.args(count)) {
+                _ if !self.can_sink(count) => break,
+                (Op::And, &[x, y])
+                    if self.func.as_const(y).is_some_and(|bits| bits & mask == mask) =>
+                {
+                    x
+                }
+                (Op::ZeroExtend | Op::SignExtend, &[x]) => x,
+                _ => break,
+            };
+        }
+        count
+    }
+
     /// Whether the register bits above the type of `value` are zero.
     pub fn is_zero_extended(&self, value: Value) -> bool {
         self.significant_bits(value, 4) <= self.func[value].ty.bits()
     }
 
-    /// How many low bits of the register may be set. It mirrors the choices made in `integer.rs`
-    /// and `memory.rs`.
+    /// How many low bits of the register may be set. Every machine's selection must keep to
+    /// this.
     fn significant_bits(&self, value: Value, depth: u32) -> u32 {
         let (inst, args) = (&self.func[value], self.func.args(value));
         let of = |arg| if depth == 0 { 64 } else { self.significant_bits(arg, depth - 1) };
@@ -181,6 +216,7 @@ impl Selector<'_> {
             Op::Const(_) | Op::Load { .. } | Op::AtomicLoad | Op::ShrU | Op::DivU | Op::RemU => {
                 inst.ty.bits()
             }
+            Op::Compare(_) if M::EXTENDS_BOOLEANS => inst.ty.bits(),
             Op::Phi if args.len() <= 4 => args.iter().map(|&arg| of(arg)).max().unwrap_or(64),
             Op::Add
             | Op::Sub

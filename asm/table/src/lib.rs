@@ -2,6 +2,9 @@
 //! list.
 
 use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::Path;
+use std::{env, fs};
 
 #[derive(Default)]
 pub struct Table {
@@ -39,8 +42,24 @@ fn members(text: &str) -> Vec<Member> {
     text.split('|').map(member).collect()
 }
 
+/// A build script's work: reads `table/<name>.txt` for each name, and writes `mnemonics.rs` and
+/// `forms.rs`.
+pub fn build(names: &[&str], forms: impl FnOnce(&Table) -> String) {
+    let mut table = Table::default();
+    for name in names {
+        let path = format!("table/{name}.txt");
+        println!("cargo::rerun-if-changed={path}");
+        table.read(&fs::read_to_string(&path).expect(&path));
+    }
+
+    let folder = env::var("OUT_DIR").expect("cargo sets OUT_DIR");
+    for (name, text) in [("mnemonics.rs", mnemonics(&table)), ("forms.rs", forms(&table))] {
+        fs::write(Path::new(&folder).join(name), text).expect(name);
+    }
+}
+
 impl Table {
-    pub fn read(&mut self, text: &str) {
+    fn read(&mut self, text: &str) {
         let mut family = Vec::new();
         let mut forms = Vec::new();
         for line in text.lines().map(|line| line.split('#').next().unwrap_or_default().trim_end()) {
@@ -122,4 +141,21 @@ impl Table {
             .flat_map(|choice| self.spell_out(&choose(choice)))
             .collect()
     }
+}
+
+/// The source of the `Mnemonic` enum.
+fn mnemonics(table: &Table) -> String {
+    let names: Vec<&str> = table.mnemonics.keys().map(String::as_str).collect();
+    let mut spellings: Vec<(&str, &str)> = names.iter().map(|&name| (name, name)).collect();
+    spellings.extend(table.aliases.iter().map(|(alias, name)| (alias.as_str(), name.as_str())));
+    spellings.sort_unstable();
+    let mut out = String::from("/// An instruction's name in Go's assembly language.\n");
+    out += "#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]\n#[repr(u16)]\n";
+    writeln!(out, "pub enum Mnemonic {{ {} }}", names.join(",\n")).unwrap();
+    writeln!(out, "static NAMES: &[&str] = &{names:?};").unwrap();
+    out += "static SPELLINGS: &[(&str, Mnemonic)] = &[\n";
+    for (spelling, name) in spellings {
+        writeln!(out, "({spelling:?}, Mnemonic::{name}),").unwrap();
+    }
+    out + "];\n" + include_str!("mnemonic.rs")
 }
