@@ -69,7 +69,7 @@ impl Lower<'_> {
                 let first = self.select(is_empty, zero, first);
                 let address = self.element(start, first, size);
                 let to = self.pointer_to(address);
-                self.check_copy(elem, to, source, count, self.body[args][1]);
+                self.check_copy(elem, to, source, count);
                 self.move_elements(elem, to, source, count);
             }
             Addition::Zeros => self.clear_elements(elem, result[0], first, count),

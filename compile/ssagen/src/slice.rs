@@ -150,28 +150,19 @@ impl Lower<'_> {
         let (to, from) = (self.scalars(to), self.source_elements(source));
         let is_shorter = self.compare(Cond::Lt, from[1], to[1]);
         let count = self.select(is_shorter, from[1], to[1]);
-        self.check_copy(elem, to[0], from[0], count, source);
+        self.check_copy(elem, to[0], from[0], count);
         self.move_elements(elem, to[0], from[0], count);
         count
     }
 
-    /// Tells the race detector of a copy from the slice or string `source`. The runtime does so
-    /// itself for elements with pointers.
-    pub(crate) fn check_copy(
-        &mut self,
-        elem: TypeId,
-        to: Value,
-        from: Value,
-        count: Value,
-        source: ExprId,
-    ) {
-        if self.repr(elem).has_pointers {
-            return;
-        }
-        if self.class_of(source) == Class::Slice {
+    /// Tells the race detector of a copy. The runtime does so itself for elements with pointers.
+    ///
+    /// As with gc, a string's bytes count too: `unsafe.String` may have lent it a buffer in use.
+    pub(crate) fn check_copy(&mut self, elem: TypeId, to: Value, from: Value, count: Value) {
+        if !self.repr(elem).has_pointers {
             self.check_elements(Access::Read, elem, from, count);
+            self.check_elements(Access::Write, elem, to, count);
         }
-        self.check_elements(Access::Write, elem, to, count);
     }
 
     /// Copies `count` elements between arrays that may overlap.
