@@ -17,6 +17,8 @@ use crate::program::Program;
 
 /// Passes the next argument to the linker whole. `-Wl,` would split it at commas.
 const TO_LINKER: &str = "-Xlinker";
+/// These make a program that needs no loader, which `-static-libgcc` and its like do not.
+const STATIC_FLAGS: [&str; 4] = ["-static", "--static", "-static-pie", "--static-pie"];
 
 /// The folder for the objects. Unless `-tmpdir` named it, it goes when this is dropped.
 pub(crate) struct Scratch {
@@ -171,7 +173,7 @@ fn required_flags(program: &Program<'_>, options: &Options) -> Vec<String> {
     if options.external.binds_now || program.mode.shares_symbols {
         flags.push("-Wl,-z,now");
     }
-    let is_static = user_flags(program, options).any(|flag| flag.starts_with("-static"));
+    let is_static = user_flags(program, options).any(|flag| STATIC_FLAGS.contains(&&**flag));
     if program.mode.shares_symbols && !is_static {
         flags.push("-rdynamic");
     }

@@ -31,6 +31,9 @@ use crate::relocate::{Reading, store};
 
 /// Ends the message about anything that only an external linker can do.
 const ADVICE: &str = "needs -linkmode=external";
+/// A word that tells `atexit` and its like which module calls. It comes from the C compiler's
+/// start-up files, which we do without, and 0 means the program.
+const MODULE_HANDLE: &[u8] = b"__dso_handle";
 
 /// The objects, and which of them defines each name.
 #[derive(Default)]
@@ -252,6 +255,9 @@ impl<'a> Linker<'_, 'a> {
         }
         if let Some(index) = self.import(&text_name, binding) {
             return Ok(Some(Value::Place(Place::Import(index))));
+        }
+        if name == MODULE_HANDLE {
+            return Ok(Some(Value::Place(self.slot(Value::Number(0)))));
         }
         if binding == Binding::Weak {
             return Ok(Some(Value::Number(0)));
