@@ -79,9 +79,15 @@ impl Search<'_> {
     }
 
     fn ask(&self, command: &[String], input: Input<'_>) -> Option<Vec<String>> {
+        // Plain assembly is not preprocessed.
+        if matches!(input, Input::File(name) if name.ends_with(".s")) {
+            return Some(Vec::new());
+        }
+
+        // Without `-MF`, a user's `-MD` would send the rule to a file.
         let context = self.driver.tools.clone().with_dir(self.dir);
         let mut compiler = process::command(&command[0], &context);
-        compiler.args(&command[1..]).args(["-M", "-MG", "-MT", "target"]);
+        compiler.args(&command[1..]).args(["-M", "-MG", "-MT", "target", "-MF", "-"]);
 
         let mut stdin = tempfile::tempfile_in(self.driver.env.temp_dir()).ok()?;
         match input {
@@ -93,7 +99,8 @@ impl Search<'_> {
         };
         let output =
             compiler.stdin(stdin).output().ok().filter(|output| output.status.success())?;
-        Some(prerequisites(str::from_utf8(&output.stdout).ok()?))
+        let rule = str::from_utf8(&output.stdout).ok()?;
+        rule.starts_with("target:").then(|| prerequisites(rule))
     }
 }
 

@@ -191,10 +191,20 @@ impl Scanned {
 
         // Where the compiler cannot tell, or has not seen the overlay, any file of the folder counts.
         let is_exact = headers.is_some() && search.driver.options.overlay.is_none();
-        for own in folder.headers.iter().chain(&folder.foreign).filter(|_| !is_exact) {
-            hasher.key(own.content);
-        }
         let headers = headers.unwrap_or_default();
+        // It does not list what `.include` reads either.
+        let is_assembly = [".s", ".S", ".sx"].iter().any(|end| source.name.ends_with(end));
+        if !is_exact || is_assembly {
+            folder
+                .headers
+                .iter()
+                .chain(&folder.foreign)
+                .for_each(|own| _ = hasher.key(own.content));
+        } else if headers.has_export_header {
+            // It has not seen the macros of cgo's header, which may lead to further ones.
+            folder.headers.iter().for_each(|own| _ = hasher.key(own.content));
+        }
+
         Self {
             language,
             key: hasher.key(headers.key()).finish(),
