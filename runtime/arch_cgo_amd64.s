@@ -175,8 +175,6 @@ known:
 	JEQ	refuse
 	MOVQ	(g_sched+gobuf_sp)(R14), DI
 	MOVQ	(g_sched+gobuf_bp)(R14), BP
-	CMPQ	16(SP), $0
-	JEQ	threadEnds
 
 	// The slot of our return address links this callback to the one outside it.
 	MOVQ	0(SP), CX
@@ -190,13 +188,6 @@ known:
 	ADDQ	$2, DX
 	MOVQ	DX, 8(SP)
 	MOVQ	CX, 0(SP)
-	RET
-
-threadEnds:
-	// Return from the call that hostThread made. leaveThread will return from cgocallback.
-	LEAQ	8(SP), DX
-	MOVQ	DX, C_SP(SI)
-	MOVQ	DI, SP
 	RET
 
 refuse:

@@ -85,8 +85,8 @@ func cgocall(fn, arg uintptr) (errno int32) {
 // A callback is what lies at the end of C's stack while that calls Go.
 type callback struct {
 	outer     uintptr // the previous end
-	_         uintptr
-	fn, frame uintptr
+	resume    uintptr // where cgocallback returns to
+	fn, frame uintptr // fn is 0 if the thread is ending
 }
 
 //go:nosplit
@@ -112,6 +112,10 @@ func cgocallbackg() {
 }
 
 func cgocallbackg1(fn, frame uintptr) {
+	if fn == 0 {
+		endForeignThread()
+	}
+
 	returned := false
 	defer func() {
 		if !returned {

@@ -87,6 +87,12 @@ func routeSignal(sig uint32, info *signalInfo, context *signalContext, gp *g) (f
 
 	const fromKernel, sigQUIT = 0x80, 3
 	switch {
+	// A later handler of C's has passed our own fatal signal back.
+	case sig == mp.cgo.dyingOf && theirs > actionIgnore:
+		return theirs
+	case sig == mp.cgo.dyingOf:
+		return 0
+
 	case sig == sigPROF && sampleTimers.interval == 0 && inLibrary() && theirs > actionIgnore:
 		return theirs
 	case sig == sigPROF && info.code == fromKernel && mp.sampleTimer != 0:
@@ -114,6 +120,7 @@ func routeSignal(sig uint32, info *signalInfo, context *signalContext, gp *g) (f
 func dieAmongC(sig uint32) {
 	// C may have forked, so the ids that we know may be another process's.
 	process, thread := uintptr(syscall3(sysGetpid, 0, 0, 0)), threadID()
+	getg().m.cgo.dyingOf = sig
 	if currentAction(sig).handler == signalEntry() {
 		setSignalAction(sig, replacedHandlers[sig])
 	}

@@ -2,7 +2,7 @@
 //
 // Such a foreign thread gets a locked goroutine, hostThread, at its first call. That goroutine
 // "calls" the C that is already running, so every call from the thread is an ordinary callback.
-// When the thread ends, the call returns and the goroutine exits.
+// When the thread ends, a last callback ends the goroutine.
 
 package runtime
 
@@ -15,6 +15,7 @@ import (
 type cgoThread struct {
 	sp       uintptr // the end of what C has on its stack
 	exitMask sigset  // for the C that runs once we have left the thread
+	dyingOf  uint32  // the signal that dieAmongC has sent it
 	foreign  bool
 	launched bool // the C library made it for us
 }
@@ -72,8 +73,10 @@ func startPthread() {
 func (mp *m) enlist() {
 	mp.procid = uint64(threadID())
 	threads.lock.lock()
-	threads.count++
-	checkThreadLimit()
+	if !mp.cgo.foreign {
+		threads.count++
+		checkThreadLimit()
+	}
 	mp.alive, mp.nextAll = 1, threads.all
 	storeRelease(&threads.all, mp)
 	mp.startSampleTimer()
@@ -143,7 +146,16 @@ func hostThread() {
 	mp.p.cgoCalls-- // the program did not make this one
 	unpin(mp)
 	cgocall(abi.FuncPCABIInternal(resumeForeign), 0)
-	mp.lockedInternal = 0 // for the next thread to have this record; the goroutine stays bound
+}
+
+// endForeignThread does not return. The goroutine may still be in callbacks whose C is gone, if the
+// thread was cancelled or called pthread_exit under them.
+func endForeignThread() {
+	gp := getg()
+	mp := gp.m
+	mp.cgo.sp = addressOf(&mp.callback().resume) // for leaveThread
+	mp.lockedInternal, gp.noCallback = 0, false  // for the records' next users
+	mcall(endGoroutine)
 }
 
 // awaitsForeignCall reports whether gp is only a foreign thread's place in Go, and is not in use.

@@ -440,14 +440,16 @@ func exitGoroutine() {
 	if getg().coro != nil {
 		mcall(exitCoroutine)
 	}
-	mcall(func(gp *g) {
-		locked := gp.lockedm != nil
-		destroy(gp)
-		if locked {
-			exitThread() // the goroutine may have changed the thread in ways that others must not see
-		}
-		schedule()
-	})
+	mcall(endGoroutine)
+}
+
+func endGoroutine(gp *g) {
+	locked := gp.lockedm != nil
+	destroy(gp)
+	if locked {
+		exitThread() // the goroutine may have changed the thread in ways that others must not see
+	}
+	schedule()
 }
 
 // destroy recycles the thread's goroutine.

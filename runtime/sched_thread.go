@@ -17,7 +17,7 @@ var threads struct {
 	lock    mutex // held across clone, so holding it keeps the set of threads still
 	all     *m
 	retired *m
-	count   int32
+	count   int32 // without those that C made
 	limit   int32
 	lastID  int64
 }
@@ -124,7 +124,9 @@ func exitThread() {
 		link = &(*link).nextAll
 	}
 	*link = mp.nextAll
-	threads.count--
+	if !mp.cgo.foreign {
+		threads.count--
+	}
 	mp.next, threads.retired = threads.retired, mp
 	threads.lock.unlock()
 	if iscgo {

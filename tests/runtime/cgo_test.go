@@ -34,6 +34,9 @@ func TestCgo(t *testing.T) {
 		"foreign-fault": {"signal: segmentation fault"},
 		"foreign-exit":  {"runtime.Goexit called in a thread that was not created by Go runtime"},
 		"traced-fault":  {"[syscall]:\ninlined\n"},
+		"relayed-term":  {"signal: terminated"},
+		"relayed-fault": {"signal: segmentation fault"},
+		"relayed-abort": {"panic: end", "signal: aborted"},
 	} {
 		output, err := exec.Command(program, check).CombinedOutput()
 		for _, want := range wanted {
@@ -47,7 +50,9 @@ func TestCgo(t *testing.T) {
 	t.Setenv("GODEBUG", "gcverify=1")
 	for _, processors := range []string{"1", "4"} {
 		t.Setenv("GOMAXPROCS", processors)
-		for _, check := range []string{"calls", "nesting", "panics", "threads", "pointers", "signals", "traceback"} {
+		for _, check := range []string{
+			"calls", "nesting", "panics", "threads", "crowd", "quitters", "pointers", "signals", "traceback",
+		} {
 			run(t, program, check)
 		}
 	}

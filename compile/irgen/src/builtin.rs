@@ -95,7 +95,12 @@ impl Builder<'_> {
             let zero = self.add(ExprKind::Zero, elem, pos);
             return self.add(ExprKind::New(zero), ty, pos);
         }
-        let value = self.expr_as(arg, elem);
+        let mut value = self.expr_as(arg, elem);
+        // Only `&T{}` may become static data. cgo's checks refuse a pointer to such data, and gc
+        // puts `new(T{})` on the heap.
+        if matches!(self.body[value].kind, ExprKind::Composite(_)) {
+            value = self.add(ExprKind::Convert(value), elem, pos);
+        }
         let pointer = self.add(ExprKind::New(value), ty, pos);
         self.early(mark, pointer)
     }

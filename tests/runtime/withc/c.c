@@ -38,10 +38,12 @@ static void *call(void *f) {
 	return NULL;
 }
 
-void onThread(void (*f)(void)) {
-	pthread_t id;
-	pthread_create(&id, NULL, call, f);
-	pthread_join(id, NULL);
+void onThreads(int threads, void (*f)(void)) {
+	pthread_t ids[threads];
+	for (int i = 0; i < threads; i++)
+		pthread_create(&ids[i], NULL, call, f);
+	for (int i = 0; i < threads; i++)
+		pthread_join(ids[i], NULL);
 }
 
 void callOnSmallStack(void) {
@@ -68,6 +70,18 @@ int survivesFault(void) {
 		return 1;
 	fault();
 	return 0;
+}
+
+static struct sigaction replaced;
+
+static void passOn(int signal, siginfo_t *info, void *context) {
+	replaced.sa_sigaction(signal, info, context);
+}
+
+// Installs a handler that calls Go's, as crash reporters do.
+void relay(int signal) {
+	struct sigaction action = {.sa_sigaction = passOn, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+	sigaction(signal, &action, &replaced);
 }
 
 // These three make up one frame at address 7, with a call inlined in it.

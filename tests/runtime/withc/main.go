@@ -2,10 +2,14 @@
 package main
 
 /*
+#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include "c.h"
 void goExit(void);
+void goGather(void);
 void goTrace(void);
+void goQuitThread(void);
 */
 import "C"
 
@@ -32,14 +36,19 @@ func main() {
 		"nesting":   nesting,
 		"panics":    panics,
 		"threads":   threads,
+		"crowd":     crowd,
+		"quitters":  quitters,
 		"pointers":  pointers,
 		"signals":   signals,
 		"traceback": traceback,
 
 		"fault":         func() { C.fault() },
-		"foreign-fault": func() { C.onThread((*[0]byte)(C.fault)) },
-		"foreign-exit":  func() { C.onThread((*[0]byte)(C.goExit)) },
+		"foreign-fault": func() { C.onThreads(1, (*[0]byte)(C.fault)) },
+		"foreign-exit":  func() { C.onThreads(1, (*[0]byte)(C.goExit)) },
 		"traced-fault":  func() { traceback(); C.fault() },
+		"relayed-term":  func() { C.relay(C.SIGTERM); C.raise(C.SIGTERM) },
+		"relayed-fault": func() { C.relay(C.SIGSEGV); C.onThreads(1, (*[0]byte)(C.fault)) },
+		"relayed-abort": func() { C.relay(C.SIGABRT); debug.SetTraceback("crash"); panic("end") },
 	}[os.Args[1]]()
 }
 
@@ -143,11 +152,50 @@ func threads() {
 	}
 }
 
-func pointers() {
-	type holder struct {
-		n int
-		p *int
+var gathering sync.WaitGroup
+
+//export goGather
+func goGather() {
+	gathering.Done()
+	gathering.Wait()
+}
+
+// The limit on threads is for those that Go makes.
+func crowd() {
+	const size = 60
+	debug.SetMaxThreads(size / 2)
+	gathering.Add(size)
+	C.onThreads(size, (*[0]byte)(C.goGather))
+}
+
+//export goQuitThread
+func goQuitThread() {
+	C.pthread_exit(nil)
+	panic("pthread_exit returned")
+}
+
+// A thread may end inside a callback, as Python's do when it shuts down.
+func quitters() {
+	before := runtime.NumGoroutine()
+	for range 10 {
+		C.onThreads(4, (*[0]byte)(C.goQuitThread))
+		C.callOnThreads(4, 1)
+		runtime.GC()
 	}
+	expect(count.Load(), 10*4)
+	expect(runtime.NumGoroutine(), before)
+}
+
+type holder struct {
+	n int
+	p *int
+}
+
+var allocatedEarly = new(holder{n: 1})
+
+func pointers() {
+	C.look(unsafe.Pointer(allocatedEarly))
+
 	h := &holder{p: new(int)}
 	refused := func() bool {
 		return strings.Contains(panicOf(func() { C.look(unsafe.Pointer(h)) }), "unpinned Go pointer")
@@ -172,7 +220,7 @@ func signals() {
 
 	arrivals := make(chan os.Signal, 1)
 	signal.Notify(arrivals, syscall.SIGUSR1)
-	C.onThread((*[0]byte)(C.raiseUser1))
+	C.onThreads(1, (*[0]byte)(C.raiseUser1))
 	expect(<-arrivals, os.Signal(syscall.SIGUSR1))
 }
 
