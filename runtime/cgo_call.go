@@ -42,6 +42,9 @@ func startCgo() {
 	if cgocheck > 1 {
 		fatal("GODEBUG: cgocheck must be 0 or 1")
 	}
+	if checksWrites {
+		cgocheck = 1
+	}
 	if _cgo_yield != nil {
 		fatal("C built with -fsanitize=thread needs Go's runtime: build with -runtime=go")
 	}

@@ -126,6 +126,9 @@ func finishCrash(gp *g, pc, sp uintptr, trapped bool) {
 	if context := mp.crashContext; context != 0 && mode&traceCurrent != 0 {
 		(*signalContext)(pointerTo(context)).print()
 	}
+	if inLibrary() && mp.crashSignal != 0 {
+		dieFromSignal(mp.crashSignal) // as the C program would have without us
+	}
 	if mode&traceAbort != 0 {
 		dieFromSignal(sigABRT)
 	}

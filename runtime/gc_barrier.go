@@ -86,6 +86,9 @@ func wbMove(t *_type, dst, _ unsafe.Pointer) { preserve(uintptr(dst), t.PtrBytes
 //go:linkname typedmemmove
 //go:nosplit
 func typedmemmove(t *_type, dst, src unsafe.Pointer) {
+	if checksWrites {
+		checkCopy(t, dst, src, t.Size_)
+	}
 	if writeBarrier.enabled && t.PtrBytes != 0 {
 		preserve(uintptr(dst), t.PtrBytes)
 	}
@@ -106,6 +109,9 @@ func typedmemclr(t *_type, dst unsafe.Pointer) {
 func typedslicecopy(t *_type, dst unsafe.Pointer, dstLen int, src unsafe.Pointer, srcLen int) int {
 	n := min(dstLen, srcLen)
 	size := uintptr(n) * t.Size_
+	if checksWrites {
+		checkCopy(t, dst, src, size)
+	}
 	if writeBarrier.enabled && t.PtrBytes != 0 {
 		preserve(uintptr(dst), size)
 	}
@@ -126,7 +132,10 @@ func memclrHasPointers(dst unsafe.Pointer, size uintptr) {
 // needs no note: it was not there when marking began.
 
 //go:nosplit
-func beforeAtomicWrite(slot *unsafe.Pointer) *uintptr {
+func beforeAtomicWrite(slot *unsafe.Pointer, value unsafe.Pointer) *uintptr {
+	if checksWrites {
+		cgoCheckPtrWrite(slot, value)
+	}
 	if writeBarrier.enabled {
 		preserve(addressOf(slot), wordSize)
 	}
@@ -136,29 +145,29 @@ func beforeAtomicWrite(slot *unsafe.Pointer) *uintptr {
 //go:linkname atomic_storePointer internal/runtime/atomic.storePointer
 //go:nosplit
 func atomic_storePointer(slot *unsafe.Pointer, value unsafe.Pointer) {
-	atomic.Storeuintptr(beforeAtomicWrite(slot), uintptr(value))
+	atomic.Storeuintptr(beforeAtomicWrite(slot, value), uintptr(value))
 }
 
 //go:linkname atomic_casPointer internal/runtime/atomic.casPointer
 //go:nosplit
 func atomic_casPointer(slot *unsafe.Pointer, old, value unsafe.Pointer) bool {
-	return atomic.Casuintptr(beforeAtomicWrite(slot), uintptr(old), uintptr(value))
+	return atomic.Casuintptr(beforeAtomicWrite(slot, value), uintptr(old), uintptr(value))
 }
 
 //go:linkname sync_StorePointer sync/atomic.StorePointer
 //go:nosplit
 func sync_StorePointer(slot *unsafe.Pointer, value unsafe.Pointer) {
-	atomic.Storeuintptr(beforeAtomicWrite(slot), uintptr(value))
+	atomic.Storeuintptr(beforeAtomicWrite(slot, value), uintptr(value))
 }
 
 //go:linkname sync_SwapPointer sync/atomic.SwapPointer
 //go:nosplit
 func sync_SwapPointer(slot *unsafe.Pointer, value unsafe.Pointer) unsafe.Pointer {
-	return pointerTo(atomic.Xchguintptr(beforeAtomicWrite(slot), uintptr(value)))
+	return pointerTo(atomic.Xchguintptr(beforeAtomicWrite(slot, value), uintptr(value)))
 }
 
 //go:linkname sync_CompareAndSwapPointer sync/atomic.CompareAndSwapPointer
 //go:nosplit
 func sync_CompareAndSwapPointer(slot *unsafe.Pointer, old, value unsafe.Pointer) bool {
-	return atomic.Casuintptr(beforeAtomicWrite(slot), uintptr(old), uintptr(value))
+	return atomic.Casuintptr(beforeAtomicWrite(slot, value), uintptr(old), uintptr(value))
 }

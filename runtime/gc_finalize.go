@@ -303,7 +303,7 @@ func (p *Pinner) Pin(pointer any) {
 		p.pinned = new([]any)
 	}
 	*p.pinned = append(*p.pinned, pointer)
-	if iscgo {
+	if iscgo || checksWrites {
 		addPin(uintptr(efaceOf(&pointer).data))
 	}
 }
@@ -311,7 +311,7 @@ func (p *Pinner) Pin(pointer any) {
 // Unpin releases every object that p has pinned.
 func (p *Pinner) Unpin() {
 	if p.pinned != nil {
-		if iscgo {
+		if iscgo || checksWrites {
 			removePins(*p.pinned)
 		}
 		clear(*p.pinned)

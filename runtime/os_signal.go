@@ -282,7 +282,7 @@ func crashOnSignal(gp *g, sig uint32, info *signalInfo, context *signalContext) 
 		exit(2) // anyone who started it can send the signal
 	}
 	mp := gp.m
-	mp.throwing, mp.crashContext = true, addressOf(context)
+	mp.throwing, mp.crashContext, mp.crashSignal = true, addressOf(context), sig
 	beginCrash()
 	printSignalName(sig)
 	print("\nPC=", hex(context.rip), " m=", mp.id, " sigcode=", uint64(info.code))

@@ -131,6 +131,7 @@ type m struct {
 	forkMask     sigset
 	forking      bool
 	crashContext uintptr // the signalContext of a fatal signal
+	crashSignal  uint32
 	dying        int32
 	throwing     bool // dying of the runtime's own fault
 	printDepth   int32

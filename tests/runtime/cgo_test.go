@@ -23,6 +23,11 @@ func TestLibraryForC(t *testing.T) {
 	if got, want := run(t, host, "word"), "argument 4, recovered 1, signal 1, handled 1\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+
+	output, err := exec.Command(host, "word", "crash").CombinedOutput()
+	if !strings.HasPrefix(fmt.Sprint(err), "signal: bus error") || !strings.Contains(string(output), "main.sendsFault") {
+		t.Errorf("a fatal signal ended in %v, after:\n%s", err, output)
+	}
 }
 
 func TestCgo(t *testing.T) {

@@ -38,14 +38,8 @@ pub(crate) fn requested(env: &Env, options: &Options) -> Option<String> {
 
 /// The runtime that a driver with these options builds with.
 pub(crate) fn choice(env: &Env, options: &Options) -> String {
-    let implied = if flags_need_go(options) || checks_cgo_writes(env) { "go" } else { DEFAULT };
+    let implied = if flags_need_go(options) { "go" } else { DEFAULT };
     requested(env, options).unwrap_or_else(|| implied.into())
-}
-
-/// Only Go's runtime has the checks of `GOEXPERIMENT=cgocheck2`.
-fn checks_cgo_writes(env: &Env) -> bool {
-    let experiments = env.release().experiments(env.get("GOEXPERIMENT").unwrap_or_default());
-    experiments.is_ok_and(|names| names.contains(&"cgocheck2"))
 }
 
 /// Whether all that is built with these options takes Go's runtime.

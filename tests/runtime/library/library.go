@@ -39,4 +39,7 @@ func borrowsSignal() C.int {
 	return 1
 }
 
+//export sendsFault
+func sendsFault() { syscall.Tgkill(os.Getpid(), syscall.Gettid(), syscall.SIGBUS) }
+
 func main() { panic("a library's main must not run") }
