@@ -70,6 +70,22 @@ fn c_runs_in_every_kind_of_executable() {
 }
 
 #[test]
+fn copies_of_a_group_are_one_definition() {
+    if !has_compiler() {
+        return;
+    }
+    let group = r#"
+        __asm__(".pushsection .rodata.half,\"aG\",%progbits,half,comdat\n"
+                ".globl half\nhalf: .byte 21\n.popsection");
+        extern const char half;"#;
+    let first = format!("{group} int other(void); int answer(void) {{ return half + other(); }}");
+    let second = format!("{group} int other(void) {{ return half; }}");
+
+    let main = calling_c(vec![compile(&first, &[]), compile(&second, &[])]);
+    assert_eq!(Workspace::new(&[main]).exit_status(), 42);
+}
+
+#[test]
 fn imports_are_bound_with_their_versions() {
     if !has_compiler() {
         return;

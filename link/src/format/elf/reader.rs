@@ -114,6 +114,11 @@ impl<'a> Reader<'_, 'a> {
             if symbol.st_type() == elf::STT_SECTION {
                 name = self.sections.section_name(LE, header)?;
             }
+            // Each object that uses a group (COMDAT) brings a copy of it, and any copy will do.
+            let is_in_group = header.sh_flags(LE) & u64::from(elf::SHF_GROUP) != 0;
+            if is_in_group && binding == Binding::Global {
+                binding = Binding::Weak;
+            }
             Location::Section(section.0, value)
         } else if symbol.is_common(LE) {
             // Its value is its alignment.
