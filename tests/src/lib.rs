@@ -6,6 +6,7 @@ pub mod blackbox;
 pub mod bootstrap;
 pub mod cgo;
 pub mod coverage;
+pub mod edits;
 pub mod exports;
 pub mod go_test;
 pub mod language;

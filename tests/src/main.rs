@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use clap::Args;
 use tuco_tests::{
-    Selection, Toolchain, bench, blackbox, bootstrap, cgo, coverage, exports, go_test, language,
-    random, round_trip, scaling,
+    Selection, Toolchain, bench, blackbox, bootstrap, cgo, coverage, edits, exports, go_test,
+    language, random, round_trip, scaling,
 };
 use tuco_tool::{CommandLine, Context, Tool, ToolError, ToolResult};
 
@@ -26,6 +26,7 @@ const TOOL: Tool = Tool {
   random    random programs, which must print the same as when gc builds them
   program   no tests, but the source of the random program for -seed
   reduce    no tests, but a small program that fails as the one for -seed does
+  edits     random edits, after each of which a build must give the bytes of a clean one
   scaling   ten times the input, in many shapes, must cost at most 15 times the time and memory
   bootstrap make.bash must give the same binaries from tuco as from the official Go
   bench     no tests, but a table of tuco's speed and sizes beside gc's
@@ -45,10 +46,10 @@ struct Flags {
     /// run only the language tests with this action, such as run
     #[arg(long, value_name = "word")]
     action: Option<String>,
-    /// the first random program (default: 0)
+    /// the first random program or series of edits (default: 0)
     #[arg(long, value_name = "n")]
     seed: Option<u64>,
-    /// how many random programs to compare (default: 50)
+    /// how many random programs to compare (default: 50), or edits to make (default: 10000)
     #[arg(long, value_name = "n")]
     count: Option<u64>,
     /// how often to run each side of a benchmark
@@ -96,6 +97,10 @@ fn run(args: &[String], context: &Context) -> ToolResult {
         "random" => {
             let end = seed.saturating_add(flags.count.unwrap_or(50));
             random::run(&toolchain, seed..end, &|line| context.stderr.write(line))
+        }
+        "edits" => {
+            let seeds = flags.count.unwrap_or(10_000).div_ceil(edits::EDITS_PER_SEED);
+            edits::run(&toolchain, seed..seed.saturating_add(seeds))
         }
         "scaling" => scaling::run(&toolchain, &selection, &|row| context.stdout.write(row)),
         "bootstrap" => bootstrap::run(&toolchain, &selection, &|line| context.stdout.write(line)),

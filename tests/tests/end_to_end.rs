@@ -11,7 +11,7 @@ use std::process::Command;
 
 use rayon::prelude::*;
 use tuco_testkit::{binary, inputs, official, report_missing};
-use tuco_tests::{Finished, Selection, Toolchain, exports, language, random};
+use tuco_tests::{Finished, Selection, Toolchain, edits, exports, language, random};
 
 fn toolchain() -> Toolchain {
     Toolchain::new(&binary("tuco")).unwrap()
@@ -264,6 +264,12 @@ fn random_programs_agree_with_gc() {
         return;
     }
     let tally = random::run(&toolchain(), 0..50, &drop).unwrap();
+    assert!(tally.is_success(), "{}", tally.report(true));
+}
+
+#[test]
+fn random_edits_give_the_bytes_of_clean_builds() {
+    let tally = edits::run(&toolchain(), 0..4).unwrap();
     assert!(tally.is_success(), "{}", tally.report(true));
 }
 

@@ -3,6 +3,7 @@
 mod apps;
 mod building;
 mod instrumented;
+mod rebuilding;
 mod running;
 mod runtimes;
 mod service;
@@ -24,12 +25,13 @@ type Pair<T> = [T; 2];
 /// Measures one or more rows, and prints them as it goes.
 type Group = fn(&Bench<'_>) -> Outcome;
 
-const GROUPS: [(&str, Group); 18] = [
+const GROUPS: [(&str, Group); 19] = [
     ("hello", building::hello),
     ("std", building::standard_library),
     ("compiler", building::compiler),
     ("link", building::link),
     ("edit", building::edit),
+    ("rebuild", rebuilding::edits),
     ("size", building::sizes),
     ("apps", |bench| apps::compare(bench, apps::Mode::Default)),
     ("library", running::library),
@@ -177,7 +179,7 @@ fn go(toolchain: &Toolchain, args: &[&str]) -> Command {
     command
 }
 
-fn write(path: &Path, text: impl AsRef<[u8]>) -> Outcome {
+pub(crate) fn write(path: &Path, text: impl AsRef<[u8]>) -> Outcome {
     let written =
         fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, text));
     written.map_err(|error| format!("{}: {error}", path.display()))
