@@ -110,16 +110,16 @@ impl<'a> Imports<'a> {
     /// The entries that make the linker load the packages.
     pub fn for_linker(&self, packages: &[PackageId]) -> Vec<Import> {
         let entry = |&package: &PackageId| {
-            let fingerprint = self.importer.data(package)?.fingerprint();
+            let fingerprint = match self.settings.flags.fingerprints {
+                Some(false) => self.importer.is_direct(package).then(Default::default)?,
+                _ => self.importer.fingerprint(package)?,
+            };
             Some(Import { path: self.types.package_path(package).into(), fingerprint })
         };
         packages.iter().filter_map(entry).collect()
     }
 
     pub fn with_init_tasks(&self, packages: &[PackageId]) -> Vec<PackageId> {
-        let has_task = |&package: &PackageId| {
-            self.importer.data(package).is_some_and(|data| data.has_init_task())
-        };
-        packages.iter().copied().filter(has_task).collect()
+        packages.iter().copied().filter(|&package| self.importer.has_init_task(package)).collect()
     }
 }

@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use tuco_tool::{Context, MappedFile, ToolError, ToolResult};
 
-pub use tuco_export::{ExportData, Written};
+pub use tuco_export::{ExportData, Reads, Written};
 
 pub use crate::inspect::Wanted;
 use crate::settings::Settings;
@@ -72,6 +72,9 @@ pub trait Host: Sync {
     /// Called as soon as the export data exists, before any code is generated. The compilation may
     /// still fail.
     fn exported(&self, _data: &Written) {}
+
+    /// Called last, with all that the archive depends on in the imports.
+    fn has_read(&self, _reads: &dyn Fn() -> Reads) {}
 
     /// Delivers the finished archive, which the command line calls `name`.
     fn finished(&self, name: &str, archive: Vec<u8>, context: &Context) -> ToolResult {

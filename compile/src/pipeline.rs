@@ -5,12 +5,12 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use tuco_base::Pos;
+use tuco_base::{Name, Pos};
 use tuco_check::{Checked, Facts, TopDecl};
 use tuco_export::{Exports, Written};
 use tuco_ir::{FuncId, FuncKey, Funcs, Package, Program};
 use tuco_middle::Middle;
-use tuco_obj::{ObjectFlags, ObjectHeader, Symbols};
+use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, anchors};
 use tuco_rtdata::{Catalog, EmbedConfig};
 use tuco_syntax::{File, FileId, SourceName};
 use tuco_tool::TrimPath;
@@ -133,7 +133,9 @@ fn compile_parsed(
         header,
         coverage,
     }
-    .run(package)
+    .run(package)?;
+    host.has_read(&|| imports.importer.reads());
+    Ok(())
 }
 
 fn parse(
@@ -424,7 +426,11 @@ impl Compilation<'_> {
         let debug_info = settings
             .dwarf
             .then(|| debug::package(catalog, settings, package, &objects, &output.debug_records));
-        let definitions: Vec<_> = debug_info.iter().chain(&output.definitions).collect();
+        let anchor_of = |label| self.imports.importer.anchor(Name::new(label));
+        let anchors =
+            anchors::write(catalog.symbols, &exported.bodies, &output.definitions, anchor_of);
+        let definitions: Vec<_> =
+            debug_info.iter().chain(&anchors).chain(&output.definitions).collect();
         let assembly =
             || tuco_asm::write_exact(&header, catalog.symbols, &definitions, &output.final_code);
         if self.emitter().ends_at(Stage::Ssa, || output.ssa)?

@@ -112,6 +112,9 @@ pub(crate) struct Flags {
     /// include the types that go vet reads (default true)
     #[arg(long)]
     pub vetdata: Option<bool>,
+    /// make the linker refuse imports whose interfaces have changed at all (default true)
+    #[arg(long)]
+    pub fingerprints: Option<bool>,
     /// debug: check (verify each stage), off=PASS, dump=FUNC, bisect=BITS, checkptr, libfuzzer
     #[arg(long = "d", value_name = "list")]
     pub debug: Vec<String>,

@@ -193,10 +193,7 @@ struct Inlining {
 
 impl Inlining {
     fn file(&mut self, shared: &Shared<'_>, name: Name) -> FileId {
-        *self
-            .files
-            .entry(name)
-            .or_insert_with(|| shared.cx.symbols.file(shared.cx.program.types.names.text(name)))
+        *self.files.entry(name).or_insert_with(|| file_id(&shared.cx, name))
     }
 
     fn build_tree(
@@ -245,6 +242,11 @@ impl Inlining {
     }
 }
 
+/// The label leads back to the name, by which lines from imported bodies find their anchors.
+fn file_id(cx: &tuco_ssagen::Context<'_>, name: Name) -> FileId {
+    cx.symbols.labeled_file(cx.program.types.names.text(name), name.index())
+}
+
 /// The symbol that gives an inlined procedure its name and start line in tracebacks.
 fn callee_symbol(
     cx: &tuco_ssagen::Context<'_>,
@@ -260,9 +262,11 @@ fn callee_symbol(
     };
     let sym = cx.symbols.file_local(&name, Abi::Internal);
     let id = FuncId::of(&name, call.kind.is_wrapper());
-    stubs.push(Definition {
-        flags: SymFlags::empty(),
-        ..Definition::inlined_only(sym, id, call.declared.line() as i32)
-    });
+    let mut stub = Definition::inlined_only(sym, id, call.declared.line() as i32);
+    stub.flags = SymFlags::empty();
+    if let Some(function) = &mut stub.function {
+        function.start_file = Some(file_id(cx, call.declared.file));
+    }
+    stubs.push(stub);
     sym
 }

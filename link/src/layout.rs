@@ -297,14 +297,10 @@ impl Sorter<'_, '_> {
             Members { placed: [const { Vec::new() }; Group::COUNT], unplaced: Vec::new() };
         for symbol in object.all_symbols() {
             let (id, mark) = (symbol.id(), self.marks.get(symbol.id()));
-            if !mark.intersects(Mark::LIVE | Mark::PC_TABLE) {
+            if !mark.contains(Mark::LIVE) {
                 continue;
             }
-            if !mark.contains(Mark::LIVE) {
-                let extent = Extent { size: symbol.data().len() as u32, align: 1 };
-                members.placed[Group::PcTables as usize]
-                    .extend((extent.size > 0).then_some(Member { id, extent }));
-            } else if !symbol.is_defined() || self.replaced.contains(&id) {
+            if !symbol.is_defined() || self.replaced.contains(&id) {
                 members.unplaced.push(id);
             } else {
                 let group = group(symbol, mark)?;
@@ -393,8 +389,8 @@ fn pack(
     if group == Group::Types {
         lead_with_linked_types(program, &mut members)?;
     }
-    // The runtime reads an offset of zero to a type, name or pc table as "none".
-    let reserved = matches!(group, Group::Types | Group::PcTables).into();
+    // The runtime reads an offset of zero to a type or name as "none".
+    let reserved = (group == Group::Types).into();
     let mut contents = Contents {
         size: reserved,
         align: 1,
@@ -460,8 +456,7 @@ impl Index<Group> for Image {
 
 impl Image {
     fn give_addresses(&self, program: &Program<'_>) {
-        // Nothing refers to a pc table by address.
-        Group::ALL.par_iter().filter(|&&group| group != Group::PcTables).for_each(|&group| {
+        Group::ALL.par_iter().for_each(|&group| {
             let start = self.start(group);
             let pieces = self[group].pieces.iter().map(|piece| (piece.id, piece.offset));
             for (id, offset) in pieces.chain(self[group].copies.iter().copied()) {

@@ -23,10 +23,12 @@ mod load;
 mod mark;
 mod mode;
 mod module;
+mod moves;
 mod native;
 mod nosplit;
 mod options;
 mod output;
+mod pc_tables;
 mod pclntab;
 mod plugin;
 mod ports;
@@ -74,7 +76,8 @@ fn link(
 
     let inputs = load::load(options, archives)?;
     finished("load");
-    let program = resolve::resolve(inputs, port, options, context)?;
+    let mut program = resolve::resolve(inputs, port, options, context)?;
+    moves::follow(&mut program)?;
     finished("resolve");
     let init_order = inittask::schedule(&program, options)?;
     let natives = Natives::read(&program)?;

@@ -35,7 +35,6 @@ bitflags! {
         /// A type whose values may be held in an interface.
         const IN_INTERFACE = 1 << 1;
         const FUNCDATA = 1 << 2;
-        const PC_TABLE = 1 << 3;
     }
 }
 
@@ -282,16 +281,8 @@ impl<'p, 'a> Marker<'p, 'a> {
     }
 
     fn visit_function(&self, function: Symbol<'p, 'a>, found: &mut Findings) -> Result<()> {
-        for (kind, target) in function.aux() {
-            let mark = match kind {
-                AuxKind::Funcdata => Mark::LIVE | Mark::FUNCDATA,
-                AuxKind::PcSp
-                | AuxKind::PcFile
-                | AuxKind::PcLine
-                | AuxKind::PcInline
-                | AuxKind::PcData => Mark::PC_TABLE,
-                _ => continue,
-            };
+        let mark = Mark::LIVE | Mark::FUNCDATA;
+        for (_, target) in function.aux().filter(|&(kind, _)| kind == AuxKind::Funcdata) {
             if let Some(target) = self.program.resolve(function.object, target)? {
                 self.raise(target, mark, Reason::Referenced(function.id()), found);
             }

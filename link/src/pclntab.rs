@@ -1,10 +1,11 @@
 //! Builds the table that leads from a pc to a function, its name, its source position and its
 //! stack maps.
 //!
-//! Layout has already placed the pc tables and funcdata of the inputs. This adds the names, one
+//! Layout has already placed the funcdata of the inputs. This adds the names, the pc tables, one
 //! record per function, the inline trees and two indexes. Batches of functions are encoded in
 //! parallel, and then joined.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
@@ -20,6 +21,7 @@ use crate::error::{LinkError, Result};
 use crate::group::{Group, Place};
 use crate::layout::{Generated, Layout};
 use crate::options::Options;
+use crate::pc_tables::{self, Gatherer};
 use crate::program::{Program, SymId, Symbol};
 
 const MAGIC: [u8; 4] = [0xf1, 0xff, 0xff, 0xff];
@@ -27,6 +29,11 @@ const MAGIC: [u8; 4] = [0xf1, 0xff, 0xff, 0xff];
 const RECORD_WORDS: usize = 11;
 /// Where both `runtime._func` and `runtime.inlinedCall` hold the offset of a name.
 const NAME_WORD: usize = 1;
+/// Where it holds the offsets of the three tables that every function has, and how many more it has.
+const TABLE_WORDS: Range<usize> = 4..7;
+const PCDATA_COUNT_WORD: usize = 7;
+/// How many different pc tables a function adds to its batch, roughly.
+const TABLES_PER_FUNCTION: usize = 4;
 /// `runtime.inlinedCall`: the callee's id, its name, the pc of the call, the callee's first line.
 const INLINE_NODE_WORDS: usize = 4;
 /// A function's entry offset and the offset of its record.
@@ -44,6 +51,7 @@ pub(crate) struct Pclntab {
     function_names: Vec<u8>,
     unit_files: Vec<u8>,
     file_names: Vec<u8>,
+    pc_tables: Vec<u8>,
     index: Vec<u8>,
     batches: Vec<Batch>,
     buckets: Vec<u8>,
@@ -84,44 +92,35 @@ pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -
         (layout.offset_in_section(Group::TextFips) + layout[Group::TextFips].size) as u32;
 
     let encoder = Encoder::new(program, layout);
-    let (batches, described) = rayon::join(
-        || {
-            functions
-                .par_chunks(BATCH)
-                .map(|batch| encoder.encode_batch(batch))
-                .collect::<Result<Vec<_>>>()
-        },
-        || Descriptions::of(program, &functions),
+    let batches = functions.par_chunks(BATCH).map(|batch| encoder.encode_batch(batch));
+    let (mut batches, tables): (Vec<_>, Vec<_>) = batches.collect::<Result<_>>()?;
+    let (tables, function_names) = rayon::join(
+        || pc_tables::join(tables.iter(), program.objects.len()),
+        || name_functions(program, &functions, &mut batches),
     );
-    let (mut batches, mut described) = (batches?, described?);
+    let tables = tables?;
+    let function_names = function_names?;
+
     let index_words = INDEX_ENTRY_WORDS * (functions.len() + 1);
     let mut index = Vec::with_capacity(index_words);
     let mut record_offset = 4 * index_words as u32;
     let mut tree_offset = layout[Group::Funcdata].size.next_multiple_of(4) as u32;
-    for (batch, functions) in batches.iter_mut().zip(functions.chunks(BATCH)) {
-        for (&start, &(id, entry)) in batch.record_starts.iter().zip(functions) {
-            batch.records[start as usize + NAME_WORD] = described.get(program, id)?.name;
+    for ((batch, functions), offsets) in
+        batches.iter_mut().zip(functions.chunks(BATCH)).zip(&tables.offsets)
+    {
+        for (&start, &(_, entry)) in batch.record_starts.iter().zip(functions) {
+            let record = &mut batch.records[start as usize..];
+            let pcdata = RECORD_WORDS..RECORD_WORDS + record[PCDATA_COUNT_WORD] as usize;
+            TABLE_WORDS.chain(pcdata).for_each(|at| record[at] = offsets[record[at] as usize]);
             index.extend([entry, record_offset + 4 * start]);
         }
         batch.tree_fields.iter().for_each(|&field| batch.records[field as usize] += tree_offset);
-        for (node, &callee) in batch.inline_trees.chunks_mut(INLINE_NODE_WORDS).zip(&batch.callees)
-        {
-            let Description { name, identity: Some((id, start_line)) } =
-                described.get(program, callee)?
-            else {
-                return Err(LinkError::new(format_args!(
-                    "inlined function {} missing func info",
-                    program.symbol(callee)
-                )));
-            };
-            (node[0], node[NAME_WORD], node[3]) = (id.0.into(), name, start_line as u32);
-        }
         record_offset += 4 * batch.records.len() as u32;
         tree_offset += 4 * batch.inline_trees.len() as u32;
     }
     index.extend([text_size, 0]);
 
-    let mut sizes_by_object = vec![0; program.objects.len()];
+    let mut sizes_by_object = tables.sizes_by_object;
     for &(size, object) in batches.iter().flat_map(|batch| &batch.sizes) {
         sizes_by_object[object as usize] += u64::from(size);
     }
@@ -130,14 +129,38 @@ pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -
         pc_quantum: program.port.arch.pc_quantum,
         function_count: functions.len(),
         file_count,
-        function_names: described.names,
+        function_names,
         unit_files: to_bytes(&unit_files),
         file_names,
+        pc_tables: tables.bytes,
         index: to_bytes(&index),
         batches,
         buckets: buckets(&functions, text_size),
         sizes_by_object,
     })
+}
+
+/// Fills in the names in records, and all that inline trees say of callees. Returns the names.
+fn name_functions(
+    program: &Program<'_>,
+    functions: &[(SymId, u32)],
+    batches: &mut [Batch],
+) -> Result<Vec<u8>> {
+    let mut described = Descriptions::new(functions.len());
+    for (batch, functions) in batches.iter_mut().zip(functions.chunks(BATCH)) {
+        for (&start, &(id, _)) in batch.record_starts.iter().zip(functions) {
+            batch.records[start as usize + NAME_WORD] = described.name(program.symbol(id));
+        }
+    }
+
+    for batch in batches {
+        for (node, &callee) in batch.inline_trees.chunks_mut(INLINE_NODE_WORDS).zip(&batch.callees)
+        {
+            let Callee { name, id, start_line } = described.callee(program, callee)?;
+            (node[0], node[NAME_WORD], node[3]) = (id.0.into(), name, start_line as u32);
+        }
+    }
+    Ok(described.names)
 }
 
 fn to_bytes(words: &[u32]) -> Vec<u8> {
@@ -153,6 +176,7 @@ impl Pclntab {
         let function_names = append(Group::Names, 1, self.function_names);
         let unit_files = append(Group::Names, 4, self.unit_files);
         let file_names = append(Group::Names, 1, self.file_names);
+        append(Group::PcTables, 1, self.pc_tables);
         append(Group::Functions, 4, self.index);
         for batch in self.batches {
             append(Group::Functions, 4, to_bytes(&batch.records));
@@ -184,45 +208,53 @@ impl Pclntab {
     }
 }
 
-/// What records and inline trees say about a function.
+/// What an inline tree says about a function.
 #[derive(Clone, Copy)]
-struct Description {
+struct Callee {
     /// An offset into [`Descriptions::names`].
     name: u32,
-    /// Its id and first line, if its object states them.
-    identity: Option<(FuncId, i32)>,
+    id: FuncId,
+    start_line: i32,
 }
 
 struct Descriptions {
     /// NUL-terminated. Offset 0 means no name.
     names: Vec<u8>,
-    known: FxHashMap<SymId, Description>,
+    offsets: FxHashMap<SymId, u32>,
+    callees: FxHashMap<SymId, Callee>,
 }
 
 impl Descriptions {
-    fn of(program: &Program<'_>, functions: &[(SymId, u32)]) -> Result<Self> {
-        let known =
-            FxHashMap::with_capacity_and_hasher(functions.len() * 3 / 2, Default::default());
-        let mut descriptions = Self { names: Vec::with_capacity(functions.len() * 64), known };
-        descriptions.names.push(0);
-        for &(id, _) in functions {
-            descriptions.get(program, id)?;
-        }
-        Ok(descriptions)
+    fn new(function_count: usize) -> Self {
+        let offsets = FxHashMap::with_capacity_and_hasher(function_count, Default::default());
+        let mut names = Vec::with_capacity(function_count * 96);
+        names.push(0);
+        Self { names, offsets, callees: FxHashMap::default() }
     }
 
     #[inline]
-    fn get(&mut self, program: &Program<'_>, id: SymId) -> Result<Description> {
-        if let Some(&description) = self.known.get(&id) {
-            return Ok(description);
+    fn name(&mut self, function: Symbol<'_, '_>) -> u32 {
+        *self.offsets.entry(function.id()).or_insert_with(|| {
+            let offset = self.names.len() as u32;
+            self.names.extend_from_slice(function.name());
+            self.names.push(0);
+            offset
+        })
+    }
+
+    #[inline]
+    fn callee(&mut self, program: &Program<'_>, id: SymId) -> Result<Callee> {
+        if let Some(&callee) = self.callees.get(&id) {
+            return Ok(callee);
         }
+
         let function = program.symbol(id);
-        let identity = program.func_info(function)?.map(|info| (info.id, info.start_line));
-        let description = Description { name: self.names.len() as u32, identity };
-        self.names.extend_from_slice(function.name());
-        self.names.push(0);
-        self.known.insert(id, description);
-        Ok(description)
+        let info = program.func_info(function)?.ok_or_else(|| {
+            LinkError::new(format_args!("inlined function {function} missing func info"))
+        })?;
+        let callee = Callee { name: self.name(function), id: info.id, start_line: info.start_line };
+        self.callees.insert(id, callee);
+        Ok(callee)
     }
 }
 
@@ -251,12 +283,14 @@ impl<'p, 'a> Encoder<'p, 'a> {
         }
     }
 
-    fn encode_batch(&self, functions: &[(SymId, u32)]) -> Result<Batch> {
+    /// The records hold each pc table's number in the batch, until the tables have their places.
+    fn encode_batch(&self, functions: &[(SymId, u32)]) -> Result<(Batch, pc_tables::Batch<'p>)> {
         let mut batch = Batch {
             records: Vec::with_capacity(functions.len() * 2 * RECORD_WORDS),
             ..Batch::default()
         };
-        let mut tables = Tables::default();
+        let gatherer = Gatherer::with_capacity(functions.len() * TABLES_PER_FUNCTION);
+        let mut tables = Tables { gatherer, ..Tables::default() };
         functions.iter().for_each(|&(id, _)| self.program.symbol(id).prefetch());
         for &(id, entry) in functions {
             let function = self.program.symbol(id);
@@ -269,14 +303,14 @@ impl<'p, 'a> Encoder<'p, 'a> {
                 function.object.number as u32,
             ));
         }
-        Ok(batch)
+        Ok((batch, tables.gatherer.finish()))
     }
 
     fn encode(
         &self,
         function: Symbol<'p, 'a>,
         entry: u32,
-        tables: &mut Tables,
+        tables: &mut Tables<'p>,
         batch: &mut Batch,
     ) -> Result<()> {
         let info = self.program.func_info(function)?.unwrap_or_default();
@@ -321,21 +355,25 @@ impl<'p, 'a> Encoder<'p, 'a> {
         Ok(())
     }
 
-    fn read_tables(&self, function: Symbol<'p, 'a>, tables: &mut Tables) -> Result<()> {
+    fn read_tables(&self, function: Symbol<'p, 'a>, tables: &mut Tables<'p>) -> Result<()> {
         tables.clear();
         for (kind, target) in function.aux() {
-            let offset = || {
-                Ok(self
-                    .program
-                    .resolve(function.object, target)?
-                    .map_or(0, |id| self.layout.offset(id)))
+            let mut number = || {
+                let bytes = match function.moved_table(kind) {
+                    Some(bytes) => bytes,
+                    None => {
+                        let table = self.program.resolve(function.object, target)?;
+                        table.map_or(&[][..], |id| self.program.symbol(id).data())
+                    }
+                };
+                Ok(tables.gatherer.add(bytes, function.object.number))
             };
             match kind {
-                AuxKind::PcSp => tables.pcsp = offset()?,
-                AuxKind::PcFile => tables.pcfile = offset()?,
-                AuxKind::PcLine => tables.pcline = offset()?,
-                AuxKind::PcInline => tables.pcinline = offset()?,
-                AuxKind::PcData => tables.pcdata.push(offset()?),
+                AuxKind::PcSp => tables.pcsp = number()?,
+                AuxKind::PcFile => tables.pcfile = number()?,
+                AuxKind::PcLine => tables.pcline = number()?,
+                AuxKind::PcInline => tables.pcinline = number()?,
+                AuxKind::PcData => tables.pcdata.push(number()?),
                 AuxKind::Funcdata => {
                     let data = self.program.resolve(function.object, target)?;
                     tables.funcdata.push(
@@ -420,9 +458,10 @@ impl<'p, 'a> Encoder<'p, 'a> {
     }
 }
 
-/// The offsets of one function's tables.
+/// The numbers of one function's pc tables, and the offsets of its funcdata.
 #[derive(Default)]
-struct Tables {
+struct Tables<'p> {
+    gatherer: Gatherer<'p>,
     pcsp: u32,
     pcfile: u32,
     pcline: u32,
@@ -431,7 +470,7 @@ struct Tables {
     funcdata: Vec<u32>,
 }
 
-impl Tables {
+impl Tables<'_> {
     fn clear(&mut self) {
         (self.pcsp, self.pcfile, self.pcline, self.pcinline) = (0, 0, 0, 0);
         self.pcdata.clear();

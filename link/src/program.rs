@@ -21,6 +21,7 @@ use crate::cgo::Directives;
 use crate::error::{LinkError, Result};
 use crate::load::Inputs;
 use crate::mode::Mode;
+use crate::moves::{Moved, Moves};
 use crate::native::object::Member;
 use crate::ports::Port;
 use crate::resolve::NameTable;
@@ -57,6 +58,7 @@ pub(crate) struct Object<'a> {
     /// The canonical id of each named definition and reference, or zero if it has not been looked
     /// up yet.
     bindings: Vec<AtomicU32>,
+    pub moves: Moves,
 }
 
 impl<'a> Object<'a> {
@@ -90,7 +92,7 @@ pub(crate) struct Symbol<'p, 'a> {
     pub index: u32,
 }
 
-impl<'a> Symbol<'_, 'a> {
+impl<'p, 'a> Symbol<'p, 'a> {
     #[inline]
     pub fn id(self) -> SymId {
         SymId::new(self.object.first_id + self.index)
@@ -154,6 +156,17 @@ impl<'a> Symbol<'_, 'a> {
     #[inline]
     pub fn aux(self) -> impl Iterator<Item = (AuxKind, SymRef)> + Clone + use<'a> {
         self.object.file.aux(self.index)
+    }
+
+    /// The corrected tables of a function, if any of its lines have moved.
+    #[inline]
+    pub fn moved(self) -> Option<&'p Moved> {
+        self.object.moves.functions.get(&self.index)
+    }
+
+    #[inline]
+    pub fn moved_table(self, kind: AuxKind) -> Option<&'p [u8]> {
+        if kind == AuxKind::PcLine { self.moved().map(|moved| &moved.lines[..]) } else { None }
     }
 
     /// Starts loading what a visit will read. Objects are far larger than the caches, and in a loop
@@ -249,6 +262,7 @@ impl<'a> Program<'a> {
                     first_id,
                     package_ids,
                     bindings,
+                    moves: Moves::default(),
                 });
             }
         }
@@ -370,15 +384,19 @@ impl<'a> Program<'a> {
     }
 
     /// The runs of one of a function's pc tables, which are none if it lacks that table.
-    pub fn pc_table(&self, function: Symbol<'_, 'a>, kind: AuxKind) -> Result<PcTableRuns<'a>> {
-        let bytes = self.aux(function, kind)?.map_or(&[][..], Symbol::data);
+    pub fn pc_table<'p>(&self, function: Symbol<'p, 'a>, kind: AuxKind) -> Result<PcTableRuns<'p>> {
+        let bytes = match function.moved_table(kind) {
+            Some(bytes) => bytes,
+            None => self.aux(function, kind)?.map_or(&[][..], Symbol::data),
+        };
         Ok(PcTableRuns::new(bytes, self.port.arch.pc_quantum.into()))
     }
 
     #[inline]
-    pub fn func_info(&self, function: Symbol<'_, 'a>) -> Result<Option<FuncInfo<'a>>> {
+    pub fn func_info<'p>(&self, function: Symbol<'p, 'a>) -> Result<Option<FuncInfo<'p>>> {
         let Some(info) = self.aux(function, AuxKind::FuncInfo)? else { return Ok(None) };
-        FuncInfo::parse(info.data()).map(Some).map_err(|error| function.object.error(error))
+        let bytes = function.moved().map_or(info.data(), |moved| &moved.info);
+        FuncInfo::parse(bytes).map(Some).map_err(|error| function.object.error(error))
     }
 
     /// The message for a reference to a symbol that nothing defines.

@@ -119,6 +119,8 @@ pub struct Function {
     pub flags: FuncFlags,
     /// The line of the `func` keyword or `TEXT` directive.
     pub start_line: i32,
+    /// The file of that line. Only [`crate::anchors`] records it.
+    pub start_file: Option<FileId>,
     pub pcsp: Option<Sym>,
     /// The file from each pc on, by rising pc and starting at 0. The writer encodes it, since it
     /// numbers the files.

@@ -3,6 +3,7 @@
 //! A producer interns names in [`Symbols`], describes each symbol in a [`Definition`] (on any
 //! thread), and hands the definitions to [`write_object`] in the order that it wants them laid out.
 
+pub mod anchors;
 mod builtins;
 mod definition;
 mod fips;

@@ -455,6 +455,24 @@ impl<'a> FuncInfo<'a> {
         parse().ok_or(ReadError::Corrupt("truncated function information"))
     }
 
+    /// A copy of `bytes` with other lines. `shifts` has what to add to the first line, and then to
+    /// that of each inlined call.
+    pub(crate) fn shift_lines(bytes: &[u8], shifts: &[i32]) -> Option<Vec<u8>> {
+        let info = FuncInfo::parse(bytes).ok()?;
+        if shifts.len() != 1 + info.inline_tree.len() {
+            return None;
+        }
+
+        let tree_start = 16 + 4 + size_of_val(info.files) + 4;
+        let call_lines = (tree_start + 8..).step_by(24);
+        let mut shifted = bytes.to_vec();
+        for (at, &shift) in [12].into_iter().chain(call_lines).zip(shifts) {
+            let line = word(bytes, at).wrapping_add_signed(shift);
+            shifted[at..at + 4].copy_from_slice(&line.to_le_bytes());
+        }
+        Some(shifted)
+    }
+
     /// The indexes of the object's files that the function's code comes from.
     pub fn files(&self) -> impl Iterator<Item = u32> + use<'a> {
         self.files.iter().map(|&index| u32::from_le_bytes(index))

@@ -106,6 +106,11 @@ pub(crate) enum Body {
     Content { kind: ContentKind, bytes: Box<[u8]>, relocs: Box<[Reloc]> },
 }
 
+enum File {
+    Plain(Box<str>),
+    Labeled { plain: FileId, label: usize },
+}
+
 const SHARDS: usize = 16;
 
 /// Interns the symbols that one object defines or refers to.
@@ -113,8 +118,9 @@ const SHARDS: usize = 16;
 pub struct Symbols {
     entries: boxcar::Vec<Entry>,
     shards: [Mutex<HashTable<(u64, Sym)>>; SHARDS],
-    files: boxcar::Vec<Box<str>>,
+    files: boxcar::Vec<File>,
     file_ids: Mutex<FxHashMap<Box<str>, FileId>>,
+    labeled_files: Mutex<FxHashMap<usize, FileId>>,
 }
 
 impl Symbols {
@@ -271,13 +277,38 @@ impl Symbols {
         if let Some(&id) = ids.get(name) {
             return id;
         }
-        let id = FileId(self.files.push(name.into()) as u32);
+        let id = FileId(self.files.push(File::Plain(name.into())) as u32);
         ids.insert(name.into(), id);
         id
     }
 
+    /// Like [`file`](Self::file), but with an id for each label, so that the caller can tell later
+    /// where a position came from. A label goes with one name. The object has each name once.
+    pub fn labeled_file(&self, name: &str, label: usize) -> FileId {
+        *self.labeled_files.lock().entry(label).or_insert_with(|| {
+            FileId(self.files.push(File::Labeled { plain: self.file(name), label }) as u32)
+        })
+    }
+
+    pub(crate) fn file_label(&self, file: FileId) -> Option<usize> {
+        match self.files[file.index()] {
+            File::Plain(_) => None,
+            File::Labeled { label, .. } => Some(label),
+        }
+    }
+
+    pub(crate) fn unlabeled(&self, file: FileId) -> FileId {
+        match self.files[file.index()] {
+            File::Plain(_) => file,
+            File::Labeled { plain, .. } => plain,
+        }
+    }
+
     pub fn file_name(&self, file: FileId) -> &str {
-        &self.files[file.index()]
+        match &self.files[file.index()] {
+            File::Plain(name) => name,
+            File::Labeled { plain, .. } => self.file_name(*plain),
+        }
     }
 
     /// How many symbols there are.

@@ -448,6 +448,7 @@ impl<'a, 'h> Writer<'a, 'h> {
     }
 
     fn file_number(&mut self, file: FileId) -> u32 {
+        let file = self.symbols.unlabeled(file);
         if let Some(number) = self.file_numbers[file.index()] {
             return number;
         }

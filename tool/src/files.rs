@@ -14,15 +14,18 @@ use tempfile::NamedTempFile;
 pub struct MappedFile(Mmap);
 
 impl MappedFile {
-    #[allow(unsafe_code)]
     pub fn open(path: &Path) -> io::Result<Self> {
-        let file = File::open(path)?;
+        Self::of(&File::open(path)?)
+    }
+
+    #[allow(unsafe_code)]
+    pub fn of(file: &File) -> io::Result<Self> {
         if file.metadata()?.is_dir() {
             return Err(io::ErrorKind::IsADirectory.into());
         }
         // SAFETY: relies on nobody rewriting an input while a tool runs, which we cannot enforce.
         // The map is read-only.
-        unsafe { Mmap::map(&file) }.map(Self)
+        unsafe { Mmap::map(file) }.map(Self)
     }
 }
 
@@ -85,6 +88,13 @@ impl OutputFile {
     /// Whether the file can be written at any offset.
     pub fn is_seekable(&self) -> bool {
         matches!(self.0, Destination::Replace { .. })
+    }
+
+    /// Changes the file that it is to replace, for one on the same file system.
+    pub fn redirect(&mut self, to: &Path) {
+        if let Destination::Replace { path, .. } = &mut self.0 {
+            *path = to.into();
+        }
     }
 
     pub fn commit(self) -> io::Result<()> {

@@ -392,6 +392,7 @@ impl<M: Machine> Assembler<'_, M> {
             ),
             flags,
             start_line: loc.line as i32,
+            start_file: Some(loc.file),
             funcdata: std::mem::take(&mut self.funcdata),
             ..Default::default()
         })

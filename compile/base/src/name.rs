@@ -38,6 +38,11 @@ impl Names {
         name
     }
 
+    /// A new name that reads as `name` does, but equals no other.
+    pub fn twin(&self, name: Name) -> Name {
+        Name::new(self.texts.push(self.text(name).into()))
+    }
+
     #[inline]
     pub fn text(&self, name: Name) -> &str {
         &self.texts[name.index()]

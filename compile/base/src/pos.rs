@@ -11,6 +11,9 @@ crate::define_id! {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Pos {
     /// The file's name as the binary records it: absolute, then rewritten by `-trimpath`.
+    ///
+    /// Each imported body has a twin of the name to itself. The linker shifts the body's lines if
+    /// it has moved, so code must not depend on how lines with different `file`s compare.
     pub file: Name,
     /// The line in the high 24 bits and the column in the low 8; both saturate.
     line_column: u32,

@@ -87,6 +87,7 @@ pub(crate) struct Decoder<'a> {
     dependencies: &'a [[u8; 8]],
     pub reader: Reader<'a>,
     spelt_types: SmallVec<[TypeId; 16]>,
+    /// The last in the file of the body's declaration.
     last_pos: Pos,
     /// Only a body needs these two.
     funcs: Option<&'a Funcs>,
@@ -111,11 +112,17 @@ impl<'a> Decoder<'a> {
     }
 
     /// Goes from an object's linkage to its body, and reads that.
-    pub fn skip_to_body(mut self, funcs: &'a Funcs) -> Option<Body> {
+    /// Its lines count from `start`.
+    pub fn skip_to_body(mut self, funcs: &'a Funcs, start: impl FnOnce() -> Pos) -> Option<Body> {
         self.skip_to_definition();
         self.reader.bytes();
+        if self.reader.0.is_empty() {
+            return None;
+        }
+
         self.funcs = Some(funcs);
-        (!self.reader.0.is_empty()).then(|| self.whole_body())
+        self.last_pos = start();
+        Some(self.whole_body())
     }
 
     #[inline]
@@ -166,10 +173,14 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn pos(&mut self) -> Pos {
-        let change = self.reader.varint();
-        let file = if change & 1 == 0 { self.last_pos.file } else { self.file().0 };
-        let line = i64::from(self.last_pos.line()) + unzigzag(change >> 1);
-        self.last_pos = Pos::new(file, line as u32, self.reader.byte().into());
+        let number = self.reader.varint();
+        if number & 1 != 0 {
+            let file = self.file().0;
+            return Pos::new(file, (number >> 1) as u32, self.reader.byte().into());
+        }
+
+        let line = i64::from(self.last_pos.line()) + unzigzag(number >> 1);
+        self.last_pos = Pos::new(self.last_pos.file, line as u32, self.reader.byte().into());
         self.last_pos
     }
 }

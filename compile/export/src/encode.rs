@@ -36,6 +36,7 @@ pub(crate) struct Encoder<'a> {
     /// The current record, after its list of dependencies.
     pub out: Vec<u8>,
     type_numbers: FxHashMap<TypeId, usize>,
+    /// The last in the file of the body's declaration.
     last_pos: Pos,
     body: Option<&'a Body>,
 }
@@ -92,6 +93,7 @@ impl<'a> Encoder<'a> {
     /// Appends a whole record to `records`, and leaves what it refers to in `dependencies`.
     pub fn record(&mut self, subject: Subject, records: &mut Vec<u8>) {
         self.out.clear();
+        self.body = None;
         self.dependencies.clear();
         self.dependency_numbers.clear();
         match subject {
@@ -136,7 +138,7 @@ impl<'a> Encoder<'a> {
         self.body = func.and_then(self.exports.body);
         if self.body.is_some() {
             self.type_numbers.clear();
-            self.last_pos = Pos::NONE;
+            self.last_pos = object.pos;
             self.whole_body();
         }
     }
@@ -169,6 +171,11 @@ impl<'a> Encoder<'a> {
             value: (object.kind == ObjectKind::Const).then(|| types.value_of(id).clone()),
             methods: types.declared_methods(id).to_vec(),
         }
+    }
+
+    /// Whether the last record has a body.
+    pub fn has_body(&self) -> bool {
+        self.body.is_some()
     }
 
     pub fn body(&self) -> &'a Body {
@@ -222,13 +229,15 @@ impl<'a> Encoder<'a> {
         self.program.funcs.key(func).put(self);
     }
 
-    /// The change of line, with a low bit for a change of file; any new file; the column.
+    /// In the declaration's file, the change of line, so that the record is the same wherever the
+    /// declaration stands. Elsewhere the line, with a low bit set, and the file. Then the column.
     pub fn pos(&mut self, pos: Pos) {
-        let last = std::mem::replace(&mut self.last_pos, pos);
-        (zigzag(i64::from(pos.line()) - i64::from(last.line())) << 1
-            | u64::from(pos.file != last.file))
-        .put(self);
-        if pos.file != last.file {
+        if pos.file == self.last_pos.file {
+            let change = i64::from(pos.line()) - i64::from(self.last_pos.line());
+            (zigzag(change) << 1).put(self);
+            self.last_pos = pos;
+        } else {
+            (u64::from(pos.line()) << 1 | 1).put(self);
             self.file(FileName(pos.file));
         }
         self.out.push(pos.column() as u8);

@@ -6,25 +6,38 @@ use std::sync::atomic::AtomicU32;
 
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
-use tuco_base::Name;
+use tuco_base::{Name, Pos};
 use tuco_ir::{Body, Imports, Linkage, Program, Summary};
+use tuco_obj::Fingerprint;
+use tuco_obj::anchors::Anchor;
 use tuco_types::{Loader, ObjectId, ObjectKind, PackageId, TypeId, Types};
 
 use crate::ExportData;
 use crate::decode::{Decoder, Source};
+use crate::reads::{Log, Reads};
 use crate::record::{self, Definition};
-use crate::table::Table;
+use crate::table::{Key, Table};
 
 /// Serves one [`Types`], from any thread.
 #[derive(Default)]
 pub struct Importer {
     imports: boxcar::Vec<Import>,
     by_package: RwLock<FxHashMap<PackageId, usize>>,
+    anchors: RwLock<Anchors>,
+}
+
+/// The bodies that have been decoded. Each has a twin of its file's name for its positions.
+#[derive(Default)]
+struct Anchors {
+    starts: FxHashMap<Key, Pos>,
+    by_file: FxHashMap<Name, Anchor>,
 }
 
 pub(crate) struct Import {
     number: usize,
+    /// Only [`Import::table`] may look inside, or a change could go unnoticed.
     data: Arc<ExportData>,
+    log: Log,
     /// For each record, one more than the id of what it names in this compilation, or zero.
     pub resolved: Box<[AtomicU32]>,
 }
@@ -35,8 +48,12 @@ impl Import {
         (self.number as u64) << 32 | u64::from(record)
     }
 
+    fn table(&self) -> Table<'_> {
+        self.data.table().logging(&self.log)
+    }
+
     fn source<'a>(&'a self, types: &'a Types) -> Source<'a> {
-        Source { import: self, table: self.data.table(), types }
+        Source { import: self, table: self.table(), types }
     }
 }
 
@@ -51,17 +68,58 @@ impl Importer {
     /// Makes a direct import available, and returns the package that the data says it is. Nothing
     /// else is decoded.
     pub fn add(&self, types: &Types, data: Arc<ExportData>) -> PackageId {
-        let resolved = (0..data.table().len()).map(|_| AtomicU32::new(0)).collect();
-        let number = self.imports.push_with(|number| Import { number, data, resolved });
+        let resolved: Box<[_]> = data.table().all().map(|_| AtomicU32::new(0)).collect();
+        let log = Log::new(resolved.len());
+        let number = self.imports.push_with(|number| Import { number, data, log, resolved });
         let source = self.imports[number].source(types);
         let package = source.package(source.table.own_package);
         self.by_package.write().entry(package).or_insert(number);
         package
     }
 
-    /// The export data of a direct import.
-    pub fn data(&self, package: PackageId) -> Option<&ExportData> {
-        self.direct(package).map(|import| &*import.data)
+    pub fn is_direct(&self, package: PackageId) -> bool {
+        self.direct(package).is_some()
+    }
+
+    /// The fingerprint of a direct import, which depends on all of its interface.
+    pub fn fingerprint(&self, package: PackageId) -> Option<Fingerprint> {
+        let import = self.direct(package)?;
+        import.log.note_whole();
+        Some(import.data.fingerprint())
+    }
+
+    /// Whether a direct import defines an `..inittask`.
+    pub fn has_init_task(&self, package: PackageId) -> bool {
+        self.direct(package).is_some_and(|import| import.table().has_init_task)
+    }
+
+    /// All that has been read so far.
+    pub fn reads(&self) -> Reads {
+        let mut reads = Reads::default();
+        self.imports.iter().for_each(|(_, import)| reads.add(import.data.table(), &import.log));
+        reads
+    }
+
+    /// The declaration that positions with this file count from, if they are in an imported body.
+    pub fn anchor(&self, file: Name) -> Option<Anchor> {
+        self.anchors.read().by_file.get(&file).copied()
+    }
+
+    /// The position that those in the body of `object` count from.
+    fn start_of_body(&self, types: &Types, object: ObjectId, declaration: Key) -> Pos {
+        let object = types.object(object);
+        let package = object.package.expect("an imported object has a package");
+        // The copy of a record in another package's table may be older than a move.
+        let home_line = self.direct(package).and_then(|home| home.table().line_of(declaration));
+        let line = home_line.unwrap_or(object.pos.line());
+
+        let Anchors { starts, by_file } = &mut *self.anchors.write();
+        *starts.entry(declaration).or_insert_with(|| {
+            let file = types.names.twin(object.pos.file);
+            let package = record::package_key(types.package_path(package));
+            by_file.insert(file, Anchor { package, declaration, line });
+            Pos::new(file, line, 0)
+        })
     }
 
     fn direct(&self, package: PackageId) -> Option<&Import> {
@@ -70,15 +128,14 @@ impl Importer {
 
     /// A table that holds an imported object's record, and the record's number there.
     pub(crate) fn locate(&self, types: &Types, object: ObjectId) -> Option<(Table<'_>, u32)> {
-        self.find(types, object).map(|(import, record)| (import.data.table(), record))
+        self.find(types, object).map(|(import, record)| (import.table(), record))
     }
 
     /// The notes on a record of `table`. Another import may have them, if that one was compiled
     /// without.
     pub(crate) fn notes<'a>(&'a self, table: Table<'a>, record: u32) -> Option<&'a [u8]> {
         let key = table.key(record);
-        let others =
-            self.imports.iter().map(|(_, import)| import.data.table()).filter(Table::has_notes);
+        let others = self.imports.iter().map(|(_, import)| import.table()).filter(Table::has_notes);
         table
             .notes(record)
             .or_else(|| others.into_iter().find_map(|other| other.notes(other.find(key)?)))
@@ -148,9 +205,8 @@ impl Loader for Importer {
         let is_own = |&record: &u32| {
             record::split(source.table.row(record).bytes).0.first() == Some(&own_key)
         };
-        let objects = (0..source.table.len() as u32)
-            .filter(is_own)
-            .map(|record| types.object(source.object(record)));
+        let objects =
+            source.table.all().filter(is_own).map(|record| types.object(source.object(record)));
         let top_level = objects.filter(|object| {
             object.ordinal == 0 && !matches!(object.kind, ObjectKind::Method { .. })
         });
@@ -172,6 +228,9 @@ impl Imports for Importer {
     }
 
     fn body(&self, program: &Program<'_>, object: ObjectId) -> Option<Body> {
-        self.open(program.types, object)?.skip_to_body(program.funcs)
+        let (import, record) = self.find(program.types, object)?;
+        let source = import.source(program.types);
+        let start = || self.start_of_body(program.types, object, source.table.key(record));
+        source.after_head(record).skip_to_body(program.funcs, start)
     }
 }

@@ -13,6 +13,7 @@ mod inferred;
 mod notes;
 mod pkgdef;
 mod places;
+mod reads;
 mod record;
 mod schema;
 mod source;
@@ -23,4 +24,5 @@ mod writer;
 
 pub use importer::Importer;
 pub use pkgdef::{ExportData, OpenError};
+pub use reads::Reads;
 pub use writer::{Exports, Written, write};

@@ -20,7 +20,7 @@ use crate::container::Container;
 use crate::table::{self, Table};
 
 /// Raise it whenever a record, the IR or the meaning of a summary changes.
-const FORMAT: &str = "export 2";
+const FORMAT: &str = "export 3";
 const END: &[u8] = b"\n$$\n";
 const SIZE_BYTES: usize = size_of::<u32>();
 
@@ -84,11 +84,6 @@ impl ExportData {
     /// What the package's object has in its header, and its importers in their lists of imports.
     pub fn fingerprint(&self) -> Fingerprint {
         fingerprint(self.interface_hash)
-    }
-
-    /// Whether the package defines an `..inittask`.
-    pub fn has_init_task(&self) -> bool {
-        self.table().has_init_task
     }
 
     pub(crate) fn table(&self) -> Table<'_> {

@@ -10,14 +10,16 @@
 //! checksum   u64
 //! ```
 //!
-//! All before the positions makes up the interface hash: no importer's output depends on where a
-//! declaration is.
+//! All before the positions makes up the interface hash. An importer stays valid when a declaration
+//! moves: a body's lines count from its declaration's, and the linker corrects them.
 
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 use tuco_obj::tagged_hash;
 use xxhash_rust::xxh3::xxh3_128;
+
+use crate::reads::Log;
 
 const HEADER_SIZE: usize = 12;
 const CHECKSUM_SIZE: usize = 8;
@@ -103,6 +105,7 @@ pub(crate) struct Table<'a> {
     records: &'a [u8],
     positions: &'a [[u8; 4]],
     notes: &'a [u8],
+    log: Option<&'a Log>,
 }
 
 impl<'a> Table<'a> {
@@ -125,18 +128,39 @@ impl<'a> Table<'a> {
             records,
             positions: positions.as_chunks().0,
             notes,
+            log: None,
         })
     }
 
-    pub fn len(&self) -> usize {
-        self.keys.len()
+    /// A view that notes what is read through it.
+    pub fn logging(self, log: &'a Log) -> Self {
+        Self { log: Some(log), ..self }
+    }
+
+    /// The number of every record.
+    pub fn all(&self) -> std::ops::Range<u32> {
+        self.log.inspect(|log| log.note_whole());
+        0..self.keys.len() as u32
     }
 
     pub fn find(&self, key: Key) -> Option<u32> {
-        self.keys
-            .binary_search_by_key(&key, |&bytes| Key::from_le_bytes(bytes))
-            .ok()
-            .map(|index| index as u32)
+        let record = self.search(key);
+        match (self.log, record) {
+            (Some(log), Some(record)) => log.note_record(record),
+            (Some(log), None) => log.note_absent(key),
+            (None, _) => {}
+        }
+        record
+    }
+
+    fn search(&self, key: Key) -> Option<u32> {
+        let index = self.keys.binary_search_by_key(&key, |&bytes| Key::from_le_bytes(bytes));
+        index.ok().map(|index| index as u32)
+    }
+
+    /// The line of a declaration. It is no part of the interface, so this is not a read.
+    pub fn line_of(&self, key: Key) -> Option<u32> {
+        Some(u32::from_le_bytes(self.positions[self.search(key)? as usize]) >> 8)
     }
 
     /// The record that another one in this table refers to.
@@ -149,6 +173,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn row(&self, record: u32) -> Row<'a> {
+        self.log.inspect(|log| log.note_record(record));
         Row {
             key: self.key(record),
             position: u32::from_le_bytes(self.positions[record as usize]),
@@ -161,7 +186,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn notes(&self, record: u32) -> Option<&'a [u8]> {
-        let (ends, notes) = self.notes.split_at_checked(4 * self.len())?;
+        let (ends, notes) = self.notes.split_at_checked(4 * self.keys.len())?;
         Some(slice_at(ends.as_chunks().0, notes, record)).filter(|notes| !notes.is_empty())
     }
 }

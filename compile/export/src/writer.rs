@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use tuco_check::TopDecl;
 use tuco_ir::{Body, FuncId, Program, Summary};
 use tuco_obj::Fingerprint;
+use tuco_obj::anchors::Declared;
 use tuco_syntax::File;
 use tuco_types::{ObjectId, ObjectKind};
 
@@ -40,6 +41,8 @@ pub struct Written {
     pub fingerprint: Fingerprint,
     /// See [`ExportData::interface_hash`](crate::ExportData::interface_hash).
     pub interface_hash: u128,
+    /// For the package's object, which tells the linker where the exported bodies are.
+    pub bodies: Declared,
 }
 
 /// Writes the export data of `program.package`, whose imports came from `importer`.
@@ -68,6 +71,7 @@ pub fn write<'a>(
         noted_by: exports.for_go_tools.then_some(importer),
     };
     let (mut encoded, mut encoded_rows) = (Vec::new(), Vec::new());
+    let mut bodies = Declared { package: encoder.key(own_package), lines: Vec::new() };
     while let Some((key, subject)) = pending.pop() {
         if !gathered.keys.insert(key) {
             continue;
@@ -80,6 +84,7 @@ pub fn write<'a>(
             encoder.record(subject, &mut encoded);
             let pos = object.map(|object| types.object(object).pos).unwrap_or_default();
             encoded_rows.push((key, pos.line() << 8 | pos.column(), start..encoded.len()));
+            bodies.lines.extend(encoder.has_body().then_some((key, pos.line())));
             if let (Some(atlas), Some(object)) = (&mut atlas, object) {
                 gathered.notes.insert(key, atlas.write_notes(object).into());
             }
@@ -88,6 +93,7 @@ pub fn write<'a>(
             );
         }
     }
+    bodies.lines.sort_unstable();
     let mut rows = gathered.rows;
     rows.extend(encoded_rows.into_iter().map(|(key, position, range)| Row {
         key,
@@ -105,6 +111,7 @@ pub fn write<'a>(
         pkgdef: pkgdef::assemble(exports.header, container, &table, fingerprint),
         fingerprint,
         interface_hash,
+        bodies,
     }
 }
 

@@ -169,9 +169,30 @@ fn the_interface_hash_follows_only_what_importers_use() {
     };
     assert!(same("return unreached", "return 1"));
     assert!(same("//go:noinline", "\n\nfunc helper() {}\n//go:noinline"));
-    assert!(!same("func Sum", "\nfunc Sum"));
+    assert!(same("func Sum", "\nfunc Sum"));
+    assert!(!same("v * 2", "v *\n2"));
     assert!(!same("v * 2", "v * 3"));
     assert!(!same("`json:\"-\"`", ""));
+}
+
+#[test]
+fn the_answers_follow_only_what_was_read() {
+    let base = "package base\nconst Used, Unused = 1, 2\n";
+    let notices = |user: &str, edited: &str| {
+        let reads = Compilation::new("user", user, &export_base(base)).importer.reads();
+        let answers = |source| reads.answers([&open(&export_base(source)).unwrap()]).unwrap();
+        answers(base) != answers(edited)
+    };
+
+    let user = format!("package user; import {BASE_PATH:?}; const C = base.Used");
+    assert!(notices(&user, &base.replace('1', "3")));
+    assert!(notices(&user, &base.replace("Used", "Gone")));
+    assert!(!notices(&user, &base.replace('2', "3")));
+    assert!(!notices(&user, &format!("{base}const C = 3")));
+
+    // Here the new name would collide.
+    let user = format!("package user; import . {BASE_PATH:?}; const C = Used");
+    assert!(notices(&user, &format!("{base}const C = 3")));
 }
 
 #[test]
@@ -189,7 +210,7 @@ fn the_positions_for_go_tools_are_outside_the_interface_hash() {
 #[test]
 fn foreign_and_damaged_data_is_refused() {
     let good = export_base("package base; func F() int { return 1 }");
-    let mark = good.windows(13).position(|window| window == b"tuco export 2").unwrap();
+    let mark = good.windows(13).position(|window| window == b"tuco export 3").unwrap();
     let changed = |at: usize, byte: u8| open(&[&good[..at], &[byte], &good[at + 1..]].concat());
     assert_eq!(changed(mark, b'x').err(), Some(OpenError::FromGc));
     assert_eq!(changed(mark + 12, b'0').err(), Some(OpenError::OtherFormat("export 0".into())));

@@ -204,7 +204,7 @@ impl Lower<'_> {
         let mut locals: Vec<_> =
             self.locals.defined().filter(|&local| self.is_source_variable(local)).collect();
         locals.retain(|local| !proc.params.contains(local) && !proc.results.contains(local));
-        locals.sort_unstable_by_key(|&local| (self.body[local].pos.line(), local));
+        locals.sort_unstable_by_key(|&local| (self.line_of(local), local));
         locals.dedup();
         variables
             .extend(locals.into_iter().map(|local| self.source_variable(local, self.scope(local))));
@@ -247,10 +247,18 @@ impl Lower<'_> {
         }
     }
 
+    /// A record's lines are in the file of its function, and move with that. 0 is unknown.
+    fn line_of(&self, local: LocalId) -> u32 {
+        let pos = self.body[local].pos;
+        if pos.file == self.body[self.proc].pos.file { pos.line() } else { 0 }
+    }
+
     fn scope(&self, local: LocalId) -> Role {
         let data = &self.body[local];
+        let proc = &self.body[self.proc];
         let last_line = data.pos.line() + data.scope_lines;
-        let is_inner = data.owner == self.proc && last_line < self.body[self.proc].end.line();
+        let is_in_one_file = data.pos.file == proc.pos.file && proc.end.file == proc.pos.file;
+        let is_inner = data.owner == self.proc && is_in_one_file && last_line < proc.end.line();
         if is_inner { Role::InBlock(last_line) } else { Role::Local }
     }
 
@@ -275,7 +283,7 @@ impl Lower<'_> {
         SourceVariable {
             name: if data.name == Name::BLANK { Name::EMPTY } else { data.name },
             ty: data.ty,
-            line: data.pos.line(),
+            line: self.line_of(local),
             role,
             registers: SmallVec::new(),
             offset: 0,

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use tuco_compile::{ExportData, Host, Wanted, Written};
+use tuco_compile::{ExportData, Host, Reads, Wanted, Written};
 use tuco_pack::ArchiveWriter;
 use tuco_tool::{BuildMode, Context, MappedFile, ToolError, ToolResult};
 
@@ -21,6 +21,7 @@ use crate::driver::Driver;
 use crate::files::{Stamp, base_name, join, read_stamped};
 use crate::key::{Hasher, Key};
 use crate::load::{Package, PackageId, Source};
+use crate::options::as_flag;
 
 /// Standard packages with functions whose bodies are in the runtime, with no `go:linkname` on their
 /// side to say so.
@@ -107,6 +108,8 @@ fn switches(driver: &Driver, package: &Package) -> impl Iterator<Item = &'static
         ("-std", is_standard),
         ("-complete", !(has_other_code || is_standard && INCOMPLETE.contains(&package.path()))),
         ("-nolocalimports", true),
+        // The keys know better whether an import has changed in a way that matters.
+        ("-fingerprints=false", true),
         ("-d=libfuzzer", package.counts_edges),
         ("-race", driver.options.race),
         ("-raceshortcuts", driver.has_race_shortcuts),
@@ -177,11 +180,15 @@ impl Builder<'_> {
         let publish = |interface| _ = unit.interface.set(interface).map(|()| release_importers());
         // Fuller export data serves as well.
         let is_forced = options.rebuild || self.inspected == Some(id);
-        let mut usable =
+        let usable =
             Readers::ALL.into_iter().filter(|&readers| readers >= self.readers[id.0] && !is_forced);
-        if let Some(record) =
-            usable.find_map(|readers| self.driver.cache.get(self.key(id, readers)?))
-        {
+        let mut keys = usable.filter_map(|readers| Some((readers, self.key(id, readers)?)));
+        let exact = keys.clone().find_map(|(_, key)| self.driver.cache.get(key));
+        let reused = || match options.dry_run {
+            true => None,
+            false => keys.find_map(|(readers, key)| self.reuse(id, readers, key)),
+        };
+        if let Some(record) = exact.or_else(reused) {
             self.report(id, &record.output);
             _ = unit.archive.set((record.content, true));
             publish(Some(record.interface));
@@ -218,14 +225,31 @@ impl Builder<'_> {
 
     fn key(&self, id: PackageId, readers: Readers) -> Option<Key> {
         let mut hasher = Hasher::new("compile");
-        hasher.key(self.inputs(id)).flag(readers != Readers::Tuco);
-        if readers == Readers::GoTools {
+        hasher.key(self.own_key(id, readers));
+        if readers == Readers::GoTools || self.shows_lines(id) {
             hasher.key(self.lineage(id));
         }
-        for (written, import) in self.imports(id) {
-            hasher.text(written).text(self.graph[import].path()).key(self.interface(import)?);
+        for (_, import) in self.imports(id) {
+            hasher.key(self.interface(import)?);
         }
         Some(hasher.finish())
+    }
+
+    /// The part of the key that does not depend on what the imports contain.
+    pub(super) fn own_key(&self, id: PackageId, readers: Readers) -> Key {
+        let mut hasher = Hasher::new("own part");
+        hasher.key(self.inputs(id)).flag(readers != Readers::Tuco);
+        for (written, import) in self.imports(id) {
+            hasher.text(written).text(self.graph[import].path());
+        }
+        hasher.finish()
+    }
+
+    /// Whether the compiler is asked to print code, which may have lines of imported bodies.
+    fn shows_lines(&self, id: PackageId) -> bool {
+        let flags = flags_for(&self.driver.options.gcflags, &self.graph[id], &self.driver.env);
+        let mut names = flags.iter().filter_map(|flag| as_flag(flag));
+        names.any(|(name, _)| matches!(name, "S" | "m" | "emit"))
     }
 
     fn compile(&self, id: PackageId, publish: &(dyn Fn(Key) + Sync)) -> Result<Key> {
@@ -242,6 +266,7 @@ impl Builder<'_> {
             unit,
             publish,
             archive: Mutex::default(),
+            reads: Mutex::default(),
         };
         self.announce(id, &steps);
         let start = Instant::now();
@@ -272,7 +297,12 @@ impl Builder<'_> {
         };
         match self.package_key(id).filter(|_| self.is_as_loaded(id)) {
             Some(key) => {
-                cache.put(key, &record).and_then(|()| self.remember_ingredients(id, key))?
+                cache.put(key, &record)?;
+                self.remember_ingredients(id, key)?;
+                if let Some(reads) = host.reads.into_inner() {
+                    let imports = host.imports.iter().map(|(_, exports)| &**exports);
+                    self.remember_reads(id, key, reads, imports)?;
+                }
             }
             None => self.distrust_keys(),
         }
@@ -319,7 +349,7 @@ impl Builder<'_> {
         }
     }
 
-    fn exports(&self, id: PackageId) -> Result<Arc<ExportData>> {
+    pub(super) fn exports(&self, id: PackageId) -> Result<Arc<ExportData>> {
         let unit = &self.units[id.0];
         if let Some(exports) = unit.exports.get() {
             return Ok(exports.clone());
@@ -532,6 +562,7 @@ struct Compilation<'a> {
     unit: &'a Unit,
     publish: &'a (dyn Fn(Key) + Sync),
     archive: Mutex<Vec<u8>>,
+    reads: Mutex<Option<Reads>>,
 }
 
 impl Compilation<'_> {
@@ -597,6 +628,10 @@ impl Host for Compilation<'_> {
             .expect("the compiler reads what it writes");
         _ = self.unit.exports.set(Arc::new(exports));
         (self.publish)(Key(data.interface_hash));
+    }
+
+    fn has_read(&self, reads: &dyn Fn() -> Reads) {
+        *self.reads.lock() = Some(reads());
     }
 
     fn finished(&self, _name: &str, archive: Vec<u8>, _context: &Context) -> ToolResult {

@@ -11,6 +11,7 @@ mod inspect;
 mod link;
 mod plan;
 mod progress;
+mod reuse;
 mod revision;
 mod schedule;
 pub(crate) mod script;

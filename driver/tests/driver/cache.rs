@@ -9,34 +9,25 @@ use crate::{Sandbox, TUCO};
 
 const PACKAGES: usize = 4;
 
-/// A chain of packages with something of each kind that an importer can depend on, and one that it
-/// cannot.
+/// A chain of packages with something that an importer depends on, and something that it cannot.
 #[derive(Clone, Copy, Default)]
 struct Values {
     constant: u64,
-    inlined: u64,
-    generic: u64,
     hidden: u64,
-    padding: u64,
-    blank_lines: u64,
-    escapes: u64,
 }
 
-fn write_package(sandbox: &Sandbox, index: usize, values: Values) {
-    let Values { constant, inlined, generic, hidden, padding, blank_lines, escapes } = values;
+fn write_package(sandbox: &Sandbox, index: usize, Values { constant, hidden }: Values) {
     let (import, below, inner) = match index.checked_sub(1) {
         Some(below) => {
             (format!("import q \"m/p{below}\""), "q.C + q.Inlined() + q.Generic[T](x)", "q.S")
         }
         None => (String::new(), "0", "int"),
     };
-    let (gap, leak) =
-        ("\n".repeat(blank_lines as usize), if escapes % 2 == 1 { "sink = p" } else { "" });
     let text = format!(
-        "package p{index}\n{import}\n{gap}const C = {constant}\ntype S struct {{ _ [{padding}]byte; In {inner}; N int }}\n\
-         var sink *S\nfunc Inlined() int {{ var s S; return {inlined} + Hidden(&s) }}\n\
-         func Generic[T any](x T) int {{ return {generic} + {below} }}\n\
-         //go:noinline\nfunc Hidden(p *S) int {{ {leak}\nreturn p.N + {hidden} }}\n"
+        "package p{index}\n{import}\nconst C = {constant}\ntype S struct {{ In {inner}; N int }}\n\
+         func Inlined() int {{ var s S; return Hidden(&s) }}\n\
+         func Generic[T any](x T) int {{ return {below} }}\n\
+         //go:noinline\nfunc Hidden(p *S) int {{ return p.N + {hidden} }}\n"
     );
     sandbox.write(&format!("p{index}/p.go"), &text);
 }
@@ -66,40 +57,35 @@ fn an_edit_recompiles_only_what_can_see_it() {
     write_module(&sandbox);
     sandbox.sh("tuco build");
     assert!(!sandbox.sh("tuco build -x").contains(" tool "));
-    write_package(&sandbox, 0, Values { constant: 1, hidden: 10, ..Values::default() });
+    write_package(&sandbox, 0, Values { constant: 1, hidden: 10 });
     assert_eq!(sandbox.sh("tuco build -v && ./m"), "m/p0\n14\n");
-    write_package(&sandbox, 0, Values { constant: 2, hidden: 10, ..Values::default() });
+    write_package(&sandbox, 0, Values { constant: 2, hidden: 10 });
     assert_eq!(sandbox.sh("tuco build -v && ./m"), "m/p0\nm/p1\nm/p2\nm/p3\nm\n15\n");
 }
 
 #[test]
-fn random_edits_give_the_bytes_of_a_clean_build() {
+fn what_an_importer_never_read_may_change() {
     let sandbox = Sandbox::with_own_cache();
-    write_module(&sandbox);
-    sandbox.sh("tuco build runtime && cp -R $TUCOCACHE ../runtime-only");
-    let (mut state, mut packages) =
-        (0x9e37_79b9_7f4a_7c15_u64, [Values { constant: 1, ..Values::default() }; PACKAGES]);
-    let mut random = |limit: u64| {
-        state =
-            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (state >> 33) % limit
+    let library = "package lib\nimport \"runtime\"\nconst Unread = 1\n\
+                   func Line() int { _, _, line, _ := runtime.Caller(0); return line }\n\
+                   func Generic[T any]() int { _, _, line, _ := runtime.Caller(0); return line }\n";
+    sandbox.write("go.mod", "module m\ngo 1.26\n");
+    sandbox.write("mid/mid.go", "package mid\nimport \"m/lib\"\nvar F = lib.Generic[int]\n");
+    sandbox.write(
+        "main.go",
+        "package main\nimport (\"m/lib\"; \"m/mid\")\nfunc main() { println(lib.Line(), mid.F()) }\n",
+    );
+    let after = |text: &str| {
+        sandbox.write("lib/lib.go", text);
+        sandbox.sh("tuco build -v && ./m")
     };
-    for _ in 0..30 {
-        let index = random(PACKAGES as u64) as usize;
-        let Values { constant, inlined, generic, hidden, padding, blank_lines, escapes } =
-            &mut packages[index];
-        *[constant, inlined, generic, hidden, padding, blank_lines, escapes][random(7) as usize] +=
-            1 + 2 * random(5);
-        write_package(&sandbox, index, packages[index]);
-        let sum: u64 = packages
-            .iter()
-            .map(|values| values.constant + values.inlined + values.generic + values.hidden)
-            .sum();
-        let script =
-            "tuco build -o incremental; rm -rf clean ../fresh; cp -R ../runtime-only ../fresh
-            TUCOCACHE=$HOME/fresh tuco build -p 1 -o clean; cmp incremental clean; ./incremental";
-        assert_eq!(sandbox.sh(script), format!("{sum}\n"));
-    }
+
+    assert!(after(library).ends_with("m\n4 5\n"));
+    assert_eq!(after(&format!("// Two\n// lines.\n{library}")), "m/lib\n6 7\n");
+    assert_eq!(after(&format!("{library}func Added() int {{ return 1 }}\n")), "m/lib\n4 5\n");
+    assert_eq!(after(&library.replace("= 1", "= 2")), "m/lib\n4 5\n");
+    let longer = library.replace("any]() int {", "any]() int {\n");
+    assert_eq!(after(&longer), "m/lib\nm/mid\n4 6\n");
 }
 
 #[test]

@@ -178,7 +178,8 @@ impl<'a, M: Machine> Output<'a, M> {
         let file =
             files.iter().find(|known| known.0 == pos.file).map(|known| known.1).unwrap_or_else(
                 || {
-                    let file = self.options.symbols.file(self.options.names.text(pos.file));
+                    let name = self.options.names.text(pos.file);
+                    let file = self.options.symbols.labeled_file(name, pos.file.index());
                     files.truncate(REMEMBERED_FILES - 1);
                     files.push((pos.file, file));
                     file

@@ -1,0 +1,119 @@
+//! What a compilation has read of its imports.
+//!
+//! The importer sees a table only through a view that has a [`Log`], so nothing is read unnoticed.
+//! If other tables give the same answers to the same questions, the compiler would do the same
+//! with them.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use tuco_obj::varint;
+use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::ExportData;
+use crate::table::{Key, Table};
+
+/// What has been asked of one table.
+pub(crate) struct Log {
+    records: Box<[AtomicBool]>,
+    absent: Mutex<Vec<Key>>,
+    is_whole: AtomicBool,
+}
+
+impl Log {
+    pub fn new(record_count: usize) -> Self {
+        Self {
+            records: (0..record_count).map(|_| AtomicBool::new(false)).collect(),
+            absent: Mutex::default(),
+            is_whole: AtomicBool::new(false),
+        }
+    }
+
+    #[inline]
+    pub fn note_record(&self, record: u32) {
+        // A store each time would take the cache line from the other threads.
+        let is_read = &self.records[record as usize];
+        if !is_read.load(Relaxed) {
+            is_read.store(true, Relaxed);
+        }
+    }
+
+    pub fn note_absent(&self, key: Key) {
+        self.absent.lock().push(key);
+    }
+
+    /// Any change to the table matters, a new record too.
+    pub fn note_whole(&self) {
+        self.is_whole.store(true, Relaxed);
+    }
+}
+
+/// The questions that a compilation asked, in a form to be stored.
+///
+/// For each import: the key of its package, a byte that says whether all was read, a count, and the
+/// keys that were looked for.
+#[derive(Default)]
+pub struct Reads(pub Vec<u8>);
+
+struct Questions<'a> {
+    package: Key,
+    is_whole: bool,
+    keys: &'a [[u8; 8]],
+}
+
+impl Reads {
+    pub(crate) fn add(&mut self, table: Table<'_>, log: &Log) {
+        let read = (0..).zip(&log.records).filter(|(_, is_read)| is_read.load(Relaxed));
+        let mut keys: Vec<_> = read.map(|(record, _)| table.key(record)).collect();
+        keys.extend_from_slice(&log.absent.lock());
+
+        self.0.extend(table.key(table.own_package).to_le_bytes());
+        self.0.push(log.is_whole.load(Relaxed).into());
+        varint::push(&mut self.0, keys.len() as u64);
+        self.0.extend(keys.into_iter().flat_map(Key::to_le_bytes));
+    }
+
+    /// A hash of the questions, and of what `imports` say to them. `None` if they are malformed.
+    pub fn answers<'a>(&self, imports: impl IntoIterator<Item = &'a ExportData>) -> Option<u128> {
+        let mut all = self.parse()?;
+        all.sort_by_key(|questions| questions.package);
+        let mut hasher = Xxh3Default::new();
+        hasher.update(&self.0);
+
+        for import in imports {
+            let table = import.table();
+            let package = table.key(table.own_package);
+            // A table gives these two away without being asked.
+            hasher.update(&package.to_le_bytes());
+            hasher.update(&[table.has_init_task.into()]);
+
+            let first = all.partition_point(|questions| questions.package < package);
+            for questions in all[first..].iter().take_while(|it| it.package == package) {
+                if questions.is_whole {
+                    hasher.update(&import.interface_hash().to_le_bytes());
+                    continue;
+                }
+                for &key in questions.keys {
+                    // No record is empty.
+                    let record = table.find(Key::from_le_bytes(key));
+                    let bytes = record.map_or(&[][..], |record| table.row(record).bytes);
+                    hasher.update(&bytes.len().to_le_bytes());
+                    hasher.update(bytes);
+                }
+            }
+        }
+        Some(hasher.digest128())
+    }
+
+    fn parse(&self) -> Option<Vec<Questions<'_>>> {
+        let mut all = Vec::new();
+        let mut rest = &self.0[..];
+        while !rest.is_empty() {
+            let package = Key::from_le_bytes(rest.split_off(..8)?.try_into().ok()?);
+            let is_whole = *rest.split_off_first()? != 0;
+            let size = (varint::take(&mut rest)? as usize).checked_mul(8)?;
+            all.push(Questions { package, is_whole, keys: rest.split_off(..size)?.as_chunks().0 });
+        }
+        Some(all)
+    }
+}
