@@ -5,6 +5,7 @@
 //! the id occurs.
 
 mod elf;
+mod seal;
 
 use std::io::Write;
 use std::ops::Range;
@@ -16,10 +17,12 @@ use memchr::memmem;
 use sha2::{Digest, Sha256};
 use tuco_tool::{Context, OutputFile, Tool, ToolError, ToolResult};
 
+pub use crate::seal::Seal;
+
 const TOOL: Tool = Tool {
     name: "buildid",
     about: "Prints the build id of a Go archive or executable.",
-    usage: "[-w] file",
+    usage: "[-w | -seal] file",
 };
 
 #[derive(Args)]
@@ -27,6 +30,9 @@ struct Flags {
     /// replace the id's last part with the hash of the file's content
     #[arg(long = "w")]
     write: bool,
+    /// the same with the quicker hash that tuco gives its executables
+    #[arg(long)]
+    seal: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -67,13 +73,17 @@ pub fn run(args: &[String], context: &Context) -> ToolResult {
     let Some(line) = TOOL.parse::<Flags>(args, context)? else { return Ok(()) };
     let [name] = &line.operands[..] else { return Err(TOOL.usage_error("expected one file")) };
     let mut bytes = context.read(name)?;
-    if !line.flags.write {
+    if !line.flags.write && !line.flags.seal {
         context
             .stdout
             .write(read(&bytes).map_err(|problem| ToolError::file(name, problem))? + "\n");
         return Ok(());
     }
-    update(&mut bytes).map_err(|problem| ToolError::file(name, problem))?;
+    let updated = match line.flags.seal {
+        true => Seal::of(&bytes).map(|seal| seal.apply(&mut bytes)),
+        false => update(&mut bytes).map(drop),
+    };
+    updated.map_err(|problem| ToolError::file(name, problem))?;
     let replace = || {
         let path = context.path(name).canonicalize()?;
         let output = OutputFile::create(&path, path.metadata()?.permissions().mode())?;
@@ -107,8 +117,8 @@ fn read_header(text: &[u8]) -> Result<Vec<u8>> {
     }
 }
 
-/// Spells a hash as one part of an id.
-pub fn hash_to_string(hash: &[u8; 32]) -> String {
+/// Spells the first 15 bytes of a hash as one part of an id.
+pub fn hash_to_string(hash: &[u8]) -> String {
     base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(&hash[..15])
 }
 

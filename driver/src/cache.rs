@@ -121,6 +121,27 @@ impl Cache {
         self.put(action, &Record { content, ..Record::default() }).map(|()| path)
     }
 
+    /// A path beside which an executable can be written for [`take_program`](Self::take_program).
+    pub fn draft_path(&self, action: Key) -> Option<String> {
+        let path = self.path(action, "-n");
+        fs::create_dir_all(parent(&path)).ok().map(|()| path)
+    }
+
+    /// Like [`put_program`](Self::put_program), without a copy.
+    pub fn take_program(&self, action: Key, name: &str, mut draft: OutputFile) -> Result<String> {
+        let bytes = MappedFile::of(draft.file()).map_err(|error| self.unwritable(error))?;
+        let content = Key::of(&bytes);
+        self.added.fetch_add((bytes.len() as u64).next_multiple_of(BLOCK_SIZE), Ordering::Relaxed);
+        // A file that is mapped from a writer cannot be run.
+        drop(bytes);
+
+        let path = self.program_path(content, name);
+        draft.redirect(Path::new(&path));
+        let moved = fs::create_dir_all(parent(&path)).and_then(|()| draft.commit());
+        moved.map_err(|error| self.unwritable(error))?;
+        self.put(action, &Record { content, ..Record::default() }).map(|()| path)
+    }
+
     /// A folder that `fill` writes on first use. It appears whole or not at all.
     pub fn tree(&self, key: Key, fill: impl FnOnce(&str) -> ToolResult) -> Result<String> {
         let trees = join(&self.dir, TREES);
@@ -182,9 +203,11 @@ impl Cache {
             output.commit()
         };
         self.added.fetch_add((bytes.len() as u64).next_multiple_of(BLOCK_SIZE), Ordering::Relaxed);
-        write().map_err(|error| {
-            ToolError::failed(format!("cannot write to the build cache {}: {error}", self.dir))
-        })
+        write().map_err(|error| self.unwritable(error))
+    }
+
+    fn unwritable(&self, error: io::Error) -> ToolError {
+        ToolError::failed(format!("cannot write to the build cache {}: {error}", self.dir))
     }
 
     /// Adds to the running total of the cache's size, which spares most builds a walk over the

@@ -14,9 +14,7 @@ impl Key {
 
     /// The key as one part of a Go build id.
     pub fn to_build_id(self) -> String {
-        let mut padded = [0; 32];
-        padded[..16].copy_from_slice(&self.0.to_le_bytes());
-        tuco_buildid::hash_to_string(&padded)
+        tuco_buildid::hash_to_string(&self.0.to_le_bytes())
     }
 }
 

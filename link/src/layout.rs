@@ -166,10 +166,11 @@ impl Layout {
             || (0..program.id_count()).map(|_| AtomicU32::new(0)).collect::<Vec<_>>(),
         );
         let members = members?;
-        let groups = Group::ALL
-            .par_iter()
-            .with_max_len(1)
-            .map(|&group| pack(program, group, &members, &offsets));
+        let in_order: Vec<_> = members.iter().collect();
+        let for_code = order_for_code(program, &members, options);
+        let groups = Group::ALL.par_iter().with_max_len(1).map(|&group| {
+            pack(program, group, if group.is_text() { &for_code } else { &in_order }, &offsets)
+        });
         let groups = groups.collect::<Result<_>>()?;
         Ok(Self {
             groups,
@@ -366,11 +367,31 @@ fn group(symbol: Symbol<'_, '_>, mark: Mark) -> Result<Group> {
     })
 }
 
+/// An edit moves all the code behind it, whose DWARF must then be made again. So the main module
+/// comes last, and within that and the rest, the objects with the most code come first.
+fn order_for_code<'m>(
+    program: &Program<'_>,
+    members: &'m [Members],
+    options: &Options,
+) -> Vec<&'m Members> {
+    let module = options.main_module();
+    let mut objects: Vec<_> = program.objects.iter().zip(members).collect();
+    objects.sort_by_cached_key(|(object, members)| {
+        let below = module.and_then(|module| object.package.strip_prefix(module));
+        let is_own = below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        let code = members.placed[Group::Text as usize].iter();
+        let size: u64 = code.map(|member| u64::from(member.extent.size)).sum();
+        // Sizes count only roughly, or an object that grows a little would change places.
+        (object.package == "main", is_own, Reverse(size.checked_ilog2()))
+    });
+    objects.into_iter().map(|(_, members)| members).collect()
+}
+
 /// Lays out one group, merging equal content.
 fn pack(
     program: &Program<'_>,
     group: Group,
-    objects: &[Members],
+    objects: &[&Members],
     offsets: &[AtomicU32],
 ) -> Result<Contents> {
     let mut members = objects
@@ -378,7 +399,7 @@ fn pack(
         .map(|members| &members.placed[group as usize][..])
         .collect::<Vec<_>>()
         .concat();
-    // Code keeps the order of the source. Data goes by falling alignment, which leaves little
+    // An object's code keeps its order. Data goes by falling alignment, which leaves little
     // padding.
     if !group.is_text() {
         // Variables without a size share the address of `zerobase`, as those that `new` makes do.

@@ -15,6 +15,7 @@ mod fixup;
 mod format;
 mod gcprog;
 mod group;
+mod host;
 mod inittask;
 mod layout;
 mod linkage;
@@ -44,6 +45,7 @@ use tuco_tool::{Context, MappedFile, ToolError, ToolResult};
 
 use crate::error::Result;
 use crate::external::Scratch;
+pub use crate::host::Host;
 use crate::layout::Layout;
 use crate::mode::Product;
 use crate::native::Natives;
@@ -52,12 +54,16 @@ use crate::ports::Port;
 
 /// Runs `link` with `args`, which exclude the program's name.
 pub fn run(args: &[String], context: &Context) -> ToolResult {
+    run_hosted(args, context, &host::Files)
+}
+
+pub fn run_hosted(args: &[String], context: &Context, host: &dyn Host) -> ToolResult {
     let Some(options) = Options::parse(args, context)? else { return Ok(()) };
     let target = context.configuration()?.target;
     let unsupported =
         || ToolError::unsupported(format!("linking for {}/{}", target.os, target.arch.name));
     let port = ports::find(target).ok_or_else(unsupported)?;
-    link(port, &options, &boxcar::Vec::new(), context).map_err(ToolError::failed)
+    link(port, &options, &boxcar::Vec::new(), context, host).map_err(ToolError::failed)
 }
 
 fn link(
@@ -65,6 +71,7 @@ fn link(
     options: &Options,
     archives: &boxcar::Vec<MappedFile>,
     context: &Context,
+    host: &dyn Host,
 ) -> Result<()> {
     let mut started = Instant::now();
     let mut finished = |phase: &str| {
@@ -74,7 +81,7 @@ fn link(
         }
     };
 
-    let inputs = load::load(options, archives)?;
+    let inputs = load::load(options, archives, host)?;
     finished("load");
     let mut program = resolve::resolve(inputs, port, options, context)?;
     moves::follow(&mut program)?;
@@ -118,14 +125,14 @@ fn link(
     let mut image = layout.fix(&program)?;
     if is_external {
         let scratch = Scratch::new(options, context)?;
-        output::write(&program, &marks, &image, &scratch.go_object(), options)?;
+        output::write(&program, &marks, &image, &scratch.go_object(), options, host)?;
         finished("write, and build DWARF");
         external::finish(&program, &scratch, options, context)?;
         fips::seal_output(&program, &image, options)?;
         finished("run the external linker");
     } else {
         fips::seal(&program, &marks, &mut image, options)?;
-        output::write(&program, &marks, &image, &options.output, options)?;
+        output::write(&program, &marks, &image, &options.output, options, host)?;
         finished("write, and build DWARF");
     }
     if options.print_sizes {

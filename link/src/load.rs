@@ -15,6 +15,7 @@ use tuco_tool::MappedFile;
 
 use crate::cgo::Directives;
 use crate::error::{LinkError, Result};
+use crate::host::Host;
 use crate::mode::{self, CGO_RUNTIME, Mode, RACE_RUNTIME};
 use crate::native::object::Member;
 use crate::options::{Options, Search};
@@ -36,6 +37,8 @@ enum Compiler {
 pub(crate) struct Package<'a> {
     pub path: &'a str,
     pub file: PathBuf,
+    /// Of the archive, if the host knows it and tuco compiled it.
+    pub hash: Option<u128>,
     /// Never empty.
     pub objects: Vec<ObjectFile<'a>>,
     pub native_members: Vec<Member<'a>>,
@@ -70,9 +73,10 @@ pub(crate) struct Inputs<'a> {
 pub(crate) fn load<'a>(
     options: &Options,
     archives: &'a boxcar::Vec<MappedFile>,
+    host: &'a dyn Host,
 ) -> Result<Inputs<'a>> {
     let loader =
-        Loader { options, archives, requested: Mutex::default(), loaded: Mutex::default() };
+        Loader { options, archives, host, requested: Mutex::default(), loaded: Mutex::default() };
     let mut roots = vec![RUNTIME];
     roots.extend(options.race.then_some(RACE_RUNTIME));
     loader.load_all(&[&[MAIN], &roots[..]].concat());
@@ -97,6 +101,7 @@ pub(crate) fn load<'a>(
 struct Loader<'a, 'o> {
     options: &'o Options,
     archives: &'a boxcar::Vec<MappedFile>,
+    host: &'a dyn Host,
     requested: Mutex<FxHashSet<&'a str>>,
     /// `None` is a package that could not be found.
     loaded: Mutex<FxHashMap<&'a str, Option<Result<Package<'a>>>>>,
@@ -139,12 +144,19 @@ impl<'a> Loader<'a, '_> {
         }
     }
 
-    fn open(&self, path: &'a str, file: PathBuf) -> Result<Package<'a>> {
-        let mapping = MappedFile::open(&file).map_err(|error| {
-            let name = file.strip_prefix(&self.options.dir).unwrap_or(&file);
+    fn map(&self, file: &Path) -> Result<&'a [u8]> {
+        let mapping = MappedFile::open(file).map_err(|error| {
+            let name = file.strip_prefix(&self.options.dir).unwrap_or(file);
             LinkError::new(format_args!("cannot open file {}: {error}", name.display()))
         })?;
-        let bytes: &'a [u8] = &self.archives[self.archives.push(mapping)];
+        Ok(&self.archives[self.archives.push(mapping)])
+    }
+
+    fn open(&self, path: &'a str, file: PathBuf) -> Result<Package<'a>> {
+        let (bytes, hash) = match self.host.archive(&file) {
+            Some((bytes, hash)) => (bytes, Some(hash)),
+            None => (self.map(&file)?, None),
+        };
         let mut package = Package { path, file, ..Package::default() };
         if bytes.starts_with(read::TEXT_MAGIC) {
             package.add_object(bytes).map_err(|problem| LinkError::file(&package.file, problem))?;
@@ -153,6 +165,7 @@ impl<'a> Loader<'a, '_> {
                 .add_members(bytes)
                 .map_err(|problem| LinkError::file(&package.file, problem))?;
         }
+        package.hash = hash.filter(|_| package.compiler == Some(Compiler::Tuco));
         let Some(compiled) = package.objects.get(package.compiled_object()) else {
             return Err(LinkError::file(&package.file, "the archive holds no Go object"));
         };

@@ -283,6 +283,13 @@ impl Options {
         }))
     }
 
+    /// The path of the main module, if the build information names one.
+    pub fn main_module(&self) -> Option<&str> {
+        let mut lines = self.strings.get("runtime.modinfo")?.split(|&byte| byte == b'\n');
+        let fields = lines.find_map(|line| line.strip_prefix(b"mod\t"))?;
+        str::from_utf8(fields).ok()?.split('\t').next()
+    }
+
     /// The name that the executable records for a source file that an object names.
     pub fn source_path<'n>(&self, name: &'n [u8]) -> Cow<'n, [u8]> {
         match (name.strip_prefix(b"$GOROOT/"), &self.goroot) {

@@ -15,6 +15,7 @@ use crate::dwarf::Linked;
 use crate::error::{LinkError, Result};
 use crate::format::Part;
 use crate::group::Group;
+use crate::host::Host;
 use crate::layout::{Generated, Image, Piece};
 use crate::mark::Marks;
 use crate::mode::Product;
@@ -44,10 +45,13 @@ pub(crate) fn write(
     image: &Image,
     path: &Path,
     options: &Options,
+    host: &dyn Host,
 ) -> Result<()> {
     let renderer = Renderer { program, marks, image };
-    let failed = |error| LinkError::file(path, error);
     let product = program.mode.product;
+    let destination = host.destination().filter(|_| product != Product::Object);
+    let path = destination.unwrap_or(path);
+    let failed = |error| LinkError::file(path, error);
     let permissions = if product == Product::Object { 0o666 } else { 0o777 };
     let output = OutputFile::create(path, permissions).map_err(failed)?;
     let runs = cut_into_runs(program, image);
@@ -62,6 +66,13 @@ pub(crate) fn write(
     };
     let emit_all = |parts: Vec<Part>| parts.iter().try_for_each(|(at, bytes)| emit(*at, bytes));
     let write_run = |buffer: &mut Vec<u8>, run: &Run<'_>| {
+        // The runtime's tables are large, and ready as they are.
+        if let Source::Generated(_, data) = run.source
+            && data.fields.is_empty()
+        {
+            return emit(run.file_offset, &data.bytes).map(|()| Default::default());
+        }
+
         let mut loose = Loose::default();
         buffer.clear();
         buffer.resize(run.length, 0);
@@ -77,7 +88,7 @@ pub(crate) fn write(
     };
 
     // An executable's frame does not depend on the runs, so it is made beside them.
-    let linked = Linked { program, marks, image, options };
+    let linked = Linked { program, marks, image, options, host };
     let format = program.port.format;
     let (frame, loose) = rayon::join(
         || if product == Product::Object { Ok(()) } else { emit_all(format.frame(linked)?) },
@@ -92,7 +103,12 @@ pub(crate) fn write(
         Product::Dynamic => emit_all(format.loader_tables(linked, &fixups.concat()))?,
         Product::Object => emit_all(format.frame_object(linked, &fixups.concat())?)?,
     }
-    write_in_order(output.file(), kept.into_inner()).and_then(|()| output.commit()).map_err(failed)
+    write_in_order(output.file(), kept.into_inner()).map_err(failed)?;
+    if destination.is_some() {
+        host.deliver(output);
+        return Ok(());
+    }
+    output.commit().map_err(failed)
 }
 
 fn cut_into_runs<'i>(program: &Program<'_>, image: &'i Image) -> Vec<Run<'i>> {

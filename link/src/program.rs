@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use rustc_hash::FxHashMap;
 use tuco_obj::format::{AuxKind, SymRef};
 use tuco_obj::read::{FuncInfo, ObjectFile, RelocRecord, Relocs, SymbolRecord};
-use tuco_obj::{Abi, ObjectFlags, PcTableRuns, SymFlags, SymKind};
+use tuco_obj::{Abi, ObjectFlags, PcTableRuns, SymFlags, SymKind, tagged_hash};
 use tuco_platform::Release;
 
 use crate::cgo::Directives;
@@ -51,6 +51,8 @@ pub(crate) struct Object<'a> {
     /// The position of this object in the program.
     pub number: usize,
     pub package: &'a str,
+    /// Stands for the object's bytes, in results that outlast the link.
+    pub hash: Option<u128>,
     archive: PathBuf,
     first_id: u32,
     /// The ids of the own definitions of each package that this object refers into.
@@ -237,7 +239,7 @@ impl<'a> Program<'a> {
         for package in inputs.packages {
             let compiled = objects.len() + package.compiled_object();
             native_members.extend(package.native_members);
-            for file in package.objects {
+            for (member, file) in (0..).zip(package.objects) {
                 let (number, first_id) = (objects.len(), block_objects.len() as u32 * ID_BLOCK);
                 if first_id.checked_add(file.symbol_count() + ID_BLOCK).is_none() {
                     return Err(LinkError::new("too many symbols"));
@@ -258,6 +260,7 @@ impl<'a> Program<'a> {
                     file,
                     number,
                     package: package.path,
+                    hash: package.hash.map(|hash| tagged_hash(member, &hash.to_le_bytes())),
                     archive,
                     first_id,
                     package_ids,

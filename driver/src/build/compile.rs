@@ -53,6 +53,8 @@ pub(super) struct Unit {
     /// The hash of the archive, and whether it came from the cache, whose copy may yet prove
     /// damaged.
     archive: OnceLock<(Key, bool)>,
+    /// The file that `archive` names, unless it is missing or damaged.
+    sound: OnceLock<Option<(Key, Arc<MappedFile>)>>,
     /// The archive once it is known to be sound, or has been made again.
     checked: OnceLock<Option<(Key, Arc<MappedFile>)>>,
 }
@@ -359,13 +361,25 @@ impl Builder<'_> {
         Ok(unit.exports.get_or_init(|| Arc::new(exports)).clone())
     }
 
+    /// The finished archive, unless the cache has lost or damaged it.
+    pub(super) fn sound_archive(&self, id: PackageId) -> Option<(Key, Arc<MappedFile>)> {
+        let unit = &self.units[id.0];
+        let &(content, is_from_cache) = unit.archive.get()?;
+        let cache = &self.driver.cache;
+        let open = || match is_from_cache {
+            true => cache.open_file(content),
+            false => MappedFile::open(Path::new(&cache.file_path(content))).ok(),
+        };
+        unit.sound.get_or_init(|| Some((content, Arc::new(open()?)))).clone()
+    }
+
     /// The finished archive, checked against its hash. If the cache has lost or damaged it, it is
     /// compiled again.
-    fn open_archive(&self, id: PackageId) -> Result<(Key, Arc<MappedFile>)> {
+    pub(super) fn open_archive(&self, id: PackageId) -> Result<(Key, Arc<MappedFile>)> {
         let unit = &self.units[id.0];
         let open = |content| Some((content, Arc::new(self.driver.cache.open_file(content)?)));
         let checked = unit.checked.get_or_init(|| {
-            open(unit.archive.get()?.0).or_else(|| open(self.compile(id, &|_| {}).ok()?))
+            self.sound_archive(id).or_else(|| open(self.compile(id, &|_| {}).ok()?))
         });
         checked.clone().ok_or_else(|| {
             ToolError::failed(format!(

@@ -4,16 +4,17 @@ use std::fmt::Write as _;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
-use std::time::SystemTime;
 
+use tuco_buildid::Seal;
 use tuco_text::quote;
 use tuco_tool::{BuildMode, MappedFile, OutputFile, ToolError, ToolResult};
 
 use super::godebug::{self, GodebugError};
 use super::info::BuildInfo;
+use super::relink::Linking;
 use super::revision::{GitError, Revision};
 use super::script::{Step, args};
-use super::{Builder, flags_for};
+use super::{Builder, flags_for, outputs};
 use crate::cache::Record;
 use crate::cgo::{self, Language};
 use crate::files::{join, parent};
@@ -188,10 +189,6 @@ impl Builder<'_> {
 
     fn link(&self, program: &Program) -> Result<String> {
         if let Some(path) = self.up_to_date(program).filter(|_| !self.driver.options.rebuild) {
-            if matches!(program.destination, Destination::File(_)) && !self.driver.options.dry_run {
-                // So that make sees it as rebuilt. Somebody else's file is up to date all the same.
-                _ = fs::File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
-            }
             return Ok(path);
         }
         self.progress.started(self.graph[program.main].path());
@@ -210,9 +207,10 @@ impl Builder<'_> {
             return Ok(linked);
         }
         let context = self.driver.tools.clone().with_var("GOROOT", self.linked_goroot()).captured();
-        let steps = self.link_steps(program, key, &linked, |id| self.archive(id))?;
         let start = std::time::Instant::now();
-        let result = steps.iter().try_for_each(|step| self.perform(step, &context));
+        let linking = Linking::new(self, program, self.direct_path(program))?;
+        let steps = self.link_steps(program, key, &linked, |id| self.archive(id))?;
+        let result = steps.iter().try_for_each(|step| linking.perform(step, &context));
         self.times.record(
             super::times::Activity::Link,
             self.graph[program.main].description(),
@@ -225,20 +223,66 @@ impl Builder<'_> {
         self.report(program.main, &output);
         result?;
         // Restoring a damaged archive may have met an edited file.
-        self.deliver(program, self.trusted(program.key), linked)
+        let key = self.trusted(program.key);
+        match linking.executable.into_inner() {
+            Some(executable) => self.commit(program, key, executable),
+            None => self.deliver(program, key, linked),
+        }
+    }
+
+    /// Where the linker can write the executable so that it need not be copied.
+    fn direct_path(&self, program: &Program) -> Option<String> {
+        match &program.destination {
+            Destination::File(path) => {
+                let is_plain = fs::metadata(path).ok().is_none_or(|existing| existing.is_file());
+                let has_folder = fs::metadata(parent(path)).is_ok_and(|folder| folder.is_dir());
+                (is_plain && has_folder && check_replaceable(path).is_ok()).then(|| path.clone())
+            }
+            Destination::Cache(_) => self.driver.cache.draft_path(program.key),
+            Destination::Work(_) | Destination::Nowhere => None,
+        }
+        .filter(|_| !self.driver.options.keep_work)
+    }
+
+    /// Delivers what was written for the [`direct_path`](Self::direct_path).
+    fn commit(&self, program: &Program, key: Key, executable: OutputFile) -> Result<String> {
+        let path = match &program.destination {
+            Destination::File(path) => path,
+            Destination::Cache(name) => {
+                return self.driver.cache.take_program(key, name, executable);
+            }
+            Destination::Work(_) | Destination::Nowhere => unreachable!("they have no such path"),
+        };
+
+        if self.has_own_id(program) {
+            outputs::seal(&executable, path)?;
+        }
+        executable.commit().map_err(|error| ToolError::file(path, error))?;
+        // If another build has replaced it already, its id will tell.
+        _ = fs::File::open(path).map(|file| self.touch(path, &file, key));
+        Ok(path.clone())
+    }
+
+    /// A hash of the program, which is at `path`. Unlike its key, this is the same after an edit
+    /// that leaves no trace in the executable.
+    pub fn content(&self, program: &Program, path: &str) -> Key {
+        let file = MappedFile::open(Path::new(path)).ok().filter(|_| self.has_own_id(program));
+        let seal = file.and_then(|file| Seal::of(&file).ok());
+        seal.map_or(self.trusted(program.key), |seal| Key(seal.content))
     }
 
     fn up_to_date(&self, program: &Program) -> Option<String> {
         match &program.destination {
             Destination::File(path) => {
-                let file = fs::metadata(path)
-                    .ok()
-                    .filter(fs::Metadata::is_file)
-                    .and_then(|_| MappedFile::open(Path::new(path)).ok())?;
-                tuco_buildid::read(&file)
-                    .ok()?
-                    .starts_with(&program.key.to_build_id())
-                    .then(|| path.clone())
+                fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+                let file = fs::File::open(path).ok()?;
+                if !self.is_intact(path, &file, program.key) {
+                    return None;
+                }
+                if !self.driver.options.dry_run {
+                    self.touch(path, &file, program.key);
+                }
+                Some(path.clone())
             }
             Destination::Cache(name) => self.driver.cache.program(program.key, name),
             Destination::Work(_) => None,
@@ -285,7 +329,7 @@ impl Builder<'_> {
         );
         if let Destination::File(path) = &program.destination {
             let mut steps = Vec::from_iter(
-                self.has_own_id(program).then(|| Step::Run("buildid", args!["-w", linked])),
+                self.has_own_id(program).then(|| Step::Run("buildid", args!["-seal", linked])),
             );
             steps.extend(
                 (!Path::new(parent(path)).is_dir()).then(|| Step::MakeDir(parent(path).into())),
@@ -319,8 +363,9 @@ impl Builder<'_> {
             Destination::File(path) => {
                 let mut bytes = context.read(&linked)?;
                 if self.has_own_id(program) {
-                    tuco_buildid::update(&mut bytes)
-                        .map_err(|problem| ToolError::file(path, problem))?;
+                    let seal =
+                        Seal::of(&bytes).map_err(|problem| ToolError::file(path, problem))?;
+                    seal.apply(&mut bytes);
                 }
                 let permissions =
                     if self.driver.options.build_mode.is_library() { 0o666 } else { 0o777 };
@@ -345,8 +390,8 @@ fn links_key(program: Key) -> Key {
     Hasher::new("links").key(program).finish()
 }
 
-/// Puts an output in its place, but never over something that a build did not make.
-pub(crate) fn install(path: &str, bytes: &[u8], mode: u32) -> ToolResult {
+/// Refuses to overwrite something that a build did not make.
+fn check_replaceable(path: &str) -> ToolResult {
     let is_foreign = |file: MappedFile| {
         !file.is_empty()
             && ![&b"\x7fELF"[..], b"!<arch>\n", b"MZ", b"\0asm", b"\xcf\xfa\xed\xfe"]
@@ -367,6 +412,12 @@ pub(crate) fn install(path: &str, bytes: &[u8], mode: u32) -> ToolResult {
             "build output {path:?} already exists and {problem}"
         )));
     }
+    Ok(())
+}
+
+/// Puts an output in its place.
+pub(crate) fn install(path: &str, bytes: &[u8], mode: u32) -> ToolResult {
+    check_replaceable(path)?;
     let write = || {
         fs::create_dir_all(parent(path))?;
         let output = OutputFile::create(Path::new(path), mode)?;

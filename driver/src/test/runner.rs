@@ -15,6 +15,7 @@ use super::settings::Settings;
 use super::vet::Vet;
 use crate::build::script::args;
 use crate::build::{Builder, Destination, Goal, Program, events};
+use crate::cache::Record;
 use crate::files::join;
 use crate::key::{Hasher, Key};
 use crate::load::{COMMAND_LINE, Package, PackageId};
@@ -222,6 +223,17 @@ impl<'a> Runner<'a> {
     ) -> Result<Verdict> {
         let (builder, settings, package) =
             (self.builder, self.settings, &self.builder.graph[subject.package]);
+        // vet has passed, and the edit may have changed nothing in the executable.
+        let key = builder.trusted(program.key);
+        if self.is_repeatable() {
+            let record = Record { interface: builder.content(program, path), ..Record::default() };
+            builder.driver.cache.put(self.content_key(key), &record)?;
+        }
+        let earlier = self.with_results(subject, key, |results| results.get());
+        if let Some(outcome) = earlier.flatten() {
+            return Ok(self.replay(index, &outcome, show));
+        }
+
         let log = join(&builder.work, &format!("testlog{}.txt", program.main.0));
         let mut line = [settings.wrapper.clone(), args![path]].concat();
         line.extend(self.is_repeatable().then(|| format!("-test.testlogfile={log}")));
@@ -315,6 +327,11 @@ impl<'a> Runner<'a> {
             && !options.dry_run
     }
 
+    /// Leads from a program that vet has passed to the hash of its executable.
+    fn content_key(&self, program: Key) -> Key {
+        Hasher::new("test's content").key(program).text(&self.settings.flags.vet).finish()
+    }
+
     /// Calls `f` with the cached results of a test, unless they must not be used.
     fn with_results<T>(
         &self,
@@ -332,7 +349,7 @@ impl<'a> Runner<'a> {
             .filter(|_| self.is_repeatable() && package.path() != COMMAND_LINE)?;
         let mut hasher = Hasher::new("test");
         hasher
-            .key(program)
+            .key(driver.cache.get(self.content_key(program))?.interface)
             .list(&self.settings.arguments)
             .text(&self.settings.flags.vet)
             .text(package.dir());

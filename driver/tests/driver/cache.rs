@@ -89,6 +89,51 @@ fn what_an_importer_never_read_may_change() {
 }
 
 #[test]
+fn an_output_that_was_changed_or_is_running_is_replaced() {
+    let sandbox = Sandbox::new();
+    write_module(&sandbox);
+    let change = "printf xxxx | dd of=m bs=1 seek=9000 conv=notrunc status=none";
+    sandbox.sh(&format!(
+        "tuco build; cp m expected
+        {change}; tuco build; cmp m expected
+        touch -r m time; {change}; touch -r time m; tuco build; cmp m expected
+        echo more >>m; tuco build; cmp m expected"
+    ));
+    // A copy has no note in the cache, and is found sound by its content.
+    assert!(!sandbox.sh("cp m copy; tuco build -x -o copy").contains(" tool link "));
+
+    // The old program waits for its input to end, and must not be disturbed meanwhile.
+    let waiting = "package main\nimport \"syscall\"\n\
+                   func main() { syscall.Read(0, make([]byte, 1)); println(\"old\") }\n";
+    sandbox.write("main.go", waiting);
+    sandbox.sh("tuco build");
+    sandbox.write("main.go", &waiting.replace("old", "new"));
+    let mut old = sandbox.command(sandbox.path("m"));
+    let old = old.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    assert_eq!(sandbox.sh("tuco build; ./m </dev/null"), "new\n");
+    assert_eq!(old.wait_with_output().unwrap().stderr, b"old\n");
+}
+
+#[test]
+fn a_test_runs_again_only_if_its_executable_changed() {
+    let sandbox = Sandbox::new();
+    let library = "package m\nfunc F() int { return 1 }\n";
+    sandbox.write("go.mod", "module m\ngo 1.26\n");
+    sandbox.write(
+        "m_test.go",
+        "package m\nimport \"testing\"\nfunc TestF(t *testing.T) { t.Log(F()) }\n",
+    );
+    let is_cached = |text: &str| {
+        sandbox.write("m.go", text);
+        sandbox.sh("tuco test -vet=off . >&2").contains("(cached)")
+    };
+
+    assert!(!is_cached(library));
+    assert!(is_cached(&format!("{library}func Unused() int {{ return 2 }}\n")));
+    assert!(!is_cached(&library.replace('1', "2")));
+}
+
+#[test]
 fn killed_and_concurrent_builds_and_damage_change_nothing() {
     let (reference, mut sandbox) = (Sandbox::new().cache, Sandbox::with_own_cache());
     write_module(&sandbox);

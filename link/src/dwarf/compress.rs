@@ -1,9 +1,14 @@
-//! Compresses a section in chunks, which threads deflate separately and which join into one zlib
-//! stream.
+//! A section is made of *shares*. Each is deflated by itself, in chunks on several threads if it is
+//! large, and any row of them joins into one zlib stream.
+
+use std::borrow::Cow;
 
 use rayon::prelude::*;
+use tuco_debuginfo::Record;
 use zlib_rs::adler32::{adler32, adler32_combine};
 use zlib_rs::{Deflate, DeflateFlush, compress_bound};
+
+use super::fields::Fields;
 
 const CHUNK_SIZE: usize = 256 << 10;
 const LEVEL: i32 = 1;
@@ -15,60 +20,83 @@ const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 const LAST_BLOCK: [u8; 2] = [0x03, 0x00];
 /// The checksum of no bytes.
 const EMPTY_SUM: u32 = 1;
+/// More than the empty block that ends a chunk on a byte boundary.
+const FLUSH_ROOM: usize = 64;
 
-/// The contents, in pieces, of a compressed section that holds `parts` one after another.
-/// `header` makes what comes before the stream, from the size of the parts.
-pub(super) fn section(parts: &[&[u8]], header: fn(u64) -> Vec<u8>) -> Vec<Vec<u8>> {
-    // Slices of one chunk, so that the parts are never copied together.
-    let (mut chunks, mut room) = (Vec::<Vec<&[u8]>>::new(), 0);
-    for mut part in parts.iter().copied() {
-        while !part.is_empty() {
-            if room == 0 {
-                chunks.push(Vec::new());
-                room = CHUNK_SIZE;
-            }
-            let slice;
-            (slice, part) = part.split_at(room.min(part.len()));
-            room -= slice.len();
-            chunks.last_mut().expect("a chunk has room").push(slice);
+#[derive(Default)]
+pub(super) struct Share<'m> {
+    /// The bytes as they are, or their blocks, which end on a byte boundary.
+    chunks: Vec<Cow<'m, [u8]>>,
+    /// Before compression.
+    pub size: u64,
+    sum: u32,
+    /// Only an object needs them, and its sections are not compressed.
+    pub fields: Fields,
+}
+
+impl Share<'_> {
+    pub fn plain(bytes: Vec<u8>, fields: Fields) -> Self {
+        Self { size: bytes.len() as u64, chunks: vec![bytes.into()], sum: EMPTY_SUM, fields }
+    }
+
+    pub fn compressed(bytes: &[u8]) -> Self {
+        Self {
+            chunks: bytes.par_chunks(CHUNK_SIZE).map(|chunk| deflate(chunk).into()).collect(),
+            size: bytes.len() as u64,
+            sum: adler32(EMPTY_SUM, bytes),
+            fields: Fields::default(),
         }
     }
-    let chunks: Vec<_> = chunks.par_iter().map(|slices| deflate(slices)).collect();
-
-    let header = header(chunks.iter().map(|chunk| chunk.input_size).sum());
-    let sum = chunks
-        .iter()
-        .fold(EMPTY_SUM, |sum, chunk| adler32_combine(sum, chunk.sum, chunk.input_size))
-        .to_be_bytes();
-    let mut stream = vec![[&header[..], &ZLIB_HEADER].concat()];
-    stream.extend(
-        chunks.into_iter().map(|chunk| chunk.blocks).chain([[&LAST_BLOCK[..], &sum].concat()]),
-    );
-    stream
 }
 
-struct Chunk {
-    /// They end on a byte boundary.
-    blocks: Vec<u8>,
-    input_size: u64,
-    sum: u32,
-}
-
-fn deflate(slices: &[&[u8]]) -> Chunk {
-    let (mut deflate, mut sum) = (Deflate::new(LEVEL, false, WINDOW_BITS), EMPTY_SUM);
-    let mut blocks = vec![0; compress_bound(CHUNK_SIZE) + 64];
-    for (index, slice) in slices.iter().enumerate() {
-        let flush =
-            if index + 1 == slices.len() { DeflateFlush::SyncFlush } else { DeflateFlush::NoFlush };
-        let written = deflate.total_out() as usize;
-        deflate
-            .compress(slice, &mut blocks[written..], flush)
-            .expect("there is room for the worst case");
-        sum = adler32(sum, slice);
+/// Only compressed shares are stored.
+impl<'m> Record<'m> for Share<'m> {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.chunks.write(out);
+        (self.size, self.sum).write(out);
     }
-    blocks.truncate(deflate.total_out() as usize);
-    blocks.shrink_to_fit();
-    Chunk { blocks, input_size: deflate.total_in(), sum }
+
+    fn read(bytes: &mut &'m [u8]) -> Option<Self> {
+        let (chunks, (size, sum)) = Record::read(bytes)?;
+        Some(Self { chunks, size, sum, fields: Fields::default() })
+    }
+}
+
+/// The contents of a section of plain shares, and its fields.
+pub(super) fn join_plain(shares: &[&Share<'_>]) -> (Vec<u8>, Fields) {
+    let mut fields = Fields::default();
+    let mut start = 0;
+    for share in shares {
+        fields.append(&share.fields, start);
+        start += share.size as u32;
+    }
+    (Vec::from_iter(chunks(shares)).concat(), fields)
+}
+
+/// The contents of a section of compressed shares. `header` makes what comes before the stream,
+/// from their size.
+pub(super) fn join_compressed(shares: &[&Share<'_>], header: fn(u64) -> Vec<u8>) -> Vec<u8> {
+    let header = header(shares.iter().map(|share| share.size).sum());
+    let combine = |sum, share: &&Share<'_>| adler32_combine(sum, share.sum, share.size);
+    let sum = shares.iter().fold(EMPTY_SUM, combine).to_be_bytes();
+
+    let mut pieces = vec![&header[..], &ZLIB_HEADER];
+    pieces.extend(chunks(shares));
+    pieces.extend([&LAST_BLOCK[..], &sum]);
+    pieces.concat()
+}
+
+fn chunks<'s>(shares: &'s [&Share<'_>]) -> impl Iterator<Item = &'s [u8]> {
+    shares.iter().flat_map(|share| &share.chunks).map(|chunk| &**chunk)
+}
+
+fn deflate(bytes: &[u8]) -> Vec<u8> {
+    let mut deflate = Deflate::new(LEVEL, false, WINDOW_BITS);
+    let mut blocks = vec![0; compress_bound(bytes.len()) + FLUSH_ROOM];
+    deflate
+        .compress(bytes, &mut blocks, DeflateFlush::SyncFlush)
+        .expect("there is room for the worst case");
+    blocks[..deflate.total_out() as usize].to_vec()
 }
 
 #[cfg(test)]
@@ -76,13 +104,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn chunks_join_into_one_stream() {
+    fn shares_join_into_one_stream() {
         let noise: Vec<_> = (0..2 * CHUNK_SIZE as u64)
             .map(|at| xxhash_rust::xxh3::xxh3_64(&at.to_le_bytes()) as u8)
             .collect();
         for parts in [&[][..], &[&b"a"[..], b"", b"bc"], &[&noise], &[b"x", &noise, &[7; 300_000]]]
         {
-            let compressed = section(parts, |size| size.to_le_bytes().into()).concat();
+            let stored: Vec<_> =
+                parts.iter().map(|part| Share::compressed(part).to_bytes()).collect();
+            let shares: Vec<_> =
+                stored.iter().map(|bytes| Share::read(&mut &bytes[..]).unwrap()).collect();
+            let compressed =
+                join_compressed(&Vec::from_iter(&shares), |size| size.to_le_bytes().into());
             let expected = parts.concat();
             let mut buffer = vec![0; expected.len() + 1];
             let (header, stream) = compressed.split_at(size_of::<u64>());

@@ -8,6 +8,7 @@ use gimli::constants::*;
 use tuco_debuginfo::{Record, TypeKey};
 
 use super::ENCODING;
+use super::fields::Fields;
 
 const GO_KIND: DwAt = DwAt(0x2900);
 const GO_KEY: DwAt = DwAt(0x2901);
@@ -19,7 +20,7 @@ const GO_DICTIONARY_INDEX: DwAt = DwAt(0x2906);
 const GO_CLOSURE_OFFSET: DwAt = DwAt(0x2907);
 
 /// Where a unit's header has the offset of its abbreviations.
-pub(super) const ABBREVIATIONS_AT: u32 = 8;
+const ABBREVIATIONS_AT: u32 = 8;
 
 type Attributes = &'static [(DwAt, DwForm)];
 
@@ -222,6 +223,12 @@ impl Entries {
         for &(at, target) in &self.references {
             self.bytes[at as usize..][..4].copy_from_slice(&offset_of(target).to_le_bytes());
         }
+    }
+
+    pub fn fields(&self) -> Fields {
+        let references = self.references.iter().map(|&(at, to)| (at, to.section()));
+        let offsets = [(ABBREVIATIONS_AT, SectionId::DebugAbbrev)].into_iter().chain(references);
+        Fields { addresses: self.addresses.clone(), offsets: offsets.collect() }
     }
 
     pub fn offset(&self) -> u32 {

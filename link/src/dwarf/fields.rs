@@ -11,6 +11,15 @@ pub(crate) struct Fields {
     pub offsets: Vec<(u32, SectionId)>,
 }
 
+impl Fields {
+    /// Adds the fields of bytes that lie `distance` further on. It may wrap, to move them back.
+    pub fn append(&mut self, other: &Self, distance: u32) {
+        self.addresses.extend(other.addresses.iter().map(|at| at.wrapping_add(distance)));
+        let offsets = other.offsets.iter().map(|&(at, into)| (at.wrapping_add(distance), into));
+        self.offsets.extend(offsets);
+    }
+}
+
 /// A buffer for `gimli`'s writers that notes such fields.
 pub(super) struct Recorder {
     bytes: EndianVec<LittleEndian>,

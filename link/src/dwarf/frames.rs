@@ -7,30 +7,58 @@ use gimli::write::{Address, DebugFrame, FrameDescriptionEntry, FrameTable};
 use tuco_obj::format::AuxKind;
 
 use super::fields::{Fields, Recorder};
+use super::unit::Code;
 use super::{ENCODING, Linked, unwritable};
 use crate::error::Result;
-use crate::group::Group;
 
-pub(super) fn section(Linked { program, image, .. }: Linked<'_, '_>) -> Result<(Vec<u8>, Fields)> {
-    let arch = program.port.arch;
+/// What the section starts with, and the entry of every function refers to.
+pub(super) fn common_entry(linked: Linked<'_, '_>) -> Result<Vec<u8>> {
+    // It is written only if a function needs it.
+    let (mut bytes, _) = write(linked, [Ok(FrameDescriptionEntry::new(Address::Constant(0), 0))])?;
+    bytes.truncate(first_entry_size(&bytes));
+    Ok(bytes)
+}
+
+/// The entries of a unit's functions.
+pub(super) fn entries(linked: Linked<'_, '_>, code: Code<'_>) -> Result<(Vec<u8>, Fields)> {
+    let program = linked.program;
+    let frames = code.pieces.iter().map(|piece| {
+        let address = Address::Constant(code.group_start + u64::from(piece.offset));
+        let mut frame = FrameDescriptionEntry::new(address, piece.size);
+        let depths = program.pc_table(program.symbol(piece.id), AuxKind::PcSp)?;
+        for (pcs, depth) in depths.filter(|(pcs, depth)| pcs.start > 0 || *depth != 0) {
+            (program.port.arch.describe_depth)(&mut frame, pcs.start, depth.max(0));
+        }
+        Ok(frame)
+    });
+    let (mut bytes, in_table) = write(linked, frames)?;
+
+    let common_size = first_entry_size(&bytes);
+    bytes.drain(..common_size);
+    let mut fields = Fields::default();
+    fields.append(&in_table, (common_size as u32).wrapping_neg());
+    Ok((bytes, fields))
+}
+
+/// A whole table: the common entry, and then `frames`.
+fn write(
+    linked: Linked<'_, '_>,
+    frames: impl IntoIterator<Item = Result<FrameDescriptionEntry>>,
+) -> Result<(Vec<u8>, Fields)> {
     let mut table = FrameTable::default();
     // This section has versions of its own, and Delve reads up to 3.
-    let entry = table.add_cie((arch.describe_entry)(Encoding { version: 3, ..ENCODING }));
-
-    for &group in Group::Text.section().groups {
-        for piece in &image[group].pieces {
-            let function = program.symbol(piece.id);
-            let address = Address::Constant(image.start(group) + u64::from(piece.offset));
-            let mut frame = FrameDescriptionEntry::new(address, piece.size);
-            let depths = program.pc_table(function, AuxKind::PcSp)?;
-            for (pcs, depth) in depths.filter(|(pcs, depth)| pcs.start > 0 || *depth != 0) {
-                (arch.describe_depth)(&mut frame, pcs.start, depth.max(0));
-            }
-            table.add_fde(entry, frame);
-        }
+    let encoding = Encoding { version: 3, ..ENCODING };
+    let entry = table.add_cie((linked.program.port.arch.describe_entry)(encoding));
+    for frame in frames {
+        table.add_fde(entry, frame?);
     }
 
     let mut section = DebugFrame(Recorder::new());
     table.write_debug_frame(&mut section).map_err(unwritable)?;
     Ok(section.0.finish())
+}
+
+/// An entry starts with the size of its rest.
+fn first_entry_size(table: &[u8]) -> usize {
+    table.first_chunk().map_or(0, |&rest| size_of::<u32>() + u32::from_le_bytes(rest) as usize)
 }

@@ -19,7 +19,7 @@ pub(super) fn section(linked: Linked<'_, '_>, records: &[Option<Records<'_>>]) -
     (is_for_debugging || has_runtime_from(linked, &folder)).then(|| {
         let bytes = [&[PYTHON_FILE], folder.as_bytes(), b"runtime-gdb.py\0"].concat();
         let fields = Default::default();
-        Section { name: ".debug_gdb_scripts", pieces: vec![bytes], is_compressed: false, fields }
+        Section { name: ".debug_gdb_scripts", bytes, is_compressed: false, fields }
     })
 }
 

@@ -4,6 +4,7 @@
 //! so they serve any object. Variables and types come from the records that our compiler adds, and
 //! `gc/` keeps what gc's compiler says. The code of each object becomes a unit of its own, in
 //! parallel. One more unit holds the types, and then the references between all are filled in.
+//! If the host keeps a memo, a unit that would come out as in an earlier link is taken from there.
 
 mod compress;
 mod entries;
@@ -13,20 +14,27 @@ mod function;
 mod gc;
 mod gdb_script;
 mod lines;
+mod memo;
+mod part;
 mod records;
 mod shared;
 mod unit;
 
-use gimli::SectionId;
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use tuco_debuginfo::{Record, TypeKey};
 
-use self::entries::{Entries, Target};
+use self::compress::Share;
+use self::entries::Entries;
 use self::fields::Fields;
+use self::memo::Memo;
+use self::part::{FRAMES, INFO, LINES, LOCATIONS, Maker, Part, RANGES, Starts, Subject};
 use self::records::Records;
 use self::shared::Shared;
-use self::unit::{Code, Unit};
+use self::unit::Code;
 use crate::error::{LinkError, Result};
 use crate::group::Group;
+use crate::host::Host;
 use crate::layout::Image;
 use crate::mark::Marks;
 use crate::mode::Product;
@@ -41,10 +49,9 @@ const LIST_HEADER_SIZE: usize = 12;
 /// A section that is not loaded.
 pub(crate) struct Section {
     pub name: &'static str,
-    /// They lie one after another.
-    pub pieces: Vec<Vec<u8>>,
+    pub bytes: Vec<u8>,
     pub is_compressed: bool,
-    /// Complete only in an object, whose sections are one piece each.
+    /// Complete only in an object.
     pub fields: Fields,
 }
 
@@ -55,6 +62,37 @@ pub(crate) struct Linked<'p, 'a> {
     pub marks: &'p Marks,
     pub image: &'p Image,
     pub options: &'p Options,
+    pub host: &'p dyn Host,
+}
+
+impl Linked<'_, '_> {
+    fn is_object(self) -> bool {
+        self.program.mode.product == Product::Object
+    }
+
+    /// An external linker has to change the sections, so it is the one to compress them.
+    fn compresses(self) -> bool {
+        self.options.compress_dwarf && !self.is_object()
+    }
+
+    fn share(self, bytes: Vec<u8>, fields: impl FnOnce() -> Fields) -> Share<'static> {
+        if self.compresses() {
+            return Share::compressed(&bytes);
+        }
+        Share::plain(bytes, if self.is_object() { fields() } else { Fields::default() })
+    }
+}
+
+/// The unit of types, which comes first in `.debug_info`.
+struct Types<'m> {
+    /// `None` if it is not to be kept.
+    key: Option<u64>,
+    /// The unit, if this link has had to make it and has yet to put it in `share`.
+    entries: Option<Entries>,
+    is_new: bool,
+    share: Share<'m>,
+    /// Those of the types that other units refer to, in the order of their first references.
+    offsets: Vec<u32>,
 }
 
 /// `compression_header` makes what the format puts before a compressed section of so many bytes.
@@ -66,145 +104,155 @@ pub(crate) fn build(
         return Ok(Vec::new());
     }
 
-    // An external linker has to change the sections, so it is the one to compress them.
-    let is_object = linked.program.mode.product == Product::Object;
-    let finish = |name, parts: &[&[u8]]| {
-        let is_compressed = linked.options.compress_dwarf && !is_object;
-        let pieces = if is_compressed {
-            compress::section(parts, compression_header)
-        } else {
-            vec![parts.concat()]
-        };
-        Section { name, pieces, is_compressed, fields: Fields::default() }
-    };
     let records = linked.program.objects.par_iter().map(|object| Records::read(linked, object));
     let records = records.collect::<Result<Vec<_>>>()?;
-    let (units, (frames, shared)) = rayon::join(
-        || units(linked, &records),
-        || {
-            (
-                frames::section(linked)
-                    .map(|(bytes, fields)| Section { fields, ..finish(".debug_frame", &[&bytes]) }),
-                Shared::new(linked, &records),
-            )
-        },
+    let memo = linked.host.memo().filter(|_| linked.compresses()).map(Memo::open);
+    let maker = Maker { linked, records: &records, memo: memo.as_ref() };
+
+    let subjects = subjects(linked, &records).into_par_iter().with_max_len(1);
+    let (parts, shared) = rayon::join(
+        || subjects.map(|subject| maker.start(subject)).collect::<Result<Vec<_>>>(),
+        || Shared::new(linked),
     );
-    let (mut units, wanted_types): (Vec<_>, Vec<_>) = units?.into_iter().unzip();
-    let wanted_types =
-        wanted_types.iter().chain(records.iter().flatten().map(|records| &records.wanted_types));
-    let mut entries: Vec<_> =
-        units.iter_mut().map(|unit| std::mem::take(&mut unit.entries)).collect();
-    let lines: Vec<_> = units.iter().map(|unit| &unit.lines[..]).collect();
-    let lists = |name, list: fn(&Unit) -> &[u8]| {
-        let header = list_header(units.iter().map(|unit| list(unit).len()).sum());
-        finish(name, &[&header[..]].into_iter().chain(units.iter().map(list)).collect::<Vec<_>>())
+    let mut parts = parts?;
+
+    let mut seen = FxHashSet::default();
+    let wanted = parts.iter().flat_map(|part| &part.outcome.types).copied();
+    let wanted: Vec<_> = wanted.filter(|&key| seen.insert(key)).collect();
+    let mut types = types(maker, shared, &wanted, &parts)?;
+    let type_offsets: FxHashMap<_, _> = wanted.into_iter().zip(types.offsets.clone()).collect();
+
+    let starts = starts(types.share.size, &parts)?;
+    let finish_types = || {
+        if let Some(mut entries) = types.entries.take() {
+            types.share = linked.share(std::mem::take(&mut entries.bytes), || entries.fields());
+        }
     };
-    let (info, others) = rayon::join(
-        || {
-            let shared = join(
-                shared.with_gc_types(linked, wanted_types.flatten().copied())?,
-                &mut entries,
-                &units,
-            )?;
-            let all: Vec<_> = [&shared].into_iter().chain(&entries).collect();
-            let parts: Vec<_> = all.iter().map(|unit| &unit.bytes[..]).collect();
-            let fields = if is_object { info_fields(&all) } else { Fields::default() };
-            Ok(Section { fields, ..finish(".debug_info", &parts) })
-        },
-        || {
-            let abbreviations = finish(".debug_abbrev", &[&entries::abbreviations()]);
-            let (ranges, locations) = (
-                lists(".debug_rnglists", |unit| &unit.ranges),
-                lists(".debug_loclists", |unit| &unit.locations),
-            );
-            let fields = if is_object { line_fields(&units) } else { Fields::default() };
-            [abbreviations, Section { fields, ..finish(".debug_line", &lines) }, ranges, locations]
-        },
+    let finish_parts = || {
+        let parts = parts.par_iter_mut().zip(starts).with_max_len(1);
+        parts.try_for_each(|(part, starts)| maker.finish(part, starts, &type_offsets))
+    };
+    rayon::join(finish_parts, finish_types).0?;
+
+    let (sections, ()) = rayon::join(
+        || sections(linked, &types, &parts, compression_header),
+        || save(linked, &types, &parts),
     );
-    Ok([info?, frames?]
-        .into_iter()
-        .chain(others)
-        .chain(gdb_script::section(linked, &records))
-        .collect())
+    Ok(sections?.into_iter().chain(gdb_script::section(linked, &records)).collect())
 }
 
-/// A unit for each stretch of an object's code, and for each object that has only data to describe.
-fn units<'a>(
-    linked: Linked<'_, 'a>,
+/// Each stretch of an object's code, each object that has only data, and the variables.
+fn subjects<'p, 'a>(
+    linked: Linked<'p, 'a>,
     records: &[Option<Records<'a>>],
-) -> Result<Vec<(Unit, gc::TypeNames<'a>)>> {
+) -> Vec<Subject<'p, 'a>> {
     let Linked { program, image, .. } = linked;
     let mut has_unit = vec![false; program.objects.len()];
-    let mut jobs = Vec::new();
+    let mut subjects = Vec::new();
     for &group in Group::Text.section().groups {
-        let owner = |piece: &crate::layout::Piece| program.symbol(piece.id).object.number;
-        for pieces in image[group].pieces.chunk_by(|a, b| owner(a) == owner(b)) {
-            let (object, code) =
-                (owner(&pieces[0]), Code { group_start: image.start(group), pieces });
-            jobs.push((object, code, !std::mem::replace(&mut has_unit[object], true)));
+        let owner = |piece: &crate::layout::Piece| program.symbol(piece.id).object;
+        for pieces in image[group].pieces.chunk_by(|a, b| owner(a).number == owner(b).number) {
+            let object = owner(&pieces[0]);
+            let code = Code { group_start: image.start(group), pieces };
+            let is_first = !std::mem::replace(&mut has_unit[object.number], true);
+            subjects.push(Subject::Code(object, code, is_first));
         }
     }
+
     let has_data =
         |object: usize| records[object].as_ref().is_some_and(|records| !records.globals.is_empty());
     let without_code = (0..records.len()).filter(|&object| !has_unit[object] && has_data(object));
-    jobs.extend(without_code.map(|object| (object, Code { group_start: 0, pieces: &[] }, true)));
-    let build = |(object, code, with_data): (usize, _, _)| {
-        Unit::build(linked, &program.objects[object], records[object].as_ref(), code, with_data)
-    };
-    jobs.into_par_iter().with_max_len(1).map(build).collect()
+    let no_code = Code { group_start: 0, pieces: &[] };
+    subjects.extend(without_code.map(|at| Subject::Code(&program.objects[at], no_code, true)));
+    subjects.push(Subject::Globals);
+    subjects
 }
 
-/// Makes the shared unit, which comes first, and fills in every reference.
-fn join(shared: Shared<'_>, entries: &mut [Entries], units: &[Unit]) -> Result<Entries> {
-    let (mut shared, offsets) = shared.define_all(entries)?;
-    let mut ends = [shared.bytes.len(), 0, LIST_HEADER_SIZE, LIST_HEADER_SIZE];
-    let starts = units.iter().zip(&*entries).map(|(unit, entries)| {
-        let sizes = [&entries.bytes, &unit.lines, &unit.ranges, &unit.locations].map(Vec::len);
-        std::array::from_fn(|at| {
-            ends[at] += sizes[at];
-            (ends[at] - sizes[at]) as u32
-        })
-    });
-    let starts: Vec<[u32; 4]> = starts.chain([[0; 4]]).collect();
-    if ends.into_iter().any(|size| size > i32::MAX as usize) {
+fn types<'p, 'a>(
+    Maker { linked, records, memo }: Maker<'_, 'p, 'a>,
+    shared: Shared<'a>,
+    wanted: &[TypeKey],
+    parts: &[Part<'p, 'a>],
+) -> Result<Types<'p>> {
+    let is_all_ours = linked.program.objects.iter().all(|object| object.hash.is_some());
+    let key = (memo.is_some() && is_all_ours).then(|| shared.key(records, wanted));
+    if let Some((share, offsets)) = key.zip(memo).and_then(|(key, memo)| memo.get(key)) {
+        return Ok(Types { key, entries: None, is_new: false, share, offsets });
+    }
+
+    let of_data = records.iter().flatten().map(|records| &records.wanted_types);
+    let gc_types = parts.iter().map(|part| &part.gc_types).chain(of_data).flatten().copied();
+    let shared = shared.with_records(records).with_gc_types(linked, gc_types)?;
+    let (entries, offsets) = shared.define_all(wanted)?;
+    let mut share = Share::default();
+    share.size = entries.offset().into();
+    Ok(Types { key, entries: Some(entries), is_new: true, share, offsets })
+}
+
+fn starts(types_size: u64, parts: &[Part<'_, '_>]) -> Result<Vec<Starts>> {
+    let mut ends = [types_size, 0, LIST_HEADER_SIZE as u64, LIST_HEADER_SIZE as u64];
+    let mut starts = Vec::with_capacity(parts.len());
+    for part in parts {
+        starts.push(ends.map(|end| end as u32));
+        ends.iter_mut().zip(&part.outcome.shares).for_each(|(end, share)| *end += share.size);
+    }
+
+    if ends.into_iter().any(|size| size > i32::MAX as u64) {
         return Err(LinkError::new(
             "too much debugging information (over 2 GiB in a section); link with -w",
         ));
     }
-    entries.par_iter_mut().chain([&mut shared]).zip(starts).for_each(
-        |(unit, [info, lines, ranges, locations])| {
-            unit.resolve(|target| match target {
-                Target::Entry(offset) => info + offset,
-                Target::Lines => lines,
-                Target::Ranges(offset) => ranges + offset,
-                Target::Locations(offset) => locations + offset,
-                Target::Type(key) => offsets[&key],
-            });
-        },
-    );
-    Ok(shared)
+    Ok(starts)
 }
 
-fn info_fields(units: &[&Entries]) -> Fields {
-    let mut fields = Fields::default();
-    let mut start = 0;
-    for unit in units {
-        fields.offsets.push((start + entries::ABBREVIATIONS_AT, SectionId::DebugAbbrev));
-        fields.offsets.extend(unit.references.iter().map(|(at, to)| (start + at, to.section())));
-        fields.addresses.extend(unit.addresses.iter().map(|at| start + at));
-        start += unit.offset();
-    }
-    fields
+fn sections(
+    linked: Linked<'_, '_>,
+    types: &Types<'_>,
+    parts: &[Part<'_, '_>],
+    compression_header: fn(u64) -> Vec<u8>,
+) -> Result<Vec<Section>> {
+    let shares = |section: usize| parts.iter().map(move |part| &part.outcome.shares[section]);
+    let join = |name, first: Option<&Share<'_>>, section: Option<usize>| {
+        let mut all = Vec::from_iter(first);
+        section.into_iter().flat_map(shares).for_each(|share| all.push(share));
+        let is_compressed = linked.compresses();
+        let (bytes, fields) = match is_compressed {
+            true => (compress::join_compressed(&all, compression_header), Fields::default()),
+            false => compress::join_plain(&all),
+        };
+        Section { name, bytes, is_compressed, fields }
+    };
+    let header = |bytes| linked.share(bytes, Fields::default);
+    let lists = |name, section| {
+        let size: u64 = shares(section).map(|share| share.size).sum();
+        join(name, Some(&header(list_header(size as usize))), Some(section))
+    };
+
+    Ok(vec![
+        join(".debug_info", Some(&types.share), Some(INFO)),
+        join(".debug_frame", Some(&header(frames::common_entry(linked)?)), Some(FRAMES)),
+        join(".debug_abbrev", Some(&header(entries::abbreviations())), None),
+        join(".debug_line", None, Some(LINES)),
+        lists(".debug_rnglists", RANGES),
+        lists(".debug_loclists", LOCATIONS),
+    ])
 }
 
-fn line_fields(units: &[Unit]) -> Fields {
-    let mut fields = Fields::default();
-    let mut start = 0;
-    for unit in units {
-        fields.addresses.extend(unit.line_addresses.iter().map(|at| start + at));
-        start += unit.lines.len() as u32;
+fn save(linked: Linked<'_, '_>, types: &Types<'_>, parts: &[Part<'_, '_>]) {
+    let Some(types_key) = types.key else { return };
+    let kept = || parts.iter().filter_map(|part| Some((part.key?, part)));
+    let sizes = kept().map(|(_, part)| (part.is_new, part.outcome.size()));
+    let sizes: Vec<_> = sizes.chain([(types.is_new, types.share.size)]).collect();
+    let new_size = sizes.iter().filter(|(is_new, _)| *is_new).map(|(_, size)| size).sum();
+    if !memo::is_worth_saving(new_size, sizes.iter().map(|(_, size)| size).sum()) {
+        return;
     }
-    fields
+
+    let mut results: Vec<_> = kept().map(|(key, part)| (key, part.outcome.to_bytes())).collect();
+    let mut of_types = types.share.to_bytes();
+    types.offsets.write(&mut of_types);
+    results.push((types_key, of_types));
+    linked.host.keep_memo(&memo::to_bytes(&results));
 }
 
 /// Units refer to lists by offset, so one header without an index covers them all.

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tuco_debuginfo::{Function, Package, Record, Role, TypeKey};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Linked;
 use crate::error::{LinkError, Result};
@@ -9,6 +10,8 @@ use crate::program::{Object, SymId, Symbol};
 
 pub(super) struct Records<'a> {
     pub package: Package<'a>,
+    /// Of the bytes that `package` was read from, in tuco's objects.
+    pub package_hash: u64,
     pub globals: Vec<(SymId, TypeKey)>,
     functions: FxHashMap<SymId, &'a [u8]>,
     /// In gc's objects, the names of the types of the variables and constants.
@@ -19,6 +22,7 @@ impl<'a> Records<'a> {
     pub fn new(package: Package<'a>) -> Self {
         Self {
             package,
+            package_hash: 0,
             globals: Vec::new(),
             functions: FxHashMap::default(),
             wanted_types: Vec::new(),
@@ -33,7 +37,9 @@ impl<'a> Records<'a> {
         else {
             return super::gc::records(linked, object);
         };
-        let package = Package::read(&mut symbol.data()).ok_or_else(|| malformed(symbol))?;
+        let mut rest = symbol.data();
+        let package = Package::read(&mut rest).ok_or_else(|| malformed(symbol))?;
+        let package_hash = xxh3_64(&symbol.data()[..symbol.data().len() - rest.len()]);
         let (mut globals, mut functions) = (Vec::new(), FxHashMap::default());
         for reloc in symbol.relocs().iter() {
             // A function's record fits only this object's copy of the code.
@@ -54,7 +60,7 @@ impl<'a> Records<'a> {
                 globals.push((id, TypeKey::read(&mut record).ok_or_else(|| malformed(symbol))?));
             }
         }
-        Ok(Some(Self { globals, functions, ..Self::new(package) }))
+        Ok(Some(Self { package_hash, globals, functions, ..Self::new(package) }))
     }
 
     pub fn function(&self, function: Symbol<'_, '_>) -> Result<Option<Function<'a>>> {

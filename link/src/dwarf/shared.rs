@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use tuco_debuginfo::{Field, Record, Shape, Type, TypeKey};
 use tuco_platform::layout::WORD;
 use tuco_platform::layout::descriptor::kind;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::entries::{Entries, Kind, Target};
 use super::records::Records;
@@ -43,29 +44,49 @@ pub(super) struct Shared<'a> {
     descriptors: FxHashMap<TypeKey, u32>,
     /// The names of the types to write even if nothing refers to them.
     roots: Vec<&'a [u8]>,
+    /// Of what it was given when it was made.
+    hash: u64,
 }
 
 impl<'a> Shared<'a> {
-    pub fn new(linked: Linked<'_, 'a>, records: &[Option<Records<'a>>]) -> Self {
-        let tables = || records.iter().flatten().map(|records| &records.package.types);
-        let mut recorded =
-            FxHashMap::with_capacity_and_hasher(tables().map(Vec::len).sum(), Default::default());
-        recorded.extend(tables().flatten().copied());
-        let (mut descriptors, mut roots) =
-            (FxHashMap::default(), ROOTS.map(str::as_bytes).to_vec());
-        for piece in &linked.image[Group::Types].pieces {
+    pub fn new(linked: Linked<'_, 'a>) -> Self {
+        let types = &linked.image[Group::Types].pieces;
+        let mut descriptors = Vec::with_capacity(types.len());
+        let mut roots = ROOTS.map(str::as_bytes).to_vec();
+        for piece in types {
             let symbol = linked.program.symbol(piece.id);
             if let Some(name) = symbol.name().strip_prefix(b"type:").filter(|_| !symbol.is_hashed())
             {
-                descriptors.insert(TypeKey::of(name), piece.offset);
+                descriptors.push((TypeKey::of(name), piece.offset));
                 roots.extend(
                     linked.marks.get(piece.id).contains(Mark::IN_INTERFACE).then_some(name),
                 );
             }
         }
+
+        let mut hasher = Xxh3Default::new();
+        hasher.update(&descriptors.to_bytes());
+        hasher.update(&roots.to_bytes());
         let entries = Entries::open(Kind::DataUnit, "go:shared", &producer(linked, None), b"");
-        let (offsets, described, made) = Default::default();
-        Self { entries, offsets, recorded, described, made, descriptors, roots }
+        hasher.update(&entries.bytes);
+        let (offsets, recorded, described, made) = Default::default();
+        let descriptors = descriptors.into_iter().collect();
+        let hash = hasher.digest();
+        Self { entries, offsets, recorded, described, made, descriptors, roots, hash }
+    }
+
+    /// A hash of all that the unit depends on, if it takes nothing from gc's objects.
+    pub fn key(&self, records: &[Option<Records<'a>>], wanted: &[TypeKey]) -> u64 {
+        let mut bytes = (self.hash, wanted.to_vec()).to_bytes();
+        records.iter().flatten().for_each(|records| records.package_hash.write(&mut bytes));
+        xxh3_64(&bytes)
+    }
+
+    pub fn with_records(mut self, records: &[Option<Records<'a>>]) -> Self {
+        let tables = || records.iter().flatten().map(|records| &records.package.types);
+        self.recorded.reserve(tables().map(Vec::len).sum());
+        self.recorded.extend(tables().flatten().copied());
+        self
     }
 
     /// Adds the types that gc's entries name, if there are any.
@@ -87,24 +108,27 @@ impl<'a> Shared<'a> {
         self.recorded.contains_key(&key) || self.described.contains_key(&key)
     }
 
-    /// Writes all that `units` lead to, and gives the offset of each type.
-    pub fn define_all(mut self, units: &[Entries]) -> Result<(Entries, FxHashMap<TypeKey, u32>)> {
+    /// Writes all that `wanted` leads to, and gives the offset of each. An offset depends only on
+    /// the types before it in the list, so the units ahead of an edit keep their bytes.
+    pub fn define_all(mut self, wanted: &[TypeKey]) -> Result<(Entries, Vec<u32>)> {
         let roots: Vec<_> =
             self.roots.iter().map(TypeKey::of).filter(|&key| self.is_real(key)).collect();
-        for target in roots
-            .into_iter()
-            .map(Target::Type)
-            .chain(units.iter().flat_map(|unit| &unit.references).map(|reference| reference.1))
-        {
-            self.define(target)?;
-        }
+        self.offsets.reserve(wanted.len() + roots.len());
         let mut next = 0;
-        while let Some(&(_, target)) = self.entries.references.get(next) {
-            self.define(target)?;
-            next += 1;
+        for &key in wanted.iter().chain(&roots) {
+            self.define(Target::Type(key))?;
+            while let Some(&(_, target)) = self.entries.references.get(next) {
+                self.define(target)?;
+                next += 1;
+            }
         }
+
         self.entries.close();
-        Ok((self.entries, self.offsets))
+        self.entries.resolve(|target| match target {
+            Target::Type(key) => self.offsets[&key],
+            _ => unreachable!("types refer only to types"),
+        });
+        Ok((self.entries, wanted.iter().map(|key| self.offsets[key]).collect()))
     }
 
     #[inline]

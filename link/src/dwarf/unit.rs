@@ -1,5 +1,8 @@
-//! The unit that describes a stretch of one object's code, and the object's variables and
-//! constants.
+//! The unit that describes a stretch of one object's code and the object's constants, and the unit
+//! of all variables.
+//!
+//! A unit may be [kept](super::part) for the next link, so whatever it depends on must be in its
+//! key there.
 
 use gimli::constants::DW_OP_addr;
 use gimli::leb128::write::Leb128;
@@ -40,7 +43,7 @@ impl Unit {
         object: &'p Object<'a>,
         records: Option<&Records<'a>>,
         code: Code<'_>,
-        with_data: bool,
+        with_constants: bool,
     ) -> Result<(Self, gc::TypeNames<'a>)> {
         let mut wanted_types = Vec::new();
         let package = records.map(|records| &records.package);
@@ -71,25 +74,28 @@ impl Unit {
                 (unit.lines, unit.line_addresses) = lines.finish(size)?;
             }
         }
-        if let Some(records) = records.filter(|_| with_data) {
-            unit.add_data(linked, object, records);
+        if let Some(records) = records.filter(|_| with_constants) {
+            unit.add_constants(object, records);
         }
         unit.entries.close();
         Ok((unit, wanted_types))
     }
 
-    fn add_data(
-        &mut self,
-        Linked { program, image, .. }: Linked<'_, '_>,
-        object: &Object<'_>,
-        records: &Records<'_>,
-    ) {
-        for &(id, ty) in &records.globals {
-            self.entries.entry(Kind::Global).string(program.symbol(id).name()).ty(ty);
+    /// Almost any edit can move the variables, so they are apart from the code.
+    pub fn of_globals(linked: Linked<'_, '_>, records: &[Option<Records<'_>>]) -> Self {
+        let Linked { program, image, .. } = linked;
+        let mut entries = Entries::open(Kind::DataUnit, "go:globals", &producer(linked, None), b"");
+        for &(id, ty) in records.iter().flatten().flat_map(|records| &records.globals) {
+            entries.entry(Kind::Global).string(program.symbol(id).name()).ty(ty);
             let expression_size = 1 + ENCODING.address_size;
             let address = image.address(id).unwrap_or(0);
-            self.entries.byte(expression_size).byte(DW_OP_addr.0).address(address);
+            entries.byte(expression_size).byte(DW_OP_addr.0).address(address);
         }
+        entries.close();
+        Self { entries, ..Self::default() }
+    }
+
+    fn add_constants(&mut self, object: &Object<'_>, records: &Records<'_>) {
         let prefix = format!("{}.", path_to_prefix(object.package));
         for constant in &records.package.constants {
             self.entries

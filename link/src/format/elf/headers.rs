@@ -137,7 +137,7 @@ impl Tail {
             header.flags = elf::SHF_COMPRESSED;
             header.align = TABLE_ALIGN;
         }
-        self.add_section(section.name, header, section.pieces);
+        self.add_section(section.name, header, [section.bytes]);
     }
 
     pub fn add_symbols(&mut self, symbols: SymbolTable) {

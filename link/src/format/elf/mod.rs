@@ -151,7 +151,7 @@ impl Format for Elf {
     }
 
     fn frame(&self, linked: Linked<'_, '_>) -> Result<Vec<Part>> {
-        let Linked { program, marks, image, options } = linked;
+        let Linked { program, marks, image, options, .. } = linked;
         let (dwarf, symbols) = rayon::join(
             || dwarf::build(linked, compression_header),
             || (!options.strip_symbols).then(|| SymbolTable::of_executable(program, image)),

@@ -154,7 +154,7 @@ impl<'s> Numbering<'s> {
 
     /// The linker may put other objects' DWARF before ours, so offsets move as addresses do.
     fn dwarf_records(&self, section: &dwarf::Section) -> Vec<Rela64<LE>> {
-        let bytes = &section.pieces[0];
+        let bytes = &section.bytes;
         let field = |at: u32, size: usize| {
             let mut word = [0; 8];
             word[..size].copy_from_slice(&bytes[at as usize..][..size]);

@@ -1,0 +1,35 @@
+//! How a link meets the rest of a build. Whatever a host does, the output has the same bytes.
+
+use std::path::Path;
+
+use tuco_tool::OutputFile;
+
+/// The defaults use only the files on the command line.
+pub trait Host: Sync {
+    /// The archive at `path` and a hash of it, if the host has those already.
+    fn archive(&self, _path: &Path) -> Option<(&[u8], u128)> {
+        None
+    }
+
+    /// What this linker gave to [`keep_memo`](Self::keep_memo) in some earlier link, undamaged, or
+    /// no bytes. `None` means that the host keeps nothing.
+    fn memo(&self) -> Option<&[u8]> {
+        None
+    }
+
+    /// Keeps results that the next link of a similar program may use.
+    fn keep_memo(&self, _memo: &[u8]) {}
+
+    /// Where to write an executable instead of `-o`. An external linker pays no heed to it.
+    fn destination(&self) -> Option<&Path> {
+        None
+    }
+
+    /// Takes the file that was written for the [`destination`](Self::destination), to commit it.
+    fn deliver(&self, _executable: OutputFile) {}
+}
+
+/// The host of a linker that runs by itself.
+pub(crate) struct Files;
+
+impl Host for Files {}
