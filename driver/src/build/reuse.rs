@@ -46,8 +46,8 @@ impl Builder<'_> {
             return None;
         }
 
-        // Without this entry, the next build would only have to ask again.
-        _ = cache.put(key, &record);
+        // Without these entries, the next build would only have to ask again.
+        _ = cache.put(key, &record).and_then(|()| self.remember_ingredients(id, key));
         Some(record)
     }
 

@@ -134,8 +134,9 @@ fn a_build_says_why_and_how_long() {
         "m/lib: the cache has no earlier build of it\nm: the cache has no earlier build of it",
     );
     assert_eq!(build(""), "");
+    assert_eq!(build("echo 'var New int' >> lib/lib.go"), "m/lib: file lib.go changed\n");
     assert_eq!(
-        build("echo 'var New int' >> lib/lib.go"),
+        build("echo 'func init() { println() }' >> lib/lib.go"),
         "m/lib: file lib.go changed\nm: import m/lib changed\n"
     );
     assert_eq!(build("rm uses.go"), "m: file uses.go was removed; import m/lib was removed\n");
