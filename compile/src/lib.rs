@@ -12,6 +12,7 @@ mod imports;
 mod inspect;
 mod machines;
 mod messages;
+mod optimization_log;
 mod pipeline;
 mod settings;
 mod unchanging;
@@ -117,10 +118,13 @@ pub fn run_hosted(args: &[String], context: &Context, host: &dyn Host) -> ToolRe
                 )))
             })
     };
+    if let Some(threads @ ..=0) = settings.flags.threads {
+        return Err(ToolError::failed(format!("-c must be at least 1, got {threads}")));
+    }
     if rayon::current_thread_index().is_some() {
         return compile();
     }
-    let threads = settings.flags.threads.0.clamp(0, 1024) as usize;
+    let threads = settings.flags.threads.unwrap_or(0).clamp(0, 1024) as usize;
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
     pool.map_err(ToolError::failed)?.install(compile)
 }

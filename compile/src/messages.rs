@@ -48,9 +48,19 @@ impl Messages<'_> {
         Err(ToolError::Reported)
     }
 
-    pub fn print_remarks(&self, remarks: Vec<Diagnostic>) {
-        self.print(Style { excerpts: false, unlimited: true, ..self.style() }, |report| {
-            report.add_late(remarks)
-        });
+    pub fn print_remarks(&self, remarks: Vec<Diagnostic>) -> ToolResult {
+        let mut report = Report::new(self.files, self.names);
+        report.add_late(remarks);
+        let style = Style { excerpts: false, unlimited: true, ..self.style() };
+        let Some(flag) = &self.settings.flags.json else {
+            self.context.stdout.write(report.render(style));
+            return Ok(());
+        };
+
+        let text = report.render(Style { color: false, hide_columns: false, ..style });
+        if self.settings.flags.remarks.is_set() {
+            self.context.stdout.write(&text);
+        }
+        crate::optimization_log::write(flag, &text, self.settings, self.context)
     }
 }

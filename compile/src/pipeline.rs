@@ -247,7 +247,10 @@ impl Compilation<'_> {
             inline: settings.inline,
             runtime_package: settings.is_runtime,
             keeps_closure_names: settings.configuration.release.keeps_closure_names,
-            remark_level: settings.flags.remarks.0.clamp(0, 9) as u8,
+            remark_level: match settings.flags.json {
+                Some(_) => 2,
+                None => settings.flags.remarks.0.clamp(0, 9) as u8,
+            },
             race: settings.flags.race.then_some(settings.configuration.release),
         };
         let middle = Middle::new(program, std::mem::take(&mut package.funcs), options);
@@ -261,7 +264,7 @@ impl Compilation<'_> {
         let print =
             || bodies().map(|(func, body)| format!("{}\n", body.display(&program, func))).collect();
         if self.emitter().ends_at(Stage::Ir, print)? {
-            self.messages.print_remarks(middle.remarks());
+            self.messages.print_remarks(middle.remarks())?;
             return Ok(());
         }
 
@@ -288,7 +291,7 @@ impl Compilation<'_> {
         let output = Codegen::new(self.shared(&catalog, &symbols, &abis, &unchanging), &middle)
             .with_initializers(&added)
             .run(&package, &funcs, &abis, init_task);
-        self.messages.print_remarks(middle.remarks());
+        self.messages.print_remarks(middle.remarks())?;
         let cgo_directives = cgo::header_line(&package.cgo_directives, &funcs, &catalog, &abis);
         self.write(output, &exported, &catalog, &package, &cgo_directives)
     }

@@ -83,8 +83,8 @@ pub(crate) struct Flags {
     #[arg(long)]
     dynlink: bool,
     /// use this many threads (default: one for each core)
-    #[arg(long = "c")]
-    pub threads: Count,
+    #[arg(long = "c", value_name = "n")]
+    pub threads: Option<i64>,
     /// do not optimize
     #[arg(long = "N")]
     pub no_optimization: Count,
@@ -97,6 +97,9 @@ pub(crate) struct Flags {
     /// say what is inlined and what escapes; -m=2 says why
     #[arg(long = "m")]
     pub remarks: Count,
+    /// write what is inlined and what escapes into a folder, as JSON
+    #[arg(long, value_name = "0,dir")]
+    pub json: Option<String>,
     /// print the assembly
     #[arg(long = "S")]
     pub list: Count,

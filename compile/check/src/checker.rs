@@ -119,9 +119,11 @@ impl Findings {
                 .into_iter()
                 .find(|list| !list.is_empty() || self.met_syntax_error)
                 .unwrap_or_default();
-        errors.sort_by(|a, b| {
-            (a.file, a.span.start, &a.message).cmp(&(b.file, b.span.start, &b.message))
-        });
+        // As with gc, what is unused comes after any other fault in the same place.
+        let place = |error: &Diagnostic| {
+            (error.file, error.span.start, error.message.ends_with("not used"))
+        };
+        errors.sort_by(|a, b| (place(a), &a.message).cmp(&(place(b), &b.message)));
         errors.dedup();
         errors
     }
