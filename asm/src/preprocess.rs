@@ -54,7 +54,7 @@ pub struct Setup<'a> {
 impl Setup<'_> {
     /// The file that holds the text of `path`.
     fn actual<'p>(&'p self, path: &'p Path) -> &'p Path {
-        let absolute = clean_path(&self.context.path(path).to_string_lossy());
+        let absolute = clean_path(&tuco_tool::bytes::text(self.context.path(path)));
         let mut above = Path::new(&absolute).ancestors().filter_map(Path::to_str);
         match self.overlay.get(absolute.as_str()) {
             Some(actual) => Path::new(actual),

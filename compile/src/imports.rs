@@ -80,7 +80,7 @@ impl<'a> Imports<'a> {
         let base = flags
             .local_prefix
             .as_deref()
-            .map_or_else(|| self.context.dir().to_string_lossy(), Into::into);
+            .map_or_else(|| tuco_tool::bytes::text(self.context.dir()), Into::into);
         Ok(clean_path(&format!("{base}/{path}")))
     }
 

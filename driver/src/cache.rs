@@ -5,16 +5,18 @@
 //! or damage can only lose an entry. Modification times say when an entry was last used, to within
 //! [`TOUCH_INTERVAL`].
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
+use tuco_tool::bytes::{self, raw};
 use tuco_tool::{MappedFile, OutputFile, ToolError, ToolResult};
 
 use crate::Result;
+use crate::disk;
 use crate::env::Env;
 use crate::files::{join, parent};
 use crate::key::{Hasher, Key};
@@ -50,7 +52,15 @@ pub(crate) struct Record {
 
 impl Cache {
     pub fn open(env: &Env) -> Result<Self> {
-        let dir = env.cache_dir()?;
+        Self::open_at(env.cache_dir()?, env)
+    }
+
+    /// The cache that holds Go's programs and the shadow. It is often the same one.
+    pub fn for_tools(env: &Env) -> Result<Self> {
+        Self::open_at(env.tool_cache_dir()?, env)
+    }
+
+    fn open_at(dir: String, env: &Env) -> Result<Self> {
         let limit = env.get("TUCOCACHELIMIT").map_or(Ok(DEFAULT_LIMIT), parse_size)?;
         let in_use = in_folder(&dir, || open_for_update(&join(&dir, "lock")))
             .and_then(|file| file.lock_shared().map(|()| file));
@@ -61,7 +71,7 @@ impl Cache {
     }
 
     pub fn get(&self, action: Key) -> Option<Record> {
-        let mut file = File::open(self.path(action, "-r")).ok()?;
+        let mut file = disk::open(self.path(action, "-r")).ok()?;
         let mut bytes = Vec::new();
         let metadata = file.metadata().ok()?;
         (&mut file).take(metadata.len()).read_to_end(&mut bytes).ok()?;
@@ -69,7 +79,7 @@ impl Cache {
         let (content, rest) = split_key(body).filter(|_| sum == checksum(action, body))?;
         let (interface, output) = split_key(rest)?;
         if metadata.modified().is_ok_and(|time| is_older(time, TOUCH_INTERVAL)) {
-            let others = [self.file_path(content), self.path(content, "-x")].map(File::open);
+            let others = [self.file_path(content), self.path(content, "-x")].map(disk::open);
             others
                 .into_iter()
                 .flatten()
@@ -124,7 +134,7 @@ impl Cache {
     /// A path beside which an executable can be written for [`take_program`](Self::take_program).
     pub fn draft_path(&self, action: Key) -> Option<String> {
         let path = self.path(action, "-n");
-        fs::create_dir_all(parent(&path)).ok().map(|()| path)
+        disk::create_dir_all(parent(&path)).ok().map(|()| path)
     }
 
     /// Like [`put_program`](Self::put_program), without a copy.
@@ -137,7 +147,7 @@ impl Cache {
 
         let path = self.program_path(content, name);
         draft.redirect(Path::new(&path));
-        let moved = fs::create_dir_all(parent(&path)).and_then(|()| draft.commit());
+        let moved = disk::create_dir_all(parent(&path)).and_then(|()| draft.commit());
         moved.map_err(|error| self.unwritable(error))?;
         self.put(action, &Record { content, ..Record::default() }).map(|()| path)
     }
@@ -146,13 +156,13 @@ impl Cache {
     pub fn tree(&self, key: Key, fill: impl FnOnce(&str) -> ToolResult) -> Result<String> {
         let trees = join(&self.dir, TREES);
         let path = format!("{trees}/{key}");
-        if !Path::new(&path).is_dir() {
-            let draft = in_folder(&trees, || tempfile::tempdir_in(&trees))
+        if !raw(&path).is_dir() {
+            let draft = in_folder(&trees, || tempfile::tempdir_in(raw(&trees)))
                 .map_err(|error| ToolError::file(&trees, error))?;
-            fill(&draft.path().to_string_lossy())?;
+            fill(&bytes::text(draft.path()))?;
             // Another process may have got there first.
-            if let Err(error) = fs::rename(&draft, &path)
-                && !Path::new(&path).is_dir()
+            if let Err(error) = disk::rename(&draft, &path)
+                && !raw(&path).is_dir()
             {
                 return Err(ToolError::file(path, error));
             }
@@ -170,7 +180,7 @@ impl Cache {
 
     /// Part of the key of every test result; [`expire_tests`](Self::expire_tests) changes it.
     pub fn test_epoch(&self) -> Vec<u8> {
-        fs::read(join(&self.dir, "test-epoch")).unwrap_or_default()
+        disk::read(join(&self.dir, "test-epoch")).unwrap_or_default()
     }
 
     pub fn expire_tests(&self) -> ToolResult {
@@ -192,7 +202,7 @@ impl Cache {
 
     fn program_path(&self, content: Key, name: &str) -> String {
         let dir = self.path(content, "-x");
-        self.spared.lock().push(dir.clone().into());
+        self.spared.lock().push(raw(&dir).into());
         join(&dir, name)
     }
 
@@ -227,8 +237,8 @@ impl Cache {
     /// size that is left.
     fn trim(&self) -> io::Result<u64> {
         let mut entries = Vec::new();
-        for shard in fs::read_dir(join(&self.dir, ENTRIES))?.flatten() {
-            for entry in fs::read_dir(shard.path())?.flatten() {
+        for shard in disk::read_dir(join(&self.dir, ENTRIES))?.flatten() {
+            for entry in disk::read_dir(shard.path())?.flatten() {
                 let Ok(metadata) = entry.metadata() else { continue };
                 entries.push((
                     metadata.modified()?,
@@ -249,7 +259,7 @@ impl Cache {
         entries.sort_unstable();
         for (_, size, path) in entries {
             if total > self.limit / 4 * 3
-                && fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).is_ok()
+                && disk::remove_file(&path).or_else(|_| disk::remove_dir_all(&path)).is_ok()
             {
                 total -= size;
             }
@@ -269,11 +279,11 @@ impl Drop for Cache {
 
 /// Runs `create`, making `dir` first only if that turns out to be needed.
 fn in_folder<T>(dir: &str, create: impl Fn() -> io::Result<T>) -> io::Result<T> {
-    create().or_else(|_| fs::create_dir_all(dir).and_then(|()| create()))
+    create().or_else(|_| disk::create_dir_all(dir).and_then(|()| create()))
 }
 
 fn open_for_update(path: &str) -> io::Result<File> {
-    File::options().read(true).write(true).create(true).truncate(false).open(path)
+    File::options().read(true).write(true).create(true).truncate(false).open(raw(path))
 }
 
 fn open_checked(path: &str, content: Key) -> Option<MappedFile> {
@@ -292,10 +302,10 @@ fn is_older(time: SystemTime, age: Duration) -> bool {
     time.elapsed().is_ok_and(|elapsed| elapsed > age)
 }
 
-fn disk_size(path: &Path, metadata: &fs::Metadata) -> u64 {
+fn disk_size(path: &Path, metadata: &disk::Metadata) -> u64 {
     let children = metadata
         .is_dir()
-        .then(|| fs::read_dir(path).ok())
+        .then(|| disk::read_dir(path).ok())
         .flatten()
         .into_iter()
         .flatten()

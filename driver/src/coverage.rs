@@ -73,7 +73,12 @@ impl Coverage {
     /// Marks the covered packages of a graph, and returns the patterns that match none.
     pub fn select(&self, driver: &Driver, graph: &mut Graph, tests: Tests) -> Vec<&str> {
         let mut unmatched: Vec<_> = self.patterns.iter().map(String::as_str).collect();
-        for id in graph.closure(graph.roots.iter().copied().chain(test_imports(graph))) {
+        let has_command =
+            tests == Tests::Without && graph.roots.iter().any(|&root| graph[root].is_command);
+        let writer = graph.standard(FOR_COMMANDS).filter(|_| has_command && !self.is_local());
+        for id in
+            graph.closure(graph.roots.iter().copied().chain(test_imports(graph)).chain(writer))
+        {
             let package = &graph[id];
             let matches = |pattern: &str| pattern::matches(pattern, package, &driver.env);
             unmatched.retain(|pattern| !matches(pattern));
@@ -108,6 +113,7 @@ pub(crate) fn cover(driver: &Driver, graph: &mut Graph, id: PackageId, mode: Mod
     }
     // As with go, the packages that run the race detector are not counted.
     let runs_detector = driver.options.race
+        && package.for_test.is_none()
         && package.location.is_standard
         && driver.configuration.release.is_runtime_package(package.path());
     let mode = if runs_detector { Mode::RegisterOnly } else { mode };

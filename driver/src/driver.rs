@@ -48,14 +48,16 @@ impl Driver {
         for (name, actual) in generated::missing_files(&env, &cache)? {
             files.supply(join(&env.goroot, name), actual);
         }
-        let runtime_dir = runtime::folder(&env, &options, &cache)?;
+        let runtime_dir = runtime::folder(&env, &options)?;
         let tools = env.for_tools();
         let configuration = tools.configuration()?;
         let has_race_shortcuts = options.race
             && race::add_shortcuts(&env, &configuration, &runtime_dir, &mut files, &cache)?;
         let tools_key =
             Hasher::new("tools").text(tools.tool_id()?).text(configuration.header_line()).finish();
-        let pool = ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0));
+        let processors = || env.context.var("GOMAXPROCS")?.parse().ok().map(|n: usize| n.min(1024));
+        let threads = options.threads.or_else(processors);
+        let pool = ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0));
         let pool = pool.stack_size(tuco_compile::STACK_SIZE).build().map_err(ToolError::failed)?;
         Ok(Self {
             configuration,

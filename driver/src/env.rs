@@ -2,16 +2,16 @@
 //! over `go.env`.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use tuco_platform::{Release, Target};
+use tuco_tool::bytes::{self, raw};
 use tuco_tool::clean_path;
 use tuco_tool::goroot::{self, GorootError};
 use tuco_tool::{Context, ToolError, ToolResult};
 
-use crate::{Result, cgo, process, shadow};
+use crate::{Result, cgo, disk, process, shadow};
 
 /// What the `go.env` of Go's own releases says.
 const GO_DEFAULTS: &str =
@@ -24,6 +24,8 @@ pub(crate) struct Env {
     /// The tree that holds the sources; never a shadow.
     pub goroot: String,
     pub version: String,
+    /// See [`beside_broken_tree`](Self::beside_broken_tree).
+    pub broken_tree: Option<String>,
     configured: BTreeMap<String, String>,
     has_c_compiler: OnceLock<bool>,
 }
@@ -40,8 +42,8 @@ impl Env {
 
     pub fn with_tree(context: &Context, root: &Path) -> Result<Self> {
         let version = goroot::version(root).map_err(ToolError::failed)?;
-        let goroot = clean_path(&context.path(root).to_string_lossy());
-        let defaults = fs::read_to_string(format!("{goroot}/go.env")).unwrap_or_default();
+        let goroot = clean_path(&bytes::text(context.path(root)));
+        let defaults = disk::read_to_string(format!("{goroot}/go.env")).unwrap_or_default();
         Ok(Self::configure(context, goroot, version, &defaults))
     }
 
@@ -55,15 +57,34 @@ impl Env {
             context: context.clone(),
             goroot,
             version,
+            broken_tree: None,
             configured: BTreeMap::new(),
             has_c_compiler: OnceLock::new(),
         };
-        let saved = env.user_file().and_then(|file| fs::read_to_string(file).ok());
+        let saved = env.user_file().and_then(|file| disk::read_to_string(file).ok());
         let lines = defaults.lines().chain(saved.iter().flat_map(|text| text.lines()));
         let settings =
             lines.filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once('='));
         env.configured.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
         env
+    }
+
+    /// Without what `env -w` has saved, which no empty variable could override.
+    pub fn without_saved_settings(&self) -> Self {
+        Self { configured: BTreeMap::new(), ..self.clone() }
+    }
+
+    /// For a `GOROOT` that is no Go tree: the settings of another tree, with which `cmd/go` can
+    /// still be built and then told of the first.
+    pub fn beside_broken_tree(context: &Context) -> Option<Self> {
+        let broken = shadow::own_root(context).map(bytes::text);
+        let broken = broken.or(context.var("GOROOT").map(Into::into))?;
+        if !matches!(goroot::version(Path::new(&broken)), Err(GorootError::NotGoTree(_))) {
+            return None;
+        }
+        let other = context.clone().with_var("GOROOT", "").goroot().ok()?;
+        let env = Self::with_tree(&context.clone().with_var("GOROOT", bytes::text(&other)), &other);
+        Some(Self { broken_tree: Some(broken), ..env.ok()? })
     }
 
     pub fn release(&self) -> &'static Release {
@@ -105,12 +126,12 @@ impl Env {
     }
 
     pub fn dir(&self) -> String {
-        self.context.dir().to_string_lossy().into_owned()
+        bytes::text(self.context.dir())
     }
 
     /// A name from the command line as a clean absolute path.
     pub fn absolute(&self, name: &str) -> String {
-        clean_path(&self.context.path(name).to_string_lossy())
+        clean_path(&bytes::text(self.context.path(name)))
     }
 
     /// The file that `env -w` writes.
@@ -127,14 +148,42 @@ impl Env {
         self.context.var(variable).map(str::to_owned).or_else(default)
     }
 
+    /// Where the results of builds are kept.
     pub fn cache_dir(&self) -> Result<String> {
-        let default = || Some(format!("{}/tuco/build", self.user_dir("XDG_CACHE_HOME", ".cache")?));
-        let beside_go = || {
-            self.get("GOCACHE").filter(|dir| dir.starts_with('/')).map(|dir| format!("{dir}/tuco"))
+        let missing = |why| format!("build cache is required, but could not be located: {why}");
+        let dir = match (self.get("TUCOCACHE"), self.get("GOCACHE")) {
+            (Some(dir), _) => Ok(self.absolute(dir)),
+            (None, Some(dir)) if dir.starts_with('/') => Ok(clean_path(&format!("{dir}/tuco"))),
+            (None, Some("off")) => {
+                Err("build cache is disabled by GOCACHE=off, but required".into())
+            }
+            (None, Some(_)) => Err(missing("GOCACHE is not an absolute path")),
+            (None, None) => self
+                .user_dir("XDG_CACHE_HOME", ".cache")
+                .map(|dir| format!("{dir}/tuco/build"))
+                .ok_or_else(|| missing("GOCACHE is not defined and neither is HOME")),
         };
-        let dir =
-            self.get("TUCOCACHE").map(|dir| self.absolute(dir)).or_else(default).or_else(beside_go);
-        dir.ok_or_else(|| ToolError::failed("cannot place the build cache: set TUCOCACHE or HOME"))
+        dir.map_err(ToolError::failed)
+    }
+
+    /// Where Go's programs and the shadow are kept. They stand for an installation, and take too
+    /// long to make for each new `GOCACHE`.
+    pub fn tool_cache_dir(&self) -> Result<String> {
+        if let Some(dir) = self.get("TUCOTOOLCACHE").or(self.get("TUCOCACHE")) {
+            return Ok(self.absolute(dir));
+        }
+        self.own_dir().map_or_else(|| self.cache_dir(), |dir| Ok(format!("{dir}/build")))
+    }
+
+    /// tuco's folder among the user's caches, unless the user has no home or cannot write there.
+    pub fn own_dir(&self) -> Option<String> {
+        let has_home = self.context.var("HOME").is_some_and(|home| raw(home).is_dir());
+        let caches = self.user_dir("XDG_CACHE_HOME", ".cache");
+        let caches = caches.filter(|_| has_home || self.context.var("XDG_CACHE_HOME").is_some())?;
+
+        let dir = format!("{caches}/tuco");
+        let is_writable = || rustix::fs::access(&*raw(&dir), rustix::fs::Access::WRITE_OK).is_ok();
+        (is_writable() || disk::create_dir_all(&dir).is_ok() && is_writable()).then_some(dir)
     }
 
     pub fn gopath(&self) -> Vec<String> {
@@ -145,19 +194,16 @@ impl Env {
     }
 
     pub fn module_cache(&self) -> Option<String> {
-        self.get("GOMODCACHE")
-            .map(clean_path)
-            .or_else(|| Some(format!("{}/pkg/mod", self.gopath().first()?)))
+        let first_is_empty = self.get("GOPATH").is_some_and(|list| list.starts_with(':'));
+        self.get("GOMODCACHE").map(clean_path).or_else(|| {
+            Some(format!("{}/pkg/mod", self.gopath().first().filter(|_| !first_is_empty)?))
+        })
     }
 
     /// Where `textflag.h` and its neighbours are. A source archive has only their originals.
     pub fn include_dir(&self) -> String {
         let installed = format!("{}/pkg/include", self.goroot);
-        if Path::new(&installed).is_dir() {
-            installed
-        } else {
-            format!("{}/src/runtime", self.goroot)
-        }
+        if raw(&installed).is_dir() { installed } else { format!("{}/src/runtime", self.goroot) }
     }
 
     pub fn temp_dir(&self) -> String {
@@ -176,12 +222,25 @@ impl Env {
         })
     }
 
-    /// Refuses settings that ask for a kind of build that tuco cannot make.
+    /// Refuses settings that are wrong, or ask for a kind of build that tuco cannot make.
     pub fn check_target(&self) -> ToolResult {
         self.for_tools().configuration()?;
-        match self.get("GOFIPS140") {
-            None | Some("off") => Ok(()),
-            Some(value) => Err(ToolError::unsupported(format_args!("GOFIPS140={value}"))),
+        let mut roots = self.get("GOPATH").unwrap_or_default().split(':');
+        if let Some(root) = roots.find(|root| !root.is_empty() && !root.starts_with('/')) {
+            return Err(ToolError::failed(format!("GOPATH entry is relative: {root:?}")));
         }
+        match self.uses_fips() {
+            true => Err(ToolError::unsupported("GOFIPS140 with this command")),
+            false => Ok(()),
+        }
+    }
+
+    pub fn uses_fips(&self) -> bool {
+        self.get("GOFIPS140").is_some_and(|value| value != "off")
+    }
+
+    /// Whether `GODEBUG` has this `name=value`.
+    pub fn has_godebug(&self, setting: &str) -> bool {
+        self.context.var("GODEBUG").unwrap_or_default().split(',').any(|other| other == setting)
     }
 }

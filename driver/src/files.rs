@@ -1,13 +1,15 @@
 //! The file system as a build sees it, with `-overlay` applied, and helpers for slash-separated
 //! paths.
 
-use std::fs::{self, File, Metadata};
+use std::fs::Metadata;
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
+use tuco_tool::bytes;
 use tuco_tool::clean_path;
 
+use crate::disk;
 use crate::overlay::Replacements;
 
 /// How far the clock that stamps files may lag: the kernel advances it every 10 ms at worst.
@@ -58,7 +60,7 @@ impl Stamp {
 
 /// Reads a file on disk, whatever the overlay says.
 pub(crate) fn read_stamped(actual: &str) -> io::Result<(Vec<u8>, Stamp)> {
-    let file = File::open(actual)?;
+    let file = disk::open(actual)?;
     let stamp = Stamp::of(&file.metadata()?);
     let mut content = Vec::with_capacity(stamp.size as usize);
     // Asking for exactly the known size saves the read that would find the end.
@@ -111,18 +113,17 @@ impl Files {
     }
 
     pub fn is_file(&self, path: &str) -> bool {
-        fs::metadata(self.actual(path)).is_ok_and(|metadata| metadata.is_file())
+        disk::metadata(self.actual(path)).is_ok_and(|metadata| metadata.is_file())
     }
 
     pub fn is_dir(&self, path: &str) -> bool {
-        fs::metadata(self.actual(path)).is_ok_and(|metadata| metadata.is_dir())
+        disk::metadata(self.actual(path)).is_ok_and(|metadata| metadata.is_dir())
             || self.replaced_under(path).any(|(_, exists)| exists)
     }
 
-    /// The entries of a folder by name. A name that is not UTF-8 is given with U+FFFD, and cannot
-    /// be opened.
+    /// The entries of a folder by name.
     pub fn list(&self, dir: &str) -> io::Result<Vec<(String, Kind)>> {
-        let on_disk = match fs::read_dir(self.actual(dir)) {
+        let on_disk = match disk::read_dir(self.actual(dir)) {
             Ok(entries) => Some(entries),
             Err(error) if is_absent(&error) && self.is_dir(dir) => None,
             Err(error) => return Err(error),
@@ -136,11 +137,7 @@ impl Files {
                 kind if kind.is_symlink() => Kind::Link,
                 _ => Kind::Other,
             };
-            let name = entry
-                .file_name()
-                .into_string()
-                .unwrap_or_else(|name| name.to_string_lossy().into_owned());
-            entries.push((name, kind));
+            entries.push((bytes::text(entry.file_name()), kind));
         }
         for (relative, exists) in self.replaced_under(dir) {
             let (name, kind) = relative
@@ -163,11 +160,11 @@ impl Files {
         }
 
         // Most folders need not be read to their end.
-        let is_go = |entry: fs::DirEntry| {
+        let is_go = |entry: std::fs::DirEntry| {
             entry.file_name().as_encoded_bytes().ends_with(b".go")
                 && entry.file_type().is_ok_and(|kind| !kind.is_dir())
         };
-        fs::read_dir(self.actual(dir)).is_ok_and(|entries| entries.flatten().any(is_go))
+        disk::read_dir(self.actual(dir)).is_ok_and(|entries| entries.flatten().any(is_go))
     }
 
     fn replaced_under<'a>(&'a self, dir: &'a str) -> impl Iterator<Item = (&'a str, bool)> {

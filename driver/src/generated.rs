@@ -2,14 +2,15 @@
 //! archive.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use tuco_platform::Target;
 use tuco_text::quote;
 use tuco_tool::ToolError;
+use tuco_tool::bytes::raw;
 
 use crate::Result;
 use crate::cache::Cache;
+use crate::disk;
 use crate::env::Env;
 use crate::files::join;
 use crate::key::Hasher;
@@ -34,14 +35,12 @@ const FILES: [(&str, Generator); 4] = [
 ];
 
 pub(crate) fn is_source_archive(env: &Env) -> bool {
-    !Path::new(&join(&env.goroot, BUILD_CONFIGURATION)).exists()
+    !raw(&join(&env.goroot, BUILD_CONFIGURATION)).exists()
 }
 
 fn missing(env: &Env) -> impl Iterator<Item = (&'static str, Generator)> {
     let is_archive = is_source_archive(env);
-    FILES
-        .into_iter()
-        .filter(move |(name, _)| is_archive && !Path::new(&join(&env.goroot, name)).exists())
+    FILES.into_iter().filter(move |(name, _)| is_archive && !raw(&join(&env.goroot, name)).exists())
 }
 
 fn text(generate: Generator, env: &Env) -> Result<String> {
@@ -90,11 +89,11 @@ fn build_configuration(env: &Env) -> Result<String> {
 
 fn time_zones(env: &Env) -> Result<String> {
     let path = join(&env.goroot, "lib/time/zoneinfo.zip");
-    let zip = std::fs::read(&path).map_err(|error| ToolError::file(path, error))?;
+    let zip = disk::read(&path).map_err(|error| ToolError::file(path, error))?;
     Ok(format!("package tzdata\n\nconst zipdata = {}\n", quote(&zip)))
 }
 
-fn c_tools(package: &str, prefix: &str) -> String {
+pub(crate) fn c_tools(package: &str, prefix: &str) -> String {
     let function = |name, tool| {
         format!("func {prefix}{name}(goos, goarch string) string {{ return {tool:?} }}\n")
     };

@@ -36,7 +36,7 @@ pub(crate) struct BuildFlags {
     /// print the name of the temporary folder, and keep it
     #[arg(long)]
     work: bool,
-    /// use this many threads, and run this many tests at once (default: one for each core)
+    /// use this many threads, and run this many tests at once (default: GOMAXPROCS, or one for each core)
     #[arg(long = "p", value_name = "n")]
     threads: Option<NonZeroUsize>,
     /// satisfy these build tags, separated by commas
@@ -85,9 +85,12 @@ pub(crate) struct BuildFlags {
     #[arg(long, value_name = "which")]
     runtime: String,
 
+    /// run each tool through this command; cmd/go then drives the build, with Go's runtime
+    #[arg(long, value_name = "command")]
+    pub toolexec: String,
     /// link commands as an exe (default), a pie, a c-archive, a c-shared or a plugin
     #[arg(long, value_name = "mode")]
-    buildmode: String,
+    pub buildmode: String,
     #[arg(long, hide = true)]
     compiler: String,
     #[arg(long, hide = true)]
@@ -100,19 +103,23 @@ pub(crate) struct BuildFlags {
     #[arg(long, hide = true)]
     _gccgoflags: Option<String>,
 
-    #[arg(long, refuse = "running the tools through another program")]
-    _toolexec: Option<String>,
     #[arg(long, refuse = "the memory sanitizer")]
     _msan: bool,
     #[arg(long, refuse = "the address sanitizer")]
     _asan: bool,
     #[arg(long, refuse = "dynamic linking")]
     _linkshared: bool,
+    #[arg(long = "debug-actiongraph", refuse = "a dump of go's actions")]
+    _action_graph: Option<String>,
+    #[arg(long = "debug-trace", refuse = "a trace of go's actions")]
+    _trace: Option<String>,
+    #[arg(long = "debug-runtime-trace", refuse = "a trace of the go command")]
+    _runtime_trace: Option<String>,
 }
 
 /// The flags of go's commands that some of ours lack. `GOFLAGS` may hold them, but no others.
 const FOREIGN_FLAGS: &str = "artifacts bench benchmem benchtime blockprofile blockprofilerate c cache changed compat \
-    compiled count coverprofile cpu cpuprofile d debug-actiongraph debug-runtime-trace debug-trace deps diff \
+    compiled count coverprofile cpu cpuprofile d deps diff \
     dropexclude dropgodebug dropignore dropreplace droprequire dropretract droptool dropuse e exclude exec export f \
     failfast find fix fixtool fmt fullpath fuzz fuzzcache fuzzminimizetime fuzztime go godebug i ignore insecure json \
     list m memprofile memprofilerate modcache module mutexprofile mutexprofilefraction o outputdir parallel print r \
@@ -141,6 +148,8 @@ pub(crate) struct Options {
     pub runtime: Option<String>,
     /// No flag sets this, but a look at the packages: see `runtime`.
     pub packages_need_go_runtime: bool,
+    /// No flag sets this either: loading fails where it would ask `cmd/go` for the build list.
+    pub never_solves: bool,
     pub race: bool,
     pub coverage: Option<Coverage>,
     pub gcflags: ToolFlags,
@@ -159,14 +168,36 @@ pub(crate) struct ToolFlags {
     pub written: String,
 }
 
+impl BuildFlags {
+    /// Hands the command to `cmd/go` where a build must be go's own in its details. The programs of
+    /// `-toolexec` know its command lines and its files, and `GOFIPS140` swaps in parts of the tree.
+    pub fn yield_to_go(&self, command: &str, args: &[String], env: &Env) -> Result<()> {
+        if self.toolexec.is_empty() && !env.uses_fips() {
+            return Ok(());
+        }
+        Err(crate::go_command::take_over(command, args, env))
+    }
+}
+
 impl Options {
     pub fn new(flags: &BuildFlags) -> Result<Self> {
         check_choice("compiler", &flags.compiler, &["gc"])?;
         check_choice("pgo", &flags.pgo, &["auto", "off"])?;
         check_choice("mod", &flags.module_mode, &["readonly", "vendor", "mod"])?;
-        check_choice("buildvcs", &flags.buildvcs, &["auto", "true", "false"])?;
+        let stamp_revision = match flags.buildvcs.as_str() {
+            "" | "auto" => None,
+            "1" | "t" | "T" | "true" | "TRUE" | "True" => Some(true),
+            "0" | "f" | "F" | "false" | "FALSE" | "False" => Some(false),
+            other => {
+                return Err(ToolError::Usage(format!("invalid value {other:?} for -buildvcs")));
+            }
+        };
         if !flags.dir.is_empty() {
             return Err(ToolError::Usage("-C flag must be first flag on command line".into()));
+        }
+
+        if flags.tags.contains(',') && flags.tags.contains(' ') {
+            return Err(ToolError::Usage("-tags space-separated list contains comma".into()));
         }
 
         let lists = [&flags.covermode, &flags.coverpkg];
@@ -198,12 +229,13 @@ impl Options {
             overlay: given(&flags.overlay),
             runtime: given(&flags.runtime),
             packages_need_go_runtime: false,
+            never_solves: false,
             race: flags.race,
             coverage: is_covered.then(|| Coverage::new(mode, patterns, flags.race)).transpose()?,
             gcflags: ToolFlags::new("gcflags", &flags.gcflags)?,
             asmflags: ToolFlags::new("asmflags", &flags.asmflags)?,
             ldflags: ToolFlags::new("ldflags", &flags.ldflags)?,
-            stamp_revision: flags.buildvcs.parse().ok(),
+            stamp_revision,
         })
     }
 }

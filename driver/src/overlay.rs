@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
 
 use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use tuco_tool::ToolError;
+use tuco_tool::bytes::raw;
 
 use crate::Result;
 use crate::env::Env;
@@ -48,7 +48,7 @@ fn resolve(written: Replacements, env: &Env) -> std::result::Result<Replacements
             return Err(OverlayError::EmptyKey);
         }
         let actual = actual.filter(|actual| !actual.is_empty()).map(|actual| env.absolute(&actual));
-        if let Some(dir) = actual.as_ref().filter(|actual| Path::new(actual).is_dir()) {
+        if let Some(dir) = actual.as_ref().filter(|actual| raw(actual).is_dir()) {
             return Err(OverlayError::Directory { name, dir: dir.clone() });
         }
         if replaced.insert(env.absolute(&name), actual).is_some() {

@@ -3,17 +3,21 @@
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::SigId;
-use signal_hook::consts::{SIGINT, SIGQUIT};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use tuco_tool::bytes::{self, raw};
 use tuco_tool::{Context, ToolError};
 
 use crate::Result;
+
+const RELAY_INTERVAL: Duration = Duration::from_millis(20);
 
 /// How Go names the signals that usually end a process.
 const SIGNALS: [(i32, &str); 11] = [
@@ -32,8 +36,15 @@ const SIGNALS: [(i32, &str); 11] = [
 
 /// A command that runs in the folder and environment of `context`.
 pub(crate) fn command(program: &str, context: &Context) -> Command {
-    let mut command = Command::new(program);
+    let found = if program.contains('/') { None } else { find(program, context) };
+    let mut command = Command::new(found.clone().map_or_else(|| bytes::word(program), Into::into));
+    command.arg0(bytes::word(program));
     command.envs(context.vars()).env("PWD", context.dir()).current_dir(context.dir());
+
+    // The system's own search would try relative folders, and run a file that a package brings.
+    if found.is_none() && !program.contains('/') {
+        command.env("PATH", "/proc/none");
+    }
     command
 }
 
@@ -46,7 +57,7 @@ pub(crate) fn find(name: &str, context: &Context) -> Option<PathBuf> {
         return Some(context.path(name)).filter(is_program);
     }
     let dirs = context.var("PATH")?.split(':').filter(|dir| dir.starts_with('/'));
-    dirs.map(|dir| Path::new(dir).join(name)).find(is_program)
+    dirs.map(|dir| raw(dir).join(name)).find(is_program)
 }
 
 /// Replaces this process with `command`, or returns why it cannot.
@@ -70,7 +81,11 @@ pub(crate) fn spawn(command: &mut Command) -> Result<Child> {
 
 /// Runs a command to its end, and passes on what it prints.
 pub(crate) fn finish(mut command: Command, args: &[String], context: &Context) -> Result<()> {
-    command.args(args).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args(args.iter().map(bytes::word))
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let output = spawn(&mut command)?.wait_with_output().map_err(ToolError::failed)?;
     context.stdout.write(&output.stdout);
     context.stderr.write(&output.stderr);
@@ -115,6 +130,26 @@ pub(crate) fn catch_quit() -> Result<()> {
     signal_hook::flag::register(SIGQUIT, Arc::default()).map(drop).map_err(ToolError::failed)
 }
 
+/// Runs a command to its end, and passes on to it the signals that would end this process.
+pub(crate) fn stand_by(command: &mut Command) -> Result<ExitStatus> {
+    let pending = Arc::new(AtomicUsize::new(0));
+    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
+        signal_hook::flag::register_usize(signal, pending.clone(), signal as usize)
+            .map_err(ToolError::failed)?;
+    }
+
+    let mut child = spawn(command)?;
+    let id = Pid::from_child(&child);
+    std::thread::spawn(move || {
+        loop {
+            std::thread::sleep(RELAY_INTERVAL);
+            let signal = Signal::from_named_raw(pending.swap(0, Ordering::Relaxed) as i32);
+            signal.into_iter().for_each(|signal| _ = kill_process(id, signal));
+        }
+    });
+    child.wait().map_err(ToolError::failed)
+}
+
 /// Says how a process ended, in Go's words.
 pub(crate) fn describe(status: ExitStatus) -> String {
     let Some(signal) = status.signal() else {
@@ -125,10 +160,17 @@ pub(crate) fn describe(status: ExitStatus) -> String {
     format!("signal: {name}{}", if status.core_dumped() { " (core dumped)" } else { "" })
 }
 
+/// What messages call this command.
+pub(crate) fn own_name() -> &'static str {
+    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    if program.ends_with("go") { "go" } else { "tuco" }
+}
+
 /// The path of this executable.
 pub(crate) fn own_path() -> Result<String> {
-    let path = std::env::current_exe().map_err(|error| ToolError::file("/proc/self/exe", error))?;
-    let path = path.to_string_lossy();
+    let path =
+        tuco_tool::own_executable().map_err(|error| ToolError::file("this executable", error))?;
+    let path = bytes::text(path);
     // The kernel marks a file that has been replaced since this process started.
     Ok(path.strip_suffix(" (deleted)").unwrap_or(&path).to_owned())
 }

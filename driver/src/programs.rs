@@ -4,40 +4,35 @@ use std::process::Command;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use tuco_tool::{Context, ToolError, ToolResult};
+use tuco_tool::bytes::raw;
+use tuco_tool::{Context, ToolError, ToolResult, bytes, response_file};
 
 use crate::build::{self, Destination};
-use crate::cache::Cache;
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::join;
+use crate::go_command::patches;
 use crate::key::Hasher;
-use crate::options::{Options, as_flag};
-use crate::{Result, load, process, runtime, shadow, toolchain};
+use crate::options::Options;
+use crate::scratch::Scratch;
+use crate::{Result, load, process, runtime, shadow};
+
+/// The kernel takes no single argument of 128 KB.
+const LONG_COMMAND_LINE: usize = 100 << 10;
+/// Names a file like that of `-overlay`, for the files in a program's own folder.
+const OVERLAY: &str = "TUCOTOOLOVERLAY";
 
 /// Whether the Go tree has the source of a program of this name.
 pub(crate) fn exists(name: &str, env: &Env) -> bool {
     let is_name = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
     is_name
         && !matches!(name, "internal" | "vendor")
-        && std::path::Path::new(&format!("{}/src/cmd/{name}", env.goroot)).is_dir()
+        && raw(&format!("{}/src/cmd/{name}", env.goroot)).is_dir()
 }
 
 /// A command that runs `cmd/<name>` in the shadow GOROOT.
 pub(crate) fn command(name: &str, env: &Env) -> Result<Command> {
-    let mut command =
-        process::command(&path(name, env)?, &shadow::context(env, &Cache::open(env)?)?);
-    // The go command refuses a flag in GOFLAGS that it does not know.
-    let is_ours = |word: &str| {
-        as_flag(word)
-            .is_some_and(|(name, _)| matches!(name, "runtime" | "whyrebuilt" | "buildtimes"))
-    };
-    if let Some(flags) = env.get("GOFLAGS").filter(|flags| flags.split(' ').any(is_ours)) {
-        let others: Vec<_> = flags.split(' ').filter(|word| !is_ours(word)).collect();
-        // An empty value would give way to the saved one.
-        command.env("GOFLAGS", others.join(" ") + " ");
-    }
-    Ok(command)
+    Ok(process::command(&path(name, env)?, &shadow::context(env)?))
 }
 
 /// The executable of `cmd/<name>`.
@@ -59,13 +54,15 @@ pub(crate) fn path(name: &str, env: &Env) -> Result<String> {
         ("GOEXPERIMENT", ""),
         (runtime::VARIABLE, runtime::DEFAULT),
     ];
-    let mut host = env.clone();
+    let mut host = env.without_saved_settings();
     host.context = host.context.with_dir(join(&env.goroot, "src/cmd"));
     host.context = settings
         .iter()
         .chain(&modules)
         .fold(host.context, |context, &(name, value)| context.with_var(name, value));
-    find_or_build(name, &mut Driver::new(host, Options::default())?)
+    host.context = host.context.with_var("TUCOCACHE", env.tool_cache_dir()?);
+    let overlay = env.get(OVERLAY).map(|name| env.absolute(name));
+    find_or_build(name, &mut Driver::new(host, Options { overlay, ..Options::default() })?)
 }
 
 /// The programs that the steps of one build run, each looked up once.
@@ -91,30 +88,33 @@ impl<'a> GoTools<'a> {
 
     /// Runs a program to its end, and passes on what it prints.
     pub fn run(&self, name: &'static str, args: &[String], context: &Context) -> ToolResult {
-        process::finish(process::command(&self.path(name)?, context), args, context)
-    }
-}
+        let command = process::command(&self.path(name)?, context);
+        if args.iter().map(String::len).sum::<usize>() < LONG_COMMAND_LINE {
+            return process::finish(command, args, context);
+        }
 
-/// Hands the whole command line to `cmd/go`, whose tools are then tuco's. Returns only if that
-/// fails.
-pub(crate) fn become_go(subcommand: &str, args: &[String], env: &Env) -> ToolError {
-    // These compile packages, and would hand our compiler a `default.pgo`, which tuco's own builds
-    // ignore.
-    let mut env = env.clone();
-    if matches!(subcommand, "vet" | "fix" | "list") {
-        let flags = format!("-pgo=off {}", env.get("GOFLAGS").unwrap_or_default());
-        env.context = env.context.with_var("GOFLAGS", flags);
-        // They read only export data, so any target will do.
-        env.context = env.context.with_var(Context::CHECK_VARIABLE, "1");
+        let folder = Scratch::new(self.env, false)?;
+        let file = join(&folder.path, "arguments");
+        context.write(&file, &bytes::unescape(response_file(args, context).as_bytes()))?;
+        process::finish(command, &[format!("@{file}")], context)
     }
-    command("go", &env)
-        .map_or_else(|error| error, |mut go| process::become_command(go.arg(subcommand).args(args)))
 }
 
 /// The Go tree is taken to be unchanging here, so that running a program needs no look at its
 /// sources.
 fn find_or_build(name: &str, driver: &mut Driver) -> Result<String> {
-    let key = Hasher::new("cmd").key(driver.tools_key).text(&driver.env.goroot).text(name).finish();
+    let mut hasher = Hasher::new("cmd");
+    hasher.key(driver.tools_key).text(load::workspace::real(&driver.env.goroot)).text(name);
+    if name == "go" {
+        patches::hash(&mut hasher);
+    }
+    let own_sources = format!("{}/src/cmd/{name}/", driver.env.goroot);
+    for (path, _) in driver.files.replacements().filter(|(path, _)| path.starts_with(&own_sources))
+    {
+        hasher.text(&path[own_sources.len()..]).text(driver.files.read(path).unwrap_or_default());
+    }
+
+    let key = hasher.finish();
     if let Some(path) = driver.cache.program(key, name) {
         return Ok(path);
     }
@@ -123,7 +123,7 @@ fn find_or_build(name: &str, driver: &mut Driver) -> Result<String> {
         return Ok(path);
     }
     if name == "go" {
-        toolchain::keep_switches_in_tuco(driver)?;
+        patches::apply(driver)?;
     }
     let graph = load::load(driver, &[format!("cmd/{name}")], load::Tests::Without)?;
     let path = build::program(driver, &graph, Destination::Cache(name.into()))?;

@@ -11,6 +11,7 @@ use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use tuco_tool::bytes::raw;
 use tuco_tool::{Context, ToolError};
 
 use crate::cache::Cache;
@@ -52,14 +53,15 @@ pub(crate) fn own_root(context: &Context) -> Option<PathBuf> {
 }
 
 /// The shadow of the Go tree, which is made on first use.
-pub(crate) fn root(env: &Env, cache: &Cache) -> Result<String> {
+pub(crate) fn root(env: &Env) -> Result<String> {
+    let cache = Cache::for_tools(env)?;
     let executable = process::own_path()?;
     let tools = [&OWN_TOOLS[..], &GO_TOOLS].concat().join(" ");
     let mut hasher = Hasher::new("shadow");
     hasher.text(&executable).text(&env.goroot).text(env.include_dir()).text(tools);
     let key = hasher.text(&env.version).flag(generated::is_source_archive(env)).finish();
     let fill = |dir: &str| {
-        link_tree(Path::new(dir), env, &executable).map_err(|error| ToolError::file(dir, error))?;
+        link_tree(&raw(dir), env, &executable).map_err(|error| ToolError::file(dir, error))?;
         generated::complete(dir, env)
     };
     let make = || cache.tree(key, fill);
@@ -68,27 +70,33 @@ pub(crate) fn root(env: &Env, cache: &Cache) -> Result<String> {
     if Path::new(&join(&root, "bin/go")).is_symlink() {
         return Ok(root);
     }
-    fs::remove_dir_all(&root).map_err(|error| ToolError::file(root, error))?;
+    fs::remove_dir_all(raw(&root)).map_err(|error| ToolError::file(root, error))?;
     make()
 }
 
 /// The context for a program that might run the go command.
-pub(crate) fn context(env: &Env, cache: &Cache) -> Result<Context> {
-    let root = root(env, cache)?;
-    let path = [Some(join(&root, "bin").as_str()), env.context.var("PATH")]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(":");
-    let context = env.context.clone().with_var("PATH", path).with_var("GOROOT", root);
+pub(crate) fn context(env: &Env) -> Result<Context> {
+    let root = root(env)?;
     let context = cgo::compiler_settings(env)
-        .fold(context, |context, (name, value)| context.with_var(name, value));
-    // Tests often give their children another HOME.
-    Ok(context.with_var("TUCOCACHE", env.cache_dir()?).with_var("CGO_ENABLED", env.cgo_setting()))
+        .fold(on_path(env, &root)?, |context, (name, value)| context.with_var(name, value));
+    Ok(context.with_var("GOROOT", root).with_var("CGO_ENABLED", env.cgo_setting()))
+}
+
+/// The user's context, in which `go` is that of the shadow at `root`.
+pub(crate) fn on_path(env: &Env, root: &str) -> Result<Context> {
+    let bin = join(root, "bin");
+    let path = env.context.var("PATH").map_or(bin.clone(), |path| format!("{bin}:{path}"));
+    let mut context = env.context.clone().with_var("PATH", path);
+
+    // Tests often give their children another folder or another HOME.
+    if env.get("TUCOCACHE").is_some() {
+        context = context.with_var("TUCOCACHE", env.cache_dir()?);
+    }
+    Ok(context.with_var("TUCOTOOLCACHE", env.tool_cache_dir()?))
 }
 
 fn link_tree(dir: &Path, env: &Env, executable: &str) -> io::Result<()> {
-    for entry in fs::read_dir(&env.goroot)? {
+    for entry in fs::read_dir(raw(&env.goroot))? {
         let entry = entry?;
         if entry.file_name() == "src" && generated::is_source_archive(env) {
             copy_tree(&entry.path(), &dir.join("src"), &[])?;
@@ -97,10 +105,10 @@ fn link_tree(dir: &Path, env: &Env, executable: &str) -> io::Result<()> {
         }
     }
     fs::create_dir(dir.join("bin"))?;
-    symlink(executable, dir.join("bin/go"))?;
+    symlink(raw(executable), dir.join("bin/go"))?;
     link_tools(dir)?;
-    symlink(env.include_dir(), dir.join("pkg/include"))?;
-    symlink(&env.goroot, dir.join(ORIGIN))
+    symlink(raw(&env.include_dir()), dir.join("pkg/include"))?;
+    symlink(raw(&env.goroot), dir.join(ORIGIN))
 }
 
 /// Makes every tool in the tree at `dir` another name for its `bin/go`.
@@ -126,6 +134,11 @@ pub(crate) fn copy_tree(from: &Path, to: &Path, left_out: &[&str]) -> io::Result
         }
     }
     Ok(())
+}
+
+/// The path of a tool in the shadow at `root`.
+pub(crate) fn tool(root: &str, name: &str) -> String {
+    format!("{root}/{}/{name}", tool_dir())
 }
 
 /// Where a Go tree has its tools.

@@ -238,7 +238,8 @@ fn run(line: &[OsString], flag: &str, context: &Context) -> Result<Output> {
     let name = Path::new(&line[0]);
     let is_path = name.components().count() > 1;
     let mut command = Command::new(if is_path { context.path(name) } else { name.into() });
-    command.args(&line[1..]).current_dir(context.dir()).envs(context.vars()).stdin(Stdio::null());
+    command.args(line[1..].iter().map(tuco_tool::bytes::word));
+    command.current_dir(context.dir()).envs(context.vars()).stdin(Stdio::null());
 
     command.output().map_err(|error| {
         let name = name.display();

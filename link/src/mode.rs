@@ -89,7 +89,7 @@ pub(crate) fn is_external(packages: &[&Package<'_>], options: &Options) -> Resul
 
     match (options.link_mode, need) {
         (LinkMode::Internal, Some(reason)) => Err(LinkError::new(format_args!(
-            "internal linking requested but external linking required: {reason}"
+            "internal linking requested but the program requires external linking: {reason}"
         ))),
         (LinkMode::Internal, None) => Ok(false),
         (LinkMode::External, _) | (LinkMode::Auto, Some(_)) => Ok(true),

@@ -8,6 +8,7 @@ use clap::Args;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 use tuco_platform::Target;
+use tuco_tool::bytes::unescape;
 use tuco_tool::importcfg::ImportCfg;
 use tuco_tool::{BuildMode, CommandLine, Context, Count, Refuse, Tool, ToolError, check_choice};
 
@@ -293,8 +294,10 @@ impl Options {
     /// The name that the executable records for a source file that an object names.
     pub fn source_path<'n>(&self, name: &'n [u8]) -> Cow<'n, [u8]> {
         match (name.strip_prefix(b"$GOROOT/"), &self.goroot) {
-            (Some(rest), Some(goroot)) => [goroot.as_bytes(), b"/", rest].concat().into(),
-            _ => name.into(),
+            (Some(rest), Some(goroot)) => {
+                unescape(&[goroot.as_bytes(), b"/", rest].concat()).into_owned().into()
+            }
+            _ => unescape(name),
         }
     }
 }
@@ -358,7 +361,11 @@ fn strings(
     context: &Context,
 ) -> Result<BTreeMap<String, Vec<u8>>, ToolError> {
     let mut strings = BTreeMap::new();
-    strings.extend(context.var("GOROOT").map(|root| ("runtime.defaultGOROOT".into(), root.into())));
+    strings.extend(
+        context
+            .var("GOROOT")
+            .map(|root| ("runtime.defaultGOROOT".into(), unescape(root.as_bytes()).into())),
+    );
     strings.extend(
         config
             .and_then(|config| config.modinfo.clone())
@@ -375,7 +382,7 @@ fn strings(
         };
         let prefix =
             if path == "main" { main_prefix.into() } else { tuco_obj::path_to_prefix(path) };
-        strings.insert(format!("{prefix}.{name}"), value.into());
+        strings.insert(format!("{prefix}.{name}"), unescape(value.as_bytes()).into());
     }
     Ok(strings)
 }

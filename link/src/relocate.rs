@@ -128,7 +128,11 @@ impl<'a> Renderer<'_, 'a> {
                         .map(|fixup| loose.fixups.extend(fixup)),
                     Referent::Sentinel(value) => store(field, value, reading),
                     Referent::Undefined(id) => {
-                        let message = self.program.undefined(symbol, self.program.symbol(id));
+                        let mut message = self.program.undefined(symbol, self.program.symbol(id));
+                        if self.program.mode.product == Product::Object {
+                            message +=
+                                " (an undefined symbol in relocation is not left to the C linker)";
+                        }
                         loose.undefined.push(message);
                         continue;
                     }

@@ -10,6 +10,8 @@ pub struct GoCommand {
     pub gopath_godebug: u32,
     /// Whether `env GOBIN` prints the folder that `install` uses even if the variable is unset.
     pub shows_default_gobin: bool,
+    /// Whether a folder whose `.git` is a file, as in a worktree, counts as a repository.
+    pub stamps_worktrees: bool,
     /// Whether `tool` lists the short name of each tool of `go.mod`.
     pub lists_tool_aliases: bool,
 }
@@ -21,6 +23,7 @@ impl GoCommand {
                       stringintconv,tests",
         gopath_godebug: 16,
         shows_default_gobin: false,
+        stamps_worktrees: false,
         lists_tool_aliases: false,
     };
 
@@ -30,6 +33,7 @@ impl GoCommand {
                       stdversion,stringintconv,tests",
         gopath_godebug: 20,
         shows_default_gobin: true,
+        stamps_worktrees: true,
         lists_tool_aliases: true,
     };
 }

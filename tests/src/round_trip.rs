@@ -16,16 +16,16 @@ pub fn run(toolchain: &Toolchain, packages: &str, selection: &Selection<'_>) -> 
     let lines: Vec<_> = script.split("\n#\n").skip(1).collect();
     let commands = lines.chunks_exact(2).filter_map(|part| {
         let find = |text: &str| part[1].lines().find(|line| line.contains(text));
-        Some((part[0].strip_prefix("# ")?, find("cd ")?, find(" tool compile ")?))
+        Some((part[0].strip_prefix("# ")?, find("cd ")?, find("/compile -o ")?))
     });
     let check = |&(name, cd, compile): &(&str, &str, &str)| {
-        let (tuco, rest) =
-            compile.split_once(" tool compile -o ").ok_or("the output is not named first")?;
+        let (tools, rest) =
+            compile.split_once("/compile -o ").ok_or("the output is not named first")?;
         let (archive, rest) = rest.split_once(' ').ok_or("no sources")?;
         let script = format!(
             "{preamble}\n{cd}
-            {tuco} tool compile -emit=asm -o {archive}.s {rest}
-            {tuco} tool asm -o {archive}.o {archive}.s
+            {tools}/compile -emit=asm -o {archive}.s {rest}
+            {tools}/asm -o {archive}.o {archive}.s
             ar p {archive} _go_.o | cmp - {archive}.o
             rm {archive}.s {archive}.o"
         );

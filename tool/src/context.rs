@@ -1,6 +1,7 @@
 //! Everything that a tool may know about the world outside its arguments.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -11,7 +12,7 @@ use tuco_platform::{Configuration, Release, Target};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::goroot::{self, GorootError};
-use crate::{MappedFile, ToolError, ToolResult};
+use crate::{MappedFile, ToolError, ToolResult, bytes};
 
 /// Where a tool's text goes.
 #[derive(Clone, Debug)]
@@ -30,11 +31,10 @@ impl Sink {
     /// Writes `text` in one piece. A closed pipe is no reason to stop a tool, so errors are
     /// dropped.
     pub fn write(&self, text: impl AsRef<[u8]>) {
+        let raw = || bytes::unescape(text.as_ref());
         match self {
-            Self::Stdout => {
-                _ = io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush())
-            }
-            Self::Stderr => _ = io::stderr().write_all(text.as_ref()),
+            Self::Stdout => _ = io::stdout().write_all(&raw()).and_then(|()| io::stdout().flush()),
+            Self::Stderr => _ = io::stderr().write_all(&raw()),
             Self::Buffer(buffer) => buffer.lock().extend_from_slice(text.as_ref()),
         }
     }
@@ -73,13 +73,12 @@ impl Context {
 
     /// The context of this process.
     pub fn from_process() -> Self {
-        let vars = std::env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let vars = std::env::vars_os().map(|(name, value)| (bytes::text(name), bytes::text(value)));
         let env: BTreeMap<_, _> = vars.collect();
         let physical = std::env::current_dir().unwrap_or_default();
         // As with Go's tools, $PWD is preferred, so recorded names keep the symbolic links that the
         // user went through.
-        let logical = env.get("PWD").map(PathBuf::from);
+        let logical = std::env::var_os("PWD").map(PathBuf::from);
         let logical = logical.filter(|dir| {
             dir.is_absolute() && dir.canonicalize().is_ok_and(|real| real == physical)
         });
@@ -93,7 +92,7 @@ impl Context {
 
     #[must_use]
     pub fn with_dir(self, dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into(), ..self }
+        Self { dir: bytes::raw(&dir.into()).into_owned(), ..self }
     }
 
     /// Sets a variable; an empty value counts as unset.
@@ -119,13 +118,14 @@ impl Context {
         self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    pub fn vars(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    /// The variables, as another program is given them.
+    pub fn vars(&self) -> impl Iterator<Item = (OsString, OsString)> {
+        self.env.iter().map(|(name, value)| (bytes::word(name), bytes::word(value)))
     }
 
     /// Resolves a name from the command line against the working directory.
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.dir.join(name)
+        self.dir.join(bytes::raw(name.as_ref()))
     }
 
     /// Reads a file; an error names it as given.
@@ -140,7 +140,7 @@ impl Context {
     }
 
     pub fn goroot(&self) -> Result<PathBuf, GorootError> {
-        goroot::find_in(|name| self.var(name).map(Into::into))
+        goroot::find_in(|name| self.var(name).map(bytes::word))
     }
 
     /// The Go version that the tools stand in for: that of the Go tree if there is one, as objects
@@ -216,8 +216,10 @@ impl Context {
         if let Some(id) = self.tool_id.get() {
             return Ok(id);
         }
-        let path = Path::new("/proc/self/exe");
-        let executable = MappedFile::open(path).map_err(|error| ToolError::file(path, error))?;
+        // The first is this very file, even if another has since taken its name.
+        let executable = MappedFile::open(Path::new("/proc/self/exe"))
+            .or_else(|_| MappedFile::open(&crate::own_executable()?))
+            .map_err(|error| ToolError::file("this executable", error))?;
         // The system linker's build id is already a hash of the file, and spares reading it.
         let note =
             object::File::parse(&*executable).and_then(|file| file.build_id()).ok().flatten();

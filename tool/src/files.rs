@@ -9,13 +9,15 @@ use std::path::{Path, PathBuf};
 use memmap2::Mmap;
 use tempfile::NamedTempFile;
 
+use crate::bytes::raw;
+
 /// The bytes of a file, read only as they are touched.
 #[derive(Debug)]
 pub struct MappedFile(Mmap);
 
 impl MappedFile {
     pub fn open(path: &Path) -> io::Result<Self> {
-        Self::of(&File::open(path)?)
+        Self::of(&File::open(raw(path))?)
     }
 
     #[allow(unsafe_code)]
@@ -62,6 +64,7 @@ enum Destination {
 impl OutputFile {
     /// `mode` is the permission bits before the umask.
     pub fn create(path: &Path, mode: u32) -> io::Result<Self> {
+        let path = &*raw(path);
         if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
             return File::options()
                 .write(true)
@@ -93,7 +96,7 @@ impl OutputFile {
     /// Changes the file that it is to replace, for one on the same file system.
     pub fn redirect(&mut self, to: &Path) {
         if let Destination::Replace { path, .. } = &mut self.0 {
-            *path = to.into();
+            *path = raw(to).into();
         }
     }
 

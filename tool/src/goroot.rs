@@ -51,6 +51,7 @@ pub fn find_in(env: impl Fn(&str) -> Option<OsString>) -> Result<PathBuf, Goroot
 
 /// The version of the tree at `root`, such as `go1.26.3`, if the tools support it.
 pub fn version(root: &Path) -> Result<String, GorootError> {
+    let root = &*crate::bytes::raw(root);
     let text =
         fs::read_to_string(root.join("VERSION")).ok().filter(|_| root.join("src/runtime").is_dir());
     let text = text.ok_or_else(|| GorootError::NotGoTree(root.into()))?;

@@ -41,7 +41,7 @@ impl ImportCfg {
     }
 
     fn add_line(&mut self, line: &[u8], dir: &Path) -> Result<(), LineError> {
-        let line = str::from_utf8(line).map_err(|_| LineError::NotUtf8)?;
+        let line = &*crate::bytes::escape(line);
         let (verb, rest) =
             line.split_once(' ').map_or((line, ""), |(verb, rest)| (verb, rest.trim_ascii()));
         let pair = |syntax| {
@@ -71,8 +71,6 @@ impl ImportCfg {
 
 #[derive(Debug, thiserror::Error)]
 pub enum LineError {
-    #[error("invalid UTF-8")]
-    NotUtf8,
     #[error("invalid {verb}: syntax is \"{verb} {syntax}\"")]
     NoPair { verb: String, syntax: &'static str },
     #[error("invalid modinfo: bad quoting")]

@@ -20,14 +20,22 @@ pub(crate) fn expand(
             return Err(ToolError::file(name, "response files nested too deeply"));
         }
 
-        let text = String::from_utf8(context.read(name)?)
-            .map_err(|_| ToolError::file(name, "invalid UTF-8"))?;
+        let text = crate::bytes::escape(&context.read(name)?).into_owned();
         let text = text.trim_start_matches('\u{feff}');
         let is_quoted = context.release().go_command.quotes_response_files;
         let held = if is_quoted { quoted_words(text) } else { escaped_lines(text) };
         expand(&held, context, depth + 1, out)?;
     }
     Ok(())
+}
+
+/// The text of a response file that holds `args`, for Go's own tools.
+pub fn response_file(args: &[String], context: &Context) -> String {
+    let line = |arg: &String| match context.release().go_command.quotes_response_files {
+        true => format!("'{}'\n", arg.replace('\'', r#"'"'"'"#)),
+        false => arg.replace('\\', "\\\\").replace('\n', "\\n") + "\n",
+    };
+    args.iter().map(line).collect()
 }
 
 /// One argument on each line, with `\\` and `\n` for escapes.

@@ -19,7 +19,7 @@ impl TrimPath {
     pub fn new(flag: &str, context: &Context) -> Self {
         let rewrites =
             flag.split(';').map(|rewrite| rewrite.rsplit_once("=>").unwrap_or((rewrite, "")));
-        let dir = context.dir().to_string_lossy().into_owned();
+        let dir = crate::bytes::text(context.dir());
         let rewrites =
             rewrites.map(|(old, new)| (if old == "." { dir.as_str() } else { old }, new));
         let goroot = context.var("GOROOT").map(|root| (root.trim_end_matches('/'), "$GOROOT"));

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use tuco_pack::ArchiveWriter;
 use tuco_text::quote;
+use tuco_tool::bytes::{self, raw};
 use tuco_tool::{Context, ToolError, ToolResult};
 
 use super::Builder;
@@ -15,7 +16,7 @@ use super::script::{Cached, Step, args};
 use crate::Result;
 use crate::cache::Record;
 use crate::cgo::{self, Language, Recipe};
-use crate::files::{base_name, join};
+use crate::files::{base_name, below, join};
 use crate::key::{Hasher, Key};
 use crate::load::PackageId;
 
@@ -106,7 +107,7 @@ impl Builder<'_> {
         self.generate_again(id, &dir, &mut steps)?;
         let path = join(&dir, EXPORT_HEADER);
         let header = Path::new(library).with_extension("h");
-        let then = vec![Step::Program(args!["cp", &path, header.to_string_lossy()])];
+        let then = vec![Step::Program(args!["cp", &path, bytes::text(header)])];
         steps.push(Step::IfPresent { path, then, otherwise: Vec::new() });
 
         if self.driver.options.print_commands {
@@ -174,7 +175,7 @@ impl Builder<'_> {
 
         let mut archive = ArchiveWriter::default();
         for path in outputs {
-            match Path::new(path).exists() {
+            match raw(path).exists() {
                 true => archive.add("made", &context.read(path)?),
                 false => archive.add("absent", &[]),
             }
@@ -321,10 +322,25 @@ impl Writer<'_> {
         // Of the maps that fit a name, the last counts.
         let mut hide = |from: &str, to: &str| words.push(format!("-ffile-prefix-map={from}={to}"));
         if driver.options.trimpath {
-            if let Some(module) = &package.location.module {
-                hide(&module.dir, &format!("/_/{}", module.path));
-            }
-            hide(package.dir(), &format!("/_/{}", recorded_dir(driver, package)));
+            // The names are go's, which `__FILE__` shows.
+            let vendor = graph.workspace.top().map(|top| join(&top.dir, "vendor"));
+            let gopath = driver.env.gopath().into_iter().map(|root| (root, "GOPATH".to_owned()));
+            let tree = match &package.location.module {
+                Some(module) if module.version.is_empty() => {
+                    Some((module.dir.clone(), module.path.clone()))
+                }
+                Some(module) => {
+                    Some((module.dir.clone(), format!("{}@{}", module.path, module.version)))
+                }
+                None => None,
+            };
+            let others = gopath.chain([(driver.env.goroot.clone(), "GOROOT".into())]);
+            let mut trees =
+                vendor.map(|dir| (dir, "vendor".into())).into_iter().chain(tree).chain(others);
+            let (dir, name) = trees
+                .find(|(dir, _)| below(package.dir(), dir).is_some())
+                .unwrap_or_else(|| (package.dir().into(), recorded_dir(driver, package)));
+            hide(&dir, &format!("/_/{name}"));
         }
         hide(self.dir, "/tmp/go-build");
         Step::Program([words, args!["-o", object, "-c", source]].concat())

@@ -8,6 +8,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use tuco_compile::{ExportData, Host, Reads, Wanted, Written};
 use tuco_pack::ArchiveWriter;
+use tuco_tool::bytes::raw;
 use tuco_tool::{BuildMode, Context, MappedFile, ToolError, ToolResult};
 
 use super::cover::is_named_by_folder;
@@ -17,6 +18,7 @@ use super::{Builder, flags_for};
 use crate::Result;
 use crate::cache::Record;
 use crate::cgo::{CgoError, Recipe};
+use crate::disk;
 use crate::driver::Driver;
 use crate::files::{Stamp, base_name, join, read_stamped};
 use crate::key::{Hasher, Key};
@@ -221,7 +223,7 @@ impl Builder<'_> {
     }
 
     /// The hash of what importers can see of a package, once that is known.
-    pub(super) fn interface(&self, id: PackageId) -> Option<Key> {
+    pub fn interface(&self, id: PackageId) -> Option<Key> {
         *self.units[id.0].interface.get()?
     }
 
@@ -317,7 +319,7 @@ impl Builder<'_> {
         let is_same = |source: &Source| {
             let path = self.actual(package, source);
             if source.stamp.is_older_than(self.driver.before_reading) {
-                return std::fs::metadata(path).is_ok_and(|now| Stamp::of(&now) == source.stamp);
+                return disk::metadata(path).is_ok_and(|now| Stamp::of(&now) == source.stamp);
             }
             // A second write so soon after the first may have left the stamp as it was.
             read_stamped(&path)
@@ -344,7 +346,7 @@ impl Builder<'_> {
 
     /// A package's folder may exist only in an overlay.
     pub fn tool_dir<'p>(&self, package: &'p Package) -> &'p str {
-        if self.driver.options.overlay.is_none() || Path::new(package.dir()).is_dir() {
+        if self.driver.options.overlay.is_none() || raw(package.dir()).is_dir() {
             package.dir()
         } else {
             "/"
@@ -470,6 +472,7 @@ impl Builder<'_> {
             symbol_path(self.driver, package)
         ];
         args.push(format!("-lang=go1.{}", package.language(self.driver.configuration.release)));
+        args.push(format!("-c={}", self.driver.pool.current_num_threads()));
         args.extend(switches(self.driver, package).map(Into::into));
         args.extend((self.readers[id.0] == Readers::Tuco).then(|| "-vetdata=false".into()));
         args.extend_from_slice(flags_for(&self.driver.options.gcflags, package, env));

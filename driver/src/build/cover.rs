@@ -9,6 +9,7 @@ use super::script::{Step, args};
 use crate::Result;
 use crate::cache::Record;
 use crate::coverage::Mode;
+use crate::disk;
 use crate::files::join;
 use crate::key::{Hasher, Key};
 use crate::load::{COMMAND_LINE, Package, PackageId};
@@ -109,18 +110,19 @@ impl Builder<'_> {
         let path = join(&dir, "covmeta.package");
         let mut steps = vec![Step::MakeDir(dir.clone())];
         steps.extend(self.rewrite(id, mode, &dir, &path).0);
-        if driver.options.print_commands {
+
+        let mut hasher = Hasher::new("statements");
+        let key = hasher.key(self.inputs(id)).text(mode.name()).text(package.dir()).finish();
+        let cached = driver.cache.get(key).filter(|_| !driver.options.rebuild);
+        if driver.options.print_commands && (driver.options.dry_run || cached.is_none()) {
             self.print(self.shell().steps(&steps, &[]));
         }
         if driver.options.dry_run {
             return Ok(Some(Description { dir, path, content: Key::default() }));
         }
 
-        let mut hasher = Hasher::new("statements");
-        let key = hasher.key(self.inputs(id)).text(mode.name()).text(package.dir()).finish();
-        let cached = driver.cache.get(key).filter(|_| !driver.options.rebuild);
         let bytes = if let Some(record) = cached {
-            std::fs::create_dir_all(&dir).map_err(|error| ToolError::file(&dir, error))?;
+            disk::create_dir_all(&dir).map_err(|error| ToolError::file(&dir, error))?;
             driver.tools.write(&path, &record.output)?;
             record.output
         } else {

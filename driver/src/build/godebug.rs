@@ -15,17 +15,19 @@ const TABLE: &str = "src/internal/godebugs/table.go";
 /// `place` is where the setting is written.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum GodebugError {
-    #[error("{place}: missing key=value")]
+    #[error("{place}: invalid //go:debug: missing key=value")]
     NoValue { place: String },
-    #[error("{place}: repeated //go:debug setting: {name}")]
+    #[error("{place}: invalid //go:debug: value contains space or comma")]
+    BadValue { place: String },
+    #[error("{place}: repeated //go:debug for {name}")]
     Repeated { place: String, name: String },
-    #[error("{place}: unknown //go:debug setting {name:?}")]
+    #[error("{place}: invalid //go:debug: unknown //go:debug setting {name:?}")]
     Unknown { place: String, name: String },
-    #[error("{place}: removed GODEBUG {name:?} set to old value {value:?}")]
+    #[error("{place}: invalid //go:debug: removed GODEBUG {name:?} set to old value {value:?}")]
     Removed { place: String, name: String, value: String },
-    #[error("{place}: value for default= must be goVERSION")]
+    #[error("{place}: invalid //go:debug: value for default= must be goVERSION")]
     BadDefault { place: String },
-    #[error("{place}: default={value} too new (tuco is building with {own})")]
+    #[error("{place}: invalid //go:debug: default={value} too new (tuco is building with {own})")]
     DefaultTooNew { place: String, value: String, own: String },
     #[error(transparent)]
     Table(#[from] ToolError),
@@ -79,7 +81,9 @@ pub(crate) fn default(
     let rows = || table.lines().map(str::trim).filter(|line| line.starts_with("{Name:"));
     let mut settings = BTreeMap::new();
     for (name, value, place) in explicit {
-        if name == "default" {
+        if value.contains([',', ' ', '\t']) {
+            return Err(GodebugError::BadValue { place });
+        } else if name == "default" {
             release = value
                 .strip_prefix("go")
                 .and_then(version::minor)
@@ -100,9 +104,7 @@ pub(crate) fn default(
                 });
             }
             settings.insert(name, value);
-        } else if !rows().any(|row| field(row, "Name") == Some(name))
-            || value.contains([',', ' ', '\t'])
-        {
+        } else if !rows().any(|row| field(row, "Name") == Some(name)) {
             return Err(GodebugError::Unknown { place, name: name.into() });
         } else {
             settings.insert(name, value);

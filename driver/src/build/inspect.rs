@@ -3,6 +3,7 @@
 use tuco_compile::Wanted;
 
 use super::Builder;
+use crate::disk;
 use crate::load::{Package, PackageId};
 
 impl Builder<'_> {
@@ -13,7 +14,7 @@ impl Builder<'_> {
             let mut texts = package
                 .go
                 .iter()
-                .filter_map(|source| std::fs::read(self.actual(package, source)).ok());
+                .filter_map(|source| disk::read(self.actual(package, source)).ok());
             texts.any(|text| wanted.is_declared_in(text))
         };
         let has_it = |id: &PackageId| {

@@ -1,12 +1,12 @@
 //! The action that makes an executable: `link` and `buildid`.
 
 use std::fmt::Write as _;
-use std::fs;
 use std::io::Write;
 use std::path::Path;
 
 use tuco_buildid::Seal;
 use tuco_text::quote;
+use tuco_tool::bytes::raw;
 use tuco_tool::{BuildMode, MappedFile, OutputFile, ToolError, ToolResult};
 
 use super::godebug::{self, GodebugError};
@@ -21,7 +21,7 @@ use crate::files::{join, parent};
 use crate::key::{Hasher, Key};
 use crate::load::{Package, PackageId};
 use crate::options::as_flag;
-use crate::{Result, race, runtime};
+use crate::{Result, disk, race, runtime};
 
 /// Where an executable goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -161,13 +161,14 @@ impl Builder<'_> {
     }
 
     fn revision(&self, package: &Package) -> std::result::Result<Option<Revision>, GitError> {
-        let Some(module) = &package.location.module else {
+        let root = Revision::find(self.driver, package)?;
+        let Some((module, root)) = package.location.module.as_ref().zip(root) else {
             return Ok(None);
         };
         self.revisions
             .lock()
             .entry(module.path.clone())
-            .or_insert_with(|| Revision::read(self.driver, module))
+            .or_insert_with(|| Revision::read(self.driver, module, root))
             .clone()
     }
 
@@ -199,7 +200,8 @@ impl Builder<'_> {
         } else {
             "a.out"
         };
-        let linked = format!("{}/exe/{name}", self.work_dir(program.main));
+        let folder = if matches!(program.destination, Destination::Work(_)) { "" } else { "/exe" };
+        let linked = format!("{}{folder}/{name}", self.work_dir(program.main));
         if self.driver.options.print_commands {
             self.print_link(program, key, &linked)?;
         }
@@ -234,8 +236,8 @@ impl Builder<'_> {
     fn direct_path(&self, program: &Program) -> Option<String> {
         match &program.destination {
             Destination::File(path) => {
-                let is_plain = fs::metadata(path).ok().is_none_or(|existing| existing.is_file());
-                let has_folder = fs::metadata(parent(path)).is_ok_and(|folder| folder.is_dir());
+                let is_plain = disk::metadata(path).ok().is_none_or(|existing| existing.is_file());
+                let has_folder = disk::metadata(parent(path)).is_ok_and(|folder| folder.is_dir());
                 (is_plain && has_folder && check_replaceable(path).is_ok()).then(|| path.clone())
             }
             Destination::Cache(_) => self.driver.cache.draft_path(program.key),
@@ -259,7 +261,7 @@ impl Builder<'_> {
         }
         executable.commit().map_err(|error| ToolError::file(path, error))?;
         // If another build has replaced it already, its id will tell.
-        _ = fs::File::open(path).map(|file| self.touch(path, &file, key));
+        _ = disk::open(path).map(|file| self.touch(path, &file, key));
         Ok(path.clone())
     }
 
@@ -271,11 +273,12 @@ impl Builder<'_> {
         seal.map_or(self.trusted(program.key), |seal| Key(seal.content))
     }
 
-    fn up_to_date(&self, program: &Program) -> Option<String> {
+    /// The path of the executable, if it need not be linked again.
+    pub fn up_to_date(&self, program: &Program) -> Option<String> {
         match &program.destination {
             Destination::File(path) => {
-                fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-                let file = fs::File::open(path).ok()?;
+                disk::metadata(path).ok().filter(disk::Metadata::is_file)?;
+                let file = disk::open(path).ok()?;
                 if !self.is_intact(path, &file, program.key) {
                     return None;
                 }
@@ -286,6 +289,8 @@ impl Builder<'_> {
             }
             Destination::Cache(name) => self.driver.cache.program(program.key, name),
             Destination::Work(_) => None,
+            // Programs that read the commands look for the link.
+            Destination::Nowhere if self.driver.options.print_commands => None,
             Destination::Nowhere => {
                 self.driver.cache.get(links_key(program.key)).map(|_| String::new())
             }
@@ -331,11 +336,9 @@ impl Builder<'_> {
             let mut steps = Vec::from_iter(
                 self.has_own_id(program).then(|| Step::Run("buildid", args!["-seal", linked])),
             );
-            steps.extend(
-                (!Path::new(parent(path)).is_dir()).then(|| Step::MakeDir(parent(path).into())),
-            );
+            steps.extend((!raw(parent(path)).is_dir()).then(|| Step::MakeDir(parent(path).into())));
             // A device, such as /dev/null, must not be replaced.
-            let command = if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+            let command = if disk::metadata(path).is_ok_and(|existing| !existing.is_file()) {
                 "cp"
             } else {
                 "mv"
@@ -373,7 +376,7 @@ impl Builder<'_> {
             }
         };
         if !self.driver.options.keep_work {
-            _ = fs::remove_file(linked);
+            _ = disk::remove_file(linked);
         }
         Ok(path)
     }
@@ -398,7 +401,7 @@ fn check_replaceable(path: &str) -> ToolResult {
                 .iter()
                 .any(|magic| file.starts_with(magic))
     };
-    let problem = match fs::metadata(path) {
+    let problem = match disk::metadata(path) {
         Ok(existing) if existing.is_dir() => Some("is a directory"),
         Ok(existing)
             if existing.is_file() && MappedFile::open(Path::new(path)).is_ok_and(is_foreign) =>
@@ -419,7 +422,7 @@ fn check_replaceable(path: &str) -> ToolResult {
 pub(crate) fn install(path: &str, bytes: &[u8], mode: u32) -> ToolResult {
     check_replaceable(path)?;
     let write = || {
-        fs::create_dir_all(parent(path))?;
+        disk::create_dir_all(parent(path))?;
         let output = OutputFile::create(Path::new(path), mode)?;
         output.file().write_all(bytes)?;
         output.commit()

@@ -26,8 +26,8 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
-use tempfile::TempDir;
+use rustc_hash::{FxHashMap, FxHashSet};
+use tuco_tool::bytes;
 use tuco_tool::{Context, ToolError, ToolResult};
 
 use self::compile::{Readers, Unit};
@@ -36,7 +36,8 @@ pub(crate) use self::link::{Destination, Program, ProgramError, install};
 pub(crate) use self::plan::Goal;
 use self::plan::{Job, Order, Plan};
 use self::progress::Progress;
-use self::revision::{GitError, Revision};
+use self::revision::GitError;
+pub(crate) use self::revision::Revision;
 use self::script::{NO_WORK, Shell, Step};
 use self::times::Times;
 use crate::driver::Driver;
@@ -46,7 +47,8 @@ use crate::key::{Hasher, Key};
 use crate::load::{Graph, Package, PackageId, pattern};
 use crate::options::ToolFlags;
 use crate::programs::GoTools;
-use crate::{Result, process};
+use crate::scratch::Scratch;
+use crate::{Result, disk, process, shadow};
 
 pub(crate) struct Builder<'a> {
     pub driver: &'a Driver,
@@ -68,10 +70,13 @@ pub(crate) struct Builder<'a> {
     /// The package that has the function which `GOSSAFUNC` names.
     inspected: Option<PackageId>,
     page_written: OnceLock<()>,
+    /// The folder and the hash of each output that has been shown.
+    reported: Mutex<FxHashSet<(String, Key)>>,
     times: Times,
     interrupts: process::Interrupts,
-    own_path: String,
-    _work: Option<TempDir>,
+    /// Empty unless commands are printed.
+    shadow: String,
+    _work: Option<Scratch>,
 }
 
 /// How a build tells what the tools print, and what fails.
@@ -102,23 +107,15 @@ pub(crate) fn program(driver: &Driver, graph: &Graph, destination: Destination) 
 
 impl<'a> Builder<'a> {
     pub fn new(driver: &'a Driver, graph: &'a Graph) -> Result<Self> {
-        let (options, temp) = (&driver.options, driver.env.temp_dir());
-        let folder = (!options.dry_run).then(|| {
-            tempfile::Builder::new()
-                .prefix("tuco-build")
-                .disable_cleanup(options.keep_work)
-                .tempdir_in(&temp)
-        });
-        let folder = folder
-            .transpose()
-            .map_err(|error| ToolError::failed(format!("creating work dir: {error}")))?;
+        let options = &driver.options;
+        let folder = (!options.dry_run).then(|| Scratch::new(&driver.env, options.keep_work));
+        let folder = folder.transpose()?;
+        let shadow = options.print_commands.then(|| shadow::root(&driver.env));
         let mut builder = Self {
             driver,
             graph,
             progress: Progress::new(&driver.env.context),
-            work: folder
-                .as_ref()
-                .map_or(NO_WORK.into(), |folder| folder.path().to_string_lossy().into_owned()),
+            work: folder.as_ref().map_or(NO_WORK.into(), |folder| folder.path.clone()),
             format: Format::Text,
             go_tools: GoTools::new(&driver.env),
             readers: vec![Readers::Tuco; graph.packages.len()],
@@ -130,8 +127,9 @@ impl<'a> Builder<'a> {
             salt: OnceLock::new(),
             inspected: None,
             page_written: OnceLock::new(),
+            reported: Mutex::default(),
             times: Times::default(),
-            own_path: process::own_path()?,
+            shadow: shadow.transpose()?.unwrap_or_default(),
             _work: folder,
         };
         builder.inspected = builder.find_inspected();
@@ -203,7 +201,9 @@ impl<'a> Builder<'a> {
             if let Err(error) = result {
                 failed.store(true, Ordering::Relaxed);
                 if !matches!(error, ToolError::Reported) {
-                    self.report(id, format!("tuco: {error}\n").as_bytes());
+                    // An error may bring a heading of its own.
+                    let name = if error.to_string().starts_with('#') { "" } else { "tuco: " };
+                    self.report(id, format!("{name}{error}\n").as_bytes());
                 }
                 if can_start && self.format == Format::Events {
                     self.driver.env.context.stdout.write(events::failure(&graph[id].description()));
@@ -273,6 +273,10 @@ impl<'a> Builder<'a> {
 
     /// Shows what the tools printed about a package, with its folder named as briefly as can be.
     pub fn report(&self, id: PackageId, output: &[u8]) {
+        self.report_under(&self.graph[id].description(), id, output);
+    }
+
+    pub fn report_under(&self, heading: &str, id: PackageId, output: &[u8]) {
         if output.is_empty() || self.driver.options.dry_run {
             return;
         }
@@ -281,22 +285,24 @@ impl<'a> Builder<'a> {
             format!("{}/", package.dir()),
             format!("{}/", shorten(package.dir(), &self.driver.env.dir())),
         );
-        let text = String::from_utf8_lossy(output).replace(&self.work, "$WORK");
+        let text = bytes::escape(output).replace(&self.work, "$WORK");
         let text = if package.folder.uses_cgo() { cgo::as_written(&text) } else { text };
         let text = format!(
-            "# {}\n{}",
-            package.description(),
+            "# {heading}\n{}",
             if dir.len() > 2 { text.replace(&dir, &short) } else { text }
         );
         if self.format == Format::Text {
-            self.print(text);
+            // A package is compiled again with its tests, and has the same faults then.
+            if self.reported.lock().insert((dir, Key::of(output))) {
+                self.print(text);
+            }
         } else {
             self.driver.env.context.stdout.write(events::output(&package.description(), &text));
         }
     }
 
     pub fn shell(&self) -> Shell<'_> {
-        Shell { work: &self.work, tuco: &self.own_path }
+        Shell { work: &self.work, shadow: &self.shadow }
     }
 
     pub fn work_dir(&self, id: PackageId) -> String {
@@ -308,14 +314,21 @@ impl<'a> Builder<'a> {
             reported("tuco", result.map_err(|error| ToolError::file(path, error)), context)
         };
         match step {
-            Step::MakeDir(dir) => in_file(dir, std::fs::create_dir_all(dir)),
-            Step::Write { path, text } => in_file(path, std::fs::write(path, text)),
+            Step::MakeDir(dir) => in_file(dir, disk::create_dir_all(dir)),
+            Step::Write { path, text } => in_file(path, disk::write(path, text)),
             Step::Run(name, args) => {
                 let result = match crate::command::own_tool(name) {
                     Some(run) => run(args, context),
                     None => self.go_tools.run(name, args, context),
                 };
-                reported(name, result, context)
+                // The message sends the user to the tool's help, so it says where the tool is.
+                let name = match (&result, shadow::is_tool(name)) {
+                    (Err(ToolError::Usage(_)), true) => {
+                        shadow::tool(&shadow::root(&self.driver.env)?, name)
+                    }
+                    _ => name.to_string(),
+                };
+                reported(&name, result, context)
             }
             Step::Program(words) => {
                 let command = process::command(&words[0], context);
@@ -325,7 +338,7 @@ impl<'a> Builder<'a> {
                 let quiet = context.clone().with_dir(dir).captured();
                 let result =
                     process::finish(process::command(&words[0], &quiet), &words[1..], &quiet);
-                result.or_else(|_| in_file(on_failure, std::fs::write(on_failure, "")))
+                result.or_else(|_| in_file(on_failure, disk::write(on_failure, "")))
             }
             Step::IfPresent { .. } => {
                 step.branch().iter().try_for_each(|step| self.perform(step, context))

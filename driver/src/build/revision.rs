@@ -1,14 +1,15 @@
 //! The state of the Git repository that a program is built from, for its build information.
 
 use std::io;
-use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 
+use tuco_tool::bytes::{self, raw};
+
 use crate::driver::Driver;
 use crate::files::{ancestors, below, join};
-use crate::load::{Module, version};
-use crate::process;
+use crate::load::{Module, Package, version};
+use crate::{disk, process};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Revision {
@@ -21,18 +22,40 @@ pub(crate) struct Revision {
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("error obtaining VCS status: git: {0}\n\tUse -buildvcs=false to disable VCS stamping.")]
+#[error("error obtaining VCS status: {0}\n\tUse -buildvcs=false to disable VCS stamping.")]
 pub(crate) struct GitError(Arc<io::Error>);
 
+/// What marks the repositories of other systems than Git.
+const OTHER_SYSTEMS: [&str; 5] = [".bzr", ".fslckout", ".hg", ".svn", "_FOSSIL_"];
+
 impl Revision {
-    /// `None` if there is nothing to record. As with `go`, the module and the working directory
-    /// must share a repository.
-    pub fn read(driver: &Driver, module: &Module) -> Result<Option<Self>, GitError> {
-        let (wanted, dir) = (driver.options.stamp_revision, driver.env.dir());
-        let root = repository(&module.dir).filter(|&root| {
-            wanted != Some(false) && module.is_main && repository(&dir) == Some(root)
-        });
-        let Some(root) = root else { return Ok(None) };
+    /// `None` if there is nothing to record. As with `go`, the package, its module and the working
+    /// directory must share one repository.
+    pub fn find<'p>(driver: &Driver, package: &'p Package) -> Result<Option<&'p str>, GitError> {
+        let wanted = driver.options.stamp_revision;
+        let module = package.location.module.as_ref().filter(|module| module.is_main);
+        let Some(module) = module.filter(|_| wanted != Some(false)) else { return Ok(None) };
+        let dir = driver.env.dir();
+        let Some(root) = repository(&dir, driver) else { return Ok(None) };
+
+        let has_rival = |dir: &str| OTHER_SYSTEMS.iter().any(|name| raw(&join(dir, name)).exists());
+        let rival = ancestors(package.dir()).find(|dir| has_rival(dir));
+        let is_nested = rival.is_some_and(|dir| dir.len() > root.len());
+        let problem = if is_nested || repository(package.dir(), driver) != Some(root) {
+            "main package and current directory are in different repositories"
+        } else if repository(&module.dir, driver) != Some(root) {
+            "main module and current directory are in different repositories"
+        } else if rival.is_some() && !driver.env.has_godebug("allowmultiplevcs=1") {
+            "multiple VCS detected"
+        } else {
+            return Ok(repository(package.dir(), driver));
+        };
+        wanted.map_or(Ok(None), |_| Err(GitError(io::Error::other(problem).into())))
+    }
+
+    /// The state of the repository at `root`, which holds `module`.
+    pub fn read(driver: &Driver, module: &Module, root: &str) -> Result<Option<Self>, GitError> {
+        let wanted = driver.options.stamp_revision;
         match Self::ask_git(driver, module, root) {
             Err(error) if error.kind() == io::ErrorKind::NotFound && wanted.is_none() => Ok(None),
             Err(error) => Err(GitError(error.into())),
@@ -44,7 +67,7 @@ impl Revision {
         let context = driver.env.context.clone().with_dir(root).with_var("TZ", "UTC0");
         let start = |args: &[&str]| {
             process::command("git", &context)
-                .args(args)
+                .args(args.iter().map(bytes::word))
                 .stdout(Stdio::piped())
                 .stderr(Stdio::piped())
                 .spawn()
@@ -82,6 +105,23 @@ impl Revision {
                 below(&module.dir, root).unwrap_or_default(),
                 tags,
             );
+
+            // A commit from before the module may have a later major version than its path has.
+            let own_tags = names.iter().filter_map(|name| name.strip_prefix("refs/tags/"));
+            let late = own_tags.filter(|tag| {
+                version::is_canonical(tag) && !tag.starts_with("v0.") && !tag.starts_with("v1.")
+            });
+            if let Some(tag) = late.max_by_key(|&tag| version::module_order(tag))
+                && module.dir == root
+                && !revision.version.starts_with(tag)
+                && !start(&["cat-file", "-e", "HEAD:go.mod"])?.wait()?.success()
+            {
+                let dirt = if revision.is_modified { ".dirty" } else { "" };
+                revision.version = format!("{tag}+incompatible{dirt}");
+            }
+            if !raw(&join(root, "go.mod")).is_file() {
+                revision.version.clear();
+            }
         }
         Ok(revision)
     }
@@ -133,8 +173,13 @@ impl Revision {
     }
 }
 
-fn repository(dir: &str) -> Option<&str> {
-    ancestors(dir).find(|dir| Path::new(&join(dir, ".git")).is_dir())
+fn repository<'d>(dir: &'d str, driver: &Driver) -> Option<&'d str> {
+    let takes_links = driver.configuration.release.go_command.stamps_worktrees;
+    let is_link = |path: &str| disk::read(path).is_ok_and(|text| text.starts_with(b"gitdir:"));
+    ancestors(dir).find(|dir| {
+        let marker = join(dir, ".git");
+        raw(&marker).is_dir() || takes_links && is_link(&marker)
+    })
 }
 
 #[cfg(test)]

@@ -2,8 +2,11 @@
 
 use std::fmt::Write;
 
+use tuco_tool::bytes::raw;
+
 use crate::key::Key;
 use crate::load::PackageId;
+use crate::shadow;
 
 /// Stands for the temporary folder in a dry run, which has none. No file name or argument can hold
 /// it.
@@ -48,7 +51,7 @@ impl Step {
     /// The steps that a condition now leads to.
     pub fn branch(&self) -> &[Step] {
         match self {
-            Self::IfPresent { path, then, .. } if std::path::Path::new(path).exists() => then,
+            Self::IfPresent { path, then, .. } if raw(path).exists() => then,
             Self::IfPresent { otherwise, .. } => otherwise,
             _ => std::slice::from_ref(self),
         }
@@ -66,8 +69,8 @@ impl Step {
 pub(crate) struct Shell<'a> {
     /// The folder that is spelled `$WORK`.
     pub work: &'a str,
-    /// The command that is tuco.
-    pub tuco: &'a str,
+    /// The shadow GOROOT, in which each tool has a name of its own.
+    pub shadow: &'a str,
 }
 
 impl Shell<'_> {
@@ -84,12 +87,13 @@ impl Shell<'_> {
                     variables.iter().for_each(|(name, value)| {
                         _ = write!(script, "{name}={} ", self.word(value))
                     });
-                    writeln!(script, "{} tool {tool} {}", self.word(self.tuco), self.words(args))
+                    writeln!(script, "{} {}", self.tool(tool), self.words(args))
                 }
                 Step::Program(words) => writeln!(script, "{}", self.words(words)),
                 Step::Attempt { dir, words, on_failure } => {
                     let [dir, marker] = [dir, on_failure].map(|path| self.word(path));
                     let line = self.words(words);
+                    script += "# test for internal linking\n";
                     writeln!(script, "(cd {dir} && {line}) >/dev/null 2>&1 || : >{marker}")
                 }
                 Step::IfPresent { path, then, otherwise } => {
@@ -110,6 +114,14 @@ impl Shell<'_> {
             };
         }
         script
+    }
+
+    fn tool(&self, name: &str) -> String {
+        if shadow::is_tool(name) {
+            quote(&shadow::tool(self.shadow, name))
+        } else {
+            format!("{} tool {name}", quote(&format!("{}/bin/go", self.shadow)))
+        }
     }
 
     pub fn words(&self, words: &[String]) -> String {
@@ -140,6 +152,8 @@ pub(crate) fn quote(word: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "%+,-./:=@_".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {
         word.into()
+    } else if word.contains(' ') && word.chars().all(|c| c == ' ' || is_plain(c)) {
+        format!("\"{word}\"")
     } else {
         format!("'{}'", word.replace('\'', "'\\''"))
     }
@@ -157,7 +171,7 @@ mod tests {
 
     #[test]
     fn expands_only_the_work_folder() {
-        let shell = Shell { work: "/tmp/w", tuco: "tuco" };
+        let shell = Shell { work: "/tmp/w", shadow: "" };
         assert_eq!(
             shell.words(&["/tmp/w/b001=>", "it's $x", ""].map(String::from)),
             r"$WORK'/b001=>' 'it'\''s $x' ''"

@@ -114,7 +114,10 @@ impl List {
                 None => !takes_value && self.has(flag),
             };
             if is_named(&overrides.refused) || !(is_listed || is_named(&overrides.allowed)) {
-                let flag = spellings.swap_remove(usize::from(value.is_some()));
+                let mut flag = spellings.swap_remove(usize::from(value.is_some()));
+                if takes_value && value.is_none() {
+                    flag += " without argument";
+                }
                 return Err(CgoError::Flag { origin: origin.into(), flag });
             }
         }

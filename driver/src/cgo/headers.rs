@@ -6,6 +6,8 @@
 use std::io::{Seek, Write};
 use std::sync::Arc;
 
+use tuco_tool::bytes::{self, raw};
+
 use super::Shared;
 use crate::cache::Record;
 use crate::driver::Driver;
@@ -87,11 +89,12 @@ impl Search<'_> {
         // Without `-MF`, a user's `-MD` would send the rule to a file.
         let context = self.driver.tools.clone().with_dir(self.dir);
         let mut compiler = process::command(&command[0], &context);
-        compiler.args(&command[1..]).args(["-M", "-MG", "-MT", "target", "-MF", "-"]);
+        compiler.args(command[1..].iter().map(bytes::word));
+        compiler.args(["-M", "-MG", "-MT", "target", "-MF", "-"]);
 
-        let mut stdin = tempfile::tempfile_in(self.driver.env.temp_dir()).ok()?;
+        let mut stdin = tempfile::tempfile_in(raw(&self.driver.env.temp_dir())).ok()?;
         match input {
-            Input::File(name) => compiler.arg(name),
+            Input::File(name) => compiler.arg(bytes::word(name)),
             Input::Preamble(text) => {
                 stdin.write_all(text.as_bytes()).and_then(|()| stdin.rewind()).ok()?;
                 compiler.args(["-xc", "-"])
@@ -99,8 +102,8 @@ impl Search<'_> {
         };
         let output =
             compiler.stdin(stdin).output().ok().filter(|output| output.status.success())?;
-        let rule = str::from_utf8(&output.stdout).ok()?;
-        rule.starts_with("target:").then(|| prerequisites(rule))
+        let rule = bytes::escape(&output.stdout);
+        rule.starts_with("target:").then(|| prerequisites(&rule))
     }
 }
 

@@ -83,7 +83,7 @@ pub(crate) enum CgoError {
     NoLists(String),
     #[error("invalid pkg-config package name: {0}")]
     PackageName(String),
-    #[error("{command}: {cause}")]
+    #[error("# [{command}]\n{cause}")]
     PkgConfig { command: String, cause: String },
     #[error("disallowed {what} in {origin}: {path}")]
     Input { what: &'static str, origin: String, path: String },

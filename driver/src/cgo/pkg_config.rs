@@ -2,6 +2,8 @@
 
 use std::process::Stdio;
 
+use tuco_tool::bytes;
+
 use super::allowed::{List, Overrides};
 use super::{CgoError, Result};
 use crate::env::Env;
@@ -36,7 +38,7 @@ pub(super) fn ask(
         |cause| CgoError::PkgConfig { command: format!("{program} {}", args.join(" ")), cause };
 
     let mut command = process::command(program, &env.context.clone().with_dir(dir));
-    let output = command.args(&args).stdin(Stdio::null()).output();
+    let output = command.args(args.iter().map(bytes::word)).stdin(Stdio::null()).output();
     let output = output.map_err(|error| failed(error.to_string()))?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(output.stderr.trim_ascii());

@@ -3,14 +3,16 @@
 
 use std::collections::BTreeMap;
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tuco_compile::Host;
 use tuco_obj::read::{ObjectFile, TEXT_MAGIC};
+use tuco_tool::bytes::raw;
 use tuco_tool::{Context, Sink, ToolError, ToolResult};
 
 use crate::Result;
 use crate::build::Builder;
+use crate::disk;
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::join;
@@ -77,8 +79,8 @@ pub(super) fn link(args: &[String], context: &Context) -> ToolResult {
         .map(|(path, archive)| format!("packagefile {path}={archive}\n"))
         .collect();
     let config =
-        tempfile::NamedTempFile::new_in(driver.env.temp_dir()).map_err(ToolError::failed)?;
-    std::fs::write(&config, lines).map_err(|error| ToolError::file(&config, error))?;
+        tempfile::NamedTempFile::new_in(raw(&driver.env.temp_dir())).map_err(ToolError::failed)?;
+    disk::write(&config, lines).map_err(|error| ToolError::file(&config, error))?;
     tuco_link::run(
         &[&[format!("-importcfg={}", config.path().display())], args].concat(),
         &driver.tools,
@@ -127,7 +129,7 @@ fn build_standard(mut paths: Vec<String>, context: &Context) -> Result<(Driver, 
     paths.retain(|path| {
         !load::pattern::is_folder(path)
             && !load::pattern::is_wild(path)
-            && Path::new(&join(&source, path)).is_dir()
+            && raw(&join(&source, path)).is_dir()
     });
     // Whatever module the working directory is in has no bearing.
     env.context =

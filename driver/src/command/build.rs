@@ -1,9 +1,8 @@
 //! `tuco build` and `tuco install`.
 
-use std::path::Path;
-
 use clap::Args;
 use rustc_hash::FxHashSet;
+use tuco_tool::bytes::raw;
 use tuco_tool::{Tool, ToolError, ToolResult};
 
 use super::versioned;
@@ -11,9 +10,10 @@ use crate::build::{self, Builder, Destination, Format};
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::{below, join};
+use crate::load::workspace::real;
 use crate::load::{self, Graph, Package, PackageId, Tests};
 use crate::options::{BuildFlags, Options, Syntax};
-use crate::{Result, runtime};
+use crate::{Result, disk, runtime};
 
 const BUILD: Tool = Tool {
     name: "tuco build",
@@ -51,12 +51,18 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
     else {
         return Ok(());
     };
+    flags.build.yield_to_go("build", args, &env)?;
     let driver = Driver::new(env, Options::new(&flags.build)?)?;
     let graph = load::load(&driver, patterns, Tests::Without)?;
+    graph.check()?;
     let env = &driver.env;
     let path = env.absolute(&output);
     let name = |main: &Package| driver.options.build_mode.file_name(main.executable_name());
     check_one_library(&driver, &graph)?;
+    let is_one_command = matches!(graph.roots[..], [root] if graph[root].is_command);
+    if flags.build.buildmode == "exe" && !output.is_empty() && !is_one_command {
+        return Err(ToolError::failed("-buildmode=exe requires exactly one main package"));
+    }
     match (output.as_str(), &graph.roots[..]) {
         ("", [_]) => make(&driver, &graph, patterns, &flags, |main| {
             Ok(Destination::File(env.absolute(&name(main))))
@@ -64,13 +70,8 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
         ("" | "/dev/null", _) => {
             make(&driver, &graph, patterns, &flags, |_| Ok(Destination::Nowhere))
         }
-        _ if output.ends_with('/') || Path::new(&path).is_dir() => {
-            if graph.errors.is_empty()
-                && !graph
-                    .roots
-                    .iter()
-                    .any(|&root| graph[root].is_command || !graph[root].errors.is_empty())
-            {
+        _ if output.ends_with('/') || raw(&path).is_dir() => {
+            if !graph.roots.iter().any(|&root| graph[root].is_command) {
                 return Err(ToolError::failed("no main packages to build"));
             }
             make(&driver, &graph, patterns, &flags, |main| {
@@ -85,8 +86,8 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
             builder.run(&[root], &[])?;
             build::install(&path, &env.context.read(builder.archive(root)?)?, 0o666)
         }
-        (_, []) if graph.errors.is_empty() => Err(ToolError::failed("no packages to build")),
-        (_, [] | [_]) => {
+        (_, []) => Err(ToolError::failed("no packages to build")),
+        (_, [_]) => {
             make(&driver, &graph, patterns, &flags, |_| Ok(Destination::File(path.clone())))
         }
         _ => Err(ToolError::failed(format!(
@@ -99,9 +100,12 @@ pub(super) fn install(args: &[String], env: Env) -> ToolResult {
     let Some((flags, patterns)) = Syntax::<SharedFlags>::new(INSTALL).parse(args, &env)? else {
         return Ok(());
     };
+    flags.build.yield_to_go("install", args, &env)?;
     let options = Options::new(&flags.build)?;
     if patterns.iter().any(|pattern| versioned::has_version(pattern)) {
-        let fetched = versioned::fetch(&env, options, patterns)?;
+        let Some(fetched) = versioned::fetch("install", args, &env, options)? else {
+            return Ok(());
+        };
         return install_packages(&fetched.driver, &fetched.patterns, &flags);
     }
     install_packages(&Driver::new(env, options)?, patterns, &flags)
@@ -109,21 +113,49 @@ pub(super) fn install(args: &[String], env: Env) -> ToolResult {
 
 fn install_packages(driver: &Driver, patterns: &[String], flags: &SharedFlags) -> ToolResult {
     let graph = load::load(driver, patterns, Tests::Without)?;
+    graph.check()?;
     check_one_library(driver, &graph)?;
+    let packages = || graph.roots.iter().map(|&root| &graph[root]);
+    if graph.workspace.uses_gopath {
+        packages().try_for_each(|package| check_place_in_gopath(&driver.env, package))?;
+    }
     make(driver, &graph, patterns, flags, |main| {
-        Ok(Destination::File(match driver.options.build_mode.is_library() {
-            true => library_path(driver, main)?,
-            false => join(&install_dir(&driver.env, main)?, main.executable_name()),
-        }))
-    })
+        install_path(driver, main).map(Destination::File)
+    })?;
+
+    // As with go, an install takes the place of what a build left here.
+    if let Some(main) = packages().find(|main| main.is_command && patterns.is_empty()) {
+        let built = driver.env.absolute(main.executable_name());
+        let is_spare =
+            real(&built) != real(&install_path(driver, main)?) && !driver.options.dry_run;
+        if is_spare && disk::read(&built).is_ok_and(|file| file.starts_with(b"\x7fELF")) {
+            _ = disk::remove_file(built);
+        }
+    }
+    Ok(())
+}
+
+/// Without modules, only a package that has an import path has a place, unless `GOBIN` gives one.
+fn check_place_in_gopath(env: &Env, package: &Package) -> ToolResult {
+    let is_placed = package.is_command && env.get("GOBIN").is_some();
+    let has_path = package.path() != load::COMMAND_LINE && !package.path().starts_with("_/");
+    if is_placed || has_path {
+        return Ok(());
+    }
+    Err(ToolError::failed(format!("no install location for directory {}", package.dir())))
+}
+
+pub(super) fn install_path(driver: &Driver, main: &Package) -> Result<String> {
+    match driver.options.build_mode.is_library() {
+        true => library_path(driver, main),
+        false => Ok(join(&install_dir(&driver.env, main)?, main.executable_name())),
+    }
 }
 
 fn check_one_library(driver: &Driver, graph: &Graph) -> ToolResult {
     let mode = driver.options.build_mode;
-    // A package with errors is reported for those.
-    let may_be_main = |root: PackageId| graph[root].is_command || !graph[root].errors.is_empty();
-    let is_one = matches!(graph.roots[..], [root] if may_be_main(root));
-    if mode.is_library() && !is_one && graph.errors.is_empty() {
+    let is_one = matches!(graph.roots[..], [root] if graph[root].is_command);
+    if mode.is_library() && !is_one {
         let mode = mode.name();
         return Err(ToolError::failed(format!(
             "-buildmode={mode} requires exactly one main package"
@@ -214,7 +246,7 @@ fn make_roots(
     let mut programs = Vec::new();
     for &root in roots {
         let package = &graph[root];
-        if package.go.is_empty() && package.errors.is_empty() && !graph.is_wild {
+        if package.go.is_empty() && !graph.is_wild {
             return Err(ToolError::failed(format!(
                 "{}: no non-test Go files in {}",
                 package.path(),

@@ -3,13 +3,14 @@
 use std::io::ErrorKind;
 
 use clap::Args;
+use tuco_tool::bytes::raw;
 use tuco_tool::{Tool, ToolError, ToolResult};
 
 use crate::build::script::quote;
 use crate::cache::Cache;
 use crate::env::Env;
 use crate::options::{BuildFlags, Syntax, as_flag};
-use crate::programs;
+use crate::{disk, go_command};
 
 const CLEAN: Tool = Tool {
     name: "tuco clean",
@@ -46,19 +47,23 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
         return Ok(());
     };
     if !flags.cache && !flags.testcache {
-        return Err(programs::become_go("clean", args, &env));
+        return Err(go_command::take_over("clean", args, &env));
     }
     if !patterns.is_empty() {
-        return Err(ToolError::failed(
-            "clean -cache and -testcache cannot be used with package arguments",
-        ));
+        let flag = if flags.cache { "cache" } else { "testcache" };
+        return Err(ToolError::failed(format!(
+            "clean -{flag} cannot be used with package arguments"
+        )));
     }
     if flags.modcache || flags.fuzzcache {
         let others =
             args.iter().filter(|arg| !matches!(as_flag(arg), Some(("cache" | "testcache", _))));
         let status =
-            crate::process::spawn(programs::command("go", &env)?.arg("clean").args(others))?.wait();
+            crate::process::spawn(go_command::command(&env)?.arg("clean").args(others))?.wait();
         status.ok().filter(|status| status.success()).ok_or(ToolError::Reported)?;
+    }
+    if !raw(&env.cache_dir()?).exists() {
+        return Ok(());
     }
     let cache = Cache::open(&env)?;
     for dir in cache.contents().iter().filter(|_| flags.cache) {
@@ -66,7 +71,7 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
             env.context.stderr.write(format!("rm -rf {}\n", quote(dir)));
         }
         if !flags.build.dry_run
-            && let Err(error) = std::fs::remove_dir_all(dir)
+            && let Err(error) = disk::remove_dir_all(dir)
             && error.kind() != ErrorKind::NotFound
         {
             return Err(ToolError::file(dir, error));

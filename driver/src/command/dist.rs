@@ -5,6 +5,7 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
+use tuco_tool::bytes::raw;
 use tuco_tool::{Tool, ToolError, ToolResult};
 
 use crate::cache::Cache;
@@ -26,7 +27,7 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     let Some(line) = DIST.parse::<()>(args, &env.context)? else { return Ok(()) };
     let [name] = &line.operands[..] else { return Err(DIST.usage_error("expected one folder")) };
     let dir = env.absolute(name);
-    if fs::read_dir(&dir).is_ok_and(|mut entries| entries.next().is_some()) {
+    if fs::read_dir(raw(&dir)).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(ToolError::file(name, "the folder is not empty"));
     }
     if below(&real(parent(&dir)), &real(&env.goroot)).or(below(&dir, &env.goroot)).is_some() {
@@ -34,25 +35,25 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     }
     let missing = generated::missing_files(&env, &Cache::open(&env)?)?;
     let write = || {
-        fs::create_dir_all(parent(&dir))?;
-        let draft = tempfile::tempdir_in(parent(&dir))?;
+        fs::create_dir_all(raw(parent(&dir)))?;
+        let draft = tempfile::tempdir_in(raw(parent(&dir)))?;
         let tree = draft.path().join("go");
         fill(&tree, &env, &missing)?;
-        fs::rename(tree, &dir)
+        fs::rename(tree, raw(&dir))
     };
     write().map_err(|error| ToolError::file(name, error))
 }
 
 fn fill(tree: &Path, env: &Env, missing: &[(&str, String)]) -> io::Result<()> {
-    let goroot = Path::new(&env.goroot);
+    let goroot = raw(&env.goroot);
     fs::create_dir_all(tree.join("bin"))?;
-    fs::copy("/proc/self/exe", tree.join("bin/go"))?;
+    fs::copy(tuco_tool::own_executable()?, tree.join("bin/go"))?;
     shadow::link_tools(tree)?;
     COPIED
         .iter()
         .filter(|name| goroot.join(name).exists())
         .try_for_each(|name| copy(&goroot.join(name), &tree.join(name)))?;
-    missing.iter().try_for_each(|(name, actual)| copy(Path::new(actual), &tree.join(name)))?;
+    missing.iter().try_for_each(|(name, actual)| copy(&raw(actual), &tree.join(name)))?;
     fs::create_dir(tree.join("pkg/include"))?;
     let include = |name: &str| {
         copy(&goroot.join("src/runtime").join(name), &tree.join("pkg/include").join(name))

@@ -6,11 +6,10 @@ use clap::Args;
 use tuco_platform::{Release, Target};
 use tuco_tool::{CommandLine, Context, Tool, ToolResult};
 
-use crate::cache::Cache;
 use crate::env::Env;
-use crate::files::{Files, join};
-use crate::load::workspace::{find_go_mod, find_go_work};
-use crate::{Result, programs, runtime, shadow};
+use crate::files::{Files, below, join};
+use crate::load::workspace::{find_go_mod, find_go_work, has_stray_go_mod};
+use crate::{Result, go_command, process, runtime, shadow};
 
 const ENV: Tool = Tool {
     name: "tuco env",
@@ -84,34 +83,36 @@ const DEFAULTS: &[(&str, &str)] = &[
     (runtime::VARIABLE, runtime::DEFAULT),
 ];
 
-pub(super) fn run(args: &[String], env: Env) -> ToolResult {
-    let Some(CommandLine { flags, operands, .. }) = ENV.parse::<EnvFlags>(args, &env.context)?
-    else {
-        return Ok(());
+pub(super) fn run(args: &[String], mut env: Env) -> ToolResult {
+    let line = match ENV.parse::<EnvFlags>(args, &env.context) {
+        Ok(None) => return Ok(()),
+        line => line.ok().flatten(),
     };
     let mut settings = settings(&env)?;
-    let names: Vec<_> = operands.iter().map(String::as_str).collect();
+    let is_simple = |CommandLine { flags, operands, .. }: &CommandLine<EnvFlags>| {
+        let are_known = operands.iter().all(|name| settings.contains_key(name.as_str()));
+        are_known && !(operands.is_empty() || flags.write || flags.unset || flags.changed)
+    };
     // The other settings of another target are for `cmd/go` to know.
-    if env.for_tools().configuration().is_err()
-        || flags.write
-        || flags.unset
-        || flags.changed
-        || !names.iter().all(|name| settings.contains_key(name))
-    {
-        return Err(programs::become_go("env", args, &env));
-    }
-    settings.retain(|name, _| names.is_empty() || names.contains(name));
-    env.context.stdout.write(if flags.json {
-        format!("{:#}\n", serde_json::json!(settings))
-    } else if names.is_empty() {
-        settings
-            .iter()
-            .map(|(name, value)| format!("{name}='{}'\n", value.replace('\'', "'\\''")))
-            .collect()
-    } else {
-        names.iter().map(|name| format!("{}\n", settings[name])).collect()
+    let is_usual = env.check_target().is_ok() && !has_stray_go_mod(&env);
+    let Some(CommandLine { flags, operands, .. }) = line.filter(|line| is_usual && is_simple(line))
+    else {
+        let own = settings.iter().filter(|(name, _)| name.starts_with("TUCO"));
+        let own: String = own.map(|(name, value)| format!("{name}={value}\n")).collect();
+        env.context = env.context.with_var("TUCOSETTINGS", own);
+        return Err(go_command::take_over("env", args, &env));
+    };
+
+    settings.retain(|name, _| operands.iter().any(|wanted| wanted == name));
+    env.context.stdout.write(match flags.json {
+        true => json_with_tabs(&settings),
+        false => operands.iter().map(|name| format!("{}\n", settings[name.as_str()])).collect(),
     });
     Ok(())
+}
+
+fn json_with_tabs(settings: &BTreeMap<&str, String>) -> String {
+    format!("{:#}\n", serde_json::json!(settings)).replace("\n  ", "\n\t")
 }
 
 fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
@@ -123,9 +124,13 @@ fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
         settings.extend(env.get(name).or(env.get("GOPRIVATE")).map(|value| (name, value.into())));
     }
     if env.release().go_command.shows_default_gobin && env.get("GOBIN").is_none() {
-        settings.extend(env.gopath().first().map(|root| ("GOBIN", join(root, "bin"))));
+        // Without modules, it is that of the entry which holds the working directory.
+        let roots = env.gopath();
+        let is_off = env.get("GO111MODULE") == Some("off");
+        let holder = roots.iter().find(|root| is_off && below(&env.dir(), root).is_some());
+        settings.extend(holder.or(roots.first()).map(|root| ("GOBIN", join(root, "bin"))));
     }
-    let (files, shadow) = (Files::default(), shadow::root(env, &Cache::open(env)?)?);
+    let (files, shadow) = (Files::default(), shadow::root(env)?);
     let go_mod = match env.get("GO111MODULE") {
         Some("off") => None,
         mode => find_go_mod(env, &files).or((mode != Some("auto")).then(|| "/dev/null".into())),
@@ -140,7 +145,7 @@ fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
         ("GOENV", env.user_file().unwrap_or_default()),
         ("GOMOD", go_mod.unwrap_or_default()),
         ("GOMODCACHE", env.module_cache().unwrap_or_default()),
-        ("GOPATH", env.gopath().join(":")),
+        ("GOPATH", env.get("GOPATH").map_or_else(|| env.gopath().concat(), Into::into)),
         // Inside a shadow, its `bin/go` must be the one that is found.
         ("GOROOT", env.context.var("GOROOT").unwrap_or(&env.goroot).into()),
         ("GOTOOLDIR", join(&shadow, &shadow::tool_dir())),
@@ -149,24 +154,26 @@ fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
             "GOWORK",
             find_go_work(env, &files).or(env.get("GOWORK").map(Into::into)).unwrap_or_default(),
         ),
-        ("TUCOCACHE", env.cache_dir()?),
+        ("TUCOCACHE", env.cache_dir().unwrap_or_else(|_| "off".into())),
+        ("TUCOTOOLCACHE", env.tool_cache_dir()?),
     ]);
     Ok(settings)
 }
 
 pub(super) fn version(args: &[String], context: &Context) -> ToolResult {
     match VERSION.parse::<VersionFlags>(args, context)? {
-        Some(line) if !line.operands.is_empty() => {
-            return Err(programs::become_go("version", args, &Env::new(context)?));
+        Some(line) if !line.operands.is_empty() || !line.given.is_empty() => {
+            return Err(go_command::take_over("version", args, &Env::new(context)?));
         }
-        // Scripts read the third and the last word.
-        Some(_) => context.stdout.write(format!(
-            "go version {} tuco-{} {}/{}\n",
-            Env::new(context).map_or_else(|_| Release::DEFAULT.version.into(), |env| env.version),
-            env!("CARGO_PKG_VERSION"),
-            Target::HOST.os,
-            Target::HOST.arch.name
-        )),
+        // Scripts read the third and the last word, and of go the fourth.
+        Some(_) => {
+            let version = Env::new(context)
+                .map_or_else(|_| Release::DEFAULT.version.into(), |env| env.version);
+            let own = concat!(" tuco-", env!("CARGO_PKG_VERSION"));
+            let own = if process::own_name() == "go" { "" } else { own };
+            let (os, arch) = (Target::HOST.os, Target::HOST.arch.name);
+            context.stdout.write(format!("go version {version}{own} {os}/{arch}\n"));
+        }
         None => {}
     }
     Ok(())

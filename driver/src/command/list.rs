@@ -6,12 +6,13 @@ use std::collections::BTreeSet;
 use clap::Args;
 use tuco_tool::{Tool, ToolError, ToolResult};
 
-use crate::build::Builder;
+use crate::build::{Builder, Destination};
 use crate::driver::Driver;
 use crate::env::Env;
-use crate::load::{self, Graph, Package, PackageId, Source, Tests};
-use crate::options::{BuildFlags, Options, Syntax, split_words};
-use crate::{Result, programs};
+use crate::files::{below, join};
+use crate::load::{self, Graph, Header, PackageId, Source, Tests};
+use crate::options::{BuildFlags, Options, Syntax, as_flag, split_words};
+use crate::{Result, go_command, runtime};
 
 const LIST: Tool = Tool {
     name: "tuco list",
@@ -52,8 +53,21 @@ struct Flags {
     build: BuildFlags,
 }
 
-const GO_ONLY_FLAGS: [&str; 10] =
-    ["json", "e", "test", "find", "compiled", "m", "u", "versions", "retracted", "reuse"];
+const GO_ONLY_FLAGS: [&str; 13] = [
+    "toolexec",
+    "linkshared",
+    "compiler",
+    "json",
+    "e",
+    "test",
+    "find",
+    "compiled",
+    "m",
+    "u",
+    "versions",
+    "retracted",
+    "reuse",
+];
 
 /// A package as a template sees it.
 struct Entry<'a> {
@@ -136,55 +150,112 @@ fn parse_template(mut rest: &str) -> Option<Vec<Piece<'_>>> {
 }
 
 pub(super) fn run(args: &[String], env: Env) -> ToolResult {
-    let is_go_only = |arg: &String| {
-        crate::options::as_flag(arg).is_some_and(|(name, _)| GO_ONLY_FLAGS.contains(&name))
-    };
+    let is_go_only =
+        |arg: &String| as_flag(arg).is_some_and(|(name, _)| GO_ONLY_FLAGS.contains(&name));
     let saved = split_words(env.get("GOFLAGS").unwrap_or_default()).unwrap_or_default();
     if args.iter().chain(&saved).any(is_go_only) || env.check_target().is_err() {
-        return Err(programs::become_go("list", args, &env));
+        return Err(go_command::take_over("list", args, &env));
     }
-    let Some((flags, patterns)) = Syntax::<Flags>::new(LIST).parse(args, &env)? else {
-        return Ok(());
+    let (flags, patterns) = match Syntax::<Flags>::new(LIST).parse(args, &env) {
+        Ok(Some(line)) => line,
+        Ok(None) => return Ok(()),
+        Err(error) if error.is_refusal() => return Err(error),
+        Err(_) => return Err(go_command::take_over("list", args, &env)),
     };
     let format = if flags.format.is_empty() { "{{.ImportPath}}" } else { &flags.format };
     let Some(template) = parse_template(format) else {
-        return Err(programs::become_go("list", args, &env));
+        return Err(go_command::take_over("list", args, &env));
     };
-    let driver = Driver::new(env, Options::new(&flags.build)?)?;
-    let graph = load::load(&driver, patterns, Tests::Without)?;
+    // Whatever is amiss, go has its own way of listing the rest.
+    let Some((driver, graph)) = load_plain(&env, &flags, patterns)? else {
+        return Err(go_command::take_over("list", args, &env));
+    };
     let listed = if flags.deps { with_dependencies(&graph) } else { graph.roots.clone() };
-    let mut builder = Builder::new(&driver, &graph)?;
-    builder.describe_for_go_tools(listed.iter().copied());
-    let nameless: Vec<_> =
-        listed.iter().flat_map(|&id| without_package_clause(&graph[id])).collect();
-    let errors: Vec<_> = graph
-        .errors
-        .iter()
-        .chain(&nameless)
-        .map(String::as_str)
-        .chain(graph.errors_in(&listed))
-        .collect();
-    if !errors.is_empty() {
-        driver.warn(errors.join("\n") + "\n");
-        return Err(ToolError::Reported);
-    }
     let exports = flags.export && !driver.options.dry_run;
-    if exports {
+    let mut builder = exports.then(|| Builder::new(&driver, &graph)).transpose()?;
+    if let Some(builder) = &mut builder {
+        builder.describe_for_go_tools(listed.iter().copied());
         builder.run(&listed, &[])?;
     }
     let line = |&id: &PackageId| {
-        let export =
-            if exports && graph[id].has_code() { builder.archive(id)? } else { String::new() };
+        let builder = builder.as_ref().filter(|_| graph[id].has_code());
+        let export = builder.map(|builder| builder.archive(id)).transpose()?.unwrap_or_default();
         Ok(render(&template, &Entry { graph: &graph, id, export }))
     };
     driver.env.context.stdout.write(listed.iter().map(line).collect::<Result<String>>()?);
     Ok(())
 }
 
-/// A build leaves these errors to the compiler, which words them better.
-fn without_package_clause(package: &Package) -> impl Iterator<Item = String> {
-    let nameless = package.go.iter().filter(|source| source.header.package.is_empty());
-    nameless.map(|source| format!("{}/{}: expected a package clause", package.dir(), source.name))
+/// `None` unless every package is in order, and go would have nothing to add.
+fn load_plain(env: &Env, flags: &Flags, patterns: &[String]) -> Result<Option<(Driver, Graph)>> {
+    let Ok(options) = Options::new(&flags.build) else { return Ok(None) };
+    let options = Options { never_solves: !flags.export, ..options };
+
+    // Our runtime has imports of its own, which only those who ask for it or for archives expect.
+    let shows_runtime = flags.deps && !flags.export && runtime::requested(env, &options).is_none();
+    let is_unusual = shows_runtime
+        || options.print_commands
+        || options.stamp_revision == Some(true)
+        || patterns.iter().any(|pattern| pattern == "all")
+        || matches!(env.get("GO111MODULE"), Some("off" | "auto"))
+        || below(&env.dir(), &env.goroot).is_some();
+    if is_unusual {
+        return Ok(None);
+    }
+
+    let loaded = Driver::new(env.clone(), options)
+        .and_then(|driver| Ok((load::load(&driver, patterns, Tests::Without)?, driver)));
+    let (graph, driver) = match loaded {
+        Err(ToolError::Failed(_)) => return Ok(None),
+        other => other?,
+    };
+    let mut own =
+        graph.roots.iter().map(|&root| &graph[root]).filter(|root| !root.location.is_standard);
+    let mut sources = graph.packages.iter().flat_map(|package| &package.go);
+    let is_plain = graph.check().is_ok()
+        && !sources.any(|source| source.header.is_malformed)
+        && !own.any(|root| has_malformed_test(&driver, root.dir()));
+    Ok(is_plain.then_some((driver, graph)))
+}
+
+fn has_malformed_test(driver: &Driver, dir: &str) -> bool {
+    let entries = driver.files.list(dir).unwrap_or_default();
+    let tests = entries.iter().filter(|(name, _)| name.ends_with("_test.go"));
+    let mut texts = tests.filter_map(|(name, _)| driver.files.read(&join(dir, name)).ok());
+    texts.any(|text| Header::read(&text).is_malformed)
+}
+
+/// Tells `cmd/go`, which was given these arguments for `list`, which packages an install would
+/// build, and why.
+pub(super) fn stale(args: &[String], env: Env) -> ToolResult {
+    let mut args = args.to_vec();
+    args.retain(|arg| !matches!(as_flag(arg), Some(("json", _))));
+    let Some((flags, patterns)) = Syntax::<Flags>::new(LIST).parse(&args, &env)? else {
+        return Ok(());
+    };
+    let options = Options { dry_run: true, print_commands: false, ..Options::new(&flags.build)? };
+    let (driver, graph) = runtime::load(Driver::new(env, options)?, patterns, Tests::Without)?;
+
+    let builder = Builder::new(&driver, &graph)?;
+    let all: Vec<_> = (0..graph.packages.len()).map(PackageId).collect();
+    // Errors are for `cmd/go` to report.
+    _ = builder.run(&all, &[]);
+
+    let is_installed = |id: PackageId| {
+        let path = super::build::install_path(&driver, &graph[id]).ok();
+        let program = path.and_then(|path| builder.program(id, Destination::File(path)).ok());
+        program.is_some_and(|program| builder.up_to_date(&program).is_some())
+    };
+    for id in all.into_iter().filter(|&id| graph[id].has_code()) {
+        let reason = match (graph[id].is_command, builder.interface(id)) {
+            (true, _) if is_installed(id) => continue,
+            (true, Some(_)) => "not installed but available in build cache",
+            (false, Some(_)) => continue,
+            (_, None) => "not in build cache",
+        };
+        driver.env.context.stdout.write(format!("{}\t{reason}\n", graph[id].path()));
+    }
+    Ok(())
 }
 
 fn with_dependencies(graph: &Graph) -> Vec<PackageId> {

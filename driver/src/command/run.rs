@@ -1,6 +1,7 @@
 //! `tuco run`.
 
 use clap::Args;
+use tuco_tool::bytes;
 use tuco_tool::{Tool, ToolError, ToolResult};
 
 use super::versioned;
@@ -10,7 +11,7 @@ use crate::driver::Driver;
 use crate::env::Env;
 use crate::load::{Package, Tests};
 use crate::options::{BuildFlags, Options, Syntax, split_words};
-use crate::{Result, process, runtime};
+use crate::{Result, process, runtime, shadow};
 
 const RUN: Tool = Tool {
     name: "tuco run",
@@ -31,6 +32,7 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     let Some((flags, operands)) = Syntax::<Flags>::new(RUN).parse(args, &env)? else {
         return Ok(());
     };
+    flags.build.yield_to_go("run", args, &env)?;
     let files = operands.iter().take_while(|operand| operand.ends_with(".go")).count();
     let (patterns, arguments) = operands
         .split_at_checked(files.max(1))
@@ -42,25 +44,27 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
         .ok_or_else(|| RUN.usage_error("-exec: unterminated quoted string"))?;
     let options = Options::new(&flags.build)?;
     line.push(if versioned::has_version(&patterns[0]) {
-        let fetched = versioned::fetch(&env, options.clone(), patterns)?;
+        let fetched = versioned::fetch("run", args, &env, options.clone())?;
+        let fetched = fetched.ok_or_else(|| ToolError::failed("no main package to run"))?;
         executable(fetched.driver, &fetched.patterns)?
     } else {
         executable(Driver::new(env.clone(), options.clone())?, patterns)?
     });
     line.extend_from_slice(arguments);
     if options.print_commands {
-        env.context.stderr.write(Shell { work: NO_WORK, tuco: "" }.words(&line) + "\n");
+        env.context.stderr.write(Shell { work: NO_WORK, shadow: "" }.words(&line) + "\n");
     }
     if options.dry_run {
         return Ok(());
     }
     process::catch_quit()?;
-    let context = crate::shadow::context(&env, &crate::cache::Cache::open(&env)?)?;
     // The program keeps the user's settings, but a `go` that it runs is tuco.
-    let context = env.context.clone().with_var("PATH", context.var("PATH").unwrap_or_default());
-    let status = process::spawn(process::command(&line[0], &context).args(&line[1..]))?
-        .wait()
-        .map_err(ToolError::failed)?;
+    let context = shadow::on_path(&env, &shadow::root(&env)?)?;
+    let status = process::spawn(
+        process::command(&line[0], &context).args(line[1..].iter().map(bytes::word)),
+    )?
+    .wait()
+    .map_err(ToolError::failed)?;
     if status.success() {
         return Ok(());
     }
@@ -68,16 +72,15 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     Err(ToolError::Reported)
 }
 
-/// A package that cannot be loaded, or has no sound package clause, is left to the build, which
-/// says what is wrong.
+/// A package that has no sound package clause is left to the compiler, which says what is wrong.
 fn may_be_command(package: &Package) -> bool {
     (package.is_command || package.folder.name.is_empty()) && package.has_code()
-        || !package.errors.is_empty()
 }
 
 /// Builds the one command that `patterns` name into the cache.
 pub(super) fn executable(driver: Driver, patterns: &[String]) -> Result<String> {
     let (driver, graph) = runtime::load(driver, patterns, Tests::Without)?;
+    graph.check()?;
     let name = match graph.roots[..] {
         [] => "",
         [root] if may_be_command(&graph[root]) => graph[root].executable_name(),

@@ -1,6 +1,7 @@
 //! `tuco tool` and `tuco toolexec`.
 
 use clap::Args;
+use tuco_tool::bytes;
 use tuco_tool::{Context, Tool, ToolError, ToolResult};
 
 use super::bare;
@@ -101,9 +102,14 @@ pub(super) fn run(args: &[String], context: &Context) -> ToolResult {
 
     let mut command = command(name, &env, options)?;
     if !flags.dry_run {
-        return Err(process::become_command(command.args(args)));
+        let status = process::stand_by(command.args(args.iter().map(bytes::word)))?;
+        if status.code().is_none() {
+            let (own, ending) = (process::own_name(), process::describe(status));
+            context.stderr.write(format!("{own} tool {name}: {ending}\n"));
+        }
+        std::process::exit(status.code().unwrap_or(1));
     }
-    let words = [quote(&command.get_program().to_string_lossy())]
+    let words = [quote(&bytes::text(command.get_program()))]
         .into_iter()
         .chain(args.iter().map(|arg| quote(arg)));
     context.stdout.write(words.collect::<Vec<_>>().join(" ") + "\n");
@@ -118,7 +124,7 @@ pub(crate) fn run_tool(name: &str, args: &[String], context: &Context) -> ToolRe
         (_, Some(run)) => run(args, context),
         (_, None) => {
             return Err(process::become_command(
-                programs::command(name, &Env::new(context)?)?.args(args),
+                programs::command(name, &Env::new(context)?)?.args(args.iter().map(bytes::word)),
             ));
         }
     };
@@ -138,11 +144,8 @@ fn as_tool(name: &str, error: &ToolError, context: &Context) -> ToolError {
 
 fn command(name: &str, env: &Env, options: Options) -> Result<std::process::Command> {
     if own_tool(name).is_some() {
-        let root = shadow::root(env, &crate::cache::Cache::open(env)?)?;
-        return Ok(process::command(
-            &format!("{root}/{}/{name}", shadow::tool_dir()),
-            &env.context,
-        ));
+        let root = shadow::root(env)?;
+        return Ok(process::command(&shadow::tool(&root, name), &env.context));
     }
     if programs::exists(name, env) {
         return programs::command(name, env);
@@ -152,7 +155,7 @@ fn command(name: &str, env: &Env, options: Options) -> Result<std::process::Comm
     match &declared_tools(&driver)?.into_iter().filter(is_named).collect::<Vec<_>>()[..] {
         [] => Err(ToolError::Usage(format!("no such tool {name:?}"))),
         one @ [_] => {
-            let context = shadow::context(env, &driver.cache)?;
+            let context = shadow::on_path(env, &shadow::root(env)?)?;
             Ok(process::command(&super::run::executable(driver, one)?, &context))
         }
         many => Err(ToolError::failed(format!(
@@ -185,6 +188,8 @@ pub(super) fn toolexec(args: &[String], context: &Context) -> ToolResult {
         Some(run) if only.is_empty() || only.contains(&name) => {
             run(args, context).map_err(|error| as_tool(name, &error, context))
         }
-        _ => Err(process::become_command(process::command(path, context).args(args))),
+        _ => Err(process::become_command(
+            process::command(path, context).args(args.iter().map(bytes::word)),
+        )),
     }
 }

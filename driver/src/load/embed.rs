@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use unicode_general_category::{GeneralCategory, get_general_category};
 
+use tuco_tool::bytes::raw;
+
 use super::folder::{NameError, Source, SourceError, Sources, check_names};
 use crate::driver::Driver;
 use crate::files::{Files, Kind, ancestors, base_name, join};
@@ -160,7 +162,7 @@ impl Search<'_> {
             let element = base_name(path);
             if self.is_module(path) {
                 return refuse(Obstacle::OtherModule);
-            } else if path != name && std::path::Path::new(&join(self.dir, path)).is_symlink() {
+            } else if path != name && raw(&join(self.dir, path)).is_symlink() {
                 return refuse(Obstacle::BehindLink(path.into()));
             } else if is_bad_name(element) {
                 let obstacle =

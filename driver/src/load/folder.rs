@@ -28,8 +28,6 @@ pub(crate) struct Source {
 pub(crate) enum SourceError {
     #[error("{path}: {cause}")]
     Unreadable { path: String, cause: Arc<io::Error> },
-    #[error("{path}: file name is not UTF-8")]
-    NameNotUtf8 { path: String },
     #[error("{path}: {cause}")]
     BuildLine { path: String, cause: BuildLineError },
 }
@@ -41,12 +39,7 @@ impl Source {
 
     pub fn read(files: &Files, dir: &str, name: &str) -> Result<(Self, Vec<u8>), SourceError> {
         let (bytes, stamp) = read_stamped(&files.locate(dir, name)).map_err(|error| {
-            let path = join(dir, name);
-            if name.contains('\u{fffd}') {
-                SourceError::NameNotUtf8 { path }
-            } else {
-                SourceError::Unreadable { path, cause: error.into() }
-            }
+            SourceError::Unreadable { path: join(dir, name), cause: error.into() }
         })?;
         Ok((
             Self { name: name.into(), content: Key::of(&bytes), stamp, header: Header::default() },

@@ -4,6 +4,7 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use tuco_platform::Release;
+use tuco_tool::{ToolError, ToolResult};
 
 use super::embed::Embeds;
 use super::folder::{Folder, Source, Sources};
@@ -36,6 +37,8 @@ pub(crate) struct Package {
     pub is_command: bool,
     /// Whether a pattern on the command line matched it.
     pub is_named: bool,
+    /// Whether a `tool` line of a main module names it.
+    pub is_tool: bool,
     /// The import path of the package whose test this one is compiled for.
     pub for_test: Option<String>,
     /// Set if `cmd/cover` rewrites it.
@@ -104,6 +107,14 @@ impl Graph {
         closure
     }
 
+    /// Fails if a pattern, a root or anything that it imports could not be loaded.
+    pub fn check(&self) -> ToolResult {
+        let packages = self.closure(self.roots.iter().copied());
+        let of_patterns = self.errors.iter().map(String::as_str);
+        let errors: Vec<_> = of_patterns.chain(self.errors_in(&packages)).collect();
+        if errors.is_empty() { Ok(()) } else { Err(ToolError::failed(errors.join("\n"))) }
+    }
+
     /// Why `packages` cannot be built, each reason once.
     pub fn errors_in(&self, packages: &[PackageId]) -> Vec<&str> {
         let mut seen = rustc_hash::FxHashSet::default();
@@ -143,7 +154,11 @@ impl Package {
 
     /// Whether there is anything to compile. `unsafe` is built into the compiler.
     pub fn has_code(&self) -> bool {
-        self.test_main.is_some() || !self.go.is_empty() && self.path() != "unsafe"
+        self.test_main.is_some() || !self.go.is_empty() && !self.is_built_in()
+    }
+
+    fn is_built_in(&self) -> bool {
+        self.location.is_standard && matches!(self.path(), "unsafe" | "builtin")
     }
 
     /// The N of the Go 1.N that it is written in.

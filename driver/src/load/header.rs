@@ -16,6 +16,10 @@ pub(crate) struct Header {
     pub old_build: Vec<String>,
     /// Empty if the package clause is malformed.
     pub package: String,
+    /// The comment after the package clause, if it starts with `import`.
+    pub import_comment: Option<String>,
+    /// Whether the package clause or an import cannot be read.
+    pub is_malformed: bool,
     pub imports: Vec<Placed>,
     /// What follows `//go:debug`.
     pub debug: Vec<Placed>,
@@ -39,7 +43,8 @@ impl Header {
             && let Some(name) = lexer.code().filter(|name| name.kind == Kind::Word)
         {
             header.package = name.owned_text();
-            header.read_imports(&mut lexer.clone(), &mut positions);
+            header.import_comment = import_comment(source, name.end(), lexer.clone().next());
+            header.is_malformed = header.read_imports(&mut lexer.clone(), &mut positions).is_none();
             if header.imports("unsafe") {
                 header.read_linknames(source);
             }
@@ -50,6 +55,7 @@ impl Header {
                 header.read_embeds(lexer, &mut Positions::new(source));
             }
         }
+        header.is_malformed |= header.package.is_empty();
         header
     }
 
@@ -130,7 +136,7 @@ impl Header {
 
     fn read_imports(&mut self, lexer: &mut Lexer<'_>, positions: &mut Positions<'_>) -> Option<()> {
         let mut next = || std::iter::from_fn(|| lexer.code()).find(|token| !token.is(";"));
-        while next()?.is("import") {
+        while next().is_some_and(|token| token.is("import")) {
             let mut token = next()?;
             let is_group = token.is("(");
             loop {
@@ -147,7 +153,7 @@ impl Header {
                 }
             }
         }
-        None
+        Some(())
     }
 
     fn read_embeds(&mut self, lexer: Lexer<'_>, positions: &mut Positions<'_>) {
@@ -167,6 +173,14 @@ impl Header {
             }
         }
     }
+}
+
+/// What follows `import` in a comment on the line where the package clause ends.
+fn import_comment(source: &[u8], end: usize, next: Option<Token<'_>>) -> Option<String> {
+    let comment = next.filter(|token| token.kind == Kind::Comment)?;
+    let is_on_line = !source[end..comment.offset].contains(&b'\n');
+    let body = comment.text[2..].strip_suffix(b"*/").unwrap_or(&comment.text[2..]);
+    directive(body.trim_ascii_start(), "import").filter(|_| is_on_line)
 }
 
 fn directive(text: &[u8], name: &str) -> Option<String> {

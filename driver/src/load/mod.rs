@@ -81,12 +81,20 @@ fn load_quietly(
     }
     if is_in_doubt {
         let versions;
-        (workspace, versions) = solver::solve(driver, request.patterns, tests)?;
+        let complaint;
+        (workspace, versions, complaint) = solver::solve(driver, request.patterns, tests)?;
         (loaded, _) = request.attempt(&workspace, Some(&versions))?;
+        loaded.graph.errors.extend(complaint);
     }
     let mut graph = Graph { workspace, ..loaded.graph };
 
-    let warn = |pattern| format!("tuco: warning: {pattern:?} matched no packages\n");
+    let tools: Vec<_> = graph.workspace.modules.iter().flat_map(|main| &main.file.tools).collect();
+    for package in &mut graph.packages {
+        package.is_tool = tools.contains(&&package.location.path);
+    }
+
+    let name = crate::process::own_name();
+    let warn = |pattern| format!("{name}: warning: {pattern:?} matched no packages\n");
     let mut warnings: Vec<_> = loaded.unmatched.into_iter().map(warn).collect();
     if let Some(coverage) = &driver.options.coverage {
         let verb = if tests == Tests::With { "tested" } else { "built" };

@@ -17,6 +17,7 @@ use tuco_tool::ToolError;
 use super::modfile::{ModFile, Replace, Strictness, SyntaxError};
 use super::workspace::{Manifest, NeedsLaterGo, Workspace, check_go_version};
 use super::{tidy, vendor, version};
+use crate::disk;
 use crate::driver::Driver;
 use crate::files::{ancestors, below, is_absent, join};
 
@@ -240,6 +241,7 @@ impl<'a> Modules<'a> {
                 self.doubt_unless(failure.is_none());
                 Ok(only)
             }
+            (None, _) if let Some(found) = self.unlisted_in_vendor(package) => Ok(found),
             (None, _) => {
                 let may_grow = self.driver.options.module_mode.as_deref() == Some("mod");
                 if failure.is_some() || self.is_solved || may_grow {
@@ -250,10 +252,35 @@ impl<'a> Modules<'a> {
         }
     }
 
+    pub fn is_left_out_of_vendor(&self, package: &str) -> bool {
+        self.vendored.as_ref().is_some_and(|packages| !packages.contains_key(package))
+    }
+
+    /// Before Go 1.23, a package in `vendor` counts even if `modules.txt` leaves it out.
+    fn unlisted_in_vendor(&self, package: &str) -> Option<(Arc<Module>, String)> {
+        let top =
+            self.workspace.top().filter(|top| self.vendored.is_some() && top.language() < 23)?;
+        let dir = format!("{}/vendor/{package}", top.dir);
+        self.driver.files.has_go_files(&dir).then(|| {
+            let listed = ancestors(package).find_map(|prefix| self.get(prefix)?.ok());
+            let made_up = || {
+                let language = version::language(None);
+                Arc::new(Module {
+                    path: package.into(),
+                    dir: dir.clone(),
+                    language,
+                    ..Module::default()
+                })
+            };
+            (listed.unwrap_or_else(made_up), dir)
+        })
+    }
+
     /// Whether a module on the list has a package at a path that the standard library has too.
     pub fn shadows(&self, package: &str) -> bool {
         let mut modules = ancestors(package).filter_map(|prefix| self.get(prefix)?.ok());
-        modules.any(|module| self.folder_in(&module, package).is_some())
+        self.unlisted_in_vendor(package).is_some()
+            || modules.any(|module| self.folder_in(&module, package).is_some())
     }
 
     /// Notes that a dependency has an import that the list does not provide. `go.mod` need not list
@@ -354,7 +381,7 @@ impl<'a> Modules<'a> {
         let cache = self.driver.env.module_cache().ok_or(ModuleError::NoModuleCache)?;
         let dir = format!("{cache}/{}@{}", escape(path), escape(version));
         let read = |suffix| {
-            std::fs::read(format!(
+            disk::read(format!(
                 "{cache}/cache/download/{}/@v/{}.{suffix}",
                 escape(path),
                 escape(version)
@@ -385,6 +412,8 @@ impl<'a> Modules<'a> {
                 actual: actual.into(),
                 expected: expected.clone(),
             }),
+            // Outside a module there is no go.sum, and `cmd/go` has asked the database.
+            None if self.is_solved && self.workspace.modules.is_empty() => Ok(()),
             None => Err(ModuleError::MissingSum { path: path.into(), version: version.into() }),
         }
     }

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::discover::{Found, FoundImport};
 use super::graph::{Graph, Import, Package, PackageId, TestImports};
+use super::pattern;
 use super::resolve::ResolveError;
 use crate::cgo::Language;
 use crate::files::{join, shorten};
@@ -18,8 +19,22 @@ enum ImportError {
     Cycle { chain: String, path: String },
     #[error("{place}: import {path:?} is a program, not an importable package")]
     Program { place: String, path: String },
+    #[error("{place}: code in directory {dir} expects import {expected}")]
+    Misplaced { place: String, dir: String, expected: String },
     #[error("{place}: no non-test Go files in {dir}")]
     OnlyTests { place: String, dir: String },
+}
+
+/// In `GOPATH`, a comment such as `// import "a/b"` forbids every other path to its package.
+fn expected_path<'p>(package: &'p Package, written: &str) -> Option<&'p str> {
+    let is_free = package.location.is_standard
+        || package.location.module.is_some()
+        || pattern::is_folder(written)
+        || format!("/{}", package.path()).contains("/vendor/");
+    let mut comments =
+        package.go.iter().filter_map(|source| source.header.import_comment.as_deref());
+    let is_other = |comment: &&str| ![written, package.path()].contains(&comment.trim_matches('"'));
+    if is_free { None } else { comments.find(is_other) }
 }
 
 pub(crate) struct Orderer<'a> {
@@ -118,6 +133,14 @@ impl<'a> Orderer<'a> {
         let package = &self.graph[id];
         // The external test of a command does import it.
         let is_own_test = self.stack.last() == Some(&path.as_str());
+        let expected = expected_path(package, &import.written).filter(|_| !is_own_test);
+        if let Some(expected) = expected.map(Into::into) {
+            return Err(ImportError::Misplaced {
+                place: place(self),
+                dir: package.dir().into(),
+                expected,
+            });
+        }
         match () {
             () if is_own_test => Ok(id),
             () if package.is_command => {
@@ -143,7 +166,10 @@ impl<'a> Orderer<'a> {
             .chain(&embed_error)
             .map(|error| shorten(error, &self.dir))
             .collect();
-        if !folder.is_package() {
+        if dir.contains(['\n', '\r']) {
+            // cgo and cover write the name into `//line` comments.
+            errors.push(format!("{}: invalid package directory {dir:?}", self.chain()));
+        } else if !folder.is_package() {
             let problem = match &folder.cgo_file {
                 Some(file) => {
                     format!(

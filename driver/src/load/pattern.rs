@@ -44,6 +44,7 @@ pub(crate) fn matches(pattern: &str, package: &Package, env: &Env) -> bool {
         "std" => *is_standard,
         "cmd" => *is_standard && path.starts_with("cmd/"),
         "work" => module.as_ref().is_some_and(|module| module.is_main),
+        "tool" => package.is_tool,
         _ if is_folder(pattern) => wildcard_matches(&env.absolute(pattern), dir),
         _ => wildcard_matches(pattern, path),
     }
@@ -185,6 +186,12 @@ impl Resolver<'_> {
         };
         let visit = |(name, _): &(String, Kind)| {
             let child = join(dir, name);
+            if self.is_ignored(&child) {
+                if self.driver.options.print_commands {
+                    self.driver.warn(format!("# ignoring directory {child}\n"));
+                }
+                return Vec::new();
+            }
             self.walk_into(&child, |entries| {
                 let is_module =
                     !self.workspace.uses_gopath && entries.iter().any(|(name, _)| name == "go.mod");

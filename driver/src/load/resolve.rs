@@ -53,6 +53,8 @@ pub(crate) enum ResolveError {
     InvalidElement(String),
     #[error("{0}: can only use path@version syntax with get, install and run")]
     HasVersion(String),
+    #[error("disallowed import path {0:?}")]
+    Disallowed(String),
     #[error("local import {0:?} in non-local package")]
     LocalInNonLocal(String),
     #[error("{0:?} is relative, but relative import paths are not supported in module mode")]
@@ -171,12 +173,13 @@ impl<'a> Resolver<'a> {
             let vendor = if below(inside, "cmd").is_some() { "cmd/vendor" } else { "vendor" };
             return self.path(&join(vendor, written)).ok();
         }
-        let (root, _) =
-            self.gopath.iter().find_map(|root| Some((root, below(&importer.dir, root)?)))?;
-        let mut dirs = ancestors(&importer.dir)
+        let (root, path) = self.in_gopath(&importer.dir)?;
+        let own = join(root, &path);
+        let mut dirs = ancestors(&own)
             .take_while(|dir| dir.len() >= root.len())
             .map(|dir| format!("{dir}/vendor/{written}"));
-        self.folder(&dirs.find(|dir| self.driver.files.has_go_files(dir))?).ok()
+        let dir = dirs.find(|dir| self.driver.files.has_go_files(dir))?;
+        Some(Arc::new(Location { path: below(&dir, root)?.into(), dir, ..Location::default() }))
     }
 
     /// In GOPATH, `a/v2/b` may be kept at `a/b`, if `a/go.mod` says that it is the module `a/v2`.
@@ -276,12 +279,18 @@ impl<'a> Resolver<'a> {
             if let Some(vendored) =
                 below(dir, &join(&module.dir, "vendor")).filter(|path| !path.is_empty())
             {
-                return self.path(vendored);
+                return match self.modules.is_left_out_of_vendor(vendored) {
+                    true => Err(ModuleError::NotVendored(vendored.into()).into()),
+                    false => self.path(vendored),
+                };
             }
             if !ancestors(dir)
                 .take_while(|&up| up != module.dir)
                 .any(|up| files.is_file(&join(up, "go.mod")))
             {
+                if path.contains('@') {
+                    return Err(ResolveError::InvalidChar(path, '@'));
+                }
                 // A path must mean one folder, whether it is reached from here or by an import.
                 let has_rival =
                     ancestors(&path).filter(|&prefix| self.modules.get(prefix).is_some()).count()
@@ -305,15 +314,15 @@ impl<'a> Resolver<'a> {
             return Ok(Arc::new(self.in_standard(&path)));
         }
         if self.workspace.uses_gopath {
-            let inside = self
-                .gopath
-                .iter()
-                .find_map(|root| below(dir, root))
-                .filter(|path| !path.is_empty());
+            // As with go, test data has no import path, nor has what another folder hides.
+            let inside = self.in_gopath(dir).map(|(_, path)| path).filter(|path| {
+                let is_data = path.split('/').any(|element| element == "testdata");
+                !path.is_empty() && !is_data && self.hider(dir).is_none()
+            });
             let made_up =
                 || format!("_{}", dir.replace(|c: char| c != '/' && !is_path_character(c), "_"));
             return Ok(Arc::new(Location {
-                path: inside.map_or_else(made_up, Into::into),
+                path: inside.unwrap_or_else(made_up),
                 dir: dir.into(),
                 ..Location::default()
             }));
@@ -325,6 +334,24 @@ impl<'a> Resolver<'a> {
             .filter_map(|path| self.path(&path).ok())
             .find(|found| found.dir == dir)
             .ok_or_else(|| self.outside(dir))
+    }
+
+    /// The `src` folder of GOPATH that holds `dir`, perhaps by a link, and the path below it.
+    fn in_gopath(&self, dir: &str) -> Option<(&str, String)> {
+        let roots = || self.gopath.iter().map(String::as_str);
+        let plain = roots().find_map(|root| Some((root, below(dir, root)?.to_owned())));
+        plain.or_else(|| {
+            roots().find_map(|root| Some((root, below(&real(dir), &real(root))?.into())))
+        })
+    }
+
+    /// The folder of GOROOT, or earlier in GOPATH, that has the import path which `dir` would have.
+    fn hider(&self, dir: &str) -> Option<String> {
+        let (own, path) = self.in_gopath(dir)?;
+        let earlier =
+            [&self.standard].into_iter().chain(&self.gopath).take_while(|root| *root != own);
+        let mut dirs = earlier.map(|root| join(root, &path));
+        dirs.find(|other| self.driver.files.is_dir(other) && real(other) != real(dir))
     }
 
     /// Why a folder holds no package of this build.
@@ -346,6 +373,7 @@ fn check_path(path: &str) -> Result<(), ResolveError> {
     Err(match path.chars().find(|&c| !is_path_character(c)) {
         Some(c) => ResolveError::InvalidChar(path.into(), c),
         None if path.contains('@') => ResolveError::HasVersion(path.into()),
+        None if path.starts_with("mod/") => ResolveError::Disallowed(path.into()),
         None if path.starts_with('-') => ResolveError::LeadingDash(path.into()),
         None if path.split('/').any(|element| matches!(element, "" | "." | "..")) => {
             ResolveError::InvalidElement(path.into())

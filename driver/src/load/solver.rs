@@ -1,9 +1,11 @@
 //! Asks `cmd/go` for the build list. It also downloads what is missing and, under `-mod=mod`,
 //! updates `go.mod`.
 
+use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use tuco_tool::ToolError;
+use tuco_tool::bytes;
 
 use super::modules::Versions;
 use super::workspace::Workspace;
@@ -12,53 +14,96 @@ use crate::cache::Record;
 use crate::driver::Driver;
 use crate::files::join;
 use crate::key::{Hasher, Key};
-use crate::{Result, process, programs};
+use crate::{Result, go_command, process};
 
 /// The versions that `cmd/go` has chosen before, for the very same manifests.
 pub(crate) fn remembered(driver: &Driver, workspace: &Workspace) -> Option<Versions> {
     driver.cache.get(key(driver, workspace)).map(|record| parse(&record.output))
 }
 
-/// The versions of the modules that `patterns` need. `cmd/go` prints its own errors.
+/// The versions of the modules that `patterns` need. Tests go on in spite of errors in some
+/// packages, so for them the errors come too.
 pub(crate) fn solve(
     driver: &Driver,
     patterns: &[String],
     tests: Tests,
-) -> Result<(Workspace, Versions)> {
+) -> Result<(Workspace, Versions, Option<String>)> {
+    if driver.options.never_solves {
+        return Err(ToolError::failed("the build list is in doubt"));
+    }
+    let (listed, complaint) = match list(driver, patterns, tests, "-e=false") {
+        Err(ToolError::Failed(complaint)) if tests == Tests::With => {
+            (list(driver, patterns, tests, "-e=true")?, Some(complaint))
+        }
+        listed => (listed?, None),
+    };
+
+    let workspace = Workspace::find(driver)?;
+    let mut versions = remembered(driver, &workspace).unwrap_or_default();
+    versions.extend(listed);
+    if complaint.is_none() {
+        let lines = versions.iter().map(|(path, version)| format!("{path} {version}\n"));
+        let record = Record { output: lines.collect::<String>().into(), ..Record::default() };
+        driver.cache.put(key(driver, &workspace), &record)?;
+    }
+    Ok((workspace, versions, complaint))
+}
+
+fn list(driver: &Driver, patterns: &[String], tests: Tests, on_errors: &str) -> Result<Versions> {
     let Driver { env, options, .. } = driver;
-    let mut go = programs::command("go", env)?;
+    let mut go = go_command::command(env)?;
     go.args([
         "list",
         "-deps",
         "-buildvcs=false",
         "-f={{with .Module}}{{.Path}} {{.Version}}{{end}}",
     ]);
-    // In GOFLAGS, these would hide the errors or change the format.
-    go.args(["-e=false", "-json=false"]);
+    // GOFLAGS may have other values for these.
+    go.args([on_errors, "-json=false"]);
     let tags = Some(options.tags.join(","));
     let values = [
         ("tags", &tags),
         ("mod", &options.module_mode),
-        ("modfile", &options.modfile),
+        ("modfile", &Some(options.modfile.clone().unwrap_or_default())),
         ("overlay", &options.overlay),
     ];
-    go.args(values.iter().filter_map(|(name, value)| Some(format!("-{name}={}", value.as_ref()?))));
+    go.args(
+        values
+            .iter()
+            .filter_map(|(name, value)| Some(bytes::word(format!("-{name}={}", value.as_ref()?)))),
+    );
     go.args((tests == Tests::With).then_some("-test"))
         .args(options.writable_module_cache.then_some("-modcacherw"));
-    go.arg("--").args(patterns).stdin(Stdio::null()).stdout(Stdio::piped());
-    let output = process::spawn(&mut go)?.wait_with_output().map_err(ToolError::failed)?;
+    go.arg("--").args(patterns.iter().map(bytes::word)).stdin(Stdio::null()).stdout(Stdio::piped());
+    let mut child = process::spawn(go.stderr(Stdio::piped()))?;
+    let stderr = BufReader::new(child.stderr.take().expect("it is piped"));
+    let (output, remarks) = std::thread::scope(|scope| {
+        let remarks = scope.spawn(|| show_progress(stderr, driver));
+        (child.wait_with_output(), remarks.join().unwrap_or_default())
+    });
+
+    let output = output.map_err(ToolError::failed)?;
     if !output.status.success() {
-        return Err(ToolError::Reported);
+        return Err(ToolError::failed(remarks.trim_start_matches("go: ").trim_end()));
     }
-    let workspace = Workspace::find(driver)?;
-    let mut versions = remembered(driver, &workspace).unwrap_or_default();
-    versions.extend(parse(&output.stdout));
-    let text: String =
-        versions.iter().map(|(path, version)| format!("{path} {version}\n")).collect();
-    driver
-        .cache
-        .put(key(driver, &workspace), &Record { output: text.into(), ..Record::default() })?;
-    Ok((workspace, versions))
+    driver.warn(remarks);
+    Ok(parse(&output.stdout))
+}
+
+/// Passes on the news of downloads as it comes, and returns the rest.
+fn show_progress(stderr: impl BufRead, driver: &Driver) -> String {
+    let mut rest = String::new();
+    for line in stderr.split(b'\n').map_while(std::io::Result::ok) {
+        let line = format!("{}\n", bytes::escape(&line));
+        match ["go: downloading ", "go: finding ", "go: found "]
+            .iter()
+            .any(|news| line.starts_with(news))
+        {
+            true => driver.warn(line),
+            false => rest += &line,
+        }
+    }
+    rest
 }
 
 /// Covers all that can change and that decides the versions, or whether `cmd/go` accepts the

@@ -1,11 +1,13 @@
 //! Finds the main modules: that of the nearest `go.mod`, or those that a `go.work` uses.
 
 use tuco_tool::ToolError;
+use tuco_tool::bytes;
 use tuco_tool::clean_path;
 
 use super::modfile::{ModFile, Replace, Strictness};
 use super::version;
 use crate::Result;
+use crate::disk;
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::{Files, ancestors, below, join, join_unless_absolute, parent, shorten};
@@ -37,6 +39,15 @@ pub(crate) fn find_go_mod(env: &Env, files: &Files) -> Option<String> {
         .find(|path| files.is_file(path))
 }
 
+/// Whether there is a `go.mod` where go ignores it with a warning.
+pub(crate) fn has_stray_go_mod(env: &Env) -> bool {
+    let temp = clean_path(env.context.var("TMPDIR").unwrap_or("/tmp"));
+    let mut dirs = env.gopath().into_iter().chain([temp]);
+    dirs.any(|dir| {
+        below(&env.dir(), &dir).is_some() && Files::default().is_file(&join(&dir, "go.mod"))
+    })
+}
+
 pub(crate) fn find_go_work(env: &Env, files: &Files) -> Option<String> {
     match env.get("GOWORK") {
         Some("off") => None,
@@ -62,6 +73,10 @@ impl Workspace {
                     "unknown environment setting GO111MODULE={other}"
                 )));
             }
+        }
+        let is_relative = |path: &&str| !matches!(*path, "off" | "auto") && !path.starts_with('/');
+        if let Some(path) = env.get("GOWORK").filter(is_relative) {
+            return Err(ToolError::failed(format!("GOWORK={path} is not an absolute path")));
         }
         let mut workspace = Self::default();
         if let Some(path) = find_go_work(env, files) {
@@ -115,8 +130,7 @@ impl Workspace {
 
 /// `path` with symbolic links followed.
 pub(crate) fn real(path: &str) -> String {
-    std::fs::canonicalize(path)
-        .map_or_else(|_| path.into(), |real| real.to_string_lossy().into_owned())
+    disk::canonicalize(path).map_or_else(|_| path.into(), |real| bytes::text(real))
 }
 
 impl Manifest {

@@ -13,6 +13,7 @@ use self::private::PrivateSymbols;
 use crate::Result;
 use crate::cache::{Cache, Record};
 use crate::coverage::Coverage;
+use crate::disk;
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::join;
@@ -144,10 +145,10 @@ fn note_once(driver: &Driver, package: &Package, symbol: &str) {
 }
 
 /// The folder that holds the sources of the package.
-pub(crate) fn folder(env: &Env, options: &Options, cache: &Cache) -> Result<String> {
+pub(crate) fn folder(env: &Env, options: &Options) -> Result<String> {
     match choice(env, options).as_str() {
         "go" => Ok(join(&env.goroot, IN_TREE)),
-        "tuco" => unpack(env, cache),
+        "tuco" => unpack(env),
         folder if is_folder(folder) => Ok(folder.into()),
         other => Err(ToolError::Usage(format!(
             "invalid value {other:?} for -runtime: want tuco, go or the path of a folder"
@@ -174,12 +175,12 @@ pub(crate) fn advice(driver: &Driver, errors: &[u8]) -> &'static str {
 
 /// The files are real so that `-n`, tracebacks and debuggers have paths to show. Any that is
 /// damaged is written again.
-fn unpack(env: &Env, cache: &Cache) -> Result<String> {
+fn unpack(env: &Env) -> Result<String> {
     let mut hasher = Hasher::new("runtime");
     FILES.iter().for_each(|(name, content)| _ = hasher.text(name).text(content));
     let restore = |tree: &str| {
         let dir = join(tree, IN_TREE);
-        std::fs::create_dir_all(&dir).map_err(|error| ToolError::file(&dir, error))?;
+        disk::create_dir_all(&dir).map_err(|error| ToolError::file(&dir, error))?;
         let files = FILES.iter().map(|&(name, content)| (join(&dir, name), content));
         let mut unsound = files
             .filter(|(path, content)| !env.context.read(path).is_ok_and(|found| found == *content));
@@ -187,11 +188,10 @@ fn unpack(env: &Env, cache: &Cache) -> Result<String> {
     };
     let key = hasher.finish();
     // Executables record these paths, and must not depend on which build cache they came through.
-    let beside_go =
-        env.user_dir("XDG_CACHE_HOME", ".cache").map(|dir| format!("{dir}/tuco/runtime/{key}"));
+    let beside_go = env.own_dir().map(|dir| format!("{dir}/runtime/{key}"));
     if let Some(tree) = beside_go.filter(|tree| restore(tree).is_ok()) {
         return Ok(join(&tree, IN_TREE));
     }
-    let tree = cache.tree(key, restore)?;
+    let tree = Cache::for_tools(env)?.tree(key, restore)?;
     restore(&tree).map(|()| join(&tree, IN_TREE))
 }

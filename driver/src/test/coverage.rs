@@ -1,7 +1,6 @@
 //! The coverage of tests: what each executable is told, and the profile of them all.
 
 use std::collections::BTreeMap;
-use std::fs;
 
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -15,6 +14,7 @@ use crate::Result;
 use crate::build::script::{Step, args};
 use crate::build::{Builder, Description};
 use crate::coverage::{self, Coverage};
+use crate::disk;
 use crate::files::join;
 use crate::key::Hasher;
 use crate::load::{Graph, Package, PackageId};
@@ -139,7 +139,7 @@ impl<'a> Profiles<'a> {
     /// What a package's test has left, without the line that gives the mode. A test that crashed
     /// leaves nothing.
     pub fn read(&self, id: PackageId) -> Vec<u8> {
-        let profile = fs::read(join(&self.dir(id), PROFILE)).unwrap_or_default();
+        let profile = disk::read(join(&self.dir(id), PROFILE)).unwrap_or_default();
         profile.splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default().to_vec()
     }
 
@@ -188,6 +188,6 @@ impl<'a> Profiles<'a> {
         let mut profile = format!("mode: {}\n", self.coverage.mode.name()).into_bytes();
         profile.extend(self.parts.lock().values().flatten());
         // It may be a device, such as /dev/stdout.
-        fs::write(path, profile).map_err(|error| ToolError::file(path, error))
+        disk::write(path, profile).map_err(|error| ToolError::file(path, error))
     }
 }

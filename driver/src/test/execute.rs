@@ -45,16 +45,18 @@ impl Patience {
 }
 
 pub(super) struct Finished {
-    /// Both streams, ending in a newline.
+    /// Both streams.
     pub output: Vec<u8>,
     pub has_passed: bool,
     pub elapsed: Duration,
 }
 
-/// Runs `command`, and passes on its output as it comes.
+/// Runs `command`, and passes on its output as it comes. go does not look at output that
+/// `is_streamed`: it adds no newline, and always gives the exit status.
 pub(super) fn execute(
     mut command: Command,
     patience: Option<Patience>,
+    is_streamed: bool,
     mut show: impl FnMut(&[u8]),
 ) -> Result<Finished> {
     let (reader, writer) = io::pipe().map_err(ToolError::failed)?;
@@ -73,10 +75,9 @@ pub(super) fn execute(
     let (status, complaint) = watched.map_err(ToolError::failed)?;
 
     let has_passed = status.success() && complaint.is_empty();
-    let mut ending =
-        String::from(if output.last().is_some_and(|&byte| byte != b'\n') { "\n" } else { "" })
-            + &complaint;
-    if !status.success() && (status.code().is_none() || output.is_empty()) {
+    let lacks_newline = !is_streamed && output.last().is_some_and(|&byte| byte != b'\n');
+    let mut ending = String::from(if lacks_newline { "\n" } else { "" }) + &complaint;
+    if !status.success() && (status.code().is_none() || output.is_empty() || is_streamed) {
         ending += &(process::describe(status) + "\n");
     }
     show(ending.as_bytes());
@@ -125,6 +126,7 @@ fn watch(
                 child.kill()?;
                 if complaint.is_empty() {
                     complaint = format!("*** Test I/O incomplete {linger:?} after exiting.\n");
+                    complaint += "exec: WaitDelay expired before I/O complete\n";
                 }
                 return Ok((child.wait()?, complaint));
             }
@@ -155,7 +157,7 @@ mod tests {
         let mut command = Command::new("sleep");
         command.arg("1000");
         let patience = Patience { quit_after: Duration::ZERO, linger: LEAST_LINGER };
-        let finished = execute(command, Some(patience), |_| {}).unwrap();
+        let finished = execute(command, Some(patience), false, |_| {}).unwrap();
         assert!(finished.output.starts_with(b"*** Test killed with quit") && !finished.has_passed);
     }
 

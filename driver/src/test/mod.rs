@@ -10,8 +10,7 @@ mod runner;
 mod settings;
 mod vet;
 
-use std::path::Path;
-
+use tuco_tool::bytes::raw;
 use tuco_tool::{ToolError, ToolResult};
 
 use self::coverage::Profiles;
@@ -20,10 +19,11 @@ use self::report::{Reporter, Style};
 use self::runner::{Runner, Subject, Task};
 use self::settings::Settings;
 use self::vet::{Checks, Vet};
-use crate::build::{Builder, Destination, Format, Program};
+use crate::build::{Builder, Destination, Format, Program, ProgramError, Revision};
 use crate::driver::Driver;
 use crate::env::Env;
-use crate::files::{base_name, join};
+use crate::files::{base_name, below, join};
+use crate::go_command::Verdict;
 use crate::load::{self, Graph, Package, Tests};
 use crate::{Result, programs, runtime, shadow};
 
@@ -38,25 +38,32 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
         return Err(ToolError::failed(format!("cannot use -{flag} flag with multiple packages")));
     }
     if settings.is_fuzzing() {
-        check_fuzzable(&graph)?;
+        check_fuzzable(&driver.env, &graph)?;
         crate::coverage::guide_fuzzing(&driver, &mut graph);
     }
-    let prepared: Vec<_> =
+    let mut prepared: Vec<_> =
         (0..graph.roots.len()).map(|index| prepare(&driver, &mut graph, index)).collect();
+
+    let told = tell_setup_failures(args, &driver.env, &mut graph, &mut prepared)?;
 
     let (stdout, is_json) = (&driver.env.context.stdout, settings.flags.json);
     let mut builder = Builder::new(&driver, &graph)?;
-    builder.format = if is_json { Format::OutputEvents } else { Format::Text };
+    let builds_in_text = driver.env.has_godebug("gotestjsonbuildtext=1");
+    builder.format = if is_json && !builds_in_text { Format::OutputEvents } else { Format::Text };
     let (subjects, programs) = plan(&builder, &settings, prepared)?;
-    let checks = Checks::new(&settings.flags.vet, driver.configuration.release)
-        .filter(|_| !driver.options.dry_run);
+    let is_go_tree = subjects.iter().all(|subject| graph[subject.package].location.is_standard);
+    let checks = Checks::new(&settings.flags.vet, is_go_tree, &driver)?;
     if let Some(checks) = &checks {
         let checked: Vec<_> =
             subjects.iter().flat_map(|subject| &subject.checked).copied().collect();
         checks.prepare(&mut builder, &checked);
     }
 
-    let mut context = shadow::context(&driver.env, &driver.cache)?;
+    let mut context = shadow::context(&driver.env)?;
+    // Such a test has no GOROOT to be led astray by.
+    if driver.options.trimpath && driver.env.context.var("GOROOT").is_none() {
+        context = context.with_var("GOROOT", "");
+    }
     if let Some(requested) = runtime::requested(&driver.env, &driver.options) {
         context = context.with_var(runtime::VARIABLE, requested);
     }
@@ -72,7 +79,7 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     let reporter = Reporter::new(style, subjects.len(), &print);
     let profiles = Profiles::new(&builder, &settings, &subjects)?;
     let runner = Runner::new(&builder, &settings, &context, vet, profiles.as_ref(), reporter);
-    let result = runner.run(&subjects, &programs);
+    let result = runner.run(&subjects, &programs).and(told);
     profiles.iter().try_for_each(Profiles::write)?;
     if result.is_err() && !is_json && !settings.patterns.is_empty() && !settings.flags.compile_only
     {
@@ -81,10 +88,45 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     result
 }
 
+/// Lets `cmd/go` say which tests cannot be set up, and why, if there are any. The inner result is
+/// what that means for the command.
+fn tell_setup_failures(
+    args: &[String],
+    env: &Env,
+    graph: &mut Graph,
+    prepared: &mut [Prepared],
+) -> Result<ToolResult> {
+    let is_refusal = |error: &SetupError| ToolError::failed(error).is_refusal();
+    let mut errors = prepared.iter().filter_map(|prepared| prepared.as_ref().err());
+    if graph.errors.is_empty() && errors.all(is_refusal) {
+        return Ok(Ok(()));
+    }
+    let Some(verdict) = Verdict::ask("test", args, env) else { return Ok(Ok(())) };
+    let printed = String::from_utf8_lossy(&verdict.stdout).replace("\\t", "\t");
+    if !verdict.would_build {
+        return Err(verdict.deliver(&env.context));
+    }
+    if !verdict.refuses_a_test() {
+        return Ok(Ok(()));
+    }
+
+    graph.errors.clear();
+    for (&root, prepared) in graph.roots.iter().zip(prepared) {
+        if printed.contains(&format!("FAIL\t{} [setup failed]", graph[root].path())) {
+            *prepared = Err(SetupError::Told);
+        }
+    }
+    Ok(Err(verdict.deliver(&env.context)))
+}
+
 /// The fuzzer writes failing inputs into the package's folder, which would spoil the module cache.
-fn check_fuzzable(graph: &Graph) -> ToolResult {
-    let mut modules = graph.roots.iter().filter_map(|&root| graph[root].location.module.as_ref());
-    if modules.any(|module| !module.is_main) {
+fn check_fuzzable(env: &Env, graph: &Graph) -> ToolResult {
+    let may_be_standard = graph.workspace.uses_gopath || below(&env.dir(), &env.goroot).is_some();
+    let is_foreign = |package: &Package| match &package.location.module {
+        Some(module) => !module.is_main,
+        None => package.location.is_standard && !may_be_standard,
+    };
+    if graph.roots.iter().any(|&root| is_foreign(&graph[root])) {
         return Err(ToolError::failed("cannot use -fuzz flag on package outside the main module"));
     }
     Ok(())
@@ -94,7 +136,11 @@ fn check_fuzzable(graph: &Graph) -> ToolResult {
 type Prepared = std::result::Result<Option<TestPackages>, SetupError>;
 
 fn prepare(driver: &Driver, graph: &mut Graph, index: usize) -> Prepared {
-    let folder = &graph[graph.roots[index]].folder;
+    let root = &graph[graph.roots[index]];
+    if root.is_command && driver.options.stamp_revision == Some(true) {
+        Revision::find(driver, root).map_err(ProgramError::from)?;
+    }
+    let folder = &root.folder;
     let has_tests = !folder.tests.is_empty() || !folder.external_tests.is_empty();
     let added = has_tests.then(|| packages::add(driver, graph, index)).transpose()?;
     let errors = graph.errors_in(
@@ -134,6 +180,7 @@ fn plan(
                 (Task::Test, own)
             }
             Ok(None) => (Task::Compile, Vec::from_iter(graph[root].has_code().then_some(root))),
+            Err(SetupError::Told) => continue,
             Err(problem) => (Task::Refuse(problem.to_string()), Vec::new()),
         };
         subjects.push(Subject { package: root, task, checked });
@@ -158,9 +205,7 @@ fn destination(
     let path = env.absolute(output);
     Ok(match output {
         _ if !settings.keeps_executable() || output == "/dev/null" => Destination::Work(name),
-        _ if output.ends_with('/') || Path::new(&path).is_dir() => {
-            Destination::File(join(&path, &name))
-        }
+        _ if output.ends_with('/') || raw(&path).is_dir() => Destination::File(join(&path, &name)),
         _ if builder.graph.roots.len() == 1 => Destination::File(path),
         _ => {
             return Err(ToolError::failed(

@@ -42,6 +42,8 @@ pub(super) enum SetupError {
     Unreadable { file: String, cause: io::Error },
     #[error("{file}:{position}: {cause}")]
     Signature { file: String, position: Position, cause: SignatureError },
+    #[error("cmd/go has said why")]
+    Told,
     #[error("multiple definitions of TestMain")]
     SecondTestMain,
     #[error(transparent)]

@@ -2,11 +2,12 @@
 //! `cmd/test2json`.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{ChildStdin, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use serde_json::json;
 use tuco_tool::ToolError;
+use tuco_tool::bytes;
 
 use crate::build::events;
 use crate::{Result, process};
@@ -28,6 +29,8 @@ pub(super) struct Reporter<'a> {
     print: &'a (dyn Fn(&[u8]) + Sync),
     /// The next package to print, and the output of those that have finished out of turn.
     turns: Mutex<(usize, Vec<Option<Vec<u8>>>)>,
+    /// How many packages have had their `start` event.
+    starts: (Mutex<usize>, Condvar),
 }
 
 /// How a package fared, which decides its last line.
@@ -64,7 +67,12 @@ pub(super) type Work<'a> = &'a mut dyn FnMut(&mut dyn FnMut(&[u8])) -> Verdict;
 
 impl<'a> Reporter<'a> {
     pub fn new(style: Style, packages: usize, print: &'a (dyn Fn(&[u8]) + Sync)) -> Self {
-        Self { style, print, turns: Mutex::new((0, vec![None; packages])) }
+        Self {
+            style,
+            print,
+            turns: Mutex::new((0, vec![None; packages])),
+            starts: Default::default(),
+        }
     }
 
     /// Does `work` for the package at `index`. `failed_build` names what kept it from being built.
@@ -77,7 +85,9 @@ impl<'a> Reporter<'a> {
     ) -> Result<Verdict> {
         let mut text = Vec::new();
         let verdict = match &self.style {
-            Style::Json(converter) => return self.convert(converter, path, failed_build, work),
+            Style::Json(converter) => {
+                return self.convert(converter, index, path, failed_build, work);
+            }
             Style::Direct => work(&mut |chunk| (self.print)(chunk)),
             Style::InTurn => work(&mut |chunk| text.extend_from_slice(chunk)),
         };
@@ -94,20 +104,23 @@ impl<'a> Reporter<'a> {
     fn convert(
         &self,
         converter: &str,
+        index: usize,
         path: &str,
         failed_build: &str,
         work: Work<'_>,
     ) -> Result<Verdict> {
-        let mut child = process::spawn(
-            Command::new(converter)
-                .args(["-t", "-p", path])
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped()),
-        )?;
-        let (input, events) =
-            (child.stdin.take().expect("it is piped"), child.stdout.take().expect("it is piped"));
+        let (started, has_changed) = &self.starts;
+        let mut started = started.lock();
+        has_changed.wait_while(&mut started, |started| *started < index);
+        let converter = self.start_converter(converter, path);
+        *started += 1;
+        has_changed.notify_all();
+        drop(started);
+
+        let (mut child, events) = converter?;
+        let input = child.stdin.take().expect("it is piped");
         let (verdict, last) = std::thread::scope(|scope| {
-            let forwarder = scope.spawn(|| self.forward(BufReader::new(events)));
+            let forwarder = scope.spawn(|| self.forward(events));
             (feed(input, path, work), forwarder.join().unwrap_or_default())
         });
         child.wait().map_err(ToolError::failed)?;
@@ -119,11 +132,28 @@ impl<'a> Reporter<'a> {
             Verdict::NoTests | Verdict::Silent => "skip",
         }
         .into();
-        if matches!(verdict, Verdict::NotBuilt(_)) {
+        if !failed_build.is_empty() {
             last["FailedBuild"] = failed_build.into();
         }
         (self.print)(events::line(&last).as_bytes());
         Ok(verdict)
+    }
+
+    /// Prints the converter's first event, which tells of the start.
+    fn start_converter(
+        &self,
+        converter: &str,
+        path: &str,
+    ) -> Result<(Child, BufReader<ChildStdout>)> {
+        let mut command = Command::new(bytes::word(converter));
+        command.args(["-t", "-p", path]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = process::spawn(&mut command)?;
+
+        let mut events = BufReader::new(child.stdout.take().expect("it is piped"));
+        let mut start = Vec::new();
+        events.read_until(b'\n', &mut start).map_err(ToolError::failed)?;
+        (self.print)(&start);
+        Ok((child, events))
     }
 
     /// Prints the events as they come, but holds back the one that ends the package.

@@ -27,7 +27,7 @@ pub(super) struct Results<'a> {
     /// What the test runs in.
     pub context: &'a Context,
     /// Files outside these folders are taken not to matter, as with `go`.
-    pub roots: &'a [&'a str],
+    pub roots: &'a [PathBuf],
 }
 
 /// What a test that passed has left behind.
@@ -108,10 +108,7 @@ impl Results<'_> {
     }
 
     fn add_variable(&self, name: &OsStr, inputs: &mut Inputs) {
-        // A test also inherits the variables that are not UTF-8, which the context lacks.
-        let set =
-            self.context.vars().find(|&(other, _)| other == name).map(|(_, value)| value.into());
-        let value = set.or_else(|| std::env::var_os(name));
+        let value = self.context.vars().find(|(other, _)| other == name).map(|(_, value)| value);
         inputs.hasher.list(value.as_deref().map(OsStr::as_bytes));
     }
 
@@ -133,7 +130,7 @@ impl Results<'_> {
             |path: &Path| fs::symlink_metadata(path).ok().map(|metadata| Stamp::of(&metadata));
         let is_below_root = |path: &&Path| {
             let path = clean(path);
-            self.roots.iter().any(|&root| path.starts_with(root) && path != Path::new(root))
+            self.roots.iter().any(|root| path.starts_with(root) && path != *root)
         };
         let nearest = path.ancestors().find_map(|path| fs::metadata(path).ok());
         let above = path.ancestors().take_while(is_below_root).filter_map(stamp);

@@ -1,10 +1,12 @@
 //! Takes each package from the build, through vet and its test, to a verdict.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
+use tuco_tool::bytes::{self, raw};
 use tuco_tool::{Context, ToolError, ToolResult};
 
 use super::coverage::{self, Profiles};
@@ -14,12 +16,12 @@ use super::results::{Outcome, Results};
 use super::settings::Settings;
 use super::vet::Vet;
 use crate::build::script::args;
-use crate::build::{Builder, Destination, Goal, Program, events};
+use crate::build::{Builder, Destination, Format, Goal, Program, events};
 use crate::cache::Record;
 use crate::files::join;
 use crate::key::{Hasher, Key};
 use crate::load::{COMMAND_LINE, Package, PackageId};
-use crate::{Result, process};
+use crate::{Result, disk, process};
 
 /// A package on the command line.
 pub(super) struct Subject {
@@ -99,6 +101,7 @@ impl<'a> Runner<'a> {
         let (owners, goals): (Vec<_>, Vec<_>) = wanted.into_iter().unzip();
         // Built first, so that the tests find most of what they import in the cache.
         let links = goals.iter().any(|goal| matches!(goal, Goal::Program(_)));
+        let links = links && !self.builder.driver.options.dry_run;
         self.vet.iter().filter(|_| links).try_for_each(|vet| vet.program().map(drop))?;
 
         let mut built = Ok(());
@@ -132,6 +135,20 @@ impl<'a> Runner<'a> {
                 .into_iter()
                 .for_each(|(index, ready)| self.conclude(index, &subjects[index], &ready));
         }
+        // As with go, events tell of the tests' starts in the order of the command line.
+        let held = Mutex::new((0, BTreeMap::new()));
+        let send = move |index, ready| {
+            if !self.settings.flags.json {
+                return send(index, ready);
+            }
+            let (next, waiting) = &mut *held.lock();
+            waiting.insert(index, ready);
+            while let Some(ready) = waiting.remove(next) {
+                send(*next, ready);
+                *next += 1;
+            }
+        };
+
         let receiver = Mutex::new(receiver);
         let next = || receiver.lock().recv().ok();
         std::thread::scope(|scope| {
@@ -151,7 +168,8 @@ impl<'a> Runner<'a> {
             || flags.test.failfast && self.has_failed.load(Ordering::Relaxed);
         let obstacle = (!is_abandoned).then(|| self.obstacle(subject, ready)).flatten();
         let culprit = obstacle.map_or(String::new(), |(id, _)| builder.graph[id].description());
-        if obstacle.is_some() && flags.json {
+        let culprit = if builder.format == Format::Text { String::new() } else { culprit };
+        if !culprit.is_empty() {
             builder.driver.env.context.stdout.write(events::failure(&culprit));
         }
         let verdict = self.reporter.report(
@@ -180,7 +198,7 @@ impl<'a> Runner<'a> {
         if let Ready::Linked(Program { destination: Destination::Work(_), .. }, path) = ready
             && !builder.driver.options.keep_work
         {
-            _ = std::fs::remove_file(path);
+            _ = disk::remove_file(path);
         }
     }
 
@@ -257,11 +275,16 @@ impl<'a> Runner<'a> {
         }
 
         let mut command = process::command(&line[0], &self.context_for(package));
-        command.args(&line[1..]).env("PWD", self.shown_dir(package));
+        command
+            .args(line[1..].iter().map(bytes::word))
+            .env("PWD", bytes::word(self.shown_dir(package)));
         // The programs that a test builds and runs add to its coverage.
-        command.envs(self.profiles.map(|profiles| ("GOCOVERDIR", profiles.dir(subject.package))));
+        command.envs(
+            self.profiles
+                .map(|profiles| ("GOCOVERDIR", bytes::word(profiles.dir(subject.package)))),
+        );
         let (started, is_live) = (SystemTime::now(), settings.shows_passes());
-        let finished = execute(command, settings.patience, |chunk| {
+        let finished = execute(command, settings.patience, settings.is_streamed(), |chunk| {
             if is_live {
                 show(chunk)
             }
@@ -276,7 +299,7 @@ impl<'a> Runner<'a> {
         let verdict = self.passed(&time, &finished.output);
         let outcome = Outcome { output: finished.output, profile };
         let save = |results: Results<'_>| {
-            results.put(std::fs::read(&log).unwrap_or_default(), started, outcome)
+            results.put(disk::read(&log).unwrap_or_default(), started, outcome)
         };
         self.with_results(subject, builder.trusted(program.key), save).transpose()?;
         Ok(verdict)
@@ -356,7 +379,7 @@ impl<'a> Runner<'a> {
         self.profiles.iter().for_each(|profiles| profiles.hash(&mut hasher));
         let key = hasher.text(driver.cache.test_epoch()).finish();
         let mains = self.builder.graph.workspace.modules.iter().map(|main| main.dir.as_str());
-        let roots: Vec<_> = mains.chain([root.as_str()]).collect();
+        let roots: Vec<_> = mains.chain([root.as_str()]).map(|dir| raw(dir).into()).collect();
         Some(f(Results {
             cache: &driver.cache,
             key,

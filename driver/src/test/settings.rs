@@ -76,7 +76,7 @@ pub(super) struct TestFlags {
     _cpu: Option<String>,
     /// run in a random order: on, off or a seed
     #[arg(long, value_name = "seed")]
-    _shuffle: Option<String>,
+    shuffle: Option<String>,
     /// show full file names in messages
     #[arg(long)]
     _fullpath: bool,
@@ -187,8 +187,10 @@ impl Settings {
     /// `None` means that `-help` was answered.
     pub fn parse(args: &[String], env: &Env) -> Result<Option<Self>> {
         let syntax = Syntax::new(TEST);
-        let (known, patterns, unknown) = sort_arguments(args, &syntax);
-        let Some(CommandLine { mut flags, given, .. }) = syntax.parse_flags(known, env)? else {
+        let for_test = Parser::<TestFlags>::new(TEST);
+        let Sorted { known, patterns, unknown, mut for_executable } = sort_arguments(args, &syntax);
+        let Some(CommandLine::<Flags> { mut flags, given, .. }) = syntax.parse_flags(known, env)?
+        else {
             return Ok(None);
         };
         if let Some(flag) = unknown
@@ -201,12 +203,12 @@ impl Settings {
             )));
         }
 
+        flags.build.yield_to_go("test", args, env)?;
         flags.build.cover |= flags.coverprofile.is_some();
         if is_on(&flags.coverprofile) && is_on(&flags.test.fuzz) {
             return Err(ToolError::failed("cannot use -coverprofile flag with -fuzz flag"));
         }
 
-        let for_test = Parser::<TestFlags>::new(TEST);
         let passed: Vec<_> = given.iter().filter(|(name, _)| for_test.knows(name)).collect();
         let test = &flags.test;
 
@@ -216,14 +218,39 @@ impl Settings {
             TEST.usage_error(format!("invalid value {timeout:?} for flag -timeout"))
         })?;
 
-        let mut arguments =
-            vec!["-test.paniconexit0".to_owned(), format!("-test.timeout={timeout}")];
-        let unchanged = passed.iter().filter(|(name, _)| name != "timeout" && name != "outputdir");
-        arguments.extend(unchanged.map(|(name, value)| format!("-test.{name}={value}")));
-        let output_dir = env.absolute(test.outputdir.as_deref().unwrap_or_default());
-        if test.needs_output_dir() {
-            arguments.push(format!("-test.outputdir={output_dir}"));
+        let is_seed = |value: &&str| matches!(*value, "on" | "off") || value.parse::<i64>().is_ok();
+        if let Some(value) = test.shuffle.as_deref().filter(|value| !is_seed(value)) {
+            return Err(TEST.usage_error(format!("invalid value {value:?} for flag -shuffle")));
         }
+
+        // As with go, flags reach the test in the order of the command line, after all others.
+        let output_dir = env.absolute(test.outputdir.as_deref().unwrap_or_default());
+        let spell = |name: &str, value: &str| match name {
+            "timeout" => format!(
+                "-test.timeout={}",
+                parse_duration(value).map_or(value.into(), show_duration)
+            ),
+            "outputdir" => format!("-test.outputdir={output_dir}"),
+            _ => format!("-test.{name}={value}"),
+        };
+        for_executable.retain(
+            |argument| !matches!(argument, Argument::Flag(name, _) if !for_test.knows(name)),
+        );
+        let is_written = |name: &str| {
+            for_executable
+                .iter()
+                .any(|argument| matches!(argument, Argument::Flag(own, _) if own == name))
+        };
+        let mut implied: Vec<_> =
+            passed.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
+        implied.extend(test.timeout.is_none().then_some(("timeout", timeout)));
+        implied.extend(
+            (test.needs_output_dir() && test.outputdir.is_none()).then_some(("outputdir", "")),
+        );
+        implied.retain(|(name, _)| !is_written(name));
+
+        let mut arguments = vec!["-test.paniconexit0".to_owned()];
+        arguments.extend(implied.iter().map(|(name, value)| spell(name, value)));
         let profile = flags.coverprofile.as_deref().filter(|file| !file.is_empty());
         let profile = profile.map(|file| join_unless_absolute(&output_dir, file));
         if flags.json {
@@ -239,7 +266,10 @@ impl Settings {
             && unknown.is_empty()
             && wrapper.is_empty()
             && passed.iter().all(|(name, _)| REPEATABLE.contains(&name.as_str()));
-        arguments.extend(unknown);
+        arguments.extend(for_executable.iter().map(|argument| match argument {
+            Argument::Flag(name, value) => spell(name, value),
+            Argument::Other(text) => text.clone(),
+        }));
         let is_timed = !limit.is_zero() && test.bench.is_none() && test.fuzz.is_none();
         let patience = is_timed.then(|| Patience::new(limit));
         Ok(Some(Self {
@@ -277,9 +307,15 @@ impl Settings {
     pub fn shows_passes(&self) -> bool {
         let Flags { json, test, build, .. } = &self.flags;
         self.patterns.is_empty()
+            || self.arguments.iter().any(|arg| matches!(as_flag(arg), Some(("h" | "help", None))))
             || build.verbose
             || *json
             || [&test.list, &test.bench, &test.fuzz].into_iter().any(is_on)
+    }
+
+    /// Whether go would let the test write straight to the terminal.
+    pub fn is_streamed(&self) -> bool {
+        self.patterns.is_empty() || is_on(&self.flags.test.bench) || self.is_fuzzing()
     }
 
     /// Whether the line of a test that passed repeats its coverage.
@@ -298,12 +334,31 @@ impl Settings {
     }
 }
 
-/// Splits the arguments into known flags, patterns, and what only the test can understand.
-fn sort_arguments(
-    mut args: &[String],
-    syntax: &Syntax<Flags>,
-) -> (Vec<String>, Vec<String>, Vec<String>) {
-    let (mut known, mut patterns, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+#[derive(Default)]
+struct Sorted {
+    known: Vec<String>,
+    patterns: Vec<String>,
+    /// What only the test can understand.
+    unknown: Vec<String>,
+    /// The known flags and the unknown arguments together, in their order.
+    for_executable: Vec<Argument>,
+}
+
+enum Argument {
+    /// A name and a value.
+    Flag(String, String),
+    Other(String),
+}
+
+impl Sorted {
+    fn add_unknown(&mut self, arg: &str) {
+        self.unknown.push(arg.into());
+        self.for_executable.push(Argument::Other(arg.into()));
+    }
+}
+
+fn sort_arguments(mut args: &[String], syntax: &Syntax<Flags>) -> Sorted {
+    let mut sorted = Sorted::default();
     let (mut patterns_ended, mut may_be_value) = (false, false);
     while let Some(arg) = args.split_off_first() {
         let flag = as_flag(arg).map(|(name, value)| {
@@ -316,24 +371,38 @@ fn sort_arguments(
         match flag {
             Some(("args", None)) => break,
             Some((name, value)) if syntax.knows(name) || matches!(name, "h" | "help") => {
-                known.push(syntax.join_value(name, value, &mut args));
-                patterns_ended |= !patterns.is_empty();
+                let flag = syntax.join_value(name, value, &mut args);
+                let value = flag.split_once('=').map_or("true", |(_, value)| value);
+                sorted.for_executable.push(Argument::Flag(name.into(), value.into()));
+                sorted.known.push(flag);
+                patterns_ended |= !sorted.patterns.is_empty();
             }
             Some((_, value)) => {
-                unknown.push(arg.clone());
+                sorted.add_unknown(arg);
                 (patterns_ended, may_be_value) = (true, value.is_none());
             }
-            None if !patterns_ended && arg != "--" => patterns.push(arg.clone()),
+            None if !patterns_ended && arg != "--" => sorted.patterns.push(arg.clone()),
             None => {
-                unknown.push(arg.clone());
+                sorted.add_unknown(arg);
                 if !follows_unknown_flag || arg == "--" {
                     break;
                 }
             }
         }
     }
-    unknown.extend_from_slice(args);
-    (known, patterns, unknown)
+    args.iter().for_each(|arg| sorted.add_unknown(arg));
+    sorted
+}
+
+/// Spells a duration as Go does from a second upwards.
+fn show_duration(duration: Duration) -> String {
+    let (hours, minutes) = (duration.as_secs() / 3600, duration.as_secs() / 60 % 60);
+    let seconds = Duration::new(duration.as_secs() % 60, duration.subsec_nanos()).as_secs_f64();
+    match (hours, minutes) {
+        (0, 0) => format!("{seconds}s"),
+        (0, _) => format!("{minutes}m{seconds}s"),
+        _ => format!("{hours}h{minutes}m{seconds}s"),
+    }
 }
 
 /// Reads Go's syntax, such as `1h30m`. A negative duration means none, as zero does.
@@ -369,7 +438,7 @@ mod tests {
     fn sorts_arguments() {
         let args: Vec<_> =
             "-run X a b -mine 3 -test.short -args -v".split(' ').map(String::from).collect();
-        let (known, patterns, unknown) = sort_arguments(&args, &Syntax::new(TEST));
+        let Sorted { known, patterns, unknown, .. } = sort_arguments(&args, &Syntax::new(TEST));
         assert_eq!(
             [known, patterns, unknown].map(|list| list.join(" ")),
             ["-run=X -short", "a b", "-mine 3 -v"]

@@ -10,18 +10,23 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashSet;
 use serde_json::json;
-use tuco_platform::Release;
+use tuco_tool::bytes::{self, raw};
 use tuco_tool::{Context, ToolError, ToolResult};
 
 use crate::build::Builder;
+use crate::build::script::Step;
 use crate::cache::Record;
+use crate::driver::Driver;
 use crate::files::join;
 use crate::key::{Hasher, Key};
 use crate::load::{Package, PackageId, Source};
-use crate::{Result, process, programs};
+use crate::{Result, disk, process, programs};
 
 /// The standard packages that offer printing functions which vet does not know by name.
 const STANDARD_PRINTERS: [&str; 2] = ["net/smtp", "net/textproto"];
+
+/// Lists the names that `-vet` takes.
+const ANALYZERS: &str = "src/cmd/go/internal/test/flagdefs.go";
 
 /// What `-vet` asks for.
 pub(super) struct Checks {
@@ -33,18 +38,22 @@ pub(super) struct Checks {
 
 impl Checks {
     /// `None` if vet is off.
-    pub fn new(list: &str, release: &Release) -> Option<Self> {
-        let defaults = release.go_command.test_checks;
+    pub fn new(list: &str, is_go_tree: bool, driver: &Driver) -> Result<Option<Self>> {
+        let defaults = driver.configuration.release.go_command.test_checks;
         let is_default = |check: &str| defaults.split(',').any(|default| default == check);
-        match list {
-            "off" => None,
-            "all" => Some(Self { flags: Vec::new(), goes_beyond_default: true }),
-            "" => Self::new(defaults, release),
-            _ => Some(Self {
-                flags: list.split(',').map(|check| format!("-{check}")).collect(),
-                goes_beyond_default: !list.split(',').all(is_default),
-            }),
-        }
+        let flags = |list: &str| list.split(',').map(|check| format!("-{check}")).collect();
+        let (flags, goes_beyond_default) = match list {
+            "off" => return Ok(None),
+            "all" => (Vec::new(), true),
+            // Go holds its own code to more.
+            "" if is_go_tree => (flags("unsafeptr=false,unreachable=false"), true),
+            "" => (flags(defaults), false),
+            _ => {
+                check_names(list, driver)?;
+                (flags(list), !list.split(',').all(is_default))
+            }
+        };
+        Ok(Some(Self { flags, goes_beyond_default }))
     }
 
     fn need_facts_about(&self, package: &Package) -> bool {
@@ -72,6 +81,15 @@ impl Checks {
         } else {
             builder.describe_types(read);
         }
+    }
+}
+
+fn check_names(list: &str, driver: &Driver) -> ToolResult {
+    let known = driver.env.context.read(join(&driver.env.goroot, ANALYZERS))?;
+    let known = String::from_utf8_lossy(&known);
+    match list.split(',').find(|name| !known.contains(&format!("\"{name}\":"))) {
+        Some(name) => Err(ToolError::Usage(format!("-vet: {name:?} is not an analyzer"))),
+        None => Ok(()),
     }
 }
 
@@ -112,7 +130,17 @@ impl<'a> Vet<'a> {
 
     /// Prints what vet finds in a package that has been compiled.
     pub fn check(&self, id: PackageId) -> ToolResult {
+        if self.builder.driver.options.dry_run {
+            self.announce(&join(&self.builder.work_dir(id), "vet"));
+            return Ok(());
+        }
         self.run(id, Purpose::Check).map(drop)
+    }
+
+    /// The command is shown as a comment, since its configuration is not.
+    fn announce(&self, dir: &str) {
+        let step = Step::Run("vet", [&self.checks.flags[..], &[join(dir, "vet.cfg")]].concat());
+        self.builder.print(format!("# {}", self.builder.shell().steps(&[step], &[])));
     }
 
     fn facts(&self, id: PackageId) -> Option<Key> {
@@ -143,22 +171,26 @@ impl<'a> Vet<'a> {
 
         let dir =
             join(&builder.work_dir(id), if purpose == Purpose::Facts { "facts" } else { "vet" });
-        std::fs::create_dir_all(&dir).map_err(|error| ToolError::file(&dir, error))?;
+        disk::create_dir_all(&dir).map_err(|error| ToolError::file(&dir, error))?;
         self.context
             .write(join(&dir, "vet.cfg"), self.config(id, purpose, &facts, &dir)?.as_bytes())?;
+        if builder.driver.options.print_commands {
+            self.announce(&dir);
+        }
         let mut command = process::command(self.program()?, self.context);
         command
             .args(&self.checks.flags)
-            .arg(join(&dir, "vet.cfg"))
+            .arg(bytes::word(join(&dir, "vet.cfg")))
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let output = process::spawn(command.current_dir(builder.tool_dir(package)))?
+        let output = process::spawn(command.current_dir(raw(builder.tool_dir(package))))?
             .wait_with_output()
             .map_err(ToolError::failed)?;
         if !output.status.success() {
             if purpose == Purpose::Check {
-                builder.report(id, &[output.stdout, output.stderr].concat());
+                let heading = format!("{0}\n# [{0}]", package.path());
+                builder.report_under(&heading, id, &[output.stdout, output.stderr].concat());
             }
             return Err(ToolError::Reported);
         }

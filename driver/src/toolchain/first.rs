@@ -3,18 +3,19 @@
 //! The download is the module that `go` would get, checked against the same database. Nothing is
 //! unpacked before that, and its executables never are.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufReader, Read};
-use std::path::Path;
 
 use base64::Engine;
 use sha2::{Digest, Sha256};
+use tuco_tool::bytes::{self, raw};
 use tuco_tool::{ToolError, clean_path};
 use zip::ZipArchive;
 
 use super::checksums::{ChecksumError, Database};
 use super::proxy::{self, FetchError, MAX_MODULE_SIZE};
 use super::{MODULE, module_version};
+use crate::disk;
 use crate::env::Env;
 use crate::files::{below, join, parent};
 use crate::load::escape;
@@ -48,10 +49,10 @@ pub(super) fn sources(name: &str, env: &Env) -> crate::Result<String> {
     let mut root = format!("{home}/toolchains/{name}");
 
     // A tree that no database has vouched for must not serve a later run that asks one.
-    if env.get("GOSUMDB") == Some("off") && !Path::new(&root).is_dir() {
+    if env.get("GOSUMDB") == Some("off") && !raw(&root).is_dir() {
         root += "-unchecked";
     }
-    if !Path::new(&root).is_dir() {
+    if !raw(&root).is_dir() {
         env.context.stderr.write(format!("tuco: downloading the sources of {name}\n"));
         download(&module_version(name), &root, env).map_err(|error| {
             ToolError::failed(format!(
@@ -81,12 +82,12 @@ fn download(version: &str, root: &str, env: &Env) -> Result<(), DownloadError> {
         }
     }
 
-    fs::create_dir_all(parent(root))?;
+    disk::create_dir_all(parent(root))?;
     let draft = tempfile::tempdir_in(parent(root))?;
-    unpack(&mut archive, &prefix, &draft.path().to_string_lossy())?;
-    match fs::rename(&draft, root) {
+    unpack(&mut archive, &prefix, &bytes::text(draft.path()))?;
+    match disk::rename(&draft, root) {
         // Another process may have got there first.
-        Err(error) if !Path::new(root).is_dir() => Err(error.into()),
+        Err(error) if !raw(root).is_dir() => Err(error.into()),
         _ => Ok(()),
     }
 }
@@ -128,7 +129,7 @@ fn unpack(archive: &mut Archive, prefix: &str, root: &str) -> Result<(), Downloa
         // A module cannot hold another's go.mod, so the archive has those under another name.
         let path = join(root, &name);
         let path = path.strip_suffix("/_go.mod").map_or(path.clone(), |dir| join(dir, "go.mod"));
-        fs::create_dir_all(parent(&path))?;
+        disk::create_dir_all(parent(&path))?;
         io::copy(&mut member, &mut File::create(path)?)?;
     }
     Ok(())

@@ -12,20 +12,20 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use tuco_platform::{Release, Target};
+use tuco_tool::bytes::{self, raw};
 use tuco_tool::goroot::{self, GorootError};
-use tuco_tool::{Context, ToolError, ToolResult};
+use tuco_tool::{Context, ToolError};
 
 use self::choice::Choice;
 use crate::cache::{Cache, Record};
-use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::join;
 use crate::key::Hasher;
-use crate::{Result, process, programs};
+use crate::{Result, disk, go_command, process};
 
 const MODULE: &str = "golang.org/toolchain";
 /// Names the version that `cmd/go` has switched to, which is then not chosen again.
-const SWITCHED: &str = "GOTOOLCHAIN_INTERNAL_SWITCH_VERSION";
+pub(crate) const SWITCHED: &str = "GOTOOLCHAIN_INTERNAL_SWITCH_VERSION";
 /// The file that a wrapper from `golang.org/dl` writes once its tree is whole.
 const UNPACKED: &str = ".unpacked-success";
 
@@ -96,7 +96,7 @@ fn on_path(name: &str, context: &Context) -> Result<Option<String>> {
     let root = root.ok_or_else(|| {
         ToolError::file(&command, "cannot find the Go sources that belong to this command")
     })?;
-    Ok(Some(root.to_string_lossy().into_owned()))
+    Ok(Some(bytes::text(root)))
 }
 
 /// The version of [`MODULE`] that holds a Go version.
@@ -116,18 +116,18 @@ fn download(name: &str, env: &Env) -> Result<String> {
     // `cmd/go` writes `src/go.mod` last.
     let record = |suffix| format!("{modules}/cache/download/{MODULE}/@v/{version}.{suffix}");
     let verified_key = || {
-        let is_whole = Path::new(&join(&root, "src/go.mod")).is_file()
-            && !Path::new(&record("partial")).exists();
-        let sum = std::fs::read(record("ziphash")).ok().filter(|_| is_whole)?;
+        let is_whole =
+            raw(&join(&root, "src/go.mod")).is_file() && !raw(&record("partial")).exists();
+        let sum = disk::read(record("ziphash")).ok().filter(|_| is_whole)?;
         let database = env.get("GOSUMDB").unwrap_or_default();
         Some(Hasher::new("verified toolchain").text(&root).text(sum).text(database).finish())
     };
-    let cache = Cache::open(env)?;
+    let cache = Cache::for_tools(env)?;
     if verified_key().is_some_and(|key| cache.get(key).is_some()) {
         return Ok(root);
     }
 
-    let mut go = programs::command("go", env)?;
+    let mut go = go_command::command(env)?;
     go.arg("version").env("GOTOOLCHAIN", name).env("GO111MODULE", "on").env_remove(SWITCHED);
     let status = process::spawn(go.stdin(Stdio::null()).stdout(Stdio::null()))?.wait();
     if !status.map_err(ToolError::failed)?.success() {
@@ -135,12 +135,4 @@ fn download(name: &str, env: &Env) -> Result<String> {
     }
     let key = verified_key().ok_or_else(|| ToolError::file(&root, "the download is incomplete"))?;
     cache.put(key, &Record::default()).map(|()| root)
-}
-
-/// Makes the `cmd/go` that `driver` builds start tuco where it would start another version's `go`.
-pub(crate) fn keep_switches_in_tuco(driver: &mut Driver) -> ToolResult {
-    let content = driver.cache.put_file(include_bytes!("switch.go"))?;
-    let replaced = join(&driver.env.goroot, "src/cmd/go/internal/toolchain/exec.go");
-    driver.files.supply(replaced, driver.cache.file_path(content));
-    Ok(())
 }

@@ -4,6 +4,9 @@ use std::fs::File;
 use std::io;
 use std::process::Stdio;
 
+use tuco_tool::bytes::raw;
+
+use crate::disk;
 use crate::env::Env;
 use crate::process;
 
@@ -44,7 +47,7 @@ pub(super) fn ask<'e>(env: &'e Env, path: &str) -> Result<(&'e str, File), Fetch
 
 pub(super) fn get(env: &Env, url: &str) -> Result<File, FetchError> {
     let result = match url.strip_prefix("file://") {
-        Some(path) => File::open(path),
+        Some(path) => disk::open(path),
         None if url.contains("://") => curl(env, url),
         None => curl(env, &format!("https://{url}")),
     };
@@ -55,7 +58,7 @@ pub(super) fn get(env: &Env, url: &str) -> Result<File, FetchError> {
 }
 
 fn curl(env: &Env, url: &str) -> io::Result<File> {
-    let body = tempfile::NamedTempFile::new_in(env.temp_dir()).map_err(io::Error::other)?;
+    let body = tempfile::NamedTempFile::new_in(raw(&env.temp_dir())).map_err(io::Error::other)?;
     let mut curl = process::command("curl", &env.context);
     curl.args(["--fail", "--silent", "--show-error", "--netrc-optional", "--globoff"]);
     curl.args(["--location", "--proto-redir", "=https"]);
@@ -66,7 +69,7 @@ fn curl(env: &Env, url: &str) -> io::Result<File> {
     let output = curl.stdin(Stdio::null()).output();
     let output = output.map_err(|error| io::Error::other(format!("cannot run curl: {error}")))?;
     match &output.stdout[..] {
-        _ if output.status.success() => File::open(body.path()),
+        _ if output.status.success() => disk::open(body.path()),
         b"404" | b"410" => Err(io::ErrorKind::NotFound.into()),
         _ => Err(io::Error::other(String::from_utf8_lossy(output.stderr.trim_ascii()))),
     }

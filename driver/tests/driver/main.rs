@@ -54,6 +54,7 @@ impl Sandbox {
             .env("TMPDIR", home.join("tmp"));
         command.env("PATH", format!("{}/bin:{}", home.display(), std::env::var("PATH").unwrap()));
         command.env("GOROOT", tuco_tool::goroot::find().unwrap()).env("TUCOCACHE", &self.cache);
+        command.env("TUCOTOOLCACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("tuco-cache"));
         command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command.envs([
             ("GOPROXY", "off"),
