@@ -8,6 +8,7 @@ pub mod cgo;
 pub mod coverage;
 pub mod edits;
 pub mod exports;
+pub mod go_scripts;
 pub mod go_test;
 pub mod language;
 pub mod random;

@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use clap::Args;
 use tuco_tests::{
-    Selection, Toolchain, bench, blackbox, bootstrap, cgo, coverage, edits, exports, go_test,
-    language, random, round_trip, scaling,
+    Selection, Toolchain, bench, blackbox, bootstrap, cgo, coverage, edits, exports, go_scripts,
+    go_test, language, random, round_trip, scaling,
 };
 use tuco_tool::{CommandLine, Context, Tool, ToolError, ToolResult};
 
@@ -20,6 +20,7 @@ const TOOL: Tool = Tool {
   cgo       the tests of Go's cgo and build modes, and those of libraries in tests/cgo.tsv
   coverage  the profiles of std's and the corpus's tests, which must be the same as gc's
   blackbox  the tests of Go's runtime that need none of its insides, on our runtime
+  scripts   the script tests of the go command, in $GOROOT/src/cmd/go/testdata/script
   corpus    the tests of the third-party libraries in tests/corpus.tsv
   assembly  that asm makes of compile -emit=asm the same object, for each package of std
   exports   Go's importers and vet must make the same of our export data as of gc's
@@ -93,6 +94,11 @@ fn run(args: &[String], context: &Context) -> ToolResult {
         "blackbox" => blackbox::run(&toolchain, &selection),
         "assembly" => round_trip::run(&toolchain, "std", &selection),
         "exports" => exports::run(&toolchain, &selection, &|line| context.stdout.write(line)),
+        "scripts" => go_scripts::run(&toolchain, &selection, &|text| {
+            if flags.verbose {
+                context.stderr.write(text);
+            }
+        }),
         "corpus" => go_test::corpus(&toolchain, &selection),
         "random" => {
             let end = seed.saturating_add(flags.count.unwrap_or(50));
