@@ -3,7 +3,7 @@
 //
 // Whoever first touches one waits while the kernel clears it, so the monitor does that ahead of a
 // growing heap. The wait is far longer if the kernel must compact memory, or a hypervisor supply it.
-// Small pages are then the cheaper, and the heap goes back to them for a while.
+// Small pages are then the cheaper, and for a while the monitor faults those in instead.
 
 package runtime
 
@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	// maxHugeRun is the longest run of pages that may open a step with huge pages. Earlier objects
-	// say little about whether the program will fill a larger one.
-	maxHugeRun = stepPages / 4
+	// Earlier objects say less about whether the program will fill a run of over maxSmallRun
+	// pages, and nothing about one of over maxHugeRun.
+	maxSmallRun = stepPages / 4
+	maxHugeRun  = 16 * stepPages
 
 	// slowHugeFault is about what the same memory costs in small pages.
 	slowHugeFault = millisecond
@@ -41,37 +42,62 @@ var hugePages struct {
 // openStep chooses the pages of an empty step, when the given page of it has been taken.
 // previous is a page of the step that was opened before.
 func openStep(page, previous uint32) {
-	h := &hugePages
-	h.wasUsed.Store(true)
-	if debug.disablethp != 0 || !looksFull(previous) {
-		h.fullSteps.Store(0)
+	if !isFillingSteps(previous) {
 		return
 	}
-	h.fullSteps.Add(1)
-
+	h := &hugePages
 	prepared := pageRange(h.prepared.Load())
-	if page < prepared.first() || prepared.end() <= page {
-		if h.resting.Load() > 0 {
-			h.resting.Add(-1)
-			adviseStep(page, adviseNoHugePage) // restoreHugePages will come to it
-			return
-		}
-		if !faultHugePage(page) {
-			return
-		}
+	if !prepared.contains(page) {
+		tryHugePage(page)
 	}
 
 	next := page/stepPages*stepPages + stepPages
-	isNextPrepared := prepared.first() <= next && next < prepared.end()
-	if !isNextPrepared && h.resting.Load() <= 0 && willNeedSteps(1) {
+	if !prepared.contains(next) && willNeedSteps(1) {
 		h.wanted.Store(next)
 		monitor.wake.signal()
 	}
 }
 
+// openStepsForOne is openStep for a large object. Nothing is faulted in ahead, so the parts of it
+// that the program leaves wholly alone still take no memory.
+func openStepsForOne(page, end, previous uint32) {
+	// What is in use includes the object, which may thus at most double a heap that is not small.
+	n := uintptr(end - page)
+	if n > min(max(heap.usedPages/2, 3*stepPages), maxHugeRun) {
+		return
+	}
+	if isFillingSteps(previous) && tryHugePage(page) {
+		for ; page/stepPages <= (end-1)/stepPages; page += stepPages {
+			adviseStep(page, adviseHugePage)
+		}
+	}
+}
+
+// isFillingSteps notes that steps are being opened, and reports whether the last one was filled.
+func isFillingSteps(previous uint32) bool {
+	h := &hugePages
+	h.wasUsed.Store(true)
+	if debug.disablethp != 0 || !looksFull(previous) {
+		h.fullSteps.Store(0)
+		return false
+	}
+	h.fullSteps.Add(1)
+	return true
+}
+
 // willNeedSteps guesses whether n new steps will be in use, after the open one, by the next cycle.
 func willNeedSteps(n uintptr) bool {
-	return heap.dirtyPages < stepPages && heap.allocated.Load()+(n+1)*heapStep < pacer.goal
+	return heap.dirtyPages < stepPages && heap.allocated.Load()+n*heapStep+heapStep/2 < pacer.goal
+}
+
+// tryHugePage is faultHugePage, unless huge pages have lately been slow.
+func tryHugePage(page uint32) (quick bool) {
+	if hugePages.resting.Load() > 0 {
+		hugePages.resting.Add(-1)
+		adviseStep(page, adviseNoHugePage) // restoreHugePages will come to it
+		return false
+	}
+	return faultHugePage(page)
 }
 
 // faultHugePage makes the huge page around a page resident, and reports whether that was quick.
@@ -113,11 +139,22 @@ func prepareSteps() {
 		}
 
 		h.prepared.Store(uint64(pagesFrom(first, page+stepPages)))
-		for offset := uint32(0); offset < stepPages; offset += hugePageSize >> pageShift {
-			if !faultHugePage(page + offset) {
-				return
-			}
-		}
+		prepareStep(page)
+	}
+}
+
+func prepareStep(first uint32) {
+	const hugePagePages = hugePageSize >> pageShift
+	page, end := first, first+stepPages
+	for page < end && tryHugePage(page) {
+		page += hugePagePages
+	}
+
+	// A change to the heap's mappings must wait for each call, so they are short. A kernel that
+	// lacks the advice leaves the faults to the program.
+	const piece = 32
+	for ; page < end && !world.stopping.Load(); page += piece {
+		syscall3(sysMadvise, pageAddress(page), piece<<pageShift, advisePopulate)
 	}
 }
 
@@ -147,8 +184,8 @@ func abandonPreparedSteps() {
 	heap.lock.unlock()
 }
 
-// looksFull samples the step that a page is in, and reports whether most of it was written to.
-// A page that was new when it was taken, and is still blank, counts as untouched.
+// looksFull samples the step that a page is in, and reports whether most of what has been taken
+// of it was written to. A page that was new then, and is still blank, counts as untouched.
 func looksFull(page uint32) bool {
 	const (
 		samples  = 32
@@ -156,14 +193,14 @@ func looksFull(page uint32) bool {
 		stride   = 31 * minOSPageSize // odd, so that it does not keep meeting the starts of buffers
 	)
 	start := pageAddress(page/stepPages*stepPages + 1)
-	blank := 0
-	for i := uintptr(0); i < samples && blank <= maxBlank; i++ {
+	blank, allowed := 0, maxBlank+int(stepOf(page).zero)*(samples-maxBlank)/stepPages
+	for i := uintptr(0); i < samples && blank <= allowed; i++ {
 		addr := start + i*stride
 		if pageAt(pageIndex(addr)).state == pageZero && isBlank(addr, minOSPageSize) {
 			blank++
 		}
 	}
-	return blank <= maxBlank
+	return blank <= allowed
 }
 
 func isBlank(start, size uintptr) bool {

@@ -72,6 +72,8 @@ func (r pageRange) first() uint32           { return uint32(r >> 32) }
 func (r pageRange) end() uint32             { return uint32(r) }
 func (r pageRange) count() uint32           { return r.end() - r.first() }
 
+func (r pageRange) contains(page uint32) bool { return page-r.first() < r.count() }
+
 // A step counts the free pages of each state in its part of the heap.
 type step struct {
 	dirty, zero uint16
@@ -173,9 +175,12 @@ func takePages(least, most uint32, mayGrow bool) pageRange {
 		linkExtent(end, length-n)
 	}
 
-	opens, previous := stepOf(end-1).zero == stepPages && n <= maxHugeRun, heap.lastOpened
-	if opens {
+	opened, previous := firstInEmptyStep(first, end), heap.lastOpened
+	if opened < end {
 		heap.lastOpened = end - 1
+		if n > maxSmallRun {
+			heap.lastOpened = first + n/2 // most of its last step may be free
+		}
 	}
 	fresh := markTaken(first, end)
 	releasing := pageRange(heap.releasing.Load())
@@ -184,13 +189,23 @@ func takePages(least, most uint32, mayGrow bool) pageRange {
 	if first < releasing.end() && releasing.first() < end {
 		awaitRelease(releasing)
 	}
-	if opens {
-		openStep(end-1, previous)
+	if opened < end && n > maxSmallRun {
+		openStepsForOne(opened, end, previous)
+	} else if opened < end {
+		openStep(opened, previous)
 	}
 	if fresh > 0 && heap.dirtyPages > 0 {
 		tradeHoles(fresh)
 	}
 	return pagesFrom(first, end)
+}
+
+// firstInEmptyStep returns the first page of a run whose whole step is free and untouched, or end.
+func firstInEmptyStep(page, end uint32) uint32 {
+	for page < end && stepOf(page).zero != stepPages {
+		page += stepPages - page%stepPages
+	}
+	return min(page, end)
 }
 
 // markTaken returns how many of the pages are new memory.

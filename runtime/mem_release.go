@@ -9,7 +9,7 @@ func overheadBytes() uintptr {
 }
 
 func pagesOverGoal() uintptr {
-	const slack = stepPages / 4
+	const slack = stepPages // or a small heap would keep trading the same pages
 	goal := (pacer.goal + pacer.goal/10 + stackMemory.bytes.Load()) >> pageShift
 	wanted := max(goal, heap.usedPages) + slack
 	return max(heap.usedPages+heap.dirtyPages, wanted) - wanted

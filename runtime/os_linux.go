@@ -122,6 +122,7 @@ const (
 	adviseDontNeed   = 4
 	adviseHugePage   = 14
 	adviseNoHugePage = 15
+	advisePopulate   = 23 // MADV_POPULATE_WRITE, from Linux 5.14
 )
 
 // mapMemory maps zeroed memory, at hint if that is free. It returns 0 on failure.

@@ -103,6 +103,33 @@ func TestUntouchedPartsOfBuffersTakeNoMemory(t *testing.T) {
 	runtime.KeepAlive(kept)
 }
 
+func TestFilledLargeObjectsGetHugePages(t *testing.T) {
+	if hugePageMode() == "" {
+		t.Skip("the kernel has no huge pages")
+	}
+	if !inOwnProcess(t, "GOGC=off") {
+		return
+	}
+	// Where they are slow to come by, they are asked for only once the object is full.
+	for range 3 {
+		buffer := bytes.Repeat([]byte{1}, 10<<20)
+		for tries := 0; len(keptBuffers) == 2 && !wantsHugePages(addressOf(buffer[5<<20:])); tries++ {
+			if tries == 3000 {
+				t.Fatal("a full object has small pages")
+			}
+			time.Sleep(10 * time.Millisecond)
+		}
+		keptBuffers = append(keptBuffers, buffer)
+	}
+
+	// That says nothing of a far larger one.
+	if sparse := make([]byte, 256<<20); wantsHugePages(addressOf(sparse[128<<20:])) {
+		t.Error("a sparse table would take all of its size")
+	}
+}
+
+var keptBuffers [][]byte
+
 func fillHeap(size int) [][]byte {
 	buffers := make([][]byte, size>>10)
 	for i := range buffers {
