@@ -20,8 +20,9 @@ var gc struct {
 
 	busy       bool // marking or sweeping
 	forced     bool
-	background atomic.Int64 // time that this cycle has taken from the scheduler
-	bySchedule atomic.Uintptr
+	background atomic.Int64   // time that this cycle has taken from the scheduler
+	bySchedule atomic.Uintptr // bytes scanned in that time
+	whileIdle  atomic.Uintptr // and by idle processors alone
 
 	postponements uint8 // pauses called off since the last one that began or ended a cycle
 	retryAt       int64
@@ -119,6 +120,7 @@ func beginMarking() {
 	gc.began, gc.pauseTime, gc.busy = world.began, 0, true
 	gc.background.Store(0)
 	gc.bySchedule.Store(0)
+	gc.whileIdle.Store(0)
 	work.marked.Store(0)
 	work.scanned.Store(0)
 	work.stackBytes.Store(0)
@@ -171,6 +173,9 @@ func markSlice(budget uintptr, kind markingKind) (scanned uintptr) {
 	if kind != markingAssist {
 		gc.background.Add(spent)
 		gc.bySchedule.Add(scanned)
+	}
+	if kind == markingIdle {
+		gc.whileIdle.Add(scanned)
 	}
 
 	// In the pause no marker holds work, so what remains is exactly what is shared or buffered.
@@ -251,7 +256,9 @@ func collectWhileIdle(mp *m) bool {
 		mp.stopSpinning()
 		wakeIfNeeded()
 	}
+	work.idleMarkers.Add(1)
 	markSlice(markSliceBytes, markingIdle)
+	work.idleMarkers.Add(-1)
 	return true
 }
 

@@ -8,6 +8,7 @@ package runtime
 import (
 	"internal/runtime/atomic"
 	"internal/runtime/sys"
+	"unsafe"
 )
 
 // A work item is the address of an object that is marked but not yet scanned. Above the address is
@@ -21,9 +22,9 @@ const (
 )
 
 const (
-	batchItems = 16
-	foundItems = 256
-	foundLimit = foundItems - 8*batchItems - 64 - 1 // leaves room for a batch of layouts and a mask
+	batchItems = 32
+	foundItems = 512
+	foundLimit = 128 // leaves room for a batch of layouts and a mask, and all then fit one chunk
 )
 
 // work is what the markers share.
@@ -32,6 +33,7 @@ var work struct {
 	spare  chunkStack
 
 	markers         atomic.Int32   // threads in markSlice
+	idleMarkers     atomic.Int32   // those of them that have nothing else to do
 	marked, scanned atomic.Uintptr // bytes
 	stackBytes      atomic.Uintptr
 	stacks          atomic.Uintptr
@@ -52,11 +54,44 @@ type marker struct {
 	stackPointers wordList
 }
 
-// shadeAll marks the objects that some addresses in the heap point into. It ignores an address that
+// shadeFound marks the objects that the found addresses point into. It ignores an address that
 // points to no object, so callers may guess.
-func (k *marker) shadeAll(addrs []uintptr) {
-	color := k.color
-	for _, addr := range addrs {
+//
+// Whether an object is marked, or has pointers, cannot be predicted, and a branch that waited on
+// either would keep the next cache misses from starting. So each step sorts a whole list without
+// one: it writes every entry, and counts those that it keeps.
+func (k *marker) shadeFound() {
+	n := k.foundLen
+	k.foundLen = 0
+	if k.color == verifyColor {
+		k.verifyFound(n)
+	}
+
+	color, base, spans, unmarked := k.color, heap.base, heap.spans, uintptr(0)
+	for i := range n {
+		addr := k.found[i%foundItems]
+		s := *(**span)(pointerTo(spans + (addr-base)>>pageShift*wordSize))
+		if s == nil {
+			continue
+		}
+		k.found[unmarked%foundItems] = addr
+		unmarked += oneIf(*s.mark(s.slotOf(addr))&color == 0)
+	}
+	if unmarked > 0 {
+		k.markFound(unmarked)
+	}
+}
+
+func oneIf(holds bool) uintptr { return uintptr(*(*uint8)(unsafe.Pointer(&holds))) }
+
+// markFound takes the first n found addresses, whose objects were unmarked a moment ago.
+func (k *marker) markFound(n uintptr) {
+	if k.top.len+n > chunkItems {
+		k.overflow()
+	}
+	color, items, count, marked := k.color, addressOf(&k.top.items), k.top.len, uintptr(0)
+	for i := range n {
+		addr := k.found[i%foundItems]
 		s := *spanEntry(addr)
 		if s == nil {
 			continue
@@ -65,21 +100,17 @@ func (k *marker) shadeAll(addrs []uintptr) {
 		cursor := atomic.Load(&s.cursor) // before the mark, as run.advance writes them in the other order
 		mark := s.mark(slot)
 		old := *mark
-		if old&color != 0 {
-			continue
-		}
-		if color == verifyColor {
-			verifyMarked(s, slot, addr)
-		}
-		if old == 0 && slot >= uintptr(cursor) {
+		// A slot is free if it is past the cursor and has no mark.
+		if old&color != 0 || uintptr(old)|oneIf(slot < uintptr(cursor)) == 0 {
 			continue
 		}
 		*mark = old | color
-		k.marked += s.slotSize
-		if s.scanTag != 0 {
-			k.push(s.base + slot*s.slotSize | s.scanTag)
-		}
+		marked += s.slotSize
+		*wordAt(items + count*wordSize) = s.base + slot*s.slotSize | s.scanTag
+		count += oneIf(s.scanTag != 0)
 	}
+	k.top.len = count
+	k.marked += marked
 }
 
 // shade notes an address in the heap to be marked.
@@ -137,39 +168,79 @@ func (k *marker) run(budget uintptr) (exhausted bool) {
 // Marking waits on memory: for the object, then for the span and the mark of each pointer in it.
 // Taking each step for a batch at a time lets the processor wait for many at once.
 func (k *marker) drain(end uintptr) {
-	for k.top.len > 0 && k.scanned < end {
-		var batch [batchItems]uintptr
+	var batch [batchItems]uintptr
+	for k.top.len|k.foundLen != 0 && k.scanned < end {
 		c := k.top
 		n := min(c.len, batchItems)
 		c.len -= n
+		layouts, shaped := uintptr(0), uintptr(batchItems)
 		for i := range n {
 			item := *wordAt(addressOf(&c.items) + (c.len+i)*wordSize)
-			batch[i%batchItems] = item
-			if sys.Prefetch(item & addressMask); item&tagShaped != 0 {
-				sys.Prefetch(shapeCell(item & addressMask))
-			}
+			sys.Prefetch(item & addressMask)
+			sys.Prefetch(item&addressMask + uintptr(sys.Len64(uint64(item>>layoutShift|1))-1)*wordSize)
+
+			// Layouts go to the front of the batch, and the others to its back.
+			isShaped := oneIf(item&tagShaped != 0)
+			batch[layouts%batchItems], batch[(shaped-1)%batchItems] = item, item
+			layouts, shaped = layouts+1-isShaped, shaped-isShaped
 		}
-		for _, item := range batch[:n] {
-			if mask := item >> layoutShift; mask != 0 {
-				k.scanned += 4 * wordSize // about the average
-				k.gather(item&addressMask, mask)
-			} else {
-				k.scanShaped(item & addressMask)
-			}
+		for _, item := range batch[shaped:] {
+			prefetchShaped(item & addressMask)
 		}
-		k.shadeFound()
+
+		k.shadeFound() // of the batch before, while this one arrives
+		k.scanLayouts(batch[:layouts])
+		for _, item := range batch[shaped:] {
+			k.scanShaped(item & addressMask)
+		}
 	}
+	k.shadeFound()
+}
+
+// prefetchShaped asks for an object's shape, and for up to four more of its cache lines.
+//
+//tuco:inline
+func prefetchShaped(addr uintptr) {
+	sys.Prefetch(shapeCell(addr))
+	last := min((*spanEntry(addr)).slotSize-1, 4*cacheLine)
+	sys.Prefetch(addr + last/4)
+	sys.Prefetch(addr + last/2)
+	sys.Prefetch(addr + last - last/4)
+	sys.Prefetch(addr + last)
+}
+
+// scanLayouts scans objects whose masks are in their items. It takes four pointers at a time,
+// whether or not there are so many, as the end of a loop over each could not be predicted.
+func (k *marker) scanLayouts(items []uintptr) {
+	n, base, size := k.foundLen, heap.base, heap.size
+	for _, item := range items {
+		addr, mask := item&addressMask, item>>layoutShift
+		take := func() {
+			word := *wordAt(addr + lowestBit(mask)%8*wordSize)
+			k.found[n%foundItems] = word
+			n += oneIf(word-base < size) & oneIf(mask != 0)
+			mask &= mask - 1
+		}
+		for mask != 0 {
+			take()
+			take()
+			take()
+			take()
+		}
+	}
+	k.foundLen = n
+	k.scanned += uintptr(len(items)) * 4 * wordSize // about the average
 }
 
 // gather adds to found the heap pointers among the words at addr.
+//
+//tuco:inline
 func (k *marker) gather(addr, mask uintptr) {
 	n, base, size := k.foundLen, heap.base, heap.size
 	for ; mask != 0; mask &= mask - 1 {
 		word := *wordAt(addr + lowestBit(mask)*wordSize)
 		k.found[n%foundItems] = word
-		if word-base < size {
-			n++
-		}
+		n += oneIf(word-base < size)
 	}
 	k.foundLen = n
 }
@@ -178,17 +249,6 @@ func (k *marker) scanWords(addr, mask uintptr) {
 	if k.gather(addr, mask); k.foundLen > foundLimit {
 		k.shadeFound()
 	}
-}
-
-func (k *marker) shadeFound() {
-	found := k.found[:k.foundLen]
-	k.foundLen = 0
-	for _, addr := range found {
-		if s := *spanEntry(addr); s != nil {
-			sys.Prefetch(s.marks() + s.slotOf(addr))
-		}
-	}
-	k.shadeAll(found)
 }
 
 func lowestBit(mask uintptr) uintptr { return uintptr(sys.TrailingZeros64(uint64(mask))) }
@@ -223,6 +283,7 @@ func (k *marker) scanValues(t *_type, array, addr, end uintptr) {
 			if end-addr < stride {
 				mask &= 1<<((end-addr)/wordSize) - 1
 			}
+			sys.Prefetch(addr + 2*stride)
 			k.scanWords(addr, mask)
 		}
 		return

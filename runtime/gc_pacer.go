@@ -6,7 +6,9 @@ package runtime
 import "unsafe"
 
 const (
-	minHeapGoal = 4 << 20 // at GOGC=100
+	// baseGrowth is the least growth between cycles at GOGC=100. Go has it as the least goal, and so
+	// collects a heap of 2 MB twice as often as an empty one.
+	baseGrowth = 4 << 20
 
 	// minHeapGrowth is the least that GOGC lets a program allocate between cycles. Slots are counted
 	// a span at a time, so with much less, each new span would start a cycle.
@@ -30,6 +32,7 @@ type pacerState struct {
 	stacks              uintptr
 	runway              uintptr // allocation that unassisted marking would have needed
 	tookLong            bool
+	hadIdleHelp         bool // idle processors did much of it
 
 	// minGrowth keeps a heap that does not fit the limit from being collected without rest.
 	minGrowth   uintptr
@@ -61,8 +64,8 @@ func (p *pacerState) setGoal() {
 	if percent := uintptr(p.percent); p.percent >= 0 {
 		// Goroutines' records are outside the heap, but are scanned, and Go counts them.
 		live := p.marked + p.stackBytes + p.stacks*unsafe.Sizeof(g{}) + globalBytes()
-		growth := min(float64(live)*float64(percent)/100, maxAlloc)
-		p.goal = max(p.live+max(uintptr(growth), minHeapGrowth), minHeapGoal*percent/100)
+		growth := min(float64(max(live, baseGrowth))*float64(percent)/100, maxAlloc)
+		p.goal = p.live + max(uintptr(growth), minHeapGrowth)
 	}
 	if p.limit != maxInt64 {
 		limit, other := uintptr(p.limit), overheadBytes()+stackMemory.bytes.Load()
@@ -71,7 +74,12 @@ func (p *pacerState) setGoal() {
 		p.goal = min(p.goal, max(room, p.live+p.minGrowth))
 	}
 	growth := p.goal - p.live
-	p.trigger = p.goal - min(max(p.runway, growth/20), growth/10*3)
+	// An early start leaves more garbage for the next cycle, but saves assists if a processor is idle.
+	longestRunway := growth / 10 * 3
+	if p.hadIdleHelp {
+		longestRunway = growth / 2
+	}
+	p.trigger = p.goal - min(max(p.runway, growth/20), longestRunway)
 	if p.fitsInPause() {
 		p.trigger = p.goal
 	}
@@ -99,8 +107,10 @@ func (p *pacerState) endCycle() {
 	// After a failed attempt, wait until there is less to scan or a few cycles have passed.
 	concurrent := gc.began != world.began
 	p.tookLong = concurrent && gc.started%8 != 0 && work.scanned.Load() > p.scanned/2
+	trend := min(max(float64(work.scanned.Load())/float64(p.scanned+1), 1.1), 2)
 	p.scanned, p.stackBytes = work.scanned.Load(), work.stackBytes.Load()
-	p.runway = uintptr(min(1.1*float64(during)*float64(p.scanned)/float64(gc.bySchedule.Load()+1), maxAlloc))
+	p.runway = uintptr(min(trend*float64(during)*float64(p.scanned)/float64(gc.bySchedule.Load()+1), maxAlloc))
+	p.hadIdleHelp = gc.whileIdle.Load() > p.scanned/3
 	p.stacks = work.stacks.Load()
 	adaptStackSize(p.stackBytes / max(p.stacks, 1))
 
@@ -122,7 +132,7 @@ func (p *pacerState) limitCollectorTime() {
 	}
 
 	if p.excessTime == second*procs {
-		p.minGrowth = min(max(p.minGrowth+p.minGrowth/4, p.live/32, 256<<10), max(p.live, minHeapGoal))
+		p.minGrowth = min(max(p.minGrowth+p.minGrowth/4, p.live/32, 256<<10), max(p.live, baseGrowth))
 	} else if 2*spent < available {
 		p.minGrowth -= p.minGrowth / 4
 	}
@@ -163,6 +173,11 @@ func (p *pacerState) debt(size uintptr) uintptr {
 	if debug.gcstress != 0 {
 		return size // keep the barrier on for long
 	}
+	// What is left at the goal is never more than steady assists would have done.
+	if hasIdleHelp() && heap.allocated.Load()+size < p.goal {
+		return 0
+	}
+
 	room := max(p.goal, p.startHeap+pageSize) - p.startHeap
 	used := max(heap.allocated.Load(), p.startHeap) - p.startHeap + size
 	ratio := float64(p.scanned) / float64(room)
@@ -174,6 +189,9 @@ func (p *pacerState) debt(size uintptr) uintptr {
 	}
 	return uintptr(min(max(2*ratio*float64(size), minAssist), maxAlloc))
 }
+
+// hasIdleHelp reports whether a processor with nothing else to do is marking, or is about to.
+func hasIdleHelp() bool { return work.idleMarkers.Load() > 0 || sched.spinners.Load() > 0 }
 
 //go:noinline
 func assist(budget uintptr) (scanned uintptr) {

@@ -33,7 +33,15 @@ func (k *marker) finish() {
 	k.marked, k.scanned, k.stacks, k.stackBytes = 0, 0, 0, 0
 }
 
-// verifyMarked is called for each object that the second marking reaches.
+// verifyFound checks the first n addresses that the second marking has found.
+func (k *marker) verifyFound(n uintptr) {
+	for _, addr := range k.found[:n] {
+		if s := *spanEntry(addr); s != nil {
+			verifyMarked(s, s.slotOf(addr), addr)
+		}
+	}
+}
+
 func verifyMarked(s *span, slot, addr uintptr) {
 	// A pointer into a stack that has been freed or moved is harmless: nothing follows it.
 	if slot < uintptr(s.slots) && *s.mark(slot)&gc.color == 0 {

@@ -1,6 +1,6 @@
 // Hashing and comparing values, for maps and ==.
 //
-// Hashes fold 128-bit products, with keys that are chosen at random for each process. Plain memory
+// Hashes fold 128-bit products, with keys that are chosen at random for each process. Long memory
 // is left to hash_go*.go.
 
 package runtime
@@ -14,6 +14,12 @@ import (
 
 var hashKeys [4]uintptr
 
+func drawHashKeys() {
+	for i := range hashKeys {
+		hashKeys[i] = uintptr(bootstrapRand())
+	}
+}
+
 //go:nosplit
 func fold(a, b uintptr) uintptr {
 	high, low := bits.Mul64(uint64(a), uint64(b))
@@ -26,9 +32,64 @@ func load32(p unsafe.Pointer, offset uintptr) uintptr {
 func load64(p unsafe.Pointer, offset uintptr) uintptr { return *(*uintptr)(unsafe.Add(p, offset)) }
 
 // finishHash mixes twice: after one product, the low bits depend too little on the high ones.
+//
+//tuco:inline
 func finishHash(a, b, seed, size uintptr) uintptr {
-	return fold(fold(a^hashKeys[1], b^seed^hashKeys[0]), hashKeys[2]^size)
+	const multiplier = 0x1d8e4e27c47d124f // one of wyhash's
+	return fold(fold(a^hashKeys[1], b^seed^hashKeys[0]), multiplier^size)
 }
+
+const maxShortBytes = 2 * wordSize
+
+func isShort(size uintptr) bool { return size-1 < maxShortBytes }
+
+// shortBytes is from 1 to 16 bytes of memory, with two words that hold all of them.
+type shortBytes struct {
+	start            unsafe.Pointer
+	size, head, tail uintptr
+}
+
+// readShort takes the first and the last 8 bytes, or 4 if there are under 8. Lengths are hard to
+// predict, so it does not branch to choose.
+//
+//tuco:inline
+func readShort(p unsafe.Pointer, size uintptr) shortBytes {
+	if size < 4 {
+		bytes := func(i uintptr) uintptr { return uintptr(*(*uint8)(unsafe.Add(p, i))) }
+		return shortBytes{p, size, bytes(0) | bytes(size/2)<<8 | bytes(size-1)<<16, 0}
+	}
+	wide := uintptr(int(7-size) >> 63)
+	head := load32(p, 0) | load32(p, 4&wide)<<32&wide
+	tail := load32(p, size-4-4&wide) | load32(p, size-4)<<32&wide
+	return shortBytes{p, size, head, tail}
+}
+
+//tuco:inline
+func (b shortBytes) hash(seed uintptr) uintptr { return finishHash(b.head, b.tail, seed, b.size) }
+
+//tuco:inline
+func (b shortBytes) areAt(p unsafe.Pointer) bool {
+	other := readShort(p, b.size)
+	return (other.head^b.head)|(other.tail^b.tail) == 0
+}
+
+//go:linkname memhash
+//go:noinline
+func memhash(p unsafe.Pointer, seed, size uintptr) uintptr {
+	switch {
+	case isShort(size):
+		return readShort(p, size).hash(seed)
+	case size == 0:
+		return hashEmpty(seed)
+	}
+	return hashLong(p, seed, size)
+}
+
+//go:linkname memhash32
+func memhash32(p unsafe.Pointer, seed uintptr) uintptr { return (*(*key32)(p)).hash(seed) }
+
+//go:linkname memhash64
+func memhash64(p unsafe.Pointer, seed uintptr) uintptr { return (*(*key64)(p)).hash(seed) }
 
 func memhash0(_ unsafe.Pointer, seed uintptr) uintptr   { return seed }
 func memhash8(p unsafe.Pointer, seed uintptr) uintptr   { return memhash(p, seed, 1) }
@@ -47,7 +108,7 @@ func strhash(p unsafe.Pointer, seed uintptr) uintptr { return stringHash(*(*stri
 
 //go:linkname stringHash
 func stringHash(s string, seed uintptr) uintptr {
-	return memhash(unsafe.Pointer(unsafe.StringData(s)), seed, uintptr(len(s)))
+	return memhash(bytesOf(s), seed, uintptr(len(s)))
 }
 
 func hashFloat(f float64, seed uintptr) uintptr {

@@ -1,7 +1,7 @@
 //go:build go1.27
 
-// Hashing memory. From Go 1.27, maps hash integer and string keys themselves when they look one up,
-// but ask the runtime when they grow. The two must agree, so these are the maps' own functions.
+// From Go 1.27, internal/runtime/maps hashes integer and string keys itself. Ours must agree with
+// it, so it is told to use its portable hash, which has the form of finishHash, with the same keys.
 
 package runtime
 
@@ -10,17 +10,23 @@ import (
 	"unsafe"
 )
 
-// initMemoryHash needs the processor's features, and must run before any map is made.
-func initMemoryHash() { maps.AlgInit() }
+// initHashKeys must run before any map is made.
+func initHashKeys() {
+	// The package takes its keys from bootstrapRand and shows them to nobody.
+	before := seedSource.state
+	maps.AlgInit()
+	maps.UseAeshash = false
+	after := seedSource.state
+	seedSource.state = before
+	drawHashKeys()
+	seedSource.state = after
 
-//go:linkname memhash
-//go:nosplit
-func memhash(p unsafe.Pointer, seed, size uintptr) uintptr { return maps.MemHash(p, seed, size) }
+	if maps.MemHash64(1, 2) != key64(1).hash(2) {
+		throw("the runtime and internal/runtime/maps hash differently")
+	}
+}
 
-//go:linkname memhash32
-//go:nosplit
-func memhash32(p unsafe.Pointer, seed uintptr) uintptr { return maps.MemHash32(*(*uint32)(p), seed) }
+// hashLong hashes more than maxShortBytes.
+func hashLong(p unsafe.Pointer, seed, size uintptr) uintptr { return maps.MemHash(p, seed, size) }
 
-//go:linkname memhash64
-//go:nosplit
-func memhash64(p unsafe.Pointer, seed uintptr) uintptr { return maps.MemHash64(*(*uint64)(p), seed) }
+func hashEmpty(seed uintptr) uintptr { return maps.MemHash(nil, seed, 0) }

@@ -226,7 +226,7 @@ func convT64(value uint64) unsafe.Pointer {
 	if value < uint64(len(staticuint64s)) {
 		return unsafe.Pointer(&staticuint64s[value])
 	}
-	box := new(uint64)
+	box := (*uint64)(newUnshaped(1<<1, wordSize))
 	*box = value
 	return unsafe.Pointer(box)
 }
@@ -236,8 +236,8 @@ func convTstring(value string) unsafe.Pointer {
 	if value == "" {
 		return unsafe.Pointer(&zeroVal)
 	}
-	box := new(string)
-	*box = value
+	box := (*[2]uintptr)(newUnshaped(1<<2|1, 2*wordSize))
+	*box = [2]uintptr{uintptr(bytesOf(value)), uintptr(len(value))}
 	return unsafe.Pointer(box)
 }
 

@@ -1,4 +1,4 @@
-// The parts of maps that internal/runtime/maps leaves to the runtime.
+// The parts of maps that internal/runtime/maps leaves to the runtime, and those that we leave to it.
 
 package runtime
 
@@ -59,7 +59,9 @@ func makemap(t *abi.MapType, hint int, m *maps.Map) *maps.Map {
 func makemap64(t *abi.MapType, hint int64, m *maps.Map) *maps.Map { return makemap(t, int(hint), m) }
 
 //go:linkname makemap_small
-func makemap_small() *maps.Map { return maps.NewEmptyMap() }
+func makemap_small() *mapHeader {
+	return &mapHeader{seed: uintptr(cheaprand64())}
+}
 
 // The _fat forms are for elements larger than zeroVal.
 func mapaccess2_fat(t *abi.MapType, m *maps.Map, key, zero unsafe.Pointer) (unsafe.Pointer, bool) {
@@ -78,13 +80,6 @@ func mapaccess1_fat(t *abi.MapType, m *maps.Map, key, zero unsafe.Pointer) unsaf
 func mapdelete(t *abi.MapType, m *maps.Map, key unsafe.Pointer) { m.Delete(t, key) }
 
 func mapclear(t *abi.MapType, m *maps.Map) { m.Clear(t) }
-
-func mapIterStart(t *abi.MapType, m *maps.Map, it *maps.Iter) {
-	it.Init(t, m)
-	it.Next()
-}
-
-func mapIterNext(it *maps.Iter) { it.Next() }
 
 func maplen(m *maps.Map) int {
 	if m == nil {

@@ -26,67 +26,119 @@ type run struct {
 	untilSample int32  // bytes to go before the heap profiler takes an object; 0 if not yet drawn
 }
 
-// newobject implements new, and the allocation of variables that escape.
+// ownRun is &getg().m.p.runs[class], without its checks.
+//
+//go:nosplit
+func ownRun(class uintptr) *run {
+	pp := getg().m.p
+	return (*run)(unsafe.Add(unsafe.Pointer(pp), unsafe.Offsetof(pp.runs)+class*unsafe.Sizeof(run{})))
+}
+
+// newUnshaped allocates a zeroed object of up to 64 words, whose class says all about it.
+//
+//go:nosplit
+//tuco:inline
+func newUnshaped(class, slot uintptr) unsafe.Pointer {
+	r := ownRun(class)
+	if addr := r.next; addr < r.end {
+		r.next = addr + slot
+		return pointerTo(addr)
+	}
+	return allocateFromNewRun(class, slot, 0, true)
+}
+
+// newSmall and newMasked implement new where the compiler has worked out the class. Its number is
+// in code, above 16 bits that hold the size of its slots.
+func newSmall(code uintptr) unsafe.Pointer
+
+// newSmallFromNewRun puts two frames of the runtime's in a heap profile, as new does in Go.
+func newSmallFromNewRun(code uintptr) unsafe.Pointer { return newUnshaped(code>>16, code&0xffff) }
+
+//go:nosplit
+func newMasked(code, mask uintptr) unsafe.Pointer { return newShaped(code>>16, code&0xffff, mask) }
+
+//go:nosplit
+//tuco:inline
+func newShaped(class, slot, shape uintptr) unsafe.Pointer {
+	r := ownRun(class)
+	addr := r.next
+	if addr >= r.end {
+		return allocateFromNewRun(class, slot, shape, true)
+	}
+	r.next = addr + slot
+	setShape(addr, slot, shape)
+	publishObject()
+	return pointerTo(addr)
+}
+
+// newobject implements new for the other types, and for code from other compilers.
 //
 //go:linkname newobject
-//go:nosplit
-func newobject(t *_type) unsafe.Pointer {
-	if size := t.Size_; size-1 < maxLayoutSize && t.TFlag&abi.TFlagGCMaskOnDemand == 0 {
-		words := (size + wordSize - 1) / wordSize
-		class := uintptr(1) << (words & 15)
-		if t.PtrBytes != 0 {
-			class |= uintptr(*t.GCData)
-		}
-		r := &getg().m.p.runs[class%firstSizedClass]
-		if addr := r.next; addr < r.end {
-			r.next = addr + words*wordSize
-			return pointerTo(addr)
-		}
-	}
-	return mallocgc(t.Size_, t, true)
-}
+//go:noinline
+func newobject(t *_type) unsafe.Pointer { return allocate(t.Size_, t, true) }
 
 // mallocgc allocates size bytes that hold values of type t, or no pointers if t is nil.
 // Only memory without pointers can be had without zeroing.
 //
 //go:linkname mallocgc
-func mallocgc(size uintptr, t *_type, zero bool) unsafe.Pointer {
+//go:noinline
+func mallocgc(size uintptr, t *_type, zero bool) unsafe.Pointer { return allocate(size, t, zero) }
+
+// allocate is mallocgc, for its busiest callers.
+//
+//tuco:inline
+func allocate(size uintptr, t *_type, zero bool) unsafe.Pointer {
+	hasPointers := t != nil && t.PtrBytes != 0
+	if size-1 >= maxMaskSize || hasPointers && t.TFlag&abi.TFlagGCMaskOnDemand != 0 {
+		return allocateOther(size, t, zero)
+	}
+
+	mask := uintptr(0)
+	if hasPointers {
+		mask = repeat(*wordAt(addressOf(t.GCData)), t.Size_, size)
+	}
+	if size <= maxLayoutSize {
+		words := (size + wordSize - 1) / wordSize
+		return newUnshaped(1<<(words&15)|mask, words*wordSize)
+	}
+	class, slot := sizedClass(size)
+	if hasPointers {
+		return newShaped(class+1, slot, mask)
+	}
+	return newUnshaped(class, slot)
+}
+
+// allocateOther is for what has no size, is over 64 words, or has a type that reflect made.
+func allocateOther(size uintptr, t *_type, zero bool) unsafe.Pointer {
 	if t != nil && t.PtrBytes == 0 {
 		t = nil
 	}
-	var class, slot, shape uintptr
 	switch {
 	case size == 0:
 		return unsafe.Pointer(&zerobase)
-	case size <= maxLayoutSize:
-		slot = alignUp(size, wordSize)
-		class = 1 << (slot / wordSize & 15)
-		if t != nil {
-			class |= repeatedMask(t, size)
-		}
-	case size <= maxSmallSize:
-		index := sizeIndex(size)
-		slot, class = uintptr(slotSizes[index]), firstSizedClass+2*index
-		if t != nil {
-			class++
-			if shape = addressOf(t); size <= maxMaskSize {
-				shape = repeatedMask(t, size)
-			}
-		}
-	default:
+	case size > maxSmallSize:
 		return allocateLarge(size, t, zero)
+	case size <= maxLayoutSize:
+		slot := alignUp(size, wordSize)
+		return newUnshaped(1<<(slot/wordSize)|repeatedMask(t, size), slot)
 	}
 
-	r := &getg().m.p.runs[class]
+	class, slot := sizedClass(size)
+	if t != nil {
+		shape := addressOf(t)
+		if size <= maxMaskSize {
+			shape = repeatedMask(t, size)
+		}
+		return newShaped(class+1, slot, shape)
+	}
+
+	r := ownRun(class)
 	addr := r.next
 	if addr >= r.end {
-		return allocateFromNewRun(class, slot, shape, zero)
+		return allocateFromNewRun(class, slot, 0, zero)
 	}
 	r.next = addr + slot
-	if shape != 0 {
-		setShape(addr, slot, shape)
-		publishObject()
-	} else if zero && slot > maxMaskSize {
+	if zero {
 		memclrNoHeapPointers(pointerTo(addr), slot)
 		publishObject()
 	}
@@ -95,11 +147,12 @@ func mallocgc(size uintptr, t *_type, zero bool) unsafe.Pointer {
 
 // repeatedMask returns the pointer mask of size bytes filled with values of type t.
 func repeatedMask(t *_type, size uintptr) uintptr {
-	mask := *wordAt(pointerMask(t))
-	for filled := t.Size_; filled < size; filled *= 2 {
-		mask |= mask << (filled / wordSize & 63)
-	}
-	return mask & (^uintptr(0) >> (-(size / wordSize) & 63))
+	return repeat(*wordAt(pointerMask(t)), t.Size_, size)
+}
+
+// repeat returns the mask of up to 64 words, given the mask and size of the values that fill them.
+func repeat(mask, valueSize, size uintptr) uintptr {
+	return mask * everyNthBit[min(valueSize/wordSize, 64)] & (^uintptr(0) >> (-(size / wordSize) & 63))
 }
 
 // setShape records where an object's pointers are. The table has a bit for each word of the heap.
@@ -107,32 +160,31 @@ func repeatedMask(t *_type, size uintptr) uintptr {
 // its 64 words, so it puts its type in their 64 bits.
 //
 //go:nosplit
+//tuco:inline
 func setShape(addr, slot, shape uintptr) {
-	cell := shapeCell(addr)
+	first := wordAt(shapeCell(addr))
 	if slot > maxMaskSize {
-		*wordAt(cell) = shape
+		*first = shape
 		return
 	}
-	shift, words := addr/wordSize%64, slot/wordSize
-	field := ^uintptr(0) >> (-words & 63)
-	*wordAt(cell) = *wordAt(cell)&^(field<<shift) | shape<<shift
-	if shift+words > 64 {
-		rest := -shift & 63
-		*wordAt(cell + wordSize) = *wordAt(cell + wordSize)&^(field>>rest) | shape>>rest
-	}
+
+	// If the mask lies in one cell, the second step finds nothing to change in the same one.
+	last := wordAt(shapeCell(addr + slot - 1))
+	shift, field := addr/wordSize%64, ^uintptr(0)>>(-(slot/wordSize)&63)
+	*first = *first&^(field<<shift) | shape<<shift
+	*last = *last&^(field>>1>>(shift^63)) | shape>>1>>(shift^63)
 }
 
 //go:nosplit
 func shapeCell(addr uintptr) uintptr { return heap.shapes + (addr-heap.base)/maxMaskSize*wordSize }
 
 // shapeMask returns the mask that setShape recorded for an object of up to 64 words.
+//
+//tuco:inline
 func shapeMask(addr, slot uintptr) uintptr {
-	cell, shift, words := shapeCell(addr), addr/wordSize%64, slot/wordSize
-	mask := *wordAt(cell) >> shift
-	if shift+words > 64 {
-		mask |= *wordAt(cell + wordSize) << (-shift & 63)
-	}
-	return mask & (^uintptr(0) >> (-words & 63))
+	shift := addr / wordSize % 64
+	mask := *wordAt(shapeCell(addr))>>shift | *wordAt(shapeCell(addr + slot - 1))<<1<<(shift^63)
+	return mask & (^uintptr(0) >> (-(slot / wordSize) & 63))
 }
 
 func allocateFromNewRun(class, slot, shape uintptr, zero bool) unsafe.Pointer {

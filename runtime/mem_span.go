@@ -4,6 +4,7 @@
 // pointer mask with a 1 bit above it. They need no description of their own, and allocating one
 // writes nothing but the allocator's cursor. Larger objects use Go's size classes, which programs
 // can observe through append, and describe their pointers in a side table (see setShape).
+// The compiler works out classes too, in platform/src/layout/heap.rs.
 
 package runtime
 
@@ -35,7 +36,16 @@ var (
 	coarseSizeIndex [maxSmallSize/128 + 1]uint8
 )
 
+// Multiplying by everyNthBit[n] repeats a mask of n bits.
+var everyNthBit [65]uintptr
+
 func initSizeClasses() {
+	for n := 1; n < len(everyNthBit); n++ {
+		for bit := 0; bit < 64; bit += n {
+			everyNthBit[n] |= 1 << bit
+		}
+	}
+
 	fill := func(table []uint8, step int) {
 		index := uint8(0)
 		for i := range table {
@@ -57,7 +67,17 @@ func sizeIndex(size uintptr) uintptr {
 	return uintptr(coarseSizeIndex[(size+127)/128])
 }
 
+// sizedClass returns the class without pointers for a size. The next is that with pointers.
+//
+//go:nosplit
+func sizedClass(size uintptr) (class, slot uintptr) {
+	index := sizeIndex(size)
+	return firstSizedClass + 2*index, uintptr(slotSizes[index])
+}
+
 // roundUpSize returns the capacity that Go gives an array of size bytes.
+//
+//tuco:inline
 func roundUpSize(size uintptr, pointers bool) uintptr {
 	const header = 8 // Go's allocator keeps a type there, and programs see the odd capacities
 	switch {

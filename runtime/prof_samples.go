@@ -51,17 +51,34 @@ func withBucket(kind profileKind, size uintptr, skip int, update func(*bucket)) 
 	gp, pc, sp := getg(), sys.GetCallerPC(), sys.GetCallerSP()
 	systemstack(func() {
 		var f frame
-		var buffer [profileDepth + 2]uintptr
-		pcs := buffer[:profileDepth]
-		if kind == heapProfile {
-			pcs = buffer[:] // pprof will hide mallocgc and its caller
-		}
+		var buffer [profileDepth + maxAllocatorFrames]uintptr
 		f.start(gp.stack, pc, sp, false)
-		pcs = pcs[:f.collect(skip+1, pcs)]
+		pcs := buffer[:f.collect(skip+1, buffer[:])]
+		if kind == heapProfile {
+			pcs = withoutAllocator(pcs)
+		} else {
+			pcs = pcs[:min(len(pcs), profileDepth)]
+		}
 		profiles.lock.lock()
 		update(findBucket(kind, size, pcs))
 		profiles.lock.unlock()
 	})
+}
+
+// maxAllocatorFrames is the most that lie above a program's own, as when a map grows.
+const maxAllocatorFrames = 16
+
+// withoutAllocator leaves two of the runtime's frames on top of a stack, however many the path
+// through the allocator took. Readers expect mallocgc and its caller there, and pprof hides them.
+func withoutAllocator(pcs []uintptr) []uintptr {
+	const kept = 2
+	for i, pc := range pcs {
+		if fn := findFunc(pc - 1); fn == nil || !inPackage(innermostCall(fn, pc-1).name(), "runtime.") {
+			pcs = pcs[max(i-kept, 0):]
+			break
+		}
+	}
+	return pcs[:min(len(pcs), profileDepth+kept)]
 }
 
 func findBucket(kind profileKind, size uintptr, pcs []uintptr) *bucket {

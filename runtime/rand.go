@@ -19,9 +19,6 @@ func seedRandom(kernelBytes uintptr) {
 		seed[0], seed[1] = uint64(*wordAt(kernelBytes)), uint64(*wordAt(kernelBytes + wordSize))
 	}
 	seedSource.state.Init64(seed)
-	for i := range hashKeys {
-		hashKeys[i] = uintptr(bootstrapRand())
-	}
 }
 
 func nextRandom(state *chacha8rand.State) uint64 {

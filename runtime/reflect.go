@@ -5,6 +5,7 @@ package runtime
 import (
 	"internal/abi"
 	"internal/runtime/maps"
+	"internal/runtime/sys"
 	"unsafe"
 )
 
@@ -133,8 +134,16 @@ func reflect_chansend0(c *hchan, src unsafe.Pointer, try bool) bool {
 //go:linkname reflect_makemap reflect.makemap
 func reflect_makemap(t *abi.MapType, hint int) *maps.Map { return makemap(t, hint, nil) }
 
+// reflect_maplen expects its caller to go on to the entries, as encoders do.
+//
 //go:linkname reflect_maplen reflect.maplen
-func reflect_maplen(m *maps.Map) int { return maplen(m) }
+func reflect_maplen(m *mapHeader) int {
+	if m == nil {
+		return 0
+	}
+	sys.Prefetch(uintptr(m.directory))
+	return int(m.used)
+}
 
 //go:linkname reflectlite_maplen internal/reflectlite.maplen
 func reflectlite_maplen(m *maps.Map) int { return maplen(m) }
@@ -148,8 +157,8 @@ func reflect_mapaccess(t *abi.MapType, m *maps.Map, key unsafe.Pointer) unsafe.P
 }
 
 //go:linkname reflect_mapaccess_faststr reflect.mapaccess_faststr
-func reflect_mapaccess_faststr(t *abi.MapType, m *maps.Map, key string) unsafe.Pointer {
-	return nilUnlessFound(mapaccess2_faststr(t, m, key))
+func reflect_mapaccess_faststr(t *abi.MapType, m *mapHeader, key string) unsafe.Pointer {
+	return nilUnlessFound(mapFindString(t, m, key))
 }
 
 //go:linkname reflect_mapassign0 reflect.mapassign0
@@ -158,16 +167,16 @@ func reflect_mapassign0(t *abi.MapType, m *maps.Map, key, elem unsafe.Pointer) {
 }
 
 //go:linkname reflect_mapassign_faststr0 reflect.mapassign_faststr0
-func reflect_mapassign_faststr0(t *abi.MapType, m *maps.Map, key string, elem unsafe.Pointer) {
-	typedmemmove(t.Elem, mapassign_faststr(t, m, key), elem)
+func reflect_mapassign_faststr0(t *abi.MapType, m *mapHeader, key string, elem unsafe.Pointer) {
+	typedmemmove(t.Elem, mapPutString(t, m, key), elem)
 }
 
 //go:linkname reflect_mapdelete reflect.mapdelete
 func reflect_mapdelete(t *abi.MapType, m *maps.Map, key unsafe.Pointer) { mapdelete(t, m, key) }
 
 //go:linkname reflect_mapdelete_faststr reflect.mapdelete_faststr
-func reflect_mapdelete_faststr(t *abi.MapType, m *maps.Map, key string) {
-	mapdelete_faststr(t, m, key)
+func reflect_mapdelete_faststr(t *abi.MapType, m *mapHeader, key string) {
+	mapRemoveString(t, m, key)
 }
 
 //go:linkname reflect_mapiterinit reflect.mapiterinit

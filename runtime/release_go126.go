@@ -53,3 +53,5 @@ func immuneExitStatus(uint32) int32 { return 2 }
 
 // Settings that no longer exist are ignored.
 func refuseRemovedSettings() {}
+
+func mapSlotSize(t *abi.MapType) uintptr { return t.SlotSize }

@@ -109,3 +109,5 @@ func refuseRemovedSettings() {
 
 //go:linkname fips_monoTime crypto/internal/fips140deps/time.monoTime
 func fips_monoTime() int64 { return nanotime() }
+
+func mapSlotSize(t *abi.MapType) uintptr { return t.KeyStride }

@@ -22,7 +22,7 @@ func makeslice(t *_type, length, capacity int) unsafe.Pointer {
 		}
 		panicmakeslicecap()
 	}
-	return mallocgc(size, t, true)
+	return allocate(size, t, true)
 }
 
 func makeslice64(t *_type, length, capacity int64) unsafe.Pointer {
@@ -31,12 +31,16 @@ func makeslice64(t *_type, length, capacity int64) unsafe.Pointer {
 
 // copyToNewArray allocates size bytes for values of type t and copies used bytes into them.
 // What lies from zeroFrom on is zero.
+//
+//go:noinline
 func copyToNewArray(t *_type, size uintptr, from unsafe.Pointer, used, zeroFrom uintptr) unsafe.Pointer {
-	array := mallocgc(size, t, false)
+	array := allocate(size, t, false)
 	if size > maxMaskSize && (t == nil || !t.Pointers()) { // everything else is born zero
 		memclrNoHeapPointers(pointerTo(uintptr(array)+min(zeroFrom, size-1)), size-zeroFrom)
 	}
-	memmove(array, from, used)
+	if used > 0 {
+		memmove(array, from, used)
+	}
 	return array
 }
 

@@ -99,7 +99,7 @@ func schedinit() {
 	resizeProcessors(initialProcs())
 	m0.acquire(takeIdleProcessor())
 	detectFeatures()
-	initMemoryHash()
+	initHashKeys()
 }
 
 func startMainGoroutine() {

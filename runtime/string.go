@@ -10,14 +10,18 @@ type (
 	runeBuffer [32]rune
 )
 
-func viewAsString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+func viewAsString(b []byte) string { return *(*string)(unsafe.Pointer(&b)) }
+
+func bytesOf(s string) unsafe.Pointer { return unsafe.Pointer(unsafe.StringData(s)) }
 
 // stringSpace returns n bytes, which are not zeroed, for a new string.
+//
+//tuco:inline
 func stringSpace(buffer *byteBuffer, n int) []byte {
 	if buffer != nil && n <= len(buffer) {
 		return buffer[:n]
 	}
-	s := slice{mallocgc(uintptr(n), nil, false), n, n}
+	s := slice{allocate(uintptr(n), nil, false), n, n}
 	return *(*[]byte)(unsafe.Pointer(&s))
 }
 
@@ -34,12 +38,13 @@ func sliceSpace(buffer *byteBuffer, n int) []byte {
 	return b
 }
 
+//tuco:inline
 func joinInto(dst []byte, parts []string) []byte {
 	at := unsafe.Pointer(unsafe.SliceData(dst))
 	offset := 0
 	for _, part := range parts {
 		if part != "" {
-			memmove(unsafe.Add(at, offset), unsafe.Pointer(unsafe.StringData(part)), uintptr(len(part)))
+			memmove(unsafe.Add(at, offset), bytesOf(part), uintptr(len(part)))
 			offset += len(part)
 		}
 	}
@@ -71,7 +76,13 @@ func concatbytes(buffer *byteBuffer, parts []string) []byte {
 }
 
 func concatstring2(buffer *byteBuffer, a, b string) string {
-	return concatstrings(buffer, []string{a, b})
+	if a == "" || b == "" {
+		return concatstrings(buffer, []string{a, b})
+	}
+	joined := viewAsString(stringSpace(buffer, len(a)+len(b)))
+	memmove(bytesOf(joined), bytesOf(a), uintptr(len(a)))
+	memmove(unsafe.Add(bytesOf(joined), len(a)), bytesOf(b), uintptr(len(b)))
+	return joined
 }
 
 func concatstring3(buffer *byteBuffer, a, b, c string) string {

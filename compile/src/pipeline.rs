@@ -213,6 +213,7 @@ fn object_flags(settings: &Settings, path: &str) -> ObjectFlags {
     let mut flags = ObjectFlags::empty();
     flags.set(ObjectFlags::SHARED, settings.addressing.is_movable());
     flags.set(ObjectFlags::STD, settings.flags.std);
+    flags.set(ObjectFlags::TUCO_RUNTIME, settings.has_tuco_runtime);
     flags.set(ObjectFlags::UNLINKABLE, path == tuco_obj::UNLINKABLE_PACKAGE);
     flags
 }
@@ -386,6 +387,7 @@ impl Compilation<'_> {
             check_pointers: settings.debug.check_pointers,
             count_edges: settings.debug.count_edges,
             race: settings.flags.race,
+            tuco_runtime: settings.has_tuco_runtime,
             entry_hook: settings.debug.entry_hook.as_deref().map(|hook| symbols.func(hook)),
         };
         let cx = tuco_ssagen::Context {

@@ -64,9 +64,9 @@ pub(crate) struct Flags {
     /// no assembly goes with the package
     #[arg(long)]
     pub complete: bool,
-    /// use vectors of over 128 bits where the target has them; only for tuco's runtime
+    /// make faster code, which links only with tuco's runtime
     #[arg(long)]
-    pub widevectors: bool,
+    pub tucoruntime: bool,
     /// read what cmd/cover has added to the source from this file
     #[arg(long, value_name = "file")]
     pub coveragecfg: Option<String>,
@@ -197,9 +197,9 @@ pub(crate) struct Settings {
     pub dwarf: bool,
     pub vet_data: bool,
     pub configuration: Configuration,
-    /// Whether a goroutine keeps all 256 bits of its vector registers when it is preempted. Go's
-    /// runtime saves only the low 128.
-    pub keeps_wide_vectors: bool,
+    /// Whether the code may count on tuco's runtime: on its extra entry points, on its write
+    /// barrier, and on its keeping all 256 bits of a preempted goroutine's vector registers.
+    pub has_tuco_runtime: bool,
     pub addressing: Addressing,
     pub lists_assembly: bool,
     pub emit: Option<Stage>,
@@ -246,7 +246,7 @@ impl Settings {
             inline: flags.no_inlining != Count(1) && (flags.race || !debug.check_pointers),
             dwarf: flags.dwarf.unwrap_or(true),
             vet_data: flags.vetdata.unwrap_or(true),
-            keeps_wide_vectors: flags.widevectors,
+            has_tuco_runtime: flags.tucoruntime && !flags.race,
             addressing: Addressing::from_flags(flags.shared, flags.dynlink),
             lists_assembly: flags.list.is_set(),
             emit: flags.emit.as_deref().map(stage).transpose()?,

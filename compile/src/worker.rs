@@ -117,8 +117,9 @@ impl Worker {
             optimize: settings.optimize && is_chosen,
             vectors: self
                 .backend
-                .vector_unit(settings.configuration.level, settings.keeps_wide_vectors),
+                .vector_unit(settings.configuration.level, settings.has_tuco_runtime),
             has_fma: settings.configuration.has_fused_multiply_add(),
+            records_new_pointers: !settings.has_tuco_runtime,
             race: notes.is_raced.then_some(routines),
             verify: debug.verify,
             disabled: &debug.disabled_passes,

@@ -93,6 +93,7 @@ pub(crate) fn load<'a>(
     let version = check_header_lines(&packages, options)?;
     check_one_compiler(&packages)?;
     check_fingerprints(&packages)?;
+    check_runtime(&packages)?;
     let cgo = Directives::read(&packages)?;
     let mode = Mode::new(is_external, &packages, &cgo, options)?;
     Ok(Inputs { packages, version, mode, cgo })
@@ -309,6 +310,23 @@ fn check_one_compiler(packages: &[Package<'_>]) -> Result<()> {
         ))),
         _ => Ok(()),
     }
+}
+
+/// Go's runtime would link with some code that counts on tuco's, and then run it wrongly.
+fn check_runtime(packages: &[Package<'_>]) -> Result<()> {
+    let counts_on_ours = |package: &&Package<'_>| {
+        package.objects[package.compiled_object()].flags.contains(ObjectFlags::TUCO_RUNTIME)
+    };
+    let mut marked = packages.iter().filter(counts_on_ours);
+    if marked.clone().any(|package| package.path == "runtime") {
+        return Ok(());
+    }
+    marked.next().map_or(Ok(()), |package| {
+        Err(LinkError::new(format_args!(
+            "{} was compiled with -tucoruntime, but package runtime was not",
+            package.path
+        )))
+    })
 }
 
 fn check_fingerprints(packages: &[Package<'_>]) -> Result<()> {

@@ -308,5 +308,7 @@ bitflags! {
         const UNLINKABLE = 1 << 3;
         /// Part of the standard library.
         const STD = 1 << 4;
+        /// Right only with tuco's runtime. Go's tools have no such flag.
+        const TUCO_RUNTIME = 1 << 30;
     }
 }

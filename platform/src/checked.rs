@@ -27,7 +27,6 @@ const fn machine(
         fused_multiply_add: ABSENT,
         has_wide_division: false,
         converts_unsigned: false,
-        wide_vector_level: None,
         c_flags: &[],
     }
 }

@@ -119,10 +119,6 @@ impl Configuration {
     pub fn has_fused_multiply_add(&self) -> bool {
         self.level >= self.target.arch.fused_multiply_add.level
     }
-
-    pub fn has_wide_vectors(&self) -> bool {
-        self.target.arch.wide_vector_level.is_some_and(|least| self.level >= least)
-    }
 }
 
 /// The system, machine, version, level and experiments. A packager's version may hold spaces.

@@ -1,5 +1,5 @@
 //! The functions and variables of package `runtime` that compiled Go code names. Go's runtime and
-//! ours both have them all. Those that only a back end names are in its crate.
+//! ours both have all but the last group. Those that only a back end names are in its crate.
 
 /// One register of an argument or a result. Strings, slices and interfaces take several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -218,6 +218,27 @@ entry_points! {
     // Checks of what is written to C's memory.
     cgoCheckPtrWrite(Pointer, Pointer);
     cgoCheckMemmove(Descriptor, Pointer, Pointer);
+
+    // Only in tuco's runtime.
+    newSmall(Int) -> (Pointer);
+    newMasked(Int, Int) -> (Pointer);
+    cheaprand64() -> (Int);
+    mapFind32(Descriptor, Pointer, Int32) -> (Pointer, Bool);
+    mapFind64(Descriptor, Pointer, Int) -> (Pointer, Bool);
+    mapFindString(Descriptor, Pointer, Pointer, Int) -> (Pointer, Bool);
+    mapFindShort(Descriptor, Pointer, Pointer) -> (Pointer, Bool);
+    mapFindBoxed(Descriptor, Pointer, Descriptor, Pointer) -> (Pointer, Bool);
+    mapPut32(Descriptor, Pointer, Int32) -> (Pointer);
+    mapPut64(Descriptor, Pointer, Int) -> (Pointer);
+    mapPutPointer(Descriptor, Pointer, Pointer) -> (Pointer);
+    mapPutString(Descriptor, Pointer, Pointer, Int) -> (Pointer);
+    mapPutShort(Descriptor, Pointer, Pointer) -> (Pointer);
+    mapPutBoxed(Descriptor, Pointer, Descriptor, Pointer) -> (Pointer);
+    mapRemove32(Descriptor, Pointer, Int32);
+    mapRemove64(Descriptor, Pointer, Int);
+    mapRemoveString(Descriptor, Pointer, Pointer, Int);
+    mapRemoveShort(Descriptor, Pointer, Pointer);
+    mapRemoveBoxed(Descriptor, Pointer, Descriptor, Pointer);
 }
 
 /// The address of everything that has no size.

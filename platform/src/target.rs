@@ -29,8 +29,6 @@ pub struct Arch {
     pub has_wide_division: bool,
     /// Whether it converts between floats and unsigned words.
     pub converts_unsigned: bool,
-    /// The level that has vectors of more than 128 bits, if any does.
-    pub wide_vector_level: Option<u8>,
     /// What makes a C compiler produce code for it.
     pub c_flags: &'static [&'static str],
 }
@@ -73,7 +71,6 @@ pub(crate) const AMD64: Arch = Arch {
     fused_multiply_add: Feature { level: 3, flag: "runtime.x86HasFMA" },
     has_wide_division: true,
     converts_unsigned: false,
-    wide_vector_level: Some(3),
     c_flags: &["-m64"],
 };
 
@@ -114,7 +111,6 @@ pub(crate) const ARM64: Arch = Arch {
     fused_multiply_add: Feature::ALWAYS,
     has_wide_division: false,
     converts_unsigned: true,
-    wide_vector_level: None,
     c_flags: &[],
 };
 

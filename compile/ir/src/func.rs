@@ -82,6 +82,8 @@ bitflags! {
         const UINTPTRKEEPALIVE = 1 << 8;
         const CGO_UNSAFE_ARGS = 1 << 9;
         const NOCHECKPTR = 1 << 11;
+        /// `//tuco:inline`, in the runtime: inlined whatever it costs.
+        const INLINE = 1 << 13;
         /// Its linkname comes from `//go:linknamestd`. A variable may have this too.
         const LINKNAME_STD = 1 << 15;
         /// Not a directive: the declaration has no body.

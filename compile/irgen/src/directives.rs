@@ -142,6 +142,11 @@ impl Reader<'_, '_> {
         for &Directive { span, alone } in directives {
             let text = self.file.source.slice(span);
             let (verb, args) = text.split_once(' ').unwrap_or((text, ""));
+            // To gc this is a plain comment, so it is never an error.
+            if verb == "tuco:inline" {
+                found.pragmas.set(Pragmas::INLINE, self.options.runtime && site == Site::Func);
+                continue;
+            }
             if !alone {
                 self.error(span, MISPLACED);
                 continue;

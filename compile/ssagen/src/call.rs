@@ -298,6 +298,11 @@ impl Lower<'_> {
         self.call_symbol(sym, args, &results)
     }
 
+    /// One of two functions that do the same: that of tuco's runtime, or else that of both.
+    pub(crate) fn either_runtime(&self, ours: Entry, common: Entry) -> Entry {
+        if self.cx.options.tuco_runtime { ours } else { common }
+    }
+
     /// Calls a function that has one result.
     pub(crate) fn runtime_value(&mut self, entry: Entry, args: &[Value]) -> Value {
         self.call_runtime(entry, args)[0]

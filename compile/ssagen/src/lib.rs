@@ -89,6 +89,8 @@ pub struct Options {
     pub count_edges: bool,
     /// `-race`.
     pub race: bool,
+    /// Whether code may call the entry points that only tuco's runtime has.
+    pub tuco_runtime: bool,
     /// `-d=maymorestack`: called on entry to each procedure that may grow its stack.
     pub entry_hook: Option<Sym>,
 }

@@ -4,13 +4,14 @@ use tuco_base::List;
 use tuco_ir::{BinaryOp, Builtin, ExprId, ExprKind};
 use tuco_platform::layout::map::{
     EMPTY_GROUP, GROUP_SLOTS, HEADER_DIRECTORY, HEADER_SEED, HEADER_SIZE, MAX_INLINE_BYTES,
-    ZERO_VALUE_SIZE,
+    MAX_SHORT_KEY, ZERO_VALUE_SIZE,
 };
 use tuco_platform::runtime::Entry;
 use tuco_ssa::{Cond, Likely, Type, Value};
 use tuco_types::TypeId;
 
 use crate::Lower;
+use crate::emit::Scalars;
 use crate::memory::{Address, Operand};
 use crate::repr::Class;
 
@@ -19,35 +20,66 @@ const SMALL_MAP: i64 = GROUP_SLOTS as i64;
 /// From this many constant entries, a literal is a loop over static data.
 const MIN_LOOPED_ENTRIES: usize = 8;
 
-/// The kinds of key that the runtime has functions for, in the order of the tables below.
+/// The kinds of key that a runtime has functions for.
 #[derive(Clone, Copy)]
 enum KeyKind {
     General,
     Bits32,
     Bits64,
+    /// Differs from `Bits64` only when it is stored, as the collector must then see it.
     Pointer,
     String,
+    /// Other plain memory of a few bytes.
+    Short,
+    Interface,
 }
 
-type Functions = [Entry; 5];
+#[derive(Clone, Copy)]
+enum Operation {
+    Read,
+    /// A read that also says whether the key was found.
+    Lookup,
+    Assign,
+    Delete,
+}
 
-const READ: Functions = {
-    use Entry::*;
-    [mapaccess1, mapaccess1_fast32, mapaccess1_fast64, mapaccess1_fast64, mapaccess1_faststr]
-};
-const LOOKUP: Functions = {
-    use Entry::*;
-    [mapaccess2, mapaccess2_fast32, mapaccess2_fast64, mapaccess2_fast64, mapaccess2_faststr]
-};
-/// Only a key that is stored needs a write barrier, and so a function of its own for pointers.
-const ASSIGN: Functions = {
-    use Entry::*;
-    [mapassign, mapassign_fast32, mapassign_fast64, mapassign_fast64ptr, mapassign_faststr]
-};
-const DELETE: Functions = {
-    use Entry::*;
-    [mapdelete, mapdelete_fast32, mapdelete_fast64, mapdelete_fast64, mapdelete_faststr]
-};
+impl KeyKind {
+    /// The function that both runtimes have, for each [`Operation`].
+    fn common_functions(self) -> [Entry; 4] {
+        use Entry::*;
+        match self {
+            Self::General | Self::Short | Self::Interface => {
+                [mapaccess1, mapaccess2, mapassign, mapdelete]
+            }
+            Self::Bits32 => {
+                [mapaccess1_fast32, mapaccess2_fast32, mapassign_fast32, mapdelete_fast32]
+            }
+            Self::Bits64 => {
+                [mapaccess1_fast64, mapaccess2_fast64, mapassign_fast64, mapdelete_fast64]
+            }
+            Self::Pointer => {
+                [mapaccess1_fast64, mapaccess2_fast64, mapassign_fast64ptr, mapdelete_fast64]
+            }
+            Self::String => {
+                [mapaccess1_faststr, mapaccess2_faststr, mapassign_faststr, mapdelete_faststr]
+            }
+        }
+    }
+
+    /// Those of tuco's runtime.
+    fn own_functions(self) -> [Entry; 4] {
+        use Entry::*;
+        match self {
+            Self::General => [mapaccess2, mapaccess2, mapassign, mapdelete],
+            Self::Bits32 => [mapFind32, mapFind32, mapPut32, mapRemove32],
+            Self::Bits64 => [mapFind64, mapFind64, mapPut64, mapRemove64],
+            Self::Pointer => [mapFind64, mapFind64, mapPutPointer, mapRemove64],
+            Self::String => [mapFindString, mapFindString, mapPutString, mapRemoveString],
+            Self::Short => [mapFindShort, mapFindShort, mapPutShort, mapRemoveShort],
+            Self::Interface => [mapFindBoxed, mapFindBoxed, mapPutBoxed, mapRemoveBoxed],
+        }
+    }
+}
 
 /// A map and a key, both evaluated.
 #[derive(Clone)]
@@ -77,32 +109,51 @@ impl Lower<'_> {
     fn key_kind(&mut self, map: TypeId) -> KeyKind {
         let map = self.repr(map);
         let key = self.repr(map.key);
-        let is_one_word = key.part_count() == 1 && self.is_plain_memory(map.key);
+        let is_plain = self.is_plain_memory(map.key);
         match key.size {
             // The functions for special keys do not handle elements that are stored indirectly.
             _ if self.repr(map.elem).size > MAX_INLINE_BYTES => KeyKind::General,
             _ if key.class == Class::String => KeyKind::String,
-            4 if is_one_word => KeyKind::Bits32,
-            8 if is_one_word && key.has_pointers => KeyKind::Pointer,
-            8 if is_one_word => KeyKind::Bits64,
+            4 if is_plain => KeyKind::Bits32,
+            8 if is_plain && key.has_pointers => KeyKind::Pointer,
+            8 if is_plain => KeyKind::Bits64,
+            _ if !self.cx.options.tuco_runtime => KeyKind::General,
+            1..=MAX_SHORT_KEY if is_plain => KeyKind::Short,
+            _ if key.class.is_interface() => KeyKind::Interface,
             _ => KeyKind::General,
         }
     }
 
-    fn map_call(&mut self, functions: Functions, entry: Access) -> crate::emit::Scalars {
+    fn map_call(&mut self, operation: Operation, entry: Access) -> Scalars {
         let (kind, key_type) = (self.key_kind(entry.ty), self.repr(entry.ty).key);
-        let mut args: crate::emit::Scalars =
-            smallvec::smallvec![self.descriptor(entry.ty), entry.map];
+        let mut args: Scalars = smallvec::smallvec![self.descriptor(entry.ty), entry.map];
         match kind {
-            KeyKind::General => args.push(self.pointer_to_value(key_type, entry.key)),
-            _ => args.extend(self.parts(key_type, entry.key)),
+            KeyKind::General | KeyKind::Short => {
+                args.push(self.pointer_to_value(key_type, entry.key))
+            }
+            KeyKind::String | KeyKind::Interface => args.extend(self.parts(key_type, entry.key)),
+            _ => args.push(self.key_word(key_type, entry.key)),
         }
-        self.call_runtime(functions[kind as usize], &args)
+
+        let [ours, common] =
+            [kind.own_functions(), kind.common_functions()].map(|all| all[operation as usize]);
+        self.call_runtime(self.either_runtime(ours, common), &args)
+    }
+
+    /// A key of 4 or 8 bytes of plain memory, as one value.
+    fn key_word(&mut self, ty: TypeId, key: Operand) -> Value {
+        let repr = self.repr(ty);
+        if repr.is_scalar() && repr.part_count() == 1 {
+            return self.parts(ty, key)[0];
+        }
+        let key = self.check_read(ty, key);
+        let address = self.in_memory(ty, key);
+        self.load(if repr.has_pointers { Type::Ptr } else { Type::int(repr.size) }, address)
     }
 
     /// Where the element for a key is, which is added if it is new.
     fn map_slot(&mut self, entry: Access) -> Address {
-        Address::at(self.map_call(ASSIGN, entry)[0])
+        Address::at(self.map_call(Operation::Assign, entry)[0])
     }
 
     pub(crate) fn map_read(&mut self, map: ExprId, key: ExprId) -> Operand {
@@ -111,7 +162,7 @@ impl Lower<'_> {
             return self.map_lookup(map, key, true).0;
         }
         let entry = self.sought_entry(map, key);
-        Operand::Memory(Address::at(self.map_call(READ, entry)[0]))
+        Operand::Memory(Address::at(self.map_call(Operation::Read, entry)[0]))
     }
 
     pub(crate) fn map_lookup(
@@ -121,7 +172,7 @@ impl Lower<'_> {
         wants_value: bool,
     ) -> (Operand, Value) {
         let (elem, entry) = (self.repr(self.body[map].ty).elem, self.sought_entry(map, key));
-        let found = self.map_call(LOOKUP, entry);
+        let found = self.map_call(Operation::Lookup, entry);
         let value = Operand::Memory(Address::at(found[0]));
         if self.repr(elem).size <= ZERO_VALUE_SIZE || !wants_value {
             return (value, found[1]);
@@ -130,6 +181,14 @@ impl Lower<'_> {
     }
 
     pub(crate) fn map_assign(&mut self, map: ExprId, key: ExprId, value: ExprId) {
+        if let ExprKind::Binary(op, old, operand) = self.body[value].kind
+            && self.is_entry(old, map, key)
+            && self.is_settled(operand)
+            && is_arithmetic(op)
+        {
+            return self.map_update(op, map, key, operand);
+        }
+
         let (ty, entry) = (self.body[value].ty, self.entry(map, key));
         if self.appends_to_entry(map, key, value) {
             let home = self.map_slot(entry);
@@ -147,14 +206,21 @@ impl Lower<'_> {
     /// Whether `value` is `append(map[key], ...)` of values that can be read after the key is
     /// added.
     fn appends_to_entry(&self, map: ExprId, key: ExprId, value: ExprId) -> bool {
-        use ExprKind::*;
-        let Builtin(self::Builtin::Append, args) = self.body[value].kind else { return false };
+        let ExprKind::Builtin(Builtin::Append, args) = self.body[value].kind else { return false };
         let (&first, rest) = self.body[args].split_first().expect("append has a slice");
-        matches!(self.body[first].kind, MapIndex(m, k) if self.body.is_same(map, m) && self.body.is_same(key, k))
+        self.is_entry(first, map, key)
             && !rest.is_empty()
-            && rest
-                .iter()
-                .all(|&arg| matches!(self.body[arg].kind, Local(_) | Int(_) | String(_) | Zero))
+            && rest.iter().all(|&arg| self.is_settled(arg))
+    }
+
+    fn is_entry(&self, expr: ExprId, map: ExprId, key: ExprId) -> bool {
+        matches!(self.body[expr].kind, ExprKind::MapIndex(m, k) if self.body.is_same(map, m) && self.body.is_same(key, k))
+    }
+
+    /// Whether a value is the same, and cannot panic, before and after a key is added.
+    fn is_settled(&self, expr: ExprId) -> bool {
+        use ExprKind::*;
+        matches!(self.body[expr].kind, Local(_) | Int(_) | String(_) | Zero)
     }
 
     pub(crate) fn map_update(&mut self, op: BinaryOp, map: ExprId, key: ExprId, value: ExprId) {
@@ -173,7 +239,7 @@ impl Lower<'_> {
 
     pub(crate) fn map_delete(&mut self, map: ExprId, key: ExprId) {
         let entry = self.sought_entry(map, key);
-        self.map_call(DELETE, entry);
+        self.map_call(Operation::Delete, entry);
     }
 
     pub(crate) fn make_map(&mut self, site: ExprId, hint: Value) -> Value {
@@ -187,7 +253,8 @@ impl Lower<'_> {
             self.nil()
         };
         if is_small {
-            let seed = self.runtime_value(Entry::rand, &[]);
+            let seed =
+                self.runtime_value(self.either_runtime(Entry::cheaprand64, Entry::rand), &[]);
             self.store(Type::I64, Address::at(header).plus(HEADER_SEED), seed);
             return header;
         }
@@ -240,4 +307,10 @@ impl Lower<'_> {
         }
         map
     }
+}
+
+/// Whether `x = x op y` can be written `x op= y`, and cannot panic.
+fn is_arithmetic(op: BinaryOp) -> bool {
+    use BinaryOp::*;
+    matches!(op, Add | Sub | Mul | And | Or | Xor)
 }

@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 use tuco_base::BitSet;
 use tuco_ir::MAX_FRAME_TEMPORARY;
+use tuco_platform::layout::heap::SmallClass;
 use tuco_platform::runtime::{self, Entry};
 use tuco_ssa::{Op, Shape, ShapeId, Slot, SlotData, SlotHome, Type, Value, Variable};
 use tuco_types::TypeId;
@@ -311,9 +312,28 @@ impl Lower<'_> {
         if self.repr(ty).size == 0 {
             return Address::at(self.runtime_variable(runtime::ZERO_BASE));
         }
-        let descriptor = self.layout_descriptor(ty);
-        let object = self.runtime_value(Entry::newobject, &[descriptor]);
+        let object = self.new_object(ty);
         self.audit_allocation(object, ty);
         Address::at(object)
+    }
+
+    fn new_object(&mut self, ty: TypeId) -> Value {
+        let repr = self.repr(ty);
+        let Some(class) = self.small_class(repr.size, repr.small_mask) else {
+            let descriptor = self.layout_descriptor(ty);
+            return self.runtime_value(Entry::newobject, &[descriptor]);
+        };
+
+        let code = self.int(class.code as i64);
+        if !class.needs_mask {
+            return self.runtime_value(Entry::newSmall, &[code]);
+        }
+        let mask = self.int(repr.small_mask as i64);
+        self.runtime_value(Entry::newMasked, &[code, mask])
+    }
+
+    /// The class of an object, if the runtime can be told that instead of its type.
+    pub(crate) fn small_class(&self, size: u64, pointer_mask: u64) -> Option<SmallClass> {
+        SmallClass::of(size, pointer_mask).filter(|_| self.cx.options.tuco_runtime)
     }
 }

@@ -105,12 +105,16 @@ impl Lower<'_> {
             let args = [this.layout_descriptor(elem), len, cap];
             this.runtime_value(Entry::makeslice, &args)
         };
-        let in_frame = |this: &mut Self, count: u64| {
+        let as_array = |this: &mut Self, count: u64, on_stack: bool| {
             this.check_len_within(len, cap);
             let array = this.array_type(elem, count);
-            this.allocate(array, true).base
+            this.allocate(array, on_stack).base
         };
+        let in_frame = |this: &mut Self, count: u64| as_array(this, count, true);
         let pointer = match self.known(cap).map(|cap| cap as u64) {
+            Some(count) if self.small_class(count.saturating_mul(size), 0).is_some() => {
+                as_array(self, count, self.body.is_on_stack(site))
+            }
             _ if !self.body.is_on_stack(site) => on_heap(self),
             Some(count) if count.saturating_mul(size.max(1)) <= MAX_IN_FRAME => {
                 in_frame(self, count)

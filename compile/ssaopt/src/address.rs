@@ -87,6 +87,7 @@ pub(crate) enum Allocation {
 
 /// Whether `value` is the result of the runtime's allocator.
 pub(crate) fn allocation(func: &Func, symbols: &Symbols, value: Value) -> Option<Allocation> {
+    const ZEROED: [Entry; 3] = [Entry::newobject, Entry::newSmall, Entry::newMasked];
     if func[value].op != Op::Result(0) || func[value].ty != Type::Ptr {
         return None;
     }
@@ -94,7 +95,7 @@ pub(crate) fn allocation(func: &Func, symbols: &Symbols, value: Value) -> Option
     let Op::Call(id) = func[call].op else { return None };
     let CallTarget::Static(callee) = func.calls[id].target else { return None };
     match (symbols.name(callee), func.args(call)) {
-        (name, _) if name == Entry::newobject.symbol() => Some(Allocation::Zeroed),
+        (name, _) if ZEROED.iter().any(|entry| entry.symbol() == name) => Some(Allocation::Zeroed),
         ("runtime.mallocgc", &[_, _, zeroed]) => Some(if func.as_const(zeroed) == Some(1) {
             Allocation::Zeroed
         } else {

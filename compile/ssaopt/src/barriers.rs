@@ -4,6 +4,9 @@
 //! left out where memory is still zero from the allocator, the second where it cannot point into
 //! the heap, and both on the stack. Stores with only pure instructions between them share a
 //! barrier. The runtime's `nowritebarrier` functions rely on there being none wherever gc has none.
+//!
+//! tuco's collector marks a snapshot, so it never needs the second: filling in a new object then
+//! takes no barrier at all.
 
 use smallvec::SmallVec;
 use tuco_base::{IdVec, Pos};
@@ -53,6 +56,7 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, options: &Options)
         let mut inserter = Inserter {
             emitter: Emitter { func, out: &mut scratch.out, pos: Pos::NONE },
             symbols: options.symbols,
+            records_new_pointers: options.records_new_pointers,
             group: &mut scratch.group,
             positions: &mut report.write_barriers,
             zeroed,
@@ -87,6 +91,7 @@ impl Zeroed {
 struct Inserter<'a> {
     emitter: Emitter<'a>,
     symbols: &'a Symbols,
+    records_new_pointers: bool,
     group: &'a mut Group,
     positions: &'a mut Vec<Pos>,
     zeroed: Option<Zeroed>,
@@ -145,17 +150,18 @@ impl Inserter<'_> {
         let (address, stored) = (func.arg(store, 0), func.arg(store, 1));
         let is_static = matches!(func[address::origin(func, stored)].op, Op::SymAddr(_))
             || func.as_const(crate::edit::resolve(func, stored)) == Some(0);
+        let records_new = self.records_new_pointers && !is_static;
         let is_zero = self.is_zero(&region);
         if self.group.new.len() + self.group.old.len() + 2 > MAX_OPERANDS {
             self.flush();
         }
-        if !is_static && !self.group.new.contains(&stored) {
+        if records_new && !self.group.new.contains(&stored) {
             self.group.new.push(stored);
         }
         if !is_zero {
             self.group.old.push((address, offset.into()));
         }
-        self.hold(store, !is_static || !is_zero);
+        self.hold(store, records_new || !is_zero);
     }
 
     fn bulk(&mut self, write: Value, shape: ShapeId, region: Region) {
@@ -166,13 +172,15 @@ impl Inserter<'_> {
             Object::Global(sym) => self.symbols.content_of(sym).is_some(),
             _ => false,
         };
-        let source = args.get(1).copied().filter(|&from| !is_static(from));
+        let source =
+            args.get(1).copied().filter(|&from| self.records_new_pointers && !is_static(from));
         self.emitter.pos = func[write].pos;
         if source.is_none() && self.is_zero(&region) {
             return self.hold(write, false);
         }
         if size > Shape::MAX_MASKED_SIZE || pointers.count_ones() > MAX_INLINE_POINTERS {
-            self.emitter.emit(Op::BulkBarrier(shape), Type::Void, &args);
+            let operands = if self.records_new_pointers { &args[..] } else { &args[..1] };
+            self.emitter.emit(Op::BulkBarrier(shape), Type::Void, operands);
             self.emitter.out.push(write);
             self.emitter.emit(Op::BarrierEnd, Type::Void, &[]);
             return self.positions.push(self.emitter.pos);

@@ -39,6 +39,8 @@ pub struct Options<'a> {
     pub vectors: Option<VectorUnit>,
     /// Whether the machine can multiply and add with one rounding.
     pub has_fma: bool,
+    /// Whether a write barrier records the pointer that is stored, beside the one overwritten.
+    pub records_new_pointers: bool,
     /// Set if the race detector watches the function.
     pub race: Option<&'a Routines>,
     /// Verifies the input, and the result of each pass.
@@ -58,6 +60,7 @@ impl<'a> Options<'a> {
             optimize: true,
             vectors: None,
             has_fma: false,
+            records_new_pointers: true,
             race: None,
             verify: false,
             disabled: &[],

@@ -117,7 +117,7 @@ fn switches(driver: &Driver, package: &Package) -> impl Iterator<Item = &'static
         ("-d=libfuzzer", package.counts_edges),
         ("-race", driver.options.race),
         ("-raceshortcuts", driver.has_race_shortcuts),
-        ("-widevectors", crate::runtime::allows_wide_vectors(driver)),
+        ("-tucoruntime", crate::runtime::is_ours(driver)),
     ];
     let chosen = all.into_iter().filter_map(|(switch, is_on)| is_on.then_some(switch));
     chosen.chain(driver.options.build_mode.code_flag())

@@ -156,16 +156,14 @@ pub(crate) fn folder(env: &Env, options: &Options) -> Result<String> {
     }
 }
 
-/// Whether loops may use 256-bit vectors: the processor has them, and the runtime is known to save
-/// them when it preempts a goroutine.
-pub(crate) fn allows_wide_vectors(driver: &Driver) -> bool {
-    driver.configuration.has_wide_vectors() && choice(&driver.env, &driver.options) == "tuco"
+/// Whether the runtime is tuco's, from this executable or from a folder.
+pub(crate) fn is_ours(driver: &Driver) -> bool {
+    choice(&driver.env, &driver.options) != "go"
 }
 
 /// What to add to the linker's errors, if they may come from a symbol that only Go's runtime has.
 pub(crate) fn advice(driver: &Driver, errors: &[u8]) -> &'static str {
-    let is_suspect = choice(&driver.env, &driver.options) != "go"
-        && memchr::memmem::find(errors, b"runtime.").is_some();
+    let is_suspect = is_ours(driver) && memchr::memmem::find(errors, b"runtime.").is_some();
     if is_suspect {
         "note: tuco's runtime lacks some private symbols of Go's; -runtime=go has them all\n"
     } else {

@@ -42,6 +42,12 @@ main.main: relocation target lib.missing not defined";
 }
 
 #[test]
+fn code_for_tucos_runtime_with_another() {
+    let error = refusal("", |_, lib| lib.flags |= ObjectFlags::TUCO_RUNTIME);
+    assert_eq!(error, "lib was compiled with -tucoruntime, but package runtime was not");
+}
+
+#[test]
 fn conflicting_definitions() {
     let error = refusal("", |main, _| {
         main.data("lib.three", SymKind::Rodata, &[1, 2]).flags = SymFlags::LINKNAME

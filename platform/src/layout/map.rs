@@ -6,6 +6,8 @@ pub const GROUP_SLOTS: u64 = 8;
 pub const EMPTY_GROUP: u64 = 0x8080_8080_8080_8080;
 /// A group holds a pointer in place of a key or an element that is larger than this.
 pub const MAX_INLINE_BYTES: u64 = 128;
+/// tuco's runtime has functions for keys of plain memory up to this size.
+pub const MAX_SHORT_KEY: u64 = 16;
 /// The size of `runtime.zeroVal`, which a lookup points to when it finds nothing.
 pub const ZERO_VALUE_SIZE: u64 = 1024;
 

@@ -1,6 +1,7 @@
 //! The runtime's data structures, as far as the compiler writes them and the linker reads them.
 
 pub mod descriptor;
+pub mod heap;
 pub mod map;
 pub mod records;
 

@@ -34,8 +34,30 @@ func signalSelf(sig syscall.Signal) {
 	time.Sleep(time.Second)
 }
 
+// race runs two uses of one map until the runtime notices.
+func race(other func(map[int]int)) {
+	runtime.GOMAXPROCS(2)
+	m := map[int]int{}
+	go func() {
+		for {
+			other(m)
+		}
+	}()
+	for i := 0; ; i++ {
+		m[i%100]++
+	}
+}
+
 var endings = map[string]func(){
-	"string":  func() { panic("two\nlines") },
+	"string":     func() { panic("two\nlines") },
+	"map-writes": func() { race(func(m map[int]int) { m[1]++ }) },
+	"map-read":   func() { race(func(m map[int]int) { zero = m[1] }) },
+	"map-range": func() {
+		race(func(m map[int]int) {
+			for zero = range m {
+			}
+		})
+	},
 	"error":   func() { panic(errors.New("boom")) },
 	"defined": func() { panic(count(3)) },
 	"struct":  func() { panic(pair{}) },

@@ -107,19 +107,29 @@ pub(crate) fn check_declaration(
     reason.map_or(Ok(()), |reason| Err(Obstacle::Forbidden(reason)))
 }
 
+/// Whether the runtime asks for a function to be inlined, whatever it costs.
+fn is_demanded(body: &Body) -> bool {
+    body.root().pragmas.contains(Pragmas::INLINE)
+}
+
 /// Rules out a function that is far over the budget as it was written.
 pub(crate) fn check_size(middle: &Middle<'_>, body: &Body) -> Result<(), Obstacle> {
     let limit = if middle.options.remark_level > 1 { u32::MAX } else { MAX_SIZE };
     match Estimate::without_calls(middle, body, ProcId::ROOT, limit).own {
-        cost if cost > MAX_SIZE => Err(Obstacle::TooCostly(cost)),
+        cost if cost > MAX_SIZE && !is_demanded(body) => Err(Obstacle::TooCostly(cost)),
         _ => Ok(()),
     }
 }
 
 /// Measures a function that may turn out to be within the budget.
 pub(crate) fn estimate_function(middle: &Middle<'_>, body: &Body) -> Result<Estimate, Obstacle> {
-    let limit = if middle.options.remark_level > 1 { u32::MAX } else { BUDGET };
+    let measures_all = middle.options.remark_level > 1 || is_demanded(body);
+    let limit = if measures_all { u32::MAX } else { BUDGET };
     let mut estimate = Estimate::of(middle, body, ProcId::ROOT, limit);
+    if is_demanded(body) {
+        estimate.own = BUDGET;
+        estimate.callees.clear();
+    }
     if body.root().kind.is_wrapper() {
         estimate.own = if estimate.callees.is_empty() { estimate.own.min(CALL) } else { 0 };
     }

@@ -15,7 +15,7 @@ impl<'a> Scanner<'a> {
         self.offset += length;
         let body = rest[..length].strip_suffix('\r').unwrap_or(&rest[..length]);
         let before = &self.text[..start];
-        if body.starts_with("go:") {
+        if body.starts_with("go:") || body == "tuco:inline" {
             let indented = before.trim_end_matches([' ', '\t', '\r']);
             let alone =
                 indented.ends_with('\n') || indented.is_empty() || indented == super::unicode::BOM;

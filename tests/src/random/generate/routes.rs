@@ -69,6 +69,24 @@ const CARRIERS: &[(Needs, &str, &str, &str)] = &[
         "c := map[$T]bool{v: true}",
         "func() (k $T) {\nfor k = range c {\n}\nreturn\n}()",
     ),
+    (
+        Needs::Key,
+        "map[any]$T",
+        "c := map[any]$T{v: v}\nfor i := range 20 {\nc[&i] = c[nil]\ndelete(c, &i)\nc[[1]int{i}] = v\n}",
+        "c[[1]int{7}]",
+    ),
+    (
+        Needs::Nothing,
+        "map[[3]int16]$T",
+        "c := map[[3]int16]$T{{1, 2, 3}: v, {1, 2, 4}: v}\ndelete(c, [3]int16{1, 2, 4})",
+        "c[[3]int16{1, 2, 3}]",
+    ),
+    (
+        Needs::Nothing,
+        "map[[2]int32]$T",
+        "c := map[[2]int32]$T{{1, 2}: v}\nfor i := range int32(20) {\nc[[2]int32{2, i}] = c[[2]int32{}]\n}",
+        "c[[2]int32{1, 2}]",
+    ),
     // Stored in other objects.
     (Needs::Nothing, "*$T", "c := new(v)", "*c"),
     (Needs::Nothing, "*[2]$T", "c := &[2]$T{1: v}", "c[1]"),

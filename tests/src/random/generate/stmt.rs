@@ -274,6 +274,10 @@ impl Generator {
             (Kind::Map(key, _), 0) => {
                 return Some(format!("delete({text}, {})\n", self.expr(key, 1)));
             }
+            (Kind::Map(key, elem), 1) => {
+                let entry = format!("{text}[{}]", self.expr(key, 1));
+                format!("{entry} = {entry} + ({})", self.expr(elem, 0))
+            }
             (Kind::Map(key, elem), _) => {
                 format!(
                     "{text}[{}] {} {}",
