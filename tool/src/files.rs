@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 use tempfile::NamedTempFile;
 
 use crate::bytes::raw;
@@ -98,6 +99,21 @@ impl OutputFile {
         if let Destination::Replace { path, .. } = &mut self.0 {
             *path = raw(to).into();
         }
+    }
+
+    /// Like [`commit`](Self::commit), for a large file whose user checks it.
+    ///
+    /// When a file is renamed over another, ext4 starts writing it to disk there and then, which
+    /// takes 20 ms for 50 MB. Exchanging the two is as atomic, and leaves that for later.
+    pub fn commit_lazily(self) -> io::Result<()> {
+        if let Destination::Replace { temporary, path } = &self.0
+            && fs::symlink_metadata(path).is_ok_and(|existing| existing.is_file())
+            && renameat_with(CWD, temporary.path(), CWD, path, RenameFlags::EXCHANGE).is_ok()
+        {
+            // The old file now has the temporary name, and goes with it.
+            return Ok(());
+        }
+        self.commit()
     }
 
     pub fn commit(self) -> io::Result<()> {

@@ -259,7 +259,7 @@ impl Builder<'_> {
         if self.has_own_id(program) {
             outputs::seal(&executable, path)?;
         }
-        executable.commit().map_err(|error| ToolError::file(path, error))?;
+        executable.commit_lazily().map_err(|error| ToolError::file(path, error))?;
         // If another build has replaced it already, its id will tell.
         _ = disk::open(path).map(|file| self.touch(path, &file, key));
         Ok(path.clone())

@@ -89,6 +89,25 @@ fn what_an_importer_never_read_may_change() {
 }
 
 #[test]
+fn an_edit_to_main_reuses_the_dwarf_of_the_rest() {
+    let sandbox = Sandbox::with_own_cache();
+    write_module(&sandbox);
+    // The memo is saved again only if much of it was of no use.
+    let large_entries = || {
+        let files = files_under(&sandbox.cache.join("entries"));
+        files.iter().filter(|file| file.metadata().unwrap().len() > 50_000).count()
+    };
+    sandbox.sh("tuco build -ldflags=-w");
+    let without_memo = large_entries();
+    sandbox.sh("tuco build");
+    assert_eq!(large_entries(), without_memo + 1);
+
+    let edit = "sed -i 's/println(/println(7); println(/' main.go";
+    assert_eq!(sandbox.sh(&format!("{edit}; tuco build; ./m; ! ls -A | grep tuco")), "7\n4\n");
+    assert_eq!(large_entries(), without_memo + 1);
+}
+
+#[test]
 fn an_output_that_was_changed_or_is_running_is_replaced() {
     let sandbox = Sandbox::new();
     write_module(&sandbox);
