@@ -64,8 +64,13 @@ func (p *pacerState) setGoal() {
 	if percent := uintptr(p.percent); p.percent >= 0 {
 		// Goroutines' records are outside the heap, but are scanned, and Go counts them.
 		live := p.marked + p.stackBytes + p.stacks*unsafe.Sizeof(g{}) + globalBytes()
-		growth := min(float64(max(live, baseGrowth))*float64(percent)/100, maxAlloc)
-		p.goal = p.live + max(uintptr(growth), minHeapGrowth)
+		growth := uintptr(min(float64(max(live, baseGrowth))*float64(percent)/100, maxAlloc))
+
+		// What was born during marking is kept, so an early start would raise the peak. It is the
+		// idle processor that pays instead, with more cycles.
+		born, usual := p.live-p.marked, growth/5
+		growth -= min(max(born, usual)-usual, growth/10*3)
+		p.goal = p.live + max(growth, minHeapGrowth)
 	}
 	if p.limit != maxInt64 {
 		limit, other := uintptr(p.limit), overheadBytes()+stackMemory.bytes.Load()
@@ -74,7 +79,7 @@ func (p *pacerState) setGoal() {
 		p.goal = min(p.goal, max(room, p.live+p.minGrowth))
 	}
 	growth := p.goal - p.live
-	// An early start leaves more garbage for the next cycle, but saves assists if a processor is idle.
+	// An early start saves assists, if a processor is idle.
 	longestRunway := growth / 10 * 3
 	if p.hadIdleHelp {
 		longestRunway = growth / 2
