@@ -5,9 +5,9 @@ package runtime
 
 // An ancestor is a goroutine as it was when it started the next.
 type ancestor struct {
-	goid  uint64
-	gopc  uintptr
-	stack []uintptr
+	goid uint64
+	gopc uintptr
+	pcs  []uintptr
 }
 
 const ancestorDepth = 50
@@ -35,14 +35,14 @@ func printAncestors(gp *g) {
 	}
 	for _, a := range *gp.ancestors {
 		print("[originating from goroutine ", a.goid, "]:\n")
-		for _, pc := range a.stack {
+		for _, pc := range a.pcs {
 			if c := callReturningTo(pc); showingSystem() || visibleName(c.name()) {
 				printName(c.name())
 				print("(...)")
 				printPosition(c.fn, pc)
 			}
 		}
-		if len(a.stack) == ancestorDepth {
+		if len(a.pcs) == ancestorDepth {
 			print("...additional frames elided...\n")
 		}
 		printCreator(a.gopc, 0)

@@ -25,7 +25,7 @@ taken:
 #define ENTER_G0 \
 	MOVQ	SP, C_SP(BX); \
 	MOVQ	m_g0(BX), R14; \
-	MOVQ	(g_sched+gobuf_sp)(R14), SP; \
+	MOVQ	g_systemSP(R14), SP; \
 	SET_G(R14, AX); \
 	XORL	BP, BP; \
 	XORPS	X15, X15
@@ -61,7 +61,7 @@ mapped:
 	ADDQ	$const_systemStackSize, AX
 	MOVQ	AX, (g_stack+stack_hi)(R14)
 	SUBQ	$32, AX
-	MOVQ	AX, (g_sched+gobuf_sp)(R14)
+	MOVQ	AX, g_systemSP(R14)
 	ENTER_G0
 	JMP	R13
 
@@ -254,7 +254,7 @@ known:
 	JCS	call
 
 switch:
-	MOVQ	(g_sched+gobuf_sp)(R14), SP
+	MOVQ	g_systemSP(R14), SP
 
 call:
 	SUBQ	$48, SP

@@ -94,7 +94,7 @@ TEXT ·rt0_go(SB), NOSPLIT|NOFRAME|TOPFRAME, $0
 	LEAQ	-const_systemStackSize(SP), AX
 	MOVQ	AX, (g_stack+stack_lo)(R14)
 	MOVQ	SP, (g_stack+stack_hi)(R14)
-	MOVQ	SP, (g_sched+gobuf_sp)(R14)
+	MOVQ	SP, g_systemSP(R14)
 	ADDQ	$const_stackGuard, AX
 	MOVQ	AX, g_stackguard0(R14)
 	MOVQ	AX, g_stackguard1(R14)
@@ -128,3 +128,8 @@ start:
 	CALL	·startMainGoroutine<ABIInternal>(SB)
 	CALL	·mstart<ABIInternal>(SB)
 	INT	$3
+
+	// Only debuggers call these, so this is what links them.
+	LEAQ	·debugCallV2<ABIInternal>(SB), AX
+	LEAQ	·debugPinnerV1<ABIInternal>(SB), AX
+	LEAQ	·mallocgc<ABIInternal>(SB), AX

@@ -21,7 +21,7 @@
 #define ENTER_G0(mp) \
 	MOVQ	m_g0(mp), R14; \
 	SET_G(R14, mp); \
-	MOVQ	(g_sched+gobuf_sp)(R14), SP
+	MOVQ	g_systemSP(R14), SP
 
 // func gogo(gp *g)
 TEXT ·gogo<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-8

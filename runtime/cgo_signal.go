@@ -112,7 +112,7 @@ func routeSignal(sig uint32, info *signalInfo, context *signalContext, gp *g) (f
 	case sig == sigPIPE, dumpSignals.has(sig) && sig != sigQUIT:
 		dieFromSignal(sig)
 	}
-	handleSignal(sig, info, context, gp)
+	sigtrampgo(sig, info, context, gp)
 	return 0
 }
 

@@ -19,25 +19,25 @@ var crash struct {
 //go:linkname setCrashFD
 func setCrashFD(fd uintptr) uintptr { return crash.fd.Swap(fd+1) - 1 }
 
-// throw reports a fault in the runtime itself.
+// throw reports a fault in the runtime itself. Delve stops here and in fatal, and shows s.
 //
 //go:linkname throw
 //go:nosplit
-func throw(message string) {
+func throw(s string) {
 	getg().m.throwing = true
-	die(message, sys.GetCallerPC(), sys.GetCallerSP())
+	die(s, sys.GetCallerPC(), sys.GetCallerSP())
 }
 
 // fatal reports a fault in the program that it cannot recover from.
 //
 //go:nosplit
-func fatal(message string) { die(message, sys.GetCallerPC(), sys.GetCallerSP()) }
+func fatal(s string) { die(s, sys.GetCallerPC(), sys.GetCallerSP()) }
 
 //go:nosplit
 func die(message string, pc, sp uintptr) {
 	gp := getg()
 	systemstack(func() {
-		beginCrash()
+		startpanic_m()
 		if user := gp.m.curg; user != nil && user._panic != nil && gp.m.dying == 1 {
 			markRepeats(user._panic)
 			printPanics(user._panic)
@@ -58,15 +58,16 @@ func die(message string, pc, sp uintptr) {
 func fatalpanic(p *_panic) {
 	gp, pc, sp := getg(), sys.GetCallerPC(), sys.GetCallerSP()
 	systemstack(func() {
-		beginCrash()
+		startpanic_m()
 		printPanics(p)
 		printFault(gp)
 		finishCrash(gp, pc, sp, false)
 	})
 }
 
-// beginCrash makes this the one thread that reports, and stops the others as far as it can.
-func beginCrash() {
+// startpanic_m makes this the one thread that reports, and stops the others as far as it can. Every
+// crash passes here, and people who debug Go know the name.
+func startpanic_m() {
 	mp := getg().m
 	mp.pins++
 	mp.capture.active = false

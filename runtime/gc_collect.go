@@ -73,7 +73,7 @@ func startCollection(gp *g) {
 	trace(markingEnds, nil, 0)
 
 	if !paused && world.stopping.Load() {
-		getg().m.p.put(gp, true)
+		runqput(getg().m.p, gp, true)
 		schedule()
 	}
 	execute(gp)

@@ -3,7 +3,6 @@
 package runtime
 
 import (
-	"internal/abi"
 	"internal/runtime/atomic"
 	"internal/runtime/sys"
 	"unsafe"
@@ -223,10 +222,11 @@ func (k *marker) guessPointers(start, end uintptr) {
 }
 
 func (k *marker) scanFrame(f *frame) {
-	if f.fn.funcID == abi.FuncID_asyncPreempt {
+	if interrupts(f.fn.funcID) {
+		k.guessPointers(f.sp, f.fp) // it may hold its caller's registers
 		return
 	}
-	if f.callee == abi.FuncID_asyncPreempt {
+	if interrupts(f.callee) {
 		k.guessPointers(f.sp, f.fp+uintptr(max(f.fn.args, 0))) // it stopped between calls
 		return
 	}

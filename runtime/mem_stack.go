@@ -171,7 +171,7 @@ func newstack(gp *g) {
 		print("runtime: sp=", hex(gp.sched.sp), " stack=[", hex(gp.stack.lo), ", ", hex(gp.stack.hi), "]\n")
 		fatal("stack overflow")
 	}
-	moveStack(gp, size)
+	copystack(gp, size)
 	gogo(gp)
 }
 
@@ -198,9 +198,12 @@ func shrinkStack(gp *g) {
 	if gp.syscallsp != 0 || gp.registers != nil || stacksPinned || debug.gcshrinkstackoff != 0 {
 		return
 	}
+	if gp.waitreason == waitDebugger {
+		return // the debugger holds its registers
+	}
 	// Until it is dequeued, other goroutines may read and write its stack through channels.
 	lockChannels(gp.waiting)
-	moveStack(gp, size/2)
+	copystack(gp, size/2)
 	unlockChannels(gp.waiting)
 }
 
@@ -224,9 +227,9 @@ func (r *relocation) adjustMasked(addr uintptr, mask bitvector) {
 	}
 }
 
-// moveStack gives gp a stack of the given size. Nothing outside the stack points into it, except
-// from gp's own records.
-func moveStack(gp *g, size uintptr) {
+// copystack gives gp a stack of the given size. Nothing outside the stack points into it, except
+// from gp's own records. Delve moves its watchpoints at this function's one return.
+func copystack(gp *g, size uintptr) {
 	pp := getg().m.p
 	old, moved := gp.stack, pp.allocateStack(size)
 	used := old.hi - gp.sched.sp
@@ -254,6 +257,9 @@ func moveStack(gp *g, size uintptr) {
 			r.adjust(f.varp()) // the caller's frame pointer
 		}
 		locals, args, objects := f.pointerMaps()
+		r.adjustMasked(f.varp()-uintptr(locals.n)*wordSize, locals)
+		r.adjustMasked(f.fp, args)
+		locals, args = f.pointerWords()
 		r.adjustMasked(f.varp()-uintptr(locals.n)*wordSize, locals)
 		r.adjustMasked(f.fp, args)
 		for i := range objects {

@@ -7,7 +7,7 @@
 TEXT ·clone<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-24
 	MOVQ	AX, DI
 	MOVQ	m_g0(BX), R12
-	MOVQ	(g_sched+gobuf_sp)(R12), SI
+	MOVQ	g_systemSP(R12), SI
 	LEAQ	m_procid(BX), DX
 	LEAQ	m_alive(BX), R10
 	LEAQ	(m_tls+8)(BX), R8
@@ -37,7 +37,7 @@ TEXT ·sigtramp<ABIInternal>(SB), NOSPLIT|TOPFRAME, $48-0
 	MOVQ	m_gsignal(SI), R14
 	MOVQ	R14, m_tls(SI)
 	XORPS	X15, X15
-	CALL	·handleSignal<ABIInternal>(SB)
+	CALL	·sigtrampgo<ABIInternal>(SB)
 	MOVQ	32(SP), DI
 	MOVQ	g_m(R14), SI
 	MOVQ	DI, m_tls(SI)
@@ -60,7 +60,7 @@ TEXT ·readClock<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-24
 	JNE	call
 	MOVQ	R12, m_clockSP(R13)
 	MOVQ	m_g0(R13), AX
-	MOVQ	(g_sched+gobuf_sp)(AX), SP
+	MOVQ	g_systemSP(AX), SP
 
 call:
 	SUBQ	$16, SP

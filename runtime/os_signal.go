@@ -205,6 +205,14 @@ type fault struct {
 	code, addr, pc uintptr
 }
 
+// sigtrampgo keeps ctx where Delve looks for it, to go on to the frames that were interrupted.
+//
+//go:noinline
+func sigtrampgo(sig uint32, info *signalInfo, ctx *signalContext, gp *g) {
+	handleSignal(sig, info, ctx, gp)
+	KeepAlive(ctx)
+}
+
 // handleSignal runs on the signal stack, with all signals blocked. gp is what was running.
 func handleSignal(sig uint32, info *signalInfo, context *signalContext, gp *g) {
 	mp := gp.m
@@ -242,7 +250,7 @@ func handleSignal(sig uint32, info *signalInfo, context *signalContext, gp *g) {
 		dieFromSignal(sig)
 	}
 	if dumpSignals.has(sig) {
-		crashOnSignal(gp, sig, info, context)
+		fatalsignal(gp, sig, info, context)
 	}
 }
 
@@ -277,13 +285,14 @@ func sigpanic() {
 	throw("fault")
 }
 
-func crashOnSignal(gp *g, sig uint32, info *signalInfo, context *signalContext) {
+// fatalsignal reports a signal that ends the program. Delve stops here.
+func fatalsignal(gp *g, sig uint32, info *signalInfo, context *signalContext) {
 	if privileged() {
 		exit(2) // anyone who started it can send the signal
 	}
 	mp := gp.m
 	mp.throwing, mp.crashContext, mp.crashSignal = true, addressOf(context), sig
-	beginCrash()
+	startpanic_m()
 	printSignalName(sig)
 	print("\nPC=", hex(context.rip), " m=", mp.id, " sigcode=", uint64(info.code))
 	if sig == sigSEGV || sig == sigBUS {

@@ -14,7 +14,7 @@ type _defer struct {
 	heap      bool
 	rangefunc bool // a placeholder for the calls that a range-over-func body defers
 	sp        uintptr
-	_         uintptr
+	pc        uintptr // within the defer statement, for debuggers
 	fn        func()
 	link      *_defer
 	head      *deferredInLoop // if rangefunc
@@ -23,7 +23,7 @@ type _defer struct {
 // deferredInLoop collects calls from a loop body, which may run on any goroutine.
 type deferredInLoop struct {
 	lock   mutex
-	calls  *_defer
+	u      struct{ value *_defer } // the calls, by the path that Delve follows
 	closed bool
 }
 
@@ -36,13 +36,15 @@ func setLink(slot **_defer, d *_defer) { *wordAt(addressOf(slot)) = addressOf(d)
 //go:nosplit
 func deferprocStack(d *_defer) {
 	gp := getg()
-	d.heap, d.rangefunc, d.sp = false, false, sys.GetCallerSP()
+	d.heap, d.rangefunc = false, false
+	d.sp, d.pc = sys.GetCallerSP(), sys.GetCallerPC()-1
+	*wordAt(addressOf(&d.head)) = 0 // Delve follows it in every record
 	setLink(&d.link, gp._defer)
 	setLink(&gp._defer, d)
 }
 
 func deferproc(fn func()) {
-	d := &_defer{heap: true, fn: fn}
+	d := &_defer{heap: true, pc: sys.GetCallerPC() - 1, fn: fn}
 	gp := getg()
 	d.sp, d.link, gp._defer = sys.GetCallerSP(), gp._defer, d
 }
@@ -55,12 +57,12 @@ func deferrangefunc() any {
 }
 
 func deferprocat(fn func(), frame any) {
-	loop, d := frame.(*deferredInLoop), &_defer{heap: true, fn: fn}
+	loop, d := frame.(*deferredInLoop), &_defer{heap: true, pc: sys.GetCallerPC() - 1, fn: fn}
 	loop.lock.lock()
 	if loop.closed {
 		fatal("defer after range func returned")
 	}
-	d.link, loop.calls = loop.calls, d
+	d.link, loop.u.value = loop.u.value, d
 	loop.lock.unlock()
 }
 
@@ -71,12 +73,12 @@ func expandLoopDefers(gp *g) {
 	loop.lock.lock()
 	loop.closed = true
 	loop.lock.unlock()
-	link := &loop.calls
+	link := &loop.u.value
 	for ; *link != nil; link = &(*link).link {
 		(*link).sp = placeholder.sp
 	}
 	*link = placeholder.link
-	gp._defer, loop.calls = loop.calls, nil
+	gp._defer, loop.u.value = loop.u.value, nil
 }
 
 // A frame is named by its depth, the distance from its SP to the top of the stack, which stays the

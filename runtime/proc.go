@@ -71,6 +71,9 @@ type g struct {
 	fipsBypass   bool
 	noCallback   bool // its call of C has promised not to call Go
 
+	// Where a thread's own stack starts. In sched.sp, Delve would take it for C's frames.
+	systemSP uintptr
+
 	trace goroutineTrace
 
 	waitsince  int64 // when a collection first saw it blocked
@@ -118,6 +121,7 @@ type m struct {
 	lockedg        *g
 	lockedInternal uint32
 	lockedExternal uint32
+	interrupted    *g // those that wait for a debugger's calls, innermost first
 
 	// The arguments of park.
 	commit    func(*g, uintptr)
@@ -368,9 +372,9 @@ func newproc(fn *funcval) {
 		ancestors = describeAncestors(parent)
 	}
 	systemstack(func() {
-		gp := newGoroutine(fn, parent, pc)
-		gp.ancestors = ancestors
-		getg().m.p.put(gp, true)
+		newg := newGoroutine(fn, parent, pc)
+		newg.ancestors = ancestors
+		runqput(getg().m.p, newg, true) // Delve reads newg here, to step into a go statement
 		ensureMonitor()
 		wakeProcessor()
 	})
@@ -420,7 +424,7 @@ func startSystemGoroutine(fn func()) {
 	systemstack(func() {
 		gp := newGoroutine(*(**funcval)(unsafe.Pointer(&fn)), &noParent, 0)
 		gp.setSystem(true)
-		getg().m.p.put(gp, false)
+		runqput(getg().m.p, gp, false)
 		ensureMonitor()
 		wakeProcessor()
 	})

@@ -196,7 +196,7 @@ func (d *heapDump) frames(f *frame) {
 
 		var locals, args bitvector
 		var objects []stackObjectRecord
-		unmapped := f.callee == abi.FuncID_asyncPreempt || f.fn.funcID == abi.FuncID_asyncPreempt
+		unmapped := interrupts(f.callee) || interrupts(f.fn.funcID)
 		if !unmapped {
 			locals, args, objects = f.pointerMaps()
 		}

@@ -11,8 +11,8 @@ import (
 // A coro is a place where one goroutine is always parked. Switching swaps it with the running one,
 // without going through the scheduler.
 type coro struct {
-	parked *g
-	body   func(*coro)
+	gp *g          // the parked one
+	f  func(*coro) // the body
 	// If the creator was locked to its thread, every switch must happen in the same state.
 	thread                         *m
 	lockedInternal, lockedExternal uint32
@@ -20,7 +20,7 @@ type coro struct {
 
 //go:linkname newcoro
 func newcoro(body func(*coro)) *coro {
-	c := &coro{body: body}
+	c := &coro{f: body}
 	parent, pc, start := getg(), sys.GetCallerPC(), corostart
 	systemstack(func() {
 		if mp := parent.lockedm; mp != nil {
@@ -32,14 +32,14 @@ func newcoro(body func(*coro)) *coro {
 		if gp.bubble != nil {
 			gp.bubble.deactivate()
 		}
-		c.parked = gp
+		c.gp = gp
 	})
 	return c
 }
 
 func corostart() {
 	c := getg().coro
-	c.body(c)
+	c.f(c)
 }
 
 //go:linkname coroswitch
@@ -81,7 +81,7 @@ func (c *coro) checkThread(gp *g) {
 
 // swap parks gp in c and returns the goroutine that was there.
 func (c *coro) swap(gp *g) *g {
-	next := gAt(atomic.Xchguintptr((*uintptr)(unsafe.Pointer(&c.parked)), uintptr(unsafe.Pointer(gp))))
+	next := gAt(atomic.Xchguintptr((*uintptr)(unsafe.Pointer(&c.gp)), uintptr(unsafe.Pointer(gp))))
 	if next == nil {
 		throw("coroswitch on exited coro")
 	}

@@ -136,7 +136,7 @@ func (pp *p) adopt(batch *gQueue) *g {
 	first := batch.pop()
 	if batch.size > 0 {
 		for batch.size > 0 {
-			pp.put(batch.pop(), false)
+			runqput(pp, batch.pop(), false)
 		}
 		wakeProcessor()
 	}
@@ -281,7 +281,7 @@ func watch(mp *m) bool {
 		mp.startSpinning()
 		return true
 	}
-	mp.p.put(mp.p.adopt(&ready), false)
+	runqput(mp.p, mp.p.adopt(&ready), false)
 	if until != maxInt64 && until-nanotime() < timeSlice {
 		wakeProcessor() // the monitor would notice this timer too late
 	}

@@ -4,36 +4,39 @@ package runtime
 
 type waitReason uint8
 
+// Delve has a table of words for these numbers.
 const (
-	waitIO waitReason = iota
-	waitChanReceive
-	waitChanSend
-	waitSelect
-	waitSemaphore
-	waitMutex
-	waitRLock
-	waitRWLock
-	waitGroup
-	waitFinalizer
-	waitCollection
-	waitPanic
-
-	// From here on, only another goroutine of the same synctest bubble can end the wait.
-	waitNilReceive
-	waitNilSend
-	waitEmptySelect
-	waitSleep
-	waitCond
-	waitCoroutine
-	waitBubbleRun
-	waitBubbleWait
-	waitBubbleReceive
-	waitBubbleSend
-	waitBubbleSelect
-	waitBubbleGroup
+	waitIO            waitReason = 2
+	waitPanic         waitReason = 6
+	waitFinalizer     waitReason = 10
+	waitSemaphore     waitReason = 13
+	waitSleep         waitReason = 14
+	waitNilReceive    waitReason = 15
+	waitNilSend       waitReason = 16
+	waitEmptySelect   waitReason = 17
+	waitSelect        waitReason = 18
+	waitChanReceive   waitReason = 19
+	waitChanSend      waitReason = 20
+	waitCond          waitReason = 21
+	waitMutex         waitReason = 22
+	waitRLock         waitReason = 23
+	waitRWLock        waitReason = 24
+	waitGroup         waitReason = 25
+	waitCollection    waitReason = 27
+	waitDebugger      waitReason = 31
+	waitCoroutine     waitReason = 38
+	waitBubbleRun     waitReason = 40
+	waitBubbleWait    waitReason = 41
+	waitBubbleReceive waitReason = 42
+	waitBubbleSend    waitReason = 43
+	waitBubbleSelect  waitReason = 44
+	waitBubbleGroup   waitReason = 45
 )
 
-func (r waitReason) durable() bool { return r >= waitNilReceive }
+// durable reports whether only another goroutine of the same synctest bubble can end the wait.
+func (r waitReason) durable() bool {
+	return waitSleep <= r && r <= waitEmptySelect || r == waitCond || r >= waitCoroutine
+}
 
 var waitReasonText = [...]string{
 	waitIO:            "IO wait",
@@ -48,6 +51,7 @@ var waitReasonText = [...]string{
 	waitFinalizer:     "finalizer wait",
 	waitCollection:    "wait for GC cycle",
 	waitPanic:         "panicwait",
+	waitDebugger:      "debug call",
 	waitNilReceive:    "chan receive (nil chan)",
 	waitNilSend:       "chan send (nil chan)",
 	waitEmptySelect:   "select (no cases)",
@@ -103,7 +107,7 @@ func ready(gp *g) {
 		bubble.activate()
 	}
 	gp.markRunnable()
-	mp.p.put(gp, true)
+	runqput(mp.p, gp, true)
 	wakeProcessor()
 	unpin(mp)
 }
@@ -157,7 +161,7 @@ func sendToBack(gp *g) {
 // yieldLocally puts it behind those of its own processor.
 func yieldLocally(gp *g) {
 	trace(goroutineYields, gp, 0)
-	stopRunning(gp).put(gp, false)
+	runqput(stopRunning(gp), gp, false)
 	schedule()
 }
 

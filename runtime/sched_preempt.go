@@ -22,7 +22,7 @@ func preempted(gp *g) {
 	if !world.stopping.Load() || pp.observed.expired == pp.slices+1 {
 		sendToBack(gp)
 	}
-	stopRunning(gp).put(gp, true)
+	runqput(stopRunning(gp), gp, true)
 	schedule()
 }
 

@@ -25,8 +25,10 @@ func (q *runQueue) empty() bool {
 	return atomic.Loaduintptr(&q.first) == 0 && atomic.Load(&q.head) == atomic.Load(&q.tail)
 }
 
-// put queues gp, ahead of the others if first is set.
-func (pp *p) put(gp *g, first bool) {
+// runqput queues gp on pp, ahead of the others if first is set.
+//
+//go:noinline
+func runqput(pp *p, gp *g, first bool) {
 	q := &pp.queue
 	if first {
 		if gp = gAt(atomic.Xchguintptr(&q.first, uintptr(unsafe.Pointer(gp)))); gp == nil {

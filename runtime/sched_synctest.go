@@ -63,7 +63,7 @@ func (b *bubble) deactivate() {
 		}
 		b.active++
 		gp.markRunnable()
-		getg().m.p.put(gp, true)
+		runqput(getg().m.p, gp, true)
 		wakeProcessor()
 	}
 	b.lock.unlock()
@@ -91,7 +91,7 @@ func synctest_Run(fn func()) {
 	b.timers.bubble, gp.bubble = b, b
 	systemstack(func() {
 		b.main = newGoroutine(*(**funcval)(unsafe.Pointer(&fn)), gp, pc)
-		gp.m.p.put(b.main, true)
+		runqput(gp.m.p, b.main, true)
 		ensureMonitor()
 	})
 	for {

@@ -34,7 +34,7 @@ func newSystemG(mp *m, size uintptr) *g {
 	gp := (*g)(allocateMetadata(unsafe.Sizeof(g{})))
 	gp.m, gp.stack = mp, stack{lo, lo + size}
 	gp.stackguard0, gp.stackguard1 = lo+stackGuard, lo+stackGuard
-	gp.sched.sp = gp.stack.hi - 4*wordSize
+	gp.systemSP = gp.stack.hi - 4*wordSize
 	return gp
 }
 

@@ -104,7 +104,7 @@ func schedinit() {
 
 func startMainGoroutine() {
 	entry := main
-	m0.p.put(newGoroutine(*(**funcval)(unsafe.Pointer(&entry)), &g0, 0), true)
+	runqput(m0.p, newGoroutine(*(**funcval)(unsafe.Pointer(&entry)), &g0, 0), true)
 }
 
 // mstart is where every thread, the first included, enters the scheduler.

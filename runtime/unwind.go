@@ -83,9 +83,15 @@ func (f *frame) next() {
 		return
 	}
 	f.callee = f.fn.funcID
-	f.trapped = f.callee == abi.FuncID_sigpanic || f.callee == abi.FuncID_asyncPreempt
+	f.trapped = f.callee == abi.FuncID_sigpanic || interrupts(f.callee)
 	f.pc, f.sp = *wordAt(f.fp - wordSize), f.fp
 	f.resolve()
+}
+
+// interrupts reports whether a function is entered between any two instructions of its caller,
+// whose frame then has no pointer map.
+func interrupts(id abi.FuncID) bool {
+	return id == abi.FuncID_asyncPreempt || id == abi.FuncID_debugCallV2
 }
 
 // inPrologue reports whether assembly that moves SP by itself is only at its stack check.
@@ -160,15 +166,38 @@ func (f *frame) pointerMaps() (locals, args bitvector, objects []stackObjectReco
 	return locals, args, objects
 }
 
+// pointerWords lists the words that hold nothing but pointers, live or dead. Debuggers show the dead
+// ones too. The compiler puts this list after a function's other maps.
+func (f *frame) pointerWords() (locals, args bitvector) {
+	if f.fn.flag&abi.FuncFlagAsm != 0 {
+		return
+	}
+	if f.varp() > f.sp {
+		locals = f.fn.lastStackMap(abi.FUNCDATA_LocalsPointerMaps)
+	}
+	return locals, f.fn.lastStackMap(abi.FUNCDATA_ArgsPointerMaps)
+}
+
+type stackMapHeader struct{ maps, bits int32 }
+
+func (fn *_func) lastStackMap(kind uint8) bitvector {
+	if h := (*stackMapHeader)(pointerTo(fn.funcdata(kind))); h != nil {
+		return h.at(h.maps - 1)
+	}
+	return bitvector{}
+}
+
+func (h *stackMapHeader) at(index int32) bitvector {
+	return bitvector{h.bits, addressOf(h) + unsafe.Sizeof(*h) + uintptr(index)*uintptr((h.bits+7)/8)}
+}
+
 func (fn *_func) stackMap(kind uint8, index int32) bitvector {
-	type header struct{ maps, bits int32 }
-	addr := fn.funcdata(kind)
-	h := (*header)(pointerTo(addr))
+	h := (*stackMapHeader)(pointerTo(fn.funcdata(kind)))
 	if h == nil || h.bits > 0 && index >= h.maps {
 		print("runtime: ", fn.name(), " has no pointer map ", index, " of kind ", kind, "\n")
 		throw("missing stackmap")
 	}
-	return bitvector{h.bits, addr + unsafe.Sizeof(*h) + uintptr(index)*uintptr((h.bits+7)/8)}
+	return h.at(index)
 }
 
 // reflectRegisters describes the abi.RegArgs at the top of a reflect stub's frame.

@@ -1,63 +1,160 @@
 //! Writes the records from which the linker makes DWARF for variables, constants and types.
 
-use tuco_backend::Whereabouts;
-use tuco_debuginfo::{Constant, Function, Home, Package, Piece, Record, Role, Variable};
+use std::borrow::Cow;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use tuco_backend::{Form, Reading, Whereabouts};
+use tuco_base::{InlineSite, Name};
+use tuco_debuginfo::{
+    Constant, Expression, Function, Home, Package, Part, Record, Role, Variable, push_location,
+};
 use tuco_obj::{Abi, Definition, Reloc, RelocKind, Sym, SymKind};
 use tuco_rtdata::Catalog;
-use tuco_ssagen::{Place, SourceVariable};
+use tuco_ssagen::{Arrival, Place, SourceVariable};
 use tuco_types::{ObjectId, ObjectKind, TypeId};
 
 use crate::settings::Settings;
 
-/// The record of `func`, which `backend` has just compiled. `None` if its heading did not ask.
+/// The record of `func`, which `backend` has just compiled. `None` if its heading
+/// did not ask. `calls` gives the inlined calls their places in the heading's tree.
 pub(crate) fn function(
     catalog: &Catalog<'_>,
     func: &tuco_ssa::Func,
-    backend: &dyn Whereabouts,
+    backend: &mut dyn Whereabouts,
+    calls: &FxHashMap<InlineSite, InlineSite>,
     variables: &[SourceVariable],
 ) -> Option<Vec<u8>> {
-    let body_pc = backend.body_pc()?;
     let types = catalog.program.types;
-    let stale = backend.stale_arguments(func);
-    let variables = variables.iter().map(|variable| {
-        let size = || types.size_of(variable.ty) as u32;
-        let home = match variable.place {
-            Place::Nowhere => None,
-            Place::Window(slot) => backend.slot_offset(slot).map(Home::Frame),
-            Place::BehindWindow(slot) => backend.slot_offset(slot).map(Home::Behind),
-            Place::Slot(slot) => backend.trace_slot(slot),
-            Place::Values(ref values) => backend.trace_values(func, values, size()),
+    let mut locator = Locator {
+        body: backend.body_pc()?..backend.body_end(),
+        stale: backend.stale_arguments(func),
+        backend,
+        bytes: Vec::with_capacity(32 * variables.len()),
+    };
+
+    let mut listed = Vec::with_capacity(variables.len());
+    for group in variables.chunk_by(|a, b| a.site == b.site) {
+        let index_of = |site| locator.backend.inlined_call_index(calls.get(&site)?.index());
+        let call = match group[0].site.map(index_of) {
+            None => 0,
+            Some(Some(index)) => index + 1,
+            Some(None) => continue,
         };
-        let next_stale = stale.get(stale.partition_point(|&offset| offset < variable.offset));
-        let role = match variable.role {
-            Role::InRegisters(_) | Role::OnStack(_)
-                if next_stale.is_some_and(|at| at - variable.offset < size()) =>
-            {
-                Role::LostParameter
+        for (index, variable) in group.iter().enumerate() {
+            let start = locator.bytes.len();
+            let is_fixed = locator.locate(variable, types.size_of(variable.ty) as u32);
+            let home = start..locator.bytes.len();
+
+            // An inlined variable without a place is worth its bytes only to hide another.
+            let hides = || group.iter().filter(|other| other.name == variable.name).count() > 1;
+            if call == 0 || !home.is_empty() || hides() {
+                listed.push((variable, name(catalog, group, index), call, home, is_fixed));
             }
-            Role::InRegisters(_) => in_registers(variable, size(), backend),
-            // A block costs the linker time, and is worth that only if it has a value to show.
-            Role::InBlock(_) if home.is_none() => Role::Local,
-            ref role => role.clone(),
+        }
+    }
+
+    let variables = listed.into_iter().map(|(variable, name, call, home, is_fixed)| {
+        let SourceVariable { line, block_lines, role, .. } = *variable;
+        let home = match &locator.bytes[home] {
+            [] => Home::Unknown,
+            expression if is_fixed => Home::Fixed(expression),
+            list => Home::Moving(list),
         };
-        let name = types.names.text(variable.name).as_bytes();
-        let ty = catalog.debug_key(variable.ty);
-        Variable { name, ty, line: variable.line, role, home: home.unwrap_or(Home::Unknown) }
+        Variable { name, ty: catalog.debug_key(variable.ty), call, line, block_lines, role, home }
     });
-    Some(Function { body_pc, variables: variables.collect() }.to_bytes())
+    let body_pc = locator.backend.prologue_end().unwrap_or(locator.body.start);
+    Some(
+        Function { body_pc, body_end: locator.body.end, variables: variables.collect() }.to_bytes(),
+    )
 }
 
-fn in_registers(parameter: &SourceVariable, size: u32, backend: &dyn Whereabouts) -> Role {
-    let padding =
-        |from: u32, to: u32| (to > from).then(|| Piece { register: None, size: (to - from) as u8 });
-    let mut end = 0;
-    let pieces = parameter.registers.iter().flat_map(|part| {
-        let gap = padding(std::mem::replace(&mut end, part.offset + part.ty.size()), part.offset);
-        let register = Some(backend.argument_register(part.ty, part.nth));
-        gap.into_iter().chain([Piece { register, size: part.ty.size() as u8 }])
-    });
-    let last_end = parameter.registers.last().map_or(0, |part| part.offset + part.ty.size());
-    Role::InRegisters(pieces.chain(padding(last_end, size)).collect())
+/// What a debugger calls one of a function's `variables`. As with gc, a parameter or result without
+/// a name goes by its number.
+fn name<'a>(catalog: &Catalog<'a>, variables: &[SourceVariable], index: usize) -> Cow<'a, [u8]> {
+    let variable = &variables[index];
+    let text = catalog.program.types.names.text(variable.name);
+    let made = match variable.role {
+        _ if variable.is_address => format!("&{text}"),
+        _ if variable.name != Name::EMPTY => return text.as_bytes().into(),
+        Role::Parameter => format!("~p{index}"),
+        _ => format!("~r{}", index - variables.partition_point(|other| other.arrival.is_some())),
+    };
+    made.into_bytes().into()
+}
+
+/// Writes the expressions and location lists of one function.
+struct Locator<'a> {
+    backend: &'a mut dyn Whereabouts,
+    /// The code after the stack check.
+    body: Range<u32>,
+    stale: Vec<u32>,
+    bytes: Vec<u8>,
+}
+
+impl Locator<'_> {
+    /// Writes where a variable of `size` bytes is, and says whether that is one expression.
+    fn locate(&mut self, variable: &SourceVariable, size: u32) -> bool {
+        if let Some(arrival) = &variable.arrival {
+            self.locate_on_entry(arrival, size);
+        }
+        let first_pc = match variable.role {
+            _ if variable.arrival.is_some() => self.body.start + 1,
+            // After a return, Delve reads results from their places at the first instruction.
+            Role::Result => self.body.start.max(1),
+            _ => self.body.start,
+        };
+
+        let Self { backend, bytes, .. } = self;
+        let address = match variable.place {
+            Place::Nowhere => None,
+            Place::Anywhere => Some(Part::Address(0)),
+            Place::Window(slot) => backend.slot_offset(slot).map(Part::Address),
+            Place::BehindWindow(slot) => backend.slot_offset(slot).map(Part::Frame),
+            Place::Slot(slot) => {
+                backend.trace_slot(slot, first_pc, bytes);
+                None
+            }
+            Place::Parts(ref parts) => {
+                backend.trace_parts(parts, Reading { first_pc, form: Form::Whole(size) }, bytes);
+                None
+            }
+            Place::Behind(ref pointer, offset) => {
+                let reading = Reading { first_pc, form: Form::Behind(offset) };
+                backend.trace_parts(std::slice::from_ref(pointer), reading, bytes);
+                None
+            }
+        };
+
+        let Some(address) = address else { return false };
+        if variable.arrival.is_none() {
+            Expression(bytes).value(address);
+            return true;
+        }
+        let pcs = backend.prologue_end().unwrap_or(0).max(first_pc)..self.body.end;
+        if !pcs.is_empty() {
+            push_location(bytes, pcs, |expression| expression.value(address));
+        }
+        false
+    }
+
+    fn locate_on_entry(&mut self, arrival: &Arrival, size: u32) {
+        let next_stale = self.stale.get(self.stale.partition_point(|&at| at < arrival.offset));
+        if next_stale.is_some_and(|at| at - arrival.offset < size) {
+            return;
+        }
+
+        push_location(&mut self.bytes, 0..self.body.start + 1, |expression| {
+            if arrival.registers.is_empty() {
+                return expression.value(Part::Address(arrival.offset as i32));
+            }
+            let parts = arrival.registers.iter().map(|part| {
+                let register = self.backend.argument_register(part.ty, part.nth);
+                (Part::Register(register), part.offset, part.ty.size())
+            });
+            expression.whole(size, parts);
+        });
+    }
 }
 
 /// The symbol that holds all of a package's records. `objects` are its top-level declarations.

@@ -142,6 +142,7 @@ impl Worker {
             flags: job.flags,
             arg_info: notes.arg_info,
             marks_body: settings.dwarf,
+            shows_dead_pointers: settings.has_tuco_runtime,
             ..Heading::new(job.sym, loc)
         };
         heading.flags.set(TextFlags::REFLECTMETHOD, notes.reflects_methods);
@@ -163,7 +164,9 @@ impl Worker {
             backend.compile(func, heading, &options).map_err(|error| too_large(func, error))?;
         assembled.text.relocs.extend(notes.markers);
 
-        let debug_record = crate::debug::function(cx.catalog, func, backend, &notes.variables);
+        let calls = &self.inlining.numbers;
+        let debug_record =
+            crate::debug::function(cx.catalog, func, backend, calls, &notes.variables);
         let shown = observer.map(|observer| observer.finish(backend, &assembled.text));
         Ok(Compiled {
             text: assembled.text,

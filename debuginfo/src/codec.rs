@@ -3,11 +3,7 @@
 
 use std::borrow::Cow;
 
-use smallvec::SmallVec;
-
-use crate::{
-    Constant, Field, Function, Home, Package, Part, Piece, Role, Shape, Type, TypeKey, Variable,
-};
+use crate::{Constant, Field, Function, Home, Package, Role, Shape, Type, TypeKey, Variable};
 
 pub trait Record<'a>: Sized {
     fn write(&self, out: &mut Vec<u8>);
@@ -59,7 +55,6 @@ converted! {
     usize as u64: |&value| value as u64, |value| value.try_into().ok();
     i64 as u64: |&value| ((value << 1) ^ (value >> 63)) as u64, |value| Some((value >> 1) as i64 ^ -(value as i64 & 1));
     i32 as i64: |&value| value.into(), |value| value.try_into().ok();
-    Option<u8> as u8: |value| value.map_or(0, |value| value + 1), |value| Some(value.checked_sub(1));
 }
 
 impl Record<'_> for TypeKey {
@@ -109,27 +104,21 @@ impl<'a, A: Record<'a>, B: Record<'a>> Record<'a> for (A, B) {
     }
 }
 
-macro_rules! lists {
-    ($($list:ty),*) => {$(
-        impl<'a, T: Record<'a>> Record<'a> for $list {
-            fn write(&self, out: &mut Vec<u8>) {
-                self.len().write(out);
-                self.iter().for_each(|item| item.write(out));
-            }
+impl<'a, T: Record<'a>> Record<'a> for Vec<T> {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.len().write(out);
+        self.iter().for_each(|item| item.write(out));
+    }
 
-            fn read(bytes: &mut &'a [u8]) -> Option<Self> {
-                let length = usize::read(bytes).filter(|&length| length <= bytes.len())?;
-                let mut list = Self::with_capacity(length);
-                for _ in 0..length {
-                    list.push(T::read(bytes)?);
-                }
-                Some(list)
-            }
+    fn read(bytes: &mut &'a [u8]) -> Option<Self> {
+        let length = usize::read(bytes).filter(|&length| length <= bytes.len())?;
+        let mut list = Self::with_capacity(length);
+        for _ in 0..length {
+            list.push(T::read(bytes)?);
         }
-    )*};
+        Some(list)
+    }
 }
-
-lists!(Vec<T>, SmallVec<[T; 3]>);
 
 macro_rules! structs {
     ($($ty:ty { $($field:ident),* })*) => {$(
@@ -151,9 +140,8 @@ structs! {
     Constant<'a> { name, ty, bits }
     Type<'a> { name, kind, size, shape }
     Field<'a> { name, ty, offset, is_embedded }
-    Function<'a> { body_pc, variables }
-    Variable<'a> { name, ty, line, role, home }
-    Piece { register, size }
+    Function<'a> { body_pc, body_end, variables }
+    Variable<'a> { name, ty, call, line, block_lines, role, home }
 }
 
 macro_rules! enums {
@@ -187,9 +175,8 @@ enums! {
         0 Basic, 1 String, 2 Func, 3 Interface(has_methods), 4 Pointer(elem), 5 Slice(elem), 6 Chan(elem),
         7 Array(elem, length), 8 Map(key, elem, group), 9 Struct(fields)
     }
-    Role { 0 InRegisters(pieces), 1 OnStack(offset), 2 Result, 3 Local, 4 InBlock(last_line), 5 LostParameter }
-    Home { 0 Unknown, 1 Frame(offset), 2 Behind(offset), 3 Parts(parts, pcs) }
-    Part { 0 Padding, 1 Frame(offset), 2 Constant(bits), 3 Address(offset) }
+    Role { 0 Parameter, 1 Result, 2 Local, 3 Captured(offset), 4 Pointee }
+    Home<'a> { 0 Unknown, 1 Fixed(expression), 2 Moving(list) }
 }
 
 #[cfg(test)]
@@ -198,14 +185,21 @@ mod tests {
 
     #[test]
     fn reads_what_it_writes_and_refuses_less() {
-        let pieces = [Some(0), None].map(|register| Piece { register, size: 4 });
-        let variable =
-            |role, home| Variable { name: b"x", ty: TypeKey::of("int"), line: 300, role, home };
+        let ty = TypeKey::of("int");
+        let variable = |line, role, home| Variable {
+            name: b"x".into(),
+            ty,
+            call: 2,
+            line,
+            block_lines: 300,
+            role,
+            home,
+        };
         let variables = vec![
-            variable(Role::InRegisters(pieces.into_iter().collect()), Home::Frame(i32::MIN)),
-            variable(Role::InBlock(u32::MAX), Home::Behind(8)),
+            variable(i32::MIN, Role::Parameter, Home::Fixed(&[0x50])),
+            variable(7, Role::Captured(u32::MAX), Home::Unknown),
         ];
-        let function = Function { body_pc: 14, variables };
+        let function = Function { body_pc: 14, body_end: 90, variables };
         let bytes = function.to_bytes();
         assert_eq!(Function::read(&mut &bytes[..]), Some(function));
         assert!((0..bytes.len()).all(|length| Function::read(&mut &bytes[..length]).is_none()));

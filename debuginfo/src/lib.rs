@@ -7,12 +7,12 @@
 //! [`Function`] for code, a [`TypeKey`] for a variable.
 
 mod codec;
+mod locations;
 
 use std::borrow::Cow;
 
-use smallvec::SmallVec;
-
 pub use codec::Record;
+pub use locations::{Expression, Part, locations, push_location};
 
 pub const SYMBOL: &str = "go:debuginfo";
 
@@ -87,62 +87,42 @@ pub struct Field<'a> {
 pub struct Function<'a> {
     /// Where the prologue ends.
     pub body_pc: u32,
-    /// Parameters, results, and then the others.
+    /// Where the body ends. What follows grows the stack, or never runs.
+    pub body_end: u32,
+    /// The function's own and then each inlined call's: parameters, results, and the others by line.
     pub variables: Vec<Variable<'a>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variable<'a> {
-    /// Empty for a parameter or result without a name.
-    pub name: &'a [u8],
+    pub name: Cow<'a, [u8]>,
     pub ty: TypeKey,
-    pub line: u32,
+    /// 0, or 1 more than the index of the inlined call that it belongs to.
+    pub call: u32,
+    /// Counted from the first line of its function, or of the inlined callee.
+    pub line: i32,
+    /// How many lines its block has from there on, or 0 if it is visible throughout.
+    pub block_lines: u32,
     pub role: Role,
-    pub home: Home,
+    pub home: Home<'a>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// A parameter that arrives in registers, in pieces of rising offset.
-    InRegisters(SmallVec<[Piece; 3]>),
-    /// A parameter that arrives at this offset in the caller's argument area.
-    OnStack(u32),
+    Parameter,
     Result,
-    /// A variable that is visible throughout the function.
     Local,
-    /// A variable of a block that ends on this line.
-    InBlock(u32),
-    /// A parameter that cannot be trusted even on entry.
-    LostParameter,
+    /// It comes from this offset in the closure.
+    Captured(u32),
+    /// `x`, beside the pointer `&x`. Only gdb needs it, since Delve follows that by itself.
+    Pointee,
 }
 
-/// Bytes of a parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Piece {
-    /// The machine's number for the register in DWARF, or `None` for padding.
-    pub register: Option<u8>,
-    pub size: u8,
-}
-
-/// Where a variable is while the body runs. Offsets are from the start of the caller's argument
-/// area.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Home {
+pub enum Home<'a> {
     Unknown,
-    Frame(i32),
-    /// The frame holds a pointer to it.
-    Behind(i32),
-    /// Optimized code has it in parts, each with its size if there are several, and only from one
-    /// pc up to another.
-    Parts(SmallVec<[(Part, u8); 3]>, SmallVec<[(u32, u32); 3]>),
-}
-
-/// Bytes of a variable in optimized code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
-    Padding,
-    Frame(i32),
-    Constant(u64),
-    /// A pointer into the frame.
-    Address(i32),
+    /// A DWARF expression that holds throughout.
+    Fixed(&'a [u8]),
+    /// A list, for [`locations`] to read.
+    Moving(&'a [u8]),
 }

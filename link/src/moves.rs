@@ -21,8 +21,6 @@ pub(crate) struct Moves {
 }
 
 pub(crate) struct Moved {
-    /// Of its own lines, as opposed to those inlined into it.
-    pub shift: i32,
     pub info: Vec<u8>,
     pub lines: Vec<u8>,
 }
@@ -83,7 +81,6 @@ fn shift_functions<'a>(
         let function = symbol.object.symbol(index);
         let data = |kind| program.aux(function, kind).map(|aux| aux.map_or(&[][..], Symbol::data));
         let moved = Moved {
-            shift: shifts.of_first_line(),
             info: shifts.apply_to_info(data(AuxKind::FuncInfo)?).ok_or_else(malformed)?,
             lines: shifts.apply_to_lines(data(AuxKind::PcLine)?, quantum),
         };

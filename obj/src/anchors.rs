@@ -201,10 +201,6 @@ impl Shifts {
         Some(self.of_info.iter().chain(of_code).any(|&shift| shift != 0))
     }
 
-    pub fn of_first_line(&self) -> i32 {
-        self.of_info.first().copied().unwrap_or(0)
-    }
-
     /// The function's [`FuncInfo`] as the compiler would write it now.
     pub fn apply_to_info(&self, info: &[u8]) -> Option<Vec<u8>> {
         FuncInfo::shift_lines(info, &self.of_info)

@@ -22,7 +22,7 @@ queue = chan int = {11}
 size = <optimized out>
 > continue
 > backtrace
-#0  main.double () at
+#0  main.double (n=
 program.go:@double
 main.main () at
 program.go:@call-double

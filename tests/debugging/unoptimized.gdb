@@ -48,8 +48,8 @@ Name = "square"
 > continue
 main.main.func1 (n=9)
 > info locals
-point = {X = 3, Y = 4}
 size = 45
+point = {X = 3, Y = 4}
 > break program.go:@generic
 > continue
 > print list

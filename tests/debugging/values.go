@@ -15,6 +15,7 @@ var (
 	sink    int
 	three   = 3
 	prefix  = "no"
+	hook    func()
 	records = make(chan record, 1)
 )
 
@@ -128,7 +129,7 @@ func tryThreaded(limit int) {
 	sink++
 }
 
-func halve(whole int) (int, bool) {
+func tryHalving(whole int) (int, bool) {
 	if whole&1 != 0 {
 		sink++
 		return -1, false
@@ -139,7 +140,7 @@ func halve(whole int) (int, bool) {
 
 //go:noinline
 func tryMerged(input int) {
-	half, isEven := halve(input)
+	half, isEven := tryHalving(input)
 	if !isEven {
 		tick()
 		sink += half
@@ -167,6 +168,100 @@ func tryFastLoop(numbers []int) (total int) {
 	return total
 }
 
+//go:noinline
+func tryReassigned(seed int, text string) int {
+	state := seed
+	ratio := 0.5
+	var step int
+	for ; step < 3; step++ {
+		if step&1 == 0 {
+			state = state*3 + 1
+			text = text[1:]
+		} else {
+			state = 7
+			ratio += 2
+		}
+		tick()
+	}
+	state = 9
+	tick()
+	return state + int(text[0]) + int(ratio)
+}
+
+//go:noinline
+func tryChosen(left, right int) int {
+	larger := left
+	if right > left {
+		bonus := 1000
+		larger = right + bonus
+	}
+	tick()
+	return larger
+}
+
+//go:noinline
+func trySwapped(front, back int) int {
+	var round int
+	for ; round < three; round++ {
+		front, back = back, front+back
+		tick()
+	}
+	sink += round
+	return front
+}
+
+func tryAdding(cell *int, amount int) {
+	before := *cell
+	tick()
+	*cell = before + amount
+}
+
+//go:noinline
+func tryInlined(owner *record) {
+	tryAdding(&owner.marks[1], 40)
+	tryAdding(&owner.id, three)
+}
+
+//go:noinline
+func tryCaptured(base int) {
+	escaping := base
+	hook = func() { escaping += base }
+	tick()
+	hook()
+	tick()
+}
+
+//go:noinline
+func tryShadowed(twice int) {
+	tick()
+	if sink != 1 {
+		twice := twice + 50
+		tick()
+		sink += twice
+	}
+	tick()
+	sink += twice
+}
+
+// The slice is dead when the stack moves, and the old stack is then overwritten.
+//
+//go:noinline
+func tryOutlived(spent []int) {
+	tick()
+	sink += spent[0] + len(spent) + cap(spent)
+	tick()
+	growDeeply(64)
+	tick()
+}
+
+//go:noinline
+func growDeeply(levels int) {
+	if levels > 0 {
+		bump(&new([1000]int)[levels])
+		growDeeply(levels - 1)
+	}
+}
+
 // Its frame does not fit the stack, which moves before the first breakpoint.
 //
 //go:noinline
@@ -178,6 +273,7 @@ func tryGrowing(used int, unused float64, ignored []string, partly []int) {
 func main() {
 	runtime.LockOSThread() // gdb steps through a thread, not a goroutine.
 	tryGrowing(three, 0.25, []string{prefix}, []int{three, 4})
+	tryOutlived([]int{three, 21})
 	for _, run := range []func(){
 		func() { tryAddressTaken(three) },
 		func() { tryOverwritten(three) },
@@ -192,6 +288,13 @@ func main() {
 		func() { tryMerged(2) },
 		func() { tryLateFrame(three, false) },
 		func() { tryLateFrame(three+1, true) },
+		func() { tryReassigned(three, "abcd") },
+		func() { tryChosen(three, 1) },
+		func() { tryChosen(three, 8) },
+		func() { trySwapped(three, 5) },
+		func() { tryInlined(&record{id: 2, marks: [4]int{5, 6, 7, 8}}) },
+		func() { tryCaptured(three) },
+		func() { tryShadowed(three) },
 		func() { tryFastLoop([]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}) },
 	} {
 		soil()

@@ -6,7 +6,9 @@ import (
 	"debug/elf"
 	"fmt"
 	"os"
+	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -17,10 +19,17 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func checkLines(lines *dwarf.LineReader) (count int) {
+// loadOffset returns how far a position-independent program lies from the addresses in its file.
+func loadOffset(file *elf.File) uintptr {
+	symbols := must(file.Symbols())
+	i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "main.main" })
+	return reflect.ValueOf(main).Pointer() - uintptr(symbols[i].Value)
+}
+
+func checkLines(lines *dwarf.LineReader, offset uintptr) (count int) {
 	var row dwarf.LineEntry
 	for lines.Next(&row) == nil && !row.EndSequence {
-		pc := uintptr(row.Address)
+		pc := uintptr(row.Address) + offset
 		if file, line := runtime.FuncForPC(pc).FileLine(pc); file != row.File.Name || line != row.Line {
 			panic(fmt.Sprintf("%#x is at %s:%d, not %s:%d", pc, file, line, row.File.Name, row.Line))
 		}
@@ -30,7 +39,8 @@ func checkLines(lines *dwarf.LineReader) (count int) {
 }
 
 func main() {
-	data := must(must(elf.Open(must(os.Executable()))).DWARF())
+	file := must(elf.Open(must(os.Executable())))
+	data, offset := must(file.DWARF()), loadOffset(file)
 	names := map[dwarf.Offset]string{}
 	// A call comes after those that contain it, so the innermost is the one that stays.
 	callees := map[uint64]dwarf.Offset{}
@@ -43,7 +53,7 @@ func main() {
 		switch entry.Tag {
 		case dwarf.TagCompileUnit:
 			if lines := must(data.LineReader(entry)); lines != nil {
-				rows += checkLines(lines)
+				rows += checkLines(lines, offset)
 			}
 		case dwarf.TagSubprogram:
 			names[entry.Offset] = entry.Val(dwarf.AttrName).(string)
@@ -62,7 +72,7 @@ func main() {
 	}
 	for pc, callee := range callees {
 		// The runtime leaves out type arguments.
-		want, _, _ := strings.Cut(runtime.FuncForPC(uintptr(pc)).Name(), "[")
+		want, _, _ := strings.Cut(runtime.FuncForPC(uintptr(pc)+offset).Name(), "[")
 		if got, _, _ := strings.Cut(names[callee], "["); got != want {
 			panic(fmt.Sprintf("%#x is in %s, not %s", pc, want, got))
 		}

@@ -76,6 +76,11 @@ impl<M: Machine> Assembler<'_, M> {
 }
 
 impl<M: Machine> Scratch<M> {
+    /// The index that an inlined call has in the object, unless it left no code.
+    pub fn inlined_call_index(&self, call: usize) -> Option<u32> {
+        u32::try_from(*self.tables.renumbered.get(call)?).ok()
+    }
+
     fn find_anchors(&mut self, tree: &[InlinedCall]) {
         let code_end = self.layout.here(&self.code);
         let Tables { renumbered, anchors, .. } = &mut self.tables;

@@ -179,13 +179,7 @@ impl<M: Machine> Checker<'_, M> {
             self.operand(index, operands, nth);
         }
 
-        let survivors = match inst.kind {
-            Kind::Call(_) => Some(RegSet::EMPTY),
-            Kind::Barrier { .. } => Some(preserved | M::KEPT_BY_BARRIER),
-            Kind::BulkBarrier(_) => Some(preserved),
-            _ => None,
-        };
-        if let Some(survivors) = survivors {
+        if let Some(survivors) = inst.kind.survivors(preserved) {
             self.contents
                 .0
                 .retain(|entry| !matches!(entry.0, Place::Reg(reg) if !survivors.contains(reg)));

@@ -39,6 +39,8 @@ pub struct RoomData {
     /// A multiple of 8, except for the home of a narrow parameter.
     pub size: u32,
     pub holds_pointers: bool,
+    /// It is one word, which holds a pointer or nothing of use.
+    pub holds_only_pointers: bool,
 }
 
 /// A register parameter that the function reads.
@@ -74,6 +76,8 @@ pub struct Frame {
     /// `None` for a slot that nothing uses.
     pub slot_rooms: IdVec<Slot, Option<Room>>,
     pub parking: Option<Room>,
+    /// Whether a spill slot may lie in the room of a slot.
+    pub mixes_slots_and_spills: bool,
     pub params: Vec<Param>,
 
     web_spans: Vec<(VReg, Span, bool)>,
@@ -133,7 +137,12 @@ impl Frame {
     }
 
     fn add_local(&mut self, size: u32, holds_pointers: bool) -> Room {
-        self.rooms.push(RoomData { position: Position::Local(0), size, holds_pointers })
+        self.rooms.push(RoomData {
+            position: Position::Local(0),
+            size,
+            holds_pointers,
+            holds_only_pointers: false,
+        })
     }
 
     /// A parameter's home is its spill slot.
@@ -152,6 +161,7 @@ impl Frame {
                 position: Position::Arg(param.home as i32),
                 size: param.ty.size(),
                 holds_pointers: true,
+                holds_only_pointers: param.ty == Type::Ptr,
             };
             self.web_rooms[allocation.web[written.vreg]] = Some(self.rooms.push(room));
         }
@@ -214,6 +224,7 @@ impl Frame {
                         position: Position::Arg(offset as i32),
                         size,
                         holds_pointers,
+                        holds_only_pointers: false,
                     }))
                 }
                 // Nobody knows how long a pointer to it lives.
@@ -242,15 +253,21 @@ impl Frame {
         tenants.sort_unstable_by_key(|tenant| {
             (!tenant.size, !tenant.holds_pointers, self.spans[tenant.spans.start], tenant.owner)
         });
+        let is_slot = |tenant: &Tenant| matches!(tenant.owner, Owner::Slot(_));
+        self.mixes_slots_and_spills = tenants.iter().any(is_slot) && !tenants.iter().all(is_slot);
+
         let mut booked = 0;
         let mut cursor = 0;
         for tenant in tenants.drain(..) {
             let spans = &self.spans[tenant.spans];
+            // Pointers that are spilled keep to themselves, so that a dead one can be adjusted.
+            let is_pointer = tenant.holds_pointers && matches!(tenant.owner, Owner::Web(_));
             let fits = |&index: &usize| {
                 let room = &self.rooms[self.bookings[index].0];
                 let taken = &self.bookings[index].1;
                 (room.holds_pointers || !tenant.holds_pointers || room.size <= MAX_MIXED_ROOM)
                     && !overlap(taken, spans)
+                    && room.holds_only_pointers == is_pointer
             };
             let found =
                 (0..booked.min(ROOMS_TRIED)).map(|step| (cursor + step) % booked).find(fits);
@@ -263,6 +280,7 @@ impl Frame {
                     position: Position::Local(0),
                     size: tenant.size,
                     holds_pointers: false,
+                    holds_only_pointers: is_pointer,
                 });
                 self.bookings.resize(self.bookings.len().max(booked + 1), (room, Vec::new()));
                 self.bookings[booked].0 = room;

@@ -67,7 +67,7 @@ impl Layout {
         allocation: &Allocation<M>,
         optimize: bool,
     ) {
-        self.find_targets(code, allocation, optimize);
+        self.find_targets(code, allocation);
         self.pieces.clear();
         self.places.clear();
         self.detours.sort_unstable_by_key(|&(to, from, edge)| (Reverse(to), from, edge));
@@ -178,17 +178,12 @@ impl Layout {
         edges.into_iter().flatten().map(|edge| self.targets[edge]).chain(after_edge)
     }
 
-    fn find_targets<M: Machine>(
-        &mut self,
-        code: &Code<M>,
-        allocation: &Allocation<M>,
-        optimize: bool,
-    ) {
+    fn find_targets<M: Machine>(&mut self, code: &Code<M>, allocation: &Allocation<M>) {
         let only_jumps_to = |block: Block| {
             let data = &code.blocks[block];
             let is_bare = allocation.blocks[block].len() == 1
                 && code.insts[data.insts().start].kind == Kind::Jump;
-            (optimize && is_bare && allocation.edges[data.edge(0)].is_empty())
+            (is_bare && allocation.edges[data.edge(0)].is_empty())
                 .then(|| code.edges[data.edge(0)].to)
         };
         self.skipped_to.reset(code.blocks.len(), Block::new(0));

@@ -20,7 +20,6 @@ mod pipeline;
 mod print;
 mod reg;
 pub mod select;
-mod settled;
 mod whereabouts;
 mod wrap;
 
@@ -35,7 +34,7 @@ pub use self::listings::{Listed, Listings};
 pub use self::machine::{Machine, Opcode};
 pub use self::pipeline::{Compiled, Pipeline};
 pub use self::reg::{Arguments, Holders, Reg, RegSet};
-pub use self::whereabouts::Whereabouts;
+pub use self::whereabouts::{Form, Reading, Whereabouts};
 pub use tuco_asm_core::Addressing;
 
 /// One thread's way from SSA to machine code, whatever the machine.
@@ -75,6 +74,8 @@ pub struct Heading {
     pub arg_info: Option<Sym>,
     /// Whether [`Whereabouts::body_pc`] is wanted.
     pub marks_body: bool,
+    /// Whether the runtime adjusts dead pointers when a stack moves, so that they may be shown.
+    pub shows_dead_pointers: bool,
 }
 
 impl Heading {
@@ -86,6 +87,7 @@ impl Heading {
             inline_tree: Vec::new(),
             arg_info: None,
             marks_body: false,
+            shows_dead_pointers: false,
         }
     }
 }
@@ -101,7 +103,7 @@ pub struct Options<'a> {
     pub addressing: Addressing,
     /// Check the register allocation and the stack maps, and panic if they are wrong.
     pub check: bool,
-    /// When false, blocks keep their order and their jumps, for the sake of debuggers.
+    /// When false, blocks keep their order, for the sake of debuggers.
     pub optimize: bool,
 }
 

@@ -3,7 +3,8 @@
 //!
 //! No register survives a call, so a map lists the rooms of the pointers that are live across it,
 //! and the pointer words of the slots that are. Map 0 describes the entry, where `morestack` is
-//! called.
+//! called. The last map is for no call: it lists the words that hold only pointers, live or not. Our
+//! runtime adjusts those when the stack moves, so that debuggers may show them.
 
 use rustc_hash::FxHashMap;
 use tuco_base::{BitSet, IdVec};
@@ -232,21 +233,30 @@ impl StackMaps {
             }
             _ => None,
         });
-        self.args.reset(self.distinct.len(), arg_words.max().unwrap_or(0));
-        self.locals.reset(self.distinct.len(), frame.pointer_bytes as usize / 8);
+        let last_map = self.distinct.len();
+        self.args.reset(last_map + 1, arg_words.max().unwrap_or(0));
+        self.locals.reset(last_map + 1, frame.pointer_bytes as usize / 8);
+
+        let mut list = |map: usize, item: Item| {
+            let (position, pointers) = describe(item);
+            let (bitmaps, start) = match position {
+                Position::Arg(offset) => (&mut self.args, offset),
+                Position::Local(offset) => (&mut self.locals, frame.pointer_bytes + offset),
+            };
+            pointers.iter().for_each(|word| bitmaps.set(map, start as usize / 8 + word));
+        };
         for (map, &row) in self.distinct.iter().enumerate() {
             for (first, &bits) in (0..).step_by(64).zip(&self.rows[row * width..][..width]) {
                 let mut bits = bits;
                 while bits != 0 {
-                    let (position, pointers) =
-                        describe(self.items[first + bits.trailing_zeros() as usize]);
-                    let (bitmaps, start) = match position {
-                        Position::Arg(offset) => (&mut self.args, offset),
-                        Position::Local(offset) => (&mut self.locals, frame.pointer_bytes + offset),
-                    };
-                    pointers.iter().for_each(|word| bitmaps.set(map, start as usize / 8 + word));
+                    list(map, self.items[first + bits.trailing_zeros() as usize]);
                     bits &= bits - 1;
                 }
+            }
+        }
+        for &item in &self.items {
+            if matches!(item, Item::Spill(room) if frame.rooms[room].holds_only_pointers) {
+                list(last_map, item);
             }
         }
     }

@@ -116,6 +116,8 @@ pub struct Inst<M: Machine> {
     pub args: List<Arg>,
     pub operands: List<Operand>,
     pub pos: Pos,
+    /// What it was selected for.
+    pub source: Option<ssa::Value>,
 }
 
 /// What an instruction does. All but `Own` mean the same on every machine, which expands them once
@@ -134,6 +136,10 @@ pub enum Kind<M: Machine> {
     Zero(u64),
     SlotInit(Slot),
     SlotReady(Slot),
+    /// The shared code writes the instruction that does nothing.
+    Mark {
+        ends_prologue: bool,
+    },
     /// `(pointer...)` and a scratch register: the first `new` are recorded, and what the other
     /// addresses hold.
     Barrier {
@@ -261,6 +267,18 @@ impl Arg {
 }
 
 impl<M: Machine> Kind<M> {
+    /// If it may overwrite registers beside its operands, those that it keeps. A barrier has been
+    /// told to keep `preserved`.
+    #[inline]
+    pub fn survivors(self, preserved: RegSet) -> Option<RegSet> {
+        match self {
+            Kind::Call(_) => Some(RegSet::EMPTY),
+            Kind::Barrier { .. } => Some(preserved | M::KEPT_BY_BARRIER),
+            Kind::BulkBarrier(_) => Some(preserved),
+            _ => None,
+        }
+    }
+
     /// Whether no register survives it, and its operands are placed all at once.
     #[inline]
     pub fn passes_arguments(self) -> bool {

@@ -13,7 +13,7 @@ use crate::live::Liveness;
 use crate::maps::StackMaps;
 use crate::mir::Code;
 use crate::order::Orderer;
-use crate::settled::Settled;
+use crate::whereabouts::{Settled, Tracer};
 use crate::wrap::{self, Wrapping};
 use crate::{Backend, FrameTooLarge, Heading, Listings, Machine, Options, check, check_maps};
 
@@ -32,6 +32,7 @@ pub struct Pipeline<M: Machine> {
     emitter: M::Emitter,
     pub(crate) emitted: Emitted,
     pub(crate) settled: Settled,
+    pub(crate) tracer: Tracer,
 
     pub(crate) assembler: tuco_asm_core::Scratch<M::Asm>,
     /// The last function assembled, and how many relocations its instructions made.
@@ -92,9 +93,6 @@ impl<M: Machine> Pipeline<M> {
             Output::new(compiled, &self.layout, options, &mut self.emitted, out),
             &mut self.emitter,
         );
-        if options.optimize && !func.slots.is_empty() {
-            self.settled.compute(func, code, live);
-        }
         Ok(())
     }
 
@@ -123,7 +121,8 @@ impl<M: Machine> Backend for Pipeline<M> {
         heading: Heading,
         options: &Options,
     ) -> Result<Assembled, FrameTooLarge> {
-        let Heading { sym, loc, flags, inline_tree, arg_info, marks_body } = heading;
+        let Heading { sym, loc, flags, inline_tree, arg_info, marks_body, shows_dead_pointers } =
+            heading;
 
         // The last function's buffer serves again.
         let mut body = self.function.take().map(|last| last.body).unwrap_or_default();
@@ -141,7 +140,12 @@ impl<M: Machine> Backend for Pipeline<M> {
             function.body.push(Instruction::funcdata(FUNCDATA_ARG_INFO, info, loc));
         }
 
-        Ok(self.assemble(function, options.symbols))
+        let assembled = self.assemble(function, options.symbols);
+        if marks_body && options.optimize {
+            self.tracer.holdings.keeps_dead_pointers = shows_dead_pointers;
+            self.follow_variables(func);
+        }
+        Ok(assembled)
     }
 
     fn growth_routines(

@@ -33,7 +33,8 @@ wire_structs! {
     TypeParam { owner, index, name }
 
     Proc { kind, suffix, pragmas, params, results, pos, body, end; captures: Vec::new(), original: None }
-    Local { name, ty, pos, scope_lines, owner; flags: LocalFlags::empty() }
+    Local { name, ty, pos, scope_lines, owner;
+        flags: LocalFlags::empty(), origin: tuco_ir::LocalOrigin::Declared, same_as: None }
     Stmt { pos, kind }
     Expr { pos, ty, kind }
     Element { index, value }

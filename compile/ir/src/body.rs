@@ -102,6 +102,17 @@ pub struct Local {
     pub scope_lines: u32,
     pub owner: ProcId,
     pub flags: LocalFlags,
+    /// For debuggers: what it was to an inlined procedure.
+    pub origin: LocalOrigin,
+    /// For debuggers: the constant or unchanging local that has taken its place.
+    pub same_as: Option<ExprId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LocalOrigin {
+    Declared,
+    InlinedParameter,
+    InlinedResult,
 }
 
 bitflags! {
@@ -154,7 +165,16 @@ impl Body {
     }
 
     pub fn add_local(&mut self, name: Name, ty: TypeId, pos: Pos, owner: ProcId) -> LocalId {
-        self.locals.push(Local { name, ty, pos, scope_lines: 0, owner, flags: LocalFlags::empty() })
+        self.locals.push(Local {
+            name,
+            ty,
+            pos,
+            scope_lines: 0,
+            owner,
+            flags: LocalFlags::empty(),
+            origin: LocalOrigin::Declared,
+            same_as: None,
+        })
     }
 
     pub fn add_label(&mut self) -> Label {

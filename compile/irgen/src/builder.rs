@@ -235,11 +235,17 @@ impl<'a> Builder<'a> {
 
     /// Makes `local` stand for a variable of the source.
     pub fn bind(&mut self, variable: tuco_check::LocalId, local: LocalId) {
-        let declared = self.facts().locals[variable];
-        (self.body.locals[local].name, self.body.locals[local].pos) =
-            (declared.name, self.expr_pos(declared.ident));
+        self.bind_at(variable, local, self.expr_pos(self.facts().locals[variable].ident));
+    }
+
+    /// Likewise, for a variable whose scope starts at `pos`.
+    pub fn bind_at(&mut self, variable: tuco_check::LocalId, local: LocalId, pos: Pos) {
+        let name = self.facts().locals[variable].name;
         let last_line = self.file().source.pos(self.scope_end.saturating_sub(1)).line();
-        self.body.locals[local].scope_lines = last_line.saturating_sub(self.body[local].pos.line());
+        let data = &mut self.body.locals[local];
+        data.name = name;
+        data.pos = pos;
+        data.scope_lines = last_line.saturating_sub(pos.line());
         self.locals[variable] = Some(local);
     }
 

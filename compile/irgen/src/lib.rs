@@ -38,6 +38,8 @@ pub struct Options<'a> {
     pub std: bool,
     /// The package is one of those that make up the runtime.
     pub runtime: bool,
+    /// `-N`.
+    pub is_unoptimized: bool,
     /// The N of `-lang=go1.N`, or `None` for the newest language.
     pub go_version: Option<u32>,
     /// The package's path as symbol names spell it.
@@ -51,6 +53,7 @@ struct Input<'a> {
     funcs: &'a Funcs,
     files: &'a [File],
     checked: &'a Checked,
+    is_unoptimized: bool,
 }
 
 /// Builds the IR of a package that the checker accepted. It recurses as deeply as the parser does.
@@ -61,7 +64,7 @@ pub fn generate(
     checked: &Checked,
     options: &Options<'_>,
 ) -> Result<Package, Vec<Diagnostic>> {
-    let input = Input { types, funcs, files, checked };
+    let input = Input { types, funcs, files, checked, is_unoptimized: options.is_unoptimized };
     let mut package = Package { imports: checked.imports.clone(), ..Package::default() };
     let mut errors = directives::apply(input, options, &mut package);
     errors.par_extend(checked.decls.par_iter().flat_map_iter(|decl| limits::check(input, decl)));

@@ -35,6 +35,9 @@ pub(crate) enum Exit {
 pub(crate) struct LoopBody {
     /// Where the body sets the state to `Done` and returns false.
     stop: Label,
+    /// The loop's statement, and its state variable.
+    stmt: ast::StmtId,
+    state: LocalId,
     /// Holds 1 more than the index of the exit that was taken, or else 0.
     taken: LocalId,
     exits: Vec<Exit>,
@@ -61,10 +64,10 @@ impl Builder<'_> {
         let outer = self.loop_body.take();
         self.build_proc(proc, |this| {
             let stop = this.branch_label(stmt, BranchKind::Break);
-            this.loop_body = Some(LoopBody { stop, taken, exits: Vec::new() });
+            this.loop_body = Some(LoopBody { stop, stmt, state, taken, exits: Vec::new() });
             let values = this.unnamed_parameters(yield_type, pos);
             this.enter_body(state, pos);
-            this.assign_iteration(lhs, &values, pos);
+            this.take_iteration(lhs, &values, pos);
             this.loop_body(stmt, body);
             this.return_from_body(state, State::Ready, end);
             this.place(stop, end);
@@ -85,6 +88,20 @@ impl Builder<'_> {
         for (exit, number) in exits.into_iter().zip(1..) {
             let cond = self.equals(taken, number, end);
             self.emit_when(cond, true, end, |this| this.leave(exit, end));
+        }
+    }
+
+    /// Variables that the range clause declares for each iteration are the body's parameters.
+    fn take_iteration(&mut self, lhs: &[ast::ExprId], values: &[ExprId], pos: Pos) {
+        let facts = self.facts();
+        if !self.has_iteration_variables() || !lhs.iter().any(|&expr| facts.declares(expr)) {
+            return self.assign_iteration(lhs, values, pos);
+        }
+
+        for (index, &expr) in lhs.iter().enumerate() {
+            if let Some(variable) = facts.local(expr).filter(|_| !self.is_blank(expr)) {
+                self.bind(variable, self.body[self.proc].params[index]);
+            }
         }
     }
 
@@ -123,18 +140,34 @@ impl Builder<'_> {
         match (exit, &mut self.loop_body) {
             (Exit::Return, None) => self.emit_return(&Values::new(), pos),
             (Exit::Jump(label), _) if self.labels[label].owner == self.proc => {
-                self.goto(label, pos)
+                self.jump_in_body(label, pos)
             }
             (_, body) => {
-                let LoopBody { stop, taken, ref mut exits } =
+                let LoopBody { stop, taken, ref mut exits, .. } =
                     *body.as_mut().expect("no branch leaves a function");
                 let index = exits.iter().position(|&known| known == exit).unwrap_or_else(|| {
                     exits.push(exit);
                     exits.len() - 1
                 });
                 self.set_int(taken, index as i64 + 1, pos);
-                self.goto(stop, pos);
+                self.jump_in_body(stop, pos);
             }
+        }
+    }
+
+    /// Without optimization, a jump to the end of a loop's body returns at once, so that a debugger
+    /// does not stop at the closing brace on the way.
+    fn jump_in_body(&mut self, label: Label, pos: Pos) {
+        let Some(body) = self.loop_body.as_ref().filter(|_| self.input.is_unoptimized) else {
+            return self.goto(label, pos);
+        };
+
+        if label == body.stop {
+            self.return_from_body(body.state, State::Done, pos);
+        } else if self.branch_labels.get(&(body.stmt, BranchKind::Continue)) == Some(&label) {
+            self.return_from_body(body.state, State::Ready, pos);
+        } else {
+            self.goto(label, pos);
         }
     }
 

@@ -37,6 +37,11 @@ impl Builder<'_> {
                     self.emit(StmtKind::Label { label, loops }, pos);
                     self.reachable = true;
                 }
+                if self.input.is_unoptimized
+                    && matches!(file[inner].kind, For { .. } | Range { .. })
+                {
+                    self.give_line_a_stop(pos);
+                }
                 self.stmt(inner);
             }
             Block(stmts) => self.stmt_list(&file[stmts]),
@@ -91,6 +96,13 @@ impl Builder<'_> {
             Select(clauses) => self.select_stmt(stmt, &file[clauses], pos),
         }
         self.pending.clear();
+    }
+
+    /// Unoptimized code keeps a jump to the next statement, as a place for a debugger to stop.
+    fn give_line_a_stop(&mut self, pos: Pos) {
+        let next = self.label();
+        self.goto(next, pos);
+        self.place(next, pos);
     }
 
     pub fn optional_stmt(&mut self, stmt: Option<ast::StmtId>) {

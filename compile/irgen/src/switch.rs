@@ -179,7 +179,7 @@ impl<'a> Builder<'a> {
                 value = this.add(ExprKind::Unbox(value), ty, pos);
             }
             let local = this.define_temp(value);
-            this.bind(variable, local);
+            this.bind_at(variable, local, pos);
         });
     }
 

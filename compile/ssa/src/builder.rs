@@ -3,10 +3,13 @@
 //! phi whose operands are found at the end, when every edge is known, so nothing recurses and
 //! blocks need no sealing.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use tuco_base::{BitSet, IdVec, Pos, define_id};
 
-use crate::{Block, Func, Likely, Op, Type, Value};
+use crate::history::History;
+use crate::{Block, Func, Likely, Moment, Op, Type, Value};
 
 define_id! {
     /// A scalar that may be assigned many times. It is zero until it is first assigned.
@@ -31,6 +34,7 @@ pub struct Builder {
     operands: Vec<Value>,
     /// The zeros that reads of unassigned variables found.
     entry_zeros: Vec<Value>,
+    history: History,
 }
 
 impl Builder {
@@ -43,7 +47,24 @@ impl Builder {
         self.definitions.clear();
         self.loop_heads.clear();
         self.phis.clear();
-        self.current = Some(self.block());
+        self.history.clear();
+        let entry = self.block();
+        self.go_on_in(entry);
+    }
+
+    fn go_on_in(&mut self, block: Block) {
+        self.current = Some(block);
+        self.history.starts.push((self.moment(), block));
+    }
+
+    /// The moment of the next instruction.
+    pub fn moment(&self) -> Moment {
+        self.func.insts.len() as Moment
+    }
+
+    /// Once the function is finished, adds the spells that a variable has within `scope`.
+    pub fn add_spells(&mut self, variable: Variable, scope: Range<Moment>) {
+        self.history.add_spells(&mut self.func, variable, scope);
     }
 
     pub fn block(&mut self) -> Block {
@@ -58,14 +79,16 @@ impl Builder {
     /// unreachable.
     pub fn enter(&mut self, block: Block) {
         self.jump(block);
-        self.current = (!self.func[block].preds.is_empty()).then_some(block);
+        if !self.func[block].preds.is_empty() {
+            self.go_on_in(block);
+        }
     }
 
     /// Goes on in `block`, which may get predecessors later, or have none.
     pub fn enter_open(&mut self, block: Block) {
         self.jump(block);
         self.loop_heads.insert(block.index());
-        self.current = Some(block);
+        self.go_on_in(block);
     }
 
     /// Appends an instruction. In unreachable code no block lists it.
@@ -109,6 +132,7 @@ impl Builder {
     pub fn assign(&mut self, variable: Variable, value: Value) {
         if let Some(block) = self.current {
             self.definitions.insert((block, variable), value);
+            self.history.assignments.push((variable, self.moment(), value));
         }
     }
 
@@ -145,6 +169,7 @@ impl Builder {
                 self.func[block].insts.first().map_or(self.pos, |&first| self.func[first].pos);
             let phi = self.func.add_inst(Op::Phi, ty, &[], pos);
             self.phis.push((block, variable, phi));
+            self.history.phis.push((variable, block, phi));
             phi
         };
         self.definitions.insert((block, variable), value);
@@ -159,6 +184,7 @@ impl Builder {
 
     /// Completes the phis. The function may still hold unreachable blocks.
     pub fn finish(&mut self) {
+        self.func.watches.end = self.moment();
         let mut next = 0;
         while let Some(&(block, variable, phi)) = self.phis.get(next) {
             next += 1;
@@ -233,8 +259,12 @@ impl Builder {
                 self.func.operands[args][index] = self.resolve(self.func.operands[args][index]);
             }
         }
-        for watch in self.func.watches.ids() {
-            self.func.watches[watch] = self.func.watches[watch].map(|value| self.resolve(value));
+        for index in 0..self.history.phis.len() {
+            let phi = self.history.phis[index].2;
+            let value = self.resolve(phi);
+            if value != phi {
+                self.func.redefine(phi, Op::Copy, &[value]);
+            }
         }
     }
 

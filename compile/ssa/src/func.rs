@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use tuco_base::{BitSet, IdVec, List, ListPool, Pos, define_id};
 use tuco_obj::{Abi, Sym};
 
-use crate::{Op, Type};
+use crate::{Op, Type, Watches};
 
 define_id! {
     /// An instruction, and the value that it gives.
@@ -18,7 +18,6 @@ define_id!(pub struct Slot = "slot");
 define_id!(pub struct CallId = "call");
 define_id!(pub struct ShapeId = "shape");
 define_id!(pub struct TableId = "table");
-define_id!(pub struct Watch = "watch");
 
 impl Block {
     pub const ENTRY: Block = Block::new(0);
@@ -50,10 +49,7 @@ pub struct Func {
     /// holds the only such call.
     pub deferred_exit: Option<Block>,
     pub open_defers: Option<OpenDefers>,
-    /// The values that debuggers show as variables. A pass that gives some of a value's executions
-    /// to a copy of it ends its watches, since what is left of the value no longer tells the whole
-    /// truth.
-    pub watches: IdVec<Watch, Option<Value>>,
+    pub watches: Watches,
     pub pos: Pos,
     /// The emptied instruction lists of earlier functions, for `add_block`.
     pub(crate) spare_lists: Vec<Vec<Value>>,

@@ -227,6 +227,10 @@ pub enum Op {
     SlotInit(Slot),
     /// For debuggers: a variable takes over a slot that has been filled since its `SlotInit`.
     SlotReady(Slot),
+    /// Without optimization: a place for debuggers to stop, on a line that may have no other code.
+    Mark {
+        ends_prologue: bool,
+    },
     /// `(value)`: a use that keeps a pointer, or the slot that it addresses, alive until here.
     KeepAlive,
     Prefetch {

@@ -115,7 +115,8 @@ impl Op {
             || self.is_check()
             || self.is_terminator()
             || matches!(self, Barrier { .. } | BulkBarrier(_) | BarrierEnd | RaceCheck { .. })
-            || matches!(self, KeepAlive | SlotReady(_) | Prefetch { .. } | EndWideVectors)
+            || matches!(self, KeepAlive | SlotReady(_) | Mark { .. })
+            || matches!(self, Prefetch { .. } | EndWideVectors)
     }
 }
 

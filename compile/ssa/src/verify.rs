@@ -156,6 +156,7 @@ fn is_well_typed(func: &Func, value: Value, args: &[Type]) -> bool {
         }
         (Check(_) | Branch(_), [Type::I8]) | (KeepAlive, [_]) | (Return | TailCall(_), _) => void,
         (IndirectTailCall, [Type::I64, ..]) => void,
+        (Mark { .. }, []) => void,
         (SlotInit(_) | SlotReady(_) | BarrierEnd | EndWideVectors | Jump | Unreachable, []) => void,
         (Call(call), _) => void && args.len() >= func.calls[call].target.leading_operands(),
         _ => false,

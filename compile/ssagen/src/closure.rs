@@ -9,11 +9,11 @@ use crate::Lower;
 use crate::local::Storage;
 use crate::memory::{Address, Operand};
 
-struct Capture {
-    local: LocalId,
+pub(crate) struct Capture {
+    pub local: LocalId,
     /// The local's own type, or `None` if the closure holds a pointer to it.
-    copied: Option<TypeId>,
-    offset: u64,
+    pub copied: Option<TypeId>,
+    pub offset: u64,
 }
 
 impl Lower<'_> {
@@ -22,7 +22,7 @@ impl Lower<'_> {
     }
 
     /// The captures of a procedure, and the struct that its closure is.
-    fn closure_layout(&mut self, proc: ProcId) -> (SmallVec<[Capture; 8]>, TypeId) {
+    pub(crate) fn closure_layout(&mut self, proc: ProcId) -> (SmallVec<[Capture; 8]>, TypeId) {
         let (body, types) = (self.body, self.cx.program.types);
         let copied = |local: LocalId| {
             (!body[local].flags.contains(LocalFlags::BY_REFERENCE)).then_some(body[local].ty)

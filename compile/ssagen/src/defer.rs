@@ -141,6 +141,9 @@ impl Lower<'_> {
             }
             _ => _ = self.call_runtime(Entry::deferproc, &[closure]),
         }
+
+        // Delve takes the line of the return address for the statement's.
+        self.mark_line(false);
     }
 
     fn update_defer_bits(&mut self, slots: OpenDefers, bits: Variable, op: Op, mask: i64) {

@@ -39,10 +39,12 @@ mod race;
 mod range;
 mod reflection;
 mod repr;
+mod scopes;
 mod slice;
 mod stmt;
 mod string;
 mod switch;
+mod variables;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_base::Pos;
@@ -56,7 +58,7 @@ use tuco_types::{ObjectId, TypeId};
 
 pub use abi::AssemblyArgs;
 pub use coverage::CoveredPackage;
-pub use debug::{Place, RegisterPart, SourceVariable};
+pub use variables::{Arrival, Place, RegisterPart, SourceVariable};
 
 /// What all procedures of a package share.
 #[derive(Clone, Copy)]
@@ -144,6 +146,7 @@ pub struct Generator {
     builder: Builder,
     reprs: repr::Reprs,
     locals: local::Locals,
+    scopes: scopes::Scopes,
     labels: FxHashMap<Label, Block>,
     runtime_functions: FxHashMap<Entry, Sym>,
     no_body: Body,
@@ -175,6 +178,7 @@ impl Generator {
             b: &mut self.builder,
             reprs: &mut self.reprs,
             locals: &mut self.locals,
+            scopes: &mut self.scopes,
             labels: &mut self.labels,
             runtime_functions: &mut self.runtime_functions,
             frame: proc::Frame::default(),
@@ -189,8 +193,11 @@ impl Generator {
             Source::StartCoverage { is_test } => lower.start_coverage(is_test),
         }
         lower.audit_reprs();
+        lower.b.finish();
+        if func.is_some() && cx.options.list_variables {
+            lower.notes.variables = lower.source_variables();
+        }
         let notes = lower.notes;
-        self.builder.finish();
         (&mut self.builder.func, notes)
     }
 
@@ -211,6 +218,7 @@ struct Lower<'a> {
     b: &'a mut Builder,
     reprs: &'a mut repr::Reprs,
     locals: &'a mut local::Locals,
+    scopes: &'a mut scopes::Scopes,
     labels: &'a mut FxHashMap<Label, Block>,
     runtime_functions: &'a mut FxHashMap<Entry, Sym>,
     frame: proc::Frame,

@@ -2,7 +2,7 @@
 
 use tuco_base::{IdVec, List, ListPool};
 use tuco_ir::{ExprId, LocalFlags, LocalId};
-use tuco_ssa::{Slot, SlotHome, Value, Variable};
+use tuco_ssa::{Moment, Slot, SlotHome, Value, Variable};
 use tuco_types::TypeId;
 
 use crate::Lower;
@@ -24,6 +24,8 @@ pub(crate) enum Storage {
 #[derive(Default)]
 pub(crate) struct Locals {
     storage: IdVec<LocalId, Storage>,
+    /// When each got its storage.
+    born: IdVec<LocalId, Moment>,
     /// The entries to reset. A body may have thousands of small procedures, and each touches few of
     /// its locals.
     touched: Vec<LocalId>,
@@ -34,8 +36,10 @@ impl Locals {
     pub fn start(&mut self, count: usize) {
         for local in self.touched.drain(..) {
             self.storage[local] = Storage::Unset;
+            self.born[local] = 0;
         }
         self.storage.resize(count.max(self.storage.len()), Storage::Unset);
+        self.born.resize(self.storage.len(), 0);
         self.values.clear();
     }
 
@@ -48,7 +52,19 @@ impl Locals {
         self.touched.iter().copied()
     }
 
-    pub fn set(&mut self, local: LocalId, storage: Storage) {
+    pub fn born(&self, local: LocalId) -> Moment {
+        self.born[local]
+    }
+
+    /// Counts the locals so far as having been there from the start.
+    pub fn end_prologue(&mut self) {
+        for &local in &self.touched {
+            self.born[local] = 0;
+        }
+    }
+
+    pub fn set(&mut self, local: LocalId, storage: Storage, moment: Moment) {
+        self.born[local] = moment;
         self.touched.push(local);
         self.storage[local] = storage;
     }

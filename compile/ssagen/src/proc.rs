@@ -83,6 +83,8 @@ impl Lower<'_> {
             }
             self.define_results();
         }
+        self.locals.end_prologue();
+        self.mark_line(true);
         if self.proc == tuco_ir::ProcId::ROOT {
             body.inlined
                 .values()
@@ -99,9 +101,6 @@ impl Lower<'_> {
         self.return_statement(&[]);
         self.finish_defers();
         self.clear_windows(after_params);
-        if self.cx.options.list_variables {
-            self.notes.variables = self.source_variables();
-        }
     }
 
     /// Lays out the argument area, and gives the parameters.

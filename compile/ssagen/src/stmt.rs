@@ -59,7 +59,10 @@ impl Lower<'_> {
                 self.frame.loop_depth += u32::from(loops);
                 if loops { self.b.enter_open(block) } else { self.b.enter(block) }
             }
-            StmtKind::Goto(label) => self.goto(label),
+            StmtKind::Goto(label) => {
+                self.mark_line(false);
+                self.goto(label)
+            }
         }
         self.count_cases(stmt);
     }

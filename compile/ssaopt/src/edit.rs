@@ -51,16 +51,6 @@ pub(crate) fn resolve_all(func: &mut Func) {
     }
 }
 
-/// Hides from debuggers the values that a pass has just duplicated.
-pub(crate) fn end_watches(func: &mut Func, is_duplicated: impl Fn(Value) -> bool) {
-    for watch in func.watches.ids() {
-        let source = |&value: &Value| (func[value].op == Op::Copy).then(|| func.arg(value, 0));
-        if std::iter::successors(func.watches[watch], source).any(&is_duplicated) {
-            func.watches[watch] = None;
-        }
-    }
-}
-
 /// Keeps the instructions of `block` that `keep` accepts. It sees the block as empty.
 #[inline]
 pub(crate) fn retain(

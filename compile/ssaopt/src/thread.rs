@@ -5,13 +5,15 @@
 //! Each threaded edge gets a block that defines the merged values anew, and their uses are then put
 //! back into SSA form. Loop headers are never bypassed, so no loop gains a second entry.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 use tuco_base::IdVec;
-use tuco_ssa::{Block, Cond, Dominators, Func, Op, Type, Value};
+use tuco_ssa::{Block, Bypass, Cond, Dominators, Func, Held, Moment, Op, Spell, Type, Value};
 
 use crate::clean::{self, MAX_EDGES};
 use crate::variables::{Variable, Variables};
-use crate::{Optimizer, Options, Work, edit};
+use crate::{Optimizer, Options, Work};
 
 const MAX_PHIS: usize = 8;
 
@@ -46,9 +48,9 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
         }
     }
     if changed {
-        edit::end_watches(func, |value| matches!(scratch.variable_of.get(value), Some(Some(_))));
         clean::remove_unreachable(func, dom);
         repair_uses(func, dom, &scratch.variable_of, variables);
+        report_bypasses(func, &scratch.variable_of, variables);
     }
     (Work::CLEAN | Work::SIMPLIFY | Work::DEAD_CODE).when(changed)
 }
@@ -198,4 +200,58 @@ fn repair_uses(
         }
     }
     variables.finish(func, dom);
+}
+
+/// Tells debuggers what stands for each bypassed value, in the blocks that the repair went through.
+fn report_bypasses(
+    func: &mut Func,
+    variable_of: &IdVec<Value, Option<Variable>>,
+    variables: &Variables,
+) {
+    if func.watches.spells.is_empty() {
+        return;
+    }
+    let stretches = moments_by_block(func);
+    let mut known: Vec<_> = variables.known().collect();
+    known.sort_unstable();
+    known.dedup_by_key(|&mut (variable, block, _)| (variable, block));
+
+    let watches = &mut func.watches;
+    for (value, variable) in variable_of.iter() {
+        let Some(variable) = *variable else { continue };
+        let start = watches.stand_ins.len();
+        let own = known[known.partition_point(|entry| entry.0 < variable)..].iter();
+        for &(_, block, stand_in) in own.take_while(|entry| entry.0 == variable) {
+            let within = stretches[stretches.partition_point(|entry| entry.0 < block)..].iter();
+            let spells = within.take_while(|entry| entry.0 == block).map(|(_, moments)| Spell {
+                moments: moments.clone(),
+                held: Held::Value(stand_in),
+            });
+            watches.stand_ins.extend(spells);
+        }
+        watches.bypasses.push(Bypass { value, stand_ins: start..watches.stand_ins.len() });
+    }
+}
+
+/// The stretches of moments whose remaining code is all in one block, sorted by block.
+fn moments_by_block(func: &Func) -> Vec<(Block, Range<Moment>)> {
+    let mut homes = vec![None; func.watches.end as usize];
+    for (block, data) in func.blocks.iter() {
+        for &value in &data.insts {
+            let is_dated = !func[value].op.is_constant() && func[value].op != Op::Phi;
+            if let Some(home) = homes.get_mut(value.index()).filter(|_| is_dated) {
+                *home = Some(block);
+            }
+        }
+    }
+
+    let mut stretches = Vec::<(Block, Range<Moment>)>::new();
+    for (moment, block) in (0..).zip(homes).filter_map(|(moment, home)| Some((moment, home?))) {
+        match stretches.last_mut() {
+            Some(last) if last.0 == block => last.1.end = moment + 1,
+            _ => stretches.push((block, moment..moment + 1)),
+        }
+    }
+    stretches.sort_by_key(|entry| entry.0);
+    stretches
 }

@@ -47,6 +47,12 @@ impl Variables {
         self.at_end.get(&(block, variable)).copied()
     }
 
+    /// The values that variables have been given or found to have in blocks, in no order.
+    pub fn known(&self) -> impl Iterator<Item = (Variable, Block, Value)> {
+        let entries = self.at_end.iter().chain(&self.merges);
+        entries.map(|(&(block, variable), &value)| (variable, block, value))
+    }
+
     pub fn read_at_end(&mut self, func: &mut Func, block: Block, variable: Variable) -> Value {
         self.defined(block, variable).unwrap_or_else(|| self.read_at_start(func, block, variable))
     }

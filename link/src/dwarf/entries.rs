@@ -55,6 +55,7 @@ const VARIABLE: Attributes = &[
     (DW_AT_type, DW_FORM_ref_addr),
 ];
 const IS_RESULT: Attributes = &[(DW_AT_variable_parameter, DW_FORM_flag)];
+const CAPTURE: Attributes = &[(GO_CLOSURE_OFFSET, DW_FORM_udata)];
 const GO_TYPE: Attributes =
     &[(DW_AT_name, DW_FORM_string), (GO_KIND, DW_FORM_data1), (GO_RUNTIME_TYPE, DW_FORM_addr)];
 const MEMBER: Attributes =
@@ -65,7 +66,6 @@ const FILE: Attributes = &[(DW_AT_decl_file, DW_FORM_udata)];
 const LINE: Attributes = &[(DW_AT_decl_line, DW_FORM_udata)];
 const IS_EXTERNAL: Attributes = &[(DW_AT_external, DW_FORM_flag)];
 const IS_WRAPPER: Attributes = &[(DW_AT_trampoline, DW_FORM_flag)];
-const CAPTURE: Attributes = &[(GO_CLOSURE_OFFSET, DW_FORM_udata)];
 const INLINED: Attributes = &[(DW_AT_linkage_name, DW_FORM_string), (DW_AT_inline, DW_FORM_data1)];
 
 macro_rules! kinds {
@@ -92,6 +92,13 @@ kinds! {
     Local = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, LOCATION];
     MovingLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, LOCATIONS];
     LostLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE];
+    Capture = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, CAPTURE, LOCATION];
+    MovingCapture = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, CAPTURE, LOCATIONS];
+    LostCapture = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, CAPTURE];
+    // gdb takes this tag for a variable, and Delve passes over it.
+    Pointee = DW_TAG_constant, DW_CHILDREN_no, [VARIABLE, LOCATION];
+    MovingPointee = DW_TAG_constant, DW_CHILDREN_no, [VARIABLE, LOCATIONS];
+    LostPointee = DW_TAG_constant, DW_CHILDREN_no, [VARIABLE];
     Global = DW_TAG_variable, DW_CHILDREN_no, [NAME, EXTERNAL, TYPE, LOCATION];
     Constant = DW_TAG_constant, DW_CHILDREN_no, [NAME, TYPE, &[(DW_AT_const_value, DW_FORM_sdata)]];
     UnknownType = DW_TAG_unspecified_type, DW_CHILDREN_no, [NAME];
@@ -116,10 +123,6 @@ kinds! {
     GcConcreteWrapper = DW_TAG_subprogram, DW_CHILDREN_yes, [ORIGIN, EXTENT, FRAME, IS_WRAPPER];
     GcCall = DW_TAG_inlined_subroutine, DW_CHILDREN_yes, [ORIGIN, RANGES, CALL_SITE];
     GcShape = DW_TAG_typedef, DW_CHILDREN_no, [NAME, TYPE, &[(GO_DICTIONARY_INDEX, DW_FORM_udata)]];
-    GcLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, LOCATION];
-    GcMovingLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, LOCATIONS];
-    GcCapturedLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, CAPTURE, LOCATION];
-    GcCapturedMovingLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE, CAPTURE, LOCATIONS];
     GcAbstractLocal = DW_TAG_variable, DW_CHILDREN_no, [VARIABLE];
     GcInlinedLocal = DW_TAG_variable, DW_CHILDREN_no, [ORIGIN, LOCATION];
     GcInlinedMovingLocal = DW_TAG_variable, DW_CHILDREN_no, [ORIGIN, LOCATIONS];

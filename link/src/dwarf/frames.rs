@@ -4,12 +4,14 @@
 
 use gimli::Encoding;
 use gimli::write::{Address, DebugFrame, FrameDescriptionEntry, FrameTable};
+use tuco_obj::Abi;
 use tuco_obj::format::AuxKind;
 
 use super::fields::{Fields, Recorder};
 use super::unit::Code;
 use super::{ENCODING, Linked, unwritable};
 use crate::error::Result;
+use crate::program::Symbol;
 
 /// What the section starts with, and the entry of every function refers to.
 pub(super) fn common_entry(linked: Linked<'_, '_>) -> Result<Vec<u8>> {
@@ -22,7 +24,8 @@ pub(super) fn common_entry(linked: Linked<'_, '_>) -> Result<Vec<u8>> {
 /// The entries of a unit's functions.
 pub(super) fn entries(linked: Linked<'_, '_>, code: Code<'_>) -> Result<(Vec<u8>, Fields)> {
     let program = linked.program;
-    let frames = code.pieces.iter().map(|piece| {
+    let described = code.pieces.iter().filter(|piece| !is_on_c_stack(program.symbol(piece.id)));
+    let frames = described.map(|piece| {
         let address = Address::Constant(code.group_start + u64::from(piece.offset));
         let mut frame = FrameDescriptionEntry::new(address, piece.size);
         let depths = program.pc_table(program.symbol(piece.id), AuxKind::PcSp)?;
@@ -38,6 +41,14 @@ pub(super) fn entries(linked: Linked<'_, '_>, code: Code<'_>) -> Result<(Vec<u8>
     let mut fields = Fields::default();
     fields.append(&in_table, (common_size as u32).wrapping_neg());
     Ok((bytes, fields))
+}
+
+/// Our runtime's way into C leaves nothing on the stack that leads back. Without an entry for it,
+/// Delve follows the frame pointer to the goroutine's frames.
+fn is_on_c_stack(function: Symbol<'_, '_>) -> bool {
+    function.object.is_assembly()
+        && function.name() == b"runtime.asmcgocall"
+        && function.record().abi() == Abi::Internal as u16
 }
 
 /// A whole table: the common entry, and then `frames`.

@@ -6,9 +6,8 @@
 use std::ops::Range;
 
 use gimli::constants::*;
-use gimli::leb128::write::Leb128;
 use rustc_hash::{FxHashMap, FxHashSet};
-use tuco_debuginfo::{Function, Home, Part, Piece, Role, Variable};
+use tuco_debuginfo::{Function, Home, Role, Variable, locations};
 use tuco_obj::FuncId;
 use tuco_obj::format::AuxKind;
 use tuco_obj::read::InlineNode;
@@ -20,8 +19,8 @@ use super::unit::Unit;
 use crate::error::Result;
 use crate::program::Symbol;
 
-/// The node of the function itself. Those of its blocks follow, by first line, and then those of
-/// its inlined calls.
+/// The node of the function itself. Those of its inlined calls follow, and then those of the
+/// blocks, by call and first line.
 const ROOT: usize = 0;
 
 #[derive(Default)]
@@ -29,12 +28,16 @@ struct Node {
     parent: usize,
     children: Vec<usize>,
     pcs: Vec<Range<u32>>,
+    /// Indexes into the function's variables.
+    variables: Vec<usize>,
+    /// The first line of the function or callee, if it has variables.
+    start_line: u32,
 }
 
 struct Block {
+    /// The node of the function or inlined call whose lines these are.
+    owner: usize,
     lines: Range<u32>,
-    /// Indexes into the function's variables.
-    variables: Vec<usize>,
 }
 
 /// Writes the functions of a unit, reusing its buffers.
@@ -50,7 +53,8 @@ pub(super) struct FunctionWriter<'w, 'p, 'a> {
     calls: Vec<InlineNode>,
     /// It may have more than the function needs.
     nodes: Vec<Node>,
-    expression: Vec<u8>,
+    /// Each variable that is in a block, with the block's place in `blocks` before they are sorted.
+    members: Vec<(usize, usize)>,
     /// Where entries refer to an inlined function, and its name.
     callees: Vec<(u32, &'a [u8])>,
 }
@@ -62,7 +66,7 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         lines: &'w mut Lines<'p, 'a>,
         start: u64,
     ) -> Self {
-        let (stretches, blocks, calls, nodes, expression, callees) = Default::default();
+        let (stretches, blocks, calls, nodes, members, callees) = Default::default();
         Self {
             linked,
             unit,
@@ -73,7 +77,7 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
             blocks,
             calls,
             nodes,
-            expression,
+            members,
             callees,
         }
     }
@@ -89,13 +93,15 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         let body_pc = record
             .as_ref()
             .map_or_else(|| self.frame_start(function), |record| Ok(Some(record.body_pc)))?;
+        let body_end = record.as_ref().map_or(size, |record| record.body_end);
         let variables = record.map(|record| record.variables).unwrap_or_default();
         self.entry = entry;
         read_stretches(self.linked, function, &mut self.stretches)?;
+        self.drop_anchors(body_end);
         self.lines.add_function(entry, &self.stretches, body_pc)?;
         self.calls.clear();
         self.calls.extend(info.inline_tree());
-        self.find_blocks(&variables);
+        self.place_variables(function, info.start_line as u32, &variables)?;
         self.build_tree().ok_or_else(|| function.corrupt("bad inline tree"))?;
 
         let file =
@@ -111,7 +117,7 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         let base = [DW_OP_call_frame_cfa.0, DW_OP_plus_uconst.0, to_arguments];
         let base = if to_arguments == 0 { &base[..1] } else { &base };
         entries.expression(base).byte((info.id == FuncId::WRAPPER).into());
-        self.write_outer_variables(&variables, body_pc.unwrap_or(0), size);
+        self.write_variables(ROOT, &variables);
         self.write_tree(function, &variables)
     }
 
@@ -137,67 +143,140 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         Ok(depths.nth(1).filter(|_| !function.object.is_assembly()).map(|(pcs, _)| pcs.start))
     }
 
-    /// Variables whose scopes end on one line share a block, unless one shadows another.
-    fn find_blocks(&mut self, variables: &[Variable<'_>]) {
-        self.blocks.clear();
-        let (mut by_end, mut names) = (FxHashMap::default(), FxHashSet::default());
-        for (index, variable) in variables.iter().enumerate() {
-            let Role::InBlock(last_line) = variable.role else { continue };
-            let block = by_end
-                .get(&last_line)
-                .copied()
-                .filter(|&block| !names.contains(&(block, variable.name)));
-            let block: usize = block.unwrap_or_else(|| {
-                self.blocks.push(Block {
-                    lines: variable.line..last_line.saturating_add(1),
-                    variables: Vec::new(),
-                });
-                self.blocks.len() - 1
-            });
-            by_end.insert(last_line, block);
-            names.insert((block, variable.name));
-            self.blocks[block].variables.push(index);
-        }
-        self.blocks.sort_by_key(|block| (block.lines.start, !block.lines.end));
+    /// After the body, the assembler gives the positions of inlined calls to instructions that never
+    /// run. A breakpoint must not go there.
+    fn drop_anchors(&mut self, body_end: u32) {
+        let own_line = self.stretches.first().map(|first| first.line);
+        self.stretches.retain(|stretch| {
+            stretch.pcs.start < body_end || stretch.call.is_none() && Some(stretch.line) == own_line
+        });
     }
 
-    /// The innermost of the blocks up to `node` that reaches as far as `line`.
-    fn enclosing(&self, mut node: usize, line: u32) -> usize {
-        while node != ROOT && self.blocks[node - 1].lines.end <= line {
+    /// Makes the nodes, and gives each its variables.
+    fn place_variables(
+        &mut self,
+        function: Symbol<'p, 'a>,
+        start_line: u32,
+        variables: &[Variable<'_>],
+    ) -> Result<()> {
+        let first_block = 1 + self.calls.len();
+        self.reset_nodes(ROOT..first_block);
+        self.nodes[ROOT].start_line = start_line;
+        for group in variables.chunk_by(|a, b| a.call == b.call).filter(|group| group[0].call > 0) {
+            let owner = group[0].call as usize;
+            let call =
+                self.calls.get(owner - 1).ok_or_else(|| function.corrupt("bad inline tree"))?;
+            let callee = self.linked.program.target(function.object, call.callee)?;
+            let info = self.linked.program.func_info(callee)?.unwrap_or_default();
+            self.nodes[owner].start_line = info.start_line as u32;
+        }
+
+        let blocks = self.find_blocks(variables);
+        self.reset_nodes(first_block..first_block + blocks.len());
+        let mut sorted: Vec<_> = blocks.into_iter().enumerate().collect();
+        sorted.sort_by_key(|(_, block)| (block.owner, block.lines.start, !block.lines.end));
+        self.blocks.clear();
+        for (found_as, block) in sorted {
+            let members = &self.members[self.members.partition_point(|entry| entry.0 < found_as)..];
+            let members = members.iter().take_while(|entry| entry.0 == found_as);
+            self.nodes[first_block + self.blocks.len()]
+                .variables
+                .extend(members.map(|entry| entry.1));
+            self.blocks.push(block);
+        }
+        Ok(())
+    }
+
+    fn reset_nodes(&mut self, nodes: Range<usize>) {
+        self.nodes.resize_with(self.nodes.len().max(nodes.end), Node::default);
+        for node in &mut self.nodes[nodes] {
+            node.children.clear();
+            node.pcs.clear();
+            node.variables.clear();
+        }
+    }
+
+    fn line_of(&self, variable: &Variable<'_>) -> u32 {
+        self.nodes[variable.call as usize].start_line.saturating_add_signed(variable.line)
+    }
+
+    /// Variables whose scopes end on one line share a block, unless one shadows another.
+    fn find_blocks(&mut self, variables: &[Variable<'_>]) -> Vec<Block> {
+        let mut blocks = Vec::new();
+        let mut by_end = FxHashMap::default();
+        let mut names = FxHashSet::default();
+        self.members.clear();
+
+        for (index, variable) in variables.iter().enumerate() {
+            let owner = variable.call as usize;
+            if variable.block_lines == 0 {
+                self.nodes[owner].variables.push(index);
+                continue;
+            }
+
+            let line = self.line_of(variable);
+            let end = line.saturating_add(variable.block_lines);
+            let name = &variable.name[..];
+            let shared =
+                by_end.get(&(owner, end)).filter(|&&block| !names.contains(&(block, name)));
+            let block: usize = shared.copied().unwrap_or_else(|| {
+                blocks.push(Block { owner, lines: line..end });
+                blocks.len() - 1
+            });
+            by_end.insert((owner, end), block);
+            names.insert((block, name));
+            self.members.push((block, index));
+        }
+
+        self.members.sort_unstable();
+        blocks
+    }
+
+    /// The innermost node that holds `line` of `owner`, among the first `count` blocks.
+    fn enclosing(&self, owner: usize, count: usize, line: u32) -> usize {
+        let first_block = 1 + self.calls.len();
+        if self.blocks[..count].last().is_none_or(|block| block.owner != owner) {
+            return owner;
+        }
+
+        let mut node = first_block + count - 1;
+        while node != owner && self.blocks[node - first_block].lines.end <= line {
             node = self.nodes[node].parent;
         }
         node
     }
 
-    fn block_at(&self, line: u32) -> usize {
-        self.enclosing(self.blocks.partition_point(|block| block.lines.start <= line), line)
+    fn block_at(&self, owner: usize, line: u32) -> usize {
+        let count =
+            self.blocks.partition_point(|block| (block.owner, block.lines.start) <= (owner, line));
+        self.enclosing(owner, count, line)
     }
 
     /// Links the nodes and gives each its code. `None` means that a call is missing or comes before
     /// its parent.
     fn build_tree(&mut self) -> Option<()> {
-        let first_call = 1 + self.blocks.len();
-        let count = first_call + self.calls.len();
-        self.nodes.resize_with(self.nodes.len().max(count), Node::default);
-        for node in ROOT..count {
-            self.nodes[node].children.clear();
-            self.nodes[node].pcs.clear();
-            let parent = match node.checked_sub(first_call).map(|call| self.calls[call]) {
-                _ if node == ROOT => continue,
-                None => self.enclosing(node - 1, self.blocks[node - 1].lines.end - 1),
-                Some(call) if call.parent < 0 => self.block_at(call.line as u32),
-                Some(call) => {
-                    Some(first_call + call.parent as usize).filter(|&parent| parent < node)?
+        let first_block = 1 + self.calls.len();
+        let count = first_block + self.blocks.len();
+        for node in (first_block..count).chain(1..first_block) {
+            let parent = match node.checked_sub(first_block) {
+                Some(nth) => {
+                    let block = &self.blocks[nth];
+                    self.enclosing(block.owner, nth, block.lines.end - 1)
+                }
+                None => {
+                    let call = self.calls[node - 1];
+                    let caller = usize::try_from(call.parent).map_or(ROOT, |parent| parent + 1);
+                    self.block_at(Some(caller).filter(|&caller| caller < node)?, call.line as u32)
                 }
             };
             self.nodes[node].parent = parent;
             self.nodes[parent].children.push(node);
         }
+
         for stretch in self.stretches.iter().filter(|_| count > 1) {
-            let mut node = match stretch.call {
-                Some(call) => Some(first_call + call).filter(|&node| node < count)?,
-                None => self.block_at(stretch.line),
-            };
+            let owner = stretch.call.map_or(ROOT, |call| call + 1);
+            let mut node =
+                self.block_at(Some(owner).filter(|&owner| owner < first_block)?, stretch.line);
             while node != ROOT {
                 let Node { parent, pcs, .. } = &mut self.nodes[node];
                 match pcs.last_mut() {
@@ -241,7 +320,7 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         variables: &[Variable<'_>],
     ) -> Result<()> {
         let is_whole = self.nodes[node].pcs.len() == 1;
-        if let Some(call) = node.checked_sub(1 + self.blocks.len()).map(|call| self.calls[call]) {
+        if let Some(call) = self.calls.get(node - 1).copied() {
             let callee = self.linked.program.target(function.object, call.callee)?.name();
             let entries =
                 self.unit.entries.entry(if is_whole { Kind::Call } else { Kind::ScatteredCall });
@@ -250,14 +329,11 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
                 .raw(&[0; 4])
                 .unsigned(self.lines.file_number(call.file)?)
                 .unsigned(call.line as u32);
-            self.write_pcs(node);
         } else {
             self.unit.entries.entry(if is_whole { Kind::Block } else { Kind::ScatteredBlock });
-            self.write_pcs(node);
-            for index in std::mem::take(&mut self.blocks[node - 1].variables) {
-                self.write_local(&variables[index]);
-            }
         }
+        self.write_pcs(node);
+        self.write_variables(node, variables);
         Ok(())
     }
 
@@ -277,177 +353,51 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
         ranges.push(DW_RLE_end_of_list.0);
     }
 
-    fn write_outer_variables(&mut self, variables: &[Variable<'_>], body_pc: u32, size: u32) {
-        // Parameters are stored in their homes by code that has the function's own line.
-        let first_line = self.stretches.first().map(|first| first.line);
-        let next_line = self.stretches.iter().find(|stretch| Some(stretch.line) != first_line);
-        let at_home =
-            next_line.map_or(0, |stretch| stretch.pcs.start).max(body_pc.saturating_add(1))..size;
-        let first_result =
-            variables.iter().position(|variable| variable.role == Role::Result).unwrap_or(0);
-        for (index, variable) in variables.iter().enumerate() {
-            match variable.role {
-                Role::InRegisters(_) | Role::OnStack(_) => {
-                    self.start_parameter(Kind::MovingParameter, variable, "~p", index);
-                    self.write_parameter_locations(
-                        variable,
-                        0..body_pc.saturating_add(1),
-                        at_home.clone(),
-                    );
-                }
-                Role::LostParameter => {
-                    self.start_parameter(Kind::LostParameter, variable, "~p", index)
-                }
-                // Delve reads results after the return, so their place must not depend on the pc.
-                Role::Result if self.locate(&variable.home) => {
-                    self.start_parameter(Kind::Parameter, variable, "~r", index - first_result);
-                    self.unit.entries.expression(&self.expression);
-                }
-                Role::Result => {
-                    self.start_parameter(Kind::LostParameter, variable, "~r", index - first_result)
-                }
-                Role::Local => self.write_local(variable),
-                Role::InBlock(_) => {}
-            }
+    fn write_variables(&mut self, node: usize, variables: &[Variable<'_>]) {
+        for nth in 0..self.nodes[node].variables.len() {
+            self.write_variable(&variables[self.nodes[node].variables[nth]]);
         }
     }
 
-    /// One without a name is called by `prefix` and its number, as with gc.
-    fn start_parameter(
-        &mut self,
-        kind: Kind,
-        variable: &Variable<'_>,
-        prefix: &str,
-        number: usize,
-    ) {
-        let entries = self.unit.entries.entry(kind);
-        match variable.name {
-            [] => entries.raw(prefix.as_bytes()).string(number.to_string()),
-            name => entries.string(name),
+    fn write_variable(&mut self, variable: &Variable<'_>) {
+        use Kind::*;
+        let [fixed, moving, lost] = match variable.role {
+            Role::Parameter | Role::Result => [Parameter, MovingParameter, LostParameter],
+            Role::Local => [Local, MovingLocal, LostLocal],
+            Role::Captured(_) => [Capture, MovingCapture, LostCapture],
+            Role::Pointee => [Pointee, MovingPointee, LostPointee],
         };
-        entries
-            .unsigned(variable.line)
-            .ty(variable.ty)
-            .byte((variable.role == Role::Result).into());
-    }
+        let kind = match variable.home {
+            Home::Fixed(_) => fixed,
+            Home::Moving(_) => moving,
+            Home::Unknown => lost,
+        };
 
-    fn write_parameter_locations(
-        &mut self,
-        variable: &Variable<'_>,
-        on_entry: Range<u32>,
-        at_home: Range<u32>,
-    ) {
-        self.unit.entries.refer(Target::Locations(self.unit.locations.len() as u32));
+        let line = self.line_of(variable);
+        let Unit { entries, locations: lists, .. } = self.unit;
+        entries.entry(kind).string(&variable.name).unsigned(line).ty(variable.ty);
         match variable.role {
-            Role::InRegisters(ref pieces) => self.locate_pieces(pieces),
-            Role::OnStack(offset) => _ = self.locate(&Home::Frame(offset as i32)),
-            _ => unreachable!("it is a parameter"),
-        }
-        self.add_location(on_entry.clone());
-        if !at_home.is_empty() && self.locate(&variable.home) {
-            self.add_location(at_home);
-        }
-        self.end_locations(&variable.home, on_entry.end);
-    }
-
-    /// Adds the stretches from `start` on where optimized code has the variable, and ends the list.
-    fn end_locations(&mut self, home: &Home, start: u32) {
-        if let Home::Parts(parts, stretches) = home {
-            self.locate_parts(parts);
-            for pcs in stretches
-                .iter()
-                .map(|&(from, to)| from.max(start)..to)
-                .filter(|pcs| !pcs.is_empty())
-            {
-                self.add_location(pcs);
+            Role::Parameter | Role::Result => {
+                _ = entries.byte((variable.role == Role::Result).into())
             }
+            Role::Captured(offset) => _ = entries.unsigned(offset),
+            Role::Local | Role::Pointee => {}
         }
-        self.unit.locations.push(DW_LLE_end_of_list.0);
-    }
 
-    fn add_location(&mut self, pcs: Range<u32>) {
-        let list = &mut self.unit.locations;
-        list.push(DW_LLE_offset_pair.0);
-        push_offsets(list, self.entry, &pcs);
-        push_unsigned(list, self.expression.len() as u64);
-        list.extend_from_slice(&self.expression);
-    }
-
-    fn write_local(&mut self, variable: &Variable<'_>) {
-        if let Home::Parts(..) = variable.home {
-            let entries = self
-                .unit
-                .entries
-                .entry(Kind::MovingLocal)
-                .string(variable.name)
-                .unsigned(variable.line);
-            entries.ty(variable.ty).refer(Target::Locations(self.unit.locations.len() as u32));
-            return self.end_locations(&variable.home, 0);
-        }
-        let has_home = self.locate(&variable.home);
-        let entries = self.unit.entries.entry(if has_home { Kind::Local } else { Kind::LostLocal });
-        entries.string(variable.name).unsigned(variable.line).ty(variable.ty);
-        if has_home {
-            entries.expression(&self.expression);
-        }
-    }
-
-    /// Makes `expression` lead to a home, and says whether there is one.
-    fn locate(&mut self, home: &Home) -> bool {
-        let (&Home::Frame(offset) | &Home::Behind(offset)) = home else { return false };
-        self.expression.clear();
-        self.expression.push(DW_OP_fbreg.0);
-        self.expression.extend_from_slice(Leb128::signed(offset.into()).bytes());
-        self.expression.extend(matches!(home, Home::Behind(_)).then_some(DW_OP_deref.0));
-        true
-    }
-
-    fn locate_parts(&mut self, parts: &[(Part, u8)]) {
-        let expression = &mut self.expression;
-        expression.clear();
-        for &(part, size) in parts {
-            match part {
-                Part::Padding => {}
-                Part::Frame(offset) | Part::Address(offset) => {
-                    expression.push(DW_OP_fbreg.0);
-                    expression.extend_from_slice(Leb128::signed(offset.into()).bytes());
+        match variable.home {
+            Home::Unknown => {}
+            Home::Fixed(expression) => _ = entries.expression(expression),
+            Home::Moving(list) => {
+                entries.refer(Target::Locations(lists.len() as u32));
+                for (pcs, expression) in locations(list) {
+                    lists.push(DW_LLE_offset_pair.0);
+                    push_offsets(lists, self.entry, &pcs);
+                    push_unsigned(lists, expression.len() as u64);
+                    lists.extend_from_slice(expression);
                 }
-                Part::Constant(bits) => {
-                    expression.push(DW_OP_constu.0);
-                    push_unsigned(expression, bits);
-                }
-            }
-            expression.extend(
-                matches!(part, Part::Address(_) | Part::Constant(_)).then_some(DW_OP_stack_value.0),
-            );
-            if parts.len() > 1 {
-                expression.push(DW_OP_piece.0);
-                push_unsigned(expression, size.into());
+                lists.push(DW_LLE_end_of_list.0);
             }
         }
-    }
-
-    fn locate_pieces(&mut self, pieces: &[Piece]) {
-        self.expression.clear();
-        for piece in pieces {
-            if let Some(register) = piece.register {
-                push_register(&mut self.expression, register);
-            }
-            if pieces.len() > 1 {
-                self.expression.push(DW_OP_piece.0);
-                push_unsigned(&mut self.expression, piece.size.into());
-            }
-        }
-    }
-}
-
-/// Appends the operation that names a register, by the machine's number for it in DWARF.
-fn push_register(expression: &mut Vec<u8>, register: u8) {
-    if register <= DW_OP_reg31.0 - DW_OP_reg0.0 {
-        expression.push(DW_OP_reg0.0 + register);
-    } else {
-        expression.push(DW_OP_regx.0);
-        push_unsigned(expression, register.into());
     }
 }
 

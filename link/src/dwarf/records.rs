@@ -1,7 +1,7 @@
 //! Finds what the compiler recorded about the live symbols of an object.
 
 use rustc_hash::FxHashMap;
-use tuco_debuginfo::{Function, Package, Record, Role, TypeKey};
+use tuco_debuginfo::{Function, Package, Record, TypeKey};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Linked;
@@ -65,21 +65,7 @@ impl<'a> Records<'a> {
 
     pub fn function(&self, function: Symbol<'_, '_>) -> Result<Option<Function<'a>>> {
         let Some(mut bytes) = self.functions.get(&function.id()).copied() else { return Ok(None) };
-        let mut record = Function::read(&mut bytes).ok_or_else(|| malformed(function))?;
-        if let Some(moved) = function.moved() {
-            shift_lines(&mut record, moved.shift);
-        }
-        Ok(Some(record))
-    }
-}
-
-/// Makes the variables follow a function that has [moved](crate::moves).
-fn shift_lines(record: &mut Function<'_>, shift: i32) {
-    for variable in record.variables.iter_mut().filter(|variable| variable.line != 0) {
-        variable.line = variable.line.wrapping_add_signed(shift);
-        if let Role::InBlock(last_line) = &mut variable.role {
-            *last_line = last_line.wrapping_add_signed(shift);
-        }
+        Function::read(&mut bytes).map(Some).ok_or_else(|| malformed(function))
     }
 }
 

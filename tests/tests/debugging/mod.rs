@@ -1,8 +1,9 @@
-//! Drives gdb, Delve and binutils on `debugging/program.go`.
+//! Drives gdb, Delve and binutils on the programs in `debugging/`.
 //!
-//! A script's first line holds its `-gcflags`, or a `-toolexec` for the official command. Then a
-//! line that starts with `> ` is a command, and any other is text that the output must have, after
-//! the text before it. `@name` is the number of the line that ends in `// name`.
+//! A script runs on the Go file of its own name, or else on `program.go`. Its first line holds its
+//! `-gcflags`, or a `-toolexec` for the official command. Then a line that starts with `> ` is a
+//! command, and any other is text that the output must have, after the text before it. `@name` is
+//! the number of the line that ends in `// name`.
 
 mod values;
 
@@ -18,11 +19,17 @@ use crate::{binary, output, project_file, toolchain};
 
 const RUNTIMES: [&str; 2] = ["go", "tuco"];
 /// A script that sets no compiler flags runs with each of these, and others once for each runtime.
-const VARIANTS: [&[&str]; 3] = [&["-runtime=go"], &["-runtime=tuco"], &["-buildmode=pie"]];
+const VARIANTS: [&[&str]; 4] = [
+    &["-runtime=tuco"],
+    &["-runtime=go"],
+    &["-runtime=tuco", "-buildmode=pie"],
+    &["-runtime=go", "-buildmode=pie"],
+];
 const PROGRAM: &str = "debugging/program.go";
+const WITH_C: &str = "debugging/cgo.go";
 
-fn with_line_numbers(text: &str) -> String {
-    let source = fs::read_to_string(project_file(PROGRAM)).unwrap();
+fn with_line_numbers(source: &str, text: &str) -> String {
+    let source = fs::read_to_string(project_file(source)).unwrap();
     let number = |name: &Captures<'_>| {
         let index = source.lines().position(|line| line.ends_with(&format!("// {}", &name[1])));
         (index.unwrap_or_else(|| panic!("no line is called {}", &name[0])) + 1).to_string()
@@ -41,6 +48,9 @@ fn build(toolchain: &Toolchain, source: &str, name: &str, flags: &[&str]) -> Pat
             "-gcflags=-N".into(),
             format!("-toolexec={}{rest}", binary("tuco").display()),
         ];
+    }
+    if source == WITH_C {
+        command.env("CGO_ENABLED", "1").env("CGO_CFLAGS", "-O0 -g");
     }
     output(command.args(flags).arg("-o").arg(&program).arg(project_file(source)));
     program
@@ -68,7 +78,13 @@ fn run_scripts(tool: &str, prepare: fn(&mut Command, &Toolchain)) {
     }
     let toolchain = toolchain();
     for path in inputs(project_file("debugging"), &format!(".{tool}")) {
-        let script = with_line_numbers(&fs::read_to_string(&path).unwrap());
+        let own = format!("debugging/{}.go", path.file_stem().unwrap().display());
+        let source = if path.with_extension("go").exists() { &own } else { PROGRAM };
+        if source == WITH_C && !has_program("gcc", &format!("{tool} on a program with C")) {
+            continue;
+        }
+
+        let script = with_line_numbers(source, &fs::read_to_string(&path).unwrap());
         let (flags, steps) = script.split_once('\n').unwrap();
         if flags.starts_with("-toolexec")
             && official("bin/go", &format!("{tool} on gc's code, linked by tuco")).is_none()
@@ -84,7 +100,7 @@ fn run_scripts(tool: &str, prepare: fn(&mut Command, &Toolchain)) {
             _ => &VARIANTS[..1],
         };
         for variant in variants {
-            let program = build(&toolchain, PROGRAM, "program", &[&[flags], *variant].concat());
+            let program = build(&toolchain, source, "program", &[&[flags], *variant].concat());
             let mut command = debugger(&toolchain, tool);
             prepare(&mut command, &toolchain);
             let printed = output(command.arg(program));
@@ -136,9 +152,10 @@ fn binutils_read_it_without_warnings() {
 
     let listing = run("objdump -l --disassemble=main.main program");
     let (_, inlined) =
-        listing.split_once(&with_line_numbers("program.go:@double\n")).expect(&listing);
+        listing.split_once(&with_line_numbers(PROGRAM, "program.go:@double\n")).expect(&listing);
     let address = inlined.trim_start().split(':').next().unwrap();
     let calls = with_line_numbers(
+        PROGRAM,
         "main.double at program.go:@double\n (inlined by) main.main at program.go:@call-double\n",
     );
     assert_eq!(run(&format!("addr2line -fips -e program {address}")), calls);
@@ -155,8 +172,27 @@ fn binutils_read_it_without_warnings() {
         run("readelf --debug-dump=info,abbrev,rawline,decodedline,frames,Ranges,loc scripted");
     }
 
+    let with_c = has_program("gcc", "readelf on a program with C").then_some(WITH_C);
+    for source in [PROGRAM].into_iter().chain(with_c) {
+        for variant in VARIANTS {
+            build(&toolchain, source, "variant", variant);
+            let lines = run("readelf --debug-dump=info,frames,Ranges,loc,decodedline variant");
+            assert!(lines.contains("main.main") && lines.contains("runtime.goexit"));
+        }
+    }
+
     build(&toolchain, PROGRAM, "plain", &["-runtime=tuco", "-ldflags=-w"]);
     assert!(!run("readelf -S plain").contains(".debug_"));
     // Addresses differ, since the flags are recorded in the executable.
     assert!(run("nm -j plain") == run("nm -j program"), "DWARF changes what is linked");
+}
+
+#[test]
+fn dwarf_of_a_pie_matches_the_runtime() {
+    let toolchain = toolchain();
+    for runtime in RUNTIMES.map(|runtime| format!("-runtime={runtime}")) {
+        let source = "programs/dwarf_matches_runtime.go";
+        let program = build(&toolchain, source, "pie", &["-buildmode=pie", &runtime]);
+        output(&mut toolchain.command(program, toolchain.scratch()));
+    }
 }

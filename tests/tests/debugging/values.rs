@@ -11,6 +11,10 @@ use crate::{output, project_file, toolchain};
 
 const SOURCE: &str = "debugging/values.go";
 
+/// The variables that optimized code must show at some point.
+const SHOWN: &str = "start counter fresh pair built received early late passed list unused partly \
+    half total state ratio text step larger front back before amount escaping twice spent";
+
 /// `STEP` stands for the command that moves on to the next stop.
 const SESSION: &str = r#"
 set print address off
@@ -49,6 +53,8 @@ fn watch(toolchain: &Toolchain, flags: &[&str], step: &str) -> BTreeSet<Sighting
     let program = build(toolchain, SOURCE, "values", flags);
     fs::write(toolchain.scratch().join("commands"), SESSION.replace("STEP", step)).unwrap();
     let mut gdb = debugger(toolchain, "gdb");
+    // Our runtime then overwrites the stack that it moves out of.
+    gdb.env("GODEBUG", "asyncpreemptoff=1,clobberfree=1");
     let printed = output(
         gdb.args(["-nx", "-batch", "-x", &gdb_script(toolchain), "-x", "commands"]).arg(program),
     );
@@ -94,10 +100,9 @@ fn optimized_code_shows_right_values_or_none() {
         let wrong: Vec<_> =
             shown.iter().filter(|seen| !is_right(seen)).map(|seen| format!("{seen:?}")).collect();
         assert!(wrong.is_empty(), "wrong with {runtime}:\n{}", wrong.join("\n"));
-        for name in "start counter fresh pair built received early late passed list unused partly"
-            .split(' ')
-        {
-            assert!(shown.iter().any(|seen| seen.name == name), "{name} never shows");
-        }
+
+        let is_hidden = |name: &&str| shown.iter().all(|seen| seen.name != *name);
+        let hidden: Vec<_> = SHOWN.split_whitespace().filter(is_hidden).collect();
+        assert!(hidden.is_empty(), "with {runtime}, these never show: {hidden:?}");
     }
 }

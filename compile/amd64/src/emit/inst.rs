@@ -100,7 +100,7 @@ impl Emitter<'_> {
             {
                 self.op(Asm::UD2, &[])
             }
-            Kind::Nop | Kind::SlotInit(_) | Kind::SlotReady(_) => {}
+            Kind::Nop | Kind::SlotInit(_) | Kind::SlotReady(_) | Kind::Mark { .. } => {}
             Kind::Unreachable | Kind::Jump | Kind::Branch(_) | Kind::JumpTable(_) => {}
         }
     }

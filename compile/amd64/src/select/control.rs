@@ -23,8 +23,8 @@ impl Selector<'_> {
 
     pub fn call(&mut self, call: CallId, args: &[Value], rest: &[Value]) {
         let leading = &args[..self.func.calls[call].target.leading_operands()];
-        let code =
-            leading.first().map(|&code| self.folded_load(code).map_or(read(code), Part::Mem));
+        // Delve cannot step into a call whose target is in memory.
+        let code = leading.first().map(|&code| read(code));
         self.call_through(code, call, args, rest);
     }
 

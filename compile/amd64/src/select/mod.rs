@@ -89,6 +89,7 @@ impl<'a> Select<'a, Amd64> for Selector<'a> {
             Op::Zero(shape) => self.zero_memory(self.func.shapes[shape].size, args[0]),
             Op::SlotInit(slot) => self.mark(Kind::SlotInit(slot)),
             Op::SlotReady(slot) => self.mark(Kind::SlotReady(slot)),
+            Op::Mark { ends_prologue } => self.mark(Kind::Mark { ends_prologue }),
             Op::KeepAlive => self.keep_alive(args[0]),
             Op::Prefetch { temporal } => self.prefetch(args[0], temporal),
             Op::AtomicSwap

@@ -90,14 +90,14 @@ fn maps_list_exactly_the_live_pointers() {
     let first = case.call(&[passed]);
     case.call(&[kept]);
     let function = case.compile(&[first, number]).unwrap();
-    // The maps of the entry, of panics, and of the two calls.
+    // The maps of the entry, of panics and of the two calls, and the words that hold only pointers.
     assert_eq!(
         case.funcdata(&function, FUNCDATA_ARGS_POINTER_MAPS).unwrap(),
-        [4, 0, 0, 0, 3, 0, 0, 0, 0b101, 0, 1, 0]
+        [5, 0, 0, 0, 3, 0, 0, 0, 0b101, 0, 1, 0, 0b101]
     );
     assert_eq!(
         case.funcdata(&function, FUNCDATA_LOCALS_POINTER_MAPS).unwrap(),
-        [4, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1]
+        [5, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1, 1]
     );
     assert_eq!(function.frame_size, 8);
 }

@@ -89,7 +89,17 @@ impl<M: Machine> Allocation<M> {
     /// Whether, from the start of a block where the value is live, it may be loaded without being
     /// stored again.
     pub fn relies_on_slot(&self, vreg: VReg, block: Block) -> bool {
-        self.stored_at_def[vreg] || !self.entries[block].is_dirty(vreg)
+        self.stored_at_def[vreg] || self.is_stored_on_entry(vreg, block)
+    }
+
+    /// Whether every edge into a block where the value is live has put it in its spill slot.
+    pub fn is_stored_on_entry(&self, vreg: VReg, block: Block) -> bool {
+        !self.entries[block].is_dirty(vreg)
+    }
+
+    pub fn registers_on_entry(&self, block: Block) -> impl Iterator<Item = (Reg, VReg)> {
+        let entry = &self.entries[block];
+        entry.used.iter().map(|reg| (reg, entry.holder(reg)))
     }
 }
 

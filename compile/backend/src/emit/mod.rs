@@ -61,11 +61,32 @@ pub(crate) struct Emitted {
     files: Vec<(Name, FileId)>,
     /// How many ways lead into each piece.
     ways_in: Vec<u32>,
-    /// Which items of the output each instruction became, with the stores that follow it.
+    /// Which items of the output each instruction became.
     pub inst_items: Vec<Range<u32>>,
     pub block_items: IdVec<Block, Range<u32>>,
-    pub has_late_frame: bool,
+    /// These two are in the order of the output.
+    pub pieces: Vec<EmittedPiece>,
+    pub steps: Vec<EmittedStep>,
+    /// The item of the mark that ends the prologue, if there is one.
+    pub prologue_end: Option<u32>,
     pub may_grow_stack: bool,
+}
+
+pub(crate) struct EmittedPiece {
+    pub piece: Piece,
+    /// Several ways lead into it.
+    pub is_shared: bool,
+    pub items: Range<u32>,
+    /// Indexes into [`Emitted::steps`].
+    pub steps: Range<usize>,
+}
+
+pub(crate) struct EmittedStep {
+    /// An index into the allocation's steps.
+    pub step: u32,
+    /// The instruction whose position it has.
+    pub inst: u32,
+    pub items: Range<u32>,
 }
 
 pub fn run<'a, M: Machine>(expander: &mut impl Expander<'a, M>) {
@@ -78,6 +99,7 @@ pub fn run<'a, M: Machine>(expander: &mut impl Expander<'a, M>) {
         let output = expander.output();
         output.start_piece(this, falls_in);
         let start = output.item_count();
+        let first_step = output.emitted.steps.len();
 
         // Running on into a copy of a block is as good as jumping to the block.
         let next = pieces.get(index + 1).map(|&next| match next {
@@ -86,11 +108,15 @@ pub fn run<'a, M: Machine>(expander: &mut impl Expander<'a, M>) {
         });
         falls_in = piece(expander, this, next);
 
+        let output = expander.output();
+        let items = start..output.item_count();
         // Of a block's copies, the last one is described.
         if let Piece::Block(block) | Piece::Copy(block) = this {
-            let output = expander.output();
-            output.emitted.block_items[block] = start..output.item_count();
+            output.emitted.block_items[block] = items.clone();
         }
+        let steps = first_step..output.emitted.steps.len();
+        let is_shared = output.emitted.ways_in[this.number(output.compiled.code)] > 1;
+        output.emitted.pieces.push(EmittedPiece { piece: this, is_shared, items, steps });
     }
 
     expander.stubs();
@@ -108,10 +134,11 @@ fn piece<'a, M: Machine>(
 
     let (Piece::Block(block) | Piece::Edge(block, _) | Piece::Copy(block)) = piece;
     let data = &code.blocks[block];
-    let terminator = &code.insts[data.insts().end - 1];
+    let last = data.insts.end - 1;
+    let terminator = &code.insts[last as usize];
 
     if let Piece::Edge(_, edge) = piece {
-        expander.output().locate(terminator.pos);
+        expander.output().locate_at(last);
         steps(expander, allocation.edges[edge].clone());
         return jump(expander, Piece::Block(layout.skipped_to[code.edges[edge].to]), next);
     }
@@ -146,66 +173,69 @@ fn piece<'a, M: Machine>(
 }
 
 fn steps<'a, M: Machine>(expander: &mut impl Expander<'a, M>, range: Range<usize>) {
-    let compiled = expander.output().compiled;
+    let Output { compiled, options, .. } = *expander.output();
     let insts = &compiled.code.insts;
-    let steps = &compiled.allocation.steps[range];
+    let steps = &compiled.allocation.steps[range.clone()];
 
     // The instruction after a run of moves, once it has been looked for.
     let mut upcoming = None;
-    // The last instruction, as long as only stores have followed it.
-    let mut just_emitted = None;
 
     for (nth, &step) in steps.iter().enumerate() {
-        if let Step::Inst(index) = step {
-            inst(expander, index as usize);
-            upcoming = None;
-            just_emitted = Some(index as usize);
-            continue;
-        }
-
         let next = *upcoming.get_or_insert_with(|| {
             steps[nth..].iter().find_map(|step| match *step {
-                Step::Inst(index) => Some(&insts[index as usize]),
+                Step::Inst(index) => Some(index),
                 _ => None,
             })
         });
 
         // A store, or the first move after a call, finishes the line that made the value. Any other
-        // move starts the line that needs it.
+        // move starts the line that needs it. Without optimization, so does a load after a call.
         let output = expander.output();
-        let is_store = matches!(step, Step::Move { to: Location::Stack(_), .. });
-        let finishes =
-            is_store || matches!(step, Step::Move { .. }) && output.just_called.is_some();
+        let finishes = match step {
+            Step::Move { to: Location::Stack(_), .. } => true,
+            Step::Move { from, .. } => {
+                output.just_called.is_some()
+                    && (options.optimize || matches!(from, Location::Reg(_)))
+            }
+            _ => false,
+        };
         if let Some(next) = next.filter(|_| nth == 0 || !finishes) {
-            output.locate(next.pos);
+            output.locate_at(next);
         }
 
+        let start = output.item_count();
         match step {
+            Step::Inst(index) => {
+                inst(expander, index as usize);
+                upcoming = None;
+            }
             Step::Move { vreg, from, to, via } => {
-                let keep_flags = next.is_some_and(|next| next.props.contains(Props::FLAGS_LIVE));
+                let keep_flags =
+                    next.is_some_and(|next| insts[next as usize].props.contains(Props::FLAGS_LIVE));
                 expander.move_value(vreg, from, to, via, keep_flags);
             }
             Step::Swap(a, b) => expander.swap(a, b),
             Step::Preserve(regs) => output.preserved = regs,
             Step::EnterFrame => output.change_frame(FrameChange::Enter),
             Step::LeaveFrame => output.change_frame(FrameChange::Leave),
-            Step::Inst(_) | Step::Spill(..) => unreachable!("stores have been placed"),
+            Step::Spill(..) => unreachable!("stores have been placed"),
         }
 
-        just_emitted = just_emitted.filter(|_| is_store);
-        if let Some(index) = just_emitted {
-            let output = expander.output();
-            output.emitted.inst_items[index].end = output.item_count();
-        }
+        let output = expander.output();
+        let step = (range.start + nth) as u32;
+        let items = start..output.item_count();
+        output.emitted.steps.push(EmittedStep { step, inst: output.located_at, items });
     }
 }
 
 fn inst<'a, M: Machine>(expander: &mut impl Expander<'a, M>, index: usize) {
     let output = expander.output();
-    output.locate(output.compiled.code.insts[index].pos);
     let start = output.item_count();
 
-    expander.inst(index);
+    match output.compiled.code.insts[index].kind {
+        Kind::Mark { ends_prologue } => output.mark(ends_prologue),
+        _ => expander.inst(index),
+    }
 
     let output = expander.output();
     output.emitted.inst_items[index] = start..output.item_count();

@@ -1,7 +1,8 @@
 //! The function being written, and the state that its pc tables follow.
 
-use tuco_asm_core::{FrameChange, Function, Instruction, Label, Loc, Machine as _, Op, Operand};
-use tuco_base::Pos;
+use tuco_asm_core::{
+    FrameChange, Function, Instruction, Label, Loc, Machine as _, Op, Operand, TextFlags,
+};
 use tuco_platform::frame::{
     PCDATA_STACK_MAP_INDEX, PCDATA_UNSAFE_POINT, UNSAFE_POINT_SAFE, UNSAFE_POINT_UNSAFE,
 };
@@ -30,6 +31,8 @@ pub struct Output<'a, M: Machine> {
     pub(super) may_preempt: bool,
     /// What the last instruction called, if it was a call.
     pub(super) just_called: Option<CallTarget>,
+    /// The instruction of the machine IR that `loc` comes from.
+    pub(super) located_at: u32,
     /// The label of the piece numbered 0.
     first_label: u32,
     /// The value of `PCDATA_StackMapIndex` so far; the runtime reads -1 as 0.
@@ -48,7 +51,9 @@ impl<'a, M: Machine> Output<'a, M> {
         emitted.files.clear();
         emitted.inst_items.resize(code.insts.len(), 0..0);
         emitted.block_items.reset(code.blocks.len(), 0..0);
-        emitted.has_late_frame = compiled.wrapping.is_late();
+        emitted.pieces.clear();
+        emitted.steps.clear();
+        emitted.prologue_end = None;
 
         emitted.ways_in.clear();
         emitted.ways_in.resize(code.blocks.len() + code.edges.len(), 0);
@@ -70,6 +75,7 @@ impl<'a, M: Machine> Output<'a, M> {
             emitted,
             may_preempt: !compiled.func.flags.contains(FuncFlags::NO_PREEMPT),
             just_called: None,
+            located_at: 0,
             first_label,
             stack_map: 0,
         }
@@ -167,9 +173,23 @@ impl<'a, M: Machine> Output<'a, M> {
         }
     }
 
-    /// Gives the instructions that follow a position, unless it is unknown.
+    /// Writes an instruction for debuggers to stop at. Without a frame there is no prologue to end.
+    pub(super) fn mark(&mut self, ends_prologue: bool) {
+        if ends_prologue {
+            if self.function.flags.contains(TextFlags::NOFRAME) {
+                return;
+            }
+            self.emitted.prologue_end = Some(self.item_count());
+        }
+        self.just_called = None;
+        self.function.body.push(M::Asm::no_op(self.loc));
+    }
+
+    /// Gives what follows the position of an instruction of the machine IR, unless it is unknown.
     #[inline]
-    pub(super) fn locate(&mut self, pos: Pos) {
+    pub(super) fn locate_at(&mut self, inst: u32) {
+        self.located_at = inst;
+        let pos = self.compiled.code.insts[inst as usize].pos;
         if pos.line() == 0 {
             return;
         }

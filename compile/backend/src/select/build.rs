@@ -143,7 +143,14 @@ impl<M: Machine> Selector<'_, M> {
             Part::Implied(..) => None,
         }));
         let operands = self.code.operands.add(operands.iter().copied());
-        self.code.insts.push(Inst { kind, props, args, operands, pos: self.pos });
+        self.code.insts.push(Inst {
+            kind,
+            props,
+            args,
+            operands,
+            pos: self.pos,
+            source: self.source,
+        });
     }
 
     /// A register that the instruction may use as it likes.

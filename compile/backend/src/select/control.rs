@@ -41,6 +41,7 @@ impl<M: Machine> Selector<'_, M> {
             }
         }
         self.pos = self.func.pos;
+        self.source = None;
         self.push_inst(Kind::Entry, Props::empty(), &parts);
     }
 

@@ -63,6 +63,7 @@ pub struct Selector<'a, M: Machine> {
     /// The facts and position of the instruction being selected.
     pub here: Facts,
     pub pos: Pos,
+    source: Option<Value>,
     /// The instruction just before it.
     pub previous: Option<Value>,
     /// Where in `code.insts` the current block's terminator is.
@@ -92,6 +93,7 @@ impl<'a, M: Machine> Selector<'a, M> {
             carries: &mut scratch.carries,
             here: Facts::default(),
             pos: func.pos,
+            source: None,
             previous: None,
             block_end: 0,
             shared: false,
@@ -146,6 +148,7 @@ fn select_block<'a, M: Machine>(selector: &mut impl Select<'a, M>, block: Block)
 
         selector.here = facts;
         selector.pos = inst.pos;
+        selector.source = Some(value);
         selector.shared = false;
         selector.previous = insts[..index].last().copied();
 

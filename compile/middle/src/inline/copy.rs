@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use tuco_base::{InlineSite, List, Name, Pos};
 use tuco_ir::{
     Block, Body, Builtin, Callee, Case, Element, Expr, ExprId, ExprKind, InlinedCall, Label, Local,
-    LocalId,
+    LocalId, LocalOrigin,
 };
 use tuco_ir::{Proc, ProcId, SelectAction, SelectCase, StmtId, StmtKind, TypeCase};
 
@@ -37,7 +37,15 @@ pub(crate) fn copy_proc(
     let (procs, locals, labels, sites) = Default::default();
     let mut copier = Copier { from, to, placement, procs, locals, labels, sites };
     copier.procs.insert(proc, host);
-    copier.parts(proc)
+    let copied = copier.parts(proc);
+
+    for &param in &copied.params {
+        to.locals[param].origin = LocalOrigin::InlinedParameter;
+    }
+    for &result in &copied.results {
+        to.locals[result].origin = LocalOrigin::InlinedResult;
+    }
+    copied
 }
 
 /// Makes a function of a closure that is self-contained.
@@ -148,7 +156,7 @@ impl Copier<'_> {
     fn define(&mut self, local: LocalId) -> LocalId {
         let original = self.source()[local];
         let (pos, owner) = (self.pos(original.pos), self.procs[&original.owner]);
-        let copy = self.to.locals.push(Local { pos, owner, ..original });
+        let copy = self.to.locals.push(Local { pos, owner, same_as: None, ..original });
         self.locals.insert(local, copy);
         copy
     }

@@ -91,7 +91,7 @@ pub(crate) fn check_declaration(
 ) -> Result<(), Obstacle> {
     let pragmas = middle.facts(func).pragmas;
     let reason = match middle.program.funcs.key(func) {
-        _ if !(options.inline && options.optimize) => Some("inlining is disabled"),
+        _ if !options.inline => Some("inlining is disabled"),
         FuncKey::Init(_) | FuncKey::InitVariables => Some("it initializes the package"),
         _ if options.race.is_some()
             && !options.runtime_package

@@ -171,7 +171,7 @@ impl Simplifier<'_> {
     fn label(&mut self, stmt: StmtId, label: Label, loops: bool) {
         // The enclosing statement is not in the output yet, so a jump just before it may look
         // adjacent too. That is harmless: no jump enters a nested block.
-        if let Some(&last) = self.output.last()
+        if let Some(&last) = self.output.last().filter(|_| self.options.optimize)
             && matches!(self.body[last].kind, StmtKind::Goto(target) if target == label)
         {
             self.output.pop();
@@ -260,6 +260,7 @@ impl Simplifier<'_> {
         }
         if remembered {
             self.definitions[local.index()] = Some(value);
+            self.body.locals[local].same_as = self.is_stable(value).then_some(value);
         }
     }
 

@@ -14,13 +14,13 @@ mod survey;
 mod unroll;
 mod vector;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tuco_ssa::{Block, Cond, Func, FuncFlags, Op, Type, Value};
 
 use self::survey::Survey;
 pub(crate) use self::unroll::run as unroll;
-use crate::{Optimizer, Options, Work, edit};
+use crate::{Optimizer, Options, Work};
 
 /// A longer body gains little, and would cost much to have twice.
 const MAX_TRIP_SIZE: usize = 120;
@@ -30,7 +30,8 @@ pub(crate) fn accelerate(func: &mut Func, _: &mut Optimizer, options: &Options) 
     if func.flags.contains(FuncFlags::NO_PREEMPT) {
         return Work::empty();
     }
-    let (mut copied, mut merged) = (Originals::default(), false);
+    let mut changed = false;
+    let mut merged = false;
     for header in func.blocks.ids() {
         merged |= merge_entries(func, header);
         let Some(simple) = SimpleLoop::headed_by(func, header) else { continue };
@@ -39,10 +40,9 @@ pub(crate) fn accelerate(func: &mut Func, _: &mut Optimizer, options: &Options) 
             options.vectors.and_then(|unit| vector::build(func, &simple, &survey, unit));
         if let Some(fast) = vectorized.or_else(|| scalar::build(func, &simple, &survey)) {
             guards::install(func, options.symbols, &simple, &survey, fast);
-            copied.add(&simple);
+            changed = true;
         }
     }
-    let changed = copied.hide(func);
     Work::NEW_LOOPS.when(changed) | Work::CLEAN.when(changed || merged)
 }
 
@@ -169,24 +169,6 @@ struct FastLoop {
     width: i64,
     /// The size of its vectors, if it has any.
     vector_bytes: Option<i64>,
-}
-
-/// The values of the loops that have given trips to copies.
-#[derive(Default)]
-struct Originals(FxHashSet<Value>);
-
-impl Originals {
-    fn add(&mut self, simple: &SimpleLoop) {
-        self.0.extend(simple.phis.iter().chain(&simple.trip));
-    }
-
-    /// Hides them from debuggers, and says whether there are any.
-    fn hide(self, func: &mut Func) -> bool {
-        if !self.0.is_empty() {
-            edit::end_watches(func, |value| self.0.contains(&value));
-        }
-        !self.0.is_empty()
-    }
 }
 
 /// Which values stand for which in a copy of a trip.

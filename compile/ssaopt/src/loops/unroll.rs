@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 use tuco_ssa::{Func, Value};
 
-use super::{Copies, Originals, SimpleLoop};
+use super::{Copies, SimpleLoop};
 use crate::{Optimizer, Options, Work, clean};
 
 const MAX_TRIPS: usize = 8;
@@ -12,17 +12,17 @@ const MAX_TRIPS: usize = 8;
 const MAX_SIZE: usize = 128;
 
 pub(crate) fn run(func: &mut Func, _: &mut Optimizer, _: &Options) -> Work {
-    let mut copied = Originals::default();
+    let mut changed = false;
     for header in func.blocks.ids() {
         if let Some(simple) = SimpleLoop::headed_by(func, header)
             && let Some(trips) =
                 count_trips(func, &simple).filter(|trips| trips * simple.trip.len() <= MAX_SIZE)
         {
             unroll(func, &simple, trips);
-            copied.add(&simple);
+            changed = true;
         }
     }
-    (Work::CLEAN | Work::SIMPLIFY).when(copied.hide(func))
+    (Work::CLEAN | Work::SIMPLIFY).when(changed)
 }
 
 fn count_trips(func: &Func, simple: &SimpleLoop) -> Option<usize> {

@@ -19,7 +19,7 @@ fn kind_of(code: u32) -> Option<Kind> {
     #[rustfmt::skip]
     const FROM_32: [Kind; 15] = [
         GcShape, GcAbstractLocal, GcAbstractParameter,
-        GcInlinedMovingLocal, GcInlinedLocal, GcCapturedMovingLocal, GcCapturedLocal, GcMovingLocal, GcLocal,
+        GcInlinedMovingLocal, GcInlinedLocal, MovingCapture, Capture, MovingLocal, Local,
         GcInlinedMovingParameter, GcInlinedParameter, GcCapturedMovingParameter, GcCapturedParameter,
         GcMovingParameter, GcParameter,
     ];
