@@ -64,9 +64,10 @@ pub(crate) fn function(
         Variable { name, ty: catalog.debug_key(variable.ty), call, line, block_lines, role, home }
     });
     let body_pc = locator.backend.prologue_end().unwrap_or(locator.body.start);
-    Some(
-        Function { body_pc, body_end: locator.body.end, variables: variables.collect() }.to_bytes(),
-    )
+    let function = Function { body_pc, body_end: locator.body.end, variables: variables.collect() };
+    let mut record = Vec::with_capacity(16 + locator.bytes.len() + 32 * function.variables.len());
+    function.write(&mut record);
+    Some(record)
 }
 
 /// What a debugger calls one of a function's `variables`. As with gc, a parameter or result without
@@ -183,8 +184,10 @@ pub(crate) fn package(
         types: described.iter().map(|(key, record)| (*key, &record[..])).collect(),
     };
     let mut data = header.to_bytes();
-    let mut relocs = Vec::new();
-    for (sym, record) in functions.iter().chain(&variables) {
+    let records = functions.iter().chain(&variables);
+    data.reserve_exact(records.clone().map(|(_, record)| record.len()).sum());
+    let mut relocs = Vec::with_capacity(functions.len() + variables.len());
+    for (sym, record) in records {
         relocs.push(Reloc::new(RelocKind::UseType, data.len() as u32, 0, *sym, 0));
         data.extend_from_slice(record);
     }

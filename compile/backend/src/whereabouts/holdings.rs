@@ -96,7 +96,7 @@ impl Holdings {
         let registers = (M::INTEGER | M::FLOAT).iter().last().map_or(0, |reg| reg.index() + 1);
         let places = registers + compiled.frame.rooms.len();
         self.ended.clear();
-        if rows * places <= MAX_CELLS {
+        if rows * places <= MAX_CELLS && self.wanted.contains(&true) {
             refill(&mut self.entries, rows * places, EMPTY);
             refill(&mut self.contents, places, EMPTY);
             refill(&mut self.since, places, 0);
@@ -145,6 +145,10 @@ impl Holdings {
 fn refill<T: Clone>(list: &mut Vec<T>, length: usize, value: T) {
     list.clear();
     list.resize(length, value);
+}
+
+fn first_difference(a: &[Key], b: &[Key]) -> Option<usize> {
+    a.iter().zip(b).position(|(a, b)| a != b)
 }
 
 /// When what a place held goes, and what it holds next has come.
@@ -251,12 +255,13 @@ impl<M: Machine, Pc: Fn(u32) -> u32> Walk<'_, M, Pc> {
             return known.copy_from_slice(contents);
         }
 
+        let mut has_changed = false;
         for (known, &content) in known.iter_mut().zip(contents.iter()) {
-            if *known != content && *known != EMPTY {
-                *known = EMPTY;
-                is_stale[block.index()] = true;
-            }
+            let common = if *known == content { content } else { EMPTY };
+            has_changed |= common != *known;
+            *known = common;
         }
+        is_stale[block.index()] |= has_changed;
     }
 
     /// Goes through the code in its final order. Moves that several edges share show nothing.
@@ -296,10 +301,10 @@ impl<M: Machine, Pc: Fn(u32) -> u32> Walk<'_, M, Pc> {
         let entry = self.entry_of(row);
         let entries = std::mem::take(&mut self.tables.entries);
         let known = &entries[entry];
-        if *known != *self.tables.contents {
-            for (place, &content) in known.iter().enumerate() {
-                self.set(place, content);
-            }
+        let mut place = 0;
+        while let Some(same) = first_difference(&known[place..], &self.tables.contents[place..]) {
+            place += same;
+            self.set(place, known[place]);
         }
         self.tables.entries = entries;
     }
@@ -308,7 +313,10 @@ impl<M: Machine, Pc: Fn(u32) -> u32> Walk<'_, M, Pc> {
         if self.during.is_none() {
             return self.tables.contents[places].fill(EMPTY);
         }
-        for place in places {
+        let mut place = places.start;
+        let is_held = |&content: &Key| content != EMPTY;
+        while let Some(empty) = self.tables.contents[place..places.end].iter().position(is_held) {
+            place += empty;
             self.set(place, EMPTY);
         }
     }
