@@ -8,7 +8,8 @@ use crate::tool::{Flags, assemble};
 type Assemble = fn(&CommandLine<Flags>, &Configuration, &Context) -> ToolResult;
 
 /// By the value of `GOARCH`.
-const MACHINES: [(&str, Assemble); 1] = [("amd64", assemble::<tuco_asm_amd64::Amd64>)];
+const MACHINES: [(&str, Assemble); 2] =
+    [("amd64", assemble::<tuco_asm_amd64::Amd64>), ("arm64", assemble::<tuco_asm_arm64::Arm64>)];
 
 pub fn find(goarch: &str) -> Option<Assemble> {
     MACHINES.iter().find(|(name, _)| *name == goarch).map(|&(_, assemble)| assemble)

@@ -211,7 +211,7 @@ impl<'a, D: Dialect> Unit<'a, D> {
         self.end_function(diagnostics);
         let declarations = self.data.declarations();
         for mut function in std::mem::take(&mut self.waiting) {
-            D::bind_data(&mut function, self.scope, |sym| declarations.get(&sym).copied());
+            D::bind_data(&mut function, |sym| declarations.get(&sym).copied());
             self.assemble(function, diagnostics);
         }
     }

@@ -64,7 +64,7 @@ impl Target {
         "illumos" true: AMD64;
         "ios" true: AMD64 ARM64;
         "js" false: WASM;
-        "linux" true: I386 ARM ARM64 LOONG64 MIPS MIPSLE MIPS64 MIPS64LE PPC64 PPC64LE RISCV64 S390X;
+        "linux" true: I386 ARM LOONG64 MIPS MIPSLE MIPS64 MIPS64LE PPC64 PPC64LE RISCV64 S390X;
         "netbsd" true: I386 AMD64 ARM ARM64;
         "openbsd" true: I386 AMD64 ARM ARM64 MIPS64 PPC64 RISCV64;
         "plan9" false: I386 AMD64 ARM;

@@ -26,6 +26,10 @@ pub const UNSAFE_POINT_RESTART_AT_ENTRY: i32 = -5;
 /// The argument size of an assembly function that does not state one.
 pub const ARGS_SIZE_UNKNOWN: i32 = i32::MIN;
 
+/// Where the runtime's `g` has the guards that a stack check compares SP with.
+pub const STACK_GUARD_OFFSET: i32 = 16;
+pub const SYSTEM_STACK_GUARD_OFFSET: i32 = 24;
+
 /// Bytes of stack below the guard that a chain of nosplit functions may use.
 pub const STACK_NOSPLIT: i32 = 800;
 /// A frame up to this size compares SP with the guard directly.

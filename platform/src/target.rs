@@ -195,9 +195,11 @@ const LINUX_AMD64: Target = Target {
     abilities: &[Ability::OwnRuntime, Ability::RaceDetector, Ability::Plugins],
 };
 
+const LINUX_ARM64: Target = Target { os: "linux", arch: &ARM64, is_unix: true, abilities: &[] };
+
 impl Target {
     /// Those that tuco builds programs for.
-    pub const ALL: &[&Target] = &[&LINUX_AMD64];
+    pub const ALL: &[&Target] = &[&LINUX_AMD64, &LINUX_ARM64];
     /// Where tuco itself runs, and what it builds for by default.
     pub const HOST: &Target = &LINUX_AMD64;
 

@@ -6,7 +6,8 @@
 
 use tuco_obj::Abi;
 use tuco_platform::frame::{
-    PCDATA_UNSAFE_POINT, STACK_BIG, STACK_SMALL, UNSAFE_POINT_SAFE, UNSAFE_POINT_UNSAFE,
+    PCDATA_UNSAFE_POINT, STACK_BIG, STACK_GUARD_OFFSET, STACK_SMALL, SYSTEM_STACK_GUARD_OFFSET,
+    UNSAFE_POINT_SAFE, UNSAFE_POINT_UNSAFE,
 };
 
 use crate::Mnemonic::*;
@@ -15,10 +16,6 @@ use crate::{Function, Inst, Instruction, Label, Loc, Mem, Operand, Reg, TextFlag
 
 pub(crate) const RETURN_ADDRESS_SIZE: i32 = 8;
 const FRAME_POINTER_SIZE: i32 = 8;
-
-/// Offsets in the runtime's `g`.
-const STACK_GUARD: i32 = 16;
-const SYSTEM_STACK_GUARD: i32 = 24;
 
 pub(crate) fn saved_size(function: &Function, has_call: bool) -> i32 {
     let needs_frame = function.frame_size > 0 || has_call;
@@ -57,7 +54,9 @@ pub(crate) fn check_stack(asm: &mut Assembler, grow: Label) {
     const SCRATCH: Operand = Operand::Reg(Reg::R12);
     let Function { sym, flags, loc, .. } = *asm.function;
     let is_system = flags.contains(TextFlags::SYSTEMSTACK);
-    let guard = Mem::at(Reg::R14, if is_system { SYSTEM_STACK_GUARD } else { STACK_GUARD }).into();
+    let guard =
+        Mem::at(Reg::R14, if is_system { SYSTEM_STACK_GUARD_OFFSET } else { STACK_GUARD_OFFSET })
+            .into();
     let excess = asm.frame.size() - STACK_SMALL;
     // Once the guard has been read, preemption would clear the request that it carries and leave
     // the function to double its stack for nothing.

@@ -269,7 +269,7 @@ impl<M: Machine> Assembler<'_, M> {
         layout.add_gap(code, insts.len() - 1, filler);
     }
 
-    pub(crate) fn fail(&mut self, loc: Loc, message: String) {
+    pub fn fail(&mut self, loc: Loc, message: String) {
         self.errors.push(Error { loc: if loc.line == 0 { self.loc } else { loc }, message });
     }
 

@@ -68,7 +68,6 @@ pub trait Dialect: Machine {
     /// Notes in a function's instructions what the whole file declares of the symbols that they use.
     fn bind_data(
         _function: &mut Function<Self>,
-        _scope: &Scope,
         _declaration: impl Fn(Sym) -> Option<Declaration>,
     ) {
     }
