@@ -3,8 +3,8 @@
 use std::time::{Instant, SystemTime};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use tuco_platform::Configuration;
-use tuco_tool::{Context, ToolError};
+use tuco_platform::{Ability, Configuration};
+use tuco_tool::{BuildMode, Context, ToolError};
 
 use crate::cache::Cache;
 use crate::env::Env;
@@ -38,7 +38,11 @@ impl Driver {
     pub fn new(env: Env, options: Options) -> Result<Self> {
         let started = Instant::now();
         env.check_target()?;
+        if options.build_mode == BuildMode::Plugin {
+            env.require(Ability::Plugins, "-buildmode=plugin")?;
+        }
         if options.race {
+            env.require(Ability::RaceDetector, "-race")?;
             race::check(&env, &options)?;
         }
         let cache = Cache::open(&env)?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use tuco_platform::{Release, Target};
+use tuco_platform::{Ability, Release, Target};
 use tuco_tool::bytes::{self, raw};
 use tuco_tool::clean_path;
 use tuco_tool::goroot::{self, GorootError};
@@ -106,6 +106,24 @@ impl Env {
             Some("0") => false,
             Some("1") => true,
             _ => self.builds_for_host() && *self.has_c_compiler.get_or_init(|| self.find_c()),
+        }
+    }
+
+    fn target(&self) -> Option<&'static Target> {
+        let os = self.get("GOOS").unwrap_or(Target::HOST.os);
+        Target::find(os, self.get("GOARCH").unwrap_or(Target::HOST.arch.name))
+    }
+
+    /// A target that is not supported at all is refused elsewhere.
+    pub fn target_has(&self, ability: Ability) -> bool {
+        self.target().is_none_or(|target| target.has(ability))
+    }
+
+    /// Refuses `what` by name, if it needs something that the target lacks.
+    pub fn require(&self, ability: Ability, what: &str) -> ToolResult {
+        match self.target().filter(|target| !target.has(ability)) {
+            Some(target) => Err(ToolError::unsupported(format!("{what} for {target}"))),
+            None => Ok(()),
         }
     }
 

@@ -8,6 +8,7 @@ use tuco_obj::RelocKind;
 use tuco_platform::layout::WORD;
 use tuco_tool::BuildMode;
 
+use crate::arch::Deferred;
 use crate::error::Result;
 use crate::group::{Group, Place};
 use crate::layout::{Generated, Layout, Piece};
@@ -34,6 +35,14 @@ pub(crate) enum FixupKind {
     ThreadOffset,
     /// The distance to a slot that holds such an offset.
     ThreadSlotDistance,
+    /// The distance in pages of 4 KB, and the offset in the page.
+    Page,
+    PageOffset,
+    /// That offset, shifted right by so many bits.
+    ScaledPageOffset(u8),
+    /// The page and offset of a slot that holds an offset from the thread pointer.
+    ThreadSlotPage,
+    ThreadSlotPageOffset,
     /// For the loader: the addend, moved as far as the program was.
     Rebase,
     /// For the loader: an import's address, in a slot.
@@ -77,27 +86,24 @@ impl Renderer<'_, '_> {
         site: Site,
         size: usize,
         target: Target,
-    ) -> std::result::Result<Option<Fixup>, Refusal> {
+        fixups: &mut Vec<Fixup>,
+    ) -> std::result::Result<(), Refusal> {
         let mode = self.program.mode;
         let fixup = |kind, addend| Fixup { address: site.address, kind, target, addend };
         let is_pointer = size == WORD as usize && !group.is_text();
         let is_inside = matches!(target, Target::Address(_));
+        // A count of pages changes with where in a page the section starts.
+        let is_distance = size <= 4;
+        let needs_address = if is_inside { Ok(()) } else { Err(Refusal::Imported) };
 
         match site.kind {
-            RelocKind::Addr if is_pointer => {
-                Ok(self.is_deferred(target).then(|| fixup(FixupKind::Address, site.addend)))
-            }
+            RelocKind::Addr if is_pointer => fixups
+                .extend(self.is_deferred(target).then(|| fixup(FixupKind::Address, site.addend))),
             // Whether an archive must be able to move is up to the program that takes it in.
             RelocKind::Addr if mode.build.is_movable() && mode.build != BuildMode::CArchive => {
-                Err(Refusal::Immovable)
+                return Err(Refusal::Immovable);
             }
-            _ if mode.product != Product::Object => {
-                if is_inside {
-                    Ok(None)
-                } else {
-                    Err(Refusal::Imported)
-                }
-            }
+            _ if mode.product != Product::Object => return needs_address,
             RelocKind::Addr => {
                 let kind = match (size, self.reading(group)) {
                     (8, _) => FixupKind::Address,
@@ -105,22 +111,22 @@ impl Renderer<'_, '_> {
                     (4, Reading::SignedOrUnsigned) => FixupKind::Address32,
                     _ => return Err(Refusal::BadSize),
                 };
-                Ok(Some(fixup(kind, site.addend)))
+                fixups.push(fixup(kind, site.addend));
             }
             RelocKind::AddrOff | RelocKind::MethodOff | RelocKind::Size | RelocKind::Const => {
-                if is_inside {
-                    Ok(None)
-                } else {
-                    Err(Refusal::Imported)
-                }
+                return needs_address;
             }
             // The external linker moves each section as a whole.
-            _ if is_inside && group.is_text() && self.is_code(site.target) => Ok(None),
+            _ if is_inside && group.is_text() && self.is_code(site.target) && is_distance => {}
             _ => {
-                let (kind, addend) = (self.program.port.arch.defer)(site, size)?;
-                Ok(Some(fixup(kind, addend)))
+                let Deferred { kind, next, addend } = (self.program.port.arch.defer)(site, size)?;
+                fixups.push(fixup(kind, addend));
+                fixups.extend(
+                    next.map(|kind| Fixup { address: site.address + 4, ..fixup(kind, addend) }),
+                );
             }
         }
+        Ok(())
     }
 
     /// How the next stage is to find the symbol that a relocation names.

@@ -351,6 +351,8 @@ fn group(symbol: Symbol<'_, '_>, mark: Mark) -> Result<Group> {
         SymKind::Rodata if symbol.name().starts_with(b"go:string.") => Group::Strings,
         SymKind::Rodata => Group::Rodata,
         SymKind::RodataFips => Group::RodataFips,
+        // It only names the word that holds `g`, which the system provides.
+        SymKind::TlsBss if symbol.name() == b"runtime.tls_g" => Group::NoptrBss,
         SymKind::NoptrBss | SymKind::CoverageAuxVar if is_zero() => Group::NoptrBss,
         SymKind::CoverageCounter if is_zero() => Group::Counters,
         SymKind::FuzzCounter if is_zero() => Group::EdgeCounters,

@@ -41,7 +41,7 @@ mod variables;
 
 use std::time::Instant;
 
-use tuco_tool::{Context, MappedFile, ToolError, ToolResult};
+use tuco_tool::{BuildMode, Context, MappedFile, ToolError, ToolResult};
 
 use crate::error::Result;
 use crate::external::Scratch;
@@ -63,6 +63,9 @@ pub fn run_hosted(args: &[String], context: &Context, host: &dyn Host) -> ToolRe
     let unsupported =
         || ToolError::unsupported(format!("linking for {}/{}", target.os, target.arch.name));
     let port = ports::find(target).ok_or_else(unsupported)?;
+    if options.build_mode == BuildMode::Plugin && port.arch.pass_address.is_none() {
+        return Err(ToolError::unsupported(format!("-buildmode=plugin for {target}")));
+    }
     link(port, &options, &boxcar::Vec::new(), context, host).map_err(ToolError::failed)
 }
 
@@ -81,7 +84,7 @@ fn link(
         }
     };
 
-    let inputs = load::load(options, archives, host)?;
+    let inputs = load::load(port.arch, options, archives, host)?;
     finished("load");
     let mut program = resolve::resolve(inputs, port, options, context)?;
     moves::follow(&mut program)?;

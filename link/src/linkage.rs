@@ -159,8 +159,10 @@ pub(crate) fn defer(program: &Program<'_>, marks: &Marks, layout: &mut Layout) {
     // When it is loaded, a library for C starts the runtime, and a plugin announces its module.
     if program.mode.build.is_library() {
         let mut start = Place::Symbol(marks.entry);
-        if program.mode.build == BuildMode::Plugin {
-            let call = (program.port.arch.pass_address)(Place::start(Group::Module), start);
+        if program.mode.build == BuildMode::Plugin
+            && let Some(pass_address) = program.port.arch.pass_address
+        {
+            let call = pass_address(Place::start(Group::Module), start);
             start = layout.append(Group::NativeText, WORD, call);
         }
         let mut constructors = Generated::default();

@@ -13,6 +13,7 @@ use tuco_pack::PKGDEF_MEMBER;
 use tuco_platform::Configuration;
 use tuco_tool::MappedFile;
 
+use crate::arch::Arch;
 use crate::cgo::Directives;
 use crate::error::{LinkError, Result};
 use crate::host::Host;
@@ -71,6 +72,7 @@ pub(crate) struct Inputs<'a> {
 
 /// Loads the program. `archives` keeps the mappings alive.
 pub(crate) fn load<'a>(
+    arch: &Arch,
     options: &Options,
     archives: &'a boxcar::Vec<MappedFile>,
     host: &'a dyn Host,
@@ -82,7 +84,7 @@ pub(crate) fn load<'a>(
     loader.load_all(&[&[MAIN], &roots[..]].concat());
 
     // Under C's start-up code, threads should be C's too.
-    let is_external = loader.is_external()?;
+    let is_external = loader.is_external(arch)?;
     if is_external && loader.locate(CGO_RUNTIME).is_some() {
         loader.load_all(&[CGO_RUNTIME]);
         roots.push(CGO_RUNTIME);
@@ -113,10 +115,10 @@ impl<'a> Loader<'a, '_> {
         rayon::scope(|scope| paths.iter().for_each(|path| self.request(path, scope)));
     }
 
-    fn is_external(&self) -> Result<bool> {
+    fn is_external(&self, arch: &Arch) -> Result<bool> {
         let loaded = self.loaded.lock();
         let packages: Vec<_> = loaded.values().flatten().flatten().collect();
-        mode::is_external(&packages, self.options)
+        mode::is_external(&packages, arch, self.options)
     }
 
     fn request<'s>(&'s self, path: &'a str, scope: &rayon::Scope<'s>) {

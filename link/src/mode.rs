@@ -2,6 +2,7 @@
 
 use tuco_tool::BuildMode;
 
+use crate::arch::Arch;
 use crate::cgo::Directives;
 use crate::error::{LinkError, Result};
 use crate::load::Package;
@@ -78,10 +79,18 @@ impl Mode {
 }
 
 /// Chooses as the official linker does, since packages and build scripts rely on that choice.
-pub(crate) fn is_external(packages: &[&Package<'_>], options: &Options) -> Result<bool> {
+pub(crate) fn is_external(
+    packages: &[&Package<'_>],
+    arch: &Arch,
+    options: &Options,
+) -> Result<bool> {
     let opaque = packages.iter().filter(|package| package.has_unknown_imports);
     let need = if options.build_mode.is_library() {
         Some("the build mode makes a library".to_owned())
+    } else if !arch.takes_native_objects
+        && packages.iter().any(|package| !package.native_members.is_empty())
+    {
+        Some("tuco does not link C's objects for this machine by itself".to_owned())
     } else {
         let path = opaque.map(|package| package.path).min();
         path.map(|path| format!("cgo could not tell which libraries {path} needs"))

@@ -4,7 +4,7 @@
 use object::elf;
 use tuco_platform::Target;
 
-use crate::arch::{Arch, amd64};
+use crate::arch::{Arch, amd64, arm64};
 use crate::fixup::FixupKind;
 use crate::format::Format;
 use crate::format::elf::Elf;
@@ -18,7 +18,9 @@ pub(crate) struct Port {
     pub compiler_flags: &'static [&'static str],
 }
 
-static PORTS: [Port; 1] = [Port {
+static PORTS: [Port; 2] = [LINUX_AMD64, LINUX_ARM64];
+
+const LINUX_AMD64: Port = Port {
     goos: "linux",
     goarch: "amd64",
     arch: &amd64::ARCH,
@@ -43,7 +45,38 @@ static PORTS: [Port; 1] = [Port {
         ],
     },
     compiler_flags: &["-m64"],
-}];
+};
+
+const LINUX_ARM64: Port = Port {
+    goos: "linux",
+    goarch: "arm64",
+    arch: &arm64::ARCH,
+    format: &Elf {
+        machine: elf::EM_AARCH64,
+        // The largest that a kernel may use.
+        page_size: 65536,
+        loaders: &["/lib/ld-linux-aarch64.so.1", "/lib/ld-musl-aarch64.so.1"],
+        fixups: &[
+            (FixupKind::Address, elf::R_AARCH64_ABS64),
+            (FixupKind::Address32, elf::R_AARCH64_ABS32),
+            (FixupKind::Distance32, elf::R_AARCH64_PREL32),
+            (FixupKind::Distance64, elf::R_AARCH64_PREL64),
+            (FixupKind::Call, elf::R_AARCH64_CALL26),
+            (FixupKind::Page, elf::R_AARCH64_ADR_PREL_PG_HI21),
+            (FixupKind::PageOffset, elf::R_AARCH64_ADD_ABS_LO12_NC),
+            (FixupKind::ScaledPageOffset(0), elf::R_AARCH64_LDST8_ABS_LO12_NC),
+            (FixupKind::ScaledPageOffset(1), elf::R_AARCH64_LDST16_ABS_LO12_NC),
+            (FixupKind::ScaledPageOffset(2), elf::R_AARCH64_LDST32_ABS_LO12_NC),
+            (FixupKind::ScaledPageOffset(3), elf::R_AARCH64_LDST64_ABS_LO12_NC),
+            (FixupKind::ThreadOffset, elf::R_AARCH64_TLSLE_MOVW_TPREL_G0),
+            (FixupKind::ThreadSlotPage, elf::R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21),
+            (FixupKind::ThreadSlotPageOffset, elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC),
+            (FixupKind::Rebase, elf::R_AARCH64_RELATIVE),
+            (FixupKind::FillSlot, elf::R_AARCH64_GLOB_DAT),
+        ],
+    },
+    compiler_flags: &[],
+};
 
 pub(crate) fn find(target: &Target) -> Option<&'static Port> {
     PORTS.iter().find(|port| port.goos == target.os && port.goarch == target.arch.name)

@@ -29,6 +29,8 @@ pub(crate) enum Refusal {
     BadSize,
     /// The value does not fit.
     Overflow(i64),
+    /// The instruction cannot hold an address that is not a multiple of the size of its access.
+    Misaligned,
     /// It ties the program to one address.
     Immovable,
     /// It needs an address that only the system's loader knows.
@@ -111,7 +113,7 @@ impl<'a> Renderer<'_, 'a> {
                 let address = address + start as u64;
                 let site = |target| Site { kind, address, target, addend: reloc.addend() };
                 let applied = match self.referent(kind, target) {
-                    _ if matches!(kind, RelocKind::TlsLe | RelocKind::TlsIe) => {
+                    _ if kind.is_thread_local() => {
                         self.apply_thread_local(site(0), &mut bytes[..end], end - start, loose)
                     }
                     Referent::Address(place) => match target.filter(|_| !is_static) {
@@ -123,9 +125,13 @@ impl<'a> Renderer<'_, 'a> {
                     {
                         self.apply(site(self.image.address_of(stub)), target, reading, field)
                     }
-                    Referent::Imported(Imported { index, .. }) => self
-                        .fixup(group, site(0), field.len(), Target::Import(index))
-                        .map(|fixup| loose.fixups.extend(fixup)),
+                    Referent::Imported(Imported { index, .. }) => self.fixup(
+                        group,
+                        site(0),
+                        field.len(),
+                        Target::Import(index),
+                        &mut loose.fixups,
+                    ),
                     Referent::Sentinel(value) => store(field, value, reading),
                     Referent::Undefined(id) => {
                         let mut message = self.program.undefined(symbol, self.program.symbol(id));
@@ -208,7 +214,7 @@ impl<'a> Renderer<'_, 'a> {
         loose: &mut Loose,
     ) -> std::result::Result<(), Refusal> {
         let target = self.target_of(id, site);
-        loose.fixups.extend(self.fixup(group, site, field.len(), target)?);
+        self.fixup(group, site, field.len(), target, &mut loose.fixups)?;
         match target {
             Target::Address(_) => self.apply(site, Some(id), self.reading(group), field),
             _ => Ok(()),
@@ -225,10 +231,8 @@ impl<'a> Renderer<'_, 'a> {
     ) -> std::result::Result<(), Refusal> {
         let arch = self.program.port.arch;
         if self.program.mode.defers_thread_offset {
-            let fixup = self.fixup(Group::Text, site, size, Target::ThreadLocal)?;
-            loose.fixups.extend(fixup);
-            Ok(())
-        } else if site.kind == RelocKind::TlsIe {
+            self.fixup(Group::Text, site, size, Target::ThreadLocal, &mut loose.fixups)
+        } else if matches!(site.kind, RelocKind::TlsIe | RelocKind::Arm64TlsIe) {
             (arch.fix_thread_offset)(code)
         } else {
             let start = code.len() - size;
@@ -312,6 +316,7 @@ fn explain(refusal: Refusal, symbol: Symbol<'_, '_>, reloc: RelocRecord<'_>) -> 
         Refusal::Overflow(value) => {
             format!("at {} is too big for {size} bytes: {value:#x}", reloc.offset())
         }
+        Refusal::Misaligned => format!("at {} is to a misaligned address", reloc.offset()),
         Refusal::Immovable => format!(
             "at {} holds an absolute address, which this build mode forbids; compile with -shared",
             reloc.offset()

@@ -267,7 +267,9 @@ impl Expander<'_, '_> {
         let to = match (self.inst.op, self.inst.operands(), mem.offset) {
             (MOVD, &[_, Operand::Reg(to)], 0) if to.bank() == Bank::General => to,
             _ => {
-                return Err(Refusal::Invalid("only MOVD can load a thread-local variable's offset"));
+                return Err(Refusal::Invalid(
+                    "only MOVD can load a thread-local variable's offset",
+                ));
             }
         };
 

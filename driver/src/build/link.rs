@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use tuco_buildid::Seal;
+use tuco_platform::{Ability, Target};
 use tuco_text::quote;
 use tuco_tool::bytes::raw;
 use tuco_tool::{BuildMode, MappedFile, OutputFile, ToolError, ToolResult};
@@ -55,6 +56,8 @@ pub(crate) enum ProgramError {
     Godebug(#[from] GodebugError),
     #[error(transparent)]
     Revision(#[from] GitError),
+    #[error("package plugin for {0} is not supported by tuco")]
+    NoPlugins(&'static Target),
     #[error("{0} requires external (cgo) linking, but cgo is not enabled: set CGO_ENABLED=1")]
     ExternalWithoutCgo(String),
     #[error("-buildmode={0} makes a library, which cannot be run")]
@@ -153,6 +156,9 @@ impl Builder<'_> {
             return Ok(None);
         }
         let has_plugins = mode == BuildMode::Plugin || linked.clone().any(runtime::loads_plugins);
+        if has_plugins && !driver.env.target_has(Ability::Plugins) {
+            return Err(ProgramError::NoPlugins(driver.configuration.target));
+        }
         if has_plugins && runtime::choice(&driver.env, &driver.options) == runtime::DEFAULT {
             return Err(ProgramError::PluginsOnOurRuntime);
         }

@@ -7,6 +7,7 @@
 
 mod private;
 
+use tuco_platform::Ability;
 use tuco_tool::ToolError;
 
 use self::private::PrivateSymbols;
@@ -39,14 +40,15 @@ pub(crate) fn requested(env: &Env, options: &Options) -> Option<String> {
 
 /// The runtime that a driver with these options builds with.
 pub(crate) fn choice(env: &Env, options: &Options) -> String {
-    let implied = if flags_need_go(options) { "go" } else { DEFAULT };
+    let implied = if flags_need_go(env, options) { "go" } else { DEFAULT };
     requested(env, options).unwrap_or_else(|| implied.into())
 }
 
 /// Whether all that is built with these options takes Go's runtime.
-fn flags_need_go(options: &Options) -> bool {
+fn flags_need_go(env: &Env, options: &Options) -> bool {
     // Only Go's runtime has the playground's clock.
     options.packages_need_go_runtime
+        || !env.target_has(Ability::OwnRuntime)
         || options.race
         || options.build_mode.is_library()
         || options.tags.iter().any(|tag| tag == "faketime")
@@ -97,7 +99,9 @@ pub(crate) fn reload_with_go(
 /// The roots that were loaded over our runtime and cannot have it, with their tests if those were
 /// loaded.
 pub(crate) fn roots_that_need_go(driver: &Driver, graph: &Graph) -> Vec<PackageId> {
-    if requested(&driver.env, &driver.options).is_some() || flags_need_go(&driver.options) {
+    if requested(&driver.env, &driver.options).is_some()
+        || flags_need_go(&driver.env, &driver.options)
+    {
         return Vec::new();
     }
 
@@ -148,7 +152,7 @@ fn note_once(driver: &Driver, package: &Package, symbol: &str) {
 pub(crate) fn folder(env: &Env, options: &Options) -> Result<String> {
     match choice(env, options).as_str() {
         "go" => Ok(join(&env.goroot, IN_TREE)),
-        "tuco" => unpack(env),
+        "tuco" => env.require(Ability::OwnRuntime, "-runtime=tuco").and_then(|()| unpack(env)),
         folder if is_folder(folder) => Ok(folder.into()),
         other => Err(ToolError::Usage(format!(
             "invalid value {other:?} for -runtime: want tuco, go or the path of a folder"

@@ -4,7 +4,7 @@ use gimli::write::{CallFrameInstruction, CommonInformationEntry, FrameDescriptio
 use gimli::{Encoding, X86_64};
 use tuco_obj::RelocKind;
 
-use super::Arch;
+use super::{Arch, Deferred};
 use crate::fixup::FixupKind;
 use crate::group::Place;
 use crate::layout::{Encoding as FieldEncoding, Generated};
@@ -31,12 +31,13 @@ pub(crate) static ARCH: Arch = Arch {
     // Compiled code holds addresses in 32 signed bits.
     address_limit: 1 << 31,
     has_signed_addresses: true,
+    takes_native_objects: true,
     relocate,
     defer,
     fix_thread_offset,
     drop_slot,
     stub,
-    pass_address,
+    pass_address: Some(pass_address),
     describe_entry,
     describe_depth,
 };
@@ -54,18 +55,19 @@ fn relocate(site: Site, field: &mut [u8]) -> Result<(), Refusal> {
     store(field, base.wrapping_add(site.addend), Reading::Signed)
 }
 
-fn defer(site: Site, size: usize) -> Result<(FixupKind, i64), Refusal> {
+fn defer(site: Site, size: usize) -> Result<Deferred, Refusal> {
     let from_field = site.addend.wrapping_sub(size as i64);
-    match site.kind {
-        _ if size != 4 => Err(Refusal::BadSize),
-        RelocKind::Call => Ok((FixupKind::Call, from_field)),
-        RelocKind::PcRel => Ok((FixupKind::Distance32, from_field)),
-        RelocKind::GotPcRel => Ok((FixupKind::SlotDistance, from_field)),
-        RelocKind::TlsLe => Ok((FixupKind::ThreadOffset, site.addend)),
+    let (kind, addend) = match site.kind {
+        _ if size != 4 => return Err(Refusal::BadSize),
+        RelocKind::Call => (FixupKind::Call, from_field),
+        RelocKind::PcRel => (FixupKind::Distance32, from_field),
+        RelocKind::GotPcRel => (FixupKind::SlotDistance, from_field),
+        RelocKind::TlsLe => (FixupKind::ThreadOffset, site.addend),
         // Here the assembler's addend counts from the field already.
-        RelocKind::TlsIe => Ok((FixupKind::ThreadSlotDistance, site.addend)),
-        _ => Err(Refusal::Unsupported),
-    }
+        RelocKind::TlsIe => (FixupKind::ThreadSlotDistance, site.addend),
+        _ => return Err(Refusal::Unsupported),
+    };
+    Ok(Deferred { kind, next: None, addend })
 }
 
 /// Turns `MOVQ slot(IP), reg` into `MOVQ $offset, reg`.

@@ -1,6 +1,7 @@
 //! What the linker needs to know about a machine.
 
 pub(crate) mod amd64;
+pub(crate) mod arm64;
 
 use gimli::Encoding;
 use gimli::write::{CommonInformationEntry, FrameDescriptionEntry};
@@ -10,6 +11,13 @@ use crate::fixup::FixupKind;
 use crate::group::Place;
 use crate::layout::Generated;
 use crate::relocate::{Refusal, Site};
+
+pub(crate) struct Deferred {
+    pub kind: FixupKind,
+    /// For the four bytes that follow, where two instructions share a value.
+    pub next: Option<FixupKind>,
+    pub addend: i64,
+}
 
 pub(crate) struct Arch {
     /// The bytes that a call instruction itself puts on the stack.
@@ -28,10 +36,12 @@ pub(crate) struct Arch {
     pub address_limit: u64,
     /// Whether the processor extends an address in an instruction by its sign.
     pub has_signed_addresses: bool,
+    /// Whether this linker can apply the relocations of a C compiler's objects by itself.
+    pub takes_native_objects: bool,
     /// Applies a relocation of a kind that not every machine has, to the bytes that it covers.
     pub relocate: fn(Site, &mut [u8]) -> Result<(), Refusal>,
-    /// The kind and addend with which an external linker does the same to a field of so many bytes.
-    pub defer: fn(Site, usize) -> Result<(FixupKind, i64), Refusal>,
+    /// How an external linker does the same to a field of so many bytes.
+    pub defer: fn(Site, usize) -> Result<Deferred, Refusal>,
     /// Makes code that loads `g`'s offset from a slot use the constant that the offset is in an
     /// executable. The relocation's field ends the bytes given.
     pub fix_thread_offset: fn(&mut [u8]) -> Result<(), Refusal>,
@@ -40,8 +50,9 @@ pub(crate) struct Arch {
     pub drop_slot: fn(&mut [u8]) -> bool,
     /// Code that jumps to the address in a slot. It is aligned to its size.
     pub stub: fn(Place) -> Generated,
-    /// Code that jumps to the second place, with the first as its argument in C's convention.
-    pub pass_address: fn(Place, Place) -> Generated,
+    /// Code that jumps to the second place, with the first as its argument in C's convention. A
+    /// machine without plugins needs none.
+    pub pass_address: Option<fn(Place, Place) -> Generated>,
     /// For `.debug_frame`: how to find the caller from a function's first instruction.
     pub describe_entry: fn(Encoding) -> CommonInformationEntry,
     /// The same from a pc on, where SP is `depth` bytes from where it was on entry.
