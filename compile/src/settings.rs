@@ -2,7 +2,7 @@
 
 use clap::Args;
 use tuco_backend::Addressing;
-use tuco_platform::{Configuration, Release};
+use tuco_platform::{Ability, Configuration, Release};
 use tuco_tool::{CommandLine, Context, Count, Refuse, Tool, ToolError};
 
 pub(crate) const TOOL: Tool = Tool {
@@ -227,6 +227,10 @@ impl Settings {
             return Err(ToolError::failed(message));
         }
         let configuration = context.configuration()?;
+        if flags.dynlink && !configuration.target.has(Ability::Plugins) {
+            return Err(ToolError::unsupported(format!("-dynlink for {}", configuration.target)));
+        }
+
         let release = configuration.release;
         let package = flags.package.as_deref().unwrap_or(tuco_obj::UNLINKABLE_PACKAGE).to_owned();
         let is_runtime = flags.runtime || (flags.std && release.is_runtime_package(&package));

@@ -351,3 +351,26 @@ fn the_start_of_gos_bootstrap_works() {
         assert!(object == assemble(&assembler));
     }
 }
+
+/// A few of the programs that check themselves, under an emulator.
+#[test]
+fn programs_run_on_arm64() {
+    let toolchain = toolchain();
+    let emulated = |program: &Path| {
+        toolchain
+            .command(project_file("../scripts/on-arm64"), toolchain.scratch())
+            .arg(program)
+            .output()
+    };
+    if !emulated(Path::new("true")).is_ok_and(|ended| ended.status.success()) {
+        return report_missing("qemu-user in a user namespace", "programs for linux/arm64");
+    }
+
+    let program = toolchain.scratch().join("program");
+    for source in inputs(project_file("programs"), ".go").iter().step_by(8) {
+        let mut build = toolchain.go(toolchain.scratch(), ["build", "-gcflags=-d=check", "-o"]);
+        output(build.arg(&program).arg(source).env("GOARCH", "arm64"));
+        let ended = emulated(&program).unwrap();
+        assert!(ended.status.success(), "{}: {ended:?}", source.display());
+    }
+}

@@ -18,11 +18,15 @@ struct Outcome {
 }
 
 fn run(dir: &Path, args: &[&str]) -> Outcome {
+    run_for("amd64", dir, args)
+}
+
+fn run_for(arch: &str, dir: &Path, args: &[&str]) -> Outcome {
     let scratch = tempfile::tempdir().unwrap();
     let output = scratch.path().join("out");
     let args: Vec<String> =
         ["-o", output.to_str().unwrap()].iter().chain(args).map(|&arg| arg.into()).collect();
-    let context = Context::new(dir);
+    let context = Context::new(dir).with_var("GOARCH", arch);
     let result = tuco_asm::run(&args, &context);
     if let Err(error) = &result {
         error.report("asm", &context);
@@ -63,8 +67,8 @@ fn check_errors(dir: &Path, file: &str) -> Vec<String> {
 
 /// Compares the bytes of each line of `file` with its `// hex` or `// hex or hex` comment. Returns
 /// how many lines have one, and a description of each difference.
-fn check_encodings(dir: &Path, file: &str) -> (usize, Vec<String>) {
-    let outcome = run(dir, &["-e", "-S", file]);
+fn check_encodings(arch: &str, dir: &Path, file: &str) -> (usize, Vec<String>) {
+    let outcome = run_for(arch, dir, &["-e", "-S", file]);
     if outcome.written.is_none() {
         return (0, outcome.printed.lines().map(String::from).collect());
     }
@@ -132,7 +136,7 @@ fn check_each(folder: &str, check: impl Fn(&Path, &str) -> Vec<String>) {
 #[test]
 fn encodings() {
     check_each("encodings", |dir, file| {
-        let (count, differences) = check_encodings(dir, file);
+        let (count, differences) = check_encodings("amd64", dir, file);
         assert!(count > 0, "{file}: {differences:?}");
         differences
     });

@@ -11,7 +11,7 @@ use tuco_obj::format::{AuxKind, SymRef};
 use tuco_obj::read::{FuncInfo, ObjectFile};
 use tuco_tool::Context;
 
-use crate::{assert_none, run};
+use crate::{assert_none, run, run_for};
 
 fn root_with_tools(check: &str) -> Option<PathBuf> {
     tuco_testkit::official("bin/go", check).map(|_| tuco_tool::goroot::find().unwrap())
@@ -38,15 +38,24 @@ fn output(command: &mut Command) -> String {
 
 /// A folder with the `go_asm.h` that gc writes for `package`. That takes a compilation, so it is
 /// kept between runs.
-fn header_dir(root: &Path, package: &str) -> PathBuf {
+fn header_dir(root: &Path, arch: &str, package: &str) -> PathBuf {
     let version = tuco_tool::goroot::version(root).unwrap();
-    let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("go_asm").join(version).join(package);
+    let dir = Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join("go_asm")
+        .join(version)
+        .join(arch)
+        .join(package);
     if !dir.join("go_asm.h").exists() {
         fs::create_dir_all(&dir).unwrap();
         let work = tempfile::tempdir_in(&dir).unwrap();
         // A flag that the build cache has not seen makes the package compile again.
         let flag = format!("-asmflags=-I={}", work.path().file_name().unwrap().display());
-        output(go(root).args(["build", "-work", &flag, package]).env("GOTMPDIR", work.path()));
+        output(
+            go(root)
+                .env("GOARCH", arch)
+                .args(["build", "-work", &flag, package])
+                .env("GOTMPDIR", work.path()),
+        );
         let build = fs::read_dir(work.path()).unwrap().next().unwrap().unwrap().path();
         fs::rename(build.join("b001/go_asm.h"), dir.join("go_asm.h")).unwrap();
     }
@@ -138,13 +147,22 @@ fn describe(bytes: &[u8]) -> Vec<String> {
 
 #[test]
 fn std_assembles_as_with_go() {
+    compare_std("amd64", &["-D", "GOARCH_amd64", "-D", "GOAMD64_v1"], 60);
+}
+
+#[test]
+fn std_assembles_as_with_go_for_arm64() {
+    compare_std("arm64", &["-D", "GOARCH_arm64"], 40);
+}
+
+fn compare_std(arch: &str, macros: &[&str], least_files: usize) {
     let Some(root) =
         root_with_tools("std's assembly, compared with the official assembler's objects")
     else {
         return;
     };
     let format = "{{if .SFiles}}{{.ImportPath}}{{range .SFiles}} {{.}}{{end}}{{end}}";
-    let packages = output(go(&root).args(["list", "-f", format, "std"]));
+    let packages = output(go(&root).env("GOARCH", arch).args(["list", "-f", format, "std"]));
     let scratch = tempfile::tempdir().unwrap();
     let theirs = scratch.path().join("out");
     let includes = root.join("pkg/include");
@@ -153,7 +171,7 @@ fn std_assembles_as_with_go() {
         let dir = root.join("src").join(package);
         for file in files.split(' ') {
             let needs_header = fs::read_to_string(dir.join(file)).unwrap().contains("\"go_asm.h\"");
-            let headers = if needs_header { header_dir(&root, package) } else { dir.clone() };
+            let headers = if needs_header { header_dir(&root, arch, package) } else { dir.clone() };
             let mut args = vec![
                 "-p",
                 package,
@@ -162,21 +180,21 @@ fn std_assembles_as_with_go() {
                 "-I",
                 includes.to_str().unwrap(),
             ];
-            args.extend([
-                "-trimpath",
-                root.to_str().unwrap(),
-                "-D",
-                "GOOS_linux",
-                "-D",
-                "GOARCH_amd64",
-                "-D",
-                "GOAMD64_v1",
-            ]);
+            args.extend(["-trimpath", root.to_str().unwrap(), "-D", "GOOS_linux"]);
+            args.extend(macros);
             let both = |mode: &[&str]| {
                 let args = [&args[..], mode, &[file]].concat();
                 let mut official = Command::new(root.join("pkg/tool/linux_amd64/asm"));
-                output(official.env_clear().current_dir(&dir).arg("-o").arg(&theirs).args(&args));
-                let ours = run(&dir, &args);
+                output(
+                    official
+                        .env_clear()
+                        .env("GOARCH", arch)
+                        .current_dir(&dir)
+                        .arg("-o")
+                        .arg(&theirs)
+                        .args(&args),
+                );
+                let ours = run_for(arch, &dir, &args);
                 [
                     fs::read(&theirs).unwrap(),
                     ours.written.unwrap_or_else(|| panic!("{}", ours.printed)),
@@ -194,7 +212,7 @@ fn std_assembles_as_with_go() {
         }
     }
     assert_none(&differences);
-    assert!(count >= 60);
+    assert!(count >= least_files);
 }
 
 /// The program recurses far enough to move its stack through our prologue and tables.

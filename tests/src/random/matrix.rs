@@ -40,12 +40,21 @@ pub(super) enum Failure {
     Run(String),
 }
 
+fn is_for_arm64() -> bool {
+    std::env::var("GOARCH").is_ok_and(|arch| arch == "arm64")
+}
+
 impl Cell {
     pub fn all_of_tuco() -> Vec<Cell> {
+        let (runtimes, levels): (&[_], _) = match is_for_arm64() {
+            true => (&["go"], ["v8.0", "v8.1"]),
+            false => (&["go", "tuco"], ["v1", "v3"]),
+        };
+
         let mut cells = Vec::new();
         for is_optimized in [false, true] {
-            for runtime in ["go", "tuco"] {
-                cells.extend(["v1", "v3"].map(|level| Cell::Tuco { runtime, level, is_optimized }));
+            for &runtime in runtimes {
+                cells.extend(levels.map(|level| Cell::Tuco { runtime, level, is_optimized }));
             }
         }
         cells
@@ -131,7 +140,10 @@ impl<'a> Matrix<'a> {
                 build.arg(MEMORY_LIMIT).arg(&self.toolchain.go);
                 build.args(["build", "-p=1", &gcflags, "-ldflags=-w", "-o", "main"]);
                 build
-                    .envs([("TUCORUNTIME", runtime), ("GOAMD64", level)])
+                    .envs([
+                        ("TUCORUNTIME", runtime),
+                        (if is_for_arm64() { "GOARM64" } else { "GOAMD64" }, level),
+                    ])
                     .env("TUCOCACHE", &self.cache);
                 Finished::expect(&mut build)?;
             }

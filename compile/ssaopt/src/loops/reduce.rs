@@ -131,6 +131,8 @@ impl Reduction {
             return Some(vector);
         }
         let high = match op {
+            // `Total` takes bytes as unsigned.
+            Op::SignExtend if lanes.int == Type::I8 => return None,
             Op::SignExtend => {
                 lanes.try_op(LaneOp::Shr(lanes.int.bits() as u8 - 1), lanes.int, &[vector])?
             }
