@@ -101,7 +101,7 @@ impl Emitter<'_> {
             Kind::TailCall(None) => self.op(RET, &[machine(CONTEXT).into()]),
             // A return address must lie in its own function, with the frame still up.
             Kind::Unreachable => self.op(UNDEF, &[]),
-            Kind::Nop | Kind::SlotInit(_) | Kind::SlotReady(_) => {}
+            Kind::Nop | Kind::SlotInit(_) | Kind::SlotReady(_) | Kind::Mark { .. } => {}
             Kind::Jump | Kind::Branch(_) | Kind::JumpTable(_) => {}
         }
     }

@@ -81,6 +81,7 @@ impl<'a> Select<'a, Arm64> for Selector<'a> {
             Op::Zero(shape) => self.block(Kind::Zero(self.func.shapes[shape].size), args),
             Op::SlotInit(slot) => self.mark(Kind::SlotInit(slot)),
             Op::SlotReady(slot) => self.mark(Kind::SlotReady(slot)),
+            Op::Mark { ends_prologue } => self.mark(Kind::Mark { ends_prologue }),
             Op::KeepAlive => self.keep_alive(args[0]),
             Op::Prefetch { temporal } => self.prefetch(args[0], temporal),
             Op::AtomicLoad | Op::AtomicSwap | Op::AtomicCompareSwap => self.atomic(value),
