@@ -13,7 +13,7 @@ use tuco_platform::frame::{
 };
 
 use crate::Mnemonic::{self, *};
-use crate::machine::{Assembler, encode};
+use crate::machine::{Assembler, encode, pushed_by};
 use crate::{Function, Inst, Instruction, Label, Loc, Mem, Operand, Reg, Spill, Suffix, TextFlags};
 
 /// The size of a saved return address or frame pointer.
@@ -152,11 +152,21 @@ pub(crate) fn exit(asm: &mut Assembler, ret: &Inst) {
     asm.depth = depth;
 }
 
+/// The most that compiled code pushes below its frame, which it does in one run of instructions.
+fn headroom(function: &Function) -> i32 {
+    if function.flags.contains(TextFlags::ASM) {
+        return 0;
+    }
+
+    let runs = function.body.split(|inst| inst.suffix != Suffix::Before);
+    runs.map(|run| run.iter().map(|inst| pushed_by(inst, function)).sum()).max().unwrap_or(0)
+}
+
 pub(crate) fn check_stack(asm: &mut Assembler, grow: Label) {
-    let Function { flags, loc, headroom, .. } = *asm.function;
+    let Function { flags, loc, .. } = *asm.function;
     let is_system = flags.contains(TextFlags::SYSTEMSTACK);
     let guard = if is_system { SYSTEM_STACK_GUARD_OFFSET } else { STACK_GUARD_OFFSET };
-    let size = asm.frame.size() + headroom;
+    let size = asm.frame.size() + headroom(asm.function);
     let excess = (size - STACK_SMALL).into();
 
     // Once the guard has been read, preemption would clear the request that it carries.

@@ -101,7 +101,7 @@ impl Machine for Arm64 {
 }
 
 /// How far tracebacks are to take `inst` to move SP down. In Go's language, a suffix does not count.
-fn pushed_by(inst: &Inst, function: &Function) -> i32 {
+pub(crate) fn pushed_by(inst: &Inst, function: &Function) -> i32 {
     match (inst.op, inst.operands()) {
         (SUB, &[Operand::Imm(amount), .., Operand::Reg(Reg::RSP)]) => amount as i32,
         (ADD, &[Operand::Imm(amount), .., Operand::Reg(Reg::RSP)]) => {

@@ -93,8 +93,6 @@ pub struct Function<M: Machine> {
     pub addressing: Addressing,
     /// Bytes of locals and outgoing arguments: a multiple of 8.
     pub frame_size: i32,
-    /// Bytes that rare paths push below the frame, which the stack check is to cover too.
-    pub headroom: i32,
     /// Bytes of stack arguments, results and spill space, or
     /// `tuco_platform::frame::ARGS_SIZE_UNKNOWN`.
     pub args_size: i32,
@@ -118,7 +116,6 @@ impl<M: Machine> Function<M> {
             flags: TextFlags::empty(),
             addressing: Addressing::Fixed,
             frame_size: 0,
-            headroom: 0,
             args_size: 0,
             loc,
             body: Vec::new(),

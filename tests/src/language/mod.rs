@@ -9,7 +9,7 @@ use std::fs;
 use std::path::Path;
 
 use rayon::prelude::*;
-use tuco_platform::Configuration;
+use tuco_platform::{Configuration, Target};
 
 use crate::{Finished, Outcome, Selection, Tally, Toolchain};
 use recipe::Recipe;
@@ -78,8 +78,10 @@ pub fn run(
 fn find_tests(root: &Path, uses_cgo: bool) -> std::io::Result<Vec<Test>> {
     let release = tuco_testkit::release();
     let experiments = release.experiments("").expect("no experiment is asked for");
+    let arch = std::env::var("GOARCH").unwrap_or_default();
+    let target = Target::find(Target::HOST.os, &arch).unwrap_or(Target::HOST);
     let mut tags: Vec<_> =
-        Configuration { release, experiments, ..Configuration::default() }.tags().collect();
+        Configuration { target, release, experiments, ..Configuration::default() }.tags().collect();
     tags.extend(uses_cgo.then(|| "cgo".into()));
 
     let mut tests = Vec::new();

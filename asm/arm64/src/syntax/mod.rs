@@ -71,7 +71,9 @@ impl Dialect for Arm64 {
     }
 
     fn bind_data(function: &mut Function, declaration: impl Fn(Sym) -> Option<Declaration>) {
+        let is_compiled = !function.flags.contains(crate::TextFlags::ASM);
         for inst in function.body.iter_mut().filter(|inst| !inst.is_marker()) {
+            inst.expands_as_of_old &= !is_compiled;
             let Some(mem) = inst.address().filter(|mem| mem.base == Reg::STATIC) else { continue };
             let Some(declared) = mem.sym.and_then(&declaration) else { continue };
 

@@ -110,7 +110,6 @@ impl Emitter<'_> {
             let bottom = Mem::at(Reg::RSP, -(bytes - done).min(MAX_PUSHED));
             self.moving(MOVD, Suffix::Before, &[Reg::LINK.into(), bottom.into()]);
         }
-        self.out.function.headroom = self.out.function.headroom.max(bytes);
     }
 
     fn panic(&mut self, callee: Sym) {
