@@ -96,8 +96,11 @@ fn exit(ret: &Inst) -> Inst {
 }
 
 fn adjust_sp(asm: &mut Assembler, inst: &Inst) {
-    let is_valid = matches!(inst.slots, [slot::IMM, slot::EMPTY, ..])
-        && inst.imm.unsigned_abs() <= MAX_FRAME_SIZE as u64;
+    // The register may be spelled out.
+    let is_of_sp =
+        [slot::EMPTY, Reg::SP.0].contains(&inst.slots[1]) && inst.slots[2] == slot::EMPTY;
+    let is_valid =
+        inst.slots[0] == slot::IMM && is_of_sp && inst.imm.unsigned_abs() <= MAX_FRAME_SIZE as u64;
     if is_valid {
         frame::adjust_sp(asm, inst.imm as i32, inst.loc);
     } else {

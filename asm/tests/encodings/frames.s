@@ -4,7 +4,7 @@ TEXT leaf(SB), $0-8
 	MOVQ x+0(FP), AX             // 488b442410
 	ADJSP $128                   // 4883c480
 	MOVQ $x+0(FP), AX            // 488d842490000000
-	ADJSP $-128                  // 4883ec80
+	ADJSP $-128, SP              // 4883ec80
 	POPQ AX                      // 58
 	RET                          // c3
 
