@@ -595,7 +595,7 @@ impl Compilation<'_> {
             Step::Run("pack", args) => ("pack", self.append(&args[2..], context)),
             _ => return self.builder.perform(step, context),
         };
-        super::reported(tool, result, context)
+        self.builder.reported_by(tool, result, context)
     }
 
     fn append(&self, files: &[String], context: &Context) -> ToolResult {

@@ -321,14 +321,7 @@ impl<'a> Builder<'a> {
                     Some(run) => run(args, context),
                     None => self.go_tools.run(name, args, context),
                 };
-                // The message sends the user to the tool's help, so it says where the tool is.
-                let name = match (&result, shadow::is_tool(name)) {
-                    (Err(ToolError::Usage(_)), true) => {
-                        shadow::tool(&shadow::root(&self.driver.env)?, name)
-                    }
-                    _ => name.to_string(),
-                };
-                reported(&name, result, context)
+                self.reported_by(name, result, context)
             }
             Step::Program(words) => {
                 let command = process::command(&words[0], context);
@@ -346,6 +339,16 @@ impl<'a> Builder<'a> {
             Step::Together(steps) => self.perform_together(steps, context),
             Step::Cached(cached) => reported("tuco", self.perform_cached(cached, context), context),
         }
+    }
+
+    /// Prints the error of one of the tools. One about its flags sends the user to its help, and
+    /// so says where it is.
+    fn reported_by(&self, tool: &str, result: ToolResult, context: &Context) -> ToolResult {
+        if matches!(result, Err(ToolError::Usage(_))) && shadow::is_tool(tool) {
+            let path = shadow::tool(&shadow::root(&self.driver.env)?, tool);
+            return reported(&path, result, context);
+        }
+        reported(tool, result, context)
     }
 
     /// What the steps print appears in their order.

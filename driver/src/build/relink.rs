@@ -57,9 +57,11 @@ impl<'a> Linking<'a> {
 
     pub fn perform(&self, step: &Step, context: &Context) -> ToolResult {
         match step {
-            Step::Run("link", args) => {
-                super::reported("link", tuco_link::run_hosted(args, context, self), context)
-            }
+            Step::Run("link", args) => self.builder.reported_by(
+                "link",
+                tuco_link::run_hosted(args, context, self),
+                context,
+            ),
             _ => self.builder.perform(step, context),
         }
     }
