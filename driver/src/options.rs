@@ -36,7 +36,7 @@ pub(crate) struct BuildFlags {
     /// print the name of the temporary folder, and keep it
     #[arg(long)]
     work: bool,
-    /// use this many threads, and run this many tests at once (default: GOMAXPROCS, or one for each core)
+    /// use this many threads, and run this many tests at once (default: GOMAXPROCS)
     #[arg(long = "p", value_name = "n")]
     threads: Option<NonZeroUsize>,
     /// satisfy these build tags, separated by commas
@@ -170,7 +170,7 @@ pub(crate) struct ToolFlags {
 
 impl BuildFlags {
     /// Hands the command to `cmd/go` where a build must be go's own in its details. The programs of
-    /// `-toolexec` know its command lines and its files, and `GOFIPS140` swaps in parts of the tree.
+    /// `-toolexec` know its command lines and its files, and `GOFIPS140` swaps parts of the tree.
     pub fn yield_to_go(&self, command: &str, args: &[String], env: &Env) -> Result<()> {
         if self.toolexec.is_empty() && !env.uses_fips() {
             return Ok(());

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tuco_tool::bytes::{self, raw};
 
 use crate::driver::Driver;
-use crate::files::{ancestors, below, join};
+use crate::files::{ancestors, below, join, join_unless_absolute};
 use crate::load::{Module, Package, version};
 use crate::{disk, process};
 
@@ -175,10 +175,15 @@ impl Revision {
 
 fn repository<'d>(dir: &'d str, driver: &Driver) -> Option<&'d str> {
     let takes_links = driver.configuration.release.go_command.stamps_worktrees;
-    let is_link = |path: &str| disk::read(path).is_ok_and(|text| text.starts_with(b"gitdir:"));
+    let is_link = |dir: &str, marker: &str| {
+        let text = disk::read_to_string(marker).unwrap_or_default();
+        let target =
+            text.strip_prefix("gitdir:").map(|path| join_unless_absolute(dir, path.trim()));
+        target.is_some_and(|target| raw(&target).is_dir())
+    };
     ancestors(dir).find(|dir| {
         let marker = join(dir, ".git");
-        raw(&marker).is_dir() || takes_links && is_link(&marker)
+        raw(&marker).is_dir() || takes_links && is_link(dir, &marker)
     })
 }
 

@@ -130,7 +130,7 @@ impl Workspace {
 
 /// `path` with symbolic links followed.
 pub(crate) fn real(path: &str) -> String {
-    disk::canonicalize(path).map_or_else(|_| path.into(), |real| bytes::text(real))
+    disk::canonicalize(path).map_or_else(|_| path.into(), bytes::text)
 }
 
 impl Manifest {
