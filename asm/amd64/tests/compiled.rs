@@ -15,7 +15,7 @@ fn start(symbols: &Symbols) -> (Function, Loc) {
 /// Each run's first pc and value.
 fn runs(table: Option<Sym>, symbols: &Symbols) -> Vec<(u32, i32)> {
     let (_, bytes, _) = symbols.content_of(table.unwrap()).unwrap();
-    PcTableRuns::new(bytes).map(|(range, value)| (range.start, value)).collect()
+    PcTableRuns::new(bytes, 1).map(|(range, value)| (range.start, value)).collect()
 }
 
 #[test]
