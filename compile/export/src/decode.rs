@@ -122,6 +122,8 @@ impl<'a> Decoder<'a> {
 
         self.funcs = Some(funcs);
         self.last_pos = start();
+        // Whether it is on line 1 matters only to the record's hash.
+        self.reader.byte();
         Some(self.whole_body())
     }
 
@@ -176,7 +178,11 @@ impl<'a> Decoder<'a> {
         let number = self.reader.varint();
         if number & 1 != 0 {
             let file = self.file().0;
-            return Pos::new(file, (number >> 1) as u32, self.reader.byte().into());
+            let line = (number >> 1) as u32;
+            if line > 1 {
+                self.reader.size();
+            }
+            return Pos::new(file, line, self.reader.byte().into());
         }
 
         let line = i64::from(self.last_pos.line()) + unzigzag(number >> 1);

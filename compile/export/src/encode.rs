@@ -139,6 +139,8 @@ impl<'a> Encoder<'a> {
         if self.body.is_some() {
             self.type_numbers.clear();
             self.last_pos = object.pos;
+            // Generated code is on line 1, so a move to or from there changes how lines compare.
+            self.out.push((object.pos.line() == 1).into());
             self.whole_body();
         }
     }
@@ -239,6 +241,11 @@ impl<'a> Encoder<'a> {
         } else {
             (u64::from(pos.line()) << 1 | 1).put(self);
             self.file(FileName(pos.file));
+            // Under a line directive, the compiler may compare lines that move with lines that do
+            // not. This number is never used, but makes such a record change when it moves.
+            if pos.line() > 1 {
+                (self.last_pos.line() as usize).put(self);
+            }
         }
         self.out.push(pos.column() as u8);
     }

@@ -20,7 +20,7 @@ use crate::container::Container;
 use crate::table::{self, Table};
 
 /// Raise it whenever a record, the IR or the meaning of a summary changes.
-const FORMAT: &str = "export 3";
+const FORMAT: &str = "export 4";
 const END: &[u8] = b"\n$$\n";
 const SIZE_BYTES: usize = size_of::<u32>();
 

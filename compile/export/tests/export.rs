@@ -176,6 +176,15 @@ fn the_interface_hash_follows_only_what_importers_use() {
 }
 
 #[test]
+fn a_body_with_a_line_directive_changes_when_it_moves() {
+    let hash = |gap: &str| {
+        let source = format!("package base\n{gap}func F() int {{\n//line other.y:9\nreturn 1 }}");
+        open(&export_base(&source)).unwrap().interface_hash()
+    };
+    assert_ne!(hash(""), hash("\n"));
+}
+
+#[test]
 fn the_answers_follow_only_what_was_read() {
     let base = "package base\nconst Used, Unused = 1, 2\n";
     let notices = |user: &str, edited: &str| {
@@ -210,7 +219,7 @@ fn the_positions_for_go_tools_are_outside_the_interface_hash() {
 #[test]
 fn foreign_and_damaged_data_is_refused() {
     let good = export_base("package base; func F() int { return 1 }");
-    let mark = good.windows(13).position(|window| window == b"tuco export 3").unwrap();
+    let mark = good.windows(13).position(|window| window == b"tuco export 4").unwrap();
     let changed = |at: usize, byte: u8| open(&[&good[..at], &[byte], &good[at + 1..]].concat());
     assert_eq!(changed(mark, b'x').err(), Some(OpenError::FromGc));
     assert_eq!(changed(mark + 12, b'0').err(), Some(OpenError::OtherFormat("export 0".into())));
