@@ -49,7 +49,7 @@ pub(crate) fn halfword(value: u64) -> Option<u32> {
 }
 
 fn nth_halfword(value: u64, nth: u32) -> u32 {
-    nth << 21 | (value >> (16 * nth) & 0xffff) as u32 * 32
+    (nth << 21) | (((value >> (16 * nth) & 0xffff) as u32) << 5)
 }
 
 /// The field of `FMOVD`: a sign, three bits of exponent and four of fraction.

@@ -105,6 +105,12 @@ pub(crate) fn enter(asm: &mut Assembler, loc: Loc) {
     put(asm, SUB, &[LINK_SIZE.into(), RSP, Reg::FRAME.into()], loc);
 }
 
+/// Whether it is the step of [`enter`] that compiled code may not be preempted at. Exact assembly
+/// spells the prologue out, so this must be told from the instruction.
+pub(crate) fn finishes_large_frame(inst: &Inst) -> bool {
+    inst.op == MOVD && inst.operands() == [R17.into(), RSP]
+}
+
 pub(crate) fn leave(asm: &mut Assembler, loc: Loc) {
     let size = asm.frame.size();
     if size == 0 {

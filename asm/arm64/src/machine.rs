@@ -125,6 +125,7 @@ pub(crate) fn encode(asm: &mut Assembler, inst: &Inst) {
     let mut expander = Expander { asm, inst: resolved, uses_scratch: false };
     match expander.run() {
         Ok(()) if names_scratch(inst) => asm.limit_preemption(Preemption::Never),
+        Ok(()) if frame::finishes_large_frame(inst) => asm.limit_preemption(Preemption::Never),
         Ok(()) if expander.uses_scratch => asm.limit_preemption(Preemption::Restarts),
         Ok(()) => {}
         Err(Refusal::Invalid(reason)) => asm.refuse(inst, reason),

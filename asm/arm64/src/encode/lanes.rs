@@ -83,7 +83,7 @@ impl LaneField {
             Self::SecondElement => Ok(byte << 11 | number << 5),
             Self::TransferredElement => {
                 let size = lane.min(2) << 14 | u32::from(lane == DOUBLEWORD) << 10;
-                Ok((byte >> 3) * FULL | size | (byte & 7) << 10 | number)
+                Ok(((byte >> 3) * FULL) | size | (byte & 7) << 10 | number)
             }
             _ => Err(Refusal::Mismatch),
         }
