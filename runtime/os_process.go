@@ -11,7 +11,7 @@ import (
 	_ "unsafe" // for go:linkname
 )
 
-// copyStrings copies, because some programs overwrite the originals to change their title.
+// copyStrings copies, because a program that changes its title may overwrite the originals.
 func copyStrings(list []*byte) []string {
 	size := 0
 	for _, s := range list {
@@ -26,8 +26,16 @@ func copyStrings(list []*byte) []string {
 	return copies
 }
 
+// The arguments are not copied, because programs write through them to change their title.
+//
 //go:linkname os_args os.runtime_args
-func os_args() []string { return copyStrings(argv) }
+func os_args() []string {
+	args := make([]string, len(argv))
+	for i, arg := range argv {
+		args[i] = cString(arg)
+	}
+	return args
+}
 
 //go:linkname syscall_envs syscall.runtime_envs
 func syscall_envs() []string {

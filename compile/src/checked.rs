@@ -33,6 +33,7 @@ pub(crate) fn archive(
 
     // Its importers are only checked too, so they need no bodies.
     let exports = Exports {
+        hidden: &[],
         header: &header.text(),
         files,
         decls: &checked.decls,

@@ -14,6 +14,7 @@ mod machines;
 mod messages;
 mod optimization_log;
 mod pipeline;
+pub mod preprofile;
 mod settings;
 mod unchanging;
 mod worker;
@@ -27,6 +28,7 @@ use std::sync::Arc;
 use tuco_tool::{Context, MappedFile, ToolError, ToolResult};
 
 pub use tuco_export::{ExportData, Reads, Written};
+pub use tuco_profile::Profile;
 
 pub use crate::inspect::Wanted;
 use crate::settings::Settings;
@@ -47,6 +49,11 @@ pub trait Host: Sync {
     /// The archive of a package, when there is no `-importcfg` and no `-I` folder has it.
     fn find_package(&self, _import_path: &str) -> Option<Result<PathBuf, ToolError>> {
         None
+    }
+
+    /// The profile that `-pgoprofile` names.
+    fn open_profile(&self, name: &str, context: &Context) -> Result<Arc<Profile>, ToolError> {
+        preprofile::read(name, context).map(Arc::new)
     }
 
     /// Whether messages end up on a terminal, and so may show the source.

@@ -70,6 +70,9 @@ pub(crate) struct Flags {
     /// read what cmd/cover has added to the source from this file
     #[arg(long, value_name = "file")]
     pub coveragecfg: Option<String>,
+    /// optimize for the CPU profile in this file
+    #[arg(long, value_name = "file")]
+    pub pgoprofile: Option<String>,
     /// report memory accesses to the race detector
     #[arg(long)]
     pub race: bool,
@@ -149,8 +152,6 @@ pub(crate) struct Flags {
     _asan: bool,
     #[arg(long, refuse = "dynamic linking")]
     _linkshared: bool,
-    #[arg(long, refuse = "profile-guided optimization")]
-    _pgoprofile: Option<String>,
     #[arg(long, refuse = "Spectre mitigation")]
     _spectre: Option<String>,
 }

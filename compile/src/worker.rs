@@ -7,10 +7,12 @@ use tuco_asm_core::{Loc, TextFlags};
 use tuco_backend::{Backend, FrameTooLarge, Heading};
 use tuco_base::{Diagnostic, InlineSite, Name, Pos};
 use tuco_ir::{Body, Pragmas};
+use tuco_middle::Guide;
 use tuco_obj::{Abi, Definition, FileId, FuncId, InlinedCall, Sym, SymFlags};
 use tuco_platform::race::Routines;
 use tuco_ssa::Func;
 use tuco_ssagen::{Generator, Source};
+use tuco_ssaopt::Seen;
 use tuco_types::TooManyInstances;
 
 use crate::barriers::{self, BarrierFacts};
@@ -23,6 +25,7 @@ use crate::settings::Settings;
 pub(crate) struct Shared<'a> {
     pub cx: tuco_ssagen::Context<'a>,
     pub settings: &'a Settings,
+    pub guide: Option<Guide<'a>>,
     /// The position of code that has no source.
     pub generated: Pos,
     pub files: &'a [tuco_syntax::File],
@@ -43,6 +46,21 @@ impl Job<'_> {
         match self.source {
             Source::Proc { body, proc, .. } => body[proc].pragmas,
             _ => Pragmas::empty(),
+        }
+    }
+
+    fn is_hot(&self, guide: Guide<'_>) -> bool {
+        let Source::Proc { func, body, proc } = self.source else { return false };
+        guide.at(func, body, proc, body[proc].pos).is_some_and(|(function, _)| function.is_hot)
+    }
+
+    /// What the profile saw of one of the procedure's lines.
+    fn seen(&self, guide: Guide<'_>, pos: Pos) -> Seen {
+        let Source::Proc { func, body, proc } = self.source else { return Seen::Unknown };
+        match guide.at(func, body, proc, pos) {
+            Some((_, Some(line))) => Seen::Samples(line.own_samples),
+            Some((_, None)) => Seen::Never,
+            None => Seen::Unknown,
         }
     }
 }
@@ -112,15 +130,22 @@ impl Worker {
             || format!("{:0128b}", symbols.stable_hash(job.sym)).ends_with(&debug.bisect);
         let routines =
             if settings.flags.raceshortcuts { &Routines::SHORTCUTS } else { &Routines::PLAIN };
+        let guide = shared.guide.filter(|&guide| job.is_hot(guide));
+        let seen = |pos| guide.map_or(Seen::Unknown, |guide| job.seen(guide, pos));
         let options = tuco_ssaopt::Options {
             name,
             optimize: settings.optimize && is_chosen,
             vectors: self
                 .backend
                 .vector_unit(settings.configuration.level, settings.has_tuco_runtime),
+            optional_vectors: self
+                .backend
+                .optional_vector_unit(settings.configuration.level)
+                .filter(|_| settings.has_tuco_runtime),
             has_fma: settings.configuration.has_fused_multiply_add(),
             records_new_pointers: !settings.has_tuco_runtime,
             race: notes.is_raced.then_some(routines),
+            sampler: guide.is_some().then_some(&seen),
             verify: debug.verify,
             disabled: &debug.disabled_passes,
             observer: observer.is_some().then_some(&after_pass),

@@ -93,7 +93,8 @@ pub(crate) struct BuildFlags {
     pub buildmode: String,
     #[arg(long, hide = true)]
     compiler: String,
-    #[arg(long, hide = true)]
+    /// optimize for this CPU profile; off, or by default auto, for a command's default.pgo
+    #[arg(long, value_name = "file")]
     pgo: String,
     #[arg(long, hide = true)]
     installsuffix: String,
@@ -150,6 +151,8 @@ pub(crate) struct Options {
     pub packages_need_go_runtime: bool,
     /// No flag sets this either: loading fails where it would ask `cmd/go` for the build list.
     pub never_solves: bool,
+    /// As it was written.
+    pub pgo: String,
     pub race: bool,
     pub coverage: Option<Coverage>,
     pub gcflags: ToolFlags,
@@ -182,7 +185,6 @@ impl BuildFlags {
 impl Options {
     pub fn new(flags: &BuildFlags) -> Result<Self> {
         check_choice("compiler", &flags.compiler, &["gc"])?;
-        check_choice("pgo", &flags.pgo, &["auto", "off"])?;
         check_choice("mod", &flags.module_mode, &["readonly", "vendor", "mod"])?;
         let stamp_revision = match flags.buildvcs.as_str() {
             "" | "auto" => None,
@@ -236,6 +238,7 @@ impl Options {
             asmflags: ToolFlags::new("asmflags", &flags.asmflags)?,
             ldflags: ToolFlags::new("ldflags", &flags.ldflags)?,
             stamp_revision,
+            pgo: flags.pgo.clone(),
         })
     }
 }

@@ -21,9 +21,9 @@ use crate::key::Hasher;
 use crate::{Result, cgo, generated, process};
 
 /// The tools that are part of this executable.
-pub(crate) const OWN_TOOLS: [&str; 5] = ["asm", "buildid", "compile", "link", "pack"];
+pub(crate) const OWN_TOOLS: [&str; 6] = ["asm", "buildid", "compile", "link", "pack", "preprofile"];
 /// The programs from Go's `cmd` that the go command expects in the tool folder.
-const GO_TOOLS: [&str; 5] = ["cgo", "cover", "fix", "preprofile", "vet"];
+const GO_TOOLS: [&str; 4] = ["cgo", "cover", "fix", "vet"];
 /// A link to the tree that a shadow is of.
 const ORIGIN: &str = "tuco-origin";
 

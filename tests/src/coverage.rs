@@ -29,9 +29,11 @@ pub fn run(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
     let side = |toolchain| copy_libraries(toolchain).map(|gopath| Side { toolchain, gopath });
     let sides = [side(&gc)?, side(toolchain)?];
 
-    // Our runtime is never covered, and what lies below it is driven by it as much as by a test.
+    // What runs in the runtime and the packages below it is up to the runtime, not to a test.
+    let below = Finished::expect(&mut gc.go(gc.scratch(), ["list", "-deps", "runtime"]))?;
+    let below = String::from_utf8_lossy(&below);
     let standard = list_standard(toolchain)?;
-    let standard = standard.lines().filter(|path| !path.contains("runtime"));
+    let standard = standard.lines().filter(|path| !below.lines().any(|other| other == *path));
     let mut paths = selection.pick(standard.collect(), |path| path);
     paths.extend(read_libraries(CORPUS, selection)?.iter().map(|&(path, _)| path));
 

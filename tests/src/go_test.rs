@@ -46,8 +46,9 @@ pub fn standard_library(toolchain: &Toolchain, selection: &Selection<'_>) -> Out
 pub fn with_race_detector(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
     let listed = list_standard(toolchain)?;
     let paths = selection.pick(listed.lines().collect(), |path| path);
-    let exclusions = Exclusions::for_runtime(include_str!("../exclusions/std.tsv"), "go");
-    run_packages(toolchain, &paths, &exclusions, &|go| _ = go.arg("-race"))
+    let exclusions = Exclusions::for_race_detector(include_str!("../exclusions/std.tsv"));
+    // The runtime's tests build programs, and expect those to have the same runtime.
+    run_packages(toolchain, &paths, &exclusions, &|go| _ = go.arg("-race").env("TUCORUNTIME", "go"))
 }
 
 pub(crate) fn list_standard(toolchain: &Toolchain) -> Outcome<String> {

@@ -85,6 +85,11 @@ impl Machine for Amd64 {
         Some(select::vector_unit(cpu_level, keeps_wide_vectors))
     }
 
+    fn optional_vector_unit(cpu_level: u8) -> Option<(VectorUnit, &'static str)> {
+        let avx2 = select::vector_unit(select::AVX2_LEVEL, true);
+        (cpu_level < select::AVX2_LEVEL).then_some((avx2, "runtime.hasAVX2"))
+    }
+
     fn growth_routines(symbols: &Symbols, loc: Loc) -> impl IntoIterator<Item = Function> {
         tuco_asm_amd64::growth_routines(symbols, loc)
     }

@@ -45,6 +45,9 @@ pub trait Backend: Listings + Whereabouts + Send {
     /// it preempts a goroutine.
     fn vector_unit(&self, cpu_level: u8, keeps_wide_vectors: bool) -> Option<VectorUnit>;
 
+    /// See [`Machine::optional_vector_unit`].
+    fn optional_vector_unit(&self, cpu_level: u8) -> Option<(VectorUnit, &'static str)>;
+
     /// Compiles and assembles `func`, which must have no unreachable blocks.
     fn compile(
         &mut self,

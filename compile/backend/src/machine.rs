@@ -67,6 +67,12 @@ pub trait Machine: Copy + Debug + Default + Eq + Send + 'static {
     /// See [`Backend::vector_unit`](crate::Backend::vector_unit).
     fn vector_unit(cpu_level: u8, keeps_wide_vectors: bool) -> Option<VectorUnit>;
 
+    /// Wider vectors than a level is sure to have, with the variable in which tuco's runtime says
+    /// whether the processor has them.
+    fn optional_vector_unit(_cpu_level: u8) -> Option<(VectorUnit, &'static str)> {
+        None
+    }
+
     /// Routines that functions call when they run out of stack, beside the runtime's own.
     fn growth_routines(
         symbols: &Symbols,

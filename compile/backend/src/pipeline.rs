@@ -115,6 +115,10 @@ impl<M: Machine> Backend for Pipeline<M> {
         M::vector_unit(cpu_level, keeps_wide_vectors)
     }
 
+    fn optional_vector_unit(&self, cpu_level: u8) -> Option<(VectorUnit, &'static str)> {
+        M::optional_vector_unit(cpu_level)
+    }
+
     fn compile(
         &mut self,
         func: &Func,

@@ -217,6 +217,10 @@ impl Loader for Importer {
 }
 
 impl Imports for Importer {
+    fn is_direct(&self, package: PackageId) -> bool {
+        self.direct(package).is_some()
+    }
+
     fn linkage(&self, program: &Program<'_>, object: ObjectId) -> Linkage {
         self.open(program.types, object).map(|mut decoder| decoder.get()).unwrap_or_default()
     }

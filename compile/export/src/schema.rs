@@ -21,7 +21,7 @@ wire_structs! {
     Head { package, name, kind, ordinal, outer, file }
     Definition { aliased_receiver, type_params, ty, value, methods }
     Linkage { linkname, pragmas }
-    Summary { inline_cost, extent, leaks }
+    Summary { inline_cost, extent, hot_size, is_abi0, leaks }
     Extent { size, has_loop, called_params }
 
     Signature { params, results, variadic, names, type_params }

@@ -22,6 +22,8 @@ pub struct Exports<'a> {
     /// The top-level declarations in source order. Their facts are read only if `for_go_tools` is
     /// set.
     pub decls: &'a [TopDecl],
+    /// Objects that importers may look up, though they are not exported.
+    pub hidden: &'a [ObjectId],
     /// The summary of one of the package's functions that is not generic.
     pub summary: &'a dyn Fn(FuncId) -> Summary,
     /// The body, as built, of one of the package's functions if that is generic or may be inlined.
@@ -60,7 +62,8 @@ pub fn write<'a>(
 
     let mut encoder = Encoder::new(program, exports);
     let own_package = Subject::Package(program.package);
-    let subjects = roots.iter().map(|&object| Subject::Object(object)).chain([own_package]);
+    let objects = roots.iter().chain(exports.hidden);
+    let subjects = objects.map(|&object| Subject::Object(object)).chain([own_package]);
     let mut pending: Vec<_> = subjects.map(|subject| (encoder.key(subject), subject)).collect();
     let mut atlas =
         exports.for_go_tools.then(|| Atlas::new(types, program.package, importer, exports));

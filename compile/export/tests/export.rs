@@ -57,6 +57,7 @@ impl Compilation {
         let header = tuco_platform::Configuration::default().header_line();
         let summary = &|_| summary();
         let exports = Exports {
+            hidden: &[],
             header: &header,
             files: &self.files,
             decls: &self.decls,
@@ -114,7 +115,13 @@ impl Compilation {
 
 fn summary() -> Summary {
     let extent = Some(tuco_ir::Extent { size: 200, has_loop: true, called_params: 2 });
-    Summary { inline_cost: Some(300), extent, leaks: [0, u64::MAX].into() }
+    Summary {
+        inline_cost: Some(300),
+        extent,
+        hot_size: Some(400),
+        is_abi0: true,
+        leaks: [0, u64::MAX].into(),
+    }
 }
 
 fn open(pkgdef: &[u8]) -> Result<ExportData, OpenError> {

@@ -90,9 +90,14 @@ bitflags! {
         const BODYLESS = 1 << 10;
         const NORACE = 1 << 14;
         /// Not a directive: a variable in which `cmd/cover` keeps counters or the package's id.
-        const COVERAGE = 1 << 15;
+        const COVERAGE = 1 << 12;
     }
 }
+
+const _: () = assert!(
+    Pragmas::all().bits().count_ones() as usize == <Pragmas as bitflags::Flags>::FLAGS.len(),
+    "each has a bit of its own"
+);
 
 /// What directives say about a package-level function, method or variable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -118,6 +123,10 @@ pub struct Summary {
     pub inline_cost: Option<u32>,
     /// Set if it may be inlined at the calls that are worth more than the usual budget.
     pub extent: Option<Extent>,
+    /// Its size, if it was compiled with a profile and may be inlined where that says to.
+    pub hot_size: Option<u32>,
+    /// Assembly defines it with ABI0, so a caller does best to skip its wrapper.
+    pub is_abi0: bool,
     /// Where each parameter's pointers may flow, receiver first, in the encoding of escape
     /// analysis.
     pub leaks: Box<[u64]>,

@@ -42,6 +42,9 @@ pub struct Embed {
 
 /// What export data knows beyond types. Everything is decoded when first asked for.
 pub trait Imports: Sync {
+    /// Whether the package being compiled imports this one itself.
+    fn is_direct(&self, package: PackageId) -> bool;
+
     fn linkage(&self, program: &Program<'_>, object: ObjectId) -> Linkage;
 
     /// The summary of an imported function that is not generic.

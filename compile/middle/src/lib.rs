@@ -16,9 +16,11 @@ mod captures;
 mod components;
 mod describe;
 mod escape;
+mod implementers;
 mod inline;
 mod instantiate;
 mod loops;
+mod profile;
 mod prune;
 mod simplify;
 mod source;
@@ -33,7 +35,10 @@ use rustc_hash::FxHashSet;
 use tuco_base::{BitSet, Diagnostic, Pos};
 use tuco_ir::{Body, FuncDecl, FuncId, Program, Summary};
 use tuco_platform::Release;
+use tuco_types::TypeId;
 
+use crate::implementers::Implementers;
+pub use crate::profile::Guide;
 use crate::source::{Origin, Slot};
 
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +49,8 @@ pub struct Options {
     pub inline: bool,
     /// Makes it an error for a variable or closure to escape.
     pub runtime_package: bool,
+    /// `-std`.
+    pub is_standard: bool,
     /// Whether a closure has the same name wherever the function that holds it is inlined.
     pub keeps_closure_names: bool,
     /// The count of `-m` flags.
@@ -56,6 +63,8 @@ pub struct Options {
 pub struct Middle<'a> {
     program: Program<'a>,
     options: Options,
+    guide: Option<Guide<'a>>,
+    implementers: Implementers,
     /// Indexed by `FuncId`.
     slots: boxcar::Vec<Slot>,
     /// Held while inlining costs are assigned, so that nobody sees half of a cycle.
@@ -77,11 +86,20 @@ struct Inlined {
 }
 
 impl<'a> Middle<'a> {
-    pub fn new(program: Program<'a>, funcs: Vec<FuncDecl>, options: Options) -> Self {
+    /// `types` are the named types that the package declares.
+    pub fn new(
+        program: Program<'a>,
+        funcs: Vec<FuncDecl>,
+        types: &[TypeId],
+        guide: Option<Guide<'a>>,
+        options: Options,
+    ) -> Self {
         let (costing, instance_nodes, errors, remarks) = Default::default();
         let middle = Self {
             program,
             options,
+            guide,
+            implementers: Implementers::new(types),
             slots: boxcar::Vec::new(),
             costing,
             instance_nodes,
@@ -132,7 +150,10 @@ impl<'a> Middle<'a> {
     pub fn exported_body(&self, func: FuncId) -> Option<&Body> {
         match self.facts(func).origin {
             Origin::Generic(object) => self.template(object),
-            _ if self.inline_cost(func).is_ok() || self.public_extent(func).is_some() => {
+            _ if self.inline_cost(func).is_ok()
+                || self.public_extent(func).is_some()
+                || self.hot_size(func).is_some() =>
+            {
                 self.source(func).body.as_ref()
             }
             _ => None,

@@ -35,7 +35,7 @@ fn compile(source: &str, options: Options) -> Outcome {
         imports: &NoImports,
     };
     let roots: Vec<_> = built.funcs.iter().map(|decl| decl.id).collect();
-    let middle = Middle::new(program, built.funcs, options);
+    let middle = Middle::new(program, built.funcs, &built.types, None, options);
     middle.analyze(&roots);
     let mut dump = String::new();
     for (func, body) in roots.iter().filter_map(|&func| Some((func, middle.body(func)?))) {
@@ -54,6 +54,7 @@ const OPTIMIZED: Options = Options {
     optimize: true,
     inline: true,
     runtime_package: false,
+    is_standard: false,
     keeps_closure_names: false,
     remark_level: 1,
     race: None,

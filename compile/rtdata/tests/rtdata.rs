@@ -42,6 +42,7 @@ fn library(path: &str) -> Arc<ExportData> {
         let body = &|func| package.funcs.iter().find(|decl| decl.id == func)?.body.as_ref();
         let (header, summary) = ("go object linux amd64\n", &|_| Summary::default());
         let exports = Exports {
+            hidden: &[],
             header,
             files: &front.files,
             decls: &front.decls,

@@ -142,7 +142,16 @@ impl Lower<'_> {
     /// is known.
     pub(crate) fn entry_symbol(&self, func: FuncId) -> Sym {
         let sym = self.cx.catalog.func_symbol(func);
-        if self.cx.abi0_functions.contains(&sym) { self.with_abi(sym, Abi::Abi0) } else { sym }
+        let is_abi0 = self.cx.abi0_functions.contains(&sym) || self.is_imported_assembly(func);
+        if is_abi0 { self.with_abi(sym, Abi::Abi0) } else { sym }
+    }
+
+    fn is_imported_assembly(&self, func: FuncId) -> bool {
+        let program = &self.cx.program;
+        let FuncKey::Declared(object, _) = *program.funcs.key(func) else { return false };
+        program.types.object(object).package != Some(program.package)
+            && program.pragmas(func).contains(Pragmas::BODYLESS)
+            && program.imports.summary(program, object).is_abi0
     }
 
     pub(crate) fn with_abi(&self, sym: Sym, abi: Abi) -> Sym {

@@ -77,6 +77,9 @@ impl Lower<'_> {
             result[1] = self.binary(Op::Sub, high, low);
             result[2] =
                 if result[2] == high { result[1] } else { self.binary(Op::Sub, limit, low) };
+            if result[1] != result[2] {
+                self.assume_length(&result[1..]);
+            }
             result[0] = self.advance(whole[0], low, elem, result[2]);
         }
         result.truncate(if is_string { 2 } else { 3 });

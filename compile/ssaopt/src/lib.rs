@@ -7,6 +7,7 @@
 mod address;
 mod barriers;
 mod clean;
+mod cold;
 mod combine;
 mod dead_code;
 mod dead_stores;
@@ -26,6 +27,8 @@ use tuco_obj::Symbols;
 use tuco_platform::race::Routines;
 use tuco_ssa::{Dominators, Func, VectorUnit};
 
+pub use crate::cold::{Sampler, Seen};
+
 /// Is told the name of a pass, and shown the function as that pass left it.
 pub type Observer<'a> = &'a dyn Fn(&str, &Func);
 
@@ -37,12 +40,16 @@ pub struct Options<'a> {
     /// If false, only the required passes run.
     pub optimize: bool,
     pub vectors: Option<VectorUnit>,
+    /// Wider ones, with the runtime's variable that says whether the processor has them.
+    pub optional_vectors: Option<(VectorUnit, &'static str)>,
     /// Whether the machine can multiply and add with one rounding.
     pub has_fma: bool,
     /// Whether a write barrier records the pointer that is stored, beside the one overwritten.
     pub records_new_pointers: bool,
     /// Set if the race detector watches the function.
     pub race: Option<&'a Routines>,
+    /// Set if a profile has the function as hot.
+    pub sampler: Option<Sampler<'a>>,
     /// Verifies the input, and the result of each pass.
     pub verify: bool,
     /// The names of passes, and of rewrite rules, to leave out.
@@ -59,9 +66,11 @@ impl<'a> Options<'a> {
             name: "",
             optimize: true,
             vectors: None,
+            optional_vectors: None,
             has_fma: false,
             records_new_pointers: true,
             race: None,
+            sampler: None,
             verify: false,
             disabled: &[],
             observer: None,
@@ -127,6 +136,7 @@ const DEAD_CODE: Pass =
 const PROMOTE: Pass =
     Pass { name: "promote", when: When::Pending(Work::PROMOTE), run: promote::run };
 const THREAD: Pass = Pass { name: "thread", when: When::Pending(Work::THREAD), run: thread::run };
+const COLD: Pass = Pass { name: "cold", when: When::Always, run: cold::run };
 const SELECT: Pass = Pass { name: "select", when: When::Always, run: select::run };
 const DEAD_STORES: Pass = Pass { name: "deadstores", when: When::Always, run: dead_stores::run };
 const COMBINE: Pass = Pass { name: "combine", when: When::Always, run: combine::run };
@@ -147,6 +157,7 @@ const PIPELINE: &[Pass] = &[
     SIMPLIFY, DEAD_CODE, CLEAN, SELECT, CLEAN, UNROLL, CLEAN, PROMOTE, THREAD,
     SIMPLIFY, DEAD_STORES, RACES, DEAD_CODE, COMBINE, FUSE, DEAD_CODE, CLEAN, DEAD_CODE,
     FAST_LOOPS, SIMPLIFY_GUARDS, DEAD_CODE, CLEAN, SUMS, DEAD_CODE, HOIST,
+    COLD,
     BARRIERS,
 ];
 

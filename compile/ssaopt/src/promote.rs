@@ -16,7 +16,8 @@ use crate::{Optimizer, Options, Work, clean};
 /// One less than the bits of `Plan::cuts`.
 const MAX_SIZE: u32 = 127;
 const MAX_FIELDS: usize = 16;
-/// A `Move` turns into a load or store for each field, which pays only for a few.
+/// A `Move` into a slot turns into a load for each field, which pays only for a few. One that only
+/// empties it would have to wait for the narrower stores that filled it.
 const MAX_MOVED_FIELDS: usize = 8;
 /// Each round frees the slots that were only copied to or from those of the round before.
 const MAX_ROUNDS: usize = 4;
@@ -52,7 +53,7 @@ struct Plan {
     mentioned: bool,
     read: bool,
     irregular: bool,
-    moved: bool,
+    moved_in: bool,
     /// The bytes that a `Move` reads, and those that fields hold.
     moved_out: u128,
     covered: u128,
@@ -138,7 +139,7 @@ impl Plan {
                 holds_pointer(field.offset) || holds_pointer(field.offset + size - 1);
             !self.is_cut(field.offset, size) && touches_pointer == (field.ty == Type::Ptr)
         };
-        let limit = if self.moved { MAX_MOVED_FIELDS } else { MAX_FIELDS };
+        let limit = if self.moved_in { MAX_MOVED_FIELDS } else { MAX_FIELDS };
         !self.irregular && self.fields.len() <= limit && self.fields.iter().all(is_sound)
     }
 
@@ -183,7 +184,7 @@ impl Scratch {
             let (plan, is_source) = (&mut self.plans[slot], index == 1);
             plan.mentioned = true;
             plan.read |= is_source;
-            plan.moved |= args.len() == 2;
+            plan.moved_in |= args.len() == 2 && !is_source;
             match fixed_offset(func, address, 0, size) {
                 Some(start) => {
                     plan.cuts |= 1 << start | 1 << (start + size as i64);

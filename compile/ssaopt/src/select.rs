@@ -86,15 +86,23 @@ pub(crate) fn shorten_sums(func: &mut Func, _: &mut Optimizer, _: &Options) -> W
     Work::DEAD_CODE.when(changed)
 }
 
-/// The phi that a `Select` adds to if its condition holds, and what it adds, if the result goes
-/// back into that phi.
+/// The running total that a `Select` adds to if its condition holds, and what it adds. The total is
+/// a phi, or in a repeated body what earlier copies have made of one.
 fn conditional_sum(func: &Func, value: Value) -> Option<(Value, Value)> {
+    const MAX_COPIES: usize = 4;
     let (Op::Select, &[_, more, sum]) = (func[value].op, func.args(value)) else { return None };
-    let (Op::Add, Op::Phi, &[x, y]) = (func[more].op, func[sum].op, func.args(more)) else {
-        return None;
-    };
+    let (Op::Add, &[x, y]) = (func[more].op, func.args(more)) else { return None };
     let term = if x == sum { y } else { Some(x).filter(|_| y == sum)? };
-    (func.args(sum).contains(&value) && func[term].ty == func[value].ty).then_some((sum, term))
+
+    let earlier = |&total: &Value| match func[total].op {
+        Op::Add => Some(func.arg(total, 0)),
+        Op::Select => Some(func.arg(total, 2)),
+        _ => None,
+    };
+    let chain = |last: Value| std::iter::successors(Some(last), earlier).take(MAX_COPIES);
+    let phi = chain(sum).find(|&total| func[total].op == Op::Phi)?;
+    let goes_back = func.args(phi).iter().any(|&next| chain(next).any(|total| total == value));
+    (goes_back && func[term].ty == func[value].ty).then_some((sum, term))
 }
 
 /// Whether a condition is likely to go one way most of the time: a test of equality, unless of the

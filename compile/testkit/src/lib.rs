@@ -71,6 +71,10 @@ impl NoImports {
 }
 
 impl Imports for NoImports {
+    fn is_direct(&self, _: tuco_types::PackageId) -> bool {
+        false
+    }
+
     fn linkage(&self, _: &Program<'_>, _: ObjectId) -> Linkage {
         Linkage::default()
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use tuco_compile::{ExportData, Host, Reads, Wanted, Written};
+use tuco_compile::{ExportData, Host, Profile, Reads, Wanted, Written};
 use tuco_pack::ArchiveWriter;
 use tuco_tool::bytes::raw;
 use tuco_tool::{BuildMode, Context, MappedFile, ToolError, ToolResult};
@@ -144,7 +144,10 @@ pub(super) fn recorded_dir(driver: &Driver, package: &Package) -> String {
 impl Builder<'_> {
     pub(super) fn inputs(&self, id: PackageId) -> Key {
         *self.units[id.0].inputs.get_or_init(|| {
-            let own = hash_inputs(self.driver, &self.graph[id]);
+            let mut own = hash_inputs(self.driver, &self.graph[id]);
+            if let Some(profile) = &self.profile {
+                own = Hasher::new("profiled package").key(own).key(profile.key).finish();
+            }
             match self.recipe(id) {
                 Ok(None) => own,
                 // Nothing is ever kept under the key of a package that has no recipe.
@@ -474,6 +477,9 @@ impl Builder<'_> {
         args.push(format!("-lang=go1.{}", package.language(self.driver.configuration.release)));
         args.push(format!("-c={}", self.driver.pool.current_num_threads()));
         args.extend(switches(self.driver, package).map(Into::into));
+        args.extend(
+            self.profile.iter().map(|chosen| format!("-pgoprofile={}", chosen.summary_name)),
+        );
         args.extend((self.readers[id.0] == Readers::Tuco).then(|| "-vetdata=false".into()));
         args.extend_from_slice(flags_for(&self.driver.options.gcflags, package, env));
         args
@@ -616,6 +622,13 @@ impl Host for Compilation<'_> {
         found
             .map(|(_, exports)| exports.clone())
             .ok_or_else(|| ToolError::file(path, "not an import of this package"))
+    }
+
+    fn open_profile(&self, name: &str, context: &Context) -> Result<Arc<Profile>> {
+        match self.builder.profile.as_ref().filter(|chosen| chosen.summary_name == name) {
+            Some(chosen) => Ok(chosen.profile.clone()),
+            None => tuco_compile::Files.open_profile(name, context),
+        }
     }
 
     fn is_terminal(&self) -> bool {

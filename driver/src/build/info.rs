@@ -26,6 +26,8 @@ pub(crate) struct BuildInfo<'a> {
     /// Everything that is linked.
     pub packages: &'a [PackageId],
     pub godebug: &'a str,
+    /// Empty without one.
+    pub profile: &'a str,
     pub revision: Option<&'a Revision>,
 }
 
@@ -77,9 +79,6 @@ impl BuildInfo<'_> {
         let runtime = runtime::choice(&self.driver.env, options);
         let runtime = if is_folder(&runtime) { "custom".into() } else { runtime };
         let mut settings = vec![
-            // Ours come first, so that the rest ends as go's does.
-            ("tuco", env!("CARGO_PKG_VERSION").into()),
-            ("tuco.runtime", runtime),
             ("-asmflags", options.asmflags.written.clone()),
             ("-buildmode", options.build_mode.name().into()),
             // Tools read this as the ABI and the runtime's layout, which are gc's.
@@ -91,9 +90,13 @@ impl BuildInfo<'_> {
                 if options.trimpath { String::new() } else { options.ldflags.written.clone() },
             ),
             ("-cover", if options.coverage.is_some() { "true".into() } else { String::new() }),
+            ("-pgo", self.profile.into()),
             ("-race", if options.race { "true".into() } else { String::new() }),
             ("-tags", options.tags.join(",")),
             ("-trimpath", if options.trimpath { "true".into() } else { String::new() }),
+            // Here the list still starts with the flags, and ends as go's does.
+            ("tuco", env!("CARGO_PKG_VERSION").into()),
+            ("tuco.runtime", runtime),
             ("DefaultGODEBUG", self.godebug.into()),
             ("CGO_ENABLED", self.driver.env.cgo_setting().into()),
         ];

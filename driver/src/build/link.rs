@@ -118,6 +118,7 @@ impl Builder<'_> {
             main: package,
             packages: &packages,
             godebug: &godebug,
+            profile: self.profile.as_ref().map_or("", |chosen| chosen.recorded_name(driver)),
             revision: revision.as_ref(),
         }
         .encode();

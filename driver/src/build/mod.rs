@@ -11,6 +11,7 @@ mod inspect;
 mod link;
 mod outputs;
 mod plan;
+pub(crate) mod profile;
 mod progress;
 mod relink;
 mod reuse;
@@ -35,6 +36,7 @@ pub(crate) use self::cover::Description;
 pub(crate) use self::link::{Destination, Program, ProgramError, install};
 pub(crate) use self::plan::Goal;
 use self::plan::{Job, Order, Plan};
+use self::profile::Chosen;
 use self::progress::Progress;
 use self::revision::GitError;
 pub(crate) use self::revision::Revision;
@@ -62,6 +64,7 @@ pub(crate) struct Builder<'a> {
     readers: Vec<Readers>,
     units: Vec<Unit>,
     cgo: crate::cgo::Shared,
+    profile: Option<Chosen>,
     /// The N of each package's `$WORK/bN`.
     numbers: Vec<usize>,
     revisions: Mutex<FxHashMap<String, std::result::Result<Option<Revision>, GitError>>>,
@@ -107,15 +110,22 @@ pub(crate) fn program(driver: &Driver, graph: &Graph, destination: Destination) 
 
 impl<'a> Builder<'a> {
     pub fn new(driver: &'a Driver, graph: &'a Graph) -> Result<Self> {
+        Self::for_roots(driver, graph, &graph.roots)
+    }
+
+    /// `roots` are one of the [`profile::runs`].
+    pub fn for_roots(driver: &'a Driver, graph: &'a Graph, roots: &[PackageId]) -> Result<Self> {
         let options = &driver.options;
         let folder = (!options.dry_run).then(|| Scratch::new(&driver.env, options.keep_work));
         let folder = folder.transpose()?;
         let shadow = options.print_commands.then(|| shadow::root(&driver.env));
+        let work = folder.as_ref().map_or(NO_WORK.into(), |folder| folder.path.clone());
         let mut builder = Self {
             driver,
             graph,
             progress: Progress::new(&driver.env.context),
-            work: folder.as_ref().map_or(NO_WORK.into(), |folder| folder.path.clone()),
+            profile: Chosen::new(driver, graph, roots, &work)?,
+            work,
             format: Format::Text,
             go_tools: GoTools::new(&driver.env),
             readers: vec![Readers::Tuco; graph.packages.len()],
@@ -189,6 +199,7 @@ impl<'a> Builder<'a> {
             self.go_tools.path("cgo")?;
         }
 
+        self.summarize_profile()?;
         if wanted.iter().any(|&id| graph[id].cover.is_some()) {
             self.prepare_cover()?;
         }

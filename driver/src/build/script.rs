@@ -138,8 +138,19 @@ impl Shell<'_> {
 
     /// The body of a here-document, in which only `$WORK` is expanded.
     fn document(&self, text: &str) -> String {
-        let escape =
-            |part: &str| part.replace('\\', "\\\\").replace('$', "\\$").replace('`', "\\`");
+        let escape = |part: &str| {
+            let mut escaped = String::new();
+            for (index, character) in part.char_indices() {
+                // Before a letter or a digit, a backslash means itself.
+                let is_plain =
+                    || part[index + 1..].starts_with(|c: char| c.is_ascii_alphanumeric());
+                if matches!(character, '$' | '`') || character == '\\' && !is_plain() {
+                    escaped.push('\\');
+                }
+                escaped.push(character);
+            }
+            escaped
+        };
         let text = text.split(self.work).map(escape).collect::<Vec<_>>().join("$WORK");
         // An empty expansion keeps a line from ending the document.
         text.lines()

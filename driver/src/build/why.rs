@@ -65,6 +65,10 @@ impl Builder<'_> {
         let recipe = self.recipe(id).ok().flatten();
         let settings = [
             ("tuco or its target", driver.tools_key.to_string()),
+            (
+                "the profile",
+                self.profile.as_ref().map(|chosen| chosen.key).unwrap_or_default().to_string(),
+            ),
             ("-gcflags", flags(&options.gcflags)),
             ("-asmflags", flags(&options.asmflags)),
             ("-trimpath", format!("{} {}", options.trimpath, recorded_dir(driver, package))),

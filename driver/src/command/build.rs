@@ -81,7 +81,7 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
         (_, &[root])
             if !graph[root].is_command && graph[root].has_code() && !driver.options.dry_run =>
         {
-            let mut builder = builder(&driver, &graph, &flags)?;
+            let mut builder = builder(&driver, &graph, &[root], &flags)?;
             builder.describe_for_go_tools([root]);
             builder.run(&[root], &[])?;
             build::install(&path, &env.context.read(builder.archive(root)?)?, 0o666)
@@ -198,8 +198,13 @@ fn install_dir(env: &Env, main: &Package) -> Result<String> {
     }
 }
 
-fn builder<'a>(driver: &'a Driver, graph: &'a Graph, flags: &SharedFlags) -> Result<Builder<'a>> {
-    let mut builder = Builder::new(driver, graph)?;
+fn builder<'a>(
+    driver: &'a Driver,
+    graph: &'a Graph,
+    roots: &[PackageId],
+    flags: &SharedFlags,
+) -> Result<Builder<'a>> {
+    let mut builder = Builder::for_roots(driver, graph, roots)?;
     builder.format = if flags.json { Format::Events } else { Format::Text };
     Ok(builder)
 }
@@ -242,7 +247,20 @@ fn make_roots(
     flags: &SharedFlags,
     destination: impl Fn(&Package) -> Result<Destination>,
 ) -> ToolResult {
-    let builder = builder(driver, graph, flags)?;
+    let runs = build::profile::runs(driver, graph, roots).into_iter();
+    // A failure in one does not stop the others.
+    runs.map(|roots| make_together(driver, graph, roots, flags, &destination))
+        .fold(Ok(()), Result::and)
+}
+
+fn make_together(
+    driver: &Driver,
+    graph: &Graph,
+    roots: &[PackageId],
+    flags: &SharedFlags,
+    destination: impl Fn(&Package) -> Result<Destination>,
+) -> ToolResult {
+    let builder = builder(driver, graph, roots, flags)?;
     let mut programs = Vec::new();
     for &root in roots {
         let package = &graph[root];

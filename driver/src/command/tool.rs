@@ -58,6 +58,7 @@ pub(crate) fn own_tool(name: &str) -> Option<fn(&[String], &Context) -> ToolResu
         "compile" => tuco_compile::run,
         "link" => tuco_link::run,
         "pack" => tuco_pack::run,
+        "preprofile" => tuco_compile::preprofile::run,
         _ => return None,
     })
 }

@@ -65,16 +65,6 @@ fn without_own_flags(mut args: &[String]) -> Vec<String> {
 /// fails.
 pub(crate) fn take_over(subcommand: &str, args: &[String], env: &Env) -> ToolError {
     let mut env = env.clone();
-    // These compile packages, and would hand our compiler a `default.pgo`, which tuco's own builds
-    // ignore.
-    let flags = env.get("GOFLAGS").unwrap_or_default().split(' ');
-    let mut flags = flags.chain(args.iter().map(String::as_str)).filter_map(as_flag);
-    let lists_archives = subcommand == "list" && flags.any(|(name, _)| name == "export");
-    if lists_archives || matches!(subcommand, "vet" | "fix" | "build" | "install" | "run" | "test")
-    {
-        let flags = format!("-pgo=off {}", env.get("GOFLAGS").unwrap_or_default());
-        env.context = env.context.with_var("GOFLAGS", flags);
-    }
     // These read only export data, so any target will do.
     if matches!(subcommand, "vet" | "fix" | "list") {
         env.context = env.context.with_var(Context::CHECK_VARIABLE, "1");

@@ -8,7 +8,7 @@
 mod private;
 
 use tuco_platform::Ability;
-use tuco_tool::ToolError;
+use tuco_tool::{BuildMode, ToolError};
 
 use self::private::PrivateSymbols;
 use crate::Result;
@@ -50,7 +50,7 @@ fn flags_need_go(env: &Env, options: &Options) -> bool {
     options.packages_need_go_runtime
         || !env.target_has(Ability::OwnRuntime)
         || options.race
-        || options.build_mode.is_library()
+        || options.build_mode == BuildMode::Plugin
         || options.tags.iter().any(|tag| tag == "faketime")
         || options.coverage.as_ref().is_some_and(Coverage::includes_runtime)
 }

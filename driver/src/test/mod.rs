@@ -19,12 +19,12 @@ use self::report::{Reporter, Style};
 use self::runner::{Runner, Subject, Task};
 use self::settings::Settings;
 use self::vet::{Checks, Vet};
-use crate::build::{Builder, Destination, Format, Program, ProgramError, Revision};
+use crate::build::{Builder, Destination, Format, Program, ProgramError, Revision, profile};
 use crate::driver::Driver;
 use crate::env::Env;
 use crate::files::{base_name, below, join};
 use crate::go_command::Verdict;
-use crate::load::{self, Graph, Package, Tests};
+use crate::load::{self, Graph, Package, PackageId, Tests};
 use crate::{Result, programs, runtime, shadow};
 
 pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
@@ -46,13 +46,41 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
 
     let told = tell_setup_failures(args, &driver.env, &mut graph, &mut prepared)?;
 
+    // These make one set of files of all the packages.
+    let is_whole = driver.options.coverage.is_some() || settings.flags.compile_only;
+    let runs = if is_whole {
+        vec![&graph.roots[..]]
+    } else {
+        profile::runs(&driver, &graph, &graph.roots)
+    };
+    let mut result = told;
+    for roots in runs {
+        let prepared = prepared.drain(..roots.len()).collect();
+        result = run_together(&driver, &graph, &settings, roots, prepared)?.and(result);
+    }
+
+    let flags = &settings.flags;
+    if result.is_err() && !flags.json && !settings.patterns.is_empty() && !flags.compile_only {
+        driver.env.context.stdout.write("FAIL\n");
+    }
+    result
+}
+
+/// The inner result is that of the tests.
+fn run_together(
+    driver: &Driver,
+    graph: &Graph,
+    settings: &Settings,
+    roots: &[PackageId],
+    prepared: Vec<Prepared>,
+) -> Result<ToolResult> {
     let (stdout, is_json) = (&driver.env.context.stdout, settings.flags.json);
-    let mut builder = Builder::new(&driver, &graph)?;
+    let mut builder = Builder::for_roots(driver, graph, roots)?;
     let builds_in_text = driver.env.has_godebug("gotestjsonbuildtext=1");
     builder.format = if is_json && !builds_in_text { Format::OutputEvents } else { Format::Text };
-    let (subjects, programs) = plan(&builder, &settings, prepared)?;
+    let (subjects, programs) = plan(&builder, settings, roots, prepared)?;
     let is_go_tree = subjects.iter().all(|subject| graph[subject.package].location.is_standard);
-    let checks = Checks::new(&settings.flags.vet, is_go_tree, &driver)?;
+    let checks = Checks::new(&settings.flags.vet, is_go_tree, driver)?;
     if let Some(checks) = &checks {
         let checked: Vec<_> =
             subjects.iter().flat_map(|subject| &subject.checked).copied().collect();
@@ -77,15 +105,11 @@ pub(crate) fn run(args: &[String], env: Env) -> ToolResult {
     };
     let vet = checks.as_ref().map(|checks| Vet::new(&builder, checks, &context));
     let reporter = Reporter::new(style, subjects.len(), &print);
-    let profiles = Profiles::new(&builder, &settings, &subjects)?;
-    let runner = Runner::new(&builder, &settings, &context, vet, profiles.as_ref(), reporter);
-    let result = runner.run(&subjects, &programs).and(told);
+    let profiles = Profiles::new(&builder, settings, &subjects)?;
+    let runner = Runner::new(&builder, settings, &context, vet, profiles.as_ref(), reporter);
+    let result = runner.run(&subjects, &programs);
     profiles.iter().try_for_each(Profiles::write)?;
-    if result.is_err() && !is_json && !settings.patterns.is_empty() && !settings.flags.compile_only
-    {
-        print(b"FAIL\n");
-    }
-    result
+    Ok(result)
 }
 
 /// Lets `cmd/go` say which tests cannot be set up, and why, if there are any. The inner result is
@@ -156,10 +180,11 @@ fn prepare(driver: &Driver, graph: &mut Graph, index: usize) -> Prepared {
 fn plan(
     builder: &Builder<'_>,
     settings: &Settings,
+    roots: &[PackageId],
     prepared: Vec<Prepared>,
 ) -> Result<(Vec<Subject>, Vec<Program>)> {
     let (graph, mut subjects, mut programs) = (builder.graph, Vec::new(), Vec::<Program>::new());
-    for (&root, prepared) in graph.roots.iter().zip(prepared) {
+    for (&root, prepared) in roots.iter().zip(prepared) {
         let destination = destination(builder, settings, &graph[root])?;
         let linked = prepared.and_then(|added| {
             added

@@ -26,7 +26,17 @@ impl Exclusions {
 
     /// The rows that apply to the release in `GOROOT` on `runtime`, which is `go` or `tuco`.
     pub fn for_runtime(list: &'static str, runtime: &str) -> Self {
+        Self::for_build(list, runtime, false)
+    }
+
+    /// The same under `-race`, which leaves out the sections that say `norace`.
+    pub fn for_race_detector(list: &'static str) -> Self {
+        Self::for_build(list, "go", true)
+    }
+
+    fn for_build(list: &'static str, runtime: &str, is_raced: bool) -> Self {
         let holds = |word: &str| match word.strip_prefix("runtime=") {
+            None if word == "norace" => !is_raced,
             Some(named @ ("go" | "tuco")) => named == runtime,
             _ => Release::of(word).expect("a section names releases and runtimes") == release(),
         };

@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::outline::{IN_PLACE, Outline};
+use super::profile;
 use super::source::source;
 use crate::{Finished, Outcome, Toolchain};
 
@@ -25,7 +26,7 @@ const GODEBUG: &str = "clobberfree=1,gcstress=1,preemptstress=1,gcverify=1";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cell {
     Gc { is_optimized: bool },
-    Tuco { runtime: &'static str, level: &'static str, is_optimized: bool },
+    Tuco { runtime: &'static str, level: &'static str, is_optimized: bool, has_profile: bool },
 }
 
 pub(super) const GC: Cell = Cell::Gc { is_optimized: true };
@@ -54,9 +55,16 @@ impl Cell {
         let mut cells = Vec::new();
         for is_optimized in [false, true] {
             for &runtime in runtimes {
-                cells.extend(levels.map(|level| Cell::Tuco { runtime, level, is_optimized }));
+                let cell = |level| Cell::Tuco { runtime, level, is_optimized, has_profile: false };
+                cells.extend(levels.map(cell));
             }
         }
+        cells.push(Cell::Tuco {
+            runtime: runtimes[runtimes.len() - 1],
+            level: levels[0],
+            is_optimized: true,
+            has_profile: true,
+        });
         cells
     }
 
@@ -70,6 +78,7 @@ impl fmt::Display for Cell {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Cell::Gc { .. } => write!(out, "gc")?,
+            Cell::Tuco { runtime, has_profile: true, .. } => write!(out, "{runtime}/pgo")?,
             Cell::Tuco { runtime, level, .. } => write!(out, "{runtime}/{level}")?,
         }
         write!(out, "{}", if self.compiler_flags().is_empty() { "" } else { "/N" })
@@ -128,13 +137,17 @@ impl<'a> Matrix<'a> {
         // keeps that optimization away.
         let text =
             if cell == GC { source(programs).replace(IN_PLACE, "[:]") } else { source(programs) };
-        write(&dir.path().join("main.go"), text)?;
+        write(&dir.path().join("main.go"), &text)?;
 
         match cell {
             Cell::Gc { .. } => self.build_with_gc(cell, dir.path())?,
-            Cell::Tuco { runtime, level, .. } => {
-                let gcflags =
-                    [cell.compiler_flags().join(" "), self.toolchain.gcflags.join(" ")].join(" ");
+            Cell::Tuco { runtime, level, has_profile, .. } => {
+                let mut own_flags = cell.compiler_flags().join(" ");
+                if has_profile {
+                    write(&dir.path().join("profile"), profile::imagine(&text))?;
+                    own_flags += " -pgoprofile=profile";
+                }
+                let gcflags = [own_flags, self.toolchain.gcflags.join(" ")].join(" ");
                 let gcflags = format!("-gcflags=-d=check {gcflags}");
                 let mut build = self.toolchain.command("prlimit", dir.path());
                 build.arg(MEMORY_LIMIT).arg(&self.toolchain.go);
@@ -315,7 +328,7 @@ mod tests {
             .map(|(seed, text)| Outline { text: text.into(), ..generate(seed, toolchain.release) })
             .collect();
         let printed = matrix.build_and_run(
-            Cell::Tuco { runtime: "tuco", level: "v1", is_optimized: true },
+            Cell::Tuco { runtime: "tuco", level: "v1", is_optimized: true, has_profile: false },
             &programs,
         );
 

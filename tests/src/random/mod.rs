@@ -6,6 +6,7 @@
 mod generate;
 mod matrix;
 mod outline;
+mod profile;
 mod reduce;
 mod source;
 

@@ -17,7 +17,7 @@ use tuco_backend::select::{self as shared, Scratch, Select};
 use tuco_backend::{Addressing, Options, Reg, RegSet};
 use tuco_ssa::{Func, Op, Value};
 
-pub use self::vector::vector_unit;
+pub use self::vector::{AVX2_LEVEL, vector_unit};
 use crate::reg::Amd64Reg;
 use crate::{Amd64, Code, Kind};
 

@@ -8,6 +8,8 @@ use tuco_ssa::{Cond, LaneOp, Type, Value, VectorUnit};
 use super::Selector;
 use super::build::*;
 
+pub const AVX2_LEVEL: u8 = 3;
+
 /// The vectors that a `GOAMD64` level has, and that survive preemption.
 pub fn vector_unit(level: u8, keeps_wide_vectors: bool) -> VectorUnit {
     fn has<const LEVEL: u8>(op: LaneOp, lane: Type) -> bool {
@@ -15,7 +17,7 @@ pub fn vector_unit(level: u8, keeps_wide_vectors: bool) -> VectorUnit {
     }
     match level {
         ..=1 => VectorUnit { ty: Type::V128, has: has::<1> },
-        3.. if keeps_wide_vectors => VectorUnit { ty: Type::V256, has: has::<3> },
+        AVX2_LEVEL.. if keeps_wide_vectors => VectorUnit { ty: Type::V256, has: has::<3> },
         _ => VectorUnit { ty: Type::V128, has: has::<2> },
     }
 }
@@ -79,7 +81,9 @@ impl Selector<'_> {
     pub fn lanes(&mut self, value: Value, op: LaneOp, lane: Type) {
         let (args, is_wide) = (self.func.args(value), self.func[value].ty == Type::V256);
         let (x, y) = (args[0], args[args.len() - 1]);
-        let Some(form) = form(op, lane).filter(|form| form.level <= self.level) else {
+        // An operation that the level lacks comes only behind a test for it, and is best done whole.
+        let is_best = |form: &Form| form.level <= self.level || is_wide || !is_composed(op, lane);
+        let Some(form) = form(op, lane).filter(is_best) else {
             return self.composed(value, op, lane, x, y);
         };
         let asm = if is_wide { form.avx } else { form.sse };

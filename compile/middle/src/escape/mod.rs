@@ -147,7 +147,14 @@ fn finish(
     }
     let slot = middle.slot(func);
     let (inline_cost, extent) = (middle.inline_cost(func).ok(), middle.public_extent(func));
-    _ = slot.summary.set(Summary { inline_cost, extent, leaks: solution.leaks });
+    let hot_size = middle.hot_size(func);
+    _ = slot.summary.set(Summary {
+        inline_cost,
+        extent,
+        hot_size,
+        is_abi0: false,
+        leaks: solution.leaks,
+    });
     _ = slot.finished.set(Box::new(body));
 }
 

@@ -1,6 +1,8 @@
 //! Describes functions that are too costly to inline everywhere, for the calls where it would pay:
-//! those in loops, and those whose arguments tell the callee what it calls.
+//! those in loops, those whose arguments tell the callee what it calls, and those that a profile
+//! shows to be hot.
 
+use tuco_base::Name;
 use tuco_ir::{Body, Builtin, Callee, ExprKind, Extent, FuncId, LocalId, ProcId, StmtKind};
 
 use super::{Estimate, MAX_SIZE};
@@ -12,20 +14,42 @@ use crate::source::Origin;
 /// callee.
 const MAX_LOCAL_BYTES: u64 = 128;
 
-pub(crate) fn measure(middle: &Middle<'_>, func: FuncId, body: &Body) -> Option<Extent> {
-    let (types, root) = (middle.program.types, body.root());
+/// The largest function that a hot one takes in, and the largest at a call that is itself hot.
+pub(crate) const WARM_SIZE: u32 = 240;
+const HOT_SIZE: u32 = 800;
+
+/// The size of a function and its direct calls, if it is within `limit` and fit to be inlined
+/// beyond gc's budget.
+fn size_within(middle: &Middle<'_>, func: FuncId, body: &Body, limit: u32) -> Option<(u32, usize)> {
+    let types = middle.program.types;
     let Estimate { own: size, callees, obstacle } =
-        Estimate::without_calls(middle, body, ProcId::ROOT, MAX_SIZE);
-    let is_small = size <= MAX_SIZE
-        && body.locals.values().iter().all(|local| types.size_of(local.ty) <= MAX_LOCAL_BYTES);
-    if !is_small
-        || obstacle.is_some()
-        || body.procs.len() > 1
-        || callees.contains(&func)
-        || appends_to_local(body)
-    {
-        return None;
+        Estimate::without_calls(middle, body, ProcId::ROOT, limit);
+    let is_fit = size <= limit
+        && body.locals.values().iter().all(|local| types.size_of(local.ty) <= MAX_LOCAL_BYTES)
+        && obstacle.is_none()
+        && body.procs.len() == 1
+        && !callees.contains(&func)
+        && !appends_to_local(body);
+    is_fit.then_some((size + CALL_SIZE * callees.len() as u32, callees.len()))
+}
+
+/// How large a function may be for any call of it to be inlined.
+pub(crate) fn size_limit(middle: &Middle<'_>, func: FuncId) -> u32 {
+    match middle.guide.map(|guide| guide.function(func, Name::EMPTY)) {
+        Some(Some(function)) if function.is_hot_callee => HOT_SIZE,
+        Some(_) => WARM_SIZE,
+        None => MAX_SIZE,
     }
+}
+
+pub(crate) fn measure_for_profile(middle: &Middle<'_>, func: FuncId, body: &Body) -> Option<u32> {
+    middle.guide?;
+    size_within(middle, func, body, size_limit(middle, func)).map(|(size, _)| size)
+}
+
+pub(crate) fn measure(middle: &Middle<'_>, func: FuncId, body: &Body) -> Option<Extent> {
+    let root = body.root();
+    let (size, callees) = size_within(middle, func, body, MAX_SIZE)?;
     let (mut has_loop, mut called_params, mut param_calls) = (false, 0, 0);
     body.walk_stmts(root.body, &mut |stmt| match body[stmt].kind {
         StmtKind::Loop(_) | StmtKind::Range { .. } | StmtKind::Label { loops: true, .. } => has_loop = true,
@@ -42,9 +66,9 @@ pub(crate) fn measure(middle: &Middle<'_>, func: FuncId, body: &Body) -> Option<
     });
     // One that mostly calls other things, as `fmt.Fprintf` does, gains little from knowing its
     // arguments.
-    let gains = has_loop || param_calls >= callees.len();
+    let gains = has_loop || param_calls >= callees;
     (gains && called_params != 0 || !has_loop).then_some(Extent {
-        size: size + CALL_SIZE * callees.len() as u32,
+        size,
         has_loop,
         called_params: if gains { called_params } else { 0 },
     })
@@ -74,10 +98,18 @@ impl Middle<'_> {
         }
     }
 
-    /// The extent as other packages see it. Few are shown, since an edit to such a body recompiles
-    /// them.
+    /// The extent as other packages see it. An edit to such a body recompiles them, so few are
+    /// shown outside the standard library.
     pub(crate) fn public_extent(&self, func: FuncId) -> Option<Extent> {
-        self.extent(func)
-            .filter(|extent| extent.called_params != 0 || self.facts(func).origin == Origin::Shared)
+        let is_shown = self.options.is_standard || self.facts(func).origin != Origin::Own;
+        self.extent(func).filter(|extent| extent.called_params != 0 || is_shown)
+    }
+
+    pub(crate) fn hot_size(&self, func: FuncId) -> Option<u32> {
+        match self.facts(func).origin {
+            Origin::Imported(_) => self.summary(func).hot_size,
+            Origin::Generic(_) => None,
+            Origin::Own | Origin::Shared => self.source(func).hot_size,
+        }
     }
 }

@@ -15,7 +15,7 @@ use tuco_types::{ObjectId, ObjectKind, Types};
 
 pub(crate) use self::copy::{Copied, copy_out, copy_proc};
 pub(crate) use self::estimate::Estimate;
-pub(crate) use self::extent::measure;
+pub(crate) use self::extent::{WARM_SIZE, measure, measure_for_profile};
 use crate::source::Origin;
 use crate::{Middle, Options, components, describe};
 
@@ -26,7 +26,7 @@ pub(crate) const CALLED_ONCE_BUDGET: u32 = 10 * BUDGET;
 /// A caller that costs more than `BIG_CALLER` takes in only the smallest callees.
 pub(crate) const BIG_CALLER_BUDGET: u32 = 20;
 const BIG_CALLER: u32 = 5000;
-/// No call is worth inlining a function of more nodes than this.
+/// Without a profile, no call is worth inlining a function of more nodes than this.
 const MAX_SIZE: u32 = 2 * BUDGET;
 /// What a call that stays a call costs.
 const CALL: u32 = 57;
@@ -113,10 +113,11 @@ fn is_demanded(body: &Body) -> bool {
 }
 
 /// Rules out a function that is far over the budget as it was written.
-pub(crate) fn check_size(middle: &Middle<'_>, body: &Body) -> Result<(), Obstacle> {
-    let limit = if middle.options.remark_level > 1 { u32::MAX } else { MAX_SIZE };
+pub(crate) fn check_size(middle: &Middle<'_>, func: FuncId, body: &Body) -> Result<(), Obstacle> {
+    let most = extent::size_limit(middle, func);
+    let limit = if middle.options.remark_level > 1 { u32::MAX } else { most };
     match Estimate::without_calls(middle, body, ProcId::ROOT, limit).own {
-        cost if cost > MAX_SIZE && !is_demanded(body) => Err(Obstacle::TooCostly(cost)),
+        cost if cost > most && !is_demanded(body) => Err(Obstacle::TooCostly(cost)),
         _ => Ok(()),
     }
 }

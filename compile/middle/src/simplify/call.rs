@@ -100,6 +100,7 @@ impl Simplifier<'_> {
                 self.fold(receiver);
                 match self.devirtualize(receiver, name, args, pos) {
                     Some(direct) => (callee, args) = direct,
+                    None if self.guard(stmt) => return,
                     None => self.unknown_receivers.push(receiver),
                 }
             }
@@ -116,7 +117,7 @@ impl Simplifier<'_> {
             && !is_old
             && self.has_room()
         {
-            if self.should_inline(func, args) {
+            if self.should_inline(func, args, pos) {
                 return self.inline(Target::Func(func), args, results, pos);
             }
             callee = Callee::Func(self.specialized(func, args).unwrap_or(func));
@@ -175,13 +176,17 @@ impl Simplifier<'_> {
         temporary
     }
 
-    fn has_room(&self) -> bool {
+    pub(super) fn is_big_caller(&self) -> bool {
+        self.inliner.big_caller
+    }
+
+    pub(super) fn has_room(&self) -> bool {
         self.inliner.enabled
             && self.inliner.active.len() < MAX_DEPTH
             && self.inliner.copied_nodes < MAX_COPIED_NODES
     }
 
-    fn should_inline(&mut self, func: FuncId, args: List<ExprId>) -> bool {
+    fn should_inline(&mut self, func: FuncId, args: List<ExprId>, pos: Pos) -> bool {
         let recursive = func == self.func || self.inliner.lineage.contains(&Target::Func(func));
         if recursive || self.middle.facts(func).intrinsic.is_some() {
             return false;
@@ -194,7 +199,9 @@ impl Simplifier<'_> {
         let fits =
             |cost| !self.inliner.big_caller || cost <= inline::BIG_CALLER_BUDGET || is_wrapper();
         let is_cheap = self.middle.inline_cost(func).is_ok_and(fits);
-        (is_cheap || !self.inliner.big_caller && self.is_worth_more(func, args))
+        (is_cheap
+            || !self.inliner.big_caller && self.is_worth_more(func, args)
+            || self.is_worth_its_heat(func, pos))
             && self.middle.source(func).body.as_ref().is_some_and(|body| self.may_adopt(func, body))
     }
 

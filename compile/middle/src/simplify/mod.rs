@@ -9,6 +9,7 @@
 mod assigned;
 mod call;
 mod fold;
+mod guard;
 mod known;
 mod worth;
 
@@ -51,6 +52,8 @@ pub(crate) fn run(middle: &Middle<'_>, func: FuncId, body: &mut Body, options: O
         inliner: Inliner::default(),
         heat: Heat::default(),
         growth: 0,
+        hot_growth: 0,
+        guarded: BitSet::default(),
         were_indirect: BitSet::default(),
     };
     simplifier.walk(&roots);
@@ -88,6 +91,10 @@ struct Simplifier<'a> {
     heat: Heat,
     /// The size of what has been inlined though it is over the budget.
     growth: u32,
+    /// The same for what a profile asked for.
+    hot_growth: u32,
+    /// The interface calls that remain behind guesses.
+    guarded: BitSet,
     were_indirect: BitSet,
 }
 

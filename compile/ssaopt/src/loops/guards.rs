@@ -32,7 +32,10 @@ pub(super) fn install(
     func[join].preds.clear();
     let mut guards =
         Guards { func, symbols, survey, block, skipped, pos, firsts: Copies::default() };
-    let last = guards.replay(simple, fast.width.max(MIN_TRIPS));
+    let last = guards.replay(simple, fast.least_trips.max(MIN_TRIPS));
+    if let Some(flag) = fast.flag {
+        guards.require_feature(flag);
+    }
     guards.protect_steady_loads(last);
     if let Some(bytes) = fast.vector_bytes {
         guards.protect_order(simple, bytes);
@@ -124,6 +127,13 @@ impl Guards<'_> {
 
     fn require(&mut self, cond: Cond, x: Value, y: Value) {
         self.branch((cond, x, y), Likely::True, self.skipped);
+    }
+
+    fn require_feature(&mut self, flag: &str) {
+        let address = self.emit(Op::SymAddr(self.symbols.data(flag)), Type::Ptr, &[]);
+        let is_present = self.emit(Op::Load { offset: 0 }, Type::BOOL, &[address]);
+        let no = self.emit(Op::Const(0), Type::BOOL, &[]);
+        self.require(Cond::Ne, is_present, no);
     }
 
     /// Gives the number, counting from zero, of the last trip that is sure to pass every demand.

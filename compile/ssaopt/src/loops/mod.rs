@@ -36,6 +36,15 @@ pub(crate) fn accelerate(func: &mut Func, _: &mut Optimizer, options: &Options) 
         merged |= merge_entries(func, header);
         let Some(simple) = SimpleLoop::headed_by(func, header) else { continue };
         let Some(survey) = Survey::of(func, &simple) else { continue };
+        // It leaves the last trips, and all of them on an older processor, to the next.
+        if let Some((unit, flag)) = options.optional_vectors
+            && let Some(wide) = vector::build(func, &simple, &survey, unit)
+        {
+            let wide = FastLoop { flag: Some(flag), ..wide };
+            guards::install(func, options.symbols, &simple, &survey, wide);
+            changed = true;
+        }
+
         let vectorized =
             options.vectors.and_then(|unit| vector::build(func, &simple, &survey, unit));
         if let Some(fast) = vectorized.or_else(|| scalar::build(func, &simple, &survey)) {
@@ -167,8 +176,12 @@ struct FastLoop {
     counter: (Value, i64),
     /// How many trips of the original one turn does: a power of two.
     width: i64,
+    /// With fewer trips, the original takes them all. It is at least `width`.
+    least_trips: i64,
     /// The size of its vectors, if it has any.
     vector_bytes: Option<i64>,
+    /// The runtime's variable that says whether the processor can run it.
+    flag: Option<&'static str>,
 }
 
 /// Which values stand for which in a copy of a trip.

@@ -141,6 +141,12 @@ impl Reduction {
         lanes.try_op(LaneOp::Total, lanes.int, &[vector, high])
     }
 
+    /// After the loop: takes in another accumulator for the same phi.
+    pub fn merged(self, lanes: &mut Lanes, other: &Self) -> Option<Self> {
+        let accumulator = self.combine(lanes, self.accumulator, other.accumulator)?;
+        Some(Self { accumulator, ..self })
+    }
+
     /// After the loop: the accumulator as one `V128`, or as two.
     pub fn halves(&self, lanes: &mut Lanes) -> (Value, Option<Value>) {
         if lanes.unit.ty == Type::V128 {

@@ -38,15 +38,17 @@ pub(super) fn build(
     }
 
     let mut lanes = Lanes::new(func, survey, unit, size, simple);
-    let varying = simple.phis.iter().filter(|&&phi| survey.stride(phi).is_none());
-    let mut reductions = varying
-        .map(|&phi| Reduction::start(&mut lanes, simple, phi))
-        .collect::<Option<Vec<_>>>()?;
-    let zero = lanes.setup(Op::Const(0), Type::I64, &[]);
-    let offset = lanes.phi(Type::I64);
     let (bytes, copies) =
         (unit.ty.size() as i32, if simple.trip.len() <= MAX_DOUBLED { 2 } else { 1 });
-    for copy in 0..copies {
+    // Each copy has accumulators of its own, so that it need not wait for the other.
+    let varying = simple.phis.iter().filter(|&&phi| survey.stride(phi).is_none());
+    let mut start =
+        |_| varying.clone().map(|&phi| Reduction::start(&mut lanes, simple, phi)).collect();
+    let mut reductions: Vec<Vec<_>> = (0..copies).map(&mut start).collect::<Option<_>>()?;
+
+    let zero = lanes.setup(Op::Const(0), Type::I64, &[]);
+    let offset = lanes.phi(Type::I64);
+    for (copy, reductions) in (0..).zip(&mut reductions) {
         lanes.forget_varying();
         for &access in &accesses {
             lanes.access(access, offset, copy * bytes)?;
@@ -58,6 +60,9 @@ pub(super) fn build(
     lanes.func.redefine(offset, Op::Phi, &[zero, next]);
 
     let body = std::mem::take(&mut lanes.code);
+    let reductions = reductions.into_iter().map(Some).reduce(|all, more| {
+        all?.into_iter().zip(more?).map(|(all, more)| all.merged(&mut lanes, &more)).collect()
+    })??;
     let halves: Vec<_> = reductions.iter().map(|reduction| reduction.halves(&mut lanes)).collect();
     if unit.ty == Type::V256 {
         lanes.emit(Op::EndWideVectors, Type::Void, &[]);
@@ -67,6 +72,7 @@ pub(super) fn build(
         .zip(halves)
         .map(|(reduction, halves)| reduction.finish(&mut lanes, halves));
     let results = results.collect::<Option<_>>()?;
+    let width = i64::from(copies * bytes) / i64::from(size);
     Some(FastLoop {
         setup: lanes.setup_code,
         phis: lanes.phis,
@@ -74,8 +80,10 @@ pub(super) fn build(
         finish: lanes.code,
         results,
         counter: (offset, size.into()),
-        width: i64::from(copies * bytes) / i64::from(size),
+        width,
+        least_trips: width,
         vector_bytes: Some(bytes.into()),
+        flag: None,
     })
 }
 

@@ -25,7 +25,7 @@ pub(super) fn fold(func: &Func, value: Value) -> Option<i64> {
     }
 }
 
-fn fold_integer(op: Op, ty: Type, x: i64, y: i64) -> Option<i64> {
+pub(super) fn fold_integer(op: Op, ty: Type, x: i64, y: i64) -> Option<i64> {
     let (ux, uy, bits) = (ty.unsigned(x), ty.unsigned(y), ty.bits());
     let count = y as u32 % bits;
     Some(match op {

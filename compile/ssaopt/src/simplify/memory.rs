@@ -11,7 +11,7 @@
 
 use tuco_base::IdVec;
 use tuco_obj::Symbols;
-use tuco_ssa::{Block, CallTarget, Op, Shape, ShapeId, Slot, Type, Value};
+use tuco_ssa::{Block, CallTarget, Cond, Op, Shape, ShapeId, Slot, Type, Value};
 
 use super::Simplifier;
 use crate::address::{Leaks, MAX_OFFSET, Object, Region};
@@ -182,8 +182,44 @@ impl Simplifier<'_> {
         }
     }
 
+    /// Slicing masks its offset in case nothing is left. Where something is known to be, an access
+    /// need not wait for the mask.
+    fn unmask(&mut self, access: Value) {
+        let address = self.func.arg(access, 0);
+        let (Op::AddPtr, &[start, index]) = (self.func[address].op, self.func.args(address)) else {
+            return;
+        };
+        let ty = self.func[address].ty;
+        let plain = match self.unmasked(address) {
+            Some(plain) => Some(plain),
+            None => self.unmasked(start).map(|start| self.make(Op::AddPtr, ty, &[start, index])),
+        };
+        self.func.args_mut(access)[0] = plain.unwrap_or(address);
+    }
+
+    fn unmasked(&mut self, pointer: Value) -> Option<Value> {
+        let func = &*self.func;
+        let operands = |value: Value, op: Op| match *func.args(value) {
+            [x, y] if func[value].op == op => Some((x, y)),
+            _ => None,
+        };
+        let (base, masked) = operands(pointer, Op::AddPtr)?;
+        let (x, y) = operands(masked, Op::And)?;
+        let (offset, mask) = if func.as_const(y).is_some() { (y, x) } else { (x, y) };
+        let (negated, count) = operands(mask, Op::Shr)?;
+        if func.as_const(count) != Some(63) || func[negated].ty != Type::I64 {
+            return None;
+        }
+
+        let left = self.make(Op::Neg, Type::I64, &[negated]);
+        let zero = self.constant(Type::I64, 0);
+        let has_elements = self.facts.proves(self.func, Cond::Lt, zero, left);
+        has_elements.then(|| self.make(Op::AddPtr, self.func[pointer].ty, &[base, offset]))
+    }
+
     /// The value that `load` gives, if it need not run.
     pub(super) fn load(&mut self, load: Value) -> Option<Value> {
+        self.unmask(load);
         self.fold_offset(load);
         let ty = self.func[load].ty;
         let mut region =
@@ -254,6 +290,7 @@ impl Simplifier<'_> {
     /// Notes a `Store`, `Zero` or `Move`, and says whether it changes memory.
     pub(super) fn write(&mut self, write: Value) -> bool {
         if let Op::Store { .. } = self.func[write].op {
+            self.unmask(write);
             self.fold_offset(write);
         }
         let region =

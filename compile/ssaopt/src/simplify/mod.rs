@@ -18,6 +18,7 @@ mod numbering;
 mod range;
 mod rules;
 mod single_reads;
+mod steady;
 mod values;
 
 use tuco_base::{BitSet, IdVec, Pos};
@@ -245,6 +246,11 @@ impl Simplifier<'_> {
             && preds.iter().any(|&pred| self.is_done(pred))
         {
             return edit::alias(self.func, phi, operand);
+        }
+        let closes_cycle = preds.iter().any(|&pred| !self.is_done(pred));
+        if closes_cycle && let Some(first) = steady::sole_constant(self.func, phi) {
+            let constant = self.intern(self.func[first].op, self.func[first].ty, None);
+            return edit::alias(self.func, phi, constant);
         }
         self.out.push(phi);
         if !is_bounded {

@@ -78,7 +78,12 @@ impl Generator {
             1 => self.choose(&["0", "n", "2*i", "n-i"]),
             _ => "i",
         };
-        format!("{}[{index}]", self.choose(&["a", "b", "c"]))
+        let slice = self.choose(&["a", "b", "c"]);
+        match self.below(12) {
+            0 => format!("{slice}[{index}:][0]"),
+            1 if !self.context.stays_in_bounds => format!("{slice}[n:][{index}]"),
+            _ => format!("{slice}[{index}]"),
+        }
     }
 
     fn kernel_stmt(&mut self, ty: TypeId, wide: &str) -> String {

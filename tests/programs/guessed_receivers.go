@@ -1,0 +1,73 @@
+// An interface call that tests for the package's only implementations must still reach any other,
+// evaluate its operands once, and panic as before.
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+type shape interface {
+	scaled(by int) (area int, name string)
+}
+
+type square struct{ side int }
+
+type strip struct{ length int }
+
+func (s square) scaled(by int) (int, string) { return s.side * s.side * by, "square" }
+
+func (s *strip) scaled(by int) (int, string) {
+	s.length++
+	return s.length * by, "strip"
+}
+
+// These get the method by embedding, so they are not guessed.
+type (
+	framed  struct{ square }
+	wrapped struct{ shape }
+)
+
+var calls int
+
+func two() int {
+	calls++
+	return 2
+}
+
+//go:noinline
+func describe(s shape) (text string) {
+	defer func() {
+		if problem := recover(); problem != nil {
+			text = fmt.Sprint(problem)
+		}
+	}()
+	area, name := s.scaled(two())
+	_, again := s.scaled(1)
+	return fmt.Sprint(area, " ", name, " ", again)
+}
+
+func main() {
+	shared := &strip{4}
+	cases := []struct {
+		value shape
+		want  string
+	}{
+		{square{3}, "18 square square"},
+		{&square{2}, "8 square square"},
+		{shared, "10 strip strip"},
+		{wrapped{shared}, "14 strip strip"},
+		{framed{square{1}}, "2 square square"},
+		{nil, "nil pointer dereference"},
+		{(*strip)(nil), "nil pointer dereference"},
+		{(*square)(nil), "called using nil *square pointer"},
+	}
+	for _, c := range cases {
+		if got := describe(c.value); !strings.HasSuffix(got, c.want) {
+			panic(fmt.Sprintf("%T: got %q, want %q", c.value, got, c.want))
+		}
+	}
+	if calls != len(cases) {
+		panic(calls)
+	}
+}
