@@ -55,9 +55,10 @@ impl Simplifier<'_> {
             local
         };
         let receiver = hold(self, receiver);
-        let args = self.body[args].to_vec().into_iter().map(|arg| hold(self, arg)).collect();
+        let args = (0..args.len()).map(|index| hold(self, self.body[args][index])).collect();
         let mut call = Unpacked { name, receiver, args, results: Vec::new(), pos };
-        for wanted in self.body[results].to_vec() {
+        for index in 0..results.len() {
+            let wanted = self.body[results][index];
             call.results.push(wanted.map(|wanted| {
                 let zero = self.body.add_expr(ExprKind::Zero, self.body[wanted].ty, pos);
                 let local = hold(self, zero);
