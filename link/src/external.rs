@@ -241,6 +241,13 @@ fn run(line: &[OsString], flag: &str, context: &Context) -> Result<Output> {
     command.args(line[1..].iter().map(tuco_tool::bytes::word));
     command.current_dir(context.dir()).envs(context.vars()).stdin(Stdio::null());
 
+    // As with go, no program is taken from the working directory, which a package may have filled.
+    if let Some(path) = context.var("PATH") {
+        let absolute: Vec<_> = path.split(':').filter(|dir| dir.starts_with('/')).collect();
+        let path = if absolute.is_empty() { "/proc/none".into() } else { absolute.join(":") };
+        command.env("PATH", tuco_tool::bytes::word(path));
+    }
+
     command.output().map_err(|error| {
         let name = name.display();
         LinkError::new(format_args!(
