@@ -26,7 +26,9 @@ fn run_for(arch: &str, dir: &Path, args: &[&str]) -> Outcome {
     let output = scratch.path().join("out");
     let args: Vec<String> =
         ["-o", output.to_str().unwrap()].iter().chain(args).map(|&arg| arg.into()).collect();
-    let context = Context::new(dir).with_var("GOARCH", arch);
+    let root = tuco_tool::goroot::find().unwrap();
+    let context =
+        Context::new(dir).with_var("GOARCH", arch).with_var("GOROOT", root.to_str().unwrap());
     let result = tuco_asm::run(&args, &context);
     if let Err(error) = &result {
         error.report("asm", &context);
