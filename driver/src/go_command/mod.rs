@@ -65,6 +65,11 @@ fn without_own_flags(mut args: &[String]) -> Vec<String> {
 /// fails.
 pub(crate) fn take_over(subcommand: &str, args: &[String], env: &Env) -> ToolError {
     let mut env = env.clone();
+    // A profile changes nothing that these say, and would have every package compiled again.
+    if matches!(subcommand, "vet" | "fix") {
+        let flags = format!("-pgo=off {}", env.get("GOFLAGS").unwrap_or_default());
+        env.context = env.context.with_var("GOFLAGS", flags);
+    }
     // These read only export data, so any target will do.
     if matches!(subcommand, "vet" | "fix" | "list") {
         env.context = env.context.with_var(Context::CHECK_VARIABLE, "1");
