@@ -2,7 +2,8 @@
 //!
 //! A row has a test's name, the reason that it cannot pass, and one or more texts that its failure
 //! must hold, with tabs between them. The rows after a line such as `[runtime=go]` or
-//! `[go1.27 runtime=go]` apply only where each of its words does.
+//! `[go1.27 runtime=go]` apply only where each of its words does. In a section that says
+//! `unsteady` a test may also pass, by the luck of its timing.
 
 use std::collections::BTreeMap;
 
@@ -16,6 +17,7 @@ pub struct Exclusions(BTreeMap<&'static str, Exclusion>);
 pub(crate) struct Exclusion {
     pub reason: &'static str,
     pub expected: Vec<&'static str>,
+    pub may_pass: bool,
 }
 
 impl Exclusions {
@@ -37,15 +39,18 @@ impl Exclusions {
     fn for_build(list: &'static str, runtime: &str, is_raced: bool) -> Self {
         let holds = |word: &str| match word.strip_prefix("runtime=") {
             None if word == "norace" => !is_raced,
+            None if word == "unsteady" => true,
             Some(named @ ("go" | "tuco")) => named == runtime,
             _ => Release::of(word).expect("a section names releases and runtimes") == release(),
         };
 
         let mut rows = BTreeMap::new();
         let mut applies = true;
+        let mut may_pass = false;
         for line in list.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             if let Some(section) = line.strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
                 applies = section.split(' ').all(holds);
+                may_pass = section.split(' ').any(|word| word == "unsteady");
                 continue;
             }
 
@@ -59,7 +64,7 @@ impl Exclusions {
             if applies {
                 let earlier = rows.insert(
                     fields[0],
-                    Exclusion { reason: fields[1], expected: fields[2..].to_vec() },
+                    Exclusion { reason: fields[1], expected: fields[2..].to_vec(), may_pass },
                 );
                 assert!(earlier.is_none(), "{} is excluded twice", fields[0]);
             }

@@ -55,9 +55,13 @@ impl Tally {
 
         self.met.insert(name.into());
         let Err(why) = outcome else {
-            return self
-                .failures
-                .push((name.into(), format!("passes, but is excluded: {}", exclusion.reason)));
+            if exclusion.may_pass {
+                self.excluded += 1;
+            } else {
+                let why = format!("passes, but is excluded: {}", exclusion.reason);
+                self.failures.push((name.into(), why));
+            }
+            return;
         };
         match exclusion.expected.iter().find(|text| !why.contains(**text)) {
             Some(text) => self
