@@ -102,7 +102,8 @@ impl Expression<'_> {
     }
 
     fn signed(&mut self, number: i32) {
-        self.0.extend_from_slice(Leb128::signed(number.into()).bytes());
+        // Most are one or two bytes, for which a call of `memcpy` costs more than the encoding.
+        Leb128::signed(number.into()).bytes().iter().for_each(|&byte| self.0.push(byte));
     }
 }
 

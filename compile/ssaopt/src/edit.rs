@@ -8,7 +8,7 @@ use tuco_ssa::{Block, Dominators, Func, Op, Type, Value};
 /// pointer, and does not.
 #[inline]
 pub(crate) fn is_alias(func: &Func, value: Value) -> bool {
-    func[value].op == Op::Copy && func[func.arg(value, 0)].ty == func[value].ty
+    matches!(func[value].op, Op::Copy) && func[func.arg(value, 0)].ty == func[value].ty
 }
 
 /// What `value` stands for.
@@ -31,7 +31,7 @@ pub(crate) fn resolve_args(func: &mut Func, value: Value) {
     let args = func[value].args;
     for index in 0..args.len() {
         let mut arg = func.operands[args][index];
-        if func[arg].op == Op::Copy {
+        if matches!(func[arg].op, Op::Copy) {
             let target = resolve(func, arg);
             func.operands[args][index] = target;
             while arg != target {

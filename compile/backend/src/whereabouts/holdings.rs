@@ -17,6 +17,8 @@ use crate::{Compiled, Machine, Reg, RegSet};
 
 /// A function with more blocks times places than this shows no values.
 const MAX_CELLS: usize = 1 << 22;
+/// Places are compared in groups of this many, without a branch for each.
+const GROUP: usize = 16;
 
 /// A virtual register's number, or a higher one for an [`Arrival`].
 pub type Key = u32;
@@ -94,7 +96,8 @@ impl Holdings {
         }
 
         let registers = (M::INTEGER | M::FLOAT).iter().last().map_or(0, |reg| reg.index() + 1);
-        let places = registers + compiled.frame.rooms.len();
+        let registers = registers.next_multiple_of(GROUP);
+        let places = registers + compiled.frame.rooms.len().next_multiple_of(GROUP);
         self.ended.clear();
         if rows * places <= MAX_CELLS && self.wanted.contains(&true) {
             refill(&mut self.entries, rows * places, EMPTY);
@@ -147,8 +150,9 @@ fn refill<T: Clone>(list: &mut Vec<T>, length: usize, value: T) {
     list.resize(length, value);
 }
 
-fn first_difference(a: &[Key], b: &[Key]) -> Option<usize> {
-    a.iter().zip(b).position(|(a, b)| a != b)
+/// A bit for each place of a group in which the two differ.
+fn differences(a: &[Key; GROUP], b: &[Key; GROUP]) -> u32 {
+    (0..GROUP).fold(0, |bits, nth| bits | u32::from(a[nth] != b[nth]) << nth)
 }
 
 /// When what a place held goes, and what it holds next has come.
@@ -279,7 +283,7 @@ impl<M: Machine, Pc: Fn(u32) -> u32> Walk<'_, M, Pc> {
 
             self.during = Some(Change::Gap(end, start));
             if start != end || row.is_none() {
-                self.empty(0..self.tables.contents.len());
+                self.empty(self.tables.contents.len());
             }
             end = (self.pc)(piece.items.end);
             let Some(row) = row else { continue };
@@ -293,31 +297,34 @@ impl<M: Machine, Pc: Fn(u32) -> u32> Walk<'_, M, Pc> {
         }
 
         self.during = Some(Change::Gap(end, end));
-        self.empty(0..self.tables.contents.len());
+        self.empty(self.tables.contents.len());
     }
 
     /// Takes on the contents of a row of `entries`.
     fn load(&mut self, row: usize) {
         let entry = self.entry_of(row);
         let entries = std::mem::take(&mut self.tables.entries);
-        let known = &entries[entry];
-        let mut place = 0;
-        while let Some(same) = first_difference(&known[place..], &self.tables.contents[place..]) {
-            place += same;
-            self.set(place, known[place]);
+        for (group, known) in entries[entry].as_chunks().0.iter().enumerate() {
+            self.set_group(group, known);
         }
         self.tables.entries = entries;
     }
 
-    fn empty(&mut self, places: Range<usize>) {
+    /// Empties the first places, which are whole groups.
+    fn empty(&mut self, places: usize) {
         if self.during.is_none() {
-            return self.tables.contents[places].fill(EMPTY);
+            return self.tables.contents[..places].fill(EMPTY);
         }
-        let mut place = places.start;
-        let is_held = |&content: &Key| content != EMPTY;
-        while let Some(empty) = self.tables.contents[place..places.end].iter().position(is_held) {
-            place += empty;
-            self.set(place, EMPTY);
+        (0..places / GROUP).for_each(|group| self.set_group(group, &[EMPTY; GROUP]));
+    }
+
+    #[inline(always)]
+    fn set_group(&mut self, group: usize, contents: &[Key; GROUP]) {
+        let mut left = differences(&self.tables.contents.as_chunks().0[group], contents);
+        while left != 0 {
+            let nth = left.trailing_zeros() as usize;
+            self.set(group * GROUP + nth, contents[nth]);
+            left &= left - 1;
         }
     }
 
@@ -424,7 +431,7 @@ impl<M: Machine, Pc: Fn(u32) -> u32> Walk<'_, M, Pc> {
         match self.compiled.code.insts[index].kind {
             Kind::Entry => self.arrive(None),
             Kind::Call(call) => {
-                self.empty(0..self.registers);
+                self.empty(self.registers);
                 if !self.tables.keeps_dead_pointers {
                     self.drop_dead_pointers(index);
                 }
