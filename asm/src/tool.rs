@@ -133,7 +133,7 @@ pub(crate) fn assemble<D: Dialect>(
         release: configuration.release,
         allows_abi,
         uses_retpolines: false,
-        addressing: Addressing::from_flags(flags.shared, flags.dynlink),
+        addressing: Addressing::from_flags(flags.shared, flags.dynlink).on(configuration.target),
     };
 
     let texts = Texts::default();

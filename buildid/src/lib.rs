@@ -5,6 +5,7 @@
 //! the id occurs.
 
 mod elf;
+mod pe;
 mod seal;
 
 use std::io::Write;
@@ -61,8 +62,10 @@ struct Format {
     derived_id: fn(&[u8]) -> Result<Option<Range<usize>>>,
 }
 
-const FORMATS: &[Format] =
-    &[Format { recognizes: elf::recognizes, read: elf::read, derived_id: elf::derived_id }];
+const FORMATS: &[Format] = &[
+    Format { recognizes: elf::recognizes, read: elf::read, derived_id: elf::derived_id },
+    Format { recognizes: pe::recognizes, read: pe::read, derived_id: |_| Ok(None) },
+];
 
 fn format_of(file: &[u8]) -> Option<&'static Format> {
     FORMATS.iter().find(|format| (format.recognizes)(file))

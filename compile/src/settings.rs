@@ -252,7 +252,8 @@ impl Settings {
             dwarf: flags.dwarf.unwrap_or(true),
             vet_data: flags.vetdata.unwrap_or(true),
             has_tuco_runtime: flags.tucoruntime && !flags.race,
-            addressing: Addressing::from_flags(flags.shared, flags.dynlink),
+            addressing: Addressing::from_flags(flags.shared, flags.dynlink)
+                .on(configuration.target),
             lists_assembly: flags.list.is_set(),
             emit: flags.emit.as_deref().map(stage).transpose()?,
             configuration,

@@ -182,6 +182,7 @@ impl Worker {
             names,
             cpu_level: settings.configuration.level,
             addressing: settings.addressing,
+            delays_frames: !settings.configuration.target.system().wants_frames_at_entry,
             check: debug.verify,
             optimize: settings.optimize,
         };

@@ -3,15 +3,15 @@
 use std::time::{Instant, SystemTime};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use tuco_platform::{Ability, Configuration};
-use tuco_tool::{BuildMode, Context, ToolError};
+use tuco_platform::Configuration;
+use tuco_tool::{Context, ToolError};
 
 use crate::cache::Cache;
 use crate::env::Env;
 use crate::files::{Files, join};
 use crate::key::{Hasher, Key};
 use crate::options::Options;
-use crate::{Result, generated, overlay, race, runtime};
+use crate::{Result, generated, overlay, race, runtime, target};
 
 pub(crate) struct Driver {
     pub env: Env,
@@ -38,11 +38,8 @@ impl Driver {
     pub fn new(env: Env, options: Options) -> Result<Self> {
         let started = Instant::now();
         env.check_target()?;
-        if options.build_mode == BuildMode::Plugin {
-            env.require(Ability::Plugins, "-buildmode=plugin")?;
-        }
+        target::check(&env, &options)?;
         if options.race {
-            env.require(Ability::RaceDetector, "-race")?;
             race::check(&env, &options)?;
         }
         let cache = Cache::open(&env)?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use tuco_platform::{Ability, Release, Target};
+use tuco_platform::{Release, Target};
 use tuco_tool::bytes::{self, raw};
 use tuco_tool::clean_path;
 use tuco_tool::goroot::{self, GorootError};
@@ -109,22 +109,17 @@ impl Env {
         }
     }
 
-    fn target(&self) -> Option<&'static Target> {
+    /// What programs are for, or the host if [`check_target`](Self::check_target) would refuse it.
+    pub fn target(&self) -> &'static Target {
         let os = self.get("GOOS").unwrap_or(Target::HOST.os);
-        Target::find(os, self.get("GOARCH").unwrap_or(Target::HOST.arch.name))
+        let arch = self.get("GOARCH").unwrap_or(Target::HOST.arch.name);
+        Target::find(os, arch).unwrap_or(Target::HOST)
     }
 
-    /// A target that is not supported at all is refused elsewhere.
-    pub fn target_has(&self, ability: Ability) -> bool {
-        self.target().is_none_or(|target| target.has(ability))
-    }
-
-    /// Refuses `what` by name, if it needs something that the target lacks.
-    pub fn require(&self, ability: Ability, what: &str) -> ToolResult {
-        match self.target().filter(|target| !target.has(ability)) {
-            Some(target) => Err(ToolError::unsupported(format!("{what} for {target}"))),
-            None => Ok(()),
-        }
+    /// The same settings, for a program that runs here whatever the user's own build is for.
+    pub fn for_host(&self) -> Self {
+        let context = self.context.clone().with_var("GOOS", Target::HOST.os);
+        Self { context: context.with_var("GOARCH", Target::HOST.arch.name), ..self.clone() }
     }
 
     fn builds_for_host(&self) -> bool {

@@ -25,6 +25,7 @@ mod race;
 mod runtime;
 mod scratch;
 mod shadow;
+mod target;
 mod test;
 mod toolchain;
 

@@ -140,6 +140,8 @@ pub(crate) struct Options {
     pub tags: Vec<String>,
     pub trimpath: bool,
     pub build_mode: BuildMode,
+    /// If not, the target's default counts for the link.
+    pub names_build_mode: bool,
     /// Part of the name of the folder that libraries are installed in.
     pub install_suffix: String,
     pub module_mode: Option<String>,
@@ -217,6 +219,7 @@ impl Options {
             keep_work: flags.work,
             install_suffix: flags.installsuffix.clone(),
             build_mode: BuildMode::parse(&flags.buildmode)?,
+            names_build_mode: !matches!(flags.buildmode.as_str(), "" | "default"),
             threads: flags.threads.map(|threads| threads.get().min(1024)),
             tags: flags
                 .tags

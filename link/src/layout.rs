@@ -243,7 +243,9 @@ impl Layout {
         let image = Image { layout: self, base: format.base_address(), starts };
 
         let end = image.address_of(Place::End(Group::ALL[Group::COUNT - 1]));
-        let limit = arch.address_limit.min(image.base + MAX_IMAGE_SIZE);
+        // Code that starts above the limit holds only distances, so there the limit is on those.
+        let floor = if image.base >= arch.address_limit { image.base } else { 0 };
+        let limit = (floor + arch.address_limit).min(image.base + MAX_IMAGE_SIZE);
         if end >= limit {
             return Err(image.layout.too_large(program, end, limit));
         }

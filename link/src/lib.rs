@@ -84,14 +84,15 @@ fn link(
         }
     };
 
-    let inputs = load::load(port.arch, options, archives, host)?;
+    let inputs = load::load(port, options, archives, host)?;
     finished("load");
     let mut program = resolve::resolve(inputs, port, options, context)?;
     moves::follow(&mut program)?;
     finished("resolve");
     let init_order = inittask::schedule(&program, options)?;
     let natives = Natives::read(&program)?;
-    let roots = [natives.roots(&program), plugin::roots(&program)].concat();
+    let roots =
+        [natives.roots(&program), plugin::roots(&program), port.format.roots(&program)].concat();
     let marks = mark::mark(&program, &init_order, &roots, options)?;
     explain::print_reasons(&program, &marks, options, context)?;
     finished("mark");

@@ -13,14 +13,13 @@ use tuco_pack::PKGDEF_MEMBER;
 use tuco_platform::Configuration;
 use tuco_tool::MappedFile;
 
-use crate::arch::Arch;
 use crate::cgo::Directives;
 use crate::error::{LinkError, Result};
 use crate::host::Host;
 use crate::mode::{self, CGO_RUNTIME, Mode, RACE_RUNTIME};
 use crate::native::object::Member;
 use crate::options::{Options, Search};
-use crate::ports;
+use crate::ports::{self, Port};
 
 const MAIN: &str = "main";
 const RUNTIME: &str = "runtime";
@@ -72,19 +71,25 @@ pub(crate) struct Inputs<'a> {
 
 /// Loads the program. `archives` keeps the mappings alive.
 pub(crate) fn load<'a>(
-    arch: &Arch,
+    port: &Port,
     options: &Options,
     archives: &'a boxcar::Vec<MappedFile>,
     host: &'a dyn Host,
 ) -> Result<Inputs<'a>> {
-    let loader =
-        Loader { options, archives, host, requested: Mutex::default(), loaded: Mutex::default() };
+    let loader = Loader {
+        port,
+        options,
+        archives,
+        host,
+        requested: Mutex::default(),
+        loaded: Mutex::default(),
+    };
     let mut roots = vec![RUNTIME];
     roots.extend(options.race.then_some(RACE_RUNTIME));
     loader.load_all(&[&[MAIN], &roots[..]].concat());
 
     // Under C's start-up code, threads should be C's too.
-    let is_external = loader.is_external(arch)?;
+    let is_external = loader.is_external()?;
     if is_external && loader.locate(CGO_RUNTIME).is_some() {
         loader.load_all(&[CGO_RUNTIME]);
         roots.push(CGO_RUNTIME);
@@ -102,6 +107,7 @@ pub(crate) fn load<'a>(
 }
 
 struct Loader<'a, 'o> {
+    port: &'o Port,
     options: &'o Options,
     archives: &'a boxcar::Vec<MappedFile>,
     host: &'a dyn Host,
@@ -115,10 +121,10 @@ impl<'a> Loader<'a, '_> {
         rayon::scope(|scope| paths.iter().for_each(|path| self.request(path, scope)));
     }
 
-    fn is_external(&self, arch: &Arch) -> Result<bool> {
+    fn is_external(&self) -> Result<bool> {
         let loaded = self.loaded.lock();
         let packages: Vec<_> = loaded.values().flatten().flatten().collect();
-        mode::is_external(&packages, arch, self.options)
+        mode::is_external(&packages, self.port.arch, self.options)
     }
 
     fn request<'s>(&'s self, path: &'a str, scope: &rayon::Scope<'s>) {
@@ -165,7 +171,7 @@ impl<'a> Loader<'a, '_> {
             package.add_object(bytes).map_err(|problem| LinkError::file(&package.file, problem))?;
         } else {
             package
-                .add_members(bytes)
+                .add_members(bytes, self.port)
                 .map_err(|problem| LinkError::file(&package.file, problem))?;
         }
         package.hash = hash.filter(|_| package.compiler == Some(Compiler::Tuco));
@@ -180,7 +186,7 @@ impl<'a> Loader<'a, '_> {
 }
 
 impl<'a> Package<'a> {
-    fn add_members(&mut self, archive: &'a [u8]) -> std::result::Result<(), String> {
+    fn add_members(&mut self, archive: &'a [u8], port: &Port) -> std::result::Result<(), String> {
         for member in tuco_pack::members(archive).map_err(|error| error.to_string())? {
             // A name that fills its field may have lost its extension.
             let is_object = member.data.starts_with(read::TEXT_MAGIC)
@@ -196,10 +202,10 @@ impl<'a> Package<'a> {
                 self.has_unknown_imports = true;
             } else if member.name == UNUSUAL_FLAGS_MEMBER {
                 self.has_unusual_flags = true;
-            } else if is_object && is_native(member.data) {
+            } else if is_object && is_native(member.data, port) {
                 let (archive, name) = (self.file.clone(), member.name.into());
                 self.native_members.push(Member { archive, name, bytes: member.data });
-            } else if is_object && !ports::is_object_for_other_system(member.data) {
+            } else if is_object && !ports::is_object_for_any_system(member.data) {
                 self.add_object(member.data)
                     .map_err(|problem| format!("{}: {problem}", member.name))?;
             }
@@ -224,8 +230,8 @@ impl<'a> Package<'a> {
 }
 
 /// With `-flto`, clang writes LLVM's bitcode in place of an object.
-fn is_native(bytes: &[u8]) -> bool {
-    ports::is_native_object(bytes) || bytes.starts_with(b"BC\xc0\xde")
+fn is_native(bytes: &[u8], port: &Port) -> bool {
+    port.format.is_native_object(bytes) || bytes.starts_with(b"BC\xc0\xde")
 }
 
 /// Orders the packages by a depth-first walk, which also makes the first error the same in every

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::Args;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
-use tuco_platform::Target;
+use tuco_platform::{Ability, Target};
 use tuco_tool::bytes::unescape;
 use tuco_tool::importcfg::ImportCfg;
 use tuco_tool::{BuildMode, CommandLine, Context, Count, Refuse, Tool, ToolError, check_choice};
@@ -128,9 +128,10 @@ struct Flags {
     /// bind shared libraries' functions at start-up, as an internal link always does
     #[arg(long)]
     bindnow: bool,
-
-    #[arg(long = "H", hide = true)]
+    /// with windowsgui, make a program for Windows that opens no console
+    #[arg(long = "H", value_name = "type")]
     header_type: String,
+
     #[arg(long, hide = true)]
     installsuffix: Option<String>,
 
@@ -197,6 +198,8 @@ pub(crate) struct Options {
     /// How the names of the main package's symbols start, without the dot.
     pub main_prefix: String,
     pub link_mode: LinkMode,
+    /// Whether Windows is to start it without a console.
+    pub is_gui: bool,
     pub race: bool,
     pub loader: Option<String>,
     pub library_path: Option<String>,
@@ -238,7 +241,16 @@ impl Options {
             BuildMode::CArchive | BuildMode::CShared => target.entry_symbol() + "_lib",
             BuildMode::Plugin => "runtime.addmoduledata".into(),
         };
-        check_choice("H", &flags.header_type, &[Target::HOST.os])?;
+        let gui_header_type = target.system().gui_header_type;
+        check_choice("H", &flags.header_type, &[target.os, gui_header_type.unwrap_or_default()])?;
+        let link_mode = link_mode(&flags, context)?;
+        build_mode.check(target)?;
+        if link_mode == LinkMode::External {
+            ToolError::unless_able(target, Ability::Cgo, "-linkmode=external")?;
+        }
+        if flags.race {
+            ToolError::unless_able(target, Ability::RaceDetector, "-race")?;
+        }
 
         let config =
             flags.importcfg.as_deref().map(|name| ImportCfg::read(name, context)).transpose()?;
@@ -258,7 +270,8 @@ impl Options {
             goroot: context.var("GOROOT").map(|root| root.trim_end_matches('/').into()),
             build_mode,
             main_prefix,
-            link_mode: link_mode(&flags, context)?,
+            link_mode,
+            is_gui: gui_header_type == Some(&flags.header_type),
             race: flags.race,
             loader: given(&flags.loader),
             library_path: given(&flags.library_path),

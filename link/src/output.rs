@@ -13,7 +13,7 @@ use tuco_tool::OutputFile;
 
 use crate::dwarf::Linked;
 use crate::error::{LinkError, Result};
-use crate::format::Part;
+use crate::format::{Frame, Part};
 use crate::group::Group;
 use crate::host::Host;
 use crate::layout::{Generated, Image, Piece};
@@ -87,22 +87,19 @@ pub(crate) fn write(
         emit(run.file_offset, buffer).map(|()| (loose.undefined, loose.fixups))
     };
 
-    // An executable's frame does not depend on the runs, so it is made beside them.
+    // Most of the frame does not depend on the runs, so it is made beside them.
     let linked = Linked { program, marks, image, options, host };
-    let format = program.port.format;
-    let (frame, loose) = rayon::join(
-        || if product == Product::Object { Ok(()) } else { emit_all(format.frame(linked)?) },
-        || runs.par_iter().map_init(Vec::new, write_run).collect::<Result<(Vec<_>, Vec<_>)>>(),
-    );
+    let start_frame = || {
+        let Frame { parts, finish } = program.port.format.frame(linked)?;
+        emit_all(parts).map(|()| finish)
+    };
+    let (finish_frame, loose) = rayon::join(start_frame, || {
+        runs.par_iter().map_init(Vec::new, write_run).collect::<Result<(Vec<_>, Vec<_>)>>()
+    });
     let (undefined, fixups) = loose?;
     LinkError::check_all(undefined.concat(), options.all_errors)?;
-    frame?;
+    emit_all(finish_frame?(&fixups.concat())?)?;
 
-    match product {
-        Product::Static => {}
-        Product::Dynamic => emit_all(format.loader_tables(linked, &fixups.concat()))?,
-        Product::Object => emit_all(format.frame_object(linked, &fixups.concat())?)?,
-    }
     write_in_order(output.file(), kept.into_inner()).map_err(failed)?;
     if destination.is_some() {
         host.deliver(output);

@@ -8,6 +8,7 @@ use crate::arch::{Arch, amd64, arm64};
 use crate::fixup::FixupKind;
 use crate::format::Format;
 use crate::format::elf::Elf;
+use crate::format::pe::{self, Pe};
 
 pub(crate) struct Port {
     goos: &'static str,
@@ -18,7 +19,7 @@ pub(crate) struct Port {
     pub compiler_flags: &'static [&'static str],
 }
 
-static PORTS: [Port; 2] = [LINUX_AMD64, LINUX_ARM64];
+static PORTS: [Port; 3] = [LINUX_AMD64, LINUX_ARM64, WINDOWS_AMD64];
 
 const LINUX_AMD64: Port = Port {
     goos: "linux",
@@ -78,20 +79,22 @@ const LINUX_ARM64: Port = Port {
     compiler_flags: &[],
 };
 
+const WINDOWS_AMD64: Port = Port {
+    goos: "windows",
+    goarch: "amd64",
+    arch: &amd64::ARCH,
+    format: &Pe { machine: object::pe::IMAGE_FILE_MACHINE_AMD64, unwind: pe::unwind_amd64::tables },
+    compiler_flags: &[],
+};
+
 pub(crate) fn find(target: &Target) -> Option<&'static Port> {
     PORTS.iter().find(|port| port.goos == target.os && port.goarch == target.arch.name)
 }
 
-/// Whether `bytes` are an object for Windows or macOS. Projects keep Windows icons in `.syso` files
-/// whose names do not limit them to that system, and nothing here can use those.
-pub(crate) fn is_object_for_other_system(bytes: &[u8]) -> bool {
-    const COFF_MACHINES: [u16; 4] = [0x014c, 0x01c4, 0x8664, 0xaa64];
+/// Whether `bytes` are a C compiler's object. Projects keep Windows icons in `.syso` files whose
+/// names do not limit them to that system, so those in another system's format are passed over.
+pub(crate) fn is_object_for_any_system(bytes: &[u8]) -> bool {
     const MACH_O_MAGIC: u32 = 0xfeed_facf;
-    COFF_MACHINES.iter().any(|machine| bytes.starts_with(&machine.to_le_bytes()))
-        || bytes.starts_with(&MACH_O_MAGIC.to_le_bytes())
-}
-
-/// Whether `bytes` are a C compiler's object, for any of the systems.
-pub(crate) fn is_native_object(bytes: &[u8]) -> bool {
     PORTS.iter().any(|port| port.format.is_native_object(bytes))
+        || bytes.starts_with(&MACH_O_MAGIC.to_le_bytes())
 }

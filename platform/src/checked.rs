@@ -70,7 +70,7 @@ impl Target {
         "plan9" false: I386 AMD64 ARM;
         "solaris" true: AMD64;
         "wasip1" false: WASM;
-        "windows" false: I386 AMD64 ARM64;
+        "windows" false: I386 ARM64;
     };
 
     /// Every target that Go has.

@@ -10,9 +10,11 @@ pub mod layout;
 pub mod race;
 mod release;
 pub mod runtime;
+mod system;
 mod target;
 
 pub use configuration::Configuration;
 pub use go_command::GoCommand;
 pub use release::{Experiment, Release, TypeListing};
+pub use system::System;
 pub use target::{Ability, Arch, Feature, LevelMacro, Target};

@@ -25,6 +25,8 @@ pub struct Release {
     pub type_listing: TypeListing,
     /// Whether its assembler for arm64 expands far offsets and globals as Go 1.26's does.
     pub has_old_arm64_expansions: bool,
+    /// The major and minor version of Windows that an executable asks for.
+    pub windows_version: (u16, u16),
     /// Patches, oldest first, each with the version of the "unified IR" that the importers read
     /// from then on.
     pub(crate) export_versions: &'static [(u32, u32)],
@@ -70,6 +72,7 @@ const GO_1_26: Release = Release {
     has_map_strides: false,
     type_listing: TypeListing::Tables,
     has_old_arm64_expansions: true,
+    windows_version: (6, 1),
     export_versions: &[(0, 2)],
     builtins: include_str!("builtins/go1.26.txt"),
     experiments: &[
@@ -144,6 +147,7 @@ const GO_1_27: Release = Release {
     has_map_strides: true,
     type_listing: TypeListing::Rows,
     has_old_arm64_expansions: false,
+    windows_version: (10, 0),
     export_versions: &[(0, 4), (4, 5)],
     builtins: include_str!("builtins/go1.27.txt"),
     experiments: &[

@@ -174,6 +174,8 @@ fn split_level(name: &str) -> (&str, impl Iterator<Item = &str> + Clone) {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ability {
     OwnRuntime,
+    /// And with it the external linker, and libraries for C.
+    Cgo,
     RaceDetector,
     Plugins,
 }
@@ -192,14 +194,18 @@ const LINUX_AMD64: Target = Target {
     os: "linux",
     arch: &AMD64,
     is_unix: true,
-    abilities: &[Ability::OwnRuntime, Ability::RaceDetector, Ability::Plugins],
+    abilities: &[Ability::OwnRuntime, Ability::Cgo, Ability::RaceDetector, Ability::Plugins],
 };
 
-const LINUX_ARM64: Target = Target { os: "linux", arch: &ARM64, is_unix: true, abilities: &[] };
+const LINUX_ARM64: Target =
+    Target { os: "linux", arch: &ARM64, is_unix: true, abilities: &[Ability::Cgo] };
+
+const WINDOWS_AMD64: Target =
+    Target { os: "windows", arch: &AMD64, is_unix: false, abilities: &[] };
 
 impl Target {
     /// Those that tuco builds programs for.
-    pub const ALL: &[&Target] = &[&LINUX_AMD64, &LINUX_ARM64];
+    pub const ALL: &[&Target] = &[&LINUX_AMD64, &LINUX_ARM64, &WINDOWS_AMD64];
     /// Where tuco itself runs, and what it builds for by default.
     pub const HOST: &Target = &LINUX_AMD64;
 

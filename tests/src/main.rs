@@ -80,7 +80,10 @@ fn run(args: &[String], context: &Context) -> ToolResult {
     toolchain.gcflags = flags.gcflags.split_whitespace().map(str::to_owned).collect();
     toolchain.uses_cgo = match *suite {
         "race" | "cgo" => true,
-        "language" | "std" => context.var("CGO_ENABLED") != Some("0"),
+        "language" | "std" => match context.var("CGO_ENABLED") {
+            Some(setting) => setting != "0",
+            None => toolchain.target == tuco_platform::Target::HOST,
+        },
         _ => false,
     };
     let selection = Selection { names, share: flags.share.unwrap_or(1).max(1) };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
-use tuco_platform::Release;
+use tuco_platform::{Release, Target};
 
 use crate::{Exclusions, Outcome};
 
@@ -19,6 +19,8 @@ pub struct Toolchain {
     pub go: PathBuf,
     pub goroot: PathBuf,
     pub release: &'static Release,
+    /// What `GOOS` and `GOARCH` say. Programs for another system need `scripts/emulate` to run.
+    pub target: &'static Target,
     /// Extra flags for each compilation of a test's own code.
     pub gcflags: Vec<String>,
     /// Off at first, so that neither side of a comparison waits for a C compiler.
@@ -42,7 +44,11 @@ impl Toolchain {
         let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
         let go = scratch.path().join("go");
         std::os::unix::fs::symlink(command, &go).map_err(|error| error.to_string())?;
+        let setting = |name, default: &str| std::env::var(name).unwrap_or_else(|_| default.into());
+        let os = setting("GOOS", Target::HOST.os);
+        let arch = setting("GOARCH", Target::HOST.arch.name);
         Ok(Self {
+            target: Target::find(&os, &arch).ok_or(format!("{os}/{arch} is not a target"))?,
             go,
             goroot,
             release: tuco_testkit::release(),

@@ -4,6 +4,7 @@ mod build_modes;
 mod debugging;
 mod inspection;
 mod refusals;
+mod windows;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -358,7 +359,8 @@ fn programs_run_on_arm64() {
     let toolchain = toolchain();
     let emulated = |program: &Path| {
         toolchain
-            .command(project_file("../scripts/on-arm64"), toolchain.scratch())
+            .command(project_file("../scripts/emulate"), toolchain.scratch())
+            .arg("linux/arm64")
             .arg(program)
             .output()
     };

@@ -1,5 +1,7 @@
 //! `-buildmode`: what a command is linked into.
 
+use tuco_platform::{Ability, Target};
+
 use crate::{ToolError, check_choice};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -20,6 +22,16 @@ impl BuildMode {
             check_choice("buildmode", flag, &Self::ALL.map(Self::name))?;
         }
         Ok(Self::ALL.into_iter().find(|mode| mode.name() == flag).unwrap_or_default())
+    }
+
+    /// Refuses by name a mode that tuco lacks for `target`.
+    pub fn check(self, target: &Target) -> Result<(), ToolError> {
+        let need = match self {
+            Self::Exe | Self::Pie => return Ok(()),
+            Self::CArchive | Self::CShared => Ability::Cgo,
+            Self::Plugin => Ability::Plugins,
+        };
+        ToolError::unless_able(target, need, format_args!("-buildmode={}", self.name()))
     }
 
     /// As the linker's flag and the build information spell it.
@@ -59,11 +71,12 @@ impl BuildMode {
 
     /// The name of the result where the user gives none. As with go, a shared library for C gets no
     /// suffix.
-    pub fn file_name(self, command: &str) -> String {
+    pub fn file_name(self, command: &str, target: &Target) -> String {
         let suffix = match self {
             Self::CArchive => ".a",
             Self::Plugin => ".so",
-            Self::Exe | Self::Pie | Self::CShared => "",
+            Self::CShared => "",
+            Self::Exe | Self::Pie => target.system().executable_suffix,
         };
         [command, suffix].concat()
     }

@@ -17,6 +17,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use tuco_platform::{Ability, Target};
+
 pub use build_mode::BuildMode;
 pub use context::{Context, Sink};
 pub use files::{MappedFile, OutputFile, write_atomically};
@@ -54,6 +56,14 @@ impl ToolError {
     /// Refuses a feature by name.
     pub fn unsupported(what: impl Display) -> Self {
         Self::Failed(format!("{what} {REFUSAL}"))
+    }
+
+    /// Refuses a feature by name if tuco lacks what it needs for `target`.
+    pub fn unless_able(target: &Target, need: Ability, what: impl Display) -> ToolResult {
+        if target.has(need) {
+            return Ok(());
+        }
+        Err(Self::unsupported(format_args!("{what} for {target}")))
     }
 
     /// Whether it refuses a feature by name.

@@ -4,6 +4,7 @@
 //! In the body, the locals are `0(SP)` to `frame_size(SP)`. Above them lie the saved frame pointer,
 //! if the function has locals or a call, then the return address, then `0(FP)`.
 
+use tuco_asm_core::Addressing;
 use tuco_obj::Abi;
 use tuco_platform::frame::{
     PCDATA_UNSAFE_POINT, STACK_BIG, STACK_GUARD_OFFSET, STACK_SMALL, SYSTEM_STACK_GUARD_OFFSET,
@@ -63,6 +64,10 @@ pub(crate) fn check_stack(asm: &mut Assembler, grow: Label) {
     let forbid_preemption = Inst::pcdata(PCDATA_UNSAFE_POINT, UNSAFE_POINT_UNSAFE, loc);
 
     if asm.symbols.abi(sym) == Abi::Abi0 {
+        // That load goes through this thread's storage, so the goroutine must not change threads.
+        if asm.function.addressing == Addressing::AllottedSlot {
+            asm.emit(&forbid_preemption);
+        }
         asm.add(MOVQ, &[Mem::at(Reg::TLS, 0).into(), Reg::R14.into()], loc);
     }
     if excess <= 0 {

@@ -15,6 +15,7 @@ mod mnemonic;
 mod print;
 mod reg;
 mod syntax;
+mod thread_local;
 
 pub use growth::{growth_routines, word_spills};
 pub use inst::{Inst, Mem, Operand, Suffix};

@@ -7,7 +7,7 @@ use crate::encode::{Encoder, check_gather};
 use crate::form::{Form, flag};
 use crate::inst::slot;
 use crate::jump::{self, Jump};
-use crate::{Bank, Function, Inst, Label, Loc, Mem, Operand, Reg, frame, indirect};
+use crate::{Bank, Function, Inst, Label, Loc, Operand, Reg, frame, indirect, thread_local};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Amd64;
@@ -34,8 +34,8 @@ impl Machine for Amd64 {
         let pushed = match inst.op {
             ADJSP => return adjust_sp(asm, inst),
             RET => return asm.epilogue(&exit(inst)),
-            MOVQ if inst.mem.base == Reg::TLS && asm.function.addressing.is_movable() => {
-                return load_thread_local(asm, inst);
+            _ if asm.function.addressing.is_movable() && thread_local::is_used(inst) => {
+                return thread_local::emit(asm, inst);
             }
             PUSHQ | PUSHFQ => 8,
             PUSHW | PUSHFW => 2,
@@ -106,18 +106,6 @@ fn adjust_sp(asm: &mut Assembler, inst: &Inst) {
     } else {
         asm.refuse_invalid(inst);
     }
-}
-
-/// In a shared library the offset from the thread pointer is not a constant, so `MOVQ (TLS), reg`
-/// first loads it.
-fn load_thread_local(asm: &mut Assembler, inst: &Inst) {
-    let to = match inst.operand(1) {
-        Some(Operand::Reg(to)) if to.bank() == Bank::General => to,
-        _ => return encode(asm, inst),
-    };
-    let from = Mem { index: Reg::FS, scale: 1, ..Mem::at(to, inst.mem.offset) };
-    encode(asm, &Inst::new(MOVQ, &[Reg::TLS.into(), to.into()], inst.loc));
-    encode(asm, &Inst::new(MOVQ, &[from.into(), to.into()], inst.loc));
 }
 
 /// Emits a machine instruction as it stands.

@@ -47,6 +47,8 @@ pub enum Addressing {
     Relative,
     /// `-dynlink`: besides, another module's copy of a symbol may replace this one's.
     Indirect,
+    /// Like `Relative`, where the system allots `g`'s slot and `runtime.tls_g` says which it is.
+    AllottedSlot,
 }
 
 impl Addressing {
@@ -56,6 +58,11 @@ impl Addressing {
             (true, false) => Self::Relative,
             (false, false) => Self::Fixed,
         }
+    }
+
+    /// A system may have only one way, whatever the flags say.
+    pub fn on(self, target: &tuco_platform::Target) -> Self {
+        if target.system().allots_thread_slot { Self::AllottedSlot } else { self }
     }
 
     #[inline]

@@ -104,6 +104,8 @@ pub struct Options<'a> {
     /// has.
     pub cpu_level: u8,
     pub addressing: Addressing,
+    /// Whether a function may set up its frame only on the paths that need it.
+    pub delays_frames: bool,
     /// Check the register allocation and the stack maps, and panic if they are wrong.
     pub check: bool,
     /// When false, blocks keep their order, for the sake of debuggers.

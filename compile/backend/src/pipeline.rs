@@ -70,7 +70,7 @@ impl<M: Machine> Pipeline<M> {
         alloc::run(func, code, live, allocation, &mut self.allocator);
         frame.lay_out(func, code, live, allocation)?;
         maps.build(func, code, live, allocation, frame);
-        let wrapping = if options.optimize {
+        let wrapping = if options.optimize && options.delays_frames {
             wrap::run(func, code, live, frame, allocation)
         } else {
             Wrapping::default()

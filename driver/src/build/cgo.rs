@@ -6,6 +6,7 @@
 use std::path::Path;
 
 use tuco_pack::ArchiveWriter;
+use tuco_platform::Ability;
 use tuco_text::quote;
 use tuco_tool::bytes::{self, raw};
 use tuco_tool::{Context, ToolError, ToolResult};
@@ -50,6 +51,9 @@ impl Builder<'_> {
         if !package.folder.uses_cgo() {
             return Ok(None);
         }
+        let what = format_args!("{}: cgo", package.path());
+        ToolError::unless_able(self.driver.configuration.target, Ability::Cgo, what)?;
+
         let make = || Recipe::new(self.driver, &self.cgo, package, self.tool_dir(package));
         self.units[id.0].recipe.get_or_init(make).as_ref().map(Some).map_err(ToolError::failed)
     }
@@ -63,7 +67,8 @@ impl Builder<'_> {
         steps: &mut Vec<Step>,
     ) -> Result<Vec<Step>> {
         let (package, env) = (&self.graph[id], &self.driver.env);
-        for object in package.folder.objects.iter().filter(|_| env.uses_cgo()) {
+        let may_run_c_linker = env.uses_cgo() && env.target().has(Ability::Cgo);
+        for object in package.folder.objects.iter().filter(|_| may_run_c_linker) {
             cgo::check_object(&self.actual(package, object), &self.cgo, env)
                 .map_err(ToolError::failed)?;
         }

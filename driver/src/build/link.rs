@@ -74,7 +74,7 @@ impl Builder<'_> {
     ) -> std::result::Result<Program, ProgramError> {
         let Self { driver, graph, .. } = *self;
         let package = &graph[main];
-        let mode = driver.options.build_mode;
+        let mode = crate::target::link_mode(&driver.env, &driver.options);
         if mode.is_library() && matches!(destination, Destination::Cache(_) | Destination::Work(_))
         {
             return Err(ProgramError::NotRunnable(mode.name()));
@@ -157,7 +157,7 @@ impl Builder<'_> {
             return Ok(None);
         }
         let has_plugins = mode == BuildMode::Plugin || linked.clone().any(runtime::loads_plugins);
-        if has_plugins && !driver.env.target_has(Ability::Plugins) {
+        if has_plugins && !driver.env.target().has(Ability::Plugins) {
             return Err(ProgramError::NoPlugins(driver.configuration.target));
         }
         if has_plugins && runtime::choice(&driver.env, &driver.options) == runtime::DEFAULT {
@@ -317,12 +317,13 @@ impl Builder<'_> {
         }
         _ = writeln!(config, "modinfo {}", quote(&program.info));
         let path = join(&self.work_dir(program.main), "importcfg.link");
+        let mode = crate::target::link_mode(&self.driver.env, &self.driver.options);
         let own = args![
             "-o",
             linked,
             "-importcfg",
             &path,
-            format!("-buildmode={}", self.driver.options.build_mode.name()),
+            format!("-buildmode={}", mode.name()),
             format!("-buildid={0}/{0}", key.to_build_id())
         ];
         let link =

@@ -101,7 +101,7 @@ impl<'a> Inspector<'a> {
                 let mut members = archive.members().map(|member| member?.data(&*file));
                 !archive.is_thin() && members.all(|data| data.is_ok_and(is_passive_member))
             }
-            Err(_) => object::File::parse(&*file).is_ok_and(is_passive_object),
+            Err(_) => parse_elf(&file).is_some_and(is_passive_object),
         };
         if is_passive { Ok(()) } else { self.refuse("linker input (not plain machine code)", path) }
     }
@@ -148,6 +148,11 @@ fn entries(dir: PathBuf) -> impl Iterator<Item = PathBuf> {
     std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
+/// The C linker might take a file of any other format for a script.
+fn parse_elf(bytes: &[u8]) -> Option<object::File<'_>> {
+    object::File::parse(bytes).ok().filter(|file| file.format() == object::BinaryFormat::Elf)
+}
+
 fn is_passive_object(file: object::File<'_>) -> bool {
     let is_active = |name: &str| ACTIVE_SECTIONS.iter().any(|prefix| name.starts_with(prefix));
     file.sections().all(|section| section.name().is_ok_and(|name| !is_active(name)))
@@ -156,8 +161,8 @@ fn is_passive_object(file: object::File<'_>) -> bool {
 /// A member is never read as a script, and modules ship archives for other systems beside ours.
 fn is_passive_member(bytes: &[u8]) -> bool {
     let mentions = |name: &&str| memchr::memmem::find(bytes, name.as_bytes()).is_some();
-    match object::File::parse(bytes) {
-        Ok(file) => is_passive_object(file),
-        Err(_) => !bytes.starts_with(BITCODE_MAGIC) && !ACTIVE_SECTIONS.iter().any(mentions),
+    match parse_elf(bytes) {
+        Some(file) => is_passive_object(file),
+        None => !bytes.starts_with(BITCODE_MAGIC) && !ACTIVE_SECTIONS.iter().any(mentions),
     }
 }

@@ -2,6 +2,7 @@
 
 use clap::Args;
 use rustc_hash::FxHashSet;
+use tuco_platform::Target;
 use tuco_tool::bytes::raw;
 use tuco_tool::{Tool, ToolError, ToolResult};
 
@@ -57,7 +58,7 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
     graph.check()?;
     let env = &driver.env;
     let path = env.absolute(&output);
-    let name = |main: &Package| driver.options.build_mode.file_name(main.executable_name());
+    let name = |main: &Package| file_name(&driver, main);
     check_one_library(&driver, &graph)?;
     let is_one_command = matches!(graph.roots[..], [root] if graph[root].is_command);
     if flags.build.buildmode == "exe" && !output.is_empty() && !is_one_command {
@@ -125,10 +126,13 @@ fn install_packages(driver: &Driver, patterns: &[String], flags: &SharedFlags) -
 
     // As with go, an install takes the place of what a build left here.
     if let Some(main) = packages().find(|main| main.is_command && patterns.is_empty()) {
-        let built = driver.env.absolute(main.executable_name());
+        let built = driver.env.absolute(&file_name(driver, main));
         let is_spare =
             real(&built) != real(&install_path(driver, main)?) && !driver.options.dry_run;
-        if is_spare && disk::read(&built).is_ok_and(|file| file.starts_with(b"\x7fELF")) {
+        if is_spare
+            && disk::read(&built)
+                .is_ok_and(|file| file.starts_with(b"\x7fELF") || file.starts_with(b"MZ"))
+        {
             _ = disk::remove_file(built);
         }
     }
@@ -148,8 +152,12 @@ fn check_place_in_gopath(env: &Env, package: &Package) -> ToolResult {
 pub(super) fn install_path(driver: &Driver, main: &Package) -> Result<String> {
     match driver.options.build_mode.is_library() {
         true => library_path(driver, main),
-        false => Ok(join(&install_dir(&driver.env, main)?, main.executable_name())),
+        false => Ok(join(&install_dir(&driver.env, main)?, &file_name(driver, main))),
     }
+}
+
+pub(super) fn file_name(driver: &Driver, main: &Package) -> String {
+    driver.options.build_mode.file_name(main.executable_name(), driver.configuration.target)
 }
 
 fn check_one_library(driver: &Driver, graph: &Graph) -> ToolResult {
@@ -188,12 +196,20 @@ fn library_path(driver: &Driver, main: &Package) -> Result<String> {
 
 /// Go's own commands go here too: the Go tree is never written to.
 fn install_dir(env: &Env, main: &Package) -> Result<String> {
+    // Programs for another system must not hide this one's.
+    let target = env.target();
+    let is_foreign = target != Target::HOST;
+    let bin = if is_foreign { format!("bin/{}", target.folder()) } else { "bin".into() };
+
     match env.get("GOBIN") {
+        Some(_) if is_foreign => {
+            Err(ToolError::failed("cannot install cross-compiled binaries when GOBIN is set"))
+        }
         Some(dir) if dir.starts_with('/') => Ok(tuco_tool::clean_path(dir)),
         Some(_) => Err(ToolError::failed("cannot install, GOBIN must be an absolute path")),
         None => own_root(env, main)
             .or(env.gopath().into_iter().next())
-            .map(|root| join(&root, "bin"))
+            .map(|root| join(&root, &bin))
             .ok_or_else(|| ToolError::failed("no install location: set GOBIN")),
     }
 }

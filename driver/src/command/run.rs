@@ -40,8 +40,9 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
     if let Some(test) = patterns.iter().find(|name| name.ends_with("_test.go")) {
         return Err(ToolError::failed(format!("cannot run *_test.go files ({test})")));
     }
-    let mut line = split_words(&flags.exec)
+    let given = split_words(&flags.exec)
         .ok_or_else(|| RUN.usage_error("-exec: unterminated quoted string"))?;
+    let mut line = crate::target::runner(given, &env);
     let options = Options::new(&flags.build)?;
     line.push(if versioned::has_version(&patterns[0]) {
         let fetched = versioned::fetch("run", args, &env, options.clone())?;
@@ -82,8 +83,8 @@ pub(super) fn executable(driver: Driver, patterns: &[String]) -> Result<String> 
     let (driver, graph) = runtime::load(driver, patterns, Tests::Without)?;
     graph.check()?;
     let name = match graph.roots[..] {
-        [] => "",
-        [root] if may_be_command(&graph[root]) => graph[root].executable_name(),
+        [] => String::new(),
+        [root] if may_be_command(&graph[root]) => super::build::file_name(&driver, &graph[root]),
         [root] => {
             return Err(ToolError::failed(format!(
                 "package {} is not a main package",
@@ -97,5 +98,5 @@ pub(super) fn executable(driver: Driver, patterns: &[String]) -> Result<String> 
             )));
         }
     };
-    build::program(&driver, &graph, Destination::Cache(name.into()))
+    build::program(&driver, &graph, Destination::Cache(name))
 }

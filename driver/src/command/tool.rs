@@ -122,6 +122,9 @@ pub(crate) fn run_tool(name: &str, args: &[String], context: &Context) -> ToolRe
     let result = match (name, own_tool(name)) {
         ("compile", _) => bare::compile(args, context),
         ("link", _) => bare::link(args, context),
+        ("dist", _) if args.first().is_some_and(|verb| verb == "list") => {
+            crate::target::list(&args[1..], context)
+        }
         (_, Some(run)) => run(args, context),
         (_, None) => {
             return Err(process::become_command(
@@ -151,7 +154,7 @@ fn command(name: &str, env: &Env, options: Options) -> Result<std::process::Comm
     if programs::exists(name, env) {
         return programs::command(name, env);
     }
-    let driver = Driver::new(env.clone(), options)?;
+    let driver = Driver::new(env.for_host(), options)?;
     let is_named = |path: &String| path == name || command_name(path) == name;
     match &declared_tools(&driver)?.into_iter().filter(is_named).collect::<Vec<_>>()[..] {
         [] => Err(ToolError::Usage(format!("no such tool {name:?}"))),

@@ -48,7 +48,7 @@ pub(crate) fn choice(env: &Env, options: &Options) -> String {
 fn flags_need_go(env: &Env, options: &Options) -> bool {
     // Only Go's runtime has the playground's clock.
     options.packages_need_go_runtime
-        || !env.target_has(Ability::OwnRuntime)
+        || !env.target().has(Ability::OwnRuntime)
         || options.race
         || options.build_mode == BuildMode::Plugin
         || options.tags.iter().any(|tag| tag == "faketime")
@@ -152,7 +152,7 @@ fn note_once(driver: &Driver, package: &Package, symbol: &str) {
 pub(crate) fn folder(env: &Env, options: &Options) -> Result<String> {
     match choice(env, options).as_str() {
         "go" => Ok(join(&env.goroot, IN_TREE)),
-        "tuco" => env.require(Ability::OwnRuntime, "-runtime=tuco").and_then(|()| unpack(env)),
+        "tuco" => unpack(env),
         folder if is_folder(folder) => Ok(folder.into()),
         other => Err(ToolError::Usage(format!(
             "invalid value {other:?} for -runtime: want tuco, go or the path of a folder"

@@ -219,12 +219,13 @@ fn destination(
     package: &Package,
 ) -> Result<Destination> {
     let name = format!(
-        "{}.test",
+        "{}.test{}",
         if package.path() == load::COMMAND_LINE {
             &package.folder.name
         } else {
             package.executable_name()
-        }
+        },
+        builder.driver.configuration.target.system().executable_suffix
     );
     let (output, env) = (settings.flags.output.as_str(), &builder.driver.env);
     let path = env.absolute(output);

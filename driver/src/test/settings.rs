@@ -261,10 +261,13 @@ impl Settings {
 
         let wrapper = split_words(&flags.exec)
             .ok_or_else(|| TEST.usage_error("-exec: unterminated quoted string"))?;
+        let wrapper = crate::target::runner(wrapper, env);
         let options = Options { print_packages: false, ..Options::new(&flags.build)? };
         let is_repeatable = !patterns.is_empty()
             && unknown.is_empty()
             && wrapper.is_empty()
+            // Elsewhere, a test logs the files that it reads by names that mean nothing here.
+            && env.target().os == tuco_platform::Target::HOST.os
             && passed.iter().all(|(name, _)| REPEATABLE.contains(&name.as_str()));
         arguments.extend(for_executable.iter().map(|argument| match argument {
             Argument::Flag(name, value) => spell(name, value),

@@ -1,6 +1,7 @@
 //! What the linker needs from the format of an executable file.
 
 pub(crate) mod elf;
+pub(crate) mod pe;
 
 use crate::dwarf::Linked;
 use crate::error::Result;
@@ -10,7 +11,7 @@ use crate::layout::Layout;
 use crate::mode::Product;
 use crate::native;
 use crate::options::Options;
-use crate::program::Program;
+use crate::program::{Program, SymId};
 
 /// Where the first byte of a section or a group lies.
 #[derive(Clone, Copy, Default)]
@@ -22,6 +23,15 @@ pub(crate) struct Placement {
 /// Bytes of the file, and their offset in it.
 pub(crate) type Part = (u64, Vec<u8>);
 
+/// Makes the parts that depend on the fixups, which come in the order of their sections.
+pub(crate) type Finish<'l> = Box<dyn FnOnce(&[Fixup]) -> Result<Vec<Part>> + Send + 'l>;
+
+pub(crate) struct Frame<'l> {
+    /// Those that are ready.
+    pub parts: Vec<Part>,
+    pub finish: Finish<'l>,
+}
+
 pub(crate) trait Format: Sync {
     /// Whether `bytes` are a C compiler's object in this format.
     fn is_native_object(&self, bytes: &[u8]) -> bool;
@@ -30,6 +40,17 @@ pub(crate) trait Format: Sync {
         &self,
         bytes: &'a [u8],
     ) -> std::result::Result<native::object::Object<'a>, String>;
+
+    /// Whether the name of a dynamic import stands for a slot that holds its address, which
+    /// [`add_tables`](Self::add_tables) makes.
+    fn imports_name_slots(&self) -> bool {
+        false
+    }
+
+    /// Go's symbols that the format's tables refer to.
+    fn roots(&self, _: &Program<'_>) -> Vec<SymId> {
+        Vec::new()
+    }
 
     fn section_name(&self, section: &Section) -> &'static str;
 
@@ -47,12 +68,7 @@ pub(crate) trait Format: Sync {
     /// Places each of [`SECTIONS`](crate::group::SECTIONS), at rising addresses.
     fn place_sections(&self, layout: &Layout, product: Product) -> Vec<Placement>;
 
-    /// What an executable has besides those sections: the headers, the symbol table and DWARF.
-    fn frame(&self, linked: Linked<'_, '_>) -> Result<Vec<Part>>;
-
-    /// The loader's tables that could not be made before the sections were rendered.
-    fn loader_tables(&self, linked: Linked<'_, '_>, fixups: &[Fixup]) -> Vec<Part>;
-
-    /// Like [`frame`](Self::frame), for an object. `fixups` are in the order of their sections.
-    fn frame_object(&self, linked: Linked<'_, '_>, fixups: &[Fixup]) -> Result<Vec<Part>>;
+    /// What the file has besides those sections: the headers, the symbol table, DWARF and the
+    /// loader's tables. It runs while they are rendered.
+    fn frame<'l>(&'l self, linked: Linked<'l, '_>) -> Result<Frame<'l>>;
 }

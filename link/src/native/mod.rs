@@ -124,7 +124,9 @@ pub(crate) fn link<'a>(
     options: &Options,
     context: &Context,
 ) -> Result<()> {
-    if natives.inputs.is_empty() && program.mode.product == Product::Static {
+    let has_stubs =
+        program.mode.product != Product::Static && !program.port.format.imports_name_slots();
+    if natives.inputs.is_empty() && !has_stubs {
         return Ok(());
     }
 
@@ -273,7 +275,8 @@ impl<'a> Linker<'_, 'a> {
 
     /// The import that a directive gives for `name`.
     fn import(&mut self, name: &str, binding: Binding) -> Option<u32> {
-        let (name, symbol) = self.program.cgo.dynamic_imports.get_key_value(name)?;
+        let found = self.program.cgo.dynamic_imports.get_key_value(name);
+        let (name, symbol) = found.filter(|_| !self.program.port.format.imports_name_slots())?;
         let imports = &mut self.layout.linkage.imports;
         let index = *self.import_indexes.entry(name).or_insert_with(|| {
             imports.push(Import { symbol: symbol.clone(), is_weak: true });

@@ -9,7 +9,7 @@ use std::fs;
 use std::path::Path;
 
 use rayon::prelude::*;
-use tuco_platform::{Configuration, Target};
+use tuco_platform::Configuration;
 
 use crate::{Finished, Outcome, Selection, Tally, Toolchain};
 use recipe::Recipe;
@@ -44,7 +44,10 @@ pub fn run(
     action: Option<&str>,
 ) -> Outcome<Tally> {
     let root = toolchain.goroot.join("test");
-    let mut tests = find_tests(&root, toolchain.uses_cgo)
+    let (target, release) = (toolchain.target, toolchain.release);
+    let experiments = release.experiments("").expect("no experiment is asked for");
+    let configuration = Configuration { target, release, experiments, ..Configuration::default() };
+    let mut tests = find_tests(&root, &configuration, toolchain.uses_cgo)
         .map_err(|error| format!("{}: {error}", root.display()))?;
     tests.retain(|test| action.is_none_or(|action| test.recipe.action == action));
     let tests = selection.pick(tests, |test| &test.name);
@@ -75,13 +78,12 @@ pub fn run(
     Ok(tally)
 }
 
-fn find_tests(root: &Path, uses_cgo: bool) -> std::io::Result<Vec<Test>> {
-    let release = tuco_testkit::release();
-    let experiments = release.experiments("").expect("no experiment is asked for");
-    let arch = std::env::var("GOARCH").unwrap_or_default();
-    let target = Target::find(Target::HOST.os, &arch).unwrap_or(Target::HOST);
-    let mut tags: Vec<_> =
-        Configuration { target, release, experiments, ..Configuration::default() }.tags().collect();
+fn find_tests(
+    root: &Path,
+    configuration: &Configuration,
+    uses_cgo: bool,
+) -> std::io::Result<Vec<Test>> {
+    let mut tags: Vec<_> = configuration.tags().collect();
     tags.extend(uses_cgo.then(|| "cgo".into()));
 
     let mut tests = Vec::new();

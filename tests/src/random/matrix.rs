@@ -49,6 +49,9 @@ impl Cell {
     pub fn all_of_tuco() -> Vec<Cell> {
         let (runtimes, levels): (&[_], _) = match is_for_arm64() {
             true => (&["go"], ["v8.0", "v8.1"]),
+            false if std::env::var("GOOS").is_ok_and(|os| os == "windows") => {
+                (&["go"], ["v1", "v3"])
+            }
             false => (&["go", "tuco"], ["v1", "v3"]),
         };
 

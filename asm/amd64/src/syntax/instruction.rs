@@ -50,7 +50,8 @@ fn build<'a>(
             Value::Memory(Address { mem: mem @ Mem { index: Reg::TLS, .. }, offset })
                 if scope.addressing.is_movable() =>
             {
-                Mem { index: Reg::FS, offset: narrow(op, offset)?, ..mem }.into()
+                let mem = Mem { offset: narrow(op, offset)?, ..mem };
+                crate::thread_local::field(mem, scope.addressing).into()
             }
             _ => operand(op, value, scope.symbols)?.ok_or_else(invalid)?,
         };

@@ -156,7 +156,16 @@ impl Emitter<'_> {
     /// Assembly is free to overwrite the registers that hold `g` and zero.
     fn restore_reserved_registers(&mut self) {
         self.op(Asm::XORPS, &[Reg::ZERO.operand(), Reg::ZERO.operand()]);
+
+        // That load goes through this thread's storage, so the goroutine must not change threads.
+        let is_fragile = self.out.options.addressing == tuco_backend::Addressing::AllottedSlot;
+        if is_fragile {
+            self.out.allow_preemption(false);
+        }
         self.op(Asm::MOVQ, &[Mem::at(x86::Reg::TLS, 0).into(), Reg::G.operand()]);
+        if is_fragile {
+            self.out.allow_preemption(true);
+        }
     }
 
     fn call(&mut self, index: usize, call: CallId, args: &[Operand]) {

@@ -65,6 +65,7 @@ impl Case {
             symbols,
             names,
             cpu_level: 1,
+            delays_frames: true,
             addressing: Default::default(),
             check: true,
             optimize: true,

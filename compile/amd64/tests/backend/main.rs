@@ -50,6 +50,7 @@ fn check_batch(seeds: Range<u64>, statements: usize) {
             symbols: &symbols,
             names: &names,
             cpu_level,
+            delays_frames: true,
             addressing: tuco_backend::Addressing::from_flags(seed % 3 == 0, seed % 5 == 0),
             check: statements < 1000,
             optimize: seed % 7 != 0,

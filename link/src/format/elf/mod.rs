@@ -13,7 +13,7 @@ use object::{LittleEndian as LE, U32, U64, bytes_of};
 
 use self::headers::{SectionHeader, Sections, Tail};
 use self::symbols::SymbolTable;
-use super::{Format, Part, Placement};
+use super::{Format, Frame, Part, Placement};
 use crate::dwarf::{self, Linked};
 use crate::error::Result;
 use crate::fixup::{Fixup, FixupKind};
@@ -150,7 +150,26 @@ impl Format for Elf {
         placements
     }
 
-    fn frame(&self, linked: Linked<'_, '_>) -> Result<Vec<Part>> {
+    fn frame<'l>(&'l self, linked: Linked<'l, '_>) -> Result<Frame<'l>> {
+        let product = linked.program.mode.product;
+        let parts =
+            if product == Product::Object { Vec::new() } else { self.frame_executable(linked)? };
+        let finish = move |fixups: &[Fixup]| {
+            Ok(match product {
+                Product::Static => Vec::new(),
+                Product::Dynamic => dynamic::late_tables(self, linked, fixups),
+                Product::Object => {
+                    let dwarf = dwarf::build(linked, compression_header)?;
+                    relocatable::frame(self, linked, dwarf, fixups)
+                }
+            })
+        };
+        Ok(Frame { parts, finish: Box::new(finish) })
+    }
+}
+
+impl Elf {
+    fn frame_executable(&self, linked: Linked<'_, '_>) -> Result<Vec<Part>> {
         let Linked { program, marks, image, options, .. } = linked;
         let (dwarf, symbols) = rayon::join(
             || dwarf::build(linked, compression_header),
@@ -174,14 +193,6 @@ impl Format for Elf {
         let entry = image.address(marks.entry).unwrap_or(0);
         let segments = segments::program_headers(image, program.mode.product, self.page_size);
         Ok(tail.finish(self, kind, entry, &segments))
-    }
-
-    fn loader_tables(&self, linked: Linked<'_, '_>, fixups: &[Fixup]) -> Vec<Part> {
-        dynamic::late_tables(self, linked, fixups)
-    }
-
-    fn frame_object(&self, linked: Linked<'_, '_>, fixups: &[Fixup]) -> Result<Vec<Part>> {
-        Ok(relocatable::frame(self, linked, dwarf::build(linked, compression_header)?, fixups))
     }
 }
 

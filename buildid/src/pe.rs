@@ -1,0 +1,23 @@
+//! Where a Windows executable keeps its build id: as text near the start of the file.
+
+use memchr::memmem;
+
+use crate::{BuildIdError, Result};
+
+/// Go's tools look no further.
+const SEARCHED: usize = 32 << 10;
+/// A quoted string stands between these.
+const OPENING: &[u8] = b"\xff Go build ID: ";
+const CLOSING: &[u8] = b"\n \xff";
+
+pub(crate) fn recognizes(file: &[u8]) -> bool {
+    file.starts_with(&object::pe::IMAGE_DOS_SIGNATURE.to_le_bytes())
+}
+
+pub(crate) fn read(file: &[u8]) -> Result<Vec<u8>> {
+    let front = &file[..file.len().min(SEARCHED)];
+    let Some(start) = memmem::find(front, OPENING) else { return Ok(Vec::new()) };
+    let rest = &file[start + OPENING.len()..];
+    let literal = memmem::find(rest, CLOSING).map(|end| &rest[..end]);
+    literal.and_then(tuco_text::unquote).map(Into::into).ok_or(BuildIdError::Malformed)
+}
