@@ -24,7 +24,7 @@ var (
 
 	// Compiled code tests these before it uses an optional instruction.
 	x86HasAVX, x86HasFMA, x86HasPOPCNT, x86HasSSE41 bool
-	// arch_memory_amd64.s tests these.
+	// arch_memory_amd64.s tests these, and vectorized loops the first.
 	hasAVX2, hasFastStrings bool
 )
 
@@ -85,7 +85,8 @@ func detectFeatures() {
 	cpu.Initialize(getenv("GODEBUG"))
 	x86HasAVX, x86HasFMA = cpu.X86.HasAVX, cpu.X86.HasFMA
 	x86HasPOPCNT, x86HasSSE41 = cpu.X86.HasPOPCNT, cpu.X86.HasSSE41
-	hasAVX2, hasFastStrings = cpu.X86.HasAVX2, cpu.X86.HasERMS
+	// GODEBUG turns AVX off by itself, and preemption then keeps only half of each vector.
+	hasAVX2, hasFastStrings = cpu.X86.HasAVX && cpu.X86.HasAVX2, cpu.X86.HasERMS
 }
 
 // schedinit prepares the heap, signals and processors, and gives m0 a processor.

@@ -72,6 +72,10 @@ func TestEveryLoopCanBePreempted(t *testing.T) {
 		t.Setenv("GODEBUG", settings)
 		run(t, program)
 	}
+
+	// Without AVX, preemption does not keep the vectors of AVX2.
+	t.Setenv("GODEBUG", "cpu.avx=off")
+	run(t, program, "vectors")
 }
 
 // At v3, compiled code uses the upper halves of the vector registers.
