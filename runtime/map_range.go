@@ -21,7 +21,7 @@ type mapIterator struct {
 	pending    slotSet // the slots of group that are to come, rotated by turn
 	turn       uint8   // where it starts in each group
 	at, left   uint16  // the place of group in table, and how many are to come
-	clears     uint64  // the map's count when the loop began
+	seed       uintptr // the map's when the loop began; it changes whenever the map is emptied
 	first, end uintptr // the hashes where the first table starts, and the current one ends
 
 	table *mapTable // nil if the map was small
@@ -34,7 +34,7 @@ func mapIterStart(t *abi.MapType, m *mapHeader, it *mapIterator) {
 		return
 	}
 	random := uintptr(cheaprand64())
-	it.t, it.m, it.clears = t, m, m.clears
+	it.t, it.m, it.seed = t, m, m.seed
 	it.turn, it.at = uint8(random), uint16(random>>8)
 
 	if m.isSmall() {
@@ -105,13 +105,16 @@ func (it *mapIterator) isBehind() bool {
 // lookUpAgain returns what has become of an entry of an old group, or nil if it is gone.
 func (it *mapIterator) lookUpAgain(oldKey, oldElem unsafe.Pointer) (key, elem unsafe.Pointer) {
 	t, m := it.t, it.m
+	if it.seed != m.seed {
+		return nil, nil // an equal key is new, and its new hash may bring it to the loop again
+	}
 	sought := generalKey{t, oldKey}
 	if _, _, slot := mapSearch(t, m, sought, sought.hash(m.seed)); slot != nil {
 		return slotContents(t, slot)
 	}
 
 	// A NaN cannot be found, and so cannot be changed or deleted either, except by clear.
-	if it.clears == m.clears && !t.Key.Equal(oldKey, oldKey) {
+	if !t.Key.Equal(oldKey, oldKey) {
 		return oldKey, oldElem
 	}
 	return nil, nil

@@ -29,7 +29,7 @@ type mapHeader struct {
 	shift         uint8
 	writing       uint8
 	hasTombstones bool
-	clears        uint64
+	_             uint64 // counts calls of clear, for the library's iterator
 }
 
 // These fail to compile if a release changes the layouts.
@@ -226,6 +226,25 @@ func newLoneTable(t *abi.MapType, capacity uint16) *loneTable {
 	lone := new(loneTable)
 	lone.directory = lone.table.init(t, capacity, 0, 0)
 	return lone
+}
+
+// onlyTable returns nil unless the map has exactly one.
+func (m *mapHeader) onlyTable() *mapTable {
+	if m == nil || m.directoryLen != 1 {
+		return nil
+	}
+	return m.tables()[0]
+}
+
+// assignByLibrary is the library's mapassign. That puts a larger table in the old directory, which
+// if it is part of a loneTable would keep the old copy of every entry alive.
+func (m *mapHeader) assignByLibrary(t *abi.MapType, key unsafe.Pointer) (elem unsafe.Pointer) {
+	old := m.onlyTable()
+	elem = mapassign(t, (*maps.Map)(unsafe.Pointer(m)), key)
+	if table := m.onlyTable(); old != nil && table != nil && table != old {
+		m.directory = unsafe.Pointer(new(table))
+	}
+	return elem
 }
 
 // outgrowGroup gives a small map its first table.

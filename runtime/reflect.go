@@ -162,8 +162,8 @@ func reflect_mapaccess_faststr(t *abi.MapType, m *mapHeader, key string) unsafe.
 }
 
 //go:linkname reflect_mapassign0 reflect.mapassign0
-func reflect_mapassign0(t *abi.MapType, m *maps.Map, key, elem unsafe.Pointer) {
-	typedmemmove(t.Elem, mapassign(t, m, key), elem)
+func reflect_mapassign0(t *abi.MapType, m *mapHeader, key, elem unsafe.Pointer) {
+	typedmemmove(t.Elem, m.assignByLibrary(t, key), elem)
 }
 
 //go:linkname reflect_mapassign_faststr0 reflect.mapassign_faststr0
