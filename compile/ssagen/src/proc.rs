@@ -85,12 +85,6 @@ impl Lower<'_> {
         }
         self.locals.end_prologue();
         self.mark_line(true);
-        if self.proc == tuco_ir::ProcId::ROOT {
-            body.inlined
-                .values()
-                .iter()
-                .for_each(|inlined| self.note_reflection(inlined.callee, None));
-        }
         if let Some(hook) = self.cx.options.entry_hook.filter(|_| !is_nosplit) {
             self.call_symbol(hook, &[], &[]);
         }

@@ -83,6 +83,12 @@ pub(crate) fn fixed_charge(types: &Types, func: ObjectId) -> Option<u32> {
     }
 }
 
+/// Whether it is one of `reflect`'s ways to find a method. The linker learns of those by their calls.
+fn is_method_lookup(types: &Types, func: ObjectId) -> bool {
+    matches!(types.object_name(func), "Method" | "MethodByName")
+        && types.object(func).package.is_some_and(|home| types.package_path(home) == "reflect")
+}
+
 /// Looks for an obstacle outside the body.
 pub(crate) fn check_declaration(
     middle: &Middle<'_>,
@@ -93,6 +99,9 @@ pub(crate) fn check_declaration(
     let reason = match middle.program.funcs.key(func) {
         _ if !options.inline => Some("inlining is disabled"),
         FuncKey::Init(_) | FuncKey::InitVariables => Some("it initializes the package"),
+        &FuncKey::Declared(object, _) if is_method_lookup(middle.program.types, object) => {
+            Some("it looks up a method")
+        }
         _ if options.race.is_some()
             && !options.runtime_package
             && pragmas.intersects(Pragmas::NORACE | Pragmas::NOCHECKPTR) =>
