@@ -47,7 +47,30 @@ func describe(s shape) (text string) {
 	return fmt.Sprint(area, " ", name, " ", again)
 }
 
+type (
+	noter   interface{ note() }
+	tally   struct{ count, _, _ int }
+	journal struct{ lines []int }
+)
+
+func (t *tally) note()   { t.count++ }
+func (j *journal) note() { j.lines = append(j.lines, 1) }
+
+// The wrong guess treats a new object as one of another type, in code that never runs.
+//
+//go:noinline
+func noteAnew(n noter) noter {
+	n = new(tally)
+	held := n
+	held.note()
+	return held
+}
+
 func main() {
+	if noteAnew(nil).(*tally).count != 1 {
+		panic("not noted")
+	}
+
 	shared := &strip{4}
 	cases := []struct {
 		value shape

@@ -92,6 +92,8 @@ impl Lower<'_> {
 
     /// The value that an interface with this second word holds.
     pub(crate) fn unbox(&mut self, ty: TypeId, data: Value) -> Operand {
+        // Behind a test of the type that always fails, it points to an object of another.
+        self.exempt_from_audit(data);
         if !self.is_direct(ty) {
             return Operand::Memory(Address::at(data));
         }
