@@ -1,61 +1,83 @@
-//! Makes up a CPU profile for a program, in which every call is hot and each call of a method goes
-//! to some of the methods that have its name. Whether that is true must not matter.
+//! Makes up a CPU profile for a program, in which every call is hot, each call of a method goes to
+//! some of the methods that have its name, and a third of the other lines never ran. Whether that
+//! is true must not matter.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
-/// So large that no sum of them is larger, which makes every call hot.
-const WEIGHT: u64 = u64::MAX;
+use serde_json::{Value, json};
 
-/// A function's name, and its symbol.
+use super::outline::words;
+
+/// Enough for a branch to be laid out by them.
+const SAMPLES: u64 = 100;
+
+/// So many of the closures in each function are hot too.
+const HOT_CLOSURES: usize = 4;
+
+/// A function's name, and its symbol without the package.
 fn declared_by(line: &str) -> Option<(&str, String)> {
     let heading = line.strip_prefix("func ")?;
     let name_in = |text| str::split(text, ['(', '[']).next();
     let Some(receiver) = heading.strip_prefix('(') else {
-        return name_in(heading).map(|name| (name, format!("main.{name}")));
+        return name_in(heading).map(|name| (name, name.into()));
     };
 
     let (receiver, rest) = receiver.split_once(") ")?;
     let (ty, name) = (name_in(receiver.rsplit(' ').next()?)?, name_in(rest)?);
     let ty = if ty.starts_with('*') { format!("({ty})") } else { ty.into() };
-    Some((name, format!("main.{ty}.{name}")))
+    Some((name, format!("{ty}.{name}")))
 }
 
-/// In the form that `go tool preprofile` writes.
+/// In the form that `tuco tool preprofile` writes. Go's form cannot say which lines ran.
 pub(super) fn imagine(source: &str) -> String {
-    let mut profile = String::from("GO PREPROFILE V1\n");
+    let summary = json!({ "packages": { "main": functions(source) }, "hot_receivers": [] });
+    format!("TUCO PROFILE 1\n{summary}")
+}
+
+fn functions(source: &str) -> Value {
+    let mut functions = json!({});
     let mut symbols = BTreeMap::<&str, Vec<String>>::new();
+    let hot = json!({ "is_hot": true, "is_hot_callee": true, "lines": {} });
     for (name, symbol) in source.lines().filter_map(declared_by) {
+        for closure in 1..=HOT_CLOSURES {
+            functions[format!("{symbol}.func{closure}")] = hot.clone();
+        }
+        functions[&symbol] = hot.clone();
         symbols.entry(name).or_default().push(symbol);
     }
 
     // Programs come one after another, so the nearest methods are those of the same program.
     let mut passed = BTreeMap::<&str, usize>::new();
-    let (mut caller, mut start) = (String::new(), 0);
+    let mut current = None;
     for (number, line) in source.lines().enumerate() {
         if let Some((name, symbol)) = declared_by(line) {
             *passed.entry(name).or_default() += 1;
-            (caller, start) = (symbol, number);
+            current = Some((symbol, number));
         }
+        let Some((caller, start)) = &current else { continue };
 
-        let before_calls = line.rsplit('(').skip(1);
-        let called =
-            before_calls.filter_map(|text| text.rsplit(|c: char| !c.is_alphanumeric()).next());
-        for (name, all) in called.filter_map(|name| symbols.get_key_value(name)) {
+        let mut calls = Vec::new();
+        for (name, all) in words(line).filter_map(|name| symbols.get_key_value(name)) {
             let end = passed.get(name).copied().unwrap_or(0).max(1);
             for callee in all[..end].iter().rev().skip(number % end.min(3)).take(2) {
-                _ = writeln!(profile, "{caller}\n{callee}\n{} {WEIGHT}", number - start);
+                let call = json!({ "is_hot": true, "samples": SAMPLES });
+                calls.push(json!([{ "package": "main", "rest": callee }, call]));
             }
         }
+        if !calls.is_empty() || !number.is_multiple_of(3) {
+            functions[caller]["lines"][(number - start).to_string()] =
+                json!({ "own_samples": SAMPLES, "calls": calls });
+        }
     }
-    profile
+    functions
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn has_the_calls_of_functions_and_methods() {
-        let source = "func (t *T) m() {}\nfunc f[X any]() {\nx.m()\n}\n";
-        assert!(super::imagine(source).contains("main.f\nmain.(*T).m\n1 "));
+        let source = "func (t *T) m_1() {}\nfunc f[X any]() {\nx.m_1()\n}\n";
+        let callee = &super::functions(source)["f"]["lines"]["1"]["calls"][0][0];
+        assert_eq!(callee["rest"], "(*T).m_1");
     }
 }

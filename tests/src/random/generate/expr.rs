@@ -1,6 +1,7 @@
 //! Expressions. None has an effect or can panic.
 
 use super::features::Feature;
+use super::outline::SUFFIX;
 use super::types::{BOOL, FLOAT64, INT, Kind, STRING, TypeId};
 use super::{Function, Generator, Role};
 
@@ -171,8 +172,8 @@ impl Generator {
         let (callee, params) = match self.place_where(is_callable).filter(|_| self.one_in(2)) {
             Some(place) => match self.types[place.ty].kind.clone() {
                 Kind::Func(params, _) => (place.text, params),
-                _ if self.one_in(3) => (format!("id({}.method)", place.text), vec![INT]),
-                _ => (format!("{}.method", place.text), vec![INT]),
+                _ if self.one_in(3) => (format!("id({}.method{SUFFIX})", place.text), vec![INT]),
+                _ => (format!("{}.method{SUFFIX}", place.text), vec![INT]),
             },
             None => {
                 let function = self.callee(|it| {

@@ -48,9 +48,11 @@ impl Generator {
         let preamble =
             mark(STATEMENT, self.choose(&["", "", "b, c = b[:len(a)], c[:len(a)]\n", "c = a\n"]));
 
+        let start = self.choose(&[0, 0, 1, 1, 2, 64]);
         let text = format!(
             "\nfunc {name}(a, b, c []{elem}, k {elem}, p *{elem}, n int) ({elem}, int) {{\n\
-             own, total := k, {wide}(n)\n{preamble}for {header} {{\n_ = i\n{body}}}\nreturn own, int(total)\n}}\n"
+             own, total, still := k, {wide}(n), {elem}({start})\n\
+             {preamble}for {header} {{\n_ = i\n{body}}}\nreturn own, int(total) + int(still)\n}}\n"
         );
         self.out += &mark(DECLARATION, &text);
         name
@@ -82,6 +84,7 @@ impl Generator {
         match self.below(12) {
             0 => format!("{slice}[{index}:][0]"),
             1 if !self.context.stays_in_bounds => format!("{slice}[n:][{index}]"),
+            2 => format!("{slice}[{index}:{index}+1][0]"),
             _ => format!("{slice}[{index}]"),
         }
     }
@@ -103,7 +106,34 @@ impl Generator {
             6 if !is_float => format!("total {}= {wide}({value})\n", self.choose(&["+", "-"])),
             7 => format!("{} {operator}= {value}\n", self.kernel_element()),
             8 if self.one_in(3) => format!("*p {operator}= {value}\n"),
+            9 if !is_float => self.steady_stmt(ty),
             _ => format!("{} = {value}\n", self.kernel_element()),
+        }
+    }
+
+    /// Gives `still` a value that depends on nothing else, and that often is the one it had.
+    fn steady_stmt(&mut self, ty: TypeId) -> String {
+        let mut value = String::from("still");
+        for _ in 0..=self.below(2) {
+            let operation = self.choose(&[
+                "* still",
+                "& 3",
+                "| 1",
+                "^ still",
+                "<< 2",
+                ">> 2",
+                "% 5",
+                "/ (still | 1)",
+                "+ 1",
+                "- 1",
+            ]);
+            value = format!("({value} {operation})");
+        }
+
+        let assignment = format!("still = {value}\nown += still\n");
+        match self.one_in(3) {
+            true => format!("if {} {{\n{assignment}}}\n", self.kernel_test(ty)),
+            false => assignment,
         }
     }
 

@@ -12,6 +12,7 @@
 //!   Methods and function values call none.
 
 mod aliasing;
+mod dispatch;
 mod expr;
 mod features;
 mod generics;
@@ -263,6 +264,7 @@ impl Generator {
 
     fn declare_run(&mut self) {
         let mut steps = Vec::from_iter(self.declare_routes());
+        steps.extend(self.declare_dispatch());
 
         // Among all other statements, too few of these would come in a row to build on each other.
         if self.has(Feature::Aliasing) {

@@ -87,6 +87,32 @@ const CARRIERS: &[(Needs, &str, &str, &str)] = &[
         "c := map[[2]int32]$T{{1, 2}: v}\nfor i := range int32(20) {\nc[[2]int32{2, i}] = c[[2]int32{}]\n}",
         "c[[2]int32{1, 2}]",
     ),
+    (
+        Needs::Nothing,
+        "map[*$T]bool",
+        "c := map[*$T]bool{&v: true}",
+        "*func() (k *$T) {\nfor k = range c {\n}\nreturn\n}()",
+    ),
+    (
+        Needs::Methods,
+        "map[interface{ self() $T }]bool",
+        "c := map[interface{ self() $T }]bool{&v: true}",
+        "func() (r $T) {\nfor k := range c {\nr = k.self()\n}\nreturn\n}()",
+    ),
+    // The key is too long to be hashed in a small map.
+    (
+        Needs::Nothing,
+        "map[string]$T",
+        "c := map[string]$T{string(make([]byte, 50)): v}",
+        "c[string(make([]byte, 50))]",
+    ),
+    // Its table is split under a loop.
+    (
+        Needs::Nothing,
+        "map[int32]*$T",
+        "c := map[int32]*$T{0: &v}\nfor _, p := range c {\nfor i := int32(len(c)); i < 1000; i++ {\nc[i] = p\n}\n}\ndelete(c, 0)",
+        "*c[999]",
+    ),
     // Stored in other objects.
     (Needs::Nothing, "*$T", "c := new(v)", "*c"),
     (Needs::Nothing, "*[2]$T", "c := &[2]$T{1: v}", "c[1]"),

@@ -2,7 +2,7 @@
 //! a function that hashes its values.
 
 use super::features::Feature;
-use super::outline::{DECLARATION, STATEMENT, mark};
+use super::outline::{DECLARATION, STATEMENT, SUFFIX, mark};
 use super::{Generator, Role};
 
 pub(super) type TypeId = usize;
@@ -272,7 +272,7 @@ impl Generator {
             let receiver = self.declare(ty, true);
             let (text, _) = self.signature_and_body(Role::Leaf, &[INT], &[INT], 0);
             self.variables.pop();
-            methods.push(format!("\nfunc ({receiver} {name}) method{text}\n"));
+            methods.push(format!("\nfunc ({receiver} {name}) method{SUFFIX}{text}\n"));
         }
         if self.has(Feature::Routes) || self.has(Feature::Thresholds) {
             let directive = self.inlining_directive();
@@ -304,7 +304,7 @@ impl Generator {
                     name(result)
                 )
             }
-            _ => "interface{ method(int) int }".into(),
+            _ => format!("interface{{ method{SUFFIX}(int) int }}"),
         }
     }
 
@@ -343,7 +343,7 @@ impl Generator {
                 let args = self.list(params, |this, ty| this.literal(ty, 0));
                 vec![format!("h = {}\n", self.hash(result, &format!("v({args})")))]
             }
-            _ => vec!["h = uint64(v.method(1))\n".into()],
+            _ => vec![format!("h = uint64(v.method{SUFFIX}(1))\n")],
         };
         statements.iter().map(|statement| mark(STATEMENT, statement)).collect()
     }
