@@ -112,6 +112,10 @@ impl Locator<'_> {
             Place::Anywhere => Some(Part::Address(0)),
             Place::Window(slot) => backend.slot_offset(slot).map(Part::Address),
             Place::BehindWindow(slot) => backend.slot_offset(slot).map(Part::Frame),
+            Place::Constant(bits) => {
+                Expression(bytes).whole(size, [(Part::Constant(bits), 0, size)].into_iter());
+                return true;
+            }
             Place::Slot(slot) => {
                 backend.trace_slot(slot, first_pc, bytes);
                 None

@@ -65,6 +65,8 @@ pub enum Place {
     Window(Slot),
     /// A pinned slot holds a pointer to it.
     BehindWindow(Slot),
+    /// It is one scalar, which always has these bits.
+    Constant(u64),
     /// A slot holds it, for as long as optimized code needs that.
     Slot(Slot),
     Parts(SmallVec<[WatchedPart; 2]>),
@@ -138,6 +140,8 @@ impl Lower<'_> {
         let is_searchable =
             self.proc == ProcId::ROOT || body.locals.len() * body.procs.len() <= MAX_SEARCH;
         let mut locals: Vec<_> = match self.cx.options.optimize {
+            // An instance is simplified even under `-N`, and so loses some of its variables.
+            false if is_searchable => body.locals.ids().filter(is_declared).collect(),
             false => self.locals.defined().filter(is_declared).collect(),
             true if is_searchable => {
                 body.locals.ids().filter(is_declared).filter(has_code).collect()
@@ -219,7 +223,7 @@ impl Lower<'_> {
         let block_lines = if is_in_block { data.scope_lines + 1 } else { 0 };
 
         let place = match self.cx.options.optimize {
-            false => self.frame.windows.slots.remove(&local).unwrap_or(Place::Nowhere),
+            false => self.window_on(local),
             true if !self.is_source_variable(local) => Place::Nowhere,
             true => self.trace(local, site, block_lines),
         };
@@ -242,6 +246,34 @@ impl Lower<'_> {
         pos.site.is_some() || pos.file == end.file && pos.line() + scope_lines < end.line()
     }
 
+    /// The local that took the place of `local`, and its value if that has no storage either.
+    fn substitute(&self, local: LocalId) -> (LocalId, Option<ExprKind>) {
+        let mut holder = local;
+        while let (Storage::Unset, Some(value)) =
+            (self.locals.get(holder), self.body[holder].same_as)
+        {
+            match self.body[value].kind {
+                ExprKind::Local(other) => holder = other,
+                kind => return (holder, Some(kind)),
+            }
+        }
+        (holder, None)
+    }
+
+    /// Where unoptimized code has a local, or whatever took its place.
+    fn window_on(&mut self, local: LocalId) -> Place {
+        let (holder, constant) = self.substitute(local);
+        let Some(constant) = constant else {
+            return self.frame.windows.slots.get(&holder).cloned().unwrap_or(Place::Nowhere);
+        };
+
+        let repr = self.repr(self.body[local].ty);
+        match self.reprs.parts(&repr) {
+            [only] => constant_bits(constant, only.ty).map_or(Place::Nowhere, Place::Constant),
+            _ => Place::Nowhere,
+        }
+    }
+
     /// Where optimized code has a local, or whatever took its place.
     fn trace(&mut self, local: LocalId, site: Option<InlineSite>, block_lines: u32) -> Place {
         let body = self.body;
@@ -250,18 +282,7 @@ impl Lower<'_> {
             return Place::Anywhere;
         }
 
-        let mut holder = local;
-        let mut constant = None;
-        while let (Storage::Unset, Some(value)) = (self.locals.get(holder), body[holder].same_as) {
-            match body[value].kind {
-                ExprKind::Local(other) => holder = other,
-                kind => {
-                    constant = Some(kind);
-                    break;
-                }
-            }
-        }
-
+        let (holder, constant) = self.substitute(local);
         let born = self.locals.born(holder);
         let first_line = body[local].pos.line();
         let scope = match site.and_then(|site| self.scopes.of_call(site)) {

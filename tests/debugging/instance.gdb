@@ -1,0 +1,9 @@
+-gcflags=-N -l
+> break instance.go:@shadowed
+> run
+> print total
+$1 = 7
+> print copied
+$2 = 3
+> print word
+$3 = <optimized out>
