@@ -86,7 +86,7 @@ pub(crate) fn ask(flag: &str, options: &Options, context: &Context) -> Result<St
     if !output.status.success() {
         return Err(failure(&line, &output));
     }
-    Ok(String::from_utf8_lossy(&output.stdout).trim().into())
+    Ok(tuco_tool::bytes::escape(&output.stdout).trim().into())
 }
 
 fn compiler(options: &Options) -> impl Iterator<Item = OsString> {

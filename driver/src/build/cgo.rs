@@ -152,7 +152,7 @@ impl Builder<'_> {
         let Some(recipe) = self.recipe(id)? else { return Ok(()) };
         [TYPES, DYNAMIC_IMPORTS].iter().try_for_each(|name| {
             let text = context.read(join(&self.work_dir(id), name))?;
-            let text = String::from_utf8_lossy(&text);
+            let text = bytes::escape(&text);
             recipe.check_generated(&text, &self.cgo, &self.driver.env).map_err(ToolError::failed)
         })
     }

@@ -38,7 +38,7 @@ pub(super) struct Overrides {
 impl Lists {
     pub fn read(env: &Env) -> Result<Self> {
         let path = join(&env.goroot, SOURCE);
-        let text = std::fs::read_to_string(&path).unwrap_or_default();
+        let text = crate::disk::read_to_string(&path).unwrap_or_default();
         Self::parse(&text).ok_or(CgoError::NoLists(path))
     }
 

@@ -13,6 +13,7 @@ use crate::cache::Record;
 use crate::driver::Driver;
 use crate::key::{Hasher, Key};
 use crate::load::Source;
+use crate::load::cgo::plain_c;
 use crate::process;
 
 /// cgo writes this header, so it does not exist yet.
@@ -96,6 +97,7 @@ impl Search<'_> {
         match input {
             Input::File(name) => compiler.arg(bytes::word(name)),
             Input::Preamble(text) => {
+                let text = plain_c(text);
                 stdin.write_all(text.as_bytes()).and_then(|()| stdin.rewind()).ok()?;
                 compiler.args(["-xc", "-"])
             }

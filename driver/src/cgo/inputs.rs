@@ -49,7 +49,8 @@ pub(super) fn is_library_name(name: &str) -> bool {
 impl<'a> Inspector<'a> {
     pub fn new(env: &'a Env, overrides: &'a Overrides, origin: &'a str) -> Self {
         let places = [Some(env.dir()), env.module_cache(), Some(env.temp_dir())];
-        let downloads = places.iter().flatten().filter_map(|dir| std::fs::canonicalize(dir).ok());
+        let downloads =
+            places.iter().flatten().filter_map(|dir| crate::disk::canonicalize(dir).ok());
         Self { env, overrides, origin, downloads: downloads.collect(), seen: FxHashSet::default() }
     }
 
@@ -136,11 +137,11 @@ impl<'a> Inspector<'a> {
     }
 
     fn refuse(&self, what: &'static str, path: &Path) -> Result<()> {
-        let path = path.to_string_lossy();
+        let path = tuco_tool::bytes::text(path);
         if self.overrides.allow(&path) || self.overrides.allow(crate::files::base_name(&path)) {
             return Ok(());
         }
-        Err(CgoError::Input { what, origin: self.origin.into(), path: path.into() })
+        Err(CgoError::Input { what, origin: self.origin.into(), path })
     }
 }
 

@@ -44,7 +44,7 @@ pub(super) fn ask(
         let complaint = String::from_utf8_lossy(output.stderr.trim_ascii());
         return Err(failed(format!("{}\n{complaint}", process::describe(output.status))));
     }
-    split_arguments(&String::from_utf8_lossy(&output.stdout))
+    split_arguments(&bytes::escape(&output.stdout))
         .ok_or_else(|| failed("unterminated quoted string in its output".into()))
 }
 

@@ -34,10 +34,7 @@ impl Lines {
     /// Adds the lines whose conditions hold. `dir` is the package's folder.
     pub fn read(&mut self, preamble: &str, dir: &str, tags: &Tags) -> Result<(), LineError> {
         for line in preamble.lines().map(str::trim) {
-            let Some(rest) = line.strip_prefix("#cgo").filter(|rest| rest.starts_with([' ', '\t']))
-            else {
-                continue;
-            };
+            let Some(rest) = after_cgo(line) else { continue };
             // These two are for cmd/cgo.
             if matches!(
                 rest.split_whitespace().collect::<Vec<_>>()[..],
@@ -61,6 +58,17 @@ impl Lines {
         }
         Ok(())
     }
+}
+
+/// The rest of a `#cgo` line.
+fn after_cgo(line: &str) -> Option<&str> {
+    line.trim_start().strip_prefix("#cgo").filter(|rest| rest.starts_with([' ', '\t']))
+}
+
+/// A preamble as the C compiler gets it, which would refuse the `#cgo` lines.
+pub(crate) fn plain_c(preamble: &str) -> String {
+    let lines = preamble.lines().filter(|line| after_cgo(line).is_none());
+    lines.flat_map(|line| [line, "\n"]).collect()
 }
 
 /// Expands `${SRCDIR}`, and makes the folders of `-I` and `-L` absolute.
