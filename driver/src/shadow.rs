@@ -67,7 +67,7 @@ pub(crate) fn root(env: &Env) -> Result<String> {
     let make = || cache.tree(key, fill);
     let root = make()?;
     // Without this link, the next `go` on the PATH would run.
-    if Path::new(&join(&root, "bin/go")).is_symlink() {
+    if raw(&join(&root, "bin/go")).is_symlink() {
         return Ok(root);
     }
     fs::remove_dir_all(raw(&root)).map_err(|error| ToolError::file(root, error))?;

@@ -9,10 +9,10 @@ use tuco_tool::{Tool, ToolError, ToolResult};
 use crate::build::{Builder, Destination};
 use crate::driver::Driver;
 use crate::env::Env;
-use crate::files::{below, join};
+use crate::files::{below, join, parent};
 use crate::load::{self, Graph, Header, PackageId, Source, Tests};
 use crate::options::{BuildFlags, Options, Syntax, as_flag, split_words};
-use crate::{Result, go_command, runtime};
+use crate::{Result, generated, go_command, runtime};
 
 const LIST: Tool = Tool {
     name: "tuco list",
@@ -171,6 +171,10 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
         return Err(go_command::take_over("list", args, &env));
     };
     let listed = if flags.deps { with_dependencies(&graph) } else { graph.roots.clone() };
+    if format.contains(".GoFiles") && has_supplied_file(&graph, &listed, &env) {
+        return Err(go_command::take_over("list", args, &env));
+    }
+
     let exports = flags.export && !driver.options.dry_run;
     let mut builder = exports.then(|| Builder::new(&driver, &graph)).transpose()?;
     if let Some(builder) = &mut builder {
@@ -216,6 +220,12 @@ fn load_plain(env: &Env, flags: &Flags, patterns: &[String]) -> Result<Option<(D
         && !sources.any(|source| source.header.is_malformed)
         && !own.any(|root| has_malformed_test(&driver, root.dir()));
     Ok(is_plain.then_some((driver, graph)))
+}
+
+/// Whether one of the packages has a file that is not in the Go tree, but in the shadow.
+fn has_supplied_file(graph: &Graph, packages: &[PackageId], env: &Env) -> bool {
+    let mut folders = generated::missing_names(env).map(|name| join(&env.goroot, parent(name)));
+    folders.any(|folder| packages.iter().any(|&id| graph[id].dir() == folder))
 }
 
 fn has_malformed_test(driver: &Driver, dir: &str) -> bool {

@@ -25,10 +25,11 @@ pub(crate) fn command(env: &Env) -> Result<Command> {
     let shadow = shadow::root(env)?;
     let mut go = process::command(&programs::path("go", env)?, &shadow::on_path(env, &shadow)?);
 
-    // Editors open the files that it names, so those are the real ones where they all exist.
+    // Editors open the files that it names, so those are the real ones.
     let is_in_shadow = env.context.var("GOROOT") == Some(&shadow);
-    let needs_shadow = is_in_shadow || generated::is_source_archive(env);
-    let goroot = if needs_shadow { &shadow } else { &env.goroot };
+    let goroot = if is_in_shadow { &shadow } else { &env.goroot };
+    let supplied: Vec<_> = generated::missing_names(env).filter(|_| !is_in_shadow).collect();
+    go.env("TUCOSUPPLIED", supplied.join(" ")).env("TUCOINCLUDE", bytes::word(env.include_dir()));
     go.env("GOROOT", bytes::word(env.broken_tree.as_ref().unwrap_or(goroot)));
     go.env("TUCOSHADOW", bytes::word(shadow)).env("TUCORELEASES", Release::names());
 

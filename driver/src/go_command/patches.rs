@@ -9,16 +9,18 @@ use crate::key::Hasher;
 
 const SOURCES: &str = "src/cmd/go/internal";
 
-const ADDED: [(&str, &str); 5] = [
+const ADDED: [(&str, &str); 7] = [
     ("toolchain/tuco.go", include_str!("switch.go")),
     ("work/tuco.go", include_str!("verdict.go")),
     ("work/tuco_modules.go", include_str!("modules.go")),
     ("envcmd/tuco.go", include_str!("settings.go")),
     ("list/tuco.go", include_str!("stale.go")),
+    ("list/tuco_locate.go", include_str!("locate.go")),
+    ("fsys/tuco.go", include_str!("supplied.go")),
 ];
 
 /// A file, and pairs of a pattern for text in it and what takes its place. `$0` is the old text.
-const EDITS: [(&str, &[(&str, &str)]); 9] = [
+const EDITS: [(&str, &[(&str, &str)]); 11] = [
     // The sources are those of the real tree, but every binary is in the shadow.
     (
         "cfg/cfg.go",
@@ -45,7 +47,22 @@ const EDITS: [(&str, &[(&str, &str)]); 9] = [
         )],
     ),
     ("work/exec.go", &[(r"func \(b \*Builder\) Do\(.*\{", "$0 if tucoStopsHere(root) { return }")]),
-    ("list/list.go", &[(r"if needStale \|\|", "if needStale && !tucoMarkStale(pkgs) ||")]),
+    (
+        "list/list.go",
+        &[
+            (r"if needStale \|\|", "if needStale && !tucoMarkStale(pkgs) ||"),
+            (r"do\(&p\.PackagePublic\)", "tucoLocateSupplied(p); $0"),
+        ],
+    ),
+    // A source archive lacks a few generated files, and the folder of headers.
+    ("fsys/fsys.go", &[(r"func Init\(\)", "func tucoInitUsersOverlay()")]),
+    (
+        "work/gc.go",
+        &[
+            (r#"fsys\.OverlayFile != """#, "$0 || len(fsys.TucoSupplied) > 0"),
+            (r#"filepath\.Join\(cfg\.GOROOT, "pkg", "include"\)"#, r#"os.Getenv("TUCOINCLUDE")"#),
+        ],
+    ),
 ];
 
 /// Adds the changes to the key of the executable.
