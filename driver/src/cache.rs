@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
-use tuco_tool::bytes::{self, raw};
+use tuco_tool::bytes::raw;
 use tuco_tool::{MappedFile, OutputFile, ToolError, ToolResult};
 
 use crate::Result;
@@ -20,6 +20,7 @@ use crate::disk;
 use crate::env::Env;
 use crate::files::{join, parent};
 use crate::key::{Hasher, Key};
+use crate::scratch::Scratch;
 
 const DEFAULT_LIMIT: u64 = 5 << 30;
 const TOUCH_INTERVAL: Duration = Duration::from_secs(3600);
@@ -157,11 +158,11 @@ impl Cache {
         let trees = join(&self.dir, TREES);
         let path = format!("{trees}/{key}");
         if !raw(&path).is_dir() {
-            let draft = in_folder(&trees, || tempfile::tempdir_in(raw(&trees)))
+            let draft = in_folder(&trees, || Scratch::within(&trees, &self.dir, false))
                 .map_err(|error| ToolError::file(&trees, error))?;
-            fill(&bytes::text(draft.path()))?;
+            fill(&draft.path)?;
             // Another process may have got there first.
-            if let Err(error) = disk::rename(&draft, &path)
+            if let Err(error) = disk::rename(&draft.path, &path)
                 && !raw(&path).is_dir()
             {
                 return Err(ToolError::file(path, error));

@@ -4,6 +4,7 @@
 //! removes each linked folder whose lock it can take. That spares it a look through `/tmp`.
 
 use std::fs::{self, File};
+use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
@@ -26,14 +27,19 @@ pub(crate) struct Scratch {
 impl Scratch {
     /// A folder that `is_kept` stays for the user to look at.
     pub fn new(env: &Env, is_kept: bool) -> Result<Self> {
-        let links = raw(&env.cache_dir()?).join("scratch");
+        Self::within(&env.temp_dir(), &env.cache_dir()?, is_kept)
+            .map_err(|error| ToolError::failed(format!("creating work dir: {error}")))
+    }
+
+    /// The same in `parent`, to be swept by the users of the cache in `cache_dir`.
+    pub fn within(parent: &str, cache_dir: &str, is_kept: bool) -> io::Result<Self> {
+        let links = raw(cache_dir).join("scratch");
         sweep(&links);
 
         let folder = tempfile::Builder::new()
             .prefix(PREFIX)
             .disable_cleanup(is_kept)
-            .tempdir_in(raw(&env.temp_dir()))
-            .map_err(|error| ToolError::failed(format!("creating work dir: {error}")))?;
+            .tempdir_in(raw(parent))?;
 
         // Without a lock or a link, the folder only goes unswept.
         let lock = File::open(&folder).ok().filter(|file| !is_kept && file.lock().is_ok());

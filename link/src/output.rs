@@ -53,7 +53,7 @@ pub(crate) fn write(
     let path = destination.unwrap_or(path);
     let failed = |error| LinkError::file(path, error);
     let permissions = if product == Product::Object { 0o666 } else { 0o777 };
-    let output = OutputFile::create(path, permissions).map_err(failed)?;
+    let output = OutputFile::create_unseen(path, permissions).map_err(failed)?;
     let runs = cut_into_runs(program, image);
     // What cannot be written at an offset is kept, and written in order at the end.
     let kept = parking_lot::Mutex::new(Vec::new());
@@ -101,6 +101,7 @@ pub(crate) fn write(
     emit_all(finish_frame?(&fixups.concat())?)?;
 
     write_in_order(output.file(), kept.into_inner()).map_err(failed)?;
+    output.reserve_holes().map_err(failed)?;
     if destination.is_some() {
         host.deliver(output);
         return Ok(());

@@ -317,7 +317,7 @@ impl Builder<'_> {
     }
 
     /// Whether the files that were compiled are still those that were hashed.
-    pub(super) fn is_as_loaded(&self, id: PackageId) -> bool {
+    pub fn is_as_loaded(&self, id: PackageId) -> bool {
         let package = &self.graph[id];
         let is_same = |source: &Source| {
             let path = self.actual(package, source);
@@ -379,18 +379,18 @@ impl Builder<'_> {
     }
 
     /// The finished archive, checked against its hash. If the cache has lost or damaged it, it is
-    /// compiled again.
+    /// compiled again. Importers may already rely on what it was, so its sources must be the same.
     pub(super) fn open_archive(&self, id: PackageId) -> Result<(Key, Arc<MappedFile>)> {
         let unit = &self.units[id.0];
         let open = |content| Some((content, Arc::new(self.driver.cache.open_file(content)?)));
-        let checked = unit.checked.get_or_init(|| {
-            self.sound_archive(id).or_else(|| open(self.compile(id, &|_| {}).ok()?))
-        });
+        let restore = || open(self.compile(id, &|_| {}).ok().filter(|_| self.is_as_loaded(id))?);
+        let checked = unit.checked.get_or_init(|| self.sound_archive(id).or_else(restore));
         checked.clone().ok_or_else(|| {
-            ToolError::failed(format!(
-                "cannot restore {} in the build cache",
-                self.graph[id].path()
-            ))
+            let path = self.graph[id].path();
+            ToolError::failed(match self.is_as_loaded(id) {
+                true => format!("cannot restore {path} in the build cache"),
+                false => format!("{path} changed during the build; run the command again"),
+            })
         })
     }
 
@@ -654,6 +654,11 @@ impl Host for Compilation<'_> {
     }
 
     fn exported(&self, data: &Written) {
+        // A lost archive is being made from edited sources. Importers' keys tell of the old ones.
+        if self.builder.interface(self.id).is_some_and(|known| known != Key(data.interface_hash)) {
+            return;
+        }
+
         let exports = ExportData::from_pkgdef(Arc::new(data.pkgdef.clone()))
             .expect("the compiler reads what it writes");
         _ = self.unit.exports.set(Arc::new(exports));

@@ -215,7 +215,9 @@ impl Builder<'_> {
         if self.driver.options.dry_run {
             return Ok(linked);
         }
-        let context = self.driver.tools.clone().with_var("GOROOT", self.linked_goroot()).captured();
+        let context = self.driver.tools.clone().with_var("GOROOT", self.linked_goroot());
+        // What the C linker is given, and what it leaves, is then swept with the rest.
+        let context = context.with_var("TMPDIR", &self.work).captured();
         let start = std::time::Instant::now();
         let linking = Linking::new(self, program, self.direct_path(program))?;
         let steps = self.link_steps(program, key, &linked, |id| self.archive(id))?;
@@ -231,8 +233,6 @@ impl Builder<'_> {
         }
         self.report(program.main, &output);
         result?;
-        // Restoring a damaged archive may have met an edited file.
-        let key = self.trusted(program.key);
         match linking.executable.into_inner() {
             Some(executable) => self.commit(program, key, executable),
             None => self.deliver(program, key, linked),
@@ -243,7 +243,7 @@ impl Builder<'_> {
     fn direct_path(&self, program: &Program) -> Option<String> {
         match &program.destination {
             Destination::File(path) => {
-                let is_plain = disk::metadata(path).ok().is_none_or(|existing| existing.is_file());
+                let is_plain = !OutputFile::is_stream(Path::new(path));
                 let has_folder = disk::metadata(parent(path)).is_ok_and(|folder| folder.is_dir());
                 (is_plain && has_folder && check_replaceable(path).is_ok()).then(|| path.clone())
             }
@@ -346,11 +346,7 @@ impl Builder<'_> {
             );
             steps.extend((!raw(parent(path)).is_dir()).then(|| Step::MakeDir(parent(path).into())));
             // A device, such as /dev/null, must not be replaced.
-            let command = if disk::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-                "cp"
-            } else {
-                "mv"
-            };
+            let command = if OutputFile::is_stream(Path::new(path)) { "cp" } else { "mv" };
             _ = writeln!(
                 script,
                 "{}{command} {} {}",
@@ -431,7 +427,7 @@ pub(crate) fn install(path: &str, bytes: &[u8], mode: u32) -> ToolResult {
     check_replaceable(path)?;
     let write = || {
         disk::create_dir_all(parent(path))?;
-        let output = OutputFile::create(Path::new(path), mode)?;
+        let output = OutputFile::create_unseen(Path::new(path), mode)?;
         output.file().write_all(bytes)?;
         output.commit()
     };

@@ -379,7 +379,8 @@ impl<'a> Builder<'a> {
         results.into_iter().collect()
     }
 
-    fn distrust_keys(&self) {
+    /// Notes that a source has been edited since it was hashed.
+    pub fn distrust_keys(&self) {
         self.salt.get_or_init(|| format!("{} {:?}", self.work, std::time::SystemTime::now()));
     }
 

@@ -18,6 +18,7 @@ use crate::env::Env;
 use crate::files::join;
 use crate::load::{self, Header, Tests};
 use crate::options::{Options, as_flag};
+use crate::scratch::Scratch;
 
 /// Archives by import path.
 type Archives = BTreeMap<String, String>;
@@ -78,13 +79,10 @@ pub(super) fn link(args: &[String], context: &Context) -> ToolResult {
         .chain(&local)
         .map(|(path, archive)| format!("packagefile {path}={archive}\n"))
         .collect();
-    let config =
-        tempfile::NamedTempFile::new_in(raw(&driver.env.temp_dir())).map_err(ToolError::failed)?;
+    let folder = Scratch::new(&driver.env, false)?;
+    let config = join(&folder.path, "importcfg");
     disk::write(&config, lines).map_err(|error| ToolError::file(&config, error))?;
-    tuco_link::run(
-        &[&[format!("-importcfg={}", config.path().display())], args].concat(),
-        &driver.tools,
-    )
+    tuco_link::run(&[&[format!("-importcfg={config}")], args].concat(), &driver.tools)
 }
 
 fn is_bare(args: &[String]) -> bool {

@@ -196,6 +196,11 @@ impl<'a> Vet<'a> {
         }
         let content =
             cache.put_file(&self.context.read(join(&dir, "facts")).unwrap_or_default())?;
+        // vet may have read other sources than those that the key stands for.
+        if !builder.is_as_loaded(id) {
+            builder.distrust_keys();
+            return Ok(content);
+        }
         cache.put(key, &Record { content, ..Record::default() }).map(|()| content)
     }
 

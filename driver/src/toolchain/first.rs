@@ -8,7 +8,7 @@ use std::io::{self, BufReader, Read};
 
 use base64::Engine;
 use sha2::{Digest, Sha256};
-use tuco_tool::bytes::{self, raw};
+use tuco_tool::bytes::raw;
 use tuco_tool::{ToolError, clean_path};
 use zip::ZipArchive;
 
@@ -19,6 +19,7 @@ use crate::disk;
 use crate::env::Env;
 use crate::files::{below, join, parent};
 use crate::load::escape;
+use crate::scratch::Scratch;
 
 const EXECUTABLES: [&str; 2] = ["bin", "pkg/tool"];
 
@@ -83,9 +84,11 @@ fn download(version: &str, root: &str, env: &Env) -> Result<(), DownloadError> {
     }
 
     disk::create_dir_all(parent(root))?;
-    let draft = tempfile::tempdir_in(parent(root))?;
-    unpack(&mut archive, &prefix, &bytes::text(draft.path()))?;
-    match disk::rename(&draft, root) {
+    // Without a cache, the list of folders to sweep has to go elsewhere.
+    let sweeper = env.cache_dir().unwrap_or_else(|_| parent(root).into());
+    let draft = Scratch::within(parent(root), &sweeper, false)?;
+    unpack(&mut archive, &prefix, &draft.path)?;
+    match disk::rename(&draft.path, root) {
         // Another process may have got there first.
         Err(error) if !raw(root).is_dir() => Err(error.into()),
         _ => Ok(()),

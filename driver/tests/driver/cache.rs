@@ -198,6 +198,54 @@ fn killed_and_concurrent_builds_and_damage_change_nothing() {
     }
 }
 
+/// Puts a `git` on the `PATH` that runs `edit`. A build asks it after loading, and before all else.
+fn edit_during_next_build(sandbox: &Sandbox, edit: &str) {
+    let script = format!("#!/bin/sh\n[ $1 != status ] || {{ {edit}; rmdir .git; }}\n");
+    sandbox.write("../bin/git", &script);
+    sandbox.sh("chmod +x ../bin/git; mkdir .git");
+}
+
+#[test]
+fn a_lost_archive_is_not_restored_from_edited_sources() {
+    let sandbox = Sandbox::with_own_cache();
+    let main = "package main\nimport \"m/lib\"\nfunc main() { println(lib.C, lib.Get()) }\n";
+    let library = "package lib\nconst C = 1\n//go:noinline\nfunc Get() int { return C }\n";
+    sandbox.write("go.mod", "module m\ngo 1.26\n");
+    sandbox.write("main.go", main);
+    sandbox.write("lib/lib.go", library);
+    sandbox.sh("tuco build");
+
+    // The importer is in the cache the first time, and has to be compiled the second.
+    for ending in ["", "var unused int\n"] {
+        sandbox.write("main.go", &format!("{main}{ending}"));
+        sandbox.sh(
+            "rm m $(grep -rl --include='*-d' /lib/lib.go $TUCOCACHE | xargs grep -L main.main)",
+        );
+        edit_during_next_build(&sandbox, "sed -i s/1/2/ lib/lib.go");
+        let printed = sandbox.sh("! tuco build && ! test -e m");
+        assert!(printed.contains("m/lib changed during the build"), "{printed}");
+
+        sandbox.write("lib/lib.go", library);
+        assert_eq!(sandbox.sh("tuco build && ./m"), "1 1\n");
+    }
+}
+
+#[test]
+fn vet_passes_only_the_sources_that_it_read() {
+    let sandbox = Sandbox::new();
+    let faulty = "package m\nfunc F(x int) bool { return x != 1 || x != 2 }\n";
+    sandbox.write("go.mod", "module m\ngo 1.26\n");
+    sandbox.write("m.go", faulty);
+    sandbox.write("m_test.go", "package m\n");
+    // Nothing is then left to compile, which would notice the edit too.
+    sandbox.sh("tuco test -vet=off .");
+
+    edit_during_next_build(&sandbox, "sed -i 's/||/\\&\\&/' m.go");
+    sandbox.sh("tuco test -buildvcs=true .");
+    sandbox.write("m.go", faulty);
+    assert!(sandbox.sh("! tuco test -buildvcs=true .").contains("suspect or"));
+}
+
 #[test]
 fn a_full_disk_is_an_error_and_leaves_nothing_wrong() {
     let sandbox = Sandbox::with_own_cache();
@@ -206,6 +254,24 @@ fn a_full_disk_is_an_error_and_leaves_nothing_wrong() {
     let printed = sandbox.sh("trap '' XFSZ; ulimit -f 200; ! tuco build && ! test -e m");
     assert!(printed.contains("cannot write to the build cache"), "{printed}");
     assert_eq!(sandbox.sh("tuco build && ./m"), "4\n");
+}
+
+#[test]
+fn an_output_whose_zeros_do_not_fit_in_memory_is_an_error() {
+    let sandbox = Sandbox::new();
+    let main = "package main\nvar a, b = [1 << 20]int{1}, [1 << 20]int{2}\n\
+                func main() { println(&a, &b) }\n";
+    sandbox.write("main.go", main);
+    sandbox.write("small/kept", "");
+    let mount = "mount -t tmpfs -o size=4m none small";
+    let probe = sandbox.command("unshare").args(["-rm", "sh", "-c", mount]).output();
+    if !probe.is_ok_and(|probe| probe.status.success()) {
+        return tuco_testkit::report_missing("unshare -rm", "a link onto a full tmpfs");
+    }
+
+    let build = "tuco build -o small/m main.go || echo status $? $(ls -A small) >&2";
+    let printed = sandbox.sh(&format!("unshare -rm sh -ec '{mount}; {build}'"));
+    assert!(printed.contains("No space left") && printed.ends_with("status 1\n"), "{printed}");
 }
 
 #[test]
