@@ -53,7 +53,11 @@ pub(crate) fn parse(text: &str, origin: Origin) -> Result<Option<Vec<String>>, C
     else {
         return Ok(None);
     };
-    let value = tuco_text::unquote(string.trim_end());
+
+    // gc passes over a quote that is never closed, and the runtime for macOS has two.
+    let string = string.trim_end();
+    let value = tuco_text::unquote(string);
+    let value = value.or_else(|| tuco_text::unquote(string.strip_suffix('"')?));
     let value = value.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let is_well_formed = match string {
         "" => least > 0 && (least..=most).contains(&symbols.len()),
@@ -96,6 +100,10 @@ mod tests {
         assert_eq!(
             parsed(r#"go:cgo_import_dynamic a b#V "libc.so.6""#, Origin::User),
             "cgo_import_dynamic|a|b#V|libc.so.6"
+        );
+        assert_eq!(
+            parsed(r#"go:cgo_import_dynamic a b "c"""#, Origin::Std),
+            "cgo_import_dynamic|a|b|c"
         );
     }
 
