@@ -40,7 +40,7 @@ pub(crate) fn for_each(program: &Program<'_>, image: &Image, mut visit: impl FnM
     let wholes = WHOLES.iter().map(|&(group, name)| (name, Place::start(group), image[group].size));
     for (name, place, size) in image.linker_symbols().chain(wholes) {
         let (Place::At(group, _) | Place::End(group)) = place else { continue };
-        if group == Group::EdgeCounters && image[group].size == 0 {
+        if name.starts_with("internal/fuzz.") && image[group].size == 0 {
             continue;
         }
         let address = image.address_of(place);
