@@ -5,8 +5,9 @@
 //! the id occurs.
 
 mod elf;
-mod pe;
+pub mod macho;
 mod seal;
+pub mod text;
 
 use std::io::Write;
 use std::ops::Range;
@@ -18,6 +19,7 @@ use memchr::memmem;
 use sha2::{Digest, Sha256};
 use tuco_tool::{Context, OutputFile, Tool, ToolError, ToolResult};
 
+use crate::macho::signature::Signature;
 pub use crate::seal::Seal;
 
 const TOOL: Tool = Tool {
@@ -64,11 +66,21 @@ struct Format {
 
 const FORMATS: &[Format] = &[
     Format { recognizes: elf::recognizes, read: elf::read, derived_id: elf::derived_id },
-    Format { recognizes: pe::recognizes, read: pe::read, derived_id: |_| Ok(None) },
+    Format { recognizes: macho::recognizes, read: text::read, derived_id: macho::uuid_range },
+    Format {
+        recognizes: |file| file.starts_with(&object::pe::IMAGE_DOS_SIGNATURE.to_le_bytes()),
+        read: text::read,
+        derived_id: |_| Ok(None),
+    },
 ];
 
 fn format_of(file: &[u8]) -> Option<&'static Format> {
     FORMATS.iter().find(|format| (format.recognizes)(file))
+}
+
+/// Whether `file` starts as an executable does in one of the formats that tuco writes.
+pub fn is_executable(file: &[u8]) -> bool {
+    format_of(file).is_some()
 }
 
 /// Runs `buildid` with `args`, which exclude the program's name.
@@ -135,13 +147,18 @@ pub fn update(file: &mut [u8]) -> Result<String> {
     let copies: Vec<_> =
         memmem::find_iter(file, &id).map(|start| start..start + id.len()).collect();
     let derived = format_of(file).map_or(Ok(None), |format| (format.derived_id)(file))?;
-    let hash = hash_blanking(file, copies.iter().cloned().chain(derived).collect());
+    let signature = Signature::find(file);
+    let blanks = copies.iter().cloned().chain(derived).chain(signature.map(Signature::range));
+    let hash = hash_blanking(file, blanks.collect());
     let new_id = format!("{actions}/{}", hash_to_string(&hash));
     if new_id.len() != id.len() {
         return Err(BuildIdError::Length { old: id, new: new_id });
     }
 
     copies.into_iter().for_each(|copy| file[copy].copy_from_slice(new_id.as_bytes()));
+    if let Some((offset, hashes)) = signature.map(|signature| signature.all_hashes(file)) {
+        file[offset..][..hashes.len()].copy_from_slice(&hashes);
+    }
     Ok(new_id)
 }
 

@@ -7,6 +7,7 @@ use memchr::memmem;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::macho::signature::{self, Signature};
 use crate::{BuildIdError, Result, format_of, hash_to_string, read};
 
 /// Threads hash this much at a time.
@@ -14,9 +15,8 @@ const CHUNK_SIZE: usize = 256 << 10;
 
 /// What a file's id should be.
 pub struct Seal {
-    /// Where the file has its id.
-    pub offset: usize,
-    pub id: String,
+    /// Offsets, and the bytes that belong there: the id, and what a signature says of it.
+    pub patches: Vec<(usize, Vec<u8>)>,
     /// Of the file, without its ids.
     pub content: u128,
 }
@@ -30,22 +30,39 @@ impl Seal {
 
         let offset = memmem::find(file, old.as_bytes()).ok_or(BuildIdError::Malformed)?;
         let derived = format_of(file).map_or(Ok(None), |format| (format.derived_id)(file))?;
-        let blanks = Vec::from_iter(derived.into_iter().chain(Some(offset..offset + old.len())));
-        let content = hash_blanking(file, &blanks);
+        let ids = Vec::from_iter(derived.into_iter().chain(Some(offset..offset + old.len())));
+
+        // The hashes of the pages that hold the ids change with them.
+        let signed = Signature::find(file).into_iter();
+        let signed: Vec<_> =
+            signed.flat_map(|it| ids.iter().map(move |id| it.covering(id))).collect();
+        let hashes = signed.iter().map(|(_, hashes)| hashes);
+        let content = hash_blanking(file, &Vec::from_iter(ids.iter().chain(hashes).cloned()));
 
         let id = format!("{actions}/{}", hash_to_string(&content.to_le_bytes()));
         if id.len() != old.len() {
             return Err(BuildIdError::Length { old, new: id });
         }
-        Ok(Self { offset, id, content })
+
+        let mut patches = Vec::new();
+        for (pages, hashes) in signed {
+            let sealed =
+                |at: usize| id.as_bytes().get(at.wrapping_sub(offset)).unwrap_or(&file[at]);
+            let pages: Vec<u8> = pages.map(sealed).copied().collect();
+            patches.push((hashes.start, signature::hashes(&pages)));
+        }
+        patches.push((offset, id.into_bytes()));
+        Ok(Self { patches, content })
     }
 
     pub fn is_in(&self, file: &[u8]) -> bool {
-        file[self.offset..].starts_with(self.id.as_bytes())
+        self.patches.iter().all(|(offset, bytes)| file[*offset..].starts_with(bytes))
     }
 
     pub fn apply(&self, file: &mut [u8]) {
-        file[self.offset..][..self.id.len()].copy_from_slice(self.id.as_bytes());
+        for (offset, bytes) in &self.patches {
+            file[*offset..][..bytes.len()].copy_from_slice(bytes);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What changes in the driver when programs are for another system.
 
-use tuco_platform::{Ability, Target};
+use tuco_platform::{Ability, Pie, Target};
 use tuco_tool::{BuildMode, Context, Tool, ToolError, ToolResult, bytes};
 
 use crate::env::Env;
@@ -41,7 +41,7 @@ pub(crate) fn check(env: &Env, options: &Options) -> ToolResult {
 
 /// What the linker is to make.
 pub(crate) fn link_mode(env: &Env, options: &Options) -> BuildMode {
-    let is_pie = !options.names_build_mode && env.target().system().defaults_to_pie;
+    let is_pie = !options.names_build_mode && env.target().system().pie != Pie::OnRequest;
     if is_pie { BuildMode::Pie } else { options.build_mode }
 }
 

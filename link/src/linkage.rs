@@ -24,6 +24,8 @@ const HOST_MAIN: &str = "main.main";
 pub(crate) struct Linkage {
     /// [`Place::Import`] counts in these.
     pub imports: Vec<Import>,
+    /// The shared libraries to load, in a format that numbers them.
+    pub libraries: Vec<String>,
     /// Go's symbols that stand for imports.
     pub imported: FxHashMap<SymId, Imported>,
     /// Go's symbols that stand for C's.
@@ -49,6 +51,8 @@ pub(crate) struct Imported {
     pub index: u32,
     /// Code that jumps to it. An external linker makes its own.
     pub stub: Option<Place>,
+    /// The word that the system's loader puts its address in.
+    pub slot: Option<Place>,
 }
 
 pub(crate) struct Named {
@@ -142,7 +146,7 @@ pub(crate) fn defer(program: &Program<'_>, marks: &Marks, layout: &mut Layout) {
             linkage.imports.push(Import { symbol, is_weak: false });
             linkage.imports.len() as u32 - 1
         });
-        linkage.imported.insert(symbol.id(), Imported { index, stub: None });
+        linkage.imported.insert(symbol.id(), Imported { index, stub: None, slot: None });
     }
 
     for name in exported_names(program) {

@@ -124,7 +124,7 @@ impl<'a> Loader<'a, '_> {
     fn is_external(&self) -> Result<bool> {
         let loaded = self.loaded.lock();
         let packages: Vec<_> = loaded.values().flatten().flatten().collect();
-        mode::is_external(&packages, self.port.arch, self.options)
+        mode::is_external(&packages, self.port, self.options)
     }
 
     fn request<'s>(&'s self, path: &'a str, scope: &rayon::Scope<'s>) {

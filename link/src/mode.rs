@@ -2,11 +2,11 @@
 
 use tuco_tool::BuildMode;
 
-use crate::arch::Arch;
 use crate::cgo::Directives;
 use crate::error::{LinkError, Result};
 use crate::load::Package;
 use crate::options::Options;
+use crate::ports::Port;
 
 /// With it, C starts the threads and owns their storage.
 pub(crate) const CGO_RUNTIME: &str = "runtime/cgo";
@@ -81,13 +81,18 @@ impl Mode {
 /// Chooses as the official linker does, since packages and build scripts rely on that choice.
 pub(crate) fn is_external(
     packages: &[&Package<'_>],
-    arch: &Arch,
+    port: &Port,
     options: &Options,
 ) -> Result<bool> {
+    // The flags that ask for it have been refused, and the format will refuse C's objects.
+    if !port.format.makes_objects() {
+        return Ok(false);
+    }
+
     let opaque = packages.iter().filter(|package| package.has_unknown_imports);
     let need = if options.build_mode.is_library() {
         Some("the build mode makes a library".to_owned())
-    } else if !arch.takes_native_objects
+    } else if !port.arch.takes_native_objects
         && packages.iter().any(|package| !package.native_members.is_empty())
     {
         Some("tuco does not link C's objects for this machine by itself".to_owned())

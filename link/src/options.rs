@@ -49,7 +49,7 @@ struct Flags {
     #[arg(
         long = "B",
         value_name = "note",
-        help = "set the GNU build id: 0x<hex>, gobuildid (default) or none"
+        help = "set the GNU build id, or macOS's UUID: 0x<hex>, gobuildid (default) or none"
     )]
     gnu_note: String,
     /// start the program at symbol
@@ -131,6 +131,12 @@ struct Flags {
     /// with windowsgui, make a program for Windows that opens no console
     #[arg(long = "H", value_name = "type")]
     header_type: String,
+    /// the oldest macOS that the program is for
+    #[arg(long, value_name = "version")]
+    macos: Option<String>,
+    /// the version of macOS whose behaviour it expects
+    #[arg(long, value_name = "version")]
+    macsdk: Option<String>,
 
     #[arg(long, hide = true)]
     installsuffix: Option<String>,
@@ -200,6 +206,9 @@ pub(crate) struct Options {
     pub link_mode: LinkMode,
     /// Whether Windows is to start it without a console.
     pub is_gui: bool,
+    /// If these are not given, they are the release's.
+    pub macos_version: Option<[u8; 3]>,
+    pub macos_sdk_version: Option<[u8; 3]>,
     pub race: bool,
     pub loader: Option<String>,
     pub library_path: Option<String>,
@@ -235,7 +244,7 @@ impl Options {
             return Err(TOOL.usage_error("expected one main archive"));
         };
         let target = context.configuration()?.target;
-        let build_mode = BuildMode::parse(&flags.buildmode)?;
+        let build_mode = BuildMode::parse(&flags.buildmode)?.on(target);
         let entry = match build_mode {
             BuildMode::Exe | BuildMode::Pie => target.entry_symbol(),
             BuildMode::CArchive | BuildMode::CShared => target.entry_symbol() + "_lib",
@@ -272,6 +281,8 @@ impl Options {
             main_prefix,
             link_mode,
             is_gui: gui_header_type == Some(&flags.header_type),
+            macos_version: flags.macos.as_deref().map(macos_version).transpose()?,
+            macos_sdk_version: flags.macsdk.as_deref().map(macos_version).transpose()?,
             race: flags.race,
             loader: given(&flags.loader),
             library_path: given(&flags.library_path),
@@ -317,6 +328,15 @@ impl Options {
 
 fn given(value: &Option<String>) -> Option<String> {
     value.clone().filter(|value| !value.is_empty())
+}
+
+fn macos_version(text: &str) -> Result<[u8; 3], ToolError> {
+    let invalid = || ToolError::Usage(format!("invalid version of macOS: {text:?}"));
+    let mut version = [0; 3];
+    for (at, number) in text.split('.').enumerate() {
+        *version.get_mut(at).ok_or_else(invalid)? = number.parse().map_err(|_| invalid())?;
+    }
+    Ok(version)
 }
 
 fn main_prefix(flags: &Flags, mode: BuildMode) -> Result<String, ToolError> {

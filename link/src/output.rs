@@ -9,11 +9,11 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use rayon::prelude::*;
-use tuco_tool::OutputFile;
+use tuco_tool::{MappedFile, OutputFile};
 
 use crate::dwarf::Linked;
 use crate::error::{LinkError, Result};
-use crate::format::{Frame, Part};
+use crate::format::{Frame, Part, Touch};
 use crate::group::Group;
 use crate::host::Host;
 use crate::layout::{Generated, Image, Piece};
@@ -100,8 +100,8 @@ pub(crate) fn write(
     LinkError::check_all(undefined.concat(), options.all_errors)?;
     emit_all(finish_frame?(&fixups.concat())?)?;
 
-    write_in_order(output.file(), kept.into_inner()).map_err(failed)?;
-    output.reserve_holes().map_err(failed)?;
+    let touches = program.port.format.last_touches(options);
+    complete(&output, kept.into_inner(), &touches).map_err(failed)?;
     if destination.is_some() {
         host.deliver(output);
         return Ok(());
@@ -138,6 +138,30 @@ fn cut_into_runs<'i>(program: &Program<'_>, image: &'i Image) -> Vec<Run<'i>> {
         }));
     }
     runs
+}
+
+/// Applies the last touches, and writes what was `kept` for a stream.
+fn complete(output: &OutputFile, kept: Vec<Part>, touches: &[Touch]) -> io::Result<()> {
+    let mut file = output.file();
+    if output.is_seekable() {
+        output.reserve_holes()?;
+        for touch in touches {
+            let (offset, bytes) = touch(&MappedFile::of(file)?);
+            file.write_all_at(&bytes, offset)?;
+        }
+        return Ok(());
+    }
+    if touches.is_empty() {
+        return write_in_order(file, kept);
+    }
+
+    let mut whole = Vec::new();
+    write_in_order(&mut whole, kept)?;
+    for touch in touches {
+        let (offset, bytes) = touch(&whole);
+        whole[offset as usize..][..bytes.len()].copy_from_slice(&bytes);
+    }
+    file.write_all(&whole)
 }
 
 fn write_in_order(mut stream: impl Write, mut parts: Vec<Part>) -> io::Result<()> {

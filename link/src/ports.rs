@@ -1,13 +1,14 @@
 //! The machine and the file format of each system that can be linked for. Outside their own files,
 //! only this table names them.
 
-use object::elf;
+use object::{elf, macho};
 use tuco_platform::Target;
 
 use crate::arch::{Arch, amd64, arm64};
 use crate::fixup::FixupKind;
 use crate::format::Format;
 use crate::format::elf::Elf;
+use crate::format::macho::{MachO, Start};
 use crate::format::pe::{self, Pe};
 
 pub(crate) struct Port {
@@ -15,11 +16,14 @@ pub(crate) struct Port {
     goarch: &'static str,
     pub arch: &'static Arch,
     pub format: &'static dyn Format,
+    /// Where `g` is, relative to the thread pointer, if code has the linker fill that in.
+    pub thread_offset: i64,
     /// They make a C compiler link for this system.
     pub compiler_flags: &'static [&'static str],
 }
 
-static PORTS: [Port; 3] = [LINUX_AMD64, LINUX_ARM64, WINDOWS_AMD64];
+static PORTS: &[Port] =
+    &[LINUX_AMD64, LINUX_ARM64, WINDOWS_AMD64, WINDOWS_ARM64, DARWIN_AMD64, DARWIN_ARM64];
 
 const LINUX_AMD64: Port = Port {
     goos: "linux",
@@ -45,6 +49,7 @@ const LINUX_AMD64: Port = Port {
             (FixupKind::FillSlot, elf::R_X86_64_GLOB_DAT),
         ],
     },
+    thread_offset: -8,
     compiler_flags: &["-m64"],
 };
 
@@ -76,6 +81,8 @@ const LINUX_ARM64: Port = Port {
             (FixupKind::FillSlot, elf::R_AARCH64_GLOB_DAT),
         ],
     },
+    // Just after the thread's control block.
+    thread_offset: 16,
     compiler_flags: &[],
 };
 
@@ -84,6 +91,52 @@ const WINDOWS_AMD64: Port = Port {
     goarch: "amd64",
     arch: &amd64::ARCH,
     format: &Pe { machine: object::pe::IMAGE_FILE_MACHINE_AMD64, unwind: pe::unwind_amd64::tables },
+    thread_offset: 0,
+    compiler_flags: &[],
+};
+
+const WINDOWS_ARM64: Port = Port {
+    goarch: "arm64",
+    arch: &arm64::ARCH,
+    format: &Pe {
+        machine: object::pe::IMAGE_FILE_MACHINE_ARM64,
+        unwind: |_, _| Ok(pe::Unwinding::default()),
+    },
+    ..WINDOWS_AMD64
+};
+
+const DARWIN_AMD64: Port = Port {
+    goos: "darwin",
+    goarch: "amd64",
+    arch: &amd64::ARCH,
+    format: &MachO {
+        machine: (macho::CPU_TYPE_X86_64, macho::CPU_SUBTYPE_X86_64_ALL),
+        // Apple's `x86_thread_state64_t`.
+        start: Start::Jumped { flavor: 4, registers: 21, pc: 16 },
+        is_signed: false,
+        // The plain names are those of the functions with 32-bit inode numbers.
+        renamed: &[
+            ("fdopendir", "fdopendir$INODE64"),
+            ("getfsstat", "getfsstat$INODE64"),
+            ("readdir_r", "readdir_r$INODE64"),
+        ],
+    },
+    // Apple keeps this slot for Go.
+    thread_offset: 0x30,
+    compiler_flags: &[],
+};
+
+const DARWIN_ARM64: Port = Port {
+    goos: "darwin",
+    goarch: "arm64",
+    arch: &arm64::ARCH,
+    format: &MachO {
+        machine: (macho::CPU_TYPE_ARM64, macho::CPU_SUBTYPE_ARM64_ALL),
+        start: Start::Called,
+        is_signed: true,
+        renamed: &[],
+    },
+    thread_offset: 0,
     compiler_flags: &[],
 };
 
@@ -94,7 +147,5 @@ pub(crate) fn find(target: &Target) -> Option<&'static Port> {
 /// Whether `bytes` are a C compiler's object. Projects keep Windows icons in `.syso` files whose
 /// names do not limit them to that system, so those in another system's format are passed over.
 pub(crate) fn is_object_for_any_system(bytes: &[u8]) -> bool {
-    const MACH_O_MAGIC: u32 = 0xfeed_facf;
     PORTS.iter().any(|port| port.format.is_native_object(bytes))
-        || bytes.starts_with(&MACH_O_MAGIC.to_le_bytes())
 }

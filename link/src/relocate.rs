@@ -18,7 +18,7 @@ pub(crate) struct Site {
     pub kind: RelocKind,
     /// Of the bytes that it covers.
     pub address: u64,
-    /// The target's address, or 0 if there is none.
+    /// The target's address, or 0 if there is none. For `g`, its offset from the thread pointer.
     pub target: u64,
     pub addend: i64,
 }
@@ -50,6 +50,8 @@ enum Referent {
     /// The target is dead, and this stands for the offset that it would have had.
     Sentinel(i64),
     Imported(Imported),
+    /// The code now loads an import's address from here.
+    Slot(u64),
     Undefined(SymId),
 }
 
@@ -109,12 +111,23 @@ impl<'a> Renderer<'_, 'a> {
                     kind = RelocKind::PcRel;
                 }
 
+                let mut referent = self.referent(kind, target);
+                if let Referent::Imported(Imported { slot: Some(slot), .. }) = referent
+                    && group.is_text()
+                    && reloc.addend() == 0
+                    && let Some(load) = (self.program.port.arch.use_slot)(kind, &mut bytes[..end])
+                {
+                    kind = load;
+                    referent = Referent::Slot(self.image.address_of(slot));
+                }
+
                 let field = &mut bytes[start..end];
                 let address = address + start as u64;
                 let site = |target| Site { kind, address, target, addend: reloc.addend() };
-                let applied = match self.referent(kind, target) {
+                let applied = match referent {
                     _ if kind.is_thread_local() => {
-                        self.apply_thread_local(site(0), &mut bytes[..end], end - start, loose)
+                        let site = site(self.program.port.thread_offset as u64);
+                        self.apply_thread_local(site, &mut bytes[..end], end - start, loose)
                     }
                     Referent::Address(place) => match target.filter(|_| !is_static) {
                         Some(id) => self.apply_or_defer(group, site(place), id, field, loose),
@@ -132,6 +145,7 @@ impl<'a> Renderer<'_, 'a> {
                         Target::Import(index),
                         &mut loose.fixups,
                     ),
+                    Referent::Slot(slot) => self.apply(site(slot), None, reading, field),
                     Referent::Sentinel(value) => store(field, value, reading),
                     Referent::Undefined(id) => {
                         let mut message = self.program.undefined(symbol, self.program.symbol(id));
@@ -233,7 +247,7 @@ impl<'a> Renderer<'_, 'a> {
         if self.program.mode.defers_thread_offset {
             self.fixup(Group::Text, site, size, Target::ThreadLocal, &mut loose.fixups)
         } else if matches!(site.kind, RelocKind::TlsIe | RelocKind::Arm64TlsIe) {
-            (arch.fix_thread_offset)(code)
+            (arch.fix_thread_offset)(code, self.program.port.thread_offset)
         } else {
             let start = code.len() - size;
             (arch.relocate)(site, &mut code[start..])
@@ -322,8 +336,8 @@ fn explain(refusal: Refusal, symbol: Symbol<'_, '_>, reloc: RelocRecord<'_>) -> 
             reloc.offset()
         ),
         Refusal::Imported => format!(
-            "at {} needs the address of a shared library's symbol, which only a call or a \
-             variable's initial value can have",
+            "at {} needs the address of a shared library's symbol, which only a call, a \
+             register or a variable's initial value can have",
             reloc.offset()
         ),
         Refusal::Unsupported => {

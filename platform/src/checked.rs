@@ -58,7 +58,6 @@ impl Target {
     pub const CHECKED_ONLY: &[&Target] = targets! {
         "aix" true: PPC64;
         "android" true: I386 AMD64 ARM ARM64;
-        "darwin" true: AMD64 ARM64;
         "dragonfly" true: AMD64;
         "freebsd" true: I386 AMD64 ARM ARM64 RISCV64;
         "illumos" true: AMD64;
@@ -70,7 +69,7 @@ impl Target {
         "plan9" false: I386 AMD64 ARM;
         "solaris" true: AMD64;
         "wasip1" false: WASM;
-        "windows" false: I386 ARM64;
+        "windows" false: I386;
     };
 
     /// Every target that Go has.

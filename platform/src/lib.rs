@@ -16,5 +16,5 @@ mod target;
 pub use configuration::Configuration;
 pub use go_command::GoCommand;
 pub use release::{Experiment, Release, TypeListing};
-pub use system::System;
+pub use system::{Pie, System, ThreadSlot};
 pub use target::{Ability, Arch, Feature, LevelMacro, Target};

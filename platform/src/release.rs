@@ -27,6 +27,8 @@ pub struct Release {
     pub has_old_arm64_expansions: bool,
     /// The major and minor version of Windows that an executable asks for.
     pub windows_version: (u16, u16),
+    /// The oldest macOS that an executable is for, and the one whose behaviour it expects.
+    pub macos_versions: ([u8; 3], [u8; 3]),
     /// Patches, oldest first, each with the version of the "unified IR" that the importers read
     /// from then on.
     pub(crate) export_versions: &'static [(u32, u32)],
@@ -73,6 +75,7 @@ const GO_1_26: Release = Release {
     type_listing: TypeListing::Tables,
     has_old_arm64_expansions: true,
     windows_version: (6, 1),
+    macos_versions: ([12, 0, 0], [12, 0, 0]),
     export_versions: &[(0, 2)],
     builtins: include_str!("builtins/go1.26.txt"),
     experiments: &[
@@ -148,6 +151,7 @@ const GO_1_27: Release = Release {
     type_listing: TypeListing::Rows,
     has_old_arm64_expansions: false,
     windows_version: (10, 0),
+    macos_versions: ([13, 0, 0], [26, 2, 0]),
     export_versions: &[(0, 4), (4, 5)],
     builtins: include_str!("builtins/go1.27.txt"),
     experiments: &[

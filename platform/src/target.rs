@@ -203,9 +203,16 @@ const LINUX_ARM64: Target =
 const WINDOWS_AMD64: Target =
     Target { os: "windows", arch: &AMD64, is_unix: false, abilities: &[] };
 
+const WINDOWS_ARM64: Target = Target { arch: &ARM64, ..WINDOWS_AMD64 };
+
+const DARWIN_AMD64: Target = Target { os: "darwin", arch: &AMD64, is_unix: true, abilities: &[] };
+
+const DARWIN_ARM64: Target = Target { arch: &ARM64, ..DARWIN_AMD64 };
+
 impl Target {
     /// Those that tuco builds programs for.
-    pub const ALL: &[&Target] = &[&LINUX_AMD64, &LINUX_ARM64, &WINDOWS_AMD64];
+    pub const ALL: &[&Target] =
+        &[&LINUX_AMD64, &LINUX_ARM64, &WINDOWS_AMD64, &WINDOWS_ARM64, &DARWIN_AMD64, &DARWIN_ARM64];
     /// Where tuco itself runs, and what it builds for by default.
     pub const HOST: &Target = &LINUX_AMD64;
 

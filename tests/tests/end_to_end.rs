@@ -1,6 +1,7 @@
 //! Builds and runs Go programs with the binaries that `cargo test` has just built.
 
 mod build_modes;
+mod darwin;
 mod debugging;
 mod inspection;
 mod refusals;

@@ -1,6 +1,6 @@
 //! `-buildmode`: what a command is linked into.
 
-use tuco_platform::{Ability, Target};
+use tuco_platform::{Ability, Pie, Target};
 
 use crate::{ToolError, check_choice};
 
@@ -32,6 +32,11 @@ impl BuildMode {
             Self::Plugin => Ability::Plugins,
         };
         ToolError::unless_able(target, need, format_args!("-buildmode={}", self.name()))
+    }
+
+    /// What it comes to on a system that may load only what can move.
+    pub fn on(self, target: &Target) -> Self {
+        if self == Self::Exe && target.system().pie == Pie::Always { Self::Pie } else { self }
     }
 
     /// As the linker's flag and the build information spell it.

@@ -177,8 +177,9 @@ impl Context {
         let version = self.version();
         let release = self.release();
 
-        let experiments = release.experiments(self.var("GOEXPERIMENT").unwrap_or_default());
-        let experiments = experiments
+        let asked = self.var("GOEXPERIMENT").unwrap_or_default();
+        let experiments = release
+            .experiments(&[target.system().experiments, asked].join(","))
             .map_err(|word| ToolError::unsupported(format_args!("GOEXPERIMENT={word}")))?;
 
         let arch = target.arch;

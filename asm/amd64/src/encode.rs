@@ -1,12 +1,12 @@
 //! Writes the bytes and relocations of one instruction, given its form. Jumps to labels are
 //! in `jump`.
 
-use tuco_asm_core::Code;
+use tuco_asm_core::{Addressing, Code};
 use tuco_obj::{Reloc, RelocKind};
 
 use crate::form::{Form, Scheme, flag};
 use crate::inst::{Modifier, slot};
-use crate::{Bank, Inst, Mem, Mnemonic, Reg};
+use crate::{Bank, Inst, Mem, Mnemonic, Reg, thread_local};
 
 /// Why an instruction that has a form still cannot be encoded.
 pub(crate) type Refusal = &'static str;
@@ -14,6 +14,7 @@ pub(crate) type Refusal = &'static str;
 /// Appends instructions to a function's code.
 pub(crate) struct Encoder<'a> {
     pub code: &'a mut Code,
+    pub addressing: Addressing,
 }
 
 /// The numbers that go in an instruction's register fields, of up to five bits. Absent ones are 0.
@@ -140,7 +141,8 @@ impl Encoder<'_> {
     /// prefix.
     fn segment_prefix(&mut self, mem: &mut Mem) {
         for part in [&mut mem.base, &mut mem.index] {
-            let segment = if *part == Reg::TLS { Reg::FS } else { *part };
+            let segment =
+                if *part == Reg::TLS { thread_local::segment(self.addressing) } else { *part };
             if segment.bank() == Bank::Segment {
                 self.code
                     .bytes

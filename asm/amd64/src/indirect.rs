@@ -5,7 +5,6 @@
 //! then leaves alone, and which assembly must not expect to keep its value.
 
 use crate::Mnemonic::*;
-use crate::encode::Encoder;
 use crate::machine::Assembler;
 use crate::{Function, Inst, Instruction, Mem, Operand, Reg};
 
@@ -34,7 +33,7 @@ pub(crate) fn load_address(asm: &mut Assembler, inst: &Inst, mem: Mem) -> Option
     };
     // `LOCK` is written as an instruction of its own, but must stay in front of its access.
     let lock = follows_lock(asm.function, inst).then(|| asm.code().bytes.pop()).flatten();
-    Encoder { code: asm.code() }.load_slot(sym, base);
+    crate::machine::encoder(asm).load_slot(sym, base);
     asm.code().bytes.extend(lock);
 
     let is_done = inst.op == LEAQ && mem.offset == 0;

@@ -34,7 +34,9 @@ impl Machine for Amd64 {
         let pushed = match inst.op {
             ADJSP => return adjust_sp(asm, inst),
             RET => return asm.epilogue(&exit(inst)),
-            _ if asm.function.addressing.is_movable() && thread_local::is_used(inst) => {
+            _ if thread_local::is_used(inst)
+                && !asm.function.addressing.has_constant_thread_offset() =>
+            {
                 return thread_local::emit(asm, inst);
             }
             PUSHQ | PUSHFQ => 8,
@@ -123,10 +125,15 @@ pub(crate) fn encode(asm: &mut Assembler, inst: &Inst) {
         mem = through_register;
     }
 
-    let encoded = Encoder { code: asm.code() }.encode(inst, form, mem);
+    let encoded = encoder(asm).encode(inst, form, mem);
     if let Err(reason) = encoded {
         asm.refuse(inst, reason);
     }
+}
+
+#[inline]
+pub(crate) fn encoder<'a>(asm: &'a mut Assembler) -> Encoder<'a> {
+    Encoder { addressing: asm.function.addressing, code: asm.code() }
 }
 
 #[cold]
@@ -135,7 +142,7 @@ fn encode_formless(asm: &mut Assembler, inst: &Inst) {
         (inst.op, inst.operand(0), inst.operand(1), inst.operand(2))
         && to.bank() == Bank::General
     {
-        return Encoder { code: asm.code() }.load_thread_offset(to);
+        return encoder(asm).load_thread_offset(to);
     }
 
     let is_gather = Form::all(inst.op).iter().any(|form| form.has(flag::GATHER));

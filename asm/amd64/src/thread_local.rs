@@ -40,6 +40,14 @@ pub(crate) fn emit(asm: &mut Assembler, inst: &Inst) {
     }
 }
 
+/// The segment that starts at the thread pointer.
+pub(crate) fn segment(addressing: Addressing) -> Reg {
+    match addressing {
+        Addressing::AllottedSlot | Addressing::ReservedSlot => Reg::GS,
+        Addressing::Fixed | Addressing::Relative | Addressing::Indirect => Reg::FS,
+    }
+}
+
 /// What `mem` with the index `TLS` comes to.
 pub(crate) fn field(mem: Mem, addressing: Addressing) -> Mem {
     match addressing {

@@ -2,6 +2,7 @@
 
 use bitflags::bitflags;
 use tuco_obj::{InlinedCall, Sym};
+use tuco_platform::{Target, ThreadSlot};
 
 use crate::{Instruction, Label, Loc, Machine, Op, Operand};
 
@@ -49,6 +50,8 @@ pub enum Addressing {
     Indirect,
     /// Like `Relative`, where the system allots `g`'s slot and `runtime.tls_g` says which it is.
     AllottedSlot,
+    /// Like `Relative`, where the system keeps a slot for `g` that is the same in every program.
+    ReservedSlot,
 }
 
 impl Addressing {
@@ -61,13 +64,23 @@ impl Addressing {
     }
 
     /// A system may have only one way, whatever the flags say.
-    pub fn on(self, target: &tuco_platform::Target) -> Self {
-        if target.system().allots_thread_slot { Self::AllottedSlot } else { self }
+    pub fn on(self, target: &Target) -> Self {
+        match target.system().thread_slot {
+            ThreadSlot::Linked => self,
+            ThreadSlot::Allotted => Self::AllottedSlot,
+            ThreadSlot::Reserved => Self::ReservedSlot,
+        }
     }
 
     #[inline]
     pub fn is_movable(self) -> bool {
         self != Self::Fixed
+    }
+
+    /// Whether the linker can put `g`'s offset from the thread pointer in the code.
+    #[inline]
+    pub fn has_constant_thread_offset(self) -> bool {
+        matches!(self, Self::Fixed | Self::ReservedSlot)
     }
 }
 

@@ -50,8 +50,8 @@ pub(super) fn seal(executable: &OutputFile, path: &str) -> ToolResult {
     let file = executable.file();
     let bytes = MappedFile::of(file).map_err(|error| ToolError::file(path, error))?;
     let seal = Seal::of(&bytes).map_err(|problem| ToolError::file(path, problem))?;
-    let written = file.write_all_at(seal.id.as_bytes(), seal.offset as u64);
-    written.map_err(|error| ToolError::file(path, error))
+    let write = |(offset, bytes): &(usize, Vec<u8>)| file.write_all_at(bytes, *offset as u64);
+    seal.patches.iter().try_for_each(write).map_err(|error| ToolError::file(path, error))
 }
 
 fn note_key(path: &str) -> Key {

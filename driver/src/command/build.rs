@@ -129,10 +129,7 @@ fn install_packages(driver: &Driver, patterns: &[String], flags: &SharedFlags) -
         let built = driver.env.absolute(&file_name(driver, main));
         let is_spare =
             real(&built) != real(&install_path(driver, main)?) && !driver.options.dry_run;
-        if is_spare
-            && disk::read(&built)
-                .is_ok_and(|file| file.starts_with(b"\x7fELF") || file.starts_with(b"MZ"))
-        {
+        if is_spare && disk::read(&built).is_ok_and(|file| tuco_buildid::is_executable(&file)) {
             _ = disk::remove_file(built);
         }
     }

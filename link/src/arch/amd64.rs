@@ -11,8 +11,6 @@ use crate::layout::{Encoding as FieldEncoding, Generated};
 use crate::relocate::{Reading, Refusal, Site, store};
 
 const RETURN_ADDRESS_SIZE: i32 = 8;
-/// Where `g` is, relative to the thread pointer.
-const TLS_OFFSET: i64 = -8;
 const INT3: u8 = 0xcc;
 const MOV_FROM_MEMORY: u8 = 0x8b;
 const MOV_IMMEDIATE: u8 = 0xc7;
@@ -36,6 +34,7 @@ pub(crate) static ARCH: Arch = Arch {
     defer,
     fix_thread_offset,
     drop_slot,
+    use_slot,
     stub,
     pass_address: Some(pass_address),
     describe_entry,
@@ -49,7 +48,7 @@ fn relocate(site: Site, field: &mut [u8]) -> Result<(), Refusal> {
         RelocKind::Call | RelocKind::PcRel => {
             site.target as i64 - (site.address + field.len() as u64) as i64
         }
-        RelocKind::TlsLe => TLS_OFFSET,
+        RelocKind::TlsLe => site.target as i64,
         _ => return Err(Refusal::Unsupported),
     };
     store(field, base.wrapping_add(site.addend), Reading::Signed)
@@ -71,7 +70,7 @@ fn defer(site: Site, size: usize) -> Result<Deferred, Refusal> {
 }
 
 /// Turns `MOVQ slot(IP), reg` into `MOVQ $offset, reg`.
-fn fix_thread_offset(code: &mut [u8]) -> Result<(), Refusal> {
+fn fix_thread_offset(code: &mut [u8], offset: i64) -> Result<(), Refusal> {
     const REX_R: u8 = 0b100;
     const REGISTER_OPERAND: u8 = 0xc0;
     let Some([rex, opcode @ MOV_FROM_MEMORY, modrm, field @ ..]) = code.last_chunk_mut::<7>()
@@ -83,13 +82,22 @@ fn fix_thread_offset(code: &mut [u8]) -> Result<(), Refusal> {
     *rex = *rex & !REX_R | (*rex & REX_R) >> 2;
     *opcode = MOV_IMMEDIATE;
     *modrm = REGISTER_OPERAND | *modrm >> 3 & 7;
-    store(field, TLS_OFFSET, Reading::Signed)
+    store(field, offset, Reading::Signed)
 }
 
 fn drop_slot(code: &mut [u8]) -> bool {
     let [.., opcode @ MOV_FROM_MEMORY, _modrm] = code else { return false };
     *opcode = LEA;
     true
+}
+
+fn use_slot(kind: RelocKind, code: &mut [u8]) -> Option<RelocKind> {
+    match (kind, code) {
+        (RelocKind::PcRel, [.., opcode @ LEA, _modrm, _, _, _, _]) => *opcode = MOV_FROM_MEMORY,
+        (RelocKind::GotPcRel, _) => {}
+        _ => return None,
+    }
+    Some(RelocKind::PcRel)
 }
 
 /// `JMP *slot(IP)` and a two-byte `NOP`, which disassemblers know as a stub.

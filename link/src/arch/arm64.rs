@@ -11,8 +11,6 @@ use crate::group::Place;
 use crate::layout::{Encoding as FieldEncoding, Generated};
 use crate::relocate::{Refusal, Site};
 
-/// Where `g` is, relative to the thread pointer: just after the thread's control block.
-const TLS_OFFSET: u32 = 16;
 const PAGE_BITS: u32 = 12;
 const MOVZ: u32 = 0xd280_0000;
 const NOP: u32 = 0xd503_201f;
@@ -32,6 +30,7 @@ pub(crate) static ARCH: Arch = Arch {
     defer,
     fix_thread_offset,
     drop_slot: |_| false,
+    use_slot,
     stub,
     pass_address: None,
     describe_entry,
@@ -66,7 +65,7 @@ fn relocate(site: Site, field: &mut [u8]) -> Result<(), Refusal> {
         (RelocKind::CallArm64, _, [call]) => {
             set_bits(call, narrowed(target.wrapping_sub(address), 28)? >> 2)
         }
-        (RelocKind::Arm64TlsLe, _, [constant]) => set_bits(constant, TLS_OFFSET << 5),
+        (RelocKind::Arm64TlsLe, _, [constant]) => set_bits(constant, (site.target as u32) << 5),
         (_, Some(scale), _) if target.trailing_zeros() < scale => return Err(Refusal::Misaligned),
         (_, Some(scale), [page, offset]) => {
             let pages = narrowed((target >> PAGE_BITS) - (address >> PAGE_BITS), 21)?;
@@ -92,11 +91,21 @@ fn defer(site: Site, size: usize) -> Result<Deferred, Refusal> {
 }
 
 /// Turns the two instructions that load the offset from a slot into `MOVD $offset, reg`.
-fn fix_thread_offset(code: &mut [u8]) -> Result<(), Refusal> {
+fn fix_thread_offset(code: &mut [u8], offset: i64) -> Result<(), Refusal> {
     let [.., page, load] = code.as_rchunks_mut().1 else { return Err(Refusal::BadSize) };
-    *page = (MOVZ | TLS_OFFSET << 5 | u32::from_le_bytes(*load) & REGISTER_MASK).to_le_bytes();
+    let register = u32::from_le_bytes(*load) & REGISTER_MASK;
+    *page = (MOVZ | (offset as u32) << 5 | register).to_le_bytes();
     *load = NOP.to_le_bytes();
     Ok(())
+}
+
+/// Turns the addition of the offset in the page into a load from that offset.
+fn use_slot(kind: RelocKind, code: &mut [u8]) -> Option<RelocKind> {
+    const LOAD_WORD: u32 = 0xf940_0000;
+    const BOTH_REGISTERS: u32 = REGISTER_MASK << 5 | REGISTER_MASK;
+    let add = code.last_chunk_mut().filter(|_| kind == RelocKind::AddrArm64)?;
+    *add = (LOAD_WORD | u32::from_le_bytes(*add) & BOTH_REGISTERS).to_le_bytes();
+    Some(RelocKind::Arm64Access64)
 }
 
 /// The slot's distance follows the code, so that the field is whole bytes.

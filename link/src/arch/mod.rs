@@ -44,10 +44,13 @@ pub(crate) struct Arch {
     pub defer: fn(Site, usize) -> Result<Deferred, Refusal>,
     /// Makes code that loads `g`'s offset from a slot use the constant that the offset is in an
     /// executable. The relocation's field ends the bytes given.
-    pub fix_thread_offset: fn(&mut [u8]) -> Result<(), Refusal>,
+    pub fix_thread_offset: fn(&mut [u8], i64) -> Result<(), Refusal>,
     /// If it can, makes code that loads an address from a slot compute that address. The bytes
     /// given end where the relocation's field starts.
     pub drop_slot: fn(&mut [u8]) -> bool,
+    /// The reverse, for a relocation whose field ends the bytes given. Returns the kind that
+    /// reaches the slot.
+    pub use_slot: fn(RelocKind, &mut [u8]) -> Option<RelocKind>,
     /// Code that jumps to the address in a slot. It is aligned to its size.
     pub stub: fn(Place) -> Generated,
     /// Code that jumps to the second place, with the first as its argument in C's convention. A

@@ -55,6 +55,18 @@ pub(crate) struct Section {
     pub fields: Fields,
 }
 
+impl Section {
+    /// Its name without the dot, for a format that marks a compressed section as GNU once did.
+    pub fn gnu_name(&self) -> String {
+        self.name.replacen('.', if self.is_compressed { "z" } else { "" }, 1)
+    }
+}
+
+/// What such a section starts with.
+pub(crate) fn gnu_compression_header(uncompressed_size: u64) -> Vec<u8> {
+    [&b"ZLIB"[..], &uncompressed_size.to_be_bytes()].concat()
+}
+
 /// What the sections describe.
 #[derive(Clone, Copy)]
 pub(crate) struct Linked<'p, 'a> {

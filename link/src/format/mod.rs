@@ -1,6 +1,7 @@
 //! What the linker needs from the format of an executable file.
 
 pub(crate) mod elf;
+pub(crate) mod macho;
 pub(crate) mod pe;
 
 use crate::dwarf::Linked;
@@ -26,6 +27,9 @@ pub(crate) type Part = (u64, Vec<u8>);
 /// Makes the parts that depend on the fixups, which come in the order of their sections.
 pub(crate) type Finish<'l> = Box<dyn FnOnce(&[Fixup]) -> Result<Vec<Part>> + Send + 'l>;
 
+/// Makes a part that depends on the rest of the file, and takes the place of zeros in it.
+pub(crate) type Touch = fn(&[u8]) -> Part;
+
 pub(crate) struct Frame<'l> {
     /// Those that are ready.
     pub parts: Vec<Part>,
@@ -40,6 +44,11 @@ pub(crate) trait Format: Sync {
         &self,
         bytes: &'a [u8],
     ) -> std::result::Result<native::object::Object<'a>, String>;
+
+    /// Whether it can make an object for an external linker.
+    fn makes_objects(&self) -> bool {
+        false
+    }
 
     /// Whether the name of a dynamic import stands for a slot that holds its address, which
     /// [`add_tables`](Self::add_tables) makes.
@@ -71,4 +80,9 @@ pub(crate) trait Format: Sync {
     /// What the file has besides those sections: the headers, the symbol table, DWARF and the
     /// loader's tables. It runs while they are rendered.
     fn frame<'l>(&'l self, linked: Linked<'l, '_>) -> Result<Frame<'l>>;
+
+    /// What is still to be done, in this order, once the file is whole.
+    fn last_touches(&self, _: &Options) -> Vec<Touch> {
+        Vec::new()
+    }
 }

@@ -181,7 +181,8 @@ impl<'a> Linker<'_, 'a> {
                 }
             } else if let Some(index) = self.import(&symbol.text_name(), Binding::Global) {
                 let stub = Some(self.stub(index));
-                self.layout.linkage.imported.insert(symbol.id(), Imported { index, stub });
+                let slot = Some(self.slot(Value::Place(Place::Import(index))));
+                self.layout.linkage.imported.insert(symbol.id(), Imported { index, stub, slot });
             }
         }
         Ok(())

@@ -58,6 +58,16 @@ fn headers_follow_the_flags() {
 }
 
 #[test]
+fn a_program_for_arm64_can_always_move() {
+    let project = Project::new();
+    let resources = "src/cmd/link/testdata/pe-binutils/rsrc_amd64.syso";
+    fs::copy(project.toolchain.goroot.join(resources), project.dir.join("empty/a.syso")).unwrap();
+    output(project.build(&["-buildmode=exe", "./empty"]).env("GOARCH", "arm64"));
+    let described = project.inspect(&["empty.exe"]);
+    assert!(described.starts_with(PLAIN) && described.contains("Hello Gophers!"), "{described}");
+}
+
+#[test]
 fn resources_are_linked() {
     let project = Project::new();
     let samples = project.toolchain.goroot.join("src/cmd/link/testdata");

@@ -90,7 +90,8 @@ func (exe executable) describeSymbols() {
 	for _, symbol := range exe.Symbols {
 		addresses[symbol.Name] = exe.Sections[symbol.SectionNumber-1].VirtualAddress + symbol.Value
 	}
-	fmt.Println("entry", addresses["_rt0_amd64_windows"] == exe.header.AddressOfEntryPoint)
+	arch := map[uint16]string{pe.IMAGE_FILE_MACHINE_AMD64: "amd64", pe.IMAGE_FILE_MACHINE_ARM64: "arm64"}[exe.Machine]
+	fmt.Println("entry", addresses["_rt0_"+arch+"_windows"] == exe.header.AddressOfEntryPoint)
 
 	entries := must(exe.DWARF()).Reader()
 	for entry := must(entries.Next()); entry != nil; entry = must(entries.Next()) {

@@ -48,7 +48,7 @@ fn build<'a>(
                 Label(0).into()
             }
             Value::Memory(Address { mem: mem @ Mem { index: Reg::TLS, .. }, offset })
-                if scope.addressing.is_movable() =>
+                if !scope.addressing.has_constant_thread_offset() =>
             {
                 let mem = Mem { offset: narrow(op, offset)?, ..mem };
                 crate::thread_local::field(mem, scope.addressing).into()
@@ -61,10 +61,10 @@ fn build<'a>(
         // The two-instruction way to reach thread-local storage needs only its second, unless the
         // code may be in a shared library.
         (MOVQ | MOVL, [Operand::Reg(Reg::TLS), Operand::Reg(to)]) if to.bank() == Bank::General => {
-            if scope.addressing.is_movable() {
-                Inst::try_new(MOVQ, operands, loc)
-            } else {
+            if scope.addressing.has_constant_thread_offset() {
                 Inst::try_new(NOP, &[], loc)
+            } else {
+                Inst::try_new(MOVQ, operands, loc)
             }
         }
         (MOVQ, &[Operand::Addr(mem), to]) => Inst::try_new(LEAQ, &[mem.into(), to], loc),

@@ -64,6 +64,10 @@ impl Format for Elf {
         reader::read(self, bytes).map_err(|problem| problem.to_string())
     }
 
+    fn makes_objects(&self) -> bool {
+        true
+    }
+
     /// Those of Go's sections are the official linker's, by which tools find Go's tables.
     fn section_name(&self, section: &Section) -> &'static str {
         match section.id {

@@ -21,7 +21,7 @@ use self::sections::{DISCARDABLE, READ_ONLY, Sections, WRITABLE};
 use self::symbols::SymbolTable;
 use super::{Format, Frame, Part, Placement};
 use crate::dwarf::{self, Linked};
-use crate::error::{LinkError, Result};
+use crate::error::Result;
 use crate::fixup::Fixup;
 use crate::group::{Group, Section};
 use crate::layout::{Generated, Layout};
@@ -42,6 +42,7 @@ pub(crate) struct Pe {
     /// An `IMAGE_FILE_MACHINE_*` number.
     pub machine: u16,
     /// Makes the tables by which the system unwinds stacks, given where the descriptions will lie.
+    /// As with gc, only amd64 has them.
     pub unwind: fn(Linked<'_, '_>, u32) -> Result<Unwinding>,
 }
 
@@ -90,16 +91,8 @@ impl Format for Pe {
         layout: &mut Layout,
         options: &Options,
     ) -> Result<()> {
-        if program.mode.product == Product::Object {
-            return Err(LinkError::new("external linking for Windows is not supported by tuco"));
-        }
-
-        // Tools search the start of the file for this.
-        if !options.build_id.is_empty() {
-            let id = tuco_text::quote(options.build_id.as_bytes());
-            let text = [b"\xff Go build ID: ", id.as_bytes(), b"\n \xff"].concat();
-            layout.append(Group::GoBuildId, 1, Generated::new("", text));
-        }
+        let text = tuco_buildid::text::spell(&options.build_id);
+        layout.append(Group::GoBuildId, 1, Generated::new("", text));
         layout.append(LOAD_SETTINGS, WORD, Generated::new("_load_config_used", load_settings()));
         imports::add_slots(program, layout)
     }
@@ -117,7 +110,7 @@ impl Format for Pe {
         let mut sections = Sections::of_image(image);
         let unwind_start = sections.next_address();
         let (dwarf, unwinding) = rayon::join(
-            || dwarf::build(linked, compression_header),
+            || dwarf::build(linked, dwarf::gnu_compression_header),
             || (self.unwind)(linked, unwind_start),
         );
 
@@ -128,8 +121,7 @@ impl Format for Pe {
 
         let mut symbols = SymbolTable::new();
         for section in dwarf? {
-            let prefix = if section.is_compressed { ".z" } else { "." };
-            let name = symbols.section_name(&section.name.replacen('.', prefix, 1));
+            let name = symbols.section_name(&format!(".{}", section.gnu_name()));
             sections.add(&name, DISCARDABLE, section.bytes);
         }
         if !options.strip_symbols {
@@ -216,9 +208,4 @@ fn load_settings() -> Vec<u8> {
         bytes[at..at + 4].copy_from_slice(&value.to_le_bytes());
     }
     bytes
-}
-
-/// That of GNU's `.zdebug` sections.
-fn compression_header(uncompressed_size: u64) -> Vec<u8> {
-    [&b"ZLIB"[..], &uncompressed_size.to_be_bytes()].concat()
 }

@@ -1,4 +1,4 @@
-//! Where a Windows executable keeps its build id: as text near the start of the file.
+//! A build id as text near the start of the file, which is how all formats but ELF keep it.
 
 use memchr::memmem;
 
@@ -10,8 +10,12 @@ const SEARCHED: usize = 32 << 10;
 const OPENING: &[u8] = b"\xff Go build ID: ";
 const CLOSING: &[u8] = b"\n \xff";
 
-pub(crate) fn recognizes(file: &[u8]) -> bool {
-    file.starts_with(&object::pe::IMAGE_DOS_SIGNATURE.to_le_bytes())
+/// What a linker writes for `id`. An empty one is left out.
+pub fn spell(id: &str) -> Vec<u8> {
+    if id.is_empty() {
+        return Vec::new();
+    }
+    [OPENING, tuco_text::quote(id.as_bytes()).as_bytes(), CLOSING].concat()
 }
 
 pub(crate) fn read(file: &[u8]) -> Result<Vec<u8>> {

@@ -1,0 +1,4 @@
+// Empty builds for any machine.
+package main
+
+func main() {}
