@@ -24,6 +24,7 @@ use crate::mark::{Mark, Marks};
 use crate::options::Options;
 use crate::ports::Port;
 use crate::program::{Extent, Object, Program, SymId, Symbol};
+use crate::trampolines::Trampolines;
 use crate::variables::Variables;
 
 /// A symbol's place is kept in 32 bits, as a distance from the image's base, which may be anywhere.
@@ -120,6 +121,7 @@ pub(crate) struct Layout {
     /// Live symbols that the inputs do not define, or whose definitions the linker replaces.
     unplaced: Vec<SymId>,
     pub linkage: Linkage,
+    pub trampolines: Trampolines,
 }
 
 impl Index<Group> for Layout {
@@ -177,6 +179,7 @@ impl Layout {
             offsets,
             unplaced: members.into_iter().flat_map(|members| members.unplaced).collect(),
             linkage: Linkage::default(),
+            trampolines: Trampolines::default(),
         })
     }
 
@@ -212,6 +215,24 @@ impl Layout {
         contents.size = offset + size;
         contents.align = contents.align.max(align);
         offset
+    }
+
+    /// Makes room in [`Group::Text`] after so many of its pieces, and returns its offset. Nothing may
+    /// have been put behind that yet.
+    pub fn open_gap(&mut self, pieces_before: usize, align: u32, size: u32) -> u32 {
+        let contents = &mut self.groups[Group::Text as usize];
+        let behind = &mut contents.pieces[pieces_before..];
+        let end = behind.first().map_or(contents.size as u32, |piece| piece.offset);
+        let start = end.next_multiple_of(align);
+
+        // What moves keeps its alignment.
+        let shift = (start + size - end).next_multiple_of(contents.align as u32);
+        for piece in behind {
+            piece.offset += shift;
+            self.offsets[piece.id.index()].store(piece.offset, Relaxed);
+        }
+        contents.size += u64::from(shift);
+        start
     }
 
     /// Fills room that was reserved.
@@ -503,6 +524,10 @@ impl Image {
 
     pub fn linkage(&self) -> &Linkage {
         &self.layout.linkage
+    }
+
+    pub fn trampolines(&self) -> &Trampolines {
+        &self.layout.trampolines
     }
 
     fn set_address(&self, id: SymId, address: u64) {

@@ -37,6 +37,7 @@ mod program;
 mod relocate;
 mod resolve;
 mod symtab;
+mod trampolines;
 mod variables;
 
 use std::time::Instant;
@@ -107,6 +108,7 @@ fn link(
         native::link(&program, natives, &mut layout, archives, options, context)?;
     }
     let plugin = plugin::share(&program, &marks, &mut layout, options);
+    trampolines::add(&program, &marks, &mut layout, options)?;
     finished("lay out");
     let (pclntab, (nosplit, module)) = rayon::join(
         || pclntab::build(&program, &layout, options),

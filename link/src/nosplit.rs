@@ -65,7 +65,7 @@ pub(crate) fn check(
         morestack: program.lookup("runtime.morestack", Abi::Abi0),
         call_size,
         // The first function of a chain has been called already.
-        limit: reserved - call_size,
+        limit: reserved - call_size - program.port.arch.red_zone,
         nodes: FxHashMap::default(),
     };
 

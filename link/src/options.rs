@@ -140,6 +140,9 @@ struct Flags {
 
     #[arg(long, hide = true)]
     installsuffix: Option<String>,
+    /// with 2, use trampolines as if calls reached only 64 KB
+    #[arg(long, value_name = "level")]
+    debugtramp: Option<u8>,
 
     // These only matter to other systems, or never did anything.
     #[arg(long, hide = true)]
@@ -222,6 +225,7 @@ pub(crate) struct Options {
     pub omit_dwarf: bool,
     pub compress_dwarf: bool,
     pub func_align: u32,
+    pub forces_trampolines: bool,
     pub fips_object: Option<PathBuf>,
     pub check_linknames: bool,
     pub check_header_lines: bool,
@@ -295,6 +299,7 @@ impl Options {
             omit_dwarf: flags.omit_dwarf.unwrap_or(flags.strip),
             compress_dwarf: flags.compressdwarf.unwrap_or(true),
             func_align: func_align(&flags, target)?,
+            forces_trampolines: flags.debugtramp.is_some_and(|level| level >= 2),
             fips_object: flags.fipso.as_deref().map(|name| context.path(name)),
             check_linknames: flags.checklinkname.unwrap_or(true),
             check_header_lines: !flags.ignore_headers,

@@ -115,14 +115,19 @@ fn cut_into_runs<'i>(program: &Program<'_>, image: &'i Image) -> Vec<Run<'i>> {
         let group_offset = image.file_offset(group);
         let mut rest = &image[group].pieces[..];
         while let Some(first) = rest.first() {
+            // Trampolines are written by themselves, so no run may cover them.
+            let islands = image.trampolines().islands.iter().filter(|_| group == Group::Text);
+            let island = islands.map(|island| island.offset).find(|&at| at > first.offset);
+            let island = island.unwrap_or(u32::MAX);
+            let limit = island.min(first.offset + RUN_SIZE);
+
             let pieces;
-            (pieces, rest) =
-                rest.split_at(rest.partition_point(|piece| piece.offset - first.offset < RUN_SIZE));
+            (pieces, rest) = rest.split_at(rest.partition_point(|piece| piece.offset < limit));
             let last = pieces[pieces.len() - 1];
             let stored_end = last.offset + program.symbol(last.id).data().len() as u32;
             let next = rest
                 .first()
-                .map(|next| next.offset)
+                .map(|next| next.offset.min(island))
                 .filter(|next| next - stored_end < MIN_HOLE_SIZE);
             let length = (next.unwrap_or(stored_end) - first.offset) as usize;
             runs.push(Run {

@@ -39,6 +39,7 @@ const INLINE_NODE_WORDS: usize = 4;
 /// A function's entry offset and the offset of its record.
 const INDEX_ENTRY_WORDS: usize = 2;
 const NO_FUNCDATA: u32 = u32::MAX;
+const ISLAND_NAME: &[u8] = b"go:trampolines";
 const BUCKET_SIZE: u32 = 4096;
 const SUBBUCKET_SIZE: u32 = 256;
 /// How many functions one task encodes.
@@ -82,11 +83,21 @@ struct Batch {
     sizes: Vec<(u32, u32)>,
 }
 
+/// A function and its offset in the code. `None` is an island of trampolines, which needs a record
+/// too, or a signal that arrives there would be taken for one in the function before.
+type Entry = (Option<SymId>, u32);
+
 pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -> Result<Pclntab> {
     let mut functions = Vec::new();
     for &group in Group::Text.section().groups {
         let start = layout.offset_in_section(group) as u32;
-        functions.extend(layout[group].pieces.iter().map(|piece| (piece.id, start + piece.offset)));
+        functions.extend(
+            layout[group].pieces.iter().map(|piece| (Some(piece.id), start + piece.offset)),
+        );
+    }
+    if !layout.trampolines.islands.is_empty() {
+        functions.extend(layout.trampolines.islands.iter().map(|island| (None, island.offset)));
+        functions.sort_by_key(|&(_, entry)| entry);
     }
     let text_size =
         (layout.offset_in_section(Group::TextFips) + layout[Group::TextFips].size) as u32;
@@ -143,13 +154,16 @@ pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -
 /// Fills in the names in records, and all that inline trees say of callees. Returns the names.
 fn name_functions(
     program: &Program<'_>,
-    functions: &[(SymId, u32)],
+    functions: &[Entry],
     batches: &mut [Batch],
 ) -> Result<Vec<u8>> {
     let mut described = Descriptions::new(functions.len());
     for (batch, functions) in batches.iter_mut().zip(functions.chunks(BATCH)) {
         for (&start, &(id, _)) in batch.record_starts.iter().zip(functions) {
-            batch.records[start as usize + NAME_WORD] = described.name(program.symbol(id));
+            batch.records[start as usize + NAME_WORD] = match id {
+                Some(id) => described.name(program.symbol(id)),
+                None => add_name(&mut described.names, ISLAND_NAME),
+            };
         }
     }
 
@@ -234,12 +248,8 @@ impl Descriptions {
 
     #[inline]
     fn name(&mut self, function: Symbol<'_, '_>) -> u32 {
-        *self.offsets.entry(function.id()).or_insert_with(|| {
-            let offset = self.names.len() as u32;
-            self.names.extend_from_slice(function.name());
-            self.names.push(0);
-            offset
-        })
+        let add = || add_name(&mut self.names, function.name());
+        *self.offsets.entry(function.id()).or_insert_with(add)
     }
 
     #[inline]
@@ -256,6 +266,14 @@ impl Descriptions {
         self.callees.insert(id, callee);
         Ok(callee)
     }
+}
+
+#[inline]
+fn add_name(names: &mut Vec<u8>, name: &[u8]) -> u32 {
+    let offset = names.len() as u32;
+    names.extend_from_slice(name);
+    names.push(0);
+    offset
 }
 
 struct Encoder<'p, 'a> {
@@ -284,15 +302,23 @@ impl<'p, 'a> Encoder<'p, 'a> {
     }
 
     /// The records hold each pc table's number in the batch, until the tables have their places.
-    fn encode_batch(&self, functions: &[(SymId, u32)]) -> Result<(Batch, pc_tables::Batch<'p>)> {
+    fn encode_batch(&self, functions: &[Entry]) -> Result<(Batch, pc_tables::Batch<'p>)> {
         let mut batch = Batch {
             records: Vec::with_capacity(functions.len() * 2 * RECORD_WORDS),
             ..Batch::default()
         };
         let gatherer = Gatherer::with_capacity(functions.len() * TABLES_PER_FUNCTION);
         let mut tables = Tables { gatherer, ..Tables::default() };
-        functions.iter().for_each(|&(id, _)| self.program.symbol(id).prefetch());
+        let ids = functions.iter().filter_map(|&(id, _)| id);
+        ids.for_each(|id| self.program.symbol(id).prefetch());
         for &(id, entry) in functions {
+            let Some(id) = id else {
+                // Without tables, the runtime neither preempts it nor unwinds through it.
+                batch.record_starts.push(batch.records.len() as u32);
+                batch.records.push(entry);
+                batch.records.extend([0; RECORD_WORDS - 1]);
+                continue;
+            };
             let function = self.program.symbol(id);
             let words_before = batch.records.len() + batch.inline_trees.len();
             self.encode(function, entry, &mut tables, &mut batch)?;
@@ -489,7 +515,7 @@ fn trim(list: &[u32], absent: u32) -> &[u32] {
 
 /// For each bucket of text: the function at its start, then for each subbucket how many functions
 /// later that starts.
-fn buckets(functions: &[(SymId, u32)], text_size: u32) -> Vec<u8> {
+fn buckets(functions: &[Entry], text_size: u32) -> Vec<u8> {
     let mut bytes = Vec::new();
     let (mut current, mut bucket_first) = (0, 0);
     for pc in (0..text_size.next_multiple_of(BUCKET_SIZE)).step_by(SUBBUCKET_SIZE as usize) {

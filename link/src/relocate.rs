@@ -85,6 +85,7 @@ impl<'a> Renderer<'_, 'a> {
         }
         let reading = self.reading(group);
         let is_static = self.program.mode.product == Product::Static;
+        let has_trampolines = group.is_text() && !self.image.trampolines().islands.is_empty();
 
         pieces.iter().for_each(|piece| self.program.symbol(piece.id).prefetch());
         for piece in pieces {
@@ -125,6 +126,11 @@ impl<'a> Renderer<'_, 'a> {
                 let address = address + start as u64;
                 let site = |target| Site { kind, address, target, addend: reloc.addend() };
                 let applied = match referent {
+                    _ if has_trampolines
+                        && let Some(way) = self.detour(site(0), target, &referent) =>
+                    {
+                        self.apply(Site { addend: 0, ..site(way) }, target, reading, field)
+                    }
                     _ if kind.is_thread_local() => {
                         let site = site(self.program.port.thread_offset as u64);
                         self.apply_thread_local(site, &mut bytes[..end], end - start, loose)
@@ -233,6 +239,20 @@ impl<'a> Renderer<'_, 'a> {
             Target::Address(_) => self.apply(site, Some(id), self.reading(group), field),
             _ => Ok(()),
         }
+    }
+
+    /// The address of the trampoline that a call must go through, if it is one that must.
+    fn detour(self, site: Site, target: Option<SymId>, referent: &Referent) -> Option<u64> {
+        let callee = match *referent {
+            _ if site.kind != self.program.port.arch.direct_call => return None,
+            Referent::Address(address) => address,
+            Referent::Imported(imported) => self.image.address_of(imported.stub?),
+            _ => return None,
+        };
+        let distance = site.addend.wrapping_add_unsigned(callee.wrapping_sub(site.address));
+        let offset = site.address - self.image.start(Group::Text);
+        let way = self.image.trampolines().detour(offset, distance, (target?, site.addend))?;
+        Some(self.image.address_of(way))
     }
 
     /// Applies a reference to `g`, whose field is the last `size` bytes of `code`.

@@ -370,9 +370,12 @@ fn programs_run_on_arm64() {
     }
 
     let program = toolchain.scratch().join("program");
-    for source in inputs(project_file("programs"), ".go").iter().step_by(8) {
-        let mut build = toolchain.go(toolchain.scratch(), ["build", "-gcflags=-d=check", "-o"]);
-        output(build.arg(&program).arg(source).env("GOARCH", "arm64"));
+    let sources = inputs(project_file("programs"), ".go");
+    // Every other one makes most of its calls through trampolines.
+    for (source, level) in sources.iter().step_by(8).zip([0, 2].into_iter().cycle()) {
+        let ldflags = format!("-ldflags=-debugtramp={level}");
+        let mut build = toolchain.go(toolchain.scratch(), ["build", "-gcflags=-d=check", &ldflags]);
+        output(build.arg("-o").arg(&program).arg(source).env("GOARCH", "arm64"));
         let ended = emulated(&program).unwrap();
         assert!(ended.status.success(), "{}: {ended:?}", source.display());
     }

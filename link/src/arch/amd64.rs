@@ -20,9 +20,11 @@ const DISPLACEMENT: FieldEncoding = FieldEncoding::Native(FixupKind::Distance32,
 
 pub(crate) static ARCH: Arch = Arch {
     call_size: RETURN_ADDRESS_SIZE as i64,
+    red_zone: 0,
     direct_call: RelocKind::Call,
     // The opcode is one byte long.
     direct_call_offset: 1,
+    far_calls: None,
     pc_quantum: 1,
     arguments_offset: 0,
     code_padding: INT3,

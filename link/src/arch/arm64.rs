@@ -5,21 +5,26 @@ use gimli::write::{CallFrameInstruction, CommonInformationEntry, FrameDescriptio
 use gimli::{AArch64, Encoding};
 use tuco_obj::RelocKind;
 
-use super::{Arch, Deferred};
+use super::{Arch, Deferred, FarCalls};
 use crate::fixup::FixupKind;
 use crate::group::Place;
 use crate::layout::{Encoding as FieldEncoding, Generated};
 use crate::relocate::{Refusal, Site};
 
 const PAGE_BITS: u32 = 12;
+/// Of the signed distance that a call can hold.
+const CALL_BITS: u32 = 28;
 const MOVZ: u32 = 0xd280_0000;
 const NOP: u32 = 0xd503_201f;
 const REGISTER_MASK: u32 = 0x1f;
 
 pub(crate) static ARCH: Arch = Arch {
     call_size: 0,
+    // The frame pointer is saved there.
+    red_zone: 8,
     direct_call: RelocKind::CallArm64,
     direct_call_offset: 0,
+    far_calls: Some(FarCalls { reach: 1 << (CALL_BITS - 1), trampoline }),
     pc_quantum: 4,
     arguments_offset: 8,
     code_padding: 0,
@@ -63,7 +68,7 @@ fn relocate(site: Site, field: &mut [u8]) -> Result<(), Refusal> {
     let address = site.address as i64;
     match (site.kind, offset_scale(site.kind), field.as_chunks_mut().0) {
         (RelocKind::CallArm64, _, [call]) => {
-            set_bits(call, narrowed(target.wrapping_sub(address), 28)? >> 2)
+            set_bits(call, narrowed(target.wrapping_sub(address), CALL_BITS)? >> 2)
         }
         (RelocKind::Arm64TlsLe, _, [constant]) => set_bits(constant, (site.target as u32) << 5),
         (_, Some(scale), _) if target.trailing_zeros() < scale => return Err(Refusal::Misaligned),
@@ -108,21 +113,31 @@ fn use_slot(kind: RelocKind, code: &mut [u8]) -> Option<RelocKind> {
     Some(RelocKind::Arm64Access64)
 }
 
-/// The slot's distance follows the code, so that the field is whole bytes.
 fn stub(slot: Place) -> Generated {
-    const CODE: [u32; 8] = [
+    const LOAD: u32 = 0xf870_6a31; // MOVD (R17)(R16), R17
+    let mut stub = jump_by(LOAD, slot, 0);
+    stub.bytes.resize(stub.bytes.len().next_power_of_two(), 0);
+    stub
+}
+
+fn trampoline(callee: Place, addend: i64) -> Generated {
+    const ADD: u32 = 0x8b10_0231; // ADD R16, R17
+    jump_by(ADD, callee, addend)
+}
+
+/// Jumps to what `step` makes of R17 and R16, whose sum is the address of `place`. The distance
+/// follows the code, so that its field is whole bytes.
+fn jump_by(step: u32, place: Place, addend: i64) -> Generated {
+    let words = [
         0x1000_0091, // ADR distance, R17
         0xb980_0230, // MOVW (R17), R16
-        0xf870_6a31, // MOVD (R17)(R16), R17
+        step,
         0xd61f_0220, // JMP (R17)
         0,
-        0,
-        0,
-        0,
     ];
-    let mut stub = Generated::new("", CODE.map(u32::to_le_bytes).concat());
-    stub.fields.push((16, FieldEncoding::Native(FixupKind::Distance32, 0), slot));
-    stub
+    let mut code = Generated::new("", words.map(u32::to_le_bytes).concat());
+    code.fields.push((16, FieldEncoding::Native(FixupKind::Distance32, addend), place));
+    code
 }
 
 fn describe_entry(encoding: Encoding) -> CommonInformationEntry {

@@ -19,13 +19,24 @@ pub(crate) struct Deferred {
     pub addend: i64,
 }
 
+/// For a machine whose calls cannot span the whole of a program.
+pub(crate) struct FarCalls {
+    /// The least distance that is too far.
+    pub reach: u64,
+    /// Code that jumps to a place plus an addend. It changes no register that a call may need.
+    pub trampoline: fn(Place, i64) -> Generated,
+}
+
 pub(crate) struct Arch {
     /// The bytes that a call instruction itself puts on the stack.
     pub call_size: i64,
+    /// The bytes below SP that a function may use.
+    pub red_zone: i64,
     /// The relocation of a direct call or tail call.
     pub direct_call: RelocKind,
     /// How far into its instruction that relocation lies.
     pub direct_call_offset: u32,
+    pub far_calls: Option<FarCalls>,
     /// The size of the shortest instruction, in which pc tables count.
     pub pc_quantum: u8,
     /// How far above the caller's SP the first stack argument lies.
