@@ -44,11 +44,8 @@ impl Toolchain {
         let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
         let go = scratch.path().join("go");
         std::os::unix::fs::symlink(command, &go).map_err(|error| error.to_string())?;
-        let setting = |name, default: &str| std::env::var(name).unwrap_or_else(|_| default.into());
-        let os = setting("GOOS", Target::HOST.os);
-        let arch = setting("GOARCH", Target::HOST.arch.name);
         Ok(Self {
-            target: Target::find(&os, &arch).ok_or(format!("{os}/{arch} is not a target"))?,
+            target: tuco_testkit::target(),
             go,
             goroot,
             release: tuco_testkit::release(),

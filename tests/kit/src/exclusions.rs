@@ -2,14 +2,14 @@
 //!
 //! A row has a test's name, the reason that it cannot pass, and one or more texts that its failure
 //! must hold, with tabs between them. The rows after a line such as `[runtime=go]` or
-//! `[go1.27 runtime=go]` apply only where each of its words does. In a section that says
+//! `[go1.27 runtime=go arch=arm64]` apply only where each of its words does. In a section that says
 //! `unsteady` a test may also pass, by the luck of its timing.
 
 use std::collections::BTreeMap;
 
 use tuco_platform::Release;
 
-use crate::release;
+use crate::{release, target};
 
 #[derive(Default)]
 pub struct Exclusions(BTreeMap<&'static str, Exclusion>);
@@ -37,11 +37,14 @@ impl Exclusions {
     }
 
     fn for_build(list: &'static str, runtime: &str, is_raced: bool) -> Self {
-        let holds = |word: &str| match word.strip_prefix("runtime=") {
+        let is_among = |names: &str, name| names.split(',').any(|named| named == name);
+        let holds = |word: &str| match word.split_once('=') {
             None if word == "norace" => !is_raced,
             None if word == "unsteady" => true,
-            Some(named @ ("go" | "tuco")) => named == runtime,
-            _ => Release::of(word).expect("a section names releases and runtimes") == release(),
+            Some(("runtime", named @ ("go" | "tuco"))) => named == runtime,
+            Some(("os", names)) => is_among(names, target().os),
+            Some(("arch", names)) => is_among(names, target().arch.name),
+            _ => Release::of(word).expect("a section's other words are releases") == release(),
         };
 
         let mut rows = BTreeMap::new();

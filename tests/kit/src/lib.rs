@@ -7,7 +7,7 @@ mod tally;
 
 use std::path::{Path, PathBuf};
 
-use tuco_platform::Release;
+use tuco_platform::{Release, Target};
 use tuco_tool::goroot;
 
 pub use exclusions::Exclusions;
@@ -21,6 +21,14 @@ pub type Outcome<T = ()> = Result<T, String>;
 pub fn release() -> &'static Release {
     let version = goroot::find().and_then(|root| goroot::version(&root)).unwrap();
     Release::of(&version).expect("the tree is of a supported release")
+}
+
+/// What `GOOS` and `GOARCH` ask the tests to build for.
+pub fn target() -> &'static Target {
+    let setting = |name, default: &str| std::env::var(name).unwrap_or_else(|_| default.into());
+    let os = setting("GOOS", Target::HOST.os);
+    let arch = setting("GOARCH", Target::HOST.arch.name);
+    Target::find(&os, &arch).unwrap_or_else(|| panic!("{os}/{arch} is not a target"))
 }
 
 /// The paths in `folder` whose names end in `suffix`, sorted. There must be at least one.

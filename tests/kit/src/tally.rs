@@ -144,6 +144,13 @@ mod tests {
     }
 
     #[test]
+    fn a_section_may_name_targets() {
+        let list =
+            "[os=plan9,linux arch=amd64]\na\tr\tt\n[os=windows]\nb\tr\tt\n[arch=arm64]\nc\tr\tt\n";
+        assert_eq!(Vec::from_iter(Exclusions::parse(list).names()), ["a"]);
+    }
+
+    #[test]
     #[should_panic(expected = "the failure that it expects")]
     fn an_exclusion_must_state_a_failure() {
         Exclusions::parse("a\tneeds cgo\n");

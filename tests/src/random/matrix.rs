@@ -5,6 +5,8 @@ use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use tuco_platform::Ability;
+
 use super::outline::{IN_PLACE, Outline};
 use super::profile;
 use super::source::source;
@@ -41,25 +43,20 @@ pub(super) enum Failure {
     Run(String),
 }
 
-fn is_for_arm64() -> bool {
-    std::env::var("GOARCH").is_ok_and(|arch| arch == "arm64")
-}
-
 impl Cell {
     pub fn all_of_tuco() -> Vec<Cell> {
-        let (runtimes, levels): (&[_], _) = match is_for_arm64() {
-            true => (&["go"], ["v8.0", "v8.1"]),
-            false if std::env::var("GOOS").is_ok_and(|os| os == "windows") => {
-                (&["go"], ["v1", "v3"])
-            }
-            false => (&["go", "tuco"], ["v1", "v3"]),
-        };
+        let target = tuco_testkit::target();
+        let runtimes: &[_] =
+            if target.has(Ability::OwnRuntime) { &["go", "tuco"] } else { &["go"] };
+
+        // On amd64 the third level brings AVX2, and on arm64 the atomic instructions.
+        let levels = Vec::from_iter(target.arch.levels.iter().copied().step_by(2).take(2));
 
         let mut cells = Vec::new();
         for is_optimized in [false, true] {
             for &runtime in runtimes {
                 let cell = |level| Cell::Tuco { runtime, level, is_optimized, has_profile: false };
-                cells.extend(levels.map(cell));
+                cells.extend(levels.iter().copied().map(cell));
             }
         }
         cells.push(Cell::Tuco {
@@ -158,7 +155,7 @@ impl<'a> Matrix<'a> {
                 build
                     .envs([
                         ("TUCORUNTIME", runtime),
-                        (if is_for_arm64() { "GOARM64" } else { "GOAMD64" }, level),
+                        (self.toolchain.target.arch.level_variable, level),
                     ])
                     .env("TUCOCACHE", &self.cache);
                 Finished::expect(&mut build)?;
