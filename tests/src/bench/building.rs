@@ -2,6 +2,9 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
+
+use tuco_platform::Target;
 
 use super::{Bench, HELLO, file_size, go, with_cache, write};
 use crate::{Finished, Outcome, Toolchain};
@@ -18,17 +21,30 @@ pub(super) fn empty_cache(toolchain: &Toolchain) -> PathBuf {
 }
 
 pub(super) fn hello(bench: &Bench<'_>) -> Outcome {
-    bench.time("Build hello, empty cache", 2, |toolchain| {
-        write(&toolchain.scratch().join("hello.go"), HELLO)?;
-        _ = fs::remove_file(toolchain.scratch().join("hello"));
-        Ok(with_cache(go(toolchain, &["build", "hello.go"]), &empty_cache(toolchain)))
-    })
+    bench.time("Build hello, empty cache", 2, build_hello)
+}
+
+fn build_hello(toolchain: &Toolchain) -> Outcome<Command> {
+    write(&toolchain.scratch().join("hello.go"), HELLO)?;
+    _ = fs::remove_file(toolchain.scratch().join("hello"));
+    Ok(with_cache(go(toolchain, &["build", "-o", "hello", "hello.go"]), &empty_cache(toolchain)))
 }
 
 pub(super) fn standard_library(bench: &Bench<'_>) -> Outcome {
     bench.time("Build std, empty cache", 1, |toolchain| {
         Ok(with_cache(go(toolchain, &["build", "std"]), &empty_cache(toolchain)))
     })
+}
+
+pub(super) fn other_targets(bench: &Bench<'_>) -> Outcome {
+    for target in Target::ALL.iter().filter(|&&target| target != Target::HOST) {
+        bench.time(&format!("Build hello for {target}, empty cache"), 1, |toolchain| {
+            let mut build = build_hello(toolchain)?;
+            build.envs([("GOOS", target.os), ("GOARCH", target.arch.name)]);
+            Ok(build)
+        })?;
+    }
+    Ok(())
 }
 
 pub(super) fn compiler(bench: &Bench<'_>) -> Outcome {

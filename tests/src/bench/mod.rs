@@ -25,9 +25,10 @@ type Pair<T> = [T; 2];
 /// Measures one or more rows, and prints them as it goes.
 type Group = fn(&Bench<'_>) -> Outcome;
 
-const GROUPS: [(&str, Group); 19] = [
+const GROUPS: [(&str, Group); 20] = [
     ("hello", building::hello),
     ("std", building::standard_library),
+    ("targets", building::other_targets),
     ("compiler", building::compiler),
     ("link", building::link),
     ("edit", building::edit),
