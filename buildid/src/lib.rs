@@ -72,6 +72,11 @@ const FORMATS: &[Format] = &[
         read: text::read,
         derived_id: |_| Ok(None),
     },
+    Format {
+        recognizes: |file| file.starts_with(b"\0asm"),
+        read: text::read,
+        derived_id: |_| Ok(None),
+    },
 ];
 
 fn format_of(file: &[u8]) -> Option<&'static Format> {

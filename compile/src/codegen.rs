@@ -17,6 +17,7 @@ use tuco_ssagen::Source;
 use crate::assembly::{self, SymAbis};
 use crate::barriers::{self, BarrierFacts};
 use crate::coverage::Initializer;
+use crate::host_functions;
 use crate::inspect::Page;
 use crate::worker::{Compiled, Job, Shared, Worker};
 
@@ -86,6 +87,7 @@ impl<'a> Codegen<'a> {
         for &func in funcs {
             self.add_function(func);
             self.add_abi_wrapper(func, abis);
+            self.add_host_adapter(func, package);
         }
 
         self.shared
@@ -139,6 +141,34 @@ impl<'a> Codegen<'a> {
             },
         );
         routines.into_iter().for_each(|text| self.add_definition(text));
+    }
+
+    fn add_host_adapter(&mut self, func: FuncId, package: &Package) {
+        let Shared { cx, settings, .. } = self.shared;
+        let FuncKey::Declared(object, _) = *cx.program.funcs.key(func) else { return };
+        let Some(name) = package.host_names.get(&object) else { return };
+        let pos = cx.program.types.object(object).pos;
+        let loc = Loc::new(crate::worker::file_id(&cx, pos.file), pos.line());
+
+        let worker = self.workers[0].get_mut();
+        let host = match host_functions::describe(&cx, &mut worker.generator, func, name, loc) {
+            Ok(host) => host,
+            Err(problems) => {
+                let errors = problems.into_iter().map(|problem| Diagnostic::new(pos, problem));
+                return self.output.errors.extend(errors);
+            }
+        };
+        if !self.defined.insert(host.sym.index()) {
+            let problem = format!("symbol {} redeclared", name.name);
+            return self.output.errors.push(Diagnostic::new(pos, problem));
+        }
+
+        let text = worker.backend.host_function(&host, cx.symbols);
+        if settings.lists_assembly {
+            self.output.listing += &worker.backend.assembly(&text, cx.symbols);
+        }
+        self.output.final_code.push(worker.backend.final_code(cx.symbols));
+        self.add_definition(text);
     }
 
     fn add_owed(&mut self, owed: &[Owed]) {

@@ -8,6 +8,7 @@ mod checked;
 mod codegen;
 mod coverage;
 mod debug;
+mod host_functions;
 mod imports;
 mod inspect;
 mod machines;

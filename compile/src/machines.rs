@@ -6,7 +6,7 @@ type Constructor = fn() -> Box<dyn Backend>;
 
 /// Each value of `GOARCH`, and how to make one thread's back end for it.
 const MACHINES: &[(&str, Constructor)] =
-    &[("amd64", tuco_amd64::backend), ("arm64", tuco_arm64::backend)];
+    &[("amd64", tuco_amd64::backend), ("arm64", tuco_arm64::backend), ("wasm", tuco_wasm::backend)];
 
 /// # Panics
 /// If `arch` has no row. Such a target is refused before anything is compiled.

@@ -91,6 +91,7 @@ fn compile_parsed(
         complete: settings.flags.complete,
         std: settings.flags.std,
         runtime: settings.is_runtime,
+        has_host: settings.configuration.target.has(tuco_platform::Ability::HostFunctions),
         is_unoptimized: !settings.optimize,
         go_version: settings.language,
         symbol_prefix: &tuco_obj::path_to_prefix(types.package_path(checked.package)),

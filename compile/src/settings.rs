@@ -249,7 +249,7 @@ impl Settings {
             // Pointers are checked by the rules of the function that converts them, so it must stay
             // whole, unless all packages are checked.
             inline: flags.no_inlining != Count(1) && (flags.race || !debug.check_pointers),
-            dwarf: flags.dwarf.unwrap_or(true),
+            dwarf: flags.dwarf.unwrap_or(true) && configuration.target.arch.has_dwarf,
             vet_data: flags.vetdata.unwrap_or(true),
             has_tuco_runtime: flags.tucoruntime && !flags.race,
             addressing: Addressing::from_flags(flags.shared, flags.dynlink)

@@ -273,7 +273,7 @@ impl Inlining {
 }
 
 /// The label leads back to the name, by which lines from imported bodies find their anchors.
-fn file_id(cx: &tuco_ssagen::Context<'_>, name: Name) -> FileId {
+pub(crate) fn file_id(cx: &tuco_ssagen::Context<'_>, name: Name) -> FileId {
     cx.symbols.labeled_file(cx.program.types.names.text(name), name.index())
 }
 

@@ -35,9 +35,10 @@ pub(crate) struct Driver {
 }
 
 impl Driver {
-    pub fn new(env: Env, options: Options) -> Result<Self> {
+    pub fn new(env: Env, mut options: Options) -> Result<Self> {
         let started = Instant::now();
         env.check_target()?;
+        options.build_mode = options.build_mode.on(env.target());
         target::check(&env, &options)?;
         if options.race {
             race::check(&env, &options)?;

@@ -41,7 +41,8 @@ pub(crate) fn check(env: &Env, options: &Options) -> ToolResult {
 
 /// What the linker is to make.
 pub(crate) fn link_mode(env: &Env, options: &Options) -> BuildMode {
-    let is_pie = !options.names_build_mode && env.target().system().pie != Pie::OnRequest;
+    let is_default = matches!(env.target().system().pie, Pie::ByDefault | Pie::Always);
+    let is_pie = !options.names_build_mode && is_default;
     if is_pie { BuildMode::Pie } else { options.build_mode }
 }
 

@@ -163,7 +163,7 @@ fn required_flags(program: &Program<'_>, options: &Options) -> Vec<String> {
     }
 
     flags.extend(match program.mode.build {
-        BuildMode::Exe | BuildMode::CArchive => &[][..],
+        BuildMode::Exe | BuildMode::Reactor | BuildMode::CArchive => &[][..],
         BuildMode::Pie => &["-pie", "-Wl,-z,relro"],
         // Go's threads cannot be stopped, so the library must never be unloaded.
         BuildMode::CShared => &["-shared", "-Wl,-z,relro", "-Wl,-z,nodelete", "-Wl,-Bsymbolic"],

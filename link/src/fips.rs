@@ -41,6 +41,11 @@ pub(crate) fn seal(
     image: &mut Image,
     options: &Options,
 ) -> Result<()> {
+    // Code that is not in memory cannot check itself, and Go refuses to try.
+    if program.port.format.numbers_functions() {
+        return Ok(());
+    }
+
     let renderer = Renderer { program, marks, image };
     let mut contents = GROUPS.map(|group| vec![0; image[group].size as usize]);
     for (group, bytes) in GROUPS.into_iter().zip(&mut contents) {

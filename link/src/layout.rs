@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_obj::format::MAX_SYMBOL_SIZE;
 use tuco_obj::{Abi, SymFlags, SymKind};
+use tuco_platform::wasm::PLACE_BITS;
 
 use crate::descriptor::Descriptor;
 use crate::error::{LinkError, Result};
@@ -33,6 +34,11 @@ const MAX_IMAGE_SIZE: u64 = 1 << 32;
 /// assembly.
 const MAX_NATURAL_ALIGN: u32 = 32;
 pub(crate) const MAX_ALIGN: u32 = 1 << 20;
+/// Where functions are numbered, each is one unit long, and its address is this plus its number.
+/// That is above all data.
+pub(crate) const NUMBERED_CODE: u64 = 3 << 30;
+/// As with gc, so that a pc does not look like a pointer into a small heap.
+pub(crate) const FIRST_FUNCTION: u64 = 0x1000;
 
 /// An input symbol in its group.
 #[derive(Clone, Copy)]
@@ -261,7 +267,8 @@ impl Layout {
                 };
             }
         }
-        let image = Image { layout: self, base: format.base_address(), starts };
+        let numbered_code = if format.numbers_functions() { NUMBERED_CODE } else { u64::MAX };
+        let image = Image { layout: self, base: format.base_address(), numbered_code, starts };
 
         let end = image.address_of(Place::End(Group::ALL[Group::COUNT - 1]));
         // Code that starts above the limit holds only distances, so there the limit is on those.
@@ -348,6 +355,9 @@ impl Sorter<'_, '_> {
         }
         let natural = 1 << size.clamp(1, MAX_NATURAL_ALIGN).ilog2();
         Ok(match (group, align) {
+            (Group::Text | Group::TextFips, _) if self.program.port.format.numbers_functions() => {
+                Extent { size: 1, align: 1 }
+            }
             // Two functions never share an address.
             (Group::Text | Group::TextFips, _) => {
                 Extent { size: size.max(1), align: align.max(self.func_align) }
@@ -412,6 +422,11 @@ fn order_for_code<'m>(
     objects.into_iter().map(|(_, members)| members).collect()
 }
 
+/// The offset of the first function in its group.
+pub(crate) fn first_code(program: &Program<'_>) -> u64 {
+    if program.port.format.numbers_functions() { FIRST_FUNCTION } else { 0 }
+}
+
 /// Lays out one group, merging equal content.
 fn pack(
     program: &Program<'_>,
@@ -436,7 +451,8 @@ fn pack(
         lead_with_linked_types(program, &mut members)?;
     }
     // The runtime reads an offset of zero to a type or name as "none".
-    let reserved = (group == Group::Types).into();
+    let reserved =
+        if group == Group::Text { first_code(program) } else { (group == Group::Types).into() };
     let mut contents = Contents {
         size: reserved,
         align: 1,
@@ -488,6 +504,8 @@ pub(crate) struct Image {
     layout: Layout,
     /// It lies below every symbol.
     base: u64,
+    /// An address from here on stands for a function's number.
+    numbered_code: u64,
     /// By group.
     starts: [Placement; Group::COUNT],
 }
@@ -541,6 +559,16 @@ impl Image {
         (distance != 0).then(|| self.base + u64::from(distance))
     }
 
+    /// What a pointer to an address holds.
+    #[inline]
+    pub fn pointer_to(&self, address: u64) -> u64 {
+        address.checked_sub(self.numbered_code).map_or(address, |number| number << PLACE_BITS)
+    }
+
+    pub fn unplaced(&self) -> &[SymId] {
+        self.layout.unplaced()
+    }
+
     pub fn address_of(&self, place: Place) -> u64 {
         match place {
             Place::At(group, offset) => self.start(group) + offset,
@@ -574,6 +602,7 @@ impl Image {
         let mut starts = SECTIONS.iter().map(|section| self.start(section.groups[0]));
         let rodata = self.start(Group::Types);
         match address {
+            _ if address >= self.numbered_code => address - self.numbered_code,
             _ if address < rodata => address.wrapping_sub(self.start(Group::Text)),
             _ if address < self.start(Group::PclnHeader) => address - rodata,
             _ => address - starts.rfind(|&start| start <= address).unwrap_or(0),

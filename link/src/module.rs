@@ -20,6 +20,7 @@ const MODULE_TAIL_SIZE: usize = 48;
 
 pub(crate) struct Tables {
     listing: TypeListing,
+    first_code: u64,
     /// The types that `reflect` looks up, which lead their group.
     linked_types: Vec<Piece>,
     data_pointers: Vec<u8>,
@@ -32,6 +33,7 @@ impl Tables {
         let is_linked = |piece: &Piece| program.symbol(piece.id).has(SymFlags::TYPELINK);
         Ok(Self {
             listing: program.release.type_listing,
+            first_code: crate::layout::first_code(program),
             linked_types: types.take_while(is_linked).collect(),
             data_pointers: gcprog::describe(program, layout, Group::Data.section().groups)?,
             bss_pointers: gcprog::describe(program, layout, Group::Bss.section().groups)?,
@@ -53,8 +55,9 @@ impl Tables {
         module.slice(pclntab.function_index);
         module.pointer(Place::start(Group::FindFunc));
         // The lowest and highest pc, then the bounds of each kind of memory.
+        module.pointer(Place::At(Group::Text, self.first_code));
+        module.pointer(Place::End(Group::TextFips));
         for (first, last) in [
-            (Group::Text, Group::TextFips),
             (Group::Text, Group::TextFips),
             (Group::NoptrData, Group::NoptrDataFips),
             (Group::Data, Group::DataFips),

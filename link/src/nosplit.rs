@@ -134,7 +134,14 @@ impl<'a> Checker<'_, 'a> {
         let mut relocs = function.relocs().iter().peekable();
         let mut edges = Vec::new();
         let mut frame = 0;
-        for (pcs, depth) in self.program.pc_table(function, AuxKind::PcSp)? {
+        let mut depths: Vec<_> = self.program.pc_table(function, AuxKind::PcSp)?.collect();
+        // Where pcs say nothing of offsets, every call is taken to be made with the frame up.
+        if self.program.port.format.numbers_functions() {
+            depths = Vec::from_iter(
+                depths.iter().map(|run| run.1).max().map(|most| (0..u32::MAX, most)),
+            );
+        }
+        for (pcs, depth) in depths {
             frame = frame.max(depth.into());
             while let Some(reloc) = relocs.next_if(|reloc| reloc.offset() < pcs.end) {
                 let callee = match reloc.kind() {

@@ -251,7 +251,9 @@ impl Options {
         let build_mode = BuildMode::parse(&flags.buildmode)?.on(target);
         let entry = match build_mode {
             BuildMode::Exe | BuildMode::Pie => target.entry_symbol(),
-            BuildMode::CArchive | BuildMode::CShared => target.entry_symbol() + "_lib",
+            BuildMode::CArchive | BuildMode::CShared | BuildMode::Reactor => {
+                target.entry_symbol() + "_lib"
+            }
             BuildMode::Plugin => "runtime.addmoduledata".into(),
         };
         let gui_header_type = target.system().gui_header_type;

@@ -54,7 +54,8 @@ pub(crate) fn write(
     let failed = |error| LinkError::file(path, error);
     let permissions = if product == Product::Object { 0o666 } else { 0o777 };
     let output = OutputFile::create_unseen(path, permissions).map_err(failed)?;
-    let runs = cut_into_runs(program, image);
+    let is_all_frame = program.port.format.numbers_functions();
+    let runs = if is_all_frame { Vec::new() } else { cut_into_runs(program, image) };
     // What cannot be written at an offset is kept, and written in order at the end.
     let kept = parking_lot::Mutex::new(Vec::new());
     let emit = |offset: u64, bytes: &[u8]| match output.is_seekable() {

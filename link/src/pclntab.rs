@@ -16,6 +16,7 @@ use tuco_obj::format::AuxKind;
 use tuco_obj::read::FuncInfo;
 use tuco_platform::frame::{FUNCDATA_INL_TREE, PCDATA_INL_TREE_INDEX};
 use tuco_platform::layout::WORD;
+use tuco_platform::wasm::PLACE_BITS;
 
 use crate::error::{LinkError, Result};
 use crate::group::{Group, Place};
@@ -146,7 +147,10 @@ pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -
         pc_tables: tables.bytes,
         index: to_bytes(&index),
         batches,
-        buckets: buckets(&functions, text_size),
+        buckets: match program.port.format.numbers_functions() {
+            true => numbered_buckets(functions.len()),
+            false => buckets(&functions, text_size),
+        },
         sizes_by_object,
     })
 }
@@ -444,6 +448,10 @@ impl<'p, 'a> Encoder<'p, 'a> {
             if self.defer_return.is_some()
                 && self.program.resolve(function.object, call.target())? == self.defer_return
             {
+                // Where pcs are not offsets, a marker comes first and has the pc.
+                if call.size() == 0 {
+                    return Ok(call.addend() as u32);
+                }
                 return Ok(call.offset().wrapping_sub(arch.direct_call_offset));
             }
         }
@@ -527,6 +535,18 @@ fn buckets(functions: &[Entry], text_size: u32) -> Vec<u8> {
             bytes.extend_from_slice(&(current as u32).to_le_bytes());
         }
         bytes.push((current - bucket_first) as u8);
+    }
+    bytes
+}
+
+/// The same where functions are numbered. The runtime then reads only the first of each one's
+/// buckets, and the rest stay zeros, which take no room in the file.
+fn numbered_buckets(count: usize) -> Vec<u8> {
+    let bucket_bytes = 4 + BUCKET_SIZE / SUBBUCKET_SIZE;
+    let stride = ((1 << PLACE_BITS) / BUCKET_SIZE * bucket_bytes) as usize;
+    let mut bytes = vec![0; count * stride];
+    for (index, buckets) in (0u32..).zip(bytes.chunks_mut(stride)) {
+        buckets[..4].copy_from_slice(&index.to_le_bytes());
     }
     bytes
 }

@@ -4,12 +4,13 @@
 use object::{elf, macho};
 use tuco_platform::Target;
 
-use crate::arch::{Arch, amd64, arm64};
+use crate::arch::{Arch, amd64, arm64, wasm};
 use crate::fixup::FixupKind;
 use crate::format::Format;
 use crate::format::elf::Elf;
 use crate::format::macho::{MachO, Start};
 use crate::format::pe::{self, Pe};
+use crate::format::wasm::Wasm;
 
 pub(crate) struct Port {
     goos: &'static str,
@@ -22,8 +23,16 @@ pub(crate) struct Port {
     pub compiler_flags: &'static [&'static str],
 }
 
-static PORTS: &[Port] =
-    &[LINUX_AMD64, LINUX_ARM64, WINDOWS_AMD64, WINDOWS_ARM64, DARWIN_AMD64, DARWIN_ARM64];
+static PORTS: &[Port] = &[
+    LINUX_AMD64,
+    LINUX_ARM64,
+    WINDOWS_AMD64,
+    WINDOWS_ARM64,
+    DARWIN_AMD64,
+    DARWIN_ARM64,
+    JS_WASM,
+    WASIP1_WASM,
+];
 
 const LINUX_AMD64: Port = Port {
     goos: "linux",
@@ -138,6 +147,33 @@ const DARWIN_ARM64: Port = Port {
     },
     thread_offset: 0,
     compiler_flags: &[],
+};
+
+const JS_WASM: Port = Port {
+    goos: "js",
+    goarch: "wasm",
+    arch: &wasm::ARCH,
+    format: &Wasm {
+        memory_name: "mem",
+        entry_names: None,
+        exports: &[
+            ("run", "wasm_export_run"),
+            ("resume", "wasm_export_resume"),
+            ("getsp", "wasm_export_getsp"),
+        ],
+    },
+    thread_offset: 0,
+    compiler_flags: &[],
+};
+
+const WASIP1_WASM: Port = Port {
+    goos: "wasip1",
+    format: &Wasm {
+        memory_name: "memory",
+        entry_names: Some(["_start", "_initialize"]),
+        exports: &[],
+    },
+    ..JS_WASM
 };
 
 pub(crate) fn find(target: &Target) -> Option<&'static Port> {

@@ -45,7 +45,7 @@ pub(crate) enum Reading {
 }
 
 /// What a relocation's target comes to.
-enum Referent {
+pub(crate) enum Referent {
     Address(u64),
     /// The target is dead, and this stands for the offset that it would have had.
     Sentinel(i64),
@@ -192,7 +192,9 @@ impl<'a> Renderer<'_, 'a> {
             };
 
             let (base, reading) = match kind {
-                FixupKind::Address | FixupKind::Address32 => (target, Reading::SignedOrUnsigned),
+                FixupKind::Address | FixupKind::Address32 => {
+                    (self.image.pointer_to(target), Reading::SignedOrUnsigned)
+                }
                 FixupKind::SignedAddress32 => (target, Reading::Signed),
                 _ => (target.wrapping_sub(address), Reading::Signed),
             };
@@ -275,7 +277,7 @@ impl<'a> Renderer<'_, 'a> {
     }
 
     #[inline]
-    fn referent(self, kind: RelocKind, target: Option<SymId>) -> Referent {
+    pub fn referent(self, kind: RelocKind, target: Option<SymId>) -> Referent {
         let Some(id) = target else { return Referent::Address(0) };
         if let Some(address) = self.image.address(id) {
             return Referent::Address(address);
@@ -307,7 +309,7 @@ impl<'a> Renderer<'_, 'a> {
         field: &mut [u8],
     ) -> std::result::Result<(), Refusal> {
         let base = match site.kind {
-            RelocKind::Addr => site.target as i64,
+            RelocKind::Addr => self.image.pointer_to(site.target) as i64,
             RelocKind::AddrOff | RelocKind::MethodOff => {
                 self.image.offset_in_section(site.target) as i64
             }

@@ -59,7 +59,10 @@ pub(crate) fn choose(
         // Nothing can ask for a memory profile, so the runtime need not sample allocations.
         ("runtime.disableMemoryProfiling", no_memory_profile),
         ("runtime.isarchive", program.mode.build == BuildMode::CArchive),
-        ("runtime.islibrary", program.mode.build == BuildMode::CShared),
+        (
+            "runtime.islibrary",
+            matches!(program.mode.build, BuildMode::CShared | BuildMode::Reactor),
+        ),
     ];
     let switches = switches.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect();
     Ok(Variables { strings, build_info, runtime_tasks: init.runtime.clone(), switches })

@@ -10,7 +10,6 @@ const fn machine(
     level_variable: &'static str,
     levels: &'static [&'static str; 1],
 ) -> Arch {
-    const ABSENT: Feature = Feature { level: u8::MAX, flag: "" };
     Arch {
         name,
         word_size,
@@ -18,13 +17,16 @@ const fn machine(
         levels,
         version_gaps: &[],
         level_macro: LevelMacro::Named,
+        standard_features: &[],
         func_align: 1,
         pc_quantum: 1,
         integer_argument_registers: 0,
         float_argument_registers: 0,
-        population_count: ABSENT,
-        rounding: ABSENT,
-        fused_multiply_add: ABSENT,
+        passes_on_stack: false,
+        has_dwarf: false,
+        population_count: Feature::ABSENT,
+        rounding: Feature::ABSENT,
+        fused_multiply_add: Feature::ABSENT,
         has_wide_division: false,
         converts_unsigned: false,
         c_flags: &[],
@@ -44,7 +46,6 @@ const PPC64: &Arch = &machine("ppc64", 8, "GOPPC64", &["power8"]);
 const PPC64LE: &Arch = &machine("ppc64le", 8, "GOPPC64", &["power8"]);
 const RISCV64: &Arch = &machine("riscv64", 8, "GORISCV64", &["rva20u64"]);
 const S390X: &Arch = &machine("s390x", 8, "", &[""]);
-const WASM: &Arch = &machine("wasm", 8, "GOWASM", &[""]);
 
 /// A row for each system: its name, whether it is a Unix, and its machines.
 macro_rules! targets {
@@ -62,13 +63,11 @@ impl Target {
         "freebsd" true: I386 AMD64 ARM ARM64 RISCV64;
         "illumos" true: AMD64;
         "ios" true: AMD64 ARM64;
-        "js" false: WASM;
         "linux" true: I386 ARM LOONG64 MIPS MIPSLE MIPS64 MIPS64LE PPC64 PPC64LE RISCV64 S390X;
         "netbsd" true: I386 AMD64 ARM ARM64;
         "openbsd" true: I386 AMD64 ARM ARM64 MIPS64 PPC64 RISCV64;
         "plan9" false: I386 AMD64 ARM;
         "solaris" true: AMD64;
-        "wasip1" false: WASM;
         "windows" false: I386;
     };
 

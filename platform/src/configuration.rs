@@ -41,6 +41,7 @@ impl Configuration {
         let Target { os, arch, .. } = self.target;
         let (variable, value) = self.level_setting();
         let level = match arch.level_macro {
+            LevelMacro::None => None,
             LevelMacro::Named => Some(format!("{variable}_{value}")),
             LevelMacro::Since(least, name) => (self.level >= least).then(|| name.into()),
         };
@@ -70,7 +71,7 @@ impl Configuration {
             level: target.arch.level(level)?,
             release,
             version: version.into(),
-            experiments: release.experiments(&only_these).ok()?,
+            experiments: target.arch.experiments_among(release.experiments(&only_these).ok()?),
         })
     }
 

@@ -12,6 +12,7 @@ mod release;
 pub mod runtime;
 mod system;
 mod target;
+pub mod wasm;
 
 pub use configuration::Configuration;
 pub use go_command::GoCommand;

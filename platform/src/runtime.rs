@@ -20,7 +20,6 @@ pub enum Scalar {
 pub struct Signature {
     pub symbol: &'static str,
     pub params: &'static [Scalar],
-    /// Empty too if compiled code never reads them.
     pub results: &'static [Scalar],
 }
 
@@ -68,7 +67,7 @@ entry_points! {
 
     // Memory.
     memmove(Pointer, Pointer, Int);
-    typedslicecopy(Descriptor, Pointer, Int, Pointer, Int);
+    typedslicecopy(Descriptor, Pointer, Int, Pointer, Int) -> (Int);
     memclrHasPointers(Pointer, Int);
     memclrNoHeapPointers(Pointer, Int);
     memequal(Pointer, Pointer, Int) -> (Bool);

@@ -19,6 +19,7 @@ pub struct System {
 /// When an executable is one that may be loaded anywhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pie {
+    Never,
     OnRequest,
     ByDefault,
     Always,
@@ -62,12 +63,15 @@ const DARWIN: System = System {
     ..USUAL
 };
 
+const WASM_HOST: System = System { pie: Pie::Never, ..USUAL };
+
 impl Target {
     pub fn system(&self) -> &'static System {
         match self.os {
             "darwin" => &DARWIN,
             "windows" if self.arch.name == "arm64" => &WINDOWS_ON_ARM,
             "windows" => &WINDOWS,
+            "js" | "wasip1" => &WASM_HOST,
             _ => &USUAL,
         }
     }

@@ -14,6 +14,8 @@ pub struct Arch {
     /// The versions that do not include every earlier one, each with those that it lacks.
     pub version_gaps: &'static [(&'static str, &'static [&'static str])],
     pub level_macro: LevelMacro,
+    /// What the variable may name but every level has. Each is a build tag.
+    pub standard_features: &'static [&'static str],
     /// Functions start at multiples of this.
     pub func_align: u32,
     /// The size of the shortest instruction, in which pc tables count.
@@ -21,6 +23,10 @@ pub struct Arch {
     /// How many registers of each kind Go's internal ABI passes arguments in.
     pub integer_argument_registers: usize,
     pub float_argument_registers: usize,
+    /// Whether all arguments lie on the stack, as with ABI0. Those registers then only say how many
+    /// scalars SSA hands to the back end one by one.
+    pub passes_on_stack: bool,
+    pub has_dwarf: bool,
     pub population_count: Feature,
     /// Rounding a float to an integral value.
     pub rounding: Feature,
@@ -36,6 +42,7 @@ pub struct Arch {
 /// The macro by which assembly learns the level.
 #[derive(Debug, PartialEq, Eq)]
 pub enum LevelMacro {
+    None,
     /// The variable and its value, such as `GOAMD64_v2`.
     Named,
     /// This one, from a level on.
@@ -53,6 +60,7 @@ pub struct Feature {
 
 impl Feature {
     const ALWAYS: Feature = Feature { level: 1, flag: "" };
+    pub const ABSENT: Feature = Feature { level: u8::MAX, flag: "" };
 }
 
 pub(crate) const AMD64: Arch = Arch {
@@ -62,10 +70,13 @@ pub(crate) const AMD64: Arch = Arch {
     levels: &["v1", "v2", "v3", "v4"],
     version_gaps: &[],
     level_macro: LevelMacro::Named,
+    standard_features: &[],
     func_align: 32,
     pc_quantum: 1,
     integer_argument_registers: 9,
     float_argument_registers: 15,
+    passes_on_stack: false,
+    has_dwarf: true,
     population_count: Feature { level: 2, flag: "runtime.x86HasPOPCNT" },
     rounding: Feature { level: 2, flag: "runtime.x86HasSSE41" },
     fused_multiply_add: Feature { level: 3, flag: "runtime.x86HasFMA" },
@@ -102,13 +113,38 @@ pub(crate) const ARM64: Arch = Arch {
         ("v9.3", &["v8.9"]),
     ],
     level_macro: LevelMacro::Since(Arch::ARM64_ATOMICS.level, "GOARM64_LSE"),
+    standard_features: &[],
     func_align: 16,
     pc_quantum: 4,
     integer_argument_registers: 16,
     float_argument_registers: 16,
+    passes_on_stack: false,
+    has_dwarf: true,
     population_count: Feature::ALWAYS,
     rounding: Feature::ALWAYS,
     fused_multiply_add: Feature::ALWAYS,
+    has_wide_division: false,
+    converts_unsigned: true,
+    c_flags: &[],
+};
+
+const WASM: Arch = Arch {
+    name: "wasm",
+    word_size: 8,
+    level_variable: "GOWASM",
+    levels: &[""],
+    version_gaps: &[],
+    level_macro: LevelMacro::None,
+    standard_features: &["satconv", "signext"],
+    func_align: 1,
+    pc_quantum: 1,
+    integer_argument_registers: 16,
+    float_argument_registers: 16,
+    passes_on_stack: true,
+    has_dwarf: false,
+    population_count: Feature::ALWAYS,
+    rounding: Feature::ALWAYS,
+    fused_multiply_add: Feature::ABSENT,
     has_wide_division: false,
     converts_unsigned: true,
     c_flags: &[],
@@ -141,6 +177,10 @@ impl Arch {
 
     /// The level that a value of [`level_variable`](Self::level_variable) stands for.
     pub fn level(&self, name: &str) -> Option<u8> {
+        if name.split(',').all(|word| self.standard_features.contains(&word)) {
+            return Some(1);
+        }
+
         let (version, options) = split_level(name);
         let fits = |level: &&str| {
             let (known, implied) = split_level(level);
@@ -157,7 +197,16 @@ impl Arch {
 
         let gap = self.version_gaps.iter().find(|gap| versions.last() == Some(&gap.0));
         versions.retain(|version| gap.is_none_or(|gap| !gap.1.contains(version)));
+        if !self.standard_features.is_empty() {
+            return self.standard_features.to_vec();
+        }
         versions
+    }
+
+    /// Leaves out the experiments that are about registers, if it has none.
+    pub fn experiments_among(&self, mut names: Vec<&'static str>) -> Vec<&'static str> {
+        names.retain(|name| !(self.passes_on_stack && name.starts_with("regabi")));
+        names
     }
 
     pub fn level_name(&self, level: u8) -> &'static str {
@@ -178,6 +227,10 @@ pub enum Ability {
     Cgo,
     RaceDetector,
     Plugins,
+    /// `//go:wasmimport` and `//go:wasmexport`.
+    HostFunctions,
+    /// `-buildmode=c-shared` without C: a program whose host calls its exports, and not `main`.
+    Reactor,
 }
 
 /// A system that Go programs run on: a pair of `GOOS` and `GOARCH`.
@@ -209,10 +262,24 @@ const DARWIN_AMD64: Target = Target { os: "darwin", arch: &AMD64, is_unix: true,
 
 const DARWIN_ARM64: Target = Target { arch: &ARM64, ..DARWIN_AMD64 };
 
+const JS_WASM: Target =
+    Target { os: "js", arch: &WASM, is_unix: false, abilities: &[Ability::HostFunctions] };
+
+const WASIP1_WASM: Target =
+    Target { os: "wasip1", abilities: &[Ability::HostFunctions, Ability::Reactor], ..JS_WASM };
+
 impl Target {
     /// Those that tuco builds programs for.
-    pub const ALL: &[&Target] =
-        &[&LINUX_AMD64, &LINUX_ARM64, &WINDOWS_AMD64, &WINDOWS_ARM64, &DARWIN_AMD64, &DARWIN_ARM64];
+    pub const ALL: &[&Target] = &[
+        &LINUX_AMD64,
+        &LINUX_ARM64,
+        &WINDOWS_AMD64,
+        &WINDOWS_ARM64,
+        &DARWIN_AMD64,
+        &DARWIN_ARM64,
+        &JS_WASM,
+        &WASIP1_WASM,
+    ];
     /// Where tuco itself runs, and what it builds for by default.
     pub const HOST: &Target = &LINUX_AMD64;
 

@@ -5,6 +5,7 @@ mod darwin;
 mod debugging;
 mod inspection;
 mod refusals;
+mod wasm;
 mod windows;
 
 use std::fs;

@@ -12,6 +12,9 @@ pub enum BuildMode {
     CArchive,
     CShared,
     Plugin,
+    /// What `c-shared` means on WebAssembly: an executable that only initializes itself, and whose
+    /// host then calls its exports.
+    Reactor,
 }
 
 impl BuildMode {
@@ -27,16 +30,23 @@ impl BuildMode {
     /// Refuses by name a mode that tuco lacks for `target`.
     pub fn check(self, target: &Target) -> Result<(), ToolError> {
         let need = match self {
-            Self::Exe | Self::Pie => return Ok(()),
+            Self::Pie if target.system().pie == Pie::Never => {
+                return Err(ToolError::unsupported(format!("-buildmode=pie for {target}")));
+            }
+            Self::Exe | Self::Pie | Self::Reactor => return Ok(()),
             Self::CArchive | Self::CShared => Ability::Cgo,
             Self::Plugin => Ability::Plugins,
         };
         ToolError::unless_able(target, need, format_args!("-buildmode={}", self.name()))
     }
 
-    /// What it comes to on a system that may load only what can move.
+    /// What it comes to on `target`.
     pub fn on(self, target: &Target) -> Self {
-        if self == Self::Exe && target.system().pie == Pie::Always { Self::Pie } else { self }
+        match self {
+            Self::Exe if target.system().pie == Pie::Always => Self::Pie,
+            Self::CShared if target.has(Ability::Reactor) => Self::Reactor,
+            _ => self,
+        }
     }
 
     /// As the linker's flag and the build information spell it.
@@ -45,7 +55,7 @@ impl BuildMode {
             Self::Exe => "exe",
             Self::Pie => "pie",
             Self::CArchive => "c-archive",
-            Self::CShared => "c-shared",
+            Self::CShared | Self::Reactor => "c-shared",
             Self::Plugin => "plugin",
         }
     }
@@ -53,7 +63,7 @@ impl BuildMode {
     /// What the compiler and the assembler are told, for every package.
     pub fn code_flag(self) -> Option<&'static str> {
         match self {
-            Self::Exe => None,
+            Self::Exe | Self::Reactor => None,
             Self::Pie | Self::CArchive | Self::CShared => Some("-shared"),
             Self::Plugin => Some("-dynlink"),
         }
@@ -61,12 +71,12 @@ impl BuildMode {
 
     /// Whether the result must run at any address.
     pub fn is_movable(self) -> bool {
-        self != Self::Exe
+        !matches!(self, Self::Exe | Self::Reactor)
     }
 
     /// Whether another program loads or links the result. That takes cgo.
     pub fn is_library(self) -> bool {
-        !matches!(self, Self::Exe | Self::Pie)
+        !matches!(self, Self::Exe | Self::Pie | Self::Reactor)
     }
 
     /// Whether a header goes with the result.
@@ -80,7 +90,7 @@ impl BuildMode {
         let suffix = match self {
             Self::CArchive => ".a",
             Self::Plugin => ".so",
-            Self::CShared => "",
+            Self::CShared | Self::Reactor => "",
             Self::Exe | Self::Pie => target.system().executable_suffix,
         };
         [command, suffix].concat()

@@ -194,6 +194,7 @@ impl Context {
                     arch.versions(arch.levels.len() as u8).join(", ")
                 ))
             })?;
+        let experiments = target.arch.experiments_among(experiments);
         Ok(Configuration { target, level, release, version: version.into(), experiments })
     }
 

@@ -362,6 +362,7 @@ impl<M: Machine> Assembler<'_, M> {
 
         let mut info = self.runtime_info();
         self.scratch.fill_tables(&mut info, function, code.bytes.len() as u32, self.symbols);
+        M::replace_code(&mut self.notes, &mut code);
         let text = Definition {
             flags: self.symbol_flags(),
             align: self.align,

@@ -94,6 +94,11 @@ pub trait Instruction: Copy + Eq + Debug + Send + Sync {
     /// Whether it never takes up space.
     fn is_marker(&self) -> bool;
 
+    /// Whether the machine runs it.
+    fn is_code(&self) -> bool {
+        !self.is_marker()
+    }
+
     fn is_call(&self) -> bool;
 
     /// The symbol that a call names.

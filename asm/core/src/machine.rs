@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use crate::{Assembler, Frame, Function, Instruction, Label, Loc};
+use crate::{Assembler, Code, Frame, Function, Instruction, Label, Loc};
 
 /// The mnemonics of a machine.
 pub type Op<M> = <<M as Machine>::Inst as Instruction>::Op;
@@ -49,6 +49,10 @@ pub trait Machine: Copy + Default + Debug + Eq + Send + Sync + 'static {
 
     /// Emits what follows all the rest, such as constants.
     fn end_function(_assembler: &mut Assembler<Self>) {}
+
+    /// A machine whose pcs are not offsets in its code has only held their places so far. It gives
+    /// the real bytes here, once the tables are made.
+    fn replace_code(_notes: &mut Self::Notes, _code: &mut Code) {}
 
     /// The shortest instruction that does nothing.
     fn no_op(loc: Loc) -> Self::Inst;

@@ -199,7 +199,12 @@ impl<M: Machine> Checker<'_, M> {
 
         for operand in operands.iter().filter(|operand| operand.role.writes()) {
             self.contents.0.retain(|entry| entry.1 != operand.vreg);
-            operand.reg.inspect(|&reg| self.contents.set(Place::Reg(reg), &[operand.vreg]));
+            let location = match code.arrives_at_home(index, operand) {
+                true => Some(Location::Stack(self.compiled.allocation.web[operand.vreg])),
+                false => operand.reg.map(Location::Reg),
+            };
+            let place = location.and_then(|location| self.place(location));
+            place.inspect(|&place| self.contents.set(place, &[operand.vreg]));
         }
     }
 
@@ -207,8 +212,10 @@ impl<M: Machine> Checker<'_, M> {
         let Operand { vreg, role, fixed, reg } = operands[nth];
         let complaint = |what: &str| format!("{vreg} in instruction {index} {what}");
         let class = M::class_for(self.compiled.code.vregs[vreg].ty) - self.compiled.code.withheld;
-        let fits =
-            reg.map_or(matches!(role, Role::ReadAny | Role::Keep), |reg| class.contains(reg));
+        let may_lack_register = role == Role::Keep
+            || role == Role::ReadAny
+                && (M::IS_STACK_MACHINE || !self.compiled.code.is_constant(vreg));
+        let fits = reg.map_or(may_lack_register, |reg| class.contains(reg));
         self.demand(fits && (fixed.is_none() || fixed == reg), || {
             complaint("is in the wrong kind of place")
         });
@@ -224,7 +231,7 @@ impl<M: Machine> Checker<'_, M> {
             self.demand(!operands.iter().enumerate().any(clashes), || {
                 complaint("overwrites another operand")
             });
-        } else if role != Role::Keep {
+        } else if role != Role::Keep && (reg.is_some() || !self.compiled.code.is_constant(vreg)) {
             let place = self.place(
                 reg.map_or(Location::Stack(self.compiled.allocation.web[vreg]), Location::Reg),
             );

@@ -28,7 +28,7 @@ use std::fmt;
 use tuco_asm_core::{Assembled, Loc, TextFlags};
 use tuco_base::Names;
 use tuco_obj::{Definition, InlinedCall, Sym, Symbols};
-use tuco_ssa::{Func, SlotData, SlotHome, VectorUnit};
+use tuco_ssa::{Func, RegisterParam, SlotData, SlotHome, VectorUnit};
 
 pub use self::listings::{Listed, Listings};
 pub use self::machine::{Machine, Opcode};
@@ -63,6 +63,32 @@ pub trait Backend: Listings + Whereabouts + Send {
         loc: Loc,
         take: &mut dyn FnMut(Definition, &dyn Listings),
     );
+
+    /// Assembles the adapter between a Go function and a WebAssembly host.
+    fn host_function(&mut self, host: &HostFunction, symbols: &Symbols) -> Definition;
+}
+
+/// A function that the host defines, or calls.
+pub struct HostFunction<'a> {
+    /// That of the adapter.
+    pub sym: Sym,
+    pub loc: Loc,
+    pub crossing: Crossing<'a>,
+    /// Where Go has each scalar. The host sees a `Ptr` as 32 bits.
+    pub params: Vec<RegisterParam>,
+    pub results: Vec<RegisterParam>,
+    pub args_size: u32,
+}
+
+#[derive(Clone, Copy)]
+pub enum Crossing<'a> {
+    /// With `takes_sp`, the host is given only SP, and finds the arguments itself.
+    Import {
+        module: &'a str,
+        name: &'a str,
+        takes_sp: bool,
+    },
+    Export(Sym),
 }
 
 /// What a function's SSA does not say about it.

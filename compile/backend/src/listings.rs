@@ -55,7 +55,7 @@ impl<M: Machine> Listings for Pipeline<M> {
     }
 
     fn instructions(&self, symbols: &Symbols) -> Vec<Listed> {
-        let placed = self.assembler.instructions().filter(|(_, placed)| !placed.inst.is_marker());
+        let placed = self.assembler.instructions().filter(|(_, placed)| placed.inst.is_code());
         let listed = placed.map(|(pc, placed)| Listed {
             pc,
             loc: placed.inst.loc(),

@@ -10,7 +10,7 @@ use tuco_ssa::{Func, Type, Value, VectorUnit};
 
 use crate::emit::Output;
 use crate::mir::{Code, VReg};
-use crate::{Options, Reg, RegSet};
+use crate::{HostFunction, Options, Reg, RegSet};
 
 /// A processor with 8-byte words and two classes of registers, none of which survives a call.
 ///
@@ -45,11 +45,19 @@ pub trait Machine: Copy + Debug + Default + Eq + Send + 'static {
     const LOOP_ALIGNMENT: u16;
     /// A loop that would need more bytes before it is not aligned.
     const MAX_LOOP_PADDING: u16;
+    /// Whether instructions take their operands from a stack, and the registers are typed locals.
+    /// Parameters then arrive in their homes, and every operand may come straight from the frame.
+    const IS_STACK_MACHINE: bool = false;
 
     /// The nth register for arguments and results of this type.
     fn argument(ty: Type, nth: u8) -> Reg;
 
     fn register_name(reg: Reg) -> impl Display;
+
+    /// For listings: see [`Arg::Apply`](crate::mir::Arg::Apply).
+    fn operation_name(_number: u16) -> &'static str {
+        unreachable!("this machine has no operand stack")
+    }
 
     fn dwarf_number(reg: Reg) -> u8;
 
@@ -78,6 +86,11 @@ pub trait Machine: Copy + Debug + Default + Eq + Send + 'static {
         symbols: &Symbols,
         loc: Loc,
     ) -> impl IntoIterator<Item = Function<Self::Asm>>;
+
+    /// The adapter for a function, if the machine's programs have a host.
+    fn host_function(_host: &HostFunction, _symbols: &Symbols) -> Option<Function<Self::Asm>> {
+        None
+    }
 
     /// The registers that can hold a value of this type.
     #[inline]

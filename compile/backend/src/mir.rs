@@ -197,6 +197,8 @@ pub enum Arg {
     /// The address of a symbol, as an immediate.
     Sym(Sym, i32),
     Mem(Address),
+    /// On a stack machine: an operation, by the machine's number for it.
+    Apply(u16),
 }
 
 /// Takes an operand if its base is `Base::Operand`, and then another if it has a scale.
@@ -261,7 +263,7 @@ impl Arg {
             Arg::Mem(address) => {
                 usize::from(address.base == Base::Operand) + usize::from(address.scale != 0)
             }
-            Arg::Reserved(_) | Arg::Imm(_) | Arg::Sym(..) => 0,
+            Arg::Reserved(_) | Arg::Imm(_) | Arg::Sym(..) | Arg::Apply(_) => 0,
         }
     }
 }
@@ -364,6 +366,13 @@ impl<M: Machine> Code<M> {
     #[inline]
     pub fn is_constant(&self, vreg: VReg) -> bool {
         self.vregs[vreg].constant.is_some()
+    }
+
+    /// Whether what an instruction writes is a parameter that is in its spill slot, and in no
+    /// register.
+    #[inline]
+    pub fn arrives_at_home(&self, inst: usize, written: &Operand) -> bool {
+        M::IS_STACK_MACHINE && inst == 0 && written.fixed != Some(M::CONTEXT)
     }
 
     /// The loop that `block` is the header of.

@@ -15,7 +15,9 @@ use crate::mir::Code;
 use crate::order::Orderer;
 use crate::whereabouts::{Settled, Tracer};
 use crate::wrap::{self, Wrapping};
-use crate::{Backend, FrameTooLarge, Heading, Listings, Machine, Options, check, check_maps};
+use crate::{
+    Backend, FrameTooLarge, Heading, HostFunction, Listings, Machine, Options, check, check_maps,
+};
 
 /// The [`Backend`] of a machine: the buffers that one thread reuses for every function.
 #[derive(Default)]
@@ -70,7 +72,7 @@ impl<M: Machine> Pipeline<M> {
         alloc::run(func, code, live, allocation, &mut self.allocator);
         frame.lay_out(func, code, live, allocation)?;
         maps.build(func, code, live, allocation, frame);
-        let wrapping = if options.optimize && options.delays_frames {
+        let wrapping = if options.optimize && options.delays_frames && !M::IS_STACK_MACHINE {
             wrap::run(func, code, live, frame, allocation)
         } else {
             Wrapping::default()
@@ -162,5 +164,10 @@ impl<M: Machine> Backend for Pipeline<M> {
             let text = self.assemble(routine, symbols).text;
             take(text, self);
         }
+    }
+
+    fn host_function(&mut self, host: &HostFunction, symbols: &Symbols) -> Definition {
+        let adapter = M::host_function(host, symbols).expect("the target has a host");
+        self.assemble(adapter, symbols).text
     }
 }

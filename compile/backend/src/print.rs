@@ -115,6 +115,7 @@ impl<M: Machine> Listing<'_, M> {
                 Arg::Operand => f.write_str(&next())?,
                 Arg::Modify => write!(f, "{} => {}", next(), next())?,
                 Arg::Reserved(reg) => write!(f, "{}", M::register_name(reg))?,
+                Arg::Apply(number) => f.write_str(M::operation_name(number))?,
                 Arg::Imm(bits) => write!(f, "${bits}")?,
                 Arg::Sym(sym, offset) => {
                     write!(f, "${offset}({})", self.symbols.display_name(sym))?

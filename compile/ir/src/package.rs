@@ -24,6 +24,16 @@ pub struct Package {
     pub cgo_directives: Vec<Vec<String>>,
     /// An entry for each object that has directives or lacks a body.
     pub linkage: FxHashMap<ObjectId, Linkage>,
+    /// The functions that a WebAssembly host defines or calls.
+    pub host_names: FxHashMap<ObjectId, HostName>,
+}
+
+/// What `//go:wasmimport` or `//go:wasmexport` says.
+#[derive(Debug)]
+pub struct HostName {
+    /// An export has none.
+    pub module: Option<String>,
+    pub name: String,
 }
 
 #[derive(Debug)]

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tuco_check::TopDecl;
-use tuco_ir::{Embed, Package, Pragmas};
+use tuco_ir::{Embed, HostName, Package, Pragmas};
 use tuco_syntax::{DeclId, DeclKind, Diagnostic, Directive, File, FuncDecl, Span};
 use tuco_types::{ObjectId, ObjectKind};
 
@@ -61,6 +61,7 @@ enum Site {
 struct Found {
     pragmas: Pragmas,
     patterns: Vec<(String, Span)>,
+    host_name: Option<HostName>,
 }
 
 /// Fills in the package's `linkage`, `embeds` and `cgo_directives`, and returns the errors.
@@ -123,8 +124,15 @@ impl Reader<'_, '_> {
             DeclKind::Var { .. } => Site::Var,
             _ => Site::Elsewhere,
         };
-        let Found { pragmas, patterns } = self.read(&self.file[decl.directives], site);
+        let Found { pragmas, patterns, host_name } = self.read(&self.file[decl.directives], site);
         let object = top.map(|top| top.objects[0]);
+        if let (DeclKind::Func(func), Some(object), Some(name)) = (decl.kind, object, host_name) {
+            if name.module.is_some() && func.body.is_some() {
+                let problem = "can only use //go:wasmimport with external func implementations";
+                self.error(Span::at(decl.pos), problem);
+            }
+            self.package.host_names.insert(object, name);
+        }
         match (decl.kind, object) {
             (DeclKind::Func(func), Some(object)) if !pragmas.is_empty() => {
                 self.check_pragmas(pragmas, func.body.is_some(), Span::at(decl.pos));
@@ -169,6 +177,9 @@ impl Reader<'_, '_> {
                 {
                     self.linkname(verb, args, span)
                 }
+                ("go:wasmimport" | "go:wasmexport", _) if self.options.has_host => {
+                    found.host_name = self.host_name(verb, args, site, span)
+                }
                 ("go:embed", _) => match embed_patterns(args) {
                     Err(rest) => {
                         self.error(span, format!("invalid quoted string in //go:embed: {rest}"))
@@ -191,6 +202,22 @@ impl Reader<'_, '_> {
             }
         }
         found
+    }
+
+    fn host_name(&mut self, verb: &str, args: &str, site: Site, span: Span) -> Option<HostName> {
+        let problem = match (verb, &args.split_whitespace().collect::<Vec<_>>()[..]) {
+            _ if site != Site::Func => format!("misplaced {verb} directive"),
+            ("go:wasmimport", &[module, name]) => {
+                return Some(HostName { module: Some(module.into()), name: name.into() });
+            }
+            ("go:wasmexport", &[name]) => {
+                return Some(HostName { module: None, name: name.into() });
+            }
+            ("go:wasmimport", _) => format!("usage: //{verb} importmodule importname"),
+            _ => format!("usage: //{verb} exportname"),
+        };
+        self.error(span, problem);
+        None
     }
 
     fn check_audience(&mut self, verb: &str, audience: Audience, span: Span) {
@@ -237,7 +264,9 @@ impl Reader<'_, '_> {
         let object = decl.objects[0];
         let linkage = self.package.linkage.entry(object).or_default();
         linkage.pragmas |= Pragmas::BODYLESS | Pragmas::UINTPTRKEEPALIVE;
-        let needs_body = self.options.complete || self.input.is_init(object);
+        let is_imported =
+            self.package.host_names.get(&object).is_some_and(|it| it.module.is_some());
+        let needs_body = self.options.complete && !is_imported || self.input.is_init(object);
         if needs_body && linkage.linkname.is_none() && !self.input.is_blank(object) {
             self.error(self.file[decl.decl].span, "missing function body");
         }

@@ -38,6 +38,8 @@ pub struct Options<'a> {
     pub std: bool,
     /// The package is one of those that make up the runtime.
     pub runtime: bool,
+    /// Whether the target heeds `//go:wasmimport` and `//go:wasmexport`.
+    pub has_host: bool,
     /// `-N`.
     pub is_unoptimized: bool,
     /// The N of `-lang=go1.N`, or `None` for the newest language.

@@ -19,6 +19,7 @@ impl Func {
         self.shapes.clear();
         self.tables.clear();
         self.params.clear();
+        self.homes.clear();
         self.watches.clear();
         self.args_size = 0;
         self.flags = Default::default();

@@ -42,6 +42,7 @@ pub struct Func {
     /// The size of the caller's area for stack arguments, stack results and the homes of register
     /// parameters.
     pub args_size: u32,
+    pub homes: Homes,
     pub flags: FuncFlags,
     /// In a function that defers: a second entry, without predecessors, which calls
     /// `runtime.deferreturn` and returns the results from pinned slots. The runtime resumes at that
@@ -116,6 +117,33 @@ pub struct RegisterParam {
     /// Where in the caller's argument area it is saved around `morestack`. The function may use
     /// that room freely.
     pub home: u32,
+}
+
+/// Where in an argument area the "register" arguments and results lie, on a machine that passes
+/// them all on the stack. On others it is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Homes {
+    pub scalars: ListPool<RegisterParam>,
+    /// Each call's arguments, and its results.
+    pub calls: IdVec<CallId, [List<RegisterParam>; 2]>,
+    /// The function's own results.
+    pub results: Vec<RegisterParam>,
+}
+
+impl Homes {
+    pub fn of_call(&self, call: CallId) -> [&[RegisterParam]; 2] {
+        self.calls[call].map(|list| &self.scalars[list])
+    }
+
+    pub fn of_results(&self) -> &[RegisterParam] {
+        &self.results
+    }
+
+    pub fn clear(&mut self) {
+        self.scalars.clear();
+        self.calls.clear();
+        self.results.clear();
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

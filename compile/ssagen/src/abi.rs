@@ -5,6 +5,7 @@ use tuco_base::BitSet;
 use tuco_ir::FuncId;
 use tuco_obj::Abi;
 use tuco_platform::Arch;
+use tuco_ssa::RegisterParam;
 use tuco_types::{TypeId, Types};
 
 use crate::Context;
@@ -15,7 +16,7 @@ pub(crate) struct Passed {
     pub ty: TypeId,
     pub in_registers: bool,
     /// Its place in the argument area. A parameter in registers has a home there too; a result has
-    /// none.
+    /// one only on a machine that passes everything on the stack.
     pub offset: u32,
 }
 
@@ -40,11 +41,29 @@ impl CallLayout {
             Area { types: cx.program.types, arch: cx.configuration.target.arch, reprs, end: 0 };
         let mut params: SmallVec<[Passed; 8]> = area.assign(abi, params);
         let results = area.assign(abi, results);
-        for param in params.iter_mut().filter(|param| param.in_registers) {
+        let homes_come_last = !area.arch.passes_on_stack;
+        for param in params.iter_mut().filter(|param| param.in_registers && homes_come_last) {
             param.offset = area.reserve(param.ty);
         }
         Self { params, results, size: area.end.next_multiple_of(8) as u32 }
     }
+}
+
+/// The home of each scalar that `list` has in registers.
+pub(crate) fn homes(
+    types: &Types,
+    reprs: &mut Reprs,
+    list: &[Passed],
+) -> SmallVec<[RegisterParam; 8]> {
+    let mut homes = SmallVec::new();
+    for passed in list.iter().filter(|passed| passed.in_registers) {
+        let repr = reprs.get(types, passed.ty);
+        let parts = reprs.parts(&repr).iter();
+        homes.extend(
+            parts.map(|part| RegisterParam { ty: part.ty, home: passed.offset + part.offset }),
+        );
+    }
+    homes
 }
 
 struct Area<'a> {
@@ -60,8 +79,9 @@ impl Area<'_> {
         abi: Abi,
         list: impl Iterator<Item = TypeId>,
     ) -> C {
-        let mut ints = if abi == Abi::Internal { self.arch.integer_argument_registers } else { 0 };
-        let mut floats = if abi == Abi::Internal { self.arch.float_argument_registers } else { 0 };
+        let has_scalars = abi == Abi::Internal || self.arch.passes_on_stack;
+        let mut ints = if has_scalars { self.arch.integer_argument_registers } else { 0 };
+        let mut floats = if has_scalars { self.arch.float_argument_registers } else { 0 };
         let passed = list.map(|ty| {
             let repr = self.reprs.get(self.types, ty);
             let float_parts =
@@ -71,7 +91,8 @@ impl Area<'_> {
                 return Passed { ty, in_registers: false, offset: self.reserve(ty) };
             }
             (ints, floats) = (ints - int_parts, floats - float_parts);
-            Passed { ty, in_registers: true, offset: 0 }
+            let offset = if self.arch.passes_on_stack { self.reserve(ty) } else { 0 };
+            Passed { ty, in_registers: true, offset }
         });
         let passed = passed.collect();
         self.end = self.end.next_multiple_of(8);

@@ -6,11 +6,11 @@ use tuco_obj::{Abi, Reloc, Sym};
 use tuco_platform::layout::WORD;
 use tuco_platform::layout::descriptor::ITAB_METHODS;
 use tuco_platform::runtime::{Entry, Scalar};
-use tuco_ssa::{CallData, CallTarget, Op, Type, Value};
+use tuco_ssa::{CallData, CallTarget, Op, RegisterParam, Type, Value};
 use tuco_types::{TypeId, TypeKind};
 
 use crate::Lower;
-use crate::abi::CallLayout;
+use crate::abi::{self, CallLayout};
 use crate::emit::Scalars;
 use crate::memory::{Address, Operand};
 
@@ -246,6 +246,13 @@ impl Lower<'_> {
             }
         }
         let call = self.b.func.calls.push(CallData { target, abi, args_size: layout.size });
+        if self.passes_on_stack() {
+            let homes = [&layout.params[..], &layout.results[..]].map(|list| {
+                let homes = abi::homes(self.cx.program.types, self.reprs, list);
+                self.b.func.homes.scalars.add(homes)
+            });
+            self.b.func.homes.calls.push(homes);
+        }
         let call = self.push(Op::Call(call), Type::Void, &operands);
         let mut registers = RegisterCount::default();
         let mut results: Operands = smallvec![Operand::Zero; layout.results.len()];
@@ -284,11 +291,36 @@ impl Lower<'_> {
 
     /// Calls a function whose arguments and results all fit in registers.
     pub(crate) fn call_symbol(&mut self, sym: Sym, args: &[Value], results: &[Type]) -> Scalars {
-        let (target, args_size) = (CallTarget::Static(sym), args.len() as u32 * 8);
+        let args_size = match self.passes_on_stack() {
+            true => self.lay_out_scalars(args, results),
+            false => args.len() as u32 * 8,
+        };
+        let target = CallTarget::Static(sym);
         let call = self.b.func.calls.push(CallData { target, abi: Abi::Internal, args_size });
         let call = self.push(Op::Call(call), Type::Void, args);
         let mut registers = RegisterCount::default();
         results.iter().map(|&ty| self.push(Op::Result(registers.next(ty)), ty, &[call])).collect()
+    }
+
+    pub(crate) fn passes_on_stack(&self) -> bool {
+        self.cx.configuration.target.arch.passes_on_stack
+    }
+
+    /// Gives homes to the scalars of the next call, and returns the size of their area.
+    fn lay_out_scalars(&mut self, args: &[Value], results: &[Type]) -> u32 {
+        let params: SmallVec<[Type; 9]> = args.iter().map(|&arg| self.type_of(arg)).collect();
+        let mut end = 0u32;
+        let homes = [&params[..], results].map(|types| {
+            let list = self.b.func.homes.scalars.add(types.iter().map(|&ty| {
+                let home = end.next_multiple_of(ty.size());
+                end = home + ty.size();
+                RegisterParam { ty, home }
+            }));
+            end = end.next_multiple_of(WORD as u32);
+            list
+        });
+        self.b.func.homes.calls.push(homes);
+        end
     }
 
     pub(crate) fn call_runtime(&mut self, entry: Entry, args: &[Value]) -> Scalars {

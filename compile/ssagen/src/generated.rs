@@ -35,6 +35,11 @@ impl Lower<'_> {
         let target = self.with_abi(self.sym, other);
         self.b.func.flags = FuncFlags::NOSPLIT | FuncFlags::NO_PREEMPT;
         self.b.func.flags.set(FuncFlags::ABI0, abi == Abi::Abi0);
+        // There the two are the same but for their names.
+        if self.passes_on_stack() {
+            return self.b.terminate(Op::TailCall(target), &[], &[]);
+        }
+
         let args = self.enter(abi, &signature.params, &signature.results);
         // Assembly that jumps to such a function counts on no frame being added.
         if abi == Abi::Abi0 && signature.params.is_empty() && signature.results.is_empty() {

@@ -223,11 +223,15 @@ impl Lower<'_> {
         if self.cx.configuration.level >= feature.level {
             return instruction(self);
         }
-        let flag = self.runtime_variable(feature.flag);
-        let is_supported = self.load(Type::BOOL, Address::at(flag));
         let call = |this: &mut Self| {
             this.call_symbol(this.cx.catalog.func_symbol(func), args, &[result])[0]
         };
+        if feature == Feature::ABSENT {
+            return call(self);
+        }
+
+        let flag = self.runtime_variable(feature.flag);
+        let is_supported = self.load(Type::BOOL, Address::at(flag));
         self.choose_one(is_supported, Likely::True, instruction, call)
     }
 }

@@ -27,6 +27,7 @@ mod edges;
 mod emit;
 mod expr;
 mod generated;
+mod host;
 mod interface;
 mod intrinsic;
 mod literal;
@@ -58,6 +59,7 @@ use tuco_types::{ObjectId, TypeId};
 
 pub use abi::AssemblyArgs;
 pub use coverage::CoveredPackage;
+pub use host::HostSignature;
 pub use variables::{Arrival, Place, RegisterPart, SourceVariable};
 
 /// What all procedures of a package share.
@@ -199,6 +201,10 @@ impl Generator {
         }
         let notes = lower.notes;
         (&mut self.builder.func, notes)
+    }
+
+    pub fn host_signature(&mut self, cx: &Context<'_>, func: FuncId) -> HostSignature {
+        host::signature(cx, &mut self.reprs, func)
     }
 
     /// The symbols that describe the arguments of an assembly function with ABI0.

@@ -137,6 +137,9 @@ impl Lower<'_> {
                 has_home.then(|| self.typed_slot(result.ty, SlotHome::Result(result.offset)));
             self.frame.result_homes.push(home);
         }
+        if self.passes_on_stack() {
+            self.b.func.homes.results.extend(abi::homes(types, self.reprs, &layout.results));
+        }
         self.frame.layout = layout;
         operands
     }

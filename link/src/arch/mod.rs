@@ -2,6 +2,7 @@
 
 pub(crate) mod amd64;
 pub(crate) mod arm64;
+pub(crate) mod wasm;
 
 use gimli::Encoding;
 use gimli::write::{CommonInformationEntry, FrameDescriptionEntry};

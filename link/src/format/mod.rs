@@ -3,6 +3,7 @@
 pub(crate) mod elf;
 pub(crate) mod macho;
 pub(crate) mod pe;
+pub(crate) mod wasm;
 
 use crate::dwarf::Linked;
 use crate::error::Result;
@@ -53,6 +54,12 @@ pub(crate) trait Format: Sync {
     /// Whether the name of a dynamic import stands for a slot that holds its address, which
     /// [`add_tables`](Self::add_tables) makes.
     fn imports_name_slots(&self) -> bool {
+        false
+    }
+
+    /// Whether functions have numbers in place of addresses, and pcs are not offsets in their code.
+    /// [`frame`](Self::frame) then makes the whole file.
+    fn numbers_functions(&self) -> bool {
         false
     }
 

@@ -46,6 +46,7 @@ pub fn run(
     let root = toolchain.goroot.join("test");
     let (target, release) = (toolchain.target, toolchain.release);
     let experiments = release.experiments("").expect("no experiment is asked for");
+    let experiments = target.arch.experiments_among(experiments);
     let configuration = Configuration { target, release, experiments, ..Configuration::default() };
     let mut tests = find_tests(&root, &configuration, toolchain.uses_cgo)
         .map_err(|error| format!("{}: {error}", root.display()))?;

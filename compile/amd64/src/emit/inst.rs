@@ -59,6 +59,7 @@ impl Emitter<'_> {
                     to.holding(code.vregs[from.vreg].ty).into()
                 }
                 Arg::Reserved(reg) => reg.operand(),
+                Arg::Apply(_) => unreachable!("amd64 has no operand stack"),
                 Arg::Imm(bits) => Operand::Imm(bits),
                 Arg::Sym(sym, offset) => Operand::Absolute(sym, offset),
                 Arg::Mem(address) => {

@@ -63,6 +63,7 @@ impl Emitter<'_> {
                 to.into()
             }
             Arg::Reserved(reg) => machine(reg).into(),
+            Arg::Apply(_) => unreachable!("arm64 has no operand stack"),
             Arg::Imm(bits) => bits.into(),
             Arg::Sym(..) => unreachable!("no instruction holds an address"),
             Arg::Mem(address) => Operand::Mem(match (address.base, address.scale) {

@@ -90,7 +90,9 @@ impl<M: Machine> Allocator<'_, M> {
     fn finish(&mut self, index: usize, operands: &[Operand]) {
         self.out.steps.push(Step::Inst(index as u32));
         for operand in operands.iter().filter(|operand| operand.role.writes()) {
-            if !self.live.uses(operand.vreg).is_empty() {
+            if !self.live.uses(operand.vreg).is_empty()
+                && !self.code.arrives_at_home(index, operand)
+            {
                 self.state.assign(operand.reg.expect("results have registers"), operand.vreg, true);
             }
         }
@@ -214,7 +216,8 @@ impl<M: Machine> Allocator<'_, M> {
 
             let allowed = self.class(vreg) - claims.all();
             let mut reg = self.state.regs_of(vreg).first();
-            let may_stay = role == Role::ReadAny && (is_barrier || !reads_memory);
+            let may_stay =
+                role == Role::ReadAny && (M::IS_STACK_MACHINE || is_barrier || !reads_memory);
             if reg.is_none() && may_stay && self.is_better_left_in_memory(vreg, allowed) {
                 reads_memory = true;
             } else if reg.is_none() {
@@ -230,10 +233,21 @@ impl<M: Machine> Allocator<'_, M> {
     }
 
     fn is_better_left_in_memory(&self, vreg: VReg, allowed: RegSet) -> bool {
+        if M::IS_STACK_MACHINE {
+            let is_crowded = (allowed - self.state.used).is_empty();
+            return self.code.is_constant(vreg) || is_crowded || !self.is_used_before_call(vreg);
+        }
         if self.code.is_constant(vreg) || self.tables.facts[vreg].narrow_home {
             return false;
         }
         !self.is_used_again(vreg) || (allowed - self.state.used).is_empty()
+    }
+
+    /// Whether the value's next use comes before the next call, in the order of the blocks.
+    fn is_used_before_call(&self, vreg: VReg) -> bool {
+        let calls_before = |point: Point| self.live.calls_before(point as usize / 2);
+        let next = self.live.uses_from(vreg, self.point + 1).first();
+        next.is_some_and(|next| calls_before(next.at) == calls_before(self.point))
     }
 
     /// Whether the value is wanted in a register again before the block's end or next call, or by

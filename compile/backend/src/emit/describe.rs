@@ -15,7 +15,7 @@ impl<M: Machine> Output<'_, M> {
         !self.options.optimize && self.may_preempt
     }
 
-    pub(super) fn describe_function(&mut self) {
+    pub fn describe_function(&mut self) {
         let Compiled { func, frame, maps, live, .. } = self.compiled;
         let symbols = self.options.symbols;
 
@@ -28,6 +28,11 @@ impl<M: Machine> Output<'_, M> {
         self.funcdata(FUNCDATA_LOCALS_POINTER_MAPS, Some(maps.locals.symbol(symbols)));
         self.funcdata(FUNCDATA_STACK_OBJECTS, maps::stack_objects(func, live, frame, symbols));
         self.funcdata(FUNCDATA_OPEN_CODED_DEFER_INFO, maps::open_defer_info(func, frame, symbols));
+
+        // Its arguments are always in their homes, and no signal stops it.
+        if M::IS_STACK_MACHINE {
+            return;
+        }
 
         let liveness = maps::argument_liveness(self.compiled, self.homes_params(), symbols);
         self.funcdata(FUNCDATA_ARG_LIVE_INFO, liveness);

@@ -187,7 +187,7 @@ impl<'a, M: Machine> Output<'a, M> {
 
     /// Gives what follows the position of an instruction of the machine IR, unless it is unknown.
     #[inline]
-    pub(super) fn locate_at(&mut self, inst: u32) {
+    pub fn locate_at(&mut self, inst: u32) {
         self.located_at = inst;
         let pos = self.compiled.code.insts[inst as usize].pos;
         if pos.line() == 0 {

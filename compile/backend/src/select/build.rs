@@ -69,6 +69,7 @@ pub enum Part {
     Imm(i64),
     Sym(Sym, i32),
     Mem(Place),
+    Apply(u16),
 }
 
 pub fn read(var: impl Into<Var>) -> Part {
@@ -130,7 +131,7 @@ impl<M: Machine> Selector<'_, M> {
                     add(self, Role::Write, to, None);
                 }
                 Part::Mem(place) => place.vars().for_each(|var| add(self, Role::Read, var, None)),
-                Part::Reserved(_) | Part::Imm(_) | Part::Sym(..) => {}
+                Part::Reserved(_) | Part::Imm(_) | Part::Sym(..) | Part::Apply(_) => {}
             }
         }
         let args = self.code.args.add(parts.iter().map_while(|&part| match part {
@@ -140,6 +141,7 @@ impl<M: Machine> Selector<'_, M> {
             Part::Imm(bits) => Some(Arg::Imm(bits)),
             Part::Sym(sym, offset) => Some(Arg::Sym(sym, offset)),
             Part::Mem(place) => Some(Arg::Mem(place.address)),
+            Part::Apply(number) => Some(Arg::Apply(number)),
             Part::Implied(..) => None,
         }));
         let operands = self.code.operands.add(operands.iter().copied());

@@ -111,6 +111,7 @@ impl<M: Machine> Selector<'_, M> {
         let &[arg] = self.func.args(value) else { return None };
         let from = &self.func[arg];
         let same = match inst.op {
+            Op::Truncate | Op::ZeroExtend if M::IS_STACK_MACHINE => false,
             Op::Copy | Op::Truncate | Op::PtrCast => {
                 (inst.ty == Type::Ptr) == (from.ty == Type::Ptr)
                     || matches!(from.op, Op::Const(_) | Op::SymAddr(_))
