@@ -7,6 +7,7 @@ mod rebuilding;
 mod running;
 mod runtimes;
 mod service;
+mod wasm;
 
 use std::fs;
 use std::path::Path;
@@ -25,7 +26,7 @@ type Pair<T> = [T; 2];
 /// Measures one or more rows, and prints them as it goes.
 type Group = fn(&Bench<'_>) -> Outcome;
 
-const GROUPS: [(&str, Group); 20] = [
+const GROUPS: [(&str, Group); 21] = [
     ("hello", building::hello),
     ("std", building::standard_library),
     ("targets", building::other_targets),
@@ -44,6 +45,7 @@ const GROUPS: [(&str, Group); 20] = [
     ("race", instrumented::race),
     ("cgo", running::cgo),
     ("pie", |bench| apps::compare(bench, apps::Mode::Pie)),
+    ("wasm", wasm::compare),
     ("runtime", runtimes::compare),
     ("service", service::compare),
 ];
