@@ -1,6 +1,9 @@
 //! Go's own `cmd` programs, which tuco compiles on first use and keeps in its cache.
 
+use std::collections::hash_map::Entry;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -65,10 +68,14 @@ pub(crate) fn path(name: &str, env: &Env) -> Result<String> {
     find_or_build(name, &mut Driver::new(host, Options { overlay, ..Options::default() })?)
 }
 
+/// The path of a program, or why it cannot be built.
+type Found = std::result::Result<String, String>;
+
 /// The programs that the steps of one build run, each looked up once.
 pub(crate) struct GoTools<'a> {
     env: &'a Env,
-    paths: Mutex<FxHashMap<&'static str, String>>,
+    /// An empty one is being built by [`beside`](Self::beside).
+    paths: Mutex<FxHashMap<&'static str, Arc<OnceLock<Found>>>>,
 }
 
 impl<'a> GoTools<'a> {
@@ -77,13 +84,39 @@ impl<'a> GoTools<'a> {
     }
 
     pub fn path(&self, name: &'static str) -> Result<String> {
-        if let Some(path) = self.paths.lock().get(name) {
-            return Ok(path.clone());
+        let known = self.paths.lock().get(name).cloned();
+        let found = known.unwrap_or_else(|| {
+            let found = path(name, self.env).map_err(|error| error.to_string());
+            let found = Arc::new(OnceLock::from(found));
+            self.paths.lock().insert(name, found.clone());
+            found
+        });
+        found.wait().clone().map_err(|error| ToolError::failed(format!("building {name}: {error}")))
+    }
+
+    /// Builds programs on another thread while `work` runs. A step that needs one waits for it.
+    pub fn beside(&self, names: &[&'static str], work: impl FnOnce()) {
+        let new = |&name: &&'static str| match self.paths.lock().entry(name) {
+            Entry::Vacant(entry) => Some((name, entry.insert(Arc::default()).clone())),
+            Entry::Occupied(_) => None,
+        };
+        let wanted: Vec<_> = names.iter().filter_map(new).collect();
+        if wanted.is_empty() {
+            return work();
         }
-        let found = path(name, self.env)
-            .map_err(|error| ToolError::failed(format!("building {name}: {error}")))?;
-        self.paths.lock().insert(name, found.clone());
-        Ok(found)
+
+        let build = || {
+            // After a failure, such as by Ctrl-C, no further program is begun.
+            let mut found = Ok(String::new());
+            for (name, slot) in wanted {
+                found = found.and_then(|_| find_quietly(name, self.env));
+                _ = slot.set(found.clone());
+            }
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(build);
+            work();
+        });
     }
 
     /// Runs a program to its end, and passes on what it prints.
@@ -98,6 +131,18 @@ impl<'a> GoTools<'a> {
         context.write(&file, &bytes::unescape(response_file(args, context).as_bytes()))?;
         process::finish(command, &[format!("@{file}")], context)
     }
+}
+
+/// Leaves the terminal to the build that runs meanwhile. That waits for an answer, so even a panic
+/// gives one.
+fn find_quietly(name: &str, env: &Env) -> Found {
+    let mut env = env.clone();
+    env.context = env.context.captured();
+    let found = catch_unwind(AssertUnwindSafe(|| path(name, &env)));
+    found.map_err(|_| "internal error")?.map_err(|error| match error {
+        ToolError::Reported => bytes::escape(&env.context.stdout.take()).trim_end().into(),
+        error => error.to_string(),
+    })
 }
 
 /// The Go tree is taken to be unchanging here, so that running a program needs no look at its

@@ -31,8 +31,7 @@ pub(super) fn is_named_by_folder(package: &Package) -> bool {
 }
 
 impl Builder<'_> {
-    /// Builds `cmd/cover` ahead of the work that needs it, which then finds much of what it imports
-    /// in the cache.
+    /// Builds `cmd/cover` once, ahead of the threads that describe statements.
     pub fn prepare_cover(&self) -> ToolResult {
         if self.driver.options.dry_run { Ok(()) } else { self.go_tools.path("cover").map(drop) }
     }

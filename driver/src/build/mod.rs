@@ -50,7 +50,7 @@ use crate::load::{Graph, Package, PackageId, pattern};
 use crate::options::ToolFlags;
 use crate::programs::GoTools;
 use crate::scratch::Scratch;
-use crate::{Result, disk, process, shadow};
+use crate::{Result, disk, process, runtime, shadow};
 
 pub(crate) struct Builder<'a> {
     pub driver: &'a Driver,
@@ -195,14 +195,8 @@ impl<'a> Builder<'a> {
                 "export GOROOT={goroot} GOTOOLCHAIN=local {variable}={level}{for_cgo}\n"
             ));
         }
-        if !self.driver.options.dry_run && wanted.iter().any(|&id| graph[id].folder.uses_cgo()) {
-            self.go_tools.path("cgo")?;
-        }
-
+        let tools = self.prepare_tools(&wanted)?;
         self.summarize_profile()?;
-        if wanted.iter().any(|&id| graph[id].cover.is_some()) {
-            self.prepare_cover()?;
-        }
 
         let plan = Plan::new(self, &wanted, goals, order);
         let failed = AtomicBool::new(!is_loaded);
@@ -249,7 +243,8 @@ impl<'a> Builder<'a> {
             }
             self.progress.finished_one();
         };
-        self.progress.during(plan.jobs.len(), || plan.scheduler.run(&self.driver.pool, work));
+        let run = || plan.scheduler.run(&self.driver.pool, work);
+        self.progress.during(plan.jobs.len(), || self.go_tools.beside(&tools, run));
         if self.driver.options.says_times {
             self.print(self.times.report(self.driver.started, loaded, wanted.len()));
         }
@@ -258,6 +253,21 @@ impl<'a> Builder<'a> {
         }
         self.warn_if_not_inspected();
         Ok(())
+    }
+
+    /// Returns the programs that the steps of `packages` run. They have our runtime, so a build
+    /// that has it too waits for them here, and then finds much of what it imports in the cache.
+    fn prepare_tools(&self, packages: &[PackageId]) -> Result<Vec<&'static str>> {
+        let Driver { env, options, .. } = self.driver;
+        let packages = || packages.iter().map(|&id| &self.graph[id]).filter(|_| !options.dry_run);
+        let cgo = packages().any(|package| package.folder.uses_cgo()).then_some("cgo");
+        let cover = packages().any(|package| package.cover.is_some()).then_some("cover");
+
+        let tools: Vec<_> = cgo.into_iter().chain(cover).collect();
+        if runtime::choice(env, options) == runtime::DEFAULT {
+            tools.iter().try_for_each(|name| self.go_tools.path(name).map(drop))?;
+        }
+        Ok(tools)
     }
 
     /// Returns whether there were none.

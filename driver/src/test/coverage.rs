@@ -85,7 +85,6 @@ impl<'a> Profiles<'a> {
             Self { builder, coverage, output, described: BTreeMap::new(), parts: Mutex::default() };
         // An old profile must not outlive a failure, and a bad path should show at once.
         profiles.write()?;
-        builder.prepare_cover()?;
 
         let is_described = |subject: &&Subject| {
             let package = &builder.graph[subject.package];
@@ -95,6 +94,9 @@ impl<'a> Profiles<'a> {
                 _ => package.cover.is_some(),
             }
         };
+        if subjects.iter().any(|subject| is_described(&subject)) {
+            builder.prepare_cover()?;
+        }
         let describe = |&Subject { package, .. }: &Subject| {
             let mode = builder.graph[package].cover.unwrap_or(coverage.mode);
             Ok(builder.describe_statements(package, mode)?.map(|file| (package, file)))
