@@ -4,10 +4,12 @@ use std::cmp::Reverse;
 
 use super::schedule::Scheduler;
 use super::{Builder, Program};
-use crate::load::PackageId;
+use crate::load::{Package, PackageId};
 
 /// What compiling a package costs beyond the size of its sources, in bytes of source.
 const FIXED_COST: u64 = 4096;
+/// The same for the C tools: once for a package that uses cgo, and again for each of its files in C.
+const C_COST: u64 = 100_000;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Goal<'p> {
@@ -102,9 +104,7 @@ impl Plan {
             if !graph[id].has_code() {
                 continue;
             }
-            let chain = after[id.0]
-                + FIXED_COST
-                + graph[id].go.iter().map(|source| source.stamp.size).sum::<u64>();
+            let chain = after[id.0] + cost(&graph[id]);
             let job = plan.scheduler.add((turn, chain), builder.imports(id).count());
             plan.jobs.push(Job::Compile(id));
             for (_, import) in builder.imports(id) {
@@ -114,4 +114,11 @@ impl Plan {
         }
         plan
     }
+}
+
+/// A guess at the work of compiling a package, in bytes of source.
+fn cost(package: &Package) -> u64 {
+    let folder = &package.folder;
+    let runs_of_c = if folder.uses_cgo() { 1 + folder.foreign.len() as u64 } else { 0 };
+    FIXED_COST + runs_of_c * C_COST + package.go.iter().map(|source| source.stamp.size).sum::<u64>()
 }
