@@ -51,8 +51,13 @@ impl Directives {
     /// `packages` has each after those that it imports.
     pub fn read(packages: &[Package<'_>]) -> Result<Self> {
         let mut directives = Self::default();
-        // A static library must follow those that use it, so importers' flags come first.
-        for package in packages.iter().rev() {
+
+        // A static library must follow those that use it, so importers' flags come first. But the
+        // runtime has the first word on imports: for macOS it means `_exit` by the name that
+        // package syscall gives to `exit`.
+        let mut packages = Vec::from_iter(packages.iter().rev());
+        packages.sort_by_key(|package| package.path != "runtime");
+        for package in packages {
             for object in &package.objects {
                 directives
                     .add_all(object.text)
