@@ -1,8 +1,11 @@
 //! Builds and runs Go programs with the binaries that `cargo test` has just built.
 
+mod arm64;
+mod beside_gc;
 mod build_modes;
 mod darwin;
 mod debugging;
+mod executable;
 mod inspection;
 mod refusals;
 mod wasm;
@@ -352,32 +355,5 @@ fn the_start_of_gos_bootstrap_works() {
         official("pkg/tool/linux_amd64/asm", "cmd/asm as tuco builds it, compared with gc's build")
     {
         assert!(object == assemble(&assembler));
-    }
-}
-
-/// A few of the programs that check themselves, under an emulator.
-#[test]
-fn programs_run_on_arm64() {
-    let toolchain = toolchain();
-    let emulated = |program: &Path| {
-        toolchain
-            .command(project_file("../scripts/emulate"), toolchain.scratch())
-            .arg("linux/arm64")
-            .arg(program)
-            .output()
-    };
-    if !emulated(Path::new("true")).is_ok_and(|ended| ended.status.success()) {
-        return report_missing("qemu-user in a user namespace", "programs for linux/arm64");
-    }
-
-    let program = toolchain.scratch().join("program");
-    let sources = inputs(project_file("programs"), ".go");
-    // Every other one makes most of its calls through trampolines.
-    for (source, level) in sources.iter().step_by(8).zip([0, 2].into_iter().cycle()) {
-        let ldflags = format!("-ldflags=-debugtramp={level}");
-        let mut build = toolchain.go(toolchain.scratch(), ["build", "-gcflags=-d=check", &ldflags]);
-        output(build.arg("-o").arg(&program).arg(source).env("GOARCH", "arm64"));
-        let ended = emulated(&program).unwrap();
-        assert!(ended.status.success(), "{}: {ended:?}", source.display());
     }
 }

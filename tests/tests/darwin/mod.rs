@@ -1,58 +1,38 @@
-//! Executables for macOS, as LLVM's tools see them. Nothing here can run them.
+//! Executables for macOS, as LLVM's tools see them, and as they run behind `darwin/loader`.
 
-use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
-use tuco_testkit::has_program;
-use tuco_tests::Toolchain;
+use tuco_testkit::inputs;
 
-use crate::{output, project_file, toolchain};
+use crate::executable::{Executable, has_llvm, hex};
+use crate::{arm64, output, project_file, toolchain};
 
-const CHECK: &str = "reading executables for macOS";
 /// Where the start of the file is mapped.
 const BASE_ADDRESS: usize = 1 << 32;
 
-struct Executable {
-    toolchain: Toolchain,
-    path: PathBuf,
+fn sample(arch: &str, ldflags: &str) -> Executable {
+    let flags = ["-gcflags=-d=check", "-ldflags", ldflags];
+    Executable::build(toolchain(), ["darwin", arch], "darwin", &flags)
 }
 
 impl Executable {
-    fn build(arch: &str, ldflags: &str) -> Self {
-        let toolchain = toolchain();
-        let path = toolchain.scratch().join("sample");
-        let mut build = toolchain.go(&project_file("darwin"), ["build", "-gcflags=-d=check"]);
-        build.args(["-buildvcs=false", "-ldflags", ldflags, "-o"]).arg(&path);
-        output(build.envs([("GOOS", "darwin"), ("GOARCH", arch)]).env_remove("TUCORUNTIME"));
-        Self { toolchain, path }
-    }
-
-    /// What a tool prints, with one space between the words of a line.
-    fn show(&self, tool: &str, flags: &[&str]) -> String {
-        let mut command = self.toolchain.command(tool, self.toolchain.scratch());
-        let text = output(command.args(flags).arg(&self.path));
-        text.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ") + "\n").collect()
-    }
-
-    fn dump(&self, flag: &str) -> String {
+    pub fn dump(&self, flag: &str) -> String {
         self.show("llvm-objdump", &["--macho", flag])
     }
 
     /// The value of a field of the load commands.
-    fn field(&self, name: &str) -> String {
+    pub fn field(&self, name: &str) -> String {
         let commands = self.dump("--private-headers");
         let value = commands.split_once(&format!("{name} ")).expect(name).1;
         value.split_whitespace().next().unwrap().into()
     }
 
-    fn symbols(&self) -> HashMap<String, usize> {
-        let defined = |line: &str| {
-            let [address, _, name] = Vec::from_iter(line.splitn(3, ' '))[..] else { return None };
-            Some((name.into(), hex(address)))
-        };
-        self.show("llvm-nm", &["--defined-only"]).lines().filter_map(defined).collect()
+    /// The pointers that move with the program.
+    pub fn rebases(&self) -> Vec<usize> {
+        let table = self.dump("--rebase");
+        let rows = table.lines().filter(|line| line.starts_with("__DATA"));
+        rows.map(|line| hex(line.split(' ').nth(2).unwrap())).collect()
     }
 
     /// Follows the signature's own offsets to its hashes.
@@ -70,24 +50,16 @@ impl Executable {
     }
 }
 
-fn hex(text: &str) -> usize {
-    usize::from_str_radix(text.trim_start_matches("0x"), 16).unwrap()
-}
-
-fn has_tools() -> bool {
-    ["llvm-objdump", "llvm-nm", "llvm-dwarfdump"].iter().all(|tool| has_program(tool, CHECK))
-}
-
 #[test]
 fn the_loader_is_told_all_that_it_needs() {
-    if !has_tools() {
+    if !has_llvm() {
         return;
     }
 
     for (arch, getfsstat, load) in
         [("arm64", "_getfsstat", "ldr x0, [x0"), ("amd64", "_getfsstat$INODE64", "movq")]
     {
-        let executable = Executable::build(arch, "-compressdwarf=false -macos=14.2");
+        let executable = sample(arch, "-compressdwarf=false -macos=14.2");
         let symbols = executable.symbols();
         let entry = match arch {
             "arm64" => BASE_ADDRESS + executable.field("entryoff").parse::<usize>().unwrap(),
@@ -110,9 +82,7 @@ fn the_loader_is_told_all_that_it_needs() {
         let file = fs::read(&executable.path).unwrap();
         let word =
             |at: usize| usize::from_le_bytes(*file[at - BASE_ADDRESS..].first_chunk().unwrap());
-        let rebased = executable.dump("--rebase");
-        let rebased = rebased.lines().filter(|line| line.starts_with("__DATA"));
-        let rebased: Vec<_> = rebased.map(|line| hex(line.split(' ').nth(2).unwrap())).collect();
+        let rebased = executable.rebases();
         let image = BASE_ADDRESS..=symbols["_runtime.end"];
         assert!(rebased.iter().all(|&address| image.contains(&word(address))));
         assert!(rebased.contains(&symbols["_main.pointer"]));
@@ -128,11 +98,11 @@ fn the_loader_is_told_all_that_it_needs() {
 
 #[test]
 fn the_signature_follows_every_change() {
-    if !has_tools() {
+    if !has_llvm() {
         return;
     }
 
-    let executable = Executable::build("arm64", "");
+    let executable = sample("arm64", "");
     assert!(executable.has_sound_signature());
     let go = executable.toolchain.go.to_str().unwrap();
     let sealed = executable.show(go, &["tool", "buildid"]);
@@ -146,7 +116,41 @@ fn the_signature_follows_every_change() {
     assert!(!executable.has_sound_signature());
 
     // Without a build id, the UUID comes from the content.
-    let [first, second] = ["-s -buildid=", "-w -buildid="].map(|it| Executable::build("arm64", it));
+    let [first, second] = ["-s -buildid=", "-w -buildid="].map(|it| sample("arm64", it));
     assert!(first.has_sound_signature() && second.has_sound_signature());
     assert_ne!(first.field("uuid"), second.field("uuid"));
+}
+
+/// The loader stands in for the kernel, dyld and libSystem. Between them these programs use threads,
+/// faults, preemption, the profiler and the collector.
+#[test]
+fn programs_run_where_they_were_linked_and_elsewhere() {
+    const SLIDES: [&str; 2] = ["0", "0x12344000"];
+    let toolchain = toolchain();
+    let dir = toolchain.scratch();
+    if !arm64::has_emulator(&toolchain) || !arm64::has_c_compiler() {
+        return;
+    }
+
+    for (arch, compiler) in [("amd64", "cc"), ("arm64", arm64::C_COMPILER)] {
+        let mut compile = toolchain.command(compiler, dir);
+        compile.args(["-O1", "-static", "-pthread", "-o", "loader"]);
+        output(compile.args(inputs(project_file("darwin/loader"), ".c")));
+
+        for (source, printed) in [
+            ("darwin/hello/main.go", "hello from darwin\n"),
+            ("programs/features.go", ""),
+            ("programs/interrupted_anywhere.go", ""),
+        ] {
+            let mut build = toolchain.go(dir, ["build", "-gcflags=-d=check", "-o", "program"]);
+            build.envs([("GOOS", "darwin"), ("GOARCH", arch)]).env_remove("TUCORUNTIME");
+            output(build.arg(project_file(source)));
+
+            for slide in SLIDES {
+                let mut run = arm64::emulator(&toolchain);
+                let ran = output(run.args(["./loader", slide, "program"]));
+                assert_eq!(ran, printed, "{source} for {arch}, slid by {slide}");
+            }
+        }
+    }
 }

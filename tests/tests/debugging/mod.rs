@@ -15,7 +15,7 @@ use regex_lite::{Captures, Regex};
 use tuco_testkit::{has_program, inputs, official};
 use tuco_tests::Toolchain;
 
-use crate::{binary, output, project_file, toolchain};
+use crate::{arm64, binary, output, project_file, toolchain};
 
 const RUNTIMES: [&str; 2] = ["go", "tuco"];
 /// A script that sets no compiler flags runs with each of these, and others once for each runtime.
@@ -70,6 +70,38 @@ fn gdb_script(toolchain: &Toolchain) -> String {
     format!("{}/src/runtime/runtime-gdb.py", toolchain.goroot.display())
 }
 
+struct Script {
+    path: PathBuf,
+    source: String,
+    flags: String,
+    steps: String,
+}
+
+impl Script {
+    fn read(toolchain: &Toolchain, path: PathBuf) -> Self {
+        let own = format!("debugging/{}.go", path.file_stem().unwrap().display());
+        let source = if path.with_extension("go").exists() { own } else { PROGRAM.into() };
+        let text = with_line_numbers(&source, &fs::read_to_string(&path).unwrap());
+        let (flags, steps) = text.split_once('\n').unwrap();
+        let steps = steps.replace("$GOROOT", toolchain.goroot.to_str().unwrap());
+        Self { path, source, flags: flags.into(), steps }
+    }
+
+    fn commands(&self) -> String {
+        let commands = self.steps.lines().filter_map(|line| line.strip_prefix("> "));
+        commands.flat_map(|command| [command, "\n"]).collect()
+    }
+
+    fn check(&self, variant: &[&str], printed: &str) {
+        let mut rest = printed;
+        for wanted in self.steps.lines().filter(|line| !line.starts_with("> ")) {
+            let missing =
+                || panic!("{} with {variant:?} lacks {wanted:?}:\n{printed}", self.path.display());
+            rest = rest.split_once(wanted).unwrap_or_else(missing).1;
+        }
+    }
+}
+
 /// Runs each script whose name ends in `.tool`, on both runtimes. `prepare` passes the file of
 /// commands to the tool.
 fn run_scripts(tool: &str, prepare: fn(&mut Command, &Toolchain)) {
@@ -78,22 +110,18 @@ fn run_scripts(tool: &str, prepare: fn(&mut Command, &Toolchain)) {
     }
     let toolchain = toolchain();
     for path in inputs(project_file("debugging"), &format!(".{tool}")) {
-        let own = format!("debugging/{}.go", path.file_stem().unwrap().display());
-        let source = if path.with_extension("go").exists() { &own } else { PROGRAM };
+        let script = Script::read(&toolchain, path);
+        let (source, flags) = (script.source.as_str(), script.flags.as_str());
         if source == WITH_C && !has_program("gcc", &format!("{tool} on a program with C")) {
             continue;
         }
-
-        let script = with_line_numbers(source, &fs::read_to_string(&path).unwrap());
-        let (flags, steps) = script.split_once('\n').unwrap();
         if flags.starts_with("-toolexec")
             && official("bin/go", &format!("{tool} on gc's code, linked by tuco")).is_none()
         {
             continue;
         }
-        let steps = steps.replace("$GOROOT", toolchain.goroot.to_str().unwrap());
-        let commands: Vec<_> = steps.lines().filter_map(|line| line.strip_prefix("> ")).collect();
-        fs::write(toolchain.scratch().join("commands"), commands.join("\n") + "\n").unwrap();
+
+        fs::write(toolchain.scratch().join("commands"), script.commands()).unwrap();
         let variants = match flags {
             "-gcflags=" => &VARIANTS[..],
             _ if flags.starts_with("-gcflags") => &VARIANTS[..RUNTIMES.len()],
@@ -103,23 +131,46 @@ fn run_scripts(tool: &str, prepare: fn(&mut Command, &Toolchain)) {
             let program = build(&toolchain, source, "program", &[&[flags], *variant].concat());
             let mut command = debugger(&toolchain, tool);
             prepare(&mut command, &toolchain);
-            let printed = output(command.arg(program));
-            let mut rest = &printed[..];
-            for wanted in steps.lines().filter(|line| !line.starts_with("> ")) {
-                let missing =
-                    || panic!("{} with {variant:?} lacks {wanted:?}:\n{printed}", path.display());
-                rest = rest.split_once(wanted).unwrap_or_else(missing).1;
-            }
+            script.check(variant, &output(command.arg(program)));
         }
     }
 }
 
+fn prepare_gdb(command: &mut Command, toolchain: &Toolchain) {
+    let trust = format!("add-auto-load-safe-path {}/src/runtime", toolchain.goroot.display());
+    command.args(["-nx", "-batch", "-iex", &trust, "-x", "commands"]);
+}
+
 #[test]
 fn gdb_follows_its_scripts() {
-    run_scripts("gdb", |command, toolchain| {
-        let trust = format!("add-auto-load-safe-path {}/src/runtime", toolchain.goroot.display());
-        command.args(["-nx", "-batch", "-iex", &trust, "-x", "commands"]);
-    });
+    run_scripts("gdb", prepare_gdb);
+}
+
+#[test]
+fn gdb_follows_them_on_arm64() {
+    // The emulator holds the program at its start until gdb has connected, and ends when gdb does.
+    const SESSION: &str = r#"
+        go build "$0" -o program "$1"
+        shift
+        QEMU_GDB=socket GODEBUG=asyncpreemptoff=1 ./program &
+        until [ -S socket ]; do sleep 0.1; done
+        gdb-multiarch "$@" program"#;
+    let toolchain = toolchain();
+    if !arm64::has_emulator(&toolchain) || !has_program("gdb-multiarch", "gdb on arm64") {
+        return;
+    }
+
+    for name in ["instance", "optimized", "registers", "unoptimized"] {
+        let script = Script::read(&toolchain, project_file(&format!("debugging/{name}.gdb")));
+        let commands = script.commands().replace("\nrun\n", "\ntarget remote socket\ncontinue\n");
+        fs::write(toolchain.scratch().join("commands"), commands).unwrap();
+        _ = fs::remove_file(toolchain.scratch().join("socket"));
+
+        let mut session = arm64::emulator(&toolchain);
+        session.args(["sh", "-ec", SESSION, &script.flags]).arg(project_file(&script.source));
+        prepare_gdb(&mut session, &toolchain);
+        script.check(&["GOARCH=arm64"], &output(&mut session));
+    }
 }
 
 #[test]

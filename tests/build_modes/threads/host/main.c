@@ -1,0 +1,3 @@
+void Run(void);
+
+int main(void) { Run(); }
