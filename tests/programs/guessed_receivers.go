@@ -66,7 +66,29 @@ func noteAnew(n noter) noter {
 	return held
 }
 
+// This is too large to be guessed itself, so the guess is a pointer to it.
+type wide struct{ cells [16]int }
+
+type firster interface{ first() int }
+
+func (w wide) first() int { return w.cells[0] }
+
+//go:noinline
+func firstOf(f firster) (text string) {
+	defer func() {
+		if problem := recover(); problem != nil {
+			text = fmt.Sprint(problem)
+		}
+	}()
+	return fmt.Sprint(f.first())
+}
+
 func main() {
+	got := firstOf(&wide{[16]int{7}}) + "; " + firstOf((*wide)(nil))
+	if got != "7; value method main.wide.first called using nil *wide pointer" {
+		panic(got)
+	}
+
 	if noteAnew(nil).(*tally).count != 1 {
 		panic("not noted")
 	}

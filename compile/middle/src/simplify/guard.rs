@@ -6,8 +6,10 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 use tuco_base::{List, Name, Pos};
-use tuco_ir::{Block, Callee, ExprId, ExprKind, LocalFlags, LocalId, MethodName, StmtId, StmtKind};
-use tuco_types::TypeId;
+use tuco_ir::{
+    BinaryOp, Block, Callee, ExprId, ExprKind, LocalFlags, LocalId, MethodName, StmtId, StmtKind,
+};
+use tuco_types::{TypeId, TypeKind};
 
 use super::Simplifier;
 use crate::prune::is_unchanged;
@@ -159,9 +161,27 @@ impl Simplifier<'_> {
         let then = self.call_and_merge(call, method, Some(value));
         let otherwise = self.test_types(call, others);
 
-        let cond = self.body.use_local(ok, pos);
+        let mut cond = self.body.use_local(ok, pos);
+        if self.is_pointer_to_receiver(ty, call.name) {
+            cond = self.and_is_not_nil(cond, call, ty);
+        }
         let choice = self.body.add_stmt(StmtKind::If { cond, then, otherwise }, pos);
         self.body.stmt_lists.add([test, choice])
+    }
+
+    fn is_pointer_to_receiver(&self, ty: TypeId, name: MethodName) -> bool {
+        let TypeKind::Pointer(pointee) = *self.types.kind(ty) else { return false };
+        self.types.find_method(pointee, name.package, name.name).is_some()
+    }
+
+    /// Leaves a nil pointer to the real wrapper, whose panic names the method.
+    fn and_is_not_nil(&mut self, cond: ExprId, call: &Unpacked, ty: TypeId) -> ExprId {
+        let (body, pos) = (&mut self.body, call.pos);
+        let boxed = body.use_local(call.receiver, pos);
+        let pointer = body.add_expr(ExprKind::Unbox(boxed), ty, pos);
+        let nil = body.add_expr(ExprKind::Zero, ty, pos);
+        let is_set = body.add_expr(ExprKind::Binary(BinaryOp::Ne, pointer, nil), TypeId::BOOL, pos);
+        body.add_expr(ExprKind::Binary(BinaryOp::AndAlso, cond, is_set), TypeId::BOOL, pos)
     }
 
     fn call_and_merge(&mut self, call: &Unpacked, callee: Callee, first: Option<ExprId>) -> Block {
