@@ -79,7 +79,7 @@ impl Routine {
 /// Says which check has failed, and where.
 pub fn bounds_code(kind: Bounds, signed: bool, site: u32) -> u32 {
     let is_unsigned = !signed && kind != Bounds::Convert;
-    site << KIND_BITS | 2 * kind as u32 | u32::from(is_unsigned)
+    (site << KIND_BITS) | (2 * kind as u32) | u32::from(is_unsigned)
 }
 
 pub fn all(symbols: &Symbols, loc: Loc) -> [Function; 10] {

@@ -24,7 +24,7 @@ pub(super) fn section(linked: Linked<'_, '_>) -> Result<DataSection> {
     let mut min_gap = MIN_GAP;
     let segments = loop {
         let segments: Vec<_> =
-            groups.par_iter().map(|(_, bytes)| stretches(bytes, min_gap)).collect();
+            groups.par_iter().map(|group| stretches(&group.bytes, min_gap)).collect();
         if segments.iter().map(Vec::len).sum::<usize>() <= MAX_SEGMENTS {
             break segments;
         }
@@ -32,7 +32,7 @@ pub(super) fn section(linked: Linked<'_, '_>) -> Result<DataSection> {
     };
 
     let mut section = DataSection::new();
-    for ((start, bytes), stretches) in groups.iter().zip(segments) {
+    for (Rendered { address: start, bytes }, stretches) in groups.iter().zip(segments) {
         for stretch in stretches {
             let address = ConstExpr::i32_const((start + stretch.start as u64) as i32);
             section.active(0, &address, bytes[stretch].iter().copied());
@@ -41,8 +41,13 @@ pub(super) fn section(linked: Linked<'_, '_>) -> Result<DataSection> {
     Ok(section)
 }
 
-/// A group's address and bytes, and its references to undefined symbols.
-fn render(linked: Linked<'_, '_>, group: Group) -> Result<((u64, Vec<u8>), Vec<String>)> {
+struct Rendered {
+    address: u64,
+    bytes: Vec<u8>,
+}
+
+/// Also gives the group's references to undefined symbols.
+fn render(linked: Linked<'_, '_>, group: Group) -> Result<(Rendered, Vec<String>)> {
     let Linked { program, marks, image, .. } = linked;
     let renderer = Renderer { program, marks, image };
     let mut bytes = vec![0; image[group].size as usize];
@@ -52,7 +57,7 @@ fn render(linked: Linked<'_, '_>, group: Group) -> Result<((u64, Vec<u8>), Vec<S
         let room = &mut bytes[data.offset as usize..][..data.bytes.len()];
         renderer.render_generated(group, data, room, &mut loose)?;
     }
-    Ok(((image.start(group), bytes), loose.undefined))
+    Ok((Rendered { address: image.start(group), bytes }, loose.undefined))
 }
 
 /// The parts of `bytes` that lie between runs of at least `min_gap` zeros.
