@@ -130,6 +130,10 @@ func main() {
 	for nth, identity := range []func(int) int{fields, large, late, barriers, atomics, carries, vectors} {
 		group.Go(func() {
 			for x := 0; !isOver.Load(); x = (x + 1) & 0xfffffff {
+				// With gccheckmark, Go's runtime stops a goroutine only where it checks its stack.
+				if x&0xfff == 0 {
+					large(0)
+				}
 				if got := identity(x); got != x {
 					println("case", nth, "made", got, "of", x)
 					failures.Add(1)
