@@ -91,11 +91,19 @@ pub trait Host: Sync {
     }
 }
 
-/// Writes `ssa.html` in the working directory, and returns the line that tells the user.
+/// Writes `ssa.html` in the working directory, or a page that is named for the function in
+/// `GOSSADIR`. Returns the line that tells the user.
 pub fn save_page(function: &str, html: &str, context: &Context) -> Result<String, ToolError> {
-    context
-        .write("ssa.html", html.as_bytes())
-        .map(|()| format!("dumped SSA for {function} to ./ssa.html\n"))
+    let name = match context.var("GOSSADIR") {
+        Some(dir) => {
+            // If this fails, so does the write, whose error names the file.
+            _ = std::fs::create_dir_all(context.path(dir));
+            format!("{dir}/{}.html", function.replace('/', "_"))
+        }
+        None => "./ssa.html".into(),
+    };
+    context.write(&name, html.as_bytes())?;
+    Ok(format!("dumped SSA for {function} to {name}\n"))
 }
 
 /// The host of a compiler that runs by itself.
