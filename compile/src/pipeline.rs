@@ -217,6 +217,7 @@ fn check(settings: &Settings, types: &Types, files: &[File], imports: &Imports<'
 fn object_flags(settings: &Settings, path: &str) -> ObjectFlags {
     let mut flags = ObjectFlags::empty();
     flags.set(ObjectFlags::SHARED, settings.addressing.is_movable());
+    flags.set(ObjectFlags::MAY_FOLD, settings.optimize);
     flags.set(ObjectFlags::STD, settings.flags.std);
     flags.set(ObjectFlags::TUCO_RUNTIME, settings.has_tuco_runtime);
     flags.set(ObjectFlags::UNLINKABLE, path == tuco_obj::UNLINKABLE_PACKAGE);

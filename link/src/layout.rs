@@ -328,7 +328,7 @@ impl Sorter<'_, '_> {
             Members { placed: [const { Vec::new() }; Group::COUNT], unplaced: Vec::new() };
         for symbol in object.all_symbols() {
             let (id, mark) = (symbol.id(), self.marks.get(symbol.id()));
-            if !mark.contains(Mark::LIVE) {
+            if !mark.contains(Mark::LIVE) || mark.contains(Mark::FOLDED) {
                 continue;
             }
             if !symbol.is_defined() || self.replaced.contains(&id) {
@@ -527,6 +527,10 @@ impl Image {
                 self.set_address(id, start + u64::from(offset));
             }
         });
+
+        for (left_out, kept) in program.folds.pairs() {
+            self.layout.offsets[left_out.index()].store(self.layout.offset(kept), Relaxed);
+        }
 
         let provided: FxHashMap<_, _> =
             self.linker_symbols().map(|(name, place, _)| (name.as_bytes(), place)).collect();

@@ -12,6 +12,7 @@ mod explain;
 mod external;
 mod fips;
 mod fixup;
+mod fold;
 mod format;
 mod gcprog;
 mod group;
@@ -97,6 +98,8 @@ fn link(
     let marks = mark::mark(&program, &init_order, &roots, options)?;
     explain::print_reasons(&program, &marks, options, context)?;
     finished("mark");
+    program.folds = fold::find(&program, &marks, options)?;
+    finished("fold");
 
     let variables = variables::choose(&program, &marks, &init_order, options)?;
     let mut layout = Layout::new(&program, &marks, &variables, options)?;

@@ -35,6 +35,8 @@ bitflags! {
         /// A type whose values may be held in an interface.
         const IN_INTERFACE = 1 << 1;
         const FUNCDATA = 1 << 2;
+        /// It is live, but has the address of another that is [the same](crate::fold).
+        const FOLDED = 1 << 3;
     }
 }
 
@@ -76,6 +78,10 @@ impl Marks {
     #[inline]
     pub fn is_live(&self, id: SymId) -> bool {
         self.get(id).contains(Mark::LIVE)
+    }
+
+    pub fn set_folded(&self, id: SymId) {
+        self.marks[id.index()].fetch_or(Mark::FOLDED.bits(), Relaxed);
     }
 }
 

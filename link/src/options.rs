@@ -43,6 +43,9 @@ struct Flags {
     /// compress DWARF (default true)
     #[arg(long)]
     compressdwarf: Option<bool>,
+    /// keep one copy of generic instances that have the same code (default true)
+    #[arg(long)]
+    fold: Option<bool>,
     /// record id as the Go build id
     #[arg(long, value_name = "id")]
     buildid: String,
@@ -224,6 +227,7 @@ pub(crate) struct Options {
     pub strip_symbols: bool,
     pub omit_dwarf: bool,
     pub compress_dwarf: bool,
+    pub folds: bool,
     pub func_align: u32,
     pub forces_trampolines: bool,
     pub fips_object: Option<PathBuf>,
@@ -300,6 +304,7 @@ impl Options {
             strip_symbols: flags.strip,
             omit_dwarf: flags.omit_dwarf.unwrap_or(flags.strip),
             compress_dwarf: flags.compressdwarf.unwrap_or(true),
+            folds: flags.fold.unwrap_or(true),
             func_align: func_align(&flags, target)?,
             forces_trampolines: flags.debugtramp.is_some_and(|level| level >= 2),
             fips_object: flags.fipso.as_deref().map(|name| context.path(name)),

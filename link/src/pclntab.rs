@@ -19,6 +19,7 @@ use tuco_platform::layout::WORD;
 use tuco_platform::wasm::PLACE_BITS;
 
 use crate::error::{LinkError, Result};
+use crate::fold;
 use crate::group::{Group, Place};
 use crate::layout::{Generated, Layout};
 use crate::options::Options;
@@ -79,7 +80,7 @@ struct Batch {
     tree_fields: Vec<u32>,
     inline_trees: Vec<u32>,
     /// The callee of each node of `inline_trees`.
-    callees: Vec<SymId>,
+    callees: Vec<Mention>,
     /// The bytes that each function adds to the table, and the number of its object.
     sizes: Vec<(u32, u32)>,
 }
@@ -165,7 +166,7 @@ fn name_functions(
     for (batch, functions) in batches.iter_mut().zip(functions.chunks(BATCH)) {
         for (&start, &(id, _)) in batch.record_starts.iter().zip(functions) {
             batch.records[start as usize + NAME_WORD] = match id {
-                Some(id) => described.name(program.symbol(id)),
+                Some(id) => described.name(program, Mention::new(program, id, id)),
                 None => add_name(&mut described.names, ISLAND_NAME),
             };
         }
@@ -226,6 +227,20 @@ impl Pclntab {
     }
 }
 
+/// A function that a record or an inline tree names.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Mention {
+    id: SymId,
+    /// The code serves several instances, so the name has no type arguments.
+    is_folded: bool,
+}
+
+impl Mention {
+    fn new(program: &Program<'_>, code: SymId, id: SymId) -> Self {
+        Self { id, is_folded: program.folds.class(code).is_some() }
+    }
+}
+
 /// What an inline tree says about a function.
 #[derive(Clone, Copy)]
 struct Callee {
@@ -238,8 +253,8 @@ struct Callee {
 struct Descriptions {
     /// NUL-terminated. Offset 0 means no name.
     names: Vec<u8>,
-    offsets: FxHashMap<SymId, u32>,
-    callees: FxHashMap<SymId, Callee>,
+    offsets: FxHashMap<Mention, u32>,
+    callees: FxHashMap<Mention, Callee>,
 }
 
 impl Descriptions {
@@ -251,23 +266,25 @@ impl Descriptions {
     }
 
     #[inline]
-    fn name(&mut self, function: Symbol<'_, '_>) -> u32 {
-        let add = || add_name(&mut self.names, function.name());
-        *self.offsets.entry(function.id()).or_insert_with(add)
+    fn name(&mut self, program: &Program<'_>, function: Mention) -> u32 {
+        let name = || fold::name_of(program.symbol(function.id), function.is_folded);
+        let add = || add_name(&mut self.names, &name());
+        *self.offsets.entry(function).or_insert_with(add)
     }
 
     #[inline]
-    fn callee(&mut self, program: &Program<'_>, id: SymId) -> Result<Callee> {
-        if let Some(&callee) = self.callees.get(&id) {
+    fn callee(&mut self, program: &Program<'_>, mention: Mention) -> Result<Callee> {
+        if let Some(&callee) = self.callees.get(&mention) {
             return Ok(callee);
         }
 
-        let function = program.symbol(id);
+        let function = program.symbol(mention.id);
         let info = program.func_info(function)?.ok_or_else(|| {
             LinkError::new(format_args!("inlined function {function} missing func info"))
         })?;
-        let callee = Callee { name: self.name(function), id: info.id, start_line: info.start_line };
-        self.callees.insert(id, callee);
+        let callee =
+            Callee { name: self.name(program, mention), id: info.id, start_line: info.start_line };
+        self.callees.insert(mention, callee);
         Ok(callee)
     }
 }
@@ -434,7 +451,8 @@ impl<'p, 'a> Encoder<'p, 'a> {
     ) -> Result<()> {
         for node in info.inline_tree() {
             batch.inline_trees.extend_from_slice(&[0, 0, node.parent_pc, 0]);
-            batch.callees.push(self.program.target(function.object, node.callee)?.id());
+            let callee = self.program.target(function.object, node.callee)?;
+            batch.callees.push(Mention::new(self.program, function.id(), callee.id()));
         }
         Ok(())
     }

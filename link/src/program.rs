@@ -19,6 +19,7 @@ use tuco_platform::Release;
 
 use crate::cgo::Directives;
 use crate::error::{LinkError, Result};
+use crate::fold::Folds;
 use crate::load::Inputs;
 use crate::mode::Mode;
 use crate::moves::{Moved, Moves};
@@ -226,6 +227,8 @@ pub(crate) struct Program<'a> {
     pub widened: FxHashMap<SymId, Extent>,
     /// Types that some object flags as converted to an interface.
     pub interface_types: Vec<SymId>,
+    /// Empty until the live symbols are known.
+    pub folds: Folds,
 }
 
 impl<'a> Program<'a> {
@@ -296,6 +299,7 @@ impl<'a> Program<'a> {
             builtins: Vec::new(),
             widened: FxHashMap::default(),
             interface_types: Vec::new(),
+            folds: Folds::default(),
         })
     }
 

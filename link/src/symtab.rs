@@ -60,11 +60,15 @@ pub(crate) fn for_each(program: &Program<'_>, image: &Image, mut visit: impl FnM
             if !group.is_text() && !is_listed(symbol) {
                 continue;
             }
+            let class = program.folds.class(piece.id);
             visit(Entry {
-                name: symbol.name(),
+                name: class.map_or(symbol.name(), |class| &class.name),
                 suffix: if group.is_text() && has_go_twin(program, symbol) { ".abi0" } else { "" },
                 group,
-                is_local: symbol.record().is_file_local() || symbol.has(SymFlags::LOCAL),
+                // Several classes may have one name.
+                is_local: symbol.record().is_file_local()
+                    || symbol.has(SymFlags::LOCAL)
+                    || class.is_some(),
                 address: image.start(group) + u64::from(piece.offset),
                 size: piece.size.into(),
             });

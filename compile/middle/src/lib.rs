@@ -122,6 +122,7 @@ impl<'a> Middle<'a> {
             wave.par_iter().for_each(|&func| _ = self.source(func));
             let start = inlined.len();
             inlined.par_extend(wave.par_iter().filter_map(|&func| self.inline_calls(func)));
+            specialize::ration(self, &mut inlined[start..]);
             wave = inlined[start..]
                 .iter()
                 .flat_map(|done| &done.callees)

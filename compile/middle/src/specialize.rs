@@ -3,10 +3,51 @@
 //!
 //! Such a copy takes the same arguments as the instance, and is local to its object.
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_base::Name;
 use tuco_ir::{Body, Callee, ExprId, ExprKind, FuncId, FuncKey, Local, ProcId, Program, StmtKind};
 
-use crate::Middle;
+use crate::source::Origin;
+use crate::{Inlined, Middle};
+
+/// How many copies of one generic function a package's own functions may call. A copy of
+/// `slices.SortFunc` takes over 10 KB, and the linker cannot fold it as it can the instance.
+const MAX_COPIES: usize = 16;
+
+/// Makes the calls past [`MAX_COPIES`], in the order of the source, call the instance after all. A
+/// function that the profile has seen keeps its copies.
+pub(crate) fn ration(middle: &Middle<'_>, funcs: &mut [Inlined]) {
+    let key = |func| middle.program.funcs.key(func);
+    let mut granted = FxHashMap::<_, FxHashSet<FuncId>>::default();
+    for Inlined { func, body, callees, .. } in funcs {
+        if middle.facts(*func).origin != Origin::Own {
+            continue;
+        }
+        let is_profiled =
+            || middle.guide.is_some_and(|guide| guide.function(*func, Name::EMPTY).is_some());
+
+        let mut refused = FxHashMap::default();
+        for callee in callees {
+            let FuncKey::Specialized { instance, .. } = *key(*callee) else { continue };
+            let FuncKey::Declared(generic, _) = *key(instance) else { continue };
+            let copies = granted.entry(generic).or_default();
+            if copies.len() < MAX_COPIES || copies.contains(callee) || is_profiled() {
+                copies.insert(*callee);
+            } else {
+                refused.insert(std::mem::replace(callee, instance), instance);
+            }
+        }
+        if refused.is_empty() {
+            continue;
+        }
+
+        for stmt in body.stmts.values_mut() {
+            if let StmtKind::Call { callee: Callee::Func(callee), .. } = &mut stmt.kind {
+                *callee = refused.get(callee).copied().unwrap_or(*callee);
+            }
+        }
+    }
+}
 
 /// Whether `func` is an instance that calls its parameter, or hands it to another generic function.
 pub(crate) fn gains_from(middle: &Middle<'_>, func: FuncId, param: usize) -> bool {

@@ -35,6 +35,6 @@ macro_rules! scripts {
 }
 
 scripts! {
-    as_go assembly build cgo cgo_errors coverage cross dist embed errors export_data flags go_commands gopath image_size includes language libraries loading manifests
+    as_go assembly build cgo cgo_errors coverage cross dist embed errors export_data flags folding go_commands gopath image_size includes language libraries loading manifests
     modules official_go overlay pgo race runtime script settings sources surroundings targets terminal test test_cache toolchain tools vendor wasm windows workspace
 }

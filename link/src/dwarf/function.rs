@@ -3,6 +3,7 @@
 //! A block is known only by its lines, so its code is whatever has one of those lines, directly or
 //! through the call that it was inlined from.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use gimli::constants::*;
@@ -56,7 +57,7 @@ pub(super) struct FunctionWriter<'w, 'p, 'a> {
     /// Each variable that is in a block, with the block's place in `blocks` before they are sorted.
     members: Vec<(usize, usize)>,
     /// Where entries refer to an inlined function, and its name.
-    callees: Vec<(u32, &'a [u8])>,
+    callees: Vec<(u32, Cow<'a, [u8]>)>,
 }
 
 impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
@@ -106,7 +107,8 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
 
         let file =
             self.stretches.first().map_or(Ok(0), |first| self.lines.file_number(first.file))?;
-        let entries = self.unit.entries.entry(Kind::Function).string(function.name());
+        let name = self.linked.program.folds.name_in(function.id(), function);
+        let entries = self.unit.entries.entry(Kind::Function).string(name);
         entries
             .address(self.start + u64::from(entry))
             .unsigned(size)
@@ -125,7 +127,7 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
     /// the calls by name.
     pub fn finish(self) {
         let (entries, mut offsets) = (&mut self.unit.entries, FxHashMap::default());
-        for (at, name) in self.callees {
+        for (at, name) in &self.callees {
             let offset: u32 = *offsets.entry(name).or_insert_with(|| {
                 let offset = entries.offset();
                 // Without a linkage name, binutils call inlined code by the symbol that contains
@@ -133,7 +135,7 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
                 entries.entry(Kind::Callee).string(name).string(name).byte(DW_INL_inlined.0);
                 offset
             });
-            entries.bytes[at as usize..][..4].copy_from_slice(&offset.to_le_bytes());
+            entries.bytes[*at as usize..][..4].copy_from_slice(&offset.to_le_bytes());
         }
     }
 
@@ -321,7 +323,8 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
     ) -> Result<()> {
         let is_whole = self.nodes[node].pcs.len() == 1;
         if let Some(call) = self.calls.get(node - 1).copied() {
-            let callee = self.linked.program.target(function.object, call.callee)?.name();
+            let callee = self.linked.program.target(function.object, call.callee)?;
+            let callee = self.linked.program.folds.name_in(function.id(), callee);
             let entries =
                 self.unit.entries.entry(if is_whole { Kind::Call } else { Kind::ScatteredCall });
             self.callees.push((entries.offset(), callee));

@@ -141,8 +141,7 @@ impl<'p, 'a> Maker<'_, 'p, 'a> {
     fn unit(self, subject: Subject<'p, 'a>) -> Result<(Unit, gc::TypeNames<'a>)> {
         match subject {
             Subject::Code(object, code, with_constants) => {
-                let records = self.records[object.number].as_ref();
-                Unit::build(self.linked, object, records, code, with_constants)
+                Unit::build(self.linked, object, self.records, code, with_constants)
             }
             Subject::Globals => Ok((Unit::of_globals(self.linked, self.records), Vec::new())),
         }
@@ -162,6 +161,14 @@ impl<'p, 'a> Maker<'_, 'p, 'a> {
         (with_constants, code.group_start).write(&mut bytes);
         for piece in code.pieces {
             (program.symbol(piece.id).index, (piece.offset, piece.size)).write(&mut bytes);
+
+            // The variables of a folded function depend on all that it stands for.
+            let others = program.folds.class(piece.id).map_or(&[][..], |class| &class.others);
+            (others.len() as u32).write(&mut bytes);
+            for other in others.iter().map(|&id| program.symbol(id)) {
+                bytes.extend(other.object.hash?.to_le_bytes());
+                other.index.write(&mut bytes);
+            }
         }
         Some(xxh3_64(&bytes))
     }

@@ -1,12 +1,12 @@
 //! Finds what the compiler recorded about the live symbols of an object.
 
-use rustc_hash::FxHashMap;
-use tuco_debuginfo::{Function, Package, Record, TypeKey};
+use rustc_hash::{FxHashMap, FxHashSet};
+use tuco_debuginfo::{Function, Package, Record, TypeKey, Variable};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Linked;
 use crate::error::{LinkError, Result};
-use crate::program::{Object, SymId, Symbol};
+use crate::program::{Object, Program, SymId, Symbol};
 
 pub(super) struct Records<'a> {
     pub package: Package<'a>,
@@ -63,10 +63,42 @@ impl<'a> Records<'a> {
         Ok(Some(Self { package_hash, globals, functions, ..Self::new(package) }))
     }
 
-    pub fn function(&self, function: Symbol<'_, '_>) -> Result<Option<Function<'a>>> {
+    fn function(&self, function: Symbol<'_, '_>) -> Result<Option<Function<'a>>> {
         let Some(mut bytes) = self.functions.get(&function.id()).copied() else { return Ok(None) };
         Function::read(&mut bytes).map(Some).ok_or_else(|| malformed(function))
     }
+}
+
+/// The record for a function's code. If that serves several instances, it has only the variables
+/// that have one type and one place in all.
+pub(super) fn of_code<'a>(
+    program: &Program<'a>,
+    records: &[Option<Records<'a>>],
+    function: Symbol<'_, 'a>,
+) -> Result<Option<Function<'a>>> {
+    let read = |function: Symbol<'_, 'a>| {
+        let records = records[function.object.number].as_ref();
+        records.map_or(Ok(None), |records| records.function(function))
+    };
+    let Some(mut record) = read(function)? else { return Ok(None) };
+
+    let Some(class) = program.folds.class(function.id()) else { return Ok(Some(record)) };
+    let mut differs = vec![false; record.variables.len()];
+    for &other in &class.others {
+        let theirs = read(program.symbol(other))?.unwrap_or_default().variables;
+        for (at, variable) in record.variables.iter().enumerate() {
+            differs[at] |= theirs.get(at) != Some(variable);
+        }
+    }
+
+    // A debugger would show a namesake in place of one that is missing.
+    let name = |variable: &Variable<'_>| {
+        (variable.call, variable.name.strip_prefix(b"&").unwrap_or(&variable.name).to_vec())
+    };
+    let missing = record.variables.iter().zip(differs).filter(|&(_, differs)| differs);
+    let missing: FxHashSet<_> = missing.map(|(variable, _)| name(variable)).collect();
+    record.variables.retain(|variable| !missing.contains(&name(variable)));
+    Ok(Some(record))
 }
 
 fn malformed(symbol: Symbol<'_, '_>) -> LinkError {

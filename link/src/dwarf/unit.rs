@@ -12,7 +12,7 @@ use tuco_obj::path_to_prefix;
 use super::entries::{Entries, Kind, Target};
 use super::function::FunctionWriter;
 use super::lines::{DIRECTORY, Lines};
-use super::records::Records;
+use super::records::{self, Records};
 use super::{ENCODING, Linked, gc};
 use crate::error::Result;
 use crate::layout::Piece;
@@ -41,10 +41,11 @@ impl Unit {
     pub fn build<'p, 'a>(
         linked: Linked<'p, 'a>,
         object: &'p Object<'a>,
-        records: Option<&Records<'a>>,
+        all_records: &[Option<Records<'a>>],
         code: Code<'_>,
         with_constants: bool,
     ) -> Result<(Self, gc::TypeNames<'a>)> {
+        let records = all_records[object.number].as_ref();
         let mut wanted_types = Vec::new();
         let package = records.map(|records| &records.package);
         let kind = if code.pieces.is_empty() { Kind::DataUnit } else { Kind::CodeUnit };
@@ -66,8 +67,7 @@ impl Unit {
                 let mut writer = FunctionWriter::new(linked, &mut unit, &mut lines, start);
                 for piece in code.pieces {
                     let function = linked.program.symbol(piece.id);
-                    let record =
-                        records.map(|records| records.function(function)).transpose()?.flatten();
+                    let record = records::of_code(linked.program, all_records, function)?;
                     writer.write(function, piece.offset - first.offset, piece.size, record)?;
                 }
                 writer.finish();

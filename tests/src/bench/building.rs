@@ -10,6 +10,7 @@ use super::{Bench, HELLO, file_size, go, with_cache, write};
 use crate::{Finished, Outcome, Toolchain};
 
 const CHAIN_LENGTH: usize = 10;
+const SORTED_TYPES: usize = 1000;
 
 fn own_cache(toolchain: &Toolchain) -> PathBuf {
     toolchain.scratch().join("cache")
@@ -140,5 +141,40 @@ pub(super) fn sizes(bench: &Bench<'_>) -> Outcome {
         })?;
         bench.size_row(&format!("Size of {program}, stripped"), sizes);
     }
+
+    let sizes = bench.each(|toolchain| {
+        write(&toolchain.scratch().join("sorted.go"), many_sorted_types())?;
+        Finished::expect(&mut go(toolchain, &["build", "sorted.go"]))?;
+        file_size(&toolchain.scratch().join("sorted"))
+    })?;
+    bench.size_row(
+        &format!("Size with {SORTED_TYPES} types in `SortFunc` and `atomic.Pointer`"),
+        sizes,
+    );
     Ok(())
+}
+
+/// The types have one layout, for which gc compiles each generic function once.
+fn many_sorted_types() -> String {
+    const EACH: &str = "
+type T# struct { key int; name string }
+
+var least# atomic.Pointer[T#]
+
+func sort#(n int) int {
+	values := make([]T#, n)
+	for i := range values { values[i].key = (7*i + #) % n }
+	slices.SortFunc(values, func(a, b T#) int { return a.key - b.key })
+	least#.Store(&values[0])
+	return least#.Load().key
+}
+";
+    let repeat = |text: &str| -> String {
+        (0..SORTED_TYPES).map(|number| text.replace('#', &number.to_string())).collect()
+    };
+    let (types, calls) = (repeat(EACH), repeat("sum += sort#(100)\n"));
+    let imports = r#"import ("fmt"; "slices"; "sync/atomic")"#;
+    format!(
+        "package main\n{imports}\n{types}\nfunc main() {{\nsum := 0\n{calls}fmt.Println(sum)\n}}\n"
+    )
 }
