@@ -55,10 +55,11 @@ impl Emitter<'_> {
     pub fn barrier(&mut self, inst: usize) {
         let back = self.out.new_label();
         let enabled = self.symbols.data("runtime.writeBarrier");
-        self.out.allow_preemption(false);
         self.tested = R17.into();
         self.op(MOVWU, &[Mem::symbol(enabled, 0).into(), self.tested]);
 
+        // A loop may start with that load, and emulators deliver signals only where jumps arrive.
+        self.out.allow_preemption(false);
         let task = Task::Barrier { inst, preserved: self.out.preserved, back };
         self.branch_to_stub(Test::Zero { is_wide: false, is_zero: false }, task);
         self.out.bind(back);
