@@ -1,5 +1,5 @@
-// Touching heap memory that the program may have protected. Each probe's first instruction is the
-// one that can fault, and the signal handler then goes on at probeFailed.
+// Touching heap memory that the program may have protected. After a fault in a probe, the signal
+// handler goes on at probeFailed.
 
 #include "textflag.h"
 

@@ -76,7 +76,7 @@ func KeepAlive(x any) {
 // getg returns the running goroutine. The compiler implements it.
 func getg() *g
 
-// arch_switch_amd64.s
+// arch_switch_*.s
 
 // mcall saves the goroutine's place and calls fn on the system stack. fn must not return; mcall
 // returns when the goroutine is resumed.
@@ -100,7 +100,7 @@ func Breakpoint() { breakpoint() }
 
 func breakpoint()
 
-// arch_memory_amd64.s
+// arch_memory_*.s
 
 //go:linkname memmove
 //go:noescape
@@ -112,9 +112,6 @@ func memclrNoHeapPointers(p unsafe.Pointer, n uintptr)
 
 //go:linkname procyield
 func procyield(pauses uint32)
-
-//go:linkname cputicks
-func cputicks() int64
 
 // memequal is defined by internal/bytealg.
 //

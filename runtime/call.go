@@ -1,4 +1,4 @@
-// Declarations for arch_call_amd64.s. They give the collector a map of each function's arguments.
+// Declarations for arch_call_*.s. They give the collector a map of each function's arguments.
 
 package runtime
 

@@ -81,6 +81,7 @@ func cgocall(fn, arg uintptr) (errno int32) {
 	trace(syscallBegins, gp, 0)
 	gp.offerProcessor()
 	errno = asmcgocall(fn, arg)
+	gp.m.restoreTiming()
 	exitsyscall()
 	return errno
 }
@@ -143,6 +144,7 @@ func abandonCallback() {
 		fatal("runtime.Goexit called in a thread that was not created by Go runtime")
 	}
 	mp.cgo.sp = mp.callback().outer
+	mp.restoreTiming()
 	mp.lockedInternal--
 	mp.unbindIfUnlocked()
 }

@@ -73,7 +73,7 @@ func sampleStrayThreads(interval int64) {
 
 // runsC reports whether a signal found the goroutine in a call of C.
 func (gp *g) runsC(context *signalContext) bool {
-	return iscgo && gp.syscallsp != 0 && !gp.stack.contains(context.rsp)
+	return iscgo && gp.syscallsp != 0 && !gp.stack.contains(context.sp)
 }
 
 // routeSignal handles a signal, or returns the handler of C's that is to do so.

@@ -52,7 +52,7 @@ func (f *frame) cContext() uintptr {
 	if f.fn.funcID != abi.FuncID_systemstack_switch {
 		return 0
 	}
-	return *wordAt(f.sp)
+	return *wordAt(f.sp + linkSize)
 }
 
 // A cSymbol is what the symbolizer fills in. It is asked again while it sets more, for each call that

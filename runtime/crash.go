@@ -101,12 +101,17 @@ func interruptOthers() (running bool) {
 	return running
 }
 
-// finishCrash prints the stacks, starting at the given place in gp, and ends the process.
+// finishCrash prints the stacks and ends the process. It starts at the given place in gp, which
+// is that of the fatal signal if trapped is set.
 func finishCrash(gp *g, pc, sp uintptr, trapped bool) {
 	mp, mode := getg().m, tracebackMode
 	if mode&traceCurrent != 0 && mp.dying == 1 {
 		var f frame
-		f.start(gp.stack, pc, sp, trapped)
+		if trapped {
+			f.startAtSignal(gp.stack, (*signalContext)(pointerTo(mp.crashContext)))
+		} else {
+			f.start(gp.stack, pc, sp, false)
+		}
 		if gp != mp.curg {
 			if showingSystem() {
 				print("\nruntime stack:\n")

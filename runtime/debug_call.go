@@ -1,4 +1,4 @@
-// Calls that a debugger makes, as for Delve's call command. arch_debug_amd64.s has the protocol.
+// Calls that a debugger makes, as for Delve's call command. arch_debug_*.s has the protocol.
 //
 // The debugger may stop a goroutine where its frame has no pointer map, so that stack cannot move.
 // The call therefore runs on a new goroutine, which borrows the thread: debuggers follow the call by
@@ -58,7 +58,7 @@ func checkDebuggerStop(gp *g, pc uintptr) string {
 	case inPackage(fn.name(), "runtime.") || gp.m.pins != 0 || gp.status() != gRunning:
 		return "call from within the Go runtime"
 	}
-	if _, ok := resumePoint(pc); !ok {
+	if resume, ok := resumePoint(pc); !ok || resume != pc {
 		return "call not at safe point"
 	}
 	return ""

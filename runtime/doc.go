@@ -10,7 +10,7 @@
 //   - Code that takes the page, stack or metadata locks runs on the system stack, because growing
 //     a goroutine's stack takes them too.
 //   - A thread without a processor must not allocate or write a heap pointer.
-//   - A store that publishes earlier ones is atomic, under a lock, or named in arch_order_amd64.go.
+//   - A store that publishes earlier ones is atomic, under a lock, or named in sched_order.go.
 package runtime
 
 import (

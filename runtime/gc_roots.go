@@ -227,12 +227,12 @@ func (k *marker) scanFrame(f *frame) {
 		return
 	}
 	if interrupts(f.callee) {
-		k.guessPointers(f.sp, f.fp+uintptr(max(f.fn.args, 0))) // it stopped between calls
+		k.guessPointers(f.sp, f.argp()+uintptr(max(f.fn.args, 0))) // it stopped between calls
 		return
 	}
 	locals, args, objects := f.pointerMaps()
 	k.visitMasked(f.varp()-uintptr(locals.n)*wordSize, locals)
-	k.visitMasked(f.fp, args)
+	k.visitMasked(f.argp(), args)
 	for i := range objects {
 		if addr := f.objectAddress(&objects[i]); addr >= f.sp {
 			k.stackObjects.push(addr)

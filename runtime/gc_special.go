@@ -194,6 +194,7 @@ func weak_makeStrong(handle unsafe.Pointer) unsafe.Pointer {
 		}
 	}
 	// A sweep that changed the span while we looked cleared the handle first.
+	finishLoads()
 	object := pointerTo(addr & atomic.Loaduintptr((*uintptr)(handle)))
 	keep(object)
 	unpin(mp)

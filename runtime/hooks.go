@@ -49,14 +49,6 @@ func boring_runtime_arg0() string { return gostring(argv[0]) }
 //go:linkname debug_modinfo runtime/debug.modinfo
 func debug_modinfo() string { return modinfo } // ReadBuildInfo removes the markers around it
 
-// amd64 has no switch for data-independent timing, and crypto/subtle does not call these there.
-//
-//go:linkname subtle_setDITEnabled crypto/subtle.setDITEnabled
-func subtle_setDITEnabled() bool { return false }
-
-//go:linkname subtle_setDITDisabled crypto/subtle.setDITDisabled
-func subtle_setDITDisabled() {}
-
 //go:linkname debug_setMaxStack runtime/debug.setMaxStack
 func debug_setMaxStack(size int) (previous int) {
 	previous, maxStackSize = int(maxStackSize), uintptr(size)

@@ -204,7 +204,7 @@ func addToCache(cache *unsafe.Pointer, entry ...uintptr) {
 var zeroVal [abi.ZeroValSize]byte
 
 // staticuint64s holds the numbers 0 to 255, so that boxing one allocates nothing.
-// arch_statics_amd64.s defines it, to put it in read-only memory.
+// iface_statics.s defines it, to put it in read-only memory.
 var staticuint64s [256]uint64
 
 //go:linkname getStaticuint64s

@@ -242,7 +242,9 @@ func (m *mapHeader) assignByLibrary(t *abi.MapType, key unsafe.Pointer) (elem un
 	old := m.onlyTable()
 	elem = mapassign(t, (*maps.Map)(unsafe.Pointer(m)), key)
 	if table := m.onlyTable(); old != nil && table != nil && table != old {
-		m.directory = unsafe.Pointer(new(table))
+		directory := new(*mapTable)
+		*directory = table
+		m.directory = unsafe.Pointer(directory)
 	}
 	return elem
 }

@@ -39,6 +39,12 @@ var hugePages struct {
 	wasUsed  atomic.Bool   // a step has been opened since its last chores
 }
 
+// wantsHugePages is false if the kernel's are far larger than a step. One is what a page of the page
+// tables maps: 32 MB if pages have 16 KB, and 512 MB if they have 64 KB.
+func wantsHugePages() bool {
+	return debug.disablethp == 0 && osPageSize/wordSize*osPageSize == hugePageSize
+}
+
 // openStep chooses the pages of an empty step, when the given page of it has been taken.
 // previous is a page of the step that was opened before.
 func openStep(page, previous uint32) {
@@ -77,7 +83,7 @@ func openStepsForOne(page, end, previous uint32) {
 func isFillingSteps(previous uint32) bool {
 	h := &hugePages
 	h.wasUsed.Store(true)
-	if debug.disablethp != 0 || !looksFull(previous) {
+	if !wantsHugePages() || !looksFull(previous) {
 		h.fullSteps.Store(0)
 		return false
 	}
@@ -222,11 +228,11 @@ func probeFailed() uintptr
 
 // skipFailedProbe reports whether a fault was in peekWord or touchWord, and if so makes that return.
 func skipFailedProbe(context *signalContext) bool {
-	pc := context.rip
-	if pc != abi.FuncPCABIInternal(peekWord) && pc != abi.FuncPCABIInternal(touchWord) {
+	fn := findFunc(context.pc)
+	if fn == nil || fn.entry() != abi.FuncPCABIInternal(peekWord) && fn.entry() != abi.FuncPCABIInternal(touchWord) {
 		return false
 	}
-	context.rip = abi.FuncPCABIInternal(probeFailed)
+	context.pc = abi.FuncPCABIInternal(probeFailed)
 	return true
 }
 
@@ -235,7 +241,7 @@ func adviseStep(page, advice uint32) {
 	// Each seam splits a mapping, and a process may have only about 65,000 of those.
 	const maxSeams = 8192
 	s := stepOf(page)
-	if debug.disablethp != 0 || s.advice == advice {
+	if !wantsHugePages() || s.advice == advice {
 		return
 	}
 

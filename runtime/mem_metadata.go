@@ -37,7 +37,7 @@ func allocateMetadata(size uintptr) unsafe.Pointer {
 
 // growMetadata moves to huge pages once there is much, as marking visits span records at random.
 func growMetadata() {
-	if metadata.mapped < hugePageSize/2 || debug.disablethp != 0 || hugePages.resting.Load() > 0 {
+	if metadata.mapped < hugePageSize/2 || !wantsHugePages() || hugePages.resting.Load() > 0 {
 		metadata.next = mapMetadata(metadataBlock)
 		metadata.end = metadata.next + metadataBlock
 		return

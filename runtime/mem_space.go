@@ -27,6 +27,7 @@ const (
 
 var growth struct {
 	lock    mutex   // is held across system calls, so that the heap's own lock need not be
+	limit   uintptr // the most that the heap can be
 	covered uintptr // how much heap the tables describe
 	holes   uintptr // bytes within the heap's range that something else had mapped
 }
@@ -34,16 +35,28 @@ var growth struct {
 func placeHeap() {
 	const addressLimit = 1 << 47
 	for base := uintptr(heapAddress); base < addressLimit-2*maxHeapSize; base += 2 * maxHeapSize {
-		heap.base = base
-		heap.shapes = base + maxHeapSize
-		heap.spans = heap.shapes + maxHeapSize/shapesScale
-		heap.pages = heap.spans + maxHeapSize/spansScale
-		heap.steps = heap.pages + maxHeapSize/pagesScale
-		if extendTables(heapStep) {
+		if placeHeapAt(base, maxHeapSize) {
+			return
+		}
+	}
+
+	// Some kernels for arm64 have addresses of 42 or 39 bits. The heap then gets a quarter of them.
+	for limit := uintptr(maxHeapSize / 2); limit >= 1<<32; limit /= 2 {
+		if placeHeapAt(limit, limit) {
 			return
 		}
 	}
 	fatal("cannot find address space for the heap")
+}
+
+// placeHeapAt leaves the heap limit bytes to grow into, and puts its tables after those.
+func placeHeapAt(base, limit uintptr) bool {
+	heap.base, growth.limit = base, limit
+	heap.shapes = base + limit
+	heap.spans = heap.shapes + limit/shapesScale
+	heap.pages = heap.spans + limit/spansScale
+	heap.steps = heap.pages + limit/pagesScale
+	return extendTables(heapStep)
 }
 
 // mapAt maps memory at addr exactly. If it cannot, it says whether something is in the way.
@@ -116,7 +129,7 @@ func growHeap(n, old uintptr) (ok bool) {
 // mapSteps maps size bytes of heap at the given offset, or after whatever is in the way there, and
 // returns the offset. The tables say of a hole what they say of free pages: that no span is there.
 func mapSteps(offset, size uintptr) (start uintptr, ok bool) {
-	for ; offset+size <= maxHeapSize; offset += heapStep {
+	for ; offset+size <= growth.limit; offset += heapStep {
 		ok, occupied := mapAt(heap.base+offset, size)
 		if ok {
 			return offset, true

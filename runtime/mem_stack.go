@@ -232,8 +232,8 @@ func (r *relocation) adjustMasked(addr uintptr, mask bitvector) {
 func copystack(gp *g, size uintptr) {
 	pp := getg().m.p
 	old, moved := gp.stack, pp.allocateStack(size)
-	used := old.hi - gp.sched.sp
-	memmove(pointerTo(moved.hi-used), pointerTo(gp.sched.sp), used)
+	used := old.hi - gp.sched.sp + linkSize // with a frame pointer that is saved below SP
+	memmove(pointerTo(moved.hi-used), pointerTo(old.hi-used), used)
 	r := relocation{old, moved.hi - old.hi}
 	gp.stack, gp.stackguard0 = moved, moved.lo+stackGuard
 	gp.sched.sp += r.delta
@@ -253,15 +253,15 @@ func copystack(gp *g, size uintptr) {
 
 	var f frame
 	for f.startAt(gp); f.fn != nil; f.next() {
-		if f.fp-f.sp > wordSize {
-			r.adjust(f.varp()) // the caller's frame pointer
+		if !f.isEmpty() {
+			r.adjust(framePointerOf(f.sp, f.fp))
 		}
 		locals, args, objects := f.pointerMaps()
 		r.adjustMasked(f.varp()-uintptr(locals.n)*wordSize, locals)
-		r.adjustMasked(f.fp, args)
+		r.adjustMasked(f.argp(), args)
 		locals, args = f.pointerWords()
 		r.adjustMasked(f.varp()-uintptr(locals.n)*wordSize, locals)
-		r.adjustMasked(f.fp, args)
+		r.adjustMasked(f.argp(), args)
 		for i := range objects {
 			if addr := f.objectAddress(&objects[i]); addr >= f.sp {
 				r.adjustMasked(addr, objects[i].mask())

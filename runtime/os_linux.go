@@ -9,45 +9,19 @@ import (
 )
 
 const (
-	sysWrite         = 1
-	sysMmap          = 9
-	sysMunmap        = 11
-	sysSigaction     = 13
-	sysSigprocmask   = 14
-	sysSigreturn     = 15
-	sysSchedYield    = 24
-	sysMadvise       = 28
-	sysNanosleep     = 35
-	sysSetitimer     = 38
-	sysGetpid        = 39
-	sysClone         = 56
-	sysExitThread    = 60
-	sysFcntl         = 72
-	sysSigaltstack   = 131
-	sysArchPrctl     = 158
-	sysGettid        = 186
-	sysFutex         = 202
-	sysSchedAffinity = 204
-	sysTimerCreate   = 222
-	sysTimerSettime  = 223
-	sysTimerDelete   = 226
-	sysClockGettime  = 228
-	sysExitGroup     = 231
-	sysTgkill        = 234
-	sysOpenat        = 257
-
 	errInterrupted = 4
 	errBadFile     = 9
 	errAgain       = 11
 
 	auxPageSize        = 6
+	auxCapabilities    = 16
 	auxSecure          = 23
 	auxRandom          = 25
 	auxVDSO            = 33
 	auxSignalFrameSize = 51
 
-	minOSPageSize = 4096 // nothing is mapped below this, so a fault there comes from nil
-	hugePageSize  = 2 << 20
+	minOSPageSize = 4096    // nothing is mapped below this, so a fault there comes from nil
+	hugePageSize  = 2 << 20 // the only size that is of use; see wantsHugePages
 )
 
 var processID, osPageSize uintptr

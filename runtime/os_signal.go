@@ -176,29 +176,6 @@ func (info *signalInfo) periods() uint64 {
 	return 1 + uint64(info.addr>>32) // the overruns share a word with the timer's id
 }
 
-// A signalContext is the start of the kernel's ucontext: the interrupted thread's registers.
-type signalContext struct {
-	_              [5]uintptr
-	general        [15]uintptr
-	rsp, rip       uintptr
-	flags, codeSeg uintptr
-}
-
-// fakeCall makes the thread continue as if it had called target just before resume.
-func (c *signalContext) fakeCall(target, resume uintptr) {
-	c.rsp -= wordSize
-	*wordAt(c.rsp), c.rip = resume, target
-}
-
-func (c *signalContext) print() {
-	const names = "r8 r9 r10r11r12r13r14r15rdirsirbprbxrdxraxrcx"
-	print("\n")
-	for _, i := range [...]int{13, 11, 14, 12, 8, 9, 10, 0, 1, 2, 3, 4, 5, 6, 7} {
-		print(names[3*i:3*i+3], "    ", hex(c.general[i]), "\n")
-	}
-	print("rsp    ", hex(c.rsp), "\nrip    ", hex(c.rip), "\nrflags ", hex(c.flags), "\n")
-}
-
 // A fault is the signal that a goroutine is panicking for.
 type fault struct {
 	signal         uint32
@@ -239,7 +216,7 @@ func handleSignal(sig uint32, info *signalInfo, context *signalContext, gp *g) {
 		if panicSignals.has(sig) && skipFailedProbe(context) {
 			return
 		}
-		if panicSignals.has(sig) && gp == mp.curg && gp.status() == gRunning && gp.stack.contains(context.rsp) {
+		if panicSignals.has(sig) && gp == mp.curg && gp.status() == gRunning && gp.stack.contains(context.sp) {
 			raiseFault(gp, sig, info, context)
 			return
 		}
@@ -256,12 +233,11 @@ func handleSignal(sig uint32, info *signalInfo, context *signalContext, gp *g) {
 
 // raiseFault makes it look as if the faulting instruction had called sigpanic.
 func raiseFault(gp *g, sig uint32, info *signalInfo, context *signalContext) {
-	gp.fault = fault{sig, uintptr(info.code), info.addr, context.rip}
-	if findFunc(context.rip) == nil && findFunc(*wordAt(context.rsp)) != nil {
-		context.rip = abi.FuncPCABIInternal(enterSigpanic) // a call to a bad address: keep its return address
-		return
+	gp.fault = fault{sig, uintptr(info.code), info.addr, context.pc}
+	if findFunc(context.pc) == nil && findFunc(context.returnAddress()) != nil {
+		context.undoCall() // it was to a bad address
 	}
-	context.fakeCall(abi.FuncPCABIInternal(enterSigpanic), context.rip)
+	context.fakeCall(abi.FuncPCABIInternal(enterSigpanic), context.pc)
 }
 
 func enterSigpanic()
@@ -294,7 +270,7 @@ func fatalsignal(gp *g, sig uint32, info *signalInfo, context *signalContext) {
 	mp.throwing, mp.crashContext, mp.crashSignal = true, addressOf(context), sig
 	startpanic_m()
 	printSignalName(sig)
-	print("\nPC=", hex(context.rip), " m=", mp.id, " sigcode=", uint64(info.code))
+	print("\nPC=", hex(context.pc), " m=", mp.id, " sigcode=", uint64(info.code))
 	if sig == sigSEGV || sig == sigBUS {
 		print(" addr=", hex(info.addr))
 	}
@@ -305,7 +281,7 @@ func fatalsignal(gp *g, sig uint32, info *signalInfo, context *signalContext) {
 	if sig == sigILL && !info.fromProcess() {
 		// The next page may not be mapped.
 		print("instruction bytes:")
-		for addr := context.rip; addr < min(context.rip+16, alignUp(context.rip+1, osPageSize)); addr++ {
+		for addr := context.pc; addr < min(context.pc+16, alignUp(context.pc+1, osPageSize)); addr++ {
 			print(" ", hex(*byteAt(addr)))
 		}
 		print("\n")
@@ -313,7 +289,7 @@ func fatalsignal(gp *g, sig uint32, info *signalInfo, context *signalContext) {
 	if gp.syscallsp != 0 {
 		finishCrash(gp, gp.syscallpc, gp.syscallsp, false)
 	}
-	finishCrash(gp, context.rip, context.rsp, true)
+	finishCrash(gp, context.pc, context.sp, true)
 }
 
 // dieFromSignal ends the process so that its parent sees the signal as the cause.

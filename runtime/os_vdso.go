@@ -42,12 +42,12 @@ func findVDSOFunctions(base uintptr) {
 		}
 		var found *uintptr
 		switch image.name(symbol.name) {
-		case "__vdso_clock_gettime":
+		case vdsoPrefix + "clock_gettime":
 			found = &vdsoClockGettime
-		case "__vdso_getrandom":
+		case vdsoPrefix + "getrandom":
 			found = &vdsoGetrandom
 		}
-		if found != nil && image.hasVersion(i, "LINUX_2.6") {
+		if found != nil && image.hasVersion(i, vdsoVersion) {
 			*found = image.bias + symbol.value
 		}
 	}

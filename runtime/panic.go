@@ -133,6 +133,9 @@ func (c *deferCursor) advance(gp *g, once bool) (found bool) {
 	systemstack(func() {
 		var f frame
 		for f.start(gp.stack, c.nextPC, gp.stack.hi-c.nextDepth, false); f.fn != nil && !found; f.next() {
+			if hasLinkRegister && f.isEmpty() {
+				continue // it defers nothing, and must not be taken for its caller
+			}
 			if c.overtake(gp, f.sp) {
 				found = true
 				return
@@ -270,7 +273,7 @@ func (p *_panic) resume(gp *g) {
 	systemstack(func() {
 		gp.sched.pc = c.fn.entry() + uintptr(c.fn.deferreturn)
 		gp.sched.sp = gp.stack.hi - c.depth
-		gp.sched.bp = gp.stack.hi - c.nextDepth - 2*wordSize
+		gp.sched.bp = framePointerOf(gp.sched.sp, gp.stack.hi-c.nextDepth)
 		gogo(gp)
 	})
 }

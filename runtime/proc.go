@@ -27,6 +27,7 @@ type gobuf struct {
 	sp, pc uintptr
 	ctxt   uintptr // the closure register
 	bp     uintptr
+	lr     uintptr // the link register, if there is one
 }
 
 // A goroutine's status, numbered as debuggers expect. Only its current owner writes it.
@@ -52,13 +53,14 @@ type g struct {
 	next        *g // in a gQueue
 	lockedm     *m
 	waiting     *sudog // its places in channel queues, in locking order
-	winner      *sudog // the one that woke it
 	scanned     uint32 // see ensureScanned
 	selectDone  uint32
 
 	atomicstatus struct{ value uint32 }
 	index        uint32 // in allgs
 	goid         uint64 // assembly in several modules reads this at offset 152
+
+	winner *sudog // the place in a queue that woke it
 
 	waitreason   waitReason
 	preempt      bool // it has been asked to stop
@@ -70,6 +72,7 @@ type g struct {
 	fipsState    uint8
 	fipsBypass   bool
 	noCallback   bool // its call of C has promised not to call Go
+	fixedTiming  bool // see sched_timing.go
 
 	// Where a thread's own stack starts. In sched.sp, Delve would take it for C's frames.
 	systemSP uintptr
@@ -101,7 +104,7 @@ func (gp *g) setStatus(status uint32) { storeRelease(&gp.atomicstatus.value, sta
 
 type m struct {
 	_       sys.NotInHeap
-	tls     *g // FS points just past this, unless C is linked
+	tls     *g // the thread-local g, unless C is linked
 	self    *m
 	g0      *g // the system stack
 	gsignal *g // the signal stack
@@ -117,6 +120,8 @@ type m struct {
 	next     *m // in the idle, requested or retired list
 	nextAll  *m
 	spinning bool // it is looking for work to steal
+
+	fixedTiming bool // as it last set the switch
 
 	lockedg        *g
 	lockedInternal uint32
@@ -279,7 +284,7 @@ func nextG(gp *g) *g {
 	}
 	all := everyG()
 	for i := inUse.next(from); i >= 0 && i < len(all); i = inUse.next(i + 1) {
-		if all[i].status() != gDead {
+		if atomic.Load(&all[i].atomicstatus.value) != gDead { // and so sees where it stopped
 			return all[i]
 		}
 	}
@@ -308,7 +313,7 @@ func allocateG() *g {
 func growGoroutineLists() {
 	size := max(4*allglen, 64)
 	list := unsafe.Slice((**g)(allocateMetadata(size*wordSize)), size)
-	storeRelease(&allgs, list[:copy(list, allgs)])
+	publishReference(&allgs, list[:copy(list, allgs)])
 
 	inUse := allocateMetadata(size / 8)
 	memmove(inUse, pointerTo(goroutines.inUse), allglen/8)
@@ -393,10 +398,15 @@ func newGoroutine(fn *funcval, parent *g, pc uintptr) *g {
 
 	// The words above the return address are room for a callee to spill into.
 	sp := gp.stack.hi - 4*wordSize
-	*wordAt(sp) = abi.FuncPCABIInternal(goexit) + 1
-	gp.sched = gobuf{sp: sp, pc: fn.fn, ctxt: addressOf(fn)}
+	gp.sched.sp, gp.sched.pc, gp.sched.ctxt, gp.sched.bp = sp, fn.fn, addressOf(fn), 0
+	if exit := abi.FuncPCABIInternal(goexit) + sys.PCQuantum; hasLinkRegister {
+		gp.sched.lr = exit
+	} else {
+		*wordAt(sp) = exit
+	}
 	gp.startpc, gp.gopc, gp.parentGoid = fn.fn, pc, parent.goid
 	gp.labels, gp.fipsBypass = parent.labels, parent.fipsBypass
+	gp.inheritTiming(parent)
 	if gp.bubble = parent.bubble; gp.bubble != nil {
 		gp.bubble.join()
 	}

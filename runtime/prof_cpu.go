@@ -159,18 +159,21 @@ func sampleCPU(gp *g, info *signalInfo, context *signalContext) {
 	switch {
 	case iscgo && (gp.runsC(context) || mp.isStray()):
 		if n = collectC(0, addressOf(context), pcs[:]); n == 0 {
-			pcs[0], n = context.rip+1, 1
+			pcs[0], n = context.pc+1, 1
 		}
 		if !mp.isStray() {
 			f.startAt(gp)
 		}
 	case gp == mp.curg && mp.clockSP != 0:
-		f.start(gp.stack, *wordAt(mp.clockSP), mp.clockSP+wordSize, false)
-	case context.rip == abi.FuncPCABIInternal(saveVectors):
+		f.start(gp.stack, *wordAt(mp.clockSP), mp.clockSP+fakeCallSize, false)
+	case context.pc == abi.FuncPCABIInternal(saveVectors):
 		// A thread that waited for a core often gets both signals at once.
-		f.start(gp.stack, *wordAt(context.rsp), context.rsp+wordSize, true)
+		f.start(gp.stack, abi.FuncPCABIInternal(asyncPreempt), context.sp, false)
+		if f.lr = context.link(); f.fn != nil {
+			f.next()
+		}
 	default:
-		f.start(gp.stack, context.rip, context.rsp, true)
+		f.startAtSignal(gp.stack, context)
 	}
 	n += f.collect(0, pcs[n:])
 	if user := mp.curg; user != nil {
@@ -181,7 +184,7 @@ func sampleCPU(gp *g, info *signalInfo, context *signalContext) {
 		}
 	}
 	if n == 0 {
-		pcs[0], n = context.rip+1, 1
+		pcs[0], n = context.pc+1, 1
 	}
 
 	c := &cpuProfile

@@ -202,7 +202,7 @@ func (d *heapDump) frames(f *frame) {
 		}
 		d.pointers(f.varp()-f.sp, func(offset uintptr) bool {
 			addr := f.sp + offset
-			found := unmapped || calleeArgs.covers(f.sp, addr) || locals.covers(f.varp()-uintptr(locals.n)*wordSize, addr)
+			found := unmapped || calleeArgs.covers(f.sp+linkSize, addr) || locals.covers(f.varp()-uintptr(locals.n)*wordSize, addr)
 			for i := range objects {
 				found = found || objects[i].mask().covers(f.objectAddress(&objects[i]), addr)
 			}

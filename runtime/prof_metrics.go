@@ -279,7 +279,7 @@ type settingCounter struct {
 //go:linkname godebug_registerMetric internal/godebug.registerMetric
 func godebug_registerMetric(name string, read func() uint64) {
 	settingCounters.lock.lock()
-	storeRelease(&settingCounters.first, &settingCounter{settingCounters.first, name, read})
+	publishReference(&settingCounters.first, &settingCounter{settingCounters.first, name, read})
 	settingCounters.lock.unlock()
 }
 

@@ -67,6 +67,7 @@ func execute(gp *g) {
 	if gp.registers != nil {
 		mp.takeRegisters(gp)
 	}
+	mp.matchTiming(gp)
 	gp.m = mp
 	storeRelease(&mp.curg, gp)
 	gp.setStatus(gRunning)
@@ -216,7 +217,8 @@ func (mp *m) stopSpinning() {
 
 // workAvailable reports whether a processor that woke now would find something to do.
 func workAvailable() bool {
-	if sched.runnable.size > 0 || markingNeedsHelp() {
+	// A plain load could pass the update by which the thread stopped spinning.
+	if atomic.Loadint32(&sched.runnable.size) > 0 || markingNeedsHelp() {
 		return true
 	}
 	active := sched.active.bits()

@@ -9,7 +9,6 @@ import (
 	"internal/abi"
 	"internal/bytealg"
 	"internal/runtime/atomic"
-	"internal/runtime/sys"
 	"internal/stringslite"
 	"unsafe"
 )
@@ -44,14 +43,6 @@ func requestPreemption(pp *p, bySignal bool) {
 	}
 }
 
-// A registers record holds what a signal interrupted. The collector scans it conservatively.
-type registers struct {
-	_       sys.NotInHeap
-	general [15]uintptr // in the kernel's order
-	flags   uintptr
-	vectors [2688]byte // what XSAVE writes, up to AVX-512; it must start a cache line
-}
-
 var registerRecords struct {
 	lock mutex
 	pool pool
@@ -64,7 +55,7 @@ func newRegisters() *registers {
 	return record
 }
 
-// preemptStackNeed is room for where to resume, and for the flags on their way back.
+// preemptStackNeed is room for the faked call, and on amd64 for the flags on their way back.
 const preemptStackNeed = 2 * wordSize
 
 // preemptFromSignal diverts the interrupted goroutine to saveVectors, if it may stop where it is.
@@ -73,10 +64,10 @@ func preemptFromSignal(gp *g, context *signalContext) {
 	if gp != mp.curg || !gp.preempt || mp.pins != 0 || gp.status() != gRunning {
 		return
 	}
-	if !gp.stack.contains(context.rsp) || context.rsp-gp.stack.lo < preemptStackNeed {
+	if !gp.stack.contains(context.sp) || context.sp-gp.stack.lo < preemptStackNeed {
 		return
 	}
-	resume, ok := resumePoint(context.rip)
+	resume, ok := resumePoint(context.pc)
 	if !ok {
 		return
 	}

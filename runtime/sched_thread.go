@@ -227,6 +227,7 @@ func entersyscall() {
 }
 
 //go:nosplit
+//tuco:inline
 func (gp *g) offerProcessor() {
 	gp.setStatus(gSyscall)
 	pp := gp.m.p

@@ -55,7 +55,7 @@ var (
 func processorTimers() *timerQueue {
 	mp := pin()
 	if timerQueues[mp.p.id] == nil {
-		storeRelease(&timerQueues[mp.p.id], &timerQueue{owner: int(mp.p.id)})
+		publishReference(&timerQueues[mp.p.id], &timerQueue{owner: int(mp.p.id)})
 	}
 	q := timerQueues[mp.p.id]
 	unpin(mp)

@@ -18,7 +18,7 @@ var debug struct {
 	asyncpreemptoff, containermaxprocs, updatemaxprocs, disablethp int32
 	gctrace, gcverify, gcstress, preemptstress, gcshrinkstackoff   int32
 	schedtrace, inittrace, tracebackancestors                      int32
-	clobberfree                                                    int32
+	clobberfree, dataindependenttiming                             int32
 }
 
 // godebugDefault is set by the linker from go.mod and //go:debug lines.
@@ -96,6 +96,7 @@ func readSettings() {
 	debug.tracebackancestors = setting(godebug, "tracebackancestors", 0)
 	debug.gcverify = setting(godebug, "gcverify", 0)
 	debug.clobberfree = setting(godebug, "clobberfree", 0)
+	debug.dataindependenttiming = setting(godebug, "dataindependenttiming", 0)
 	debug.gcstress = setting(godebug, "gcstress", 0)
 	debug.preemptstress = setting(godebug, "preemptstress", 0)
 	debug.gcshrinkstackoff = setting(godebug, "gcshrinkstackoff", 0)

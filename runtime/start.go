@@ -1,4 +1,4 @@
-// Start-up, in the order it happens. rt0_go (arch_start_amd64.s) sets up g0 and m0, then calls check,
+// Start-up, in the order it happens. rt0_go (arch_start_*.s) sets up g0 and m0, then calls check,
 // args, osinit, schedinit, startMainGoroutine and mstart. The scheduler's first goroutine is main,
 // which runs the package initializers and main.main.
 //
@@ -7,7 +7,6 @@
 package runtime
 
 import (
-	"internal/cpu"
 	"internal/runtime/exithook"
 	"unsafe"
 )
@@ -21,11 +20,6 @@ var (
 
 	numCPU    int32
 	startTime int64
-
-	// Compiled code tests these before it uses an optional instruction.
-	x86HasAVX, x86HasFMA, x86HasPOPCNT, x86HasSSE41 bool
-	// arch_memory_amd64.s tests these, and vectorized loops the first.
-	hasAVX2, hasFastStrings bool
 )
 
 func rt0_go()
@@ -80,15 +74,6 @@ func osinit() {
 	}
 }
 
-// detectFeatures needs the allocator, which until then uses only the baseline instructions.
-func detectFeatures() {
-	cpu.Initialize(getenv("GODEBUG"))
-	x86HasAVX, x86HasFMA = cpu.X86.HasAVX, cpu.X86.HasFMA
-	x86HasPOPCNT, x86HasSSE41 = cpu.X86.HasPOPCNT, cpu.X86.HasSSE41
-	// GODEBUG turns AVX off by itself, and preemption then keeps only half of each vector.
-	hasAVX2, hasFastStrings = cpu.X86.HasAVX && cpu.X86.HasAVX2, cpu.X86.HasERMS
-}
-
 // schedinit prepares the heap, signals and processors, and gives m0 a processor.
 func schedinit() {
 	readSettings()
@@ -116,6 +101,7 @@ func mstart() {
 		leaveConstructor()
 	}
 	enableSignals(mp)
+	mp.restoreTiming() // a new thread has its maker's
 	if mp == monitor.thread {
 		runMonitor()
 	}

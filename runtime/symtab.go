@@ -123,7 +123,7 @@ func readVarint(addr uintptr) (value, next uintptr) {
 }
 
 // A pcTable reads a table of values by pc: pairs of varints, which give a change of value in
-// zig-zag form and the number of bytes of code that have that value.
+// zig-zag form and how much code has that value, in units of the shortest instruction.
 type pcTable struct {
 	cursor     uintptr
 	start, end uintptr
@@ -143,7 +143,7 @@ func (t *pcTable) step(first bool) bool {
 	}
 	length, cursor := readVarint(cursor)
 	t.value += int32(change>>1) ^ -int32(change&1)
-	t.cursor, t.start, t.end = cursor, t.end, t.end+length
+	t.cursor, t.start, t.end = cursor, t.end, t.end+length*sys.PCQuantum
 	return true
 }
 

@@ -54,7 +54,7 @@ func StartTrace() error {
 
 	session := &traceSession{batches: make(chan []byte)}
 	(*hchan)(pointerTo(*wordAt(addressOf(&session.batches)))).bubble = nil // the clock is in none
-	storeRelease(&tracer.session, session)
+	publishReference(&tracer.session, session)
 	changeGeneration(true)
 	if !tracer.clockRunning {
 		tracer.clockRunning = true

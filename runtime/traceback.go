@@ -304,7 +304,7 @@ func (f *frame) printArguments() {
 		default:
 			codes++
 			var value uint64
-			memmove(unsafe.Pointer(&value), pointerTo(f.fp+uintptr(code)), uintptr(min(*byteAt(codes), 8)))
+			memmove(unsafe.Pointer(&value), pointerTo(f.argp()+uintptr(code)), uintptr(min(*byteAt(codes), 8)))
 			print(hex(value))
 			if liveness != 0 && code >= *byteAt(liveness) {
 				if liveOffset > 0 && maskBit(liveness+uintptr(liveOffset), register) == 0 {

@@ -5,14 +5,35 @@ package runtime
 
 import (
 	"internal/abi"
+	"internal/runtime/sys"
 	"unsafe"
 )
+
+// Without a link register, a call pushes its return address, and the callee saves the frame pointer
+// below that. With one, a frame has the return address in its lowest word, and the frame pointer
+// just below itself, in the top word of the next frame.
+const (
+	linkSize        = sys.MinFrameSize // from a caller's sp to the arguments
+	hasLinkRegister = linkSize != 0
+	pushedByCall    = wordSize - linkSize
+	// A faked call saves the link register, as the interrupted function may not have.
+	fakeCallSize = pushedByCall + 2*linkSize
+)
+
+// framePointerOf returns that of the frame from sp to fp, which is where it saves its caller's.
+func framePointerOf(sp, fp uintptr) uintptr {
+	if hasLinkRegister {
+		return sp - wordSize
+	}
+	return fp - 2*wordSize
+}
 
 type frame struct {
 	fn       *_func  // nil after the last frame
 	pc       uintptr // where it will resume
 	sp       uintptr
-	fp       uintptr // the caller's sp, where the arguments start
+	fp       uintptr // the caller's sp
+	lr       uintptr // the link register, if the frame may have yet to save it
 	mapIndex int32
 	callee   abi.FuncID
 	trapped  bool // pc is an interrupted instruction, not a return address
@@ -33,9 +54,18 @@ type frameCache [256]struct {
 func (f *frame) startAt(gp *g) {
 	if gp.syscallsp != 0 {
 		f.start(gp.stack, gp.syscallpc, gp.syscallsp, false)
-	} else {
-		f.start(gp.stack, gp.sched.pc, gp.sched.sp, false)
+		return
 	}
+	f.start(gp.stack, gp.sched.pc, gp.sched.sp, false)
+	if hasLinkRegister {
+		f.lr = gp.sched.lr
+	}
+}
+
+// startAtSignal begins with the frame that a signal interrupted.
+func (f *frame) startAtSignal(s stack, context *signalContext) {
+	f.start(s, context.pc, context.sp, true)
+	f.lr = context.link()
 }
 
 func (f *frame) start(s stack, pc, sp uintptr, trapped bool) {
@@ -64,7 +94,7 @@ func (f *frame) resolve() {
 			entry.pc, entry.fn, entry.size, entry.mapIndex = f.pc, f.fn, size, f.mapIndex
 		}
 	}
-	if f.fp = f.sp + uintptr(size) + wordSize; size < 0 || f.sp < f.stack.lo || f.fp > f.stack.hi {
+	if f.fp = f.sp + uintptr(size) + pushedByCall; size < 0 || f.sp < f.stack.lo || f.fp > f.stack.hi {
 		f.fn = nil
 	}
 }
@@ -84,8 +114,27 @@ func (f *frame) next() {
 	}
 	f.callee = f.fn.funcID
 	f.trapped = f.callee == abi.FuncID_sigpanic || interrupts(f.callee)
-	f.pc, f.sp = *wordAt(f.fp - wordSize), f.fp
+	f.pc, f.sp = f.returnAddress(), f.fp
+	if hasLinkRegister {
+		f.lr = 0
+		if f.trapped && f.sp < f.stack.hi {
+			f.lr, f.sp = *wordAt(f.sp), f.sp+fakeCallSize
+		}
+	}
 	f.resolve()
+}
+
+// isEmpty reports whether the function has not moved SP, or not yet.
+func (f *frame) isEmpty() bool { return f.fp-f.sp == pushedByCall }
+
+func (f *frame) returnAddress() uintptr {
+	switch {
+	case !hasLinkRegister:
+		return *wordAt(f.fp - wordSize)
+	case f.isEmpty():
+		return f.lr
+	}
+	return *wordAt(f.sp)
 }
 
 // interrupts reports whether a function is entered between any two instructions of its caller,
@@ -96,7 +145,7 @@ func interrupts(id abi.FuncID) bool {
 
 // inPrologue reports whether assembly that moves SP by itself is only at its stack check.
 func (f *frame) inPrologue() bool {
-	return f.fn.flag&abi.FuncFlagTopFrame == 0 && f.fp-f.sp == wordSize && !f.trapped && f.stack.lo-heap.base < heap.size
+	return f.fn.flag&abi.FuncFlagTopFrame == 0 && f.isEmpty() && !f.trapped && f.stack.lo-heap.base < heap.size
 }
 
 // checkComplete is for walks that must not miss a frame.
@@ -107,8 +156,13 @@ func (f *frame) checkComplete(gp *g) {
 	}
 }
 
-// varp returns the address just above the local variables, where the frame pointer is saved.
-func (f *frame) varp() uintptr { return max(f.fp-2*wordSize, f.sp) }
+// varp returns the address just above the local variables.
+func (f *frame) varp() uintptr { return max(f.fp-pushedByCall-wordSize, f.sp) }
+
+// argp returns the address of the arguments.
+func (f *frame) argp() uintptr { return f.fp + linkSize }
+
+func (f *frame) hasLocals() bool { return f.fp-f.sp > 2*wordSize } // more than the two addresses
 
 // A bitvector has a bit for each of n words. Package reflect makes them too.
 type bitvector struct {
@@ -137,10 +191,10 @@ func (f *frame) objectAddress(r *stackObjectRecord) uintptr {
 	if r.offset < 0 {
 		return f.varp() + uintptr(r.offset)
 	}
-	return f.fp + uintptr(r.offset)
+	return f.argp() + uintptr(r.offset)
 }
 
-// pointerMaps says which words below varp and from fp up hold live pointers.
+// pointerMaps says which words below varp and from argp up hold live pointers.
 func (f *frame) pointerMaps() (locals, args bitvector, objects []stackObjectRecord) {
 	fn, index := f.fn, f.mapIndex
 	if f.callee == abi.FuncID_sigpanic {
@@ -150,7 +204,7 @@ func (f *frame) pointerMaps() (locals, args bitvector, objects []stackObjectReco
 		}
 		index = max(fn.pcdata(abi.PCDATA_StackMapIndex, fn.entry()+uintptr(fn.deferreturn)), 0)
 	}
-	if f.varp() > f.sp {
+	if f.hasLocals() {
 		locals = fn.stackMap(abi.FUNCDATA_LocalsPointerMaps, index)
 	}
 	if fn.args == abi.ArgsSizeUnknown {
@@ -172,7 +226,7 @@ func (f *frame) pointerWords() (locals, args bitvector) {
 	if f.fn.flag&abi.FuncFlagAsm != 0 {
 		return
 	}
-	if f.varp() > f.sp {
+	if f.hasLocals() {
 		locals = f.fn.lastStackMap(abi.FUNCDATA_LocalsPointerMaps)
 	}
 	return locals, f.fn.lastStackMap(abi.FUNCDATA_ArgsPointerMaps)
@@ -206,7 +260,7 @@ var reflectRegisters [1]stackObjectRecord
 // reflectStubMaps covers the two functions of package reflect that take any arguments. They keep
 // their closure, which has the map, and a flag that says whether the results are set yet.
 func (f *frame) reflectStubMaps() (args bitvector, objects []stackObjectRecord) {
-	if name := f.fn.name(); name != "reflect.makeFuncStub" && name != "reflect.methodValueCall" || f.varp() == f.sp {
+	if name := f.fn.name(); name != "reflect.makeFuncStub" && name != "reflect.methodValueCall" || !f.hasLocals() {
 		return
 	}
 	type closure struct {
@@ -214,9 +268,9 @@ func (f *frame) reflectStubMaps() (args bitvector, objects []stackObjectRecord) 
 		args    *bitvector
 		inBytes uintptr
 	}
-	c := (*closure)(pointerTo(*wordAt(f.sp)))
+	c := (*closure)(pointerTo(*wordAt(f.sp + linkSize)))
 	args = *c.args
-	if resultsSet := *byteAt(f.sp + 4*wordSize) != 0; !resultsSet {
+	if resultsSet := *byteAt(f.sp + linkSize + 4*wordSize) != 0; !resultsSet {
 		args.n = min(args.n, int32(c.inBytes/wordSize))
 	}
 	t := abi.TypeFor[abi.RegArgs]()

@@ -223,6 +223,8 @@ fn split_level(name: &str) -> (&str, impl Iterator<Item = &str> + Clone) {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ability {
     OwnRuntime,
+    /// Our runtime has run on the real system, and so is the default.
+    ProvenRuntime,
     /// And with it the external linker, and libraries for C.
     Cgo,
     RaceDetector,
@@ -247,11 +249,21 @@ const LINUX_AMD64: Target = Target {
     os: "linux",
     arch: &AMD64,
     is_unix: true,
-    abilities: &[Ability::OwnRuntime, Ability::Cgo, Ability::RaceDetector, Ability::Plugins],
+    abilities: &[
+        Ability::OwnRuntime,
+        Ability::ProvenRuntime,
+        Ability::Cgo,
+        Ability::RaceDetector,
+        Ability::Plugins,
+    ],
 };
 
-const LINUX_ARM64: Target =
-    Target { os: "linux", arch: &ARM64, is_unix: true, abilities: &[Ability::Cgo] };
+const LINUX_ARM64: Target = Target {
+    os: "linux",
+    arch: &ARM64,
+    is_unix: true,
+    abilities: &[Ability::OwnRuntime, Ability::Cgo],
+};
 
 const WINDOWS_AMD64: Target =
     Target { os: "windows", arch: &AMD64, is_unix: false, abilities: &[] };

@@ -4,22 +4,29 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 )
 
-func useCgo(t *testing.T) {
-	if _, err := exec.LookPath("gcc"); err != nil {
+// useCgo returns the C compiler.
+func useCgo(t *testing.T) string {
+	compiler := "gcc"
+	if runtime.GOARCH == "arm64" {
+		compiler = "aarch64-linux-gnu-gcc"
+	}
+	if _, err := exec.LookPath(compiler); err != nil {
 		t.Skip(err)
 	}
 	t.Setenv("CGO_ENABLED", "1")
-	t.Setenv("CC", "gcc")
+	t.Setenv("CC", compiler)
+	return compiler
 }
 
 func TestLibraryForC(t *testing.T) {
-	useCgo(t)
+	compiler := useCgo(t)
 	archive, host := build(t, "library", "-buildmode=c-archive"), filepath.Join(t.TempDir(), "host")
-	run(t, "gcc", "-o", host, "testdata/host.c", archive, "-lpthread")
+	run(t, compiler, "-o", host, "testdata/host.c", archive, "-lpthread")
 	if got, want := run(t, host, "word"), "argument 4, recovered 1, signal 1, handled 1\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -17,7 +17,7 @@ func memStats() *runtime.MemStats {
 	return stats
 }
 
-// Every size that has its own path in memory_amd64.s, at every kind of overlap.
+// Every size that has its own path in arch_memory_*.s, at every kind of overlap.
 func TestCopyAndClear(t *testing.T) {
 	sizes := []int{2047, 2048, 2049, 5000}
 	for size := range 300 {

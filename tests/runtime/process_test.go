@@ -24,6 +24,8 @@ func inOwnProcess(t *testing.T, env ...string) bool {
 	return false
 }
 
+var levelSetting = regexp.MustCompile(`^(GOAMD64=v\d|GOARM64=v\d\.\d(,\w+)*)$`)
+
 func TestBuildInfoIsWhole(t *testing.T) {
 	info, ok := debug.ReadBuildInfo()
 	if !ok {
@@ -32,7 +34,7 @@ func TestBuildInfoIsWhole(t *testing.T) {
 	if info.Path != "tuco/tests/runtime.test" {
 		t.Errorf("the first line gives the path %q", info.Path)
 	}
-	if last := info.Settings[len(info.Settings)-1]; last.Key != "GOAMD64" || len(last.Value) != len("v1") {
+	if last := info.Settings[len(info.Settings)-1]; !levelSetting.MatchString(last.Key + "=" + last.Value) {
 		t.Errorf("the last setting is %v", last)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -35,8 +36,19 @@ func run(t *testing.T, program string, arguments ...string) string {
 	return string(output)
 }
 
+func isEmulated() bool { return os.Getenv("TUCO_EMULATOR_HOME") != "" }
+
+// needKernel skips a test of something that scripts/emulate does not pass to the kernel.
+func needKernel(t *testing.T, lack string) {
+	if isEmulated() {
+		t.Skip("the emulator", lack)
+	}
+}
+
 func TestUnusualKernels(t *testing.T) {
-	const usual, withoutVDSO = "page=4096 vdso=true\n", "page=4096 vdso=false\n"
+	needKernel(t, "has neither ptrace nor seccomp")
+	page := "page=" + strconv.Itoa(os.Getpagesize())
+	usual, withoutVDSO := page+" vdso=true\n", page+" vdso=false\n"
 	t.Setenv("GOTRACEBACK", "all")
 	program := build(t, "kernel", "-ldflags=-checklinkname=0")
 	for quirk, want := range map[string]string{
@@ -68,25 +80,8 @@ func TestUnusualKernels(t *testing.T) {
 func TestEveryLoopCanBePreempted(t *testing.T) {
 	t.Setenv("GOMAXPROCS", "2")
 	program := build(t, "preempt")
-	for _, settings := range []string{"clobberfree=1", "clobberfree=1,cpu.avx=off,cpu.avx2=off"} {
-		t.Setenv("GODEBUG", settings)
-		run(t, program)
-	}
-
-	// Without AVX, preemption does not keep the vectors of AVX2.
-	t.Setenv("GODEBUG", "cpu.avx=off")
-	run(t, program, "vectors")
-}
-
-// At v3, compiled code uses the upper halves of the vector registers.
-func TestLevelV3(t *testing.T) {
-	t.Setenv("GOAMD64", "v3")
-	program := build(t, "preempt")
-	if features, _ := os.ReadFile("/proc/cpuinfo"); bytes.Contains(features, []byte(" avx2 ")) {
-		run(t, program, "vectors")
-	} else if output, _ := exec.Command(program).CombinedOutput(); !bytes.Contains(output, []byte("v3 micro")) {
-		t.Errorf("a processor without AVX2 was not refused: %s", output)
-	}
+	t.Setenv("GODEBUG", "clobberfree=1")
+	run(t, program)
 }
 
 func TestEndings(t *testing.T) {

@@ -30,7 +30,15 @@ func hugePageMode() string {
 	return string(mode)
 }
 
+func needHugePages(t *testing.T) {
+	needKernel(t, "drops advice about huge pages")
+	if hugePageMode() == "" || os.Getpagesize() != 4096 {
+		t.Skip("the kernel has no huge pages of 2 MB")
+	}
+}
+
 func TestAddressSpaceGrowsWithTheHeap(t *testing.T) {
+	needKernel(t, "shares the address space")
 	if !inOwnProcess(t, "GOMAXPROCS=2") {
 		return
 	}
@@ -104,9 +112,7 @@ func TestUntouchedPartsOfBuffersTakeNoMemory(t *testing.T) {
 }
 
 func TestFilledLargeObjectsGetHugePages(t *testing.T) {
-	if hugePageMode() == "" {
-		t.Skip("the kernel has no huge pages")
-	}
+	needHugePages(t)
 	if !inOwnProcess(t, "GOGC=off") {
 		return
 	}
@@ -170,9 +176,7 @@ func TestMemoryPreparedAheadIsReleased(t *testing.T) {
 }
 
 func TestHugePagesReturnAfterARelease(t *testing.T) {
-	if hugePageMode() == "" {
-		t.Skip("the kernel has no huge pages")
-	}
+	needHugePages(t)
 	if !inOwnProcess(t) {
 		return
 	}

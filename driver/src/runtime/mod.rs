@@ -48,7 +48,7 @@ pub(crate) fn choice(env: &Env, options: &Options) -> String {
 fn flags_need_go(env: &Env, options: &Options) -> bool {
     // Only Go's runtime has the playground's clock.
     options.packages_need_go_runtime
-        || !env.target().has(Ability::OwnRuntime)
+        || !env.target().has(Ability::ProvenRuntime)
         || options.race
         || options.build_mode == BuildMode::Plugin
         || options.tags.iter().any(|tag| tag == "faketime")

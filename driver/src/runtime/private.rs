@@ -50,14 +50,16 @@ impl<'a> PrivateSymbols<'a> {
             return record.output;
         }
 
+        let tags = Tags::new(&[], &self.driver.configuration);
         let mut ours = Symbols::default();
         // What ours has for cgo is there for `runtime/cgo`, and not for packages that imitate it.
         for (name, source) in FILES.iter().filter(|(name, _)| !name.contains("cgo")) {
-            ours.read(name, source);
+            if tags.allow_name(name) {
+                ours.read(name, source);
+            }
         }
         let mut theirs = Symbols::default();
         let (files, dir) = (&self.driver.files, join(&env.goroot, IN_TREE));
-        let tags = Tags::new(&[], &self.driver.configuration);
         for (name, _) in files.list(&dir).unwrap_or_default() {
             if name.ends_with("_test.go") || !tags.allow_name(&name) {
                 continue;

@@ -50,7 +50,7 @@ func runEdited(edit func(child)) {
 	check(err)
 	var registers syscall.PtraceRegs
 	check(syscall.PtraceGetRegs(pid, &registers))
-	edit(child{memory, registers.Rsp})
+	edit(child{memory, stackPointer(&registers)})
 
 	check(syscall.PtraceDetach(pid))
 	if command.Wait() != nil {

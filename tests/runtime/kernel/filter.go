@@ -25,7 +25,7 @@ var filters = map[string]map[uint32]uint32{
 	"profile-by-process": {syscall.SYS_TIMER_CREATE: answer + uint32(syscall.ENOSYS)},
 
 	// A list of allowed calls that was made for Go's runtime need not have these.
-	"only-gos-calls": {syscall.SYS_MPROTECT: kill, syscall.SYS_OPEN: kill, syscall.SYS_MINCORE: kill},
+	"only-gos-calls": {syscall.SYS_MPROTECT: kill, sysOldOpen: kill, syscall.SYS_MINCORE: kill},
 }
 
 func runFiltered(rules map[uint32]uint32) {
