@@ -1,5 +1,7 @@
 //! Programs for linux/arm64, under an emulator.
 
+mod litmus;
+
 use std::process::Command;
 
 use tuco_testkit::{has_program, inputs, report_missing};
@@ -42,14 +44,30 @@ fn programs_run() {
         Vec::from_iter(inputs(project_file("programs"), ".go").into_iter().step_by(8));
     sources.push(project_file("programs/interrupted_anywhere.go"));
 
-    // Every other one makes most of its calls through trampolines.
-    for (source, level) in sources.iter().zip([0, 2].into_iter().cycle()) {
+    // Every other one makes most of its calls through trampolines. The runtimes take turns by twos.
+    let settings = [(0, "go"), (2, "go"), (0, "tuco"), (2, "tuco")];
+    for (source, (level, runtime)) in sources.iter().zip(settings.into_iter().cycle()) {
         let ldflags = format!("-ldflags=-debugtramp={level}");
         let mut run = emulator(&toolchain);
         let script = r#"go build -gcflags=-d=check "$0" -o program "$1" && ./program"#;
-        run.args(["sh", "-c", script, &ldflags]).arg(source);
-        assert_eq!(output(&mut run), "", "{}", source.display());
+        run.args(["sh", "-c", script, &ldflags]).arg(source).env("TUCORUNTIME", runtime);
+        assert_eq!(output(&mut run), "", "{} on {runtime}", source.display());
     }
+}
+
+/// The tests in `runtime/` that depend most on the machine.
+#[test]
+fn our_runtime_runs() {
+    let toolchain = toolchain();
+    if !has_emulator(&toolchain) {
+        return;
+    }
+
+    let tests = ["TestEveryLoopCanBePreempted", "TestOldProcessor", "TestNarrowAddresses"];
+    let mut run = emulator(&toolchain);
+    run.args(["go", "test", "-C"]).arg(project_file("runtime")).env("TUCORUNTIME", "tuco");
+    let printed = output(run.args(["-v", "-vet=off", "-count=1", "-run", &tests.join("|")]));
+    assert_eq!(printed.matches("--- PASS: ").count(), tests.len(), "{printed}");
 }
 
 #[test]
@@ -78,7 +96,10 @@ fn c_and_go_call_each_other() {
             "$CC" -o host "$0/host/main.c" "$PWD/$mode" -pthread
             ./host
         done"#;
-    let mut run = emulator(&toolchain);
-    run.args(["sh", "-ec", script]).arg(project_file("build_modes/threads"));
-    assert_eq!(output(run.envs([("CGO_ENABLED", "1"), ("CC", C_COMPILER)])), "42.5\n".repeat(4));
+    for runtime in ["go", "tuco"] {
+        let mut run = emulator(&toolchain);
+        run.args(["sh", "-ec", script]).arg(project_file("build_modes/threads"));
+        run.envs([("CGO_ENABLED", "1"), ("CC", C_COMPILER), ("TUCORUNTIME", runtime)]);
+        assert_eq!(output(&mut run), "42.5\n".repeat(4), "on {runtime}");
+    }
 }
