@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,6 +72,9 @@ func TestUnusualKernels(t *testing.T) {
 		"profile-by-process": usual,
 		"only-gos-calls":     usual,
 	} {
+		if quirk == "vdso-gnu-hash" && runtime.GOARCH == "arm64" {
+			continue // its vDSO may have only the other table
+		}
 		if got := run(t, program, quirk); got != want {
 			t.Errorf("%s: got %q, want %q", quirk, got, want)
 		}
