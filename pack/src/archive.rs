@@ -115,6 +115,8 @@ impl ArchiveWriter {
 /// The archive that a compiler writes.
 pub fn package_archive(pkgdef: &[u8], object: &[u8]) -> Vec<u8> {
     let mut writer = ArchiveWriter::default();
+    // To grow later would be to copy the export data again.
+    writer.0.reserve_exact(2 * (size_of::<Header>() + 1) + pkgdef.len() + object.len());
     writer.add(PKGDEF_MEMBER, pkgdef);
     writer.add(OBJECT_MEMBER, object);
     writer.finish()
