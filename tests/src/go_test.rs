@@ -34,7 +34,13 @@ pub fn standard_library(toolchain: &Toolchain, selection: &Selection<'_>) -> Out
     let listed = list_standard(toolchain)?;
     let paths = selection.pick(listed.lines().collect(), |path| path);
     let exclusions = toolchain.exclusions(include_str!("../exclusions/std.tsv"))?;
+
+    // This one needs Go's runtime, and would give that to all that are tested with it.
+    let (plugin, paths): (Vec<_>, Vec<_>) = paths.into_iter().partition(|&path| path == "plugin");
     let mut tally = run_packages(toolchain, &paths, &exclusions, &|_| {})?;
+    tally.add(run_packages(toolchain, &plugin, &exclusions, &|go| {
+        go.env_remove("TUCORUNTIME");
+    })?);
     if selection.is_all() {
         tally.expect_all(&exclusions);
     }

@@ -92,9 +92,14 @@ fn run_together(
     if driver.options.trimpath && driver.env.context.var("GOROOT").is_none() {
         context = context.with_var("GOROOT", "");
     }
-    if let Some(requested) = runtime::requested(&driver.env, &driver.options) {
-        context = context.with_var(runtime::VARIABLE, requested);
+
+    // The runtime's tests build programs, and expect those to have the runtime that they test.
+    let tests_runtime = subjects.iter().any(|subject| graph[subject.package].path() == "runtime");
+    if tests_runtime || runtime::requested(&driver.env, &driver.options).is_some() {
+        context =
+            context.with_var(runtime::VARIABLE, runtime::choice(&driver.env, &driver.options));
     }
+
     let print = |text: &[u8]| builder.progress.print(stdout, text);
     let style = match () {
         () if is_json && !driver.options.dry_run => {
