@@ -402,6 +402,7 @@ impl Compilation<'_> {
         let options = tuco_ssagen::Options {
             optimize: settings.optimize,
             list_variables: settings.dwarf,
+            follow_variables: settings.flags.dwarflocationlists.unwrap_or(true),
             check_bounds: !settings.flags.no_bounds_checks.is_set(),
             runtime_package: settings.is_runtime,
             check_cgo_writes: settings.configuration.checks_cgo_writes() && !settings.is_runtime,

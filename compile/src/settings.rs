@@ -130,9 +130,10 @@ pub(crate) struct Flags {
     /// record variables and types for debuggers (default true)
     #[arg(long)]
     pub dwarf: Option<bool>,
+    /// record where optimized code keeps its variables (default true)
+    #[arg(long)]
+    pub dwarflocationlists: Option<bool>,
 
-    #[arg(long, hide = true)]
-    _dwarflocationlists: bool,
     #[arg(long, hide = true)]
     _dwarfbasentries: bool,
     #[arg(long, hide = true)]

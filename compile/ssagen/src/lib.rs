@@ -83,6 +83,8 @@ pub struct Options {
     pub check_bounds: bool,
     /// Whether to fill in [`Notes::variables`]. The code is the same either way.
     pub list_variables: bool,
+    /// Whether those of optimized code get places.
+    pub follow_variables: bool,
     /// Whether the package is part of the runtime, where no code may be preempted.
     pub runtime_package: bool,
     /// `-d=checkptr`.

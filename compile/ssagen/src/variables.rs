@@ -224,7 +224,9 @@ impl Lower<'_> {
 
         let place = match self.cx.options.optimize {
             false => self.window_on(local),
-            true if !self.is_source_variable(local) => Place::Nowhere,
+            true if !self.cx.options.follow_variables || !self.is_source_variable(local) => {
+                Place::Nowhere
+            }
             true => self.trace(local, site, block_lines),
         };
         SourceVariable {
