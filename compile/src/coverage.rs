@@ -1,7 +1,7 @@
 //! `-coveragecfg`: finishes what `cmd/cover` began when it rewrote the package's source.
 
 use serde_json::Value;
-use tuco_ir::{Package, Pragmas};
+use tuco_ir::{FuncKey, Funcs, Intrinsic, Package, Pragmas};
 use tuco_obj::{Sym, Symbols};
 use tuco_ssagen::{CoveredPackage, Source};
 use tuco_tool::{Context, ToolError};
@@ -37,8 +37,10 @@ impl Coverage {
         file: &str,
         context: &Context,
         types: &Types,
+        funcs: &Funcs,
         package: &mut Package,
     ) -> Result<Self, ToolError> {
+        mark_counted_intrinsics(types, funcs, package);
         Self::new(&context.read(file)?, types, package)
             .map_err(|error| ToolError::file(file, error))
     }
@@ -100,5 +102,16 @@ impl Coverage {
             initializers.push((symbol("cover"), start));
         }
         initializers
+    }
+}
+
+fn mark_counted_intrinsics(types: &Types, funcs: &Funcs, package: &mut Package) {
+    for func in &package.funcs {
+        if let FuncKey::Declared(object, _) = *funcs.key(func.id)
+            && let Some(home) = types.object(object).package
+            && Intrinsic::counts_for_coverage(types.package_path(home), types.object_name(object))
+        {
+            package.linkage.entry(object).or_default().pragmas |= Pragmas::COVERAGE;
+        }
     }
 }

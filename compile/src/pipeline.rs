@@ -100,8 +100,9 @@ fn compile_parsed(
     let mut package = generated.map_err(|errors| messages.report_source_errors(errors))?;
 
     let config = settings.flags.coveragecfg.as_deref();
-    let coverage =
-        config.map(|file| Coverage::read(file, context, types, &mut package)).transpose()?;
+    let coverage = config
+        .map(|file| Coverage::read(file, context, types, &funcs, &mut package))
+        .transpose()?;
 
     let linkage = std::mem::take(&mut package.linkage);
     let program = Program {

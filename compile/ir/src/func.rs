@@ -89,7 +89,8 @@ bitflags! {
         /// Not a directive: the declaration has no body.
         const BODYLESS = 1 << 10;
         const NORACE = 1 << 14;
-        /// Not a directive: a variable in which `cmd/cover` keeps counters or the package's id.
+        /// Not a directive: a variable in which `cmd/cover` keeps counters or the package's id, or an
+        /// intrinsic whose body must run for the sake of its counters.
         const COVERAGE = 1 << 12;
     }
 }

@@ -84,6 +84,15 @@ impl Intrinsic {
         })
     }
 
+    /// Whether gc runs the body of this intrinsic on amd64, so that coverage expects it to count.
+    pub fn counts_for_coverage(path: &str, name: &str) -> bool {
+        matches!(
+            (path, name),
+            ("math", "Abs" | "Copysign")
+                | ("math/bits", "OnesCount8" | "ReverseBytes" | "TrailingZeros")
+        )
+    }
+
     fn on_bits(name: &str) -> Option<Self> {
         use Intrinsic::*;
         Some(match name {

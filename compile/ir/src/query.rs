@@ -106,7 +106,8 @@ impl Program<'_> {
     }
 
     pub fn intrinsic(&self, func: FuncId) -> Option<Intrinsic> {
-        self.qualified_name(func).and_then(|(path, name)| Intrinsic::find(path, name))
+        let (path, name) = self.qualified_name(func)?;
+        Intrinsic::find(path, name).filter(|_| !self.pragmas(func).contains(Pragmas::COVERAGE))
     }
 
     pub fn pragmas(&self, func: FuncId) -> Pragmas {
