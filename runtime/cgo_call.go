@@ -141,7 +141,7 @@ func abandonCallback() {
 	mp := gp.m
 	if mp.cgo.foreign && gp._panic.goexit {
 		gp._panic = nil
-		fatal("runtime.Goexit called in a thread that was not created by Go runtime")
+		fatal("runtime.Goexit called in a thread that was not created by the Go runtime")
 	}
 	mp.cgo.sp = mp.callback().outer
 	mp.restoreTiming()

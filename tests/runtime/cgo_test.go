@@ -44,7 +44,7 @@ func TestCgo(t *testing.T) {
 	for check, wanted := range map[string][]string{
 		"fault":         {"SIGSEGV", "signal arrived during cgo execution", "main._Cfunc_fault", "exit status 2"},
 		"foreign-fault": {"signal: segmentation fault"},
-		"foreign-exit":  {"runtime.Goexit called in a thread that was not created by Go runtime"},
+		"foreign-exit":  {"runtime.Goexit called in a thread that was not created by the Go runtime"},
 		"traced-fault":  {"[syscall]:\ninlined\n"},
 		"relayed-term":  {"signal: terminated"},
 		"relayed-fault": {"signal: segmentation fault"},
