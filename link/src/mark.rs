@@ -37,6 +37,8 @@ bitflags! {
         const FUNCDATA = 1 << 2;
         /// It is live, but has the address of another that is [the same](crate::fold).
         const FOLDED = 1 << 3;
+        /// A method that `reflect` may hand out as a func value.
+        const REFLECTED = 1 << 4;
     }
 }
 
@@ -170,6 +172,7 @@ struct Marker<'p, 'a> {
 impl<'p, 'a> Marker<'p, 'a> {
     fn run(&self, found: &mut Findings) -> Result<()> {
         let (mut interface_calls, mut method_names) = (FxHashSet::default(), FxHashSet::default());
+        let mut exported = Vec::new();
         while !found.next.is_empty() {
             while !found.next.is_empty() {
                 self.visit_level(found)?;
@@ -195,9 +198,16 @@ impl<'p, 'a> Marker<'p, 'a> {
                     _ => return true,
                 };
                 method.parts.iter().for_each(|&part| self.raise(part, Mark::LIVE, reason, found));
+                exported.extend(method.is_exported.then_some((method.name, method.parts[2])));
                 false
             });
             found.methods = waiting;
+        }
+
+        for (name, code) in exported {
+            if found.reflecting_function.is_some() || method_names.contains(&name) {
+                self.marks[code.index()].fetch_or(Mark::REFLECTED.bits(), Relaxed);
+            }
         }
         Ok(())
     }

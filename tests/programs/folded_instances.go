@@ -112,6 +112,8 @@ type cell[T any] struct{ value T }
 //go:noinline
 func (c *cell[T]) get() T { return c.value }
 
+func (c *cell[T]) Zero() int { return 0 }
+
 var (
 	codes     = map[uintptr]bool{}
 	addresses = map[uintptr]bool{}
@@ -134,6 +136,8 @@ func try[T placed](name string, value T) {
 	holder := &cell[T]{holding(value)}
 	expect(any(holder).(interface{ get() T }).get().place(), value.place())
 	addresses[reflect.ValueOf(valued[T]).Pointer()] = true
+	zero, _ := reflect.TypeOf(holder).MethodByName("Zero")
+	addresses[zero.Func.Pointer()] = true
 }
 
 var collected = make(chan bool, 1)
@@ -157,7 +161,7 @@ func main() {
 	expect(len(codes), 1)
 	try("pointer", pointer{})
 	expect(len(lines), 9)
-	expect(len(addresses), 9)
+	expect(len(addresses), 18)
 
 	held := holding(watched())
 	runtime.GC()

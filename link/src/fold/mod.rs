@@ -115,7 +115,7 @@ fn candidates(program: &Program<'_>, marks: &Marks) -> Vec<SymId> {
 fn instances(marks: &Marks, object: &Object<'_>) -> impl Iterator<Item = (SymId, u64)> {
     let indexes = object.file.own_definitions().chain(object.file.named_definitions());
     let symbols = indexes.map(|index| object.symbol(index));
-    let live = symbols.filter(|symbol| marks.get(symbol.id()) == Mark::LIVE);
+    let live = symbols.filter(|symbol| marks.get(symbol.id()) - Mark::REFLECTED == Mark::LIVE);
     live.filter(|&symbol| is_instance(symbol))
         .map(|symbol| (symbol.id(), xxh3_64(&without_type_arguments(symbol.name()))))
 }
@@ -131,14 +131,16 @@ fn is_instance(symbol: Symbol<'_, '_>) -> bool {
     has_kind && symbol.is_defined() && name::has_type_arguments(symbol.name())
 }
 
-/// Programs tell func values apart by `reflect.Value.Pointer`. With gc that works for instances and
-/// their method values, though not for their closures.
+/// Programs tell func values apart by `reflect.Value.Pointer`. With gc that works for instances,
+/// their method values and the methods that `reflect` finds. Their closures share code even with gc.
 fn is_told_by_address(program: &Program<'_>, marks: &Marks, symbol: Symbol<'_, '_>) -> bool {
     if symbol.record().is_file_local() {
         return false;
     }
     let value = program.names.get(&[symbol.name(), "·f".as_bytes()].concat(), Abi::Abi0 as u16);
-    symbol.name().ends_with(b"-fm") || value.is_some_and(|value| marks.is_live(value))
+    marks.get(symbol.id()).contains(Mark::REFLECTED)
+        || symbol.name().ends_with(b"-fm")
+        || value.is_some_and(|value| marks.is_live(value))
 }
 
 /// Gives each candidate a hash that stands for its class.
