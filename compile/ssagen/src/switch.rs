@@ -15,6 +15,8 @@ const MAX_LINEAR: usize = 3;
 const MIN_TABLE_RUNS: usize = 6;
 /// A table has at most this many entries for each run of values.
 const MAX_TABLE_SPREAD: u64 = 8;
+/// WebAssembly's engines refuse a longer table. Elsewhere one more comparison does no harm.
+const MAX_TABLE_LENGTH: u64 = 65_520;
 
 /// Consecutive values that go to one block.
 #[derive(Clone, Copy)]
@@ -86,7 +88,7 @@ impl<'a> Lower<'a> {
         }
         let spread = runs[runs.len() - 1].last.wrapping_sub(runs[0].first) as u64;
         if runs.len() >= MIN_TABLE_RUNS
-            && spread < runs.len() as u64 * MAX_TABLE_SPREAD
+            && spread < MAX_TABLE_LENGTH.min(runs.len() as u64 * MAX_TABLE_SPREAD)
             && self.cx.options.optimize
         {
             return self.jump_table(value, runs, default);
