@@ -78,7 +78,7 @@ fn is_allowed(program: &Program<'_>, reference: Symbol<'_, '_>) -> bool {
 
     let mut openings = SymFlags::LINKNAME | SymFlags::ABI_WRAPPER;
     openings.set(SymFlags::LINKNAME_STD, reference.object.file.flags.contains(ObjectFlags::STD));
-    let definition = program.symbol(program.canonical(reference));
+    let definition = program.symbol(program.as_named(reference));
     definition.object.package == package
         || !definition.object.file.flags.contains(ObjectFlags::STD)
         || definition.object.is_assembly()

@@ -337,10 +337,28 @@ impl<'a> Program<'a> {
     /// References are looked up on first use, since most are in dead code. Threads that race store
     /// the same id.
     fn bind(&self, reference: Symbol<'_, '_>, binding: &AtomicU32) -> SymId {
-        let id =
-            self.names.get(reference.name(), reference.record().abi()).unwrap_or(reference.id());
+        let mut id = self.as_named(reference);
+        if self.port.arch.has_one_abi {
+            id = self.behind_wrapper(self.symbol(id)).unwrap_or(id);
+        }
         binding.store(id.0.get(), Relaxed);
         id
+    }
+
+    /// The definition that has the name and ABI of `symbol`, or else that symbol itself.
+    #[inline]
+    pub fn as_named(&self, symbol: Symbol<'_, '_>) -> SymId {
+        self.names.get(symbol.name(), symbol.record().abi()).unwrap_or(symbol.id())
+    }
+
+    /// The Go function that `symbol` lets assembly call. Assembly for a machine with one ABI means
+    /// that function itself: the runtime knows the main goroutine by the address that it starts at.
+    fn behind_wrapper(&self, symbol: Symbol<'_, '_>) -> Option<SymId> {
+        let is_wrapper = symbol.has(SymFlags::ABI_WRAPPER.stored_by(self.release));
+        if !is_wrapper || symbol.record().abi() != Abi::Abi0 as u16 {
+            return None;
+        }
+        self.names.get(symbol.name(), Abi::Internal as u16)
     }
 
     #[inline]

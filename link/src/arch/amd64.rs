@@ -20,6 +20,7 @@ const DISPLACEMENT: FieldEncoding = FieldEncoding::Native(FixupKind::Distance32,
 
 pub(crate) static ARCH: Arch = Arch {
     call_size: RETURN_ADDRESS_SIZE as i64,
+    has_one_abi: false,
     red_zone: 0,
     direct_call: RelocKind::Call,
     // The opcode is one byte long.

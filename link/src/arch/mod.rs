@@ -31,6 +31,8 @@ pub(crate) struct FarCalls {
 pub(crate) struct Arch {
     /// The bytes that a call instruction itself puts on the stack.
     pub call_size: i64,
+    /// Whether assembly and Go call alike, so that assembly has no need of wrappers.
+    pub has_one_abi: bool,
     /// The bytes below SP that a function may use.
     pub red_zone: i64,
     /// The relocation of a direct call or tail call.

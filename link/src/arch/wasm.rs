@@ -8,6 +8,7 @@ use crate::relocate::Refusal;
 pub(crate) static ARCH: Arch = Arch {
     // The callee stores the pc to return to, but in the same place.
     call_size: 8,
+    has_one_abi: true,
     red_zone: 0,
     direct_call: RelocKind::Call,
     direct_call_offset: 0,

@@ -18,6 +18,12 @@ func next(x int64) int64 {
 }
 
 func main() {
+	// Assembly starts this goroutine, which would not count if it began in a wrapper.
+	go func() { select {} }()
+	if n := runtime.NumGoroutine(); n != 2 {
+		println(n, "goroutines")
+	}
+
 	value := twice
 	got := [...]int64{triangle(10), total, int64(scaled(4)), twice(5), value(6), forwarded(1)}
 	if got != [...]int64{55, 55, 10, 7, 8, 2} {
