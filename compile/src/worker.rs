@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use rustc_hash::FxHashMap;
 use tuco_asm_core::{Loc, TextFlags};
-use tuco_backend::{Backend, FrameTooLarge, Heading};
+use tuco_backend::{Backend, Heading};
 use tuco_base::{Diagnostic, InlineSite, Name, Pos};
 use tuco_ir::{Body, Pragmas};
 use tuco_middle::Guide;
@@ -206,7 +206,7 @@ impl Worker {
     }
 }
 
-fn too_large(func: &Func, error: FrameTooLarge) -> Diagnostic {
+fn too_large(func: &Func, error: impl std::error::Error) -> Diagnostic {
     Diagnostic::new(func.pos, error.to_string())
 }
 

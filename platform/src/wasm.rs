@@ -5,6 +5,9 @@
 
 /// A pc is a function's number, shifted by this, plus a place in the function.
 pub const PLACE_BITS: u32 = 16;
+/// A function's entry, and each of its calls and checks, is a site with two pcs. The pc at its end
+/// must not be the next function's first.
+pub const MAX_SITES: u32 = (1 << (PLACE_BITS - 1)) - 1;
 /// The first byte of a function's type, and so of its symbol.
 pub const FUNCTION_TYPE: u8 = 0x60;
 
@@ -74,6 +77,8 @@ pub const GLOBALS: [(&str, ValueType); 8] = [
 pub const SP: u32 = 0;
 pub const CONTEXT: u32 = 1;
 pub const G: u32 = 2;
+/// One more `I32`, which has no name: how many pages of memory the runtime has yet to ask for.
+pub const SPARE_PAGES: u32 = GLOBALS.len() as u32;
 
 /// A function of the host.
 #[derive(Clone, Debug, PartialEq, Eq)]

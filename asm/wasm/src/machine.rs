@@ -2,7 +2,7 @@
 
 use tuco_asm_core::{Assembler, Code, Frame, Instruction, Jump, Label, Loc, Machine, TextFlags};
 use tuco_obj::SymFlags;
-use tuco_platform::wasm::PLACE_BITS;
+use tuco_platform::wasm::MAX_SITES;
 
 use crate::dialect::{self, Translator};
 use crate::encode::Body;
@@ -70,10 +70,9 @@ impl Machine for Wasm {
         if inst.op == Mnemonic::SITE {
             let pcs = &mut assembler.code().bytes;
             pcs.extend([0; 2]);
-            if pcs.len() == 1 << PLACE_BITS {
+            if pcs.len() / 2 == MAX_SITES as usize + 1 {
                 let name = assembler.symbols.name(assembler.function.sym);
-                let most = 1 << (PLACE_BITS - 1);
-                let problem = format!("function too big: {name} has {most} calls and checks");
+                let problem = format!("function too big: {name} has over {MAX_SITES} sites");
                 assembler.fail(inst.loc, problem);
             }
         } else if assembler.notes.body.add(inst, assembler.symbols).is_none() {

@@ -54,7 +54,7 @@ pub trait Backend: Listings + Whereabouts + Send {
         func: &Func,
         heading: Heading,
         options: &Options,
-    ) -> Result<Assembled, FrameTooLarge>;
+    ) -> Result<Assembled, TooLarge>;
 
     /// Assembles each routine that package `runtime` must have for this machine's stack checks.
     fn growth_routines(
@@ -162,6 +162,30 @@ impl fmt::Display for FrameTooLarge {
 }
 
 impl std::error::Error for FrameTooLarge {}
+
+/// Why a function is more than its machine can take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TooLarge {
+    Frame(FrameTooLarge),
+    /// It needs more pcs than a function can have.
+    Sites {
+        count: u32,
+        limit: u32,
+    },
+}
+
+impl fmt::Display for TooLarge {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Frame(frame) => frame.fmt(f),
+            Self::Sites { count, limit } => {
+                write!(f, "function too big: {count} calls and checks, where {limit} are allowed")
+            }
+        }
+    }
+}
+
+impl std::error::Error for TooLarge {}
 
 /// Refuses a function that has a slot too large for any frame.
 pub fn check_slot_sizes(func: &Func) -> Result<(), FrameTooLarge> {

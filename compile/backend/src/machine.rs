@@ -10,7 +10,7 @@ use tuco_ssa::{Func, Type, Value, VectorUnit};
 
 use crate::emit::Output;
 use crate::mir::{Code, VReg};
-use crate::{HostFunction, Options, Reg, RegSet};
+use crate::{HostFunction, Options, Reg, RegSet, TooLarge};
 
 /// A processor with 8-byte words and two classes of registers, none of which survives a call.
 ///
@@ -86,6 +86,11 @@ pub trait Machine: Copy + Debug + Default + Eq + Send + 'static {
         symbols: &Symbols,
         loc: Loc,
     ) -> impl IntoIterator<Item = Function<Self::Asm>>;
+
+    /// Refuses the function that was emitted last, if the machine cannot number its pcs.
+    fn check_length(_scratch: &Self::Emitter) -> Result<(), TooLarge> {
+        Ok(())
+    }
 
     /// The adapter for a function, if the machine's programs have a host.
     fn host_function(_host: &HostFunction, _symbols: &Symbols) -> Option<Function<Self::Asm>> {

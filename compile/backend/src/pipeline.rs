@@ -16,7 +16,8 @@ use crate::order::Orderer;
 use crate::whereabouts::{Settled, Tracer};
 use crate::wrap::{self, Wrapping};
 use crate::{
-    Backend, FrameTooLarge, Heading, HostFunction, Listings, Machine, Options, check, check_maps,
+    Backend, FrameTooLarge, Heading, HostFunction, Listings, Machine, Options, TooLarge, check,
+    check_maps,
 };
 
 /// The [`Backend`] of a machine: the buffers that one thread reuses for every function.
@@ -126,7 +127,7 @@ impl<M: Machine> Backend for Pipeline<M> {
         func: &Func,
         heading: Heading,
         options: &Options,
-    ) -> Result<Assembled, FrameTooLarge> {
+    ) -> Result<Assembled, TooLarge> {
         let Heading { sym, loc, flags, inline_tree, arg_info, marks_body, shows_dead_pointers } =
             heading;
 
@@ -141,7 +142,8 @@ impl<M: Machine> Backend for Pipeline<M> {
         if let Some(label) = self.body_start {
             function.body.push(Instruction::label(label, loc));
         }
-        self.generate(func, options, &mut function)?;
+        self.generate(func, options, &mut function).map_err(TooLarge::Frame)?;
+        M::check_length(&self.emitter)?;
         if let Some(info) = arg_info {
             function.body.push(Instruction::funcdata(FUNCDATA_ARG_INFO, info, loc));
         }

@@ -127,8 +127,7 @@ impl Reader<'_, '_> {
         let Found { pragmas, patterns, host_name } = self.read(&self.file[decl.directives], site);
         let object = top.map(|top| top.objects[0]);
         if let (DeclKind::Func(func), Some(object), Some(name)) = (decl.kind, object, host_name) {
-            if name.module.is_some() && func.body.is_some() {
-                let problem = "can only use //go:wasmimport with external func implementations";
+            if let Some(problem) = self.host_problem(&name, func, object) {
                 self.error(Span::at(decl.pos), problem);
             }
             self.package.host_names.insert(object, name);
@@ -218,6 +217,25 @@ impl Reader<'_, '_> {
         };
         self.error(span, problem);
         None
+    }
+
+    /// Why a function cannot cross to or from the host.
+    fn host_problem(
+        &self,
+        name: &HostName,
+        func: FuncDecl,
+        object: ObjectId,
+    ) -> Option<&'static str> {
+        if name.module.is_some() {
+            let problem = "can only use //go:wasmimport with external func implementations";
+            func.body.is_some().then_some(problem)
+        } else if func.receiver.is_some() {
+            Some("cannot use //go:wasmexport on a method")
+        } else if !func.type_params.is_empty() {
+            Some("cannot use //go:wasmexport on a generic function")
+        } else {
+            self.input.is_init(object).then_some("//go:wasmexport on init is not supported by tuco")
+        }
     }
 
     fn check_audience(&mut self, verb: &str, audience: Audience, span: Span) {

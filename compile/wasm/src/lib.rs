@@ -17,9 +17,10 @@ use tuco_asm_wasm::{Function, Mnemonic};
 use tuco_backend::emit::Output;
 use tuco_backend::mir::VReg;
 use tuco_backend::{
-    Backend, Holders, HostFunction, Machine, Opcode, Options, Pipeline, Reg, RegSet,
+    Backend, Holders, HostFunction, Machine, Opcode, Options, Pipeline, Reg, RegSet, TooLarge,
 };
 use tuco_obj::Symbols;
+use tuco_platform::wasm::MAX_SITES;
 use tuco_ssa::{Func, Type, Value, VectorUnit};
 
 type Code = tuco_backend::mir::Code<Wasm>;
@@ -115,6 +116,13 @@ impl Machine for Wasm {
 
     fn emit<'a>(output: Output<'a, Self>, scratch: &'a mut emit::Scratch) {
         emit::run(output, scratch);
+    }
+
+    fn check_length(scratch: &emit::Scratch) -> Result<(), TooLarge> {
+        // The entry is a site too.
+        let count = scratch.site_count() - 1;
+        let limit = MAX_SITES - 1;
+        if count > limit { Err(TooLarge::Sites { count, limit }) } else { Ok(()) }
     }
 
     fn negated(test: Test) -> Test {

@@ -58,6 +58,23 @@ fn a_library_and_its_host_call_each_other() {
     );
 
     let mut host = toolchain.command("node", &dir);
-    let printed = output(host.args(["--no-warnings", "reactor/host.js"]).arg(&library));
-    assert_eq!(printed, "112.25\n212\n5050 6\n");
+    host.args(["--no-warnings", "--wasm-max-mem-pages=2048", "reactor/host.js"]);
+    assert_eq!(output(host.arg(&library)), "112.25\n212\n5050 6\ntrue true true\n");
+}
+
+#[test]
+fn a_switch_may_span_more_than_an_engines_longest_table() {
+    let Some(toolchain) = with_node() else { return };
+    // These are just dense enough for a table.
+    let cases = (0..2).map(|parity| {
+        let values: Vec<_> = (0..5000).map(|nth| (7 * (2 * nth + parity)).to_string()).collect();
+        format!("case {}: sum += {}\n", values.join(","), 1 + parity)
+    });
+    let cases: String = cases.collect();
+    let main = format!("sum := 0\nfor i := range 80000 {{ switch i {{\n{cases}}} }}\nprint(sum)");
+
+    let source = toolchain.scratch().join("switch.go");
+    std::fs::write(&source, format!("package main\nfunc main() {{\n{main}\n}}\n")).unwrap();
+    let printed = run(&toolchain, toolchain.scratch(), "wasip1", &source);
+    assert_eq!(printed.map(String::from_utf8), Ok(Ok("15000".into())));
 }

@@ -56,4 +56,21 @@ func descend(depth int32) int32 {
 	return again(depth-1) + *own
 }
 
+var held [][]byte
+
+// Takes one more megabyte, and gives how many of those so far have kept their last byte.
+//
+//go:wasmexport hold
+func hold() (intact int32) {
+	const size = 1 << 20
+	held = append(held, make([]byte, size))
+	held[len(held)-1][size-1] = byte(len(held))
+	for i, block := range held {
+		if block[size-1] == byte(i+1) {
+			intact++
+		}
+	}
+	return intact
+}
+
 func main() { panic("a library does not run main") }

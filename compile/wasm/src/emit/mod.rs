@@ -29,6 +29,13 @@ pub struct Scratch {
     panics: Vec<Sym>,
 }
 
+impl Scratch {
+    /// Those of the last function.
+    pub fn site_count(&self) -> u32 {
+        self.plan.site_count + self.last_sites.len() as u32
+    }
+}
+
 struct Emitter<'a> {
     out: Output<'a, Wasm>,
     compiled: Compiled<'a, Wasm>,

@@ -1,6 +1,7 @@
 //! The routines that compiled code shares, which the compiler adds to package `runtime`.
 
 mod bytes;
+mod pages;
 
 use tuco_asm_core::{Directive, Instruction, Loc, TextFlags};
 use tuco_asm_wasm::Mnemonic::{self, *};
@@ -51,14 +52,28 @@ pub enum Routine {
     Equal,
     /// `(a, size, b, size)`: gives -1, 0 or 1.
     Compare,
+    /// `(count)`: gives how many pages the runtime had before these, or -1.
+    TakePages,
 }
 
 impl Routine {
-    const ALL: [Routine; 10] = {
+    const ALL: [Routine; 11] = {
         use Routine::*;
-        [Grow, GrowClosure, Bounds, Record, RecordMove, RecordZero, Move, Clear, Equal, Compare]
+        [
+            Grow,
+            GrowClosure,
+            Bounds,
+            Record,
+            RecordMove,
+            RecordZero,
+            Move,
+            Clear,
+            Equal,
+            Compare,
+            TakePages,
+        ]
     };
-    const NAMES: [&str; 10] = [
+    const NAMES: [&str; 11] = [
         "runtime.wasmGrow",
         "runtime.wasmGrowClosure",
         "runtime.wasmBounds",
@@ -69,6 +84,7 @@ impl Routine {
         "runtime.wasmClear",
         "runtime.wasmEqual",
         "runtime.wasmCompare",
+        "runtime.wasmTakePages",
     ];
 
     pub fn symbol(self, symbols: &Symbols) -> Sym {
@@ -82,7 +98,7 @@ pub fn bounds_code(kind: Bounds, signed: bool, site: u32) -> u32 {
     (site << KIND_BITS) | (2 * kind as u32) | u32::from(is_unsigned)
 }
 
-pub fn all(symbols: &Symbols, loc: Loc) -> [Function; 10] {
+pub fn all(symbols: &Symbols, loc: Loc) -> [Function; 11] {
     Routine::ALL.map(|routine| {
         let mut builder = Builder::new(routine.symbol(symbols), loc, symbols);
         match routine {
@@ -95,6 +111,7 @@ pub fn all(symbols: &Symbols, loc: Loc) -> [Function; 10] {
             Routine::Clear => builder.fill(false),
             Routine::Equal => builder.equal(),
             Routine::Compare => builder.compare(),
+            Routine::TakePages => builder.take_pages(),
         }
         builder.finish()
     })

@@ -49,6 +49,7 @@ impl Selector<'_> {
         let [params, results] = self.func.homes.of_call(call);
         Some(match (self.symbols.name(callee), params.len(), results.len()) {
             ("runtime.publicationBarrier", 0, 0) => Shortcut::Nothing,
+            ("runtime.growMemory", 1, 1) => Shortcut::Routine(Routine::TakePages, &[0]),
             ("runtime.memmove", 3, 0) => Shortcut::Routine(Routine::Move, &[0, 1, 2]),
             ("runtime.memclrNoHeapPointers", 2, 0) => Shortcut::Routine(Routine::Clear, &[0, 1]),
             ("runtime.memequal", 3, 1) => Shortcut::Routine(Routine::Equal, &[0, 1, 2]),

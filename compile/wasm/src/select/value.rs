@@ -97,10 +97,12 @@ impl Selector<'_> {
         if is_signed { self.push_signed(value) } else { self.push(value) }
     }
 
-    /// Pushes the low half of a word.
+    /// Pushes the low 32 bits of an integer.
     pub fn push_i32(&mut self, value: Value) {
         self.push(value);
-        self.apply(I32WrapI64);
+        if self.func[value].ty.size() == 8 {
+            self.apply(I32WrapI64);
+        }
     }
 
     /// Pushes what `value` computes from its operands.

@@ -193,7 +193,8 @@ fn memory(Linked { image, .. }: Linked<'_, '_>) -> MemorySection {
 
 fn globals() -> GlobalSection {
     let mut section = GlobalSection::new();
-    for (_, ty) in GLOBALS {
+    let spare_pages = ValueType::I32;
+    for ty in GLOBALS.map(|(_, ty)| ty).into_iter().chain([spare_pages]) {
         let zero =
             if ty == ValueType::I32 { ConstExpr::i32_const(0) } else { ConstExpr::i64_const(0) };
         section.global(
