@@ -79,6 +79,7 @@ impl fmt::Display for Cell {
         match self {
             Cell::Gc { .. } => write!(out, "gc")?,
             Cell::Tuco { runtime, has_profile: true, .. } => write!(out, "{runtime}/pgo")?,
+            Cell::Tuco { runtime, level: "", .. } => write!(out, "{runtime}")?,
             Cell::Tuco { runtime, level, .. } => write!(out, "{runtime}/{level}")?,
         }
         write!(out, "{}", if self.compiler_flags().is_empty() { "" } else { "/N" })
@@ -268,7 +269,9 @@ impl<'a> Matrix<'a> {
 
         // gc's builds only say what is right, so they run undisturbed.
         if matches!(built.cell, Cell::Tuco { .. }) {
-            command.envs([("STRESS", "1"), ("GODEBUG", GODEBUG), ("GOMAXPROCS", "2")]);
+            // WebAssembly's runtime would try to start a thread for a second processor.
+            let procs = if self.toolchain.target.has(Ability::HostFunctions) { "1" } else { "2" };
+            command.envs([("STRESS", "1"), ("GODEBUG", GODEBUG), ("GOMAXPROCS", procs)]);
         }
         Finished::run(&mut command)
     }

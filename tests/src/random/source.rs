@@ -15,6 +15,9 @@ const LIBRARY: [&str; 4] = [
 
 const PACKAGES: [&str; 6] = ["runtime", "sync", "sync/atomic", "syscall", "time", "unsafe"];
 
+/// The harness's one line that only Linux can compile. It saves time, and nothing needs it.
+const YIELD: &str = "\t\tsyscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0)\n";
+
 /// A main package that prints `seed N` and then runs that program, for each in turn or for the one
 /// in `$SEED`.
 pub fn source(programs: &[Outline]) -> String {
@@ -27,7 +30,11 @@ pub fn source(programs: &[Outline]) -> String {
     }
     declarations += &format!("\nfunc main() {{\n{calls}}}\n");
 
-    let helpers = helpers_for(&declarations);
+    let mut helpers = helpers_for(&declarations);
+    if tuco_testkit::target().os != "linux" {
+        helpers = helpers.replace(YIELD, "");
+    }
+
     let used: BTreeSet<_> = words(&declarations).chain(code_words(&helpers)).collect();
     let is_used = |path: &&str| path.rsplit('/').next().is_some_and(|name| used.contains(name));
     let imports: String =
