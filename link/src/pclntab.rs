@@ -166,7 +166,10 @@ fn name_functions(
     for (batch, functions) in batches.iter_mut().zip(functions.chunks(BATCH)) {
         for (&start, &(id, _)) in batch.record_starts.iter().zip(functions) {
             batch.records[start as usize + NAME_WORD] = match id {
-                Some(id) => described.name(program, Mention::new(program, id, id)),
+                Some(id) => {
+                    let is_folded = program.folds.class(id).is_some();
+                    described.name(program, Mention { id, is_folded })
+                }
                 None => add_name(&mut described.names, ISLAND_NAME),
             };
         }
@@ -233,12 +236,6 @@ struct Mention {
     id: SymId,
     /// The code serves several instances, so the name has no type arguments.
     is_folded: bool,
-}
-
-impl Mention {
-    fn new(program: &Program<'_>, code: SymId, id: SymId) -> Self {
-        Self { id, is_folded: program.folds.class(code).is_some() }
-    }
 }
 
 /// What an inline tree says about a function.
@@ -449,10 +446,11 @@ impl<'p, 'a> Encoder<'p, 'a> {
         info: &FuncInfo<'_>,
         batch: &mut Batch,
     ) -> Result<()> {
+        let is_folded = self.program.folds.class(function.id()).is_some();
         for node in info.inline_tree() {
             batch.inline_trees.extend_from_slice(&[0, 0, node.parent_pc, 0]);
             let callee = self.program.target(function.object, node.callee)?;
-            batch.callees.push(Mention::new(self.program, function.id(), callee.id()));
+            batch.callees.push(Mention { id: callee.id(), is_folded });
         }
         Ok(())
     }

@@ -20,8 +20,8 @@ const REGISTER_MASK: u32 = 0x1f;
 
 pub(crate) static ARCH: Arch = Arch {
     call_size: 0,
-    // The frame pointer is saved there.
     has_one_abi: false,
+    // The frame pointer is saved there.
     red_zone: 8,
     direct_call: RelocKind::CallArm64,
     direct_call_offset: 0,
