@@ -40,6 +40,7 @@ pub(crate) fn archive(
         summary: &|_| Summary::default(),
         body: &|_| None,
         has_init_task: false,
+        is_shallow: settings.flags.shallow,
         for_go_tools: settings.vet_data,
         version: settings.configuration.export_version(),
     };

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tuco_export::Importer;
+use rustc_hash::FxHashSet;
+use tuco_export::{ExportData, Importer};
 use tuco_obj::Import;
 use tuco_tool::clean_path;
 use tuco_tool::importcfg::ImportCfg;
@@ -47,8 +48,10 @@ impl<'a> Imports<'a> {
         if path == self.settings.package {
             return Err(format!("import {path:?} while compiling that package (import cycle)"));
         }
-        let data =
-            self.host.open_import(&self.locate(&path)?).map_err(|error| error.to_string())?;
+        let data = self.open(&path)?;
+        if !self.importer.has(&path) {
+            self.open_homes(&data)?.into_iter().for_each(|home| self.importer.add_home(home));
+        }
         let package = self.importer.add(self.types, data);
         match self.types.package_path(package) {
             actual
@@ -60,6 +63,33 @@ impl<'a> Imports<'a> {
             }
             actual => Err(format!("its archive was compiled as package {actual:?}")),
         }
+    }
+
+    fn open(&self, path: &str) -> Result<Arc<ExportData>, String> {
+        self.host.open_import(&self.locate(path)?).map_err(|error| error.to_string())
+    }
+
+    /// The packages that shallow export data leaves declarations to, directly or not, unless the
+    /// importer has them.
+    fn open_homes(&self, data: &Arc<ExportData>) -> Result<Vec<Arc<ExportData>>, String> {
+        let mut opened = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut pending = vec![data.clone()];
+        while let Some(data) = pending.pop() {
+            for path in data.homes().filter(|&path| !self.importer.has(path)) {
+                if !seen.insert(path.to_owned()) {
+                    continue;
+                }
+                let refuse = |cause: &str| format!("its export data needs that of {path}: {cause}");
+                let home = self.open(path).map_err(|cause| refuse(&cause))?;
+                if home.package_path() != path {
+                    return Err(refuse("that archive was compiled as another package"));
+                }
+                pending.push(home.clone());
+                opened.push(home);
+            }
+        }
+        Ok(opened)
     }
 
     fn resolve(&self, written: &str) -> Result<String, String> {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tuco_base::{Name, Pos};
 use tuco_check::{Checked, Facts, TopDecl};
-use tuco_export::{Exports, Written};
+use tuco_export::{Exports, StaleImport, Written};
 use tuco_ir::{FuncId, FuncKey, Funcs, Package, Pragmas, Program, Summary};
 use tuco_middle::{Guide, Middle};
 use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, anchors};
@@ -44,7 +44,10 @@ pub(crate) fn compile(settings: &Settings, context: &Context, host: &dyn Host) -
     catch_unwind(AssertUnwindSafe(stages)).unwrap_or_else(|panic| {
         match panic.downcast::<TooManyInstances>() {
             Ok(refusal) => messages.fail_on_errors(vec![refusal.0]),
-            Err(bug) => resume_unwind(bug),
+            Err(panic) => match panic.downcast::<StaleImport>() {
+                Ok(stale) => Err(ToolError::failed(stale)),
+                Err(bug) => resume_unwind(bug),
+            },
         }
     })
 }
@@ -309,6 +312,8 @@ impl Compilation<'_> {
             .with_initializers(&added)
             .run(&package, &funcs, &abis, init_task);
         self.messages.print_remarks(middle.remarks())?;
+        // The object can then have the bodies' memory.
+        drop(middle);
         let cgo_directives = cgo::header_line(&package.cgo_directives, &funcs, &catalog, &abis);
         self.write(output, &exported, &catalog, &package, &cgo_directives)
     }
@@ -386,6 +391,7 @@ impl Compilation<'_> {
             summary: &|func| Summary { is_abi0: is_abi0(func), ..middle.summary(func).clone() },
             body: &|func| middle.exported_body(func),
             has_init_task,
+            is_shallow: self.settings.flags.shallow,
             for_go_tools: self.settings.vet_data,
             version: self.settings.configuration.export_version(),
         };
@@ -467,29 +473,26 @@ impl Compilation<'_> {
         {
             return Ok(());
         }
-        let object = tuco_obj::write_object(&header, catalog.symbols, definitions)
-            .map_err(ToolError::failed)?;
+
+        let mut archive = tuco_pack::ArchiveWriter::default();
+        if settings.flags.linkobj.is_none() {
+            archive.add(tuco_pack::PKGDEF_MEMBER, &exported.pkgdef);
+        }
+        let object =
+            |out: &mut _| tuco_obj::append_object(&header, catalog.symbols, definitions, out);
+        archive.add_with(tuco_pack::OBJECT_MEMBER, object).map_err(ToolError::failed)?;
         if let Some(file) = settings.flags.asmhdr.as_deref() {
             context.write(
                 file,
                 tuco_rtdata::asm_header(program.types, program.package, &objects).as_bytes(),
             )?;
         }
-        let archive = match settings.flags.linkobj.as_deref() {
-            Some(file) => {
-                context.write(file, &archive_of(tuco_pack::OBJECT_MEMBER, &object))?;
-                archive_of(tuco_pack::PKGDEF_MEMBER, &exported.pkgdef)
-            }
-            None => tuco_pack::package_archive(&exported.pkgdef, &object),
-        };
-        self.host.finished(&output_name(settings), archive, context)
+        if let Some(file) = settings.flags.linkobj.as_deref() {
+            context.write(file, &std::mem::take(&mut archive).finish())?;
+            archive.add(tuco_pack::PKGDEF_MEMBER, &exported.pkgdef);
+        }
+        self.host.finished(&output_name(settings), archive.finish(), context)
     }
-}
-
-fn archive_of(member: &str, data: &[u8]) -> Vec<u8> {
-    let mut archive = tuco_pack::ArchiveWriter::default();
-    archive.add(member, data);
-    archive.finish()
 }
 
 /// `-o`, or else the first file's name with a new extension, in the working directory.

@@ -118,6 +118,9 @@ pub(crate) struct Flags {
     /// include the types that go vet reads (default true)
     #[arg(long)]
     pub vetdata: Option<bool>,
+    /// leave other packages' declarations out of the export data; importers then need those too
+    #[arg(long)]
+    pub shallow: bool,
     /// make the linker refuse imports whose interfaces have changed at all (default true)
     #[arg(long)]
     pub fingerprints: Option<bool>,

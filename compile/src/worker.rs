@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use tuco_asm_core::{Loc, TextFlags};
 use tuco_backend::{Backend, Heading};
 use tuco_base::{Diagnostic, InlineSite, Name, Pos};
+use tuco_export::StaleImport;
 use tuco_ir::{Body, Pragmas};
 use tuco_middle::Guide;
 use tuco_obj::{Abi, Definition, FileId, FuncId, InlinedCall, Sym, SymFlags};
@@ -97,7 +98,7 @@ impl Worker {
     pub fn compile(&mut self, shared: &Shared<'_>, job: &Job<'_>) -> Result<Compiled, Diagnostic> {
         catch_unwind(AssertUnwindSafe(|| self.run(shared, job))).unwrap_or_else(|panic| {
             *self = Self::new(shared.settings);
-            if panic.is::<TooManyInstances>() {
+            if panic.is::<TooManyInstances>() || panic.is::<StaleImport>() {
                 resume_unwind(panic);
             }
             let pos = if let Source::Proc { body, proc, .. } = job.source {

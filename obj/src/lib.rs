@@ -26,4 +26,4 @@ pub use hash::tagged_hash;
 pub use names::{TUCO_HEADER_PREFIX, UNLINKABLE_PACKAGE, path_to_prefix};
 pub use pctable::{PcTableBuilder, PcTableRuns};
 pub use symbols::{ContentKind, FileId, Sym, Symbols};
-pub use write::{Import, ObjectHeader, WriteError, write_object};
+pub use write::{Import, ObjectHeader, WriteError, append_object, write_object};

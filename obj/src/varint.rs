@@ -14,6 +14,11 @@ pub fn push(bytes: &mut Vec<u8>, mut value: u64) {
 /// Reads one from the front of `bytes`, unless they end first or it is too long.
 #[inline]
 pub fn take(bytes: &mut &[u8]) -> Option<u64> {
+    if let [byte @ ..MORE, rest @ ..] = *bytes {
+        *bytes = rest;
+        return Some((*byte).into());
+    }
+
     let mut value = 0;
     for shift in (0..u64::BITS).step_by(7) {
         let &byte = bytes.split_off_first()?;

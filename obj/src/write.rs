@@ -77,6 +77,17 @@ pub fn write_object<'a>(
     symbols: &'a Symbols,
     definitions: impl IntoIterator<Item = &'a Definition>,
 ) -> Result<Vec<u8>, WriteError> {
+    let mut out = Vec::new();
+    append_object(header, symbols, definitions, &mut out).map(|()| out)
+}
+
+/// Like [`write_object`], at the end of `out`.
+pub fn append_object<'a>(
+    header: &ObjectHeader<'_>,
+    symbols: &'a Symbols,
+    definitions: impl IntoIterator<Item = &'a Definition>,
+    out: &mut Vec<u8>,
+) -> Result<(), WriteError> {
     let definitions = distinct(symbols, definitions)?;
     let mut writer = Writer::new(header, symbols);
     writer.number_definitions(&definitions);
@@ -84,7 +95,7 @@ pub fn write_object<'a>(
         writer.add_definition(definition);
     }
     writer.add_pending_content();
-    writer.finish()
+    writer.finish(out)
 }
 
 fn distinct<'a>(
@@ -537,7 +548,7 @@ impl<'a, 'h> Writer<'a, 'h> {
         (text.len() as u64 | offset << 32).to_le_bytes()
     }
 
-    fn finish(mut self) -> Result<Vec<u8>, WriteError> {
+    fn finish(mut self, out: &mut Vec<u8>) -> Result<(), WriteError> {
         let header = self.header;
         let imports: Vec<_> =
             header.imports.iter().map(|i| [self.string(&i.path), i.fingerprint]).collect();
@@ -564,7 +575,7 @@ impl<'a, 'h> Writer<'a, 'h> {
         blocks[Block::Relocs as usize] = spaces.iter().map(|space| &space.relocs[..]).collect();
         blocks[Block::Aux as usize] = spaces.iter().map(|space| &space.aux[..]).collect();
         blocks[Block::Data as usize] = data().map(|bytes| &bytes[..]).collect();
-        assemble(header, &self.strings, &blocks)
+        assemble(header, &self.strings, &blocks, out)
     }
 }
 
@@ -572,12 +583,13 @@ fn assemble(
     header: &ObjectHeader<'_>,
     strings: &[u8],
     blocks: &[Vec<&[u8]>; BLOCK_COUNT],
-) -> Result<Vec<u8>, WriteError> {
+    out: &mut Vec<u8>,
+) -> Result<(), WriteError> {
     let mut flags = header.flags;
     if header.package == crate::UNLINKABLE_PACKAGE {
         flags |= ObjectFlags::UNLINKABLE;
     }
-    let mut out = header.text().into_bytes();
+    out.extend_from_slice(header.text().as_bytes());
     if !flags.contains(ObjectFlags::FROM_ASSEMBLY) {
         out.push(b'\n');
         if !header.cgo_directives.is_empty() {
@@ -598,10 +610,11 @@ fn assemble(
         );
         offset += pieces.iter().map(|piece| piece.len()).sum::<usize>();
     }
-    out.reserve_exact(offset - HEADER_SIZE);
+    // Room that is never touched costs nothing, and an archive may go on with small objects.
+    out.reserve_exact(offset + offset / 8);
     out.extend_from_slice(strings);
     blocks.iter().flatten().for_each(|piece| out.extend_from_slice(piece));
-    Ok(out)
+    Ok(())
 }
 
 /// Zero, then the sum after each item. A sum that wraps belongs to an object that is refused as too

@@ -1,5 +1,6 @@
 //! The archive format as Go uses it: plain `ar` with no symbol index, and names cut to 16 bytes.
 
+use std::convert::Infallible;
 use std::io::Write;
 
 use object::archive::{Header, TERMINATOR};
@@ -86,25 +87,36 @@ impl ArchiveWriter {
     }
 
     pub fn add(&mut self, name: &str, data: &[u8]) {
+        self.0.reserve(size_of::<Header>() + data.len() + 1);
+        let Ok(()) = self.add_with::<Infallible>(name, |out| {
+            out.extend_from_slice(data);
+            Ok(())
+        });
+    }
+
+    /// Adds the member that `write` appends to the archive, so that a large one is not copied.
+    pub fn add_with<E>(
+        &mut self,
+        name: &str,
+        write: impl FnOnce(&mut Vec<u8>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let header = self.0.len()..self.0.len() + size_of::<Header>();
+        self.0.resize(header.end, 0);
+        write(&mut self.0)?;
+
         // Go's linker knows a system object by its extension.
         let (stem, extension) =
             name.strip_suffix(".syso").map_or((name, ""), |stem| (stem, ".syso"));
         let name =
             [&stem[..stem.floor_char_boundary(NAME_SIZE - extension.len())], extension].concat();
-        let padding = NAME_SIZE - name.len();
-        self.0.reserve(size_of::<Header>() + data.len() + 1);
+        let (padding, size) = (NAME_SIZE - name.len(), self.0.len() - header.end);
         _ = writeln!(
-            self.0,
-            "{name}{:padding$}{:<12}{:<6}{:<6}{:<8o}{:<10}`",
-            "",
-            0,
-            0,
-            0,
-            0o644,
-            data.len()
+            &mut self.0[header],
+            "{name}{:padding$}{:<12}{:<6}{:<6}{:<8o}{size:<10}`",
+            "", 0, 0, 0, 0o644
         );
-        self.0.extend_from_slice(data);
         self.0.resize(self.0.len().next_multiple_of(2), 0);
+        Ok(())
     }
 
     pub fn finish(self) -> Vec<u8> {
@@ -115,8 +127,6 @@ impl ArchiveWriter {
 /// The archive that a compiler writes.
 pub fn package_archive(pkgdef: &[u8], object: &[u8]) -> Vec<u8> {
     let mut writer = ArchiveWriter::default();
-    // To grow later would be to copy the export data again.
-    writer.0.reserve_exact(2 * (size_of::<Header>() + 1) + pkgdef.len() + object.len());
     writer.add(PKGDEF_MEMBER, pkgdef);
     writer.add(OBJECT_MEMBER, object);
     writer.finish()

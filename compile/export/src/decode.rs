@@ -8,7 +8,7 @@ use tuco_ir::{Body, FuncId, Funcs, Linkage, Summary};
 use tuco_types::{Declaration, ObjectId, PackageId, TypeId, Types};
 
 use crate::encode::NEW_TYPE;
-use crate::importer::Import;
+use crate::importer::{Import, Importer};
 use crate::record::{self, FileName, Head, Tag};
 use crate::table::{Key, Table};
 use crate::wire::{Reader, Wire, unzigzag};
@@ -16,6 +16,7 @@ use crate::wire::{Reader, Wire, unzigzag};
 /// The records of one import, and where to put what they hold.
 #[derive(Clone, Copy)]
 pub(crate) struct Source<'a> {
+    pub importer: &'a Importer,
     pub import: &'a Import,
     pub table: Table<'a>,
     pub types: &'a Types,
@@ -53,9 +54,13 @@ impl<'a> Source<'a> {
     /// Declares an object, without defining it.
     pub fn object(&self, record: u32) -> ObjectId {
         self.resolve(record, |mut decoder| {
+            let row = self.table.row(record);
+            if let Some((home, record)) = self.importer.follow_stub(&row) {
+                return self.importer.source(home, self.types).object(record);
+            }
+
             let Head { package, name, kind, ordinal, outer, file } = decoder.sized();
-            let position = self.table.row(record).position;
-            let pos = Pos::new(file.0, position >> 8, position & 255);
+            let pos = Pos::new(file.0, row.position >> 8, row.position & 255);
             let token = Some(self.import.token(record));
             self.types.declare(Declaration {
                 name,

@@ -86,7 +86,7 @@ impl<'a> Encoder<'a> {
         key
     }
 
-    fn package_of(&self, object: ObjectId) -> PackageId {
+    pub fn package_of(&self, object: ObjectId) -> PackageId {
         self.types.object(object).package.expect("predeclared objects have no records")
     }
 

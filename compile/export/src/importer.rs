@@ -16,15 +16,23 @@ use crate::ExportData;
 use crate::decode::{Decoder, Source};
 use crate::reads::{Log, Reads};
 use crate::record::{self, Definition};
-use crate::table::{Key, Table};
+use crate::table::{Key, Row, Table};
 
 /// Serves one [`Types`], from any thread.
 #[derive(Default)]
 pub struct Importer {
     imports: boxcar::Vec<Import>,
+    /// The direct ones.
     by_package: RwLock<FxHashMap<PackageId, usize>>,
+    /// All of them, by the keys of their packages.
+    by_key: RwLock<FxHashMap<Key, usize>>,
     anchors: RwLock<Anchors>,
 }
+
+/// A compilation unwinds with this if a package lacks a declaration that another expects in it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0} has changed since a package that imports it was compiled; rebuild that one")]
+pub struct StaleImport(String);
 
 /// The bodies that have been decoded. Each has a twin of its file's name for its positions.
 #[derive(Default)]
@@ -48,12 +56,8 @@ impl Import {
         (self.number as u64) << 32 | u64::from(record)
     }
 
-    fn table(&self) -> Table<'_> {
+    pub fn table(&self) -> Table<'_> {
         self.data.table().logging(&self.log)
-    }
-
-    fn source<'a>(&'a self, types: &'a Types) -> Source<'a> {
-        Source { import: self, table: self.table(), types }
     }
 }
 
@@ -66,15 +70,45 @@ impl Importer {
     }
 
     /// Makes a direct import available, and returns the package that the data says it is. Nothing
-    /// else is decoded.
+    /// else is decoded. Its [homes](ExportData::homes) must be added before anything is.
     pub fn add(&self, types: &Types, data: Arc<ExportData>) -> PackageId {
-        let resolved: Box<[_]> = data.table().all().map(|_| AtomicU32::new(0)).collect();
-        let log = Log::new(resolved.len());
-        let number = self.imports.push_with(|number| Import { number, data, log, resolved });
-        let source = self.imports[number].source(types);
+        let number = self.add_table(data);
+        let source = self.source(&self.imports[number], types);
         let package = source.package(source.table.own_package);
-        self.by_package.write().entry(package).or_insert(number);
+        self.by_package.write().insert(package, number);
         package
+    }
+
+    /// Makes the declarations of a package available to the stubs that lead there.
+    pub fn add_home(&self, data: Arc<ExportData>) {
+        self.add_table(data);
+    }
+
+    /// Whether the package has been added, in either way.
+    pub fn has(&self, path: &str) -> bool {
+        self.by_key.read().contains_key(&record::package_key(path))
+    }
+
+    fn add_table(&self, data: Arc<ExportData>) -> usize {
+        *self.by_key.write().entry(data.table().package_key()).or_insert_with(|| {
+            let resolved: Box<[_]> = data.table().all().map(|_| AtomicU32::new(0)).collect();
+            let log = Log::new(resolved.len());
+            self.imports.push_with(|number| Import { number, data, log, resolved })
+        })
+    }
+
+    /// If `row` is a stub, the import that has the real record, and its number there.
+    pub(crate) fn follow_stub(&self, row: &Row<'_>) -> Option<(&Import, u32)> {
+        let package = record::home_of(row.bytes)?;
+        let home = &self.imports[self.by_key.read()[&package]];
+        let record = home.table().find(row.key).unwrap_or_else(|| {
+            std::panic::resume_unwind(Box::new(StaleImport(home.data.package_path().into())))
+        });
+        Some((home, record))
+    }
+
+    pub(crate) fn source<'a>(&'a self, import: &'a Import, types: &'a Types) -> Source<'a> {
+        Source { importer: self, import, table: import.table(), types }
     }
 
     pub fn is_direct(&self, package: PackageId) -> bool {
@@ -96,7 +130,9 @@ impl Importer {
     /// All that has been read so far.
     pub fn reads(&self) -> Reads {
         let mut reads = Reads::default();
-        self.imports.iter().for_each(|(_, import)| reads.add(import.data.table(), &import.log));
+        for (_, import) in self.imports.iter().filter(|(_, import)| !import.log.is_empty()) {
+            reads.add(import.data.table(), &import.log);
+        }
         reads
     }
 
@@ -157,18 +193,15 @@ impl Importer {
 
     /// A decoder that stands at the linkage of an imported object.
     fn open<'a>(&'a self, types: &'a Types, object: ObjectId) -> Option<Decoder<'a>> {
-        self.find(types, object).map(|(import, record)| import.source(types).after_head(record))
+        let (import, record) = self.find(types, object)?;
+        Some(self.source(import, types).after_head(record))
     }
 }
 
 impl Loader for Importer {
     fn lookup(&self, types: &Types, package: PackageId, name: Name) -> Option<ObjectId> {
-        let source = self.direct(package)?.source(types);
-        let key = record::object_key(
-            source.table.key(source.table.own_package),
-            types.names.text(name),
-            0,
-        );
+        let source = self.source(self.direct(package)?, types);
+        let key = record::object_key(source.table.package_key(), types.names.text(name), 0);
         source
             .try_object(source.table.find(key)?)
             .filter(|&object| types.object(object).name == name)
@@ -197,11 +230,11 @@ impl Loader for Importer {
     }
 
     fn names(&self, types: &Types, package: PackageId) -> Vec<Name> {
-        let Some(source) = self.direct(package).map(|import| import.source(types)) else {
+        let Some(source) = self.direct(package).map(|import| self.source(import, types)) else {
             return Vec::new();
         };
         // The head of an object begins with its package, which is therefore its first dependency.
-        let own_key = source.table.key(source.table.own_package).to_le_bytes();
+        let own_key = source.table.package_key().to_le_bytes();
         let is_own = |&record: &u32| {
             record::split(source.table.row(record).bytes).0.first() == Some(&own_key)
         };
@@ -233,7 +266,7 @@ impl Imports for Importer {
 
     fn body(&self, program: &Program<'_>, object: ObjectId) -> Option<Body> {
         let (import, record) = self.find(program.types, object)?;
-        let source = import.source(program.types);
+        let source = self.source(import, program.types);
         let start = || self.start_of_body(program.types, object, source.table.key(record));
         source.after_head(record).skip_to_body(program.funcs, start)
     }

@@ -22,7 +22,7 @@ mod unified;
 mod wire;
 mod writer;
 
-pub use importer::Importer;
+pub use importer::{Importer, StaleImport};
 pub use pkgdef::{ExportData, OpenError};
 pub use reads::Reads;
 pub use writer::{Exports, Written, write};

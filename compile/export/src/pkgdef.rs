@@ -17,10 +17,11 @@ use tuco_obj::Fingerprint;
 use tuco_obj::TUCO_HEADER_PREFIX;
 
 use crate::container::Container;
+use crate::record;
 use crate::table::{self, Table};
 
 /// Raise it whenever a record, the IR or the meaning of a summary changes.
-const FORMAT: &str = "export 4";
+const FORMAT: &str = "export 5";
 const END: &[u8] = b"\n$$\n";
 const SIZE_BYTES: usize = size_of::<u32>();
 
@@ -76,7 +77,19 @@ impl ExportData {
         })
     }
 
-    /// A hash of all that an importer's output can depend on, indirect imports included.
+    pub fn package_path(&self) -> &str {
+        let table = self.table();
+        record::package_path(table.row(table.own_package).bytes)
+    }
+
+    /// The paths of the packages whose export data an importer needs beside this. Only shallow data
+    /// has any.
+    pub fn homes(&self) -> impl Iterator<Item = &str> {
+        self.table().homes().map(|row| record::package_path(row.bytes))
+    }
+
+    /// A hash of all that an importer's output can depend on, but for what is in the
+    /// [`homes`](Self::homes).
     pub fn interface_hash(&self) -> u128 {
         self.interface_hash
     }

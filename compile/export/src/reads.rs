@@ -7,6 +7,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use tuco_obj::varint;
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -42,6 +43,12 @@ impl Log {
         self.absent.lock().push(key);
     }
 
+    pub fn is_empty(&self) -> bool {
+        !self.is_whole.load(Relaxed)
+            && self.absent.lock().is_empty()
+            && !self.records.iter().any(|is_read| is_read.load(Relaxed))
+    }
+
     /// Any change to the table matters, a new record too.
     pub fn note_whole(&self) {
         self.is_whole.store(true, Relaxed);
@@ -67,39 +74,36 @@ impl Reads {
         let mut keys: Vec<_> = read.map(|(record, _)| table.key(record)).collect();
         keys.extend_from_slice(&log.absent.lock());
 
-        self.0.extend(table.key(table.own_package).to_le_bytes());
+        self.0.extend(table.package_key().to_le_bytes());
         self.0.push(log.is_whole.load(Relaxed).into());
         varint::push(&mut self.0, keys.len() as u64);
         self.0.extend(keys.into_iter().flat_map(Key::to_le_bytes));
     }
 
-    /// A hash of the questions, and of what `imports` say to them. `None` if they are malformed.
+    /// A hash of the questions, and of what `imports` say to them. `None` if they are malformed, or
+    /// are for a package that is not there.
     pub fn answers<'a>(&self, imports: impl IntoIterator<Item = &'a ExportData>) -> Option<u128> {
-        let mut all = self.parse()?;
-        all.sort_by_key(|questions| questions.package);
+        let imports: FxHashMap<_, _> =
+            imports.into_iter().map(|import| (import.table().package_key(), import)).collect();
         let mut hasher = Xxh3Default::new();
         hasher.update(&self.0);
 
-        for import in imports {
-            let table = import.table();
-            let package = table.key(table.own_package);
-            // A table gives these two away without being asked.
-            hasher.update(&package.to_le_bytes());
-            hasher.update(&[table.has_init_task.into()]);
+        for questions in self.parse()? {
+            let import = imports.get(&questions.package)?;
+            if questions.is_whole {
+                hasher.update(&import.interface_hash().to_le_bytes());
+                continue;
+            }
 
-            let first = all.partition_point(|questions| questions.package < package);
-            for questions in all[first..].iter().take_while(|it| it.package == package) {
-                if questions.is_whole {
-                    hasher.update(&import.interface_hash().to_le_bytes());
-                    continue;
-                }
-                for &key in questions.keys {
-                    // No record is empty.
-                    let record = table.find(Key::from_le_bytes(key));
-                    let bytes = record.map_or(&[][..], |record| table.row(record).bytes);
-                    hasher.update(&bytes.len().to_le_bytes());
-                    hasher.update(bytes);
-                }
+            // A table gives this away without being asked.
+            let table = import.table();
+            hasher.update(&[table.has_init_task.into()]);
+            for &key in questions.keys {
+                // No record is empty.
+                let record = table.find(Key::from_le_bytes(key));
+                let bytes = record.map_or(&[][..], |record| table.row(record).bytes);
+                hasher.update(&bytes.len().to_le_bytes());
+                hasher.update(bytes);
             }
         }
         Some(hasher.digest128())

@@ -8,6 +8,7 @@
 //! | `Package` | path, name |
 //! | `File` | name |
 //! | `Object` | [`Head`], linkage, summary, [`Definition`], any body |
+//! | `Stub` | Nothing. The object is in the table of the package that the record refers to |
 //!
 //! The head and the definition have their sizes in front, so each part of an object can be decoded
 //! by itself.
@@ -24,6 +25,7 @@ pub(crate) enum Tag {
     Package,
     File,
     Object,
+    Stub,
 }
 
 /// The name of a source file, which has a record so that it is stored once.
@@ -70,4 +72,24 @@ pub(crate) fn split(record: &[u8]) -> (&[[u8; 8]], Reader<'_>) {
     let mut reader = Reader(record);
     let count = reader.size();
     (reader.take(8 * count).as_chunks().0, reader)
+}
+
+/// Appends a record that stands for an object of the package with the key `home`.
+pub(crate) fn put_stub(records: &mut Vec<u8>, home: Key) {
+    records.push(1);
+    records.extend_from_slice(&home.to_le_bytes());
+    records.push(Tag::Stub as u8);
+}
+
+/// If the record is a stub, the key of the package that has the real one.
+pub(crate) fn home_of(record: &[u8]) -> Option<Key> {
+    let (dependencies, mut reader) = split(record);
+    (reader.byte() == Tag::Stub as u8).then(|| Key::from_le_bytes(dependencies[0]))
+}
+
+/// The path in a package's record.
+pub(crate) fn package_path(record: &[u8]) -> &str {
+    let (_, mut reader) = split(record);
+    reader.byte();
+    reader.text()
 }

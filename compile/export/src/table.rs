@@ -1,7 +1,8 @@
 //! The table of records, and the hashes that guard it.
 //!
 //! ```text
-//! count u32, the package's own record u32, flags u32
+//! count u32, the package's own record u32, flags u32, homes u32
+//! homes      a key for each package that a stub leads to, rising
 //! keys       count × u64, rising
 //! ends       count × u32, where each record ends
 //! records
@@ -14,6 +15,7 @@
 //! moves: a body's lines count from its declaration's, and the linker corrects them.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 use tuco_obj::tagged_hash;
@@ -21,7 +23,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::reads::Log;
 
-const HEADER_SIZE: usize = 12;
+const HEADER_SIZE: usize = 16;
 const CHECKSUM_SIZE: usize = 8;
 const HAS_INIT_TASK: u32 = 1;
 
@@ -38,20 +40,23 @@ pub(crate) struct Row<'a> {
 /// The stored notes of the records that have any.
 pub(crate) type NotesByKey<'a> = FxHashMap<Key, Cow<'a, [u8]>>;
 
-/// Returns the table and its interface hash. `package` is the key of one of the rows.
+/// Returns the table and its interface hash. `package` and `homes` are keys of some of the rows.
 pub(crate) fn build(
     mut rows: Vec<Row<'_>>,
     notes: &NotesByKey<'_>,
     package: Key,
+    homes: &BTreeSet<Key>,
     has_init_task: bool,
 ) -> (Vec<u8>, u128) {
     rows.sort_unstable_by_key(|row| row.key);
     let size: usize = rows.iter().map(|row| 16 + row.bytes.len()).sum();
-    let mut out = Vec::with_capacity(HEADER_SIZE + size + CHECKSUM_SIZE);
+    let mut out = Vec::with_capacity(HEADER_SIZE + 8 * homes.len() + size + CHECKSUM_SIZE);
     let own = rows.partition_point(|row| row.key < package);
-    for word in [rows.len() as u32, own as u32, if has_init_task { HAS_INIT_TASK } else { 0 }] {
+    let flags = if has_init_task { HAS_INIT_TASK } else { 0 };
+    for word in [rows.len() as u32, own as u32, flags, homes.len() as u32] {
         out.extend_from_slice(&word.to_le_bytes());
     }
+    homes.iter().for_each(|home| out.extend_from_slice(&home.to_le_bytes()));
     rows.iter().for_each(|row| out.extend_from_slice(&row.key.to_le_bytes()));
     put_slices(&mut out, rows.iter().map(|row| row.bytes));
     let (hash, positions) = (xxh3_128(&out), out.len());
@@ -100,6 +105,7 @@ pub(crate) fn verify(bytes: &[u8]) -> Option<u128> {
 pub(crate) struct Table<'a> {
     pub own_package: u32,
     pub has_init_task: bool,
+    homes: &'a [[u8; 8]],
     keys: &'a [[u8; 8]],
     ends: &'a [[u8; 4]],
     records: &'a [u8],
@@ -111,9 +117,10 @@ pub(crate) struct Table<'a> {
 impl<'a> Table<'a> {
     pub fn new(bytes: &'a [u8]) -> Option<Self> {
         let (header, rest) = bytes.split_first_chunk::<HEADER_SIZE>()?;
-        let [count, own_package, flags] =
-            [0, 1, 2].map(|word| u32::from_le_bytes(header.as_chunks().0[word]));
+        let [count, own_package, flags, homes] =
+            [0, 1, 2, 3].map(|word| u32::from_le_bytes(header.as_chunks().0[word]));
         let count = count as usize;
+        let (homes, rest) = rest.split_at_checked(8 * homes as usize)?;
         let (keys, rest) = rest.split_at_checked(8 * count)?;
         let (ends, rest) = rest.split_at_checked(4 * count)?;
         let (records, rest) =
@@ -123,6 +130,7 @@ impl<'a> Table<'a> {
         Some(Self {
             own_package,
             has_init_task: flags & HAS_INIT_TASK != 0,
+            homes: homes.as_chunks().0,
             keys: keys.as_chunks().0,
             ends: ends.as_chunks().0,
             records,
@@ -135,6 +143,16 @@ impl<'a> Table<'a> {
     /// A view that notes what is read through it.
     pub fn logging(self, log: &'a Log) -> Self {
         Self { log: Some(log), ..self }
+    }
+
+    /// The key of the package whose table this is.
+    pub fn package_key(&self) -> Key {
+        self.key(self.own_package)
+    }
+
+    /// The records of the packages that its stubs lead to.
+    pub fn homes(self) -> impl Iterator<Item = Row<'a>> {
+        self.homes.iter().map(move |&home| self.row(self.dependency(Key::from_le_bytes(home))))
     }
 
     /// The number of every record.

@@ -1,5 +1,7 @@
 //! Gathers the records that a package's exported declarations reach: its own are encoded, and the
-//! rest copied.
+//! rest copied, or left where they are.
+
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 use tuco_check::TopDecl;
@@ -29,6 +31,8 @@ pub struct Exports<'a> {
     /// The body, as built, of one of the package's functions if that is generic or may be inlined.
     pub body: &'a dyn Fn(FuncId) -> Option<&'a Body>,
     pub has_init_task: bool,
+    /// Whether other packages' declarations get only stubs. Importers then need those packages too.
+    pub is_shallow: bool,
     /// Whether to add the types in the form that `go vet` and `go/importer` read. That decodes all
     /// that they reach.
     pub for_go_tools: bool,
@@ -71,8 +75,10 @@ pub fn write<'a>(
         keys: FxHashSet::default(),
         rows: Vec::new(),
         notes: NotesByKey::default(),
-        noted_by: exports.for_go_tools.then_some(importer),
+        importer,
+        wants_notes: exports.for_go_tools,
     };
+    let mut homes = BTreeSet::new();
     let (mut encoded, mut encoded_rows) = (Vec::new(), Vec::new());
     let mut bodies = Declared { package: encoder.key(own_package), lines: Vec::new() };
     while let Some((key, subject)) = pending.pop() {
@@ -80,20 +86,28 @@ pub fn write<'a>(
             continue;
         }
         let object = if let Subject::Object(object) = subject { Some(object) } else { None };
-        if let Some((table, record)) = object.and_then(|object| importer.locate(types, object)) {
-            gathered.copy(table, record);
-        } else {
-            let start = encoded.len();
-            encoder.record(subject, &mut encoded);
-            let pos = object.map(|object| types.object(object).pos).unwrap_or_default();
-            encoded_rows.push((key, pos.line() << 8 | pos.column(), start..encoded.len()));
-            bodies.lines.extend(encoder.has_body().then_some((key, pos.line())));
-            if let (Some(atlas), Some(object)) = (&mut atlas, object) {
-                gathered.notes.insert(key, atlas.write_notes(object).into());
+        let start = encoded.len();
+        match object.and_then(|object| Some((object, importer.locate(types, object)?))) {
+            Some((object, _)) if exports.is_shallow => {
+                let package = Subject::Package(encoder.package_of(object));
+                let home = encoder.key(package);
+                record::put_stub(&mut encoded, home);
+                encoded_rows.push((key, 0, start..encoded.len()));
+                pending.extend(homes.insert(home).then_some((home, package)));
             }
-            pending.extend(
-                encoder.dependencies.iter().filter(|(key, _)| !gathered.keys.contains(key)),
-            );
+            Some((_, (table, record))) => gathered.copy(table, record),
+            None => {
+                encoder.record(subject, &mut encoded);
+                let pos = object.map(|object| types.object(object).pos).unwrap_or_default();
+                encoded_rows.push((key, pos.line() << 8 | pos.column(), start..encoded.len()));
+                bodies.lines.extend(encoder.has_body().then_some((key, pos.line())));
+                if let (Some(atlas), Some(object)) = (&mut atlas, object) {
+                    gathered.notes.insert(key, atlas.write_notes(object).into());
+                }
+                pending.extend(
+                    encoder.dependencies.iter().filter(|(key, _)| !gathered.keys.contains(key)),
+                );
+            }
         }
     }
     bodies.lines.sort_unstable();
@@ -105,7 +119,7 @@ pub fn write<'a>(
     }));
 
     let (table, interface_hash) =
-        table::build(rows, &gathered.notes, encoder.key(own_package), exports.has_init_task);
+        table::build(rows, &gathered.notes, bodies.package, &homes, exports.has_init_task);
     let fingerprint = pkgdef::fingerprint(interface_hash);
     let version = exports.version;
     let container =
@@ -123,30 +137,30 @@ struct Gathered<'a> {
     keys: FxHashSet<Key>,
     rows: Vec<Row<'a>>,
     notes: NotesByKey<'a>,
-    /// Where to find notes, if they are wanted.
-    noted_by: Option<&'a Importer>,
+    importer: &'a Importer,
+    wants_notes: bool,
 }
 
 impl<'a> Gathered<'a> {
     /// Copies a record and all that it leads to.
     fn copy(&mut self, table: Table<'a>, record: u32) {
-        let mut next = self.rows.len();
-        self.take(table, record);
-        while let Some(row) = self.rows.get(next) {
-            for &bytes in record::split(row.bytes).0 {
-                let key = Key::from_le_bytes(bytes);
-                if self.keys.insert(key) {
-                    self.take(table, table.dependency(key));
-                }
+        let mut pending = vec![(table, record)];
+        while let Some((table, record)) = pending.pop() {
+            let row = table.row(record);
+            if let Some((home, record)) = self.importer.follow_stub(&row) {
+                pending.push((home.table(), record));
+                continue;
             }
-            next += 1;
-        }
-    }
 
-    fn take(&mut self, table: Table<'a>, record: u32) {
-        self.rows.push(table.row(record));
-        if let Some(notes) = self.noted_by.and_then(|importer| importer.notes(table, record)) {
-            self.notes.insert(table.key(record), notes.into());
+            let keys = record::split(row.bytes).0.iter().map(|&bytes| Key::from_le_bytes(bytes));
+            let new = keys.filter(|&key| self.keys.insert(key));
+            pending.extend(new.map(|key| (table, table.dependency(key))));
+            if self.wants_notes
+                && let Some(notes) = self.importer.notes(table, record)
+            {
+                self.notes.insert(row.key, notes.into());
+            }
+            self.rows.push(row);
         }
     }
 }

@@ -64,6 +64,7 @@ impl Compilation {
             summary,
             body: &body,
             has_init_task: true,
+            is_shallow: false,
             for_go_tools,
             version: 2,
         };
@@ -226,7 +227,7 @@ fn the_positions_for_go_tools_are_outside_the_interface_hash() {
 #[test]
 fn foreign_and_damaged_data_is_refused() {
     let good = export_base("package base; func F() int { return 1 }");
-    let mark = good.windows(13).position(|window| window == b"tuco export 4").unwrap();
+    let mark = good.windows(13).position(|window| window == b"tuco export 5").unwrap();
     let changed = |at: usize, byte: u8| open(&[&good[..at], &[byte], &good[at + 1..]].concat());
     assert_eq!(changed(mark, b'x').err(), Some(OpenError::FromGc));
     assert_eq!(changed(mark + 12, b'0').err(), Some(OpenError::OtherFormat("export 0".into())));

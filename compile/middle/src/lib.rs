@@ -78,7 +78,7 @@ pub struct Middle<'a> {
 /// A function after inlining.
 struct Inlined {
     func: FuncId,
-    body: Body,
+    body: Box<Body>,
     /// The functions that it still calls directly.
     callees: Vec<FuncId>,
     /// The expressions that name a variable which the source reached through a pointer.

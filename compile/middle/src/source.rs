@@ -121,11 +121,9 @@ impl Middle<'_> {
     }
 
     /// A body for the second stage to change.
-    pub(crate) fn take_source(&self, func: FuncId) -> Option<Body> {
-        self.source(func)
-            .body
-            .clone()
-            .or_else(|| self.slot(func).pending.lock().take().map(|body| *body))
+    pub(crate) fn take_source(&self, func: FuncId) -> Option<Box<Body>> {
+        let kept = self.source(func).body.clone().map(Box::new);
+        kept.or_else(|| self.slot(func).pending.lock().take())
     }
 
     fn make_source(&self, func: FuncId) -> Source {

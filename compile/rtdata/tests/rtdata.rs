@@ -49,6 +49,7 @@ fn library(path: &str) -> Arc<ExportData> {
             summary,
             body,
             has_init_task: false,
+            is_shallow: false,
             for_go_tools: false,
             version: 2,
         };

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use tuco_compile::{ExportData, Host, Profile, Reads, Wanted, Written};
 use tuco_pack::ArchiveWriter;
 use tuco_tool::bytes::raw;
@@ -51,6 +52,10 @@ pub(super) struct Unit {
     lineage: OnceLock<Key>,
     /// Set as soon as importers may start. `None` in a dry run, unless the package is in the cache.
     interface: OnceLock<Option<Key>>,
+    /// A hash of the interfaces of it and of all that it imports, directly or not.
+    interfaces: OnceLock<Option<Key>>,
+    /// Set if the cache had the archive, whose export data may be fuller than was asked for.
+    cached_for: OnceLock<Readers>,
     exports: OnceLock<Arc<ExportData>>,
     /// The hash of the archive, and whether it came from the cache, whose copy may yet prove
     /// damaged.
@@ -68,7 +73,7 @@ pub(super) enum Readers {
     /// They need its types. Positions in other packages may be missing or out of date.
     TypeCheckers,
     /// They may show any position, so its imports have these readers too, and a change to any of
-    /// them counts.
+    /// them counts. The archive may leave the build, so only this kind is not shallow.
     GoTools,
 }
 
@@ -190,17 +195,19 @@ impl Builder<'_> {
         let usable =
             Readers::ALL.into_iter().filter(|&readers| readers >= self.readers[id.0] && !is_forced);
         let mut keys = usable.filter_map(|readers| Some((readers, self.key(id, readers)?)));
-        let exact = keys.clone().find_map(|(_, key)| self.driver.cache.get(key));
+        let exact =
+            keys.clone().find_map(|(readers, key)| Some((readers, self.driver.cache.get(key)?)));
         let reused = || match options.dry_run {
             true => None,
-            false => keys.find_map(|(readers, key)| self.reuse(id, readers, key)),
+            false => keys.find_map(|(readers, key)| Some((readers, self.reuse(id, readers, key)?))),
         };
-        if let Some(record) = exact.or_else(reused) {
+        if let Some((readers, record)) = exact.or_else(reused) {
             self.report(id, &record.output);
+            _ = unit.cached_for.set(readers);
             _ = unit.archive.set((record.content, true));
             publish(Some(record.interface));
         } else if options.dry_run {
-            self.announce(id, &self.steps(id)?);
+            self.announce(id, &self.steps(id, &self.all_below(id))?);
             publish(None);
         } else {
             _ = unit.archive.set((self.compile(id, &|interface| publish(Some(interface)))?, false));
@@ -222,12 +229,30 @@ impl Builder<'_> {
 
     /// The key of compiling a package. `None` if an import has not been compiled, as in a dry run.
     pub fn package_key(&self, id: PackageId) -> Option<Key> {
-        self.key(id, self.readers[id.0])
+        self.key(id, self.readers(id))
+    }
+
+    /// Whom the package's export data is, or will be, written for.
+    pub(super) fn readers(&self, id: PackageId) -> Readers {
+        *self.units[id.0].cached_for.get().unwrap_or(&self.readers[id.0])
     }
 
     /// The hash of what importers can see of a package, once that is known.
     pub fn interface(&self, id: PackageId) -> Option<Key> {
         *self.units[id.0].interface.get()?
+    }
+
+    /// The hash of all that importers can reach through a package.
+    pub(super) fn interfaces(&self, id: PackageId) -> Option<Key> {
+        let own = self.interface(id)?;
+        *self.units[id.0].interfaces.get_or_init(|| {
+            let mut hasher = Hasher::new("interfaces");
+            hasher.key(own);
+            for (_, import) in self.imports(id) {
+                hasher.key(self.interfaces(import)?);
+            }
+            Some(hasher.finish())
+        })
     }
 
     fn key(&self, id: PackageId, readers: Readers) -> Option<Key> {
@@ -237,7 +262,7 @@ impl Builder<'_> {
             hasher.key(self.lineage(id));
         }
         for (_, import) in self.imports(id) {
-            hasher.key(self.interface(import)?);
+            hasher.key(self.interfaces(import)?);
         }
         Some(hasher.finish())
     }
@@ -245,7 +270,7 @@ impl Builder<'_> {
     /// The part of the key that does not depend on what the imports contain.
     pub(super) fn own_key(&self, id: PackageId, readers: Readers) -> Key {
         let mut hasher = Hasher::new("own part");
-        hasher.key(self.inputs(id)).flag(readers != Readers::Tuco);
+        hasher.key(self.inputs(id)).text([readers as u8]);
         for (written, import) in self.imports(id) {
             hasher.text(written).text(self.graph[import].path());
         }
@@ -260,16 +285,16 @@ impl Builder<'_> {
     }
 
     fn compile(&self, id: PackageId, publish: &(dyn Fn(Key) + Sync)) -> Result<Key> {
-        let (package, unit, steps) = (&self.graph[id], &self.units[id.0], self.steps(id)?);
+        let (package, unit) = (&self.graph[id], &self.units[id.0]);
         // Opening may have to compile an import again, which must not happen inside this
         // compilation.
-        let imports = self
-            .imports(id)
-            .map(|(_, import)| Ok((self.archive_name(import), self.exports(import)?)));
+        let visible = self.visible(id)?;
+        let steps = self.steps(id, &visible.iter().map(|entry| entry.0).collect::<Vec<_>>())?;
+        let imports = visible.into_iter().map(|(id, exports)| (self.archive_name(id), exports));
         let host = Compilation {
             builder: self,
             id,
-            imports: imports.collect::<Result<_>>()?,
+            imports: imports.collect(),
             unit,
             publish,
             archive: Mutex::default(),
@@ -307,7 +332,7 @@ impl Builder<'_> {
                 cache.put(key, &record)?;
                 self.remember_ingredients(id, key)?;
                 if let Some(reads) = host.reads.into_inner() {
-                    let imports = host.imports.iter().map(|(_, exports)| &**exports);
+                    let imports = host.imports.values().map(Arc::as_ref);
                     self.remember_reads(id, key, reads, imports)?;
                 }
             }
@@ -416,7 +441,8 @@ impl Builder<'_> {
         self.driver.files.locate(package.dir(), &source.name)
     }
 
-    fn steps(&self, id: PackageId) -> Result<Vec<Step>> {
+    /// `visible` are the packages whose export data the compiler may need.
+    fn steps(&self, id: PackageId, visible: &[PackageId]) -> Result<Vec<Step>> {
         let (package, dir) = (&self.graph[id], self.work_dir(id));
         let file = |name: &str| join(&dir, name);
         let actual = |sources: &[Arc<Source>]| {
@@ -443,7 +469,7 @@ impl Builder<'_> {
             steps.push(Step::Write { path: file("embedcfg"), text: self.embed_config(package) });
             compile.extend(args!["-embedcfg", file("embedcfg")]);
         }
-        steps.push(Step::Write { path: file("importcfg"), text: self.import_config(id) });
+        steps.push(Step::Write { path: file("importcfg"), text: self.import_config(id, visible) });
         steps.push(Step::Run(
             "compile",
             [compile, args!["-importcfg", file("importcfg"), "-pack"], sources].concat(),
@@ -480,7 +506,8 @@ impl Builder<'_> {
         args.extend(
             self.profile.iter().map(|chosen| format!("-pgoprofile={}", chosen.summary_name)),
         );
-        args.extend((self.readers[id.0] == Readers::Tuco).then(|| "-vetdata=false".into()));
+        args.extend((self.readers(id) == Readers::Tuco).then(|| "-vetdata=false".into()));
+        args.extend((self.readers(id) != Readers::GoTools).then(|| "-shallow".into()));
         args.extend_from_slice(flags_for(&self.driver.options.gcflags, package, env));
         args
     }
@@ -540,14 +567,17 @@ impl Builder<'_> {
         rewrites
     }
 
-    fn import_config(&self, id: PackageId) -> String {
+    fn import_config(&self, id: PackageId, visible: &[PackageId]) -> String {
         let mut text = String::from("# import config\n");
         for (written, import) in self.imports(id) {
             let path = self.graph[import].path();
             if written != path {
                 _ = writeln!(text, "importmap {written}={path}");
             }
-            _ = writeln!(text, "packagefile {path}={}", self.archive_name(import));
+        }
+        for &package in visible {
+            let path = self.graph[package].path();
+            _ = writeln!(text, "packagefile {path}={}", self.archive_name(package));
         }
         text
     }
@@ -581,7 +611,8 @@ pub(super) fn symbol_path(driver: &Driver, package: &Package) -> String {
 struct Compilation<'a> {
     builder: &'a Builder<'a>,
     id: PackageId,
-    imports: Vec<(String, Arc<ExportData>)>,
+    /// By the names of their archives.
+    imports: FxHashMap<String, Arc<ExportData>>,
     unit: &'a Unit,
     publish: &'a (dyn Fn(Key) + Sync),
     archive: Mutex<Vec<u8>>,
@@ -618,10 +649,8 @@ impl Compilation<'_> {
 
 impl Host for Compilation<'_> {
     fn open_import(&self, path: &Path) -> Result<Arc<ExportData>> {
-        let found = self.imports.iter().find(|(name, _)| path.as_os_str() == name.as_str());
-        found
-            .map(|(_, exports)| exports.clone())
-            .ok_or_else(|| ToolError::file(path, "not an import of this package"))
+        let found = self.imports.get(&tuco_tool::bytes::text(path));
+        found.cloned().ok_or_else(|| ToolError::file(path, "not an import of this package"))
     }
 
     fn open_profile(&self, name: &str, context: &Context) -> Result<Arc<Profile>> {

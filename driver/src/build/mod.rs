@@ -6,6 +6,7 @@ mod compile;
 mod cover;
 pub(crate) mod events;
 mod godebug;
+mod homes;
 mod info;
 mod inspect;
 mod link;
@@ -63,6 +64,8 @@ pub(crate) struct Builder<'a> {
     /// Who reads each package's export data.
     readers: Vec<Readers>,
     units: Vec<Unit>,
+    /// All packages, sorted by import path.
+    by_path: OnceLock<Vec<PackageId>>,
     cgo: crate::cgo::Shared,
     profile: Option<Chosen>,
     /// The N of each package's `$WORK/bN`.
@@ -131,6 +134,7 @@ impl<'a> Builder<'a> {
             readers: vec![Readers::Tuco; graph.packages.len()],
             interrupts: process::Interrupts::catch()?,
             units: graph.packages.iter().map(|_| Unit::default()).collect(),
+            by_path: OnceLock::new(),
             cgo: Default::default(),
             numbers: number(graph),
             revisions: Mutex::default(),

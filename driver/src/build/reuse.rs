@@ -1,10 +1,8 @@
 //! Keeps a package's archive when its imports have changed only in what it never read.
 //!
-//! A package's key covers the whole interface of each import, which is quick to check. Each
+//! A package's key covers the whole interface of all below it, which is quick to check. Each
 //! compilation also leaves a list of what it asked of its imports, and a hash of the answers. If the
 //! key finds nothing, the same questions are put to the imports as they are now.
-
-use std::sync::Arc;
 
 use tuco_compile::{ExportData, Reads};
 use tuco_tool::ToolResult;
@@ -24,7 +22,7 @@ impl Builder<'_> {
         reads: Reads,
         imports: impl IntoIterator<Item = &'e ExportData>,
     ) -> ToolResult {
-        let Some(slot) = self.reads_key(id, self.readers[id.0]) else { return Ok(()) };
+        let Some(slot) = self.reads_key(id, self.readers(id)) else { return Ok(()) };
         let answers = reads.answers(imports).expect("the compiler's own list is well formed");
         self.driver
             .cache
@@ -39,9 +37,8 @@ impl Builder<'_> {
         // What the compiler prints may show lines of the imports.
         let record = cache.get(last.content).filter(|record| record.output.is_empty())?;
 
-        let imports = self.imports(id).map(|(_, import)| self.exports(import).ok());
-        let imports = imports.collect::<Option<Vec<_>>>()?;
-        let answers = Reads(last.output).answers(imports.iter().map(Arc::as_ref))?;
+        let visible = self.visible(id).ok()?;
+        let answers = Reads(last.output).answers(visible.iter().map(|(_, exports)| &**exports))?;
         if Key(answers) != last.interface {
             return None;
         }

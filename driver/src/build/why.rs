@@ -77,7 +77,7 @@ impl Builder<'_> {
                 "the list of tests",
                 Key::of(package.test_main.as_deref().unwrap_or_default().as_bytes()).to_string(),
             ),
-            ("the need for vet's export data", format!("{:?}", self.readers[id.0])),
+            ("the need for vet's export data", format!("{:?}", self.readers(id))),
             (
                 "the C compiler, its flags or a header",
                 recipe.map(|recipe| recipe.key.to_string()).unwrap_or_default(),
@@ -87,7 +87,7 @@ impl Builder<'_> {
             .sources()
             .map(|source| (format!("file {}", source.name), source.content.to_string()));
         let imports = self.imports(id).map(|(_, import)| {
-            let interface = self.interface(import).map(|key| key.to_string());
+            let interface = self.interfaces(import).map(|key| key.to_string());
             (format!("import {}", self.graph[import].path()), interface.unwrap_or_default())
         });
         settings

@@ -60,7 +60,7 @@ fn an_edit_recompiles_only_what_can_see_it() {
     write_package(&sandbox, 0, Values { constant: 1, hidden: 10 });
     assert_eq!(sandbox.sh("tuco build -v && ./m"), "m/p0\n14\n");
     write_package(&sandbox, 0, Values { constant: 2, hidden: 10 });
-    assert_eq!(sandbox.sh("tuco build -v && ./m"), "m/p0\nm/p1\nm/p2\nm/p3\nm\n15\n");
+    assert_eq!(sandbox.sh("tuco build -v && ./m"), "m/p0\nm/p1\nm/p2\nm\n15\n");
 }
 
 #[test]

@@ -155,7 +155,7 @@ fn finish(
         is_abi0: false,
         leaks: solution.leaks,
     });
-    _ = slot.finished.set(Box::new(body));
+    _ = slot.finished.set(body);
 }
 
 fn is_string_to_bytes(types: &Types, body: &Body, site: ExprId) -> bool {

@@ -4,7 +4,7 @@
 //! they are.
 //! Invariant: a position's inline sites lead up to the procedure that holds it, and no further.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use tuco_base::{InlineSite, List, Name, Pos};
 use tuco_ir::{
@@ -34,9 +34,10 @@ pub(crate) fn copy_proc(
     } else {
         Placement::Under(to.inlined.push(call))
     };
-    let (procs, locals, labels, sites) = Default::default();
-    let mut copier = Copier { from, to, placement, procs, locals, labels, sites };
-    copier.procs.insert(proc, host);
+    let (procs, labels, sites) = Default::default();
+    let count = from.map_or(0, |from| from.locals.len());
+    let locals = FxHashMap::with_capacity_and_hasher(count, FxBuildHasher);
+    let mut copier = Copier { from, to, placement, host, procs, locals, labels, sites };
     let copied = copier.parts(proc);
 
     for &param in &copied.params {
@@ -55,6 +56,7 @@ pub(crate) fn copy_out(from: &Body, proc: ProcId) -> Body {
         from: Some(from),
         to: &mut to,
         placement: Placement::Unchanged,
+        host: ProcId::ROOT,
         procs,
         locals,
         labels,
@@ -77,6 +79,8 @@ struct Copier<'a> {
     from: Option<&'a Body>,
     to: &'a mut Body,
     placement: Placement,
+    /// It owns the locals of the copied procedure, and `procs` those of that one's closures.
+    host: ProcId,
     procs: FxHashMap<ProcId, ProcId>,
     locals: FxHashMap<LocalId, LocalId>,
     labels: FxHashMap<Label, Label>,
@@ -155,7 +159,8 @@ impl Copier<'_> {
 
     fn define(&mut self, local: LocalId) -> LocalId {
         let original = self.source()[local];
-        let (pos, owner) = (self.pos(original.pos), self.procs[&original.owner]);
+        let pos = self.pos(original.pos);
+        let owner = *self.procs.get(&original.owner).unwrap_or(&self.host);
         let copy = self.to.locals.push(Local { pos, owner, same_as: None, ..original });
         self.locals.insert(local, copy);
         copy
