@@ -183,14 +183,18 @@ impl Form {
     #[inline]
     pub fn find(inst: &Inst) -> Option<&'static Form> {
         let count = inst.operand_count();
-        let mut kinds = [Kind::Invalid; Inst::MAX_OPERANDS];
+        let mut kinds = [0; Inst::MAX_OPERANDS];
         for (kind, &slot) in kinds.iter_mut().zip(&inst.slots[..count]) {
-            *kind = Kind::of_slot(slot, inst);
+            *kind = Kind::of_slot(slot, inst).bit();
         }
-        let takes = |(&class, kind): (&u8, &Kind)| CLASSES[usize::from(class)] & kind.bit() != 0;
+
+        // The first two operands settle most forms, and are tested without a branch.
+        let takes = |form: &Form, nth: usize| {
+            (nth >= count) | (CLASSES[usize::from(form.classes[nth])] & kinds[nth] != 0)
+        };
         Self::all(inst.op).iter().find(|form| {
-            usize::from(form.count) == count
-                && form.classes.iter().zip(&kinds[..count]).all(takes)
+            (usize::from(form.count) == count) & takes(form, 0) & takes(form, 1)
+                && (2..count).all(|nth| takes(form, nth))
                 && (inst.suffix == Suffix::default() || form.scheme == Scheme::Evex)
         })
     }

@@ -35,7 +35,8 @@ pub struct Pipeline<M: Machine> {
     emitter: M::Emitter,
     pub(crate) emitted: Emitted,
     pub(crate) settled: Settled,
-    pub(crate) tracer: Tracer,
+    /// It is taken out while it traces.
+    pub(crate) tracer: Option<Box<Tracer>>,
 
     pub(crate) assembler: tuco_asm_core::Scratch<M::Asm>,
     /// The last function assembled, and how many relocations its instructions made.
@@ -150,8 +151,7 @@ impl<M: Machine> Backend for Pipeline<M> {
 
         let assembled = self.assemble(function, options.symbols);
         if marks_body && options.optimize {
-            self.tracer.holdings.keeps_dead_pointers = shows_dead_pointers;
-            self.follow_variables(func);
+            self.follow_variables(func, shows_dead_pointers);
         }
         Ok(assembled)
     }

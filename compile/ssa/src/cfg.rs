@@ -46,7 +46,7 @@ impl Func {
     #[inline]
     pub fn phis(&self, block: Block) -> &[Value] {
         let insts = &self[block].insts;
-        &insts[..insts.iter().take_while(|&&value| self[value].op == Op::Phi).count()]
+        &insts[..insts.iter().take_while(|&&value| matches!(self[value].op, Op::Phi)).count()]
     }
 
     /// Which operand of the phis of `block` comes from `pred`.

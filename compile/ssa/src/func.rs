@@ -88,6 +88,13 @@ pub struct BlockData {
     pub succs: SmallVec<[Block; 4]>,
 }
 
+impl BlockData {
+    #[inline]
+    pub fn is_removed(&self) -> bool {
+        self.insts.is_empty() && self.succs.is_empty() && self.preds.is_empty()
+    }
+}
+
 /// A piece of the frame.
 #[derive(Clone, Debug)]
 pub struct SlotData {

@@ -38,6 +38,7 @@ pub(crate) struct History {
     /// Each block's place in `starts`. Empty until the first question.
     places: IdVec<Block, usize>,
     passages: Vec<Passage>,
+    loop_heads: Vec<usize>,
     visits_left: usize,
 }
 
@@ -143,38 +144,47 @@ impl History {
         Some(())
     }
 
-    /// Merges what leads into each block, and says whether a loop may make that change again.
+    /// Merges what leads into each block, and says whether a loop has since brought something else.
     fn sweep(&mut self, func: &Func, first_place: usize) -> bool {
-        let mut has_changed = false;
-        let mut has_loop = false;
+        self.loop_heads.clear();
         for nth in 1..self.passages.len() {
-            if self.passages[nth].has_phi {
-                continue;
+            if !self.passages[nth].has_phi {
+                let (merged, is_loop_head) = self.merge(func, first_place, nth);
+                self.passages[nth].entry = merged;
+                if is_loop_head {
+                    self.loop_heads.push(nth);
+                }
             }
-
-            let mut merged = Content::Unvisited;
-            for &pred in &func[self.starts[first_place + nth].1].preds {
-                let from = self.places[pred].wrapping_sub(first_place);
-                has_loop |= from >= nth;
-                let content = self.passages.get(from).map_or(Content::Mixed, |passage| {
-                    passage.last_assigned.map_or(passage.entry, Content::Known)
-                });
-                merged = match (merged, content) {
-                    (Content::Unvisited, only) | (only, Content::Unvisited) => only,
-                    _ if merged == content => merged,
-                    _ => Content::Mixed,
-                };
-            }
-            has_changed |= self.passages[nth].entry != merged;
-            self.passages[nth].entry = merged;
         }
-        has_changed && has_loop
+        let is_stale =
+            |&nth: &usize| self.merge(func, first_place, nth).0 != self.passages[nth].entry;
+        self.loop_heads.iter().any(is_stale)
+    }
+
+    /// What the predecessors of the nth passage leave, and whether any of them comes later.
+    #[inline]
+    fn merge(&self, func: &Func, first_place: usize, nth: usize) -> (Content, bool) {
+        let mut merged = Content::Unvisited;
+        let mut is_loop_head = false;
+        for &pred in &func[self.starts[first_place + nth].1].preds {
+            let from = self.places[pred].wrapping_sub(first_place);
+            is_loop_head |= from >= nth;
+            let content = self.passages.get(from).map_or(Content::Mixed, |passage| {
+                passage.last_assigned.map_or(passage.entry, Content::Known)
+            });
+            merged = match (merged, content) {
+                (Content::Unvisited, only) | (only, Content::Unvisited) => only,
+                _ if merged == content => merged,
+                _ => Content::Mixed,
+            };
+        }
+        (merged, is_loop_head)
     }
 }
 
 /// Looks through the trivial phis, which have become copies.
 fn source(func: &Func, mut value: Value) -> Value {
-    while func[value].op == Op::Copy && func[func.arg(value, 0)].ty == func[value].ty {
+    while matches!(func[value].op, Op::Copy) && func[func.arg(value, 0)].ty == func[value].ty {
         value = func.arg(value, 0);
     }
     value

@@ -107,6 +107,8 @@ pub enum Rounding {
 }
 
 /// Operands are listed in parentheses. Unless stated, they have the instruction's own type.
+///
+/// Passes test for a variant with `matches!`, since `==` on so large an enum is never inlined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     // Values that need no operands, and can be recomputed anywhere.

@@ -86,12 +86,14 @@ pub(crate) enum Allocation {
 }
 
 /// Whether `value` is the result of the runtime's allocator.
+#[inline]
 pub(crate) fn allocation(func: &Func, symbols: &Symbols, value: Value) -> Option<Allocation> {
+    let is_candidate = matches!(func[value].op, Op::Result(0)) && func[value].ty == Type::Ptr;
+    is_candidate.then(|| allocation_by(func, symbols, func.arg(value, 0)))?
+}
+
+fn allocation_by(func: &Func, symbols: &Symbols, call: Value) -> Option<Allocation> {
     const ZEROED: [Entry; 3] = [Entry::newobject, Entry::newSmall, Entry::newMasked];
-    if func[value].op != Op::Result(0) || func[value].ty != Type::Ptr {
-        return None;
-    }
-    let call = func.arg(value, 0);
     let Op::Call(id) = func[call].op else { return None };
     let CallTarget::Static(callee) = func.calls[id].target else { return None };
     match (symbols.name(callee), func.args(call)) {

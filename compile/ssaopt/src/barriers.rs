@@ -108,7 +108,7 @@ impl Inserter<'_> {
             self.zeroed = None;
         } else if address::allocation(func, self.symbols, value) == Some(Allocation::Zeroed) {
             self.zeroed = Some(Zeroed { base: value, words: u64::MAX });
-        } else if op == Op::AssumeLength {
+        } else if matches!(op, Op::AssumeLength) {
             return;
         }
         if !self.group.writes.is_empty() && !op.is_pure() {

@@ -50,7 +50,7 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
 pub(crate) fn remove_unreachable(func: &mut Func, dom: &mut Dominators) {
     dom.compute_order(func);
     for block in func.blocks.ids() {
-        if !dom.is_reachable(block) {
+        if !dom.is_reachable(block) && !func[block].is_removed() {
             remove_block(func, block);
         }
     }
@@ -85,7 +85,7 @@ fn bypass_if_empty(func: &mut Func, block: Block) -> bool {
     // A hint tells a merge nothing.
     let is_idle = |&value: &Value| match func[value].op {
         Op::AssumeLength => func[target].preds.len() > 1,
-        op => op == Op::Jump,
+        op => matches!(op, Op::Jump),
     };
     if target == block || func[block].preds.is_empty() || !func[block].insts.iter().all(is_idle) {
         return false;

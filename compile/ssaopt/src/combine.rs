@@ -47,11 +47,20 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, options: &Options)
     scratch.uses.clear();
     let mut changed = false;
     for block in func.blocks.ids() {
-        scratch.merge_loads(func, block);
-        scratch.merge_stores(func, block);
-        if has_vectors {
-            (1..func[block].insts.len())
-                .for_each(|place| _ = scratch.merge_copy(func, block, place));
+        let (mut ors, mut stores) = (0, 0);
+        for &value in &func[block].insts {
+            ors += u32::from(matches!(func[value].op, Op::Or));
+            stores += u32::from(matches!(func[value].op, Op::Store { .. }));
+        }
+
+        if ors > 0 {
+            scratch.merge_loads(func, block);
+        }
+        if stores > 1 {
+            scratch.merge_stores(func, block);
+            if has_vectors {
+                scratch.merge_copies(func, block);
+            }
         }
         changed |= scratch.apply_edits(func, block);
     }
@@ -155,7 +164,7 @@ impl Scratch {
         for place in (0..func[block].insts.len()).rev() {
             let root = func[block].insts[place];
             let is_part = |&arg: &Value| matches!(func[arg].op, Op::Or | Op::Shl | Op::ZeroExtend);
-            if func[root].op == Op::Or && func.args(root).iter().all(is_part) {
+            if matches!(func[root].op, Op::Or) && func.args(root).iter().all(is_part) {
                 if self.uses.is_empty() {
                     self.survey(func);
                 }
@@ -188,12 +197,12 @@ impl Scratch {
             next += 1;
             if !is_single(node) || nodes.len() > 14 {
                 return None;
-            } else if func[node].op == Op::Or {
+            } else if matches!(func[node].op, Op::Or) {
                 nodes.extend_from_slice(func.args(node));
                 continue;
             }
             let (extended, shift) = with_constant(func, node, Op::Shl, 0..64);
-            let load = (func[extended].op == Op::ZeroExtend && is_single(extended))
+            let load = (matches!(func[extended].op, Op::ZeroExtend) && is_single(extended))
                 .then(|| func.arg(extended, 0))?;
             let place = self.loads.get(load).filter(|_| is_single(load))?.0 as usize;
             func[block].insts.get(place).filter(|&&listed| listed == load)?;
@@ -247,7 +256,9 @@ impl Scratch {
                 self.merge_run(func, &mut run);
                 run.clear();
             }
-            run.extend(store);
+            if let Some(store) = store {
+                run.push(store);
+            }
         }
     }
 
@@ -295,6 +306,14 @@ impl Scratch {
         Some(())
     }
 
+    fn merge_copies(&mut self, func: &mut Func, block: Block) {
+        for place in 1..func[block].insts.len() {
+            if matches!(func[func[block].insts[place]].op, Op::Store { ty: Type::I64, .. }) {
+                self.merge_copy(func, block, place);
+            }
+        }
+    }
+
     /// Makes one vector of two words that go from an element to another, if the second is stored at
     /// `place`. Other pairs have often just been written, and a wide load would wait for both
     /// stores.
@@ -307,12 +326,12 @@ impl Scratch {
                 _ => None,
             });
             let (address, offset) = low?;
-            (high? == (address, offset + 8) && func[address].op == Op::AddPtr)
+            (high? == (address, offset + 8) && matches!(func[address].op, Op::AddPtr))
                 .then_some((address, offset))
         };
         let stores = [place - 1, place].map(|place| func[block].insts[place]);
-        let (to, to_offset) = words_of_element(func, stores)
-            .filter(|_| stores.iter().all(|&s| func[s].ty == Type::Void))?;
+        let (to, to_offset) =
+            words_of_element(func, stores).filter(|_| func[stores[0]].ty == Type::Void)?;
         let loads = stores.map(|store| func.arg(store, 1));
         let (from, from_offset) = words_of_element(func, loads)?;
         if self.uses.is_empty() {

@@ -28,15 +28,20 @@ pub(crate) fn alias(func: &mut Func, value: Value, replacement: Value) {
 
 #[inline]
 pub(crate) fn resolve_args(func: &mut Func, value: Value) {
+    if func.args(value).iter().any(|&arg| matches!(func[arg].op, Op::Copy)) {
+        resolve_copied_args(func, value);
+    }
+}
+
+/// Also shortens the chains of aliases that it follows.
+fn resolve_copied_args(func: &mut Func, value: Value) {
     let args = func[value].args;
     for index in 0..args.len() {
         let mut arg = func.operands[args][index];
-        if matches!(func[arg].op, Op::Copy) {
-            let target = resolve(func, arg);
-            func.operands[args][index] = target;
-            while arg != target {
-                arg = std::mem::replace(&mut func.args_mut(arg)[0], target);
-            }
+        let target = resolve(func, arg);
+        func.operands[args][index] = target;
+        while arg != target {
+            arg = std::mem::replace(&mut func.args_mut(arg)[0], target);
         }
     }
 }

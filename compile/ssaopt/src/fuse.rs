@@ -16,13 +16,15 @@ pub(crate) fn run(func: &mut Func, _: &mut Optimizer, options: &Options) -> Work
     for &value in &floats {
         if let (Op::Add, &[x, y]) = (func[value].op, func.args(value))
             && let Some((product, addend)) =
-                [(x, y), (y, x)].into_iter().find(|&(x, _)| func[x].op == Op::Mul)
+                [(x, y), (y, x)].into_iter().find(|&(x, _)| matches!(func[x].op, Op::Mul))
         {
             func.redefine(value, Op::Fma, &[func.arg(product, 0), func.arg(product, 1), addend]);
         }
     }
     for &value in &floats {
-        if func[value].op == Op::FloatToFloat && func[func.arg(value, 0)].ty == func[value].ty {
+        if matches!(func[value].op, Op::FloatToFloat)
+            && func[func.arg(value, 0)].ty == func[value].ty
+        {
             func[value].op = Op::Copy;
         }
     }

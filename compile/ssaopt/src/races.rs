@@ -173,7 +173,9 @@ fn call_detector(func: &mut Func, loops: &Loops, routines: &Routines, symbols: &
             }
         }
 
-        if let Some(&last) = insts.last().filter(|&&last| enters && func[last].op == Op::Return) {
+        if let Some(&last) =
+            insts.last().filter(|&&last| enters && matches!(func[last].op, Op::Return))
+        {
             let exit = call(func, routines.exit, 0);
             insts.insert(insts.len() - 1, func.add_inst(exit, Type::Void, &[], func[last].pos));
         }

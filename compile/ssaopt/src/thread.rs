@@ -155,7 +155,7 @@ fn bypass(
     for at in 0..func[block].insts.len() - 1 {
         let value = func[block].insts[at];
         let (ty, pos) = (func[value].ty, func[value].pos);
-        let incoming = (func[value].op == Op::Phi).then(|| func.arg(value, index));
+        let incoming = (matches!(func[value].op, Op::Phi)).then(|| func.arg(value, index));
         let twin = match incoming {
             Some(incoming) => func.add_inst(Op::Copy, ty, &[incoming], pos),
             None => func.add_inst(Op::Const(i64::from(taken == 0)), Type::BOOL, &[], pos),
@@ -192,8 +192,11 @@ fn repair_uses(
             let user = func[block].insts[at];
             for index in 0..func[user].args.len() {
                 if let Some(&Some(variable)) = variable_of.get(func.arg(user, index)) {
-                    let place =
-                        if func[user].op == Op::Phi { func[block].preds[index] } else { block };
+                    let place = if matches!(func[user].op, Op::Phi) {
+                        func[block].preds[index]
+                    } else {
+                        block
+                    };
                     func.args_mut(user)[index] = variables.read_at_end(func, place, variable);
                 }
             }
@@ -238,7 +241,7 @@ fn moments_by_block(func: &Func) -> Vec<(Block, Range<Moment>)> {
     let mut homes = vec![None; func.watches.end as usize];
     for (block, data) in func.blocks.iter() {
         for &value in &data.insts {
-            let is_dated = !func[value].op.is_constant() && func[value].op != Op::Phi;
+            let is_dated = !func[value].op.is_constant() && !matches!(func[value].op, Op::Phi);
             if let Some(home) = homes.get_mut(value.index()).filter(|_| is_dated) {
                 *home = Some(block);
             }

@@ -34,7 +34,8 @@ fn pick(wide: bool, narrow_op: Asm, wide_op: Asm) -> Asm {
 
 impl Emitter<'_> {
     /// The instruction's arguments as the assembler takes them. Emits the copy that a `Modify`
-    /// needs.
+    /// needs. It is inlined because its result is large.
+    #[inline(always)]
     pub fn resolve(&mut self, index: usize) -> Operands {
         let code = self.code;
         let mut operands = code.operands_of(index).iter();

@@ -103,7 +103,7 @@ impl Selector<'_> {
 
     /// An addressing mode that does the work of more than the one addition.
     fn sum_as_place(&self, sum: Value, x: Value, y: Value) -> Option<Place> {
-        if self.func[sum].op == Op::AddPtr {
+        if matches!(self.func[sum].op, Op::AddPtr) {
             let place = self.place(sum, 0);
             let is = |var, value| matches!(var, Some(Var::Value(other)) if other == value);
             let plain = |x, y| is(place.base, x) && (place.index.is_none() || is(place.index, y));
@@ -259,12 +259,12 @@ impl Selector<'_> {
     fn bit_trick(&mut self, value: Value, x: Value, y: Value) -> bool {
         let (op, ty, bmi) = (self.func[value].op, self.func[value].ty, self.level >= 3);
         let complemented =
-            self.absorb(y, Op::Complement).map(|[inner]| inner).filter(|_| op == Op::And);
+            self.absorb(y, Op::Complement).map(|[inner]| inner).filter(|_| matches!(op, Op::And));
         let is_decrement = |[a, b]: [Value; 2]| a == x && self.func.as_const(b) == Some(-1);
         if let Some(count) = complemented.and_then(|inner| self.single_bit(inner)) {
             self.two_address(either(ty, Asm::BTRL, Asm::BTRQ), false, x, read(count), value);
-        } else if let Some(count) = self.single_bit(y).filter(|_| op != Op::And) {
-            let op = if op == Op::Or {
+        } else if let Some(count) = self.single_bit(y).filter(|_| !matches!(op, Op::And)) {
+            let op = if matches!(op, Op::Or) {
                 either(ty, Asm::BTSL, Asm::BTSQ)
             } else {
                 either(ty, Asm::BTCL, Asm::BTCQ)
@@ -275,9 +275,10 @@ impl Selector<'_> {
                 either(ty, Asm::ANDNL, Asm::ANDNQ),
                 &[self.register_or_word(x), read(inner), write(value)],
             );
-        } else if bmi && op == Op::And && self.absorb(y, Op::Add).is_some_and(is_decrement) {
+        } else if bmi && matches!(op, Op::And) && self.absorb(y, Op::Add).is_some_and(is_decrement)
+        {
             self.emit(either(ty, Asm::BLSRL, Asm::BLSRQ), &[read_any(x), write(value)]);
-        } else if bmi && op == Op::And && self.absorb(y, Op::Neg) == Some([x]) {
+        } else if bmi && matches!(op, Op::And) && self.absorb(y, Op::Neg) == Some([x]) {
             self.emit(either(ty, Asm::BLSIL, Asm::BLSIQ), &[read_any(x), write(value)]);
         } else {
             return false;
@@ -312,13 +313,13 @@ impl Selector<'_> {
             _ => (sized(ty, [Asm::ROLB, Asm::ROLW, Asm::ROLL, Asm::ROLQ]), None),
         };
         let x = if matches!(op, Op::Shr | Op::ShrU) {
-            self.widened(x, op == Op::Shr)
+            self.widened(x, matches!(op, Op::Shr))
         } else {
             x.into()
         };
         if let Some(count) = self.func.as_const(count) {
             return match count & i64::from(ty.bits() - 1) {
-                1 if op == Op::Shl => {
+                1 if matches!(op, Op::Shl) => {
                     self.emit_kind(
                         Opcode::Add { wide: ty.size() == 8 },
                         Props::empty(),

@@ -147,7 +147,7 @@ impl Selector<'_> {
         let (ty, place, used) =
             (self.func[args[1]].ty, Part::Mem(self.place(args[0], 0)), self.facts[value].needed);
         let operand = self.immediate(args[1]).map_or(read(args[1]), Part::Imm);
-        let old = if used && op != Op::AtomicCompareSwap {
+        let old = if used && !matches!(op, Op::AtomicCompareSwap) {
             Var::from(value)
         } else {
             self.temp(ty).into()

@@ -12,7 +12,7 @@ use crate::reg::Amd64Reg;
 impl Selector<'_> {
     pub fn multiply_high(&mut self, value: Value) {
         let (ty, x, y) = self.operands_of(value);
-        let signed = self.func[value].op == Op::MulHigh;
+        let signed = matches!(self.func[value].op, Op::MulHigh);
         if ty.size() < 4 {
             let (x, y, product) =
                 (self.widened(x, signed), self.widened(y, signed), self.temp(Type::I32));
@@ -75,7 +75,7 @@ impl Selector<'_> {
     }
 
     fn with_carry(&mut self, value: Value, sum: Var, carry_out: Option<Value>) {
-        let (adds, args) = (self.func[value].op == Op::AddCarry, self.func.args(value));
+        let (adds, args) = (matches!(self.func[value].op, Op::AddCarry), self.func.args(value));
         let (x, y) = if adds { self.commuted(args[0], args[1]) } else { (args[0], args[1]) };
         let operand = self.immediate(y).map_or_else(|| self.register_or_memory(y), Part::Imm);
         let mut props = if adds && matches!(operand, Part::Operand(..)) {

@@ -1,13 +1,9 @@
 //! Gives registers to the operands of one instruction.
 
-use smallvec::SmallVec;
-
 use super::{Allocator, Location, Step};
 use crate::mir::{Arg, Kind, Operand, Point, Props, Role, VReg, read_point};
 use crate::reg::{Reg, RegSet};
 use crate::{Machine, Opcode};
-
-type Operands = SmallVec<[Operand; 16]>;
 
 /// The registers that the current instruction has spoken for.
 #[derive(Clone, Copy, Default)]
@@ -47,7 +43,7 @@ impl<M: Machine> Allocator<'_, M> {
             return self.out.steps.push(Step::Inst(index as u32));
         }
 
-        let mut operands = Operands::from_slice(&self.code.operands[list]);
+        let mut operands = self.take_operands(index);
         if self.code.insts[index].props.contains(Props::COMMUTES) {
             self.commute(index, &mut operands);
         }
@@ -83,21 +79,31 @@ impl<M: Machine> Allocator<'_, M> {
         }
         self.place_writes(&mut operands, claims);
 
-        self.finish(index, &operands);
+        self.finish(index, operands);
+    }
+
+    /// A copy of an instruction's operands, for `finish` to put back.
+    fn take_operands(&mut self, index: usize) -> Vec<Operand> {
+        let mut operands = std::mem::take(&mut self.tables.operands);
+        operands.extend(self.code.operands_of(index).iter().copied());
+        operands
     }
 
     /// Records the instruction, and puts the results that anything reads in their registers.
-    fn finish(&mut self, index: usize, operands: &[Operand]) {
+    fn finish(&mut self, index: usize, mut operands: Vec<Operand>) {
         self.out.steps.push(Step::Inst(index as u32));
-        for operand in operands.iter().filter(|operand| operand.role.writes()) {
-            if !self.live.uses(operand.vreg).is_empty()
+        let list = self.code.insts[index].operands;
+        for (nth, operand) in operands.iter().enumerate() {
+            self.code.operands[list][nth] = *operand;
+            if operand.role.writes()
+                && !self.live.uses(operand.vreg).is_empty()
                 && !self.code.arrives_at_home(index, operand)
             {
                 self.state.assign(operand.reg.expect("results have registers"), operand.vreg, true);
             }
         }
-        let list = self.code.insts[index].operands;
-        self.code.operands[list].copy_from_slice(operands);
+        operands.clear();
+        self.tables.operands = operands;
     }
 
     /// A constant is kept while its block or its loop has more use for it.
@@ -343,7 +349,7 @@ impl<M: Machine> Allocator<'_, M> {
     }
 
     pub fn allocate_call(&mut self, index: usize) {
-        let mut operands = Operands::from_slice(self.code.operands_of(index));
+        let mut operands = self.take_operands(index);
 
         // No register survives, so whatever outlives the call must be in its spill slot.
         for reg in self.state.dirty.iter() {
@@ -383,7 +389,7 @@ impl<M: Machine> Allocator<'_, M> {
 
         self.tables.moves.resolve(busy | self.code.withheld, &mut self.out.steps);
         self.state.release(self.state.used);
-        self.finish(index, &operands);
+        self.finish(index, operands);
 
         let calls = &self.live.calls;
         let next = calls.get(calls.partition_point(|&call| call as usize <= index));

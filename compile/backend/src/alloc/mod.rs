@@ -31,7 +31,7 @@ use self::state::State;
 use self::webs::Webs;
 use crate::Machine;
 use crate::live::Liveness;
-use crate::mir::{Block, Code, Edge, Kind, Loop, Point, VReg, read_point};
+use crate::mir::{Block, Code, Edge, Kind, Loop, Operand, Point, VReg, read_point};
 use crate::reg::{Reg, RegSet};
 
 /// What a store costs in code size, in units of one execution per call of the function.
@@ -133,6 +133,7 @@ pub struct Scratch<M: Machine> {
     moves: ParallelMove<M>,
     webs: Webs,
     planned: Vec<Step>,
+    operands: Vec<Operand>,
 }
 
 struct Allocator<'a, M: Machine> {
@@ -159,8 +160,8 @@ pub fn run<M: Machine>(
     tables.facts.reset(code.vregs.len(), VRegFacts::default());
     for param in code.operands_of(0) {
         let data = code.vregs[param.vreg];
-        tables.facts[param.vreg].narrow_home =
-            data.ty.size() < 8 && data.source.is_some_and(|value| func[value].op != Op::Context);
+        tables.facts[param.vreg].narrow_home = data.ty.size() < 8
+            && data.source.is_some_and(|value| !matches!(func[value].op, Op::Context));
     }
     tables.webs.build(code, live, |vreg| tables.facts[vreg].narrow_home, &mut out.web);
 

@@ -130,7 +130,7 @@ impl<M: Machine> Selector<'_, M> {
     /// Leaves the check to a later access if nothing can be observed between the two. Returns false
     /// if it needs an instruction of its own.
     pub fn leave_nil_check_to_access(&mut self, pointer: Value) -> bool {
-        if self.constant_base(pointer).is_some() || self.func[pointer].op == Op::GetG {
+        if self.constant_base(pointer).is_some() || matches!(self.func[pointer].op, Op::GetG) {
             return true;
         }
         let (vreg, mut barrier) = (self.vreg(pointer), None);

@@ -174,7 +174,7 @@ impl<M: Machine> Selector<'_, M> {
     }
 
     pub fn is_current_g(&self, value: Value) -> bool {
-        self.func[value].op == Op::GetG && self.facts[value].g_epoch == self.here.g_epoch
+        matches!(self.func[value].op, Op::GetG) && self.facts[value].g_epoch == self.here.g_epoch
     }
 
     pub fn operands_of(&self, value: Value) -> (Type, Value, Value) {

@@ -150,6 +150,11 @@ fn refill<T: Clone>(list: &mut Vec<T>, length: usize, value: T) {
     list.resize(length, value);
 }
 
+/// Unlike `==`, this makes no call.
+fn is_same(a: &[Key; GROUP], b: &[Key; GROUP]) -> bool {
+    (0..GROUP).fold(0, |bits, nth| bits | (a[nth] ^ b[nth])) == 0
+}
+
 /// A bit for each place of a group in which the two differ.
 fn differences(a: &[Key; GROUP], b: &[Key; GROUP]) -> u32 {
     (0..GROUP).fold(0, |bits, nth| bits | u32::from(a[nth] != b[nth]) << nth)
@@ -320,7 +325,8 @@ impl<M: Machine, Pc: Fn(u32) -> u32> Walk<'_, M, Pc> {
 
     #[inline(always)]
     fn set_group(&mut self, group: usize, contents: &[Key; GROUP]) {
-        let mut left = differences(&self.tables.contents.as_chunks().0[group], contents);
+        let present = &self.tables.contents.as_chunks().0[group];
+        let mut left = if is_same(present, contents) { 0 } else { differences(present, contents) };
         while left != 0 {
             let nth = left.trailing_zeros() as usize;
             self.set(group * GROUP + nth, contents[nth]);

@@ -122,10 +122,10 @@ impl<M: Machine> Whereabouts for Pipeline<M> {
     }
 
     fn trace_parts(&mut self, parts: &[WatchedPart], reading: Reading, list: &mut Vec<u8>) {
-        let mut tracer = std::mem::take(&mut self.tracer);
+        let mut tracer = self.tracer.take().unwrap_or_default();
         let slots = |slot| Some((self.slot_offset(slot)?, self.stretches(slot)));
         tracer.trace::<M>(&self.frame, &slots, parts, reading, list);
-        self.tracer = tracer;
+        self.tracer = Some(tracer);
     }
 
     fn argument_register(&self, ty: Type, nth: u8) -> u8 {
@@ -135,7 +135,7 @@ impl<M: Machine> Whereabouts for Pipeline<M> {
 
 impl<M: Machine> Pipeline<M> {
     /// Prepares to trace the variables of the optimized function that has just been assembled.
-    pub(crate) fn follow_variables(&mut self, func: &Func) {
+    pub(crate) fn follow_variables(&mut self, func: &Func, keeps_dead_pointers: bool) {
         let Self { code, live, allocation, frame, maps, emitted, tracer, assembler, .. } = self;
         if !func.slots.is_empty() {
             self.settled.compute(func, code, live);
@@ -147,7 +147,9 @@ impl<M: Machine> Pipeline<M> {
         let wrapping = Wrapping::default();
         let compiled = Compiled { func, code, live, allocation, frame, maps, wrapping };
         let pc = |item| assembler.body_pc(item);
-        let Tracer { sources, moments, holdings, .. } = tracer;
+        let tracer = tracer.get_or_insert_default();
+        let Tracer { sources, moments, holdings, .. } = &mut **tracer;
+        holdings.keeps_dead_pointers = keeps_dead_pointers;
         sources.compute(func, code, &self.selector, emitted.may_grow_stack, holdings);
         moments.compute(func, code, emitted, &sources.leads, pc);
         holdings.compute(compiled, emitted, pc);

@@ -130,7 +130,7 @@ impl<M: Machine> Search<'_, M> {
         let bypass = &watches.bypasses[index];
 
         // A phi that is still there is right wherever every path brings it.
-        if self.func[bypass.value].op == Op::Phi
+        if matches!(self.func[bypass.value].op, Op::Phi)
             && let Some(source) = self.direct_source(bypass.value, addend)
         {
             self.add(moments.clone(), source);

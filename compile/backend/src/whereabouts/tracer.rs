@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use tuco_debuginfo::{Part, push_location};
 use tuco_ssa::{Moment, Slot, Spell, WatchedPart};
 
-use super::holdings::{Holdings, Place};
-use super::moments::Moments;
+use super::holdings::{Holding, Holdings, Place};
+use super::moments::{Moments, Run};
 use super::sources::{Source, Sources};
 use super::{Form, Reading, frame_offset};
 use crate::Machine;
@@ -15,6 +15,10 @@ use crate::frame::Frame;
 
 /// A function's variables may look at each run of its code this many times in all.
 const VISITS_PER_RUN: usize = 512;
+
+/// In a scope of fewer moments, as most inlined calls have, it is quicker to start from its code than
+/// from the value's places.
+const SHORT_SCOPE: usize = 64;
 
 type Found = Vec<(Range<u32>, Part)>;
 
@@ -92,6 +96,15 @@ impl Tracer {
                         visits += self.clip(pcs, moments, address, found);
                     }
                 }
+                Source::Held(key, addend) if moments.len() < SHORT_SCOPE => {
+                    let holdings = self.holdings.of(key);
+                    let describe = |place| describe::<M>(frame, place, part.size, addend);
+                    if !holdings.is_empty() {
+                        let runs = self.moments.runs_during(moments);
+                        add_overlaps(runs, holdings, describe, found);
+                        visits = runs.len();
+                    }
+                }
                 Source::Held(key, addend) => {
                     for holding in self.holdings.of(key) {
                         if let Some(place) = describe::<M>(frame, holding.place, part.size, addend)
@@ -105,8 +118,7 @@ impl Tracer {
             self.visits_left = self.visits_left.saturating_sub(visits);
         }
 
-        // One value's holdings are in order already.
-        if matches!(leads, [only] if matches!(only.source, Source::Held(..))) {
+        if found.is_sorted_by(|a, b| a.0.end < b.0.start) {
             return;
         }
         found.sort_unstable_by_key(|entry| entry.0.start);
@@ -147,13 +159,34 @@ impl Tracer {
             }
 
             if run.start > end {
-                found.extend((start < end).then_some((start..end, part)));
+                if start < end {
+                    found.push((start..end, part));
+                }
                 start = run.start;
             }
             end = run.end.min(pcs.end);
         }
-        found.extend((start < end).then_some((start..end, part)));
+        if start < end {
+            found.push((start..end, part));
+        }
         visits
+    }
+}
+
+/// Adds the code that is in both a run and a holding.
+fn add_overlaps(
+    runs: &[Run],
+    holdings: &[Holding],
+    describe: impl Fn(Place) -> Option<Part>,
+    found: &mut Found,
+) {
+    for run in runs {
+        let later = &holdings[holdings.partition_point(|holding| holding.end <= run.start)..];
+        for holding in later.iter().take_while(|holding| holding.start < run.end) {
+            if let Some(part) = describe(holding.place) {
+                found.push((run.start.max(holding.start)..run.end.min(holding.end), part));
+            }
+        }
     }
 }
 

@@ -169,7 +169,7 @@ impl<'a> Lanes<'a> {
                     .filter(|&n| (1..ty.bits().into()).contains(&n))?;
                 return self.vector(first).and_then(|x| self.shift(op, x, count as u8));
             }
-            Op::IntToFloat if self.func[first].op == Op::SignExtend => {
+            Op::IntToFloat if matches!(self.func[first].op, Op::SignExtend) => {
                 let x = self.vector(self.func.arg(first, 0))?;
                 return self.try_op(LaneOp::IntToFloat, ty, &[x]);
             }

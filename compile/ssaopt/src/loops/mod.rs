@@ -140,7 +140,7 @@ impl SimpleLoop {
             body,
             entry: usize::from(first_pred == body),
             phis: phis.into(),
-            trip: trip.filter(|&value| func[value].op != Op::AssumeLength).collect(),
+            trip: trip.filter(|&value| !matches!(func[value].op, Op::AssumeLength)).collect(),
             test: if body == yes { (cond, x, y) } else { (cond.negated_and_swapped(), y, x) },
         })
     }

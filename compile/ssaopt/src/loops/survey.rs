@@ -98,7 +98,9 @@ impl Survey {
             // Past a check that stays, an operation may owe its safety to that check, so the guards
             // cannot do it.
             let may_be_early = op.is_pure() || loads_are_steady && matches!(op, Op::Load { .. });
-            return (op.is_speculable() || op == Op::AddPtr || may_be_early && !self.keeps_checks)
+            return (op.is_speculable()
+                || matches!(op, Op::AddPtr)
+                || may_be_early && !self.keeps_checks)
                 .then_some(0);
         }
         let &[x, y] = args else { return None };

@@ -84,7 +84,7 @@ impl Facts {
     /// The range of a value that is about to be defined.
     pub fn infer(&self, func: &Func, value: Value) -> Range {
         let range = Range::of(func, value, |arg| self.range(func, arg));
-        if func[value].op == Op::Sub
+        if matches!(func[value].op, Op::Sub)
             && let &[x, y] = func.args(value)
             && self.stored(y).min >= 0
             && let least = -self.difference(func, y, x, i128::MIN)
@@ -144,7 +144,7 @@ impl Facts {
             (Op::Compare(_), &[x, _]) if func[x].ty.is_float() => {}
             (Op::Compare(cond), &[x, y]) if truth => self.learn(func, cond, x, y),
             (Op::Compare(cond), &[x, y]) => self.learn(func, cond.negated_and_swapped(), y, x),
-            (op @ (Op::And | Op::Or), args) if truth == (op == Op::And) => {
+            (op @ (Op::And | Op::Or), args) if truth == (matches!(op, Op::And)) => {
                 for &arg in args.iter().filter(|&&arg| matches!(func[arg].op, Op::Compare(_))) {
                     self.assume(func, arg, truth);
                 }
@@ -203,10 +203,25 @@ impl Facts {
     }
 
     pub fn decide(&self, func: &Func, cond: Cond, x: Value, y: Value) -> Option<bool> {
+        // The commonest question needs no search.
+        if matches!(cond, Cond::Eq | Cond::Ne)
+            && func[y].op.is_constant()
+            && self.is_unknown(func, x)
+        {
+            return None;
+        }
         if self.proves(func, cond, x, y) {
             return Some(true);
         }
         self.proves(func, cond.negated_and_swapped(), y, x).then_some(false)
+    }
+
+    /// Whether `value` comes from elsewhere, and nothing has been learnt about it.
+    fn is_unknown(&self, func: &Func, value: Value) -> bool {
+        let known = &self.known[value];
+        matches!(func[value].op, Op::Load { .. } | Op::Result(_) | Op::Param(_))
+            && known.last_relation.is_none()
+            && known.range == Range::full(func[value].ty)
     }
 
     pub fn proves(&self, func: &Func, cond: Cond, x: Value, y: Value) -> bool {
@@ -261,6 +276,7 @@ impl Facts {
     }
 
     /// An operand that differs from `value` by a known amount, and that amount.
+    #[inline]
     fn exact_operand(&self, func: &Func, value: Value) -> Option<(Value, i128)> {
         let (x, offset) = match (func[value].op, func.args(value)) {
             (Op::Add, &[x, y]) => (x, wide(func.as_const(y)?)),
@@ -332,23 +348,35 @@ impl Search<'_> {
             self.best = self.best.min(slack - self.target_offset);
             return;
         }
-        if depth == Self::MAX_DEPTH {
+        if depth == Self::MAX_DEPTH || self.is_over() {
             return;
         }
-        let by_definition = self.defined_bounds(value).into_iter().flatten().map(Some);
-        let learnt = facts.relations_from(value).map(|relation| match relation.kind {
-            Kind::AtMost { slack } => Some((relation.to, wide(slack))),
-            Kind::Holds(_) => None,
-        });
-        for bound in by_definition.chain(learnt) {
-            if self.best <= self.goal || self.fuel == 0 {
-                return;
-            }
-            self.fuel -= 1;
-            if let Some((above, more)) = bound {
-                self.climb(above, slack + more, depth + 1);
+
+        let [first, second] = self.defined_bounds(value);
+        if let Some((above, more)) = first {
+            self.step(above, slack + more, depth);
+        }
+        if let Some((above, more)) = second {
+            self.step(above, slack + more, depth);
+        }
+        for relation in facts.relations_from(value) {
+            match relation.kind {
+                _ if self.is_over() => return,
+                Kind::AtMost { slack: more } => self.step(relation.to, slack + wide(more), depth),
+                Kind::Holds(_) => self.fuel -= 1,
             }
         }
+    }
+
+    fn step(&mut self, above: Value, slack: i128, depth: u32) {
+        if !self.is_over() {
+            self.fuel -= 1;
+            self.climb(above, slack, depth + 1);
+        }
+    }
+
+    fn is_over(&self) -> bool {
+        self.best <= self.goal || self.fuel == 0
     }
 
     /// The operands that `value` cannot exceed by more than an amount, because of what it computes.

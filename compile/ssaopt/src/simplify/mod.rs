@@ -339,7 +339,7 @@ impl Simplifier<'_> {
         let (block, terminator) = (self.block, self.func.terminator(self.block));
         let taken = match (self.func[terminator].op, self.func.args(terminator)) {
             (Op::Branch(likely), &[mut condition]) => {
-                if self.func[condition].op == Op::Not {
+                if matches!(self.func[condition].op, Op::Not) {
                     condition = self.func.arg(condition, 0);
                     self.func.redefine(terminator, Op::Branch(likely.negated()), &[condition]);
                     self.func[block].succs.swap(0, 1);
@@ -371,5 +371,6 @@ impl Simplifier<'_> {
 /// The base of a field or an element has been checked, unless unsafe code made it; then the access
 /// itself faults. Slicing checks no base: it masks its offset, so that a nil slice stays nil.
 fn is_offset_from_checked(func: &Func, pointer: Value) -> bool {
-    func[pointer].op == Op::AddPtr && !matches!(func[func.arg(pointer, 1)].op, Op::And | Op::Select)
+    matches!(func[pointer].op, Op::AddPtr)
+        && !matches!(func[func.arg(pointer, 1)].op, Op::And | Op::Select)
 }

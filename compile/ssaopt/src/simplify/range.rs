@@ -184,7 +184,7 @@ impl Range {
             Op::Mul => x.times(y, ty),
             Op::And => Range::wrapped(ty, 0, x.umax.min(y.umax)),
             Op::Or | Op::Xor => {
-                let least = if op == Op::Or { x.umin.max(y.umin) } else { 0 };
+                let least = if matches!(op, Op::Or) { x.umin.max(y.umin) } else { 0 };
                 Range::wrapped(ty, least, (1i128 << bit_length(x.umax | y.umax)) - 1)
             }
             Op::Shl if is_count && y.umax < 63 => {

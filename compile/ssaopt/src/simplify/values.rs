@@ -75,7 +75,7 @@ impl Simplifier<'_> {
             // The expansion of a division hides its bounds.
             self.facts.narrow(self.func, simpler, range);
             let dividend = self.func.arg(value, 0);
-            if op == Op::DivU && self.is_natural(dividend) {
+            if matches!(op, Op::DivU) && self.is_natural(dividend) {
                 self.facts.order(self.func, simpler, dividend, 0);
             }
         }
@@ -178,7 +178,7 @@ impl Simplifier<'_> {
             args: func.args(value),
             scope: self.memory.epoch,
         };
-        func[value].op == Op::PtrCast
+        matches!(func[value].op, Op::PtrCast)
             && self.operand_type(value) == from
             && self.numbering.find(func, self.dom, self.block, key).ok() == Some(value)
     }
