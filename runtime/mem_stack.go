@@ -3,6 +3,7 @@
 package runtime
 
 import (
+	"internal/abi"
 	"internal/runtime/atomic"
 	"internal/runtime/sys"
 	"unsafe"
@@ -227,6 +228,40 @@ func (r *relocation) adjustMasked(addr uintptr, mask bitvector) {
 	}
 }
 
+// frameMaps has all that says where a frame's pointers are, live or dead.
+type frameMaps struct {
+	pc           uintptr // the frames that resume here have the same; 0 if they need not
+	locals, args [2]bitvector
+	objects      []stackObjectRecord
+}
+
+// load does nothing for all but the first of the frames that a recursion has left in a row.
+//
+//tuco:inline
+func (m *frameMaps) load(f *frame) {
+	if f.pc == m.pc && !f.trapped {
+		return
+	}
+	m.locals[0], m.args[0], m.objects = f.pointerMaps()
+	m.locals[1], m.args[1] = f.pointerWords()
+	if m.pc = f.pc; f.trapped || f.fn.args == abi.ArgsSizeUnknown {
+		m.pc = 0
+	}
+}
+
+//tuco:inline
+func (r *relocation) adjustFrame(f *frame, m *frameMaps) {
+	for i := range m.locals {
+		r.adjustMasked(f.varp()-uintptr(m.locals[i].n)*wordSize, m.locals[i])
+		r.adjustMasked(f.argp(), m.args[i])
+	}
+	for i := range m.objects {
+		if addr := f.objectAddress(&m.objects[i]); addr >= f.sp {
+			r.adjustMasked(addr, m.objects[i].mask())
+		}
+	}
+}
+
 // copystack gives gp a stack of the given size. Nothing outside the stack points into it, except
 // from gp's own records. Delve moves its watchpoints at this function's one return.
 func copystack(gp *g, size uintptr) {
@@ -252,21 +287,13 @@ func copystack(gp *g, size uintptr) {
 	}
 
 	var f frame
+	var maps frameMaps
 	for f.startAt(gp); f.fn != nil; f.next() {
 		if !f.isEmpty() {
 			r.adjust(framePointerOf(f.sp, f.fp))
 		}
-		locals, args, objects := f.pointerMaps()
-		r.adjustMasked(f.varp()-uintptr(locals.n)*wordSize, locals)
-		r.adjustMasked(f.argp(), args)
-		locals, args = f.pointerWords()
-		r.adjustMasked(f.varp()-uintptr(locals.n)*wordSize, locals)
-		r.adjustMasked(f.argp(), args)
-		for i := range objects {
-			if addr := f.objectAddress(&objects[i]); addr >= f.sp {
-				r.adjustMasked(addr, objects[i].mask())
-			}
-		}
+		maps.load(&f)
+		r.adjustFrame(&f, &maps)
 	}
 	f.checkComplete(gp)
 

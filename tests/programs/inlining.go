@@ -154,7 +154,37 @@ func loops() {
 	check("nested iterators", []any{sum, allocations}, []any{36, 0})
 }
 
+func fibonacci(n int) int {
+	if n < 2 {
+		return n
+	}
+	return fibonacci(n-1) + fibonacci(n-2)
+}
+
+// Each call has a variable of its own, in the frame, while the stack grows under it.
+func sumDown(n int, outer *int) (sum int) {
+	own := n
+	if n > 0 {
+		sum = sumDown(n-1, &own)
+	}
+	return sum + *outer - own
+}
+
+func callersAt(n int) int {
+	if n == 0 {
+		return runtime.Callers(0, make([]uintptr, 64))
+	}
+	return callersAt(n - 1)
+}
+
+func recursion() {
+	check("a tree of calls", fibonacci(20), 6765)
+	check("a chain of calls", sumDown(5000, new(5001)), 5001)
+	check("frames of a recursion", callersAt(7)-callersAt(0), 7)
+}
+
 func main() {
+	recursion()
 	results()
 	constants()
 	interfaces()

@@ -52,12 +52,14 @@ pub(crate) enum Origin {
 
 /// A function as callers see it when they consider inlining it.
 pub(crate) struct Source {
-    /// Simplified, with nothing inlined. It is kept only if there is an estimate, an extent or a
-    /// size, or if it is imported.
+    /// Simplified, with nothing inlined. It is kept only if one of the other fields lets it be
+    /// inlined, or if it is imported.
     pub body: Option<Body>,
     pub estimate: Result<Estimate, Obstacle>,
     pub extent: Option<Extent>,
     pub hot_size: Option<u32>,
+    /// Its own recursive calls are inlined, once.
+    pub unfolds: bool,
 }
 
 impl Middle<'_> {
@@ -128,8 +130,13 @@ impl Middle<'_> {
 
     fn make_source(&self, func: FuncId) -> Source {
         let options = self.options_for(func);
-        let unmeasured =
-            |body| Source { body, estimate: Err(Obstacle::NoBody), extent: None, hot_size: None };
+        let unmeasured = |body| Source {
+            body,
+            estimate: Err(Obstacle::NoBody),
+            extent: None,
+            hot_size: None,
+            unfolds: false,
+        };
         let Some(mut body) = self.fetch(func) else { return unmeasured(None) };
         if let Origin::Imported(_) = self.facts(func).origin {
             self.prune(func, &mut body, true);
@@ -138,6 +145,7 @@ impl Middle<'_> {
         self.prune(func, &mut body, options.optimize);
         let mut extent = None;
         let mut hot_size = None;
+        let mut unfolds = false;
         let estimate = inline::check_declaration(self, func, options).and_then(|()| {
             // Only an instance has much to lose by being simplified, so a large function need not
             // be, twice.
@@ -149,16 +157,16 @@ impl Middle<'_> {
             let estimate = inline::estimate_function(self, &body);
             let is_cheap = estimate.as_ref().is_ok_and(|estimate| estimate.callees.is_empty());
             if !is_cheap && !options.runtime_package {
-                extent = inline::measure(self, func, &body);
+                (extent, unfolds) = inline::measure(self, func, &body);
                 hot_size = inline::measure_for_profile(self, func, &body);
             }
             estimate
         });
-        if estimate.is_ok() || extent.is_some() || hot_size.is_some() {
-            return Source { body: Some(body), estimate, extent, hot_size };
+        if estimate.is_ok() || extent.is_some() || hot_size.is_some() || unfolds {
+            return Source { body: Some(body), estimate, extent, hot_size, unfolds };
         }
         *self.slot(func).pending.lock() = Some(Box::new(body));
-        Source { body: None, estimate, extent, hot_size }
+        Source { body: None, estimate, extent, hot_size, unfolds }
     }
 
     fn fetch(&self, func: FuncId) -> Option<Body> {

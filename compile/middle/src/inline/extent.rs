@@ -18,9 +18,18 @@ const MAX_LOCAL_BYTES: u64 = 128;
 pub(crate) const WARM_SIZE: u32 = 240;
 const HOT_SIZE: u32 = 800;
 
-/// The size of a function and its direct calls, if it is within `limit` and fit to be inlined
-/// beyond gc's budget.
-fn size_within(middle: &Middle<'_>, func: FuncId, body: &Body, limit: u32) -> Option<(u32, usize)> {
+/// The largest function that takes in a copy of itself at each recursive call.
+const RECURSIVE_SIZE: u32 = 100;
+
+/// A function that is fit to be inlined beyond gc's budget.
+struct Fit {
+    /// With its direct calls.
+    size: u32,
+    callees: usize,
+    is_recursive: bool,
+}
+
+fn size_within(middle: &Middle<'_>, func: FuncId, body: &Body, limit: u32) -> Option<Fit> {
     let types = middle.program.types;
     let Estimate { own: size, callees, obstacle } =
         Estimate::without_calls(middle, body, ProcId::ROOT, limit);
@@ -28,9 +37,12 @@ fn size_within(middle: &Middle<'_>, func: FuncId, body: &Body, limit: u32) -> Op
         && body.locals.values().iter().all(|local| types.size_of(local.ty) <= MAX_LOCAL_BYTES)
         && obstacle.is_none()
         && body.procs.len() == 1
-        && !callees.contains(&func)
         && !appends_to_local(body);
-    is_fit.then_some((size + CALL_SIZE * callees.len() as u32, callees.len()))
+    is_fit.then(|| Fit {
+        size: size + CALL_SIZE * callees.len() as u32,
+        callees: callees.len(),
+        is_recursive: callees.contains(&func),
+    })
 }
 
 /// How large a function may be for any call of it to be inlined.
@@ -44,12 +56,21 @@ pub(crate) fn size_limit(middle: &Middle<'_>, func: FuncId) -> u32 {
 
 pub(crate) fn measure_for_profile(middle: &Middle<'_>, func: FuncId, body: &Body) -> Option<u32> {
     middle.guide?;
-    size_within(middle, func, body, size_limit(middle, func)).map(|(size, _)| size)
+    let fit = size_within(middle, func, body, size_limit(middle, func))?;
+    (!fit.is_recursive).then_some(fit.size)
 }
 
-pub(crate) fn measure(middle: &Middle<'_>, func: FuncId, body: &Body) -> Option<Extent> {
+/// The extent of a function, and whether it is to be inlined into itself.
+pub(crate) fn measure(middle: &Middle<'_>, func: FuncId, body: &Body) -> (Option<Extent>, bool) {
+    match size_within(middle, func, body, MAX_SIZE) {
+        None => (None, false),
+        Some(fit) if fit.is_recursive => (None, fit.size <= RECURSIVE_SIZE),
+        Some(fit) => (extent_of(body, fit), false),
+    }
+}
+
+fn extent_of(body: &Body, Fit { size, callees, .. }: Fit) -> Option<Extent> {
     let root = body.root();
-    let (size, callees) = size_within(middle, func, body, MAX_SIZE)?;
     let (mut has_loop, mut called_params, mut param_calls) = (false, 0, 0);
     body.walk_stmts(root.body, &mut |stmt| match body[stmt].kind {
         StmtKind::Loop(_) | StmtKind::Range { .. } | StmtKind::Label { loops: true, .. } => has_loop = true,

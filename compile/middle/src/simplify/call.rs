@@ -187,9 +187,13 @@ impl Simplifier<'_> {
     }
 
     fn should_inline(&mut self, func: FuncId, args: List<ExprId>, pos: Pos) -> bool {
-        let recursive = func == self.func || self.inliner.lineage.contains(&Target::Func(func));
-        if recursive || self.middle.facts(func).intrinsic.is_some() {
+        if self.inliner.lineage.contains(&Target::Func(func))
+            || self.middle.facts(func).intrinsic.is_some()
+        {
             return false;
+        }
+        if func == self.func {
+            return self.may_grow() && self.middle.source(func).unfolds;
         }
         let is_wrapper = || matches!(self.middle.program.funcs.key(func), FuncKey::Method(..));
         // The report of a race shows a wrapper only if it has a frame, as it does with gc.

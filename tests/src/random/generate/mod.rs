@@ -9,7 +9,7 @@
 //!   at once.
 //! - A map is ranged over only to sum. Addresses are never compared.
 //! - Loops are short, except in kernels. A function calls only earlier ones, within a budget.
-//!   Methods and function values call none.
+//!   Methods and function values call none. Only those of `recursion` call themselves.
 
 mod aliasing;
 mod dispatch;
@@ -20,6 +20,7 @@ mod goroutines;
 mod kernel;
 mod literals;
 mod methods;
+mod recursion;
 mod routes;
 mod sizes;
 mod stmt;
@@ -265,6 +266,7 @@ impl Generator {
     fn declare_run(&mut self) {
         let mut steps = Vec::from_iter(self.declare_routes());
         steps.extend(self.declare_dispatch());
+        steps.push(self.declare_recursion());
 
         // Among all other statements, too few of these would come in a row to build on each other.
         if self.has(Feature::Aliasing) {

@@ -24,7 +24,7 @@ func recovers() { recover() }
 func defers()   { defer recovers() }
 
 func countdown(n int) { // => can inline countdown
-	countdown(n - 1)
+	countdown(n - 1) // => inlining call to countdown
 }
 
 func ping() { pong() } // => can inline ping; inlining call to pong
