@@ -240,6 +240,9 @@ func misuse() {
 	}
 	var none map[string]int
 	mustPanic("nil map", func() { none["a"] = none["a"] + 1 })
+	var boxed map[any]int
+	var slice any = []int{}
+	mustPanic("unhashable", func() { boxed[slice] = boxed[slice] + 1 })
 }
 
 func main() {

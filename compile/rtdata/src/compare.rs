@@ -233,7 +233,7 @@ impl Catalog<'_> {
     }
 
     /// Whether hashing a key can panic.
-    pub(crate) fn holds_interface(&self, ty: TypeId) -> bool {
+    pub fn holds_interface(&self, ty: TypeId) -> bool {
         self.has_leaf(ty, |leaf| matches!(leaf, TypeKind::Interface(_)))
     }
 }

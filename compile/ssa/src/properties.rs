@@ -18,7 +18,8 @@ impl Op {
         matches!(self, Op::Const(_) | Op::SymAddr(_) | Op::SlotAddr(_) | Op::ArgsAddr)
     }
 
-    /// Has no effect, and its value depends only on its operands.
+    /// Has no effect, and its value depends only on its operands. `Lanes` does not count, or a wide
+    /// vector could be shared across `EndWideVectors`.
     #[inline]
     pub fn is_pure(self) -> bool {
         use Op::*;

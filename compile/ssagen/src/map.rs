@@ -185,6 +185,8 @@ impl Lower<'_> {
             && self.is_entry(old, map, key)
             && self.is_settled(operand)
             && is_arithmetic(op)
+            // With a nil map, such a key must panic in the read.
+            && !self.cx.catalog.holds_interface(self.body[key].ty)
         {
             return self.map_update(op, map, key, operand);
         }

@@ -305,6 +305,7 @@ pub(super) fn as_extreme(func: &Func, value: Value) -> Option<(LaneOp, Value, Va
         return None;
     };
     let [least, most] = match func[condition].op {
+        _ if func[value].ty.is_float() => return None,
         Op::Compare(Cond::Lt | Cond::Le) => [LaneOp::Min, LaneOp::Max],
         Op::Compare(Cond::LtU | Cond::LeU) => [LaneOp::MinU, LaneOp::MaxU],
         _ => return None,
