@@ -41,6 +41,7 @@ pub(crate) fn archive(
         body: &|_| None,
         has_init_task: false,
         is_shallow: settings.flags.shallow,
+        has_narrow_fingerprint: false,
         for_go_tools: settings.vet_data,
         version: settings.configuration.export_version(),
     };

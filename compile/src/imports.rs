@@ -80,6 +80,9 @@ impl<'a> Imports<'a> {
                 if !seen.insert(path.to_owned()) {
                     continue;
                 }
+                if path == self.settings.package {
+                    return Err(format!("it depends on {path:?} (import cycle)"));
+                }
                 let refuse = |cause: &str| format!("its export data needs that of {path}: {cause}");
                 let home = self.open(path).map_err(|cause| refuse(&cause))?;
                 if home.package_path() != path {

@@ -392,6 +392,7 @@ impl Compilation<'_> {
             body: &|func| middle.exported_body(func),
             has_init_task,
             is_shallow: self.settings.flags.shallow,
+            has_narrow_fingerprint: self.settings.flags.fingerprints == Some(false),
             for_go_tools: self.settings.vet_data,
             version: self.settings.configuration.export_version(),
         };

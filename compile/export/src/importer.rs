@@ -15,7 +15,7 @@ use tuco_types::{Loader, ObjectId, ObjectKind, PackageId, TypeId, Types};
 use crate::ExportData;
 use crate::decode::{Decoder, Source};
 use crate::reads::{Log, Reads};
-use crate::record::{self, Definition};
+use crate::record::{self, Definition, Stub};
 use crate::table::{Key, Row, Table};
 
 /// Serves one [`Types`], from any thread.
@@ -29,7 +29,7 @@ pub struct Importer {
     anchors: RwLock<Anchors>,
 }
 
-/// A compilation unwinds with this if a package lacks a declaration that another expects in it.
+/// A compilation unwinds with this if a declaration is not as a stub expects.
 #[derive(Debug, thiserror::Error)]
 #[error("{0} has changed since a package that imports it was compiled; rebuild that one")]
 pub struct StaleImport(String);
@@ -99,12 +99,13 @@ impl Importer {
 
     /// If `row` is a stub, the import that has the real record, and its number there.
     pub(crate) fn follow_stub(&self, row: &Row<'_>) -> Option<(&Import, u32)> {
-        let package = record::home_of(row.bytes)?;
-        let home = &self.imports[self.by_key.read()[&package]];
-        let record = home.table().find(row.key).unwrap_or_else(|| {
-            std::panic::resume_unwind(Box::new(StaleImport(home.data.package_path().into())))
-        });
-        Some((home, record))
+        let stub = Stub::read(row.bytes)?;
+        let home = &self.imports[self.by_key.read()[&stub.home]];
+        let table = home.table();
+        match table.find(row.key) {
+            Some(record) if stub.stands_for(table.row(record).bytes) => Some((home, record)),
+            _ => std::panic::resume_unwind(Box::new(StaleImport(home.data.package_path().into()))),
+        }
     }
 
     pub(crate) fn source<'a>(&'a self, import: &'a Import, types: &'a Types) -> Source<'a> {
@@ -115,7 +116,7 @@ impl Importer {
         self.direct(package).is_some()
     }
 
-    /// The fingerprint of a direct import, which depends on all of its interface.
+    /// The fingerprint of a direct import, which may depend on all of its interface.
     pub fn fingerprint(&self, package: PackageId) -> Option<Fingerprint> {
         let import = self.direct(package)?;
         import.log.note_whole();

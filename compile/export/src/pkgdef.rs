@@ -96,16 +96,13 @@ impl ExportData {
 
     /// What the package's object has in its header, and its importers in their lists of imports.
     pub fn fingerprint(&self) -> Fingerprint {
-        fingerprint(self.interface_hash)
+        let rest = &(*self.bytes).as_ref()[self.table.end + SIZE_BYTES..];
+        *rest.first_chunk().expect("the table was found from it")
     }
 
     pub(crate) fn table(&self) -> Table<'_> {
         Table::new(&(*self.bytes).as_ref()[self.table.clone()]).expect("the table was verified")
     }
-}
-
-pub(crate) fn fingerprint(interface_hash: u128) -> Fingerprint {
-    (interface_hash as u64).to_le_bytes()
 }
 
 fn check_header(member: &[u8]) -> Result<(), OpenError> {

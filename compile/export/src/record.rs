@@ -8,7 +8,7 @@
 //! | `Package` | path, name |
 //! | `File` | name |
 //! | `Object` | [`Head`], linkage, summary, [`Definition`], any body |
-//! | `Stub` | Nothing. The object is in the table of the package that the record refers to |
+//! | `Stub` | A hash of the real record, which is in the table of the package that this one refers to |
 //!
 //! The head and the definition have their sizes in front, so each part of an object can be decoded
 //! by itself.
@@ -16,6 +16,7 @@
 use tuco_base::Name;
 use tuco_obj::tagged_hash;
 use tuco_types::{Constant, ObjectId, ObjectKind, PackageId, TypeId};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::table::Key;
 use crate::wire::Reader;
@@ -74,17 +75,37 @@ pub(crate) fn split(record: &[u8]) -> (&[[u8; 8]], Reader<'_>) {
     (reader.take(8 * count).as_chunks().0, reader)
 }
 
-/// Appends a record that stands for an object of the package with the key `home`.
-pub(crate) fn put_stub(records: &mut Vec<u8>, home: Key) {
-    records.push(1);
-    records.extend_from_slice(&home.to_le_bytes());
-    records.push(Tag::Stub as u8);
+/// Stands for the record of an object that is in another table.
+pub(crate) struct Stub {
+    /// The key of that table's package.
+    pub home: Key,
+    digest: u64,
 }
 
-/// If the record is a stub, the key of the package that has the real one.
-pub(crate) fn home_of(record: &[u8]) -> Option<Key> {
-    let (dependencies, mut reader) = split(record);
-    (reader.byte() == Tag::Stub as u8).then(|| Key::from_le_bytes(dependencies[0]))
+impl Stub {
+    pub fn new(home: Key, real: &[u8]) -> Self {
+        Self { home, digest: xxh3_64(real) }
+    }
+
+    /// `None` for any other kind of record.
+    pub fn read(record: &[u8]) -> Option<Self> {
+        let (dependencies, mut reader) = split(record);
+        (reader.byte() == Tag::Stub as u8).then(|| Self {
+            home: Key::from_le_bytes(dependencies[0]),
+            digest: u64::from_le_bytes(reader.take(8).as_chunks().0[0]),
+        })
+    }
+
+    pub fn write(&self, records: &mut Vec<u8>) {
+        records.push(1);
+        records.extend_from_slice(&self.home.to_le_bytes());
+        records.push(Tag::Stub as u8);
+        records.extend_from_slice(&self.digest.to_le_bytes());
+    }
+
+    pub fn stands_for(&self, real: &[u8]) -> bool {
+        self.digest == xxh3_64(real)
+    }
 }
 
 /// The path in a package's record.

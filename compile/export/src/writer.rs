@@ -6,13 +6,14 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 use tuco_check::TopDecl;
 use tuco_ir::{Body, FuncId, Program, Summary};
-use tuco_obj::Fingerprint;
 use tuco_obj::anchors::Declared;
+use tuco_obj::{Fingerprint, tagged_hash};
 use tuco_syntax::File;
 use tuco_types::{ObjectId, ObjectKind};
 
 use crate::encode::{Encoder, Subject};
 use crate::places::Atlas;
+use crate::record::Stub;
 use crate::table::{self, Key, NotesByKey, Row, Table};
 use crate::{Importer, pkgdef, record, unified};
 
@@ -33,6 +34,9 @@ pub struct Exports<'a> {
     pub has_init_task: bool,
     /// Whether other packages' declarations get only stubs. Importers then need those packages too.
     pub is_shallow: bool,
+    /// Whether the fingerprint covers only the package's own declarations, and so does not depend on
+    /// `is_shallow`.
+    pub has_narrow_fingerprint: bool,
     /// Whether to add the types in the form that `go vet` and `go/importer` read. That decodes all
     /// that they reach.
     pub for_go_tools: bool,
@@ -79,6 +83,8 @@ pub fn write<'a>(
         wants_notes: exports.for_go_tools,
     };
     let mut homes = BTreeSet::new();
+    // A sum, since the order of the records depends on which were copied.
+    let mut own_hash = u128::from(exports.has_init_task);
     let (mut encoded, mut encoded_rows) = (Vec::new(), Vec::new());
     let mut bodies = Declared { package: encoder.key(own_package), lines: Vec::new() };
     while let Some((key, subject)) = pending.pop() {
@@ -88,16 +94,19 @@ pub fn write<'a>(
         let object = if let Subject::Object(object) = subject { Some(object) } else { None };
         let start = encoded.len();
         match object.and_then(|object| Some((object, importer.locate(types, object)?))) {
-            Some((object, _)) if exports.is_shallow => {
+            Some((object, (table, record))) if exports.is_shallow => {
                 let package = Subject::Package(encoder.package_of(object));
                 let home = encoder.key(package);
-                record::put_stub(&mut encoded, home);
+                Stub::new(home, table.row(record).bytes).write(&mut encoded);
                 encoded_rows.push((key, 0, start..encoded.len()));
                 pending.extend(homes.insert(home).then_some((home, package)));
             }
             Some((_, (table, record))) => gathered.copy(table, record),
             None => {
                 encoder.record(subject, &mut encoded);
+                if object.is_some() {
+                    own_hash = own_hash.wrapping_add(tagged_hash(key, &encoded[start..]));
+                }
                 let pos = object.map(|object| types.object(object).pos).unwrap_or_default();
                 encoded_rows.push((key, pos.line() << 8 | pos.column(), start..encoded.len()));
                 bodies.lines.extend(encoder.has_body().then_some((key, pos.line())));
@@ -120,7 +129,8 @@ pub fn write<'a>(
 
     let (table, interface_hash) =
         table::build(rows, &gathered.notes, bodies.package, &homes, exports.has_init_task);
-    let fingerprint = pkgdef::fingerprint(interface_hash);
+    let hash = if exports.has_narrow_fingerprint { own_hash } else { interface_hash };
+    let fingerprint = (hash as u64).to_le_bytes();
     let version = exports.version;
     let container =
         atlas.map(|atlas| unified::describe(atlas, &encoder.aliased_receivers, roots, version));

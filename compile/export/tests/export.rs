@@ -65,6 +65,7 @@ impl Compilation {
             body: &body,
             has_init_task: true,
             is_shallow: false,
+            has_narrow_fingerprint: false,
             for_go_tools,
             version: 2,
         };

@@ -50,6 +50,7 @@ fn library(path: &str) -> Arc<ExportData> {
             body,
             has_init_task: false,
             is_shallow: false,
+            has_narrow_fingerprint: false,
             for_go_tools: false,
             version: 2,
         };

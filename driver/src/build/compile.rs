@@ -328,6 +328,10 @@ impl Builder<'_> {
             output,
         };
         match self.package_key(id).filter(|_| self.is_as_loaded(id)) {
+            // It was made again from imports that may lack the positions which its key promises.
+            Some(_)
+                if self.readers(id) == Readers::GoTools
+                    && self.readers[id.0] != Readers::GoTools => {}
             Some(key) => {
                 cache.put(key, &record)?;
                 self.remember_ingredients(id, key)?;
