@@ -44,7 +44,9 @@ func countSwept(spans int) {
 }
 
 // sweep frees the unmarked objects of a span that is in no list, and returns their number.
+// The caller reports sweepEnds after its last span.
 func (s *span) sweep() (freed uint64) {
+	trace(sweepReaches, nil, uintptr(s.pages)<<pageShift)
 	if s.specialIndex != 0 {
 		s.sweepSpecials()
 	}
@@ -61,6 +63,7 @@ func (s *span) sweep() (freed uint64) {
 	freed = uint64(s.used) - uint64(live)
 	s.used, s.cursor, s.zeroed = uint32(live), 0, s.zeroed && freed == 0
 	storeRelease(&s.swept, gc.finished)
+	trace(sweepFrees, nil, uintptr(freed)*s.slotSize)
 	return freed
 }
 
@@ -70,6 +73,7 @@ func sweepSome(n int) bool {
 	for swept < n && sweeping.remaining.Load() > 0 && pp.chooseSweepClass() {
 		swept += sweepSpans(pp.sweepClass)
 	}
+	trace(sweepEnds, nil, 0)
 	return swept > 0
 }
 

@@ -258,6 +258,7 @@ func takeSpan(class uintptr, spent *span) *span {
 		}
 		countSwept(1)
 	}
+	trace(sweepEnds, nil, 0)
 
 	if s != nil {
 		c.lock.unlock()

@@ -50,6 +50,8 @@ type traceWriter struct {
 
 	running    *g // as far as the trace has said
 	stopsWorld bool
+
+	swept, reclaimed uint64 // bytes, in the stretch of sweeping that is under way
 }
 
 func (mp *m) writer() *traceWriter {

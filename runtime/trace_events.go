@@ -106,6 +106,19 @@ func (w *traceWriter) recordCollector(what happening, gp *g, argument uintptr) {
 		} else {
 			w.event(tracev2.EvGCMarkAssistEnd)
 		}
+
+	case sweepReaches:
+		if w.swept == 0 {
+			w.event(tracev2.EvGCSweepBegin, w.stackOf(w.running))
+		}
+		w.swept += uint64(argument)
+	case sweepFrees:
+		w.reclaimed += uint64(argument)
+	case sweepEnds:
+		if w.swept != 0 {
+			w.event(tracev2.EvGCSweepEnd, w.swept, w.reclaimed)
+			w.swept, w.reclaimed = 0, 0
+		}
 	}
 }
 

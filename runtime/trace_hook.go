@@ -31,6 +31,10 @@ const (
 	markingBegins // the markingKind
 	markingEnds
 	heapGrows
+
+	sweepReaches // a span of this many bytes; the first begins a stretch of sweeping
+	sweepFrees   // this many of them
+	sweepEnds    // the stretch, if one has begun; it must before the thread leaves the system stack
 )
 
 // These are set while a trace runs, and change only while the world is stopped.

@@ -187,6 +187,21 @@ func TestTraceOfStressCanBeRead(t *testing.T) {
 	if !strings.HasPrefix(summary, "\x1f\x8b") {
 		t.Errorf("the reader made no profile of it: %.200q", summary)
 	}
+
+	// Go 1.26 prints a number as Value{Uint64(1)}.
+	sweep := regexp.MustCompile(`"bytes swept"=\S*?\b(\d+)\S* "bytes reclaimed"=\S*?\b(\d+)`)
+	total := 0
+	for _, match := range sweep.FindAllStringSubmatch(run(t, reader, "-d=parsed", file), -1) {
+		swept, _ := strconv.Atoi(match[1])
+		reclaimed, _ := strconv.Atoi(match[2])
+		if swept == 0 || reclaimed > swept {
+			t.Fatalf("a sweep has %s", match[0])
+		}
+		total += reclaimed
+	}
+	if total == 0 {
+		t.Error("no sweep in the trace reclaimed anything")
+	}
 }
 
 func TestOnlyProgramsThatTraceCarryTheTracer(t *testing.T) {
