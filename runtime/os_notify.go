@@ -92,6 +92,7 @@ func signal_disable(sig uint32) {
 	if sig-1 >= sigCount-1 {
 		return
 	}
+	systemstack(takeWaitingSignals)
 	changeSet(&signals.wanted, sig, false)
 	switch {
 	case !sigset(signals.handled.Load()).has(sig): // there is no Notify to undo
@@ -104,6 +105,11 @@ func signal_disable(sig uint32) {
 	}
 	updateInheritedMask(sig)
 }
+
+// takeWaitingSignals handles on this thread what the kernel has queued for the process, as a change
+// of the mask makes it look there. The thread that it chose may take long to wake, and a signal
+// that was sent while the program listened for it would then have its default effect.
+func takeWaitingSignals() { setSignalMask(setSignalMask(allSignals)) }
 
 //go:linkname signal_ignore os/signal.signal_ignore
 func signal_ignore(sig uint32) {

@@ -61,3 +61,21 @@ func TestInheritedIgnoredSignalsStayIgnored(t *testing.T) {
 		t.Errorf("before Notify %s, then %s, and after Reset %s", before, during, after)
 	}
 }
+
+// The kernel gives a signal to the first thread if it can, and Stop is quicker than that one wakes.
+// A signal is still lost if that thread has taken it, but not yet begun the handler.
+func TestSignalSentBeforeStopIsDelivered(t *testing.T) {
+	needKernel(t, "queues signals itself")
+	const tries = 200
+	delivered := 0
+	for range tries {
+		c := make(chan os.Signal, 1)
+		signal.Notify(c, syscall.SIGUSR2)
+		syscall.Kill(os.Getpid(), syscall.SIGUSR2)
+		signal.Stop(c)
+		delivered += len(c)
+	}
+	if delivered < tries*3/4 {
+		t.Errorf("%d of %d signals were delivered", delivered, tries)
+	}
+}
