@@ -108,6 +108,20 @@ func report() {
 		reflect.ChanOf(reflect.SendDir, ints) == reflect.TypeFor[chan<- []int](),
 		reflect.FuncOf([]reflect.Type{ints}, nil, true) == reflect.TypeFor[func(...int)]())
 
+	// Two pointer types of one name, whose own pointer types must be told apart.
+	{
+		type Ref *int
+		first := reflect.TypeFor[*Ref]()
+		{
+			type Ref *string
+			type Lone *bool
+			lone := reflect.New(reflect.TypeFor[Lone]()).Type()
+			fmt.Fprintln(&out, "references:", reflect.PointerTo(first.Elem()) == first,
+				reflect.PointerTo(reflect.TypeFor[Ref]()) == reflect.TypeFor[*Ref](),
+				lone, lone == reflect.PointerTo(lone.Elem()))
+		}
+	}
+
 	n := 7
 	for _, v := range []any{Pair[int, bool]{Key: 3}, &Pair[int, bool]{4, true}, Callback(nil), Set{"a": {}}, Boxed{&n}, &Boxed{&n}, struct{ Boxed }{Boxed{&n}}} {
 		for m, call := range reflect.ValueOf(v).Methods() {
@@ -169,6 +183,7 @@ struct { a uint8 "tag:\"x\\ty\""; _ float64; Z struct {} } | name "" in "", stru
 main.T main.T main.Inner[main.Boxed;[]main.Boxed]
 distinct: true true true true true true
 found: true true true true true true true
+references: true true *main.Lone true
 main.Pair[int,bool].First() = 3
 *main.Pair[int,bool].First() = 4
 *main.Pair[int,bool].Second() = true

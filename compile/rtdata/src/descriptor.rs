@@ -301,8 +301,9 @@ impl<'a> Writer<'a> {
         self.offset(catalog.encoded_name(flags([(exported, name::EXPORTED)]), &name, b"", None));
 
         // Without this link `reflect` looks the pointer type up by name, or else builds one that
-        // has no methods.
-        let links_pointer = known_flags & flag::NAMED != 0
+        // has no methods. A pointer to a pointer has none to lose.
+        let is_any_pointer = matches!(types.underlying_kind(ty), TypeKind::Pointer(_));
+        let links_pointer = known_flags & flag::NAMED != 0 && !is_any_pointer
             || matches!(types.kind(ty), TypeKind::Struct(_))
                 && !catalog.concrete_methods(types.pointer(ty)).is_empty();
         self.offset(links_pointer.then(|| catalog.type_symbol(types.pointer(ty))));
