@@ -2,7 +2,8 @@
 //!
 //! Input: those objects, and the layout of Go's live symbols. Output: C's sections, appended to
 //! groups of their own, and a stub and a slot for what shared libraries define. An object is
-//! included whole, once Go or an included object uses a name that it defines.
+//! included whole, once Go or an included object uses a name that it defines, or if it has a
+//! constructor or a destructor.
 //!
 //! C lies outside the bounds that the runtime is told, so the collector does not scan its data and
 //! tracebacks do not take its code for Go's.
@@ -141,6 +142,11 @@ pub(crate) fn link<'a>(
         stubs: FxHashMap::default(),
         undefined: Vec::new(),
     };
+    for input in 0..linker.natives.inputs.len() {
+        if linker.natives.inputs[input].object.runs_unasked {
+            linker.include(input)?;
+        }
+    }
     linker.serve_go()?;
     linker.add_exports()?;
     while let Some(input) = linker.worklist.pop() {

@@ -36,6 +36,8 @@ pub(crate) struct Object<'a> {
     pub symbols: Vec<Symbol<'a>>,
     /// Something in it that only an external linker can handle.
     pub obstacle: Option<String>,
+    /// Whether it has a constructor or a destructor, and so matters even if nothing names it.
+    pub runs_unasked: bool,
 }
 
 pub(crate) struct Section<'a> {

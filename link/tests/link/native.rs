@@ -159,6 +159,14 @@ fn what_an_internal_link_cannot_do_is_named() {
         refusal(&["int x; __attribute__((constructor)) int answer(void) { return x++; }"]),
         "main.a(_x0.o): a constructor needs -linkmode=external"
     );
+    // Nothing names these objects, but a C program would run them.
+    for kind in ["constructor", "destructor"] {
+        let unnamed = format!("int x; __attribute__(({kind})) static void f(void) {{ x++; }}");
+        assert_eq!(
+            refusal(&[plain, &unnamed]),
+            format!("main.a(_x1.o): a {kind} needs -linkmode=external")
+        );
+    }
     assert_eq!(
         refusal(&[plain, plain]),
         "main.a(_x1.o): duplicated definition of symbol answer, also in main.a(_x0.o)"

@@ -71,10 +71,14 @@ impl<'a> Reader<'_, 'a> {
         let name = self.sections.section_name(LE, header)?;
         let is_constructor = matches!(kind, elf::SHT_INIT_ARRAY | elf::SHT_PREINIT_ARRAY)
             || name.starts_with(b".ctors");
+        let is_destructor = kind == elf::SHT_FINI_ARRAY || name.starts_with(b".dtors");
+        self.object.runs_unasked |= is_constructor || is_destructor;
         if has(elf::SHF_TLS) {
             self.object.obstacle = Some("a thread-local variable".into());
         } else if is_constructor {
             self.object.obstacle = Some("a constructor".into());
+        } else if is_destructor {
+            self.object.obstacle = Some("a destructor".into());
         }
 
         let mut align = header.sh_addralign(LE);
@@ -136,7 +140,7 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn add_relocations(&mut self, section: usize, list: &[Rela64<LE>]) -> Result<(), Problem> {
-        let Object { sections, symbols, obstacle } = &mut self.object;
+        let Object { sections, symbols, obstacle, .. } = &mut self.object;
         let Some(Some(section)) = sections.get_mut(section) else { return Ok(()) };
 
         // On every machine, type 0 does nothing.
