@@ -95,6 +95,26 @@ pub(crate) fn on_path(env: &Env, root: &str) -> Result<Context> {
     Ok(context.with_var("TUCOTOOLCACHE", env.tool_cache_dir()?))
 }
 
+/// A name for the shadow at `root`, for a program that works in its `src`, which is a link.
+///
+/// The program counts the `..` of a relative path in that name, but the kernel follows them from
+/// the real folder. They agree if both climb to `/`. So the name must be as deep as the real one,
+/// and begin unlike the folder that a test would leave for: that of temporary files.
+pub(crate) fn name_from_within(root: &str, env: &Env) -> String {
+    const SAME_AS_ROOT: &str = "/proc/self/root";
+    let resolve = |path: &str| fs::canonicalize(raw(path)).unwrap_or_else(|_| raw(path).into());
+    let real_depth = resolve(&join(root, "src")).components().count();
+
+    let mut name = root.to_owned();
+    if raw(root).components().nth(1) == resolve(&env.temp_dir()).components().nth(1) {
+        name.insert_str(0, SAME_AS_ROOT);
+    }
+    while raw(&join(&name, "src")).components().count() < real_depth {
+        name.insert_str(0, SAME_AS_ROOT);
+    }
+    name
+}
+
 fn link_tree(dir: &Path, env: &Env, executable: &str) -> io::Result<()> {
     for entry in fs::read_dir(raw(&env.goroot))? {
         let entry = entry?;

@@ -21,7 +21,7 @@ use crate::cache::Record;
 use crate::files::join;
 use crate::key::{Hasher, Key};
 use crate::load::{COMMAND_LINE, Package, PackageId};
-use crate::{Result, disk, process};
+use crate::{Result, disk, process, shadow};
 
 /// A package on the command line.
 pub(super) struct Subject {
@@ -329,17 +329,26 @@ impl<'a> Runner<'a> {
     }
 
     fn context_for(&self, package: &Package) -> Context {
-        self.context.clone().with_dir(self.builder.tool_dir(package))
+        let context = self.context.clone().with_dir(self.builder.tool_dir(package));
+        match self.place_in_shadow(package) {
+            Some((root, _)) => context.with_var("GOROOT", root),
+            None => context,
+        }
     }
 
     /// A test of the Go tree finds itself in the shadow, so that `../../bin/go` is the go command
     /// that it is given.
     fn shown_dir(&self, package: &Package) -> String {
-        let in_tree = crate::files::below(package.dir(), &self.builder.driver.env.goroot);
-        let shown = in_tree
-            .zip(self.context.var("GOROOT"))
-            .map(|(path, shadow)| crate::files::join(shadow, path));
+        let shown = self.place_in_shadow(package).map(|(root, path)| join(&root, path));
         shown.unwrap_or_else(|| self.builder.tool_dir(package).into())
+    }
+
+    /// For a package of the Go tree, the name by which its test knows the shadow, and its folder
+    /// below that.
+    fn place_in_shadow<'p>(&self, package: &'p Package) -> Option<(String, &'p str)> {
+        let env = &self.builder.driver.env;
+        let path = crate::files::below(package.dir(), &env.goroot)?;
+        Some((shadow::name_from_within(self.context.var("GOROOT")?, env), path))
     }
 
     fn is_repeatable(&self) -> bool {
