@@ -2,18 +2,28 @@
 //!
 //! Both must list the same blocks, and mark the same ones as run. Many tests take paths by chance,
 //! so a block on which the two differ counts only if each side stays with its answer in every one
-//! of several runs.
+//! of several runs. Some take their chance from a hash of the executable, so each further run adds
+//! another number of zero bytes to the end of that.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
+use tuco_platform::Target;
 
 use crate::go_test::{CORPUS, copy_libraries, list_standard, read_libraries, test_command};
 use crate::{Finished, Outcome, Selection, Tally, Toolchain};
 
-const MOST_RUNS: usize = 8;
+/// A difference must last for this many runs, and for this long: quick tests can afford more.
+const FEWEST_RUNS: usize = 8;
+const LEAST_TIME: Duration = Duration::from_secs(60);
+
+/// Takes a number of bytes, and a command whose executable it first lengthens by them. It works on
+/// a copy, since the file may be a link into a cache.
+const PAD_AND_RUN: &str =
+    r#"cp "$1" "$1.long" && truncate -s "+$0" "$1.long" && mv "$1.long" "$1" && exec "$@""#;
 
 /// For each block, by its position and its number of statements, whether it ran.
 type Profile = BTreeMap<String, bool>;
@@ -51,19 +61,20 @@ pub fn run(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
 }
 
 fn compare(sides: &[Side<'_>; 2], path: &str) -> Outcome {
-    let profiles = || Outcome::Ok([sides[0].profile(path)?, sides[1].profile(path)?]);
-    let [gc, tuco] = profiles()?;
+    let profiles = |run| Outcome::Ok([sides[0].profile(path, run)?, sides[1].profile(path, run)?]);
+    let [gc, tuco] = profiles(0)?;
     if !gc.keys().eq(tuco.keys()) {
         return Err(format!("gc has {} blocks, and tuco {} that differ", gc.len(), tuco.len()));
     }
 
     let mut disputed: Vec<_> =
         gc.iter().filter(|&(block, has_run)| tuco[block] != *has_run).collect();
-    for _ in 1..MOST_RUNS {
-        if disputed.is_empty() {
+    let began = Instant::now();
+    for run in 1.. {
+        if disputed.is_empty() || run >= FEWEST_RUNS && began.elapsed() >= LEAST_TIME {
             break;
         }
-        let [gc, tuco] = profiles()?;
+        let [gc, tuco] = profiles(run)?;
         disputed.retain(|&(block, has_run)| gc[block] == *has_run && tuco[block] != *has_run);
     }
 
@@ -75,11 +86,15 @@ fn compare(sides: &[Side<'_>; 2], path: &str) -> Outcome {
 
 impl Side<'_> {
     /// A test that fails still writes its profile. The other suites report the failure.
-    fn profile(&self, path: &str) -> Outcome<Profile> {
+    fn profile(&self, path: &str, padding: usize) -> Outcome<Profile> {
         let file = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
         let mut go = test_command(self.toolchain, &self.gopath);
         if !self.toolchain.goroot.join("src").join(path).is_dir() {
             go.env("GOPATH", &self.gopath).env("GO111MODULE", "off");
+        }
+        // Another target may need `-exec` for its emulator.
+        if padding > 0 && self.toolchain.target.folder() == Target::HOST.folder() {
+            go.arg(format!("-exec=sh -c '{PAD_AND_RUN}' {padding}"));
         }
         let finished = Finished::run(go.arg("-coverprofile").arg(file.path()).arg(path))?;
         read(file.path()).ok_or_else(|| finished.failure())
