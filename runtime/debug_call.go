@@ -41,9 +41,19 @@ func serveDebugger(pc, argumentBytes uintptr) (refusal string) {
 		return refusal
 	}
 
-	gp.m.commitArg = argumentBytes
+	// The call can neither undo this goroutine's LockOSThread nor leave it one of its own.
+	mp := gp.m
+	locks := mp.lockedExternal
+	mp.lockedExternal = 0
+	mp.lockedInternal++
+
+	mp.commitArg = argumentBytes
 	mcall(startDebuggerCall)
 	gp.waitreason = 0 // its stack may shrink again
+
+	mp.lockedExternal = locks
+	mp.lockedInternal--
+	mp.unbindIfUnlocked()
 	return ""
 }
 
@@ -79,7 +89,6 @@ func startDebuggerCall(gp *g) {
 	gp.setStatus(gWaiting)
 	gp.next, mp.interrupted = mp.interrupted, gp
 
-	mp.lockedInternal++
 	mp.bind(helper)
 	execute(helper)
 }
@@ -104,10 +113,7 @@ func endDebuggerCall(helper *g) {
 	gp.markRunnable()
 	destroy(helper)
 
-	mp.lockedInternal--
-	if mp.lockedInternal != 0 || mp.lockedExternal != 0 {
-		mp.bind(gp)
-	}
+	mp.bind(gp)
 	execute(gp)
 }
 

@@ -82,9 +82,15 @@ func newobject(t *_type) unsafe.Pointer { return allocate(t.Size_, t, true) }
 //
 //go:linkname mallocgc
 //go:noinline
-func mallocgc(size uintptr, t *_type, zero bool) unsafe.Pointer { return allocate(size, t, zero) }
+func mallocgc(size uintptr, t *_type, zero bool) unsafe.Pointer {
+	// For a literal at its prompt, Delve asks for one byte and then writes the whole value.
+	if t != nil && size-1 < t.Size_ {
+		size = t.Size_
+	}
+	return allocate(size, t, zero)
+}
 
-// allocate is mallocgc, for its busiest callers.
+// allocate is mallocgc, for its busiest callers. It trusts size.
 //
 //tuco:inline
 func allocate(size uintptr, t *_type, zero bool) unsafe.Pointer {
