@@ -4,11 +4,12 @@
 //! instruction as the builder made it, and stands for the source's state just before that. A pass
 //! keeps this true if:
 //! - a value that it changes in place keeps its meaning, and one that it replaces becomes a `Copy`;
-//! - it reports instructions that it moves to another block, and values that some paths now bypass.
+//! - it moves instructions to another block with [`Func::move_to_end`], and reports values that some
+//!   paths now bypass.
 
 use std::ops::Range;
 
-use crate::Value;
+use crate::{Block, Func, Value};
 
 pub type Moment = u32;
 
@@ -56,6 +57,22 @@ pub struct WatchedPart {
 impl Spell {
     /// It also covers code that belongs to no moment.
     pub const ALWAYS: Range<Moment> = 0..Moment::MAX;
+}
+
+impl Func {
+    /// Puts instructions that cannot fault, and that no other block lists, before the terminator of
+    /// `block`. They take its position and moment, since they now run whether or not the source
+    /// reaches their own lines.
+    pub fn move_to_end(&mut self, block: Block, values: &[Value]) {
+        let terminator = self.terminator(block);
+        for &value in values {
+            self[value].pos = self[terminator].pos;
+            self.watches.moved.push((value, terminator));
+        }
+
+        let end = self[block].insts.len() - 1;
+        self[block].insts.splice(end..end, values.iter().copied());
+    }
 }
 
 impl Watches {

@@ -210,9 +210,7 @@ impl Diamond {
         func[join].preds.remove(no);
         arms.into_iter().filter(|&arm| arm != head).for_each(|arm| clean::remove_block(func, arm));
         func.redefine(branch, Op::Jump, &[]);
-        func.watches.moved.extend(moved.iter().map(|&value| (value, branch)));
-        let at = func[head].insts.len() - 1;
-        func[head].insts.splice(at..at, moved);
+        func.move_to_end(head, &moved);
         func[head].succs.clear();
         func[head].succs.push(join);
     }

@@ -130,6 +130,14 @@ impl Moments {
 
         for &(value, before) in &watches.moved {
             self.of_value[value] = self.of_value[before];
+
+            // So has what a later rewrite made of it.
+            if let (Op::Copy, &[new]) = (func[value].op, func.args(value))
+                && new.index() >= watches.end as usize
+                && func[new].pos == func[value].pos
+            {
+                self.of_value[new] = self.of_value[before];
+            }
         }
     }
 

@@ -160,6 +160,11 @@ impl Guards<'_> {
                 }
                 None if self.survey.stride(value).is_some() => {
                     let first = self.firsts.copy(self.func, value);
+                    // It runs ahead of the loop, where a breakpoint on its own line must not stop.
+                    // A load may fault, and then needs that line.
+                    if !matches!(self.func[first].op, Op::Load { .. }) {
+                        self.func[first].pos = self.pos;
+                    }
                     self.func[self.block].insts.push(first);
                 }
                 None => {}

@@ -52,10 +52,8 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
             }
             !leaves
         });
-        let before = func.terminator(outside);
-        func.watches.moved.extend(moved.iter().map(|&value| (value, before)));
-        let end = func[outside].insts.len() - 1;
-        func[outside].insts.splice(end..end, moved.drain(..));
+        func.move_to_end(outside, moved);
+        moved.clear();
     }
     Work::empty()
 }
