@@ -41,6 +41,7 @@ pub(crate) static ARCH: Arch = Arch {
     stub,
     pass_address: Some(pass_address),
     describe_entry,
+    variable_registers: &[0..6, 8..16, 17..33], // not BP, SP or the return address
     describe_depth,
 };
 

@@ -40,6 +40,7 @@ pub(crate) static ARCH: Arch = Arch {
     stub,
     pass_address: None,
     describe_entry,
+    variable_registers: &[0..28, 64..96], // not g, the frame pointer, the link register or SP
     describe_depth,
 };
 

@@ -4,6 +4,8 @@ pub(crate) mod amd64;
 pub(crate) mod arm64;
 pub(crate) mod wasm;
 
+use std::ops::Range;
+
 use gimli::Encoding;
 use gimli::write::{CommonInformationEntry, FrameDescriptionEntry};
 use tuco_obj::RelocKind;
@@ -72,6 +74,8 @@ pub(crate) struct Arch {
     pub pass_address: Option<fn(Place, Place) -> Generated>,
     /// For `.debug_frame`: how to find the caller from a function's first instruction.
     pub describe_entry: fn(Encoding) -> CommonInformationEntry,
+    /// DWARF's numbers for the registers that may hold variables. No call preserves them.
+    pub variable_registers: &'static [Range<u16>],
     /// The same from a pc on, where SP is `depth` bytes from where it was on entry.
     pub describe_depth: fn(&mut FrameDescriptionEntry, u32, i32),
 }

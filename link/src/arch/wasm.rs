@@ -28,5 +28,6 @@ pub(crate) static ARCH: Arch = Arch {
     stub: |_| unreachable!("nothing is loaded beside a module"),
     pass_address: None,
     describe_entry: |_| unreachable!("a module has no DWARF"),
+    variable_registers: &[],
     describe_depth: |_, _, _| unreachable!("a module has no DWARF"),
 };

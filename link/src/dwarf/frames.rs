@@ -2,8 +2,8 @@
 //!
 //! The outermost frame is not marked as having no caller, since Delve takes that for an error.
 
-use gimli::Encoding;
-use gimli::write::{Address, DebugFrame, FrameDescriptionEntry, FrameTable};
+use gimli::write::{Address, CallFrameInstruction, DebugFrame, FrameDescriptionEntry, FrameTable};
+use gimli::{Encoding, Register};
 use tuco_obj::Abi;
 use tuco_obj::format::AuxKind;
 
@@ -59,7 +59,15 @@ fn write(
     let mut table = FrameTable::default();
     // This section has versions of its own, and Delve reads up to 3.
     let encoding = Encoding { version: 3, ..ENCODING };
-    let entry = table.add_cie((linked.program.port.arch.describe_entry)(encoding));
+    let arch = linked.program.port.arch;
+    let mut entry = (arch.describe_entry)(encoding);
+    // Else gdb would read a caller's variables from what its callee has left in the registers. The
+    // frame of a fault still has variables there.
+    for number in arch.variable_registers.iter().cloned().flatten() {
+        entry.add_instruction(CallFrameInstruction::Undefined(Register(number)));
+    }
+
+    let entry = table.add_cie(entry);
     for frame in frames {
         table.add_fde(entry, frame?);
     }
