@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use tuco_backend::{Form, Reading, Whereabouts};
+use tuco_backend::{EarlyStop, Form, Reading, Whereabouts};
 use tuco_base::{InlineSite, Name};
 use tuco_debuginfo::{
-    Constant, Expression, Function, Home, Package, Part, Record, Role, Variable, push_location,
+    Constant, Expression, Function, Home, Package, Part, Record, Role, Variable, locations,
+    push_location,
 };
 use tuco_obj::{Abi, Definition, Reloc, RelocKind, Sym, SymKind};
 use tuco_rtdata::Catalog;
@@ -30,6 +31,7 @@ pub(crate) fn function(
         body: backend.body_pc()?..backend.body_end(),
         stale: backend.stale_arguments(func),
         backend,
+        early_stop: None,
         bytes: Vec::with_capacity(32 * variables.len()),
     };
 
@@ -63,8 +65,17 @@ pub(crate) fn function(
         };
         Variable { name, ty: catalog.debug_key(variable.ty), call, line, block_lines, role, home }
     });
-    let body_pc = locator.backend.prologue_end().unwrap_or(locator.body.start);
-    let function = Function { body_pc, body_end: locator.body.end, variables: variables.collect() };
+    let (body_pc, heading_size) = match locator.early_stop {
+        None => (locator.backend.prologue_end().unwrap_or(locator.body.start), 0),
+        Some(EarlyStop::InPrologue(pc)) => (pc, 0),
+        Some(EarlyStop::FirstInstruction(end)) => (locator.body.start, end - locator.body.start),
+    };
+    let function = Function {
+        body_pc,
+        heading_size,
+        body_end: locator.body.end,
+        variables: variables.collect(),
+    };
     let mut record = Vec::with_capacity(16 + locator.bytes.len() + 32 * function.variables.len());
     function.write(&mut record);
     Some(record)
@@ -90,22 +101,63 @@ struct Locator<'a> {
     /// The code after the stack check.
     body: Range<u32>,
     stale: Vec<u32>,
+    /// Set once a parameter may have changed by the first instruction of the body.
+    early_stop: Option<EarlyStop>,
     bytes: Vec<u8>,
 }
 
 impl Locator<'_> {
     /// Writes where a variable of `size` bytes is, and says whether that is one expression.
     fn locate(&mut self, variable: &SourceVariable, size: u32) -> bool {
-        if let Some(arrival) = &variable.arrival {
-            self.locate_on_entry(arrival, size);
-        }
-        let first_pc = match variable.role {
-            _ if variable.arrival.is_some() => self.body.start + 1,
+        let Some(arrival) = &variable.arrival else {
             // After a return, Delve reads results from their places at the first instruction.
-            Role::Result => self.body.start.max(1),
-            _ => self.body.start,
+            let first_pc = self.body.start.max((variable.role == Role::Result).into());
+            return self.locate_from(first_pc, variable, size);
         };
 
+        let start = self.bytes.len();
+        self.locate_on_entry(arrival, size);
+        match arrival.may_change.then(|| self.backend.early_stop()).flatten() {
+            Some(stop) => self.locate_changing(variable, size, start, stop),
+            None => return self.locate_from(self.body.start + 1, variable, size),
+        }
+        false
+    }
+
+    /// Goes on with a parameter whose place on entry has been written at `start`. An assignment may
+    /// have left no code, as in `n = 7`. Then a breakpoint on the function and one on its first line
+    /// with code must show different values, so the former moves to `stop`.
+    fn locate_changing(
+        &mut self,
+        variable: &SourceVariable,
+        size: u32,
+        start: usize,
+        stop: EarlyStop,
+    ) {
+        let first_pc = self.body.start;
+        let middle = self.bytes.len();
+        self.locate_from(first_pc, variable, size);
+
+        let Some((_, passed)) = locations(&self.bytes[start..middle]).next() else { return };
+        let in_body = locations(&self.bytes[middle..]).next();
+        if !in_body.is_some_and(|(pcs, place)| pcs.start == first_pc && place == passed) {
+            self.early_stop = Some(stop);
+            if let EarlyStop::FirstInstruction(_) = stop {
+                self.bytes.truncate(middle);
+                self.locate_from(first_pc + 1, variable, size);
+                return;
+            }
+        }
+
+        // The place on entry must end where the body's begin.
+        let mut in_prologue = Vec::new();
+        if first_pc > 0 {
+            push_location(&mut in_prologue, 0..first_pc, |expression| expression.0.extend(passed));
+        }
+        self.bytes.splice(start..middle, in_prologue);
+    }
+
+    fn locate_from(&mut self, first_pc: u32, variable: &SourceVariable, size: u32) -> bool {
         let Self { backend, bytes, .. } = self;
         let address = match variable.place {
             Place::Nowhere => None,

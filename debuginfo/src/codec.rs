@@ -140,7 +140,7 @@ structs! {
     Constant<'a> { name, ty, bits }
     Type<'a> { name, kind, size, shape }
     Field<'a> { name, ty, offset, is_embedded }
-    Function<'a> { body_pc, body_end, variables }
+    Function<'a> { body_pc, heading_size, body_end, variables }
     Variable<'a> { name, ty, call, line, block_lines, role, home }
 }
 
@@ -199,7 +199,7 @@ mod tests {
             variable(i32::MIN, Role::Parameter, Home::Fixed(&[0x50])),
             variable(7, Role::Captured(u32::MAX), Home::Unknown),
         ];
-        let function = Function { body_pc: 14, body_end: 90, variables };
+        let function = Function { body_pc: 14, heading_size: 3, body_end: 90, variables };
         let bytes = function.to_bytes();
         assert_eq!(Function::read(&mut &bytes[..]), Some(function));
         assert!((0..bytes.len()).all(|length| Function::read(&mut &bytes[..length]).is_none()));

@@ -87,6 +87,8 @@ pub struct Field<'a> {
 pub struct Function<'a> {
     /// Where the prologue ends.
     pub body_pc: u32,
+    /// How many bytes from there on debuggers must take for code of the function's own line.
+    pub heading_size: u32,
     /// Where the body ends. What follows grows the stack, or never runs.
     pub body_end: u32,
     /// The function's own and then each inlined call's: parameters, results, and the others by line.

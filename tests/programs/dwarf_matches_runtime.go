@@ -26,11 +26,17 @@ func loadOffset(file *elf.File) uintptr {
 	return reflect.ValueOf(main).Pointer() - uintptr(symbols[i].Value)
 }
 
-func checkLines(lines *dwarf.LineReader, offset uintptr) (count int) {
+// checkLines adds to headings, by the function's address, the line of each breakpoint on a function
+// that differs from the runtime's. That must be the line of its declaration.
+func checkLines(lines *dwarf.LineReader, offset uintptr, headings map[uint64]int64) (count int) {
 	var row dwarf.LineEntry
 	for lines.Next(&row) == nil && !row.EndSequence {
 		pc := uintptr(row.Address) + offset
 		if file, line := runtime.FuncForPC(pc).FileLine(pc); file != row.File.Name || line != row.Line {
+			if row.PrologueEnd {
+				headings[uint64(runtime.FuncForPC(pc).Entry()-offset)] = int64(row.Line)
+				continue
+			}
 			panic(fmt.Sprintf("%#x is at %s:%d, not %s:%d", pc, file, line, row.File.Name, row.Line))
 		}
 		count++
@@ -44,6 +50,7 @@ func main() {
 	names := map[dwarf.Offset]string{}
 	// A call comes after those that contain it, so the innermost is the one that stays.
 	callees := map[uint64]dwarf.Offset{}
+	headings := map[uint64]int64{}
 	rows, variables := 0, 0
 	for entries := data.Reader(); ; {
 		entry := must(entries.Next())
@@ -53,10 +60,14 @@ func main() {
 		switch entry.Tag {
 		case dwarf.TagCompileUnit:
 			if lines := must(data.LineReader(entry)); lines != nil {
-				rows += checkLines(lines, offset)
+				rows += checkLines(lines, offset, headings)
 			}
 		case dwarf.TagSubprogram:
 			names[entry.Offset] = entry.Val(dwarf.AttrName).(string)
+			address, _ := entry.Val(dwarf.AttrLowpc).(uint64)
+			if line, ok := headings[address]; ok && line != entry.Val(dwarf.AttrDeclLine) {
+				panic(fmt.Sprintf("%s does not start on line %d", names[entry.Offset], line))
+			}
 		case dwarf.TagInlinedSubroutine:
 			for _, pcs := range must(data.Ranges(entry)) {
 				for pc := pcs[0]; pc < pcs[1]; pc++ {

@@ -34,7 +34,7 @@ pub use self::listings::{Listed, Listings};
 pub use self::machine::{Machine, Opcode};
 pub use self::pipeline::{Compiled, Pipeline};
 pub use self::reg::{Arguments, Holders, Reg, RegSet};
-pub use self::whereabouts::{Form, Reading, Whereabouts};
+pub use self::whereabouts::{EarlyStop, Form, Reading, Whereabouts};
 pub use tuco_asm_core::Addressing;
 
 /// One thread's way from SSA to machine code, whatever the machine.

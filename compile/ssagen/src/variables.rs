@@ -7,7 +7,7 @@ use std::ops::Range;
 use smallvec::{SmallVec, smallvec};
 use tuco_base::{InlineSite, Name, Pos};
 use tuco_debuginfo::Role;
-use tuco_ir::{ExprKind, LocalId, LocalOrigin, ProcId};
+use tuco_ir::{ExprKind, LocalFlags, LocalId, LocalOrigin, ProcId};
 use tuco_ssa::{Held, Moment, Slot, Spell, Type, Variable, WatchedPart};
 use tuco_types::TypeId;
 
@@ -45,6 +45,8 @@ pub struct Arrival {
     pub registers: SmallVec<[RegisterPart; 3]>,
     /// Where it has its home in the argument area.
     pub offset: u32,
+    /// The code is optimized, and the source may give the parameter another value.
+    pub may_change: bool,
 }
 
 /// The part of a parameter at `offset`, which arrives in the nth register for its type.
@@ -140,7 +142,7 @@ impl Lower<'_> {
         let is_searchable =
             self.proc == ProcId::ROOT || body.locals.len() * body.procs.len() <= MAX_SEARCH;
         let mut locals: Vec<_> = match self.cx.options.optimize {
-            // An instance is simplified even under `-N`, and so loses some of its variables.
+            // An instance from an optimized package has been simplified, and has lost variables.
             false if is_searchable => body.locals.ids().filter(is_declared).collect(),
             false => self.locals.defined().filter(is_declared).collect(),
             true if is_searchable => {
@@ -168,7 +170,10 @@ impl Lower<'_> {
                 offset: part.offset,
             });
 
-            let arrival = Arrival { registers: registers.collect(), offset: passed.offset };
+            let changes = LocalFlags::REASSIGNED | LocalFlags::ADDRESS_TAKEN;
+            let may_change = self.cx.options.optimize && self.body[local].flags.intersects(changes);
+            let arrival =
+                Arrival { registers: registers.collect(), offset: passed.offset, may_change };
             let variable = self.source_variable(local, Role::Parameter);
             variables.push(SourceVariable { arrival: Some(arrival.into()), ..variable });
         }

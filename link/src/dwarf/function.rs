@@ -15,7 +15,7 @@ use tuco_obj::read::InlineNode;
 
 use super::Linked;
 use super::entries::{Kind, Target, push_unsigned};
-use super::lines::{Lines, Stretch, read_stretches};
+use super::lines::{Lines, Stretch, give_to_heading, read_stretches};
 use super::unit::Unit;
 use crate::error::Result;
 use crate::program::Symbol;
@@ -95,13 +95,17 @@ impl<'w, 'p, 'a> FunctionWriter<'w, 'p, 'a> {
             .as_ref()
             .map_or_else(|| self.frame_start(function), |record| Ok(Some(record.body_pc)))?;
         let body_end = record.as_ref().map_or(size, |record| record.body_end);
+        let heading = record.as_ref().map_or(0..0, |record| {
+            record.body_pc..record.body_pc.saturating_add(record.heading_size)
+        });
         let variables = record.map(|record| record.variables).unwrap_or_default();
         self.entry = entry;
         read_stretches(self.linked, function, &mut self.stretches)?;
         self.drop_anchors(body_end);
-        self.lines.add_function(entry, &self.stretches, body_pc)?;
         self.calls.clear();
         self.calls.extend(info.inline_tree());
+        give_to_heading(&mut self.stretches, heading, info.start_line as u32, &self.calls);
+        self.lines.add_function(entry, &self.stretches, body_pc)?;
         self.place_variables(function, info.start_line as u32, &variables)?;
         self.build_tree().ok_or_else(|| function.corrupt("bad inline tree"))?;
 

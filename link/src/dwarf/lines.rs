@@ -7,6 +7,7 @@ use gimli::LineEncoding;
 use gimli::write::{Address, DebugLine, FileId, LineProgram, LineString};
 use tuco_obj::PcTableRuns;
 use tuco_obj::format::AuxKind;
+use tuco_obj::read::InlineNode;
 
 use super::entries::up_to_nul;
 use super::fields::Recorder;
@@ -57,6 +58,35 @@ pub(super) fn read_stretches<'a>(
         pc = end;
     }
     Ok(())
+}
+
+/// Gives the instruction at `pcs`, if there is one, the function's own `line`.
+pub(super) fn give_to_heading(
+    stretches: &mut Vec<Stretch>,
+    pcs: Range<u32>,
+    line: u32,
+    calls: &[InlineNode],
+) {
+    if pcs.is_empty() {
+        return;
+    }
+    let Some(at) = stretches.iter().position(|stretch| stretch.pcs.start == pcs.start) else {
+        return;
+    };
+
+    let rest = &mut stretches[at];
+    let innermost = rest.call.and_then(|call| calls.get(call));
+    let chain =
+        std::iter::successors(innermost, |call| calls.get(usize::try_from(call.parent).ok()?));
+    let file = chain.take(calls.len()).last().map_or(rest.file, |outermost| outermost.file);
+    let heading = Stretch { pcs: pcs.start..pcs.end.min(rest.pcs.end), file, line, call: None };
+
+    rest.pcs.start = heading.pcs.end;
+    if rest.pcs.is_empty() {
+        *rest = heading;
+    } else {
+        stretches.insert(at, heading);
+    }
 }
 
 /// One sequence of rows, for a unit's functions and the padding between them.

@@ -12,6 +12,7 @@ mod tracer;
 
 use std::ops::Range;
 
+use tuco_asm_core::Instruction;
 use tuco_debuginfo::{Part, push_location};
 use tuco_ssa::{Func, Slot, SlotHome, Type, WatchedPart};
 
@@ -41,6 +42,15 @@ pub enum Form {
     Behind(i32),
 }
 
+/// A place for breakpoints on a function, other than the start of its first statement.
+#[derive(Clone, Copy)]
+pub enum EarlyStop {
+    /// The pc of the last instruction that builds the frame.
+    InPrologue(u32),
+    /// There is no frame, so it takes the body's first instruction, which ends at this pc.
+    FirstInstruction(u32),
+}
+
 /// Offsets in the frame count from the start of the caller's argument area. The methods that trace
 /// a variable of optimized code append to its location list.
 pub trait Whereabouts {
@@ -52,6 +62,9 @@ pub trait Whereabouts {
 
     /// Where the function has also set up its variables, if it marks that.
     fn prologue_end(&self) -> Option<u32>;
+
+    /// `None` if the body starts with code of the function's own line anyway.
+    fn early_stop(&self) -> Option<EarlyStop>;
 
     /// The index in the object of an entry of the heading's inline tree, unless it left no code.
     fn inlined_call_index(&self, call: usize) -> Option<u32>;
@@ -89,6 +102,24 @@ impl<M: Machine> Whereabouts for Pipeline<M> {
 
     fn prologue_end(&self) -> Option<u32> {
         self.emitted.prologue_end.map(|item| self.assembler.body_pc(item))
+    }
+
+    fn early_stop(&self) -> Option<EarlyStop> {
+        let body_pc = self.body_pc()?;
+        let code = || self.assembler.instructions();
+        // Those before it at this pc have no bytes.
+        let (_, first) = code().take_while(|&(pc, _)| pc <= body_pc).last()?;
+        if first.inst.loc() == self.last_function().loc {
+            return None;
+        }
+
+        let pcs = || code().map(|(pc, _)| pc);
+        Some(match pcs().take_while(|&pc| pc < body_pc).last() {
+            Some(pc) if first.depth > 0 => EarlyStop::InPrologue(pc),
+            _ => EarlyStop::FirstInstruction(
+                pcs().find(|&pc| pc > body_pc).unwrap_or(self.body_end()),
+            ),
+        })
     }
 
     fn inlined_call_index(&self, call: usize) -> Option<u32> {
