@@ -107,6 +107,7 @@ fn compile_parsed(
         .map(|file| Coverage::read(file, context, types, &funcs, &mut package))
         .transpose()?;
 
+    mark_generic_functions(settings, types, &funcs, &mut package);
     let linkage = std::mem::take(&mut package.linkage);
     let program = Program {
         types,
@@ -216,6 +217,30 @@ fn check(settings: &Settings, types: &Types, files: &[File], imports: &Imports<'
         import: &|path| imports.import(path),
     };
     tuco_check::check_package(types, files, &config)
+}
+
+/// Records `-N` and `-l` with each generic function, so that all packages compile its instances
+/// alike. The runtime's instances must stay small, since code that cannot grow its stack calls them.
+fn mark_generic_functions(
+    settings: &Settings,
+    types: &Types,
+    funcs: &Funcs,
+    package: &mut Package,
+) {
+    let mut marks = Pragmas::empty();
+    marks.set(Pragmas::UNOPTIMIZED, !settings.optimize);
+    marks.set(Pragmas::WITHOUT_INLINING, !settings.inline);
+    if marks.is_empty() || settings.is_runtime {
+        return;
+    }
+
+    for decl in &package.funcs {
+        if let FuncKey::Declared(object, _) = *funcs.key(decl.id)
+            && !types.type_params(object).is_empty()
+        {
+            package.linkage.entry(object).or_default().pragmas |= marks;
+        }
+    }
 }
 
 fn object_flags(settings: &Settings, path: &str) -> ObjectFlags {

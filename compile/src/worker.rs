@@ -7,7 +7,7 @@ use tuco_asm_core::{Loc, TextFlags};
 use tuco_backend::{Backend, Heading};
 use tuco_base::{Diagnostic, InlineSite, Name, Pos};
 use tuco_export::StaleImport;
-use tuco_ir::{Body, Pragmas};
+use tuco_ir::{Body, Pragmas, Program};
 use tuco_middle::Guide;
 use tuco_obj::{Abi, Definition, FileId, FuncId, InlinedCall, Sym, SymFlags};
 use tuco_platform::race::Routines;
@@ -48,6 +48,12 @@ impl Job<'_> {
             Source::Proc { body, proc, .. } => body[proc].pragmas,
             _ => Pragmas::empty(),
         }
+    }
+
+    /// Whether it is an instance of a function from a package that was compiled with `-N`.
+    fn is_unoptimized_instance(&self, program: &Program<'_>) -> bool {
+        let Source::Proc { func, .. } = self.source else { return false };
+        program.is_shared(func) && program.pragmas(func).contains(Pragmas::UNOPTIMIZED)
     }
 
     fn is_hot(&self, guide: Guide<'_>) -> bool {
@@ -113,7 +119,10 @@ impl Worker {
     }
 
     fn run(&mut self, shared: &Shared<'_>, job: &Job<'_>) -> Result<Compiled, Diagnostic> {
-        let Shared { cx, settings, .. } = shared;
+        let Shared { mut cx, settings, .. } = *shared;
+        cx.options.optimize &= !job.is_unoptimized_instance(&cx.program);
+        let cx = &cx;
+
         let symbols = cx.symbols;
         let names = &cx.program.types.names;
         let debug = &settings.debug;
@@ -135,7 +144,7 @@ impl Worker {
         let seen = |pos| guide.map_or(Seen::Unknown, |guide| job.seen(guide, pos));
         let options = tuco_ssaopt::Options {
             name,
-            optimize: settings.optimize && is_chosen,
+            optimize: cx.options.optimize && is_chosen,
             vectors: self
                 .backend
                 .vector_unit(settings.configuration.level, settings.has_tuco_runtime),
@@ -185,7 +194,7 @@ impl Worker {
             addressing: settings.addressing,
             delays_frames: !settings.configuration.target.system().wants_frames_at_entry,
             check: debug.verify,
-            optimize: settings.optimize,
+            optimize: cx.options.optimize,
         };
         let mut assembled =
             backend.compile(func, heading, &options).map_err(|error| too_large(func, error))?;

@@ -6,4 +6,4 @@ $1 = 7
 > print copied
 $2 = 3
 > print word
-$3 = <optimized out>
+"inner"

@@ -1,5 +1,7 @@
-// An instance is simplified even under -N -l, so some of its variables have no place of their own.
+// The program for the scripts of this name, which name lines by the comments that end them.
 package main
+
+import "slices"
 
 func shadow[T any](value T, count int) int {
 	total, word := count+1, "outer"[:count]
@@ -11,4 +13,22 @@ func shadow[T any](value T, count int) int {
 	return total + len(word)
 }
 
-func main() { shadow("a", 3) }
+func same[T any](value T) T {
+	return value // same
+}
+
+type stack[T any] struct{ items []T }
+
+func (s *stack[T]) push(item T) {
+	kept := same(item)              // call-same
+	unused := 3                     // unused
+	s.items = append(s.items, kept) // append
+	_ = unused
+}
+
+func main() {
+	shadow("a", 3)
+	var numbers interface{ push(int) } = &stack[int]{}
+	numbers.push(4)
+	println(slices.Index([]int{5, 6}, 6)) // library
+}

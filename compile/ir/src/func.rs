@@ -69,7 +69,7 @@ impl Funcs {
 bitflags! {
     /// The `//go:` directives of a function.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Pragmas: u16 {
+    pub struct Pragmas: u32 {
         const NOINLINE = 1;
         const NOSPLIT = 1 << 1;
         const NOESCAPE = 1 << 2;
@@ -92,6 +92,10 @@ bitflags! {
         /// Not a directive: a variable in which `cmd/cover` keeps counters or the package's id, or an
         /// intrinsic whose body must run for the sake of its counters.
         const COVERAGE = 1 << 12;
+        /// Not directives: a generic function whose package was compiled with `-N`, or with `-l`.
+        /// Its instances follow that flag in every package.
+        const UNOPTIMIZED = 1 << 16;
+        const WITHOUT_INLINING = 1 << 17;
     }
 }
 

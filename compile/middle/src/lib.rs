@@ -9,8 +9,8 @@
 //! 3. Escape analysis runs bottom-up over the calls that remain.
 //!
 //! Invariant: the linker may keep any package's copy of an instance or wrapper, so what becomes of
-//! such a function depends only on its source and on what its callees export, never on options or
-//! on the order of work.
+//! such a function depends only on what its own package and its callees export, never on this
+//! compilation's options or on the order of work.
 
 mod captures;
 mod components;
@@ -33,7 +33,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tuco_base::{BitSet, Diagnostic, Pos};
-use tuco_ir::{Body, FuncDecl, FuncId, Program, Summary};
+use tuco_ir::{Body, FuncDecl, FuncId, Pragmas, Program, Summary};
 use tuco_platform::Release;
 use tuco_types::TypeId;
 
@@ -209,9 +209,10 @@ impl<'a> Middle<'a> {
         } else {
             0
         };
+        let pragmas = self.facts(func).pragmas;
         Options {
-            optimize: true,
-            inline: true,
+            optimize: !pragmas.contains(Pragmas::UNOPTIMIZED),
+            inline: !pragmas.contains(Pragmas::WITHOUT_INLINING),
             runtime_package: false,
             remark_level,
             ..self.options

@@ -5,7 +5,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_base::Name;
-use tuco_ir::{Body, Callee, ExprId, ExprKind, FuncId, FuncKey, Local, ProcId, Program, StmtKind};
+use tuco_ir::{
+    Body, Callee, ExprId, ExprKind, FuncId, FuncKey, Local, Pragmas, ProcId, Program, StmtKind,
+};
 
 use crate::source::Origin;
 use crate::{Inlined, Middle};
@@ -51,6 +53,10 @@ pub(crate) fn ration(middle: &Middle<'_>, funcs: &mut [Inlined]) {
 
 /// Whether `func` is an instance that calls its parameter, or hands it to another generic function.
 pub(crate) fn gains_from(middle: &Middle<'_>, func: FuncId, param: usize) -> bool {
+    if middle.facts(func).pragmas.intersects(Pragmas::UNOPTIMIZED | Pragmas::WITHOUT_INLINING) {
+        return false;
+    }
+
     let generic_of = |func| match middle.program.funcs.key(func) {
         FuncKey::Declared(generic, type_args) if !type_args.is_empty() => Some(*generic),
         _ => None,

@@ -26,6 +26,8 @@ const VARIANTS: [&[&str]; 4] = [
     &["-runtime=go", "-buildmode=pie"],
 ];
 const PROGRAM: &str = "debugging/program.go";
+/// It runs only on our runtime, since Go's may give Delve's literals too little room.
+const LITERALS: &str = "debugging/prompt.go";
 const WITH_C: &str = "debugging/cgo.go";
 
 fn with_line_numbers(source: &str, text: &str) -> String {
@@ -123,6 +125,7 @@ fn run_scripts(tool: &str, prepare: fn(&mut Command, &Toolchain)) {
 
         fs::write(toolchain.scratch().join("commands"), script.commands()).unwrap();
         let variants = match flags {
+            _ if source == LITERALS => &VARIANTS[..1],
             "-gcflags=" => &VARIANTS[..],
             _ if flags.starts_with("-gcflags") => &VARIANTS[..RUNTIMES.len()],
             _ => &VARIANTS[..1],
@@ -160,7 +163,7 @@ fn gdb_follows_them_on_arm64() {
         return;
     }
 
-    for name in ["instance", "optimized", "registers", "unoptimized"] {
+    for name in ["instance", "moved", "optimized", "registers", "unoptimized"] {
         let script = Script::read(&toolchain, project_file(&format!("debugging/{name}.gdb")));
         let commands = script.commands().replace("\nrun\n", "\ntarget remote socket\ncontinue\n");
         fs::write(toolchain.scratch().join("commands"), commands).unwrap();
@@ -178,6 +181,26 @@ fn delve_follows_its_scripts() {
     run_scripts("dlv", |command, _| {
         _ = command.args(["exec", "--allow-non-terminal-interactive", "--init=commands"])
     });
+}
+
+#[test]
+fn instances_follow_the_flags_of_their_own_package() {
+    let toolchain = toolchain();
+    let program = toolchain.scratch().join("mixed");
+    // The program says whether an instance allocates when `main` calls it, and when `user` does.
+    for (flags, allocates) in [
+        ("mixed=-N -l", "false false"),
+        ("mixed/user=-N -l", "false false"),
+        ("mixed/generic=-N", "true true"),
+        ("mixed/generic=-l", "false false"),
+        ("mixed/...=-N -l", "true true"),
+    ] {
+        let mut build =
+            toolchain.go(&project_file("debugging/mixed"), ["build", "-gcflags", flags]);
+        output(build.arg("-o").arg(&program));
+        let printed = output(&mut toolchain.command(&program, toolchain.scratch()));
+        assert_eq!(printed.trim(), allocates, "with -gcflags={flags}");
+    }
 }
 
 #[test]
