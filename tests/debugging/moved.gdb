@@ -13,4 +13,3 @@ contains no code
 > run
 > backtrace
 main.fault (missing=<optimized out>, a=<optimized out>, b=<optimized out>
-main.main ()

@@ -52,8 +52,8 @@ type cell struct{ value int }
 
 //go:noinline
 func fault(missing *cell, a, b int) int {
-	product := a * b
-	return missing.value + product + a + b
+	sink = a * b
+	return missing.value + a + b
 }
 
 func main() {
