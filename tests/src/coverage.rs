@@ -3,7 +3,8 @@
 //! Both must list the same blocks, and mark the same ones as run. Many tests take paths by chance,
 //! so a block on which the two differ counts only if each side stays with its answer in every one
 //! of several runs. Some take their chance from a hash of the executable, so each further run adds
-//! another number of zero bytes to the end of that.
+//! another number of zero bytes to the end of that. A few look at what the compiler has inlined, so gc
+//! must also stay with its answer when it inlines nothing.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -14,7 +15,7 @@ use rayon::prelude::*;
 use tuco_platform::Target;
 
 use crate::go_test::{CORPUS, copy_libraries, list_standard, read_libraries, test_command};
-use crate::{Finished, Outcome, Selection, Tally, Toolchain};
+use crate::{Exclusions, Finished, Outcome, Selection, Tally, Toolchain};
 
 /// A difference must last for this many runs, and for this long: quick tests can afford more.
 const FEWEST_RUNS: usize = 8;
@@ -49,19 +50,16 @@ pub fn run(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
 
     let outcomes: Vec<_> =
         paths.par_iter().with_max_len(1).map(|path| compare(&sides, path)).collect();
-    let exclusions = toolchain.exclusions(include_str!("../exclusions/coverage.tsv"))?;
     let mut tally = Tally::default();
     for (path, outcome) in paths.iter().zip(outcomes) {
-        tally.record(path, outcome, &exclusions);
-    }
-    if selection.is_all() {
-        tally.expect_all(&exclusions);
+        tally.record(path, outcome, &Exclusions::default());
     }
     Ok(tally)
 }
 
 fn compare(sides: &[Side<'_>; 2], path: &str) -> Outcome {
-    let profiles = |run| Outcome::Ok([sides[0].profile(path, run)?, sides[1].profile(path, run)?]);
+    let profiles =
+        |run| Outcome::Ok([sides[0].profile(path, run, &[])?, sides[1].profile(path, run, &[])?]);
     let [gc, tuco] = profiles(0)?;
     if !gc.keys().eq(tuco.keys()) {
         return Err(format!("gc has {} blocks, and tuco {} that differ", gc.len(), tuco.len()));
@@ -78,6 +76,11 @@ fn compare(sides: &[Side<'_>; 2], path: &str) -> Outcome {
         disputed.retain(|&(block, has_run)| gc[block] == *has_run && tuco[block] != *has_run);
     }
 
+    if !disputed.is_empty() {
+        let gc = sides[0].profile(path, 0, &["-gcflags=all=-l"])?;
+        disputed.retain(|&(block, has_run)| gc[block] == *has_run);
+    }
+
     let describe = |&(block, &has_run): &(&String, &bool)| {
         format!("{block} runs only with {}\n", if has_run { "gc" } else { "tuco" })
     };
@@ -86,7 +89,7 @@ fn compare(sides: &[Side<'_>; 2], path: &str) -> Outcome {
 
 impl Side<'_> {
     /// A test that fails still writes its profile. The other suites report the failure.
-    fn profile(&self, path: &str, padding: usize) -> Outcome<Profile> {
+    fn profile(&self, path: &str, padding: usize, flags: &[&str]) -> Outcome<Profile> {
         let file = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
         let mut go = test_command(self.toolchain, &self.gopath);
         if !self.toolchain.goroot.join("src").join(path).is_dir() {
@@ -96,7 +99,8 @@ impl Side<'_> {
         if padding > 0 && self.toolchain.target.folder() == Target::HOST.folder() {
             go.arg(format!("-exec=sh -c '{PAD_AND_RUN}' {padding}"));
         }
-        let finished = Finished::run(go.arg("-coverprofile").arg(file.path()).arg(path))?;
+        let finished =
+            Finished::run(go.args(flags).arg("-coverprofile").arg(file.path()).arg(path))?;
         read(file.path()).ok_or_else(|| finished.failure())
     }
 }
