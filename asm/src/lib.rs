@@ -17,5 +17,6 @@ mod tool;
 mod unit;
 
 pub use exact::write as write_exact;
+pub use preprocess::included_name;
 pub use tool::run;
 pub use tuco_asm_core::text::FinalCode;

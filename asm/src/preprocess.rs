@@ -39,6 +39,16 @@ impl Texts {
     }
 }
 
+/// The file that an `#include` names, given the text that follows that word.
+pub fn included_name(rest: &str) -> Option<String> {
+    let token = Lexer::new(rest).next().ok().filter(|token| token.kind == Kind::String)?;
+    file_name(token.text)
+}
+
+fn file_name(literal: &str) -> Option<String> {
+    String::from_utf8(unquote(literal)?.into()).ok()
+}
+
 /// What the command line says about preprocessing.
 pub struct Setup<'a> {
     pub context: &'a Context,
@@ -179,8 +189,7 @@ impl<'a> Preprocessor<'a> {
 
     fn expect_file_name(&mut self, what: &str) -> Parsed<String> {
         let literal = self.expect(Kind::String, what)?;
-        let name = unquote(literal).and_then(|bytes| String::from_utf8(bytes.into()).ok());
-        name.ok_or_else(|| format!("malformed file name {literal}"))
+        file_name(literal).ok_or_else(|| format!("malformed file name {literal}"))
     }
 
     fn end_directive(&mut self, directive: &str) -> Parsed<()> {

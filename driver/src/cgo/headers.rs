@@ -18,6 +18,8 @@ use crate::process;
 
 /// cgo writes this header, so it does not exist yet.
 const EXPORT_HEADER: &str = "_cgo_export.h";
+/// Of what cgo puts before a preamble, the lines that a condition in it can notice.
+const PROLOG: &str = "#include <stddef.h>\n#define GO_CGO_GOSTRING_TYPEDEF\n";
 
 #[derive(Clone, Copy)]
 pub(super) enum Input<'a> {
@@ -44,7 +46,7 @@ impl Search<'_> {
     /// tell, which usually means that compiling will fail.
     pub fn find(&self, key: Key, command: &[String], input: Input<'_>) -> Option<Headers> {
         let cache = &self.driver.cache;
-        let key = Hasher::new("headers").key(key).text(self.dir).finish();
+        let key = Hasher::new("headers").key(key).text(PROLOG).text(self.dir).finish();
         if let Some(record) = cache.get(key)
             && let Some(headers) = self.read(&String::from_utf8_lossy(&record.output))
             && headers.key() == record.interface
@@ -97,7 +99,7 @@ impl Search<'_> {
         match input {
             Input::File(name) => compiler.arg(bytes::word(name)),
             Input::Preamble(text) => {
-                let text = plain_c(text);
+                let text = PROLOG.to_owned() + &plain_c(text);
                 stdin.write_all(text.as_bytes()).and_then(|()| stdin.rewind()).ok()?;
                 compiler.args(["-xc", "-"])
             }

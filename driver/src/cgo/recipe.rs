@@ -21,9 +21,19 @@ use crate::options::split_words;
 
 /// The value of `CGO_CFLAGS` and its like, where they are not set.
 const DEFAULT_FLAGS: &str = "-O2 -g";
-/// The compilers read these by themselves.
-const SEARCH_VARIABLES: [&str; 5] =
-    ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "LIBRARY_PATH"];
+/// The compilers and the C linker read these by themselves.
+const TOOL_VARIABLES: [&str; 10] = [
+    "CCC_OVERRIDE_OPTIONS",
+    "COMPILER_PATH",
+    "CPATH",
+    "CPLUS_INCLUDE_PATH",
+    "C_INCLUDE_PATH",
+    "GCC_EXEC_PREFIX",
+    "LD_RUN_PATH",
+    "LIBRARY_PATH",
+    "OBJC_INCLUDE_PATH",
+    "SOURCE_DATE_EPOCH",
+];
 /// Only the C linker can do what these ask.
 const EXTERNAL_FLAGS: [&str; 6] =
     ["-flto", "-static", "--static", "-Wl,-static", "-Wl,--static", "-Wl,-Bstatic"];
@@ -38,7 +48,7 @@ pub(crate) struct Recipe {
     pub units: Vec<Unit>,
     /// Covers the files that import "C", and what their preambles include.
     pub preambles_key: Key,
-    /// The headers and libraries that the keys cover, by absolute path.
+    /// The headers and libraries that the keys cover.
     pub files: Vec<Arc<Source>>,
     /// Covers all of the above. Only flags can make it depend on where the package is.
     pub key: Key,
@@ -89,6 +99,7 @@ impl Recipe {
         let keys = units.iter().map(|unit| unit.key).chain(files.iter().map(|file| file.content));
         let key = hasher.list(keys.map(|key| key.0.to_le_bytes())).finish();
         files.extend(scanned.into_iter().flat_map(|source| source.headers));
+        files.extend_from_slice(&folder.headers);
         files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         files.dedup_by(|a, b| a.name == b.name);
 
@@ -151,8 +162,7 @@ impl Tool {
             command.extend(args!["-fno-caret-diagnostics", "-Qunused-arguments"]);
         }
 
-        let variables =
-            SEARCH_VARIABLES.map(|name| driver.env.context.var(name).unwrap_or_default());
+        let variables = TOOL_VARIABLES.map(|name| driver.env.context.var(name).unwrap_or_default());
         let mut hasher = Hasher::new("c tool");
         let key =
             hasher.text(compiler.version).list(&command).list(&flags).list(variables).finish();
@@ -189,20 +199,16 @@ impl Scanned {
         let command = [tool.command.clone(), args!["-I", search.dir], tool.flags.clone()].concat();
         let headers = search.find(hasher.finish(), &command, input);
 
-        // Where the compiler cannot tell, or has not seen the overlay, any file of the folder counts.
+        // The compiler does not list what `.incbin` and `.include` read, nor see the macros of
+        // cgo's header. So, as with go, the folder's own headers always count.
+        folder.headers.iter().for_each(|own| _ = hasher.key(own.content));
+
+        // Where it cannot tell, or has not seen the overlay, so do the other sources.
         let is_exact = headers.is_some() && search.driver.options.overlay.is_none();
         let headers = headers.unwrap_or_default();
-        // It does not list what `.include` reads either.
         let is_assembly = [".s", ".S", ".sx"].iter().any(|end| source.name.ends_with(end));
         if !is_exact || is_assembly {
-            folder
-                .headers
-                .iter()
-                .chain(&folder.foreign)
-                .for_each(|own| _ = hasher.key(own.content));
-        } else if headers.has_export_header {
-            // It has not seen the macros of cgo's header, which may lead to further ones.
-            folder.headers.iter().for_each(|own| _ = hasher.key(own.content));
+            folder.foreign.iter().for_each(|own| _ = hasher.key(own.content));
         }
 
         Self {

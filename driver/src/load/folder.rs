@@ -97,7 +97,7 @@ pub(crate) struct Folder {
     /// Test files of the package `<name>_test`.
     pub external_tests: Sources,
     pub assembly: Sources,
-    /// What the assembly files include.
+    /// What the assembly files include, and the headers beside them.
     pub includes: Sources,
     /// `.syso` files.
     pub objects: Sources,
@@ -201,6 +201,12 @@ impl Scanner<'_> {
         if let Err(problem) = check_names(&sources) {
             folder.errors.push(format!("{}: {problem}", self.dir));
         }
+        if !folder.assembly.is_empty() {
+            // A macro can include a file too. So, as with go, the folder's own headers always count.
+            let headers = names.iter().filter(|name| HEADER_EXTENSIONS.contains(&extension(name)));
+            let allowed = headers.filter(|name| self.tags.allow_name(name));
+            included.extend(allowed.map(|&name| name.into()));
+        }
         self.add_includes(included, &mut folder.includes);
         folder.share_out_assembly(self.dir);
         folder
@@ -259,12 +265,12 @@ impl Scanner<'_> {
     }
 }
 
+/// May find too many, since it does not know where comments and conditions are.
 fn includes(text: &[u8]) -> Vec<String> {
-    let name = |at: usize| {
-        let line = text[at..].split(|&byte| byte == b'\n').next()?;
-        String::from_utf8(line.split(|&byte| byte == b'"').nth(1)?.to_vec()).ok()
-    };
-    memchr::memmem::find_iter(text, "include").filter_map(name).collect()
+    const DIRECTIVE: &str = "include";
+    let text = String::from_utf8_lossy(text);
+    let starts = memchr::memmem::find_iter(text.as_bytes(), DIRECTIVE);
+    starts.filter_map(|at| tuco_asm::included_name(&text[at + DIRECTIVE.len()..])).collect()
 }
 
 impl Folder {
