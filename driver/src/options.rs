@@ -299,6 +299,10 @@ impl<F: Args> Syntax<F> {
         self.0.knows(name)
     }
 
+    fn runs_tests(&self) -> bool {
+        self.knows("bench")
+    }
+
     /// Takes a flag's value from `rest` if it needs one, and spells the flag as a single argument.
     pub fn join_value(&self, name: &str, value: Option<&str>, rest: &mut &[String]) -> String {
         // Alone among flags with a value, this one may go without.
@@ -333,8 +337,8 @@ impl<F: Args> Syntax<F> {
                 as_flag(&word).ok_or_else(|| invalid(format!("non-flag {word:?}")))?;
             // Only a command that runs tests takes the flags of the test executable under their
             // full names.
-            let short_name = name.strip_prefix("test.").unwrap_or(name);
-            let name = if self.knows("bench") { short_name } else { name };
+            let short_name = crate::test::short_name(name);
+            let name = if self.runs_tests() { short_name } else { name };
             if !self.knows(name) {
                 if FOREIGN_FLAGS.split(' ').any(|foreign| foreign == short_name) {
                     continue;
@@ -349,6 +353,11 @@ impl<F: Args> Syntax<F> {
             all.push(flag);
         }
         all.extend(flags);
+
+        // To the parser, this is only a switch.
+        for flag in all.iter_mut().filter(|flag| *flag == "-v=test2json" && self.runs_tests()) {
+            *flag = "-v".into();
+        }
         self.0.parse(&all, &env.context)
     }
 }

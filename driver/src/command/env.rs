@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use clap::Args;
 use tuco_platform::{Release, Target};
-use tuco_tool::{CommandLine, Context, Tool, ToolResult};
+use tuco_tool::{CommandLine, Context, Parser, Tool, ToolResult};
 
 use crate::env::Env;
 use crate::files::{Files, below, join};
 use crate::load::workspace::{find_go_mod, find_go_work, has_stray_go_mod};
+use crate::options::{as_flag, split_words};
 use crate::{Result, go_command, process, runtime, shadow};
 
 const ENV: Tool = Tool {
@@ -64,8 +65,6 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("GOEXPERIMENT", ""),
     ("GOFIPS140", "off"),
     ("GOFLAGS", ""),
-    ("GOHOSTARCH", Target::HOST.arch.name),
-    ("GOHOSTOS", Target::HOST.os),
     ("GOINSECURE", ""),
     ("GONOPROXY", ""),
     ("GONOSUMDB", ""),
@@ -89,11 +88,12 @@ pub(super) fn run(args: &[String], mut env: Env) -> ToolResult {
     };
     let mut settings = settings(&env)?;
     let is_simple = |CommandLine { flags, operands, .. }: &CommandLine<EnvFlags>| {
-        let are_known = operands.iter().all(|name| settings.contains_key(name.as_str()));
+        let is_plain = |value: &String| !flags.json || value.bytes().all(is_plain_in_json);
+        let are_known =
+            operands.iter().all(|name| settings.get(name.as_str()).is_some_and(is_plain));
         are_known && !(operands.is_empty() || flags.write || flags.unset || flags.changed)
     };
-    // The other settings of another target are for `cmd/go` to know.
-    let is_usual = env.check_target().is_ok() && !has_stray_go_mod(&env);
+    let is_usual = is_usual(&env);
     let Some(CommandLine { flags, operands, .. }) = line.filter(|line| is_usual && is_simple(line))
     else {
         let own = settings.iter().filter(|(name, _)| name.starts_with("TUCO"));
@@ -108,6 +108,27 @@ pub(super) fn run(args: &[String], mut env: Env) -> ToolResult {
         false => operands.iter().map(|name| format!("{}\n", settings[name.as_str()])).collect(),
     });
     Ok(())
+}
+
+/// Whatever is out of the ordinary, such as another target, is for `cmd/go` to describe.
+fn is_usual(env: &Env) -> bool {
+    let is_settled = |name, words: &[&str]| {
+        env.get(name).is_none_or(|value| value.starts_with('/') || words.contains(&value))
+    };
+    let saved = split_words(env.get("GOFLAGS").unwrap_or_default()).unwrap_or_default();
+    let parser = Parser::<EnvFlags>::new(ENV);
+    let is_for_env = |word: &String| as_flag(word).is_some_and(|(name, _)| parser.knows(name));
+
+    env.check_target().is_ok()
+        && !has_stray_go_mod(env)
+        && is_settled("GOCACHE", &["off"])
+        && is_settled("GOWORK", &["off", "auto"])
+        && !saved.iter().any(is_for_env)
+}
+
+/// Go's JSON has escapes of its own for the others.
+fn is_plain_in_json(byte: u8) -> bool {
+    byte == b' ' || byte.is_ascii_graphic() && !b"<>&".contains(&byte)
 }
 
 fn json_with_tabs(settings: &BTreeMap<&str, String>) -> String {
@@ -134,6 +155,7 @@ fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
         Some("off") => None,
         mode => find_go_mod(env, &files).or((mode != Some("auto")).then(|| "/dev/null".into())),
     };
+    let no_work = env.get("GOWORK").filter(|&setting| setting == "off");
     let go_cache = || Some(join(&env.user_dir("XDG_CACHE_HOME", ".cache")?, "go-build"));
     settings.extend([
         ("CGO_ENABLED", env.cgo_setting().into()),
@@ -143,6 +165,8 @@ fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
         ),
         ("GOENV", env.user_file().unwrap_or_default()),
         ("GOEXE", env.target().system().executable_suffix.into()),
+        ("GOHOSTARCH", Target::HOST.arch.name.into()),
+        ("GOHOSTOS", Target::HOST.os.into()),
         ("GOMOD", go_mod.unwrap_or_default()),
         ("GOMODCACHE", env.module_cache().unwrap_or_default()),
         ("GOPATH", env.get("GOPATH").map_or_else(|| env.gopath().concat(), Into::into)),
@@ -150,10 +174,7 @@ fn settings(env: &Env) -> Result<BTreeMap<&'static str, String>> {
         ("GOROOT", env.context.var("GOROOT").unwrap_or(&env.goroot).into()),
         ("GOTOOLDIR", join(&shadow, &shadow::tool_dir())),
         ("GOVERSION", env.version.clone()),
-        (
-            "GOWORK",
-            find_go_work(env, &files).or(env.get("GOWORK").map(Into::into)).unwrap_or_default(),
-        ),
+        ("GOWORK", find_go_work(env, &files).or(no_work.map(Into::into)).unwrap_or_default()),
         ("TUCOCACHE", env.cache_dir().unwrap_or_else(|_| "off".into())),
         ("TUCOTOOLCACHE", env.tool_cache_dir()?),
     ]);

@@ -9,7 +9,7 @@ use crate::build::script::{NO_WORK, Shell};
 use crate::build::{self, Destination};
 use crate::driver::Driver;
 use crate::env::Env;
-use crate::load::{Package, Tests};
+use crate::load::{self, Graph, Package, Tests};
 use crate::options::{BuildFlags, Options, Syntax, split_words};
 use crate::{Result, process, runtime, shadow};
 
@@ -78,9 +78,23 @@ fn may_be_command(package: &Package) -> bool {
     (package.is_command || package.folder.name.is_empty()) && package.has_code()
 }
 
+/// A wild pattern stands only for the commands that it finds, and for what is too broken to tell.
+fn drop_libraries(graph: &mut Graph) {
+    let Graph { packages, roots, is_wild, .. } = graph;
+    roots.retain(|root| {
+        let package = &packages[root.0];
+        !*is_wild || may_be_command(package) || !package.folder.errors.is_empty()
+    });
+}
+
 /// Builds the one command that `patterns` name into the cache.
-pub(super) fn executable(driver: Driver, patterns: &[String]) -> Result<String> {
-    let (driver, graph) = runtime::load(driver, patterns, Tests::Without)?;
+pub(super) fn executable(mut driver: Driver, patterns: &[String]) -> Result<String> {
+    let mut graph = load::load(&driver, patterns, Tests::Without)?;
+    drop_libraries(&mut graph);
+    if !runtime::roots_that_need_go(&driver, &graph).is_empty() {
+        (driver, graph) = runtime::reload_with_go(&driver, patterns, Tests::Without)?;
+        drop_libraries(&mut graph);
+    }
     graph.check()?;
     let name = match graph.roots[..] {
         [] => String::new(),

@@ -22,6 +22,8 @@ use crate::toolchain::{self, Need};
 const SCRATCH_MODULE: &str = "module command-at-version\n";
 /// The last release without `GODEBUG` defaults, which a module with no `go` line gets.
 const OLDEST_DEFAULTS: u32 = 20;
+/// The variables that may name a folder by a relative path.
+const FOLDER_VARIABLES: [&str; 4] = ["GOTMPDIR", "TMPDIR", "TUCOCACHE", "TUCOTOOLCACHE"];
 
 pub(super) struct Fetched {
     /// Works in the scratch module.
@@ -70,12 +72,20 @@ pub(super) fn fetch(
 
     // These are relative to where the user is.
     options.overlay = options.overlay.map(|name| env.absolute(&name));
+    if !matches!(options.pgo.as_str(), "" | "auto" | "off") {
+        options.pgo = env.absolute(&options.pgo);
+    }
     options.runtime = crate::runtime::requested(env, &options);
     options.module_mode = Some("mod".into());
     options.modfile = None;
+    let mut context = env.context.clone().with_dir(&folder.path);
+    for name in FOLDER_VARIABLES {
+        if let Some(dir) = env.get(name) {
+            context = context.with_var(name, env.absolute(dir));
+        }
+    }
 
     // `cmd/go` may have switched to a later Go.
-    let context = env.context.clone().with_dir(&folder.path);
     let context = context.with_var("GO111MODULE", "on").with_var("GOWORK", "off");
     let context = context.with_var(toolchain::SWITCHED, "");
     let driver = Driver::new(Env::new(&toolchain::select(context, Need::Chosen)?)?, options)?;

@@ -18,6 +18,7 @@ use self::packages::{SetupError, TestPackages};
 use self::report::{Reporter, Style};
 use self::runner::{Runner, Subject, Task};
 use self::settings::Settings;
+pub(crate) use self::settings::short_name;
 use self::vet::{Checks, Vet};
 use crate::build::{Builder, Destination, Format, Program, ProgramError, Revision, profile};
 use crate::driver::Driver;
@@ -109,7 +110,7 @@ fn run_together(
         () => Style::InTurn,
     };
     let vet = checks.as_ref().map(|checks| Vet::new(&builder, checks, &context));
-    let reporter = Reporter::new(style, subjects.len(), &print);
+    let reporter = Reporter::new(style, subjects.len(), &print).marked(settings.is_marked);
     let profiles = Profiles::new(&builder, settings, &subjects)?;
     let runner = Runner::new(&builder, settings, &context, vet, profiles.as_ref(), reporter);
     let result = runner.run(&subjects, &programs);

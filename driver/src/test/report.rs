@@ -26,6 +26,8 @@ pub(super) enum Style {
 
 pub(super) struct Reporter<'a> {
     style: Style,
+    /// Whether the output is for a `test2json` of the user's.
+    is_marked: bool,
     print: &'a (dyn Fn(&[u8]) + Sync),
     /// The next package to print, and the output of those that have finished out of turn.
     turns: Mutex<(usize, Vec<Option<Vec<u8>>>)>,
@@ -51,10 +53,11 @@ impl Verdict {
         matches!(self, Self::Failed(_) | Self::NotBuilt(_))
     }
 
-    fn line(&self, path: &str) -> String {
+    fn line(&self, path: &str, is_marked: bool) -> String {
+        let marker = if is_marked { MARKER } else { "" };
         match self {
             Self::Passed(time) => format!("ok  \t{path}\t{time}\n"),
-            Self::Failed(time) => format!("FAIL\t{path}\t{time}\n"),
+            Self::Failed(time) => format!("{marker}FAIL\t{path}\t{time}\n"),
             Self::NotBuilt(stage) => format!("FAIL\t{path} [{stage} failed]\n"),
             Self::NoTests => format!("?   \t{path}\t[no test files]\n"),
             Self::Uncovered | Self::Silent => String::new(),
@@ -69,10 +72,15 @@ impl<'a> Reporter<'a> {
     pub fn new(style: Style, packages: usize, print: &'a (dyn Fn(&[u8]) + Sync)) -> Self {
         Self {
             style,
+            is_marked: false,
             print,
             turns: Mutex::new((0, vec![None; packages])),
             starts: Default::default(),
         }
+    }
+
+    pub fn marked(self, is_marked: bool) -> Self {
+        Self { is_marked, ..self }
     }
 
     /// Does `work` for the package at `index`. `failed_build` names what kept it from being built.
@@ -91,7 +99,7 @@ impl<'a> Reporter<'a> {
             Style::Direct => work(&mut |chunk| (self.print)(chunk)),
             Style::InTurn => work(&mut |chunk| text.extend_from_slice(chunk)),
         };
-        text.extend(verdict.line(path).bytes());
+        text.extend(verdict.line(path, self.is_marked).bytes());
         let (next, waiting) = &mut *self.turns.lock();
         waiting[index] = Some(text);
         while let Some(text) = waiting.get_mut(*next).and_then(Option::take) {
@@ -175,11 +183,6 @@ impl<'a> Reporter<'a> {
 
 fn feed(mut input: ChildStdin, path: &str, work: Work<'_>) -> Verdict {
     let verdict = work(&mut |chunk| _ = input.write_all(chunk));
-    _ = write!(
-        input,
-        "{}{}",
-        if matches!(verdict, Verdict::Failed(_)) { MARKER } else { "" },
-        verdict.line(path)
-    );
+    _ = input.write_all(verdict.line(path, true).as_bytes());
     verdict
 }

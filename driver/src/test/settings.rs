@@ -180,6 +180,8 @@ pub(super) struct Settings {
     /// The absolute path of the coverage profile.
     pub profile: Option<String>,
     pub is_repeatable: bool,
+    /// Whether the output is for a `test2json` of the user's.
+    pub is_marked: bool,
     pub patience: Option<Patience>,
 }
 
@@ -189,6 +191,7 @@ impl Settings {
         let syntax = Syntax::new(TEST);
         let for_test = Parser::<TestFlags>::new(TEST);
         let Sorted { known, patterns, unknown, mut for_executable } = sort_arguments(args, &syntax);
+        let is_marked = asks_for_marks(&known, env);
         let Some(CommandLine::<Flags> { mut flags, given, .. }) = syntax.parse_flags(known, env)?
         else {
             return Ok(None);
@@ -253,7 +256,7 @@ impl Settings {
         arguments.extend(implied.iter().map(|(name, value)| spell(name, value)));
         let profile = flags.coverprofile.as_deref().filter(|file| !file.is_empty());
         let profile = profile.map(|file| join_unless_absolute(&output_dir, file));
-        if flags.json {
+        if flags.json || is_marked {
             arguments.push("-test.v=test2json".into());
         } else if flags.build.verbose {
             arguments.push("-test.v=true".into());
@@ -283,6 +286,7 @@ impl Settings {
             wrapper,
             profile,
             is_repeatable,
+            is_marked,
             patience,
         }))
     }
@@ -360,16 +364,27 @@ impl Sorted {
     }
 }
 
+/// A flag's name without `test.`, which only those that reach the test executable may have.
+pub(crate) fn short_name(name: &str) -> &str {
+    let is_passed_on = |short: &&str| {
+        matches!(*short, "v" | "coverprofile") || Parser::<TestFlags>::new(TEST).knows(short)
+    };
+    name.strip_prefix("test.").filter(is_passed_on).unwrap_or(name)
+}
+
+/// Whether the last `-v` asks for the marks that `test2json` reads.
+fn asks_for_marks(known: &[String], env: &Env) -> bool {
+    let saved = split_words(env.get("GOFLAGS").unwrap_or_default()).unwrap_or_default();
+    let mut flags = saved.iter().chain(known).filter_map(|word| as_flag(word));
+    let last = flags.rfind(|(name, _)| matches!(*name, "v" | "test.v"));
+    last.is_some_and(|(_, value)| value == Some("test2json"))
+}
+
 fn sort_arguments(mut args: &[String], syntax: &Syntax<Flags>) -> Sorted {
     let mut sorted = Sorted::default();
     let (mut patterns_ended, mut may_be_value) = (false, false);
     while let Some(arg) = args.split_off_first() {
-        let flag = as_flag(arg).map(|(name, value)| {
-            (
-                name.strip_prefix("test.").filter(|_| value != Some("test2json")).unwrap_or(name),
-                value,
-            )
-        });
+        let flag = as_flag(arg).map(|(name, value)| (short_name(name), value));
         let follows_unknown_flag = std::mem::take(&mut may_be_value);
         match flag {
             Some(("args", None)) => break,
@@ -410,10 +425,12 @@ fn show_duration(duration: Duration) -> String {
 
 /// Reads Go's syntax, such as `1h30m`. A negative duration means none, as zero does.
 fn parse_duration(text: &str) -> Option<Duration> {
-    const UNITS: [(&str, f64); 7] = [
+    const UNITS: [(&str, f64); 8] = [
         ("ns", 1e-9),
         ("us", 1e-6),
-        ("µs", 1e-6),
+        // The micro sign, and the Greek letter.
+        ("\u{b5}s", 1e-6),
+        ("\u{3bc}s", 1e-6),
         ("ms", 1e-3),
         ("s", 1.0),
         ("m", 60.0),

@@ -43,15 +43,14 @@ impl Checks {
         let is_default = |check: &str| defaults.split(',').any(|default| default == check);
         let flags = |list: &str| list.split(',').map(|check| format!("-{check}")).collect();
         let (flags, goes_beyond_default) = match list {
-            "off" => return Ok(None),
-            "all" => (Vec::new(), true),
             // Go holds its own code to more.
             "" if is_go_tree => (flags("unsafeptr=false,unreachable=false"), true),
             "" => (flags(defaults), false),
-            _ => {
-                check_names(list, driver)?;
-                (flags(list), !list.split(',').all(is_default))
-            }
+            _ => match read_list(list, driver)? {
+                (Some("off"), _) => return Ok(None),
+                (_, names) if names.is_empty() => (Vec::new(), true),
+                (_, names) => (flags(&names.join(",")), !names.into_iter().all(is_default)),
+            },
         };
         Ok(Some(Self { flags, goes_beyond_default }))
     }
@@ -84,12 +83,33 @@ impl Checks {
     }
 }
 
-fn check_names(list: &str, driver: &Driver) -> ToolResult {
+/// The last `all` or `off` in the list, and the analyzers after it. As with go, there may be one.
+fn read_list<'a>(list: &'a str, driver: &Driver) -> Result<(Option<&'a str>, Vec<&'a str>)> {
+    let mut whole = None;
+    let mut names = Vec::new();
+    for name in list.split(',') {
+        if matches!(name, "all" | "off") {
+            whole = Some(name);
+            names.clear();
+        } else {
+            check_name(name, driver)?;
+            names.push(name);
+        }
+    }
+
+    match whole {
+        Some(word) if names.len() > 1 => {
+            Err(ToolError::Usage(format!("-vet: {word:?} cannot come before other analyzers")))
+        }
+        _ => Ok((whole, names)),
+    }
+}
+
+fn check_name(name: &str, driver: &Driver) -> ToolResult {
     let known = driver.env.context.read(join(&driver.env.goroot, ANALYZERS))?;
-    let known = String::from_utf8_lossy(&known);
-    match list.split(',').find(|name| !known.contains(&format!("\"{name}\":"))) {
-        Some(name) => Err(ToolError::Usage(format!("-vet: {name:?} is not an analyzer"))),
-        None => Ok(()),
+    match String::from_utf8_lossy(&known).contains(&format!("\"{name}\":")) {
+        true => Ok(()),
+        false => Err(ToolError::Usage(format!("-vet: {name:?} is not an analyzer"))),
     }
 }
 
