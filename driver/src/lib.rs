@@ -15,6 +15,7 @@ mod env;
 mod files;
 mod generated;
 mod go_command;
+mod godebug;
 mod key;
 mod load;
 mod options;

@@ -21,7 +21,7 @@ use crate::cache::Record;
 use crate::cgo::{CgoError, Recipe};
 use crate::disk;
 use crate::driver::Driver;
-use crate::files::{Stamp, base_name, join, read_stamped};
+use crate::files::{Stamp, base_name, below, join, read_stamped};
 use crate::key::{Hasher, Key};
 use crate::load::{Package, PackageId, Source};
 use crate::options::as_flag;
@@ -92,6 +92,8 @@ fn hash_inputs(driver: &Driver, package: &Package) -> Key {
     let flags =
         [&options.gcflags, &options.asmflags].map(|flags| flags_for(flags, package, &driver.env));
     hasher.list(flags[0]).list(flags[1]).flag(options.trimpath).text(recorded_dir(driver, package));
+    // The tools record a folder of the Go tree as one under `$GOROOT`.
+    hasher.flag(!options.trimpath && below(package.dir(), &driver.env.goroot).is_some());
     // Flags can make the tools print the real names of files.
     hasher.text(if flags.iter().all(|flags| flags.is_empty()) { "" } else { package.dir() });
     if let Some(mode) = package.cover {

@@ -10,7 +10,6 @@ use tuco_text::quote;
 use tuco_tool::bytes::raw;
 use tuco_tool::{BuildMode, MappedFile, OutputFile, ToolError, ToolResult};
 
-use super::godebug::{self, GodebugError};
 use super::info::BuildInfo;
 use super::relink::Linking;
 use super::revision::{GitError, Revision};
@@ -18,11 +17,16 @@ use super::script::{Step, args};
 use super::{Builder, flags_for, outputs};
 use crate::cache::Record;
 use crate::cgo::{self, Language};
+use crate::driver::Driver;
 use crate::files::{join, parent};
+use crate::godebug::{self, GodebugError};
 use crate::key::{Hasher, Key};
 use crate::load::{Package, PackageId};
 use crate::options::as_flag;
 use crate::{Result, disk, race, runtime};
+
+/// Tells the linker whether to hand a program to the C linker, unless a flag does.
+pub(super) const LINK_MODE_VARIABLE: &str = "GO_EXTLINK_ENABLED";
 
 /// Where an executable goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -125,6 +129,7 @@ impl Builder<'_> {
 
         let mut hasher = Hasher::new("link");
         hasher.text(mode.name()).list(&flags).text(&info).text(self.linked_goroot());
+        hasher.list(driver.tools.var(LINK_MODE_VARIABLE));
         // The graph's order depends on what else is being built.
         let mut inputs: Vec<_> =
             packages.iter().map(|&id| self.inputs(id).0.to_le_bytes()).collect();
@@ -359,6 +364,16 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// Copies a finished archive to `path`.
+    pub fn install_archive(&self, id: PackageId, path: &str) -> ToolResult {
+        let Driver { options, tools, .. } = self.driver;
+        if options.print_commands {
+            let copy = Step::Program(args!["cp", self.archive_name(id), path]);
+            self.print(self.shell().steps(&[Step::MakeDir(parent(path).into()), copy], &[]));
+        }
+        if options.dry_run { Ok(()) } else { install(path, &tools.read(self.archive(id)?)?, 0o666) }
+    }
+
     fn deliver(&self, program: &Program, key: Key, linked: String) -> Result<String> {
         let (cache, context) = (&self.driver.cache, &self.driver.tools);
         let path = match &program.destination {
@@ -423,7 +438,7 @@ fn check_replaceable(path: &str) -> ToolResult {
 }
 
 /// Puts an output in its place.
-pub(crate) fn install(path: &str, bytes: &[u8], mode: u32) -> ToolResult {
+fn install(path: &str, bytes: &[u8], mode: u32) -> ToolResult {
     check_replaceable(path)?;
     let write = || {
         disk::create_dir_all(parent(path))?;

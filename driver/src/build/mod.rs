@@ -5,7 +5,6 @@ mod cgo;
 mod compile;
 mod cover;
 pub(crate) mod events;
-mod godebug;
 mod homes;
 mod info;
 mod inspect;
@@ -34,7 +33,7 @@ use tuco_tool::{Context, ToolError, ToolResult};
 
 use self::compile::{Readers, Unit};
 pub(crate) use self::cover::Description;
-pub(crate) use self::link::{Destination, Program, ProgramError, install};
+pub(crate) use self::link::{Destination, Program, ProgramError};
 pub(crate) use self::plan::Goal;
 use self::plan::{Job, Order, Plan};
 use self::profile::Chosen;
@@ -51,7 +50,7 @@ use crate::load::{Graph, Package, PackageId, pattern};
 use crate::options::ToolFlags;
 use crate::programs::GoTools;
 use crate::scratch::Scratch;
-use crate::{Result, disk, process, runtime, shadow};
+use crate::{Result, disk, godebug, process, runtime, shadow};
 
 pub(crate) struct Builder<'a> {
     pub driver: &'a Driver,
@@ -190,14 +189,7 @@ impl<'a> Builder<'a> {
         let wanted = graph.closure(goals.iter().flat_map(Goal::packages).copied());
         let is_loaded = self.report_load_errors(&wanted);
         if self.driver.options.print_commands {
-            let goroot = script::quote(&self.driver.env.goroot);
-            let (variable, level) = self.driver.configuration.level_setting();
-            let for_cgo = crate::cgo::tool_settings(&self.driver.env);
-            let for_cgo: String =
-                for_cgo.map(|(name, value)| format!(" {name}={}", script::quote(value))).collect();
-            self.print(format!(
-                "export GOROOT={goroot} GOTOOLCHAIN=local {variable}={level}{for_cgo}\n"
-            ));
+            self.print(script::opening(self.driver));
         }
         let tools = self.prepare_tools(&wanted)?;
         self.summarize_profile()?;
@@ -229,7 +221,11 @@ impl<'a> Builder<'a> {
                         || once.call_once(|| plan.scheduler.release(&plan.importers[id.0]));
                     let has_imports =
                         self.imports(id).all(|(_, import)| self.is_importable(import));
-                    attempt(id, has_imports, &mut || self.build_package(id, &release_importers));
+                    attempt(id, has_imports, &mut || {
+                        godebug::check_package(self.driver, &graph[id])
+                            .map_err(ToolError::failed)?;
+                        self.build_package(id, &release_importers)
+                    });
                     release_importers();
                     plan.scheduler.release(&plan.goals[id.0]);
                 }

@@ -4,9 +4,11 @@ use std::fmt::Write;
 
 use tuco_tool::bytes::raw;
 
+use super::link::LINK_MODE_VARIABLE;
+use crate::driver::Driver;
 use crate::key::Key;
 use crate::load::PackageId;
-use crate::shadow;
+use crate::{cgo, shadow};
 
 /// Stands for the temporary folder in a dry run, which has none. No file name or argument can hold
 /// it.
@@ -63,6 +65,30 @@ impl Step {
         // JSON has spelled the stand-in for the temporary folder as an escape.
         Self::Write { path, text: format!("{value}\n").replace("\\u0000", NO_WORK) }
     }
+}
+
+/// The first lines of a script, which give the tools the settings that their results depend on.
+pub(crate) fn opening(driver: &Driver) -> String {
+    let Driver { env, configuration, tools, .. } = driver;
+    let (level_variable, level) = configuration.level_setting();
+    let level = level.to_string();
+    let mut settings = vec![
+        ("GOROOT", env.goroot.as_str()),
+        ("GOTOOLCHAIN", "local"),
+        ("GOOS", configuration.target.os),
+        ("GOARCH", configuration.target.arch.name),
+        (level_variable, &level),
+    ];
+    let others = ["GOEXPERIMENT", LINK_MODE_VARIABLE];
+    settings.extend(others.map(|name| (name, tools.var(name).unwrap_or_default())));
+    for (name, value) in cgo::tool_settings(env) {
+        settings.push((name, value));
+    }
+
+    let words = settings.iter().map(|(name, value)| format!(" {name}={}", quote(value)));
+    // Those who read such scripts expect `$WORK` without quotes, so the shell must neither split it
+    // nor take it for a pattern.
+    format!("export{}\nIFS=; set -f\n", words.collect::<String>())
 }
 
 /// Spells steps as lines for `sh`.

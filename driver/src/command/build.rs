@@ -79,13 +79,11 @@ pub(super) fn build(args: &[String], env: Env) -> ToolResult {
                 Ok(Destination::File(join(&path, &name(main))))
             })
         }
-        (_, &[root])
-            if !graph[root].is_command && graph[root].has_code() && !driver.options.dry_run =>
-        {
+        (_, &[root]) if !graph[root].is_command && graph[root].has_code() => {
             let mut builder = builder(&driver, &graph, &[root], &flags)?;
             builder.describe_for_go_tools([root]);
             builder.run(&[root], &[])?;
-            build::install(&path, &env.context.read(builder.archive(root)?)?, 0o666)
+            builder.install_archive(root, &path)
         }
         (_, []) => Err(ToolError::failed("no packages to build")),
         (_, [_]) => {

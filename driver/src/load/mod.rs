@@ -19,6 +19,7 @@ mod vendor;
 pub(crate) mod version;
 pub(crate) mod workspace;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -36,9 +37,11 @@ use self::discover::Discovery;
 use self::modules::{Modules, Versions};
 use self::order::Orderer;
 use self::resolve::Resolver;
+use self::solver::Answer;
 use self::workspace::Workspace;
 use crate::driver::Driver;
 use crate::files::{base_name, parent};
+use crate::key::{Hasher, Key};
 use crate::{Result, coverage, race};
 
 /// What the generated main package of a test imports.
@@ -74,18 +77,7 @@ fn load_quietly(
     let here = [".".to_owned()];
     let request =
         Request { driver, patterns: if patterns.is_empty() { &here } else { patterns }, tests };
-    let mut workspace = Workspace::find(driver)?;
-    let (mut loaded, mut is_in_doubt) = request.attempt(&workspace, None)?;
-    if is_in_doubt && let Some(versions) = solver::remembered(driver, &workspace) {
-        (loaded, is_in_doubt) = request.attempt(&workspace, Some(&versions))?;
-    }
-    if is_in_doubt {
-        let versions;
-        let complaint;
-        (workspace, versions, complaint) = solver::solve(driver, request.patterns, tests)?;
-        (loaded, _) = request.attempt(&workspace, Some(&versions))?;
-        loaded.graph.errors.extend(complaint);
-    }
+    let (workspace, loaded) = request.settle()?;
     let mut graph = Graph { workspace, ..loaded.graph };
 
     let tools: Vec<_> = graph.workspace.modules.iter().flat_map(|main| &main.file.tools).collect();
@@ -114,22 +106,67 @@ struct Request<'a> {
 struct Loaded<'a> {
     graph: Graph,
     unmatched: Vec<&'a str>,
+    /// See [`hash_imports`]. It is set only if the build list came from `cmd/go`.
+    imports: Key,
 }
 
 /// A pattern and the places that it names.
 type Matched<'a> = (&'a str, Vec<Arc<Location>>);
 
 impl<'a> Request<'a> {
-    /// Loads with one build list, and says whether that list is in doubt.
+    /// Loads with the first build list that leaves no doubt: the one that the manifests state, the
+    /// one that `cmd/go` gave before, or a new one.
+    fn settle(&self) -> Result<(Workspace, Loaded<'a>)> {
+        let workspace = Workspace::find(self.driver)?;
+        if let Some(loaded) = self.attempt(&workspace, None)? {
+            return Ok((workspace, loaded));
+        }
+        if let Some(answer) = solver::remembered(self, &workspace)
+            && let Some(loaded) = self.attempt(&workspace, Some(&answer.versions))?
+            && loaded.imports == answer.imports
+        {
+            return Ok((workspace, loaded));
+        }
+
+        let (versions, complaint) = solver::solve(self)?;
+        // `cmd/go` may have updated the manifests.
+        let workspace = Workspace::find(self.driver)?;
+        let mut loaded = self.load_on_pool(&self.resolver(&workspace, Some(&versions))?)?;
+        match complaint {
+            Some(complaint) => loaded.graph.errors.push(complaint),
+            None => {
+                solver::remember(self, &workspace, &Answer { versions, imports: loaded.imports })?
+            }
+        }
+        Ok((workspace, loaded))
+    }
+
+    /// Loads with one build list. `None` if that list is in doubt.
     fn attempt(
         &self,
         workspace: &Workspace,
         solved: Option<&Versions>,
-    ) -> Result<(Loaded<'a>, bool)> {
-        let resolver =
-            Resolver::new(self.driver, workspace, Modules::new(self.driver, workspace, solved)?);
-        let loaded = self.driver.pool.install(|| self.load(&resolver))?;
-        Ok((loaded, resolver.modules.is_in_doubt()))
+    ) -> Result<Option<Loaded<'a>>> {
+        let resolver = self.resolver(workspace, solved)?;
+        self.patterns.iter().for_each(|pattern| resolver.note_pattern(pattern));
+        if resolver.modules.is_in_doubt() {
+            return Ok(None);
+        }
+
+        let loaded = self.load_on_pool(&resolver)?;
+        Ok((!resolver.modules.is_in_doubt()).then_some(loaded))
+    }
+
+    fn resolver<'w>(
+        &'w self,
+        workspace: &'w Workspace,
+        solved: Option<&Versions>,
+    ) -> Result<Resolver<'w>> {
+        Ok(Resolver::new(self.driver, workspace, Modules::new(self.driver, workspace, solved)?))
+    }
+
+    fn load_on_pool(&self, resolver: &Resolver<'_>) -> Result<Loaded<'a>> {
+        self.driver.pool.install(|| self.load(resolver))
     }
 
     fn load(&self, resolver: &Resolver<'_>) -> Result<Loaded<'a>> {
@@ -168,6 +205,8 @@ impl<'a> Request<'a> {
         );
 
         let found = discovery.finish();
+        let imports =
+            if resolver.modules.is_solved { hash_imports(found.values()) } else { Key::default() };
         let mut orderer = Orderer::new(&found, self.driver.env.dir());
         for_coverage().filter(|_| !wants_all).for_each(|path| _ = orderer.visit(path));
         let (mut roots, mut unmatched) = (Vec::new(), Vec::new());
@@ -190,6 +229,7 @@ impl<'a> Request<'a> {
             return Ok(Loaded {
                 graph: Graph { errors, is_wild: true, ..loaded.graph },
                 unmatched,
+                imports: Hasher::new("all").key(imports).key(loaded.imports).finish(),
             });
         }
         implied().for_each(|path| _ = orderer.visit(path));
@@ -198,6 +238,7 @@ impl<'a> Request<'a> {
         Ok(Loaded {
             graph: Graph { roots, test_imports, errors, is_wild, ..orderer.graph },
             unmatched,
+            imports,
         })
     }
 
@@ -244,6 +285,21 @@ fn expand<'a>(resolver: &Resolver<'_>, pattern: &'a str, errors: &mut Vec<String
             .filter_map(|place| place.map_err(|problem| errors.push(problem.to_string())).ok())
             .collect(),
     )
+}
+
+/// Covers what `cmd/go` judges in the sources: which packages there are outside the standard
+/// library, and which paths each module imports. An edit seldom changes either.
+fn hash_imports<'f>(packages: impl Iterator<Item = &'f discover::Found>) -> Key {
+    let mut paths = BTreeSet::new();
+    let mut imports = FxHashSet::default();
+    for package in packages.filter(|package| !package.location.is_standard) {
+        let module = package.location.module.as_ref().map_or("", |module| &module.path);
+        paths.insert([module, &package.location.path]);
+        imports.extend(package.imports.iter().flatten().map(|import| [module, &import.written]));
+    }
+
+    let imports = BTreeSet::from_iter(imports);
+    Hasher::new("imports").list(paths.iter().flatten()).list(imports.iter().flatten()).finish()
 }
 
 /// Whether a wild pattern takes in a folder that it has found.

@@ -1,7 +1,18 @@
 //! Parses `go.mod` and `go.work`.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
 use super::lexer::{Kind, Lexer, string_value};
 use super::version;
+
+/// The directives that may be written as a block.
+const BLOCKS: [&str; 9] =
+    ["exclude", "godebug", "ignore", "module", "replace", "require", "retract", "tool", "use"];
+/// The directives whose arguments may not be quoted.
+const UNQUOTED: [&str; 3] = ["go", "godebug", "toolchain"];
+/// Each of these is a word by itself.
+const MARKS: [char; 7] = ['(', ')', '[', ']', '{', '}', ','];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ModFile {
@@ -16,9 +27,13 @@ pub(crate) struct ModFile {
     pub ignores: Vec<String>,
     /// The folders of a workspace.
     pub uses: Vec<String>,
-    toolchain: Option<String>,
-    /// Whether a line was repeated, passed over or patched up, which only Go's own parser can
-    /// judge.
+    pub toolchain: Option<String>,
+    /// The versions in `retract` lines.
+    pub retracted: Vec<String>,
+    /// The directives that it has, even if only as an empty block.
+    pub verbs: BTreeSet<String>,
+    /// Whether a line was repeated, passed over, patched up or oddly spelled, which only Go's own
+    /// parser can judge.
     pub is_irregular: bool,
 }
 
@@ -65,15 +80,27 @@ impl ModFile {
     pub fn parse(text: &[u8], strictness: Strictness) -> Result<Self, (usize, SyntaxError)> {
         let text = String::from_utf8_lossy(text);
         let (mut file, mut block) = (Self::default(), None::<(usize, String)>);
+        file.is_irregular = text.starts_with('\u{feff}');
         for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
-            let words = words(line).ok_or((number, SyntaxError::BadString))?;
-            let words: Vec<_> = words.iter().map(String::as_str).collect();
+            let line = Line::split(line).ok_or((number, SyntaxError::BadString))?;
+            let words: Vec<_> = line.words.iter().map(|word| &**word).collect();
+            file.is_irregular |= !line.is_plain(block.as_ref().map(|(_, verb)| verb.as_str()));
+            if let (None, Some(&verb)) = (&block, words.first()) {
+                file.verbs.insert(verb.into());
+            }
+
             let added = match (&block, &words[..]) {
-                (_, []) | (None, [_, "(", ")"]) => continue,
-                (Some(_), [")"]) | (None, [_, "("]) => {
-                    block = block.is_none().then(|| (number, words[0].to_owned()));
+                (_, []) => continue,
+                (None, [verb, "(", ")"] | [verb, "("]) => {
+                    file.is_irregular |= !BLOCKS.contains(verb);
+                    block = (words.len() == 2).then(|| (number, (*verb).to_owned()));
                     continue;
                 }
+                (Some(_), [")"]) => {
+                    block = None;
+                    continue;
+                }
+                (Some((_, verb)), _) if !BLOCKS.contains(&verb.as_str()) => continue,
                 (Some((_, verb)), words) => file.add(verb, words),
                 (None, [verb, words @ ..]) => file.add(verb, words),
             };
@@ -95,13 +122,13 @@ impl ModFile {
 
     fn add(&mut self, verb: &str, words: &[&str]) -> Result<(), SyntaxError> {
         self.is_irregular |= match verb {
-            "module" => !self.module.is_empty(),
-            "go" => self.go.is_some(),
-            "toolchain" => {
-                self.toolchain.is_some() || !matches!(words, [name] if name.starts_with("go1"))
-            }
+            "module" => !self.module.is_empty() || words == [""],
+            "go" => self.go.is_some() || !matches!(words, [go] if version::is_plain_go(go)),
+            "toolchain" => self.toolchain.is_some() || words.len() != 1,
             _ => false,
         };
+        self.is_irregular |= verb != "retract" && words.iter().any(|word| word.starts_with(MARKS));
+
         match (verb, words) {
             ("module", [path]) => self.module = (*path).into(),
             ("go", [go]) if version::minor(go).is_some() => self.go = Some((*go).into()),
@@ -122,7 +149,11 @@ impl ModFile {
             ("ignore", [path]) => self.ignores.push((*path).into()),
             ("use", [path]) => self.uses.push((*path).into()),
             ("toolchain", _) => self.toolchain = Some(words.concat()),
-            ("retract", _) => {}
+            ("retract", &[version]) => self.retracted.push(version.into()),
+            ("retract", &["[", low, ",", high, "]"]) => {
+                self.retracted.extend([low.into(), high.into()])
+            }
+            ("retract", _) => self.is_irregular = true,
             ("module" | "godebug" | "tool" | "ignore" | "use", _) => {
                 return Err(SyntaxError::NotOneArgument { verb: verb.into() });
             }
@@ -151,25 +182,52 @@ impl Replace {
     }
 }
 
-fn words(line: &str) -> Option<Vec<String>> {
-    let (mut words, mut rest) = (Vec::new(), line.trim_start());
-    while !rest.is_empty() && !rest.starts_with("//") {
-        let first = Lexer::new(rest.as_bytes()).next()?;
-        let length = if first.kind == Kind::String {
-            words.push(string_value(first.text)?);
-            first.end()
-        } else {
-            let end = rest
-                .find(|c: char| c.is_whitespace() || c == '(' || c == ')')
-                .unwrap_or(rest.len())
-                .max(1);
-            let end = rest[..end].find("//").unwrap_or(end);
-            words.push(rest[..end].to_owned());
-            end
-        };
-        rest = rest[length..].trim_start();
+struct Line<'a> {
+    /// The text before any comment.
+    code: &'a str,
+    words: Vec<Cow<'a, str>>,
+}
+
+impl<'a> Line<'a> {
+    fn split(line: &'a str) -> Option<Self> {
+        let mut words = Vec::new();
+        let mut rest = line.trim_start();
+        while !rest.is_empty() && !rest.starts_with("//") {
+            let first = Lexer::new(rest.as_bytes()).next()?;
+            let length = if first.kind == Kind::String {
+                words.push(string_value(first.text)?.into());
+                first.end()
+            } else {
+                let end = rest.find(|c: char| c.is_whitespace() || MARKS.contains(&c));
+                let end = end.unwrap_or(rest.len()).max(1);
+                let end = rest[..end].find("//").unwrap_or(end);
+                words.push(rest[..end].into());
+                end
+            };
+            rest = rest[length..].trim_start();
+        }
+        Some(Self { code: &line[..line.len() - rest.len()], words })
     }
-    Some(words)
+
+    /// Whether Go is sure to find the same words. `block` is the directive that the line is in.
+    fn is_plain(&self, block: Option<&str>) -> bool {
+        let is_plain_byte = |byte: u8| match byte {
+            b'\\' | b'\'' | b'`' => false,
+            _ => byte.is_ascii_graphic() || b" \t\r".contains(&byte),
+        };
+        let are_quotes_plain = || {
+            let verb = block.or(self.words.first().map(|word| &**word)).unwrap_or_default();
+            let is_verb_quoted = block.is_none() && self.code.trim_start().starts_with('"');
+            let mut quoted = self.code.split('"').skip(1).step_by(2);
+            !is_verb_quoted
+                && !UNQUOTED.contains(&verb)
+                && quoted.all(|text| text != "=>" && !text.contains(MARKS))
+                && self.words.iter().all(|word| !word.contains('"'))
+        };
+        self.code.bytes().all(is_plain_byte)
+            && !self.code.contains("/*")
+            && (!self.code.contains('"') || are_quotes_plain())
+    }
 }
 
 #[cfg(test)]
@@ -186,5 +244,37 @@ mod tests {
         let (line, error) = ModFile::parse(b"\nnew x", Strictness::Strict).unwrap_err();
         assert_eq!((line, error.to_string()), (2, "unknown directive: new".into()));
         assert!(ModFile::parse(b"new x", Strictness::Lax).is_ok());
+    }
+
+    #[test]
+    fn notices_odd_spellings() {
+        let is_irregular =
+            |text: &str| ModFile::parse(text.as_bytes(), Strictness::Lax).unwrap().is_irregular;
+        for text in [
+            "module \"m\" // it's /* é\r",
+            "require (\n\t\"a\" v1.0.0\n)\nexclude ()",
+            "retract [v1.0.0,v1.1.0]",
+            "go 1.21rc1",
+        ] {
+            assert!(!is_irregular(text), "{text}");
+        }
+        for text in [
+            "\u{feff}module m",
+            "module\u{a0}m",
+            "module `m`",
+            "\"module\" m",
+            "module m/*",
+            "ignore a\"b\"",
+            "ignore )",
+            "bogus ()",
+            "go (\n1.21\n)",
+            "go \"1.21\"",
+            "go 1.021",
+            "retract [v1.0.0,",
+            "replace a => ./x\\y",
+            "replace a \"=>\" ./x",
+        ] {
+            assert!(is_irregular(text), "{text}");
+        }
     }
 }

@@ -93,8 +93,8 @@ pub(crate) struct Modules<'a> {
     /// With a vendor folder, the module of each package in it.
     vendored: Option<FxHashMap<String, String>>,
     sums: OnceLock<FxHashMap<String, String>>,
-    /// Whether the list came from `cmd/go`.
-    is_solved: bool,
+    /// Whether the list came from `cmd/go`. It then has only the modules that provide a package.
+    pub is_solved: bool,
     doubted: AtomicBool,
 }
 
@@ -115,7 +115,7 @@ impl<'a> Modules<'a> {
             is_solved: solved.is_some(),
             doubted,
         };
-        modules.doubt_unless(tidy::is_plain(workspace, &driver.options));
+        modules.doubt_unless(tidy::is_plain(workspace, driver));
         if let Some(top) = workspace.top().filter(|top| vendor::is_used(top, driver)) {
             modules.read_vendor(top)?;
         } else {
@@ -182,7 +182,9 @@ impl<'a> Modules<'a> {
                 .map(|(manifest, replace)| manifest.target(replace));
             targets.insert(replaced.unwrap_or_else(|| (path.clone(), version.clone())))
         });
-        self.doubt_unless(versions.is_empty() || is_whole && are_distinct);
+        let requires_itself = self.workspace.work.is_none()
+            && self.workspace.modules.iter().any(|main| main.file.requires.len() != versions.len());
+        self.doubt_unless(versions.is_empty() && !requires_itself || is_whole && are_distinct);
         versions
     }
 
@@ -223,6 +225,14 @@ impl<'a> Modules<'a> {
 
     /// The module that provides a package, and the package's folder.
     pub fn find(&self, package: &str) -> Result<(Arc<Module>, String), ModuleError> {
+        let has_package = |(path, dir): (&str, String)| {
+            below(package, path)
+                .is_some_and(|inside| self.driver.files.has_go_files(&join(&dir, inside)))
+        };
+        if self.unlisted_folders(|path| below(package, path).is_some()).any(has_package) {
+            self.doubt();
+        }
+
         let (mut found, mut failure) = (Vec::new(), None);
         for module in ancestors(package).filter_map(|prefix| self.get(prefix)) {
             match module {
@@ -250,6 +260,36 @@ impl<'a> Modules<'a> {
                 Err(failure.unwrap_or_else(|| self.not_provided(package)))
             }
         }
+    }
+
+    /// Notes a pattern that reaches into every module whose path `may_match`. That takes in the
+    /// whole module graph, of which `go.mod` lists only a part. `is_private` says that no such
+    /// module can be downloaded, so that only a `replace` line could bring one in.
+    pub fn note_wildcard(&self, may_match: impl Fn(&str) -> bool, is_private: bool) {
+        let has_graph = self.vendored.is_none() && self.requirements().next().is_some();
+        let mut replaces = self.workspace.manifests().flat_map(|manifest| &manifest.file.replaces);
+        let may_reach = !is_private || replaces.any(|replace| may_match(&replace.path));
+        self.doubt_unless(!(has_graph && may_reach));
+
+        if self.unlisted_folders(may_match).next().is_some() {
+            self.doubt();
+        }
+    }
+
+    /// The paths and folders of the replacements that `cmd/go` left off its list. Unlike a download,
+    /// such a module may have gained a package since.
+    fn unlisted_folders(
+        &self,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> impl Iterator<Item = (&'a str, String)> {
+        let manifests = self.workspace.manifests();
+        let manifests = manifests.filter(|_| self.is_solved && self.vendored.is_none());
+        let replaces = manifests
+            .flat_map(|manifest| manifest.file.replaces.iter().map(move |line| (manifest, line)));
+        replaces
+            .filter(move |(_, line)| line.new_version.is_empty() && is_wanted(&line.path))
+            .filter(|(_, line)| !self.listed.contains_key(&line.path))
+            .map(|(manifest, line)| (line.path.as_str(), manifest.resolve(&line.new_path)))
     }
 
     pub fn is_left_out_of_vendor(&self, package: &str) -> bool {
@@ -340,7 +380,9 @@ impl<'a> Modules<'a> {
         let is_well_named = sum.is_empty()
             || file.module == path
             || replacement.is_some_and(|(_, replace)| replace.new_path == file.module);
-        self.doubt_unless(is_well_named && !file.is_irregular && self.satisfies(&file));
+        // Nobody has looked at a folder's manifest before publishing it.
+        let is_plain = !file.is_irregular && (!sum.is_empty() || tidy::has_plain_versions(&file));
+        self.doubt_unless(is_well_named && is_plain && self.satisfies(&file));
 
         let (replacement, language) = (
             replacement.map(|(_, replace)| replace.clone()),

@@ -86,6 +86,17 @@ impl Resolver<'_> {
         }
     }
 
+    /// Tells the build list of a pattern that may match in modules which are not on it.
+    pub fn note_pattern(&self, pattern: &str) {
+        if is_folder(pattern) || !pattern.contains("...") {
+            return;
+        }
+        let pattern = clean_path(pattern);
+        let top = fixed_prefix(&pattern);
+        let is_private = !top.is_empty() && looks_standard(top);
+        self.modules.note_wildcard(|module| may_match_in(&pattern, module), is_private);
+    }
+
     fn expand_folders(&self, pattern: &str) -> Vec<Located> {
         let top = fixed_prefix(pattern);
         let is_inside = self.workspace.uses_gopath || self.in_main_module(top).is_some();
@@ -117,12 +128,7 @@ impl Resolver<'_> {
         }
         let mut trees: Vec<_> =
             self.gopath.iter().map(|root| (top.to_owned(), join(root, top))).collect();
-        let literal = pattern.split("...").next().unwrap_or_default();
-        for path in self
-            .modules
-            .paths()
-            .filter(|path| path.starts_with(literal) || below(top, path).is_some())
-        {
+        for path in self.modules.paths().filter(|path| may_match_in(pattern, path)) {
             match (self.modules.get(path), below(top, path)) {
                 (Some(Ok(module)), Some(inside)) => {
                     trees.push((top.into(), join(&module.dir, inside)))
@@ -226,6 +232,12 @@ impl Resolver<'_> {
             })
         })
     }
+}
+
+/// Whether a module with this path could have a package that matches.
+fn may_match_in(pattern: &str, module: &str) -> bool {
+    let literal = pattern.split("...").next().unwrap_or_default();
+    module.starts_with(literal) || below(fixed_prefix(pattern), module).is_some()
 }
 
 /// The folder or path under which all matches lie.

@@ -1,5 +1,8 @@
 //! Asks `cmd/go` for the build list. It also downloads what is missing and, under `-mod=mod`,
 //! updates `go.mod`.
+//!
+//! It names only the modules that some packages need, and vouches only for their imports. So its
+//! answer is kept for the same question, and used again only while the imports are the same.
 
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
@@ -9,44 +12,49 @@ use tuco_tool::bytes;
 
 use super::modules::Versions;
 use super::workspace::Workspace;
-use super::{Tests, vendor};
+use super::{Request, Tests, vendor};
 use crate::cache::Record;
 use crate::driver::Driver;
 use crate::files::join;
 use crate::key::{Hasher, Key};
 use crate::{Result, go_command, process};
 
-/// The versions that `cmd/go` has chosen before, for the very same manifests.
-pub(crate) fn remembered(driver: &Driver, workspace: &Workspace) -> Option<Versions> {
-    driver.cache.get(key(driver, workspace)).map(|record| parse(&record.output))
+/// What `cmd/go` has said before to the same request, with the very same manifests.
+pub(super) struct Answer {
+    pub versions: Versions,
+    /// A hash of the imports that it accepted.
+    pub imports: Key,
 }
 
-/// The versions of the modules that `patterns` need. Tests go on in spite of errors in some
+pub(super) fn remembered(request: &Request<'_>, workspace: &Workspace) -> Option<Answer> {
+    let record = request.driver.cache.get(key(request, workspace))?;
+    Some(Answer { versions: parse(&record.output), imports: record.interface })
+}
+
+pub(super) fn remember(
+    request: &Request<'_>,
+    workspace: &Workspace,
+    answer: &Answer,
+) -> Result<()> {
+    let lines = answer.versions.iter().map(|(path, version)| format!("{path} {version}\n"));
+    let output = lines.collect::<String>().into();
+    let record = Record { output, interface: answer.imports, ..Record::default() };
+    request.driver.cache.put(key(request, workspace), &record)
+}
+
+/// The versions of the modules that a request needs. Tests go on in spite of errors in some
 /// packages, so for them the errors come too.
-pub(crate) fn solve(
-    driver: &Driver,
-    patterns: &[String],
-    tests: Tests,
-) -> Result<(Workspace, Versions, Option<String>)> {
+pub(super) fn solve(request: &Request<'_>) -> Result<(Versions, Option<String>)> {
+    let Request { driver, patterns, tests } = *request;
     if driver.options.never_solves {
         return Err(ToolError::failed("the build list is in doubt"));
     }
-    let (listed, complaint) = match list(driver, patterns, tests, "-e=false") {
+    match list(driver, patterns, tests, "-e=false") {
         Err(ToolError::Failed(complaint)) if tests == Tests::With => {
-            (list(driver, patterns, tests, "-e=true")?, Some(complaint))
+            Ok((list(driver, patterns, tests, "-e=true")?, Some(complaint)))
         }
-        listed => (listed?, None),
-    };
-
-    let workspace = Workspace::find(driver)?;
-    let mut versions = remembered(driver, &workspace).unwrap_or_default();
-    versions.extend(listed);
-    if complaint.is_none() {
-        let lines = versions.iter().map(|(path, version)| format!("{path} {version}\n"));
-        let record = Record { output: lines.collect::<String>().into(), ..Record::default() };
-        driver.cache.put(key(driver, &workspace), &record)?;
+        listed => Ok((listed?, None)),
     }
-    Ok((workspace, versions, complaint))
 }
 
 fn list(driver: &Driver, patterns: &[String], tests: Tests, on_errors: &str) -> Result<Versions> {
@@ -59,7 +67,9 @@ fn list(driver: &Driver, patterns: &[String], tests: Tests, on_errors: &str) -> 
         "-f={{with .Module}}{{.Path}} {{.Version}}{{end}}",
     ]);
     // GOFLAGS may have other values for these.
-    go.args([on_errors, "-json=false"]);
+    go.args([on_errors, "-json=false", "-find=false"]);
+    // Like `-tags`, these choose among the files.
+    go.arg(format!("-race={}", options.race)).env("CGO_ENABLED", env.cgo_setting());
     let tags = Some(options.tags.join(","));
     let values = [
         ("tags", &tags),
@@ -72,7 +82,7 @@ fn list(driver: &Driver, patterns: &[String], tests: Tests, on_errors: &str) -> 
             .iter()
             .filter_map(|(name, value)| Some(bytes::word(format!("-{name}={}", value.as_ref()?)))),
     );
-    go.args((tests == Tests::With).then_some("-test"))
+    go.arg(format!("-test={}", tests == Tests::With))
         .args(options.writable_module_cache.then_some("-modcacherw"));
     go.arg("--").args(patterns.iter().map(bytes::word)).stdin(Stdio::null()).stdout(Stdio::piped());
     let mut child = process::spawn(go.stderr(Stdio::piped()))?;
@@ -86,7 +96,11 @@ fn list(driver: &Driver, patterns: &[String], tests: Tests, on_errors: &str) -> 
     if !output.status.success() {
         return Err(ToolError::failed(remarks.trim_start_matches("go: ").trim_end()));
     }
-    driver.warn(remarks);
+
+    // Loading gives this warning by itself.
+    let news =
+        remarks.split_inclusive('\n').filter(|line| !line.ends_with("matched no packages\n"));
+    driver.warn(news.collect::<String>());
     Ok(parse(&output.stdout))
 }
 
@@ -106,11 +120,16 @@ fn show_progress(stderr: impl BufRead, driver: &Driver) -> String {
     rest
 }
 
-/// Covers all that can change and that decides the versions, or whether `cmd/go` accepts the
-/// manifests.
-fn key(driver: &Driver, workspace: &Workspace) -> Key {
+/// Covers the question, and all but the sources that decides the versions, or whether `cmd/go`
+/// accepts the manifests.
+fn key(request: &Request<'_>, workspace: &Workspace) -> Key {
+    let Request { driver, patterns, tests } = *request;
+    let Driver { env, options, .. } = driver;
     let mut hasher = Hasher::new("build list");
-    hasher.key(driver.tools_key).list(&driver.options.module_mode).list(&driver.options.modfile);
+    hasher.key(driver.tools_key).list(&options.module_mode).list(&options.modfile);
+    hasher.text(env.dir()).list(patterns).flag(tests == Tests::With);
+    hasher.list(&options.tags).flag(options.race).flag(env.uses_cgo());
+
     let mut add =
         |path: String| _ = hasher.text(&path).text(driver.files.read(&path).unwrap_or_default());
     for manifest in workspace.manifests() {

@@ -30,6 +30,14 @@ pub(crate) fn go_order(version: &str) -> Option<(u32, usize, u32)> {
     Some((minor.parse().ok()?, stage, number))
 }
 
+/// Whether a Go version is well formed, and gives no number a sign or pads it with zeros.
+pub(crate) fn is_plain_go(version: &str) -> bool {
+    let mut numbers = version.split(|c: char| !c.is_ascii_digit());
+    go_order(version).is_some()
+        && !version.contains('+')
+        && numbers.all(|number| number == "0" || !number.starts_with('0'))
+}
+
 /// A value that sorts as the semantic version does, or `None` unless the version is complete.
 pub(crate) fn module_order(version: &str) -> Option<impl Ord + use<'_>> {
     let version = version.strip_prefix('v')?.split('+').next()?;
