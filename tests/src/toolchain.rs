@@ -102,7 +102,7 @@ impl Toolchain {
     /// The rows of a file in `exclusions/` that apply to the runtime which programs get.
     pub fn exclusions(&self, list: &'static str) -> Outcome<Exclusions> {
         let files = Finished::expect(
-            &mut self.go(self.scratch(), ["list", "-f", "{{.GoFiles}}", "runtime"]),
+            &mut self.go(self.scratch(), ["list", "-export", "-f", "{{.GoFiles}}", "runtime"]),
         )?;
         let is_gos = String::from_utf8_lossy(&files).contains("runtime2.go");
         Ok(Exclusions::for_runtime(list, if is_gos { "go" } else { "tuco" }))

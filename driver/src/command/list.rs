@@ -193,11 +193,14 @@ pub(super) fn run(args: &[String], env: Env) -> ToolResult {
 /// `None` unless every package is in order, and go would have nothing to add.
 fn load_plain(env: &Env, flags: &Flags, patterns: &[String]) -> Result<Option<(Driver, Graph)>> {
     let Ok(options) = Options::new(&flags.build) else { return Ok(None) };
-    let options = Options { never_solves: !flags.export, ..options };
+    // Our runtime has files and imports of its own, which only those who ask for it or for archives
+    // expect.
+    let packages_need_go_runtime = !flags.export;
+    let options = Options { never_solves: !flags.export, packages_need_go_runtime, ..options };
 
-    // Our runtime has imports of its own, which only those who ask for it or for archives expect.
-    let shows_runtime = flags.deps && !flags.export && runtime::requested(env, &options).is_none();
-    let is_unusual = shows_runtime
+    // Only `cmd/go` knows what it adds to the imports of a program on Go's runtime.
+    let adds_imports = flags.deps && !flags.export && runtime::requested(env, &options).is_none();
+    let is_unusual = adds_imports
         || options.print_commands
         || options.stamp_revision == Some(true)
         || patterns.iter().any(|pattern| pattern == "all")
