@@ -35,8 +35,8 @@ type pollDesc struct {
 
 type pollDirection struct {
 	waiter   *g
-	ready    bool
-	deadline int64 // 0 for none, negative once it has passed
+	ready    atomic.Bool // the goroutine that does the operation clears it without the lock
+	deadline int64       // 0 for none, negative once it has passed
 	timer    timer
 }
 
@@ -121,7 +121,7 @@ func (pd *pollDesc) notify(events uint32, generation uint16, runnable *gQueue) {
 }
 
 func (d *pollDirection) becomeReady(runnable *gQueue) {
-	d.ready = true
+	d.ready.Store(true)
 	if gp := d.takeWaiter(); gp != nil {
 		gp.markRunnable()
 		runnable.push(gp)
@@ -178,7 +178,8 @@ func poll_open(fd uintptr) (*pollDesc, int) {
 	poller.lock.unlock()
 	pd.lock.lock()
 	pd.fd, pd.closing, pd.failed = int32(fd), false, false
-	pd.read.ready, pd.write.ready = false, false
+	pd.read.ready.Store(false)
+	pd.write.ready.Store(false)
 	pd.generation++
 	pd.lock.unlock()
 
@@ -220,7 +221,7 @@ func poll_unblock(pd *pollDesc) {
 //go:linkname poll_reset internal/poll.runtime_pollReset
 func poll_reset(pd *pollDesc, mode int) int {
 	d := pd.direction(mode)
-	d.ready = false
+	d.ready.Store(false)
 	return pd.status(d)
 }
 
@@ -229,16 +230,16 @@ func poll_wait(pd *pollDesc, mode int) int {
 	d := pd.direction(mode)
 	for {
 		pd.lock.lock()
-		if status := pd.status(d); status != pollOK || d.ready {
-			d.ready = false
+		if status := pd.status(d); status != pollOK || d.ready.Load() {
+			d.ready.Store(false)
 			pd.lock.unlock()
 			return status
 		}
 		d.waiter = getg()
 		poller.waiters.Add(1)
 		parkUnlocking(waitIO, &pd.lock)
-		if d.ready {
-			d.ready = false
+		if d.ready.Load() {
+			d.ready.Store(false)
 			return pollOK
 		}
 	}
