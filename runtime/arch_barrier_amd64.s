@@ -4,6 +4,7 @@
 
 #include "go_asm.h"
 #include "textflag.h"
+#include "arch_barrier.h"
 
 // reserve takes a number of bytes in R11 and returns their address there.
 TEXT reserve<>(SB), NOSPLIT, $112-0
@@ -40,11 +41,4 @@ TEXT name<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-0; \
 	MOVL	$(slots*8), R11; \
 	JMP	reserve<>(SB)
 
-BARRIER(·gcWriteBarrier1, 1)
-BARRIER(·gcWriteBarrier2, 2)
-BARRIER(·gcWriteBarrier3, 3)
-BARRIER(·gcWriteBarrier4, 4)
-BARRIER(·gcWriteBarrier5, 5)
-BARRIER(·gcWriteBarrier6, 6)
-BARRIER(·gcWriteBarrier7, 7)
-BARRIER(·gcWriteBarrier8, 8)
+EACH_BARRIER(BARRIER)

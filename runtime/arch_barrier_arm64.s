@@ -4,6 +4,7 @@
 
 #include "go_asm.h"
 #include "textflag.h"
+#include "arch_barrier.h"
 
 // RESERVE takes a number of bytes in R25 and returns their address there, or else goes to full.
 #define RESERVE(full) \
@@ -43,11 +44,4 @@ TEXT name<ABIInternal>(SB), NOSPLIT|NOFRAME, $0-0; \
 	MOVD	$(slots*8), R25; \
 	JMP	reserve<>(SB)
 
-BARRIER(·gcWriteBarrier1, 1)
-BARRIER(·gcWriteBarrier2, 2)
-BARRIER(·gcWriteBarrier3, 3)
-BARRIER(·gcWriteBarrier4, 4)
-BARRIER(·gcWriteBarrier5, 5)
-BARRIER(·gcWriteBarrier6, 6)
-BARRIER(·gcWriteBarrier7, 7)
-BARRIER(·gcWriteBarrier8, 8)
+EACH_BARRIER(BARRIER)

@@ -3,6 +3,7 @@
 #include "go_asm.h"
 #include "funcdata.h"
 #include "textflag.h"
+#include "arch_call.h"
 
 // spillArgs stores the argument registers in the abi.RegArgs that R20 addresses.
 TEXT ·spillArgs(SB), NOSPLIT|NOFRAME, $0-0
@@ -51,7 +52,6 @@ next:
 done:
 	RET
 
-// A frame's size must be a constant, so there is one caller for each fourfold step in size.
 // The results overwrite zeroes, so copying them back needs no write barrier.
 #define CALLER(name, size) \
 TEXT name(SB), WRAPPER, $size-48; \
@@ -87,31 +87,7 @@ TEXT name(SB), WRAPPER, $size-48; \
 
 TEXT ·reflectcall(SB), NOSPLIT|NOFRAME, $0-48
 	MOVWU	frameSize+32(FP), R0
-	TRY(·call64, 64)
-	TRY(·call256, 256)
-	TRY(·call1K, 1024)
-	TRY(·call4K, 4096)
-	TRY(·call16K, 16384)
-	TRY(·call64K, 65536)
-	TRY(·call256K, 262144)
-	TRY(·call1M, 1048576)
-	TRY(·call4M, 4194304)
-	TRY(·call16M, 16777216)
-	TRY(·call64M, 67108864)
-	TRY(·call256M, 268435456)
-	TRY(·call1G, 1073741824)
+	EACH_CALLER(TRY)
 	JMP	·frameTooLarge(SB)
 
-CALLER(·call64, 64)
-CALLER(·call256, 256)
-CALLER(·call1K, 1024)
-CALLER(·call4K, 4096)
-CALLER(·call16K, 16384)
-CALLER(·call64K, 65536)
-CALLER(·call256K, 262144)
-CALLER(·call1M, 1048576)
-CALLER(·call4M, 4194304)
-CALLER(·call16M, 16777216)
-CALLER(·call64M, 67108864)
-CALLER(·call256M, 268435456)
-CALLER(·call1G, 1073741824)
+EACH_CALLER(CALLER)
