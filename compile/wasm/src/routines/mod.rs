@@ -56,39 +56,28 @@ pub enum Routine {
     TakePages,
 }
 
-impl Routine {
-    const ALL: [Routine; 11] = {
-        use Routine::*;
-        [
-            Grow,
-            GrowClosure,
-            Bounds,
-            Record,
-            RecordMove,
-            RecordZero,
-            Move,
-            Clear,
-            Equal,
-            Compare,
-            TakePages,
-        ]
-    };
-    const NAMES: [&str; 11] = [
-        "runtime.wasmGrow",
-        "runtime.wasmGrowClosure",
-        "runtime.wasmBounds",
-        "runtime.wasmRecord",
-        "runtime.wasmRecordMove",
-        "runtime.wasmRecordZero",
-        "runtime.wasmMove",
-        "runtime.wasmClear",
-        "runtime.wasmEqual",
-        "runtime.wasmCompare",
-        "runtime.wasmTakePages",
-    ];
+type Write = fn(&mut Builder<'_>);
 
+/// Each routine's name and what writes its code, in the order of [`Routine`].
+const ROUTINES: &[(Routine, &str, Write)] = &[
+    (Routine::Grow, "runtime.wasmGrow", |b| b.grow(false)),
+    (Routine::GrowClosure, "runtime.wasmGrowClosure", |b| b.grow(true)),
+    (Routine::Bounds, "runtime.wasmBounds", |b| b.bounds()),
+    (Routine::Record, "runtime.wasmRecord", |b| b.record()),
+    (Routine::RecordMove, "runtime.wasmRecordMove", |b| b.record_block("runtime.wbMove", 3)),
+    (Routine::RecordZero, "runtime.wasmRecordZero", |b| b.record_block("runtime.wbZero", 2)),
+    (Routine::Move, "runtime.wasmMove", |b| b.fill(true)),
+    (Routine::Clear, "runtime.wasmClear", |b| b.fill(false)),
+    (Routine::Equal, "runtime.wasmEqual", |b| b.equal()),
+    (Routine::Compare, "runtime.wasmCompare", |b| b.compare()),
+    (Routine::TakePages, "runtime.wasmTakePages", |b| b.take_pages()),
+];
+
+impl Routine {
     pub fn symbol(self, symbols: &Symbols) -> Sym {
-        symbols.func(Self::NAMES[self as usize])
+        let (listed, name, _) = ROUTINES[self as usize];
+        assert_eq!(listed, self, "the table of routines is out of order");
+        symbols.func(name)
     }
 }
 
@@ -98,21 +87,10 @@ pub fn bounds_code(kind: Bounds, signed: bool, site: u32) -> u32 {
     (site << KIND_BITS) | (2 * kind as u32) | u32::from(is_unsigned)
 }
 
-pub fn all(symbols: &Symbols, loc: Loc) -> [Function; 11] {
-    Routine::ALL.map(|routine| {
+pub fn all(symbols: &Symbols, loc: Loc) -> impl Iterator<Item = Function> {
+    ROUTINES.iter().map(move |&(routine, _, write)| {
         let mut builder = Builder::new(routine.symbol(symbols), loc, symbols);
-        match routine {
-            Routine::Grow | Routine::GrowClosure => builder.grow(routine == Routine::GrowClosure),
-            Routine::Bounds => builder.bounds(),
-            Routine::Record => builder.record(),
-            Routine::RecordMove => builder.record_block("runtime.wbMove", 3),
-            Routine::RecordZero => builder.record_block("runtime.wbZero", 2),
-            Routine::Move => builder.fill(true),
-            Routine::Clear => builder.fill(false),
-            Routine::Equal => builder.equal(),
-            Routine::Compare => builder.compare(),
-            Routine::TakePages => builder.take_pages(),
-        }
+        write(&mut builder);
         builder.finish()
     })
 }
