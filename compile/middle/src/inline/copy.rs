@@ -323,6 +323,7 @@ impl Copier<'_> {
 }
 
 /// `runtime.panicwrap` parses the name of the function that called it, so only a real wrapper may.
+/// The inliner sends a nil pointer to that first.
 fn outside_wrapper(builtin: Builtin) -> Builtin {
     if builtin == Builtin::CheckWrapperReceiver { Builtin::CheckNil } else { builtin }
 }

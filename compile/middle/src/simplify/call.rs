@@ -23,7 +23,7 @@ const MAX_COPIED_NODES: usize = 200_000;
 
 /// Something that can be inlined.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Target {
+pub(super) enum Target {
     Func(FuncId),
     Closure(ProcId),
 }
@@ -160,9 +160,13 @@ impl Simplifier<'_> {
                 format!("devirtualizing {receiver}.{method} to {}", describe::ty(program, ty));
             self.middle.remark(self.body, pos, message);
         }
-        let value = self.body.add_expr(ExprKind::Unbox(receiver), ty, pos);
+        let (method, value) = if self.is_devirtualized_by_gc(ty) {
+            self.method_past_wrapper(receiver, ty, name, pos)
+        } else {
+            (program.method(ty, name), self.body.add_expr(ExprKind::Unbox(receiver), ty, pos))
+        };
         let args = [&[value], &self.body[args]].concat();
-        Some((Callee::Func(program.method(ty, name)), self.body.expr_lists.add(args)))
+        Some((Callee::Func(method), self.body.expr_lists.add(args)))
     }
 
     /// Evaluates a simplified expression into a temporary now, and rewrites it to read that.
@@ -174,6 +178,11 @@ impl Simplifier<'_> {
         self.emit(StmtKind::Define(temporary, value), original.pos);
         self.body.exprs[expr].kind = ExprKind::Local(temporary);
         temporary
+    }
+
+    /// The function being simplified, and what is inlined into it whose text the walk is in.
+    pub(super) fn enclosing(&self) -> impl Iterator<Item = Target> {
+        self.inliner.lineage.iter().copied().chain([Target::Func(self.func)])
     }
 
     pub(super) fn is_big_caller(&self) -> bool {
@@ -252,6 +261,9 @@ impl Simplifier<'_> {
         let copied = self.copy(target, &lineage, pos);
         for (index, &param) in copied.params.iter().enumerate() {
             self.emit_definition(Some(param), self.body[args][index], pos);
+        }
+        if let Target::Func(func) = target {
+            self.leave_nil_to_wrapper(func, &copied.params, pos);
         }
         for &result in &copied.results {
             let zero = self.body.add_expr(ExprKind::Zero, self.body[result].ty, pos);

@@ -9,7 +9,7 @@ use tuco_base::{List, Name, Pos};
 use tuco_ir::{
     BinaryOp, Block, Callee, ExprId, ExprKind, LocalFlags, LocalId, MethodName, StmtId, StmtKind,
 };
-use tuco_types::{TypeId, TypeKind};
+use tuco_types::TypeId;
 
 use super::Simplifier;
 use crate::prune::is_unchanged;
@@ -156,22 +156,16 @@ impl Simplifier<'_> {
         let test = self.body.add_stmt(StmtKind::CommaOk { value: None, ok: Some(ok), source }, pos);
 
         let boxed = self.body.use_local(call.receiver, pos);
-        let value = self.body.add_expr(ExprKind::Unbox(boxed), ty, pos);
-        let method = Callee::Func(self.middle.program.method(ty, call.name));
-        let then = self.call_and_merge(call, method, Some(value));
+        let (method, value) = self.method_past_wrapper(boxed, ty, call.name, pos);
+        let then = self.call_and_merge(call, Callee::Func(method), Some(value));
         let otherwise = self.test_types(call, others);
 
         let mut cond = self.body.use_local(ok, pos);
-        if self.is_pointer_to_receiver(ty, call.name) {
+        if self.value_receiver(ty, call.name).is_some() {
             cond = self.and_is_not_nil(cond, call, ty);
         }
         let choice = self.body.add_stmt(StmtKind::If { cond, then, otherwise }, pos);
         self.body.stmt_lists.add([test, choice])
-    }
-
-    fn is_pointer_to_receiver(&self, ty: TypeId, name: MethodName) -> bool {
-        let TypeKind::Pointer(pointee) = *self.types.kind(ty) else { return false };
-        self.types.find_method(pointee, name.package, name.name).is_some()
     }
 
     /// Leaves a nil pointer to the real wrapper, whose panic names the method.

@@ -11,6 +11,7 @@ mod call;
 mod fold;
 mod guard;
 mod known;
+mod nil_receiver;
 mod worth;
 
 use std::collections::BinaryHeap;
