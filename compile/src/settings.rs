@@ -232,7 +232,10 @@ impl Settings {
             return Err(ToolError::failed(message));
         }
         let configuration = context.configuration()?;
-        if flags.dynlink && !configuration.target.has(Ability::Plugins) {
+        // Windows lets no module replace another's symbols, so there the flag asks for nothing.
+        let can_link_dynamically =
+            configuration.target.has(Ability::Plugins) || configuration.target.os == "windows";
+        if flags.dynlink && !can_link_dynamically {
             return Err(ToolError::unsupported(format!("-dynlink for {}", configuration.target)));
         }
 
