@@ -103,8 +103,14 @@ pub(crate) fn run_packages(
         .iter()
         .flat_map(|(path, tests)| tests.iter().map(move |test| (path, test)))
         .collect();
-    let outcomes: Vec<_> =
-        alone.par_iter().map(|(path, test)| run_alone(toolchain, path, test, prepare)).collect();
+    let run = |(path, test): &(&&str, &&str)| {
+        // A test that hangs gets the time that its row states, and not ten minutes.
+        let expected = exclusions.expected(&format!("{path}.{test}"));
+        let limit = expected.iter().find_map(|text| text.strip_prefix("test timed out after "));
+        let timeout = limit.map(|limit| format!("-timeout={limit}"));
+        run_alone(toolchain, path, test, |go| prepare(go.args(timeout)))
+    };
+    let outcomes: Vec<_> = alone.par_iter().map(run).collect();
     for ((path, test), outcome) in alone.iter().zip(outcomes) {
         let name = format!("{path}.{test}");
         if outcome.as_ref().is_err_and(|output| output.contains(&format!("--- SKIP: {test} "))) {

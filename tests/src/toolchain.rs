@@ -129,6 +129,9 @@ impl Finished {
         command.stdout(Stdio::null()).stderr(Stdio::null());
         let mut output = Vec::new();
         reader.read_to_end(&mut output).map_err(describe)?;
+        if tuco_testkit::target().os == "windows" {
+            output = without_wine_errors(&output);
+        }
         let status = child.wait().map_err(describe)?;
         let words = command
             .get_args()
@@ -147,5 +150,25 @@ impl Finished {
 
     pub fn failure(&self) -> String {
         format!("{}\n{}", self.description, String::from_utf8_lossy(&self.output))
+    }
+}
+
+/// While a program exits, Wine now and then complains of a thread whose socket it has just closed.
+/// That goes to the program's standard error, and has no effect on its status.
+fn without_wine_errors(output: &[u8]) -> Vec<u8> {
+    const COMPLAINT: &[u8] = b"wine client error:";
+    let own_part = |line| {
+        let start = <[u8]>::windows(line, COMPLAINT.len()).position(|text| text == COMPLAINT);
+        &line[..start.unwrap_or(line.len())]
+    };
+    output.split_inclusive(|&byte| byte == b'\n').flat_map(own_part).copied().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_the_complaints_of_wine_are_dropped() {
+        let output = b"a\nwine client error:4d8: sendmsg\nbwine client error:1: read\nc\n";
+        assert_eq!(super::without_wine_errors(output), b"a\nbc\n");
     }
 }

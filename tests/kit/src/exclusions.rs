@@ -79,6 +79,11 @@ impl Exclusions {
         self.0.keys().copied()
     }
 
+    /// The texts that a test's failure must hold.
+    pub fn expected(&self, name: &str) -> &[&'static str] {
+        self.get(name).map_or(&[], |exclusion| &exclusion.expected)
+    }
+
     pub(crate) fn get(&self, name: &str) -> Option<&Exclusion> {
         self.0.get(name)
     }
