@@ -98,6 +98,9 @@ fn from_gopath(dirs: &[String]) -> String {
     dirs.iter().map(|dir| format!("\n\t{dir} (from $GOPATH)")).collect()
 }
 
+/// The `vendor` folders that a package in GOPATH sees, innermost first, each after its `src` folder.
+type Vendors = Arc<[(String, String)]>;
+
 pub(crate) struct Resolver<'a> {
     pub driver: &'a Driver,
     pub workspace: &'a Workspace,
@@ -106,7 +109,11 @@ pub(crate) struct Resolver<'a> {
     pub standard: String,
     /// The `src` folders of GOPATH, if modules are off.
     pub gopath: Vec<String>,
+    /// The same with links followed.
+    real_gopath: Vec<String>,
     known: Mutex<FxHashMap<String, Located>>,
+    /// By the importer's folder.
+    vendors: Mutex<FxHashMap<String, Vendors>>,
 }
 
 /// Whether a path could be in the standard library: its first element has no dot.
@@ -116,7 +123,7 @@ pub(crate) fn looks_standard(path: &str) -> bool {
 
 impl<'a> Resolver<'a> {
     pub fn new(driver: &'a Driver, workspace: &'a Workspace, modules: Modules<'a>) -> Self {
-        let gopath = driver
+        let gopath: Vec<_> = driver
             .env
             .gopath()
             .iter()
@@ -128,8 +135,10 @@ impl<'a> Resolver<'a> {
             workspace,
             modules,
             standard: join(&driver.env.goroot, "src"),
+            real_gopath: gopath.iter().map(|root| real(root)).collect(),
             gopath,
             known: Mutex::default(),
+            vendors: Mutex::default(),
         }
     }
 
@@ -173,13 +182,31 @@ impl<'a> Resolver<'a> {
             let vendor = if below(inside, "cmd").is_some() { "cmd/vendor" } else { "vendor" };
             return self.path(&join(vendor, written)).ok();
         }
-        let (root, path) = self.in_gopath(&importer.dir)?;
-        let own = join(root, &path);
-        let mut dirs = ancestors(&own)
-            .take_while(|dir| dir.len() >= root.len())
-            .map(|dir| format!("{dir}/vendor/{written}"));
-        let dir = dirs.find(|dir| self.driver.files.has_go_files(dir))?;
-        Some(Arc::new(Location { path: below(&dir, root)?.into(), dir, ..Location::default() }))
+        if self.gopath.is_empty() {
+            return None;
+        }
+        self.vendor_folders(&importer.dir).iter().find_map(|(root, vendor)| {
+            let dir = format!("{vendor}/{written}");
+            let path = below(&dir, root).filter(|_| self.driver.files.has_go_files(&dir))?.into();
+            Some(Arc::new(Location { path, dir, ..Location::default() }))
+        })
+    }
+
+    /// Finding them takes dozens of system calls, and a package has many imports.
+    fn vendor_folders(&self, dir: &str) -> Vendors {
+        if let Some(known) = self.vendors.lock().get(dir) {
+            return known.clone();
+        }
+
+        let mut found = Vec::new();
+        if let Some((root, path)) = self.in_gopath(dir) {
+            let own = join(root, &path);
+            let above = ancestors(&own).take_while(|dir| dir.len() >= root.len());
+            let vendors = above.map(|dir| format!("{dir}/vendor"));
+            let vendors = vendors.filter(|vendor| self.driver.files.is_dir(vendor));
+            found.extend(vendors.map(|vendor| (root.to_owned(), vendor)));
+        }
+        self.vendors.lock().entry(dir.into()).or_insert(found.into()).clone()
     }
 
     /// In GOPATH, `a/v2/b` may be kept at `a/b`, if `a/go.mod` says that it is the module `a/v2`.
@@ -341,7 +368,9 @@ impl<'a> Resolver<'a> {
         let roots = || self.gopath.iter().map(String::as_str);
         let plain = roots().find_map(|root| Some((root, below(dir, root)?.to_owned())));
         plain.or_else(|| {
-            roots().find_map(|root| Some((root, below(&real(dir), &real(root))?.into())))
+            let dir = real(dir);
+            let mut roots = roots().zip(&self.real_gopath);
+            roots.find_map(|(root, real)| Some((root, below(&dir, real)?.into())))
         })
     }
 
