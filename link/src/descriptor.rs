@@ -133,7 +133,12 @@ impl<'p, 'a> Descriptor<'p, 'a> {
 
     /// The name that the `NameOff` at `offset` leads to.
     pub fn name_at(self, offset: u32) -> Result<Name<'a>> {
-        let encoded = self.follow(offset)?.symbol;
+        self.name_in(self.target_at(offset)?)
+    }
+
+    /// The name in a symbol that this one refers to.
+    pub fn name_in(self, encoded: Symbol<'p, 'a>) -> Result<Name<'a>> {
+        Self::new(self.program, encoded, self.symbol)?;
         let decode = || {
             let (&flags, mut rest) = encoded.data().split_first()?;
             let length = usize::try_from(varint::take(&mut rest)?).ok()?;

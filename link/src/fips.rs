@@ -47,7 +47,8 @@ pub(crate) fn seal(
     }
 
     let renderer = Renderer { program, marks, image };
-    let mut contents = GROUPS.map(|group| vec![0; image[group].size as usize]);
+    let mut contents =
+        GROUPS.map(|group| vec![renderer.padding(group); image[group].size as usize]);
     for (group, bytes) in GROUPS.into_iter().zip(&mut contents) {
         // What is loose is dealt with when the output is written.
         renderer.render(group, &image[group].pieces, 0, bytes, &mut Loose::default())?;

@@ -379,6 +379,8 @@ fn group(symbol: Symbol<'_, '_>, mark: Mark) -> Result<Group> {
         SymKind::Text => Group::Text,
         SymKind::TextFips => Group::TextFips,
         _ if mark.contains(Mark::FUNCDATA) => Group::Funcdata,
+        // The flag is at hand, and the name is a cache miss away.
+        SymKind::Rodata if symbol.has(SymFlags::GO_TYPE) => Group::Types,
         SymKind::Rodata if symbol.name().starts_with(b"type:") => Group::Types,
         SymKind::Rodata if symbol.has(SymFlags::ITAB) => Group::Itabs,
         SymKind::Rodata if symbol.name().starts_with(b"go:string.") => Group::Strings,

@@ -114,7 +114,7 @@ fn link(
     trampolines::add(&program, &marks, &mut layout, options)?;
     finished("lay out");
     let (pclntab, (nosplit, module)) = rayon::join(
-        || pclntab::build(&program, &layout, options),
+        || pclntab::build(&program, &marks, &layout, options),
         || {
             (
                 nosplit::check(&program, &layout, options, context),

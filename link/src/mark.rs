@@ -6,6 +6,9 @@
 //! and live code calls an interface method of that name and type, names it to `reflect`, or may ask
 //! `reflect` for any exported method. The walk is breadth-first with each level in parallel; the
 //! result is a fixed point, whatever the order.
+//!
+//! What only a lookup of a method can lead to is *withheld* until the program is seen to have one:
+//! the code for direct calls of methods, and `reflect`'s code for method values.
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
@@ -27,6 +30,19 @@ use crate::program::{Program, SymId, Symbol};
 
 /// How many symbols one task visits.
 const BATCH: usize = 256;
+pub(crate) const DEFER_RETURN: &str = "runtime.deferreturn";
+/// The functions that make a `reflect.Method`, or a `reflect.Value` that is a method. Their callers
+/// are flagged, but for assembly and for one another.
+const LOOKUPS: [&str; 6] = [
+    "reflect.(*rtype).Method",
+    "reflect.(*rtype).MethodByName",
+    "reflect.Value.Method",
+    "reflect.Value.MethodByName",
+    "reflect.(*Value).Method",
+    "reflect.(*Value).MethodByName",
+];
+/// They serve only a `reflect.Value` that is a method.
+const METHOD_VALUE_CODE: [&str; 2] = ["reflect.makeMethodValue", "reflect.callMethod"];
 
 bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +55,8 @@ bitflags! {
         const FOLDED = 1 << 3;
         /// A method that `reflect` may hand out as a func value.
         const REFLECTED = 1 << 4;
+        /// A function that refers to `runtime.deferreturn`.
+        const DEFERS = 1 << 5;
     }
 }
 
@@ -63,10 +81,11 @@ pub(crate) enum Reason {
 pub(crate) struct Marks {
     marks: Vec<AtomicU8>,
     pub entry: SymId,
-    /// Replaces dead methods in itabs.
+    /// Replaces dead methods in itabs, and what was withheld.
     pub unreachable_method: Option<SymId>,
     /// Replaces calls to the initializers of dead maps.
-    pub empty_function: Option<SymId>,
+    empty_function: Option<SymId>,
+    method_value_code: [Option<SymId>; 2],
     /// Each live symbol in the order found, if the options ask for explanations.
     pub reasons: Vec<(SymId, Reason)>,
 }
@@ -80,6 +99,12 @@ impl Marks {
     #[inline]
     pub fn is_live(&self, id: SymId) -> bool {
         self.get(id).contains(Mark::LIVE)
+    }
+
+    /// What a call of a dead function goes to.
+    pub fn callee_for(&self, dead: SymId) -> Option<SymId> {
+        let is_withheld = self.method_value_code.contains(&Some(dead));
+        if is_withheld { self.unreachable_method } else { self.empty_function }
     }
 
     pub fn set_folded(&self, id: SymId) {
@@ -106,6 +131,8 @@ struct Findings {
     interface_calls: Vec<(u64, SymId)>,
     method_names: Vec<u64>,
     reflecting_function: Option<SymId>,
+    /// Functions of [`METHOD_VALUE_CODE`] that have been marked and not visited.
+    withheld: Vec<SymId>,
     reasons: Vec<(SymId, Reason)>,
 }
 
@@ -116,6 +143,7 @@ impl Findings {
         self.interface_calls.extend(other.interface_calls);
         self.method_names.extend(other.method_names);
         self.reflecting_function = self.reflecting_function.or(other.reflecting_function);
+        self.withheld.extend(other.withheld);
         self.reasons.extend(other.reasons);
     }
 }
@@ -138,8 +166,10 @@ pub(crate) fn mark(
         (function("runtime.unreachableMethod"), function("runtime.mapinitnoop"));
 
     let marks = (0..program.id_count()).map(|_| AtomicU8::new(0)).collect();
-    let marker =
-        Marker { program, marks, explains: options.dump_references || !options.why.is_empty() };
+    let explains = options.dump_references || !options.why.is_empty();
+    let (defer_return, method_value_code) =
+        (function(DEFER_RETURN), METHOD_VALUE_CODE.map(function));
+    let marker = Marker { program, marks, explains, defer_return, method_value_code };
     let mut found = Findings::default();
     program
         .interface_types
@@ -159,6 +189,7 @@ pub(crate) fn mark(
         entry,
         unreachable_method,
         empty_function,
+        method_value_code,
         reasons: found.reasons,
     })
 }
@@ -167,12 +198,15 @@ struct Marker<'p, 'a> {
     program: &'p Program<'a>,
     marks: Vec<AtomicU8>,
     explains: bool,
+    defer_return: Option<SymId>,
+    method_value_code: [Option<SymId>; 2],
 }
 
 impl<'p, 'a> Marker<'p, 'a> {
     fn run(&self, found: &mut Findings) -> Result<()> {
         let (mut interface_calls, mut method_names) = (FxHashSet::default(), FxHashSet::default());
         let mut exported = Vec::new();
+        let mut direct_code = Vec::new();
         while !found.next.is_empty() {
             while !found.next.is_empty() {
                 self.visit_level(found)?;
@@ -197,11 +231,29 @@ impl<'p, 'a> Marker<'p, 'a> {
                     }
                     _ => return true,
                 };
-                method.parts.iter().for_each(|&part| self.raise(part, Mark::LIVE, reason, found));
-                exported.extend(method.is_exported.then_some((method.name, method.parts[2])));
+                let [signature, through_interface, direct] = method.parts;
+                self.raise(signature, Mark::LIVE, reason, found);
+                self.raise(through_interface, Mark::LIVE, reason, found);
+                direct_code.extend((direct != through_interface).then_some((direct, reason)));
+                exported.extend(method.is_exported.then_some((method.name, direct)));
                 false
             });
             found.methods = waiting;
+
+            if found.reflecting_function.is_some() || !method_names.is_empty() || self.has_lookup()
+            {
+                for (code, reason) in direct_code.drain(..) {
+                    self.raise(code, Mark::LIVE, reason, found);
+                }
+                for id in std::mem::take(&mut found.withheld) {
+                    self.visit(id, false, found)?;
+                }
+            }
+        }
+
+        for &id in &found.withheld {
+            self.marks[id.index()].store(0, Relaxed);
+            found.reasons.retain(|&(live, _)| live != id);
         }
 
         for (name, code) in exported {
@@ -212,10 +264,18 @@ impl<'p, 'a> Marker<'p, 'a> {
         Ok(())
     }
 
+    /// Whether methods may be looked up in a way that no compiler has flagged.
+    fn has_lookup(&self) -> bool {
+        let mut lookups =
+            LOOKUPS.iter().filter_map(|name| self.program.lookup(name, Abi::Internal));
+        self.program.mode.shares_symbols
+            || lookups.any(|id| self.marks[id.index()].load(Relaxed) & Mark::LIVE.bits() != 0)
+    }
+
     fn visit_level(&self, found: &mut Findings) -> Result<()> {
         let mut level = std::mem::take(&mut found.next);
         // In id order, each object is read from front to back.
-        level.sort_unstable_by_key(|&(id, _)| id);
+        sort_by_id(&mut level, self.program.id_count());
         // Explanations take one thread, so that the same chain is found every time.
         if self.explains || level.len() <= BATCH {
             return self.visit_all(&level, found);
@@ -230,12 +290,18 @@ impl<'p, 'a> Marker<'p, 'a> {
 
     fn visit_all(&self, symbols: &[(SymId, bool)], found: &mut Findings) -> Result<()> {
         symbols.iter().for_each(|&(id, _)| self.program.symbol(id).prefetch());
-        symbols.iter().try_for_each(|&(id, in_interface)| self.visit(id, in_interface, found))
+        for &(id, in_interface) in symbols {
+            match self.method_value_code.contains(&Some(id)) {
+                true => found.withheld.push(id),
+                false => self.visit(id, in_interface, found)?,
+            }
+        }
+        Ok(())
     }
 
     /// Adds to a symbol's mark. A live symbol is visited once, and once more if it turns out to be
     /// in an interface.
-    #[inline]
+    #[inline(always)]
     fn raise(&self, id: SymId, mark: Mark, reason: Reason, found: &mut Findings) {
         let cell = &self.marks[id.index()];
         if cell.load(Relaxed) & mark.bits() == mark.bits() {
@@ -256,7 +322,9 @@ impl<'p, 'a> Marker<'p, 'a> {
         let in_interface = in_interface || self.program.mode.shares_symbols;
         let in_interface = in_interface && symbol.has(SymFlags::GO_TYPE);
         let mut relocs = symbol.relocs().iter();
+        let mut previous = None;
         while let Some(reloc) = relocs.next() {
+            let before = previous.replace(reloc);
             match reloc.kind() {
                 _ if reloc.is_weak() => {}
                 Some(RelocKind::UseType | RelocKind::InitOrder) => {}
@@ -266,7 +334,12 @@ impl<'p, 'a> Marker<'p, 'a> {
                         return Err(symbol.corrupt("a method needs three R_METHODOFF relocations"));
                     };
                     if in_interface {
-                        self.note_method(symbol, [reloc, through_interface, direct], found)?;
+                        self.note_method(
+                            symbol,
+                            before,
+                            [reloc, through_interface, direct],
+                            found,
+                        )?;
                     }
                 }
                 Some(
@@ -280,6 +353,10 @@ impl<'p, 'a> Marker<'p, 'a> {
                     let Some(target) = self.program.resolve(symbol.object, reloc.target())? else {
                         continue;
                     };
+                    if Some(target) == self.defer_return {
+                        self.marks[id.index()].fetch_or(Mark::DEFERS.bits(), Relaxed);
+                    }
+
                     // `reflect` can get from a type to its components, and put those in interfaces.
                     let inherits = in_interface
                         && reloc.target().space != SymRef::HASHED
@@ -309,15 +386,21 @@ impl<'p, 'a> Marker<'p, 'a> {
     fn note_method(
         &self,
         receiver: Symbol<'p, 'a>,
+        before: Option<RelocRecord<'_>>,
         relocs: [RelocRecord<'_>; 3],
         found: &mut Findings,
     ) -> Result<()> {
-        let part =
-            |at: usize| self.program.target(receiver.object, relocs[at].target()).map(Symbol::id);
+        let part = |at: usize| self.program.target_id(receiver.object, relocs[at].target());
         let parts = [part(0)?, part(1)?, part(2)?];
         // In `abi.Method` the name comes just before the type.
-        let name = Descriptor::new(self.program, receiver, receiver)?
-            .name_at(relocs[0].offset().wrapping_sub(4))?;
+        let name_offset = relocs[0].offset().wrapping_sub(4);
+        let descriptor = Descriptor::new(self.program, receiver, receiver)?;
+        let name = match before.filter(|name| name.offset() == name_offset && name.size() > 0) {
+            Some(name) => {
+                descriptor.name_in(self.program.target(receiver.object, name.target())?)?
+            }
+            None => descriptor.name_at(name_offset)?,
+        };
         // The method's results may be put in interfaces by `reflect`.
         self.raise(parts[0], Mark::IN_INTERFACE, Reason::Referenced(receiver.id()), found);
         found.methods.push(Method {
@@ -359,4 +442,27 @@ impl<'p, 'a> Marker<'p, 'a> {
         }
         Ok(())
     }
+}
+
+/// A radix sort in two passes, unless the level is too short to pay for the counters.
+fn sort_by_id(level: &mut [(SymId, bool)], id_count: usize) {
+    let bits = id_count.ilog2() / 2 + 1;
+    if level.len() < 1 << bits >> 2 {
+        return level.sort_unstable_by_key(|&(id, _)| id);
+    }
+
+    let pass = |from: &[(SymId, bool)], to: &mut [(SymId, bool)], shift: u32| {
+        let digit = |id: SymId| id.index() >> shift & ((1 << bits) - 1);
+        let mut next = vec![0u32; (1 << bits) + 1];
+        from.iter().for_each(|&(id, _)| next[digit(id) + 1] += 1);
+        (1..next.len()).for_each(|at| next[at] += next[at - 1]);
+        for &entry in from {
+            let place = &mut next[digit(entry.0)];
+            to[*place as usize] = entry;
+            *place += 1;
+        }
+    };
+    let mut spare = level.to_vec();
+    pass(level, &mut spare, 0);
+    pass(&spare, level, bits);
 }

@@ -9,6 +9,9 @@ use tuco_obj::format::MAX_SYMBOL_SIZE;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{LinkError, Result};
+use crate::program::{Program, SymId};
+
+const RECENT: usize = 2048;
 
 #[derive(Clone, Copy)]
 struct Table<'p> {
@@ -25,17 +28,30 @@ pub(crate) struct Batch<'p> {
 }
 
 /// Fills a [`Batch`], and is dropped before the batches are joined.
-#[derive(Default)]
 pub(crate) struct Gatherer<'p> {
     batch: Batch<'p>,
     /// Positions in the batch.
     known: HashTable<u32>,
+    /// Symbols that were added lately and their numbers, by the low bits of their ids.
+    recent: Vec<Option<(SymId, u32)>>,
 }
 
 impl<'p> Gatherer<'p> {
     pub fn with_capacity(count: usize) -> Self {
         let batch = Batch { tables: Vec::with_capacity(count) };
-        Self { batch, known: HashTable::with_capacity(count) }
+        Self { batch, known: HashTable::with_capacity(count), recent: vec![None; RECENT] }
+    }
+
+    /// Like [`add`](Self::add). Most tables serve several functions, and are read only once.
+    #[inline]
+    pub fn add_symbol(&mut self, program: &'p Program<'_>, id: SymId, object: usize) -> u32 {
+        let slot = id.index() % RECENT;
+        if let Some((_, number)) = self.recent[slot].filter(|&(recent, _)| recent == id) {
+            return number;
+        }
+        let number = self.add(program.symbol(id).data(), object);
+        self.recent[slot] = Some((id, number));
+        number
     }
 
     /// Returns the table's number in the batch, which is 0 if it is empty.

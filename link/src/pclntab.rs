@@ -5,13 +5,14 @@
 //! record per function, the inline trees and two indexes. Batches of functions are encoded in
 //! parallel, and then joined.
 
+use std::borrow::Cow;
+use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tuco_obj::Abi;
-use tuco_obj::FuncId;
 use tuco_obj::format::AuxKind;
 use tuco_obj::read::FuncInfo;
 use tuco_platform::frame::{FUNCDATA_INL_TREE, PCDATA_INL_TREE_INDEX};
@@ -22,6 +23,7 @@ use crate::error::{LinkError, Result};
 use crate::fold;
 use crate::group::{Group, Place};
 use crate::layout::{Generated, Layout};
+use crate::mark::{DEFER_RETURN, Mark, Marks};
 use crate::options::Options;
 use crate::pc_tables::{self, Gatherer};
 use crate::program::{Program, SymId, Symbol};
@@ -55,8 +57,9 @@ pub(crate) struct Pclntab {
     unit_files: Vec<u8>,
     file_names: Vec<u8>,
     pc_tables: Vec<u8>,
-    index: Vec<u8>,
-    batches: Vec<Batch>,
+    /// The index, and then the records.
+    functions: Vec<u8>,
+    inline_trees: Vec<u8>,
     buckets: Vec<u8>,
     /// How many of these bytes describe the functions of each object.
     pub sizes_by_object: Vec<u64>,
@@ -81,6 +84,8 @@ struct Batch {
     inline_trees: Vec<u32>,
     /// The callee of each node of `inline_trees`.
     callees: Vec<Mention>,
+    /// Of the functions' own names. The records count from the first.
+    names_size: u32,
     /// The bytes that each function adds to the table, and the number of its object.
     sizes: Vec<(u32, u32)>,
 }
@@ -89,7 +94,12 @@ struct Batch {
 /// too, or a signal that arrives there would be taken for one in the function before.
 type Entry = (Option<SymId>, u32);
 
-pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -> Result<Pclntab> {
+pub(crate) fn build(
+    program: &Program<'_>,
+    marks: &Marks,
+    layout: &Layout,
+    options: &Options,
+) -> Result<Pclntab> {
     let mut functions = Vec::new();
     for &group in Group::Text.section().groups {
         let start = layout.offset_in_section(group) as u32;
@@ -104,34 +114,46 @@ pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -
     let text_size =
         (layout.offset_in_section(Group::TextFips) + layout[Group::TextFips].size) as u32;
 
-    let encoder = Encoder::new(program, layout);
+    let encoder = Encoder::new(program, marks, layout);
     let batches = functions.par_chunks(BATCH).map(|batch| encoder.encode_batch(batch));
     let (mut batches, tables): (Vec<_>, Vec<_>) = batches.collect::<Result<_>>()?;
-    let (tables, function_names) = rayon::join(
+    // Offset 0 means no name.
+    let mut names_end = 1;
+    let mut name_starts = Vec::with_capacity(batches.len());
+    for batch in &batches {
+        name_starts.push(names_end);
+        names_end += batch.names_size;
+    }
+    let (tables, callee_names) = rayon::join(
         || pc_tables::join(tables.iter(), program.objects.len()),
-        || name_functions(program, &functions, &mut batches),
+        || describe_callees(program, layout, &functions, &mut batches, (&name_starts, names_end)),
     );
     let tables = tables?;
-    let function_names = function_names?;
+    let callee_names = callee_names?;
 
-    let index_words = INDEX_ENTRY_WORDS * (functions.len() + 1);
-    let mut index = Vec::with_capacity(index_words);
-    let mut record_offset = 4 * index_words as u32;
-    let mut tree_offset = layout[Group::Funcdata].size.next_multiple_of(4) as u32;
-    for ((batch, functions), offsets) in
-        batches.iter_mut().zip(functions.chunks(BATCH)).zip(&tables.offsets)
-    {
-        for (&start, &(_, entry)) in batch.record_starts.iter().zip(functions) {
-            let record = &mut batch.records[start as usize..];
-            let pcdata = RECORD_WORDS..RECORD_WORDS + record[PCDATA_COUNT_WORD] as usize;
-            TABLE_WORDS.chain(pcdata).for_each(|at| record[at] = offsets[record[at] as usize]);
-            index.extend([entry, record_offset + 4 * start]);
-        }
-        batch.tree_fields.iter().for_each(|&field| batch.records[field as usize] += tree_offset);
-        record_offset += 4 * batch.records.len() as u32;
-        tree_offset += 4 * batch.inline_trees.len() as u32;
-    }
-    index.extend([text_size, 0]);
+    let words = |of: fn(&Batch) -> usize| batches.iter().map(of).sum::<usize>();
+    let index_size = 4 * INDEX_ENTRY_WORDS * (functions.len() + 1);
+    let mut function_names = vec![0; names_end as usize + callee_names.len()];
+    let mut records = vec![0; index_size + 4 * words(|batch| batch.records.len())];
+    let mut inline_trees = vec![0; 4 * words(|batch| batch.inline_trees.len())];
+    let (index, rest) = records.split_at_mut(index_size);
+    let mut room = Room {
+        names: &mut function_names[1..],
+        index,
+        records: rest,
+        inline_trees: &mut inline_trees,
+        name_offset: 1,
+        record_offset: index_size as u32,
+        tree_offset: layout[Group::Funcdata].size.next_multiple_of(4) as u32,
+    };
+    let rooms: Vec<_> = batches.iter().map(|batch| room.take(batch)).collect();
+    room.names.copy_from_slice(&callee_names);
+    put_words(room.index, &[text_size, 0]);
+
+    let inputs = functions.par_chunks(BATCH).zip(&tables.offsets);
+    batches.par_iter_mut().zip(rooms).zip(inputs).for_each(
+        |((batch, room), (functions, offsets))| room.fill(program, batch, functions, offsets),
+    );
 
     let mut sizes_by_object = tables.sizes_by_object;
     for &(size, object) in batches.iter().flat_map(|batch| &batch.sizes) {
@@ -146,8 +168,8 @@ pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -
         unit_files: to_bytes(&unit_files),
         file_names,
         pc_tables: tables.bytes,
-        index: to_bytes(&index),
-        batches,
+        functions: records,
+        inline_trees,
         buckets: match program.port.format.numbers_functions() {
             true => numbered_buckets(functions.len()),
             false => buckets(&functions, text_size),
@@ -156,33 +178,116 @@ pub(crate) fn build(program: &Program<'_>, layout: &Layout, options: &Options) -
     })
 }
 
-/// Fills in the names in records, and all that inline trees say of callees. Returns the names.
-fn name_functions(
-    program: &Program<'_>,
-    functions: &[Entry],
-    batches: &mut [Batch],
-) -> Result<Vec<u8>> {
-    let mut described = Descriptions::new(functions.len());
-    for (batch, functions) in batches.iter_mut().zip(functions.chunks(BATCH)) {
-        for (&start, &(id, _)) in batch.record_starts.iter().zip(functions) {
-            batch.records[start as usize + NAME_WORD] = match id {
-                Some(id) => {
-                    let is_folded = program.folds.class(id).is_some();
-                    described.name(program, Mention { id, is_folded })
-                }
-                None => add_name(&mut described.names, ISLAND_NAME),
-            };
-        }
+/// The bytes that are set aside for some batches, and the offsets by which records refer to them.
+struct Room<'r> {
+    names: &'r mut [u8],
+    index: &'r mut [u8],
+    records: &'r mut [u8],
+    inline_trees: &'r mut [u8],
+    name_offset: u32,
+    record_offset: u32,
+    tree_offset: u32,
+}
+
+impl<'r> Room<'r> {
+    /// Splits off the room for the first batch.
+    fn take(&mut self, batch: &Batch) -> Self {
+        let split = |bytes: &mut &'r mut [u8], size| {
+            bytes.split_off_mut(..size).expect("the room is that of all batches")
+        };
+        let first = Self {
+            names: split(&mut self.names, batch.names_size as usize),
+            index: split(&mut self.index, 4 * INDEX_ENTRY_WORDS * batch.record_starts.len()),
+            records: split(&mut self.records, 4 * batch.records.len()),
+            inline_trees: split(&mut self.inline_trees, 4 * batch.inline_trees.len()),
+            ..*self
+        };
+        self.name_offset += batch.names_size;
+        self.record_offset += first.records.len() as u32;
+        self.tree_offset += first.inline_trees.len() as u32;
+        first
     }
 
-    for batch in batches {
-        for (node, &callee) in batch.inline_trees.chunks_mut(INLINE_NODE_WORDS).zip(&batch.callees)
+    /// `offsets` leads from the numbers of the batch's pc tables to their places.
+    fn fill(self, program: &Program<'_>, batch: &mut Batch, functions: &[Entry], offsets: &[u32]) {
+        let index = self.index.chunks_mut(4 * INDEX_ENTRY_WORDS);
+        for ((&start, &(id, entry)), index) in batch.record_starts.iter().zip(functions).zip(index)
         {
-            let Callee { name, id, start_line } = described.callee(program, callee)?;
-            (node[0], node[NAME_WORD], node[3]) = (id.0.into(), name, start_line as u32);
+            put_words(index, &[entry, self.record_offset + 4 * start]);
+
+            let record = &mut batch.records[start as usize..];
+            let name = own_name(program, id);
+            self.names[record[NAME_WORD] as usize..][..name.len()].copy_from_slice(&name);
+            record[NAME_WORD] += self.name_offset;
+
+            let pcdata = RECORD_WORDS..RECORD_WORDS + record[PCDATA_COUNT_WORD] as usize;
+            TABLE_WORDS.chain(pcdata).for_each(|at| record[at] = offsets[record[at] as usize]);
+        }
+        for &field in &batch.tree_fields {
+            batch.records[field as usize] += self.tree_offset;
+        }
+        put_words(self.records, &batch.records);
+        put_words(self.inline_trees, &batch.inline_trees);
+    }
+}
+
+#[inline]
+fn own_name<'a>(program: &Program<'a>, function: Option<SymId>) -> Cow<'a, [u8]> {
+    function.map_or(ISLAND_NAME.into(), |id| program.folds.name_in(id, program.symbol(id)))
+}
+
+/// Fills in all that inline trees say of callees. Returns the names that no function has for its
+/// own, which go at `names_end`. `name_starts` is by batch.
+fn describe_callees(
+    program: &Program<'_>,
+    layout: &Layout,
+    functions: &[Entry],
+    batches: &mut [Batch],
+    (name_starts, names_end): (&[u32], u32),
+) -> Result<Vec<u8>> {
+    let code_starts = Group::Text.section().groups.iter();
+    let code_starts: Vec<_> = code_starts.map(|&group| layout.offset_in_section(group)).collect();
+    let mut names = Vec::new();
+    let mut described = FxHashMap::default();
+    let mut describe = |Mention { id, is_folded }, batches: &[Batch]| {
+        let function = program.symbol(id);
+        let info = program.func_info(function)?.ok_or_else(|| {
+            LinkError::new(format_args!("inlined function {function} missing func info"))
+        })?;
+
+        let position = code_starts.iter().find_map(|&start| {
+            let entry = start as u32 + layout.offset(id);
+            let at = functions.binary_search_by_key(&entry, |function| function.1).ok()?;
+            (functions[at].0 == Some(id)).then_some(at)
+        });
+        let name = match position.filter(|_| is_folded == program.folds.class(id).is_some()) {
+            Some(at) => {
+                let batch = &batches[at / BATCH];
+                let record = batch.record_starts[at % BATCH] as usize;
+                name_starts[at / BATCH] + batch.records[record + NAME_WORD]
+            }
+            None => names_end + add_name(&mut names, &fold::name_of(function, is_folded)),
+        };
+        Ok([info.id.0.into(), name, info.start_line as u32])
+    };
+
+    for number in 0..batches.len() {
+        for (node, callee) in std::mem::take(&mut batches[number].callees).into_iter().enumerate() {
+            let [id, name, start_line] = match described.entry(callee) {
+                Occupied(entry) => *entry.get(),
+                Vacant(entry) => *entry.insert(describe(callee, batches)?),
+            };
+            let node = &mut batches[number].inline_trees[node * INLINE_NODE_WORDS..];
+            (node[0], node[NAME_WORD], node[3]) = (id, name, start_line);
         }
     }
-    Ok(described.names)
+    Ok(names)
+}
+
+#[inline]
+fn put_words(bytes: &mut [u8], words: &[u32]) {
+    let fields = bytes.as_chunks_mut().0.iter_mut();
+    fields.zip(words).for_each(|(field, word)| *field = word.to_le_bytes());
 }
 
 fn to_bytes(words: &[u32]) -> Vec<u8> {
@@ -199,11 +304,8 @@ impl Pclntab {
         let unit_files = append(Group::Names, 4, self.unit_files);
         let file_names = append(Group::Names, 1, self.file_names);
         append(Group::PcTables, 1, self.pc_tables);
-        append(Group::Functions, 4, self.index);
-        for batch in self.batches {
-            append(Group::Functions, 4, to_bytes(&batch.records));
-            append(Group::Funcdata, 4, to_bytes(&batch.inline_trees));
-        }
+        append(Group::Functions, 4, self.functions);
+        append(Group::Funcdata, 4, self.inline_trees);
         layout.append(Group::FindFunc, 4, Generated::new("runtime.findfunctab", self.buckets));
 
         let whole = |group| (Place::start(group), layout[group].size as usize);
@@ -230,60 +332,12 @@ impl Pclntab {
     }
 }
 
-/// A function that a record or an inline tree names.
+/// A function that an inline tree names.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Mention {
     id: SymId,
     /// The code serves several instances, so the name has no type arguments.
     is_folded: bool,
-}
-
-/// What an inline tree says about a function.
-#[derive(Clone, Copy)]
-struct Callee {
-    /// An offset into [`Descriptions::names`].
-    name: u32,
-    id: FuncId,
-    start_line: i32,
-}
-
-struct Descriptions {
-    /// NUL-terminated. Offset 0 means no name.
-    names: Vec<u8>,
-    offsets: FxHashMap<Mention, u32>,
-    callees: FxHashMap<Mention, Callee>,
-}
-
-impl Descriptions {
-    fn new(function_count: usize) -> Self {
-        let offsets = FxHashMap::with_capacity_and_hasher(function_count, Default::default());
-        let mut names = Vec::with_capacity(function_count * 96);
-        names.push(0);
-        Self { names, offsets, callees: FxHashMap::default() }
-    }
-
-    #[inline]
-    fn name(&mut self, program: &Program<'_>, function: Mention) -> u32 {
-        let name = || fold::name_of(program.symbol(function.id), function.is_folded);
-        let add = || add_name(&mut self.names, &name());
-        *self.offsets.entry(function).or_insert_with(add)
-    }
-
-    #[inline]
-    fn callee(&mut self, program: &Program<'_>, mention: Mention) -> Result<Callee> {
-        if let Some(&callee) = self.callees.get(&mention) {
-            return Ok(callee);
-        }
-
-        let function = program.symbol(mention.id);
-        let info = program.func_info(function)?.ok_or_else(|| {
-            LinkError::new(format_args!("inlined function {function} missing func info"))
-        })?;
-        let callee =
-            Callee { name: self.name(program, mention), id: info.id, start_line: info.start_line };
-        self.callees.insert(mention, callee);
-        Ok(callee)
-    }
 }
 
 #[inline]
@@ -296,6 +350,7 @@ fn add_name(names: &mut Vec<u8>, name: &[u8]) -> u32 {
 
 struct Encoder<'p, 'a> {
     program: &'p Program<'a>,
+    marks: &'p Marks,
     layout: &'p Layout,
     defer_return: Option<SymId>,
     /// Where each object's files start in `used_files`.
@@ -304,7 +359,7 @@ struct Encoder<'p, 'a> {
 }
 
 impl<'p, 'a> Encoder<'p, 'a> {
-    fn new(program: &'p Program<'a>, layout: &'p Layout) -> Self {
+    fn new(program: &'p Program<'a>, marks: &'p Marks, layout: &'p Layout) -> Self {
         let (mut first_files, mut used_files) = (Vec::new(), Vec::new());
         for object in &program.objects {
             first_files.push(used_files.len() as u32);
@@ -312,8 +367,9 @@ impl<'p, 'a> Encoder<'p, 'a> {
         }
         Self {
             program,
+            marks,
             layout,
-            defer_return: program.lookup("runtime.deferreturn", Abi::Internal),
+            defer_return: program.lookup(DEFER_RETURN, Abi::Internal),
             first_files,
             used_files,
         }
@@ -325,40 +381,40 @@ impl<'p, 'a> Encoder<'p, 'a> {
             records: Vec::with_capacity(functions.len() * 2 * RECORD_WORDS),
             ..Batch::default()
         };
-        let gatherer = Gatherer::with_capacity(functions.len() * TABLES_PER_FUNCTION);
-        let mut tables = Tables { gatherer, ..Tables::default() };
+        let mut gatherer = Gatherer::with_capacity(functions.len() * TABLES_PER_FUNCTION);
+        let mut tables = Tables::default();
         let ids = functions.iter().filter_map(|&(id, _)| id);
-        ids.for_each(|id| self.program.symbol(id).prefetch());
+        ids.for_each(|id| self.program.symbol(id).prefetch_aux());
         for &(id, entry) in functions {
+            let name = batch.names_size;
+            let name_size = own_name(self.program, id).len() + 1;
+            batch.names_size += name_size as u32;
             let Some(id) = id else {
                 // Without tables, the runtime neither preempts it nor unwinds through it.
                 batch.record_starts.push(batch.records.len() as u32);
-                batch.records.push(entry);
-                batch.records.extend([0; RECORD_WORDS - 1]);
+                batch.records.extend([entry, name]);
+                batch.records.extend([0; RECORD_WORDS - 2]);
                 continue;
             };
             let function = self.program.symbol(id);
             let words_before = batch.records.len() + batch.inline_trees.len();
-            self.encode(function, entry, &mut tables, &mut batch)?;
+            self.read_tables(function, &mut tables, &mut gatherer)?;
+            self.encode(function, [entry, name], &mut tables, &mut batch)?;
             let words =
                 batch.records.len() + batch.inline_trees.len() - words_before + INDEX_ENTRY_WORDS;
-            batch.sizes.push((
-                (4 * words + function.name().len() + 1) as u32,
-                function.object.number as u32,
-            ));
+            batch.sizes.push(((4 * words + name_size) as u32, function.object.number as u32));
         }
-        Ok((batch, tables.gatherer.finish()))
+        Ok((batch, gatherer.finish()))
     }
 
     fn encode(
         &self,
         function: Symbol<'p, 'a>,
-        entry: u32,
-        tables: &mut Tables<'p>,
+        [entry, name]: [u32; 2],
+        tables: &mut Tables,
         batch: &mut Batch,
     ) -> Result<()> {
         let info = self.program.func_info(function)?.unwrap_or_default();
-        self.read_tables(function, tables)?;
         let has_inline_tree = info.inline_tree().len() > 0;
         if has_inline_tree {
             set(&mut tables.pcdata, PCDATA_INL_TREE_INDEX, tables.pcinline, 0);
@@ -379,7 +435,7 @@ impl<'p, 'a> Encoder<'p, 'a> {
         batch.record_starts.push(batch.records.len() as u32);
         let record: [u32; RECORD_WORDS] = [
             entry,
-            0,
+            name,
             info.args as u32,
             self.defer_return_offset(function)?,
             tables.pcsp,
@@ -399,44 +455,50 @@ impl<'p, 'a> Encoder<'p, 'a> {
         Ok(())
     }
 
-    fn read_tables(&self, function: Symbol<'p, 'a>, tables: &mut Tables<'p>) -> Result<()> {
+    fn read_tables(
+        &self,
+        function: Symbol<'p, 'a>,
+        tables: &mut Tables,
+        gatherer: &mut Gatherer<'p>,
+    ) -> Result<()> {
         tables.clear();
+        let object = function.object.number;
         for (kind, target) in function.aux() {
-            let mut number = || {
-                let bytes = match function.moved_table(kind) {
-                    Some(bytes) => bytes,
-                    None => {
-                        let table = self.program.resolve(function.object, target)?;
-                        table.map_or(&[][..], |id| self.program.symbol(id).data())
-                    }
-                };
-                Ok(tables.gatherer.add(bytes, function.object.number))
-            };
-            match kind {
-                AuxKind::PcSp => tables.pcsp = number()?,
-                AuxKind::PcFile => tables.pcfile = number()?,
-                AuxKind::PcLine => tables.pcline = number()?,
-                AuxKind::PcInline => tables.pcinline = number()?,
-                AuxKind::PcData => tables.pcdata.push(number()?),
+            let number = match kind {
+                AuxKind::PcSp => &mut tables.pcsp,
+                AuxKind::PcFile => &mut tables.pcfile,
+                AuxKind::PcLine => &mut tables.pcline,
+                AuxKind::PcInline => &mut tables.pcinline,
+                AuxKind::PcData => tables.pcdata.push_mut(0),
                 AuxKind::Funcdata => {
                     let data = self.program.resolve(function.object, target)?;
                     tables.funcdata.push(
                         data.map_or(Ok(NO_FUNCDATA), |id| self.funcdata_offset(function, id))?,
                     );
+                    continue;
                 }
-                _ => {}
-            }
+                _ => continue,
+            };
+            *number = match function.moved_table(kind) {
+                Some(bytes) => gatherer.add(bytes, object),
+                None => {
+                    let table = self.program.resolve(function.object, target)?;
+                    table.map_or(0, |id| gatherer.add_symbol(self.program, id, object))
+                }
+            };
         }
         Ok(())
     }
 
     fn funcdata_offset(&self, function: Symbol<'_, '_>, id: SymId) -> Result<u32> {
-        match (self.layout.offset(id), self.program.symbol(id)) {
-            (offset @ 1.., _) => Ok(offset),
-            (_, data) if data.is_defined() => Ok(0),
+        if let offset @ 1.. = self.layout.offset(id) {
+            return Ok(offset);
+        }
+        match self.program.symbol(id) {
+            data if data.is_defined() => Ok(0),
             // Assembly refers to argument maps that exist only if Go declares the function.
             _ if function.object.is_assembly() => Ok(NO_FUNCDATA),
-            (_, data) => Err(LinkError::new(self.program.undefined(function, data))),
+            data => Err(LinkError::new(self.program.undefined(function, data))),
         }
     }
 
@@ -449,21 +511,23 @@ impl<'p, 'a> Encoder<'p, 'a> {
         let is_folded = self.program.folds.class(function.id()).is_some();
         for node in info.inline_tree() {
             batch.inline_trees.extend_from_slice(&[0, 0, node.parent_pc, 0]);
-            let callee = self.program.target(function.object, node.callee)?;
-            batch.callees.push(Mention { id: callee.id(), is_folded });
+            let callee = self.program.target_id(function.object, node.callee)?;
+            batch.callees.push(Mention { id: callee, is_folded });
         }
         Ok(())
     }
 
     /// Where a recovered panic resumes: at the first call of `deferreturn`.
     fn defer_return_offset(&self, function: Symbol<'p, 'a>) -> Result<u32> {
+        if !self.marks.get(function.id()).contains(Mark::DEFERS) {
+            return Ok(0);
+        }
+
         let arch = self.program.port.arch;
         for call in
             function.relocs().iter().filter(|reloc| reloc.kind_number() == arch.direct_call as u16)
         {
-            if self.defer_return.is_some()
-                && self.program.resolve(function.object, call.target())? == self.defer_return
-            {
+            if self.program.resolve(function.object, call.target())? == self.defer_return {
                 // Where pcs are not offsets, a marker comes first and has the pc.
                 if call.size() == 0 {
                     return Ok(call.addend() as u32);
@@ -510,8 +574,7 @@ impl<'p, 'a> Encoder<'p, 'a> {
 
 /// The numbers of one function's pc tables, and the offsets of its funcdata.
 #[derive(Default)]
-struct Tables<'p> {
-    gatherer: Gatherer<'p>,
+struct Tables {
     pcsp: u32,
     pcfile: u32,
     pcline: u32,
@@ -520,7 +583,7 @@ struct Tables<'p> {
     funcdata: Vec<u32>,
 }
 
-impl Tables<'_> {
+impl Tables {
     fn clear(&mut self) {
         (self.pcsp, self.pcfile, self.pcline, self.pcinline) = (0, 0, 0, 0);
         self.pcdata.clear();

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
-use std::hint::black_box;
+use std::hint::{black_box, select_unpredictable};
 use std::num::NonZeroU32;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -58,8 +58,10 @@ pub(crate) struct Object<'a> {
     first_id: u32,
     /// The ids of the own definitions of each package that this object refers into.
     package_ids: Vec<Range<u32>>,
-    /// The canonical id of each named definition and reference, or zero if it has not been looked
-    /// up yet.
+    /// Symbols below this index are their own canonical symbols.
+    first_bound: u32,
+    /// A spare entry, and then the canonical id of each other symbol, or zero if it has not been
+    /// looked up yet.
     bindings: Vec<AtomicU32>,
     pub moves: Moves,
 }
@@ -76,6 +78,20 @@ impl<'a> Object<'a> {
 
     pub fn all_symbols(&self) -> impl Iterator<Item = Symbol<'_, 'a>> {
         self.symbols(0..self.file.symbol_count())
+    }
+
+    /// The canonical id of the symbol at `index`, if that is known yet.
+    #[inline]
+    fn bound(&self, index: u32) -> Option<SymId> {
+        // References of both kinds come in no order, so this does without a branch.
+        let bound = self.binding(index).load(Relaxed);
+        let number = select_unpredictable(index < self.first_bound, self.first_id + index, bound);
+        NonZeroU32::new(number).map(SymId)
+    }
+
+    #[inline]
+    fn binding(&self, index: u32) -> &AtomicU32 {
+        &self.bindings[(index + 1).saturating_sub(self.first_bound) as usize]
     }
 
     pub fn is_assembly(&self) -> bool {
@@ -177,11 +193,18 @@ impl<'p, 'a> Symbol<'p, 'a> {
     /// last.
     #[inline]
     pub fn prefetch(self) {
-        black_box((
-            self.record().size(),
-            self.relocs().iter().next().map(RelocRecord::offset),
-            self.aux().next(),
-        ));
+        self.prefetch_relocs();
+        self.prefetch_aux();
+    }
+
+    #[inline]
+    pub fn prefetch_relocs(self) {
+        black_box(self.relocs().iter().next().map(RelocRecord::offset));
+    }
+
+    #[inline]
+    pub fn prefetch_aux(self) {
+        black_box((self.record().size(), self.aux().next()));
     }
 
     /// Reports a record that no compiler or assembler would write.
@@ -220,7 +243,7 @@ pub(crate) struct Program<'a> {
     /// The object of each block of ids.
     block_objects: Vec<u32>,
     /// The few own definitions that gave way to another, such as variables that assembly fills in.
-    pub displaced: FxHashMap<SymId, SymId>,
+    displaced: FxHashMap<SymId, SymId>,
     pub names: NameTable,
     pub builtins: Vec<Option<SymId>>,
     /// Symbols that another declaration makes larger or more aligned than their definition says.
@@ -258,7 +281,9 @@ impl<'a> Program<'a> {
                 let (archive, package_ids) = (package.file.clone(), Vec::new());
                 let definitions = file.named_definitions().map(|index| first_id + index);
                 let bindings =
-                    definitions.chain(file.references().map(|_| 0)).map(AtomicU32::new).collect();
+                    [0].into_iter().chain(definitions).chain(file.references().map(|_| 0));
+                let bindings = bindings.map(AtomicU32::new).collect();
+                let first_bound = file.named_definitions().start;
                 objects.push(Object {
                     file,
                     number,
@@ -267,6 +292,7 @@ impl<'a> Program<'a> {
                     archive,
                     first_id,
                     package_ids,
+                    first_bound,
                     bindings,
                     moves: Moves::default(),
                 });
@@ -317,31 +343,34 @@ impl<'a> Program<'a> {
     /// Makes a named definition stand for another.
     pub fn redirect(&self, from: SymId, to: SymId) {
         let Symbol { object, index } = self.symbol(from);
-        object.bindings[(index - object.file.named_definitions().start) as usize]
-            .store(to.0.get(), Relaxed);
+        object.binding(index).store(to.0.get(), Relaxed);
+    }
+
+    /// Makes one of a package's own definitions stand for another.
+    pub fn displace(&mut self, from: SymId, to: SymId) {
+        self.displaced.insert(from, to);
+        let Symbol { object: &Object { number, .. }, index } = self.symbol(from);
+        let object = &mut self.objects[number];
+        if index < object.first_bound {
+            let ids = object.first_id..object.first_id + std::mem::take(&mut object.first_bound);
+            object.bindings.splice(1..1, ids.map(AtomicU32::new));
+        }
+        self.redirect(from, to);
     }
 
     #[inline]
     pub fn canonical(&self, symbol: Symbol<'_, '_>) -> SymId {
-        let Symbol { object, index } = symbol;
-        match index.checked_sub(object.file.named_definitions().start) {
-            Some(at) => match object.bindings[at as usize].load(Relaxed) {
-                0 => self.bind(symbol, &object.bindings[at as usize]),
-                number => SymId::new(number),
-            },
-            None if symbol.is_hashed() => symbol.id(),
-            None => self.unless_displaced(symbol.id()),
-        }
+        symbol.object.bound(symbol.index).unwrap_or_else(|| self.bind(symbol))
     }
 
     /// References are looked up on first use, since most are in dead code. Threads that race store
     /// the same id.
-    fn bind(&self, reference: Symbol<'_, '_>, binding: &AtomicU32) -> SymId {
+    fn bind(&self, reference: Symbol<'_, '_>) -> SymId {
         let mut id = self.as_named(reference);
         if self.port.arch.has_one_abi {
             id = self.behind_wrapper(self.symbol(id)).unwrap_or(id);
         }
-        binding.store(id.0.get(), Relaxed);
+        reference.object.binding(reference.index).store(id.0.get(), Relaxed);
         id
     }
 
@@ -372,11 +401,19 @@ impl<'a> Program<'a> {
     }
 
     /// What a reference in `object` leads to. Only the nil reference gives `None`.
-    #[inline]
+    #[inline(always)]
     pub fn resolve(&self, object: &Object<'a>, target: SymRef) -> Result<Option<SymId>> {
+        match object.file.index_of(target).and_then(|index| object.bound(index)) {
+            Some(id) => Ok(Some(id)),
+            None if target == SymRef::NIL => Ok(None),
+            None => self.look_up(object, target).map(Some),
+        }
+    }
+
+    /// What the object does not know by itself.
+    fn look_up(&self, object: &Object<'a>, target: SymRef) -> Result<SymId> {
         let id = match object.file.index_of(target) {
             Some(index) => Some(self.canonical(object.symbol(index))),
-            None if target == SymRef::NIL => return Ok(None),
             None if target.space == SymRef::BUILTIN => {
                 self.builtins.get(target.index as usize).copied().flatten()
             }
@@ -388,15 +425,18 @@ impl<'a> Program<'a> {
                 ids.map(|ids| self.unless_displaced(SymId::new(ids.start + target.index)))
             }
         };
-        id.map(Some).ok_or_else(|| bad_reference(self.release, object, target))
+        id.ok_or_else(|| bad_reference(self.release, object, target))
     }
 
     /// Like [`resolve`](Self::resolve), where nil is not allowed.
     #[inline]
     pub fn target(&self, object: &Object<'a>, target: SymRef) -> Result<Symbol<'_, 'a>> {
-        self.resolve(object, target)?
-            .map(|id| self.symbol(id))
-            .ok_or_else(|| bad_reference(self.release, object, target))
+        self.target_id(object, target).map(|id| self.symbol(id))
+    }
+
+    #[inline]
+    pub fn target_id(&self, object: &Object<'a>, target: SymRef) -> Result<SymId> {
+        self.resolve(object, target)?.ok_or_else(|| bad_reference(self.release, object, target))
     }
 
     /// The first symbol that describes `symbol` in the role `kind`.

@@ -63,6 +63,15 @@ pub(crate) struct Loose {
     pub fixups: Vec<Fixup>,
 }
 
+/// A symbol that is being rendered, up to the end of a relocation's field.
+struct User<'u, 'a> {
+    group: Group,
+    symbol: Symbol<'u, 'a>,
+    code: &'u mut [u8],
+    /// Of the field.
+    start: usize,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Renderer<'p, 'a> {
     pub program: &'p Program<'a>,
@@ -71,7 +80,8 @@ pub(crate) struct Renderer<'p, 'a> {
 }
 
 impl<'a> Renderer<'_, 'a> {
-    /// Writes `pieces` into `out`, which is zeroed and starts at `out_offset` in `group`.
+    /// Writes `pieces` into `out`, which starts at `out_offset` in `group` and is filled with its
+    /// [`padding`](Self::padding).
     pub fn render(
         self,
         group: Group,
@@ -80,14 +90,11 @@ impl<'a> Renderer<'_, 'a> {
         out: &mut [u8],
         loose: &mut Loose,
     ) -> Result<()> {
-        if group.is_text() {
-            out.fill(self.program.port.arch.code_padding);
-        }
         let reading = self.reading(group);
-        let is_static = self.program.mode.product == Product::Static;
-        let has_trampolines = group.is_text() && !self.image.trampolines().islands.is_empty();
+        // Then most relocations need nothing but their target's address.
+        let is_plain = self.program.mode.product == Product::Static && !self.has_trampolines(group);
 
-        pieces.iter().for_each(|piece| self.program.symbol(piece.id).prefetch());
+        pieces.iter().for_each(|piece| self.program.symbol(piece.id).prefetch_relocs());
         for piece in pieces {
             let symbol = self.program.symbol(piece.id);
             let bytes = &mut out[(piece.offset - out_offset) as usize..][..symbol.data().len()];
@@ -96,77 +103,102 @@ impl<'a> Renderer<'_, 'a> {
             for reloc in symbol.relocs().iter().filter(|reloc| reloc.size() > 0) {
                 let target = self.program.resolve(symbol.object, reloc.target())?;
                 let start = reloc.offset() as usize;
-                let end = start + usize::from(reloc.size());
-                if end > bytes.len() {
+                let Some(code) = bytes.get_mut(..start + usize::from(reloc.size())) else {
                     return Err(
                         symbol.corrupt(format_args!("relocation at {start} is out of bounds"))
                     );
-                }
-                let Some(mut kind) = reloc.kind() else {
+                };
+                let Some(kind) = reloc.kind() else {
                     return Err(explain(Refusal::Unsupported, symbol, reloc));
                 };
-                if kind == RelocKind::GotPcRel
-                    && !target.is_some_and(|id| self.needs_slot(id))
-                    && (self.program.port.arch.drop_slot)(&mut bytes[..start])
-                {
-                    kind = RelocKind::PcRel;
-                }
 
-                let mut referent = self.referent(kind, target);
-                if let Referent::Imported(Imported { slot: Some(slot), .. }) = referent
-                    && group.is_text()
-                    && reloc.addend() == 0
-                    && let Some(load) = (self.program.port.arch.use_slot)(kind, &mut bytes[..end])
-                {
-                    kind = load;
-                    referent = Referent::Slot(self.image.address_of(slot));
-                }
-
-                let field = &mut bytes[start..end];
                 let address = address + start as u64;
                 let site = |target| Site { kind, address, target, addend: reloc.addend() };
-                let applied = match referent {
-                    _ if has_trampolines
-                        && let Some(way) = self.detour(site(0), target, &referent) =>
+                let applied = match target.and_then(|id| self.image.address(id)) {
+                    Some(place)
+                        if is_plain && kind != RelocKind::GotPcRel && !kind.is_thread_local() =>
                     {
-                        self.apply(Site { addend: 0, ..site(way) }, target, reading, field)
+                        self.apply(site(place), target, reading, &mut code[start..])
                     }
-                    _ if kind.is_thread_local() => {
-                        let site = site(self.program.port.thread_offset as u64);
-                        self.apply_thread_local(site, &mut bytes[..end], end - start, loose)
-                    }
-                    Referent::Address(place) => match target.filter(|_| !is_static) {
-                        Some(id) => self.apply_or_defer(group, site(place), id, field, loose),
-                        None => self.apply(site(place), target, reading, field),
-                    },
-                    Referent::Imported(Imported { stub: Some(stub), .. })
-                        if kind == self.program.port.arch.direct_call =>
-                    {
-                        self.apply(site(self.image.address_of(stub)), target, reading, field)
-                    }
-                    Referent::Imported(Imported { index, .. }) => self.fixup(
-                        group,
-                        site(0),
-                        field.len(),
-                        Target::Import(index),
-                        &mut loose.fixups,
-                    ),
-                    Referent::Slot(slot) => self.apply(site(slot), None, reading, field),
-                    Referent::Sentinel(value) => store(field, value, reading),
-                    Referent::Undefined(id) => {
-                        let mut message = self.program.undefined(symbol, self.program.symbol(id));
-                        if self.program.mode.product == Product::Object {
-                            message +=
-                                " (an undefined symbol in relocation is not left to the C linker)";
-                        }
-                        loose.undefined.push(message);
-                        continue;
+                    _ => {
+                        let user = User { group, symbol, code, start };
+                        self.apply_any(user, site(0), target, loose)
                     }
                 };
                 applied.map_err(|refusal| explain(refusal, symbol, reloc))?;
             }
         }
         Ok(())
+    }
+
+    /// Applies a relocation that may need more than its target's address, which `site` lacks.
+    #[inline(never)]
+    fn apply_any(
+        self,
+        User { group, symbol, code, start }: User<'_, 'a>,
+        site: Site,
+        target: Option<SymId>,
+        loose: &mut Loose,
+    ) -> std::result::Result<(), Refusal> {
+        let arch = self.program.port.arch;
+        let mut kind = site.kind;
+        if kind == RelocKind::GotPcRel
+            && !target.is_some_and(|id| self.needs_slot(id))
+            && (arch.drop_slot)(&mut code[..start])
+        {
+            kind = RelocKind::PcRel;
+        }
+
+        let mut referent = self.referent(kind, target);
+        if let Referent::Imported(Imported { slot: Some(slot), .. }) = referent
+            && group.is_text()
+            && site.addend == 0
+            && let Some(load) = (arch.use_slot)(kind, code)
+        {
+            kind = load;
+            referent = Referent::Slot(self.image.address_of(slot));
+        }
+
+        let product = self.program.mode.product;
+        let reading = self.reading(group);
+        let field = &mut code[start..];
+        let size = field.len();
+        let site = |target| Site { kind, target, ..site };
+        match referent {
+            _ if self.has_trampolines(group)
+                && let Some(way) = self.detour(site(0), target, &referent) =>
+            {
+                self.apply(Site { addend: 0, ..site(way) }, target, reading, field)
+            }
+            _ if kind.is_thread_local() => {
+                let site = site(self.program.port.thread_offset as u64);
+                self.apply_thread_local(site, code, size, loose)
+            }
+            Referent::Address(place) => match target.filter(|_| product != Product::Static) {
+                Some(id) => self.apply_or_defer(group, site(place), id, field, loose),
+                None => self.apply(site(place), target, reading, field),
+            },
+            Referent::Imported(Imported { stub: Some(stub), .. }) if kind == arch.direct_call => {
+                self.apply(site(self.image.address_of(stub)), target, reading, field)
+            }
+            Referent::Imported(Imported { index, .. }) => {
+                self.fixup(group, site(0), size, Target::Import(index), &mut loose.fixups)
+            }
+            Referent::Slot(slot) => self.apply(site(slot), None, reading, field),
+            Referent::Sentinel(value) => store(field, value, reading),
+            Referent::Undefined(id) => {
+                let mut message = self.program.undefined(symbol, self.program.symbol(id));
+                if product == Product::Object {
+                    message += " (an undefined symbol in relocation is not left to the C linker)";
+                }
+                loose.undefined.push(message);
+                Ok(())
+            }
+        }
+    }
+
+    fn has_trampolines(self, group: Group) -> bool {
+        group.is_text() && !self.image.trampolines().islands.is_empty()
     }
 
     /// The bytes of generated data in `group`.
@@ -217,6 +249,11 @@ impl<'a> Renderer<'_, 'a> {
             }
         }
         Ok(())
+    }
+
+    /// What lies between the pieces of `group`.
+    pub fn padding(self, group: Group) -> u8 {
+        if group.is_text() { self.program.port.arch.code_padding } else { 0 }
     }
 
     /// How an address in `group` will be read.
@@ -291,7 +328,7 @@ impl<'a> Renderer<'_, 'a> {
             _ if self.marks.is_live(id) => return Referent::Undefined(id),
             RelocKind::MethodOff => return Referent::Sentinel(-1),
             RelocKind::AddrOff => return Referent::Sentinel(0),
-            _ if kind == self.program.port.arch.direct_call => self.marks.empty_function,
+            _ if kind == self.program.port.arch.direct_call => self.marks.callee_for(id),
             _ => self.marks.unreachable_method,
         };
         stand_in
@@ -300,7 +337,7 @@ impl<'a> Renderer<'_, 'a> {
     }
 
     /// Applies the kinds that every machine has, and leaves the others to the machine.
-    #[inline]
+    #[inline(always)]
     fn apply(
         self,
         site: Site,
@@ -324,7 +361,7 @@ impl<'a> Renderer<'_, 'a> {
 }
 
 /// Writes `value` over the whole of `field`, low byte first.
-#[inline]
+#[inline(always)]
 pub(crate) fn store(
     field: &mut [u8],
     value: i64,

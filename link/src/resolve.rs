@@ -103,7 +103,7 @@ pub(crate) fn resolve<'a>(
     for merge in merged {
         program.names.shards.push(merge.shard);
         program.widened.extend(merge.widened);
-        program.displaced.extend(merge.displaced);
+        merge.displaced.into_iter().for_each(|(from, to)| program.displace(from, to));
         problems.extend(merge.problems);
     }
     program.builtins =

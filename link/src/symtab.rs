@@ -76,6 +76,16 @@ pub(crate) fn for_each(program: &Program<'_>, image: &Image, mut visit: impl FnM
     }
 }
 
+/// About as many entries and bytes of names as [`for_each`] will give, so that a table of megabytes
+/// need not grow.
+pub(crate) fn estimate(program: &Program<'_>, image: &Image) -> (usize, usize) {
+    let functions = &image[Group::Text].pieces;
+    let names: usize =
+        functions.iter().map(|piece| program.symbol(piece.id).name().len() + 1).sum();
+    let with_data = |size: usize| size + size / 2;
+    (with_data(functions.len()), with_data(names))
+}
+
 /// Leaves out data that the compiler made up, except for floats and itabs, which help in reading
 /// disassembly.
 fn is_listed(symbol: Symbol<'_, '_>) -> bool {

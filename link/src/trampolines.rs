@@ -125,7 +125,7 @@ fn callees_outside(
     let inside: rustc_hash::FxHashSet<_> = zone.iter().map(|piece| piece.id).collect();
     let place = |id: SymId| match layout.linkage.imported.get(&id) {
         Some(imported) => imported.stub,
-        None if !marks.is_live(id) => marks.empty_function.map(Place::Symbol),
+        None if !marks.is_live(id) => marks.callee_for(id).map(Place::Symbol),
         // A missing function is reported when the call is written.
         None => program.symbol(id).is_defined().then_some(Place::Symbol(id)),
     };

@@ -100,7 +100,13 @@ macro_rules! numbered {
         impl $name {
             #[inline]
             pub fn from_number(number: $repr) -> Option<Self> {
-                match number { $($number => Some(Self::$variant),)* _ => None }
+                // A `match` becomes an indirect jump, which a linker mispredicts by the million.
+                static BY_NUMBER: [Option<$name>; 256] = {
+                    let mut table = [None; 256];
+                    $(table[$number] = Some($name::$variant);)*
+                    table
+                };
+                BY_NUMBER.get(usize::from(number)).copied().flatten()
             }
 
             /// The name that Go's tools print.

@@ -35,6 +35,8 @@ pub struct ObjectFile<'a> {
     symbols: &'a [[u8; SYMBOL_SIZE]],
     /// Where the short-hashed, hashed and named definitions start, and then the references.
     starts: [u32; 4],
+    /// The indexes of each numbering space, from [`SymRef::OWN`] up.
+    spaces: [(u32, u32); 5],
     short_hashes: &'a [[u8; 8]],
     hashes: &'a [[u8; 16]],
     relocs: Indexed<'a, [u8; RELOC_SIZE]>,
@@ -134,13 +136,24 @@ impl<'a> ObjectFile<'a> {
             symbols_through(Block::HashedDefs)?,
             symbols_through(Block::NamedDefs)?,
         ];
+        let symbols = records(span(Block::PackageDefs, Block::NamedRefs))?;
+        let mut spaces = [(0, 0); 5];
+        for (space, start, end) in [
+            (SymRef::OWN, 0, starts[0]),
+            (SymRef::SHORT_HASHED, starts[0], starts[1]),
+            (SymRef::HASHED, starts[1], starts[2]),
+            (SymRef::NAMED, starts[2], symbols.len() as u32),
+        ] {
+            spaces[(space - SymRef::OWN) as usize] = (start, end);
+        }
         let object = Self {
             text,
             flags: ObjectFlags::from_bits_retain(word(header, 16)),
             fingerprint: field(header, 8),
             binary,
-            symbols: records(span(Block::PackageDefs, Block::NamedRefs))?,
+            symbols,
             starts,
+            spaces,
             short_hashes: records(block(Block::ShortHashes))?,
             hashes: records(block(Block::Hashes))?,
             relocs: Indexed::new(
@@ -224,13 +237,7 @@ impl<'a> ObjectFile<'a> {
     /// one.
     #[inline]
     pub fn index_of(&self, target: SymRef) -> Option<u32> {
-        let (start, end) = match target.space {
-            SymRef::OWN => (0, self.starts[0]),
-            SymRef::SHORT_HASHED => (self.starts[0], self.starts[1]),
-            SymRef::HASHED => (self.starts[1], self.starts[2]),
-            SymRef::NAMED => (self.starts[2], self.symbol_count()),
-            _ => return None,
-        };
+        let &(start, end) = self.spaces.get(target.space.wrapping_sub(SymRef::OWN) as usize)?;
         (target.index < end - start).then(|| start + target.index)
     }
 

@@ -178,6 +178,22 @@ fn a_nested_key_gets_a_small_hash_function() {
     assert!(fs::metadata(toolchain.scratch().join("p.o")).unwrap().len() < 100_000);
 }
 
+/// `programs_check_themselves` shows that both programs work.
+#[test]
+fn only_a_lookup_keeps_what_lookups_lead_to() {
+    let toolchain = toolchain();
+    for (program, symbol, is_kept) in [
+        ("reflect_without_lookup", "reflect.makeMethodValue", false),
+        ("reflect_without_lookup", "main.pair.Name", false),
+        ("reflect_method_values", "reflect.makeMethodValue", true),
+    ] {
+        let flags = format!("-ldflags=-why={symbol}");
+        let mut build = toolchain.go(toolchain.scratch(), ["build", &flags, "-o", "program"]);
+        let why = output(build.arg(project_file(&format!("programs/{program}.go"))));
+        assert_eq!(!why.contains("is not in the executable"), is_kept, "{program}: {why}");
+    }
+}
+
 #[test]
 fn the_tools_work_one_by_one() {
     let toolchain = toolchain();

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -67,6 +67,7 @@ const TEMPORARY: &str = ".tuco";
 const OPEN_FILES: &str = "/proc/self/fd";
 /// The type of a file system in memory.
 const TMPFS_MAGIC: FsWord = 0x0102_1994;
+const EXT4_MAGIC: FsWord = 0xef53;
 
 impl OutputFile {
     /// `mode` is the permission bits before the umask.
@@ -125,6 +126,20 @@ impl OutputFile {
         match fallocate(&self.file, FallocateFlags::empty(), 0, self.file.metadata()?.len()) {
             Err(Errno::NOSPC) => Err(Errno::NOSPC.into()),
             _ => Ok(()),
+        }
+    }
+
+    /// Says that these bytes are about to be written. ext4 takes a third less time over them if it
+    /// has found room for all at once. Other file systems may lose by that, such as their compression.
+    pub fn expect_writes(&self, bytes: Range<u64>) {
+        if self.is_seekable() && fstatfs(&self.file).is_ok_and(|it| it.f_type == EXT4_MAGIC) {
+            // The writes will report a full disk.
+            _ = fallocate(
+                &self.file,
+                FallocateFlags::empty(),
+                bytes.start,
+                bytes.end - bytes.start,
+            );
         }
     }
 

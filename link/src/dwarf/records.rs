@@ -1,5 +1,7 @@
 //! Finds what the compiler recorded about the live symbols of an object.
 
+use std::sync::OnceLock;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_debuginfo::{Function, Package, Record, TypeKey, Variable};
 use xxhash_rust::xxh3::xxh3_64;
@@ -13,7 +15,10 @@ pub(super) struct Records<'a> {
     /// Of the bytes that `package` was read from, in tuco's objects.
     pub package_hash: u64,
     pub globals: Vec<(SymId, TypeKey)>,
-    functions: FxHashMap<SymId, &'a [u8]>,
+    /// The symbol that holds the records, in tuco's objects.
+    source: Option<SymId>,
+    /// By index in the object. A unit that is kept from an earlier link never asks.
+    functions: OnceLock<FxHashMap<u32, &'a [u8]>>,
     /// In gc's objects, the names of the types of the variables and constants.
     pub wanted_types: super::gc::TypeNames<'a>,
 }
@@ -24,7 +29,8 @@ impl<'a> Records<'a> {
             package,
             package_hash: 0,
             globals: Vec::new(),
-            functions: FxHashMap::default(),
+            source: None,
+            functions: OnceLock::new(),
             wanted_types: Vec::new(),
         }
     }
@@ -40,31 +46,37 @@ impl<'a> Records<'a> {
         let mut rest = symbol.data();
         let package = Package::read(&mut rest).ok_or_else(|| malformed(symbol))?;
         let package_hash = xxh3_64(&symbol.data()[..symbol.data().len() - rest.len()]);
-        let (mut globals, mut functions) = (Vec::new(), FxHashMap::default());
+        let mut globals = Vec::new();
         for reloc in symbol.relocs().iter() {
-            // A function's record fits only this object's copy of the code.
             let described = object
                 .symbol(object.file.index_of(reloc.target()).ok_or_else(|| malformed(symbol))?);
-            let id = if described.is_text() {
-                described.id()
-            } else {
-                linked.program.canonical(described)
-            };
-            if linked.image.address(id).is_none() {
+            if described.is_text() {
                 continue;
             }
-            let mut record = symbol.data().get(reloc.offset() as usize..).unwrap_or_default();
-            if described.is_text() {
-                functions.insert(id, record);
-            } else if !linked.program.symbol(id).is_text() {
+            let id = linked.program.canonical(described);
+            if linked.image.address(id).is_some() && !linked.program.symbol(id).is_text() {
+                let mut record = symbol.data().get(reloc.offset() as usize..).unwrap_or_default();
                 globals.push((id, TypeKey::read(&mut record).ok_or_else(|| malformed(symbol))?));
             }
         }
-        Ok(Some(Self { package_hash, globals, functions, ..Self::new(package) }))
+        Ok(Some(Self { package_hash, globals, source: Some(symbol.id()), ..Self::new(package) }))
     }
 
-    fn function(&self, function: Symbol<'_, '_>) -> Result<Option<Function<'a>>> {
-        let Some(mut bytes) = self.functions.get(&function.id()).copied() else { return Ok(None) };
+    /// A function's record fits only its own object's copy of the code.
+    fn function(
+        &self,
+        program: &Program<'a>,
+        function: Symbol<'_, '_>,
+    ) -> Result<Option<Function<'a>>> {
+        let Some(source) = self.source.map(|id| program.symbol(id)) else { return Ok(None) };
+        let functions = self.functions.get_or_init(|| {
+            let records = source.relocs().iter().filter_map(|reloc| {
+                let record = source.data().get(reloc.offset() as usize..).unwrap_or_default();
+                Some((source.object.file.index_of(reloc.target())?, record))
+            });
+            Vec::from_iter(records).into_iter().collect()
+        });
+        let Some(mut bytes) = functions.get(&function.index).copied() else { return Ok(None) };
         Function::read(&mut bytes).map(Some).ok_or_else(|| malformed(function))
     }
 }
@@ -78,7 +90,7 @@ pub(super) fn of_code<'a>(
 ) -> Result<Option<Function<'a>>> {
     let read = |function: Symbol<'_, 'a>| {
         let records = records[function.object.number].as_ref();
-        records.map_or(Ok(None), |records| records.function(function))
+        records.map_or(Ok(None), |records| records.function(program, function))
     };
     let Some(mut record) = read(function)? else { return Ok(None) };
 

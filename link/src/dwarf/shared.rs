@@ -31,6 +31,8 @@ const PARTS: [&str; 11] = [
 /// How the names of types without a name of their own begin.
 const LITERALS: [&str; 9] =
     ["*", "[", "map[", "chan ", "chan<- ", "<-chan ", "func(", "struct {", "interface {"];
+/// What the unit's hash takes from a descriptor: its key, its offset, and whether it is a root.
+const SUMMARY_SIZE: usize = 13;
 
 pub(super) struct Shared<'a> {
     entries: Entries,
@@ -42,8 +44,10 @@ pub(super) struct Shared<'a> {
     made: FxHashMap<TypeKey, Type<'a>>,
     /// The offset of each live descriptor, by which Delve finds what an interface holds.
     descriptors: FxHashMap<TypeKey, u32>,
+    /// The same, until the unit turns out to be needed.
+    listed: Vec<(TypeKey, u32)>,
     /// The names of the types to write even if nothing refers to them.
-    roots: Vec<&'a [u8]>,
+    roots: Vec<(&'a [u8], TypeKey)>,
     /// Of what it was given when it was made.
     hash: u64,
 }
@@ -52,27 +56,30 @@ impl<'a> Shared<'a> {
     pub fn new(linked: Linked<'_, 'a>) -> Self {
         let types = &linked.image[Group::Types].pieces;
         let mut descriptors = Vec::with_capacity(types.len());
-        let mut roots = ROOTS.map(str::as_bytes).to_vec();
+        let mut roots = ROOTS.map(|name| (name.as_bytes(), TypeKey::of(name))).to_vec();
+        let mut summary = Vec::with_capacity(types.len() * SUMMARY_SIZE);
         for piece in types {
             let symbol = linked.program.symbol(piece.id);
             if let Some(name) = symbol.name().strip_prefix(b"type:").filter(|_| !symbol.is_hashed())
             {
-                descriptors.push((TypeKey::of(name), piece.offset));
-                roots.extend(
-                    linked.marks.get(piece.id).contains(Mark::IN_INTERFACE).then_some(name),
-                );
+                let key = TypeKey::of(name);
+                let is_root = linked.marks.get(piece.id).contains(Mark::IN_INTERFACE);
+                descriptors.push((key, piece.offset));
+                roots.extend(is_root.then_some((name, key)));
+                key.write(&mut summary);
+                summary.extend(piece.offset.to_le_bytes());
+                summary.push(is_root.into());
             }
         }
 
         let mut hasher = Xxh3Default::new();
-        hasher.update(&descriptors.to_bytes());
-        hasher.update(&roots.to_bytes());
+        hasher.update(&summary);
         let entries = Entries::open(Kind::DataUnit, "go:shared", &producer(linked, None), b"");
         hasher.update(&entries.bytes);
-        let (offsets, recorded, described, made) = Default::default();
-        let descriptors = descriptors.into_iter().collect();
+        let listed = descriptors;
+        let (offsets, recorded, described, made, descriptors) = Default::default();
         let hash = hasher.digest();
-        Self { entries, offsets, recorded, described, made, descriptors, roots, hash }
+        Self { entries, offsets, recorded, described, made, listed, descriptors, roots, hash }
     }
 
     /// A hash of all that the unit depends on, if it takes nothing from gc's objects.
@@ -99,7 +106,8 @@ impl<'a> Shared<'a> {
         if names.peek().is_none() {
             return Ok(self);
         }
-        let names = names.chain(self.roots.iter().copied()).chain(PARTS.map(str::as_bytes));
+        let names =
+            names.chain(self.roots.iter().map(|root| root.0)).chain(PARTS.map(str::as_bytes));
         Ok(Self { described: gc::describe(linked.program, names)?, ..self })
     }
 
@@ -112,7 +120,8 @@ impl<'a> Shared<'a> {
     /// the types before it in the list, so the units ahead of an edit keep their bytes.
     pub fn define_all(mut self, wanted: &[TypeKey]) -> Result<(Entries, Vec<u32>)> {
         let roots: Vec<_> =
-            self.roots.iter().map(TypeKey::of).filter(|&key| self.is_real(key)).collect();
+            self.roots.iter().map(|root| root.1).filter(|&key| self.is_real(key)).collect();
+        self.descriptors.extend(std::mem::take(&mut self.listed));
         self.offsets.reserve(wanted.len() + roots.len());
         let mut next = 0;
         for &key in wanted.iter().chain(&roots) {

@@ -115,7 +115,8 @@ fn candidates(program: &Program<'_>, marks: &Marks) -> Vec<SymId> {
 fn instances(marks: &Marks, object: &Object<'_>) -> impl Iterator<Item = (SymId, u64)> {
     let indexes = object.file.own_definitions().chain(object.file.named_definitions());
     let symbols = indexes.map(|index| object.symbol(index));
-    let live = symbols.filter(|symbol| marks.get(symbol.id()) - Mark::REFLECTED == Mark::LIVE);
+    let live = symbols
+        .filter(|symbol| marks.get(symbol.id()) - Mark::REFLECTED - Mark::DEFERS == Mark::LIVE);
     live.filter(|&symbol| is_instance(symbol))
         .map(|symbol| (symbol.id(), xxh3_64(&without_type_arguments(symbol.name()))))
 }

@@ -95,6 +95,10 @@ impl SymbolTable {
         let file = Description { kind: elf::STT_FILE, section: elf::SHN_ABS, ..Default::default() };
         self.add(b"go.go", file);
 
+        let (count, names_size) = symtab::estimate(program, image);
+        self.globals.reserve(count);
+        self.names.reserve(names_size);
+
         let numbers: Vec<_> = Group::ALL.iter().map(|&group| sections.number_of(group)).collect();
         symtab::for_each(program, image, |entry| {
             self.push(adjust(Description {
