@@ -226,6 +226,8 @@ func nilinterequal(p, q unsafe.Pointer) bool {
 func ifaceeq(tab *abi.ITab, x, y unsafe.Pointer) bool { return tab == nil || efaceeq(tab.Type, x, y) }
 
 // efaceeq compares the data words of two interfaces that hold the same type.
+//
+//tuco:inline
 func efaceeq(t *_type, x, y unsafe.Pointer) bool {
 	switch {
 	case t == nil:

@@ -168,7 +168,9 @@ func countAsleep() {
 // LockOSThread wires the calling goroutine to its thread, which runs no other goroutine until
 // UnlockOSThread has been called as many times. If the goroutine exits first, so does the thread.
 func LockOSThread() {
-	systemstack(ensureMonitor)
+	if monitor.started.Load() == 0 {
+		systemstack(ensureMonitor)
+	}
 	mp := pin()
 	mp.lockedExternal++
 	mp.bind(getg())

@@ -26,11 +26,16 @@ var godebugDefault string
 
 // cString returns the NUL-terminated string at p without copying it.
 func cString(p *byte) string {
-	n := uintptr(0)
-	for *byteAt(addressOf(p) + n) != 0 {
-		n++
+	const ones = 0x0101010101010101
+	// An aligned word lies in one page. The bytes before the string are made to look nonzero.
+	start := addressOf(p)
+	at := start &^ (wordSize - 1)
+	for word := *wordAt(at) | (1<<(8*(start-at)) - 1); ; word = *wordAt(at) {
+		if zeros := (word - ones) &^ word & (ones << 7); zeros != 0 {
+			return unsafe.String(p, at+lowestBit(zeros)/8-start)
+		}
+		at += wordSize
 	}
-	return unsafe.String(p, n)
 }
 
 // getenv looks in the environment that the process started with.

@@ -5,6 +5,7 @@ package runtime
 
 import (
 	"internal/abi"
+	"internal/runtime/atomic"
 	"internal/runtime/sys"
 	"unsafe"
 )
@@ -161,6 +162,23 @@ func (fn *_func) valueAt(table uint32, pc uintptr) (value int32, start uintptr) 
 	return -1, 0
 }
 
+// A pcCache remembers values of one kind of table, since loggers ask about the same few calls again
+// and again. An entry is an offset in the text, plus one, above its value. As one word it needs no lock.
+type pcCache [256]atomic.Uint64
+
+var fileCache, lineCache, inlineCache pcCache
+
+// valueAt is fn.valueAt, for a pc that is in fn.
+func (c *pcCache) valueAt(fn *_func, table uint32, pc uintptr) int32 {
+	slot, key := &c[pc*0x9e3779b97f4a7c15>>56], uint64(pc-firstmoduledata.text+1)
+	if entry := slot.Load(); entry>>32 == key {
+		return int32(entry)
+	}
+	value, _ := fn.valueAt(table, pc)
+	slot.StoreRelease(key<<32 | uint64(uint32(value)))
+	return value
+}
+
 func (fn *_func) pcdataRange(kind uint32, pc uintptr) (value int32, start uintptr) {
 	if kind >= fn.npcdata {
 		return -1, 0
@@ -183,8 +201,13 @@ func (fn *_func) maxFrameSize() uintptr {
 
 func (fn *_func) fileLine(pc uintptr) (file string, line int) {
 	md := &firstmoduledata
-	index, _ := fn.valueAt(fn.pcfile, pc)
-	number, _ := fn.valueAt(fn.pcln, pc)
+	var index, number int32
+	if findFunc(pc) == fn {
+		index, number = fileCache.valueAt(fn, fn.pcfile, pc), lineCache.valueAt(fn, fn.pcln, pc)
+	} else {
+		index, _ = fn.valueAt(fn.pcfile, pc)
+		number, _ = fn.valueAt(fn.pcln, pc)
+	}
 	if index < 0 || number < 0 || md.cutab[fn.cuOffset+uint32(index)] == ^uint32(0) {
 		return "?", 0
 	}
@@ -206,10 +229,10 @@ type call struct {
 }
 
 func innermostCall(fn *_func, pc uintptr) call {
-	if fn.funcdata(abi.FUNCDATA_InlTree) == 0 {
+	if fn.funcdata(abi.FUNCDATA_InlTree) == 0 || fn.npcdata <= abi.PCDATA_InlTreeIndex {
 		return call{fn, pc, -1}
 	}
-	return call{fn, pc, fn.pcdata(abi.PCDATA_InlTreeIndex, pc)}
+	return call{fn, pc, inlineCache.valueAt(fn, fn.offsetAt(abi.PCDATA_InlTreeIndex), pc)}
 }
 
 func (c call) inlined() bool { return c.index >= 0 }
