@@ -59,7 +59,7 @@ pub fn run(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
 
 fn compare(sides: &[Side<'_>; 2], path: &str) -> Outcome {
     let profiles =
-        |run| Outcome::Ok([sides[0].profile(path, run, &[])?, sides[1].profile(path, run, &[])?]);
+        |run| Outcome::Ok([sides[0].profile(path, run, "")?, sides[1].profile(path, run, "")?]);
     let [gc, tuco] = profiles(0)?;
     if !gc.keys().eq(tuco.keys()) {
         return Err(format!("gc has {} blocks, and tuco {} that differ", gc.len(), tuco.len()));
@@ -77,7 +77,7 @@ fn compare(sides: &[Side<'_>; 2], path: &str) -> Outcome {
     }
 
     if !disputed.is_empty() {
-        let gc = sides[0].profile(path, 0, &["-gcflags=all=-l"])?;
+        let gc = sides[0].profile(path, 0, "-gcflags=all=-l")?;
         disputed.retain(|&(block, has_run)| gc[block] == *has_run);
     }
 
@@ -89,18 +89,21 @@ fn compare(sides: &[Side<'_>; 2], path: &str) -> Outcome {
 
 impl Side<'_> {
     /// A test that fails still writes its profile. The other suites report the failure.
-    fn profile(&self, path: &str, padding: usize, flags: &[&str]) -> Outcome<Profile> {
+    fn profile(&self, path: &str, padding: usize, flags: &str) -> Outcome<Profile> {
         let file = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
         let mut go = test_command(self.toolchain, &self.gopath);
         if !self.toolchain.goroot.join("src").join(path).is_dir() {
             go.env("GOPATH", &self.gopath).env("GO111MODULE", "off");
         }
+        // They must reach the builds that a test starts too.
+        if !flags.is_empty() {
+            go.env("GOFLAGS", flags);
+        }
         // Another target may need `-exec` for its emulator.
         if padding > 0 && self.toolchain.target.folder() == Target::HOST.folder() {
             go.arg(format!("-exec=sh -c '{PAD_AND_RUN}' {padding}"));
         }
-        let finished =
-            Finished::run(go.args(flags).arg("-coverprofile").arg(file.path()).arg(path))?;
+        let finished = Finished::run(go.arg("-coverprofile").arg(file.path()).arg(path))?;
         read(file.path()).ok_or_else(|| finished.failure())
     }
 }
