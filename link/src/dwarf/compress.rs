@@ -6,17 +6,22 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 use tuco_debuginfo::Record;
 use zlib_rs::adler32::{adler32, adler32_combine};
+use zlib_rs::{Deflate, DeflateFlush, compress_bound};
 
-use super::deflate::deflate;
 use super::fields::Fields;
 
 const CHUNK_SIZE: usize = 256 << 10;
+const LEVEL: i32 = 1;
+/// A small window stays in the processor's cache, and costs little in size.
+const WINDOW_BITS: u8 = 12;
 /// Deflate with any window, at the fastest level.
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 /// An empty block that is marked as the last.
 const LAST_BLOCK: [u8; 2] = [0x03, 0x00];
 /// The checksum of no bytes.
 const EMPTY_SUM: u32 = 1;
+/// More than the empty block that ends a chunk on a byte boundary.
+const FLUSH_ROOM: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Share<'m> {
@@ -85,40 +90,24 @@ fn chunks<'s>(shares: &'s [&Share<'_>]) -> impl Iterator<Item = &'s [u8]> {
     shares.iter().flat_map(|share| &share.chunks).map(|chunk| &**chunk)
 }
 
+fn deflate(bytes: &[u8]) -> Vec<u8> {
+    let mut deflate = Deflate::new(LEVEL, false, WINDOW_BITS);
+    let mut blocks = vec![0; compress_bound(bytes.len()) + FLUSH_ROOM];
+    deflate
+        .compress(bytes, &mut blocks, DeflateFlush::SyncFlush)
+        .expect("there is room for the worst case");
+    blocks[..deflate.total_out() as usize].to_vec()
+}
+
 #[cfg(test)]
 mod tests {
-    use xxhash_rust::xxh3::xxh3_64;
-
     use super::*;
 
     #[test]
-    fn matches_of_every_length_and_far_distances_inflate() {
-        let noise = |count: usize, seed: usize| {
-            let byte = move |at: usize| xxh3_64(&(seed << 32 | at).to_le_bytes()) as u8;
-            Vec::from_iter((0..count).map(byte))
-        };
-        let near = (1..600).map(|distance| (distance, distance % 300));
-        let powers = (9..=16).flat_map(|log| [2i32, 3].map(|halves| halves << (log - 1)));
-        let far = powers.flat_map(|distance| [-1, 0, 1].map(|by| ((distance + by) as usize, 300)));
-        for (distance, length) in near.chain(far) {
-            // Between the two copies are zeros, which leave the first in the table.
-            let mut bytes = noise(distance.min(300), distance);
-            bytes.resize(distance, 0);
-            (0..length).for_each(|at| bytes.push(bytes[at]));
-            bytes.extend(noise(distance % 11, 0));
-
-            let stream = join_compressed(&[&Share::compressed(&bytes)], |_| Vec::new());
-            let mut buffer = vec![0; bytes.len() + 1];
-            let (inflated, status) =
-                zlib_rs::decompress_slice(&mut buffer, &stream, Default::default());
-            assert!(status == zlib_rs::ReturnCode::Ok && *inflated == *bytes, "{distance}");
-        }
-    }
-
-    #[test]
     fn shares_join_into_one_stream() {
-        let noise: Vec<_> =
-            (0..2 * CHUNK_SIZE as u64).map(|at| xxh3_64(&at.to_le_bytes()) as u8).collect();
+        let noise: Vec<_> = (0..2 * CHUNK_SIZE as u64)
+            .map(|at| xxhash_rust::xxh3::xxh3_64(&at.to_le_bytes()) as u8)
+            .collect();
         for parts in [&[][..], &[&b"a"[..], b"", b"bc"], &[&noise], &[b"x", &noise, &[7; 300_000]]]
         {
             let stored: Vec<_> =

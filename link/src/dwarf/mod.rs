@@ -7,7 +7,6 @@
 //! If the host keeps a memo, a unit that would come out as in an earlier link is taken from there.
 
 mod compress;
-mod deflate;
 mod entries;
 mod fields;
 mod frames;
