@@ -18,6 +18,11 @@ func readByWrapper(depth int) int {
 	return (*user.Promoting).ReadAfter(&user.Promoting{}, &number, func() { user.MoveStack(depth); number = 2 })
 }
 
+func readWrapped(depth int) int {
+	number := 1
+	return generic.ReadWrapped[int](&number, func() { user.MoveStack(depth); number = 2 })
+}
+
 func allocates(read func(int) int) bool {
 	const calls = 1000
 	var before, after runtime.MemStats
@@ -30,7 +35,7 @@ func allocates(read func(int) int) bool {
 }
 
 func main() {
-	for _, read := range []func(int) int{read, readByWrapper, user.Read, user.ReadByMethod} {
+	for _, read := range []func(int) int{read, readByWrapper, readWrapped, user.Read, user.ReadByMethod} {
 		result := make(chan int)
 		go func() { result <- read(10000) }()
 		if <-result != 2 {

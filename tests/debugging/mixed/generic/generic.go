@@ -14,6 +14,26 @@ func ReadAfter[T any](pointer *T, action func()) T {
 	return held.get()
 }
 
+var kept *box[int]
+
+// wrap lets its argument escape only while it has the unused variable.
+func wrap(pointer *int) *box[int] {
+	wrapped := &box[int]{pointer}
+	unused := func() { kept = wrapped }
+	_ = unused
+	return wrapped
+}
+
+//go:noinline
+func ReadWrapped[T any](pointer *int, action func()) int {
+	wrapped := wrap(pointer)
+	action()
+	return *wrapped.pointer
+}
+
+// This package has a copy of the instance too.
+var ReadWrappedHere = ReadWrapped[int]
+
 type Reader[T any] struct{}
 
 //go:noinline
