@@ -141,7 +141,9 @@ fn cut_pieces<'i>(program: &Program<'_>, image: &'i Image, group: Group, runs: &
         let island = island.unwrap_or(u64::MAX);
         let block_end = (start + 1).next_multiple_of(BLOCK_SIZE);
 
-        let count = rest.partition_point(|piece| in_file(piece.offset) < block_end.min(island));
+        // An empty piece may be at the very offset of the island, and comes before it.
+        let last_offset = island.min(block_end - 1);
+        let count = rest.partition_point(|piece| in_file(piece.offset) <= last_offset);
         let pieces;
         (pieces, rest) = rest.split_at(count);
         let source = Source::Pieces(group, shared, pieces);
