@@ -246,6 +246,7 @@ fn mark_generic_functions(
 fn object_flags(settings: &Settings, path: &str) -> ObjectFlags {
     let mut flags = ObjectFlags::empty();
     flags.set(ObjectFlags::SHARED, settings.addressing.is_movable());
+    flags.set(ObjectFlags::UNOPTIMIZED, !settings.optimize);
     flags.set(ObjectFlags::MAY_FOLD, settings.optimize);
     flags.set(ObjectFlags::STD, settings.flags.std);
     flags.set(ObjectFlags::TUCO_RUNTIME, settings.has_tuco_runtime);

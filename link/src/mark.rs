@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use bitflags::bitflags;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use tuco_obj::format::{AuxKind, SymRef};
+use tuco_obj::format::{AuxKind, ObjectFlags, SymRef};
 use tuco_obj::read::RelocRecord;
 use tuco_obj::{Abi, RelocKind, SymFlags};
 use xxhash_rust::xxh3::xxh3_64;
@@ -26,7 +26,7 @@ use crate::inittask::InitOrder;
 use crate::linkage::C_ENTRY;
 use crate::mode::Product;
 use crate::options::Options;
-use crate::program::{Program, SymId, Symbol};
+use crate::program::{Object, Program, SymId, Symbol};
 
 /// How many symbols one task visits.
 const BATCH: usize = 256;
@@ -268,7 +268,11 @@ impl<'p, 'a> Marker<'p, 'a> {
     fn has_lookup(&self) -> bool {
         let mut lookups =
             LOOKUPS.iter().filter_map(|name| self.program.lookup(name, Abi::Internal));
+        // A debugger finds methods by name, to show and to call them.
+        let is_for_debugging =
+            |object: &Object<'_>| object.file.flags.contains(ObjectFlags::UNOPTIMIZED);
         self.program.mode.shares_symbols
+            || self.program.objects.iter().any(is_for_debugging)
             || lookups.any(|id| self.marks[id.index()].load(Relaxed) & Mark::LIVE.bits() != 0)
     }
 

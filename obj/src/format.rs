@@ -314,6 +314,8 @@ bitflags! {
         const UNLINKABLE = 1 << 3;
         /// Part of the standard library.
         const STD = 1 << 4;
+        /// Compiled with `-N`. Go's tools have no such flag.
+        const UNOPTIMIZED = 1 << 28;
         /// Its instances of generic functions may be folded with others. Go's tools have no such flag.
         const MAY_FOLD = 1 << 29;
         /// Right only with tuco's runtime. Go's tools have no such flag.

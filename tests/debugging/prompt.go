@@ -13,6 +13,15 @@ type node struct {
 	next  *node
 }
 
+type counter interface{ Count() int }
+
+// The program calls the promoted method only through an interface.
+type embedding struct{ counter }
+
+func (w wide) Count() int { return w.e }
+
+var counted counter = embedding{wide{e: 6}}
+
 func last(w *wide) int  { return w.e }
 func first(n *node) int { return n.value }
 func lock()             { runtime.LockOSThread() }
@@ -53,5 +62,5 @@ func main() {
 	locks()
 	runtime.LockOSThread()
 	locks()
-	println("done", len(linked))
+	println("done", len(linked), counted.Count())
 }
