@@ -160,7 +160,8 @@ impl Simplifier<'_> {
                 format!("devirtualizing {receiver}.{method} to {}", describe::ty(program, ty));
             self.middle.remark(self.body, pos, message);
         }
-        let (method, value) = if self.is_devirtualized_by_gc(ty) {
+        // Under the race detector a wrapper keeps its frame, which reports and profiles show.
+        let (method, value) = if self.options.race.is_none() && self.is_devirtualized_by_gc(ty) {
             self.method_past_wrapper(receiver, ty, name, pos)
         } else {
             (program.method(ty, name), self.body.add_expr(ExprKind::Unbox(receiver), ty, pos))
