@@ -3,8 +3,7 @@
 //! Both must list the same blocks, and mark the same ones as run. Many tests take paths by chance,
 //! so a block on which the two differ counts only if each side stays with its answer in every one
 //! of several runs. Some take their chance from a hash of the executable, so each further run adds
-//! another number of zero bytes to the end of that. A few look at what the compiler has inlined, so gc
-//! must also stay with its answer when it inlines nothing.
+//! another number of zero bytes to the end of that.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -58,8 +57,7 @@ pub fn run(toolchain: &Toolchain, selection: &Selection<'_>) -> Outcome<Tally> {
 }
 
 fn compare(sides: &[Side<'_>; 2], path: &str) -> Outcome {
-    let profiles =
-        |run| Outcome::Ok([sides[0].profile(path, run, "")?, sides[1].profile(path, run, "")?]);
+    let profiles = |run| Outcome::Ok([sides[0].profile(path, run)?, sides[1].profile(path, run)?]);
     let [gc, tuco] = profiles(0)?;
     if !gc.keys().eq(tuco.keys()) {
         return Err(format!("gc has {} blocks, and tuco {} that differ", gc.len(), tuco.len()));
@@ -76,11 +74,6 @@ fn compare(sides: &[Side<'_>; 2], path: &str) -> Outcome {
         disputed.retain(|&(block, has_run)| gc[block] == *has_run && tuco[block] != *has_run);
     }
 
-    if !disputed.is_empty() {
-        let gc = sides[0].profile(path, 0, "-gcflags=all=-l")?;
-        disputed.retain(|&(block, has_run)| gc[block] == *has_run);
-    }
-
     let describe = |&(block, &has_run): &(&String, &bool)| {
         format!("{block} runs only with {}\n", if has_run { "gc" } else { "tuco" })
     };
@@ -89,15 +82,11 @@ fn compare(sides: &[Side<'_>; 2], path: &str) -> Outcome {
 
 impl Side<'_> {
     /// A test that fails still writes its profile. The other suites report the failure.
-    fn profile(&self, path: &str, padding: usize, flags: &str) -> Outcome<Profile> {
+    fn profile(&self, path: &str, padding: usize) -> Outcome<Profile> {
         let file = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
         let mut go = test_command(self.toolchain, &self.gopath);
         if !self.toolchain.goroot.join("src").join(path).is_dir() {
             go.env("GOPATH", &self.gopath).env("GO111MODULE", "off");
-        }
-        // They must reach the builds that a test starts too.
-        if !flags.is_empty() {
-            go.env("GOFLAGS", flags);
         }
         // Another target may need `-exec` for its emulator.
         if padding > 0 && self.toolchain.target.folder() == Target::HOST.folder() {
