@@ -209,6 +209,10 @@ impl<'a> Codegen<'a> {
         let Some(body) = self.middle.body(func) else { return };
         for proc in body.live_procs() {
             let kind = body[proc].kind;
+            if cx.program.bound(kind).is_some() {
+                continue;
+            }
+
             let sym = cx.catalog.proc_symbol(func, &body[proc]);
             let is_root = proc == ProcId::ROOT;
             let mut flags = TextFlags::empty();

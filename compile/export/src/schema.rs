@@ -56,7 +56,7 @@ wire_enums! {
 
     FuncKey {
         Declared(object, args), Method(receiver, name), InitVariables, Init(number),
-        Specialized { instance, param, callee }, Literal { owner, suffix, signature },
+        Specialized { instance, param, callee }, Literal { owner, suffix, signature }, Bound(method),
     }
     ProcKind { Plain, RangeBody, Wrapper, MethodValue(method) }
     Callee { Func(func), Value(value), Interface(value, name) }

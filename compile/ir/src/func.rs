@@ -21,6 +21,9 @@ pub enum FuncKey {
     /// method of an interface or a type parameter, a promoted method, or a value method of a
     /// pointer. Its body is generated.
     Method(TypeId, MethodName),
+    /// The code of every method value of a declared method. Its body is generated, and its first
+    /// parameter, the receiver, comes from the closure. So code never calls it directly.
+    Bound(FuncId),
     /// Initializes the variables of the package being compiled.
     InitVariables,
     /// The package's nth `func init`.

@@ -90,7 +90,10 @@ impl Program<'_> {
     pub fn is_shared(&self, func: FuncId) -> bool {
         match self.funcs.key(func) {
             FuncKey::Declared(_, type_args) => !type_args.is_empty(),
-            FuncKey::Method(..) | FuncKey::Specialized { .. } | FuncKey::Literal { .. } => true,
+            FuncKey::Method(..)
+            | FuncKey::Bound(_)
+            | FuncKey::Specialized { .. }
+            | FuncKey::Literal { .. } => true,
             FuncKey::InitVariables | FuncKey::Init(_) => false,
         }
     }

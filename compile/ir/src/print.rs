@@ -39,6 +39,7 @@ impl Program<'_> {
             FuncKey::Method(ty, method) => {
                 format!("({}).{}", types.display(ty), types.names.text(method.name))
             }
+            FuncKey::Bound(method) => self.display_func(method) + "-fm",
             FuncKey::InitVariables => format!("{package}.init"),
             FuncKey::Init(index) => format!("{package}.init.{index}"),
             FuncKey::Specialized { instance, callee, .. } => {

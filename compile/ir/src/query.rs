@@ -2,7 +2,9 @@
 
 use tuco_types::{ObjectKind, Target, TypeId, TypeKind};
 
-use crate::{Body, ExprId, ExprKind, FuncId, FuncKey, Intrinsic, MethodName, Pragmas, Program};
+use crate::{
+    Body, ExprId, ExprKind, FuncId, FuncKey, Intrinsic, MethodName, Pragmas, ProcKind, Program,
+};
 
 impl Program<'_> {
     /// The method in the method set of `receiver`, as a function that takes the receiver first.
@@ -19,6 +21,14 @@ impl Program<'_> {
             return self.funcs.intern(FuncKey::Declared(object, named.args().into()));
         }
         self.funcs.intern(FuncKey::Method(receiver, method))
+    }
+
+    /// The function whose code stands in for a procedure, if that is the wrapper of a method value
+    /// and the method is not an interface's.
+    pub fn bound(&self, kind: ProcKind) -> Option<FuncId> {
+        let ProcKind::MethodValue(method) = kind else { return None };
+        let is_declared = matches!(self.funcs.key(method), FuncKey::Declared(..));
+        is_declared.then(|| self.funcs.intern(FuncKey::Bound(method)))
     }
 
     /// The type of the function as a value: a method's receiver is its first parameter.
@@ -49,7 +59,9 @@ impl Program<'_> {
                 with_receiver(receiver, types.canonical(types.spelled_member_type(target)))
             }
             FuncKey::InitVariables | FuncKey::Init(_) => types.func(&[], &[], false),
-            FuncKey::Specialized { instance, .. } => self.signature(instance),
+            FuncKey::Specialized { instance: original, .. } | FuncKey::Bound(original) => {
+                self.signature(original)
+            }
             FuncKey::Literal { signature, .. } => signature,
         }
     }
@@ -79,6 +91,7 @@ impl Program<'_> {
         let types = self.types;
         let object = match *self.funcs.key(func) {
             FuncKey::Specialized { instance: original, .. }
+            | FuncKey::Bound(original)
             | FuncKey::Literal { owner: original, .. } => return self.home(original),
             FuncKey::Declared(object, _) => Some(object),
             FuncKey::Method(receiver, _) => {

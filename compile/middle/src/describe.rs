@@ -14,6 +14,7 @@ pub(crate) fn is_declared_here(program: &Program<'_>, func: FuncId) -> bool {
         }
         FuncKey::Init(_) => true,
         FuncKey::Method(..)
+        | FuncKey::Bound(_)
         | FuncKey::InitVariables
         | FuncKey::Specialized { .. }
         | FuncKey::Literal { .. } => false,
@@ -34,6 +35,7 @@ pub(crate) fn short_func(program: &Program<'_>, func: FuncId) -> String {
     match *program.funcs.key(func) {
         FuncKey::Declared(object, _) => declared(program.types, object, ""),
         FuncKey::Method(_, method) => program.types.names.text(method.name).to_owned(),
+        FuncKey::Bound(method) => short_func(program, method) + "-fm",
         FuncKey::Init(index) => format!("init.{index}"),
         FuncKey::InitVariables => "init".to_owned(),
         FuncKey::Specialized { instance, .. } => short_func(program, instance),

@@ -182,6 +182,7 @@ impl<'a> Middle<'a> {
         let options = self.options_for(func);
         inline::remark_on_cost(self, func, &body, options);
         let were_indirect = simplify::run(self, func, &mut body, options);
+        wrapper::call_bound_methods(&self.program, &mut body);
         let callees = self.prune(func, &mut body, options.optimize);
         captures::run(self.program.types, &mut body);
         Some(Inlined { func, body, callees, were_indirect })

@@ -18,7 +18,7 @@ impl<'a> Guide<'a> {
     /// `suffix` names a closure in the function.
     pub(crate) fn function(&self, func: FuncId, suffix: Name) -> Option<&'a Function> {
         // Profiles leave out wrappers.
-        if let FuncKey::Method(..) = self.program.funcs.key(func) {
+        if let FuncKey::Method(..) | FuncKey::Bound(_) = self.program.funcs.key(func) {
             return None;
         }
         let suffix = self.program.types.names.text(suffix);

@@ -175,6 +175,7 @@ impl Middle<'_> {
             (Origin::Shared, &FuncKey::Method(receiver, name)) => {
                 Some(wrapper::build(&self.program, receiver, name))
             }
+            (Origin::Shared, &FuncKey::Bound(method)) => Some(wrapper::bind(&self.program, method)),
             (Origin::Shared, FuncKey::Declared(generic, type_args)) => {
                 self.instance(*generic, type_args)
             }

@@ -36,7 +36,10 @@ impl Catalog<'_> {
                 FuncKey::Declared(object, args) if args.is_empty() => {
                     self.mark_own_linkname(sym, *object)
                 }
-                FuncKey::Declared(..) | FuncKey::Specialized { .. } | FuncKey::Literal { .. } => {
+                FuncKey::Declared(..)
+                | FuncKey::Bound(_)
+                | FuncKey::Specialized { .. }
+                | FuncKey::Literal { .. } => {
                     self.owe(sym, Debt::Func(func));
                 }
                 // The package that describes a type defines the wrappers that the descriptor lists.
@@ -59,6 +62,7 @@ impl Catalog<'_> {
             &FuncKey::Method(receiver, method) => {
                 self.write_method_name(&mut name, receiver, method)
             }
+            &FuncKey::Bound(method) => name = self.func_name(method) + "-fm",
             FuncKey::InitVariables => {
                 self.write_prefix(&mut name, self.program.package);
                 name.push_str("init");
@@ -94,6 +98,7 @@ impl Catalog<'_> {
     pub fn proc_symbol(&self, func: FuncId, proc: &Proc) -> Sym {
         let suffix = self.types.names.text(proc.suffix);
         match proc.kind {
+            _ if let Some(bound) = self.program.bound(proc.kind) => self.func_symbol(bound),
             ProcKind::MethodValue(method) => self.symbols.func(&(self.func_name(method) + "-fm")),
             _ if suffix.is_empty() => self.func_symbol(func),
             _ if let Some((owner, original)) = proc.original => {

@@ -32,7 +32,7 @@ impl Lower<'_> {
             FuncKey::Declared(object, _) => {
                 program.types.object(object).package == Some(program.package)
             }
-            FuncKey::Specialized { .. } => false,
+            FuncKey::Specialized { .. } | FuncKey::Bound(_) => false,
             _ => true,
         };
         self.b.pos.site.is_none() && self.func.is_some_and(is_own)

@@ -82,6 +82,13 @@ impl Lower<'_> {
             .proc_symbol(self.func.expect("generated code has no closures"), &self.body[proc])
     }
 
+    /// The only capture of a method value.
+    pub(crate) fn bound_receiver(&mut self, ty: TypeId) -> Operand {
+        let record = self.record_type([TypeId::UINTPTR, ty].into_iter());
+        let context = self.frame.context.expect("a method value is a closure");
+        Operand::Memory(Address::at(context).plus(self.cx.program.types.field_offsets(record)[1]))
+    }
+
     /// On entry to a closure, makes its captures available.
     pub(crate) fn bind_captures(&mut self) {
         let Some(context) = self.frame.context else { return };

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
-use tuco_ir::{ExprId, LocalFlags, LocalId, Pragmas};
+use tuco_ir::{ExprId, FuncKey, LocalFlags, LocalId, Pragmas, ProcId};
 use tuco_obj::{Abi, ContentKind, Reloc};
 use tuco_ssa::{Block, FuncFlags, Op, RegisterParam, Slot, SlotHome, Type, Value};
 use tuco_types::TypeId;
@@ -46,7 +46,17 @@ pub(crate) struct Frame {
     pub edges: Option<Edges>,
 }
 
-impl Lower<'_> {
+impl<'a> Lower<'a> {
+    /// The receiver, if this is the code of a method value, and the parameters that callers pass.
+    pub(crate) fn parameters(&self) -> (Option<LocalId>, &'a [LocalId]) {
+        let params = &self.body[self.proc].params;
+        let is_bound = |func| matches!(self.cx.program.funcs.key(func), FuncKey::Bound(_));
+        if self.proc == ProcId::ROOT && self.func.is_some_and(is_bound) {
+            return (Some(params[0]), &params[1..]);
+        }
+        (None, params)
+    }
+
     pub(crate) fn procedure(&mut self) {
         let body = self.body;
         let proc = &body[self.proc];
@@ -57,14 +67,16 @@ impl Lower<'_> {
         flags.set(FuncFlags::NO_PREEMPT, is_nosplit || self.cx.options.runtime_package);
         self.notes.is_raced = self.is_raced();
         let survey = self.survey();
-        if !proc.captures.is_empty() || survey.reads_closure_pointer {
+        let (receiver, passed) = self.parameters();
+        if receiver.is_some() || !proc.captures.is_empty() || survey.reads_closure_pointer {
             self.b.func.flags |= FuncFlags::NEEDS_CONTEXT;
             self.frame.context = Some(self.push(Op::Context, Type::Ptr, &[]));
         }
         let types = |locals: &[LocalId]| {
             locals.iter().map(|&local| body[local].ty).collect::<SmallVec<[_; 8]>>()
         };
-        let params = self.enter(Abi::Internal, &types(&proc.params), &types(&proc.results));
+        let mut params = self.enter(Abi::Internal, &types(passed), &types(&proc.results));
+        params.insert_many(0, receiver.map(|local| self.bound_receiver(body[local].ty)));
         let after_params = self.b.func[Block::ENTRY].insts.len();
         self.prepare_defers(&survey);
         if survey.appends_to_heap && !survey.is_after_loop_label && self.cx.options.optimize {

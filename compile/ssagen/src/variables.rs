@@ -160,7 +160,7 @@ impl Lower<'_> {
 
     fn list_parameters(&mut self, variables: &mut Vec<SourceVariable>) {
         let mut count = RegisterCount::default();
-        for (index, &local) in self.body[self.proc].params.iter().enumerate() {
+        for (index, &local) in self.parameters().1.iter().enumerate() {
             let passed = self.frame.layout.params[index];
             let repr = self.repr(passed.ty);
             let parts = if passed.in_registers { self.reprs.parts(&repr) } else { &[] };
