@@ -204,7 +204,7 @@ impl Writer<'_> {
         self.package = object.package.unwrap_or(self.package);
         self.seen.derived.clear();
         let (mut name, mut definition, mut dictionary) = <(Element, Element, Element)>::default();
-        let code = if object.package.is_some() {
+        let code = if object.package.is_some_and(|package| package != PackageId::UNSAFE) {
             self.definition(&mut definition, id)
         } else {
             ObjectCode::Predeclared

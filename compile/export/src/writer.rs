@@ -4,12 +4,13 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
+use tuco_base::Pos;
 use tuco_check::TopDecl;
-use tuco_ir::{Body, FuncId, Program, Summary};
+use tuco_ir::{Body, Builtin, ExprKind, FuncId, Program, Summary};
 use tuco_obj::anchors::Declared;
 use tuco_obj::{Fingerprint, tagged_hash};
 use tuco_syntax::File;
-use tuco_types::{ObjectId, ObjectKind};
+use tuco_types::{Declaration, ObjectId, ObjectKind, PackageId};
 
 use crate::encode::{Encoder, Subject};
 use crate::places::Atlas;
@@ -65,7 +66,7 @@ pub fn write<'a>(
     let is_root = |&id: &ObjectId| {
         types.object(id).exported && !matches!(types.object(id).kind, ObjectKind::Method { .. })
     };
-    let roots: Vec<_> =
+    let mut roots: Vec<_> =
         exports.decls.iter().flat_map(|decl| &decl.objects).copied().filter(is_root).collect();
 
     let mut encoder = Encoder::new(program, exports);
@@ -82,7 +83,7 @@ pub fn write<'a>(
         importer,
         wants_notes: exports.for_go_tools,
     };
-    let mut homes = BTreeSet::new();
+    let (mut homes, mut of_unsafe) = (BTreeSet::new(), BTreeSet::new());
     // A sum, since the order of the records depends on which were copied.
     let mut own_hash = u128::from(exports.has_init_task);
     let (mut encoded, mut encoded_rows) = (Vec::new(), Vec::new());
@@ -112,6 +113,9 @@ pub fn write<'a>(
                 bodies.lines.extend(encoder.has_body().then_some((key, pos.line())));
                 if let (Some(atlas), Some(object)) = (&mut atlas, object) {
                     gathered.notes.insert(key, atlas.write_notes(object).into());
+                    if encoder.has_body() {
+                        of_unsafe.extend(unsafe_functions(encoder.body()));
+                    }
                 }
                 pending.extend(
                     encoder.dependencies.iter().filter(|(key, _)| !gathered.keys.contains(key)),
@@ -132,6 +136,10 @@ pub fn write<'a>(
     let hash = if exports.has_narrow_fingerprint { own_hash } else { interface_hash };
     let fingerprint = (hash as u64).to_le_bytes();
     let version = exports.version;
+    roots.extend(of_unsafe.into_iter().map(|name| {
+        let name = types.names.intern(name);
+        types.declare(Declaration::new(PackageId::UNSAFE, name, ObjectKind::Func, Pos::NONE))
+    }));
     let container =
         atlas.map(|atlas| unified::describe(atlas, &encoder.aliased_receivers, roots, version));
     Written {
@@ -140,6 +148,19 @@ pub fn write<'a>(
         interface_hash,
         bodies,
     }
+}
+
+/// The functions of package `unsafe` that a body calls. As with gc, Go's importers then list that
+/// package among the imports.
+fn unsafe_functions(body: &Body) -> impl Iterator<Item = &'static str> {
+    body.exprs.values().iter().filter_map(|expr| match expr.kind {
+        ExprKind::Builtin(Builtin::UnsafeAdd, _) => Some("Add"),
+        ExprKind::Builtin(Builtin::UnsafeSlice, _) => Some("Slice"),
+        ExprKind::Builtin(Builtin::UnsafeSliceData, _) => Some("SliceData"),
+        ExprKind::Builtin(Builtin::UnsafeString, _) => Some("String"),
+        ExprKind::Builtin(Builtin::UnsafeStringData, _) => Some("StringData"),
+        _ => None,
+    })
 }
 
 struct Gathered<'a> {
