@@ -247,7 +247,7 @@ impl Options {
 }
 
 impl ToolFlags {
-    fn new(name: &str, values: &[String]) -> Result<Self> {
+    pub fn new(name: &str, values: &[String]) -> Result<Self> {
         let rule = |value: &String| {
             let invalid = |why: &str| {
                 ToolError::Usage(format!("invalid value {value:?} for flag -{name}: {why}"))

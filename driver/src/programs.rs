@@ -16,7 +16,7 @@ use crate::env::Env;
 use crate::files::join;
 use crate::go_command::patches;
 use crate::key::Hasher;
-use crate::options::Options;
+use crate::options::{Options, ToolFlags};
 use crate::scratch::Scratch;
 use crate::{Result, load, process, runtime, shadow};
 
@@ -65,7 +65,15 @@ pub(crate) fn path(name: &str, env: &Env) -> Result<String> {
         .fold(host.context, |context, &(name, value)| context.with_var(name, value));
     host.context = host.context.with_var("TUCOCACHE", env.tool_cache_dir()?);
     let overlay = env.get(OVERLAY).map(|name| env.absolute(name));
-    find_or_build(name, &mut Driver::new(host, Options { overlay, ..Options::default() })?)
+    // Like those that Go ships, the programs have no DWARF. Their standard library is compiled as
+    // for any build, so that the two share it.
+    let options = Options {
+        overlay,
+        gcflags: ToolFlags::new("gcflags", &["cmd=-dwarf=false".into()])?,
+        ldflags: ToolFlags::new("ldflags", &["-w".into()])?,
+        ..Options::default()
+    };
+    find_or_build(name, &mut Driver::new(host, options)?)
 }
 
 /// The path of a program, or why it cannot be built.
