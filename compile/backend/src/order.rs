@@ -4,6 +4,7 @@
 //! without instructions.
 //! Invariant: a block follows its forward predecessors, and the blocks of a loop are contiguous.
 
+use smallvec::SmallVec;
 use tuco_base::{IdVec, List};
 use tuco_ssa::{self as ssa, Cond, Dominators, Func, Likely, Loops, Op, Type};
 
@@ -33,8 +34,7 @@ pub struct Orderer {
 
 impl Orderer {
     pub fn run(&mut self, func: &Func, code: &mut Code<impl Machine>) {
-        self.dominators.compute(func);
-        self.loops.compute(func, &self.dominators);
+        self.loops.find(func, &mut self.dominators);
         self.find_doomed(func);
         self.place_blocks(func, code);
         self.add_edges(func, code);
@@ -148,12 +148,12 @@ impl Orderer {
             }
 
             let frequency = frequency.clamp(1e-12, 1e12);
-            let total: f32 =
-                (0..data.edges.len()).map(|nth| self.odds(func, code, block, nth).0).sum();
+            let odds: SmallVec<[_; 4]> =
+                (0..data.edges.len()).map(|nth| self.odds(func, code, block, nth)).collect();
+            let total: f32 = odds.iter().map(|odds| odds.0).sum();
             let cold = data.cold;
             code.blocks[block].frequency = frequency;
-            for (nth, edge) in code.blocks[block].edges().enumerate() {
-                let (odds, unlikely) = self.odds(func, code, block, nth);
+            for (edge, &(odds, unlikely)) in code.blocks[block].edges().zip(&odds) {
                 let edge = &mut code.edges[edge];
                 edge.frequency = frequency * odds / total;
                 edge.cold = cold || unlikely;

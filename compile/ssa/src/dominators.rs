@@ -46,6 +46,11 @@ pub struct Dominators {
 impl Dominators {
     pub fn compute(&mut self, func: &Func) {
         self.compute_order(func);
+        self.compute_tree(func);
+    }
+
+    /// What `compute` adds to `compute_order`.
+    pub(crate) fn compute_tree(&mut self, func: &Func) {
         self.find_idoms(func);
         self.lay_out_tree();
     }

@@ -29,10 +29,28 @@ pub struct Loops {
 }
 
 impl Loops {
-    pub fn compute(&mut self, func: &Func, dom: &Dominators) {
+    /// Like [`compute`](Self::compute), and fills in `dom` too. Most functions have no cycle, and
+    /// then that gets only the order of the blocks.
+    pub fn find(&mut self, func: &Func, dom: &mut Dominators) {
+        dom.compute_order(func);
+        let closes_cycle = |&block: &Block| {
+            func[block].succs.iter().any(|&succ| dom.rpo_index(succ) <= dom.rpo_index(block))
+        };
+        if !dom.rpo().iter().any(closes_cycle) {
+            return self.clear(func);
+        }
+        dom.compute_tree(func);
+        self.compute(func, dom);
+    }
+
+    fn clear(&mut self, func: &Func) {
         self.loops.clear();
         self.irreducible = false;
         self.innermost.reset(func.blocks.len(), None);
+    }
+
+    pub fn compute(&mut self, func: &Func, dom: &Dominators) {
+        self.clear(func);
         for &header in dom.rpo().iter().rev() {
             for &pred in &func[header].preds {
                 if dom.dominates(header, pred) {

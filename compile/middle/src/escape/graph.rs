@@ -100,7 +100,8 @@ impl Graph {
         };
         let (locations, extents) =
             (IdVec::filled(2 + local_count, blank), IdVec::filled(proc_count, (0, 0)));
-        Self { locations, extents, ..Self::default() }
+        let (edges, holders) = (IdVec::with_capacity(local_count), Vec::with_capacity(local_count));
+        Self { locations, extents, edges, holders, ..Self::default() }
     }
 
     pub fn add_edge(&mut self, holder: LocationId, source: LocationId, derefs: i32) -> EdgeId {

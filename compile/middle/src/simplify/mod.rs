@@ -33,7 +33,8 @@ use crate::{Middle, Options};
 
 /// Returns the expressions that now name a variable, and were `*p` in the source.
 pub(crate) fn run(middle: &Middle<'_>, func: FuncId, body: &mut Body, options: Options) -> BitSet {
-    let roots: Vec<ProcId> = body.static_procs.iter().copied().chain([ProcId::ROOT]).collect();
+    let roots: SmallVec<[ProcId; 2]> =
+        body.static_procs.iter().copied().chain([ProcId::ROOT]).collect();
     let mut simplifier = Simplifier {
         middle,
         types: middle.program.types,
@@ -43,11 +44,11 @@ pub(crate) fn run(middle: &Middle<'_>, func: FuncId, body: &mut Body, options: O
         held_types: FxHashMap::default(),
         unknown_receivers: Vec::new(),
         jumps: vec![0; body.label_count as usize],
+        input: Vec::with_capacity(body.stmts.len()),
+        output: Vec::with_capacity(body.stmts.len()),
         body,
         proc: ProcId::ROOT,
         reachable: true,
-        input: Vec::new(),
-        output: Vec::new(),
         waiting: BinaryHeap::new(),
         wanted: BitSet::default(),
         inliner: Inliner::default(),

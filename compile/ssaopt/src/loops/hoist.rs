@@ -26,8 +26,7 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
         return Work::empty();
     }
     let (dom, Scratch { loops, room, homes, moved }) = (&mut optimizer.dom, &mut optimizer.hoist);
-    dom.compute(func);
-    loops.compute(func, dom);
+    loops.find(func, dom);
     let blocks = || dom.rpo().iter().filter_map(|&block| Some((block, loops.of(block)?)));
     room.reset(loops.loops.len(), MAX_HOISTED);
     loops.loops.values().iter().filter_map(|data| data.parent).for_each(|outer| room[outer] = 0);
