@@ -1,7 +1,7 @@
 //! Chooses the final order of the code.
 //!
 //! Blocks that only jump are skipped, an edge with moves of its own becomes a piece of code, cold
-//! pieces go to the end, and loops are rotated so that each trip takes one jump. A jump to a lone
+//! pieces and early returns go to the end, and loops are rotated so that each trip takes one jump. A jump to a lone
 //! test or return becomes a copy of it.
 
 use std::cmp::Reverse;
@@ -19,6 +19,8 @@ const MAX_ALIGNED_LOOP: usize = 24;
 const MIN_COPIED_FREQUENCY: f32 = 0.25;
 /// An edge forward that takes less of its block's flow than this is a detour.
 const DETOUR_SHARE: f32 = 0.45;
+/// An arm of more blocks is as likely as the rest to be the function's main path.
+const MAX_EARLY_RETURN: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Piece {
@@ -71,6 +73,7 @@ impl Layout {
         self.pieces.clear();
         self.places.clear();
         self.detours.sort_unstable_by_key(|&(to, from, edge)| (Reverse(to), from, edge));
+        let mut aside_until = Block::new(0);
         for (block, data) in code.blocks.iter() {
             let before = self.pieces.len();
             let falls_in = self.pieces.last().is_some_and(|&last| {
@@ -82,14 +85,23 @@ impl Layout {
                     .push(Piece::Edge(from, edge));
             }
             self.places.push((before, self.pieces.len()));
+            if optimize && block >= aside_until {
+                aside_until = end_of_early_return(code, block).unwrap_or(block);
+            }
+
+            let is_aside = data.cold || block < aside_until;
             if self.skipped_to[block] == block {
-                let section = if data.cold { &mut self.cold } else { &mut self.pieces };
+                let section = if is_aside { &mut self.cold } else { &mut self.pieces };
                 section.push(Piece::Block(block));
                 let own =
                     data.edges().filter(|&edge| self.targets[edge] == Piece::Edge(block, edge));
                 for edge in own.filter(|&edge| !is_detour(code, block, edge)) {
-                    if code.edges[edge].cold { &mut self.cold } else { &mut self.pieces }
-                        .push(Piece::Edge(block, edge));
+                    if is_aside || code.edges[edge].cold {
+                        &mut self.cold
+                    } else {
+                        &mut self.pieces
+                    }
+                    .push(Piece::Edge(block, edge));
                 }
             }
         }
@@ -270,6 +282,24 @@ impl Layout {
             self.pieces[start..end].rotate_left(test + 1 - start);
         }
     }
+}
+
+/// If a few blocks from `first` on return from the middle of a function, outside any loop, the block
+/// after them. The rest of the function would have to jump over them.
+fn end_of_early_return(code: &Code<impl Machine>, first: Block) -> Option<Block> {
+    let [pred] = code.blocks[first].preds[..] else { return None };
+    if !matches!(code.terminator(pred), Kind::Branch(_)) || code.blocks[pred].innermost.is_some() {
+        return None;
+    }
+
+    let end = code.blocks[pred].edges().map(|edge| code.edges[edge].to).max()?;
+    let mut blocks = (first.index()..end.index()).map(Block::new);
+    let stays_within = |block: Block| {
+        code.blocks[block].edges().map(|edge| code.edges[edge].to).all(|to| block < to && to < end)
+    };
+    let goes_on = !code.blocks[end].cold && code.terminator(end) != Kind::Return;
+    (goes_on && (1..=MAX_EARLY_RETURN).contains(&blocks.len()) && blocks.all(stays_within))
+        .then_some(end)
 }
 
 fn is_detour(code: &Code<impl Machine>, from: Block, edge: Edge) -> bool {
