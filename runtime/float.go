@@ -2,7 +2,10 @@
 
 package runtime
 
-import "unsafe"
+import (
+	"internal/runtime/sys"
+	"unsafe"
+)
 
 func floatBits(f float64) uint64     { return *(*uint64)(unsafe.Pointer(&f)) }
 func floatFromBits(b uint64) float64 { return *(*float64)(unsafe.Pointer(&b)) }
@@ -31,6 +34,38 @@ func fmin64(a, b float64) float64 {
 func fmax64(a, b float64) float64 { return -fmin64(-a, -b) }
 func fmin32(a, b float32) float32 { return float32(fmin64(float64(a), float64(b))) }
 func fmax32(a, b float32) float32 { return float32(fmax64(float64(a), float64(b))) }
+
+// floatMod is math.Mod. A remainder is exact, so dividing the mantissas as integers gives the same
+// bits as that function's repeated subtraction.
+func floatMod(x, y float64) float64 {
+	if y == 0 || y != y || !isFinite(x) {
+		return floatFromBits(0x7ff8<<48 | 1) // math.NaN
+	}
+	if abs(x) < abs(y) {
+		return x
+	}
+
+	rest, high := mantissaAndExponent(x)
+	divisor, low := mantissaAndExponent(y)
+	zeros := min(uint(sys.TrailingZeros64(divisor)), high-low)
+	divisor, low = divisor>>zeros, low+zeros
+
+	rest %= divisor
+	for room := uint(64 - sys.Len64(divisor)); high > low && rest != 0; {
+		step := min(room, high-low)
+		rest, high = (rest<<step)%divisor, high-step
+	}
+	return withSignOf(float64(int64(rest))*0x1p-52*floatFromBits(uint64(low)<<52), x)
+}
+
+// mantissaAndExponent splits a finite f so that its magnitude is mantissa * 2**(exponent-1075).
+func mantissaAndExponent(f float64) (mantissa uint64, exponent uint) {
+	mantissa, exponent = floatBits(f)&(1<<52-1), uint(floatBits(abs(f))>>52)
+	if exponent == 0 {
+		return mantissa, 1
+	}
+	return mantissa | 1<<52, exponent
+}
 
 // complex128div uses Smith's method, and then recovers the infinities and zeroes of C99's annex G.
 func complex128div(x, y complex128) complex128 {

@@ -222,6 +222,7 @@ entry_points! {
     newSmall(Int) -> (Pointer);
     newMasked(Int, Int) -> (Pointer);
     cheaprand64() -> (Int);
+    floatMod(Float64, Float64) -> (Float64);
     mapFind32(Descriptor, Pointer, Int32) -> (Pointer, Bool);
     mapFind64(Descriptor, Pointer, Int) -> (Pointer, Bool);
     mapFindString(Descriptor, Pointer, Pointer, Int) -> (Pointer, Bool);

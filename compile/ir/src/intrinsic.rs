@@ -43,6 +43,8 @@ pub enum Intrinsic {
     Trunc,
     RoundToEven,
     Fma,
+    /// The remainder of floats, for which our runtime has a quicker way.
+    Mod,
 }
 
 impl Intrinsic {
@@ -73,6 +75,7 @@ impl Intrinsic {
             ("math", "Trunc") => Trunc,
             ("math", "RoundToEven") => RoundToEven,
             ("math", "FMA") => Fma,
+            ("math", "mod") => Mod,
             ("sync", "runtime_LoadAcquintptr") => AtomicLoad,
             ("sync", "runtime_StoreReluintptr") => AtomicStore,
             ("math/bits" | "internal/runtime/sys" | "internal/runtime/math", _) => {
@@ -88,7 +91,7 @@ impl Intrinsic {
     pub fn counts_for_coverage(path: &str, name: &str) -> bool {
         matches!(
             (path, name),
-            ("math", "Abs" | "Copysign")
+            ("math", "Abs" | "Copysign" | "mod")
                 | ("math/bits", "OnesCount8" | "ReverseBytes" | "TrailingZeros")
         )
     }

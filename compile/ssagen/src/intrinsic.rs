@@ -159,6 +159,8 @@ impl Lower<'_> {
             Fma => self.if_supported(arch.fused_multiply_add, func, args, Type::F64, |this| {
                 this.push(Op::Fma, Type::F64, args)
             }),
+            Mod if self.cx.options.tuco_runtime => self.runtime_value(Entry::floatMod, args),
+            Mod => self.call_symbol(self.cx.catalog.func_symbol(func), args, &[Type::F64])[0],
             FuncPcAbi0 | FuncPcAbiInternal | EscapeNonString | KeepAlive => {
                 unreachable!("their operands are not scalars")
             }
