@@ -152,6 +152,8 @@ impl Lower<'_> {
             Class::String | Class::Interface | Class::Any => {
                 let (x, y) = (self.parts(ty, x), self.parts(ty, y));
                 let (first, function, args) = match repr.class {
+                    // Generic code looks for a NaN so.
+                    Class::String if x == y => return,
                     Class::String => (1, Entry::memequal, [x[0], y[0], x[1]]),
                     Class::Any => (0, Entry::efaceeq, [x[0], x[1], y[1]]),
                     _ => (0, Entry::ifaceeq, [x[0], x[1], y[1]]),

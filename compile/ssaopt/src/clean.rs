@@ -111,7 +111,8 @@ fn bypass_if_empty(func: &mut Func, block: Block) -> bool {
     dropped_branch
 }
 
-fn phis_agree(func: &Func, block: Block, first: Block, second: Block) -> bool {
+/// Whether the edges from two predecessors bring the same values.
+pub(crate) fn phis_agree(func: &Func, block: Block, first: Block, second: Block) -> bool {
     let (first, second) = (func.pred_index(block, first), func.pred_index(block, second));
     func.phis(block).iter().all(|&phi| func.arg(phi, first) == func.arg(phi, second))
 }

@@ -16,6 +16,7 @@ mod fuse;
 mod loops;
 mod promote;
 mod races;
+mod ranges;
 mod select;
 mod simplify;
 mod thread;
@@ -101,6 +102,7 @@ bitflags! {
         /// Guards need simplifying.
         const NEW_LOOPS = 1 << 5;
         const SELECTS = 1 << 6;
+        const RANGES = 1 << 7;
     }
 }
 
@@ -147,6 +149,7 @@ const SIMPLIFY_GUARDS: Pass = Pass { when: When::Pending(Work::NEW_LOOPS), ..SIM
 const HOIST: Pass = Pass { name: "hoist", when: When::Always, run: loops::hoist::run };
 const SUMS: Pass =
     Pass { name: "sums", when: When::Pending(Work::SELECTS), run: select::shorten_sums };
+const RANGES: Pass = Pass { name: "ranges", when: When::Pending(Work::RANGES), run: ranges::run };
 const RACES: Pass = Pass { name: "races", when: When::Raced, run: races::run };
 const BARRIERS: Pass = Pass { name: "barriers", when: When::Required, run: barriers::run };
 
@@ -156,8 +159,9 @@ const PIPELINE: &[Pass] = &[
     SIMPLIFY, DEAD_CODE, CLEAN, PROMOTE, THREAD, DEAD_CODE, CLEAN, SELECT, CLEAN, UNROLL, CLEAN,
     SIMPLIFY, DEAD_CODE, CLEAN, SELECT, CLEAN, UNROLL, CLEAN, PROMOTE, THREAD,
     SIMPLIFY, DEAD_STORES, RACES, DEAD_CODE, COMBINE, FUSE, DEAD_CODE, CLEAN, DEAD_CODE,
-    FAST_LOOPS, SIMPLIFY_GUARDS, DEAD_CODE, CLEAN, SUMS, DEAD_CODE, HOIST,
-    COLD,
+    FAST_LOOPS, SIMPLIFY_GUARDS, DEAD_CODE, CLEAN, SUMS, DEAD_CODE,
+    RANGES, DEAD_CODE, CLEAN, RANGES, DEAD_CODE, CLEAN,
+    HOIST, COLD,
     BARRIERS,
 ];
 

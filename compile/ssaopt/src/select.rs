@@ -2,8 +2,8 @@
 //!
 //! A branch stays if it is known to go one way, or if the value feeds the address of a load, which
 //! would then have to wait for the condition instead of being predicted. An address in a later trip
-//! round a loop counts only for a test of equality, which mostly goes one way; that of a binary
-//! search does not. Nor does any address count if the test orders two elements of one array, as a
+//! round a loop counts only for a test of equality, which mostly goes one way, or of a call's
+//! result; that of a binary search on numbers does not. Nor does any address count if the test orders two elements of one array, as a
 //! heap's does: no prediction is better than a guess there.
 
 use tuco_base::BitSet;
@@ -47,7 +47,7 @@ pub(crate) fn run(func: &mut Func, optimizer: &mut Optimizer, _: &Options) -> Wo
             scratch.find_address_inputs(func);
         }
         let condition = func.arg(func.terminator(head), 0);
-        let feeds = if is_lopsided(func, condition) {
+        let feeds = if is_lopsided(func, condition) || awaits_call(func, condition) {
             &scratch.feeds_later_address
         } else {
             &scratch.feeds_address
@@ -114,6 +114,16 @@ fn is_lopsided(func: &Func, condition: Value) -> bool {
         |value: Value| func[value].op == Op::Phi && func.args(value).iter().any(|&arg| is_bit(arg));
     matches!(func[condition].op, Op::Compare(Cond::Eq | Cond::Ne))
         && !func.args(condition).iter().any(|&arg| is_bit(arg) || is_merged_bit(arg))
+}
+
+/// Whether a condition is, or tests, what a call returned. Waiting for that costs more than a wrong
+/// guess.
+fn awaits_call(func: &Func, condition: Value) -> bool {
+    let is_returned = |&value: &Value| {
+        matches!(func[value].op, Op::Result(_))
+            && matches!(func[func.arg(value, 0)].op, Op::Call(_))
+    };
+    is_returned(&condition) || func.args(condition).iter().any(is_returned)
 }
 
 fn orders_elements(func: &Func, condition: Value) -> bool {

@@ -15,6 +15,7 @@ mod fold;
 mod induction;
 mod memory;
 mod numbering;
+mod pairs;
 mod range;
 mod rules;
 mod single_reads;

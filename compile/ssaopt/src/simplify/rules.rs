@@ -76,10 +76,12 @@ rules! {
     }
     Op::Rem => {
         rem_naturals(x, y) if s.is_natural(x) && s.is_natural(y) => (RemU x y);
+        rem_of_quotient(x, y) if s.earlier(Op::Div, x, y).is_some() => (Sub x (Mul (Div x y) y));
         rem_constant(x, [c]) if c != 0 => (Sub x (Mul (Div x [c]) [c]));
     }
     Op::RemU => {
         remu_power_of_two(x, [c]) if is_power_of_two(ty, c) => (And x [c.wrapping_sub(1)]);
+        remu_of_quotient(x, y) if s.earlier(Op::DivU, x, y).is_some() => (Sub x (Mul (DivU x y) y));
         remu_constant(x, [c]) if c != 0 => (Sub x (Mul (DivU x [c]) [c]));
     }
     Op::And => {
@@ -93,6 +95,7 @@ rules! {
         or_constants((Or x [c]), [d]) => (Or x [c | d]);
         or_rotate((Shl x [c]), (ShrU y [d])) if x == y && are_halves(ty, c, d) => (RotateLeft x [c; I64]);
         or_rotate_right((ShrU y [d]), (Shl x [c])) if x == y && are_halves(ty, c, d) => (RotateLeft x [c; I64]);
+        or_rotate_by(x, y) if s.rotation(x, y).is_some() => { s.make(Op::RotateLeft, ty, &s.rotation(x, y)?) };
     }
     Op::Xor => {
         xor_self(x, y) if x == y => [0];

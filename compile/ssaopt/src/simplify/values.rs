@@ -115,6 +115,9 @@ impl Simplifier<'_> {
                 self.numbering.insert(vacancy, value, self.block);
                 self.facts.define(value, range);
                 self.out.push(value);
+                if matches!(op, Op::Div | Op::DivU) {
+                    self.share_division(value);
+                }
                 value
             }
         }

@@ -281,12 +281,29 @@ impl Generator {
         match (self.below(6), &self.types[ty].kind) {
             (0, _) => format!("(!{})", self.dynamic(BOOL, depth)),
             (1 | 2, _) => self.binary(BOOL, &["&&", "||"], depth),
+            (3, Kind::Int { .. }) => self.membership(ty),
             (_, Kind::Int { .. } | Kind::Param | Kind::Float { .. } | Kind::String) => {
                 self.binary(ty, &["==", "!=", "<", "<=", ">", ">="], depth)
             }
             _ if self.is_made_of(ty, Kind::is_basic) => self.binary(ty, &["==", "!="], depth),
             _ => self.binary(INT, &["<", ">="], depth),
         }
+    }
+
+    /// Tests one value against several constants, as a scanner does.
+    fn membership(&mut self, ty: TypeId) -> String {
+        let value = self.operand(ty);
+        let tests: Vec<_> = (0..2 + self.below(4))
+            .map(|_| {
+                let (low, more) = (self.choose(&[0, 1, 2, 3, 9, 62, 64, 120]), self.below(8));
+                match self.below(8) {
+                    0 => format!("{low} <= {value} && {value} <= {}", low + more),
+                    1 => format!("{value} {} {low}", self.choose(&["<", ">"])),
+                    _ => format!("{value} == {low}"),
+                }
+            })
+            .collect();
+        format!("({})", tests.join(" || "))
     }
 
     fn integer_operation(&mut self, ty: TypeId, depth: usize) -> Option<String> {
@@ -319,6 +336,16 @@ impl Generator {
                 let Kind::Int { bits, .. } = self.types[ty].kind else { return None };
                 let (value, count) = (self.operand(ty), self.below(bits as usize));
                 format!("({value}<<{count} | {value}>>{})", bits as usize - count)
+            }
+            10 => {
+                let Kind::Int { bits, .. } = self.types[ty].kind else { return None };
+                let (x, y) = (self.operand(ty), self.operand(ty));
+                let count = format!("(uint({y}) & {})", bits - 1);
+                match self.below(3) {
+                    0 => format!("({x}<<{count} | {x}>>({bits}-{count}))"),
+                    1 => format!("({x}/({y}|1) ^ {x}%({y}|1))"),
+                    _ => format!("({x}%({y}|1) ^ {x}/({y}|1))"),
+                }
             }
             _ => self.binary(ty, &["+", "+", "-", "*", "&", "|", "^", "&^"], depth),
         })

@@ -92,6 +92,7 @@ impl Generator<'_, Plan> {
             (F32 | F64, _) => (self.random.pick(&[Add, Sub, Mul, Div]), &[ty, ty]),
             (_, 1) => return self.division(ty, depth),
             (_, 2..5) => return self.shift(ty, depth),
+            (_, 13) => return self.rotation(ty),
             (_, 5) => {
                 let args = [self.condition(depth), self.expression(ty, depth), self.leaf(ty)];
                 return self.code.push(Select, ty, &args);
@@ -145,7 +146,13 @@ impl Generator<'_, Plan> {
         let (x, y, zero) = (self.expression(ty, depth), self.leaf(ty), self.constant(ty, 0));
         let is_divisor = self.compare(Cond::Ne, y, zero);
         self.effect(Op::Check(self.symbols.func("runtime.panicdivide")), &[is_divisor]);
-        self.code.push(self.random.pick(&[Op::Div, Op::DivU, Op::Rem, Op::RemU]), ty, &[x, y])
+        let ops = [(); 2].map(|()| self.random.pick(&[Op::Div, Op::DivU, Op::Rem, Op::RemU]));
+        let first = self.code.push(ops[0], ty, &[x, y]);
+        if self.random.below(2) == 0 {
+            return first;
+        }
+        let second = self.code.push(ops[1], ty, &[x, y]);
+        self.code.push(Op::Xor, ty, &[first, second])
     }
 
     fn shift(&mut self, ty: Type, depth: usize) -> Value {
@@ -156,16 +163,55 @@ impl Generator<'_, Plan> {
         );
         let count =
             if self.random.below(3) == 0 { self.leaf(I64) } else { self.constant(I64, known) };
-        let (shifted, width, zero) =
-            (self.code.push(op, ty, &[x, count]), self.constant(I64, bits), self.constant(ty, 0));
-        let fits = self.compare(Cond::LtU, count, width);
-        let guarded = self.code.push(Op::Select, ty, &[fits, shifted, zero]);
+        let guarded = self.whole_shift(op, ty, x, count);
         if self.random.below(5) > 0 {
             return guarded;
         }
         let rest = self.constant(I64, bits - known);
         let other = self.code.push(self.random.pick(&[Op::Shl, Op::ShrU]), ty, &[x, rest]);
         self.code.push(self.random.pick(&[Op::Or, Op::Xor]), ty, &[guarded, other])
+    }
+
+    fn whole_shift(&mut self, op: Op, ty: Type, x: Value, count: Value) -> Value {
+        let shifted = self.code.push(op, ty, &[x, count]);
+        let (width, zero) = (self.constant(I64, ty.bits().into()), self.constant(ty, 0));
+        let fits = self.compare(Cond::LtU, count, width);
+        self.code.push(Op::Select, ty, &[fits, shifted, zero])
+    }
+
+    /// Two shifts by counts that vary, which now and then just miss being a rotation.
+    fn rotation(&mut self, ty: Type) -> Value {
+        let (x, any, bits) = (self.leaf(ty), self.leaf(I64), i64::from(ty.bits()));
+        let mask = self.random.pick(&[bits - 1, bits - 1, 2 * bits - 1]);
+        let width = self.random.pick(&[bits, bits, bits - 1]);
+        let [mask, width] = [mask, width].map(|bits| self.constant(I64, bits));
+        let count = self.code.push(Op::And, I64, &[any, mask]);
+        let rest = self.code.push(Op::Sub, I64, &[width, count]);
+
+        let mut halves = [count, rest].map(|count| {
+            let op = self.random.pick(&[Op::Shl, Op::ShrU]);
+            self.whole_shift(op, ty, x, count)
+        });
+        halves.swap(0, self.random.below(2));
+        self.code.push(Op::Or, ty, &halves)
+    }
+
+    /// Branches on a value's being among a few constants, or in a few ranges.
+    fn membership(&mut self, ways: [Block; 2]) {
+        use Cond::*;
+        let ty = self.random.pick(INTEGERS);
+        let (x, base) = (self.leaf(ty), self.random.number(ty));
+        for _ in 0..1 + self.random.below(5) {
+            let near = base.wrapping_add(self.random.pick(&[-2, -1, 0, 0, 1, 2, 5, 61, 62, 63]));
+            let mut args = [x, self.constant(ty, near)];
+            args.swap(0, self.random.below(2));
+            let cond = self.random.pick(&[Eq, Eq, Eq, Eq, Ne, Lt, Le, LtU, LeU]);
+            let (test, next) = (self.compare(cond, args[0], args[1]), self.code.block());
+            let way = ways[usize::from(self.random.below(8) == 0)];
+            self.code.branch(test, Likely::Unknown, way, next);
+            self.code.enter(next);
+        }
+        self.code.jump(ways[1]);
     }
 
     fn condition(&mut self, depth: usize) -> Value {
@@ -368,8 +414,13 @@ impl Generator<'_, Plan> {
     }
 
     fn conditional(&mut self, depth: usize) {
-        let (condition, [yes, no, join]) = (self.condition(2), [(); 3].map(|()| self.code.block()));
-        self.code.branch(condition, Likely::Unknown, yes, no);
+        let [yes, no, join] = [(); 3].map(|()| self.code.block());
+        if self.random.below(4) == 0 {
+            self.membership([yes, no]);
+        } else {
+            let condition = self.condition(2);
+            self.code.branch(condition, Likely::Unknown, yes, no);
+        }
         for arm in [yes, no] {
             self.code.enter(arm);
             match self.random.below(8) {
