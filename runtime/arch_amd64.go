@@ -5,7 +5,7 @@ package runtime
 import (
 	"internal/cpu"
 	"internal/runtime/sys"
-	_ "unsafe" // for go:linkname
+	"unsafe"
 )
 
 var (
@@ -13,6 +13,8 @@ var (
 	x86HasAVX, x86HasFMA, x86HasPOPCNT, x86HasSSE41 bool
 	// arch_memory_amd64.s tests these, and vectorized loops the first.
 	hasAVX2, hasFastStrings bool
+
+	hasAES bool
 )
 
 // detectFeatures needs the allocator, which until then uses only the baseline instructions.
@@ -22,7 +24,13 @@ func detectFeatures() {
 	x86HasPOPCNT, x86HasSSE41 = cpu.X86.HasPOPCNT, cpu.X86.HasSSE41
 	// GODEBUG turns AVX off by itself, and preemption then keeps only half of each vector.
 	hasAVX2, hasFastStrings = cpu.X86.HasAVX && cpu.X86.HasAVX2, cpu.X86.HasERMS
+	hasAES = cpu.X86.HasAES
 }
+
+// hashByAES hashes at least 128 bytes, if hasAES is set.
+//
+//go:noescape
+func hashByAES(p unsafe.Pointer, seed, size uintptr, keys *[16]uint64) uintptr
 
 // A registers record holds what a signal interrupted. The collector scans it conservatively.
 type registers struct {

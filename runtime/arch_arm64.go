@@ -26,6 +26,11 @@ func detectFeatures() {
 	clearsLines = readClearingRule()&sizeAndProhibition == sixteenWords
 }
 
+// Long memory has the portable hash.
+const hasAES = false
+
+func hashByAES(_ unsafe.Pointer, _, _ uintptr, _ *[16]uint64) uintptr { panic("unreachable") }
+
 // readClearingRule returns DCZID_EL0.
 func readClearingRule() uintptr
 

@@ -73,12 +73,49 @@ func (b shortBytes) areAt(p unsafe.Pointer) bool {
 	return (other.head^b.head)|(other.tail^b.tail) == 0
 }
 
+// Memory that is not short is medium up to here, and is still hashed and compared without a loop.
+const maxMediumBytes = 3 * maxShortBytes
+
+func isMedium(size uintptr) bool { return size-maxShortBytes-1 < maxMediumBytes-maxShortBytes }
+
+// absorb mixes 16 bytes into a seed.
+//
+//tuco:inline
+func absorb(p unsafe.Pointer, offset, seed uintptr) uintptr {
+	return fold(load64(p, offset)^hashKeys[1], load64(p, offset+8)^seed^hashKeys[0]) ^ hashKeys[0]
+}
+
+//tuco:inline
+func hashMedium(p unsafe.Pointer, seed, size uintptr) uintptr {
+	seed = absorb(p, 0, seed)
+	if size > 2*maxShortBytes {
+		seed = absorb(p, maxShortBytes, seed)
+	}
+	return finishHash(load64(p, size-16), load64(p, size-8), seed, size)
+}
+
+// equalMedium compares the first, the middle and the last 16 bytes.
+//
+//tuco:inline
+func equalMedium(p, q unsafe.Pointer, size uintptr) bool {
+	middle := size/2 - wordSize
+	return differ16(p, q, 0)|differ16(p, q, middle)|differ16(p, q, size-16) == 0
+}
+
+//tuco:inline
+func differ16(p, q unsafe.Pointer, offset uintptr) uintptr {
+	x, y := (*[2]uintptr)(unsafe.Add(p, offset)), (*[2]uintptr)(unsafe.Add(q, offset))
+	return (x[0] ^ y[0]) | (x[1] ^ y[1])
+}
+
 //go:linkname memhash
 //go:noinline
 func memhash(p unsafe.Pointer, seed, size uintptr) uintptr {
 	switch {
 	case isShort(size):
 		return readShort(p, size).hash(seed)
+	case isMedium(size):
+		return hashMedium(p, seed, size)
 	case size == 0:
 		return hashEmpty(seed)
 	}

@@ -21,12 +21,14 @@ func initHashKeys() {
 	drawHashKeys()
 	seedSource.state = after
 
-	if maps.MemHash64(1, 2) != key64(1).hash(2) {
+	const medium = "long enough for each step of hashMedium"
+	text, size := bytesOf(medium), uintptr(len(medium))
+	if maps.MemHash64(1, 2) != key64(1).hash(2) || maps.MemHash(text, 2, size) != memhash(text, 2, size) {
 		throw("the runtime and internal/runtime/maps hash differently")
 	}
 }
 
-// hashLong hashes more than maxShortBytes.
+// hashLong hashes more than maxMediumBytes.
 func hashLong(p unsafe.Pointer, seed, size uintptr) uintptr { return maps.MemHash(p, seed, size) }
 
 func hashEmpty(seed uintptr) uintptr { return maps.MemHash(nil, seed, 0) }

@@ -14,19 +14,10 @@ import (
 //
 //tuco:inline
 func mapSearch[K mapKey](t *abi.MapType, m *mapHeader, key K, hash uintptr) (g group, i uintptr, slot unsafe.Pointer) {
-	groups, mask := m.directory, uintptr(0)
-	if !m.isSmall() {
-		table := m.tableFor(hash)
-		groups, mask = table.groups, table.mask
-	}
-
+	groups, mask := m.groupsFor(hash)
 	at := hash >> tagBits
 	for step := uintptr(1); ; step++ {
-		g = group{unsafe.Add(groups, at&mask*t.GroupSize)}
-		// The slot would otherwise be a second cache miss, which has to wait for the first.
-		sys.Prefetch(uintptr(g.start) + cacheLine)
-		sys.Prefetch(uintptr(g.start) + 2*cacheLine)
-
+		g = fetchGroup(t, groups, at&mask)
 		for tagged := g.control().tagged(hash); tagged != 0; tagged &= tagged - 1 {
 			i = tagged.first()
 			if slot = g.slot(t, i); key.isIn(slot) {
@@ -38,6 +29,26 @@ func mapSearch[K mapKey](t *abi.MapType, m *mapHeader, key K, hash uintptr) (g g
 		}
 		at += step
 	}
+}
+
+// groupsFor returns the groups that a hash may be in, and their number less one.
+//
+//tuco:inline
+func (m *mapHeader) groupsFor(hash uintptr) (groups unsafe.Pointer, mask uintptr) {
+	if m.isSmall() {
+		return m.directory, 0
+	}
+	table := m.tableFor(hash)
+	return table.groups, table.mask
+}
+
+//tuco:inline
+func fetchGroup(t *abi.MapType, groups unsafe.Pointer, i uintptr) group {
+	g := group{unsafe.Add(groups, i*t.GroupSize)}
+	// The slot would otherwise be a second cache miss, which has to wait for the first.
+	sys.Prefetch(uintptr(g.start) + cacheLine)
+	sys.Prefetch(uintptr(g.start) + 2*cacheLine)
+	return g
 }
 
 func (m *mapHeader) isEmpty() bool { return m == nil || m.used == 0 }
@@ -173,29 +184,76 @@ func mapRemoveShort(t *abi.MapType, m *mapHeader, key unsafe.Pointer) {
 
 //go:noinline
 func mapFindString(t *abi.MapType, m *mapHeader, key string) (unsafe.Pointer, bool) {
+	if m.isEmpty() {
+		return noElement()
+	}
+	m.checkReading()
 	if !isShort(uintptr(len(key))) {
 		return mapFindLongString(t, m, key)
 	}
-	return mapFind(t, m, shortStringKey{readShort(bytesOf(key), uintptr(len(key)))})
+	return mapTryString(t, m, key, shortStringKey{readShort(bytesOf(key), uintptr(len(key)))})
 }
 
+// mapFindLongString takes the empty string too. The map is not empty.
+//
 //go:noinline
 func mapFindLongString(t *abi.MapType, m *mapHeader, key string) (unsafe.Pointer, bool) {
-	// From about this length, it is cheaper to look at all the keys of a group than to hash one.
-	const longestHashed = 48
-	if m.isEmpty() || !m.isSmall() || len(key) <= longestHashed {
-		return mapFind(t, m, stringKey(key))
+	switch medium := isMedium(uintptr(len(key))); {
+	case key == "":
+		return mapSearchString(t, m, key, hashEmpty(m.seed))
+	case m.isSmall() && medium:
+		return mapScanStrings(t, m, key, mediumStringKey(key))
+	case m.isSmall():
+		return mapScanStrings(t, m, key, longStringKey(key))
+	case medium:
+		return mapTryString(t, m, key, mediumStringKey(key))
 	}
+	return mapTryString(t, m, key, longStringKey(key))
+}
 
-	m.checkReading()
-	g, tail := group{m.directory}, uintptr(len(key))-wordSize
+// mapScanStrings looks at all the keys of a small map, which is cheaper than to hash one that is
+// not short.
+//
+//tuco:inline
+func mapScanStrings[K mapKey](t *abi.MapType, m *mapHeader, text string, key K) (elem unsafe.Pointer, found bool) {
+	// Long keys often start alike.
+	last := uintptr(len(text)) - wordSize
+	tail := load64(bytesOf(text), last)
+
+	g := group{m.directory}
 	for full := g.control().full(); full != 0; full &= full - 1 {
 		slot := g.slot(t, full.first())
 		other := *(*string)(slot)
-		// Long keys often start alike.
-		if len(other) == len(key) && load64(bytesOf(other), tail) == load64(bytesOf(key), tail) && other == key {
+		if len(other) == len(text) && load64(bytesOf(other), last) == tail && key.isIn(slot) {
 			return unsafe.Add(slot, t.ElemOff), true
 		}
+	}
+	return noElement()
+}
+
+// mapTryString looks at the first slot that could hold a string, which settles most searches.
+// Without the loops of mapSearch, all that it needs stays in registers.
+//
+//tuco:inline
+func mapTryString[K mapKey](t *abi.MapType, m *mapHeader, text string, key K) (elem unsafe.Pointer, found bool) {
+	hash := key.hash(m.seed)
+	groups, mask := m.groupsFor(hash)
+	g := fetchGroup(t, groups, hash>>tagBits&mask)
+
+	if tagged := g.control().tagged(hash); tagged != 0 {
+		if slot := g.slot(t, tagged.first()); key.isIn(slot) {
+			return unsafe.Add(slot, t.ElemOff), true
+		}
+	} else if g.control().hasEmpty() || mask == 0 {
+		return noElement()
+	}
+	return mapSearchString(t, m, text, hash)
+}
+
+//go:noinline
+func mapSearchString(t *abi.MapType, m *mapHeader, key string, hash uintptr) (elem unsafe.Pointer, found bool) {
+	if _, _, slot := mapSearch(t, m, stringKey(key), hash); slot != nil {
+		return unsafe.Add(slot, t.ElemOff), true
 	}
 	return noElement()
 }

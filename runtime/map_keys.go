@@ -71,6 +71,29 @@ func (k shortStringKey) fill(slot unsafe.Pointer) {
 
 func (k shortStringKey) replace(slot unsafe.Pointer) { *(*unsafe.Pointer)(slot) = k.start }
 
+// So is a mediumStringKey.
+type mediumStringKey string
+
+//tuco:inline
+func (k mediumStringKey) hash(seed uintptr) uintptr {
+	return hashMedium(bytesOf(string(k)), seed, uintptr(len(k)))
+}
+
+//tuco:inline
+func (k mediumStringKey) isIn(slot unsafe.Pointer) bool {
+	other, start := *(*string)(slot), bytesOf(string(k))
+	return len(other) == len(k) && (bytesOf(other) == start || equalMedium(bytesOf(other), start, uintptr(len(k))))
+}
+
+type longStringKey string
+
+//tuco:inline
+func (k longStringKey) hash(seed uintptr) uintptr {
+	return hashLong(bytesOf(string(k)), seed, uintptr(len(k)))
+}
+
+func (k longStringKey) isIn(slot unsafe.Pointer) bool { return *(*longStringKey)(slot) == k }
+
 // A boxedKey is an interface.
 type boxedKey struct {
 	kind    uintptr // its first word: a type, or a method table
@@ -95,6 +118,10 @@ func (k boxedKey) isPointer() bool {
 
 // checkHashable panics as a search of an empty map must, although that takes no hash.
 func (k boxedKey) checkHashable(t *abi.MapType) {
+	// Only an array or a struct can hold what its type does not show.
+	if d := k.dynamic; d == nil || d.Equal != nil && d.Kind() != abi.Array && d.Kind() != abi.Struct {
+		return
+	}
 	words := eface{(*_type)(pointerTo(k.kind)), k.data}
 	mapaccess2(t, nil, noescape(unsafe.Pointer(&words)))
 }
