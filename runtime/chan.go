@@ -258,7 +258,23 @@ func chanrecv2(c *hchan, dst unsafe.Pointer) (received bool) {
 	return received
 }
 
-func selectnbrecv(dst unsafe.Pointer, c *hchan) (done, received bool) { return chanrecv(c, dst, false) }
+// selectnbrecv is mostly asked whether a context is done, and answers that without a call.
+func selectnbrecv(dst unsafe.Pointer, c *hchan) (done, received bool) {
+	if c != nil && c.bubble == nil && c.timer == nil && c.receiveWouldWait() {
+		if atomic.Load(&c.closed) == 0 {
+			return false, false
+		}
+		if dst == nil && c.isDrained() {
+			return true, false
+		}
+	}
+	return chanrecv(c, dst, false)
+}
+
+// isDrained needs no lock, as nothing is added to a channel once it is closed.
+func (c *hchan) isDrained() bool {
+	return atomic.Load(&c.closed) != 0 && atomic.Loaduint(&c.qcount) == 0
+}
 
 func chanrecv(c *hchan, dst unsafe.Pointer, block bool) (done, received bool) {
 	if c == nil {
@@ -274,6 +290,13 @@ func chanrecv(c *hchan, dst unsafe.Pointer, block bool) (done, received bool) {
 	if !block && c.receiveWouldWait() && atomic.Load(&c.closed) == 0 {
 		return false, false
 	}
+	if c.isDrained() {
+		if dst != nil {
+			typedmemclr(c.elemtype, dst)
+		}
+		return true, false
+	}
+
 	watched := block && c.timer != nil
 	if watched {
 		c.timer.watch(1)

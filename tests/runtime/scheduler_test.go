@@ -64,3 +64,29 @@ func TestTimersOutliveTheirProcessor(t *testing.T) {
 		}
 	}
 }
+
+// A receive takes no lock to find that a channel is closed, and must not pass over its last value.
+func TestPollingSeesValuesSentBeforeAClose(t *testing.T) {
+	for range 20000 {
+		c := make(chan int, 1)
+		go func() {
+			c <- 1
+			close(c)
+		}()
+
+		values := 0
+		for open := true; open; {
+			select {
+			case _, open = <-c:
+				if open {
+					values++
+				}
+			default:
+				runtime.Gosched()
+			}
+		}
+		if last, open := <-c; values != 1 || last != 0 || open {
+			t.Fatalf("%d values came, and then %d, %t", values, last, open)
+		}
+	}
+}
