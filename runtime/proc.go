@@ -186,6 +186,7 @@ type p struct {
 	nextGoid  uint64
 	created   uint64
 	mutexWait int64 // how long the goroutines that it woke had waited for mutexes
+	lastLoss  mutexLoss
 	sudogs    *sudog
 	nsudogs   int32
 	stacks    [stackOrders]stackCache

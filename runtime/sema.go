@@ -16,7 +16,8 @@ type semaBucket struct {
 	lock    mutex
 	waiters atomic.Int32
 	root    *sudog
-	_       [cacheLine - 16]byte
+	wakes   uint32 // see backOff
+	_       [cacheLine - 20]byte
 }
 
 var semaTable [256]semaBucket
@@ -91,6 +92,10 @@ func semacquire(sema *uint32, front bool, reason waitReason, skip int) {
 	if waitMutex <= reason && reason <= waitRWLock {
 		w.since = nanotime()
 	}
+	if reason == waitMutex {
+		b.backOff(w.since)
+	}
+
 	for {
 		b.lock.lock()
 		b.waiters.Add(1) // before looking, so that a release cannot miss us
@@ -112,6 +117,27 @@ func semacquire(sema *uint32, front bool, reason waitReason, skip int) {
 	}
 }
 
+// A mutexLoss records when a processor's goroutine last had to wait for a mutex.
+type mutexLoss struct {
+	time   int64
+	bucket uintptr
+	wakes  uint32 // the bucket's at that time
+}
+
+// backOff slows a processor whose goroutines do nothing but lose a busy mutex, one after another.
+// Each of them takes its cache line from the holder, and so the faster they are switched, the less
+// gets done. It only guesses, so it does no harm if the goroutine moves meanwhile.
+func (b *semaBucket) backOff(now int64) {
+	const futileRun = 2 * microsecond
+	last := &getg().m.p.lastLoss
+	changesHands := last.bucket == addressOf(b) && b.wakes != last.wakes
+	if changesHands && now-last.time < futileRun && gomaxprocs-sched.idleCount.Load() > 1 && numCPU > 1 {
+		mutex_doSpin()
+		now = nanotime()
+	}
+	*last = mutexLoss{now, addressOf(b), b.wakes}
+}
+
 // semrelease increments *sema. With handoff, the first waiter gets the count and the processor.
 func semrelease(sema *uint32, handoff bool, skip int) {
 	b := semaBucketOf(sema)
@@ -122,6 +148,7 @@ func semrelease(sema *uint32, handoff bool, skip int) {
 	w := b.pop(addressOf(sema))
 	if w != nil {
 		b.waiters.Add(-1)
+		b.wakes++
 	}
 	b.lock.unlock()
 	if w == nil {
@@ -189,7 +216,7 @@ func mutex_canSpin(spins int) bool {
 // could be parked and woken.
 //
 //go:linkname mutex_doSpin internal/sync.runtime_doSpin
-func mutex_doSpin() { procyield(120) }
+func mutex_doSpin() { procyield(240) }
 
 //go:linkname sync_canSpin sync.runtime_canSpin
 func sync_canSpin(spins int) bool { return mutex_canSpin(spins) }
