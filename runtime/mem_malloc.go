@@ -337,10 +337,7 @@ func allocateLarge(size uintptr, t *_type, zero bool) unsafe.Pointer {
 
 	// Zeroing can take long, so it may be preempted. Until it ends the object counts as having no pointers.
 	if !s.zeroed && (zero || t != nil) {
-		const piece = 256 << 10
-		for offset := uintptr(0); offset < slot; offset += piece {
-			zeroReusedPages(unsafe.Add(object, offset), min(piece, slot-offset))
-		}
+		zeroLarge(object, 0, slot)
 	}
 	if t != nil {
 		setShape(s.base, slot, addressOf(t))
@@ -351,6 +348,14 @@ func allocateLarge(size uintptr, t *_type, zero bool) unsafe.Pointer {
 		profileAllocation(object, slot)
 	}
 	return object
+}
+
+// zeroLarge zeroes the pages of a new large object from offset to end, and may be preempted.
+func zeroLarge(object unsafe.Pointer, offset, end uintptr) {
+	const piece = 256 << 10
+	for ; offset < end; offset += piece {
+		zeroReusedPages(unsafe.Add(object, offset), min(piece, end-offset))
+	}
 }
 
 //go:noinline

@@ -19,7 +19,7 @@ var metadata struct {
 func allocateMetadata(size uintptr) unsafe.Pointer {
 	var addr uintptr
 	systemstack(func() {
-		size := alignUp(size, cacheLine)
+		size := alignUp(max(size, 1), cacheLine)
 		metadata.lock.lock()
 		if size > metadataBlock/4 {
 			addr = mapMetadata(size)
@@ -31,6 +31,7 @@ func allocateMetadata(size uintptr) unsafe.Pointer {
 			metadata.next += size
 		}
 		metadata.lock.unlock()
+		*wordAt(addr) = 0 // a page that is read before it is written takes two faults
 	})
 	return pointerTo(addr)
 }

@@ -232,6 +232,9 @@ func (s *span) init(class, slotSize, pages uintptr) {
 	} else if class != largeClass {
 		s.scanTag = class &^ (1 << (slotSize / wordSize)) << layoutShift
 	}
+	if s.scanTag == tagShaped && s.zeroed {
+		*wordAt(shapeCell(base)) = 0 // or setShape, which reads first, would take two faults
+	}
 	heap.spanCount.Add(1)
 }
 

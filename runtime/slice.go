@@ -34,14 +34,38 @@ func makeslice64(t *_type, length, capacity int64) unsafe.Pointer {
 //
 //go:noinline
 func copyToNewArray(t *_type, size uintptr, from unsafe.Pointer, used, zeroFrom uintptr) unsafe.Pointer {
+	return fillNewArray(t, size, from, used, zeroFrom)
+}
+
+// fillNewArray is copyToNewArray, for its busiest caller.
+//
+//tuco:inline
+func fillNewArray(t *_type, size uintptr, from unsafe.Pointer, used, zeroFrom uintptr) unsafe.Pointer {
 	array := allocate(size, t, false)
 	if size > maxMaskSize && (t == nil || !t.Pointers()) { // everything else is born zero
-		memclrNoHeapPointers(pointerTo(uintptr(array)+min(zeroFrom, size-1)), size-zeroFrom)
+		zeroTail(array, zeroFrom, size)
 	}
 	if used > 0 {
 		memmove(array, from, used)
 	}
 	return array
+}
+
+// zeroTail zeroes a new array from offset to its size. It leaves a large one's fresh pages alone,
+// so that spare capacity takes no memory.
+//
+//go:noinline
+func zeroTail(array unsafe.Pointer, offset, size uintptr) {
+	end := size
+	if size > maxSmallSize {
+		end = min(alignUp(offset, pageSize), size)
+	}
+	if offset < end {
+		memclrNoHeapPointers(unsafe.Add(array, offset), end-offset)
+	}
+	if end < size {
+		zeroLarge(array, end, alignUp(size, pageSize))
+	}
 }
 
 // makeslicecopy implements make followed by copy.
@@ -86,7 +110,7 @@ func growslice(old unsafe.Pointer, length, oldCapacity, added int, t *_type) sli
 	if elem&(elem-1) != 0 {
 		capacity = size / elem
 	}
-	array := copyToNewArray(t, capacity*elem, old, uintptr(length-added)*elem, uintptr(length)*elem)
+	array := fillNewArray(t, capacity*elem, old, uintptr(length-added)*elem, uintptr(length)*elem)
 	return slice{array, length, int(capacity)}
 }
 

@@ -59,6 +59,21 @@ func TestAppendHasGosCapacities(t *testing.T) {
 	}
 }
 
+func TestSpareCapacityIsZeroInReusedMemory(t *testing.T) {
+	for size := 500; size < 2<<20; size += size/3 + 1 {
+		runtime.KeepAlive(bytes.Repeat([]byte{1}, 4*size))
+		runtime.GC()
+
+		grown := append(make([]byte, size), 0)
+		if i := bytes.IndexByte(grown[:cap(grown)], 1); i >= 0 {
+			t.Errorf("after %d bytes, byte %d is not zero", size, i)
+		}
+		for i := range cap(grown) {
+			grown[:cap(grown)][i] = 1
+		}
+	}
+}
+
 func TestAllocationsAreCountedExactly(t *testing.T) {
 	count := testing.AllocsPerRun(1, func() {
 		for range 1000 {

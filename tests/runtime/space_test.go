@@ -197,3 +197,20 @@ func TestHugePagesReturnAfterARelease(t *testing.T) {
 		}
 	}
 }
+
+func TestSpareCapacityTakesNoMemory(t *testing.T) {
+	if strings.Contains(hugePageMode(), "[always]") {
+		t.Skip("the kernel gives huge pages without being asked")
+	}
+	if !inOwnProcess(t, "GOGC=off") {
+		return
+	}
+	const size = 128 << 20
+	full := bytes.Repeat([]byte{1}, size)
+	_, before := footprint(t)
+	grown := append(full, 1)
+	if _, after := footprint(t); after-before > size+(cap(grown)-size)/2 {
+		t.Errorf("%d MB of %d are in use, and %d resident", size>>20, cap(grown)>>20, (after-before)>>20)
+	}
+	runtime.KeepAlive(grown)
+}
