@@ -17,7 +17,7 @@ var writeBarrier struct {
 	_       uint64
 }
 
-const barrierBytes = 512 * wordSize
+const barrierBytes = chunkItems * wordSize
 
 type barrierBuffer struct {
 	used  uintptr // bytes
@@ -30,18 +30,44 @@ type barrierBuffer struct {
 func flushOwnBarrier() {
 	systemstack(func() {
 		pp := getg().m.p
+		// One chunk at a time, or a goroutine could keep the markers from all other work.
+		if work.idleMarkers.Load() > 0 && work.noted.empty() {
+			pp.marker.handOver(&pp.barrier)
+			return
+		}
 		pp.marker.shadeBuffer(&pp.barrier)
 		pp.marker.publish()
 	})
 }
 
+// handOver leaves a buffer's pointers, and their cache misses, to a processor that is marking.
+func (k *marker) handOver(b *barrierBuffer) {
+	c := k.emptyChunk()
+	c.len = uintptr(copy(c.items[:], b.slots[:b.used/wordSize]))
+	b.used = 0
+	work.noted.push(c)
+}
+
+// shadeNoted takes all that has been handed over.
+func (k *marker) shadeNoted() {
+	for c := work.noted.pop(); c != nil; c = work.noted.pop() {
+		k.shadeWords(c.items[:c.len])
+		c.len = 0
+		work.spare.push(c)
+	}
+}
+
 func (k *marker) shadeBuffer(b *barrierBuffer) {
-	for _, word := range b.slots[:b.used/wordSize] {
+	k.shadeWords(b.slots[:b.used/wordSize])
+	b.used = 0
+}
+
+func (k *marker) shadeWords(words []uintptr) {
+	for _, word := range words {
 		if inHeap(word) {
 			k.shade(word)
 		}
 	}
-	b.used = 0
 }
 
 // preserve notes the pointers in size bytes at addr, which are about to be overwritten. Any word

@@ -189,7 +189,9 @@ func markSlice(budget uintptr, kind markingKind) (scanned uintptr) {
 	return scanned
 }
 
-func markingNeedsHelp() bool { return writeBarrier.enabled && (!work.chunks.empty() || rootsRemain()) }
+func markingNeedsHelp() bool {
+	return writeBarrier.enabled && (!work.chunks.empty() || !work.noted.empty() || rootsRemain())
+}
 
 func endMarking() {
 	writeBarrier.enabled, gc.postponements = false, 0

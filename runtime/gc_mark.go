@@ -30,6 +30,7 @@ const (
 // work is what the markers share.
 var work struct {
 	chunks chunkStack // none is empty
+	noted  chunkStack // pointers from the write barrier, which have yet to be marked
 	spare  chunkStack
 
 	markers         atomic.Int32   // threads in markSlice
@@ -152,6 +153,7 @@ func (k *marker) publish() {
 func (k *marker) run(budget uintptr) (exhausted bool) {
 	const batch = 8 << 10
 	for end := k.scanned + budget; k.scanned < end; {
+		k.shadeNoted()
 		if k.shadeFound(); k.top.len == 0 && !k.scanRoot() && !k.refill() {
 			return true
 		}
