@@ -253,6 +253,7 @@ func (k *marker) scanWords(addr, mask uintptr) {
 	}
 }
 
+//go:nosplit
 func lowestBit(mask uintptr) uintptr { return uintptr(sys.TrailingZeros64(uint64(mask))) }
 
 // scanShaped scans an object, or a piece of one, whose pointers the shape table describes.

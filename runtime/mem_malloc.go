@@ -11,28 +11,10 @@ import (
 	"unsafe"
 )
 
-const (
-	maxAlloc   = 1 << 48
-	maxRunSize = 8 << 10 // a run is zeroed at once, and should still be cached when it is used
-)
+const maxAlloc = 1 << 48
 
 // zerobase is the address of everything that has no size.
 var zerobase uintptr
-
-type run struct {
-	next, end   uintptr
-	span        *span
-	spare       uint32 // free slots of the span beyond this run
-	untilSample int32  // bytes to go before the heap profiler takes an object; 0 if not yet drawn
-}
-
-// ownRun is &getg().m.p.runs[class], without its checks.
-//
-//go:nosplit
-func ownRun(class uintptr) *run {
-	pp := getg().m.p
-	return (*run)(unsafe.Add(unsafe.Pointer(pp), unsafe.Offsetof(pp.runs)+class*unsafe.Sizeof(run{})))
-}
 
 // newUnshaped allocates a zeroed object of up to 64 words, whose class says all about it.
 //
@@ -52,7 +34,15 @@ func newUnshaped(class, slot uintptr) unsafe.Pointer {
 func newSmall(code uintptr) unsafe.Pointer
 
 // newSmallFromNewRun puts two frames of the runtime's in a heap profile, as new does in Go.
-func newSmallFromNewRun(code uintptr) unsafe.Pointer { return newUnshaped(code>>16, code&0xffff) }
+//
+//go:nosplit
+func newSmallFromNewRun(code uintptr) unsafe.Pointer {
+	class, slot := code>>16, code&0xffff
+	if r := ownRun(class); r.holes != 0 {
+		return pointerTo(r.takeHole(slot))
+	}
+	return newUnshaped(class, slot)
+}
 
 //go:nosplit
 func newMasked(code, mask uintptr) unsafe.Pointer { return newShaped(code>>16, code&0xffff, mask) }
@@ -194,6 +184,16 @@ func shapeMask(addr, slot uintptr) uintptr {
 }
 
 func allocateFromNewRun(class, slot, shape uintptr, zero bool) unsafe.Pointer {
+	// The stack check may have moved us to another processor. Up to the return, nothing else can.
+	if r := ownRun(class); r.holes != 0 && r.next >= r.end {
+		object := r.takeHole(slot)
+		if shape != 0 {
+			setShape(object, slot, shape)
+			publishObject()
+		}
+		return pointerTo(object)
+	}
+
 	noticeProfileRate()
 	if getg().m.p.runs[class].spare == 0 {
 		paceAllocation(max(slot, pageSize))
@@ -201,21 +201,29 @@ func allocateFromNewRun(class, slot, shape uintptr, zero bool) unsafe.Pointer {
 	mp := pin()
 	r := &mp.p.runs[class]
 	sampled := false
-	if r.next >= r.end { // pacing may have moved us to another processor
-		if r.spare == 0 {
-			if r.span == nil {
-				mp.p.heldClasses.bits().set(uint32(class))
-			}
-			systemstack(func() { r.span = takeSpan(class, r.span) })
-			r.spare = r.span.granted
+	switch {
+	case r.next < r.end: // pacing may have moved us too
+	case r.holes != 0:
+		r.next = r.takeHole(slot)
+	case r.spare > 0:
+		sampled = r.advance(r.span())
+	default:
+		var s *span
+		if r.end == 0 {
+			mp.p.heldClasses.bits().set(uint32(class))
+		} else {
+			s = r.span()
 		}
-		sampled = r.advance()
+		systemstack(func() { s = takeSpan(class, s) })
+		r.spare = s.granted
+		sampled = r.advance(s)
 	}
+
 	object := pointerTo(r.next)
 	r.next += slot
 	if shape != 0 {
 		setShape(uintptr(object), slot, shape)
-	} else if zero && slot > maxMaskSize && !r.span.zeroed {
+	} else if zero && slot > maxMaskSize && !r.span().zeroed {
 		memclrNoHeapPointers(object, slot)
 	}
 	publishObject()
@@ -224,82 +232,6 @@ func allocateFromNewRun(class, slot, shape uintptr, zero bool) unsafe.Pointer {
 		profileAllocation(object, slot)
 	}
 	return object
-}
-
-// advance starts the span's next run, and reports whether its first object is to be profiled.
-func (r *run) advance() (sampled bool) {
-	s := r.span
-	first := s.findMark(uintptr(s.cursor), uintptr(s.slots), true)
-	limit := min(first+s.slotOf(s.base+maxRunSize)+1, uintptr(s.slots))
-	n := s.findMark(first, limit, false) - first
-	if n == 0 {
-		throw("a span has fewer free slots than it counts")
-	}
-	if MemProfileRate > 0 {
-		n, sampled = r.limitForSampling(n)
-	}
-	r.next = s.base + first*s.slotSize
-	r.end = r.next + n*s.slotSize
-	r.spare -= uint32(n)
-	// Big buffers without pointers are often overwritten at once, so they are zeroed on demand.
-	if !s.zeroed && (s.slotSize <= maxMaskSize || s.scanTag != 0) {
-		memclrNoHeapPointers(pointerTo(r.next), r.end-r.next)
-	}
-	if writeBarrier.enabled {
-		s.setMarks(first, n, gc.color) // what is born during a cycle survives it
-	}
-	storeRelease(&s.cursor, uint32(first+n))
-	publishObject() // and with it, all that are born from the run
-	return sampled
-}
-
-func (s *span) setMarks(first, n uintptr, color uint8) {
-	addr, end := s.marks()+first, s.marks()+first+n
-	for ; addr+wordSize <= end; addr += wordSize {
-		*wordAt(addr) = uintptr(color) * 0x0101010101010101
-	}
-	for ; addr < end; addr++ {
-		*byteAt(addr) = color
-	}
-}
-
-// flushRuns gives back the slots that pp has not used, which makes the heap's counts exact.
-// It is called with the world stopped, or else by pp's owner while no cycle is marking: a marker
-// that had read a span's cursor before it fell would mark a free slot.
-func (pp *p) flushRuns() {
-	if writeBarrier.enabled && !world.stopping.Load() {
-		throw("flushRuns: a cycle is marking")
-	}
-	held := pp.heldClasses.bits()
-	for class := held.next(0); class >= 0; class = held.next(class + 1) {
-		r := &pp.runs[class]
-		s := r.span
-		left := uint32((r.end - r.next) / s.slotSize)
-		s.cursor -= left
-		s.setMarks(uintptr(s.cursor), uintptr(left), 0)
-		unused := left + r.spare
-		s.used -= unused
-		heap.allocated.Add(-uintptr(unused) * s.slotSize)
-
-		c := &centrals[class]
-		c.lock.lock()
-		c.allocs += uint64(s.granted - unused)
-		if unused > 0 {
-			pushSpan(&c.partial, s)
-		} else {
-			pushSpan(&c.full, s)
-		}
-		c.lock.unlock()
-		*r = run{}
-	}
-	pp.heldClasses = classSet{}
-	pp.flushPages()
-}
-
-func flushAllRuns() {
-	for _, pp := range everyP() {
-		pp.flushRuns()
-	}
 }
 
 func allocateLarge(size uintptr, t *_type, zero bool) unsafe.Pointer {

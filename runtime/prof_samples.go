@@ -128,8 +128,7 @@ func drawSampleDistance() int32 {
 }
 
 // limitForSampling shortens a run of n slots so that a sampled object always starts a run.
-func (r *run) limitForSampling(n uintptr) (limited uintptr, sampled bool) {
-	size := r.span.slotSize
+func (r *run) limitForSampling(n, size uintptr) (limited uintptr, sampled bool) {
 	if r.untilSample == 0 {
 		r.untilSample = drawSampleDistance()
 	}

@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -72,6 +73,54 @@ func TestSpareCapacityIsZeroInReusedMemory(t *testing.T) {
 			grown[:cap(grown)][i] = 1
 		}
 	}
+}
+
+// fillHoles frees a scattered part of many objects, and allocates in their places.
+func fillHoles[T comparable](t *testing.T, used T) {
+	var zero T
+	objects := make([]*T, 20000)
+	for round := range 6 {
+		before, made := memStats().Mallocs, uint64(0)
+		for i := range objects {
+			if objects[i] != nil {
+				continue
+			}
+			objects[i] = new(T)
+			if made++; *objects[i] != zero {
+				t.Fatalf("%T: a new object is not zero", zero)
+			}
+			*objects[i] = used
+			if i%1000 == 0 {
+				runtime.ReadMemStats(&scratchStats) // which gives back the holes that are left
+			}
+		}
+		// Other goroutines may allocate a little.
+		if counted := memStats().Mallocs - before; counted < made || counted > made+20 {
+			t.Errorf("%T: %d objects count as %d", zero, made, counted)
+		}
+
+		seen := map[*T]bool{}
+		for i, object := range objects {
+			if seen[object] || *object != used {
+				t.Fatalf("%T: a live object was given out again", zero)
+			}
+			if seen[object] = true; rand.IntN(8) <= round {
+				objects[i] = nil
+			}
+		}
+		runtime.GC()
+	}
+}
+
+var scratchStats runtime.MemStats
+
+func TestHolesBetweenLiveObjectsAreReused(t *testing.T) {
+	n := new(int)
+	fillHoles(t, 1)
+	fillHoles(t, [3]*int{n, nil, n})
+	fillHoles(t, [13]*int{0: n, 12: n})
+	fillHoles(t, [512]byte{0: 1, 511: 1})
+	fillHoles(t, [600]byte{0: 1, 599: 1})
 }
 
 func TestAllocationsAreCountedExactly(t *testing.T) {
