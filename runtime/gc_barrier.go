@@ -62,6 +62,7 @@ func (k *marker) shadeBuffer(b *barrierBuffer) {
 	b.used = 0
 }
 
+//go:noinline
 func (k *marker) shadeWords(words []uintptr) {
 	for _, word := range words {
 		if inHeap(word) {

@@ -68,9 +68,9 @@ func (p *pacerState) setGoal() {
 
 		// What was born during marking is kept, so an early start would raise the peak. It is the
 		// idle processor that pays instead, with more cycles.
-		born, allowed := p.live-p.marked, uintptr(0)
-		if p.marked < 2*baseGrowth {
-			allowed = growth / 5 // a small heap has many cycles already, and little to save
+		born, allowed := p.live-p.marked, growth/5
+		if p.hadIdleHelp && p.marked >= 2*baseGrowth { // a small heap has little to save
+			allowed = 0
 		}
 		growth -= min(max(born, allowed)-allowed, growth/10*3)
 		p.goal = p.live + max(growth, minHeapGrowth)
