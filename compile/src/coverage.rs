@@ -1,7 +1,7 @@
 //! `-coveragecfg`: finishes what `cmd/cover` began when it rewrote the package's source.
 
 use serde_json::Value;
-use tuco_ir::{FuncKey, Funcs, Intrinsic, Package, Pragmas};
+use tuco_ir::{Funcs, Intrinsic, Package, Pragmas};
 use tuco_obj::{Sym, Symbols};
 use tuco_ssagen::{CoveredPackage, Source};
 use tuco_tool::{Context, ToolError};
@@ -106,12 +106,8 @@ impl Coverage {
 }
 
 fn mark_counted_intrinsics(types: &Types, funcs: &Funcs, package: &mut Package) {
-    for func in &package.funcs {
-        if let FuncKey::Declared(object, _) = *funcs.key(func.id)
-            && let Some(home) = types.object(object).package
-            && Intrinsic::counts_for_coverage(types.package_path(home), types.object_name(object))
-        {
-            package.linkage.entry(object).or_default().pragmas |= Pragmas::COVERAGE;
-        }
-    }
+    package.mark_functions(funcs, Pragmas::COVERAGE, |object| {
+        let path = types.object(object).package.map_or("", |home| types.package_path(home));
+        Intrinsic::counts_for_coverage(path, types.object_name(object))
+    });
 }

@@ -230,16 +230,8 @@ fn mark_generic_functions(
     let mut marks = Pragmas::empty();
     marks.set(Pragmas::UNOPTIMIZED, !settings.optimize);
     marks.set(Pragmas::WITHOUT_INLINING, !settings.inline);
-    if marks.is_empty() || settings.is_runtime {
-        return;
-    }
-
-    for decl in &package.funcs {
-        if let FuncKey::Declared(object, _) = *funcs.key(decl.id)
-            && !types.type_params(object).is_empty()
-        {
-            package.linkage.entry(object).or_default().pragmas |= marks;
-        }
+    if !marks.is_empty() && !settings.is_runtime {
+        package.mark_functions(funcs, marks, |object| !types.type_params(object).is_empty());
     }
 }
 

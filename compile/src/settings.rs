@@ -232,9 +232,8 @@ impl Settings {
             return Err(ToolError::failed(message));
         }
         let configuration = context.configuration()?;
-        // Windows lets no module replace another's symbols, so there the flag asks for nothing.
-        let can_link_dynamically =
-            configuration.target.has(Ability::Plugins) || configuration.target.os == "windows";
+        let can_link_dynamically = configuration.target.has(Ability::Plugins)
+            || configuration.target.has(Ability::FixedSymbols);
         if flags.dynlink && !can_link_dynamically {
             return Err(ToolError::unsupported(format!("-dynlink for {}", configuration.target)));
         }

@@ -229,6 +229,8 @@ pub enum Ability {
     Cgo,
     RaceDetector,
     Plugins,
+    /// No module can replace another's symbols, so `-dynlink` asks for nothing.
+    FixedSymbols,
     /// `//go:wasmimport` and `//go:wasmexport`.
     HostFunctions,
     /// `-buildmode=c-shared` without C: a program whose host calls its exports, and not `main`.
@@ -266,7 +268,7 @@ const LINUX_ARM64: Target = Target {
 };
 
 const WINDOWS_AMD64: Target =
-    Target { os: "windows", arch: &AMD64, is_unix: false, abilities: &[] };
+    Target { os: "windows", arch: &AMD64, is_unix: false, abilities: &[Ability::FixedSymbols] };
 
 const WINDOWS_ARM64: Target = Target { arch: &ARM64, ..WINDOWS_AMD64 };
 

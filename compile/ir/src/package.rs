@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use tuco_base::Pos;
 use tuco_types::{ObjectId, PackageId, TypeId, Types};
 
-use crate::{Body, FuncId, FuncKey, Funcs, Linkage, Summary};
+use crate::{Body, FuncId, FuncKey, Funcs, Linkage, Pragmas, Summary};
 
 /// The declarations of the package being compiled, each list in source order.
 #[derive(Debug, Default)]
@@ -26,6 +26,24 @@ pub struct Package {
     pub linkage: FxHashMap<ObjectId, Linkage>,
     /// The functions that a WebAssembly host defines or calls.
     pub host_names: FxHashMap<ObjectId, HostName>,
+}
+
+impl Package {
+    /// Adds `marks` to the directives of each declared function that `is_chosen`.
+    pub fn mark_functions(
+        &mut self,
+        funcs: &Funcs,
+        marks: Pragmas,
+        is_chosen: impl Fn(ObjectId) -> bool,
+    ) {
+        for decl in &self.funcs {
+            if let FuncKey::Declared(object, _) = *funcs.key(decl.id)
+                && is_chosen(object)
+            {
+                self.linkage.entry(object).or_default().pragmas |= marks;
+            }
+        }
+    }
 }
 
 /// What `//go:wasmimport` or `//go:wasmexport` says.
