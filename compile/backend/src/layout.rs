@@ -140,23 +140,25 @@ impl Layout {
         let mut pieces = std::mem::replace(&mut self.pieces, std::mem::take(&mut self.uncopied));
         for (index, &piece) in pieces.iter().enumerate() {
             self.pieces.push(piece);
-            let (frequency, next) = match piece {
+            let (from, frequency) = match piece {
                 Piece::Block(block) if code.terminator(block) == Kind::Jump => {
-                    (code.blocks[block].frequency, pieces.get(index + 1))
+                    (block, code.blocks[block].frequency)
                 }
-                Piece::Edge(_, edge) => (code.edges[edge].frequency, pieces.get(index + 1)),
+                Piece::Edge(block, edge) => (block, code.edges[edge].frequency),
                 _ => continue,
             };
-            let Some(target @ Piece::Block(to)) = self.successors(code, piece).next() else {
+            let (target, next) = (self.successors(code, piece).next(), pieces.get(index + 1));
+            let Some(target @ Piece::Block(to)) = target.filter(|target| Some(target) != next)
+            else {
                 continue;
             };
+            if let Some(way) = self.way_to_table(code, allocation, from, to) {
+                self.pieces.extend(way.into_iter().map(Piece::Copy));
+                continue;
+            }
+
             let is_worth_it = match (code.terminator(to), &code.insts[code.blocks[to].insts()]) {
-                _ if Some(&target) == next
-                    || allocation.blocks[to].len() > 2
-                    || frequency < MIN_COPIED_FREQUENCY =>
-                {
-                    false
-                }
+                _ if allocation.blocks[to].len() > 2 || frequency < MIN_COPIED_FREQUENCY => false,
                 (Kind::Return, [_]) => true,
                 // Some machines have branches that test a register themselves.
                 (Kind::Branch(_), [test @ .., branch]) => {

@@ -7,6 +7,7 @@
 pub mod alloc;
 mod check;
 mod check_maps;
+mod dispatch;
 pub mod emit;
 pub mod frame;
 mod layout;

@@ -10,6 +10,7 @@ pub mod stubs;
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use tuco_asm_core::{FrameChange, JumpTable, Label};
 use tuco_base::{IdVec, Name};
 use tuco_obj::{FileId, Sym, Symbols};
@@ -59,6 +60,7 @@ pub trait Expander<'a, M: Machine> {
 #[derive(Default)]
 pub(crate) struct Emitted {
     files: Vec<(Name, FileId)>,
+    tables: FxHashMap<Block, Sym>,
     /// How many ways lead into each piece.
     ways_in: Vec<u32>,
     /// Which items of the output each instruction became.
@@ -260,12 +262,17 @@ fn jump_table<'a, M: Machine>(expander: &mut impl Expander<'a, M>, block: Block,
     let Output { compiled, layout, options, .. } = *output;
     let data = &compiled.code.blocks[block];
 
-    let entries = compiled.func.tables[table].iter();
-    let targets =
-        entries.map(|&nth| output.label(layout.targets[data.edge(nth as usize)])).collect();
-    let suffix = format!(".jump{}", output.function.jump_tables.len());
-    let sym = options.symbols.part_of(output.function.sym, &suffix);
-    output.function.jump_tables.push(JumpTable { sym, targets });
+    // The copies of a block share its table.
+    let sym = output.emitted.tables.get(&block).copied().unwrap_or_else(|| {
+        let entries = compiled.func.tables[table].iter();
+        let targets =
+            entries.map(|&nth| output.label(layout.targets[data.edge(nth as usize)])).collect();
+        let suffix = format!(".jump{}", output.function.jump_tables.len());
+        let sym = options.symbols.part_of(output.function.sym, &suffix);
+        output.function.jump_tables.push(JumpTable { sym, targets });
+        output.emitted.tables.insert(block, sym);
+        sym
+    });
 
     let operands = compiled.code.operands_of(data.insts().end - 1);
     let index = operands[0].reg.expect("an index has a register");

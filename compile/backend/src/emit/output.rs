@@ -49,6 +49,7 @@ impl<'a, M: Machine> Output<'a, M> {
     ) -> Self {
         let code = compiled.code;
         emitted.files.clear();
+        emitted.tables.clear();
         emitted.inst_items.resize(code.insts.len(), 0..0);
         emitted.block_items.reset(code.blocks.len(), 0..0);
         emitted.pieces.clear();

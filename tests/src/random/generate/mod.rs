@@ -17,6 +17,7 @@ mod expr;
 mod features;
 mod generics;
 mod goroutines;
+mod interpreter;
 mod kernel;
 mod literals;
 mod methods;
@@ -267,6 +268,9 @@ impl Generator {
         let mut steps = Vec::from_iter(self.declare_routes());
         steps.extend(self.declare_dispatch());
         steps.push(self.declare_recursion());
+        if self.has(Feature::Switches) && self.has(Feature::Loops) {
+            steps.push(self.declare_interpreter());
+        }
 
         // Among all other statements, too few of these would come in a row to build on each other.
         if self.has(Feature::Aliasing) {
