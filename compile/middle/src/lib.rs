@@ -213,8 +213,6 @@ impl<'a> Middle<'a> {
         let pragmas = self.facts(func).pragmas;
         Options {
             optimize: !pragmas.contains(Pragmas::UNOPTIMIZED),
-            // A callee's body has lost its unused variables in some packages and not in others.
-            // Where nothing prunes it after inlining, the copies would disagree on what escapes.
             inline: !pragmas.intersects(Pragmas::UNOPTIMIZED | Pragmas::WITHOUT_INLINING),
             runtime_package: false,
             remark_level,

@@ -13,27 +13,36 @@ use tuco_types::{TypeKind, Types};
 /// Returns the functions that are still called directly. Named variables are removed only if
 /// `optimize` is set.
 pub(crate) fn run(types: &Types, body: &mut Body, optimize: bool) -> Vec<FuncId> {
-    prune(types, body, optimize, Reads::Removable)
+    prune(types, body, optimize, Unused::Removed)
 }
 
 /// Like [`run`], but keeps each read that may race, even if its value is not used.
 pub(crate) fn run_for_race_detector(types: &Types, body: &mut Body, optimize: bool) -> Vec<FuncId> {
     // Which locals are shared is known only after a walk, so the first takes all to be.
     body.locals.values_mut().iter_mut().for_each(|local| local.flags = LocalFlags::ADDRESS_TAKEN);
-    prune(types, body, optimize, Reads::Watched);
-    prune(types, body, optimize, Reads::Watched)
+    prune(types, body, optimize, Unused::RemovedIfPrivate);
+    prune(types, body, optimize, Unused::RemovedIfPrivate)
 }
 
+/// Only records the flags. An imported body must stay as its own package has it, or two copies of a
+/// shared function that inlines it could disagree on what escapes.
+pub(crate) fn record_flags(types: &Types, body: &mut Body) {
+    prune(types, body, false, Unused::Kept);
+}
+
+/// What becomes of a value that nothing uses.
 #[derive(Clone, Copy, PartialEq)]
-enum Reads {
-    Removable,
-    Watched,
+enum Unused {
+    Removed,
+    /// Unless reading it may race.
+    RemovedIfPrivate,
+    Kept,
 }
 
-fn prune(types: &Types, body: &mut Body, optimize: bool, reads: Reads) -> Vec<FuncId> {
+fn prune(types: &Types, body: &mut Body, optimize: bool, unused: Unused) -> Vec<FuncId> {
     let flags = vec![LocalFlags::empty(); body.locals.len()];
     let mut usage = Usage { types, flags, proc: ProcId::ROOT, closures: Vec::new() };
-    let mut pruner = Pruner { body, usage: &mut usage, optimize, reads, callees: Vec::new() };
+    let mut pruner = Pruner { body, usage: &mut usage, optimize, unused, callees: Vec::new() };
     for index in 0..pruner.body.static_procs.len() {
         pruner.proc(pruner.body.static_procs[index]);
     }
@@ -147,7 +156,7 @@ struct Pruner<'a, 't> {
     body: &'a mut Body,
     usage: &'a mut Usage<'t>,
     optimize: bool,
-    reads: Reads,
+    unused: Unused,
     callees: Vec<FuncId>,
 }
 
@@ -214,13 +223,18 @@ impl Pruner<'_, '_> {
 
     /// Whether nobody could tell if an expression were not evaluated.
     fn is_idle(&self, expr: ExprId) -> bool {
-        is_pure(self.usage.types, self.body, expr)
-            && (self.reads == Reads::Removable || !may_race(self.usage.types, self.body, expr))
+        let (types, body) = (self.usage.types, &*self.body);
+        match self.unused {
+            Unused::Removed => is_pure(types, body, expr),
+            Unused::RemovedIfPrivate => is_pure(types, body, expr) && !may_race(types, body, expr),
+            Unused::Kept => false,
+        }
     }
 
     fn is_needed(&self, local: LocalId) -> bool {
         self.usage.flags[local.index()].contains(LocalFlags::USED)
             || !self.optimize && self.body[local].name != Name::EMPTY
+            || self.unused == Unused::Kept
     }
 
     fn note_uses(&mut self, stmt: StmtId) {

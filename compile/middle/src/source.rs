@@ -9,7 +9,7 @@ use tuco_ir::{Body, Expr, Extent, FuncDecl, FuncId, FuncKey, Intrinsic, Pragmas,
 use tuco_types::{ObjectId, TypeId};
 
 use crate::inline::{self, Estimate, Obstacle};
-use crate::{Middle, Options, instantiate, simplify, specialize, wrapper};
+use crate::{Middle, Options, instantiate, prune, simplify, specialize, wrapper};
 
 /// The most nodes in a type argument, written out as symbol names need it.
 const MAX_TYPE_ARGUMENT: u32 = 100_000;
@@ -139,7 +139,7 @@ impl Middle<'_> {
         };
         let Some(mut body) = self.fetch(func) else { return unmeasured(None) };
         if let Origin::Imported(_) = self.facts(func).origin {
-            self.prune(func, &mut body, true);
+            prune::record_flags(self.program.types, &mut body);
             return unmeasured(Some(body));
         }
         self.prune(func, &mut body, options.optimize);

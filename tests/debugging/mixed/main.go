@@ -23,6 +23,11 @@ func readWrapped(depth int) int {
 	return generic.ReadWrapped[int](&number, func() { user.MoveStack(depth); number = 2 })
 }
 
+func readByMethodValue(depth int) int {
+	number := 1
+	return generic.Call(generic.Late{Pointer: &number, Action: func() { user.MoveStack(depth); number = 2 }}.Read)
+}
+
 func allocates(read func(int) int) bool {
 	const calls = 1000
 	var before, after runtime.MemStats
@@ -35,7 +40,7 @@ func allocates(read func(int) int) bool {
 }
 
 func main() {
-	for _, read := range []func(int) int{read, readByWrapper, readWrapped, user.Read, user.ReadByMethod} {
+	for _, read := range []func(int) int{read, readByWrapper, readWrapped, readByMethodValue, user.Read, user.ReadByMethod} {
 		result := make(chan int)
 		go func() { result <- read(10000) }()
 		if <-result != 2 {

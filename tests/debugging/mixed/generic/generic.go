@@ -34,6 +34,28 @@ func ReadWrapped[T any](pointer *int, action func()) int {
 // This package has a copy of the instance too.
 var ReadWrappedHere = ReadWrapped[int]
 
+type Late struct {
+	Pointer *int
+	Action  func()
+}
+
+//go:noinline
+func (l *Late) get() int { l.Action(); return *l.Pointer }
+
+// Read lets the pointer escape only while it has the unused variable.
+func (l Late) Read() int {
+	var held holder[int] = &l
+	unused := &held
+	_ = unused
+	return held.get()
+}
+
+//go:noinline
+func Call(read func() int) int { return read() }
+
+// This package has a copy of the method value's code too.
+var ReadLateHere = Late{}.Read
+
 type Reader[T any] struct{}
 
 //go:noinline
