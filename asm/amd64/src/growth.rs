@@ -5,6 +5,7 @@
 //! of the argument area. Each runs from the last register to the first, and a function enters it as
 //! far in as suits its arguments.
 
+use tuco_asm_core::Addressing;
 use tuco_obj::{Abi, Symbols};
 
 use crate::Mnemonic::{JMP, MOVQ, RET};
@@ -33,6 +34,11 @@ pub fn word_spills(count: usize) -> impl Iterator<Item = Spill> {
 
 /// What to call instead of `morestack`, and what to call after it.
 pub(crate) fn entry_points(function: &Function, symbols: &Symbols) -> Option<[Operand; 2]> {
+    // A call to another module goes by way of a stub, which has only one entry.
+    if function.addressing == Addressing::Indirect {
+        return None;
+    }
+
     let count = function.spills.len();
     let fits = count > 0 && word_spills(count).eq(function.spills.iter().copied());
     let saver = SAVERS[usize::from(function.flags.contains(TextFlags::NEEDCTXT))].0;
