@@ -126,6 +126,8 @@ func kindsOfKey(n int) {
 	exercise(n, func(i int) *cell { return &cells[i] })
 	exercise(n, func(i int) [2]int32 { return [2]int32{1, int32(i)} })
 	exercise(n, func(i int) struct{ a, b uint16 } { return struct{ a, b uint16 }{7, uint16(i)} })
+	exercise(n, func(i int) struct{ s string } { return struct{ s string }{strings.Repeat("k", i%40) + fmt.Sprint(i)} })
+	exercise(n, func(i int) [1]struct{ s string } { return [1]struct{ s string }{{fmt.Sprint(i)}} })
 	exercise(n, func(i int) uint16 { return uint16(i) })
 	exercise(n, func(i int) [3]byte { return [3]byte{9, byte(i), byte(i >> 8)} })
 	exercise(n, func(i int) [7]byte { return [7]byte{3: byte(i), 6: byte(i >> 8)} })

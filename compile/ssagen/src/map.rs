@@ -120,7 +120,20 @@ impl Lower<'_> {
             _ if !self.cx.options.tuco_runtime => KeyKind::General,
             1..=MAX_SHORT_KEY if is_plain => KeyKind::Short,
             _ if key.class.is_interface() => KeyKind::Interface,
+            _ if self.is_one_string(map.key) => KeyKind::String,
             _ => KeyKind::General,
+        }
+    }
+
+    /// Whether a type holds a string and nothing else, and so is hashed and compared as that.
+    fn is_one_string(&mut self, ty: TypeId) -> bool {
+        let repr = self.repr(ty);
+        match repr.class {
+            Class::Array => repr.len == 1 && self.is_one_string(repr.elem),
+            Class::Struct if let &[only] = self.reprs.fields(&repr) => {
+                !only.is_blank && self.is_one_string(only.ty)
+            }
+            class => class == Class::String,
         }
     }
 
