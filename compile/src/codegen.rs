@@ -19,6 +19,7 @@ use crate::barriers::{self, BarrierFacts};
 use crate::coverage::Initializer;
 use crate::host_functions;
 use crate::inspect::Page;
+use crate::settings::Settings;
 use crate::worker::{Compiled, Job, Shared, Worker};
 
 /// Frames that may lie between a panic and the deferred call that recovers, and so count as
@@ -36,14 +37,16 @@ pub(crate) struct Output {
     pub final_code: Vec<FinalCode>,
     pub page: Option<Page>,
     pub errors: Vec<Diagnostic>,
+    /// The instances and wrappers that it turned out to need.
+    pub shared_functions: Vec<FuncId>,
 }
 
 pub(crate) struct Codegen<'a> {
     shared: Shared<'a>,
     middle: &'a Middle<'a>,
     collector: Collector<'a>,
-    /// One for each thread of the pool.
-    workers: Vec<Mutex<Worker>>,
+    /// One for each thread of the pool, made on first use.
+    workers: Vec<Mutex<Option<Box<Worker>>>>,
     jobs: Vec<Job<'a>>,
     /// The symbols that have code, or a job to make it.
     defined: BitSet,
@@ -58,9 +61,7 @@ impl<'a> Codegen<'a> {
             shared,
             middle,
             collector: Collector::new(shared.cx.catalog),
-            workers: (0..rayon::current_num_threads())
-                .map(|_| Mutex::new(Worker::new(shared.settings)))
-                .collect(),
+            workers: (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect(),
             jobs: Vec::new(),
             defined: BitSet::default(),
             stubs: Vec::new(),
@@ -76,26 +77,26 @@ impl<'a> Codegen<'a> {
         self
     }
 
-    /// `funcs` are the package's own functions that are not generic, and are analyzed.
-    pub fn run(
-        mut self,
-        package: &Package,
-        funcs: &[FuncId],
-        abis: &SymAbis,
-        init_task: Option<Definition>,
-    ) -> Output {
+    /// `funcs` are among the package's own functions that are not generic, and are analyzed.
+    pub fn with_functions(mut self, package: &Package, funcs: &[FuncId], abis: &SymAbis) -> Self {
         for &func in funcs {
             self.add_function(func);
             self.add_abi_wrapper(func, abis);
             self.add_host_adapter(func, package);
         }
 
-        self.shared
-            .cx
-            .catalog
-            .roots(package)
-            .into_iter()
-            .for_each(|sym| self.collector.require(sym));
+        let catalog = self.shared.cx.catalog;
+        catalog.roots(package).into_iter().for_each(|sym| self.collector.require(sym));
+        self
+    }
+
+    /// Adds what a package has once.
+    pub fn with_tables(
+        mut self,
+        package: &Package,
+        funcs: &[FuncId],
+        init_task: Option<Definition>,
+    ) -> Self {
         init_task.into_iter().for_each(|task| self.add_definition(task));
         if self.is_plugin() {
             let tables = self.shared.cx.catalog.plugin_tables(package, funcs);
@@ -104,14 +105,34 @@ impl<'a> Codegen<'a> {
         if self.shared.settings.package == "runtime" {
             self.add_growth_routines();
         }
+        self
+    }
+
+    /// Generates the code of a package's objects. They go through the rounds together, since
+    /// analyses must not overlap.
+    pub fn run(mut objects: Vec<Self>, middle: &Middle<'_>) -> Vec<Output> {
+        let is_alone = objects.len() == 1;
+        let round = |object: &mut Self| {
+            object.compile_jobs();
+            // The next object can then have their memory.
+            if !is_alone {
+                object.workers.fill_with(Mutex::default);
+            }
+            object.collector.take_code()
+        };
 
         loop {
-            self.compile_jobs();
-            let owed = self.collector.take_code();
-            if owed.is_empty() || !self.output.errors.is_empty() {
-                return self.finish();
+            let owed: Vec<_> = objects.par_iter_mut().with_max_len(1).map(round).collect();
+            let has_failed = objects.iter().any(|object| !object.output.errors.is_empty());
+            if has_failed || owed.iter().all(Vec::is_empty) {
+                return objects.into_par_iter().with_max_len(1).map(Self::finish).collect();
             }
-            self.add_owed(&owed);
+
+            let as_func =
+                |owed: &Owed| if let Owed::Func(func) = *owed { Some(func) } else { None };
+            middle.analyze(&owed.iter().flatten().filter_map(as_func).collect::<Vec<_>>());
+            objects[0].output.errors.extend(middle.errors());
+            objects.par_iter_mut().zip(owed).for_each(|(object, owed)| object.add_owed(&owed));
         }
     }
 
@@ -129,7 +150,7 @@ impl<'a> Codegen<'a> {
         let loc = Loc::new(file, generated.line());
 
         let mut routines = Vec::new();
-        self.workers[0].get_mut().backend.growth_routines(
+        worker(self.workers[0].get_mut(), settings).backend.growth_routines(
             cx.symbols,
             loc,
             &mut |text, listings| {
@@ -150,7 +171,7 @@ impl<'a> Codegen<'a> {
         let pos = cx.program.types.object(object).pos;
         let loc = Loc::new(crate::worker::file_id(&cx, pos.file), pos.line());
 
-        let worker = self.workers[0].get_mut();
+        let worker = worker(self.workers[0].get_mut(), settings);
         let host = match host_functions::describe(&cx, &mut worker.generator, func, name, loc) {
             Ok(host) => host,
             Err(problems) => {
@@ -173,15 +194,12 @@ impl<'a> Codegen<'a> {
 
     fn add_owed(&mut self, owed: &[Owed]) {
         let catalog = self.shared.cx.catalog;
-        let funcs: Vec<_> = owed
-            .iter()
-            .filter_map(|owed| if let Owed::Func(func) = *owed { Some(func) } else { None })
-            .collect();
-        self.middle.analyze(&funcs);
-        self.output.errors.extend(self.middle.errors());
         for owed in owed {
             match *owed {
-                Owed::Func(func) => self.add_function(func),
+                Owed::Func(func) => {
+                    self.output.shared_functions.push(func);
+                    self.add_function(func)
+                }
                 Owed::Equal(ty) => {
                     self.add_job(Source::Equal(ty), catalog.equal_symbol(ty), TextFlags::DUPOK)
                 }
@@ -244,7 +262,8 @@ impl<'a> Codegen<'a> {
         let flags = TextFlags::DUPOK | TextFlags::WRAPPER | TextFlags::ABIWRAPPER;
         self.add_job(Source::AbiWrapper { func, abi }, sym, flags);
         if abi == Abi::Internal {
-            let data = assembly::argument_data(&cx, &mut self.workers[0].get_mut().generator, func);
+            let worker = worker(self.workers[0].get_mut(), self.shared.settings);
+            let data = assembly::argument_data(&cx, &mut worker.generator, func);
             self.output.definitions.extend(data);
         }
     }
@@ -253,8 +272,10 @@ impl<'a> Codegen<'a> {
         let jobs = std::mem::take(&mut self.jobs);
         let shared = &self.shared;
         let workers = &self.workers;
-        let compile =
-            |job| workers[rayon::current_thread_index().unwrap_or(0)].lock().compile(shared, job);
+        let compile = |job| {
+            let mut slot = workers[rayon::current_thread_index().unwrap_or(0)].lock();
+            worker(&mut slot, shared.settings).compile(shared, job)
+        };
         for result in jobs.par_iter().map(compile).collect::<Vec<_>>() {
             match result {
                 Ok(compiled) => self.add_compiled(compiled),
@@ -304,6 +325,10 @@ impl<'a> Codegen<'a> {
         }
         self.output
     }
+}
+
+fn worker<'w>(slot: &'w mut Option<Box<Worker>>, settings: &Settings) -> &'w mut Worker {
+    slot.get_or_insert_with(|| Box::new(Worker::new(settings)))
 }
 
 /// The data symbols for `-S`, then the strings, stack maps and other content that the definitions

@@ -223,10 +223,9 @@ pub(crate) fn package(
     functions: &[(Sym, Vec<u8>)],
 ) -> Definition {
     let types = catalog.program.types;
-    let variables =
-        package.variables.iter().filter(|&&variable| types.object_name(variable) != "_");
-    let variables: Vec<_> = variables
-        .map(|&variable| {
+    let variables: Vec<_> = catalog
+        .variables(package)
+        .map(|variable| {
             (catalog.global_symbol(variable), catalog.debug_key(types.type_of(variable)).to_bytes())
         })
         .collect();

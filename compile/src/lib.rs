@@ -14,6 +14,7 @@ mod inspect;
 mod machines;
 mod messages;
 mod optimization_log;
+mod parts;
 mod pipeline;
 pub mod preprofile;
 mod settings;
@@ -81,6 +82,13 @@ pub trait Host: Sync {
     /// Called as soon as the export data exists, before any code is generated. The compilation may
     /// still fail.
     fn exported(&self, _data: &Written) {}
+
+    /// The archive from an earlier compilation of this package, whose parts may serve again. It must
+    /// be from the same compiler and flags, and its imports must still answer as they did. What it
+    /// read of them counts as read by this compilation.
+    fn earlier_archive(&self) -> Option<&[u8]> {
+        None
+    }
 
     /// Called last, with all that the archive depends on in the imports.
     fn has_read(&self, _reads: &dyn Fn() -> Reads) {}

@@ -1,5 +1,6 @@
 //! The stages in order: parse, check, build IR, analyze, export, generate code, write the archive.
 
+use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::Path;
 
@@ -7,11 +8,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tuco_base::{Name, Pos};
 use tuco_check::{Checked, Facts, TopDecl};
-use tuco_export::{Exports, StaleImport, Written};
+use tuco_export::{Exports, Importer, StaleImport, Written};
 use tuco_ir::{FuncId, FuncKey, Funcs, Package, Pragmas, Program, Summary};
 use tuco_middle::{Guide, Middle};
-use tuco_obj::{ObjectFlags, ObjectHeader, Symbols, anchors};
-use tuco_rtdata::{Catalog, EmbedConfig};
+use tuco_obj::anchors::Declared;
+use tuco_obj::{Definition, ObjectFlags, ObjectHeader, Symbols, anchors};
+use tuco_rtdata::{Catalog, EmbedConfig, Share};
 use tuco_syntax::{File, FileId, SourceName};
 use tuco_tool::TrimPath;
 use tuco_tool::{Context, ToolError, ToolResult, clean_path};
@@ -26,7 +28,7 @@ use crate::inspect::dump_types;
 use crate::messages::Messages;
 use crate::settings::{Settings, Stage};
 use crate::worker::Shared;
-use crate::{cgo, debug, unchanging};
+use crate::{cgo, debug, parts, unchanging};
 
 pub(crate) fn compile(settings: &Settings, context: &Context, host: &dyn Host) -> ToolResult {
     let header_line = settings.configuration.header_line();
@@ -247,15 +249,15 @@ fn object_flags(settings: &Settings, path: &str) -> ObjectFlags {
 }
 
 /// A package that has reached IR.
-struct Compilation<'a> {
-    settings: &'a Settings,
-    context: &'a Context,
-    host: &'a dyn Host,
+pub(crate) struct Compilation<'a> {
+    pub settings: &'a Settings,
+    pub context: &'a Context,
+    pub host: &'a dyn Host,
     messages: Messages<'a>,
     imports: &'a Imports<'a>,
-    program: Program<'a>,
+    pub program: Program<'a>,
     decls: &'a [TopDecl],
-    header: ObjectHeader<'a>,
+    pub header: ObjectHeader<'a>,
     coverage: Option<Coverage>,
     guide: Option<Guide<'a>>,
 }
@@ -265,6 +267,9 @@ impl Compilation<'_> {
         let (settings, program, symbols) = (self.settings, self.program, Symbols::default());
         let mut catalog = Catalog::new(program, &symbols, settings.configuration.release);
         catalog.checks_masks = settings.debug.verify;
+        let mut parts = parts::divide(settings, &program, &package);
+        catalog.share =
+            (!parts.is_empty()).then(|| Share { has_variables: true, types: Default::default() });
         let unchanging = self.initialize_statically(&catalog, &mut package)?;
         let funcs: Vec<_> = package
             .funcs
@@ -323,17 +328,50 @@ impl Compilation<'_> {
             program.pragmas(func).contains(Pragmas::BODYLESS)
                 && abis.defined_abi0.contains(&catalog.func_symbol(func))
         };
-        let exported = self.export(&middle, &is_abi0, init_task.is_some());
-        self.host.exported(&exported);
+        let has_init_task = init_task.is_some();
+        let export = || {
+            let exported = self.with_exports(&middle, &is_abi0, has_init_task, tuco_export::write);
+            self.host.exported(&exported);
+            exported
+        };
+        let (exported, notes) = match parts.is_empty() {
+            true => (export(), None),
+            false => rayon::join(export, || Some(self.notes(&middle, &package))),
+        };
+        parts::hash_code(&mut parts, program, &middle);
+        self.messages.fail_on_errors(middle.errors())?;
 
-        let output = Codegen::new(self.shared(&catalog, &symbols, &abis, &unchanging), &middle)
+        let in_parts: FxHashSet<_> = parts.iter().flat_map(|part| &part.funcs).collect();
+        let funcs: Vec<_> = funcs.into_iter().filter(|func| !in_parts.contains(func)).collect();
+        let first = Codegen::new(self.shared(&catalog, &abis, &unchanging), &middle)
             .with_initializers(&added)
-            .run(&package, &funcs, &abis, init_task);
+            .with_functions(&package, &funcs, &abis)
+            .with_tables(&package, &funcs, init_task);
+        let (output, later) = match &notes {
+            Some(notes) => self.generate_parts(first, &parts, notes, &package, &middle)?,
+            None => (Codegen::run(vec![first], &middle).remove(0), Vec::new()),
+        };
         self.messages.print_remarks(middle.remarks())?;
         // The object can then have the bodies' memory.
         drop(middle);
         let cgo_directives = cgo::header_line(&package.cgo_directives, &funcs, &catalog, &abis);
-        self.write(output, &exported, &catalog, &package, &cgo_directives)
+        self.write(output, &later, &exported, &catalog, &package, &cgo_directives)
+    }
+
+    /// The symbols for debuggers and for lines that move, with which an object starts.
+    pub fn extras(
+        &self,
+        output: &Output,
+        catalog: &Catalog<'_>,
+        package: &Package,
+        objects: &[ObjectId],
+        bodies: &Declared,
+    ) -> Vec<Definition> {
+        let describe =
+            || debug::package(catalog, self.settings, package, objects, &output.debug_records);
+        let anchor_of = |label| self.imports.importer.anchor(Name::new(label));
+        let anchors = anchors::write(catalog.symbols, bodies, &output.definitions, anchor_of);
+        self.settings.dwarf.then(describe).into_iter().chain(anchors).collect()
     }
 
     fn is_generic(&self, func: FuncId) -> bool {
@@ -395,12 +433,13 @@ impl Compilation<'_> {
         (funcs, initializers)
     }
 
-    fn export(
+    pub fn with_exports<T>(
         &self,
         middle: &Middle<'_>,
         is_abi0: &dyn Fn(FuncId) -> bool,
         has_init_task: bool,
-    ) -> Written {
+        task: impl for<'e> FnOnce(Program<'e>, &'e Importer, &'e Exports<'e>) -> T,
+    ) -> T {
         let exports = Exports {
             header: &self.header.text(),
             files: self.messages.files,
@@ -414,17 +453,17 @@ impl Compilation<'_> {
             for_go_tools: self.settings.vet_data,
             version: self.settings.configuration.export_version(),
         };
-        tuco_export::write(self.program, &self.imports.importer, &exports)
+        task(self.program, &self.imports.importer, &exports)
     }
 
-    fn shared<'a>(
+    pub fn shared<'a>(
         &'a self,
         catalog: &'a Catalog<'a>,
-        symbols: &'a Symbols,
         abis: &'a SymAbis,
         unchanging: &'a FxHashSet<ObjectId>,
     ) -> Shared<'a> {
         let Self { settings, program, .. } = *self;
+        let symbols = catalog.symbols;
         let options = tuco_ssagen::Options {
             optimize: settings.optimize,
             list_variables: settings.dwarf,
@@ -459,7 +498,8 @@ impl Compilation<'_> {
 
     fn write(
         &self,
-        output: Output,
+        mut output: Output,
+        later: &[Cow<'_, [u8]>],
         exported: &Written,
         catalog: &Catalog<'_>,
         package: &Package,
@@ -467,9 +507,10 @@ impl Compilation<'_> {
     ) -> ToolResult {
         let Self { settings, context, program, .. } = *self;
         context.stdout.write(&output.listing);
-        self.messages.fail_on_errors(output.errors)?;
+        self.messages.fail_on_errors(std::mem::take(&mut output.errors))?;
         output
             .page
+            .take()
             .map_or(Ok(()), |page| self.host.page(&page.function, &page.to_string(), context))?;
         let header = ObjectHeader {
             fingerprint: exported.fingerprint,
@@ -477,17 +518,11 @@ impl Compilation<'_> {
             ..self.header.clone()
         };
         let objects: Vec<_> = self.decls.iter().flat_map(|decl| &decl.objects).copied().collect();
-        let debug_info = settings
-            .dwarf
-            .then(|| debug::package(catalog, settings, package, &objects, &output.debug_records));
-        let anchor_of = |label| self.imports.importer.anchor(Name::new(label));
-        let anchors =
-            anchors::write(catalog.symbols, &exported.bodies, &output.definitions, anchor_of);
-        let definitions: Vec<_> =
-            debug_info.iter().chain(&anchors).chain(&output.definitions).collect();
+        let extras = self.extras(&output, catalog, package, &objects, &exported.bodies);
+        let definitions: Vec<_> = extras.iter().chain(&output.definitions).collect();
         let assembly =
             || tuco_asm::write_exact(&header, catalog.symbols, &definitions, &output.final_code);
-        if self.emitter().ends_at(Stage::Ssa, || output.ssa)?
+        if self.emitter().ends_at(Stage::Ssa, || std::mem::take(&mut output.ssa))?
             || self.emitter().ends_at(Stage::Asm, assembly)?
         {
             return Ok(());
@@ -497,9 +532,20 @@ impl Compilation<'_> {
         if settings.flags.linkobj.is_none() {
             archive.add(tuco_pack::PKGDEF_MEMBER, &exported.pkgdef);
         }
-        let object =
-            |out: &mut _| tuco_obj::append_object(&header, catalog.symbols, definitions, out);
+        let object = |out: &mut Vec<u8>| {
+            if later.is_empty() {
+                return tuco_obj::append_object(&header, catalog.symbols, definitions, out);
+            }
+            let object = tuco_obj::write_object(&header, catalog.symbols, definitions)?;
+            let size: usize = later.iter().map(|part| part.len()).sum();
+            out.reserve_exact((object.len() + size) / 8 * 9);
+            tuco_obj::part::append_labeled(&object, &[], out);
+            Ok(())
+        };
         archive.add_with(tuco_pack::OBJECT_MEMBER, object).map_err(ToolError::failed)?;
+        for (number, part) in (1..).zip(later) {
+            archive.add(&format!("_go_{number}.o"), part);
+        }
         if let Some(file) = settings.flags.asmhdr.as_deref() {
             context.write(
                 file,

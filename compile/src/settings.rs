@@ -121,6 +121,9 @@ pub(crate) struct Flags {
     /// leave other packages' declarations out of the export data; importers then need those too
     #[arg(long)]
     pub shallow: bool,
+    /// make several objects of a large package, each from about this many nodes of IR
+    #[arg(long, value_name = "nodes")]
+    pub partsize: Option<u64>,
     /// make the linker refuse imports whose interfaces have changed at all (default true)
     #[arg(long)]
     pub fingerprints: Option<bool>,
@@ -175,6 +178,8 @@ pub(crate) enum Stage {
 #[derive(Debug, Default)]
 pub(crate) struct Debugging {
     pub verify: bool,
+    /// Prints how many parts of a large package are compiled.
+    pub counts_parts: bool,
     pub disabled_passes: Vec<String>,
     /// The symbol whose SSA is printed after each pass.
     pub dump: Option<String>,
@@ -322,6 +327,7 @@ fn debugging(flags: &Flags) -> Result<Debugging, ToolError> {
                 return Err(TOOL.usage_error(format!("-d=bisect: {bits:?} is not binary digits")));
             }
             ("off", pass) => debug.disabled_passes.push(pass.into()),
+            ("parts", _) => debug.counts_parts = true,
             ("dump", symbol) => debug.dump = Some(symbol.into()),
             ("bisect", bits) => debug.bisect = bits.into(),
             // gc's way to ask for a stack trace with an internal error, which ours always has.

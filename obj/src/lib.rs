@@ -11,6 +11,7 @@ pub mod format;
 mod function_id;
 mod hash;
 mod names;
+pub mod part;
 mod pctable;
 pub mod read;
 mod symbols;

@@ -94,7 +94,7 @@ fn records<const N: usize>(block: &[u8]) -> Result<&[[u8; N]], ReadError> {
 /// The `N` bytes at `offset` of a fixed-size record.
 #[inline]
 fn field<const N: usize>(record: &[u8], offset: usize) -> [u8; N] {
-    std::array::from_fn(|at| record[offset + at])
+    *record[offset..].first_chunk().expect("a record has its fields")
 }
 
 #[inline]

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 use tuco_base::{Name, Pos};
-use tuco_ir::{Body, FuncId, Program, Summary};
+use tuco_ir::{Body, ExprId, FuncId, Program, Summary};
 use tuco_obj::varint;
 use tuco_types::{ObjectId, ObjectKind, PackageId, TypeId, Types};
 
@@ -25,9 +25,10 @@ pub(crate) enum Subject {
 }
 
 pub(crate) struct Encoder<'a> {
-    program: Program<'a>,
+    pub program: Program<'a>,
     types: &'a Types,
-    exports: &'a Exports<'a>,
+    /// A digest of finished bodies writes no records, and has none.
+    exports: Option<&'a Exports<'a>>,
     pub aliased_receivers: FxHashMap<ObjectId, TypeId>,
     keys: FxHashMap<Subject, Key>,
     /// What the current record refers to, and the place of each in that list.
@@ -38,20 +39,25 @@ pub(crate) struct Encoder<'a> {
     type_numbers: FxHashMap<TypeId, usize>,
     /// The last in the file of the body's declaration.
     last_pos: Pos,
-    body: Option<&'a Body>,
+    pub body: Option<&'a Body>,
+    /// Set while it writes finished bodies for a [digest](crate::digest): the functions that they
+    /// have mentioned.
+    pub mentioned: Option<Vec<FuncId>>,
 }
 
 impl<'a> Encoder<'a> {
     pub fn new(program: Program<'a>, exports: &'a Exports<'a>) -> Self {
+        let Exports { files, decls, .. } = *exports;
+        let aliased_receivers = source::aliased_receivers(program.types, files, decls);
+        Self { exports: Some(exports), aliased_receivers, ..Self::without_records(program) }
+    }
+
+    pub fn without_records(program: Program<'a>) -> Self {
         Self {
             program,
             types: program.types,
-            exports,
-            aliased_receivers: source::aliased_receivers(
-                program.types,
-                exports.files,
-                exports.decls,
-            ),
+            exports: None,
+            aliased_receivers: FxHashMap::default(),
             keys: FxHashMap::default(),
             dependencies: Vec::new(),
             dependency_numbers: FxHashMap::default(),
@@ -59,6 +65,7 @@ impl<'a> Encoder<'a> {
             type_numbers: FxHashMap::default(),
             last_pos: Pos::NONE,
             body: None,
+            mentioned: None,
         }
     }
 
@@ -92,10 +99,7 @@ impl<'a> Encoder<'a> {
 
     /// Appends a whole record to `records`, and leaves what it refers to in `dependencies`.
     pub fn record(&mut self, subject: Subject, records: &mut Vec<u8>) {
-        self.out.clear();
-        self.body = None;
-        self.dependencies.clear();
-        self.dependency_numbers.clear();
+        self.clear();
         match subject {
             Subject::Package(package) => {
                 (
@@ -112,7 +116,16 @@ impl<'a> Encoder<'a> {
         records.extend_from_slice(&self.out);
     }
 
+    pub fn clear(&mut self) {
+        self.out.clear();
+        self.body = None;
+        self.dependencies.clear();
+        self.dependency_numbers.clear();
+        self.type_numbers.clear();
+    }
+
     fn declaration(&mut self, id: ObjectId) {
+        let exports = self.exports.expect("this encoder writes records");
         let object = self.types.object(id);
         let (name, kind, ordinal, outer) = (object.name, object.kind, object.ordinal, object.outer);
         let head = Head {
@@ -130,12 +143,12 @@ impl<'a> Encoder<'a> {
         let is_func = matches!(kind, ObjectKind::Func | ObjectKind::Method { .. });
         let func = is_func.then(|| self.program.funcs.declared(id));
         let analyzed = func.filter(|_| self.types.type_params(id).is_empty());
-        analyzed.map_or_else(Summary::default, self.exports.summary).put(self);
+        analyzed.map_or_else(Summary::default, exports.summary).put(self);
 
         self.type_numbers.clear();
         self.sized(&self.definition(id));
 
-        self.body = func.and_then(self.exports.body);
+        self.body = func.and_then(exports.body);
         if self.body.is_some() {
             self.type_numbers.clear();
             self.last_pos = object.pos;
@@ -228,12 +241,27 @@ impl<'a> Encoder<'a> {
     }
 
     pub fn func(&mut self, func: FuncId) {
+        self.mentioned.iter_mut().for_each(|mentioned| mentioned.push(func));
         self.program.funcs.key(func).put(self);
+    }
+
+    /// What the middle end has learnt of an expression, which only a digest has.
+    #[inline]
+    pub fn learnt_of(&mut self, expr: ExprId) {
+        if self.mentioned.is_some() {
+            let (body, index) = (self.body(), expr.index());
+            let facts = [&body.on_stack, &body.borrows_string].map(|set| set.contains(index));
+            (index << 2 | usize::from(facts[0]) << 1 | usize::from(facts[1])).put(self);
+        }
     }
 
     /// In the declaration's file, the change of line, so that the record is the same wherever the
     /// declaration stands. Elsewhere the line, with a low bit set, and the file. Then the column.
     pub fn pos(&mut self, pos: Pos) {
+        if self.mentioned.is_some() {
+            return self.exact_pos(pos);
+        }
+
         if pos.file == self.last_pos.file {
             let change = i64::from(pos.line()) - i64::from(self.last_pos.line());
             (zigzag(change) << 1).put(self);
@@ -248,5 +276,15 @@ impl<'a> Encoder<'a> {
             }
         }
         self.out.push(pos.column() as u8);
+    }
+
+    fn exact_pos(&mut self, pos: Pos) {
+        let is_other_file = std::mem::replace(&mut self.last_pos, pos).file != pos.file;
+        let site = pos.site.map_or(0, |site| site.index() as u64 + 1);
+        (site << 1 | u64::from(is_other_file)).put(self);
+        (pos.line() << 8 | pos.column()).put(self);
+        if is_other_file {
+            self.file(FileName(pos.file));
+        }
     }
 }

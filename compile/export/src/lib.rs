@@ -7,6 +7,7 @@
 
 mod container;
 mod decode;
+mod digest;
 mod encode;
 mod importer;
 mod inferred;
@@ -22,6 +23,7 @@ mod unified;
 mod wire;
 mod writer;
 
+pub use digest::{CodeHasher, Declarations};
 pub use importer::{Importer, StaleImport};
 pub use pkgdef::{ExportData, OpenError};
 pub use reads::Reads;

@@ -4,6 +4,7 @@
 //! If other tables give the same answers to the same questions, the compiler would do the same
 //! with them.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
@@ -74,10 +75,30 @@ impl Reads {
         let mut keys: Vec<_> = read.map(|(record, _)| table.key(record)).collect();
         keys.extend_from_slice(&log.absent.lock());
 
-        self.0.extend(table.package_key().to_le_bytes());
-        self.0.push(log.is_whole.load(Relaxed).into());
+        self.push(table.package_key(), log.is_whole.load(Relaxed), keys);
+    }
+
+    fn push(&mut self, package: Key, is_whole: bool, keys: Vec<Key>) {
+        self.0.extend(package.to_le_bytes());
+        self.0.push(is_whole.into());
         varint::push(&mut self.0, keys.len() as u64);
         self.0.extend(keys.into_iter().flat_map(Key::to_le_bytes));
+    }
+
+    /// The questions of both. `None` if either is malformed.
+    pub fn union(&self, other: &Self) -> Option<Self> {
+        let mut all = BTreeMap::<Key, (bool, BTreeSet<Key>)>::new();
+        for questions in self.parse()?.into_iter().chain(other.parse()?) {
+            let (is_whole, keys) = all.entry(questions.package).or_default();
+            *is_whole |= questions.is_whole;
+            keys.extend(questions.keys.iter().copied().map(Key::from_le_bytes));
+        }
+
+        let mut union = Self::default();
+        for (package, (is_whole, keys)) in all {
+            union.push(package, is_whole, keys.into_iter().collect());
+        }
+        Some(union)
     }
 
     /// A hash of the questions, and of what `imports` say to them. `None` if they are malformed, or

@@ -128,9 +128,10 @@ wire_by_method! {
 
 /// Stores a node of a body in place of its id.
 macro_rules! wire_nodes {
-    ($($id:ty => $arena:ident,)*) => {$(
+    ($($id:ty => $arena:ident $(and $learnt:ident)?,)*) => {$(
         impl Wire for $id {
             fn put(&self, to: &mut Encoder<'_>) {
+                $(to.$learnt(*self);)?
                 to.body()[*self].put(to);
             }
 
@@ -143,7 +144,7 @@ macro_rules! wire_nodes {
 }
 
 wire_nodes! {
-    ExprId => exprs,
+    ExprId => exprs and learnt_of,
     StmtId => stmts,
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tuco_base::Diagnostic;
 use tuco_debuginfo::TypeKey;
 use tuco_ir::{FuncId, Program};
@@ -22,6 +22,8 @@ pub struct Catalog<'a> {
     pub release: &'static Release,
     /// Whether to compare each pointer mask with its type.
     pub checks_masks: bool,
+    /// What this object defines, if the package has several. It is set before anything is named.
+    pub share: Option<Share>,
     pub(crate) types: &'a Types,
     pub(crate) link_names: Memo<TypeId, Arc<str>>,
     pub(crate) type_symbols: Memo<TypeId, Sym>,
@@ -43,6 +45,13 @@ pub struct Catalog<'a> {
     pub(crate) errors: Mutex<Vec<Diagnostic>>,
 }
 
+/// One object's share of its package's data. To the rest it refers by name, as an importer would.
+pub struct Share {
+    pub has_variables: bool,
+    /// The named types whose descriptors and generated methods it has.
+    pub types: FxHashSet<TypeId>,
+}
+
 /// How to define a symbol, should anything turn out to refer to it.
 pub(crate) enum Debt {
     Type(TypeId),
@@ -62,6 +71,7 @@ impl<'a> Catalog<'a> {
             symbols,
             release,
             checks_masks: false,
+            share: None,
             types: program.types,
             link_names: Memo::default(),
             type_symbols: Memo::default(),
@@ -93,6 +103,15 @@ impl<'a> Catalog<'a> {
 
     pub(crate) fn own_path(&self) -> &'a str {
         self.types.package_path(self.program.package)
+    }
+
+    pub fn has_variables(&self) -> bool {
+        self.share.as_ref().is_none_or(|share| share.has_variables)
+    }
+
+    /// Whether one of the package's own named types is this object's to describe.
+    pub(crate) fn holds(&self, ty: TypeId) -> bool {
+        self.share.as_ref().is_none_or(|share| share.types.contains(&ty))
     }
 
     /// Records a debt, unless the symbol has had one before.

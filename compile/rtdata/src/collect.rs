@@ -3,7 +3,7 @@
 use tuco_base::BitSet;
 use tuco_ir::{FuncId, Package};
 use tuco_obj::{Definition, Sym};
-use tuco_types::{Basic, TypeId};
+use tuco_types::{Basic, ObjectId, TypeId};
 
 use crate::Catalog;
 use crate::catalog::Debt;
@@ -42,12 +42,10 @@ impl Catalog<'_> {
     /// The data that other packages may refer to, which is owed whether or not this one does.
     pub fn roots(&self, package: &Package) -> Vec<Sym> {
         let types = self.types;
-        let variables =
-            package.variables.iter().filter(|&&variable| types.object_name(variable) != "_");
-        let mut roots: Vec<_> = variables.map(|&variable| self.global_symbol(variable)).collect();
+        let mut roots: Vec<_> = self.variables(package).map(|it| self.global_symbol(it)).collect();
         let mut add = |ty| roots.extend([ty, types.pointer(ty)].map(|ty| self.type_symbol(ty)));
-        if self.own_path() != "main" {
-            package.types.iter().copied().filter(|&ty| self.can_have_values(ty)).for_each(&mut add);
+        if self.own_path() != "main" || self.share.is_some() {
+            self.declared_types(package).for_each(&mut add);
         }
         if self.own_path() == "runtime" {
             let basics =
@@ -60,7 +58,17 @@ impl Catalog<'_> {
         roots
     }
 
-    pub(crate) fn can_have_values(&self, ty: TypeId) -> bool {
+    /// Those of the package's that this object defines.
+    pub fn variables(&self, package: &Package) -> impl Iterator<Item = ObjectId> {
+        let all = if self.has_variables() { &package.variables[..] } else { &[] };
+        all.iter().copied().filter(|&variable| self.types.object_name(variable) != "_")
+    }
+
+    pub(crate) fn declared_types(&self, package: &Package) -> impl Iterator<Item = TypeId> {
+        package.types.iter().copied().filter(|&ty| self.holds(ty) && self.can_have_values(ty))
+    }
+
+    fn can_have_values(&self, ty: TypeId) -> bool {
         let types = self.types;
         types.named(ty).is_some_and(|named| types.object_name(named.object) != "_")
             && (!types.is_interface(ty) || types.type_set(ty).is_method_set())

@@ -29,7 +29,7 @@ impl Catalog<'_> {
     /// The encoded descriptions that this object owes, in order of key: of the types that it
     /// declares, that its records mention, or that it may put in an interface, and of their parts.
     pub fn debug_types(&self, package: &Package) -> Vec<(TypeKey, Vec<u8>)> {
-        let declared = package.types.iter().copied().filter(|&ty| self.can_have_values(ty));
+        let declared = self.declared_types(package);
         let mut pending =
             [declared.collect(), self.debug_keys.keys(), self.type_symbols.keys()].concat();
         let (mut seen, mut described) = (tuco_base::BitSet::default(), Vec::new());
@@ -58,7 +58,7 @@ impl Catalog<'_> {
         let named = self.types.named(ty).filter(|named| named.all_args.is_empty());
         named
             .and_then(|named| self.types.object(named.object).package)
-            .is_some_and(|home| home != self.program.package)
+            .is_some_and(|home| home != self.program.package || !self.holds(ty))
     }
 
     fn shape(&self, ty: TypeId, parts: &mut Vec<TypeId>) -> Shape<'_> {

@@ -65,7 +65,8 @@ impl<'a> Catalog<'a> {
 
     /// Whether this object must define the type's descriptor if it uses it.
     pub(crate) fn describes(&self, ty: TypeId) -> bool {
-        self.home(ty).is_none_or(|path| path == self.own_path())
+        self.home(ty)
+            .is_none_or(|path| path == self.own_path() && self.holds(self.strip_pointer(ty)))
     }
 
     /// The path of the one package that describes a type, or `None` if every package that uses it

@@ -24,7 +24,7 @@ mod static_init;
 mod variable;
 
 pub use asm_header::asm_header;
-pub use catalog::Catalog;
+pub use catalog::{Catalog, Share};
 pub use collect::{Collector, Owed};
 pub use compare::Equality;
 pub use embed::{EmbedConfig, EmbedConfigError};

@@ -20,7 +20,8 @@ impl Catalog<'_> {
             // own.
             let is_task =
                 name.ends_with("..inittask") && sym == self.init_task_symbol(self.program.package);
-            if self.types.object(variable).package == Some(self.program.package) && !is_task {
+            let is_own = self.types.object(variable).package == Some(self.program.package);
+            if is_own && self.has_variables() && !is_task {
                 self.owe(sym, Debt::Variable(variable));
             }
             sym

@@ -83,6 +83,18 @@ impl Readers {
 
 /// The part of the key of a package that does not depend on its imports.
 fn hash_inputs(driver: &Driver, package: &Package) -> Key {
+    let mut hasher = hash_settings(driver, package);
+    package.sources().for_each(|source| _ = hasher.text(&source.name).key(source.content));
+    package
+        .embeds
+        .patterns
+        .iter()
+        .for_each(|(pattern, names)| _ = hasher.text(pattern).list(names));
+    hasher.finish()
+}
+
+/// The same without the package's files.
+pub(super) fn hash_settings(driver: &Driver, package: &Package) -> Hasher {
     let (mut hasher, options) = (Hasher::new("package"), &driver.options);
     hasher.key(driver.tools_key).text(package.path()).flag(package.is_command);
     switches(driver, package).for_each(|switch| _ = hasher.text(switch));
@@ -99,13 +111,7 @@ fn hash_inputs(driver: &Driver, package: &Package) -> Key {
     if let Some(mode) = package.cover {
         hasher.text(mode.name()).text(if is_named_by_folder(package) { package.dir() } else { "" });
     }
-    package.sources().for_each(|source| _ = hasher.text(&source.name).key(source.content));
-    package
-        .embeds
-        .patterns
-        .iter()
-        .for_each(|(pattern, names)| _ = hasher.text(pattern).list(names));
-    hasher.finish()
+    hasher
 }
 
 /// The compiler's switches that the driver chooses. Both the command and its key take them from
@@ -121,6 +127,8 @@ fn switches(driver: &Driver, package: &Package) -> impl Iterator<Item = &'static
         ("-nolocalimports", true),
         // The keys know better whether an import has changed in a way that matters.
         ("-fingerprints=false", true),
+        // About 100 KB of code.
+        ("-partsize=40000", true),
         ("-d=libfuzzer", package.counts_edges),
         ("-race", driver.options.race),
         ("-raceshortcuts", driver.has_race_shortcuts),
@@ -301,6 +309,7 @@ impl Builder<'_> {
             publish,
             archive: Mutex::default(),
             reads: Mutex::default(),
+            earlier: OnceLock::new(),
         };
         self.announce(id, &steps);
         let start = Instant::now();
@@ -339,7 +348,8 @@ impl Builder<'_> {
                 self.remember_ingredients(id, key)?;
                 if let Some(reads) = host.reads.into_inner() {
                     let imports = host.imports.values().map(Arc::as_ref);
-                    self.remember_reads(id, key, reads, imports)?;
+                    let archive = host.earlier.get().map(|_| record.content);
+                    self.remember_reads(id, key, archive, reads, imports)?;
                 }
             }
             None => self.distrust_keys(),
@@ -385,6 +395,10 @@ impl Builder<'_> {
         } else {
             "/"
         }
+    }
+
+    pub(super) fn has_exports(&self, id: PackageId) -> bool {
+        self.units[id.0].exports.get().is_some()
     }
 
     pub(super) fn exports(&self, id: PackageId) -> Result<Arc<ExportData>> {
@@ -623,6 +637,8 @@ struct Compilation<'a> {
     publish: &'a (dyn Fn(Key) + Sync),
     archive: Mutex<Vec<u8>>,
     reads: Mutex<Option<Reads>>,
+    /// The last archive and what it read, if those still serve. Set if the package has parts.
+    earlier: OnceLock<Option<(MappedFile, Reads)>>,
 }
 
 impl Compilation<'_> {
@@ -701,7 +717,15 @@ impl Host for Compilation<'_> {
     }
 
     fn has_read(&self, reads: &dyn Fn() -> Reads) {
-        *self.reads.lock() = Some(reads());
+        *self.reads.lock() = match self.earlier.get() {
+            Some(Some((_, earlier))) => reads().union(earlier),
+            _ => Some(reads()),
+        };
+    }
+
+    fn earlier_archive(&self) -> Option<&[u8]> {
+        let open = || self.builder.earlier_archive(self.id, self.imports.values().map(Arc::as_ref));
+        self.earlier.get_or_init(open).as_ref().map(|(archive, _)| &archive[..])
     }
 
     fn finished(&self, _name: &str, archive: Vec<u8>, _context: &Context) -> ToolResult {

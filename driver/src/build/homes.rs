@@ -4,6 +4,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tuco_compile::ExportData;
 
@@ -20,6 +21,10 @@ impl Builder<'_> {
         let mut seen = FxHashSet::default();
         let mut ids: Vec<_> = self.imports(id).map(|(_, import)| import).collect();
         ids.retain(|&import| seen.insert(import));
+
+        // Checking a large archive against its hash takes milliseconds.
+        let unopened: Vec<_> = ids.iter().filter(|&&id| !self.has_exports(id)).collect();
+        unopened.into_par_iter().with_max_len(1).for_each(|&id| _ = self.sound_archive(id));
 
         let below = OnceLock::new();
         let mut visible = Visible::new();
