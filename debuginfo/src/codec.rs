@@ -57,6 +57,16 @@ converted! {
     i32 as i64: |&value| value.into(), |value| value.try_into().ok();
 }
 
+impl Record<'_> for u128 {
+    fn write(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.to_le_bytes());
+    }
+
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        Some(Self::from_le_bytes(bytes.split_off(..16)?.try_into().ok()?))
+    }
+}
+
 impl Record<'_> for TypeKey {
     #[inline]
     fn write(&self, out: &mut Vec<u8>) {

@@ -211,7 +211,8 @@ impl Cache {
         let write = || {
             let output = in_folder(parent(path), || OutputFile::create(Path::new(path), mode))?;
             output.file().write_all(bytes)?;
-            output.commit()
+            // Some records are replaced by every build.
+            if path.ends_with("-r") { output.commit_lazily() } else { output.commit() }
         };
         self.added.fetch_add((bytes.len() as u64).next_multiple_of(BLOCK_SIZE), Ordering::Relaxed);
         write().map_err(|error| self.unwritable(error))

@@ -25,6 +25,7 @@ use crate::mark::{Mark, Marks};
 use crate::options::Options;
 use crate::ports::Port;
 use crate::program::{Extent, Object, Program, SymId, Symbol};
+use crate::sectors::{Sectors, Slack};
 use crate::trampolines::Trampolines;
 use crate::variables::Variables;
 
@@ -77,6 +78,8 @@ pub(crate) struct Generated {
     pub offset: u64,
     pub bytes: Vec<u8>,
     pub fields: Vec<(usize, Encoding, Place)>,
+    /// What the next link may find its bytes by.
+    pub key: Option<u64>,
 }
 
 impl Generated {
@@ -114,6 +117,8 @@ impl Generated {
 pub(crate) struct Contents {
     pub pieces: Vec<Piece>,
     pub generated: Vec<Generated>,
+    /// Generated data that the last link has written already: its offset here, and its key.
+    pub kept: Vec<(u64, u64)>,
     /// Copies of content that share a piece, and its offset.
     copies: Vec<(SymId, u32)>,
     pub size: u64,
@@ -126,6 +131,7 @@ pub(crate) struct Layout {
     offsets: Vec<AtomicU32>,
     /// Live symbols that the inputs do not define, or whose definitions the linker replaces.
     unplaced: Vec<SymId>,
+    pub sectors: Sectors,
     pub linkage: Linkage,
     pub trampolines: Trampolines,
 }
@@ -146,9 +152,14 @@ struct Member {
 }
 
 /// The live symbols of one object.
-struct Members {
+struct Members<'a> {
     /// By group.
     placed: [Vec<Member>; Group::COUNT],
+    /// Data without a size, and last `zerobase`, lead their groups. So they share its address, as
+    /// those that `new` makes do.
+    empty: Vec<(Group, Member)>,
+    /// The types that `reflect` looks up, with the strings that it searches for.
+    linked_types: Vec<(&'a [u8], Member)>,
     unplaced: Vec<SymId>,
 }
 
@@ -162,7 +173,10 @@ impl Layout {
         let names = MARKERS.iter().map(|marker| marker.0).chain(variables.names());
         let replaced = names.filter_map(|name| program.lookup(name, Abi::Abi0));
         let replaced = replaced.chain(linkage::placeholders(program)).collect();
-        let sorter = Sorter { program, marks, replaced, func_align: options.func_align };
+        let zerobase = program.lookup("runtime.zerobase", Abi::Abi0);
+        let main = program.lookup("main.main", Abi::Internal);
+        let sorter =
+            Sorter { program, marks, replaced, zerobase, main, func_align: options.func_align };
         let (members, offsets) = rayon::join(
             || {
                 program
@@ -174,16 +188,16 @@ impl Layout {
             || (0..program.id_count()).map(|_| AtomicU32::new(0)).collect::<Vec<_>>(),
         );
         let members = members?;
-        let in_order: Vec<_> = members.iter().collect();
-        let for_code = order_for_code(program, &members, options);
-        let groups = Group::ALL.par_iter().with_max_len(1).map(|&group| {
-            pack(program, group, if group.is_text() { &for_code } else { &in_order }, &offsets)
-        });
+        let code_sizes: Vec<_> = members.iter().map(Members::code_size).collect();
+        let sectors = Sectors::new(program, &code_sizes, options);
+        let groups = Group::ALL.par_iter().with_max_len(1);
+        let groups = groups.map(|&group| pack(program, group, &members, &sectors, &offsets));
         let groups = groups.collect::<Result<_>>()?;
         Ok(Self {
             groups,
             offsets,
             unplaced: members.into_iter().flat_map(|members| members.unplaced).collect(),
+            sectors,
             linkage: Linkage::default(),
             trampolines: Trampolines::default(),
         })
@@ -244,6 +258,11 @@ impl Layout {
     /// Fills room that was reserved.
     pub fn put(&mut self, group: Group, offset: u64, data: Generated) {
         self.groups[group as usize].generated.push(Generated { offset, ..data });
+    }
+
+    /// Fills room that was reserved with what the last link wrote for `key`.
+    pub fn put_kept(&mut self, group: Group, offset: u64, key: u64) {
+        self.groups[group as usize].kept.push((offset, key));
     }
 
     /// Assigns addresses and file offsets, where the format wants them.
@@ -319,13 +338,19 @@ struct Sorter<'p, 'a> {
     program: &'p Program<'a>,
     marks: &'p Marks,
     replaced: FxHashSet<SymId>,
+    zerobase: Option<SymId>,
+    main: Option<SymId>,
     func_align: u32,
 }
 
-impl Sorter<'_, '_> {
-    fn members(&self, object: &Object<'_>) -> Result<Members> {
-        let mut members =
-            Members { placed: [const { Vec::new() }; Group::COUNT], unplaced: Vec::new() };
+impl<'a> Sorter<'_, 'a> {
+    fn members(&self, object: &Object<'a>) -> Result<Members<'a>> {
+        let mut members = Members {
+            placed: [const { Vec::new() }; Group::COUNT],
+            empty: Vec::new(),
+            linked_types: Vec::new(),
+            unplaced: Vec::new(),
+        };
         for symbol in object.all_symbols() {
             let (id, mark) = (symbol.id(), self.marks.get(symbol.id()));
             if !mark.contains(Mark::LIVE) || mark.contains(Mark::FOLDED) {
@@ -333,10 +358,21 @@ impl Sorter<'_, '_> {
             }
             if !symbol.is_defined() || self.replaced.contains(&id) {
                 members.unplaced.push(id);
+                continue;
+            }
+
+            let group = group(symbol, mark)?;
+            let member = Member { id, extent: self.extent(symbol, group)? };
+            if group == Group::Types && symbol.has(SymFlags::TYPELINK) {
+                let string = Descriptor::new(self.program, symbol, symbol)?.string()?;
+                members.linked_types.push((string, member));
+            } else if member.extent.size == 0 || Some(id) == self.zerobase {
+                members.empty.push((group, member));
+            } else if Some(id) == self.main {
+                // The runtime refers to it, so it goes where edits do not move it.
+                members.placed[group as usize].insert(0, member);
             } else {
-                let group = group(symbol, mark)?;
-                members.placed[group as usize]
-                    .push(Member { id, extent: self.extent(symbol, group)? });
+                members.placed[group as usize].push(member);
             }
         }
         Ok(members)
@@ -404,24 +440,10 @@ fn group(symbol: Symbol<'_, '_>, mark: Mark) -> Result<Group> {
     })
 }
 
-/// An edit moves all the code behind it, whose DWARF must then be made again. So the main module
-/// comes last, and within that and the rest, the objects with the most code come first.
-fn order_for_code<'m>(
-    program: &Program<'_>,
-    members: &'m [Members],
-    options: &Options,
-) -> Vec<&'m Members> {
-    let module = options.main_module();
-    let mut objects: Vec<_> = program.objects.iter().zip(members).collect();
-    objects.sort_by_cached_key(|(object, members)| {
-        let below = module.and_then(|module| object.package.strip_prefix(module));
-        let is_own = below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-        let code = members.placed[Group::Text as usize].iter();
-        let size: u64 = code.map(|member| u64::from(member.extent.size)).sum();
-        // Sizes count only roughly, or an object that grows a little would change places.
-        (object.package == "main", is_own, Reverse(size.checked_ilog2()))
-    });
-    objects.into_iter().map(|(_, members)| members).collect()
+impl Members<'_> {
+    fn code_size(&self) -> u64 {
+        self.placed[Group::Text as usize].iter().map(|member| u64::from(member.extent.size)).sum()
+    }
 }
 
 /// The offset of the first function in its group.
@@ -429,76 +451,113 @@ pub(crate) fn first_code(program: &Program<'_>) -> u64 {
     if program.port.format.numbers_functions() { FIRST_FUNCTION } else { 0 }
 }
 
-/// Lays out one group, merging equal content.
+/// Lays out one group. `members` is by object.
 fn pack(
     program: &Program<'_>,
     group: Group,
-    objects: &[&Members],
+    members: &[Members<'_>],
+    sectors: &Sectors,
     offsets: &[AtomicU32],
 ) -> Result<Contents> {
-    let mut members = objects
-        .iter()
-        .map(|members| &members.placed[group as usize][..])
-        .collect::<Vec<_>>()
-        .concat();
-    // An object's code keeps its order. Data goes by falling alignment, which leaves little
-    // padding.
-    if !group.is_text() {
-        // Variables without a size share the address of `zerobase`, as those that `new` makes do.
-        let zerobase = program.lookup("runtime.zerobase", tuco_obj::Abi::Abi0);
-        let rank = |member: &Member| (member.extent.size > 0, Some(member.id) != zerobase);
-        members.sort_by_key(|member| (rank(member), Reverse(member.extent.align)));
-    }
-    if group == Group::Types {
-        lead_with_linked_types(program, &mut members)?;
-    }
-    // The runtime reads an offset of zero to a type or name as "none".
-    let reserved =
-        if group == Group::Text { first_code(program) } else { (group == Group::Types).into() };
-    let mut contents = Contents {
-        size: reserved,
-        align: 1,
-        pieces: Vec::with_capacity(members.len()),
-        ..Contents::default()
-    };
-    let mut by_content = FxHashMap::with_capacity_and_hasher(
-        if group.is_text() { 0 } else { members.len() },
-        Default::default(),
+    let of = |object: &usize| &members[*object].placed[group as usize];
+    let leading = leading_members(group, members);
+    let count =
+        leading.len() + sectors.objects.iter().flatten().map(|it| of(it).len()).sum::<usize>();
+    let mut packer = Packer::new(program, group, count, offsets);
+    packer.add(&leading)?;
+
+    // Other groups are read as rows, or are too small to be worth it.
+    let is_large = matches!(
+        group,
+        Group::Text | Group::Types | Group::Strings | Group::Rodata | Group::Funcdata
     );
-    for Member { id, extent: Extent { size, align } } in members {
-        let next = contents.size.next_multiple_of(align.into());
-        if next + u64::from(size) > MAX_SYMBOL_SIZE {
-            return Err(too_much_data(program, group.section()));
-        }
-        let symbol = program.symbol(id);
-        let hash = symbol.object.file.content_hash(symbol.index).filter(|_| !group.is_text());
-        let key = hash.map(|hash| [hash as u32, (hash >> 32) as u32, (hash >> 64) as u32 ^ size]);
-        let first = key.map(|key| *by_content.entry(key).or_insert(next as u32));
-        let offset = first.unwrap_or(next as u32);
-        offsets[id.index()].store(offset, Relaxed);
-        if u64::from(offset) == next {
-            contents.pieces.push(Piece { id, offset, size });
-            (contents.size, contents.align) =
-                (next + u64::from(size), contents.align.max(align.into()));
+    let is_variables = matches!(group, Group::NoptrData | Group::Data | Group::Bss);
+    let slack_if = |is_wanted| if is_wanted { sectors.slack } else { Slack::None };
+    let slack = slack_if(is_large);
+
+    let mut data = Vec::new();
+    for objects in &sectors.objects {
+        if group.is_text() {
+            packer.contents.size = slack.after_sector_code(packer.contents.size);
+            for object in objects {
+                packer.contents.size = slack.after_object_code(packer.contents.size);
+                packer.add(of(object))?;
+            }
         } else {
-            contents.copies.push((id, offset));
+            // Falling alignment leaves little padding.
+            data.clear();
+            objects.iter().for_each(|object| data.extend_from_slice(of(object)));
+            data.sort_by_key(|member| Reverse(member.extent.align));
+            packer.contents.size = slack.after_sector_data(packer.contents.size);
+            packer.add(&data)?;
         }
     }
-    Ok(contents)
+
+    let size = slack_if(is_large || is_variables).after_table(packer.contents.size);
+    Ok(Contents { size, ..packer.contents })
 }
 
-/// Puts first the types that `reflect` looks up, sorted by the string that it searches for.
-fn lead_with_linked_types(program: &Program<'_>, members: &mut Vec<Member>) -> Result<()> {
-    let is_linked = |member: &mut Member| program.symbol(member.id).has(SymFlags::TYPELINK);
-    let with_string = |member: Member| {
-        let symbol = program.symbol(member.id);
-        Ok((Descriptor::new(program, symbol, symbol)?.string()?, member))
-    };
-    let linked = members.extract_if(.., is_linked).map(with_string);
-    let mut linked = linked.collect::<Result<Vec<_>>>()?;
-    linked.sort_unstable_by_key(|&(string, member)| (string, member.id));
-    members.splice(..0, linked.into_iter().map(|(_, member)| member));
-    Ok(())
+/// What comes before the sectors' shares of a group.
+fn leading_members(group: Group, members: &[Members<'_>]) -> Vec<Member> {
+    let mut linked_types = Vec::new();
+    if group == Group::Types {
+        members.iter().for_each(|members| linked_types.extend_from_slice(&members.linked_types));
+        linked_types.par_sort_unstable_by_key(|&(string, member)| (string, member.id));
+    }
+
+    let empty = members.iter().flat_map(|members| &members.empty);
+    let mut empty: Vec<_> = empty.filter(|it| it.0 == group).map(|&(_, member)| member).collect();
+    empty.sort_by_key(|member| (member.extent.size, Reverse(member.extent.align)));
+    linked_types.into_iter().map(|(_, member)| member).chain(empty).collect()
+}
+
+/// Puts one member after another, merging equal content.
+struct Packer<'p, 'a> {
+    program: &'p Program<'a>,
+    group: Group,
+    offsets: &'p [AtomicU32],
+    contents: Contents,
+    by_content: FxHashMap<[u32; 3], u32>,
+}
+
+impl<'p, 'a> Packer<'p, 'a> {
+    fn new(program: &'p Program<'a>, group: Group, count: usize, offsets: &'p [AtomicU32]) -> Self {
+        // The runtime reads an offset of zero to a type or name as "none".
+        let size =
+            if group == Group::Text { first_code(program) } else { (group == Group::Types).into() };
+        let contents =
+            Contents { size, align: 1, pieces: Vec::with_capacity(count), ..Contents::default() };
+        let capacity = if group.is_text() { 0 } else { count / 2 };
+        let by_content = FxHashMap::with_capacity_and_hasher(capacity, Default::default());
+        Self { program, group, offsets, contents, by_content }
+    }
+
+    fn add(&mut self, members: &[Member]) -> Result<()> {
+        let Self { program, group, contents, .. } = self;
+        for &Member { id, extent: Extent { size, align } } in members {
+            let next = contents.size.next_multiple_of(align.into());
+            if next + u64::from(size) > MAX_SYMBOL_SIZE {
+                return Err(too_much_data(program, group.section()));
+            }
+
+            let symbol = program.symbol(id);
+            let hash = symbol.object.file.content_hash(symbol.index).filter(|_| !group.is_text());
+            let key =
+                hash.map(|hash| [hash as u32, (hash >> 32) as u32, (hash >> 64) as u32 ^ size]);
+            let first = key.map(|key| *self.by_content.entry(key).or_insert(next as u32));
+            let offset = first.unwrap_or(next as u32);
+            self.offsets[id.index()].store(offset, Relaxed);
+
+            if u64::from(offset) == next {
+                contents.pieces.push(Piece { id, offset, size });
+                contents.size = next + u64::from(size);
+                contents.align = contents.align.max(align.into());
+            } else {
+                contents.copies.push((id, offset));
+            }
+        }
+        Ok(())
+    }
 }
 
 /// A layout with addresses.
@@ -548,6 +607,16 @@ impl Image {
 
     pub fn linkage(&self) -> &Linkage {
         &self.layout.linkage
+    }
+
+    pub fn slack(&self) -> Slack {
+        self.layout.sectors.slack
+    }
+
+    /// How far a symbol lies from the base, or 0 if it has no address.
+    #[inline]
+    pub fn distance(&self, id: SymId) -> u32 {
+        self.layout.offset(id)
     }
 
     pub fn trampolines(&self) -> &Trampolines {

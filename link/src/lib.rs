@@ -23,6 +23,7 @@ mod linkage;
 mod linkname;
 mod load;
 mod mark;
+mod memo;
 mod mode;
 mod module;
 mod moves;
@@ -30,13 +31,13 @@ mod native;
 mod nosplit;
 mod options;
 mod output;
-mod pc_tables;
 mod pclntab;
 mod plugin;
 mod ports;
 mod program;
 mod relocate;
 mod resolve;
+mod sectors;
 mod symtab;
 mod trampolines;
 mod variables;
@@ -45,14 +46,17 @@ use std::time::Instant;
 
 use tuco_tool::{BuildMode, Context, MappedFile, ToolError, ToolResult};
 
+use crate::dwarf::Linked;
 use crate::error::Result;
 use crate::external::Scratch;
-pub use crate::host::Host;
+pub use crate::host::{Host, LastLink};
 use crate::layout::Layout;
+use crate::memo::Notes;
 use crate::mode::Product;
 use crate::native::Natives;
 use crate::options::Options;
 use crate::ports::Port;
+use crate::program::Program;
 
 /// Runs `link` with `args`, which exclude the program's name.
 pub fn run(args: &[String], context: &Context) -> ToolResult {
@@ -95,9 +99,10 @@ fn link(
     let natives = Natives::read(&program)?;
     let roots =
         [natives.roots(&program), plugin::roots(&program), port.format.roots(&program)].concat();
-    let marks = mark::mark(&program, &init_order, &roots, options)?;
+    let notes = open_notes(&program, options, host);
+    let marks = mark::mark(&program, &init_order, &roots, options, notes.as_ref(), host)?;
     explain::print_reasons(&program, &marks, options, context)?;
-    finished("mark");
+    finished(if marks.were_resumed { "mark, from the last marks" } else { "mark" });
     program.folds = fold::find(&program, &marks, options)?;
     finished("fold");
 
@@ -114,7 +119,7 @@ fn link(
     trampolines::add(&program, &marks, &mut layout, options)?;
     finished("lay out");
     let (pclntab, (nosplit, module)) = rayon::join(
-        || pclntab::build(&program, &marks, &layout, options),
+        || pclntab::build(&program, &marks, &layout, options, notes.as_ref()),
         || {
             (
                 nosplit::check(&program, &layout, options, context),
@@ -134,18 +139,37 @@ fn link(
     let mut image = layout.fix(&program)?;
     if is_external {
         let scratch = Scratch::new(options, context)?;
-        output::write(&program, &marks, &image, &scratch.go_object(), options, host)?;
+        let linked = Linked { program: &program, marks: &marks, image: &image, options, host };
+        output::write(linked, &scratch.go_object(), notes.as_ref())?;
         finished("write, and build DWARF");
         external::finish(&program, &scratch, options, context)?;
         fips::seal_output(&program, &image, options)?;
         finished("run the external linker");
     } else {
         fips::seal(&program, &marks, &mut image, options)?;
-        output::write(&program, &marks, &image, &options.output, options, host)?;
+        let linked = Linked { program: &program, marks: &marks, image: &image, options, host };
+        output::write(linked, &options.output, notes.as_ref())?;
         finished("write, and build DWARF");
     }
     if options.print_sizes {
         explain::print_sizes(&program, &image, &table_sizes, context);
     }
+    if let Some(mut notes) = notes {
+        finished(&format!("{} bytes were copied from the last link", notes.copied_size.get_mut()));
+        host.keep_notes(notes.finish());
+    }
     Ok(())
+}
+
+/// Notes name objects by their hashes. An explanation needs the work to be done afresh.
+fn open_notes<'h>(
+    program: &Program<'_>,
+    options: &Options,
+    host: &'h dyn Host,
+) -> Option<Notes<'h>> {
+    let is_all_hashed = program.objects.iter().all(|object| object.hash.is_some());
+    if !is_all_hashed || options.explains() || options.print_sizes {
+        return None;
+    }
+    host.last_link().map(Notes::open)
 }

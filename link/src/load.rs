@@ -229,6 +229,12 @@ impl<'a> Package<'a> {
     }
 }
 
+/// The Go objects of an archive that is not part of the program.
+pub(crate) fn objects_in<'a>(archive: &'a [u8], port: &Port) -> Option<Vec<ObjectFile<'a>>> {
+    let mut package = Package::default();
+    package.add_members(archive, port).ok().map(|()| package.objects)
+}
+
 /// With `-flto`, clang writes LLVM's bitcode in place of an object.
 fn is_native(bytes: &[u8], port: &Port) -> bool {
     port.format.is_native_object(bytes) || bytes.starts_with(b"BC\xc0\xde")

@@ -146,6 +146,9 @@ struct Flags {
     /// with 2, use trampolines as if calls reached only 64 KB
     #[arg(long, value_name = "level")]
     debugtramp: Option<u8>,
+    /// lay the program out in sectors of this much code (default 262144)
+    #[arg(long, value_name = "bytes")]
+    sectorsize: Option<u32>,
 
     // These only matter to other systems, or never did anything.
     #[arg(long, hide = true)]
@@ -230,6 +233,7 @@ pub(crate) struct Options {
     pub folds: bool,
     pub func_align: u32,
     pub forces_trampolines: bool,
+    pub sector_size: Option<u32>,
     pub fips_object: Option<PathBuf>,
     pub check_linknames: bool,
     pub check_header_lines: bool,
@@ -307,6 +311,7 @@ impl Options {
             folds: flags.fold.unwrap_or(true),
             func_align: func_align(&flags, target)?,
             forces_trampolines: flags.debugtramp.is_some_and(|level| level >= 2),
+            sector_size: flags.sectorsize,
             fips_object: flags.fipso.as_deref().map(|name| context.path(name)),
             check_linknames: flags.checklinkname.unwrap_or(true),
             check_header_lines: !flags.ignore_headers,
@@ -318,6 +323,11 @@ impl Options {
             all_errors: flags.all_errors,
             verbose: flags.verbose.is_set(),
         }))
+    }
+
+    /// Whether the link must say why symbols are live.
+    pub fn explains(&self) -> bool {
+        self.dump_references || !self.why.is_empty()
     }
 
     /// The path of the main module, if the build information names one.

@@ -54,6 +54,8 @@ pub(crate) struct Object<'a> {
     pub package: &'a str,
     /// Stands for the object's bytes, in results that outlast the link.
     pub hash: Option<u128>,
+    /// The hash of its archive, and its position among the objects there.
+    pub origin: Option<(u128, usize)>,
     archive: PathBuf,
     first_id: u32,
     /// The ids of the own definitions of each package that this object refers into.
@@ -78,6 +80,16 @@ impl<'a> Object<'a> {
 
     pub fn all_symbols(&self) -> impl Iterator<Item = Symbol<'_, 'a>> {
         self.symbols(0..self.file.symbol_count())
+    }
+
+    /// Where its symbols are in a table that is indexed by [`SymId::index`].
+    pub fn id_range(&self) -> Range<usize> {
+        self.first_id as usize..(self.first_id + self.file.symbol_count()) as usize
+    }
+
+    /// The symbols that are certain to be their own canonical symbols, and then the others.
+    pub fn fixed_and_bound(&self) -> [Range<u32>; 2] {
+        [0..self.first_bound, self.first_bound..self.file.symbol_count()]
     }
 
     /// The canonical id of the symbol at `index`, if that is known yet.
@@ -284,11 +296,17 @@ impl<'a> Program<'a> {
                     [0].into_iter().chain(definitions).chain(file.references().map(|_| 0));
                 let bindings = bindings.map(AtomicU32::new).collect();
                 let first_bound = file.named_definitions().start;
+                let origin = package.hash.map(|hash| (hash, member as usize));
+                let hash = package.hash.map(|hash| match tuco_obj::part::label(file.text) {
+                    Some((of_part, _)) => of_part,
+                    None => tagged_hash(member, &hash.to_le_bytes()),
+                });
                 objects.push(Object {
                     file,
                     number,
                     package: package.path,
-                    hash: package.hash.map(|hash| tagged_hash(member, &hash.to_le_bytes())),
+                    hash,
+                    origin,
                     archive,
                     first_id,
                     package_ids,
@@ -393,6 +411,26 @@ impl<'a> Program<'a> {
     #[inline]
     fn unless_displaced(&self, own: SymId) -> SymId {
         self.displaced.get(&own).copied().unwrap_or(own)
+    }
+
+    /// Appends what `value` says of the canonical symbol of each of an object's symbols.
+    #[inline]
+    pub fn write_values(
+        &self,
+        object: &Object<'_>,
+        out: &mut Vec<u8>,
+        value: impl Fn(SymId) -> u32,
+    ) {
+        let [fixed, bound] = object.fixed_and_bound();
+        let start = out.len();
+        out.resize(start + size_of::<u32>() * bound.end as usize, 0);
+        let (of_fixed, of_bound) = out[start..].as_chunks_mut().0.split_at_mut(fixed.len());
+        for (field, symbol) in of_fixed.iter_mut().zip(object.symbols(fixed)) {
+            *field = value(symbol.id()).to_le_bytes();
+        }
+        for (field, symbol) in of_bound.iter_mut().zip(object.symbols(bound)) {
+            *field = value(self.canonical(symbol)).to_le_bytes();
+        }
     }
 
     /// The definition with this name and ABI.

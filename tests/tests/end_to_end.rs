@@ -291,7 +291,7 @@ fn random_programs_agree_with_gc() {
 
 #[test]
 fn random_edits_give_the_bytes_of_clean_builds() {
-    let tally = edits::run(&toolchain(), 0..4).unwrap();
+    let tally = edits::run(&toolchain(), 0..6).unwrap();
     assert!(tally.is_success(), "{}", tally.report(true));
 }
 

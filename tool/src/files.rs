@@ -1,7 +1,7 @@
 //! Mapped inputs, and outputs that appear whole or not at all.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
+use std::io::{self, IoSlice, Write};
 use std::ops::{Deref, Range};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
@@ -143,6 +143,29 @@ impl OutputFile {
         }
     }
 
+    /// Writes `pieces` one after another, from `offset` on.
+    pub fn write_row<'p>(
+        &self,
+        mut offset: u64,
+        pieces: impl Iterator<Item = &'p [u8]>,
+    ) -> io::Result<()> {
+        let mut slices: Vec<_> =
+            pieces.filter(|piece| !piece.is_empty()).map(IoSlice::new).collect();
+        let mut rest = &mut slices[..];
+        while !rest.is_empty() {
+            match rustix::io::pwritev(&self.file, rest, offset) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(size) => {
+                    IoSlice::advance_slices(&mut rest, size);
+                    offset += size as u64;
+                }
+                Err(Errno::INTR) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+
     /// Changes the file that it is to replace, for one on the same file system.
     pub fn redirect(&mut self, to: &Path) {
         if let Some(path) = &mut self.destination {
@@ -150,10 +173,10 @@ impl OutputFile {
         }
     }
 
-    /// Like [`commit`](Self::commit), for a large file whose user checks it.
+    /// Like [`commit`](Self::commit), for a file whose user checks it.
     ///
     /// When a file is renamed over another, ext4 starts writing it to disk there and then, which
-    /// takes 20 ms for 50 MB. Exchanging the two is as atomic, and leaves that for later.
+    /// takes 20 ms for 50 MB, and up to 4 for a few bytes. Exchanging the two is as atomic, and leaves that for later.
     pub fn commit_lazily(self) -> io::Result<()> {
         let Some((temporary, path)) = self.close()? else { return Ok(()) };
         if fs::symlink_metadata(&path).is_ok_and(|existing| existing.is_file())

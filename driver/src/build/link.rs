@@ -224,9 +224,15 @@ impl Builder<'_> {
         // What the C linker is given, and what it leaves, is then swept with the rest.
         let context = context.with_var("TMPDIR", &self.work).captured();
         let start = std::time::Instant::now();
-        let linking = Linking::new(self, program, self.direct_path(program))?;
-        let steps = self.link_steps(program, key, &linked, |id| self.archive(id))?;
-        let result = steps.iter().try_for_each(|step| linking.perform(step, &context));
+        let (executable, result) = loop {
+            let linking = Linking::new(self, program, key, self.direct_path(program))?;
+            let steps = self.link_steps(program, key, &linked, |id| self.archive(id))?;
+            let result = steps.iter().try_for_each(|step| linking.perform(step, &context));
+            if !linking.was_disturbed() {
+                break (linking.executable.into_inner(), result);
+            }
+            context.stdout.take();
+        };
         self.times.record(
             super::times::Activity::Link,
             self.graph[program.main].description(),
@@ -238,7 +244,7 @@ impl Builder<'_> {
         }
         self.report(program.main, &output);
         result?;
-        match linking.executable.into_inner() {
+        match executable {
             Some(executable) => self.commit(program, key, executable),
             None => self.deliver(program, key, linked),
         }

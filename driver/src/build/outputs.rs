@@ -17,17 +17,16 @@ use crate::key::{Hasher, Key};
 impl Builder<'_> {
     /// Whether `file`, which is at `path`, is the executable with this key.
     pub(super) fn is_intact(&self, path: &str, file: &File, key: Key) -> bool {
-        let Ok((metadata, bytes)) = file.metadata().and_then(|it| Ok((it, MappedFile::of(file)?)))
-        else {
-            return false;
-        };
-        if !tuco_buildid::read(&bytes).is_ok_and(|id| id.starts_with(&key.to_build_id())) {
-            return false;
-        }
+        let is_sealed = |bytes: MappedFile| Seal::of(&bytes).is_ok_and(|seal| seal.is_in(&bytes));
+        self.is_as_noted(path, file, key) || with_id(file, key).is_some_and(is_sealed)
+    }
 
-        let noted = self.driver.cache.get(note_key(path));
-        noted.is_some_and(|noted| noted.interface == state(&metadata, key))
-            || Seal::of(&bytes).is_ok_and(|seal| seal.is_in(&bytes))
+    /// The same, as far as can be told without reading the whole file.
+    pub(super) fn is_as_noted(&self, path: &str, file: &File, key: Key) -> bool {
+        let noted = self.driver.cache.get(note_key(path)).zip(file.metadata().ok());
+        // The note may be of a file that another build had put there, so the id counts too.
+        noted.is_some_and(|(noted, metadata)| noted.interface == state(&metadata, key))
+            && with_id(file, key).is_some()
     }
 
     /// Gives a sound executable a new time, so that `make` sees it as rebuilt, and notes its state.
@@ -52,6 +51,11 @@ pub(super) fn seal(executable: &OutputFile, path: &str) -> ToolResult {
     let seal = Seal::of(&bytes).map_err(|problem| ToolError::file(path, problem))?;
     let write = |(offset, bytes): &(usize, Vec<u8>)| file.write_all_at(bytes, *offset as u64);
     seal.patches.iter().try_for_each(write).map_err(|error| ToolError::file(path, error))
+}
+
+fn with_id(file: &File, key: Key) -> Option<MappedFile> {
+    let has_key = |id: String| id.starts_with(&key.to_build_id());
+    MappedFile::of(file).ok().filter(|bytes| tuco_buildid::read(bytes).is_ok_and(has_key))
 }
 
 fn note_key(path: &str) -> Key {

@@ -36,5 +36,5 @@ macro_rules! scripts {
 
 scripts! {
     as_go assembly build cgo cgo_errors coverage cross dist embed errors export_data flags folding go_commands gopath image_size includes language libraries loading manifests
-    modules official_go overlay pgo race runtime script settings shallow solver sources surroundings targets terminal test test_cache toolchain tools vendor wasm windows workspace
+    modules official_go overlay pgo race rebuilding runtime script settings shallow solver sources surroundings targets terminal test test_cache toolchain tools vendor wasm windows workspace
 }

@@ -18,6 +18,8 @@ const WINDOW_BITS: u8 = 12;
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 /// An empty block that is marked as the last.
 const LAST_BLOCK: [u8; 2] = [0x03, 0x00];
+/// Opens a block that is not compressed.
+const STORED_BLOCK: u8 = 0;
 /// The checksum of no bytes.
 const EMPTY_SUM: u32 = 1;
 /// More than the empty block that ends a chunk on a byte boundary.
@@ -37,6 +39,15 @@ pub(super) struct Share<'m> {
 impl Share<'_> {
     pub fn plain(bytes: Vec<u8>, fields: Fields) -> Self {
         Self { size: bytes.len() as u64, chunks: vec![bytes.into()], sum: EMPTY_SUM, fields }
+    }
+
+    /// A few bytes as they are, in a block that joins with compressed ones.
+    pub fn stored(bytes: &[u8]) -> Self {
+        let size = u16::try_from(bytes.len()).expect("they fit one block");
+        let block =
+            [&[STORED_BLOCK][..], &size.to_le_bytes(), &(!size).to_le_bytes(), bytes].concat();
+        let sum = adler32(EMPTY_SUM, bytes);
+        Self { chunks: vec![block.into()], size: size.into(), sum, fields: Fields::default() }
     }
 
     pub fn compressed(bytes: &[u8]) -> Self {
@@ -63,31 +74,34 @@ impl<'m> Record<'m> for Share<'m> {
 }
 
 /// The contents of a section of plain shares, and its fields.
-pub(super) fn join_plain(shares: &[&Share<'_>]) -> (Vec<u8>, Fields) {
+pub(super) fn join_plain<'m>(shares: &[&Share<'m>]) -> (Vec<Cow<'m, [u8]>>, Fields) {
     let mut fields = Fields::default();
     let mut start = 0;
     for share in shares {
         fields.append(&share.fields, start);
         start += share.size as u32;
     }
-    (Vec::from_iter(chunks(shares)).concat(), fields)
+    (chunks(shares).collect(), fields)
 }
 
 /// The contents of a section of compressed shares. `header` makes what comes before the stream,
 /// from their size.
-pub(super) fn join_compressed(shares: &[&Share<'_>], header: fn(u64) -> Vec<u8>) -> Vec<u8> {
+pub(super) fn join_compressed<'m>(
+    shares: &[&Share<'m>],
+    header: fn(u64) -> Vec<u8>,
+) -> Vec<Cow<'m, [u8]>> {
     let header = header(shares.iter().map(|share| share.size).sum());
     let combine = |sum, share: &&Share<'_>| adler32_combine(sum, share.sum, share.size);
     let sum = shares.iter().fold(EMPTY_SUM, combine).to_be_bytes();
 
-    let mut pieces = vec![&header[..], &ZLIB_HEADER];
+    let mut pieces = vec![[&header[..], &ZLIB_HEADER].concat().into()];
     pieces.extend(chunks(shares));
-    pieces.extend([&LAST_BLOCK[..], &sum]);
-    pieces.concat()
+    pieces.push([&LAST_BLOCK[..], &sum].concat().into());
+    pieces
 }
 
-fn chunks<'s>(shares: &'s [&Share<'_>]) -> impl Iterator<Item = &'s [u8]> {
-    shares.iter().flat_map(|share| &share.chunks).map(|chunk| &**chunk)
+fn chunks<'m>(shares: &[&Share<'m>]) -> impl Iterator<Item = Cow<'m, [u8]>> {
+    shares.iter().flat_map(|share| &share.chunks).cloned()
 }
 
 fn deflate(bytes: &[u8]) -> Vec<u8> {
@@ -110,12 +124,16 @@ mod tests {
             .collect();
         for parts in [&[][..], &[&b"a"[..], b"", b"bc"], &[&noise], &[b"x", &noise, &[7; 300_000]]]
         {
-            let stored: Vec<_> =
-                parts.iter().map(|part| Share::compressed(part).to_bytes()).collect();
+            let share = |part: &[u8]| match part.len() {
+                1 => Share::stored(part),
+                _ => Share::compressed(part),
+            };
+            let stored: Vec<_> = parts.iter().map(|part| share(part).to_bytes()).collect();
             let shares: Vec<_> =
                 stored.iter().map(|bytes| Share::read(&mut &bytes[..]).unwrap()).collect();
             let compressed =
-                join_compressed(&Vec::from_iter(&shares), |size| size.to_le_bytes().into());
+                join_compressed(&Vec::from_iter(&shares), |size| size.to_le_bytes().into())
+                    .concat();
             let expected = parts.concat();
             let mut buffer = vec![0; expected.len() + 1];
             let (header, stream) = compressed.split_at(size_of::<u64>());

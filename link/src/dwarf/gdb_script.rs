@@ -11,7 +11,10 @@ use super::{Linked, Section};
 /// Marks an entry as the path of a Python file.
 const PYTHON_FILE: u8 = 1;
 
-pub(super) fn section(linked: Linked<'_, '_>, records: &[Option<Records<'_>>]) -> Option<Section> {
+pub(super) fn section(
+    linked: Linked<'_, '_>,
+    records: &[Option<Records<'_>>],
+) -> Option<Section<'static>> {
     // With `-trimpath` the place is unknown.
     let goroot = linked.options.goroot.as_ref().filter(|goroot| goroot.starts_with('/'))?;
     let folder = format!("{goroot}/src/runtime/");
@@ -19,7 +22,12 @@ pub(super) fn section(linked: Linked<'_, '_>, records: &[Option<Records<'_>>]) -
     (is_for_debugging || has_runtime_from(linked, &folder)).then(|| {
         let bytes = [&[PYTHON_FILE], folder.as_bytes(), b"runtime-gdb.py\0"].concat();
         let fields = Default::default();
-        Section { name: ".debug_gdb_scripts", bytes, is_compressed: false, fields }
+        Section {
+            name: ".debug_gdb_scripts",
+            pieces: vec![bytes.into()],
+            is_compressed: false,
+            fields,
+        }
     })
 }
 

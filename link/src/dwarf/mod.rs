@@ -14,11 +14,12 @@ mod function;
 mod gc;
 mod gdb_script;
 mod lines;
-mod memo;
 mod part;
 mod records;
 mod shared;
 mod unit;
+
+use std::borrow::Cow;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -27,7 +28,6 @@ use tuco_debuginfo::{Record, TypeKey};
 use self::compress::Share;
 use self::entries::Entries;
 use self::fields::Fields;
-use self::memo::Memo;
 use self::part::{FRAMES, INFO, LINES, LOCATIONS, Maker, Part, RANGES, Starts, Subject};
 use self::records::Records;
 use self::shared::Shared;
@@ -37,6 +37,7 @@ use crate::group::Group;
 use crate::host::Host;
 use crate::layout::Image;
 use crate::mark::Marks;
+use crate::memo::{self, Memo};
 use crate::mode::Product;
 use crate::options::Options;
 use crate::program::Program;
@@ -45,17 +46,20 @@ const ENCODING: gimli::Encoding =
     gimli::Encoding { format: gimli::Format::Dwarf32, version: 5, address_size: 8 };
 /// The size of the header that opens each of `.debug_rnglists` and `.debug_loclists`.
 const LIST_HEADER_SIZE: usize = 12;
+/// Saving the memo copies every result. That pays once this part of the whole had to be made.
+const WORTH_SAVING: u64 = 16;
 
 /// A section that is not loaded.
-pub(crate) struct Section {
+pub(crate) struct Section<'m> {
     pub name: &'static str,
-    pub bytes: Vec<u8>,
+    /// Its bytes, some of which may lie in the memo.
+    pub pieces: Vec<Cow<'m, [u8]>>,
     pub is_compressed: bool,
     /// Complete only in an object.
     pub fields: Fields,
 }
 
-impl Section {
+impl Section<'_> {
     /// Its name without the dot, for a format that marks a compressed section as GNU once did.
     pub fn gnu_name(&self) -> String {
         self.name.replacen('.', if self.is_compressed { "z" } else { "" }, 1)
@@ -108,10 +112,10 @@ struct Types<'m> {
 }
 
 /// `compression_header` makes what the format puts before a compressed section of so many bytes.
-pub(crate) fn build(
-    linked: Linked<'_, '_>,
+pub(crate) fn build<'p>(
+    linked: Linked<'p, '_>,
     compression_header: fn(u64) -> Vec<u8>,
-) -> Result<Vec<Section>> {
+) -> Result<Vec<Section<'p>>> {
     if linked.options.omit_dwarf {
         return Ok(Vec::new());
     }
@@ -122,16 +126,12 @@ pub(crate) fn build(
     let maker = Maker { linked, records: &records, memo: memo.as_ref() };
 
     let subjects = subjects(linked, &records).into_par_iter().with_max_len(1);
-    let (parts, shared) = rayon::join(
-        || subjects.map(|subject| maker.start(subject)).collect::<Result<Vec<_>>>(),
-        || Shared::new(linked),
-    );
-    let mut parts = parts?;
+    let mut parts = subjects.map(|subject| maker.start(subject)).collect::<Result<Vec<_>>>()?;
 
     let mut seen = FxHashSet::default();
     let wanted = parts.iter().flat_map(|part| &part.outcome.types).copied();
     let wanted: Vec<_> = wanted.filter(|&key| seen.insert(key)).collect();
-    let mut types = types(maker, shared, &wanted, &parts)?;
+    let mut types = types(maker, &wanted, &parts)?;
     let type_offsets: FxHashMap<_, _> = wanted.into_iter().zip(types.offsets.clone()).collect();
 
     let starts = starts(types.share.size, &parts)?;
@@ -182,19 +182,20 @@ fn subjects<'p, 'a>(
 
 fn types<'p, 'a>(
     Maker { linked, records, memo }: Maker<'_, 'p, 'a>,
-    shared: Shared<'a>,
     wanted: &[TypeKey],
     parts: &[Part<'p, 'a>],
 ) -> Result<Types<'p>> {
     let is_all_ours = linked.program.objects.iter().all(|object| object.hash.is_some());
-    let key = (memo.is_some() && is_all_ours).then(|| shared.key(records, wanted));
+    let key = (memo.is_some() && is_all_ours)
+        .then(|| shared::key(shared::hash_descriptors(linked), records, wanted));
     if let Some((share, offsets)) = key.zip(memo).and_then(|(key, memo)| memo.get(key)) {
         return Ok(Types { key, entries: None, is_new: false, share, offsets });
     }
 
     let of_data = records.iter().flatten().map(|records| &records.wanted_types);
     let gc_types = parts.iter().map(|part| &part.gc_types).chain(of_data).flatten().copied();
-    let shared = shared.with_records(records).with_gc_types(linked, gc_types)?;
+    let (shared, recorded) = rayon::join(|| Shared::new(linked), || shared::recorded(records));
+    let shared = shared.with_types(linked, recorded, gc_types)?;
     let (entries, offsets) = shared.define_all(wanted)?;
     let mut share = Share::default();
     share.size = entries.offset().into();
@@ -206,7 +207,9 @@ fn starts(types_size: u64, parts: &[Part<'_, '_>]) -> Result<Vec<Starts>> {
     let mut starts = Vec::with_capacity(parts.len());
     for part in parts {
         starts.push(ends.map(|end| end as u32));
-        ends.iter_mut().zip(&part.outcome.shares).for_each(|(end, share)| *end += share.size);
+        for (section, end) in ends.iter_mut().enumerate() {
+            *end += part.shares(section).map(|share| share.size).sum::<u64>();
+        }
     }
 
     if ends.into_iter().any(|size| size > i32::MAX as u64) {
@@ -217,22 +220,22 @@ fn starts(types_size: u64, parts: &[Part<'_, '_>]) -> Result<Vec<Starts>> {
     Ok(starts)
 }
 
-fn sections(
+fn sections<'p>(
     linked: Linked<'_, '_>,
-    types: &Types<'_>,
-    parts: &[Part<'_, '_>],
+    types: &Types<'p>,
+    parts: &[Part<'p, '_>],
     compression_header: fn(u64) -> Vec<u8>,
-) -> Result<Vec<Section>> {
-    let shares = |section: usize| parts.iter().map(move |part| &part.outcome.shares[section]);
-    let join = |name, first: Option<&Share<'_>>, section: Option<usize>| {
+) -> Result<Vec<Section<'p>>> {
+    let shares = |section: usize| parts.iter().flat_map(move |part| part.shares(section));
+    let join = |name, first: Option<&Share<'p>>, section: Option<usize>| {
         let mut all = Vec::from_iter(first);
         section.into_iter().flat_map(shares).for_each(|share| all.push(share));
         let is_compressed = linked.compresses();
-        let (bytes, fields) = match is_compressed {
+        let (pieces, fields) = match is_compressed {
             true => (compress::join_compressed(&all, compression_header), Fields::default()),
             false => compress::join_plain(&all),
         };
-        Section { name, bytes, is_compressed, fields }
+        Section { name, pieces, is_compressed, fields }
     };
     let header = |bytes| linked.share(bytes, Fields::default);
     let lists = |name, section| {
@@ -255,8 +258,8 @@ fn save(linked: Linked<'_, '_>, types: &Types<'_>, parts: &[Part<'_, '_>]) {
     let kept = || parts.iter().filter_map(|part| Some((part.key?, part)));
     let sizes = kept().map(|(_, part)| (part.is_new, part.outcome.size()));
     let sizes: Vec<_> = sizes.chain([(types.is_new, types.share.size)]).collect();
-    let new_size = sizes.iter().filter(|(is_new, _)| *is_new).map(|(_, size)| size).sum();
-    if !memo::is_worth_saving(new_size, sizes.iter().map(|(_, size)| size).sum()) {
+    let new_size: u64 = sizes.iter().filter(|(is_new, _)| *is_new).map(|(_, size)| size).sum();
+    if new_size * WORTH_SAVING < sizes.iter().map(|(_, size)| size).sum() {
         return;
     }
 

@@ -12,11 +12,11 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::compress::Share;
 use super::entries::{Entries, Target};
 use super::fields::Fields;
-use super::memo::Memo;
 use super::records::Records;
 use super::unit::{Code, Unit};
 use super::{Linked, frames, gc};
 use crate::error::Result;
+use crate::memo::Memo;
 use crate::program::Object;
 
 /// The sections that a part has a share in. References can lead into all but the last.
@@ -48,6 +48,9 @@ pub(super) struct Maker<'r, 'p, 'a> {
 #[derive(Default)]
 pub(super) struct Outcome<'m> {
     pub shares: Vec<Share<'m>>,
+    /// The unit's first bytes, which end with the offset of its line table, and are not in `shares`.
+    /// That offset changes with most edits, and the rest need then not be compressed again.
+    head: Vec<u8>,
     /// Those that its entries refer to, each once.
     pub types: Vec<TypeKey>,
     /// A bit for each of its own shares that they refer into.
@@ -64,6 +67,7 @@ pub(super) struct Part<'p, 'a> {
     /// `None` if it is not to be kept.
     pub key: Option<u64>,
     pub outcome: Outcome<'p>,
+    head: Option<Share<'p>>,
     /// Whether this link has had to make it.
     pub is_new: bool,
     /// Of a new part, until their references are filled in.
@@ -80,12 +84,13 @@ impl<'p, 'a> Maker<'_, 'p, 'a> {
             && outcome.callees_hash == self.hash_callees(object, &outcome.callees)?
         {
             let (entries, gc_types) = Default::default();
-            return Ok(Part { subject, key: Some(key), outcome, is_new: false, entries, gc_types });
+            let (key, head) = (Some(key), outcome.head_share(0));
+            return Ok(Part { subject, key, outcome, head, is_new: false, entries, gc_types });
         }
 
         let (unit, gc_types) = self.unit(subject)?;
         let mut outcome = Outcome::default();
-        outcome.note_targets(&unit.entries);
+        outcome.note_targets(&unit.entries, self.linked.compresses());
         let mut frames = Default::default();
         if let Subject::Code(object, code, _) = subject {
             frames = frames::entries(self.linked, code)?;
@@ -97,15 +102,25 @@ impl<'p, 'a> Maker<'_, 'p, 'a> {
 
         let Unit { entries, lines, line_addresses, ranges, locations } = unit;
         let mut info = Share::default();
-        info.size = entries.offset().into();
+        info.size = (entries.bytes.len() - outcome.head.len()) as u64;
         outcome.shares = vec![
             info,
             self.linked.share(lines, || Fields { addresses: line_addresses, offsets: Vec::new() }),
-            self.linked.share(ranges, Fields::default),
-            self.linked.share(locations, Fields::default),
+            self.share_of_lists(ranges),
+            self.share_of_lists(locations),
             self.linked.share(frames.0, || frames.1),
         ];
-        Ok(Part { subject, key, outcome, is_new: true, entries, gc_types })
+        let head = outcome.head_share(0);
+        Ok(Part { subject, key, outcome, head, is_new: true, entries, gc_types })
+    }
+
+    /// Later units refer to their lists by offset, so there is slack. It reads as empty lists.
+    fn share_of_lists(self, mut lists: Vec<u8>) -> Share<'static> {
+        if self.linked.compresses() {
+            lists
+                .resize(self.linked.image.slack().after_compressed(lists.len() as u64) as usize, 0);
+        }
+        self.linked.share(lists, Fields::default)
     }
 
     /// Gives the part its share of `.debug_info`.
@@ -115,7 +130,9 @@ impl<'p, 'a> Maker<'_, 'p, 'a> {
         starts: Starts,
         type_offsets: &FxHashMap<TypeKey, u32>,
     ) -> Result<()> {
-        let Part { subject, outcome, is_new, entries, .. } = part;
+        let Part { subject, outcome, head, is_new, entries, .. } = part;
+        *head = outcome.head_share(starts[LINES]);
+
         let own = (0..FRAMES).filter(|section| outcome.own_targets >> section & 1 != 0);
         let own = own.map(|section| starts[section]);
         let offsets: Vec<_> =
@@ -131,8 +148,10 @@ impl<'p, 'a> Maker<'_, 'p, 'a> {
             Ok((section, offset)) => starts[section] + offset,
             Err(key) => type_offsets[&key],
         });
-        let bytes = std::mem::take(&mut entries.bytes);
-        outcome.shares[INFO] = self.linked.share(bytes, || entries.fields());
+        outcome.shares[INFO] = match self.linked.compresses() {
+            true => Share::compressed(&entries.bytes[outcome.head.len()..]),
+            false => self.linked.share(std::mem::take(&mut entries.bytes), || entries.fields()),
+        };
         outcome.references_hash = references_hash;
         *is_new = true;
         Ok(())
@@ -159,6 +178,7 @@ impl<'p, 'a> Maker<'_, 'p, 'a> {
         }
         object.moves.shifts.write(&mut bytes);
         (with_constants, code.group_start).write(&mut bytes);
+        (self.linked.image.slack() as u8).write(&mut bytes);
         for piece in code.pieces {
             (program.symbol(piece.id).index, (piece.offset, piece.size)).write(&mut bytes);
 
@@ -212,15 +232,31 @@ fn locate(target: Target) -> std::result::Result<(usize, u32), TypeKey> {
     }
 }
 
+impl<'p> Part<'p, '_> {
+    pub fn shares(&self, section: usize) -> impl Iterator<Item = &Share<'p>> {
+        self.head.iter().filter(move |_| section == INFO).chain([&self.outcome.shares[section]])
+    }
+}
+
 impl Outcome<'_> {
+    fn head_share(&self, lines_offset: u32) -> Option<Share<'static>> {
+        let mut head = self.head.clone();
+        *head.last_chunk_mut()? = lines_offset.to_le_bytes();
+        Some(Share::stored(&head))
+    }
+
     pub fn size(&self) -> u64 {
         self.shares.iter().map(|share| share.size).sum()
     }
 
-    fn note_targets(&mut self, entries: &Entries) {
+    fn note_targets(&mut self, entries: &Entries, splits_head: bool) {
         let mut seen = FxHashSet::default();
-        for &(_, target) in &entries.references {
+        for &(at, target) in &entries.references {
+            let end = at as usize + size_of::<u32>();
             match locate(target) {
+                Ok((LINES, _)) if splits_head && end <= u16::MAX.into() => {
+                    self.head = entries.bytes[..end].to_vec()
+                }
                 Ok((section, _)) => self.own_targets |= 1 << section,
                 Err(key) => self.types.extend(seen.insert(key).then_some(key)),
             }
@@ -232,6 +268,7 @@ impl<'m> Record<'m> for Outcome<'m> {
     fn write(&self, out: &mut Vec<u8>) {
         self.shares.write(out);
         self.types.write(out);
+        (&self.head[..]).write(out);
         (self.own_targets, self.references_hash).write(out);
         self.callees.write(out);
         self.callees_hash.write(out);
@@ -239,8 +276,9 @@ impl<'m> Record<'m> for Outcome<'m> {
 
     fn read(bytes: &mut &'m [u8]) -> Option<Self> {
         let (shares, types) = Record::read(bytes)?;
+        let head = <&[u8]>::read(bytes)?.to_vec();
         let (own_targets, references_hash) = Record::read(bytes)?;
         let (callees, callees_hash) = Record::read(bytes)?;
-        Some(Self { shares, types, own_targets, references_hash, callees, callees_hash })
+        Some(Self { shares, head, types, own_targets, references_hash, callees, callees_hash })
     }
 }

@@ -5,19 +5,21 @@
 //! are given the types of what they lead to.
 
 use gimli::constants::*;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tuco_debuginfo::{Field, Record, Shape, Type, TypeKey};
 use tuco_platform::layout::WORD;
 use tuco_platform::layout::descriptor::kind;
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::entries::{Entries, Kind, Target};
 use super::records::Records;
 use super::unit::producer;
 use super::{Linked, gc};
 use crate::error::{LinkError, Result};
-use crate::group::Group;
+use crate::group::{Group, Place};
 use crate::mark::Mark;
+use crate::program::{Object, Symbol};
 
 /// Debuggers look these up by name.
 const ROOTS: [&str; 4] =
@@ -31,8 +33,6 @@ const PARTS: [&str; 11] = [
 /// How the names of types without a name of their own begin.
 const LITERALS: [&str; 9] =
     ["*", "[", "map[", "chan ", "chan<- ", "<-chan ", "func(", "struct {", "interface {"];
-/// What the unit's hash takes from a descriptor: its key, its offset, and whether it is a root.
-const SUMMARY_SIZE: usize = 13;
 
 pub(super) struct Shared<'a> {
     entries: Entries,
@@ -44,12 +44,52 @@ pub(super) struct Shared<'a> {
     made: FxHashMap<TypeKey, Type<'a>>,
     /// The offset of each live descriptor, by which Delve finds what an interface holds.
     descriptors: FxHashMap<TypeKey, u32>,
-    /// The same, until the unit turns out to be needed.
-    listed: Vec<(TypeKey, u32)>,
     /// The names of the types to write even if nothing refers to them.
     roots: Vec<(&'a [u8], TypeKey)>,
-    /// Of what it was given when it was made.
-    hash: u64,
+}
+
+/// The name of the type that a symbol describes, and whether that is among the roots.
+fn described<'a>(linked: Linked<'_, 'a>, symbol: Symbol<'_, 'a>) -> Option<(&'a [u8], bool)> {
+    let name = symbol.name().strip_prefix(b"type:").filter(|_| !symbol.is_hashed())?;
+    Some((name, linked.marks.get(symbol.id()).contains(Mark::IN_INTERFACE)))
+}
+
+/// A hash of all that [`Shared::new`] takes from the program. It reads the objects from front to
+/// back, which is quicker than in the order of the descriptors.
+pub(super) fn hash_descriptors(linked: Linked<'_, '_>) -> u64 {
+    let Linked { program, image, .. } = linked;
+    let group = image.start(Group::Types)..image.address_of(Place::End(Group::Types));
+    let hash = |symbol: Symbol<'_, '_>| {
+        let address = image.address(symbol.id()).filter(|address| group.contains(address))?;
+        let (name, is_root) = described(linked, symbol)?;
+        let words = [xxh3_64(name), address - group.start, is_root.into()];
+        Some(xxh3_64(words.map(u64::to_le_bytes).as_flattened()))
+    };
+    let of_object = |object: &Object<'_>| {
+        let definitions = object.file.own_definitions().chain(object.file.named_definitions());
+        definitions.filter_map(|index| hash(object.symbol(index))).fold(0, u64::wrapping_add)
+    };
+    let sum = program.objects.par_iter().map(of_object).reduce(|| 0, u64::wrapping_add);
+    xxh3_64(&(sum, producer(linked, None).as_bytes()).to_bytes())
+}
+
+/// A hash of all that the unit depends on, if it takes nothing from gc's objects.
+pub(super) fn key(
+    descriptors_hash: u64,
+    records: &[Option<Records<'_>>],
+    wanted: &[TypeKey],
+) -> u64 {
+    let mut bytes = (descriptors_hash, wanted.to_vec()).to_bytes();
+    records.iter().flatten().for_each(|records| records.package_hash.write(&mut bytes));
+    xxh3_64(&bytes)
+}
+
+pub(super) fn recorded<'a>(records: &[Option<Records<'a>>]) -> FxHashMap<TypeKey, &'a [u8]> {
+    let tables = || records.iter().flatten().map(|records| &records.package.types);
+    let mut recorded = FxHashMap::default();
+    recorded.reserve(tables().map(Vec::len).sum());
+    recorded.extend(tables().flatten().copied());
+    recorded
 }
 
 impl<'a> Shared<'a> {
@@ -57,51 +97,28 @@ impl<'a> Shared<'a> {
         let types = &linked.image[Group::Types].pieces;
         let mut descriptors = Vec::with_capacity(types.len());
         let mut roots = ROOTS.map(|name| (name.as_bytes(), TypeKey::of(name))).to_vec();
-        let mut summary = Vec::with_capacity(types.len() * SUMMARY_SIZE);
         for piece in types {
-            let symbol = linked.program.symbol(piece.id);
-            if let Some(name) = symbol.name().strip_prefix(b"type:").filter(|_| !symbol.is_hashed())
-            {
+            if let Some((name, is_root)) = described(linked, linked.program.symbol(piece.id)) {
                 let key = TypeKey::of(name);
-                let is_root = linked.marks.get(piece.id).contains(Mark::IN_INTERFACE);
                 descriptors.push((key, piece.offset));
                 roots.extend(is_root.then_some((name, key)));
-                key.write(&mut summary);
-                summary.extend(piece.offset.to_le_bytes());
-                summary.push(is_root.into());
             }
         }
 
-        let mut hasher = Xxh3Default::new();
-        hasher.update(&summary);
         let entries = Entries::open(Kind::DataUnit, "go:shared", &producer(linked, None), b"");
-        hasher.update(&entries.bytes);
-        let listed = descriptors;
-        let (offsets, recorded, described, made, descriptors) = Default::default();
-        let hash = hasher.digest();
-        Self { entries, offsets, recorded, described, made, listed, descriptors, roots, hash }
+        let descriptors = descriptors.into_iter().collect();
+        let (offsets, recorded, described, made) = Default::default();
+        Self { entries, offsets, recorded, described, made, descriptors, roots }
     }
 
-    /// A hash of all that the unit depends on, if it takes nothing from gc's objects.
-    pub fn key(&self, records: &[Option<Records<'a>>], wanted: &[TypeKey]) -> u64 {
-        let mut bytes = (self.hash, wanted.to_vec()).to_bytes();
-        records.iter().flatten().for_each(|records| records.package_hash.write(&mut bytes));
-        xxh3_64(&bytes)
-    }
-
-    pub fn with_records(mut self, records: &[Option<Records<'a>>]) -> Self {
-        let tables = || records.iter().flatten().map(|records| &records.package.types);
-        self.recorded.reserve(tables().map(Vec::len).sum());
-        self.recorded.extend(tables().flatten().copied());
-        self
-    }
-
-    /// Adds the types that gc's entries name, if there are any.
-    pub fn with_gc_types(
-        self,
+    /// Adds the types that our objects record, and those that gc's entries name, if there are any.
+    pub fn with_types(
+        mut self,
         linked: Linked<'_, 'a>,
+        recorded: FxHashMap<TypeKey, &'a [u8]>,
         names: impl Iterator<Item = &'a [u8]>,
     ) -> Result<Self> {
+        self.recorded = recorded;
         let mut names = names.peekable();
         if names.peek().is_none() {
             return Ok(self);
@@ -121,7 +138,6 @@ impl<'a> Shared<'a> {
     pub fn define_all(mut self, wanted: &[TypeKey]) -> Result<(Entries, Vec<u32>)> {
         let roots: Vec<_> =
             self.roots.iter().map(|root| root.1).filter(|&key| self.is_real(key)).collect();
-        self.descriptors.extend(std::mem::take(&mut self.listed));
         self.offsets.reserve(wanted.len() + roots.len());
         let mut next = 0;
         for &key in wanted.iter().chain(&roots) {

@@ -5,6 +5,8 @@ pub(crate) mod macho;
 pub(crate) mod pe;
 pub(crate) mod wasm;
 
+use std::borrow::Cow;
+
 use crate::dwarf::Linked;
 use crate::error::Result;
 use crate::fixup::Fixup;
@@ -23,17 +25,17 @@ pub(crate) struct Placement {
 }
 
 /// Bytes of the file, and their offset in it.
-pub(crate) type Part = (u64, Vec<u8>);
+pub(crate) type Part<'b> = (u64, Cow<'b, [u8]>);
 
 /// Makes the parts that depend on the fixups, which come in the order of their sections.
-pub(crate) type Finish<'l> = Box<dyn FnOnce(&[Fixup]) -> Result<Vec<Part>> + Send + 'l>;
+pub(crate) type Finish<'l> = Box<dyn FnOnce(&[Fixup]) -> Result<Vec<Part<'l>>> + Send + 'l>;
 
 /// Makes a part that depends on the rest of the file, and takes the place of zeros in it.
-pub(crate) type Touch = fn(&[u8]) -> Part;
+pub(crate) type Touch = fn(&[u8]) -> Part<'static>;
 
 pub(crate) struct Frame<'l> {
     /// Those that are ready.
-    pub parts: Vec<Part>,
+    pub parts: Vec<Part<'l>>,
     pub finish: Finish<'l>,
 }
 

@@ -15,8 +15,16 @@ use crate::{Finished, Outcome, Tally, Toolchain};
 
 /// How many builds follow one another in one cache.
 pub const EDITS_PER_SEED: u64 = 25;
-/// The flags of the seeds, in turn. Debuggers' builds record more of each variable.
-const FLAGS: [&[&str]; 4] = [&[], &["-gcflags=m/...=-N -l"], &[], &["-trimpath"]];
+/// The flags of the seeds, in turn. Debuggers' builds record more of each variable. The small
+/// sizes give the program the parts and sectors that a large one has.
+const FLAGS: [&[&str]; 6] = [
+    &["-gcflags=m/...=-partsize=100", "-ldflags=-sectorsize=8000"],
+    &["-gcflags=m/...=-N -l"],
+    &[],
+    &["-trimpath", "-gcflags=m/...=-partsize=30", "-ldflags=-sectorsize=1000"],
+    &["-gcflags=m/...=-N -l -partsize=60", "-ldflags=-sectorsize=2000"],
+    &["-ldflags=-sectorsize=500"],
+];
 
 /// Counts an edit as a test. A seed's edits end with the first that fails.
 pub fn run(toolchain: &Toolchain, seeds: Range<u64>) -> Outcome<Tally> {

@@ -55,6 +55,34 @@ fn programs_run() {
     }
 }
 
+/// There are so many that one stands right before an island, wherever those are.
+#[test]
+fn empty_functions_may_stand_before_trampolines() {
+    const COUNT: usize = 6000;
+    let toolchain = toolchain();
+    if !has_emulator(&toolchain) {
+        return;
+    }
+
+    let mut assembly =
+        format!("#include \"textflag.h\"\nGLOBL ·table(SB), NOPTR, ${}\n", 8 * COUNT);
+    for number in 0..COUNT {
+        assembly += &format!("TEXT empty{number}<>(SB), NOSPLIT|NOFRAME, $0\n");
+        assembly += &format!("DATA ·table+{}(SB)/8, $empty{number}<>(SB)\n", 8 * number);
+    }
+    let main = format!(
+        "package main\nvar table [{COUNT}]uintptr\n\
+         func main() {{ for i, pc := range table[1:] {{ if pc <= table[i] {{ panic(i) }} }} }}\n"
+    );
+    for (name, text) in
+        [("go.mod", "module m\ngo 1.26\n"), ("main.go", &main), ("empty.s", &assembly)]
+    {
+        std::fs::write(toolchain.scratch().join(name), text).unwrap();
+    }
+    let mut run = emulator(&toolchain);
+    assert_eq!(output(run.args(["go", "run", "-ldflags=-debugtramp=2", "."])), "");
+}
+
 /// The tests in `runtime/` that depend most on the machine.
 #[test]
 fn our_runtime_runs() {

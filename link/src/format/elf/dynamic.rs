@@ -214,13 +214,17 @@ fn hash_table(linkage: &Linkage) -> Vec<u8> {
 }
 
 /// The tables for which [`add_tables`] only made room.
-pub(super) fn late_tables(format: &Elf, linked: Linked<'_, '_>, fixups: &[Fixup]) -> Vec<Part> {
+pub(super) fn late_tables(
+    format: &Elf,
+    linked: Linked<'_, '_>,
+    fixups: &[Fixup],
+) -> Vec<Part<'static>> {
     let image = linked.image;
     let fixups = fixup_table(format, image, fixups);
     assert_eq!(fixups.len() as u64, image[Group::LoaderFixups].size, "fixups were miscounted");
     vec![
-        (image.file_offset(Group::LoaderSymbols), symbol_table(image)),
-        (image.file_offset(Group::LoaderFixups), fixups),
+        (image.file_offset(Group::LoaderSymbols), symbol_table(image).into()),
+        (image.file_offset(Group::LoaderFixups), fixups.into()),
     ]
 }
 

@@ -1,6 +1,8 @@
 //! The framing around the image: the file's header in front; the sections that are not loaded, and
 //! the section headers, behind.
 
+use std::borrow::Cow;
+
 use object::elf::{
     self, Dyn64, FileHeader64, Ident, ProgramHeader64, Rela64, SectionHeader64, Sym64,
 };
@@ -111,14 +113,14 @@ impl SectionHeader {
 }
 
 /// What follows the loaded part of the file.
-pub(super) struct Tail {
-    parts: Vec<Part>,
+pub(super) struct Tail<'b> {
+    parts: Vec<Part<'b>>,
     end: u64,
     headers: Vec<SectionHeader64<LE>>,
     names: Vec<u8>,
 }
 
-impl Tail {
+impl<'b> Tail<'b> {
     pub fn new(image: &Image) -> Self {
         let end = segments::span(image, Section::is_in_file).end - BASE_ADDRESS;
         let mut tail = Self { parts: Vec::new(), end, headers: Vec::new(), names: Vec::new() };
@@ -131,13 +133,13 @@ impl Tail {
         self.headers.len() as u32
     }
 
-    pub fn add_dwarf(&mut self, section: dwarf::Section) {
+    pub fn add_dwarf(&mut self, section: dwarf::Section<'b>) {
         let mut header = SectionHeader::unaligned(elf::SHT_PROGBITS);
         if section.is_compressed {
             header.flags = elf::SHF_COMPRESSED;
             header.align = TABLE_ALIGN;
         }
-        self.add_section(section.name, header, [section.bytes]);
+        self.add_section(section.name, header, section.pieces);
     }
 
     pub fn add_symbols(&mut self, symbols: SymbolTable) {
@@ -161,11 +163,11 @@ impl Tail {
         &mut self,
         name: &str,
         header: SectionHeader,
-        pieces: impl IntoIterator<Item = Vec<u8>>,
+        pieces: impl IntoIterator<Item: Into<Cow<'b, [u8]>>>,
     ) {
         let offset = self.end.next_multiple_of(header.align);
         self.end = offset;
-        for piece in pieces {
+        for piece in pieces.into_iter().map(Into::into) {
             let start = self.end;
             self.end += piece.len() as u64;
             self.parts.push((start, piece));
@@ -196,7 +198,7 @@ impl Tail {
         kind: u16,
         entry: u64,
         program_headers: &[ProgramHeader64<LE>],
-    ) -> Vec<Part> {
+    ) -> Vec<Part<'b>> {
         // This table holds its own name, and is the last section.
         let names = [&self.names[..], b".shstrtab\0"].concat();
         self.add_section(".shstrtab", SectionHeader::unaligned(elf::SHT_STRTAB), [names]);
@@ -229,8 +231,8 @@ impl Tail {
             e_shstrndx: U16::new(LE, section_count - 1),
         };
 
-        self.parts.push((section_headers_offset, bytes_of_slice(&self.headers).to_vec()));
-        self.parts.push((0, [bytes_of(&header), bytes_of_slice(program_headers)].concat()));
+        self.parts.push((section_headers_offset, bytes_of_slice(&self.headers).to_vec().into()));
+        self.parts.push((0, [bytes_of(&header), bytes_of_slice(program_headers)].concat().into()));
         self.parts
     }
 }

@@ -173,7 +173,7 @@ impl Format for Elf {
 }
 
 impl Elf {
-    fn frame_executable(&self, linked: Linked<'_, '_>) -> Result<Vec<Part>> {
+    fn frame_executable<'l>(&self, linked: Linked<'l, '_>) -> Result<Vec<Part<'l>>> {
         let Linked { program, marks, image, options, .. } = linked;
         let (dwarf, symbols) = rayon::join(
             || dwarf::build(linked, compression_header),

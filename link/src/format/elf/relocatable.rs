@@ -23,12 +23,12 @@ const PROTECTED_PREFIX: &str = ".data.rel.ro";
 const THREAD_LOCAL_NAME: &[u8] = b"runtime.tlsg";
 
 /// `fixups` are in the order of their sections.
-pub(super) fn frame(
+pub(super) fn frame<'l>(
     format: &Elf,
     linked: Linked<'_, '_>,
-    dwarf: Vec<dwarf::Section>,
+    dwarf: Vec<dwarf::Section<'l>>,
     mut fixups: &[Fixup],
-) -> Vec<Part> {
+) -> Vec<Part<'l>> {
     let image = linked.image;
     let sections = Sections::new(image);
     let dwarf_names: Vec<_> = dwarf.iter().map(|section| section.name).collect();
@@ -65,7 +65,7 @@ pub(super) fn frame(
     }
 
     // Without it, the linker would make stacks executable.
-    tail.add_section(".note.GNU-stack", SectionHeader::unaligned(elf::SHT_PROGBITS), []);
+    tail.add_section(".note.GNU-stack", SectionHeader::unaligned(elf::SHT_PROGBITS), [Vec::new()]);
     let symbols_number = tail.next_number();
     tail.add_symbols(symbols);
     for (name, number, records) in lists.into_iter().filter(|list| !list.2.is_empty()) {
@@ -153,8 +153,8 @@ impl<'s> Numbering<'s> {
     }
 
     /// The linker may put other objects' DWARF before ours, so offsets move as addresses do.
-    fn dwarf_records(&self, section: &dwarf::Section) -> Vec<Rela64<LE>> {
-        let bytes = &section.bytes;
+    fn dwarf_records(&self, section: &dwarf::Section<'_>) -> Vec<Rela64<LE>> {
+        let bytes = section.pieces.concat();
         let field = |at: u32, size: usize| {
             let mut word = [0; 8];
             word[..size].copy_from_slice(&bytes[at as usize..][..size]);

@@ -120,7 +120,7 @@ impl MachO {
         mut segments: Segments,
         symbols: SymbolTable,
         fixups: &[Fixup],
-    ) -> Result<Vec<Part>> {
+    ) -> Result<Vec<Part<'static>>> {
         let start = segments.next_offset();
         let mut bytes = Vec::new();
         let mut add = |table: &[u8], align: usize| {
@@ -145,7 +145,7 @@ impl MachO {
         segments.add_tables(bytes.len() as u64);
         let tables = Tables { rebases, bindings, records, indirect, names, signature };
         let front = Commands::of(self, linked, &segments, &symbols, &tables).finish(self);
-        Ok(vec![(start, bytes), (0, front)])
+        Ok(vec![(start, bytes.into()), (0, front.into())])
     }
 }
 
@@ -166,14 +166,14 @@ fn libraries(program: &Program<'_>) -> Result<Vec<String>> {
 }
 
 /// dyld refuses a program without a UUID, so one that has no build id gets a hash of itself.
-fn uuid_from_content(file: &[u8]) -> Part {
+fn uuid_from_content(file: &[u8]) -> Part<'static> {
     let place = uuid_range(file).ok().flatten().expect("the headers have a UUID");
     let hash: [u8; UUID_SIZE] = xxhash_rust::xxh3::xxh3_128(file).to_le_bytes();
-    (place.start as u64, hash.into())
+    (place.start as u64, hash.to_vec().into())
 }
 
-fn sign(file: &[u8]) -> Part {
+fn sign(file: &[u8]) -> Part<'static> {
     let signature = signature::Signature::find(file).expect("the file has a blank signature");
     let (offset, hashes) = signature.all_hashes(file);
-    (offset as u64, hashes)
+    (offset as u64, hashes.into())
 }

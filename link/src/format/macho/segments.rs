@@ -141,7 +141,7 @@ impl Segments {
     }
 
     /// Adds a segment that takes no memory, and returns its contents.
-    pub fn add_dwarf(&mut self, dwarf: Vec<dwarf::Section>) -> Vec<Part> {
+    pub fn add_dwarf(&mut self, dwarf: Vec<dwarf::Section<'_>>) -> Vec<Part<'static>> {
         if dwarf.is_empty() {
             return Vec::new();
         }
@@ -152,11 +152,12 @@ impl Segments {
         let mut end = start;
         let (mut sections, mut parts) = (Vec::new(), Vec::new());
         for section in dwarf {
-            let size = section.bytes.len() as u64;
+            let bytes = section.pieces.concat();
+            let size = bytes.len() as u64;
             let name = format!("__{}", section.gnu_name());
             let memory = address + (end - start);
             sections.push(header(&name, traits, memory..memory + size, end, macho::S_ATTR_DEBUG));
-            parts.push((end, section.bytes));
+            parts.push((end, bytes.into()));
             end += size;
         }
         self.all.push(Segment { traits, memory: address..address, file: start..end, sections });

@@ -122,7 +122,7 @@ impl Format for Pe {
         let mut symbols = SymbolTable::new();
         for section in dwarf? {
             let name = symbols.section_name(&format!(".{}", section.gnu_name()));
-            sections.add(&name, DISCARDABLE, section.bytes);
+            sections.add(&name, DISCARDABLE, section.pieces.concat());
         }
         if !options.strip_symbols {
             symbols.add_all(program, image, &sections);
@@ -132,7 +132,7 @@ impl Format for Pe {
         let index = sections.add(".idata", WRITABLE, tables.index);
         sections.directories[pe::IMAGE_DIRECTORY_ENTRY_IMPORT] = index;
         sections.directories[pe::IMAGE_DIRECTORY_ENTRY_IAT] = sections::span(image, imports::SLOTS);
-        sections.parts.push((image.file_offset(imports::SLOTS), tables.slots));
+        sections.parts.push((image.file_offset(imports::SLOTS), tables.slots.into()));
         let settings = sections::span(image, LOAD_SETTINGS);
         sections.directories[pe::IMAGE_DIRECTORY_ENTRY_LOAD_CONFIG] = settings;
 
@@ -151,7 +151,7 @@ fn finish(
     resources: Option<Resources>,
     traits: &headers::Traits,
     fixups: &[Fixup],
-) -> Result<Vec<Part>> {
+) -> Result<Vec<Part<'static>>> {
     let relocations = sections.add(".reloc", DISCARDABLE, base_relocations(fixups));
     sections.directories[pe::IMAGE_DIRECTORY_ENTRY_BASERELOC] = relocations;
 
@@ -168,7 +168,7 @@ fn finish(
     }
 
     let front = headers::write(traits, &sections, symbols_offset, symbol_count)?;
-    sections.parts.push((0, front));
+    sections.parts.push((0, front.into()));
     Ok(sections.parts)
 }
 

@@ -91,7 +91,7 @@ pub(super) struct Sections {
     /// Where each table is that the system looks for.
     pub directories: [Range<u32>; pe::IMAGE_NUMBEROF_DIRECTORY_ENTRIES],
     /// The contents of those that follow the image.
-    pub parts: Vec<Part>,
+    pub parts: Vec<Part<'static>>,
     pub next: Placement,
 }
 
@@ -132,7 +132,7 @@ impl Sections {
         let start = self.next;
         self.add_header(name, flags, size, size);
         bytes.resize(size.next_multiple_of(FILE_ALIGN) as usize, 0);
-        self.parts.push((start.file_offset, bytes));
+        self.parts.push((start.file_offset, bytes.into()));
         relative(start.address)..relative(start.address + size)
     }
 

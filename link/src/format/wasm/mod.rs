@@ -100,7 +100,10 @@ impl Format for Wasm {
     }
 
     fn frame<'l>(&'l self, linked: Linked<'l, '_>) -> Result<Frame<'l>> {
-        Ok(Frame { parts: vec![(0, self.module(linked)?)], finish: Box::new(|_| Ok(Vec::new())) })
+        Ok(Frame {
+            parts: vec![(0, self.module(linked)?.into())],
+            finish: Box::new(|_| Ok(Vec::new())),
+        })
     }
 }
 

@@ -10,6 +10,9 @@
 //! What only a lookup of a method can lead to is *withheld* until the program is seen to have one:
 //! the code for direct calls of methods, and `reflect`'s code for method values.
 
+mod edges;
+mod resume;
+
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use bitflags::bitflags;
@@ -22,8 +25,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::descriptor::Descriptor;
 use crate::error::{LinkError, Result};
+use crate::host::Host;
 use crate::inittask::InitOrder;
 use crate::linkage::C_ENTRY;
+use crate::memo::Notes;
 use crate::mode::Product;
 use crate::options::Options;
 use crate::program::{Object, Program, SymId, Symbol};
@@ -80,6 +85,8 @@ pub(crate) enum Reason {
 
 pub(crate) struct Marks {
     marks: Vec<AtomicU8>,
+    /// Whether the walk started from those of the last link.
+    pub were_resumed: bool,
     pub entry: SymId,
     /// Replaces dead methods in itabs, and what was withheld.
     pub unreachable_method: Option<SymId>,
@@ -107,6 +114,11 @@ impl Marks {
         if is_withheld { self.unreachable_method } else { self.empty_function }
     }
 
+    /// What dead references lead to.
+    pub fn stand_ins(&self) -> impl Iterator<Item = Option<SymId>> {
+        [self.unreachable_method, self.empty_function].into_iter()
+    }
+
     pub fn set_folded(&self, id: SymId) {
         self.marks[id.index()].fetch_or(Mark::FOLDED.bits(), Relaxed);
     }
@@ -120,6 +132,16 @@ struct Method {
     receiver: SymId,
     /// Its function type, and its code for interface calls and for direct calls.
     parts: [SymId; 3],
+}
+
+/// What decides which methods live.
+#[derive(Clone, Default, PartialEq)]
+struct MethodUses {
+    /// The hash of each name, and the function type.
+    interface_calls: FxHashSet<(u64, SymId)>,
+    names: FxHashSet<u64>,
+    is_reflecting: bool,
+    has_lookup: bool,
 }
 
 /// What a batch of visits turned up.
@@ -153,6 +175,8 @@ pub(crate) fn mark(
     init_order: &InitOrder,
     exported: &[SymId],
     options: &Options,
+    notes: Option<&Notes<'_>>,
+    host: &dyn Host,
 ) -> Result<Marks> {
     let function = |name| program.lookup(name, Abi::Internal);
     let is_started_by_c =
@@ -165,33 +189,75 @@ pub(crate) fn mark(
     let (unreachable_method, empty_function) =
         (function("runtime.unreachableMethod"), function("runtime.mapinitnoop"));
 
-    let marks = (0..program.id_count()).map(|_| AtomicU8::new(0)).collect();
-    let explains = options.dump_references || !options.why.is_empty();
-    let (defer_return, method_value_code) =
-        (function(DEFER_RETURN), METHOD_VALUE_CODE.map(function));
-    let marker = Marker { program, marks, explains, defer_return, method_value_code };
-    let mut found = Findings::default();
-    program
-        .interface_types
-        .iter()
-        .for_each(|&id| marker.raise(id, Mark::IN_INTERFACE, Reason::Entry, &mut found));
-    marker.raise(entry, Mark::LIVE, Reason::Entry, &mut found);
-    exported.iter().for_each(|&id| marker.raise(id, Mark::LIVE, Reason::Exported, &mut found));
-    for &task in init_order.runtime.iter().chain(&init_order.main) {
-        marker.raise(task, Mark::LIVE, Reason::InitTask, &mut found);
-    }
-    for fallback in unreachable_method.into_iter().chain(empty_function) {
-        marker.raise(fallback, Mark::LIVE, Reason::Fallback, &mut found);
-    }
-    marker.run(&mut found)?;
+    let mut roots = vec![(entry, Reason::Entry)];
+    roots.extend(exported.iter().map(|&id| (id, Reason::Exported)));
+    let tasks = init_order.runtime.iter().chain(&init_order.main);
+    roots.extend(tasks.map(|&task| (task, Reason::InitTask)));
+    let fallbacks = unreachable_method.into_iter().chain(empty_function);
+    roots.extend(fallbacks.map(|id| (id, Reason::Fallback)));
+
+    let method_value_code = METHOD_VALUE_CODE.map(function);
+    let walk = |start: Start| {
+        let marker = Marker {
+            program,
+            marks: start.marks,
+            explains: options.explains(),
+            defer_return: function(DEFER_RETURN),
+            method_value_code,
+        };
+        let reflecting_function = start.uses.is_reflecting.then_some(entry);
+        let mut found = Findings { reflecting_function, ..Findings::default() };
+        let flagged = program.interface_types.iter().map(|&id| (id, Mark::IN_INTERFACE));
+        for (id, mark) in flagged.chain(start.raised) {
+            marker.raise(id, mark, Reason::Entry, &mut found);
+        }
+        roots.iter().for_each(|&(id, reason)| marker.raise(id, Mark::LIVE, reason, &mut found));
+
+        let uses = marker.run(&mut found, start.uses)?;
+        Ok((marker.marks, uses, found.reasons))
+    };
+
+    // A new use of methods concerns types that the last link visited, and this one would not.
+    let key = resume::key(program, &roots);
+    let start = notes.and_then(|notes| resume::start(program, notes.last.get(key)?, host));
+    let resumed = start.and_then(|start| {
+        let uses_before = start.uses.clone();
+        walk(start).ok().filter(|(_, uses, _)| *uses == uses_before)
+    });
+    let were_resumed = resumed.is_some();
+    let (marks, uses, reasons) = resumed.map_or_else(|| walk(Start::afresh(program)), Ok)?;
+
+    notes.iter().for_each(|notes| notes.keep(key, resume::note(program, &marks, &uses)));
     Ok(Marks {
-        marks: marker.marks,
+        marks,
+        were_resumed,
         entry,
         unreachable_method,
         empty_function,
         method_value_code,
-        reasons: found.reasons,
+        reasons,
     })
+}
+
+/// What is known before the walk.
+struct Start {
+    /// Symbols that are live here need no visit.
+    marks: Vec<AtomicU8>,
+    /// More marks, for symbols that do.
+    raised: Vec<(SymId, Mark)>,
+    uses: MethodUses,
+}
+
+impl Start {
+    fn afresh(program: &Program<'_>) -> Self {
+        let marks = (0..program.id_count()).map(|_| AtomicU8::new(0)).collect();
+        // A debugger finds methods by name, to show and to call them.
+        let is_for_debugging =
+            |object: &Object<'_>| object.file.flags.contains(ObjectFlags::UNOPTIMIZED);
+        let has_lookup =
+            program.mode.shares_symbols || program.objects.iter().any(is_for_debugging);
+        Self { marks, raised: Vec::new(), uses: MethodUses { has_lookup, ..Default::default() } }
+    }
 }
 
 struct Marker<'p, 'a> {
@@ -203,8 +269,12 @@ struct Marker<'p, 'a> {
 }
 
 impl<'p, 'a> Marker<'p, 'a> {
-    fn run(&self, found: &mut Findings) -> Result<()> {
-        let (mut interface_calls, mut method_names) = (FxHashSet::default(), FxHashSet::default());
+    fn run(&self, found: &mut Findings, uses: MethodUses) -> Result<MethodUses> {
+        let MethodUses { mut interface_calls, names: mut method_names, mut has_lookup, .. } = uses;
+        // No compiler flags these themselves, or the assembly that calls them.
+        let lookups = LOOKUPS.map(|name| self.program.lookup(name, Abi::Internal));
+        let is_live = |id: &SymId| self.marks[id.index()].load(Relaxed) & Mark::LIVE.bits() != 0;
+
         let mut exported = Vec::new();
         let mut direct_code = Vec::new();
         while !found.next.is_empty() {
@@ -240,8 +310,10 @@ impl<'p, 'a> Marker<'p, 'a> {
             });
             found.methods = waiting;
 
-            if found.reflecting_function.is_some() || !method_names.is_empty() || self.has_lookup()
-            {
+            has_lookup |= found.reflecting_function.is_some()
+                || !method_names.is_empty()
+                || lookups.iter().flatten().any(is_live);
+            if has_lookup {
                 for (code, reason) in direct_code.drain(..) {
                     self.raise(code, Mark::LIVE, reason, found);
                 }
@@ -261,19 +333,8 @@ impl<'p, 'a> Marker<'p, 'a> {
                 self.marks[code.index()].fetch_or(Mark::REFLECTED.bits(), Relaxed);
             }
         }
-        Ok(())
-    }
-
-    /// Whether methods may be looked up in a way that no compiler has flagged.
-    fn has_lookup(&self) -> bool {
-        let mut lookups =
-            LOOKUPS.iter().filter_map(|name| self.program.lookup(name, Abi::Internal));
-        // A debugger finds methods by name, to show and to call them.
-        let is_for_debugging =
-            |object: &Object<'_>| object.file.flags.contains(ObjectFlags::UNOPTIMIZED);
-        self.program.mode.shares_symbols
-            || self.program.objects.iter().any(is_for_debugging)
-            || lookups.any(|id| self.marks[id.index()].load(Relaxed) & Mark::LIVE.bits() != 0)
+        let is_reflecting = found.reflecting_function.is_some();
+        Ok(MethodUses { interface_calls, names: method_names, is_reflecting, has_lookup })
     }
 
     fn visit_level(&self, found: &mut Findings) -> Result<()> {

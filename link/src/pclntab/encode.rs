@@ -1,14 +1,11 @@
-//! Builds the table that leads from a pc to a function, its name, its source position and its
-//! stack maps.
+//! Encodes a run of functions: their names, pc tables, records and inline trees.
 //!
-//! Layout has already placed the funcdata of the inputs. This adds the names, the pc tables, one
-//! record per function, the inline trees and two indexes. Batches of functions are encoded in
-//! parallel, and then joined.
+//! Batches of them are encoded in parallel, and then joined. Offsets count from the start of the
+//! run's own tables, until [`Encoded::place`] is told where those lie.
 
 use std::borrow::Cow;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -16,19 +13,16 @@ use tuco_obj::Abi;
 use tuco_obj::format::AuxKind;
 use tuco_obj::read::FuncInfo;
 use tuco_platform::frame::{FUNCDATA_INL_TREE, PCDATA_INL_TREE_INDEX};
-use tuco_platform::layout::WORD;
-use tuco_platform::wasm::PLACE_BITS;
 
+use super::pc_tables::{self, Gatherer, Joined};
+use super::{ByTable, Entry};
 use crate::error::{LinkError, Result};
 use crate::fold;
-use crate::group::{Group, Place};
-use crate::layout::{Generated, Layout};
+use crate::group::Group;
+use crate::layout::Layout;
 use crate::mark::{DEFER_RETURN, Mark, Marks};
-use crate::options::Options;
-use crate::pc_tables::{self, Gatherer};
 use crate::program::{Program, SymId, Symbol};
 
-const MAGIC: [u8; 4] = [0xf1, 0xff, 0xff, 0xff];
 /// The words of `runtime._func`, which its pcdata and funcdata offsets follow.
 const RECORD_WORDS: usize = 11;
 /// Where both `runtime._func` and `runtime.inlinedCall` hold the offset of a name.
@@ -41,35 +35,17 @@ const TABLES_PER_FUNCTION: usize = 4;
 /// `runtime.inlinedCall`: the callee's id, its name, the pc of the call, the callee's first line.
 const INLINE_NODE_WORDS: usize = 4;
 /// A function's entry offset and the offset of its record.
-const INDEX_ENTRY_WORDS: usize = 2;
+pub(super) const INDEX_ENTRY_WORDS: usize = 2;
 const NO_FUNCDATA: u32 = u32::MAX;
 const ISLAND_NAME: &[u8] = b"go:trampolines";
-const BUCKET_SIZE: u32 = 4096;
-const SUBBUCKET_SIZE: u32 = 256;
 /// How many functions one task encodes.
 const BATCH: usize = 512;
 
-pub(crate) struct Pclntab {
-    pc_quantum: u8,
-    function_count: usize,
-    file_count: usize,
-    function_names: Vec<u8>,
-    unit_files: Vec<u8>,
-    file_names: Vec<u8>,
-    pc_tables: Vec<u8>,
-    /// The index, and then the records.
-    functions: Vec<u8>,
-    inline_trees: Vec<u8>,
-    buckets: Vec<u8>,
-    /// How many of these bytes describe the functions of each object.
-    pub sizes_by_object: Vec<u64>,
-}
-
-/// The slices that `moduledata` holds.
-pub(crate) struct PclntabPlaces {
-    /// Function names, each object's files, file names, pc tables, function records.
-    pub tables: [(Place, usize); 5],
-    pub function_index: (Place, usize),
+pub(super) struct Encoded {
+    batches: Vec<Batch>,
+    pc_tables: Joined,
+    /// Of inlined functions that are not in the run. They follow the names of those that are.
+    callee_names: Vec<u8>,
 }
 
 /// The encoded form of consecutive functions. Offsets that depend on other batches are added once
@@ -86,96 +62,71 @@ struct Batch {
     callees: Vec<Mention>,
     /// Of the functions' own names. The records count from the first.
     names_size: u32,
+    /// Positions among the files of all objects.
+    files: Vec<u32>,
     /// The bytes that each function adds to the table, and the number of its object.
     sizes: Vec<(u32, u32)>,
 }
 
-/// A function and its offset in the code. `None` is an island of trampolines, which needs a record
-/// too, or a signal that arrives there would be taken for one in the function before.
-type Entry = (Option<SymId>, u32);
+impl Encoded {
+    pub fn sizes(&self) -> ByTable<usize> {
+        let sum = |of: fn(&Batch) -> usize| self.batches.iter().map(of).sum::<usize>();
+        [
+            sum(|batch| batch.names_size as usize) + self.callee_names.len(),
+            self.pc_tables.bytes.len(),
+            sum(|batch| 4 * INDEX_ENTRY_WORDS * batch.record_starts.len()),
+            sum(|batch| 4 * batch.records.len()),
+            sum(|batch| 4 * batch.inline_trees.len()),
+        ]
+    }
 
-pub(crate) fn build(
-    program: &Program<'_>,
-    marks: &Marks,
-    layout: &Layout,
-    options: &Options,
-) -> Result<Pclntab> {
-    let mut functions = Vec::new();
-    for &group in Group::Text.section().groups {
-        let start = layout.offset_in_section(group) as u32;
-        functions.extend(
-            layout[group].pieces.iter().map(|piece| (Some(piece.id), start + piece.offset)),
+    /// The positions of its files among those of all objects.
+    pub fn files(&self) -> Vec<u32> {
+        let mut files: Vec<_> =
+            self.batches.iter().flat_map(|batch| &batch.files).copied().collect();
+        files.sort_unstable();
+        files.dedup();
+        files
+    }
+
+    /// How many bytes describe the functions of an object, with its number.
+    pub fn sizes_by_object(&self) -> impl Iterator<Item = (u32, u32)> {
+        self.batches.iter().flat_map(|batch| &batch.sizes).chain(&self.pc_tables.sizes).copied()
+    }
+
+    /// The bytes of each table, for the `places` that they have in theirs.
+    pub fn place(
+        mut self,
+        program: &Program<'_>,
+        functions: &[Entry],
+        places: &ByTable<Range<u32>>,
+    ) -> ByTable<Vec<u8>> {
+        let [names_at, pc_tables_at, _, records_at, trees_at] = places.clone().map(|it| it.start);
+        let mut tables = places.clone().map(|place| vec![0; place.len()]);
+        let [names, pc_tables, index, records, inline_trees] = &mut tables;
+        pc_tables[..self.pc_tables.bytes.len()].copy_from_slice(&self.pc_tables.bytes);
+        let offsets = self.pc_tables.offsets.iter_mut().flatten();
+        offsets.filter(|offset| **offset != 0).for_each(|offset| *offset += pc_tables_at);
+
+        let mut room = Room {
+            names,
+            index,
+            records,
+            inline_trees,
+            first_name: names_at,
+            name_offset: names_at,
+            record_offset: records_at,
+            tree_offset: trees_at,
+        };
+        let rooms: Vec<_> = self.batches.iter().map(|batch| room.take(batch)).collect();
+        room.names[..self.callee_names.len()].copy_from_slice(&self.callee_names);
+
+        let inputs = functions.par_chunks(BATCH).zip(&self.pc_tables.offsets);
+        self.batches.par_iter_mut().zip(rooms).zip(inputs).for_each(
+            |((batch, room), (functions, offsets))| room.fill(program, batch, functions, offsets),
         );
+        tables
     }
-    if !layout.trampolines.islands.is_empty() {
-        functions.extend(layout.trampolines.islands.iter().map(|island| (None, island.offset)));
-        functions.sort_by_key(|&(_, entry)| entry);
-    }
-    let text_size =
-        (layout.offset_in_section(Group::TextFips) + layout[Group::TextFips].size) as u32;
-
-    let encoder = Encoder::new(program, marks, layout);
-    let batches = functions.par_chunks(BATCH).map(|batch| encoder.encode_batch(batch));
-    let (mut batches, tables): (Vec<_>, Vec<_>) = batches.collect::<Result<_>>()?;
-    // Offset 0 means no name.
-    let mut names_end = 1;
-    let mut name_starts = Vec::with_capacity(batches.len());
-    for batch in &batches {
-        name_starts.push(names_end);
-        names_end += batch.names_size;
-    }
-    let (tables, callee_names) = rayon::join(
-        || pc_tables::join(tables.iter(), program.objects.len()),
-        || describe_callees(program, layout, &functions, &mut batches, (&name_starts, names_end)),
-    );
-    let tables = tables?;
-    let callee_names = callee_names?;
-
-    let words = |of: fn(&Batch) -> usize| batches.iter().map(of).sum::<usize>();
-    let index_size = 4 * INDEX_ENTRY_WORDS * (functions.len() + 1);
-    let mut function_names = vec![0; names_end as usize + callee_names.len()];
-    let mut records = vec![0; index_size + 4 * words(|batch| batch.records.len())];
-    let mut inline_trees = vec![0; 4 * words(|batch| batch.inline_trees.len())];
-    let (index, rest) = records.split_at_mut(index_size);
-    let mut room = Room {
-        names: &mut function_names[1..],
-        index,
-        records: rest,
-        inline_trees: &mut inline_trees,
-        name_offset: 1,
-        record_offset: index_size as u32,
-        tree_offset: layout[Group::Funcdata].size.next_multiple_of(4) as u32,
-    };
-    let rooms: Vec<_> = batches.iter().map(|batch| room.take(batch)).collect();
-    room.names.copy_from_slice(&callee_names);
-    put_words(room.index, &[text_size, 0]);
-
-    let inputs = functions.par_chunks(BATCH).zip(&tables.offsets);
-    batches.par_iter_mut().zip(rooms).zip(inputs).for_each(
-        |((batch, room), (functions, offsets))| room.fill(program, batch, functions, offsets),
-    );
-
-    let mut sizes_by_object = tables.sizes_by_object;
-    for &(size, object) in batches.iter().flat_map(|batch| &batch.sizes) {
-        sizes_by_object[object as usize] += u64::from(size);
-    }
-    let (unit_files, file_names, file_count) = encoder.file_tables(options)?;
-    Ok(Pclntab {
-        pc_quantum: program.port.arch.pc_quantum,
-        function_count: functions.len(),
-        file_count,
-        function_names,
-        unit_files: to_bytes(&unit_files),
-        file_names,
-        pc_tables: tables.bytes,
-        functions: records,
-        inline_trees,
-        buckets: match program.port.format.numbers_functions() {
-            true => numbered_buckets(functions.len()),
-            false => buckets(&functions, text_size),
-        },
-        sizes_by_object,
-    })
 }
 
 /// The bytes that are set aside for some batches, and the offsets by which records refer to them.
@@ -184,6 +135,8 @@ struct Room<'r> {
     index: &'r mut [u8],
     records: &'r mut [u8],
     inline_trees: &'r mut [u8],
+    /// Where the names of the whole run start.
+    first_name: u32,
     name_offset: u32,
     record_offset: u32,
     tree_offset: u32,
@@ -225,6 +178,9 @@ impl<'r> Room<'r> {
         }
         for &field in &batch.tree_fields {
             batch.records[field as usize] += self.tree_offset;
+        }
+        for node in batch.inline_trees.chunks_mut(INLINE_NODE_WORDS) {
+            node[NAME_WORD] += self.first_name;
         }
         put_words(self.records, &batch.records);
         put_words(self.inline_trees, &batch.inline_trees);
@@ -290,48 +246,6 @@ fn put_words(bytes: &mut [u8], words: &[u32]) {
     fields.zip(words).for_each(|(field, word)| *field = word.to_le_bytes());
 }
 
-fn to_bytes(words: &[u32]) -> Vec<u8> {
-    words.iter().map(|word| word.to_le_bytes()).collect::<Vec<_>>().into_flattened()
-}
-
-impl Pclntab {
-    pub fn add_to(self, layout: &mut Layout) -> PclntabPlaces {
-        let mut append = |group, align, bytes: Vec<u8>| {
-            let length = bytes.len() / align as usize;
-            (layout.append(group, align, Generated::new("", bytes)), length)
-        };
-        let function_names = append(Group::Names, 1, self.function_names);
-        let unit_files = append(Group::Names, 4, self.unit_files);
-        let file_names = append(Group::Names, 1, self.file_names);
-        append(Group::PcTables, 1, self.pc_tables);
-        append(Group::Functions, 4, self.functions);
-        append(Group::Funcdata, 4, self.inline_trees);
-        layout.append(Group::FindFunc, 4, Generated::new("runtime.findfunctab", self.buckets));
-
-        let whole = |group| (Place::start(group), layout[group].size as usize);
-        let tables = [
-            function_names,
-            unit_files,
-            file_names,
-            whole(Group::PcTables),
-            whole(Group::Functions),
-        ];
-        let mut header = Generated::new("", [MAGIC, [0, 0, self.pc_quantum, WORD as u8]].concat());
-        [self.function_count as u64, self.file_count as u64, 0]
-            .into_iter()
-            .for_each(|word| header.word(word));
-        for (place, _) in tables {
-            header.section_offset(place);
-            header.bytes.extend_from_slice(&[0; 4]);
-        }
-        layout.append(Group::PclnHeader, 8, header);
-        PclntabPlaces {
-            tables,
-            function_index: (Place::start(Group::Functions), self.function_count + 1),
-        }
-    }
-}
-
 /// A function that an inline tree names.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Mention {
@@ -348,31 +262,49 @@ fn add_name(names: &mut Vec<u8>, name: &[u8]) -> u32 {
     offset
 }
 
-struct Encoder<'p, 'a> {
-    program: &'p Program<'a>,
-    marks: &'p Marks,
-    layout: &'p Layout,
+pub(super) struct Encoder<'p, 'a> {
+    pub program: &'p Program<'a>,
+    pub marks: &'p Marks,
+    pub layout: &'p Layout,
     defer_return: Option<SymId>,
-    /// Where each object's files start in `used_files`.
-    first_files: Vec<u32>,
-    used_files: Vec<AtomicBool>,
+    /// Where each object's files start among those of all, and then where the last one's end.
+    pub first_files: Vec<u32>,
 }
 
 impl<'p, 'a> Encoder<'p, 'a> {
-    fn new(program: &'p Program<'a>, marks: &'p Marks, layout: &'p Layout) -> Self {
-        let (mut first_files, mut used_files) = (Vec::new(), Vec::new());
+    pub fn new(program: &'p Program<'a>, marks: &'p Marks, layout: &'p Layout) -> Self {
+        let mut first_files = vec![0];
         for object in &program.objects {
-            first_files.push(used_files.len() as u32);
-            used_files.extend((0..object.file.file_count()).map(|_| AtomicBool::new(false)));
+            first_files.push(first_files[object.number] + object.file.file_count() as u32);
         }
-        Self {
-            program,
-            marks,
-            layout,
-            defer_return: program.lookup(DEFER_RETURN, Abi::Internal),
-            first_files,
-            used_files,
+        let defer_return = program.lookup(DEFER_RETURN, Abi::Internal);
+        Self { program, marks, layout, defer_return, first_files }
+    }
+
+    pub fn run(&self, functions: &[Entry]) -> Result<Encoded> {
+        let batches = functions.par_chunks(BATCH).map(|batch| self.encode_batch(batch));
+        let (mut batches, tables): (Vec<_>, Vec<_>) = batches.collect::<Result<_>>()?;
+        let mut names_end = 0;
+        let mut name_starts = Vec::with_capacity(batches.len());
+        for batch in &batches {
+            name_starts.push(names_end);
+            names_end += batch.names_size;
         }
+
+        let Self { program, layout, .. } = self;
+        let (pc_tables, callee_names) = rayon::join(
+            || pc_tables::join(tables.iter()),
+            || {
+                describe_callees(
+                    program,
+                    layout,
+                    functions,
+                    &mut batches,
+                    (&name_starts, names_end),
+                )
+            },
+        );
+        Ok(Encoded { batches, pc_tables: pc_tables?, callee_names: callee_names? })
     }
 
     /// The records hold each pc table's number in the batch, until the tables have their places.
@@ -442,7 +374,7 @@ impl<'p, 'a> Encoder<'p, 'a> {
             tables.pcfile,
             tables.pcline,
             pcdata.len() as u32,
-            self.use_files(function, &info)?,
+            self.use_files(function, &info, &mut batch.files)?,
             info.start_line as u32,
             u32::from_le_bytes([info.id.0, info.flags.bits(), 0, funcdata_count]),
         ];
@@ -539,36 +471,20 @@ impl<'p, 'a> Encoder<'p, 'a> {
     }
 
     /// Notes the function's files, and returns where those of its object start.
-    fn use_files(&self, function: Symbol<'_, '_>, info: &FuncInfo<'_>) -> Result<u32> {
+    fn use_files(
+        &self,
+        function: Symbol<'_, '_>,
+        info: &FuncInfo<'_>,
+        used: &mut Vec<u32>,
+    ) -> Result<u32> {
         let first = self.first_files[function.object.number];
-        let used = &self.used_files[first as usize..][..function.object.file.file_count()];
         for file in info.files() {
-            used.get(file as usize)
-                .ok_or_else(|| function.corrupt("bad file index"))?
-                .store(true, Relaxed);
+            if file as usize >= function.object.file.file_count() {
+                return Err(function.corrupt("bad file index"));
+            }
+            used.extend(Some(first + file).filter(|file| used.last() != Some(file)));
         }
         Ok(first)
-    }
-
-    /// For each file of each object, the offset of its name; the names; and how many they are.
-    fn file_tables(&self, options: &Options) -> Result<(Vec<u32>, Vec<u8>, usize)> {
-        let mut unit_files = vec![u32::MAX; self.used_files.len()];
-        let mut names = Vec::new();
-        let mut offsets = FxHashMap::default();
-        for (object, &first) in self.program.objects.iter().zip(&self.first_files) {
-            for file in (0..object.file.file_count())
-                .filter(|file| self.used_files[first as usize + file].load(Relaxed))
-            {
-                let name = object.file.file(file).map_err(|error| object.error(error))?;
-                unit_files[first as usize + file] = *offsets.entry(name).or_insert_with(|| {
-                    let offset = names.len() as u32;
-                    names.extend_from_slice(&options.source_path(name));
-                    names.push(0);
-                    offset
-                });
-            }
-        }
-        Ok((unit_files, names, offsets.len()))
     }
 }
 
@@ -598,34 +514,4 @@ fn set(list: &mut Vec<u32>, index: usize, value: u32, absent: u32) {
 
 fn trim(list: &[u32], absent: u32) -> &[u32] {
     &list[..list.iter().rposition(|&value| value != absent).map_or(0, |last| last + 1)]
-}
-
-/// For each bucket of text: the function at its start, then for each subbucket how many functions
-/// later that starts.
-fn buckets(functions: &[Entry], text_size: u32) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    let (mut current, mut bucket_first) = (0, 0);
-    for pc in (0..text_size.next_multiple_of(BUCKET_SIZE)).step_by(SUBBUCKET_SIZE as usize) {
-        while functions.get(current + 1).is_some_and(|&(_, entry)| entry <= pc) {
-            current += 1;
-        }
-        if pc % BUCKET_SIZE == 0 {
-            bucket_first = current;
-            bytes.extend_from_slice(&(current as u32).to_le_bytes());
-        }
-        bytes.push((current - bucket_first) as u8);
-    }
-    bytes
-}
-
-/// The same where functions are numbered. The runtime then reads only the first of each one's
-/// buckets, and the rest stay zeros, which take no room in the file.
-fn numbered_buckets(count: usize) -> Vec<u8> {
-    let bucket_bytes = 4 + BUCKET_SIZE / SUBBUCKET_SIZE;
-    let stride = ((1 << PLACE_BITS) / BUCKET_SIZE * bucket_bytes) as usize;
-    let mut bytes = vec![0; count * stride];
-    for (index, buckets) in (0u32..).zip(bytes.chunks_mut(stride)) {
-        buckets[..4].copy_from_slice(&index.to_le_bytes());
-    }
-    bytes
 }

@@ -1,4 +1,4 @@
-//! Joins the pc tables of the live functions, with equal tables stored once.
+//! Joins the pc tables of a run of functions, with equal tables stored once.
 //!
 //! They lie in the order in which the functions use them. So the result depends on their bytes
 //! alone, and not on which of them an object had merged before its lines were [shifted](crate::moves).
@@ -84,12 +84,12 @@ pub(crate) struct Joined {
     pub bytes: Vec<u8>,
     /// For each batch, the offset for each of its numbers.
     pub offsets: Vec<Vec<u32>>,
-    pub sizes_by_object: Vec<u64>,
+    /// So many bytes were first used by the object with this number.
+    pub sizes: Vec<(u32, u32)>,
 }
 
 pub(crate) fn join<'b, 'p: 'b>(
     batches: impl Iterator<Item = &'b Batch<'p>> + Clone,
-    object_count: usize,
 ) -> Result<Joined> {
     let all = || batches.clone().flat_map(|batch| &batch.tables);
     let most_bytes: usize = all().map(|table| table.bytes.len()).sum();
@@ -103,7 +103,7 @@ pub(crate) fn join<'b, 'p: 'b>(
     // The runtime reads an offset of zero as "none".
     bytes.push(0);
     let mut known = HashTable::<(u32, u32)>::with_capacity(all().count());
-    let mut sizes_by_object = vec![0; object_count];
+    let mut sizes: Vec<(u32, u32)> = Vec::new();
     let mut place = |table: &Table<'_>| {
         // A table marks its own end, so whatever starts with it serves as well.
         let is_same = |&(offset, hash): &(u32, u32)| {
@@ -115,7 +115,12 @@ pub(crate) fn join<'b, 'p: 'b>(
                 let offset = bytes.len() as u32;
                 entry.insert((offset, table.hash));
                 bytes.extend_from_slice(table.bytes);
-                sizes_by_object[table.object as usize] += table.bytes.len() as u64;
+                match sizes.last_mut() {
+                    Some((size, object)) if *object == table.object => {
+                        *size += table.bytes.len() as u32
+                    }
+                    _ => sizes.push((table.bytes.len() as u32, table.object)),
+                }
                 offset
             }
         }
@@ -124,7 +129,7 @@ pub(crate) fn join<'b, 'p: 'b>(
         .clone()
         .map(|batch| [0].into_iter().chain(batch.tables.iter().map(&mut place)).collect())
         .collect();
-    Ok(Joined { bytes, offsets, sizes_by_object })
+    Ok(Joined { bytes, offsets, sizes })
 }
 
 /// The hash table reads both ends of a hash.
