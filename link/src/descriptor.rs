@@ -118,7 +118,14 @@ impl<'p, 'a> Descriptor<'p, 'a> {
 
     /// What `reflect.Type.String` returns.
     pub fn string(self) -> Result<&'a [u8]> {
-        let text = self.name_at(common::STRING)?.text;
+        // It is among the first fields, and a search of all would read more cache lines.
+        let name = match self.symbol.relocs().advance_to(common::STRING) {
+            Some(reloc) => {
+                self.name_in(self.program.target(self.symbol.object, reloc.target())?)?
+            }
+            None => self.name_at(common::STRING)?,
+        };
+        let text = name.text;
         Ok(if self.byte(common::FLAGS as usize) & flag::EXTRA_STAR != 0 {
             text.get(1..).unwrap_or_default()
         } else {

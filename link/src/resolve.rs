@@ -7,8 +7,8 @@
 //! Objects hash their names in parallel, then each shard of the table merges its share in input
 //! order. Hashed symbols are left alone: most are dead, and layout merges the rest.
 
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
+use std::num::NonZeroU32;
+
 use rayon::prelude::*;
 use tuco_obj::{SymFlags, SymKind, tagged_hash};
 use tuco_tool::Context;
@@ -32,10 +32,6 @@ impl Key {
     fn new(name: &[u8], abi: u16) -> Self {
         let hash = tagged_hash(abi.into(), name);
         Self([hash as u32, (hash >> 32) as u32, (hash >> 64) as u32])
-    }
-
-    fn hash(self) -> u64 {
-        u64::from(self.0[0]) << 32 | u64::from(self.0[1])
     }
 
     fn shard(self) -> usize {
@@ -68,24 +64,41 @@ struct Candidate {
 /// The canonical definition of each name.
 #[derive(Default)]
 pub(crate) struct NameTable {
-    shards: Vec<Shard>,
+    shards: Vec<Shard<SymId>>,
 }
 
-#[derive(Default)]
-struct Shard {
-    /// Positions in `winners`.
-    table: HashTable<u32>,
-    winners: Vec<Candidate>,
+/// A table with linear probing and the keys in its slots. Look-ups come in no order, and here each
+/// waits for one cache line, where with `hashbrown` and a list of definitions it waited for three.
+struct Shard<T>(Vec<(Key, Option<T>)>);
+
+impl<T> Default for Shard<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Copy> Shard<T> {
+    fn with_room_for(count: usize) -> Self {
+        Self(vec![(Key([0; 3]), None); count + count / 2 + 1])
+    }
+
+    /// The slot that has `key`, or else the free one where it belongs.
+    #[inline]
+    fn position(&self, key: Key) -> usize {
+        let mut at = ((u64::from(key.0[0]) * self.0.len() as u64) >> 32) as usize;
+        while self.0[at].0 != key && self.0[at].1.is_some() {
+            at = if at + 1 == self.0.len() { 0 } else { at + 1 };
+        }
+        at
+    }
 }
 
 impl NameTable {
     #[inline]
     pub fn get(&self, name: &[u8], abi: u16) -> Option<SymId> {
         let key = Key::new(name, abi);
-        let Shard { table, winners } = &self.shards[key.shard()];
-        table
-            .find(key.hash(), |&at| winners[at as usize].key == key)
-            .map(|&at| winners[at as usize].id)
+        let shard = &self.shards[key.shard()];
+        shard.0[shard.position(key)].1
     }
 }
 
@@ -198,7 +211,7 @@ fn claim(symbol: Symbol<'_, '_>, kind: SymKind) -> Claim {
 /// The outcome for one shard.
 #[derive(Default)]
 struct Merge {
-    shard: Shard,
+    shard: Shard<SymId>,
     widened: Vec<(SymId, Extent)>,
     displaced: Vec<(SymId, SymId)>,
     problems: Vec<String>,
@@ -207,25 +220,20 @@ struct Merge {
 impl Merge {
     fn run(program: &Program<'_>, listed: &[Definitions], shard: usize) -> Self {
         let count = listed.iter().map(|definitions| definitions.of_shard(shard).len()).sum();
-        let (mut table, mut winners) =
-            (HashTable::with_capacity(count), Vec::<Candidate>::with_capacity(count));
+        // It leads to positions in `winners`, counted from 1.
+        let mut table = Shard::<NonZeroU32>::with_room_for(count);
+        let mut winners = Vec::<Candidate>::with_capacity(count);
         let mut merge = Self::default();
         // Each definition that lost, and the position of the winner, which may still change.
         let mut losers = Vec::new();
         for &new in listed.iter().flat_map(|definitions| definitions.of_shard(shard)) {
-            let key_at = |&at: &u32| winners[at as usize].key;
-            let at = match table.entry(
-                new.key.hash(),
-                |at| key_at(at) == new.key,
-                |at| key_at(at).hash(),
-            ) {
-                Entry::Occupied(entry) => *entry.get() as usize,
-                Entry::Vacant(entry) => {
-                    entry.insert(winners.len() as u32);
-                    winners.push(new);
-                    continue;
-                }
+            let position = table.position(new.key);
+            let Some(number) = table.0[position].1 else {
+                winners.push(new);
+                table.0[position] = (new.key, NonZeroU32::new(winners.len() as u32));
+                continue;
             };
+            let at = number.get() as usize - 1;
             let old = winners[at];
             if old.is_own && new.is_own && old.claim != Claim::Description {
                 // gc may give two of a package's own symbols one name. It refers to them by
@@ -258,7 +266,10 @@ impl Merge {
                 merge.widened.push((winner.id, extent));
             }
         }
-        Self { shard: Shard { table, winners }, ..merge }
+
+        let id = |number: NonZeroU32| winners[number.get() as usize - 1].id;
+        let slots = table.0.into_iter().map(|(key, number)| (key, number.map(id)));
+        Self { shard: Shard(slots.collect()), ..merge }
     }
 }
 
