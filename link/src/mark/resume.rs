@@ -5,9 +5,11 @@
 //! be the same, each marked name must be defined where it was, and an edited object must have all the
 //! [edges](super::edges) that it had. An edit that takes away a reference costs a whole walk.
 
+use std::collections::hash_map::Entry;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use tuco_debuginfo::Record;
 use tuco_obj::Abi;
 use tuco_obj::read::ObjectFile;
@@ -81,10 +83,16 @@ pub(super) fn start(program: &Program<'_>, note: Note<'_>, host: &dyn Host) -> O
         return None;
     }
 
+    // An archive may hold many of them.
+    let mut archives = FxHashMap::default();
+    for &(_, &Noted { origin: (archive, _), .. }) in &edited {
+        if let Entry::Vacant(entry) = archives.entry(archive) {
+            entry.insert(load::objects_in(host.earlier_archive(archive)?, program.port)?);
+        }
+    }
     let carry_over = |&(object, noted): &(&Object<'_>, &Noted<'_>)| {
         let (archive, position) = noted.origin;
-        let objects = load::objects_in(host.earlier_archive(archive)?, program.port)?;
-        carry_over(program, object, objects.get(position)?, noted.marks)
+        carry_over(program, object, archives[&archive].get(position)?, noted.marks)
     };
     let restore = || {
         let mut marks = vec![0; program.id_count()];
