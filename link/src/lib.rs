@@ -110,6 +110,8 @@ fn link(
     let mut layout = Layout::new(&program, &marks, &variables, options)?;
     variables.add_to(&mut layout);
     let is_external = program.mode.product == Product::Object;
+    // An object is not kept for the next link, and takes no bytes from the last.
+    let kept_bytes = notes.as_ref().filter(|_| !is_external);
     if is_external {
         linkage::defer(&program, &marks, &mut layout);
     } else {
@@ -119,7 +121,7 @@ fn link(
     trampolines::add(&program, &marks, &mut layout, options)?;
     finished("lay out");
     let (pclntab, (nosplit, module)) = rayon::join(
-        || pclntab::build(&program, &marks, &layout, options, notes.as_ref()),
+        || pclntab::build(&program, &marks, &layout, options, kept_bytes),
         || {
             (
                 nosplit::check(&program, &layout, options, context),
@@ -140,7 +142,7 @@ fn link(
     if is_external {
         let scratch = Scratch::new(options, context)?;
         let linked = Linked { program: &program, marks: &marks, image: &image, options, host };
-        output::write(linked, &scratch.go_object(), notes.as_ref())?;
+        output::write(linked, &scratch.go_object(), kept_bytes)?;
         finished("write, and build DWARF");
         external::finish(&program, &scratch, options, context)?;
         fips::seal_output(&program, &image, options)?;
@@ -148,7 +150,7 @@ fn link(
     } else {
         fips::seal(&program, &marks, &mut image, options)?;
         let linked = Linked { program: &program, marks: &marks, image: &image, options, host };
-        output::write(linked, &options.output, notes.as_ref())?;
+        output::write(linked, &options.output, kept_bytes)?;
         finished("write, and build DWARF");
     }
     if options.print_sizes {

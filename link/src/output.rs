@@ -58,8 +58,6 @@ pub(crate) fn write(linked: Linked<'_, '_>, path: &Path, notes: Option<&Notes<'_
     let output = OutputFile::create_unseen(path, permissions).map_err(failed)?;
     let sink = Sink { output, path, held_back: Mutex::default() };
 
-    // An object is not kept for the next link.
-    let notes = notes.filter(|_| product != Product::Object);
     let write_image = || match program.port.format.numbers_functions() {
         true => Ok(Vec::new()),
         false => write_image(linked, &sink, notes),

@@ -171,8 +171,16 @@ fn subjects<'p, 'a>(
         }
     }
 
-    let has_data =
-        |object: usize| records[object].as_ref().is_some_and(|records| !records.globals.is_empty());
+    // The constants of a package that has parts are in its first object, which may have no code.
+    let with_code = program.objects.iter().filter(|object| has_unit[object.number]);
+    let with_code: FxHashSet<_> = with_code.map(|object| object.package).collect();
+    let has_data = |object: usize| {
+        records[object].as_ref().is_some_and(|records| {
+            let has_constants = !records.package.constants.is_empty();
+            !records.globals.is_empty()
+                || has_constants && with_code.contains(program.objects[object].package)
+        })
+    };
     let without_code = (0..records.len()).filter(|&object| !has_unit[object] && has_data(object));
     let no_code = Code { group_start: 0, pieces: &[] };
     subjects.extend(without_code.map(|at| Subject::Code(&program.objects[at], no_code, true)));
