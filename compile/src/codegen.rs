@@ -233,6 +233,12 @@ impl<'a> Codegen<'a> {
 
             let sym = cx.catalog.proc_symbol(func, &body[proc]);
             let is_root = proc == ProcId::ROOT;
+            // `//go:linkname` can give two functions one name.
+            if is_root && !cx.program.is_shared(func) && self.defined.contains(sym.index()) {
+                let problem = format!("symbol {} redeclared", cx.symbols.name(sym));
+                return self.output.errors.push(Diagnostic::new(body[proc].pos, problem));
+            }
+
             let mut flags = TextFlags::empty();
             let has_copies =
                 is_root && cx.program.is_shared(func) && !cx.symbols.is_file_local(sym);

@@ -167,7 +167,8 @@ pub(crate) fn is_ours(driver: &Driver) -> bool {
 
 /// What to add to the linker's errors, if they may come from a symbol that only Go's runtime has.
 pub(crate) fn advice(driver: &Driver, errors: &[u8]) -> &'static str {
-    let is_suspect = is_ours(driver) && memchr::memmem::find(errors, b"runtime.").is_some();
+    let mentions = |text: &str| memchr::memmem::find(errors, text.as_bytes()).is_some();
+    let is_suspect = is_ours(driver) && mentions("runtime.") && !mentions("nosplit stack");
     if is_suspect {
         "note: tuco's runtime lacks some private symbols of Go's; -runtime=go has them all\n"
     } else {
