@@ -1,8 +1,8 @@
 //! Chooses the final order of the code.
 //!
 //! Blocks that only jump are skipped, an edge with moves of its own becomes a piece of code, cold
-//! pieces and early returns go to the end, and loops are rotated so that each trip takes one jump. A jump to a lone
-//! test or return becomes a copy of it.
+//! pieces and early returns go to the end, and loops are rotated so that each trip takes one jump.
+//! A jump to a lone test or return becomes a copy of it.
 
 use std::cmp::Reverse;
 use std::ops::Range;

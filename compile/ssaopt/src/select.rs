@@ -3,8 +3,8 @@
 //! A branch stays if it is known to go one way, or if the value feeds the address of a load, which
 //! would then have to wait for the condition instead of being predicted. An address in a later trip
 //! round a loop counts only for a test of equality, which mostly goes one way, or of a call's
-//! result; that of a binary search on numbers does not. Nor does any address count if the test orders two elements of one array, as a
-//! heap's does: no prediction is better than a guess there.
+//! result; that of a binary search on numbers does not. Nor does any address count if the test
+//! orders two elements of one array, as a heap's does: no prediction is better than a guess there.
 
 use tuco_base::BitSet;
 use tuco_ssa::{Block, Cond, Func, Likely, Op, Type, Value};
